@@ -1,0 +1,61 @@
+cmake_minimum_required(VERSION 3.25)
+project(gr-qec VERSION 0.1.0 LANGUAGES C CXX)
+
+option(ENABLE_TESTING "Build the tests and the lint target" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+    # With a base folder, checkouts in different places share the cache.
+    foreach(language CXX CUDA)
+        set(CMAKE_${language}_COMPILER_LAUNCHER env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${CCACHE}")
+    endforeach()
+endif()
+
+set(ENABLE_PYTHON OFF) # or GNU Radio's package picks an interpreter; python/ finds its own
+find_package(Gnuradio 3.10.5 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(Threads REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+include(GNUInstallDirs)
+include(cmake/Cuda.cmake)
+include(cmake/Peers.cmake)
+
+add_library(qec_warnings INTERFACE)
+target_compile_options(qec_warnings INTERFACE
+    $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wno-missing-field-initializers>
+    $<$<AND:$<COMPILE_LANGUAGE:CUDA>,$<BOOL:${ENABLE_TESTING}>>:-Werror=all-warnings>)
+
+add_subdirectory(lib)
+add_subdirectory(python)
+add_subdirectory(apps)
+add_subdirectory(grc)
+if(ENABLE_TESTING)
+    enable_testing()
+    add_subdirectory(tests)
+    include(cmake/Lint.cmake)
+endif()
+
+file(RELATIVE_PATH QEC_BUILD_TO_SOURCE "${PROJECT_BINARY_DIR}" "${PROJECT_SOURCE_DIR}")
+configure_file(cmake/activate.in activate @ONLY)
+
+include(CMakePackageConfigHelpers)
+set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/gnuradio-qec")
+configure_package_config_file(cmake/gnuradio-qecConfig.cmake.in gnuradio-qecConfig.cmake
+                              INSTALL_DESTINATION "${package_dir}")
+write_basic_package_version_file(gnuradio-qecConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/gnuradio-qecConfig.cmake"
+              "${PROJECT_BINARY_DIR}/gnuradio-qecConfigVersion.cmake"
+        DESTINATION "${package_dir}")
+install(EXPORT gnuradio-qec FILE gnuradio-qecTargets.cmake NAMESPACE gnuradio::
+        DESTINATION "${package_dir}")
+install(DIRECTORY include/ TYPE INCLUDE)

@@ -1,0 +1,170 @@
+#!/usr/bin/env bash
+# Installs what the build lacks and configures build/. Each step runs once.
+#
+#   setup.sh run|test [CMAKE_FLAG...]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+profile=$1
+shift
+deps=$PWD/build/deps
+root=$deps/root
+mkdir -p "$deps"
+
+say() { echo "gr-qec: $*" >&2; }
+die() { say "$*"; exit 1; }
+
+# once NAME KEY COMMAND...: runs the command unless it has succeeded with the same key.
+once() {
+    local stamp=$deps/$1.done key=$2
+    shift 2
+    if [ "$(cat "$stamp" 2>/dev/null)" != "$key" ]; then
+        "$@"
+        echo "$key" >"$stamp"
+    fi
+}
+
+# Packages unpacked without root live in $root, and this file puts them on the paths.
+write_environment() {
+    cat >"$deps/env" <<'ENV'
+qec_deps=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+if [ -d "$qec_deps/root" ]; then
+    export PATH=$PATH:$qec_deps/root/usr/bin
+    export CMAKE_PREFIX_PATH=$qec_deps/root/usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+    export LD_LIBRARY_PATH=$qec_deps/root/usr/lib/$(uname -m)-linux-gnu${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+fi
+unset qec_deps
+ENV
+}
+
+gnuradio_python() {
+    local python
+    for python in $(type -ap python3) /usr/bin/python3; do
+        if "$python" -c 'import gnuradio.gr' 2>/dev/null; then
+            echo "$python"
+            return
+        fi
+    done
+    return 1
+}
+
+has_header() {
+    local prefix
+    for prefix in /usr /usr/local "$root/usr" ${CONDA_PREFIX:-}; do
+        [ ! -e "$prefix/include/$1" ] || return 0
+    done
+    return 1
+}
+
+has_program() { command -v "$1" >/dev/null; }
+
+pip_wheel() { compgen -G "/usr/share/python-wheels/pip-*.whl" || compgen -G "$root/usr/share/python-wheels/pip-*.whl"; }
+
+# What building any GNU Radio module needs. These take root.
+missing_system_packages() {
+    gnuradio_python >/dev/null || echo gnuradio python3-dev
+    has_header gnuradio/block.h || echo gnuradio-dev python3-dev
+    has_program c++ || echo g++
+}
+
+missing_other_packages() {
+    has_program cmake || echo cmake
+    has_program ninja || echo ninja-build
+    has_program ccache || echo ccache
+    has_header pybind11/pybind11.h || echo pybind11-dev
+    has_header boost/math/special_functions/beta.hpp || echo libboost-dev
+    has_header fmt/format.h || echo libfmt-dev
+    has_header Random123/philox.h || echo librandom123-dev
+    pip_wheel >/dev/null || "$(gnuradio_python)" -c 'import pip' 2>/dev/null || echo python3-pip-whl
+    if [ "$profile" = test ]; then
+        has_header gtest/gtest.h || echo libgtest-dev
+        has_program clang-format || echo clang-format
+        has_program clang-tidy || echo clang-tidy
+    fi
+}
+
+install_as_root() {
+    local sudo=()
+    if [ "$(id -u)" != 0 ]; then
+        has_program sudo || die "these packages are missing, and installing them takes root: $*"
+        sudo=(sudo)
+    fi
+    say "installing these packages with ${sudo[*]:+sudo }apt-get: $*"
+    "${sudo[@]}" apt-get update -qq || say "some package lists could not be updated"
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
+}
+
+unpack_without_root() {
+    say "unpacking these packages into build/deps/root: $*"
+    local apt=$deps/apt deb
+    local options=(-o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o Debug::NoLocking=1)
+    mkdir -p "$apt/lists/partial" "$apt/archives/partial"
+    apt-get "${options[@]}" update -qq 2>/dev/null || say "some package lists could not be updated"
+    apt-get "${options[@]}" install -qq -y --download-only --no-install-recommends "$@"
+    for deb in "$apt"/archives/*.deb; do
+        dpkg -x "$deb" "$root"
+    done
+    rm -rf "$apt"
+}
+
+install_packages() {
+    local system other
+    read -ra system <<<"$(missing_system_packages | xargs)"
+    read -ra other <<<"$(missing_other_packages | xargs)"
+    [ -n "${system[*]}${other[*]}" ] || return 0
+    has_program apt-get || die "please install your system's equivalents of: ${system[*]} ${other[*]}"
+    if [ -n "${system[*]}" ] || [ "$(id -u)" = 0 ]; then
+        install_as_root "${system[@]}" "${other[@]}"
+    else
+        unpack_without_root "${other[@]}"
+    fi
+}
+
+make_venv() {
+    local python
+    python=$(gnuradio_python) || die "no python3 on the path can import gnuradio"
+    say "making a Python environment in build/venv from $python"
+    "$python" -m venv --without-pip --system-site-packages build/venv
+    # GNU Radio's bindings work only with the major version of NumPy that they were built for.
+    "$python" -c 'import numpy; print("numpy==%s.*" % numpy.__version__.split(".")[0])' >"$deps/constraints.txt"
+}
+
+pip() {
+    local wheel
+    if wheel=$(pip_wheel); then
+        build/venv/bin/python3 "${wheel%%$'\n'*}/pip" --disable-pip-version-check -q "$@"
+    else
+        build/venv/bin/python3 -m pip --disable-pip-version-check -q "$@"
+    fi
+}
+
+install_requirements() {
+    say "installing cmake/requirements-$1.txt into build/venv"
+    pip install -c "$deps/constraints.txt" -r "cmake/requirements-$1.txt"
+}
+
+fetch_sources() {
+    say "fetching Stim's and PyMatching's sources into build/deps"
+    local name
+    rm -rf "$deps/downloads"
+    pip download --no-deps --no-binary stim,pymatching --require-hashes \
+        -r cmake/requirements-sources.txt -d "$deps/downloads"
+    for name in stim pymatching; do
+        rm -rf "${deps:?}/$name"
+        mkdir "$deps/$name"
+        tar -xzf "$deps/downloads/$name"-*.tar.gz -C "$deps/$name" --strip-components=1 --no-same-owner
+    done
+}
+
+write_environment
+. "$deps/env"
+install_packages
+. "$deps/env"
+once venv made make_venv
+once run "$(cat cmake/requirements-run.txt)" install_requirements run
+once sources "$(cat cmake/requirements-sources.txt)" fetch_sources
+if [ "$profile" = test ]; then
+    once test "$(cat cmake/requirements-test.txt)" install_requirements test
+fi
+testing=$([ -e "$deps/test.done" ] && echo ON || echo OFF)
+once configure "$testing $*" cmake -S . -B build -G Ninja --log-level=WARNING \
+    -DPython_EXECUTABLE="$PWD/build/venv/bin/python3" -DENABLE_TESTING="$testing" "$@"

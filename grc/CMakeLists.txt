@@ -1,0 +1,1 @@
+install(DIRECTORY ./ DESTINATION "${CMAKE_INSTALL_DATADIR}/gnuradio/grc/blocks" FILES_MATCHING PATTERN *.yml)

@@ -1,0 +1,80 @@
+id: qec_decoder
+label: Decoder
+category: '[QEC]/Decoding'
+flags: [python]
+
+parameters:
+-   id: model
+    label: Model
+    dtype: raw
+    default: model
+-   id: decoder
+    label: Decoder
+    dtype: string
+    default: auto
+    options: [auto, pymatching, relay_bp]
+-   id: parameters
+    label: Parameters
+    dtype: raw
+    default: dict()
+-   id: num_outputs
+    label: Outputs
+    dtype: enum
+    default: '2'
+    options: ['1', '2', '3', '4']
+    option_labels: [Observables, and status, and weight, and iterations]
+    hide: part
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   label: detectors
+    domain: qec_gpu
+    dtype: byte
+    vlen: ${ model.detector_bytes }
+
+outputs:
+-   label: observables
+    domain: qec_gpu
+    dtype: byte
+    vlen: ${ model.observable_bytes }
+-   label: status
+    domain: qec_gpu
+    dtype: byte
+    hide: ${ int(num_outputs) < 2 }
+-   label: weight
+    domain: qec_gpu
+    dtype: f64
+    hide: ${ int(num_outputs) < 3 }
+-   label: iterations
+    domain: qec_gpu
+    dtype: int
+    hide: ${ int(num_outputs) < 4 }
+
+asserts:
+- ${ isinstance(parameters, dict) }
+- ${ ring_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.decoder(${model}, ${decoder},
+            outputs=${ ['observables', 'status', 'weight', 'iterations'][:int(num_outputs)] },
+            device=${device}, ring_bytes=${ring_bytes}, **${parameters})
+
+documentation: |-
+    Decodes shots. auto is matching where the model allows, else Relay-BP.
+
+    Parameters is a dictionary, such as dict(basis='Z', stop_nconv=5); `gr-qec info` lists them.
+    Status is 0 for solved, 1 for given up, and 2 if no error explains the syndrome.
+
+file_format: 1

@@ -1,0 +1,83 @@
+id: qec_detection_events
+label: Detection Events
+category: '[QEC]/Decoding'
+flags: [python]
+
+parameters:
+-   id: source
+    label: From
+    dtype: enum
+    default: circuit
+    options: [circuit, matrix]
+    option_labels: [The model's circuit, A matrix]
+-   id: model
+    label: Model
+    dtype: raw
+    default: model
+    hide: ${ 'none' if source == 'circuit' else 'all' }
+-   id: matrix
+    label: Matrix Rows
+    dtype: raw
+    default: '[[0, 1], [1, 2]]'
+    hide: &matrix_only ${ 'none' if source == 'matrix' else 'all' }
+-   id: num_measurements
+    label: Measurements
+    dtype: int
+    default: '3'
+    hide: *matrix_only
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   label: measurements
+    domain: qec_gpu
+    dtype: byte
+    vlen: ${ max(1, ((model.circuit.num_measurements if source == 'circuit' else num_measurements) + 7) // 8) }
+-   label: sweep
+    domain: qec_gpu
+    dtype: byte
+    vlen: ${ max(1, ((model.circuit.num_sweep_bits if source == 'circuit' else 0) + 7) // 8) }
+    hide: ${ source != 'circuit' or model.circuit.num_sweep_bits == 0 }
+
+outputs:
+-   label: detectors
+    domain: qec_gpu
+    dtype: byte
+    vlen: ${ max(1, ((model.num_detectors if source == 'circuit' else len(matrix)) + 7) // 8) }
+-   label: truth
+    domain: qec_gpu
+    dtype: byte
+    vlen: ${ model.observable_bytes if source == 'circuit' else 1 }
+    optional: true
+    hide: ${ source != 'circuit' }
+
+asserts:
+- ${ source != 'circuit' or model.circuit is not None }
+- ${ ring_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        % if source == 'circuit':
+        qec.detection_events(${model}.circuit, device=${device}, ring_bytes=${ring_bytes})
+        % else:
+        qec.detection_events(${matrix}, ${num_measurements}, device=${device}, ring_bytes=${ring_bytes})
+        % endif
+
+documentation: |-
+    Turns raw measurements into detection events on the GPU.
+
+    From a circuit, it also takes the sweep bits, if there are any, and gives the observable flips.
+    Row d of a matrix lists the measurements whose parity is detector d; the model is then unused,
+    and may be None.
+
+file_format: 1

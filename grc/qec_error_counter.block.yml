@@ -1,0 +1,46 @@
+id: qec_error_counter
+label: Error Counter
+category: '[QEC]/Sinks'
+flags: [python]
+
+parameters:
+-   id: model
+    label: Model
+    dtype: raw
+    default: model
+-   id: with_status
+    label: Status Input
+    dtype: bool
+    default: 'True'
+    hide: part
+-   id: report
+    label: Log at the End
+    dtype: bool
+    default: 'True'
+    hide: part
+
+inputs:
+-   label: predicted
+    domain: stream
+    dtype: byte
+    vlen: ${ model.observable_bytes }
+-   label: truth
+    domain: stream
+    dtype: byte
+    vlen: ${ model.observable_bytes }
+-   label: status
+    domain: stream
+    dtype: byte
+    hide: ${ not with_status }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.error_counter(${model}.num_observables, with_status=${with_status}, report=${report})
+
+documentation: |-
+    Counts mistakes, and apart from them the shots that the decoder gave up on or could not explain.
+
+    It logs the failure rate with its 95% interval at the end. Its counts() can be read at any time.
+
+file_format: 1

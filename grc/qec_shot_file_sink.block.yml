@@ -1,0 +1,47 @@
+id: qec_shot_file_sink
+label: Shot File Sink
+category: '[QEC]/Sinks'
+flags: [python]
+
+parameters:
+-   id: path
+    label: File
+    dtype: file_save
+-   id: num_bits
+    label: Bits a Shot
+    dtype: int
+    default: model.num_observables
+-   id: format
+    label: Format
+    dtype: enum
+    default: '01'
+    options: ['01', b8, r8, ptb64, hits, dets, digits]
+-   id: kind
+    label: Holds
+    dtype: enum
+    default: observables
+    options: [detectors, observables, measurements]
+    option_labels: [Detectors, Observables, Measurements]
+    hide: ${ 'none' if format == 'dets' else 'all' }
+
+inputs:
+-   label: shots
+    domain: stream
+    dtype: byte
+    vlen: ${ max(1, (num_bits + 7) // 8) }
+
+asserts:
+- ${ num_bits >= 0 }
+- ${ format != 'digits' or num_bits == 8 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.shot_file_sink(${path}, ${num_bits}, format='${format}', kind='${kind}')
+
+documentation: |-
+    Writes shots in one of Stim's formats to a file or a pipe; - is standard output.
+
+    For a decoder's status, choose 8 bits and the digits format.
+
+file_format: 1

@@ -1,0 +1,71 @@
+id: qec_shot_file_source
+label: Shot File Source
+category: '[QEC]/Sources'
+flags: [python]
+
+parameters:
+-   id: path
+    label: File
+    dtype: file_open
+-   id: num_bits
+    label: Bits a Shot
+    dtype: int
+    default: model.num_detectors
+-   id: format
+    label: Format
+    dtype: enum
+    default: b8
+    options: ['01', b8, r8, ptb64, hits, dets]
+-   id: kind
+    label: Holds
+    dtype: enum
+    default: detectors
+    options: [detectors, observables, measurements]
+    option_labels: [Detectors, Observables, Measurements]
+    hide: ${ 'none' if format == 'dets' else 'all' }
+-   id: appended_observables
+    label: Appended Observables
+    dtype: int
+    default: '0'
+    hide: part
+-   id: num_shots
+    label: Most Shots
+    dtype: int
+    default: '0'
+    hide: part
+-   id: repeat
+    label: Repeat
+    dtype: bool
+    default: 'False'
+    hide: part
+
+outputs:
+-   label: shots
+    domain: stream
+    dtype: byte
+    vlen: ${ max(1, (num_bits + 7) // 8) }
+-   label: truth
+    domain: stream
+    dtype: byte
+    vlen: ${ max(1, (appended_observables + 7) // 8) }
+    optional: true
+    hide: ${ appended_observables == 0 }
+
+asserts:
+- ${ num_bits >= 0 and appended_observables >= 0 }
+- ${ num_bits + appended_observables > 0 }
+- ${ num_shots >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.shot_file_source(${path}, ${num_bits}, format='${format}', kind='${kind}',
+            appended_observables=${appended_observables}, num_shots=${num_shots}, repeat=${repeat})
+
+documentation: |-
+    Reads shots in one of Stim's formats from a file or a pipe; - is standard input.
+
+    If each shot ends with its observables, give their number, and they come out of a second port.
+    0 for Most Shots reads them all.
+
+file_format: 1

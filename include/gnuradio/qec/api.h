@@ -1,0 +1,3 @@
+#pragma once
+
+#define QEC_API __attribute__((visibility("default")))

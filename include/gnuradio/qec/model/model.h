@@ -1,0 +1,50 @@
+#pragma once
+
+#include <gnuradio/qec/api.h>
+#include <gnuradio/qec/model/circuit.h>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace gr::qec {
+
+/*!
+ * \brief A detector error model: what can go wrong, how likely it is, and what it flips.
+ *
+ * It never changes, and copies are cheap. Bad input throws std::invalid_argument.
+ */
+class QEC_API model {
+public:
+    static model from_dem_file(const std::string& path);
+    static model from_dem_text(const std::string& text);
+
+    /// The circuit's errors, decomposed for matching where that is possible. They are worked out
+    /// when first needed, so the sizes below cost nothing.
+    static model from_circuit(const qec::circuit& circuit);
+
+    /// The model of the "X" or "Z" detectors alone, renumbered. Needs a model made from a circuit.
+    model one_basis(const std::string& basis) const;
+
+    size_t num_detectors() const;
+    size_t num_observables() const;
+
+    /// The sizes of the stream items that hold one shot's detectors and observables.
+    size_t detector_bytes() const;
+    size_t observable_bytes() const;
+
+    /// The number of distinct errors.
+    size_t num_errors() const;
+
+    /// The circuit that it was made from, if any.
+    std::optional<qec::circuit> circuit() const;
+
+private:
+    friend class model_data;
+    explicit model(std::shared_ptr<const class model_data> data);
+
+    std::shared_ptr<const class model_data> d_data;
+};
+
+} // namespace gr::qec

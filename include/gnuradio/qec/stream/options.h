@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+namespace gr::qec {
+
+/// Where a GPU block runs, and how large the rings beside it are.
+struct stream_options {
+    /// "auto" (a GPU if there is one), "cuda", "cuda:N" or "host".
+    std::string device = "auto";
+    /// The size of the rings on its edges; 0 chooses from the item size. The writer of an edge has
+    /// the first say, then the reader that asks for most.
+    size_t ring_bytes = 0;
+};
+
+} // namespace gr::qec

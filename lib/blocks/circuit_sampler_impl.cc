@@ -1,0 +1,47 @@
+#include "blocks/common.h"
+#include "model/model_data.h"
+#include "model/stim_sampler.h"
+#include "stream/block.h"
+
+#include <gnuradio/qec/blocks/circuit_sampler.h>
+
+namespace gr::qec {
+namespace {
+
+class circuit_sampler_impl final : public circuit_sampler, public stream::block {
+public:
+    circuit_sampler_impl(const circuit& source, const circuit_sampler_options& options)
+        : gr::block(
+              "circuit_sampler", io_signature::make(0, 0, 0),
+              stream::cuda_buffer::signature(
+                  {port_size(source.num_detectors()), port_size(source.num_observables())}, 1)),
+          d_origin(origin_of(source)), d_seed(given_or_fresh(options.seed)),
+          d_sampler(source, d_seed), d_budget(options.num_shots) {}
+
+    uint64_t seed() const override { return d_seed; }
+
+private:
+    void acquire() override { claim_file(graph(), *this, d_origin); }
+
+    int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
+        const size_t most = d_budget.allowed(num_items);
+        if (most == 0)
+            return WORK_DONE;
+        return d_budget.spend(
+            d_sampler.sample(static_cast<uint8_t*>(outputs[0]), optional_output(outputs, 1), most));
+    }
+
+    std::optional<file_identity> d_origin;
+    uint64_t d_seed;
+    stim_sampler d_sampler;
+    shot_budget d_budget;
+};
+
+} // namespace
+
+circuit_sampler::sptr circuit_sampler::make(const circuit& circuit,
+                                            const circuit_sampler_options& options) {
+    return gnuradio::make_block_sptr<circuit_sampler_impl>(circuit, options);
+}
+
+} // namespace gr::qec

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "gpu/bits.h"
+#include "model/file.h"
+#include "stream/graph_state.h"
+
+#include <gnuradio/types.h>
+
+#include <algorithm>
+#include <optional>
+#include <random>
+
+namespace gr::qec {
+
+inline int port_size(size_t num_bits) { return static_cast<int>(gpu::item_bytes(num_bits)); }
+
+inline uint64_t given_or_fresh(std::optional<uint64_t> seed) {
+    std::random_device entropy;
+    return seed ? *seed : std::uniform_int_distribution<uint64_t>(0, INT64_MAX)(entropy);
+}
+
+/// Counts a source's shots towards its limit, where 0 is no limit.
+class shot_budget {
+public:
+    explicit shot_budget(uint64_t limit) : d_limit(limit == 0 ? UINT64_MAX : limit) {}
+
+    size_t allowed(int wanted) const { return std::min<uint64_t>(wanted, d_limit - d_spent); }
+    uint64_t spent() const { return d_spent; }
+
+    /// Returns what work() returns for that many shots.
+    int spend(size_t count) {
+        d_spent += count;
+        return static_cast<int>(count);
+    }
+
+private:
+    uint64_t d_limit;
+    uint64_t d_spent = 0;
+};
+
+/// An output port that need not be connected.
+inline uint8_t* optional_output(const gr_vector_void_star& outputs, size_t port) {
+    return port < outputs.size() ? static_cast<uint8_t*>(outputs[port]) : nullptr;
+}
+
+inline std::string resource_of(const file_identity& file) {
+    return "file " + std::to_string(file.device) + ":" + std::to_string(file.inode);
+}
+
+/// Blocks claim the files that they depend on, so that no sink of the flowgraph overwrites one.
+inline void claim_file(stream::graph_state& graph, gr::block& claimant,
+                       const std::optional<file_identity>& file) {
+    if (file)
+        graph.claim(resource_of(*file), claimant);
+}
+
+} // namespace gr::qec

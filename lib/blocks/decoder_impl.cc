@@ -1,0 +1,101 @@
+#include "blocks/common.h"
+#include "decode/decoder.h"
+#include "model/model_data.h"
+#include "stream/gpu_block.h"
+
+#include <gnuradio/qec/blocks/decoder.h>
+
+#include <fmt/format.h>
+
+namespace gr::qec {
+namespace {
+
+/// The port of each result, or a number past the last port.
+struct port_numbers {
+    explicit port_numbers(const std::vector<std::string>& outputs)
+        : observables(find(outputs, "observables")), status(find(outputs, "status")),
+          weight(find(outputs, "weight")), iterations(find(outputs, "iterations")) {}
+
+    static size_t find(const std::vector<std::string>& outputs, std::string_view name) {
+        return std::ranges::find(outputs, name) - outputs.begin();
+    }
+
+    size_t observables, status, weight, iterations;
+};
+
+std::vector<int> output_sizes(const model& model, const std::vector<std::string>& outputs) {
+    std::map<std::string, int> unused{{"observables", port_size(model.num_observables())},
+                                      {"status", sizeof(shot_status)},
+                                      {"weight", sizeof(double)},
+                                      {"iterations", sizeof(uint32_t)}};
+    std::vector<int> sizes;
+    for (const std::string& name : outputs)
+        if (const auto port = unused.extract(name))
+            sizes.push_back(port.mapped());
+    if (sizes.empty() || sizes.size() != outputs.size())
+        throw std::invalid_argument(
+            fmt::format("outputs must be some of observables, status, weight and iterations, each "
+                        "once, not [{}]",
+                        fmt::join(outputs, ", ")));
+    return sizes;
+}
+
+class decoder_impl final : public decoder, public stream::gpu_block {
+public:
+    decoder_impl(const model& model, const decode::prepared& chosen, const std::vector<int>& sizes,
+                 const decoder_options& options)
+        : gr::block("decoder",
+                    stream::cuda_buffer::signature({port_size(model.num_detectors())}, 1),
+                    stream::cuda_buffer::signature(sizes, static_cast<int>(sizes.size()))),
+          gpu_block(*chosen.device, options.stream.ring_bytes, chosen.plan->num_workers),
+          d_origin(model_data::of(model).origin), d_chosen(chosen), d_ports(options.outputs) {
+        set_max_noutput_items(
+            static_cast<int>(std::min<size_t>(chosen.plan->batch_shots, max_noutput_items())));
+    }
+
+    std::string decoder_name() const override { return d_chosen.kind->name; }
+    std::string device() const override { return where()->name(); }
+    std::string method() const override { return d_chosen.plan->method; }
+
+private:
+    void acquire() override {
+        claim_file(graph(), *this, d_origin);
+        while (d_workers.size() < d_chosen.plan->num_workers)
+            d_workers.push_back(d_chosen.plan->make_worker());
+    }
+
+    int work(int num_items, gr_vector_const_void_star& inputs,
+             gr_vector_void_star& outputs) override {
+        d_workers[queue_index()]->enqueue(
+            queue(), {.num_shots = static_cast<size_t>(num_items),
+                      .detectors = static_cast<const uint8_t*>(inputs[0]),
+                      .observables = optional_output(outputs, d_ports.observables),
+                      .status = optional_output(outputs, d_ports.status),
+                      .weight = reinterpret_cast<double*>(optional_output(outputs, d_ports.weight)),
+                      .iterations =
+                          reinterpret_cast<uint32_t*>(optional_output(outputs, d_ports.iterations)),
+                      .stop = stop_flag()});
+        return num_items;
+    }
+
+    std::optional<file_identity> d_origin;
+    decode::prepared d_chosen;
+    port_numbers d_ports;
+    std::vector<std::unique_ptr<decode::worker>> d_workers;
+};
+
+} // namespace
+
+decoder::sptr decoder::make(const model& model, const decoder_options& options) {
+    const std::vector<int> sizes = output_sizes(model, options.outputs);
+    const decode::prepared chosen = decode::prepare(options.name, model, options.parameters,
+                                                    stream::open_device(options.stream.device));
+    if (!chosen.kind->counts_iterations && std::ranges::count(options.outputs, "iterations") > 0)
+        throw std::invalid_argument(chosen.kind->name + " has no iterations to output");
+    stream::log("qec", spdlog::level::info,
+                fmt::format("decoding with {} on {}: {}", chosen.kind->name, chosen.device->name(),
+                            chosen.plan->method));
+    return gnuradio::make_block_sptr<decoder_impl>(model, chosen, sizes, options);
+}
+
+} // namespace gr::qec

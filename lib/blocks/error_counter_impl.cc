@@ -1,0 +1,120 @@
+#include "blocks/common.h"
+#include "model/limits.h"
+#include "stream/block.h"
+
+#include <gnuradio/qec/blocks/error_counter.h>
+#include <gnuradio/qec/decode/parameters.h>
+
+#include <boost/math/special_functions/beta.hpp>
+#include <fmt/format.h>
+
+namespace gr::qec {
+namespace {
+
+io_signature::sptr inputs_of(size_t num_observables, const error_counter_options& options) {
+    limits::observables.check(num_observables, "the error counter");
+    std::vector<int> sizes(options.with_truth ? 2 : 0, port_size(num_observables));
+    if (options.with_status)
+        sizes.push_back(sizeof(shot_status));
+    if (sizes.empty())
+        throw std::invalid_argument("an error counter needs the truth, the status or both");
+    const auto count = static_cast<int>(sizes.size());
+    return io_signature::makev(count, count, sizes);
+}
+
+class error_counter_impl final : public error_counter, public stream::block {
+public:
+    error_counter_impl(size_t num_observables, const error_counter_options& options)
+        : gr::block("error_counter", inputs_of(num_observables, options),
+                    io_signature::make(0, 0, 0)),
+          d_num_observables(num_observables), d_options(options) {}
+
+    error_counts counts() const override {
+        const std::lock_guard lock(d_mutex);
+        return d_counts;
+    }
+
+private:
+    bool differs(const gr_vector_const_void_star& inputs, size_t shot) const {
+        const size_t start = shot * gpu::item_bytes(d_num_observables);
+        const uint8_t* predicted = static_cast<const uint8_t*>(inputs[0]) + start;
+        const uint8_t* truth = static_cast<const uint8_t*>(inputs[1]) + start;
+        unsigned difference = 0;
+        size_t byte = 0;
+        for (; byte < d_num_observables / 8; ++byte)
+            difference |= predicted[byte] ^ truth[byte];
+        if (const size_t rest = d_num_observables % 8; rest != 0)
+            difference |= (predicted[byte] ^ truth[byte]) & ((1U << rest) - 1);
+        return difference != 0;
+    }
+
+    int work(int num_items, gr_vector_const_void_star& inputs, gr_vector_void_star&) override {
+        error_counts sum = counts();
+        const auto* statuses = static_cast<const shot_status*>(inputs.back());
+        for (int shot = 0; shot < num_items; ++shot, ++sum.shots) {
+            const shot_status status = d_options.with_status ? statuses[shot] : shot_status::solved;
+            if (status == shot_status::solved)
+                sum.mistakes += d_options.with_truth && differs(inputs, shot) ? 1 : 0;
+            else if (status == shot_status::gave_up)
+                ++sum.gave_up;
+            else if (status == shot_status::unexplained)
+                ++sum.unexplained;
+            else
+                throw std::invalid_argument(
+                    fmt::format("shot {} has status {}: is the last input a decoder's status?",
+                                sum.shots + 1, static_cast<int>(status)));
+        }
+        const std::lock_guard lock(d_mutex);
+        d_counts = sum;
+        return num_items;
+    }
+
+    void end(bool is_complete) override {
+        const error_counts sum = counts();
+        if (d_options.report) {
+            const auto [low, high] = sum.interval();
+            stream::log(
+                alias(), spdlog::level::info,
+                fmt::format("{} shots, {} mistakes, {} given up, {} unexplained: failure rate "
+                            "{:.3g} (95% interval {:.3g} to {:.3g})",
+                            sum.shots, sum.mistakes, sum.gave_up, sum.unexplained,
+                            sum.failure_rate(), low, high));
+        }
+        if (!is_complete || !d_options.with_truth || graph().has_failed())
+            return;
+        for (const int port : {0, 1})
+            if (stream::has_items_left(*this, port, stop_check()))
+                stream::log(alias(), spdlog::level::warn,
+                            fmt::format("ended after {} shots, but the {} input has more",
+                                        sum.shots, port == 0 ? "predictions" : "truth"));
+    }
+
+    size_t d_num_observables;
+    error_counter_options d_options;
+    mutable std::mutex d_mutex;
+    error_counts d_counts;
+};
+
+} // namespace
+
+double error_counts::failure_rate() const {
+    return shots == 0 ? 0 : static_cast<double>(failures()) / static_cast<double>(shots);
+}
+
+std::pair<double, double> error_counts::interval(double confidence) const {
+    if (!(confidence > 0 && confidence < 1))
+        throw std::invalid_argument(
+            fmt::format("confidence must be between 0 and 1, not {}", confidence));
+    const double tail = (1 - confidence) / 2;
+    const auto bad = static_cast<double>(failures());
+    const auto good = static_cast<double>(shots - failures());
+    return {bad == 0 ? 0 : boost::math::ibeta_inv(bad, good + 1, tail),
+            good == 0 ? 1 : boost::math::ibetac_inv(bad + 1, good, tail)};
+}
+
+error_counter::sptr error_counter::make(size_t num_observables,
+                                        const error_counter_options& options) {
+    return gnuradio::make_block_sptr<error_counter_impl>(num_observables, options);
+}
+
+} // namespace gr::qec

@@ -1,0 +1,51 @@
+#include "blocks/common.h"
+#include "model/error_sampler.h"
+#include "model/model_data.h"
+#include "stream/gpu_block.h"
+
+#include <gnuradio/qec/blocks/model_sampler.h>
+
+namespace gr::qec {
+namespace {
+
+class model_sampler_impl final : public model_sampler, public stream::gpu_block {
+public:
+    model_sampler_impl(const model_data& source, const model_sampler_options& options)
+        : gr::block("model_sampler", io_signature::make(0, 0, 0),
+                    stream::cuda_buffer::signature(
+                        {port_size(source.num_detectors), port_size(source.num_observables)}, 1)),
+          gpu_block(stream::open_device(options.stream.device), options.stream.ring_bytes),
+          d_origin(source.origin), d_seed(given_or_fresh(options.seed)),
+          d_sampler(*where(), source.tables()), d_budget(options.num_shots) {}
+
+    uint64_t seed() const override { return d_seed; }
+    std::string device() const override { return where()->name(); }
+
+private:
+    void acquire() override { claim_file(graph(), *this, d_origin); }
+
+    int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
+        const size_t count = std::min(d_budget.allowed(num_items), d_sampler.batch_shots());
+        if (count == 0)
+            return WORK_DONE;
+        d_sampler.enqueue(queue(), {.seed = d_seed,
+                                    .first_shot = d_budget.spent(),
+                                    .num_shots = count,
+                                    .detectors = static_cast<uint8_t*>(outputs[0]),
+                                    .observables = optional_output(outputs, 1)});
+        return d_budget.spend(count);
+    }
+
+    std::optional<file_identity> d_origin;
+    uint64_t d_seed;
+    error_sampler d_sampler;
+    shot_budget d_budget;
+};
+
+} // namespace
+
+model_sampler::sptr model_sampler::make(const model& model, const model_sampler_options& options) {
+    return gnuradio::make_block_sptr<model_sampler_impl>(model_data::of(model), options);
+}
+
+} // namespace gr::qec

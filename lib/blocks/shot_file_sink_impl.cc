@@ -1,0 +1,59 @@
+#include "blocks/common.h"
+#include "model/shot_writer.h"
+#include "stream/block.h"
+
+#include <gnuradio/qec/blocks/shot_file_sink.h>
+
+#include <fmt/format.h>
+
+namespace gr::qec {
+namespace {
+
+class shot_file_sink_impl final : public shot_file_sink, public stream::block {
+public:
+    shot_file_sink_impl(std::unique_ptr<shot_writer> writer, size_t num_bits)
+        : gr::block("shot_file_sink", io_signature::make(1, 1, port_size(num_bits)),
+                    io_signature::make(0, 0, 0)),
+          d_writer(std::move(writer)) {}
+
+private:
+    void acquire() override { claim_file(graph(), *this, d_writer->target().identity()); }
+
+    void begin() override {
+        file& target = d_writer->target();
+        if (target.identity() && graph().num_claims(resource_of(*target.identity())) > 1)
+            throw std::invalid_argument("cannot write '" + target.name() +
+                                        "': it is also an input or another output");
+        // A later run, or one after unlock(), adds to the file.
+        if (!std::exchange(d_was_emptied, true))
+            target.truncate();
+    }
+
+    int work(int num_items, gr_vector_const_void_star& inputs, gr_vector_void_star&) override {
+        d_writer->write(static_cast<const uint8_t*>(inputs[0]), num_items, stop_check());
+        return num_items;
+    }
+
+    void end(bool is_complete) override {
+        if (is_complete)
+            d_writer->finish(stop_check());
+        else if (const size_t held = d_writer->num_held(); held > 0)
+            stream::log(
+                alias(), spdlog::level::warn,
+                fmt::format("{} shots are not written yet: ptb64 holds whole groups of 64", held));
+    }
+
+    std::unique_ptr<shot_writer> d_writer;
+    bool d_was_emptied = false;
+};
+
+} // namespace
+
+shot_file_sink::sptr shot_file_sink::make(const std::string& path, size_t num_bits,
+                                          const shot_file_sink_options& options) {
+    const shot_layout layout{num_bits, dets_prefix(options.kind)};
+    return gnuradio::make_block_sptr<shot_file_sink_impl>(
+        std::make_unique<shot_writer>(path, parse_shot_format(options.format), layout), num_bits);
+}
+
+} // namespace gr::qec

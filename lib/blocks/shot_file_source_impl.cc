@@ -1,0 +1,67 @@
+#include "blocks/common.h"
+#include "model/shot_reader.h"
+#include "stream/block.h"
+
+#include <gnuradio/qec/blocks/shot_file_source.h>
+
+namespace gr::qec {
+namespace {
+
+std::vector<int> output_sizes(const shot_layout& layout) {
+    if (layout.num_appended == 0)
+        return {port_size(layout.num_bits)};
+    return {port_size(layout.num_bits), port_size(layout.num_appended)};
+}
+
+class shot_file_source_impl final : public shot_file_source, public stream::block {
+public:
+    shot_file_source_impl(std::unique_ptr<shot_reader> reader, const shot_layout& layout,
+                          const shot_file_source_options& options)
+        : gr::block("shot_file_source", io_signature::make(0, 0, 0),
+                    stream::cuda_buffer::signature(output_sizes(layout), 1)),
+          d_reader(std::move(reader)), d_budget(options.num_shots), d_repeat(options.repeat) {}
+
+    uint64_t count_shots() override {
+        const size_t item_bytes = output_signature()->sizeof_stream_item(0);
+        const size_t most = 1 + (size_t{1} << 20) / item_bytes;
+        std::vector<uint8_t> discarded(most * item_bytes);
+        while (d_reader->read(discarded.data(), nullptr, most, {}) > 0) {
+        }
+        return d_reader->num_shots();
+    }
+
+private:
+    void acquire() override { claim_file(graph(), *this, d_reader->source().identity()); }
+
+    int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
+        const size_t most = d_budget.allowed(num_items);
+        while (most > 0) {
+            const size_t count = d_reader->read(static_cast<uint8_t*>(outputs[0]),
+                                                optional_output(outputs, 1), most, stop_check());
+            if (count > 0 || !d_reader->at_end())
+                return d_budget.spend(count);
+            if (!d_repeat || d_reader->num_shots() == 0)
+                break;
+            d_reader->rewind();
+        }
+        return WORK_DONE;
+    }
+
+    std::unique_ptr<shot_reader> d_reader;
+    shot_budget d_budget;
+    bool d_repeat;
+};
+
+} // namespace
+
+shot_file_source::sptr shot_file_source::make(const std::string& path, size_t num_bits,
+                                              const shot_file_source_options& options) {
+    const shot_layout layout{num_bits, dets_prefix(options.kind), options.appended_observables};
+    auto reader = std::make_unique<shot_reader>(path, parse_shot_format(options.format), layout);
+    if (options.repeat && !reader->source().identity())
+        throw std::invalid_argument(reader->source().name() +
+                                    " is not a regular file, so it cannot be repeated");
+    return gnuradio::make_block_sptr<shot_file_source_impl>(std::move(reader), layout, options);
+}
+
+} // namespace gr::qec

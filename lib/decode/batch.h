@@ -1,0 +1,25 @@
+#pragma once
+
+#include "gpu/stop_flag.h"
+
+#include <cstddef>
+#include <cstdint>
+
+namespace gr::qec::decode {
+
+/// Shots to decode and where their results go, all in the device's memory. Any output may be null.
+struct batch {
+    size_t num_shots = 0;
+    const uint8_t* detectors = nullptr;
+
+    uint8_t* observables = nullptr;
+    uint8_t* status = nullptr;
+    /// The sum of ln((1 - p) / p) over the chosen errors. Infinite unless the shot is solved.
+    double* weight = nullptr;
+    uint32_t* iterations = nullptr;
+
+    /// Once raised, the decoder ends soon, and the outputs mean nothing.
+    gpu::stop_view stop{};
+};
+
+} // namespace gr::qec::decode

@@ -1,0 +1,163 @@
+#include "decode/pymatching/pymatching.h"
+
+#include "decode/host_threads.h"
+#include "decode/pymatching/matching_graph.h"
+#include "decode/shot_frame.h"
+#include "model/model_data.h"
+
+#include <fmt/format.h>
+#include <pymatching/sparse_blossom/driver/mwpm_decoding.h>
+
+#include <bit>
+#include <cstring>
+
+namespace gr::qec::decode {
+namespace {
+
+/// A thread's share of a batch is about this many detectors: some tens of milliseconds.
+constexpr size_t detectors_per_thread = 1 << 22;
+/// A thread draws shots about this many detectors at a time: more work than starting it.
+constexpr size_t detectors_per_draw = 1 << 15;
+
+class matching_plan final : public plan {
+public:
+    matching_plan(const error_model& model, const parameter_set& parameters)
+        : correlated(parameters.get<bool>("enable_correlations")), threads(num_threads(parameters)),
+          num_observables(model.num_observables), graph(make_matching_graph(model, correlated)),
+          certain_detectors(gpu::item_bytes(model.num_detectors)) {
+        gpu::sparse_rows edges;
+        for (size_t part = 0; part < model.parts.size(); ++part)
+            edges.push_back(model.detectors_of(model.parts.effects[part]));
+        frame = frame_tables(model, edges, {}, model.num_detectors).upload(d_tables);
+        for (const uint32_t detector : model.detectors_of(model.certain_flips))
+            gpu::flip_bit(certain_detectors.data(), detector);
+        method = fmt::format("{} matching on {} thread{}", correlated ? "correlated" : "plain",
+                             threads, threads == 1 ? "" : "s");
+        num_workers = num_host_workers(parameters);
+        batch_shots = threads * shots_in(detectors_per_thread);
+    }
+
+    std::unique_ptr<worker> make_worker() const override;
+
+    size_t shots_in(size_t detectors) const { return 1 + detectors / (frame.num_checks + 1); }
+
+    const bool correlated;
+    const size_t threads;
+    const size_t num_observables;
+    const std::unique_ptr<pm::UserGraph> graph;
+    std::vector<uint8_t> certain_detectors;
+    shot_frame frame{};
+
+private:
+    gpu::tables d_tables{gpu::host_device()};
+};
+
+/// One thread's matcher.
+class matcher {
+public:
+    explicit matcher(const matching_plan& plan)
+        : d_plan(plan), d_mwpm(plan.graph->to_mwpm(pm::NUM_DISTINCT_WEIGHTS, plan.correlated)) {}
+
+    void decode(const batch& shots, size_t shot) {
+        const shot_frame& frame = d_plan.frame;
+        const uint8_t* detectors = shots.detectors + shot * frame.detector_bytes;
+        const bool is_solvable = !frame.breaks_a_rule(detectors, 0, 1);
+        pm::total_weight_int weight = 0;
+        d_flips.assign(d_plan.num_observables, 0);
+        if (is_solvable)
+            pm::decode_detection_events(d_mwpm, fired(detectors), d_flips.data(), weight,
+                                        d_plan.correlated);
+
+        if (shots.observables != nullptr) {
+            uint8_t* prediction = shots.observables + shot * frame.observable_bytes;
+            std::memcpy(prediction, frame.certain_observables, frame.observable_bytes);
+            for (size_t observable = 0; observable < d_flips.size(); ++observable)
+                if (d_flips[observable] != 0)
+                    gpu::flip_bit(prediction, observable);
+        }
+        if (shots.status != nullptr)
+            shots.status[shot] =
+                static_cast<uint8_t>(is_solvable ? shot_status::solved : shot_status::unexplained);
+        if (shots.weight != nullptr)
+            shots.weight[shot] = is_solvable ? static_cast<double>(weight) /
+                                                   d_mwpm.flooder.graph.normalising_constant
+                                             : std::numeric_limits<double>::infinity();
+    }
+
+private:
+    const std::vector<uint64_t>& fired(const uint8_t* detectors) {
+        d_fired.clear();
+        for (size_t byte = 0; byte < d_plan.frame.detector_bytes; ++byte)
+            for (unsigned ones = detectors[byte] ^ d_plan.certain_detectors[byte]; ones != 0;
+                 ones &= ones - 1)
+                if (const size_t bit = 8 * byte + std::countr_zero(ones);
+                    bit < d_plan.frame.num_checks)
+                    d_fired.push_back(bit);
+        return d_fired;
+    }
+
+    const matching_plan& d_plan;
+    pm::Mwpm d_mwpm;
+    std::vector<uint64_t> d_fired;
+    std::vector<uint8_t> d_flips;
+};
+
+class matching_worker final : public worker {
+public:
+    explicit matching_worker(const matching_plan& plan) : d_plan(plan), d_matchers(plan.threads) {}
+
+    void enqueue(gpu::queue& queue, const batch& shots) override {
+        queue.run([this, shots] {
+            gpu::parallel_for(shots.num_shots, d_plan.shots_in(detectors_per_draw), d_plan.threads,
+                              [&](size_t thread, size_t shot) {
+                                  if (!shots.stop.raised())
+                                      matcher_of(thread).decode(shots, shot);
+                              });
+        });
+    }
+
+private:
+    /// A matcher is as large as the graph, so a thread that gets no shots makes none.
+    matcher& matcher_of(size_t thread) {
+        if (!d_matchers[thread])
+            d_matchers[thread] = std::make_unique<matcher>(d_plan);
+        return *d_matchers[thread];
+    }
+
+    const matching_plan& d_plan;
+    std::vector<std::unique_ptr<matcher>> d_matchers;
+};
+
+std::unique_ptr<worker> matching_plan::make_worker() const {
+    return std::make_unique<matching_worker>(*this);
+}
+
+std::string refusal(const model& model) {
+    const model_data& data = model_data::of(model);
+    const std::string& why = data.tables().why_not_matchable;
+    if (why.empty())
+        return why;
+    return why + (data.circuit ? ". Use relay_bp."
+                               : ". Use relay_bp, give the circuit so that its errors can be "
+                                 "decomposed, or make the model with decompose_errors=True.");
+}
+
+std::unique_ptr<plan> make_plan(const model& model, const parameter_set& parameters, gpu::device&) {
+    return std::make_unique<matching_plan>(model_data::of(model).tables(), parameters);
+}
+
+} // namespace
+
+factory pymatching_factory() {
+    return {.name = "pymatching",
+            .summary = "Minimum-weight perfect matching by PyMatching, on all CPU cores",
+            .parameters = {{"enable_correlations", parameter_type::flag, false,
+                            "Match twice, reweighting by the errors that were decomposed"},
+                           threads_parameter()},
+            .runs_on_cuda = false,
+            .counts_iterations = false,
+            .refusal = refusal,
+            .make_plan = make_plan};
+}
+
+} // namespace gr::qec::decode

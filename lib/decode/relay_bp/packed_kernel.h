@@ -1,0 +1,54 @@
+#pragma once
+
+#include "decode/relay_bp/grid.h"
+#include "decode/relay_bp/packed_layout.h"
+#include "decode/relay_bp/problem.h"
+
+namespace gr::qec::decode::relay {
+
+/// 512 threads can have 128 registers each, which hold the visits of two check tiles.
+inline constexpr uint32_t most_packed_warps = 16;
+inline constexpr uint32_t resident_tiles = 2;
+
+struct packed_view {
+    problem_view problem;
+
+    const column_run* runs;
+    uint32_t num_runs;
+    const uint32_t* columns;
+    const float* priors; ///< For each place
+    uint32_t num_places;
+
+    const check_tile* check_tiles;
+    uint32_t num_check_tiles;
+    /// For each lane of each check tile, as shot_frame::sources, or `absent`.
+    const uint32_t* sources;
+    /// On chip, a word holds a lane's slots for two steps; otherwise one.
+    const uint32_t* visits;
+
+    uint32_t first_padding_slot;
+    uint32_t num_slots;
+    /// Whether a block's state is in shared memory, or in its scratch after the memory strengths.
+    bool is_on_chip;
+
+    float message_limit;
+    float marginal_limit;
+
+    /// Messages, marginals and syndrome.
+    QEC_HOST_DEVICE size_t state_words() const {
+        return size_t{num_slots} + num_places + size_t{num_check_tiles} * warp_lanes;
+    }
+
+    /// For one shot. A block gathers two predictions in shared memory, after any state.
+    QEC_HOST_DEVICE uint32_t prediction_words() const {
+        return gpu::groups_of(4U, problem.frame.observable_bytes);
+    }
+};
+
+void launch_packed(gpu::queue& queue, const packed_view& graph, const grid& shape,
+                   const batch& shots);
+
+/// Loads the kernel, and returns how many of these blocks a multiprocessor holds.
+size_t load_packed(gpu::device& device, const packed_view& graph, const grid& shape);
+
+} // namespace gr::qec::decode::relay

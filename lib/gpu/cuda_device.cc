@@ -1,0 +1,227 @@
+#include "gpu/cuda_device.h"
+
+#include "gpu/cuda_check.h"
+#include "gpu/cuda_ring.h"
+#include "gpu/portable.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <thread>
+
+namespace gr::qec::gpu {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Streams that share a hardware queue hold each other up, so we ask the driver for all 32 and
+/// keep the pool below that. The rest are left for other libraries and for resident kernels.
+constexpr const char* hardware_queues = "32";
+constexpr size_t pool_streams = 24;
+
+/// A host wait polls, because a blocking CUDA wait has no time limit. It stays awake for about as
+/// long as falling asleep would take, then sleeps for an eighth of the time waited so far.
+constexpr auto awake_time = 50us;
+constexpr auto longest_sleep = 1ms;
+
+class cuda_gpu final : public device {
+public:
+    explicit cuda_gpu(int index)
+        : device(fmt::format("cuda:{}", index), describe(index)), d_index(index) {}
+
+    std::unique_ptr<queue> make_queue() override;
+
+    memory allocate(size_t bytes) override {
+        activate();
+        bytes = round_up<size_t>(std::max<size_t>(bytes, 1), 16);
+        void* base = nullptr;
+        check(cudaMalloc(&base, bytes), fmt::format("allocating {} bytes", bytes));
+        return zeroed({static_cast<uint8_t*>(base), [](uint8_t* at) { cudaFree(at); }}, bytes);
+    }
+
+    memory allocate_ring(size_t bytes) override {
+        activate();
+        return zeroed(map_cuda_ring(d_index, bytes), bytes);
+    }
+
+    memory pin(memory host, size_t bytes) override {
+        activate();
+        const std::string doing = fmt::format("pinning {} bytes of host memory", bytes);
+        check(
+            cudaHostRegister(host.get(), bytes, cudaHostRegisterPortable | cudaHostRegisterMapped),
+            doing);
+        const memory pinned(host.get(), [host](uint8_t* at) { cudaHostUnregister(at); });
+        void* mapped = nullptr;
+        check(cudaHostGetDevicePointer(&mapped, host.get(), 0), doing);
+        return {pinned, static_cast<uint8_t*>(mapped)};
+    }
+
+    void activate() const override { check(cudaSetDevice(d_index), "selecting the GPU"); }
+
+    struct pooled_stream {
+        cudaStream_t handle = nullptr;
+        int num_users = 0;
+    };
+
+    pooled_stream& lease_stream() {
+        const std::lock_guard lock(d_mutex);
+        pooled_stream& quietest =
+            *std::ranges::min_element(d_streams, {}, &pooled_stream::num_users);
+        if (quietest.handle == nullptr) {
+            activate();
+            check(cudaStreamCreateWithFlags(&quietest.handle, cudaStreamNonBlocking),
+                  "creating a stream");
+        }
+        ++quietest.num_users;
+        return quietest;
+    }
+
+    void give_back(pooled_stream& stream) {
+        const std::lock_guard lock(d_mutex);
+        --stream.num_users;
+    }
+
+    cudaEvent_t lease_event() {
+        const std::lock_guard lock(d_mutex);
+        cudaEvent_t handle = nullptr;
+        if (d_spare_events.empty()) {
+            check(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming), "creating an event");
+        } else {
+            handle = d_spare_events.back();
+            d_spare_events.pop_back();
+        }
+        return handle;
+    }
+
+    void give_back(cudaEvent_t handle) {
+        const std::lock_guard lock(d_mutex);
+        d_spare_events.push_back(handle);
+    }
+
+private:
+    static device_properties describe(int index) {
+        cudaDeviceProp gpu{};
+        check(cudaGetDeviceProperties(&gpu, index), "asking for the GPU's properties");
+        return {.description = gpu.name,
+                .memory_bytes = gpu.totalGlobalMem,
+                .num_processors = gpu.multiProcessorCount,
+                .shared_bytes = gpu.sharedMemPerBlockOptin,
+                .granule = cuda_granule(index)};
+    }
+
+    memory zeroed(memory region, size_t bytes) {
+        const auto setup = make_queue();
+        setup->fill(region.get(), 0, bytes);
+        setup->finish();
+        return region;
+    }
+
+    int d_index;
+    std::mutex d_mutex;
+    std::array<pooled_stream, pool_streams> d_streams;
+    std::vector<cudaEvent_t> d_spare_events;
+};
+
+class cuda_event final : public event {
+public:
+    cuda_event(cuda_gpu& gpu, cudaStream_t stream)
+        : d_gpu(gpu), d_stream(stream), d_handle(gpu.lease_event()) {}
+    ~cuda_event() override { d_gpu.give_back(d_handle); }
+
+    cudaEvent_t handle() const { return d_handle; }
+    cudaStream_t stream() const { return d_stream; }
+
+private:
+    bool finishes_within(std::chrono::microseconds limit) override {
+        const auto began = std::chrono::steady_clock::now();
+        for (;;) {
+            const cudaError_t status = cudaEventQuery(d_handle);
+            if (status != cudaErrorNotReady) {
+                check(status, "running queued work");
+                return true;
+            }
+            const auto waited = std::chrono::steady_clock::now() - began;
+            if (waited >= limit)
+                return false;
+            if (waited < awake_time)
+                std::this_thread::yield();
+            else
+                std::this_thread::sleep_for(
+                    std::min<std::chrono::nanoseconds>(waited / 8, longest_sleep));
+        }
+    }
+
+    cuda_gpu& d_gpu;
+    cudaStream_t d_stream;
+    cudaEvent_t d_handle;
+};
+
+class cuda_queue final : public queue {
+public:
+    explicit cuda_queue(cuda_gpu& gpu) : queue(gpu), d_gpu(gpu), d_stream(gpu.lease_stream()) {}
+    ~cuda_queue() override { d_gpu.give_back(d_stream); }
+
+    event_ptr record() override {
+        auto point = std::make_shared<cuda_event>(d_gpu, stream());
+        check(cudaEventRecord(point->handle(), d_stream.handle), "recording an event");
+        return point;
+    }
+
+    void wait(const event_ptr& before) override {
+        if (before->seen_finished())
+            return;
+        const auto* native = dynamic_cast<const cuda_event*>(before.get());
+        if (native == nullptr)
+            before->wait();
+        else if (native->stream() != d_stream.handle)
+            check(cudaStreamWaitEvent(stream(), native->handle()), "ordering two streams");
+    }
+
+    void copy(void* to, const void* from, size_t bytes) override {
+        if (bytes > 0)
+            check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "starting a copy");
+    }
+
+    void fill(void* to, uint8_t value, size_t bytes) override {
+        check(cudaMemsetAsync(to, value, bytes, stream()), "starting a fill");
+    }
+
+    cudaStream_t stream() override {
+        d_gpu.activate();
+        return d_stream.handle;
+    }
+
+private:
+    cuda_gpu& d_gpu;
+    cuda_gpu::pooled_stream& d_stream;
+};
+
+std::unique_ptr<queue> cuda_gpu::make_queue() { return std::make_unique<cuda_queue>(*this); }
+
+} // namespace
+
+cuda_census count_cuda_devices() {
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", hardware_queues, 0);
+    int driver_version = 0;
+    if (cudaDriverGetVersion(&driver_version) != cudaSuccess || driver_version == 0)
+        return {0, "no NVIDIA driver is installed"};
+    int count = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status != cudaSuccess)
+        return {0, cudaGetErrorString(status)};
+    return {count, count == 0 ? "the driver sees no GPU" : ""};
+}
+
+device& cuda_device(int index) {
+    static std::mutex mutex;
+    // Never destroyed: blocks may outlive static destructors, and the runtime may not.
+    static auto* const opened = new std::map<int, cuda_gpu>();
+    const std::lock_guard lock(mutex);
+    return opened->try_emplace(index, index).first->second;
+}
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,57 @@
+#include "gpu/host_memory.h"
+
+#include "gpu/portable.h"
+
+#include <fmt/format.h>
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <system_error>
+
+namespace gr::qec::gpu {
+namespace {
+
+[[noreturn]] void fail(int error, size_t bytes) {
+    throw std::system_error(error, std::generic_category(),
+                            fmt::format("cannot allocate {} bytes of host memory", bytes));
+}
+
+memory map_anonymous(size_t bytes, int protection) {
+    void* base = mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (base == MAP_FAILED)
+        fail(errno, bytes);
+    return {static_cast<uint8_t*>(base), [bytes](uint8_t* at) { munmap(at, bytes); }};
+}
+
+} // namespace
+
+size_t page_bytes() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
+memory allocate_host(size_t bytes) {
+    return map_anonymous(round_up(std::max<size_t>(bytes, 1), page_bytes()),
+                         PROT_READ | PROT_WRITE);
+}
+
+memory allocate_host_ring(size_t bytes) {
+    // Shared memory is not checked against what the machine has: touching too much of it is fatal.
+    if (bytes > host_device().properties().memory_bytes / 2)
+        fail(ENOMEM, bytes);
+    memory ring = map_anonymous(2 * bytes, PROT_NONE);
+    const int file = memfd_create("gr-qec ring", MFD_CLOEXEC);
+    if (file < 0)
+        fail(errno, bytes);
+    const auto map_at = [&](uint8_t* at) {
+        return mmap(at, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE, file,
+                    0) != MAP_FAILED;
+    };
+    const bool mapped = ftruncate(file, static_cast<off_t>(bytes)) == 0 && map_at(ring.get()) &&
+                        map_at(ring.get() + bytes);
+    const int error = errno;
+    close(file);
+    if (!mapped)
+        fail(error, bytes);
+    return ring;
+}
+
+} // namespace gr::qec::gpu

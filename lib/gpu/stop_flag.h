@@ -1,0 +1,38 @@
+#pragma once
+
+#include "gpu/device.h"
+#include "gpu/host_memory.h"
+#include "gpu/portable.h"
+
+namespace gr::qec::gpu {
+
+/// What a kernel sees of a stop_flag. On a GPU a look crosses the bus, so look seldom.
+struct stop_view {
+    const uint32_t* word;
+
+    QEC_HOST_DEVICE bool raised() const {
+#ifdef __CUDA_ARCH__
+        return *static_cast<const volatile uint32_t*>(word) != 0;
+#else
+        return __atomic_load_n(word, __ATOMIC_RELAXED) != 0;
+#endif
+    }
+};
+
+/// Lets the host tell running and queued kernels to give up early.
+class stop_flag {
+public:
+    explicit stop_flag(device& owner)
+        : d_host(allocate_host(sizeof(uint32_t))), d_mapped(owner.pin(d_host, page_bytes())) {}
+
+    void raise() {
+        __atomic_store_n(reinterpret_cast<uint32_t*>(d_host.get()), 1, __ATOMIC_RELAXED);
+    }
+    stop_view view() const { return {reinterpret_cast<const uint32_t*>(d_mapped.get())}; }
+
+private:
+    memory d_host;
+    memory d_mapped;
+};
+
+} // namespace gr::qec::gpu

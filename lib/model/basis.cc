@@ -1,0 +1,64 @@
+#include "model/basis.h"
+
+#include <fmt/format.h>
+#include <stim/simulators/sparse_rev_frame_tracker.h>
+
+namespace gr::qec {
+namespace {
+
+bool has_flag(const stim::CircuitInstruction& step, int flags) {
+    return (stim::GATE_DATA[step.gate_type].flags & flags) != 0;
+}
+
+std::vector<uint32_t> data_qubits(const circuit_data& circuit) {
+    std::vector<uint32_t> times_measured(circuit.stats.num_qubits);
+    circuit.stim.for_each_operation([&](const stim::CircuitInstruction& step) {
+        using stim::GateType;
+        if (!has_flag(step, stim::GATE_PRODUCES_RESULTS) || step.gate_type == GateType::MPAD ||
+            step.gate_type == GateType::HERALDED_ERASE ||
+            step.gate_type == GateType::HERALDED_PAULI_CHANNEL_1)
+            return;
+        for (const stim::GateTarget& target : step.targets)
+            if (target.has_qubit_value())
+                ++times_measured[target.qubit_value()];
+    });
+    std::vector<uint32_t> qubits;
+    for (uint32_t qubit = 0; qubit < times_measured.size(); ++qubit)
+        if (times_measured[qubit] == 1)
+            qubits.push_back(qubit);
+    return qubits;
+}
+
+} // namespace
+
+std::vector<uint32_t> detectors_of_basis(const circuit_data& circuit, char basis) {
+    // Run backwards, the tracker knows at every point which detectors each error would flip.
+    stim::SparseUnsignedRevFrameTracker tracker(
+        circuit.stats.num_qubits, circuit.stats.num_measurements, circuit.stats.num_detectors);
+    const std::vector<uint32_t> qubits = data_qubits(circuit);
+    std::vector<bool> is_kept(circuit.stats.num_detectors);
+    const auto try_errors = [&] {
+        for (const uint32_t qubit : qubits)
+            for (const stim::DemTarget& flipped : (basis == 'Z' ? tracker.zs : tracker.xs)[qubit])
+                if (flipped.is_relative_detector_id())
+                    is_kept[flipped.raw_id()] = true;
+    };
+    circuit.stim.for_each_operation_reverse([&](const stim::CircuitInstruction& step) {
+        if (has_flag(step, stim::GATE_IS_RESET | stim::GATE_PRODUCES_RESULTS))
+            try_errors();
+        tracker.undo_gate(step);
+    });
+    try_errors();
+
+    std::vector<uint32_t> kept;
+    for (uint32_t detector = 0; detector < is_kept.size(); ++detector)
+        if (is_kept[detector])
+            kept.push_back(detector);
+    if (kept.empty())
+        throw std::invalid_argument(fmt::format(
+            "{} has no {} detectors: none sees an error on a qubit that is measured exactly once",
+            circuit.name, basis));
+    return kept;
+}
+
+} // namespace gr::qec

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "model/circuit_data.h"
+
+#include <vector>
+
+namespace gr::qec {
+
+/// The detectors of basis 'X' or 'Z', in rising order, found without coordinates.
+///
+/// A data qubit is one that is measured exactly once. A detector is a Z detector if it sees an X
+/// error on a data qubit at the start, or just after some reset or measurement. That suits memory
+/// experiments on CSS codes. Throws if it finds none.
+std::vector<uint32_t> detectors_of_basis(const circuit_data& circuit, char basis);
+
+} // namespace gr::qec

@@ -1,0 +1,39 @@
+#include "model/builtin_circuits.h"
+#include "model/circuit_data.h"
+#include "model/stim_text.h"
+
+namespace gr::qec {
+namespace {
+
+std::shared_ptr<const circuit_data> parsed(const stim_text& source) {
+    return std::make_shared<circuit_data>(
+        circuit_data{source.name, source.origin, parse_circuit(source)});
+}
+
+} // namespace
+
+circuit::circuit(std::shared_ptr<const circuit_data> data) : d_data(std::move(data)) {}
+
+circuit circuit::from_file(const std::string& path) {
+    return circuit(parsed(read_stim_text(path)));
+}
+
+circuit circuit::from_text(const std::string& text) {
+    return circuit(parsed({"the circuit", text}));
+}
+
+circuit circuit::builtin(const std::string& code, const builtin_circuit_options& options) {
+    const std::string name = "the built-in circuit '" + code + "'";
+    stim::Circuit made = make_builtin_circuit(code, options);
+    check_limits(made, name);
+    return circuit(std::make_shared<circuit_data>(circuit_data{name, {}, std::move(made)}));
+}
+
+size_t circuit::num_measurements() const { return d_data->stats.num_measurements; }
+size_t circuit::num_sweep_bits() const { return d_data->stats.num_sweep_bits; }
+size_t circuit::num_detectors() const { return d_data->stats.num_detectors; }
+size_t circuit::num_observables() const { return d_data->stats.num_observables; }
+
+std::string circuit::text() const { return d_data->stim.str() + "\n"; }
+
+} // namespace gr::qec

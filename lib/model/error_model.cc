@@ -1,0 +1,157 @@
+#include "model/error_model.h"
+
+#include "model/file.h"
+
+#include <boost/container_hash/hash.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace gr::qec {
+namespace {
+
+/// Sorts, and removes equal entries two at a time.
+void cancel_pairs(std::vector<uint32_t>& entries) {
+    std::ranges::sort(entries);
+    size_t kept = 0;
+    for (const uint32_t entry : entries) {
+        if (kept > 0 && entries[kept - 1] == entry)
+            --kept;
+        else
+            entries[kept++] = entry;
+    }
+    entries.resize(kept);
+}
+
+} // namespace
+
+std::span<const uint32_t> error_model::detectors_of(std::span<const uint32_t> effect) const {
+    return {effect.begin(), std::ranges::lower_bound(effect, num_detectors)};
+}
+
+std::vector<uint32_t> error_model::observables_of(std::span<const uint32_t> effect) const {
+    std::vector<uint32_t> observables;
+    for (const uint32_t target : effect.subspan(detectors_of(effect).size()))
+        observables.push_back(target - num_detectors);
+    return observables;
+}
+
+double weight_of(double p) {
+    const double odds = (1 - p) / p;
+    return std::isfinite(odds) ? std::log(odds) : -std::log(p);
+}
+
+size_t error_model_builder::merger::by_effect::operator()(uint32_t index) const {
+    const auto effect = (*effects)[index];
+    return boost::hash_range(effect.begin(), effect.end());
+}
+
+bool error_model_builder::merger::by_effect::operator()(uint32_t first, uint32_t second) const {
+    return std::ranges::equal((*effects)[first], (*effects)[second]);
+}
+
+error_model_builder::merger::merger(mechanisms& into)
+    : d_into(into), d_known(0, by_effect{&into.effects}, by_effect{&into.effects}) {}
+
+uint32_t error_model_builder::merger::add(std::span<const uint32_t> effect, double probability) {
+    d_into.effects.push_back(effect);
+    const auto [known, is_new] = d_known.insert(static_cast<uint32_t>(d_into.size()));
+    if (is_new) {
+        d_into.probabilities.push_back(probability);
+    } else {
+        d_into.effects.starts.pop_back();
+        d_into.effects.entries.resize(d_into.effects.starts.back());
+        double& merged = d_into.probabilities[*known];
+        merged = std::min(0.5, either(merged, probability));
+    }
+    return *known;
+}
+
+error_model_builder::error_model_builder(uint32_t num_detectors, uint32_t num_observables)
+    : d_model{.num_detectors = num_detectors, .num_observables = num_observables} {}
+
+void error_model_builder::add(double probability, std::span<std::vector<uint32_t>> parts) {
+    d_whole.clear();
+    for (std::vector<uint32_t>& part : parts) {
+        cancel_pairs(part);
+        d_whole.insert(d_whole.end(), part.begin(), part.end());
+    }
+    cancel_pairs(d_whole);
+    if (probability > 0.5)
+        d_model.certain_flips.insert(d_model.certain_flips.end(), d_whole.begin(), d_whole.end());
+    const double kept = std::min(probability, 1 - probability);
+    if (kept == 0 || d_whole.empty())
+        return;
+    d_errors.add(d_whole, kept);
+
+    if (!d_model.why_not_matchable.empty())
+        return;
+    for (const std::vector<uint32_t>& part : parts) {
+        if (const size_t count = d_model.detectors_of(part).size(); count > 2) {
+            d_model.why_not_matchable = fmt::format("'error({}){}' flips {} detectors at once",
+                                                    probability, excerpt(spelled(part)), count);
+            return;
+        }
+    }
+    add_parts(kept, parts);
+}
+
+void error_model_builder::add_parts(double probability, std::span<std::vector<uint32_t>> parts) {
+    std::vector<uint32_t> indices;
+    for (auto part = parts.begin(); part != parts.end(); ++part) {
+        if (const auto twin = std::find(part + 1, parts.end(), *part); twin != parts.end())
+            twin->clear();
+        else if (!d_model.detectors_of(*part).empty())
+            indices.push_back(d_parts.add(*part, probability));
+    }
+    if (indices.size() > 1) {
+        d_model.composites.push_back(indices);
+        d_model.composite_probabilities.push_back(probability);
+    }
+}
+
+std::string error_model_builder::spelled(std::span<const uint32_t> effect) const {
+    std::string text;
+    for (const uint32_t detector : d_model.detectors_of(effect))
+        text += fmt::format(" D{}", detector);
+    for (const uint32_t observable : d_model.observables_of(effect))
+        text += fmt::format(" L{}", observable);
+    return text;
+}
+
+error_model error_model_builder::finish() && {
+    cancel_pairs(d_model.certain_flips);
+    if (!d_model.why_not_matchable.empty()) {
+        d_model.parts = {};
+        d_model.composites = {};
+        d_model.composite_probabilities = {};
+    }
+    return std::move(d_model);
+}
+
+error_model restricted(const error_model& model, const std::vector<uint32_t>& kept_detectors) {
+    constexpr uint32_t dropped = UINT32_MAX;
+    const auto num_kept = static_cast<uint32_t>(kept_detectors.size());
+    std::vector<uint32_t> renumbered(model.num_detectors + model.num_observables, dropped);
+    for (uint32_t index = 0; index < num_kept; ++index)
+        renumbered[kept_detectors[index]] = index;
+    for (uint32_t index = 0; index < model.num_observables; ++index)
+        renumbered[model.num_detectors + index] = num_kept + index;
+
+    error_model_builder builder(num_kept, model.num_observables);
+    std::vector<uint32_t> targets;
+    const auto add = [&](double probability, std::span<const uint32_t> effect) {
+        targets.clear();
+        for (const uint32_t target : effect)
+            if (renumbered[target] != dropped)
+                targets.push_back(renumbered[target]);
+        builder.add(probability, {&targets, 1});
+    };
+    add(1, model.certain_flips);
+    for (size_t error = 0; error < model.errors.size(); ++error)
+        add(model.errors.probabilities[error], model.errors.effects[error]);
+    return std::move(builder).finish();
+}
+
+} // namespace gr::qec

@@ -1,0 +1,14 @@
+#include "model/error_sampler.h"
+
+#include "gpu/launch.cuh"
+
+namespace gr::qec {
+
+void launch_error_sampler(gpu::queue& queue, const error_sampler_view& model,
+                          const sample_batch& batch) {
+    gpu::for_each(queue, batch.num_shots * model.num_tasks(), [=] __device__(size_t index) {
+        sample_task(model, batch, index / model.num_tasks(), index % model.num_tasks());
+    });
+}
+
+} // namespace gr::qec

@@ -1,0 +1,16 @@
+#include "model/limits.h"
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+
+namespace gr::qec {
+
+void limit::check(uint64_t count, std::string_view source) const {
+    if (count > most)
+        throw std::invalid_argument(
+            fmt::format("{} has {} {}; the limit is {}", source,
+                        count == UINT64_MAX ? "too many" : fmt::to_string(count), of_what, most));
+}
+
+} // namespace gr::qec

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace gr::qec {
+
+/// A stated limit on the size of an input. docs/inputs.md lists them.
+struct limit {
+    uint64_t most;
+    std::string_view of_what;
+
+    /// Throws std::invalid_argument past the limit. UINT64_MAX stands for a count that overflowed.
+    void check(uint64_t count, std::string_view source) const;
+};
+
+namespace limits {
+
+inline constexpr limit detectors{1ULL << 24, "detectors"};
+inline constexpr limit observables{1ULL << 16, "observables"};
+inline constexpr limit errors{1ULL << 27, "errors"};
+/// Keeps every index into a model's tables within 32 bits.
+inline constexpr limit model_size{1ULL << 30, "instructions and targets once unrolled"};
+inline constexpr limit qubits{1ULL << 20, "qubits"};
+inline constexpr limit measurements{1ULL << 26, "measurements"};
+inline constexpr limit sweep_bits{1ULL << 20, "sweep bits"};
+inline constexpr limit circuit_size{1ULL << 31, "instructions and targets once unrolled"};
+/// The noiseless reference run holds a tableau, whose size is the square of this.
+inline constexpr limit tableau_qubits{1ULL << 15, "qubits in a circuit that converts measurements"};
+inline constexpr limit nesting{64, "nested repeat blocks"};
+inline constexpr limit shot_bits{1ULL << 27, "bits in a shot"};
+
+} // namespace limits
+} // namespace gr::qec

@@ -1,0 +1,137 @@
+#include "gpu/bits.h"
+#include "model/basis.h"
+#include "model/circuit_data.h"
+#include "model/model_data.h"
+#include "model/stim_text.h"
+
+#include <fmt/format.h>
+#include <stim/simulators/error_analyzer.h>
+
+namespace gr::qec {
+namespace {
+
+error_model tables_of(const stim::DetectorErrorModel& dem, size_t num_detectors,
+                      size_t num_observables) {
+    error_model_builder builder(num_detectors, num_observables);
+    std::vector<std::vector<uint32_t>> parts;
+    dem.iter_flatten_error_instructions([&](const stim::DemInstruction& error) {
+        parts.assign(1, {});
+        for (const stim::DemTarget& target : error.target_data) {
+            if (target.is_separator())
+                parts.emplace_back();
+            else
+                parts.back().push_back(target.raw_id() +
+                                       (target.is_observable_id() ? num_detectors : 0));
+        }
+        builder.add(error.arg_data[0], parts);
+    });
+    return std::move(builder).finish();
+}
+
+std::shared_ptr<const model_data> parsed(const stim_text& source) {
+    const stim::DetectorErrorModel dem = parse_dem(source);
+    return std::make_shared<model_data>(
+        tables_of(dem, dem.count_detectors(), dem.count_observables()), source.origin);
+}
+
+/// As sinter does, this takes the outcomes of a Pauli channel as independent errors.
+stim::DetectorErrorModel errors_of(const stim::Circuit& circuit, bool decompose) {
+    return stim::ErrorAnalyzer::circuit_to_detector_error_model(
+        circuit, decompose, /*fold_loops=*/true, /*allow_gauge_detectors=*/false,
+        /*approximate_disjoint_errors_threshold=*/1, /*ignore_decomposition_failures=*/false,
+        /*block_decomposition_from_introducing_remnant_edges=*/false);
+}
+
+stim::DetectorErrorModel errors_of(const circuit_data& source) {
+    try {
+        return errors_of(source.stim, true);
+    } catch (const std::invalid_argument&) {
+        // Any fault but a failed decomposition comes again below.
+    }
+    try {
+        return errors_of(source.stim, false);
+    } catch (const std::logic_error& error) {
+        throw std::invalid_argument(
+            fmt::format("{} has no error model: {}", source.name, error.what()));
+    }
+}
+
+/// Dropping the wrong basis would leave a model that decodes quickly and predicts nothing.
+void check_observables_stay_seen(const error_model& model, const std::vector<uint32_t>& kept,
+                                 const std::string& basis) {
+    for (size_t error = 0; error < model.errors.size(); ++error) {
+        const auto effect = model.errors.effects[error];
+        const auto detectors = model.detectors_of(effect);
+        const bool is_seen = std::ranges::any_of(detectors, [&](uint32_t detector) {
+            return std::ranges::binary_search(kept, detector);
+        });
+        if (!is_seen && !detectors.empty() && detectors.size() < effect.size())
+            throw std::invalid_argument(fmt::format(
+                "the {} detectors alone miss errors that flip observable L{}: keep the other "
+                "basis, or both",
+                basis, model.observables_of(effect).front()));
+    }
+}
+
+} // namespace
+
+std::optional<file_identity> origin_of(const circuit& source) {
+    return circuit_data::of(source).origin;
+}
+
+model_data::model_data(error_model tables, std::optional<file_identity> origin)
+    : num_detectors(tables.num_detectors), num_observables(tables.num_observables), origin(origin),
+      d_tables(std::move(tables)) {}
+
+model_data::model_data(const qec::circuit& source)
+    : num_detectors(source.num_detectors()), num_observables(source.num_observables()),
+      origin(origin_of(source)), circuit(source) {}
+
+const error_model& model_data::tables() const {
+    const std::lock_guard lock(d_mutex);
+    if (!d_tables) {
+        const circuit_data& source = circuit_data::of(*circuit);
+        const stim::DetectorErrorModel dem = errors_of(source);
+        check_limits(dem, "the error model of " + source.name);
+        d_tables = tables_of(dem, num_detectors, num_observables);
+        if (!d_tables->why_not_matchable.empty())
+            d_tables->why_not_matchable += ", and Stim cannot decompose this circuit's errors";
+    }
+    return *d_tables;
+}
+
+basis_model model_data::one_basis(const std::string& basis) const {
+    if (basis != "X" && basis != "Z")
+        throw std::invalid_argument(fmt::format("basis must be X or Z, not '{}'", basis));
+    if (!circuit)
+        throw std::invalid_argument("keeping one basis needs a model made from a circuit: a "
+                                    "detector error model does not say which detectors are which");
+    const error_model& whole = tables();
+    std::vector<uint32_t> kept = detectors_of_basis(circuit_data::of(*circuit), basis[0]);
+    check_observables_stay_seen(whole, kept, basis);
+    error_model reduced = restricted(whole, kept);
+    return {std::move(kept), std::move(reduced)};
+}
+
+model::model(std::shared_ptr<const model_data> data) : d_data(std::move(data)) {}
+
+model model::from_dem_file(const std::string& path) { return model(parsed(read_stim_text(path))); }
+
+model model::from_dem_text(const std::string& text) { return model(parsed({"the model", text})); }
+
+model model::from_circuit(const qec::circuit& circuit) {
+    return model(std::make_shared<model_data>(circuit));
+}
+
+model model::one_basis(const std::string& basis) const {
+    return model(std::make_shared<model_data>(d_data->one_basis(basis).tables, d_data->origin));
+}
+
+size_t model::num_detectors() const { return d_data->num_detectors; }
+size_t model::num_observables() const { return d_data->num_observables; }
+size_t model::detector_bytes() const { return gpu::item_bytes(num_detectors()); }
+size_t model::observable_bytes() const { return gpu::item_bytes(num_observables()); }
+size_t model::num_errors() const { return d_data->tables().errors.size(); }
+std::optional<circuit> model::circuit() const { return d_data->circuit; }
+
+} // namespace gr::qec

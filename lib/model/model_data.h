@@ -1,0 +1,44 @@
+#pragma once
+
+#include "model/error_model.h"
+#include "model/file.h"
+
+#include <gnuradio/qec/model/model.h>
+
+#include <mutex>
+
+namespace gr::qec {
+
+/// The detectors of one basis, and the model of those alone.
+struct basis_model {
+    std::vector<uint32_t> kept_detectors;
+    error_model tables;
+};
+
+/// What is behind the public `model`.
+class model_data {
+public:
+    model_data(error_model tables, std::optional<file_identity> origin);
+    explicit model_data(const qec::circuit& source);
+
+    static const model_data& of(const model& handle) { return *handle.d_data; }
+
+    /// Analyses the circuit at the first call.
+    const error_model& tables() const;
+
+    basis_model one_basis(const std::string& basis) const;
+
+    const size_t num_detectors;
+    const size_t num_observables;
+    const std::optional<file_identity> origin;
+    const std::optional<qec::circuit> circuit;
+
+private:
+    mutable std::mutex d_mutex;
+    mutable std::optional<error_model> d_tables;
+};
+
+/// The file that a circuit was read from, if any.
+std::optional<file_identity> origin_of(const circuit& source);
+
+} // namespace gr::qec

@@ -1,0 +1,225 @@
+#include "model/shot_reader.h"
+
+#include "gpu/bits.h"
+#include "model/limits.h"
+#include "model/shot_lines.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+namespace gr::qec {
+namespace {
+
+constexpr size_t chunk_bytes = 1 << 18;
+constexpr size_t inspected_bytes = 256;
+
+} // namespace
+
+shot_reader::shot_reader(const std::string& path, shot_format format, const shot_layout& layout)
+    : d_file(path, file::mode::read), d_format(format), d_layout(layout), d_buffer(chunk_bytes) {
+    if (format == shot_format::digits)
+        throw std::invalid_argument("the digits format can be written, but not read");
+    limits::shot_bits.check(std::max({layout.num_bits, layout.num_appended, layout.width()}),
+                            d_file.name());
+    if (layout.width() == 0)
+        throw std::invalid_argument(
+            fmt::format("{}: shots of 0 bits cannot be read from a file", d_file.name()));
+    d_row.resize(gpu::packed_bytes(layout.width()));
+}
+
+void shot_reader::rewind() {
+    d_file.rewind();
+    d_begin = d_end = d_group_left = 0;
+    d_num_shots = d_num_lines = 0;
+    d_drained = d_inspected = false;
+}
+
+size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t most, const stop_check& stop) {
+    if (d_fault)
+        std::rethrow_exception(d_fault);
+    size_t count = 0;
+    try {
+        if (!d_inspected && !inspect_start(stop))
+            return 0;
+        while (count < most) {
+            if (next_shot()) {
+                deliver(bits + count * gpu::item_bytes(d_layout.num_bits),
+                        appended == nullptr
+                            ? nullptr
+                            : appended + count * gpu::item_bytes(d_layout.num_appended));
+                ++count;
+                ++d_num_shots;
+            } else if (d_drained && !at_end()) {
+                fail_inside_shot();
+            } else if (d_drained || (count > 0 && !d_file.identity()) || !read_more(stop)) {
+                break;
+            }
+        }
+    } catch (const std::exception&) {
+        d_fault = std::current_exception();
+        if (count == 0)
+            throw;
+    }
+    return count;
+}
+
+bool shot_reader::read_more(const stop_check& stop) {
+    std::memmove(d_buffer.data(), d_buffer.data() + d_begin, d_end - d_begin);
+    d_end -= std::exchange(d_begin, 0);
+    if (d_end == d_buffer.size())
+        d_buffer.resize(2 * d_end);
+    const std::optional<size_t> count = d_file.read_some(
+        {reinterpret_cast<uint8_t*>(d_buffer.data() + d_end), d_buffer.size() - d_end}, stop);
+    if (!count)
+        return false;
+    d_end += *count;
+    d_drained = *count == 0;
+    return true;
+}
+
+bool shot_reader::inspect_start(const stop_check& stop) {
+    const auto start = [this] { return unread().substr(0, inspected_bytes); };
+    const auto is_undecided = [&] {
+        return is_text(d_format) ? utf8_mark.starts_with(start()) || start() == "\xff"
+                                 : start().size() < inspected_bytes && could_be_text(start());
+    };
+    while (!d_drained && is_undecided())
+        if (!read_more(stop))
+            return false;
+    d_inspected = true;
+
+    const std::string_view kind = looks_like_text(start(), d_layout);
+    if (kind.starts_with("UTF-16"))
+        throw std::invalid_argument(
+            fmt::format("{} is UTF-16 text: save it as ASCII or UTF-8", d_file.name()));
+    if (!is_text(d_format) && !kind.empty())
+        throw std::invalid_argument(
+            fmt::format("{} looks like {}, but is being read as {}: give its format", d_file.name(),
+                        kind, name_of(d_format)));
+    if (is_text(d_format) && start().starts_with(utf8_mark))
+        d_begin += utf8_mark.size();
+    return true;
+}
+
+bool shot_reader::next_shot() {
+    switch (d_format) {
+    case shot_format::b8:
+        return next_b8();
+    case shot_format::r8:
+        return next_r8();
+    case shot_format::ptb64:
+        return next_ptb64();
+    default:
+        return next_line();
+    }
+}
+
+bool shot_reader::next_line() {
+    std::ranges::fill(d_row, 0);
+    for (std::string_view rest = unread(); !rest.empty(); rest = unread()) {
+        const std::string_view line = rest.substr(0, rest.find('\n'));
+        if (line.size() > longest_line(d_layout))
+            fail(fmt::format("its line is too long for {} bits", d_layout.width()));
+        if (line.size() == rest.size() && !d_drained)
+            break;
+        bool is_shot = false;
+        try {
+            is_shot = parse_shot_line(line, d_format, d_layout, d_row.data());
+        } catch (const std::invalid_argument& error) {
+            fail(error.what());
+        }
+        d_begin += std::min(rest.size(), line.size() + 1);
+        ++d_num_lines;
+        if (is_shot)
+            return true;
+    }
+    return false;
+}
+
+bool shot_reader::next_b8() {
+    if (unread().size() < d_row.size())
+        return false;
+    std::memcpy(d_row.data(), unread().data(), d_row.size());
+    d_begin += d_row.size();
+    return true;
+}
+
+bool shot_reader::next_r8() {
+    // Each byte counts zeros; all but 255 are followed by a one. A one just past the end closes the
+    // shot.
+    std::ranges::fill(d_row, 0);
+    size_t bit = 0;
+    size_t used = 0;
+    for (const char byte : unread()) {
+        const auto zeros = static_cast<uint8_t>(byte);
+        bit += zeros;
+        ++used;
+        if (bit > d_layout.width())
+            fail(
+                fmt::format("it has at least {} bits, but {} are expected", bit, d_layout.width()));
+        if (zeros == 255)
+            continue;
+        if (bit == d_layout.width()) {
+            d_begin += used;
+            return true;
+        }
+        gpu::flip_bit(d_row.data(), bit++);
+    }
+    return false;
+}
+
+bool shot_reader::next_ptb64() {
+    if (d_group_left == 0) {
+        const size_t group_bytes = d_layout.width() * sizeof(uint64_t);
+        if (unread().size() < group_bytes)
+            return false;
+        d_group.assign(ptb64_group * d_row.size(), 0);
+        for (size_t at = 0; at < group_bytes; ++at)
+            for (unsigned ones = static_cast<uint8_t>(unread()[at]); ones != 0; ones &= ones - 1)
+                gpu::flip_bit(&d_group[(at % 8 * 8 + std::countr_zero(ones)) * d_row.size()],
+                              at / 8);
+        d_begin += group_bytes;
+        d_group_left = ptb64_group;
+    }
+    std::memcpy(d_row.data(), &d_group[(ptb64_group - d_group_left--) * d_row.size()],
+                d_row.size());
+    return true;
+}
+
+void shot_reader::deliver(uint8_t* bits, uint8_t* appended) const {
+    const size_t whole_bytes = d_layout.num_bits / 8;
+    std::memcpy(bits, d_row.data(), whole_bytes);
+    if (whole_bytes < gpu::item_bytes(d_layout.num_bits))
+        bits[whole_bytes] = d_row[whole_bytes] & ((1U << (d_layout.num_bits % 8)) - 1);
+    if (appended == nullptr)
+        return;
+    std::memset(appended, 0, gpu::item_bytes(d_layout.num_appended));
+    for (size_t bit = 0; bit < d_layout.num_appended; ++bit)
+        if (gpu::get_bit(d_row.data(), d_layout.num_bits + bit))
+            gpu::flip_bit(appended, bit);
+}
+
+void shot_reader::fail(std::string_view cause) const {
+    throw std::invalid_argument(
+        fmt::format("{}, shot {}{}: {}", d_file.name(), d_num_shots + 1,
+                    is_text(d_format) ? fmt::format(" (line {})", d_num_lines + 1) : "", cause));
+}
+
+void shot_reader::fail_inside_shot() const {
+    const size_t left = unread().size();
+    size_t num_bits = d_format == shot_format::b8 ? 8 * left : left / sizeof(uint64_t);
+    if (d_format == shot_format::r8) {
+        num_bits = 0;
+        for (const char byte : unread())
+            num_bits += std::min(255, static_cast<uint8_t>(byte) + 1);
+    }
+    fail(fmt::format("the file ends inside it, after {} bits where {} are expected: it is cut "
+                     "short, or its shots have another width or format",
+                     num_bits, d_layout.width()));
+}
+
+} // namespace gr::qec

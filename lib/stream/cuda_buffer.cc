@@ -1,0 +1,390 @@
+#include "stream/cuda_buffer.h"
+
+#include <gnuradio/block_detail.h>
+#include <gnuradio/buffer_reader.h>
+#include <gnuradio/prefs.h>
+#include <gnuradio/top_block.h>
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <thread>
+
+namespace gr::qec::stream {
+namespace {
+
+/// GNU Radio's indices only count items here, modulo this. Addresses come from the item's number,
+/// so a ring's size need not be known when readers attach, nor be a multiple of the item size.
+constexpr unsigned index_period = 1U << 30;
+
+/// A writer gets a part of the ring at a time, so that writing, copying and reading overlap.
+constexpr int calls_per_ring = 4;
+
+thread_local bool this_thread_is_a_gpu_block = false;
+
+/// Blocks start in parallel, and rewire each other's buffers as they do.
+std::mutex wiring_mutex;
+
+const port_owner* owner_of(const block_sptr& block) {
+    return dynamic_cast<const port_owner*>(block.get());
+}
+
+place place_of(const block_sptr& block) {
+    return owner_of(block) != nullptr ? owner_of(block)->where() : nullptr;
+}
+
+size_t wish_of(const block_sptr& block) {
+    return owner_of(block) != nullptr ? owner_of(block)->ring_bytes() : 0;
+}
+
+/// On a GPU, room for tens of milliseconds of shots, so that a slow one stalls nothing.
+size_t default_ring_bytes(size_t item_bytes, bool touches_cuda) {
+    return touches_cuda ? std::clamp<size_t>(item_bytes << 19, 2 << 20, 64 << 20)
+                        : std::clamp<size_t>(item_bytes << 15, 256 << 10, 16 << 20);
+}
+
+unsigned distance(unsigned from, unsigned to) { return (to - from) % index_period; }
+
+/// GNU Radio limits a CPU block's calls to the stock buffer's size, and marks that limit as the
+/// user's. A limit in that range is taken to be GNU Radio's own, and raised to suit the new ring.
+void raise_call_limit(gr::block& writer, const block_sptr& reader, int stock_items,
+                      size_t item_bytes) {
+    const auto stock_bytes =
+        2 * static_cast<size_t>(gr::prefs::singleton()->get_long("DEFAULT", "buffer_size", 32768));
+    const int limit = writer.max_noutput_items();
+    if (limit < static_cast<int>(stock_bytes / item_bytes) || limit > stock_items)
+        return;
+    const size_t ring_bytes =
+        wish_of(reader) != 0
+            ? wish_of(reader)
+            : default_ring_bytes(item_bytes, place_of(reader) && place_of(reader)->is_cuda());
+    writer.set_max_noutput_items(static_cast<int>(
+        std::clamp<size_t>(ring_bytes / item_bytes / calls_per_ring, limit, index_period)));
+}
+
+class cuda_buffer_type final : public gr::buffer_type_base {
+public:
+    cuda_buffer_type() : buffer_type_base("gr::qec::cuda_buffer") {}
+
+    /// With `writer != owner` this replaces a CPU block's stock buffer, on a port that is not
+    /// named.
+    buffer_sptr make_buffer(int num_items, size_t item_bytes, uint64_t lcm, uint32_t multiple,
+                            block_sptr writer, block_sptr owner) const override {
+        std::vector<buffer_sptr> candidates;
+        if (writer != owner) {
+            for (int port = 0; port < writer->detail()->noutputs(); ++port)
+                candidates.push_back(writer->detail()->output(port));
+            raise_call_limit(*writer, owner, num_items, item_bytes);
+        }
+        return std::make_shared<cuda_buffer>(num_items, item_bytes, lcm, multiple, writer,
+                                             std::move(candidates));
+    }
+};
+
+const cuda_buffer_type the_type;
+
+int port_of(gr::block& writer, const gr::buffer* buffer) {
+    int port = 0;
+    while (writer.detail()->output(port).get() != buffer)
+        ++port;
+    return port;
+}
+
+} // namespace
+
+io_signature::sptr cuda_buffer::signature(const std::vector<int>& item_sizes, int num_required) {
+    // A replacement takes its type from the reader's output signature, so an empty one is typed
+    // too.
+    if (item_sizes.empty())
+        return io_signature::make(0, 0, 0, the_type);
+    return io_signature::makev(num_required, static_cast<int>(item_sizes.size()), item_sizes,
+                               gr_vector_buffer_type(item_sizes.size(), the_type));
+}
+
+cuda_buffer::cuda_buffer(int num_items, size_t item_bytes, uint64_t downstream_lcm,
+                         uint32_t downstream_multiple, const block_sptr& writer,
+                         std::vector<buffer_sptr> replaced_candidates)
+    : gr::buffer(buffer_mapping_type::double_mapped, num_items, item_bytes, downstream_lcm,
+                 downstream_multiple, writer),
+      d_replaced_candidates(std::move(replaced_candidates)), d_writer_place(place_of(writer)) {
+    d_bufsize = num_items;
+}
+
+cuda_buffer& cuda_buffer::of_input(gr::block& block, int port) {
+    return static_cast<cuda_buffer&>(*block.detail()->input(port)->buffer());
+}
+
+cuda_buffer& cuda_buffer::of_output(gr::block& block, int port) {
+    return static_cast<cuda_buffer&>(*block.detail()->output(port));
+}
+
+// --- Wiring
+// ---------------------------------------------------------------------------------------
+
+void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<graph_state>& graph) {
+    const std::lock_guard lock(wiring_mutex);
+    const block_detail_sptr ports = block.detail();
+    this_thread_is_a_gpu_block = place_of(cast_to_block_sptr(block.to_basic_block())) != nullptr;
+
+    std::vector<buffer_sptr> buffers;
+    for (int port = 0; port < ports->ninputs(); ++port) {
+        const buffer_sptr given = ports->input(port)->buffer();
+        // After unlock(), a block that was rewired has whatever buffer its new writer had.
+        if (this_thread_is_a_gpu_block && !std::dynamic_pointer_cast<cuda_buffer>(given)) {
+            const block_sptr writer = given->link();
+            const auto made = std::make_shared<cuda_buffer>(
+                given->bufsize(), given->get_sizeof_item(), given->get_downstream_lcm_nitems(),
+                given->get_max_reader_output_multiple(), writer, std::vector<buffer_sptr>{});
+            writer->detail()->set_output(port_of(*writer, given.get()), made);
+            made->take_readers_from(given);
+        }
+        buffers.push_back(ports->input(port)->buffer());
+    }
+    for (int port = 0; port < ports->noutputs(); ++port)
+        buffers.push_back(ports->output(port));
+
+    for (const buffer_sptr& buffer : buffers) {
+        auto* ours = dynamic_cast<cuda_buffer*>(buffer.get());
+        if (ours != nullptr && std::exchange(ours->d_graph, graph) != graph)
+            ours->make_edge();
+    }
+}
+
+void cuda_buffer::take_readers_from(const buffer_sptr& old) {
+    const buffer_sptr self = link()->detail()->output(port_of(*link(), this));
+    while (old->nreaders() > 0) {
+        const gr::buffer_reader* reader = old->reader(0);
+        const block_sptr block = reader->link();
+        int port = 0;
+        while (block->detail()->input(port).get() != reader)
+            ++port;
+        block->detail()->set_input(port,
+                                   buffer_add_reader(self, reader->items_available(), block,
+                                                     static_cast<int>(reader->sample_delay())));
+    }
+}
+
+/// GNU Radio replaces a CPU block's buffer once for each GPU reader, which strands the readers
+/// attached before. It also refuses readers of mixed kinds, by remembering a transfer type.
+void cuda_buffer::adopt_attached_readers() {
+    d_transfer_type = transfer_type::DEFAULT_INVALID;
+    const std::vector<buffer_sptr> candidates = std::exchange(d_replaced_candidates, {});
+    if (!candidates.empty())
+        take_readers_from(candidates.at(port_of(*link(), this)));
+}
+
+void cuda_buffer::make_edge() {
+    const block_sptr writer = link();
+    const int writer_items = std::max(writer->output_multiple(), writer->min_noutput_items());
+    const int port = port_of(*writer, this);
+    writer->expand_minmax_buffer(port);
+    double needed_items = std::max(2.0 * writer_items, 1.0 * writer->min_output_buffer(port));
+    std::vector<place> places;
+    size_t wished_bytes = 0;
+    bool touches_cuda = d_writer_place != nullptr && d_writer_place->is_cuda();
+    for (const gr::buffer_reader* reader : d_readers) {
+        const block_sptr block = reader->link();
+        const double call = std::ceil(block->output_multiple() / block->relative_rate());
+        needed_items = std::max(needed_items, 2 * (call + block->history() - 1));
+        wished_bytes = std::max(wished_bytes, wish_of(block));
+        places.push_back(place_of(block));
+        touches_cuda |= places.back() != nullptr && places.back()->is_cuda();
+    }
+    wished_bytes = wish_of(writer) != 0 ? wish_of(writer) : wished_bytes;
+    const size_t bytes =
+        std::max(wished_bytes != 0 ? wished_bytes : default_ring_bytes(d_sizeof_item, touches_cuda),
+                 static_cast<size_t>(needed_items) * d_sizeof_item);
+    if (bytes / d_sizeof_item > index_period / 2)
+        throw std::invalid_argument(fmt::format("a ring of {} bytes would hold more than {} items",
+                                                bytes, index_period / 2));
+
+    d_edge.reset();
+    d_num_published = d_offered_end = 0;
+    d_edge = std::make_unique<stream::edge>(d_sizeof_item, bytes, d_writer_place, places);
+    // The scheduler takes this for the capacity plus one, and so refuses a forecast beyond it.
+    d_bufsize = d_edge->capacity() + 1;
+    d_most_per_call = std::max(writer_items, static_cast<int>(d_edge->capacity() / calls_per_ring));
+}
+
+// --- The scheduler's hooks
+// ------------------------------------------------------------------------
+
+/// An exception from a hook would end one thread and leave the flowgraph hanging.
+template <class Action>
+void cuda_buffer::guarded(Action action) {
+    try {
+        action();
+    } catch (const std::exception&) {
+        d_graph->fail(link(), std::current_exception());
+    }
+}
+
+int64_t cuda_buffer::position_of(unsigned index) const {
+    const int64_t published = d_num_published;
+    return published - distance(index, static_cast<unsigned>(published));
+}
+
+int64_t cuda_buffer::read_position(gr::block& block, int port) {
+    return of_input(block, port).position_of(block.detail()->input(port)->get_read_index());
+}
+
+unsigned cuda_buffer::index_add(unsigned index, unsigned count) {
+    return (index + count) % index_period;
+}
+
+/// Called when a reader attaches, just after the transfer type is set, and for the items that a
+/// reader has available.
+unsigned cuda_buffer::index_sub(unsigned write_index, unsigned read_index) {
+    const unsigned count = distance(read_index, write_index);
+    if (d_transfer_type != transfer_type::DEFAULT_INVALID)
+        adopt_attached_readers();
+    else if (d_writer_place != nullptr && !this_thread_is_a_gpu_block &&
+             calling_reader() != nullptr)
+        return landing_soon(count);
+    return count;
+}
+
+/// Offers a CPU reader only what has landed and the download after it. Offered all that is
+/// announced, it would wait for the newest batch, and the GPU would run dry meanwhile.
+unsigned cuda_buffer::landing_soon(unsigned num_available) {
+    if (!d_edge || num_available == 0)
+        return num_available;
+    const auto announced = static_cast<int64_t>(d_abs_write_offset);
+    // A reader that did not take the last offer may need more, as may one at the end of the stream.
+    const bool offers_all = d_done || d_offer_is_untaken;
+    const int64_t end = offers_all ? announced : std::min(announced, d_edge->end_of_next_landing());
+    d_offered_end = std::max<int64_t>(d_offered_end, end);
+    const int64_t held_back = std::min<int64_t>(announced - d_offered_end, num_available);
+    if (held_back > 0) {
+        d_offer_is_untaken = true;
+        tpb_detail& scheduling = calling_reader()->detail()->d_tpb;
+        const gr::thread::scoped_lock lock(scheduling.mutex);
+        scheduling.input_changed = true;
+    }
+    return num_available - held_back;
+}
+
+block_sptr cuda_buffer::calling_reader() const {
+    for (const gr::buffer_reader* reader : d_readers)
+        if (block_sptr block = reader->link();
+            block->detail()->threaded &&
+            pthread_equal(block->detail()->thread, pthread_self()) != 0)
+            return block;
+    return nullptr;
+}
+
+int cuda_buffer::space_available() {
+    if (!d_edge)
+        return 0;
+    unsigned most_unread = 0;
+    uint64_t least_read = UINT64_MAX;
+    for (const gr::buffer_reader* reader : d_readers) {
+        most_unread = std::max(most_unread, distance(reader->get_read_index(), d_write_index));
+        least_read = std::min(least_read, reader->nitems_read());
+    }
+    if (!d_readers.empty() && least_read != d_last_min_items_read)
+        prune_tags(std::exchange(d_last_min_items_read, least_read));
+    return std::min(d_most_per_call, static_cast<int>(d_edge->capacity() - most_unread));
+}
+
+void* cuda_buffer::write_pointer() {
+    if (!d_edge)
+        return nullptr;
+    if (d_writer_place == nullptr) {
+        guarded([this] {
+            // unlock() has zeroed the counters, and no qec block is left here to begin the run.
+            if (d_abs_write_offset != static_cast<uint64_t>(d_num_published)) {
+                d_edge->keep_only_the_writers_ring();
+                d_num_published = static_cast<int64_t>(d_abs_write_offset);
+            }
+            d_edge->before_host_write({d_num_published, d_num_published + d_most_per_call});
+        });
+    }
+    return d_edge->address(d_writer_place, d_num_published);
+}
+
+void cuda_buffer::post_work(int num_items) {
+    const item_range items{d_num_published, d_num_published + num_items};
+    guarded([&] { d_edge->publish(items, d_written); });
+    d_num_published = items.end;
+}
+
+const void* cuda_buffer::_read_pointer(unsigned read_index) {
+    if (!d_edge || this_thread_is_a_gpu_block)
+        return nullptr;
+    const int64_t first = position_of(read_index);
+    if (d_writer_place != nullptr && calling_reader() != nullptr) {
+        d_offer_is_untaken = false;
+        guarded([&] { d_edge->before_host_read({first, d_offered_end}); });
+        if (d_graph->is_abandoned())
+            end_calling_reader();
+    }
+    return d_edge->address(nullptr, first);
+}
+
+/// The only way to keep a stock block from the items that it is about to be given.
+void cuda_buffer::end_calling_reader() {
+    const block_detail_sptr reader = calling_reader()->detail();
+    for (int port = 0; reader->input(port)->buffer().get() != this; ++port)
+        reader->input(port)->buffer()->decrement_active();
+    // After tb.stop() or tb.lock() its buffers must stay open for the next run.
+    if (d_graph->has_failed()) {
+        reader->set_done(true);
+        reader->d_tpb.notify_neighbors(reader.get());
+    }
+    throw boost::thread_interrupted();
+}
+
+// --- What blocks need to know about their graph
+// ---------------------------------------------------
+
+void end_without_work(gr::block& block) {
+    const std::lock_guard lock(wiring_mutex);
+    for (int port = 0; port < block.detail()->ninputs(); ++port)
+        block.detail()->input(port)->set_done(true);
+    for (int port = 0; port < block.detail()->noutputs(); ++port)
+        block.detail()->output(port)->set_done(true);
+}
+
+bool ran_to_its_end(gr::block& block) { return block.detail() && block.detail()->done(); }
+
+bool has_items_left(gr::block& block, int port, const std::function<bool()>& stop_waiting) {
+    const buffer_reader_sptr input = block.detail()->input(port);
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+        const bool writer_has_ended = ran_to_its_end(*input->buffer()->link());
+        const gr::thread::scoped_lock lock(*input->mutex());
+        if (input->buffer()->nitems_written() > input->nitems_read())
+            return true;
+        if (writer_has_ended || stop_waiting())
+            return false;
+    }
+}
+
+std::set<const gr::block*> connected_blocks(gr::block& block) {
+    std::set<const gr::block*> seen{&block};
+    std::vector<block_detail_sptr> open{block.detail()};
+    const auto visit = [&](const block_sptr& other) {
+        if (seen.insert(other.get()).second)
+            open.push_back(other->detail());
+    };
+    while (!open.empty()) {
+        const block_detail_sptr ports = open.back();
+        open.pop_back();
+        for (int port = 0; port < ports->ninputs(); ++port)
+            visit(ports->input(port)->buffer()->link());
+        for (int port = 0; port < ports->noutputs(); ++port)
+            for (size_t reader = 0; reader < ports->output(port)->nreaders(); ++reader)
+                visit(ports->output(port)->reader(reader)->link());
+    }
+    return seen;
+}
+
+bool is_member(gr::top_block& flowgraph, const gr::block& block) {
+    // A line for each edge: "alias:port->alias:port".
+    const std::string edges = "\n" + flowgraph.edge_list() + "\n" + flowgraph.msg_edge_list();
+    return edges.find("\n" + block.alias() + ":") != std::string::npos ||
+           edges.find("->" + block.alias() + ":") != std::string::npos;
+}
+
+} // namespace gr::qec::stream

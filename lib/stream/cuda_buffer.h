@@ -1,0 +1,102 @@
+#pragma once
+
+#include "stream/edge.h"
+#include "stream/graph_state.h"
+
+#include <gnuradio/block.h>
+#include <gnuradio/buffer.h>
+#include <gnuradio/io_signature.h>
+
+// All that relies on how GNU Radio's runtime works inside is in cuda_buffer.cc.
+// docs/architecture.md lists those behaviours, and tests/stream/ checks each.
+
+namespace gr::qec::stream {
+
+/// What a buffer asks of the blocks on its edge. A block that is not one is a plain CPU block.
+class port_owner {
+public:
+    virtual ~port_owner() = default;
+    virtual place where() const = 0;
+    /// 0 leaves the choice to others.
+    virtual size_t ring_bytes() const = 0;
+};
+
+/// An `edge` behind GNU Radio's buffer interface, for any mix of CPU and GPU readers.
+///
+/// CPU blocks are synchronised in the hooks that the scheduler calls. GPU blocks go through
+/// gpu_block, which knows the range of each call.
+class cuda_buffer final : public gr::buffer {
+public:
+    /// Ports of these sizes that use this buffer, of which the first `num_required` must be
+    /// connected.
+    static io_signature::sptr signature(const std::vector<int>& item_sizes, int num_required);
+
+    /// For start(), on the block's own thread: gives each of its edges fresh rings, once a run.
+    static void begin_run(gr::block& block, const std::shared_ptr<graph_state>& graph);
+
+    static cuda_buffer& of_input(gr::block& block, int port);
+    static cuda_buffer& of_output(gr::block& block, int port);
+
+    cuda_buffer(int num_items, size_t item_bytes, uint64_t downstream_lcm,
+                uint32_t downstream_multiple, const block_sptr& writer,
+                std::vector<buffer_sptr> replaced_candidates);
+
+    stream::edge& edge() { return *d_edge; }
+
+    /// The number of the first item that this input is offered, its history included.
+    static int64_t read_position(gr::block& block, int port);
+    int64_t write_position() const { return d_num_published; }
+
+    /// For a GPU writer, before it produces: the event after which those items are ready.
+    void set_written(gpu::event_ptr written) { d_written = std::move(written); }
+
+    int space_available() override;
+    void* write_pointer() override;
+    const void* _read_pointer(unsigned read_index) override;
+    void post_work(int num_items) override;
+    void on_lock(gr::thread::scoped_lock& /*lock*/) override {}
+    void on_unlock() override {}
+
+private:
+    unsigned index_add(unsigned index, unsigned count) override;
+    unsigned index_sub(unsigned write_index, unsigned read_index) override;
+
+    void take_readers_from(const buffer_sptr& old);
+    void adopt_attached_readers();
+    void make_edge();
+    int64_t position_of(unsigned index) const;
+    unsigned landing_soon(unsigned num_available);
+    template <class Action>
+    void guarded(Action action);
+    block_sptr calling_reader() const;
+    [[noreturn]] void end_calling_reader();
+
+    std::vector<buffer_sptr> d_replaced_candidates;
+    const place d_writer_place;
+    std::shared_ptr<graph_state> d_graph;
+    std::unique_ptr<stream::edge> d_edge;
+    int d_most_per_call = 0;
+
+    std::atomic<int64_t> d_num_published{0};
+    gpu::event_ptr d_written;
+
+    /// CPU readers have been offered the items before this, and wait for those.
+    std::atomic<int64_t> d_offered_end{0};
+    std::atomic<bool> d_offer_is_untaken{false};
+};
+
+/// Makes a block that will never be called end at once, and its neighbours after it.
+void end_without_work(gr::block& block);
+
+/// Whether the block reached the end of its streams, rather than being stopped.
+bool ran_to_its_end(gr::block& block);
+
+/// For stop(): whether this input holds, or is about to get, items that the block never took.
+bool has_items_left(gr::block& block, int port, const std::function<bool()>& stop_waiting);
+
+/// The blocks that streams connect to this one, and itself.
+std::set<const gr::block*> connected_blocks(gr::block& block);
+
+bool is_member(gr::top_block& flowgraph, const gr::block& block);
+
+} // namespace gr::qec::stream

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <gnuradio/qec/api.h>
+#include <gnuradio/runtime_types.h>
+
+#include <atomic>
+#include <exception>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <set>
+#include <string>
+
+namespace gr::qec::stream {
+
+/// What the qec blocks of one run of one flowgraph share, since a block cannot reach its top block.
+class graph_state {
+public:
+    /// For check_topology(). GNU Radio checks all of a flowgraph's blocks on one thread and then
+    /// starts them, so the blocks that ask on this thread until close() belong together.
+    static std::shared_ptr<graph_state> forming();
+    void close() { d_is_closed = true; }
+
+    /// Logs and keeps the first error, and tells the graph's blocks to end. The blocks in
+    /// `draining` go on to the end of their input; if there are none, work in flight is abandoned.
+    void fail(const block_sptr& culprit, const std::exception_ptr& error,
+              std::set<const gr::block*> draining = {});
+    bool has_failed() const { return d_has_failed; }
+    bool should_end(const gr::block* member) const;
+
+    /// Work that was announced may never be done, so no CPU block may read what a GPU block writes.
+    void abandon() { d_is_abandoned = true; }
+    bool is_abandoned() const { return d_is_abandoned; }
+
+    /// Lets blocks find that they want the same thing, such as a file.
+    void claim(const std::string& resource, gr::block& claimant);
+    size_t num_claims(const std::string& resource) const;
+
+private:
+    std::atomic<bool> d_is_closed{false};
+    std::atomic<bool> d_has_failed{false};
+    std::atomic<bool> d_is_abandoned{false};
+    mutable std::mutex d_mutex;
+    std::set<const gr::block*> d_draining;
+    std::map<std::string, std::map<long, std::weak_ptr<gr::block>>> d_claims;
+};
+
+/// Throws the kept error of this flowgraph, if there is one, and forgets it.
+QEC_API void rethrow_failure(const top_block_sptr& flowgraph);
+
+} // namespace gr::qec::stream

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <gnuradio/qec/decode/parameters.h>
+
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
+
+namespace gr::qec::bindings {
+
+namespace py = pybind11;
+using namespace pybind11::literals;
+
+/// For calls that may take long.
+using unlocked = py::call_guard<py::gil_scoped_release>;
+
+void bind_model(py::module_& module);
+void bind_blocks(py::module_& module);
+
+/// Takes numbers, text and arrays of any shape. None leaves a parameter at its default.
+parameter_map to_parameters(const py::dict& given);
+
+} // namespace gr::qec::bindings

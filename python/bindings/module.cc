@@ -1,0 +1,106 @@
+#include "bindings.h"
+
+#include "decode/bare_run.h"
+#include "decode/decoder.h"
+#include "stream/graph_state.h"
+
+#include <gnuradio/top_block.h>
+#include <pybind11/numpy.h>
+
+namespace gr::qec::bindings {
+namespace {
+
+parameter_value to_parameter(const py::handle& value) {
+    if (py::isinstance<py::str>(value))
+        return value.cast<std::string>();
+    const py::array array = py::array::ensure(value);
+    const char kind = array ? array.dtype().kind() : 'O';
+    if (kind != 'b' && kind != 'i' && kind != 'f' && (kind != 'u' || array.itemsize() == 8))
+        return py::repr(value)
+            .cast<std::string>(); // which the decoder refuses, naming what it takes
+    if (array.ndim() > 0) {
+        const auto numbers = py::array_t<double, py::array::c_style | py::array::forcecast>(array);
+        return std::vector<double>(numbers.data(), numbers.data() + numbers.size());
+    }
+    const py::object number = array.attr("item")();
+    if (kind == 'b')
+        return number.cast<bool>();
+    if (kind == 'f')
+        return number.cast<double>();
+    return number.cast<int64_t>();
+}
+
+py::list describe_devices() {
+    std::vector<std::string> names;
+    names.reserve(gpu::cuda_devices().count + 1);
+    for (int index = 0; index < gpu::cuda_devices().count; ++index)
+        names.push_back("cuda:" + std::to_string(index));
+    names.emplace_back("host");
+    py::list devices;
+    for (const std::string& name : names) {
+        const gpu::device_properties& about = gpu::open_device(name).properties();
+        devices.append(py::dict("name"_a = name, "description"_a = about.description,
+                                "processors"_a = about.num_processors,
+                                "memory_bytes"_a = about.memory_bytes));
+    }
+    return devices;
+}
+
+py::list describe_decoders() {
+    py::list decoders;
+    for (const decode::factory& kind : decode::factories()) {
+        py::list parameters;
+        for (const decode::parameter_spec& spec : kind.parameters)
+            parameters.append(py::dict("name"_a = spec.name, "default"_a = spec.default_value,
+                                       "choices"_a = spec.choices, "help"_a = spec.help));
+        decoders.append(py::dict("name"_a = kind.name, "summary"_a = kind.summary,
+                                 "parameters"_a = parameters));
+    }
+    return decoders;
+}
+
+py::tuple run_bare(const model& source, const std::string& name, const py::dict& parameters,
+                   const std::string& device, const py::array_t<uint8_t, py::array::c_style>& shots,
+                   size_t num_copies) {
+    const parameter_map converted = to_parameters(parameters);
+    const std::span<const uint8_t> bytes(shots.data(), shots.size());
+    decode::bare_result result;
+    {
+        const py::gil_scoped_release release;
+        result = decode::run_bare(source, name, converted, device, bytes, num_copies);
+    }
+    const auto as_array = [](const std::vector<uint8_t>& values) {
+        return py::array_t<uint8_t>(std::ssize(values), values.data());
+    };
+    return py::make_tuple(result.seconds, as_array(result.observables), as_array(result.status));
+}
+
+} // namespace
+
+parameter_map to_parameters(const py::dict& given) {
+    parameter_map parameters;
+    for (const auto& [name, value] : given)
+        if (!value.is_none())
+            parameters[name.cast<std::string>()] = to_parameter(value);
+    return parameters;
+}
+
+} // namespace gr::qec::bindings
+
+PYBIND11_MODULE(qec_python, module) {
+    using namespace gr::qec;
+    pybind11::module_::import("gnuradio.gr");
+    bindings::bind_model(module);
+    bindings::bind_blocks(module);
+
+    // For the package's own use.
+    module.attr("version") = QEC_VERSION;
+    module.attr("built_with_cuda") = gpu::with_cuda;
+    module.def("why_no_gpu", [] { return gpu::cuda_devices().why_none; });
+    module.def("device_name",
+               [](const std::string& device) { return gpu::open_device(device).name(); });
+    module.def("devices", &bindings::describe_devices);
+    module.def("decoders", &bindings::describe_decoders);
+    module.def("run_bare", &bindings::run_bare);
+    module.def("rethrow_failure", &stream::rethrow_failure);
+}

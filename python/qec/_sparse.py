@@ -1,0 +1,25 @@
+"""Binary matrices from SciPy and NumPy."""
+
+from typing import Any
+
+import numpy as np
+
+
+def rows_of(matrix: Any) -> tuple[list[list[int]], int]:
+    """The columns of each row's ones, and the number of columns."""
+    if hasattr(matrix, "tocsr"):
+        rows = matrix.tocsr()
+        values = rows.data
+        bounds = zip(rows.indptr[:-1], rows.indptr[1:], strict=True)
+        ones = [rows.indices[a:b][values[a:b] != 0].tolist() for a, b in bounds]
+    elif isinstance(matrix, np.ndarray) and matrix.ndim == 2:
+        values = matrix
+        ones = [np.flatnonzero(row).tolist() for row in np.asarray(matrix)]
+    else:
+        raise TypeError(
+            "expected a qec.circuit, a SciPy or 2-D NumPy matrix, or lists of indices followed by "
+            f"num_measurements, not a {type(matrix).__name__}"
+        )
+    if not np.isin(values, (0, 1)).all():
+        raise ValueError("the matrix may hold only 0 and 1")
+    return ones, matrix.shape[1]

@@ -1,0 +1,62 @@
+"""Arguments that several commands take."""
+
+import argparse
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from .. import circuit
+
+BUILTIN_CODES = ("surface", "repetition", "color", "bb72", "bb144", "bb288")
+
+
+def whole_number(least: int, bits: int = 64) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        try:
+            if least <= int(text) < 2**bits:
+                return int(text)
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not a whole number from {least} to 2^{bits} - 1"
+        )
+
+    return parse
+
+
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--device", default="auto", help="auto (default), cuda, cuda:N or host")
+
+
+def settings_of(pairs: Iterable[str], where: str) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    for pair in pairs:
+        key, equals, value = (part.strip() for part in pair.partition("="))
+        if not key or not equals:
+            raise ValueError(f"{where} takes KEY=VALUE, not '{pair}'")
+        if settings.setdefault(key, value) != value:
+            raise ValueError(f"{where} gives {key} twice: '{settings[key]}' and '{value}'")
+    return settings
+
+
+def load_circuit(spec: str) -> circuit:
+    """A file, or a built-in circuit such as `surface:distance=7,p=0.002`."""
+    code, _, rest = spec.partition(":")
+    if os.path.exists(spec) or code not in BUILTIN_CODES:
+        return circuit.from_file(spec)
+    count = whole_number(1, bits=32)
+    types: dict[str, Callable[[str], Any]] = {
+        "distance": count,
+        "rounds": count,
+        "p": float,
+        "basis": str,
+    }
+    options = {}
+    for key, text in settings_of(filter(None, rest.split(",")), "--circuit").items():
+        if key not in types:
+            raise ValueError(f"a built-in circuit has no '{key}'; it takes {', '.join(types)}")
+        try:
+            options[key] = types[key](text)
+        except (ValueError, argparse.ArgumentTypeError) as error:
+            raise ValueError(f"--circuit: bad {key}: {error}") from None
+    return circuit.builtin(code, **options)
