@@ -1,0 +1,76 @@
+"""Small flowgraphs that take and return NumPy arrays, with a row of 0s and 1s for each shot."""
+
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+from gnuradio import gr, qec
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def pack(bits):
+    packed = np.packbits(np.asarray(bits, np.uint8), axis=1, bitorder="little")
+    return packed if packed.shape[1] else np.zeros((len(packed), 1), np.uint8)
+
+
+def unpack(packed, width):
+    return np.unpackbits(packed, axis=1, count=width, bitorder="little")
+
+
+def run_block(block, inputs=(), num_outputs=1):
+    """Feeds `block` arrays of items, and returns its first outputs as arrays of bytes."""
+    flowgraph = gr.top_block()
+    sizes = [block.output_signature().sizeof_stream_item(port) for port in range(num_outputs)]
+    with tempfile.TemporaryDirectory() as folder:
+        for port, items in enumerate(inputs):
+            items.tofile(path := Path(folder, f"in{port}"))
+            flowgraph.connect(qec.shot_file_source(path, 8 * items.shape[1]), (block, port))
+        paths = [Path(folder, f"out{port}") for port in range(num_outputs)]
+        for port, (path, size) in enumerate(zip(paths, sizes, strict=True)):
+            flowgraph.connect((block, port), qec.shot_file_sink(path, 8 * size, format="b8"))
+        qec.run(flowgraph)
+        return [
+            np.fromfile(path, np.uint8).reshape(-1, size)
+            for path, size in zip(paths, sizes, strict=True)
+        ]
+
+
+def sample(model, num_shots, seed=1, device="auto"):
+    """Detectors and true observables."""
+    sampler = qec.model_sampler(model, num_shots=num_shots, seed=seed, device=device)
+    detectors, truth = run_block(sampler, num_outputs=2)
+    return unpack(detectors, model.num_detectors), unpack(truth, model.num_observables)
+
+
+def decode(model, shots, name="auto", **options):
+    """`model` may be text. The result has observables, status, weight and Relay-BP's iterations."""
+    if isinstance(model, str):
+        model = qec.model.from_dem_text(model)
+    outputs = ["observables", "status", "weight"] + ["iterations"] * (name == "relay_bp")
+    decoder = qec.decoder(model, name, outputs=outputs, **options)
+    observables, status, weight, *iterations = run_block(decoder, [pack(shots)], len(outputs))
+    return SimpleNamespace(
+        observables=unpack(observables, model.num_observables),
+        status=status[:, 0],
+        weight=weight.view(np.float64)[:, 0],
+        iterations=iterations[0].view(np.uint32)[:, 0] if iterations else None,
+        method=decoder.method(),
+    )
+
+
+def gr_qec(*arguments, stdin=b"", **options):
+    """Runs the command. Its stdout is bytes, and its stderr text."""
+    command = ["gr-qec", *map(str, arguments)]
+    done = subprocess.run(command, input=stdin, capture_output=True, timeout=240, **options)
+    done.stderr = done.stderr.decode()
+    return done
+
+
+def decode_summary(*arguments):
+    done = gr_qec("decode", "--json", "--out", "/dev/null", *arguments)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stderr)
