@@ -1,0 +1,126 @@
+"""`gr-qec info` and `gr-qec bench`, run as processes."""
+
+import json
+import re
+
+import pytest
+import stim
+from gnuradio import qec
+
+from support import gr_qec
+
+
+def output_of(*arguments):
+    done = gr_qec(*arguments)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.decode()
+
+
+@pytest.fixture(scope="module")
+def facts():
+    return json.loads(output_of("info", "--json"))
+
+
+@pytest.fixture(scope="module")
+def bench(tmp_path_factory):
+    """The arguments of a short run on a model noisy enough to fail often."""
+    circuit = stim.Circuit.generated(
+        "repetition_code:memory",
+        distance=3,
+        rounds=2,
+        before_round_data_depolarization=0.2,
+        before_measure_flip_probability=0.07,
+    )
+    path = tmp_path_factory.mktemp("bench") / "small.dem"
+    circuit.detector_error_model().to_file(path)
+    return ["bench", "--seconds", 0.05, "--device", "host", "--dem", path]
+
+
+@pytest.fixture(scope="module")
+def report(bench):
+    return json.loads(output_of(*bench, "--json"))
+
+
+def test_the_versions_agree(facts):
+    assert facts["version"] == qec.__version__
+    assert output_of("--version") == f"gr-qec {qec.__version__}\n"
+
+
+def test_info_lists_the_devices_and_says_why_there_is_no_gpu(facts):
+    names = [device["name"] for device in facts["devices"]]
+    assert names[-1] == "host"
+    assert facts["auto"] == names[0]
+    assert bool(facts["why_no_gpu"]) == (names == ["host"])
+
+
+def test_info_as_text_holds_what_the_json_holds(facts):
+    text = output_of("info")
+    assert [decoder["name"] for decoder in facts["decoders"]] == ["pymatching", "relay_bp"]
+    expected = [facts["gnuradio"], facts["why_no_gpu"] or "cuda:0", *facts["circuits"]]
+    for decoder in facts["decoders"]:
+        expected += [decoder["summary"], *(each["help"] for each in decoder["parameters"])]
+    assert [phrase for phrase in expected if phrase not in text] == []
+
+
+@pytest.mark.parametrize("decoder", ["pymatching", "relay_bp"])
+def test_the_defaults_that_info_prints_can_be_passed_back(decoder):
+    section = output_of("info").split(f"\n{decoder}: ")[1].split("\n\n")[0]
+    defaults = [f"--decoder_arg={pair}" for pair in re.findall(r"^  (\w+=\S+)", section, re.M)]
+    assert len(defaults) >= 2
+    run = ["decode", "--circuit", "repetition:p=0.05", "--shots", 200, "--seed", 1]
+    run += ["--decoder", decoder]
+    assert output_of(*run, *defaults) == output_of(*run)
+
+
+def test_bench_reports_each_case_with_consistent_rows(report):
+    assert [device["name"] for device in report["hardware"]] == ["host"]
+    assert [case["name"] for case in report["cases"]] == ["relay_bp", "pymatching"]
+    for case in report["cases"]:
+        assert case["model"].endswith("small.dem")
+        ours = case["rows"][0]
+        for row in case["rows"]:
+            assert row["seconds"] >= 0.05
+            assert row["shots"] % row["distinct_shots"] == 0
+            assert row["shots_per_second"] == pytest.approx(row["shots"] / row["seconds"])
+            ratio = ours["shots_per_second"] / row["shots_per_second"]
+            assert row["ours_over_this"] == pytest.approx(ratio)
+
+
+@pytest.mark.parametrize(("case", "other"), [(0, "floor"), (1, "PyMatching")])
+def test_bench_compares_on_the_same_shots_with_the_same_failures(report, case, other):
+    ours, theirs = report["cases"][case]["rows"]
+    assert ours["what"].startswith("gr-qec")
+    assert theirs["what"].startswith(other)
+    for key in ("distinct_shots", "failures", "gave_up"):
+        assert ours[key] == theirs[key], key
+    assert 0 < ours["failures"] < ours["distinct_shots"] / 2
+
+
+def test_bench_prints_a_table_of_the_chosen_case_only(bench):
+    text = output_of(*bench, "relay_bp")
+    assert re.search(r"Shots a second +Ours / this +Seconds +Failures +Given up +In shots", text)
+    assert re.search(r"gr-qec flowgraph on host.* [\d,]+ +1\.00 ", text)
+    assert "floor" in text
+    assert "pymatching" not in text.lower()
+
+
+def test_bench_without_a_case_measures_what_can_decode_the_model(bench, tmp_path):
+    (path := tmp_path / "hyper.dem").write_text("error(0.1) D0 D1 D2 L0\n")
+    report = json.loads(output_of(*bench, "--dem", path, "--json"))
+    assert [case["name"] for case in report["cases"] if case["rows"]] == ["relay_bp"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("", "required"),
+        ("bench magic", "'magic': use relay_bp, pymatching"),
+        ("bench --seconds 0", "not a time above 0"),
+        ("bench --seconds nan", "not a time above 0"),
+        ("bench --dem /dev/null", "needs detectors and observables"),
+    ],
+)
+def test_bad_usage_exits_2_with_the_cause(arguments, message):
+    done = gr_qec(*arguments.split())
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert message in done.stderr
