@@ -13,9 +13,10 @@ namespace {
 
 io_signature::sptr inputs_of(size_t num_observables, const error_counter_options& options) {
     limits::observables.check(num_observables, "the error counter");
-    std::vector<int> sizes(options.with_truth ? 2 : 0, port_size(num_observables));
+    std::vector<int> sizes((options.with_truth ? 2 : 0) + (options.with_status ? 1 : 0),
+                           port_size(num_observables));
     if (options.with_status)
-        sizes.push_back(sizeof(shot_status));
+        sizes.back() = sizeof(shot_status);
     if (sizes.empty())
         throw std::invalid_argument("an error counter needs the truth, the status or both");
     const auto count = static_cast<int>(sizes.size());

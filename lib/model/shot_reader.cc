@@ -17,6 +17,19 @@ namespace {
 constexpr size_t chunk_bytes = 1 << 18;
 constexpr size_t inspected_bytes = 256;
 
+/// Files that people hold shots in, and that would read as noise.
+std::string_view container_of(std::string_view start) {
+    if (start.starts_with("\x93NUMPY"))
+        return "a NumPy array (save the packed bits with tofile)";
+    if (start.starts_with("PK\x03\x04"))
+        return "a zip or npz archive";
+    // Short enough to be shots by chance, so the flags and the system's code must fit as well.
+    if (start.size() >= 18 && start.starts_with("\x1f\x8b\x08") && (start[3] & ~8) == 0 &&
+        (start[9] == 3 || start[9] == '\xff'))
+        return "compressed with gzip (pipe it through zcat)";
+    return {};
+}
+
 } // namespace
 
 shot_reader::shot_reader(const std::string& path, shot_format format, const shot_layout& layout)
@@ -82,6 +95,10 @@ bool shot_reader::read_more(const stop_check& stop) {
 }
 
 bool shot_reader::inspect_start(const stop_check& stop) {
+    // Run lengths often spell text. Real text overruns a shot, which is a fault of its own.
+    d_inspected = d_format == shot_format::r8;
+    if (d_inspected)
+        return true;
     const auto start = [this] { return unread().substr(0, inspected_bytes); };
     const auto is_undecided = [&] {
         return is_text(d_format) ? utf8_mark.starts_with(start()) || start() == "\xff"
@@ -92,7 +109,17 @@ bool shot_reader::inspect_start(const stop_check& stop) {
             return false;
     d_inspected = true;
 
-    const std::string_view kind = looks_like_text(start(), d_layout);
+    if (const std::string_view container = container_of(start()); !container.empty())
+        throw std::invalid_argument(
+            fmt::format("{} is {}, not a shot file", d_file.name(), container));
+    refuse_text();
+    if (is_text(d_format) && start().starts_with(utf8_mark))
+        d_begin += utf8_mark.size();
+    return true;
+}
+
+void shot_reader::refuse_text() const {
+    const std::string_view kind = looks_like_text(unread().substr(0, inspected_bytes), d_layout);
     if (kind.starts_with("UTF-16"))
         throw std::invalid_argument(
             fmt::format("{} is UTF-16 text: save it as ASCII or UTF-8", d_file.name()));
@@ -100,9 +127,6 @@ bool shot_reader::inspect_start(const stop_check& stop) {
         throw std::invalid_argument(
             fmt::format("{} looks like {}, but is being read as {}: give its format", d_file.name(),
                         kind, name_of(d_format)));
-    if (is_text(d_format) && start().starts_with(utf8_mark))
-        d_begin += utf8_mark.size();
-    return true;
 }
 
 bool shot_reader::next_shot() {
@@ -158,6 +182,8 @@ bool shot_reader::next_r8() {
         const auto zeros = static_cast<uint8_t>(byte);
         bit += zeros;
         ++used;
+        if (bit > d_layout.width() && d_num_shots == 0)
+            refuse_text();
         if (bit > d_layout.width())
             fail(
                 fmt::format("it has at least {} bits, but {} are expected", bit, d_layout.width()));

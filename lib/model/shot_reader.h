@@ -31,6 +31,7 @@ private:
     std::string_view unread() const { return {d_buffer.data() + d_begin, d_end - d_begin}; }
     bool read_more(const stop_check& stop);
     bool inspect_start(const stop_check& stop);
+    void refuse_text() const;
 
     // Each moves the next shot into d_row, or returns false if the buffer does not hold all of it.
     bool next_shot();

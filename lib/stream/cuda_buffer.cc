@@ -382,9 +382,10 @@ std::set<const gr::block*> connected_blocks(gr::block& block) {
 
 bool is_member(gr::top_block& flowgraph, const gr::block& block) {
     // A line for each edge: "alias:port->alias:port".
-    const std::string edges = "\n" + flowgraph.edge_list() + "\n" + flowgraph.msg_edge_list();
-    return edges.find("\n" + block.alias() + ":") != std::string::npos ||
-           edges.find("->" + block.alias() + ":") != std::string::npos;
+    const std::string edges =
+        fmt::format("\n{}\n{}", flowgraph.edge_list(), flowgraph.msg_edge_list());
+    return edges.find(fmt::format("\n{}:", block.alias())) != std::string::npos ||
+           edges.find(fmt::format("->{}:", block.alias())) != std::string::npos;
 }
 
 } // namespace gr::qec::stream

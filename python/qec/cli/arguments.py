@@ -42,8 +42,13 @@ def settings_of(pairs: Iterable[str], where: str) -> dict[str, str]:
 def load_circuit(spec: str) -> circuit:
     """A file, or a built-in circuit such as `surface:distance=7,p=0.002`."""
     code, _, rest = spec.partition(":")
-    if os.path.exists(spec) or code not in BUILTIN_CODES:
+    if spec == "-" or os.path.exists(spec):
         return circuit.from_file(spec)
+    if code not in BUILTIN_CODES:
+        raise ValueError(
+            f"cannot read '{spec}': No such file, and the built-in circuits are "
+            + ", ".join(BUILTIN_CODES)
+        )
     count = whole_number(1, bits=32)
     types: dict[str, Callable[[str], Any]] = {
         "distance": count,

@@ -91,6 +91,9 @@ def check_files(args: argparse.Namespace) -> None:
     if not is_sampling(args):
         inputs["--in"] = args.shots_in or "-"
     outputs = {"--out": args.out, "--status_out": args.status_out}
+    for flag, path in (inputs | outputs | {"--in": args.shots_in}).items():
+        if path == "":
+            raise ValueError(f"{flag} is empty")
     for paths, stream in ((inputs, "input"), (outputs, "output")):
         if len(flags := [flag for flag, path in paths.items() if path == "-"]) > 1:
             raise ValueError(f"{' and '.join(flags)} cannot share standard {stream}")
@@ -143,6 +146,8 @@ def sampled_shots(args: argparse.Namespace, model: qec.model, circuit: qec.circu
 def file_shots(args: argparse.Namespace, model: qec.model) -> Shots:
     path = args.shots_in or "-"
     appended = model.num_observables if args.in_includes_appended_observables else 0
+    if model.num_detectors + appended == 0:
+        raise ValueError("the model has no detectors, and shots of 0 bits cannot be read")
     source = qec.shot_file_source(
         path,
         model.num_detectors,

@@ -77,11 +77,17 @@ def run(args: argparse.Namespace) -> None:
         if name not in CASES:
             raise ValueError(f"unknown case '{name}': use {', '.join(CASES)}")
     setting = Setting(native.device_name(args.device), args.seconds, args.seed, args.dem)
-    cases = []
+    cases: list[dict[str, Any]] = []
     for name in args.cases or CASES:
         if not args.json:
             print(f"measuring {name} ...", file=sys.stderr)
-        result = CASES[name](setting)
+        try:
+            result = CASES[name](setting)
+        except ValueError as refusal:
+            if args.cases or not cases:
+                raise
+            cases[-1]["notes"].append(f"{name} was not run: {refusal}")
+            continue
         rows = [row_of(each, result.measurements[0]) for each in result.measurements]
         cases.append({"name": name, "model": result.model, "rows": rows, "notes": result.notes})
     hardware = [each for each in native.devices() if each["name"] in (setting.device, "host")]

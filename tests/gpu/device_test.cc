@@ -1,0 +1,58 @@
+#include "gpu/parallel.h"
+#include "gpu/random.h"
+#include "on_each_device.h"
+
+namespace gr::qec::test {
+namespace {
+
+QEC_ON_EACH_DEVICE(back_end);
+
+TEST_P(back_end, a_ring_starts_zeroed_and_wraps_around) {
+    const size_t bytes = device().properties().granule;
+    const gpu::memory ring = device().allocate_ring(bytes);
+    const std::vector<uint8_t> written{1, 2, 3, 4};
+    std::vector<uint8_t> start(4, 9);
+    const auto queue = device().make_queue();
+    queue->copy(ring.get() + bytes - 2, written.data(), written.size());
+    queue->copy(start.data(), ring.get(), start.size());
+    queue->finish();
+    EXPECT_EQ(start, (std::vector<uint8_t>{3, 4, 0, 0}));
+}
+
+TEST_P(back_end, too_much_memory_is_an_error_that_gives_the_size) {
+    try {
+        device().allocate(size_t{1} << 50);
+        FAIL();
+    } catch (const std::runtime_error& error) {
+        EXPECT_NE(std::string(error.what()).find("1125899906842624 bytes"), std::string::npos);
+    }
+    EXPECT_NO_THROW(device().allocate(1));
+}
+
+TEST(placement, refuses_what_is_not_there) {
+    for (const char* name : {"", "gpu", "cuda:", "cuda:-1", "cuda:0x", "cuda:999"})
+        EXPECT_THROW(gpu::open_device(name), std::invalid_argument) << name;
+    EXPECT_EQ(gpu::open_device("auto").name(), gpu::cuda_devices().count > 0 ? "cuda:0" : "host");
+}
+
+TEST(parallel_for, visits_each_index_once_and_passes_errors_on) {
+    std::vector<int> visits(1001);
+    gpu::parallel_for(visits.size(), 7, 5, [&](size_t, size_t index) { ++visits[index]; });
+    EXPECT_EQ(visits, std::vector<int>(1001, 1));
+    EXPECT_THROW(gpu::parallel_for(100, 1, 4,
+                                   [](size_t, size_t index) {
+                                       if (index == 50)
+                                           throw std::domain_error("one index");
+                                   }),
+                 std::domain_error);
+}
+
+TEST(random_bits, are_philox_so_that_seeds_keep_their_meaning) {
+    // Random123's known answer for a zero key and counter.
+    const gpu::random_pair bits = gpu::random_bits(0, 0, 0, 0);
+    EXPECT_EQ(bits.first, 0x6627'e8d5'e169'c58d);
+    EXPECT_EQ(bits.second, 0xbc57'ac4c'9b00'dbd8);
+}
+
+} // namespace
+} // namespace gr::qec::test

@@ -1,0 +1,118 @@
+import numpy as np
+import pytest
+import stim
+from gnuradio import qec
+
+
+def errors_of(dem):
+    """For each set of detectors: the probability, and the observables as a mask."""
+    errors = {}
+    for error in dem.flattened():
+        if error.type == "error":
+            targets = error.targets_copy()
+            detectors = tuple(t.val for t in targets if t.is_relative_detector_id())
+            mask = sum(1 << t.val for t in targets if t.is_logical_observable_id())
+            p, q = error.args_copy()[0], errors.get(detectors, (0, mask))[0]
+            errors[detectors] = (p * (1 - q) + q * (1 - p), mask)
+    return errors
+
+
+def rank(rows):
+    basis = []
+    for row in rows:
+        for known in basis:
+            row = min(row, row ^ known)
+        if row:
+            basis.append(row)
+    return len(basis)
+
+
+@pytest.mark.parametrize(
+    ("code", "p", "file"),
+    [
+        ("bb72", 0.003, "bb_72_12_6_memory_Z_p0.003"),
+        ("bb144", 0.001, "bb_144_12_12_memory_Z_p0.001"),
+        ("bb288", 0.002, "bb_288_12_18_memory_Z_p0.002"),
+    ],
+)
+def test_bicycle_circuits_have_the_errors_of_ibms(data, code, p, file):
+    ours = errors_of(stim.Circuit(qec.circuit.builtin(code, p=p).text()).detector_error_model())
+    ibms = errors_of(stim.Circuit.from_file(data / f"circuits/{file}.stim").detector_error_model())
+    assert ours.keys() == ibms.keys()
+    np.testing.assert_allclose([ours[key][0] for key in ibms], [each[0] for each in ibms.values()])
+
+    # The observables may be another basis of the same space: beyond the detectors, ours add 12
+    # dimensions, and IBM's none more.
+    def rank_with(*observables):
+        rows = {}
+        for column, detectors in enumerate(ibms):
+            masks = [(index, errors[detectors][1]) for index, errors in enumerate(observables)]
+            flips = [(index, bit) for index, mask in masks for bit in range(12) if mask >> bit & 1]
+            for row in (*detectors, *flips):
+                rows[row] = rows.get(row, 0) | 1 << column
+        return rank(rows.values())
+
+    if code == "bb72":
+        assert rank_with() + 12 == rank_with(ours) == rank_with(ours, ibms)
+
+
+def test_one_basis_of_the_gross_code_is_the_published_model(data):
+    published = qec.model.from_dem_file(data / "circuits/gross_z_only_p0.003.dem")
+    ibms = qec.circuit.from_file(data / "circuits/bb_144_12_12_memory_Z_p0.003.stim")
+    for circuit in (qec.circuit.builtin("bb144", p=0.003), ibms):
+        model = qec.model.from_circuit(circuit).one_basis("Z")
+        assert (model.num_detectors, model.num_errors) == (936, published.num_errors) == (936, 8784)
+
+
+@pytest.mark.parametrize("code", ["bb72", "bb144", "bb288"])
+@pytest.mark.parametrize("basis", ["X", "Z"])
+@pytest.mark.parametrize("rounds", [1, 2, 4])
+def test_bicycle_memories_store_twelve_qubits(code, basis, rounds):
+    circuit = qec.circuit.builtin(code, basis=basis, rounds=rounds)
+    checks = int(code[2:]) // 2
+    assert (circuit.num_detectors, circuit.num_observables) == (2 * rounds * checks, 12)
+    assert qec.model.from_circuit(circuit).one_basis(basis).num_detectors == (rounds + 1) * checks
+
+
+@pytest.mark.parametrize(
+    ("code", "basis", "task"),
+    [
+        ("surface", "X", "surface_code:rotated_memory_x"),
+        ("surface", "Z", "surface_code:rotated_memory_z"),
+        ("repetition", "Z", "repetition_code:memory"),
+        ("color", "Z", "color_code:memory_xyz"),
+    ],
+)
+def test_the_other_circuits_are_stims(code, basis, task):
+    circuit = qec.circuit.builtin(code, distance=3, rounds=4, p=0.002, basis=basis)
+    assert stim.Circuit(circuit.text()) == stim.Circuit.generated(
+        task,
+        distance=3,
+        rounds=4,
+        after_clifford_depolarization=0.002,
+        before_round_data_depolarization=0.002,
+        before_measure_flip_probability=0.002,
+        after_reset_flip_probability=0.002,
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"code": "toric"}, "no built-in circuit 'toric'"),
+        ({"code": "bb72", "distance": 7}, "has distance 6, not 7"),
+        ({"code": "surface", "p": 0.9}, "p must be from 0 to 0.5"),
+        ({"code": "surface", "basis": "Y"}, "basis must be X or Z"),
+        ({"code": "surface", "distance": 10**6}, "past the limit"),
+        ({"code": "bb144", "rounds": 4 * 10**9}, "the limit is"),
+        ({"code": "color", "distance": 4}, "odd"),
+    ],
+)
+def test_a_wrong_option_is_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        qec.circuit.builtin(**options)
+
+
+def test_one_basis_needs_a_circuit():
+    with pytest.raises(ValueError, match="needs a model made from a circuit"):
+        qec.model.from_dem_text("error(0.1) D0").one_basis("Z")

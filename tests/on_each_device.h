@@ -1,0 +1,25 @@
+#pragma once
+
+#include "gpu/device.h"
+
+#include <gtest/gtest.h>
+
+namespace gr::qec::test {
+
+/// A test that runs on the host back end and, where there is a GPU, on CUDA.
+class on_each_device : public testing::TestWithParam<std::string> {
+protected:
+    void SetUp() override {
+        if (GetParam() == "cuda" && gpu::cuda_devices().count == 0)
+            GTEST_SKIP() << "no GPU: " << gpu::cuda_devices().why_none;
+    }
+
+    static gpu::device& device() { return gpu::open_device(GetParam()); }
+};
+
+} // namespace gr::qec::test
+
+#define QEC_ON_EACH_DEVICE(suite)                                                                  \
+    using suite = gr::qec::test::on_each_device;                                                   \
+    INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("host", "cuda"),                             \
+                             [](const auto& each) { return each.param; })

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES C CXX)
+set(ENABLE_PYTHON OFF)
+find_package(gnuradio-qec REQUIRED)
+add_executable(consumer consumer.cc)
+target_link_libraries(consumer PRIVATE gnuradio::gnuradio-qec)

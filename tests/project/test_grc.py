@@ -1,0 +1,104 @@
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+from gnuradio import gr, qec
+
+from support import ROOT
+
+DEFINITIONS = {
+    definition["id"]: definition
+    for definition in (yaml.safe_load(path.read_text()) for path in ROOT.glob("grc/*.block.yml"))
+}
+
+
+def compile_and_run(grc, folder):
+    if not shutil.which("grcc"):
+        pytest.skip("grcc is not installed")
+    environment = os.environ | {"HOME": str(folder)}
+    environment.pop("DISPLAY", None)
+    options = {"env": environment, "cwd": folder, "capture_output": True, "text": True}
+    compiled = subprocess.run(["grcc", "-o", folder, grc], **options)
+    assert compiled.returncode == 0, compiled.stdout + compiled.stderr
+    (script,) = folder.glob("*.py")
+    done = subprocess.run([sys.executable, script], **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def test_every_block_has_a_definition_and_a_reference_entry():
+    blocks = [
+        name
+        for name in qec.__all__
+        if gr.gr_python.block in getattr(getattr(qec, name), "__mro__", ())
+    ]
+    assert {f"qec_{name}" for name in [*blocks, "model"]} == set(DEFINITIONS)
+    reference = (ROOT / "docs/blocks.md").read_text()
+    assert [name for name in blocks if f"## {name}\n" not in reference] == []
+
+
+@pytest.mark.parametrize("grc", sorted(ROOT.glob("examples/*.grc")), ids=lambda path: path.name)
+def test_an_example_has_no_unknown_parameter(grc):
+    # grcc would not say so.
+    for block in yaml.safe_load(grc.read_text())["blocks"]:
+        known = {parameter["id"] for parameter in DEFINITIONS[block["id"]]["parameters"]}
+        assert set(block["parameters"]) <= known
+
+
+def test_the_example_compiles_and_decodes(tmp_path):
+    log = compile_and_run(ROOT / "examples/sample_and_decode.grc", tmp_path)
+    shots, mistakes = map(int, re.search(r"(\d+) shots, (\d+) mistakes", log).groups())
+    assert shots == 5000
+    assert 0 < mistakes < 50
+
+
+def test_the_other_blocks_compile_with_sizes_from_the_model(tmp_path):
+    circuit = tmp_path / "pairs.stim"
+    circuit.write_text(
+        "CX sweep[0] 0\nX_ERROR(0.1) 0\nM 0 1 2 3 4 5 6 7 8\n"
+        "DETECTOR rec[-9]\nOBSERVABLE_INCLUDE(8) rec[-9]"
+    )
+    (tmp_path / "line.dem").write_text("error(0.1) D0 L0")
+    (tmp_path / "measured.01").write_text("100000000\n100000000\n000000001\n")
+    (tmp_path / "sweep.01").write_text("0\n1\n0\n")
+    source = {"format": "01", "kind": "measurements"}
+    blocks = {
+        "model": ("model", {"source": "circuit", "path": circuit}),
+        "line": ("model", {"source": "dem", "path": tmp_path / "line.dem"}),
+        "measured": ("shot_file_source", source | {"path": "measured.01", "num_bits": 9}),
+        "sweep": ("shot_file_source", source | {"path": "sweep.01", "num_bits": 1}),
+        "events": ("detection_events", {}),
+        "decoder": ("decoder", {"num_outputs": 1}),
+        "predicted": ("shot_file_sink", {"path": "predicted.hits", "format": "hits"}),
+        "parity": (
+            "detection_events",
+            {"source": "matrix", "matrix": [[8]], "num_measurements": 9},
+        ),
+        "last": ("shot_file_sink", {"path": "last.01", "num_bits": "line.num_detectors"}),
+        "sampler": ("circuit_sampler", {"num_shots": 7}),
+        "counter": ("error_counter", {"with_status": False}),
+    }
+    wires = "measured:0>events:0 sweep:0>events:1 events:0>decoder:0 decoder:0>predicted:0 "
+    wires += "measured:0>parity:0 parity:0>last:0 sampler:1>counter:0 sampler:1>counter:1 "
+    wires += "sampler:0>sampled:0"
+    blocks["sampled"] = ("shot_file_sink", {"path": "sampled.01", "num_bits": 1})
+    example = yaml.safe_load((ROOT / "examples/sample_and_decode.grc").read_text())
+    example["blocks"] = [
+        {
+            "name": name,
+            "id": f"qec_{kind}",
+            "parameters": {key: str(value) for key, value in parameters.items()},
+            "states": {"coordinate": [0, 0], "rotation": 0, "state": "enabled"},
+        }
+        for name, (kind, parameters) in blocks.items()
+    ]
+    example["connections"] = [re.split("[:>]", wire) for wire in wires.split()]
+    (tmp_path / "all.grc").write_text(yaml.safe_dump(example))
+
+    assert "7 shots, 0 mistakes" in compile_and_run(tmp_path / "all.grc", tmp_path)
+    assert (tmp_path / "predicted.hits").read_text() == "8\n\n\n"
+    assert (tmp_path / "last.01").read_text() == "0\n0\n1\n"

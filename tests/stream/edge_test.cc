@@ -1,0 +1,80 @@
+#include "stream/edge.h"
+
+#include "gpu/stop_flag.h"
+#include "on_each_device.h"
+#include "stream/test_kernels.h"
+
+namespace gr::qec::test {
+namespace {
+
+QEC_ON_EACH_DEVICE(edge);
+
+using namespace std::chrono_literals;
+
+/// Work that ends when the test says so.
+class held_work {
+public:
+    explicit held_work(gpu::device& device) : d_gate(device), d_queue(device.make_queue()) {
+        enqueue_pause(*d_queue, 1h, d_gate.view());
+        ended = d_queue->record();
+    }
+    ~held_work() { release(); }
+
+    void release() {
+        d_gate.raise();
+        ended->wait_for(1min);
+    }
+
+    gpu::event_ptr ended;
+
+private:
+    gpu::stop_flag d_gate;
+    std::unique_ptr<gpu::queue> d_queue;
+};
+
+bool is_held(gpu::queue& queue) { return !queue.record()->wait_for(50ms); }
+
+TEST_P(edge, a_reader_waits_for_its_own_items_and_no_others) {
+    stream::edge ring(8, 4096, &device(), {&device()});
+    const auto reader = device().make_queue();
+    held_work later(device());
+    ring.publish({0, 10}, device().make_queue()->record());
+    ring.publish({10, 20}, later.ended);
+
+    ring.before_read(*reader, {0, 10});
+    EXPECT_TRUE(reader->record()->wait_for(1min));
+    ring.before_read(*reader, {5, 11});
+    EXPECT_TRUE(is_held(*reader));
+    later.release();
+    reader->finish();
+}
+
+TEST_P(edge, a_writer_waits_for_the_readers_of_what_it_overwrites_and_no_others) {
+    stream::edge ring(117, 4096, &device(), {&device()});
+    const auto writer = device().make_queue();
+    held_work reading(device());
+    ring.after_read(&device(), {10, 20}, reading.ended);
+
+    ring.before_write(*writer, {ring.capacity(), ring.capacity() + 10});
+    EXPECT_TRUE(writer->record()->wait_for(1min));
+    ring.before_write(*writer, {ring.capacity(), ring.capacity() + 11});
+    EXPECT_TRUE(is_held(*writer));
+    reading.release();
+    writer->finish();
+}
+
+TEST_P(edge, a_download_overlaps_the_kernel_after_its_own) {
+    stream::edge ring(8, 4096, &device(), {nullptr});
+    const auto writer = device().make_queue();
+    held_work later(device());
+    writer->fill(ring.address(&device(), 0), 7, 80);
+    ring.publish({0, 10}, writer->record());
+    ring.publish({10, 20}, later.ended);
+
+    ring.before_host_read({0, 10});
+    EXPECT_EQ(ring.address(nullptr, 9)[7], 7);
+    EXPECT_EQ(ring.end_of_next_landing(), 20);
+}
+
+} // namespace
+} // namespace gr::qec::test

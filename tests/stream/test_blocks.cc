@@ -1,0 +1,120 @@
+#include "stream/test_blocks.h"
+
+#include <gnuradio/top_block.h>
+
+#include <thread>
+
+namespace gr::qec::test {
+namespace {
+
+constexpr uint64_t tag_period = 1000;
+
+uint8_t pattern(uint64_t item, size_t byte) {
+    const uint64_t mixed = (item + 1) * 0x9e37'79b9'7f4a'7c15;
+    return ((mixed ^ (mixed >> 29)) * (2 * byte + 0xbf58'476d'1ce4'e5b9)) >> 56;
+}
+
+} // namespace
+
+void enqueue_sum(gpu::queue& queue, const byte_sum& sum) {
+    if constexpr (gpu::with_cuda)
+        if (queue.owner().is_cuda())
+            return launch_sum(queue, sum);
+    queue.run([sum] {
+        for (size_t at = 0; at < sum.count; ++at)
+            sum(at);
+    });
+}
+
+void enqueue_pause(gpu::queue& queue, std::chrono::microseconds length, gpu::stop_view stop) {
+    if constexpr (gpu::with_cuda)
+        if (queue.owner().is_cuda())
+            return launch_pause(queue, length, stop);
+    queue.run([=] {
+        const auto end = std::chrono::steady_clock::now() + length;
+        while (std::chrono::steady_clock::now() < end && !stop.raised())
+            std::this_thread::sleep_for(std::chrono::microseconds(20));
+    });
+}
+
+pattern_source::pattern_source(int item_bytes, uint64_t num_items, int num_ports)
+    : sync_block("pattern_source", io_signature::make(0, 0, 0),
+                 io_signature::make(num_ports, num_ports, item_bytes)),
+      d_num_items(num_items) {}
+
+int pattern_source::work(int count, gr_vector_const_void_star&, gr_vector_void_star& outputs) {
+    const uint64_t first = nitems_written(0);
+    if (first == d_num_items)
+        return WORK_DONE;
+    largest_call = std::max<int>(largest_call, count);
+    count = static_cast<int>(std::min<uint64_t>(count, d_num_items - first));
+    const size_t size = output_signature()->sizeof_stream_item(0);
+    for (unsigned port = 0; port < outputs.size(); ++port) {
+        auto* out = static_cast<uint8_t*>(outputs[port]);
+        for (uint64_t item = first; item < first + count; ++item) {
+            for (size_t byte = 0; byte < size; ++byte)
+                *out++ = pattern(item, byte) * (port + 1);
+            if (item % tag_period == 0)
+                add_item_tag(port, item, pmt::mp("item"), pmt::from_uint64(item));
+        }
+    }
+    return count;
+}
+
+pattern_sink::pattern_sink(int item_bytes, int gain, int delay)
+    : sync_block("pattern_sink", io_signature::make(1, 1, item_bytes), io_signature::make(0, 0, 0)),
+      d_gain(gain), d_delay(delay) {}
+
+int pattern_sink::work(int count, gr_vector_const_void_star& inputs, gr_vector_void_star&) {
+    const size_t size = input_signature()->sizeof_stream_item(0);
+    const auto* in = static_cast<const uint8_t*>(inputs[0]);
+    const int64_t first = static_cast<int64_t>(nitems_read(0)) - d_delay;
+    uint64_t wrong = 0;
+    for (int64_t item = first; item < first + count; ++item)
+        for (size_t byte = 0; byte < size; ++byte)
+            wrong += *in++ != static_cast<uint8_t>(item < 0 ? 0 : pattern(item, byte) * d_gain);
+    std::vector<tag_t> tags;
+    get_tags_in_window(tags, 0, 0, count);
+    for (const tag_t& tag : tags)
+        num_tags += pmt::to_uint64(tag.value) == tag.offset;
+    num_wrong += wrong;
+    num_seen += count;
+    return count;
+}
+
+void pattern_sink::await(uint64_t count) const {
+    for (const uint64_t goal = num_seen + count; num_seen < goal;)
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+adder::adder(gpu::device& device, int item_bytes, const adder_options& options)
+    : gr::block(
+          "adder",
+          stream::cuda_buffer::signature(std::vector(options.num_inputs, item_bytes),
+                                         options.num_inputs),
+          stream::cuda_buffer::signature(std::vector(options.has_output ? 1 : 0, item_bytes), 1)),
+      gpu_block(device, options.ring_bytes, options.num_queues), d_item_bytes(item_bytes),
+      d_options(options) {
+    set_history(options.history);
+    if (options.multiple > 1)
+        set_output_multiple(options.multiple);
+}
+
+int adder::work(int count, gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) {
+    ++num_calls;
+    if (d_options.on_call)
+        d_options.on_call(queue(), stop_flag());
+    enqueue_pause(queue(), d_options.longest_pause * (d_random() % 8) / 7, stop_flag());
+    if (!outputs.empty())
+        enqueue_sum(queue(), {static_cast<const uint8_t*>(inputs[0]),
+                              inputs.size() > 1 ? static_cast<const uint8_t*>(inputs[1]) : nullptr,
+                              static_cast<uint8_t*>(outputs[0]), count * d_item_bytes});
+    return count;
+}
+
+void chain(const top_block_sptr& graph, const std::vector<basic_block_sptr>& blocks) {
+    for (size_t at = 1; at < blocks.size(); ++at)
+        graph->connect(blocks[at - 1], 0, blocks[at], 0);
+}
+
+} // namespace gr::qec::test

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "stream/gpu_block.h"
+#include "stream/test_kernels.h"
+
+#include <gnuradio/sync_block.h>
+
+#include <random>
+
+// Byte k of item i is a hash of both, so an item from another lap of a ring is never right.
+
+namespace gr::qec::test {
+
+/// A stock CPU block. Port p carries p + 1 times the pattern, and every thousandth item has a tag.
+class pattern_source : public gr::sync_block {
+public:
+    pattern_source(int item_bytes, uint64_t num_items, int num_ports = 1);
+    int work(int count, gr_vector_const_void_star&, gr_vector_void_star& outputs) override;
+
+    std::atomic<int> largest_call{0};
+
+private:
+    uint64_t d_num_items;
+};
+
+/// A stock CPU block that expects `gain` times the pattern, `delay` items late.
+class pattern_sink : public gr::sync_block {
+public:
+    explicit pattern_sink(int item_bytes, int gain = 1, int delay = 0);
+    int work(int count, gr_vector_const_void_star& inputs, gr_vector_void_star&) override;
+
+    /// Returns once it has seen that many more items.
+    void await(uint64_t count) const;
+
+    std::atomic<uint64_t> num_seen{0};
+    std::atomic<uint64_t> num_wrong{0};
+    std::atomic<uint64_t> num_tags{0};
+
+private:
+    int d_gain;
+    int d_delay;
+};
+
+struct adder_options {
+    int num_inputs = 1;
+    bool has_output = true;
+    int history = 1;
+    int multiple = 1;
+    size_t ring_bytes = 1 << 16;
+    size_t num_queues = 1;
+    /// Each call first pauses for a random time up to this, which widens any race.
+    std::chrono::microseconds longest_pause{300};
+    /// Runs in each call, before the kernel is enqueued.
+    std::function<void(gpu::queue&, gpu::stop_view)> on_call;
+};
+
+/// A GPU block that adds its inputs' oldest items.
+class adder : public stream::gpu_block {
+public:
+    adder(gpu::device& device, int item_bytes, const adder_options& options = {});
+
+    std::atomic<int> num_calls{0};
+
+private:
+    int work(int count, gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) override;
+
+    size_t d_item_bytes;
+    adder_options d_options;
+    std::minstd_rand d_random{static_cast<unsigned>(unique_id())};
+};
+
+template <class Block, class... Arguments>
+std::shared_ptr<Block> make(Arguments&&... arguments) {
+    return gnuradio::make_block_sptr<Block>(std::forward<Arguments>(arguments)...);
+}
+
+/// Connects port 0 of each block to port 0 of the next.
+void chain(const top_block_sptr& graph, const std::vector<basic_block_sptr>& blocks);
+
+} // namespace gr::qec::test
