@@ -19,7 +19,9 @@ protected:
 
 } // namespace gr::qec::test
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that is declared
 #define QEC_ON_EACH_DEVICE(suite)                                                                  \
     using suite = gr::qec::test::on_each_device;                                                   \
     INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("host", "cuda"),                             \
                              [](const auto& each) { return each.param; })
+// NOLINTEND(bugprone-macro-parentheses)

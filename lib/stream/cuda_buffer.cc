@@ -179,7 +179,7 @@ void cuda_buffer::make_edge() {
     const int writer_items = std::max(writer->output_multiple(), writer->min_noutput_items());
     const int port = port_of(*writer, this);
     writer->expand_minmax_buffer(port);
-    double needed_items = std::max(2.0 * writer_items, 1.0 * writer->min_output_buffer(port));
+    double needed_items = std::max(2.0 * writer_items, static_cast<double>(writer->min_output_buffer(port)));
     std::vector<place> places;
     size_t wished_bytes = 0;
     bool touches_cuda = d_writer_place != nullptr && d_writer_place->is_cuda();
