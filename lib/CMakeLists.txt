@@ -5,6 +5,7 @@ add_library(qec_core OBJECT
     gpu/host_memory.cc
     gpu/parallel.cc
     gpu/sparse_rows.cc
+    gpu/thread_team.cc
     kernels/parity_map.cc
     model/basis.cc
     model/bicycle_code.cc

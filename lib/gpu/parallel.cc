@@ -1,15 +1,9 @@
 #include "gpu/parallel.h"
 
-#include "gpu/portable.h"
+#include "gpu/thread_team.h"
 
 #include <sched.h>
 #include <unistd.h>
-
-#include <algorithm>
-#include <atomic>
-#include <mutex>
-#include <thread>
-#include <vector>
 
 namespace gr::qec::gpu {
 
@@ -22,29 +16,10 @@ size_t num_cores() {
 
 void parallel_for(size_t count, size_t grain, size_t max_threads,
                   const std::function<void(size_t, size_t)>& body) {
-    std::atomic<size_t> next{0};
-    std::mutex mutex;
-    std::exception_ptr error;
-    const auto serve = [&](size_t thread) {
-        try {
-            for (size_t first = next.fetch_add(grain); first < count; first = next.fetch_add(grain))
-                for (size_t index = first; index < std::min(first + grain, count); ++index)
-                    body(thread, index);
-        } catch (...) {
-            next = count;
-            const std::lock_guard lock(mutex);
-            if (!error)
-                error = std::current_exception();
-        }
-    };
-    {
-        std::vector<std::jthread> helpers;
-        for (size_t thread = 1; thread < std::min(max_threads, groups_of(grain, count)); ++thread)
-            helpers.emplace_back(serve, thread);
-        serve(0);
-    }
-    if (error)
-        std::rethrow_exception(error);
+    if (max_threads > 1 && count > grain)
+        return thread_team(max_threads).run(count, grain, body);
+    for (size_t index = 0; index < count; ++index)
+        body(0, index);
 }
 
 } // namespace gr::qec::gpu

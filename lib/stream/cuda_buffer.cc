@@ -119,8 +119,7 @@ cuda_buffer& cuda_buffer::of_output(gr::block& block, int port) {
     return static_cast<cuda_buffer&>(*block.detail()->output(port));
 }
 
-// --- Wiring
-// ---------------------------------------------------------------------------------------
+// --- Wiring ---
 
 void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<graph_state>& graph) {
     const std::lock_guard lock(wiring_mutex);
@@ -179,7 +178,8 @@ void cuda_buffer::make_edge() {
     const int writer_items = std::max(writer->output_multiple(), writer->min_noutput_items());
     const int port = port_of(*writer, this);
     writer->expand_minmax_buffer(port);
-    double needed_items = std::max(2.0 * writer_items, static_cast<double>(writer->min_output_buffer(port)));
+    double needed_items =
+        std::max(2.0 * writer_items, static_cast<double>(writer->min_output_buffer(port)));
     std::vector<place> places;
     size_t wished_bytes = 0;
     bool touches_cuda = d_writer_place != nullptr && d_writer_place->is_cuda();
@@ -207,8 +207,7 @@ void cuda_buffer::make_edge() {
     d_most_per_call = std::max(writer_items, static_cast<int>(d_edge->capacity() / calls_per_ring));
 }
 
-// --- The scheduler's hooks
-// ------------------------------------------------------------------------
+// --- The scheduler's hooks ---
 
 /// An exception from a hook would end one thread and leave the flowgraph hanging.
 template <class Action>
@@ -336,8 +335,7 @@ void cuda_buffer::end_calling_reader() {
     throw boost::thread_interrupted();
 }
 
-// --- What blocks need to know about their graph
-// ---------------------------------------------------
+// --- What blocks need to know about their graph ---
 
 void end_without_work(gr::block& block) {
     const std::lock_guard lock(wiring_mutex);

@@ -3,6 +3,7 @@
 #include "decode/host_threads.h"
 #include "decode/pymatching/matching_graph.h"
 #include "decode/shot_frame.h"
+#include "gpu/thread_team.h"
 #include "model/model_data.h"
 
 #include <fmt/format.h>
@@ -19,6 +20,8 @@ constexpr size_t detectors_per_thread = 1 << 22;
 /// A thread draws shots about this many detectors at a time: more work than starting it.
 constexpr size_t detectors_per_draw = 1 << 15;
 
+class matching_team;
+
 class matching_plan final : public plan {
 public:
     matching_plan(const error_model& model, const parameter_set& parameters)
@@ -33,7 +36,7 @@ public:
             gpu::flip_bit(certain_detectors.data(), detector);
         method = fmt::format("{} matching on {} thread{}", correlated ? "correlated" : "plain",
                              threads, threads == 1 ? "" : "s");
-        num_workers = num_host_workers(parameters);
+        num_workers = 2; // so that threads go on to the next batch during the tail of one
         batch_shots = threads * shots_in(detectors_per_thread);
     }
 
@@ -50,6 +53,7 @@ public:
 
 private:
     gpu::tables d_tables{gpu::host_device()};
+    mutable std::weak_ptr<matching_team> d_team;
 };
 
 /// One thread's matcher.
@@ -102,18 +106,18 @@ private:
     std::vector<uint8_t> d_flips;
 };
 
-class matching_worker final : public worker {
+/// The threads of a plan's workers, and a matcher for each.
+class matching_team {
 public:
-    explicit matching_worker(const matching_plan& plan) : d_plan(plan), d_matchers(plan.threads) {}
+    explicit matching_team(const matching_plan& plan)
+        : d_plan(plan), d_matchers(plan.threads), d_threads(plan.threads) {}
 
-    void enqueue(gpu::queue& queue, const batch& shots) override {
-        queue.run([this, shots] {
-            gpu::parallel_for(shots.num_shots, d_plan.shots_in(detectors_per_draw), d_plan.threads,
-                              [&](size_t thread, size_t shot) {
-                                  if (!shots.stop.raised())
-                                      matcher_of(thread).decode(shots, shot);
-                              });
-        });
+    void decode(const batch& shots) {
+        d_threads.run(shots.num_shots, d_plan.shots_in(detectors_per_draw),
+                      [&](size_t thread, size_t shot) {
+                          if (!shots.stop.raised())
+                              matcher_of(thread).decode(shots, shot);
+                      });
     }
 
 private:
@@ -126,10 +130,26 @@ private:
 
     const matching_plan& d_plan;
     std::vector<std::unique_ptr<matcher>> d_matchers;
+    gpu::thread_team d_threads;
+};
+
+class matching_worker final : public worker {
+public:
+    explicit matching_worker(std::shared_ptr<matching_team> team) : d_team(std::move(team)) {}
+
+    void enqueue(gpu::queue& queue, const batch& shots) override {
+        queue.run([this, shots] { d_team->decode(shots); });
+    }
+
+private:
+    std::shared_ptr<matching_team> d_team;
 };
 
 std::unique_ptr<worker> matching_plan::make_worker() const {
-    return std::make_unique<matching_worker>(*this);
+    std::shared_ptr<matching_team> team = d_team.lock();
+    if (!team)
+        d_team = team = std::make_shared<matching_team>(*this);
+    return std::make_unique<matching_worker>(std::move(team));
 }
 
 std::string refusal(const model& model) {
