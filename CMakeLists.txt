@@ -24,6 +24,7 @@ endif()
 set(ENABLE_PYTHON OFF) # or GNU Radio's package picks an interpreter; python/ finds its own
 find_package(Gnuradio 3.10.5 REQUIRED)
 find_package(fmt REQUIRED)
+find_package(Volk REQUIRED)
 find_package(Threads REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 include(GNUInstallDirs)

@@ -21,7 +21,7 @@ lint:
 	$(call build,test,lint)
 
 test: lint
-	$(call build,test,all qec_tests)
+	$(call build,test,all test_programs)
 	@. build/activate && ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 	@. build/activate && python3 -m pytest -n $(JOBS) --maxprocesses 4
 

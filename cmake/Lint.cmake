@@ -22,11 +22,12 @@ add_custom_target(lint
 # clang-tidy runs again only for a file whose object was rebuilt. It cannot parse current CUDA
 # headers as CUDA, so .cu files are left to nvcc, with warnings as errors.
 set(stamps)
-foreach(target qec_core gnuradio-qec qec_python qec_tests)
+foreach(target qec_streaming qec_decoding gnuradio-qec qec_python qec_tests qec_wait_tests)
     get_target_property(sources ${target} SOURCES)
     get_target_property(source_dir ${target} SOURCE_DIR)
     get_target_property(binary_dir ${target} BINARY_DIR)
     list(FILTER sources INCLUDE REGEX "\\.cc$")
+    list(REMOVE_ITEM sources edge_with_switches.cc)
     foreach(source ${sources})
         set(object "${binary_dir}/CMakeFiles/${target}.dir/${source}.o")
         add_custom_command(OUTPUT "${object}.tidy"
@@ -39,5 +40,5 @@ foreach(target qec_core gnuradio-qec qec_python qec_tests)
     endforeach()
 endforeach()
 add_custom_target(tidy DEPENDS ${stamps})
-add_dependencies(tidy qec_python qec_tests)
+add_dependencies(tidy qec_python qec_tests qec_wait_tests)
 add_dependencies(lint tidy)

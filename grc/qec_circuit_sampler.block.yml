@@ -16,17 +16,23 @@ parameters:
     label: Seed
     dtype: raw
     default: None
+-   id: measurements
+    label: Raw Measurements
+    dtype: bool
+    default: 'False'
+    hide: ${ 'none' if measurements else 'part' }
 
 outputs:
--   label: detectors
+-   label: shots
     domain: stream
     dtype: byte
-    vlen: ${ model.detector_bytes }
+    vlen: ${ max(1, (model.circuit.num_measurements + 7) // 8) if measurements else model.detector_bytes }
 -   label: truth
     domain: stream
     dtype: byte
     vlen: ${ model.observable_bytes }
     optional: true
+    hide: ${ measurements }
 
 asserts:
 - ${ model.circuit is not None }
@@ -35,11 +41,13 @@ asserts:
 templates:
     imports: from gnuradio import qec
     make: |-
-        qec.circuit_sampler(${model}.circuit, num_shots=${num_shots}, seed=${seed})
+        qec.circuit_sampler(${model}.circuit, num_shots=${num_shots}, seed=${seed},
+            measurements=${measurements})
 
 documentation: |-
     Samples the model's circuit with Stim, on all CPU cores. The model must be made from a circuit.
 
-    0 shots is no limit. With no seed, each run differs.
+    0 shots is no limit. With no seed, each run differs. Raw measurements take the place of the
+    detectors and the truth.
 
 file_format: 1

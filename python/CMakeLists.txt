@@ -16,7 +16,10 @@ set(package "${PROJECT_BINARY_DIR}/python/gnuradio/qec")
 pybind11_add_module(qec_python NO_EXTRAS
     bindings/blocks.cc
     bindings/model.cc
-    bindings/module.cc)
+    bindings/module.cc
+    bindings/python_block.cc
+    bindings/stream_blocks.cc
+    bindings/trials.cc)
 target_link_libraries(qec_python PRIVATE gnuradio-qec qec_headers)
 target_compile_options(qec_python PRIVATE -O1)
 target_compile_definitions(qec_python PRIVATE QEC_VERSION="${PROJECT_VERSION}")

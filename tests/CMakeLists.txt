@@ -1,18 +1,56 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_executable(qec_tests EXCLUDE_FROM_ALL
-    decode/packed_layout_test.cc
+add_custom_target(test_programs)
+
+function(add_test_program name)
+    add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
+    target_include_directories(${name} PRIVATE .)
+    target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
+    target_link_libraries(${name} PRIVATE qec_streaming_needs GTest::gtest_main)
+    add_dependencies(test_programs ${name})
+endfunction()
+
+set(discovery DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
+set(stream_tests
     gpu/device_test.cc
-    model/parity_rules_test.cc
     stream/cuda_buffer_test.cc
     stream/edge_test.cc
     stream/failure_test.cc
-    stream/test_blocks.cc)
+    stream/gpu_block_test.cc
+    stream/gpu_ports_test.cc
+    stream/test_blocks.cc
+    trials/soak_test.cc)
+set(stream_objects $<TARGET_OBJECTS:qec_streaming>)
 if(QEC_WITH_CUDA)
-    target_sources(qec_tests PRIVATE stream/test_kernels.cu)
-    target_compile_options(qec_tests PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda>)
+    list(APPEND stream_tests stream/test_kernels.cu)
 endif()
-target_include_directories(qec_tests PRIVATE .)
-target_link_libraries(qec_tests PRIVATE qec_core GTest::gtest_main)
-gtest_discover_tests(qec_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 120)
+
+add_test_program(qec_tests ${stream_tests} decode/packed_layout_test.cc model/parity_rules_test.cc)
+target_link_libraries(qec_tests PRIVATE qec_streaming qec_decoding)
+gtest_discover_tests(qec_tests ${discovery})
+
+# The soak, over a copy of edge.cc in which each wait can be left out.
+set(edge "${PROJECT_SOURCE_DIR}/lib/stream/edge.cc")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${edge}")
+file(READ "${edge}" code)
+string(REGEX REPLACE "([ {] )(wait_(on|here)\\()" "\\1if (test::keeps_wait(__COUNTER__)) \\2"
+       code "${code}")
+file(CONFIGURE OUTPUT edge_with_switches.cc @ONLY CONTENT [[
+#include "trials/wait_switch.h"
+@code@
+const int gr::qec::test::num_waits = __COUNTER__;
+]])
+add_test_program(qec_wait_tests trials/missing_wait_test.cc edge_with_switches.cc
+                 "$<FILTER:${stream_objects},EXCLUDE,/edge\\.cc>")
+gtest_discover_tests(qec_wait_tests ${discovery})
+
+# The stream layer and its tests once more, under ThreadSanitizer.
+get_target_property(sources qec_streaming SOURCES)
+list(FILTER sources INCLUDE REGEX "\\.cc$")
+list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/lib/")
+add_test_program(qec_tsan_tests ${stream_tests} ${sources} "$<FILTER:${stream_objects},INCLUDE,\\.cu\\.o>")
+target_compile_options(qec_tsan_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=thread -g1>)
+target_link_options(qec_tsan_tests PRIVATE -fsanitize=thread)
+add_test(NAME thread_sanitizer COMMAND qec_tsan_tests --gtest_filter=-*/cuda --gtest_brief=1)
+set_tests_properties(thread_sanitizer PROPERTIES TIMEOUT 900 COST 100)

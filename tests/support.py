@@ -7,7 +7,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-from gnuradio import gr, qec
+import pmt
+from gnuradio import blocks, gr, qec
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -37,6 +38,23 @@ def run_block(block, inputs=(), num_outputs=1):
             np.fromfile(path, np.uint8).reshape(-1, size)
             for path, size in zip(paths, sizes, strict=True)
         ]
+
+
+def run_tagged(stages, extra=()):
+    """Sends 1 to 60,000 as int32, with a tag on every thousandth that holds its value.
+
+    Returns the values that arrive, and each tag's value by its offset.
+    """
+    tags = [
+        gr.tag_utils.python_to_tag((at, pmt.intern("value"), pmt.from_long(at + 1), pmt.PMT_F))
+        for at in range(0, 60_000, 1000)
+    ]
+    sink, flowgraph = blocks.vector_sink_i(), gr.top_block()
+    flowgraph.connect(blocks.vector_source_i(range(1, 60_001), tags=tags), *stages, sink)
+    for wire in extra:
+        flowgraph.connect(*wire)
+    qec.run(flowgraph)
+    return sink.data(), {tag.offset: pmt.to_long(tag.value) for tag in sink.tags()}
 
 
 def sample(model, num_shots, seed=1, device="auto"):

@@ -1,27 +1,31 @@
 #include "blocks/common.h"
 #include "model/model_data.h"
 #include "model/stim_sampler.h"
-#include "stream/block.h"
+#include "stream/cpu_block.h"
 
 #include <gnuradio/qec/blocks/circuit_sampler.h>
 
 namespace gr::qec {
 namespace {
 
-class circuit_sampler_impl final : public circuit_sampler, public stream::block {
+io_signature::sptr outputs_of(const circuit& source, const circuit_sampler_options& options) {
+    if (options.measurements)
+        return ports_of(port_size(source.num_measurements()));
+    return listed_ports({port_size(source.num_detectors()), port_size(source.num_observables())},
+                        1);
+}
+
+class circuit_sampler_impl final : public circuit_sampler, public stream::cpu_block {
 public:
     circuit_sampler_impl(const circuit& source, const circuit_sampler_options& options)
-        : gr::block(
-              "circuit_sampler", io_signature::make(0, 0, 0),
-              stream::cuda_buffer::signature(
-                  {port_size(source.num_detectors()), port_size(source.num_observables())}, 1)),
+        : gr::block("circuit_sampler", no_ports(), outputs_of(source, options)),
           d_origin(origin_of(source)), d_seed(given_or_fresh(options.seed)),
-          d_sampler(source, d_seed), d_budget(options.num_shots) {}
+          d_sampler(source, d_seed, options.measurements), d_budget(options.num_shots) {}
 
     uint64_t seed() const override { return d_seed; }
 
 private:
-    void acquire() override { claim_file(graph(), *this, d_origin); }
+    void acquire() override { claim_file(*this, d_origin); }
 
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
         const size_t most = d_budget.allowed(num_items);

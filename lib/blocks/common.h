@@ -2,9 +2,11 @@
 
 #include "gpu/bits.h"
 #include "model/file.h"
-#include "stream/graph_state.h"
+#include "stream/member.h"
 
-#include <gnuradio/types.h>
+#include <gnuradio/io_signature.h>
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
@@ -13,6 +15,27 @@
 namespace gr::qec {
 
 inline int port_size(size_t num_bits) { return static_cast<int>(gpu::item_bytes(num_bits)); }
+
+/// Returns a size or a count that GNU Radio can take, and refuses any other.
+inline int checked(const std::string& what, size_t value, size_t factor = 1) {
+    constexpr size_t most = size_t{1} << 30;
+    if (value == 0 || value > most / factor)
+        throw std::invalid_argument(
+            fmt::format("{} must be from 1 to {}, not {}", what, most / factor, value));
+    return static_cast<int>(value * factor);
+}
+
+/// From `least` to `most` ports of one size; a `most` of -1 is any number.
+inline io_signature::sptr ports_of(size_t itemsize, int least = 1, int most = 1) {
+    return io_signature::make(least, most, checked("itemsize", itemsize));
+}
+
+inline io_signature::sptr no_ports() { return io_signature::make(0, 0, 0); }
+
+/// Ports of these sizes, of which the first `num_required` must be connected.
+inline io_signature::sptr listed_ports(const std::vector<int>& sizes, int num_required) {
+    return io_signature::makev(num_required, static_cast<int>(sizes.size()), sizes);
+}
 
 inline uint64_t given_or_fresh(std::optional<uint64_t> seed) {
     std::random_device entropy;
@@ -48,10 +71,9 @@ inline std::string resource_of(const file_identity& file) {
 }
 
 /// Blocks claim the files that they depend on, so that no sink of the flowgraph overwrites one.
-inline void claim_file(stream::graph_state& graph, gr::block& claimant,
-                       const std::optional<file_identity>& file) {
+inline void claim_file(gr::block& claimant, const std::optional<file_identity>& file) {
     if (file)
-        graph.claim(resource_of(*file), claimant);
+        stream::member::of(claimant)->graph().claim(resource_of(*file), claimant);
 }
 
 } // namespace gr::qec

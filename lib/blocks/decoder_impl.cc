@@ -1,9 +1,11 @@
 #include "blocks/common.h"
 #include "decode/decoder.h"
 #include "model/model_data.h"
-#include "stream/gpu_block.h"
+#include "stream/gpu_calls.h"
+#include "stream/log.h"
 
 #include <gnuradio/qec/blocks/decoder.h>
+#include <gnuradio/qec/stream/gpu_block.h>
 
 #include <fmt/format.h>
 
@@ -40,26 +42,26 @@ std::vector<int> output_sizes(const model& model, const std::vector<std::string>
     return sizes;
 }
 
-class decoder_impl final : public decoder, public stream::gpu_block {
+class decoder_impl final : public decoder, public gpu_sync_block {
 public:
     decoder_impl(const model& model, const decode::prepared& chosen, const std::vector<int>& sizes,
                  const decoder_options& options)
-        : gr::block("decoder",
-                    stream::cuda_buffer::signature({port_size(model.num_detectors())}, 1),
-                    stream::cuda_buffer::signature(sizes, static_cast<int>(sizes.size()))),
-          gpu_block(*chosen.device, options.stream.ring_bytes, chosen.plan->num_workers),
+        : gr::block("decoder", listed_ports({port_size(model.num_detectors())}, 1),
+                    listed_ports(sizes, static_cast<int>(sizes.size()))),
+          gpu_sync_block({chosen.device->name(), options.stream.ring_bytes},
+                         chosen.plan->num_workers),
           d_origin(model_data::of(model).origin), d_chosen(chosen), d_ports(options.outputs) {
         set_max_noutput_items(
             static_cast<int>(std::min<size_t>(chosen.plan->batch_shots, max_noutput_items())));
     }
 
     std::string decoder_name() const override { return d_chosen.kind->name; }
-    std::string device() const override { return where()->name(); }
     std::string method() const override { return d_chosen.plan->method; }
 
 private:
     void acquire() override {
-        claim_file(graph(), *this, d_origin);
+        claim_file(*this, d_origin);
+        d_stop = stream::gpu_calls::of(*this).make_stop_flag();
         while (d_workers.size() < d_chosen.plan->num_workers)
             d_workers.push_back(d_chosen.plan->make_worker());
     }
@@ -74,13 +76,14 @@ private:
                       .weight = reinterpret_cast<double*>(optional_output(outputs, d_ports.weight)),
                       .iterations =
                           reinterpret_cast<uint32_t*>(optional_output(outputs, d_ports.iterations)),
-                      .stop = stop_flag()});
+                      .stop = d_stop});
         return num_items;
     }
 
     std::optional<file_identity> d_origin;
     decode::prepared d_chosen;
     port_numbers d_ports;
+    gpu::stop_view d_stop{};
     std::vector<std::unique_ptr<decode::worker>> d_workers;
 };
 

@@ -2,42 +2,41 @@
 #include "kernels/parity_map.h"
 #include "model/detector_matrix.h"
 #include "model/model_data.h"
-#include "stream/gpu_block.h"
+#include "stream/cuda_buffer.h"
+#include "stream/log.h"
 
 #include <gnuradio/qec/blocks/detection_events.h>
+#include <gnuradio/qec/stream/gpu_block.h>
 
 namespace gr::qec {
 namespace {
 
 io_signature::sptr inputs_of(const detector_matrix& matrix) {
     if (matrix.num_sweep_bits == 0)
-        return stream::cuda_buffer::signature({port_size(matrix.num_measurements)}, 1);
-    return stream::cuda_buffer::signature(
-        {port_size(matrix.num_measurements), port_size(matrix.num_sweep_bits)}, 2);
+        return listed_ports({port_size(matrix.num_measurements)}, 1);
+    return listed_ports({port_size(matrix.num_measurements), port_size(matrix.num_sweep_bits)}, 2);
 }
 
 io_signature::sptr outputs_of(const detector_matrix& matrix) {
     std::vector<int> sizes;
     for (const parity_matrix& output : matrix.outputs)
         sizes.push_back(port_size(output.rows.size()));
-    return stream::cuda_buffer::signature(sizes, 1);
+    return listed_ports(sizes, 1);
 }
 
-class detection_events_impl final : public detection_events, public stream::gpu_block {
+class detection_events_impl final : public detection_events, public gpu_sync_block {
 public:
     detection_events_impl(const detector_matrix& matrix, std::optional<file_identity> origin,
                           const stream_options& options)
         : gr::block("detection_events", inputs_of(matrix), outputs_of(matrix)),
-          gpu_block(stream::open_device(options.device), options.ring_bytes), d_origin(origin) {
+          gpu_sync_block(options), d_origin(origin) {
         for (const parity_matrix& output : matrix.outputs)
-            d_maps.emplace_back(*where(), output.rows, output.ones, matrix.num_measurements,
+            d_maps.emplace_back(where(), output.rows, output.ones, matrix.num_measurements,
                                 matrix.num_sweep_bits);
     }
 
-    std::string device() const override { return where()->name(); }
-
 private:
-    void acquire() override { claim_file(graph(), *this, d_origin); }
+    void acquire() override { claim_file(*this, d_origin); }
 
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
@@ -47,6 +46,18 @@ private:
                                            .out = static_cast<uint8_t*>(outputs[port]),
                                            .num_items = static_cast<size_t>(num_items)});
         return num_items;
+    }
+
+    void end(bool is_complete) override {
+        if (!is_complete || stream::num_inputs(*this) == 1)
+            return;
+        const auto stop_check = [this] { return should_stop(); };
+        for (const int port : {0, 1})
+            if (stream::has_run_dry(*this, 1 - port) &&
+                stream::has_items_left(*this, port, stop_check))
+                stream::log(alias(), spdlog::level::warn,
+                            fmt::format("ended after {} shots, but the {} input has more",
+                                        nitems_read(port), port == 0 ? "measurements" : "sweep"));
     }
 
     std::optional<file_identity> d_origin;

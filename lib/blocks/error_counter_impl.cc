@@ -1,6 +1,6 @@
 #include "blocks/common.h"
 #include "model/limits.h"
-#include "stream/block.h"
+#include "stream/cpu_block.h"
 
 #include <gnuradio/qec/blocks/error_counter.h>
 #include <gnuradio/qec/decode/parameters.h>
@@ -23,11 +23,10 @@ io_signature::sptr inputs_of(size_t num_observables, const error_counter_options
     return io_signature::makev(count, count, sizes);
 }
 
-class error_counter_impl final : public error_counter, public stream::block {
+class error_counter_impl final : public error_counter, public stream::cpu_block {
 public:
     error_counter_impl(size_t num_observables, const error_counter_options& options)
-        : gr::block("error_counter", inputs_of(num_observables, options),
-                    io_signature::make(0, 0, 0)),
+        : gr::block("error_counter", inputs_of(num_observables, options), no_ports()),
           d_num_observables(num_observables), d_options(options) {}
 
     error_counts counts() const override {

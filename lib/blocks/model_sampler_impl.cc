@@ -1,28 +1,27 @@
 #include "blocks/common.h"
 #include "model/error_sampler.h"
 #include "model/model_data.h"
-#include "stream/gpu_block.h"
 
 #include <gnuradio/qec/blocks/model_sampler.h>
+#include <gnuradio/qec/stream/gpu_block.h>
 
 namespace gr::qec {
 namespace {
 
-class model_sampler_impl final : public model_sampler, public stream::gpu_block {
+class model_sampler_impl final : public model_sampler, public gpu_sync_block {
 public:
     model_sampler_impl(const model_data& source, const model_sampler_options& options)
-        : gr::block("model_sampler", io_signature::make(0, 0, 0),
-                    stream::cuda_buffer::signature(
+        : gr::block("model_sampler", no_ports(),
+                    listed_ports(
                         {port_size(source.num_detectors), port_size(source.num_observables)}, 1)),
-          gpu_block(stream::open_device(options.stream.device), options.stream.ring_bytes),
-          d_origin(source.origin), d_seed(given_or_fresh(options.seed)),
-          d_sampler(*where(), source.tables()), d_budget(options.num_shots) {}
+          gpu_sync_block(options.stream), d_origin(source.origin),
+          d_seed(given_or_fresh(options.seed)), d_sampler(where(), source.tables()),
+          d_budget(options.num_shots) {}
 
     uint64_t seed() const override { return d_seed; }
-    std::string device() const override { return where()->name(); }
 
 private:
-    void acquire() override { claim_file(graph(), *this, d_origin); }
+    void acquire() override { claim_file(*this, d_origin); }
 
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
         const size_t count = std::min(d_budget.allowed(num_items), d_sampler.batch_shots());

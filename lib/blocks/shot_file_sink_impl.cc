@@ -1,6 +1,6 @@
 #include "blocks/common.h"
 #include "model/shot_writer.h"
-#include "stream/block.h"
+#include "stream/cpu_block.h"
 
 #include <gnuradio/qec/blocks/shot_file_sink.h>
 
@@ -9,15 +9,14 @@
 namespace gr::qec {
 namespace {
 
-class shot_file_sink_impl final : public shot_file_sink, public stream::block {
+class shot_file_sink_impl final : public shot_file_sink, public stream::cpu_block {
 public:
     shot_file_sink_impl(std::unique_ptr<shot_writer> writer, size_t num_bits)
-        : gr::block("shot_file_sink", io_signature::make(1, 1, port_size(num_bits)),
-                    io_signature::make(0, 0, 0)),
+        : gr::block("shot_file_sink", io_signature::make(1, 1, port_size(num_bits)), no_ports()),
           d_writer(std::move(writer)) {}
 
 private:
-    void acquire() override { claim_file(graph(), *this, d_writer->target().identity()); }
+    void acquire() override { claim_file(*this, d_writer->target().identity()); }
 
     void begin() override {
         const file& target = d_writer->target();

@@ -1,6 +1,6 @@
 #include "blocks/common.h"
 #include "model/shot_reader.h"
-#include "stream/block.h"
+#include "stream/cpu_block.h"
 
 #include <gnuradio/qec/blocks/shot_file_source.h>
 
@@ -13,12 +13,11 @@ std::vector<int> output_sizes(const shot_layout& layout) {
     return {port_size(layout.num_bits), port_size(layout.num_appended)};
 }
 
-class shot_file_source_impl final : public shot_file_source, public stream::block {
+class shot_file_source_impl final : public shot_file_source, public stream::cpu_block {
 public:
     shot_file_source_impl(std::unique_ptr<shot_reader> reader, const shot_layout& layout,
                           const shot_file_source_options& options)
-        : gr::block("shot_file_source", io_signature::make(0, 0, 0),
-                    stream::cuda_buffer::signature(output_sizes(layout), 1)),
+        : gr::block("shot_file_source", no_ports(), listed_ports(output_sizes(layout), 1)),
           d_reader(std::move(reader)), d_budget(options.num_shots), d_repeat(options.repeat) {}
 
     uint64_t count_shots() override {
@@ -31,7 +30,7 @@ public:
     }
 
 private:
-    void acquire() override { claim_file(graph(), *this, d_reader->source().identity()); }
+    void acquire() override { claim_file(*this, d_reader->source().identity()); }
 
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
         const size_t most = d_budget.allowed(num_items);

@@ -34,6 +34,7 @@ public:
         : device(fmt::format("cuda:{}", index), describe(index)), d_index(index) {}
 
     std::unique_ptr<queue> make_queue() override;
+    std::unique_ptr<queue> wrap_stream(cudaStream_t stream) override;
 
     memory allocate(size_t bytes) override {
         activate();
@@ -163,6 +164,8 @@ private:
 class cuda_queue final : public queue {
 public:
     explicit cuda_queue(cuda_gpu& gpu) : queue(gpu), d_gpu(gpu), d_stream(gpu.lease_stream()) {}
+    cuda_queue(cuda_gpu& gpu, cudaStream_t borrowed)
+        : queue(gpu), d_gpu(gpu), d_borrowed{borrowed, 1}, d_stream(d_borrowed) {}
     ~cuda_queue() override { d_gpu.give_back(d_stream); }
 
     event_ptr record() override {
@@ -177,7 +180,8 @@ public:
         const auto* native = dynamic_cast<const cuda_event*>(before.get());
         if (native == nullptr)
             before->wait();
-        else if (native->stream() != d_stream.handle)
+        // One borrowed handle may name several streams, as cudaStreamPerThread does.
+        else if (native->stream() != d_stream.handle || &d_stream == &d_borrowed)
             check(cudaStreamWaitEvent(stream(), native->handle()), "ordering two streams");
     }
 
@@ -197,12 +201,25 @@ public:
 
 private:
     cuda_gpu& d_gpu;
+    cuda_gpu::pooled_stream d_borrowed;
     cuda_gpu::pooled_stream& d_stream;
 };
 
 std::unique_ptr<queue> cuda_gpu::make_queue() { return std::make_unique<cuda_queue>(*this); }
 
+std::unique_ptr<queue> cuda_gpu::wrap_stream(cudaStream_t stream) {
+    return std::make_unique<cuda_queue>(*this, stream);
+}
+
 } // namespace
+
+size_t cuda_memory_in_use(device& gpu) {
+    gpu.activate();
+    size_t free = 0;
+    size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+    return total - free;
+}
 
 cuda_census count_cuda_devices() {
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", hardware_queues, 0);

@@ -8,5 +8,6 @@ namespace gr::qec::gpu {
 
 cuda_census count_cuda_devices();
 device& cuda_device(int index);
+size_t cuda_memory_in_use(device& gpu);
 
 } // namespace gr::qec::gpu

@@ -1,11 +1,13 @@
 #include "gpu/device.h"
 
 #include "gpu/cuda_device.h"
+#include "gpu/host_memory.h"
 #include "gpu/portable.h"
 
 #include <fmt/format.h>
 
 #include <charconv>
+#include <fstream>
 #include <optional>
 #include <stdexcept>
 
@@ -46,6 +48,20 @@ void queue::run(std::function<void()> /*task*/) {
 
 CUstream_st* queue::stream() {
     throw std::logic_error("a queue on " + owner().name() + " has no CUDA stream");
+}
+
+std::unique_ptr<queue> device::wrap_stream(CUstream_st* /*stream*/) {
+    throw std::invalid_argument("device '" + name() + "' has no CUDA streams");
+}
+
+size_t memory_in_use(device& owner) {
+    if constexpr (with_cuda)
+        if (owner.is_cuda())
+            return cuda_memory_in_use(owner);
+    size_t mapped_pages = 0;
+    size_t resident_pages = 0;
+    std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;
+    return resident_pages * page_bytes();
 }
 
 const cuda_census& cuda_devices() {

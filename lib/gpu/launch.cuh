@@ -1,10 +1,7 @@
 #pragma once
 
 #include "gpu/cuda_check.h"
-#include "gpu/device.h"
-#include "gpu/portable.h"
-
-#include <algorithm>
+#include "gpu/for_each.h"
 
 namespace gr::qec::gpu {
 
@@ -16,7 +13,6 @@ __global__ void for_each_kernel(size_t count, Body body) {
         body(index);
 }
 
-/// Enqueues a kernel that calls `body(index)` for every index below `count`.
 template <class Body>
 void for_each(queue& on, size_t count, const Body& body) {
     constexpr size_t threads = 256;

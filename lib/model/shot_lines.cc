@@ -163,7 +163,16 @@ std::string_view looks_like_text(std::string_view start, const shot_layout& layo
         (has_digit ? is_whole_line || start.find(',') != npos : !is_narrow && start.size() > 2))
         return "text in the hits format";
     const bool has_letter = std::ranges::any_of(start, [](char byte) { return byte >= 'A'; });
-    return start.size() >= shortest_other_text && has_line_end && has_letter ? "text" : "";
+    // A table's first line may be longer than what is inspected, and JSON may have no line end.
+    const auto one_in = [&](size_t share, std::string_view bytes) {
+        return share * std::ranges::count_if(start,
+                                             [&](char byte) { return bytes.find(byte) != npos; }) >=
+               start.size();
+    };
+    const bool is_table = !is_narrow && one_in(8, "0123456789") && one_in(32, " ,;\t");
+    const bool is_json = start.starts_with("[[") || start.starts_with("{\"");
+    const bool reads_as_text = (has_line_end && has_letter) || is_table || is_json;
+    return start.size() >= shortest_other_text && reads_as_text ? "text" : "";
 }
 
 } // namespace gr::qec

@@ -4,8 +4,10 @@
 #include "gpu/parallel.h"
 #include "gpu/random.h"
 #include "model/circuit_data.h"
+#include "model/limits.h"
 
 #include <stim/simulators/frame_simulator.h>
+#include <stim/simulators/tableau_simulator.h>
 
 #include <cstring>
 
@@ -31,11 +33,22 @@ void store_shots(const stim::simd_bit_table<width>& by_bit, size_t num_bits, siz
         std::memcpy(items + shot * bytes, by_shot[shot].u8, bytes);
 }
 
+std::vector<uint8_t> reference_of(const circuit& source) {
+    const circuit_data& data = circuit_data::of(source);
+    limits::tableau_qubits.check(data.stats.num_qubits, data.name);
+    const auto bits = stim::TableauSimulator<width>::reference_sample_circuit(data.stim);
+    std::vector<uint8_t> packed(gpu::item_bytes(source.num_measurements()));
+    std::copy_n(bits.u8, gpu::packed_bytes(source.num_measurements()), packed.begin());
+    return packed;
+}
+
 } // namespace
 
-stim_sampler::stim_sampler(circuit source, uint64_t seed)
+stim_sampler::stim_sampler(circuit source, uint64_t seed, bool gives_measurements)
     : d_circuit(std::move(source)), d_seed(seed),
-      d_detector_bytes(gpu::item_bytes(d_circuit.num_detectors())),
+      d_reference(gives_measurements ? reference_of(d_circuit) : std::vector<uint8_t>()),
+      d_detector_bytes(gives_measurements ? d_reference.size()
+                                          : gpu::item_bytes(d_circuit.num_detectors())),
       d_observable_bytes(gpu::item_bytes(d_circuit.num_observables())),
       d_run_shots(shots_per_run(d_circuit)) {}
 
@@ -61,12 +74,24 @@ void stim_sampler::refill(size_t wanted) {
     d_detectors.resize(d_num_held * d_detector_bytes);
     d_observables.resize(d_num_held * d_observable_bytes);
     gpu::parallel_for(num_runs, 1, cores, [&](size_t, size_t run) {
+        using mode = stim::FrameSimulatorMode;
         stim::FrameSimulator<width> simulator(
-            data.stats, stim::FrameSimulatorMode::STORE_DETECTIONS_TO_MEMORY, d_run_shots,
-            std::mt19937_64(gpu::random_bits(d_seed, d_next_run + run, 0, 0).first));
+            data.stats,
+            d_reference.empty() ? mode::STORE_DETECTIONS_TO_MEMORY
+                                : mode::STORE_MEASUREMENTS_TO_MEMORY,
+            d_run_shots, std::mt19937_64(gpu::random_bits(d_seed, d_next_run + run, 0, 0).first));
         simulator.reset_all();
         simulator.do_circuit(data.stim);
         const size_t first = run * d_run_shots;
+        if (!d_reference.empty()) {
+            uint8_t* shots = &d_detectors[first * d_detector_bytes];
+            store_shots(simulator.m_record.storage, data.stats.num_measurements, d_run_shots,
+                        shots);
+            for (size_t shot = 0; shot < d_run_shots; ++shot)
+                for (const uint8_t byte : d_reference)
+                    *shots++ ^= byte;
+            return;
+        }
         store_shots(simulator.det_record.storage, data.stats.num_detectors, d_run_shots,
                     &d_detectors[first * d_detector_bytes]);
         store_shots(simulator.obs_record, data.stats.num_observables, d_run_shots,

@@ -11,7 +11,8 @@ namespace gr::qec {
 /// the seed, and not on the number of cores or on how many are asked for at a time.
 class stim_sampler {
 public:
-    stim_sampler(circuit source, uint64_t seed);
+    /// With `gives_measurements`, raw measurements take the place of the detectors.
+    stim_sampler(circuit source, uint64_t seed, bool gives_measurements);
 
     /// Writes the next shots, at least one and at most `most`, and returns how many.
     /// `observables` may be null.
@@ -22,6 +23,8 @@ private:
 
     circuit d_circuit;
     uint64_t d_seed;
+    /// What the circuit measures without noise. Empty unless it gives measurements.
+    std::vector<uint8_t> d_reference;
     size_t d_detector_bytes;
     size_t d_observable_bytes;
     size_t d_run_shots;

@@ -1,5 +1,7 @@
 #include "stream/cuda_buffer.h"
 
+#include "stream/member.h"
+
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer_reader.h>
 #include <gnuradio/prefs.h>
@@ -21,21 +23,20 @@ constexpr unsigned index_period = 1U << 30;
 /// A writer gets a part of the ring at a time, so that writing, copying and reading overlap.
 constexpr int calls_per_ring = 4;
 
-thread_local bool this_thread_is_a_gpu_block = false;
+/// Null unless this is the thread of a GPU block.
+thread_local place this_threads_place = nullptr;
 
 /// Blocks start in parallel, and rewire each other's buffers as they do.
 std::mutex wiring_mutex;
 
-const port_owner* owner_of(const block_sptr& block) {
-    return dynamic_cast<const port_owner*>(block.get());
+place place_of(const gr::block& block) {
+    const member* ours = member::of(block);
+    return ours != nullptr ? ours->where() : nullptr;
 }
 
-place place_of(const block_sptr& block) {
-    return owner_of(block) != nullptr ? owner_of(block)->where() : nullptr;
-}
-
-size_t wish_of(const block_sptr& block) {
-    return owner_of(block) != nullptr ? owner_of(block)->ring_bytes() : 0;
+size_t wish_of(const gr::block& block) {
+    const member* ours = member::of(block);
+    return ours != nullptr ? ours->ring_bytes() : 0;
 }
 
 /// On a GPU, room for tens of milliseconds of shots, so that a slow one stalls nothing.
@@ -56,9 +57,9 @@ void raise_call_limit(gr::block& writer, const block_sptr& reader, int stock_ite
     if (limit < static_cast<int>(stock_bytes / item_bytes) || limit > stock_items)
         return;
     const size_t ring_bytes =
-        wish_of(reader) != 0
-            ? wish_of(reader)
-            : default_ring_bytes(item_bytes, place_of(reader) && place_of(reader)->is_cuda());
+        wish_of(*reader) != 0
+            ? wish_of(*reader)
+            : default_ring_bytes(item_bytes, place_of(*reader) && place_of(*reader)->is_cuda());
     writer.set_max_noutput_items(static_cast<int>(
         std::clamp<size_t>(ring_bytes / item_bytes / calls_per_ring, limit, index_period)));
 }
@@ -93,13 +94,27 @@ int port_of(gr::block& writer, const gr::buffer* buffer) {
 
 } // namespace
 
-io_signature::sptr cuda_buffer::signature(const std::vector<int>& item_sizes, int num_required) {
+io_signature::sptr cuda_buffer::typed(const io_signature::sptr& plain) {
     // A replacement takes its type from the reader's output signature, so an empty one is typed
     // too.
-    if (item_sizes.empty())
-        return io_signature::make(0, 0, 0, the_type);
-    return io_signature::makev(num_required, static_cast<int>(item_sizes.size()), item_sizes,
-                               gr_vector_buffer_type(item_sizes.size(), the_type));
+    const std::vector<int> sizes = plain->sizeof_stream_items();
+    return io_signature::makev(plain->min_streams(), plain->max_streams(), sizes,
+                               gr_vector_buffer_type(sizes.size(), the_type));
+}
+
+bool cuda_buffer::is_typed(const io_signature::sptr& signature) {
+    return std::ranges::all_of(signature->stream_buffer_types(),
+                               [](const buffer_type_base& type) { return type == the_type; });
+}
+
+void cuda_buffer::check_forecast(gr::block& block, const gr_vector_int& num_required) {
+    for (int port = 0; port < std::ssize(num_required); ++port) {
+        const int most = block.detail()->input(port)->max_possible_items_available();
+        if (of_input(block, port).d_edge && num_required[port] > most)
+            throw std::runtime_error(fmt::format(
+                "{} needs {} items on input {}, but its ring holds {}: raise ring_bytes",
+                block.alias(), num_required[port], port, most));
+    }
 }
 
 cuda_buffer::cuda_buffer(int num_items, size_t item_bytes, uint64_t downstream_lcm,
@@ -107,7 +122,7 @@ cuda_buffer::cuda_buffer(int num_items, size_t item_bytes, uint64_t downstream_l
                          std::vector<buffer_sptr> replaced_candidates)
     : gr::buffer(buffer_mapping_type::double_mapped, num_items, item_bytes, downstream_lcm,
                  downstream_multiple, writer),
-      d_replaced_candidates(std::move(replaced_candidates)), d_writer_place(place_of(writer)) {
+      d_replaced_candidates(std::move(replaced_candidates)), d_writer_place(place_of(*writer)) {
     d_bufsize = num_items;
 }
 
@@ -124,13 +139,13 @@ cuda_buffer& cuda_buffer::of_output(gr::block& block, int port) {
 void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<graph_state>& graph) {
     const std::lock_guard lock(wiring_mutex);
     const block_detail_sptr ports = block.detail();
-    this_thread_is_a_gpu_block = place_of(cast_to_block_sptr(block.to_basic_block())) != nullptr;
+    this_threads_place = place_of(block);
 
     std::vector<buffer_sptr> buffers;
     for (int port = 0; port < ports->ninputs(); ++port) {
         const buffer_sptr given = ports->input(port)->buffer();
         // After unlock(), a block that was rewired has whatever buffer its new writer had.
-        if (this_thread_is_a_gpu_block && !std::dynamic_pointer_cast<cuda_buffer>(given)) {
+        if (this_threads_place != nullptr && !std::dynamic_pointer_cast<cuda_buffer>(given)) {
             const block_sptr writer = given->link();
             const auto made = std::make_shared<cuda_buffer>(
                 given->bufsize(), given->get_sizeof_item(), given->get_downstream_lcm_nitems(),
@@ -187,11 +202,11 @@ void cuda_buffer::make_edge() {
         const block_sptr block = reader->link();
         const double call = std::ceil(block->output_multiple() / block->relative_rate());
         needed_items = std::max(needed_items, 2 * (call + block->history() - 1));
-        wished_bytes = std::max(wished_bytes, wish_of(block));
-        places.push_back(place_of(block));
+        wished_bytes = std::max(wished_bytes, wish_of(*block));
+        places.push_back(place_of(*block));
         touches_cuda |= places.back() != nullptr && places.back()->is_cuda();
     }
-    wished_bytes = wish_of(writer) != 0 ? wish_of(writer) : wished_bytes;
+    wished_bytes = wish_of(*writer) != 0 ? wish_of(*writer) : wished_bytes;
     const size_t bytes =
         std::max(wished_bytes != 0 ? wished_bytes : default_ring_bytes(d_sizeof_item, touches_cuda),
                  static_cast<size_t>(needed_items) * d_sizeof_item);
@@ -238,7 +253,7 @@ unsigned cuda_buffer::index_sub(unsigned write_index, unsigned read_index) {
     const unsigned count = distance(read_index, write_index);
     if (d_transfer_type != transfer_type::DEFAULT_INVALID)
         adopt_attached_readers();
-    else if (d_writer_place != nullptr && !this_thread_is_a_gpu_block &&
+    else if (d_writer_place != nullptr && this_threads_place == nullptr &&
              calling_reader() != nullptr)
         return landing_soon(count);
     return count;
@@ -274,8 +289,14 @@ block_sptr cuda_buffer::calling_reader() const {
 }
 
 int cuda_buffer::space_available() {
-    if (!d_edge)
+    if (!d_edge) {
+        // All start() calls have returned, and none has begun the run here.
+        if (!std::exchange(d_done, true) && !d_graph) {
+            const std::logic_error error("start() must call that of its gpu_ports, at either end");
+            std::make_shared<graph_state>()->fail(link(), std::make_exception_ptr(error));
+        }
         return 0;
+    }
     unsigned most_unread = 0;
     uint64_t least_read = UINT64_MAX;
     for (const gr::buffer_reader* reader : d_readers) {
@@ -290,6 +311,7 @@ int cuda_buffer::space_available() {
 void* cuda_buffer::write_pointer() {
     if (!d_edge)
         return nullptr;
+    d_written = nullptr;
     if (d_writer_place == nullptr) {
         guarded([this] {
             // unlock() has zeroed the counters, and no qec block is left here to begin the run.
@@ -305,34 +327,33 @@ void* cuda_buffer::write_pointer() {
 
 void cuda_buffer::post_work(int num_items) {
     const item_range items{d_num_published, d_num_published + num_items};
-    guarded([&] { d_edge->publish(items, d_written); });
+    guarded([&] {
+        if (d_writer_place != nullptr && !d_written)
+            throw std::logic_error("it produced items before mark_work_done()");
+        d_edge->publish(items, d_written);
+    });
     d_num_published = items.end;
 }
 
 const void* cuda_buffer::_read_pointer(unsigned read_index) {
-    if (!d_edge || this_thread_is_a_gpu_block)
+    if (!d_edge)
         return nullptr;
     const int64_t first = position_of(read_index);
-    if (d_writer_place != nullptr && calling_reader() != nullptr) {
+    if (this_threads_place != nullptr)
+        return d_edge->address(this_threads_place, first);
+    if (d_writer_place != nullptr && calling_reader() != nullptr &&
+        place_of(*calling_reader()) == nullptr) {
         d_offer_is_untaken = false;
         guarded([&] { d_edge->before_host_read({first, d_offered_end}); });
-        if (d_graph->is_abandoned())
-            end_calling_reader();
+        // This is the only way to keep a stock block from the items that it is about to be given.
+        if (d_graph->is_abandoned()) {
+            const block_detail_sptr ports = calling_reader()->detail();
+            for (int port = 0; ports->input(port)->buffer().get() != this; ++port)
+                ports->input(port)->buffer()->decrement_active();
+            end_calling_block(*calling_reader(), d_graph->has_failed());
+        }
     }
     return d_edge->address(nullptr, first);
-}
-
-/// The only way to keep a stock block from the items that it is about to be given.
-void cuda_buffer::end_calling_reader() {
-    const block_detail_sptr reader = calling_reader()->detail();
-    for (int port = 0; reader->input(port)->buffer().get() != this; ++port)
-        reader->input(port)->buffer()->decrement_active();
-    // After tb.stop() or tb.lock() its buffers must stay open for the next run.
-    if (d_graph->has_failed()) {
-        reader->set_done(true);
-        reader->d_tpb.notify_neighbors(reader.get());
-    }
-    throw boost::thread_interrupted();
 }
 
 // --- What blocks need to know about their graph ---
@@ -345,7 +366,26 @@ void end_without_work(gr::block& block) {
         block.detail()->output(port)->set_done(true);
 }
 
+void mark_ended(gr::block& block) {
+    block.detail()->set_done(true);
+    block.detail()->d_tpb.notify_neighbors(block.detail().get());
+}
+
+void end_calling_block(gr::block& block, bool has_failed) {
+    if (has_failed)
+        mark_ended(block);
+    throw boost::thread_interrupted();
+}
+
+int num_inputs(const gr::block& block) { return block.detail()->ninputs(); }
+int num_outputs(const gr::block& block) { return block.detail()->noutputs(); }
+
 bool ran_to_its_end(gr::block& block) { return block.detail() && block.detail()->done(); }
+
+bool has_run_dry(gr::block& block, int port) {
+    return ran_to_its_end(*block.detail()->input(port)->buffer()->link()) &&
+           !has_items_left(block, port, [] { return true; });
+}
 
 bool has_items_left(gr::block& block, int port, const std::function<bool()>& stop_waiting) {
     const buffer_reader_sptr input = block.detail()->input(port);

@@ -12,27 +12,21 @@
 
 namespace gr::qec::stream {
 
-/// What a buffer asks of the blocks on its edge. A block that is not one is a plain CPU block.
-class port_owner {
-public:
-    virtual ~port_owner() = default;
-    virtual place where() const = 0;
-    /// 0 leaves the choice to others.
-    virtual size_t ring_bytes() const = 0;
-};
-
 /// An `edge` behind GNU Radio's buffer interface, for any mix of CPU and GPU readers.
 ///
 /// CPU blocks are synchronised in the hooks that the scheduler calls. GPU blocks go through
-/// gpu_block, which knows the range of each call.
+/// gpu_calls, which knows the range of each call.
 class cuda_buffer final : public gr::buffer {
 public:
-    /// Ports of these sizes that use this buffer, of which the first `num_required` must be
-    /// connected.
-    static io_signature::sptr signature(const std::vector<int>& item_sizes, int num_required);
+    /// The same ports, using this buffer.
+    static io_signature::sptr typed(const io_signature::sptr& plain);
+    static bool is_typed(const io_signature::sptr& signature);
 
     /// For start(), on the block's own thread: gives each of its edges fresh rings, once a run.
     static void begin_run(gr::block& block, const std::shared_ptr<graph_state>& graph);
+
+    /// Throws for a forecast that no wait could meet. GNU Radio would end the block quietly.
+    static void check_forecast(gr::block& block, const gr_vector_int& num_required);
 
     static cuda_buffer& of_input(gr::block& block, int port);
     static cuda_buffer& of_output(gr::block& block, int port);
@@ -69,7 +63,6 @@ private:
     template <class Action>
     void guarded(Action action);
     block_sptr calling_reader() const;
-    [[noreturn]] void end_calling_reader();
 
     std::vector<buffer_sptr> d_replaced_candidates;
     const place d_writer_place;
@@ -88,8 +81,21 @@ private:
 /// Makes a block that will never be called end at once, and its neighbours after it.
 void end_without_work(gr::block& block);
 
+/// On its thread: ends a block that will not return WORK_DONE, and its neighbours after it.
+void mark_ended(gr::block& block);
+
+/// Ends the block's thread, from anywhere on it. After tb.stop() or tb.lock() its buffers must stay
+/// open for the next run, so they close only if the flowgraph `has_failed`.
+[[noreturn]] void end_calling_block(gr::block& block, bool has_failed);
+
+int num_inputs(const gr::block& block);
+int num_outputs(const gr::block& block);
+
 /// Whether the block reached the end of its streams, rather than being stopped.
 bool ran_to_its_end(gr::block& block);
+
+/// Whether this input's writer has ended, and the block has taken all its items.
+bool has_run_dry(gr::block& block, int port);
 
 /// For stop(): whether this input holds, or is about to get, items that the block never took.
 bool has_items_left(gr::block& block, int port, const std::function<bool()>& stop_waiting);

@@ -1,108 +1,133 @@
-#include "stream/gpu_block.h"
+#include "stream/cuda_buffer.h"
+#include "stream/fixed_rate.h"
+#include "stream/gpu_calls.h"
 
-#include <fmt/format.h>
+#include <gnuradio/qec/stream/gpu_block.h>
 
-namespace gr::qec::stream {
+#include <climits>
+#include <cmath>
+
+namespace gr::qec {
 namespace {
 
-using namespace std::chrono_literals;
-
-/// Enough to hide the scheduler's hops, and few enough that a source does not run far ahead.
-constexpr size_t least_calls_in_flight = 4;
-constexpr auto stop_check_period = 20ms;
-/// On a stop, work gets this many periods to finish before it is told to give up.
-constexpr int periods_of_grace = 5;
+int clamped(uint64_t count) { return static_cast<int>(std::min<uint64_t>(count, INT_MAX)); }
 
 } // namespace
 
-gpu::device& open_device(const std::string& placement) {
-    gpu::device& device = gpu::open_device(placement);
-    static std::once_flag said;
-    if (placement == "auto")
-        std::call_once(said, [&] {
-            log("qec", spdlog::level::info,
-                fmt::format("device auto is {} ({})", device.name(),
-                            device.is_cuda() ? device.properties().description
-                                             : gpu::cuda_devices().why_none));
-        });
-    return device;
+gpu_block::gpu_block(const stream_options& options, size_t num_queues) {
+    if (num_queues == 0)
+        throw std::invalid_argument("a GPU block needs a queue");
+    if (!input_signature() || !output_signature())
+        throw std::logic_error("a GPU block's constructor must construct gr::block itself");
+    d_calls = std::make_unique<stream::gpu_calls>(*this, options, num_queues);
+    set_input_signature(stream::cuda_buffer::typed(input_signature()));
+    set_output_signature(stream::cuda_buffer::typed(output_signature()));
 }
 
-gpu_block::gpu_block(gpu::device& device, size_t ring_bytes, size_t num_queues)
-    : d_device(device), d_ring_bytes(ring_bytes), d_queues(num_queues),
-      d_in_flight(std::max(num_queues, least_calls_in_flight)) {}
+gpu_block::~gpu_block() = default;
 
-void gpu_block::make_queues() {
-    for (std::unique_ptr<gpu::queue>& each : d_queues)
-        each = d_device.make_queue();
-    std::ranges::fill(d_in_flight, nullptr);
-    d_stop = std::make_unique<gpu::stop_flag>(d_device);
+std::string gpu_block::device() const { return where().name(); }
+gpu::device& gpu_block::where() const { return *d_calls->where(); }
+gpu::queue& gpu_block::queue() const { return d_calls->queue(); }
+size_t gpu_block::queue_index() const { return d_calls->queue_index(); }
+
+void gpu_block::consume(int port, int num_items) { d_calls->consume(port, num_items); }
+void gpu_block::consume_each(int num_items) { d_calls->consume_each(num_items); }
+void gpu_block::produce(int port, int num_items) { d_calls->produce(port, num_items); }
+
+void gpu_block::wait_for_work(gpu::queue& own) const { own.wait(queue().record()); }
+void gpu_block::mark_work_done(gpu::queue& own) const { queue().wait(own.record()); }
+bool gpu_block::finish_queue() const { return d_calls->await(queue().record()); }
+bool gpu_block::should_stop() const { return d_calls->should_stop(); }
+
+bool gpu_block::check_topology(int /*num_inputs*/, int /*num_outputs*/) {
+    d_calls->join([this] {
+        d_calls->prepare();
+        acquire();
+    });
+    return true;
 }
 
-int gpu_block::call(int num_items, gr_vector_const_void_star& inputs,
-                    gr_vector_void_star& outputs) {
-    const auto num_inputs = static_cast<int>(inputs.size());
-    const auto num_outputs = static_cast<int>(outputs.size());
-    gpu::event_ptr& oldest = d_in_flight[d_num_calls % d_in_flight.size()];
-    if (oldest && !oldest->wait_for(0us)) {
-        while (!oldest->wait_for(stop_check_period))
-            if (should_stop())
-                return 0;
-        // More input has come meanwhile, so ask the scheduler again. It would put a source to
+bool gpu_block::start() {
+    return d_calls->start([this] {
+        where().activate();
+        begin();
+    });
+}
+
+bool gpu_block::stop() {
+    return d_calls->stop([this](bool is_complete) { end(is_complete); });
+}
+
+int gpu_block::fixed_rate_ninput_to_noutput(int num_inputs) {
+    const uint64_t fresh = std::max(0, num_inputs - static_cast<int>(history()) + 1);
+    return clamped(fresh / relative_rate_d() * relative_rate_i());
+}
+
+int gpu_block::fixed_rate_noutput_to_ninput(int num_outputs) {
+    const auto groups = gpu::groups_of<uint64_t>(relative_rate_i(), num_outputs);
+    return clamped(groups * relative_rate_d() + history() - 1);
+}
+
+void gpu_block::need(int num_items, gr_vector_int& num_required) {
+    const auto fresh = static_cast<uint64_t>(std::ceil(num_items / relative_rate()));
+    std::ranges::fill(num_required, fixed_rate() ? fixed_rate_noutput_to_ninput(num_items)
+                                                 : clamped(fresh + history() - 1));
+}
+
+void gpu_block::end_if_it_throws(const std::function<void()>& step) {
+    if (!d_calls->succeeds(step))
+        stream::end_calling_block(*this, true);
+}
+
+void gpu_block::forecast(int num_items, gr_vector_int& num_required) {
+    end_if_it_throws([&] {
+        need(num_items, num_required);
+        if (num_items <= output_multiple())
+            stream::cuda_buffer::check_forecast(*this, num_required);
+    });
+}
+
+void gpu_block::dispatch_msg(pmt::pmt_t port, pmt::pmt_t message) {
+    end_if_it_throws([&] { gr::block::dispatch_msg(port, message); });
+}
+
+int gpu_block::general_work(int num_items, gr_vector_int& num_available,
+                            gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) {
+    return d_calls->work([&] {
+        // After a wait more input has come, so ask the scheduler again. It would put a source to
         // sleep.
-        if (num_inputs > 0)
+        if (!d_calls->has_room() && (!d_calls->await_room() || !inputs.empty()))
             return 0;
-    }
-
-    // All calls in flight must fit in the input rings.
-    for (int port = 0; port < num_inputs; ++port) {
-        const auto share = static_cast<int>(cuda_buffer::of_input(*this, port).edge().capacity() /
-                                            std::ssize(d_in_flight));
-        num_items = std::min(num_items, std::max(1, share / output_multiple()) * output_multiple());
-    }
-    const auto read_range = [&](int port) {
-        const int64_t first = cuda_buffer::read_position(*this, port);
-        return item_range{first, first + fixed_rate_noutput_to_ninput(num_items)};
-    };
-    for (int port = 0; port < num_inputs; ++port) {
-        const edge& from = cuda_buffer::of_input(*this, port).edge();
-        from.before_read(queue(), read_range(port));
-        inputs[port] = from.address(&d_device, read_range(port).begin);
-    }
-    for (int port = 0; port < num_outputs; ++port) {
-        cuda_buffer& to = cuda_buffer::of_output(*this, port);
-        to.edge().before_write(queue(), {to.write_position(), to.write_position() + num_items});
-    }
-
-    const int count = work(num_items, inputs, outputs);
-
-    oldest = queue().record();
-    for (int port = 0; port < num_inputs; ++port)
-        cuda_buffer::of_input(*this, port).edge().after_read(&d_device, read_range(port), oldest);
-    for (int port = 0; port < num_outputs; ++port)
-        cuda_buffer::of_output(*this, port).set_written(oldest);
-    ++d_num_calls;
-    return count;
+        gpu::queue& on = queue();
+        num_items = d_calls->share_of(num_items);
+        d_calls->open(on, num_items, num_available);
+        const int result = d_calls->return_value(work(num_items, num_available, inputs, outputs));
+        d_calls->close(on);
+        d_calls->settle();
+        return result;
+    });
 }
 
-void gpu_block::drain(bool is_complete) {
-    // A call that threw may have left work on its queue, after its last event.
-    std::exception_ptr error;
-    int grace = periods_of_grace;
-    for (const std::unique_ptr<gpu::queue>& each : d_queues) {
-        try {
-            for (const gpu::event_ptr last = each->record(); !last->wait_for(stop_check_period);) {
-                if ((!is_complete || should_stop()) && --grace <= 0) {
-                    graph().abandon();
-                    d_stop->raise();
-                }
-            }
-        } catch (...) {
-            error = error ? error : std::current_exception();
-        }
-    }
-    if (error)
-        std::rethrow_exception(error);
+gpu_sync_block::gpu_sync_block(const stream_options& options, size_t num_queues)
+    : gpu_block(options, num_queues) {
+    set_fixed_rate(true);
 }
 
-} // namespace gr::qec::stream
+int gpu_sync_block::work(int num_items, gr_vector_int& /*num_available*/,
+                         gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) {
+    return stream::consume_for(*this, work(num_items, inputs, outputs));
+}
+
+gpu_decim_block::gpu_decim_block(const stream_options& options, int decimation, size_t num_queues)
+    : gpu_sync_block(options, num_queues) {
+    stream::set_rates(*this, 1, decimation);
+}
+
+gpu_interp_block::gpu_interp_block(const stream_options& options, int interpolation,
+                                   size_t num_queues)
+    : gpu_sync_block(options, num_queues) {
+    stream::set_rates(*this, interpolation, 1);
+}
+
+} // namespace gr::qec

@@ -16,6 +16,9 @@ using unlocked = py::call_guard<py::gil_scoped_release>;
 
 void bind_model(py::module_& module);
 void bind_blocks(py::module_& module);
+void bind_stream_blocks(py::module_& module);
+void bind_python_block(py::module_& module);
+void bind_trials(py::module_& module);
 
 /// Takes numbers, text and arrays of any shape. None leaves a parameter at its default.
 parameter_map to_parameters(const py::dict& given);

@@ -1,4 +1,4 @@
-#include "bindings.h"
+#include "block_class.h"
 
 #include <gnuradio/qec/blocks/circuit_sampler.h>
 #include <gnuradio/qec/blocks/decoder.h>
@@ -13,19 +13,6 @@ namespace {
 
 using std::string;
 using std::filesystem::path;
-
-template <class Block>
-using block_class = py::class_<Block, gr::block, gr::basic_block, std::shared_ptr<Block>>;
-
-/// A constructor that may take long, so other Python threads run meanwhile.
-template <class Make>
-auto without_gil(Make make) {
-    const py::gil_scoped_release release;
-    return make();
-}
-
-py::arg_v device_argument() { return "device"_a = stream_options().device; }
-py::arg_v ring_argument() { return "ring_bytes"_a = stream_options().ring_bytes; }
 
 void bind_files(py::module_& module) {
     const shot_file_source_options source;
@@ -55,14 +42,16 @@ void bind_files(py::module_& module) {
 void bind_samplers(py::module_& module) {
     block_class<circuit_sampler>(module, "circuit_sampler",
                                  "Samples a circuit with Stim: detectors and true observables.")
-        .def(py::init([](const circuit& source, uint64_t num_shots, std::optional<uint64_t> seed) {
-                 return circuit_sampler::make(source, {num_shots, seed});
+        .def(py::init([](const circuit& source, uint64_t num_shots, std::optional<uint64_t> seed,
+                         bool measurements) {
+                 return circuit_sampler::make(source, {num_shots, seed, measurements});
              }),
-             "circuit"_a, py::kw_only(), "num_shots"_a = 0, "seed"_a = py::none())
+             "circuit"_a, py::kw_only(), "num_shots"_a = 0, "seed"_a = py::none(),
+             "measurements"_a = false)
         .def("seed", &circuit_sampler::seed);
 
-    block_class<model_sampler>(module, "model_sampler",
-                               "Samples an error model on the GPU: detectors and true observables.")
+    gpu_class<model_sampler>(module, "model_sampler",
+                             "Samples an error model on the GPU: detectors and true observables.")
         .def(py::init([](const model& source, uint64_t num_shots, std::optional<uint64_t> seed,
                          const string& device, size_t ring_bytes) {
                  return without_gil([&] {
@@ -71,13 +60,12 @@ void bind_samplers(py::module_& module) {
              }),
              "model"_a, py::kw_only(), "num_shots"_a = 0, "seed"_a = py::none(), device_argument(),
              ring_argument())
-        .def("seed", &model_sampler::seed)
-        .def("device", &model_sampler::device);
+        .def("seed", &model_sampler::seed);
 }
 
 void bind_detection_events(py::module_& module) {
-    block_class<detection_events>(module, "detection_events",
-                                  "Turns raw measurements into detection events.")
+    gpu_class<detection_events>(module, "detection_events",
+                                "Turns raw measurements into detection events.")
         .def(py::init([](const circuit& source, const string& device, size_t ring_bytes) {
                  return without_gil([&] {
                      return detection_events::make(source, {{device, ring_bytes}});
@@ -96,14 +84,13 @@ void bind_detection_events(py::module_& module) {
                          .cast<std::pair<std::vector<std::vector<uint32_t>>, size_t>>();
                  return detection_events::make(matrix, num_measurements, {{device, ring_bytes}});
              }),
-             "matrix"_a, py::kw_only(), device_argument(), ring_argument())
-        .def("device", &detection_events::device);
+             "matrix"_a, py::kw_only(), device_argument(), ring_argument());
 }
 
 void bind_decoder(py::module_& module) {
     const decoder_options defaults;
-    block_class<decoder>(module, "decoder",
-                         "Decodes shots. Further keywords are the decoder's parameters.")
+    gpu_class<decoder>(module, "decoder",
+                       "Decodes shots. Further keywords are the decoder's parameters.")
         .def(
             py::init([](const model& source, const string& name, const std::vector<string>& outputs,
                         const string& device, size_t ring_bytes, const py::kwargs& parameters) {
@@ -114,7 +101,6 @@ void bind_decoder(py::module_& module) {
             "model"_a, "name"_a = defaults.name, py::kw_only(), "outputs"_a = defaults.outputs,
             device_argument(), ring_argument())
         .def("decoder_name", &decoder::decoder_name)
-        .def("device", &decoder::device)
         .def("method", &decoder::method);
 }
 

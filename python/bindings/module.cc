@@ -92,8 +92,11 @@ PYBIND11_MODULE(qec_python, module) {
     pybind11::module_::import("gnuradio.gr");
     bindings::bind_model(module);
     bindings::bind_blocks(module);
+    bindings::bind_stream_blocks(module);
 
     // For the package's own use.
+    bindings::bind_python_block(module);
+    bindings::bind_trials(module);
     module.attr("version") = QEC_VERSION;
     module.attr("built_with_cuda") = gpu::with_cuda;
     module.def("why_no_gpu", [] { return gpu::cuda_devices().why_none; });

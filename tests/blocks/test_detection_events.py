@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import stim
@@ -76,3 +78,14 @@ def test_a_wrong_matrix_is_refused():
         qec.detection_events(np.array([[0, 2]]))
     with pytest.raises(TypeError, match="not a model"):
         qec.detection_events(qec.model.from_dem_text(""))
+
+
+@pytest.mark.parametrize(
+    ("lengths", "longer"), [((5, 3), "measurements"), ((3, 5), "sweep"), ((3, 3), None)]
+)
+def test_inputs_of_different_lengths_are_reported(device, capfd, lengths, longer):
+    circuit = qec.circuit.from_text("CX sweep[0] 0\nM 0\nDETECTOR rec[-1]")
+    inputs = [np.zeros((length, 1), np.uint8) for length in lengths]
+    assert len(run_block(qec.detection_events(circuit, device=device), inputs)[0]) == 3
+    warnings = re.findall(r"after 3 shots, but the (\w+) input", "".join(capfd.readouterr()))
+    assert warnings == ([longer] if longer else [])

@@ -76,7 +76,7 @@ def test_bench_reports_each_case_with_consistent_rows(report):
     assert [device["name"] for device in report["hardware"]] == ["host"]
     assert [case["name"] for case in report["cases"]] == ["relay_bp", "pymatching"]
     for case in report["cases"]:
-        assert case["model"].endswith("small.dem")
+        assert case["subject"].endswith("small.dem")
         ours = case["rows"][0]
         for row in case["rows"]:
             assert row["seconds"] >= 0.05
@@ -108,6 +108,24 @@ def test_bench_without_a_case_measures_what_can_decode_the_model(bench, tmp_path
     (path := tmp_path / "hyper.dem").write_text("error(0.1) D0 D1 D2 L0\n")
     report = json.loads(output_of(*bench, "--dem", path, "--json"))
     assert [case["name"] for case in report["cases"] if case["rows"]] == ["relay_bp"]
+
+
+@pytest.mark.parametrize("case", ["transfer", "cupy"])
+def test_bench_puts_each_stream_rate_beside_its_yardstick(device, case):
+    report = json.loads(output_of("bench", case, "--seconds", 0.05, "--device", device, "--json"))
+    rows = report["cases"][0]["rows"]
+    assert {row["call_bytes"] for row in rows} == {64 << 20, 1 << 20, 64 << 10}
+    for ours, other in zip(rows[::2], rows[1::2], strict=True):
+        rates = [row["calls"] * row["call_bytes"] / row["seconds"] for row in (ours, other)]
+        assert ours["gigabytes_per_second"] == pytest.approx(rates[0] / 1e9)
+        assert other["ours_over_this"] == pytest.approx(rates[0] / rates[1])
+        assert min(ours["seconds"], other["seconds"]) >= 0.05
+
+
+def test_bench_prints_the_chain_and_the_latency():
+    text = output_of("bench", "chain", "latency", "--seconds", 0.05)
+    assert re.search(r"64 KiB: flowgraph +[\d,.]+ +1\.00 ", text)
+    assert re.search(r"flowgraph( +[\d,]+){3} +50\s", text)
 
 
 @pytest.mark.parametrize(

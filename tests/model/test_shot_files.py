@@ -238,6 +238,22 @@ def test_text_read_as_binary_is_named_and_gives_no_shots(path, read_as, format, 
     assert len(shots) == 0
 
 
+@pytest.mark.parametrize(
+    "save",
+    [
+        np.savetxt,
+        lambda path, bits: np.savetxt(path, bits, "%.1f", ";"),
+        lambda path, bits: path.write_text(str(bits.astype(int).tolist())),
+        lambda path, bits: path.write_text(str(bits.tolist()).lower()),
+    ],
+)
+def test_a_table_with_long_lines_is_not_read_as_b8(path, save):
+    save(path, random_bits(10, 200))
+    error, shots = read_until_fault(path, 200, "b8")
+    assert "looks like text" in error
+    assert len(shots) == 0
+
+
 @pytest.mark.parametrize("format", ["b8", *TEXT_FORMATS])
 def test_utf16_is_named(path, format):
     path.write_text("0101\r\n", encoding="utf-16")

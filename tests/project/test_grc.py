@@ -1,3 +1,4 @@
+import itertools
 import os
 import re
 import shutil
@@ -24,10 +25,27 @@ def compile_and_run(grc, folder):
     options = {"env": environment, "cwd": folder, "capture_output": True, "text": True}
     compiled = subprocess.run(["grcc", "-o", folder, grc], **options)
     assert compiled.returncode == 0, compiled.stdout + compiled.stderr
-    (script,) = folder.glob("*.py")
+    script = folder / f"{yaml.safe_load(grc.read_text())['options']['parameters']['id']}.py"
     done = subprocess.run([sys.executable, script], **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
+
+
+def draw_and_run(blocks, wires, folder):
+    """`blocks` has a kind and parameters for each name, and `wires` is "name:port>name:port ..."."""
+    drawing = yaml.safe_load((ROOT / "examples/sample_and_decode.grc").read_text())
+    drawing["blocks"] = [
+        {
+            "name": name,
+            "id": f"qec_{kind}" if f"qec_{kind}" in DEFINITIONS else kind,
+            "parameters": {key: str(value) for key, value in parameters.items()},
+            "states": {"coordinate": [0, 0], "rotation": 0, "state": "enabled"},
+        }
+        for name, (kind, parameters) in blocks.items()
+    ]
+    drawing["connections"] = [re.split("[:>]", wire) for wire in wires.split()]
+    (folder / "drawn.grc").write_text(yaml.safe_dump(drawing))
+    return compile_and_run(folder / "drawn.grc", folder)
 
 
 def test_every_block_has_a_definition_and_a_reference_entry():
@@ -45,15 +63,19 @@ def test_every_block_has_a_definition_and_a_reference_entry():
 def test_an_example_has_no_unknown_parameter(grc):
     # grcc would not say so.
     for block in yaml.safe_load(grc.read_text())["blocks"]:
-        known = {parameter["id"] for parameter in DEFINITIONS[block["id"]]["parameters"]}
+        definition = DEFINITIONS.get(block["id"], {"parameters": [{"id": "value"}]})
+        known = {parameter["id"] for parameter in definition["parameters"]}
         assert set(block["parameters"]) <= known
 
 
-def test_the_example_compiles_and_decodes(tmp_path):
-    log = compile_and_run(ROOT / "examples/sample_and_decode.grc", tmp_path)
+@pytest.mark.parametrize(
+    ("name", "num_shots"), [("sample_and_decode", 5000), ("iq_to_corrections", 20_000)]
+)
+def test_an_example_compiles_and_decodes(tmp_path, name, num_shots):
+    log = compile_and_run(ROOT / f"examples/{name}.grc", tmp_path)
     shots, mistakes = map(int, re.search(r"(\d+) shots, (\d+) mistakes", log).groups())
-    assert shots == 5000
-    assert 0 < mistakes < 50
+    assert shots == num_shots
+    assert 0 < mistakes < num_shots / 100
 
 
 def test_the_other_blocks_compile_with_sizes_from_the_model(tmp_path):
@@ -86,19 +108,50 @@ def test_the_other_blocks_compile_with_sizes_from_the_model(tmp_path):
     wires += "measured:0>parity:0 parity:0>last:0 sampler:1>counter:0 sampler:1>counter:1 "
     wires += "sampler:0>sampled:0"
     blocks["sampled"] = ("shot_file_sink", {"path": "sampled.01", "num_bits": 1})
-    example = yaml.safe_load((ROOT / "examples/sample_and_decode.grc").read_text())
-    example["blocks"] = [
-        {
-            "name": name,
-            "id": f"qec_{kind}",
-            "parameters": {key: str(value) for key, value in parameters.items()},
-            "states": {"coordinate": [0, 0], "rotation": 0, "state": "enabled"},
-        }
-        for name, (kind, parameters) in blocks.items()
-    ]
-    example["connections"] = [re.split("[:>]", wire) for wire in wires.split()]
-    (tmp_path / "all.grc").write_text(yaml.safe_dump(example))
 
-    assert "7 shots, 0 mistakes" in compile_and_run(tmp_path / "all.grc", tmp_path)
+    assert "7 shots, 0 mistakes" in draw_and_run(blocks, wires, tmp_path)
     assert (tmp_path / "predicted.hits").read_text() == "8\n\n\n"
     assert (tmp_path / "last.01").read_text() == "0\n0\n1\n"
+
+
+EMBEDDED = """
+import numpy as np
+from gnuradio import qec
+
+class blk(qec.gpu_sync_block):
+    def __init__(self, offset=0):
+        super().__init__("offset", [np.uint8], [np.uint8])
+        self.offset = offset
+
+    def work(self, input_items, output_items):
+        output_items[0][:] = input_items[0] + self.offset
+        return len(output_items[0])
+"""
+
+
+def test_the_stream_blocks_and_an_embedded_python_block_compile_and_compute(tmp_path):
+    byte = {"type": "byte"}
+    row = {
+        "zeros": ("null_source", {}),
+        "first": ("head", {"num_items": 4}),
+        "paced": ("throttle", {"items_per_second": 1e6}),
+        "offset": ("epy_block", {"_source_code": EMBEDDED, "offset": 1}),
+        "late": ("delay", {"num_items": 2}),
+        "triple": ("multiply_const", byte | {"constant": 3}),
+        "twice": ("add", byte),
+        "odd": ("bitwise_xor", {"num_inputs": 3}),
+        "deal": ("deinterleave", {}),
+        "gather": ("interleave", {}),
+        "join": ("stream_to_vector", {}),
+        "split": ("vector_to_stream", {}),
+        "loose": ("unpack_bits", {}),
+        "packed": ("pack_bits", {}),
+        "chosen": ("select_bits", {"indices": [2, 1, 0]}),
+        "same": ("copy", {}),
+        "saved": ("shot_file_sink", {"path": "saved.01", "num_bits": 3}),
+    }
+    wires = " ".join(f"{left}:0>{right}:0" for left, right in itertools.pairwise(row))
+    wires += " triple:0>twice:1 late:0>odd:1 late:0>odd:2 deal:1>gather:1"
+    wires += " same:0>probe:0 same:0>void:0"
+    draw_and_run(row | {"probe": ("rate_probe", {}), "void": ("null_sink", {})}, wires, tmp_path)
+    assert (tmp_path / "saved.01").read_text().split() == ["000"] * 2 + ["110"] * 4

@@ -13,6 +13,7 @@ MAY_USE = {
     "model": {"gpu", "cuda", "stim"},
     "decode": {"gpu", "cuda", "model", "pymatching"},
     "blocks": {"gpu", "kernels", "stream", "model", "decode", "gnuradio"},
+    "trials": {"gpu", "cuda", "kernels", "stream", "model", "blocks", "gnuradio"},
 }
 OUTSIDE = {"cuda", "volk", "gnuradio", "stim", "pymatching"}
 PRIVATE, PUBLIC = ROOT / "lib", ROOT / "include/gnuradio/qec"

@@ -14,20 +14,39 @@ def output_of(*command, **options):
     return done.stdout
 
 
-def test_the_installed_package_serves_cmake_python_and_grc(tmp_path):
+@pytest.fixture
+def prefix(tmp_path):
     if not (ROOT / "build/cmake_install.cmake").exists():
         pytest.skip("there is no build tree to install from")
-    prefix, build = tmp_path / "prefix", tmp_path / "build"
-    output_of("cmake", "--install", ROOT / "build", "--prefix", prefix)
-    consumer = ROOT / "tests/project/consumer"
-    output_of("cmake", "-G", "Ninja", "-S", consumer, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
-    output_of("cmake", "--build", build)
-    assert "1234 shots, 0 mistakes" in output_of(build / "consumer")
+    output_of("cmake", "--install", ROOT / "build", "--prefix", tmp_path / "prefix")
+    return tmp_path / "prefix"
 
+
+def build_against(prefix, source):
+    build = prefix.parent / "build"
+    found = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DPython_EXECUTABLE={sys.executable}"]
+    output_of("cmake", "-G", "Ninja", "-S", source, "-B", build, *found)
+    output_of("cmake", "--build", build)
+    return build
+
+
+def installed(prefix, *others):
     (packages,) = prefix.glob("lib/python*/*-packages")
-    installed = os.environ | {"PYTHONPATH": str(packages)}
-    assert "relay_bp" in output_of(prefix / "bin/gr-qec", "info", env=installed)
+    return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [packages, *others]))}
+
+
+def test_the_installed_package_serves_cmake_python_and_grc(prefix):
+    build = build_against(prefix, ROOT / "tests/project/consumer")
+    assert "1234 shots, 0 mistakes" in output_of(build / "consumer")
+    assert "relay_bp" in output_of(prefix / "bin/gr-qec", "info", env=installed(prefix))
     assert (prefix / "share/gnuradio/grc/blocks/qec_gpu.domain.yml").exists()
+
+
+def test_an_outside_module_adds_a_block(prefix, device):
+    source = ROOT / "examples/outside_module"
+    environment = installed(prefix, build_against(prefix, source))
+    said = output_of(sys.executable, source / "count_fired.py", device, env=environment)
+    assert re.search(rf"[1-9][\d.]+ detectors fire in a shot, counted on {device}", said)
 
 
 def test_the_demo_decodes():
@@ -42,3 +61,9 @@ def test_the_readmes_flowgraph_runs():
         1
     ]
     assert 0 < int(mistakes) < 1000
+
+
+def test_the_manuals_python_block_runs():
+    page = (ROOT / "docs/writing-blocks.md").read_text()
+    script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
+    assert "[25.0, 4.0]" in output_of(sys.executable, "-c", script)

@@ -1,9 +1,11 @@
 // Each behaviour of GNU Radio's runtime that cuda_buffer relies on has a test here.
 
 #include "on_each_device.h"
+#include "stream/cuda_buffer.h"
 #include "stream/test_blocks.h"
 
 #include <gnuradio/block_detail.h>
+#include <gnuradio/hier_block2.h>
 #include <gnuradio/qec/stream/run.h>
 
 #include <thread>
@@ -104,6 +106,32 @@ TEST_P(cuda_buffer, fans_in_from_branches_of_different_depth_and_device) {
     graph->connect(source, 0, sum, 1);
     run(graph);
     expect_all(sink);
+}
+
+TEST_P(cuda_buffer, crosses_the_walls_of_hierarchical_blocks) {
+    const auto inner = make_hier_block2("inner", ports_of(size), ports_of(size));
+    const auto first = make<adder>(device(), size);
+    const auto sum = make<adder>(device(), size, adder_options{.num_inputs = 2});
+    inner->connect(inner, 0, first, 0);
+    inner->connect(inner, 0, sum, 0);
+    inner->connect(first, 0, sum, 1);
+    inner->connect(sum, 0, inner, 0);
+    const auto outer = make_hier_block2("outer", ports_of(size), ports_of(size));
+    outer->connect(outer, 0, inner, 0);
+    outer->connect(inner, 0, outer, 0);
+
+    const auto beside = make<pattern_sink>(size, 2);
+    const auto behind = make<pattern_sink>(size, 2);
+    const auto graph = make_top_block("nested");
+    chain(graph, {make<pattern_source>(size, num_items), outer, beside});
+    chain(graph, {outer, make<adder>(device(), size), behind});
+    run(graph);
+    expect_all(beside);
+    expect_all(behind);
+    EXPECT_EQ(output_edge(first).bytes_copied(), 0);
+    // They hold each other.
+    inner->disconnect_all();
+    outer->disconnect_all();
 }
 
 TEST_P(cuda_buffer, keeps_order_when_calls_run_side_by_side) {

@@ -1,6 +1,10 @@
 #include "stream/test_blocks.h"
 
-#include <gnuradio/top_block.h>
+#include "stream/gpu_calls.h"
+
+#include <gnuradio/qec/stream/run.h>
+
+#include <gtest/gtest.h>
 
 #include <thread>
 
@@ -15,27 +19,6 @@ uint8_t pattern(uint64_t item, size_t byte) {
 }
 
 } // namespace
-
-void enqueue_sum(gpu::queue& queue, const byte_sum& sum) {
-    if constexpr (gpu::with_cuda)
-        if (queue.owner().is_cuda())
-            return launch_sum(queue, sum);
-    queue.run([sum] {
-        for (size_t at = 0; at < sum.count; ++at)
-            sum(at);
-    });
-}
-
-void enqueue_pause(gpu::queue& queue, std::chrono::microseconds length, gpu::stop_view stop) {
-    if constexpr (gpu::with_cuda)
-        if (queue.owner().is_cuda())
-            return launch_pause(queue, length, stop);
-    queue.run([=] {
-        const auto end = std::chrono::steady_clock::now() + length;
-        while (std::chrono::steady_clock::now() < end && !stop.raised())
-            std::this_thread::sleep_for(std::chrono::microseconds(20));
-    });
-}
 
 pattern_source::pattern_source(int item_bytes, uint64_t num_items, int num_ports)
     : sync_block("pattern_source", io_signature::make(0, 0, 0),
@@ -88,33 +71,62 @@ void pattern_sink::await(uint64_t count) const {
 }
 
 adder::adder(gpu::device& device, int item_bytes, const adder_options& options)
-    : gr::block(
-          "adder",
-          stream::cuda_buffer::signature(std::vector(options.num_inputs, item_bytes),
-                                         options.num_inputs),
-          stream::cuda_buffer::signature(std::vector(options.has_output ? 1 : 0, item_bytes), 1)),
-      gpu_block(device, options.ring_bytes, options.num_queues), d_item_bytes(item_bytes),
-      d_options(options) {
+    : gr::block("adder", ports_of(item_bytes, options.num_inputs, options.num_inputs),
+                options.has_output ? ports_of(item_bytes) : no_ports()),
+      gpu_sync_block({device.name(), options.ring_bytes}, options.num_queues),
+      d_item_bytes(item_bytes), d_options(options) {
     set_history(options.history);
     if (options.multiple > 1)
         set_output_multiple(options.multiple);
 }
 
+void adder::acquire() { d_stop = stream::gpu_calls::of(*this).make_stop_flag(); }
+
 int adder::work(int count, gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) {
     ++num_calls;
     if (d_options.on_call)
-        d_options.on_call(queue(), stop_flag());
-    enqueue_pause(queue(), d_options.longest_pause * (d_random() % 8) / 7, stop_flag());
+        d_options.on_call(queue(), d_stop);
+    enqueue_pause(queue(), d_options.longest_pause * (d_random() % 8) / 7, d_stop);
     if (!outputs.empty())
-        enqueue_sum(queue(), {static_cast<const uint8_t*>(inputs[0]),
-                              inputs.size() > 1 ? static_cast<const uint8_t*>(inputs[1]) : nullptr,
-                              static_cast<uint8_t*>(outputs[0]), count * d_item_bytes});
+        gpu::enqueue_each(
+            queue(), count * d_item_bytes,
+            byte_sum{static_cast<const uint8_t*>(inputs[0]),
+                     inputs.size() > 1 ? static_cast<const uint8_t*>(inputs[1]) : nullptr,
+                     static_cast<uint8_t*>(outputs[0])});
     return count;
 }
 
 void chain(const top_block_sptr& graph, const std::vector<basic_block_sptr>& blocks) {
     for (size_t at = 1; at < blocks.size(); ++at)
         graph->connect(blocks[at - 1], 0, blocks[at], 0);
+}
+
+std::shared_ptr<pattern_sink> run_between_patterns(std::vector<basic_block_sptr> blocks,
+                                                   int item_bytes, uint64_t num_items) {
+    auto sink = make<pattern_sink>(item_bytes);
+    blocks.insert(blocks.begin(), make<pattern_source>(item_bytes, num_items));
+    blocks.push_back(sink);
+    const auto graph = make_top_block("patterns");
+    chain(graph, blocks);
+    run(graph);
+    return sink;
+}
+
+std::string error_between_patterns(const basic_block_sptr& block, int item_bytes) {
+    const auto sink = make<pattern_sink>(item_bytes);
+    const auto graph = make_top_block("patterns");
+    chain(graph, {make<pattern_source>(item_bytes, UINT64_MAX), block, sink});
+    try {
+        run(graph);
+    } catch (const std::exception& error) {
+        EXPECT_EQ(sink->num_wrong, 0);
+        return error.what();
+    }
+    return "no error";
+}
+
+void expect_phrase(const std::string& text, const std::string& phrase) {
+    EXPECT_NE(text.find(phrase), std::string::npos) << text << "\nlacks: " << phrase;
 }
 
 } // namespace gr::qec::test

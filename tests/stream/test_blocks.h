@@ -1,8 +1,9 @@
 #pragma once
 
-#include "stream/gpu_block.h"
+#include "blocks/common.h"
 #include "stream/test_kernels.h"
 
+#include <gnuradio/qec/stream/gpu_block.h>
 #include <gnuradio/sync_block.h>
 
 #include <random>
@@ -55,17 +56,19 @@ struct adder_options {
 };
 
 /// A GPU block that adds its inputs' oldest items.
-class adder : public stream::gpu_block {
+class adder : public gpu_sync_block {
 public:
     adder(gpu::device& device, int item_bytes, const adder_options& options = {});
 
     std::atomic<int> num_calls{0};
 
 private:
+    void acquire() override;
     int work(int count, gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) override;
 
     size_t d_item_bytes;
     adder_options d_options;
+    gpu::stop_view d_stop;
     std::minstd_rand d_random{static_cast<unsigned>(unique_id())};
 };
 
@@ -76,5 +79,14 @@ std::shared_ptr<Block> make(Arguments&&... arguments) {
 
 /// Connects port 0 of each block to port 0 of the next.
 void chain(const top_block_sptr& graph, const std::vector<basic_block_sptr>& blocks);
+
+/// Runs these blocks in a row, from a pattern_source to the sink that it returns.
+std::shared_ptr<pattern_sink> run_between_patterns(std::vector<basic_block_sptr> blocks,
+                                                   int item_bytes, uint64_t num_items);
+
+/// The error that ends an endless stream through this block, after which no item may be wrong.
+std::string error_between_patterns(const basic_block_sptr& block, int item_bytes);
+
+void expect_phrase(const std::string& text, const std::string& phrase);
 
 } // namespace gr::qec::test

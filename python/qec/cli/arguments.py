@@ -1,6 +1,7 @@
 """Arguments that several commands take."""
 
 import argparse
+import math
 import os
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -22,6 +23,12 @@ def whole_number(least: int, bits: int = 64) -> Callable[[str], int]:
         )
 
     return parse
+
+
+def seconds(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a time above 0")
+    return float(text)
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:

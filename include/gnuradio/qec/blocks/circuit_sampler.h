@@ -14,6 +14,8 @@ struct circuit_sampler_options {
     uint64_t num_shots = 0;
     /// A fresh one if absent.
     std::optional<uint64_t> seed;
+    /// Gives raw measurements, with every sweep bit 0, as its only output.
+    bool measurements = false;
 };
 
 /// Samples a circuit with Stim on all cores. Outputs: detectors, and optionally true observables.

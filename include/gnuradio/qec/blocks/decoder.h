@@ -1,10 +1,8 @@
 #pragma once
 
-#include <gnuradio/block.h>
-#include <gnuradio/qec/api.h>
 #include <gnuradio/qec/decode/parameters.h>
 #include <gnuradio/qec/model/model.h>
-#include <gnuradio/qec/stream/options.h>
+#include <gnuradio/qec/stream/placed_block.h>
 
 namespace gr::qec {
 
@@ -19,7 +17,7 @@ struct decoder_options {
 };
 
 /// Decodes shots. A shot's result depends on the model, the parameters and that shot alone.
-class QEC_API decoder : virtual public gr::block {
+class QEC_API decoder : virtual public placed_block {
 public:
     using sptr = std::shared_ptr<decoder>;
 
@@ -27,7 +25,6 @@ public:
 
     /// What was chosen: "relay_bp", "cuda:0", "half precision in shared memory".
     virtual std::string decoder_name() const = 0;
-    virtual std::string device() const = 0;
     virtual std::string method() const = 0;
 };
 

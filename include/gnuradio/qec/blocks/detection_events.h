@@ -1,9 +1,7 @@
 #pragma once
 
-#include <gnuradio/block.h>
-#include <gnuradio/qec/api.h>
 #include <gnuradio/qec/model/circuit.h>
-#include <gnuradio/qec/stream/options.h>
+#include <gnuradio/qec/stream/placed_block.h>
 
 #include <cstdint>
 #include <vector>
@@ -15,7 +13,7 @@ struct detection_events_options {
 };
 
 /// Turns raw measurements into detection events on the GPU.
-class QEC_API detection_events : virtual public gr::block {
+class QEC_API detection_events : virtual public placed_block {
 public:
     using sptr = std::shared_ptr<detection_events>;
 
@@ -26,8 +24,6 @@ public:
     /// Row d lists the measurements whose parity is detector d. One input and one output.
     static sptr make(const std::vector<std::vector<uint32_t>>& matrix, size_t num_measurements,
                      const detection_events_options& options = {});
-
-    virtual std::string device() const = 0;
 };
 
 } // namespace gr::qec

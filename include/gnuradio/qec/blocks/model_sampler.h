@@ -1,9 +1,7 @@
 #pragma once
 
-#include <gnuradio/block.h>
-#include <gnuradio/qec/api.h>
 #include <gnuradio/qec/model/model.h>
-#include <gnuradio/qec/stream/options.h>
+#include <gnuradio/qec/stream/placed_block.h>
 
 #include <cstdint>
 #include <optional>
@@ -19,14 +17,13 @@ struct model_sampler_options {
 };
 
 /// Samples an error model on the GPU. Outputs: detectors, and optionally true observables.
-class QEC_API model_sampler : virtual public gr::block {
+class QEC_API model_sampler : virtual public placed_block {
 public:
     using sptr = std::shared_ptr<model_sampler>;
 
     static sptr make(const model& model, const model_sampler_options& options = {});
 
     virtual uint64_t seed() const = 0;
-    virtual std::string device() const = 0;
 };
 
 } // namespace gr::qec

@@ -1,32 +1,33 @@
-"""Measure our decoders beside a peer or a floor, on the same shots."""
+"""Measure our decoders and streams beside a peer or a floor, in the same run."""
 
 import argparse
-import dataclasses
 import json
-import math
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from gnuradio import qec
 
 from ... import qec_python as native
-from ..arguments import add_device, whole_number
-from .cases import CASES, Setting
-from .measure import Measurement
+from ..arguments import add_device, seconds, whole_number
+from . import decoders, streams
+from .case import Result, Setting
 
 LEAST_SECONDS = 5.0
-
-
-def seconds(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a time above 0")
-    return float(text)
+Cases = dict[str, Callable[[Setting], Result]]
+DECODER_CASES: Cases = {"relay_bp": decoders.relay_bp, "pymatching": decoders.pymatching}
+CASES: Cases = DECODER_CASES | {
+    "transfer": streams.transfer,
+    "chain": streams.chain,
+    "cupy": streams.cupy,
+    "latency": streams.latency,
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)} (default: all)")
-    add("--dem", metavar="FILE", help="a model, in place of each case's built-in one")
+    add("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)} (default: all that apply)")
+    add("--dem", metavar="FILE", help="a model, in place of each decoder's built-in one")
     add(
         "--seconds",
         type=seconds,
@@ -38,37 +39,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="write JSON")
 
 
-def row_of(measurement: Measurement, ours: Measurement) -> dict[str, Any]:
-    return dataclasses.asdict(measurement) | {
-        "shots_per_second": measurement.rate,
-        "ours_over_this": ours.rate / measurement.rate,
-    }
-
-
-def print_tables(report: dict[str, Any]) -> None:
+def print_tables(hardware: list[dict[str, Any]], results: dict[str, Result]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
     console = Console(width=None if sys.stdout.isatty() else 120, markup=False)
-    console.print(", ".join(device["description"] for device in report["hardware"]))
-    numbers = ("Shots a second", "Ours / this", "Seconds", "Failures", "Given up", "In shots")
-    for case in report["cases"]:
+    console.print(", ".join(device["description"] for device in hardware))
+    for name, result in results.items():
         table = Table(
             "",
-            *(Column(name, justify="right") for name in numbers),
-            title=f"{case['name']}: {case['model']}",
-            caption="\n".join(case["notes"]) or None,
+            *(Column(heading, justify="right") for heading, _ in result.columns.values()),
+            title=f"{name}: {result.subject}",
+            caption="\n".join(result.notes) or None,
             box=box.SIMPLE_HEAD,
         )
-        for row in case["rows"]:
-            table.add_row(
-                row["what"],
-                f"{row['shots_per_second']:,.0f}",
-                f"{row['ours_over_this']:.2f}",
-                f"{row['seconds']:.1f}",
-                *(f"{row[key]:,}" for key in ("failures", "gave_up", "distinct_shots")),
-            )
+        for row in result.rows:
+            cells = (form.format(row[key]) for key, (_, form) in result.columns.items())
+            table.add_row(row["what"], *cells)
         console.print(table)
 
 
@@ -77,22 +65,21 @@ def run(args: argparse.Namespace) -> None:
         if name not in CASES:
             raise ValueError(f"unknown case '{name}': use {', '.join(CASES)}")
     setting = Setting(native.device_name(args.device), args.seconds, args.seed, args.dem)
-    cases: list[dict[str, Any]] = []
-    for name in args.cases or CASES:
+    results: dict[str, Result] = {}
+    for name in args.cases or (DECODER_CASES if args.dem else CASES):
         if not args.json:
             print(f"measuring {name} ...", file=sys.stderr)
         try:
-            result = CASES[name](setting)
+            results[name] = CASES[name](setting)
         except ValueError as refusal:
-            if args.cases or not cases:
+            if args.cases or not results:
                 raise
-            cases[-1]["notes"].append(f"{name} was not run: {refusal}")
-            continue
-        rows = [row_of(each, result.measurements[0]) for each in result.measurements]
-        cases.append({"name": name, "model": result.model, "rows": rows, "notes": result.notes})
+            [*results.values()][-1].notes.append(f"{name} was not run: {refusal}")
     hardware = [each for each in native.devices() if each["name"] in (setting.device, "host")]
-    report = {"version": qec.__version__, "hardware": hardware, "cases": cases}
-    if args.json:
-        print(json.dumps(report, indent=2))
-    else:
-        print_tables(report)
+    if not args.json:
+        return print_tables(hardware, results)
+    cases = [
+        {"name": name, "subject": result.subject, "rows": result.rows, "notes": result.notes}
+        for name, result in results.items()
+    ]
+    print(json.dumps({"version": qec.__version__, "hardware": hardware, "cases": cases}, indent=2))

@@ -1,31 +1,33 @@
-"""What `gr-qec bench` measures. The first row of a case is ours."""
+"""The cases that measure decoders. The first row of each is ours."""
 
 import importlib.metadata
 import importlib.util
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from gnuradio import qec
 
+from .case import Result, Setting
 from .measure import Measurement, bare_runner, flowgraph_runner, measure, shots_for
 from .peers import pymatching_runner
 
+COLUMNS = {
+    "shots_per_second": ("Shots a second", "{:,.0f}"),
+    "ours_over_this": ("Ours / this", "{:.2f}"),
+    "seconds": ("Seconds", "{:.1f}"),
+    "failures": ("Failures", "{:,}"),
+    "gave_up": ("Given up", "{:,}"),
+    "distinct_shots": ("In shots", "{:,}"),
+}
 
-@dataclass
-class Setting:
-    device: str
-    seconds: float
-    seed: int
-    dem: str | None
 
-
-@dataclass
-class Result:
-    model: str
-    measurements: list[Measurement] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+def result_of(model: str, ours: Measurement, *others: Measurement) -> Result:
+    rows = [
+        asdict(each) | {"shots_per_second": each.rate, "ours_over_this": ours.rate / each.rate}
+        for each in (ours, *others)
+    ]
+    return Result(model, COLUMNS, rows)
 
 
 def load(path: str) -> qec.model:
@@ -49,11 +51,11 @@ def relay_bp(setting: Setting) -> Result:
     ours = measure(f"gr-qec flowgraph on {device}, host to host", runner, shots, seconds)
     bare = bare_runner(model, "relay_bp", device, **parameters)
     floor = measure("floor: one bare launch", bare, shots, seconds, ours.shots // len(shots))
-    result = Result(setting.dem or "gross code, Z only, p = 0.001", [ours, floor])
+    others = [floor]
     if device != "host":
         single = flowgraph_runner(model, "relay_bp", device, precision="single", **parameters)
-        result.measurements.append(measure("reference: single precision", single, shots, seconds))
-    return result
+        others.append(measure("reference: single precision", single, shots, seconds))
+    return result_of(setting.dem or "gross code, Z only, p = 0.001", ours, *others)
 
 
 def pymatching(setting: Setting) -> Result:
@@ -62,9 +64,10 @@ def pymatching(setting: Setting) -> Result:
     runner = flowgraph_runner(model, "pymatching", "host")
     shots = shots_for(runner, model, setting.seconds, setting.seed, setting.device)
     ours = measure("gr-qec flowgraph on host", runner, shots, setting.seconds)
-    result = Result(setting.dem or "surface code, distance 13, p = 0.001", [ours])
-    if not all(importlib.util.find_spec(name) for name in ("pymatching", "stim")):
-        result.notes.append("The peer was not run: pip install pymatching stim")
+    name = setting.dem or "surface code, distance 13, p = 0.001"
+    if not all(importlib.util.find_spec(peer) for peer in ("pymatching", "stim")):
+        result = result_of(name, ours)
+        result.notes.append("The peer was not run: python3 -m pip install pymatching stim")
         return result
 
     import stim
@@ -75,8 +78,4 @@ def pymatching(setting: Setting) -> Result:
         dem = str(stim.Circuit(circuit.text()).detector_error_model(decompose_errors=True))
     with pymatching_runner(dem) as (peer, cores):
         what = f"PyMatching {importlib.metadata.version('pymatching')} in {cores} processes"
-        result.measurements.append(measure(what, peer, shots, setting.seconds))
-    return result
-
-
-CASES: dict[str, Callable[[Setting], Result]] = {"relay_bp": relay_bp, "pymatching": pymatching}
+        return result_of(name, ours, measure(what, peer, shots, setting.seconds))

@@ -1,0 +1,61 @@
+id: qec_bitwise_xor
+label: GPU XOR
+category: '[QEC]/Arithmetic'
+flags: [python]
+
+parameters:
+-   id: type
+    label: Type
+    dtype: enum
+    default: byte
+    options: [complex, float, int, short, byte]
+    option_attributes:
+        size: [8, 4, 4, 2, 1]
+    hide: part
+-   id: vlen
+    label: Vector Length
+    dtype: int
+    default: '1'
+    hide: ${ 'part' if vlen == 1 else 'none' }
+-   id: num_inputs
+    label: Inputs
+    dtype: int
+    default: '2'
+    hide: part
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+    multiplicity: ${ num_inputs }
+
+outputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+
+asserts:
+- ${ vlen > 0 }
+- ${ num_inputs > 0 }
+- ${ ring_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.bitwise_xor(${type.size} * ${vlen}, device=${device}, ring_bytes=${ring_bytes})
+
+documentation: |-
+    The XOR of its inputs.
+
+file_format: 1

@@ -1,0 +1,67 @@
+id: qec_deinterleave
+label: GPU Deinterleave
+category: '[QEC]/Streams'
+flags: [python]
+
+parameters:
+-   id: type
+    label: Type
+    dtype: enum
+    default: byte
+    options: [complex, float, int, short, byte]
+    option_attributes:
+        size: [8, 4, 4, 2, 1]
+    hide: part
+-   id: vlen
+    label: Vector Length
+    dtype: int
+    default: '1'
+    hide: ${ 'part' if vlen == 1 else 'none' }
+-   id: num_streams
+    label: Streams
+    dtype: int
+    default: '2'
+    hide: part
+-   id: blocksize
+    label: Block Size
+    dtype: int
+    default: '1'
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+
+outputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+    multiplicity: ${ num_streams }
+
+asserts:
+- ${ vlen > 0 }
+- ${ num_streams > 0 }
+- ${ blocksize > 0 }
+- ${ ring_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.deinterleave(${type.size} * ${vlen}, ${num_streams}, blocksize=${blocksize},
+            device=${device}, ring_bytes=${ring_bytes})
+
+documentation: |-
+    Deals a block of items to each output in turn.
+
+file_format: 1

@@ -1,0 +1,59 @@
+id: qec_head
+label: GPU Head
+category: '[QEC]/Streams'
+flags: [python]
+
+parameters:
+-   id: type
+    label: Type
+    dtype: enum
+    default: byte
+    options: [complex, float, int, short, byte]
+    option_attributes:
+        size: [8, 4, 4, 2, 1]
+    hide: part
+-   id: vlen
+    label: Vector Length
+    dtype: int
+    default: '1'
+    hide: ${ 'part' if vlen == 1 else 'none' }
+-   id: num_items
+    label: Items
+    dtype: int
+    default: '1024'
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+
+outputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+
+asserts:
+- ${ vlen > 0 }
+- ${ num_items >= 0 }
+- ${ ring_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.head(${type.size} * ${vlen}, ${num_items}, device=${device}, ring_bytes=${ring_bytes})
+
+documentation: |-
+    Copies the first items, and ends.
+
+file_format: 1

@@ -1,0 +1,61 @@
+id: qec_multiply_const
+label: GPU Multiply Const
+category: '[QEC]/Arithmetic'
+flags: [python]
+
+parameters:
+-   id: type
+    label: Type
+    dtype: enum
+    default: float
+    options: [complex, float, int, short, byte]
+    option_attributes:
+        numpy: [complex64, float32, int32, int16, int8]
+    hide: part
+-   id: constant
+    label: Constant
+    dtype: ${ {'complex': 'complex', 'float': 'real'}.get(type, 'int') }
+    default: '1'
+-   id: vlen
+    label: Vector Length
+    dtype: int
+    default: '1'
+    hide: ${ 'part' if vlen == 1 else 'none' }
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+
+outputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+
+asserts:
+- ${ vlen > 0 }
+- ${ ring_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.multiply_const('${type.numpy}', ${constant}, vlen=${vlen},
+            device=${device}, ring_bytes=${ring_bytes})
+    callbacks:
+    - set_constant(${constant})
+
+documentation: |-
+    Multiplies by a constant of the items' type. Integers wrap around.
+
+file_format: 1

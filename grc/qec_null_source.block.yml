@@ -1,0 +1,49 @@
+id: qec_null_source
+label: GPU Null Source
+category: '[QEC]/Sources'
+flags: [python]
+
+parameters:
+-   id: type
+    label: Type
+    dtype: enum
+    default: byte
+    options: [complex, float, int, short, byte]
+    option_attributes:
+        size: [8, 4, 4, 2, 1]
+    hide: part
+-   id: vlen
+    label: Vector Length
+    dtype: int
+    default: '1'
+    hide: ${ 'part' if vlen == 1 else 'none' }
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    dtype: int
+    default: '0'
+    hide: part
+
+outputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+
+asserts:
+- ${ vlen > 0 }
+- ${ ring_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.null_source(${type.size} * ${vlen}, device=${device}, ring_bytes=${ring_bytes})
+
+documentation: |-
+    Gives zeros on the GPU for ever.
+
+file_format: 1

@@ -1,0 +1,45 @@
+id: qec_pack_bits
+label: Pack Bits
+category: '[QEC]/Bits'
+flags: [python]
+
+parameters:
+-   id: num_bits
+    label: Bits
+    dtype: int
+    default: '8'
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   domain: qec_gpu
+    dtype: byte
+    vlen: ${ num_bits }
+
+outputs:
+-   domain: qec_gpu
+    dtype: byte
+    vlen: ${ (num_bits + 7) // 8 }
+
+asserts:
+- ${ num_bits > 0 }
+- ${ ring_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.pack_bits(${num_bits}, device=${device}, ring_bytes=${ring_bytes})
+
+documentation: |-
+    Packs items of a byte a bit as Stim's b8, the first bit lowest. Any byte but 0 is a 1.
+
+file_format: 1

@@ -1,0 +1,62 @@
+id: qec_rate_probe
+label: GPU Rate Probe
+category: '[QEC]/Sinks'
+flags: [python]
+
+parameters:
+-   id: type
+    label: Type
+    dtype: enum
+    default: byte
+    options: [complex, float, int, short, byte]
+    option_attributes:
+        size: [8, 4, 4, 2, 1]
+    hide: part
+-   id: vlen
+    label: Vector Length
+    dtype: int
+    default: '1'
+    hide: ${ 'part' if vlen == 1 else 'none' }
+-   id: period
+    label: Period (s)
+    dtype: real
+    default: '0.5'
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+
+outputs:
+-   id: rate
+    domain: message
+    optional: true
+
+asserts:
+- ${ vlen > 0 }
+- ${ period > 0 }
+- ${ ring_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.rate_probe(${type.size} * ${vlen}, period=${period},
+            device=${device}, ring_bytes=${ring_bytes})
+
+documentation: |-
+    Counts the items whose work has finished, without copying them from the GPU.
+
+    Each period it sends a dictionary of rate_now and rate_avg, in items a second.
+
+file_format: 1

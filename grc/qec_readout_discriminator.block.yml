@@ -1,0 +1,61 @@
+id: qec_readout_discriminator
+label: Readout Discriminator
+category: '[QEC]/Readout'
+flags: [python]
+
+parameters:
+-   id: weights
+    label: Weights
+    dtype: raw
+    default: '[[1, 1]]'
+-   id: thresholds
+    label: Thresholds
+    dtype: real_vector
+    default: '[0]'
+-   id: qubits
+    label: Measured Qubits
+    dtype: raw
+    default: None
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   label: iq
+    domain: qec_gpu
+    dtype: complex
+    vlen: ${ len(weights if qubits is None else qubits) * len(weights[0]) }
+
+outputs:
+-   label: bits
+    domain: qec_gpu
+    dtype: byte
+    vlen: ${ (len(weights if qubits is None else qubits) + 7) // 8 }
+
+asserts:
+- ${ len(thresholds) == len(weights) }
+- ${ ring_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.readout_discriminator(${weights}, ${thresholds}, qubits=${qubits},
+            device=${device}, ring_bytes=${ring_bytes})
+
+documentation: |-
+    Turns a shot's IQ samples into its measurement bits. Weights has a row of samples for each
+    qubit. A bit is 1 where the real part of the sum of sample x conj(weight) exceeds its qubit's
+    threshold.
+
+    Measured Qubits lists the qubit of each measurement of a shot. With None, each qubit is measured
+    once, in order.
+
+file_format: 1

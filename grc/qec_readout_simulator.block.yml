@@ -1,0 +1,69 @@
+id: qec_readout_simulator
+label: Readout Simulator
+category: '[QEC]/Readout'
+flags: [python]
+
+parameters:
+-   id: ground
+    label: Ground Pulses
+    dtype: raw
+    default: '[[-1, -1]]'
+-   id: excited
+    label: Excited Pulses
+    dtype: raw
+    default: '[[1, 1]]'
+-   id: noise
+    label: Noise
+    dtype: real
+    default: '0.5'
+-   id: qubits
+    label: Measured Qubits
+    dtype: raw
+    default: None
+-   id: seed
+    label: Seed
+    dtype: raw
+    default: None
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   label: bits
+    domain: qec_gpu
+    dtype: byte
+    vlen: ${ (len(ground if qubits is None else qubits) + 7) // 8 }
+
+outputs:
+-   label: iq
+    domain: qec_gpu
+    dtype: complex
+    vlen: ${ len(ground if qubits is None else qubits) * len(ground[0]) }
+
+asserts:
+- ${ len(excited) == len(ground) }
+- ${ noise >= 0 }
+- ${ ring_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.readout_simulator(${ground}, ${excited}, ${noise}, qubits=${qubits}, seed=${seed},
+            device=${device}, ring_bytes=${ring_bytes})
+
+documentation: |-
+    Turns a shot's measurement bits into IQ samples: the qubit's row of ground or excited pulses,
+    plus Gaussian noise of that deviation in I and in Q.
+
+    Measured Qubits lists the qubit of each measurement of a shot. With None, each qubit is measured
+    once, in order.
+
+file_format: 1

@@ -1,0 +1,62 @@
+id: qec_throttle
+label: GPU Throttle
+category: '[QEC]/Streams'
+flags: [throttle, python]
+
+parameters:
+-   id: type
+    label: Type
+    dtype: enum
+    default: byte
+    options: [complex, float, int, short, byte]
+    option_attributes:
+        size: [8, 4, 4, 2, 1]
+    hide: part
+-   id: vlen
+    label: Vector Length
+    dtype: int
+    default: '1'
+    hide: ${ 'part' if vlen == 1 else 'none' }
+-   id: items_per_second
+    label: Items a Second
+    dtype: real
+    default: '1000'
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+
+outputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+
+asserts:
+- ${ vlen > 0 }
+- ${ items_per_second > 0 }
+- ${ ring_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.throttle(${type.size} * ${vlen}, ${items_per_second},
+            device=${device}, ring_bytes=${ring_bytes})
+    callbacks:
+    - set_rate(${items_per_second})
+
+documentation: |-
+    Copies its input no faster than a rate.
+
+file_format: 1

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <gnuradio/block.h>
+#include <gnuradio/qec/api.h>
+#include <gnuradio/qec/stream/options.h>
+
+namespace gr::qec {
+
+/// What every GPU block shows to its users. The block bases implement it.
+class QEC_API placed_block : virtual public gr::block {
+public:
+    /// Where it runs: "host" or "cuda:N".
+    virtual std::string device() const = 0;
+};
+
+} // namespace gr::qec

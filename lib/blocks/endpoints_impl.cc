@@ -1,0 +1,114 @@
+// The sources and sinks that never touch an item.
+
+#include "blocks/common.h"
+
+#include <gnuradio/qec/blocks/null_sink.h>
+#include <gnuradio/qec/blocks/null_source.h>
+#include <gnuradio/qec/blocks/rate_probe.h>
+#include <gnuradio/qec/stream/gpu_block.h>
+
+#include <cmath>
+
+namespace gr::qec {
+namespace {
+
+/// Rings start zeroed and only their writer writes, so there is nothing to do.
+class null_source_impl final : public null_source, public gpu_sync_block {
+public:
+    null_source_impl(size_t itemsize, const stream_options& options)
+        : gr::block("null_source", no_ports(), ports_of(itemsize)), gpu_sync_block(options) {}
+
+private:
+    int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star&) override {
+        return num_items;
+    }
+};
+
+/// Its inputs go at their own rates.
+class null_sink_impl final : public null_sink, public gpu_block {
+public:
+    null_sink_impl(size_t itemsize, const stream_options& options)
+        : gr::block("null_sink", ports_of(itemsize, 1, -1), no_ports()), gpu_block(options) {}
+
+private:
+    void need(int /*num_items*/, gr_vector_int& num_required) override {
+        std::ranges::fill(num_required, 0);
+    }
+
+    int work(int num_items, gr_vector_int& num_available, gr_vector_const_void_star&,
+             gr_vector_void_star&) override {
+        for (int port = 0; port < std::ssize(num_available); ++port)
+            consume(port, num_available[port]);
+        return num_items;
+    }
+};
+
+class rate_probe_impl final : public rate_probe, public gpu_sync_block {
+public:
+    rate_probe_impl(size_t itemsize, const rate_probe_options& options)
+        : gr::block("rate_probe", ports_of(itemsize), no_ports()), gpu_sync_block(options.stream),
+          d_period(options.period) {
+        if (!(d_period > 0) || !std::isfinite(d_period))
+            throw std::invalid_argument(fmt::format("period must be above 0, not {}", d_period));
+        message_port_register_out(d_port);
+    }
+
+    uint64_t num_items() const override { return d_num_items; }
+    double rate() const override { return d_rate; }
+    double average_rate() const override { return d_average_rate; }
+
+private:
+    using clock = std::chrono::steady_clock;
+
+    void begin() override {
+        d_began = d_period_began = clock::now();
+        d_num_items = d_num_before_period = 0;
+        d_rate = d_average_rate = 0;
+    }
+
+    int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star&) override {
+        if (!finish_queue())
+            return 0;
+        const clock::time_point now = clock::now();
+        const auto since = [&](clock::time_point then) {
+            return std::chrono::duration<double>(now - then).count();
+        };
+        const uint64_t total = d_num_items + num_items;
+        d_average_rate = static_cast<double>(total) / since(d_began);
+        if (since(d_period_began) >= d_period) {
+            d_rate = static_cast<double>(total - std::exchange(d_num_before_period, total)) /
+                     since(std::exchange(d_period_began, now));
+            pmt::pmt_t report = pmt::make_dict();
+            report = pmt::dict_add(report, pmt::mp("rate_avg"), pmt::from_double(d_average_rate));
+            report = pmt::dict_add(report, pmt::mp("rate_now"), pmt::from_double(d_rate));
+            message_port_pub(d_port, report);
+        }
+        d_num_items = total;
+        return num_items;
+    }
+
+    const pmt::pmt_t d_port = pmt::mp("rate");
+    const double d_period;
+    clock::time_point d_began;
+    clock::time_point d_period_began;
+    uint64_t d_num_before_period = 0;
+    std::atomic<uint64_t> d_num_items{0};
+    std::atomic<double> d_rate{0};
+    std::atomic<double> d_average_rate{0};
+};
+
+} // namespace
+
+null_source::sptr null_source::make(size_t itemsize, const stream_options& options) {
+    return gnuradio::make_block_sptr<null_source_impl>(itemsize, options);
+}
+
+null_sink::sptr null_sink::make(size_t itemsize, const stream_options& options) {
+    return gnuradio::make_block_sptr<null_sink_impl>(itemsize, options);
+}
+
+rate_probe::sptr rate_probe::make(size_t itemsize, const rate_probe_options& options) {
+    return gnuradio::make_block_sptr<rate_probe_impl>(itemsize, options);
+}
+
+} // namespace gr::qec

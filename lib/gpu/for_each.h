@@ -1,0 +1,32 @@
+#pragma once
+
+#include "gpu/device.h"
+#include "gpu/parallel.h"
+#include "gpu/portable.h"
+
+#include <algorithm>
+
+namespace gr::qec::gpu {
+
+/// Enqueues a CUDA kernel that calls `body(index)` for every index below `count`. It is defined in
+/// launch.cuh, so a .cu file instantiates it for each body that a .cc file uses.
+template <class Body>
+void for_each(queue& on, size_t count, const Body& body);
+
+/// As for_each(), on either back end. On the host, a thread takes `grain` indices at a time.
+template <class Body>
+void enqueue_each(queue& on, size_t count, const Body& body, size_t grain = size_t{1} << 22) {
+    if constexpr (with_cuda)
+        if (on.owner().is_cuda())
+            return for_each(on, count, body);
+    on.run([=] {
+        parallel_for(groups_of(grain, count), 1, num_cores(), [&](size_t, size_t group) {
+            const Body local = body; // which the compiler knows that no store changes
+            const size_t end = std::min(count, (group + 1) * grain);
+            for (size_t index = group * grain; index < end; ++index)
+                local(index);
+        });
+    });
+}
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,93 @@
+#include "kernels/arithmetic.h"
+
+#include <volk/volk.h>
+
+#include <cstring>
+
+namespace gr::qec::kernels {
+namespace {
+
+/// VOLK counts in 32 bits, and a piece this small stays in the cache while the terms are added.
+constexpr size_t piece = 1 << 13;
+
+template <class Number>
+void scale(Number* out, const Number* in, Number factor, unsigned count) {
+    if constexpr (std::is_same_v<Number, complex_float>) {
+        auto* to = reinterpret_cast<lv_32fc_t*>(out);
+        const auto* from = reinterpret_cast<const lv_32fc_t*>(in);
+        const lv_32fc_t by(factor.real, factor.imag);
+#if VOLK_VERSION >= 030100
+        volk_32fc_s32fc_multiply2_32fc(to, from, &by, count);
+#else
+        volk_32fc_s32fc_multiply_32fc(to, from, by, count);
+#endif
+    } else if constexpr (std::is_same_v<Number, float>) {
+        volk_32f_s32f_multiply_32f(out, in, factor, count);
+    } else {
+        for (unsigned at = 0; at < count; ++at)
+            out[at] = product(in[at], factor);
+    }
+}
+
+template <class Number>
+void combine(Number* out, const Number* first, const Number* second, bool is_xor, unsigned count) {
+    if constexpr (std::is_integral_v<Number>) {
+        for (unsigned at = 0; at < count; ++at)
+            out[at] = is_xor ? first[at] ^ second[at] : first[at] + second[at];
+    } else {
+        constexpr unsigned parts = std::is_same_v<Number, complex_float> ? 2 : 1;
+        volk_32f_x2_add_32f(reinterpret_cast<float*>(out), reinterpret_cast<const float*>(first),
+                            reinterpret_cast<const float*>(second), count * parts);
+    }
+}
+
+template <class Number>
+void scale_on_host(const scaling& job) {
+    for (size_t at = 0; at < job.count; at += piece)
+        scale(static_cast<Number*>(job.out) + at, static_cast<const Number*>(job.in) + at,
+              job.factor<Number>(), std::min(piece, job.count - at));
+}
+
+template <class Number>
+void combine_on_host(const combination& job, const std::vector<const void*>& inputs) {
+    for (size_t at = 0; at < job.count; at += piece) {
+        const auto term = [&](size_t index) {
+            return static_cast<const Number*>(inputs[index]) + at;
+        };
+        Number* out = static_cast<Number*>(job.out) + at;
+        const size_t count = std::min(piece, job.count - at);
+        if (inputs.size() == 1)
+            std::memcpy(out, term(0), count * sizeof(Number));
+        for (size_t index = 1; index < inputs.size(); ++index)
+            combine(out, index == 1 ? term(0) : out, term(index), job.is_xor, count);
+    }
+}
+
+} // namespace
+
+void enqueue(gpu::queue& queue, const scaling& job) {
+    if constexpr (gpu::with_cuda)
+        if (queue.owner().is_cuda())
+            return launch(queue, job);
+    queue.run(
+        [job] { with_type(job.type, [&](auto zero) { scale_on_host<decltype(zero)>(job); }); });
+}
+
+void enqueue(gpu::queue& queue, const combination& job) {
+    std::vector<const void*> inputs(job.inputs.begin(), job.inputs.end());
+    if constexpr (gpu::with_cuda) {
+        if (queue.owner().is_cuda()) {
+            for (size_t first = 0;; inputs[first += most_terms - 1] = job.out) {
+                const size_t count = std::min(most_terms, inputs.size() - first);
+                launch(queue, {job.type, job.is_xor, {&inputs[first], count}, job.out, job.count});
+                if (first + count == inputs.size())
+                    return;
+            }
+        }
+    }
+    queue.run([job, inputs = std::move(inputs)] {
+        with_type(job.type, [&](auto zero) { combine_on_host<decltype(zero)>(job, inputs); });
+    });
+}
+
+} // namespace gr::qec::kernels

@@ -1,0 +1,42 @@
+#include "kernels/readout.h"
+
+#include "gpu/parallel.h"
+
+#include <volk/volk.h>
+
+#include <cstring>
+
+namespace gr::qec::kernels {
+namespace {
+
+void discriminate(const discrimination& job, size_t shot) {
+    const auto [num_measurements, num_samples, qubits] = job.shape;
+    const size_t bytes = gpu::packed_bytes(num_measurements);
+    std::memset(job.bits + shot * bytes, 0, bytes);
+    for (size_t measurement = 0; measurement < num_measurements; ++measurement) {
+        const size_t qubit = qubits[measurement];
+        const complex_float* samples =
+            job.samples + (shot * num_measurements + measurement) * num_samples;
+        float score = 0;
+        volk_32f_x2_dot_prod_32f(&score, &samples->real, &job.weights[qubit * num_samples].real,
+                                 2 * num_samples);
+        if (score > job.thresholds[qubit])
+            gpu::flip_bit(job.bits + shot * bytes, measurement);
+    }
+}
+
+} // namespace
+
+void enqueue(gpu::queue& queue, const discrimination& job) {
+    if constexpr (gpu::with_cuda)
+        if (queue.owner().is_cuda())
+            return launch(queue, job);
+    queue.run([job] {
+        constexpr size_t measurements_worth_a_thread = 1 << 15;
+        gpu::parallel_for(job.num_shots,
+                          1 + measurements_worth_a_thread / job.shape.num_measurements,
+                          gpu::num_cores(), [&](size_t, size_t shot) { discriminate(job, shot); });
+    });
+}
+
+} // namespace gr::qec::kernels

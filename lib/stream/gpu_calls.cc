@@ -1,0 +1,195 @@
+#include "stream/gpu_calls.h"
+
+#include "stream/cuda_buffer.h"
+#include "stream/log.h"
+
+#include <fmt/format.h>
+
+namespace gr::qec::stream {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Enough to hide the scheduler's hops, and few enough that a source does not run far ahead.
+constexpr size_t least_calls_in_flight = 4;
+constexpr auto stop_check_period = 20ms;
+/// On a stop, work gets this many periods to finish before it is told to give up.
+constexpr int periods_of_grace = 5;
+
+} // namespace
+
+gpu::device& open_device(const std::string& placement) {
+    gpu::device& device = gpu::open_device(placement);
+    static std::once_flag said;
+    if (placement == "auto")
+        std::call_once(said, [&] {
+            log("qec", spdlog::level::info,
+                fmt::format("device auto is {} ({})", device.name(),
+                            device.is_cuda() ? device.properties().description
+                                             : gpu::cuda_devices().why_none));
+        });
+    return device;
+}
+
+gpu_calls::gpu_calls(gr::block& owner, const stream_options& options, size_t num_queues)
+    : member(owner, &open_device(options.device), options.ring_bytes), d_num_queues(num_queues) {}
+
+void gpu_calls::prepare() {
+    d_queues.resize(d_num_queues);
+    // A host queue that has met an error would skip the next run's work.
+    for (std::unique_ptr<gpu::queue>& each : d_queues)
+        each = where()->make_queue();
+    d_in_flight.assign(std::max(d_num_queues, least_calls_in_flight), nullptr);
+    d_open_queue = nullptr;
+}
+
+gpu::queue& gpu_calls::queue() const {
+    if (d_queues.empty())
+        throw std::logic_error(d_owner.alias() + " has no queue until its flowgraph starts");
+    return *d_queues[queue_index()];
+}
+
+gpu::stop_view gpu_calls::make_stop_flag() {
+    d_stop = std::make_unique<gpu::stop_flag>(*where());
+    return d_stop->view();
+}
+
+bool gpu_calls::has_room() { return !oldest_call() || oldest_call()->wait_for(0us); }
+
+bool gpu_calls::await_room() { return !oldest_call() || await(oldest_call()); }
+
+bool gpu_calls::await(const gpu::event_ptr& event) const {
+    while (!event->wait_for(stop_check_period))
+        if (should_stop())
+            return false;
+    // Work that was told to give up also finishes, but what it left must not be used.
+    return !graph().is_abandoned();
+}
+
+int gpu_calls::share_of(int num_items) const {
+    const int multiple = d_owner.output_multiple();
+    for (int port = 0; d_owner.fixed_rate() && port < num_inputs(d_owner); ++port) {
+        const auto share = static_cast<int>(cuda_buffer::of_input(d_owner, port).edge().capacity() /
+                                            std::ssize(d_in_flight));
+        const int made =
+            d_owner.fixed_rate_ninput_to_noutput(share + static_cast<int>(d_owner.history()) - 1);
+        num_items = std::min(num_items, std::max(1, made / multiple) * multiple);
+    }
+    return num_items;
+}
+
+void gpu_calls::open(gpu::queue& queue, int num_items, const gr_vector_int& num_available) {
+    if (is_open())
+        throw std::logic_error("wait_for_work() was not followed by mark_work_done()");
+    if (&queue.owner() != where())
+        throw std::logic_error(fmt::format("the block runs on {}, but its queue is on {}",
+                                           where()->name(), queue.owner().name()));
+    d_open_queue = &queue;
+    d_inputs.resize(num_inputs(d_owner));
+    d_outputs.resize(num_outputs(d_owner));
+    for (int index = 0; index < std::ssize(d_inputs); ++index) {
+        cuda_buffer& from = cuda_buffer::of_input(d_owner, index);
+        const int64_t first = cuda_buffer::read_position(d_owner, index);
+        item_range items{first, from.write_position()};
+        if (d_owner.fixed_rate())
+            items.end = first + d_owner.fixed_rate_noutput_to_ninput(num_items);
+        else if (!num_available.empty())
+            items.end = first + num_available[index];
+        from.edge().before_read(queue, items);
+        d_inputs[index] = {items, 0};
+    }
+    for (int index = 0; index < std::ssize(d_outputs); ++index) {
+        cuda_buffer& to = cuda_buffer::of_output(d_owner, index);
+        d_outputs[index] = {{to.write_position(), to.write_position() + num_items}, 0};
+        to.edge().before_write(queue, d_outputs[index].offered);
+    }
+}
+
+void gpu_calls::close(gpu::queue& queue) {
+    if (d_open_queue != &queue)
+        throw std::logic_error("mark_work_done() must follow wait_for_work() on the same queue");
+    const gpu::event_ptr ended = oldest_call() = queue.record();
+    d_open_queue = nullptr;
+    ++d_num_calls;
+    for (int index = 0; index < std::ssize(d_inputs); ++index) {
+        const item_range items = d_inputs[index].offered;
+        if (cuda_buffer::read_position(d_owner, index) != items.begin)
+            throw std::logic_error("gr::block::consume() freed items that the call still reads");
+        cuda_buffer::of_input(d_owner, index).edge().after_read(where(), items, ended);
+    }
+    for (int index = 0; index < std::ssize(d_outputs); ++index)
+        cuda_buffer::of_output(d_owner, index).set_written(ended);
+}
+
+void gpu_calls::take(std::vector<port>& ports, int index, int num_items, const char* verb) const {
+    if (index < 0 || index >= std::ssize(ports))
+        throw std::logic_error(
+            fmt::format("{} {} items on port {}, which it lacks", d_owner.alias(), verb, index));
+    port& counted = ports[index];
+    counted.num_taken += num_items;
+    if (num_items < 0 || counted.num_taken > counted.offered.size())
+        throw std::logic_error(fmt::format("{} {} {} items on port {}, but was offered {}",
+                                           d_owner.alias(), verb, counted.num_taken, index,
+                                           counted.offered.size()));
+}
+
+void gpu_calls::consume(int port, int num_items) { take(d_inputs, port, num_items, "consumed"); }
+
+void gpu_calls::produce(int port, int num_items) { take(d_outputs, port, num_items, "produced"); }
+
+void gpu_calls::consume_each(int num_items) {
+    for (int index = 0; index < std::ssize(d_inputs); ++index)
+        consume(index, num_items);
+}
+
+int gpu_calls::return_value(int result) {
+    if (result == gr::block::WORK_DONE || d_outputs.empty())
+        return result;
+    if (result != gr::block::WORK_CALLED_PRODUCE)
+        for (int index = 0; index < std::ssize(d_outputs); ++index)
+            produce(index, result);
+    // The scheduler passes tags on before it produces a returned count, so no reader misses them.
+    const int64_t count = d_outputs.front().num_taken;
+    if (std::ranges::count(d_outputs, count, &port::num_taken) != std::ssize(d_outputs))
+        return gr::block::WORK_CALLED_PRODUCE;
+    std::ranges::fill(d_outputs, port{});
+    return static_cast<int>(count);
+}
+
+void gpu_calls::settle() {
+    for (int index = 0; index < std::ssize(d_inputs); ++index)
+        d_owner.consume(index, static_cast<int>(std::exchange(d_inputs[index], {}).num_taken));
+    for (int index = 0; index < std::ssize(d_outputs); ++index)
+        d_owner.produce(index, static_cast<int>(std::exchange(d_outputs[index], {}).num_taken));
+}
+
+void gpu_calls::drain(bool is_complete) {
+    // A call that threw may have left work on its queue, and a message handler on any.
+    std::vector<std::function<gpu::event_ptr()>> ends;
+    for (const gpu::event_ptr& ended : d_in_flight)
+        ends.emplace_back([ended] { return ended; });
+    for (const std::unique_ptr<gpu::queue>& each : d_queues)
+        ends.emplace_back([&each] { return each->record(); });
+    if (is_open())
+        ends.emplace_back([this] { return d_open_queue->record(); });
+
+    std::exception_ptr error;
+    int grace = periods_of_grace;
+    for (const auto& end : ends) {
+        try {
+            for (const gpu::event_ptr last = end(); last && !last->wait_for(stop_check_period);) {
+                if ((!is_complete || should_stop()) && --grace <= 0) {
+                    graph().abandon();
+                    if (d_stop)
+                        d_stop->raise();
+                }
+            }
+        } catch (...) {
+            error = error ? error : std::current_exception();
+        }
+    }
+    if (error)
+        std::rethrow_exception(error);
+}
+
+} // namespace gr::qec::stream

@@ -1,0 +1,72 @@
+#include "stream/cuda_buffer.h"
+#include "stream/gpu_calls.h"
+
+#include <gnuradio/qec/stream/gpu_ports.h>
+
+namespace gr::qec {
+
+io_signature::sptr gpu_ports::signature(const io_signature::sptr& plain) {
+    return stream::cuda_buffer::typed(plain);
+}
+
+gpu_ports::gpu_ports(gr::block& owner, const stream_options& options)
+    : d_owner(owner), d_calls(std::make_unique<stream::gpu_calls>(owner, options, 0)) {
+    if (!stream::cuda_buffer::is_typed(owner.input_signature()) ||
+        !stream::cuda_buffer::is_typed(owner.output_signature()))
+        throw std::logic_error(owner.name() +
+                               " must make its signatures by gpu_ports::signature()");
+}
+
+gpu_ports::~gpu_ports() = default;
+
+gpu::device& gpu_ports::where() const { return *d_calls->where(); }
+
+bool gpu_ports::check_topology() {
+    d_calls->join([this] { d_calls->prepare(); });
+    return true;
+}
+
+bool gpu_ports::start() {
+    return d_calls->start([this] { where().activate(); });
+}
+
+bool gpu_ports::stop() {
+    // GNU Radio calls stop() while an exception leaves work(), and then hangs.
+    if (d_calls->is_open() && std::uncaught_exceptions() > 0 &&
+        !d_calls->graph().should_end(&d_owner)) {
+        d_calls->succeeds(
+            [] { throw std::runtime_error("work() threw what GNU Radio has logged"); });
+        stream::mark_ended(d_owner);
+    }
+    return d_calls->stop([](bool /*is_complete*/) {});
+}
+
+void gpu_ports::wait_for_work(gpu::queue& queue, int num_items) {
+    d_calls->succeeds([&] {
+        if (!d_calls->has_begun())
+            throw std::logic_error("its start() must call that of its gpu_ports");
+        if (!d_calls->graph().should_end(&d_owner) && d_calls->await_room())
+            d_calls->open(queue, num_items, {});
+    });
+    if (!d_calls->is_open() || d_calls->graph().should_end(&d_owner))
+        stream::end_calling_block(d_owner, d_calls->graph().has_failed());
+}
+
+void gpu_ports::mark_work_done(gpu::queue& queue) {
+    const bool has_closed = d_calls->succeeds([&] {
+        d_calls->close(queue);
+        d_calls->settle();
+    });
+    if (!has_closed)
+        stream::end_calling_block(d_owner, true);
+}
+
+void gpu_ports::consume(int port, int num_items) { d_calls->consume(port, num_items); }
+void gpu_ports::produce(int port, int num_items) { d_calls->produce(port, num_items); }
+
+int gpu_ports::fail() {
+    d_calls->succeeds([error = std::current_exception()] { std::rethrow_exception(error); });
+    return gr::block::WORK_DONE;
+}
+
+} // namespace gr::qec

@@ -1,0 +1,112 @@
+#include "stream/member.h"
+
+#include "stream/cuda_buffer.h"
+
+#include <boost/thread/thread.hpp>
+
+#include <cxxabi.h>
+
+#include <climits>
+
+namespace gr::qec::stream {
+namespace {
+
+struct registry {
+    std::mutex mutex;
+    std::map<const gr::block*, member*> members;
+
+    /// Never destroyed: blocks may outlive static destructors.
+    static registry& all() {
+        static auto* const instance = new registry();
+        return *instance;
+    }
+};
+
+} // namespace
+
+member::member(gr::block& owner, place where, size_t ring_bytes)
+    : d_owner(owner), d_where(where), d_ring_bytes(ring_bytes) {
+    // The rings limit a call. Left unset, GNU Radio would limit it to 64 KiB.
+    owner.set_max_noutput_items(INT_MAX / 2);
+    const std::lock_guard lock(registry::all().mutex);
+    registry::all().members[&owner] = this;
+}
+
+member::~member() {
+    const std::lock_guard lock(registry::all().mutex);
+    registry::all().members.erase(&d_owner);
+}
+
+member* member::of(const gr::block& block) {
+    const std::lock_guard lock(registry::all().mutex);
+    const auto found = registry::all().members.find(&block);
+    return found == registry::all().members.end() ? nullptr : found->second;
+}
+
+void member::join(const step& acquire) {
+    d_graph = graph_state::forming();
+    try {
+        acquire();
+    } catch (...) {
+        d_graph->close();
+        throw;
+    }
+    d_has_joined = true;
+}
+
+bool member::succeeds(const step& action) {
+    const auto self = [this] { return cast_to_block_sptr(d_owner.to_basic_block()); };
+    try {
+        action();
+        return true;
+    } catch (const boost::thread_interrupted&) {
+        throw;
+    } catch (const abi::__forced_unwind&) { // Python ends its threads this way when it exits
+        throw;
+    } catch (const std::invalid_argument&) {
+        // When a source meets bad input, the good items before it still reach the sinks.
+        const bool is_source = d_owner.input_signature()->max_streams() == 0;
+        d_graph->fail(self(), std::current_exception(),
+                      is_source && d_has_begun ? connected_blocks(d_owner)
+                                               : std::set<const gr::block*>{});
+    } catch (...) {
+        d_graph->fail(self(), std::current_exception());
+    }
+    return false;
+}
+
+bool member::start(const step& begin) {
+    d_graph->close();
+    d_has_begun = false;
+    d_has_begun = succeeds([&] {
+        if (!std::exchange(d_has_joined, false))
+            throw std::logic_error("its check_topology() must call that of its gpu_ports");
+        cuda_buffer::begin_run(d_owner, d_graph);
+        begin();
+    });
+    if (!d_has_begun)
+        end_without_work(d_owner);
+    return d_has_begun;
+}
+
+bool member::stop(const std::function<void(bool)>& end) {
+    if (!d_has_begun)
+        return true;
+    const bool is_complete = ran_to_its_end(d_owner) && !d_graph->should_end(&d_owner);
+    const bool has_drained = succeeds([&] { drain(is_complete); });
+    return succeeds([&] { end(is_complete && has_drained); }) && has_drained;
+}
+
+bool member::should_stop() const {
+    return boost::this_thread::interruption_requested() || d_graph->should_end(&d_owner);
+}
+
+int member::work(const std::function<int()>& call) {
+    // A graph that is abandoned without an error is being stopped, and may be started again.
+    if (d_graph->should_end(&d_owner))
+        return d_graph->has_failed() ? gr::block::WORK_DONE : 0;
+    int result = 0;
+    return succeeds([&] { result = call(); }) ? result : gr::block::WORK_DONE;
+}
+
+} // namespace gr::qec::stream

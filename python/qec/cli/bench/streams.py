@@ -1,0 +1,172 @@
+"""The cases that measure the stream layer. Each row of ours is followed by its yardstick."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from gnuradio import gr, qec
+
+from ... import qec_python as native
+from .case import Result, Row, Setting
+
+CALL_SIZES = {"64 MiB": 64 << 20, "1 MiB": 1 << 20, "64 KiB": 64 << 10}
+CALLS_PER_RING = 4
+CHAIN_LENGTH = 64
+LATENCY_LENGTH = 3
+LATENCY_PERIOD = 0.001
+
+RATE_COLUMNS = {
+    "gigabytes_per_second": ("GB a second", "{:,.2f}"),
+    "ours_over_this": ("Ours / this", "{:.2f}"),
+    "seconds": ("Seconds", "{:.1f}"),
+}
+LATENCY_COLUMNS = {
+    "p50_us": ("p50, µs", "{:,.0f}"),
+    "p99_us": ("p99, µs", "{:,.0f}"),
+    "max_us": ("Longest, µs", "{:,.0f}"),
+    "items": ("Items", "{:,}"),
+}
+
+# A number of calls, and the seconds that they took.
+Timing = tuple[int, float]
+
+
+class python_scaler(qec.gpu_sync_block):
+    """The twin of qec.multiply_const."""
+
+    def __init__(self, vlen: int, **placement: Any) -> None:
+        super().__init__("python_scaler", [(np.float32, vlen)], [(np.float32, vlen)], **placement)
+
+    def work(self, input_items: list[Any], output_items: list[Any]) -> int:
+        self.xp.multiply(input_items[0], np.float32(2), out=output_items[0])
+        return len(output_items[0])
+
+
+def time_flowgraph(blocks: list[Any], seconds: float) -> Timing:
+    """An item is one call. The clock runs from one item's arrival at the sink to another's."""
+    for block in blocks[:-1]:
+        block.set_max_noutput_items(1)
+    sink = blocks[-1]
+    arrived = getattr(sink, "num_items", partial(sink.nitems_read, 0))
+    flowgraph = gr.top_block()
+    flowgraph.connect(*blocks)
+
+    def arrival_after(count: int) -> Timing:
+        while (now := arrived()) <= count:
+            native.rethrow_failure(flowgraph.to_top_block())
+            time.sleep(1e-4)
+        return now, time.perf_counter()
+
+    flowgraph.start()
+    try:
+        arrival_after(2 * CALLS_PER_RING)
+        time.sleep(seconds / 10)
+        first, began = arrival_after(arrived())
+        time.sleep(seconds)
+        last, ended = arrival_after(arrived())
+    finally:
+        flowgraph.stop()
+        qec.wait(flowgraph)
+    return last - first, ended - began
+
+
+def time_bare(run: Callable[[int], float], seconds: float) -> Timing:
+    """Makes more calls until one run lasts `seconds`."""
+    count = 1
+    while (taken := run(count)) < seconds:
+        count = math.ceil(count * (10 if taken < seconds / 100 else 1.1 * seconds / taken))
+    return count, taken
+
+
+def rows_of(call_bytes: int, timings: dict[str, Timing]) -> list[Row]:
+    rates = [calls * call_bytes / seconds / 1e9 for calls, seconds in timings.values()]
+    return [
+        {
+            "what": what,
+            "call_bytes": call_bytes,
+            "calls": calls,
+            "seconds": seconds,
+            "gigabytes_per_second": rate,
+            "ours_over_this": rates[0] / rate,
+        }
+        for (what, (calls, seconds)), rate in zip(timings.items(), rates, strict=True)
+    ]
+
+
+def sizes(setting: Setting, result: Result, num_rings: int) -> Iterator[tuple[str, int, Row]]:
+    """Each call size whose rings fit in half the device, with the keywords for its blocks."""
+    (device,) = (each for each in native.devices() if each["name"] == setting.device)
+    for name, size in CALL_SIZES.items():
+        ring_bytes = CALLS_PER_RING * size
+        if num_rings * ring_bytes <= device["memory_bytes"] // 2:
+            yield name, size, {"device": setting.device, "ring_bytes": ring_bytes}
+        else:
+            result.notes.append(f"{name} calls were not run: their rings need too much memory")
+
+
+def transfer(setting: Setting) -> Result:
+    result = Result(f"between the host and {setting.device}", RATE_COLUMNS)
+    for name, size, placement in sizes(setting, result, 2):
+        for way, is_upload in (("up", True), ("down", False)):
+            if is_upload:
+                blocks = [native.idle_source(size), qec.rate_probe(size, **placement)]
+            else:
+                blocks = [qec.null_source(size, **placement), native.idle_sink(size)]
+            ours = time_flowgraph(blocks, setting.seconds)
+            del blocks
+            bare = partial(native.time_bare_transfers, setting.device, is_upload, size)
+            floor = time_bare(bare, setting.seconds)
+            result.rows += rows_of(
+                size, {f"{name} {way}: flowgraph": ours, f"{name} {way}: bare pinned copy": floor}
+            )
+    return result
+
+
+def time_on_device(stages: list[Any], size: int, placement: Row, seconds: float) -> Timing:
+    ends = qec.null_source(size, **placement), qec.rate_probe(size, **placement)
+    return time_flowgraph([ends[0], *stages, ends[1]], seconds)
+
+
+def chain(setting: Setting) -> Result:
+    result = Result(f"{CHAIN_LENGTH} copy blocks on {setting.device}", RATE_COLUMNS)
+    for name, size, placement in sizes(setting, result, CHAIN_LENGTH + 1):
+        copies = [qec.copy(size, **placement) for _ in range(CHAIN_LENGTH)]
+        ours = time_on_device(copies, size, placement, setting.seconds)
+        del copies
+        bare = partial(native.time_bare_chain, setting.device, CHAIN_LENGTH, size)
+        floor = time_bare(bare, setting.seconds)
+        result.rows += rows_of(size, {f"{name}: flowgraph": ours, f"{name}: bare kernels": floor})
+    return result
+
+
+def cupy(setting: Setting) -> Result:
+    result = Result(f"float32 times a constant on {setting.device}", RATE_COLUMNS)
+    for name, size, placement in sizes(setting, result, 2):
+        ours = python_scaler(size // 4, **placement)
+        try:
+            library = "NumPy" if ours.xp is np else "CuPy"
+        except RuntimeError as absence:
+            raise ValueError(str(absence)) from None
+        twin = qec.multiply_const(np.float32, 2, vlen=size // 4, **placement)
+        timings = {
+            f"{name}: {language} block": time_on_device([block], size, placement, setting.seconds)
+            for language, block in ((library, ours), ("C++", twin))
+        }
+        result.rows += rows_of(size, timings)
+    return result
+
+
+def latency(setting: Setting) -> Result:
+    subject = f"an item a millisecond, through {LATENCY_LENGTH} blocks on {setting.device} and back"
+    result = Result(subject, LATENCY_COLUMNS)
+    count = math.ceil(setting.seconds / LATENCY_PERIOD)
+    for what, run in (("flowgraph", native.flowgraph_latencies), ("bare", native.bare_latencies)):
+        times = 1e6 * np.array(run(setting.device, LATENCY_LENGTH, LATENCY_PERIOD, count))
+        p50, p99, longest = np.percentile(times, [50, 99, 100]).tolist()
+        result.rows.append(
+            {"what": what, "items": len(times), "p50_us": p50, "p99_us": p99, "max_us": longest}
+        )
+    return result

@@ -1,0 +1,48 @@
+import json
+import os
+import re
+
+import pytest
+
+from support import gr_qec
+
+
+def test_a_short_soak_passes_and_counts_what_flowed(device):
+    done = gr_qec("soak", "--seconds", 8, "--chain", 8, "--device", device, "--json")
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    assert f"with seed {report['seed']}" in done.stderr
+    assert (report["chain"], report["branches"]) == (8, 10)
+    assert report["seconds"] >= 8
+    assert report["long_graph_items"] >= 2 * (2 << 20) // 4
+    assert report["short_graph_items"] > report["short_graphs"] > 0
+    assert report["late_memory"]["host_bytes"] > 0
+
+
+def test_the_environment_gives_the_defaults():
+    stress = {"GR_CUDA_STRESS_SECONDS": "0.1", "GR_CUDA_STRESS_CHAIN": "3"}
+    done = gr_qec("soak", "--branches", 2, "--seed", 5, env=os.environ | stress)
+    assert done.returncode == 0, done.stderr
+    assert re.search(r"2 branches of 3 blocks on \S+ for 0.1 s, with seed 5", done.stderr)
+    assert done.stdout.startswith(b"passed after")
+
+
+def test_the_watchdog_fails_the_run_and_gives_the_seed():
+    done = gr_qec("soak", "--seconds", 5, "--chain", 2, "--seed", 9, "--stall_seconds", 1e-6)
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert re.search(r"seed 9 failed in .* has stalled .* before item \d+", done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "environment", "message"),
+    [
+        ("--chain 0", {}, "'0' is not a whole number from 1"),
+        ("--seconds -1", {}, "not a time above 0"),
+        ("", {"GR_CUDA_STRESS_CHAIN": "long"}, "'long' is not a whole number"),
+        ("--device tpu", {}, "tpu"),
+    ],
+)
+def test_bad_usage_exits_2_with_the_cause(arguments, environment, message):
+    done = gr_qec("soak", *arguments.split(), env=os.environ | environment)
+    assert (done.returncode, done.stdout) == (2, b"")
+    assert message in done.stderr
