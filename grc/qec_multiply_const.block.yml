@@ -14,7 +14,7 @@ parameters:
     hide: part
 -   id: constant
     label: Constant
-    dtype: ${ {'complex': 'complex', 'float': 'real'}.get(type, 'int') }
+    dtype: ${ dict(complex='complex', float='real').get(type, 'int') }
     default: '1'
 -   id: vlen
     label: Vector Length

@@ -4,8 +4,37 @@
 
 #include "stream/fixed_rate.h"
 
+#include <shared_mutex>
+
 namespace gr::qec::bindings {
 namespace {
+
+/// Python aborts if a block's thread enters it while it shuts down, so blocks are shut out before.
+class interpreter_door {
+public:
+    /// Runs the step with the GIL, unless the door has closed.
+    static void enter(const std::function<void(py::gil_scoped_acquire&)>& step) {
+        const std::shared_lock visit(the_door().d_visits);
+        if (the_door().d_is_closed)
+            return;
+        py::gil_scoped_acquire acquire;
+        step(acquire);
+    }
+
+    static void close() {
+        the_door().d_is_closed = true;
+        const std::unique_lock alone(the_door().d_visits, std::chrono::seconds(2));
+    }
+
+private:
+    static interpreter_door& the_door() {
+        static auto* const instance = new interpreter_door();
+        return *instance;
+    }
+
+    std::shared_timed_mutex d_visits;
+    std::atomic<bool> d_is_closed{false};
+};
 
 class python_block final : public gpu_block {
 public:
@@ -22,8 +51,7 @@ public:
 
     void handle_messages(const pmt::pmt_t& port) {
         set_msg_handler(port, [this, port](const pmt::pmt_t& message) {
-            const py::gil_scoped_acquire acquire;
-            d_owner.attr("_handle")(port, message);
+            interpreter_door::enter([&](auto&) { d_owner.attr("_handle")(port, message); });
         });
     }
 
@@ -78,23 +106,26 @@ private:
 
     /// The thread keeps its Python state until end(), and with it CuPy's current stream.
     void begin() override {
-        py::gil_scoped_acquire acquire;
-        d_owner.attr("_begin")();
-        acquire.inc_ref();
+        interpreter_door::enter([this](auto& gil) {
+            d_owner.attr("_begin")();
+            gil.inc_ref();
+        });
     }
 
     void end(bool /*is_complete*/) override {
-        py::gil_scoped_acquire acquire;
-        acquire.dec_ref();
-        d_owner.attr("stop")();
+        interpreter_door::enter([this](auto& gil) {
+            gil.dec_ref();
+            d_owner.attr("stop")();
+        });
     }
 
     void need(int num_items, gr_vector_int& num_required) override {
         if (!d_asks_owner)
             return gpu_block::need(num_items, num_required);
-        const py::gil_scoped_acquire acquire;
-        num_required =
-            d_owner.attr("_forecast")(num_items, num_required.size()).cast<gr_vector_int>();
+        interpreter_door::enter([&](auto&) {
+            num_required =
+                d_owner.attr("_forecast")(num_items, num_required.size()).cast<gr_vector_int>();
+        });
     }
 
     /// An address on a GPU, and a buffer on the host.
@@ -109,7 +140,14 @@ private:
         // NumPy works at once, so there this thread does the queue's waiting.
         if (!where().is_cuda() && !finish_queue())
             return 0;
-        const py::gil_scoped_acquire acquire;
+        int result = WORK_DONE;
+        interpreter_door::enter(
+            [&](auto&) { result = call_owner(num_items, num_available, inputs, outputs); });
+        return fixed_rate() ? stream::consume_for(*this, result) : result;
+    }
+
+    int call_owner(int num_items, const gr_vector_int& num_available,
+                   const gr_vector_const_void_star& inputs, const gr_vector_void_star& outputs) {
         py::list in;
         py::list out;
         for (int port = 0; port < std::ssize(inputs); ++port)
@@ -120,8 +158,7 @@ private:
         for (int port = 0; port < std::ssize(outputs); ++port)
             out.append(
                 view(outputs[port], num_items, output_signature()->sizeof_stream_item(port)));
-        const int result = d_owner.attr("_call")(in, out).cast<int>();
-        return fixed_rate() ? stream::consume_for(*this, result) : result;
+        return d_owner.attr("_call")(in, out).cast<int>();
     }
 
     py::object d_owner;
@@ -131,6 +168,8 @@ private:
 } // namespace
 
 void bind_python_block(py::module_& module) {
+    py::module_::import("atexit").attr("register")(
+        py::cpp_function(&interpreter_door::close, unlocked()));
     gpu_class<python_block>(module, "python_block",
                             py::custom_type_setup(python_block::let_collector_see))
         .def(py::init([](const py::object& owner, const std::string& name,

@@ -79,13 +79,17 @@ def test_tags_stay_with_their_items(device):
     assert [values[offset] for offset in tags] == list(tags.values())
 
 
-def test_null_sink_takes_inputs_of_different_lengths(device):
+def test_null_sink_takes_each_input_at_its_own_rate(device):
     sink, flowgraph = qec.null_sink(4, device=device), gr.top_block()
-    for port, count in enumerate([3_000_000, 10]):
-        source = qec.null_source(4, device=device)
-        flowgraph.connect(source, qec.head(4, count, device=device), (sink, port))
-    qec.run(flowgraph)
-    assert [sink.nitems_read(0), sink.nitems_read(1)] == [3_000_000, 10]
+    limits = [qec.head(4, 3_000_000, device=device), qec.throttle(4, 1e-6, device=device)]
+    for port, limit in enumerate(limits):
+        flowgraph.connect(qec.null_source(4, device=device), limit, (sink, port))
+    flowgraph.start()
+    while sink.nitems_read(0) < 3_000_000:
+        time.sleep(0.01)
+    flowgraph.stop()
+    qec.wait(flowgraph)
+    assert sink.nitems_read(1) <= 1
 
 
 def test_throttle_is_never_early_and_the_probe_counts_and_reports(device):

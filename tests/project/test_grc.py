@@ -32,7 +32,7 @@ def compile_and_run(grc, folder):
 
 
 def draw_and_run(blocks, wires, folder):
-    """`blocks` has a kind and parameters for each name, and `wires` is "name:port>name:port ..."."""
+    """`blocks` has a kind and parameters for each name. A wire is name:port>name:port."""
     drawing = yaml.safe_load((ROOT / "examples/sample_and_decode.grc").read_text())
     drawing["blocks"] = [
         {

@@ -77,7 +77,8 @@ def run(args: argparse.Namespace) -> None:
             [*results.values()][-1].notes.append(f"{name} was not run: {refusal}")
     hardware = [each for each in native.devices() if each["name"] in (setting.device, "host")]
     if not args.json:
-        return print_tables(hardware, results)
+        print_tables(hardware, results)
+        return
     cases = [
         {"name": name, "subject": result.subject, "rows": result.rows, "notes": result.notes}
         for name, result in results.items()

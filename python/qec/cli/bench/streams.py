@@ -108,7 +108,7 @@ def sizes(setting: Setting, result: Result, num_rings: int) -> Iterator[tuple[st
 
 
 def transfer(setting: Setting) -> Result:
-    result = Result(f"between the host and {setting.device}", RATE_COLUMNS)
+    result = Result(f"between CPU blocks and {setting.device}", RATE_COLUMNS)
     for name, size, placement in sizes(setting, result, 2):
         for way, is_upload in (("up", True), ("down", False)):
             if is_upload:
