@@ -2,6 +2,7 @@
 
 # The stream layer and its soak, with what they need.
 add_library(qec_streaming OBJECT
+    gpu/awake.cc
     gpu/device.cc
     gpu/host_device.cc
     gpu/host_memory.cc

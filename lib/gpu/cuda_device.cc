@@ -1,5 +1,6 @@
 #include "gpu/cuda_device.h"
 
+#include "gpu/awake.h"
 #include "gpu/cuda_check.h"
 #include "gpu/cuda_ring.h"
 #include "gpu/portable.h"
@@ -24,8 +25,8 @@ constexpr const char* hardware_queues = "32";
 constexpr size_t pool_streams = 24;
 
 /// A host wait polls, because a blocking CUDA wait has no time limit. It stays awake for about as
-/// long as falling asleep would take, then sleeps for an eighth of the time waited so far.
-constexpr auto awake_time = 50us;
+/// long as a short sleep can take, then sleeps for an eighth of the time waited so far.
+constexpr auto awake_time = 200us;
 constexpr auto longest_sleep = 1ms;
 
 class cuda_gpu final : public device {
@@ -138,22 +139,26 @@ public:
 
 private:
     bool finishes_within(std::chrono::microseconds limit) override {
-        const auto began = std::chrono::steady_clock::now();
-        for (;;) {
-            const cudaError_t status = cudaEventQuery(d_handle);
-            if (status != cudaErrorNotReady) {
-                check(status, "running queued work");
+        using clock = std::chrono::steady_clock;
+        const clock::time_point began = clock::now();
+        if (has_finished())
+            return true;
+        if (limit > 0us &&
+            stay_awake(began + std::min(limit, awake_time), [this] { return has_finished(); }))
+            return true;
+        for (clock::duration waited; (waited = clock::now() - began) < limit;) {
+            std::this_thread::sleep_for(std::min<clock::duration>(waited / 8, longest_sleep));
+            if (has_finished())
                 return true;
-            }
-            const auto waited = std::chrono::steady_clock::now() - began;
-            if (waited >= limit)
-                return false;
-            if (waited < awake_time)
-                std::this_thread::yield();
-            else
-                std::this_thread::sleep_for(
-                    std::min<std::chrono::nanoseconds>(waited / 8, longest_sleep));
         }
+        return false;
+    }
+
+    bool has_finished() const {
+        const cudaError_t status = cudaEventQuery(d_handle);
+        if (status != cudaErrorNotReady)
+            check(status, "running queued work");
+        return status == cudaSuccess;
     }
 
     cuda_gpu& d_gpu;

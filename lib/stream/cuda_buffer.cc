@@ -1,5 +1,6 @@
 #include "stream/cuda_buffer.h"
 
+#include "gpu/awake.h"
 #include "stream/member.h"
 
 #include <gnuradio/block_detail.h>
@@ -9,6 +10,8 @@
 
 #include <fmt/format.h>
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <thread>
@@ -16,12 +19,24 @@
 namespace gr::qec::stream {
 namespace {
 
+using namespace std::chrono_literals;
+using clock = std::chrono::steady_clock;
+
 /// GNU Radio's indices only count items here, modulo this. Addresses come from the item's number,
 /// so a ring's size need not be known when readers attach, nor be a multiple of the item size.
 constexpr unsigned index_period = 1U << 30;
 
 /// A writer gets a part of the ring at a time, so that writing, copying and reading overlap.
 constexpr int calls_per_ring = 4;
+
+/// An edge counts as busy for this long after items have moved on it.
+constexpr auto busy_time = 100us;
+
+/// When a few bytes come after a quiet spell, this many of the blocks on their way wake side by
+/// side rather than in turn, and wait for them this long.
+constexpr size_t most_trickle_bytes = 64 << 10;
+constexpr size_t most_roused_blocks = 8;
+constexpr auto roused_time = 400us;
 
 /// Null unless this is the thread of a GPU block.
 thread_local place this_threads_place = nullptr;
@@ -43,6 +58,21 @@ size_t wish_of(const gr::block& block) {
 size_t default_ring_bytes(size_t item_bytes, bool touches_cuda) {
     return touches_cuda ? std::clamp<size_t>(item_bytes << 19, 2 << 20, 64 << 20)
                         : std::clamp<size_t>(item_bytes << 15, 256 << 10, 16 << 20);
+}
+
+bool is_held_by_this_thread(gr::thread::mutex& mutex) {
+    thread_local const pid_t self = gettid();
+    return std::atomic_ref(mutex.native_handle()->__data.__owner).load() == self;
+}
+
+/// Makes the scheduler look at the block's inputs again.
+void poke(gr::block& block) {
+    tpb_detail& scheduling = block.detail()->d_tpb;
+    {
+        const gr::thread::scoped_lock lock(scheduling.mutex);
+        scheduling.input_changed = true;
+    }
+    scheduling.input_cond.notify_one();
 }
 
 unsigned distance(unsigned from, unsigned to) { return (to - from) % index_period; }
@@ -244,19 +274,52 @@ int64_t cuda_buffer::read_position(gr::block& block, int port) {
 }
 
 unsigned cuda_buffer::index_add(unsigned index, unsigned count) {
+    d_busy_until = clock::now() + busy_time;
+    ++d_num_index_moves;
     return (index + count) % index_period;
+}
+
+/// Before the scheduler puts a block to sleep, on a busy edge: waits a moment for the other end.
+void cuda_buffer::linger(const std::function<bool()>& is_blocked) {
+    gr::thread::mutex& held = *mutex();
+    while (is_blocked() && !d_done && clock::now() < d_busy_until.load() &&
+           is_held_by_this_thread(held)) {
+        const unsigned seen = d_num_index_moves;
+        held.unlock();
+        if (!gpu::stay_awake(d_busy_until,
+                             [&] { return d_num_index_moves != seen && held.try_lock(); }))
+            return held.lock();
+    }
+}
+
+void cuda_buffer::rouse_the_blocks_ahead() {
+    std::vector<cuda_buffer*> edges{this};
+    size_t num_roused = 0;
+    for (size_t next = 0; next < edges.size(); ++next) {
+        edges[next]->d_busy_until = clock::now() + roused_time;
+        for (const gr::buffer_reader* reader : edges[next]->d_readers) {
+            if (num_roused++ == most_roused_blocks)
+                return;
+            const block_sptr block = reader->link();
+            poke(*block);
+            for (int port = 0; place_of(*block) != nullptr && port < num_outputs(*block); ++port)
+                edges.push_back(&of_output(*block, port));
+        }
+    }
 }
 
 /// Called when a reader attaches, just after the transfer type is set, and for the items that a
 /// reader has available.
 unsigned cuda_buffer::index_sub(unsigned write_index, unsigned read_index) {
-    const unsigned count = distance(read_index, write_index);
-    if (d_transfer_type != transfer_type::DEFAULT_INVALID)
+    if (d_transfer_type != transfer_type::DEFAULT_INVALID) {
         adopt_attached_readers();
-    else if (d_writer_place != nullptr && this_threads_place == nullptr &&
-             calling_reader() != nullptr)
-        return landing_soon(count);
-    return count;
+        return distance(read_index, write_index);
+    }
+    linger([&] { return d_write_index == read_index; });
+    const unsigned count = distance(read_index, d_write_index);
+    const bool awaits_downloads =
+        d_writer_place != nullptr && this_threads_place == nullptr && calling_reader() != nullptr;
+    return awaits_downloads ? landing_soon(count) : count;
 }
 
 /// Offers a CPU reader only what has landed and the download after it. Offered all that is
@@ -272,9 +335,7 @@ unsigned cuda_buffer::landing_soon(unsigned num_available) {
     const int64_t held_back = std::min<int64_t>(announced - d_offered_end, num_available);
     if (held_back > 0) {
         d_offer_is_untaken = true;
-        tpb_detail& scheduling = calling_reader()->detail()->d_tpb;
-        const gr::thread::scoped_lock lock(scheduling.mutex);
-        scheduling.input_changed = true;
+        poke(*calling_reader());
     }
     return num_available - held_back;
 }
@@ -288,6 +349,13 @@ block_sptr cuda_buffer::calling_reader() const {
     return nullptr;
 }
 
+unsigned cuda_buffer::most_unread() const {
+    unsigned most = 0;
+    for (const gr::buffer_reader* reader : d_readers)
+        most = std::max(most, distance(reader->get_read_index(), d_write_index));
+    return most;
+}
+
 int cuda_buffer::space_available() {
     if (!d_edge) {
         // All start() calls have returned, and none has begun the run here.
@@ -297,15 +365,13 @@ int cuda_buffer::space_available() {
         }
         return 0;
     }
-    unsigned most_unread = 0;
+    linger([this] { return most_unread() == d_edge->capacity(); });
     uint64_t least_read = UINT64_MAX;
-    for (const gr::buffer_reader* reader : d_readers) {
-        most_unread = std::max(most_unread, distance(reader->get_read_index(), d_write_index));
+    for (const gr::buffer_reader* reader : d_readers)
         least_read = std::min(least_read, reader->nitems_read());
-    }
     if (!d_readers.empty() && least_read != d_last_min_items_read)
         prune_tags(std::exchange(d_last_min_items_read, least_read));
-    return std::min(d_most_per_call, static_cast<int>(d_edge->capacity() - most_unread));
+    return std::min(d_most_per_call, static_cast<int>(d_edge->capacity() - most_unread()));
 }
 
 void* cuda_buffer::write_pointer() {
@@ -327,6 +393,8 @@ void* cuda_buffer::write_pointer() {
 
 void cuda_buffer::post_work(int num_items) {
     const item_range items{d_num_published, d_num_published + num_items};
+    if (num_items * d_sizeof_item <= most_trickle_bytes && clock::now() > d_busy_until.load())
+        rouse_the_blocks_ahead();
     guarded([&] {
         if (d_writer_place != nullptr && !d_written)
             throw std::logic_error("it produced items before mark_work_done()");

@@ -59,10 +59,13 @@ private:
     void adopt_attached_readers();
     void make_edge();
     int64_t position_of(unsigned index) const;
+    unsigned most_unread() const;
     unsigned landing_soon(unsigned num_available);
     template <class Action>
     void guarded(Action action);
     block_sptr calling_reader() const;
+    void linger(const std::function<bool()>& is_blocked);
+    void rouse_the_blocks_ahead();
 
     std::vector<buffer_sptr> d_replaced_candidates;
     const place d_writer_place;
@@ -76,6 +79,10 @@ private:
     /// CPU readers have been offered the items before this, and wait for those.
     std::atomic<int64_t> d_offered_end{0};
     std::atomic<bool> d_offer_is_untaken{false};
+
+    /// Until then, a block that must wait for the other end stays awake, watching the count.
+    std::atomic<std::chrono::steady_clock::time_point> d_busy_until{};
+    std::atomic<unsigned> d_num_index_moves{0};
 };
 
 /// Makes a block that will never be called end at once, and its neighbours after it.

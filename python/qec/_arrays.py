@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+_MOST_KEPT_ARRAYS = 256
+
 
 class HostArrays:
     module: ModuleType = np
@@ -29,6 +31,7 @@ class CudaArrays:
             ) from error
         self.stream: Any = None
         self._index = int(device.partition(":")[2])
+        self._made: dict[tuple[Any, np.dtype[Any]], tuple[Any, tuple[int, ...]]] = {}
 
     def begin(self, gateway: Any) -> None:
         cuda = self.module.cuda
@@ -37,14 +40,23 @@ class CudaArrays:
         # A constructor fills its arrays on the default stream, which ours does not follow.
         self.stream.wait_event(cuda.Stream.null.record())
         self.stream.use()
+        self._made.clear()
 
     def wrap(self, views: list[Any], dtypes: list[np.dtype[Any]]) -> list[Any]:
-        ndarray, cuda = self.module.ndarray, self.module.cuda
-        arrays = []
-        for (address, count), dtype in zip(views, dtypes, strict=True):
+        return [self._array(*port) for port in zip(views, dtypes, strict=True)]
+
+    def _array(self, view: tuple[int, int], dtype: np.dtype[Any]) -> Any:
+        """Regular calls return to the same places in a ring, and making an array takes a while."""
+        array, shape = self._made.get((view, dtype), (None, ()))
+        if array is None or array.shape != shape:
+            if len(self._made) == _MOST_KEPT_ARRAYS:
+                self._made.clear()
+            (address, count), cuda = view, self.module.cuda
             memory = cuda.UnownedMemory(address, count * dtype.itemsize, None, self._index)
-            arrays.append(ndarray((count, *dtype.shape), dtype.base, cuda.MemoryPointer(memory, 0)))
-        return arrays
+            shape = (count, *dtype.shape)
+            array = self.module.ndarray(shape, dtype.base, cuda.MemoryPointer(memory, 0))
+            self._made[view, dtype] = array, shape
+        return array
 
 
 def stream_address(stream: Any) -> int:

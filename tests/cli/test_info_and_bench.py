@@ -115,11 +115,14 @@ def test_bench_puts_each_stream_rate_beside_its_yardstick(device, case):
     report = json.loads(output_of("bench", case, "--seconds", 0.05, "--device", device, "--json"))
     rows = report["cases"][0]["rows"]
     assert {row["call_bytes"] for row in rows} == {64 << 20, 1 << 20, 64 << 10}
-    for ours, other in zip(rows[::2], rows[1::2], strict=True):
-        rates = [row["calls"] * row["call_bytes"] / row["seconds"] for row in (ours, other)]
-        assert ours["gigabytes_per_second"] == pytest.approx(rates[0] / 1e9)
-        assert other["ours_over_this"] == pytest.approx(rates[0] / rates[1])
-        assert min(ours["seconds"], other["seconds"]) >= 0.05
+    assert rows[1]["ours_over_this"] != 1
+    for row in rows:
+        rate = row["calls"] * row["call_bytes"] / row["seconds"]
+        if row["ours_over_this"] == 1:
+            ours = rate
+        assert row["gigabytes_per_second"] == pytest.approx(rate / 1e9)
+        assert row["ours_over_this"] == pytest.approx(ours / rate)
+        assert row["seconds"] >= 0.05
 
 
 def test_bench_prints_the_chain_and_the_latency():

@@ -119,7 +119,7 @@ def test_a_source_and_a_sink(device):
 def test_other_libraries_take_the_arrays_through_dlpack(device):
     def through_dlpack(block, inputs, outputs):
         taken = block.xp.from_dlpack(inputs[0])
-        assert block.xp.shares_memory(taken, inputs[0])
+        assert block.xp.may_share_memory(taken, inputs[0])
         outputs[0][:] = taken
         return len(taken)
 

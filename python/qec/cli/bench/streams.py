@@ -1,5 +1,6 @@
 """The cases that measure the stream layer. Each row of ours is followed by its yardstick."""
 
+import importlib.util
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -34,15 +35,39 @@ LATENCY_COLUMNS = {
 Timing = tuple[int, float]
 
 
-class python_scaler(qec.gpu_sync_block):
-    """The twin of qec.multiply_const."""
+# As qec.multiply_const's: 16 bytes a thread.
+SCALE_KERNEL = """
+extern "C" __global__ void scale(const float4* in, float4* out) {
+    const size_t at = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
+    const float4 x = in[at];
+    out[at] = {2 * x.x, 2 * x.y, 2 * x.z, 2 * x.w};
+}
+"""
+SCALE_THREADS = 256
+
+
+class ufunc_scaler(qec.gpu_sync_block):
+    """Does what qec.multiply_const does, with the array library's own kernel."""
 
     def __init__(self, vlen: int, **placement: Any) -> None:
-        super().__init__("python_scaler", [(np.float32, vlen)], [(np.float32, vlen)], **placement)
+        super().__init__("scaler", [(np.float32, vlen)], [(np.float32, vlen)], **placement)
 
     def work(self, input_items: list[Any], output_items: list[Any]) -> int:
         self.xp.multiply(input_items[0], np.float32(2), out=output_items[0])
         return len(output_items[0])
+
+
+class kernel_scaler(ufunc_scaler):
+    """The twin of qec.multiply_const: the same kernel, launched by CuPy."""
+
+    def start(self) -> bool:
+        self.kernel = self.xp.RawKernel(SCALE_KERNEL, "scale")
+        return True
+
+    def work(self, input_items: list[Any], output_items: list[Any]) -> int:
+        out = output_items[0]
+        self.kernel((out.nbytes // (16 * SCALE_THREADS),), (SCALE_THREADS,), (input_items[0], out))
+        return len(out)
 
 
 def time_flowgraph(blocks: list[Any], seconds: float) -> Timing:
@@ -143,17 +168,24 @@ def chain(setting: Setting) -> Result:
 
 
 def cupy(setting: Setting) -> Result:
+    if setting.device != "host" and not importlib.util.find_spec("cupy"):
+        raise ValueError("it needs CuPy: python3 -m pip install cupy-cuda12x, or cupy-cuda13x")
     result = Result(f"float32 times a constant on {setting.device}", RATE_COLUMNS)
     for name, size, placement in sizes(setting, result, 2):
-        ours = python_scaler(size // 4, **placement)
-        try:
-            library = "NumPy" if ours.xp is np else "CuPy"
-        except RuntimeError as absence:
-            raise ValueError(str(absence)) from None
-        twin = qec.multiply_const(np.float32, 2, vlen=size // 4, **placement)
+        vlen = size // 4
+        blocks = {
+            "CuPy block, the same kernel": kernel_scaler(vlen, **placement),
+            "C++ block": qec.multiply_const(np.float32, 2, vlen=vlen, **placement),
+            "CuPy block, cupy.multiply": ufunc_scaler(vlen, **placement),
+        }
+        if setting.device == "host":
+            blocks = {
+                "NumPy block": ufunc_scaler(vlen, **placement),
+                "C++ block": blocks["C++ block"],
+            }
         timings = {
-            f"{name}: {language} block": time_on_device([block], size, placement, setting.seconds)
-            for language, block in ((library, ours), ("C++", twin))
+            f"{name}: {what}": time_on_device([blocks.pop(what)], size, placement, setting.seconds)
+            for what in [*blocks]
         }
         result.rows += rows_of(size, timings)
     return result
