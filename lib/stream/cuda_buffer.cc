@@ -40,6 +40,7 @@ constexpr auto roused_time = 400us;
 
 /// Null unless this is the thread of a GPU block.
 thread_local place this_threads_place = nullptr;
+thread_local member* this_threads_member = nullptr;
 
 /// Blocks start in parallel, and rewire each other's buffers as they do.
 std::mutex wiring_mutex;
@@ -170,6 +171,7 @@ void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<graph_state>
     const std::lock_guard lock(wiring_mutex);
     const block_detail_sptr ports = block.detail();
     this_threads_place = place_of(block);
+    this_threads_member = member::of(block);
 
     std::vector<buffer_sptr> buffers;
     for (int port = 0; port < ports->ninputs(); ++port) {
@@ -286,6 +288,8 @@ void cuda_buffer::linger(const std::function<bool()>& is_blocked) {
            is_held_by_this_thread(held)) {
         const unsigned seen = d_num_index_moves;
         held.unlock();
+        if (this_threads_member != nullptr)
+            this_threads_member->use_idle_moment();
         if (!gpu::stay_awake(d_busy_until,
                              [&] { return d_num_index_moves != seen && held.try_lock(); }))
             return held.lock();
@@ -298,7 +302,7 @@ void cuda_buffer::rouse_the_blocks_ahead() {
     for (size_t next = 0; next < edges.size(); ++next) {
         edges[next]->d_busy_until = clock::now() + roused_time;
         for (const gr::buffer_reader* reader : edges[next]->d_readers) {
-            if (num_roused++ == most_roused_blocks)
+            if (++num_roused > std::min(most_roused_blocks, gpu::most_awake_threads()))
                 return;
             const block_sptr block = reader->link();
             poke(*block);
@@ -393,7 +397,9 @@ void* cuda_buffer::write_pointer() {
 
 void cuda_buffer::post_work(int num_items) {
     const item_range items{d_num_published, d_num_published + num_items};
-    if (num_items * d_sizeof_item <= most_trickle_bytes && clock::now() > d_busy_until.load())
+    const bool is_trickle =
+        num_items * d_sizeof_item <= most_trickle_bytes && clock::now() > d_busy_until.load();
+    if (is_trickle && gpu::most_awake_threads() > 1)
         rouse_the_blocks_ahead();
     guarded([&] {
         if (d_writer_place != nullptr && !d_written)

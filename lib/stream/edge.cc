@@ -114,7 +114,9 @@ void edge::before_write(gpu::queue& queue, item_range items) const {
 
 void edge::before_host_read(item_range items) const { wait_here(find(nullptr)->ready, items); }
 
-void edge::before_host_write(item_range items) const {
+void edge::before_host_write(item_range items) {
+    // Here, it does not delay the items of a source that waits for them in its work().
+    std::ranges::for_each(d_rings, make_room_for_a_copy);
     wait_here(d_rings.front().read_done, overwritten_by(items));
 }
 
@@ -127,11 +129,15 @@ void edge::publish(item_range items, const gpu::event_ptr& written) {
             copy(other.where == nullptr ? origin : at(nullptr), other, items);
 }
 
-void edge::copy(ring& from, ring& to, item_range items) {
+void edge::make_room_for_a_copy(ring& to) {
     if (to.copies.size() == most_copies_in_flight) {
         to.copies.front()->wait();
         to.copies.pop_front();
     }
+}
+
+void edge::copy(ring& from, ring& to, item_range items) {
+    make_room_for_a_copy(to);
     gpu::queue& queue = *to.copier;
     const size_t bytes = items.size() * d_item_bytes;
     wait_on(queue, from.ready, items);

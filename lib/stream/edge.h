@@ -36,7 +36,7 @@ public:
 
     // A CPU block's thread waits.
     void before_host_read(item_range items) const;
-    void before_host_write(item_range items) const;
+    void before_host_write(item_range items);
 
     /// Announces the writer's next items, and starts their copies. A CPU block has no event.
     void publish(item_range items, const gpu::event_ptr& written);
@@ -66,6 +66,7 @@ private:
     ring& at(place where);
     void drain() noexcept;
     item_range overwritten_by(item_range items) const;
+    static void make_room_for_a_copy(ring& to);
     void copy(ring& from, ring& to, item_range items);
 
     size_t d_item_bytes;

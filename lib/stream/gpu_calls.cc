@@ -56,6 +56,10 @@ gpu::stop_view gpu_calls::make_stop_flag() {
 
 bool gpu_calls::has_room() { return !oldest_call() || oldest_call()->wait_for(0us); }
 
+void gpu_calls::use_idle_moment() {
+    succeeds([this] { has_room(); });
+}
+
 bool gpu_calls::await_room() { return !oldest_call() || await(oldest_call()); }
 
 bool gpu_calls::await(const gpu::event_ptr& event) const {

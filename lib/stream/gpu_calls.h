@@ -58,6 +58,7 @@ private:
         int64_t num_taken;
     };
 
+    void use_idle_moment() override;
     void drain(bool is_complete) override;
     void take(std::vector<port>& ports, int index, int num_items, const char* verb) const;
     gpu::event_ptr& oldest_call() { return d_in_flight[d_num_calls % d_in_flight.size()]; }

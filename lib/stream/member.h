@@ -44,6 +44,9 @@ public:
     /// A long wait asks this now and then.
     bool should_stop() const;
 
+    /// On the block's thread, between calls: does ahead what would delay the next.
+    virtual void use_idle_moment() {}
+
 protected:
     gr::block& d_owner;
 
