@@ -62,7 +62,13 @@ public:
         return {pinned, static_cast<uint8_t*>(mapped)};
     }
 
-    void activate() const override { check(cudaSetDevice(d_index), "selecting the GPU"); }
+    /// Where there is one GPU, no other can have become current since.
+    void activate() const override {
+        thread_local bool has_the_only_gpu = false;
+        if (!has_the_only_gpu)
+            check(cudaSetDevice(d_index), "selecting the GPU");
+        has_the_only_gpu = cuda_devices().count == 1;
+    }
 
     struct pooled_stream {
         cudaStream_t handle = nullptr;

@@ -30,7 +30,14 @@ constexpr unsigned index_period = 1U << 30;
 constexpr int calls_per_ring = 4;
 
 /// An edge counts as busy for this long after items have moved on it.
-constexpr auto busy_time = 100us;
+std::chrono::microseconds configured_busy_time() {
+    constexpr long most = 100'000; // since a block sees no stop or message meanwhile
+    const long time = gr::prefs::singleton()->get_long("qec", "awake_us", 100);
+    if (time < 0 || time > most)
+        throw std::invalid_argument(
+            fmt::format("the preference qec/awake_us must be from 0 to {}, not {}", most, time));
+    return std::chrono::microseconds(time);
+}
 
 /// When a few bytes come after a quiet spell, this many of the blocks on their way wake side by
 /// side rather than in turn, and wait for them this long.
@@ -246,6 +253,7 @@ void cuda_buffer::make_edge() {
         throw std::invalid_argument(fmt::format("a ring of {} bytes would hold more than {} items",
                                                 bytes, index_period / 2));
 
+    d_busy_time = configured_busy_time();
     d_edge.reset();
     d_num_published = d_offered_end = 0;
     d_edge = std::make_unique<stream::edge>(d_sizeof_item, bytes, d_writer_place, places);
@@ -276,7 +284,7 @@ int64_t cuda_buffer::read_position(gr::block& block, int port) {
 }
 
 unsigned cuda_buffer::index_add(unsigned index, unsigned count) {
-    d_busy_until = clock::now() + busy_time;
+    d_busy_until = clock::now() + d_busy_time;
     ++d_num_index_moves;
     return (index + count) % index_period;
 }
@@ -399,7 +407,7 @@ void cuda_buffer::post_work(int num_items) {
     const item_range items{d_num_published, d_num_published + num_items};
     const bool is_trickle =
         num_items * d_sizeof_item <= most_trickle_bytes && clock::now() > d_busy_until.load();
-    if (is_trickle && gpu::most_awake_threads() > 1)
+    if (is_trickle && d_busy_time > 0us && gpu::most_awake_threads() > 1)
         rouse_the_blocks_ahead();
     guarded([&] {
         if (d_writer_place != nullptr && !d_written)

@@ -57,7 +57,13 @@ gpu::stop_view gpu_calls::make_stop_flag() {
 bool gpu_calls::has_room() { return !oldest_call() || oldest_call()->wait_for(0us); }
 
 void gpu_calls::use_idle_moment() {
-    succeeds([this] { has_room(); });
+    const bool has_slept = std::exchange(d_num_calls_when_idle, d_num_calls) == d_num_calls;
+    succeeds([&] {
+        has_room();
+        // Brings the driver back into this core's caches.
+        if (has_slept && !d_queues.empty())
+            queue().record();
+    });
 }
 
 bool gpu_calls::await_room() { return !oldest_call() || await(oldest_call()); }

@@ -69,6 +69,7 @@ private:
     /// The ends of the latest calls. A new call waits for the oldest.
     std::vector<gpu::event_ptr> d_in_flight;
     size_t d_num_calls = 0;
+    size_t d_num_calls_when_idle = 0;
 
     gpu::queue* d_open_queue = nullptr;
     std::vector<port> d_inputs;

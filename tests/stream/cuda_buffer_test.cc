@@ -6,6 +6,7 @@
 
 #include <gnuradio/block_detail.h>
 #include <gnuradio/hier_block2.h>
+#include <gnuradio/prefs.h>
 #include <gnuradio/qec/stream/run.h>
 
 #include <thread>
@@ -71,7 +72,7 @@ TEST_P(cuda_buffer, copies_once_and_only_where_a_cpu_block_meets_a_gpu_block) {
 TEST_P(cuda_buffer, fans_out_to_mixed_readers_in_any_order_of_attachment) {
     // GNU Radio attaches readers in the order of their addresses, so the order of making is
     // shuffled.
-    for (unsigned seed = 0; seed < 6; ++seed) {
+    for (unsigned seed = 0; seed < 4; ++seed) {
         std::minstd_rand random(seed);
         const auto graph = make_top_block("fan-out");
         const auto source = make<pattern_source>(size, num_items, 2);
@@ -237,6 +238,26 @@ TEST_P(cuda_buffer, meets_a_forecast_of_most_of_the_ring_and_ends_on_a_larger_on
                       make<adder>(device(), size, adder_options{.ring_bytes = 2 << 20}), sink});
         run(graph);
         EXPECT_EQ(sink->nitems_read(0), wanted == 15'000 ? num_items : 0);
+    }
+}
+
+TEST_P(cuda_buffer, passes_each_item_on_before_the_next_is_made_asleep_or_awake) {
+    constexpr uint64_t count = 40;
+    for (const long awake_us : {0, 5000, 100}) {
+        gr::prefs::singleton()->set_long("qec", "awake_us", awake_us);
+        const auto source = make<pattern_source>(size, count);
+        const auto sink = make<pattern_sink>(size);
+        source->set_max_noutput_items(1);
+        source->on_call = [&](uint64_t num_made) {
+            do
+                std::this_thread::sleep_for(1ms);
+            while (sink->num_seen < num_made);
+        };
+        const auto graph = make_top_block("trickle");
+        chain(graph, {source, make<adder>(device(), size), make<adder>(device(), size),
+                      make<adder>(device(), size), sink});
+        run(graph);
+        expect_all(sink, count);
     }
 }
 

@@ -27,6 +27,7 @@ pattern_source::pattern_source(int item_bytes, uint64_t num_items, int num_ports
 
 int pattern_source::work(int count, gr_vector_const_void_star&, gr_vector_void_star& outputs) {
     const uint64_t first = nitems_written(0);
+    on_call(first);
     if (first == d_num_items)
         return WORK_DONE;
     largest_call = std::max<int>(largest_call, count);
@@ -38,7 +39,7 @@ int pattern_source::work(int count, gr_vector_const_void_star&, gr_vector_void_s
             for (size_t byte = 0; byte < size; ++byte)
                 *out++ = pattern(item, byte) * (port + 1);
             if (item % tag_period == 0)
-                add_item_tag(port, item, pmt::mp("item"), pmt::from_uint64(item));
+                add_item_tag(port, item, d_key, pmt::from_uint64(item));
         }
     }
     return count;

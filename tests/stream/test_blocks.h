@@ -19,9 +19,13 @@ public:
     int work(int count, gr_vector_const_void_star&, gr_vector_void_star& outputs) override;
 
     std::atomic<int> largest_call{0};
+    /// Is told how many items were made before.
+    std::function<void(uint64_t)> on_call = [](uint64_t) {};
 
 private:
     uint64_t d_num_items;
+    /// Made here, since pmt reads its table of symbols without a lock.
+    pmt::pmt_t d_key = pmt::mp("item");
 };
 
 /// A stock CPU block that expects `gain` times the pattern, `delay` items late.

@@ -18,6 +18,7 @@ CALLS_PER_RING = 4
 CHAIN_LENGTH = 64
 LATENCY_LENGTH = 3
 LATENCY_PERIOD = 0.001
+LATENCY_AWAKE_US = 5000
 
 RATE_COLUMNS = {
     "gigabytes_per_second": ("GB a second", "{:,.2f}"),
@@ -191,11 +192,26 @@ def cupy(setting: Setting) -> Result:
     return result
 
 
+def latencies_awake(*arguments: Any) -> Any:
+    """With blocks that stay awake from one item to the next."""
+    before = gr.prefs().get_string("qec", "awake_us", "")
+    gr.prefs().set_long("qec", "awake_us", LATENCY_AWAKE_US)
+    try:
+        return native.flowgraph_latencies(*arguments)
+    finally:
+        gr.prefs().set_string("qec", "awake_us", before)
+
+
 def latency(setting: Setting) -> Result:
     subject = f"an item a millisecond, through {LATENCY_LENGTH} blocks on {setting.device} and back"
     result = Result(subject, LATENCY_COLUMNS)
     count = math.ceil(setting.seconds / LATENCY_PERIOD)
-    for what, run in (("flowgraph", native.flowgraph_latencies), ("bare", native.bare_latencies)):
+    runs = {
+        "flowgraph": native.flowgraph_latencies,
+        f"flowgraph, awake_us = {LATENCY_AWAKE_US}": latencies_awake,
+        "bare, on one thread": native.bare_latencies,
+    }
+    for what, run in runs.items():
         times = 1e6 * np.array(run(setting.device, LATENCY_LENGTH, LATENCY_PERIOD, count))
         p50, p99, longest = np.percentile(times, [50, 99, 100]).tolist()
         result.rows.append(
