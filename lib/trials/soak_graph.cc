@@ -245,8 +245,11 @@ soak_graph short_graph(const std::string& device, uint64_t seed, uint64_t number
     const gpu::random_pair random = gpu::random_bits(seed, number, 0, 0);
     const shape* aimed =
         number % period < std::size(aimed_shapes) ? &aimed_shapes[number % period] : nullptr;
+    // A ring is at least a granule, and calls must be a good part of it for a race to show.
+    const size_t ring_bytes =
+        std::max(short_ring_bytes, gpu::open_device(device).properties().granule);
     builder make(fmt::format("short graph {} ({})", number, aimed ? aimed->name : "random"),
-                 {device, short_ring_bytes}, random.first,
+                 {device, ring_bytes}, random.first,
                  item_words[random.second % std::size(item_words)]);
     make.set_pause(long_pause);
     if (aimed != nullptr)

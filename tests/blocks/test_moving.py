@@ -121,6 +121,12 @@ def test_throttle_takes_a_new_rate_while_it_waits(device):
     assert sink.data() == list(range(1000))
 
 
+def test_the_time_awake_is_read_from_the_environment_at_each_start(monkeypatch):
+    monkeypatch.setenv("GR_CONF_QEC_AWAKE_US", "-5")
+    with pytest.raises(ValueError, match="awake_us must be from 0 to 100000, not -5"):
+        run_block(qec.head(1, 0), [np.zeros((1, 1), np.uint8)])
+
+
 @pytest.mark.parametrize(
     ("make", "message"),
     [

@@ -2,10 +2,12 @@
 
 import importlib.util
 import math
+import os
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from gnuradio import gr, qec
@@ -194,12 +196,8 @@ def cupy(setting: Setting) -> Result:
 
 def latencies_awake(*arguments: Any) -> Any:
     """With blocks that stay awake from one item to the next."""
-    before = gr.prefs().get_string("qec", "awake_us", "")
-    gr.prefs().set_long("qec", "awake_us", LATENCY_AWAKE_US)
-    try:
+    with mock.patch.dict(os.environ, GR_CONF_QEC_AWAKE_US=str(LATENCY_AWAKE_US)):
         return native.flowgraph_latencies(*arguments)
-    finally:
-        gr.prefs().set_string("qec", "awake_us", before)
 
 
 def latency(setting: Setting) -> Result:
