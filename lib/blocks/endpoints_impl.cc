@@ -54,7 +54,10 @@ public:
     }
 
     uint64_t num_items() const override { return d_num_items; }
-    double rate() const override { return d_rate; }
+    double rate() const override {
+        const std::chrono::duration<double> quiet = clock::now() - d_latest.load();
+        return quiet.count() > d_period ? 0 : d_rate.load();
+    }
     double average_rate() const override { return d_average_rate; }
 
 private:
@@ -83,6 +86,7 @@ private:
             report = pmt::dict_add(report, pmt::mp("rate_now"), pmt::from_double(d_rate));
             message_port_pub(d_port, report);
         }
+        d_latest = now;
         d_num_items = total;
         return num_items;
     }
@@ -91,6 +95,7 @@ private:
     const double d_period;
     clock::time_point d_began;
     clock::time_point d_period_began;
+    std::atomic<clock::time_point> d_latest{};
     uint64_t d_num_before_period = 0;
     std::atomic<uint64_t> d_num_items{0};
     std::atomic<double> d_rate{0};

@@ -1,6 +1,7 @@
 #include "stream/cuda_buffer.h"
 
 #include "gpu/awake.h"
+#include "gpu/portable.h"
 #include "stream/member.h"
 
 #include <gnuradio/block_detail.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <thread>
 
@@ -68,6 +70,20 @@ size_t default_ring_bytes(size_t item_bytes, bool touches_cuda) {
                         : std::clamp<size_t>(item_bytes << 15, 256 << 10, 16 << 20);
 }
 
+int least_call_of(gr::block& writer) {
+    return std::max(writer.output_multiple(), writer.min_noutput_items());
+}
+
+bool has_readers_left(const gr::block& writer) {
+    for (int port = 0; port < num_outputs(writer); ++port) {
+        const buffer_sptr output = writer.detail()->output(port);
+        for (size_t reader = 0; reader < output->nreaders(); ++reader)
+            if (!ran_to_its_end(*output->reader(reader)->link()))
+                return true;
+    }
+    return false;
+}
+
 bool is_held_by_this_thread(gr::thread::mutex& mutex) {
     thread_local const pid_t self = gettid();
     return std::atomic_ref(mutex.native_handle()->__data.__owner).load() == self;
@@ -94,12 +110,13 @@ void raise_call_limit(gr::block& writer, const block_sptr& reader, int stock_ite
     const int limit = writer.max_noutput_items();
     if (limit < static_cast<int>(stock_bytes / item_bytes) || limit > stock_items)
         return;
-    const size_t ring_bytes =
-        wish_of(*reader) != 0
-            ? wish_of(*reader)
-            : default_ring_bytes(item_bytes, place_of(*reader) && place_of(*reader)->is_cuda());
-    writer.set_max_noutput_items(static_cast<int>(
-        std::clamp<size_t>(ring_bytes / item_bytes / calls_per_ring, limit, index_period)));
+    const place where = place_of(*reader);
+    const size_t wished = wish_of(*reader) != 0
+                              ? wish_of(*reader)
+                              : default_ring_bytes(item_bytes, where && where->is_cuda());
+    const size_t ring_bytes = gpu::round_up(wished, where ? where->properties().granule : 1);
+    writer.set_max_noutput_items(
+        static_cast<int>(std::clamp<size_t>(ring_bytes / item_bytes / 2, limit, index_period)));
 }
 
 class cuda_buffer_type final : public gr::buffer_type_base {
@@ -229,11 +246,10 @@ void cuda_buffer::adopt_attached_readers() {
 
 void cuda_buffer::make_edge() {
     const block_sptr writer = link();
-    const int writer_items = std::max(writer->output_multiple(), writer->min_noutput_items());
     const int port = port_of(*writer, this);
     writer->expand_minmax_buffer(port);
-    double needed_items =
-        std::max(2.0 * writer_items, static_cast<double>(writer->min_output_buffer(port)));
+    double needed_items = std::max(2.0 * least_call_of(*writer),
+                                   static_cast<double>(writer->min_output_buffer(port)));
     std::vector<place> places;
     size_t wished_bytes = 0;
     bool touches_cuda = d_writer_place != nullptr && d_writer_place->is_cuda();
@@ -259,7 +275,6 @@ void cuda_buffer::make_edge() {
     d_edge = std::make_unique<stream::edge>(d_sizeof_item, bytes, d_writer_place, places);
     // The scheduler takes this for the capacity plus one, and so refuses a forecast beyond it.
     d_bufsize = d_edge->capacity() + 1;
-    d_most_per_call = std::max(writer_items, static_cast<int>(d_edge->capacity() / calls_per_ring));
 }
 
 // --- The scheduler's hooks ---
@@ -368,6 +383,24 @@ unsigned cuda_buffer::most_unread() const {
     return most;
 }
 
+/// GNU Radio would end it only when the ring is full, which a slow source takes hours to do.
+bool cuda_buffer::writer_should_end() {
+    const block_sptr writer = link();
+    // A block may raise this as it runs, as one of tagged streams does.
+    const int least = least_call_of(*writer);
+    d_most_per_call = std::max(least, static_cast<int>(d_edge->capacity() / calls_per_ring));
+    if (least > d_edge->capacity() / 2) {
+        const std::runtime_error error(
+            fmt::format("{} needs room for twice {} items, but its ring holds {}: raise ring_bytes",
+                        writer->alias(), least, d_edge->capacity()));
+        d_graph->fail(writer, std::make_exception_ptr(error));
+        d_bufsize = INT_MAX; // or the scheduler would throw, and hang
+        return true;
+    }
+    return (d_graph->has_failed() && d_graph->should_end(writer.get())) ||
+           (d_done && !has_readers_left(*writer));
+}
+
 int cuda_buffer::space_available() {
     if (!d_edge) {
         // All start() calls have returned, and none has begun the run here.
@@ -375,6 +408,10 @@ int cuda_buffer::space_available() {
             const std::logic_error error("start() must call that of its gpu_ports, at either end");
             std::make_shared<graph_state>()->fail(link(), std::make_exception_ptr(error));
         }
+        return 0;
+    }
+    if (writer_should_end()) {
+        d_done = true;
         return 0;
     }
     linger([this] { return most_unread() == d_edge->capacity(); });
@@ -451,6 +488,7 @@ void end_without_work(gr::block& block) {
 void mark_ended(gr::block& block) {
     block.detail()->set_done(true);
     block.detail()->d_tpb.notify_neighbors(block.detail().get());
+    block.notify_msg_neighbors();
 }
 
 void end_calling_block(gr::block& block, bool has_failed) {
@@ -481,11 +519,12 @@ bool has_items_left(gr::block& block, int port, const std::function<bool()>& sto
     }
 }
 
-std::set<const gr::block*> connected_blocks(gr::block& block) {
-    std::set<const gr::block*> seen{&block};
-    std::vector<block_detail_sptr> open{block.detail()};
+std::set<block_sptr> connected_blocks(const block_sptr& block) {
+    const std::lock_guard lock(wiring_mutex);
+    std::set<block_sptr> seen{block};
+    std::vector<block_detail_sptr> open{block->detail()};
     const auto visit = [&](const block_sptr& other) {
-        if (seen.insert(other.get()).second)
+        if (seen.insert(other).second)
             open.push_back(other->detail());
     };
     while (!open.empty()) {
@@ -504,6 +543,10 @@ bool is_member(gr::top_block& flowgraph, const gr::block& block) {
     // A line for each edge: "alias:port->alias:port".
     const std::string edges =
         fmt::format("\n{}\n{}", flowgraph.edge_list(), flowgraph.msg_edge_list());
+    // stop() empties those lists. The drawing costs more: it has a line for each block, "id [...]".
+    if (edges == "\n\n")
+        return dot_graph(flowgraph.to_top_block()).find(fmt::format("\n{} [", block.unique_id())) !=
+               std::string::npos;
     return edges.find(fmt::format("\n{}:", block.alias())) != std::string::npos ||
            edges.find(fmt::format("->{}:", block.alias())) != std::string::npos;
 }

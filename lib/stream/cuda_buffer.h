@@ -60,6 +60,7 @@ private:
     void make_edge();
     int64_t position_of(unsigned index) const;
     unsigned most_unread() const;
+    bool writer_should_end();
     unsigned landing_soon(unsigned num_available);
     template <class Action>
     void guarded(Action action);
@@ -109,7 +110,7 @@ bool has_run_dry(gr::block& block, int port);
 bool has_items_left(gr::block& block, int port, const std::function<bool()>& stop_waiting);
 
 /// The blocks that streams connect to this one, and itself.
-std::set<const gr::block*> connected_blocks(gr::block& block);
+std::set<block_sptr> connected_blocks(const block_sptr& block);
 
 bool is_member(gr::top_block& flowgraph, const gr::block& block);
 

@@ -83,7 +83,8 @@ int gpu_calls::share_of(int num_items) const {
                                             std::ssize(d_in_flight));
         const int made =
             d_owner.fixed_rate_ninput_to_noutput(share + static_cast<int>(d_owner.history()) - 1);
-        num_items = std::min(num_items, std::max(1, made / multiple) * multiple);
+        const int least = gpu::round_up(std::max(1, d_owner.min_noutput_items()), multiple);
+        num_items = std::min(num_items, std::max(least, made / multiple * multiple));
     }
     return num_items;
 }
@@ -153,6 +154,8 @@ void gpu_calls::consume_each(int num_items) {
 }
 
 int gpu_calls::return_value(int result) {
+    if (result < gr::block::WORK_CALLED_PRODUCE)
+        throw std::logic_error(fmt::format("{} returned {} items", d_owner.alias(), result));
     if (result == gr::block::WORK_DONE || d_outputs.empty())
         return result;
     if (result != gr::block::WORK_CALLED_PRODUCE)

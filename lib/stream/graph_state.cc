@@ -7,6 +7,7 @@
 #include <gnuradio/qec/stream/run.h>
 
 #include <cstdio>
+#include <future>
 #include <list>
 
 namespace gr::qec {
@@ -23,6 +24,25 @@ std::string message_of(const std::exception_ptr& error) {
     }
 }
 
+struct failure {
+    /// The culprit and the blocks connected to it, since it may be rewired out before long.
+    std::vector<std::weak_ptr<gr::block>> witnesses;
+    bool drains;
+    std::exception_ptr error;
+    std::string message;
+
+    bool has_witness(const std::function<bool(gr::block&)>& is_such) const {
+        return std::ranges::any_of(witnesses, [&](const std::weak_ptr<gr::block>& each) {
+            const block_sptr block = each.lock();
+            return block && is_such(*block);
+        });
+    }
+
+    bool belongs_to(gr::top_block& flowgraph) const {
+        return has_witness([&](gr::block& block) { return is_member(flowgraph, block); });
+    }
+};
+
 /// The errors that nobody has collected yet.
 class failures {
 public:
@@ -34,17 +54,24 @@ public:
         return *instance;
     }
 
-    void add(const block_sptr& culprit, const std::exception_ptr& error, std::string message) {
+    void add(failure latest) {
         const std::lock_guard lock(d_mutex);
-        d_list.push_back({culprit, error, std::move(message)});
+        d_list.push_back(std::move(latest));
+    }
+
+    bool has_drained(gr::top_block& flowgraph) {
+        const std::lock_guard lock(d_mutex);
+        return std::ranges::any_of(d_list, [&](const failure& each) {
+            return each.belongs_to(flowgraph) &&
+                   !(each.drains && each.has_witness(std::not_fn(ran_to_its_end)));
+        });
     }
 
     std::exception_ptr collect(gr::top_block& flowgraph) {
         const std::lock_guard lock(d_mutex);
         std::exception_ptr first;
         d_list.remove_if([&](const failure& each) {
-            const block_sptr culprit = each.culprit.lock();
-            if (!culprit || !is_member(flowgraph, *culprit))
+            if (!each.belongs_to(flowgraph))
                 return false;
             first = first ? first : each.error;
             return true;
@@ -53,12 +80,6 @@ public:
     }
 
 private:
-    struct failure {
-        std::weak_ptr<gr::block> culprit;
-        std::exception_ptr error;
-        std::string message;
-    };
-
     void exit_if_any() {
         const std::lock_guard lock(d_mutex);
         if (d_list.empty())
@@ -81,20 +102,22 @@ std::shared_ptr<graph_state> graph_state::forming() {
     return current;
 }
 
-void graph_state::fail(const block_sptr& culprit, const std::exception_ptr& error,
-                       std::set<const gr::block*> draining) {
-    if (draining.empty())
+void graph_state::fail(const block_sptr& culprit, const std::exception_ptr& error, bool drains) {
+    if (!drains)
         abandon();
+    const std::set<block_sptr> connected = connected_blocks(culprit);
     {
         const std::lock_guard lock(d_mutex);
         if (d_has_failed)
             return;
-        d_draining = std::move(draining);
+        for (const block_sptr& block : connected)
+            if (drains)
+                d_draining.insert(block.get());
         d_has_failed = true;
     }
     std::string message = message_of(error);
     log(culprit->alias(), spdlog::level::err, message);
-    failures::all().add(culprit, error, std::move(message));
+    failures::all().add({{connected.begin(), connected.end()}, drains, error, std::move(message)});
 }
 
 bool graph_state::should_end(const gr::block* member) const {
@@ -119,6 +142,11 @@ size_t graph_state::num_claims(const std::string& resource) const {
                                       });
 }
 
+void stop_if_failed(const top_block_sptr& flowgraph) {
+    if (failures::all().has_drained(*flowgraph))
+        flowgraph->stop();
+}
+
 void rethrow_failure(const top_block_sptr& flowgraph) {
     if (const std::exception_ptr error = failures::all().collect(*flowgraph))
         std::rethrow_exception(error);
@@ -132,7 +160,9 @@ void run(const top_block_sptr& flowgraph) {
 }
 
 void wait(const top_block_sptr& flowgraph) {
-    flowgraph->wait();
+    const std::future<void> ended = std::async(std::launch::async, [&] { flowgraph->wait(); });
+    while (ended.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
+        stream::stop_if_failed(flowgraph);
     stream::rethrow_failure(flowgraph);
 }
 

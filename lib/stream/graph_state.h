@@ -21,10 +21,9 @@ public:
     static std::shared_ptr<graph_state> forming();
     void close() { d_is_closed = true; }
 
-    /// Logs and keeps the first error, and tells the graph's blocks to end. The blocks in
-    /// `draining` go on to the end of their input; if there are none, work in flight is abandoned.
-    void fail(const block_sptr& culprit, const std::exception_ptr& error,
-              std::set<const gr::block*> draining = {});
+    /// Logs and keeps the first error, and tells the graph's blocks to end. With `drains`, those
+    /// connected to the culprit go on to the end of their input; else work in flight is abandoned.
+    void fail(const block_sptr& culprit, const std::exception_ptr& error, bool drains = false);
     bool has_failed() const { return d_has_failed; }
     bool should_end(const gr::block* member) const;
 
@@ -44,6 +43,10 @@ private:
     std::set<const gr::block*> d_draining;
     std::map<std::string, std::map<long, std::weak_ptr<gr::block>>> d_claims;
 };
+
+/// For whoever waits on a flowgraph, now and then: after an error, stops the stock blocks that no
+/// stream ends.
+QEC_API void stop_if_failed(const top_block_sptr& flowgraph);
 
 /// Throws the kept error of this flowgraph, if there is one, and forgets it.
 QEC_API void rethrow_failure(const top_block_sptr& flowgraph);

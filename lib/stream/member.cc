@@ -66,9 +66,7 @@ bool member::succeeds(const step& action) {
     } catch (const std::invalid_argument&) {
         // When a source meets bad input, the good items before it still reach the sinks.
         const bool is_source = d_owner.input_signature()->max_streams() == 0;
-        d_graph->fail(self(), std::current_exception(),
-                      is_source && d_has_begun ? connected_blocks(d_owner)
-                                               : std::set<const gr::block*>{});
+        d_graph->fail(self(), std::current_exception(), is_source && d_has_begun);
     } catch (...) {
         d_graph->fail(self(), std::current_exception());
     }

@@ -105,5 +105,6 @@ PYBIND11_MODULE(qec_python, module) {
     module.def("devices", &bindings::describe_devices);
     module.def("decoders", &bindings::describe_decoders);
     module.def("run_bare", &bindings::run_bare);
+    module.def("stop_if_failed", &stream::stop_if_failed, bindings::unlocked());
     module.def("rethrow_failure", &stream::rethrow_failure);
 }

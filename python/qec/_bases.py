@@ -56,6 +56,10 @@ class gpu_block(gateway_block):  # type: ignore[misc]
         """While it runs on a GPU, the block's CuPy stream, which is the current one. Else None."""
         return self._arrays.stream
 
+    @cached_property
+    def logger(self) -> Any:
+        return gr.logger(self.alias())
+
     def general_work(self, input_items: list[Any], output_items: list[Any]) -> int:
         raise NotImplementedError(f"{type(self).__name__} needs a general_work()")
 
@@ -82,11 +86,11 @@ class gpu_block(gateway_block):  # type: ignore[misc]
         self.gateway._handle_messages(port)
         self._handlers.insert(0, (port, handler))
 
-    def add_item_tag(self, port: int, *tag: Any) -> None:
+    def add_item_tag(self, port: int, *tag: Any, srcid: Any = pmt.PMT_F) -> None:
         """Takes a gr.tag_t, or its offset, key, value and optionally source."""
         if len(tag) > 1:
             made = gr.tag_t()
-            made.offset, made.key, made.value, made.srcid = (*tag, pmt.PMT_F)[:4]
+            made.offset, made.key, made.value, made.srcid = (*tag, srcid)[:4]
             tag = (made,)
         self.gateway._add_tag(port, *tag)
 
@@ -131,7 +135,7 @@ class gpu_block(gateway_block):  # type: ignore[misc]
         wrap = self._arrays.wrap
         count = self.general_work(wrap(inputs, self._dtypes[0]), wrap(outputs, self._dtypes[1]))
         try:
-            return operator.index(count)
+            return max(-(2**31), min(operator.index(count), 2**31 - 1))
         except TypeError:
             raise TypeError(f"{self.name()} must return a number of items, not {count!r}") from None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from gnuradio import gr
 
-from .qec_python import rethrow_failure
+from .qec_python import rethrow_failure, stop_if_failed
 
 _TICK_SECONDS = 0.1
 
@@ -36,6 +36,7 @@ def wait_and_tick(flowgraph: gr.top_block, tick: Callable[[], None]) -> None:
     threading.Thread(target=wait_for_end, daemon=True).start()
     try:
         while not ended.wait(_TICK_SECONDS):
+            stop_if_failed(flowgraph.to_top_block())
             tick()
     except BaseException:
         flowgraph.stop()

@@ -104,8 +104,10 @@ def test_throttle_is_never_early_and_the_probe_counts_and_reports(device):
     assert seconds >= 0.3
     assert probe.num_items() == 3001
     assert probe.average_rate() >= 3001 / seconds
-    assert probe.rate() > 0
-    assert set(pmt.to_python(reports.get_message(0))) == {"rate_now", "rate_avg"}
+    report = pmt.to_python(reports.get_message(0))
+    assert min(report["rate_now"], report["rate_avg"]) > 0
+    time.sleep(0.06)
+    assert probe.rate() == 0
 
 
 def test_throttle_takes_a_new_rate_while_it_waits(device):

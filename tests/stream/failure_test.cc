@@ -39,6 +39,13 @@ TEST_P(failure, in_work_ends_every_branch_and_reaches_the_caller_once) {
     EXPECT_EQ(sink->num_wrong + unconnected->num_wrong, 0);
 }
 
+TEST_P(failure, stops_a_branch_of_stock_blocks_too) {
+    const auto graph = make_top_block("island");
+    add_branch(graph, device(), throwing_at_call(1));
+    chain(graph, {make<pattern_source>(size, endless), make<pattern_sink>(size)});
+    EXPECT_THROW(run(graph), std::domain_error);
+}
+
 TEST_P(failure, leaves_other_flowgraphs_running) {
     const auto healthy = make_top_block("healthy");
     const auto sink = add_branch(healthy, device());

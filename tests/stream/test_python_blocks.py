@@ -147,7 +147,9 @@ def test_a_block_may_use_a_stream_of_its_own():
 def test_a_block_reads_and_writes_tags(device):
     def double_tags(block, inputs, outputs):
         for tag in block.get_tags_in_window(0, 0, len(outputs[0]), pmt.intern("value")):
-            block.add_item_tag(0, tag.offset, tag.key, pmt.from_long(2 * pmt.to_long(tag.value)))
+            doubled = pmt.from_long(2 * pmt.to_long(tag.value))
+            block.logger.trace("doubling a tag")
+            block.add_item_tag(0, tag.offset, tag.key, doubled, srcid=tag.srcid)
         return negate(block, inputs, outputs)
 
     block = scripted(double_tags, device=device)
@@ -207,11 +209,18 @@ def test_an_exception_reaches_the_caller_with_its_traceback(device, step):
 
 @pytest.mark.parametrize(
     ("result", "error", "message"),
-    [(None, TypeError, "must return a number of items"), (1 << 30, RuntimeError, "was offered")],
+    [(None, TypeError, "must return a number of items"), (1 << 40, RuntimeError, "was offered")],
 )
 def test_a_wrong_result_is_named(result, error, message):
     with pytest.raises(error, match=message):
         run_endless(scripted(lambda *_: result))
+
+
+def test_a_sink_may_not_return_a_negative_count():
+    flowgraph = gr.top_block()
+    flowgraph.connect(blocks.null_source(4), scripted(lambda *_: -7, INT, None))
+    with pytest.raises(RuntimeError, match="returned -7 items"):
+        qec.run(flowgraph)
 
 
 def test_running_out_of_memory_reaches_the_caller(device):
