@@ -1,6 +1,7 @@
 #include "trials/soak_blocks.h"
 
 #include "blocks/common.h"
+#include "gpu/host_memory.h"
 #include "kernels/row_copy.h"
 #include "trials/soak_kernels.h"
 
@@ -240,22 +241,25 @@ int checker::work(int num_items, gr_vector_const_void_star& inputs, gr_vector_vo
     const int64_t count = num_items * item_words;
     const uint32_t newest = words[count - 1];
 
-    d_words.assign(count, 0);
+    if (count > d_num_words)
+        d_words = gpu::allocate_host((d_num_words = count) * sizeof(uint32_t));
+    const std::span wanted(reinterpret_cast<uint32_t*>(d_words.get()), count);
+    std::ranges::fill(wanted, 0);
     for (const auto& [delay, factor] : d_expected)
         for (int64_t at = 0; at < count; ++at)
-            d_words[at] +=
+            wanted[at] +=
                 factor * source_word(d_options.seed, (first_item - delay) * item_words + at);
     std::this_thread::sleep_for(d_options.longest_pause);
 
-    int64_t at = std::ranges::mismatch(d_words, std::span(words, count)).in1 - d_words.begin();
+    int64_t at = std::ranges::mismatch(wanted, std::span(words, count)).in1 - wanted.begin();
     const uint32_t seen = at < count ? words[at] : newest;
-    at = at == count && newest != d_words.back() ? count - 1 : at;
+    at = at == count && newest != wanted.back() ? count - 1 : at;
     const std::lock_guard lock(d_mutex);
     if (!d_fault) {
         d_num_right += at / item_words;
         if (at < count)
             d_fault = fmt::format("word {} of item {} is {:#010x}, not {:#010x}", at % item_words,
-                                  first_item + at / item_words, seen, d_words[at]);
+                                  first_item + at / item_words, seen, wanted[at]);
     }
     return num_items;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <gnuradio/qec/gpu/device.h>
 #include <gnuradio/qec/stream/options.h>
 #include <gnuradio/sync_block.h>
 
@@ -57,7 +58,9 @@ public:
 private:
     const stage_options d_options;
     const formula d_expected;
-    std::vector<uint32_t> d_words;
+    /// Not from the heap, where each thread's arena would keep it and the soak would seem to grow.
+    gpu::memory d_words;
+    int64_t d_num_words = 0;
     std::atomic<uint64_t> d_num_right{0};
     mutable std::mutex d_mutex;
     std::optional<std::string> d_fault;

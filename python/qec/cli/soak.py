@@ -61,12 +61,12 @@ def run(args: argparse.Namespace) -> None:
         f"for {args.seconds:g} s, with seed {seed}",
         file=sys.stderr,
     )
-    next_line = PROGRESS_SECONDS
+    next_line: float = PROGRESS_SECONDS
 
     def tick(so_far: dict[str, Any]) -> None:
         nonlocal next_line
         if so_far["seconds"] >= next_line:
-            next_line += min(next_line, 6 * PROGRESS_SECONDS)
+            next_line = so_far["seconds"] + min(next_line, 6 * PROGRESS_SECONDS)
             print(describe(so_far), file=sys.stderr)
 
     shape = (args.seconds, args.chain, args.branches, seed, args.stall_seconds)
