@@ -2,6 +2,9 @@
 # Formatting differs between releases, so the one that CI has comes first.
 find_program(CLANG_FORMAT NAMES clang-format-14 clang-format REQUIRED)
 find_program(CLANG_TIDY NAMES clang-tidy-14 clang-tidy REQUIRED)
+find_package(GTest REQUIRED)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 REQUIRED)
 
 set(patterns)
 foreach(folder include lib python tests examples)
@@ -19,26 +22,46 @@ add_custom_target(lint
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
     COMMENT "clang-format, ruff and mypy")
 
-# clang-tidy runs again only for a file whose object was rebuilt. It cannot parse current CUDA
-# headers as CUDA, so .cu files are left to nvcc, with warnings as errors.
-set(stamps)
-foreach(target qec_streaming qec_decoding gnuradio-qec qec_python qec_tests qec_wait_tests)
+# clang-tidy spends its time in GNU Radio's headers, so it reads each folder as one unit,
+# again only when an object of that folder was rebuilt. It cannot parse current CUDA headers as CUDA,
+# so .cu files are left to nvcc, with warnings as errors.
+set(tidied_targets qec_streaming qec_decoding gnuradio-qec qec_python qec_tests qec_wait_tests)
+set(units)
+foreach(target ${tidied_targets})
     get_target_property(sources ${target} SOURCES)
     get_target_property(source_dir ${target} SOURCE_DIR)
     get_target_property(binary_dir ${target} BINARY_DIR)
-    list(FILTER sources INCLUDE REGEX "\\.cc$")
-    list(REMOVE_ITEM sources edge_with_switches.cc)
+    list(FILTER sources INCLUDE REGEX "/.*\\.cc$")
     foreach(source ${sources})
-        set(object "${binary_dir}/CMakeFiles/${target}.dir/${source}.o")
-        add_custom_command(OUTPUT "${object}.tidy"
-            COMMAND "${CLANG_TIDY}" --quiet -p "${PROJECT_BINARY_DIR}" --extra-arg=-fno-caret-diagnostics
-                    "${source_dir}/${source}"
-            COMMAND "${CMAKE_COMMAND}" -E touch "${object}.tidy"
-            DEPENDS "${object}" "${PROJECT_SOURCE_DIR}/.clang-tidy"
-            COMMENT "clang-tidy ${source}")
-        list(APPEND stamps "${object}.tidy")
+        file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${source_dir}/${source}")
+        cmake_path(GET folder PARENT_PATH folder)
+        string(MAKE_C_IDENTIFIER "${folder}" unit)
+        list(APPEND units ${unit})
+        string(APPEND ${unit}_text "#include \"${source_dir}/${source}\" // NOLINT\n")
+        list(APPEND ${unit}_objects "${binary_dir}/CMakeFiles/${target}.dir/${source}.o")
     endforeach()
 endforeach()
+list(REMOVE_DUPLICATES units)
+
+# Never built: it only puts the units' flags into the compilation database.
+add_library(tidy_units OBJECT EXCLUDE_FROM_ALL)
+target_link_libraries(tidy_units PRIVATE qec_streaming_needs qec_peers pybind11::module GTest::gtest)
+target_include_directories(tidy_units PRIVATE tests)
+target_compile_definitions(tidy_units PRIVATE QEC_VERSION="")
+
+set(stamps)
+foreach(unit ${units})
+    set(file "${PROJECT_BINARY_DIR}/tidy/${unit}.cc")
+    file(CONFIGURE OUTPUT "${file}" CONTENT "${${unit}_text}")
+    target_sources(tidy_units PRIVATE "${file}")
+    add_custom_command(OUTPUT "${file}.done"
+        COMMAND "${CLANG_TIDY}" --quiet -p "${PROJECT_BINARY_DIR}" --extra-arg=-fno-caret-diagnostics
+                "--config-file=${PROJECT_SOURCE_DIR}/.clang-tidy" "${file}"
+        COMMAND "${CMAKE_COMMAND}" -E touch "${file}.done"
+        DEPENDS ${${unit}_objects} "${PROJECT_SOURCE_DIR}/.clang-tidy"
+        COMMENT "clang-tidy ${unit}")
+    list(APPEND stamps "${file}.done")
+endforeach()
 add_custom_target(tidy DEPENDS ${stamps})
-add_dependencies(tidy qec_python qec_tests qec_wait_tests)
+add_dependencies(tidy ${tidied_targets})
 add_dependencies(lint tidy)

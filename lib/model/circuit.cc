@@ -5,7 +5,7 @@
 namespace gr::qec {
 namespace {
 
-std::shared_ptr<const circuit_data> parsed(const stim_text& source) {
+std::shared_ptr<const circuit_data> parsed_circuit(const stim_text& source) {
     return std::make_shared<circuit_data>(
         circuit_data{source.name, source.origin, parse_circuit(source)});
 }
@@ -15,11 +15,11 @@ std::shared_ptr<const circuit_data> parsed(const stim_text& source) {
 circuit::circuit(std::shared_ptr<const circuit_data> data) : d_data(std::move(data)) {}
 
 circuit circuit::from_file(const std::string& path) {
-    return circuit(parsed(read_stim_text(path)));
+    return circuit(parsed_circuit(read_stim_text(path)));
 }
 
 circuit circuit::from_text(const std::string& text) {
-    return circuit(parsed({"the circuit", text}));
+    return circuit(parsed_circuit({"the circuit", text}));
 }
 
 circuit circuit::builtin(const std::string& code, const builtin_circuit_options& options) {

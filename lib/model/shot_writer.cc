@@ -12,7 +12,7 @@
 namespace gr::qec {
 namespace {
 
-constexpr size_t chunk_bytes = 1 << 16;
+constexpr size_t flush_bytes = 1 << 16;
 
 const shot_layout& checked(const shot_layout& layout, shot_format format, const std::string& path) {
     limits::shot_bits.check(layout.num_bits, path);
@@ -38,7 +38,7 @@ void shot_writer::for_each_one(const uint8_t* row, Visit visit) const {
 void shot_writer::write(const uint8_t* items, size_t count, const stop_check& stop) {
     for (size_t shot = 0; shot < count; ++shot, ++d_num_shots) {
         encode(items + shot * gpu::item_bytes(d_layout.num_bits));
-        if (d_pending.size() >= chunk_bytes)
+        if (d_pending.size() >= flush_bytes)
             flush(stop);
     }
     flush(stop);

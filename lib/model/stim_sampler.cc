@@ -14,7 +14,7 @@
 namespace gr::qec {
 namespace {
 
-constexpr size_t width = stim::MAX_BITWORD_WIDTH;
+constexpr size_t word_bits = stim::MAX_BITWORD_WIDTH;
 
 /// One run of the simulator makes this many shots, from a seed of its own. Large circuits take
 /// short runs, to bound memory.
@@ -23,11 +23,11 @@ size_t shots_per_run(const circuit& source) { return source.num_detectors() < 50
 /// More runs at a time cost fewer thread starts, but make a call, and so a stop, take longer.
 size_t runs_per_core(const circuit& source) { return source.num_detectors() < 5'000 ? 8 : 1; }
 
-void store_shots(const stim::simd_bit_table<width>& by_bit, size_t num_bits, size_t num_shots,
+void store_shots(const stim::simd_bit_table<word_bits>& by_bit, size_t num_bits, size_t num_shots,
                  uint8_t* items) {
     if (num_bits == 0)
         return;
-    const stim::simd_bit_table<width> by_shot = by_bit.transposed();
+    const stim::simd_bit_table<word_bits> by_shot = by_bit.transposed();
     const size_t bytes = gpu::packed_bytes(num_bits);
     for (size_t shot = 0; shot < num_shots; ++shot)
         std::memcpy(items + shot * bytes, by_shot[shot].u8, bytes);
@@ -36,7 +36,7 @@ void store_shots(const stim::simd_bit_table<width>& by_bit, size_t num_bits, siz
 std::vector<uint8_t> reference_of(const circuit& source) {
     const circuit_data& data = circuit_data::of(source);
     limits::tableau_qubits.check(data.stats.num_qubits, data.name);
-    const auto bits = stim::TableauSimulator<width>::reference_sample_circuit(data.stim);
+    const auto bits = stim::TableauSimulator<word_bits>::reference_sample_circuit(data.stim);
     std::vector<uint8_t> packed(gpu::item_bytes(source.num_measurements()));
     std::copy_n(bits.u8, gpu::packed_bytes(source.num_measurements()), packed.begin());
     return packed;
@@ -75,7 +75,7 @@ void stim_sampler::refill(size_t wanted) {
     d_observables.resize(d_num_held * d_observable_bytes);
     gpu::parallel_for(num_runs, 1, cores, [&](size_t, size_t run) {
         using mode = stim::FrameSimulatorMode;
-        stim::FrameSimulator<width> simulator(
+        stim::FrameSimulator<word_bits> simulator(
             data.stats,
             d_reference.empty() ? mode::STORE_DETECTIONS_TO_MEMORY
                                 : mode::STORE_MEASUREMENTS_TO_MEMORY,

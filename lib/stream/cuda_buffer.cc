@@ -108,9 +108,9 @@ void raise_call_limit(gr::block& writer, const block_sptr& reader, int stock_ite
     const auto stock_bytes =
         2 * static_cast<size_t>(gr::prefs::singleton()->get_long("DEFAULT", "buffer_size", 32768));
     const int limit = writer.max_noutput_items();
-    if (limit < static_cast<int>(stock_bytes / item_bytes) || limit > stock_items)
+    if (limit < std::max(2, static_cast<int>(stock_bytes / item_bytes)) || limit > stock_items)
         return;
-    const place where = place_of(*reader);
+    place where = place_of(*reader);
     const size_t wished = wish_of(*reader) != 0
                               ? wish_of(*reader)
                               : default_ring_bytes(item_bytes, where && where->is_cuda());

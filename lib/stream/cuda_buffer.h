@@ -69,7 +69,7 @@ private:
     void rouse_the_blocks_ahead();
 
     std::vector<buffer_sptr> d_replaced_candidates;
-    const place d_writer_place;
+    gpu::device* const d_writer_place;
     std::shared_ptr<graph_state> d_graph;
     std::unique_ptr<stream::edge> d_edge;
     int d_most_per_call = 0;

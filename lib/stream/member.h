@@ -54,7 +54,7 @@ private:
     /// Waits for the work that the block has enqueued.
     virtual void drain(bool /*is_complete*/) {}
 
-    const place d_where;
+    gpu::device* const d_where;
     const size_t d_ring_bytes;
     std::shared_ptr<graph_state> d_graph = std::make_shared<graph_state>();
     bool d_has_joined = false;

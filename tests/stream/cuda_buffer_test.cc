@@ -11,7 +11,7 @@
 
 #include <thread>
 
-namespace gr::qec::test {
+namespace gr::qec::test::of_cuda_buffer {
 namespace {
 
 QEC_ON_EACH_DEVICE(cuda_buffer);
@@ -305,4 +305,4 @@ TEST_P(cuda_buffer, follows_rewiring_under_lock) {
 }
 
 } // namespace
-} // namespace gr::qec::test
+} // namespace gr::qec::test::of_cuda_buffer

@@ -5,7 +5,7 @@
 
 #include <thread>
 
-namespace gr::qec::test {
+namespace gr::qec::test::of_failure {
 namespace {
 
 QEC_ON_EACH_DEVICE(failure);
@@ -95,4 +95,4 @@ TEST(queued_work, that_throws_reaches_the_caller_and_delivers_nothing_wrong) {
 }
 
 } // namespace
-} // namespace gr::qec::test
+} // namespace gr::qec::test::of_failure

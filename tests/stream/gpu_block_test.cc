@@ -4,7 +4,7 @@
 
 #include <gnuradio/qec/blocks/copy.h>
 
-namespace gr::qec::test {
+namespace gr::qec::test::of_gpu_block {
 namespace {
 
 QEC_ON_EACH_DEVICE(block_base);
@@ -131,4 +131,4 @@ TEST_P(block_base, names_a_blocks_mistakes) {
 }
 
 } // namespace
-} // namespace gr::qec::test
+} // namespace gr::qec::test::of_gpu_block

@@ -4,7 +4,7 @@
 
 #include <gnuradio/qec/stream/gpu_ports.h>
 
-namespace gr::qec::test {
+namespace gr::qec::test::of_gpu_ports {
 namespace {
 
 QEC_ON_EACH_DEVICE(ports);
@@ -80,4 +80,4 @@ TEST_P(ports, name_the_step_that_was_left_out) {
 }
 
 } // namespace
-} // namespace gr::qec::test
+} // namespace gr::qec::test::of_gpu_ports

@@ -115,3 +115,11 @@ def test_a_writer_may_raise_its_least_call_to_half_the_ring(device):
     assert send_packets(device, 200_000) == list(range(600_000))
     with pytest.raises(RuntimeError, match=r"twice 300000 items.*raise ring_bytes"):
         send_packets(device, 300_000)
+
+
+def test_a_limit_of_one_large_item_a_call_is_kept(device):
+    source, flowgraph = blocks.null_source(1 << 16), gr.top_block()
+    source.set_max_noutput_items(1)
+    flowgraph.connect(source, qec.head(1 << 16, 9, device=device), blocks.null_sink(1 << 16))
+    qec.run(flowgraph)
+    assert source.max_noutput_items() == 1

@@ -49,7 +49,7 @@ extern "C" __global__ void scale(const float4* in, float4* out) {
 SCALE_THREADS = 256
 
 
-class ufunc_scaler(qec.gpu_sync_block):
+class ufunc_scaler(qec.gpu_sync_block):  # type: ignore[misc]
     """Does what qec.multiply_const does, with the array library's own kernel."""
 
     def __init__(self, vlen: int, **placement: Any) -> None:
