@@ -79,6 +79,11 @@ missing_other_packages() {
         has_header gtest/gtest.h || echo libgtest-dev
         has_program clang-format || echo clang-format
         has_program clang-tidy || echo clang-tidy
+        has_program clang++ || echo clang
+        compgen -G "/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" >/dev/null ||
+            compgen -G "$root/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" >/dev/null ||
+            echo libclang-rt-dev
+        has_program spin || echo spin
     fi
 }
 

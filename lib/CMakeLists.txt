@@ -1,12 +1,16 @@
-# The C++ tests link these two sets of objects, since the library hides most of their symbols.
+# The C++ tests link these sets of objects, since the library hides most of their symbols.
 
 # The stream layer and its soak, with what they need.
 add_library(qec_streaming OBJECT
     gpu/awake.cc
+    gpu/cores.cc
     gpu/device.cc
+    gpu/graph.cc
     gpu/host_device.cc
     gpu/host_memory.cc
     gpu/parallel.cc
+    gpu/residency.cc
+    gpu/resident.cc
     gpu/sparse_rows.cc
     gpu/thread_team.cc
     kernels/arithmetic.cc
@@ -29,6 +33,28 @@ add_library(qec_streaming OBJECT
     trials/soak_blocks.cc
     trials/soak_graph.cc
     trials/soak_kernels.cc)
+
+add_library(qec_rings OBJECT
+    ring/caller.cc
+    ring/channel_connection.cc
+    ring/channel_file.cc
+    ring/channel_transport.cc
+    ring/connection.cc
+    ring/device_loop.cc
+    ring/dispatcher.cc
+    ring/echo.cc
+    ring/host_loop.cc
+    ring/journal.cc
+    ring/lane.cc
+    ring/provider_library.cc
+    ring/provider_transport.cc
+    ring/relay.cc
+    ring/routing_table.cc
+    ring/settings.cc
+    ring/table_layout.cc
+    ring/udp_connection.cc
+    ring/udp_socket.cc
+    ring/udp_transport.cc)
 
 add_library(qec_decoding OBJECT
     model/basis.cc
@@ -65,7 +91,9 @@ add_library(qec_decoding OBJECT
 if(QEC_WITH_CUDA)
     target_sources(qec_streaming PRIVATE
         gpu/cuda_device.cc
+        gpu/cuda_graph.cc
         gpu/cuda_ring.cc
+        gpu/graph.cu
         kernels/arithmetic.cu
         kernels/bit_packing.cu
         kernels/parity_map.cu
@@ -76,7 +104,8 @@ if(QEC_WITH_CUDA)
         model/error_sampler.cu
         decode/relay_bp/packed_kernel.cu
         decode/relay_bp/plain_kernel.cu)
-    foreach(target qec_streaming qec_decoding)
+    target_sources(qec_rings PRIVATE ring/echo.cu trials/ring_kernels.cu)
+    foreach(target qec_streaming qec_rings qec_decoding)
         target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda -lineinfo>)
     endforeach()
 endif()
@@ -97,6 +126,7 @@ add_library(qec_streaming_needs INTERFACE)
 target_link_libraries(qec_streaming_needs INTERFACE
     qec_headers gnuradio::gnuradio-runtime Volk::volk Threads::Threads ${cuda_runtime})
 target_link_libraries(qec_streaming PUBLIC qec_streaming_needs)
+target_link_libraries(qec_rings PUBLIC qec_headers ${CMAKE_DL_LIBS})
 target_link_libraries(qec_decoding PUBLIC qec_headers qec_peers ${cuda_runtime})
 
 add_library(gnuradio-qec SHARED
@@ -107,15 +137,35 @@ add_library(gnuradio-qec SHARED
     blocks/error_counter_impl.cc
     blocks/model_sampler_impl.cc
     blocks/readout_impl.cc
+    blocks/ring_client_impl.cc
+    blocks/ring_dispatchers_impl.cc
+    blocks/ring_handlers_impl.cc
+    blocks/ring_tap_impl.cc
+    blocks/ring_transport_impl.cc
+    blocks/ring_wiring.cc
     blocks/shot_file_sink_impl.cc
     blocks/shot_file_source_impl.cc
+    trials/ring_bench.cc
+    trials/ring_floors.cc
+    trials/ring_soak.cc
     trials/stream_bench.cc)
 add_library(gnuradio::gnuradio-qec ALIAS gnuradio-qec)
 target_include_directories(gnuradio-qec PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(gnuradio-qec PUBLIC cxx_std_20)
-target_link_libraries(gnuradio-qec PUBLIC gnuradio::gnuradio-runtime PRIVATE qec_streaming qec_decoding)
+target_link_libraries(gnuradio-qec PUBLIC gnuradio::gnuradio-runtime PRIVATE qec_streaming qec_rings qec_decoding)
 # Another Stim or CUDA runtime may be in the process, so ours stay hidden.
 target_link_options(gnuradio-qec PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
 set_target_properties(gnuradio-qec PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 install(TARGETS gnuradio-qec EXPORT gnuradio-qec)
+
+# Our providers, in the folder beside the library where it looks first.
+foreach(name udp shm)
+    add_library(cudaq-realtime-bridge-${name} MODULE ring/provider_export.cc)
+    target_compile_definitions(cudaq-realtime-bridge-${name} PRIVATE QEC_OPEN=open_${name})
+    target_link_libraries(cudaq-realtime-bridge-${name} PRIVATE gnuradio-qec qec_headers)
+    target_link_options(cudaq-realtime-bridge-${name} PRIVATE LINKER:--no-undefined)
+    set_target_properties(cudaq-realtime-bridge-${name} PROPERTIES
+                          LIBRARY_OUTPUT_DIRECTORY gnuradio-qec INSTALL_RPATH "$ORIGIN/..")
+    install(TARGETS cudaq-realtime-bridge-${name} DESTINATION "${CMAKE_INSTALL_LIBDIR}/gnuradio-qec")
+endforeach()

@@ -18,6 +18,7 @@ pybind11_add_module(qec_python NO_EXTRAS
     bindings/model.cc
     bindings/module.cc
     bindings/python_block.cc
+    bindings/ring_blocks.cc
     bindings/stream_blocks.cc
     bindings/trials.cc)
 target_link_libraries(qec_python PRIVATE gnuradio-qec qec_headers)

@@ -12,8 +12,10 @@ function(add_test_program name)
 endfunction()
 
 set(discovery DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
-set(stream_tests
+set(threaded_tests
     gpu/device_test.cc
+    ring/lane_test.cc
+    ring/routing_table_test.cc
     stream/cuda_buffer_test.cc
     stream/edge_test.cc
     stream/failure_test.cc
@@ -23,11 +25,11 @@ set(stream_tests
     trials/soak_test.cc)
 set(stream_objects $<TARGET_OBJECTS:qec_streaming>)
 if(QEC_WITH_CUDA)
-    list(APPEND stream_tests stream/test_kernels.cu)
+    list(APPEND threaded_tests stream/test_kernels.cu)
 endif()
 
-add_test_program(qec_tests ${stream_tests} decode/packed_layout_test.cc model/parity_rules_test.cc)
-target_link_libraries(qec_tests PRIVATE qec_streaming qec_decoding)
+add_test_program(qec_tests ${threaded_tests} decode/packed_layout_test.cc model/parity_rules_test.cc)
+target_link_libraries(qec_tests PRIVATE qec_streaming qec_rings qec_decoding)
 gtest_discover_tests(qec_tests ${discovery})
 
 # The soak, over a copy of edge.cc in which each wait can be left out.
@@ -45,15 +47,19 @@ add_test_program(qec_wait_tests trials/missing_wait_test.cc edge_with_switches.c
                  "$<FILTER:${stream_objects},EXCLUDE,/edge\\.cc>")
 gtest_discover_tests(qec_wait_tests ${discovery})
 
-# The stream layer and its tests once more, under ThreadSanitizer.
+# The stream and ring layers and their tests once more, under ThreadSanitizer.
 get_target_property(sources qec_streaming SOURCES)
+get_target_property(ring_sources qec_rings SOURCES)
+list(APPEND sources ${ring_sources})
 list(FILTER sources INCLUDE REGEX "\\.cc$")
 list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/lib/")
-add_test_program(qec_tsan_tests ${stream_tests} ${sources} "$<FILTER:${stream_objects},INCLUDE,\\.cu\\.o>")
+add_test_program(qec_tsan_tests ${threaded_tests} ${sources}
+                 "$<FILTER:${stream_objects},INCLUDE,\\.cu\\.o>"
+                 "$<FILTER:$<TARGET_OBJECTS:qec_rings>,INCLUDE,\\.cu\\.o>")
 target_compile_options(qec_tsan_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=thread -g1>)
 # A folder at a time, which is three times as quick.
 set_target_properties(qec_tsan_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-foreach(source ${stream_tests} ${sources})
+foreach(source ${threaded_tests} ${sources})
     if(source MATCHES "(lib/)?[a-z]+/[^/]+\\.cc$")
         cmake_path(GET CMAKE_MATCH_0 PARENT_PATH folder)
         string(MAKE_C_IDENTIFIER "${folder}" group)
@@ -69,3 +75,18 @@ if(NOT failed)
 endif()
 set_target_properties(qec_tsan_tests PROPERTIES CROSSCOMPILING_EMULATOR "${launcher}")
 gtest_discover_tests(qec_tsan_tests TEST_PREFIX tsan. TEST_FILTER -*/cuda ${discovery})
+
+set(kind 0)
+foreach(name strict-order blocking no-host-view first-version)
+    set(target cudaq-realtime-bridge-${name})
+    add_library(${target} MODULE EXCLUDE_FROM_ALL providers/outside_provider.cc)
+    target_compile_definitions(${target} PRIVATE KIND=${kind})
+    target_link_libraries(${target} PRIVATE qec_warnings)
+    set_target_properties(${target} PROPERTIES LIBRARY_OUTPUT_DIRECTORY providers)
+    add_dependencies(test_programs ${target})
+    math(EXPR kind "${kind} + 1")
+endforeach()
+
+# test_model.py builds it with clang. Here it is only compiled, for the warnings and the linter.
+add_library(qec_fuzzer OBJECT EXCLUDE_FROM_ALL ring/frame_fuzzer.cc)
+target_link_libraries(qec_fuzzer PRIVATE qec_headers)

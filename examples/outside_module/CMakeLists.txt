@@ -1,4 +1,5 @@
-# A module of its own that adds a GPU block. docs/writing-blocks.md says how to build it.
+# A module of its own that adds a GPU block and a device function. docs/writing-blocks.md says how
+# to build it.
 cmake_minimum_required(VERSION 3.25)
 project(qec_example LANGUAGES C CXX)
 
@@ -14,9 +15,14 @@ find_program(CMAKE_CUDA_COMPILER nvcc PATHS /usr/local/cuda/bin)
 if(CMAKE_CUDA_COMPILER)
     set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "GPUs to compile for; later ones use its PTX")
     enable_language(CUDA)
-    # The kernel sees nothing of GNU Radio, whose headers nvcc cannot compile.
-    add_library(kernels OBJECT count_bits_kernel.cu)
-    set_target_properties(kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
+    # The kernels see nothing of GNU Radio, whose headers nvcc cannot compile.
+    add_library(kernels OBJECT count_bits_kernel.cu count_bits_call.cu)
+    set_target_properties(kernels PROPERTIES POSITION_INDEPENDENT_CODE ON CUDA_STANDARD 17)
+    target_include_directories(kernels PRIVATE
+        $<TARGET_PROPERTY:gnuradio::gnuradio-qec,INTERFACE_INCLUDE_DIRECTORIES>)
     target_link_libraries(qec_example PRIVATE kernels)
     target_compile_definitions(qec_example PRIVATE WITH_CUDA)
+else()
+    set_source_files_properties(count_bits_call.cu PROPERTIES LANGUAGE CXX)
+    target_sources(qec_example PRIVATE count_bits_call.cu)
 endif()

@@ -1,8 +1,10 @@
-// A GPU block that counts the detectors that fired in each shot, and its Python binding.
+// A GPU block that counts the detectors that fired in each shot, and the module's bindings.
 
+#include "count_bits_call.h"
 #include "count_bits_kernel.h"
 
 #include <gnuradio/io_signature.h>
+#include <gnuradio/qec/blocks/ring_handler.h>
 #include <gnuradio/qec/stream/gpu_block.h>
 #include <pybind11/pybind11.h>
 
@@ -49,7 +51,7 @@ private:
 
 PYBIND11_MODULE(qec_example, module) {
     namespace py = pybind11;
-    py::module_::import("gnuradio.gr");
+    py::module_::import("gnuradio.qec");
     py::class_<count_bits, gr::block, gr::basic_block, std::shared_ptr<count_bits>>(module,
                                                                                     "count_bits")
         .def(py::init([](int itemsize, const std::string& device) {
@@ -58,4 +60,8 @@ PYBIND11_MODULE(qec_example, module) {
              }),
              py::arg("itemsize"), py::arg("device") = "auto")
         .def("device", [](const count_bits& block) { return block.device(); });
+    module.def("count_bits_handler", [] {
+        return gr::qec::ring_handler::make("count_bits",
+                                           [](const auto&) { return count_bits_call(); });
+    });
 }

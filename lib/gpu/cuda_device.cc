@@ -4,6 +4,7 @@
 #include "gpu/cuda_check.h"
 #include "gpu/cuda_ring.h"
 #include "gpu/portable.h"
+#include "gpu/residency.h"
 
 #include <fmt/format.h>
 
@@ -40,23 +41,28 @@ public:
     memory allocate(size_t bytes) override {
         activate();
         bytes = round_up<size_t>(std::max<size_t>(bytes, 1), 16);
-        void* base = nullptr;
-        check(cudaMalloc(&base, bytes), fmt::format("allocating {} bytes", bytes));
-        return zeroed({static_cast<uint8_t*>(base), [](uint8_t* at) { cudaFree(at); }}, bytes);
+        const auto take = [bytes] {
+            void* base = nullptr;
+            check(cudaMalloc(&base, bytes), fmt::format("allocating {} bytes", bytes));
+            return memory(static_cast<uint8_t*>(base), [](uint8_t* at) { cudaFree(at); });
+        };
+        return zeroed(residency::of(*this).allocate(bytes, take), bytes);
     }
 
     memory allocate_ring(size_t bytes) override {
         activate();
-        return zeroed(map_cuda_ring(d_index, bytes), bytes);
+        const auto take = [&] { return map_cuda_ring(d_index, bytes); };
+        return zeroed(residency::of(*this).allocate(bytes, take), bytes);
     }
 
     memory pin(memory host, size_t bytes) override {
         activate();
         const std::string doing = fmt::format("pinning {} bytes of host memory", bytes);
-        check(
-            cudaHostRegister(host.get(), bytes, cudaHostRegisterPortable | cudaHostRegisterMapped),
-            doing);
-        const memory pinned(host.get(), [host](uint8_t* at) { cudaHostUnregister(at); });
+        const memory pinned = residency::of(*this).allocate(bytes, [&] {
+            constexpr unsigned flags = cudaHostRegisterPortable | cudaHostRegisterMapped;
+            check(cudaHostRegister(host.get(), bytes, flags), doing);
+            return memory(host.get(), [host](uint8_t* at) { cudaHostUnregister(at); });
+        });
         void* mapped = nullptr;
         check(cudaHostGetDevicePointer(&mapped, host.get(), 0), doing);
         return {pinned, static_cast<uint8_t*>(mapped)};
@@ -172,7 +178,7 @@ private:
     cudaEvent_t d_handle;
 };
 
-class cuda_queue final : public queue {
+class cuda_queue : public queue {
 public:
     explicit cuda_queue(cuda_gpu& gpu) : queue(gpu), d_gpu(gpu), d_stream(gpu.lease_stream()) {}
     cuda_queue(cuda_gpu& gpu, cudaStream_t borrowed)
@@ -216,6 +222,28 @@ private:
     cuda_gpu::pooled_stream& d_stream;
 };
 
+class private_queue final : public cuda_queue {
+public:
+    explicit private_queue(cuda_gpu& gpu) : private_queue(gpu, urgent_stream(gpu)) {}
+    ~private_queue() override { cudaStreamDestroy(d_own); }
+
+private:
+    private_queue(cuda_gpu& gpu, cudaStream_t own) : cuda_queue(gpu, own), d_own(own) {}
+
+    static cudaStream_t urgent_stream(const cuda_gpu& gpu) {
+        gpu.activate();
+        int lowest = 0;
+        int highest = 0;
+        check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "asking for the priorities");
+        cudaStream_t made = nullptr;
+        check(cudaStreamCreateWithPriority(&made, cudaStreamNonBlocking, highest),
+              "creating a stream");
+        return made;
+    }
+
+    cudaStream_t d_own;
+};
+
 std::unique_ptr<queue> cuda_gpu::make_queue() { return std::make_unique<cuda_queue>(*this); }
 
 std::unique_ptr<queue> cuda_gpu::wrap_stream(cudaStream_t stream) {
@@ -223,6 +251,21 @@ std::unique_ptr<queue> cuda_gpu::wrap_stream(cudaStream_t stream) {
 }
 
 } // namespace
+
+std::unique_ptr<queue> make_private_cuda_queue(device& gpu) {
+    return std::make_unique<private_queue>(static_cast<cuda_gpu&>(gpu));
+}
+
+bool cuda_reaches(device& gpu, const void* address) {
+    gpu.activate();
+    cudaPointerAttributes of{};
+    check(cudaPointerGetAttributes(&of, address), "asking where an address is");
+    return of.type != cudaMemoryTypeUnregistered && of.devicePointer == address;
+}
+
+void check_cuda(int status, std::string_view doing) {
+    check(static_cast<cudaError_t>(status), doing);
+}
 
 size_t cuda_memory_in_use(device& gpu) {
     gpu.activate();

@@ -1,31 +1,13 @@
-// Virtual memory management is in the driver's API alone. Its functions come through the runtime,
-// so that the library loads where there is no driver.
+// Virtual memory management is in the driver's API alone.
 
 #include "gpu/cuda_ring.h"
 
-#include "gpu/cuda_check.h"
-
-#include <cuda.h>
-#include <fmt/format.h>
+#include "gpu/cuda_driver.h"
 
 namespace gr::qec::gpu {
 namespace {
 
-template <class Function>
-Function* driver_function(const char* name) {
-    constexpr unsigned abi_version = 12000;
-    void* address = nullptr;
-    check(cudaGetDriverEntryPointByVersion(name, &address, abi_version, cudaEnableDefault),
-          "looking up a driver function");
-    if (address == nullptr)
-        throw std::runtime_error(fmt::format("the CUDA driver has no {}", name));
-    return reinterpret_cast<Function*>(address);
-}
-
-#define QEC_DRIVER_FUNCTION(name) driver_function<decltype(name)>(#name)
-
 struct driver_api {
-    decltype(cuGetErrorString)* describe = QEC_DRIVER_FUNCTION(cuGetErrorString);
     decltype(cuMemGetAllocationGranularity)* granularity =
         QEC_DRIVER_FUNCTION(cuMemGetAllocationGranularity);
     decltype(cuMemCreate)* create = QEC_DRIVER_FUNCTION(cuMemCreate);
@@ -40,14 +22,6 @@ struct driver_api {
 const driver_api& driver() {
     static const driver_api api;
     return api;
-}
-
-void check_driver(CUresult status, std::string_view doing) {
-    if (status == CUDA_SUCCESS)
-        return;
-    const char* text = "unknown error";
-    driver().describe(status, &text);
-    throw std::runtime_error(fmt::format("CUDA error while {}: {}", doing, text));
 }
 
 CUmemAllocationProp memory_of(int index) {

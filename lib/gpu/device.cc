@@ -64,6 +64,20 @@ size_t memory_in_use(device& owner) {
     return resident_pages * page_bytes();
 }
 
+bool reaches(device& owner, const void* address) {
+    if constexpr (with_cuda)
+        if (owner.is_cuda())
+            return cuda_reaches(owner, address);
+    return is_readable(address);
+}
+
+std::unique_ptr<queue> make_private_queue(device& owner) {
+    if constexpr (with_cuda)
+        if (owner.is_cuda())
+            return make_private_cuda_queue(owner);
+    return owner.make_queue();
+}
+
 const cuda_census& cuda_devices() {
     static const cuda_census census = [] {
         if constexpr (with_cuda)

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -52,6 +53,22 @@ memory allocate_host_ring(size_t bytes) {
     if (!mapped)
         fail(error, bytes);
     return ring;
+}
+
+bool is_readable(const void* address) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        throw std::system_error(errno, std::generic_category(), "cannot open a pipe");
+    const bool was_read = write(ends[1], address, 1) == 1;
+    close(ends[0]);
+    close(ends[1]);
+    return was_read;
+}
+
+uint8_t* shared_region::seen_by(device& reader) {
+    if (reader.is_cuda() && !d_pinned)
+        d_pinned = reader.pin(d_host, round_up(d_bytes, page_bytes()));
+    return reader.is_cuda() ? d_pinned.get() : host();
 }
 
 } // namespace gr::qec::gpu

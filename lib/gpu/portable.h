@@ -1,11 +1,6 @@
 #pragma once
 
-/// Marks a function that both back ends compile.
-#ifdef __CUDACC__
-#define QEC_HOST_DEVICE __host__ __device__
-#else
-#define QEC_HOST_DEVICE
-#endif
+#include <gnuradio/qec/gpu/team.h>
 
 namespace gr::qec::gpu {
 

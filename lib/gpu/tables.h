@@ -15,7 +15,7 @@ public:
 
     /// A copy on the device, which is complete when this returns.
     template <class T>
-    const T* upload(const std::vector<T>& values) {
+    T* upload(const std::vector<T>& values) {
         static_assert(std::is_trivially_copyable_v<T>);
         T* copy = zeros<T>(values.size());
         const auto transfer = d_owner->make_queue();

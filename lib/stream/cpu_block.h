@@ -6,7 +6,7 @@
 
 namespace gr::qec::stream {
 
-/// The base of our CPU sources and sinks. Its steps are those of gpu_sync_block.
+/// The base of our CPU blocks. Its steps are those of gpu_sync_block.
 class cpu_block : virtual public gr::block {
 public:
     bool check_topology(int /*num_inputs*/, int /*num_outputs*/) final {

@@ -118,6 +118,13 @@ void graph_state::fail(const block_sptr& culprit, const std::exception_ptr& erro
     std::string message = message_of(error);
     log(culprit->alias(), spdlog::level::err, message);
     failures::all().add({{connected.begin(), connected.end()}, drains, error, std::move(message)});
+    for (const std::weak_ptr<gr::basic_block>& each : d_streamless)
+        if (const basic_block_sptr block = each.lock())
+            block->_post(pmt::mp("system"), pmt::cons(pmt::mp("done"), pmt::from_long(1)));
+}
+
+void graph_state::end_on_failure(gr::block& block) {
+    d_streamless.push_back(block.weak_from_this());
 }
 
 bool graph_state::should_end(const gr::block* member) const {

@@ -10,11 +10,12 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <vector>
 
 namespace gr::qec::stream {
 
 /// What the qec blocks of one run of one flowgraph share, since a block cannot reach its top block.
-class graph_state {
+class graph_state : public std::enable_shared_from_this<graph_state> {
 public:
     /// For check_topology(). GNU Radio checks all of a flowgraph's blocks on one thread and then
     /// starts them, so the blocks that ask on this thread until close() belong together.
@@ -26,6 +27,9 @@ public:
     void fail(const block_sptr& culprit, const std::exception_ptr& error, bool drains = false);
     bool has_failed() const { return d_has_failed; }
     bool should_end(const gr::block* member) const;
+
+    /// For a block without streams, which has no work() in which to notice.
+    void end_on_failure(gr::block& block);
 
     /// Work that was announced may never be done, so no CPU block may read what a GPU block writes.
     void abandon() { d_is_abandoned = true; }
@@ -41,6 +45,7 @@ private:
     std::atomic<bool> d_is_abandoned{false};
     mutable std::mutex d_mutex;
     std::set<const gr::block*> d_draining;
+    std::vector<std::weak_ptr<gr::basic_block>> d_streamless;
     std::map<std::string, std::map<long, std::weak_ptr<gr::block>>> d_claims;
 };
 

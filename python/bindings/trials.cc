@@ -1,7 +1,11 @@
-#include "bindings.h"
+#include "block_class.h"
 
+#include "trials/ring_bench.h"
+#include "trials/ring_soak.h"
 #include "trials/soak.h"
 #include "trials/stream_bench.h"
+
+#include <pybind11/numpy.h>
 
 namespace gr::qec::bindings {
 namespace {
@@ -30,9 +34,51 @@ py::dict soak(double seconds, size_t chain, size_t branches, uint64_t seed, doub
     return to_dict(report);
 }
 
+py::dict soak_ring(uint64_t num_calls, double seconds, uint64_t seed, double stall_seconds,
+                   const std::string& device, const py::function& tick) {
+    const auto describe = [](const trials::ring_soak_report& report) {
+        return py::dict("seconds"_a = report.seconds, "calls"_a = report.num_calls,
+                        "bad_frames"_a = report.num_bad_frames, "host_calls"_a = report.host.calls,
+                        "device_calls"_a = report.device.calls);
+    };
+    return describe(without_gil([&] {
+        return trials::soak_ring({num_calls, seconds, seed, stall_seconds, device},
+                                 [&](const trials::ring_soak_report& so_far) {
+                                     const py::gil_scoped_acquire acquire;
+                                     tick(describe(so_far));
+                                 });
+    }));
+}
+
+void bind_ring_trials(py::module_& module) {
+    module.def("soak_ring", &soak_ring);
+    py::class_<trials::round_trips>(module, "round_trips")
+        .def_readonly("counted", &trials::round_trips::counted)
+        .def_property_readonly("seconds", [](const trials::round_trips& timed) {
+            return py::array_t<float>(std::ssize(timed.seconds), timed.seconds.data());
+        });
+    module.def(
+        "time_echoes",
+        [](const std::string& ring, bool is_host_dispatcher, const std::string& mode,
+           const std::string& device, double seconds) {
+            return trials::time_echoes({ring, is_host_dispatcher, mode, device}, seconds);
+        },
+        unlocked());
+    module.def("time_bare_memory", &trials::time_bare_memory, unlocked());
+    module.def("time_bare_udp", &trials::time_bare_udp, unlocked());
+    module.def(
+        "pass_messages",
+        [](const std::string& device, uint64_t count, uint64_t most_in_flight) {
+            const trials::passing passed = trials::pass_messages(device, count, most_in_flight);
+            return std::pair(passed.seconds, passed.num_pushed_back);
+        },
+        unlocked());
+}
+
 } // namespace
 
 void bind_trials(py::module_& module) {
+    bind_ring_trials(module);
     module.def("soak", &soak);
     module.def("idle_source", &trials::make_idle_source);
     module.def("idle_sink", &trials::make_idle_sink);

@@ -125,6 +125,20 @@ def test_bench_puts_each_stream_rate_beside_its_yardstick(device, case):
         assert row["seconds"] >= 0.05
 
 
+def test_bench_puts_each_round_trip_beside_its_floor(device):
+    cases = ["device_loop", "host_loop", "workers", "messages"]
+    done = gr_qec("bench", *cases, "--seconds", 0.02, "--device", device, "--json")
+    assert done.returncode == 0, done.stderr
+    *trips, messages = json.loads(done.stdout)["cases"]
+    for row in (row for case in trips for row in case["rows"]):
+        if row["what"].startswith("floor"):
+            floor = row
+        assert 0 < row["p50_us"] <= row["p99_us"]
+        assert row["p50_over_floor"] == pytest.approx(row["p50_us"] / floor["p50_us"])
+    assert re.search(r"([1-9][\d,]*) fires, \1 relaunches, launch status 0", trips[2]["notes"][0])
+    assert [row["messages"] for row in messages["rows"]] == [4000, 4000]
+
+
 def test_bench_prints_the_chain_and_the_latency():
     text = output_of("bench", "chain", "latency", "--seconds", 0.05)
     assert re.search(r"64 KiB: flowgraph +[\d,.]+ +1\.00 ", text)

@@ -39,6 +39,8 @@ def test_the_watchdog_fails_the_run_and_gives_the_seed():
         ("--chain 0", {}, "'0' is not a whole number from 1"),
         ("--seconds -1", {}, "not a time above 0"),
         ("", {"GR_CUDA_STRESS_CHAIN": "long"}, "'long' is not a whole number"),
+        ("--ring --chain 3", {}, "--chain does not go with --ring"),
+        ("--calls 5", {}, "--calls needs --ring"),
         ("--device tpu", {}, "tpu"),
     ],
 )
@@ -46,3 +48,13 @@ def test_bad_usage_exits_2_with_the_cause(arguments, environment, message):
     done = gr_qec("soak", *arguments.split(), env=os.environ | environment)
     assert (done.returncode, done.stdout) == (2, b"")
     assert message in done.stderr
+
+
+@pytest.mark.parametrize("limit", ["--calls=20000", "--seconds=0.1"])
+def test_a_short_ring_soak_passes_with_exact_counts(device, limit):
+    done = gr_qec("soak", "--ring", limit, "--device", device, "--json")
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    assert report["calls"] == 20_000 or "seconds" in limit
+    assert report["host_calls"] + report["device_calls"] == report["calls"]
+    assert min(report["host_calls"], report["device_calls"], report["bad_frames"]) > 0

@@ -78,6 +78,32 @@ def test_an_example_compiles_and_decodes(tmp_path, name, num_shots):
     assert 0 < mistakes < num_shots / 100
 
 
+def test_the_shared_ring_example_serves_both_sources(tmp_path):
+    log = compile_and_run(ROOT / "examples/shared_ring.grc", tmp_path)
+    assert int(re.search(r"2000 shots, (\d+) mistakes", log)[1]) < 60
+    flags = (tmp_path / "any_fired.01").read_text().split()
+    assert (len(flags), set(flags)) == (1000, {"0", "1"})
+
+
+def test_a_tap_and_a_client_compile_with_the_outputs_that_their_sizes_leave(tmp_path):
+    blocks = {
+        "zeros": ("null_source", {"vlen": 8}),
+        "first": ("head", {"vlen": 8, "num_items": 3}),
+        "client": ("ring_client", {"result_bytes": 0, "key": 5}),
+        "status": ("null_sink", {"type": "int"}),
+        "ring": ("ring_transport", {"provider": "udp", "arguments": "--num-slots=2 --port=0"}),
+        "loop": ("host_dispatcher", {}),
+        "silent": ("ring_handler", {"function": "echo", "handle": "lambda _: None", "key": 5}),
+        "tap": ("ring_tap", {"arg_bytes": 1}),
+        "calls": ("null_sink", {"vlen": 24}),
+        "keys": ("shot_file_sink", {"path": "keys.01", "num_bits": 3}),
+    }
+    wires = "zeros:0>first:0 first:0>client:0 client:0>status:0 client:ring>ring:ring "
+    wires += "ring:ring>loop:ring loop:calls>silent:calls ring:ring>tap:ring "
+    draw_and_run(blocks, wires + "tap:0>calls:0 tap:1>keys:0", tmp_path)
+    assert (tmp_path / "keys.01").read_text().split() == ["101"] * 3
+
+
 def test_the_other_blocks_compile_with_sizes_from_the_model(tmp_path):
     circuit = tmp_path / "pairs.stim"
     circuit.write_text(

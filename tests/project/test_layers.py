@@ -10,10 +10,11 @@ MAY_USE = {
     "gpu": {"cuda"},
     "kernels": {"gpu", "cuda", "volk"},
     "stream": {"gpu", "gnuradio"},
+    "ring": {"gpu", "cuda"},
     "model": {"gpu", "cuda", "stim"},
     "decode": {"gpu", "cuda", "model", "pymatching"},
-    "blocks": {"gpu", "kernels", "stream", "model", "decode", "gnuradio"},
-    "trials": {"gpu", "cuda", "kernels", "stream", "model", "blocks", "gnuradio"},
+    "blocks": {"gpu", "kernels", "stream", "ring", "model", "decode", "gnuradio"},
+    "trials": {"gpu", "cuda", "kernels", "stream", "ring", "model", "blocks", "gnuradio"},
 }
 OUTSIDE = {"cuda", "volk", "gnuradio", "stim", "pymatching"}
 PRIVATE, PUBLIC = ROOT / "lib", ROOT / "include/gnuradio/qec"
@@ -30,6 +31,8 @@ def includes(path):
 
 
 def owner(include):
+    if include == "cuda/atomic":  # only nvcc sees it
+        return None
     name = re.split(r"[/_.]", include.removeprefix("gnuradio/qec/"))[0]
     return name if name in OUTSIDE or name in MAY_USE else None
 
@@ -51,6 +54,12 @@ def test_a_layer_includes_only_what_it_may_use(layer):
     assert files
     for path in files:
         assert reached(path) - {None, layer} <= MAY_USE[layer], path
+
+
+def test_the_ring_layer_never_says_decoder():
+    files = [path for path in SOURCES if {PRIVATE / "ring", PUBLIC / "ring"} & set(path.parents)]
+    assert files
+    assert [path for path in files if re.search("decod|syndrome", path.read_text(), re.I)] == []
 
 
 def test_every_folder_is_a_layer():

@@ -39,14 +39,18 @@ def test_the_installed_package_serves_cmake_python_and_grc(prefix):
     build = build_against(prefix, ROOT / "tests/project/consumer")
     assert "1234 shots, 0 mistakes" in output_of(build / "consumer")
     assert "relay_bp" in output_of(prefix / "bin/gr-qec", "info", env=installed(prefix))
+    opening = "from gnuradio import qec; print(qec.ring_transport('udp').endpoint())"
+    assert "transport=udp" in output_of(sys.executable, "-c", opening, env=installed(prefix))
     assert (prefix / "share/gnuradio/grc/blocks/qec_gpu.domain.yml").exists()
 
 
-def test_an_outside_module_adds_a_block(prefix, device):
+def test_an_outside_module_adds_a_block_and_a_device_function(prefix, device):
     source = ROOT / "examples/outside_module"
     environment = installed(prefix, build_against(prefix, source))
     said = output_of(sys.executable, source / "count_fired.py", device, env=environment)
     assert re.search(rf"[1-9][\d.]+ detectors fire in a shot, counted on {device}", said)
+    said = output_of(sys.executable, source / "count_over_a_ring.py", device, env=environment)
+    assert "calls=5000" in said
 
 
 def test_the_demo_decodes():
@@ -63,7 +67,11 @@ def test_the_readmes_flowgraph_runs():
     assert 0 < int(mistakes) < 1000
 
 
-def test_the_manuals_python_block_runs():
-    page = (ROOT / "docs/writing-blocks.md").read_text()
-    script = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
-    assert "[25.0, 4.0]" in output_of(sys.executable, "-c", script)
+@pytest.mark.parametrize(
+    ("page", "said"),
+    [("writing-blocks", "[25.0, 4.0]"), ("rings", "[6, 15] ring_counters(calls=2)")],
+)
+def test_the_manuals_python_runs(page, said):
+    text = (ROOT / f"docs/{page}.md").read_text()
+    script = re.search(r"```python\n(.*?)```", text, re.DOTALL)[1]
+    assert said in output_of(sys.executable, "-c", script)

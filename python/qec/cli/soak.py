@@ -1,39 +1,46 @@
-"""Stress the stream layer for races, and check every item."""
+"""Stress the stream layer or a shared ring for races, and check every item."""
 
 import argparse
 import json
+import math
 import os
 import secrets
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from .. import qec_python as native
 from .arguments import add_device, seconds, whole_number
 
 PROGRESS_SECONDS = 10
+RING_CALLS = 20_000_000
+STREAM_DEFAULTS = {"branches": 10, "ring_bytes": 2 << 20}
+Report = dict[str, Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    # argparse parses a default that is text, so it checks these too.
     add(
         "--seconds",
         type=seconds,
-        default=os.environ.get("GR_CUDA_STRESS_SECONDS", "3600"),
         help="how long to run (default: $GR_CUDA_STRESS_SECONDS, or 3600)",
+    )
+    add("--ring", action="store_true", help="soak a ring that two dispatchers share")
+    add(
+        "--calls",
+        type=whole_number(1, bits=60),
+        help="with --ring, how many to make (default: 20 million, unless --seconds is given)",
     )
     add(
         "--chain",
         type=whole_number(1, bits=12),
-        default=os.environ.get("GR_CUDA_STRESS_CHAIN", "64"),
         help="the blocks in each branch of the long graph (default: $GR_CUDA_STRESS_CHAIN, or 64)",
     )
-    add("--branches", type=whole_number(1, bits=8), default=10, help="(default: 10)")
+    add("--branches", type=whole_number(1, bits=8), help="(default: 10)")
     add("--seed", type=whole_number(0), help="of the data and the graphs (default: a fresh one)")
     add(
         "--ring_bytes",
         type=whole_number(1, bits=31),
-        default=2 << 20,
         help="of the long graph's rings (default: 2 MiB)",
     )
     add(
@@ -46,36 +53,74 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="write JSON")
 
 
-def describe(report: dict[str, Any]) -> str:
+def from_environment(name: str, default: str, parse: Callable[[str], Any]) -> Any:
+    try:
+        return parse(os.environ.get(name, default))
+    except (ValueError, argparse.ArgumentTypeError) as error:
+        raise ValueError(f"${name}: {error}") from None
+
+
+def progress_of(describe: Callable[[Report], str]) -> Callable[[Report], None]:
+    next_line: float = PROGRESS_SECONDS
+
+    def tick(so_far: Report) -> None:
+        nonlocal next_line
+        if so_far["seconds"] >= next_line:
+            next_line = so_far["seconds"] + min(next_line, 6 * PROGRESS_SECONDS)
+            print(describe(so_far), file=sys.stderr)
+
+    return tick
+
+
+def describe_streams(report: Report) -> str:
     return (
         f"{report['seconds']:.0f} s: {report['long_graph_items']:,} items right in the long graph, "
         f"and {report['short_graph_items']:,} in {report['short_graphs']:,} short graphs"
     )
 
 
+def soak_streams(args: argparse.Namespace, device: str, seed: int) -> tuple[Report, list[str]]:
+    if args.calls:
+        raise ValueError("--calls needs --ring")
+    time = args.seconds or from_environment("GR_CUDA_STRESS_SECONDS", "3600", seconds)
+    chain = args.chain or from_environment("GR_CUDA_STRESS_CHAIN", "64", whole_number(1, bits=12))
+    branches, ring_bytes = (getattr(args, key) or value for key, value in STREAM_DEFAULTS.items())
+    print(
+        f"soaking {branches} branches of {chain} blocks on {device} "
+        f"for {time:g} s, with seed {seed}",
+        file=sys.stderr,
+    )
+    shape = (time, chain, branches, seed, args.stall_seconds)
+    report = native.soak(*shape, device, ring_bytes, progress_of(describe_streams))
+    lines = [f"passed after {describe_streams(report)}"]
+    for key, name in [("host_bytes", "host"), ("device_bytes", device)][: 1 + (device != "host")]:
+        early, late = (report[when][key] / 2**20 for when in ("early_memory", "late_memory"))
+        lines.append(f"memory on {name}: {early:,.1f} MiB early, {late:,.1f} MiB at the end")
+    return {"chain": chain, "branches": branches} | report, lines
+
+
+def describe_ring(report: Report) -> str:
+    return "{seconds:.0f} s: {calls:,} calls right, among {bad_frames:,} bad frames".format(
+        **report
+    )
+
+
+def soak_ring(args: argparse.Namespace, device: str, seed: int) -> tuple[Report, list[str]]:
+    for key in ("chain", *STREAM_DEFAULTS):
+        if getattr(args, key):
+            raise ValueError(f"--{key} does not go with --ring")
+    print(f"soaking a shared ring on {device}, with seed {seed}", file=sys.stderr)
+    limits = (args.calls or (2**60 if args.seconds else RING_CALLS), args.seconds or math.inf)
+    report = native.soak_ring(*limits, seed, args.stall_seconds, device, progress_of(describe_ring))
+    counts = "{host_calls:,} by the host loop and {device_calls:,} by the device loop".format(
+        **report
+    )
+    return report, [f"passed after {describe_ring(report)}", f"counted exactly: {counts}"]
+
+
 def run(args: argparse.Namespace) -> None:
     device = native.device_name(args.device)
     seed = secrets.randbits(32) if args.seed is None else args.seed
-    print(
-        f"soaking {args.branches} branches of {args.chain} blocks on {device} "
-        f"for {args.seconds:g} s, with seed {seed}",
-        file=sys.stderr,
-    )
-    next_line: float = PROGRESS_SECONDS
-
-    def tick(so_far: dict[str, Any]) -> None:
-        nonlocal next_line
-        if so_far["seconds"] >= next_line:
-            next_line = so_far["seconds"] + min(next_line, 6 * PROGRESS_SECONDS)
-            print(describe(so_far), file=sys.stderr)
-
-    shape = (args.seconds, args.chain, args.branches, seed, args.stall_seconds)
-    report = native.soak(*shape, device, args.ring_bytes, tick)
-    if args.json:
-        settings = {"device": device, "seed": seed, "chain": args.chain, "branches": args.branches}
-        print(json.dumps(settings | report, indent=2))
-        return
-    print(f"passed after {describe(report)}")
-    for key, name in [("host_bytes", "host"), ("device_bytes", device)][: 1 + (device != "host")]:
-        early, late = (report[when][key] / 2**20 for when in ("early_memory", "late_memory"))
-        print(f"memory on {name}: {early:,.1f} MiB early, {late:,.1f} MiB at the end")
+    report, lines = (soak_ring if args.ring else soak_streams)(args, device, seed)
+    settings = {"device": device, "seed": seed}
+    print(json.dumps(settings | report, indent=2) if args.json else "\n".join(lines))

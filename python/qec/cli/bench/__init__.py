@@ -1,4 +1,4 @@
-"""Measure our decoders and streams beside a peer or a floor, in the same run."""
+"""Measure our decoders, streams and rings beside a peer or a floor, in the same run."""
 
 import argparse
 import json
@@ -10,7 +10,7 @@ from gnuradio import qec
 
 from ... import qec_python as native
 from ..arguments import add_device, seconds, whole_number
-from . import decoders, streams
+from . import decoders, rings, streams
 from .case import Result, Setting
 
 LEAST_SECONDS = 5.0
@@ -21,6 +21,10 @@ CASES: Cases = DECODER_CASES | {
     "chain": streams.chain,
     "cupy": streams.cupy,
     "latency": streams.latency,
+    "device_loop": rings.device_loop,
+    "host_loop": rings.host_loop,
+    "workers": rings.workers,
+    "messages": rings.messages,
 }
 
 

@@ -1,0 +1,34 @@
+id: qec_device_dispatcher
+label: Device Dispatcher
+category: '[QEC]/Rings'
+flags: [python]
+
+parameters:
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+
+inputs:
+-   id: ring
+    domain: qec_ring
+    dtype: message
+
+outputs:
+-   id: calls
+    domain: qec_calls
+    dtype: message
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.device_dispatcher(device=${device})
+
+documentation: |-
+    Serves a ring from a resident kernel, with the handlers on its output.
+
+    If one of them is a graph, the kernel fires it from the device.
+
+file_format: 1

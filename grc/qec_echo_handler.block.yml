@@ -1,0 +1,48 @@
+id: qec_echo_handler
+label: Echo Handler
+category: '[QEC]/Rings'
+flags: [python]
+
+parameters:
+-   id: function
+    label: Function
+    dtype: string
+    default: echo
+-   id: mode
+    label: Runs As
+    dtype: enum
+    default: call
+    options: [call, block, graph, kernel]
+    option_labels: [Call, Thread Block, Graph, Resident Kernel]
+-   id: key
+    label: Routing Key
+    dtype: raw
+    default: None
+    hide: ${ 'part' if key is None else 'none' }
+-   id: num_workers
+    label: Workers
+    dtype: int
+    default: '1'
+    hide: ${ 'part' if mode in ('graph', 'kernel') else 'all' }
+
+inputs:
+-   id: calls
+    domain: qec_calls
+    dtype: message
+
+asserts:
+- ${ len(function) > 0 }
+- ${ key is None or 0 <= key < 2**64 }
+- ${ 1 <= num_workers <= 64 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.echo_handler(${function}, key=${key}, mode='${mode}', num_workers=${num_workers})
+
+documentation: |-
+    Serves a function that returns its arguments, to try a ring or to measure it.
+
+    Thread Block and Resident Kernel need a device dispatcher.
+
+file_format: 1

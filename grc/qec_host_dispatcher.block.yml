@@ -1,0 +1,42 @@
+id: qec_host_dispatcher
+label: Host Dispatcher
+category: '[QEC]/Rings'
+flags: [python]
+
+parameters:
+-   id: core
+    label: Spin on Core
+    dtype: raw
+    default: None
+    hide: ${ 'part' if core is None else 'none' }
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+
+inputs:
+-   id: ring
+    domain: qec_ring
+    dtype: message
+
+outputs:
+-   id: calls
+    domain: qec_calls
+    dtype: message
+
+asserts:
+- ${ core is None or core >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.host_dispatcher(device=${device}, core=${core})
+
+documentation: |-
+    Serves a ring from a host thread, with the handlers on its output.
+
+    It spins on the given core, or sleeps when idle. Device is where its handlers' graphs run.
+
+file_format: 1

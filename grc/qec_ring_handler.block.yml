@@ -1,0 +1,42 @@
+id: qec_ring_handler
+label: Python Handler
+category: '[QEC]/Rings'
+flags: [python]
+
+parameters:
+-   id: function
+    label: Function
+    dtype: string
+    default: reverse
+-   id: handle
+    label: Callable
+    dtype: raw
+    default: 'lambda args: args[::-1]'
+-   id: key
+    label: Routing Key
+    dtype: raw
+    default: None
+    hide: ${ 'part' if key is None else 'none' }
+
+inputs:
+-   id: calls
+    domain: qec_calls
+    dtype: message
+
+asserts:
+- ${ len(function) > 0 }
+- ${ key is None or 0 <= key < 2**64 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.ring_handler(${function}, ${handle}, key=${key})
+
+documentation: |-
+    Serves a function on a host dispatcher, for prototyping.
+
+    The callable gets the arguments as bytes, the routing key included. It returns bytes or an array, None for no result, or an int as the status.
+
+    Without a routing key it serves any key that has no handler of its own.
+
+file_format: 1

@@ -1,0 +1,59 @@
+id: qec_ring_tap
+label: Ring Tap
+category: '[QEC]/Rings'
+flags: [python]
+
+parameters:
+-   id: function
+    label: Function
+    dtype: string
+    default: ''
+-   id: arg_bytes
+    label: Argument Bytes
+    dtype: int
+    default: '0'
+-   id: result_bytes
+    label: Result Bytes
+    dtype: int
+    default: '0'
+
+inputs:
+-   id: ring
+    domain: qec_ring
+    dtype: message
+
+outputs:
+-   label: calls
+    domain: qec_gpu
+    dtype: byte
+    vlen: 24
+-   label: payload
+    domain: qec_gpu
+    dtype: byte
+    vlen: ${ arg_bytes or result_bytes or 1 }
+    optional: true
+    hide: ${ arg_bytes + result_bytes == 0 }
+-   label: results
+    domain: qec_gpu
+    dtype: byte
+    vlen: ${ max(result_bytes, 1) }
+    optional: true
+    hide: ${ arg_bytes * result_bytes == 0 }
+
+asserts:
+- ${ arg_bytes >= 0 }
+- ${ result_bytes >= 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.ring_tap(function=${function}, arg_bytes=${arg_bytes}, result_bytes=${result_bytes})
+
+documentation: |-
+    Streams out the calls that a ring has served: all, or one function's.
+
+    A record has six 32-bit words: function id, request id, status, argument bytes, result bytes and nanoseconds. Each size that is not 0 adds an output, with the start of the arguments or of the result.
+
+    No reply waits for it. If it falls behind it drops calls, and num_dropped() counts them.
+
+file_format: 1

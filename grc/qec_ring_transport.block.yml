@@ -1,0 +1,51 @@
+id: qec_ring_transport
+label: Ring Transport
+category: '[QEC]/Rings'
+flags: [python]
+
+parameters:
+-   id: provider
+    label: Provider
+    dtype: string
+    default: local
+    options: [local, udp, shm]
+-   id: arguments
+    label: Arguments
+    dtype: string
+    default: ''
+-   id: core
+    label: Spin on Core
+    dtype: raw
+    default: None
+    hide: ${ 'part' if core is None else 'none' }
+
+inputs:
+-   id: ring
+    domain: qec_ring
+    dtype: message
+    optional: true
+
+outputs:
+-   id: ring
+    domain: qec_ring
+    dtype: message
+
+asserts:
+- ${ len(provider) > 0 }
+- ${ core is None or core >= 0 }
+
+templates:
+    imports: |-
+        import shlex
+        from gnuradio import qec
+    make: |-
+        qec.ring_transport(${provider}, arguments=shlex.split(${arguments}), core=${core})
+
+documentation: |-
+    A ring, and the way into it. Clients connect to its input; dispatchers and taps to its output.
+
+    Provider is local (this process), udp, shm, or another provider's name or path. Arguments are the provider's, such as --port=5000, --name=mine, --num-slots=64 or --slot-size=512.
+
+    It ends with its last client block. Without one it serves until the flowgraph is stopped.
+
+file_format: 1

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <gnuradio/qec/gpu/detail/atomics.h>
+
+#include <algorithm>
+#include <thread>
+
+namespace gr::qec::gpu::detail {
+
+/// Paces a host thread that polls. After the last work it polls flat out, then lets others have its
+/// core between polls, then sleeps for an eighth of the time that it has been idle.
+class idler {
+public:
+    idler() = default;
+    explicit idler(bool never_sleeps) : d_never_sleeps(never_sleeps) {}
+
+    template <class Sleep>
+    void after_poll(bool found_work, Sleep sleep) {
+        constexpr uint64_t eager_polls = 64;
+        constexpr std::chrono::nanoseconds awake_time = std::chrono::microseconds(200);
+        constexpr std::chrono::nanoseconds longest_sleep = std::chrono::milliseconds(1);
+        d_num_polls = found_work ? 0 : d_num_polls + 1;
+        if (d_never_sleeps || d_num_polls < eager_polls)
+            return;
+        if (d_num_polls == eager_polls)
+            d_idle_since = nanoseconds();
+        const uint64_t now = nanoseconds();
+        const std::chrono::nanoseconds idle(now - d_idle_since);
+        // A yield to a thread that computes loses a whole time slice, where a sleeper would be
+        // woken ahead of it. So after such a yield this thread only sleeps, for a while.
+        constexpr uint64_t slow_yield = 500'000;
+        constexpr uint64_t shy_time = 50'000'000;
+        thread_local uint64_t shy_until = 0;
+        if (idle >= awake_time || now < shy_until)
+            return sleep(std::min(idle / 8, longest_sleep));
+        std::this_thread::yield();
+        if (const uint64_t back = nanoseconds(); back - now > slow_yield)
+            shy_until = back + shy_time;
+    }
+
+    void after_poll(bool found_work) {
+        after_poll(found_work, [](auto time) { std::this_thread::sleep_for(time); });
+    }
+
+private:
+    bool d_never_sleeps = false;
+    uint64_t d_num_polls = 0;
+    uint64_t d_idle_since = 0;
+};
+
+} // namespace gr::qec::gpu::detail

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <gnuradio/qec/ring/detail/stamped.h>
+
+namespace gr::qec::ring::detail {
+
+/// A warp polls this many with one trip over the bus.
+constexpr uint32_t most_channels = 16;
+
+/// A pair of stamped rings for each client, so that no client waits for another. Reply n is in the
+/// slot of request n, and a client sends request n only once it has read the last reply there.
+struct channels_view {
+    geometry shape;
+    uint64_t* words;
+    /// One more than the highest channel that a client has taken.
+    const uint32_t* num_used;
+
+    QEC_HOST_DEVICE uint64_t* request(uint32_t channel, uint32_t slot) const {
+        return words + size_t{2 * channel * shape.num_slots + slot} *
+                           stamped::words_per_slot(shape.slot_bytes);
+    }
+    QEC_HOST_DEVICE uint64_t* reply(uint32_t channel, uint32_t slot) const {
+        return request(channel, shape.num_slots + slot);
+    }
+};
+
+struct channel_state {
+    position cursors[most_channels];
+    uint32_t num_used;
+    uint32_t last_served;
+
+    void begin(const geometry& shape) {
+        for (position& cursor : cursors)
+            cursor = shape.first();
+    }
+};
+
+/// The serving end of the channels, which has one owner.
+struct channel_port {
+    static constexpr bool can_be_shared = false;
+
+    const channels_view& ring;
+    channel_state& state;
+
+    /// Channels take turns, even if a frame is left where it is.
+    QEC_HOST_DEVICE arrival poll(uint8_t* frame, bool looks_for_clients) const {
+        if (looks_for_clients)
+            warp::once([&] { state.num_used = lesser(peek(*ring.num_used), most_channels); });
+        const uint32_t num_used = state.num_used;
+        const uint32_t next = state.last_served + 1;
+        uint64_t glimpses[most_channels];
+        QEC_UNROLL
+        for (uint32_t channel = 0; channel < most_channels; ++channel) {
+            if (channel == num_used)
+                break;
+            glimpses[channel] = stamped::glimpse(head_of(channel));
+        }
+        uint32_t least_wait = most_channels;
+        uint64_t chosen = 0;
+        QEC_UNROLL
+        for (uint32_t channel = 0; channel < most_channels; ++channel) {
+            if (channel == num_used)
+                break;
+            const uint32_t wait = (channel - next) % most_channels;
+            if (stamped::is_of_lap(glimpses[channel], state.cursors[channel].lap) &&
+                wait < least_wait) {
+                least_wait = wait;
+                chosen = glimpses[channel];
+            }
+        }
+        if (least_wait == most_channels)
+            return {};
+        const uint32_t channel = (next + least_wait) % most_channels;
+        if (num_used > 1)
+            warp::once([&] { state.last_served = channel; });
+        return {stamped::read(head_of(channel), chosen, ring.shape.slot_bytes, frame), channel};
+    }
+
+    QEC_HOST_DEVICE position& cursor(uint32_t channel) const { return state.cursors[channel]; }
+
+    /// An empty reply only frees the slot.
+    QEC_HOST_DEVICE void answer(uint32_t channel, const position& at, const uint8_t* reply,
+                                uint32_t length) const {
+        stamped::write(ring.reply(channel, at.slot), at.lap, ring.shape.slot_bytes, reply, length);
+    }
+
+    QEC_HOST_DEVICE const uint64_t* head_of(uint32_t channel) const {
+        return ring.request(channel, state.cursors[channel].slot);
+    }
+};
+
+} // namespace gr::qec::ring::detail

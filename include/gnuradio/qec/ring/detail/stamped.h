@@ -1,0 +1,86 @@
+#pragma once
+
+#include <gnuradio/qec/ring/detail/position.h>
+
+// A slot that needs no flag, so that a GPU gets a frame with the poll that finds it. Reads over the
+// bus are unordered, so each 8-byte word of its head vouches for itself:
+//
+//     bits 0-31: four bytes of the frame    32-51: the frame's length    52-63: the lap, plus one
+//
+// What a frame has beyond its head follows as plain bytes, written first.
+
+namespace gr::qec::ring::detail::stamped {
+
+constexpr uint32_t head_words = 32;
+constexpr uint32_t head_bytes = 4 * head_words;
+constexpr uint32_t length_bits = 20;
+constexpr uint32_t longest = (1U << length_bits) - 1;
+/// Short frames leave the head's last words alone. They are rewritten this often, so that an old
+/// stamp never comes round again.
+constexpr uint32_t laps_per_refresh = 64;
+
+QEC_HOST_DEVICE constexpr uint32_t words_per_slot(uint32_t slot_bytes) {
+    return head_words + (slot_bytes - 1) / head_bytes * (head_bytes / 8);
+}
+
+/// Starts the poll of a slot. Each thread loads one word.
+QEC_HOST_DEVICE inline uint64_t glimpse(const uint64_t* slot) {
+#ifndef __CUDA_ARCH__
+    __builtin_prefetch(slot + 8); // the smallest frames fill two cache lines
+#endif
+    return peek(slot[warp::rank()]);
+}
+
+QEC_HOST_DEVICE inline bool is_of_lap(uint64_t glimpsed, uint32_t lap) {
+    return warp::from_leader(static_cast<uint32_t>(glimpsed >> (32 + length_bits))) == lap + 1;
+}
+
+/// After is_of_lap(): copies the frame and returns its length, or no_frame if a part is yet to
+/// come.
+QEC_HOST_DEVICE inline uint32_t read(const uint64_t* slot, uint64_t glimpsed, uint32_t slot_bytes,
+                                     uint8_t* frame) {
+    const uint32_t stamp = warp::from_leader(static_cast<uint32_t>(glimpsed >> 32));
+    const uint32_t length = stamp & longest;
+    const uint32_t kept = lesser(length, slot_bytes);
+    bool is_whole = true;
+    for (uint32_t at = warp::rank(); 4 * at < lesser(kept, head_bytes); at += warp::size) {
+        const uint64_t word = at == warp::rank() ? glimpsed : peek(slot[at]);
+        is_whole &= word >> 32 == stamp;
+        reinterpret_cast<uint32_t*>(frame)[at] = static_cast<uint32_t>(word);
+    }
+    if (!warp::all(is_whole))
+        return no_frame;
+    if (kept > head_bytes) {
+        fence();
+        warp::fetch(frame + head_bytes, reinterpret_cast<const uint8_t*>(slot + head_words),
+                    kept - head_bytes);
+    }
+    return length;
+}
+
+/// The host writes the first word last, so a writer that dies leaves a whole frame or none.
+QEC_HOST_DEVICE inline void write(uint64_t* slot, uint32_t lap, uint32_t slot_bytes,
+                                  const uint8_t* frame, uint32_t length) {
+    const uint32_t kept = lesser(length, slot_bytes);
+    if (kept > head_bytes) {
+        warp::copy(reinterpret_cast<uint8_t*>(slot + head_words), frame + head_bytes,
+                   kept - head_bytes);
+        fence();
+    }
+    const uint64_t stamp = uint64_t{(lap + 1) << length_bits | lesser(length, longest)} << 32;
+    const auto write_word = [&](uint32_t at) {
+        post(slot[at], stamp | (4 * at < kept ? reinterpret_cast<const uint32_t*>(frame)[at] : 0));
+    };
+    const uint32_t count =
+        lap % laps_per_refresh == 0 ? head_words : (lesser(kept, head_bytes) + 3) / 4;
+#ifdef __CUDA_ARCH__
+    if (warp::rank() < count || warp::rank() == 0)
+        write_word(warp::rank());
+#else
+    for (uint32_t at = 1; at < count; ++at)
+        write_word(at);
+    write_word(0);
+#endif
+}
+
+} // namespace gr::qec::ring::detail::stamped

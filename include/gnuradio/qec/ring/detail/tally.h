@@ -1,0 +1,89 @@
+#pragma once
+
+#include <gnuradio/qec/ring/detail/position.h>
+
+// What a dispatcher shows the host. It only ever writes here, after the reply has left.
+
+namespace gr::qec::ring::detail {
+
+/// The frames of each `fault` are counted at its value, and those with none are the calls.
+enum counter : uint32_t {
+    num_calls = static_cast<uint32_t>(fault::none),
+    num_failed = static_cast<uint32_t>(fault::unknown) + 1,
+    num_skipped,
+    num_fires,
+    num_relaunches,
+    last_launch_status,
+    num_counters
+};
+
+/// Times in nanoseconds, up to 2^32, in bins of a sixteenth of an octave.
+constexpr uint32_t bins_per_octave = 16;
+constexpr uint32_t num_bins = 29 * bins_per_octave;
+
+QEC_HOST_DEVICE inline uint32_t bin_of(uint32_t time) {
+#ifdef __CUDA_ARCH__
+    const uint32_t octave = 27 - __clz(time | bins_per_octave);
+#else
+    const uint32_t octave = 27 - __builtin_clz(time | bins_per_octave);
+#endif
+    return octave * bins_per_octave + (time >> octave);
+}
+
+constexpr uint64_t least_time_in(uint32_t bin) {
+    const uint32_t octave = bin < bins_per_octave ? 0 : bin / bins_per_octave - 1;
+    return uint64_t{bin - octave * bins_per_octave} << octave;
+}
+
+struct tally {
+    uint64_t counts[num_counters];
+    uint64_t bins[num_bins];
+};
+
+struct log_entry {
+    uint32_t function_id;
+    uint32_t request_id;
+    int32_t status;
+    uint32_t num_arg_bytes;
+    uint32_t num_result_bytes;
+    uint32_t nanoseconds;
+};
+
+/// The latest calls, for taps. The writer waits for no reader: each word has four bytes of a record
+/// and the record's number plus one, by which a reader sees that it was overtaken.
+struct log_view {
+    /// Null if there is no tap.
+    uint64_t* words;
+    uint32_t mask;
+    uint32_t arg_words;
+    uint32_t result_words;
+
+    static constexpr uint32_t entry_words = sizeof(log_entry) / 4;
+
+    QEC_HOST_DEVICE uint32_t record_words() const { return entry_words + arg_words + result_words; }
+    QEC_HOST_DEVICE uint64_t* record(uint64_t number) const {
+        return words + (number & mask) * record_words();
+    }
+
+    QEC_HOST_DEVICE void write(uint64_t number, const uint8_t* request, const uint8_t* reply,
+                               uint32_t time) const {
+        const header asked = header_of(request);
+        const header answered = header_of(reply);
+        const uint32_t entry[entry_words] = {asked.code,      asked.request_id,   answered.code,
+                                             asked.num_bytes, answered.num_bytes, time};
+        const auto payload = [](const uint8_t* frame, uint32_t num_bytes, uint32_t at) {
+            return 4 * at < num_bytes ? reinterpret_cast<const uint32_t*>(frame + header_bytes)[at]
+                                      : 0;
+        };
+        for (uint32_t at = warp::rank(); at < record_words(); at += warp::size) {
+            const uint32_t past = at - entry_words;
+            const uint32_t word = at < entry_words ? entry[at]
+                                  : past < arg_words
+                                      ? payload(request, asked.num_bytes, past)
+                                      : payload(reply, answered.num_bytes, past - arg_words);
+            post(record(number)[at], (number + 1) << 32 | word);
+        }
+    }
+};
+
+} // namespace gr::qec::ring::detail

@@ -1,0 +1,134 @@
+#include "blocks/common.h"
+#include "blocks/ring_wiring.h"
+#include "ring/caller.h"
+
+#include <gnuradio/qec/blocks/ring_client.h>
+
+namespace gr::qec {
+namespace {
+
+std::vector<int> client_outputs(size_t result_bytes) {
+    if (result_bytes == 0)
+        return {sizeof(int32_t)};
+    return {checked("result_bytes", result_bytes), sizeof(int32_t)};
+}
+
+std::string_view meaning_of(int32_t status) {
+    switch (status) {
+    case ring::status::unknown_key:
+        return " (no handler serves its key)";
+    case ring::status::bad_request:
+        return " (a bad request, or no handler serves its function)";
+    case ring::status::internal_error:
+        return " (the handler failed)";
+    default:
+        return "";
+    }
+}
+
+class ring_client_impl final : public ring_client, public stream::cpu_block {
+public:
+    ring_client_impl(const std::string& function, size_t itemsize, size_t result_bytes,
+                     ring_client_options options)
+        : gr::block("ring_client", ports_of(itemsize),
+                    listed_ports(client_outputs(result_bytes), 0)),
+          d_function_id(ring::function_id(function.c_str())),
+          d_id_bytes(function.empty() ? sizeof(uint32_t) : 0), d_itemsize(itemsize),
+          d_result_bytes(result_bytes), d_options(std::move(options)) {
+        if (itemsize < d_id_bytes)
+            throw std::invalid_argument("without a function, an item needs 4 bytes for its id");
+        if (!(d_options.timeout > 0))
+            throw std::invalid_argument("timeout must be above 0");
+        message_port_register_out(pmt::mp(ring_port));
+    }
+
+private:
+    void acquire() override {
+        if (!d_options.endpoint.empty())
+            call_through(ring::dial(d_options.endpoint));
+    }
+
+    void begin() override {
+        const auto rings = roles_after<transport_role>(*this, ring_port, "a ring_transport");
+        if (rings.size() + (d_options.endpoint.empty() ? 0 : 1) != 1)
+            throw std::invalid_argument(alias() +
+                                        " needs one ring: a ring_transport, or an endpoint");
+        if (rings.empty())
+            return;
+        call_through(rings.front()->open_connection());
+        d_transport = rings.front();
+        d_transport->join();
+    }
+
+    void end(bool /*is_complete*/) override {
+        d_caller.reset();
+        if (d_transport)
+            std::exchange(d_transport, nullptr)->leave();
+    }
+
+    void call_through(std::unique_ptr<ring::connection> link) {
+        d_caller.emplace(std::move(link), std::chrono::duration<double>(d_options.timeout));
+        const size_t most = d_caller->most_payload_bytes();
+        const size_t needed = std::max(
+            d_itemsize - d_id_bytes + (d_options.key ? sizeof(uint64_t) : 0), d_result_bytes);
+        if (needed <= most)
+            return;
+        d_caller.reset();
+        throw std::invalid_argument(fmt::format(
+            "{} needs a payload of {} bytes, but the ring's slots hold {}: raise --slot-size",
+            alias(), needed, most));
+    }
+
+    int work(int num_items, gr_vector_const_void_star& inputs,
+             gr_vector_void_star& outputs) override {
+        const auto request_at = [&](size_t index) {
+            const std::span item(static_cast<const uint8_t*>(inputs[0]) + index * d_itemsize,
+                                 d_itemsize);
+            ring::caller::request made{d_function_id, d_options.key, item.subspan(d_id_bytes)};
+            std::memcpy(&made.function_id, item.data(), d_id_bytes);
+            return made;
+        };
+        const auto take = [&](size_t index, const ring::caller::reply& reply) {
+            store(index, reply, outputs);
+        };
+        return static_cast<int>(
+            d_caller->run({static_cast<size_t>(num_items), request_at, take, stop_check()}));
+    }
+
+    void store(size_t index, const ring::caller::reply& reply, const gr_vector_void_star& outputs) {
+        uint8_t* results = d_result_bytes > 0 ? optional_output(outputs, 0) : nullptr;
+        uint8_t* statuses = optional_output(outputs, d_result_bytes > 0 ? 1 : 0);
+        const bool is_ok = reply.status == ring::status::ok;
+        if (!is_ok && statuses == nullptr)
+            throw std::runtime_error(fmt::format("the call for item {} of {} got status {}{}",
+                                                 nitems_read(0) + index, alias(), reply.status,
+                                                 meaning_of(reply.status)));
+        if (is_ok && reply.result.size() != d_result_bytes)
+            throw std::runtime_error(
+                fmt::format("the result for item {} of {} has {} bytes, not {}",
+                            nitems_read(0) + index, alias(), reply.result.size(), d_result_bytes));
+        if (statuses != nullptr)
+            std::memcpy(statuses + index * sizeof(int32_t), &reply.status, sizeof(int32_t));
+        if (results != nullptr && is_ok)
+            std::ranges::copy(reply.result, results + index * d_result_bytes);
+        else if (results != nullptr)
+            std::fill_n(results + index * d_result_bytes, d_result_bytes, 0);
+    }
+
+    const uint32_t d_function_id;
+    const size_t d_id_bytes;
+    const size_t d_itemsize;
+    const size_t d_result_bytes;
+    const ring_client_options d_options;
+    std::shared_ptr<transport_role> d_transport;
+    std::optional<ring::caller> d_caller;
+};
+
+} // namespace
+
+ring_client::sptr ring_client::make(const std::string& function, size_t itemsize,
+                                    size_t result_bytes, const ring_client_options& options) {
+    return gnuradio::make_block_sptr<ring_client_impl>(function, itemsize, result_bytes, options);
+}
+
+} // namespace gr::qec

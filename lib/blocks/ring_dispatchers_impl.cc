@@ -1,0 +1,82 @@
+#include "blocks/common.h"
+#include "blocks/ring_wiring.h"
+#include "gpu/cores.h"
+#include "stream/gpu_calls.h"
+
+#include <gnuradio/qec/blocks/device_dispatcher.h>
+#include <gnuradio/qec/blocks/host_dispatcher.h>
+
+namespace gr::qec {
+namespace {
+
+template <class Interface>
+class dispatcher_impl final : public Interface, public lane_block, public dispatcher_role {
+public:
+    dispatcher_impl(const char* name, const std::string& device, std::optional<unsigned> core)
+        : gr::block(name, no_ports(), no_ports()), d_device(stream::open_device(device)),
+          d_core(gpu::checked_core(core)) {
+        message_port_register_in(pmt::mp(ring_port));
+        message_port_register_out(pmt::mp(calls_port));
+        set_msg_handler(pmt::mp(ring_port), [this](const pmt::pmt_t&) { require_ring(); });
+    }
+
+    ring::counters counters() const override {
+        ring::counters sum;
+        const std::lock_guard lock(d_mutex);
+        if (d_record)
+            d_record->add_to(sum);
+        return sum;
+    }
+
+    ring::dispatcher_plan plan() override {
+        if (d_has_ring.exchange(true))
+            throw std::invalid_argument(alias() + " is connected to two rings, but can serve one");
+        ring::dispatcher_plan made{alias(), std::is_same_v<Interface, host_dispatcher>, &d_device,
+                                   d_core};
+        for (const auto& handler : roles_after<handler_role>(*this, calls_port, "a handler"))
+            made.functions.push_back(handler->plan());
+        return made;
+    }
+
+    void count_in(std::shared_ptr<const ring::journal> record) override {
+        const std::lock_guard lock(d_mutex);
+        d_record = std::move(record);
+    }
+
+private:
+    void acquire() override {
+        lane_block::acquire();
+        d_has_ring = false;
+        count_in(nullptr);
+    }
+
+    /// Messages are handled once every block has started.
+    void begin() override { _post(pmt::mp(ring_port), pmt::PMT_T); }
+
+    void require_ring() {
+        if (d_has_ring)
+            return;
+        const std::invalid_argument error(alias() + " has no ring: connect a ring_transport to it");
+        graph().fail(cast_to_block_sptr(to_basic_block()), std::make_exception_ptr(error));
+    }
+
+    gpu::device& d_device;
+    const std::optional<unsigned> d_core;
+    std::atomic<bool> d_has_ring{false};
+    mutable std::mutex d_mutex;
+    std::shared_ptr<const ring::journal> d_record;
+};
+
+} // namespace
+
+host_dispatcher::sptr host_dispatcher::make(const host_dispatcher_options& options) {
+    return gnuradio::make_block_sptr<dispatcher_impl<host_dispatcher>>(
+        "host_dispatcher", options.device, options.core);
+}
+
+device_dispatcher::sptr device_dispatcher::make(const device_dispatcher_options& options) {
+    return gnuradio::make_block_sptr<dispatcher_impl<device_dispatcher>>(
+        "device_dispatcher", options.device, std::nullopt);
+}
+
+} // namespace gr::qec

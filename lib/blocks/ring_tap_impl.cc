@@ -1,0 +1,122 @@
+#include "blocks/common.h"
+#include "blocks/ring_wiring.h"
+#include "ring/channel_file.h"
+
+#include <gnuradio/qec/blocks/ring_tap.h>
+
+namespace gr::qec {
+namespace {
+
+static_assert(sizeof(served_call) == sizeof(ring::detail::log_entry));
+
+std::vector<int> tap_outputs(const ring_tap_options& options) {
+    std::vector<int> sizes{sizeof(served_call)};
+    for (const size_t bytes : {options.arg_bytes, options.result_bytes}) {
+        if (bytes > ring::most_channel_slot_bytes)
+            throw std::invalid_argument(
+                fmt::format("a tap keeps at most {} bytes of a payload, not {}",
+                            ring::most_channel_slot_bytes, bytes));
+        if (bytes > 0)
+            sizes.push_back(static_cast<int>(bytes));
+    }
+    return sizes;
+}
+
+class ring_tap_impl final : public ring_tap, public stream::cpu_block, public tap_role {
+public:
+    explicit ring_tap_impl(const ring_tap_options& options)
+        : gr::block("ring_tap", no_ports(), listed_ports(tap_outputs(options), 1)),
+          d_sizes{static_cast<uint32_t>(options.arg_bytes),
+                  static_cast<uint32_t>(options.result_bytes)} {
+        if (!options.function.empty())
+            d_function_id = ring::function_id(options.function.c_str());
+        message_port_register_in(pmt::mp(ring_port));
+        // It ends with the lane, not with the transport's block.
+        set_msg_handler(pmt::mp("system"), [](const pmt::pmt_t&) {});
+    }
+
+    uint64_t num_dropped() const override { return d_num_dropped; }
+    ring::tap_sizes sizes() const override { return d_sizes; }
+
+    void follow(const std::vector<std::shared_ptr<const ring::journal>>& records,
+                std::shared_ptr<const std::atomic<bool>> has_ended) override {
+        const std::lock_guard lock(d_wiring_mutex);
+        for (const auto& each : records)
+            d_readers.emplace_back(each);
+        d_lanes_have_ended.push_back(std::move(has_ended));
+    }
+
+private:
+    void acquire() override {
+        d_readers.clear();
+        d_lanes_have_ended.clear();
+        d_num_dropped = 0;
+    }
+
+    int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
+        if (d_lanes_have_ended.empty())
+            throw std::runtime_error(alias() + " has no ring: connect a ring_transport to it");
+        const auto should_stop = stop_check();
+        for (ring::detail::idler pace; !should_stop();) {
+            const bool has_ended = std::ranges::all_of(
+                d_lanes_have_ended, [](const auto& flag) { return flag->load(); });
+            // A bounded number of reads, since all of them may be of other functions.
+            int count = 0;
+            size_t num_empty = 0;
+            for (int reads = 0; reads < num_items && num_empty < d_readers.size();) {
+                const auto found = read_next();
+                num_empty = found ? 0 : num_empty + 1;
+                reads += found ? 1 : 0;
+                if (found &&
+                    d_function_id.value_or(found->entry.function_id) == found->entry.function_id)
+                    store(*found, count++, outputs);
+            }
+            const bool is_dry = num_empty == d_readers.size();
+            if (count > 0 || (has_ended && is_dry))
+                return count > 0 ? count : WORK_DONE;
+            pace.after_poll(!is_dry);
+        }
+        return 0;
+    }
+
+    std::optional<ring::journal_reader::record> read_next() {
+        uint64_t num_dropped = 0;
+        d_turn = (d_turn + 1) % d_readers.size();
+        auto found = d_readers[d_turn].read(num_dropped);
+        if (num_dropped > 0)
+            d_num_dropped += num_dropped;
+        return found;
+    }
+
+    void store(const ring::journal_reader::record& call, size_t item,
+               const gr_vector_void_star& outputs) const {
+        size_t port = 0;
+        const auto put = [&](std::span<const uint8_t> bytes, size_t itemsize) {
+            if (uint8_t* to = itemsize > 0 ? optional_output(outputs, port++) : nullptr) {
+                const size_t kept = std::min(bytes.size(), itemsize);
+                std::fill_n(std::copy_n(bytes.data(), kept, to + item * itemsize), itemsize - kept,
+                            0);
+            }
+        };
+        put({reinterpret_cast<const uint8_t*>(&call.entry), sizeof(served_call)},
+            sizeof(served_call));
+        put(call.args, d_sizes.arg_bytes);
+        put(call.result, d_sizes.result_bytes);
+    }
+
+    const ring::tap_sizes d_sizes;
+    std::optional<uint32_t> d_function_id;
+    std::mutex d_wiring_mutex;
+    std::vector<ring::journal_reader> d_readers;
+    std::vector<std::shared_ptr<const std::atomic<bool>>> d_lanes_have_ended;
+    size_t d_turn = 0;
+    std::atomic<uint64_t> d_num_dropped{0};
+};
+
+} // namespace
+
+ring_tap::sptr ring_tap::make(const ring_tap_options& options) {
+    return gnuradio::make_block_sptr<ring_tap_impl>(options);
+}
+
+} // namespace gr::qec

@@ -1,0 +1,29 @@
+#include "blocks/ring_wiring.h"
+
+#include <gnuradio/block_registry.h>
+
+#include <fmt/format.h>
+
+namespace gr::qec {
+
+void lane_block::acquire() {
+    // Or the word that a neighbour ended in the last run would end this one.
+    while (delete_head_nowait(pmt::mp("system"))) {
+    }
+    graph().end_on_failure(*this);
+}
+
+std::vector<basic_block_sptr> blocks_after(gr::block& block, const char* port) {
+    std::vector<basic_block_sptr> found;
+    for (pmt::pmt_t left = block.message_subscribers(pmt::mp(port)); pmt::is_pair(left);
+         left = pmt::cdr(left))
+        found.push_back(global_block_registry.block_lookup(pmt::caar(left)));
+    return found;
+}
+
+void refuse_edge(const gr::block& from, const basic_block& to, std::string_view wanted) {
+    throw std::invalid_argument(
+        fmt::format("{} is connected to {}, which is not {}", from.alias(), to.alias(), wanted));
+}
+
+} // namespace gr::qec

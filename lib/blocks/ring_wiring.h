@@ -1,0 +1,77 @@
+#pragma once
+
+#include "ring/lane.h"
+#include "stream/cpu_block.h"
+
+#include <gnuradio/qec/blocks/ring_transport.h>
+
+// The edges between ring blocks carry no messages. As a run starts, a transport follows them to its
+// dispatchers, their handlers and its taps, and builds a ring::lane of what it finds.
+
+namespace gr::qec {
+
+constexpr const char* ring_port = "ring";
+constexpr const char* calls_port = "calls";
+
+/// A block that has no streams.
+class lane_block : public stream::cpu_block {
+protected:
+    void acquire() override;
+
+private:
+    int work(int, gr_vector_const_void_star&, gr_vector_void_star&) final { return WORK_DONE; }
+};
+
+class handler_role {
+public:
+    virtual ~handler_role() = default;
+    virtual ring::function_plan plan() const = 0;
+};
+
+class dispatcher_role {
+public:
+    virtual ~dispatcher_role() = default;
+    /// Throws if a transport has asked already in this run.
+    virtual ring::dispatcher_plan plan() = 0;
+    virtual void count_in(std::shared_ptr<const ring::journal> record) = 0;
+};
+
+class tap_role {
+public:
+    virtual ~tap_role() = default;
+    virtual ring::tap_sizes sizes() const = 0;
+    /// `has_ended` is set once the journals are complete.
+    virtual void follow(const std::vector<std::shared_ptr<const ring::journal>>& records,
+                        std::shared_ptr<const std::atomic<bool>> has_ended) = 0;
+};
+
+class transport_role {
+public:
+    virtual ~transport_role() = default;
+    virtual std::unique_ptr<ring::connection> open_connection() = 0;
+    /// The lane serves until each client that has joined has left.
+    virtual void join() = 0;
+    virtual void leave() = 0;
+};
+
+/// For start(): the blocks that this output port leads to.
+std::vector<basic_block_sptr> blocks_after(gr::block& block, const char* port);
+
+[[noreturn]] void refuse_edge(const gr::block& from, const basic_block& to,
+                              std::string_view wanted);
+
+template <class Role>
+std::vector<std::shared_ptr<Role>> roles_after(gr::block& block, const char* port,
+                                               std::string_view wanted) {
+    std::vector<std::shared_ptr<Role>> roles;
+    for (const basic_block_sptr& each : blocks_after(block, port))
+        if (!roles.emplace_back(std::dynamic_pointer_cast<Role>(each)))
+            refuse_edge(block, *each, wanted);
+    return roles;
+}
+
+/// A ring_transport over whatever `open` gives.
+ring_transport::sptr make_ring_transport(std::function<std::unique_ptr<ring::transport>()> open,
+                                         std::optional<unsigned> core);
+
+} // namespace gr::qec

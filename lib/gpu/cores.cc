@@ -1,0 +1,43 @@
+#include "gpu/cores.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <system_error>
+
+namespace gr::qec::gpu {
+
+std::vector<unsigned> allowed_cores() {
+    cpu_set_t allowed;
+    if (sched_getaffinity(getpid(), sizeof(allowed), &allowed) != 0)
+        throw std::system_error(errno, std::generic_category(), "cannot list the cores");
+    std::vector<unsigned> cores;
+    for (unsigned core = 0; core < CPU_SETSIZE; ++core)
+        if (CPU_ISSET(core, &allowed))
+            cores.push_back(core);
+    return cores;
+}
+
+std::optional<unsigned> checked_core(std::optional<unsigned> core) {
+    if (core && std::ranges::count(allowed_cores(), *core) == 0)
+        throw std::invalid_argument(fmt::format("core {} is not one of this process's: {}", *core,
+                                                fmt::join(allowed_cores(), ", ")));
+    return core;
+}
+
+void move_to(std::optional<unsigned> core) {
+    if (!core)
+        return;
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(*core, &only);
+    if (sched_setaffinity(0, sizeof(only), &only) != 0)
+        throw std::system_error(errno, std::generic_category(),
+                                fmt::format("cannot move to core {}", *core));
+}
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,50 @@
+#include "gpu/graph.h"
+
+#include "gpu/portable.h"
+
+#include <cstring>
+#include <stdexcept>
+
+namespace gr::qec::gpu {
+namespace {
+
+class host_graph final : public graph, public queue {
+public:
+    using queue::queue;
+
+    void launch(queue& on) override { on.run(d_run_all); }
+    void* handle() override { return &d_run_all; }
+
+private:
+    event_ptr record() override { throw std::logic_error("a graph cannot record an event"); }
+    void wait(const event_ptr& /*before*/) override {
+        throw std::logic_error("a graph cannot wait for an event");
+    }
+    void copy(void* to, const void* from, size_t bytes) override {
+        run([=] { std::memcpy(to, from, bytes); });
+    }
+    void fill(void* to, uint8_t value, size_t bytes) override {
+        run([=] { std::memset(to, value, bytes); });
+    }
+    void run(std::function<void()> task) override { d_tasks.push_back(std::move(task)); }
+
+    std::vector<std::function<void()>> d_tasks;
+    std::function<void()> d_run_all = [this] {
+        for (const std::function<void()>& task : d_tasks)
+            task();
+    };
+};
+
+} // namespace
+
+std::unique_ptr<graph> graph::capture(device& owner, const std::function<void(queue&)>& enqueue,
+                                      [[maybe_unused]] launcher by) {
+    if constexpr (with_cuda)
+        if (owner.is_cuda())
+            return capture_cuda_graph(owner, enqueue, by);
+    auto recorded = std::make_unique<host_graph>(owner);
+    enqueue(*recorded);
+    return recorded;
+}
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,8 @@
+#include "gpu/graph.h"
+#include "gpu/launch.cuh"
+
+namespace gr::qec::gpu {
+
+template void for_each(queue&, size_t, const raise_flag&);
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <stdexcept>
+#include <system_error>
+#include <utility>
+
+namespace gr::qec::ring {
+
+/// Owns a file or a socket.
+class descriptor {
+public:
+    explicit descriptor(int number = -1) : d_number(number) {}
+    descriptor(descriptor&& other) noexcept : d_number(std::exchange(other.d_number, -1)) {}
+    descriptor& operator=(descriptor&& other) noexcept {
+        std::swap(d_number, other.d_number);
+        return *this;
+    }
+    ~descriptor() {
+        if (d_number >= 0)
+            close(d_number);
+    }
+
+    int get() const { return d_number; }
+
+private:
+    int d_number;
+};
+
+/// For a system call that failed because of what the user asked for.
+[[noreturn]] inline void refuse_for(int error, const std::string& doing) {
+    throw std::invalid_argument("cannot " + doing + ": " + std::generic_category().message(error));
+}
+
+} // namespace gr::qec::ring

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "ring/dispatcher.h"
+
+namespace gr::qec::ring {
+
+/// A transport and its dispatchers, from their start to their stop. It owns the order of both.
+class lane {
+public:
+    struct options {
+        /// The transport's own thread, if it needs one, spins there.
+        std::optional<unsigned> core;
+        std::optional<tap_sizes> taps;
+        /// The lane goes on after an error, as far as it can.
+        gpu::error_handler on_error;
+    };
+
+    /// Throws what would keep it from serving, unless that shows only after a connect that may
+    /// block.
+    lane(std::shared_ptr<transport> wire, const std::vector<dispatcher_plan>& plans, options how);
+    lane(const lane&) = delete;
+    lane& operator=(const lane&) = delete;
+    ~lane();
+
+    /// Answers what has come in, for a moment, then ends all and lets go of the transport. Returns
+    /// false if a thread had to be left in the provider's connect.
+    bool stop();
+
+    // These also work after the stop.
+    std::shared_ptr<const journal> journal_of(size_t plan) const { return d_journals.at(plan); }
+    counters total() const;
+
+private:
+    struct handshake;
+
+    void serve();
+    void connect_apart();
+    bool cancel_connect();
+    void drain();
+
+    const options d_options;
+    mutable std::mutex d_wire_mutex;
+    std::shared_ptr<transport> d_wire;
+    counters d_losses;
+    std::vector<std::shared_ptr<const journal>> d_journals;
+    gpu::shared_region d_progress{sizeof(detail::progress)};
+    /// The lead first.
+    std::vector<std::unique_ptr<dispatcher>> d_dispatchers;
+    std::string d_host_dispatcher;
+    std::shared_ptr<handshake> d_handshake;
+    std::thread d_connector;
+    bool d_is_serving = false;
+};
+
+} // namespace gr::qec::ring

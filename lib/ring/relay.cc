@@ -1,0 +1,86 @@
+#include "ring/relay.h"
+
+#include "gpu/cores.h"
+
+#include <gnuradio/qec/gpu/detail/idler.h>
+
+namespace gr::qec::ring {
+
+relay::relay(const detail::geometry& shape, settings& given)
+    : d_ring(shape), d_view(d_ring.seen_by(gpu::host_device())), d_filled(shape.first()),
+      d_sent(shape.first()) {
+    const std::string gpu = "cuda:" + std::to_string(given.number("gpu", 0, 0, INT32_MAX));
+    if (given.is_set("pinned-rings"))
+        d_ring.seen_by(gpu::open_device(gpu));
+}
+
+bool relay::send_next() {
+    uint64_t& flag = d_view.tx_flags[d_sent.slot];
+    if (d_sent.count == d_filled.count || detail::acquire(flag) == 0)
+        return false;
+    uint8_t* reply = d_view.tx_data + d_sent.slot * d_view.tx_stride;
+    const detail::header answered = detail::header_of(reply);
+    const uint32_t most = d_view.shape.slot_bytes - detail::header_bytes;
+    if (!send(d_sent.slot, reply,
+              answered.magic == detail::reply_magic
+                  ? detail::header_bytes + std::min(answered.num_bytes, most)
+                  : 0))
+        return false;
+    detail::release(flag, 0);
+    d_sent.advance(d_view.shape.num_slots);
+    return true;
+}
+
+bool relay::receive_next() {
+    const uint32_t slot = d_filled.slot;
+    if (d_filled.count - d_sent.count == d_view.shape.num_slots ||
+        detail::acquire(d_view.rx_flags[slot]) != 0)
+        return false;
+    uint8_t* frame = d_view.rx_data + slot * d_view.rx_stride;
+    const uint32_t length = receive(slot, frame);
+    if (length == detail::no_frame)
+        return false;
+    d_view.lengths[slot] = length;
+    // For a dispatcher that knows nothing of those lengths.
+    const uint32_t slot_bytes = d_view.shape.slot_bytes;
+    if (length > slot_bytes)
+        std::memcpy(frame + offsetof(detail::header, num_bytes), &slot_bytes, sizeof(slot_bytes));
+    else
+        std::memset(frame + length, 0, slot_bytes - length);
+    d_filled.advance(d_view.shape.num_slots);
+    d_num_unanswered.store(d_filled.count - d_sent.count, std::memory_order_relaxed);
+    detail::release(d_view.rx_flags[slot], reinterpret_cast<uint64_t>(frame));
+    return true;
+}
+
+bool relay::turn() {
+    const bool has_sent = send_next();
+    if (has_sent)
+        d_num_unanswered.store(d_filled.count - d_sent.count, std::memory_order_relaxed);
+    return receive_next() || has_sent;
+}
+
+void relay::doze(std::chrono::nanoseconds time) {
+    if (d_sent.count == d_filled.count)
+        await_frame(time);
+    else
+        std::this_thread::sleep_for(time);
+}
+
+void relay::launch(std::optional<unsigned> core) {
+    d_thread = std::jthread([this, core](const std::stop_token& stop) {
+        gpu::move_to(core);
+        for (detail::idler pace(core.has_value()); !stop.stop_requested();)
+            pace.after_poll(turn(), [this](auto time) { doze(time); });
+    });
+}
+
+bool relay::is_drained() const {
+    const auto is_free = [](const uint64_t& flag) { return detail::peek(flag) == 0; };
+    return d_num_unanswered == 0 &&
+           std::all_of(d_view.rx_flags, d_view.rx_flags + d_view.shape.num_slots, is_free);
+}
+
+void relay::disconnect() { d_thread = {}; }
+
+} // namespace gr::qec::ring

@@ -1,0 +1,104 @@
+#include "ring/relay.h"
+#include "ring/udp_socket.h"
+
+#include <fmt/format.h>
+
+namespace gr::qec::ring {
+namespace {
+
+constexpr const char* any_address = "0.0.0.0";
+
+class udp_transport final : public relay {
+public:
+    explicit udp_transport(settings given)
+        : relay(given.shape(default_udp_slots, most_datagram_bytes), given),
+          d_address(given.text("bind", loopback)),
+          d_socket(detail::most_channels * shape().num_slots, shape().slot_bytes),
+          d_port(d_socket.bind(d_address, given.number("port", 0, 0, UINT16_MAX))),
+          d_senders(shape().num_slots) {
+        ignore_the_rest_of(given);
+        // A connected client takes replies only from the address that it dialled.
+        const int on = d_address == any_address ? 1 : 0;
+        setsockopt(d_socket.get(), IPPROTO_IP, IP_PKTINFO, &on, sizeof(on));
+    }
+    ~udp_transport() override { relay::disconnect(); }
+
+    std::string endpoint() const override {
+        std::string line = fmt::format("transport=udp port={}", d_port);
+        if (d_address != loopback && d_address != any_address)
+            line += " host=" + d_address;
+        if (shape().num_slots != default_udp_slots)
+            line += fmt::format(" num-slots={}", shape().num_slots);
+        if (shape().slot_bytes != default_slot_bytes)
+            line += fmt::format(" slot-size={}", shape().slot_bytes);
+        return line;
+    }
+
+    std::unique_ptr<connection> open_connection() override { return dial(endpoint()); }
+
+    void add_losses_to(counters& sum) const override {
+        sum.overruns += d_socket.num_dropped();
+        sum.unsent_replies += d_num_unsent;
+    }
+
+    void close_intake() override { d_is_open = false; }
+
+private:
+    struct sender {
+        sockaddr_in address;
+        /// The address that it dialled, in the form in which the system gives and takes it.
+        alignas(cmsghdr) char dialled[CMSG_SPACE(sizeof(in_pktinfo))];
+        size_t dialled_bytes;
+    };
+
+    msghdr envelope(sender& of, iovec& contents, size_t control_bytes) const {
+        return {.msg_name = &of.address,
+                .msg_namelen = sizeof(of.address),
+                .msg_iov = &contents,
+                .msg_iovlen = 1,
+                .msg_control = control_bytes > 0 ? of.dialled : nullptr,
+                .msg_controllen = control_bytes};
+    }
+
+    uint32_t receive(uint32_t slot, uint8_t* frame) override {
+        if (!d_is_open.load(std::memory_order_relaxed))
+            return detail::no_frame;
+        iovec contents{frame, shape().slot_bytes};
+        msghdr datagram = envelope(d_senders[slot], contents, sizeof(sender::dialled));
+        const ssize_t length = recvmsg(d_socket.get(), &datagram, MSG_TRUNC);
+        d_senders[slot].dialled_bytes = datagram.msg_controllen;
+        return length < 0 ? detail::no_frame : static_cast<uint32_t>(length);
+    }
+
+    /// Always a whole slot, as CUDA-Q's clients are used to.
+    bool send(uint32_t slot, uint8_t* reply, uint32_t length) override {
+        if (length == 0)
+            return true;
+        iovec contents{reply, shape().slot_bytes};
+        std::memset(reply + length, 0, contents.iov_len - length);
+        const msghdr datagram = envelope(d_senders[slot], contents, d_senders[slot].dialled_bytes);
+        if (sendmsg(d_socket.get(), &datagram, 0) >= 0)
+            return true;
+        if (errno == EAGAIN || errno == EINTR)
+            return false;
+        ++d_num_unsent;
+        return true;
+    }
+
+    void await_frame(std::chrono::nanoseconds time) override { d_socket.await_input(time); }
+
+    const std::string d_address;
+    udp_socket d_socket;
+    const uint16_t d_port;
+    std::vector<sender> d_senders;
+    std::atomic<bool> d_is_open{true};
+    std::atomic<uint64_t> d_num_unsent{0};
+};
+
+} // namespace
+
+std::unique_ptr<transport> open_udp(const arguments& given) {
+    return std::make_unique<udp_transport>(settings::of_arguments(given));
+}
+
+} // namespace gr::qec::ring

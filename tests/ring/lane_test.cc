@@ -1,0 +1,213 @@
+#include "gpu/for_each.h"
+#include "gpu/residency.h"
+#include "on_each_device.h"
+#include "ring/caller.h"
+#include "ring/channel_file.h"
+#include "ring/echo.h"
+#include "ring/lane.h"
+#include "trials/ring_kernels.h"
+
+#include <gnuradio/qec/ring/device_functions.h>
+
+#include <future>
+#include <latch>
+
+namespace gr::qec::ring::of_lane {
+
+using namespace std::chrono_literals;
+
+QEC_ON_EACH_DEVICE(lanes);
+
+function_plan serving(const std::string& name, const action& how) {
+    return {name, {}, [how](const site&) { return how; }};
+}
+
+struct rig {
+    std::shared_ptr<transport> wire;
+    std::atomic<int> num_errors{0};
+    lane running;
+
+    explicit rig(const std::vector<dispatcher_plan>& plans, const arguments& given = {})
+        : wire(open_shm(given)),
+          running(wire, plans, {.on_error = [this](const std::exception_ptr&) { ++num_errors; }}) {}
+
+    caller client() const { return {wire->open_connection(), 60s}; }
+};
+
+/// The first word of each result, or the status if it is not 0.
+std::vector<uint64_t> call_all(caller&& client, const std::vector<caller::request>& requests) {
+    std::vector<uint64_t> results;
+    const auto take = [&](size_t, const caller::reply& reply) {
+        results.push_back(reply.status);
+        if (!reply.result.empty())
+            std::memcpy(&results.back(), reply.result.data(), sizeof(uint64_t));
+    };
+    for (size_t first = 0; first < requests.size(); first = results.size())
+        client.run({requests.size() - first, [&](size_t index) { return requests[first + index]; },
+                    take, [] { return false; }});
+    return results;
+}
+
+TEST_P(lanes, run_one_keys_calls_one_at_a_time_across_clients_dispatchers_and_workers) {
+    gpu::shared_region chain(sizeof(trials::call_chain));
+    const trials::chained_call on_host{reinterpret_cast<trials::call_chain*>(chain.host())};
+    const trials::chained_call on_device{
+        reinterpret_cast<trials::call_chain*>(chain.seen_by(device()))};
+    using set = device_functions<trials::chained_call, trials::chained_block>;
+    const graph_function graph{
+        [&](gpu::queue& on, call* request) {
+            gpu::enqueue_each(on, 1, trials::chained_node{on_device, request});
+        },
+        2};
+    const kernel_function kernel{
+        "k", {{"k", make_resident_kernel(trials::chained_step{on_device})}}, 2};
+    rig ring({{"device",
+               false,
+               &device(),
+               {},
+               {serving("a", set::bind(on_device)),
+                serving("b", set::bind(trials::chained_block{on_device})), serving("c", kernel)}},
+              {"scheduler", false, &device(), {}, {serving("d", graph)}},
+              {"host",
+               true,
+               &device(),
+               {},
+               {serving("e", host_function(on_host)), serving("f", graph)}}},
+             {"--num-slots=4"});
+
+    std::vector<caller::request> requests;
+    for (uint64_t number = 0; number < 300; ++number)
+        requests.push_back(
+            {function_id(std::string(1, "abcdef"[trials::mixed(number) % 6]).c_str()), 0});
+    auto other = std::async(std::launch::async, [&] { return call_all(ring.client(), requests); });
+    const std::vector<uint64_t> results[] = {call_all(ring.client(), requests), other.get()};
+
+    // The two clients' results must merge into one chain.
+    trials::call_chain expected{};
+    for (size_t taken[2] = {}; taken[0] + taken[1] < 2 * requests.size();) {
+        const auto follows = [&](size_t client) {
+            const uint64_t key = 0;
+            const size_t next = taken[client];
+            return next < requests.size() &&
+                   trials::call_chain(expected).extend(requests[next].function_id, &key, 1) ==
+                       results[client][next];
+        };
+        ASSERT_TRUE(follows(0) || follows(1)) << "after " << taken[0] << " and " << taken[1];
+        const size_t client = follows(0) ? 0 : 1;
+        expected.hash = results[client][taken[client]++];
+    }
+    EXPECT_EQ(ring.num_errors, 0);
+}
+
+dispatcher_plan host_graphs(const std::function<void(call&)>& task, unsigned num_workers) {
+    const auto enqueue = [task](gpu::queue& on, call* request) { on.run([=] { task(*request); }); };
+    return {"host",
+            true,
+            &gpu::host_device(),
+            {},
+            {serving("f", graph_function{enqueue, num_workers})}};
+}
+
+TEST(graph_workers, run_different_keys_side_by_side_on_requests_that_stay_as_they_were) {
+    std::latch all_three(3);
+    const rig ring({host_graphs(
+                       [&](call& request) {
+                           if (request.key() < 3)
+                               all_three.arrive_and_wait();
+                           echo(request);
+                       },
+                       3)},
+                   {"--num-slots=3"});
+    std::vector<caller::request> requests;
+    for (uint64_t key = 0; key < 6; ++key)
+        requests.push_back({function_id("f"), key});
+    EXPECT_EQ(call_all(ring.client(), requests), (std::vector<uint64_t>{0, 1, 2, 3, 4, 5}));
+}
+
+TEST(graph_workers, answer_3_for_a_graph_that_fails_or_a_result_that_is_too_long) {
+    rig ring({host_graphs(
+        [](call& request) {
+            if (request.key() == 1)
+                throw std::runtime_error("a fault");
+            request.num_result_bytes = request.result_capacity + 1;
+        },
+        1)});
+    EXPECT_EQ(call_all(ring.client(), {{function_id("f"), 0}}).front(), status::internal_error);
+    EXPECT_EQ(ring.num_errors, 0);
+    EXPECT_EQ(call_all(ring.client(), {{function_id("f"), 1}}).front(), status::internal_error);
+    EXPECT_GT(ring.num_errors, 0);
+}
+
+TEST(device_functions, of_two_sets_cannot_share_a_dispatcher) {
+    using set = device_functions<trials::chained_call, trials::chained_block>;
+    EXPECT_THROW(rig({{"device",
+                       false,
+                       &gpu::host_device(),
+                       {},
+                       {serving("a", echo_on_one_thread()),
+                        serving("b", set::bind(trials::chained_call{}))}}}),
+                 std::invalid_argument);
+}
+
+std::vector<dispatcher_plan> echoing_on(gpu::device& device) {
+    return {{"device", false, &device, {}, {serving("echo", echo_on_one_thread())}}};
+}
+
+TEST_P(lanes, serve_others_while_a_client_is_stuck_within_a_frame_and_its_heir_after_it_dies) {
+    const std::string name = "torn-" + std::to_string(getpid());
+    rig ring(echoing_on(device()), {"--name=" + name});
+    const std::vector<caller::request> requests(100, {function_id("echo"), 7});
+    {
+        channel_file file(channel_file::path_of(name));
+        const uint32_t channel = file.claim_channel();
+        file.header().of_channel[channel].num_begun = 1;
+        uint64_t* slot = file.seen_by(gpu::host_device()).request(channel, 0);
+        for (uint32_t at = 1; at < 8; ++at)
+            detail::post(slot[at], uint64_t{1 << detail::stamped::length_bits | 32} << 32 | 0xBAD);
+        EXPECT_EQ(call_all(ring.client(), requests), std::vector<uint64_t>(100, 7));
+    }
+    EXPECT_EQ(call_all(ring.client(), requests), std::vector<uint64_t>(100, 7));
+    ring.running.stop();
+    EXPECT_EQ(ring.running.total().calls, 200);
+    EXPECT_EQ(ring.running.total().short_frames, 1);
+}
+
+TEST(stamped_slots, never_show_an_old_word_with_the_stamp_of_this_lap) {
+    std::vector<uint64_t> slot(detail::stamped::words_per_slot(128));
+    alignas(8) const uint8_t frame[128] = {};
+    detail::position at = detail::position::of(1, 1);
+    detail::stamped::write(slot.data(), at.lap, 128, frame, 128);
+    for (uint32_t laps = 0; laps < 2 * detail::num_laps; ++laps) {
+        at.advance(1);
+        for (const uint64_t word : slot)
+            ASSERT_FALSE(detail::stamped::is_of_lap(word, at.lap));
+        detail::stamped::write(slot.data(), at.lap, 128, frame, 24);
+    }
+}
+
+TEST_P(lanes, keep_serving_while_memory_is_piled_up_and_released) {
+    gpu::residency& residents = gpu::residency::of(device());
+    const auto release_one = [&](size_t bytes) {
+        const auto region = std::make_shared<uint8_t>();
+        residents.allocate(bytes, [&] { return region; });
+        return std::weak_ptr(region);
+    };
+    EXPECT_TRUE(release_one(1).expired());
+    rig ring(echoing_on(device()));
+    const std::vector<caller::request> requests(100, {function_id("echo"), 7});
+    for (int round = 0; round < 5; ++round) {
+        auto results =
+            std::async(std::launch::async, [&] { return call_all(ring.client(), requests); });
+        const std::weak_ptr small = release_one(1);
+        device().allocate(1);
+        EXPECT_FALSE(small.expired());
+        release_one(size_t{1} << 30);
+        EXPECT_TRUE(small.expired());
+        EXPECT_EQ(results.get(), std::vector<uint64_t>(100, 7));
+    }
+    const std::weak_ptr last = release_one(1);
+    ring.running.stop();
+    EXPECT_TRUE(last.expired());
+}
+
+} // namespace gr::qec::ring::of_lane
