@@ -21,6 +21,7 @@ struct team {
 #ifdef __CUDA_ARCH__
         return __syncthreads_or(vote) != 0;
 #else
+        __atomic_signal_fence(__ATOMIC_SEQ_CST);
         return vote;
 #endif
     }

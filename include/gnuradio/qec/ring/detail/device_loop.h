@@ -31,7 +31,7 @@ struct device_loop {
 private:
     QEC_HOST_DEVICE static void move_state(loop_state* to, const loop_state* from) {
         struct alignas(16) chunk {
-            unsigned char bytes[16];
+            uint64_t words[2];
         };
         const gpu::team block = whole_block();
         block.sync();
@@ -74,6 +74,7 @@ private:
             block.sync();
             if (block.rank < warp::size)
                 ring.answer();
+            now.after_poll(true);
         }
     }
 
