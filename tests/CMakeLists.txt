@@ -25,7 +25,7 @@ set(threaded_tests
     trials/soak_test.cc)
 set(stream_objects $<TARGET_OBJECTS:qec_streaming>)
 if(QEC_WITH_CUDA)
-    list(APPEND threaded_tests stream/test_kernels.cu)
+    list(APPEND threaded_tests ring/cooperative_grid.cu stream/test_kernels.cu)
 endif()
 
 add_test_program(qec_tests ${threaded_tests} decode/packed_layout_test.cc model/parity_rules_test.cc)

@@ -34,7 +34,8 @@ lane::lane(std::shared_ptr<transport> wire, const std::vector<dispatcher_plan>& 
     // The lead's chores are cheapest on the host.
     std::vector<size_t> order(plans.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_partition(order, [&](size_t plan) { return plans[plan].is_host; });
+    std::stable_partition(order.begin(), order.end(),
+                          [&](size_t plan) { return plans[plan].is_host; });
     if (plans[order.front()].is_host)
         d_host_dispatcher = plans[order.front()].name;
     std::vector<detail::named_route> routes;

@@ -117,9 +117,10 @@ private:
             set::bind(chained_block{on_device}),
             ring::kernel_function{
                 "chain", {{"chain", ring::make_resident_kernel(chained_step{on_device})}}, 2}};
-        for (size_t index = 0; index < std::size(actions); ++index) {
-            const soak_function& function = soak_functions[index];
-            const auto how = [action = actions[index]](const ring::site&) { return action; };
+        for (const soak_function& function : soak_functions) {
+            const auto how = [action = actions[&function - soak_functions]](const ring::site&) {
+                return action;
+            };
             d_flowgraph->msg_connect(function.is_hosts ? block_sptr(d_host) : d_device, calls_port,
                                      ring_handler::make(function.name, how), calls_port);
         }

@@ -43,7 +43,7 @@ ring::handler python_handler(const py::function& handle) {
     const std::shared_ptr<py::function> kept(new py::function(handle), [](py::function* last) {
         interpreter_door::enter([last](auto&) { delete last; });
     });
-    const ring::host_function run = [kept](ring::call& request) {
+    ring::host_function run = [kept](ring::call& request) {
         request.status = ring::status::internal_error;
         interpreter_door::enter([&](auto&) {
             request.status = ring::status::ok;
@@ -52,7 +52,7 @@ ring::handler python_handler(const py::function& handle) {
             answer_with((*kept)(args), request);
         });
     };
-    return [run](const ring::site&) { return run; };
+    return [how = ring::action(run)](const ring::site&) { return how; };
 }
 
 void bind_counters(py::module_& module) {

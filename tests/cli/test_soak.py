@@ -50,6 +50,12 @@ def test_bad_usage_exits_2_with_the_cause(arguments, environment, message):
     assert message in done.stderr
 
 
+def test_the_ring_soak_fails_a_stall_and_gives_the_seed():
+    done = gr_qec("soak", "--ring", "--seed", 9, "--stall_seconds", 1e-6)
+    assert (done.returncode, done.stdout) == (1, b"")
+    assert re.search(r"seed 9 failed: .*(has stalled|got no reply)", done.stderr)
+
+
 @pytest.mark.parametrize("limit", ["--calls=20000", "--seconds=0.1"])
 def test_a_short_ring_soak_passes_with_exact_counts(device, limit):
     done = gr_qec("soak", "--ring", limit, "--device", device, "--json")

@@ -135,7 +135,7 @@ void through_slots(const std::vector<bytes>& frames) {
 std::vector<bytes> frames_of(std::span<const uint8_t> input) {
     std::vector<bytes> frames;
     while (input.size() >= 2) {
-        const size_t length = lesser<size_t>(input[0], input.size() - 2);
+        const auto length = lesser<size_t>(input[0], input.size() - 2);
         bytes& frame =
             frames.emplace_back(input.begin() + 2, input.begin() + 2 + std::ptrdiff_t(length));
         const auto mend = [&](int bit, size_t at, auto value) {

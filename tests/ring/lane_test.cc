@@ -3,6 +3,7 @@
 #include "on_each_device.h"
 #include "ring/caller.h"
 #include "ring/channel_file.h"
+#include "ring/cooperative_grid.h"
 #include "ring/echo.h"
 #include "ring/lane.h"
 #include "trials/ring_kernels.h"
@@ -172,6 +173,35 @@ TEST_P(lanes, serve_others_while_a_client_is_stuck_within_a_frame_and_its_heir_a
     EXPECT_EQ(ring.running.total().short_frames, 1);
 }
 
+TEST(cooperative_graphs, run_beside_a_resident_kernel_or_are_refused_on_cuda) {
+    if (gpu::cuda_devices().count == 0)
+        GTEST_SKIP() << "no GPU: " << gpu::cuda_devices().why_none;
+    gpu::device& gpu = gpu::open_device("cuda");
+    const auto plans_for = [&](unsigned num_blocks) {
+        const graph_function grid{[num_blocks]([[maybe_unused]] gpu::queue& on, call*) {
+            if constexpr (gpu::with_cuda)
+                test::enqueue_cooperative_grid(on, num_blocks);
+        }};
+        return std::vector<dispatcher_plan>{echoing_on(gpu).front(),
+                                            {"host", true, &gpu, {}, {serving("grid", grid)}}};
+    };
+    EXPECT_THROW(rig(plans_for(gpu.properties().num_processors)), std::invalid_argument);
+    const rig ring(plans_for(gpu::residency::of(gpu).num_other_processors()));
+    EXPECT_EQ(call_all(ring.client(), {{function_id("grid"), 1}, {function_id("echo"), 1}}),
+              (std::vector<uint64_t>{0, 1}));
+}
+
+struct faulting {
+    void operator()(call& /*request*/) const { throw std::runtime_error("a fault"); }
+};
+
+TEST(device_functions, that_fault_are_reported_while_the_lane_runs) {
+    const action how = device_functions<faulting>::bind<faulting, false>({});
+    rig ring({{"device", false, &gpu::host_device(), {}, {serving("f", how)}}});
+    const auto request = [](size_t) { return caller::request{function_id("f")}; };
+    EXPECT_EQ(ring.client().run({1, request, {}, [&] { return ring.num_errors > 0; }}), 0);
+}
+
 TEST(stamped_slots, never_show_an_old_word_with_the_stamp_of_this_lap) {
     std::vector<uint64_t> slot(detail::stamped::words_per_slot(128));
     alignas(8) const uint8_t frame[128] = {};
@@ -188,7 +218,7 @@ TEST(stamped_slots, never_show_an_old_word_with_the_stamp_of_this_lap) {
 TEST_P(lanes, keep_serving_while_memory_is_piled_up_and_released) {
     gpu::residency& residents = gpu::residency::of(device());
     const auto release_one = [&](size_t bytes) {
-        const auto region = std::make_shared<uint8_t>();
+        auto region = std::make_shared<uint8_t>();
         residents.allocate(bytes, [&] { return region; });
         return std::weak_ptr(region);
     };

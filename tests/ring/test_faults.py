@@ -230,3 +230,23 @@ def test_other_flowgraphs_come_and_go_while_a_device_dispatcher_serves(device, s
             eventually(lambda before=before: transport.counters().calls > before)
     assert sink.data() == (np.arange(len(sink.data())) % 9973).tolist()
     assert len(sink.data()) > 20
+
+
+@pytest.mark.parametrize("shape", ["device call", "device graph", "device kernel"])
+def test_bulk_decoding_wedges_no_dispatcher(device, shape):
+    model = qec.model.from_circuit(qec.circuit.builtin("bb72", p=0.003))
+    probe, bulk = qec.rate_probe(model.observable_bytes, device=device), gr.top_block()
+    sampler = qec.model_sampler(model, device=device)
+    bulk.connect(sampler, qec.decoder(model, "relay_bp", device=device), probe)
+    bulk.start()
+    try:
+        transport = qec.ring_transport("shm")
+        eventually(lambda: device == "host" or probe.num_items())
+        with serving(transport, echoing(shape, device)):
+            client = Client(transport.endpoint())
+            for number in range(10):
+                assert client.call("echo", key(number)).result == key(number)
+                time.sleep(0.02)
+    finally:
+        bulk.stop()
+        qec.wait(bulk)

@@ -1,0 +1,20 @@
+#include "gpu/launch.cuh"
+#include "ring/cooperative_grid.h"
+
+#include <cooperative_groups.h>
+
+namespace gr::qec::test {
+namespace {
+
+__global__ void meet() { cooperative_groups::this_grid().sync(); }
+
+} // namespace
+
+void enqueue_cooperative_grid(gpu::queue& on, unsigned num_blocks) {
+    const size_t bytes = on.owner().properties().shared_bytes;
+    gpu::load(on.owner(), meet, 32, bytes);
+    gpu::check(cudaLaunchCooperativeKernel(meet, num_blocks, 32, nullptr, bytes, on.stream()),
+               "launching a cooperative grid");
+}
+
+} // namespace gr::qec::test
