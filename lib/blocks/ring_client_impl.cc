@@ -43,10 +43,7 @@ public:
     }
 
 private:
-    void acquire() override {
-        if (!d_options.endpoint.empty())
-            call_through(ring::dial(d_options.endpoint));
-    }
+    void acquire() override { forget_edges(*this); }
 
     void begin() override {
         const auto rings = roles_after<transport_role>(*this, ring_port, "a ring_transport");
@@ -54,7 +51,7 @@ private:
             throw std::invalid_argument(alias() +
                                         " needs one ring: a ring_transport, or an endpoint");
         if (rings.empty())
-            return;
+            return call_through(ring::dial(d_options.endpoint));
         call_through(rings.front()->open_connection());
         d_transport = rings.front();
         d_transport->join();
@@ -74,9 +71,11 @@ private:
         if (needed <= most)
             return;
         d_caller.reset();
+        const bool guesses_size = d_options.endpoint.find("transport=udp") != std::string::npos;
         throw std::invalid_argument(fmt::format(
-            "{} needs a payload of {} bytes, but the ring's slots hold {}: raise --slot-size",
-            alias(), needed, most));
+            "{} needs a payload of {} bytes, but the ring's slots hold {}: raise --slot-size{}",
+            alias(), needed, most,
+            guesses_size ? ", and give it as the endpoint's slot-size=" : ""));
     }
 
     int work(int num_items, gr_vector_const_void_star& inputs,

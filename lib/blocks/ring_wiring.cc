@@ -10,7 +10,14 @@ void lane_block::acquire() {
     // Or the word that a neighbour ended in the last run would end this one.
     while (delete_head_nowait(pmt::mp("system"))) {
     }
+    forget_edges(*this);
     graph().end_on_failure(*this);
+}
+
+void forget_edges(gr::block& block) {
+    for (const pmt::pmt_t& port : {pmt::mp(ring_port), pmt::mp(calls_port)})
+        for (pmt::pmt_t left; pmt::is_pair(left = block.message_subscribers(port));)
+            block.message_port_unsub(port, pmt::car(left));
 }
 
 std::vector<basic_block_sptr> blocks_after(gr::block& block, const char* port) {

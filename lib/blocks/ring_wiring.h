@@ -54,6 +54,10 @@ public:
     virtual void leave() = 0;
 };
 
+/// For check_topology(), after which GNU Radio makes this run's edges. It never takes back those of
+/// a flowgraph that has gone.
+void forget_edges(gr::block& block);
+
 /// For start(): the blocks that this output port leads to.
 std::vector<basic_block_sptr> blocks_after(gr::block& block, const char* port);
 

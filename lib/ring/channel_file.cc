@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
 namespace gr::qec::ring {
 namespace {
@@ -47,6 +49,36 @@ channel_file::front read_front(const descriptor& file) {
     channel_file::front found{};
     return pread(file.get(), &found, sizeof(found), 0) > 0 ? found : channel_file::front{};
 }
+
+/// The files of this process's servers. They are removed even if it exits while they run.
+class served_paths {
+public:
+    static served_paths& all() {
+        static auto* const instance = [] {
+            std::atexit([] { all().remove_all(); });
+            return new served_paths();
+        }();
+        return *instance;
+    }
+
+    void set(const std::string& path, bool is_served) {
+        const std::lock_guard lock(d_mutex);
+        d_servers.erase(path);
+        if (is_served)
+            d_servers[path] = getpid();
+    }
+
+private:
+    void remove_all() {
+        const std::lock_guard lock(d_mutex);
+        for (const auto& [path, server] : d_servers)
+            if (server == getpid())
+                unlink(path.c_str());
+    }
+
+    std::mutex d_mutex;
+    std::map<std::string, pid_t> d_servers;
+};
 
 } // namespace
 
@@ -105,6 +137,7 @@ channel_file::channel_file(const std::string& path, const detail::geometry& shap
         unlink(d_path.c_str());
         throw;
     }
+    served_paths::all().set(d_path, !d_path.empty());
     detail::release(header().phase, open);
 }
 
@@ -128,6 +161,7 @@ channel_file::channel_file(const std::string& path)
 channel_file::~channel_file() {
     if (d_is_server) {
         detail::release(header().phase, closed);
+        served_paths::all().set(d_path, false);
         if (facts_of(d_file).st_nlink > 0)
             unlink(d_path.c_str());
     }

@@ -53,13 +53,13 @@ private:
         detail::position at;
     };
 
-    uint32_t receive(uint32_t slot, uint8_t* frame) override {
+    detail::arrival receive(uint32_t slot, uint8_t* frame) override {
         const detail::arrival found = d_port.poll(frame, true);
         if (found.length != detail::no_frame) {
             d_origins[slot] = {found.source, d_port.cursor(found.source)};
             d_port.cursor(found.source).advance(shape().num_slots);
         }
-        return found.length;
+        return found;
     }
 
     bool send(uint32_t slot, uint8_t* reply, uint32_t length) override {

@@ -8,27 +8,37 @@ namespace gr::qec::ring {
 
 relay::relay(const detail::geometry& shape, settings& given)
     : d_ring(shape), d_view(d_ring.seen_by(gpu::host_device())), d_filled(shape.first()),
-      d_sent(shape.first()) {
+      d_sent(shape.first()), d_of_slot(shape.num_slots) {
     const std::string gpu = "cuda:" + std::to_string(given.number("gpu", 0, 0, INT32_MAX));
     if (given.is_set("pinned-rings"))
         d_ring.seen_by(gpu::open_device(gpu));
 }
 
-bool relay::send_next() {
-    uint64_t& flag = d_view.tx_flags[d_sent.slot];
-    if (d_sent.count == d_filled.count || detail::acquire(flag) == 0)
+bool relay::try_send(uint32_t slot) {
+    turn_taking& place = d_of_slot[slot];
+    if (place.is_sent || place.ticket != d_num_sent[place.source] ||
+        detail::acquire(d_view.tx_flags[slot]) == 0)
         return false;
-    uint8_t* reply = d_view.tx_data + d_sent.slot * d_view.tx_stride;
+    uint8_t* reply = d_view.tx_data + slot * d_view.tx_stride;
     const detail::header answered = detail::header_of(reply);
     const uint32_t most = d_view.shape.slot_bytes - detail::header_bytes;
-    if (!send(d_sent.slot, reply,
-              answered.magic == detail::reply_magic
-                  ? detail::header_bytes + std::min(answered.num_bytes, most)
-                  : 0))
+    const bool is_reply = answered.magic == detail::reply_magic;
+    if (!send(slot, reply,
+              is_reply ? detail::header_bytes + std::min(answered.num_bytes, most) : 0))
         return false;
-    detail::release(flag, 0);
-    d_sent.advance(d_view.shape.num_slots);
-    return true;
+    detail::release(d_view.tx_flags[slot], 0);
+    ++d_num_sent[place.source];
+    return place.is_sent = true;
+}
+
+bool relay::send_ready() {
+    bool has_sent = false;
+    for (detail::position at = d_sent; !has_sent && at.count != d_filled.count;
+         at.advance(d_view.shape.num_slots))
+        has_sent = try_send(at.slot);
+    while (d_sent.count != d_filled.count && d_of_slot[d_sent.slot].is_sent)
+        d_sent.advance(d_view.shape.num_slots);
+    return has_sent;
 }
 
 bool relay::receive_next() {
@@ -37,9 +47,10 @@ bool relay::receive_next() {
         detail::acquire(d_view.rx_flags[slot]) != 0)
         return false;
     uint8_t* frame = d_view.rx_data + slot * d_view.rx_stride;
-    const uint32_t length = receive(slot, frame);
+    const auto [length, source] = receive(slot, frame);
     if (length == detail::no_frame)
         return false;
+    d_of_slot[slot] = {source, d_num_received[source]++, false};
     d_view.lengths[slot] = length;
     // For a dispatcher that knows nothing of those lengths.
     const uint32_t slot_bytes = d_view.shape.slot_bytes;
@@ -54,7 +65,7 @@ bool relay::receive_next() {
 }
 
 bool relay::turn() {
-    const bool has_sent = send_next();
+    const bool has_sent = send_ready();
     if (has_sent)
         d_num_unanswered.store(d_filled.count - d_sent.count, std::memory_order_relaxed);
     return receive_next() || has_sent;

@@ -4,10 +4,12 @@
 #include "ring/slot_ring.h"
 #include "ring/transport.h"
 
+#include <array>
+
 namespace gr::qec::ring {
 
-/// The base of our transports: it fills a ring from a wire in order of arrival, and sends the
-/// replies in that order. A derived class calls disconnect() in its destructor.
+/// The base of our transports: it fills a ring from a wire in order of arrival, and sends each
+/// sender's replies in that order. A derived class calls disconnect() in its destructor.
 class relay : public transport, private pump {
 public:
     detail::geometry shape() const final { return d_view.shape; }
@@ -24,8 +26,11 @@ protected:
     /// After the derived class has read its own.
     void ignore_the_rest_of(const settings& given) { d_ignored = given.unread(); }
 
-    /// Puts a frame there and notes its sender by the slot. Returns its length, or no_frame.
-    virtual uint32_t receive(uint32_t slot, uint8_t* frame) = 0;
+    static constexpr uint32_t num_sources = 1024;
+
+    /// Puts a frame there and notes its sender by the slot. Senders with one `source`, which is
+    /// below `num_sources`, get their replies in order.
+    virtual detail::arrival receive(uint32_t slot, uint8_t* frame) = 0;
     /// A length of 0 means that the frame was dropped. The reply's slot may be scribbled on. False
     /// if it should be tried again.
     virtual bool send(uint32_t slot, uint8_t* reply, uint32_t length) = 0;
@@ -34,14 +39,25 @@ protected:
 private:
     bool turn() final;
     void doze(std::chrono::nanoseconds time) final;
-    bool send_next();
+    bool send_ready();
+    bool try_send(uint32_t slot);
     bool receive_next();
 
     slot_ring d_ring;
     const detail::slots_view d_view;
     arguments d_ignored;
     detail::position d_filled;
+    /// The oldest frame whose reply has not gone.
     detail::position d_sent;
+
+    struct turn_taking {
+        uint32_t source;
+        uint32_t ticket;
+        bool is_sent;
+    };
+    std::vector<turn_taking> d_of_slot;
+    std::array<uint32_t, num_sources> d_num_received{};
+    std::array<uint32_t, num_sources> d_num_sent{};
     std::atomic<uint32_t> d_num_unanswered{0};
     std::jthread d_thread;
 };

@@ -2,6 +2,10 @@
 #include "ring/settings.h"
 #include "ring/udp_socket.h"
 
+#include <gnuradio/qec/ring/detail/channel_port.h>
+
+#include <algorithm>
+
 namespace gr::qec::ring {
 namespace {
 
@@ -9,7 +13,8 @@ class udp_connection final : public connection {
 public:
     explicit udp_connection(settings& endpoint)
         : d_shape(endpoint.shape(default_udp_slots, most_datagram_bytes)),
-          d_socket(d_shape.num_slots, d_shape.slot_bytes), d_reply(d_shape.buffer_bytes()) {
+          d_socket(detail::most_channels * d_shape.num_slots, d_shape.slot_bytes),
+          d_reply(d_shape.buffer_bytes()) {
         const uint64_t port = endpoint.number("port", 0, 1, UINT16_MAX);
         if (port == 0)
             throw std::invalid_argument("a UDP endpoint needs its port=P");
@@ -18,10 +23,11 @@ public:
 
     const detail::geometry& shape() const override { return d_shape; }
 
-    /// Few enough that several clients fit the buffer that the system gives any socket.
+    /// A client's share of a buffer like the server's.
     uint32_t window() const override {
         constexpr uint32_t most_in_flight = 8;
-        return std::min(d_shape.num_slots, most_in_flight);
+        return std::clamp(d_socket.capacity() / detail::most_channels, 1U,
+                          std::min(d_shape.num_slots, most_in_flight));
     }
 
     bool try_send(std::span<const uint8_t> frame) override {

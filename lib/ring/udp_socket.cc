@@ -23,14 +23,19 @@ udp_socket::udp_socket(uint32_t num_datagrams, uint32_t datagram_bytes)
     if (get() < 0)
         refuse_for(errno, "open a UDP socket");
     // The system charges a datagram up to twice its size, and a kilobyte for its records.
-    const auto wanted = static_cast<int>(
-        std::min<uint64_t>(uint64_t{num_datagrams} * (2 * datagram_bytes + 1024), 1 << 29));
-    for (const int buffer : {SO_RCVBUF, SO_SNDBUF}) {
+    const uint32_t charge = 2 * datagram_bytes + 1024;
+    const auto wanted =
+        static_cast<int>(std::min<uint64_t>(uint64_t{num_datagrams} * charge, 1 << 29));
+    const auto size_of = [&](int buffer) {
         int bytes = 0;
         socklen_t size = sizeof(bytes);
-        if (getsockopt(get(), SOL_SOCKET, buffer, &bytes, &size) == 0 && bytes < wanted)
-            setsockopt(get(), SOL_SOCKET, buffer, &wanted, size);
-    }
+        getsockopt(get(), SOL_SOCKET, buffer, &bytes, &size);
+        return bytes;
+    };
+    for (const int buffer : {SO_RCVBUF, SO_SNDBUF})
+        if (size_of(buffer) < wanted)
+            setsockopt(get(), SOL_SOCKET, buffer, &wanted, sizeof(wanted));
+    d_capacity = size_of(SO_RCVBUF) / charge;
 }
 
 uint16_t udp_socket::bind(const std::string& address, uint16_t port) {

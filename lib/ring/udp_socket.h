@@ -23,6 +23,8 @@ public:
     uint16_t bind(const std::string& address, uint16_t port);
     void connect(const std::string& address, uint16_t port);
 
+    /// How many of those datagrams it does hold.
+    uint32_t capacity() const { return d_capacity; }
     int get() const { return d_socket.get(); }
     void await_input(std::chrono::nanoseconds time) const;
     /// Datagrams that came while its buffer was full.
@@ -30,6 +32,7 @@ public:
 
 private:
     descriptor d_socket;
+    uint32_t d_capacity;
 };
 
 } // namespace gr::qec::ring

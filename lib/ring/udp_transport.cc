@@ -34,16 +34,25 @@ public:
         return line;
     }
 
-    std::unique_ptr<connection> open_connection() override { return dial(endpoint()); }
+    std::unique_ptr<connection> open_connection() override {
+        if (++d_num_clients > detail::most_channels)
+            throw std::invalid_argument(
+                fmt::format("a ring takes {} clients of its own flowgraph", detail::most_channels));
+        return dial(endpoint());
+    }
 
     void add_losses_to(counters& sum) const override {
         sum.overruns += d_socket.num_dropped();
         sum.unsent_replies += d_num_unsent;
     }
 
-    void close_intake() override { d_is_open = false; }
+    void close_intake() override { d_intake = intake::closing; }
+    bool is_drained() const override { return d_intake == intake::closed && relay::is_drained(); }
 
 private:
+    /// While it is closing, it takes what waits in the socket.
+    enum class intake { open, closing, closed };
+
     struct sender {
         sockaddr_in address;
         /// The address that it dialled, in the form in which the system gives and takes it.
@@ -60,14 +69,23 @@ private:
                 .msg_controllen = control_bytes};
     }
 
-    uint32_t receive(uint32_t slot, uint8_t* frame) override {
-        if (!d_is_open.load(std::memory_order_relaxed))
-            return detail::no_frame;
+    detail::arrival receive(uint32_t slot, uint8_t* frame) override {
+        const intake state = d_intake;
+        if (state == intake::closed)
+            return {};
+        sender& from = d_senders[slot];
         iovec contents{frame, shape().slot_bytes};
-        msghdr datagram = envelope(d_senders[slot], contents, sizeof(sender::dialled));
+        msghdr datagram = envelope(from, contents, sizeof(sender::dialled));
         const ssize_t length = recvmsg(d_socket.get(), &datagram, MSG_TRUNC);
-        d_senders[slot].dialled_bytes = datagram.msg_controllen;
-        return length < 0 ? detail::no_frame : static_cast<uint32_t>(length);
+        if (length < 0) {
+            if (state == intake::closing)
+                d_intake = intake::closed;
+            return {};
+        }
+        from.dialled_bytes = datagram.msg_controllen;
+        const uint32_t source =
+            ntohl(from.address.sin_addr.s_addr) * 97 + ntohs(from.address.sin_port);
+        return {static_cast<uint32_t>(length), source % num_sources};
     }
 
     /// Always a whole slot, as CUDA-Q's clients are used to.
@@ -85,13 +103,16 @@ private:
         return true;
     }
 
-    void await_frame(std::chrono::nanoseconds time) override { d_socket.await_input(time); }
+    void await_frame(std::chrono::nanoseconds time) override {
+        d_intake == intake::closed ? std::this_thread::sleep_for(time) : d_socket.await_input(time);
+    }
 
     const std::string d_address;
     udp_socket d_socket;
     const uint16_t d_port;
     std::vector<sender> d_senders;
-    std::atomic<bool> d_is_open{true};
+    std::atomic<intake> d_intake{intake::open};
+    uint32_t d_num_clients = 0;
     std::atomic<uint64_t> d_num_unsent{0};
 };
 

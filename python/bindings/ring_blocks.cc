@@ -23,7 +23,7 @@ using core_choice = std::optional<unsigned>;
 void answer_with(const py::object& returned, ring::call& request) {
     if (returned.is_none())
         return;
-    if (PyIndex_Check(returned.ptr()) != 0 && !py::isinstance<py::array>(returned)) {
+    if (py::isinstance<py::int_>(returned) && !py::isinstance<py::bool_>(returned)) {
         request.status = returned.cast<int32_t>();
         return;
     }

@@ -1,4 +1,5 @@
 import math
+import os
 import subprocess
 import sys
 import threading
@@ -78,9 +79,9 @@ def test_items_may_name_their_functions_and_statuses_may_flow_on():
     names = ["sum", "none", "nobody's", "seven"]
     items = np.array([[qec.function_id(name), 0x0302] for name in names], np.uint32).view(np.uint8)
     handlers = [
-        qec.ring_handler("sum", lambda args: np.array([sum(args)], np.uint8)),
+        qec.ring_handler("sum", lambda args: np.uint8(sum(args))),
         qec.ring_handler("none", lambda args: bytearray(1)),
-        qec.ring_handler("seven", lambda args: np.int32(-7)),
+        qec.ring_handler("seven", lambda args: -7),
     ]
     transport, client, statuses = (
         qec.ring_transport(),
@@ -120,7 +121,7 @@ def test_a_script_may_exit_while_its_handler_runs():
     script = """
 import time
 from gnuradio import blocks, gr, qec
-ring, loop, tb = qec.ring_transport(), qec.host_dispatcher(), gr.top_block()
+ring, loop, tb = qec.ring_transport("shm"), qec.host_dispatcher(), gr.top_block()
 client = qec.ring_client("f", 1, 0)
 tb.connect(blocks.null_source(1), client, blocks.null_sink(4))
 tb.msg_connect(client, "ring", ring, "ring")
@@ -129,23 +130,28 @@ tb.msg_connect(loop, "calls", qec.ring_handler("f", lambda _: time.sleep(0.001))
 tb.start()
 while ring.counters().calls < 5:
     time.sleep(0.01)
+print(ring.endpoint())
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
     assert done.returncode == 0, done.stderr
+    assert not os.path.exists(b"/dev/shm/gr-qec-" + done.stdout.split(b"name=")[1].strip())
 
 
-def test_a_slow_call_holds_up_only_its_own_key_on_another_dispatcher(device):
-    gate, transport = threading.Event(), qec.ring_transport("shm")
+@pytest.mark.parametrize("provider", ["shm", "udp"])
+def test_a_slow_call_holds_up_only_its_own_key_and_client(device, provider):
+    gate, transport = threading.Event(), qec.ring_transport(provider)
     on_device = qec.device_dispatcher(device=device)
     slow = qec.ring_handler("slow", lambda _: 0 if gate.wait() else 1)
     with serving(transport, on_host(slow) | {on_device: [qec.echo_handler()]}):
-        client = Client(transport.endpoint())
-        for number, (function, routed) in enumerate([("slow", 1), ("echo", 2), ("echo", 1)]):
-            client.send(frame(function, key(routed), number))
+        client, other = Client(transport.endpoint()), Client(transport.endpoint())
         try:
-            eventually(lambda: on_device.counters().calls > 0)
+            client.send(frame("slow", key(1), 0))
+            client.send(frame("echo", key(2), 1))
+            eventually(lambda: on_device.counters().calls == 1)
+            assert other.call("echo", key(3)).result == key(3)
+            client.send(frame("echo", key(1), 2))
             assert not gate.wait(0.1)
-            assert on_device.counters().calls == 1
+            assert on_device.counters().calls == 2
         finally:
             gate.set()
         assert [client.receive().request_id for _ in range(3)] == [0, 1, 2]
@@ -222,6 +228,44 @@ def test_a_ring_serves_again_after_rewiring():
         flowgraph.msg_connect(dispatcher, "calls", qec.echo_handler("new"), "calls")
         flowgraph.unlock()
         assert Client(transport.endpoint()).call("new").status == 0
+
+
+def test_blocks_forget_the_edges_of_an_earlier_flowgraph():
+    transport, dispatcher = qec.ring_transport(), qec.host_dispatcher()
+    client, handlers = qec.ring_client("f", 1, 1), []
+    for number in range(2):
+        handlers.append(qec.ring_handler("f", lambda _, number=number: bytes([number])))
+        results = feed(flowgraph := gr.top_block(), rows(1, 1), client, transport)
+        qec.run(wire(flowgraph, transport, {dispatcher: handlers[-1:]}))
+        assert results().tolist() == [[number]]
+    feed(flowgraph := gr.top_block(), rows(1, 1), client)
+    with pytest.raises(ValueError, match="needs one ring"):
+        qec.run(flowgraph)
+
+
+def test_a_client_may_dial_a_ring_of_its_own_flowgraph_in_every_run():
+    name = f"own-{os.getpid()}"
+    client = qec.ring_client("echo", 1, 1, endpoint=f"transport=shm name={name}")
+    transport, flowgraph = qec.ring_transport("shm", arguments=[f"--name={name}"]), gr.top_block()
+    flowgraph.connect(blocks.null_source(1), client)
+    wire(flowgraph, transport, on_host(qec.echo_handler()))
+    for _ in range(2):
+        with serving(transport, {}, flowgraph):
+            eventually(lambda: transport.counters().calls > 0)
+
+
+@pytest.mark.parametrize("provider", ["local", "udp"])
+def test_sixteen_clients_lose_nothing_and_one_more_is_refused(provider):
+    transport = qec.ring_transport(provider)
+    flowgraph = wire(gr.top_block(), transport, on_host(qec.echo_handler()))
+    results = [
+        feed(flowgraph, rows(50, 9), qec.ring_client("echo", 9, 9), transport) for _ in range(16)
+    ]
+    qec.run(flowgraph)
+    assert all(np.array_equal(each(), rows(50, 9)) for each in results)
+    feed(flowgraph, rows(1, 9), qec.ring_client("echo", 9, 9), transport)
+    with pytest.raises(ValueError, match="takes 16 clients"):
+        qec.run(flowgraph)
 
 
 def edges_of(case):
