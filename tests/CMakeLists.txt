@@ -57,7 +57,7 @@ add_test_program(qec_tsan_tests ${threaded_tests} ${sources}
                  "$<FILTER:${stream_objects},INCLUDE,\\.cu\\.o>"
                  "$<FILTER:$<TARGET_OBJECTS:qec_rings>,INCLUDE,\\.cu\\.o>")
 target_compile_options(qec_tsan_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=thread -g1>)
-# A folder at a time, which is three times as quick.
+# A folder at a time, so that GNU Radio's headers are read less often.
 set_target_properties(qec_tsan_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source ${threaded_tests} ${sources})
     if(source MATCHES "(lib/)?[a-z]+/[^/]+\\.cc$")

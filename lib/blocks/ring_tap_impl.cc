@@ -7,8 +7,6 @@
 namespace gr::qec {
 namespace {
 
-static_assert(sizeof(served_call) == sizeof(ring::detail::log_entry));
-
 std::vector<int> tap_outputs(const ring_tap_options& options) {
     std::vector<int> sizes{sizeof(served_call)};
     for (const size_t bytes : {options.arg_bytes, options.result_bytes}) {

@@ -8,16 +8,32 @@
 
 #include <algorithm>
 #include <system_error>
+#include <thread>
 
 namespace gr::qec::gpu {
+namespace {
 
-std::vector<unsigned> allowed_cores() {
+std::optional<cpu_set_t> affinity() {
     cpu_set_t allowed;
     if (sched_getaffinity(getpid(), sizeof(allowed), &allowed) != 0)
+        return std::nullopt;
+    return allowed;
+}
+
+} // namespace
+
+size_t num_cores() {
+    const std::optional<cpu_set_t> allowed = affinity();
+    return allowed ? CPU_COUNT(&*allowed) : std::max(1U, std::thread::hardware_concurrency());
+}
+
+std::vector<unsigned> allowed_cores() {
+    const std::optional<cpu_set_t> allowed = affinity();
+    if (!allowed)
         throw std::system_error(errno, std::generic_category(), "cannot list the cores");
     std::vector<unsigned> cores;
     for (unsigned core = 0; core < CPU_SETSIZE; ++core)
-        if (CPU_ISSET(core, &allowed))
+        if (CPU_ISSET(core, &*allowed))
             cores.push_back(core);
     return cores;
 }

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <gnuradio/qec/api.h>
-
+#include <cstddef>
 #include <optional>
 #include <vector>
 
 namespace gr::qec::gpu {
 
 /// Those that this process may run on.
-QEC_API std::vector<unsigned> allowed_cores();
+std::vector<unsigned> allowed_cores();
+size_t num_cores();
 
 /// Returns its argument. Throws std::invalid_argument for a core that is not allowed.
 std::optional<unsigned> checked_core(std::optional<unsigned> core);

@@ -1,16 +1,16 @@
 #include "gpu/graph.h"
 
 #include "gpu/portable.h"
+#include "gpu/task_queue.h"
 
-#include <cstring>
 #include <stdexcept>
 
 namespace gr::qec::gpu {
 namespace {
 
-class host_graph final : public graph, public queue {
+class host_graph final : public graph, public task_queue {
 public:
-    using queue::queue;
+    using task_queue::task_queue;
 
     void launch(queue& on) override { on.run(d_run_all); }
     void* handle() override { return &d_run_all; }
@@ -19,12 +19,6 @@ private:
     event_ptr record() override { throw std::logic_error("a graph cannot record an event"); }
     void wait(const event_ptr& /*before*/) override {
         throw std::logic_error("a graph cannot wait for an event");
-    }
-    void copy(void* to, const void* from, size_t bytes) override {
-        run([=] { std::memcpy(to, from, bytes); });
-    }
-    void fill(void* to, uint8_t value, size_t bytes) override {
-        run([=] { std::memset(to, value, bytes); });
     }
     void run(std::function<void()> task) override { d_tasks.push_back(std::move(task)); }
 

@@ -3,13 +3,13 @@
 #include "gpu/device.h"
 #include "gpu/host_memory.h"
 #include "gpu/parallel.h"
+#include "gpu/task_queue.h"
 
 #include <fmt/format.h>
 
 #include <unistd.h>
 
 #include <condition_variable>
-#include <cstring>
 #include <deque>
 #include <mutex>
 #include <thread>
@@ -44,9 +44,9 @@ private:
 
 /// After a task has thrown, the queue skips its work and its events carry the error, as a CUDA
 /// stream does after a fault.
-class host_queue final : public queue {
+class host_queue final : public task_queue {
 public:
-    using queue::queue;
+    using task_queue::task_queue;
 
     ~host_queue() override {
         push({});
@@ -62,15 +62,6 @@ public:
     void wait(const event_ptr& before) override {
         if (!before->seen_finished())
             run([before] { before->wait(); });
-    }
-
-    void copy(void* to, const void* from, size_t bytes) override {
-        if (bytes > 0)
-            run([=] { std::memcpy(to, from, bytes); });
-    }
-
-    void fill(void* to, uint8_t value, size_t bytes) override {
-        run([=] { std::memset(to, value, bytes); });
     }
 
     void run(std::function<void()> task) override {

@@ -1,12 +1,11 @@
 #pragma once
 
+#include "gpu/cores.h"
+
 #include <cstddef>
 #include <functional>
 
 namespace gr::qec::gpu {
-
-/// The cores that this process may run on.
-size_t num_cores();
 
 /// Calls `body(thread, index)` for every index below `count`, on at most `max_threads` threads.
 /// Threads draw `grain` indices at a time, so slow ones even out.

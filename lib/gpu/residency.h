@@ -15,7 +15,6 @@ class residency {
 public:
     static residency& of(const device& owner);
 
-    size_t most_kernels() const { return d_most_kernels; }
     /// Those that resident kernels never take.
     int num_other_processors() const { return d_num_other_processors; }
 

@@ -47,7 +47,7 @@ private:
 class journal_reader {
 public:
     struct record {
-        detail::log_entry entry;
+        served_call entry;
         /// As much as was kept. Valid until the next read.
         std::span<const uint8_t> args;
         std::span<const uint8_t> result;

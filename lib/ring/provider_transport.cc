@@ -191,10 +191,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<transport> open_by_table(const std::string& provider, const arguments& given) {
-    return std::make_unique<provider_transport>(provider, given);
-}
-
 std::unique_ptr<transport> open_transport(const std::string& provider, const arguments& given) {
     if (provider == "local")
         return open_local(given);
@@ -202,7 +198,7 @@ std::unique_ptr<transport> open_transport(const std::string& provider, const arg
     const auto open_ours =
         reinterpret_cast<opener>(dlsym(load_provider(provider), bridge::own_entry_point));
     if (open_ours == nullptr)
-        return open_by_table(provider, given);
+        return std::make_unique<provider_transport>(provider, given);
     std::unique_ptr<transport> opened;
     open_ours(given, opened);
     return opened;

@@ -67,10 +67,6 @@ public:
 /// or refuses the arguments.
 std::unique_ptr<transport> open_transport(const std::string& provider, const arguments& given);
 
-/// Reaches a provider through CUDA-Q's table alone, even if it is one of ours.
-QEC_API std::unique_ptr<transport> open_by_table(const std::string& provider,
-                                                 const arguments& given);
-
 QEC_API std::unique_ptr<transport> open_udp(const arguments& given);
 QEC_API std::unique_ptr<transport> open_shm(const arguments& given);
 std::unique_ptr<transport> open_local(const arguments& given);

@@ -383,22 +383,25 @@ unsigned cuda_buffer::most_unread() const {
     return most;
 }
 
-/// GNU Radio would end it only when the ring is full, which a slow source takes hours to do.
-bool cuda_buffer::writer_should_end() {
-    const block_sptr writer = link();
-    // A block may raise this as it runs, as one of tagged streams does.
+/// A block may raise its least call as it runs, as one of tagged streams does. Fails the flowgraph
+/// and returns false if the ring is too small for that.
+bool cuda_buffer::fit_calls_to(const block_sptr& writer) {
     const int least = least_call_of(*writer);
     d_most_per_call = std::max(least, static_cast<int>(d_edge->capacity() / calls_per_ring));
-    if (least > d_edge->capacity() / 2) {
-        const std::runtime_error error(
-            fmt::format("{} needs room for twice {} items, but its ring holds {}: raise ring_bytes",
-                        writer->alias(), least, d_edge->capacity()));
-        d_graph->fail(writer, std::make_exception_ptr(error));
-        d_bufsize = INT_MAX; // or the scheduler would throw, and hang
+    if (least <= d_edge->capacity() / 2)
         return true;
-    }
-    return (d_graph->has_failed() && d_graph->should_end(writer.get())) ||
-           (d_done && !has_readers_left(*writer));
+    const std::runtime_error error(
+        fmt::format("{} needs room for twice {} items, but its ring holds {}: raise ring_bytes",
+                    writer->alias(), least, d_edge->capacity()));
+    d_graph->fail(writer, std::make_exception_ptr(error));
+    d_bufsize = INT_MAX; // or the scheduler would throw, and hang
+    return false;
+}
+
+/// GNU Radio would end it only when the ring is full, which a slow source takes hours to do.
+bool cuda_buffer::should_end(const gr::block& writer) const {
+    return (d_graph->has_failed() && d_graph->should_end(&writer)) ||
+           (d_done && !has_readers_left(writer));
 }
 
 int cuda_buffer::space_available() {
@@ -410,7 +413,7 @@ int cuda_buffer::space_available() {
         }
         return 0;
     }
-    if (writer_should_end()) {
+    if (const block_sptr writer = link(); !fit_calls_to(writer) || should_end(*writer)) {
         d_done = true;
         return 0;
     }
@@ -539,16 +542,19 @@ std::set<block_sptr> connected_blocks(const block_sptr& block) {
     return seen;
 }
 
-bool is_member(gr::top_block& flowgraph, const gr::block& block) {
+std::function<bool(gr::block&)> membership_of(gr::top_block& flowgraph) {
     // A line for each edge: "alias:port->alias:port".
     const std::string edges =
         fmt::format("\n{}\n{}", flowgraph.edge_list(), flowgraph.msg_edge_list());
     // stop() empties those lists. The drawing costs more: it has a line for each block, "id [...]".
     if (edges == "\n\n")
-        return dot_graph(flowgraph.to_top_block()).find(fmt::format("\n{} [", block.unique_id())) !=
-               std::string::npos;
-    return edges.find(fmt::format("\n{}:", block.alias())) != std::string::npos ||
-           edges.find(fmt::format("->{}:", block.alias())) != std::string::npos;
+        return [drawing = dot_graph(flowgraph.to_top_block())](gr::block& block) {
+            return drawing.find(fmt::format("\n{} [", block.unique_id())) != std::string::npos;
+        };
+    return [edges](gr::block& block) {
+        return edges.find(fmt::format("\n{}:", block.alias())) != std::string::npos ||
+               edges.find(fmt::format("->{}:", block.alias())) != std::string::npos;
+    };
 }
 
 } // namespace gr::qec::stream

@@ -60,7 +60,8 @@ private:
     void make_edge();
     int64_t position_of(unsigned index) const;
     unsigned most_unread() const;
-    bool writer_should_end();
+    bool fit_calls_to(const block_sptr& writer);
+    bool should_end(const gr::block& writer) const;
     unsigned landing_soon(unsigned num_available);
     template <class Action>
     void guarded(Action action);
@@ -112,6 +113,7 @@ bool has_items_left(gr::block& block, int port, const std::function<bool()>& sto
 /// The blocks that streams connect to this one, and itself.
 std::set<block_sptr> connected_blocks(const block_sptr& block);
 
-bool is_member(gr::top_block& flowgraph, const gr::block& block);
+/// Tells whether a block is in the flowgraph, as that is now.
+std::function<bool(gr::block&)> membership_of(gr::top_block& flowgraph);
 
 } // namespace gr::qec::stream

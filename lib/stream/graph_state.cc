@@ -39,7 +39,7 @@ struct failure {
     }
 
     bool belongs_to(gr::top_block& flowgraph) const {
-        return has_witness([&](gr::block& block) { return is_member(flowgraph, block); });
+        return has_witness(membership_of(flowgraph));
     }
 };
 
@@ -105,13 +105,15 @@ std::shared_ptr<graph_state> graph_state::forming() {
 void graph_state::fail(const block_sptr& culprit, const std::exception_ptr& error, bool drains) {
     if (!drains)
         abandon();
+    if (d_has_failed)
+        return;
     const std::set<block_sptr> connected = connected_blocks(culprit);
     {
         const std::lock_guard lock(d_mutex);
         if (d_has_failed)
             return;
-        for (const block_sptr& block : connected)
-            if (drains)
+        if (drains)
+            for (const block_sptr& block : connected)
                 d_draining.insert(block.get());
         d_has_failed = true;
     }

@@ -109,7 +109,7 @@ struct kernel_body {
         Step& step = *static_cast<Step*>(given.object);
         mailbox box(given.table, given.index);
         while (!block.sync(block.rank == 0 && now.is_over)) {
-            if constexpr (team_size_of < Step >> 0)
+            if constexpr (team_size_of<Step> != 0)
                 now.after_poll(step(box, block));
             else
                 now.after_poll(step(box));

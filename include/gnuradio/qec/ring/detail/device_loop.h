@@ -50,7 +50,7 @@ private:
 
     template <bool Together, class Function>
     QEC_HOST_DEVICE static bool invoke_one([[maybe_unused]] loop_state& state) {
-        constexpr bool is_its_turn = Together == (team_size_of < Function >> 0);
+        constexpr bool is_its_turn = Together == (team_size_of<Function> != 0);
         if constexpr (is_its_turn && Together)
             (*static_cast<Function*>(state.to.object))(state.request, whole_block());
         else if constexpr (is_its_turn)

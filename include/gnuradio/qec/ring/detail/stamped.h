@@ -31,8 +31,13 @@ QEC_HOST_DEVICE inline uint64_t glimpse(const uint64_t* slot) {
     return peek(slot[warp::rank()]);
 }
 
+/// One more than the word's lap, or 0 if it was never written.
+QEC_HOST_DEVICE inline uint32_t lap_mark_of(uint64_t word) {
+    return static_cast<uint32_t>(word >> (32 + length_bits));
+}
+
 QEC_HOST_DEVICE inline bool is_of_lap(uint64_t glimpsed, uint32_t lap) {
-    return warp::from_leader(static_cast<uint32_t>(glimpsed >> (32 + length_bits))) == lap + 1;
+    return warp::from_leader(lap_mark_of(glimpsed)) == lap + 1;
 }
 
 /// After is_of_lap(): copies the frame and returns its length, or no_frame if a part is yet to

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <gnuradio/qec/ring/detail/position.h>
+#include <gnuradio/qec/ring/served_call.h>
 
 // What a dispatcher shows the host. It only ever writes here, after the reply has left.
 
@@ -40,15 +41,6 @@ struct tally {
     uint64_t bins[num_bins];
 };
 
-struct log_entry {
-    uint32_t function_id;
-    uint32_t request_id;
-    int32_t status;
-    uint32_t num_arg_bytes;
-    uint32_t num_result_bytes;
-    uint32_t nanoseconds;
-};
-
 /// The latest calls, for taps. The writer waits for no reader: each word has four bytes of a record
 /// and the record's number plus one, by which a reader sees that it was overtaken.
 struct log_view {
@@ -58,7 +50,7 @@ struct log_view {
     uint32_t arg_words;
     uint32_t result_words;
 
-    static constexpr uint32_t entry_words = sizeof(log_entry) / 4;
+    static constexpr uint32_t entry_words = sizeof(served_call) / 4;
 
     QEC_HOST_DEVICE uint32_t record_words() const { return entry_words + arg_words + result_words; }
     QEC_HOST_DEVICE uint64_t* record(uint64_t number) const {
