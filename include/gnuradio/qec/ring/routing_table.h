@@ -37,7 +37,7 @@ struct named_kernel {
     uint32_t message_bytes = 64;
 };
 
-/// From a kernel's control block. While it runs, the counts are up to a millisecond old.
+/// From a kernel's control block. While it runs, the counts are a few milliseconds old.
 struct kernel_report {
     gpu::kernel_state state;
     uint64_t num_received;

@@ -41,7 +41,8 @@ struct shift {
     /// True now and then, when it has looked for a stop request: the time for other chores that
     /// cost a trip over the bus.
     QEC_HOST_DEVICE bool glance() {
-        constexpr uint64_t period = 500'000;
+        // Seldom enough that the calls which a glance delays stay far below one in a hundred.
+        constexpr uint64_t period = 2'000'000;
         const uint64_t now = nanoseconds();
         if (now < next_glance)
             return false;

@@ -17,7 +17,7 @@ constexpr uint32_t length_bits = 20;
 constexpr uint32_t longest = (1U << length_bits) - 1;
 /// Short frames leave the head's last words alone. They are rewritten this often, so that an old
 /// stamp never comes round again.
-constexpr uint32_t laps_per_refresh = 64;
+constexpr uint32_t laps_per_refresh = num_laps / 4;
 
 QEC_HOST_DEVICE constexpr uint32_t words_per_slot(uint32_t slot_bytes) {
     return head_words + (slot_bytes - 1) / head_bytes * (head_bytes / 8);
