@@ -4,6 +4,7 @@
 add_library(qec_streaming OBJECT
     gpu/awake.cc
     gpu/cores.cc
+    gpu/crew.cc
     gpu/device.cc
     gpu/graph.cc
     gpu/host_device.cc
@@ -51,6 +52,7 @@ add_library(qec_rings OBJECT
     ring/relay.cc
     ring/routing_table.cc
     ring/settings.cc
+    ring/stand_in.cc
     ring/table_layout.cc
     ring/udp_connection.cc
     ring/udp_socket.cc
@@ -78,13 +80,16 @@ add_library(qec_decoding OBJECT
     decode/decoder.cc
     decode/parameter_set.cc
     decode/shot_frame.cc
+    decode/lut/lut.cc
     decode/pymatching/matching_graph.cc
     decode/pymatching/pymatching.cc
     decode/relay_bp/bank_order.cc
     decode/relay_bp/packed_layout.cc
     decode/relay_bp/packed_plan.cc
     decode/relay_bp/plain_plan.cc
+    decode/relay_bp/planning.cc
     decode/relay_bp/problem.cc
+    decode/relay_bp/qldpc_keys.cc
     decode/relay_bp/relay_bp.cc
     decode/bare_run.cc)
 
@@ -102,6 +107,7 @@ if(QEC_WITH_CUDA)
         trials/soak_kernels.cu)
     target_sources(qec_decoding PRIVATE
         model/error_sampler.cu
+        decode/lut/look_up.cu
         decode/relay_bp/packed_kernel.cu
         decode/relay_bp/plain_kernel.cu)
     target_sources(qec_rings PRIVATE ring/echo.cu trials/ring_kernels.cu)

@@ -68,8 +68,10 @@ private:
 
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
-        d_workers[queue_index()]->enqueue(
-            queue(), {.num_shots = static_cast<size_t>(num_items),
+        decode::worker& worker = *d_workers[queue_index()];
+        const size_t num_shots = std::min<size_t>(num_items, worker.most_shots());
+        worker.enqueue(
+            queue(), {.num_shots = num_shots,
                       .detectors = static_cast<const uint8_t*>(inputs[0]),
                       .observables = optional_output(outputs, d_ports.observables),
                       .status = optional_output(outputs, d_ports.status),
@@ -77,7 +79,7 @@ private:
                       .iterations =
                           reinterpret_cast<uint32_t*>(optional_output(outputs, d_ports.iterations)),
                       .stop = d_stop});
-        return num_items;
+        return static_cast<int>(num_shots);
     }
 
     std::optional<file_identity> d_origin;

@@ -34,7 +34,7 @@ public:
         ring::dispatcher_plan made{alias(), std::is_same_v<Interface, host_dispatcher>, &d_device,
                                    d_core};
         for (const auto& handler : roles_after<handler_role>(*this, calls_port, "a handler"))
-            made.functions.push_back(handler->plan());
+            std::ranges::move(handler->plans(made.is_host), std::back_inserter(made.functions));
         return made;
     }
 

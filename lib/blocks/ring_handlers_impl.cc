@@ -19,7 +19,9 @@ public:
         message_port_register_in(pmt::mp(calls_port));
     }
 
-    ring::function_plan plan() const override { return d_plan; }
+    std::vector<ring::function_plan> plans(bool /*is_host_dispatcher*/) override {
+        return {d_plan};
+    }
 
 private:
     const ring::function_plan d_plan;

@@ -9,9 +9,9 @@ class ring_transport_impl final : public ring_transport, public lane_block, publ
 public:
     using opener = std::function<std::unique_ptr<ring::transport>()>;
 
-    ring_transport_impl(opener open, std::optional<unsigned> core)
+    ring_transport_impl(opener open, const ring_transport_options& options)
         : gr::block("ring_transport", no_ports(), no_ports()), d_open(std::move(open)),
-          d_core(gpu::checked_core(core)) {
+          d_core(gpu::checked_core(options.core)), d_outlives_faults(options.outlives_faults) {
         message_port_register_in(pmt::mp(ring_port));
         message_port_register_out(pmt::mp(ring_port));
         open_wire();
@@ -96,6 +96,8 @@ private:
         std::vector<ring::dispatcher_plan> plans;
         std::vector<std::shared_ptr<tap_role>> taps;
         ring::lane::options how{.core = d_core, .on_error = failing()};
+        if (d_outlives_faults)
+            how.on_fault = keeping_errors();
         for (const basic_block_sptr& each : blocks_after(*this, ring_port)) {
             if (const auto dispatcher = std::dynamic_pointer_cast<dispatcher_role>(each)) {
                 plans.push_back(dispatchers.emplace_back(dispatcher)->plan());
@@ -135,6 +137,7 @@ private:
 
     const opener d_open;
     const std::optional<unsigned> d_core;
+    const bool d_outlives_faults;
 
     std::mutex d_run_mutex;
     std::shared_ptr<ring::transport> d_wire;
@@ -150,8 +153,8 @@ private:
 } // namespace
 
 ring_transport::sptr make_ring_transport(std::function<std::unique_ptr<ring::transport>()> open,
-                                         std::optional<unsigned> core) {
-    return gnuradio::make_block_sptr<ring_transport_impl>(std::move(open), core);
+                                         const ring_transport_options& options) {
+    return gnuradio::make_block_sptr<ring_transport_impl>(std::move(open), options);
 }
 
 ring_transport::sptr ring_transport::make(const std::string& provider,
@@ -160,7 +163,7 @@ ring_transport::sptr ring_transport::make(const std::string& provider,
         [provider, arguments = options.arguments] {
             return ring::open_transport(provider, arguments);
         },
-        options.core);
+        options);
 }
 
 } // namespace gr::qec

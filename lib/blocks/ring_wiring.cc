@@ -14,6 +14,13 @@ void lane_block::acquire() {
     graph().end_on_failure(*this);
 }
 
+gpu::error_handler lane_block::keeping_errors() {
+    return [block = weak_from_this()](const std::exception_ptr& error) {
+        if (const basic_block_sptr self = block.lock())
+            stream::graph_state::keep(cast_to_block_sptr(self), error);
+    };
+}
+
 void forget_edges(gr::block& block) {
     for (const pmt::pmt_t& port : {pmt::mp(ring_port), pmt::mp(calls_port)})
         for (pmt::pmt_t left; pmt::is_pair(left = block.message_subscribers(port));)

@@ -17,6 +17,8 @@ constexpr const char* calls_port = "calls";
 class lane_block : public stream::cpu_block {
 protected:
     void acquire() override;
+    /// For errors that the flowgraph outlives.
+    gpu::error_handler keeping_errors();
 
 private:
     int work(int, gr_vector_const_void_star&, gr_vector_void_star&) final { return WORK_DONE; }
@@ -25,7 +27,8 @@ private:
 class handler_role {
 public:
     virtual ~handler_role() = default;
-    virtual ring::function_plan plan() const = 0;
+    /// What it serves on a dispatcher of that kind.
+    virtual std::vector<ring::function_plan> plans(bool is_host_dispatcher) = 0;
 };
 
 class dispatcher_role {
@@ -76,6 +79,6 @@ std::vector<std::shared_ptr<Role>> roles_after(gr::block& block, const char* por
 
 /// A ring_transport over whatever `open` gives.
 ring_transport::sptr make_ring_transport(std::function<std::unique_ptr<ring::transport>()> open,
-                                         std::optional<unsigned> core);
+                                         const ring_transport_options& options);
 
 } // namespace gr::qec

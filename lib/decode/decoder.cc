@@ -1,12 +1,12 @@
 #include "decode/decoder.h"
 
+#include "decode/lut/lut.h"
 #include "decode/pymatching/pymatching.h"
 #include "decode/relay_bp/relay_bp.h"
 
 #include <fmt/format.h>
 
 namespace gr::qec::decode {
-namespace {
 
 const factory& choose(const std::string& name, const model& model) {
     std::string names = "auto";
@@ -18,10 +18,9 @@ const factory& choose(const std::string& name, const model& model) {
     throw std::invalid_argument(fmt::format("unknown decoder '{}': use one of {}", name, names));
 }
 
-} // namespace
-
 const std::vector<factory>& factories() {
-    static const std::vector<factory> all{pymatching_factory(), relay_bp_factory()};
+    static const std::vector<factory> all{pymatching_factory(), relay_bp_factory(), qldpc_factory(),
+                                          single_error_lut_factory(), multi_error_lut_factory()};
     return all;
 }
 

@@ -2,10 +2,12 @@
 
 #include "decode/batch.h"
 #include "decode/parameter_set.h"
+#include "gpu/tables.h"
 
 #include <gnuradio/qec/api.h>
 #include <gnuradio/qec/model/model.h>
 
+#include <any>
 #include <memory>
 
 namespace gr::qec::decode {
@@ -17,6 +19,9 @@ public:
 
     /// Neither waits nor allocates device memory.
     virtual void enqueue(gpu::queue& queue, const batch& shots) = 0;
+
+    /// A bound on its next batch, from what its last ones cost.
+    virtual size_t most_shots() const { return SIZE_MAX; }
 };
 
 /// A model made ready for one decoder on one device. It never changes.
@@ -25,6 +30,9 @@ public:
     virtual ~plan() = default;
 
     virtual std::unique_ptr<worker> make_worker() const = 0;
+
+    /// One of the types in cores.h, with its scratch in `memory`. Empty if the decoder has none.
+    virtual std::any make_core(gpu::tables& /*memory*/) const { return {}; }
 
     /// How it decodes, for people: "half precision in shared memory".
     std::string method;
@@ -41,6 +49,8 @@ struct factory {
     /// Otherwise it runs on the host back end, wherever the rest of the graph is.
     bool runs_on_cuda;
     bool counts_iterations;
+    /// Whether the host decodes one shot in less time than a trip to a GPU takes.
+    bool is_quick_on_host = false;
 
     /// Empty if it can decode the model, else why not and what to do.
     std::string (*refusal)(const model& model);
@@ -51,14 +61,17 @@ struct factory {
 /// In the order in which "auto" tries them.
 QEC_API const std::vector<factory>& factories();
 
+/// The decoder of that name; "auto" is the first that takes the model.
+const factory& choose(const std::string& name, const model& model);
+
 struct prepared {
     const factory* kind;
     gpu::device* device;
     std::shared_ptr<const decode::plan> plan;
 };
 
-/// Makes a plan with the decoder of that name; "auto" is the first that takes the model. Throws
-/// std::invalid_argument for a name, a parameter or a model that it does not take.
+/// Makes a plan with the decoder of that name. Throws std::invalid_argument for a name, a parameter
+/// or a model that it does not take.
 prepared prepare(const std::string& name, const model& model, const parameter_map& parameters,
                  gpu::device& preferred);
 

@@ -89,7 +89,8 @@ std::string expectation(const parameter_spec& spec) {
 } // namespace
 
 parameter_set::parameter_set(std::string_view owner, const std::vector<parameter_spec>& specs,
-                             const parameter_map& given) {
+                             const parameter_map& given)
+    : d_owner(owner) {
     std::vector<std::string_view> names;
     for (const parameter_spec& spec : specs) {
         names.emplace_back(spec.name);
@@ -99,14 +100,19 @@ parameter_set::parameter_set(std::string_view owner, const std::vector<parameter
     for (const auto& [name, value] : given) {
         const auto spec = std::ranges::find(specs, name, &parameter_spec::name);
         if (spec == specs.end())
-            throw std::invalid_argument(fmt::format("{} has no parameter '{}'; it takes {}", owner,
-                                                    name, fmt::join(names, ", ")));
+            throw bad_parameter(
+                name, fmt::format("{} has no parameter '{}'; it takes {}", owner, name,
+                                  names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
         std::optional<parameter_value> typed = convert(value, spec->type);
         if (!typed || !is_allowed(*typed, *spec))
-            throw std::invalid_argument(fmt::format("{}: {} must be {}, not '{:.80}'", owner, name,
-                                                    expectation(*spec), to_text(value)));
+            refuse(name,
+                   fmt::format("must be {}, not '{:.80}'", expectation(*spec), to_text(value)));
         d_values[name] = std::move(*typed);
     }
+}
+
+void parameter_set::refuse(const std::string& name, std::string_view why) const {
+    throw bad_parameter(name, fmt::format("{}: {} {}", d_owner, name, why));
 }
 
 std::string to_text(const parameter_value& value) {

@@ -4,6 +4,7 @@
 
 #include <limits>
 #include <optional>
+#include <stdexcept>
 
 namespace gr::qec::decode {
 
@@ -23,10 +24,18 @@ struct parameter_spec {
     std::vector<std::string> choices;
 };
 
+/// A refusal that one parameter caused.
+struct bad_parameter : std::invalid_argument {
+    bad_parameter(std::string culprit, const std::string& message)
+        : std::invalid_argument(message), name(std::move(culprit)) {}
+
+    std::string name;
+};
+
 /// Parameters that have been checked against their declarations, with the defaults filled in.
 class parameter_set {
 public:
-    /// Throws std::invalid_argument for a name or a value that `owner` does not take.
+    /// Throws bad_parameter for a name or a value that `owner` does not take.
     parameter_set(std::string_view owner, const std::vector<parameter_spec>& specs,
                   const parameter_map& given);
 
@@ -35,8 +44,16 @@ public:
     const T& get(const std::string& name) const {
         return std::get<T>(d_values.at(name));
     }
+    template <class T>
+    std::optional<T> find(const std::string& name) const {
+        return has(name) ? std::optional(get<T>(name)) : std::nullopt;
+    }
+
+    /// The message goes on from the parameter's name: "must be ...".
+    [[noreturn]] void refuse(const std::string& name, std::string_view why) const;
 
 private:
+    std::string d_owner;
     parameter_map d_values;
 };
 

@@ -20,6 +20,8 @@ std::optional<cpu_set_t> affinity() {
     return allowed;
 }
 
+std::atomic<unsigned> claims[CPU_SETSIZE];
+
 } // namespace
 
 size_t num_cores() {
@@ -54,6 +56,10 @@ void move_to(std::optional<unsigned> core) {
     if (sched_setaffinity(0, sizeof(only), &only) != 0)
         throw std::system_error(errno, std::generic_category(),
                                 fmt::format("cannot move to core {}", *core));
+}
+
+core_claim::core_claim(std::optional<unsigned> core) : d_count(core ? claims[*core] : d_alone) {
+    ++d_count;
 }
 
 } // namespace gr::qec::gpu

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <optional>
 #include <vector>
@@ -15,5 +16,20 @@ std::optional<unsigned> checked_core(std::optional<unsigned> core);
 
 /// Keeps the calling thread on that core, if there is one.
 void move_to(std::optional<unsigned> core);
+
+/// Counts the threads that spin on a core, so that they can take turns if there are several.
+class core_claim {
+public:
+    explicit core_claim(std::optional<unsigned> core);
+    core_claim(const core_claim&) = delete;
+    core_claim& operator=(const core_claim&) = delete;
+    ~core_claim() { --d_count; }
+
+    bool is_shared() const { return d_count.load(std::memory_order_relaxed) > 1; }
+
+private:
+    std::atomic<unsigned> d_alone{0};
+    std::atomic<unsigned>& d_count;
+};
 
 } // namespace gr::qec::gpu

@@ -26,7 +26,7 @@ recording record_on(queue& on, const std::function<void(queue&)>& enqueue) {
 }
 
 /// Through the driver, since the kernel may be of another module's runtime.
-void refuse_if_it_cannot_start(cudaGraphNode_t node, const device& gpu) {
+void refuse_if_it_cannot_start(cudaGraphNode_t node, device& gpu) {
     constexpr std::string_view doing = "looking into a graph";
     cudaGraphNodeType type{};
     check(cudaGraphNodeGetType(node, &type), doing);
@@ -56,7 +56,9 @@ void refuse_if_it_cannot_start(cudaGraphNode_t node, const device& gpu) {
 class cuda_graph final : public graph {
 public:
     cuda_graph(cudaGraph_t recorded, launcher by) {
-        const auto flags = by == launcher::device ? cudaGraphInstantiateFlagDeviceLaunch : 0;
+        // Its kernels keep the priority of the queue that recorded them, and so pass bulk work.
+        const auto flags = cudaGraphInstantiateFlagUseNodePriority |
+                           (by == launcher::device ? cudaGraphInstantiateFlagDeviceLaunch : 0);
         check(cudaGraphInstantiate(&d_ready, recorded, flags), "preparing a graph");
     }
     cuda_graph(const cuda_graph&) = delete;

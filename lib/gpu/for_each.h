@@ -13,6 +13,19 @@ namespace gr::qec::gpu {
 template <class Body>
 void for_each(queue& on, size_t count, const Body& body);
 
+/// Enqueues one thread block of `Body::num_threads`, which calls `body(team)`. As above.
+template <class Body>
+void for_team(queue& on, const Body& body);
+
+/// As for_team(), on either back end.
+template <class Body>
+void enqueue_team(queue& on, const Body& body) {
+    if constexpr (with_cuda)
+        if (on.owner().is_cuda())
+            return for_team(on, body);
+    on.run([=] { body(team{}); });
+}
+
 /// As for_each(), on either back end. On the host, a thread takes `grain` indices at a time.
 template <class Body>
 void enqueue_each(queue& on, size_t count, const Body& body, size_t grain = size_t{1} << 22) {

@@ -24,6 +24,17 @@ void for_each(queue& on, size_t count, const Body& body) {
     check(cudaGetLastError(), "launching a kernel");
 }
 
+template <class Body>
+__global__ void team_kernel(const __grid_constant__ Body body) {
+    body(detail::whole_block());
+}
+
+template <class Body>
+void for_team(queue& on, const Body& body) {
+    team_kernel<<<1, Body::num_threads, 0, on.stream()>>>(body);
+    check(cudaGetLastError(), "launching a kernel");
+}
+
 /// Loads a kernel and lets it use all the shared memory there is. Returns how many blocks of the
 /// given shape fit on a multiprocessor.
 template <class Kernel>

@@ -1,7 +1,5 @@
 #include "gpu/residency.h"
 
-#include "gpu/resident.h"
-
 #include <fmt/format.h>
 
 #include <map>
@@ -11,7 +9,9 @@ namespace gr::qec::gpu {
 namespace {
 
 /// The hardware queues that the stream pool leaves.
-constexpr int resident_streams = 8;
+constexpr size_t resident_streams = 8;
+/// Once this many are taken, a kernel joins others of its code.
+constexpr size_t lone_streams = 3;
 /// One for the shift that runs, and one for its successor.
 constexpr int processors_per_kernel = 2;
 
@@ -20,37 +20,53 @@ constexpr size_t most_piled_regions = 4096;
 
 int room_on(const device& owner) {
     const int half = owner.properties().num_processors / 2;
-    return owner.is_cuda() ? std::min(resident_streams, half / processors_per_kernel)
-                           : resident_streams;
+    constexpr int most = detail::most_resident_kernels;
+    return owner.is_cuda() ? std::min(most, half / processors_per_kernel) : most;
 }
 
 } // namespace
 
-residency::residency(const device& owner)
-    : d_name(owner.name()), d_most_kernels(room_on(owner)),
+residency::residency(device& owner)
+    : d_device(owner), d_most_kernels(room_on(owner)),
       d_num_other_processors(owner.properties().num_processors -
                              (owner.is_cuda() ? processors_per_kernel * room_on(owner) : 0)) {}
 
-residency& residency::of(const device& owner) {
+residency& residency::of(device& owner) {
     static std::mutex mutex;
     static auto* const all = new std::map<const device*, residency>(); // as lasting as the devices
     const std::lock_guard lock(mutex);
     return all->try_emplace(&owner, owner).first->second;
 }
 
-void residency::admit(resident& kernel) {
+crew& residency::admit(const detail::resident_code& code, bool fires_graphs) {
     const std::lock_guard lock(d_mutex);
-    if (d_kernels.size() == d_most_kernels)
+    if (d_num_kernels == d_most_kernels)
         throw std::invalid_argument(fmt::format(
             "{} has room for {} resident kernels, and a device dispatcher is one: use fewer",
-            d_name, d_most_kernels));
-    d_kernels.insert(&kernel);
+            d_device.name(), d_most_kernels));
+    booking* chosen = nullptr;
+    for (booking& each : d_crews)
+        if (d_crews.size() >= lone_streams && each.taken->could_take(code, fires_graphs) &&
+            (chosen == nullptr || each.num_kernels < chosen->num_kernels))
+            chosen = &each;
+    if (chosen == nullptr && d_crews.size() == resident_streams)
+        throw std::invalid_argument(
+            fmt::format("{} has {} streams for resident kernels, and each graph scheduler and each "
+                        "kind of kernel takes one: use fewer",
+                        d_device.name(), resident_streams));
+    if (chosen == nullptr)
+        chosen =
+            &d_crews.emplace_back(booking{std::make_unique<crew>(d_device, code, fires_graphs)});
+    ++chosen->num_kernels;
+    ++d_num_kernels;
+    return *chosen->taken;
 }
 
-void residency::dismiss(resident& kernel) {
+void residency::dismiss(const crew& from) {
     const std::lock_guard lock(d_mutex);
-    d_kernels.erase(&kernel);
-    if (d_kernels.empty())
+    d_crews.remove_if(
+        [&](booking& each) { return each.taken.get() == &from && --each.num_kernels == 0; });
+    if (--d_num_kernels == 0)
         release_pile();
 }
 
@@ -70,7 +86,7 @@ memory residency::allocate(size_t bytes, const std::function<memory()>& take) {
 
 void residency::retire(memory& region, size_t bytes) {
     std::unique_lock lock(d_mutex);
-    if (d_kernels.empty()) {
+    if (d_crews.empty()) {
         lock.unlock();
         return region.reset();
     }
@@ -81,12 +97,12 @@ void residency::retire(memory& region, size_t bytes) {
 }
 
 void residency::release_pile() {
-    for (resident* kernel : d_kernels)
-        kernel->set_parked(true);
+    for (const booking& each : d_crews)
+        each.taken->set_parked(true);
     d_pile_bytes = 0;
     std::exchange(d_pile, {}).clear();
-    for (resident* kernel : d_kernels)
-        kernel->set_parked(false);
+    for (const booking& each : d_crews)
+        each.taken->set_parked(false);
 }
 
 } // namespace gr::qec::gpu

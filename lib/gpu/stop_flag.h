@@ -23,16 +23,16 @@ struct stop_view {
 class stop_flag {
 public:
     explicit stop_flag(device& owner)
-        : d_host(allocate_host(sizeof(uint32_t))), d_mapped(owner.pin(d_host, page_bytes())) {}
+        : d_view{reinterpret_cast<const uint32_t*>(d_word.seen_by(owner))} {}
 
     void raise() {
-        __atomic_store_n(reinterpret_cast<uint32_t*>(d_host.get()), 1, __ATOMIC_RELAXED);
+        __atomic_store_n(reinterpret_cast<uint32_t*>(d_word.host()), 1, __ATOMIC_RELAXED);
     }
-    stop_view view() const { return {reinterpret_cast<const uint32_t*>(d_mapped.get())}; }
+    stop_view view() const { return d_view; }
 
 private:
-    memory d_host;
-    memory d_mapped;
+    shared_region d_word{sizeof(uint32_t)};
+    stop_view d_view;
 };
 
 } // namespace gr::qec::gpu

@@ -130,6 +130,52 @@ error_model error_model_builder::finish() && {
     return std::move(d_model);
 }
 
+error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
+                             const gpu::sparse_rows& effects,
+                             const std::vector<double>& probabilities) {
+    if (probabilities.size() != effects.size())
+        throw std::invalid_argument(fmt::format("there are {} probabilities for {} errors",
+                                                probabilities.size(), effects.size()));
+    error_model model{.num_detectors = num_detectors, .num_observables = num_observables};
+    std::vector<uint32_t> effect;
+    for (size_t column = 0; column < effects.size(); ++column) {
+        const double given = probabilities[column];
+        if (!(given >= 0 && given <= 1))
+            throw std::invalid_argument(
+                fmt::format("error {} has the probability {}, not one from 0 to 1", column, given));
+        effect.assign(effects[column].begin(), effects[column].end());
+        cancel_pairs(effect);
+        if (given > 0.5)
+            model.certain_flips.insert(model.certain_flips.end(), effect.begin(), effect.end());
+        const double kept = std::min(given, 1 - given);
+        if (kept == 0)
+            effect.clear();
+        model.errors.effects.push_back(effect);
+        model.errors.probabilities.push_back(kept == 0 ? 0.5 : kept);
+
+        const size_t num_flipped = model.detectors_of(effect).size();
+        if (num_flipped > 2 && model.why_not_matchable.empty())
+            model.why_not_matchable =
+                fmt::format("column {} flips {} detectors at once", column, num_flipped);
+        if (num_flipped > 0) {
+            model.parts.effects.push_back(effect);
+            model.parts.probabilities.push_back(kept);
+        }
+    }
+    cancel_pairs(model.certain_flips);
+    if (!model.why_not_matchable.empty())
+        model.parts = {};
+    return model;
+}
+
+error_model with_probabilities(const error_model& model, const std::vector<double>& probabilities) {
+    error_model made = model_of_columns(model.num_detectors, model.num_observables,
+                                        model.errors.effects, probabilities);
+    std::ranges::copy(model.certain_flips, std::back_inserter(made.certain_flips));
+    cancel_pairs(made.certain_flips);
+    return made;
+}
+
 error_model restricted(const error_model& model, const std::vector<uint32_t>& kept_detectors) {
     constexpr uint32_t dropped = UINT32_MAX;
     const auto num_kept = static_cast<uint32_t>(kept_detectors.size());

@@ -9,8 +9,9 @@
 
 namespace gr::qec {
 
-/// Independent errors with distinct effects, in order of first appearance. An effect is a sorted
-/// list of targets: detector d is target d, and observable k is target num_detectors + k.
+/// Independent errors, in order of first appearance. An effect is a sorted list of targets:
+/// detector d is target d, and observable k is target num_detectors + k. Effects are distinct and
+/// not empty, except in a model_of_columns().
 struct mechanisms {
     gpu::sparse_rows effects;
     std::vector<double> probabilities; ///< Each in (0, 0.5]
@@ -83,6 +84,15 @@ private:
     merger d_parts{d_model.parts};
     std::vector<uint32_t> d_whole;
 };
+
+/// An error for each effect, in that order. One that never happens keeps its place, with no effect.
+/// Throws std::invalid_argument unless each has a probability from 0 to 1.
+error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
+                             const gpu::sparse_rows& effects,
+                             const std::vector<double>& probabilities);
+
+/// The same errors with other probabilities.
+error_model with_probabilities(const error_model& model, const std::vector<double>& probabilities);
 
 /// The model of the listed detectors alone, renumbered in that order, which must be rising.
 error_model restricted(const error_model& model, const std::vector<uint32_t>& kept_detectors);

@@ -1,6 +1,7 @@
 #include "gpu/bits.h"
 #include "model/basis.h"
 #include "model/circuit_data.h"
+#include "model/limits.h"
 #include "model/model_data.h"
 #include "model/stim_text.h"
 
@@ -121,6 +122,31 @@ model model::from_dem_text(const std::string& text) { return model(parsed({"the 
 
 model model::from_circuit(const qec::circuit& circuit) {
     return model(std::make_shared<model_data>(circuit));
+}
+
+model model::from_matrices(const std::vector<std::vector<uint32_t>>& checks,
+                           const std::vector<std::vector<uint32_t>>& observables,
+                           const std::vector<double>& probabilities) {
+    limits::detectors.check(checks.size(), "the matrix");
+    limits::observables.check(observables.size(), "the matrix");
+    limits::errors.check(probabilities.size(), "the matrix");
+    gpu::sparse_rows targets;
+    for (const auto* rows : {&checks, &observables}) {
+        for (size_t row = 0; row < rows->size(); ++row) {
+            const std::vector<uint32_t>& errors = (*rows)[row];
+            if (!errors.empty() && std::ranges::max(errors) >= probabilities.size())
+                throw std::invalid_argument(
+                    fmt::format("{} {} names error {}, but there are {} probabilities",
+                                rows == &checks ? "detector" : "observable", row,
+                                std::ranges::max(errors), probabilities.size()));
+            limits::model_size.check(targets.entries.size() + errors.size(), "the matrix");
+            targets.push_back(errors);
+        }
+    }
+    return model(std::make_shared<model_data>(
+        model_of_columns(checks.size(), observables.size(),
+                         gpu::transposed(targets, probabilities.size()), probabilities),
+        std::nullopt));
 }
 
 model model::one_basis(const std::string& basis) const {

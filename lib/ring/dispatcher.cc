@@ -28,24 +28,23 @@ void dispatcher::refuse(const std::string& function, std::string_view why) const
         fmt::format("{} cannot serve '{}': {}", d_setting.plan.name, function, why));
 }
 
-void dispatcher::route(const function_plan& function, detail::route to, unsigned num_desks) {
-    if (to.kind != detail::runner::function &&
-        (num_desks == 0 || num_desks > detail::most_desks - d_graphs.size()))
+detail::route dispatcher::with_desks(const function_plan& function, detail::route to,
+                                     unsigned count, const recorder* graph) {
+    const size_t first = d_graphs.size();
+    if (count == 0 || count > detail::most_desks - first)
         refuse(function.name,
                fmt::format("a handler needs a worker, and a dispatcher has {} in all",
                            detail::most_desks));
-    to.owner = d_setting.index;
-    to.first_desk = d_graphs.size();
-    to.num_desks = num_desks;
-    d_routes.push_back({function.name, function.key, to});
-    d_graphs.resize(d_graphs.size() + num_desks);
-    d_graph_of_desk.resize(d_graphs.size());
+    d_graphs.resize(first + count);
+    d_graph_of_desk.resize(first + count, graph);
+    to.first_desk = first;
+    to.num_desks = count;
+    return to;
 }
 
-void dispatcher::add_graphs(const function_plan& function, const graph_function& graph,
-                            unsigned count) {
-    route(function, {.kind = detail::runner::graph}, count);
-    std::fill(d_graph_of_desk.end() - count, d_graph_of_desk.end(), &graph);
+void dispatcher::route(const function_plan& function, detail::route to) {
+    to.owner = d_setting.index;
+    d_routes.push_back({function.name, function.key, to, function.sees_cut_frames});
 }
 
 void dispatcher::capture_graphs(uint8_t* desks, gpu::graph::launcher by) {
@@ -53,7 +52,7 @@ void dispatcher::capture_graphs(uint8_t* desks, gpu::graph::launcher by) {
     for (size_t index = 0; index < d_graphs.size(); ++index) {
         auto* desk = reinterpret_cast<detail::desk*>(desks + index * d_view.desks.stride);
         const auto enqueue = [&](gpu::queue& on) {
-            d_graph_of_desk[index]->capture(on, desk);
+            (*d_graph_of_desk[index])(on, desk);
             gpu::enqueue_each(on, 1, gpu::raise_flag{&desk->is_finished});
         };
         if (d_graph_of_desk[index] != nullptr)
@@ -73,6 +72,21 @@ detail::loop_state dispatcher::first_state() const {
     state.slots.begin(d_setting.shape);
     state.counted = d_setting.record->first_tally();
     return state;
+}
+
+void dispatcher::announce_stop() const {
+    for (const function_plan& function : d_setting.plan.functions)
+        if (function.on_stop)
+            function.on_stop();
+}
+
+void dispatcher::run_guarded(const host_function& function, call& request) const {
+    try {
+        function(request);
+    } catch (...) {
+        request.status = status::internal_error;
+        d_setting.on_error(std::current_exception());
+    }
 }
 
 void dispatcher::start(const detail::loop_view& ring, pump* turned) {

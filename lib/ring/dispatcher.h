@@ -13,6 +13,13 @@ struct function_plan {
     std::string name;
     std::optional<uint64_t> key;
     handler how;
+    /// It is also called for oversize and truncated frames. See loop::cuts_down().
+    bool sees_cut_frames = false;
+    /// A host function, of which the ring keeps the first of each name. A device dispatcher has a
+    /// host thread run it.
+    bool is_fallback = false;
+    /// Is told when the lane waits no longer for its calls.
+    std::function<void()> on_stop;
 };
 
 struct dispatcher_plan {
@@ -55,6 +62,7 @@ public:
     /// `ring` has the channels or the slots, and the peers. A host loop also turns the pump, if
     /// any.
     void start(const detail::loop_view& ring, pump* turned);
+    void announce_stop() const;
     /// Calls that workers still have get no reply.
     virtual void stop() = 0;
 
@@ -62,11 +70,16 @@ protected:
     explicit dispatcher(const setting& given);
 
     [[noreturn]] void refuse(const std::string& function, std::string_view why) const;
-    void route(const function_plan& function, detail::route to, unsigned num_desks = 0);
-    void add_graphs(const function_plan& function, const graph_function& graph, unsigned count);
+    using recorder = std::function<void(gpu::queue&, call*)>;
+    /// Gives the route that many more, with a graph each if there is a recorder.
+    detail::route with_desks(const function_plan& function, detail::route to, unsigned count,
+                             const recorder* graph = nullptr);
+    void route(const function_plan& function, detail::route to);
     /// After all routes are added. Desks are as workers reach them.
     void capture_graphs(uint8_t* desks, gpu::graph::launcher by);
     detail::loop_state first_state() const;
+    /// What the function throws fails the call, and is reported.
+    void run_guarded(const host_function& function, call& request) const;
 
     virtual void run(pump* turned) = 0;
 
@@ -83,7 +96,7 @@ protected:
 
 private:
     std::vector<detail::named_route> d_routes;
-    std::vector<const graph_function*> d_graph_of_desk;
+    std::vector<const recorder*> d_graph_of_desk;
 };
 
 std::unique_ptr<dispatcher> make_host_loop(const dispatcher::setting& given);

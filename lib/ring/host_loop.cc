@@ -13,7 +13,8 @@ public:
         for (uint32_t index = 0; index < d_actions.size(); ++index) {
             const function_plan& function = given.plan.functions[index];
             if (const auto* graph = std::get_if<graph_function>(&d_actions[index]))
-                add_graphs(function, *graph, graph->num_workers);
+                route(function, with_desks(function, {.kind = detail::runner::graph},
+                                           graph->num_workers, &graph->capture));
             else if (std::holds_alternative<host_function>(d_actions[index]))
                 route(function, {.target = index, .kind = detail::runner::function});
             else
@@ -67,14 +68,12 @@ private:
     template <class Loop>
     void serve(const Loop& ring, pump* turned, const std::stop_token& stop) {
         detail::loop_state& state = ring.state();
+        const gpu::core_claim core(d_setting.plan.core);
         for (detail::idler pace(d_setting.plan.core.has_value()); !stop.stop_requested();) {
             const bool has_pumped = turned != nullptr && turned->turn();
             const detail::step next = ring.advance(true);
             if (next == detail::step::run) {
-                if (!succeeds([&] {
-                        std::get<host_function>(d_actions[state.to.target])(state.request);
-                    }))
-                    state.request.status = status::internal_error;
+                run_guarded(std::get<host_function>(d_actions[state.to.target]), state.request);
                 ring.answer();
             } else if (next == detail::step::start) {
                 const uint32_t index = state.desk_index;
@@ -84,6 +83,8 @@ private:
             } else if (next == detail::step::idle && state.busy != 0) {
                 look_for_faults(ring);
             }
+            if (next == detail::step::idle && !has_pumped && core.is_shared())
+                std::this_thread::yield();
             pace.after_poll(has_pumped || next != detail::step::idle, [&](auto time) {
                 turned != nullptr ? turned->doze(time) : std::this_thread::sleep_for(time);
             });

@@ -1,8 +1,11 @@
 #include "ring/lane.h"
 
+#include "ring/stand_in.h"
+
 #include <fmt/format.h>
 
 #include <numeric>
+#include <set>
 
 namespace gr::qec::ring {
 namespace {
@@ -38,11 +41,20 @@ lane::lane(std::shared_ptr<transport> wire, const std::vector<dispatcher_plan>& 
                           [&](size_t plan) { return plans[plan].is_host; });
     if (plans[order.front()].is_host)
         d_host_dispatcher = plans[order.front()].name;
+    d_outlives_faults = d_options.on_fault && !plans[order.back()].is_host;
+    d_on_dispatcher_error = d_options.on_error;
+    if (d_outlives_faults)
+        d_on_dispatcher_error = [this](const std::exception_ptr& error) { note_fault(error); };
     std::vector<detail::named_route> routes;
+    std::set<std::string> fallbacks;
     for (const size_t plan : order) {
+        dispatcher_plan kept = plans[plan];
+        std::erase_if(kept.functions, [&](const function_plan& each) {
+            return each.is_fallback && !fallbacks.insert(each.name).second;
+        });
         const auto index = static_cast<uint32_t>(d_dispatchers.size());
         const dispatcher& made = *d_dispatchers.emplace_back(
-            dispatcher::make({plans[plan], shape, index, d_journals[plan], d_options.on_error}));
+            dispatcher::make({kept, shape, index, d_journals[plan], d_on_dispatcher_error}));
         routes.insert(routes.end(), made.routes().begin(), made.routes().end());
     }
     for (const auto& each : d_dispatchers)
@@ -86,6 +98,8 @@ void lane::serve() {
         dispatcher& sole = *d_dispatchers.front();
         if (const auto channels = d_wire->channels(sole.reader())) {
             sole.start({.channels = *channels}, nullptr);
+            if (d_outlives_faults)
+                stand_by({.channels = *d_wire->channels(gpu::host_device())});
             d_is_serving = true;
             return;
         }
@@ -99,7 +113,41 @@ void lane::serve() {
     }
     if (turned == nullptr)
         d_wire->launch(d_options.core);
+    if (d_outlives_faults && d_wire->has_host_view())
+        stand_by({.slots = d_wire->slots(gpu::host_device())});
     d_is_serving = true;
+}
+
+void lane::note_fault(const std::exception_ptr& error) {
+    if (!d_has_fault.exchange(true))
+        d_options.on_fault(error);
+}
+
+void lane::stand_by(const detail::loop_view& ring) {
+    d_stand_in = std::jthread([this, ring](const std::stop_token& stop) {
+        for (; !d_has_fault; std::this_thread::sleep_for(10ms))
+            if (stop.stop_requested())
+                return;
+        stop_dispatchers();
+        stand_in deputy(ring);
+        for (detail::idler pace; !stop.stop_requested();) {
+            const size_t count = deputy.sweep();
+            d_num_refused += count;
+            pace.after_poll(count > 0);
+        }
+    });
+}
+
+void lane::stop_dispatchers() {
+    for (const auto& each : d_dispatchers)
+        each->announce_stop();
+    for (const auto& each : d_dispatchers) {
+        try {
+            each->stop();
+        } catch (const std::exception&) {
+            d_on_dispatcher_error(std::current_exception());
+        }
+    }
 }
 
 bool lane::cancel_connect() {
@@ -129,13 +177,8 @@ bool lane::stop() {
     const bool has_ended = cancel_connect();
     if (d_is_serving)
         drain();
-    for (const auto& each : d_dispatchers) {
-        try {
-            each->stop();
-        } catch (const std::exception&) {
-            d_options.on_error(std::current_exception());
-        }
-    }
+    d_stand_in = {};
+    stop_dispatchers();
     d_dispatchers.clear();
     d_progress = {nullptr, 0};
     d_wire->disconnect();
@@ -152,6 +195,9 @@ counters lane::total() const {
         d_wire->add_losses_to(sum);
     for (const auto& each : d_journals)
         each->add_to(sum);
+    const uint64_t num_refused = d_num_refused;
+    sum.calls += num_refused;
+    sum.failed_calls += num_refused;
     sum.skipped = 0;
     return sum;
 }

@@ -13,6 +13,9 @@ public:
         std::optional<tap_sizes> taps;
         /// The lane goes on after an error, as far as it can.
         gpu::error_handler on_error;
+        /// If there is one, and a device dispatcher, it is told of the dispatchers' first error
+        /// instead. They are then stopped, and every call gets `internal_error`.
+        gpu::error_handler on_fault;
     };
 
     /// Throws what would keep it from serving, unless that shows only after a connect that may
@@ -37,8 +40,14 @@ private:
     void connect_apart();
     bool cancel_connect();
     void drain();
+    void note_fault(const std::exception_ptr& error);
+    void stand_by(const detail::loop_view& ring);
+    void stop_dispatchers();
 
     const options d_options;
+    gpu::error_handler d_on_dispatcher_error;
+    std::atomic<bool> d_has_fault{false};
+    std::atomic<uint64_t> d_num_refused{0};
     mutable std::mutex d_wire_mutex;
     std::shared_ptr<transport> d_wire;
     counters d_losses;
@@ -49,6 +58,8 @@ private:
     std::string d_host_dispatcher;
     std::shared_ptr<handshake> d_handshake;
     std::thread d_connector;
+    bool d_outlives_faults = false;
+    std::jthread d_stand_in;
     bool d_is_serving = false;
 };
 

@@ -13,6 +13,7 @@ struct named_route {
     /// None serves any key, which is not the same as key 0.
     std::optional<uint64_t> key;
     route to;
+    bool sees_cut_frames = false;
 };
 
 /// Throws std::invalid_argument for a name that cannot go into a table beside those `taken`.

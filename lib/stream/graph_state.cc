@@ -27,6 +27,7 @@ std::string message_of(const std::exception_ptr& error) {
 struct failure {
     /// The culprit and the blocks connected to it, since it may be rewired out before long.
     std::vector<std::weak_ptr<gr::block>> witnesses;
+    bool ends_flowgraph;
     bool drains;
     std::exception_ptr error;
     std::string message;
@@ -54,7 +55,9 @@ public:
         return *instance;
     }
 
-    void add(failure latest) {
+    void add(const gr::block& culprit, failure latest) {
+        latest.message = message_of(latest.error);
+        log(culprit.alias(), spdlog::level::err, latest.message);
         const std::lock_guard lock(d_mutex);
         d_list.push_back(std::move(latest));
     }
@@ -62,7 +65,7 @@ public:
     bool has_drained(gr::top_block& flowgraph) {
         const std::lock_guard lock(d_mutex);
         return std::ranges::any_of(d_list, [&](const failure& each) {
-            return each.belongs_to(flowgraph) &&
+            return each.ends_flowgraph && each.belongs_to(flowgraph) &&
                    !(each.drains && each.has_witness(std::not_fn(ran_to_its_end)));
         });
     }
@@ -117,12 +120,14 @@ void graph_state::fail(const block_sptr& culprit, const std::exception_ptr& erro
                 d_draining.insert(block.get());
         d_has_failed = true;
     }
-    std::string message = message_of(error);
-    log(culprit->alias(), spdlog::level::err, message);
-    failures::all().add({{connected.begin(), connected.end()}, drains, error, std::move(message)});
+    failures::all().add(*culprit, {{connected.begin(), connected.end()}, true, drains, error});
     for (const std::weak_ptr<gr::basic_block>& each : d_streamless)
         if (const basic_block_sptr block = each.lock())
             block->_post(pmt::mp("system"), pmt::cons(pmt::mp("done"), pmt::from_long(1)));
+}
+
+void graph_state::keep(const block_sptr& culprit, const std::exception_ptr& error) {
+    failures::all().add(*culprit, {{culprit}, false, false, error});
 }
 
 void graph_state::end_on_failure(gr::block& block) {

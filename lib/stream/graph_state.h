@@ -10,6 +10,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <typeindex>
 #include <vector>
 
 namespace gr::qec::stream {
@@ -25,6 +26,8 @@ public:
     /// Logs and keeps the first error, and tells the graph's blocks to end. With `drains`, those
     /// connected to the culprit go on to the end of their input; else work in flight is abandoned.
     void fail(const block_sptr& culprit, const std::exception_ptr& error, bool drains = false);
+    /// Logs and keeps an error that the flowgraph outlives.
+    static void keep(const block_sptr& culprit, const std::exception_ptr& error);
     bool has_failed() const { return d_has_failed; }
     bool should_end(const gr::block* member) const;
 
@@ -39,6 +42,15 @@ public:
     void claim(const std::string& resource, gr::block& claimant);
     size_t num_claims(const std::string& resource) const;
 
+    /// For check_topology(): the one T of this run, through which blocks find one another.
+    template <class T>
+    std::shared_ptr<T> common() {
+        std::shared_ptr<void>& held = d_common[typeid(T)];
+        if (!held)
+            held = std::make_shared<T>();
+        return std::static_pointer_cast<T>(held);
+    }
+
 private:
     std::atomic<bool> d_is_closed{false};
     std::atomic<bool> d_has_failed{false};
@@ -47,6 +59,7 @@ private:
     std::set<const gr::block*> d_draining;
     std::vector<std::weak_ptr<gr::basic_block>> d_streamless;
     std::map<std::string, std::map<long, std::weak_ptr<gr::block>>> d_claims;
+    std::map<std::type_index, std::shared_ptr<void>> d_common;
 };
 
 /// For whoever waits on a flowgraph, now and then: after an error, stops the stock blocks that no

@@ -101,7 +101,7 @@ round_trips time_echoes(const echo_setup& setup, double seconds) {
         link = wire->open_connection();
         return wire;
     };
-    const ring_transport::sptr transport = make_ring_transport(open, cores.server);
+    const ring_transport::sptr transport = make_ring_transport(open, {.core = cores.server});
     const block_sptr dispatcher =
         setup.is_host_dispatcher ? block_sptr(host_dispatcher::make({setup.device, cores.server}))
                                  : device_dispatcher::make({setup.device});

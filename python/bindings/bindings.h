@@ -21,7 +21,8 @@ void bind_ring_blocks(py::module_& module);
 void bind_python_block(py::module_& module);
 void bind_trials(py::module_& module);
 
-/// Takes numbers, text and arrays of any shape. None leaves a parameter at its default.
+/// Takes numbers, text and arrays of any shape. None leaves a parameter at its default. A key
+/// `b` of a dictionary `a` is the parameter "a.b".
 parameter_map to_parameters(const py::dict& given);
 
 } // namespace gr::qec::bindings

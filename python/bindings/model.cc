@@ -34,6 +34,9 @@ void bind_model(py::module_& module) {
             unlocked())
         .def_static("from_dem_text", &model::from_dem_text, "text"_a, unlocked())
         .def_static("from_circuit", &model::from_circuit, "circuit"_a)
+        .def_static("from_matrices", &model::from_matrices,
+                    "Each row lists the errors that flip a detector, or an observable.", "checks"_a,
+                    "observables"_a, "probabilities"_a, unlocked())
         .def("one_basis", &model::one_basis, "The model of the X or Z detectors alone.", "basis"_a,
              unlocked())
         .def_property_readonly("num_detectors", &model::num_detectors)

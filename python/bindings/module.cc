@@ -79,9 +79,13 @@ py::tuple run_bare(const model& source, const std::string& name, const py::dict&
 
 parameter_map to_parameters(const py::dict& given) {
     parameter_map parameters;
-    for (const auto& [name, value] : given)
-        if (!value.is_none())
+    for (const auto& [name, value] : given) {
+        if (py::isinstance<py::dict>(value))
+            for (auto& [inner, each] : to_parameters(value.cast<py::dict>()))
+                parameters[name.cast<std::string>() + "." + inner] = std::move(each);
+        else if (!value.is_none())
             parameters[name.cast<std::string>()] = to_parameter(value);
+    }
     return parameters;
 }
 

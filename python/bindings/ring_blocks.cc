@@ -118,14 +118,14 @@ void bind_ring_blocks(py::module_& module) {
         "A function's id on the wire.");
 
     block_class<ring_transport>(module, "ring_transport", "A ring, and the way into it.")
-        .def(py::init(
-                 [](text provider, const std::vector<std::string>& arguments, core_choice core) {
-                     return without_gil([&] {
-                         return ring_transport::make(provider, {arguments, core});
-                     });
-                 }),
+        .def(py::init([](text provider, const std::vector<std::string>& arguments, core_choice core,
+                         bool outlives_faults) {
+                 return without_gil([&] {
+                     return ring_transport::make(provider, {arguments, core, outlives_faults});
+                 });
+             }),
              "provider"_a = "local", py::kw_only(), "arguments"_a = py::tuple(),
-             "core"_a = py::none())
+             "core"_a = py::none(), "outlives_faults"_a = false)
         .def("endpoint", &ring_transport::endpoint, unlocked())
         .def("counters", &ring_transport::counters, unlocked());
 

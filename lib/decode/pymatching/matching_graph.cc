@@ -1,6 +1,8 @@
 #include "decode/pymatching/matching_graph.h"
 
 #include <boost/container_hash/hash.hpp>
+#include <fmt/format.h>
+#include <pymatching/sparse_blossom/driver/user_graph.h>
 
 #include <unordered_map>
 
@@ -11,30 +13,25 @@ constexpr size_t boundary = SIZE_MAX;
 
 using edge = std::pair<size_t, size_t>;
 
-edge edge_of(const error_model& model, size_t part) {
-    const auto detectors = model.detectors_of(model.parts.effects[part]);
+edge ends_of(std::span<const uint32_t> detectors) {
     return {detectors[0], detectors.size() == 2 ? detectors[1] : boundary};
 }
 
-/// The likeliest part on each edge, in the order in which the edges first appear.
-std::vector<size_t> winning_parts(const error_model& model) {
-    const mechanisms& parts = model.parts;
-    const auto beats = [&](size_t challenger, size_t holder) {
-        if (parts.probabilities[challenger] != parts.probabilities[holder])
-            return parts.probabilities[challenger] > parts.probabilities[holder];
-        return std::ranges::lexicographical_compare(parts.effects[challenger],
-                                                    parts.effects[holder]);
-    };
-    std::vector<size_t> winners;
-    std::unordered_map<edge, size_t, boost::hash<edge>> places;
-    for (size_t part = 0; part < parts.size(); ++part) {
-        const auto [place, is_new] = places.try_emplace(edge_of(model, part), winners.size());
-        if (is_new)
-            winners.push_back(part);
-        else if (beats(part, winners[place->second]))
-            winners[place->second] = part;
-    }
-    return winners;
+edge edge_of(const error_model& model, size_t part) {
+    return ends_of(model.detectors_of(model.parts.effects[part]));
+}
+
+bool is_likelier(const mechanisms& parts, size_t challenger, size_t holder) {
+    if (parts.probabilities[challenger] != parts.probabilities[holder])
+        return parts.probabilities[challenger] > parts.probabilities[holder];
+    return std::ranges::lexicographical_compare(parts.effects[challenger], parts.effects[holder]);
+}
+
+double merged(const std::string& strategy, double earlier, double later) {
+    return strategy == "independent"       ? either(earlier, later)
+           : strategy == "smallest_weight" ? std::max(earlier, later)
+           : strategy == "keep_original"   ? earlier
+                                           : later;
 }
 
 void add_correlations(const error_model& model, pm::UserGraph& graph) {
@@ -56,13 +53,50 @@ void add_correlations(const error_model& model, pm::UserGraph& graph) {
 
 } // namespace
 
-std::unique_ptr<pm::UserGraph> make_matching_graph(const error_model& model, bool correlated) {
+parameter_spec merge_strategy_parameter() {
+    return {.name = "merge_strategy",
+            .type = parameter_type::word,
+            .help = "The weight of parallel edges, which take the last one's observables",
+            .choices = {"disallow", "independent", "smallest_weight", "keep_original", "replace"}};
+}
+
+mechanisms matching_edges(const error_model& model, const parameter_set& parameters) {
+    const auto strategy = parameters.find<std::string>("merge_strategy");
+    const mechanisms& parts = model.parts;
+    mechanisms edges;
+    std::vector<size_t> winners;
+    std::unordered_map<edge, size_t, boost::hash<edge>> places;
+    for (size_t part = 0; part < parts.size(); ++part) {
+        const double p = parts.probabilities[part];
+        const auto [place, is_new] = places.try_emplace(edge_of(model, part), winners.size());
+        if (is_new) {
+            winners.push_back(part);
+            edges.probabilities.push_back(p);
+        } else if (strategy == "disallow") {
+            parameters.refuse(
+                "merge_strategy",
+                fmt::format("is disallow, but two errors flip just D{}: use "
+                            "independent, smallest_weight, keep_original or replace",
+                            fmt::join(model.detectors_of(parts.effects[part]), " D")));
+        } else if (strategy || is_likelier(parts, part, winners[place->second])) {
+            winners[place->second] = part;
+            double& kept = edges.probabilities[place->second];
+            kept = strategy ? merged(*strategy, kept, p) : p;
+        }
+    }
+    for (const size_t part : winners)
+        edges.effects.push_back(parts.effects[part]);
+    return edges;
+}
+
+std::unique_ptr<pm::UserGraph> make_matching_graph(const error_model& model,
+                                                   const mechanisms& edges, bool correlated) {
     auto graph = std::make_unique<pm::UserGraph>(model.num_detectors, model.num_observables);
-    for (const size_t part : winning_parts(model)) {
-        const auto [first, second] = edge_of(model, part);
-        const std::vector<uint32_t> flipped = model.observables_of(model.parts.effects[part]);
+    for (size_t index = 0; index < edges.size(); ++index) {
+        const auto [first, second] = ends_of(model.detectors_of(edges.effects[index]));
+        const std::vector<uint32_t> flipped = model.observables_of(edges.effects[index]);
         const std::vector<size_t> observables(flipped.begin(), flipped.end());
-        const double p = model.parts.probabilities[part];
+        const double p = edges.probabilities[index];
         if (second == boundary)
             graph->add_or_merge_boundary_edge(first, observables, weight_of(p), p);
         else

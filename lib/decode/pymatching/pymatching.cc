@@ -1,5 +1,6 @@
 #include "decode/pymatching/pymatching.h"
 
+#include "decode/error_rates.h"
 #include "decode/host_threads.h"
 #include "decode/pymatching/matching_graph.h"
 #include "decode/shot_frame.h"
@@ -8,6 +9,7 @@
 
 #include <fmt/format.h>
 #include <pymatching/sparse_blossom/driver/mwpm_decoding.h>
+#include <pymatching/sparse_blossom/driver/user_graph.h>
 
 #include <bit>
 #include <cstring>
@@ -26,7 +28,8 @@ class matching_plan final : public plan {
 public:
     matching_plan(const error_model& model, const parameter_set& parameters)
         : correlated(parameters.get<bool>("enable_correlations")), threads(num_threads(parameters)),
-          num_observables(model.num_observables), graph(make_matching_graph(model, correlated)),
+          num_observables(model.num_observables),
+          graph(make_matching_graph(model, matching_edges(model, parameters), correlated)),
           certain_detectors(gpu::item_bytes(model.num_detectors)) {
         gpu::sparse_rows edges;
         for (size_t part = 0; part < model.parts.size(); ++part)
@@ -110,9 +113,14 @@ private:
 class matching_team {
 public:
     explicit matching_team(const matching_plan& plan)
-        : d_plan(plan), d_matchers(plan.threads), d_threads(plan.threads) {}
+        : d_plan(plan), d_matchers(plan.threads + 1), d_threads(plan.threads) {}
 
     void decode(const batch& shots) {
+        // Waking a thread would take longer than one shot does.
+        if (shots.num_shots == 1) {
+            const std::lock_guard lock(d_callers_matcher);
+            return matcher_of(d_plan.threads).decode(shots, 0);
+        }
         d_threads.run(shots.num_shots, d_plan.shots_in(detectors_per_draw),
                       [&](size_t thread, size_t shot) {
                           if (!shots.stop.raised())
@@ -130,6 +138,7 @@ private:
 
     const matching_plan& d_plan;
     std::vector<std::unique_ptr<matcher>> d_matchers;
+    std::mutex d_callers_matcher;
     gpu::thread_team d_threads;
 };
 
@@ -163,7 +172,11 @@ std::string refusal(const model& model) {
 }
 
 std::unique_ptr<plan> make_plan(const model& model, const parameter_set& parameters, gpu::device&) {
-    return std::make_unique<matching_plan>(model_data::of(model).tables(), parameters);
+    const error_model& given = model_data::of(model).tables();
+    const std::optional<error_model> reweighted = with_error_rates(given, parameters);
+    if (reweighted && !given.composites.entries.empty())
+        parameters.refuse("error_rate_vec", "needs a model whose errors are not decomposed");
+    return std::make_unique<matching_plan>(reweighted ? *reweighted : given, parameters);
 }
 
 } // namespace
@@ -173,6 +186,8 @@ factory pymatching_factory() {
             .summary = "Minimum-weight perfect matching by PyMatching, on all CPU cores",
             .parameters = {{"enable_correlations", parameter_type::flag, false,
                             "Match twice, reweighting by the errors that were decomposed"},
+                           error_rates_parameter(),
+                           merge_strategy_parameter(),
                            threads_parameter()},
             .runs_on_cuda = false,
             .counts_iterations = false,

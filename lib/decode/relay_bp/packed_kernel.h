@@ -45,6 +45,29 @@ struct packed_view {
     }
 };
 
+struct packed_core;
+#ifdef __CUDACC__
+/// In packed_decoder.cuh.
+__device__ inline void decode_packed(const packed_core& core, const batch& one_shot);
+#endif
+
+struct packed_core {
+    static constexpr unsigned num_threads = most_packed_warps * warp_lanes;
+    packed_view graph;
+    grid shape;
+
+    size_t shared_bytes() const { return shape.shared_bytes; }
+
+    QEC_HOST_DEVICE void operator()([[maybe_unused]] const batch& one_shot,
+                                    gpu::team /*block*/) const {
+#ifdef __CUDA_ARCH__
+        decode_packed(*this, one_shot);
+#else
+        throw std::logic_error("half precision needs a GPU");
+#endif
+    }
+};
+
 void launch_packed(gpu::queue& queue, const packed_view& graph, const grid& shape,
                    const batch& shots);
 

@@ -13,7 +13,7 @@ namespace {
 // |memory term| + |messages| <= 2 * 16,384 + 3 * 50 + 150 * 200.
 constexpr float message_limit = 200;
 constexpr float marginal_limit = 16'384;
-constexpr float most_gamma = 2;
+constexpr float most_half_gamma = 2;
 constexpr float most_scaled_degree = 150;
 /// Messages must be able to outweigh a prior several times over.
 constexpr double most_prior = message_limit / 4;
@@ -37,6 +37,10 @@ float strongest_gamma(const problem& problem) {
 } // namespace
 
 std::string why_not_half(const problem& problem) {
+    if (problem.is_sum_product)
+        return "half precision has min-sum only";
+    if (problem.iterations_per_test > 1 || !problem.legs.starts_with_gamma0)
+        return "half precision tests every iteration, and starts with one memory strength";
     const size_t column_degree = longest_row(problem.checks);
     const size_t check_degree =
         longest_row(gpu::transposed(problem.checks, problem.frame.sources.size()));
@@ -45,8 +49,9 @@ std::string why_not_half(const problem& problem) {
                            most_check_degree);
     if (static_cast<float>(column_degree) * std::ranges::max(problem.alphas) > most_scaled_degree)
         return fmt::format("an error on {} detectors could overflow half precision", column_degree);
-    if (strongest_gamma(problem) > most_gamma)
-        return fmt::format("a memory strength beyond {} could overflow half precision", most_gamma);
+    if (strongest_gamma(problem) > most_half_gamma)
+        return fmt::format("a memory strength beyond {} could overflow half precision",
+                           most_half_gamma);
     if (problem.limit > most_prior &&
         std::ranges::any_of(problem.priors, [](double prior) { return prior > most_prior; }))
         return fmt::format("a probability below {:.0e} is beyond half precision",
@@ -131,7 +136,7 @@ std::unique_ptr<plan> make_packed_plan(const problem& problem, gpu::device& devi
                      .shared_bytes = shared_bytes(graph, graph.is_on_chip),
                      .scratch_words =
                          graph.num_places + (graph.is_on_chip ? 0 : graph.state_words())};
-    auto made = std::make_unique<grid_plan<packed_view>>(device, std::move(tables), graph, shape,
+    auto made = std::make_unique<grid_plan<packed_core>>(device, std::move(tables), graph, shape,
                                                          load_packed(device, graph, shape),
                                                          launch_packed, problem.num_edges());
     made->method =

@@ -2,9 +2,9 @@
 
 #include "decode/relay_bp/problem.h"
 
-// Relay-BP in single precision, as the algorithm is written. It is the host's decoder, and the
-// reference for the packed kernel. Built without fused multiply-adds, both back ends give the same
-// bits.
+// Relay-BP in single or double precision, as the algorithm is written. It is the host's decoder,
+// and the reference for the packed kernel. Built without fused multiply-adds, both back ends give
+// the same bits for min-sum.
 
 namespace gr::qec::decode::relay {
 
@@ -17,18 +17,23 @@ struct plain_view {
     /// The entries are each check's edges.
     gpu::sparse_view checks;
     const uint32_t* edge_columns;
-    const float* priors;
+    const double* priors;
     float limit;
+    bool is_double;
+    bool is_sum_product;
+    uint32_t iterations_per_test;
 
-    QEC_HOST_DEVICE size_t scratch_floats() const { return 2 * (size_t{num_edges} + num_columns); }
+    QEC_HOST_DEVICE size_t scratch_words() const {
+        return (is_double ? 4 : 2) * (size_t{num_edges} + num_columns);
+    }
 };
 
 /// Decodes one shot with a team of threads. A Team has rank() and size(), and three barriers:
 /// sync(), any(bool) and sum(int64_t). Its should_stop() gives all its threads the same answer.
-template <class Team>
+template <class Team, class Real>
 class plain_decoder {
 public:
-    QEC_HOST_DEVICE plain_decoder(Team team, const plain_view& graph, float* scratch,
+    QEC_HOST_DEVICE plain_decoder(Team team, const plain_view& graph, Real* scratch,
                                   const batch& shots, size_t shot)
         : d_team(team), d_graph(graph), d_problem(graph.problem), d_shots(shots), d_shot(shot),
           d_detectors(shots.detectors + shot * graph.problem.frame.detector_bytes),
@@ -69,16 +74,22 @@ private:
             body(index);
     }
 
-    QEC_HOST_DEVICE static float smaller(float a, float b) { return b < a ? b : a; }
-    QEC_HOST_DEVICE static float larger(float a, float b) { return a < b ? b : a; }
-    QEC_HOST_DEVICE float clipped(float value) const {
+    QEC_HOST_DEVICE static Real smaller(Real a, Real b) { return b < a ? b : a; }
+    QEC_HOST_DEVICE static Real larger(Real a, Real b) { return a < b ? b : a; }
+    QEC_HOST_DEVICE static Real size_of(Real value) { return std::abs(value); }
+    /// Turns sum-product's products into sums, and is its own inverse.
+    QEC_HOST_DEVICE static Real phi(Real size) { return std::log1p(2 / std::expm1(size)); }
+    QEC_HOST_DEVICE Real prior_of(uint32_t column) const {
+        return static_cast<Real>(d_graph.priors[column]);
+    }
+    QEC_HOST_DEVICE Real clipped(Real value) const {
         return larger(smaller(value, d_graph.limit), -d_graph.limit);
     }
     QEC_HOST_DEVICE bool is_chosen(uint32_t column) const { return d_marginals[column] <= 0; }
 
     QEC_HOST_DEVICE bool run_leg(uint32_t leg) {
         share(d_graph.num_columns, [&](uint32_t column) {
-            const float prior = d_graph.priors[column];
+            const Real prior = prior_of(column);
             d_gammas[column] = d_problem.gamma(leg, column);
             if (leg == 0)
                 d_marginals[column] = prior;
@@ -87,14 +98,17 @@ private:
                 d_to_check[edge] = prior;
         });
         d_team.sync();
-        for (uint32_t iteration = 0; iteration < d_problem.legs.iterations_of(leg); ++iteration) {
-            const float alpha = d_problem.alpha(iteration);
+        const uint32_t num_iterations = d_problem.legs.iterations_of(leg);
+        for (uint32_t iteration = 0; iteration < num_iterations; ++iteration) {
+            const Real alpha = d_problem.alpha(iteration);
             share(d_problem.frame.num_checks, [&](uint32_t check) { update_check(check, alpha); });
             d_team.sync();
             share(d_graph.num_columns, [&](uint32_t column) { update_column(column); });
             d_team.sync();
             ++d_iterations;
-            if (is_satisfied(true))
+            const bool is_tested = (iteration + 1) % d_graph.iterations_per_test == 0 ||
+                                   iteration + 1 == num_iterations;
+            if (is_tested && is_satisfied(true))
                 return true;
             d_stopped =
                 d_team.should_stop(d_shots.stop, d_iterations, d_problem.iterations_per_stop_check);
@@ -104,23 +118,43 @@ private:
         return false;
     }
 
-    QEC_HOST_DEVICE void update_check(uint32_t check, float alpha) const {
+    QEC_HOST_DEVICE void update_check(uint32_t check, Real alpha) const {
         const uint32_t* first = d_graph.checks.entries + d_graph.checks.begin(check);
         const uint32_t* last = d_graph.checks.entries + d_graph.checks.end(check);
         bool is_negative = d_problem.frame.syndrome(d_detectors, check);
-        float least = d_graph.limit;
-        float second = d_graph.limit;
+        Real least = d_graph.limit;
+        Real second = d_graph.limit;
         for (const uint32_t* edge = first; edge != last; ++edge) {
-            const float message = d_to_check[*edge];
+            const Real message = d_to_check[*edge];
             is_negative ^= message < 0;
-            second = smaller(second, larger(least, fabsf(message)));
-            least = smaller(least, fabsf(message));
+            second = smaller(second, larger(least, size_of(message)));
+            least = smaller(least, size_of(message));
         }
-        const float scale = is_negative ? -alpha : alpha;
+        const Real scale = is_negative ? -alpha : alpha;
+        if (d_graph.is_sum_product)
+            return multiply(first, last, least, second, scale);
         for (const uint32_t* edge = first; edge != last; ++edge) {
-            const float message = d_to_check[*edge];
-            const float others = scale * (fabsf(message) == least ? second : least);
+            const Real message = d_to_check[*edge];
+            const Real others = scale * (size_of(message) == least ? second : least);
             d_to_column[*edge] = message < 0 ? -others : others;
+        }
+    }
+
+    /// Min-sum's answer bounds sum-product's, and takes over where phi() underflows.
+    QEC_HOST_DEVICE void multiply(const uint32_t* first, const uint32_t* last, Real least,
+                                  Real second, Real sign) const {
+        Real sum = 0;
+        for (const uint32_t* edge = first; edge != last; ++edge) {
+            d_to_column[*edge] = sum;
+            sum += phi(size_of(d_to_check[*edge]));
+        }
+        sum = 0;
+        for (const uint32_t* edge = last; edge-- != first;) {
+            const Real message = d_to_check[*edge];
+            const Real bound = size_of(message) == least ? second : least;
+            const Real others = sign * smaller(bound, phi(d_to_column[*edge] + sum));
+            d_to_column[*edge] = message < 0 ? -others : others;
+            sum += phi(size_of(message));
         }
     }
 
@@ -129,8 +163,8 @@ private:
     QEC_HOST_DEVICE void update_column(uint32_t column) const {
         const uint32_t first = d_graph.columns.begin(column);
         const uint32_t last = d_graph.columns.end(column);
-        const float gamma = d_gammas[column];
-        float sum = (1 - gamma) * d_graph.priors[column] + gamma * d_marginals[column];
+        const Real gamma = d_gammas[column];
+        Real sum = (1 - gamma) * prior_of(column) + gamma * d_marginals[column];
         for (uint32_t edge = first; edge < last; ++edge) {
             d_to_check[edge] = sum;
             sum += d_to_column[edge];
@@ -194,14 +228,23 @@ private:
     size_t d_shot;
     const uint8_t* d_detectors;
 
-    float* d_to_check;
-    float* d_to_column;
-    float* d_marginals;
-    float* d_gammas;
+    Real* d_to_check;
+    Real* d_to_column;
+    Real* d_marginals;
+    Real* d_gammas;
 
     int64_t d_best_weight = 0;
     uint32_t d_iterations = 0;
     bool d_stopped = false;
 };
+
+/// Returns false if it was stopped.
+template <class Team>
+QEC_HOST_DEVICE bool decode_plain(Team team, const plain_view& graph, void* scratch,
+                                  const batch& shots, size_t shot) {
+    if (graph.is_double)
+        return plain_decoder(team, graph, static_cast<double*>(scratch), shots, shot).decode();
+    return plain_decoder(team, graph, static_cast<float*>(scratch), shots, shot).decode();
+}
 
 } // namespace gr::qec::decode::relay

@@ -5,8 +5,8 @@
 
 namespace gr::qec::decode::relay {
 
-/// Single precision on either back end, for any model.
-std::unique_ptr<plan> make_plain_plan(const problem& problem, const parameter_set& parameters,
-                                      gpu::device& device);
+/// Single or double precision on either back end, for any model.
+std::unique_ptr<plan> make_plain_plan(const problem& problem, bool is_double,
+                                      const parameter_set& parameters, gpu::device& device);
 
 } // namespace gr::qec::decode::relay

@@ -15,10 +15,14 @@ struct schedule {
     uint32_t first_leg_iterations;
     uint32_t leg_iterations;
     uint32_t last_leg;
+    /// Fewer than the others' if the budget ends within it.
+    uint32_t last_leg_iterations;
     /// Decoding stops once this many legs have converged: after leg 0, and after a later leg.
     uint32_t enough_after_first_leg;
     uint32_t enough;
 
+    /// Otherwise the first leg has a memory strength for each error, as the later ones have.
+    bool starts_with_gamma0;
     float gamma0;
     float gamma_low;
     float gamma_span;
@@ -28,7 +32,9 @@ struct schedule {
     uint32_t gamma_row_length;
 
     QEC_HOST_DEVICE uint32_t iterations_of(uint32_t leg) const {
-        return leg == 0 ? first_leg_iterations : leg_iterations;
+        return leg == last_leg ? last_leg_iterations
+               : leg == 0      ? first_leg_iterations
+                               : leg_iterations;
     }
 
     QEC_HOST_DEVICE bool ends_after(uint32_t leg, uint32_t num_converged) const {
@@ -56,7 +62,7 @@ struct problem_view {
 
     /// The same for every shot, so that a result does not depend on the shots before it.
     QEC_HOST_DEVICE float gamma(uint32_t leg, uint32_t column) const {
-        if (leg == 0)
+        if (leg == 0 && legs.starts_with_gamma0)
             return legs.gamma0;
         if (legs.num_gamma_rows > 0)
             return given_gammas[size_t{leg % legs.num_gamma_rows} * legs.gamma_row_length +
@@ -96,6 +102,10 @@ struct problem {
     std::vector<float> alphas;
     /// The bound on priors, messages and marginals.
     float limit = 0;
+    /// Otherwise it is min-sum.
+    bool is_sum_product = false;
+    /// Convergence is tested this often, and at the end of a leg.
+    uint32_t iterations_per_test = 1;
 
     size_t num_edges() const { return checks.entries.size(); }
     problem_view upload(gpu::tables& into) const;

@@ -8,4 +8,7 @@ namespace gr::qec::decode {
 /// as a chain of short attempts called legs.
 factory relay_bp_factory();
 
+/// The same decoder, and plain BP, behind the keys of CUDA-Q's "nv-qldpc-decoder".
+factory qldpc_factory();
+
 } // namespace gr::qec::decode

@@ -7,7 +7,7 @@
 namespace gr::qec {
 
 struct decoder_options {
-    /// "pymatching", "relay_bp", or "auto": matching where the model allows, else Relay-BP.
+    /// One that `gr-qec info` lists, or "auto": matching where the model allows, else Relay-BP.
     std::string name = "auto";
     parameter_map parameters;
     /// The output ports, in order: "observables" (bit-packed), "status" (a shot_status), "weight"

@@ -12,6 +12,9 @@ struct ring_transport_options {
     std::vector<std::string> arguments;
     /// Where frames are moved by a thread of ours, it spins on this core and does not sleep.
     std::optional<unsigned> core;
+    /// If the ring has a device dispatcher and a dispatcher fails, every call gets status 3 from
+    /// then on and the flowgraph goes on. qec::wait() still throws the error at the end.
+    bool outlives_faults = false;
 };
 
 /// A ring, and the way into it. Clients connect to its message port "ring", and its port "ring"

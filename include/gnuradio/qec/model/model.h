@@ -4,9 +4,11 @@
 #include <gnuradio/qec/model/circuit.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace gr::qec {
 
@@ -24,6 +26,12 @@ public:
     /// when first needed, so the sizes below cost nothing.
     static model from_circuit(const qec::circuit& circuit);
 
+    /// Row d of `checks` lists the errors that flip detector d, and likewise for `observables`. An
+    /// index that a row has twice cancels. The errors keep their numbers, and none is merged.
+    static model from_matrices(const std::vector<std::vector<uint32_t>>& checks,
+                               const std::vector<std::vector<uint32_t>>& observables,
+                               const std::vector<double>& probabilities);
+
     /// The model of the "X" or "Z" detectors alone, renumbered. Needs a model made from a circuit.
     model one_basis(const std::string& basis) const;
 
@@ -34,7 +42,7 @@ public:
     size_t detector_bytes() const;
     size_t observable_bytes() const;
 
-    /// The number of distinct errors.
+    /// The number of distinct errors, or of a matrix's columns.
     size_t num_errors() const;
 
     /// The circuit that it was made from, if any.

@@ -17,6 +17,9 @@ struct device_function {
     gpu::detail::resident_code scheduler;
     uint32_t index;
     std::vector<uint8_t> object;
+    size_t shared_bytes = 0;
+    /// Records the graph that finishes the calls to which it gives detail::deferred.
+    std::function<void(gpu::queue&, call*)> sequel;
 };
 
 /// Runs as a graph, which a host dispatcher launches and a device dispatcher fires.

@@ -103,6 +103,7 @@ template <class Step>
 struct kernel_body {
     using arguments = kernel_arguments;
     static constexpr unsigned num_threads = std::max(1U, team_size_of<Step>);
+    static constexpr unsigned most_blocks = most_resident_kernels;
 
     QEC_HOST_DEVICE static void run(const arguments& given, shift& now, uint8_t* /*scratch*/) {
         const gpu::team block = whole_block();

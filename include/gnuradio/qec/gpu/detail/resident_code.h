@@ -4,20 +4,34 @@
 #include <gnuradio/qec/gpu/device.h>
 
 // Device code does not link across shared libraries, so each module compiles its resident kernels
-// from these templates. A Body has `arguments`, `num_threads` and run(arguments, shift, scratch).
+// from these templates. A Body has `arguments`, `num_threads`, `most_blocks` and
+// run(arguments, shift, scratch).
 
 namespace gr::qec::gpu::detail {
 
 /// Raise this with any change to what the library shares with the kernels of other modules.
-constexpr uint32_t resident_layout = 1;
+constexpr uint32_t resident_layout = 2;
+
+constexpr uint32_t most_resident_kernels = 32;
+
+/// One resident kernel's place in a shift's grid.
+struct seat {
+    control_block* control;
+    /// Device memory that counts its shifts. Null if its stream keeps them apart.
+    uint64_t* turn;
+    /// How many come before this one.
+    uint64_t ticket;
+};
 
 struct launch_request {
     CUstream_st* stream;
-    const void* arguments;
-    control_block* control;
+    uint32_t num_blocks;
+    /// For each block.
+    const void* const* arguments;
+    const seat* seats;
     size_t scratch_bytes;
-    /// If not 0, a block's most shared memory. The kernel takes it all, and so a multiprocessor,
-    /// and does so while the last shift still runs.
+    /// If not 0, a block's most shared memory. Each takes it all, and so a multiprocessor, and does
+    /// so while the last shift still runs.
     size_t reserved_bytes;
 };
 
@@ -53,15 +67,29 @@ int launch_resident(const launch_request& request);
 
 #ifdef __CUDACC__
 template <class Body>
-__global__ void __launch_bounds__(Body::num_threads)
-    resident_kernel(const __grid_constant__ typename Body::arguments arguments,
-                    control_block* control) {
+struct roster {
+    typename Body::arguments arguments[Body::most_blocks];
+    seat seats[Body::most_blocks];
+};
+
+/// A block waits for its own last shift and not for the whole grid's, in which another may be busy.
+template <class Body>
+__global__ void __launch_bounds__(Body::num_threads, 1)
+    resident_kernel(const __grid_constant__ roster<Body> all) {
     extern __shared__ uint4 resident_scratch[];
+    const unsigned index = Body::most_blocks == 1 ? 0 : blockIdx.x;
+    const seat& own = all.seats[index];
+    const bool takes_turns = threadIdx.x == 0 && own.turn != nullptr;
+    while (takes_turns && acquire<scope::device>(*own.turn) < own.ticket)
+        __nanosleep(100);
+    __syncthreads();
 #if __CUDA_ARCH__ >= 900
-    cudaGridDependencySynchronize();
     cudaTriggerProgrammaticLaunchCompletion();
 #endif
-    run_shift<Body>(arguments, control, reinterpret_cast<uint8_t*>(resident_scratch));
+    run_shift<Body>(all.arguments[index], own.control,
+                    reinterpret_cast<uint8_t*>(resident_scratch));
+    if (takes_turns)
+        release(*own.turn, own.ticket + 1);
 }
 
 template <class Body>
@@ -78,15 +106,20 @@ int launch_resident(const launch_request& request) {
                 kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, static_cast<int>(bytes)))
             return status;
 
+    roster<Body> all{};
+    for (uint32_t index = 0; index < request.num_blocks; ++index) {
+        all.arguments[index] =
+            *static_cast<const typename Body::arguments*>(request.arguments[index]);
+        all.seats[index] = request.seats[index];
+    }
     cudaLaunchAttribute early{};
     early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
     early.val.programmaticStreamSerializationAllowed = 1;
     const bool starts_early = request.reserved_bytes != 0 && has.ptxVersion >= 90;
-    const cudaLaunchConfig_t config{1,      Body::num_threads,     bytes, request.stream,
-                                    &early, starts_early ? 1U : 0U};
-    return cudaLaunchKernelEx(&config, kernel,
-                              *static_cast<const typename Body::arguments*>(request.arguments),
-                              request.control);
+    const cudaLaunchConfig_t config{
+        request.num_blocks,    Body::num_threads, bytes, request.stream, &early,
+        starts_early ? 1U : 0U};
+    return cudaLaunchKernelEx(&config, kernel, all);
 }
 #endif
 

@@ -8,6 +8,8 @@ struct device_loop_arguments {
     loop_view view;
     /// Device memory that holds the state between launches.
     loop_state* saved;
+    /// The start of the block's shared memory is its functions'.
+    size_t function_bytes;
 };
 
 /// The body of a device dispatcher's kernel. Its first warp runs the loop, and the other threads
@@ -17,8 +19,10 @@ struct device_loop {
     using arguments = device_loop_arguments;
     static constexpr unsigned num_threads =
         (std::max({1U, team_size_of<Functions>...}) + 31) / 32 * 32;
+    static constexpr unsigned most_blocks = Fires ? 1 : most_resident_kernels;
 
     QEC_HOST_DEVICE static void run(const arguments& given, shift& now, uint8_t* scratch) {
+        scratch += given.function_bytes;
         auto* state = reinterpret_cast<loop_state*>(scratch);
         move_state(state, given.saved);
         if (given.view.channels.words != nullptr)
@@ -59,6 +63,14 @@ private:
     }
 
     template <class Loop>
+    QEC_HOST_DEVICE static void conclude(const Loop& ring) {
+        if (Fires && ring.state().to.num_desks > 0 && ring.state().request.status == deferred)
+            ring.defer();
+        else
+            ring.answer();
+    }
+
+    template <class Loop>
     QEC_HOST_DEVICE static void serve(const Loop& ring, const loop_view& view, shift& now) {
         const gpu::team block = whole_block();
         loop_state& state = ring.state();
@@ -73,7 +85,7 @@ private:
             invoke<true>(state);
             block.sync();
             if (block.rank < warp::size)
-                ring.answer();
+                conclude(ring);
             now.after_poll(true);
         }
     }
@@ -95,12 +107,12 @@ private:
             if (next == step::run) {
                 if (!warp::once([&] { return invoke<false>(ring.state()); }))
                     return true;
-                ring.answer();
+                conclude(ring);
             } else if (next == step::start) {
                 if (Fires && ring.state().to.kind == runner::graph) {
                     if (warp::once([&] { return fire_and_relaunch(ring, view, now); }))
                         return false;
-                } else if (!warp::once([&] { return tell_kernel(ring, view); })) {
+                } else if (!warp::once([&] { return tell_worker(ring, view); })) {
                     next = step::idle;
                 }
             }
@@ -109,8 +121,13 @@ private:
     }
 
     template <class Loop>
-    QEC_HOST_DEVICE static bool tell_kernel(const Loop& ring, const loop_view& view) {
+    QEC_HOST_DEVICE static bool tell_worker(const Loop& ring, const loop_view& view) {
         const loop_state& state = ring.state();
+        if (state.to.kind == runner::host) {
+            release(ring.desk_at(state.desk_index).order, state.to.target + 1);
+            ring.started();
+            return true;
+        }
         const message_queue queue{view.table.kernels[state.to.target]};
         const bool has_room = queue.push(no_kernel, nullptr, 0, &ring.desk_at(state.desk_index));
         if (has_room)

@@ -11,6 +11,8 @@
 namespace gr::qec::ring::detail {
 
 constexpr uint32_t most_desks = 64;
+/// The status by which a device function hands a call on to its sequel.
+constexpr int32_t deferred = INT32_MIN;
 
 struct desks_view {
     uint8_t* own;
@@ -19,6 +21,20 @@ struct desks_view {
     size_t stride;
     /// The graph::handle() of each desk that has a graph, for the scheduler.
     void* const* graphs;
+    /// A device dispatcher may have one in host memory, for a host thread. Else they are null.
+    uint8_t* host_own;
+    uint8_t* host_for_worker;
+    uint32_t host_index;
+
+    QEC_HOST_DEVICE bool is_on_host(uint32_t index) const {
+        return host_own != nullptr && index == host_index;
+    }
+    QEC_HOST_DEVICE uint8_t* own_at(uint32_t index) const {
+        return is_on_host(index) ? host_own : own + index * stride;
+    }
+    QEC_HOST_DEVICE uint8_t* workers_at(uint32_t index) const {
+        return is_on_host(index) ? host_for_worker : for_workers + index * stride;
+    }
 };
 
 struct loop_view {
@@ -117,12 +133,21 @@ public:
         send(d_state.latest, d_state.request, d_frame, d_reply, [&] { pass(); });
     }
 
+    /// In place of answer(). The next step starts the function's sequel.
+    QEC_HOST_DEVICE void defer() const {
+        warp::once([&] {
+            d_state.request.status = status::ok;
+            d_state.to.kind = runner::graph;
+        });
+        hand_over();
+    }
+
     // For the warp's leader:
 
     QEC_HOST_DEVICE void started() const { d_state.is_unstarted = false; }
 
     QEC_HOST_DEVICE desk& desk_at(uint32_t index) const {
-        return *reinterpret_cast<desk*>(d_view.desks.own + index * d_view.desks.stride);
+        return *reinterpret_cast<desk*>(d_view.desks.own_at(index));
     }
 
     /// For a worker that will never finish.
@@ -170,17 +195,35 @@ private:
                 0};
     }
 
+    /// A frame that lacks some of its payload may still reach its function: with its key alone, and
+    /// with `bad_request` as the status so far.
+    QEC_HOST_DEVICE bool cuts_down(fault flaw, uint32_t length, call& request) const {
+        if ((flaw != fault::oversize && flaw != fault::truncated) ||
+            !d_view.table.sees_cut_frames(request.function_id))
+            return false;
+        const uint32_t kept = lesser(length, d_view.shape.slot_bytes) - header_bytes;
+        header cut = header_of(d_frame);
+        cut.num_bytes = lesser<uint32_t>(lesser(cut.num_bytes, kept), sizeof(uint64_t));
+        set_header(d_frame, cut);
+        request.num_arg_bytes = cut.num_bytes;
+        request.status = status::bad_request;
+        return true;
+    }
+
     /// A frame that must wait is left in its slot, and read again.
     QEC_HOST_DEVICE step decide(const arrival& found) const {
         const uint64_t now = nanoseconds();
         const header asked = header_of(d_frame);
-        const call request = call_on(d_frame, d_reply, asked);
-        fault flaw = screen(asked, found.length, d_view.shape.slot_bytes);
+        call request = call_on(d_frame, d_reply, asked);
+        const fault screened = screen(asked, found.length, d_view.shape.slot_bytes);
         route to{};
         const int32_t refusal =
-            flaw == fault::none ? d_view.table.find_route(request, to) : status::bad_request;
-        if (flaw == fault::none && refusal != status::ok)
-            flaw = fault::unknown;
+            screened == fault::none || cuts_down(screened, found.length, request)
+                ? d_view.table.find_route(request, to)
+                : status::bad_request;
+        const fault flaw = refusal == status::ok     ? fault::none
+                           : screened == fault::none ? fault::unknown
+                                                     : screened;
         const uint64_t key = flaw == fault::none ? request.key() : 0;
         d_state.latest = {d_port.cursor(found.source), key, now, found.source};
 
@@ -205,24 +248,29 @@ private:
             return step::idle;
         d_state.request = request;
         d_state.to = to;
-        if (to.kind == runner::function)
-            return step::run;
-        const uint64_t idle_desks = ~d_state.busy & (~uint64_t{0} >> (64 - to.num_desks))
-                                                        << to.first_desk;
-        if (idle_desks == 0)
-            return step::idle;
-        d_state.desk_index = lowest_of(idle_desks);
-        return step::hand_over;
+        if (to.num_desks > 0) {
+            const uint64_t idle_desks = ~d_state.busy & (~uint64_t{0} >> (64 - to.num_desks))
+                                                            << to.first_desk;
+            if (idle_desks == 0)
+                return step::idle;
+            d_state.desk_index = lowest_of(idle_desks);
+        }
+        if (screened != fault::none)
+            count(static_cast<counter>(screened));
+        return to.kind == runner::function ? step::run : step::hand_over;
     }
 
     QEC_HOST_DEVICE void hand_over() const {
         const uint32_t index = d_state.desk_index;
-        const size_t offset = index * d_view.desks.stride + sizeof(desk);
         const header asked = header_of(d_frame);
-        warp::copy(d_view.desks.own + offset, d_frame, header_bytes + asked.num_bytes);
+        warp::copy(d_view.desks.own_at(index) + sizeof(desk), d_frame,
+                   header_bytes + asked.num_bytes);
         warp::once([&] {
-            uint8_t* frame = d_view.desks.for_workers + offset;
-            desk_at(index) = {call_on(frame, frame + d_view.shape.buffer_bytes(), asked), 0};
+            uint8_t* frame = d_view.desks.workers_at(index) + sizeof(desk);
+            call request = call_on(frame, frame + d_view.shape.buffer_bytes(), asked);
+            request.status = d_state.request.status;
+            static_cast<call&>(desk_at(index)) = request;
+            desk_at(index).is_finished = 0;
             d_state.at_desks[index] = d_state.latest;
             d_state.busy |= uint64_t{1} << index;
             d_state.is_unstarted = true;
@@ -233,9 +281,8 @@ private:
     /// Answers for one worker that has finished.
     QEC_HOST_DEVICE bool collect() const {
         const uint32_t index = warp::once([&] {
-            return busy_desk([&](uint32_t each) {
-                return acquire<scope::device>(desk_at(each).is_finished) != 0;
-            });
+            return busy_desk(
+                [&](uint32_t each) { return acquire(desk_at(each).is_finished) != 0; });
         });
         if (index == most_desks)
             return false;

@@ -8,6 +8,8 @@ namespace gr::qec::ring::detail {
 /// request and the reply follow it.
 struct alignas(64) desk : call {
     uint32_t is_finished;
+    /// At a device dispatcher's host desk: one more than the function that is to run.
+    uint32_t order;
 };
 
 /// A message, whose bytes follow. In lap n, `turn` is 2n while it is free and 2n + 1 while full.

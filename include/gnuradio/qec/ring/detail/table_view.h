@@ -5,7 +5,7 @@
 
 namespace gr::qec::ring::detail {
 
-enum class runner : uint8_t { function, graph, kernel };
+enum class runner : uint8_t { function, graph, kernel, host };
 
 /// Who serves a call. A dispatcher knows only the `owner` of its peers' routes.
 struct route {
@@ -29,6 +29,7 @@ struct alignas(32) bucket {
     bucket_use use;
     bool serves_any_key;
     bool has_keys;
+    bool sees_cut_frames;
     route to;
 };
 
@@ -77,6 +78,11 @@ struct table_view {
             return function.serves_any_key ? status::ok : status::unknown_key;
         found = keyed.to;
         return status::ok;
+    }
+
+    QEC_HOST_DEVICE bool sees_cut_frames(uint32_t id) const {
+        return probe(bucket_use::function, id, 0, [](const bucket&) { return true; })
+            .sees_cut_frames;
     }
 
     QEC_HOST_DEVICE uint32_t find_kernel(const char* name) const {

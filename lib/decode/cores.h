@@ -1,0 +1,27 @@
+#pragma once
+
+#include "decode/lut/table.h"
+#include "decode/relay_bp/packed_kernel.h"
+#include "decode/relay_bp/plain_kernel.h"
+
+// A core is a decoder as a function that a kernel's whole block calls, with the same results as its
+// plan's workers. It is trivially copyable, and has:
+//
+//     static constexpr unsigned num_threads;
+//     size_t shared_bytes() const;  // which it takes from the start of dynamic shared memory
+//     QEC_HOST_DEVICE void operator()(const batch& one_shot, gpu::team) const;
+
+namespace gr::qec::decode {
+
+/// Calls `visit` with the core that `held` has, and says whether it has one.
+template <class Visit>
+bool visit_core(const std::any& held, Visit visit) {
+    const auto tries = [&]<class Core>(const Core* core) {
+        return core != nullptr && (visit(*core), true);
+    };
+    return tries(std::any_cast<lut::core>(&held)) ||
+           tries(std::any_cast<relay::plain_core>(&held)) ||
+           tries(std::any_cast<relay::packed_core>(&held));
+}
+
+} // namespace gr::qec::decode

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "decode/parameter_set.h"
+#include "model/error_model.h"
+
+#include <fmt/format.h>
+
+namespace gr::qec::decode {
+
+inline parameter_spec error_rates_parameter() {
+    return {"error_rate_vec",
+            parameter_type::reals,
+            std::nullopt,
+            "A probability for each error, in place of the model's",
+            0,
+            1};
+}
+
+/// The model with `error_rate_vec`, if that is given.
+inline std::optional<error_model> with_error_rates(const error_model& model,
+                                                   const parameter_set& parameters) {
+    const auto rates = parameters.find<std::vector<double>>("error_rate_vec");
+    if (!rates)
+        return std::nullopt;
+    if (rates->size() != model.errors.size())
+        parameters.refuse("error_rate_vec", fmt::format("has {} numbers, but there are {} errors",
+                                                        rates->size(), model.errors.size()));
+    return with_probabilities(model, *rates);
+}
+
+} // namespace gr::qec::decode

@@ -1,0 +1,8 @@
+#include "decode/lut/table.h"
+#include "gpu/launch.cuh"
+
+namespace gr::qec::gpu {
+
+template void for_each(queue&, size_t, const decode::lut::look_up&);
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,164 @@
+// Our belief propagation behind the keys of CUDA-Q's "nv-qldpc-decoder".
+
+#include "decode/error_rates.h"
+#include "decode/relay_bp/planning.h"
+#include "decode/relay_bp/relay_bp.h"
+#include "model/model_data.h"
+
+namespace gr::qec::decode {
+namespace relay {
+namespace {
+
+constexpr const char* relay_keys[] = {"srelay_config.pre_iter", "srelay_config.num_sets",
+                                      "srelay_config.stopping_criterion",
+                                      "srelay_config.stop_nconv"};
+
+std::vector<parameter_spec> qldpc_parameters() {
+    using enum parameter_type;
+    constexpr auto none = std::nullopt;
+    constexpr const char* tuning = "Tunes CUDA-Q's implementation, and changes no result";
+    std::vector<parameter_spec> specs{
+        {"error_rate", real, none, "One probability for all errors, in place of the model's", 0, 1},
+        error_rates_parameter(),
+        {"max_iterations", integer, int64_t{30}, "Most iterations, in each leg if there are legs",
+         1, most_iterations},
+        {"iter_per_check", integer, int64_t{1}, "Iterations between tests of convergence", 1,
+         most_iterations},
+        {"bp_method", integer, int64_t{0},
+         "0 sum-product, 1 min-sum; with one memory strength 4 and 2; with one an error 5 and 3", 0,
+         5},
+        {"scale_factor", real, 1.0, "Min-sum scaling; 0 is a ramp towards 1", 0, 10},
+        {"clip_value", real, 0.0, "Clips priors, messages and marginals; 0 does not", 0,
+         widest_limit},
+        {"gamma0", real, none, "The one memory strength, or that of a relay's first leg",
+         -most_gamma, most_gamma},
+        {"gamma_dist", reals, none, "Range of the random memory strengths", -most_gamma,
+         most_gamma},
+        {"bp_seed", integer, int64_t{42}, "Seed of the random memory strengths", -0x1p63, 0x1p63},
+        {"composition", integer, int64_t{0}, "1 is Relay-BP", 0, 1},
+        {relay_keys[0], integer, none, "Most iterations in the first leg; 80 if absent", 0,
+         most_iterations},
+        {relay_keys[1], integer, none, "Most legs after the first; 300 if absent", 0,
+         most_iterations},
+        {.name = relay_keys[2],
+         .type = word,
+         .help = "When a relay stops; FirstConv if absent",
+         .choices = {"All", "FirstConv", "NConv"}},
+        {relay_keys[3], integer, none, "Solutions to find, with NConv; 1 if absent", 1,
+         most_iterations},
+        {"gamma_ensemble_size", integer, int64_t{1}, "Relays raced side by side", 1, 8},
+        {.name = "proc_float",
+         .type = word,
+         .help = "Single or double precision",
+         .choices = {"fp32", "fp64"}},
+        {"use_osd", flag, false, "Ordered-statistics decoding, which is not supported"},
+        {"osd_method", integer, none, "Only for use_osd", 0, 3},
+        {"osd_order", integer, none, "Only for use_osd", 0, 1e9},
+        {"osd_batch_size", integer, none, "Only for use_osd", 0, 1e9},
+        {"repeatable", flag, none, "Results are repeatable whatever this says"},
+        {"use_sparsity", flag, none, tuning},
+        {"n_threads", integer, none, tuning, 0, 1e9},
+        {"bp_batch_size", integer, none, tuning, 0, 1e9}};
+    std::ranges::copy(common_parameters(), std::back_inserter(specs));
+    return specs;
+}
+
+std::optional<error_model> reweighted(const model& model, const parameter_set& parameters) {
+    const error_model& given = model_data::of(model).tables();
+    if (parameters.has("error_rate_vec") || !parameters.has("error_rate"))
+        return with_error_rates(given, parameters);
+    return with_probabilities(
+        given, std::vector(given.errors.size(), parameters.get<double>("error_rate")));
+}
+
+float required_gamma0(const parameter_set& parameters) {
+    if (!parameters.has("gamma0"))
+        parameters.refuse("gamma0", "is needed by bp_method 2 and 4, and by composition 1");
+    return static_cast<float>(parameters.get<double>("gamma0"));
+}
+
+void set_own_gammas(problem& made, const parameter_set& parameters) {
+    if (!parameters.has("gamma_dist") && !parameters.has("explicit_gammas"))
+        parameters.refuse("bp_method", "3 and 5 need gamma_dist or explicit_gammas");
+    if (parameters.has("gamma_dist"))
+        set_gamma_range(made, parameters, "gamma_dist");
+    set_given_gammas(made, parameters);
+    made.legs.starts_with_gamma0 = false;
+}
+
+void set_relay(problem& made, const parameter_set& parameters) {
+    schedule& legs = made.legs;
+    const auto opening = parameters.find<int64_t>(relay_keys[0]).value_or(80);
+    const auto num_sets = parameters.find<int64_t>(relay_keys[1]).value_or(300);
+    const auto criterion = parameters.find<std::string>(relay_keys[2]).value_or("FirstConv");
+    if (opening == 0 && num_sets == 0)
+        parameters.refuse(relay_keys[1], "and pre_iter cannot both be 0");
+    legs.enough = criterion == "All"     ? UINT32_MAX
+                  : criterion == "NConv" ? parameters.find<int64_t>(relay_keys[3]).value_or(1)
+                                         : 1;
+    legs.enough_after_first_leg = legs.enough;
+    legs.last_leg = opening == 0 ? num_sets - 1 : num_sets;
+    if (opening == 0)
+        return;
+    legs.starts_with_gamma0 = true;
+    legs.gamma0 = required_gamma0(parameters);
+    legs.first_leg_iterations = opening;
+    // The first row is for leg 1.
+    std::vector<float>& rows = made.given_gammas;
+    if (!rows.empty())
+        std::rotate(rows.begin(), rows.end() - legs.gamma_row_length, rows.end());
+}
+
+std::string precision_of(const parameter_set& parameters) {
+    const auto& ours = parameters.get<std::string>("precision");
+    const auto theirs = parameters.find<std::string>("proc_float");
+    if (theirs && ours != "auto")
+        parameters.refuse("precision", "and proc_float cannot both be given");
+    return !theirs ? ours : theirs == "fp32" ? "single" : "double";
+}
+
+std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& parameters,
+                                      gpu::device& device) {
+    if (parameters.get<bool>("use_osd"))
+        parameters.refuse("use_osd", "is not supported: use composition 1, which needs no OSD");
+    if (parameters.get<int64_t>("gamma_ensemble_size") != 1)
+        parameters.refuse("gamma_ensemble_size", "is supported only as 1");
+    const int64_t method = parameters.get<int64_t>("bp_method");
+    const bool has_own_gammas = method == 3 || method == 5;
+    const bool is_relay = parameters.get<int64_t>("composition") == 1;
+    if (is_relay && !has_own_gammas)
+        parameters.refuse("composition", "1 needs bp_method 3 or 5");
+
+    problem made = problem_of(model, parameters, reweighted(model, parameters));
+    schedule& legs = made.legs;
+    legs.first_leg_iterations = legs.leg_iterations = parameters.get<int64_t>("max_iterations");
+    legs.enough = legs.enough_after_first_leg = 1;
+    legs.starts_with_gamma0 = true;
+    legs.gamma0 = method == 2 || method == 4 ? required_gamma0(parameters) : 0;
+    legs.seed = parameters.get<int64_t>("bp_seed");
+    if (has_own_gammas)
+        set_own_gammas(made, parameters);
+    if (is_relay)
+        set_relay(made, parameters);
+    made.is_sum_product = method == 0 || method >= 4;
+    made.iterations_per_test = parameters.get<int64_t>("iter_per_check");
+    made.alphas = alphas_of(made.is_sum_product ? 1 : parameters.get<double>("scale_factor"), 1);
+    const double clip = parameters.get<double>("clip_value");
+    made.limit = static_cast<float>(clip == 0 ? widest_limit : clip);
+    return plan_of(std::move(made), precision_of(parameters), parameters, device);
+}
+
+} // namespace
+} // namespace relay
+
+factory qldpc_factory() {
+    return {.name = "nv-qldpc-decoder",
+            .summary = "Our own belief propagation, by the name and keys of CUDA-Q's",
+            .parameters = relay::qldpc_parameters(),
+            .runs_on_cuda = true,
+            .counts_iterations = true,
+            .refusal = [](const model&) { return std::string(); },
+            .make_plan = relay::make_qldpc_plan};
+}
+
+} // namespace gr::qec::decode
