@@ -25,6 +25,10 @@ set(ENABLE_PYTHON OFF) # or GNU Radio's package picks an interpreter; python/ fi
 find_package(Gnuradio 3.10.5 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Volk REQUIRED)
+find_package(yaml-cpp REQUIRED)
+if(NOT TARGET yaml-cpp::yaml-cpp) # before its 0.8
+    add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
+endif()
 find_package(Threads REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 include(GNUInstallDirs)

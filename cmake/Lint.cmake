@@ -7,7 +7,7 @@ find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 REQUIRED)
 
 set(patterns)
-foreach(folder include lib python tests examples)
+foreach(folder apps include lib python tests examples)
     foreach(suffix h cc cu cuh)
         list(APPEND patterns "${PROJECT_SOURCE_DIR}/${folder}/*.${suffix}")
     endforeach()
@@ -25,8 +25,8 @@ add_custom_target(lint
 # clang-tidy spends its time in GNU Radio's headers, so it reads each folder as one unit,
 # again only when an object of that folder was rebuilt. It cannot parse current CUDA headers as CUDA,
 # so .cu files are left to nvcc, with warnings as errors.
-set(tidied_targets qec_streaming qec_rings qec_decoding gnuradio-qec qec_python qec_tests qec_wait_tests
-                   qec_fuzzer cudaq-realtime-bridge-udp cudaq-realtime-bridge-blocking)
+set(tidied_targets qec_streaming qec_rings qec_decoding qec_service gnuradio-qec qec_python qec_tests
+                   qec_wait_tests qec_fuzzer cudaq-realtime-bridge-udp cudaq-realtime-bridge-blocking)
 set(units)
 foreach(target ${tidied_targets})
     get_target_property(sources ${target} SOURCES)
@@ -46,7 +46,8 @@ list(REMOVE_DUPLICATES units)
 
 # Never built: it only puts the units' flags into the compilation database.
 add_library(tidy_units OBJECT EXCLUDE_FROM_ALL)
-target_link_libraries(tidy_units PRIVATE qec_streaming_needs qec_peers pybind11::module GTest::gtest)
+target_link_libraries(tidy_units PRIVATE qec_streaming_needs qec_peers pybind11::module GTest::gtest
+                      yaml-cpp::yaml-cpp)
 target_include_directories(tidy_units PRIVATE tests)
 target_compile_definitions(tidy_units PRIVATE QEC_VERSION="" QEC_OPEN=open_udp KIND=1)
 

@@ -18,6 +18,11 @@ parameters:
     dtype: raw
     default: None
     hide: ${ 'part' if core is None else 'none' }
+-   id: outlives_faults
+    label: Outlive Faults
+    dtype: bool
+    default: 'False'
+    hide: part
 
 inputs:
 -   id: ring
@@ -39,7 +44,8 @@ templates:
         import shlex
         from gnuradio import qec
     make: |-
-        qec.ring_transport(${provider}, arguments=shlex.split(${arguments}), core=${core})
+        qec.ring_transport(${provider}, arguments=shlex.split(${arguments}), core=${core},
+            outlives_faults=${outlives_faults})
 
 documentation: |-
     A ring, and the way into it. Clients connect to its input; dispatchers and taps to its output.
@@ -47,5 +53,7 @@ documentation: |-
     Provider is local (this process), udp, shm, or another provider's name or path. Arguments are the provider's, such as --port=5000, --name=mine, --num-slots=64 or --slot-size=512.
 
     It ends with its last client block. Without one it serves until the flowgraph is stopped.
+
+    With Outlive Faults, a ring whose GPU has failed answers status 3, and the flowgraph goes on.
 
 file_format: 1

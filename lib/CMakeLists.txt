@@ -2,6 +2,7 @@
 
 # The stream layer and its soak, with what they need.
 add_library(qec_streaming OBJECT
+    gpu/awaited_graph.cc
     gpu/awake.cc
     gpu/cores.cc
     gpu/crew.cc
@@ -93,7 +94,21 @@ add_library(qec_decoding OBJECT
     decode/relay_bp/relay_bp.cc
     decode/bare_run.cc)
 
+add_library(qec_service OBJECT
+    service/chunks.cc
+    service/config.cc
+    service/configured.cc
+    service/decoder_client.cc
+    service/device_served.cc
+    service/directory.cc
+    service/flat_yaml.cc
+    service/host_served.cc
+    service/requests.cc
+    service/served_decoder.cc
+    service/yaml_field.cc)
+
 if(QEC_WITH_CUDA)
+    target_sources(qec_service PRIVATE service/device_calls.cu)
     target_sources(qec_streaming PRIVATE
         gpu/cuda_device.cc
         gpu/cuda_graph.cc
@@ -111,14 +126,16 @@ if(QEC_WITH_CUDA)
         decode/relay_bp/packed_kernel.cu
         decode/relay_bp/plain_kernel.cu)
     target_sources(qec_rings PRIVATE ring/echo.cu trials/ring_kernels.cu)
-    foreach(target qec_streaming qec_rings qec_decoding)
+    foreach(target qec_streaming qec_rings qec_decoding qec_service)
         target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda -lineinfo>)
     endforeach()
 endif()
 
 # Both back ends must round alike.
-set_source_files_properties(decode/relay_bp/plain_plan.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
-set_source_files_properties(decode/relay_bp/plain_kernel.cu PROPERTIES COMPILE_OPTIONS --fmad=false)
+set_source_files_properties(decode/relay_bp/plain_plan.cc service/device_served.cc
+                            PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(decode/relay_bp/plain_kernel.cu service/device_calls.cu
+                            PROPERTIES COMPILE_OPTIONS --fmad=false)
 
 # The private headers, for the bindings and the tests too.
 add_library(qec_headers INTERFACE)
@@ -134,15 +151,19 @@ target_link_libraries(qec_streaming_needs INTERFACE
 target_link_libraries(qec_streaming PUBLIC qec_streaming_needs)
 target_link_libraries(qec_rings PUBLIC qec_headers ${CMAKE_DL_LIBS})
 target_link_libraries(qec_decoding PUBLIC qec_headers qec_peers ${cuda_runtime})
+target_link_libraries(qec_service PUBLIC qec_headers yaml-cpp::yaml-cpp)
 
 add_library(gnuradio-qec SHARED
     blocks/bits_impl.cc
     blocks/circuit_sampler_impl.cc
+    blocks/client_block.cc
+    blocks/decoder_handler_impl.cc
     blocks/decoder_impl.cc
     blocks/detection_events_impl.cc
     blocks/error_counter_impl.cc
     blocks/model_sampler_impl.cc
     blocks/readout_impl.cc
+    blocks/remote_decoder_impl.cc
     blocks/ring_client_impl.cc
     blocks/ring_dispatchers_impl.cc
     blocks/ring_handlers_impl.cc
@@ -151,6 +172,13 @@ add_library(gnuradio-qec SHARED
     blocks/ring_wiring.cc
     blocks/shot_file_sink_impl.cc
     blocks/shot_file_source_impl.cc
+    server/hop_log.cc
+    server/invocation.cc
+    server/process.cc
+    server/report.cc
+    server/ring_choice.cc
+    server/server.cc
+    server/station.cc
     trials/ring_bench.cc
     trials/ring_floors.cc
     trials/ring_soak.cc
@@ -159,7 +187,8 @@ add_library(gnuradio::gnuradio-qec ALIAS gnuradio-qec)
 target_include_directories(gnuradio-qec PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(gnuradio-qec PUBLIC cxx_std_20)
-target_link_libraries(gnuradio-qec PUBLIC gnuradio::gnuradio-runtime PRIVATE qec_streaming qec_rings qec_decoding)
+target_link_libraries(gnuradio-qec PUBLIC gnuradio::gnuradio-runtime 
+                      PRIVATE qec_streaming qec_rings qec_decoding qec_service)
 # Another Stim or CUDA runtime may be in the process, so ours stay hidden.
 target_link_options(gnuradio-qec PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
 set_target_properties(gnuradio-qec PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)

@@ -19,6 +19,7 @@ pybind11_add_module(qec_python NO_EXTRAS
     bindings/module.cc
     bindings/python_block.cc
     bindings/ring_blocks.cc
+    bindings/service.cc
     bindings/stream_blocks.cc
     bindings/trials.cc)
 target_link_libraries(qec_python PRIVATE gnuradio-qec qec_headers)

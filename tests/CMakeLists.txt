@@ -87,6 +87,12 @@ foreach(name strict-order blocking no-host-view first-version)
     math(EXPR kind "${kind} + 1")
 endforeach()
 
-# test_model.py builds it with clang. Here it is only compiled, for the warnings and the linter.
-add_library(qec_fuzzer OBJECT EXCLUDE_FROM_ALL ring/frame_fuzzer.cc)
+if(QEC_WITH_CUDA)
+    add_library(gpu_fault MODULE EXCLUDE_FROM_ALL server/gpu_fault.cu)
+    set_target_properties(gpu_fault PROPERTIES LIBRARY_OUTPUT_DIRECTORY providers)
+    add_dependencies(test_programs gpu_fault)
+endif()
+
+# Tests build these with clang. Here they are only compiled, for the warnings and the linter.
+add_library(qec_fuzzer OBJECT EXCLUDE_FROM_ALL ring/frame_fuzzer.cc service/config_fuzzer.cc)
 target_link_libraries(qec_fuzzer PRIVATE qec_headers)

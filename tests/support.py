@@ -1,6 +1,7 @@
 """Small flowgraphs that take and return NumPy arrays, with a row of 0s and 1s for each shot."""
 
 import json
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pmt
+import pytest
 from gnuradio import blocks, gr, qec
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -68,7 +70,9 @@ def decode(model, shots, name="auto", **options):
     """`model` may be text. The result has observables, status, weight and Relay-BP's iterations."""
     if isinstance(model, str):
         model = qec.model.from_dem_text(model)
-    outputs = ["observables", "status", "weight"] + ["iterations"] * (name == "relay_bp")
+    outputs = ["observables", "status", "weight"] + ["iterations"] * (
+        name in ("relay_bp", "nv-qldpc-decoder")
+    )
     decoder = qec.decoder(model, name, outputs=outputs, **options)
     observables, status, weight, *iterations = run_block(decoder, [pack(shots)], len(outputs))
     return SimpleNamespace(
@@ -92,3 +96,23 @@ def decode_summary(*arguments):
     done = gr_qec("decode", "--json", "--out", "/dev/null", *arguments)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stderr)
+
+
+def output_of(folder, *command):
+    if not shutil.which(command[0]):
+        pytest.skip(f"{command[0]} is not installed")
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+def fuzz(folder, sources, flags, options):
+    """Builds the sources with libFuzzer, and returns what a seeded run says."""
+    flags = ["-std=c++20", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover", *flags]
+    sources = [ROOT / source for source in sources]
+    output_of(folder, "clang++", f"-I{ROOT}/include", f"-I{ROOT}/lib", *sources, *flags)
+    # The sanitizer's runtime cannot start under the widest address randomisation.
+    can_fix_layout = subprocess.run(["setarch", "-R", "true"], capture_output=True).returncode == 0
+    launcher = ["setarch", "-R"] * can_fix_layout
+    options = ["-seed=1", "-len_control=0", "-detect_leaks=0", *options]
+    return output_of(folder, *launcher, folder / "a.out", *options)

@@ -63,7 +63,7 @@ private:
         claim_file(*this, d_origin);
         d_stop = stream::gpu_calls::of(*this).make_stop_flag();
         while (d_workers.size() < d_chosen.plan->num_workers)
-            d_workers.push_back(d_chosen.plan->make_worker());
+            d_workers.push_back(d_chosen.plan->make_worker(d_chosen.plan->batch_shots));
     }
 
     int work(int num_items, gr_vector_const_void_star& inputs,

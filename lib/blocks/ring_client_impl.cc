@@ -1,6 +1,5 @@
+#include "blocks/client_block.h"
 #include "blocks/common.h"
-#include "blocks/ring_wiring.h"
-#include "ring/caller.h"
 
 #include <gnuradio/qec/blocks/ring_client.h>
 
@@ -12,6 +11,8 @@ std::vector<int> client_outputs(size_t result_bytes) {
         return {sizeof(int32_t)};
     return {checked("result_bytes", result_bytes), sizeof(int32_t)};
 }
+
+size_t id_bytes(const std::string& function) { return function.empty() ? sizeof(uint32_t) : 0; }
 
 std::string_view meaning_of(int32_t status) {
     switch (status) {
@@ -26,58 +27,23 @@ std::string_view meaning_of(int32_t status) {
     }
 }
 
-class ring_client_impl final : public ring_client, public stream::cpu_block {
+class ring_client_impl final : public ring_client, public client_block {
 public:
     ring_client_impl(const std::string& function, size_t itemsize, size_t result_bytes,
                      ring_client_options options)
         : gr::block("ring_client", ports_of(itemsize),
                     listed_ports(client_outputs(result_bytes), 0)),
-          d_function_id(ring::function_id(function.c_str())),
-          d_id_bytes(function.empty() ? sizeof(uint32_t) : 0), d_itemsize(itemsize),
-          d_result_bytes(result_bytes), d_options(std::move(options)) {
+          client_block(
+              options.endpoint, options.timeout,
+              std::max(itemsize + (options.key ? sizeof(uint64_t) : 0) - id_bytes(function),
+                       result_bytes)),
+          d_function_id(ring::function_id(function.c_str())), d_id_bytes(id_bytes(function)),
+          d_itemsize(itemsize), d_result_bytes(result_bytes), d_options(std::move(options)) {
         if (itemsize < d_id_bytes)
             throw std::invalid_argument("without a function, an item needs 4 bytes for its id");
-        if (!(d_options.timeout > 0))
-            throw std::invalid_argument("timeout must be above 0");
-        message_port_register_out(pmt::mp(ring_port));
     }
 
 private:
-    void acquire() override { forget_edges(*this); }
-
-    void begin() override {
-        const auto rings = roles_after<transport_role>(*this, ring_port, "a ring_transport");
-        if (rings.size() + (d_options.endpoint.empty() ? 0 : 1) != 1)
-            throw std::invalid_argument(alias() +
-                                        " needs one ring: a ring_transport, or an endpoint");
-        if (rings.empty())
-            return call_through(ring::dial(d_options.endpoint));
-        call_through(rings.front()->open_connection());
-        d_transport = rings.front();
-        d_transport->join();
-    }
-
-    void end(bool /*is_complete*/) override {
-        d_caller.reset();
-        if (d_transport)
-            std::exchange(d_transport, nullptr)->leave();
-    }
-
-    void call_through(std::unique_ptr<ring::connection> link) {
-        d_caller.emplace(std::move(link), std::chrono::duration<double>(d_options.timeout));
-        const size_t most = d_caller->most_payload_bytes();
-        const size_t needed = std::max(
-            d_itemsize - d_id_bytes + (d_options.key ? sizeof(uint64_t) : 0), d_result_bytes);
-        if (needed <= most)
-            return;
-        d_caller.reset();
-        const bool guesses_size = d_options.endpoint.find("transport=udp") != std::string::npos;
-        throw std::invalid_argument(fmt::format(
-            "{} needs a payload of {} bytes, but the ring's slots hold {}: raise --slot-size{}",
-            alias(), needed, most,
-            guesses_size ? ", and give it as the endpoint's slot-size=" : ""));
-    }
-
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
         const auto request_at = [&](size_t index) {
@@ -91,7 +57,7 @@ private:
             store(index, reply, outputs);
         };
         return static_cast<int>(
-            d_caller->run({static_cast<size_t>(num_items), request_at, take, stop_check()}));
+            link().run({static_cast<size_t>(num_items), request_at, take, stop_check()}));
     }
 
     void store(size_t index, const ring::caller::reply& reply, const gr_vector_void_star& outputs) {
@@ -119,8 +85,6 @@ private:
     const size_t d_itemsize;
     const size_t d_result_bytes;
     const ring_client_options d_options;
-    std::shared_ptr<transport_role> d_transport;
-    std::optional<ring::caller> d_caller;
 };
 
 } // namespace

@@ -118,6 +118,8 @@ private:
         for (const auto& tap : taps)
             tap->follow(records, d_has_ended);
         show(std::move(lane));
+        if (endpoint() != "transport=local")
+            stream::log(alias(), spdlog::level::info, "serving at " + endpoint());
     }
 
     gpu::error_handler failing() {

@@ -29,7 +29,8 @@ class plan {
 public:
     virtual ~plan() = default;
 
-    virtual std::unique_ptr<worker> make_worker() const = 0;
+    /// For batches of at most that many.
+    virtual std::unique_ptr<worker> make_worker(size_t most_shots) const = 0;
 
     /// One of the types in cores.h, with its scratch in `memory`. Empty if the decoder has none.
     virtual std::any make_core(gpu::tables& /*memory*/) const { return {}; }

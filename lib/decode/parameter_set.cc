@@ -41,8 +41,10 @@ std::optional<parameter_value> parse(const std::string& text, parameter_type typ
     if (type == parameter_type::reals)
         return parse_reals(text);
     const std::string word = boost::to_lower_copy(text);
-    if (word == "true" || word == "1" || word == "false" || word == "0")
-        return word == "true" || word == "1";
+    for (const auto& [on, off] :
+         {std::pair("true", "false"), {"1", "0"}, {"yes", "no"}, {"on", "off"}})
+        if (word == on || word == off)
+            return word == on;
     return std::nullopt;
 }
 

@@ -8,8 +8,6 @@
 namespace gr::qec::gpu {
 namespace {
 
-/// The hardware queues that the stream pool leaves.
-constexpr size_t resident_streams = 8;
 /// Once this many are taken, a kernel joins others of its code.
 constexpr size_t lone_streams = 3;
 /// One for the shift that runs, and one for its successor.

@@ -6,12 +6,16 @@
 
 namespace gr::qec::gpu {
 
+/// The hardware queues that the stream pool leaves.
+inline constexpr size_t resident_streams = 8;
+
 /// A device's resident kernels, and the memory whose release waits for them. Freeing or unpinning
 /// would stall the caller until their shifts end.
 class residency {
 public:
     static residency& of(device& owner);
 
+    size_t most_kernels() const { return d_most_kernels; }
     /// Those that resident kernels never take.
     int num_other_processors() const { return d_num_other_processors; }
 

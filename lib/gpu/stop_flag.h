@@ -25,8 +25,9 @@ public:
     explicit stop_flag(device& owner)
         : d_view{reinterpret_cast<const uint32_t*>(d_word.seen_by(owner))} {}
 
-    void raise() {
-        __atomic_store_n(reinterpret_cast<uint32_t*>(d_word.host()), 1, __ATOMIC_RELAXED);
+    void raise() { set(true); }
+    void set(bool is_raised) {
+        __atomic_store_n(reinterpret_cast<uint32_t*>(d_word.host()), is_raised, __ATOMIC_RELAXED);
     }
     stop_view view() const { return d_view; }
 

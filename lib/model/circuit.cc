@@ -34,6 +34,18 @@ size_t circuit::num_sweep_bits() const { return d_data->stats.num_sweep_bits; }
 size_t circuit::num_detectors() const { return d_data->stats.num_detectors; }
 size_t circuit::num_observables() const { return d_data->stats.num_observables; }
 
+std::vector<size_t> circuit::round_sizes() const {
+    std::vector<size_t> sizes{0};
+    d_data->stim.for_each_operation([&](const stim::CircuitInstruction& step) {
+        if (step.gate_type == stim::GateType::DETECTOR && sizes.back() > 0)
+            sizes.push_back(0);
+        sizes.back() += step.count_measurement_results();
+    });
+    if (sizes.back() == 0)
+        sizes.pop_back();
+    return sizes;
+}
+
 std::string circuit::text() const { return d_data->stim.str() + "\n"; }
 
 } // namespace gr::qec

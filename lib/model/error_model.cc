@@ -37,6 +37,15 @@ std::vector<uint32_t> error_model::observables_of(std::span<const uint32_t> effe
     return observables;
 }
 
+std::string error_model::spelled(std::span<const uint32_t> effect) const {
+    std::string text;
+    for (const uint32_t detector : detectors_of(effect))
+        text += fmt::format(" D{}", detector);
+    for (const uint32_t observable : observables_of(effect))
+        text += fmt::format(" L{}", observable);
+    return text;
+}
+
 double weight_of(double p) {
     const double odds = (1 - p) / p;
     return std::isfinite(odds) ? std::log(odds) : -std::log(p);
@@ -89,8 +98,9 @@ void error_model_builder::add(double probability, std::span<std::vector<uint32_t
         return;
     for (const std::vector<uint32_t>& part : parts) {
         if (const size_t count = d_model.detectors_of(part).size(); count > 2) {
-            d_model.why_not_matchable = fmt::format("'error({}){}' flips {} detectors at once",
-                                                    probability, excerpt(spelled(part)), count);
+            d_model.why_not_matchable =
+                fmt::format("'error({}){}' flips {} detectors at once", probability,
+                            excerpt(d_model.spelled(part)), count);
             return;
         }
     }
@@ -109,15 +119,6 @@ void error_model_builder::add_parts(double probability, std::span<std::vector<ui
         d_model.composites.push_back(indices);
         d_model.composite_probabilities.push_back(probability);
     }
-}
-
-std::string error_model_builder::spelled(std::span<const uint32_t> effect) const {
-    std::string text;
-    for (const uint32_t detector : d_model.detectors_of(effect))
-        text += fmt::format(" D{}", detector);
-    for (const uint32_t observable : d_model.observables_of(effect))
-        text += fmt::format(" L{}", observable);
-    return text;
 }
 
 error_model error_model_builder::finish() && {

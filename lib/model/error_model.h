@@ -41,6 +41,8 @@ struct error_model {
     std::span<const uint32_t> detectors_of(std::span<const uint32_t> effect) const;
     /// Counting from observable 0.
     std::vector<uint32_t> observables_of(std::span<const uint32_t> effect) const;
+    /// " D0 D3 L1"
+    std::string spelled(std::span<const uint32_t> effect) const;
 };
 
 /// The probability that exactly one of two independent events happens.
@@ -77,7 +79,6 @@ private:
     };
 
     void add_parts(double probability, std::span<std::vector<uint32_t>> parts);
-    std::string spelled(std::span<const uint32_t> effect) const;
 
     error_model d_model;
     merger d_errors{d_model.errors};

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <climits>
 #include <stdexcept>
 #include <system_error>
@@ -75,6 +76,14 @@ void file::write(std::span<const uint8_t> bytes, const stop_check& stop) {
         else if (errno != EINTR && errno != EAGAIN)
             fail("write");
     }
+}
+
+std::string file::read_all() {
+    std::string text;
+    std::array<uint8_t, 1 << 16> chunk{};
+    while (const size_t count = read_some(chunk, {}).value_or(0))
+        text.append(chunk.begin(), chunk.begin() + static_cast<ptrdiff_t>(count));
+    return text;
 }
 
 void file::rewind() {

@@ -41,6 +41,9 @@ public:
     /// stopped.
     std::optional<size_t> read_some(std::span<uint8_t> into, const stop_check& stop);
 
+    /// All that is left.
+    std::string read_all();
+
     /// Writes everything, unless stopped while a pipe is full.
     void write(std::span<const uint8_t> bytes, const stop_check& stop);
 

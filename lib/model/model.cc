@@ -153,6 +153,21 @@ model model::one_basis(const std::string& basis) const {
     return model(std::make_shared<model_data>(d_data->one_basis(basis).tables, d_data->origin));
 }
 
+std::string model::text() const {
+    const error_model& tables = d_data->tables();
+    std::string lines;
+    for (size_t error = 0; error < tables.errors.size(); ++error)
+        lines += fmt::format("error({}){}\n", tables.errors.probabilities[error],
+                             tables.spelled(tables.errors.effects[error]));
+    if (!tables.certain_flips.empty())
+        lines += fmt::format("error(1){}\n", tables.spelled(tables.certain_flips));
+    if (num_detectors() > 0)
+        lines += fmt::format("detector D{}\n", num_detectors() - 1);
+    if (num_observables() > 0)
+        lines += fmt::format("logical_observable L{}\n", num_observables() - 1);
+    return lines;
+}
+
 size_t model::num_detectors() const { return d_data->num_detectors; }
 size_t model::num_observables() const { return d_data->num_observables; }
 size_t model::detector_bytes() const { return gpu::item_bytes(num_detectors()); }

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 
 namespace gr::qec {
 namespace {
@@ -175,11 +174,7 @@ uint64_t check_lookbacks(const stim::Circuit& circuit, uint64_t measured, std::s
 
 stim_text read_stim_text(const std::string& path) {
     file input(path, file::mode::read);
-    stim_text source{input.name(), "", input.identity()};
-    std::array<uint8_t, 1 << 16> chunk{};
-    while (const size_t count = input.read_some(chunk, {}).value_or(0))
-        source.text.append(chunk.begin(), chunk.begin() + static_cast<ptrdiff_t>(count));
-    return source;
+    return {input.name(), input.read_all(), input.identity()};
 }
 
 void check_limits(const stim::DetectorErrorModel& dem, std::string_view name) {

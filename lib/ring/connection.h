@@ -37,8 +37,8 @@ public:
     virtual void doze(std::chrono::nanoseconds time) { std::this_thread::sleep_for(time); }
 };
 
-/// Connects to the line that a udp or shm transport gives as its endpoint. Throws
-/// std::invalid_argument for any other, and if no shm server is there.
+/// Connects to the line that a udp or shm transport gives as its endpoint, or to a UDP port or
+/// HOST:PORT. Throws std::invalid_argument for anything else, and if no shm server is there.
 QEC_API std::unique_ptr<connection> dial(const std::string& endpoint);
 
 class settings;

@@ -18,6 +18,7 @@ public:
     }
     static settings of_line(const std::string& line);
 
+    std::optional<std::string> take(const std::string& key);
     std::string text(const std::string& key, const std::string& otherwise);
     uint64_t number(const std::string& key, uint64_t otherwise, uint64_t least, uint64_t most);
     bool is_set(const std::string& key);
@@ -31,8 +32,6 @@ public:
 private:
     settings(std::vector<std::string> words, std::string prefix)
         : d_unread(std::move(words)), d_prefix(std::move(prefix)) {}
-
-    std::optional<std::string> take(const std::string& key);
 
     std::vector<std::string> d_unread;
     std::string d_prefix;

@@ -26,6 +26,7 @@ void bind_model(py::module_& module) {
         .def_property_readonly("num_sweep_bits", &circuit::num_sweep_bits)
         .def_property_readonly("num_detectors", &circuit::num_detectors)
         .def_property_readonly("num_observables", &circuit::num_observables)
+        .def("round_sizes", &circuit::round_sizes, "The measurements in each round.", unlocked())
         .def("text", &circuit::text, "The circuit in Stim's format.");
 
     py::class_<model>(module, "model", "A detector error model.")
@@ -44,6 +45,7 @@ void bind_model(py::module_& module) {
         .def_property_readonly("detector_bytes", &model::detector_bytes)
         .def_property_readonly("observable_bytes", &model::observable_bytes)
         .def_property_readonly("num_errors", &model::num_errors)
+        .def("text", &model::text, "Its whole errors in Stim's format.", unlocked())
         .def_property_readonly("circuit", &model::circuit);
 }
 

@@ -98,6 +98,7 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_blocks(module);
     bindings::bind_stream_blocks(module);
     bindings::bind_ring_blocks(module);
+    bindings::bind_service(module);
 
     // For the package's own use.
     bindings::bind_python_block(module);

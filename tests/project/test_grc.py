@@ -17,16 +17,21 @@ DEFINITIONS = {
 }
 
 
-def compile_and_run(grc, folder):
+def compile_grc(grc, folder):
+    """Returns how to run the script."""
     if not shutil.which("grcc"):
         pytest.skip("grcc is not installed")
     environment = os.environ | {"HOME": str(folder)}
     environment.pop("DISPLAY", None)
-    options = {"env": environment, "cwd": folder, "capture_output": True, "text": True}
-    compiled = subprocess.run(["grcc", "-o", folder, grc], **options)
+    options = {"env": environment, "cwd": folder, "text": True}
+    compiled = subprocess.run(["grcc", "-o", folder, grc], capture_output=True, **options)
     assert compiled.returncode == 0, compiled.stdout + compiled.stderr
     script = folder / f"{yaml.safe_load(grc.read_text())['options']['parameters']['id']}.py"
-    done = subprocess.run([sys.executable, script], **options)
+    return options | {"args": [sys.executable, script]}
+
+
+def compile_and_run(grc, folder):
+    done = subprocess.run(capture_output=True, **compile_grc(grc, folder))
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 
@@ -83,6 +88,28 @@ def test_the_shared_ring_example_serves_both_sources(tmp_path):
     assert int(re.search(r"2000 shots, (\d+) mistakes", log)[1]) < 60
     flags = (tmp_path / "any_fired.01").read_text().split()
     assert (len(flags), set(flags)) == (1000, {"0", "1"})
+
+
+def test_the_server_example_serves_a_drawn_client_and_the_python_one(tmp_path):
+    how = compile_grc(ROOT / "examples/decoding_server.grc", tmp_path)
+    with subprocess.Popen(stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **how) as process:
+        try:
+            found = (re.search(r"serving at .*port=(\d+)", line) for line in process.stdout)
+            ports = [each[1] for each in itertools.islice(filter(None, found), 2)]
+            client = qec.decoder_client(ports[0], endpoints={1: ports[1]})
+            client.enqueue(1, [0] * qec.circuit.builtin("bb72").num_measurements)
+            assert client.get_corrections(1, 12).tolist() == [0] * 12
+            blocks = {
+                "model": ("model", {"source": "builtin", "code": "surface", "distance": 5}),
+                "zeros": ("null_source", {"vlen": 19}),
+                "first": ("head", {"vlen": 19, "num_items": 3}),
+                "far": ("remote_decoder", {"num_bits": 145, "endpoint": ports[1]}),
+                "saved": ("shot_file_sink", {"path": "saved.01"}),
+            }
+            draw_and_run(blocks, "zeros:0>first:0 first:0>far:0 far:0>saved:0", tmp_path)
+            assert (tmp_path / "saved.01").read_text() == "0\n" * 3
+        finally:
+            process.kill()
 
 
 def test_a_tap_and_a_client_compile_with_the_outputs_that_their_sizes_leave(tmp_path):

@@ -13,7 +13,9 @@ MAY_USE = {
     "ring": {"gpu", "cuda"},
     "model": {"gpu", "cuda", "stim"},
     "decode": {"gpu", "cuda", "model", "pymatching"},
-    "blocks": {"gpu", "kernels", "stream", "ring", "model", "decode", "gnuradio"},
+    "service": {"gpu", "cuda", "ring", "model", "decode"},
+    "blocks": {"gpu", "kernels", "stream", "ring", "model", "decode", "service", "gnuradio"},
+    "server": {"gpu", "stream", "ring", "model", "decode", "service", "blocks", "gnuradio"},
     "trials": {"gpu", "cuda", "kernels", "stream", "ring", "model", "blocks", "gnuradio"},
 }
 OUTSIDE = {"cuda", "volk", "gnuradio", "stim", "pymatching"}

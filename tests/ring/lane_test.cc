@@ -202,6 +202,30 @@ TEST(device_functions, that_fault_are_reported_while_the_lane_runs) {
     EXPECT_EQ(ring.client().run({1, request, {}, [&] { return ring.num_errors > 0; }}), 0);
 }
 
+TEST(device_functions, that_fault_leave_a_stand_in_that_answers_each_call_once) {
+    const action how = device_functions<faulting>::bind<faulting, false>({});
+    const dispatcher_plan doomed{"device", false, &gpu::host_device(), {}, {serving("f", how)}};
+    const dispatcher_plan peer{
+        "host", true, &gpu::host_device(), {}, {serving("echo", host_function(echo_call{}))}};
+    for (const auto open : {open_shm, open_udp}) {
+        for (const auto& plans : {std::vector{doomed}, std::vector{doomed, peer}}) {
+            const std::shared_ptr<transport> wire = open({"--num-slots=4"});
+            std::atomic<int> num_faults{0};
+            lane running(wire, plans,
+                         {.on_error = [](auto&) { ADD_FAILURE(); },
+                          .on_fault = [&](auto&) { ++num_faults; }});
+            std::vector<caller::request> requests(300, {function_id("f"), 7});
+            requests[1].function_id = function_id("nobody's");
+            std::vector<uint64_t> results = call_all({wire->open_connection(), 60s}, requests);
+            results.erase(results.begin() + 1);
+            EXPECT_EQ(results, std::vector<uint64_t>(299, status::internal_error));
+            running.stop();
+            EXPECT_EQ(num_faults, 1);
+            EXPECT_EQ(running.total().failed_calls + running.total().unknown_frames, 300);
+        }
+    }
+}
+
 TEST(stamped_slots, never_show_an_old_word_with_the_stamp_of_this_lap) {
     std::vector<uint64_t> slot(detail::stamped::words_per_slot(128));
     alignas(8) const uint8_t frame[128] = {};

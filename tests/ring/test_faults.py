@@ -139,7 +139,7 @@ def test_a_stop_under_load_leaves_no_thread_kernel_or_file(device, shape):
         client = qec.ring_client("echo", 32, 40, key=number)
         flowgraph.connect(blocks.null_source(32), client, blocks.null_sink(40))
         flowgraph.msg_connect(client, "ring", transport, "ring")
-    # More runs than there is room for kernels. The first may start the driver's threads.
+    # More runs than there are streams for kernels. The first may start the driver's threads.
     after_first = None
     for _ in range(9 if shape == "two devices" else 2):
         flowgraph.start()
@@ -170,16 +170,29 @@ def test_a_stop_answers_what_has_come_in(provider):
 
 
 def test_what_cannot_fit_is_refused_at_the_start(device):
-    handlers = [qec.echo_handler(key=number, mode="kernel") for number in range(8)]
+    handlers = [qec.echo_handler(key=number, mode="kernel") for number in range(32)]
     flowgraph = wire(
         gr.top_block(), qec.ring_transport(), {qec.device_dispatcher(device=device): handlers}
     )
-    with pytest.raises(ValueError, match="has room for 8 resident kernels"):
+    with pytest.raises(ValueError, match="has room for 32 resident kernels"):
         qec.run(flowgraph)
     transport = qec.ring_transport("shm")
-    with serving(transport, {qec.device_dispatcher(device=device): handlers[:7]}):
+    with serving(transport, {qec.device_dispatcher(device=device): handlers[:31]}):
         client = Client(transport.endpoint())
-        assert [client.call("echo", key(number)).status for number in range(8)] == [0] * 7 + [1]
+        assert [client.call("echo", key(number)).status for number in range(32)] == [0] * 31 + [1]
+
+
+def test_dispatchers_that_share_a_grid_come_and_go_while_the_others_serve(device):
+    with contextlib.ExitStack() as lasting:
+        clients = []
+        for number in range(6):
+            transports = [qec.ring_transport("shm") for _ in range(2)]
+            with serving(transports[0], echoing("device call", device)):
+                lasting.enter_context(serving(transports[1], echoing("device call", device)))
+                clients.append(Client(transports[1].endpoint()))
+                for client in [*clients, Client(transports[0].endpoint())]:
+                    assert client.call("echo", key(number)).result == key(number)
+            time.sleep(0.05)
 
 
 @pytest.mark.gpu

@@ -145,7 +145,7 @@ public:
         batch_shots = 1 + (size_t{1} << 27) / (model.num_detectors + 64);
     }
 
-    std::unique_ptr<worker> make_worker() const override {
+    std::unique_ptr<worker> make_worker(size_t /*most_shots*/) const override {
         return std::make_unique<table_worker>(d_table);
     }
 

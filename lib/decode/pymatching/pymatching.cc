@@ -43,7 +43,7 @@ public:
         batch_shots = threads * shots_in(detectors_per_thread);
     }
 
-    std::unique_ptr<worker> make_worker() const override;
+    std::unique_ptr<worker> make_worker(size_t /*most_shots*/) const override;
 
     size_t shots_in(size_t detectors) const { return 1 + detectors / (frame.num_checks + 1); }
 
@@ -154,7 +154,7 @@ private:
     std::shared_ptr<matching_team> d_team;
 };
 
-std::unique_ptr<worker> matching_plan::make_worker() const {
+std::unique_ptr<worker> matching_plan::make_worker(size_t /*most_shots*/) const {
     std::shared_ptr<matching_team> team = d_team.lock();
     if (!team)
         d_team = team = std::make_shared<matching_team>(*this);

@@ -59,8 +59,8 @@ public:
         batch_shots = std::max(edges_per_batch / (num_edges + 1), size_t{4} * d_shape.num_blocks);
     }
 
-    std::unique_ptr<worker> make_worker() const override {
-        return std::make_unique<grid_worker>(*this);
+    std::unique_ptr<worker> make_worker(size_t most_shots) const override {
+        return std::make_unique<grid_worker>(*this, most_shots);
     }
 
     std::any make_core(gpu::tables& memory) const override {
@@ -72,8 +72,9 @@ public:
 private:
     class grid_worker final : public worker {
     public:
-        explicit grid_worker(const grid_plan& plan)
+        grid_worker(const grid_plan& plan, size_t most_shots)
             : d_plan(plan), d_memory(plan.d_device), d_grid(plan.d_shape) {
+            d_grid.num_blocks = std::clamp<size_t>(most_shots, 1, d_grid.num_blocks);
             d_grid.scratch = d_memory.zeros<uint32_t>(d_grid.scratch_words * d_grid.num_blocks);
             d_grid.tickets = d_memory.zeros<ticket_counter>(1);
             d_grid.nanoseconds_per_shot =

@@ -106,14 +106,14 @@ private:
             share(d_graph.num_columns, [&](uint32_t column) { update_column(column); });
             d_team.sync();
             ++d_iterations;
-            const bool is_tested = (iteration + 1) % d_graph.iterations_per_test == 0 ||
-                                   iteration + 1 == num_iterations;
-            if (is_tested && is_satisfied(true))
-                return true;
             d_stopped =
                 d_team.should_stop(d_shots.stop, d_iterations, d_problem.iterations_per_stop_check);
             if (d_stopped)
                 break;
+            const bool is_tested = (iteration + 1) % d_graph.iterations_per_test == 0 ||
+                                   iteration + 1 == num_iterations;
+            if (is_tested && is_satisfied(true))
+                return true;
         }
         return false;
     }

@@ -68,8 +68,8 @@ public:
         batch_shots = d_threads * (1 + edges_per_thread / (problem.num_edges() + 1));
     }
 
-    std::unique_ptr<worker> make_worker() const override {
-        return std::make_unique<host_worker>(d_graph, d_threads);
+    std::unique_ptr<worker> make_worker(size_t most_shots) const override {
+        return std::make_unique<host_worker>(d_graph, std::min(d_threads, most_shots));
     }
 
     std::any make_core(gpu::tables& memory) const override {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <string>
+#include <vector>
 
 namespace gr::qec {
 
@@ -36,6 +37,9 @@ public:
     size_t num_sweep_bits() const;
     size_t num_detectors() const;
     size_t num_observables() const;
+
+    /// The measurements in each round. A round ends where a detector follows a measurement.
+    std::vector<size_t> round_sizes() const;
 
     /// The circuit in Stim's format.
     std::string text() const;

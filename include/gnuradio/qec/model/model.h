@@ -45,6 +45,9 @@ public:
     /// The number of distinct errors, or of a matrix's columns.
     size_t num_errors() const;
 
+    /// Its whole errors in Stim's format, with no decomposition.
+    std::string text() const;
+
     /// The circuit that it was made from, if any.
     std::optional<qec::circuit> circuit() const;
 

@@ -10,7 +10,7 @@ from gnuradio import qec
 
 from ... import qec_python as native
 from ..arguments import add_device, seconds, whole_number
-from . import decoders, rings, streams
+from . import decoders, rings, server, streams
 from .case import Result, Setting
 
 LEAST_SECONDS = 5.0
@@ -25,6 +25,7 @@ CASES: Cases = DECODER_CASES | {
     "host_loop": rings.host_loop,
     "workers": rings.workers,
     "messages": rings.messages,
+    "server": server.server,
 }
 
 

@@ -20,6 +20,8 @@ COLUMNS = {
     "gave_up": ("Given up", "{:,}"),
     "distinct_shots": ("In shots", "{:,}"),
 }
+# First solution, with the memory strengths of NVIDIA's studies of the gross code.
+GROSS_PARAMETERS: dict[str, Any] = {"gamma0": 0.125, "gamma_dist_interval": (-0.24, 0.66)}
 
 
 def result_of(model: str, ours: Measurement, *others: Measurement) -> Result:
@@ -37,13 +39,12 @@ def load(path: str) -> qec.model:
     return model
 
 
+def gross_code() -> qec.model:
+    return qec.model.from_circuit(qec.circuit.builtin("bb144", p=0.001)).one_basis("Z")
+
+
 def relay_bp(setting: Setting) -> Result:
-    """First solution, with the memory strengths of NVIDIA's studies of the gross code."""
-    if setting.dem:
-        model = load(setting.dem)
-    else:
-        model = qec.model.from_circuit(qec.circuit.builtin("bb144", p=0.001)).one_basis("Z")
-    parameters: dict[str, Any] = {"gamma0": 0.125, "gamma_dist_interval": (-0.24, 0.66)}
+    model, parameters = load(setting.dem) if setting.dem else gross_code(), GROSS_PARAMETERS
     device, seconds = setting.device, setting.seconds
     runner = flowgraph_runner(model, "relay_bp", device, **parameters)
     shots = shots_for(runner, model, seconds, setting.seed, device)

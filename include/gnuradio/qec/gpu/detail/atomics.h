@@ -80,6 +80,15 @@ QEC_HOST_DEVICE bool swap_if(T& word, T& expected, std::common_type_t<T> wanted)
 #endif
 }
 
+/// Sets a word of 0 to 1, among the threads of one device. release() of 0 unlocks it.
+QEC_HOST_DEVICE inline bool try_lock(uint32_t& word) {
+#ifdef __CUDA_ARCH__
+    return shared_word<scope::device>(word).exchange(1, cuda::memory_order_acquire) == 0;
+#else
+    return __atomic_exchange_n(&word, 1, __ATOMIC_ACQUIRE) == 0;
+#endif
+}
+
 /// By the clock of the device that asks.
 QEC_HOST_DEVICE inline uint64_t nanoseconds() {
 #ifdef __CUDA_ARCH__

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <gnuradio/qec/gpu/detail/resident_code.h>
 #include <gnuradio/qec/ring/detail/loop.h>
 
 namespace gr::qec::ring::detail {

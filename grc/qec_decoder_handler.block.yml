@@ -1,0 +1,87 @@
+id: qec_decoder_handler
+label: Decoder Handler
+category: '[QEC]/Server'
+flags: [python]
+
+parameters:
+-   id: model
+    label: Model
+    dtype: raw
+    default: model
+-   id: decoder_id
+    label: Decoder Id
+    dtype: int
+    default: '0'
+-   id: decoder
+    label: Decoder
+    dtype: string
+    default: auto
+    options: [auto, pymatching, relay_bp, nv-qldpc-decoder, single_error_lut, multi_error_lut]
+-   id: parameters
+    label: Parameters
+    dtype: raw
+    default: dict()
+-   id: dispatch
+    label: Dispatch
+    dtype: enum
+    default: host
+    options: [host, device_graph, shared]
+-   id: scheduler
+    label: Graph Scheduler
+    dtype: bool
+    default: 'False'
+    hide: ${ 'part' if dispatch == 'device_graph' else 'all' }
+-   id: takes_detectors
+    label: Takes Detectors
+    dtype: bool
+    default: 'False'
+    hide: part
+-   id: detector_matrix
+    label: Detector Matrix
+    dtype: raw
+    default: None
+    hide: part
+-   id: fail_on_give_up
+    label: Fail on Give-up
+    dtype: bool
+    default: 'False'
+    hide: part
+-   id: check_counter
+    label: Check Counter
+    dtype: bool
+    default: 'False'
+    hide: part
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+
+inputs:
+-   id: calls
+    domain: qec_calls
+    dtype: message
+
+asserts:
+- ${ 0 <= decoder_id < 2**32 }
+- ${ isinstance(parameters, dict) }
+- ${ decoder != 'pymatching' or dispatch == 'host' }
+- ${ detector_matrix is None or not takes_detectors }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.decoder_handler(${model}, ${decoder}, decoder_id=${decoder_id}, dispatch='${dispatch}',
+            scheduler=${scheduler if dispatch == 'device_graph' else False}, device=${device},
+            detector_matrix=${detector_matrix}, takes_detectors=${takes_detectors},
+            fail_on_give_up=${fail_on_give_up}, check_counter=${check_counter}, **${parameters})
+
+documentation: |-
+    Serves enqueue_syndromes, get_corrections and reset_decoder for one decoder.
+
+    Connect a Host Dispatcher for the dispatch host, a Device Dispatcher for device_graph, or one of each on the same ring for shared. Its ring also serves the flowgraph's other decoders.
+
+    Clients enqueue the measurements of the model's circuit, or detectors if it has none.
+
+file_format: 1

@@ -1,0 +1,91 @@
+id: qec_remote_decoder
+label: Remote Decoder
+category: '[QEC]/Server'
+flags: [python]
+
+parameters:
+-   id: num_bits
+    label: Bits in a Shot
+    dtype: int
+    default: model.num_detectors
+-   id: num_observables
+    label: Observables
+    dtype: int
+    default: model.num_observables
+-   id: decoder_id
+    label: Decoder Id
+    dtype: int
+    default: '0'
+-   id: round_bits
+    label: Bits in Each Round
+    dtype: int_vector
+    default: '[]'
+    hide: part
+-   id: round_rate
+    label: Rounds a Second
+    dtype: real
+    default: '0'
+    hide: ${ 'none' if round_rate else 'part' }
+-   id: lockstep
+    label: Lockstep
+    dtype: bool
+    default: 'False'
+    hide: part
+-   id: endpoint
+    label: Endpoint
+    dtype: string
+    default: ''
+    hide: ${ 'none' if endpoint else 'part' }
+-   id: timeout
+    label: Timeout (s)
+    dtype: real
+    default: '10'
+    hide: part
+
+inputs:
+-   label: shots
+    domain: qec_gpu
+    dtype: byte
+    vlen: ${ (num_bits + 7) // 8 }
+
+outputs:
+-   label: corrections
+    domain: qec_gpu
+    dtype: byte
+    vlen: ${ (num_observables + 7) // 8 }
+-   label: status
+    domain: qec_gpu
+    dtype: int
+    optional: true
+-   label: seconds
+    domain: qec_gpu
+    dtype: f64
+    optional: true
+-   id: ring
+    domain: qec_ring
+    dtype: message
+    optional: ${ len(endpoint) > 0 }
+
+asserts:
+- ${ num_bits > 0 }
+- ${ num_observables > 0 }
+- ${ 0 <= decoder_id < 2**32 }
+- ${ sum(round_bits) in (0, num_bits) }
+- ${ round_rate >= 0 }
+- ${ timeout > 0 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.remote_decoder(${num_bits}, ${num_observables}, decoder_id=${decoder_id},
+            round_bits=${round_bits}, round_rate=${round_rate}, lockstep=${lockstep},
+            endpoint=${endpoint}, timeout=${timeout})
+
+documentation: |-
+    Has a served decoder decode each shot: a reset, an enqueue a round, and a get.
+
+    Connect it to a Ring Transport, or give a server's endpoint, such as 5000 or "transport=shm name=mine".
+
+    Seconds runs from when a shot's last round was due to its answer. If the status output is not connected, a status other than 0 ends the flowgraph with an error.
+
+file_format: 1

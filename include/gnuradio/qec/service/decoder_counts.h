@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+
+namespace gr::qec {
+
+/// What a served decoder has done in this run, on any ring.
+struct decoder_counts {
+    uint64_t decodes = 0;
+    /// The calls of each kind.
+    uint64_t enqueues = 0;
+    uint64_t gets = 0;
+    uint64_t resets = 0;
+    /// Calls with a status other than 0 and 4, and enqueues that made the decoder fail.
+    uint64_t errors = 0;
+};
+
+} // namespace gr::qec

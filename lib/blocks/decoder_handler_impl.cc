@@ -1,0 +1,61 @@
+#include "blocks/decoder_handler_impl.h"
+
+#include "blocks/common.h"
+#include "stream/gpu_calls.h"
+
+namespace gr::qec {
+
+decoder_handler_impl::decoder_handler_impl(std::shared_ptr<service::served_decoder> decoder)
+    : gr::block("decoder_handler", no_ports(), no_ports()), d_decoder(std::move(decoder)) {
+    message_port_register_in(pmt::mp(calls_port));
+    set_msg_handler(pmt::mp(calls_port), [this](const pmt::pmt_t&) { require_both_dispatchers(); });
+    stream::log("qec", spdlog::level::info, d_decoder->description());
+}
+
+std::vector<ring::function_plan> decoder_handler_impl::plans(bool is_host_dispatcher) {
+    (is_host_dispatcher ? d_has_host_dispatcher : d_has_device_dispatcher) = true;
+    return d_directory->plans_for(d_decoder, is_host_dispatcher);
+}
+
+void decoder_handler_impl::acquire() {
+    lane_block::acquire();
+    d_has_host_dispatcher = d_has_device_dispatcher = false;
+    d_decoder->begin_run(keeping_errors());
+    d_directory = graph().common<service::directory>();
+    d_directory->add(d_decoder);
+}
+
+/// Messages are handled once every block has started.
+void decoder_handler_impl::begin() { _post(pmt::mp(calls_port), pmt::PMT_T); }
+
+void decoder_handler_impl::require_both_dispatchers() {
+    if (d_decoder->setup().where != service::dispatch::shared ||
+        (d_has_host_dispatcher && d_has_device_dispatcher))
+        return;
+    const std::invalid_argument error(fmt::format(
+        "decoder {} has the dispatch shared, so it needs a host and a device dispatcher",
+        d_decoder->setup().id));
+    graph().fail(cast_to_block_sptr(to_basic_block()), std::make_exception_ptr(error));
+}
+
+decoder_handler::sptr decoder_handler::make(const model& model,
+                                            const decoder_handler_options& options) {
+    if (options.detector_matrix && options.takes_detectors)
+        throw std::invalid_argument("give detector_matrix or takes_detectors, not both");
+    service::decoder_setup setup{.id = options.decoder_id,
+                                 .name = options.name,
+                                 .parameters = options.parameters,
+                                 .where = service::dispatch_named(options.dispatch),
+                                 .uses_scheduler = options.scheduler,
+                                 .device = &stream::open_device(options.device),
+                                 .fails_on_give_up = options.fail_on_give_up,
+                                 .checks_counter = options.check_counter};
+    if (options.detector_matrix)
+        setup.measurements = service::volume_of(*options.detector_matrix);
+    else if (model.circuit() && !options.takes_detectors)
+        setup.measurements = detector_matrix_of(*model.circuit());
+    return gnuradio::make_block_sptr<decoder_handler_impl>(
+        service::served_decoder::make(model, std::move(setup)));
+}
+
+} // namespace gr::qec

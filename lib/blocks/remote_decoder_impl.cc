@@ -1,0 +1,183 @@
+#include "blocks/client_block.h"
+#include "blocks/common.h"
+#include "service/requests.h"
+
+#include <gnuradio/qec/blocks/remote_decoder.h>
+
+#include <deque>
+#include <numeric>
+
+namespace gr::qec {
+namespace {
+
+class remote_decoder_impl final : public remote_decoder, public client_block {
+public:
+    remote_decoder_impl(size_t num_bits, size_t num_observables, remote_decoder_options options)
+        : gr::block("remote_decoder", ports_of(port_size(checked("num_bits", num_bits))),
+                    listed_ports({port_size(checked("num_observables", num_observables)),
+                                  sizeof(int32_t), sizeof(double)},
+                                 1)),
+          client_block(
+              options.endpoint, options.timeout,
+              std::max(sizeof(service::enqueue_head) + 1, gpu::packed_bytes(num_observables))),
+          d_shot_bytes(gpu::packed_bytes(num_bits)), d_num_observables(num_observables),
+          d_options(std::move(options)), d_requests(d_options.decoder_id) {
+        std::vector<size_t>& rounds = d_options.round_bits;
+        if (rounds.empty())
+            rounds = {num_bits};
+        for (const size_t width : rounds)
+            checked("a round's bits", width);
+        if (const size_t sum = std::reduce(rounds.begin(), rounds.end()); sum != num_bits)
+            throw std::invalid_argument(
+                fmt::format("the rounds have {} bits in all, but a shot has {}", sum, num_bits));
+        if (!(d_options.round_rate >= 0))
+            throw std::invalid_argument("round_rate must be 0 or more");
+    }
+
+private:
+    /// Seconds are doubles, so that any rate has a time for each round.
+    using moment =
+        std::chrono::time_point<std::chrono::steady_clock, std::chrono::duration<double>>;
+    static moment now() { return std::chrono::steady_clock::now(); }
+
+    /// One of a shot's calls.
+    struct step {
+        uint32_t function;
+        bool opens_round = false;
+        size_t first_bit = 0;
+        size_t num_bits = 0;
+    };
+
+    struct place {
+        size_t shot = 0;
+        size_t step = 0;
+    };
+
+    void begin() override {
+        client_block::begin();
+        const size_t most = service::request_writer::most_bits(link());
+        d_steps = {{service::reset_id}};
+        size_t first = 0;
+        for (const size_t width : d_options.round_bits) {
+            for (size_t done = 0; done < width; done += most)
+                d_steps.push_back(
+                    {service::enqueue_id, done == 0, first + done, std::min(most, width - done)});
+            first += width;
+        }
+        d_steps.push_back({service::get_id});
+        d_num_rounds = 0;
+        d_status = 0;
+        d_last_rounds.clear();
+    }
+
+    int work(int num_items, gr_vector_const_void_star& inputs,
+             gr_vector_void_star& outputs) override {
+        // A return costs tens of microseconds, so timed rounds get few of them.
+        const bool is_timed = d_options.round_rate > 0 || d_options.lockstep;
+        const moment last_start = now() + std::chrono::milliseconds(is_timed ? 50 : 1);
+        const auto* shots = static_cast<const uint8_t*>(inputs[0]);
+        const ring::caller::stop_check should_stop = stop_check();
+        size_t count = num_items;
+        place sent;
+        place answered;
+        for (bool goes_on = true; answered.shot < count && goes_on;) {
+            bool has_moved = false;
+            while (sent.shot < count && try_send(sent.step, shots + sent.shot * d_shot_bytes)) {
+                has_moved = true;
+                if (advance(sent) && now() > last_start)
+                    count = sent.shot;
+            }
+            if (const auto reply = link().try_receive()) {
+                has_moved = true;
+                d_status = d_status != 0 ? d_status : reply->status;
+                if (advance(answered))
+                    store(answered.shot - 1, reply->result, outputs);
+            }
+            goes_on = link().pause(has_moved, should_stop, !is_timed);
+        }
+        return static_cast<int>(answered.shot);
+    }
+
+    /// Says whether that ended a shot.
+    bool advance(place& at) const {
+        if (++at.step < d_steps.size())
+            return false;
+        at = {at.shot + 1, 0};
+        return true;
+    }
+
+    bool try_send(size_t index, const uint8_t* shot) {
+        const step& next = d_steps[index];
+        if (next.function == service::reset_id)
+            return link().try_send(d_requests.reset());
+        if (next.function == service::get_id) {
+            const bool is_sent = link().try_send(d_requests.get(d_num_observables, true));
+            if (is_sent)
+                d_last_rounds.push_back(d_round_due);
+            return is_sent;
+        }
+        if (next.opens_round && !is_round_due())
+            return false;
+        if (!link().try_send(d_requests.enqueue(shot, next.first_bit, next.num_bits, index - 1)))
+            return false;
+        d_num_rounds += next.opens_round ? 1 : 0;
+        return true;
+    }
+
+    bool is_round_due() {
+        // The clock starts once the server has answered, which the first reset shows.
+        if ((d_options.lockstep || d_num_rounds == 0) && link().num_unanswered() > 0)
+            return false;
+        const moment present = now();
+        if (d_num_rounds == 0)
+            d_first_round = present;
+        d_round_due = d_options.round_rate > 0
+                          ? d_first_round + moment::duration(static_cast<double>(d_num_rounds) /
+                                                             d_options.round_rate)
+                          : present;
+        return present >= d_round_due;
+    }
+
+    void store(size_t index, std::span<const uint8_t> result, const gr_vector_void_star& outputs) {
+        const double seconds = (now() - d_last_rounds.front()).count();
+        d_last_rounds.pop_front();
+        const int32_t status = std::exchange(d_status, 0);
+        if (status != 0 && outputs.size() == 1)
+            throw std::runtime_error(fmt::format("shot {} of decoder {} got {}",
+                                                 nitems_read(0) + index, d_options.decoder_id,
+                                                 service::meaning_of(status)));
+        const size_t num_bytes = gpu::packed_bytes(d_num_observables);
+        uint8_t* corrections = optional_output(outputs, 0) + index * num_bytes;
+        std::fill_n(corrections, num_bytes, 0);
+        if (status == 0) {
+            service::check_corrections(result, d_num_observables);
+            std::ranges::copy(result, corrections);
+        }
+        if (uint8_t* statuses = optional_output(outputs, 1))
+            std::memcpy(statuses + index * sizeof(status), &status, sizeof(status));
+        if (uint8_t* latencies = optional_output(outputs, 2))
+            std::memcpy(latencies + index * sizeof(seconds), &seconds, sizeof(seconds));
+    }
+
+    const size_t d_shot_bytes;
+    const size_t d_num_observables;
+    remote_decoder_options d_options;
+    service::request_writer d_requests;
+    std::vector<step> d_steps;
+
+    uint64_t d_num_rounds = 0;
+    moment d_first_round;
+    moment d_round_due;
+    /// When the last round of each unanswered shot was due.
+    std::deque<moment> d_last_rounds;
+    int32_t d_status = 0;
+};
+
+} // namespace
+
+remote_decoder::sptr remote_decoder::make(size_t num_bits, size_t num_observables,
+                                          const remote_decoder_options& options) {
+    return gnuradio::make_block_sptr<remote_decoder_impl>(num_bits, num_observables, options);
+}
+
+} // namespace gr::qec

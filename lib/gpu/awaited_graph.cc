@@ -1,0 +1,35 @@
+#include "gpu/awaited_graph.h"
+
+#include "gpu/for_each.h"
+
+#include <gnuradio/qec/gpu/detail/shift.h>
+
+namespace gr::qec::gpu {
+
+awaited_graph::awaited_graph(device& owner, const std::function<void(queue&)>& enqueue)
+    : d_queue(owner.is_cuda() ? owner.make_queue() : nullptr) {
+    auto* flag = reinterpret_cast<uint32_t*>(d_flag.seen_by(owner));
+    const auto enqueue_and_flag = [&](queue& on) {
+        enqueue(on);
+        if (d_queue)
+            enqueue_each(on, 1, raise_flag{flag});
+    };
+    d_graph = graph::capture(owner, enqueue_and_flag, graph::launcher::host);
+}
+
+void awaited_graph::run() {
+    if (!d_queue) {
+        detail::fire(d_graph->handle());
+        return;
+    }
+    // Work that has failed never raises the flag, so after a while the queue is asked instead.
+    constexpr uint64_t spin_time = 2'000'000;
+    auto& flag = *reinterpret_cast<uint32_t*>(d_flag.host());
+    detail::post(flag, 0);
+    d_graph->launch(*d_queue);
+    for (const uint64_t end = detail::nanoseconds() + spin_time; detail::acquire(flag) == 0;)
+        if (detail::nanoseconds() > end)
+            return d_queue->finish();
+}
+
+} // namespace gr::qec::gpu

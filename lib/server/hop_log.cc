@@ -1,0 +1,66 @@
+#include "server/hop_log.h"
+
+#include "blocks/common.h"
+
+namespace gr::qec::server {
+namespace {
+
+struct shared_file {
+    explicit shared_file(const std::string& path) : output(path, file::mode::write) {}
+
+    void write(const std::string& text, const stop_check& stop) {
+        const std::lock_guard lock(mutex);
+        output.write({reinterpret_cast<const uint8_t*>(text.data()), text.size()}, stop);
+    }
+
+    std::mutex mutex;
+    file output;
+};
+
+class hop_writer final : public stream::cpu_block {
+public:
+    hop_writer(uint32_t ring, std::shared_ptr<shared_file> to)
+        : gr::block("hop_writer", ports_of(sizeof(served_call)), no_ports()), d_ring(ring),
+          d_file(std::move(to)) {}
+
+private:
+    int work(int num_items, gr_vector_const_void_star& inputs, gr_vector_void_star&) override {
+        std::string lines;
+        for (const served_call& call :
+             std::span(static_cast<const served_call*>(inputs[0]), num_items)) {
+            const char* name = call.function_id == service::enqueue_id ? service::enqueue_name
+                               : call.function_id == service::get_id   ? service::get_name
+                                                                       : service::reset_name;
+            lines += fmt::format("{},{},{},{},{}\n", d_ring, name, call.request_id, call.status,
+                                 call.nanoseconds);
+        }
+        d_file->write(lines, stop_check());
+        return num_items;
+    }
+
+    const uint32_t d_ring;
+    const std::shared_ptr<shared_file> d_file;
+};
+
+} // namespace
+
+hop_log::hop_log(gr::top_block& flowgraph, const std::vector<station>& stations,
+                 const std::string& path) {
+    const auto to = std::make_shared<shared_file>(path);
+    to->output.truncate();
+    to->write("ring,call,request_id,status,total_ns\n", {});
+    for (const station& each : stations) {
+        const ring_tap::sptr& tap = d_taps.emplace_back(ring_tap::make());
+        flowgraph.msg_connect(each.transport, ring_port, tap, ring_port);
+        flowgraph.connect(tap, 0, gnuradio::make_block_sptr<hop_writer>(each.id, to), 0);
+    }
+}
+
+uint64_t hop_log::num_dropped() const {
+    uint64_t sum = 0;
+    for (const ring_tap::sptr& tap : d_taps)
+        sum += tap->num_dropped();
+    return sum;
+}
+
+} // namespace gr::qec::server

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "server/station.h"
+
+#include <gnuradio/qec/blocks/ring_tap.h>
+
+namespace gr::qec::server {
+
+/// Writes a CSV line for each call that a ring serves, through taps.
+class hop_log {
+public:
+    hop_log(gr::top_block& flowgraph, const std::vector<station>& stations,
+            const std::string& path);
+
+    uint64_t num_dropped() const;
+
+private:
+    std::vector<ring_tap::sptr> d_taps;
+};
+
+} // namespace gr::qec::server

@@ -1,0 +1,74 @@
+#include "server/invocation.h"
+
+#include "gpu/cores.h"
+#include "ring/settings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gr::qec::server {
+namespace {
+
+std::optional<std::string> variable(const char* name) {
+    const char* value = std::getenv(name);
+    return value != nullptr && *value != 0 ? std::optional(value) : std::nullopt;
+}
+
+std::optional<unsigned> whole_variable(const char* name) {
+    const std::optional<std::string> value = variable(name);
+    if (!value)
+        return std::nullopt;
+    return ring::settings::of_line(fmt::format("{}={}", name, *value))
+        .number(name, 0, 0, INT32_MAX);
+}
+
+} // namespace
+
+const char* const usage =
+    R"(Usage: decoding_server --config=FILE [--transport=NAME|PATH] [--timeout=SECONDS]
+                       [--check] [--export=FILE] [provider arguments]
+
+  --config     The decoders, in CUDA-Q's YAML
+  --transport  udp (default), shm, or another provider's name or path
+  --timeout    Stop after this long (default: 60); 0 runs until SIGINT or SIGTERM
+  --check      Build the decoders, then exit
+  --export     Write the configuration as CUDA-Q's flat YAML, then exit; - is standard output
+
+Any other argument goes to the provider, such as --port=5000 or --slot-size=512.
+)";
+
+invocation::invocation(const std::vector<std::string>& arguments) {
+    constexpr uint64_t default_timeout = 60;
+    wants_help = std::ranges::count(arguments, "--help") + std::ranges::count(arguments, "-h") > 0;
+    if (wants_help)
+        return;
+    ring::settings flags = ring::settings::of_arguments(arguments);
+    const auto optional_text = [&](const char* key) {
+        std::optional<std::string> value = flags.take(key);
+        if (value == "")
+            throw std::invalid_argument(fmt::format("--{}= needs a value", key));
+        return value;
+    };
+    config = optional_text("config").value_or("");
+    if (config.empty())
+        throw std::invalid_argument("give the configuration as --config=FILE, or see --help");
+    transport = optional_text("transport");
+    export_path = optional_text("export");
+    timeout = flags.number("timeout", default_timeout, 0, UINT32_MAX);
+    only_checks = flags.is_set("check");
+    provider_arguments = flags.unread();
+
+    prints_stats = variable("QEC_DECODING_SERVER_STATS").has_value();
+    prints_hops = variable("QEC_DECODING_SERVER_HOP_STATS").has_value();
+    hops_path = variable("QEC_DECODING_SERVER_HOP_STATS_CSV");
+    const std::string debug = variable("CUDAQ_QEC_DEBUG_DECODER").value_or("0");
+    prints_decodes = debug.front() == '1' || debug.front() == 'y' || debug.front() == 'Y';
+    log_level = variable("CUDAQ_LOG_LEVEL");
+    dma_latency = variable("QEC_DECODING_SERVER_CPU_DMA_LATENCY_US");
+    dispatcher_core = gpu::checked_core(whole_variable("QEC_PIN_DISPATCHER"));
+    // A decode takes one multiprocessor, so all others are free of it already.
+    whole_variable("QEC_DEVICE_GRAPH_RESERVED_SMS");
+}
+
+} // namespace gr::qec::server

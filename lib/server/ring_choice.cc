@@ -1,0 +1,88 @@
+#include "server/ring_choice.h"
+
+#include "ring/settings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gr::qec::server {
+namespace {
+
+using service::decoder_config;
+using service::provider_config;
+
+int gpu_of(const decoder_config& decoder) {
+    const std::string device = decoder.device.value_or("");
+    return decoder.cuda_device_id.value_or(
+        device.starts_with("cuda:") ? std::atoi(device.c_str() + device.find(':') + 1) : 0);
+}
+
+void add_yaml_arguments(const provider_config& section, bool is_for_gpu, ring_choice& to) {
+    for (const std::string& word : section.arguments) {
+        if (is_for_gpu && (word == "--gpu" || word.starts_with("--gpu=")))
+            section.where.refuse("args cannot have --gpu: give the decoder a cuda_device_id");
+        to.arguments.push_back(word);
+    }
+}
+
+ring_choice choose_ring(const service::server_config& config, const decoder_config& decoder,
+                        const invocation& asked) {
+    const provider_config& common = config.transport;
+    const provider_config& special = config.device_transport;
+    const bool is_on_device = decoder.dispatch != "host";
+    const provider_config& named = is_on_device && special.name ? special : common;
+    ring_choice made{named.name.value_or(asked.transport.value_or("udp")), asked.provider_arguments,
+                     named.name ? named.where : decoder.where};
+    const bool is_roce = made.provider == "gpu_roce" || made.provider == "gpu-roce";
+    if (is_roce || decoder.dispatch == "device_graph") {
+        const std::string_view what = is_roce ? "gpu_roce" : "device_graph";
+        if (!named.name)
+            decoder.at("dispatch")
+                .refuse(fmt::format("{} needs its provider in the YAML, as in "
+                                    "'transport: {{provider: {}}}'",
+                                    what, made.provider));
+        if (!made.arguments.empty())
+            named.where.refuse(fmt::format("with {}, the provider's arguments belong in args, not "
+                                           "on the command line: {}",
+                                           what, fmt::join(made.arguments, " ")));
+    }
+    add_yaml_arguments(common, is_on_device || is_roce, made);
+    if (is_on_device)
+        add_yaml_arguments(special, true, made);
+    if (is_on_device || is_roce)
+        made.arguments.push_back(fmt::format("--gpu={}", gpu_of(decoder)));
+    return made;
+}
+
+/// Rings of ours that were all given one port or name take the next ports, or add their decoder's
+/// id.
+void tell_apart(ring_choice& ring, uint32_t decoder, std::map<std::string, unsigned>& num_users) {
+    ring::settings given = ring::settings::of_arguments(ring.arguments);
+    if (ring.provider == "udp") {
+        const uint64_t port = given.number("port", 0, 0, UINT16_MAX);
+        if (const unsigned earlier = port > 0 ? num_users[fmt::format("port {}", port)]++ : 0)
+            ring.arguments.push_back(fmt::format("--port={}", port + earlier));
+    } else if (ring.provider == "shm") {
+        if (const auto name = given.take("name"); name && num_users["name " + *name]++ > 0)
+            ring.arguments.push_back(fmt::format("--name={}-{}", *name, decoder));
+    }
+}
+
+} // namespace
+
+std::vector<ring_choice> choose_rings(const service::server_config& config,
+                                      const invocation& asked) {
+    for (const provider_config* section : {&config.transport, &config.device_transport})
+        if (asked.transport && section->name)
+            section->where.refuse(
+                fmt::format("names the provider {}, so --transport={} cannot be given too",
+                            *section->name, *asked.transport));
+    std::vector<ring_choice> rings;
+    std::map<std::string, unsigned> num_users;
+    for (const decoder_config& decoder : config.decoders)
+        tell_apart(rings.emplace_back(choose_ring(config, decoder, asked)), decoder.id, num_users);
+    return rings;
+}
+
+} // namespace gr::qec::server

@@ -1,0 +1,36 @@
+#include "server/station.h"
+
+#include <gnuradio/qec/blocks/device_dispatcher.h>
+#include <gnuradio/qec/blocks/host_dispatcher.h>
+
+#include <fmt/format.h>
+
+namespace gr::qec::server {
+
+station::station(gr::top_block& flowgraph, const std::shared_ptr<service::served_decoder>& decoder,
+                 const ring_choice& choice, std::optional<unsigned> core)
+    : id(decoder->setup().id), where(decoder->setup().where),
+      has_scheduler(decoder->setup().uses_scheduler),
+      handler(gnuradio::make_block_sptr<decoder_handler_impl>(decoder)) {
+    try {
+        transport = ring_transport::make(
+            choice.provider,
+            {.arguments = choice.arguments, .core = core, .outlives_faults = true});
+    } catch (const std::exception& error) {
+        choice.where.refuse(fmt::format("cannot open decoder {}'s ring: {}", id, error.what()));
+    }
+    transport->set_block_alias(fmt::format("ring{}", id));
+    handler->set_block_alias(fmt::format("decoder{}", id));
+
+    const auto serve_with = [&](const block_sptr& dispatcher) {
+        flowgraph.msg_connect(transport, ring_port, dispatcher, ring_port);
+        flowgraph.msg_connect(dispatcher, calls_port, handler, calls_port);
+    };
+    const std::string& device = decoder->chosen().device->name();
+    if (where != service::dispatch::device_graph)
+        serve_with(host_dispatcher::make({device, core}));
+    if (where != service::dispatch::host)
+        serve_with(device_dispatcher::make({device}));
+}
+
+} // namespace gr::qec::server

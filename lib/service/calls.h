@@ -1,0 +1,249 @@
+#pragma once
+
+#include "decode/batch.h"
+#include "gpu/bits.h"
+#include "gpu/sparse_rows.h"
+#include "service/wire.h"
+
+#include <gnuradio/qec/decode/parameters.h>
+#include <gnuradio/qec/gpu/detail/atomics.h>
+#include <gnuradio/qec/service/decoder_counts.h>
+
+// A decoder's states, and what each call does to them, for a host thread or a thread block.
+// docs/server.md has the table.
+
+namespace gr::qec::service {
+
+enum class phase : uint32_t { collecting, result_ready, failed, dropped };
+
+/// All zeros as a run starts.
+struct decoder_state {
+    /// Held for the whole of a call, since any ring may bring one.
+    uint32_t lock;
+    phase now;
+    /// Of the volume that is being collected.
+    uint32_t num_bits;
+    bool has_counter;
+    uint64_t next_counter;
+    decoder_counts counted;
+};
+
+/// The status of a shot that the decoder was stopped in.
+inline constexpr uint8_t unfinished = 0xFF;
+
+struct decoder_view {
+    decoder_state* state;
+    uint8_t* detectors;
+    /// The decoder's outputs for one volume: the status, then the observables.
+    uint8_t* outcome;
+    uint8_t* corrections;
+    /// In host memory.
+    decoder_counts* shown;
+    gpu::stop_view stop;
+
+    /// For each measurement, the detectors that it flips. Null if it is that detector itself.
+    gpu::sparse_view flips;
+    /// The detectors when all measurements are 0.
+    const uint8_t* offsets;
+    uint32_t volume_bits;
+    uint32_t detector_bytes;
+    uint32_t num_observables;
+
+    /// A bit for each shot_status that makes the decoder fail.
+    uint8_t failing_statuses;
+    bool checks_counter;
+
+    /// Its outputs are `outcome`, or the like elsewhere.
+    QEC_HOST_DEVICE decode::batch shot_at(const uint8_t* shot, uint8_t* outputs) const {
+        return {.num_shots = 1,
+                .detectors = shot,
+                .observables = outputs + 1,
+                .status = outputs,
+                .stop = stop};
+    }
+    QEC_HOST_DEVICE decode::batch shot() const { return shot_at(detectors, outcome); }
+    QEC_HOST_DEVICE size_t outcome_bytes() const { return 1 + gpu::item_bytes(num_observables); }
+
+    /// All but the end of an enqueue that completes a volume, for which it returns true. The caller
+    /// then decodes shot() and calls conclude().
+    QEC_HOST_DEVICE bool enqueue(ring::call& request, gpu::team block) const {
+        if (!block.sync(block.rank == 0 && admit(request)))
+            return false;
+        const uint32_t first = state->num_bits;
+        const auto count = static_cast<uint32_t>(head_of<enqueue_head>(request).num_bits);
+        if (first == 0) {
+            for (uint32_t byte = block.rank; byte < detector_bytes; byte += block.size)
+                detectors[byte] = offsets[byte];
+            block.sync();
+        }
+        for (uint32_t bit = block.rank; bit < count; bit += block.size)
+            if (gpu::get_bit(request.args + sizeof(enqueue_head), bit))
+                flip_detectors_of(first + bit);
+        const bool is_complete = first + count == volume_bits;
+        if (is_complete && block.rank == 0)
+            outcome[0] = unfinished;
+        block.sync();
+        if (!is_complete && block.rank == 0) {
+            state->num_bits = first + count;
+            state->now = phase::collecting;
+            unlock();
+        }
+        return is_complete;
+    }
+
+    /// For one thread, once all have finished decoding.
+    QEC_HOST_DEVICE void conclude() const {
+        count(&decoder_counts::decodes);
+        if (outcome[0] == unfinished || (failing_statuses >> outcome[0] & 1) != 0) {
+            fail(phase::failed);
+        } else {
+            for (uint32_t byte = 0; byte < gpu::packed_bytes(num_observables); ++byte)
+                corrections[byte] ^= outcome[1 + byte];
+            state->now = phase::result_ready;
+        }
+        state->num_bits = 0;
+        unlock();
+    }
+
+    QEC_HOST_DEVICE void get(ring::call& request) const {
+        if (!lock(request))
+            return;
+        count(&decoder_counts::gets);
+        request.status = status_of_get(request);
+        if (request.status == status::ok) {
+            request.num_result_bytes = gpu::packed_bytes(num_observables);
+            for (uint32_t byte = 0; byte < request.num_result_bytes; ++byte)
+                request.result[byte] = corrections[byte];
+            if (head_of<get_head>(request).resets != 0)
+                clear();
+        } else if (request.status != status::not_ready) {
+            count(&decoder_counts::errors);
+        }
+        unlock();
+    }
+
+    QEC_HOST_DEVICE void reset(ring::call& request) const {
+        if (!lock(request))
+            return;
+        count(&decoder_counts::resets);
+        if (request.status == status::ok) {
+            clear();
+            state->has_counter = false;
+        } else {
+            count(&decoder_counts::errors);
+        }
+        unlock();
+    }
+
+    /// Any of the three. Returns what enqueue() does.
+    QEC_HOST_DEVICE bool serve(ring::call& request, gpu::team block) const {
+        if (request.function_id == enqueue_id)
+            return enqueue(request, block);
+        if (block.rank == 0)
+            request.function_id == get_id ? get(request) : reset(request);
+        return false;
+    }
+
+    template <class Head>
+    QEC_HOST_DEVICE static const Head& head_of(const ring::call& request) {
+        return *reinterpret_cast<const Head*>(request.args);
+    }
+
+    /// A holder that never returns fails the call at the stop.
+    QEC_HOST_DEVICE bool lock(ring::call& request) const {
+        constexpr uint32_t tries_per_stop_check = 1024;
+        for (uint32_t tries = 1; !gpu::detail::try_lock(state->lock); ++tries) {
+            if (tries % tries_per_stop_check == 0 && stop.raised()) {
+                request.status = status::internal_error;
+                return false;
+            }
+        }
+        return true;
+    }
+
+    QEC_HOST_DEVICE void unlock() const {
+        gpu::detail::release<gpu::detail::scope::device>(state->lock, 0);
+    }
+
+    QEC_HOST_DEVICE void count(uint64_t decoder_counts::*which) const {
+        gpu::detail::post(shown->*which, ++(state->counted.*which));
+    }
+
+    QEC_HOST_DEVICE void fail(phase how) const {
+        state->now = how;
+        count(&decoder_counts::errors);
+    }
+
+    QEC_HOST_DEVICE void clear() const {
+        for (uint32_t byte = 0; byte < gpu::packed_bytes(num_observables); ++byte)
+            corrections[byte] = 0;
+        state->now = phase::collecting;
+        state->num_bits = 0;
+    }
+
+    QEC_HOST_DEVICE void flip_detectors_of(uint32_t measurement) const {
+        if (flips.starts == nullptr)
+            return gpu::flip_contended_bit(detectors, measurement);
+        for (uint32_t at = flips.begin(measurement); at < flips.end(measurement); ++at)
+            gpu::flip_contended_bit(detectors, flips.entries[at]);
+    }
+
+    /// A cut frame comes with a status.
+    QEC_HOST_DEVICE static bool is_well_formed_enqueue(const ring::call& request) {
+        if (request.status != status::ok || request.num_arg_bytes < sizeof(enqueue_head))
+            return false;
+        const auto& head = head_of<enqueue_head>(request);
+        return head.mapping == 0 && head.num_bits > 0 && head.num_bits <= most_enqueued_bits &&
+               gpu::packed_bytes(head.num_bits) <= request.num_arg_bytes - sizeof(enqueue_head);
+    }
+
+    /// Counters rise by one, and a volume may start again from 0.
+    QEC_HOST_DEVICE bool is_in_sequence(uint64_t counter) const {
+        const bool follows = !state->has_counter || counter == state->next_counter ||
+                             (counter == 0 && state->num_bits == 0);
+        state->has_counter = true;
+        state->next_counter = counter + 1;
+        return follows;
+    }
+
+    /// Says whether the bits are to be added, and then keeps the lock.
+    QEC_HOST_DEVICE bool admit(ring::call& request) const {
+        if (!lock(request))
+            return false;
+        count(&decoder_counts::enqueues);
+        if (!is_well_formed_enqueue(request)) {
+            request.status = status::bad_request;
+            fail(phase::failed);
+        } else if (state->now == phase::collecting || state->now == phase::result_ready) {
+            const auto& head = head_of<enqueue_head>(request);
+            if (checks_counter && !is_in_sequence(head.counter)) {
+                request.status = status::syndromes_dropped;
+                fail(phase::dropped);
+            } else if (head.num_bits > volume_bits - state->num_bits) {
+                fail(phase::failed);
+            } else {
+                return true;
+            }
+        }
+        unlock();
+        return false;
+    }
+
+    QEC_HOST_DEVICE int32_t status_of_get(const ring::call& request) const {
+        if (request.status != status::ok || request.num_arg_bytes < get_bytes ||
+            head_of<get_head>(request).num_bits <= 0)
+            return status::bad_request;
+        if (state->now == phase::failed)
+            return status::internal_error;
+        if (state->now == phase::dropped)
+            return status::syndromes_dropped;
+        if (head_of<get_head>(request).num_bits != num_observables)
+            return status::bad_request;
+        if (state->now == phase::collecting)
+            return status::not_ready;
+        return gpu::packed_bytes(num_observables) > request.result_capacity ? status::internal_error
+                                                                            : status::ok;
+    }
+};
+
+} // namespace gr::qec::service

@@ -1,0 +1,93 @@
+#include "service/configured.h"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <numbers>
+
+namespace gr::qec::service {
+namespace {
+
+model model_of(const decoder_config& config) {
+    const auto beside_config = [&](const std::string& path) {
+        return (std::filesystem::absolute(config.where.file).parent_path() / path).string();
+    };
+    if (config.dem)
+        return model::from_dem_file(beside_config(*config.dem));
+    if (config.circuit) {
+        const model made = model::from_circuit(circuit::from_file(beside_config(*config.circuit)));
+        made.num_errors(); // so that a circuit with no error model is refused here
+        return made;
+    }
+    // CUDA-Q's defaults: matching has weights of 1, and BP priors of 0.001.
+    const double prior = config.type == "pymatching" ? 1 / (1 + std::numbers::e) : 0.001;
+    const matrices& flat = *config.flat;
+    const bool is_cudaq_type = config.type != "relay_bp" && config.type != "auto";
+    return model::from_matrices(
+        flat.checks, flat.observables,
+        is_cudaq_type || flat.priors.empty() ? std::vector(flat.num_errors, prior) : flat.priors);
+}
+
+} // namespace
+
+configured_decoder load(const decoder_config& config) {
+    const char* source = config.dem ? "dem" : config.circuit ? "circuit" : "H_sparse";
+    const model model = blaming(config, source, [&] { return model_of(config); });
+    const decode::factory* kind =
+        blaming(config, "type", [&] { return &decode::choose(config.type, model); });
+    decoder_setup setup{
+        .id = config.id,
+        .name = config.type,
+        .parameters = config.arguments,
+        .where = blaming(config, "dispatch", [&] { return dispatch_named(config.dispatch); }),
+        .uses_scheduler = config.scheduler,
+        .fails_on_give_up = config.fail_on_give_up,
+        .checks_counter = config.check_counter};
+    if (config.measurements) {
+        if (config.measurements->size() != model.num_detectors())
+            config.at("D_sparse")
+                .refuse(fmt::format("has {} rows, but the model has {} detectors",
+                                    config.measurements->size(), model.num_detectors()));
+        setup.measurements = volume_of(*config.measurements);
+    } else if (config.circuit) {
+        setup.measurements =
+            blaming(config, source, [&] { return detector_matrix_of(*model.circuit()); });
+    }
+    for (const auto& [name, length] : config.row_lengths)
+        if (name != "explicit_gammas" || length != model.num_errors())
+            config.at("." + name)
+                .refuse(name != "explicit_gammas"
+                            ? "cannot be a list of lists"
+                            : fmt::format("has rows of {} numbers, but there are {} errors", length,
+                                          model.num_errors()));
+    const bool takes_rates =
+        std::ranges::count(kind->parameters, "error_rate_vec", &decode::parameter_spec::name) > 0;
+    if (config.flat && takes_rates && !config.flat->priors.empty() && config.type != "auto")
+        setup.parameters.try_emplace("error_rate_vec", config.flat->priors);
+    if (config.flat && config.type == "pymatching")
+        setup.parameters.try_emplace("merge_strategy", std::string("disallow"));
+    return {model, kind, std::move(setup)};
+}
+
+gpu::device& device_of(const decoder_config& config) {
+    return *blaming(config, config.device ? "device" : "cuda_device_id", [&] {
+        return &gpu::open_device(config.cuda_device_id
+                                     ? fmt::format("cuda:{}", *config.cuda_device_id)
+                                     : config.device.value_or("auto"));
+    });
+}
+
+std::shared_ptr<served_decoder> build(const decoder_config& config,
+                                      const configured_decoder& loaded) {
+    decoder_setup setup = loaded.setup;
+    setup.device = &device_of(config);
+    const bool is_misplaced = setup.where != dispatch::host && !loaded.kind->runs_on_cuda;
+    const bool has_no_scheduler = setup.uses_scheduler && setup.where != dispatch::device_graph;
+    return blaming(config,
+                   is_misplaced       ? "dispatch"
+                   : has_no_scheduler ? "scheduler"
+                                      : "type",
+                   [&] { return served_decoder::make(loaded.model, std::move(setup)); });
+}
+
+} // namespace gr::qec::service

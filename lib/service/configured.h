@@ -1,0 +1,42 @@
+#pragma once
+
+#include "service/config.h"
+#include "service/served_decoder.h"
+
+// From a decoder's configuration to the decoder. What is wrong is refused with its position.
+
+namespace gr::qec::service {
+
+struct configured_decoder {
+    qec::model model;
+    const decode::factory* kind;
+    /// All but the device.
+    decoder_setup setup;
+};
+
+/// Reads the files that it names, which are relative to the configuration's folder.
+configured_decoder load(const decoder_config& config);
+
+gpu::device& device_of(const decoder_config& config);
+
+std::shared_ptr<served_decoder> build(const decoder_config& config,
+                                      const configured_decoder& loaded);
+
+/// Runs the step, and gives what it refuses the position of the argument at fault, or else this.
+template <class Step>
+auto blaming(const decoder_config& config, const std::string& key, Step step) {
+    try {
+        return step();
+    } catch (const decode::bad_parameter& error) {
+        const bool is_given = config.keys.contains("." + error.name);
+        config.at(is_given ? "." + error.name : "decoder_custom_args").refuse(error.what());
+    } catch (const std::invalid_argument& error) {
+        config.at(key).refuse(error.what());
+    }
+}
+
+/// The same decoders in CUDA-Q's flat YAML. Adds a warning for each key that is left out, and
+/// refuses those without which the answers would differ.
+std::string flat_yaml(const server_config& config, std::vector<std::string>& warnings);
+
+} // namespace gr::qec::service

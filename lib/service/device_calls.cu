@@ -1,0 +1,25 @@
+#include "decode/relay_bp/packed_decoder.cuh"
+#include "gpu/launch.cuh"
+#include "service/device_calls.h"
+
+namespace gr::qec::gpu {
+
+using namespace service;
+
+template void for_team(queue&, const conclude_node&);
+template void for_team(queue&, const before_decoding&);
+template void for_team(queue&, const after_decoding&);
+
+namespace detail {
+
+template <bool Fires>
+using light_loop = ring::detail::device_loop<Fires, get_call, reset_call, deferring_enqueue>;
+template int launch_resident<light_loop<false>>(const launch_request&);
+template int launch_resident<light_loop<true>>(const launch_request&);
+
+template int launch_resident<decoding_loop<decode::lut::core>>(const launch_request&);
+template int launch_resident<decoding_loop<decode::relay::plain_core>>(const launch_request&);
+template int launch_resident<decoding_loop<decode::relay::packed_core>>(const launch_request&);
+
+} // namespace detail
+} // namespace gr::qec::gpu

@@ -1,0 +1,101 @@
+#pragma once
+
+#include "decode/cores.h"
+#include "service/calls.h"
+
+#include <gnuradio/qec/ring/device_functions.h>
+
+// The calls as a device runs them: in a dispatcher's kernel, and as the nodes of graphs.
+
+namespace gr::qec::service {
+
+struct get_call {
+    decoder_view decoder;
+
+    QEC_HOST_DEVICE void operator()(ring::call& request) const { decoder.get(request); }
+};
+
+struct reset_call {
+    decoder_view decoder;
+
+    QEC_HOST_DEVICE void operator()(ring::call& request) const { decoder.reset(request); }
+};
+
+/// Decodes on the dispatcher's own block.
+template <class Core>
+struct decoding_enqueue {
+    static constexpr unsigned num_threads = Core::num_threads;
+    decoder_view decoder;
+    Core core;
+
+    QEC_HOST_DEVICE void operator()(ring::call& request, gpu::team block) const {
+        if (!decoder.enqueue(request, block))
+            return;
+        core(decoder.shot(), block);
+        block.sync();
+        if (block.rank == 0)
+            decoder.conclude();
+    }
+};
+
+template <class Core>
+using decoding_loop =
+    ring::detail::device_loop<false, get_call, reset_call, decoding_enqueue<Core>>;
+
+/// Leaves a complete volume to a graph.
+struct deferring_enqueue {
+    static constexpr unsigned num_threads = 128;
+    decoder_view decoder;
+
+    QEC_HOST_DEVICE void operator()(ring::call& request, gpu::team block) const {
+        if (decoder.enqueue(request, block) && block.rank == 0)
+            request.status = ring::detail::deferred;
+    }
+};
+
+using light_calls = ring::device_functions<get_call, reset_call, deferring_enqueue>;
+
+struct conclude_node {
+    static constexpr unsigned num_threads = 1;
+    decoder_view decoder;
+
+    QEC_HOST_DEVICE void operator()(gpu::team /*block*/) const { decoder.conclude(); }
+};
+
+/// For a graph that serves any call, and so runs the decoder whether or not a volume is complete.
+/// The decoder reads a copy of the detectors, which is empty unless one is.
+struct staging {
+    decoder_view decoder;
+    ring::call* request;
+    uint8_t* detectors;
+    uint8_t* outcome;
+    bool* is_complete;
+};
+
+struct before_decoding : staging {
+    static constexpr unsigned num_threads = 128;
+
+    QEC_HOST_DEVICE void operator()(gpu::team block) const {
+        const bool completes = decoder.serve(*request, block);
+        for (uint32_t byte = block.rank; byte < decoder.detector_bytes; byte += block.size)
+            detectors[byte] = completes ? decoder.detectors[byte] : 0;
+        if (block.rank == 0) {
+            *is_complete = completes;
+            outcome[0] = unfinished;
+        }
+    }
+};
+
+struct after_decoding : staging {
+    static constexpr unsigned num_threads = 1;
+
+    QEC_HOST_DEVICE void operator()(gpu::team /*block*/) const {
+        if (!*is_complete)
+            return;
+        decoder_view staged = decoder;
+        staged.outcome = outcome;
+        staged.conclude();
+    }
+};
+
+} // namespace gr::qec::service

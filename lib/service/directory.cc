@@ -1,0 +1,62 @@
+#include "service/directory.h"
+
+#include <fmt/format.h>
+
+namespace gr::qec::service {
+
+void directory::add(const std::shared_ptr<served_decoder>& decoder) {
+    // A start that GNU Radio refused leaves its decoders behind.
+    std::weak_ptr<served_decoder>& listed = d_listings[decoder->setup().id].decoder;
+    if (!listed.expired() && listed.lock() != decoder)
+        throw std::invalid_argument(
+            fmt::format("a flowgraph has two decoders with the id {}", decoder->setup().id));
+    listed = decoder;
+}
+
+void directory::serve(ring::call& request) {
+    const auto found = d_listings.find(request.key());
+    const auto decoder = found != d_listings.end() ? found->second.decoder.lock() : nullptr;
+    if (request.num_arg_bytes < sizeof(uint64_t) || !decoder) {
+        request.status =
+            request.num_arg_bytes < sizeof(uint64_t) ? status::bad_request : status::unknown_key;
+        return;
+    }
+    std::atomic<uint32_t>& num_callers = found->second.num_callers;
+    if (num_callers++ == 0)
+        for (uint32_t now = ++d_num_busy, most = d_most_busy;
+             most < now && !d_most_busy.compare_exchange_weak(most, now);) {
+        }
+    decoder->serve(request);
+    if (--num_callers == 0)
+        --d_num_busy;
+}
+
+std::vector<ring::function_plan>
+directory::plans_for(const std::shared_ptr<served_decoder>& decoder, bool is_host_dispatcher) {
+    const decoder_setup& setup = decoder->setup();
+    if (setup.where != dispatch::shared && is_host_dispatcher != (setup.where == dispatch::host))
+        throw std::invalid_argument(
+            fmt::format("decoder {} is connected to a {} dispatcher, so its dispatch must be {}",
+                        setup.id, is_host_dispatcher ? "host" : "device",
+                        is_host_dispatcher ? "host or shared" : "device_graph or shared"));
+    const ring::handler by_id = [self = shared_from_this()](const ring::site&) -> ring::action {
+        return ring::host_function([self](ring::call& request) { self->serve(request); });
+    };
+    std::vector<ring::function_plan> plans;
+    for (const char* name : {enqueue_name, get_name, reset_name}) {
+        const uint32_t function = ring::function_id(name);
+        if (setup.where != dispatch::shared || is_host_dispatcher == (function == enqueue_id)) {
+            const ring::handler own = decoder->on_own_ring(function);
+            plans.push_back({.name = name,
+                             .key = setup.id,
+                             .how = own ? own : by_id,
+                             .sees_cut_frames = true,
+                             .on_stop = [decoder] { decoder->stop(); }});
+        }
+        if (d_listings.size() > 1)
+            plans.push_back({.name = name, .how = by_id, .is_fallback = true});
+    }
+    return plans;
+}
+
+} // namespace gr::qec::service

@@ -1,0 +1,214 @@
+#include "decode/error_rates.h"
+#include "decode/pymatching/matching_graph.h"
+#include "model/model_data.h"
+#include "service/configured.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <numeric>
+
+namespace gr::qec::service {
+namespace {
+
+/// A decoder as CUDA-Q takes it.
+struct flat_decoder {
+    matrices flat;
+    index_rows measurements;
+    parameter_map arguments;
+};
+
+[[noreturn]] void refuse_export(const position& where, std::string_view why) {
+    where.refuse(fmt::format("cannot be exported: {}", why));
+}
+
+void set_matrices(const error_model& model, const mechanisms& errors, matrices& into) {
+    into.num_errors = errors.size();
+    into.priors = errors.probabilities;
+    const gpu::sparse_rows targets =
+        gpu::transposed(errors.effects, model.num_detectors + model.num_observables);
+    for (size_t target = 0; target < targets.size(); ++target)
+        (target < model.num_detectors ? into.checks : into.observables)
+            .emplace_back(targets[target].begin(), targets[target].end());
+}
+
+index_rows measurements_of(const configured_decoder& loaded, const std::vector<uint32_t>& detectors,
+                           const position& source) {
+    const std::optional<detector_matrix>& volume = loaded.setup.measurements;
+    const auto count =
+        static_cast<uint32_t>(volume ? volume->num_measurements : loaded.model.num_detectors());
+    index_rows rows;
+    bool has_last = false;
+    for (const uint32_t detector : detectors) {
+        std::vector<uint32_t>& row = rows.emplace_back(1, detector);
+        if (volume) {
+            const parity_matrix& parities = volume->outputs.front();
+            if (std::ranges::binary_search(parities.ones, detector))
+                refuse_export(source, fmt::format("detector {} is 1 when all measurements are 0, "
+                                                  "which D_sparse cannot say",
+                                                  detector));
+            row.assign(parities.rows[detector].begin(), parities.rows[detector].end());
+            std::erase_if(row, [&](uint32_t bit) { return bit >= count; });
+        }
+        // Repeats cancel. CUDA-Q takes no empty row, and ends a volume at the highest index.
+        if (row.empty())
+            row = {0, 0};
+        has_last = has_last || std::ranges::count(row, count - 1) > 0;
+    }
+    if (!has_last)
+        rows.back().insert(rows.back().end(), 2, count - 1);
+    return rows;
+}
+
+flat_decoder of_model_file(const decoder_config& config, const configured_decoder& loaded) {
+    const position& source = config.at(config.dem ? "dem" : "circuit");
+    const decode::factory& kind = *loaded.kind;
+    const decode::parameter_set parameters(kind.name, kind.parameters, config.arguments);
+    const model_data& data = model_data::of(loaded.model);
+    error_model tables =
+        decode::with_error_rates(data.tables(), parameters).value_or(data.tables());
+    std::vector<uint32_t> detectors(tables.num_detectors);
+    std::iota(detectors.begin(), detectors.end(), 0);
+    if (const auto basis = parameters.find<std::string>("basis")) {
+        if (parameters.has("explicit_gammas") || parameters.has("error_rate"))
+            refuse_export(config.at(".basis"), "not with explicit_gammas or error_rate");
+        detectors = data.one_basis(*basis).kept_detectors;
+        tables = restricted(tables, detectors);
+    }
+    if (!tables.certain_flips.empty())
+        refuse_export(source, "it has an error with a probability above 0.5");
+    flat_decoder made{.measurements = measurements_of(loaded, detectors, source),
+                      .arguments = config.arguments};
+    set_matrices(tables,
+                 kind.name == "pymatching" ? decode::matching_edges(tables, parameters)
+                                           : tables.errors,
+                 made.flat);
+    if (made.flat.num_errors == 0 ||
+        std::ranges::count(made.flat.observables, std::vector<uint32_t>()) > 0)
+        refuse_export(source, "it has no error, or an observable that no error flips");
+    for (const char* applied : {"basis", "merge_strategy", "error_rate_vec"})
+        made.arguments.erase(applied);
+    if (std::ranges::count(kind.parameters, "error_rate_vec", &decode::parameter_spec::name) > 0 &&
+        (parameters.has("error_rate_vec") || !parameters.has("error_rate")))
+        made.arguments["error_rate_vec"] = made.flat.priors;
+    return made;
+}
+
+void check_keys(const decoder_config& config, const configured_decoder& loaded,
+                std::vector<std::string>& warnings) {
+    if (loaded.kind->name == "relay_bp")
+        refuse_export(config.at("type"), "CUDA-Q knows Relay-BP as nv-qldpc-decoder");
+    if (config.type == "auto" && config.flat)
+        refuse_export(config.at("type"), "name the decoder");
+    if (loaded.setup.where == dispatch::shared)
+        refuse_export(config.at("dispatch"), "CUDA-Q has host and device_graph only");
+    for (const char* key : {"fail_on_give_up", "check_counter", ".iteration_budget",
+                            ".enable_correlations", ".precision"})
+        if (config.keys.contains(key))
+            refuse_export(config.at(key), "CUDA-Q has no such key");
+    for (const char* key : {"device", "core", "scheduler", ".threads"})
+        if (config.keys.contains(key))
+            warnings.push_back(config.at(key).says("is left out: CUDA-Q has no such key"));
+}
+
+void write_rows(YAML::Emitter& out, const char* key, const index_rows& rows) {
+    out << key << YAML::Flow << YAML::BeginSeq;
+    for (const std::vector<uint32_t>& row : rows) {
+        for (const uint32_t index : row)
+            out << index;
+        out << -1;
+    }
+    out << YAML::EndSeq;
+}
+
+void write_value(YAML::Emitter& out, const parameter_value& value, size_t row_length) {
+    const auto* numbers = std::get_if<std::vector<double>>(&value);
+    if (numbers == nullptr) {
+        out << decode::to_text(value);
+        return;
+    }
+    out << YAML::Flow << YAML::BeginSeq;
+    for (size_t at = 0; at < numbers->size(); ++at) {
+        if (row_length > 0 && at % row_length == 0)
+            out << YAML::BeginSeq;
+        out << fmt::to_string((*numbers)[at]);
+        if (row_length > 0 && (at + 1) % row_length == 0)
+            out << YAML::EndSeq;
+    }
+    out << YAML::EndSeq;
+}
+
+void write_arguments(YAML::Emitter& out, const flat_decoder& decoder) {
+    out << "decoder_custom_args" << YAML::BeginMap;
+    std::string open_map;
+    for (const auto& [name, value] : decoder.arguments) {
+        const size_t leaf = name.find('.') + 1;
+        if (name.substr(0, leaf) != open_map) {
+            if (!open_map.empty())
+                out << YAML::EndMap;
+            if (leaf > 0)
+                out << name.substr(0, leaf - 1) << YAML::BeginMap;
+            open_map = name.substr(0, leaf);
+        }
+        out << name.substr(leaf);
+        write_value(out, value, name == "explicit_gammas" ? decoder.flat.num_errors : 0);
+    }
+    if (!open_map.empty())
+        out << YAML::EndMap;
+    out << YAML::EndMap;
+}
+
+void write_decoder(YAML::Emitter& out, const decoder_config& config,
+                   std::vector<std::string>& warnings) {
+    const configured_decoder loaded = load(config);
+    check_keys(config, loaded, warnings);
+    flat_decoder decoder =
+        config.flat ? flat_decoder{*config.flat, *config.measurements, loaded.setup.parameters}
+                    : of_model_file(config, loaded);
+    decoder.arguments.erase("threads");
+    out << YAML::BeginMap << "id" << config.id << "type" << loaded.kind->name << "dispatch"
+        << config.dispatch;
+    if (config.cuda_device_id)
+        out << "cuda_device_id" << *config.cuda_device_id;
+    out << "block_size" << decoder.flat.num_errors << "syndrome_size" << decoder.flat.checks.size();
+    write_rows(out, "H_sparse", decoder.flat.checks);
+    write_rows(out, "O_sparse", decoder.flat.observables);
+    write_rows(out, "D_sparse", decoder.measurements);
+    if (!decoder.arguments.empty())
+        write_arguments(out, decoder);
+    out << YAML::EndMap;
+}
+
+bool is_set(const provider_config& provider) {
+    return provider.name || !provider.arguments.empty();
+}
+
+void write_provider(YAML::Emitter& out, const provider_config& provider) {
+    if (provider.name)
+        out << "provider" << *provider.name;
+    if (!provider.arguments.empty())
+        out << "args" << provider.arguments;
+}
+
+} // namespace
+
+std::string flat_yaml(const server_config& config, std::vector<std::string>& warnings) {
+    YAML::Emitter out;
+    out << YAML::BeginMap << "decoders" << YAML::BeginSeq;
+    for (const decoder_config& decoder : config.decoders)
+        write_decoder(out, decoder, warnings);
+    out << YAML::EndSeq;
+    if (is_set(config.transport) || is_set(config.device_transport)) {
+        out << "transport" << YAML::BeginMap;
+        write_provider(out, config.transport);
+        if (is_set(config.device_transport)) {
+            out << "device_graph" << YAML::BeginMap;
+            write_provider(out, config.device_transport);
+            out << YAML::EndMap;
+        }
+        out << YAML::EndMap;
+    }
+    out << YAML::EndMap << YAML::Newline;
+    return out.c_str();
+}
+
+} // namespace gr::qec::service

@@ -1,0 +1,71 @@
+#include "service/requests.h"
+
+#include "gpu/bits.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+namespace gr::qec::service {
+
+size_t request_writer::most_bits(const ring::caller& link) {
+    if (link.most_payload_bytes() <= sizeof(enqueue_head))
+        throw std::invalid_argument("the ring's slots hold no syndrome: raise --slot-size");
+    return std::min<size_t>(8 * (link.most_payload_bytes() - sizeof(enqueue_head)),
+                            most_enqueued_bits);
+}
+
+ring::caller::request request_writer::of(uint32_t function) const {
+    return {function, std::nullopt, d_payload};
+}
+
+ring::caller::request request_writer::enqueue(const uint8_t* bits, size_t first, size_t count,
+                                              uint64_t counter) {
+    const enqueue_head head{d_decoder, static_cast<int64_t>(counter), 0,
+                            static_cast<int64_t>(count)};
+    d_payload.resize(sizeof(head) + gpu::packed_bytes(count));
+    std::memcpy(d_payload.data(), &head, sizeof(head));
+    const uint8_t* from = bits + first / 8;
+    const unsigned shift = first % 8;
+    for (size_t byte = 0; 8 * byte < count; ++byte) {
+        const unsigned wanted = std::min<size_t>(8, count - 8 * byte);
+        const unsigned pair = from[byte] | (shift + wanted > 8 ? from[byte + 1] << 8 : 0);
+        d_payload[sizeof(head) + byte] = pair >> shift & ((1U << wanted) - 1);
+    }
+    return of(enqueue_id);
+}
+
+ring::caller::request request_writer::get(size_t num_observables, bool resets) {
+    const get_head head{d_decoder, static_cast<int64_t>(num_observables), resets};
+    d_payload.resize(get_bytes);
+    std::memcpy(d_payload.data(), &head, get_bytes);
+    return of(get_id);
+}
+
+std::string meaning_of(int32_t status) {
+    const auto described = [&](std::string_view meaning) {
+        return fmt::format("status {} ({})", status, meaning);
+    };
+    switch (status) {
+    case status::unknown_key:
+        return described("the server has no decoder with that id");
+    case status::bad_request:
+        return described("a bad request, such as the wrong number of observables");
+    case status::internal_error:
+        return described("the decoder has failed, or got more bits than its volume");
+    case status::not_ready:
+        return described("the decoder's volume has more bits than were enqueued");
+    case status::syndromes_dropped:
+        return described("a round was lost or repeated");
+    default:
+        return fmt::format("status {}", status);
+    }
+}
+
+void check_corrections(std::span<const uint8_t> result, size_t num_observables) {
+    if (result.size() != gpu::packed_bytes(num_observables))
+        throw std::runtime_error(fmt::format("the server sent {} bytes for {} observables",
+                                             result.size(), num_observables));
+}
+
+} // namespace gr::qec::service

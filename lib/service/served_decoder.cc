@@ -1,0 +1,127 @@
+#include "service/served_decoder.h"
+
+#include <fmt/format.h>
+
+namespace gr::qec::service {
+namespace {
+
+constexpr uint8_t bit_of(shot_status status) { return 1U << static_cast<unsigned>(status); }
+
+/// Sweep bits are taken as 0.
+gpu::sparse_rows flips_of(const detector_matrix& volume) {
+    gpu::sparse_rows flips = gpu::transposed(volume.outputs.front().rows,
+                                             volume.num_measurements + volume.num_sweep_bits);
+    flips.starts.resize(volume.num_measurements + 1);
+    return flips;
+}
+
+} // namespace
+
+dispatch dispatch_named(const std::string& word) {
+    if (word != "host" && word != "device_graph" && word != "shared")
+        throw std::invalid_argument(
+            fmt::format("unknown dispatch '{}': use host, device_graph or shared", word));
+    return word == "host"     ? dispatch::host
+           : word == "shared" ? dispatch::shared
+                              : dispatch::device_graph;
+}
+
+detector_matrix volume_of(const std::vector<std::vector<uint32_t>>& rows) {
+    size_t count = 0;
+    for (const std::vector<uint32_t>& row : rows)
+        for (const uint32_t measurement : row)
+            count = std::max(count, size_t{measurement} + 1);
+    return detector_matrix_of(rows, count);
+}
+
+std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder_setup setup) {
+    const decode::factory& kind = decode::choose(setup.name, model);
+    const bool is_on_host = setup.where == dispatch::host;
+    if (!is_on_host && !kind.runs_on_cuda)
+        throw std::invalid_argument(kind.name + " runs on the CPU, so its dispatch must be host");
+    if (setup.uses_scheduler && setup.where != dispatch::device_graph)
+        throw std::invalid_argument("the scheduler needs the dispatch device_graph");
+    const size_t num_rows = setup.measurements ? setup.measurements->outputs.front().rows.size()
+                                               : model.num_detectors();
+    if (num_rows != model.num_detectors())
+        throw std::invalid_argument(
+            fmt::format("the measurements make {} detectors, but the model has {}", num_rows,
+                        model.num_detectors()));
+    if (num_rows == 0 || (setup.measurements && setup.measurements->num_measurements == 0))
+        throw std::invalid_argument("a served decoder needs a detector and a measurement");
+    gpu::device& device = is_on_host && kind.is_quick_on_host ? gpu::host_device() : *setup.device;
+    decode::prepared chosen = decode::prepare(setup.name, model, setup.parameters, device);
+    return (is_on_host ? serve_from_host : serve_from_device)(model, std::move(setup), chosen);
+}
+
+served_decoder::served_decoder(const model& model, decoder_setup setup, decode::prepared chosen,
+                               gpu::device& home)
+    : d_setup(std::move(setup)), d_chosen(std::move(chosen)), d_home(home), d_memory(home),
+      d_stop(*d_chosen.device) {
+    const std::optional<detector_matrix>& volume = d_setup.measurements;
+    std::vector<uint8_t> offsets(model.detector_bytes());
+    if (volume)
+        for (const uint32_t detector : volume->outputs.front().ones)
+            gpu::flip_bit(offsets.data(), detector);
+    // As in CUDA-Q, a syndrome with no matching is an error, and one that BP fails on is not.
+    const uint8_t failing = d_setup.fails_on_give_up
+                                ? bit_of(shot_status::gave_up) | bit_of(shot_status::unexplained)
+                            : d_chosen.kind->counts_iterations ? 0
+                                                               : bit_of(shot_status::unexplained);
+    d_view = {.state = d_memory.zeros<decoder_state>(1),
+              .detectors = d_memory.zeros<uint8_t>(model.detector_bytes()),
+              .outcome = d_memory.zeros<uint8_t>(1 + model.observable_bytes()),
+              .corrections = d_memory.zeros<uint8_t>(model.observable_bytes()),
+              .shown = reinterpret_cast<decoder_counts*>(d_shown.seen_by(home)),
+              .stop = d_stop.view(),
+              .flips = volume ? d_memory.upload(flips_of(*volume)) : gpu::sparse_view{},
+              .offsets = d_memory.upload(offsets),
+              .volume_bits =
+                  static_cast<uint32_t>(volume ? volume->num_measurements : model.num_detectors()),
+              .detector_bytes = static_cast<uint32_t>(model.detector_bytes()),
+              .num_observables = static_cast<uint32_t>(model.num_observables()),
+              .failing_statuses = failing,
+              .checks_counter = d_setup.checks_counter};
+}
+
+std::string served_decoder::description() const {
+    const char* how = d_setup.where == dispatch::host     ? "by a host thread"
+                      : d_setup.where == dispatch::shared ? "by a host and a device dispatcher"
+                      : d_setup.uses_scheduler            ? "by the graph scheduler"
+                                                          : "by a resident kernel";
+    return fmt::format("decoder {} is {} on {} ({}), served {}", d_setup.id, d_chosen.kind->name,
+                       d_chosen.device->name(), d_chosen.plan->method, how);
+}
+
+decoder_counts served_decoder::counts() const {
+    const auto& shown = *reinterpret_cast<const decoder_counts*>(d_shown.host());
+    using gpu::detail::peek;
+    return {peek(shown.decodes), peek(shown.enqueues), peek(shown.gets), peek(shown.resets),
+            peek(shown.errors)};
+}
+
+void served_decoder::begin_run(gpu::error_handler on_error) {
+    const std::lock_guard lock(d_mutex);
+    const std::unique_ptr<gpu::queue> setup = d_home.make_queue();
+    setup->fill(d_view.state, 0, sizeof(decoder_state));
+    setup->fill(d_view.corrections, 0, gpu::item_bytes(d_view.num_observables));
+    setup->finish();
+    new (d_shown.host()) decoder_counts();
+    d_stop.set(false);
+    d_on_error = std::move(on_error);
+    d_has_failed = false;
+}
+
+void served_decoder::serve(ring::call& request) {
+    const std::lock_guard lock(d_mutex);
+    try {
+        if (!d_has_failed)
+            return serve_alone(request);
+    } catch (const std::exception&) {
+        d_has_failed = true;
+        d_on_error(std::current_exception());
+    }
+    request.status = status::internal_error;
+}
+
+} // namespace gr::qec::service

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "decode/decoder.h"
+#include "gpu/host_memory.h"
+#include "model/detector_matrix.h"
+#include "ring/dispatcher.h"
+#include "service/calls.h"
+
+namespace gr::qec::service {
+
+/// CUDA-Q's names, and our "shared".
+enum class dispatch { host, device_graph, shared };
+/// Throws std::invalid_argument for any other word.
+dispatch dispatch_named(const std::string& word);
+
+struct decoder_setup {
+    uint32_t id = 0;
+    std::string name = "auto";
+    parameter_map parameters;
+    dispatch where = dispatch::host;
+    /// With device_graph, decodes in a graph that the dispatcher fires, and not in its kernel.
+    bool uses_scheduler = false;
+    gpu::device* device = nullptr;
+    /// What is enqueued. If absent, it is the detectors themselves.
+    std::optional<detector_matrix> measurements;
+    bool fails_on_give_up = false;
+    bool checks_counter = false;
+    /// Is told of each volume that a host thread decodes.
+    std::function<void(const decoder_view&)> on_decode;
+};
+
+/// A decoder and its state, behind the three calls.
+class served_decoder {
+public:
+    /// Decodes an empty syndrome once. Throws std::invalid_argument for what it cannot serve.
+    static std::shared_ptr<served_decoder> make(const model& model, decoder_setup setup);
+    served_decoder(const served_decoder&) = delete;
+    served_decoder& operator=(const served_decoder&) = delete;
+    virtual ~served_decoder() = default;
+
+    const decoder_setup& setup() const { return d_setup; }
+    const decode::prepared& chosen() const { return d_chosen; }
+    /// For people.
+    std::string description() const;
+    decoder_counts counts() const;
+
+    /// Forgets the last run. `on_error` is told of a failure of the device under serve().
+    void begin_run(gpu::error_handler on_error);
+    /// Ends a long decode, which then fails.
+    void stop() { d_stop.raise(); }
+
+    /// Runs any of the three calls for a host thread, and for any number of them at once.
+    void serve(ring::call& request);
+
+    /// How a call runs on one of the decoder's own dispatchers. Empty if through serve().
+    virtual ring::handler on_own_ring(uint32_t /*function*/) { return {}; }
+
+protected:
+    /// The state is in the memory of `home`.
+    served_decoder(const model& model, decoder_setup setup, decode::prepared chosen,
+                   gpu::device& home);
+
+    /// One thread at a time.
+    virtual void serve_alone(ring::call& request) = 0;
+
+    const decoder_setup d_setup;
+    const decode::prepared d_chosen;
+    gpu::device& d_home;
+    gpu::tables d_memory;
+    decoder_view d_view{};
+
+private:
+    gpu::stop_flag d_stop;
+    gpu::shared_region d_shown{sizeof(decoder_counts)};
+    std::mutex d_mutex;
+    gpu::error_handler d_on_error;
+    bool d_has_failed = false;
+};
+
+std::shared_ptr<served_decoder> serve_from_host(const model& model, decoder_setup setup,
+                                                const decode::prepared& chosen);
+std::shared_ptr<served_decoder> serve_from_device(const model& model, decoder_setup setup,
+                                                  const decode::prepared& chosen);
+
+/// Row d lists the measurements whose parity is detector d. The highest ends the volume.
+detector_matrix volume_of(const std::vector<std::vector<uint32_t>>& rows);
+
+} // namespace gr::qec::service

@@ -1,0 +1,119 @@
+"""The case that times a decoding server, in a process of its own, one shot at a time."""
+
+import contextlib
+import json
+import math
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gnuradio import blocks, gr, qec
+
+from ..playback import Script, play
+from ..saved_syndromes import cut
+from .case import Result, Row, Setting
+from .decoders import GROSS_PARAMETERS, gross_code, load
+from .measure import sample
+
+COLUMNS = {
+    "p50_us": ("p50, µs", "{:,.1f}"),
+    "p99_us": ("p99, µs", "{:,.1f}"),
+    "p999_us": ("p99.9, µs", "{:,.1f}"),
+    "mistakes": ("Mistakes", "{:,}"),
+    "shots": ("Shots", "{:,}"),
+}
+ROUND_BITS = 72
+SHOTS_PER_SECOND = {"host": 20, "cuda": 4000}
+# The first two differ in their load alone.
+SHAPES: dict[str, dict[str, Any]] = {
+    "a resident kernel": {"dispatch": "device_graph"},
+    "the same, beside a saturated decoder": {"dispatch": "device_graph"},
+    "the graph scheduler": {"dispatch": "device_graph", "scheduler": True},
+    "a shared ring": {"dispatch": "shared"},
+    "a host ring": {"dispatch": "host"},
+}
+
+
+@contextlib.contextmanager
+def running_server(decoder: dict[str, Any], folder: Path) -> Iterator[list[str]]:
+    """Serves two such decoders over shm, and gives their endpoints."""
+    config = {
+        "decoders": [decoder | {"id": number} for number in range(2)],
+        "transport": {"provider": "shm"},
+    }
+    (folder / "server.yaml").write_text(json.dumps(config))
+    command = ["decoding_server", f"--config={folder}/server.yaml", "--timeout=0"]
+    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, **pipes) as process:
+        try:
+            line = ""
+            for line in process.stdout or ():
+                if line.startswith("QEC_DECODING_SERVER_READY"):
+                    break
+            else:
+                raise RuntimeError(f"the server did not start: {line.strip()}")
+            words = dict(word.split("=") for word in line.split()[1:])
+            yield [f"transport=shm name={words[f'name{number}']}" for number in range(2)]
+        finally:
+            process.terminate()
+
+
+@contextlib.contextmanager
+def saturating(script: Script, endpoint: str) -> Iterator[None]:
+    shots, flowgraph = script.shots[0], gr.top_block()
+    client = qec.remote_decoder(
+        sum(script.round_bits), script.num_observables, decoder_id=1, endpoint=endpoint
+    )
+    source = blocks.vector_source_b(shots.ravel().tolist(), repeat=True, vlen=shots.shape[1])
+    flowgraph.connect(source, client, blocks.null_sink(math.ceil(script.num_observables / 8)))
+    flowgraph.start()
+    try:
+        yield
+    finally:
+        flowgraph.stop()
+        qec.wait(flowgraph)
+
+
+def timed(script: Script, endpoint: str, seconds: float) -> Row:
+    times, num_mistakes = [], 0
+    while seconds > 0:
+        (answers,), taken = play(script, {0: endpoint})
+        if answers.status.any():
+            raise RuntimeError(f"the server answered with status {answers.status.max()}")
+        times.append(answers.seconds)
+        num_mistakes += int((answers.corrections != script.truth).any(axis=1).sum())
+        seconds -= taken
+    p50, p99, p999 = (1e6 * np.percentile(times, [50, 99, 99.9])).tolist()
+    counts = {"mistakes": num_mistakes, "shots": np.size(times)}
+    return {"p50_us": p50, "p99_us": p99, "p999_us": p999} | counts
+
+
+def server(setting: Setting) -> Result:
+    model = load(setting.dem) if setting.dem else gross_code()
+    count = math.ceil(setting.seconds * SHOTS_PER_SECOND[setting.device[:4]])
+    shots = sample(model, count, setting.seed, "host")
+    rounds = cut(model.num_detectors, [ROUND_BITS])
+    script = Script([shots.detectors], rounds, model.num_observables, shots.truth)
+    result = Result(
+        f"{setting.dem or 'gross code, Z only, p = 0.001'} on {setting.device}, "
+        f"from the last of {len(rounds)} enqueues to the answer",
+        COLUMNS,
+    )
+    decoder = {
+        "type": "relay_bp",
+        "device": setting.device,
+        "decoder_custom_args": GROSS_PARAMETERS,
+    }
+    with tempfile.TemporaryDirectory() as name:
+        Path(name, "model.dem").write_text(model.text())
+        for what, shape in SHAPES.items():
+            with running_server(decoder | shape | {"dem": "model.dem"}, Path(name)) as endpoints:
+                is_loaded = "saturated" in what
+                with saturating(script, endpoints[1]) if is_loaded else contextlib.nullcontext():
+                    result.rows.append(
+                        {"what": what} | timed(script, endpoints[0], setting.seconds)
+                    )
+    return result

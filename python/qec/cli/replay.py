@@ -1,0 +1,185 @@
+"""Play saved syndromes or a circuit against a decoding server, and time its answers."""
+
+import argparse
+import json
+import math
+import os
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gnuradio import gr, qec
+
+from .. import qec_python as native
+from . import saved_syndromes
+from .arguments import load_circuit, seconds, whole_number
+from .playback import Answers, Bytes, Script, play
+
+DEFAULT_SHOTS = 10_000
+PERCENTILES = {"p50": 50, "p99": 99, "p99.9": 99.9, "max": 100}
+
+
+def widths(text: str) -> list[int]:
+    return [whole_number(1, bits=27)(word) for word in text.split(",")]
+
+
+def rate(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a rate above 0")
+    return float(text)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    source = parser.add_mutually_exclusive_group(required=True).add_argument
+    source("--syndromes", metavar="FILE", help="what CUDA-Q's --save_syndrome wrote")
+    source("--circuit", metavar="FILE|CODE", help="send this circuit's measurements")
+    source("--dem", metavar="FILE", help="send this model's detectors")
+    add = parser.add_argument
+    add(
+        "--endpoint",
+        action="append",
+        default=[],
+        help="a port, HOST:PORT or 'transport=shm name=N'; again for each further decoder "
+        "(default: $QEC_DECODING_SERVER_PORT_<id>, or $QEC_DECODING_SERVER_PORT)",
+    )
+    add("--decoder_id", type=whole_number(0, bits=32), default=0, help="the first (default: 0)")
+    add("--shots", type=whole_number(1, bits=31), help="(default: a file's all, or 10000)")
+    add("--seed", type=whole_number(0), help="of the samples (default: a fresh one)")
+    add("--round_bits", type=widths, metavar="N[,N...]", help="the bits of one round, or of each")
+    add(
+        "--round_rate",
+        type=rate,
+        help="rounds a second (default: each once the last is answered)",
+    )
+    add("--observables", type=whole_number(1, bits=17), help="with --syndromes (default: 1)")
+    add("--timeout", type=seconds, default=10.0, help="for a reply (default: 10 s)")
+    add("--out", metavar="FILE", help="write the corrections, a line of 0s and 1s a shot")
+    add("--json", action="store_true", help="write JSON")
+
+
+def pack(bits: Bytes) -> Bytes:
+    return np.packbits(bits, axis=1, bitorder="little")
+
+
+def recorded_script(args: argparse.Namespace) -> Script:
+    if args.seed is not None:
+        raise ValueError("--seed is for --circuit and --dem")
+    try:
+        is_piped = args.syndromes == "-"
+        data = sys.stdin.buffer.read() if is_piped else Path(args.syndromes).read_bytes()
+    except OSError as error:
+        raise ValueError(f"cannot read '{args.syndromes}': {error.strerror}") from None
+    saved = saved_syndromes.parse(data, args.syndromes, args.round_bits)
+    if args.shots and args.shots > len(saved.bits):
+        raise ValueError(f"'{args.syndromes}' has {len(saved.bits)} shots, not {args.shots}")
+    shots = [pack(bits) for bits in saved.bits[: args.shots].swapaxes(0, 1)]
+    recorded = None if saved.corrections is None else saved.corrections[: args.shots]
+    return Script(shots, saved.round_bits, args.observables or 1, recorded=recorded)
+
+
+def sampled_script(args: argparse.Namespace, folder: Path) -> Script:
+    """All shots are made first, so that no round waits for the sampler."""
+    if args.observables:
+        raise ValueError("--observables is for --syndromes: a circuit or a model gives them")
+    count, flowgraph = args.shots or DEFAULT_SHOTS, gr.top_block()
+    source = load_circuit(args.circuit) if args.circuit else qec.model.from_dem_file(args.dem)
+    num_bits = source.num_measurements if args.circuit else source.num_detectors
+    if not num_bits or not source.num_observables:
+        raise ValueError("there is nothing to ask a server: a shot needs a bit and an observable")
+    # On the host, since a second process on the server's GPU would delay it.
+    if args.circuit:
+        sampler = qec.circuit_sampler(source, num_shots=count, seed=args.seed, measurements=True)
+        truth = qec.detection_events(source, device="host")
+        flowgraph.connect(
+            sampler, truth, qec.null_sink(max(1, -(-source.num_detectors // 8)), device="host")
+        )
+        if source.num_sweep_bits:
+            zeros = qec.null_source(-(-source.num_sweep_bits // 8), device="host")
+            flowgraph.connect(zeros, (truth, 1))
+    else:
+        truth = sampler = qec.model_sampler(source, num_shots=count, seed=args.seed, device="host")
+    flowgraph.connect(sampler, qec.shot_file_sink(folder / "shots", num_bits, format="b8"))
+    sink = qec.shot_file_sink(folder / "truth", source.num_observables, format="b8")
+    flowgraph.connect((truth, 1), sink)
+    qec.run(flowgraph)
+    shots, flips = (
+        np.fromfile(folder / n, np.uint8).reshape(count, -1) for n in ("shots", "truth")
+    )
+    by_circuit = args.circuit and not args.round_bits
+    rounds = source.round_sizes() if by_circuit else saved_syndromes.cut(num_bits, args.round_bits)
+    return Script([shots], rounds, source.num_observables, flips, seed=sampler.seed())
+
+
+def endpoints_of(args: argparse.Namespace, count: int) -> list[str]:
+    if len(args.endpoint) not in (0, 1, count):
+        raise ValueError(f"give --endpoint once, or for each of the {count} decoders")
+    if args.endpoint:
+        return list(args.endpoint * (count // len(args.endpoint)))
+    name = "QEC_DECODING_SERVER_PORT"
+    ids = range(args.decoder_id, args.decoder_id + count)
+    ports = [os.environ.get(f"{name}_{each}") or os.environ.get(name, "") for each in ids]
+    if not all(ports):
+        raise ValueError(f"give the server's port with --endpoint, or in ${name}")
+    return ports
+
+
+def summarise(script: Script, answers: list[Answers], time: float) -> dict[str, Any]:
+    status = np.stack([each.status for each in answers])
+    is_answered = (status == 0).all(axis=0)
+    is_wrong = None
+    if script.truth is not None:
+        is_wrong = (answers[0].corrections != script.truth).any(axis=1)
+    elif script.recorded is not None:
+        is_wrong = np.hstack([each.corrections for each in answers]).any(axis=1) != script.recorded
+    micros = 1e6 * np.concatenate([each.seconds for each in answers])
+    codes, counts = np.unique(status[status != 0], return_counts=True)
+    return {
+        "shots": len(is_answered),
+        "rounds": len(script.round_bits),
+        "seed": script.seed,
+        "seconds": time,
+        "mistakes": None if is_wrong is None else int((is_wrong & is_answered).sum()),
+        "failed": int((~is_answered).sum()),
+        "statuses": dict(zip(map(str, codes), counts.tolist(), strict=True)),
+        "latency_us": {key: float(np.percentile(micros, at)) for key, at in PERCENTILES.items()},
+    }
+
+
+def describe(summary: dict[str, Any], script: Script) -> str:
+    lines = ["{shots:,} shots of {rounds:,} rounds in {seconds:.2f} s".format(**summary)]
+    if script.seed is not None:
+        lines[0] += f", sampled with seed {script.seed}"
+    if summary["mistakes"] is not None:
+        against = "" if script.truth is not None else " against the recorded corrections"
+        lines.append(f"{summary['mistakes']:,} mistakes{against}")
+    times = ", ".join(f"{key} {value:,.1f}" for key, value in summary["latency_us"].items())
+    return "\n".join([*lines, f"last round to answer, in µs: {times}"])
+
+
+def run(args: argparse.Namespace) -> None:
+    for path in (args.syndromes, args.circuit, args.dem):
+        exist = path and args.out and os.path.exists(path) and os.path.exists(args.out)
+        if exist and os.path.samefile(path, args.out):
+            raise ValueError(f"--out would overwrite '{path}'")
+    with tempfile.TemporaryDirectory() as name:
+        script = recorded_script(args) if args.syndromes else sampled_script(args, Path(name))
+    answers, time = play(
+        script,
+        dict(enumerate(endpoints_of(args, len(script.shots)), args.decoder_id)),
+        round_rate=args.round_rate,
+        timeout=args.timeout,
+        quiet=args.json,
+    )
+    if args.out:
+        rows = [
+            np.unpackbits(each.corrections, axis=1, count=script.num_observables, bitorder="little")
+            for each in answers
+        ]
+        np.savetxt(args.out, np.hstack(rows), fmt="%d", delimiter="")
+    summary = summarise(script, answers, time)
+    print(json.dumps(summary) if args.json else describe(summary, script))
+    if summary["failed"]:
+        causes = (native.status_meaning(int(code)) for code in summary["statuses"])
+        raise RuntimeError(f"{summary['failed']:,} shots got no answer: " + "; ".join(causes))

@@ -1,0 +1,143 @@
+"""decoder_handler, remote_decoder and decoder_client, in one process."""
+
+import numpy as np
+import pytest
+from gnuradio import blocks, gr, qec
+
+from ring_support import serving, wire
+from support import decode, pack, run_block, unpack
+
+CODE = qec.circuit.builtin("surface", distance=3, p=0.01)
+MODEL = qec.model.from_circuit(CODE)
+LINE = qec.model.from_dem_text("".join(f"error(0.1) D{n} L{n % 2}\n" for n in range(20)))
+
+
+def dispatchers_for(handler, dispatch, device):
+    kinds = {"host": [qec.host_dispatcher], "device_graph": [qec.device_dispatcher]}
+    kinds["shared"] = [qec.device_dispatcher, qec.host_dispatcher]
+    return {kind(device=device): [handler] for kind in kinds[dispatch]}
+
+
+@pytest.mark.parametrize(
+    ("dispatch", "options"),
+    [
+        ("host", {}),
+        ("device_graph", {}),
+        ("device_graph", {"precision": "single"}),
+        ("device_graph", {"scheduler": True}),
+        ("shared", {}),
+    ],
+)
+def test_measurements_get_the_stream_lanes_answers_in_every_run(device, dispatch, options):
+    # Its first detector is 1 when all measurements are 0.
+    code = qec.circuit.from_text("X 99\nM 99\nDETECTOR rec[-1]\n" + CODE.text())
+    model = qec.model.from_circuit(code)
+    (shots,) = run_block(qec.circuit_sampler(code, num_shots=200, seed=2, measurements=True))
+    (detectors,) = run_block(qec.detection_events(code), [shots])
+    parameters = {"num_sets": 3, "device": device, "precision": options.get("precision")}
+    wanted = decode(model, unpack(detectors, code.num_detectors), "relay_bp", **parameters)
+
+    handler = qec.decoder_handler(
+        model,
+        "relay_bp",
+        decoder_id=7,
+        dispatch=dispatch,
+        check_counter=True,
+        **parameters | options,
+    )
+    assert code.round_sizes() == [1, 8, 8, 8, 9]
+    client = qec.remote_decoder(34, 1, decoder_id=7, round_bits=code.round_sizes())
+    source, sink = blocks.vector_source_b(shots.ravel().tolist(), vlen=5), blocks.vector_sink_b()
+    transport, flowgraph = qec.ring_transport(), gr.top_block()
+    wire(flowgraph, transport, dispatchers_for(handler, dispatch, device))
+    flowgraph.msg_connect(client, "ring", transport, "ring")
+    flowgraph.connect(source, client, sink)
+    for _ in range(2):
+        source.rewind()
+        sink.reset()
+        qec.run(flowgraph)
+        assert sink.data() == wanted.observables[:, 0].tolist()
+        assert repr(handler.counts()) == (
+            "decoder_counts(decodes=200, enqueues=1000, gets=200, resets=200, errors=0)"
+        )
+
+
+@pytest.fixture
+def endpoint():
+    """Slots that hold 8 bits. Decoder 1 takes detectors although it has a circuit."""
+    handlers = [
+        qec.decoder_handler(LINE, "pymatching"),
+        qec.decoder_handler(MODEL, decoder_id=1, takes_detectors=True),
+        qec.decoder_handler(LINE, decoder_id=2, detector_matrix=np.eye(20, 21, 1)),
+    ]
+    transport = qec.ring_transport("udp", arguments=["--slot-size=57"])
+    with serving(transport, {qec.host_dispatcher(): handlers}):
+        yield transport.endpoint()
+
+
+def test_the_client_splits_long_rounds_and_raises_statuses(endpoint):
+    client, bits = qec.decoder_client(endpoint), np.arange(20) == 17
+    client.enqueue(0, bits[:3])
+    client.enqueue(2, [0, *bits])
+    client.enqueue(0, bits[3:])
+    assert client.get_corrections(0, 2, reset=False).tolist() == [0, 1]
+    assert [client.get_corrections(each, 2).tolist() for each in (0, 2)] == [[0, 1]] * 2
+    client.enqueue(1, [0] * MODEL.num_detectors)
+    assert client.get_corrections(1, 1).tolist() == [0]
+    for decoder, count, status in [(0, 2, 4), (0, 3, 2), (5, 2, 1)]:
+        with pytest.raises(
+            qec.call_error, match=f"decoder {decoder} gave status {status} "
+        ) as seen:
+            client.get_corrections(decoder, count)
+        assert seen.value.status == status
+    client.enqueue(0, [0] * 21)
+    with pytest.raises(qec.call_error, match="more bits than its volume"):
+        client.get_corrections(0, 2)
+    client.reset(0)
+    client.enqueue(0, [1] + [0] * 19)
+    assert client.get_corrections(0, 2).tolist() == [1, 0]
+    for wrong in ([2], [0.5], [], [[1]]):
+        with pytest.raises(ValueError, match=r"round|0 bits"):
+            client.enqueue(0, wrong)
+
+
+def test_a_client_says_that_its_server_has_gone():
+    transport = qec.ring_transport("udp")
+    with serving(transport, {qec.host_dispatcher(): [qec.decoder_handler(LINE)]}):
+        client = qec.decoder_client("127.0.0.1:" + transport.endpoint().split("=")[-1])
+    with pytest.raises(RuntimeError, match="no server listens"):
+        client.get_corrections(0, 2)
+
+
+def test_the_block_gives_statuses_and_times_from_when_a_round_was_due(endpoint):
+    shots = pack(np.eye(20)[np.arange(200) % 20])
+    client = qec.remote_decoder(20, 2, round_bits=[3, 17], round_rate=1e9, endpoint=endpoint)
+    corrections, status, seconds = run_block(client, [shots], 3)
+    assert corrections[:, 0].tolist() == [1, 2] * 100
+    assert not status.any()
+    # All rounds were due at once, so each shot waits for those before it.
+    assert (np.diff(seconds.view(np.float64)[:, 0]) > 0).all()
+    short = qec.remote_decoder(19, 2, endpoint=endpoint, lockstep=True)
+    assert run_block(short, [shots], 2)[1].view(np.int32).ravel().tolist() == [4] * 200
+    with pytest.raises(RuntimeError, match="shot 0 of decoder 0 got status 4"):
+        run_block(qec.remote_decoder(19, 2, endpoint=endpoint), [shots])
+    with pytest.raises(ValueError, match="the rounds have 3 bits in all, but a shot has 20"):
+        qec.remote_decoder(20, 2, round_bits=[3])
+
+
+@pytest.mark.parametrize(
+    ("dispatches", "wired", "cause"),
+    [
+        (["host"], "device_graph", "so its dispatch must be device_graph or shared"),
+        (["device_graph"], "host", "so its dispatch must be host or shared"),
+        (["shared"], "host", "needs a host and a device dispatcher"),
+        (["host", "host"], "host", "two decoders with the id 0"),
+    ],
+)
+def test_wrong_wiring_is_refused(dispatches, wired, cause):
+    flowgraph = gr.top_block()
+    for dispatch in dispatches:
+        handler = qec.decoder_handler(LINE, "single_error_lut", dispatch=dispatch)
+        wire(flowgraph, qec.ring_transport(), dispatchers_for(handler, wired, "auto"))
+    with pytest.raises(ValueError, match=cause):
+        qec.run(flowgraph)

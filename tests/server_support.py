@@ -1,0 +1,140 @@
+"""Decoding servers in processes of their own, and the three calls from the wire format alone."""
+
+import contextlib
+import json
+import os
+import signal
+import struct
+import subprocess
+from types import SimpleNamespace
+
+import numpy as np
+
+from ring_support import PATIENCE, Client, frame
+
+IDENTITY = [0, -1, 1, -1, 2, -1]
+PREFIX = "QEC_DECODING_SERVER_"
+# Every way in which a decoder can be served.
+DISPATCHES = {
+    "host": {},
+    "resident": {"dispatch": "device_graph"},
+    "scheduler": {"dispatch": "device_graph", "scheduler": True},
+    "shared": {"dispatch": "shared"},
+}
+
+
+def identity(number=0, kind="single_error_lut", **keys):
+    sizes = {"id": number, "type": kind, "block_size": 3, "syndrome_size": 3}
+    return sizes | dict.fromkeys(["H_sparse", "O_sparse", "D_sparse"], IDENTITY) | keys
+
+
+def write_config(folder, decoders, provider=None, **transport):
+    """One key a line. A ring on a device gets the provider that it must have."""
+    if provider or any(each.get("dispatch") == "device_graph" for each in decoders):
+        transport["provider"] = provider or "udp"
+    lines = ["decoders:"]
+    for decoder in decoders:
+        for index, (key, value) in enumerate(decoder.items()):
+            lines.append(f"  {' ' if index else '-'} {key}: {json.dumps(value)}")
+    lines += [f"transport: {json.dumps(transport)}"] * bool(transport)
+    (path := folder / "server.yaml").write_text("\n".join(lines) + "\n")
+    return path
+
+
+def run_server(config, *flags, **environment):
+    command = ["decoding_server", f"--config={config}", *flags]
+    options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 120}
+    return subprocess.run(command, env=os.environ | environment, **options)
+
+
+class Server:
+    def __init__(self, process):
+        self.process, self.lines = process, []
+        self.read_until(PREFIX + "READY")
+        words = " ".join(line for line in self.lines if "READY" in line or "ENDPOINT" in line)
+        self.words = dict(word.split("=") for word in words.split() if "=" in word)
+
+    def read_until(self, start):
+        for line in self.process.stdout:
+            self.lines.append(line.rstrip("\n"))
+            if line.startswith(start):
+                return self.lines[-1]
+        raise AssertionError(self.process.stderr.read())
+
+    def endpoint(self, ring=None):
+        if self.words["transport"] == "shm":
+            return "transport=shm name=" + self.words.get(f"name{ring}", self.words["name"])
+        return "transport=udp port=" + self.words.get(f"ring{ring}", self.words["port"])
+
+    def calls(self, ring=None, decoder=None):
+        return Calls(self.endpoint(ring), (ring or 0) if decoder is None else decoder)
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        self.process.wait(PATIENCE)
+        self.lines += self.process.stdout.read().splitlines()
+        return SimpleNamespace(status=self.process.returncode, stderr=self.process.stderr.read())
+
+    def counted(self, kind):
+        """The key=value words of each line of that kind."""
+        found = [line.split()[1:] for line in self.lines if line.startswith(f"{PREFIX}{kind} ")]
+        return [{k: float(v) for k, v in (word.split("=") for word in line)} for line in found]
+
+
+@contextlib.contextmanager
+def server(config, *flags, **environment):
+    command = ["decoding_server", f"--config={config}", "--timeout=0", *flags]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, env=os.environ | environment, **pipes) as process:
+        try:
+            yield Server(process)
+        finally:
+            process.terminate()
+            try:
+                process.wait(PATIENCE)
+            finally:
+                process.kill()
+
+
+def enqueue_frame(decoder, bits, counter=0, *, mapping=0, count=None, **fields):
+    head = struct.pack("<qqqq", decoder, counter, mapping, len(bits) if count is None else count)
+    packed = np.packbits(np.array(bits, np.uint8), bitorder="little").tobytes()
+    return frame("enqueue_syndromes", head + packed, **fields)
+
+
+def get_frame(decoder, size=3, reset=True, **fields):
+    return frame("get_corrections", struct.pack("<qqB", decoder, size, reset), **fields)
+
+
+def reset_frame(decoder, **fields):
+    return frame("reset_decoder", struct.pack("<q", decoder), **fields)
+
+
+class Calls(Client):
+    """One decoder's. Each gives its status, and a get that has none its bits."""
+
+    def __init__(self, endpoint, decoder=0):
+        super().__init__(endpoint)
+        self.decoder = decoder
+
+    def status_of(self, data):
+        self.send(data)
+        reply = self.receive()
+        assert reply.result == b""
+        return reply.status
+
+    def enqueue(self, bits, counter=0, **fields):
+        return self.status_of(enqueue_frame(self.decoder, bits, counter, **fields))
+
+    def reset(self, **fields):
+        return self.status_of(reset_frame(self.decoder, **fields))
+
+    def get(self, size=3, reset=True, **fields):
+        self.send(get_frame(self.decoder, size, reset, **fields))
+        reply = self.receive()
+        if reply.status:
+            return reply.status
+        bits = np.unpackbits(np.frombuffer(reply.result, np.uint8), bitorder="little").tolist()
+        assert len(reply.result) == (size + 7) // 8
+        assert not any(bits[size:])
+        return bits[:size]
