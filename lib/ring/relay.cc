@@ -52,6 +52,8 @@ bool relay::receive_next() {
         return false;
     d_of_slot[slot] = {source, d_num_received[source]++, false};
     d_view.lengths[slot] = length;
+    // So that a stand_in cannot take the last reply for this frame's.
+    std::memset(d_view.tx_data + slot * d_view.tx_stride, 0, sizeof(detail::header::magic));
     // For a dispatcher that knows nothing of those lengths.
     const uint32_t slot_bytes = d_view.shape.slot_bytes;
     if (length > slot_bytes)

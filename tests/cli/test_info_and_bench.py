@@ -139,6 +139,14 @@ def test_bench_puts_each_round_trip_beside_its_floor(device):
     assert [row["messages"] for row in messages["rows"]] == [4000, 4000]
 
 
+def test_bench_times_each_kind_of_ring_of_a_server(bench, device):
+    report = json.loads(output_of(*bench, "server", "--device", device, "--json"))
+    rows = report["cases"][0]["rows"]
+    assert len(rows) == 5
+    assert len({row["mistakes"] / row["shots"] for row in rows}) == 1
+    assert all(0 < row["p50_us"] <= row["p99_us"] for row in rows)
+
+
 def test_bench_prints_the_chain_and_the_latency():
     text = output_of("bench", "chain", "latency", "--seconds", 0.05)
     assert re.search(r"64 KiB: flowgraph +[\d,.]+ +1\.00 ", text)

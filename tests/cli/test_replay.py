@@ -163,4 +163,6 @@ def test_a_circuit_or_a_model_is_played_at_a_rate_and_mistakes_are_counted(tmp_p
         assert (summary["shots"], summary["rounds"], summary["failed"]) == (500, 4, 0)
         assert 10 < summary["mistakes"] < 70
         assert list(summary["latency_us"]) == ["p50", "p99", "p99.9", "max"]
-    assert "cannot open the ring" in replay("--dem", tmp_path / "code.dem", *flags, status=2)["stderr"]
+    assert (
+        "cannot open the ring" in replay("--dem", tmp_path / "code.dem", *flags, status=2)["stderr"]
+    )

@@ -220,7 +220,7 @@ def test_a_model_beyond_half_precision_gets_single_and_says_why():
     result = decode(text, [[1, 0]], "relay_bp", device="cuda")
     assert result.observables.tolist() == [[1]]
     assert result.method.startswith("single precision in shared memory, because a probability")
-    with pytest.raises(ValueError, match="cannot use half precision"):
+    with pytest.raises(ValueError, match="precision cannot be half here"):
         decode(text, [[1, 0]], "relay_bp", device="cuda", precision="half")
 
 

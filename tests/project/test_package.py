@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+from server_support import identity, write_config
 
 from support import ROOT
 
@@ -41,6 +42,8 @@ def test_the_installed_package_serves_cmake_python_and_grc(prefix):
     assert "relay_bp" in output_of(prefix / "bin/gr-qec", "info", env=installed(prefix))
     opening = "from gnuradio import qec; print(qec.ring_transport('udp').endpoint())"
     assert "transport=udp" in output_of(sys.executable, "-c", opening, env=installed(prefix))
+    config = write_config(prefix, [identity()])
+    assert "READY" in output_of(prefix / "bin/decoding_server", f"--config={config}", "--timeout=1")
     assert (prefix / "share/gnuradio/grc/blocks/qec_gpu.domain.yml").exists()
 
 
@@ -69,7 +72,11 @@ def test_the_readmes_flowgraph_runs():
 
 @pytest.mark.parametrize(
     ("page", "said"),
-    [("writing-blocks", "[25.0, 4.0]"), ("rings", "[6, 15] ring_counters(calls=2)")],
+    [
+        ("writing-blocks", "[25.0, 4.0]"),
+        ("rings", "[6, 15] ring_counters(calls=2)"),
+        ("clients", "[0 1]"),
+    ],
 )
 def test_the_manuals_python_runs(page, said):
     text = (ROOT / f"docs/{page}.md").read_text()

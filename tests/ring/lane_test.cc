@@ -226,6 +226,16 @@ TEST(device_functions, that_fault_leave_a_stand_in_that_answers_each_call_once) 
     }
 }
 
+TEST(stand_ins, answer_a_request_that_has_the_id_of_the_last_one_in_its_slot) {
+    const action how = device_functions<faulting>::bind<faulting, false>({});
+    const std::shared_ptr<transport> wire = open_udp({"--num-slots=1"});
+    const lane running(wire, {{"device", false, &gpu::host_device(), {}, {serving("f", how)}}},
+                       {.on_fault = [](auto&) {}});
+    for (const auto& [name, wanted] :
+         {std::pair("nobody's", status::bad_request), {"f", status::internal_error}})
+        EXPECT_EQ(call_all({wire->open_connection(), 60s}, {{function_id(name)}}).front(), wanted);
+}
+
 TEST(stamped_slots, never_show_an_old_word_with_the_stamp_of_this_lap) {
     std::vector<uint64_t> slot(detail::stamped::words_per_slot(128));
     alignas(8) const uint8_t frame[128] = {};

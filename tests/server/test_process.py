@@ -7,6 +7,7 @@ import socket
 import time
 
 import pytest
+import yaml
 from gnuradio import gr, qec
 from server_support import (
     DISPATCHES,
@@ -286,3 +287,22 @@ def test_answers_equal_the_command_lines_on_every_kind_of_ring(tmp_path, device)
         assert any(out.read_bytes())
     fired = {"decoder": 2, "fires": count, "relaunches": count, "launch_status": 0}
     assert started.counted("SCHEDULER") == [fired]
+
+
+COOKBOOK = (ROOT / "docs/server-configuration.md").read_text()
+
+
+@pytest.mark.parametrize(
+    "recipe", re.findall(r"```yaml\n(.*?)```", COOKBOOK, re.DOTALL), ids=range(5)
+)
+def test_each_recipe_of_the_cookbook_serves(tmp_path, recipe):
+    surface = qec.circuit.builtin("surface", distance=3)
+    bicycle = qec.model.from_circuit(qec.circuit.builtin("bb72")).one_basis("Z")
+    (tmp_path / "surface.stim").write_text(surface.text())
+    (tmp_path / "gross.dem").write_text(bicycle.text())
+    (tmp_path / "server.yaml").write_text(recipe.replace("=qpu", f"=qpu-{os.getpid()}"))
+    with server(tmp_path / "server.yaml", *recipe.splitlines()[0].split()[3:]) as started:
+        for decoder in yaml.safe_load(recipe)["decoders"]:
+            calls = started.calls(0, decoder["id"])
+            width, count = (bicycle.num_detectors, 12) if "dem" in decoder else (33, 1)
+            assert [calls.enqueue([0] * width), calls.get(count)] == [0, [0] * count]
