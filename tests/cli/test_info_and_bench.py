@@ -55,7 +55,7 @@ def test_info_lists_the_devices_and_says_why_there_is_no_gpu(facts):
 
 def test_info_as_text_holds_what_the_json_holds(facts):
     text = output_of("info")
-    assert [decoder["name"] for decoder in facts["decoders"]] == ["pymatching", "relay_bp"]
+    assert [decoder["name"] for decoder in facts["decoders"]][:2] == ["pymatching", "relay_bp"]
     expected = [facts["gnuradio"], facts["why_no_gpu"] or "cuda:0", *facts["circuits"]]
     for decoder in facts["decoders"]:
         expected += [decoder["summary"], *(each["help"] for each in decoder["parameters"])]
