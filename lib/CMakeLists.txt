@@ -85,12 +85,19 @@ add_library(qec_decoding OBJECT
     decode/pymatching/matching_graph.cc
     decode/pymatching/pymatching.cc
     decode/relay_bp/bank_order.cc
+    decode/relay_bp/fitted/fitting.cc
+    decode/relay_bp/fitted/layout.cc
+    decode/relay_bp/fitted/owners.cc
+    decode/relay_bp/fitted/program.cc
+    decode/relay_bp/fitted/seating.cc
+    decode/relay_bp/grid.cc
+    decode/relay_bp/half_limits.cc
     decode/relay_bp/packed_layout.cc
-    decode/relay_bp/packed_plan.cc
     decode/relay_bp/plain_plan.cc
     decode/relay_bp/planning.cc
     decode/relay_bp/problem.cc
     decode/relay_bp/qldpc_keys.cc
+    decode/relay_bp/race_plan.cc
     decode/relay_bp/relay_bp.cc
     decode/bare_run.cc)
 
@@ -107,7 +114,26 @@ add_library(qec_service OBJECT
     service/served_decoder.cc
     service/yaml_field.cc)
 
+# The text of the kernel that is compiled at run time.
+set(entries)
+foreach(name schedule.h fitted/arguments.h fitted/exchange.cuh fitted/instructions.cuh
+             fitted/kernel.cuh fitted/phases.cuh)
+    set(path "${CMAKE_CURRENT_SOURCE_DIR}/decode/relay_bp/${name}")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${path}")
+    file(READ "${path}" text)
+    string(APPEND entries "{\"decode/relay_bp/${name}\", R\"text(${text})text\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT kernel_files.cc @ONLY CONTENT [[
+#include "decode/relay_bp/fitted/program.h"
+const std::map<std::string, std::string>& gr::qec::decode::relay::fitted::kernel_files() {
+    static const std::map<std::string, std::string> files{@entries@};
+    return files;
+}
+]])
+target_sources(qec_decoding PRIVATE kernel_files.cc)
+
 if(QEC_WITH_CUDA)
+    target_compile_definitions(qec_decoding PRIVATE QEC_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
     target_sources(qec_service PRIVATE service/device_calls.cu)
     target_sources(qec_streaming PRIVATE
         gpu/cuda_device.cc
@@ -123,8 +149,15 @@ if(QEC_WITH_CUDA)
     target_sources(qec_decoding PRIVATE
         model/error_sampler.cu
         decode/lut/look_up.cu
+        decode/relay_bp/fitted/gammas.cu
+        decode/relay_bp/fitted/plan.cc
+        decode/relay_bp/fitted/tables.cc
         decode/relay_bp/packed_kernel.cu
-        decode/relay_bp/plain_kernel.cu)
+        decode/relay_bp/packed_plan.cc
+        decode/relay_bp/plain_kernel.cu
+        decode/relay_bp/race.cu
+        gpu/compiled_kernel.cc
+        gpu/compiler.cc)
     target_sources(qec_rings PRIVATE ring/echo.cu trials/ring_kernels.cu)
     foreach(target qec_streaming qec_rings qec_decoding qec_service)
         target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--extended-lambda -lineinfo>)

@@ -15,7 +15,7 @@ bare_result run_bare(const model& model, const std::string& name, const paramete
     const prepared chosen = prepare(name, model, parameters, gpu::open_device(placement));
     gpu::tables memory(*chosen.device);
     const gpu::stop_flag never(*chosen.device);
-    const std::unique_ptr<worker> decoding = chosen.plan->make_worker(SIZE_MAX);
+    const std::unique_ptr<worker> decoding = chosen.plan->make_worker(num_shots);
     auto* detectors = memory.zeros<uint8_t>(shots.size() * num_copies);
     const batch all{.num_shots = num_shots,
                     .detectors = detectors,

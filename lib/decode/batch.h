@@ -20,6 +20,8 @@ struct batch {
 
     /// Once raised, the decoder ends soon, and the outputs mean nothing.
     gpu::stop_view stop{};
+    /// Which member of an ensemble decodes them.
+    uint32_t chain = 0;
 };
 
 } // namespace gr::qec::decode

@@ -9,19 +9,20 @@
 //
 //     static constexpr unsigned num_threads;
 //     size_t shared_bytes() const;  // which it takes from the start of dynamic shared memory
-//     QEC_HOST_DEVICE void operator()(const batch& one_shot, gpu::team) const;
+//     QEC_HOST_DEVICE void operator()(const batch& one_shot, gpu::team) const;  // as it was made
+//     for
 
 namespace gr::qec::decode {
 
-/// Calls `visit` with the core that `held` has, and says whether it has one.
+/// Calls `visit` with the core that `held` has.
 template <class Visit>
-bool visit_core(const std::any& held, Visit visit) {
+void visit_core(const std::any& held, Visit visit) {
     const auto tries = [&]<class Core>(const Core* core) {
         return core != nullptr && (visit(*core), true);
     };
-    return tries(std::any_cast<lut::core>(&held)) ||
+    (void)(tries(std::any_cast<lut::core>(&held)) ||
            tries(std::any_cast<relay::plain_core>(&held)) ||
-           tries(std::any_cast<relay::packed_core>(&held));
+           tries(std::any_cast<relay::packed_core>(&held)));
 }
 
 } // namespace gr::qec::decode

@@ -24,6 +24,23 @@ public:
     virtual size_t most_shots() const { return SIZE_MAX; }
 };
 
+/// Owns what a core needs. Keep it, and its plan, while the core is in use.
+class core_holder {
+public:
+    explicit core_holder(gpu::device& device) : memory(device) {}
+    virtual ~core_holder() = default;
+
+    /// Between these, resident kernels of its own may speed the core up.
+    virtual void start() {}
+    virtual void stop() {}
+
+    gpu::tables memory;
+    /// One of the types in cores.h.
+    std::any core;
+    /// For people: what those kernels are, if there are any.
+    std::string help;
+};
+
 /// A model made ready for one decoder on one device. It never changes.
 class plan {
 public:
@@ -32,8 +49,8 @@ public:
     /// For batches of at most that many.
     virtual std::unique_ptr<worker> make_worker(size_t most_shots) const = 0;
 
-    /// One of the types in cores.h, with its scratch in `memory`. Empty if the decoder has none.
-    virtual std::any make_core(gpu::tables& /*memory*/) const { return {}; }
+    /// For decoding whatever that batch of one shot holds. Null if the decoder has no core.
+    virtual std::unique_ptr<core_holder> make_core(const batch& /*one_shot*/) const { return {}; }
 
     /// How it decodes, for people: "half precision in shared memory".
     std::string method;

@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 /// Streams that share a hardware queue hold each other up, so we ask the driver for all 32 and
 /// keep the pool below that. The rest are left for other libraries and for resident kernels.
 constexpr const char* hardware_queues = "32";
-constexpr size_t pool_streams = 24;
+constexpr size_t pool_streams = 32 - resident_streams - helper_streams;
 
 /// A host wait polls, because a blocking CUDA wait has no time limit. It stays awake for about as
 /// long as a short sleep can take, then sleeps for an eighth of the time waited so far.

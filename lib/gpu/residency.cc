@@ -22,11 +22,16 @@ int room_on(const device& owner) {
     return owner.is_cuda() ? std::min(most, half / processors_per_kernel) : most;
 }
 
+int helper_room_on(const device& owner) {
+    return owner.is_cuda() ? std::min<int>(helper_processors, owner.properties().num_processors / 8)
+                           : 0;
+}
+
 } // namespace
 
 residency::residency(device& owner)
     : d_device(owner), d_most_kernels(room_on(owner)),
-      d_num_other_processors(owner.properties().num_processors -
+      d_num_other_processors(owner.properties().num_processors - helper_room_on(owner) -
                              (owner.is_cuda() ? processors_per_kernel * room_on(owner) : 0)) {}
 
 residency& residency::of(device& owner) {
@@ -36,35 +41,61 @@ residency& residency::of(device& owner) {
     return all->try_emplace(&owner, owner).first->second;
 }
 
-crew& residency::admit(const detail::resident_code& code, bool fires_graphs) {
+size_t residency::num_spare_helper_processors() {
     const std::lock_guard lock(d_mutex);
-    if (d_num_kernels == d_most_kernels)
+    size_t spare = helper_room_on(d_device);
+    size_t num_helpers = 0;
+    for (const booking& each : d_crews) {
+        spare -= each.as_helper_on;
+        num_helpers += each.as_helper_on > 0 ? 1 : 0;
+    }
+    return num_helpers < helper_streams ? spare : 0;
+}
+
+crew& residency::book(const detail::resident_code& code, bool fires_graphs, size_t as_helper_on) {
+    d_crews.push_back({std::make_unique<crew>(d_device, code, fires_graphs), as_helper_on, 1});
+    return *d_crews.back().taken;
+}
+
+crew& residency::admit(const detail::resident_code& code, bool fires_graphs, size_t as_helper_on) {
+    const std::lock_guard lock(d_mutex);
+    if (as_helper_on > num_spare_helper_processors())
+        throw std::invalid_argument(d_device.name() + " has no room for another helper");
+    if (as_helper_on > 0)
+        return book(code, fires_graphs, as_helper_on);
+    size_t num_kernels = 0;
+    size_t num_streams = 0;
+    booking* smallest = nullptr;
+    for (booking& each : d_crews) {
+        if (each.as_helper_on > 0)
+            continue;
+        num_kernels += each.num_kernels;
+        ++num_streams;
+        if (each.taken->could_take(code, fires_graphs) &&
+            (smallest == nullptr || each.num_kernels < smallest->num_kernels))
+            smallest = &each;
+    }
+    if (num_kernels == d_most_kernels)
         throw std::invalid_argument(fmt::format(
             "{} has room for {} resident kernels, and a device dispatcher is one: use fewer",
             d_device.name(), d_most_kernels));
-    booking* chosen = nullptr;
-    for (booking& each : d_crews)
-        if (d_crews.size() >= lone_streams && each.taken->could_take(code, fires_graphs) &&
-            (chosen == nullptr || each.num_kernels < chosen->num_kernels))
-            chosen = &each;
-    if (chosen == nullptr && d_crews.size() == resident_streams)
+    if (smallest != nullptr && num_streams >= lone_streams) {
+        ++smallest->num_kernels;
+        return *smallest->taken;
+    }
+    if (num_streams == resident_streams)
         throw std::invalid_argument(
             fmt::format("{} has {} streams for resident kernels, and each graph scheduler and each "
                         "kind of kernel takes one: use fewer",
                         d_device.name(), resident_streams));
-    if (chosen == nullptr)
-        chosen =
-            &d_crews.emplace_back(booking{std::make_unique<crew>(d_device, code, fires_graphs)});
-    ++chosen->num_kernels;
-    ++d_num_kernels;
-    return *chosen->taken;
+    return book(code, fires_graphs, 0);
 }
 
 void residency::dismiss(const crew& from) {
     const std::lock_guard lock(d_mutex);
     d_crews.remove_if(
         [&](booking& each) { return each.taken.get() == &from && --each.num_kernels == 0; });
-    if (--d_num_kernels == 0)
+    if (d_crews.empty())
         release_pile();
 }
 

@@ -8,6 +8,9 @@ namespace gr::qec::gpu {
 
 /// The hardware queues that the stream pool leaves.
 inline constexpr size_t resident_streams = 8;
+inline constexpr size_t helper_streams = 2;
+/// For all helpers together, on a GPU that has at least eight times as many.
+inline constexpr size_t helper_processors = 16;
 
 /// A device's resident kernels, and the memory whose release waits for them. Freeing or unpinning
 /// would stall the caller until their shifts end.
@@ -19,8 +22,10 @@ public:
     /// Those that resident kernels never take.
     int num_other_processors() const { return d_num_other_processors; }
 
+    size_t num_spare_helper_processors();
+
     /// Finds one more kernel a crew. Throws std::invalid_argument if there is no room.
-    crew& admit(const detail::resident_code& code, bool fires_graphs);
+    crew& admit(const detail::resident_code& code, bool fires_graphs, size_t as_helper_on);
     void dismiss(const crew& from);
 
     /// What `take` returns, but released only when no kernel is resident or much has piled up. If
@@ -32,9 +37,11 @@ public:
 private:
     struct booking {
         std::unique_ptr<crew> taken;
+        size_t as_helper_on = 0;
         size_t num_kernels = 0;
     };
 
+    crew& book(const detail::resident_code& code, bool fires_graphs, size_t as_helper_on);
     void retire(memory& region, size_t bytes);
     void release_pile();
 
@@ -43,7 +50,6 @@ private:
     const int d_num_other_processors;
     std::recursive_mutex d_mutex;
     std::list<booking> d_crews;
-    size_t d_num_kernels = 0;
     std::vector<memory> d_pile;
     size_t d_pile_bytes = 0;
 };

@@ -13,6 +13,9 @@ public:
         /// Runs it in a graph, so that it can fire others.
         bool fires_graphs = false;
         error_handler on_error;
+        /// If not 0, it is a helper: one that others can do without, with a grid of its own making
+        /// on that many multiprocessors.
+        size_t helper_processors = 0;
     };
 
     /// Reserves its place. Throws std::invalid_argument if it does not fit.

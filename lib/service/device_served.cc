@@ -18,6 +18,22 @@ Owner& keep(const ring::site& at, std::shared_ptr<Owner> owner) {
     return *owner;
 }
 
+class running_core {
+public:
+    explicit running_core(decode::core_holder& core) : d_core(core) { core.start(); }
+    running_core(const running_core&) = delete;
+    running_core& operator=(const running_core&) = delete;
+    ~running_core() {
+        try {
+            d_core.stop();
+        } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): its dispatcher has told
+        }
+    }
+
+private:
+    decode::core_holder& d_core;
+};
+
 /// The memory of a graph that serves any call.
 class call_graph {
 public:
@@ -49,6 +65,15 @@ public:
           }) {
         ring::call warm_up{.function_id = reset_id};
         device_served::serve_alone(warm_up);
+        if (d_setup.where != dispatch::device_graph || d_setup.uses_scheduler)
+            return;
+        d_core = d_chosen.plan->make_core(d_view.shot());
+        if (!d_core || !fits_beside_a_dispatcher()) {
+            d_core = nullptr;
+            d_setup.uses_scheduler = true;
+        } else if (!d_core->help.empty()) {
+            d_help = " and " + d_core->help;
+        }
     }
 
     ring::handler on_own_ring(uint32_t function) override {
@@ -69,6 +94,14 @@ public:
     }
 
 private:
+    /// Whether its core leaves a dispatcher enough shared memory, with slots of up to 4 KiB.
+    bool fits_beside_a_dispatcher() const {
+        constexpr size_t declared_bytes = 1024;
+        size_t bytes = ring::detail::scratch_bytes({.slot_bytes = 4096}) + declared_bytes;
+        decode::visit_core(d_core->core, [&](const auto& core) { bytes += core.shared_bytes(); });
+        return !d_home.is_cuda() || bytes <= d_home.properties().shared_bytes;
+    }
+
     /// What is longer runs past the volume, and is refused unread.
     size_t arg_room() const {
         return sizeof(enqueue_head) +
@@ -106,7 +139,8 @@ private:
     }
 
     ring::device_function resident_call(uint32_t function, const ring::site& at) const {
-        gpu::tables& scratch = keep(at, std::make_shared<gpu::tables>(d_home));
+        if (function == enqueue_id)
+            keep(at, std::make_shared<running_core>(*d_core));
         ring::device_function made{};
         const auto bind = [&]<class Core>(const Core& core) {
             made.loop = gpu::detail::code_of<decoding_loop<Core>, gpu::with_cuda>();
@@ -116,9 +150,7 @@ private:
                               : ring::detail::bytes_of(d_view);
             made.shared_bytes = core.shared_bytes();
         };
-        if (!decode::visit_core(d_chosen.plan->make_core(scratch), bind))
-            throw std::invalid_argument(d_chosen.kind->name +
-                                        " cannot run in a resident kernel: use the scheduler");
+        decode::visit_core(d_core->core, bind);
         return made;
     }
 
@@ -127,27 +159,13 @@ private:
     gpu::shared_region d_desk;
     uint8_t* const d_desk_on_device;
     gpu::awaited_graph d_serve;
+    std::unique_ptr<decode::core_holder> d_core;
 };
-
-/// Whether its core leaves a dispatcher enough shared memory, with slots of up to 4 KiB.
-bool fits_beside_a_dispatcher(const decode::prepared& chosen) {
-    constexpr size_t declared_bytes = 1024;
-    const size_t loop_bytes = ring::detail::scratch_bytes({.slot_bytes = 4096}) + declared_bytes;
-    gpu::tables scratch(*chosen.device);
-    bool fits = false;
-    decode::visit_core(chosen.plan->make_core(scratch), [&](const auto& core) {
-        fits = !chosen.device->is_cuda() ||
-               core.shared_bytes() + loop_bytes <= chosen.device->properties().shared_bytes;
-    });
-    return fits;
-}
 
 } // namespace
 
 std::shared_ptr<served_decoder> serve_from_device(const model& model, decoder_setup setup,
                                                   const decode::prepared& chosen) {
-    if (setup.where == dispatch::device_graph && !fits_beside_a_dispatcher(chosen))
-        setup.uses_scheduler = true;
     return std::make_shared<device_served>(model, std::move(setup), chosen);
 }
 

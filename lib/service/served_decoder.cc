@@ -89,8 +89,8 @@ std::string served_decoder::description() const {
                       : d_setup.where == dispatch::shared ? "by a host and a device dispatcher"
                       : d_setup.uses_scheduler            ? "by the graph scheduler"
                                                           : "by a resident kernel";
-    return fmt::format("decoder {} is {} on {} ({}), served {}", d_setup.id, d_chosen.kind->name,
-                       d_chosen.device->name(), d_chosen.plan->method, how);
+    return fmt::format("decoder {} is {} on {} ({}), served {}{}", d_setup.id, d_chosen.kind->name,
+                       d_chosen.device->name(), d_chosen.plan->method, how, d_help);
 }
 
 decoder_counts served_decoder::counts() const {

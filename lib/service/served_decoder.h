@@ -63,7 +63,9 @@ protected:
     /// One thread at a time.
     virtual void serve_alone(ring::call& request) = 0;
 
-    const decoder_setup d_setup;
+    decoder_setup d_setup;
+    /// Ends the description.
+    std::string d_help;
     const decode::prepared d_chosen;
     gpu::device& d_home;
     gpu::tables d_memory;

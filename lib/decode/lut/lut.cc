@@ -107,7 +107,7 @@ private:
 class table_plan final : public plan {
 public:
     table_plan(const error_model& model, const parameter_set& parameters, gpu::device& device)
-        : d_memory(device) {
+        : d_device(device), d_memory(device) {
         std::vector<signature> of_detector;
         for (uint32_t detector = 0; detector < model.num_detectors; ++detector) {
             const gpu::random_pair bits = gpu::random_bits(0, detector, 0, 0);
@@ -149,9 +149,14 @@ public:
         return std::make_unique<table_worker>(d_table);
     }
 
-    std::any make_core(gpu::tables& /*memory*/) const override { return core{d_table}; }
+    std::unique_ptr<core_holder> make_core(const batch& /*one_shot*/) const override {
+        auto made = std::make_unique<core_holder>(d_device);
+        made->core = core{d_table};
+        return made;
+    }
 
 private:
+    gpu::device& d_device;
     gpu::tables d_memory;
     table_view d_table{};
 };

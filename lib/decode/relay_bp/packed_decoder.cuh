@@ -179,7 +179,7 @@ private:
         next.is_first_offer = now.num_converged == 0;
         now.num_converged += is_satisfied ? 1 : 0;
         next.is_finished =
-            is_empty || is_unexplained || d_problem.legs.ends_after(now.leg, now.num_converged);
+            is_empty || is_unexplained || now.num_converged >= d_problem.legs.enough_after(now.leg);
         next.status = is_unexplained           ? shot_status::unexplained
                       : now.num_converged == 0 ? shot_status::gave_up
                                                : shot_status::solved;
@@ -231,7 +231,8 @@ private:
 #pragma unroll 1
             for (uint32_t place = 2 * pair; place < 2 * pair + 2; ++place)
                 if (const uint32_t column = d_graph.columns[place]; column != absent)
-                    gammas[size_t{2} * place] = __float2half_rn(d_problem.gamma(leg, column));
+                    gammas[size_t{2} * place] =
+                        __float2half_rn(d_problem.gamma(d_shots.chain, leg, column));
     }
 
     /// The column phase of a pass in which a leg has ended. Returns false once the batch is done.
@@ -332,8 +333,41 @@ __device__ __noinline__ void decode_one(const packed_core& core, const batch& on
     packed_decoder<OnChip>(graph, one_shot, next_shot, core.shape.scratch, on_chip, shared).run();
 }
 
+/// For one thread. False if a cluster is between its shifts: waiting for the next could deadlock.
+__device__ inline bool is_decoded_by_clusters(const packed_core& core, const batch& one_shot) {
+    using namespace gpu::detail;
+    fitted::doorway& entrance = *core.entrance;
+    const uint32_t num_clusters = gpu::groups_of(2U, core.chains.num_chains);
+    core.chains.prepare(one_shot);
+    if (core.chains.num_chains > 1)
+        entrance.fewest_iterations = fitted::nothing;
+    cuda::atomic_thread_fence(cuda::memory_order_acq_rel, cuda::thread_scope_device);
+    word seen[fitted::doorway::most_clusters] = {};
+#pragma unroll
+    for (uint32_t index = 0; index < fitted::doorway::most_clusters; ++index)
+        if (index < num_clusters)
+            seen[index] = atomicCAS(&entrance.doors[index], fitted::door_open, fitted::door_busy);
+    bool all_took_it = true;
+#pragma unroll
+    for (uint32_t index = 0; index < fitted::doorway::most_clusters; ++index) {
+        all_took_it = all_took_it && (index >= num_clusters || seen[index] == fitted::door_open);
+        while (index < num_clusters &&
+               acquire<scope::device>(entrance.doors[index]) == fitted::door_busy) {
+        }
+    }
+    if (all_took_it)
+        core.chains.judge(one_shot, core.chains.num_chains);
+    return all_took_it;
+}
+
 __device__ inline void decode_packed(const packed_core& core, const batch& one_shot) {
-    core.graph.is_on_chip ? decode_one<true>(core, one_shot) : decode_one<false>(core, one_shot);
+    const gpu::team block = gpu::detail::whole_block();
+    if (block.sync(block.rank == 0 && core.entrance != nullptr &&
+                   is_decoded_by_clusters(core, one_shot)))
+        return;
+    core.chains.run(one_shot, block, [&](const batch& own) {
+        core.graph.is_on_chip ? decode_one<true>(core, own) : decode_one<false>(core, own);
+    });
 }
 
 } // namespace gr::qec::decode::relay

@@ -1,8 +1,9 @@
 #pragma once
 
+#include "decode/relay_bp/fitted/arguments.h"
 #include "decode/relay_bp/grid.h"
 #include "decode/relay_bp/packed_layout.h"
-#include "decode/relay_bp/problem.h"
+#include "decode/relay_bp/race.h"
 
 namespace gr::qec::decode::relay {
 
@@ -55,6 +56,9 @@ struct packed_core {
     static constexpr unsigned num_threads = most_packed_warps * warp_lanes;
     packed_view graph;
     grid shape;
+    race chains;
+    /// Leads to a resident fitted kernel, which gives the same answers sooner. May be null.
+    fitted::doorway* entrance;
 
     size_t shared_bytes() const { return shape.shared_bytes; }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <bitset>
 #include <numeric>
 
 namespace gr::qec::decode::relay {
@@ -70,35 +69,6 @@ std::vector<uint32_t> slots_of_edges(const packed_layout& layout,
     }
     return slots;
 }
-
-/// Hands out padding slots, each in a bank that its step does not meet yet.
-class padding {
-public:
-    explicit padding(uint32_t first_slot) : d_first_slot(first_slot) {}
-
-    void fill(std::span<uint32_t> step) {
-        std::bitset<num_banks> is_met;
-        for (const uint32_t slot : step)
-            if (slot != absent)
-                is_met.set(slot % num_banks);
-        for (uint32_t& slot : step) {
-            if (slot != absent)
-                continue;
-            uint32_t best = absent;
-            for (uint32_t bank = 0; bank < num_banks; ++bank)
-                if (!is_met[bank] && (best == absent || d_used[bank] < d_used[best]))
-                    best = bank;
-            is_met.set(best);
-            slot = d_first_slot + num_banks * d_used[best]++ + best;
-        }
-    }
-
-    uint32_t end_slot() const { return d_first_slot + num_banks * std::ranges::max(d_used); }
-
-private:
-    uint32_t d_first_slot;
-    std::array<uint32_t, num_banks> d_used{};
-};
 
 } // namespace
 

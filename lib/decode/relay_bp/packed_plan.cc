@@ -1,5 +1,6 @@
 #include "decode/relay_bp/packed_plan.h"
 
+#include "decode/relay_bp/half_limits.h"
 #include "decode/relay_bp/packed_kernel.h"
 
 #include <fmt/format.h>
@@ -7,59 +8,6 @@
 #include <bit>
 
 namespace gr::qec::decode::relay {
-namespace {
-
-// With these bounds no sum reaches half precision's largest number, 65,504:
-// |memory term| + |messages| <= 2 * 16,384 + 3 * 50 + 150 * 200.
-constexpr float message_limit = 200;
-constexpr float marginal_limit = 16'384;
-constexpr float most_half_gamma = 2;
-constexpr float most_scaled_degree = 150;
-/// Messages must be able to outweigh a prior several times over.
-constexpr double most_prior = message_limit / 4;
-
-size_t longest_row(const gpu::sparse_rows& rows) {
-    size_t longest = 0;
-    for (size_t row = 0; row < rows.size(); ++row)
-        longest = std::max(longest, rows[row].size());
-    return longest;
-}
-
-float strongest_gamma(const problem& problem) {
-    const schedule& legs = problem.legs;
-    float strongest = std::max({std::abs(legs.gamma0), std::abs(legs.gamma_low),
-                                std::abs(legs.gamma_low + legs.gamma_span)});
-    for (const float gamma : problem.given_gammas)
-        strongest = std::max(strongest, std::abs(gamma));
-    return strongest;
-}
-
-} // namespace
-
-std::string why_not_half(const problem& problem) {
-    if (problem.is_sum_product)
-        return "half precision has min-sum only";
-    if (problem.iterations_per_test > 1 || !problem.legs.starts_with_gamma0)
-        return "half precision tests every iteration, and starts with one memory strength";
-    const size_t column_degree = longest_row(problem.checks);
-    const size_t check_degree =
-        longest_row(gpu::transposed(problem.checks, problem.frame.sources.size()));
-    if (check_degree > most_check_degree)
-        return fmt::format("a detector has {} errors, and half precision takes {}", check_degree,
-                           most_check_degree);
-    if (static_cast<float>(column_degree) * std::ranges::max(problem.alphas) > most_scaled_degree)
-        return fmt::format("an error on {} detectors could overflow half precision", column_degree);
-    if (strongest_gamma(problem) > most_half_gamma)
-        return fmt::format("a memory strength beyond {} could overflow half precision",
-                           most_half_gamma);
-    if (problem.limit > most_prior &&
-        std::ranges::any_of(problem.priors, [](double prior) { return prior > most_prior; }))
-        return fmt::format("a probability below {:.0e} is beyond half precision",
-                           std::exp(-most_prior));
-    return "";
-}
-
-#if QEC_WITH_CUDA
 namespace {
 
 packed_view sizes_of(const packed_layout& layout, const problem_view& problem) {
@@ -98,8 +46,8 @@ packed_view upload(const problem& problem, const gpu::device& device, gpu::table
 
     packed_view graph = sizes_of(layout, common);
     graph.is_on_chip = fits(layout);
-    graph.message_limit = std::min(problem.limit, message_limit);
-    graph.marginal_limit = std::min(problem.limit, marginal_limit);
+    graph.message_limit = message_limit_of(problem);
+    graph.marginal_limit = marginal_limit_of(problem);
     std::vector<float> priors;
     for (const uint32_t column : layout.columns)
         priors.push_back(std::min(column == absent ? 1 : static_cast<float>(problem.priors[column]),
@@ -127,22 +75,41 @@ uint32_t num_warps(const packed_view& graph, const gpu::device& device) {
     return std::min<size_t>(std::bit_ceil(wanted), most_packed_warps);
 }
 
+class packed_plan final : public grid_plan {
+public:
+    packed_plan(const problem& problem, gpu::device& device)
+        : grid_plan(device), d_graph(upload(problem, device, d_tables)),
+          d_chains(race::of(problem)) {
+        grid shape{.num_threads = warp_lanes * num_warps(d_graph, device),
+                   .shared_bytes = shared_bytes(d_graph, d_graph.is_on_chip),
+                   .scratch_words =
+                       d_graph.num_places + (d_graph.is_on_chip ? 0 : d_graph.state_words())};
+        shape.num_blocks = load_packed(device, d_graph, shape) * device.properties().num_processors;
+        set_shape(shape, problem.num_edges());
+        method =
+            fmt::format("half precision in {} memory", d_graph.is_on_chip ? "shared" : "global");
+    }
+
+    std::unique_ptr<core_holder> make_core(const batch& /*one_shot*/) const override {
+        auto made = std::make_unique<core_holder>(d_device);
+        made->core = packed_core{d_graph, one_block(made->memory),
+                                 d_chains.with_room(d_chains.num_chains, made->memory), nullptr};
+        return made;
+    }
+
+private:
+    void launch(gpu::queue& queue, const grid& shape, const batch& shots) const override {
+        launch_packed(queue, d_graph, shape, shots);
+    }
+
+    const packed_view d_graph;
+    const race d_chains;
+};
+
 } // namespace
 
 std::unique_ptr<plan> make_packed_plan(const problem& problem, gpu::device& device) {
-    gpu::tables tables(device);
-    const packed_view graph = upload(problem, device, tables);
-    const grid shape{.num_threads = warp_lanes * num_warps(graph, device),
-                     .shared_bytes = shared_bytes(graph, graph.is_on_chip),
-                     .scratch_words =
-                         graph.num_places + (graph.is_on_chip ? 0 : graph.state_words())};
-    auto made = std::make_unique<grid_plan<packed_core>>(device, std::move(tables), graph, shape,
-                                                         load_packed(device, graph, shape),
-                                                         launch_packed, problem.num_edges());
-    made->method =
-        fmt::format("half precision in {} memory", graph.is_on_chip ? "shared" : "global");
-    return made;
+    return std::make_unique<packed_plan>(problem, device);
 }
-#endif
 
 } // namespace gr::qec::decode::relay

@@ -5,9 +5,6 @@
 
 namespace gr::qec::decode::relay {
 
-/// Empty if half precision can hold this problem's numbers and shape.
-std::string why_not_half(const problem& problem);
-
 /// Two half-precision shots a word, on a GPU. Exists only where `with_cuda` is true.
 std::unique_ptr<plan> make_packed_plan(const problem& problem, gpu::device& device);
 

@@ -62,7 +62,7 @@ public:
                     return finish(shot_status::unexplained);
                 predict(true);
             }
-            if (d_problem.legs.ends_after(leg, num_converged))
+            if (num_converged >= d_problem.legs.enough_after(leg))
                 return finish(num_converged > 0 ? shot_status::solved : shot_status::gave_up);
         }
     }
@@ -90,7 +90,7 @@ private:
     QEC_HOST_DEVICE bool run_leg(uint32_t leg) {
         share(d_graph.num_columns, [&](uint32_t column) {
             const Real prior = prior_of(column);
-            d_gammas[column] = d_problem.gamma(leg, column);
+            d_gammas[column] = d_problem.gamma(d_shots.chain, leg, column);
             if (leg == 0)
                 d_marginals[column] = prior;
             for (uint32_t edge = d_graph.columns.begin(column); edge < d_graph.columns.end(column);

@@ -3,6 +3,7 @@
 #include "decode/relay_bp/grid.h"
 #include "decode/relay_bp/plain_core.h"
 #include "decode/relay_bp/plain_teams.h"
+#include "decode/relay_bp/race.h"
 
 namespace gr::qec::decode::relay {
 
@@ -12,10 +13,15 @@ struct plain_core {
     static constexpr unsigned num_threads = 512;
     plain_view graph;
     grid shape;
+    race chains;
 
     size_t shared_bytes() const { return shape.shared_bytes; }
 
-    QEC_HOST_DEVICE void operator()(const batch& one_shot, gpu::team /*block*/) const {
+    QEC_HOST_DEVICE void operator()(const batch& one_shot, gpu::team block) const {
+        chains.run(one_shot, block, [this](const batch& own) { decode(own); });
+    }
+
+    QEC_HOST_DEVICE void decode(const batch& one_shot) const {
 #ifdef __CUDA_ARCH__
         extern __shared__ __align__(16) uint32_t on_chip[];
         __shared__ unsigned long long total;

@@ -59,7 +59,8 @@ private:
 class host_plan final : public plan {
 public:
     host_plan(const problem& problem, bool is_double, const parameter_set& parameters)
-        : d_graph(upload(problem, is_double, d_tables)), d_threads(num_threads(parameters)) {
+        : d_graph(upload(problem, is_double, d_tables)), d_chains(race::of(problem)),
+          d_threads(num_threads(parameters)) {
         // About a tenth of a second at low noise.
         constexpr size_t edges_per_thread = 1 << 22;
         method = fmt::format("{} precision on {} thread{}", precision_of(d_graph), d_threads,
@@ -72,42 +73,65 @@ public:
         return std::make_unique<host_worker>(d_graph, std::min(d_threads, most_shots));
     }
 
-    std::any make_core(gpu::tables& memory) const override {
-        return plain_core{d_graph, {.scratch = memory.zeros<uint32_t>(d_graph.scratch_words())}};
+    std::unique_ptr<core_holder> make_core(const batch& /*one_shot*/) const override {
+        auto made = std::make_unique<core_holder>(gpu::host_device());
+        made->core = plain_core{d_graph,
+                                {.scratch = made->memory.zeros<uint32_t>(d_graph.scratch_words())},
+                                d_chains.with_room(d_chains.num_chains, made->memory)};
+        return made;
     }
 
 private:
     gpu::tables d_tables{gpu::host_device()};
     plain_view d_graph;
+    race d_chains;
     size_t d_threads;
 };
 
-[[maybe_unused]] grid grid_for(const plain_view& graph, const gpu::device& device) {
-    const size_t bytes = graph.scratch_words() * sizeof(uint32_t);
-    const bool is_on_chip = fits_on_chip(bytes, device);
-    return {.num_threads = std::clamp<uint32_t>(gpu::round_up(graph.num_columns / 4, 32U), 32,
-                                                most_plain_threads),
-            .shared_bytes = is_on_chip ? bytes : 0,
-            .scratch_words = is_on_chip ? 0 : graph.scratch_words()};
-}
+#if QEC_WITH_CUDA
+class plain_gpu_plan final : public grid_plan {
+public:
+    plain_gpu_plan(const problem& problem, bool is_double, gpu::device& device)
+        : grid_plan(device), d_graph(upload(problem, is_double, d_tables)),
+          d_chains(race::of(problem)) {
+        const size_t bytes = d_graph.scratch_words() * sizeof(uint32_t);
+        const bool is_on_chip = fits_on_chip(bytes, device);
+        grid shape{.num_threads = std::clamp<uint32_t>(gpu::round_up(d_graph.num_columns / 4, 32U),
+                                                       32, most_plain_threads),
+                   .shared_bytes = is_on_chip ? bytes : 0,
+                   .scratch_words = is_on_chip ? 0 : d_graph.scratch_words()};
+        shape.num_blocks = load_plain(device, shape) * device.properties().num_processors;
+        set_shape(shape, problem.num_edges());
+        method = fmt::format("{} precision in {} memory", precision_of(d_graph),
+                             is_on_chip ? "shared" : "global");
+    }
+
+    std::unique_ptr<core_holder> make_core(const batch& /*one_shot*/) const override {
+        auto made = std::make_unique<core_holder>(d_device);
+        made->core = plain_core{d_graph, one_block(made->memory),
+                                d_chains.with_room(d_chains.num_chains, made->memory)};
+        return made;
+    }
+
+private:
+    void launch(gpu::queue& queue, const grid& shape, const batch& shots) const override {
+        launch_plain(queue, d_graph, shape, shots);
+    }
+
+    const plain_view d_graph;
+    const race d_chains;
+};
+#endif
 
 } // namespace
 
 std::unique_ptr<plan> make_plain_plan(const problem& problem, bool is_double,
-                                      const parameter_set& parameters, gpu::device& device) {
-    if constexpr (gpu::with_cuda) {
-        if (device.is_cuda()) {
-            gpu::tables tables(device);
-            const plain_view graph = upload(problem, is_double, tables);
-            const grid shape = grid_for(graph, device);
-            auto made = std::make_unique<grid_plan<plain_core>>(device, std::move(tables), graph,
-                                                                shape, load_plain(device, shape),
-                                                                launch_plain, problem.num_edges());
-            made->method = fmt::format("{} precision in {} memory", precision_of(graph),
-                                       shape.scratch_words == 0 ? "shared" : "global");
-            return made;
-        }
-    }
+                                      const parameter_set& parameters,
+                                      [[maybe_unused]] gpu::device& device) {
+#if QEC_WITH_CUDA
+    if (device.is_cuda())
+        return std::make_unique<plain_gpu_plan>(problem, is_double, device);
+#endif
     return std::make_unique<host_plan>(problem, is_double, parameters);
 }
 

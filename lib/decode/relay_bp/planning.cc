@@ -1,8 +1,10 @@
 #include "decode/relay_bp/planning.h"
 
 #include "decode/host_threads.h"
-#include "decode/relay_bp/packed_plan.h"
+#include "decode/relay_bp/fitted/plan.h"
+#include "decode/relay_bp/half_limits.h"
 #include "decode/relay_bp/plain_plan.h"
+#include "decode/relay_bp/race_plan.h"
 #include "model/model_data.h"
 
 #include <fmt/format.h>
@@ -47,6 +49,23 @@ void cut_to_budget(schedule& legs, const parameter_set& parameters) {
     legs.last_leg_iterations = later == 0 ? budget : (later - 1) % legs.leg_iterations + 1;
 }
 
+std::unique_ptr<plan> one_chain_plan(const problem& problem, const std::string& precision,
+                                     const parameter_set& parameters, gpu::device& device) {
+    const std::string obstacle = device.is_cuda() ? why_not_half(problem) : "it needs a GPU";
+    if (precision == "half" && !obstacle.empty())
+        parameters.refuse("precision", "cannot be half here: " + obstacle);
+    if constexpr (gpu::with_cuda)
+        if ((precision == "half" || precision == "auto") && obstacle.empty())
+            return make_half_plan(problem, parameters, device);
+    if (parameters.get<std::string>("kernel") != "auto")
+        parameters.refuse("kernel", "is for half precision, on a GPU");
+    std::unique_ptr<plan> plain =
+        make_plain_plan(problem, precision == "double", parameters, device);
+    if (precision == "auto" && device.is_cuda())
+        plain->method += ", because " + obstacle;
+    return plain;
+}
+
 } // namespace
 
 std::vector<parameter_spec> common_parameters() {
@@ -54,6 +73,8 @@ std::vector<parameter_spec> common_parameters() {
     return {{"explicit_gammas", reals, std::nullopt,
              "Rows of memory strengths, one for each error, in place of random ones", -most_gamma,
              most_gamma},
+            {"gamma_ensemble_size", integer, int64_t{1}, "Chains of legs that race for each shot",
+             1, 8},
             {"iteration_budget", integer, std::nullopt, "Most iterations in all legs together", 1,
              most_iterations},
             {.name = "basis",
@@ -65,6 +86,11 @@ std::vector<parameter_spec> common_parameters() {
              .default_value = std::string("auto"),
              .help = "auto is half on a GPU where the model allows, else single",
              .choices = {"auto", "half", "single", "double"}},
+            {.name = "kernel",
+             .type = word,
+             .default_value = std::string("auto"),
+             .help = "In half precision: auto compiles one for the model, unless that is small",
+             .choices = {"auto", "fitted", "generic"}},
             threads_parameter()};
 }
 
@@ -115,17 +141,10 @@ std::vector<float> alphas_of(double alpha, double halving_iterations) {
 std::unique_ptr<plan> plan_of(problem problem, const std::string& precision,
                               const parameter_set& parameters, gpu::device& device) {
     cut_to_budget(problem.legs, parameters);
-    const std::string obstacle = device.is_cuda() ? why_not_half(problem) : "it needs a GPU";
-    if (precision == "half" && !obstacle.empty())
-        parameters.refuse("precision", "cannot be half here: " + obstacle);
-    if constexpr (gpu::with_cuda)
-        if ((precision == "half" || precision == "auto") && obstacle.empty())
-            return make_packed_plan(problem, device);
-    std::unique_ptr<plan> plain =
-        make_plain_plan(problem, precision == "double", parameters, device);
-    if (precision == "auto" && device.is_cuda())
-        plain->method += ", because " + obstacle;
-    return plain;
+    problem.num_chains = parameters.get<int64_t>("gamma_ensemble_size");
+    std::unique_ptr<plan> made = one_chain_plan(problem, precision, parameters, device);
+    return problem.num_chains > 1 ? make_race_plan(std::move(made), problem, device)
+                                  : std::move(made);
 }
 
 } // namespace gr::qec::decode::relay

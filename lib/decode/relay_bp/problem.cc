@@ -7,8 +7,8 @@ problem_view problem::upload(gpu::tables& into) const {
     constexpr size_t least_cost_in_edges = 1 << 12;
     std::vector<int64_t> weights;
     weights.reserve(priors.size());
-    for (const double prior : priors)
-        weights.push_back(std::llround(prior / weight_unit));
+    for (uint32_t column = 0; column < priors.size(); ++column)
+        weights.push_back(weight_of(column));
     return {.frame = frame.upload(into),
             .legs = legs,
             .errors = into.upload(errors),

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "decode/batch.h"
+#include "decode/relay_bp/schedule.h"
 #include "decode/shot_frame.h"
 #include "gpu/random.h"
 
@@ -9,38 +10,6 @@
 #include <cmath>
 
 namespace gr::qec::decode::relay {
-
-/// The parameters that say how legs run and when they stop.
-struct schedule {
-    uint32_t first_leg_iterations;
-    uint32_t leg_iterations;
-    uint32_t last_leg;
-    /// Fewer than the others' if the budget ends within it.
-    uint32_t last_leg_iterations;
-    /// Decoding stops once this many legs have converged: after leg 0, and after a later leg.
-    uint32_t enough_after_first_leg;
-    uint32_t enough;
-
-    /// Otherwise the first leg has a memory strength for each error, as the later ones have.
-    bool starts_with_gamma0;
-    float gamma0;
-    float gamma_low;
-    float gamma_span;
-    uint64_t seed;
-    /// Rows of given memory strengths, with an entry for each of the model's errors.
-    uint32_t num_gamma_rows;
-    uint32_t gamma_row_length;
-
-    QEC_HOST_DEVICE uint32_t iterations_of(uint32_t leg) const {
-        return leg == last_leg ? last_leg_iterations
-               : leg == 0      ? first_leg_iterations
-                               : leg_iterations;
-    }
-
-    QEC_HOST_DEVICE bool ends_after(uint32_t leg, uint32_t num_converged) const {
-        return leg == last_leg || num_converged >= (leg == 0 ? enough_after_first_leg : enough);
-    }
-};
 
 /// Weights are summed as integers in these units, so that the order of a sum cannot change which
 /// solution is lightest.
@@ -61,14 +30,15 @@ struct problem_view {
     uint32_t iterations_per_stop_check;
 
     /// The same for every shot, so that a result does not depend on the shots before it.
-    QEC_HOST_DEVICE float gamma(uint32_t leg, uint32_t column) const {
+    QEC_HOST_DEVICE float gamma(uint32_t chain, uint32_t leg, uint32_t column) const {
         if (leg == 0 && legs.starts_with_gamma0)
             return legs.gamma0;
         if (legs.num_gamma_rows > 0)
-            return given_gammas[size_t{leg % legs.num_gamma_rows} * legs.gamma_row_length +
+            return given_gammas[(size_t{chain} * legs.last_leg + leg) % legs.num_gamma_rows *
+                                    legs.gamma_row_length +
                                 errors[column]];
         const float draw =
-            gpu::unit_float(gpu::random_bits(legs.seed, errors[column], leg, 0).first);
+            gpu::unit_float(gpu::random_bits(legs.seed, errors[column], leg, chain).first);
         return fmaf(draw, legs.gamma_span, legs.gamma_low);
     }
 
@@ -106,8 +76,11 @@ struct problem {
     bool is_sum_product = false;
     /// Convergence is tested this often, and at the end of a leg.
     uint32_t iterations_per_test = 1;
+    /// Relays that differ in their memory strengths, and race.
+    uint32_t num_chains = 1;
 
     size_t num_edges() const { return checks.entries.size(); }
+    int64_t weight_of(uint32_t column) const { return std::llround(priors[column] / weight_unit); }
     problem_view upload(gpu::tables& into) const;
 };
 

@@ -46,7 +46,6 @@ std::vector<parameter_spec> qldpc_parameters() {
          .choices = {"All", "FirstConv", "NConv"}},
         {relay_keys[3], integer, none, "Solutions to find, with NConv; 1 if absent", 1,
          most_iterations},
-        {"gamma_ensemble_size", integer, int64_t{1}, "Relays raced side by side", 1, 8},
         {.name = "proc_float",
          .type = word,
          .help = "Single or double precision",
@@ -121,8 +120,6 @@ std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& p
                                       gpu::device& device) {
     if (parameters.get<bool>("use_osd"))
         parameters.refuse("use_osd", "is not supported: use composition 1, which needs no OSD");
-    if (parameters.get<int64_t>("gamma_ensemble_size") != 1)
-        parameters.refuse("gamma_ensemble_size", "is supported only as 1");
     const int64_t method = parameters.get<int64_t>("bp_method");
     const bool has_own_gammas = method == 3 || method == 5;
     const bool is_relay = parameters.get<int64_t>("composition") == 1;

@@ -49,12 +49,13 @@ def running_server(decoder: dict[str, Any], folder: Path) -> Iterator[list[str]]
     pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(command, **pipes) as process:
         try:
-            line = ""
+            said = ""
             for line in process.stdout or ():
+                said += line
                 if line.startswith("QEC_DECODING_SERVER_READY"):
                     break
             else:
-                raise RuntimeError(f"the server did not start: {line.strip()}")
+                raise RuntimeError(f"the server did not start: {said.strip()}")
             words = dict(word.split("=") for word in line.split()[1:])
             yield [f"transport=shm name={words[f'name{number}']}" for number in range(2)]
         finally:

@@ -1,0 +1,459 @@
+// Relay-BP, compiled at run time for one model's shape. It has two shots in every word, and gives
+// the packed kernel's bits. A pass is a check phase, a decision for each side, and a column phase.
+
+#include "decode/relay_bp/fitted/exchange.cuh"
+
+namespace gr::qec::decode::relay::fitted {
+
+enum shot_status : word { solved, gave_up, unexplained };
+
+/// What a side needs only when a leg ends. Each warp has a copy, so none waits for another.
+struct alignas(16) progress {
+    word shot;
+    word leg;
+    word earlier_iterations;
+    word num_converged;
+};
+
+/// What the end of a leg leaves to do, with a byte for each side.
+enum event : word { offers = 1, offers_first = 2, finishes = 4, takes_shot = 8 };
+constexpr word status_shift = 4;
+
+struct block_variables {
+    /// The last pass in which each side had an open check. Then, unless 0, the iterations at which
+    /// all are to be dropped.
+    alignas(16) word open_in[2];
+    word bound;
+    word has_shot;
+
+    progress sides[num_warps][2];
+    /// Which of its tickets each side takes next.
+    word turns[num_warps][2];
+    word finished_shot[2];
+    word finished_iterations[2];
+    /// Drawn a shot ahead, so that nobody waits for the counter. The two take turns.
+    word tickets[2][2];
+    word offered_flips[2][flip_words];
+    unsigned long long offered_weight[2];
+    long long best_weight[2];
+    unsigned long long began;
+    unsigned long long next_glance;
+    bool is_over;
+    exchange_variables parts;
+};
+
+QEC_INLINE word peek(const word* at) { return *static_cast<const volatile word*>(at); }
+
+class decoder {
+public:
+    QEC_INLINE decoder(const arguments& given, word* slots, block_variables& shared)
+        : d_given(given), d_model(given.model), d_shots(given.shots), d_shared(shared),
+          d_share(given.model, slots), d_parts(given.model, slots, shared.parts) {
+#pragma unroll 1
+        for (word at = threadIdx.x; at < num_slots; at += num_threads)
+            slots[at] = 0;
+        for (word at = threadIdx.x; at < 2 * flip_words; at += num_threads)
+            shared.offered_flips[at / flip_words][at % flip_words] = 0;
+        if (threadIdx.x == 0) {
+            shared.open_in[0] = shared.open_in[1] = nothing;
+            shared.offered_weight[0] = shared.offered_weight[1] = 0;
+            shared.bound = 0;
+            shared.began = nanoseconds();
+            shared.next_glance = 0;
+        }
+        if (threadIdx.x % 32 < 2) {
+            own_progress(threadIdx.x % 32) = {nothing};
+            own_turn(threadIdx.x % 32) = 0;
+        }
+        exchange::sync_all();
+        if (!is_resident && own_part() == 0 && threadIdx.x < 2)
+            hand_out(threadIdx.x, atomicAdd(&given.tickets->next_shot, 1));
+        exchange::sync_all();
+    }
+
+    QEC_INLINE void run() {
+        if (is_resident && is_first_thread())
+            open_shift();
+        for (word pass = 0;; ++pass) {
+            d_parts.send_messages(pass);
+            if (is_resident && are_both_idle() && !await_shot())
+                break;
+            const word votes = vote(pass, d_share.check_phase());
+            if (!is_resident && votes >> 2 != 0)
+                break;
+            pass_controls controls;
+            word events = 0;
+#pragma unroll
+            for (word side = 0; side < 2; ++side)
+                events |= decide(side, votes, controls) << 8 * side;
+            if (is_resident && events != 0)
+                settle_at_once(events);
+            // The column phase hides the wait for these.
+            const bool has_events = !is_resident && events != 0;
+            const intake next = has_events ? start_intake(events) : intake{};
+            d_share.column_phase(controls);
+            if (!has_events) {
+                __syncthreads();
+                continue;
+            }
+            finish_intake(events, next);
+            exchange::sync_all();
+            settle(events);
+            if (are_both_idle())
+                break;
+        }
+        exchange::sync_all();
+        if (is_first_thread())
+            is_resident ? close_shift() : leave();
+    }
+
+private:
+    /// The bytes of the new shots that hold this thread's detectors, and the next ticket.
+    struct intake {
+        word bytes[2][num_tiles];
+        word ticket;
+    };
+
+    QEC_INLINE static bool is_first_thread() { return own_part() == 0 && threadIdx.x == 0; }
+    QEC_INLINE static word cluster() { return blockIdx.x / num_parts; }
+    QEC_INLINE static bool has(word events, word side, event which) {
+        return (events >> 8 * side & which) != 0;
+    }
+
+    QEC_INLINE progress& own_progress(word side) const { return d_shared.sides[threadIdx.x / 32][side]; }
+    QEC_INLINE word& own_turn(word side) const { return d_shared.turns[threadIdx.x / 32][side]; }
+    template <class T>
+    QEC_INLINE static void keep(T& copy, const T& value) {
+        __syncwarp();
+        if (threadIdx.x % 32 == 0)
+            copy = value;
+        __syncwarp();
+    }
+    QEC_INLINE bool is_idle(word side) const { return (d_gamma_rows & half_of(side)) == 0; }
+    QEC_INLINE bool are_both_idle() const { return d_gamma_rows == 0; }
+
+    /// A resident kernel's shot changes while it runs, so no cache may keep it.
+    QEC_INLINE word byte_of(word shot, word source) const {
+        const unsigned char* at = d_shots.detectors + (source & ~inverted) / 8;
+        return is_resident
+                   ? *static_cast<const volatile unsigned char*>(at)
+                   : __ldg(at + static_cast<unsigned long long>(shot) * d_model.detector_bytes);
+    }
+    QEC_INLINE static word bit_in(word byte, word source) {
+        return (byte >> source % 8 ^ source >> 31) & 1;
+    }
+    QEC_INLINE word source_of(word tile) const {
+        return table_entry(d_model.sources, num_tiles, tile);
+    }
+
+    QEC_INLINE void fetch(word shot, word (&bytes)[num_tiles]) const {
+#pragma unroll
+        for (word tile = 0; tile < num_tiles; ++tile)
+            bytes[tile] = source_of(tile) != nothing ? byte_of(shot, source_of(tile)) : 0;
+    }
+    QEC_INLINE word fired_in(const word (&bytes)[num_tiles]) const {
+        word fired = 0;
+#pragma unroll
+        for (word tile = 0; tile < num_tiles; ++tile)
+            fired |= source_of(tile) != nothing ? bit_in(bytes[tile], source_of(tile)) << tile : 0;
+        return fired;
+    }
+
+    /// Bits 0 and 1 say whose checks are open, and the rest is the bound.
+    QEC_INLINE word vote(word pass, word parity) {
+        if ((parity & 0x1) != 0)
+            d_shared.open_in[0] = pass;
+        if ((parity & 0x1'0000) != 0)
+            d_shared.open_in[1] = pass;
+        constexpr word race_mask = 7;
+        const bool is_racing = is_resident && d_shots.num_shots > 1 && (pass & race_mask) == 0;
+        // Until a chain has solved the shot, its fewest iterations are all ones.
+        if (is_racing && is_first_thread() && d_shared.bound != 1)
+            d_shared.bound = peek(&d_given.entrance->fewest_iterations) + 1;
+        if ((pass & d_model.stop_mask) == d_model.stop_mask && is_first_thread() &&
+            peek(d_shots.stop) != 0)
+            d_shared.bound = 1;
+        __syncthreads();
+        const uint4 seen = reinterpret_cast<const uint4&>(d_shared.open_in);
+        return d_parts.send_answers(pass, (seen.x == pass) | (seen.y == pass) << 1 | seen.z << 2);
+    }
+
+    QEC_INLINE void start_leg(word side, const progress& now) {
+        keep(own_progress(side), now);
+        const word chain = is_resident ? now.shot : d_shots.chain;
+        const word row = now.shot >= d_shots.num_shots ? 0
+                         : now.leg == 0                ? 1
+                                                       : 1 + chain * d_model.legs.last_leg + now.leg;
+        d_gamma_rows = choose(half_of(side), row << 16 * side, d_gamma_rows);
+        d_iterations_left[side] = d_model.legs.iterations_of(now.leg);
+    }
+
+    QEC_INLINE word iteration(word side) const {
+        return d_model.legs.iterations_of(own_progress(side).leg) - d_iterations_left[side];
+    }
+
+    /// Moves one side on, and returns its events.
+    QEC_INLINE word decide(word side, word votes, pass_controls& controls) {
+        if (is_idle(side))
+            return 0;
+        const bool is_open = (votes >> side & 1) != 0;
+        const bool is_dropped =
+            is_resident && votes >> 2 != 0 &&
+            own_progress(side).earlier_iterations + iteration(side) >= votes >> 2;
+        if (is_open && d_iterations_left[side] > 0 && !is_dropped) {
+            const word alpha = has_alpha_ramp && iteration(side) < d_model.num_alphas
+                                   ? __ldg(d_model.alphas + iteration(side))
+                                   : d_model.last_alpha;
+            controls.scale |= alpha & half_of(side);
+            controls.gamma_rows |= d_gamma_rows & half_of(side);
+            --d_iterations_left[side];
+            return 0;
+        }
+        progress now = own_progress(side);
+        const word events =
+            now.shot == nothing || is_dropped ? takes_shot : end_leg(side, now, !is_open);
+        if ((events & takes_shot) == 0) {
+            ++now.leg;
+            controls.carried |= half_of(side);
+        } else if (is_resident) {
+            now = {nothing};
+        } else {
+            const word turn = own_turn(side);
+            now = {d_shared.tickets[side][turn]};
+            keep(own_turn(side), turn ^ 1);
+        }
+        start_leg(side, now);
+        return events;
+    }
+
+    QEC_INLINE word end_leg(word side, progress& now, bool is_satisfied) const {
+        // Before any iteration nothing is chosen, so only an empty syndrome is satisfied.
+        const bool is_empty = iteration(side) == 0;
+        const bool is_unexplained = !is_satisfied && now.leg == 0 && breaks_a_rule(now.shot);
+        // The first leg's last decision stands until some leg converges.
+        const bool has_offer = is_satisfied || now.leg == 0;
+        const bool is_first_offer = now.num_converged == 0;
+        now.num_converged += is_satisfied ? 1 : 0;
+        now.earlier_iterations += iteration(side);
+        const bool is_finished =
+            is_empty || is_unexplained || now.num_converged >= d_model.legs.enough_after(now.leg);
+        if (has_offer && !is_empty && !is_unexplained)
+            offer(side, d_shots.weight != nullptr || !is_first_offer || !is_finished);
+        if (threadIdx.x == num_threads - 1) {
+            d_shared.finished_shot[side] = now.shot;
+            d_shared.finished_iterations[side] = now.earlier_iterations;
+        }
+        const word status = is_unexplained ? unexplained : now.num_converged == 0 ? gave_up : solved;
+        return (has_offer ? offers : 0) | (is_first_offer ? offers_first : 0) |
+               (is_finished ? finishes | takes_shot : 0) | status << status_shift;
+    }
+
+    QEC_INLINE bool breaks_a_rule(word shot) const {
+        word is_broken = 0;
+#pragma unroll 1
+        for (word rule = threadIdx.x; rule < d_model.num_rules; rule += num_threads) {
+            word parity = 0;
+#pragma unroll 1
+            for (word at = d_model.rule_starts[rule]; at < d_model.rule_starts[rule + 1]; ++at)
+                parity ^= bit_in(byte_of(shot, d_model.rule_sources[at]), d_model.rule_sources[at]);
+            is_broken |= parity;
+        }
+        return __syncthreads_or(is_broken) != 0;
+    }
+
+    QEC_INLINE void offer(word side, bool with_weight) const {
+        block_variables& first = *exchange::in_part(0, &d_shared);
+#pragma unroll 1
+        for (word chosen = d_share.chosen(side); chosen != 0; chosen &= chosen - 1) {
+            const word place = place_of(__ffs(chosen) - 1);
+#pragma unroll 1
+            for (word at = 0; at < flip_words; ++at)
+                if (const word flips = __ldg(d_model.flips + place * flip_words + at))
+                    atomicXor(&first.offered_flips[side][at], flips);
+            if (with_weight)
+                atomicAdd(&first.offered_weight[side], __ldg(d_model.weights + place));
+        }
+    }
+
+    /// One warp keeps an offer if it is the lightest so far, and reports a finished shot.
+    QEC_INLINE void settle(word events) const {
+        if (own_part() != 0 || threadIdx.x / 32 != num_warps - 1)
+            return;
+        const word lane = threadIdx.x % 32;
+#pragma unroll 1
+        for (word side = 0; side < 2; ++side) {
+            const unsigned long long shot = d_shared.finished_shot[side];
+            if (has(events, side, offers)) {
+                const auto weight = static_cast<long long>(d_shared.offered_weight[side]);
+                const bool is_best =
+                    has(events, side, offers_first) || weight < d_shared.best_weight[side];
+                auto* flips = reinterpret_cast<unsigned char*>(d_shared.offered_flips[side]);
+#pragma unroll 1
+                for (word byte = lane; byte < d_model.observable_bytes; byte += 32) {
+                    if (is_best && d_shots.observables != nullptr)
+                        d_shots.observables[shot * d_model.observable_bytes + byte] =
+                            has_certain_flips ? flips[byte] ^ d_model.certain_observables[byte]
+                                              : flips[byte];
+                    flips[byte] = 0;
+                }
+                __syncwarp();
+                if (lane == 0) {
+                    d_shared.offered_weight[side] = 0;
+                    if (is_best)
+                        d_shared.best_weight[side] = weight;
+                }
+            }
+            if (lane == 0 && has(events, side, finishes))
+                report(shot, side, events >> (8 * side + status_shift) & 3);
+        }
+        __syncwarp();
+    }
+
+    QEC_INLINE void report(unsigned long long shot, word side, word status) const {
+        const word iterations = d_shared.finished_iterations[side];
+        if (d_shots.status != nullptr)
+            d_shots.status[shot] = status;
+        if (d_shots.weight != nullptr)
+            d_shots.weight[shot] = status == solved ? d_shared.best_weight[side] * weight_unit
+                                                    : __longlong_as_double(0x7ffLL << 52);
+        if (d_shots.iterations != nullptr)
+            d_shots.iterations[shot] = iterations;
+        if (is_resident && d_shots.num_shots > 1 && status == solved)
+            atomicMin(&d_given.entrance->fewest_iterations, iterations);
+    }
+
+    // A batch.
+
+    QEC_INLINE void hand_out(word side, word ticket) const {
+        for (word part = 0; part < num_parts; ++part)
+            exchange::in_part(part, &d_shared)->tickets[side][own_turn(side)] = ticket;
+    }
+
+    QEC_INLINE bool draws(word events) const {
+        return own_part() == 0 && threadIdx.x < 2 && has(events, threadIdx.x, takes_shot);
+    }
+    QEC_INLINE bool loads(word events, word side) const {
+        return has(events, side, takes_shot) && !is_idle(side);
+    }
+
+    QEC_INLINE intake start_intake(word events) const {
+        intake next{};
+        if (draws(events))
+            next.ticket = atomicAdd(&d_given.tickets->next_shot, 1);
+#pragma unroll
+        for (word side = 0; side < 2; ++side)
+            if (loads(events, side))
+                fetch(own_progress(side).shot, next.bytes[side]);
+        return next;
+    }
+
+    QEC_INLINE void finish_intake(word events, const intake& next) {
+        if (draws(events))
+            hand_out(threadIdx.x, next.ticket);
+#pragma unroll
+        for (word side = 0; side < 2; ++side)
+            if (loads(events, side))
+                d_share.set_syndrome(side, fired_in(next.bytes[side]));
+    }
+
+    /// The last cluster clears the counter for the next launch.
+    QEC_INLINE void leave() const {
+        ticket_words& tickets = *d_given.tickets;
+        atomicAdd(&tickets.busy_nanoseconds, nanoseconds() - d_shared.began);
+        if (!is_last_to_leave())
+            return;
+        tickets.next_shot = 0;
+        const unsigned long long busy = atomicExch(&tickets.busy_nanoseconds, 0);
+        if (d_shots.num_shots > 1)
+            *d_given.nanoseconds_per_shot = busy / d_shots.num_shots + 1;
+    }
+
+    QEC_INLINE bool is_last_to_leave() const {
+        const word last = gridDim.x / num_parts - 1;
+        __threadfence();
+        return atomicInc(&d_given.tickets->blocks_done, last) == last;
+    }
+
+    // A resident kernel, whose cluster c has the chains 2 c and 2 c + 1.
+
+    QEC_INLINE word* door() const { return &d_given.entrance->doors[cluster()]; }
+
+    QEC_INLINE void open_shift() const {
+        constexpr word running = 1;
+        d_given.control->state = running;
+    }
+
+    QEC_INLINE void close_shift() const {
+        if (is_last_to_leave())
+            d_given.control->num_shifts = __ldcv(&d_given.control->num_shifts) + 1;
+    }
+
+    /// The answer leaves before the column phase, which only prepares the next shot.
+    QEC_INLINE void settle_at_once(word events) const {
+        exchange::sync_all();
+        settle(events);
+        if (are_both_idle() && own_part() == 0 && threadIdx.x == num_threads - 32)
+            asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(door()),
+                         "r"(static_cast<word>(door_open))
+                         : "memory");
+    }
+
+    /// Whether a shot came, and not the end of the shift.
+    QEC_INLINE bool has_knock() const {
+        constexpr unsigned long long glance_period = 2'000'000;
+        const unsigned long long length = d_given.shift_nanoseconds;
+        const unsigned long long ends_at = (d_shared.began | (length - 1)) + 1;
+        for (;;) {
+            if (const unsigned long long now = nanoseconds(); now > d_shared.next_glance) {
+                d_shared.next_glance = now + glance_period;
+                d_shared.is_over = now >= ends_at || peek(&d_given.control->stop_request) != 0;
+            }
+            if (d_shared.is_over)
+                return atomicCAS(door(), door_open, door_closed) == door_busy;
+            if (peek(door()) == door_busy)
+                return true;
+        }
+    }
+
+    QEC_INLINE bool await_shot() {
+        if (is_first_thread()) {
+            const word has_shot = has_knock();
+            d_shared.bound = 0;
+            for (word part = 0; part < num_parts; ++part)
+                exchange::in_part(part, &d_shared)->has_shot = has_shot;
+        }
+        start_leg(0, {2 * cluster()});
+        start_leg(1, {2 * cluster() + 1});
+        exchange::sync_all();
+        word bytes[num_tiles];
+        fetch(0, bytes);
+        d_share.set_syndrome(0, fired_in(bytes));
+        d_share.set_syndrome(1, fired_in(bytes));
+        return d_shared.has_shot != 0;
+    }
+
+    const arguments& d_given;
+    const model_tables& d_model;
+    const shot_tables& d_shots;
+    block_variables& d_shared;
+    thread_share d_share;
+    exchange d_parts;
+
+    word d_iterations_left[2] = {};
+    /// In each half, that side's row of memory strengths, or 0 if it has no shot. Both start as if a
+    /// shot had just ended.
+    word d_gamma_rows = decision_bits;
+};
+
+extern "C" __global__
+#if QEC_PARTS > 1
+__cluster_dims__(num_parts, 1, 1)
+#endif
+    __launch_bounds__(num_threads, blocks_per_processor) void fitted_kernel(
+        const __grid_constant__ arguments given) {
+    extern __shared__ __align__(16) word slots[];
+    __shared__ block_variables shared;
+    decoder(given, slots, shared).run();
+}
+
+} // namespace gr::qec::decode::relay::fitted
