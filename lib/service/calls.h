@@ -23,7 +23,8 @@ struct decoder_state {
     phase now;
     /// Of the volume that is being collected.
     uint32_t num_bits;
-    bool has_counter;
+    /// No enqueue has come since a reset, or a get with one.
+    bool may_restart;
     uint64_t next_counter;
     decoder_counts counted;
 };
@@ -126,12 +127,10 @@ struct decoder_view {
         if (!lock(request))
             return;
         count(&decoder_counts::resets);
-        if (request.status == status::ok) {
+        if (request.status == status::ok)
             clear();
-            state->has_counter = false;
-        } else {
+        else
             count(&decoder_counts::errors);
-        }
         unlock();
     }
 
@@ -179,6 +178,7 @@ struct decoder_view {
             corrections[byte] = 0;
         state->now = phase::collecting;
         state->num_bits = 0;
+        state->may_restart = true;
     }
 
     QEC_HOST_DEVICE void flip_detectors_of(uint32_t measurement) const {
@@ -197,11 +197,10 @@ struct decoder_view {
                gpu::packed_bytes(head.num_bits) <= request.num_arg_bytes - sizeof(enqueue_head);
     }
 
-    /// Counters rise by one, and a volume may start again from 0.
+    /// Notes the counter. They rise by one, or start again from 0 after a reset.
     QEC_HOST_DEVICE bool is_in_sequence(uint64_t counter) const {
-        const bool follows = !state->has_counter || counter == state->next_counter ||
-                             (counter == 0 && state->num_bits == 0);
-        state->has_counter = true;
+        const bool follows = counter == state->next_counter || (counter == 0 && state->may_restart);
+        state->may_restart = false;
         state->next_counter = counter + 1;
         return follows;
     }
@@ -214,9 +213,12 @@ struct decoder_view {
         if (!is_well_formed_enqueue(request)) {
             request.status = status::bad_request;
             fail(phase::failed);
-        } else if (state->now == phase::collecting || state->now == phase::result_ready) {
+        } else {
             const auto& head = head_of<enqueue_head>(request);
-            if (checks_counter && !is_in_sequence(head.counter)) {
+            const bool follows = !checks_counter || is_in_sequence(head.counter);
+            if (state->now == phase::failed || state->now == phase::dropped) {
+                // The bits are dropped.
+            } else if (!follows) {
                 request.status = status::syndromes_dropped;
                 fail(phase::dropped);
             } else if (head.num_bits > volume_bits - state->num_bits) {

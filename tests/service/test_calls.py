@@ -179,13 +179,19 @@ def test_rings_that_carry_one_decoder_at_once_lose_no_volume(running, own):
 @pytest.mark.parametrize("own", NUMBERS)
 def test_a_lost_or_repeated_round_gives_status_6(running, own):
     calls = running.calls(CHECKED + NUMBERS[own])
-    for counters in ([5, 6, 7], [8, 9, 10], [0, 1, 2]):
+    assert [calls.enqueue([0], 1), calls.get(), calls.reset()] == [6, 6, 0]
+    for counters in ([0, 1, 2], [3, 4, 5], [0, 1, 2]):
         assert [calls.enqueue([0], counter) for counter in counters] == [0] * 3
         assert calls.get() == [0, 0, 0]
     for counters in ([4], [3, 5], [3, 3], [3, 0]):
         assert [calls.enqueue([0], counter) for counter in counters][-1] == 6
-        assert [calls.enqueue([0, 0, 0], 9), calls.get(), calls.reset()] == [0, 6, 0]
+        assert [calls.enqueue([0, 0, 0], 1), calls.get(), calls.reset()] == [0, 6, 0]
         assert [calls.enqueue([0, 1, 0], 2), calls.get()] == [0, [0, 1, 0]]
+    # A whole volume that comes twice would cancel itself.
+    assert [calls.enqueue([0, 1, 0], 0), calls.enqueue([0, 1, 0], 0), calls.reset()] == [0, 6, 0]
+    assert [calls.enqueue([0, 1, 0], 0), calls.get(reset=False)] == [0, [0, 1, 0]]
+    assert [calls.enqueue([0, 1, 0], 0), calls.reset()] == [6, 0]
+    assert [calls.enqueue([0], 2), calls.reset()] == [6, 0]
 
 
 @pytest.mark.parametrize("own", NUMBERS)
