@@ -57,7 +57,8 @@ add_library(qec_rings OBJECT
     ring/table_layout.cc
     ring/udp_connection.cc
     ring/udp_socket.cc
-    ring/udp_transport.cc)
+    ring/udp_transport.cc
+    ring/wire_options.cc)
 
 add_library(qec_decoding OBJECT
     model/basis.cc
@@ -205,8 +206,10 @@ add_library(gnuradio-qec SHARED
     blocks/ring_wiring.cc
     blocks/shot_file_sink_impl.cc
     blocks/shot_file_source_impl.cc
+    server/export.cc
     server/hop_log.cc
     server/invocation.cc
+    server/output.cc
     server/process.cc
     server/report.cc
     server/ring_choice.cc

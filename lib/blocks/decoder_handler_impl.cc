@@ -1,6 +1,7 @@
 #include "blocks/decoder_handler_impl.h"
 
 #include "blocks/common.h"
+#include "blocks/unused_keys.h"
 #include "stream/gpu_calls.h"
 
 namespace gr::qec {
@@ -54,8 +55,9 @@ decoder_handler::sptr decoder_handler::make(const model& model,
         setup.measurements = service::volume_of(*options.detector_matrix);
     else if (model.circuit() && !options.takes_detectors)
         setup.measurements = detector_matrix_of(*model.circuit());
-    return gnuradio::make_block_sptr<decoder_handler_impl>(
-        service::served_decoder::make(model, std::move(setup)));
+    const auto served = service::served_decoder::make(model, std::move(setup));
+    warn_of_unused_keys(*served->chosen().kind, options.parameters);
+    return gnuradio::make_block_sptr<decoder_handler_impl>(served);
 }
 
 } // namespace gr::qec

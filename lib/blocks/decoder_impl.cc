@@ -1,4 +1,5 @@
 #include "blocks/common.h"
+#include "blocks/unused_keys.h"
 #include "decode/decoder.h"
 #include "model/model_data.h"
 #include "stream/gpu_calls.h"
@@ -97,6 +98,7 @@ decoder::sptr decoder::make(const model& model, const decoder_options& options) 
                                                     stream::open_device(options.stream.device));
     if (!chosen.kind->counts_iterations && std::ranges::count(options.outputs, "iterations") > 0)
         throw std::invalid_argument(chosen.kind->name + " has no iterations to output");
+    warn_of_unused_keys(*chosen.kind, options.parameters);
     stream::log("qec", spdlog::level::info,
                 fmt::format("decoding with {} on {}: {}", chosen.kind->name, chosen.device->name(),
                             chosen.plan->method));

@@ -15,6 +15,9 @@ const factory& choose(const std::string& name, const model& model) {
             return kind;
         names += ", " + kind.name;
     }
+    if (name == "sliding_window" || name == "trt_decoder" || name == "chromobius")
+        throw std::invalid_argument(
+            fmt::format("CUDA-Q's decoder '{}' is not supported: use one of {}", name, names));
     throw std::invalid_argument(fmt::format("unknown decoder '{}': use one of {}", name, names));
 }
 

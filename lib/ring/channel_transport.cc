@@ -9,16 +9,13 @@
 namespace gr::qec::ring {
 namespace {
 
-constexpr uint32_t default_channel_slots = 64;
-
 class channel_transport final : public relay {
 public:
     /// Without a name, it is for this process alone.
-    channel_transport(settings given, const std::string& name)
-        : relay(given.shape(default_channel_slots, most_channel_slot_bytes), given), d_name(name),
+    channel_transport(const wire_options& given, const std::string& name)
+        : relay(given), d_name(name),
           d_file(name.empty() ? "" : channel_file::path_of(name), shape()),
           d_channels(d_file.seen_by(gpu::host_device())), d_origins(shape().num_slots) {
-        ignore_the_rest_of(given);
         d_state.begin(shape());
     }
     ~channel_transport() override { relay::disconnect(); }
@@ -79,14 +76,13 @@ private:
 
 std::unique_ptr<transport> open_shm(const arguments& given) {
     static std::atomic<unsigned> num_opened{0};
-    settings flags = settings::of_arguments(given);
-    const std::string name = flags.text("name", fmt::format("{}-{}", getpid(), num_opened++));
-    channel_file::path_of(name);
-    return std::make_unique<channel_transport>(flags, name);
+    const wire_options options = *wire_options_of("shm", given);
+    return std::make_unique<channel_transport>(
+        options, options.name.value_or(fmt::format("{}-{}", getpid(), num_opened++)));
 }
 
 std::unique_ptr<transport> open_local(const arguments& given) {
-    return std::make_unique<channel_transport>(settings::of_arguments(given), "");
+    return std::make_unique<channel_transport>(*wire_options_of("local", given), "");
 }
 
 } // namespace gr::qec::ring

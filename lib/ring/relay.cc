@@ -6,12 +6,11 @@
 
 namespace gr::qec::ring {
 
-relay::relay(const detail::geometry& shape, settings& given)
-    : d_ring(shape), d_view(d_ring.seen_by(gpu::host_device())), d_filled(shape.first()),
-      d_sent(shape.first()), d_of_slot(shape.num_slots) {
-    const std::string gpu = "cuda:" + std::to_string(given.number("gpu", 0, 0, INT32_MAX));
-    if (given.is_set("pinned-rings"))
-        d_ring.seen_by(gpu::open_device(gpu));
+relay::relay(const wire_options& given)
+    : d_ring(given.shape), d_view(d_ring.seen_by(gpu::host_device())), d_ignored(given.ignored),
+      d_filled(given.shape.first()), d_sent(given.shape.first()), d_of_slot(given.shape.num_slots) {
+    if (given.pinned_for)
+        d_ring.seen_by(gpu::open_device(*given.pinned_for));
 }
 
 bool relay::try_send(uint32_t slot) {

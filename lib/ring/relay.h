@@ -1,8 +1,8 @@
 #pragma once
 
-#include "ring/settings.h"
 #include "ring/slot_ring.h"
 #include "ring/transport.h"
+#include "ring/wire_options.h"
 
 #include <array>
 
@@ -21,10 +21,7 @@ public:
     void disconnect() override;
 
 protected:
-    relay(const detail::geometry& shape, settings& given);
-
-    /// After the derived class has read its own.
-    void ignore_the_rest_of(const settings& given) { d_ignored = given.unread(); }
+    explicit relay(const wire_options& given);
 
     static constexpr uint32_t num_sources = 1024;
 
@@ -45,7 +42,7 @@ private:
 
     slot_ring d_ring;
     const detail::slots_view d_view;
-    arguments d_ignored;
+    const arguments d_ignored;
     detail::position d_filled;
     /// The oldest frame whose reply has not gone.
     detail::position d_sent;

@@ -7,16 +7,13 @@
 #include <poll.h>
 
 namespace gr::qec::ring {
-namespace {
 
-sockaddr_in address_of(const std::string& text, uint16_t port) {
+sockaddr_in socket_address(const std::string& text, uint16_t port) {
     sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port)};
-    if (inet_pton(AF_INET, text.c_str(), &address.sin_addr) != 1)
-        throw std::invalid_argument(fmt::format("'{}' is not an IPv4 address", text));
+    if (inet_pton(AF_INET, text == "localhost" ? loopback : text.c_str(), &address.sin_addr) != 1)
+        throw std::invalid_argument(fmt::format("'{}' is not an IPv4 address or localhost", text));
     return address;
 }
-
-} // namespace
 
 udp_socket::udp_socket(uint32_t num_datagrams, uint32_t datagram_bytes)
     : d_socket(socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) {
@@ -39,7 +36,7 @@ udp_socket::udp_socket(uint32_t num_datagrams, uint32_t datagram_bytes)
 }
 
 uint16_t udp_socket::bind(const std::string& address, uint16_t port) {
-    sockaddr_in own = address_of(address, port);
+    sockaddr_in own = socket_address(address, port);
     socklen_t size = sizeof(own);
     if (::bind(get(), reinterpret_cast<sockaddr*>(&own), size) != 0 ||
         getsockname(get(), reinterpret_cast<sockaddr*>(&own), &size) != 0)
@@ -48,7 +45,7 @@ uint16_t udp_socket::bind(const std::string& address, uint16_t port) {
 }
 
 void udp_socket::connect(const std::string& address, uint16_t port) {
-    const sockaddr_in peer = address_of(address, port);
+    const sockaddr_in peer = socket_address(address, port);
     if (::connect(get(), reinterpret_cast<const sockaddr*>(&peer), sizeof(peer)) != 0)
         refuse_for(errno, fmt::format("reach UDP port {} on {}", port, address));
 }

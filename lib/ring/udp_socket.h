@@ -13,6 +13,9 @@ constexpr uint32_t most_datagram_bytes = 65507;
 constexpr uint32_t default_udp_slots = 8;
 constexpr const char* loopback = "127.0.0.1";
 
+/// Throws std::invalid_argument unless the text is an IPv4 address or "localhost".
+sockaddr_in socket_address(const std::string& text, uint16_t port);
+
 /// An IPv4 socket that never blocks. Its failures throw std::invalid_argument.
 class udp_socket {
 public:

@@ -1,4 +1,5 @@
 #include "ring/relay.h"
+#include "ring/settings.h"
 #include "ring/udp_socket.h"
 
 #include <fmt/format.h>
@@ -10,13 +11,10 @@ constexpr const char* any_address = "0.0.0.0";
 
 class udp_transport final : public relay {
 public:
-    explicit udp_transport(settings given)
-        : relay(given.shape(default_udp_slots, most_datagram_bytes), given),
-          d_address(given.text("bind", loopback)),
+    explicit udp_transport(const wire_options& given)
+        : relay(given), d_address(given.address),
           d_socket(detail::most_channels * shape().num_slots, shape().slot_bytes),
-          d_port(d_socket.bind(d_address, given.number("port", 0, 0, UINT16_MAX))),
-          d_senders(shape().num_slots) {
-        ignore_the_rest_of(given);
+          d_port(d_socket.bind(d_address, given.port)), d_senders(shape().num_slots) {
         // A connected client takes replies only from the address that it dialled.
         const int on = d_address == any_address ? 1 : 0;
         setsockopt(d_socket.get(), IPPROTO_IP, IP_PKTINFO, &on, sizeof(on));
@@ -119,7 +117,7 @@ private:
 } // namespace
 
 std::unique_ptr<transport> open_udp(const arguments& given) {
-    return std::make_unique<udp_transport>(settings::of_arguments(given));
+    return std::make_unique<udp_transport>(*wire_options_of("udp", given));
 }
 
 } // namespace gr::qec::ring

@@ -1,6 +1,7 @@
 #include "server/hop_log.h"
 
 #include "blocks/common.h"
+#include "server/output.h"
 
 namespace gr::qec::server {
 namespace {
@@ -45,22 +46,34 @@ private:
 } // namespace
 
 hop_log::hop_log(gr::top_block& flowgraph, const std::vector<station>& stations,
-                 const std::string& path) {
+                 const std::string& path)
+    : d_path(path) {
     const auto to = std::make_shared<shared_file>(path);
     to->output.truncate();
     to->write("ring,call,request_id,status,total_ns\n", {});
     for (const station& each : stations) {
+        d_rings.push_back(each.transport);
         const ring_tap::sptr& tap = d_taps.emplace_back(ring_tap::make());
         flowgraph.msg_connect(each.transport, ring_port, tap, ring_port);
         flowgraph.connect(tap, 0, gnuradio::make_block_sptr<hop_writer>(each.id, to), 0);
     }
 }
 
-uint64_t hop_log::num_dropped() const {
-    uint64_t sum = 0;
+void hop_log::warn_of_gaps() const {
+    uint64_t num_dropped = 0;
     for (const ring_tap::sptr& tap : d_taps)
-        sum += tap->num_dropped();
-    return sum;
+        num_dropped += tap->num_dropped();
+    if (num_dropped > 0)
+        warn(fmt::format("{} lacks {} calls", d_path, num_dropped));
+    uint64_t num_refused = 0;
+    for (const ring_transport::sptr& ring : d_rings) {
+        const ring::counters counted = ring->counters();
+        num_refused += counted.bad_magic_frames + counted.short_frames + counted.unknown_frames;
+    }
+    if (num_refused > 0)
+        warn(fmt::format("{} has no line for {} frames with a wrong magic, a cut header, or an "
+                         "unknown function or id",
+                         d_path, num_refused));
 }
 
 } // namespace gr::qec::server

@@ -12,9 +12,12 @@ public:
     hop_log(gr::top_block& flowgraph, const std::vector<station>& stations,
             const std::string& path);
 
-    uint64_t num_dropped() const;
+    /// Of the frames that have no line.
+    void warn_of_gaps() const;
 
 private:
+    const std::string d_path;
+    std::vector<ring_transport::sptr> d_rings;
     std::vector<ring_tap::sptr> d_taps;
 };
 

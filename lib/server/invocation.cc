@@ -23,6 +23,15 @@ std::optional<unsigned> whole_variable(const char* name) {
         .number(name, 0, 0, INT32_MAX);
 }
 
+std::optional<unsigned> core_variable(const char* name) {
+    const std::optional<unsigned> core = whole_variable(name);
+    try {
+        return gpu::checked_core(core);
+    } catch (const std::invalid_argument& error) {
+        throw std::invalid_argument(fmt::format("{}: {}", name, error.what()));
+    }
+}
+
 } // namespace
 
 const char* const usage =
@@ -57,6 +66,8 @@ invocation::invocation(const std::vector<std::string>& arguments) {
     export_path = optional_text("export");
     timeout = flags.number("timeout", default_timeout, 0, UINT32_MAX);
     only_checks = flags.is_set("check");
+    if (flags.take("check"))
+        throw std::invalid_argument("--check takes no value");
     provider_arguments = flags.unread();
 
     prints_stats = variable("QEC_DECODING_SERVER_STATS").has_value();
@@ -66,7 +77,7 @@ invocation::invocation(const std::vector<std::string>& arguments) {
     prints_decodes = debug.front() == '1' || debug.front() == 'y' || debug.front() == 'Y';
     log_level = variable("CUDAQ_LOG_LEVEL");
     dma_latency = variable("QEC_DECODING_SERVER_CPU_DMA_LATENCY_US");
-    dispatcher_core = gpu::checked_core(whole_variable("QEC_PIN_DISPATCHER"));
+    dispatcher_core = core_variable("QEC_PIN_DISPATCHER");
     // A decode takes one multiprocessor, so all others are free of it already.
     whole_variable("QEC_DEVICE_GRAPH_RESERVED_SMS");
 }

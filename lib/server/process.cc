@@ -1,9 +1,10 @@
 #include "server/process.h"
 
 #include "ring/settings.h"
-#include "server/report.h"
+#include "server/output.h"
 
 #include <fmt/format.h>
+#include <gnuradio/logger.h>
 #include <spdlog/sinks/stdout_sinks.h>
 
 #include <fcntl.h>
@@ -17,10 +18,6 @@ std::atomic<bool> was_asked_to_stop{false};
 std::atomic<bool> was_asked_to_report{false};
 
 } // namespace
-
-void warn(const std::string& message) {
-    std::fputs(("WARNING: " + message + "\n").c_str(), stderr);
-}
 
 void log_to_stderr(const std::optional<std::string>& level) {
     gr::logging& log = gr::logging::singleton();

@@ -9,8 +9,6 @@
 
 namespace gr::qec::server {
 
-void warn(const std::string& message);
-
 /// Keeps GNU Radio's log off standard output, which scripts read.
 void log_to_stderr(const std::optional<std::string>& level);
 

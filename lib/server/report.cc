@@ -1,6 +1,7 @@
 #include "server/report.h"
 
 #include "ring/settings.h"
+#include "server/output.h"
 
 #include <fmt/format.h>
 
@@ -26,11 +27,6 @@ std::string percentiles_of(const ring::counters& counted) {
 }
 
 } // namespace
-
-void print_line(const std::string& line) {
-    std::fputs((line + "\n").c_str(), stdout);
-    std::fflush(stdout);
-}
 
 void print_configured(const service::server_config& config, const invocation& asked) {
     print_line(fmt::format("Configured {} decoder(s); decoder 0 type: {}; transport: {}",
@@ -94,6 +90,14 @@ void print_latencies(const std::vector<station>& stations) {
                                percentiles_of(each.transport->counters())));
 }
 
+void warn_of_oversize(const std::vector<station>& stations) {
+    for (const station& each : stations)
+        if (const uint64_t count = each.transport->counters().oversize_frames)
+            warn(fmt::format("decoder {}'s ring refused {} frames that were longer than its slots: "
+                             "give it the clients' --slot-size",
+                             each.id, count));
+}
+
 void print_decode(uint32_t id, const service::decoder_view& decoder) {
     const auto num_ones = [](const uint8_t* bytes, size_t count) {
         size_t ones = 0;
@@ -101,9 +105,10 @@ void print_decode(uint32_t id, const service::decoder_view& decoder) {
             ones += std::popcount(byte);
         return ones;
     };
-    print_line(fmt::format("[DecoderStats] id={} fired={} status={} flipped={}", id,
-                           num_ones(decoder.detectors, decoder.detector_bytes), decoder.outcome[0],
-                           num_ones(decoder.outcome + 1, decoder.outcome_bytes() - 1)));
+    print_spare_line(fmt::format("[DecoderStats] id={} fired={} status={} flipped={}", id,
+                                 num_ones(decoder.detectors, decoder.detector_bytes),
+                                 decoder.outcome[0],
+                                 num_ones(decoder.outcome + 1, decoder.outcome_bytes() - 1)));
 }
 
 } // namespace gr::qec::server

@@ -1,6 +1,9 @@
 #include "server/ring_choice.h"
 
+#include "ring/provider_library.h"
 #include "ring/settings.h"
+#include "ring/wire_options.h"
+#include "service/wire.h"
 
 #include <fmt/format.h>
 
@@ -83,6 +86,29 @@ std::vector<ring_choice> choose_rings(const service::server_config& config,
     for (const decoder_config& decoder : config.decoders)
         tell_apart(rings.emplace_back(choose_ring(config, decoder, asked)), decoder.id, num_users);
     return rings;
+}
+
+void check_slots(uint32_t slot_bytes) {
+    constexpr size_t least = ring::detail::header_bytes + sizeof(service::enqueue_head) + 1;
+    if (slot_bytes < least)
+        throw std::invalid_argument(
+            fmt::format("slots of {} bytes hold no enqueue: --slot-size must be at least {}",
+                        slot_bytes, least));
+}
+
+std::vector<std::string> check_provider(const ring_choice& choice) {
+    try {
+        if (choice.provider == "local")
+            throw std::invalid_argument("no other process can reach the provider local: use shm");
+        ring::load_provider(choice.provider);
+        const auto options = ring::wire_options_of(choice.provider, choice.arguments);
+        if (!options)
+            return {};
+        check_slots(options->shape.slot_bytes);
+        return options->ignored;
+    } catch (const std::invalid_argument& error) {
+        choice.where.refuse(error.what());
+    }
 }
 
 } // namespace gr::qec::server

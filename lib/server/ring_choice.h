@@ -17,4 +17,11 @@ struct ring_choice {
 std::vector<ring_choice> choose_rings(const service::server_config& config,
                                       const invocation& asked);
 
+/// Throws std::invalid_argument if a slot cannot hold an enqueue.
+void check_slots(uint32_t slot_bytes);
+
+/// Loads the provider. If it is one of ours, also reads its arguments, and returns those that it
+/// would ignore. It opens no ring.
+std::vector<std::string> check_provider(const ring_choice& choice);
+
 } // namespace gr::qec::server

@@ -3,8 +3,9 @@
 #include "gpu/cores.h"
 #include "gpu/residency.h"
 #include "model/file.h"
-#include "ring/provider_library.h"
+#include "server/export.h"
 #include "server/hop_log.h"
+#include "server/output.h"
 #include "server/process.h"
 #include "server/report.h"
 #include "service/configured.h"
@@ -49,13 +50,35 @@ void check_room(const deployment& planned) {
     }
 }
 
-deployment prepare(const invocation& asked) {
+void refuse_to_overwrite(const service::server_config& config, const std::string& path,
+                         std::string_view writer) {
+    for (const service::decoder_config& decoder : config.decoders) {
+        const std::filesystem::path own = decoder.where.file;
+        for (const std::filesystem::path& input :
+             {own, own.parent_path() / decoder.dem.value_or(decoder.circuit.value_or(""))})
+            if (std::error_code absent; std::filesystem::equivalent(input, path, absent))
+                throw std::invalid_argument(
+                    fmt::format("{} would overwrite '{}', which the server reads", writer, path));
+    }
+}
+
+/// All but the decoders.
+deployment read_plan(const invocation& asked) {
     file input(asked.config, file::mode::read);
     deployment made{service::parse_config(input.read_all(), asked.config)};
     std::ranges::for_each(made.config.warnings, warn);
     made.rings = choose_rings(made.config, asked);
+    return made;
+}
+
+deployment prepare(const invocation& asked) {
+    deployment made = read_plan(asked);
+    if (asked.hops_path)
+        refuse_to_overwrite(made.config, *asked.hops_path, "QEC_DECODING_SERVER_HOP_STATS_CSV");
     for (const service::decoder_config& config : made.config.decoders) {
-        service::configured_decoder loaded = service::load(config);
+        std::vector<std::string> warnings;
+        service::configured_decoder loaded = service::load(config, warnings);
+        std::ranges::for_each(warnings, warn);
         if (asked.prints_decodes)
             loaded.setup.on_decode = [id = config.id](const service::decoder_view& decoder) {
                 print_decode(id, decoder);
@@ -66,40 +89,31 @@ deployment prepare(const invocation& asked) {
     return made;
 }
 
-/// Building can take long, and holds nothing that a signal would have to undo.
-deployment prepare_unless_stopped(const invocation& asked) {
-    std::future<deployment> made = std::async(std::launch::async, prepare, std::cref(asked));
+void export_flat(const invocation& asked) {
+    const service::server_config config = read_plan(asked).config;
+    refuse_to_overwrite(config, *asked.export_path, "--export");
+    const std::string text = exported(config);
+    file output(*asked.export_path, file::mode::write);
+    output.truncate();
+    output.write({reinterpret_cast<const uint8_t*>(text.data()), text.size()}, {});
+}
+
+/// For a step that can take long, and holds nothing that a signal would have to undo.
+template <class Step>
+auto unless_stopped(Step step, const invocation& asked) {
+    auto made = std::async(std::launch::async, step, std::cref(asked));
     while (made.wait_for(10ms) != std::future_status::ready)
         if (should_stop())
             std::_Exit(asked.only_checks || asked.export_path ? 1 : 0);
     return made.get();
 }
 
-void export_flat(const service::server_config& config, const std::string& path) {
-    std::vector<std::string> warnings;
-    const std::string text = service::flat_yaml(config, warnings);
-    std::ranges::for_each(warnings, warn);
-    for (const service::decoder_config& decoder : config.decoders) {
-        const std::filesystem::path own = decoder.where.file;
-        for (const std::filesystem::path& input :
-             {own, own.parent_path() / decoder.dem.value_or(decoder.circuit.value_or(""))})
-            if (std::error_code absent; std::filesystem::equivalent(input, path, absent))
-                throw std::invalid_argument(
-                    fmt::format("--export would overwrite '{}', which it reads", path));
-    }
-    file output(path, file::mode::write);
-    output.truncate();
-    output.write({reinterpret_cast<const uint8_t*>(text.data()), text.size()}, {});
-}
-
-void check_providers(const deployment& planned) {
-    for (const ring_choice& ring : planned.rings) {
-        try {
-            ring::load_provider(ring.provider);
-        } catch (const std::invalid_argument& error) {
-            ring.where.refuse(error.what());
-        }
-    }
+void check_providers(const deployment& planned, const invocation& asked) {
+    for (const ring_choice& ring : planned.rings)
+        for (const std::string& word : check_provider(ring))
+            // A ring that opens says so itself.
+            if (asked.only_checks)
+                warn(ring.where.says("the provider ignores the argument " + word));
 }
 
 /// Until a signal, the timeout, or an error that ends the flowgraph.
@@ -140,9 +154,10 @@ void serve(const deployment& planned, const invocation& asked) {
     if (has_started) {
         print_counts(stations, asked);
         print_latencies(stations);
+        warn_of_oversize(stations);
+        if (hops)
+            hops->warn_of_gaps();
     }
-    if (hops && hops->num_dropped() > 0)
-        warn(fmt::format("{} lacks {} calls", *asked.hops_path, hops->num_dropped()));
     ended.get();
 }
 
@@ -158,18 +173,20 @@ int run(const std::vector<std::string>& arguments) {
         }
         setenv("CUDAQ_QEC_DECODER_CONFIG", asked.config.c_str(), 1);
         log_to_stderr(asked.log_level);
-        const deployment planned = prepare_unless_stopped(asked);
         if (asked.export_path) {
-            export_flat(planned.config, *asked.export_path);
+            unless_stopped(export_flat, asked);
             return 0;
         }
-        check_providers(planned);
+        const deployment planned = unless_stopped(prepare, asked);
+        check_providers(planned, asked);
         print_configured(planned.config, asked);
         if (!asked.only_checks)
             serve(planned, asked);
+        finish_printing();
         return 0;
     } catch (const std::exception& error) {
-        std::fprintf(stderr, "ERROR: %s\n", error.what());
+        finish_printing();
+        print_error(error.what());
         return 1;
     }
 }

@@ -13,9 +13,12 @@ station::station(gr::top_block& flowgraph, const std::shared_ptr<service::served
       has_scheduler(decoder->setup().uses_scheduler),
       handler(gnuradio::make_block_sptr<decoder_handler_impl>(decoder)) {
     try {
-        transport = ring_transport::make(
-            choice.provider,
-            {.arguments = choice.arguments, .core = core, .outlives_faults = true});
+        const auto open = [choice] {
+            auto wire = ring::open_transport(choice.provider, choice.arguments);
+            check_slots(wire->shape().slot_bytes);
+            return wire;
+        };
+        transport = make_ring_transport(open, {.core = core, .outlives_faults = true});
     } catch (const std::exception& error) {
         choice.where.refuse(fmt::format("cannot open decoder {}'s ring: {}", id, error.what()));
     }

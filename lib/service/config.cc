@@ -99,11 +99,13 @@ void read_arguments(const field& map, const std::string& prefix, decoder_config&
     constexpr size_t most_keys = 256;
     for (const auto& [key, value] : map.entries()) {
         const std::string name = prefix + key;
-        if (!into.keys.emplace("." + name, value).second)
+        if (!into.keys.emplace(argument_key(name), value).second)
             value.refuse("is given twice");
         if (into.keys.size() > most_keys)
             value.refuse("is one key too many");
-        if (value.is_map())
+        if (value.is_null() || (value.is_map() && value.entries().empty()))
+            into.arguments[name] = std::string();
+        else if (value.is_map())
             read_arguments(value, name + ".", into);
         else if (!value.is_list())
             into.arguments[name] = value.text();
@@ -136,7 +138,7 @@ decoder_config read_decoder(const field& entry, const config_limits& most,
             made.scheduler = value.flag();
         else if (key == "fail_on_give_up" || key == "check_counter")
             (key == "check_counter" ? made.check_counter : made.fail_on_give_up) = value.flag();
-        else if (key == "decoder_custom_args")
+        else if (key == "decoder_custom_args" && !value.is_null())
             read_arguments(value, "", made);
     }
     if (made.device && made.cuda_device_id)
@@ -156,6 +158,8 @@ provider_config read_provider(const field& section) {
 }
 
 } // namespace
+
+std::string argument_key(std::string_view name) { return fmt::format(".{}", name); }
 
 server_config parse_config(const std::string& text, const std::string& file,
                            const config_limits& most) {
@@ -182,6 +186,12 @@ server_config parse_config(const std::string& text, const std::string& file,
         if (const auto inner = section->find("device_graph")) {
             inner->allow({"provider", "args"});
             made.device_transport = read_provider(*inner);
+            const auto is_on_host = [](const decoder_config& each) {
+                return each.dispatch == "host";
+            };
+            if (made.device_transport.is_set() && std::ranges::all_of(made.decoders, is_on_host))
+                made.warnings.push_back(
+                    inner->says("is not used, since every decoder's dispatch is host"));
         }
     }
     return made;

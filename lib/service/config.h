@@ -19,8 +19,11 @@ struct matrices {
     std::vector<double> priors;
 };
 
+/// The key by which a decoder_config knows where a custom argument stands: a dot, then its name.
+std::string argument_key(std::string_view name);
+
 struct decoder_config {
-    /// Of the decoder, and of each key that it has. A custom argument's key starts with a dot.
+    /// Of the decoder, and of each key that it has. A custom argument's is argument_key().
     position where;
     std::map<std::string, position> keys;
 
@@ -41,7 +44,8 @@ struct decoder_config {
     /// D_sparse.
     std::optional<index_rows> measurements;
 
-    /// Key b of a map a is "a.b", and rows of numbers stand end to end.
+    /// Key b of a map a is "a.b", and rows of numbers stand end to end. No value, or an empty
+    /// map, is empty text.
     parameter_map arguments;
     std::map<std::string, size_t> row_lengths;
 
@@ -55,6 +59,8 @@ struct provider_config {
     std::optional<std::string> name;
     std::vector<std::string> arguments;
     position where;
+
+    bool is_set() const { return name || !arguments.empty(); }
 };
 
 struct server_config {

@@ -1,5 +1,7 @@
 #include "service/configured.h"
 
+#include "decode/unused_keys.h"
+
 #include <fmt/format.h>
 
 #include <filesystem>
@@ -28,9 +30,22 @@ model model_of(const decoder_config& config) {
         is_cudaq_type || flat.priors.empty() ? std::vector(flat.num_errors, prior) : flat.priors);
 }
 
+/// All but the decoder's maps that were left empty.
+parameter_map arguments_of(const decoder_config& config, const decode::factory& kind) {
+    parameter_map given = config.arguments;
+    for (const decode::parameter_spec& spec : kind.parameters) {
+        const size_t dot = spec.name.find('.');
+        const auto map =
+            dot == std::string::npos ? given.end() : given.find(spec.name.substr(0, dot));
+        if (map != given.end() && map->second == parameter_value(std::string()))
+            given.erase(map);
+    }
+    return given;
+}
+
 } // namespace
 
-configured_decoder load(const decoder_config& config) {
+configured_decoder load(const decoder_config& config, std::vector<std::string>& warnings) {
     const char* source = config.dem ? "dem" : config.circuit ? "circuit" : "H_sparse";
     const model model = blaming(config, source, [&] { return model_of(config); });
     const decode::factory* kind =
@@ -38,7 +53,7 @@ configured_decoder load(const decoder_config& config) {
     decoder_setup setup{
         .id = config.id,
         .name = config.type,
-        .parameters = config.arguments,
+        .parameters = arguments_of(config, *kind),
         .where = blaming(config, "dispatch", [&] { return dispatch_named(config.dispatch); }),
         .uses_scheduler = config.scheduler,
         .fails_on_give_up = config.fail_on_give_up,
@@ -55,7 +70,7 @@ configured_decoder load(const decoder_config& config) {
     }
     for (const auto& [name, length] : config.row_lengths)
         if (name != "explicit_gammas" || length != model.num_errors())
-            config.at("." + name)
+            config.at(argument_key(name))
                 .refuse(name != "explicit_gammas"
                             ? "cannot be a list of lists"
                             : fmt::format("has rows of {} numbers, but there are {} errors", length,
@@ -66,6 +81,9 @@ configured_decoder load(const decoder_config& config) {
         setup.parameters.try_emplace("error_rate_vec", config.flat->priors);
     if (config.flat && config.type == "pymatching")
         setup.parameters.try_emplace("merge_strategy", std::string("disallow"));
+    for (const decode::unused_key& each :
+         blaming(config, "type", [&] { return decode::unused_keys(*kind, setup.parameters); }))
+        warnings.push_back(config.at(argument_key(each.name)).says(each.why));
     return {model, kind, std::move(setup)};
 }
 

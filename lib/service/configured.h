@@ -14,8 +14,9 @@ struct configured_decoder {
     decoder_setup setup;
 };
 
-/// Reads the files that it names, which are relative to the configuration's folder.
-configured_decoder load(const decoder_config& config);
+/// Reads the files that it names, which are relative to the configuration's folder. Adds a warning
+/// for each argument that changes nothing.
+configured_decoder load(const decoder_config& config, std::vector<std::string>& warnings);
 
 gpu::device& device_of(const decoder_config& config);
 
@@ -28,15 +29,15 @@ auto blaming(const decoder_config& config, const std::string& key, Step step) {
     try {
         return step();
     } catch (const decode::bad_parameter& error) {
-        const bool is_given = config.keys.contains("." + error.name);
-        config.at(is_given ? "." + error.name : "decoder_custom_args").refuse(error.what());
+        const std::string own = argument_key(error.name);
+        config.at(config.keys.contains(own) ? own : "decoder_custom_args").refuse(error.what());
     } catch (const std::invalid_argument& error) {
         config.at(key).refuse(error.what());
     }
 }
 
 /// The same decoders in CUDA-Q's flat YAML. Adds a warning for each key that is left out, and
-/// refuses those without which the answers would differ.
+/// refuses those without which the answers would differ. It needs no GPU.
 std::string flat_yaml(const server_config& config, std::vector<std::string>& warnings);
 
 } // namespace gr::qec::service

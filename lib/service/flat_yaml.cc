@@ -5,6 +5,7 @@
 
 #include <yaml-cpp/yaml.h>
 
+#include <bit>
 #include <numeric>
 
 namespace gr::qec::service {
@@ -59,10 +60,10 @@ index_rows measurements_of(const configured_decoder& loaded, const std::vector<u
     return rows;
 }
 
-flat_decoder of_model_file(const decoder_config& config, const configured_decoder& loaded) {
+flat_decoder of_model_file(const decoder_config& config, const configured_decoder& loaded,
+                           const decode::parameter_set& parameters) {
     const position& source = config.at(config.dem ? "dem" : "circuit");
     const decode::factory& kind = *loaded.kind;
-    const decode::parameter_set parameters(kind.name, kind.parameters, config.arguments);
     const model_data& data = model_data::of(loaded.model);
     error_model tables =
         decode::with_error_rates(data.tables(), parameters).value_or(data.tables());
@@ -77,7 +78,7 @@ flat_decoder of_model_file(const decoder_config& config, const configured_decode
     if (!tables.certain_flips.empty())
         refuse_export(source, "it has an error with a probability above 0.5");
     flat_decoder made{.measurements = measurements_of(loaded, detectors, source),
-                      .arguments = config.arguments};
+                      .arguments = loaded.setup.parameters};
     set_matrices(tables,
                  kind.name == "pymatching" ? decode::matching_edges(tables, parameters)
                                            : tables.errors,
@@ -94,20 +95,62 @@ flat_decoder of_model_file(const decoder_config& config, const configured_decode
 }
 
 void check_keys(const decoder_config& config, const configured_decoder& loaded,
-                std::vector<std::string>& warnings) {
+                const decode::parameter_set& parameters, std::vector<std::string>& warnings) {
     if (loaded.kind->name == "relay_bp")
         refuse_export(config.at("type"), "CUDA-Q knows Relay-BP as nv-qldpc-decoder");
     if (config.type == "auto" && config.flat)
         refuse_export(config.at("type"), "name the decoder");
     if (loaded.setup.where == dispatch::shared)
         refuse_export(config.at("dispatch"), "CUDA-Q has host and device_graph only");
-    for (const char* key : {"fail_on_give_up", "check_counter", ".iteration_budget",
-                            ".enable_correlations", ".precision"})
-        if (config.keys.contains(key))
+    const bool is_correlated = parameters.find<bool>("enable_correlations").value_or(false);
+    const std::string precision = parameters.find<std::string>("precision").value_or("auto");
+    for (const auto& [key, is_on] : {std::pair("fail_on_give_up", config.fail_on_give_up),
+                                     {"check_counter", config.check_counter},
+                                     {".iteration_budget", parameters.has("iteration_budget")},
+                                     {".enable_correlations", is_correlated},
+                                     {".precision", precision != "auto"}})
+        if (is_on)
             refuse_export(config.at(key), "CUDA-Q has no such key");
-    for (const char* key : {"device", "core", "scheduler", ".threads"})
+    for (const char* key : {"device", "core", "scheduler", ".threads", ".kernel"})
         if (config.keys.contains(key))
             warnings.push_back(config.at(key).says("is left out: CUDA-Q has no such key"));
+}
+
+/// Refuses what a server would, but for what depends on this machine.
+void build_on_host(decoder_config config, configured_decoder loaded) {
+    config.cuda_device_id.reset();
+    config.device = "host";
+    loaded.setup.parameters.erase("kernel");
+    build(config, loaded);
+}
+
+/// CUDA-Q's belief propagation needs some keys that ours can do without.
+void fit_qldpc_keys(const decoder_config& config, const decode::parameter_set& parameters,
+                    parameter_map& arguments, std::vector<std::string>& warnings) {
+    if (parameters.get<int64_t>("bp_method") >= 2)
+        arguments["use_sparsity"] = true;
+    if (parameters.get<int64_t>("composition") == 1) {
+        for (const char* key : {"srelay_config.pre_iter", "srelay_config.num_sets"})
+            arguments[key] = parameters.get<int64_t>(key);
+        const auto& criterion = parameters.get<std::string>("srelay_config.stopping_criterion");
+        arguments["srelay_config.stopping_criterion"] = criterion;
+        if (criterion == "NConv")
+            arguments["srelay_config.stop_nconv"] =
+                parameters.get<int64_t>("srelay_config.stop_nconv");
+        // A relay with no opening leg never uses it.
+        arguments.try_emplace("gamma0", 0.0);
+    }
+    if (parameters.find<bool>("repeatable") == true && parameters.get<double>("clip_value") == 0)
+        warnings.push_back(config.at(".repeatable").says("needs a clip_value in CUDA-Q"));
+    const auto num_chains = static_cast<uint64_t>(parameters.get<int64_t>("gamma_ensemble_size"));
+    const position& ensemble = config.at(".gamma_ensemble_size");
+    if (!std::has_single_bit(num_chains))
+        refuse_export(ensemble, "CUDA-Q has 1, 2, 4 and 8 only");
+    if (num_chains == 1)
+        arguments.erase("gamma_ensemble_size");
+    else
+        warnings.push_back(
+            ensemble.says("is a key of CUDA-Q's decoder, but its YAML may not take it"));
 }
 
 void write_rows(YAML::Emitter& out, const char* key, const index_rows& rows) {
@@ -159,12 +202,20 @@ void write_arguments(YAML::Emitter& out, const flat_decoder& decoder) {
 
 void write_decoder(YAML::Emitter& out, const decoder_config& config,
                    std::vector<std::string>& warnings) {
-    const configured_decoder loaded = load(config);
-    check_keys(config, loaded, warnings);
+    const configured_decoder loaded = load(config, warnings);
+    const decode::parameter_set parameters = blaming(config, "type", [&] {
+        return decode::parameter_set(loaded.kind->name, loaded.kind->parameters,
+                                     loaded.setup.parameters);
+    });
+    check_keys(config, loaded, parameters, warnings);
+    build_on_host(config, loaded);
     flat_decoder decoder =
         config.flat ? flat_decoder{*config.flat, *config.measurements, loaded.setup.parameters}
-                    : of_model_file(config, loaded);
-    decoder.arguments.erase("threads");
+                    : of_model_file(config, loaded, parameters);
+    for (const char* ours : {"threads", "kernel", "precision", "enable_correlations"})
+        decoder.arguments.erase(ours);
+    if (loaded.kind->name == "nv-qldpc-decoder")
+        fit_qldpc_keys(config, parameters, decoder.arguments, warnings);
     out << YAML::BeginMap << "id" << config.id << "type" << loaded.kind->name << "dispatch"
         << config.dispatch;
     if (config.cuda_device_id)
@@ -176,10 +227,6 @@ void write_decoder(YAML::Emitter& out, const decoder_config& config,
     if (!decoder.arguments.empty())
         write_arguments(out, decoder);
     out << YAML::EndMap;
-}
-
-bool is_set(const provider_config& provider) {
-    return provider.name || !provider.arguments.empty();
 }
 
 void write_provider(YAML::Emitter& out, const provider_config& provider) {
@@ -197,10 +244,10 @@ std::string flat_yaml(const server_config& config, std::vector<std::string>& war
     for (const decoder_config& decoder : config.decoders)
         write_decoder(out, decoder, warnings);
     out << YAML::EndSeq;
-    if (is_set(config.transport) || is_set(config.device_transport)) {
+    if (config.transport.is_set() || config.device_transport.is_set()) {
         out << "transport" << YAML::BeginMap;
         write_provider(out, config.transport);
-        if (is_set(config.device_transport)) {
+        if (config.device_transport.is_set()) {
             out << "device_graph" << YAML::BeginMap;
             write_provider(out, config.device_transport);
             out << YAML::EndMap;

@@ -50,9 +50,13 @@ std::string meaning_of(int32_t status) {
     case status::unknown_key:
         return described("the server has no decoder with that id");
     case status::bad_request:
-        return described("a bad request, such as the wrong number of observables");
+        return described(
+            "a bad request, such as the wrong number of observables, or a frame beyond the "
+            "server's --slot-size, which a UDP endpoint must give as slot-size=");
     case status::internal_error:
-        return described("the decoder has failed, or got more bits than its volume");
+        return described(
+            "the decoder has failed, got more bits than its volume, or has a result beyond "
+            "the server's --slot-size");
     case status::not_ready:
         return described("the decoder's volume has more bits than were enqueued");
     case status::syndromes_dropped:

@@ -62,12 +62,17 @@ std::optional<Number> number_in(const YAML::Node& node) {
         return std::nullopt;
     std::string_view text = node.Scalar();
     text.remove_prefix(text.starts_with('+') ? 1 : 0);
+    const bool is_hexadecimal = std::is_integral_v<Number> && text.starts_with("0x");
+    text.remove_prefix(is_hexadecimal ? 2 : 0);
+    if (text.starts_with('-') && text.size() != node.Scalar().size())
+        return std::nullopt;
     const char* end = text.data() + text.size();
     Number number{};
-    std::from_chars_result parsed = std::from_chars(text.data(), end, number);
+    std::from_chars_result parsed{};
     if constexpr (std::is_integral_v<Number>)
-        if (text.starts_with("0x"))
-            parsed = std::from_chars(text.data() + 2, end, number, 16);
+        parsed = std::from_chars(text.data(), end, number, is_hexadecimal ? 16 : 10);
+    else
+        parsed = std::from_chars(text.data(), end, number);
     if (parsed.ec != std::errc() || parsed.ptr != end || !std::isfinite(number))
         return std::nullopt;
     return number;
@@ -99,10 +104,11 @@ field field::parse(const std::string& text, const std::string& file) {
     }
 }
 
+bool field::is_null() const { return d_node->IsNull(); }
 bool field::is_map() const { return d_node->IsMap(); }
 bool field::is_list() const { return d_node->IsSequence(); }
 
-std::vector<std::pair<std::string, field>> field::all_entries() const {
+std::vector<std::pair<std::string, field>> field::entries() const {
     if (!is_map())
         refuse("must be a map of keys, not " + shown(*d_node));
     std::vector<std::pair<std::string, field>> found;
@@ -112,7 +118,9 @@ std::vector<std::pair<std::string, field>> field::all_entries() const {
         if (!entry.first.IsScalar())
             where.refuse("a key must be a word, not " + shown(entry.first));
         const std::string& name = entry.first.Scalar();
-        where.key += (key.empty() ? "" : ".") + excerpt(name);
+        where.key += fmt::format("{}{}", key.empty() ? "" : ".", excerpt(name));
+        if (name == "<<")
+            where.refuse("YAML merges are not supported: write the keys out, or alias each value");
         if (!seen.insert(name).second)
             where.refuse("is given twice");
         found.emplace_back(name, field(entry.second, where));
@@ -120,21 +128,15 @@ std::vector<std::pair<std::string, field>> field::all_entries() const {
     return found;
 }
 
-std::vector<std::pair<std::string, field>> field::entries() const {
-    auto found = all_entries();
-    std::erase_if(found, [](const auto& entry) { return entry.second.d_node->IsNull(); });
-    return found;
-}
-
 void field::allow(const std::vector<std::string_view>& keys) const {
-    for (const auto& [name, value] : all_entries())
+    for (const auto& [name, value] : entries())
         if (std::ranges::count(keys, name) == 0)
             value.refuse(fmt::format("is not a key here; these are: {}", fmt::join(keys, ", ")));
 }
 
 std::optional<field> field::find(const std::string& name) const {
     for (auto& [each, value] : entries())
-        if (each == name)
+        if (each == name && !value.is_null())
             return std::move(value);
     return std::nullopt;
 }

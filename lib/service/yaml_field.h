@@ -31,13 +31,15 @@ public:
     /// The one document in the text.
     static field parse(const std::string& text, const std::string& file);
 
+    bool is_null() const;
     bool is_map() const;
     bool is_list() const;
 
-    /// A map's, in order. A key without a value is left out, and one given twice is refused.
+    /// A map's, in order. A key that is given twice is refused.
     std::vector<std::pair<std::string, field>> entries() const;
     /// Refuses any other key.
     void allow(const std::vector<std::string_view>& keys) const;
+    /// A key without a value counts as absent.
     std::optional<field> find(const std::string& name) const;
     field at(const std::string& name) const;
 
@@ -53,8 +55,6 @@ public:
 private:
     field(const YAML::Node& node, position where);
 
-    /// With or without values.
-    std::vector<std::pair<std::string, field>> all_entries() const;
     template <class Visit>
     void each_item(Visit visit) const;
 

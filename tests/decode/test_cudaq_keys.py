@@ -1,6 +1,7 @@
 """pymatching and nv-qldpc-decoder, by the keys of CUDA-Q's configurations."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -134,3 +135,22 @@ def test_sum_product_survives_certain_messages_in_single_precision(device):
 def test_what_it_cannot_do_is_refused_by_name(keys, cause):
     with pytest.raises(ValueError, match=cause):
         qec.decoder(MODEL, NAME, **keys)
+
+
+RANGE = {"gamma_dist": [0, 0.5]}
+
+
+@pytest.mark.parametrize(
+    ("used", "unused"),
+    [
+        ({"scale_factor": 1}, RANGE | OWN | {"gamma0": 0.1, "bp_seed": 1, "osd_order": 2}),
+        ({"bp_method": 4, "gamma0": 0.1}, {"scale_factor": 0.5, "gamma_ensemble_size": 2}),
+        (RANGE | {"bp_method": 3, "bp_seed": 1}, {"gamma0": 0.1, "srelay_config.num_sets": 3}),
+        (RELAY | {"bp_method": 3, "scale_factor": 0.5}, RANGE | {"srelay_config.stop_nconv": 2}),
+        ({"error_rate_vec": PRIORS}, {"error_rate": 0.1}),
+    ],
+)
+@pytest.mark.parametrize("block", [qec.decoder, qec.decoder_handler])
+def test_a_key_that_the_method_does_not_use_gets_a_warning(capfd, block, used, unused):
+    block(MODEL, NAME, **used, **unused)
+    assert set(re.findall(r"(\S+) is not used", "".join(capfd.readouterr()))) == set(unused)

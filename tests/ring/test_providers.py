@@ -138,7 +138,7 @@ def test_a_provider_is_found_by_its_path_or_on_the_loaders(tmp_path):
         ("udp", "--port 80", "--port needs a value"),
         ("udp", "--num-slots=0", "--num-slots must be a number from 1"),
         ("udp", "--slot-size=23", "--slot-size must be a number from 24 to 65507"),
-        ("udp", "--bind=localhost", "'localhost' is not an IPv4 address"),
+        ("udp", "--bind=127.1", "'127.1' is not an IPv4 address"),
         ("shm", "--name=../up", "name is 1 to 200 letters"),
         ("shm", "--name=", "name is 1 to 200 letters"),
         ("local", "--num-slots=65536 --slot-size=65536", "more than the 64 MiB"),

@@ -19,10 +19,11 @@ from server_support import (
     write_config,
 )
 
-from ring_support import eventually
+from ring_support import eventually, frame
 from support import ROOT, gr_qec, pack, sample
 
 PROVIDERS = ROOT / "build/tests/providers"
+OUR_UDP = ROOT / "build/lib/gnuradio-qec/libcudaq-realtime-bridge-udp.so"
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
@@ -81,6 +82,13 @@ def test_the_timeout_the_check_and_wrong_flags(tmp_path):
         (config, ["--timeout", "5"], "--timeout needs a value"),
         (config, ["--slot-size=0"], "--slot-size must be"),
         (config, ["--check", "--transport=absent"], "cannot load the provider 'absent'"),
+        (config, ["--check=true"], "--check takes no value"),
+        (config, ["--check", "--num-slots=0"], "--num-slots must be"),
+        (config, ["--check", "--bind=127.1"], "'127.1' is not an IPv4 address"),
+        (config, ["--check", "--transport=shm", "--name=a/b"], "name is 1 to 200 letters"),
+        (config, ["--check", "--slot-size=56"], "hold no enqueue.*at least 57"),
+        (config, [f"--transport={OUR_UDP}", "--slot-size=56"], "hold no enqueue"),
+        (config, ["--transport=local"], "no other process can reach"),
         (tmp_path / "absent.yaml", [], "absent.yaml.*No such file"),
         (tmp_path, [], "directory|folder"),
     ]:
@@ -118,6 +126,41 @@ def test_the_environment(tmp_path):
     hops = (tmp_path / "hops.csv").read_text()
     assert re.search(r"1,enqueue_syndromes,7,0,\d+\n(.*\n)?1,get_corrections,8,2,\d+", hops)
     assert "QEC_PIN_DISPATCHER must be" in run_server(config, QEC_PIN_DISPATCHER="x").stderr
+    assert "QEC_PIN_DISPATCHER: core 9999" in run_server(config, QEC_PIN_DISPATCHER="9999").stderr
+    done = run_server(config, "--timeout=1", QEC_DECODING_SERVER_HOP_STATS_CSV=config)
+    assert (done.returncode, "CSV would overwrite" in done.stderr) == (1, True)
+    assert "H_sparse" in config.read_text()
+
+
+def test_the_check_opens_no_ring(tmp_path):
+    config = write_config(tmp_path, [identity()])
+    with server(config) as started:
+        done = run_server(config, "--check", f"--port={started.words['port']}", "--mtu=9")
+    assert (done.returncode, "ignores the argument --mtu=9" in done.stderr) == (0, True)
+
+
+def test_refused_frames_are_warned_of_at_the_stop(tmp_path):
+    config, hops = write_config(tmp_path, [identity()]), tmp_path / "hops.csv"
+    with server(config, "--slot-size=57", QEC_DECODING_SERVER_HOP_STATS_CSV=hops) as started:
+        calls = started.calls()
+        assert [calls.enqueue([0, 1, 0]), calls.status_of(frame("absent"))] == [0, 2]
+        with pytest.raises(qec.call_error, match="--slot-size"):
+            client = qec.decoder_client(f"localhost:{started.words['port']}")
+            client.enqueue(0, [0] * 9)
+            client.get_corrections(0, 3)
+        warnings = started.stop().stderr
+    assert "ring refused 1 frames that were longer than its slots" in warnings
+    assert "hops.csv has no line for 1 frames" in warnings
+
+
+def test_an_unread_output_holds_up_neither_a_ring_nor_the_stop(tmp_path):
+    with server(write_config(tmp_path, [identity()]), CUDAQ_QEC_DEBUG_DECODER="1") as started:
+        calls = started.calls()
+        assert {calls.enqueue([0, 1, 0]) for _ in range(5000)} == {0}
+        ended = started.stop()
+    assert ended.status == 0
+    num_lost = int(re.search(r"not read in time, so it lacks (\d+) lines", ended.stderr)[1])
+    assert len(started.lines) + num_lost == 2 + 5000 + 4
 
 
 ON_DEVICE = identity(1, dispatch="device_graph")

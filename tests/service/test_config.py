@@ -148,8 +148,21 @@ WRONG = [
     (identity(cuda_device_id=99), "cuda_device_id", "'cuda:99' is not available"),
     (identity(core=9999), "core", "not one of this process's"),
     (identity(check_counter="perhaps"), "check_counter", "true or false"),
-    (identity(0, "trt_decoder"), "type", "unknown decoder 'trt_decoder'"),
-    (arguments("sliding_window", window_size=2), "type", "unknown decoder 'sliding_window'"),
+    (identity(0, "trt_decoder"), "type", "'trt_decoder' is not supported"),
+    (identity(0, "chromobius"), "type", "'chromobius' is not supported"),
+    (identity(0, "guess"), "type", "unknown decoder 'guess'"),
+    (identity(dispatch=None), "dispatch", "must be one value, not nothing"),
+    (identity(check_counter=None), "check_counter", "true or false, not nothing"),
+    (arguments("pymatching", bogus=None), "bogus", "no parameter 'bogus'"),
+    (arguments("pymatching", bogus={}), "bogus", "no parameter 'bogus'"),
+    (arguments("pymatching", srelay_config={}), "srelay_config", "no parameter"),
+    (arguments("pymatching", error_rate_vec=None), "error_rate_vec", "must be a list.*not ''"),
+    (arguments("nv-qldpc-decoder", srelay_config={"num_sets": None}), "num_sets", "whole number"),
+    (identity("0x-0"), "id", "not '0x-0'"),
+    (identity(O_sparse=[0, "0x-1"]), "O_sparse", "row 0 has '0x-1'"),
+    (identity(O_sparse=[0, "+-1"]), "O_sparse", "row 0 has '.-1'"),
+    (identity(**{"<<": {"core": 0}}), "<<", "merges are not supported"),
+    (arguments("sliding_window", window_size=2), "type", "'sliding_window' is not supported"),
     (arguments("single_error_lut", lut_error_depth=1), "lut_error_depth", "it takes none"),
     (arguments("multi_error_lut", lut_error_depth=4), "lut_error_depth", "at most the 3 errors"),
     (arguments("pymatching", error_rate_vec=[0.1]), "error_rate_vec", "has 1 numbers"),
@@ -206,6 +219,30 @@ def test_wrong_yaml_is_refused(tmp_path, text, cause):
     assert re.search(cause, refusal(tmp_path / "wrong.yaml"))
 
 
+@pytest.mark.parametrize(
+    ("keys", "name"), [("{max_iterations:50}", "max_iterations:50"), ("{clip_value: 0,625}", "625")]
+)
+@pytest.mark.parametrize("flag", ["--check", "--export=-"])
+def test_a_slip_in_a_flow_map_is_refused(tmp_path, keys, name, flag):
+    config = write_config(tmp_path, [identity(0, "nv-qldpc-decoder")])
+    config.write_text(f"{config.read_text()}    decoder_custom_args: {keys}")
+    assert f"has no parameter '{name}'" in refusal(config, flag)
+
+
+def test_empty_maps_pass_and_what_is_not_used_gets_a_warning(tmp_path):
+    decoders = [
+        arguments("nv-qldpc-decoder", srelay_config={}),
+        arguments("nv-qldpc-decoder", srelay_config=None, gamma0=0.5) | {"id": 1},
+        identity(0x10, decoder_custom_args=None) | {"id": "0x10"},
+    ]
+    done = run_server(write_config(tmp_path, decoders, device_graph={"provider": "shm"}), "--check")
+    assert done.returncode == 0, done.stderr
+    assert re.findall(r"WARNING: .*?:(\d+): (.*)", done.stderr) == [
+        ("26", "transport.device_graph: is not used, since every decoder's dispatch is host"),
+        ("17", "decoders[1].decoder_custom_args.gamma0: is not used by bp_method 0"),
+    ]
+
+
 def test_ids_must_differ_and_rings_must_fit(tmp_path):
     assert ":9: decoders[1].id: 4 is taken, in line 2" in refusal(
         write_config(tmp_path, [identity(4), identity(4)])
@@ -226,6 +263,9 @@ def test_a_configuration_may_come_from_windows(tmp_path, encoding):
 def test_what_would_change_the_answers_or_the_input_is_not_exported(tmp_path):
     for decoder, cause in [
         (identity(check_counter=True), "check_counter: cannot be exported"),
+        (arguments("nv-qldpc-decoder", gamma_ensemble_size=3), "1, 2, 4 and 8 only"),
+        (arguments("nv-qldpc-decoder", bp_method=2), "gamma0 is needed"),
+        (arguments("nv-qldpc-decoder", kernel="best"), "one of auto, fitted, generic"),
         (identity(0, "relay_bp"), "knows Relay-BP as nv-qldpc-decoder"),
         ({"id": 0, "type": "auto", "circuit": "odd.stim"}, "detector 0 is 1 when"),
     ]:
@@ -234,6 +274,55 @@ def test_what_would_change_the_answers_or_the_input_is_not_exported(tmp_path):
     config = write_config(tmp_path, [identity()])
     assert "would overwrite" in refusal(config, f"--export={config}")
     assert "H_sparse" in config.read_text()
+
+
+def test_the_export_needs_no_gpu_and_has_the_keys_that_cudaq_needs(tmp_path):
+    relay = without(RELAY, "srelay_config")
+    given = [relay | {"kernel": "fitted", "gamma_ensemble_size": 4}, {"gamma_ensemble_size": 1}]
+    given += [{"bp_method": 2, "gamma0": 0.5, "use_sparsity": False, "precision": "auto"}]
+    common = {"cuda_device_id": 99, "check_counter": False, "fail_on_give_up": False}
+    decoders = [
+        identity(number, "nv-qldpc-decoder", decoder_custom_args=keys, **common)
+        for number, keys in enumerate(given)
+    ]
+    done = run_server(write_config(tmp_path, decoders), "--export=-")
+    assert done.returncode == 0, done.stderr
+    flat = yaml.safe_load(done.stdout)["decoders"]
+    legs = {"pre_iter": 80, "num_sets": 300, "stopping_criterion": "FirstConv"}
+    assert [each.get("decoder_custom_args") for each in flat] == [
+        relay | {"use_sparsity": True, "srelay_config": legs, "gamma_ensemble_size": 4},
+        None,
+        {"bp_method": 2, "gamma0": 0.5, "use_sparsity": True},
+    ]
+    assert (flat[0]["cuda_device_id"], "check_counter" in flat[0]) == (99, False)
+    assert re.findall(r"WARNING: .*args\.(\w+): ", done.stderr) == ["kernel", "gamma_ensemble_size"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "transport", "warnings"),
+    [
+        ({}, {"provider": "udp", "args": ["--port=0", "--slot-size=512"]}, []),
+        ({}, {"provider": "shm"}, ["has no provider shm"]),
+        ({}, {"args": ["--bind=127.0.0.2"]}, ["ignores --bind"]),
+        ({}, {"args": ["--port=5000"]}, ["given one --port"]),
+        ({"dispatch": "device_graph"}, {}, ["all on device_graph"]),
+    ],
+)
+def test_the_export_warns_of_rings_that_only_we_have(tmp_path, keys, transport, warnings):
+    config = write_config(tmp_path, [identity(0, **keys), identity(1, **keys)], **transport)
+    done = run_server(config, "--export=-")
+    assert done.returncode == 0
+    for line, ending in zip(done.stderr.splitlines(), warnings, strict=True):
+        assert re.fullmatch(rf"WARNING: {config}:\d+: .*CUDA-Q.*{ending}", line)
+
+
+def test_what_matching_takes_that_cudaqs_refuses(tmp_path):
+    """A rate of 0, one above 0.5, and a column with no detector."""
+    decoder = arguments("pymatching", error_rate_vec=[0, 0.9, 0.1, 0.1])
+    with server(write_config(tmp_path, [decoder | {"block_size": 4}])) as started:
+        calls = started.calls()
+        for bits, answer in [([0, 1, 1], [0, 1, 1]), ([0, 0, 0], [0, 0, 0]), ([1, 0, 0], 3)]:
+            assert [calls.enqueue(bits), calls.get()] == [0, answer]
 
 
 def test_no_text_upsets_the_parser(tmp_path):

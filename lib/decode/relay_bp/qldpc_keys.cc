@@ -3,12 +3,14 @@
 #include "decode/error_rates.h"
 #include "decode/relay_bp/planning.h"
 #include "decode/relay_bp/relay_bp.h"
+#include "decode/unused_keys.h"
 #include "model/model_data.h"
 
 namespace gr::qec::decode {
 namespace relay {
 namespace {
 
+constexpr const char* qldpc_name = "nv-qldpc-decoder";
 constexpr const char* relay_keys[] = {"srelay_config.pre_iter", "srelay_config.num_sets",
                                       "srelay_config.stopping_criterion",
                                       "srelay_config.stop_nconv"};
@@ -36,16 +38,15 @@ std::vector<parameter_spec> qldpc_parameters() {
          most_gamma},
         {"bp_seed", integer, int64_t{42}, "Seed of the random memory strengths", -0x1p63, 0x1p63},
         {"composition", integer, int64_t{0}, "1 is Relay-BP", 0, 1},
-        {relay_keys[0], integer, none, "Most iterations in the first leg; 80 if absent", 0,
+        {relay_keys[0], integer, int64_t{80}, "Most iterations in the first leg", 0,
          most_iterations},
-        {relay_keys[1], integer, none, "Most legs after the first; 300 if absent", 0,
-         most_iterations},
+        {relay_keys[1], integer, int64_t{300}, "Most legs after the first", 0, most_iterations},
         {.name = relay_keys[2],
          .type = word,
-         .help = "When a relay stops; FirstConv if absent",
+         .default_value = std::string("FirstConv"),
+         .help = "When a relay stops",
          .choices = {"All", "FirstConv", "NConv"}},
-        {relay_keys[3], integer, none, "Solutions to find, with NConv; 1 if absent", 1,
-         most_iterations},
+        {relay_keys[3], integer, int64_t{1}, "Solutions to find, with NConv", 1, most_iterations},
         {.name = "proc_float",
          .type = word,
          .help = "Single or double precision",
@@ -87,13 +88,13 @@ void set_own_gammas(problem& made, const parameter_set& parameters) {
 
 void set_relay(problem& made, const parameter_set& parameters) {
     schedule& legs = made.legs;
-    const auto opening = parameters.find<int64_t>(relay_keys[0]).value_or(80);
-    const auto num_sets = parameters.find<int64_t>(relay_keys[1]).value_or(300);
-    const auto criterion = parameters.find<std::string>(relay_keys[2]).value_or("FirstConv");
+    const auto opening = parameters.get<int64_t>(relay_keys[0]);
+    const auto num_sets = parameters.get<int64_t>(relay_keys[1]);
+    const auto& criterion = parameters.get<std::string>(relay_keys[2]);
     if (opening == 0 && num_sets == 0)
         parameters.refuse(relay_keys[1], "and pre_iter cannot both be 0");
     legs.enough = criterion == "All"     ? UINT32_MAX
-                  : criterion == "NConv" ? parameters.find<int64_t>(relay_keys[3]).value_or(1)
+                  : criterion == "NConv" ? parameters.get<int64_t>(relay_keys[3])
                                          : 1;
     legs.enough_after_first_leg = legs.enough;
     legs.last_leg = opening == 0 ? num_sets - 1 : num_sets;
@@ -148,8 +149,47 @@ std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& p
 } // namespace
 } // namespace relay
 
+std::vector<unused_key> unused_keys(const factory& kind, const parameter_map& given) {
+    if (kind.name != relay::qldpc_name)
+        return {};
+    const parameter_set parameters(kind.name, kind.parameters, given);
+    std::vector<unused_key> found;
+    const auto note = [&](std::initializer_list<const char*> names, const std::string& cause) {
+        for (const char* name : names)
+            if (given.contains(name))
+                found.push_back({name, "is not used " + cause});
+    };
+    const int64_t method = parameters.get<int64_t>("bp_method");
+    const std::string by_method = fmt::format("by bp_method {}", method);
+    const bool has_own_gammas = method == 3 || method == 5;
+    const auto& [pre_iter, num_sets, criterion, stop_nconv] = relay::relay_keys;
+
+    if (parameters.has("error_rate_vec"))
+        note({"error_rate"}, "where each error has a rate of its own");
+    if ((method == 0 || method >= 4) && parameters.get<double>("scale_factor") != 1)
+        note({"scale_factor"}, by_method + ", which is sum-product");
+    if (method <= 1)
+        note({"gamma0"}, by_method);
+    if (!has_own_gammas)
+        note({"gamma_dist", "explicit_gammas", "bp_seed"}, by_method);
+    else if (parameters.has("explicit_gammas"))
+        note({"gamma_dist", "bp_seed"}, "beside explicit_gammas");
+    if (!has_own_gammas && parameters.get<int64_t>("gamma_ensemble_size") > 1)
+        note({"gamma_ensemble_size"}, by_method + ", whose chains are all alike");
+    if (parameters.get<int64_t>("composition") == 0) {
+        if (has_own_gammas)
+            note({"gamma0"}, by_method + " without composition 1");
+        note({pre_iter, num_sets, criterion, stop_nconv}, "without composition 1");
+    } else if (parameters.get<std::string>(criterion) != "NConv") {
+        note({stop_nconv}, "unless stopping_criterion is NConv");
+    }
+    if (!parameters.get<bool>("use_osd"))
+        note({"osd_method", "osd_order", "osd_batch_size"}, "without use_osd");
+    return found;
+}
+
 factory qldpc_factory() {
-    return {.name = "nv-qldpc-decoder",
+    return {.name = relay::qldpc_name,
             .summary = "Our own belief propagation, by the name and keys of CUDA-Q's",
             .parameters = relay::qldpc_parameters(),
             .runs_on_cuda = true,

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "service/config.h"
+
+namespace gr::qec::server {
+
+/// CUDA-Q's flat YAML for the configuration. Warns of what CUDA-Q's server would not take.
+std::string exported(const service::server_config& config);
+
+} // namespace gr::qec::server
