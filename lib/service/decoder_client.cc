@@ -47,14 +47,14 @@ public:
             .first->second;
     }
 
-    static void send(session& from, const ring::caller::request& request) {
+    void send(session& from, const ring::caller::request& request) const {
         while (!from.through->link.try_send(request))
             poll(*from.through);
         from.through->link.pause(true, nullptr);
         from.through->open.emplace_back(&from, request.function_id);
     }
 
-    static void poll(pipe& through) {
+    void poll(pipe& through) const {
         const auto reply = through.link.try_receive();
         if (reply) {
             const auto [of, function] = through.open.front();
@@ -64,7 +64,11 @@ public:
             if (function == service::get_id)
                 of->corrections.assign(reply->result.begin(), reply->result.end());
         }
-        through.link.pause(reply.has_value(), [] { return false; });
+        through.link.pause(reply.has_value(), [this] {
+            if (d_options.while_waiting)
+                d_options.while_waiting();
+            return false;
+        });
     }
 
 private:
@@ -94,22 +98,22 @@ void decoder_client::enqueue(uint32_t decoder, std::span<const uint8_t> bits, si
     pipes::session& of = d_pipes->of(decoder);
     const size_t most = service::request_writer::most_bits(of.through->link);
     for (size_t first = 0; first < num_bits; first += most)
-        pipes::send(of, of.requests.enqueue(bits.data(), first, std::min(most, num_bits - first),
-                                            of.counter++));
+        d_pipes->send(of, of.requests.enqueue(bits.data(), first, std::min(most, num_bits - first),
+                                              of.counter++));
 }
 
 void decoder_client::reset(uint32_t decoder) {
     pipes::session& of = d_pipes->of(decoder);
-    pipes::send(of, of.requests.reset());
+    d_pipes->send(of, of.requests.reset());
     of.counter = 0;
 }
 
 std::vector<uint8_t> decoder_client::get_corrections(uint32_t decoder, size_t num_observables,
                                                      bool reset) {
     pipes::session& of = d_pipes->of(decoder);
-    pipes::send(of, of.requests.get(num_observables, reset));
+    d_pipes->send(of, of.requests.get(num_observables, reset));
     while (!of.through->open.empty())
-        pipes::poll(*of.through);
+        d_pipes->poll(*of.through);
     if (const int32_t status = std::exchange(of.status, 0))
         throw call_error(fmt::format("decoder {} gave {}", decoder, service::meaning_of(status)),
                          status);

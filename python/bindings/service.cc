@@ -8,6 +8,8 @@
 #include <gnuradio/qec/service/decoder_client.h>
 #include <pybind11/numpy.h>
 
+#include <unistd.h>
+
 #include <mutex>
 
 namespace gr::qec::bindings {
@@ -40,17 +42,60 @@ std::vector<uint8_t> packed(const py::array_t<double, py::array::forcecast>& bit
     return bytes;
 }
 
+/// Taking the GIL may delay a reply, so a wait looks for signals no more often than this.
+constexpr std::chrono::milliseconds signal_period{50};
+
 /// Python threads may share one, and others run while it waits.
-struct guarded_client {
-    decoder_client client;
-    std::unique_ptr<std::mutex> mutex = std::make_unique<std::mutex>();
+class guarded_client {
+public:
+    guarded_client(const std::string& endpoint, decoder_client_options options)
+        : d_client(endpoint, heeding_signals(std::move(options))) {}
 
     template <class Call>
     auto use(Call call) {
+        if (d_is_in_handlers && is_main_thread())
+            throw std::runtime_error(
+                "a signal handler cannot use a client that it has interrupted");
         const py::gil_scoped_release release;
-        const std::lock_guard lock(*mutex);
-        return call(client);
+        std::unique_lock lock(d_mutex, std::defer_lock);
+        while (!lock.try_lock_for(signal_period))
+            run_signal_handlers();
+        d_last_look = clock::now();
+        return call(d_client);
     }
+
+private:
+    using clock = std::chrono::steady_clock;
+
+    static bool is_main_thread() { return gettid() == getpid(); }
+
+    decoder_client_options heeding_signals(decoder_client_options options) {
+        options.while_waiting = [this] {
+            if (clock::now() - d_last_look < signal_period)
+                return;
+            run_signal_handlers();
+            d_last_look = clock::now();
+        };
+        return options;
+    }
+
+    /// Throws what they raise.
+    void run_signal_handlers() {
+        if (!is_main_thread())
+            return;
+        const py::gil_scoped_acquire acquire;
+        d_is_in_handlers = true;
+        const bool has_raised = PyErr_CheckSignals() != 0;
+        d_is_in_handlers = false;
+        if (has_raised)
+            throw py::error_already_set();
+    }
+
+    decoder_client d_client;
+    std::timed_mutex d_mutex;
+    clock::time_point d_last_look;
+    /// Guarded by the GIL.
+    bool d_is_in_handlers = false;
 };
 
 void bind_client(py::module_& module) {
@@ -72,7 +117,7 @@ void bind_client(py::module_& module) {
                  decoder_client_options options{.timeout = timeout};
                  for (const auto& [decoder, own] : endpoints)
                      options.endpoints[decoder.cast<uint32_t>()] = endpoint_of(own);
-                 return guarded_client{decoder_client(endpoint_of(endpoint), options)};
+                 return std::make_unique<guarded_client>(endpoint_of(endpoint), options);
              }),
              "endpoint"_a, py::kw_only(), "endpoints"_a = py::dict(),
              "timeout"_a = decoder_client_options().timeout)

@@ -1,5 +1,10 @@
 """decoder_handler, remote_decoder and decoder_client, in one process."""
 
+import signal
+import socket
+import threading
+import time
+
 import numpy as np
 import pytest
 from gnuradio import blocks, gr, qec
@@ -107,6 +112,25 @@ def test_a_client_says_that_its_server_has_gone():
         client = qec.decoder_client("127.0.0.1:" + transport.endpoint().split("=")[-1])
     with pytest.raises(RuntimeError, match="no server listens"):
         client.get_corrections(0, 2)
+
+
+@pytest.mark.parametrize("calls_back", [False, True])
+def test_a_signal_ends_a_clients_wait(calls_back):
+    def interrupt(*_):
+        if calls_back:
+            client.reset(0)
+        raise KeyboardInterrupt
+
+    with socket.socket(type=socket.SOCK_DGRAM) as silent:
+        silent.bind(("127.0.0.1", 0))
+        client = qec.decoder_client(silent.getsockname()[1], timeout=20)
+        previous = signal.signal(signal.SIGUSR1, interrupt)
+        threading.Timer(0.3, signal.raise_signal, [signal.SIGUSR1]).start()
+        began = time.monotonic()
+        with pytest.raises(RuntimeError if calls_back else KeyboardInterrupt):
+            client.get_corrections(0, 1)
+        signal.signal(signal.SIGUSR1, previous)
+    assert time.monotonic() - began < 10
 
 
 def test_the_block_gives_statuses_and_times_from_when_a_round_was_due(endpoint):

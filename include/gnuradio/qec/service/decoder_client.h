@@ -3,6 +3,7 @@
 #include <gnuradio/qec/api.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -17,6 +18,9 @@ struct decoder_client_options {
     std::map<uint32_t, std::string> endpoints;
     /// Seconds without a reply after which a call throws.
     double timeout = 10;
+    /// Called now and then during a long wait, which it may end by throwing. After that, reset the
+    /// decoder.
+    std::function<void()> while_waiting;
 };
 
 /// A reply with a status other than 0.
