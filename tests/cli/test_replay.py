@@ -3,6 +3,8 @@ import json
 import numpy as np
 import pytest
 from gnuradio import qec
+from gnuradio.qec.cli.playback import Answers, Script
+from gnuradio.qec.cli.replay import describe, summarise
 from gnuradio.qec.cli.saved_syndromes import parse
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -137,11 +139,36 @@ def test_each_logical_qubit_goes_to_its_decoders_port(tmp_path, monkeypatch):
         failed = replay(*flags, status=1)
         assert (failed["statuses"], failed["mistakes"]) == ({"2": 4}, 0)
         assert "wrong number of observables" in failed["stderr"]
+        assert (failed["latency_us"], (tmp_path / "out").read_text()) == (None, "??\n??\n")
+        assert "cannot write" in replay(*flags, "--out", tmp_path / "no/out", status=2)["stderr"]
+        (tmp_path / "out").write_text("1" * 99)
         assert replay(*flags, "--observables", 3)["mistakes"] == 1
         started.stop()
     wanted = ["".join(map(str, shot[:, [0, 1, 12]].ravel())) for shot in BITS]
     assert (tmp_path / "out").read_text().split() == wanted
     assert [each["dispatched"] for each in started.counted("RING")] == [20, 20]
+
+
+def test_more_decoders_than_an_shm_ring_takes_clients_play_in_turns(tmp_path):
+    wide = {"D_sparse": [0, -1, 1, -1, 12, -1], "decoder_custom_args": {"lut_error_depth": 3}}
+    decoders = [identity(number, "multi_error_lut", **wide) for number in range(18)]
+    bits = np.random.default_rng(2).integers(2, size=(2, 18, 13))
+    flags = ["--syndromes", "-", "--observables", 3, "--round_rate", 10, "--out", "-"]
+    with server(write_config(tmp_path, decoders, "shm")) as started:
+        text = saved("widths", bits).encode()
+        done = gr_qec("replay", *flags, "--endpoint", started.endpoint(), stdin=text)
+    assert done.returncode == 0, done.stderr
+    wanted = ["".join(map(str, shot[:, [0, 1, 12]].ravel())) for shot in bits]
+    assert done.stdout.decode().splitlines() == wanted
+    assert "play in 2 turns\n2 shots of 3 rounds" in done.stderr
+
+
+def test_only_answered_shots_are_timed_and_judged():
+    truth, status = np.zeros((3, 1), np.uint8), np.array([0, 3, 0], np.int32)
+    script = Script([truth], [1], 1, truth)
+    summary = summarise(script, [Answers(truth + 1, status, np.array([1e-6, 5, 2e-6]))], 1)
+    assert (summary["mistakes"], summary["latency_us"]["max"]) == (2, pytest.approx(2))
+    assert "2 of them were answered\n2 mistakes" in describe(summary, script)
 
 
 def test_a_circuit_or_a_model_is_played_at_a_rate_and_mistakes_are_counted(tmp_path):

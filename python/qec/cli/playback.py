@@ -1,7 +1,8 @@
 """A flowgraph that plays shots against a decoding server."""
 
 import tempfile
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from .progress import run_with_progress
 
 Bytes = NDArray[np.uint8]
+MOST_SHM_CLIENTS = 16
 
 
 @dataclass
@@ -34,6 +36,17 @@ class Answers:
     seconds: NDArray[np.float64]
 
 
+def turns_of(endpoints: dict[int, str]) -> list[dict[int, str]]:
+    """Each decoder is a client, and an shm ring takes only so many at a time."""
+    turns: dict[int, dict[int, str]] = defaultdict(dict)
+    num_clients: Counter[frozenset[str]] = Counter()
+    for decoder, endpoint in endpoints.items():
+        words = frozenset(endpoint.split())
+        turns[num_clients[words] // MOST_SHM_CLIENTS][decoder] = endpoint
+        num_clients[words] += "transport=shm" in words
+    return list(turns.values())
+
+
 def play(
     script: Script,
     endpoints: dict[int, str],
@@ -43,6 +56,20 @@ def play(
     quiet: bool = True,
 ) -> tuple[list[Answers], float]:
     """Without a rate, each round follows the answer to the last. Also returns the seconds taken."""
+    shots = dict(zip(endpoints, script.shots, strict=True))
+    answers: dict[int, Answers] = {}
+    time = 0.0
+    for turn in turns_of(endpoints):
+        part = replace(script, shots=[shots[decoder] for decoder in turn])
+        got, taken = play_at_once(part, turn, round_rate, timeout, quiet)
+        answers.update(zip(turn, got, strict=True))
+        time += taken
+    return [answers[decoder] for decoder in endpoints], time
+
+
+def play_at_once(
+    script: Script, endpoints: dict[int, str], round_rate: float | None, timeout: float, quiet: bool
+) -> tuple[list[Answers], float]:
     flowgraph, num_bits, count = gr.top_block(), sum(script.round_bits), len(script.shots[0])
     port_bits = {"corrections": script.num_observables, "status": 32, "seconds": 64}
     with tempfile.TemporaryDirectory() as name:

@@ -1,13 +1,15 @@
 """Play saved syndromes or a circuit against a decoding server, and time its answers."""
 
 import argparse
+import contextlib
 import json
 import math
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from gnuradio import gr, qec
@@ -15,7 +17,7 @@ from gnuradio import gr, qec
 from .. import qec_python as native
 from . import saved_syndromes
 from .arguments import load_circuit, seconds, whole_number
-from .playback import Answers, Bytes, Script, play
+from .playback import MOST_SHM_CLIENTS, Answers, Bytes, Script, play, turns_of
 
 DEFAULT_SHOTS = 10_000
 PERCENTILES = {"p50": 50, "p99": 99, "p99.9": 99.9, "max": 100}
@@ -55,7 +57,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--observables", type=whole_number(1, bits=17), help="with --syndromes (default: 1)")
     add("--timeout", type=seconds, default=10.0, help="for a reply (default: 10 s)")
-    add("--out", metavar="FILE", help="write the corrections, a line of 0s and 1s a shot")
+    add("--out", metavar="FILE", help="write the corrections, a line a shot; - is standard output")
     add("--json", action="store_true", help="write JSON")
 
 
@@ -133,7 +135,10 @@ def summarise(script: Script, answers: list[Answers], time: float) -> dict[str, 
         is_wrong = (answers[0].corrections != script.truth).any(axis=1)
     elif script.recorded is not None:
         is_wrong = np.hstack([each.corrections for each in answers]).any(axis=1) != script.recorded
-    micros = 1e6 * np.concatenate([each.seconds for each in answers])
+    micros = 1e6 * np.concatenate([each.seconds[is_answered] for each in answers])
+    latency = None
+    if is_answered.any():
+        latency = {key: float(np.percentile(micros, at)) for key, at in PERCENTILES.items()}
     codes, counts = np.unique(status[status != 0], return_counts=True)
     return {
         "shots": len(is_answered),
@@ -143,7 +148,7 @@ def summarise(script: Script, answers: list[Answers], time: float) -> dict[str, 
         "mistakes": None if is_wrong is None else int((is_wrong & is_answered).sum()),
         "failed": int((~is_answered).sum()),
         "statuses": dict(zip(map(str, codes), counts.tolist(), strict=True)),
-        "latency_us": {key: float(np.percentile(micros, at)) for key, at in PERCENTILES.items()},
+        "latency_us": latency,
     }
 
 
@@ -151,6 +156,10 @@ def describe(summary: dict[str, Any], script: Script) -> str:
     lines = ["{shots:,} shots of {rounds:,} rounds in {seconds:.2f} s".format(**summary)]
     if script.seed is not None:
         lines[0] += f", sampled with seed {script.seed}"
+    if summary["failed"]:
+        lines.append(f"{summary['shots'] - summary['failed']:,} of them were answered")
+    if summary["latency_us"] is None:
+        return "\n".join(lines)
     if summary["mistakes"] is not None:
         against = "" if script.truth is not None else " against the recorded corrections"
         lines.append(f"{summary['mistakes']:,} mistakes{against}")
@@ -158,28 +167,55 @@ def describe(summary: dict[str, Any], script: Script) -> str:
     return "\n".join([*lines, f"last round to answer, in µs: {times}"])
 
 
-def run(args: argparse.Namespace) -> None:
+@contextlib.contextmanager
+def opened_out(args: argparse.Namespace) -> Iterator[BinaryIO | None]:
+    """A file keeps its contents until it is written."""
+    if args.out in (None, "-"):
+        yield args.out and sys.stdout.buffer
+        return
     for path in (args.syndromes, args.circuit, args.dem):
-        exist = path and args.out and os.path.exists(path) and os.path.exists(args.out)
+        exist = path and os.path.exists(path) and os.path.exists(args.out)
         if exist and os.path.samefile(path, args.out):
             raise ValueError(f"--out would overwrite '{path}'")
-    with tempfile.TemporaryDirectory() as name:
-        script = recorded_script(args) if args.syndromes else sampled_script(args, Path(name))
-    answers, time = play(
-        script,
-        dict(enumerate(endpoints_of(args, len(script.shots)), args.decoder_id)),
-        round_rate=args.round_rate,
-        timeout=args.timeout,
-        quiet=args.json,
-    )
-    if args.out:
-        rows = [
-            np.unpackbits(each.corrections, axis=1, count=script.num_observables, bitorder="little")
-            for each in answers
-        ]
-        np.savetxt(args.out, np.hstack(rows), fmt="%d", delimiter="")
+    try:
+        descriptor = os.open(args.out, os.O_WRONLY | os.O_CREAT, 0o666)
+    except OSError as error:
+        raise ValueError(f"cannot write '{args.out}': {error.strerror}") from None
+    with open(descriptor, "wb") as out:
+        yield out
+        if os.path.isfile(args.out):
+            out.truncate()
+
+
+def correction_lines(script: Script, answers: list[Answers]) -> bytes:
+    columns = []
+    for each in answers:
+        bits = np.unpackbits(
+            each.corrections, axis=1, count=script.num_observables, bitorder="little"
+        )
+        columns.append(np.where(each.status[:, None] == 0, bits + ord("0"), ord("?")))
+    ends = np.full((len(columns[0]), 1), ord("\n"), np.uint8)
+    return np.hstack([*columns, ends]).astype(np.uint8).tobytes()
+
+
+def run(args: argparse.Namespace) -> None:
+    with opened_out(args) as out:
+        with tempfile.TemporaryDirectory() as name:
+            script = recorded_script(args) if args.syndromes else sampled_script(args, Path(name))
+        endpoints = dict(enumerate(endpoints_of(args, len(script.shots)), args.decoder_id))
+        if (count := len(turns_of(endpoints))) > 1:
+            note = (
+                f"an shm ring takes {MOST_SHM_CLIENTS} clients, so decoders play in {count} turns"
+            )
+            print(f"gr-qec: {note}", file=sys.stderr)
+        answers, time = play(
+            script, endpoints, round_rate=args.round_rate, timeout=args.timeout, quiet=args.json
+        )
+        if out:
+            out.write(correction_lines(script, answers))
     summary = summarise(script, answers, time)
-    print(json.dumps(summary) if args.json else describe(summary, script))
+    report = json.dumps(summary) if args.json else describe(summary, script)
+    print(report, file=sys.stderr if args.out == "-" else sys.stdout)
     if summary["failed"]:
         causes = (native.status_meaning(int(code)) for code in summary["statuses"])
         raise RuntimeError(f"{summary['failed']:,} shots got no answer: " + "; ".join(causes))
