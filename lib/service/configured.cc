@@ -17,7 +17,7 @@ model model_of(const decoder_config& config) {
     if (config.dem)
         return model::from_dem_file(beside_config(*config.dem));
     if (config.circuit) {
-        const model made = model::from_circuit(circuit::from_file(beside_config(*config.circuit)));
+        model made = model::from_circuit(circuit::from_file(beside_config(*config.circuit)));
         made.num_errors(); // so that a circuit with no error model is refused here
         return made;
     }

@@ -18,7 +18,7 @@ public:
             d_view.detectors = d_pinned.host();
             d_view.outcome = d_pinned.host() + d_view.detector_bytes;
         }
-        uint8_t* copy = d_on_device.zeros<uint8_t>(d_view.detector_bytes + d_view.outcome_bytes());
+        auto* copy = d_on_device.zeros<uint8_t>(d_view.detector_bytes + d_view.outcome_bytes());
         d_decode.emplace(device, [&](gpu::queue& on) {
             if (!device.is_cuda())
                 return d_worker->enqueue(on, d_view.shot());

@@ -101,10 +101,9 @@ private:
 void bind_client(py::module_& module) {
     static const py::handle error_class =
         py::exception<call_error>(module, "call_error", PyExc_RuntimeError).release();
-    // NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is pybind11's
     py::register_exception_translator([](std::exception_ptr thrown) {
         try {
-            std::rethrow_exception(thrown);
+            std::rethrow_exception(std::move(thrown));
         } catch (const call_error& error) {
             const py::object raised = error_class(error.what());
             raised.attr("status") = error.status;
