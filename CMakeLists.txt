@@ -31,6 +31,12 @@ if(NOT TARGET yaml-cpp::yaml-cpp) # before its 0.8
 endif()
 find_package(Threads REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+# Highway's own package fails where its headers are unpacked apart from its library.
+find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+find_library(HIGHWAY_LIBRARY NAMES hwy libhwy.so.1 REQUIRED)
+add_library(qec_highway INTERFACE)
+target_include_directories(qec_highway SYSTEM INTERFACE "${HIGHWAY_INCLUDE_DIR}")
+target_link_libraries(qec_highway INTERFACE "${HIGHWAY_LIBRARY}")
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
 include(cmake/Peers.cmake)

@@ -47,7 +47,7 @@ list(REMOVE_DUPLICATES units)
 # Never built: it only puts the units' flags into the compilation database.
 add_library(tidy_units OBJECT EXCLUDE_FROM_ALL)
 target_link_libraries(tidy_units PRIVATE qec_streaming_needs qec_peers pybind11::module GTest::gtest
-                      yaml-cpp::yaml-cpp)
+                      qec_highway yaml-cpp::yaml-cpp)
 target_include_directories(tidy_units PRIVATE tests)
 target_compile_definitions(tidy_units PRIVATE QEC_VERSION="" QEC_OPEN=open_udp KIND=1
                            QEC_CUDA_LIBRARY_DIR="")

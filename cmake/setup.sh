@@ -73,6 +73,7 @@ missing_other_packages() {
     has_header pybind11/pybind11.h || echo pybind11-dev
     has_header boost/math/special_functions/beta.hpp || echo libboost-dev
     has_header fmt/format.h || echo libfmt-dev
+    has_header hwy/highway.h || echo libhwy-dev
     has_header yaml-cpp/yaml.h || echo libyaml-cpp-dev
     has_header Random123/philox.h || echo librandom123-dev
     pip_wheel >/dev/null || "$(gnuradio_python)" -c 'import pip' 2>/dev/null || echo python3-pip-whl

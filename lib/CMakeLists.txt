@@ -93,6 +93,13 @@ add_library(qec_decoding OBJECT
     decode/relay_bp/fitted/seating.cc
     decode/relay_bp/grid.cc
     decode/relay_bp/half_limits.cc
+    decode/relay_bp/lanes/gamma_rows.cc
+    decode/relay_bp/lanes/lane_decoder.cc
+    decode/relay_bp/lanes/lane_state.cc
+    decode/relay_bp/lanes/layout.cc
+    decode/relay_bp/lanes/plan.cc
+    decode/relay_bp/lanes/shot_pool.cc
+    decode/relay_bp/lanes/sweep.cc
     decode/relay_bp/packed_layout.cc
     decode/relay_bp/plain_plan.cc
     decode/relay_bp/planning.cc
@@ -166,8 +173,8 @@ if(QEC_WITH_CUDA)
 endif()
 
 # Both back ends must round alike.
-set_source_files_properties(decode/relay_bp/plain_plan.cc service/device_served.cc
-                            PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(decode/relay_bp/lanes/sweep.cc decode/relay_bp/plain_plan.cc
+                            service/device_served.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 set_source_files_properties(decode/relay_bp/plain_kernel.cu service/device_calls.cu
                             PROPERTIES COMPILE_OPTIONS --fmad=false)
 
@@ -184,7 +191,7 @@ target_link_libraries(qec_streaming_needs INTERFACE
     qec_headers gnuradio::gnuradio-runtime Volk::volk Threads::Threads ${cuda_runtime})
 target_link_libraries(qec_streaming PUBLIC qec_streaming_needs)
 target_link_libraries(qec_rings PUBLIC qec_headers ${CMAKE_DL_LIBS})
-target_link_libraries(qec_decoding PUBLIC qec_headers qec_peers ${cuda_runtime})
+target_link_libraries(qec_decoding PUBLIC qec_headers qec_peers qec_highway ${cuda_runtime})
 target_link_libraries(qec_service PUBLIC qec_headers yaml-cpp::yaml-cpp)
 
 add_library(gnuradio-qec SHARED

@@ -173,6 +173,22 @@ def test_results_do_not_depend_on_order_batching_or_threads(device, bb72):
     ).any()
 
 
+def test_the_hosts_vectors_give_the_scalar_paths_bits(bb72):
+    shots = sample(bb72, 300)[0]
+    options = {"device": "host", "basis": "Z", "num_sets": 5, "stop_nconv": 2}
+    lanes, scalar = (
+        decode(bb72, shots, "relay_bp", kernel=kernel, **options) for kernel in ("auto", "generic")
+    )
+    assert " lanes of " in lanes.method
+    assert "lanes" not in scalar.method
+    assert_same(lanes, scalar)
+
+
+def test_a_model_too_large_for_vectors_says_so():
+    model = qec.model.from_dem_text("error(0.1) D0 L0\ndetector D5999999")
+    assert "because vectors would take" in qec.decoder(model, "relay_bp", device="host").method()
+
+
 def test_a_shot_that_runs_out_of_legs_is_marked(device, bb72):
     model = bb72.one_basis("Z")
     shots = sample(model, 200)[0]
@@ -206,6 +222,7 @@ def test_basis_takes_whole_shots_and_decodes_that_basis_alone(device, bb72):
         ({"stopping_criterion": "first"}, "one of nconv, pre_iter, all"),
         ({"basis": "X"}, "miss errors that flip observable"),
         ({"precision": "half"}, "needs a GPU"),
+        ({"kernel": "fitted"}, "kernel cannot be fitted here"),
     ],
     ids=str,
 )

@@ -12,13 +12,13 @@ MAY_USE = {
     "stream": {"gpu", "gnuradio"},
     "ring": {"gpu", "cuda"},
     "model": {"gpu", "cuda", "stim"},
-    "decode": {"gpu", "cuda", "model", "pymatching"},
+    "decode": {"gpu", "cuda", "model", "pymatching", "hwy"},
     "service": {"gpu", "cuda", "ring", "model", "decode"},
     "blocks": {"gpu", "kernels", "stream", "ring", "model", "decode", "service", "gnuradio"},
     "server": {"gpu", "stream", "ring", "model", "decode", "service", "blocks", "gnuradio"},
     "trials": {"gpu", "cuda", "kernels", "stream", "ring", "model", "blocks", "gnuradio"},
 }
-OUTSIDE = {"cuda", "volk", "gnuradio", "stim", "pymatching"}
+OUTSIDE = {"cuda", "volk", "gnuradio", "stim", "pymatching", "hwy"}
 PRIVATE, PUBLIC = ROOT / "lib", ROOT / "include/gnuradio/qec"
 SOURCES = [
     path

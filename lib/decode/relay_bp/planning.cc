@@ -3,6 +3,7 @@
 #include "decode/host_threads.h"
 #include "decode/relay_bp/fitted/plan.h"
 #include "decode/relay_bp/half_limits.h"
+#include "decode/relay_bp/lanes/plan.h"
 #include "decode/relay_bp/plain_plan.h"
 #include "decode/relay_bp/race_plan.h"
 #include "model/model_data.h"
@@ -57,12 +58,15 @@ std::unique_ptr<plan> one_chain_plan(const problem& problem, const std::string& 
     if constexpr (gpu::with_cuda)
         if ((precision == "half" || precision == "auto") && obstacle.empty())
             return make_half_plan(problem, parameters, device);
-    if (parameters.get<std::string>("kernel") != "auto")
-        parameters.refuse("kernel", "is for half precision, on a GPU");
+    const auto& kernel = parameters.get<std::string>("kernel");
+    if (kernel == "fitted")
+        parameters.refuse("kernel", "cannot be fitted here: that is for half precision, on a GPU");
     std::unique_ptr<plan> plain =
         make_plain_plan(problem, precision == "double", parameters, device);
     if (precision == "auto" && device.is_cuda())
         plain->method += ", because " + obstacle;
+    if (kernel == "auto" && !device.is_cuda() && precision != "double" && !problem.is_sum_product)
+        return make_lanes_plan(std::move(plain), problem, parameters);
     return plain;
 }
 
@@ -70,28 +74,29 @@ std::unique_ptr<plan> one_chain_plan(const problem& problem, const std::string& 
 
 std::vector<parameter_spec> common_parameters() {
     using enum parameter_type;
-    return {{"explicit_gammas", reals, std::nullopt,
-             "Rows of memory strengths, one for each error, in place of random ones", -most_gamma,
-             most_gamma},
-            {"gamma_ensemble_size", integer, int64_t{1}, "Chains of legs that race for each shot",
-             1, 8},
-            {"iteration_budget", integer, std::nullopt, "Most iterations in all legs together", 1,
-             most_iterations},
-            {.name = "basis",
-             .type = word,
-             .help = "Decode one basis's detectors only; needs a model made from a circuit",
-             .choices = {"X", "Z"}},
-            {.name = "precision",
-             .type = word,
-             .default_value = std::string("auto"),
-             .help = "auto is half on a GPU where the model allows, else single",
-             .choices = {"auto", "half", "single", "double"}},
-            {.name = "kernel",
-             .type = word,
-             .default_value = std::string("auto"),
-             .help = "In half precision: auto compiles one for the model, unless that is small",
-             .choices = {"auto", "fitted", "generic"}},
-            threads_parameter()};
+    return {
+        {"explicit_gammas", reals, std::nullopt,
+         "Rows of memory strengths, one for each error, in place of random ones", -most_gamma,
+         most_gamma},
+        {"gamma_ensemble_size", integer, int64_t{1}, "Chains of legs that race for each shot", 1,
+         8},
+        {"iteration_budget", integer, std::nullopt, "Most iterations in all legs together", 1,
+         most_iterations},
+        {.name = "basis",
+         .type = word,
+         .help = "Decode one basis's detectors only; needs a model made from a circuit",
+         .choices = {"X", "Z"}},
+        {.name = "precision",
+         .type = word,
+         .default_value = std::string("auto"),
+         .help = "auto is half on a GPU where the model allows, else single",
+         .choices = {"auto", "half", "single", "double"}},
+        {.name = "kernel",
+         .type = word,
+         .default_value = std::string("auto"),
+         .help = "auto fits one to a large model in half precision, and uses vectors on the host",
+         .choices = {"auto", "fitted", "generic"}},
+        threads_parameter()};
 }
 
 problem problem_of(const model& model, const parameter_set& parameters,
