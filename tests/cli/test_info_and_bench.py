@@ -7,7 +7,7 @@ import pytest
 import stim
 from gnuradio import qec
 
-from support import gr_qec
+from support import decode, decode_summary, gr_qec, sample
 
 
 def output_of(*arguments):
@@ -38,7 +38,7 @@ def bench(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def report(bench):
-    return json.loads(output_of(*bench, "--json"))
+    return json.loads(output_of(*bench, "relay_bp", "pymatching", "--json"))
 
 
 def test_the_versions_agree(facts):
@@ -80,7 +80,7 @@ def test_bench_reports_each_case_with_consistent_rows(report):
         ours = case["rows"][0]
         for row in case["rows"]:
             assert row["seconds"] >= 0.05
-            assert row["shots"] % row["distinct_shots"] == 0
+            assert row["shots"] % row["distinct_shots"] == 0 or row["what"].startswith("IBM")
             assert row["shots_per_second"] == pytest.approx(row["shots"] / row["seconds"])
             ratio = ours["shots_per_second"] / row["shots_per_second"]
             assert row["ours_over_this"] == pytest.approx(ratio)
@@ -88,7 +88,7 @@ def test_bench_reports_each_case_with_consistent_rows(report):
 
 @pytest.mark.parametrize(("case", "other"), [(0, "floor"), (1, "PyMatching")])
 def test_bench_compares_on_the_same_shots_with_the_same_failures(report, case, other):
-    ours, theirs = report["cases"][case]["rows"]
+    ours, theirs = report["cases"][case]["rows"][:2]
     assert ours["what"].startswith("gr-qec")
     assert theirs["what"].startswith(other)
     for key in ("distinct_shots", "failures", "gave_up"):
@@ -97,17 +97,74 @@ def test_bench_compares_on_the_same_shots_with_the_same_failures(report, case, o
 
 
 def test_bench_prints_a_table_of_the_chosen_case_only(bench):
-    text = output_of(*bench, "relay_bp")
+    text = output_of(*bench, "relay_bp", "--rows", "floor")
     assert re.search(r"Shots a second +Ours / this +Seconds +Failures +Given up +In shots", text)
     assert re.search(r"gr-qec flowgraph on host.* [\d,]+ +1\.00 ", text)
     assert "floor" in text
+    assert "reference" not in text
     assert "pymatching" not in text.lower()
 
 
-def test_bench_without_a_case_measures_what_can_decode_the_model(bench, tmp_path):
+def test_bench_counts_the_iterations_and_edges_of_each_model(device):
+    circuits = {f"repetition:distance={d},rounds=2,p=0.05": d for d in (3, 5)}
+    run = ["bench", "relay_bp", "--seconds", 0.02, "--device", device, "--rows", "ours", "--json"]
+    run += [f"--circuit={spec}" for spec in circuits] + ["--decoder_arg=num_sets=2"]
+    cases = json.loads(output_of(*run))["cases"]
+    for case, (spec, distance) in zip(cases, circuits.items(), strict=True):
+        (row,) = case["rows"]
+        code = qec.circuit.builtin("repetition", distance=distance, rounds=2, p=0.05)
+        model = qec.model.from_circuit(code)
+        shots = sample(model, row["distinct_shots"])[0]
+        decoded = decode(model, shots, "relay_bp", device=device, gamma0=0.125, num_sets=2)
+        rate = row["shots_per_second"] * decoded.iterations.mean()
+        errors = [each for each in stim.DetectorErrorModel(model.text()) if each.type == "error"]
+        edges = sum(t.is_relative_detector_id() for each in errors for t in each.targets_copy())
+        assert case["subject"] == spec
+        assert row["iterations_per_second"] == pytest.approx(rate)
+        assert row["edge_updates_per_second"] == pytest.approx(rate * edges)
+        assert row["first_result_seconds"] > 0
+
+
+def test_bench_gives_ibms_decoder_the_same_problem(tmp_path):
+    pytest.importorskip("relay_bp")
+    # No shot can fail, unless the certain flip or the observables are mistranslated.
+    (path := tmp_path / "sure.dem").write_text("error(0.9) D0 D1 L0\nerror(0.3) D1 D2 L9\n")
+    run = ["bench", "relay_bp", "--dem", path, "--seconds", 0.05, "--device", "host", "--json"]
+    (case,) = json.loads(output_of(*run, "--rows=ibm", "--decoder_arg=threads=1"))["cases"]
+    assert case["rows"][1]["what"].endswith("on 1 core")
+    assert case["rows"][1]["distinct_shots"] > 50
+    assert [row["failures"] for row in case["rows"]] == [0, 0]
+    (case,) = json.loads(output_of(*run, "--rows=ibm", "--decoder_arg=iteration_budget=9"))["cases"]
+    assert "IBM's relay-bp was not measured: it is not given iteration_budget" in case["notes"]
+
+
+def test_accuracy_decodes_the_same_shots_in_each_row_and_plots_them(bench, tmp_path):
+    pytest.importorskip("matplotlib")
+    first, saved, second = (tmp_path / name for name in ("first.svg", "saved.json", "second.svg"))
+    rows = ["--rows", "ours,ours5,ensemble,reference,matching"]
+    saved.write_text(output_of(*bench, *rows, "--shots", 3000, "--plot", first, "--json"))
+    (case,) = json.loads(saved.read_text())["cases"]
+    ours, five, _, reference, _ = case["rows"]
+    summary = decode_summary(
+        *("--dem", bench[-1], "--shots", 3000, "--seed", 1, "--device", "host"),
+        *("--decoder", "relay_bp", "--decoder_arg=gamma0=0.125"),
+    )
+    for key in ("shots", "failures", "failure_rate", "interval"):
+        assert ours[key] == reference[key] == summary[key], key
+    assert five["mean_iterations"] > ours["mean_iterations"] == reference["mean_iterations"]
+
+    output_of("bench", "--results", saved, "--plot", second)
+    assert first.read_text() == second.read_text()
+    assert all(f">{row['what']}<" in first.read_text() for row in case["rows"])
+
+
+def test_bench_without_a_case_measures_what_can_decode_the_model(tmp_path):
     (path := tmp_path / "hyper.dem").write_text("error(0.1) D0 D1 D2 L0\n")
-    report = json.loads(output_of(*bench, "--dem", path, "--json"))
-    assert [case["name"] for case in report["cases"] if case["rows"]] == ["relay_bp"]
+    run = ["bench", "--seconds", 0.01, "--device", "host", "--dem", path]
+    relay_bp, accuracy = json.loads(output_of(*run, "--json"))["cases"]
+    assert "pymatching was not run" in relay_bp["notes"][-1]
+    assert "Matching was not measured" in accuracy["notes"][-1]
+    assert all(row["seconds"] >= 0.01 for row in accuracy["rows"])
 
 
 @pytest.mark.parametrize("case", ["transfer", "cupy"])
@@ -161,6 +218,9 @@ def test_bench_prints_the_chain_and_the_latency():
         ("bench --seconds 0", "not a time above 0"),
         ("bench --seconds nan", "not a time above 0"),
         ("bench --dem /dev/null", "needs detectors and observables"),
+        ("bench server --circuit bb72", "--circuit is for relay_bp, pymatching, accuracy, not"),
+        ("bench accuracy --rows magic", "no 'magic' here; use ours, ours5"),
+        ("bench --results /dev/null", "give it with --plot"),
     ],
 )
 def test_bad_usage_exits_2_with_the_cause(arguments, message):

@@ -9,13 +9,18 @@ from typing import Any
 from gnuradio import qec
 
 from ... import qec_python as native
-from ..arguments import add_device, seconds, whole_number
-from . import decoders, rings, server, streams
+from ..arguments import add_device, seconds, settings_of, whole_number
+from ..decode import BLOCK_KEYWORDS
+from . import accuracy, decoders, plot, rings, server, streams
 from .case import Result, Setting
 
 LEAST_SECONDS = 5.0
 Cases = dict[str, Callable[[Setting], Result]]
-DECODER_CASES: Cases = {"relay_bp": decoders.relay_bp, "pymatching": decoders.pymatching}
+DECODER_CASES: Cases = {
+    "relay_bp": decoders.relay_bp,
+    "pymatching": decoders.pymatching,
+    "accuracy": accuracy.accuracy,
+}
 CASES: Cases = DECODER_CASES | {
     "transfer": streams.transfer,
     "chain": streams.chain,
@@ -27,12 +32,29 @@ CASES: Cases = DECODER_CASES | {
     "messages": rings.messages,
     "server": server.server,
 }
+CASES_OF_FLAG = {
+    "dem": [*DECODER_CASES, "server"],
+    "circuit": [*DECODER_CASES],
+    "decoder_arg": ["relay_bp", "accuracy"],
+    "rows": ["relay_bp", "accuracy"],
+    "shots": ["accuracy"],
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)} (default: all that apply)")
-    add("--dem", metavar="FILE", help="a model, in place of each decoder's built-in one")
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    add("--dem", metavar="FILE", help="a model, in place of the built-in one; repeats", **repeated)
+    add("--circuit", metavar="FILE", help="likewise, as `gr-qec decode` takes it", **repeated)
+    add("--decoder_arg", metavar="KEY=VALUE", help="a parameter of Relay-BP; repeats", **repeated)
+    add(
+        "--rows",
+        type=lambda text: text.split(","),
+        metavar="NAME,...",
+        help="measure only these rows of relay_bp or accuracy, such as ours,ibm",
+    )
+    add("--shots", type=whole_number(1, 31), help="for each row of accuracy, in place of --seconds")
     add(
         "--seconds",
         type=seconds,
@@ -42,50 +64,101 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=whole_number(0), default=1, help="of the shots (default: 1)")
     add_device(parser)
     add("--json", action="store_true", help="write JSON")
+    add("--plot", metavar="FILE", help="draw the accuracy case as SVG; needs matplotlib")
+    add("--results", metavar="FILE", help="plot what --json wrote; repeats", **repeated)
 
 
-def print_tables(hardware: list[dict[str, Any]], results: dict[str, Result]) -> None:
+def print_tables(hardware: list[dict[str, Any]], results: list[tuple[str, Result]]) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
-    console = Console(width=None if sys.stdout.isatty() else 120, markup=False)
+    console = Console(width=None if sys.stdout.isatty() else 160, markup=False)
     console.print(", ".join(device["description"] for device in hardware))
-    for name, result in results.items():
+    for name, result in results:
         table = Table(
-            "",
+            Column("", no_wrap=True),
             *(Column(heading, justify="right") for heading, _ in result.columns.values()),
             title=f"{name}: {result.subject}",
             caption="\n".join(result.notes) or None,
             box=box.SIMPLE_HEAD,
         )
         for row in result.rows:
-            cells = (form.format(row[key]) for key, (_, form) in result.columns.items())
+            cells = (
+                "" if row[key] is None else form.format(row[key])
+                for key, (_, form) in result.columns.items()
+            )
             table.add_row(row["what"], *cells)
         console.print(table)
 
 
-def run(args: argparse.Namespace) -> None:
-    for name in args.cases:
+def chosen_cases(args: argparse.Namespace) -> list[str]:
+    given = {flag: cases for flag, cases in CASES_OF_FLAG.items() if getattr(args, flag)}
+    names: list[str] = args.cases or ["accuracy"] * bool(args.plot)
+    for name in names:
         if name not in CASES:
             raise ValueError(f"unknown case '{name}': use {', '.join(CASES)}")
-    setting = Setting(native.device_name(args.device), args.seconds, args.seed, args.dem)
-    results: dict[str, Result] = {}
-    for name in args.cases or (DECODER_CASES if args.dem else CASES):
+    for flag, cases in given.items():
+        if names and not set(names) & set(cases):
+            raise ValueError(f"--{flag} is for {', '.join(cases)}, not for {', '.join(names)}")
+    if args.plot and "accuracy" not in names:
+        raise ValueError("--plot draws the case accuracy, so name that too")
+    return names or [
+        name
+        for name in (DECODER_CASES if given else CASES)
+        if all(name in cases for cases in given.values())
+    ]
+
+
+def settings_for(name: str, args: argparse.Namespace) -> list[Setting]:
+    """One for each model."""
+    parameters = settings_of(args.decoder_arg, "--decoder_arg")
+    for key in BLOCK_KEYWORDS:
+        if key in parameters:
+            raise ValueError(f"--decoder_arg: no decoder has a parameter '{key}'")
+    models = [(path, None) for path in args.dem if name in CASES_OF_FLAG["dem"]]
+    models += [(None, spec) for spec in args.circuit if name in CASES_OF_FLAG["circuit"]]
+    common = native.device_name(args.device), args.seconds, args.seed
+    return [
+        Setting(*common, dem, circuit, parameters, args.rows, args.shots)
+        for dem, circuit in models or [(None, None)]
+    ]
+
+
+def measure_cases(args: argparse.Namespace) -> list[tuple[str, Result]]:
+    results: list[tuple[str, Result]] = []
+    for name in chosen_cases(args):
         if not args.json:
             print(f"measuring {name} ...", file=sys.stderr)
-        try:
-            results[name] = CASES[name](setting)
-        except ValueError as refusal:
-            if args.cases or not results:
-                raise
-            [*results.values()][-1].notes.append(f"{name} was not run: {refusal}")
-    hardware = [each for each in native.devices() if each["name"] in (setting.device, "host")]
-    if not args.json:
-        print_tables(hardware, results)
+        for setting in settings_for(name, args):
+            try:
+                results.append((name, CASES[name](setting)))
+            except ValueError as refusal:
+                if args.cases or args.plot or not results:
+                    raise
+                results[-1][1].notes.append(f"{name} was not run: {refusal}")
+    return results
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.results and (args.cases or not args.plot):
+        raise ValueError("--results measures nothing: give it with --plot, and with no case")
+    if args.plot:
+        plot.check(args.plot)
+    if args.results:
+        plot.draw([plot.load(path) for path in args.results], args.plot)
         return
+    results = measure_cases(args)
+    device = native.device_name(args.device)
+    hardware = [each for each in native.devices() if each["name"] in (device, "host")]
     cases = [
         {"name": name, "subject": result.subject, "rows": result.rows, "notes": result.notes}
-        for name, result in results.items()
+        for name, result in results
     ]
-    print(json.dumps({"version": qec.__version__, "hardware": hardware, "cases": cases}, indent=2))
+    report = {"version": qec.__version__, "hardware": hardware, "cases": cases}
+    if args.json:
+        print(json.dumps(report, indent=2))
+    else:
+        print_tables(hardware, results)
+    if args.plot:
+        plot.draw([report], args.plot)

@@ -12,6 +12,10 @@ class Setting:
     seconds: float
     seed: int
     dem: str | None
+    circuit: str | None
+    parameters: dict[str, str]
+    rows: list[str] | None
+    shots: int | None
 
 
 @dataclass

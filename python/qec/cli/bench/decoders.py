@@ -2,14 +2,21 @@
 
 import importlib.metadata
 import importlib.util
+import os
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from gnuradio import qec
 
-from .case import Result, Setting
-from .measure import Measurement, bare_runner, flowgraph_runner, measure, shots_for
+from ..arguments import load_circuit
+from . import ibm
+from .case import Result, Row, Setting
+from .measure import Decoder, Measurement, bare_runner, measure, shots_for
 from .peers import pymatching_runner
 
 COLUMNS = {
@@ -20,63 +27,148 @@ COLUMNS = {
     "gave_up": ("Given up", "{:,}"),
     "distinct_shots": ("In shots", "{:,}"),
 }
+RELAY_COLUMNS = COLUMNS | {
+    "iterations_per_second": ("Iterations a second", "{:,.0f}"),
+    "edge_updates_per_second": ("Edge updates a second", "{:.3g}"),
+    "first_result_seconds": ("First result, s", "{:.2f}"),
+}
 # First solution, with the memory strengths of NVIDIA's studies of the gross code.
 GROSS_PARAMETERS: dict[str, Any] = {"gamma0": 0.125, "gamma_dist_interval": (-0.24, 0.66)}
+REFERENCE = {"precision": "single", "kernel": "generic"}
+ON_HOST = {"precision": "single", "kernel": "auto"}
 
 
-def result_of(model: str, ours: Measurement, *others: Measurement) -> Result:
-    rows = [
-        asdict(each) | {"shots_per_second": each.rate, "ours_over_this": ours.rate / each.rate}
-        for each in (ours, *others)
+def rows_of(measurements: list[Measurement], ours: Measurement | None) -> list[Row]:
+    return [
+        asdict(each)
+        | {"shots_per_second": each.rate, "ours_over_this": ours.rate / each.rate if ours else None}
+        for each in measurements
     ]
-    return Result(model, COLUMNS, rows)
 
 
-def load(path: str) -> qec.model:
-    model = qec.model.from_dem_file(path)
+def chosen_rows(setting: Setting, names: Iterable[str]) -> list[str]:
+    offered = list(names)
+    for name in setting.rows or ():
+        if name not in offered:
+            raise ValueError(f"--rows: there is no '{name}' here; use {', '.join(offered)}")
+    return [name for name in offered if name in (setting.rows or offered)]
+
+
+def measurable(model: qec.model, name: str) -> qec.model:
     if model.num_detectors == 0 or model.num_observables == 0:
-        raise ValueError(f"'{path}' needs detectors and observables to be measured")
+        raise ValueError(f"'{name}' needs detectors and observables to be measured")
     return model
 
 
-def gross_code() -> qec.model:
-    return qec.model.from_circuit(qec.circuit.builtin("bb144", p=0.001)).one_basis("Z")
+def load(path: str) -> qec.model:
+    return measurable(qec.model.from_dem_file(path), path)
 
 
+def given_model(setting: Setting) -> qec.model | None:
+    if setting.circuit is not None:
+        return measurable(qec.model.from_circuit(load_circuit(setting.circuit)), setting.circuit)
+    return None if setting.dem is None else load(setting.dem)
+
+
+def gross_code(p: float = 0.001) -> qec.model:
+    return qec.model.from_circuit(qec.circuit.builtin("bb144", p=p)).one_basis("Z")
+
+
+def relay_problem(setting: Setting, p: float) -> tuple[str, qec.model, dict[str, Any]]:
+    """A name, a model and parameters. `basis` reduces the model, so peers get the same shots."""
+    parameters = GROSS_PARAMETERS | setting.parameters
+    model, name = given_model(setting), setting.dem or setting.circuit
+    if model is None or name is None:
+        if parameters.pop("basis", "Z") != "Z":
+            raise ValueError("--decoder_arg basis needs --circuit")
+        return f"gross code, Z only, p = {p}", gross_code(p), parameters
+    if (basis := parameters.pop("basis", None)) is not None:
+        return f"{name}, {basis} only", model.one_basis(basis), parameters
+    return name, model, parameters
+
+
+def count_edges(model: qec.model) -> int:
+    lines = model.text().splitlines()
+    return sum(line.count(" D") for line in lines if not line.startswith(("error(1)", "detector")))
+
+
+@contextmanager
+def empty_kernel_cache() -> Iterator[None]:
+    before = os.environ.get("XDG_CACHE_HOME")
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["XDG_CACHE_HOME"] = folder
+        try:
+            yield
+        finally:
+            del os.environ["XDG_CACHE_HOME"]
+            if before is not None:
+                os.environ["XDG_CACHE_HOME"] = before
+
+
+@empty_kernel_cache()
 def relay_bp(setting: Setting) -> Result:
-    model, parameters = load(setting.dem) if setting.dem else gross_code(), GROSS_PARAMETERS
     device, seconds = setting.device, setting.seconds
-    runner = flowgraph_runner(model, "relay_bp", device, **parameters)
-    shots = shots_for(runner, model, seconds, setting.seed, device)
+    names = chosen_rows(
+        setting, ["ours", "floor", "reference", *["host"] * (device != "host"), "ibm"]
+    )
 
-    ours = measure(f"gr-qec flowgraph on {device}, host to host", runner, shots, seconds)
-    bare = bare_runner(model, "relay_bp", device, **parameters)
-    floor = measure("floor: one bare launch", bare, shots, seconds, ours.shots // len(shots))
-    others = [floor]
-    if device != "host":
-        single = flowgraph_runner(model, "relay_bp", device, precision="single", **parameters)
-        others.append(measure("reference: single precision", single, shots, seconds))
-    return result_of(setting.dem or "gross code, Z only, p = 0.001", ours, *others)
+    began = time.perf_counter()
+    subject, model, parameters = relay_problem(setting, 0.001)
+    decoder = Decoder(model, "relay_bp", device, **parameters)
+    decoder.sampled(1, setting.seed, device)
+    first_result_seconds = time.perf_counter() - began
+
+    shots = shots_for(decoder, model, seconds, setting.seed, device)
+    ours = measure(f"gr-qec flowgraph on {device}", decoder, shots, seconds)
+    measured, notes = [ours], [f"gr-qec: {decoder.block.method()}"]
+    if "floor" in names:
+        bare = bare_runner(model, "relay_bp", device, **parameters)
+        floor = measure("floor: one bare launch", bare, shots, seconds, ours.shots // len(shots))
+        floor.mean_iterations = ours.mean_iterations
+        measured.append(floor)
+    for name, what, where, changes in [
+        ("reference", "reference: single precision", device, REFERENCE),
+        ("host", "gr-qec flowgraph on host", "host", ON_HOST),
+    ]:
+        if name in names:
+            slower = Decoder(model, "relay_bp", where, **parameters | changes)
+            fewer = shots_for(slower, model, seconds, setting.seed, device)
+            measured.append(measure(what, slower, fewer, seconds))
+    if "ibm" in names:
+        try:
+            measured.append(ibm.measure(model, parameters, setting))
+        except ibm.NotMeasured as cause:
+            notes.append(str(cause))
+
+    rows, edges = rows_of(measured, ours), count_edges(model)
+    for row in rows:
+        row["iterations_per_second"] = row["shots_per_second"] * row["mean_iterations"]
+        row["edge_updates_per_second"] = row["iterations_per_second"] * edges
+        row["first_result_seconds"] = first_result_seconds if row is rows[0] else None
+    return Result(subject, RELAY_COLUMNS, rows, [*notes, f"{edges:,} edges"])
 
 
 def pymatching(setting: Setting) -> Result:
     circuit = qec.circuit.builtin("surface", distance=13, p=0.001)
-    model = load(setting.dem) if setting.dem else qec.model.from_circuit(circuit)
-    runner = flowgraph_runner(model, "pymatching", "host")
+    model = given_model(setting) or qec.model.from_circuit(circuit)
+    runner = Decoder(model, "pymatching", "host")
     shots = shots_for(runner, model, setting.seconds, setting.seed, setting.device)
     ours = measure("gr-qec flowgraph on host", runner, shots, setting.seconds)
-    name = setting.dem or "surface code, distance 13, p = 0.001"
+    name = setting.dem or setting.circuit or "surface code, distance 13, p = 0.001"
     if not all(importlib.util.find_spec(peer) for peer in ("pymatching", "stim")):
-        result = result_of(name, ours)
-        result.notes.append("The peer was not run: python3 -m pip install pymatching stim")
-        return result
+        note = "The peer was not run: python3 -m pip install pymatching stim"
+        return Result(name, COLUMNS, rows_of([ours], ours), [note])
 
     import stim
 
     if setting.dem:
         dem = Path(setting.dem).read_text(encoding="utf-8-sig")
     else:
-        dem = str(stim.Circuit(circuit.text()).detector_error_model(decompose_errors=True))
+        written = stim.Circuit(model.circuit.text())
+        dem = str(
+            written.detector_error_model(decompose_errors=True, approximate_disjoint_errors=True)
+        )
     with pymatching_runner(dem) as (peer, cores):
         what = f"PyMatching {importlib.metadata.version('pymatching')} in {cores} processes"
-        return result_of(name, ours, measure(what, peer, shots, setting.seconds))
+        theirs = measure(what, peer, shots, setting.seconds)
+    return Result(name, COLUMNS, rows_of([ours, theirs], ours))

@@ -4,7 +4,7 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,8 @@ from ...qec_python import run_bare
 Bytes = npt.NDArray[np.uint8]
 
 MOST_SHOT_BYTES = 256 << 20
+FIRST_SHOTS = 256
+MOST_GROWTH = 64
 
 
 @dataclass
@@ -35,6 +37,7 @@ class Pass:
     seconds: float
     predictions: Bytes
     status: Bytes
+    iterations: npt.NDArray[np.uint32] | None = None
 
 
 Runner = Callable[[Shots, int], Pass]
@@ -48,6 +51,7 @@ class Measurement:
     distinct_shots: int
     failures: int
     gave_up: int
+    mean_iterations: float | None
 
     @property
     def rate(self) -> float:
@@ -55,7 +59,7 @@ class Measurement:
 
 
 @contextmanager
-def memory_file(contents: bytes = b"") -> Iterator[str]:
+def memory_file(contents: bytes | memoryview = b"") -> Iterator[str]:
     with open(os.memfd_create("gr-qec bench"), "wb") as file:
         file.write(contents)
         file.flush()
@@ -63,47 +67,65 @@ def memory_file(contents: bytes = b"") -> Iterator[str]:
 
 
 def run_into_memory(
-    flowgraph: gr.top_block, block: Any, widths: list[int], num_kept: int
+    flowgraph: gr.top_block, ports: list[tuple[Any, int]], num_kept: int
 ) -> tuple[float, list[Bytes]]:
-    """Runs with each port of `block` written to memory. Returns the time and the first items."""
-    with memory_file() as first, memory_file() as second:
-        for port, path in enumerate((first, second)):
-            flowgraph.connect((block, port), qec.shot_file_sink(path, widths[port], format="b8"))
+    """Runs with those ports written to memory, and frees the blocks for another flowgraph.
+
+    Returns the time and the first items. The clock starts once the rings are allocated.
+    """
+    sizes = [block.output_signature().sizeof_stream_item(port) for block, port in ports]
+    with ExitStack() as files:
+        paths = [files.enter_context(memory_file()) for _ in ports]
+        for port, path, size in zip(ports, paths, sizes, strict=True):
+            flowgraph.connect(port, qec.shot_file_sink(path, 8 * size, format="b8"))
         flowgraph.start()
         began = time.perf_counter()
         qec.wait(flowgraph)
         seconds = time.perf_counter() - began
-        sizes = [(width + 7) // 8 for width in widths]
+        flowgraph.disconnect_all()
         return seconds, [
             np.fromfile(path, np.uint8, num_kept * size).reshape(num_kept, size)
-            for path, size in zip((first, second), sizes, strict=True)
+            for path, size in zip(paths, sizes, strict=True)
         ]
 
 
 def sample(model: qec.model, count: int, seed: int, device: str) -> Shots:
     sampler = qec.model_sampler(model, num_shots=count, seed=seed, device=device)
-    widths = [model.num_detectors, model.num_observables]
-    return Shots(*run_into_memory(gr.top_block(), sampler, widths, count)[1])
+    return Shots(*run_into_memory(gr.top_block(), [(sampler, 0), (sampler, 1)], count)[1])
 
 
-def flowgraph_runner(model: qec.model, name: str, device: str, **parameters: Any) -> Runner:
-    """From host memory to host memory. The clock starts once the rings are allocated."""
+class Decoder:
+    """A decoder block that serves one flowgraph after another, so that it is planned once."""
 
-    def run(shots: Shots, copies: int) -> Pass:
-        with memory_file(shots.detectors.tobytes()) as path:
+    def __init__(self, model: qec.model, name: str, device: str, **parameters: Any) -> None:
+        outputs = ["observables", "status"] + ["iterations"] * (name == "relay_bp")
+        self.model = model
+        self.block = qec.decoder(model, name, outputs=outputs, device=device, **parameters)
+        self.ports = [(self.block, port) for port in range(len(outputs))]
+
+    def __call__(self, shots: Shots, copies: int) -> Pass:
+        """From host memory to host memory."""
+        with memory_file(shots.detectors.data) as path:
             source = qec.shot_file_source(
-                path, model.num_detectors, num_shots=len(shots) * copies, repeat=True
+                path, self.model.num_detectors, num_shots=len(shots) * copies, repeat=True
             )
-            decoder = qec.decoder(
-                model, name, outputs=["observables", "status"], device=device, **parameters
-            )
-            flowgraph = gr.top_block()
-            flowgraph.connect(source, decoder)
-            widths = [model.num_observables, 8]
-            seconds, (predictions, status) = run_into_memory(flowgraph, decoder, widths, len(shots))
-        return Pass(seconds, predictions, status[:, 0])
+            return self.run(source, [], len(shots))[0]
 
-    return run
+    def sampled(self, count: int, seed: int, device: str) -> tuple[Pass, Bytes]:
+        """Decodes shots as they are sampled. Also returns their true observables."""
+        sampler = qec.model_sampler(self.model, num_shots=count, seed=seed, device=device)
+        timed, (truth,) = self.run(sampler, [(sampler, 1)], count)
+        return timed, truth
+
+    def run(
+        self, source: Any, others: list[tuple[Any, int]], num_kept: int
+    ) -> tuple[Pass, list[Bytes]]:
+        flowgraph = gr.top_block()
+        flowgraph.connect(source, self.block)
+        seconds, items = run_into_memory(flowgraph, others + self.ports, num_kept)
+        predictions, status, *iterations = items[len(others) :]
+        counts = iterations[0].view(np.uint32)[:, 0] if iterations else None
+        return Pass(seconds, predictions, status[:, 0], counts), items[: len(others)]
 
 
 def bare_runner(model: qec.model, name: str, device: str, **parameters: Any) -> Runner:
@@ -116,15 +138,34 @@ def bare_runner(model: qec.model, name: str, device: str, **parameters: Any) -> 
     return run
 
 
+def grown(count: int, took: float, wanted: float) -> int:
+    """A short run is mostly overhead or luck, so it says little about a long one."""
+    return math.ceil(count * min(MOST_GROWTH, 1.2 * wanted / took))
+
+
 def shots_for(runner: Runner, model: qec.model, seconds: float, seed: int, device: str) -> Shots:
-    """As many distinct shots as the runner decodes in about a tenth of the time."""
+    """As many distinct shots as the runner decodes in about a fifth of the time."""
     most = max(1, MOST_SHOT_BYTES // model.detector_bytes)
-    count = min(256, most)
+    count = min(FIRST_SHOTS, most)
     while True:
         shots = sample(model, count, seed, device)
-        if count == most or runner(shots, 1).seconds > seconds / 20:
+        if count == most or (took := runner(shots, 1).seconds) > seconds / 10:
             return shots
-        count = min(4 * count, most)
+        count = min(grown(count, took, seconds / 6), most)
+
+
+def judged(what: str, timed: Pass, truth: Bytes, num_shots: int) -> Measurement:
+    unsolved = timed.status != 0
+    wrong = (timed.predictions != truth).any(axis=1)
+    return Measurement(
+        what,
+        shots=num_shots,
+        seconds=timed.seconds,
+        distinct_shots=len(truth),
+        failures=int((wrong | unsolved).sum()),
+        gave_up=int(unsolved.sum()),
+        mean_iterations=None if timed.iterations is None else float(timed.iterations.mean()),
+    )
 
 
 def measure(
@@ -132,14 +173,5 @@ def measure(
 ) -> Measurement:
     """Repeats the shots until one run lasts `seconds`."""
     while (timed := runner(shots, copies)).seconds < seconds:
-        copies = math.ceil(copies * 1.1 * seconds / timed.seconds)
-    unsolved = timed.status != 0
-    wrong = (timed.predictions != shots.truth).any(axis=1)
-    return Measurement(
-        what,
-        shots=len(shots) * copies,
-        seconds=timed.seconds,
-        distinct_shots=len(shots),
-        failures=int((wrong | unsolved).sum()),
-        gave_up=int(unsolved.sum()),
-    )
+        copies = grown(copies, timed.seconds, seconds)
+    return judged(what, timed, shots.truth, len(shots) * copies)

@@ -1,4 +1,4 @@
-"""Other decoders, run as their users would run them on all cores."""
+"""PyMatching, run as its users would run it on all cores."""
 
 import functools
 import multiprocessing

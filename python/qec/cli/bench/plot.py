@@ -1,0 +1,95 @@
+"""Draws the accuracy case from reports as `gr-qec bench --json` writes them."""
+
+import importlib.util
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+from .case import Row
+
+Report = dict[str, Any]
+
+# A colour for each decoder and a marker for each setting, by the row's name.
+COLOURS = {"host": "#009e73", "ibm": "#d55e00", "matching": "#cc79a7", "reference": "#56b4e9"}
+OUR_COLOUR = "#0072b2"
+MARKERS = {"ours5": "s", "host5": "s", "ibm5": "s", "ensemble": "D"}
+
+
+def check(path: str) -> None:
+    """Fails before anything is measured."""
+    if not importlib.util.find_spec("matplotlib"):
+        raise ValueError(
+            "--plot needs matplotlib: install it, or save --json and plot that elsewhere "
+            "with --results"
+        )
+    if not path.lower().endswith(".svg"):
+        raise ValueError(f"--plot writes SVG, so '{path}' must end in .svg")
+    if not os.access(Path(path).parent, os.W_OK):
+        raise ValueError(f"cannot write '{path}': its folder is missing or read-only")
+
+
+def panels_of(reports: list[Report]) -> dict[str, list[Row]]:
+    """The rows of each model."""
+    panels: dict[str, list[Row]] = {}
+    for case in (case for report in reports for case in report["cases"]):
+        if case["name"] == "accuracy" and case["rows"]:
+            panels.setdefault(case["subject"], []).extend(case["rows"])
+    return panels
+
+
+def load(path: str) -> Report:
+    try:
+        report: Report = json.loads(Path(path).read_bytes())
+        rows = [row for panel in panels_of([report]).values() for row in panel]
+        for row in rows:
+            low, high = row["interval"]
+            if not (0 <= low <= row["failure_rate"] <= high and row["shots_per_second"] > 0):
+                raise ValueError(f"the row '{row['name']}' is out of range")
+            row["what"], row["name"] = str(row["what"]), str(row["name"])
+        report["hardware"] = [{"description": str(x["description"])} for x in report["hardware"]]
+    except OSError as error:
+        raise ValueError(f"cannot read '{path}': {error.strerror}") from None
+    except (ValueError, LookupError, TypeError) as error:
+        raise ValueError(f"'{path}' is not from `gr-qec bench --json`: {error!r}") from None
+    if not rows:
+        raise ValueError(f"'{path}' has no rows of the case accuracy")
+    return report
+
+
+def draw_row(axes: Any, row: Row) -> None:
+    """With no failure there is only an upper bound, which gets an arrow down."""
+    rate, (low, high) = row["failure_rate"], row["interval"]
+    axes.errorbar(
+        [row["shots_per_second"]],
+        [rate or high],
+        yerr=[[rate - low], [high - rate]] if rate else high / 2,
+        uplims=not rate,
+        color=COLOURS.get(row["name"].removesuffix("5"), OUR_COLOUR),
+        marker=MARKERS.get(row["name"], "o"),
+        linestyle="none",
+        capsize=3,
+        label=row["what"],
+    )
+
+
+def draw(reports: list[Report], path: str) -> None:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    if not (panels := panels_of(reports)):
+        raise ValueError("there is nothing to plot: no row was measured")
+    hardware = dict.fromkeys(each["description"] for one in reports for each in one["hardware"])
+    # Text stays text, and the same results give the same file.
+    style: Any = {"svg.fonttype": "none", "svg.hashsalt": "gr-qec"}
+    with matplotlib.rc_context(style):
+        figure = Figure(figsize=(9.5, 4.5 * len(panels)), layout="constrained")
+        for number, (subject, rows) in enumerate(panels.items()):
+            axes = figure.add_subplot(len(panels), 1, number + 1, xscale="log", yscale="log")
+            for row in rows:
+                draw_row(axes, row)
+            axes.set(title=subject, xlabel="Shots a second", ylabel="Failure rate, 95% interval")
+            axes.grid(alpha=0.3)
+            axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
+        figure.supxlabel("; ".join(hardware), fontsize="small")
+        figure.savefig(path, format="svg", metadata={"Date": None})
