@@ -43,14 +43,28 @@ std::vector<int> output_sizes(const model& model, const std::vector<std::string>
     return sizes;
 }
 
+/// On the host, an iterative decoder's slowest shot takes seconds. The ring must hold the shots
+/// that the other threads decode meanwhile, which the default one is too small for.
+size_t ring_bytes_for(const model& model, const decode::prepared& chosen, size_t asked) {
+    constexpr size_t shots_by_default = 1 << 15;
+    constexpr size_t most_shots = 1 << 19;
+    constexpr size_t most_bytes = 64 << 20;
+    const size_t in_flight = chosen.plan->num_workers * chosen.plan->batch_shots;
+    if (asked != 0 || chosen.device->is_cuda() || !chosen.kind->counts_iterations ||
+        in_flight <= shots_by_default)
+        return asked;
+    return std::min(std::min(in_flight, most_shots) * model.detector_bytes(), most_bytes);
+}
+
 class decoder_impl final : public decoder, public gpu_sync_block {
 public:
     decoder_impl(const model& model, const decode::prepared& chosen, const std::vector<int>& sizes,
                  const decoder_options& options)
         : gr::block("decoder", listed_ports({port_size(model.num_detectors())}, 1),
                     listed_ports(sizes, static_cast<int>(sizes.size()))),
-          gpu_sync_block({chosen.device->name(), options.stream.ring_bytes},
-                         chosen.plan->num_workers),
+          gpu_sync_block(
+              {chosen.device->name(), ring_bytes_for(model, chosen, options.stream.ring_bytes)},
+              chosen.plan->num_workers),
           d_origin(model_data::of(model).origin), d_chosen(chosen), d_ports(options.outputs) {
         set_max_noutput_items(
             static_cast<int>(std::min<size_t>(chosen.plan->batch_shots, max_noutput_items())));

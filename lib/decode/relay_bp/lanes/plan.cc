@@ -13,10 +13,10 @@ namespace {
 
 /// For each thread. It also keeps places below 2^24, where floats are exact.
 constexpr size_t most_state_bytes = size_t{128} << 20;
-/// About a twentieth of a second at low noise.
-constexpr size_t batch_edges_per_thread = 1 << 25;
+/// About a tenth of a second at low noise.
+constexpr size_t batch_edges_per_thread = 1 << 26;
 /// A shot that runs all its legs takes as long as many batches, and holds up its own.
-constexpr size_t batches_in_flight = 8;
+constexpr size_t batches_in_flight = 16;
 
 /// The threads that serve a pool.
 class crew {
