@@ -87,8 +87,10 @@ add_library(qec_decoding OBJECT
     decode/pymatching/pymatching.cc
     decode/relay_bp/bank_order.cc
     decode/relay_bp/fitted/fitting.cc
+    decode/relay_bp/fitted/ghosts.cc
     decode/relay_bp/fitted/layout.cc
     decode/relay_bp/fitted/owners.cc
+    decode/relay_bp/fitted/partition.cc
     decode/relay_bp/fitted/program.cc
     decode/relay_bp/fitted/seating.cc
     decode/relay_bp/grid.cc

@@ -28,8 +28,8 @@ if(QEC_WITH_CUDA)
     list(APPEND threaded_tests ring/cooperative_grid.cu stream/test_kernels.cu)
 endif()
 
-add_test_program(qec_tests ${threaded_tests} decode/lanes_test.cc decode/packed_layout_test.cc
-                 model/parity_rules_test.cc)
+add_test_program(qec_tests ${threaded_tests} decode/fitted_layout_test.cc decode/lanes_test.cc
+                 decode/packed_layout_test.cc model/parity_rules_test.cc)
 target_link_libraries(qec_tests PRIVATE qec_streaming qec_rings qec_decoding)
 gtest_discover_tests(qec_tests ${discovery})
 

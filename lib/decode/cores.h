@@ -9,8 +9,14 @@
 //
 //     static constexpr unsigned num_threads;
 //     size_t shared_bytes() const;  // which it takes from the start of dynamic shared memory
-//     QEC_HOST_DEVICE void operator()(const batch& one_shot, gpu::team) const;  // as it was made
-//     for
+//     QEC_HOST_DEVICE void operator()(const batch& one_shot, gpu::team) const;
+//
+// The shot is the one that it was made for. It may also have this, for one thread:
+//
+//     QEC_HOST_DEVICE const uint32_t* hand_over() const;
+//
+// Unless that returns null, another kernel has taken the shot, and the word is odd until the outputs
+// are there.
 
 namespace gr::qec::decode {
 

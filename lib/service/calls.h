@@ -7,6 +7,7 @@
 
 #include <gnuradio/qec/decode/parameters.h>
 #include <gnuradio/qec/gpu/detail/atomics.h>
+#include <gnuradio/qec/gpu/detail/warp.h>
 #include <gnuradio/qec/service/decoder_counts.h>
 
 // A decoder's states, and what each call does to them, for a host thread or a thread block.
@@ -26,6 +27,8 @@ struct decoder_state {
     /// No enqueue has come since a reset, or a get with one.
     bool may_restart;
     uint64_t next_counter;
+    /// Set while another kernel has a volume, whose outcome the next call takes in. See cores.h.
+    const uint32_t* awaited;
     decoder_counts counted;
 };
 
@@ -92,24 +95,40 @@ struct decoder_view {
         return is_complete;
     }
 
-    /// For one thread, once all have finished decoding.
-    QEC_HOST_DEVICE void conclude() const {
+    /// For one thread, once all have finished decoding, or another kernel has taken the volume.
+    QEC_HOST_DEVICE void conclude(const uint32_t* awaited = nullptr) const {
         count(&decoder_counts::decodes);
-        if (outcome[0] == unfinished || (failing_statuses >> outcome[0] & 1) != 0) {
-            fail(phase::failed);
-        } else {
-            for (uint32_t byte = 0; byte < gpu::packed_bytes(num_observables); ++byte)
-                corrections[byte] ^= outcome[1 + byte];
-            state->now = phase::result_ready;
-        }
         state->num_bits = 0;
+        state->awaited = awaited;
+        if (awaited == nullptr)
+            take_outcome();
         unlock();
     }
 
+    /// The loads pass by a GPU's first cache, since emptying that would delay the answer.
+    QEC_HOST_DEVICE void take_outcome() const {
+        const volatile uint8_t* fresh = outcome;
+        const uint32_t num_bytes = gpu::packed_bytes(num_observables);
+        constexpr uint32_t at_once = 4;
+        uint8_t first[at_once + 1] = {};
+        QEC_UNROLL
+        for (uint32_t byte = 0; byte <= at_once; ++byte)
+            if (byte <= num_bytes)
+                first[byte] = fresh[byte];
+        if (first[0] == unfinished || (failing_statuses >> first[0] & 1) != 0)
+            return fail(phase::failed);
+        QEC_UNROLL
+        for (uint32_t byte = 0; byte < at_once; ++byte)
+            if (byte < num_bytes)
+                corrections[byte] ^= first[1 + byte];
+        for (uint32_t byte = at_once; byte < num_bytes; ++byte)
+            corrections[byte] ^= fresh[1 + byte];
+        state->now = phase::result_ready;
+    }
+
     QEC_HOST_DEVICE void get(ring::call& request) const {
-        if (!lock(request))
+        if (!lock(request, &decoder_counts::gets))
             return;
-        count(&decoder_counts::gets);
         request.status = status_of_get(request);
         if (request.status == status::ok) {
             request.num_result_bytes = gpu::packed_bytes(num_observables);
@@ -124,9 +143,8 @@ struct decoder_view {
     }
 
     QEC_HOST_DEVICE void reset(ring::call& request) const {
-        if (!lock(request))
+        if (!lock(request, &decoder_counts::resets))
             return;
-        count(&decoder_counts::resets);
         if (request.status == status::ok)
             clear();
         else
@@ -148,14 +166,23 @@ struct decoder_view {
         return *reinterpret_cast<const Head*>(request.args);
     }
 
-    /// A holder that never returns fails the call at the stop.
-    QEC_HOST_DEVICE bool lock(ring::call& request) const {
+    /// Also counts the call, and waits for the volumes before it. A holder that never returns fails
+    /// the call at the stop.
+    QEC_HOST_DEVICE bool lock(ring::call& request, uint64_t decoder_counts::*kind) const {
         constexpr uint32_t tries_per_stop_check = 1024;
         for (uint32_t tries = 1; !gpu::detail::try_lock(state->lock); ++tries) {
             if (tries % tries_per_stop_check == 0 && stop.raised()) {
                 request.status = status::internal_error;
                 return false;
             }
+        }
+        const uint32_t* const awaited = state->awaited;
+        count(kind);
+        if (awaited != nullptr) {
+            state->awaited = nullptr;
+            while (gpu::detail::peek<gpu::detail::scope::device>(*awaited) % 2 != 0) {
+            }
+            take_outcome();
         }
         return true;
     }
@@ -207,9 +234,8 @@ struct decoder_view {
 
     /// Says whether the bits are to be added, and then keeps the lock.
     QEC_HOST_DEVICE bool admit(ring::call& request) const {
-        if (!lock(request))
+        if (!lock(request, &decoder_counts::enqueues))
             return false;
-        count(&decoder_counts::enqueues);
         if (!is_well_formed_enqueue(request)) {
             request.status = status::bad_request;
             fail(phase::failed);

@@ -12,7 +12,8 @@ namespace gr::qec::service {
 struct get_call {
     decoder_view decoder;
 
-    QEC_HOST_DEVICE void operator()(ring::call& request) const { decoder.get(request); }
+    /// Taking the lock empties a GPU's first cache, so the view is copied before.
+    QEC_HOST_DEVICE void operator()(ring::call& request) const { decoder_view(decoder).get(request); }
 };
 
 struct reset_call {
@@ -29,8 +30,16 @@ struct decoding_enqueue {
     Core core;
 
     QEC_HOST_DEVICE void operator()(ring::call& request, gpu::team block) const {
-        if (!decoder.enqueue(request, block))
+        const decoder_view copy = decoder;
+        if (!copy.enqueue(request, block))
             return;
+        if constexpr (requires { core.hand_over(); }) {
+            const uint32_t* const awaited = block.rank == 0 ? core.hand_over() : nullptr;
+            if (awaited != nullptr)
+                copy.conclude(awaited);
+            if (block.sync(awaited != nullptr))
+                return;
+        }
         core(decoder.shot(), block);
         block.sync();
         if (block.rank == 0)

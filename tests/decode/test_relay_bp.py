@@ -4,29 +4,10 @@ import numpy as np
 import pytest
 from gnuradio import qec
 
+from relay_support import SHAPES, assert_same, random_problem
 from support import decode, decode_summary, sample
 
 TUNED = {"gamma0": 0.15, "gamma_dist_interval": (-0.2263, 0.6216), "stop_nconv": 5}
-
-
-def random_problem(seed, num_checks, num_errors, most_degree=4):
-    """A model whose observables mirror its detectors, so a prediction is the syndrome explained."""
-    random = np.random.default_rng(seed)
-    columns = {}
-    while len(columns) < num_errors:
-        checks = random.choice(num_checks, random.integers(2, most_degree + 1), replace=False)
-        columns[tuple(sorted(checks))] = random.uniform(0.3, 1.7) * num_checks / 14 / num_errors
-    lines = [
-        f"error({p}) " + " ".join(f"D{check} L{check}" for check in checks)
-        for checks, p in columns.items()
-    ]
-    lines += [f"detector D{num_checks - 1}", f"logical_observable L{num_checks - 1}"]
-    return qec.model.from_dem_text("\n".join(lines)), columns
-
-
-def assert_same(first, second):
-    for output in ("observables", "status", "weight", "iterations"):
-        np.testing.assert_array_equal(getattr(first, output), getattr(second, output), output)
 
 
 def num_failures(result, truth):
@@ -91,11 +72,6 @@ def test_single_precision_follows_ibms_decoder_shot_by_shot(device, parameters):
     assert agrees.mean() >= 0.98
 
 
-# Few errors a check; checks of several lanes; more tiles than stay in registers; too large for
-# shared memory; errors on many checks.
-SHAPES = [(30, 50, 3), (40, 2000, 4), (1500, 3000, 4), (4000, 20_000, 4), (300, 900, 12)]
-
-
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_a_solved_shot_satisfies_its_syndrome(device, shape):
     model, _ = random_problem(3, *shape)
@@ -126,7 +102,7 @@ def test_half_precision_gives_the_same_bits_in_shared_and_global_memory(paramete
         f"error({p}) " + " ".join(f"D{c} L{c}" for c in checks) for checks, p in columns.items()
     )
     wide = np.pad(shots, ((0, 0), (0, 60_000 - 200)))
-    options = {"device": "cuda", "num_sets": 5, "stop_nconv": 2} | parameters
+    options = {"device": "cuda", "kernel": "generic", "num_sets": 5, "stop_nconv": 2} | parameters
     on_chip = decode(model, shots, "relay_bp", **options)
     off_chip = decode(text + "\ndetector D59999", wide, "relay_bp", **options)
     assert on_chip.method == "half precision in shared memory"

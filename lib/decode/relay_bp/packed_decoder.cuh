@@ -333,37 +333,39 @@ __device__ __noinline__ void decode_one(const packed_core& core, const batch& on
     packed_decoder<OnChip>(graph, one_shot, next_shot, core.shape.scratch, on_chip, shared).run();
 }
 
-/// For one thread. False if a cluster is between its shifts: waiting for the next could deadlock.
-__device__ inline bool is_decoded_by_clusters(const packed_core& core, const batch& one_shot) {
+/// False if the cluster is between its shifts: waiting for the next could deadlock.
+__device__ inline bool is_let_in(word& door) {
+    cuda::atomic_ref<word, cuda::thread_scope_device> shared(door);
+    return (shared.fetch_or(fitted::door_busy, cuda::memory_order_release) & fitted::door_open) != 0;
+}
+
+__device__ inline const uint32_t* hand_over_packed(const packed_core& core) {
+    word* const door = core.entrance != nullptr && core.chains.num_chains == 1 ? core.entrance->doors : nullptr;
+    return door != nullptr && is_let_in(*door) ? door : nullptr;
+}
+
+/// For one thread, and a shot with several chains.
+__device__ inline bool is_raced_by_clusters(const packed_core& core, const batch& one_shot) {
     using namespace gpu::detail;
     fitted::doorway& entrance = *core.entrance;
     const uint32_t num_clusters = gpu::groups_of(2U, core.chains.num_chains);
     core.chains.prepare(one_shot);
-    if (core.chains.num_chains > 1)
-        entrance.fewest_iterations = fitted::nothing;
-    cuda::atomic_thread_fence(cuda::memory_order_acq_rel, cuda::thread_scope_device);
-    word seen[fitted::doorway::most_clusters] = {};
-#pragma unroll
-    for (uint32_t index = 0; index < fitted::doorway::most_clusters; ++index)
-        if (index < num_clusters)
-            seen[index] = atomicCAS(&entrance.doors[index], fitted::door_open, fitted::door_busy);
-    bool all_took_it = true;
-#pragma unroll
-    for (uint32_t index = 0; index < fitted::doorway::most_clusters; ++index) {
-        all_took_it = all_took_it && (index >= num_clusters || seen[index] == fitted::door_open);
-        while (index < num_clusters &&
-               acquire<scope::device>(entrance.doors[index]) == fitted::door_busy) {
+    entrance.fewest_iterations = fitted::nothing;
+    uint32_t num_started = 0;
+    while (num_started < num_clusters && is_let_in(entrance.doors[num_started]))
+        ++num_started;
+    for (uint32_t index = 0; index < num_started; ++index)
+        while ((acquire<scope::device>(entrance.doors[index]) & fitted::door_busy) != 0) {
         }
-    }
-    if (all_took_it)
+    if (num_started == num_clusters)
         core.chains.judge(one_shot, core.chains.num_chains);
-    return all_took_it;
+    return num_started == num_clusters;
 }
 
 __device__ inline void decode_packed(const packed_core& core, const batch& one_shot) {
     const gpu::team block = gpu::detail::whole_block();
     if (block.sync(block.rank == 0 && core.entrance != nullptr &&
-                   is_decoded_by_clusters(core, one_shot)))
+                   core.chains.num_chains > 1 && is_raced_by_clusters(core, one_shot)))
         return;
     core.chains.run(one_shot, block, [&](const batch& own) {
         core.graph.is_on_chip ? decode_one<true>(core, own) : decode_one<false>(core, own);

@@ -50,6 +50,7 @@ struct packed_core;
 #ifdef __CUDACC__
 /// In packed_decoder.cuh.
 __device__ inline void decode_packed(const packed_core& core, const batch& one_shot);
+__device__ inline const uint32_t* hand_over_packed(const packed_core& core);
 #endif
 
 struct packed_core {
@@ -61,6 +62,14 @@ struct packed_core {
     fitted::doorway* entrance;
 
     size_t shared_bytes() const { return shape.shared_bytes; }
+
+    QEC_HOST_DEVICE const uint32_t* hand_over() const {
+#ifdef __CUDA_ARCH__
+        return hand_over_packed(*this);
+#else
+        return nullptr;
+#endif
+    }
 
     QEC_HOST_DEVICE void operator()([[maybe_unused]] const batch& one_shot,
                                     gpu::team /*block*/) const {

@@ -14,9 +14,13 @@ constexpr word nothing = ~0U;
 constexpr word inverted = 1U << 31;
 /// A thread's slots, and its columns' memory strengths, are read this many at a time.
 constexpr word quad = 4;
-/// A transfer has a slot of one block, a row of slots in another, and that block's number.
-constexpr word transfer_row_shift = 16;
-constexpr word transfer_part_shift = 27;
+
+struct part_sizes {
+    word incoming_bytes;
+    word num_parcels;
+    /// Pairs of rows of its unused slots.
+    word unused_pairs;
+};
 
 struct model_tables {
     // These have a row of words, one for each thread, for each index of each part.
@@ -25,10 +29,12 @@ struct model_tables {
     const word* priors;
     const word* sources;
     const word* lanes_per_check;
-    const word* outgoing;
-    const word* returning;
-    /// For each part: the bytes that it gets before the check phase, and after it.
-    const word* incoming_bytes;
+
+    const part_sizes* sizes;
+    /// For each parcel of each part: the far part, over the number of its first ghost there.
+    const word* parcel_places;
+    /// And the slot of each of its ghosts.
+    const unsigned short* parcel_sources;
 
     // These are by place.
     /// Row 0 is zeros, row 1 the first leg, and then come each chain's later legs.
@@ -75,8 +81,9 @@ struct ticket_words {
     unsigned long long busy_nanoseconds;
 };
 
-/// A resident cluster takes a shot only while it is open, and closes before its shift ends.
-enum door_state : word { door_closed, door_open, door_busy };
+/// A resident cluster takes a shot only while its door is open, and closes it before its shift ends.
+/// A caller sets `door_busy`, and the cluster clears that and flips `door_turn` once it has answered.
+enum door_bit : word { door_busy = 1, door_open = 2, door_turn = 4 };
 
 struct doorway {
     static constexpr word most_clusters = 4;

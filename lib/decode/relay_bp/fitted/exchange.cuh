@@ -3,36 +3,31 @@
 #include "decode/relay_bp/fitted/phases.cuh"
 
 // What the blocks of a cluster tell one another in each pass. A message to another block's check is
-// copied to a ghost slot there, and its answer is copied back.
+// sent to a ghost slot there, and its answer is fetched back. ghosts.h says how they are packed.
 
 namespace gr::qec::decode::relay::fitted {
 
 #if QEC_PARTS > 1
 struct exchange_variables {
     inbox messages;
-    inbox answers;
-    /// Every block hears from every other in both steps, so that none gets a pass ahead.
-    word tokens[num_parts];
-    word votes[num_parts];
+    /// For even and odd passes, since a block can be a vote ahead of another.
+    inbox ballots[2];
+    word votes[2][num_parts];
 };
 
 class exchange {
 public:
     QEC_INLINE exchange(const model_tables& model, word* slots, exchange_variables& shared)
-        : d_model(model), d_slots(slots), d_shared(shared) {
+        : d_model(model), d_base(shared_address(slots)), d_shared(shared) {
         if (threadIdx.x == 0) {
             shared.messages.open();
-            shared.answers.open();
+            shared.ballots[0].open();
+            shared.ballots[1].open();
         }
+        d_sizes = model.sizes[own_part()];
 #pragma unroll
-        for (word row = 0; keeps_rows && row < outgoing_rows; ++row)
-            d_outgoing[row] = table_entry(model.outgoing, outgoing_rows, row);
-#pragma unroll
-        for (word row = 0; keeps_rows && row < returning_rows; ++row)
-            d_returning[row] = table_entry(model.returning, returning_rows, row);
-#pragma unroll
-        for (word step = 0; step < 2; ++step)
-            d_bytes[step] = model.incoming_bytes[2 * own_part() + step] + sizeof(shared.votes);
+        for (word row = 0; keeps_parcels && row < parcel_rows; ++row)
+            d_parcels[row] = read_parcel(row);
     }
 
     QEC_INLINE static void sync_all() { sync_cluster(); }
@@ -44,86 +39,94 @@ public:
     /// After the column phase and a barrier.
     QEC_INLINE void send_messages(word pass) {
         if (threadIdx.x == 0)
-            d_shared.messages.expect(d_bytes[0]);
-        move<outgoing_rows>([&](word row) { return outgoing(row); },
-                            [&](word, word transfer) { return d_slots[transfer & 0xffff]; },
-                            [&](word transfer, word value) {
-                                d_shared.messages.send(transfer >> transfer_part_shift,
-                                                       far_slot(transfer), value);
-                            });
-        if (threadIdx.x < num_parts)
-            d_shared.messages.send(threadIdx.x, d_shared.tokens + own_part(), 0);
+            d_shared.messages.expect(d_sizes.incoming_bytes);
+        move(
+            [&](const parcel& each) {
+                return uint4{load_slot(d_base, each.slots.x, 0), load_slot(d_base, each.slots.x, 1),
+                             load_slot(d_base, each.slots.y, 0), load_slot(d_base, each.slots.y, 1)};
+            },
+            [&](const parcel& each, uint4 values) {
+                d_shared.messages.send(each.place >> 16, ghosts_of(each), values);
+            });
         d_shared.messages.await(pass);
     }
 
     /// After the check phase and a barrier. Returns the OR of all blocks' votes.
-    QEC_INLINE word send_answers(word pass, word vote) {
-        if (threadIdx.x == 0)
-            d_shared.answers.expect(d_bytes[1]);
-        move<returning_rows>(
-            [&](word row) { return returning(row); },
-            [&](word row, word) { return d_slots[first_ghost_slot + row * num_threads + threadIdx.x]; },
-            [&](word transfer, word value) {
-                d_shared.answers.send(transfer >> transfer_part_shift,
-                                      scatters_afar ? d_slots + (transfer & 0xffff) : far_slot(transfer), value);
-            });
+    QEC_INLINE word fetch_answers(word pass, word vote) {
+        inbox& ballots = d_shared.ballots[pass % 2];
+        word* const cast = d_shared.votes[pass % 2];
         if (threadIdx.x < num_parts)
-            d_shared.answers.send(threadIdx.x, d_shared.votes + own_part(), vote);
-        d_shared.answers.await(pass);
+            ballots.send(threadIdx.x, shared_address(cast + own_part()), vote);
+        if (threadIdx.x == 0)
+            ballots.expect(num_parts * sizeof(word));
+        ballots.await(pass / 2);
+        move([&](const parcel& each) { return load_from(each.place >> 16, ghosts_of(each)); },
+             [&](const parcel& each, uint4 values) {
+                 store_slot(d_base, each.slots.x, 0, values.x);
+                 store_slot(d_base, each.slots.x, 1, values.y);
+                 store_slot(d_base, each.slots.y, 0, values.z);
+                 store_slot(d_base, each.slots.y, 1, values.w);
+             });
         const word lane = threadIdx.x % 32;
-        const word votes = __reduce_or_sync(all_lanes, lane < num_parts ? d_shared.votes[lane] : 0);
-        if (scatters_afar)
-            return votes;
-        move<outgoing_rows>(
-            [&](word row) { return outgoing(row); },
-            [&](word row, word) { return d_slots[first_answer_slot + row * num_threads + threadIdx.x]; },
-            [&](word transfer, word value) { d_slots[transfer & 0xffff] = value; });
+        const word votes = __reduce_or_sync(all_lanes, lane < num_parts ? cast[lane] : 0);
         __syncthreads();
         return votes;
     }
 
 private:
-    static constexpr bool keeps_rows = outgoing_rows + returning_rows <= most_kept_rows;
+    static constexpr bool keeps_parcels = num_tiles == 1 && parcel_rows <= 4;
+
+    /// One lane's share of it.
+    struct parcel {
+        word place;
+        uint2 slots;
+    };
+
+    QEC_INLINE bool has_parcel(word row) const {
+        return row * num_warps + threadIdx.x / 32 < d_sizes.num_parcels;
+    }
+
+    QEC_INLINE parcel read_parcel(word row) const {
+        const word at = (own_part() * parcel_rows + row) * num_threads + threadIdx.x;
+        return {__ldg(d_model.parcel_places + at / 32),
+                __ldg(reinterpret_cast<const uint2*>(d_model.parcel_sources) + at)};
+    }
+
+    QEC_INLINE word ghosts_of(const parcel& each) const {
+        return d_base + sizeof(word) * ((each.place & 0xffff) + quad * (threadIdx.x % 32));
+    }
 
     /// A few rows at a time: enough to hide their loads, and few enough to spill no register.
-    template <word Rows, class Transfer, class Load, class Store>
-    QEC_INLINE static void move(const Transfer& transfer_at, const Load& load, const Store& store) {
-        constexpr word chunks = keeps_rows ? 1 : (Rows + 7) / 8;
-        constexpr word count = (Rows + chunks - 1) / chunks;
+    template <class Load, class Store>
+    QEC_INLINE void move(const Load& load, const Store& store) const {
+#ifndef CHUNK
+#define CHUNK 4
+#endif
+        constexpr word chunks = parcel_rows > 0 ? (parcel_rows + CHUNK - 1) / CHUNK : 1;
+        constexpr word count = parcel_rows > 0 ? (parcel_rows + chunks - 1) / chunks : 1;
 #pragma unroll 1
-        for (word first = 0; first < Rows; first += count) {
-            word transfers[count];
-            word values[count];
+        for (word first = 0; first < parcel_rows; first += count) {
+            parcel parcels[count];
+            uint4 values[count];
 #pragma unroll
             for (word at = 0; at < count; ++at)
-                transfers[at] = first + at < Rows ? transfer_at(first + at) : nothing;
+                parcels[at] = keeps_parcels ? d_parcels[at] : read_parcel(min(first + at, parcel_rows - 1));
 #pragma unroll
             for (word at = 0; at < count; ++at)
-                values[at] = transfers[at] != nothing ? load(first + at, transfers[at]) : 0;
+                if (has_parcel(first + at))
+                    values[at] = load(parcels[at]);
 #pragma unroll
             for (word at = 0; at < count; ++at)
-                if (transfers[at] != nothing)
-                    store(transfers[at], values[at]);
+                if (has_parcel(first + at))
+                    store(parcels[at], values[at]);
         }
     }
 
-    QEC_INLINE word outgoing(word row) const {
-        return keeps_rows ? d_outgoing[row] : table_entry(d_model.outgoing, outgoing_rows, row);
-    }
-    QEC_INLINE word returning(word row) const {
-        return keeps_rows ? d_returning[row] : table_entry(d_model.returning, returning_rows, row);
-    }
-    QEC_INLINE const word* far_slot(word transfer) const {
-        constexpr word row_mask = (1U << (transfer_part_shift - transfer_row_shift)) - 1;
-        return d_slots + 32 * (transfer >> transfer_row_shift & row_mask) + threadIdx.x % 32;
-    }
-
     const model_tables& d_model;
-    word* const d_slots;
+    const word d_base;
     exchange_variables& d_shared;
-    word d_outgoing[outgoing_rows];
-    word d_returning[returning_rows];
-    word d_bytes[2];
+    part_sizes d_sizes;
+    parcel d_parcels[4];
 };
 #else
 struct exchange_variables {};
@@ -138,7 +141,7 @@ public:
         return own;
     }
     QEC_INLINE void send_messages(word /*pass*/) {}
-    QEC_INLINE word send_answers(word /*pass*/, word vote) { return vote; }
+    QEC_INLINE word fetch_answers(word /*pass*/, word vote) { return vote; }
 };
 #endif
 

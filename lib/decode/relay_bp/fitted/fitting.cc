@@ -93,7 +93,7 @@ std::optional<layout> fit_for_batches(const gpu::sparse_rows& checks_of, size_t 
 std::optional<layout> fit_for_one_shot(const layout& for_batches, const room& offered) {
     const seating& seats = for_batches.seats;
     const std::vector<uint32_t> lanes =
-        lanes_for(seats.checks_of, seats.lanes.size(), knob("K_SEAT1", 36));
+        lanes_for(seats.checks_of, seats.lanes.size(), knob("K_SEAT1", 18));
     const seat_shape shape = shape_of(seats.checks_of, lanes);
     const uint32_t parts = std::min(
         offered.most_parts, gpu::groups_of(knob("K_WARPS1", 8) * warp_lanes, num_seats(lanes)));

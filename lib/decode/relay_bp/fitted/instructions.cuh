@@ -91,6 +91,8 @@ QEC_INLINE void repeat(const Body& body) {
     }
 }
 
+QEC_INLINE void warm(const word* at) { asm volatile("prefetch.global.L1 [%0];" ::"l"(at)); }
+
 QEC_INLINE unsigned long long nanoseconds() {
     unsigned long long now;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
@@ -102,12 +104,19 @@ QEC_INLINE word shared_address(const void* pointer) {
 }
 
 #if __CUDA_ARCH__ >= 900
-QEC_INLINE word address_in(word part, const void* pointer) {
+/// Where that part's copy of a shared address is.
+QEC_INLINE word address_in(word part, word address) {
     word result;
-    asm("mapa.shared::cluster.u32 %0, %1, %2;"
-        : "=r"(result)
-        : "r"(shared_address(pointer)), "r"(part));
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(result) : "r"(address), "r"(part));
     return result;
+}
+
+QEC_INLINE uint4 load_from(word part, word address) {
+    uint4 four;
+    asm volatile("ld.shared::cluster.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(four.x), "=r"(four.y), "=r"(four.z), "=r"(four.w)
+                 : "r"(address_in(part, address)));
+    return four;
 }
 
 /// Counts the bytes that other blocks of a cluster send, so that none needs a fence.
@@ -119,7 +128,7 @@ struct inbox {
                      : "memory");
     }
 
-    /// One thread, once a pass.
+    /// One thread, once in each phase.
     QEC_INLINE void expect(word bytes) {
         asm volatile(
             "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
@@ -128,19 +137,27 @@ struct inbox {
     }
 
     /// Stores in that block's copy of `to`, and tells its copy of this.
-    QEC_INLINE void send(word part, const word* to, word value) {
+    QEC_INLINE void send(word part, word to, word value) {
         asm volatile(
             "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
                 address_in(part, to)),
-            "r"(value), "r"(address_in(part, this))
+            "r"(value), "r"(address_in(part, shared_address(this)))
             : "memory");
     }
 
-    QEC_INLINE void await(word pass) {
+    QEC_INLINE void send(word part, word to, uint4 four) {
+        asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], "
+                     "{%1, %2, %3, %4}, [%5];" ::"r"(address_in(part, to)),
+                     "r"(four.x), "r"(four.y), "r"(four.z), "r"(four.w),
+                     "r"(address_in(part, shared_address(this)))
+                     : "memory");
+    }
+
+    QEC_INLINE void await(word phase) {
         asm volatile(
             "{ .reg .pred is_in; again: mbarrier.try_wait.parity.shared::cta.b64 is_in, [%0], %1;"
             "@!is_in bra again; }" ::"r"(shared_address(this)),
-            "r"(pass % 2)
+            "r"(phase % 2)
             : "memory");
     }
 };

@@ -15,6 +15,7 @@ struct alignas(16) progress {
     word num_converged;
 };
 
+
 /// What the end of a leg leaves to do, with a byte for each side.
 enum event : word { offers = 1, offers_first = 2, finishes = 4, takes_shot = 8 };
 constexpr word status_shift = 4;
@@ -27,6 +28,8 @@ struct block_variables {
     word has_shot;
 
     progress sides[num_warps][2];
+    /// The pass whose check phase sees the first messages of each side's leg.
+    word first_passes[num_warps][2];
     /// Which of its tickets each side takes next.
     word turns[num_warps][2];
     word finished_shot[2];
@@ -39,6 +42,8 @@ struct block_variables {
     unsigned long long began;
     unsigned long long next_glance;
     bool is_over;
+    /// `door_turn` or 0, as the door has it for the next shot.
+    word turn;
     exchange_variables parts;
 };
 
@@ -60,10 +65,13 @@ public:
             shared.bound = 0;
             shared.began = nanoseconds();
             shared.next_glance = 0;
+            shared.turn = 0;
+            if (is_resident && own_part() == 0)
+                open_shift();
         }
         if (threadIdx.x % 32 < 2) {
             own_progress(threadIdx.x % 32) = {nothing};
-            own_turn(threadIdx.x % 32) = 0;
+            own_first_pass(threadIdx.x % 32) = own_turn(threadIdx.x % 32) = 0;
         }
         exchange::sync_all();
         if (!is_resident && own_part() == 0 && threadIdx.x < 2)
@@ -72,20 +80,23 @@ public:
     }
 
     QEC_INLINE void run() {
-        if (is_resident && is_first_thread())
-            open_shift();
         for (word pass = 0;; ++pass) {
             d_parts.send_messages(pass);
-            if (is_resident && are_both_idle() && !await_shot())
+            if (is_resident && are_both_idle() && !await_shot(pass))
                 break;
-            const word votes = vote(pass, d_share.check_phase());
-            if (!is_resident && votes >> 2 != 0)
-                break;
-            pass_controls controls;
+            // An idle side counts as open, so that one comparison finds a pass in which nothing ends.
+            const word votes = vote(pass, d_share.check_phase() | not_positive(d_scale));
+            pass_controls controls{d_scale, d_gamma_rows};
             word events = 0;
+            if (votes != both_open || pass == d_next_decision) {
+                if (!is_resident && votes > both_open)
+                    break;
+                controls = {};
 #pragma unroll
-            for (word side = 0; side < 2; ++side)
-                events |= decide(side, votes, controls) << 8 * side;
+                for (word side = 0; side < 2; ++side)
+                    events |= decide(side, pass, votes, controls) << 8 * side;
+                plan_after(pass);
+            }
             if (is_resident && events != 0)
                 settle_at_once(events);
             // The column phase hides the wait for these.
@@ -108,6 +119,8 @@ public:
     }
 
 private:
+    static constexpr word both_open = 3;
+
     /// The bytes of the new shots that hold this thread's detectors, and the next ticket.
     struct intake {
         word bytes[2][num_tiles];
@@ -121,14 +134,8 @@ private:
     }
 
     QEC_INLINE progress& own_progress(word side) const { return d_shared.sides[threadIdx.x / 32][side]; }
+    QEC_INLINE word& own_first_pass(word side) const { return d_shared.first_passes[threadIdx.x / 32][side]; }
     QEC_INLINE word& own_turn(word side) const { return d_shared.turns[threadIdx.x / 32][side]; }
-    template <class T>
-    QEC_INLINE static void keep(T& copy, const T& value) {
-        __syncwarp();
-        if (threadIdx.x % 32 == 0)
-            copy = value;
-        __syncwarp();
-    }
     QEC_INLINE bool is_idle(word side) const { return (d_gamma_rows & half_of(side)) == 0; }
     QEC_INLINE bool are_both_idle() const { return d_gamma_rows == 0; }
 
@@ -175,43 +182,57 @@ private:
             d_shared.bound = 1;
         __syncthreads();
         const uint4 seen = reinterpret_cast<const uint4&>(d_shared.open_in);
-        return d_parts.send_answers(pass, (seen.x == pass) | (seen.y == pass) << 1 | seen.z << 2);
+        return d_parts.fetch_answers(pass, (seen.x == pass) | (seen.y == pass) << 1 | seen.z << 2);
     }
 
-    QEC_INLINE void start_leg(word side, const progress& now) {
-        keep(own_progress(side), now);
+    QEC_INLINE void start_leg(word side, word first_pass, const progress& now) {
+        __syncwarp();
+        if (threadIdx.x % 32 == 0) {
+            own_progress(side) = now;
+            own_first_pass(side) = first_pass;
+        }
+        __syncwarp();
         const word chain = is_resident ? now.shot : d_shots.chain;
         const word row = now.shot >= d_shots.num_shots ? 0
                          : now.leg == 0                ? 1
                                                        : 1 + chain * d_model.legs.last_leg + now.leg;
         d_gamma_rows = choose(half_of(side), row << 16 * side, d_gamma_rows);
-        d_iterations_left[side] = d_model.legs.iterations_of(now.leg);
     }
 
-    QEC_INLINE word iteration(word side) const {
-        return d_model.legs.iterations_of(own_progress(side).leg) - d_iterations_left[side];
+    /// Until the pass that this finds, only a satisfied syndrome or a bound changes the controls.
+    QEC_INLINE void plan_after(word pass) {
+        word wait = nothing / 2;
+        d_scale = 0;
+#pragma unroll
+        for (word side = 0; side < 2; ++side) {
+            const word iteration = pass + 1 - own_first_pass(side);
+            const word left = has_alpha_ramp && iteration < d_model.num_alphas
+                                  ? 0
+                                  : d_model.legs.iterations_of(own_progress(side).leg) - iteration;
+            wait = is_idle(side) ? wait : min(wait, left);
+            d_scale |= is_idle(side) ? 0 : d_model.last_alpha & half_of(side);
+        }
+        d_next_decision = pass + 1 + wait;
     }
 
     /// Moves one side on, and returns its events.
-    QEC_INLINE word decide(word side, word votes, pass_controls& controls) {
+    QEC_INLINE word decide(word side, word pass, word votes, pass_controls& controls) {
         if (is_idle(side))
             return 0;
+        progress now = own_progress(side);
+        const word iteration = pass - own_first_pass(side);
         const bool is_open = (votes >> side & 1) != 0;
         const bool is_dropped =
-            is_resident && votes >> 2 != 0 &&
-            own_progress(side).earlier_iterations + iteration(side) >= votes >> 2;
-        if (is_open && d_iterations_left[side] > 0 && !is_dropped) {
-            const word alpha = has_alpha_ramp && iteration(side) < d_model.num_alphas
-                                   ? __ldg(d_model.alphas + iteration(side))
+            now.shot == nothing || (is_resident && votes > both_open && now.earlier_iterations + iteration >= votes >> 2);
+        if (is_open && iteration < d_model.legs.iterations_of(now.leg) && !is_dropped) {
+            const word alpha = has_alpha_ramp && iteration < d_model.num_alphas
+                                   ? __ldg(d_model.alphas + iteration)
                                    : d_model.last_alpha;
             controls.scale |= alpha & half_of(side);
             controls.gamma_rows |= d_gamma_rows & half_of(side);
-            --d_iterations_left[side];
             return 0;
         }
-        progress now = own_progress(side);
-        const word events =
-            now.shot == nothing || is_dropped ? takes_shot : end_leg(side, now, !is_open);
+        const word events = is_dropped ? takes_shot : end_leg(side, now, iteration, !is_open);
         if ((events & takes_shot) == 0) {
             ++now.leg;
             controls.carried |= half_of(side);
@@ -220,21 +241,23 @@ private:
         } else {
             const word turn = own_turn(side);
             now = {d_shared.tickets[side][turn]};
-            keep(own_turn(side), turn ^ 1);
+            __syncwarp();
+            if (threadIdx.x % 32 == 0)
+                own_turn(side) = turn ^ 1;
         }
-        start_leg(side, now);
+        start_leg(side, pass + 1, now);
         return events;
     }
 
-    QEC_INLINE word end_leg(word side, progress& now, bool is_satisfied) const {
+    QEC_INLINE word end_leg(word side, progress& now, word iteration, bool is_satisfied) const {
         // Before any iteration nothing is chosen, so only an empty syndrome is satisfied.
-        const bool is_empty = iteration(side) == 0;
+        const bool is_empty = iteration == 0;
         const bool is_unexplained = !is_satisfied && now.leg == 0 && breaks_a_rule(now.shot);
         // The first leg's last decision stands until some leg converges.
         const bool has_offer = is_satisfied || now.leg == 0;
         const bool is_first_offer = now.num_converged == 0;
         now.num_converged += is_satisfied ? 1 : 0;
-        now.earlier_iterations += iteration(side);
+        now.earlier_iterations += iteration;
         const bool is_finished =
             is_empty || is_unexplained || now.num_converged >= d_model.legs.enough_after(now.leg);
         if (has_offer && !is_empty && !is_unexplained)
@@ -381,6 +404,8 @@ private:
     QEC_INLINE void open_shift() const {
         constexpr word running = 1;
         d_given.control->state = running;
+        // Neither open nor closed, until the first pass has set the messages.
+        *door() = door_turn;
     }
 
     QEC_INLINE void close_shift() const {
@@ -393,42 +418,56 @@ private:
         exchange::sync_all();
         settle(events);
         if (are_both_idle() && own_part() == 0 && threadIdx.x == num_threads - 32)
-            asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(door()),
-                         "r"(static_cast<word>(door_open))
+            asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(door()), "r"(door_open | d_shared.turn)
                          : "memory");
     }
 
-    /// Whether a shot came, and not the end of the shift.
+    /// Whether a shot came, and not the end of the shift. Each block watches the door, and the first
+    /// closes it.
     QEC_INLINE bool has_knock() const {
         constexpr unsigned long long glance_period = 2'000'000;
         const unsigned long long length = d_given.shift_nanoseconds;
         const unsigned long long ends_at = (d_shared.began | (length - 1)) + 1;
+        const word open = door_open | d_shared.turn;
         for (;;) {
-            if (const unsigned long long now = nanoseconds(); now > d_shared.next_glance) {
-                d_shared.next_glance = now + glance_period;
-                d_shared.is_over = now >= ends_at || peek(&d_given.control->stop_request) != 0;
+            if (own_part() == 0) {
+                if (const unsigned long long now = nanoseconds(); now > d_shared.next_glance) {
+                    d_shared.next_glance = now + glance_period;
+                    d_shared.is_over = now >= ends_at || peek(&d_given.control->stop_request) != 0;
+                }
+                if (d_shared.is_over)
+                    atomicCAS(door(), open, 0);
             }
-            if (d_shared.is_over)
-                return atomicCAS(door(), door_open, door_closed) == door_busy;
-            if (peek(door()) == door_busy)
-                return true;
+            if (const word seen = peek(door()); seen == (open | door_busy) || seen <= door_busy)
+                return seen > door_busy;
         }
     }
 
-    QEC_INLINE bool await_shot() {
-        if (is_first_thread()) {
-            const word has_shot = has_knock();
+    QEC_INLINE bool await_shot(word pass) {
+        start_leg(0, pass, {2 * cluster()});
+        start_leg(1, pass, {2 * cluster() + 1});
+        plan_after(pass - 1);
+        // The last answer emptied the cache, and there is time to fill it again.
+        word sources[num_tiles];
+#pragma unroll
+        for (word tile = 0; tile < num_tiles; ++tile)
+            sources[tile] = source_of(tile);
+#pragma unroll
+        for (word column = 0; flip_words <= 2 && column < num_columns; column += quad)
+            warm(d_model.flips + place_of(column) * flip_words);
+        if (threadIdx.x == 0) {
+            d_shared.has_shot = has_knock();
+            d_shared.turn ^= door_turn;
             d_shared.bound = 0;
-            for (word part = 0; part < num_parts; ++part)
-                exchange::in_part(part, &d_shared)->has_shot = has_shot;
         }
-        start_leg(0, {2 * cluster()});
-        start_leg(1, {2 * cluster() + 1});
-        exchange::sync_all();
-        word bytes[num_tiles];
-        fetch(0, bytes);
-        d_share.set_syndrome(0, fired_in(bytes));
-        d_share.set_syndrome(1, fired_in(bytes));
+        __syncthreads();
+        word fired = 0;
+#pragma unroll
+        for (word tile = 0; tile < num_tiles; ++tile)
+            if (sources[tile] != nothing)
+                fired |= bit_in(byte_of(0, sources[tile]), sources[tile]) << tile;
+        d_share.set_syndrome(0, fired);
+        d_share.set_syndrome(1, fired);
         return d_shared.has_shot != 0;
     }
 
@@ -439,7 +478,9 @@ private:
     thread_share d_share;
     exchange d_parts;
 
-    word d_iterations_left[2] = {};
+    /// What a pass multiplies the answers by, unless it comes to a decision.
+    word d_scale = 0;
+    word d_next_decision = 0;
     /// In each half, that side's row of memory strengths, or 0 if it has no shot. Both start as if a
     /// shot had just ended.
     word d_gamma_rows = decision_bits;

@@ -7,7 +7,7 @@
 //
 // - The columns' slots. Those that no check visits are zeroed in each check phase.
 // - Padding, for the steps that a seat has to spare. It is refilled in each column phase.
-// - In a cluster, ghosts of other blocks' slots, and then the answers from its own slots' ghosts.
+// - In a cluster, ghosts of other blocks' slots.
 
 namespace gr::qec::decode::relay::fitted {
 
@@ -43,13 +43,14 @@ struct layout {
     /// A row for each step of each tile.
     thread_table visits;
     thread_table unused_slots;
-    thread_table outgoing;
-    thread_table returning;
-    std::vector<uint32_t> incoming_bytes;
+    /// As in model_tables. A row has a parcel for each warp.
+    std::vector<part_sizes> sizes;
+    uint32_t parcel_rows = 0;
+    std::vector<uint32_t> parcel_places;
+    std::vector<uint16_t> parcel_sources;
 
     uint32_t first_padding_slot = 0;
     uint32_t first_ghost_slot = 0;
-    uint32_t first_answer_slot = 0;
     /// For stores that have no other place. A row of them ends the slots.
     uint32_t spare_slot = 0;
     uint32_t num_slots = 0;

@@ -53,6 +53,9 @@ public:
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
             d_lanes[tile] = table_entry(model.lanes_per_check, num_tiles, tile);
+#pragma unroll
+        for (word index = 0; is_resident && index < unused_pairs; ++index)
+            d_unused[index] = unused_pair(index);
     }
 
     /// In a decision bit of the result, whether one of this thread's checks is not satisfied.
@@ -61,7 +64,9 @@ public:
         repeat<0, num_tiles>([&](auto tile) { is_open |= update_check<tile.value>(); });
 #pragma unroll
         for (word index = 0; index < unused_pairs; ++index) {
-            const word pair = table_entry(d_model.unused_slots, unused_pairs, index);
+            if (!is_resident && num_parts > 1 && index == d_model.sizes[own_part()].unused_pairs)
+                break;
+            const word pair = is_resident ? d_unused[index] : unused_pair(index);
             store_slot(shared_address(d_slots), pair, 0, 0);
             store_slot(shared_address(d_slots), pair, 1, 0);
         }
@@ -103,6 +108,10 @@ public:
 private:
     static constexpr word visit_pairs = (num_tiles * num_steps + 1) / 2;
     static constexpr word prior_pairs = (num_columns + 1) / 2;
+
+    QEC_INLINE word unused_pair(word index) const {
+        return table_entry(d_model.unused_slots, unused_pairs, index);
+    }
 
     /// Each answer is the meet of what comes before its message and of what comes after. Only the
     /// first of those is kept, for each group of steps.
@@ -266,6 +275,8 @@ private:
     word d_visits[visit_pairs];
     word d_priors[prior_pairs];
     word d_lanes[num_tiles];
+    /// Only a resident kernel has registers to spare for these.
+    word d_unused[unused_pairs];
     /// In the sign bits. The decision bits have the parity of the check's own columns.
     word d_syndrome[num_tiles] = {};
 

@@ -40,17 +40,12 @@ gpu::program program_for(const layout& fitted, const problem& problem, bool is_r
         {"most_lanes", seats.shape.most_lanes},
         {"slot_quads", seats.slot_quads()},
         {"unused_pairs", gpu::groups_of(2U, fitted.unused_slots.num_rows())},
-        {"outgoing_rows", fitted.outgoing.num_rows()},
-        {"returning_rows", fitted.returning.num_rows()},
+        {"parcel_rows", fitted.parcel_rows},
         {"first_padding_slot", fitted.first_padding_slot},
         {"end_padding_slot", fitted.first_ghost_slot},
-        {"first_ghost_slot", fitted.first_ghost_slot},
-        {"first_answer_slot", fitted.first_answer_slot},
         {"num_slots", fitted.num_slots},
         {"flip_words", gpu::groups_of(sizeof(word), problem.frame.certain_observables.size())},
         {"blocks_per_processor", is_resident ? 1 : blocks_per_processor(fitted)},
-        {"most_kept_rows", seats.num_tiles == 1 ? 16 : 0},
-        {"scatters_afar", knob2("K_SCATTER", 0)},
         {"group", knob2("K_GROUP", seats.num_tiles == 1 ? 1 : 4)}};
     for (const auto& [name, value] : numbers)
         shape += fmt::format("constexpr word {} = {};\n", name, value);
@@ -74,6 +69,7 @@ gpu::program program_for(const layout& fitted, const problem& problem, bool is_r
         shape += fmt::format(" owned == {} ? {} :", owned, seats.first_slots[owned]);
     shape += fmt::format(" {}; }}\n}}\n", seats.first_slots.back());
 
+    if (const char* v = std::getenv("K_DEFS")) shape += v;
     gpu::program made{kernel_files(), "decode/relay_bp/fitted/kernel.cuh", compute_capability};
     made.files["shape.h"] = shape;
     return made;

@@ -2,6 +2,7 @@
 
 #include "decode/relay_bp/bank_order.h"
 #include "decode/relay_bp/fitted/arguments.h"
+#include "decode/relay_bp/fitted/partition.h"
 
 #include <algorithm>
 #include <bit>
@@ -199,14 +200,12 @@ seating::seating(gpu::sparse_rows rows, std::vector<uint32_t> lanes_of_check, ui
       first_seats(lanes.size()) {
     for (uint32_t owned = 0; owned <= shape.num_owned(); ++owned)
         first_slots.push_back(shape.first_slot(owned));
-    const size_t num_seats = std::reduce(lanes.begin(), lanes.end(), size_t{0});
+    const std::vector<uint32_t> part_of_check = partition(checks_of, lanes, num_parts);
     std::vector<std::vector<uint32_t>> checks_in(num_parts);
     std::vector<uint32_t> num_taken(num_parts);
-    size_t num_before = 0;
-    for (uint32_t check = 0; check < lanes.size(); num_before += lanes[check++]) {
-        const size_t part = num_before * num_parts / num_seats;
-        checks_in[part].push_back(check);
-        num_taken[part] += lanes[check];
+    for (uint32_t check = 0; check < lanes.size(); ++check) {
+        checks_in[part_of_check[check]].push_back(check);
+        num_taken[part_of_check[check]] += lanes[check];
     }
     num_warps = gpu::groups_of(warp_lanes * num_tiles, std::ranges::max(num_taken));
 

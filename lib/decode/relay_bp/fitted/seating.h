@@ -31,7 +31,7 @@ std::vector<uint32_t> lanes_for(const gpu::sparse_rows& checks_of, size_t num_ch
 seat_shape shape_of(const gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes);
 
 struct seating {
-    /// Seats the checks in their order, with as few warps as hold them.
+    /// Cuts the checks into parts, and seats them with as few warps as hold them.
     seating(gpu::sparse_rows rows, std::vector<uint32_t> lanes_of_check, uint32_t parts,
             uint32_t tiles);
 

@@ -44,9 +44,9 @@ void add_seats(const layout& fitted, const problem& problem, gpu::tables& into,
     model.priors = into.upload(thread_table(priors, seats.num_threads(), 0).paired(0));
     model.sources = into.upload(sources);
     model.lanes_per_check = into.upload(lanes);
-    model.outgoing = into.upload(fitted.outgoing.words);
-    model.returning = into.upload(fitted.returning.words);
-    model.incoming_bytes = into.upload(fitted.incoming_bytes);
+    model.sizes = into.upload(fitted.sizes);
+    model.parcel_places = into.upload(fitted.parcel_places);
+    model.parcel_sources = into.upload(fitted.parcel_sources);
 }
 
 void add_places(const layout& fitted, const problem& problem, gpu::device& device,

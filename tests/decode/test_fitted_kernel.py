@@ -1,0 +1,75 @@
+"""The Relay-BP kernel that is compiled for each model gives the generic kernel's bits."""
+
+import numpy as np
+import pytest
+from gnuradio import qec
+
+from relay_support import SHAPES, assert_same, random_problem
+from ring_support import serving
+from support import decode, pack, run_block, sample, unpack
+
+pytestmark = pytest.mark.gpu
+
+LEGS = {"device": "cuda", "num_sets": 3, "pre_iter": 12, "set_max_iter": 9}
+
+
+def assert_fitted_is_generic(model, shots, **options):
+    fitted, generic = (
+        decode(model, shots, "relay_bp", kernel=kernel, **LEGS | options)
+        for kernel in ("fitted", "generic")
+    )
+    assert "compiled for the model" in fitted.method
+    assert "compiled" not in generic.method
+    assert_same(fitted, generic)
+    return fitted
+
+
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_models_of_any_shape(shape):
+    model, _ = random_problem(6, *shape)
+    result = assert_fitted_is_generic(model, sample(model, 1500)[0], stop_nconv=2)
+    assert ("cluster" in result.method) == (shape[1] >= 20_000)
+    assert (result.status == 0).any()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"alpha": 0},
+        {"alpha": 0.7, "max_data_value": 9},
+        {"gamma0": 0.95, "stopping_criterion": "all"},
+        {"iteration_budget": 17},
+        {"gamma_ensemble_size": 3},
+    ],
+    ids=str,
+)
+def test_any_parameters(options):
+    model, _ = random_problem(7, 200, 800)
+    result = assert_fitted_is_generic(model, sample(model, 3001)[0], **options)
+    assert set(result.status) == {0, 1}
+
+
+def test_empty_and_unexplained_shots_and_certain_errors():
+    text = "error(0.1) D0 D1 L0\nerror(0.5) D1 D2\nerror(1) D3 L1\nerror(0.9) D4 L2\ndetector D5"
+    shots = unpack(np.arange(64, dtype=np.uint8)[:, None], 6)
+    assert set(assert_fitted_is_generic(text, shots).status) >= {0, 2}
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"stop_nconv": 2}, {"gamma_ensemble_size": 3}, {"alpha": 0}], ids=str
+)
+def test_a_resident_cluster_gives_the_stream_lanes_answers(options):
+    model = qec.model.from_circuit(qec.circuit.builtin("bb72", p=0.004)).one_basis("Z")
+    shots = sample(model, 3000)[0]
+    shots[::100] = 0
+    wanted = decode(model, shots, "relay_bp", **LEGS | options)
+    handler = qec.decoder_handler(model, "relay_bp", dispatch="device_graph", **LEGS | options)
+    assert "cluster" in handler.method()
+    transport = qec.ring_transport("shm")
+    with serving(transport, {qec.device_dispatcher(device="cuda"): [handler]}):
+        client = qec.remote_decoder(
+            model.num_detectors, model.num_observables, endpoint=transport.endpoint()
+        )
+        corrections, _ = run_block(client, [pack(shots)], 2)
+    np.testing.assert_array_equal(unpack(corrections, model.num_observables), wanted.observables)
