@@ -1,6 +1,7 @@
 #include "decode/relay_bp/bank_order.h"
 #include "decode/relay_bp/fitted/fitting.h"
 #include "decode/relay_bp/fitted/program.h"
+#include "decode/relay_bp/planning.h"
 #include "random_rows.h"
 
 #include <gtest/gtest.h>
@@ -138,9 +139,12 @@ TEST_F(fitted_program, is_cached_by_its_text_and_a_damaged_entry_is_not_believed
 }
 
 TEST_F(fitted_program, compiles_for_a_block_and_for_a_resident_cluster) {
-    const auto rows = random_rows(1, 1500, 600, 3);
-    const decode::relay::problem problem{.checks = rows, .priors = {3}, .alphas = {1}, .limit = 99};
-    const auto batches = fitted::fit_for_batches(rows, 600, hopper);
+    auto problem = decode::relay::problem_of(
+        model::from_circuit(circuit::builtin("bb72")).one_basis("Z"), {"relay_bp", {}, {}});
+    problem.alphas = {1};
+    problem.limit = 99;
+    const auto batches =
+        fitted::fit_for_batches(problem.checks, problem.frame.sources.size(), hopper);
     const auto one_shot = fitted::fit_for_one_shot(batches.value(), hopper);
     ASSERT_GT(one_shot.value().seats.num_parts, 1);
     for (const gpu::program& source : {fitted::program_for(*batches, problem, false, 86),

@@ -103,6 +103,9 @@ QEC_INLINE word shared_address(const void* pointer) {
     return static_cast<word>(__cvta_generic_to_shared(pointer));
 }
 
+/// The same value, which the compiler then keeps in a register and does not work out again.
+QEC_INLINE word pinned(word value) { return __shfl_sync(all_lanes, value, 0); }
+
 #if __CUDA_ARCH__ >= 900
 /// Where that part's copy of a shared address is.
 QEC_INLINE word address_in(word part, word address) {

@@ -91,11 +91,14 @@ public:
             if (votes != both_open || pass == d_next_decision) {
                 if (!is_resident && votes > both_open)
                     break;
-                controls = {};
-#pragma unroll
-                for (word side = 0; side < 2; ++side)
+                const bool is_due = votes > both_open || pass == d_next_decision;
+#pragma unroll 1
+                for (word sides = is_due ? both_open : ~votes & both_open; sides != 0; sides &= sides - 1) {
+                    const word side = ~sides & 1;
                     events |= decide(side, pass, votes, controls) << 8 * side;
-                plan_after(pass);
+                }
+                if (is_due || has_alpha_ramp)
+                    plan_after(pass);
             }
             if (is_resident && events != 0)
                 settle_at_once(events);
@@ -120,9 +123,12 @@ public:
 
 private:
     static constexpr word both_open = 3;
+    /// Its warp does the books. Four schedulers take the warps in turn, so the last has the fewest.
+    static constexpr word clerk = 32 * (num_warps < 4 ? num_warps - 1 : 3);
 
     /// The bytes of the new shots that hold this thread's detectors, and the next ticket.
     struct intake {
+        word sources[num_tiles];
         word bytes[2][num_tiles];
         word ticket;
     };
@@ -149,20 +155,23 @@ private:
     QEC_INLINE static word bit_in(word byte, word source) {
         return (byte >> source % 8 ^ source >> 31) & 1;
     }
-    QEC_INLINE word source_of(word tile) const {
-        return table_entry(d_model.sources, num_tiles, tile);
-    }
 
-    QEC_INLINE void fetch(word shot, word (&bytes)[num_tiles]) const {
+    QEC_INLINE void find_sources(intake& next) const {
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
-            bytes[tile] = source_of(tile) != nothing ? byte_of(shot, source_of(tile)) : 0;
+            next.sources[tile] = table_entry(d_model.sources, num_tiles, tile);
     }
-    QEC_INLINE word fired_in(const word (&bytes)[num_tiles]) const {
+    QEC_INLINE void fetch(word shot, word side, intake& next) const {
+#pragma unroll
+        for (word tile = 0; tile < num_tiles; ++tile)
+            next.bytes[side][tile] = next.sources[tile] != nothing ? byte_of(shot, next.sources[tile]) : ~0U;
+    }
+    /// A bit for each tile. A seat with no detector has an inverted one whose byte is all ones.
+    QEC_INLINE static word fired_in(const intake& next, word side) {
         word fired = 0;
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
-            fired |= source_of(tile) != nothing ? bit_in(bytes[tile], source_of(tile)) << tile : 0;
+            fired |= bit_in(next.bytes[side][tile], next.sources[tile]) << tile;
         return fired;
     }
 
@@ -180,6 +189,7 @@ private:
         if ((pass & d_model.stop_mask) == d_model.stop_mask && is_first_thread() &&
             peek(d_shots.stop) != 0)
             d_shared.bound = 1;
+        d_share.prepare_columns();
         __syncthreads();
         const uint4 seen = reinterpret_cast<const uint4&>(d_shared.open_in);
         return d_parts.fetch_answers(pass, (seen.x == pass) | (seen.y == pass) << 1 | seen.z << 2);
@@ -197,12 +207,14 @@ private:
                          : now.leg == 0                ? 1
                                                        : 1 + chain * d_model.legs.last_leg + now.leg;
         d_gamma_rows = choose(half_of(side), row << 16 * side, d_gamma_rows);
+        d_scale = choose(half_of(side), row == 0 ? 0 : d_model.last_alpha, d_scale);
+        // An earlier leg's end may stay planned, which only costs a look.
+        d_next_decision = first_pass + min(d_next_decision - first_pass, d_model.legs.iterations_of(now.leg));
     }
 
     /// Until the pass that this finds, only a satisfied syndrome or a bound changes the controls.
     QEC_INLINE void plan_after(word pass) {
         word wait = nothing / 2;
-        d_scale = 0;
 #pragma unroll
         for (word side = 0; side < 2; ++side) {
             const word iteration = pass + 1 - own_first_pass(side);
@@ -210,7 +222,6 @@ private:
                                   ? 0
                                   : d_model.legs.iterations_of(own_progress(side).leg) - iteration;
             wait = is_idle(side) ? wait : min(wait, left);
-            d_scale |= is_idle(side) ? 0 : d_model.last_alpha & half_of(side);
         }
         d_next_decision = pass + 1 + wait;
     }
@@ -225,13 +236,12 @@ private:
         const bool is_dropped =
             now.shot == nothing || (is_resident && votes > both_open && now.earlier_iterations + iteration >= votes >> 2);
         if (is_open && iteration < d_model.legs.iterations_of(now.leg) && !is_dropped) {
-            const word alpha = has_alpha_ramp && iteration < d_model.num_alphas
-                                   ? __ldg(d_model.alphas + iteration)
-                                   : d_model.last_alpha;
-            controls.scale |= alpha & half_of(side);
-            controls.gamma_rows |= d_gamma_rows & half_of(side);
+            if (has_alpha_ramp && iteration < d_model.num_alphas)
+                controls.scale = choose(half_of(side), __ldg(d_model.alphas + iteration), controls.scale);
             return 0;
         }
+        controls.scale &= ~half_of(side);
+        controls.gamma_rows &= ~half_of(side);
         const word events = is_dropped ? takes_shot : end_leg(side, now, iteration, !is_open);
         if ((events & takes_shot) == 0) {
             ++now.leg;
@@ -262,7 +272,7 @@ private:
             is_empty || is_unexplained || now.num_converged >= d_model.legs.enough_after(now.leg);
         if (has_offer && !is_empty && !is_unexplained)
             offer(side, d_shots.weight != nullptr || !is_first_offer || !is_finished);
-        if (threadIdx.x == num_threads - 1) {
+        if (threadIdx.x == clerk) {
             d_shared.finished_shot[side] = now.shot;
             d_shared.finished_iterations[side] = now.earlier_iterations;
         }
@@ -286,21 +296,20 @@ private:
 
     QEC_INLINE void offer(word side, bool with_weight) const {
         block_variables& first = *exchange::in_part(0, &d_shared);
-#pragma unroll 1
-        for (word chosen = d_share.chosen(side); chosen != 0; chosen &= chosen - 1) {
-            const word place = place_of(__ffs(chosen) - 1);
+        d_share.for_each_chosen(side, [&](word column) {
+            const word place = place_of(column);
 #pragma unroll 1
             for (word at = 0; at < flip_words; ++at)
                 if (const word flips = __ldg(d_model.flips + place * flip_words + at))
                     atomicXor(&first.offered_flips[side][at], flips);
             if (with_weight)
                 atomicAdd(&first.offered_weight[side], __ldg(d_model.weights + place));
-        }
+        });
     }
 
     /// One warp keeps an offer if it is the lightest so far, and reports a finished shot.
     QEC_INLINE void settle(word events) const {
-        if (own_part() != 0 || threadIdx.x / 32 != num_warps - 1)
+        if (own_part() != 0 || threadIdx.x / 32 != clerk / 32)
             return;
         const word lane = threadIdx.x % 32;
 #pragma unroll 1
@@ -353,7 +362,7 @@ private:
     }
 
     QEC_INLINE bool draws(word events) const {
-        return own_part() == 0 && threadIdx.x < 2 && has(events, threadIdx.x, takes_shot);
+        return own_part() == 0 && threadIdx.x - clerk < 2 && has(events, threadIdx.x - clerk, takes_shot);
     }
     QEC_INLINE bool loads(word events, word side) const {
         return has(events, side, takes_shot) && !is_idle(side);
@@ -361,22 +370,23 @@ private:
 
     QEC_INLINE intake start_intake(word events) const {
         intake next{};
+        find_sources(next);
         if (draws(events))
             next.ticket = atomicAdd(&d_given.tickets->next_shot, 1);
 #pragma unroll
         for (word side = 0; side < 2; ++side)
             if (loads(events, side))
-                fetch(own_progress(side).shot, next.bytes[side]);
+                fetch(own_progress(side).shot, side, next);
         return next;
     }
 
     QEC_INLINE void finish_intake(word events, const intake& next) {
         if (draws(events))
-            hand_out(threadIdx.x, next.ticket);
+            hand_out(threadIdx.x - clerk, next.ticket);
 #pragma unroll
         for (word side = 0; side < 2; ++side)
             if (loads(events, side))
-                d_share.set_syndrome(side, fired_in(next.bytes[side]));
+                d_share.set_syndrome(side, fired_in(next, side));
     }
 
     /// The last cluster clears the counter for the next launch.
@@ -417,7 +427,7 @@ private:
     QEC_INLINE void settle_at_once(word events) const {
         exchange::sync_all();
         settle(events);
-        if (are_both_idle() && own_part() == 0 && threadIdx.x == num_threads - 32)
+        if (are_both_idle() && own_part() == 0 && threadIdx.x == clerk)
             asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(door()), "r"(door_open | d_shared.turn)
                          : "memory");
     }
@@ -448,10 +458,8 @@ private:
         start_leg(1, pass, {2 * cluster() + 1});
         plan_after(pass - 1);
         // The last answer emptied the cache, and there is time to fill it again.
-        word sources[num_tiles];
-#pragma unroll
-        for (word tile = 0; tile < num_tiles; ++tile)
-            sources[tile] = source_of(tile);
+        intake next;
+        find_sources(next);
 #pragma unroll
         for (word column = 0; flip_words <= 2 && column < num_columns; column += quad)
             warm(d_model.flips + place_of(column) * flip_words);
@@ -461,13 +469,9 @@ private:
             d_shared.bound = 0;
         }
         __syncthreads();
-        word fired = 0;
-#pragma unroll
-        for (word tile = 0; tile < num_tiles; ++tile)
-            if (sources[tile] != nothing)
-                fired |= bit_in(byte_of(0, sources[tile]), sources[tile]) << tile;
-        d_share.set_syndrome(0, fired);
-        d_share.set_syndrome(1, fired);
+        fetch(0, 0, next);
+        d_share.set_syndrome(0, fired_in(next, 0));
+        d_share.set_syndrome(1, fired_in(next, 0));
         return d_shared.has_shot != 0;
     }
 

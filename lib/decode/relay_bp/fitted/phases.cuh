@@ -43,13 +43,11 @@ struct pass_controls {
 class thread_share {
 public:
     QEC_INLINE thread_share(const model_tables& model, word* slots)
-        : d_model(model), d_slots(slots) {
+        : d_model(model), d_base(pinned(shared_address(slots))) {
 #pragma unroll
         for (word index = 0; index < visit_pairs; ++index)
             d_visits[index] = table_entry(model.visits, visit_pairs, index);
-#pragma unroll
-        for (word index = 0; index < prior_pairs; ++index)
-            d_priors[index] = table_entry(model.priors, prior_pairs, index);
+        load_priors();
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
             d_lanes[tile] = table_entry(model.lanes_per_check, num_tiles, tile);
@@ -67,35 +65,46 @@ public:
             if (!is_resident && num_parts > 1 && index == d_model.sizes[own_part()].unused_pairs)
                 break;
             const word pair = is_resident ? d_unused[index] : unused_pair(index);
-            store_slot(shared_address(d_slots), pair, 0, 0);
-            store_slot(shared_address(d_slots), pair, 1, 0);
+            store_slot(d_base, pair, 0, 0);
+            store_slot(d_base, pair, 1, 0);
         }
         return is_open;
     }
 
+    /// Just before the barrier that follows the check phase, which hides the wait.
+    QEC_INLINE void prepare_columns() {
+        if (!keeps_priors)
+            load_priors();
+    }
+
     QEC_INLINE void column_phase(const pass_controls& pass) {
-        if (has_quick_first_leg && ((pass.gamma_rows & ~decision_bits) | pass.carried) == 0)
-            update_columns<false>(pass);
-        else
-            update_columns<true>(pass);
         const word neutral = d_model.message_limit;
 #pragma unroll
         for (word first = first_padding_slot / quad; first < end_padding_slot / quad;
              first += num_threads)
             if (first + threadIdx.x < end_padding_slot / quad)
-                reinterpret_cast<uint4*>(d_slots)[first + threadIdx.x] = {neutral, neutral, neutral,
-                                                                          neutral};
+                own_quads()[first] = {neutral, neutral, neutral, neutral};
+        if (has_quick_first_leg && ((pass.gamma_rows & ~decision_bits) | pass.carried) == 0)
+            update_columns<false>(pass);
+        else
+            update_columns<true>(pass);
     }
 
-    /// A bit for each of its columns that this side has chosen.
-    QEC_INLINE word chosen(word side) const {
-        word first = 0;
-        word second = 0;
+    /// Calls `take` with each of its columns that this side has chosen.
+    template <class Take>
+    QEC_INLINE void for_each_chosen(word side, const Take& take) const {
+        constexpr word half = (num_columns + 1) / 2;
+        word chosen = 0;
 #pragma unroll
-        for (word column = 0; column < num_columns; ++column)
-            (column < 16 ? first : second) |=
-                not_positive(d_marginals[column]) & decision_bits << column % 16;
-        return __byte_perm(first, second, side == 0 ? 0x5410 : 0x7632);
+        for (word low = 0; low < half; ++low) {
+            const word high = low + half < num_columns ? d_own[low + half] : 0;
+            chosen += (__byte_perm(d_own[low], high, 0x400 + 0x202 * side) & decision_bits) << low;
+        }
+#pragma unroll 1
+        for (; chosen != 0; chosen &= chosen - 1) {
+            const word bit = __ffs(chosen) - 1;
+            take(bit % 16 + bit / 16 * half);
+        }
     }
 
     /// A bit for each tile.
@@ -109,6 +118,14 @@ private:
     static constexpr word visit_pairs = (num_tiles * num_steps + 1) / 2;
     static constexpr word prior_pairs = (num_columns + 1) / 2;
 
+    QEC_INLINE void load_priors() {
+#pragma unroll
+        for (word index = 0; index < prior_pairs; ++index)
+            d_priors[index] = table_entry(d_model.priors, prior_pairs, index);
+    }
+
+    QEC_INLINE uint4* own_quads() const { return static_cast<uint4*>(__cvta_shared_to_generic(d_base)) + threadIdx.x; }
+
     QEC_INLINE word unused_pair(word index) const {
         return table_entry(d_model.unused_slots, unused_pairs, index);
     }
@@ -119,14 +136,13 @@ private:
     QEC_INLINE word update_check() {
         constexpr word tile = Tile;
         constexpr word first_step = tile * num_steps;
-        const word base = shared_address(d_slots);
         constexpr word num_groups = (num_steps + group - 1) / group;
         word incoming[num_steps];
         word before[num_groups + 1];
         word parity = d_syndrome[tile] ^ d_syndrome[tile] >> 15;
 #pragma unroll
         for (word step = 0; step < num_steps; ++step) {
-            incoming[step] = load_slot(base, d_visits[(first_step + step) / 2], (first_step + step) % 2);
+            incoming[step] = load_slot(d_base, d_visits[(first_step + step) / 2], (first_step + step) % 2);
             parity ^= incoming[step];
         }
         word within = 0;
@@ -166,7 +182,7 @@ private:
 #pragma unroll
             for (word left = count; left > 0; --left) {
                 const word step = first + left - 1;
-                store_slot(base, d_visits[(first_step + step) / 2], (first_step + step) % 2,
+                store_slot(d_base, d_visits[(first_step + step) / 2], (first_step + step) % 2,
                            step == 0 ? after : meet(earlier[left - 1], after));
                 after = meet(after, incoming[step]);
             }
@@ -206,7 +222,7 @@ private:
         constexpr word at = Column % num_owned;
         constexpr word first = tile * first_slot(num_owned) + first_slot(at);
         constexpr word end = tile * first_slot(num_owned) + first_slot(at + 1);
-        uint4* const quads = reinterpret_cast<uint4*>(d_slots) + threadIdx.x;
+        uint4* const quads = own_quads();
         word* const held = walk.held;
 
         // The check phase left the answers to the thread's own messages to be made here.
@@ -270,7 +286,7 @@ private:
     }
 
     const model_tables& d_model;
-    word* const d_slots;
+    const word d_base;
 
     word d_visits[visit_pairs];
     word d_priors[prior_pairs];
@@ -285,7 +301,6 @@ private:
     word d_own[num_columns] = {};
     /// Before the check phase, the meet of those. After it, the meet of the check's other messages.
     word d_own_meet[num_tiles] = {};
-    
 };
 
 } // namespace gr::qec::decode::relay::fitted
