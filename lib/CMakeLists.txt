@@ -10,6 +10,7 @@ add_library(qec_streaming OBJECT
     gpu/graph.cc
     gpu/host_device.cc
     gpu/host_memory.cc
+    gpu/library_folders.cc
     gpu/parallel.cc
     gpu/residency.cc
     gpu/resident.cc
@@ -77,10 +78,13 @@ add_library(qec_decoding OBJECT
     model/shot_lines.cc
     model/shot_reader.cc
     model/shot_writer.cc
+    model/shown_errors.cc
     model/stim_sampler.cc
     model/stim_text.cc
+    decode/array_decoder.cc
     decode/decoder.cc
     decode/parameter_set.cc
+    decode/plugins.cc
     decode/shot_frame.cc
     decode/lut/lut.cc
     decode/pymatching/matching_graph.cc

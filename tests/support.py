@@ -84,6 +84,13 @@ def decode(model, shots, name="auto", **options):
     )
 
 
+def assert_same_rate(first, second):
+    """Of two of sinter's counts, within five standard deviations."""
+    assert min(first.errors, second.errors) > 100
+    spread = sum(each.errors / each.shots**2 for each in (first, second)) ** 0.5
+    assert abs(first.errors / first.shots - second.errors / second.shots) < 5 * spread
+
+
 def gr_qec(*arguments, stdin=b"", **options):
     """Runs the command. Its stdout is bytes, and its stderr text."""
     command = ["gr-qec", *map(str, arguments)]

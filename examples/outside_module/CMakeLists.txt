@@ -1,5 +1,5 @@
-# A module of its own that adds a GPU block and a device function. docs/writing-blocks.md says how
-# to build it.
+# A module of its own that adds a GPU block, a device function and a decoder.
+# docs/writing-blocks.md says how to build it.
 cmake_minimum_required(VERSION 3.25)
 project(qec_example LANGUAGES C CXX)
 
@@ -9,7 +9,12 @@ set(ENABLE_PYTHON OFF) # or GNU Radio's package picks another interpreter
 find_package(gnuradio-qec REQUIRED)
 
 pybind11_add_module(qec_example NO_EXTRAS count_bits.cc)
-target_link_libraries(qec_example PRIVATE gnuradio::gnuradio-qec)
+target_link_libraries(qec_example PRIVATE gnuradio::gnuradio-qec gnuradio::gnuradio-qec-pybind)
+
+add_library(greedy_decoder MODULE greedy_decoder.cc)
+target_link_libraries(greedy_decoder PRIVATE gnuradio::gnuradio-qec)
+set_target_properties(greedy_decoder PROPERTIES LIBRARY_OUTPUT_DIRECTORY decoders)
+install(TARGETS greedy_decoder DESTINATION "${gnuradio-qec_DECODER_DIR}")
 
 find_program(CMAKE_CUDA_COMPILER nvcc PATHS /usr/local/cuda/bin)
 if(CMAKE_CUDA_COMPILER)

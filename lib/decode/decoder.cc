@@ -1,19 +1,73 @@
 #include "decode/decoder.h"
 
 #include "decode/lut/lut.h"
+#include "decode/plugins.h"
 #include "decode/pymatching/pymatching.h"
 #include "decode/relay_bp/relay_bp.h"
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <deque>
+#include <mutex>
+
 namespace gr::qec::decode {
+namespace {
+
+struct registry {
+    std::mutex mutex;
+    std::deque<factory> kinds{pymatching_factory(), relay_bp_factory(), qldpc_factory(),
+                              single_error_lut_factory(), multi_error_lut_factory()};
+
+    /// Never destroyed: blocks may outlive static destructors.
+    static registry& instance() {
+        static auto* const made = new registry();
+        return *made;
+    }
+};
+
+std::vector<const factory*> registered() {
+    registry& all = registry::instance();
+    const std::lock_guard lock(all.mutex);
+    std::vector<const factory*> kinds;
+    for (const factory& kind : all.kinds)
+        kinds.push_back(&kind);
+    return kinds;
+}
+
+std::string refusal_of(const factory& kind, const model& model) {
+    return kind.refusal != nullptr ? kind.refusal(model) : "";
+}
+
+} // namespace
+
+void register_decoder(const factory& kind, int built_for) {
+    if (built_for != interface_version)
+        throw std::invalid_argument("a decoder was built for another release of gr-qec: rebuild it");
+    if (kind.name.empty() || kind.make_plan == nullptr)
+        throw std::invalid_argument("a decoder needs a name and make_plan");
+    registry& all = registry::instance();
+    const std::lock_guard lock(all.mutex);
+    if (kind.name == "auto" || std::ranges::count(all.kinds, kind.name, &factory::name) > 0)
+        throw std::invalid_argument(fmt::format("the decoder name '{}' is taken", kind.name));
+    all.kinds.push_back(kind);
+}
+
+std::vector<const factory*> factories() {
+    load_plugins();
+    return registered();
+}
 
 const factory& choose(const std::string& name, const model& model) {
+    // A broken plug-in is no reason to refuse a decoder that is already there.
+    for (const factory* kind : registered())
+        if (kind->name == name || (name == "auto" && refusal_of(*kind, model).empty()))
+            return *kind;
     std::string names = "auto";
-    for (const factory& kind : factories()) {
-        if (kind.name == name || (name == "auto" && kind.refusal(model).empty()))
-            return kind;
-        names += ", " + kind.name;
+    for (const factory* kind : factories()) {
+        if (kind->name == name)
+            return *kind;
+        names += ", " + kind->name;
     }
     if (name == "sliding_window" || name == "trt_decoder" || name == "chromobius")
         throw std::invalid_argument(
@@ -21,21 +75,18 @@ const factory& choose(const std::string& name, const model& model) {
     throw std::invalid_argument(fmt::format("unknown decoder '{}': use one of {}", name, names));
 }
 
-const std::vector<factory>& factories() {
-    static const std::vector<factory> all{pymatching_factory(), relay_bp_factory(), qldpc_factory(),
-                                          single_error_lut_factory(), multi_error_lut_factory()};
-    return all;
-}
-
 prepared prepare(const std::string& name, const model& model, const parameter_map& parameters,
                  gpu::device& preferred) {
     const factory& kind = choose(name, model);
     const parameter_set checked(name == "auto" ? kind.name + " (the default for this model)" : name,
                                 kind.parameters, parameters);
-    if (const std::string why = kind.refusal(model); !why.empty())
+    if (const std::string why = refusal_of(kind, model); !why.empty())
         throw std::invalid_argument(fmt::format("{} cannot decode this model: {}", kind.name, why));
     gpu::device& device = kind.runs_on_cuda ? preferred : gpu::host_device();
-    return {&kind, &device, kind.make_plan(model, checked, device)};
+    std::shared_ptr<const plan> made = kind.make_plan(model, checked, device);
+    if (!made || made->num_workers == 0 || made->batch_shots == 0)
+        throw std::runtime_error(kind.name + " made no plan, or one with no workers or no shots");
+    return {&kind, &device, std::move(made)};
 }
 
 } // namespace gr::qec::decode

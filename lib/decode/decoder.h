@@ -1,28 +1,13 @@
 #pragma once
 
-#include "decode/batch.h"
-#include "decode/parameter_set.h"
+#include "gpu/stop_flag.h"
 #include "gpu/tables.h"
 
-#include <gnuradio/qec/api.h>
-#include <gnuradio/qec/model/model.h>
+#include <gnuradio/qec/decode/factory.h>
 
 #include <any>
-#include <memory>
 
 namespace gr::qec::decode {
-
-/// One queue's scratch memory. Keep it, and its plan, until that queue has drained.
-class worker {
-public:
-    virtual ~worker() = default;
-
-    /// Neither waits nor allocates device memory.
-    virtual void enqueue(gpu::queue& queue, const batch& shots) = 0;
-
-    /// A bound on its next batch, from what its last ones cost.
-    virtual size_t most_shots() const { return SIZE_MAX; }
-};
 
 /// Owns what a core needs. Keep it, and its plan, while the core is in use.
 class core_holder {
@@ -41,46 +26,24 @@ public:
     std::string help;
 };
 
-/// A model made ready for one decoder on one device. It never changes.
-class plan {
+/// Only our own decoders can be such, since device code does not link across libraries.
+class plan_with_core : public plan {
 public:
-    virtual ~plan() = default;
-
-    /// For batches of at most that many.
-    virtual std::unique_ptr<worker> make_worker(size_t most_shots) const = 0;
-
-    /// For decoding whatever that batch of one shot holds. Null if the decoder has no core.
-    virtual std::unique_ptr<core_holder> make_core(const batch& /*one_shot*/) const { return {}; }
-
-    /// How it decodes, for people: "half precision in shared memory".
-    std::string method;
-    /// How many batches to keep in flight so that a slow shot idles nothing.
-    size_t num_workers = 2;
-    /// Enough shots to fill the device, and few enough that results keep flowing.
-    size_t batch_shots = 1;
+    /// For decoding whatever that batch of one shot holds.
+    virtual std::unique_ptr<core_holder> make_core(const batch& one_shot) const = 0;
 };
 
-struct factory {
-    std::string name;
-    std::string summary;
-    std::vector<parameter_spec> parameters;
-    /// Otherwise it runs on the host back end, wherever the rest of the graph is.
-    bool runs_on_cuda;
-    bool counts_iterations;
-    /// Whether the host decodes one shot in less time than a trip to a GPU takes.
-    bool is_quick_on_host = false;
+/// Null if the decoder has no core.
+inline std::unique_ptr<core_holder> core_of(const plan& made, const batch& one_shot) {
+    const auto* with_core = dynamic_cast<const plan_with_core*>(&made);
+    return with_core != nullptr ? with_core->make_core(one_shot) : nullptr;
+}
 
-    /// Empty if it can decode the model, else why not and what to do.
-    std::string (*refusal)(const model& model);
-    std::unique_ptr<plan> (*make_plan)(const model& model, const parameter_set& parameters,
-                                       gpu::device& device);
-};
-
-/// In the order in which "auto" tries them.
-QEC_API const std::vector<factory>& factories();
+/// Ours, in the order in which "auto" tries them, and then those of plug-ins and of the program.
+QEC_API std::vector<const factory*> factories();
 
 /// The decoder of that name; "auto" is the first that takes the model.
-const factory& choose(const std::string& name, const model& model);
+QEC_API const factory& choose(const std::string& name, const model& model);
 
 struct prepared {
     const factory* kind;

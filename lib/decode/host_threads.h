@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/parameter_set.h"
+#include <gnuradio/qec/decode/parameter_set.h>
 #include "gpu/parallel.h"
 
 namespace gr::qec::decode {

@@ -1,4 +1,4 @@
-#include "decode/parameter_set.h"
+#include <gnuradio/qec/decode/parameter_set.h>
 
 #include <boost/algorithm/string.hpp>
 #include <fmt/format.h>

@@ -4,20 +4,9 @@
 #include "gpu/host_memory.h"
 #include "gpu/portable.h"
 
+#include <gnuradio/qec/gpu/stop_view.h>
+
 namespace gr::qec::gpu {
-
-/// What a kernel sees of a stop_flag. On a GPU a look crosses the bus, so look seldom.
-struct stop_view {
-    const uint32_t* word;
-
-    QEC_HOST_DEVICE bool raised() const {
-#ifdef __CUDA_ARCH__
-        return *static_cast<const volatile uint32_t*>(word) != 0;
-#else
-        return __atomic_load_n(word, __ATOMIC_RELAXED) != 0;
-#endif
-    }
-};
 
 /// Lets the host tell running and queued kernels to give up early.
 class stop_flag {

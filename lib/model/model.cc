@@ -35,6 +35,20 @@ std::shared_ptr<const model_data> parsed(const stim_text& source) {
         tables_of(dem, dem.count_detectors(), dem.count_observables()), source.origin);
 }
 
+error_table table_of(const error_model& model, const mechanisms& errors) {
+    const auto detectors_of = [&](std::span<const uint32_t> effect) {
+        return std::vector(effect.begin(), effect.begin() + std::ssize(model.detectors_of(effect)));
+    };
+    error_table table{.probabilities = errors.probabilities,
+                      .certain_detectors = detectors_of(model.certain_flips),
+                      .certain_observables = model.observables_of(model.certain_flips)};
+    for (size_t error = 0; error < errors.size(); ++error) {
+        table.detectors.push_back(detectors_of(errors.effects[error]));
+        table.observables.push_back(model.observables_of(errors.effects[error]));
+    }
+    return table;
+}
+
 /// As sinter does, this takes the outcomes of a Pauli channel as independent errors.
 stim::DetectorErrorModel errors_of(const stim::Circuit& circuit, bool decompose) {
     return stim::ErrorAnalyzer::circuit_to_detector_error_model(
@@ -151,6 +165,15 @@ model model::from_matrices(const std::vector<std::vector<uint32_t>>& checks,
 
 model model::one_basis(const std::string& basis) const {
     return model(std::make_shared<model_data>(d_data->one_basis(basis).tables, d_data->origin));
+}
+
+error_table model::errors() const { return table_of(d_data->tables(), d_data->tables().errors); }
+
+error_table model::parts() const {
+    const error_model& tables = d_data->tables();
+    if (!tables.why_not_matchable.empty())
+        throw std::invalid_argument(tables.why_not_matchable);
+    return table_of(tables, tables.parts);
 }
 
 std::string model::text() const {

@@ -23,6 +23,10 @@ public:
 
     static const model_data& of(const model& handle) { return *handle.d_data; }
 
+    static model handle_for(error_model tables) {
+        return model(std::make_shared<model_data>(std::move(tables), std::nullopt));
+    }
+
     /// Analyses the circuit at the first call.
     const error_model& tables() const;
 

@@ -1,12 +1,13 @@
 #include "ring/provider_library.h"
 
+#include "gpu/library_folders.h"
+
 #include <fmt/format.h>
 
 #include <dlfcn.h>
 
 #include <algorithm>
 #include <filesystem>
-#include <sstream>
 #include <vector>
 
 namespace gr::qec::ring {
@@ -16,19 +17,6 @@ constexpr int load_flags = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
 
 [[noreturn]] void refuse_provider(const std::string& provider, std::string_view why) {
     throw std::invalid_argument(fmt::format("cannot load the provider '{}': {}", provider, why));
-}
-
-std::vector<std::string> provider_folders() {
-    Dl_info library{};
-    dladdr(reinterpret_cast<void*>(&load_provider), &library);
-    std::vector<std::string> folders{std::filesystem::path(library.dli_fname).parent_path() /
-                                     "gnuradio-qec"};
-    const char* listed = std::getenv("QEC_BRIDGE_PROVIDER_DIR");
-    std::istringstream list(listed != nullptr ? listed : "");
-    for (std::string folder; std::getline(list, folder, ':');)
-        if (!folder.empty())
-            folders.push_back(folder);
-    return folders;
 }
 
 } // namespace
@@ -46,8 +34,9 @@ void* load_provider(const std::string& provider) {
     const std::string as_spelled = fmt::format("libcudaq-realtime-bridge-{}.so", provider);
     std::string hyphenated = as_spelled;
     std::ranges::replace(hyphenated, '_', '-');
-    const std::vector<std::string> folders = provider_folders();
-    for (const std::filesystem::path folder : folders)
+    std::vector<std::filesystem::path> folders = gpu::paths_in("QEC_BRIDGE_PROVIDER_DIR");
+    folders.insert(folders.begin(), gpu::own_folder());
+    for (const std::filesystem::path& folder : folders)
         for (const std::string& file : {hyphenated, as_spelled})
             if (std::error_code ignored; std::filesystem::exists(folder / file, ignored))
                 return load_file(folder / file);
@@ -61,7 +50,7 @@ void* load_provider(const std::string& provider) {
     refuse_provider(
         provider, fmt::format("there is no {} in {}, in QEC_BRIDGE_PROVIDER_DIR or on the loader's "
                               "path. Ours are udp, shm and local.",
-                              hyphenated, folders.front()));
+                              hyphenated, folders.front().string()));
 }
 
 } // namespace gr::qec::ring

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/batch.h"
+#include <gnuradio/qec/decode/batch.h>
 #include "gpu/bits.h"
 #include "gpu/sparse_rows.h"
 #include "service/wire.h"

@@ -67,7 +67,7 @@ public:
         device_served::serve_alone(warm_up);
         if (d_setup.where != dispatch::device_graph || d_setup.uses_scheduler)
             return;
-        d_core = d_chosen.plan->make_core(d_view.shot());
+        d_core = decode::core_of(*d_chosen.plan, d_view.shot());
         if (!d_core || !fits_beside_a_dispatcher()) {
             d_core = nullptr;
             d_setup.uses_scheduler = true;

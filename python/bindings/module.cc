@@ -1,7 +1,7 @@
 #include "bindings.h"
 
-#include "decode/bare_run.h"
-#include "decode/decoder.h"
+#include "gpu/device.h"
+#include "gpu/portable.h"
 #include "stream/graph_state.h"
 
 #include <gnuradio/top_block.h>
@@ -46,35 +46,6 @@ py::list describe_devices() {
     return devices;
 }
 
-py::list describe_decoders() {
-    py::list decoders;
-    for (const decode::factory& kind : decode::factories()) {
-        py::list parameters;
-        for (const decode::parameter_spec& spec : kind.parameters)
-            parameters.append(py::dict("name"_a = spec.name, "default"_a = spec.default_value,
-                                       "choices"_a = spec.choices, "help"_a = spec.help));
-        decoders.append(py::dict("name"_a = kind.name, "summary"_a = kind.summary,
-                                 "parameters"_a = parameters));
-    }
-    return decoders;
-}
-
-py::tuple run_bare(const model& source, const std::string& name, const py::dict& parameters,
-                   const std::string& device, const py::array_t<uint8_t, py::array::c_style>& shots,
-                   size_t num_copies) {
-    const parameter_map converted = to_parameters(parameters);
-    const std::span<const uint8_t> bytes(shots.data(), shots.size());
-    decode::bare_result result;
-    {
-        const py::gil_scoped_release release;
-        result = decode::run_bare(source, name, converted, device, bytes, num_copies);
-    }
-    const auto as_array = [](const std::vector<uint8_t>& values) {
-        return py::array_t<uint8_t>(std::ssize(values), values.data());
-    };
-    return py::make_tuple(result.seconds, as_array(result.observables), as_array(result.status));
-}
-
 } // namespace
 
 parameter_map to_parameters(const py::dict& given) {
@@ -101,6 +72,7 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_service(module);
 
     // For the package's own use.
+    bindings::bind_decoding(module);
     bindings::bind_python_block(module);
     bindings::bind_trials(module);
     module.attr("version") = QEC_VERSION;
@@ -109,8 +81,6 @@ PYBIND11_MODULE(qec_python, module) {
     module.def("device_name",
                [](const std::string& device) { return gpu::open_device(device).name(); });
     module.def("devices", &bindings::describe_devices);
-    module.def("decoders", &bindings::describe_decoders);
-    module.def("run_bare", &bindings::run_bare);
     module.def("stop_if_failed", &stream::stop_if_failed, bindings::unlocked());
     module.def("rethrow_failure", &stream::rethrow_failure);
 }

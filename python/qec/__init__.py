@@ -2,7 +2,9 @@
 
 from . import qec_python as _native
 from ._bases import gpu_block, gpu_decim_block, gpu_interp_block, gpu_sync_block
+from ._decoder import Decoder
 from ._run import run, wait
+from ._sinter import sinter_decoder, sinter_decoders
 from .qec_python import (
     add,
     bitwise_xor,
@@ -52,6 +54,7 @@ from .qec_python import (
 __version__: str = _native.version
 
 __all__ = [
+    "Decoder",
     "add",
     "bitwise_xor",
     "call_error",
@@ -96,6 +99,8 @@ __all__ = [
     "select_bits",
     "shot_file_sink",
     "shot_file_source",
+    "sinter_decoder",
+    "sinter_decoders",
     "stream_to_vector",
     "throttle",
     "unpack_bits",

@@ -104,7 +104,7 @@ private:
     const table_view& d_table;
 };
 
-class table_plan final : public plan {
+class table_plan final : public plan_with_core {
 public:
     table_plan(const error_model& model, const parameter_set& parameters, gpu::device& device)
         : d_device(device), d_memory(device) {
@@ -166,9 +166,7 @@ factory factory_of(std::string name, std::string summary, std::vector<parameter_
             .summary = std::move(summary),
             .parameters = std::move(specs),
             .runs_on_cuda = true,
-            .counts_iterations = false,
             .is_quick_on_host = true,
-            .refusal = [](const model&) { return std::string(); },
             .make_plan = [](const model& model, const parameter_set& parameters,
                             gpu::device& device) -> std::unique_ptr<plan> {
                 return std::make_unique<table_plan>(model_data::of(model).tables(), parameters,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/parameter_set.h"
+#include <gnuradio/qec/decode/parameter_set.h>
 #include "model/error_model.h"
 
 #include <memory>

@@ -189,8 +189,8 @@ factory pymatching_factory() {
                            error_rates_parameter(),
                            merge_strategy_parameter(),
                            threads_parameter()},
-            .runs_on_cuda = false,
-            .counts_iterations = false,
+            .never_gives_up = true,
+            .chooses_parts = true,
             .refusal = refusal,
             .make_plan = make_plan};
 }

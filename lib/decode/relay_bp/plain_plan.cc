@@ -56,7 +56,7 @@ private:
     std::vector<std::vector<std::byte>> d_scratch;
 };
 
-class host_plan final : public plan {
+class host_plan final : public plan_with_core {
 public:
     host_plan(const problem& problem, bool is_double, const parameter_set& parameters)
         : d_graph(upload(problem, is_double, d_tables)), d_chains(race::of(problem)),

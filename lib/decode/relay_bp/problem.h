@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/batch.h"
+#include <gnuradio/qec/decode/batch.h>
 #include "decode/relay_bp/schedule.h"
 #include "decode/shot_frame.h"
 #include "gpu/random.h"

@@ -194,7 +194,6 @@ factory qldpc_factory() {
             .parameters = relay::qldpc_parameters(),
             .runs_on_cuda = true,
             .counts_iterations = true,
-            .refusal = [](const model&) { return std::string(); },
             .make_plan = relay::make_qldpc_plan};
 }
 

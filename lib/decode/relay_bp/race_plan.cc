@@ -8,7 +8,7 @@
 namespace gr::qec::decode::relay {
 namespace {
 
-class race_plan final : public plan {
+class race_plan final : public plan_with_core {
 public:
     race_plan(std::unique_ptr<plan> inner, const problem& problem, gpu::device& device)
         : d_inner(std::move(inner)), d_device(device), d_chains(race::of(problem)),
@@ -23,7 +23,7 @@ public:
     }
 
     std::unique_ptr<core_holder> make_core(const batch& one_shot) const override {
-        return d_inner->make_core(one_shot);
+        return core_of(*d_inner, one_shot);
     }
 
 private:

@@ -69,7 +69,6 @@ factory relay_bp_factory() {
             .parameters = relay::relay_parameters(),
             .runs_on_cuda = true,
             .counts_iterations = true,
-            .refusal = [](const model&) { return std::string(); },
             .make_plan = relay::make_relay_plan};
 }
 

@@ -10,7 +10,7 @@ import time
 from gnuradio import gr
 
 from .. import __version__
-from . import bench, decode, info, replay, soak
+from . import bench, collect, decode, info, replay, soak
 
 FAILED = 1
 BAD_INPUT = 2
@@ -40,7 +40,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"gr-qec {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    for command in (decode, replay, bench, soak, info):
+    for command in (decode, collect, replay, bench, soak, info):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False

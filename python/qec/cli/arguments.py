@@ -46,6 +46,15 @@ def settings_of(pairs: Iterable[str], where: str) -> dict[str, str]:
     return settings
 
 
+def decoder_parameters(pairs: Iterable[str]) -> dict[str, str]:
+    """Those of --decoder_arg, none of which may pass for one of the block's own keywords."""
+    parameters = settings_of(pairs, "--decoder_arg")
+    for key in ("model", "name", "outputs", "device", "ring_bytes", "priors", "observables"):
+        if key in parameters:
+            raise ValueError(f"--decoder_arg: no decoder has a parameter '{key}'")
+    return parameters
+
+
 def load_circuit(spec: str) -> circuit:
     """A file, or a built-in circuit such as `surface:distance=7,p=0.002`."""
     code, _, rest = spec.partition(":")

@@ -11,11 +11,10 @@ from typing import Any
 from gnuradio import gr, qec
 
 from ..qec_python import device_name
-from .arguments import BUILTIN_CODES, add_device, load_circuit, settings_of, whole_number
+from .arguments import BUILTIN_CODES, add_device, decoder_parameters, load_circuit, whole_number
 from .progress import run_with_progress
 
 FORMATS = ("01", "b8", "r8", "ptb64", "hits", "dets")
-BLOCK_KEYWORDS = ("model", "name", "outputs", "device", "ring_bytes")
 
 Port = tuple[Any, int]
 
@@ -51,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="sample this many shots; with --in, decode at most this many",
     )
     add("--seed", type=whole_number(0), help="for sampling (default: a fresh one)")
-    add("--decoder", default="auto", help="auto (default), pymatching or relay_bp")
+    add("--decoder", default="auto", help="auto (default), or one that `gr-qec info` lists")
     add(
         "--decoder_arg",
         action="append",
@@ -175,10 +174,7 @@ def file_shots(args: argparse.Namespace, model: qec.model) -> Shots:
 
 def make_decoder(args: argparse.Namespace, model: qec.model) -> qec.decoder:
     pairs = args.decoder_arg + ["enable_correlations=true"] * args.enable_correlations
-    parameters = settings_of(pairs, "--decoder_arg")
-    for key in BLOCK_KEYWORDS:
-        if key in parameters:
-            raise ValueError(f"--decoder_arg: no decoder has a parameter '{key}'")
+    parameters = decoder_parameters(pairs)
     # Matching's refusal says more than "Relay-BP has no such parameter".
     name = "pymatching" if args.enable_correlations and args.decoder == "auto" else args.decoder
     return qec.decoder(

@@ -12,6 +12,18 @@
 
 namespace gr::qec {
 
+/// Independent errors, with an entry for each in the first three members.
+struct error_table {
+    std::vector<std::vector<uint32_t>> detectors;
+    std::vector<std::vector<uint32_t>> observables;
+    /// Above 0, and at most 0.5.
+    std::vector<double> probabilities;
+
+    /// What flips in every shot. An error with p > 0.5 is applied here and listed with 1 - p.
+    std::vector<uint32_t> certain_detectors;
+    std::vector<uint32_t> certain_observables;
+};
+
 /*!
  * \brief A detector error model: what can go wrong, how likely it is, and what it flips.
  *
@@ -44,6 +56,12 @@ public:
 
     /// The number of distinct errors, or of a matrix's columns.
     size_t num_errors() const;
+
+    /// Its whole errors, in order of first appearance.
+    error_table errors() const;
+    /// The parts between `^` separators, as errors of one or two detectors each. Throws
+    /// std::invalid_argument if the model is not matchable.
+    error_table parts() const;
 
     /// Its whole errors in Stim's format, with no decomposition.
     std::string text() const;

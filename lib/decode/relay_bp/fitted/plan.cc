@@ -45,7 +45,7 @@ public:
     assisted_core(const problem& problem, const layout& for_batches, gpu::device& device,
                   const batch& one_shot)
         : core_holder(device), d_plan(make_packed_plan(problem, device)),
-          d_own(d_plan->make_core(one_shot)) {
+          d_own(core_of(*d_plan, one_shot)) {
         core = d_own->core;
         const uint32_t num_clusters = gpu::groups_of(2U, problem.num_chains);
         const size_t spare = gpu::residency::of(device).num_spare_helper_processors();

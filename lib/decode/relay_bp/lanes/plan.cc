@@ -51,7 +51,7 @@ private:
     shot_pool& d_pool;
 };
 
-class lanes_plan final : public plan {
+class lanes_plan final : public plan_with_core {
 public:
     lanes_plan(std::unique_ptr<plan> plain, const problem& problem, sweeper kernel, size_t threads)
         : d_plain(std::move(plain)), d_crew(std::make_unique<crew>(problem, kernel)),
@@ -72,7 +72,7 @@ public:
     }
 
     std::unique_ptr<core_holder> make_core(const batch& one_shot) const override {
-        return d_plain->make_core(one_shot);
+        return core_of(*d_plain, one_shot);
     }
 
 private:

@@ -9,8 +9,7 @@ from typing import Any
 from gnuradio import qec
 
 from ... import qec_python as native
-from ..arguments import add_device, seconds, settings_of, whole_number
-from ..decode import BLOCK_KEYWORDS
+from ..arguments import add_device, decoder_parameters, seconds, whole_number
 from . import accuracy, decoders, plot, rings, server, streams
 from .case import Result, Setting
 
@@ -112,10 +111,7 @@ def chosen_cases(args: argparse.Namespace) -> list[str]:
 
 def settings_for(name: str, args: argparse.Namespace) -> list[Setting]:
     """One for each model."""
-    parameters = settings_of(args.decoder_arg, "--decoder_arg")
-    for key in BLOCK_KEYWORDS:
-        if key in parameters:
-            raise ValueError(f"--decoder_arg: no decoder has a parameter '{key}'")
+    parameters = decoder_parameters(args.decoder_arg)
     models = [(path, None) for path in args.dem if name in CASES_OF_FLAG["dem"]]
     models += [(None, spec) for spec in args.circuit if name in CASES_OF_FLAG["circuit"]]
     common = native.device_name(args.device), args.seconds, args.seed

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from gnuradio import gr, qec
+from gnuradio import qec
 
+from ...qec_python import interval
 from . import ibm
 from .case import Result, Setting
 from .decoders import ON_HOST, REFERENCE, chosen_rows, relay_problem, rows_of
-from .measure import FIRST_SHOTS, Decoder, Measurement, grown, judged, memory_file
+from .measure import FIRST_SHOTS, Decoder, Measurement, grown, judged
 
 COLUMNS = {
     "shots_per_second": ("Shots a second", "{:,.0f}"),
@@ -47,17 +48,6 @@ def streamed(what: str, decoder: Decoder, setting: Setting) -> Measurement:
         count = min(grown(count, timed.seconds, wanted), MOST_SHOTS)
 
 
-def interval_of(measured: Measurement) -> tuple[float, float]:
-    """The error counter's, as `gr-qec decode` gives it."""
-    statuses = b"\1" * measured.failures + bytes(measured.distinct_shots - measured.failures)
-    counter, flowgraph = qec.error_counter(1, with_truth=False), gr.top_block()
-    with memory_file(statuses) as path:
-        flowgraph.connect(qec.shot_file_source(path, 8), counter)
-        qec.run(flowgraph)
-    low, high = counter.counts().interval()
-    return low, high
-
-
 def measure_row(
     name: str, model: qec.model, parameters: dict[str, Any], setting: Setting
 ) -> Measurement:
@@ -90,6 +80,7 @@ def accuracy(setting: Setting) -> Result:
             result.notes.append(f"Matching was not measured: {refusal}")
         else:
             rate = measured.failures / measured.distinct_shots
-            extra = {"name": name, "failure_rate": rate, "interval": interval_of(measured)}
+            bounds = interval(measured.failures, measured.distinct_shots)
+            extra = {"name": name, "failure_rate": rate, "interval": bounds}
             result.rows.append(rows_of([measured], None)[0] | extra)
     return result

@@ -16,7 +16,7 @@ from gnuradio import qec
 from ..arguments import load_circuit
 from . import ibm
 from .case import Result, Row, Setting
-from .measure import Decoder, Measurement, bare_runner, measure, shots_for
+from .measure import Decoder, Measurement, array_runner, bare_runner, measure, shots_for
 from .peers import pymatching_runner
 
 COLUMNS = {
@@ -34,6 +34,7 @@ RELAY_COLUMNS = COLUMNS | {
 }
 # First solution, with the memory strengths of NVIDIA's studies of the gross code.
 GROSS_PARAMETERS: dict[str, Any] = {"gamma0": 0.125, "gamma_dist_interval": (-0.24, 0.66)}
+BATCH = "qec.Decoder's decode_batch"
 REFERENCE = {"precision": "single", "kernel": "generic"}
 ON_HOST = {"precision": "single", "kernel": "auto"}
 
@@ -109,7 +110,7 @@ def empty_kernel_cache() -> Iterator[None]:
 def relay_bp(setting: Setting) -> Result:
     device, seconds = setting.device, setting.seconds
     names = chosen_rows(
-        setting, ["ours", "floor", "reference", *["host"] * (device != "host"), "ibm"]
+        setting, ["ours", "batch", "floor", "reference", *["host"] * (device != "host"), "ibm"]
     )
 
     began = time.perf_counter()
@@ -121,11 +122,14 @@ def relay_bp(setting: Setting) -> Result:
     shots = shots_for(decoder, model, seconds, setting.seed, device)
     ours = measure(f"gr-qec flowgraph on {device}", decoder, shots, seconds)
     measured, notes = [ours], [f"gr-qec: {decoder.block.method()}"]
-    if "floor" in names:
-        bare = bare_runner(model, "relay_bp", device, **parameters)
-        floor = measure("floor: one bare launch", bare, shots, seconds, ours.shots // len(shots))
-        floor.mean_iterations = ours.mean_iterations
-        measured.append(floor)
+    for name, what, runner_for in [
+        ("batch", BATCH, array_runner),
+        ("floor", "floor: one bare launch", bare_runner),
+    ]:
+        if name in names:
+            runner = runner_for(model, "relay_bp", device, **parameters)
+            measured.append(measure(what, runner, shots, seconds, ours.shots // len(shots)))
+            measured[-1].mean_iterations = ours.mean_iterations
     for name, what, where, changes in [
         ("reference", "reference: single precision", device, REFERENCE),
         ("host", "gr-qec flowgraph on host", "host", ON_HOST),
@@ -154,10 +158,12 @@ def pymatching(setting: Setting) -> Result:
     runner = Decoder(model, "pymatching", "host")
     shots = shots_for(runner, model, setting.seconds, setting.seed, setting.device)
     ours = measure("gr-qec flowgraph on host", runner, shots, setting.seconds)
+    arrays = array_runner(model, "pymatching", "host")
+    measured = [ours, measure(BATCH, arrays, shots, setting.seconds, ours.shots // len(shots))]
     name = setting.dem or setting.circuit or "surface code, distance 13, p = 0.001"
     if not all(importlib.util.find_spec(peer) for peer in ("pymatching", "stim")):
         note = "The peer was not run: python3 -m pip install pymatching stim"
-        return Result(name, COLUMNS, rows_of([ours], ours), [note])
+        return Result(name, COLUMNS, rows_of(measured, ours), [note])
 
     import stim
 
@@ -171,4 +177,4 @@ def pymatching(setting: Setting) -> Result:
     with pymatching_runner(dem) as (peer, cores):
         what = f"PyMatching {importlib.metadata.version('pymatching')} in {cores} processes"
         theirs = measure(what, peer, shots, setting.seconds)
-    return Result(name, COLUMNS, rows_of([ours, theirs], ours))
+    return Result(name, COLUMNS, rows_of([*measured, theirs], ours))

@@ -138,6 +138,27 @@ def bare_runner(model: qec.model, name: str, device: str, **parameters: Any) -> 
     return run
 
 
+def array_runner(model: qec.model, name: str, device: str, **parameters: Any) -> Runner:
+    decoder = qec.Decoder(model, name, device=device, **parameters)
+
+    def run(shots: Shots, copies: int) -> Pass:
+        """In calls of at least a gibibyte where there are that many, as slow shots end each."""
+        together = min(copies, 1 + (1 << 30) // shots.detectors.nbytes)
+        tiled = np.tile(shots.detectors, (together, 1))
+        began = time.perf_counter()
+        for done in range(0, copies, together):
+            predictions, status = decoder.decode_batch(
+                tiled[: (copies - done) * len(shots)],
+                bit_packed_shots=True,
+                bit_packed_predictions=True,
+                return_status=True,
+            )
+        seconds = time.perf_counter() - began
+        return Pass(seconds, predictions[: len(shots)], status[: len(shots)])
+
+    return run
+
+
 def grown(count: int, took: float, wanted: float) -> int:
     """A short run is mostly overhead or luck, so it says little about a long one."""
     return math.ceil(count * min(MOST_GROWTH, 1.2 * wanted / took))

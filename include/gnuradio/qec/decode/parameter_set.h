@@ -1,5 +1,6 @@
 #pragma once
 
+#include <gnuradio/qec/api.h>
 #include <gnuradio/qec/decode/parameters.h>
 
 #include <limits>
@@ -25,7 +26,7 @@ struct parameter_spec {
 };
 
 /// A refusal that one parameter caused.
-struct bad_parameter : std::invalid_argument {
+struct QEC_API bad_parameter : std::invalid_argument {
     bad_parameter(std::string culprit, const std::string& message)
         : std::invalid_argument(message), name(std::move(culprit)) {}
 
@@ -33,13 +34,14 @@ struct bad_parameter : std::invalid_argument {
 };
 
 /// Parameters that have been checked against their declarations, with the defaults filled in.
-class parameter_set {
+class QEC_API parameter_set {
 public:
     /// Throws bad_parameter for a name or a value that `owner` does not take.
     parameter_set(std::string_view owner, const std::vector<parameter_spec>& specs,
                   const parameter_map& given);
 
     bool has(const std::string& name) const { return d_values.contains(name); }
+    /// T is the alternative of parameter_value that was declared.
     template <class T>
     const T& get(const std::string& name) const {
         return std::get<T>(d_values.at(name));
@@ -57,6 +59,6 @@ private:
     parameter_map d_values;
 };
 
-std::string to_text(const parameter_value& value);
+QEC_API std::string to_text(const parameter_value& value);
 
 } // namespace gr::qec::decode

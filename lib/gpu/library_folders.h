@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+namespace gr::qec::gpu {
+
+/// The folder `gnuradio-qec` beside this library, which holds its plug-ins.
+std::filesystem::path own_folder();
+
+/// The paths in that environment variable, between colons.
+std::vector<std::filesystem::path> paths_in(const char* variable);
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,85 @@
+"""Sample and decode circuits up to a number of shots or errors, into sinter's CSV."""
+
+import argparse
+import importlib.util
+import math
+from contextlib import closing
+
+from ...qec_python import device_name
+from ..arguments import add_device, seconds, whole_number
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--circuits",
+        nargs="+",
+        action="extend",
+        default=[],
+        metavar="FILE",
+        help="Stim circuits, or built-in ones such as surface:distance=7,p=0.002",
+    )
+    add("--dems", nargs="+", action="extend", default=[], metavar="FILE", help="error models")
+    add("--decoders", nargs="+", default=["auto"], metavar="NAME", help="default: auto")
+    add(
+        "--decoder_arg",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="a parameter of every decoder; `gr-qec info` lists them",
+    )
+    add("--max_shots", type=whole_number(1), metavar="N", help="for each circuit and decoder")
+    add("--max_errors", type=whole_number(1), metavar="N", help="likewise; the first limit ends it")
+    add(
+        "--save_resume_filepath",
+        metavar="FILE",
+        help="add to this CSV, and count what it has (default: write to standard output)",
+    )
+    add(
+        "--metadata_func",
+        metavar="EXPRESSION",
+        help="as sinter's: auto, or Python in `path` and `circuit` (default: auto where it works)",
+    )
+    add(
+        "--max_batch_seconds",
+        type=seconds,
+        default=5.0,
+        metavar="S",
+        help="the time to aim for in a batch, which is what a kill loses (default: 5)",
+    )
+    add("--plot", metavar="FILE", help="draw failure rates against p, as SVG, PNG or PDF")
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, not in this process")
+    add_device(parser)
+    add("--quiet", action="store_true", help="no progress and no summary")
+
+
+def run(args: argparse.Namespace) -> None:
+    if not args.circuits and not args.dems:
+        raise ValueError("give what to sample with --circuits or --dems")
+    if args.max_shots is None and args.max_errors is None:
+        raise ValueError("say when to stop with --max_shots, --max_errors or both")
+    if not importlib.util.find_spec("sinter"):
+        raise ValueError("collect needs sinter: pip install sinter")
+    if args.scheduler is None:
+        device_name(args.device)
+
+    # These import sinter, which the other commands do without.
+    from . import report
+    from .ledger import Ledger
+    from .pools import Cluster, OwnProcess
+    from .sweep import Limits, Sweep
+    from .tasks import tasks_of
+
+    tasks = tasks_of(args)
+    if args.plot:
+        report.check_plot(args.plot, tasks)
+    limits = Limits(args.max_shots or math.inf, args.max_errors or math.inf, args.max_batch_seconds)
+    sweep = Sweep(tasks, limits, Ledger(args.save_resume_filepath))
+    with report.progress_bar(sweep, tasks, args.quiet) as update:
+        pool = OwnProcess(update) if args.scheduler is None else Cluster(args.scheduler)
+        with closing(pool):
+            sweep.run(pool, update)
+    if not args.quiet:
+        report.print_summary(sweep, tasks)
+    if args.plot:
+        report.draw_plot(args.plot, [sweep.total(task) for task in tasks])

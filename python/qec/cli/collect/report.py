@@ -1,0 +1,117 @@
+"""A sweep's progress, its summary and its threshold plot."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import sinter
+from rich import box, progress
+from rich.console import Console
+from rich.table import Column, Table
+
+from ...qec_python import interval
+from .sweep import Sweep
+from .tasks import Task
+
+PLOT_SUFFIXES = (".svg", ".png", ".pdf")
+
+
+@contextmanager
+def progress_bar(sweep: Sweep, tasks: list[Task], quiet: bool) -> Iterator[Callable[..., None]]:
+    """Gives a function that redraws it, and takes the shots of a batch that is still running."""
+    columns = (
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+    )
+    is_hidden = quiet or not sys.stderr.isatty()
+    with progress.Progress(
+        *columns,
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=is_hidden,
+    ) as bar:
+        row = bar.add_task("", total=len(tasks))
+
+        def update(unrecorded: int = 0) -> None:
+            done = sum(
+                sweep.limits.share_done(sweep.total(task), unrecorded * (task is sweep.latest))
+                for task in tasks
+            )
+            now = sweep.total(sweep.latest)
+            said = f"{now.shots + unrecorded:,} shots, {now.errors:,} errors: {sweep.latest.source}"
+            bar.update(row, completed=done, description=said)
+
+        yield update
+
+
+def print_summary(sweep: Sweep, tasks: list[Task]) -> None:
+    headings = ("Shots", "Errors", "Given up", "Failure rate", "95% interval", "Seconds")
+    table = Table(
+        Column("", overflow="fold"),
+        Column("Decoder", overflow="fold"),
+        *(Column(heading, justify="right", no_wrap=True) for heading in headings),
+        box=box.SIMPLE_HEAD,
+    )
+    for task in tasks:
+        total = sweep.total(task)
+        kept = total.shots - total.discards
+        table.add_row(
+            task.source,
+            task.recipe.name,
+            *(f"{n:,}" for n in (total.shots, total.errors, total.custom_counts["gave_up"])),
+            f"{total.errors / max(kept, 1):.3g}",
+            "{:.3g} to {:.3g}".format(*interval(total.errors, kept)),
+            f"{total.seconds:.1f}",
+        )
+    Console(stderr=True, width=None if sys.stderr.isatty() else 200, markup=False).print(table)
+
+
+def noise_of(stats: sinter.TaskStats) -> Any:
+    return stats.json_metadata.get("p") if isinstance(stats.json_metadata, dict) else None
+
+
+def check_plot(path: str, tasks: list[Task]) -> None:
+    """Fails before anything is sampled."""
+    if not path.lower().endswith(PLOT_SUFFIXES):
+        raise ValueError(f"--plot: '{path}' must end in one of {', '.join(PLOT_SUFFIXES)}")
+    if not os.access(Path(path).parent, os.W_OK):
+        raise ValueError(f"cannot write '{path}': its folder is missing or read-only")
+    for task in tasks:
+        noise = noise_of(task.identity)
+        if not isinstance(noise, int | float) or noise <= 0:
+            raise ValueError(
+                f"--plot needs a noise p above 0 in the metadata, but '{task.source}' has "
+                f"{json.dumps(task.identity.json_metadata)}: name files like d=5,p=0.001.stim, or "
+                "give --metadata_func"
+            )
+
+
+def draw_plot(path: str, totals: list[sinter.TaskStats]) -> None:
+    """A curve for each set of tasks that differ only in p. What all share is the title."""
+    from matplotlib.figure import Figure
+
+    def facts(stats: sinter.TaskStats) -> list[str]:
+        named = [f"{key}={value}" for key, value in stats.json_metadata.items() if key != "p"]
+        return [*sorted(named), stats.decoder]
+
+    shared = [fact for fact in facts(totals[0]) if all(fact in facts(each) for each in totals)]
+    figure = Figure(figsize=(7, 5), layout="constrained")
+    axes = figure.add_subplot(xscale="log", yscale="log")
+    sinter.plot_error_rate(
+        ax=axes,
+        stats=totals,
+        x_func=noise_of,
+        group_func=lambda each: ", ".join(f for f in facts(each) if f not in shared) or None,
+    )
+    axes.set(title=", ".join(shared), xlabel="p", ylabel="Failures a shot")
+    axes.grid(which="both", alpha=0.3)
+    if axes.get_legend_handles_labels()[1]:
+        axes.legend()
+    figure.savefig(path, dpi=150)
