@@ -21,7 +21,7 @@ if(CCACHE)
     endforeach()
 endif()
 
-set(ENABLE_PYTHON OFF) # or GNU Radio's package picks an interpreter; python/ finds its own
+set(ENABLE_PYTHON OFF) # or GNU Radio's package picks an interpreter; cmake/Python.cmake finds ours
 find_package(Gnuradio 3.10.5 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(Volk REQUIRED)
@@ -37,8 +37,12 @@ find_library(HIGHWAY_LIBRARY NAMES hwy libhwy.so.1 REQUIRED)
 add_library(qec_highway INTERFACE)
 target_include_directories(qec_highway SYSTEM INTERFACE "${HIGHWAY_INCLUDE_DIR}")
 target_link_libraries(qec_highway INTERFACE "${HIGHWAY_LIBRARY}")
+if(SKBUILD)
+    set(CMAKE_INSTALL_LIBDIR lib)
+endif()
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
+include(cmake/Python.cmake)
 include(cmake/Peers.cmake)
 
 add_library(qec_warnings INTERFACE)
@@ -62,7 +66,7 @@ configure_file(cmake/activate.in activate @ONLY)
 include(CMakePackageConfigHelpers)
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/gnuradio-qec")
 configure_package_config_file(cmake/gnuradio-qecConfig.cmake.in gnuradio-qecConfig.cmake
-                              INSTALL_DESTINATION "${package_dir}")
+                              INSTALL_DESTINATION "${package_dir}" PATH_VARS CMAKE_INSTALL_LIBDIR)
 write_basic_package_version_file(gnuradio-qecConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/gnuradio-qecConfig.cmake"
               "${PROJECT_BINARY_DIR}/gnuradio-qecConfigVersion.cmake"
@@ -70,3 +74,4 @@ install(FILES "${PROJECT_BINARY_DIR}/gnuradio-qecConfig.cmake"
 install(EXPORT gnuradio-qec FILE gnuradio-qecTargets.cmake NAMESPACE gnuradio::
         DESTINATION "${package_dir}")
 install(DIRECTORY include/ TYPE INCLUDE)
+include(cmake/Deb.cmake)

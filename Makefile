@@ -3,7 +3,7 @@ SHELL := bash
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
-.PHONY: all demo test lint clean
+.PHONY: all demo deb test lint check clean
 
 # $(call build,PROFILE,TARGET)
 define build
@@ -17,10 +17,16 @@ all:
 demo: all
 	@. build/activate && python3 examples/demo.py
 
+deb:
+	$(call build,deb,package)
+
 lint:
 	$(call build,test,lint)
 
 test: lint
+	@$(MAKE) --no-print-directory check
+
+check:
 	$(call build,test,all test_programs)
 	@. build/activate && ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 	@. build/activate && python3 -m pytest -n $(JOBS) --maxprocesses 4

@@ -1,9 +1,23 @@
-# In the build tree `activate` picks the interpreter; once installed, it is the one built for.
+# In the build tree `activate` picks the interpreter. Once installed it is the one built for, but
+# under /usr, where packages go, the system's. A wheel has an entry point instead.
 set(interpreter "/usr/bin/env python3")
+set(to_packages ../python)
 configure_file(gr-qec.in "${PROJECT_BINARY_DIR}/bin/gr-qec" @ONLY)
-set(interpreter "${Python_EXECUTABLE}")
-configure_file(gr-qec.in gr-qec @ONLY)
-install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/gr-qec" TYPE BIN)
+if(NOT SKBUILD)
+    cmake_path(ABSOLUTE_PATH GR_PYTHON_DIR BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE packages)
+    file(RELATIVE_PATH to_packages "${CMAKE_INSTALL_FULL_BINDIR}" "${packages}")
+    set(interpreter "${Python_EXECUTABLE}")
+    configure_file(gr-qec.in own/gr-qec @ONLY)
+    set(interpreter "/usr/bin/python3")
+    configure_file(gr-qec.in system/gr-qec @ONLY)
+    install(CODE [[
+        set(launcher own)
+        if(CMAKE_INSTALL_PREFIX STREQUAL "/usr")
+            set(launcher system)
+        endif()
+    ]])
+    install(PROGRAMS "${CMAKE_CURRENT_BINARY_DIR}/\${launcher}/gr-qec" TYPE BIN)
+endif()
 
 add_executable(decoding_server decoding_server.cc)
 target_link_libraries(decoding_server PRIVATE gnuradio-qec qec_headers)

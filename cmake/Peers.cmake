@@ -1,12 +1,42 @@
 # Stim's and PyMatching's C++ as one static library with hidden symbols. Stim's source release has
 # no CMake file, and PyMatching's needs the network.
-set(QEC_PEER_SOURCES "${PROJECT_SOURCE_DIR}/build/deps"
-    CACHE PATH "Folder that holds the unpacked source releases, as stim/ and pymatching/")
-set(stim_root "${QEC_PEER_SOURCES}/stim/src")
-set(pymatching_root "${QEC_PEER_SOURCES}/pymatching/src")
+set(QEC_PEER_SOURCES "" CACHE PATH
+    "Folder with the unpacked source releases, as stim/ and pymatching/. Empty fetches them.")
+set(QEC_PIP "${Python_EXECUTABLE};-m;pip" CACHE STRING "The command that fetches them")
+
+function(fetch_peers folder)
+    set(pins "${PROJECT_SOURCE_DIR}/cmake/requirements-sources.txt")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${pins}")
+    file(SHA256 "${pins}" hash)
+    if(EXISTS "${folder}/downloads/${hash}")
+        return()
+    endif()
+    message(NOTICE "gr-qec: fetching Stim's and PyMatching's sources into ${folder}")
+    file(REMOVE_RECURSE "${folder}/downloads" "${folder}/stim" "${folder}/pymatching")
+    execute_process(COMMAND ${QEC_PIP} --disable-pip-version-check -q download --no-deps
+                            --no-binary stim,pymatching --require-hashes -r "${pins}" -d "${folder}/downloads"
+                    RESULT_VARIABLE failed)
+    if(failed)
+        message(FATAL_ERROR "pip could not fetch ${pins}. Unpack those by hand, and set QEC_PEER_SOURCES.")
+    endif()
+    foreach(name stim pymatching)
+        file(GLOB archive "${folder}/downloads/${name}-*.tar.gz")
+        file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${folder}/downloads")
+        string(REGEX REPLACE "\\.tar\\.gz$" "" unpacked "${archive}")
+        file(RENAME "${unpacked}" "${folder}/${name}")
+    endforeach()
+    file(TOUCH "${folder}/downloads/${hash}")
+endfunction()
+
+set(peers "${QEC_PEER_SOURCES}")
+if(NOT peers)
+    set(peers "${PROJECT_BINARY_DIR}/deps")
+    fetch_peers("${peers}")
+endif()
+set(stim_root "${peers}/stim/src")
+set(pymatching_root "${peers}/pymatching/src")
 if(NOT EXISTS "${stim_root}/stim.h" OR NOT EXISTS "${pymatching_root}/pymatching")
-    message(FATAL_ERROR "Stim's and PyMatching's sources are not in ${QEC_PEER_SOURCES}. "
-                        "Run `make` once to fetch them, or set QEC_PEER_SOURCES.")
+    message(FATAL_ERROR "Stim's and PyMatching's sources are not in ${peers}.")
 endif()
 
 file(GLOB_RECURSE stim_sources RELATIVE "${stim_root}" "${stim_root}/stim/*.cc")

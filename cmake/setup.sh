@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the build lacks and configures build/. Each step runs once.
 #
-#   setup.sh run|test [CMAKE_FLAG...]
+#   setup.sh run|test|deb [CMAKE_FLAG...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
 profile=$1
@@ -49,7 +49,10 @@ gnuradio_python() {
 
 has_header() {
     local prefix
-    for prefix in /usr /usr/local "$root/usr" ${CONDA_PREFIX:-}; do
+    local prefixes=(/usr /usr/local)
+    # With conda's GNU Radio goes conda's compiler, which does not look there.
+    [ ! -d "${CONDA_PREFIX:-/nowhere}/include/gnuradio" ] || prefixes=("$CONDA_PREFIX")
+    for prefix in "${prefixes[@]}" "$root/usr"; do
         [ ! -e "$prefix/include/$1" ] || return 0
     done
     return 1
@@ -86,6 +89,9 @@ missing_other_packages() {
             compgen -G "$root/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" >/dev/null ||
             echo libclang-rt-dev
         has_program spin || echo spin
+    elif [ "$profile" = deb ]; then
+        has_program dpkg-shlibdeps || echo dpkg-dev
+        has_program file || echo file
     fi
 }
 
@@ -135,31 +141,18 @@ make_venv() {
     "$python" -c 'import numpy; print("numpy==%s.*" % numpy.__version__.split(".")[0])' >"$deps/constraints.txt"
 }
 
-pip() {
+find_pip() {
     local wheel
-    if wheel=$(pip_wheel); then
-        build/venv/bin/python3 "${wheel%%$'\n'*}/pip" --disable-pip-version-check -q "$@"
-    else
-        build/venv/bin/python3 -m pip --disable-pip-version-check -q "$@"
+    pip=("$PWD/build/venv/bin/python3" -m pip)
+    if ! "${pip[0]}" -c 'import pip' 2>/dev/null; then
+        wheel=$(pip_wheel)
+        pip=("${pip[0]}" "${wheel%%$'\n'*}/pip")
     fi
 }
 
 install_requirements() {
     say "installing cmake/requirements-$1.txt into build/venv"
-    pip install -c "$deps/constraints.txt" -r "cmake/requirements-$1.txt"
-}
-
-fetch_sources() {
-    say "fetching Stim's and PyMatching's sources into build/deps"
-    local name
-    rm -rf "$deps/downloads"
-    pip download --no-deps --no-binary stim,pymatching --require-hashes \
-        -r cmake/requirements-sources.txt -d "$deps/downloads"
-    for name in stim pymatching; do
-        rm -rf "${deps:?}/$name"
-        mkdir "$deps/$name"
-        tar -xzf "$deps/downloads/$name"-*.tar.gz -C "$deps/$name" --strip-components=1 --no-same-owner
-    done
+    "${pip[@]}" --disable-pip-version-check -q install -c "$deps/constraints.txt" -r "cmake/requirements-$1.txt"
 }
 
 write_environment
@@ -167,11 +160,12 @@ write_environment
 install_packages
 . "$deps/env"
 once venv made make_venv
+find_pip
 once run "$(cat cmake/requirements-run.txt)" install_requirements run
-once sources "$(cat cmake/requirements-sources.txt)" fetch_sources
 if [ "$profile" = test ]; then
     once test "$(cat cmake/requirements-test.txt)" install_requirements test
 fi
 testing=$([ -e "$deps/test.done" ] && echo ON || echo OFF)
 once configure "$testing $*" cmake -S . -B build -G Ninja --log-level=WARNING \
-    -DPython_EXECUTABLE="$PWD/build/venv/bin/python3" -DENABLE_TESTING="$testing" "$@"
+    -DPython_EXECUTABLE="$PWD/build/venv/bin/python3" -DQEC_PIP="$(IFS=';' && echo "${pip[*]}")" \
+    -DENABLE_TESTING="$testing" "$@"

@@ -240,7 +240,9 @@ target_link_libraries(gnuradio-qec PUBLIC gnuradio::gnuradio-runtime
                       PRIVATE qec_streaming qec_rings qec_decoding qec_service)
 # Another Stim or CUDA runtime may be in the process, so ours stay hidden.
 target_link_options(gnuradio-qec PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
-set_target_properties(gnuradio-qec PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+if(NOT SKBUILD) # a wheel would hold a copy for each link
+    set_target_properties(gnuradio-qec PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+endif()
 install(TARGETS gnuradio-qec EXPORT gnuradio-qec)
 
 # Our providers, in the folder beside the library where it looks first.

@@ -1,17 +1,4 @@
 # The module is put together in build/python/gnuradio/qec, which `activate` puts on the path.
-if(NOT Python_EXECUTABLE)
-    function(imports_gnuradio result candidate)
-        execute_process(COMMAND "${candidate}" -c "import gnuradio.gr" RESULT_VARIABLE failed
-                        OUTPUT_QUIET ERROR_QUIET)
-        if(failed)
-            set(${result} FALSE PARENT_SCOPE)
-        endif()
-    endfunction()
-    find_program(Python_EXECUTABLE python3 VALIDATOR imports_gnuradio REQUIRED)
-endif()
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-find_package(pybind11 REQUIRED)
-
 set(package "${PROJECT_BINARY_DIR}/python/gnuradio/qec")
 pybind11_add_module(qec_python NO_EXTRAS
     bindings/blocks.cc
@@ -23,25 +10,32 @@ pybind11_add_module(qec_python NO_EXTRAS
     bindings/service.cc
     bindings/stream_blocks.cc
     bindings/trials.cc)
-target_link_libraries(qec_python PRIVATE gnuradio-qec qec_headers)
+target_link_libraries(qec_python PRIVATE gnuradio-qec gnuradio-qec-pybind qec_headers)
 target_compile_options(qec_python PRIVATE -O1)
 target_compile_definitions(qec_python PRIVATE QEC_VERSION="${PROJECT_VERSION}")
 set_target_properties(qec_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/qec" qec/*.py)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/qec" qec/*.py qec/*.pyi
+     qec/py.typed)
 foreach(source ${sources})
     configure_file("qec/${source}" "${package}/${source}" COPYONLY)
 endforeach()
 
-# Where this interpreter looks under the prefix, as other GNU Radio modules install.
-execute_process(
-    COMMAND "${Python_EXECUTABLE}" -c
-            "import gnuradio, sys; print('lib/python%d.%d/' % sys.version_info[:2] + ('dist' if 'dist-packages' in gnuradio.__file__ else 'site') + '-packages', end='')"
-    OUTPUT_VARIABLE site_packages)
-set(GR_PYTHON_DIR "${site_packages}" CACHE STRING "Where Python packages go, under the prefix")
-set(destination "${GR_PYTHON_DIR}/gnuradio/qec")
-cmake_path(ABSOLUTE_PATH destination BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE installed)
-file(RELATIVE_PATH to_library "${installed}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+if(SKBUILD)
+    # A wheel's other files go under the environment's prefix, whose lib/pythonX.Y has its packages.
+    set(destination "${SKBUILD_PLATLIB_DIR}/gnuradio/qec")
+    set(to_library ../../../..)
+else()
+    # Where this interpreter looks under the prefix, as other GNU Radio modules install.
+    execute_process(
+        COMMAND "${Python_EXECUTABLE}" -c
+                "import gnuradio, sys; print('lib/python%d.%d/' % sys.version_info[:2] + ('dist' if 'dist-packages' in gnuradio.__file__ else 'site') + '-packages', end='')"
+        OUTPUT_VARIABLE site_packages)
+    set(GR_PYTHON_DIR "${site_packages}" CACHE STRING "Where Python packages go, under the prefix")
+    set(destination "${GR_PYTHON_DIR}/gnuradio/qec")
+    cmake_path(ABSOLUTE_PATH destination BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE installed)
+    file(RELATIVE_PATH to_library "${installed}" "${CMAKE_INSTALL_FULL_LIBDIR}")
+endif()
 set_target_properties(qec_python PROPERTIES INSTALL_RPATH "$ORIGIN/${to_library}")
 install(TARGETS qec_python DESTINATION "${destination}")
-install(DIRECTORY qec/ DESTINATION "${destination}" FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY qec/ DESTINATION "${destination}" PATTERN __pycache__ EXCLUDE)

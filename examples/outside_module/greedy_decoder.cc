@@ -92,8 +92,8 @@ private:
     const int64_t d_most_steps;
 };
 
-std::unique_ptr<decode::plan> make_plan(const model& source, const decode::parameter_set& parameters,
-                                        gpu::device& /*device*/) {
+std::unique_ptr<decode::plan>
+make_plan(const model& source, const decode::parameter_set& parameters, gpu::device& /*device*/) {
     return std::make_unique<greedy_plan>(source, parameters.get<int64_t>("max_steps"));
 }
 

@@ -29,9 +29,10 @@ arrays arrays_of(const batch& shots) {
 class array_decoder::lane {
 public:
     explicit lane(const array_decoder& owner)
-        : d_device(*owner.d_chosen.device), d_stop(owner.d_stop.view()),
-          d_sizes{owner.d_detector_bytes, owner.d_observable_bytes, sizeof(shot_status),
-                  sizeof(double), sizeof(uint32_t)},
+        : d_device(*owner.d_chosen.device),
+          d_stop(owner.d_stop.view()), d_sizes{owner.d_detector_bytes, owner.d_observable_bytes,
+                                               sizeof(shot_status), sizeof(double),
+                                               sizeof(uint32_t)},
           d_capacity(std::min(owner.d_chosen.plan->batch_shots,
                               1 + most_batch_bytes / (d_sizes[0] + d_sizes[1]))),
           d_worker(owner.d_chosen.plan->make_worker(d_capacity)), d_queue(d_device.make_queue()) {}
@@ -52,9 +53,9 @@ public:
             std::memcpy(stage(0).pinned.host(), d_given[0], bytes(0));
             d_queue->copy(used[0], stage(0).pinned.host(), bytes(0));
         }
-        d_worker->enqueue(*d_queue, {d_count, used[0], used[1], used[2],
-                                     reinterpret_cast<double*>(used[3]),
-                                     reinterpret_cast<uint32_t*>(used[4]), d_stop});
+        d_worker->enqueue(*d_queue,
+                          {d_count, used[0], used[1], used[2], reinterpret_cast<double*>(used[3]),
+                           reinterpret_cast<uint32_t*>(used[4]), d_stop});
         for_staged_outputs(
             [&](size_t at) { d_queue->copy(stage(at).pinned.host(), used[at], bytes(at)); });
         d_done = d_queue->record();

@@ -15,8 +15,8 @@
 //
 //     QEC_HOST_DEVICE const uint32_t* hand_over() const;
 //
-// Unless that returns null, another kernel has taken the shot, and the word is odd until the outputs
-// are there.
+// Unless that returns null, another kernel has taken the shot, and the word is odd until the
+// outputs are there.
 
 namespace gr::qec::decode {
 

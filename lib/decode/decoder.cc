@@ -43,7 +43,8 @@ std::string refusal_of(const factory& kind, const model& model) {
 
 void register_decoder(const factory& kind, int built_for) {
     if (built_for != interface_version)
-        throw std::invalid_argument("a decoder was built for another release of gr-qec: rebuild it");
+        throw std::invalid_argument(
+            "a decoder was built for another release of gr-qec: rebuild it");
     if (kind.name.empty() || kind.make_plan == nullptr)
         throw std::invalid_argument("a decoder needs a name and make_plan");
     registry& all = registry::instance();

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <gnuradio/qec/decode/parameter_set.h>
 #include "model/error_model.h"
+#include <gnuradio/qec/decode/parameter_set.h>
 
 #include <fmt/format.h>
 

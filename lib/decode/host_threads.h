@@ -1,7 +1,7 @@
 #pragma once
 
-#include <gnuradio/qec/decode/parameter_set.h>
 #include "gpu/parallel.h"
+#include <gnuradio/qec/decode/parameter_set.h>
 
 namespace gr::qec::decode {
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <gnuradio/qec/decode/batch.h>
 #include "gpu/bits.h"
 #include "gpu/sparse_rows.h"
 #include "service/wire.h"
+#include <gnuradio/qec/decode/batch.h>
 
 #include <gnuradio/qec/decode/parameters.h>
 #include <gnuradio/qec/gpu/detail/atomics.h>

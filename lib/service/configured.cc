@@ -24,7 +24,8 @@ model model_of(const decoder_config& config) {
     // CUDA-Q's defaults: matching has weights of 1, and BP priors of 0.001.
     const double prior = config.type == "pymatching" ? 1 / (1 + std::numbers::e) : 0.001;
     const matrices& flat = *config.flat;
-    const bool is_cudaq_type = config.type == "pymatching" || config.type == "nv-qldpc-decoder" || config.type.ends_with("_error_lut");
+    const bool is_cudaq_type = config.type == "pymatching" || config.type == "nv-qldpc-decoder" ||
+                               config.type.ends_with("_error_lut");
     return model::from_matrices(
         flat.checks, flat.observables,
         is_cudaq_type || flat.priors.empty() ? std::vector(flat.num_errors, prior) : flat.priors);

@@ -13,7 +13,9 @@ struct get_call {
     decoder_view decoder;
 
     /// Taking the lock empties a GPU's first cache, so the view is copied before.
-    QEC_HOST_DEVICE void operator()(ring::call& request) const { decoder_view(decoder).get(request); }
+    QEC_HOST_DEVICE void operator()(ring::call& request) const {
+        decoder_view(decoder).get(request);
+    }
 };
 
 struct reset_call {

@@ -20,7 +20,8 @@ py::list describe_decoders() {
             parameters.append(py::dict("name"_a = spec.name, "default"_a = spec.default_value,
                                        "choices"_a = spec.choices, "help"_a = spec.help));
         decoders.append(py::dict("name"_a = kind->name, "summary"_a = kind->summary,
-                                 "parameters"_a = parameters, "never_gives_up"_a = kind->never_gives_up));
+                                 "parameters"_a = parameters,
+                                 "never_gives_up"_a = kind->never_gives_up));
     }
     return decoders;
 }
@@ -89,7 +90,9 @@ void bind_decoding(py::module_& module) {
     module.def("decoders", &describe_decoders);
     module.def(
         "decoder_for",
-        [](const model& source, const std::string& name) { return decode::choose(name, source).name; },
+        [](const model& source, const std::string& name) {
+            return decode::choose(name, source).name;
+        },
         unlocked());
     module.def("run_bare", &run_bare);
     module.def("interval", [](uint64_t failures, uint64_t shots) {

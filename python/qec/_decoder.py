@@ -15,9 +15,7 @@ from ._shot_arrays import as_array, checked_packed, module_of, pack, unpack
 _OUTPUT_TYPES = {"status": np.uint8, "weight": np.float64, "iterations": np.uint32}
 
 
-def _run(
-    engine: native.array_decoder, shots: Any, width: int, wanted: list[str]
-) -> dict[str, Any]:
+def _run(engine: native.array_decoder, shots: Any, width: int, wanted: list[str]) -> dict[str, Any]:
     """Packed predictions and the other outputs, as arrays of the same kind as the shots."""
     xp, device = module_of(shots), engine.describe()[1]
     if xp is not np and device == "host":
@@ -91,7 +89,8 @@ class Decoder:
         self._model = self._matrices.model() if self._matrices else model_of(model)
         self._parameters = parameters
         self._engine = native.array_decoder(self._model, name, parameters, device)
-        self._name, self._device, self._method, self._counts_iterations = self._engine.describe()
+        described: tuple[str, str, str, bool] = self._engine.describe()
+        self._name, self._device, self._method, self._counts_iterations = described
 
     def __repr__(self) -> str:
         return f"<qec.Decoder {self._name} on {self._device}: {self._method}>"

@@ -29,7 +29,9 @@ def _silence() -> Iterator[None]:
 
 
 def _takes_a_basis(model: native.model, name: str) -> bool:
-    (kind,) = (each for each in native.decoders() if each["name"] == native.decoder_for(model, name))
+    (kind,) = (
+        each for each in native.decoders() if each["name"] == native.decoder_for(model, name)
+    )
     return any(parameter["name"] == "basis" for parameter in kind["parameters"])
 
 
@@ -65,7 +67,11 @@ class Experiment:
         self._truth = truth
         with _silence():
             self._decoder = native.decoder(
-                assumed or truth, name, outputs=["observables", "status"], device=device, **parameters
+                assumed or truth,
+                name,
+                outputs=["observables", "status"],
+                device=device,
+                **parameters,
             )
 
     def run(

@@ -12,7 +12,7 @@ def sinter_name(name: str, *, samples: bool) -> str:
 def sinter_decoder(
     name: str = "auto", *, samples: bool = False, device: str = "auto", **parameters: Any
 ) -> Any:
-    """A value for sinter's `custom_decoders`. With `samples` the shots are drawn on `device` too."""
+    """A value for sinter's `custom_decoders`. With `samples`, shots are drawn on `device` too."""
     from ._sinter_classes import CountingDecoder, DeviceSampler, PlainDecoder
 
     never_gives_up = {"auto": False} | {each["name"]: each["never_gives_up"] for each in decoders()}

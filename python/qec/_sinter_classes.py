@@ -11,7 +11,7 @@ from ._decoder import Decoder
 from ._experiment import Experiment, next_batch, unsolved_counts
 from ._models import model_of
 
-# sinter hears from a worker only between batches, and a flowgraph takes a tenth of a second to start.
+# sinter hears from a worker only between batches, and each starts a flowgraph.
 _BATCH_SECONDS = 2.0
 _FIRST_BATCH = 256
 

@@ -144,7 +144,10 @@ def test_a_scheduler_that_does_not_answer_is_named():
         deaf.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         done = gr_qec("collect", "--circuits", SURFACE, "--max_shots", 1, "--scheduler", address)
-    assert (done.returncode, done.stderr) == (1, f"gr-qec: no Dask scheduler answers at '{address}'\n")
+    assert (done.returncode, done.stderr) == (
+        1,
+        f"gr-qec: no Dask scheduler answers at '{address}'\n",
+    )
 
 
 @pytest.mark.parametrize(

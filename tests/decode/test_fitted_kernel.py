@@ -59,13 +59,13 @@ def test_empty_and_unexplained_shots_and_certain_errors():
 @pytest.mark.parametrize(
     "options", [{}, {"stop_nconv": 2}, {"gamma_ensemble_size": 3}, {"alpha": 0}], ids=str
 )
-def test_a_resident_cluster_gives_the_stream_lanes_answers(options):
+def test_a_resident_cluster_gives_the_stream_lanes_answers(options, capfd):
     model = qec.model.from_circuit(qec.circuit.builtin("bb72", p=0.004)).one_basis("Z")
     shots = sample(model, 3000)[0]
     shots[::100] = 0
     wanted = decode(model, shots, "relay_bp", **LEGS | options)
     handler = qec.decoder_handler(model, "relay_bp", dispatch="device_graph", **LEGS | options)
-    assert "cluster" in handler.method()
+    assert "and a cluster of" in capfd.readouterr().out
     transport = qec.ring_transport("shm")
     with serving(transport, {qec.device_dispatcher(device="cuda"): [handler]}):
         client = qec.remote_decoder(

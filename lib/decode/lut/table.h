@@ -1,8 +1,8 @@
 #pragma once
 
-#include <gnuradio/qec/decode/batch.h>
 #include "gpu/bits.h"
 #include "gpu/sparse_rows.h"
+#include <gnuradio/qec/decode/batch.h>
 
 #include <gnuradio/qec/decode/parameters.h>
 

@@ -11,7 +11,8 @@ namespace {
 /// pass of shared memory however many banks those are.
 class crowded_step {
 public:
-    crowded_step(lane_slots& slots, uint32_t steps_left) : d_slots(slots), d_steps_left(steps_left) {
+    crowded_step(lane_slots& slots, uint32_t steps_left)
+        : d_slots(slots), d_steps_left(steps_left) {
         for (const std::vector<uint32_t>& lane : slots)
             for (const uint32_t slot : lane)
                 ++d_loads[slot % num_banks];
@@ -35,7 +36,8 @@ public:
             std::vector<uint32_t>& own = d_slots[lane];
             const auto urgency = [&](uint32_t slot) {
                 const uint32_t bank = slot % num_banks;
-                return std::tuple(bank == d_bank_of[lane], d_loads[bank] - left[bank] < 2, left[bank]);
+                return std::tuple(bank == d_bank_of[lane], d_loads[bank] - left[bank] < 2,
+                                  left[bank]);
             };
             taken[lane] = absent;
             if (d_bank_of[lane] == absent && own.size() < d_steps_left)

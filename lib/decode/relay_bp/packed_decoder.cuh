@@ -336,11 +336,13 @@ __device__ __noinline__ void decode_one(const packed_core& core, const batch& on
 /// False if the cluster is between its shifts: waiting for the next could deadlock.
 __device__ inline bool is_let_in(word& door) {
     cuda::atomic_ref<word, cuda::thread_scope_device> shared(door);
-    return (shared.fetch_or(fitted::door_busy, cuda::memory_order_release) & fitted::door_open) != 0;
+    return (shared.fetch_or(fitted::door_busy, cuda::memory_order_release) & fitted::door_open) !=
+           0;
 }
 
 __device__ inline const uint32_t* hand_over_packed(const packed_core& core) {
-    word* const door = core.entrance != nullptr && core.chains.num_chains == 1 ? core.entrance->doors : nullptr;
+    word* const door =
+        core.entrance != nullptr && core.chains.num_chains == 1 ? core.entrance->doors : nullptr;
     return door != nullptr && is_let_in(*door) ? door : nullptr;
 }
 
@@ -364,8 +366,8 @@ __device__ inline bool is_raced_by_clusters(const packed_core& core, const batch
 
 __device__ inline void decode_packed(const packed_core& core, const batch& one_shot) {
     const gpu::team block = gpu::detail::whole_block();
-    if (block.sync(block.rank == 0 && core.entrance != nullptr &&
-                   core.chains.num_chains > 1 && is_raced_by_clusters(core, one_shot)))
+    if (block.sync(block.rank == 0 && core.entrance != nullptr && core.chains.num_chains > 1 &&
+                   is_raced_by_clusters(core, one_shot)))
         return;
     core.chains.run(one_shot, block, [&](const batch& own) {
         core.graph.is_on_chip ? decode_one<true>(core, own) : decode_one<false>(core, own);

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <gnuradio/qec/decode/batch.h>
 #include "decode/relay_bp/schedule.h"
 #include "decode/shot_frame.h"
 #include "gpu/random.h"
+#include <gnuradio/qec/decode/batch.h>
 
 #include <gnuradio/qec/decode/parameters.h>
 

@@ -1,8 +1,11 @@
-"""Show the versions, the devices, and the decoders with their parameters."""
+"""Show the versions, the devices, what GRC needs, and the decoders with their parameters."""
 
 import argparse
 import json
+import os
 import platform
+import shlex
+from pathlib import Path
 from typing import Any
 
 from gnuradio import gr
@@ -15,6 +18,37 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="write JSON")
 
 
+def has_our_blocks(folder: Path) -> bool:
+    return (folder / "qec_gpu.domain.yml").is_file()
+
+
+def settings_for_grc() -> dict[str, str] | None:
+    """The paths to add to GRC's environment, or None if our blocks are nowhere to be found."""
+    listed = [os.environ.get("GRC_BLOCKS_PATH", "")]
+    listed += [gr.prefs().get_string("grc", f"{x}_blocks_path", "") for x in ("local", "global")]
+    searched = [Path(os.path.expandvars(x)).expanduser() for x in ":".join(listed).split(":") if x]
+    if any(map(has_our_blocks, searched)):
+        return {}
+    packages = Path(native.__file__).resolve().parents[2]
+    for prefix in packages.parents:
+        for folder in (prefix / "share/gnuradio/grc/blocks", prefix / "grc"):
+            if has_our_blocks(folder):
+                return {"GRC_BLOCKS_PATH": str(folder), "PYTHONPATH": str(packages)}
+    return None
+
+
+def describe_grc(settings: dict[str, str] | None) -> str:
+    if settings is None:
+        return "  The blocks are not installed: put the sources' folder grc on GRC_BLOCKS_PATH."
+    lines = [
+        f"  export {name}={shlex.quote(path)}${{{name}:+:${name}}}"
+        for name, path in settings.items()
+    ]
+    return "\n".join(
+        ["  It will find the blocks after:", *lines] if lines else ["  It finds the blocks."]
+    )
+
+
 def gather() -> dict[str, Any]:
     return {
         "version": native.version,
@@ -24,6 +58,7 @@ def gather() -> dict[str, Any]:
         "devices": native.devices(),
         "auto": native.device_name("auto"),
         "why_no_gpu": native.why_no_gpu() or None,
+        "grc_needs": settings_for_grc(),
         "circuits": BUILTIN_CODES,
         "decoders": native.decoders(),
     }
@@ -50,6 +85,7 @@ def run(args: argparse.Namespace) -> None:
         print(f"  {device['name']:8}{device['description']}, {gibibytes:.0f} GiB")
     if facts["why_no_gpu"]:
         print(f"  no GPU: {facts['why_no_gpu']}")
+    print(f"\nGNU Radio Companion\n{describe_grc(facts['grc_needs'])}")
     print(f"\nBuilt-in circuits\n  {', '.join(facts['circuits'])}")
     for decoder in facts["decoders"]:
         print(f"\n{decoder['name']}: {decoder['summary']}")

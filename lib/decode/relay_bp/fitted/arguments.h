@@ -81,8 +81,9 @@ struct ticket_words {
     unsigned long long busy_nanoseconds;
 };
 
-/// A resident cluster takes a shot only while its door is open, and closes it before its shift ends.
-/// A caller sets `door_busy`, and the cluster clears that and flips `door_turn` once it has answered.
+/// A resident cluster takes a shot only while its door is open, and closes it before its shift
+/// ends. A caller sets `door_busy`, and the cluster clears that and flips `door_turn` once it has
+/// answered.
 enum door_bit : word { door_busy = 1, door_open = 2, door_turn = 4 };
 
 struct doorway {

@@ -43,7 +43,8 @@ public:
         move(
             [&](const parcel& each) {
                 return uint4{load_slot(d_base, each.slots.x, 0), load_slot(d_base, each.slots.x, 1),
-                             load_slot(d_base, each.slots.y, 0), load_slot(d_base, each.slots.y, 1)};
+                             load_slot(d_base, each.slots.y, 0),
+                             load_slot(d_base, each.slots.y, 1)};
             },
             [&](const parcel& each, uint4 values) {
                 d_shared.messages.send(each.place >> 16, ghosts_of(each), values);
@@ -110,7 +111,8 @@ private:
             uint4 values[count];
 #pragma unroll
             for (word at = 0; at < count; ++at)
-                parcels[at] = keeps_parcels ? d_parcels[at] : read_parcel(min(first + at, parcel_rows - 1));
+                parcels[at] =
+                    keeps_parcels ? d_parcels[at] : read_parcel(min(first + at, parcel_rows - 1));
 #pragma unroll
             for (word at = 0; at < count; ++at)
                 if (has_parcel(first + at))

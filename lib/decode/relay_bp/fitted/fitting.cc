@@ -81,7 +81,12 @@ std::optional<layout> fit_for_batches(const gpu::sparse_rows& checks_of, size_t 
     const std::vector<uint32_t> lanes = lanes_for(checks_of, num_checks, knob("K_SEAT", 36));
     gpu::sparse_rows ordered = checks_of;
     choose_owners(ordered, lanes);
-    { auto s=shape_of(ordered, lanes); if (knob("K_V",0)) printf("[steps %d owned %d slots %d seats %d] ", s.num_steps, s.num_owned(), s.first_slot(s.num_owned()), num_seats(lanes)); }
+    {
+        auto s = shape_of(ordered, lanes);
+        if (knob("K_V", 0))
+            printf("[steps %d owned %d slots %d seats %d] ", s.num_steps, s.num_owned(),
+                   s.first_slot(s.num_owned()), num_seats(lanes));
+    }
     const uint32_t most = tiles_that_fit(shape_of(ordered, lanes), knob("K_TILES", most_tiles));
     // The fewest that leave no tile empty.
     const uint32_t all_tiles = gpu::groups_of(warp_lanes, num_seats(lanes));
@@ -105,7 +110,8 @@ std::optional<layout> fit_for_one_shot(const layout& for_batches, const room& of
 
 bool has_registers_to_spare(const layout& fitted) {
     constexpr uint32_t for_the_compiler = 12;
-    return registers_for(fitted.seats.shape, fitted.seats.num_tiles) + for_the_compiler <= most_registers;
+    return registers_for(fitted.seats.shape, fitted.seats.num_tiles) + for_the_compiler <=
+           most_registers;
 }
 
 uint32_t blocks_per_processor(const layout& fitted) {

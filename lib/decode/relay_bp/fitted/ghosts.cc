@@ -79,9 +79,10 @@ void even_out(std::vector<cut_edge>& ghosts, const seating& seats, bank_loads& l
         // First between gathers, while a lane still has one bank in all, and then within them.
         const bool is_early = tries < tries_per_ghost / 3 * ghosts.size();
         const size_t draw = random();
-        const size_t other = is_early ? draw / quad % (ghosts.size() / parcel_slots) * parcel_slots +
-                                            one % parcel_slots / quad * quad + draw % quad
-                                      : one ^ draw % warp_lanes * quad;
+        const size_t other = is_early
+                                 ? draw / quad % (ghosts.size() / parcel_slots) * parcel_slots +
+                                       one % parcel_slots / quad * quad + draw % quad
+                                 : one ^ draw % warp_lanes * quad;
         if ((!is_early || ghosts[one].slot % num_banks == ghosts[other].slot % num_banks) &&
             one != other && swap(one, other) > 0)
             swap(one, other);
@@ -104,11 +105,13 @@ wiring::wiring(const seating& seats)
                                 : seats.checks_of[seats.columns[at]].subspan(1);
         for (uint32_t edge = 0; edge < seats.shape.capacities[owned]; ++edge) {
             const uint32_t slot = seats.slot_of(seat, owned, edge);
-            const uint32_t visitor = edge < others.size() ? seats.first_seats[others[edge]] : absent;
+            const uint32_t visitor =
+                edge < others.size() ? seats.first_seats[others[edge]] : absent;
             if (visitor == absent) {
                 unused[part].push_back(slot);
             } else if (seats.part_of(visitor) != part) {
-                cuts[part * seats.num_parts + seats.part_of(visitor)].push_back({slot, others[edge]});
+                cuts[part * seats.num_parts + seats.part_of(visitor)].push_back(
+                    {slot, others[edge]});
             } else {
                 slots_of[others[edge]].push_back(slot);
                 ++loads[visitor / warp_lanes][slot % num_banks];

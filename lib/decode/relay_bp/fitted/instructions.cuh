@@ -59,8 +59,8 @@ QEC_INLINE word choose(word mask, word where_set, word elsewhere) {
     return result;
 }
 
-// Half of `pair` numbers a word of the shared memory at `base`. A dot product picks and scales it at
-// once. A store picks it another way, or the compiler would spend a register on every address.
+// Half of `pair` numbers a word of the shared memory at `base`. A dot product picks and scales it
+// at once. A store picks it another way, or the compiler would spend a register on every address.
 
 QEC_INLINE word load_slot(word base, word pair, word half) {
     word value;
@@ -71,8 +71,9 @@ QEC_INLINE word load_slot(word base, word pair, word half) {
 }
 
 QEC_INLINE void store_slot(word base, word pair, word half, word value) {
-    asm volatile("{ .reg .b32 at; dp2a.lo.u32.u32 at, %1, %2, %3; st.shared.b32 [at], %0; }" ::"r"(value),
-                 "r"(pair), "r"(4U << 8 * half), "r"(base));
+    asm volatile(
+        "{ .reg .b32 at; dp2a.lo.u32.u32 at, %1, %2, %3; st.shared.b32 [at], %0; }" ::"r"(value),
+        "r"(pair), "r"(4U << 8 * half), "r"(base));
 }
 
 template <word Value>

@@ -15,7 +15,6 @@ struct alignas(16) progress {
     word num_converged;
 };
 
-
 /// What the end of a leg leaves to do, with a byte for each side.
 enum event : word { offers = 1, offers_first = 2, finishes = 4, takes_shot = 8 };
 constexpr word status_shift = 4;
@@ -84,7 +83,8 @@ public:
             d_parts.send_messages(pass);
             if (is_resident && are_both_idle() && !await_shot(pass))
                 break;
-            // An idle side counts as open, so that one comparison finds a pass in which nothing ends.
+            // An idle side counts as open, so that one comparison finds a pass in which nothing
+            // ends.
             const word votes = vote(pass, d_share.check_phase() | not_positive(d_scale));
             pass_controls controls{d_scale, d_gamma_rows};
             word events = 0;
@@ -93,7 +93,8 @@ public:
                     break;
                 const bool is_due = votes > both_open || pass == d_next_decision;
 #pragma unroll 1
-                for (word sides = is_due ? both_open : ~votes & both_open; sides != 0; sides &= sides - 1) {
+                for (word sides = is_due ? both_open : ~votes & both_open; sides != 0;
+                     sides &= sides - 1) {
                     const word side = ~sides & 1;
                     events |= decide(side, pass, votes, controls) << 8 * side;
                 }
@@ -139,8 +140,12 @@ private:
         return (events >> 8 * side & which) != 0;
     }
 
-    QEC_INLINE progress& own_progress(word side) const { return d_shared.sides[threadIdx.x / 32][side]; }
-    QEC_INLINE word& own_first_pass(word side) const { return d_shared.first_passes[threadIdx.x / 32][side]; }
+    QEC_INLINE progress& own_progress(word side) const {
+        return d_shared.sides[threadIdx.x / 32][side];
+    }
+    QEC_INLINE word& own_first_pass(word side) const {
+        return d_shared.first_passes[threadIdx.x / 32][side];
+    }
     QEC_INLINE word& own_turn(word side) const { return d_shared.turns[threadIdx.x / 32][side]; }
     QEC_INLINE bool is_idle(word side) const { return (d_gamma_rows & half_of(side)) == 0; }
     QEC_INLINE bool are_both_idle() const { return d_gamma_rows == 0; }
@@ -164,7 +169,8 @@ private:
     QEC_INLINE void fetch(word shot, word side, intake& next) const {
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
-            next.bytes[side][tile] = next.sources[tile] != nothing ? byte_of(shot, next.sources[tile]) : ~0U;
+            next.bytes[side][tile] =
+                next.sources[tile] != nothing ? byte_of(shot, next.sources[tile]) : ~0U;
     }
     /// A bit for each tile. A seat with no detector has an inverted one whose byte is all ones.
     QEC_INLINE static word fired_in(const intake& next, word side) {
@@ -205,11 +211,12 @@ private:
         const word chain = is_resident ? now.shot : d_shots.chain;
         const word row = now.shot >= d_shots.num_shots ? 0
                          : now.leg == 0                ? 1
-                                                       : 1 + chain * d_model.legs.last_leg + now.leg;
+                                        : 1 + chain * d_model.legs.last_leg + now.leg;
         d_gamma_rows = choose(half_of(side), row << 16 * side, d_gamma_rows);
         d_scale = choose(half_of(side), row == 0 ? 0 : d_model.last_alpha, d_scale);
         // An earlier leg's end may stay planned, which only costs a look.
-        d_next_decision = first_pass + min(d_next_decision - first_pass, d_model.legs.iterations_of(now.leg));
+        d_next_decision =
+            first_pass + min(d_next_decision - first_pass, d_model.legs.iterations_of(now.leg));
     }
 
     /// Until the pass that this finds, only a satisfied syndrome or a bound changes the controls.
@@ -234,10 +241,12 @@ private:
         const word iteration = pass - own_first_pass(side);
         const bool is_open = (votes >> side & 1) != 0;
         const bool is_dropped =
-            now.shot == nothing || (is_resident && votes > both_open && now.earlier_iterations + iteration >= votes >> 2);
+            now.shot == nothing ||
+            (is_resident && votes > both_open && now.earlier_iterations + iteration >= votes >> 2);
         if (is_open && iteration < d_model.legs.iterations_of(now.leg) && !is_dropped) {
             if (has_alpha_ramp && iteration < d_model.num_alphas)
-                controls.scale = choose(half_of(side), __ldg(d_model.alphas + iteration), controls.scale);
+                controls.scale =
+                    choose(half_of(side), __ldg(d_model.alphas + iteration), controls.scale);
             return 0;
         }
         controls.scale &= ~half_of(side);
@@ -276,7 +285,9 @@ private:
             d_shared.finished_shot[side] = now.shot;
             d_shared.finished_iterations[side] = now.earlier_iterations;
         }
-        const word status = is_unexplained ? unexplained : now.num_converged == 0 ? gave_up : solved;
+        const word status = is_unexplained           ? unexplained
+                            : now.num_converged == 0 ? gave_up
+                                                     : solved;
         return (has_offer ? offers : 0) | (is_first_offer ? offers_first : 0) |
                (is_finished ? finishes | takes_shot : 0) | status << status_shift;
     }
@@ -362,7 +373,8 @@ private:
     }
 
     QEC_INLINE bool draws(word events) const {
-        return own_part() == 0 && threadIdx.x - clerk < 2 && has(events, threadIdx.x - clerk, takes_shot);
+        return own_part() == 0 && threadIdx.x - clerk < 2 &&
+               has(events, threadIdx.x - clerk, takes_shot);
     }
     QEC_INLINE bool loads(word events, word side) const {
         return has(events, side, takes_shot) && !is_idle(side);
@@ -428,12 +440,13 @@ private:
         exchange::sync_all();
         settle(events);
         if (are_both_idle() && own_part() == 0 && threadIdx.x == clerk)
-            asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(door()), "r"(door_open | d_shared.turn)
+            asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(door()),
+                         "r"(door_open | d_shared.turn)
                          : "memory");
     }
 
-    /// Whether a shot came, and not the end of the shift. Each block watches the door, and the first
-    /// closes it.
+    /// Whether a shot came, and not the end of the shift. Each block watches the door, and the
+    /// first closes it.
     QEC_INLINE bool has_knock() const {
         constexpr unsigned long long glance_period = 2'000'000;
         const unsigned long long length = d_given.shift_nanoseconds;
@@ -485,8 +498,8 @@ private:
     /// What a pass multiplies the answers by, unless it comes to a decision.
     word d_scale = 0;
     word d_next_decision = 0;
-    /// In each half, that side's row of memory strengths, or 0 if it has no shot. Both start as if a
-    /// shot had just ended.
+    /// In each half, that side's row of memory strengths, or 0 if it has no shot. Both start as if
+    /// a shot had just ended.
     word d_gamma_rows = decision_bits;
 };
 

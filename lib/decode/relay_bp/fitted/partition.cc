@@ -78,8 +78,8 @@ private:
 
 } // namespace
 
-std::vector<uint32_t> partition(const gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes,
-                                uint32_t num_parts) {
+std::vector<uint32_t> partition(const gpu::sparse_rows& checks_of,
+                                const std::vector<uint32_t>& lanes, uint32_t num_parts) {
     const size_t num_seats = std::reduce(lanes.begin(), lanes.end(), size_t{0});
     std::vector<uint32_t> parts;
     for (size_t check = 0, num_before = 0; check < lanes.size(); num_before += lanes[check++])

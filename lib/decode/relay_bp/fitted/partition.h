@@ -6,7 +6,7 @@ namespace gr::qec::decode::relay::fitted {
 
 /// Gives each check a part, so that all parts have about as many lanes and few edges leave the part
 /// of their column's owner.
-std::vector<uint32_t> partition(const gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes,
-                                uint32_t num_parts);
+std::vector<uint32_t> partition(const gpu::sparse_rows& checks_of,
+                                const std::vector<uint32_t>& lanes, uint32_t num_parts);
 
 } // namespace gr::qec::decode::relay::fitted

@@ -19,9 +19,10 @@ QEC_INLINE word own_part() { return blockIdx.x % num_parts; }
 QEC_INLINE word table_entry(const word* table, word count, word index) {
     // Volatile, so that what a pass reads is not kept in a register from one pass to the next.
     word value;
-    asm volatile("ld.global.nc.b32 %0, [%1];"
-                 : "=r"(value)
-                 : "l"(table + (own_part() * count * num_threads + threadIdx.x) + index * num_threads));
+    asm volatile(
+        "ld.global.nc.b32 %0, [%1];"
+        : "=r"(value)
+        : "l"(table + (own_part() * count * num_threads + threadIdx.x) + index * num_threads));
     return value;
 }
 
@@ -111,7 +112,8 @@ public:
     QEC_INLINE void set_syndrome(word side, word fired) {
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
-            d_syndrome[tile] = choose(half_of(side) & sign_bits, (fired >> tile & 1) * sign_bits, d_syndrome[tile]);
+            d_syndrome[tile] = choose(half_of(side) & sign_bits, (fired >> tile & 1) * sign_bits,
+                                      d_syndrome[tile]);
     }
 
 private:
@@ -124,7 +126,9 @@ private:
             d_priors[index] = table_entry(d_model.priors, prior_pairs, index);
     }
 
-    QEC_INLINE uint4* own_quads() const { return static_cast<uint4*>(__cvta_shared_to_generic(d_base)) + threadIdx.x; }
+    QEC_INLINE uint4* own_quads() const {
+        return static_cast<uint4*>(__cvta_shared_to_generic(d_base)) + threadIdx.x;
+    }
 
     QEC_INLINE word unused_pair(word index) const {
         return table_entry(d_model.unused_slots, unused_pairs, index);
@@ -142,7 +146,8 @@ private:
         word parity = d_syndrome[tile] ^ d_syndrome[tile] >> 15;
 #pragma unroll
         for (word step = 0; step < num_steps; ++step) {
-            incoming[step] = load_slot(d_base, d_visits[(first_step + step) / 2], (first_step + step) % 2);
+            incoming[step] =
+                load_slot(d_base, d_visits[(first_step + step) / 2], (first_step + step) % 2);
             parity ^= incoming[step];
         }
         word within = 0;
@@ -177,8 +182,8 @@ private:
             word earlier[count] = {index == 0 ? 0 : before[index]};
 #pragma unroll
             for (word at = 1; at < count; ++at)
-                earlier[at] = first + at == 1 ? incoming[0]
-                                              : meet(earlier[at - 1], incoming[first + at - 1]);
+                earlier[at] =
+                    first + at == 1 ? incoming[0] : meet(earlier[at - 1], incoming[first + at - 1]);
 #pragma unroll
             for (word left = count; left > 0; --left) {
                 const word step = first + left - 1;
@@ -206,11 +211,12 @@ private:
     template <bool HasOwnGammas>
     QEC_INLINE void update_columns(const pass_controls& pass) {
         column_walk walk;
-        walk.gamma0 =
-            d_model.gamma0 & pass.gamma_rows * half_of(0);
+        walk.gamma0 = d_model.gamma0 & pass.gamma_rows * half_of(0);
 #pragma unroll
         for (word side = 0; side < 2; ++side)
-            walk.rows[side] = reinterpret_cast<const uint2*>(d_model.gammas + ((pass.gamma_rows >> 16 * side & half_of(0)) * num_places + place_of(0)));
+            walk.rows[side] = reinterpret_cast<const uint2*>(
+                d_model.gammas +
+                ((pass.gamma_rows >> 16 * side & half_of(0)) * num_places + place_of(0)));
         walk.decisions = ~not_positive(pass.scale);
         repeat<0, num_columns>(
             [&](auto column) { update_column<HasOwnGammas, column.value>(pass, walk); });
@@ -254,9 +260,11 @@ private:
             sum = multiply_add(held[slot], pass.scale, sum);
         }
         const word marginal = clips_marginals ? meet(sum, d_model.marginal_limit) : sum;
-        d_marginals[Column] = HasOwnGammas ? choose(pass.carried, d_marginals[Column], marginal) : marginal;
+        d_marginals[Column] =
+            HasOwnGammas ? choose(pass.carried, d_marginals[Column], marginal) : marginal;
 
-        const word decision = has_even_odds ? not_positive(sum) & walk.decisions : not_positive(sum);
+        const word decision =
+            has_even_odds ? not_positive(sum) & walk.decisions : not_positive(sum);
         const word unscale = pass.scale ^ sign_bits;
         const word own = choose(decision_bits, decision, multiply_add(answer, unscale, sum));
         d_own[Column] = own;

@@ -150,7 +150,8 @@ std::string why_not_compiled(const problem& problem, const std::optional<layout>
         return "the GPU is older than compute capability 8.6";
     if (!fitted)
         return "the model does not fit on chip";
-    if (num_gamma_rows(problem) * fitted->num_places() > most_gammas || num_gamma_rows(problem) > UINT16_MAX)
+    if (num_gamma_rows(problem) * fitted->num_places() > most_gammas ||
+        num_gamma_rows(problem) > UINT16_MAX)
         return "there are too many legs for a table of their memory strengths";
     return gpu::why_no_compiler();
 }

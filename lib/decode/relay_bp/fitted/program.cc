@@ -70,7 +70,8 @@ gpu::program program_for(const layout& fitted, const problem& problem, bool is_r
         shape += fmt::format(" owned == {} ? {} :", owned, seats.first_slots[owned]);
     shape += fmt::format(" {}; }}\n}}\n", seats.first_slots.back());
 
-    if (const char* v = std::getenv("K_DEFS")) shape += v;
+    if (const char* v = std::getenv("K_DEFS"))
+        shape += v;
     gpu::program made{kernel_files(), "decode/relay_bp/fitted/kernel.cuh", compute_capability};
     made.files["shape.h"] = shape;
     return made;

@@ -65,7 +65,9 @@ class Ledger:
             return
         header, *rows = contents.splitlines()
         if not is_header(header):
-            raise ValueError(f"'{path}' is not sinter's CSV: its columns must be {','.join(COLUMNS)}")
+            raise ValueError(
+                f"'{path}' is not sinter's CSV: its columns must be {','.join(COLUMNS)}"
+            )
         is_open = not contents.endswith((b"\n", b"\r"))
         torn = rows.pop() if is_open and rows and not is_row(header, rows[-1]) else b""
         for number, row in enumerate(rows, 2):

@@ -1,0 +1,21 @@
+# A conda environment in which `make` needs no root.
+name: gr-qec
+channels: [conda-forge]
+dependencies:
+  - gnuradio-core=3.10.12
+  - gnuradio-grc
+  - gnuradio-zeromq
+  - pybind11
+  - c-compiler
+  - cxx-compiler
+  - ccache
+  - cmake
+  - make
+  - ninja
+  - pkg-config
+  - fmt
+  - gtest
+  - libboost-devel
+  - libhwy
+  - yaml-cpp
+  - pip
