@@ -20,6 +20,7 @@ def assert_fitted_is_generic(model, shots, **options):
     )
     assert "compiled for the model" in fitted.method
     assert "compiled" not in generic.method
+    assert ("global memory" in generic.method) == ("cluster" in fitted.method)
     assert_same(fitted, generic)
     return fitted
 
@@ -48,6 +49,23 @@ def test_any_parameters(options):
     model, _ = random_problem(7, 200, 800)
     result = assert_fitted_is_generic(model, sample(model, 3001)[0], **options)
     assert set(result.status) == {0, 1}
+
+
+def test_a_cluster_and_global_memory_agree_with_a_ramp_and_a_clip():
+    model, _ = random_problem(6, 4000, 20_000)
+    result = assert_fitted_is_generic(model, sample(model, 300)[0], alpha=0, max_data_value=9)
+    assert "cluster" in result.method
+
+
+def test_asking_for_the_errors_changes_no_answer():
+    model = qec.model.from_circuit(qec.circuit.builtin("bb144", p=0.003)).one_basis("Z")
+    decoder, shots = qec.Decoder(model, "relay_bp", **LEGS), sample(model, 1000)[0]
+    plain = decoder.decode_batch(shots, return_iterations=True)
+    predictions, _, iterations = decoder.decode_batch(
+        shots, return_errors=True, return_iterations=True
+    )
+    np.testing.assert_array_equal(predictions, plain[0])
+    np.testing.assert_array_equal(iterations, plain[1])
 
 
 def test_empty_and_unexplained_shots_and_certain_errors():

@@ -93,24 +93,6 @@ def test_single_precision_gives_the_same_bits_on_both_back_ends(shape):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("parameters", [{}, {"alpha": 0}, {"max_data_value": 9}], ids=str)
-def test_half_precision_gives_the_same_bits_in_shared_and_global_memory(parameters):
-    model, columns = random_problem(5, 200, 800)
-    shots = sample(model, 3000)[0]
-    # Detectors that nothing touches push the same problem out of shared memory.
-    text = "\n".join(
-        f"error({p}) " + " ".join(f"D{c} L{c}" for c in checks) for checks, p in columns.items()
-    )
-    wide = np.pad(shots, ((0, 0), (0, 60_000 - 200)))
-    options = {"device": "cuda", "kernel": "generic", "num_sets": 5, "stop_nconv": 2} | parameters
-    on_chip = decode(model, shots, "relay_bp", **options)
-    off_chip = decode(text + "\ndetector D59999", wide, "relay_bp", **options)
-    assert on_chip.method == "half precision in shared memory"
-    assert off_chip.method == "half precision in global memory"
-    assert_same(on_chip, off_chip)
-
-
-@pytest.mark.gpu
 @pytest.mark.parametrize(
     ("circuit", "parameters", "num_shots"),
     [

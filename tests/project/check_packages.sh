@@ -22,7 +22,8 @@ use() (
     eval "$(gr-qec info | grep '^  export')"
     gr-qec info | grep 'It finds the blocks'
     grcc -o . "$checkout/examples/sample_and_decode.grc"
-    ./sample_and_decode.py | grep 'failure rate'
+    # GRC runs a flowgraph with its own interpreter.
+    $(sed -n '1s/^#!//p' "$(command -v grcc)") sample_and_decode.py | grep 'failure rate'
 )
 
 clone() { git clone -q "$checkout" "$1"; }

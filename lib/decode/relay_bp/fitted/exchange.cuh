@@ -100,10 +100,8 @@ private:
     /// A few rows at a time: enough to hide their loads, and few enough to spill no register.
     template <class Load, class Store>
     QEC_INLINE void move(const Load& load, const Store& store) const {
-#ifndef CHUNK
-#define CHUNK 4
-#endif
-        constexpr word chunks = parcel_rows > 0 ? (parcel_rows + CHUNK - 1) / CHUNK : 1;
+        constexpr word most_rows = 4;
+        constexpr word chunks = parcel_rows > 0 ? (parcel_rows + most_rows - 1) / most_rows : 1;
         constexpr word count = parcel_rows > 0 ? (parcel_rows + chunks - 1) / chunks : 1;
 #pragma unroll 1
         for (word first = 0; first < parcel_rows; first += count) {

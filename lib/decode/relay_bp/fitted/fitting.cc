@@ -2,17 +2,10 @@
 
 #include "decode/relay_bp/fitted/owners.h"
 
-#include <cstdio>
-#include <cstdlib>
 #include <numeric>
 
 namespace gr::qec::decode::relay::fitted {
 namespace {
-
-uint32_t knob(const char* name, uint32_t otherwise) {
-    const char* v = std::getenv(name);
-    return v ? atoi(v) : otherwise;
-}
 
 /// 16 warps have 128 registers a thread.
 constexpr uint32_t most_warps = 16;
@@ -21,6 +14,11 @@ constexpr uint32_t most_tiles = 4;
 /// A thread has a bit for each of its columns.
 constexpr uint32_t most_columns = 32;
 constexpr uint32_t most_slots = 1 << 16;
+/// A check with more edges is shared among lanes. Sharing costs shuffles, but shortens a pass.
+constexpr uint32_t batch_seat_degree = 36;
+constexpr uint32_t one_shot_seat_degree = 18;
+/// Two for each scheduler hide enough latency, and more only queue behind them.
+constexpr uint32_t one_shot_warps = 8;
 /// For the kernel's own variables.
 constexpr size_t declared_bytes = 2048;
 
@@ -78,30 +76,24 @@ std::optional<layout> fit_for_batches(const gpu::sparse_rows& checks_of, size_t 
     if (checks_of.entries.empty() ||
         checks_of.entries.size() + num_checks > size_t{offered.most_parts} * most_slots)
         return std::nullopt;
-    const std::vector<uint32_t> lanes = lanes_for(checks_of, num_checks, knob("K_SEAT", 36));
+    const std::vector<uint32_t> lanes = lanes_for(checks_of, num_checks, batch_seat_degree);
     gpu::sparse_rows ordered = checks_of;
     choose_owners(ordered, lanes);
-    {
-        auto s = shape_of(ordered, lanes);
-        if (knob("K_V", 0))
-            printf("[steps %d owned %d slots %d seats %d] ", s.num_steps, s.num_owned(),
-                   s.first_slot(s.num_owned()), num_seats(lanes));
-    }
-    const uint32_t most = tiles_that_fit(shape_of(ordered, lanes), knob("K_TILES", most_tiles));
+    const uint32_t most = tiles_that_fit(shape_of(ordered, lanes), most_tiles);
     // The fewest that leave no tile empty.
     const uint32_t all_tiles = gpu::groups_of(warp_lanes, num_seats(lanes));
     const uint32_t num_tiles =
         most == 0 ? 0 : gpu::groups_of(gpu::groups_of(most, all_tiles), all_tiles);
-    return fit(ordered, lanes, num_tiles, knob("K_PARTS", 1), offered, true);
+    return fit(ordered, lanes, num_tiles, 1, offered, true);
 }
 
 std::optional<layout> fit_for_one_shot(const layout& for_batches, const room& offered) {
     const seating& seats = for_batches.seats;
     const std::vector<uint32_t> lanes =
-        lanes_for(seats.checks_of, seats.lanes.size(), knob("K_SEAT1", 18));
+        lanes_for(seats.checks_of, seats.lanes.size(), one_shot_seat_degree);
     const seat_shape shape = shape_of(seats.checks_of, lanes);
-    const uint32_t parts = std::min(
-        offered.most_parts, gpu::groups_of(knob("K_WARPS1", 8) * warp_lanes, num_seats(lanes)));
+    const uint32_t parts =
+        std::min(offered.most_parts, gpu::groups_of(one_shot_warps * warp_lanes, num_seats(lanes)));
     const uint32_t num_tiles = gpu::groups_of(parts * most_warps * warp_lanes, num_seats(lanes));
     if (tiles_that_fit(shape, num_tiles) < num_tiles)
         return std::nullopt;

@@ -29,8 +29,9 @@ static_assert(sizeof(ticket_words) == sizeof(ticket_counter) &&
               offsetof(shift_words, num_shifts) ==
                   offsetof(gpu::detail::control_block, num_shifts));
 
-room room_on(gpu::device& device, size_t observable_bytes, uint32_t most_parts) {
-    return {device.properties().shared_bytes - 2 * observable_bytes,
+/// The same for any observables, so that they have no part in the order of a sum.
+room room_on(gpu::device& device, uint32_t most_parts) {
+    return {device.properties().shared_bytes - 2 * most_observable_bytes,
             gpu::compute_capability(device) >= first_with_clusters ? most_parts : 1};
 }
 
@@ -55,7 +56,7 @@ public:
         const uint32_t most_parts =
             std::min<size_t>(spare / num_clusters, std::max<size_t>(for_batches.seats.num_parts,
                                                                     gpu::helper_processors / 2));
-        const room offered = room_on(device, problem.frame.certain_observables.size(), most_parts);
+        const room offered = room_on(device, most_parts);
         if (const std::optional<layout> spread = fit_for_one_shot(for_batches, offered))
             hire(problem, *spread, num_clusters, device, one_shot);
     }
@@ -150,6 +151,8 @@ std::string why_not_compiled(const problem& problem, const std::optional<layout>
         return "the GPU is older than compute capability 8.6";
     if (!fitted)
         return "the model does not fit on chip";
+    if (problem.frame.certain_observables.size() > most_observable_bytes)
+        return fmt::format("it has over {} observables", 8 * most_observable_bytes);
     if (num_gamma_rows(problem) * fitted->num_places() > most_gammas ||
         num_gamma_rows(problem) > UINT16_MAX)
         return "there are too many legs for a table of their memory strengths";
@@ -163,11 +166,8 @@ std::unique_ptr<plan> make_half_plan(problem problem, const parameter_set& param
                                      gpu::device& device) {
     using namespace fitted;
     constexpr uint32_t largest_cluster = 16;
-    const size_t observable_bytes = problem.frame.certain_observables.size();
-    std::optional<layout> fitted;
-    if (observable_bytes <= most_observable_bytes)
-        fitted = fit_for_batches(problem.checks, problem.frame.sources.size(),
-                                 room_on(device, observable_bytes, largest_cluster));
+    std::optional<layout> fitted = fit_for_batches(problem.checks, problem.frame.sources.size(),
+                                                   room_on(device, largest_cluster));
     // The order of a column's checks is that of its sum, whichever kernel makes it.
     if (fitted)
         problem.checks = fitted->seats.checks_of;

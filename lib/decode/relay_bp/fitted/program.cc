@@ -46,7 +46,7 @@ gpu::program program_for(const layout& fitted, const problem& problem, bool is_r
         {"num_slots", fitted.num_slots},
         {"flip_words", gpu::groups_of(sizeof(word), problem.frame.certain_observables.size())},
         {"blocks_per_processor", is_resident ? 1 : blocks_per_processor(fitted)},
-        {"group", knob2("K_GROUP", seats.num_tiles == 1 ? 1 : 4)}};
+        {"group", seats.num_tiles == 1 ? 1 : knob2("K_GROUP", 4)}};
     for (const auto& [name, value] : numbers)
         shape += fmt::format("constexpr word {} = {};\n", name, value);
 
@@ -56,8 +56,8 @@ gpu::program program_for(const layout& fitted, const problem& problem, bool is_r
         {"keeps_priors", knob2("K_KEEP", is_resident || has_registers_to_spare(fitted))},
         {"clips_marginals", needs_marginal_clip(problem, seats.shape)},
         // An empty column has the first leg's strength too, and must stay far from being chosen.
-        {"has_quick_first_leg", knob2("K_QUICK", 1) && std::abs(problem.legs.gamma0) <= 0.9F &&
-                                    std::ranges::max(problem.alphas) <= 2},
+        {"has_quick_first_leg",
+         std::abs(problem.legs.gamma0) <= 0.9F && std::ranges::max(problem.alphas) <= 2},
         {"has_even_odds", std::min<double>(std::ranges::min(problem.priors), problem.limit) < 1e-3},
         {"has_alpha_ramp", problem.alphas.size() > 1},
         {"has_certain_flips", std::ranges::any_of(problem.frame.certain_observables, is_set)}};
@@ -70,8 +70,6 @@ gpu::program program_for(const layout& fitted, const problem& problem, bool is_r
         shape += fmt::format(" owned == {} ? {} :", owned, seats.first_slots[owned]);
     shape += fmt::format(" {}; }}\n}}\n", seats.first_slots.back());
 
-    if (const char* v = std::getenv("K_DEFS"))
-        shape += v;
     gpu::program made{kernel_files(), "decode/relay_bp/fitted/kernel.cuh", compute_capability};
     made.files["shape.h"] = shape;
     return made;
