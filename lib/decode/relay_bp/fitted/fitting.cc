@@ -100,12 +100,6 @@ std::optional<layout> fit_for_one_shot(const layout& for_batches, const room& of
     return fit(seats.checks_of, lanes, num_tiles, parts, offered, false);
 }
 
-bool has_registers_to_spare(const layout& fitted) {
-    constexpr uint32_t for_the_compiler = 12;
-    return registers_for(fitted.seats.shape, fitted.seats.num_tiles) + for_the_compiler <=
-           most_registers;
-}
-
 uint32_t blocks_per_processor(const layout& fitted) {
     return std::max(1U, most_warps / fitted.seats.num_warps);
 }

@@ -21,9 +21,6 @@ std::optional<layout> fit_for_batches(const gpu::sparse_rows& checks_of, size_t 
 /// The same sums, spread over more multiprocessors, if that fits in `most_parts`.
 std::optional<layout> fit_for_one_shot(const layout& for_batches, const room& offered);
 
-/// Otherwise a thread loads its priors anew in each pass, which costs less than what would spill.
-bool has_registers_to_spare(const layout& fitted);
-
 /// How many blocks of it share a multiprocessor's registers.
 uint32_t blocks_per_processor(const layout& fitted);
 

@@ -195,7 +195,6 @@ private:
         if ((pass & d_model.stop_mask) == d_model.stop_mask && is_first_thread() &&
             peek(d_shots.stop) != 0)
             d_shared.bound = 1;
-        d_share.prepare_columns();
         __syncthreads();
         const uint4 seen = reinterpret_cast<const uint4&>(d_shared.open_in);
         return d_parts.fetch_answers(pass, (seen.x == pass) | (seen.y == pass) << 1 | seen.z << 2);

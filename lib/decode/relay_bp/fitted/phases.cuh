@@ -48,7 +48,9 @@ public:
 #pragma unroll
         for (word index = 0; index < visit_pairs; ++index)
             d_visits[index] = table_entry(model.visits, visit_pairs, index);
-        load_priors();
+#pragma unroll
+        for (word index = 0; index < prior_pairs; ++index)
+            d_priors[index] = table_entry(model.priors, prior_pairs, index);
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
             d_lanes[tile] = table_entry(model.lanes_per_check, num_tiles, tile);
@@ -70,12 +72,6 @@ public:
             store_slot(d_base, pair, 1, 0);
         }
         return is_open;
-    }
-
-    /// Just before the barrier that follows the check phase, which hides the wait.
-    QEC_INLINE void prepare_columns() {
-        if (!keeps_priors)
-            load_priors();
     }
 
     QEC_INLINE void column_phase(const pass_controls& pass) {
@@ -119,12 +115,6 @@ public:
 private:
     static constexpr word visit_pairs = (num_tiles * num_steps + 1) / 2;
     static constexpr word prior_pairs = (num_columns + 1) / 2;
-
-    QEC_INLINE void load_priors() {
-#pragma unroll
-        for (word index = 0; index < prior_pairs; ++index)
-            d_priors[index] = table_entry(d_model.priors, prior_pairs, index);
-    }
 
     QEC_INLINE uint4* own_quads() const {
         return static_cast<uint4*>(__cvta_shared_to_generic(d_base)) + threadIdx.x;

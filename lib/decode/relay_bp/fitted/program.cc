@@ -8,10 +8,8 @@
 namespace gr::qec::decode::relay::fitted {
 namespace {
 
-uint32_t knob2(const char* name, uint32_t otherwise) {
-    const char* v = std::getenv(name);
-    return v ? atoi(v) : otherwise;
-}
+/// The steps that share one kept prefix. Longer groups spare registers, for a few more minima.
+constexpr size_t steps_per_group = 4;
 
 /// Whether a marginal can reach its limit: it is its prior, plus a geometric series of messages.
 bool needs_marginal_clip(const problem& problem, const seat_shape& shape) {
@@ -46,14 +44,13 @@ gpu::program program_for(const layout& fitted, const problem& problem, bool is_r
         {"num_slots", fitted.num_slots},
         {"flip_words", gpu::groups_of(sizeof(word), problem.frame.certain_observables.size())},
         {"blocks_per_processor", is_resident ? 1 : blocks_per_processor(fitted)},
-        {"group", seats.num_tiles == 1 ? 1 : knob2("K_GROUP", 4)}};
+        {"group", seats.num_tiles == 1 ? 1 : steps_per_group}};
     for (const auto& [name, value] : numbers)
         shape += fmt::format("constexpr word {} = {};\n", name, value);
 
     const auto is_set = [](uint8_t byte) { return byte != 0; };
     const std::pair<const char*, bool> flags[] = {
         {"is_resident", is_resident},
-        {"keeps_priors", knob2("K_KEEP", is_resident || has_registers_to_spare(fitted))},
         {"clips_marginals", needs_marginal_clip(problem, seats.shape)},
         // An empty column has the first leg's strength too, and must stay far from being chosen.
         {"has_quick_first_leg",
