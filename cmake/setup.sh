@@ -47,11 +47,12 @@ gnuradio_python() {
     return 1
 }
 
+# With conda's GNU Radio goes conda's compiler, which does not look in the system's folders.
+is_conda() { [ -d "${CONDA_PREFIX:-/nowhere}/include/gnuradio" ]; }
+
 has_header() {
-    local prefix
-    local prefixes=(/usr /usr/local)
-    # With conda's GNU Radio goes conda's compiler, which does not look there.
-    [ ! -d "${CONDA_PREFIX:-/nowhere}/include/gnuradio" ] || prefixes=("$CONDA_PREFIX")
+    local prefix prefixes=(/usr /usr/local)
+    ! is_conda || prefixes=("$CONDA_PREFIX")
     for prefix in "${prefixes[@]}" "$root/usr"; do
         [ ! -e "$prefix/include/$1" ] || return 0
     done
@@ -112,7 +113,7 @@ unpack_without_root() {
     local options=(-o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o Debug::NoLocking=1)
     mkdir -p "$apt/lists/partial" "$apt/archives/partial"
     apt-get "${options[@]}" update -qq 2>/dev/null || say "some package lists could not be updated"
-    apt-get "${options[@]}" install -qq -y --download-only --no-install-recommends "$@"
+    apt-get "${options[@]}" install -qq -y --download-only --reinstall --no-install-recommends "$@"
     for deb in "$apt"/archives/*.deb; do
         dpkg -x "$deb" "$root"
     done
@@ -125,7 +126,7 @@ install_packages() {
     read -ra other <<<"$(missing_other_packages | xargs)"
     [ -n "${system[*]}${other[*]}" ] || return 0
     has_program apt-get || die "please install your system's equivalents of: ${system[*]} ${other[*]}"
-    if [ -n "${system[*]}" ] || [ "$(id -u)" = 0 ]; then
+    if [ -n "${system[*]}" ] || { [ "$(id -u)" = 0 ] && ! is_conda; }; then
         install_as_root "${system[@]}" "${other[@]}"
     else
         unpack_without_root "${other[@]}"

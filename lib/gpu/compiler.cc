@@ -39,6 +39,12 @@ struct nvrtc_library {
 #define QEC_NVRTC(name)                                                                            \
     reinterpret_cast<decltype(&(name))>(dlsym(nvrtc_library::opened().handle, #name))
 
+std::pair<int, int> nvrtc_version() {
+    std::pair<int, int> version;
+    QEC_NVRTC(nvrtcVersion)(&version.first, &version.second);
+    return version;
+}
+
 std::string run_nvrtc(const program& source) {
     std::vector<const char*> names;
     std::vector<const char*> texts;
@@ -52,9 +58,12 @@ std::string run_nvrtc(const program& source) {
         QEC_NVRTC(nvrtcCreateProgram)(&handle, main.c_str(), "main.cu",
                                       static_cast<int>(names.size()), texts.data(), names.data());
     const std::string architecture = fmt::format("-arch=sm_{}", source.compute_capability);
-    const char* options[] = {architecture.c_str(), "-std=c++20", "-default-device"};
+    std::vector<const char*> options{architecture.c_str(), "-std=c++20", "-default-device"};
+    // From 12.9 it has a cache too, which would hide the cost of a model that ours has never seen.
+    if (nvrtc_version() >= std::pair(12, 9))
+        options.push_back("--no-cache");
     if (status == NVRTC_SUCCESS)
-        status = QEC_NVRTC(nvrtcCompileProgram)(handle, std::size(options), options);
+        status = QEC_NVRTC(nvrtcCompileProgram)(handle, static_cast<int>(options.size()), options.data());
     const bool is_done = status == NVRTC_SUCCESS;
     size_t size = 0;
     (is_done ? QEC_NVRTC(nvrtcGetCUBINSize) : QEC_NVRTC(nvrtcGetProgramLogSize))(handle, &size);
@@ -70,9 +79,7 @@ std::string run_nvrtc(const program& source) {
 
 /// All that the machine code depends on.
 std::string key_of(const program& source) {
-    int major = 0;
-    int minor = 0;
-    QEC_NVRTC(nvrtcVersion)(&major, &minor);
+    const auto [major, minor] = nvrtc_version();
     std::string key =
         fmt::format("{}.{} sm_{} {}\n", major, minor, source.compute_capability, source.main_file);
     for (const auto& [name, text] : source.files)
