@@ -9,6 +9,7 @@
 #include <gnuradio/qec/stream/gpu_block.h>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace gr::qec {
 namespace {

@@ -6,6 +6,7 @@
 #include "service/wire.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

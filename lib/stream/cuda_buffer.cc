@@ -151,8 +151,10 @@ int port_of(gr::block& writer, const gr::buffer* buffer) {
 
 io_signature::sptr cuda_buffer::typed(const io_signature::sptr& plain) {
     // A replacement takes its type from the reader's output signature, so an empty one is typed
-    // too.
-    const std::vector<int> sizes = plain->sizeof_stream_items();
+    // too. Later releases keep no size for it, but still ask for one.
+    std::vector<int> sizes = plain->sizeof_stream_items();
+    if (sizes.empty())
+        sizes.push_back(1);
     return io_signature::makev(plain->min_streams(), plain->max_streams(), sizes,
                                gr_vector_buffer_type(sizes.size(), the_type));
 }

@@ -2,6 +2,7 @@
 #include "random_rows.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 

@@ -2,6 +2,7 @@
 
 #include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <pymatching/sparse_blossom/driver/user_graph.h>
 
 #include <unordered_map>
