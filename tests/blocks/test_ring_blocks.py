@@ -158,7 +158,8 @@ def test_a_slow_call_holds_up_only_its_own_key_and_client(device, provider):
 
 
 def attach(flowgraph, transport, tap, *between):
-    sizes = tap.output_signature().sizeof_stream_items()
+    ports = tap.output_signature()
+    sizes = [ports.sizeof_stream_item(port) for port in range(ports.max_streams())]
     sinks = [blocks.vector_sink_b(size) for size in sizes]
     flowgraph.msg_connect(transport, "ring", tap, "ring")
     flowgraph.connect(tap, *between, sinks[0])
@@ -340,7 +341,7 @@ def test_a_bad_argument_is_refused(make, message):
     ("endpoint", "message"),
     [
         ("", "needs one ring"),
-        ("localhost:5000", "cannot connect to 'localhost:5000'"),
+        ("localhost:", "cannot connect to 'localhost:'"),
         ("transport=udp", "needs its port"),
         ("transport=udp port=9 slots=3", "unknown 'slots=3'"),
     ],

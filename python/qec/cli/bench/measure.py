@@ -1,7 +1,7 @@
 """Timing a decoder on a set of shots that are held in host memory."""
 
+import ctypes
 import math
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -60,7 +60,10 @@ class Measurement:
 
 @contextmanager
 def memory_file(contents: bytes | memoryview = b"") -> Iterator[str]:
-    with open(os.memfd_create("gr-qec bench"), "wb") as file:
+    # conda's Python has no os.memfd_create.
+    if (descriptor := ctypes.CDLL(None).memfd_create(b"gr-qec bench", 0)) < 0:
+        raise OSError("cannot make a file in memory")
+    with open(descriptor, "wb") as file:
         file.write(contents)
         file.flush()
         yield f"/proc/self/fd/{file.fileno()}"
