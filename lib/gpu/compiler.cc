@@ -63,7 +63,8 @@ std::string run_nvrtc(const program& source) {
     if (nvrtc_version() >= std::pair(12, 9))
         options.push_back("--no-cache");
     if (status == NVRTC_SUCCESS)
-        status = QEC_NVRTC(nvrtcCompileProgram)(handle, static_cast<int>(options.size()), options.data());
+        status = QEC_NVRTC(nvrtcCompileProgram)(handle, static_cast<int>(options.size()),
+                                                options.data());
     const bool is_done = status == NVRTC_SUCCESS;
     size_t size = 0;
     (is_done ? QEC_NVRTC(nvrtcGetCUBINSize) : QEC_NVRTC(nvrtcGetProgramLogSize))(handle, &size);

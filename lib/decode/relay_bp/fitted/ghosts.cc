@@ -48,7 +48,7 @@ std::vector<cut_edge> packed(const std::vector<cut_edge>& edges) {
             std::vector<cut_edge>& from = of_bank[lane].empty() ? surplus : of_bank[lane];
             if (from.empty())
                 continue;
-            made[gather / quad * parcel_slots + lane * quad + gather % quad] = from.back();
+            made[gather / quad * parcel_slots + size_t{lane} * quad + gather % quad] = from.back();
             from.pop_back();
         }
     }

@@ -85,8 +85,8 @@ layout::layout(seating chosen) : seats(std::move(chosen)) {
                      schedule_visits(seats, part, wires.slots_of, first_padding_slot, steps[part]));
         sizes.push_back({static_cast<word>(wires.num_ghosts[part] * sizeof(word)),
                          static_cast<word>(wires.parcels[part].size()),
-                         static_cast<word>(
-                             gpu::groups_of<size_t>(2 * num_threads, wires.unused[part].size()))});
+                         static_cast<word>(gpu::groups_of<size_t>(size_t{2} * num_threads,
+                                                                  wires.unused[part].size()))});
         parcel_rows =
             std::max(parcel_rows, gpu::groups_of(seats.num_warps, sizes.back().num_parcels));
     }

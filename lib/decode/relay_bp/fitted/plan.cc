@@ -85,7 +85,8 @@ private:
         d_num_clusters = num_clusters;
         d_resident.emplace(
             device, gpu::detail::resident_code{gpu::detail::resident_layout, nullptr, launch},
-            gpu::resident::options{.helper_processors = num_clusters * spread.seats.num_parts});
+            gpu::resident::options{.helper_processors =
+                                       size_t{num_clusters} * spread.seats.num_parts});
 
         auto& assisted = std::any_cast<packed_core&>(core);
         batch outputs = problem.num_chains > 1 ? assisted.chains.results : one_shot;

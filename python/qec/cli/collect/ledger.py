@@ -71,9 +71,14 @@ class Ledger:
         is_open = not contents.endswith((b"\n", b"\r"))
         torn = rows.pop() if is_open and rows and not is_row(header, rows[-1]) else b""
         for number, row in enumerate(rows, 2):
-            if row and not is_row(header, row):
+            if row.strip() and not is_row(header, row):
                 raise ValueError(f"'{path}', line {number}: this is not a row of sinter's CSV")
-        self._count(parsed(b"\n".join([header, *rows])))
+        try:
+            self._count(parsed(b"\n".join(filter(bytes.strip, [header, *rows]))))
+        except ValueError:
+            raise ValueError(
+                f"'{path}' has rows with one strong_id, but another decoder or other metadata"
+            ) from None
         if torn:
             print(f"gr-qec: dropping the unfinished last line of '{path}'", file=sys.stderr)
             os.ftruncate(file, len(contents) - len(torn))
