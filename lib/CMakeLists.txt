@@ -11,10 +11,13 @@ add_library(qec_streaming OBJECT
     gpu/host_device.cc
     gpu/host_memory.cc
     gpu/library_folders.cc
+    gpu/mesh.cc
     gpu/parallel.cc
+    gpu/placement.cc
     gpu/residency.cc
     gpu/resident.cc
     gpu/sparse_rows.cc
+    gpu/staging_pool.cc
     gpu/thread_team.cc
     kernels/arithmetic.cc
     kernels/parity_map.cc
@@ -28,6 +31,7 @@ add_library(qec_streaming OBJECT
     stream/graph_state.cc
     stream/ledger.cc
     stream/member.cc
+    stream/placement.cc
     blocks/arithmetic_impl.cc
     blocks/copying_impl.cc
     blocks/endpoints_impl.cc
@@ -82,10 +86,13 @@ add_library(qec_decoding OBJECT
     model/stim_sampler.cc
     model/stim_text.cc
     decode/array_decoder.cc
+    decode/batch_stage.cc
     decode/decoder.cc
     decode/parameter_set.cc
     decode/plugins.cc
+    decode/shares.cc
     decode/shot_frame.cc
+    decode/spread.cc
     decode/lut/lut.cc
     decode/pymatching/matching_graph.cc
     decode/pymatching/pymatching.cc
@@ -152,6 +159,7 @@ if(QEC_WITH_CUDA)
     target_sources(qec_streaming PRIVATE
         gpu/cuda_device.cc
         gpu/cuda_graph.cc
+        gpu/cuda_partition.cc
         gpu/cuda_ring.cc
         gpu/graph.cu
         kernels/arithmetic.cu

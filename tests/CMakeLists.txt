@@ -14,6 +14,7 @@ endfunction()
 set(discovery DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
 set(threaded_tests
     gpu/device_test.cc
+    gpu/mesh_test.cc
     ring/lane_test.cc
     ring/routing_table_test.cc
     stream/cuda_buffer_test.cc
@@ -29,7 +30,8 @@ if(QEC_WITH_CUDA)
 endif()
 
 add_test_program(qec_tests ${threaded_tests} decode/fitted_layout_test.cc decode/lanes_test.cc
-                 decode/packed_layout_test.cc model/parity_rules_test.cc)
+                 decode/packed_layout_test.cc decode/spread_test.cc
+                 gpu/mesh_race_test.cc model/parity_rules_test.cc)
 target_link_libraries(qec_tests PRIVATE qec_streaming qec_rings qec_decoding)
 gtest_discover_tests(qec_tests ${discovery})
 

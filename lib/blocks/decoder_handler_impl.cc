@@ -2,7 +2,7 @@
 
 #include "blocks/common.h"
 #include "blocks/unused_keys.h"
-#include "stream/gpu_calls.h"
+#include "stream/placement.h"
 
 namespace gr::qec {
 

@@ -1,7 +1,7 @@
 #include "blocks/common.h"
 #include "blocks/ring_wiring.h"
 #include "gpu/cores.h"
-#include "stream/gpu_calls.h"
+#include "stream/placement.h"
 
 #include <gnuradio/qec/blocks/device_dispatcher.h>
 #include <gnuradio/qec/blocks/host_dispatcher.h>
@@ -46,6 +46,8 @@ public:
 private:
     void acquire() override {
         lane_block::acquire();
+        if (std::is_same_v<Interface, device_dispatcher>)
+            stream::occupy(graph(), *this, d_device);
         d_has_ring = false;
         count_in(nullptr);
     }

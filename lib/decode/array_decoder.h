@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/decoder.h"
+#include "decode/spread.h"
 
 #include <mutex>
 
@@ -13,20 +13,19 @@ public:
                   const std::string& placement);
     ~array_decoder();
 
-    const prepared& chosen() const { return d_chosen; }
+    const spread& chosen() const { return d_chosen; }
 
-    /// `shots` points to the host's memory, or with `is_on_device` to the decoder's GPU. `tick` is
-    /// called twenty times a second; if it throws, the work is dropped. Callers take turns.
+    /// `shots` points to the host's memory, or with `is_on_device` to the GPU of all its members.
+    /// `tick` is called twenty times a second; if it throws, the work is dropped. Callers take
+    /// turns.
     void decode(const batch& shots, bool is_on_device, const std::function<void()>& tick);
 
 private:
     class lane;
 
-    void run(const batch& shots, bool is_staged, const std::function<void()>& tick);
+    void run(const batch& shots, bool is_on_device, const std::function<void()>& tick);
 
-    const prepared d_chosen;
-    const size_t d_detector_bytes;
-    const size_t d_observable_bytes;
+    const spread d_chosen;
     std::timed_mutex d_turn;
     gpu::stop_flag d_stop;
     /// Made when first needed.

@@ -11,7 +11,7 @@ CUmodule load_once(device& gpu, const std::string& code) {
     static std::mutex mutex;
     static auto* const loaded = new std::map<std::pair<device*, std::string>, CUmodule>();
     const std::lock_guard lock(mutex);
-    CUmodule& module = (*loaded)[{&gpu, code}];
+    CUmodule& module = (*loaded)[{&gpu.whole(), code}];
     if (module == nullptr)
         check_driver(QEC_DRIVER_FUNCTION(cuModuleLoadData)(&module, code.data()),
                      "loading a kernel");
@@ -61,8 +61,11 @@ size_t compiled_kernel::most_clusters() const {
                      doing);
         return static_cast<size_t>(count) * d_gpu->properties().num_processors;
     }
-    const CUlaunchConfig shape{
+    CUlaunchConfig shape{
         d_cluster_size, 1, 1, d_num_threads, 1, 1, static_cast<unsigned>(d_shared_bytes)};
+    // By the stream, the driver knows which multiprocessors to count.
+    if (d_gpu != &d_gpu->whole())
+        shape.hStream = d_gpu->make_queue()->stream();
     const CUresult status =
         QEC_DRIVER_FUNCTION(cuOccupancyMaxActiveClusters)(&count, d_function, &shape);
     if (status == CUDA_ERROR_INVALID_CLUSTER_SIZE)

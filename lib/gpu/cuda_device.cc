@@ -2,6 +2,7 @@
 
 #include "gpu/awake.h"
 #include "gpu/cuda_check.h"
+#include "gpu/cuda_partition.h"
 #include "gpu/cuda_ring.h"
 #include "gpu/portable.h"
 #include "gpu/residency.h"
@@ -9,7 +10,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -24,6 +24,8 @@ using namespace std::chrono_literals;
 /// keep the pool below that. The rest are left for other libraries and for resident kernels.
 constexpr const char* hardware_queues = "32";
 constexpr size_t pool_streams = 32 - resident_streams - helper_streams;
+/// A partition has its share of those, but enough for copies to overlap its kernels.
+constexpr size_t least_pool_streams = 3;
 
 /// A host wait polls, because a blocking CUDA wait has no time limit. It stays awake for about as
 /// long as a short sleep can take, then sleeps for an eighth of the time waited so far.
@@ -33,7 +35,17 @@ constexpr auto longest_sleep = 1ms;
 class cuda_gpu final : public device {
 public:
     explicit cuda_gpu(int index)
-        : device(fmt::format("cuda:{}", index), describe(index)), d_index(index) {}
+        : device(fmt::format("cuda:{}", index), describe(index)), d_index(index), d_whole(*this),
+          d_streams(pool_streams) {}
+
+    cuda_gpu(cuda_gpu& whole, int first, int last)
+        : device(fmt::format("{}/{}-{}", whole.name(), first, last),
+                 describe_part(whole.properties(), int64_t{last} - first + 1)),
+          d_index(whole.d_index), d_whole(whole), d_partition(std::in_place, d_index, first, last),
+          d_streams(std::max(least_pool_streams, pool_streams * properties().num_processors /
+                                                     whole.properties().num_processors)) {}
+
+    device& whole() override { return d_whole; }
 
     std::unique_ptr<queue> make_queue() override;
     std::unique_ptr<queue> wrap_stream(cudaStream_t stream) override;
@@ -81,15 +93,22 @@ public:
         int num_users = 0;
     };
 
+    cudaStream_t make_stream(int priority) const {
+        activate();
+        if (d_partition)
+            return d_partition->make_stream(priority);
+        cudaStream_t made = nullptr;
+        check(cudaStreamCreateWithPriority(&made, cudaStreamNonBlocking, priority),
+              "creating a stream");
+        return made;
+    }
+
     pooled_stream& lease_stream() {
         const std::lock_guard lock(d_mutex);
         pooled_stream& quietest =
             *std::ranges::min_element(d_streams, {}, &pooled_stream::num_users);
-        if (quietest.handle == nullptr) {
-            activate();
-            check(cudaStreamCreateWithFlags(&quietest.handle, cudaStreamNonBlocking),
-                  "creating a stream");
-        }
+        if (quietest.handle == nullptr)
+            quietest.handle = make_stream(0);
         ++quietest.num_users;
         return quietest;
     }
@@ -127,6 +146,13 @@ private:
                 .granule = cuda_granule(index)};
     }
 
+    static device_properties describe_part(device_properties whole, int64_t num_processors) {
+        whole.description =
+            fmt::format("{} multiprocessors of {}", num_processors, whole.description);
+        whole.num_processors = static_cast<int>(num_processors);
+        return whole;
+    }
+
     memory zeroed(memory region, size_t bytes) {
         const auto setup = make_queue();
         setup->fill(region.get(), 0, bytes);
@@ -135,8 +161,10 @@ private:
     }
 
     int d_index;
+    cuda_gpu& d_whole;
+    std::optional<cuda_partition> d_partition;
     std::mutex d_mutex;
-    std::array<pooled_stream, pool_streams> d_streams;
+    std::vector<pooled_stream> d_streams;
     std::vector<cudaEvent_t> d_spare_events;
 };
 
@@ -235,10 +263,7 @@ private:
         int lowest = 0;
         int highest = 0;
         check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "asking for the priorities");
-        cudaStream_t made = nullptr;
-        check(cudaStreamCreateWithPriority(&made, cudaStreamNonBlocking, highest),
-              "creating a stream");
-        return made;
+        return gpu.make_stream(highest);
     }
 
     cudaStream_t d_own;
@@ -287,12 +312,20 @@ cuda_census count_cuda_devices() {
     return {count, count == 0 ? "the driver sees no GPU" : ""};
 }
 
-device& cuda_device(int index) {
+device& cuda_device(int index, const processor_range& processors) {
     static std::mutex mutex;
     // Never destroyed: blocks may outlive static destructors, and the runtime may not.
     static auto* const opened = new std::map<int, cuda_gpu>();
+    static auto* const partitions = new std::map<std::tuple<int, int, int>, cuda_gpu>();
     const std::lock_guard lock(mutex);
-    return opened->try_emplace(index, index).first->second;
+    cuda_gpu& whole = opened->try_emplace(index, index).first->second;
+    const int very_last = whole.properties().num_processors - 1;
+    const int first = processors.first;
+    const int last = processors.last.value_or(very_last);
+    if (first == 0 && last == very_last)
+        return whole;
+    whole.activate();
+    return partitions->try_emplace({index, first, last}, whole, first, last).first->second;
 }
 
 } // namespace gr::qec::gpu

@@ -2,12 +2,22 @@
 
 #include "gpu/device.h"
 
+#include <optional>
+
 // The CUDA back end. These exist only where `with_cuda` is true.
 
 namespace gr::qec::gpu {
 
 cuda_census count_cuda_devices();
-device& cuda_device(int index);
+
+/// Of a GPU's multiprocessors. All, by default.
+struct processor_range {
+    int first = 0;
+    std::optional<int> last;
+};
+
+/// Throws std::invalid_argument if the GPU cannot be split there.
+device& cuda_device(int index, const processor_range& processors);
 size_t cuda_memory_in_use(device& gpu);
 std::unique_ptr<queue> make_private_cuda_queue(device& gpu);
 bool cuda_reaches(device& gpu, const void* address);

@@ -11,8 +11,7 @@
 namespace gr::qec::gpu {
 
 template <class Function>
-Function* driver_function(const char* name) {
-    constexpr unsigned abi_version = 12000;
+Function* driver_function(const char* name, unsigned abi_version = 12000) {
     void* address = nullptr;
     check(cudaGetDriverEntryPointByVersion(name, &address, abi_version, cudaEnableDefault),
           "looking up a driver function");

@@ -44,8 +44,7 @@ void refuse_if_it_cannot_start(cudaGraphNode_t node, device& gpu) {
                      kernel.sharedMemBytes),
                  doing);
     const size_t num_blocks = size_t{kernel.gridDimX} * kernel.gridDimY * kernel.gridDimZ;
-    const size_t most =
-        static_cast<size_t>(per_processor) * residency::of(gpu).num_other_processors();
+    const size_t most = static_cast<size_t>(per_processor) * num_other_processors(gpu);
     if (num_blocks > most)
         throw std::invalid_argument(fmt::format(
             "a cooperative grid of {} blocks would never start beside resident kernels: "

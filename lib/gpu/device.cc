@@ -4,31 +4,10 @@
 #include "gpu/host_memory.h"
 #include "gpu/portable.h"
 
-#include <fmt/format.h>
-
-#include <charconv>
 #include <fstream>
-#include <optional>
 #include <stdexcept>
 
 namespace gr::qec::gpu {
-namespace {
-
-std::optional<int> cuda_index(std::string_view placement) {
-    constexpr std::string_view prefix = "cuda:";
-    if (placement == "cuda")
-        return 0;
-    if (!placement.starts_with(prefix))
-        return std::nullopt;
-    int index = 0;
-    const char* end = placement.data() + placement.size();
-    const auto parsed = std::from_chars(placement.data() + prefix.size(), end, index);
-    if (parsed.ec != std::errc() || parsed.ptr != end || index < 0)
-        return std::nullopt;
-    return index;
-}
-
-} // namespace
 
 bool event::wait_for(std::chrono::microseconds limit) {
     if (!seen_finished() && finishes_within(limit))
@@ -86,26 +65,6 @@ const cuda_census& cuda_devices() {
             return cuda_census{0, "gr-qec was built without CUDA"};
     }();
     return census;
-}
-
-device& open_device(const std::string& placement) {
-    if (placement == "host")
-        return host_device();
-    if (placement == "auto")
-        return open_device(cuda_devices().count > 0 ? "cuda" : "host");
-
-    const std::optional<int> index = cuda_index(placement);
-    if (!index)
-        throw std::invalid_argument(
-            fmt::format("unknown device '{}': use auto, cuda, cuda:N or host", placement));
-    const cuda_census& census = cuda_devices();
-    if constexpr (with_cuda)
-        if (*index < census.count)
-            return cuda_device(*index);
-    throw std::invalid_argument(fmt::format(
-        "device '{}' is not available: {}", placement,
-        census.count == 0 ? census.why_none
-                          : fmt::format("the last GPU here is cuda:{}", census.count - 1)));
 }
 
 } // namespace gr::qec::gpu

@@ -12,42 +12,42 @@ inline constexpr size_t helper_streams = 2;
 /// For all helpers together, on a GPU that has at least eight times as many.
 inline constexpr size_t helper_processors = 16;
 
-/// A device's resident kernels, and the memory whose release waits for them. Freeing or unpinning
-/// would stall the caller until their shifts end.
+size_t most_resident_kernels(const device& on);
+/// Those that resident kernels never take.
+int num_other_processors(const device& on);
+
+/// The resident kernels of a device and its partitions, and the memory whose release waits for
+/// them. Freeing or unpinning would stall the caller until their shifts end.
 class residency {
 public:
     static residency& of(device& owner);
 
-    size_t most_kernels() const { return d_most_kernels; }
-    /// Those that resident kernels never take.
-    int num_other_processors() const { return d_num_other_processors; }
-
-    size_t num_spare_helper_processors();
+    size_t num_spare_helper_processors(device& on);
 
     /// Finds one more kernel a crew. Throws std::invalid_argument if there is no room.
-    crew& admit(const detail::resident_code& code, bool fires_graphs, size_t as_helper_on);
+    crew& admit(device& on, const detail::resident_code& code, bool fires_graphs,
+                size_t as_helper_on);
     void dismiss(const crew& from);
 
     /// What `take` returns, but released only when no kernel is resident or much has piled up. If
     /// `take` throws, it is tried again after releasing the pile.
     memory allocate(size_t bytes, const std::function<memory()>& take);
 
-    explicit residency(device& owner);
-
 private:
     struct booking {
+        device* on;
         std::unique_ptr<crew> taken;
         size_t as_helper_on = 0;
         size_t num_kernels = 0;
+
+        bool takes_room_of(device& place) const { return on == &place || &on->whole() == &place; }
     };
 
-    crew& book(const detail::resident_code& code, bool fires_graphs, size_t as_helper_on);
+    crew& book(device& on, const detail::resident_code& code, bool fires_graphs,
+               size_t as_helper_on);
     void retire(memory& region, size_t bytes);
     void release_pile();
 
-    device& d_device;
-    const size_t d_most_kernels;
-    const int d_num_other_processors;
     std::recursive_mutex d_mutex;
     std::list<booking> d_crews;
     std::vector<memory> d_pile;

@@ -28,7 +28,7 @@ resident::resident(device& owner, const detail::resident_code& code, options how
                 how.scratch_bytes,
                 d_memory.get(),
                 std::move(how.on_error)};
-    d_crew = &residency::of(owner).admit(code, how.fires_graphs, how.helper_processors);
+    d_crew = &residency::of(owner).admit(owner, code, how.fires_graphs, how.helper_processors);
 }
 
 resident::~resident() {

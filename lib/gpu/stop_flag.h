@@ -11,14 +11,16 @@ namespace gr::qec::gpu {
 /// Lets the host tell running and queued kernels to give up early.
 class stop_flag {
 public:
-    explicit stop_flag(device& owner)
-        : d_view{reinterpret_cast<const uint32_t*>(d_word.seen_by(owner))} {}
+    explicit stop_flag(device& owner) : d_view(view_for(owner)) {}
 
     void raise() { set(true); }
     void set(bool is_raised) {
         __atomic_store_n(reinterpret_cast<uint32_t*>(d_word.host()), is_raised, __ATOMIC_RELAXED);
     }
     stop_view view() const { return d_view; }
+    stop_view view_for(device& reader) {
+        return {reinterpret_cast<const uint32_t*>(d_word.seen_by(reader))};
+    }
 
 private:
     shared_region d_word{sizeof(uint32_t)};

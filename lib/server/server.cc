@@ -39,11 +39,12 @@ void check_room(const deployment& planned) {
         service::blaming(config, "core", [&] { return gpu::checked_core(config.core); });
         if (decoder.setup().where == service::dispatch::host)
             continue;
-        const size_t room = gpu::residency::of(*device).most_kernels();
+        const size_t room = gpu::most_resident_kernels(*device);
         if (++num_kernels[device] > room)
             config.at("dispatch")
                 .refuse(fmt::format("{} has room for {} device rings", device->name(), room));
-        if (decoder.setup().uses_scheduler && ++num_schedulers[device] > gpu::resident_streams)
+        if (decoder.setup().uses_scheduler &&
+            ++num_schedulers[&device->whole()] > gpu::resident_streams)
             config.at("scheduler")
                 .refuse(fmt::format("{} has room for {} schedulers", device->name(),
                                     gpu::resident_streams));
@@ -75,6 +76,7 @@ deployment prepare(const invocation& asked) {
     deployment made = read_plan(asked);
     if (asked.hops_path)
         refuse_to_overwrite(made.config, *asked.hops_path, "QEC_DECODING_SERVER_HOP_STATS_CSV");
+    service::device_loads loads;
     for (const service::decoder_config& config : made.config.decoders) {
         std::vector<std::string> warnings;
         service::configured_decoder loaded = service::load(config, warnings);
@@ -83,7 +85,7 @@ deployment prepare(const invocation& asked) {
             loaded.setup.on_decode = [id = config.id](const service::decoder_view& decoder) {
                 print_decode(id, decoder);
             };
-        made.decoders.push_back(service::build(config, loaded));
+        made.decoders.push_back(service::build(config, loaded, loads));
     }
     check_room(made);
     return made;

@@ -3,6 +3,7 @@
 #include "model/limits.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -116,6 +117,18 @@ void read_arguments(const field& map, const std::string& prefix, decoder_config&
     }
 }
 
+/// One device, or a mesh as text or as a list.
+std::string read_placement(const field& value) {
+    if (!value.is_list())
+        return value.text();
+    std::vector<std::string> members;
+    for (const field& each : value.items())
+        members.push_back(each.text());
+    if (members.empty())
+        value.refuse("lists no device");
+    return fmt::format("{}", fmt::join(members, ","));
+}
+
 decoder_config read_decoder(const field& entry, const config_limits& most,
                             std::vector<std::string>& warnings) {
     entry.allow({"id", "type", "dispatch", "cuda_device_id", "block_size", "syndrome_size",
@@ -132,8 +145,10 @@ decoder_config read_decoder(const field& entry, const config_limits& most,
             made.cuda_device_id = value.integer(0, INT32_MAX);
         else if (key == "core")
             made.core = value.integer(0, INT32_MAX);
-        else if (key == "device" || key == "circuit" || key == "dem")
-            (key == "device" ? made.device : key == "dem" ? made.dem : made.circuit) = value.text();
+        else if (key == "device")
+            made.device = read_placement(value);
+        else if (key == "circuit" || key == "dem")
+            (key == "dem" ? made.dem : made.circuit) = value.text();
         else if (key == "scheduler")
             made.scheduler = value.flag();
         else if (key == "fail_on_give_up" || key == "check_counter")
@@ -166,7 +181,7 @@ server_config parse_config(const std::string& text, const std::string& file,
     const field top = field::parse(text, file);
     if (!top.is_map())
         top.refuse("a configuration must be a map with the key decoders");
-    top.allow({"decoders", "transport"});
+    top.allow({"decoders", "transport", "device"});
     server_config made{.transport = {.where = top}, .device_transport = {.where = top}};
     const field list = top.at("decoders");
     const std::vector<field> entries = list.items();
@@ -179,6 +194,12 @@ server_config parse_config(const std::string& text, const std::string& file,
             made.decoders.emplace_back(read_decoder(entry, most, made.warnings));
         if (const auto [first, is_new] = lines.emplace(read.id, read.at("id").line); !is_new)
             read.at("id").refuse(fmt::format("{} is taken, in line {}", read.id, first->second));
+    }
+    if (const auto common = top.find("device")) {
+        const std::string placement = read_placement(*common);
+        for (decoder_config& each : made.decoders)
+            if (!each.cuda_device_id && each.keys.emplace("device", *common).second)
+                each.device = placement;
     }
     if (const auto section = top.find("transport")) {
         section->allow({"provider", "args", "device_graph"});

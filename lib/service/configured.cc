@@ -1,6 +1,7 @@
 #include "service/configured.h"
 
 #include "decode/unused_keys.h"
+#include "gpu/placement.h"
 
 #include <fmt/format.h>
 
@@ -42,6 +43,14 @@ parameter_map arguments_of(const decoder_config& config, const decode::factory& 
             given.erase(map);
     }
     return given;
+}
+
+std::vector<gpu::device*> members_of(const decoder_config& config) {
+    return blaming(config, config.device ? "device" : "cuda_device_id", [&] {
+        return gpu::open_members(config.cuda_device_id
+                                     ? fmt::format("cuda:{}", *config.cuda_device_id)
+                                     : config.device.value_or("auto"));
+    });
 }
 
 } // namespace
@@ -88,25 +97,20 @@ configured_decoder load(const decoder_config& config, std::vector<std::string>& 
     return {model, kind, std::move(setup)};
 }
 
-gpu::device& device_of(const decoder_config& config) {
-    return *blaming(config, config.device ? "device" : "cuda_device_id", [&] {
-        return &gpu::open_device(config.cuda_device_id
-                                     ? fmt::format("cuda:{}", *config.cuda_device_id)
-                                     : config.device.value_or("auto"));
-    });
-}
-
 std::shared_ptr<served_decoder> build(const decoder_config& config,
-                                      const configured_decoder& loaded) {
+                                      const configured_decoder& loaded, device_loads& loads) {
     decoder_setup setup = loaded.setup;
-    setup.device = &device_of(config);
+    setup.device = std::ranges::min(members_of(config), {},
+                                    [&](const gpu::device* each) { return loads[each]; });
     const bool is_misplaced = setup.where != dispatch::host && !loaded.kind->runs_on_cuda;
     const bool has_no_scheduler = setup.uses_scheduler && setup.where != dispatch::device_graph;
-    return blaming(config,
-                   is_misplaced       ? "dispatch"
-                   : has_no_scheduler ? "scheduler"
-                                      : "type",
-                   [&] { return served_decoder::make(loaded.model, std::move(setup)); });
+    auto made = blaming(config,
+                        is_misplaced       ? "dispatch"
+                        : has_no_scheduler ? "scheduler"
+                                           : "type",
+                        [&] { return served_decoder::make(loaded.model, std::move(setup)); });
+    ++loads[made->chosen().device];
+    return made;
 }
 
 } // namespace gr::qec::service

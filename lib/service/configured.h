@@ -18,10 +18,12 @@ struct configured_decoder {
 /// for each argument that changes nothing.
 configured_decoder load(const decoder_config& config, std::vector<std::string>& warnings);
 
-gpu::device& device_of(const decoder_config& config);
+/// How many decoders each device has been given.
+using device_loads = std::map<const gpu::device*, size_t>;
 
+/// Of a mesh, it takes the member that has the fewest.
 std::shared_ptr<served_decoder> build(const decoder_config& config,
-                                      const configured_decoder& loaded);
+                                      const configured_decoder& loaded, device_loads& loads);
 
 /// Runs the step, and gives what it refuses the position of the argument at fault, or else this.
 template <class Step>

@@ -121,7 +121,8 @@ void build_on_host(decoder_config config, configured_decoder loaded) {
     config.cuda_device_id.reset();
     config.device = "host";
     loaded.setup.parameters.erase("kernel");
-    build(config, loaded);
+    device_loads loads;
+    build(config, loaded, loads);
 }
 
 /// CUDA-Q's belief propagation needs some keys that ours can do without.

@@ -11,6 +11,9 @@ namespace {
 /// Bounds the events that a writer of small batches can have outstanding.
 constexpr size_t most_copies_in_flight = 16;
 
+/// A GPU's partitions share a ring.
+place home_of(place where) { return where != nullptr ? &where->whole() : nullptr; }
+
 void wait_on(gpu::queue& queue, const ledger& work, item_range items) {
     for (const ledger::entry& entry : work.touching(items))
         queue.wait(entry.finished);
@@ -35,10 +38,11 @@ void wait_ignoring_errors(const ledger& work) noexcept {
 
 edge::edge(size_t item_bytes, size_t least_bytes, place writer, const std::vector<place>& readers)
     : d_item_bytes(item_bytes) {
+    writer = home_of(writer);
     // Items that leave their writer's place go through the host's ring.
     std::vector<place> places{writer};
     for (place reader : readers)
-        for (place visited : {reader == writer ? writer : nullptr, reader})
+        for (place visited : {home_of(reader) == writer ? writer : nullptr, home_of(reader)})
             if (std::ranges::count(places, visited) == 0)
                 places.push_back(visited);
 
@@ -80,11 +84,13 @@ void edge::keep_only_the_writers_ring() {
 }
 
 const edge::ring* edge::find(place where) const {
-    const auto found = std::ranges::find(d_rings, where, &ring::where);
+    const auto found = std::ranges::find(d_rings, home_of(where), &ring::where);
     return found == d_rings.end() ? nullptr : &*found;
 }
 
-edge::ring& edge::at(place where) { return *std::ranges::find(d_rings, where, &ring::where); }
+edge::ring& edge::at(place where) {
+    return *std::ranges::find(d_rings, home_of(where), &ring::where);
+}
 
 uint8_t* edge::address(place where, int64_t item) const {
     const ring* found = find(where);

@@ -1,7 +1,6 @@
 #include "stream/gpu_calls.h"
 
 #include "stream/cuda_buffer.h"
-#include "stream/log.h"
 
 #include <fmt/format.h>
 
@@ -18,28 +17,19 @@ constexpr int periods_of_grace = 5;
 
 } // namespace
 
-gpu::device& open_device(const std::string& placement) {
-    gpu::device& device = gpu::open_device(placement);
-    static std::once_flag said;
-    if (placement == "auto")
-        std::call_once(said, [&] {
-            log("qec", spdlog::level::info,
-                fmt::format("device auto is {} ({})", device.name(),
-                            device.is_cuda() ? device.properties().description
-                                             : gpu::cuda_devices().why_none));
-        });
-    return device;
-}
-
 gpu_calls::gpu_calls(gr::block& owner, const stream_options& options, size_t num_queues)
-    : member(owner, &open_device(options.device), options.ring_bytes), d_num_queues(num_queues) {}
+    : member(owner, &open_device(options.device), options.ring_bytes),
+      d_queue_places(num_queues, where()) {}
 
 void gpu_calls::prepare() {
-    d_queues.resize(d_num_queues);
     // A host queue that has met an error would skip the next run's work.
-    for (std::unique_ptr<gpu::queue>& each : d_queues)
-        each = where()->make_queue();
-    d_in_flight.assign(std::max(d_num_queues, least_calls_in_flight), nullptr);
+    d_queues.clear();
+    occupy(graph(), d_owner, *where());
+    for (place each : d_queue_places) {
+        occupy(graph(), d_owner, *each);
+        d_queues.push_back(each->make_queue());
+    }
+    d_in_flight.assign(std::max(d_queues.size(), least_calls_in_flight), nullptr);
     d_open_queue = nullptr;
 }
 
@@ -49,9 +39,9 @@ gpu::queue& gpu_calls::queue() const {
     return *d_queues[queue_index()];
 }
 
-gpu::stop_view gpu_calls::make_stop_flag() {
+gpu::stop_flag& gpu_calls::make_stop_flag() {
     d_stop = std::make_unique<gpu::stop_flag>(*where());
-    return d_stop->view();
+    return *d_stop;
 }
 
 bool gpu_calls::has_room() { return !oldest_call() || oldest_call()->wait_for(0us); }
@@ -92,7 +82,7 @@ int gpu_calls::share_of(int num_items) const {
 void gpu_calls::open(gpu::queue& queue, int num_items, const gr_vector_int& num_available) {
     if (is_open())
         throw std::logic_error("wait_for_work() was not followed by mark_work_done()");
-    if (&queue.owner() != where())
+    if (&queue.owner().whole() != &where()->whole())
         throw std::logic_error(fmt::format("the block runs on {}, but its queue is on {}",
                                            where()->name(), queue.owner().name()));
     d_open_queue = &queue;

@@ -2,6 +2,7 @@
 
 #include "gpu/stop_flag.h"
 #include "stream/member.h"
+#include "stream/placement.h"
 
 #include <gnuradio/qec/stream/options.h>
 
@@ -18,15 +19,18 @@ public:
         return dynamic_cast<gpu_calls&>(*member::of(block));
     }
 
+    /// Puts each queue on a device of its own, which has the memory of the block's.
+    void place_queues(std::vector<place> devices) { d_queue_places = std::move(devices); }
+
     /// For check_topology().
     void prepare();
 
     /// The queue whose turn it is.
     gpu::queue& queue() const;
-    size_t queue_index() const { return d_num_calls % d_num_queues; }
+    size_t queue_index() const { return d_num_calls % d_queue_places.size(); }
 
     /// For acquire(). It is raised when the flowgraph is stopped and work is slow to finish.
-    gpu::stop_view make_stop_flag();
+    gpu::stop_flag& make_stop_flag();
 
     /// Whether the block may have one more call in flight.
     bool has_room();
@@ -63,7 +67,7 @@ private:
     void take(std::vector<port>& ports, int index, int num_items, const char* verb) const;
     gpu::event_ptr& oldest_call() { return d_in_flight[d_num_calls % d_in_flight.size()]; }
 
-    const size_t d_num_queues;
+    std::vector<place> d_queue_places;
     std::vector<std::unique_ptr<gpu::queue>> d_queues;
     std::unique_ptr<gpu::stop_flag> d_stop;
     /// The ends of the latest calls. A new call waits for the oldest.
@@ -75,8 +79,5 @@ private:
     std::vector<port> d_inputs;
     std::vector<port> d_outputs;
 };
-
-/// Opens the device of that name. The first "auto" of a process logs what it chose.
-gpu::device& open_device(const std::string& placement);
 
 } // namespace gr::qec::stream

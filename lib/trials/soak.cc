@@ -1,6 +1,6 @@
 #include "trials/soak.h"
 
-#include "gpu/device.h"
+#include "gpu/placement.h"
 #include "stream/graph_state.h"
 #include "trials/soak_graph.h"
 
@@ -98,7 +98,7 @@ private:
 } // namespace
 
 soak_report soak(const soak_options& options, const std::function<void(const soak_report&)>& tick) {
-    gpu::device& device = gpu::open_device(options.stream.device);
+    gpu::device& device = *gpu::open_members(options.stream.device).front();
     const auto memory = [&] {
         return memory_use{gpu::memory_in_use(gpu::host_device()),
                           device.is_cuda() ? gpu::memory_in_use(device) : 0};
@@ -109,7 +109,8 @@ soak_report soak(const soak_options& options, const std::function<void(const soa
     soak_report report;
     do {
         {
-            watched brief(short_graph(device.name(), options.seed, report.short_graphs), options);
+            watched brief(short_graph(options.stream.device, options.seed, report.short_graphs),
+                          options);
             while (!brief.has_lapped(laps_of_a_short_graph)) {
                 report.long_graph_items = lasting.inspect();
                 report.seconds = seconds(clock::now() - began).count();

@@ -1,6 +1,7 @@
 #include "trials/soak_graph.h"
 
 #include "gpu/device.h"
+#include "gpu/placement.h"
 #include "gpu/random.h"
 
 #include <gnuradio/qec/blocks/add.h>
@@ -39,6 +40,13 @@ formula plus(formula sum, const formula& terms, uint32_t gain = 1) {
     return sum;
 }
 
+size_t granule_of(const std::string& placement) {
+    size_t granule = 0;
+    for (const gpu::device* member : gpu::open_members(placement))
+        granule = std::max(granule, member->properties().granule);
+    return granule;
+}
+
 /// Builds a graph step by step, and keeps the formula of each stream.
 class builder {
 public:
@@ -51,8 +59,7 @@ public:
     builder(std::string name, const stream_options& stream, uint64_t seed, size_t item_words)
         : d_stream(stream), d_seed(seed), d_words(item_words),
           d_random(seed), d_graph{std::move(name), make_top_block("soak")} {
-        const size_t granule = gpu::open_device(stream.device).properties().granule;
-        d_graph.lap_items = std::max(stream.ring_bytes, granule) / bytes();
+        d_graph.lap_items = std::max(stream.ring_bytes, granule_of(stream.device)) / bytes();
     }
 
     int draw(int least, int most) { return std::uniform_int_distribution(least, most)(d_random); }
@@ -66,15 +73,15 @@ public:
     /// By an odd factor, which loses no bit.
     wire multiply(const wire& from) {
         const auto gain = static_cast<uint32_t>(d_random() | 1);
-        return through(multiply_const::make(number_type::int32, gain, {d_words, d_stream}), {from},
-                       plus({}, from.holds, gain));
+        return through(multiply_const::make(number_type::int32, gain, {d_words, next_place()}),
+                       {from}, plus({}, from.holds, gain));
     }
 
     wire sum(const std::vector<wire>& terms) {
         formula total;
         for (const wire& term : terms)
             total = plus(total, term.holds);
-        return through(add::make(number_type::int32, {d_words, d_stream}), terms, total);
+        return through(add::make(number_type::int32, {d_words, next_place()}), terms, total);
     }
 
     wire taps(const wire& from, int span = 0, int multiple = 1, size_t num_queues = 1) {
@@ -108,20 +115,21 @@ public:
             return pass(make_cpu_copy(stage()), from);
         case 5: {
             const int items = draw(0, 40);
-            return through(delay::make(bytes(), items, d_stream), {from},
+            return through(delay::make(bytes(), items, next_place()), {from},
                            delayed(from.holds, items));
         }
         case 6:
-            return pass(vector_to_stream::make(bytes(), count, d_stream),
-                        pass(stream_to_vector::make(bytes(), count, d_stream), from));
+            return pass(vector_to_stream::make(bytes(), count, next_place()),
+                        pass(stream_to_vector::make(bytes(), count, next_place()), from));
         case 7:
             return deal_and_gather(from, count);
         case 8: {
             const auto [left, right] = split(from);
-            return through(bitwise_xor::make(bytes(), d_stream), {left, from, right}, from.holds);
+            return through(bitwise_xor::make(bytes(), next_place()), {left, from, right},
+                           from.holds);
         }
         default:
-            return pass(copy::make(bytes(), d_stream), from);
+            return pass(copy::make(bytes(), next_place()), from);
         }
     }
 
@@ -136,7 +144,12 @@ public:
 
 private:
     size_t bytes() const { return d_words * sizeof(uint32_t); }
-    stage_options stage() { return {d_words, d_random(), d_pause, d_stream}; }
+    /// A mesh's members take turns.
+    stream_options next_place() {
+        const std::vector<gpu::device*> members = gpu::open_members(d_stream.device);
+        return {members[d_num_placed++ % members.size()]->name(), d_stream.ring_bytes};
+    }
+    stage_options stage() { return {d_words, d_random(), d_pause, next_place()}; }
 
     wire through(const block_sptr& block, const std::vector<wire>& inputs, formula holds) {
         for (int port = 0; port < std::ssize(inputs); ++port)
@@ -149,7 +162,7 @@ private:
     }
 
     wire deal_and_gather(const wire& from, size_t num_streams) {
-        const interleave_options options{static_cast<size_t>(draw(1, 3)), d_stream};
+        const interleave_options options{static_cast<size_t>(draw(1, 3)), next_place()};
         std::vector<wire> dealt(num_streams,
                                 pass(deinterleave::make(bytes(), num_streams, options), from));
         for (int port = 0; port < std::ssize(dealt); ++port)
@@ -159,6 +172,7 @@ private:
     }
 
     stream_options d_stream;
+    size_t d_num_placed = 0;
     const uint64_t d_seed;
     const size_t d_words;
     std::chrono::microseconds d_pause{};
@@ -246,8 +260,7 @@ soak_graph short_graph(const std::string& device, uint64_t seed, uint64_t number
     const shape* aimed =
         number % period < std::size(aimed_shapes) ? &aimed_shapes[number % period] : nullptr;
     // A ring is at least a granule, and calls must be a good part of it for a race to show.
-    const size_t ring_bytes =
-        std::max(short_ring_bytes, gpu::open_device(device).properties().granule);
+    const size_t ring_bytes = std::max(short_ring_bytes, granule_of(device));
     builder make(fmt::format("short graph {} ({})", number, aimed ? aimed->name : "random"),
                  {device, ring_bytes}, random.first,
                  item_words[random.second % std::size(item_words)]);

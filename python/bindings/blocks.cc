@@ -101,7 +101,9 @@ void bind_decoder(py::module_& module) {
             "model"_a, "name"_a = defaults.name, py::kw_only(), "outputs"_a = defaults.outputs,
             device_argument(), ring_argument())
         .def("decoder_name", &decoder::decoder_name)
-        .def("method", &decoder::method);
+        .def("method", &decoder::method)
+        .def("shots_by_member", &decoder::shots_by_member)
+        .def("shots_sent_to_cpu", &decoder::shots_sent_to_cpu);
 }
 
 void bind_counter(py::module_& module) {

@@ -81,9 +81,9 @@ void bind_decoding(py::module_& module) {
         }))
         .def("describe",
              [](const array_decoder& self) {
-                 const decode::prepared& chosen = self.chosen();
-                 return std::tuple(chosen.kind->name, chosen.device->name(), chosen.plan->method,
-                                   chosen.kind->counts_iterations);
+                 const decode::spread& chosen = self.chosen();
+                 return std::tuple(chosen.kind().name, chosen.placement(), chosen.method(),
+                                   chosen.kind().counts_iterations);
              })
         .def("decode", &decode_arrays, unlocked());
     module.def("show_errors", &shown);

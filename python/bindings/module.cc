@@ -1,6 +1,5 @@
 #include "bindings.h"
 
-#include "gpu/device.h"
 #include "gpu/portable.h"
 #include "stream/graph_state.h"
 
@@ -30,22 +29,6 @@ parameter_value to_parameter(const py::handle& value) {
     return number.cast<int64_t>();
 }
 
-py::list describe_devices() {
-    std::vector<std::string> names;
-    names.reserve(gpu::cuda_devices().count + 1);
-    for (int index = 0; index < gpu::cuda_devices().count; ++index)
-        names.push_back("cuda:" + std::to_string(index));
-    names.emplace_back("host");
-    py::list devices;
-    for (const std::string& name : names) {
-        const gpu::device_properties& about = gpu::open_device(name).properties();
-        devices.append(py::dict("name"_a = name, "description"_a = about.description,
-                                "processors"_a = about.num_processors,
-                                "memory_bytes"_a = about.memory_bytes));
-    }
-    return devices;
-}
-
 } // namespace
 
 parameter_map to_parameters(const py::dict& given) {
@@ -73,14 +56,11 @@ PYBIND11_MODULE(qec_python, module) {
 
     // For the package's own use.
     bindings::bind_decoding(module);
+    bindings::bind_devices(module);
     bindings::bind_python_block(module);
     bindings::bind_trials(module);
     module.attr("version") = QEC_VERSION;
     module.attr("built_with_cuda") = gpu::with_cuda;
-    module.def("why_no_gpu", [] { return gpu::cuda_devices().why_none; });
-    module.def("device_name",
-               [](const std::string& device) { return gpu::open_device(device).name(); });
-    module.def("devices", &bindings::describe_devices);
     module.def("stop_if_failed", &stream::stop_if_failed, bindings::unlocked());
     module.def("rethrow_failure", &stream::rethrow_failure);
 }

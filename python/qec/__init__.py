@@ -3,6 +3,7 @@
 from . import qec_python as _native
 from ._bases import gpu_block, gpu_decim_block, gpu_interp_block, gpu_sync_block
 from ._decoder import Decoder
+from ._mesh import mesh, queue_id
 from ._run import run, wait
 from ._sinter import sinter_decoder, sinter_decoders
 from .qec_python import (
@@ -80,12 +81,14 @@ __all__ = [
     "head",
     "host_dispatcher",
     "interleave",
+    "mesh",
     "model",
     "model_sampler",
     "multiply_const",
     "null_sink",
     "null_source",
     "pack_bits",
+    "queue_id",
     "rate_probe",
     "readout_discriminator",
     "readout_simulator",

@@ -9,6 +9,22 @@ import numpy as np
 _MOST_KEPT_ARRAYS = 256
 
 
+def gpu_index(device: str) -> int | None:
+    """Of the GPU that has the device, or all members of the mesh."""
+    wholes = {member.partition("/")[0] for member in device.split(",")}
+    return None if len(wholes) > 1 or "host" in wholes else int(wholes.pop().partition(":")[2])
+
+
+def cupy_for(who: str, device: str) -> ModuleType:
+    try:
+        return importlib.import_module("cupy")
+    except ImportError as error:
+        raise RuntimeError(
+            f"{who} on {device} needs CuPy ({error}): install cupy-cuda12x or "
+            "cupy-cuda13x, or use device='host'"
+        ) from error
+
+
 class HostArrays:
     module: ModuleType = np
     stream: Any = None
@@ -22,15 +38,9 @@ class HostArrays:
 
 class CudaArrays:
     def __init__(self, device: str) -> None:
-        try:
-            self.module = importlib.import_module("cupy")
-        except ImportError as error:
-            raise RuntimeError(
-                f"a Python block on {device} needs CuPy ({error}): install cupy-cuda12x or "
-                "cupy-cuda13x, or give the block device='host'"
-            ) from error
+        self.module = cupy_for("a Python block", device)
         self.stream: Any = None
-        self._index = int(device.partition(":")[2])
+        self._index = gpu_index(device)
         self._made: dict[tuple[Any, np.dtype[Any]], tuple[Any, tuple[int, ...]]] = {}
 
     def begin(self, gateway: Any) -> None:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import qec_python as native
+from ._arrays import gpu_index
 from ._models import Matrices, is_matrix, matrices_of, model_of
 from ._shot_arrays import as_array, checked_packed, module_of, pack, unpack
 
@@ -18,11 +19,11 @@ _OUTPUT_TYPES = {"status": np.uint8, "weight": np.float64, "iterations": np.uint
 def _run(engine: native.array_decoder, shots: Any, width: int, wanted: list[str]) -> dict[str, Any]:
     """Packed predictions and the other outputs, as arrays of the same kind as the shots."""
     xp, device = module_of(shots), engine.describe()[1]
-    if xp is not np and device == "host":
+    if xp is not np and gpu_index(device) is None:
         outputs = _run(engine, shots.get(), width, wanted)
         with shots.device:
             return {name: xp.asarray(array) for name, array in outputs.items()}
-    if xp is not np and device != f"cuda:{shots.device.id}":
+    if xp is not np and gpu_index(device) != shots.device.id:
         raise ValueError(f"the shots are on cuda:{shots.device.id}, but the decoder on {device}")
 
     outputs = {"predictions": xp.empty((len(shots), max((width + 7) // 8, 1)), np.uint8)}

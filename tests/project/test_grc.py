@@ -59,7 +59,7 @@ def test_every_block_has_a_definition_and_a_reference_entry():
         for name in qec.__all__
         if gr.gr_python.block in getattr(getattr(qec, name), "__mro__", ())
     ]
-    assert {f"qec_{name}" for name in [*blocks, "model"]} == set(DEFINITIONS)
+    assert {f"qec_{name}" for name in [*blocks, "model", "mesh"]} == set(DEFINITIONS)
     reference = (ROOT / "docs/blocks.md").read_text()
     assert [name for name in blocks if f"## {name}\n" not in reference] == []
 
@@ -208,3 +208,17 @@ def test_the_stream_blocks_and_an_embedded_python_block_compile_and_compute(tmp_
     wires += " same:0>probe:0 same:0>void:0"
     draw_and_run(row | {"probe": ("rate_probe", {}), "void": ("null_sink", {})}, wires, tmp_path)
     assert (tmp_path / "saved.01").read_text().split() == ["000"] * 2 + ["110"] * 4
+
+
+def test_a_mesh_variable_places_a_decoder_and_a_member_another_block(tmp_path):
+    blocks = {
+        "mesh": ("mesh", {"members": "host, host, host"}),
+        "model": ("model", {"source": "builtin", "code": "surface", "distance": 3}),
+        "sampler": ("model_sampler", {"num_shots": 900, "device": "mesh.members[1]"}),
+        "decoder": ("decoder", {"num_outputs": 1, "device": "mesh"}),
+        "counter": ("error_counter", {"with_status": False}),
+    }
+    wires = "sampler:0>decoder:0 decoder:0>counter:0 sampler:1>counter:1"
+    log = draw_and_run(blocks, wires, tmp_path)
+    assert "pymatching on host,host,host" in log
+    assert "900 shots" in log

@@ -186,7 +186,7 @@ TEST(cooperative_graphs, run_beside_a_resident_kernel_or_are_refused_on_cuda) {
                                             {"host", true, &gpu, {}, {serving("grid", grid)}}};
     };
     EXPECT_THROW(rig(plans_for(gpu.properties().num_processors)), std::invalid_argument);
-    const rig ring(plans_for(gpu::residency::of(gpu).num_other_processors()));
+    const rig ring(plans_for(gpu::num_other_processors(gpu)));
     EXPECT_EQ(call_all(ring.client(), {{function_id("grid"), 1}, {function_id("echo"), 1}}),
               (std::vector<uint64_t>{0, 1}));
 }

@@ -81,7 +81,7 @@ adder::adder(gpu::device& device, int item_bytes, const adder_options& options)
         set_output_multiple(options.multiple);
 }
 
-void adder::acquire() { d_stop = stream::gpu_calls::of(*this).make_stop_flag(); }
+void adder::acquire() { d_stop = stream::gpu_calls::of(*this).make_stop_flag().view(); }
 
 int adder::work(int count, gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) {
     ++num_calls;

@@ -32,7 +32,12 @@ def seconds(text: str) -> float:
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--device", default="auto", help="auto (default), cuda, cuda:N or host")
+    parser.add_argument(
+        "--device",
+        default="auto",
+        help="auto (default), cuda, cuda:N, host, a partition such as cuda:0/0-7, "
+        "or a mesh such as cuda:0,cuda:1",
+    )
 
 
 def settings_of(pairs: Iterable[str], where: str) -> dict[str, str]:

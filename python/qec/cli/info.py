@@ -49,6 +49,13 @@ def describe_grc(settings: dict[str, str] | None) -> str:
     )
 
 
+def bounds_of(device: str) -> list[int]:
+    try:
+        return native.partition_bounds(device)
+    except RuntimeError:  # a GPU or a driver that has no partitions
+        return []
+
+
 def gather() -> dict[str, Any]:
     return {
         "version": native.version,
@@ -56,6 +63,7 @@ def gather() -> dict[str, Any]:
         "python": platform.python_version(),
         "built_with_cuda": native.built_with_cuda,
         "devices": native.devices(),
+        "partition_bounds": {each["name"]: bounds_of(each["name"]) for each in native.devices()},
         "auto": native.device_name("auto"),
         "why_no_gpu": native.why_no_gpu() or None,
         "grc_needs": settings_for_grc(),
@@ -83,6 +91,9 @@ def run(args: argparse.Namespace) -> None:
     for device in facts["devices"]:
         gibibytes = device["memory_bytes"] / 2**30
         print(f"  {device['name']:8}{device['description']}, {gibibytes:.0f} GiB")
+        if bounds := facts["partition_bounds"][device["name"]]:
+            starts = ", ".join(map(str, bounds[:-1]))
+            print(f"{'':10}multiprocessors 0-{bounds[-1] - 1}; a partition can begin at {starts}")
     if facts["why_no_gpu"]:
         print(f"  no GPU: {facts['why_no_gpu']}")
     print(f"\nGNU Radio Companion\n{describe_grc(facts['grc_needs'])}")

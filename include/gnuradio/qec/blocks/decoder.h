@@ -16,7 +16,8 @@ struct decoder_options {
     stream_options stream;
 };
 
-/// Decodes shots. A shot's result depends on the model, the parameters and that shot alone.
+/// Decodes shots, in order. On a mesh, each member gets shots by its speed. A shot's result depends
+/// on the model, the parameters and that shot alone.
 class QEC_API decoder : virtual public placed_block {
 public:
     using sptr = std::shared_ptr<decoder>;
@@ -26,6 +27,11 @@ public:
     /// What was chosen: "relay_bp", "cuda:0", "half precision in shared memory".
     virtual std::string decoder_name() const = 0;
     virtual std::string method() const = 0;
+
+    /// The shots that each member has been given in this run. One device is one member.
+    virtual std::vector<uint64_t> shots_by_member() const = 0;
+    /// Those that `matching` has left to PyMatching, since the block was made.
+    virtual uint64_t shots_sent_to_cpu() const = 0;
 };
 
 } // namespace gr::qec

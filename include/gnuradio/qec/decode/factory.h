@@ -31,6 +31,9 @@ public:
     /// For batches of at most that many.
     virtual std::unique_ptr<worker> make_worker(size_t most_shots) const = 0;
 
+    /// The shots that its workers could not finish, and left to another decoder on the CPU.
+    virtual uint64_t num_sent_to_cpu() const { return 0; }
+
     /// How it decodes, for people: "half precision in shared memory".
     std::string method;
     /// How many batches to keep in flight so that a slow shot idles nothing.

@@ -82,7 +82,7 @@ struct device_properties {
     size_t granule = 0;      ///< Rings are multiples of this
 };
 
-/// A GPU, or the host standing in for one. Devices live as long as the process.
+/// A GPU, a partition of one, or the host standing in for one. Devices live as long as the process.
 class QEC_API device {
 public:
     device(std::string name, device_properties properties)
@@ -91,10 +91,13 @@ public:
     device& operator=(const device&) = delete;
     virtual ~device() = default;
 
-    /// "host" or "cuda:N".
+    /// "host", "cuda:N" or "cuda:N/FIRST-LAST".
     const std::string& name() const { return d_name; }
     bool is_cuda() const { return d_name != "host"; }
     const device_properties& properties() const { return d_properties; }
+
+    /// The GPU of a partition, whose memory all its partitions share. Else the device itself.
+    virtual device& whole() { return *this; }
 
     /// Makes a GPU the calling thread's current one.
     virtual void activate() const {}
@@ -120,7 +123,8 @@ private:
 };
 
 /// The device for "auto", "cuda", "cuda:N" or "host". "auto" is the first GPU, else the host.
-/// Throws std::invalid_argument for any other text, and for a GPU that is not there.
+/// "cuda:N/FIRST-LAST" is a partition: those multiprocessors, and without LAST all from FIRST on.
+/// Throws std::invalid_argument for any other text, and for a device that is not there.
 QEC_API device& open_device(const std::string& placement);
 
 } // namespace gr::qec::gpu

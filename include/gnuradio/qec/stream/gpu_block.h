@@ -22,7 +22,7 @@ class QEC_API gpu_block : virtual public placed_block {
 public:
     ~gpu_block() override;
 
-    std::string device() const final;
+    std::string device() const override;
 
     /// These take effect when work() returns, so they may come before the launch. Until then,
     /// nitems_read() and nitems_written() do not move.

@@ -49,7 +49,7 @@ public:
           d_own(core_of(*d_plan, one_shot)) {
         core = d_own->core;
         const uint32_t num_clusters = gpu::groups_of(2U, problem.num_chains);
-        const size_t spare = gpu::residency::of(device).num_spare_helper_processors();
+        const size_t spare = gpu::residency::of(device).num_spare_helper_processors(device);
         if (problem.num_edges() < edges_worth_a_cluster || spare < num_clusters)
             return;
         // Half is left for a second decoder, unless this one needs more.

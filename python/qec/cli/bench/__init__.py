@@ -10,7 +10,7 @@ from gnuradio import qec
 
 from ... import qec_python as native
 from ..arguments import add_device, decoder_parameters, seconds, whole_number
-from . import accuracy, decoders, plot, rings, server, streams
+from . import accuracy, decoders, meshes, plot, rings, server, streams
 from .case import Result, Setting
 
 LEAST_SECONDS = 5.0
@@ -30,6 +30,8 @@ CASES: Cases = DECODER_CASES | {
     "workers": rings.workers,
     "messages": rings.messages,
     "server": server.server,
+    "mesh": meshes.sharded,
+    "isolation": meshes.isolation,
 }
 CASES_OF_FLAG = {
     "dem": [*DECODER_CASES, "server"],

@@ -126,7 +126,7 @@ def rows_of(call_bytes: int, timings: dict[str, Timing]) -> list[Row]:
 
 def sizes(setting: Setting, result: Result, num_rings: int) -> Iterator[tuple[str, int, Row]]:
     """Each call size whose rings fit in half the device, with the keywords for its blocks."""
-    (device,) = (each for each in native.devices() if each["name"] == setting.device)
+    (device,) = native.devices(setting.device)
     for name, size in CALL_SIZES.items():
         ring_bytes = CALLS_PER_RING * size
         if num_rings * ring_bytes <= device["memory_bytes"] // 2:

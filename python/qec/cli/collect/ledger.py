@@ -74,7 +74,7 @@ class Ledger:
             if row.strip() and not is_row(header, row):
                 raise ValueError(f"'{path}', line {number}: this is not a row of sinter's CSV")
         try:
-            self._count(parsed(b"\n".join(filter(bytes.strip, [header, *rows]))))
+            self._count(parsed(b"\n".join(row for row in [header, *rows] if row.strip())))
         except ValueError:
             raise ValueError(
                 f"'{path}' has rows with one strong_id, but another decoder or other metadata"

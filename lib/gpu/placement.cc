@@ -1,0 +1,130 @@
+#include "gpu/placement.h"
+
+#include "gpu/cuda_device.h"
+#include "gpu/cuda_partition.h"
+#include "gpu/portable.h"
+
+#include <boost/algorithm/string.hpp>
+#include <fmt/format.h>
+
+#include <charconv>
+
+namespace gr::qec::gpu {
+namespace {
+
+constexpr size_t most_members = 64;
+
+struct cuda_name {
+    int index = 0;
+    processor_range processors;
+};
+
+/// Takes the prefix, or the number, off the front of the text, if it is there.
+bool take(std::string_view& text, std::string_view prefix) {
+    const bool is_there = text.starts_with(prefix);
+    text.remove_prefix(is_there ? prefix.size() : 0);
+    return is_there;
+}
+
+bool take(std::string_view& text, int& number) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    text.remove_prefix(end - text.data());
+    return error == std::errc() && number >= 0;
+}
+
+std::optional<cuda_name> parse_cuda(std::string_view text) {
+    cuda_name name;
+    if (!take(text, "cuda") || (take(text, ":") && !take(text, name.index)))
+        return std::nullopt;
+    if (take(text, "/")) {
+        if (!take(text, name.processors.first) || !take(text, "-"))
+            return std::nullopt;
+        if (!text.empty() && !take(text, name.processors.last.emplace()))
+            return std::nullopt;
+    }
+    return text.empty() ? std::optional(name) : std::nullopt;
+}
+
+} // namespace
+
+device& open_device(const std::string& placement) {
+    if (placement == "host")
+        return host_device();
+    if (placement == "auto")
+        return open_device(cuda_devices().count > 0 ? "cuda" : "host");
+    if (placement.find(',') != std::string::npos)
+        throw std::invalid_argument(
+            fmt::format("'{}' is a mesh, but this runs on one device: give a member", placement));
+
+    const std::optional<cuda_name> name = parse_cuda(placement);
+    if (!name)
+        throw std::invalid_argument(fmt::format("unknown device '{}': use auto, cuda, cuda:N or "
+                                                "host, or a partition such as cuda:0/0-7",
+                                                placement));
+    const auto refusal = [&](const std::string& why) {
+        return std::invalid_argument(
+            fmt::format("device '{}' is not available: {}", placement, why));
+    };
+    if (name->processors.first > name->processors.last.value_or(INT_MAX))
+        throw refusal("its last multiprocessor comes before its first");
+    const cuda_census& census = cuda_devices();
+    if constexpr (with_cuda) {
+        try {
+            if (name->index < census.count)
+                return cuda_device(name->index, name->processors);
+        } catch (const std::invalid_argument& why) {
+            throw refusal(why.what());
+        }
+    }
+    throw refusal(census.count == 0
+                      ? census.why_none
+                      : fmt::format("the last GPU here is cuda:{}", census.count - 1));
+}
+
+std::vector<device*> open_members(const std::string& placement) {
+    std::vector<std::string> names;
+    boost::split(names, placement, [](char each) { return each == ','; });
+    if (names.size() > most_members)
+        throw std::invalid_argument(
+            fmt::format("a mesh has at most {} members, not {}", most_members, names.size()));
+    std::vector<device*> members;
+    for (std::string& name : names) {
+        boost::trim(name);
+        if (name.empty() && names.size() > 1)
+            throw std::invalid_argument(
+                fmt::format("member {} of the mesh '{}' has no name", members.size(), placement));
+        members.push_back(&open_device(name));
+    }
+    return members;
+}
+
+std::string placement_of(const std::vector<device*>& members) {
+    std::string names;
+    for (const device* member : members)
+        names += (names.empty() ? "" : ",") + member->name();
+    return names;
+}
+
+std::vector<int> partition_bounds([[maybe_unused]] device& owner) {
+    if constexpr (with_cuda) {
+        if (const std::optional<cuda_name> name = parse_cuda(owner.name())) {
+            owner.activate();
+            return cuda_group_bounds(name->index);
+        }
+    }
+    return {};
+}
+
+bool overlap(device& one, device& other) {
+    if (&one == &other || &one.whole() != &other.whole())
+        return false;
+    const auto begins_before_the_end = [](const device& left, const device& right) {
+        const auto first_of = [](const device& each) {
+            return parse_cuda(each.name()).value_or(cuda_name{}).processors.first;
+        };
+        return first_of(left) < first_of(right) + right.properties().num_processors;
+    };
+    return begins_before_the_end(one, other) && begins_before_the_end(other, one);
+}
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,43 @@
+#include "stream/placement.h"
+
+#include "stream/log.h"
+
+#include <gnuradio/block.h>
+
+#include <fmt/format.h>
+
+namespace gr::qec::stream {
+namespace {
+
+/// The first block of a flowgraph on each device.
+struct occupants {
+    std::map<gpu::device*, std::string> of_device;
+};
+
+} // namespace
+
+std::vector<gpu::device*> open_members(const std::string& placement) {
+    std::vector<gpu::device*> members = gpu::open_members(placement);
+    static std::once_flag said;
+    if (placement == "auto")
+        std::call_once(said, [&device = *members.front()] {
+            log("qec", spdlog::level::info,
+                fmt::format("device auto is {} ({})", device.name(),
+                            device.is_cuda() ? device.properties().description
+                                             : gpu::cuda_devices().why_none));
+        });
+    return members;
+}
+
+void occupy(graph_state& graph, const gr::block& block, gpu::device& device) {
+    std::map<gpu::device*, std::string>& taken = graph.common<occupants>()->of_device;
+    if (!taken.emplace(&device, block.alias()).second)
+        return;
+    for (const auto& [other, occupant] : taken)
+        if (gpu::overlap(device, *other))
+            log("qec", spdlog::level::warn,
+                fmt::format("{} on {} and {} on {} share multiprocessors, so neither is isolated",
+                            block.alias(), device.name(), occupant, other->name()));
+}
+
+} // namespace gr::qec::stream

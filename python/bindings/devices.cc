@@ -1,0 +1,156 @@
+// Devices and meshes, for the package's own use.
+
+#include "block_class.h"
+#include "interpreter_door.h"
+
+#include "gpu/placement.h"
+
+#include <gnuradio/qec/gpu/mesh.h>
+#include <pybind11/numpy.h>
+
+#include <thread>
+
+namespace gr::qec::bindings {
+namespace {
+
+py::list describe_devices(const std::optional<std::string>& placement) {
+    std::vector<gpu::device*> members;
+    for (int index = 0; !placement && index < gpu::cuda_devices().count; ++index)
+        members.push_back(&gpu::open_device("cuda:" + std::to_string(index)));
+    for (gpu::device* each : gpu::open_members(placement.value_or("host")))
+        members.push_back(each);
+    py::list devices;
+    for (const gpu::device* each : members) {
+        const gpu::device_properties& about = each->properties();
+        devices.append(py::dict("name"_a = each->name(), "description"_a = about.description,
+                                "processors"_a = about.num_processors,
+                                "memory_bytes"_a = about.memory_bytes));
+    }
+    return devices;
+}
+
+/// Set on the threads of host members that have run Python.
+thread_local bool is_member_thread = false;
+
+/// A mesh waits for its work, which may need the GIL, or be what lets go of the mesh.
+void destroy_mesh(const gpu::mesh* unused) {
+    if (is_member_thread)
+        return std::thread([unused] { delete unused; }).detach();
+    const py::gil_scoped_release release;
+    delete unused;
+}
+
+void run_on_host_member(gpu::mesh_queue& queue, size_t member, const py::function& work) {
+    const std::shared_ptr<py::function> held(new py::function(work), [](py::function* unused) {
+        interpreter_door::enter([unused](auto&) { delete unused; });
+    });
+    const auto task = [held, member] {
+        interpreter_door::enter([&](auto&) {
+            try {
+                (*held)();
+            } catch (const py::error_already_set& error) {
+                throw std::runtime_error("the work on member " + std::to_string(member) +
+                                         " failed: " + error.what());
+            }
+        });
+    };
+    queue.run(
+        [&](gpu::queue& on, size_t) {
+            on.run([] { is_member_thread = true; });
+            on.run(task);
+        },
+        {member, member + 1});
+}
+
+using byte_array = py::array_t<uint8_t, py::array::c_style>;
+using bounds = std::pair<size_t, size_t>;
+
+void bind_mesh_queue(py::module_& module) {
+    using gpu::mesh_queue;
+    py::class_<mesh_queue>(module, "mesh_queue")
+        .def("write",
+             [](mesh_queue& self, const gpu::mesh_buffer& to, const byte_array& data,
+                bool is_sharded, bounds members) {
+                 const std::span<const uint8_t> bytes(data.data(), data.size());
+                 const py::gil_scoped_release release;
+                 self.write(to, bytes, is_sharded ? gpu::layout::sharded : gpu::layout::replicated,
+                            {members.first, members.second});
+             })
+        .def(
+            "read",
+            [](mesh_queue& self, const gpu::mesh_buffer& from, bounds members) {
+                return self.read(from, {members.first, members.second});
+            },
+            unlocked())
+        .def("record",
+             [](mesh_queue& self, bool for_host, bounds members) {
+                 using enum gpu::event_scope;
+                 return self.record(for_host ? queues_and_host : queues_only,
+                                    {members.first, members.second});
+             })
+        .def(
+            "wait",
+            [](mesh_queue& self, const gpu::mesh_event& before, bounds members) {
+                self.wait(before, {members.first, members.second});
+            },
+            unlocked())
+        .def("run_on_host", &run_on_host_member)
+        .def("stream_address", [](mesh_queue& self, size_t member) {
+            const void* stream = nullptr;
+            self.run([&](gpu::queue& on, size_t) { stream = on.stream(); }, {member, member + 1});
+            return reinterpret_cast<uintptr_t>(stream);
+        });
+}
+
+void bind_mesh(py::module_& module) {
+    py::class_<gpu::mesh_event>(module, "mesh_event")
+        .def(
+            "wait_for",
+            [](const gpu::mesh_event& self, int64_t microseconds) {
+                return self.wait_for(std::chrono::microseconds(microseconds));
+            },
+            unlocked());
+    py::class_<gpu::mesh_buffer>(module, "mesh_buffer")
+        .def("address",
+             [](const gpu::mesh_buffer& self, size_t member) {
+                 return reinterpret_cast<uintptr_t>(self.address(member));
+             })
+        .def("host_view", [](const py::object& self, size_t member) {
+            const auto& buffer = self.cast<const gpu::mesh_buffer&>();
+            return byte_array(static_cast<ssize_t>(buffer.shard_bytes()), buffer.address(member),
+                              self);
+        });
+    py::class_<gpu::mesh_reading>(module, "mesh_reading")
+        .def("landed", &gpu::mesh_reading::landed)
+        .def("get", [](const gpu::mesh_reading& self) {
+            const std::span<const uint8_t> bytes = without_gil([&] { return self.get(); });
+            return byte_array(std::ssize(bytes), bytes.data());
+        });
+    bind_mesh_queue(module);
+    py::class_<gpu::mesh, std::shared_ptr<gpu::mesh>>(module, "mesh")
+        .def(py::init([](const std::string& members, size_t num_queues) {
+            return std::shared_ptr<gpu::mesh>(new gpu::mesh(members, {num_queues}), destroy_mesh);
+        }))
+        .def("name", &gpu::mesh::name)
+        .def(
+            "queue",
+            [](const gpu::mesh& self, uint32_t index) { return &self.queue(gpu::queue_id{index}); },
+            py::return_value_policy::reference_internal)
+        .def("allocate", &gpu::mesh::allocate, unlocked());
+}
+
+} // namespace
+
+void bind_devices(py::module_& module) {
+    module.def("why_no_gpu", [] { return gpu::cuda_devices().why_none; });
+    module.def("device_name", [](const std::string& placement) {
+        return gpu::placement_of(gpu::open_members(placement));
+    });
+    module.def("devices", &describe_devices, "placement"_a = py::none());
+    module.def("partition_bounds", [](const std::string& device) {
+        return gpu::partition_bounds(gpu::open_device(device));
+    });
+    bind_mesh(module);
+}
+
+} // namespace gr::qec::bindings

@@ -1,0 +1,17 @@
+// These race on purpose, so they do not run under ThreadSanitizer.
+
+#include "gpu/mesh_stress.h"
+#include "on_each_device.h"
+
+namespace gr::qec::test {
+namespace {
+
+QEC_ON_EACH_DEVICE(mesh_without_a_wait);
+
+TEST_P(mesh_without_a_wait, fails_the_stress) {
+    EXPECT_GT(stress(quarters_of(device()), 1, left_out::wait_for_writes), 0);
+    EXPECT_GT(stress(quarters_of(device()), 1, left_out::wait_for_reads), 0);
+}
+
+} // namespace
+} // namespace gr::qec::test
