@@ -16,7 +16,7 @@ parameters:
     label: Decoder
     dtype: string
     default: auto
-    options: [auto, pymatching, relay_bp, nv-qldpc-decoder, single_error_lut, multi_error_lut]
+    options: [auto, pymatching, matching, relay_bp, nv-qldpc-decoder, single_error_lut, multi_error_lut]
 -   id: parameters
     label: Parameters
     dtype: raw

@@ -94,6 +94,9 @@ add_library(qec_decoding OBJECT
     decode/shot_frame.cc
     decode/spread.cc
     decode/lut/lut.cc
+    decode/matching/clerks.cc
+    decode/matching/matching.cc
+    decode/matching/path_table.cc
     decode/pymatching/matching_graph.cc
     decode/pymatching/pymatching.cc
     decode/relay_bp/bank_order.cc
@@ -171,6 +174,7 @@ if(QEC_WITH_CUDA)
     target_sources(qec_decoding PRIVATE
         model/error_sampler.cu
         decode/lut/look_up.cu
+        decode/matching/kernel.cu
         decode/relay_bp/fitted/gammas.cu
         decode/relay_bp/fitted/plan.cc
         decode/relay_bp/fitted/tables.cc

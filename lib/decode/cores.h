@@ -1,6 +1,7 @@
 #pragma once
 
 #include "decode/lut/table.h"
+#include "decode/matching/core.h"
 #include "decode/relay_bp/packed_kernel.h"
 #include "decode/relay_bp/plain_kernel.h"
 
@@ -26,7 +27,7 @@ void visit_core(const std::any& held, Visit visit) {
     const auto tries = [&]<class Core>(const Core* core) {
         return core != nullptr && (visit(*core), true);
     };
-    (void)(tries(std::any_cast<lut::core>(&held)) ||
+    (void)(tries(std::any_cast<lut::core>(&held)) || tries(std::any_cast<matching::core>(&held)) ||
            tries(std::any_cast<relay::plain_core>(&held)) ||
            tries(std::any_cast<relay::packed_core>(&held)));
 }

@@ -1,6 +1,7 @@
 #include "decode/decoder.h"
 
 #include "decode/lut/lut.h"
+#include "decode/matching/matching.h"
 #include "decode/plugins.h"
 #include "decode/pymatching/pymatching.h"
 #include "decode/relay_bp/relay_bp.h"
@@ -16,7 +17,8 @@ namespace {
 
 struct registry {
     std::mutex mutex;
-    std::deque<factory> kinds{pymatching_factory(), relay_bp_factory(), qldpc_factory(),
+    std::deque<factory> kinds{pymatching_factory(),       relay_bp_factory(),
+                              matching_factory(),         qldpc_factory(),
                               single_error_lut_factory(), multi_error_lut_factory()};
 
     /// Never destroyed: blocks may outlive static destructors.

@@ -127,7 +127,7 @@ void bind_mesh(py::module_& module) {
             return byte_array(std::ssize(bytes), bytes.data());
         });
     bind_mesh_queue(module);
-    py::class_<gpu::mesh, std::shared_ptr<gpu::mesh>>(module, "mesh")
+    py::class_<gpu::mesh, std::shared_ptr<gpu::mesh>>(module, "open_mesh")
         .def(py::init([](const std::string& members, size_t num_queues) {
             return std::shared_ptr<gpu::mesh>(new gpu::mesh(members, {num_queues}), destroy_mesh);
         }))

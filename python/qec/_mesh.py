@@ -181,12 +181,14 @@ class mesh(str):
 
     members: tuple[str, ...]
     num_queues: int
-    _mesh: native.mesh
+    _mesh: native.open_mesh
 
     def __new__(cls, members: str | Iterable[str], num_queues: int = 2) -> "mesh":
         if not 0 < operator.index(num_queues) < 2**32:
             raise ValueError(f"a mesh cannot have {num_queues} queues")
-        opened = native.mesh(members if isinstance(members, str) else ",".join(members), num_queues)
+        opened = native.open_mesh(
+            members if isinstance(members, str) else ",".join(members), num_queues
+        )
         made = super().__new__(cls, opened.name())
         made._mesh, made.members, made.num_queues = opened, tuple(made.split(",")), num_queues
         return made

@@ -86,11 +86,11 @@ def test_bench_reports_each_case_with_consistent_rows(report):
             assert row["ours_over_this"] == pytest.approx(ratio)
 
 
-@pytest.mark.parametrize(("case", "other"), [(0, "floor"), (1, "PyMatching")])
+@pytest.mark.parametrize(("case", "other"), [(0, "floor"), (1, "PyMatching"), (1, "qec.Decoder")])
 def test_bench_compares_on_the_same_shots_with_the_same_failures(report, case, other):
-    ours, theirs = report["cases"][case]["rows"][:2]
+    ours, *others = report["cases"][case]["rows"]
+    (theirs,) = (row for row in others if row["what"].startswith(other))
     assert ours["what"].startswith("gr-qec")
-    assert theirs["what"].startswith(other)
     for key in ("distinct_shots", "failures", "gave_up"):
         assert ours[key] == theirs[key], key
     assert 0 < ours["failures"] < ours["distinct_shots"] / 2
@@ -162,7 +162,7 @@ def test_bench_without_a_case_measures_what_can_decode_the_model(tmp_path):
     (path := tmp_path / "hyper.dem").write_text("error(0.1) D0 D1 D2 L0\n")
     run = ["bench", "--seconds", 0.01, "--device", "host", "--dem", path]
     relay_bp, accuracy = json.loads(output_of(*run, "--json"))["cases"]
-    assert "pymatching was not run" in relay_bp["notes"][-1]
+    assert "pymatching was not run" in relay_bp["notes"][-2]
     assert "Matching was not measured" in accuracy["notes"][-1]
     assert all(row["seconds"] >= 0.01 for row in accuracy["rows"])
 
@@ -218,7 +218,10 @@ def test_bench_prints_the_chain_and_the_latency():
         ("bench --seconds 0", "not a time above 0"),
         ("bench --seconds nan", "not a time above 0"),
         ("bench --dem /dev/null", "needs detectors and observables"),
-        ("bench server --circuit bb72", "--circuit is for relay_bp, pymatching, accuracy, not"),
+        (
+            "bench server --circuit bb72",
+            "--circuit is for relay_bp, pymatching, matching, accuracy",
+        ),
         ("bench accuracy --rows magic", "no 'magic' here; use ours, ours5"),
         ("bench --results /dev/null", "give it with --plot"),
     ],

@@ -1,5 +1,8 @@
 #include "decode/pymatching/matching_graph.h"
 
+#include "decode/error_rates.h"
+#include "model/model_data.h"
+
 #include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -61,6 +64,25 @@ parameter_spec merge_strategy_parameter() {
             .choices = {"disallow", "independent", "smallest_weight", "keep_original", "replace"}};
 }
 
+std::string why_not_matchable(const model& model) {
+    const model_data& data = model_data::of(model);
+    const std::string& why = data.tables().why_not_matchable;
+    if (why.empty())
+        return why;
+    return why + (data.circuit ? ". Use relay_bp."
+                               : ". Use relay_bp, give the circuit so that its errors can be "
+                                 "decomposed, or make the model with decompose_errors=True.");
+}
+
+const error_model& tables_to_match(const model& model, const parameter_set& parameters,
+                                   std::optional<error_model>& reweighted) {
+    const error_model& given = model_data::of(model).tables();
+    reweighted = with_error_rates(given, parameters);
+    if (reweighted && !given.composites.entries.empty())
+        parameters.refuse("error_rate_vec", "needs a model whose errors are not decomposed");
+    return reweighted ? *reweighted : given;
+}
+
 mechanisms matching_edges(const error_model& model, const parameter_set& parameters) {
     const auto strategy = parameters.find<std::string>("merge_strategy");
     const mechanisms& parts = model.parts;
@@ -88,6 +110,26 @@ mechanisms matching_edges(const error_model& model, const parameter_set& paramet
     for (const size_t part : winners)
         edges.effects.push_back(parts.effects[part]);
     return edges;
+}
+
+frame_tables frame_of_edges(const error_model& model, const mechanisms& edges) {
+    gpu::sparse_rows ends;
+    for (size_t index = 0; index < edges.size(); ++index)
+        ends.push_back(model.detectors_of(edges.effects[index]));
+    return {model, ends, {}, model.num_detectors};
+}
+
+integer_weights::integer_weights(const mechanisms& edges) {
+    double heaviest = 0;
+    bool are_whole = true;
+    for (const double p : edges.probabilities) {
+        heaviest = std::max(heaviest, weight_of(p));
+        are_whole &= std::round(weight_of(p)) == weight_of(p);
+    }
+    const double steps = are_whole ? 1 : (pm::NUM_DISTINCT_WEIGHTS - 1) / heaviest;
+    for (const double p : edges.probabilities)
+        of_edge.push_back(2 * static_cast<uint32_t>(std::round(weight_of(p) * steps)));
+    scale = 2 * steps;
 }
 
 std::unique_ptr<pm::UserGraph> make_matching_graph(const error_model& model,

@@ -1,7 +1,9 @@
 #pragma once
 
+#include "decode/shot_frame.h"
 #include "model/error_model.h"
 #include <gnuradio/qec/decode/parameter_set.h>
+#include <gnuradio/qec/model/model.h>
 
 #include <memory>
 
@@ -13,9 +15,27 @@ namespace gr::qec::decode {
 
 parameter_spec merge_strategy_parameter();
 
+/// A factory's refusal.
+std::string why_not_matchable(const model& model);
+
+/// The model's own, or with `error_rate_vec` a copy in `reweighted`.
+const error_model& tables_to_match(const model& model, const parameter_set& parameters,
+                                   std::optional<error_model>& reweighted);
+
 /// An edge for each pair of detectors, or detector and boundary, that some part flips, in order of
 /// first appearance. Of parallel parts the likeliest wins, unless `merge_strategy` is given.
 mechanisms matching_edges(const error_model& model, const parameter_set& parameters);
+
+frame_tables frame_of_edges(const error_model& model, const mechanisms& edges);
+
+/// The even integers to which PyMatching rounds the weights.
+struct integer_weights {
+    explicit integer_weights(const mechanisms& edges);
+
+    std::vector<uint32_t> of_edge;
+    /// What a weight of 1 becomes.
+    double scale;
+};
 
 std::unique_ptr<pm::UserGraph> make_matching_graph(const error_model& model,
                                                    const mechanisms& edges, bool correlated);

@@ -5,7 +5,6 @@
 #include "decode/pymatching/matching_graph.h"
 #include "decode/shot_frame.h"
 #include "gpu/thread_team.h"
-#include "model/model_data.h"
 
 #include <fmt/format.h>
 #include <pymatching/sparse_blossom/driver/mwpm_decoding.h>
@@ -26,15 +25,12 @@ class matching_team;
 
 class matching_plan final : public plan {
 public:
-    matching_plan(const error_model& model, const parameter_set& parameters)
-        : correlated(parameters.get<bool>("enable_correlations")), threads(num_threads(parameters)),
-          num_observables(model.num_observables),
-          graph(make_matching_graph(model, matching_edges(model, parameters), correlated)),
+    matching_plan(const error_model& model, const mechanisms& edges, bool correlated,
+                  size_t threads)
+        : correlated(correlated), threads(threads), num_observables(model.num_observables),
+          graph(make_matching_graph(model, edges, correlated)),
           certain_detectors(gpu::item_bytes(model.num_detectors)) {
-        gpu::sparse_rows edges;
-        for (size_t part = 0; part < model.parts.size(); ++part)
-            edges.push_back(model.detectors_of(model.parts.effects[part]));
-        frame = frame_tables(model, edges, {}, model.num_detectors).upload(d_tables);
+        frame = frame_of_edges(model, edges).upload(d_tables);
         for (const uint32_t detector : model.detectors_of(model.certain_flips))
             gpu::flip_bit(certain_detectors.data(), detector);
         method = fmt::format("{} matching on {} thread{}", correlated ? "correlated" : "plain",
@@ -161,25 +157,23 @@ std::unique_ptr<worker> matching_plan::make_worker(size_t /*most_shots*/) const 
     return std::make_unique<matching_worker>(std::move(team));
 }
 
-std::string refusal(const model& model) {
-    const model_data& data = model_data::of(model);
-    const std::string& why = data.tables().why_not_matchable;
-    if (why.empty())
-        return why;
-    return why + (data.circuit ? ". Use relay_bp."
-                               : ". Use relay_bp, give the circuit so that its errors can be "
-                                 "decomposed, or make the model with decompose_errors=True.");
-}
-
 std::unique_ptr<plan> make_plan(const model& model, const parameter_set& parameters, gpu::device&) {
-    const error_model& given = model_data::of(model).tables();
-    const std::optional<error_model> reweighted = with_error_rates(given, parameters);
-    if (reweighted && !given.composites.entries.empty())
-        parameters.refuse("error_rate_vec", "needs a model whose errors are not decomposed");
-    return std::make_unique<matching_plan>(reweighted ? *reweighted : given, parameters);
+    std::optional<error_model> reweighted;
+    const error_model& tables = tables_to_match(model, parameters, reweighted);
+    return std::make_unique<matching_plan>(tables, matching_edges(tables, parameters),
+                                           parameters.get<bool>("enable_correlations"),
+                                           num_threads(parameters));
 }
 
 } // namespace
+
+matcher_maker pymatching_for(const error_model& model, const mechanisms& edges) {
+    return [plan = std::make_shared<matching_plan>(model, edges, false, 1)]() -> shot_matcher {
+        return [plan, own = std::make_shared<matcher>(*plan)](const batch& one_shot) {
+            own->decode(one_shot, 0);
+        };
+    };
+}
 
 factory pymatching_factory() {
     return {.name = "pymatching",
@@ -191,7 +185,7 @@ factory pymatching_factory() {
                            threads_parameter()},
             .never_gives_up = true,
             .chooses_parts = true,
-            .refusal = refusal,
+            .refusal = why_not_matchable,
             .make_plan = make_plan};
 }
 

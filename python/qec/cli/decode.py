@@ -206,6 +206,7 @@ def summarise(
         "mistakes": counts.mistakes if has_truth else None,
         "gave_up": counts.gave_up,
         "unexplained": counts.unexplained,
+        "sent_to_cpu": decoder.shots_sent_to_cpu(),
         "failures": counts.failures if has_truth else None,
         "failure_rate": counts.failure_rate if has_truth else None,
         "interval": counts.interval() if has_truth else None,
@@ -219,6 +220,8 @@ def describe(summary: dict[str, Any]) -> str:
     if summary["seed"] is not None:
         lines[0] += ", sampled with seed {seed}"
     lines.append("{gave_up:,} given up, {unexplained:,} that no error explains")
+    if summary["sent_to_cpu"]:
+        lines[1] += ", {sent_to_cpu:,} left to PyMatching"
     if summary["mistakes"] is not None:
         lines[1] = "{mistakes:,} mistakes, " + lines[1]
         lines.append(

@@ -10,14 +10,15 @@ from gnuradio import qec
 
 from ... import qec_python as native
 from ..arguments import add_device, decoder_parameters, seconds, whole_number
-from . import accuracy, decoders, meshes, plot, rings, server, streams
+from . import accuracy, decoders, matchers, meshes, plot, rings, server, streams
 from .case import Result, Setting
 
 LEAST_SECONDS = 5.0
 Cases = dict[str, Callable[[Setting], Result]]
 DECODER_CASES: Cases = {
     "relay_bp": decoders.relay_bp,
-    "pymatching": decoders.pymatching,
+    "pymatching": matchers.pymatching,
+    "matching": matchers.matching,
     "accuracy": accuracy.accuracy,
 }
 CASES: Cases = DECODER_CASES | {
@@ -33,12 +34,14 @@ CASES: Cases = DECODER_CASES | {
     "mesh": meshes.sharded,
     "isolation": meshes.isolation,
 }
+MESH_CASES = [*DECODER_CASES, "mesh"]
 CASES_OF_FLAG = {
-    "dem": [*DECODER_CASES, "server"],
+    "dem": [*DECODER_CASES, "server", "mesh", "isolation"],
     "circuit": [*DECODER_CASES],
     "decoder_arg": ["relay_bp", "accuracy"],
     "rows": ["relay_bp", "accuracy"],
     "shots": ["accuracy"],
+    "in": ["pymatching", "matching"],
 }
 
 
@@ -48,6 +51,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     repeated: dict[str, Any] = {"action": "append", "default": []}
     add("--dem", metavar="FILE", help="a model, in place of the built-in one; repeats", **repeated)
     add("--circuit", metavar="FILE", help="likewise, as `gr-qec decode` takes it", **repeated)
+    add("--in", metavar="FILE", help="b8 shots for the matching cases, in place of sampled ones")
+    add("--obs_in", metavar="FILE", help="their true observables, as 01")
     add("--decoder_arg", metavar="KEY=VALUE", help="a parameter of Relay-BP; repeats", **repeated)
     add(
         "--rows",
@@ -95,6 +100,8 @@ def print_tables(hardware: list[dict[str, Any]], results: list[tuple[str, Result
 
 def chosen_cases(args: argparse.Namespace) -> list[str]:
     given = {flag: cases for flag, cases in CASES_OF_FLAG.items() if getattr(args, flag)}
+    if "," in args.device:
+        given["device with a mesh"] = MESH_CASES
     names: list[str] = args.cases or ["accuracy"] * bool(args.plot)
     for name in names:
         if name not in CASES:
@@ -116,9 +123,12 @@ def settings_for(name: str, args: argparse.Namespace) -> list[Setting]:
     parameters = decoder_parameters(args.decoder_arg)
     models = [(path, None) for path in args.dem if name in CASES_OF_FLAG["dem"]]
     models += [(None, spec) for spec in args.circuit if name in CASES_OF_FLAG["circuit"]]
+    if bool(getattr(args, "in")) != bool(args.obs_in):
+        raise ValueError("--in and --obs_in go together")
+    files = (getattr(args, "in"), args.obs_in) if args.obs_in else None
     common = native.device_name(args.device), args.seconds, args.seed
     return [
-        Setting(*common, dem, circuit, parameters, args.rows, args.shots)
+        Setting(*common, dem, circuit, parameters, args.rows, args.shots, files)
         for dem, circuit in models or [(None, None)]
     ]
 
@@ -148,7 +158,7 @@ def run(args: argparse.Namespace) -> None:
         return
     results = measure_cases(args)
     device = native.device_name(args.device)
-    hardware = [each for each in native.devices() if each["name"] in (device, "host")]
+    hardware = native.devices(",".join(dict.fromkeys([*device.split(","), "host"])))
     cases = [
         {"name": name, "subject": result.subject, "rows": result.rows, "notes": result.notes}
         for name, result in results

@@ -16,6 +16,7 @@ class Setting:
     parameters: dict[str, str]
     rows: list[str] | None
     shots: int | None
+    shot_files: tuple[str, str] | None = None
 
 
 @dataclass

@@ -1,14 +1,11 @@
 """The cases that measure decoders. The first row of each is ours."""
 
-import importlib.metadata
-import importlib.util
 import os
 import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from gnuradio import qec
@@ -17,7 +14,6 @@ from ..arguments import load_circuit
 from . import ibm
 from .case import Result, Row, Setting
 from .measure import Decoder, Measurement, array_runner, bare_runner, measure, shots_for
-from .peers import pymatching_runner
 
 COLUMNS = {
     "shots_per_second": ("Shots a second", "{:,.0f}"),
@@ -109,9 +105,8 @@ def empty_kernel_cache() -> Iterator[None]:
 @empty_kernel_cache()
 def relay_bp(setting: Setting) -> Result:
     device, seconds = setting.device, setting.seconds
-    names = chosen_rows(
-        setting, ["ours", "batch", "floor", "reference", *["host"] * (device != "host"), "ibm"]
-    )
+    floor, host = ["floor"] * ("," not in device), ["host"] * ("cuda" in device)
+    names = chosen_rows(setting, ["ours", "batch", *floor, "reference", *host, "ibm"])
 
     began = time.perf_counter()
     subject, model, parameters = relay_problem(setting, 0.001)
@@ -135,7 +130,8 @@ def relay_bp(setting: Setting) -> Result:
         ("host", "gr-qec flowgraph on host", "host", ON_HOST),
     ]:
         if name in names:
-            slower = Decoder(model, "relay_bp", where, **parameters | changes)
+            changed: dict[str, Any] = parameters | changes
+            slower = Decoder(model, "relay_bp", where, **changed)
             fewer = shots_for(slower, model, seconds, setting.seed, device)
             measured.append(measure(what, slower, fewer, seconds))
     if "ibm" in names:
@@ -150,31 +146,3 @@ def relay_bp(setting: Setting) -> Result:
         row["edge_updates_per_second"] = row["iterations_per_second"] * edges
         row["first_result_seconds"] = first_result_seconds if row is rows[0] else None
     return Result(subject, RELAY_COLUMNS, rows, [*notes, f"{edges:,} edges"])
-
-
-def pymatching(setting: Setting) -> Result:
-    circuit = qec.circuit.builtin("surface", distance=13, p=0.001)
-    model = given_model(setting) or qec.model.from_circuit(circuit)
-    runner = Decoder(model, "pymatching", "host")
-    shots = shots_for(runner, model, setting.seconds, setting.seed, setting.device)
-    ours = measure("gr-qec flowgraph on host", runner, shots, setting.seconds)
-    arrays = array_runner(model, "pymatching", "host")
-    measured = [ours, measure(BATCH, arrays, shots, setting.seconds, ours.shots // len(shots))]
-    name = setting.dem or setting.circuit or "surface code, distance 13, p = 0.001"
-    if not all(importlib.util.find_spec(peer) for peer in ("pymatching", "stim")):
-        note = "The peer was not run: python3 -m pip install pymatching stim"
-        return Result(name, COLUMNS, rows_of(measured, ours), [note])
-
-    import stim
-
-    if setting.dem:
-        dem = Path(setting.dem).read_text(encoding="utf-8-sig")
-    else:
-        written = stim.Circuit(model.circuit.text())
-        dem = str(
-            written.detector_error_model(decompose_errors=True, approximate_disjoint_errors=True)
-        )
-    with pymatching_runner(dem) as (peer, cores):
-        what = f"PyMatching {importlib.metadata.version('pymatching')} in {cores} processes"
-        theirs = measure(what, peer, shots, setting.seconds)
-    return Result(name, COLUMNS, rows_of([*measured, theirs], ours))

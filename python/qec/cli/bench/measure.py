@@ -38,6 +38,7 @@ class Pass:
     predictions: Bytes
     status: Bytes
     iterations: npt.NDArray[np.uint32] | None = None
+    weights: npt.NDArray[np.float64] | None = None
 
 
 Runner = Callable[[Shots, int], Pass]
@@ -70,11 +71,11 @@ def memory_file(contents: bytes | memoryview = b"") -> Iterator[str]:
 
 
 def run_into_memory(
-    flowgraph: gr.top_block, ports: list[tuple[Any, int]], num_kept: int
+    flowgraph: gr.top_block, ports: list[tuple[Any, int]], num_kept: int | None
 ) -> tuple[float, list[Bytes]]:
     """Runs with those ports written to memory, and frees the blocks for another flowgraph.
 
-    Returns the time and the first items. The clock starts once the rings are allocated.
+    Returns the time and the first items, or all. The clock starts once the rings are allocated.
     """
     sizes = [block.output_signature().sizeof_stream_item(port) for block, port in ports]
     with ExitStack() as files:
@@ -87,7 +88,9 @@ def run_into_memory(
         seconds = time.perf_counter() - began
         flowgraph.disconnect_all()
         return seconds, [
-            np.fromfile(path, np.uint8, num_kept * size).reshape(num_kept, size)
+            np.fromfile(path, np.uint8, -1 if num_kept is None else num_kept * size).reshape(
+                -1, size
+            )
             for path, size in zip(paths, sizes, strict=True)
         ]
 
@@ -100,9 +103,12 @@ def sample(model: qec.model, count: int, seed: int, device: str) -> Shots:
 class Decoder:
     """A decoder block that serves one flowgraph after another, so that it is planned once."""
 
-    def __init__(self, model: qec.model, name: str, device: str, **parameters: Any) -> None:
+    def __init__(
+        self, model: qec.model, name: str, device: str, *, weighs: bool = False, **parameters: Any
+    ) -> None:
         outputs = ["observables", "status"] + ["iterations"] * (name == "relay_bp")
-        self.model = model
+        outputs += ["weight"] * weighs
+        self.model, self.outputs = model, outputs
         self.block = qec.decoder(model, name, outputs=outputs, device=device, **parameters)
         self.ports = [(self.block, port) for port in range(len(outputs))]
 
@@ -126,9 +132,13 @@ class Decoder:
         flowgraph = gr.top_block()
         flowgraph.connect(source, self.block)
         seconds, items = run_into_memory(flowgraph, others + self.ports, num_kept)
-        predictions, status, *iterations = items[len(others) :]
-        counts = iterations[0].view(np.uint32)[:, 0] if iterations else None
-        return Pass(seconds, predictions, status[:, 0], counts), items[: len(others)]
+        got = dict(zip(self.outputs, items[len(others) :], strict=True))
+        timed = Pass(seconds, got["observables"], got["status"][:, 0])
+        if "iterations" in got:
+            timed.iterations = got["iterations"].view(np.uint32)[:, 0]
+        if "weight" in got:
+            timed.weights = got["weight"].view(np.float64)[:, 0]
+        return timed, items[: len(others)]
 
 
 def bare_runner(model: qec.model, name: str, device: str, **parameters: Any) -> Runner:

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "decode/matching/desks.h"
+#include "decode/pymatching/pymatching.h"
+#include "gpu/host_memory.h"
+#include "gpu/tables.h"
+#include "gpu/thread_team.h"
+
+namespace gr::qec::decode::matching {
+
+/// The CPU threads that serve desks with PyMatching. They make no call into a GPU's driver, which
+/// might wait for the kernel that waits for them.
+class clerks {
+public:
+    clerks(matcher_maker make_matcher, size_t num_threads, uint32_t detector_bytes,
+           uint32_t observable_bytes, gpu::device& asker);
+
+    /// As the asker reaches them.
+    const desks_view& desks() const { return d_for_asker; }
+    uint64_t num_served() const { return d_num_served; }
+
+private:
+    void watch(const std::stop_token& stop);
+    void serve_while_asked(size_t thread);
+    void serve(size_t thread, uint32_t index);
+
+    const matcher_maker d_make_matcher;
+    std::vector<shot_matcher> d_matchers;
+    desks_view d_desks;
+    gpu::shared_region d_memory;
+    gpu::tables d_locks;
+    desks_view d_for_asker;
+    std::atomic<uint64_t> d_num_served{0};
+    std::atomic<size_t> d_num_busy{0};
+    gpu::thread_team d_team;
+    std::jthread d_watcher;
+};
+
+} // namespace gr::qec::decode::matching

@@ -1,0 +1,62 @@
+#include "decode/fiber_warp.h"
+#include "decode/matching/core.h"
+#include "decode/matching/matching.h"
+
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+namespace gr::qec::test {
+namespace {
+
+/// A square grid whose left side is a boundary. With few kinds of weight, there are many ties.
+model grid_model(int side, int num_weights, std::mt19937& random) {
+    std::string text;
+    const auto add = [&](const std::string& targets) {
+        text += fmt::format("error({}) {} L{}\n",
+                            0.3 / (1.0 + static_cast<double>(random() % num_weights)), targets,
+                            random() % 40);
+    };
+    for (int at = 0; at < side * side; ++at) {
+        add(at % side == 0 ? fmt::format("D{}", at) : fmt::format("D{} D{}", at, at - 1));
+        if (at >= side)
+            add(fmt::format("D{} D{}", at, at - side));
+    }
+    return model::from_dem_text(text);
+}
+
+TEST(matching, gives_a_warp_the_answers_of_one_thread) {
+    std::mt19937 random(1); // NOLINT(cert-msc32-c,cert-msc51-cpp): tests are seeded
+    const gpu::stop_flag never(gpu::host_device());
+    for (const int num_weights : {1, 3, 1000}) {
+        const model grid = grid_model(35, num_weights, random);
+        const auto plan =
+            decode::prepare("matching", grid, {{"most_fired", int64_t{90}}}, gpu::host_device())
+                .plan;
+        const auto held = decode::core_of(*plan, {});
+        const auto& core = std::any_cast<decode::matching::core&>(held->core);
+        for (int num_fired = 0; num_fired <= 100; num_fired += 5) {
+            std::vector<uint8_t> shot(grid.detector_bytes());
+            for (int count = 0; count < num_fired; ++count)
+                gpu::flip_bit(shot.data(), random() % grid.num_detectors());
+            const auto answer = [&](bool as_warp) {
+                std::tuple made(std::vector<uint8_t>(grid.observable_bytes()), uint8_t{9}, -1.0);
+                auto& [observables, status, weight] = made;
+                const decode::batch one{1,       shot.data(), observables.data(), &status,
+                                        &weight, nullptr,     never.view()};
+                std::generate_n(core.host_scratch, core.decoder.scratch_bytes(), std::ref(random));
+                if (as_warp)
+                    fiber_warp::run(
+                        [&] { core.decoder.decode<fiber_warp>(one, 0, core.host_scratch); });
+                else
+                    core(one, {});
+                return made;
+            };
+            ASSERT_EQ(answer(true), answer(false)) << num_weights << " " << num_fired;
+        }
+        EXPECT_GT(plan->num_sent_to_cpu(), 0);
+        EXPECT_LT(plan->num_sent_to_cpu(), 10);
+    }
+}
+
+} // namespace
+} // namespace gr::qec::test
