@@ -42,6 +42,7 @@ if(SKBUILD)
 endif()
 include(GNUInstallDirs)
 include(cmake/Cuda.cmake)
+include(cmake/Folders.cmake)
 include(cmake/Python.cmake)
 include(cmake/Peers.cmake)
 

@@ -22,24 +22,22 @@ add_custom_target(lint
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
     COMMENT "clang-format, ruff and mypy")
 
-# clang-tidy spends its time in GNU Radio's headers, so it reads each folder as one unit,
-# again only when an object of that folder was rebuilt. It cannot parse current CUDA headers as CUDA,
-# so .cu files are left to nvcc, with warnings as errors.
+# clang-tidy too reads each folder as one unit, and again only when an object of that folder was
+# rebuilt. It cannot parse current CUDA headers as CUDA, so
+# .cu files are left to nvcc, with warnings as errors.
 set(tidied_targets qec_streaming qec_rings qec_decoding qec_service gnuradio-qec qec_python qec_tests
                    qec_wait_tests qec_fuzzer cudaq-realtime-bridge-udp cudaq-realtime-bridge-blocking)
 set(units)
 foreach(target ${tidied_targets})
     get_target_property(sources ${target} SOURCES)
     get_target_property(source_dir ${target} SOURCE_DIR)
-    get_target_property(binary_dir ${target} BINARY_DIR)
     list(FILTER sources INCLUDE REGEX "/.*\\.cc$")
     foreach(source ${sources})
-        file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${source_dir}/${source}")
-        cmake_path(GET folder PARENT_PATH folder)
-        string(MAKE_C_IDENTIFIER "${folder}" unit)
+        folder_name("${source_dir}" "${source}" unit)
         list(APPEND units ${unit})
         string(APPEND ${unit}_text "#include \"${source_dir}/${source}\" // NOLINT\n")
-        list(APPEND ${unit}_objects "${binary_dir}/CMakeFiles/${target}.dir/${source}.o")
+        list(APPEND ${unit}_objects
+             "$<FILTER:$<TARGET_OBJECTS:${target}>,INCLUDE,/unity_${unit}_cxx|/${source}\\.o$>")
     endforeach()
 endforeach()
 list(REMOVE_DUPLICATES units)

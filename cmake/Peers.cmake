@@ -50,5 +50,9 @@ list(TRANSFORM pymatching_sources PREPEND "${pymatching_root}/")
 
 # Stim takes its vector width from the compiler's flags, so no target may add -march.
 add_library(qec_peers STATIC ${stim_sources} ${pymatching_sources})
+set_target_properties(qec_peers PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12)
+set(clashing ${stim_sources} ${pymatching_sources}) # whose private names others have too
+list(FILTER clashing INCLUDE REGEX "/(gate_data_[a-z_0-9]+|detector_error_model|search_graph)\\.cc$")
+set_source_files_properties(${clashing} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(qec_peers SYSTEM PUBLIC "${stim_root}" "${pymatching_root}")
 target_compile_options(qec_peers PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing> PRIVATE -w)

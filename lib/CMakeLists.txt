@@ -244,6 +244,9 @@ add_library(gnuradio-qec SHARED
     trials/ring_floors.cc
     trials/ring_soak.cc
     trials/stream_bench.cc)
+# A test links its own copy in place of this one.
+set_source_files_properties(stream/edge.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+compile_by_folder(qec_streaming qec_rings qec_decoding qec_service gnuradio-qec)
 add_library(gnuradio::gnuradio-qec ALIAS gnuradio-qec)
 target_include_directories(gnuradio-qec PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -11,6 +11,7 @@ pybind11_add_module(qec_python NO_EXTRAS
     bindings/service.cc
     bindings/stream_blocks.cc
     bindings/trials.cc)
+compile_by_folder(qec_python)
 target_link_libraries(qec_python PRIVATE gnuradio-qec gnuradio-qec-pybind qec_headers)
 target_compile_options(qec_python PRIVATE -O1)
 target_compile_definitions(qec_python PRIVATE QEC_VERSION="${PROJECT_VERSION}")

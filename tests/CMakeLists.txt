@@ -8,6 +8,7 @@ function(add_test_program name)
     target_include_directories(${name} PRIVATE .)
     target_compile_options(${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O1>)
     target_link_libraries(${name} PRIVATE qec_streaming_needs GTest::gtest_main)
+    compile_by_folder(${name})
     add_dependencies(test_programs ${name})
 endfunction()
 
@@ -60,15 +61,6 @@ add_test_program(qec_tsan_tests ${threaded_tests} ${sources}
                  "$<FILTER:${stream_objects},INCLUDE,\\.cu\\.o>"
                  "$<FILTER:$<TARGET_OBJECTS:qec_rings>,INCLUDE,\\.cu\\.o>")
 target_compile_options(qec_tsan_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=thread -g1>)
-# A folder at a time, so that GNU Radio's headers are read less often.
-set_target_properties(qec_tsan_tests PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-foreach(source ${threaded_tests} ${sources})
-    if(source MATCHES "(lib/)?[a-z]+/[^/]+\\.cc$")
-        cmake_path(GET CMAKE_MATCH_0 PARENT_PATH folder)
-        string(MAKE_C_IDENTIFIER "${folder}" group)
-        set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-    endif()
-endforeach()
 target_link_options(qec_tsan_tests PRIVATE -fsanitize=thread)
 set(launcher env "TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan_suppressions.txt")
 # Its runtime cannot start under the widest address randomisation.

@@ -21,7 +21,8 @@ def compile_grc(grc, folder):
     """Returns how to run the script."""
     if not shutil.which("grcc"):
         pytest.skip("grcc is not installed")
-    environment = os.environ | {"HOME": str(folder)}
+    # Tests share a home, for GRC's cache of block definitions.
+    environment = os.environ | {"HOME": str(folder.parent)}
     environment.pop("DISPLAY", None)
     options = {"env": environment, "cwd": folder, "text": True}
     compiled = subprocess.run(["grcc", "-o", folder, grc], capture_output=True, **options)
