@@ -16,6 +16,14 @@ inline parameter_spec error_rates_parameter() {
             1};
 }
 
+/// The model with the probabilities that the parameter `name` gives.
+inline error_model with_rates_of(const std::string& name, const parameter_set& parameters,
+                                 const error_model& model, const std::vector<double>& rates) {
+    if (model.has_changed_columns)
+        parameters.refuse(name, "cannot replace priors of 0 or above 0.5: give it as the priors");
+    return with_probabilities(model, rates);
+}
+
 /// The model with `error_rate_vec`, if that is given.
 inline std::optional<error_model> with_error_rates(const error_model& model,
                                                    const parameter_set& parameters) {
@@ -25,7 +33,7 @@ inline std::optional<error_model> with_error_rates(const error_model& model,
     if (rates->size() != model.errors.size())
         parameters.refuse("error_rate_vec", fmt::format("has {} numbers, but there are {} errors",
                                                         rates->size(), model.errors.size()));
-    return with_probabilities(model, *rates);
+    return with_rates_of("error_rate_vec", parameters, model, *rates);
 }
 
 } // namespace gr::qec::decode

@@ -13,7 +13,7 @@ constexpr double least_weight = 1e-4;
 
 } // namespace
 
-shares::shares(const std::vector<double>& speeds) : d_weights(speeds) { rescale(); }
+shares::shares(std::vector<double> speeds) : d_weights(std::move(speeds)) { rescale(); }
 
 size_t shares::of(size_t member, size_t num_shots) {
     learn();
@@ -26,15 +26,16 @@ void shares::add(size_t member, gpu::event_ptr finished) {
 
 void shares::learn() {
     std::vector<bool> has_finished_later(d_weights.size());
-    for (auto each = d_calls.rbegin(); each != d_calls.rend(); ++each) {
-        if (each->finished->wait_for({})) {
-            has_finished_later[each->member] = true;
+    for (size_t at = d_calls.size(); at-- > 0;) {
+        call& each = d_calls[at];
+        if (each.finished->wait_for({})) {
+            has_finished_later[each.member] = true;
             continue;
         }
         const bool is_overtaken = std::count(has_finished_later.begin(), has_finished_later.end(),
-                                             true) > (has_finished_later[each->member] ? 1 : 0);
-        if (is_overtaken && !std::exchange(each->is_overtaken, true))
-            d_weights[each->member] *= step_down;
+                                             true) > (has_finished_later[each.member] ? 1 : 0);
+        if (is_overtaken && !std::exchange(each.is_overtaken, true))
+            d_weights[each.member] *= step_down;
     }
     std::erase_if(d_calls, [](const call& each) { return each.finished->seen_finished(); });
     rescale();

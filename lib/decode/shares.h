@@ -12,7 +12,7 @@ namespace gr::qec::decode {
 class shares {
 public:
     /// From a guess at their speeds.
-    explicit shares(const std::vector<double>& speeds);
+    explicit shares(std::vector<double> speeds);
 
     /// How many the member takes, of what the fastest would.
     size_t of(size_t member, size_t num_shots);

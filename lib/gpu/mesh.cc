@@ -84,29 +84,35 @@ struct detail::mesh_state {
         return ends;
     }
 
+    void release_ended() {
+        std::list<hold> ended; // freed once the lock is released
+        const std::lock_guard lock(mutex);
+        // Behind a queue's first that has not ended, asking the driver would be in vain.
+        std::vector<const mesh_queue*> busy;
+        for (auto next = holds.begin(); next != holds.end();) {
+            const auto each = next++;
+            if (std::ranges::count(busy, each->of) > 0)
+                continue;
+            if (has_ended(each->until))
+                ended.splice(ended.end(), holds, each);
+            else
+                busy.push_back(each->of);
+        }
+    }
+
     /// Returns what its queue should wait for before it takes more.
     std::vector<event_ptr> keep(hold added) {
         const mesh_queue* owner = added.of;
-        std::list<hold> ended; // freed once the lock is released
+        release_ended();
         const std::lock_guard lock(mutex);
         holds.push_back(std::move(added));
         const hold* oldest = nullptr;
         size_t bytes = 0;
         size_t count = 0;
-        // Behind a queue's first that has not ended, asking the driver would be in vain.
-        std::vector<const mesh_queue*> busy;
-        for (auto next = holds.begin(); next != holds.end();) {
-            const auto each = next++;
-            if (std::ranges::count(busy, each->of) == 0) {
-                if (has_ended(each->until)) {
-                    ended.splice(ended.end(), holds, each);
-                    continue;
-                }
-                busy.push_back(each->of);
-            }
-            if (each->of == owner) {
-                bytes += oldest != nullptr ? each->bytes : 0;
-                oldest = count++ == 0 ? &*each : oldest;
+        for (const hold& each : holds) {
+            if (each.of == owner) {
+                bytes += oldest != nullptr ? each.bytes : 0;
+                oldest = count++ == 0 ? &each : oldest;
             }
         }
         return bytes > most_held_bytes || count > most_holds ? oldest->until
@@ -222,6 +228,11 @@ void mesh_queue::wait(const mesh_event& before, const member_range& members) {
         members);
 }
 
+void mesh_queue::finish() {
+    record(event_scope::queues_and_host).synchronize();
+    d_owner.release_ended();
+}
+
 mesh::mesh(const std::string& members, const mesh_options& options)
     : d_state(std::make_shared<detail::mesh_state>(members, options.num_queues)) {}
 
@@ -247,6 +258,7 @@ mesh_queue& mesh::queue(queue_id id) const {
 mesh_buffer mesh::allocate(size_t shard_bytes) const {
     if (shard_bytes == 0)
         throw std::invalid_argument("a buffer's shards need at least a byte");
+    d_state->release_ended();
     const auto shards = std::make_shared<std::vector<memory>>();
     for (device* member : d_state->members)
         shards->push_back(member->allocate(shard_bytes));

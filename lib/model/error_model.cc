@@ -146,6 +146,7 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
                 fmt::format("error {} has the probability {}, not one from 0 to 1", column, given));
         effect.assign(effects[column].begin(), effects[column].end());
         cancel_pairs(effect);
+        model.has_changed_columns |= !effect.empty() && (given == 0 || given > 0.5);
         if (given > 0.5)
             model.certain_flips.insert(model.certain_flips.end(), effect.begin(), effect.end());
         const double kept = std::min(given, 1 - given);

@@ -27,6 +27,10 @@ struct error_model {
     /// Targets that flip in every shot. An error with p > 0.5 is applied here and kept as 1 - p.
     std::vector<uint32_t> certain_flips;
 
+    /// Whether a model_of_columns() was given a probability of 0 or above 0.5, so that `errors` no
+    /// longer has that column as it was.
+    bool has_changed_columns = false;
+
     /// Whole errors: the parts between `^` separators are XORed.
     mechanisms errors;
 

@@ -11,6 +11,11 @@
 namespace gr::qec::service {
 namespace {
 
+bool is_cudaq_type(const decoder_config& config) {
+    return config.type == "pymatching" || config.type == "nv-qldpc-decoder" ||
+           config.type.ends_with("_error_lut");
+}
+
 model model_of(const decoder_config& config) {
     const auto beside_config = [&](const std::string& path) {
         return (std::filesystem::absolute(config.where.file).parent_path() / path).string();
@@ -25,11 +30,10 @@ model model_of(const decoder_config& config) {
     // CUDA-Q's defaults: matching has weights of 1, and BP priors of 0.001.
     const double prior = config.type == "pymatching" ? 1 / (1 + std::numbers::e) : 0.001;
     const matrices& flat = *config.flat;
-    const bool is_cudaq_type = config.type == "pymatching" || config.type == "nv-qldpc-decoder" ||
-                               config.type.ends_with("_error_lut");
-    return model::from_matrices(
-        flat.checks, flat.observables,
-        is_cudaq_type || flat.priors.empty() ? std::vector(flat.num_errors, prior) : flat.priors);
+    return model::from_matrices(flat.checks, flat.observables,
+                                is_cudaq_type(config) || flat.priors.empty()
+                                    ? std::vector(flat.num_errors, prior)
+                                    : flat.priors);
 }
 
 /// All but the decoder's maps that were left empty.
@@ -87,7 +91,7 @@ configured_decoder load(const decoder_config& config, std::vector<std::string>& 
                                           model.num_errors()));
     const bool takes_rates =
         std::ranges::count(kind->parameters, "error_rate_vec", &decode::parameter_spec::name) > 0;
-    if (config.flat && takes_rates && !config.flat->priors.empty() && config.type != "auto")
+    if (config.flat && takes_rates && !config.flat->priors.empty() && is_cudaq_type(config))
         setup.parameters.try_emplace("error_rate_vec", config.flat->priors);
     if (config.flat && config.type == "pymatching")
         setup.parameters.try_emplace("merge_strategy", std::string("disallow"));

@@ -94,6 +94,7 @@ void bind_mesh_queue(py::module_& module) {
                 self.wait(before, {members.first, members.second});
             },
             unlocked())
+        .def("finish", &mesh_queue::finish, unlocked())
         .def("run_on_host", &run_on_host_member)
         .def("stream_address", [](mesh_queue& self, size_t member) {
             const void* stream = nullptr;

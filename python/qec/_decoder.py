@@ -1,7 +1,7 @@
 """Decoding arrays, without a flowgraph."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate, chain
 from typing import Any
 
@@ -12,8 +12,30 @@ from . import qec_python as native
 from ._arrays import gpu_index
 from ._models import Matrices, is_matrix, matrices_of, model_of
 from ._shot_arrays import as_array, checked_packed, module_of, pack, unpack
+from ._threaded import PerProcess, interruptibly
 
 _OUTPUT_TYPES = {"status": np.uint8, "weight": np.float64, "iterations": np.uint32}
+
+
+def _planned(
+    model: native.model, name: str, parameters: dict[str, Any], device: str
+) -> PerProcess[native.array_decoder]:
+    plan = partial(native.array_decoder, model, name, parameters)
+    engine = interruptibly(partial(plan, device))
+    chosen = engine.describe()[1]
+
+    def plan_again() -> native.array_decoder:
+        if "cuda" in chosen:
+            raise RuntimeError(
+                f"a decoder on {chosen} cannot be used after a fork: start processes with 'spawn'"
+            )
+        return plan(chosen)
+
+    return PerProcess(engine, plan_again)
+
+
+def _unpickled(model: Any, is_circuit_text: bool, keywords: dict[str, Any]) -> "Decoder":
+    return Decoder(native.circuit.from_text(model) if is_circuit_text else model, **keywords)
 
 
 def _run(engine: native.array_decoder, shots: Any, width: int, wanted: list[str]) -> dict[str, Any]:
@@ -85,13 +107,27 @@ class Decoder:
         self._matrices: Matrices | None = None
         if is_matrix(model):
             self._matrices = matrices_of(model, observables, priors)
-        elif priors is not None or observables is not None:
-            raise ValueError("priors and observables go with a check matrix; a model has its own")
         self._model = self._matrices.model() if self._matrices else model_of(model)
+        if not self._matrices and (priors is not None or observables is not None):
+            raise ValueError("priors and observables go with a check matrix; a model has its own")
+        self._source = None if self._matrices or self._model.circuit else model
         self._parameters = parameters
-        self._engine = native.array_decoder(self._model, name, parameters, device)
-        described: tuple[str, str, str, bool] = self._engine.describe()
+        self._engine = _planned(self._model, name, parameters, device)
+        described: tuple[str, str, str, bool] = self._engine.get().describe()
         self._name, self._device, self._method, self._counts_iterations = described
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        keywords = self._parameters | {"name": self._name, "device": self._device}
+        if given := self._matrices:
+            keywords |= {"priors": given.priors, "observables": given.observables}
+            return _unpickled, (given.checks, False, keywords)
+        if circuit := self._model.circuit:
+            return _unpickled, (circuit.text(), True, keywords)
+        if isinstance(self._source, native.model):
+            raise TypeError(
+                "to be pickled, a decoder needs a circuit, a matrix, a path or a Stim model"
+            )
+        return _unpickled, (self._source, False, keywords)
 
     def __repr__(self) -> str:
         return f"<qec.Decoder {self._name} on {self._device}: {self._method}>"
@@ -196,7 +232,7 @@ class Decoder:
             outputs = self._with_errors(shots, wanted, bit_packed_predictions)
         else:
             width = self.num_observables
-            outputs = _run(self._engine, shots, width, wanted)
+            outputs = _run(self._engine.get(), shots, width, wanted)
             packed = outputs["predictions"][:, : (width + 7) // 8]
             outputs["predictions"] = (
                 packed if bit_packed_predictions else unpack(outputs["predictions"], width)
@@ -209,7 +245,7 @@ class Decoder:
         if columns.shot_bits:
             kept = unpack(shots, self.num_detectors)[:, xp.asarray(columns.shot_bits)]
             shots = pack(kept, len(columns.shot_bits))
-        outputs = _run(self._error_engine, shots, columns.model.num_observables, wanted)
+        outputs = _run(self._error_engine.get(), shots, columns.model.num_observables, wanted)
         bits = unpack(outputs["predictions"], columns.model.num_observables)
         errors = bits[:, count:]
         if self._matrices:
@@ -234,6 +270,6 @@ class Decoder:
         return columns
 
     @cached_property
-    def _error_engine(self) -> native.array_decoder:
+    def _error_engine(self) -> PerProcess[native.array_decoder]:
         parameters = self._parameters | ({"basis": None} if self._columns.shot_bits else {})
-        return native.array_decoder(self._columns.model, self._name, parameters, self._device)
+        return _planned(self._columns.model, self._name, parameters, self._device)

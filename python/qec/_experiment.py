@@ -12,6 +12,7 @@ from gnuradio import gr
 
 from . import qec_python as native
 from ._run import wait_and_tick
+from ._threaded import interruptibly
 
 # An error model has the outcomes of these as independent errors, which they are not.
 _INEXACT = re.compile(r"PAULI_CHANNEL|ELSE_CORRELATED_ERROR|HERALDED")
@@ -66,12 +67,11 @@ class Experiment:
             truth, parameters = truth.one_basis(parameters["basis"]), parameters | {"basis": None}
         self._truth = truth
         with _silence():
-            self._decoder = native.decoder(
-                assumed or truth,
-                name,
-                outputs=["observables", "status"],
-                device=device,
-                **parameters,
+            outputs = ["observables", "status"]
+            self._decoder = interruptibly(
+                lambda: native.decoder(
+                    assumed or truth, name, outputs=outputs, device=device, **parameters
+                )
             )
 
     def run(

@@ -14,6 +14,7 @@ import numpy.typing as npt
 
 from . import qec_python as native
 from ._arrays import cupy_for, gpu_index
+from ._threaded import PerProcess
 
 Members = int | range | None
 _TICK_SECONDS = 0.05
@@ -23,6 +24,10 @@ _this_thread = threading.local()
 def _check_kind(what: str, value: object, kind: type) -> None:
     if not isinstance(value, kind):
         raise TypeError(f"{what} must be a {kind.__name__}, not {value!r}")
+
+
+def _refuse_after_fork() -> native.open_mesh:
+    raise RuntimeError("a mesh cannot be used after a fork: make a new one")
 
 
 @dataclass(frozen=True)
@@ -95,8 +100,12 @@ def _as_member(work: Callable[..., object], *arguments: object) -> None:
 class mesh_queue:
     """Runs work in order on each member. `members` is one, a range of them, or None for all."""
 
-    def __init__(self, queue: native.mesh_queue, names: tuple[str, ...]) -> None:
-        self._queue, self._names = queue, names
+    def __init__(self, owner: "mesh", index: int) -> None:
+        self._mesh, self._index, self._names = owner._mesh, index, owner.members
+
+    @property
+    def _queue(self) -> native.mesh_queue:
+        return self._mesh.get().queue(self._index)
 
     def write(
         self,
@@ -153,7 +162,8 @@ class mesh_queue:
         self._queue.wait(event._point, self._bounds(members))
 
     def finish(self) -> None:
-        self.record(host=True).synchronize()
+        self.record(host=True).synchronize()  # which Ctrl-C can end
+        self._queue.finish()
 
     def _check_buffer(self, buffer: mesh_buffer) -> None:
         _check_kind("a buffer", buffer, mesh_buffer)
@@ -181,7 +191,7 @@ class mesh(str):
 
     members: tuple[str, ...]
     num_queues: int
-    _mesh: native.open_mesh
+    _mesh: PerProcess[native.open_mesh]
 
     def __new__(cls, members: str | Iterable[str], num_queues: int = 2) -> "mesh":
         if not 0 < operator.index(num_queues) < 2**32:
@@ -190,7 +200,8 @@ class mesh(str):
             members if isinstance(members, str) else ",".join(members), num_queues
         )
         made = super().__new__(cls, opened.name())
-        made._mesh, made.members, made.num_queues = opened, tuple(made.split(",")), num_queues
+        made._mesh = PerProcess(opened, _refuse_after_fork)
+        made.members, made.num_queues = tuple(made.split(",")), num_queues
         return made
 
     def __reduce__(self) -> tuple[type, tuple[tuple[str, ...], int]]:
@@ -202,7 +213,7 @@ class mesh(str):
             raise ValueError(
                 f"there is no queue {name.index!r}: the mesh has 0 to {self.num_queues - 1}"
             )
-        return mesh_queue(self._mesh.queue(name.index), self.members)
+        return mesh_queue(self, name.index)
 
     def allocate(
         self, shard_shape: int | Iterable[int], dtype: npt.DTypeLike = np.uint8
@@ -213,4 +224,4 @@ class mesh(str):
         size = math.prod(shape) * kind.itemsize
         if not shape or min(shape) < 1 or not 0 < size < 2**63 or kind.hasobject or kind.shape:
             raise ValueError(f"a shard cannot be {kind} of shape {shape}")
-        return mesh_buffer(self._mesh.allocate(size), self.members, shape, kind)
+        return mesh_buffer(self._mesh.get().allocate(size), self.members, shape, kind)

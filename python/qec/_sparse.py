@@ -8,7 +8,8 @@ import numpy as np
 def rows_of(matrix: Any) -> tuple[list[list[int]], int]:
     """The columns of each row's ones, and the number of columns."""
     if hasattr(matrix, "tocsr"):
-        rows = matrix.tocsr()
+        rows = matrix.tocsr(copy=True)
+        rows.sum_duplicates()
         values = rows.data
         bounds = zip(rows.indptr[:-1], rows.indptr[1:], strict=True)
         ones = [rows.indices[a:b][values[a:b] != 0].tolist() for a, b in bounds]

@@ -1,6 +1,8 @@
 """qec.Decoder: arrays, with no flowgraph."""
 
+import multiprocessing
 import os
+import pickle
 import re
 import signal
 import threading
@@ -196,3 +198,43 @@ def test_ctrl_c_ends_an_endless_call_and_the_decoder_goes_on(device, shots):
     with pytest.raises(KeyboardInterrupt):
         decoder.decode_batch(shots)
     assert not decoder.decode_batch(0 * shots, return_status=True)[1].any()
+
+
+@pytest.mark.parametrize("name", ["pymatching", "matching", "relay_bp"])
+def test_a_used_decoder_works_in_a_forked_child_and_after_pickling(shots, name):
+    decoder = qec.Decoder(CIRCUIT, name, device="host")
+    expected = decoder.decode_batch(shots)
+    mesh = qec.mesh("host")
+
+    def child():
+        assert (decoder.decode_batch(shots) == expected).all()
+        with pytest.raises(RuntimeError, match="after a fork"):
+            mesh.queue(qec.queue_id(0)).finish()
+
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0
+    assert (pickle.loads(pickle.dumps(decoder)).decode_batch(shots) == expected).all()
+
+
+def test_a_decoder_of_a_matrix_or_a_stim_model_is_pickled_with_its_parameters():
+    for decoder in (qec.Decoder(CHAIN, priors=0.1, threads=3), qec.Decoder(DEM, threads=3)):
+        again = pickle.loads(pickle.dumps(decoder))
+        assert "3 threads" in again.method
+        assert (again.priors == decoder.priors).all()
+    with pytest.raises(TypeError, match="to be pickled"):
+        pickle.dumps(qec.Decoder(MODEL))
+
+
+@pytest.mark.parametrize("prior", [0, 0.9])
+@pytest.mark.parametrize("name", ["pymatching", "matching", "nv-qldpc-decoder"])
+def test_error_rates_cannot_replace_a_prior_that_changed_its_column(name, prior):
+    with pytest.raises(ValueError, match=r"error_rate_vec.*0 or above 0\.5"):
+        qec.Decoder(CHAIN, name, priors=[prior, 0.1, 0.1, 0.1], error_rate_vec=[0.2] * 4)
+
+
+def test_a_sparse_entry_that_is_given_twice_is_refused():
+    doubled = scipy.sparse.csr_matrix(([1, 1], [0, 0], [0, 2]), shape=(1, 1))
+    with pytest.raises(ValueError, match="only 0 and 1"):
+        qec.Decoder(doubled, priors=0.1)

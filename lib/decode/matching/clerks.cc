@@ -19,13 +19,12 @@ constexpr size_t desks_per_thread = 4;
 clerks::clerks(matcher_maker make_matcher, size_t num_threads, uint32_t detector_bytes,
                uint32_t observable_bytes, gpu::device& asker)
     : d_make_matcher(std::move(make_matcher)),
-      d_matchers(num_threads), d_desks{.stride = gpu::round_up(sizeof(desk) + detector_bytes +
-                                                                   observable_bytes,
-                                                               sizeof(desk)),
-                                       .count =
-                                           static_cast<uint32_t>(desks_per_thread * num_threads),
-                                       .detector_bytes = detector_bytes,
-                                       .observable_bytes = observable_bytes},
+      d_num_threads(num_threads), d_spare_matchers{d_make_matcher()},
+      d_desks{.stride =
+                  gpu::round_up(sizeof(desk) + detector_bytes + observable_bytes, sizeof(desk)),
+              .count = static_cast<uint32_t>(desks_per_thread * num_threads),
+              .detector_bytes = detector_bytes,
+              .observable_bytes = observable_bytes},
       d_memory(d_desks.stride * d_desks.count), d_locks(asker), d_for_asker(d_desks),
       d_team(num_threads) {
     d_desks.memory = d_memory.host();
@@ -40,14 +39,13 @@ void clerks::watch(const std::stop_token& stop) {
         for (uint32_t index = 0; index < d_desks.count; ++index)
             is_asked |= gpu::detail::peek(d_desks.desk_at(index).state) == desk::asked;
         if (is_asked)
-            d_team.run(d_matchers.size(), 1,
-                       [this](size_t thread, size_t) { serve_while_asked(thread); });
+            d_team.run(d_num_threads, 1, [this](size_t, size_t) { serve_while_asked(); });
         pace.after_poll(is_asked);
     }
 }
 
 /// A thread stays while another is busy, since the watcher cannot call it back until all have left.
-void clerks::serve_while_asked(size_t thread) {
+void clerks::serve_while_asked() {
     naps waiting;
     for (bool has_served = true; has_served || d_num_busy > 0;) {
         if (std::exchange(has_served, false))
@@ -58,7 +56,7 @@ void clerks::serve_while_asked(size_t thread) {
             const std::atomic_ref state(d_desks.desk_at(index).state);
             if (uint32_t seen = desk::asked; state.compare_exchange_strong(seen, desk::taken)) {
                 ++d_num_busy;
-                serve(thread, index);
+                serve(index);
                 ++d_num_served;
                 --d_num_busy;
                 state = desk::free;
@@ -68,19 +66,30 @@ void clerks::serve_while_asked(size_t thread) {
     }
 }
 
-void clerks::serve(size_t thread, uint32_t index) {
+shot_matcher clerks::take_matcher() {
+    std::unique_lock lock(d_mutex);
+    if (d_spare_matchers.empty()) {
+        lock.unlock();
+        return d_make_matcher();
+    }
+    shot_matcher taken = std::move(d_spare_matchers.back());
+    d_spare_matchers.pop_back();
+    return taken;
+}
+
+void clerks::serve(uint32_t index) {
     desk& own = d_desks.desk_at(index);
     try {
-        if (!d_matchers[thread])
-            d_matchers[thread] = d_make_matcher();
-        d_matchers[thread]({.num_shots = 1,
-                            .detectors = d_desks.detectors_at(index),
-                            .observables = d_desks.observables_at(index),
-                            .status = &own.status,
-                            .weight = &own.weight});
+        shot_matcher match = take_matcher();
+        match({.num_shots = 1,
+               .detectors = d_desks.detectors_at(index),
+               .observables = d_desks.observables_at(index),
+               .status = &own.status,
+               .weight = &own.weight});
+        const std::lock_guard lock(d_mutex);
+        d_spare_matchers.push_back(std::move(match));
     } catch (const std::exception&) {
         // Out of memory. The kernel needs an answer all the same.
-        d_matchers[thread] = nullptr;
         own.status = static_cast<uint8_t>(shot_status::gave_up);
         own.weight = HUGE_VAL;
     }

@@ -21,11 +21,15 @@ public:
 
 private:
     void watch(const std::stop_token& stop);
-    void serve_while_asked(size_t thread);
-    void serve(size_t thread, uint32_t index);
+    void serve_while_asked();
+    void serve(uint32_t index);
+    shot_matcher take_matcher();
 
     const matcher_maker d_make_matcher;
-    std::vector<shot_matcher> d_matchers;
+    const size_t d_num_threads;
+    std::mutex d_mutex;
+    /// Each is as large as the graph, so all but the first are made when they are missed.
+    std::vector<shot_matcher> d_spare_matchers;
     desks_view d_desks;
     gpu::shared_region d_memory;
     gpu::tables d_locks;

@@ -67,8 +67,8 @@ std::optional<error_model> reweighted(const model& model, const parameter_set& p
     const error_model& given = model_data::of(model).tables();
     if (parameters.has("error_rate_vec") || !parameters.has("error_rate"))
         return with_error_rates(given, parameters);
-    return with_probabilities(
-        given, std::vector(given.errors.size(), parameters.get<double>("error_rate")));
+    return with_rates_of("error_rate", parameters, given,
+                         std::vector(given.errors.size(), parameters.get<double>("error_rate")));
 }
 
 float required_gamma0(const parameter_set& parameters) {

@@ -46,7 +46,8 @@ namespace detail {
 struct mesh_state;
 }
 
-/// As many bytes on each member. They are freed once the work enqueued by then has finished.
+/// As many bytes on each member. Once it is gone and the work enqueued by then has finished, the
+/// next transfer, allocate() or finish() frees them.
 class QEC_API mesh_buffer {
 public:
     size_t shard_bytes() const { return d_shard_bytes; }
@@ -100,7 +101,7 @@ public:
     /// cannot wait for a host member, so there the caller waits.
     void wait(const mesh_event& before, const member_range& members = {});
 
-    void finish() { record(event_scope::queues_and_host).synchronize(); }
+    void finish();
 
 private:
     friend struct detail::mesh_state;

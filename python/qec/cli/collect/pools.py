@@ -1,5 +1,6 @@
 """Where batches run: in this process, or on the workers of a Dask cluster."""
 
+import asyncio
 import logging
 import sys
 import threading
@@ -63,7 +64,8 @@ class Cluster:
         except ImportError:
             raise ValueError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
         # Its errors reach us as exceptions.
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "distributed.client"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         self._address = address
         try:
             self._client: Any = distributed.Client(address, timeout=CONNECT_SECONDS)
@@ -82,8 +84,11 @@ class Cluster:
         try:
             if self._client.status != "running":
                 raise OSError
-            self._count, self._asked_at = len(self._client.nthreads()), now
-        except OSError:
+            workers = self._client.sync(
+                self._client.scheduler.ncores, callback_timeout=WORKER_SECONDS
+            )
+            self._count, self._asked_at = len(workers), now
+        except (OSError, asyncio.TimeoutError):
             raise RuntimeError(f"the Dask scheduler at '{self._address}' is gone") from None
         if self._count > 0:
             self._empty_since = None

@@ -32,7 +32,7 @@ def progress_bar(sweep: Sweep, tasks: list[Task], quiet: bool) -> Iterator[Calla
     is_hidden = quiet or not sys.stderr.isatty()
     with progress.Progress(
         *columns,
-        console=Console(stderr=True),
+        console=Console(stderr=True, soft_wrap=True),
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
         disable=is_hidden,

@@ -81,6 +81,8 @@ class Sweep:
             stats = batch.result()
         except ValueError as error:
             raise ValueError(f"'{each.task.source}': {error}") from None
+        except futures.CancelledError:
+            raise RuntimeError("the Dask scheduler is gone, or has cancelled a batch") from None
         except Exception as error:
             raise RuntimeError(f"a batch of '{each.task.source}' failed: {error!r}") from None
         self._ledger.add(

@@ -63,7 +63,7 @@ def metadata_of(expression: str | None, source: str, circuit: stim.Circuit) -> A
         if expression in (None, "auto"):
             return named_values(source)
         value = eval(str(expression), {"sinter": sinter, "path": source, "circuit": circuit})
-        json.dumps(value)
+        json.dumps(value, sort_keys=True)
         return value
     except Exception as error:
         if expression is None:
