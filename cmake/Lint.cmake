@@ -23,8 +23,8 @@ add_custom_target(lint
     COMMENT "clang-format, ruff and mypy")
 
 # clang-tidy too reads each folder as one unit, and again only when an object of that folder was
-# rebuilt. It cannot parse current CUDA headers as CUDA, so
-# .cu files are left to nvcc, with warnings as errors.
+# rebuilt. It cannot parse current CUDA headers as CUDA, so .cu files are left to nvcc, with
+# warnings as errors.
 set(tidied_targets qec_streaming qec_rings qec_decoding qec_service gnuradio-qec qec_python qec_tests
                    qec_wait_tests qec_fuzzer cudaq-realtime-bridge-udp cudaq-realtime-bridge-blocking)
 set(units)

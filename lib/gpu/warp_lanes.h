@@ -50,14 +50,7 @@ QEC_HOST_DEVICE inline uint32_t count_ones(uint32_t bits) {
 #endif
 }
 
-/// `bits` is not 0.
-QEC_HOST_DEVICE inline uint32_t lowest_one(uint32_t bits) {
-#ifdef __CUDA_ARCH__
-    return __ffs(static_cast<int>(bits)) - 1;
-#else
-    return __builtin_ctz(bits);
-#endif
-}
+using detail::warp::lowest_one;
 
 /// Of this lane's value and those before it.
 template <class Lanes, class T>

@@ -151,6 +151,7 @@ void bind_devices(py::module_& module) {
     module.def("partition_bounds", [](const std::string& device) {
         return gpu::partition_bounds(gpu::open_device(device));
     });
+    module.def("is_member_thread", [] { return is_member_thread; });
     bind_mesh(module);
 }
 

@@ -2,7 +2,6 @@
 
 import math
 import operator
-import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -18,7 +17,6 @@ from ._threaded import PerProcess
 
 Members = int | range | None
 _TICK_SECONDS = 0.05
-_this_thread = threading.local()
 
 
 def _check_kind(what: str, value: object, kind: type) -> None:
@@ -48,7 +46,7 @@ class mesh_event:
 
     def synchronize(self, timeout: float = math.inf) -> bool:
         """Waits at most that many seconds, and says whether the point was reached."""
-        if getattr(_this_thread, "is_member", False):
+        if native.is_member_thread():
             raise RuntimeError("a mesh's work cannot wait for a mesh: make its queue wait")
         end = time.monotonic() + timeout
         while not self._point.wait_for(int(1e6 * max(0, min(timeout, _TICK_SECONDS)))):
@@ -90,11 +88,6 @@ class mesh_reading:
         """Waits for them, and joins them along their first axis."""
         self.landed.synchronize()
         return self._reading.get().view(self._dtype).reshape(-1, *self._row_shape)
-
-
-def _as_member(work: Callable[..., object], *arguments: object) -> None:
-    _this_thread.is_member = True
-    work(*arguments)
 
 
 class mesh_queue:
@@ -145,7 +138,7 @@ class mesh_queue:
         for member in range(*self._bounds(members)):
             if (index := gpu_index(self._names[member])) is None:
                 shards = (buffer._on_host(member) for buffer in buffers)
-                self._queue.run_on_host(member, partial(_as_member, work, member, *shards))
+                self._queue.run_on_host(member, partial(work, member, *shards))
                 continue
             cupy = cupy_for("a mesh's work", self._names[member])
             stream = cupy.cuda.ExternalStream(self._queue.stream_address(member), index)

@@ -163,6 +163,7 @@ def test_bench_without_a_case_measures_what_can_decode_the_model(tmp_path):
     run = ["bench", "--seconds", 0.01, "--device", "host", "--dem", path]
     relay_bp, accuracy = json.loads(output_of(*run, "--json"))["cases"]
     assert "pymatching was not run" in relay_bp["notes"][-2]
+    assert relay_bp["notes"][-1].startswith("matching was not run")
     assert "Matching was not measured" in accuracy["notes"][-1]
     assert all(row["seconds"] >= 0.01 for row in accuracy["rows"])
 
@@ -220,7 +221,7 @@ def test_bench_prints_the_chain_and_the_latency():
         ("bench --dem /dev/null", "needs detectors and observables"),
         (
             "bench server --circuit bb72",
-            "--circuit is for relay_bp, pymatching, matching, accuracy",
+            "--circuit is for relay_bp, pymatching, matching, accuracy, not",
         ),
         ("bench accuracy --rows magic", "no 'magic' here; use ours, ours5"),
         ("bench --results /dev/null", "give it with --plot"),

@@ -93,9 +93,10 @@ def soak_streams(args: argparse.Namespace, device: str, seed: int) -> tuple[Repo
     shape = (time, chain, branches, seed, args.stall_seconds)
     report = native.soak(*shape, device, ring_bytes, progress_of(describe_streams))
     lines = [f"passed after {describe_streams(report)}"]
-    for key, name in [("host_bytes", "host"), ("device_bytes", device)][
-        : 1 + device.startswith("cuda")
-    ]:
+    places = {"host_bytes": "host"}
+    if device.startswith("cuda"):
+        places["device_bytes"] = device
+    for key, name in places.items():
         early, late = (report[when][key] / 2**20 for when in ("early_memory", "late_memory"))
         lines.append(f"memory on {name}: {early:,.1f} MiB early, {late:,.1f} MiB at the end")
     return {"chain": chain, "branches": branches} | report, lines

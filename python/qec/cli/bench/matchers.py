@@ -31,8 +31,9 @@ MATCHING_COLUMNS = COLUMNS | {
 
 def model_of(setting: Setting) -> tuple[str, qec.model]:
     name = setting.dem or setting.circuit or "surface code, distance 13, p = 0.001"
-    built_in = qec.circuit.builtin("surface", distance=13, p=0.001)
-    return name, given_model(setting) or qec.model.from_circuit(built_in)
+    return name, given_model(setting) or qec.model.from_circuit(
+        qec.circuit.builtin("surface", distance=13, p=0.001)
+    )
 
 
 def read_all(source: qec.shot_file_source) -> Bytes:

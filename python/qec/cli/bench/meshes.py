@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 from gnuradio import gr, qec
@@ -12,7 +13,7 @@ from ... import qec_python as native
 from .case import Result, Setting
 from .decoders import relay_problem
 from .measure import Decoder, measure, shots_for
-from .rings import TRIP_COLUMNS, add_rows
+from .rings import TRIP_COLUMNS, add_rows, echoes
 
 NUM_MEMBERS = 4
 SHARDED_COLUMNS = {
@@ -104,8 +105,9 @@ def isolation(setting: Setting) -> Result:
     if bounds := bounds_of(device):
         places.insert(0, (f"{device}/0-{bounds[1] - 1}", f"{device}/{bounds[1]}-{bounds[-1] - 1}"))
     for ring, bulk in places:
-        idle = native.time_echoes("shm", False, "call", ring, setting.seconds)
+        on_ring = replace(setting, device=ring)
+        idle = echoes(on_ring, "shm", on_host=False)
         with bulk_decoding(setting, bulk, result.notes):
-            loaded = native.time_echoes("shm", False, "call", ring, setting.seconds)
+            loaded = echoes(on_ring, "shm", on_host=False)
         add_rows(result, {f"on {ring}, idle": idle, f"beside bulk decoding on {bulk}": loaded})
     return result

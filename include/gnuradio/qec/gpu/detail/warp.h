@@ -40,6 +40,19 @@ QEC_HOST_DEVICE inline bool all(bool vote) {
 #endif
 }
 
+/// `bits` is not 0.
+template <class Bits>
+QEC_HOST_DEVICE uint32_t lowest_one(Bits bits) {
+#ifdef __CUDA_ARCH__
+    if constexpr (sizeof(Bits) > sizeof(int))
+        return __ffsll(static_cast<long long>(bits)) - 1;
+    else
+        return __ffs(static_cast<int>(bits)) - 1;
+#else
+    return __builtin_ctzll(bits);
+#endif
+}
+
 /// For integers and enumerations of up to 32 bits.
 template <class T>
 QEC_HOST_DEVICE T from_leader(T value) {

@@ -168,20 +168,12 @@ private:
             return {view.channels, state.channels};
     }
 
-    QEC_HOST_DEVICE static uint32_t lowest_of(uint64_t bits) {
-#ifdef __CUDA_ARCH__
-        return __ffsll(static_cast<long long>(bits)) - 1;
-#else
-        return __builtin_ctzll(bits);
-#endif
-    }
-
     /// The first busy desk that is such, or `most_desks`.
     template <class IsSuch>
     QEC_HOST_DEVICE uint32_t busy_desk(IsSuch is_such) const {
         for (uint64_t left = d_state.busy; left != 0; left &= left - 1)
-            if (is_such(lowest_of(left)))
-                return lowest_of(left);
+            if (is_such(warp::lowest_one(left)))
+                return warp::lowest_one(left);
         return most_desks;
     }
 
@@ -253,7 +245,7 @@ private:
                                                             << to.first_desk;
             if (idle_desks == 0)
                 return step::idle;
-            d_state.desk_index = lowest_of(idle_desks);
+            d_state.desk_index = warp::lowest_one(idle_desks);
         }
         if (screened != fault::none)
             count(static_cast<counter>(screened));
@@ -326,7 +318,7 @@ private:
         if constexpr (Port::can_be_shared) {
             uint64_t done = d_port.cursor(0).count;
             for (uint64_t left = d_state.busy; left != 0; left &= left - 1)
-                done = lesser(done, d_state.at_desks[lowest_of(left)].at.count);
+                done = lesser(done, d_state.at_desks[warp::lowest_one(left)].at.count);
             d_port.show_done(done);
         }
     }
