@@ -24,8 +24,38 @@ struct channels_view {
     }
 };
 
+/// A GPU's poll takes over a microsecond. One that passes host memory just before a client has
+/// reacted to its reply costs that client a whole second poll, so the first after a frame is held
+/// back. The pause grows while the second finds the frames, and shrinks slowly while the first
+/// does.
+struct poll_timing {
+    uint32_t pause_cycles;
+    uint32_t num_missed;
+
+    QEC_HOST_DEVICE void wait() const {
+#ifdef __CUDA_ARCH__
+        if (num_missed == 0)
+            for (const long long end = clock64() + pause_cycles; clock64() < end;) {
+            }
+#endif
+    }
+
+    /// For the warp's leader.
+    QEC_HOST_DEVICE void note(bool has_found) {
+        // Their ratio is about the share of calls that miss. A longer pause would gain nothing.
+        constexpr uint32_t growth = 256;
+        constexpr uint32_t longest = 2048;
+        if (has_found && num_missed == 0)
+            pause_cycles -= pause_cycles > 0 ? 1 : 0;
+        else if (has_found)
+            pause_cycles = num_missed == 1 && pause_cycles < longest ? pause_cycles + growth : 0;
+        num_missed = has_found ? 0 : lesser(num_missed + 1, 2U);
+    }
+};
+
 struct channel_state {
     position cursors[most_channels];
+    poll_timing timing;
     uint32_t num_used;
     uint32_t last_served;
 
@@ -48,6 +78,7 @@ struct channel_port {
             warp::once([&] { state.num_used = lesser(peek(*ring.num_used), most_channels); });
         const uint32_t num_used = state.num_used;
         const uint32_t next = state.last_served + 1;
+        state.timing.wait();
         uint64_t glimpses[most_channels];
         QEC_UNROLL
         for (uint32_t channel = 0; channel < most_channels; ++channel) {
@@ -68,6 +99,8 @@ struct channel_port {
                 chosen = glimpses[channel];
             }
         }
+        if constexpr (warp::size > 1)
+            warp::once([&] { state.timing.note(least_wait != most_channels); });
         if (least_wait == most_channels)
             return {};
         const uint32_t channel = (next + least_wait) % most_channels;
