@@ -66,6 +66,32 @@ std::optional<size_t> file::read_some(std::span<uint8_t> into, const stop_check&
     return std::nullopt;
 }
 
+uint64_t file::position() {
+    const off_t offset = lseek(d_descriptor, 0, SEEK_CUR);
+    if (offset < 0)
+        fail("read");
+    return offset;
+}
+
+void file::seek(uint64_t offset) {
+    if (lseek(d_descriptor, static_cast<off_t>(offset), SEEK_SET) < 0)
+        fail("read");
+}
+
+size_t file::read_at(uint64_t offset, std::span<uint8_t> into) const {
+    size_t filled = 0;
+    while (filled < into.size()) {
+        const ssize_t count = pread(d_descriptor, &into[filled], into.size() - filled,
+                                    static_cast<off_t>(offset + filled));
+        if (count == 0)
+            break;
+        if (count < 0 && errno != EINTR)
+            fail("read");
+        filled += std::max<ssize_t>(count, 0);
+    }
+    return filled;
+}
+
 void file::write(std::span<const uint8_t> bytes, const stop_check& stop) {
     while (!bytes.empty() && wait_until_ready(POLLOUT, stop)) {
         // A pipe that polls as writable takes PIPE_BUF bytes without blocking.
@@ -84,11 +110,6 @@ std::string file::read_all() {
     while (const size_t count = read_some(chunk, {}).value_or(0))
         text.append(chunk.begin(), chunk.begin() + static_cast<ptrdiff_t>(count));
     return text;
-}
-
-void file::rewind() {
-    if (lseek(d_descriptor, 0, SEEK_SET) != 0)
-        fail("rewind");
 }
 
 void file::truncate() {

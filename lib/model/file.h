@@ -41,13 +41,17 @@ public:
     /// stopped.
     std::optional<size_t> read_some(std::span<uint8_t> into, const stop_check& stop);
 
+    /// Of a regular file: the offset of the next read.
+    uint64_t position();
+    void seek(uint64_t offset);
+    /// Fills `into` from that offset, or as far as the file goes. Any number of threads may.
+    size_t read_at(uint64_t offset, std::span<uint8_t> into) const;
+
     /// All that is left.
     std::string read_all();
 
     /// Writes everything, unless stopped while a pipe is full.
     void write(std::span<const uint8_t> bytes, const stop_check& stop);
-
-    void rewind();
 
     /// Empties a regular file that was opened by path. Standard output stays as the shell made it.
     void truncate();

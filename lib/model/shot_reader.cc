@@ -1,6 +1,8 @@
 #include "model/shot_reader.h"
 
 #include "gpu/bits.h"
+#include "gpu/cores.h"
+#include "gpu/portable.h"
 #include "model/limits.h"
 #include "model/shot_lines.h"
 
@@ -15,6 +17,9 @@ namespace gr::qec {
 namespace {
 
 constexpr size_t chunk_bytes = 1 << 18;
+/// A thread's share of a large read. One thread copies only a few gigabytes a second.
+constexpr size_t piece_bytes = 1 << 20;
+constexpr size_t most_readers = 8;
 constexpr size_t inspected_bytes = 256;
 
 /// Files that people hold shots in, and that would read as noise.
@@ -33,7 +38,8 @@ std::string_view container_of(std::string_view start) {
 } // namespace
 
 shot_reader::shot_reader(const std::string& path, shot_format format, const shot_layout& layout)
-    : d_file(path, file::mode::read), d_format(format), d_layout(layout), d_buffer(chunk_bytes) {
+    : d_file(path, file::mode::read), d_format(format), d_layout(layout), d_buffer(chunk_bytes),
+      d_readers(std::clamp<size_t>(gpu::num_cores() / 2, 1, most_readers)) {
     if (format == shot_format::digits)
         throw std::invalid_argument("the digits format can be written, but not read");
     limits::shot_bits.check(std::max({layout.num_bits, layout.num_appended, layout.width()}),
@@ -45,7 +51,7 @@ shot_reader::shot_reader(const std::string& path, shot_format format, const shot
 }
 
 void shot_reader::rewind() {
-    d_file.rewind();
+    d_file.seek(0);
     d_begin = d_end = d_group_left = 0;
     d_num_shots = d_num_lines = 0;
     d_drained = d_inspected = false;
@@ -58,6 +64,8 @@ size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t most, const st
     try {
         if (!d_inspected && !inspect_start(stop))
             return 0;
+        count = read_in_place(bits, most);
+        d_num_shots += count;
         while (count < most) {
             if (next_shot()) {
                 deliver(bits + count * gpu::item_bytes(d_layout.num_bits),
@@ -77,6 +85,37 @@ size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t most, const st
         if (count == 0)
             throw;
     }
+    return count;
+}
+
+size_t shot_reader::read_in_place(uint8_t* bits, size_t most) {
+    const size_t row_bytes = d_row.size();
+    if (d_format != shot_format::b8 || d_layout.num_appended > 0 || !d_file.identity() ||
+        d_drained || most * row_bytes < chunk_bytes)
+        return 0;
+    const uint64_t start = d_file.position() - unread().size();
+    const size_t piece_rows = gpu::groups_of(row_bytes, piece_bytes);
+    const auto last_mask = static_cast<uint8_t>(0xFF >> (8 * row_bytes - d_layout.num_bits));
+    std::vector<size_t> rows_read(gpu::groups_of(piece_rows, most));
+    const auto read_piece = [&](size_t /*thread*/, size_t piece) {
+        const size_t first = piece * piece_rows;
+        const std::span rows(bits + first * row_bytes,
+                             std::min(piece_rows, most - first) * row_bytes);
+        const size_t filled = d_file.read_at(start + first * row_bytes, rows);
+        for (size_t last = row_bytes - 1; last_mask != 0xFF && last < filled; last += row_bytes)
+            rows[last] &= last_mask;
+        rows_read[piece] = filled / row_bytes;
+    };
+    if (rows_read.size() == 1)
+        read_piece(0, 0);
+    else
+        d_readers.run(rows_read.size(), 1, read_piece);
+
+    size_t count = 0;
+    for (size_t piece = 0; piece < rows_read.size() && count == piece * piece_rows; ++piece)
+        count += rows_read[piece];
+    d_file.seek(start + count * row_bytes);
+    d_begin = d_end = 0;
     return count;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "gpu/thread_team.h"
 #include "model/file.h"
 #include "model/shot_format.h"
 
@@ -29,6 +30,8 @@ public:
 
 private:
     std::string_view unread() const { return {d_buffer.data() + d_begin, d_end - d_begin}; }
+    /// Rows of a regular b8 file are items as they are. Leaves the end of the file to next_shot().
+    size_t read_in_place(uint8_t* bits, size_t most);
     bool read_more(const stop_check& stop);
     bool inspect_start(const stop_check& stop);
     void refuse_text() const;
@@ -49,6 +52,7 @@ private:
     shot_layout d_layout;
 
     std::vector<char> d_buffer;
+    gpu::thread_team d_readers;
     size_t d_begin = 0;
     size_t d_end = 0;
     bool d_drained = false;

@@ -36,6 +36,11 @@ void shot_writer::for_each_one(const uint8_t* row, Visit visit) const {
 }
 
 void shot_writer::write(const uint8_t* items, size_t count, const stop_check& stop) {
+    if (d_format == shot_format::b8 &&
+        d_layout.num_bits == 8 * gpu::item_bytes(d_layout.num_bits)) {
+        d_num_shots += count;
+        return d_file.write({items, count * d_layout.num_bits / 8}, stop);
+    }
     for (size_t shot = 0; shot < count; ++shot, ++d_num_shots) {
         encode(items + shot * gpu::item_bytes(d_layout.num_bits));
         if (d_pending.size() >= flush_bytes)

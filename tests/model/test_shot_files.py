@@ -340,3 +340,23 @@ def test_bad_arguments_are_refused(tmp_path, block, name, width, options, messag
 def test_only_a_regular_file_repeats():
     with pytest.raises(ValueError, match="cannot be repeated"):
         qec.shot_file_source("/dev/null", 8, repeat=True)
+
+
+@pytest.mark.parametrize("width", [3, 2184, 4099])
+def test_a_large_b8_file_keeps_its_order_loses_its_padding_and_shows_a_cut(path, width):
+    row = (width + 7) // 8
+    raw = np.random.default_rng(width).integers(0, 256, ((7 << 20) // row, row), np.uint8)
+    raw.tofile(path)
+    shots = pack(np.unpackbits(raw, axis=1, count=width, bitorder="little"))
+    source = qec.shot_file_source(path, width, repeat=True, num_shots=2 * len(raw) + 5)
+    twice = np.concatenate([shots, shots, shots[:5]])
+    wide = qec.copy(row, device="host", ring_bytes=16 << 20)
+    flowgraph, copied = gr.top_block(), path.with_suffix(".out")
+    flowgraph.connect(source, wide, qec.shot_file_sink(copied, 8 * row, format="b8"))
+    qec.run(flowgraph)
+    assert copied.read_bytes() == twice.tobytes()
+    if row > 1:
+        path.write_bytes(raw.tobytes()[:-1])
+        message, before = read_until_fault(path, width, "b8")
+        assert f"shot {len(raw)}: the file ends inside it" in message
+        assert len(before) == len(raw) - 1
