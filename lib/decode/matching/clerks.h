@@ -4,7 +4,10 @@
 #include "decode/pymatching/pymatching.h"
 #include "gpu/host_memory.h"
 #include "gpu/tables.h"
-#include "gpu/thread_team.h"
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
 
 namespace gr::qec::decode::matching {
 
@@ -21,22 +24,25 @@ public:
 
 private:
     void watch(const std::stop_token& stop);
-    void serve_while_asked();
-    void serve(uint32_t index);
-    shot_matcher take_matcher();
+    /// Says whether a thread is free to take it at once.
+    bool call_for(uint32_t index);
+    void work(const std::stop_token& stop, shot_matcher match);
+    void serve(uint32_t index, shot_matcher& match);
 
     const matcher_maker d_make_matcher;
-    const size_t d_num_threads;
-    std::mutex d_mutex;
-    /// Each is as large as the graph, so all but the first are made when they are missed.
-    std::vector<shot_matcher> d_spare_matchers;
+    const size_t d_most_threads;
     desks_view d_desks;
     gpu::shared_region d_memory;
     gpu::tables d_locks;
     desks_view d_for_asker;
     std::atomic<uint64_t> d_num_served{0};
-    std::atomic<size_t> d_num_busy{0};
-    gpu::thread_team d_team;
+
+    std::mutex d_mutex;
+    std::condition_variable_any d_desk_came;
+    std::deque<uint32_t> d_waiting_desks;
+    size_t d_num_busy = 0;
+    /// Each has a matcher as large as the graph, so all but the first start when they are missed.
+    std::vector<std::jthread> d_threads;
     std::jthread d_watcher;
 };
 
