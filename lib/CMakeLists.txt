@@ -4,6 +4,7 @@
 add_library(qec_streaming OBJECT
     gpu/awaited_graph.cc
     gpu/awake.cc
+    gpu/background.cc
     gpu/cores.cc
     gpu/crew.cc
     gpu/device.cc

@@ -1,6 +1,7 @@
 #include "decode/bare_run.h"
 
 #include "decode/decoder.h"
+#include "gpu/background.h"
 #include "gpu/tables.h"
 
 namespace gr::qec::decode {
@@ -13,6 +14,7 @@ bare_result run_bare(const model& model, const std::string& name, const paramete
     if (num_shots == 0 || num_shots > INT32_MAX)
         throw std::invalid_argument("one launch takes from 1 to 2^31 - 1 shots");
     const prepared chosen = prepare(name, model, parameters, gpu::open_device(placement));
+    gpu::await_background();
     gpu::tables memory(*chosen.device);
     const gpu::stop_flag never(*chosen.device);
     const std::unique_ptr<worker> decoding = chosen.plan->make_worker(num_shots);

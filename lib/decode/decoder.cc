@@ -78,9 +78,17 @@ const factory& choose(const std::string& name, const model& model) {
     throw std::invalid_argument(fmt::format("unknown decoder '{}': use one of {}", name, names));
 }
 
+const factory& choose(const std::string& name, const model& model, const parameter_map& parameters,
+                      bool is_on_gpu) {
+    const factory& first = choose(name, model);
+    const bool can_match = name == "auto" && is_on_gpu && first.name == "pymatching" &&
+                           !parameters.contains("enable_correlations");
+    return can_match ? choose("matching", model) : first;
+}
+
 prepared prepare(const std::string& name, const model& model, const parameter_map& parameters,
                  gpu::device& preferred) {
-    const factory& kind = choose(name, model);
+    const factory& kind = choose(name, model, parameters, preferred.is_cuda());
     const parameter_set checked(name == "auto" ? kind.name + " (the default for this model)" : name,
                                 kind.parameters, parameters);
     if (const std::string why = refusal_of(kind, model); !why.empty())

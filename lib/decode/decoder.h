@@ -45,6 +45,10 @@ QEC_API std::vector<const factory*> factories();
 /// The decoder of that name; "auto" is the first that takes the model.
 QEC_API const factory& choose(const std::string& name, const model& model);
 
+/// Likewise, but on a GPU "auto" prefers our matching to PyMatching, if it has those parameters.
+QEC_API const factory& choose(const std::string& name, const model& model,
+                              const parameter_map& parameters, bool is_on_gpu);
+
 struct prepared {
     const factory* kind;
     gpu::device* device;

@@ -25,12 +25,15 @@ void agree_on_precision(const factory& kind, parameter_map& parameters) {
 
 } // namespace
 
-spread::spread(const std::string& name, const model& model, parameter_map parameters,
+spread::spread(std::string name, const model& model, parameter_map parameters,
                const std::vector<gpu::device*>& devices)
     : d_sizes(sizes_of(model)) {
     if (std::ranges::any_of(devices, &gpu::device::is_cuda) &&
-        !std::ranges::all_of(devices, &gpu::device::is_cuda))
-        agree_on_precision(choose(name, model), parameters);
+        !std::ranges::all_of(devices, &gpu::device::is_cuda)) {
+        const factory& kind = choose(name, model, parameters, true);
+        name = kind.name;
+        agree_on_precision(kind, parameters);
+    }
     for (gpu::device* device : devices) {
         const auto same = std::ranges::find_if(d_members, [&](const prepared& each) {
             return each.device == device || !each.kind->runs_on_cuda;

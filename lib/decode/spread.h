@@ -8,7 +8,7 @@ namespace gr::qec::decode {
 /// with a queue, belong to the members in turn.
 class QEC_API spread {
 public:
-    spread(const std::string& name, const model& model, parameter_map parameters,
+    spread(std::string name, const model& model, parameter_map parameters,
            const std::vector<gpu::device*>& devices);
 
     const factory& kind() const { return *d_members.front().kind; }

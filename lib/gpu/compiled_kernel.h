@@ -24,6 +24,9 @@ const std::string& why_no_compiler();
 /// Machine code, from the cache in $XDG_CACHE_HOME/gr-qec if it is there. Needs no GPU.
 std::string compile(const program& source);
 
+/// Whether that cache has it.
+bool is_compiled(const program& source);
+
 int compute_capability(device& gpu);
 
 class compiled_kernel {

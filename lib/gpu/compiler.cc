@@ -93,11 +93,11 @@ std::string hash_of(std::string_view bytes) {
 }
 
 /// Empty if there is no home.
-fs::path cache_folder() {
+fs::path entry_path(const std::string& key) {
     for (const auto& [name, folder] :
          {std::pair("XDG_CACHE_HOME", "gr-qec"), {"HOME", ".cache/gr-qec"}})
         if (const char* base = std::getenv(name); base != nullptr && *base == '/')
-            return fs::path(base) / folder;
+            return fs::path(base) / folder / (hash_of(key) + ".kernel");
     return {};
 }
 
@@ -129,15 +129,19 @@ const std::string& why_no_compiler() { return nvrtc_library::opened().why_absent
 std::string compile(const program& source) {
     if (!why_no_compiler().empty())
         throw std::runtime_error("a kernel cannot be compiled: " + why_no_compiler());
-    const fs::path folder = cache_folder();
-    if (folder.empty())
-        return run_nvrtc(source);
     const std::string key = key_of(source);
-    const fs::path path = folder / (hash_of(key) + ".kernel");
+    const fs::path path = entry_path(key);
+    if (path.empty())
+        return run_nvrtc(source);
     std::string code = read_entry(path, key);
     if (code.empty())
         write_entry(path, key, code = run_nvrtc(source));
     return code;
+}
+
+bool is_compiled(const program& source) {
+    const std::string key = key_of(source);
+    return !read_entry(entry_path(key), key).empty();
 }
 
 } // namespace gr::qec::gpu

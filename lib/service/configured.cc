@@ -62,8 +62,9 @@ std::vector<gpu::device*> members_of(const decoder_config& config) {
 configured_decoder load(const decoder_config& config, std::vector<std::string>& warnings) {
     const char* source = config.dem ? "dem" : config.circuit ? "circuit" : "H_sparse";
     const model model = blaming(config, source, [&] { return model_of(config); });
-    const decode::factory* kind =
-        blaming(config, "type", [&] { return &decode::choose(config.type, model); });
+    const decode::factory* kind = blaming(config, "type", [&] {
+        return &decode::choose(config.type, model, {}, config.dispatch != "host");
+    });
     decoder_setup setup{
         .id = config.id,
         .name = config.type,

@@ -1,5 +1,6 @@
 #include "service/served_decoder.h"
 
+#include "gpu/background.h"
 #include <fmt/format.h>
 
 namespace gr::qec::service {
@@ -35,8 +36,10 @@ detector_matrix volume_of(const std::vector<std::vector<uint32_t>>& rows) {
 }
 
 std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder_setup setup) {
-    const decode::factory& kind = decode::choose(setup.name, model);
     const bool is_on_host = setup.where == dispatch::host;
+    const decode::factory& kind = decode::choose(setup.name, model, setup.parameters, !is_on_host);
+    if (!is_on_host)
+        setup.name = kind.name;
     if (!is_on_host && !kind.runs_on_cuda)
         throw std::invalid_argument(kind.name + " runs on the CPU, so its dispatch must be host");
     if (setup.uses_scheduler && setup.where != dispatch::device_graph)
@@ -51,6 +54,8 @@ std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder
         throw std::invalid_argument("a served decoder needs a detector and a measurement");
     gpu::device& device = is_on_host && kind.is_quick_on_host ? gpu::host_device() : *setup.device;
     decode::prepared chosen = decode::prepare(setup.name, model, setup.parameters, device);
+    // A graph keeps the kernel that it was recorded with, so that must be the final one.
+    gpu::await_background();
     return (is_on_host ? serve_from_host : serve_from_device)(model, std::move(setup), chosen);
 }
 

@@ -66,7 +66,7 @@ size_t wish_of(const gr::block& block) {
 
 /// On a GPU, room for tens of milliseconds of shots, so that a slow one stalls nothing.
 size_t default_ring_bytes(size_t item_bytes, bool touches_cuda) {
-    return touches_cuda ? std::clamp<size_t>(item_bytes << 19, 2 << 20, 64 << 20)
+    return touches_cuda ? std::clamp<size_t>(item_bytes << 21, 2 << 20, 64 << 20)
                         : std::clamp<size_t>(item_bytes << 15, 256 << 10, 16 << 20);
 }
 

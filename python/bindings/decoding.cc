@@ -4,6 +4,7 @@
 
 #include "decode/array_decoder.h"
 #include "decode/bare_run.h"
+#include "gpu/background.h"
 #include "model/shown_errors.h"
 
 #include <gnuradio/qec/blocks/error_counter.h>
@@ -88,12 +89,12 @@ void bind_decoding(py::module_& module) {
         .def("decode", &decode_arrays, unlocked());
     module.def("show_errors", &shown);
     module.def("decoders", &describe_decoders);
-    module.def(
-        "decoder_for",
-        [](const model& source, const std::string& name) {
-            return decode::choose(name, source).name;
-        },
-        unlocked());
+    module.def("decoder_for", [](const model& source, const std::string& name,
+                                 const py::dict& parameters, bool is_on_gpu) {
+        const parameter_map converted = to_parameters(parameters);
+        return without_gil([&] { return decode::choose(name, source, converted, is_on_gpu).name; });
+    });
+    module.def("await_background", &gpu::await_background, unlocked());
     module.def("run_bare", &run_bare);
     module.def("interval", [](uint64_t failures, uint64_t shots) {
         return error_counts{.shots = shots, .mistakes = failures}.interval();

@@ -42,7 +42,10 @@ void destroy_mesh(const gpu::mesh* unused) {
 
 void run_on_host_member(gpu::mesh_queue& queue, size_t member, const py::function& work) {
     const std::shared_ptr<py::function> held(new py::function(work), [](py::function* unused) {
+        // A function that was skipped after an error is released on its member's thread too.
+        const bool was_member_thread = std::exchange(is_member_thread, true);
         interpreter_door::enter([unused](auto&) { delete unused; });
+        is_member_thread = was_member_thread;
     });
     const auto task = [held, member] {
         interpreter_door::enter([&](auto&) {

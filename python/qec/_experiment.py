@@ -30,9 +30,8 @@ def _silence() -> Iterator[None]:
 
 
 def _takes_a_basis(model: native.model, name: str) -> bool:
-    (kind,) = (
-        each for each in native.decoders() if each["name"] == native.decoder_for(model, name)
-    )
+    chosen = native.decoder_for(model, name, {}, False)
+    (kind,) = (each for each in native.decoders() if each["name"] == chosen)
     return any(parameter["name"] == "basis" for parameter in kind["parameters"])
 
 

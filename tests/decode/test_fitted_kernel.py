@@ -1,12 +1,14 @@
 """The Relay-BP kernel that is compiled for each model gives the generic kernel's bits."""
 
+import os
+
 import numpy as np
 import pytest
 from gnuradio import qec
 
 from relay_support import SHAPES, assert_same, random_problem
 from ring_support import serving
-from support import decode, pack, run_block, sample, unpack
+from support import decode, gr_qec, pack, run_block, sample, unpack
 
 pytestmark = pytest.mark.gpu
 
@@ -91,3 +93,22 @@ def test_a_resident_cluster_gives_the_stream_lanes_answers(options, capfd):
         )
         corrections, _ = run_block(client, [pack(shots)], 2)
     np.testing.assert_array_equal(unpack(corrections, model.num_observables), wanted.observables)
+
+
+def test_shots_that_come_while_it_compiles_get_the_same_answers(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    model, _ = random_problem(8, 4000, 20_000)
+    shots = sample(model, 300)[0]
+    decoder = qec.Decoder(model, "relay_bp", **LEGS)
+    early = decoder.decode_batch(shots, return_weight=True, return_iterations=True)
+    qec.qec_python.await_background()
+    late = decoder.decode_batch(shots, return_weight=True, return_iterations=True)
+    assert "cluster" in decoder.method
+    np.testing.assert_equal(early, late)
+
+
+def test_a_process_that_ends_while_it_compiles_leaves_the_kernel_for_the_next(tmp_path):
+    circuit = ["--circuit", "bb72", "--decoder_arg", "basis=Z", "--shots", 1]
+    done = gr_qec("decode", *circuit, env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)})
+    assert done.returncode == 0, done.stderr
+    assert any(b"shape.h" in path.read_bytes() for path in tmp_path.glob("gr-qec/*.kernel"))

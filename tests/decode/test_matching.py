@@ -170,3 +170,13 @@ def test_the_commands_report_the_shots_that_went_to_the_cpu(device, tmp_path):
     ours, *_, theirs = json.loads(done.stdout)["cases"][0]["rows"]
     assert (ours["distinct_shots"], ours["other_weights"], ours["sent_to_cpu"]) == (300, 0, 0)
     assert abs(ours["failures"] - theirs["failures"]) < 5 < ours["failures"]
+
+
+def test_auto_is_matching_on_a_gpu_unless_correlations_are_asked_for(device):
+    model = surface(3, 0.01)
+    on_gpu = device == "cuda"
+    assert qec.Decoder(model, device=device).name == ("matching" if on_gpu else "pymatching")
+    assert (
+        qec.Decoder(model, device=f"host,{device}").name == qec.Decoder(model, device=device).name
+    )
+    assert qec.Decoder(model, device=device, enable_correlations=True).name == "pymatching"

@@ -47,7 +47,8 @@ void grid_plan::set_shape(const grid& shape, size_t num_edges) {
     // A shot that is given up takes thousands of times the mean, and holds its batch that long.
     constexpr size_t most_workers = 8;
     // Some milliseconds at low noise, so that launches and the tails of batches cost little.
-    constexpr size_t edges_per_batch = size_t{1} << 32;
+    constexpr size_t edges_per_processor = size_t{1} << 25;
+    const size_t edges_per_batch = edges_per_processor * d_device.properties().num_processors;
     const size_t scratch_budget = d_device.properties().memory_bytes / 16;
 
     const size_t affordable = std::max<size_t>(2, scratch_budget / (4 * shape.scratch_words + 4));

@@ -34,7 +34,7 @@ inline bool fits_on_chip(size_t bytes, const gpu::device& device) {
 /// The base of the plans for such a kernel.
 class grid_plan : public plan_with_core {
 public:
-    std::unique_ptr<worker> make_worker(size_t most_shots) const final;
+    std::unique_ptr<worker> make_worker(size_t most_shots) const override;
 
 protected:
     explicit grid_plan(gpu::device& device) : d_device(device), d_tables(device) {}

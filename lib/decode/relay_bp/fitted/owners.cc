@@ -18,7 +18,7 @@ public:
         : d_checks_of(checks_of), d_columns_of(gpu::transposed(checks_of, lanes.size())),
           d_lanes(lanes), d_owners(checks_of.size(), nobody), d_owned(lanes.size()),
           d_came_from(std::max(checks_of.size(), lanes.size())), d_lost(lanes.size()),
-          d_seen(d_came_from.size()) {
+          d_seen(d_came_from.size()), d_scans(lanes.size()) {
         for (uint32_t column = 0; column < checks_of.size(); ++column)
             d_room.resize(std::max<size_t>(d_room.size(), degree(column) + 1));
         d_counts.resize(lanes.size() * d_room.size());
@@ -59,6 +59,12 @@ public:
     const std::vector<uint32_t>& owners() const { return d_owners; }
 
 private:
+    /// That search has reached a check's columns of that degree or more.
+    struct scan {
+        uint32_t search;
+        uint32_t least;
+    };
+
     uint32_t degree(uint32_t column) const { return d_checks_of[column].size(); }
     uint32_t others(uint32_t check) const {
         return d_columns_of[check].size() - d_owned[check].size();
@@ -124,13 +130,21 @@ private:
                 return true;
             }
             for (const uint32_t check : d_checks_of[column])
-                if (const uint32_t least = tightness(check, degree(column));
-                    check != d_owners[column])
-                    for (const uint32_t rival : d_owned[check])
-                        if (degree(rival) >= least)
-                            reach(rival, column);
+                if (check != d_owners[column])
+                    reach_rivals(check, column);
         }
         return false;
+    }
+
+    void reach_rivals(uint32_t check, uint32_t column) {
+        const uint32_t least = tightness(check, degree(column));
+        scan& last = d_scans[check];
+        if (last.search == d_search && last.least <= least)
+            return;
+        last = {d_search, least};
+        for (const uint32_t rival : d_owned[check])
+            if (degree(rival) >= least)
+                reach(rival, column);
     }
 
     /// Gives the check one more column, from one that can spare it.
@@ -169,6 +183,7 @@ private:
     std::vector<uint32_t> d_came_from;
     std::vector<uint32_t> d_lost;
     std::vector<uint32_t> d_seen;
+    std::vector<scan> d_scans;
     uint32_t d_search = 0;
     size_t d_work = 0;
 };

@@ -5,15 +5,20 @@
 #include "decode/relay_bp/fitted/tables.h"
 #include "decode/relay_bp/packed_kernel.h"
 #include "decode/relay_bp/packed_plan.h"
+#include "gpu/background.h"
 #include "gpu/cuda_device.h"
 #include "gpu/residency.h"
 #include "gpu/resident.h"
 
 #include <fmt/format.h>
 
+#include <future>
+
 namespace gr::qec::decode::relay {
 namespace fitted {
 namespace {
+
+using namespace std::chrono_literals;
 
 /// The first with min.xorsign.abs, and the first with clusters.
 constexpr int first_generation = 86;
@@ -116,35 +121,124 @@ private:
     std::optional<gpu::resident> d_resident;
 };
 
+gpu::compiled_kernel kernel_for(const gpu::program& source, const layout& fitted,
+                                gpu::device& device) {
+    return {device,
+            source,
+            kernel_name,
+            fitted.seats.num_threads(),
+            fitted.num_slots * sizeof(word),
+            fitted.seats.num_parts};
+}
+
+/// An empty kernel of the same shape compiles at once, and bounds how many the GPU holds.
+size_t room_for_clusters(const layout& fitted, gpu::device& device) {
+    const uint32_t parts = fitted.seats.num_parts;
+    const std::string text =
+        fmt::format("extern \"C\" __global__ {} void {}() {{}}",
+                    parts > 1 ? fmt::format("__cluster_dims__({}, 1, 1)", parts) : "", kernel_name);
+    const gpu::program empty{{{"empty.cuh", text}}, "empty.cuh", gpu::compute_capability(device)};
+    return kernel_for(empty, fitted, device).most_clusters();
+}
+
+struct sized_kernel {
+    gpu::compiled_kernel code;
+    size_t most_clusters = code.most_clusters();
+};
+
 class fitted_plan final : public grid_plan {
 public:
-    fitted_plan(problem given, layout fitted, const gpu::compiled_kernel& kernel,
-                gpu::device& device)
+    /// `stand_in` decodes until the kernel is there, and may be null if it already is.
+    fitted_plan(problem given, std::shared_ptr<const layout> fitted,
+                std::shared_future<sized_kernel> kernel, size_t most_clusters,
+                std::unique_ptr<plan> stand_in, gpu::device& device)
         : grid_plan(device), d_problem(std::move(given)), d_layout(std::move(fitted)),
-          d_kernel(kernel), d_model(upload(d_layout, d_problem, device, d_tables)) {
-        set_shape({.num_blocks = static_cast<uint32_t>(kernel.most_clusters())},
-                  d_problem.num_edges());
-        method = "half precision, compiled for the model, on " + blocks_of(d_layout);
+          d_kernel(std::move(kernel)), d_model(upload(*d_layout, d_problem, device, d_tables)),
+          d_stand_in(std::move(stand_in)) {
+        set_shape({.num_blocks = static_cast<uint32_t>(most_clusters)}, d_problem.num_edges());
+        method = "half precision, compiled for the model, on " + blocks_of(*d_layout);
+    }
+
+    std::unique_ptr<worker> make_worker(size_t most_shots) const override {
+        std::unique_ptr<worker> own = grid_plan::make_worker(most_shots);
+        if (has_kernel())
+            return own;
+        // Each worker has a share of the GPU, since a block's scratch memory can be megabytes.
+        const size_t share = 1 + d_device.properties().num_processors / num_workers;
+        return std::make_unique<early_worker>(*this, std::move(own),
+                                              d_stand_in->make_worker(std::min(most_shots, share)));
     }
 
     std::unique_ptr<core_holder> make_core(const batch& one_shot) const override {
-        return std::make_unique<assisted_core>(d_problem, d_layout, d_device, one_shot);
+        return std::make_unique<assisted_core>(d_problem, *d_layout, d_device, one_shot);
     }
 
 private:
+    class early_worker final : public worker {
+    public:
+        early_worker(const fitted_plan& plan, std::unique_ptr<worker> own,
+                     std::unique_ptr<worker> stand_in)
+            : d_plan(plan), d_own(std::move(own)), d_stand_in(std::move(stand_in)) {}
+
+        size_t most_shots() const override { return on_duty().most_shots(); }
+        void enqueue(gpu::queue& queue, const batch& shots) override {
+            on_duty().enqueue(queue, shots);
+        }
+
+    private:
+        worker& on_duty() const { return d_plan.has_kernel() ? *d_own : *d_stand_in; }
+
+        const fitted_plan& d_plan;
+        const std::unique_ptr<worker> d_own;
+        const std::unique_ptr<worker> d_stand_in;
+    };
+
+    bool has_kernel() const { return d_kernel.wait_for(0s) == std::future_status::ready; }
+
     void launch(gpu::queue& queue, const grid& shape, const batch& shots) const override {
         const arguments given{d_model, tables_of(shots),
                               reinterpret_cast<ticket_words*>(shape.tickets),
                               reinterpret_cast<unsigned long long*>(shape.nanoseconds_per_shot)};
-        gpu::check_cuda(d_kernel.launch(queue.stream(), shape.num_blocks, &given),
+        const sized_kernel& kernel = d_kernel.get();
+        const size_t num_clusters = std::min<size_t>(shape.num_blocks, kernel.most_clusters);
+        gpu::check_cuda(kernel.code.launch(queue.stream(), num_clusters, &given),
                         "launching Relay-BP");
     }
 
     const problem d_problem;
-    const layout d_layout;
-    const gpu::compiled_kernel d_kernel;
+    const std::shared_ptr<const layout> d_layout;
+    const std::shared_future<sized_kernel> d_kernel;
     const model_tables d_model;
+    const std::unique_ptr<plan> d_stand_in;
 };
+
+/// Null if the GPU has no room for it. With `may_start_generic`, it does not wait for the compiler.
+std::unique_ptr<plan> make_fitted_plan(const problem& problem, layout chosen,
+                                       bool may_start_generic, gpu::device& device) {
+    const auto fitted = std::make_shared<const layout>(std::move(chosen));
+    const gpu::program source =
+        program_for(*fitted, problem, false, gpu::compute_capability(device));
+    const auto compile = std::make_shared<std::packaged_task<sized_kernel()>>(
+        [source, fitted, &device] { return sized_kernel{kernel_for(source, *fitted, device)}; });
+    const std::shared_future<sized_kernel> kernel = compile->get_future();
+    std::unique_ptr<plan> stand_in;
+    size_t most_clusters = 0;
+    if (may_start_generic && !gpu::is_compiled(source)) {
+        auto room =
+            std::async(std::launch::async, room_for_clusters, std::cref(*fitted), std::ref(device));
+        stand_in = make_packed_plan(problem, device);
+        most_clusters = room.get();
+        if (most_clusters > 0)
+            gpu::run_in_background([compile] { (*compile)(); });
+    } else {
+        (*compile)();
+        most_clusters = kernel.get().most_clusters;
+    }
+    if (most_clusters == 0)
+        return nullptr;
+    return std::make_unique<fitted_plan>(problem, fitted, kernel, most_clusters,
+                                         std::move(stand_in), device);
+}
 
 std::string why_not_compiled(const problem& problem, const std::optional<layout>& fitted,
                              gpu::device& device) {
@@ -178,13 +272,9 @@ std::unique_ptr<plan> make_half_plan(problem problem, const parameter_set& param
         return make_packed_plan(problem, device);
     std::string obstacle = why_not_compiled(problem, fitted, device);
     if (obstacle.empty()) {
-        const gpu::compiled_kernel kernel(
-            device, program_for(*fitted, problem, false, gpu::compute_capability(device)),
-            kernel_name, fitted->seats.num_threads(), fitted->num_slots * sizeof(word),
-            fitted->seats.num_parts);
-        if (kernel.most_clusters() > 0)
-            return std::make_unique<fitted_plan>(std::move(problem), std::move(*fitted), kernel,
-                                                 device);
+        if (std::unique_ptr<plan> made =
+                make_fitted_plan(problem, *fitted, asked == "auto", device))
+            return made;
         obstacle = "the GPU has no room for " + blocks_of(*fitted);
     }
     if (asked == "fitted")

@@ -3,6 +3,7 @@
 #include "decode/relay_bp/bank_order.h"
 #include "decode/relay_bp/fitted/arguments.h"
 #include "decode/relay_bp/fitted/partition.h"
+#include "gpu/parallel.h"
 
 #include <algorithm>
 #include <bit>
@@ -32,18 +33,21 @@ std::vector<uint32_t> degrees_of(const gpu::sparse_rows& checks_of, size_t num_c
     return degrees;
 }
 
-/// A local search on the sum of the squares of the edges that each tile has in each bank.
+/// A local search on the sum of the squares of the edges that each tile has in each bank. It stays
+/// within one part, so that parts can be searched at once.
 class bank_search {
 public:
-    explicit bank_search(seating& seats)
-        : d_seats(seats), d_loads(seats.checks.size() / warp_lanes) {
-        for (uint32_t seat = 0; seat < seats.checks.size(); ++seat)
+    /// Each check keeps its tile, which `seats_at_first` therefore tells.
+    bank_search(seating& seats, uint32_t part, const std::vector<uint32_t>& seats_at_first)
+        : d_seats(seats), d_seats_at_first(seats_at_first), d_num_seats(seats.seats_per_part()),
+          d_first(part * d_num_seats), d_loads(d_num_seats / warp_lanes) {
+        for (uint32_t seat = d_first; seat < d_first + d_num_seats; ++seat)
             shift_seat(seat, +1);
     }
 
     /// A thread's slots lie in four neighbouring banks, so only this evens out such groups.
     void swap_checks() {
-        const uint32_t seat = draw(d_seats.checks.size());
+        const uint32_t seat = d_first + draw(d_num_seats);
         const uint32_t lanes = lanes_at(seat);
         const uint32_t first = seat - seat % lanes;
         const uint32_t other = seat - seat % warp_lanes + draw(warp_lanes / lanes) * lanes;
@@ -58,7 +62,7 @@ public:
     }
 
     void swap_columns() {
-        const uint32_t seat = draw(d_seats.checks.size());
+        const uint32_t seat = d_first + draw(d_num_seats);
         const uint32_t one = draw(d_seats.shape.num_owned());
         const uint32_t other = draw(d_seats.shape.num_owned());
         if (one == other || d_seats.shape.capacities[one] != d_seats.shape.capacities[other])
@@ -73,7 +77,7 @@ public:
     }
 
     void swap_edges() {
-        const uint32_t seat = draw(d_seats.checks.size());
+        const uint32_t seat = d_first + draw(d_num_seats);
         const uint32_t owned = draw(d_seats.shape.num_owned());
         const uint32_t column = column_at(seat, owned);
         if (column == absent || d_seats.checks_of[column].size() < 3)
@@ -120,12 +124,11 @@ private:
             return 2 * sign * std::exchange(load, load + sign) + 1;
         };
         const auto others = d_seats.checks_of[column].subspan(1);
-        const uint32_t first_of_part = seat - seat % d_seats.seats_per_part();
         const uint32_t first_slot = d_seats.slot_of(seat, owned, 0);
         const uint32_t group = first_slot % num_banks / quad;
         for (uint32_t edge = 0; edge < others.size(); ++edge) {
-            const uint32_t visitor = d_seats.first_seats[others[edge]];
-            if (visitor - first_of_part >= d_seats.seats_per_part())
+            const uint32_t visitor = d_seats_at_first[others[edge]] - d_first;
+            if (visitor >= d_num_seats)
                 continue;
             tile_loads& loads = d_loads[visitor / warp_lanes];
             change.first += add(loads.of_bank[group * quad + (first_slot + edge) % quad]);
@@ -157,6 +160,9 @@ private:
     }
 
     seating& d_seats;
+    const std::vector<uint32_t>& d_seats_at_first;
+    const uint32_t d_num_seats;
+    const uint32_t d_first;
     std::vector<tile_loads> d_loads;
     std::minstd_rand d_random; // NOLINT(cert-msc32-c,cert-msc51-cpp): the same layout every time
 };
@@ -238,17 +244,22 @@ uint32_t seating::slot_of(uint32_t seat, uint32_t owned, uint32_t edge) const {
 }
 
 void seating::even_out_banks(bool may_reorder) {
-    // About a third of a second at most.
-    constexpr size_t most_check_swaps = 100'000;
-    constexpr size_t most_small_swaps = 1'000'000;
-    bank_search search(*this);
-    for (size_t tries = std::min(100 * checks.size(), most_check_swaps); tries-- > 0;)
-        search.swap_checks();
-    for (size_t tries = std::min(40 * columns.size(), most_small_swaps); tries-- > 0;) {
-        search.swap_columns();
-        if (may_reorder)
-            search.swap_edges();
-    }
+    // In all parts together, about two seconds of one core at most.
+    constexpr size_t most_check_swaps = 200'000;
+    constexpr size_t most_small_swaps = 2'000'000;
+    const size_t check_swaps = std::min(100 * checks.size(), most_check_swaps) / num_parts;
+    const size_t small_swaps = std::min(40 * columns.size(), most_small_swaps) / num_parts;
+    const std::vector<uint32_t> seats_at_first = first_seats;
+    gpu::parallel_for(num_parts, 1, gpu::num_cores(), [&](size_t /*thread*/, size_t part) {
+        bank_search search(*this, part, seats_at_first);
+        for (size_t tries = check_swaps; tries-- > 0;)
+            search.swap_checks();
+        for (size_t tries = small_swaps; tries-- > 0;) {
+            search.swap_columns();
+            if (may_reorder)
+                search.swap_edges();
+        }
+    });
 }
 
 } // namespace gr::qec::decode::relay::fitted

@@ -12,7 +12,7 @@ import numpy as np
 import numpy.typing as npt
 from gnuradio import gr, qec
 
-from ...qec_python import run_bare
+from ...qec_python import await_background, run_bare
 
 Bytes = npt.NDArray[np.uint8]
 
@@ -179,6 +179,7 @@ def grown(count: int, took: float, wanted: float) -> int:
 
 def shots_for(runner: Runner, model: qec.model, seconds: float, seed: int, device: str) -> Shots:
     """As many distinct shots as the runner decodes in about a fifth of the time."""
+    await_background()
     most = max(1, MOST_SHOT_BYTES // model.detector_bytes)
     count = min(FIRST_SHOTS, most)
     while True:
@@ -205,7 +206,8 @@ def judged(what: str, timed: Pass, truth: Bytes, num_shots: int) -> Measurement:
 def measure(
     what: str, runner: Runner, shots: Shots, seconds: float, copies: int = 1
 ) -> Measurement:
-    """Repeats the shots until one run lasts `seconds`."""
+    """Repeats the shots until one run lasts `seconds`. No kernel is still being compiled."""
+    await_background()
     while (timed := runner(shots, copies)).seconds < seconds:
         copies = grown(copies, timed.seconds, seconds)
     return judged(what, timed, shots.truth, len(shots) * copies)

@@ -84,6 +84,9 @@ def sources_of(args: argparse.Namespace) -> Iterator[tuple[str, str, bool]]:
 def tasks_of(args: argparse.Namespace) -> list[Task]:
     parameters = tuple(sorted(decoder_parameters(args.decoder_arg).items()))
     suffix = "(" + ",".join(map("=".join, parameters)) + ")" if parameters else ""
+    # Only its workers know what a cluster has.
+    device = native.device_name(args.device) if args.scheduler is None else args.device
+    is_on_gpu = device == "auto" or "cuda" in device
     tasks: dict[str, Task] = {}
     for source, text, is_circuit in sources_of(args):
         model = Recipe(text, is_circuit, "", (), "").model()
@@ -96,7 +99,7 @@ def tasks_of(args: argparse.Namespace) -> list[Task]:
         except ValueError as error:
             raise ValueError(f"'{source}' has no error model: {error}") from None
         for asked in args.decoders:
-            name = native.decoder_for(model, asked)
+            name = native.decoder_for(model, asked, dict(parameters), is_on_gpu)
             label = sinter_name(name, samples=True) + suffix
             strong_id = sinter.Task(
                 circuit=circuit,
