@@ -16,7 +16,7 @@ parameters:
     label: Decoder
     dtype: string
     default: auto
-    options: [auto, pymatching, matching, relay_bp, nv-qldpc-decoder, single_error_lut, multi_error_lut]
+    options: [auto, pymatching, matching, relay_bp, bp_osd, nv-qldpc-decoder, single_error_lut, multi_error_lut, sliding_window]
 -   id: parameters
     label: Parameters
     dtype: raw
@@ -31,6 +31,11 @@ parameters:
     dtype: bool
     default: 'False'
     hide: ${ 'part' if dispatch == 'device_graph' else 'all' }
+-   id: windows
+    label: Windows
+    dtype: raw
+    default: None
+    hide: ${ 'part' if windows is None else 'none' }
 -   id: takes_detectors
     label: Takes Detectors
     dtype: bool
@@ -67,6 +72,7 @@ asserts:
 - ${ 0 <= decoder_id < 2**32 }
 - ${ isinstance(parameters, dict) }
 - ${ decoder != 'pymatching' or dispatch == 'host' }
+- ${ windows is None or isinstance(windows, dict) and dispatch == 'host' }
 - ${ detector_matrix is None or not takes_detectors }
 
 templates:
@@ -75,7 +81,8 @@ templates:
         qec.decoder_handler(${model}, ${decoder}, decoder_id=${decoder_id}, dispatch='${dispatch}',
             scheduler=${scheduler if dispatch == 'device_graph' else False}, device=${device},
             detector_matrix=${detector_matrix}, takes_detectors=${takes_detectors},
-            fail_on_give_up=${fail_on_give_up}, check_counter=${check_counter}, **${parameters})
+            fail_on_give_up=${fail_on_give_up}, check_counter=${check_counter},
+            windows=${windows}, **${parameters})
 
 documentation: |-
     Serves enqueue_syndromes, get_corrections and reset_decoder for one decoder.
@@ -83,5 +90,7 @@ documentation: |-
     Connect a Host Dispatcher for the dispatch host, a Device Dispatcher for device_graph, or one of each on the same ring for shared. Its ring also serves the flowgraph's other decoders.
 
     Clients enqueue the measurements of the model's circuit, or detectors if it has none.
+
+    Windows is a dictionary, such as dict(endless=True), to decode rounds as they arrive.
 
 file_format: 1

@@ -75,10 +75,15 @@ add_library(qec_decoding OBJECT
     model/error_model.cc
     model/error_sampler.cc
     model/file.cc
+    model/graph_distance.cc
     model/limits.cc
     model/model.cc
     model/null_space.cc
     model/parity_rules.cc
+    model/round_kinds.cc
+    model/round_sampler.cc
+    model/round_sizes.cc
+    model/rounds.cc
     model/shot_format.cc
     model/shot_lines.cc
     model/shot_reader.cc
@@ -93,11 +98,14 @@ add_library(qec_decoding OBJECT
     decode/plugins.cc
     decode/shares.cc
     decode/shot_frame.cc
+    decode/shot_runner.cc
     decode/spread.cc
     decode/lut/lut.cc
     decode/matching/clerks.cc
     decode/matching/matching.cc
     decode/matching/path_table.cc
+    decode/osd/bp_osd.cc
+    decode/osd/plan.cc
     decode/pymatching/matching_graph.cc
     decode/pymatching/pymatching.cc
     decode/relay_bp/bank_order.cc
@@ -124,6 +132,10 @@ add_library(qec_decoding OBJECT
     decode/relay_bp/qldpc_keys.cc
     decode/relay_bp/race_plan.cc
     decode/relay_bp/relay_bp.cc
+    decode/windows/batches.cc
+    decode/windows/live.cc
+    decode/windows/plan.cc
+    decode/windows/window_model.cc
     decode/bare_run.cc)
 
 add_library(qec_service OBJECT
@@ -136,7 +148,10 @@ add_library(qec_service OBJECT
     service/flat_yaml.cc
     service/host_served.cc
     service/requests.cc
+    service/round_assembler.cc
     service/served_decoder.cc
+    service/window_keys.cc
+    service/windowed_served.cc
     service/yaml_field.cc)
 
 # The text of the kernel that is compiled at run time.
@@ -171,11 +186,13 @@ if(QEC_WITH_CUDA)
         kernels/parity_map.cu
         kernels/readout.cu
         kernels/row_copy.cu
+        kernels/running_totals.cu
         trials/soak_kernels.cu)
     target_sources(qec_decoding PRIVATE
         model/error_sampler.cu
         decode/lut/look_up.cu
         decode/matching/kernel.cu
+        decode/osd/kernel.cu
         decode/relay_bp/fitted/gammas.cu
         decode/relay_bp/fitted/plan.cc
         decode/relay_bp/fitted/tables.cc
@@ -183,6 +200,7 @@ if(QEC_WITH_CUDA)
         decode/relay_bp/packed_plan.cc
         decode/relay_bp/plain_kernel.cu
         decode/relay_bp/race.cu
+        decode/windows/batch_kernels.cu
         gpu/compiled_kernel.cc
         gpu/compiler.cc)
     target_sources(qec_rings PRIVATE ring/echo.cu trials/ring_kernels.cu)
@@ -193,8 +211,8 @@ endif()
 
 # Both back ends must round alike.
 set_source_files_properties(decode/relay_bp/lanes/sweep.cc decode/relay_bp/plain_plan.cc
-                            service/device_served.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
-set_source_files_properties(decode/relay_bp/plain_kernel.cu service/device_calls.cu
+                            decode/osd/plan.cc service/device_served.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+set_source_files_properties(decode/osd/kernel.cu decode/relay_bp/plain_kernel.cu service/device_calls.cu
                             PROPERTIES COMPILE_OPTIONS --fmad=false)
 
 # The private headers, for the bindings and the tests too.
@@ -230,8 +248,10 @@ add_library(gnuradio-qec SHARED
     blocks/ring_tap_impl.cc
     blocks/ring_transport_impl.cc
     blocks/ring_wiring.cc
+    blocks/round_sampler_impl.cc
     blocks/shot_file_sink_impl.cc
     blocks/shot_file_source_impl.cc
+    blocks/window_decoder_impl.cc
     server/export.cc
     server/hop_log.cc
     server/invocation.cc

@@ -71,7 +71,7 @@ def decode(model, shots, name="auto", **options):
     if isinstance(model, str):
         model = qec.model.from_dem_text(model)
     outputs = ["observables", "status", "weight"] + ["iterations"] * (
-        name in ("relay_bp", "nv-qldpc-decoder")
+        name in ("relay_bp", "bp_osd", "nv-qldpc-decoder")
     )
     decoder = qec.decoder(model, name, outputs=outputs, **options)
     observables, status, weight, *iterations = run_block(decoder, [pack(shots)], len(outputs))

@@ -2,6 +2,7 @@
 
 #include "blocks/common.h"
 #include "blocks/unused_keys.h"
+#include "service/window_keys.h"
 #include "stream/placement.h"
 
 namespace gr::qec {
@@ -21,7 +22,9 @@ std::vector<ring::function_plan> decoder_handler_impl::plans(bool is_host_dispat
 void decoder_handler_impl::acquire() {
     lane_block::acquire();
     d_has_host_dispatcher = d_has_device_dispatcher = false;
-    d_decoder->begin_run(keeping_errors());
+    d_decoder->begin_run(keeping_errors(), [name = alias()](const std::string& warning) {
+        stream::log(name, spdlog::level::warn, warning);
+    });
     d_directory = graph().common<service::directory>();
     d_directory->add(d_decoder);
 }
@@ -49,14 +52,16 @@ decoder_handler::sptr decoder_handler::make(const model& model,
                                  .where = service::dispatch_named(options.dispatch),
                                  .uses_scheduler = options.scheduler,
                                  .device = &stream::open_device(options.device),
+                                 .windows = options.windows,
                                  .fails_on_give_up = options.fail_on_give_up,
                                  .checks_counter = options.check_counter};
     if (options.detector_matrix)
         setup.measurements = service::volume_of(*options.detector_matrix);
-    else if (model.circuit() && !options.takes_detectors)
-        setup.measurements = detector_matrix_of(*model.circuit());
+    else
+        setup.takes_circuit = model.circuit() && !options.takes_detectors;
     const auto served = service::served_decoder::make(model, std::move(setup));
-    warn_of_unused_keys(*served->chosen().kind, options.parameters);
+    if (options.name != service::sliding_name)
+        warn_of_unused_keys(*served->chosen().kind, options.parameters);
     return gnuradio::make_block_sptr<decoder_handler_impl>(served);
 }
 

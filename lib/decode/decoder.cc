@@ -2,6 +2,7 @@
 
 #include "decode/lut/lut.h"
 #include "decode/matching/matching.h"
+#include "decode/osd/osd.h"
 #include "decode/plugins.h"
 #include "decode/pymatching/pymatching.h"
 #include "decode/relay_bp/relay_bp.h"
@@ -17,9 +18,10 @@ namespace {
 
 struct registry {
     std::mutex mutex;
-    std::deque<factory> kinds{pymatching_factory(),       relay_bp_factory(),
-                              matching_factory(),         qldpc_factory(),
-                              single_error_lut_factory(), multi_error_lut_factory()};
+    std::deque<factory> kinds{pymatching_factory(),     relay_bp_factory(),
+                              matching_factory(),       bp_osd_factory(),
+                              qldpc_factory(),          single_error_lut_factory(),
+                              multi_error_lut_factory()};
 
     /// Never destroyed: blocks may outlive static destructors.
     static registry& instance() {
@@ -72,7 +74,10 @@ const factory& choose(const std::string& name, const model& model) {
             return *kind;
         names += ", " + kind->name;
     }
-    if (name == "sliding_window" || name == "trt_decoder" || name == "chromobius")
+    if (name == "sliding_window")
+        throw std::invalid_argument("sliding_window is for the server and decoder_handler: in a "
+                                    "stream, use the block window_decoder");
+    if (name == "trt_decoder" || name == "chromobius")
         throw std::invalid_argument(
             fmt::format("CUDA-Q's decoder '{}' is not supported: use one of {}", name, names));
     throw std::invalid_argument(fmt::format("unknown decoder '{}': use one of {}", name, names));
@@ -86,13 +91,17 @@ const factory& choose(const std::string& name, const model& model, const paramet
     return can_match ? choose("matching", model) : first;
 }
 
+void check_takes(const factory& kind, const model& model) {
+    if (const std::string why = refusal_of(kind, model); !why.empty())
+        throw std::invalid_argument(fmt::format("{} cannot decode this model: {}", kind.name, why));
+}
+
 prepared prepare(const std::string& name, const model& model, const parameter_map& parameters,
                  gpu::device& preferred) {
     const factory& kind = choose(name, model, parameters, preferred.is_cuda());
     const parameter_set checked(name == "auto" ? kind.name + " (the default for this model)" : name,
                                 kind.parameters, parameters);
-    if (const std::string why = refusal_of(kind, model); !why.empty())
-        throw std::invalid_argument(fmt::format("{} cannot decode this model: {}", kind.name, why));
+    check_takes(kind, model);
     gpu::device& device = kind.runs_on_cuda ? preferred : gpu::host_device();
     std::shared_ptr<const plan> made = kind.make_plan(model, checked, device);
     if (!made || made->num_workers == 0 || made->batch_shots == 0)

@@ -29,7 +29,7 @@ public:
 /// Only our own decoders can be such, since device code does not link across libraries.
 class plan_with_core : public plan {
 public:
-    /// For decoding whatever that batch of one shot holds.
+    /// For decoding whatever that batch of one shot holds. May be null.
     virtual std::unique_ptr<core_holder> make_core(const batch& one_shot) const = 0;
 };
 
@@ -48,6 +48,9 @@ QEC_API const factory& choose(const std::string& name, const model& model);
 /// Likewise, but on a GPU "auto" prefers our matching to PyMatching, if it has those parameters.
 QEC_API const factory& choose(const std::string& name, const model& model,
                               const parameter_map& parameters, bool is_on_gpu);
+
+/// Throws std::invalid_argument if the decoder refuses the model.
+void check_takes(const factory& kind, const model& model);
 
 struct prepared {
     const factory* kind;

@@ -16,6 +16,9 @@ struct circuit_data {
     stim::CircuitStats stats = stim.compute_stats();
 
     static const circuit_data& of(const circuit& handle) { return *handle.d_data; }
+    static circuit handle_for(circuit_data data) {
+        return circuit(std::make_shared<circuit_data>(std::move(data)));
+    }
 };
 
 } // namespace gr::qec

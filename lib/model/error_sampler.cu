@@ -1,6 +1,7 @@
 #include "model/error_sampler.h"
 
 #include "gpu/launch.cuh"
+#include "model/round_sampler_core.h"
 
 namespace gr::qec {
 
@@ -10,5 +11,7 @@ void launch_error_sampler(gpu::queue& queue, const error_sampler_view& model,
         sample_task(model, batch, index / model.num_tasks(), index % model.num_tasks());
     });
 }
+
+template void gpu::for_each(gpu::queue&, size_t, const sample_rounds&);
 
 } // namespace gr::qec

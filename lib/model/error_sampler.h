@@ -17,6 +17,8 @@ public:
     /// The most shots for one call, so that a flowgraph can be stopped promptly.
     size_t batch_shots() const { return 1 + d_tasks_per_batch / d_view.num_tasks(); }
 
+    const error_sampler_view& view() const { return d_view; }
+
 private:
     size_t d_tasks_per_batch;
     gpu::tables d_tables;

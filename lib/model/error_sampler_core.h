@@ -53,22 +53,15 @@ struct sample_batch {
     uint8_t* observables; ///< May be null
 };
 
-/// Flips one task's errors into a shot that started as zeros.
-QEC_HOST_DEVICE inline void sample_task(const error_sampler_view& model, const sample_batch& batch,
-                                        size_t shot, uint32_t task) {
+/// Calls `flip_target` with each target of the errors that one task of that shot draws.
+template <class Flip>
+QEC_HOST_DEVICE void draw_errors(const error_sampler_view& model, uint64_t seed, uint64_t shot,
+                                 uint32_t task, Flip flip_target) {
     const auto flip = [&](uint32_t effect) {
-        for (uint32_t at = model.effects.begin(effect); at < model.effects.end(effect); ++at) {
-            const uint32_t target = model.effects.entries[at];
-            if (target < model.num_detectors)
-                gpu::flip_contended_bit(batch.detectors + shot * model.detector_bytes, target);
-            else if (batch.observables != nullptr)
-                gpu::flip_contended_bit(batch.observables + shot * model.observable_bytes,
-                                        target - model.num_detectors);
-        }
+        for (uint32_t at = model.effects.begin(effect); at < model.effects.end(effect); ++at)
+            flip_target(model.effects.entries[at]);
     };
-    const auto draw = [&](uint32_t number) {
-        return gpu::random_bits(batch.seed, batch.first_shot + shot, task, number);
-    };
+    const auto draw = [&](uint32_t number) { return gpu::random_bits(seed, shot, task, number); };
 
     if (task == 0)
         flip(model.certain_effect);
@@ -85,6 +78,18 @@ QEC_HOST_DEVICE inline void sample_task(const error_sampler_view& model, const s
             model.columns[static_cast<size_t>((__uint128_t{bits.first} * model.num_columns) >> 64)];
         flip(bits.second < column.own_below ? column.own : column.other);
     }
+}
+
+/// Flips one task's errors into a shot that started as zeros.
+QEC_HOST_DEVICE inline void sample_task(const error_sampler_view& model, const sample_batch& batch,
+                                        size_t shot, uint32_t task) {
+    draw_errors(model, batch.seed, batch.first_shot + shot, task, [&](uint32_t target) {
+        if (target < model.num_detectors)
+            gpu::flip_contended_bit(batch.detectors + shot * model.detector_bytes, target);
+        else if (batch.observables != nullptr)
+            gpu::flip_contended_bit(batch.observables + shot * model.observable_bytes,
+                                    target - model.num_detectors);
+    });
 }
 
 } // namespace gr::qec

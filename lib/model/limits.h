@@ -27,6 +27,7 @@ inline constexpr limit sweep_bits{1ULL << 20, "sweep bits"};
 inline constexpr limit circuit_size{1ULL << 31, "instructions and targets once unrolled"};
 /// The noiseless reference run holds a tableau, whose size is the square of this.
 inline constexpr limit tableau_qubits{1ULL << 15, "qubits in a circuit that converts measurements"};
+inline constexpr limit round_kinds{4096, "rounds that differ from one another"};
 inline constexpr limit nesting{64, "nested repeat blocks"};
 inline constexpr limit shot_bits{1ULL << 27, "bits in a shot"};
 

@@ -3,6 +3,7 @@
 #include "model/circuit_data.h"
 #include "model/limits.h"
 #include "model/model_data.h"
+#include "model/round_sizes.h"
 #include "model/stim_text.h"
 
 #include <fmt/format.h>
@@ -32,7 +33,8 @@ error_model tables_of(const stim::DetectorErrorModel& dem, size_t num_detectors,
 std::shared_ptr<const model_data> parsed(const stim_text& source) {
     const stim::DetectorErrorModel dem = parse_dem(source);
     return std::make_shared<model_data>(
-        tables_of(dem, dem.count_detectors(), dem.count_observables()), source.origin);
+        tables_of(dem, dem.count_detectors(), dem.count_observables()), source.origin,
+        round_sizes_of(dem));
 }
 
 error_table table_of(const error_model& model, const mechanisms& errors) {
@@ -94,9 +96,10 @@ std::optional<file_identity> origin_of(const circuit& source) {
     return circuit_data::of(source).origin;
 }
 
-model_data::model_data(error_model tables, std::optional<file_identity> origin)
+model_data::model_data(error_model tables, std::optional<file_identity> origin,
+                       std::vector<size_t> round_sizes)
     : num_detectors(tables.num_detectors), num_observables(tables.num_observables), origin(origin),
-      d_tables(std::move(tables)) {}
+      d_round_sizes(std::move(round_sizes)), d_tables(std::move(tables)) {}
 
 model_data::model_data(const qec::circuit& source)
     : num_detectors(source.num_detectors()), num_observables(source.num_observables()),
@@ -113,6 +116,10 @@ const error_model& model_data::tables() const {
             d_tables->why_not_matchable += ", and Stim cannot decompose this circuit's errors";
     }
     return *d_tables;
+}
+
+std::vector<size_t> model_data::round_sizes() const {
+    return circuit ? round_sizes_of(circuit_data::of(*circuit).stim) : d_round_sizes;
 }
 
 basis_model model_data::one_basis(const std::string& basis) const {
@@ -164,8 +171,18 @@ model model::from_matrices(const std::vector<std::vector<uint32_t>>& checks,
 }
 
 model model::one_basis(const std::string& basis) const {
-    return model(std::make_shared<model_data>(d_data->one_basis(basis).tables, d_data->origin));
+    auto [kept, tables] = d_data->one_basis(basis);
+    std::vector<size_t> sizes;
+    size_t end = 0;
+    auto next = kept.begin();
+    for (const size_t size : round_sizes())
+        if (const auto first = std::exchange(next, std::lower_bound(next, kept.end(), end += size));
+            first != next)
+            sizes.push_back(next - first);
+    return model(std::make_shared<model_data>(std::move(tables), d_data->origin, std::move(sizes)));
 }
+
+std::vector<size_t> model::round_sizes() const { return d_data->round_sizes(); }
 
 error_table model::errors() const { return table_of(d_data->tables(), d_data->tables().errors); }
 

@@ -18,7 +18,8 @@ struct basis_model {
 /// What is behind the public `model`.
 class model_data {
 public:
-    model_data(error_model tables, std::optional<file_identity> origin);
+    model_data(error_model tables, std::optional<file_identity> origin,
+               std::vector<size_t> round_sizes = {});
     explicit model_data(const qec::circuit& source);
 
     static const model_data& of(const model& handle) { return *handle.d_data; }
@@ -31,6 +32,7 @@ public:
     const error_model& tables() const;
 
     basis_model one_basis(const std::string& basis) const;
+    std::vector<size_t> round_sizes() const;
 
     const size_t num_detectors;
     const size_t num_observables;
@@ -38,6 +40,7 @@ public:
     const std::optional<qec::circuit> circuit;
 
 private:
+    const std::vector<size_t> d_round_sizes;
     mutable std::mutex d_mutex;
     mutable std::optional<error_model> d_tables;
 };

@@ -78,6 +78,9 @@ void print_counts(const std::vector<station>& stations, const invocation& asked)
             print_line(fmt::format("{}SCHEDULER decoder={} fires={} relaunches={} launch_status={}",
                                    prefix, each.id, counted.fires, counted.relaunches,
                                    counted.launch_status));
+        if (const decoder_counts behind = each.handler->counts(); each.has_windows)
+            print_line(fmt::format("{}BACKLOG decoder={} most_rounds={} overruns={}", prefix,
+                                   each.id, behind.most_backlog, behind.overruns));
         if (asked.prints_hops)
             print_line(fmt::format("QEC_HOP_STATS decoder={} stage=total {}", each.id,
                                    percentiles_of(counted)));

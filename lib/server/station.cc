@@ -1,5 +1,7 @@
 #include "server/station.h"
 
+#include "service/window_keys.h"
+
 #include <gnuradio/qec/blocks/device_dispatcher.h>
 #include <gnuradio/qec/blocks/host_dispatcher.h>
 
@@ -11,6 +13,7 @@ station::station(gr::top_block& flowgraph, const std::shared_ptr<service::served
                  const ring_choice& choice, std::optional<unsigned> core)
     : id(decoder->setup().id), where(decoder->setup().where),
       has_scheduler(decoder->setup().uses_scheduler),
+      has_windows(service::has_windows(decoder->setup())),
       handler(gnuradio::make_block_sptr<decoder_handler_impl>(decoder)) {
     try {
         const auto open = [choice] {

@@ -16,6 +16,7 @@ struct station {
     uint32_t id;
     service::dispatch where;
     bool has_scheduler;
+    bool has_windows;
     ring_transport::sptr transport;
     std::shared_ptr<decoder_handler_impl> handler;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "decode/outcome.h"
 #include "gpu/bits.h"
 #include "gpu/sparse_rows.h"
 #include "service/wire.h"
@@ -32,8 +33,7 @@ struct decoder_state {
     decoder_counts counted;
 };
 
-/// The status of a shot that the decoder was stopped in.
-inline constexpr uint8_t unfinished = 0xFF;
+using decode::unfinished;
 
 struct decoder_view {
     decoder_state* state;

@@ -117,6 +117,16 @@ void read_arguments(const field& map, const std::string& prefix, decoder_config&
     }
 }
 
+void read_windows(const field& map, decoder_config& into) {
+    parameter_map& keys = into.windows.emplace();
+    if (map.is_null())
+        return;
+    for (const auto& [key, value] : map.entries()) {
+        into.keys.emplace("windows." + key, value);
+        keys[key] = value.is_list() ? parameter_value(value.numbers()) : value.text();
+    }
+}
+
 /// One device, or a mesh as text or as a list.
 std::string read_placement(const field& value) {
     if (!value.is_list())
@@ -133,7 +143,8 @@ decoder_config read_decoder(const field& entry, const config_limits& most,
                             std::vector<std::string>& warnings) {
     entry.allow({"id", "type", "dispatch", "cuda_device_id", "block_size", "syndrome_size",
                  "H_sparse", "O_sparse", "D_sparse", "dem_chunks", "decoder_custom_args", "circuit",
-                 "dem", "device", "core", "scheduler", "fail_on_give_up", "check_counter"});
+                 "dem", "device", "core", "scheduler", "fail_on_give_up", "check_counter",
+                 "windows"});
     decoder_config made{.where = entry};
     made.id = entry.at("id").integer(0, UINT32_MAX);
     made.type = entry.at("type").text();
@@ -155,6 +166,8 @@ decoder_config read_decoder(const field& entry, const config_limits& most,
             (key == "check_counter" ? made.check_counter : made.fail_on_give_up) = value.flag();
         else if (key == "decoder_custom_args" && !value.is_null())
             read_arguments(value, "", made);
+        else if (key == "windows")
+            read_windows(value, made);
     }
     if (made.device && made.cuda_device_id)
         made.at("device").refuse("does not go with cuda_device_id: give one of them");

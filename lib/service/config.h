@@ -48,6 +48,8 @@ struct decoder_config {
     /// map, is empty text.
     parameter_map arguments;
     std::map<std::string, size_t> row_lengths;
+    /// The position of its key k is that of "windows.k".
+    std::optional<parameter_map> windows;
 
     /// The decoder's own, if it has no such key.
     const position& at(const std::string& key) const {

@@ -2,6 +2,7 @@
 
 #include "decode/unused_keys.h"
 #include "gpu/placement.h"
+#include "service/window_keys.h"
 
 #include <fmt/format.h>
 
@@ -13,7 +14,7 @@ namespace {
 
 bool is_cudaq_type(const decoder_config& config) {
     return config.type == "pymatching" || config.type == "nv-qldpc-decoder" ||
-           config.type.ends_with("_error_lut");
+           config.type == sliding_name || config.type.ends_with("_error_lut");
 }
 
 model model_of(const decoder_config& config) {
@@ -63,14 +64,18 @@ configured_decoder load(const decoder_config& config, std::vector<std::string>& 
     const char* source = config.dem ? "dem" : config.circuit ? "circuit" : "H_sparse";
     const model model = blaming(config, source, [&] { return model_of(config); });
     const decode::factory* kind = blaming(config, "type", [&] {
-        return &decode::choose(config.type, model, {}, config.dispatch != "host");
+        return config.type == sliding_name
+                   ? nullptr
+                   : &decode::choose(config.type, model, {}, config.dispatch != "host");
     });
     decoder_setup setup{
         .id = config.id,
         .name = config.type,
-        .parameters = arguments_of(config, *kind),
+        .parameters = kind != nullptr ? arguments_of(config, *kind) : config.arguments,
         .where = blaming(config, "dispatch", [&] { return dispatch_named(config.dispatch); }),
         .uses_scheduler = config.scheduler,
+        .takes_circuit = config.circuit.has_value(),
+        .windows = config.windows,
         .fails_on_give_up = config.fail_on_give_up,
         .checks_counter = config.check_counter};
     if (config.measurements) {
@@ -79,7 +84,7 @@ configured_decoder load(const decoder_config& config, std::vector<std::string>& 
                 .refuse(fmt::format("has {} rows, but the model has {} detectors",
                                     config.measurements->size(), model.num_detectors()));
         setup.measurements = volume_of(*config.measurements);
-    } else if (config.circuit) {
+    } else if (config.circuit && !has_windows(setup)) {
         setup.measurements =
             blaming(config, source, [&] { return detector_matrix_of(*model.circuit()); });
     }
@@ -90,11 +95,18 @@ configured_decoder load(const decoder_config& config, std::vector<std::string>& 
                             ? "cannot be a list of lists"
                             : fmt::format("has rows of {} numbers, but there are {} errors", length,
                                           model.num_errors()));
+    if (kind == nullptr) {
+        if (config.flat && !config.flat->priors.empty())
+            setup.parameters.try_emplace("error_rate_vec", config.flat->priors);
+        if (config.flat && !setup.parameters.contains("error_rate_vec"))
+            config.at("decoder_custom_args").refuse("sliding_window needs error_rate_vec");
+        return {model, kind, std::move(setup)};
+    }
     const bool takes_rates =
         std::ranges::count(kind->parameters, "error_rate_vec", &decode::parameter_spec::name) > 0;
     if (config.flat && takes_rates && !config.flat->priors.empty() && is_cudaq_type(config))
         setup.parameters.try_emplace("error_rate_vec", config.flat->priors);
-    if (config.flat && config.type == "pymatching")
+    if (config.flat && config.type == "pymatching" && !config.windows)
         setup.parameters.try_emplace("merge_strategy", std::string("disallow"));
     for (const decode::unused_key& each :
          blaming(config, "type", [&] { return decode::unused_keys(*kind, setup.parameters); }))
@@ -107,11 +119,13 @@ std::shared_ptr<served_decoder> build(const decoder_config& config,
     decoder_setup setup = loaded.setup;
     setup.device = std::ranges::min(members_of(config), {},
                                     [&](const gpu::device* each) { return loads[each]; });
-    const bool is_misplaced = setup.where != dispatch::host && !loaded.kind->runs_on_cuda;
+    const bool is_misplaced =
+        setup.where != dispatch::host && (has_windows(setup) || !loaded.kind->runs_on_cuda);
     const bool has_no_scheduler = setup.uses_scheduler && setup.where != dispatch::device_graph;
     auto made = blaming(config,
                         is_misplaced       ? "dispatch"
                         : has_no_scheduler ? "scheduler"
+                        : config.windows   ? "windows"
                                            : "type",
                         [&] { return served_decoder::make(loaded.model, std::move(setup)); });
     ++loads[made->chosen().device];

@@ -9,6 +9,7 @@ namespace gr::qec::service {
 
 struct configured_decoder {
     qec::model model;
+    /// Null for a sliding_window.
     const decode::factory* kind;
     /// All but the device.
     decoder_setup setup;
@@ -31,7 +32,8 @@ auto blaming(const decoder_config& config, const std::string& key, Step step) {
     try {
         return step();
     } catch (const decode::bad_parameter& error) {
-        const std::string own = argument_key(error.name);
+        const std::string own =
+            error.name.starts_with("windows.") ? error.name : argument_key(error.name);
         config.at(config.keys.contains(own) ? own : "decoder_custom_args").refuse(error.what());
     } catch (const std::invalid_argument& error) {
         config.at(key).refuse(error.what());

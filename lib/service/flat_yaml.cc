@@ -3,6 +3,7 @@
 #include "model/model_data.h"
 #include "service/configured.h"
 
+#include <boost/algorithm/string.hpp>
 #include <yaml-cpp/yaml.h>
 
 #include <bit>
@@ -20,6 +21,10 @@ struct flat_decoder {
 
 [[noreturn]] void refuse_export(const position& where, std::string_view why) {
     where.refuse(fmt::format("cannot be exported: {}", why));
+}
+
+std::string name_of(const configured_decoder& loaded) {
+    return loaded.kind != nullptr ? loaded.kind->name : loaded.setup.name;
 }
 
 void set_matrices(const error_model& model, const mechanisms& errors, matrices& into) {
@@ -96,7 +101,13 @@ flat_decoder of_model_file(const decoder_config& config, const configured_decode
 
 void check_keys(const decoder_config& config, const configured_decoder& loaded,
                 const decode::parameter_set& parameters, std::vector<std::string>& warnings) {
-    if (loaded.kind->name == "relay_bp")
+    if (config.windows)
+        refuse_export(config.at("windows"), "CUDA-Q has no such key");
+    if (name_of(loaded) == "bp_osd" || name_of(loaded) == "matching")
+        refuse_export(config.at("type"), "CUDA-Q has nv-qldpc-decoder and pymatching in its place");
+    if (loaded.kind == nullptr && !config.flat)
+        refuse_export(config.at("type"), "sliding_window must have matrices or dem_chunks");
+    if (name_of(loaded) == "relay_bp")
         refuse_export(config.at("type"), "CUDA-Q knows Relay-BP as nv-qldpc-decoder");
     if (config.type == "auto" && config.flat)
         refuse_export(config.at("type"), "name the decoder");
@@ -183,30 +194,32 @@ void write_value(YAML::Emitter& out, const parameter_value& value, size_t row_le
 
 void write_arguments(YAML::Emitter& out, const flat_decoder& decoder) {
     out << "decoder_custom_args" << YAML::BeginMap;
-    std::string open_map;
+    std::vector<std::string> open_maps;
     for (const auto& [name, value] : decoder.arguments) {
-        const size_t leaf = name.find('.') + 1;
-        if (name.substr(0, leaf) != open_map) {
-            if (!open_map.empty())
-                out << YAML::EndMap;
-            if (leaf > 0)
-                out << name.substr(0, leaf - 1) << YAML::BeginMap;
-            open_map = name.substr(0, leaf);
+        std::vector<std::string> path;
+        boost::split(path, name, boost::is_any_of("."));
+        while (open_maps.size() >= path.size() ||
+               !std::equal(open_maps.begin(), open_maps.end(), path.begin())) {
+            out << YAML::EndMap;
+            open_maps.pop_back();
         }
-        out << name.substr(leaf);
+        while (open_maps.size() + 1 < path.size())
+            out << open_maps.emplace_back(path[open_maps.size()]) << YAML::BeginMap;
+        out << path.back();
         write_value(out, value, name == "explicit_gammas" ? decoder.flat.num_errors : 0);
     }
-    if (!open_map.empty())
+    for (size_t count = 0; count <= open_maps.size(); ++count)
         out << YAML::EndMap;
-    out << YAML::EndMap;
 }
 
 void write_decoder(YAML::Emitter& out, const decoder_config& config,
                    std::vector<std::string>& warnings) {
     const configured_decoder loaded = load(config, warnings);
     const decode::parameter_set parameters = blaming(config, "type", [&] {
-        return decode::parameter_set(loaded.kind->name, loaded.kind->parameters,
-                                     loaded.setup.parameters);
+        return loaded.kind == nullptr
+                   ? decode::parameter_set("", {}, {})
+                   : decode::parameter_set(loaded.kind->name, loaded.kind->parameters,
+                                           loaded.setup.parameters);
     });
     check_keys(config, loaded, parameters, warnings);
     build_on_host(config, loaded);
@@ -215,9 +228,10 @@ void write_decoder(YAML::Emitter& out, const decoder_config& config,
                     : of_model_file(config, loaded, parameters);
     for (const char* ours : {"threads", "kernel", "precision", "enable_correlations"})
         decoder.arguments.erase(ours);
-    if (loaded.kind->name == "nv-qldpc-decoder")
+    decoder.arguments.erase("inner_decoder_params"); // a map that was left empty
+    if (name_of(loaded) == "nv-qldpc-decoder")
         fit_qldpc_keys(config, parameters, decoder.arguments, warnings);
-    out << YAML::BeginMap << "id" << config.id << "type" << loaded.kind->name << "dispatch"
+    out << YAML::BeginMap << "id" << config.id << "type" << name_of(loaded) << "dispatch"
         << config.dispatch;
     if (config.cuda_device_id)
         out << "cuda_device_id" << *config.cuda_device_id;

@@ -1,6 +1,7 @@
 #include "service/served_decoder.h"
 
 #include "gpu/background.h"
+#include "service/window_keys.h"
 #include <fmt/format.h>
 
 namespace gr::qec::service {
@@ -36,12 +37,6 @@ detector_matrix volume_of(const std::vector<std::vector<uint32_t>>& rows) {
 }
 
 std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder_setup setup) {
-    const bool is_on_host = setup.where == dispatch::host;
-    const decode::factory& kind = decode::choose(setup.name, model, setup.parameters, !is_on_host);
-    if (!is_on_host)
-        setup.name = kind.name;
-    if (!is_on_host && !kind.runs_on_cuda)
-        throw std::invalid_argument(kind.name + " runs on the CPU, so its dispatch must be host");
     if (setup.uses_scheduler && setup.where != dispatch::device_graph)
         throw std::invalid_argument("the scheduler needs the dispatch device_graph");
     const size_t num_rows = setup.measurements ? setup.measurements->outputs.front().rows.size()
@@ -50,8 +45,20 @@ std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder
         throw std::invalid_argument(
             fmt::format("the measurements make {} detectors, but the model has {}", num_rows,
                         model.num_detectors()));
-    if (num_rows == 0 || (setup.measurements && setup.measurements->num_measurements == 0))
+    if (num_rows == 0 || (setup.measurements && setup.measurements->num_measurements == 0) ||
+        (setup.takes_circuit && model.circuit()->num_measurements() == 0))
         throw std::invalid_argument("a served decoder needs a detector and a measurement");
+    if (has_windows(setup))
+        return serve_in_windows(model, std::move(setup));
+
+    const bool is_on_host = setup.where == dispatch::host;
+    const decode::factory& kind = decode::choose(setup.name, model, setup.parameters, !is_on_host);
+    if (!is_on_host)
+        setup.name = kind.name;
+    if (!is_on_host && !kind.runs_on_cuda)
+        throw std::invalid_argument(kind.name + " runs on the CPU, so its dispatch must be host");
+    if (setup.takes_circuit && !setup.measurements)
+        setup.measurements = detector_matrix_of(*model.circuit());
     gpu::device& device = is_on_host && kind.is_quick_on_host ? gpu::host_device() : *setup.device;
     decode::prepared chosen = decode::prepare(setup.name, model, setup.parameters, device);
     // A graph keeps the kernel that it was recorded with, so that must be the final one.
@@ -95,24 +102,27 @@ std::string served_decoder::description() const {
                       : d_setup.uses_scheduler            ? "by the graph scheduler"
                                                           : "by a resident kernel";
     return fmt::format("decoder {} is {} on {} ({}), served {}{}", d_setup.id, d_chosen.kind->name,
-                       d_chosen.device->name(), d_chosen.plan->method, how, d_help);
+                       d_chosen.device->name(), d_method, how, d_help);
 }
 
 decoder_counts served_decoder::counts() const {
     const auto& shown = *reinterpret_cast<const decoder_counts*>(d_shown.host());
     using gpu::detail::peek;
-    return {peek(shown.decodes), peek(shown.enqueues), peek(shown.gets), peek(shown.resets),
-            peek(shown.errors)};
+    return {peek(shown.decodes), peek(shown.enqueues),     peek(shown.gets),    peek(shown.resets),
+            peek(shown.errors),  peek(shown.most_backlog), peek(shown.overruns)};
 }
 
-void served_decoder::begin_run(gpu::error_handler on_error) {
+void served_decoder::begin_run(gpu::error_handler on_error,
+                               std::function<void(const std::string&)> warn) {
     const std::lock_guard lock(d_mutex);
     const std::unique_ptr<gpu::queue> setup = d_home.make_queue();
     setup->fill(d_view.state, 0, sizeof(decoder_state));
     setup->fill(d_view.corrections, 0, gpu::item_bytes(d_view.num_observables));
     setup->finish();
     new (d_shown.host()) decoder_counts();
+    drop_shot();
     d_stop.set(false);
+    d_warn = std::move(warn);
     d_on_error = std::move(on_error);
     d_has_failed = false;
 }

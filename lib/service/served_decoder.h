@@ -21,8 +21,11 @@ struct decoder_setup {
     /// With device_graph, decodes in a graph that the dispatcher fires, and not in its kernel.
     bool uses_scheduler = false;
     gpu::device* device = nullptr;
-    /// What is enqueued. If absent, it is the detectors themselves.
+    /// What is enqueued: these, or the measurements of the model's circuit, or else the detectors.
     std::optional<detector_matrix> measurements;
+    bool takes_circuit = false;
+    /// The keys of its windows, if it has any.
+    std::optional<parameter_map> windows;
     bool fails_on_give_up = false;
     bool checks_counter = false;
     /// Is told of each volume that a host thread decodes.
@@ -45,7 +48,7 @@ public:
     decoder_counts counts() const;
 
     /// Forgets the last run. `on_error` is told of a failure of the device under serve().
-    void begin_run(gpu::error_handler on_error);
+    void begin_run(gpu::error_handler on_error, std::function<void(const std::string&)> warn);
     /// Ends a long decode, which then fails.
     void stop() { d_stop.raise(); }
 
@@ -63,10 +66,15 @@ protected:
     /// One thread at a time.
     virtual void serve_alone(ring::call& request) = 0;
 
+    /// As a run begins, for what a decoder keeps beyond its view.
+    virtual void drop_shot() {}
+
     decoder_setup d_setup;
-    /// Ends the description.
-    std::string d_help;
     const decode::prepared d_chosen;
+    /// These two are in the description.
+    std::string d_method = d_chosen.plan->method;
+    std::string d_help;
+    std::function<void(const std::string&)> d_warn;
     gpu::device& d_home;
     gpu::tables d_memory;
     decoder_view d_view{};
@@ -83,6 +91,7 @@ std::shared_ptr<served_decoder> serve_from_host(const model& model, decoder_setu
                                                 const decode::prepared& chosen);
 std::shared_ptr<served_decoder> serve_from_device(const model& model, decoder_setup setup,
                                                   const decode::prepared& chosen);
+std::shared_ptr<served_decoder> serve_in_windows(const model& model, decoder_setup setup);
 
 /// Row d lists the measurements whose parity is detector d. The highest ends the volume.
 detector_matrix volume_of(const std::vector<std::vector<uint32_t>>& rows);

@@ -5,8 +5,10 @@
 #include <gnuradio/qec/blocks/detection_events.h>
 #include <gnuradio/qec/blocks/error_counter.h>
 #include <gnuradio/qec/blocks/model_sampler.h>
+#include <gnuradio/qec/blocks/round_sampler.h>
 #include <gnuradio/qec/blocks/shot_file_sink.h>
 #include <gnuradio/qec/blocks/shot_file_source.h>
+#include <gnuradio/qec/blocks/window_decoder.h>
 
 namespace gr::qec::bindings {
 namespace {
@@ -106,6 +108,53 @@ void bind_decoder(py::module_& module) {
         .def("shots_sent_to_cpu", &decoder::shots_sent_to_cpu);
 }
 
+void bind_rounds(py::module_& module) {
+    using sizes = const std::vector<size_t>&;
+    gpu_class<round_sampler>(
+        module, "round_sampler",
+        "Samples an error model a round at a time: detectors and truth so far.")
+        .def(py::init([](const model& source, size_t num_patches, uint64_t repeats, bool endless,
+                         sizes round_sizes, uint64_t num_shots, std::optional<uint64_t> seed,
+                         const string& device, size_t ring_bytes) {
+                 const round_sampler_options options{{num_patches, repeats, endless, round_sizes},
+                                                     num_shots,
+                                                     seed,
+                                                     {device, ring_bytes}};
+                 return without_gil([&] { return round_sampler::make(source, options); });
+             }),
+             "model"_a, py::kw_only(), "num_patches"_a = 1, "repeats"_a = 0, "endless"_a = false,
+             "round_sizes"_a = py::tuple(), "num_shots"_a = 0, "seed"_a = py::none(),
+             device_argument(), ring_argument())
+        .def("seed", &round_sampler::seed)
+        .def("shot_rounds", &round_sampler::shot_rounds);
+
+    gpu_class<window_decoder>(
+        module, "window_decoder",
+        "Decodes rounds in windows. Further keywords are the decoder's parameters.")
+        .def(py::init([](const model& source, const string& name, size_t num_patches,
+                         uint64_t repeats, bool endless, sizes round_sizes, size_t step,
+                         size_t buffer, size_t max_backlog, const string& device, size_t ring_bytes,
+                         const py::kwargs& parameters) {
+                 const window_decoder_options options{name,
+                                                      to_parameters(parameters),
+                                                      {num_patches, repeats, endless, round_sizes},
+                                                      step,
+                                                      buffer,
+                                                      max_backlog,
+                                                      {device, ring_bytes}};
+                 return without_gil([&] { return window_decoder::make(source, options); });
+             }),
+             "model"_a, "name"_a = window_decoder_options().name, py::kw_only(),
+             "num_patches"_a = 1, "repeats"_a = 0, "endless"_a = false,
+             "round_sizes"_a = py::tuple(), "step"_a = 0, "buffer"_a = 0, "max_backlog"_a = 0,
+             device_argument(), ring_argument())
+        .def("decoder_name", &window_decoder::decoder_name)
+        .def("method", &window_decoder::method)
+        .def("shot_rounds", &window_decoder::shot_rounds)
+        .def("backlog", &window_decoder::backlog)
+        .def("most_backlog", &window_decoder::most_backlog);
+}
+
 void bind_counter(py::module_& module) {
     py::class_<error_counts>(module, "error_counts", "What an error counter has seen.")
         .def_readonly("shots", &error_counts::shots)
@@ -139,6 +188,7 @@ void bind_blocks(py::module_& module) {
     bind_samplers(module);
     bind_detection_events(module);
     bind_decoder(module);
+    bind_rounds(module);
     bind_counter(module);
 }
 

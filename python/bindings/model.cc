@@ -45,6 +45,7 @@ void bind_model(py::module_& module) {
         .def_property_readonly("detector_bytes", &model::detector_bytes)
         .def_property_readonly("observable_bytes", &model::observable_bytes)
         .def_property_readonly("num_errors", &model::num_errors)
+        .def("round_sizes", &model::round_sizes, "The detectors in each round.", unlocked())
         .def("text", &model::text, "Its whole errors in Stim's format.", unlocked())
         .def_property_readonly("circuit", &model::circuit);
 }

@@ -157,6 +157,8 @@ void bind_handler(py::module_& module) {
         .def_readonly("gets", &decoder_counts::gets)
         .def_readonly("resets", &decoder_counts::resets)
         .def_readonly("errors", &decoder_counts::errors)
+        .def_readonly("most_backlog", &decoder_counts::most_backlog)
+        .def_readonly("overruns", &decoder_counts::overruns)
         .def("__repr__", [](const decoder_counts& of) {
             return py::str("decoder_counts(decodes={}, enqueues={}, gets={}, resets={}, errors={})")
                 .format(of.decodes, of.enqueues, of.gets, of.resets, of.errors);
@@ -168,23 +170,26 @@ void bind_handler(py::module_& module) {
                                  "Serves a decoder. Further keywords are its parameters.")
         .def(py::init([](const model& source, text name, uint32_t id, text dispatch, bool scheduler,
                          text device, const py::object& matrix, bool takes_detectors,
-                         bool fail_on_give_up, bool check_counter, const py::kwargs& parameters) {
-                 const decoder_handler_options options{id,
-                                                       name,
-                                                       to_parameters(parameters),
-                                                       dispatch,
-                                                       scheduler,
-                                                       device,
-                                                       rows_of(matrix),
-                                                       takes_detectors,
-                                                       fail_on_give_up,
-                                                       check_counter};
+                         bool fail_on_give_up, bool check_counter,
+                         const std::optional<py::dict>& windows, const py::kwargs& parameters) {
+                 const decoder_handler_options options{
+                     id,
+                     name,
+                     to_parameters(parameters),
+                     dispatch,
+                     scheduler,
+                     device,
+                     rows_of(matrix),
+                     takes_detectors,
+                     fail_on_give_up,
+                     check_counter,
+                     windows ? std::optional(to_parameters(*windows)) : std::nullopt};
                  return without_gil([&] { return decoder_handler::make(source, options); });
              }),
              "model"_a, "name"_a = defaults.name, py::kw_only(), "decoder_id"_a = 0,
              "dispatch"_a = defaults.dispatch, "scheduler"_a = false, device_argument(),
              "detector_matrix"_a = py::none(), "takes_detectors"_a = false,
-             "fail_on_give_up"_a = false, "check_counter"_a = false)
+             "fail_on_give_up"_a = false, "check_counter"_a = false, "windows"_a = py::none())
         .def("counts", &decoder_handler::counts);
 }
 

@@ -43,6 +43,7 @@ from .qec_python import (
     ring_handler,
     ring_tap,
     ring_transport,
+    round_sampler,
     select_bits,
     shot_file_sink,
     shot_file_source,
@@ -50,6 +51,7 @@ from .qec_python import (
     throttle,
     unpack_bits,
     vector_to_stream,
+    window_decoder,
 )
 
 __version__: str = _native.version
@@ -98,6 +100,7 @@ __all__ = [
     "ring_handler",
     "ring_tap",
     "ring_transport",
+    "round_sampler",
     "run",
     "select_bits",
     "shot_file_sink",
@@ -109,4 +112,5 @@ __all__ = [
     "unpack_bits",
     "vector_to_stream",
     "wait",
+    "window_decoder",
 ]

@@ -39,7 +39,7 @@ public:
         batch_shots = threads * shots_in(detectors_per_thread);
     }
 
-    std::unique_ptr<worker> make_worker(size_t /*most_shots*/) const override;
+    std::unique_ptr<worker> make_worker(size_t most_shots) const override;
 
     size_t shots_in(size_t detectors) const { return 1 + detectors / (frame.num_checks + 1); }
 
@@ -150,7 +150,25 @@ private:
     std::shared_ptr<matching_team> d_team;
 };
 
-std::unique_ptr<worker> matching_plan::make_worker(size_t /*most_shots*/) const {
+/// Several of these can decode at once, each on its queue's thread.
+class lone_worker final : public worker {
+public:
+    explicit lone_worker(const matching_plan& plan) : d_matcher(plan) {}
+
+    void enqueue(gpu::queue& queue, const batch& shots) override {
+        queue.run([this, shots] {
+            if (shots.num_shots > 0)
+                d_matcher.decode(shots, 0);
+        });
+    }
+
+private:
+    matcher d_matcher;
+};
+
+std::unique_ptr<worker> matching_plan::make_worker(size_t most_shots) const {
+    if (most_shots == 1)
+        return std::make_unique<lone_worker>(*this);
     std::shared_ptr<matching_team> team = d_team.lock();
     if (!team)
         d_team = team = std::make_shared<matching_team>(*this);

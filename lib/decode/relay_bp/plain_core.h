@@ -67,6 +67,10 @@ public:
         }
     }
 
+    /// After decode().
+    QEC_HOST_DEVICE bool has_given_up() const { return d_status == shot_status::gave_up; }
+    QEC_HOST_DEVICE const Real* marginals() const { return d_marginals; }
+
 private:
     template <class Body>
     QEC_HOST_DEVICE void share(uint32_t count, Body body) const {
@@ -215,7 +219,8 @@ private:
         });
     }
 
-    QEC_HOST_DEVICE bool finish(shot_status status) const {
+    QEC_HOST_DEVICE bool finish(shot_status status) {
+        d_status = status;
         if (d_team.rank() == 0)
             report(d_shots, d_shot, status, d_best_weight, d_iterations);
         return true;
@@ -236,6 +241,7 @@ private:
     int64_t d_best_weight = 0;
     uint32_t d_iterations = 0;
     bool d_stopped = false;
+    shot_status d_status = shot_status::solved;
 };
 
 /// Returns false if it was stopped.

@@ -9,24 +9,13 @@ __global__
 __launch_bounds__(most_plain_threads) void plain_kernel(const __grid_constant__ plain_view graph,
                                                         const __grid_constant__ grid shape,
                                                         const __grid_constant__ batch shots) {
-    constexpr uint32_t shots_per_stop_check = 16;
     extern __shared__ __align__(16) uint32_t on_chip[];
     __shared__ unsigned long long total;
-    __shared__ uint32_t ticket;
     const thread_block team{&total};
-    const uint64_t began = gpu::detail::nanoseconds();
     uint32_t* scratch =
         shape.shared_bytes > 0 ? on_chip : shape.scratch + blockIdx.x * shape.scratch_words;
-    for (uint32_t count = 1; !team.should_stop(shots.stop, count, shots_per_stop_check); ++count) {
-        if (team.rank() == 0)
-            ticket = atomicAdd(&shape.tickets->next_shot, 1);
-        team.sync();
-        const uint32_t shot = ticket;
-        if (shot >= shots.num_shots || !decode_plain(team, graph, scratch, shots, shot))
-            break;
-    }
-    if (team.rank() == 0)
-        leave(shape, shots, began);
+    draw_shots(team, shape, shots,
+               [&](uint32_t shot) { return decode_plain(team, graph, scratch, shots, shot); });
 }
 
 } // namespace

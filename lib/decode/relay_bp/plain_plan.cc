@@ -6,9 +6,8 @@
 #include <fmt/format.h>
 
 namespace gr::qec::decode::relay {
-namespace {
 
-plain_view upload(const problem& problem, bool is_double, gpu::tables& into) {
+plain_view upload_plain(const problem& problem, bool is_double, gpu::tables& into) {
     std::vector<double> priors;
     std::vector<uint32_t> edge_columns;
     for (uint32_t column = 0; column < problem.checks.size(); ++column) {
@@ -28,6 +27,8 @@ plain_view upload(const problem& problem, bool is_double, gpu::tables& into) {
             .is_sum_product = problem.is_sum_product,
             .iterations_per_test = problem.iterations_per_test};
 }
+
+namespace {
 
 std::string_view precision_of(const plain_view& graph) {
     return graph.is_double ? "double" : "single";
@@ -59,7 +60,7 @@ private:
 class host_plan final : public plan_with_core {
 public:
     host_plan(const problem& problem, bool is_double, const parameter_set& parameters)
-        : d_graph(upload(problem, is_double, d_tables)), d_chains(race::of(problem)),
+        : d_graph(upload_plain(problem, is_double, d_tables)), d_chains(race::of(problem)),
           d_threads(num_threads(parameters)) {
         // About a tenth of a second at low noise.
         constexpr size_t edges_per_thread = 1 << 22;
@@ -92,7 +93,7 @@ private:
 class plain_gpu_plan final : public grid_plan {
 public:
     plain_gpu_plan(const problem& problem, bool is_double, gpu::device& device)
-        : grid_plan(device), d_graph(upload(problem, is_double, d_tables)),
+        : grid_plan(device), d_graph(upload_plain(problem, is_double, d_tables)),
           d_chains(race::of(problem)) {
         const size_t bytes = d_graph.scratch_words() * sizeof(uint32_t);
         const bool is_on_chip = fits_on_chip(bytes, device);

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "decode/decoder.h"
-#include "decode/relay_bp/problem.h"
+#include "decode/relay_bp/plain_core.h"
 
 namespace gr::qec::decode::relay {
+
+plain_view upload_plain(const problem& problem, bool is_double, gpu::tables& into);
 
 /// Single or double precision on either back end, for any model.
 std::unique_ptr<plan> make_plain_plan(const problem& problem, bool is_double,

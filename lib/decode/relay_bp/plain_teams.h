@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/stop_flag.h"
+#include "decode/relay_bp/grid.h"
 
 // The teams that a plain_decoder runs on.
 
@@ -12,6 +12,7 @@ struct one_thread {
     QEC_HOST_DEVICE static void sync() {}
     QEC_HOST_DEVICE static bool any(bool mine) { return mine; }
     QEC_HOST_DEVICE static int64_t sum(int64_t mine) { return mine; }
+    QEC_HOST_DEVICE static uint64_t least(uint64_t mine) { return mine; }
     QEC_HOST_DEVICE static bool should_stop(gpu::stop_view stop, uint32_t, uint32_t) {
         return stop.raised();
     }
@@ -40,6 +41,25 @@ struct thread_block {
         return step % interval == 0 && any(rank() == 0 && stop.raised());
     }
 };
+
+/// A kernel's whole work: calls `decode` with each shot that its block draws, until that is false.
+template <class Decode>
+__device__ void draw_shots(const thread_block& team, const grid& shape, const batch& shots,
+                           Decode decode) {
+    constexpr uint32_t shots_per_stop_check = 16;
+    __shared__ uint32_t ticket;
+    const uint64_t began = gpu::detail::nanoseconds();
+    for (uint32_t count = 1; !team.should_stop(shots.stop, count, shots_per_stop_check); ++count) {
+        if (team.rank() == 0)
+            ticket = atomicAdd(&shape.tickets->next_shot, 1);
+        team.sync();
+        const uint32_t shot = ticket;
+        if (shot >= shots.num_shots || !decode(shot))
+            break;
+    }
+    if (team.rank() == 0)
+        leave(shape, shots, began);
+}
 #endif
 
 } // namespace gr::qec::decode::relay

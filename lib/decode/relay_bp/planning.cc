@@ -1,6 +1,7 @@
 #include "decode/relay_bp/planning.h"
 
 #include "decode/host_threads.h"
+#include "decode/osd/osd.h"
 #include "decode/relay_bp/fitted/plan.h"
 #include "decode/relay_bp/half_limits.h"
 #include "decode/relay_bp/lanes/plan.h"
@@ -52,7 +53,9 @@ void cut_to_budget(schedule& legs, const parameter_set& parameters) {
 
 std::unique_ptr<plan> one_chain_plan(const problem& problem, const std::string& precision,
                                      const parameter_set& parameters, gpu::device& device) {
-    const std::string obstacle = device.is_cuda() ? why_not_half(problem) : "it needs a GPU";
+    const std::string obstacle = problem.last_resort ? "OSD needs single or double precision"
+                                 : device.is_cuda()  ? why_not_half(problem)
+                                                     : "it needs a GPU";
     if (precision == "half" && !obstacle.empty())
         parameters.refuse("precision", "cannot be half here: " + obstacle);
     if constexpr (gpu::with_cuda)
@@ -61,6 +64,8 @@ std::unique_ptr<plan> one_chain_plan(const problem& problem, const std::string& 
     const auto& kernel = parameters.get<std::string>("kernel");
     if (kernel == "fitted")
         parameters.refuse("kernel", "cannot be fitted here: that is for half precision, on a GPU");
+    if (problem.last_resort)
+        return osd::make_plan(problem, precision == "double", parameters, device);
     std::unique_ptr<plan> plain =
         make_plain_plan(problem, precision == "double", parameters, device);
     if (precision == "auto" && device.is_cuda())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "decode/osd/search.h"
 #include "decode/relay_bp/schedule.h"
 #include "decode/shot_frame.h"
 #include "gpu/random.h"
@@ -8,6 +9,7 @@
 #include <gnuradio/qec/decode/parameters.h>
 
 #include <cmath>
+#include <optional>
 
 namespace gr::qec::decode::relay {
 
@@ -78,6 +80,8 @@ struct problem {
     uint32_t iterations_per_test = 1;
     /// Relays that differ in their memory strengths, and race.
     uint32_t num_chains = 1;
+    /// For the shots that no leg solves.
+    std::optional<osd::search> last_resort;
 
     size_t num_edges() const { return checks.entries.size(); }
     int64_t weight_of(uint32_t column) const { return std::llround(priors[column] / weight_unit); }

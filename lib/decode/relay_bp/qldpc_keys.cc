@@ -1,6 +1,7 @@
 // Our belief propagation behind the keys of CUDA-Q's "nv-qldpc-decoder".
 
 #include "decode/error_rates.h"
+#include "decode/osd/osd.h"
 #include "decode/relay_bp/planning.h"
 #include "decode/relay_bp/relay_bp.h"
 #include "decode/unused_keys.h"
@@ -51,10 +52,12 @@ std::vector<parameter_spec> qldpc_parameters() {
          .type = word,
          .help = "Single or double precision",
          .choices = {"fp32", "fp64"}},
-        {"use_osd", flag, false, "Ordered-statistics decoding, which is not supported"},
-        {"osd_method", integer, none, "Only for use_osd", 0, 3},
-        {"osd_order", integer, none, "Only for use_osd", 0, 1e9},
-        {"osd_batch_size", integer, none, "Only for use_osd", 0, 1e9},
+        {"use_osd", flag, false, "Ordered-statistics decoding of the shots that BP gives up on"},
+        {"osd_method", integer, int64_t{1},
+         "1 is order 0, 2 exhaustive, 3 a combination sweep, and 0 none", 0, 3},
+        {"osd_order", integer, int64_t{0}, "How many errors outside the basis are combined", 0,
+         1e9},
+        {"osd_batch_size", integer, none, tuning, 0, 1e9},
         {"repeatable", flag, none, "Results are repeatable whatever this says"},
         {"use_sparsity", flag, none, tuning},
         {"n_threads", integer, none, tuning, 0, 1e9},
@@ -119,8 +122,6 @@ std::string precision_of(const parameter_set& parameters) {
 
 std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& parameters,
                                       gpu::device& device) {
-    if (parameters.get<bool>("use_osd"))
-        parameters.refuse("use_osd", "is not supported: use composition 1, which needs no OSD");
     const int64_t method = parameters.get<int64_t>("bp_method");
     const bool has_own_gammas = method == 3 || method == 5;
     const bool is_relay = parameters.get<int64_t>("composition") == 1;
@@ -143,6 +144,10 @@ std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& p
     made.alphas = alphas_of(made.is_sum_product ? 1 : parameters.get<double>("scale_factor"), 1);
     const double clip = parameters.get<double>("clip_value");
     made.limit = static_cast<float>(clip == 0 ? widest_limit : clip);
+    if (const int64_t osd_method = parameters.get<int64_t>("osd_method");
+        parameters.get<bool>("use_osd") && osd_method > 0)
+        made.last_resort =
+            osd::search_of(static_cast<osd::search::kind>(osd_method - 1), parameters);
     return plan_of(std::move(made), precision_of(parameters), parameters, device);
 }
 
@@ -185,6 +190,8 @@ std::vector<unused_key> unused_keys(const factory& kind, const parameter_map& gi
     }
     if (!parameters.get<bool>("use_osd"))
         note({"osd_method", "osd_order", "osd_batch_size"}, "without use_osd");
+    else if (parameters.get<int64_t>("osd_method") < 2 && parameters.get<int64_t>("osd_order") > 0)
+        note({"osd_order"}, "unless osd_method is 2 or 3");
     return found;
 }
 

@@ -9,7 +9,7 @@ namespace gr::qec {
 
 struct decoder_handler_options {
     uint32_t decoder_id = 0;
-    /// As the decoder block's.
+    /// As the decoder block's, or "sliding_window".
     std::string name = "auto";
     parameter_map parameters;
     /// "host" for a host dispatcher, "device_graph" for a device dispatcher, or "shared" for one of
@@ -29,6 +29,10 @@ struct decoder_handler_options {
     bool fail_on_give_up = false;
     /// An enqueue whose counter does not follow the last gets status 6, as does the get.
     bool check_counter = false;
+
+    /// If given, rounds are decoded in parallel windows as they arrive. The keys are endless, step,
+    /// buffer, round_sizes, max_backlog and threads.
+    std::optional<parameter_map> windows;
 };
 
 /// Serves enqueue_syndromes, get_corrections and reset_decoder for one decoder, on the dispatchers

@@ -54,6 +54,9 @@ public:
     size_t detector_bytes() const;
     size_t observable_bytes() const;
 
+    /// The detectors in each round, from its circuit or its coordinates. Empty if it has neither.
+    std::vector<size_t> round_sizes() const;
+
     /// The number of distinct errors, or of a matrix's columns.
     size_t num_errors() const;
 

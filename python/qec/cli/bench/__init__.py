@@ -10,7 +10,19 @@ from gnuradio import qec
 
 from ... import qec_python as native
 from ..arguments import add_device, decoder_parameters, seconds, whole_number
-from . import accuracy, decoders, matchers, meshes, plot, rings, server, streams
+from . import (
+    accuracy,
+    decoders,
+    endless,
+    matchers,
+    meshes,
+    osd,
+    plot,
+    rings,
+    server,
+    streams,
+    windows,
+)
 from .case import Result, Setting
 
 LEAST_SECONDS = 5.0
@@ -19,6 +31,7 @@ DECODER_CASES: Cases = {
     "relay_bp": decoders.relay_bp,
     "pymatching": matchers.pymatching,
     "matching": matchers.matching,
+    "bp_osd": osd.bp_osd,
     "accuracy": accuracy.accuracy,
 }
 CASES: Cases = DECODER_CASES | {
@@ -31,16 +44,19 @@ CASES: Cases = DECODER_CASES | {
     "workers": rings.workers,
     "messages": rings.messages,
     "server": server.server,
+    "windows": windows.accuracy,
+    "patches": windows.patches,
+    "endless": endless.endless,
     "mesh": meshes.sharded,
     "isolation": meshes.isolation,
 }
 MESH_CASES = [*DECODER_CASES, "mesh"]
 CASES_OF_FLAG = {
-    "dem": [*DECODER_CASES, "server", "mesh", "isolation"],
-    "circuit": [*DECODER_CASES],
-    "decoder_arg": ["relay_bp", "accuracy"],
+    "dem": [*DECODER_CASES, "server", "windows", "mesh", "isolation"],
+    "circuit": [*DECODER_CASES, "windows", "patches"],
+    "decoder_arg": ["relay_bp", "bp_osd", "accuracy", "windows", "patches"],
     "rows": ["relay_bp", "accuracy"],
-    "shots": ["accuracy"],
+    "shots": ["bp_osd", "accuracy", "windows"],
     "in": ["pymatching", "matching"],
 }
 
@@ -53,14 +69,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--circuit", metavar="FILE", help="likewise, as `gr-qec decode` takes it", **repeated)
     add("--in", metavar="FILE", help="b8 shots for the matching cases, in place of sampled ones")
     add("--obs_in", metavar="FILE", help="their true observables, as 01")
-    add("--decoder_arg", metavar="KEY=VALUE", help="a parameter of Relay-BP; repeats", **repeated)
+    add(
+        "--decoder_arg", metavar="KEY=VALUE", help="a parameter of the decoder; repeats", **repeated
+    )
     add(
         "--rows",
         type=lambda text: text.split(","),
         metavar="NAME,...",
         help="measure only these rows of relay_bp or accuracy, such as ours,ibm",
     )
-    add("--shots", type=whole_number(1, 31), help="for each row of accuracy, in place of --seconds")
+    add("--shots", type=whole_number(1, 31), help="for each row that counts failures")
     add(
         "--seconds",
         type=seconds,

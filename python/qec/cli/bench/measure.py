@@ -106,7 +106,7 @@ class Decoder:
     def __init__(
         self, model: qec.model, name: str, device: str, *, weighs: bool = False, **parameters: Any
     ) -> None:
-        outputs = ["observables", "status"] + ["iterations"] * (name == "relay_bp")
+        outputs = ["observables", "status"] + ["iterations"] * (name in ("relay_bp", "bp_osd"))
         outputs += ["weight"] * weighs
         self.model, self.outputs = model, outputs
         self.block = qec.decoder(model, name, outputs=outputs, device=device, **parameters)

@@ -38,11 +38,13 @@ SHAPES: dict[str, dict[str, Any]] = {
 
 
 @contextlib.contextmanager
-def running_server(decoder: dict[str, Any], folder: Path) -> Iterator[list[str]]:
-    """Serves two such decoders over shm, and gives their endpoints."""
+def running_server(
+    decoders: list[dict[str, Any]], folder: Path, *arguments: str
+) -> Iterator[tuple[list[str], int]]:
+    """Serves them over shm with those arguments. Gives their endpoints, and the process's id."""
     config = {
-        "decoders": [decoder | {"id": number} for number in range(2)],
-        "transport": {"provider": "shm"},
+        "decoders": [decoder | {"id": number} for number, decoder in enumerate(decoders)],
+        "transport": {"provider": "shm", "args": arguments},
     }
     (folder / "server.yaml").write_text(json.dumps(config))
     command = ["decoding_server", f"--config={folder}/server.yaml", "--timeout=0"]
@@ -57,7 +59,8 @@ def running_server(decoder: dict[str, Any], folder: Path) -> Iterator[list[str]]
             else:
                 raise RuntimeError(f"the server did not start: {said.strip()}")
             words = dict(word.split("=") for word in line.split()[1:])
-            yield [f"transport=shm name={words[f'name{number}']}" for number in range(2)]
+            names = [words[f"name{number}"] for number in range(len(decoders))]
+            yield [f"transport=shm name={name}" for name in names], process.pid
         finally:
             process.terminate()
 
@@ -111,7 +114,8 @@ def server(setting: Setting) -> Result:
     with tempfile.TemporaryDirectory() as name:
         Path(name, "model.dem").write_text(model.text())
         for what, shape in SHAPES.items():
-            with running_server(decoder | shape | {"dem": "model.dem"}, Path(name)) as endpoints:
+            decoders = [decoder | shape | {"dem": "model.dem"}] * 2
+            with running_server(decoders, Path(name)) as (endpoints, _):
                 is_loaded = "saturated" in what
                 with saturating(script, endpoints[1]) if is_loaded else contextlib.nullcontext():
                     result.rows.append(

@@ -1,0 +1,69 @@
+#include "blocks/common.h"
+#include "kernels/running_totals.h"
+#include "model/model_data.h"
+#include "model/round_sampler.h"
+
+#include <gnuradio/qec/blocks/round_sampler.h>
+#include <gnuradio/qec/stream/gpu_block.h>
+
+namespace gr::qec {
+namespace {
+
+class round_sampler_impl final : public round_sampler, public gpu_sync_block {
+public:
+    round_sampler_impl(const model& model, const round_model& rounds,
+                       const round_sampler_options& options)
+        : gr::block(
+              "round_sampler", no_ports(),
+              listed_ports(
+                  {checked("num_patches", options.rounds.num_patches, rounds.row_bytes),
+                   checked("num_patches", options.rounds.num_patches, model.observable_bytes())},
+                  1)),
+          gpu_sync_block(options.stream), d_origin(model_data::of(model).origin),
+          d_seed(given_or_fresh(options.seed)), d_shot_rounds(rounds.num_rounds),
+          d_sampler(where(), rounds, options.rounds.num_patches, d_seed),
+          d_budget(options.num_shots * d_shot_rounds),
+          d_truth(where(), kernels::total_rows::rule::exclusive_or,
+                  output_signature()->sizeof_stream_item(1), d_shot_rounds,
+                  d_sampler.batch_rounds()) {
+        if (options.num_shots > (UINT64_MAX - 1) / d_shot_rounds)
+            throw std::invalid_argument("so many rounds never end: leave num_shots at 0");
+    }
+
+    uint64_t seed() const override { return d_seed; }
+    uint64_t shot_rounds() const override {
+        return d_shot_rounds == endless_rounds ? 0 : d_shot_rounds;
+    }
+
+private:
+    void acquire() override { claim_file(*this, d_origin); }
+
+    int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
+        const size_t count = std::min(d_budget.allowed(num_items), d_sampler.batch_rounds());
+        if (count == 0)
+            return WORK_DONE;
+        uint8_t* truth = optional_output(outputs, 1);
+        d_sampler.enqueue(queue(), d_budget.spent(), count, optional_output(outputs, 0), truth);
+        if (truth != nullptr)
+            d_truth.enqueue(queue(), truth, d_budget.spent(), count);
+        return d_budget.spend(count);
+    }
+
+    std::optional<file_identity> d_origin;
+    uint64_t d_seed;
+    uint64_t d_shot_rounds;
+    round_error_sampler d_sampler;
+    shot_budget d_budget;
+    kernels::running_totals d_truth;
+};
+
+} // namespace
+
+round_sampler::sptr round_sampler::make(const model& model, const round_sampler_options& options) {
+    const round_model rounds = cut_into_rounds(model, options.rounds, [](const qec::model& sample) {
+        return round_source{model_data::of(sample).tables()};
+    });
+    return gnuradio::make_block_sptr<round_sampler_impl>(model, rounds, options);
+}
+
+} // namespace gr::qec

@@ -1,0 +1,166 @@
+#include "blocks/common.h"
+#include "blocks/unused_keys.h"
+#include "decode/windows/batches.h"
+#include "kernels/running_totals.h"
+#include "model/model_data.h"
+#include "stream/gpu_calls.h"
+#include "stream/log.h"
+#include "stream/placement.h"
+
+#include <gnuradio/block_detail.h>
+#include <gnuradio/buffer_reader.h>
+#include <gnuradio/qec/blocks/window_decoder.h>
+#include <gnuradio/qec/stream/gpu_block.h>
+
+namespace gr::qec {
+namespace {
+
+using decode::windows::batch_worker;
+using decode::windows::stride_cursor;
+using decode::windows::window_plan;
+
+class window_decoder_impl final : public window_decoder, public gpu_block {
+public:
+    window_decoder_impl(const model& model, std::unique_ptr<window_plan> plan,
+                        const window_decoder_options& options)
+        : gr::block("window_decoder",
+                    ports_of(checked("num_patches", options.rounds.num_patches,
+                                     plan->rounds().row_bytes)),
+                    listed_ports({checked("num_patches", options.rounds.num_patches,
+                                          model.observable_bytes()),
+                                  checked("num_patches", options.rounds.num_patches)},
+                                 1)),
+          gpu_block({plan->chosen().device->name(), options.stream.ring_bytes}, num_queues),
+          d_origin(model_data::of(model).origin), d_plan(std::move(plan)),
+          d_num_patches(options.rounds.num_patches), d_allowed_backlog(options.max_backlog),
+          d_next(*d_plan) {
+        // Rounds leave before the last window that needs them has let them go.
+        set_tag_propagation_policy(TPP_DONT);
+        set_min_noutput_items(static_cast<int>(batch_worker::longest_stride(*d_plan)));
+    }
+
+    std::string decoder_name() const override { return d_plan->chosen().kind->name; }
+    std::string method() const override { return d_plan->method(); }
+    uint64_t shot_rounds() const override {
+        return d_plan->rounds().num_rounds == endless_rounds ? 0 : d_plan->rounds().num_rounds;
+    }
+    uint64_t backlog() const override { return d_backlog; }
+    uint64_t most_backlog() const override { return d_most_backlog; }
+
+private:
+    /// As many as a block has calls in flight, so a worker's last call has always finished.
+    static constexpr size_t num_queues = 4;
+
+    void acquire() override {
+        using enum kernels::total_rows::rule;
+        claim_file(*this, d_origin);
+        d_stop = stream::gpu_calls::of(*this).make_stop_flag().view();
+        while (d_workers.size() < num_queues)
+            d_workers.emplace_back(*d_plan, d_num_patches);
+        d_totals.clear();
+        for (const int port : {0, 1})
+            d_totals.emplace_back(where(), port == 0 ? exclusive_or : one_wins,
+                                  output_signature()->sizeof_stream_item(port),
+                                  d_plan->rounds().num_rounds, d_workers.front().most_rounds());
+    }
+
+    void begin() override {
+        d_next = stride_cursor(*d_plan);
+        d_unfinished.clear();
+        d_num_committed = d_backlog = d_most_backlog = 0;
+        const size_t capacity = detail()->input(0)->max_possible_items_available();
+        if (d_allowed_backlog >= capacity)
+            throw std::invalid_argument(fmt::format("{} could not see a backlog of {} rounds, "
+                                                    "since its ring holds {}: raise ring_bytes",
+                                                    alias(), d_allowed_backlog, capacity));
+    }
+
+    void need(int /*num_items*/, gr_vector_int& num_required) override {
+        num_required[0] = static_cast<int>(d_next.end_input() - d_next.first_input());
+    }
+
+    int work(int num_items, gr_vector_int& num_available, gr_vector_const_void_star& inputs,
+             gr_vector_void_star& outputs) override {
+        const stride_cursor first = d_next;
+        note_backlog(first.first_input() + num_available[0]);
+        d_workers[queue_index()].enqueue(queue(), d_next,
+                                         {.rounds = static_cast<const uint8_t*>(inputs[0]),
+                                          .num_rounds = static_cast<size_t>(num_available[0]),
+                                          .flips = optional_output(outputs, 0),
+                                          .status = optional_output(outputs, 1),
+                                          .room = static_cast<size_t>(num_items),
+                                          .stop = d_stop});
+        const size_t count = d_next.first_output() - first.first_output();
+        if (!d_unfinished.empty())
+            queue().wait(d_unfinished.back().first);
+        for (size_t port = 0; port < outputs.size(); ++port)
+            d_totals[port].enqueue(queue(), optional_output(outputs, port), first.first_output(),
+                                   count);
+        d_unfinished.emplace_back(queue().record(), d_next.first_output());
+        consume_each(static_cast<int>(d_next.first_input() - first.first_input()));
+        return static_cast<int>(count);
+    }
+
+    void note_backlog(uint64_t num_arrived) {
+        for (; !d_unfinished.empty() && d_unfinished.front().first->wait_for({});
+             d_unfinished.pop_front())
+            d_num_committed = d_unfinished.front().second;
+        d_backlog = num_arrived - d_num_committed;
+        d_most_backlog = std::max<uint64_t>(d_most_backlog, d_backlog);
+        const auto now = std::chrono::steady_clock::now();
+        if (d_allowed_backlog == 0 || d_backlog <= d_allowed_backlog || now < d_next_warning)
+            return;
+        d_next_warning = now + std::chrono::seconds(10);
+        stream::log(alias(), spdlog::level::warn,
+                    fmt::format("{} rounds behind, past its max_backlog of {}", backlog(),
+                                d_allowed_backlog));
+    }
+
+    void end(bool is_complete) override {
+        d_unfinished.clear();
+        const uint64_t num_arrived = d_next.first_input() + detail()->input(0)->items_available();
+        if (is_complete && detail()->input(0)->done() && num_arrived > d_next.shot_start() &&
+            num_arrived < d_next.end_input())
+            stream::log(alias(), shot_rounds() == 0 ? spdlog::level::info : spdlog::level::warn,
+                        fmt::format("the input ended within a shot, so its last {} rounds have no "
+                                    "corrections",
+                                    num_arrived - d_next.first_output()));
+    }
+
+    std::optional<file_identity> d_origin;
+    const std::unique_ptr<window_plan> d_plan;
+    const size_t d_num_patches;
+    const uint64_t d_allowed_backlog;
+    std::deque<batch_worker> d_workers;
+    std::deque<kernels::running_totals> d_totals;
+    gpu::stop_view d_stop{};
+    stride_cursor d_next;
+
+    /// The end of each call, and the rounds that are committed by then.
+    std::deque<std::pair<gpu::event_ptr, uint64_t>> d_unfinished;
+    uint64_t d_num_committed = 0;
+    std::atomic<uint64_t> d_backlog = 0;
+    std::atomic<uint64_t> d_most_backlog = 0;
+    std::chrono::steady_clock::time_point d_next_warning;
+};
+
+} // namespace
+
+window_decoder::sptr window_decoder::make(const model& model,
+                                          const window_decoder_options& options) {
+    auto plan = std::make_unique<window_plan>(
+        model, decode::windows::request{.name = options.name,
+                                        .parameters = options.parameters,
+                                        .rounds = options.rounds,
+                                        .step = options.step,
+                                        .buffer = options.buffer,
+                                        .device = &stream::open_device(options.stream.device)});
+    const decode::prepared& chosen = plan->chosen();
+    warn_of_unused_keys(*chosen.kind, options.parameters);
+    stream::log("qec", spdlog::level::info,
+                fmt::format("decoding with {} on {}: {}", chosen.kind->name, chosen.device->name(),
+                            plan->method()));
+    return gnuradio::make_block_sptr<window_decoder_impl>(model, std::move(plan), options);
+}
+
+} // namespace gr::qec

@@ -1,0 +1,8 @@
+#include "gpu/launch.cuh"
+#include "kernels/running_totals_core.h"
+
+namespace gr::qec::gpu {
+
+template void for_each(queue&, size_t, const kernels::total_rows&);
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,142 @@
+#include "service/window_keys.h"
+
+#include "decode/error_rates.h"
+#include "gpu/cores.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace gr::qec::service {
+namespace {
+
+using enum decode::parameter_type;
+
+std::vector<decode::parameter_spec> window_specs() {
+    return {{"endless", flag, false},
+            {"step", integer, int64_t{0}, "", 0, 1e9},
+            {"buffer", integer, int64_t{0}, "", 0, 1e9},
+            {"round_sizes", reals, std::nullopt, "", 1, 1e9},
+            {"max_backlog", integer, int64_t{10'000}, "", 1, 1e9},
+            {"threads", integer, int64_t{0}, "", 0, 1024}};
+}
+
+std::vector<decode::parameter_spec> sliding_specs() {
+    return {decode::error_rates_parameter(),
+            {"num_syndromes_per_round", integer, std::nullopt, "", 1, 1e9},
+            {"num_boundary_syndromes", integer, int64_t{0}, "", 0, 1e9},
+            {"window_size", integer, int64_t{1}, "", 1, 1e9},
+            {"step_size", integer, int64_t{1}, "", 1, 1e9},
+            {"straddle_start_round", flag, false},
+            {"straddle_end_round", flag, true}};
+}
+
+/// Widths of B, S, ..., S, B. Empty if the model's own are to stand.
+std::vector<size_t> layers_of(const model& model, const decode::parameter_set& keys) {
+    const std::optional<int64_t> given = keys.find<int64_t>("num_syndromes_per_round");
+    const int64_t asked_boundary = keys.get<int64_t>("num_boundary_syndromes");
+    if (!given && (asked_boundary != 0 || model.round_sizes().empty()))
+        keys.refuse("num_syndromes_per_round", "is needed");
+    if (!given)
+        return {};
+    const int64_t boundary = asked_boundary != 0 ? asked_boundary : *given;
+    if (boundary > *given)
+        keys.refuse("num_boundary_syndromes", "must be at most num_syndromes_per_round");
+    const auto total = static_cast<int64_t>(model.num_detectors());
+    if (total == boundary)
+        return {model.num_detectors()};
+    if (total < 2 * boundary || (total - 2 * boundary) % *given != 0)
+        keys.refuse("num_syndromes_per_round",
+                    fmt::format("of {}, between two rounds of {}, does not make the {} detectors",
+                                *given, boundary, total));
+    std::vector<size_t> sizes(2 + (total - 2 * boundary) / *given, *given);
+    sizes.front() = sizes.back() = boundary;
+    return sizes;
+}
+
+void read_sliding(const model& model, const parameter_map& given, decode::windows::request& into) {
+    parameter_map own;
+    into.name.clear();
+    into.parameters.clear();
+    for (const auto& [name, value] : given) {
+        if (name == "inner_decoder_name")
+            into.name = decode::to_text(value);
+        else if (name.starts_with(inner_prefix))
+            into.parameters[name.substr(inner_prefix.size())] = value;
+        else if (name != "inner_decoder_params" || !decode::to_text(value).empty())
+            own[name] = value;
+    }
+    const decode::parameter_set keys(sliding_name, sliding_specs(), own);
+    if (into.name.empty() || into.name == sliding_name)
+        keys.refuse("inner_decoder_name", "must name another decoder");
+    into.error_rates = keys.find<std::vector<double>>("error_rate_vec");
+    into.rounds.round_sizes = layers_of(model, keys);
+    into.step = keys.get<int64_t>("step_size");
+    const uint64_t size = keys.get<int64_t>("window_size");
+    const uint64_t length = into.rounds.round_sizes.empty() ? model.round_sizes().size()
+                                                            : into.rounds.round_sizes.size();
+    if (size > length)
+        keys.refuse("window_size", fmt::format("is {}, but there are {} rounds", size, length));
+    if (into.step > size || (length - size) % into.step != 0)
+        keys.refuse(
+            "step_size",
+            fmt::format("must be at most window_size, and divide the {} rounds that are left "
+                        "after the first window",
+                        length - size));
+    into.sliding = {size, keys.get<bool>("straddle_start_round"),
+                    keys.get<bool>("straddle_end_round")};
+}
+
+decode::parameter_set window_keys_of(const decoder_setup& setup) {
+    try {
+        const parameter_map given = setup.windows.value_or(parameter_map());
+        decode::parameter_set keys("windows", window_specs(), given);
+        for (const auto& [name, value] : given)
+            if (setup.name == sliding_name && name != "max_backlog")
+                keys.refuse(name, "does not go with sliding_window, which has keys of its own");
+        for (const double size :
+             keys.find<std::vector<double>>("round_sizes").value_or(std::vector{1.0}))
+            if (size != std::floor(size))
+                keys.refuse("round_sizes", "must be whole numbers");
+        return keys;
+    } catch (const decode::bad_parameter& error) {
+        throw decode::bad_parameter("windows." + error.name, error.what());
+    }
+}
+
+} // namespace
+
+served_windows windows_of(const model& model, const decoder_setup& setup) {
+    const decode::parameter_set keys = window_keys_of(setup);
+    decode::windows::request made{.name = setup.name,
+                                  .parameters = setup.parameters,
+                                  .rounds = {.endless = keys.get<bool>("endless")},
+                                  .step = static_cast<uint64_t>(keys.get<int64_t>("step")),
+                                  .buffer = static_cast<uint64_t>(keys.get<int64_t>("buffer")),
+                                  .device = setup.device,
+                                  .is_for_latency = true};
+    if (const auto sizes = keys.find<std::vector<double>>("round_sizes"))
+        made.rounds.round_sizes.assign(sizes->begin(), sizes->end());
+    if (setup.name == sliding_name)
+        read_sliding(model, setup.parameters, made);
+
+    if (setup.measurements)
+        made.why_whole = "a detector matrix is given";
+    made.measurements_of = [given = setup.measurements,
+                            of_circuit = setup.takes_circuit](const qec::model& sample) {
+        if (given || of_circuit)
+            return given ? *given : detector_matrix_of(*sample.circuit());
+        std::vector<std::vector<uint32_t>> identity;
+        for (uint32_t detector = 0; detector < sample.num_detectors(); ++detector)
+            identity.push_back({detector});
+        return volume_of(identity);
+    };
+    // The dispatcher and a client on this host each spin on a core.
+    const size_t spare_cores = std::max<size_t>(gpu::num_cores(), 3) - 2;
+    const size_t threads = keys.get<int64_t>("threads");
+    return {std::move(made),
+            {threads != 0 ? threads : spare_cores,
+             static_cast<uint64_t>(keys.get<int64_t>("max_backlog"))}};
+}
+
+} // namespace gr::qec::service

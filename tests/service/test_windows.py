@@ -1,0 +1,222 @@
+"""Served decoders that work in windows: CUDA-Q's sliding ones, parallel ones and endless ones."""
+
+import numpy as np
+import pytest
+import stim
+from gnuradio import qec
+from server_support import run_server, server, write_config
+from window_support import decode_in_windows, memory
+
+from ring_support import serving
+from support import decode
+
+NOT_READY = 4
+
+
+def measured(model, count):
+    """Stim's measurements, and their detectors."""
+    circuit = stim.Circuit(model.circuit.text())
+    bits = circuit.compile_sampler(seed=3).sample(count)
+    shots = circuit.compile_m2d_converter().convert(measurements=bits, append_observables=False)
+    return bits.astype(np.uint8), shots.astype(np.uint8)
+
+
+def in_pieces(client, bits, random):
+    for piece in np.split(bits, np.unique(random.integers(1, len(bits), random.integers(20)))):
+        client.enqueue(0, piece)
+
+
+def answers_of(handler, shots, num_observables):
+    transport, random = qec.ring_transport("shm"), np.random.default_rng(1)
+    with serving(transport, {qec.host_dispatcher(): [handler]}):
+        client = qec.decoder_client(transport.endpoint())
+        got = []
+        for bits in shots:
+            in_pieces(client, bits, random)
+            got.append(client.get_corrections(0, num_observables))
+    return np.array(got)
+
+
+@pytest.mark.parametrize(
+    ("code", "name", "options", "lengths"),
+    [
+        ({"distance": 3}, "matching", {}, [*range(4, 24), 300]),
+        ({"distance": 7}, "pymatching", {}, [7, 100]),
+        ({"code": "bb72", "p": 0.002}, "relay_bp", {"basis": "Z", "num_sets": 5}, [6, 41]),
+    ],
+    ids=["quick windows", "slow ones", "relay_bp"],
+)
+def test_an_endless_decoder_gives_the_blocks_answers_at_any_length(
+    device, code, name, options, lengths
+):
+    code, options = {"p": 0.008} | code, options | {"device": device}
+    written = memory(rounds=5, **code)
+    handler = qec.decoder_handler(written, name, windows={"endless": True, "threads": 3}, **options)
+    shots, expected = [], []
+    for rounds in lengths:
+        model = memory(rounds=rounds, **code)
+        bits, detectors = measured(model, 12)
+        shots += list(bits)
+        expected += list(decode_in_windows(model, detectors, name, **options)[0])
+    np.testing.assert_array_equal(answers_of(handler, shots, written.num_observables), expected)
+    assert handler.counts().decodes == len(shots)
+    assert 0 < np.mean(expected) < 1
+
+
+def test_a_known_length_in_parallel_windows_of_detectors_or_measurements():
+    model = memory(distance=3, rounds=50, p=0.01)
+    bits, detectors = measured(model, 50)
+    expected = decode_in_windows(model, detectors, "pymatching", step=4, buffer=2)[0]
+    for shots, takes_detectors in ((bits, False), (detectors, True)):
+        windows = {"step": 4, "buffer": 2}
+        handler = qec.decoder_handler(model, windows=windows, takes_detectors=takes_detectors)
+        np.testing.assert_array_equal(answers_of(handler, shots, 1), expected)
+
+
+def endless_config(folder, distance=3, **windows):
+    model = memory(distance=distance, p=0.01)
+    (folder / "memory.stim").write_text(model.circuit.text())
+    keys = {"id": 0, "type": "pymatching", "circuit": "memory.stim"}
+    return write_config(folder, [keys | {"windows": {"endless": True} | windows}], "shm")
+
+
+def test_a_get_ends_an_endless_shot_only_where_one_can_end_and_only_with_a_reset(tmp_path):
+    model = memory(distance=3, rounds=40, p=0.01)
+    bits, detectors = measured(model, 20)
+    expected = decode_in_windows(model, detectors, "pymatching")[0].tolist()
+    with server(endless_config(tmp_path)) as running:
+        calls = running.calls()
+        for shot, answer in zip(bits, expected, strict=True):
+            assert (calls.enqueue(shot[:50]), calls.reset()) == (0, 0)
+            assert (calls.enqueue(shot[:160]), calls.get(1)) == (0, NOT_READY)
+            assert calls.enqueue(shot[160:169]) == 0
+            assert calls.get(1, reset=False) in ([0], [1])
+            assert calls.enqueue(shot[169:]) == 0
+            assert (calls.get(1, reset=False), calls.get(1), calls.get(1)) == (
+                answer,
+                answer,
+                NOT_READY,
+            )
+
+
+def test_a_backlog_past_the_bound_holds_the_client_up_and_is_reported(tmp_path):
+    model = memory(distance=7, rounds=3000, p=0.01)
+    bits, detectors = measured(model, 1)
+    with server(endless_config(tmp_path, 7, max_backlog=10, threads=1)) as running:
+        client = qec.decoder_client(running.endpoint())
+        client.enqueue(0, bits[0])
+        answer = client.get_corrections(0, 1)
+        running.process.terminate()
+        line = running.read_until("QEC_DECODING_SERVER_BACKLOG")
+        assert "past its max_backlog of 10" in running.process.stderr.read()
+    counts = {key: int(value) for key, value in (word.split("=") for word in line.split()[1:])}
+    assert counts["overruns"] > 0
+    assert 10 < counts["most_rounds"] <= 40
+    np.testing.assert_array_equal([answer], decode_in_windows(model, detectors, "pymatching")[0])
+
+
+SIZES = [2, *[5] * 7, 2]
+LAYER_OF = np.repeat(range(len(SIZES)), SIZES)
+
+
+def layered_matrices():
+    """Distinct columns on one layer or two, in CUDA-Q's order."""
+    random, columns = np.random.default_rng(2), {(row,) for row in range(len(LAYER_OF))}
+    while len(columns) < 110:
+        layer = random.integers(len(SIZES) - 1)
+        near = np.flatnonzero((layer == LAYER_OF) | (layer + 1 == LAYER_OF))
+        columns.add(tuple(sorted(random.choice(near, random.integers(2, 4), replace=False))))
+    ordered = sorted(columns, key=lambda rows: (LAYER_OF[rows[0]], LAYER_OF[rows[-1]], rows))
+    checks = np.array([[row in rows for rows in ordered] for row in range(len(LAYER_OF))], np.uint8)
+    return checks, random.integers(0, 2, (6, len(ordered)), np.uint8)
+
+
+def sliding_by_hand(checks, syndromes, size, step, start, end):
+    """The errors that a table of depth 2 commits, by the rules of CUDA-Q's documentation."""
+    first, last = (np.array([pick(LAYER_OF[x > 0]) for x in checks.T]) for pick in (min, max))
+    errors = np.zeros((len(syndromes), checks.shape[1]), np.uint8)
+    for low in range(0, len(SIZES) - size + 1, step):
+        rows = (low <= LAYER_OF) & (low + size > LAYER_OF)
+        held = ((last if start else first) >= low) & ((first if end else last) < low + size)
+        left = (syndromes + errors @ checks.T) % 2
+        inner = qec.Decoder(
+            checks[rows][:, held], "multi_error_lut", priors=0.01, lut_error_depth=2
+        )
+        chosen = np.zeros_like(errors)
+        chosen[:, held] = inner.decode_batch(left[:, rows], return_errors=True)[1]
+        errors ^= chosen * (((last if start else first) < low + step) | (low + size == len(SIZES)))
+    return errors
+
+
+def sliding_config(checks, observables, **arguments):
+    def flat(matrix):
+        return [int(index) for row in matrix for index in [*np.flatnonzero(row), -1]]
+
+    matrices = {"H_sparse": checks, "O_sparse": observables, "D_sparse": np.eye(len(checks))}
+    keys = {"error_rate_vec": [0.01] * checks.shape[1], "inner_decoder_name": "multi_error_lut"}
+    keys |= {"num_syndromes_per_round": 5, "num_boundary_syndromes": 2}
+    keys |= {"inner_decoder_params": {"lut_error_depth": 2}} | arguments
+    return {
+        "id": 0,
+        "type": "sliding_window",
+        "block_size": checks.shape[1],
+        "syndrome_size": len(checks),
+        "decoder_custom_args": {key: value for key, value in keys.items() if value is not None},
+    } | {key: flat(matrix) for key, matrix in matrices.items()}
+
+
+@pytest.mark.parametrize(
+    ("size", "step", "start", "end"),
+    [
+        (1, 1, False, True),
+        (3, 2, False, True),
+        (3, 1, True, True),
+        (5, 2, False, False),
+        (9, 1, False, True),
+    ],
+)
+def test_sliding_window_follows_cudaqs_rules(tmp_path, size, step, start, end):
+    checks, observables = layered_matrices()
+    syndromes = (np.random.default_rng(4).random((150, checks.shape[1])) < 0.025) @ checks.T % 2
+    expected = sliding_by_hand(checks, syndromes, size, step, start, end) @ observables.T % 2
+    keys = {"window_size": size, "step_size": step}
+    keys |= {"straddle_start_round": start, "straddle_end_round": end}
+    config = write_config(tmp_path, [sliding_config(checks, observables, **keys)])
+    assert run_server(config, f"--export={tmp_path}/flat.yaml").returncode == 0
+    with server(tmp_path / "flat.yaml") as running:
+        client, random = qec.decoder_client(running.endpoint()), np.random.default_rng(5)
+        for syndrome, answer in zip(syndromes, expected, strict=True):
+            in_pieces(client, syndrome, random)
+            np.testing.assert_array_equal(client.get_corrections(0, 6), answer)
+
+
+def test_sliding_window_takes_a_circuits_own_rounds():
+    model = memory(distance=3, rounds=30, p=0.006)
+    bits, detectors = measured(model, 400)
+    keys = {"inner_decoder_name": "pymatching", "window_size": 10, "step_size": 3}
+    got = answers_of(qec.decoder_handler(model, "sliding_window", **keys), bits, 1)
+    assert (got != decode(model, detectors, "pymatching").observables).mean() < 0.01 < got.mean()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "keys", "words"),
+    [
+        ({"inner_decoder_name": None}, {}, "inner_decoder_name must name another decoder"),
+        ({"inner_decoder_name": "nope"}, {}, "unknown decoder 'nope'"),
+        ({"inner_decoder_params": {"depth": 2}}, {}, "has no parameter 'depth'"),
+        ({"error_rate_vec": [0.1]}, {}, "has 1 numbers, but there are 110 errors"),
+        ({"num_syndromes_per_round": None}, {}, "num_syndromes_per_round is needed"),
+        ({"num_syndromes_per_round": 4}, {}, "does not make the 39 detectors"),
+        ({"num_boundary_syndromes": 6}, {}, "must be at most num_syndromes_per_round"),
+        ({"window_size": 10}, {}, "window_size is 10, but there are 9 rounds"),
+        ({"window_size": 4, "step_size": 2}, {}, "divide the 5 rounds"),
+        ({}, {"dispatch": "device_graph"}, "their dispatch must be host"),
+        ({}, {"windows": {"endless": True}}, "does not go with sliding_window"),
+        ({}, {"windows": {"stride": 3}}, "windows has no parameter 'stride'"),
+    ],
+)
+def test_refusals_name_the_cause(tmp_path, arguments, keys, words):
+    config = write_config(tmp_path, [sliding_config(*layered_matrices(), **arguments) | keys])
+    done = run_server(config, "--check")
+    assert done.returncode == 1
+    assert words in done.stderr

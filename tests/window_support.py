@@ -1,0 +1,53 @@
+"""Streams of rounds as NumPy arrays."""
+
+import numpy as np
+from gnuradio import qec
+
+from support import pack, run_block, unpack
+
+
+def memory(code="surface", **options):
+    return qec.model.from_circuit(qec.circuit.builtin(code, **options))
+
+
+def as_rounds(shots, sizes, num_patches=1):
+    """Items of a round for each patch. Shot k is patch k modulo their number."""
+    rows = np.zeros((len(shots), len(sizes), (max(sizes) + 7) // 8), np.uint8)
+    for index, bits in enumerate(np.split(shots, np.cumsum(sizes)[:-1], axis=1)):
+        rows[:, index, : (bits.shape[1] + 7) // 8] = pack(bits)
+    rows = rows.reshape(-1, num_patches, *rows.shape[1:]).swapaxes(1, 2)
+    return np.ascontiguousarray(rows).reshape(-1, num_patches * rows.shape[-1])
+
+
+def by_shot(items, num_rounds, num_patches=1):
+    """The inverse, with the axes shot, round and byte."""
+    rows = items.reshape(-1, num_rounds, num_patches, items.shape[1] // num_patches)
+    return rows.swapaxes(1, 2).reshape(-1, num_rounds, rows.shape[-1])
+
+
+def decode_in_windows(model, shots, name="auto", *, sizes=None, num_patches=1, **options):
+    """Each shot's prediction and status."""
+    sizes = sizes or model.round_sizes()
+    block = qec.window_decoder(model, name, num_patches=num_patches, **options)
+    outputs = run_block(block, [as_rounds(shots, sizes, num_patches)], 2)
+    flips, status = (by_shot(each, len(sizes), num_patches)[:, -1] for each in outputs)
+    return unpack(flips, model.num_observables), status[:, 0]
+
+
+def banded_model(seed, sizes, *, most_degree, reach=1, certain=False):
+    """Its observables mirror its detectors, so a prediction is the syndrome that it explains."""
+    random, starts = np.random.default_rng(seed), np.cumsum([0, *sizes])
+    columns = {(detector,) for detector in range(starts[-1])}
+    for round in range(len(sizes)):
+        near = np.arange(starts[round], starts[min(round + reach + 1, len(sizes))])
+        for _ in range(2 * sizes[round]):
+            degree = min(len(near), random.integers(2, most_degree + 1))
+            columns.add(tuple(sorted(random.choice(near, degree, replace=False))))
+    lines = [
+        f"error({0.97 if certain and index % 17 == 0 else random.uniform(0.005, 0.03)}) "
+        + " ".join(f"D{each} L{each}" for each in column)
+        for index, column in enumerate(sorted(columns))
+    ]
+    for round, size in enumerate(sizes):
+        lines += [f"detector({bit}, {round}) D{starts[round] + bit}" for bit in range(size)]
+    return qec.model.from_dem_text("\n".join(lines))
