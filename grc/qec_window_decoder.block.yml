@@ -40,7 +40,7 @@ parameters:
     dtype: int
     default: '0'
     hide: part
--   id: buffer
+-   id: buffer_rounds
     label: Buffer
     dtype: int
     default: '0'
@@ -82,14 +82,14 @@ outputs:
 asserts:
 - ${ isinstance(parameters, dict) }
 - ${ num_patches > 0 }
-- ${ min(repeats, step, buffer, max_backlog, ring_bytes) >= 0 }
+- ${ min(repeats, step, buffer_rounds, max_backlog, ring_bytes) >= 0 }
 
 templates:
     imports: from gnuradio import qec
     make: |-
         qec.window_decoder(${model}, ${decoder}, num_patches=${num_patches}, endless=${endless},
             repeats=0 if ${endless} else ${repeats}, round_sizes=${round_sizes},
-            step=${step}, buffer=${buffer}, max_backlog=${max_backlog},
+            step=${step}, buffer=${buffer_rounds}, max_backlog=${max_backlog},
             device=${device}, ring_bytes=${ring_bytes}, **${parameters})
 
 documentation: |-

@@ -3,86 +3,123 @@
 #include "gpu/bits.h"
 
 #include <algorithm>
+#include <cstring>
+#include <map>
 
 namespace gr::qec::service {
+namespace {
+
+/// With any shift within a byte, this many fit a word.
+constexpr uint32_t longest_run = 56;
+/// The arrays of the two functions below have this much room after their last bit.
+constexpr size_t word_bytes = sizeof(uint64_t);
+
+void xor_bits(uint8_t* row, size_t first_bit, uint64_t bits) {
+    uint64_t word = 0;
+    std::memcpy(&word, row + first_bit / 8, word_bytes);
+    word ^= bits << first_bit % 8;
+    std::memcpy(row + first_bit / 8, &word, word_bytes);
+}
+
+uint64_t bits_at(const uint8_t* row, size_t first_bit, uint32_t length) {
+    uint64_t word = 0;
+    std::memcpy(&word, row + first_bit / 8, word_bytes);
+    return word >> first_bit % 8 & ((uint64_t{1} << length) - 1);
+}
+
+} // namespace
 
 round_assembler::round_assembler(const round_model& rounds)
-    : d_rounds(rounds), d_rows((1 + rounds.tail.size()) * rounds.row_bytes) {
+    : d_rounds(rounds), d_rows((1 + rounds.tail.size()) * rounds.row_bytes + word_bytes) {
     for (const uint32_t kind : rounds.tail)
-        d_tail_bits += rounds.kinds[kind].inputs.num_measurements;
+        d_tail_bits += measurements_in(kind);
     for (const round_kind& kind : rounds.kinds)
-        for (const std::vector<uint32_t>& row : kind.inputs.lookbacks)
-            for (const uint32_t lookback : row)
-                d_longest_lookback = std::max<size_t>(d_longest_lookback, lookback);
+        for (const run& each : d_runs.emplace_back(runs_of(kind.inputs)))
+            d_longest_lookback = std::max<size_t>(d_longest_lookback, each.lookback);
     for (const uint32_t kind : rounds.period)
-        if (rounds.num_rounds == endless_rounds && rounds.kinds[kind].inputs.num_measurements == 0)
+        if (rounds.num_rounds == endless_rounds && measurements_in(kind) == 0)
             throw std::invalid_argument("endless needs each round to use a new measurement");
 }
 
-void round_assembler::add(const uint8_t* bits, size_t count) {
-    constexpr size_t slack = 4096;
-    if (d_used > 2 * d_longest_lookback + slack) {
-        const auto old = static_cast<ptrdiff_t>(d_used - d_longest_lookback);
-        d_bits.erase(d_bits.begin(), d_bits.begin() + old);
-        d_used = d_longest_lookback;
+std::vector<round_assembler::run> round_assembler::runs_of(const round_inputs& inputs) {
+    std::vector<run> runs;
+    // Along a run, the bit plus the lookback stays the same.
+    std::map<size_t, size_t> latest;
+    for (uint32_t bit = 0; bit < inputs.lookbacks.size(); ++bit) {
+        for (const uint32_t lookback : inputs.lookbacks[bit]) {
+            size_t& at = latest.try_emplace(size_t{bit} + lookback, runs.size()).first->second;
+            if (at == runs.size() || runs[at].first_bit + runs[at].length != bit ||
+                runs[at].length == longest_run) {
+                at = runs.size();
+                runs.push_back({lookback, bit, 0});
+            }
+            ++runs[at].length;
+        }
     }
-    d_bits.resize(d_bits.size() + count);
-    uint8_t* const added = d_bits.data() + d_bits.size() - count;
-    for (size_t bit = 0; bit < count; ++bit)
-        added[bit] = gpu::get_bit(bits, bit) ? 1 : 0;
+    return runs;
+}
+
+void round_assembler::add(const uint8_t* bits, size_t count) {
+    constexpr size_t slack = 1 << 15;
+    if (d_used > 2 * d_longest_lookback + slack) {
+        const size_t old_bytes = (d_used - d_longest_lookback) / 8;
+        d_bits.erase(d_bits.begin(), d_bits.begin() + static_cast<ptrdiff_t>(old_bytes));
+        d_used -= 8 * old_bytes;
+        d_num_bits -= 8 * old_bytes;
+    }
+    d_bits.resize(gpu::packed_bytes(d_num_bits + count) + word_bytes);
+    for (size_t first = 0; first < count; first += longest_run) {
+        const size_t length = std::min<size_t>(longest_run, count - first);
+        uint64_t word = 0;
+        std::memcpy(&word, bits + first / 8, gpu::packed_bytes(length));
+        xor_bits(d_bits.data(), d_num_bits + first, word & ((uint64_t{1} << length) - 1));
+    }
+    d_num_bits += count;
 }
 
 const uint8_t* round_assembler::next_round() {
     if (d_round + d_rounds.tail.size() == d_rounds.num_rounds)
         return nullptr;
-    const round_inputs& inputs = d_rounds.kinds[d_rounds.kind_of(d_round, endless_rounds)].inputs;
-    if (d_used + inputs.num_measurements + d_tail_bits > d_bits.size())
+    const uint32_t kind = d_rounds.kind_of(d_round, endless_rounds);
+    if (d_used + measurements_in(kind) + d_tail_bits > d_num_bits)
         return nullptr;
     ++d_round;
-    convert(inputs, d_used += inputs.num_measurements, d_rows.data());
+    convert(kind, d_used += measurements_in(kind), d_rows.data());
     return d_rows.data();
 }
 
 bool round_assembler::is_at_an_end() const {
-    if (d_used + d_tail_bits != d_bits.size())
+    if (d_used + d_tail_bits != d_num_bits)
         return false;
-    if (d_rounds.num_rounds != endless_rounds)
-        return d_round + d_rounds.tail.size() == d_rounds.num_rounds;
     return d_round > d_rounds.head.size() &&
            (d_round - d_rounds.head.size()) % d_rounds.period.size() == 0;
 }
 
 std::span<const uint8_t> round_assembler::tail() {
     size_t end = d_used;
-    for (size_t round = 0; round < d_rounds.tail.size(); ++round) {
-        const round_inputs& inputs = d_rounds.kinds[d_rounds.tail[round]].inputs;
-        convert(inputs, end += inputs.num_measurements, &d_rows[round * d_rounds.row_bytes]);
-    }
+    for (size_t round = 0; round < d_rounds.tail.size(); ++round)
+        convert(d_rounds.tail[round], end += measurements_in(d_rounds.tail[round]),
+                &d_rows[round * d_rounds.row_bytes]);
     return {d_rows.data(), d_rounds.tail.size() * d_rounds.row_bytes};
 }
 
 void round_assembler::restart() {
     d_bits.clear();
-    d_used = d_round = 0;
+    d_num_bits = d_used = d_round = 0;
 }
 
 uint64_t round_assembler::num_measurements(uint64_t length) const {
     uint64_t count = 0;
     for (uint64_t round = 0; round < length; ++round)
-        count += d_rounds.kinds[d_rounds.kind_of(round, length)].inputs.num_measurements;
+        count += measurements_in(d_rounds.kind_of(round, length));
     return count;
 }
 
-void round_assembler::convert(const round_inputs& inputs, size_t end, uint8_t* row) const {
-    const uint8_t* const after = d_bits.data() + end;
+void round_assembler::convert(uint32_t kind, size_t end, uint8_t* row) const {
     std::fill_n(row, d_rounds.row_bytes, 0);
-    for (size_t bit = 0; bit < inputs.lookbacks.size(); ++bit) {
-        uint8_t parity = 0;
-        for (const uint32_t lookback : inputs.lookbacks[bit])
-            parity ^= *(after - lookback);
-        row[bit / 8] |= parity << bit % 8;
-    }
-    for (const uint32_t bit : inputs.ones)
+    for (const run& each : d_runs[kind])
+        xor_bits(row, each.first_bit, bits_at(d_bits.data(), end - each.lookback, each.length));
+    for (const uint32_t bit : d_rounds.kinds[kind].inputs.ones)
         gpu::flip_bit(row, bit);
 }
 

@@ -161,7 +161,7 @@ def test_accuracy_decodes_the_same_shots_in_each_row_and_plots_them(bench, tmp_p
 def test_bench_without_a_case_measures_what_can_decode_the_model(tmp_path):
     (path := tmp_path / "hyper.dem").write_text("error(0.1) D0 D1 D2 L0\n")
     run = ["bench", "--seconds", 0.01, "--device", "host", "--dem", path]
-    relay_bp, accuracy = json.loads(output_of(*run, "--json"))["cases"]
+    relay_bp, _, accuracy = json.loads(output_of(*run, "--json"))["cases"]
     assert "pymatching was not run" in relay_bp["notes"][-2]
     assert relay_bp["notes"][-1].startswith("matching was not run")
     assert "Matching was not measured" in accuracy["notes"][-1]
@@ -205,6 +205,38 @@ def test_bench_times_each_kind_of_ring_of_a_server(bench, device):
     assert all(0 < row["p50_us"] <= row["p99_us"] for row in rows)
 
 
+def test_bench_gives_ldpc_the_same_shots_and_parameters(device):
+    pytest.importorskip("ldpc")
+    run = ["bench", "bp_osd", "--circuit", "surface:distance=3,p=0.02", "--shots", 300]
+    report = output_of(
+        *run, "--decoder_arg", "max_iter=5", "--seconds", 1, "--device", device, "--json"
+    )
+    ours, theirs = json.loads(report)["cases"][0]["rows"]
+    assert ours["distinct_shots"] == theirs["distinct_shots"] == 300
+    assert abs(ours["failures"] - theirs["failures"]) < 8 < ours["failures"]
+
+
+def test_bench_measures_windows_in_a_stream_and_in_the_server(device):
+    run = [
+        "bench",
+        "windows",
+        "patches",
+        "endless",
+        "--circuit",
+        "surface:distance=3,rounds=50,p=0.003",
+    ]
+    report = output_of(*run, "--shots", 2000, "--seconds", 0.1, "--device", device, "--json")
+    (whole, windows), paces, served = (case["rows"] for case in json.loads(report)["cases"])
+    assert (
+        windows["over_whole"]
+        == windows["failures"] / whole["failures"]
+        == pytest.approx(1, abs=0.1)
+    )
+    assert paces[0]["most_backlog"] >= paces[0]["last_backlog"] > 0
+    assert [row["shots"] for row in served] == [200, 20]
+    assert served[0]["mistakes"] < 20
+
+
 def test_bench_prints_the_chain_and_the_latency():
     text = output_of("bench", "chain", "latency", "--seconds", 0.05)
     assert re.search(r"64 KiB: flowgraph +[\d,.]+ +1\.00 ", text)
@@ -221,7 +253,7 @@ def test_bench_prints_the_chain_and_the_latency():
         ("bench --dem /dev/null", "needs detectors and observables"),
         (
             "bench server --circuit bb72",
-            "--circuit is for relay_bp, pymatching, matching, accuracy, not",
+            "--circuit is for relay_bp, pymatching, matching, bp_osd, accuracy, windows, patches, not",
         ),
         ("bench accuracy --rows magic", "no 'magic' here; use ours, ours5"),
         ("bench --results /dev/null", "give it with --plot"),

@@ -78,7 +78,7 @@ def test_empty_and_unexplained_shots_and_certain_errors(device):
 def test_cudaqs_keys_choose_the_same_searches(device, number, method):
     model, _ = random_problem(5, 60, 200)
     shots = sample(model, 200)[0]
-    keys = {"bp_method": 1, "max_iterations": 2, "scale_factor": 0, "device": device}
+    keys = {"bp_method": 1, "max_iterations": 2, "device": device}
     assert decode(model, shots, "nv-qldpc-decoder", **keys).status.any()
     keys |= {"use_osd": True, "osd_method": number, "osd_order": 5 * (number > 1)}
     ours = decode(model, shots, "bp_osd", max_iter=2, osd_method=method, osd_order=5, device=device)

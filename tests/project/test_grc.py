@@ -84,6 +84,13 @@ def test_an_example_compiles_and_decodes(tmp_path, name, num_shots):
     assert 0 < mistakes < num_shots / 100
 
 
+def test_the_endless_example_gives_a_frame_for_each_round(tmp_path):
+    compile_and_run(ROOT / "examples/endless_stream.grc", tmp_path)
+    frames = (tmp_path / "frames.b8").read_bytes()
+    assert len(frames) == 4 * 200_000
+    assert 0.4 < sum(frames) / len(frames) < 0.6
+
+
 def test_the_shared_ring_example_serves_both_sources(tmp_path):
     log = compile_and_run(ROOT / "examples/shared_ring.grc", tmp_path)
     assert int(re.search(r"2000 shots, (\d+) mistakes", log)[1]) < 60

@@ -16,7 +16,7 @@ std::vector<parameter_spec> bp_osd_parameters() {
          .default_value = std::string("minimum_sum"),
          .help = "The rule of belief propagation",
          .choices = {"minimum_sum", "product_sum"}},
-        {"ms_scaling_factor", real, 0.0, "Min-sum scaling; 0 is a ramp towards 1", 0, 10},
+        {"ms_scaling_factor", real, 1.0, "Min-sum scaling; 0 is a ramp towards 1", 0, 10},
         {.name = "osd_method",
          .type = word,
          .default_value = std::string("osd_cs"),

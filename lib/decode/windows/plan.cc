@@ -89,8 +89,8 @@ layout window_plan::chosen_layout() const {
     size_t widest = 0;
     for (const round_kind& kind : d_rounds.kinds)
         widest = std::max(widest, kind.kept.size());
-    // A code that is laid out in a plane has about the square of its distance in detectors.
-    const auto guess = static_cast<uint64_t>(std::ceil(std::sqrt(widest)));
+    // A round has about the square of the distance in detectors, and BP prefers short windows.
+    const auto guess = static_cast<uint64_t>(std::ceil(0.7 * std::sqrt(widest)));
     const uint64_t least = std::max(1U, d_rounds.reach);
     const auto checked = [&](const char* name, uint64_t given, uint64_t fallback) {
         if (given != 0 && (given < least || given > most_window_rounds))
@@ -101,7 +101,9 @@ layout window_plan::chosen_layout() const {
         return given != 0 ? given : std::max(least, fallback);
     };
     const uint64_t buffer = checked("buffer", d_asked.buffer, d_distance != 0 ? d_distance : guess);
-    return {d_rounds, checked("step", d_asked.step, buffer), buffer};
+    // Buffers are decoded twice, which gives a decoder two chances to give up on them.
+    const uint64_t step = d_decoder->never_gives_up ? buffer : 2 * buffer;
+    return {d_rounds, checked("step", d_asked.step, step), buffer};
 }
 
 const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
@@ -133,9 +135,14 @@ const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
     if (!d_on_device)
         d_on_device.emplace(*chosen.device);
     const auto view_in = [&](gpu::tables& memory) {
-        return window_view{memory.upload(made.sources), memory.upload(made.seams),
-                           static_cast<uint32_t>(made.sources.size()), d_rounds.num_observables,
-                           static_cast<uint32_t>(made.seams.size())};
+        return window_view{memory.upload(made.sources),
+                           memory.upload(made.seams),
+                           static_cast<uint32_t>(made.sources.size()),
+                           d_rounds.num_observables,
+                           static_cast<uint32_t>(made.seams.size()),
+                           std::ranges::any_of(made.sources, [](const place& each) {
+                               return each.bit >= shot_frame::inverted;
+                           })};
     };
     d_kinds.push_back({d_kinds.size(), chosen, view_in(d_on_host), view_in(*d_on_device)});
     return *(d_by_contents[contents] = &d_kinds.back());

@@ -13,6 +13,7 @@ struct window_view {
     uint32_t num_detectors;
     uint32_t num_observables;
     uint32_t num_seams;
+    bool has_inverted_sources;
 
     QEC_HOST_DEVICE size_t detector_bytes() const { return gpu::item_bytes(num_detectors); }
     QEC_HOST_DEVICE size_t prediction_bytes() const {
@@ -22,6 +23,13 @@ struct window_view {
     /// One byte of its shot. `read(round, byte)` gives the rounds after the first `num_silent`.
     template <class Read>
     QEC_HOST_DEVICE uint8_t gathered(uint32_t byte, uint32_t num_silent, Read read) const {
+        if (8 * byte + 8 <= num_detectors && is_in_a_row(&sources[size_t{8} * byte])) {
+            const place first = sources[size_t{8} * byte];
+            if (first.round < num_silent)
+                return 0;
+            const uint32_t high = first.bit % 8 != 0 ? read(first.round, first.bit / 8 + 1) : 0;
+            return (high << 8 | read(first.round, first.bit / 8)) >> first.bit % 8;
+        }
         uint32_t bits = 0;
         for (uint32_t bit = 0; bit < 8 && 8 * byte + bit < num_detectors; ++bit) {
             const place from = sources[8 * byte + bit];
@@ -42,6 +50,13 @@ struct window_view {
                  bits /= 2, ++at)
                 if (bits % 2 != 0)
                     at < num_observables ? on_observable(at) : on_seam(seams[at - num_observables]);
+    }
+
+private:
+    /// Whether these eight are neighbours in one round, as most are.
+    QEC_HOST_DEVICE bool is_in_a_row(const place* eight) const {
+        return !has_inverted_sources && eight[7].round == eight[0].round &&
+               eight[7].bit == eight[0].bit + 7;
     }
 };
 

@@ -36,7 +36,9 @@ def memory(code: str, **options: Any) -> qec.model:
 
 def shape_and_parameters(setting: Setting) -> tuple[dict[str, Any], dict[str, Any]]:
     parameters: dict[str, Any] = dict(setting.parameters)
-    shape: dict[str, Any] = {key: int(parameters.pop(key)) for key in ("step", "buffer") if key in parameters}
+    shape: dict[str, Any] = {
+        key: int(parameters.pop(key)) for key in ("step", "buffer") if key in parameters
+    }
     return shape, parameters
 
 
