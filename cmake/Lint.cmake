@@ -27,6 +27,9 @@ add_custom_target(lint
 # warnings as errors.
 set(tidied_targets qec_streaming qec_rings qec_decoding qec_service gnuradio-qec qec_python qec_tests
                    qec_wait_tests qec_fuzzer cudaq-realtime-bridge-udp cudaq-realtime-bridge-blocking)
+if(QEC_WITH_CUDA)
+    list(APPEND tidied_targets range_recorder)
+endif()
 set(units)
 foreach(target ${tidied_targets})
     get_target_property(sources ${target} SOURCES)

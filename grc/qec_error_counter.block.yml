@@ -33,6 +33,12 @@ inputs:
     dtype: byte
     hide: ${ not with_status }
 
+outputs:
+-   label: failed
+    domain: qec_gpu
+    dtype: byte
+    optional: true
+
 templates:
     imports: from gnuradio import qec
     make: |-
@@ -41,6 +47,6 @@ templates:
 documentation: |-
     Counts mistakes, and apart from them the shots that the decoder gave up on or could not explain.
 
-    It logs the failure rate with its 95% interval at the end. Its counts() can be read at any time.
+    It logs the failure rate with its 95% interval at the end. Its counts() can be read at any time. Failed is 1 for each shot that failed; Bit Rates turns that into a rate for a plot.
 
 file_format: 1

@@ -20,6 +20,7 @@ add_library(qec_streaming OBJECT
     gpu/sparse_rows.cc
     gpu/staging_pool.cc
     gpu/thread_team.cc
+    gpu/trace_range.cc
     kernels/arithmetic.cc
     kernels/parity_map.cc
     kernels/readout.cc
@@ -232,6 +233,7 @@ target_link_libraries(qec_decoding PUBLIC qec_headers qec_peers qec_highway ${cu
 target_link_libraries(qec_service PUBLIC qec_headers yaml-cpp::yaml-cpp)
 
 add_library(gnuradio-qec SHARED
+    blocks/bit_rates_impl.cc
     blocks/bits_impl.cc
     blocks/circuit_sampler_impl.cc
     blocks/client_block.cc

@@ -84,8 +84,10 @@ endforeach()
 
 if(QEC_WITH_CUDA)
     add_library(gpu_fault MODULE EXCLUDE_FROM_ALL server/gpu_fault.cu)
-    set_target_properties(gpu_fault PROPERTIES LIBRARY_OUTPUT_DIRECTORY providers)
-    add_dependencies(test_programs gpu_fault)
+    add_library(range_recorder MODULE EXCLUDE_FROM_ALL stream/range_recorder.cc)
+    target_include_directories(range_recorder SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+    set_target_properties(gpu_fault range_recorder PROPERTIES LIBRARY_OUTPUT_DIRECTORY providers)
+    add_dependencies(test_programs gpu_fault range_recorder)
 endif()
 
 # Tests build these with clang. Here they are only compiled, for the warnings and the linter.

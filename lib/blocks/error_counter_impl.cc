@@ -26,7 +26,7 @@ io_signature::sptr inputs_of(size_t num_observables, const error_counter_options
 class error_counter_impl final : public error_counter, public stream::cpu_block {
 public:
     error_counter_impl(size_t num_observables, const error_counter_options& options)
-        : gr::block("error_counter", inputs_of(num_observables, options), no_ports()),
+        : gr::block("error_counter", inputs_of(num_observables, options), ports_of(1, 0, 1)),
           d_num_observables(num_observables), d_options(options) {}
 
     error_counts counts() const override {
@@ -48,11 +48,14 @@ private:
         return difference != 0;
     }
 
-    int work(int num_items, gr_vector_const_void_star& inputs, gr_vector_void_star&) override {
+    int work(int num_items, gr_vector_const_void_star& inputs,
+             gr_vector_void_star& outputs) override {
         error_counts sum = counts();
+        uint8_t* failed = optional_output(outputs, 0);
         const auto* statuses = static_cast<const shot_status*>(inputs.back());
         for (int shot = 0; shot < num_items; ++shot, ++sum.shots) {
             const shot_status status = d_options.with_status ? statuses[shot] : shot_status::solved;
+            const uint64_t failures_before = sum.failures();
             if (status == shot_status::solved)
                 sum.mistakes += d_options.with_truth && differs(inputs, shot) ? 1 : 0;
             else if (status == shot_status::gave_up)
@@ -63,6 +66,8 @@ private:
                 throw std::invalid_argument(
                     fmt::format("shot {} has status {}: is the last input a decoder's status?",
                                 sum.shots + 1, static_cast<int>(status)));
+            if (failed != nullptr)
+                failed[shot] = sum.failures() - failures_before;
         }
         const std::lock_guard lock(d_mutex);
         d_counts = sum;

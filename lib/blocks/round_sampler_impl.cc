@@ -38,14 +38,23 @@ public:
 private:
     void acquire() override { claim_file(*this, d_origin); }
 
+    /// Each run starts with a shot, as a window decoder expects.
+    void begin() override {
+        if (d_shot_rounds != endless_rounds)
+            d_budget.spend((d_shot_rounds - d_budget.spent() % d_shot_rounds) % d_shot_rounds);
+        d_rounds_before = d_budget.spent();
+    }
+
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
         const size_t count = std::min(d_budget.allowed(num_items), d_sampler.batch_rounds());
         if (count == 0)
             return WORK_DONE;
         uint8_t* truth = optional_output(outputs, 1);
-        d_sampler.enqueue(queue(), d_budget.spent(), count, optional_output(outputs, 0), truth);
+        const uint64_t first = d_budget.spent() - d_rounds_before;
+        d_sampler.enqueue(queue(), d_rounds_before, first, count, optional_output(outputs, 0),
+                          truth);
         if (truth != nullptr)
-            d_truth.enqueue(queue(), truth, d_budget.spent(), count);
+            d_truth.enqueue(queue(), truth, first, count);
         return d_budget.spend(count);
     }
 
@@ -54,6 +63,7 @@ private:
     uint64_t d_shot_rounds;
     round_error_sampler d_sampler;
     shot_budget d_budget;
+    uint64_t d_rounds_before = 0;
     kernels::running_totals d_truth;
 };
 

@@ -1,8 +1,11 @@
 #include "gpu/background.h"
 
+#include "gpu/cores.h"
+
 #include <unistd.h>
 
 #include <atomic>
+#include <semaphore>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -37,7 +40,11 @@ void run_in_background(std::function<void()> task) {
     };
     try {
         std::thread([task = std::move(task), leave]() mutable {
+            // Each may take a compiler's memory, so only a few run at once.
+            static std::counting_semaphore<> turns(static_cast<ptrdiff_t>(num_cores()));
+            turns.acquire();
             std::exchange(task, nullptr)();
+            turns.release();
             leave();
         }).detach();
     } catch (const std::system_error&) {

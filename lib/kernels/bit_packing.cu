@@ -1,10 +1,13 @@
 #include "kernels/bit_packing.h"
 
 #include "gpu/launch.cuh"
+#include "kernels/bit_counts.h"
 
 namespace gr::qec::gpu {
 
 template void for_each(queue&, size_t, const kernels::pack_body&);
 template void for_each(queue&, size_t, const kernels::unpack_body&);
+template void for_each(queue&, size_t, const kernels::count_bits_body&);
+template void for_each(queue&, size_t, const kernels::share_bits_body&);
 
 } // namespace gr::qec::gpu

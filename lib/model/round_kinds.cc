@@ -19,6 +19,21 @@ bool are_alike(const round_kind& one, const round_kind& other) {
            one.certain == other.certain && one.inputs == other.inputs;
 }
 
+/// Stim may also write one decomposed error as two there.
+void sort_and_merge(std::vector<fault>& faults) {
+    for (fault& each : faults)
+        std::ranges::sort(each.parts);
+    std::ranges::stable_sort(faults, {}, &fault::parts);
+    std::vector<fault> merged;
+    for (fault& each : faults) {
+        if (!merged.empty() && merged.back().parts == each.parts)
+            merged.back().probability = either(merged.back().probability, each.probability);
+        else
+            merged.push_back(std::move(each));
+    }
+    faults = std::move(merged);
+}
+
 class round_cutter {
 public:
     round_cutter(const round_source& source, const std::vector<size_t>& sizes)
@@ -134,7 +149,7 @@ round_model find_round_kinds(const round_source& source, const std::vector<size_
                      .reach = cutter.reach};
     for (round_kind& round : cutter.rounds) {
         if (sorts_faults)
-            std::ranges::stable_sort(round.faults, {}, &fault::parts);
+            sort_and_merge(round.faults);
         const auto known = std::ranges::find_if(
             made.kinds, [&](const round_kind& each) { return are_alike(each, round); });
         made.head.push_back(known - made.kinds.begin());

@@ -52,10 +52,11 @@ round_error_sampler::round_error_sampler(gpu::device& device, const round_model&
               .seed = seed};
 }
 
-void round_error_sampler::enqueue(gpu::queue& queue, uint64_t first, size_t count,
-                                  uint8_t* detectors, uint8_t* flips) const {
+void round_error_sampler::enqueue(gpu::queue& queue, uint64_t rounds_before, uint64_t first,
+                                  size_t count, uint8_t* detectors, uint8_t* flips) const {
     sample_rounds body = d_body;
     body.first_drawn = first - std::min<uint64_t>(first, d_reach);
+    body.rounds_before = rounds_before;
     body.first = first;
     body.end = first + count;
     body.detectors = detectors;

@@ -14,9 +14,9 @@ public:
     round_error_sampler(gpu::device& device, const round_model& rounds, uint32_t num_patches,
                         uint64_t seed);
 
-    /// Rounds are counted through all shots. `flips` is as in sample_rounds.
-    void enqueue(gpu::queue& queue, uint64_t first, size_t count, uint8_t* detectors,
-                 uint8_t* flips) const;
+    /// The arguments are as in sample_rounds.
+    void enqueue(gpu::queue& queue, uint64_t rounds_before, uint64_t first, size_t count,
+                 uint8_t* detectors, uint8_t* flips) const;
 
     /// The most rounds for one call, so that a flowgraph can be stopped promptly.
     size_t batch_rounds() const { return d_batch_rounds; }

@@ -20,7 +20,9 @@ struct sample_rounds {
     uint32_t most_tasks;
     uint64_t seed;
 
-    /// Rounds are counted through all shots.
+    /// Those of earlier runs, so that no draw comes again.
+    uint64_t rounds_before;
+    /// Rounds are counted through all shots of a run.
     uint64_t first_drawn;
     uint64_t first;
     uint64_t end;
@@ -46,18 +48,19 @@ struct sample_rounds {
                               : num_in_head + (in_shot - num_in_head) % num_in_period]];
         if (task >= kind.num_tasks())
             return;
-        draw_errors(kind, seed, round * num_patches + patch, task, [&](uint32_t target) {
-            const bool is_detector = target < kind.num_detectors;
-            const uint64_t hit = round + (is_detector ? target / (8 * row_bytes) : 0);
-            if (hit < first || hit >= end)
-                return;
-            const size_t row = (hit - first) * num_patches + patch;
-            if (is_detector)
-                gpu::flip_contended_bit(detectors + row * row_bytes, target % (8 * row_bytes));
-            else if (flips != nullptr)
-                gpu::flip_contended_bit(flips + row * kind.observable_bytes,
-                                        target - kind.num_detectors);
-        });
+        draw_errors(
+            kind, seed, (rounds_before + round) * num_patches + patch, task, [&](uint32_t target) {
+                const bool is_detector = target < kind.num_detectors;
+                const uint64_t hit = round + (is_detector ? target / (8 * row_bytes) : 0);
+                if (hit < first || hit >= end)
+                    return;
+                const size_t row = (hit - first) * num_patches + patch;
+                if (is_detector)
+                    gpu::flip_contended_bit(detectors + row * row_bytes, target % (8 * row_bytes));
+                else if (flips != nullptr)
+                    gpu::flip_contended_bit(flips + row * kind.observable_bytes,
+                                            target - kind.num_detectors);
+            });
     }
 };
 

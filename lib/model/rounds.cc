@@ -11,8 +11,8 @@
 namespace gr::qec {
 namespace {
 
-/// Enough that the middle ones are clear of both ends.
-constexpr uint64_t sample_repeats = 8;
+/// Enough that the middle ones are clear of both ends. The second is for errors that reach far.
+constexpr uint64_t sample_sizes[] = {8, 24};
 constexpr uint64_t most_repeats = uint64_t{1} << 48;
 
 using source_maker = std::function<round_source(const model&)>;
@@ -114,8 +114,8 @@ std::string fold(round_model& rounds, size_t middle, size_t period) {
 }
 
 /// Empty, with `why` set, if the loop's rounds are not alike.
-std::optional<round_model> folded(const main_loop& loop, const source_maker& source_of,
-                                  std::string& why) {
+std::optional<round_model> folded(const main_loop& loop, uint64_t sample_repeats,
+                                  const source_maker& source_of, std::string& why) {
     const model sample = loop.repeated(sample_repeats);
     try {
         sample.num_errors();
@@ -148,12 +148,15 @@ round_model cut_into_rounds(const model& whole, const round_options& options,
     if (why_whole.empty()) {
         const main_loop loop(circuit_data::of(*written));
         const uint64_t count = options.repeats != 0 ? options.repeats : loop.count();
-        if (!options.endless && count <= sample_repeats)
-            return unfolded(count == loop.count() ? whole : loop.repeated(count), {}, source_of);
-        if (std::optional<round_model> rounds = folded(loop, source_of, why_whole)) {
-            const uint64_t added = (count - sample_repeats) * rounds->period.size();
-            rounds->num_rounds = options.endless ? endless_rounds : rounds->num_rounds + added;
-            return std::move(*rounds);
+        for (const uint64_t sampled : sample_sizes) {
+            if (!options.endless && count <= sampled)
+                return unfolded(count == loop.count() ? whole : loop.repeated(count), {},
+                                source_of);
+            if (std::optional<round_model> rounds = folded(loop, sampled, source_of, why_whole)) {
+                const uint64_t added = (count - sampled) * rounds->period.size();
+                rounds->num_rounds = options.endless ? endless_rounds : rounds->num_rounds + added;
+                return std::move(*rounds);
+            }
         }
     }
     if (options.endless || options.repeats != 0)

@@ -89,7 +89,9 @@ void read_sliding(const model& model, const parameter_map& given, decode::window
 
 decode::parameter_set window_keys_of(const decoder_setup& setup) {
     try {
-        const parameter_map given = setup.windows.value_or(parameter_map());
+        parameter_map given = setup.windows.value_or(parameter_map());
+        if (const auto sizes = given.find("round_sizes"); sizes != given.end())
+            sizes->second = decode::to_text(sizes->second); // so that one number is a list
         decode::parameter_set keys("windows", window_specs(), given);
         for (const auto& [name, value] : given)
             if (setup.name == sliding_name && name != "max_backlog")

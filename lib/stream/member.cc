@@ -1,5 +1,6 @@
 #include "stream/member.h"
 
+#include "gpu/trace_range.h"
 #include "stream/cuda_buffer.h"
 
 #include <boost/thread/thread.hpp>
@@ -75,6 +76,7 @@ bool member::succeeds(const step& action) {
 
 bool member::start(const step& begin) {
     d_graph->close();
+    d_alias = d_owner.alias();
     d_has_begun = false;
     d_has_begun = succeeds([&] {
         if (!std::exchange(d_has_joined, false))
@@ -103,6 +105,7 @@ int member::work(const std::function<int()>& call) {
     // A graph that is abandoned without an error is being stopped, and may be started again.
     if (d_graph->should_end(&d_owner))
         return d_graph->has_failed() ? gr::block::WORK_DONE : 0;
+    const gpu::trace_range range(d_alias.c_str());
     int result = 0;
     return succeeds([&] { result = call(); }) ? result : gr::block::WORK_DONE;
 }

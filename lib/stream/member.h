@@ -57,6 +57,8 @@ private:
     gpu::device* const d_where;
     const size_t d_ring_bytes;
     std::shared_ptr<graph_state> d_graph = std::make_shared<graph_state>();
+    /// As the run started.
+    std::string d_alias;
     bool d_has_joined = false;
     bool d_has_begun = false;
 };

@@ -1,6 +1,7 @@
 #include "block_class.h"
 
 #include <gnuradio/qec/blocks/add.h>
+#include <gnuradio/qec/blocks/bit_rates.h>
 #include <gnuradio/qec/blocks/bitwise_xor.h>
 #include <gnuradio/qec/blocks/copy.h>
 #include <gnuradio/qec/blocks/deinterleave.h>
@@ -117,6 +118,8 @@ void bind_arithmetic(py::module_& module) {
                                     "num_bits"_a);
     bind_plain<select_bits, size_t, const indices&>(
         module, "select_bits", "Picks bits out of packed items.", "num_bits"_a, "indices"_a);
+    bind_plain<bit_rates, size_t, size_t>(module, "bit_rates", "Gives how often each bit is set.",
+                                          "num_bits"_a, "num_items"_a);
 }
 
 void bind_readout(py::module_& module) {

@@ -8,6 +8,7 @@ from ._run import run, wait
 from ._sinter import sinter_decoder, sinter_decoders
 from .qec_python import (
     add,
+    bit_rates,
     bitwise_xor,
     call_error,
     circuit,
@@ -59,6 +60,7 @@ __version__: str = _native.version
 __all__ = [
     "Decoder",
     "add",
+    "bit_rates",
     "bitwise_xor",
     "call_error",
     "circuit",

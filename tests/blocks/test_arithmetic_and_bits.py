@@ -74,3 +74,13 @@ def test_select_bits(device, indices):
 def test_a_wrong_parameter_is_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+@pytest.mark.parametrize(("num_bits", "num_items"), [(1, 1), (13, 7), (300, 1000), (5, 300_000)])
+def test_bit_rates_are_each_groups_means_whatever_the_padding(device, num_bits, num_items):
+    shape = (3 * num_items + 5000, (num_bits + 7) // 8)
+    items = np.random.default_rng(1).integers(0, 256, shape, np.uint8)
+    (rates,) = run_block(qec.bit_rates(num_bits, num_items, device=device, ring_bytes=1), [items])
+    whole = np.unpackbits(items, axis=1, count=num_bits, bitorder="little")
+    whole = whole[: len(items) // num_items * num_items].reshape(-1, num_items, num_bits)
+    np.testing.assert_allclose(rates.view(np.float32), whole.mean(axis=1), rtol=1e-6)

@@ -44,3 +44,9 @@ def test_inputs_of_different_lengths_are_reported(capfd):
     assert "ended after 3 shots, but the truth input has more" in "".join(capfd.readouterr())
     count(1, [0] * 3, [0] * 3, with_status=False)
     assert "has more" not in "".join(capfd.readouterr())
+
+
+def test_its_output_marks_each_failure():
+    columns = np.array([[1, 1, 0, 0], [1, 0, 0, 0], [0, 0, 1, 2]], np.uint8)
+    (failed,) = run_block(qec.error_counter(1), list(columns[:, :, None]))
+    assert failed[:, 0].tolist() == [0, 1, 1, 1]

@@ -2,7 +2,7 @@ import time
 
 import numpy as np
 import pytest
-from gnuradio import gr, qec
+from gnuradio import blocks, gr, qec
 from hypothesis import given
 from hypothesis import strategies as st
 from window_support import as_rounds, banded_model, by_shot, decode_in_windows, memory
@@ -83,7 +83,7 @@ def test_an_endless_stream_commits_what_a_long_shot_does(device, capfd):
     )
     (going,) = run_block(block, [rounds[:1900]])
     assert block.shot_rounds() == 0
-    assert 1880 < len(going) < 1900
+    assert 1875 < len(going) < 1900
     np.testing.assert_array_equal(going, whole[: len(going)])
     assert 0.2 < going.mean() < 0.8
     assert f"its last {1900 - len(going)} rounds have no corrections" in capfd.readouterr().out
@@ -99,7 +99,7 @@ def test_the_status_is_the_shots_worst_so_far(device):
         by_shot(x, 30)[..., 0] for x in run_block(block, [as_rounds(shots, [2] * 30)], 2)
     )
     assert status.tolist() == [[0] * 30, [0] * 15 + [2] * 15, [0] * 30]
-    assert flips[2].tolist() == [0] * 3 + [1] * 27
+    assert flips[2].tolist() == [0] * 5 + [1] * 25
 
 
 def test_rounds_that_wait_past_the_bound_are_reported(device, capfd):
@@ -121,8 +121,35 @@ def test_rounds_that_wait_past_the_bound_are_reported(device, capfd):
         run_block(blind, [np.zeros((100, 1), np.uint8)])
 
 
+def test_a_restart_starts_a_shot_in_the_sampler_as_in_the_decoder(device):
+    model = memory(distance=5, rounds=30, p=0.002)
+    sampler, flowgraph = qec.round_sampler(model, device=device), gr.top_block()
+    sinks = [blocks.vector_sink_b(), blocks.vector_sink_b()]
+    pace = qec.throttle(3, 3e5, device=device)
+    flowgraph.connect(sampler, pace, qec.window_decoder(model, device=device), sinks[0])
+    flowgraph.connect((sampler, 1), sinks[1])
+    for _ in range(2):
+        flowgraph.start()
+        while len(sinks[0].data()) < 31 * 500:
+            time.sleep(0.01)
+        flowgraph.stop()
+        qec.wait(flowgraph)
+        predicted, truth = (np.array(sink.data()[30 : 31 * 500 : 31]) for sink in sinks)
+        assert (predicted != truth).mean() < 0.05 < truth.mean()
+        for sink in sinks:
+            sink.reset()
+
+
+def test_correlated_errors_and_far_reaching_ones_repeat_too():
+    qec.window_decoder(memory(distance=3), endless=True, enable_correlations=True)
+    turn = "X_ERROR(0.01) 0\nM(0.01) 0\n"
+    text = f"{turn * 3}REPEAT 5 {{\n{turn}DETECTOR rec[-1] rec[-4]\n}}"
+    model = qec.model.from_circuit(qec.circuit.from_text(text))
+    assert qec.window_decoder(model, "bp_osd", repeats=1000).shot_rounds() == 1000
+
+
 def test_a_model_without_rounds_takes_their_sizes():
-    model = memory(distance=3, rounds=20, p=0.01)
+    model = memory(distance=3, rounds=20, p=0.003)
     bare, shots = qec.model.from_dem_text(model.text()), sample(model, 50)[0]
     sizes = model.round_sizes()
     assert (sizes, bare.round_sizes()) == ([4, *[8] * 19, 4], [])

@@ -40,7 +40,7 @@ def answers_of(handler, shots, num_observables):
 @pytest.mark.parametrize(
     ("code", "name", "options", "lengths"),
     [
-        ({"distance": 3}, "matching", {}, [*range(4, 24), 300]),
+        ({"distance": 3, "p": 0.02}, "matching", {}, [*range(4, 27), 300]),
         ({"distance": 7}, "pymatching", {}, [7, 100]),
         ({"code": "bb72", "p": 0.002}, "relay_bp", {"basis": "Z", "num_sets": 5}, [6, 41]),
     ],
@@ -55,7 +55,7 @@ def test_an_endless_decoder_gives_the_blocks_answers_at_any_length(
     shots, expected = [], []
     for rounds in lengths:
         model = memory(rounds=rounds, **code)
-        bits, detectors = measured(model, 12)
+        bits, detectors = measured(model, 40 if name == "matching" else 12)
         shots += list(bits)
         expected += list(decode_in_windows(model, detectors, name, **options)[0])
     np.testing.assert_array_equal(answers_of(handler, shots, written.num_observables), expected)
@@ -188,6 +188,21 @@ def test_sliding_window_follows_cudaqs_rules(tmp_path, size, step, start, end):
         for syndrome, answer in zip(syndromes, expected, strict=True):
             in_pieces(client, syndrome, random)
             np.testing.assert_array_equal(client.get_corrections(0, 6), answer)
+
+
+@pytest.mark.parametrize("size", [1, 3])
+def test_sliding_window_decodes_a_loop_as_it_does_the_same_rounds_written_out(size):
+    looped = memory(distance=3, rounds=20, p=0.005)
+    text = str(stim.Circuit(looped.circuit.text()).flattened())
+    flat, bits = qec.model.from_circuit(qec.circuit.from_text(text)), measured(looped, 200)[0]
+    keys = {"inner_decoder_name": "pymatching", "window_size": size}
+    handlers = [qec.decoder_handler(each, "sliding_window", **keys) for each in (looped, flat)]
+    np.testing.assert_array_equal(*(answers_of(each, bits, 1) for each in handlers))
+
+
+def test_an_endless_step_that_short_shots_would_exhaust_is_refused_at_once():
+    with pytest.raises(ValueError, match="too long for endless"):
+        qec.decoder_handler(memory("repetition"), windows={"endless": True, "step": 300})
 
 
 def test_sliding_window_takes_a_circuits_own_rounds():

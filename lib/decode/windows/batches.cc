@@ -23,7 +23,7 @@ uint64_t stride_cursor::end_input() const {
 size_t batch_worker::longest_stride(const window_plan& plan) {
     const layout& windows = plan.layout();
     return std::min(plan.rounds().num_rounds,
-                    windows.leading(1).end + windows.buffer() + plan.rounds().tail.size());
+                    windows.leading(1).end + windows.buffer() + windows.tail());
 }
 
 batch_worker::batch_worker(window_plan& plan, size_t num_patches)

@@ -41,22 +41,28 @@ struct sliding_shape {
 
 class layout {
 public:
+    /// The ends of a shot are taken to be at least so long that nearly all models' are no longer.
+    /// Windows then lie alike whether or not a period was found, and whatever rounds are made from.
     layout(const round_model& rounds, uint64_t step, uint64_t buffer)
-        : d_step(step), d_buffer(buffer), d_lead_in(rounds.period.empty() ? 0 : rounds.head.size()),
-          d_tail(rounds.tail.size()) {}
+        : d_step(step), d_buffer(buffer),
+          d_lead_in(
+              std::max<uint64_t>(rounds.period.empty() ? 0 : rounds.head.size(), rounds.reach + 2)),
+          d_tail(std::max<uint64_t>(rounds.tail.size(), rounds.reach + 2)) {}
     layout(uint64_t step, const sliding_shape& shape)
         : d_step(step), d_buffer(shape.size - step), d_sliding(shape) {}
 
     bool is_parallel() const { return !d_sliding; }
     uint64_t step() const { return d_step; }
     uint64_t buffer() const { return d_buffer; }
+    uint64_t tail() const { return d_tail; }
 
-    /// In a shot of that length. None sees its tail, so a stream need not know where it will end.
+    /// In a shot of that length, or of any longer one.
     uint64_t num_leading(uint64_t length) const {
-        const uint64_t room = length - (d_sliding ? 1 : d_tail);
-        const uint64_t first_end = leading(0).end;
-        return room < first_end ? 0 : 1 + (room - first_end) / stride();
+        return length < shortest_split() ? 0 : 1 + (length - shortest_split()) / stride();
     }
+
+    /// A shorter shot is one window.
+    uint64_t shortest_split() const { return leading(0).end + d_tail; }
 
     window leading(uint64_t index) const {
         const uint64_t core_end = d_lead_in + (index + 1) * stride();
@@ -105,7 +111,8 @@ private:
     uint64_t d_buffer;
     /// The first core is longer by this, so that the last window never sees the head.
     uint64_t d_lead_in = 0;
-    uint64_t d_tail = 0;
+    /// The rounds at the end that no leading window sees.
+    uint64_t d_tail = 1;
     std::optional<sliding_shape> d_sliding;
 };
 

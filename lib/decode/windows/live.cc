@@ -47,7 +47,6 @@ struct live_windows::job {
 
 live_windows::live_windows(window_plan& plan, const limits& most, gpu::stop_view stop)
     : d_plan(plan), d_most(most), d_stop(stop), d_row_bytes(plan.rounds().row_bytes),
-      d_num_leading(plan.layout().num_leading(plan.rounds().num_rounds)),
       d_outcome(1 + gpu::item_bytes(plan.rounds().num_observables)) {
     for (const window_kind& kind : plan.kinds())
         runner_for(kind, d_callers);
@@ -64,7 +63,12 @@ uint64_t live_windows::push(const uint8_t* row) {
     d_rows.insert(d_rows.end(), row, row + d_row_bytes);
     const layout& windows = d_plan.layout();
     const window shape = windows.leading(d_next_index);
-    if (++d_num_rounds < shape.end || d_next_index == d_num_leading)
+    ++d_num_rounds;
+    // An endless shot has at least its tail still to come.
+    const round_model& rounds = d_plan.rounds();
+    const uint64_t least_length =
+        rounds.num_rounds != endless_rounds ? rounds.num_rounds : d_num_rounds + rounds.tail.size();
+    if (d_num_rounds < shape.end || least_length < shape.end + windows.tail())
         return 0;
 
     lock held(d_mutex);

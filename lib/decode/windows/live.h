@@ -55,7 +55,6 @@ private:
     const limits d_most;
     const gpu::stop_view d_stop;
     const size_t d_row_bytes;
-    const uint64_t d_num_leading;
     runners d_callers;
 
     /// The rounds from `d_first_row` on.

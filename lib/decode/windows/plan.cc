@@ -22,6 +22,8 @@ constexpr uint64_t most_window_rounds = 1 << 16;
 window_plan::window_plan(const model& model, request asked) : d_asked(std::move(asked)) {
     if (d_asked.error_rates || d_asked.parameters.contains("error_rate_vec"))
         d_asked.why_whole = "error_rate_vec is given";
+    if (d_asked.sliding)
+        d_asked.why_whole = "sliding windows see a shot's tail";
     d_rounds = cut_into_rounds(
         model, d_asked.rounds, [this](const qec::model& sample) { return source_of(sample); },
         d_asked.why_whole);
@@ -49,8 +51,15 @@ window_plan::window_plan(const model& model, request asked) : d_asked(std::move(
     const uint64_t usual_length =
         length != endless_rounds
             ? length
-            : d_rounds.head.size() + period * d_layout->leading(0).end + d_rounds.tail.size();
+            : d_rounds.head.size() + period * d_layout->shortest_split() + d_rounds.tail.size();
     d_usual_last = &kind_of(d_layout->last(usual_length), usual_length);
+    if (d_asked.is_for_latency && length == endless_rounds &&
+        d_kinds.size() + d_layout->shortest_split() > most_window_kinds)
+        throw bad_parameter(
+            "step",
+            fmt::format("step and buffer are too long for endless: shots of up to {} rounds "
+                        "would each need a plan, and there is room for {}",
+                        d_layout->shortest_split(), most_window_kinds - d_kinds.size()));
 }
 
 round_source window_plan::source_of(const model& model) {

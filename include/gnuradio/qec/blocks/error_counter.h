@@ -33,6 +33,7 @@ struct error_counter_options {
 };
 
 /// Counts a decoder's failures. It ends with its shortest input, and warns if another was longer.
+/// Its optional output has a byte for each shot, which is 1 for a failure.
 class QEC_API error_counter : virtual public gr::block {
 public:
     using sptr = std::shared_ptr<error_counter>;

@@ -201,6 +201,9 @@ private:
                               reinterpret_cast<unsigned long long*>(shape.nanoseconds_per_shot)};
         const sized_kernel& kernel = d_kernel.get();
         const size_t num_clusters = std::min<size_t>(shape.num_blocks, kernel.most_clusters);
+        if (num_clusters == 0)
+            throw std::runtime_error(
+                "the GPU has no room for the compiled kernel: set kernel=generic");
         gpu::check_cuda(kernel.code.launch(queue.stream(), num_clusters, &given),
                         "launching Relay-BP");
     }

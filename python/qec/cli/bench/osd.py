@@ -62,8 +62,10 @@ def bp_osd(setting: Setting) -> Result:
     )
     measured = [measure(f"gr-qec flowgraph on {setting.device}", decoder, shots, setting.seconds)]
     notes = [f"gr-qec: {decoder.block.method()}"]
-    if importlib.util.find_spec("ldpc"):
-        measured.append(ldpc_on_one_core(model, shots, setting))
-    else:
+    if not importlib.util.find_spec("ldpc"):
         notes.append("The peer was not run: python3 -m pip install ldpc")
+    elif model.num_errors - model.num_detectors < with_defaults(setting.parameters)["osd_order"]:
+        notes.append("The peer was not run: it crashes on a model with so few errors")
+    else:
+        measured.append(ldpc_on_one_core(model, shots, setting))
     return Result(name, COLUMNS, rows_of(measured, measured[0]), notes)

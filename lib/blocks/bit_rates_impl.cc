@@ -1,0 +1,69 @@
+#include "blocks/common.h"
+#include "gpu/for_each.h"
+#include "kernels/bit_counts.h"
+
+#include <gnuradio/qec/blocks/bit_rates.h>
+#include <gnuradio/qec/stream/gpu_block.h>
+
+namespace gr::qec {
+namespace {
+
+/// It counts as items come, so that no ring need hold a whole group.
+class bit_rates_impl final : public bit_rates, public gpu_block {
+public:
+    bit_rates_impl(size_t num_bits, size_t num_items, const stream_options& options)
+        : gr::block("bit_rates", ports_of(port_size(num_bits)),
+                    ports_of(checked("num_bits", num_bits, sizeof(float)))),
+          gpu_block(options), d_num_bits(num_bits), d_group_rows(checked("num_items", num_items)),
+          d_most_groups(std::clamp<size_t>(most_counts / num_bits, 1, 1024)) {
+        set_relative_rate(1, d_group_rows);
+    }
+
+private:
+    static constexpr size_t most_counts = 1 << 20;
+
+    void acquire() override {
+        d_counts = where().allocate((d_most_groups + 1) * d_num_bits * sizeof(uint32_t));
+        d_num_counted = 0;
+    }
+
+    void need(int /*num_items*/, gr_vector_int& num_required) override { num_required[0] = 1; }
+
+    int work(int num_items, gr_vector_int& num_available, gr_vector_const_void_star& inputs,
+             gr_vector_void_star& outputs) override {
+        const size_t room =
+            std::min<size_t>(num_items, d_most_groups) * d_group_rows - d_num_counted;
+        const size_t taken = std::min<size_t>(num_available[0], room);
+        auto* counts = reinterpret_cast<uint32_t*>(d_counts.get());
+        const kernels::count_bits_body count{static_cast<const uint8_t*>(inputs[0]),
+                                             taken,
+                                             d_num_bits,
+                                             d_group_rows,
+                                             d_num_counted,
+                                             counts};
+        gpu::enqueue_each(queue(), count.num_tasks(), count, count.num_tasks());
+        const size_t num_groups = (d_num_counted + taken) / d_group_rows;
+        d_num_counted = (d_num_counted + taken) % d_group_rows;
+        if (num_groups > 0)
+            gpu::enqueue_each(queue(), d_num_bits,
+                              kernels::share_bits_body{counts, d_num_bits, d_group_rows, num_groups,
+                                                       static_cast<float*>(outputs[0])});
+        consume_each(static_cast<int>(taken));
+        return static_cast<int>(num_groups);
+    }
+
+    const size_t d_num_bits;
+    const size_t d_group_rows;
+    const size_t d_most_groups;
+    gpu::memory d_counts;
+    /// Of the open group.
+    size_t d_num_counted = 0;
+};
+
+} // namespace
+
+bit_rates::sptr bit_rates::make(size_t num_bits, size_t num_items, const stream_options& options) {
+    return gnuradio::make_block_sptr<bit_rates_impl>(num_bits, num_items, options);
+}
+
+} // namespace gr::qec
