@@ -13,6 +13,8 @@ import pytest
 from gnuradio import blocks, gr, qec
 
 ROOT = Path(__file__).resolve().parent.parent
+# What "auto" is for a matchable model on this machine.
+MATCHER = "pymatching" if qec.qec_python.why_no_gpu() else "matching"
 
 
 def pack(bits):

@@ -33,10 +33,10 @@ def test_padding_bits_are_ignored_and_observables_need_not_be_asked_for(device, 
         ({"outputs": []}, "outputs must be some of"),
         ({"outputs": ["status", "status"]}, "each once"),
         ({"outputs": ["errors"]}, "not [errors]"),
-        ({"outputs": ["iterations"]}, "pymatching has no iterations"),
+        ({"outputs": ["iterations"]}, "matching has no iterations"),
         ({"name": "osd"}, "unknown decoder 'osd': use one of auto, pymatching, relay_bp"),
         ({"device": "gpu"}, "unknown device 'gpu'"),
-        ({"gamma0": 0.1}, "pymatching (the default for this model) has no parameter 'gamma0'"),
+        ({"gamma0": 0.1}, "matching (the default for this model) has no parameter 'gamma0'"),
     ],
 )
 def test_a_wrong_option_is_named(options, message):

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 import stim
 
-from support import decode_summary, gr_qec
+from support import MATCHER, decode_summary, gr_qec
 
 PATIENCE = 20
 
@@ -110,7 +110,7 @@ def test_mistakes_and_unexplained_shots_are_counted_apart():
 
 
 def test_json_without_truth_claims_no_failure_rate():
-    done = decode(f"{FILES} --json")
+    done = decode(f"{FILES} --json --device host")
     summary = json.loads(done.stderr)
     assert done.stdout == PREDICTIONS
     assert (summary["decoder"], summary["device"], summary["shots"]) == ("pymatching", "host", 4)
@@ -130,9 +130,9 @@ def test_shots_given_up_are_marked_and_counted(surface, device):
 @pytest.mark.parametrize(
     ("model", "decoder"),
     [
-        ("--dem model.dem", "pymatching"),
+        ("--dem model.dem", MATCHER),
         ("--dem hyper.dem", "relay_bp"),
-        ("--circuit surface:distance=3", "pymatching"),
+        ("--circuit surface:distance=3", MATCHER),
         ("--circuit bb72:rounds=1", "relay_bp"),
     ],
 )
@@ -163,7 +163,8 @@ def test_predictions_equal_those_of_pymatching_predict(surface, in_format, out_f
     shared = f"--dem surface.dem --in_format {in_format} --out_format {out_format} {flags}"
     peer = f"pymatching predict {shared} --in shots --out theirs"
     subprocess.run(peer.split(), check=True, timeout=PATIENCE)
-    assert decode(shared, stdin=Path("shots").read_bytes()).stdout == Path("theirs").read_bytes()
+    ours = decode(f"{shared} --decoder pymatching", stdin=Path("shots").read_bytes())
+    assert ours.stdout == Path("theirs").read_bytes()
 
 
 def test_ptb64_serves_for_shots_truth_and_predictions():
@@ -281,7 +282,7 @@ def test_the_whole_shots_of_a_cut_file_are_written(decoder, device, copies, flag
         (f"{FILES} --obs_in truth.01 --in_includes_appended_observables", "not both"),
         (f"{FILES} --decoder magic", "'magic'.*pymatching, relay_bp"),
         (f"{FILES} --decoder_arg threads", "KEY=VALUE"),
-        (f"{FILES} --decoder_arg gamma0=0.1", "pymatching.*gamma0"),
+        (f"{FILES} --decoder_arg gamma0=0.1", "matching.*gamma0"),
         (f"{FILES} --decoder_arg device=host", "parameter 'device'"),
         (f"{FILES} --decoder_arg threads=many", "threads.*many"),
         (f"{FILES} --device abacus", "abacus"),

@@ -13,7 +13,7 @@ import scipy.sparse
 import stim
 from gnuradio import qec
 
-from support import decode, pack, sample, unpack
+from support import MATCHER, decode, pack, sample, unpack
 
 CIRCUIT = stim.Circuit(qec.circuit.builtin("surface", distance=3, p=0.01).text())
 DEM = CIRCUIT.detector_error_model(decompose_errors=True)
@@ -67,7 +67,7 @@ def test_every_kind_of_model_gives_the_same_decoder(tmp_path, shots):
     paths = [tmp_path / "a.stim", str(tmp_path / "a.dem")]
     for given in [CIRCUIT, DEM, qec.circuit.from_text(str(CIRCUIT)), *paths]:
         decoder = qec.Decoder(given)
-        assert (decoder.name, decoder.num_detectors) == ("pymatching", 24)
+        assert (decoder.name, decoder.num_detectors) == (MATCHER, 24)
         np.testing.assert_array_equal(decoder.decode_batch(shots), wanted)
 
 

@@ -22,7 +22,7 @@ def test_sycamore_has_googles_number_of_mistakes(data, flags, googles):
     summary = decode_summary(
         *("--dem", folder / "circuit_detector_error_model.dem"),
         *("--in", folder / "detection_events.b8", "--obs_in", folder / "obs_flips_actual.01"),
-        *flags,
+        *("--device", "host", *flags),
     )
     assert (summary["decoder"], summary["shots"]) == ("pymatching", 50_000)
     # Google's correlated matcher is not PyMatching's, which makes 1% fewer mistakes.
