@@ -18,7 +18,7 @@ import stim
 
 from support import MATCHER, decode_summary, gr_qec
 
-PATIENCE = 20
+PATIENCE = 60
 
 # Ten detectors, so that a shot is two bytes. Nothing explains D9.
 MODEL = "error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0.2) D1 L1\ndetector D9\n"

@@ -219,7 +219,8 @@ def test_a_used_decoder_works_in_a_forked_child_and_after_pickling(shots, name):
 
 
 def test_a_decoder_of_a_matrix_or_a_stim_model_is_pickled_with_its_parameters():
-    for decoder in (qec.Decoder(CHAIN, priors=0.1, threads=3), qec.Decoder(DEM, threads=3)):
+    options = {"threads": 3, "device": "host"}
+    for decoder in (qec.Decoder(CHAIN, priors=0.1, **options), qec.Decoder(DEM, **options)):
         again = pickle.loads(pickle.dumps(decoder))
         assert "3 threads" in again.method
         assert (again.priors == decoder.priors).all()
