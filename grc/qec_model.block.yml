@@ -41,11 +41,23 @@ parameters:
     default: Z
     options: [Z, X]
     hide: *builtin_only
+-   id: keep
+    label: Detectors
+    dtype: enum
+    default: all
+    options: [all, Z, X]
+    option_labels: [All, Z only, X only]
+    hide: ${ 'all' if source == 'dem' else 'part' if keep == 'all' else 'none' }
 
 value: >-
     ${ qec.model.from_dem_file(path) if source == 'dem' else
+    (lambda whole, keep: whole if keep == 'all' else whole.one_basis(keep))(
     qec.model.from_circuit(qec.circuit.from_file(path) if source == 'circuit' else
-    qec.circuit.builtin(code, distance=distance, rounds=rounds, p=p, basis=basis)) }
+    qec.circuit.builtin(code, distance=distance, rounds=rounds, p=p, basis=basis)), str(keep)) }
+
+asserts:
+- ${ source != 'builtin' or 0 <= p <= 0.5 }
+- ${ source != 'builtin' or min(distance, rounds) >= 0 }
 
 templates:
     imports: from gnuradio import qec
@@ -58,11 +70,15 @@ templates:
         self.${id} = ${id} = qec.model.from_circuit(qec.circuit.builtin(
             ${code}, distance=${distance}, rounds=${rounds}, p=${p}, basis=${basis}))
         % endif
+        % if source != 'dem' and keep != 'all':
+        self.${id} = ${id} = ${id}.one_basis('${keep}')
+        % endif
 
 documentation: |-
     An error model, for the other QEC blocks to name. They take their item sizes from it.
 
     For stock blocks, use its detector_bytes and observable_bytes. A distance of 0 is the code's own
-    (or 5), and 0 rounds is as many as the distance.
+    (or 5), and 0 rounds is as many as the distance. Keeping the detectors of one basis makes a smaller model,
+    which no longer has its circuit.
 
 file_format: 1

@@ -5,7 +5,7 @@
 
 namespace gr::qec {
 
-/// A stated limit on the size of an input. docs/inputs.md lists them.
+/// A stated limit on the size of an input. docs/limits.md lists them.
 struct limit {
     uint64_t most;
     std::string_view of_what;

@@ -47,7 +47,10 @@ void bind_model(py::module_& module) {
         .def_property_readonly("num_errors", &model::num_errors)
         .def("round_sizes", &model::round_sizes, "The detectors in each round.", unlocked())
         .def("text", &model::text, "Its whole errors in Stim's format.", unlocked())
-        .def_property_readonly("circuit", &model::circuit);
+        .def_property_readonly("circuit", &model::circuit)
+        // GRC shows this on each block that names a model.
+        .def("__str__",
+             [](const model& self) { return std::to_string(self.num_detectors()) + " detectors"; });
 }
 
 } // namespace gr::qec::bindings

@@ -4,17 +4,25 @@ import re
 import shutil
 import subprocess
 import sys
+import time
+from pathlib import Path
 
+import numpy as np
 import pytest
 import yaml
 from gnuradio import gr, qec
 
-from support import ROOT
+from support import ROOT, pack, sample
 
 DEFINITIONS = {
     definition["id"]: definition
     for definition in (yaml.safe_load(path.read_text()) for path in ROOT.glob("grc/*.block.yml"))
 }
+
+
+def stock_definition(name):
+    texts = (path.read_text() for path in Path(gr.prefix()).glob("share/gnuradio/grc/blocks/*.yml"))
+    return yaml.safe_load(next(text for text in texts if text.startswith(f"id: {name}\n")))
 
 
 def compile_grc(grc, folder):
@@ -69,9 +77,12 @@ def test_every_block_has_a_definition_and_a_reference_entry():
 def test_an_example_has_no_unknown_parameter(grc):
     # grcc would not say so.
     for block in yaml.safe_load(grc.read_text())["blocks"]:
-        definition = DEFINITIONS.get(block["id"], {"parameters": [{"id": "value"}]})
-        known = {parameter["id"] for parameter in definition["parameters"]}
-        assert set(block["parameters"]) <= known
+        if block["id"] == "epy_block":
+            known = {"_source_code"}
+        else:
+            definition = DEFINITIONS.get(block["id"]) or stock_definition(block["id"])
+            known = {parameter["id"] for parameter in definition["parameters"]}
+        assert set(block["parameters"]) <= known | {"alias"}
 
 
 @pytest.mark.parametrize(
@@ -82,6 +93,45 @@ def test_an_example_compiles_and_decodes(tmp_path, name, num_shots):
     shots, mistakes = map(int, re.search(r"(\d+) shots, (\d+) mistakes", log).groups())
     assert shots == num_shots
     assert 0 < mistakes < num_shots / 100
+
+
+def mistakes_in(log):
+    return {name: int(count) for name, count in re.findall(r"(\w+) :.* shots, (\d+) mistakes", log)}
+
+
+def test_the_file_example_decodes_the_files_beside_it(tmp_path):
+    (tmp_path / "model.dem").write_text("error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0.1) D1")
+    shots, truth = sample(qec.model.from_dem_file(tmp_path / "model.dem"), 1000, device="host")
+    pack(shots).tofile(tmp_path / "shots.b8")
+    np.savetxt(tmp_path / "truth.01", truth, "%d")
+    (count,) = mistakes_in(compile_and_run(ROOT / "examples/decode_a_file.grc", tmp_path)).values()
+    assert 0 < count == (np.loadtxt(tmp_path / "predictions.01") != truth[:, 0]).sum() < 60
+
+
+def test_the_comparison_shows_what_correlations_gain(tmp_path):
+    mistakes = mistakes_in(compile_and_run(ROOT / "examples/two_decoders.grc", tmp_path))
+    assert 0 < mistakes["correlated"] < mistakes["plain"] < 400
+
+
+def test_the_soak_example_finds_no_race(tmp_path):
+    log = compile_and_run(ROOT / "examples/long_chain_soak.grc", tmp_path)
+    assert "100000 shots, 0 mistakes" in log
+
+
+def test_the_dashboard_runs_until_it_is_closed(tmp_path):
+    pytest.importorskip("PyQt5")
+    how = compile_grc(ROOT / "examples/dashboard.grc", tmp_path)
+    how["env"] |= {"QT_QPA_PLATFORM": "offscreen"}
+    with subprocess.Popen(stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **how) as process:
+        try:
+            assert any("decoding with relay_bp" in line for line in process.stdout)
+            time.sleep(6)
+            process.terminate()
+            log = process.communicate(timeout=60)[0]
+        finally:
+            process.kill()
+    assert (process.returncode, "Traceback" in log) == (0, False), log
+    assert sum(mistakes_in(log).values()) > 0
 
 
 def test_the_endless_example_gives_a_frame_for_each_round(tmp_path):

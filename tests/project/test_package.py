@@ -152,27 +152,3 @@ def test_a_flowgraph_spans_two_processes():
 def test_the_demo_decodes():
     report = output_of(sys.executable, ROOT / "examples/demo.py")
     assert float(re.search(r"failure rate (\S+)", report)[1]) < 0.002
-
-
-def test_the_readmes_flowgraph_runs():
-    script = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-    assert len(script.strip().splitlines()) <= 10
-    mistakes = re.search(r"shots=100000, mistakes=(\d+)", output_of(sys.executable, "-c", script))[
-        1
-    ]
-    assert 0 < int(mistakes) < 1000
-
-
-@pytest.mark.parametrize(
-    ("page", "said"),
-    [
-        ("writing-blocks", "[25.0, 4.0]"),
-        ("rings", "[6, 15] ring_counters(calls=2)"),
-        ("clients", "[0 1]"),
-        ("python", "(10000, 1) True"),
-    ],
-)
-def test_the_manuals_python_runs(page, said):
-    text = (ROOT / f"docs/{page}.md").read_text()
-    script = re.search(r"```python\n(.*?)```", text, re.DOTALL)[1]
-    assert said in output_of(sys.executable, "-c", script)

@@ -14,7 +14,7 @@ int on_pop(nvtxDomainHandle_t /*domain*/) { return std::puts("pop"); }
 
 } // namespace
 
-// NOLINTNEXTLINE(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
 extern "C" __attribute__((visibility("default"))) int
 InitializeInjectionNvtx2(NvtxGetExportTableFunc_t table_of) {
     const auto* callbacks =
@@ -27,3 +27,4 @@ InitializeInjectionNvtx2(NvtxGetExportTableFunc_t table_of) {
     *table[NVTX_CBID_CORE2_DomainRangePop] = reinterpret_cast<NvtxFunctionPointer>(on_pop);
     return 1;
 }
+// NOLINTEND(readability-identifier-naming)

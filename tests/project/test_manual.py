@@ -1,0 +1,63 @@
+"""The manual's examples, run as they are written, and its links."""
+
+import re
+import sys
+
+import pytest
+from server_support import server
+from window_support import memory
+
+from support import ROOT, output_of
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / f"{page}.md").read_text(), re.DOTALL)
+
+
+def test_the_readmes_flowgraph_runs(tmp_path):
+    script = examples("README", "python")[0]
+    assert len(script.strip().splitlines()) <= 10
+    said = output_of(tmp_path, sys.executable, "-c", script)
+    assert 0 < int(re.search(r"shots=100000, mistakes=(\d+)", said)[1]) < 1000
+
+
+@pytest.mark.parametrize(
+    ("page", "said"),
+    [
+        ("writing-blocks", "[25.0, 4.0]"),
+        ("rings", "[6, 15] ring_counters(calls=2)"),
+        ("clients", "[0 1]"),
+        ("python", "(10000, 1) True"),
+        ("coming-from", "(1000, 1) (1000,)"),
+        ("meshes", "[ 0  1  2  3  8 10 12 14 24 27 30 33]"),
+        ("windows", "parallel windows with a step of 5"),
+    ],
+)
+def test_a_pages_python_runs(tmp_path, page, said):
+    assert said in output_of(tmp_path, sys.executable, "-c", examples(f"docs/{page}", "python")[-1])
+
+
+def test_the_first_commands_run(tmp_path):
+    commands = [*examples("docs/getting-started", "sh"), examples("README", "sh")[1]]
+    output_of(tmp_path, "bash", "-e", "-c", "".join(commands))
+    assert len((tmp_path / "predictions.01").read_text().split()) == 10_000
+
+
+def test_the_endless_server_serves(tmp_path):
+    (tmp_path / "surface.stim").write_text(memory(distance=3).circuit.text())
+    (tmp_path / "server.yaml").write_text(examples("docs/windows", "yaml")[0])
+    with server(tmp_path / "server.yaml") as running:
+        calls = running.calls()
+        assert (calls.enqueue([0] * (8 * 100 + 9)), calls.get(1)) == (0, [0])
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE) if anchor else [""]
+        slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+        assert anchor in slugs, f"{path}#{anchor}"
