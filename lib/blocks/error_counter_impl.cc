@@ -19,8 +19,7 @@ io_signature::sptr inputs_of(size_t num_observables, const error_counter_options
         sizes.back() = sizeof(shot_status);
     if (sizes.empty())
         throw std::invalid_argument("an error counter needs the truth, the status or both");
-    const auto count = static_cast<int>(sizes.size());
-    return io_signature::makev(count, count, sizes);
+    return listed_ports(sizes, static_cast<int>(sizes.size()));
 }
 
 class error_counter_impl final : public error_counter, public stream::cpu_block {

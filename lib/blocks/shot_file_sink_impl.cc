@@ -12,7 +12,7 @@ namespace {
 class shot_file_sink_impl final : public shot_file_sink, public stream::cpu_block {
 public:
     shot_file_sink_impl(std::unique_ptr<shot_writer> writer, size_t num_bits)
-        : gr::block("shot_file_sink", io_signature::make(1, 1, port_size(num_bits)), no_ports()),
+        : gr::block("shot_file_sink", ports_of(port_size(num_bits)), no_ports()),
           d_writer(std::move(writer)) {}
 
 private:
