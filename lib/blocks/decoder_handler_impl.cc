@@ -10,7 +10,7 @@ namespace gr::qec {
 decoder_handler_impl::decoder_handler_impl(std::shared_ptr<service::served_decoder> decoder)
     : gr::block("decoder_handler", no_ports(), no_ports()), d_decoder(std::move(decoder)) {
     message_port_register_in(pmt::mp(calls_port));
-    set_msg_handler(pmt::mp(calls_port), [this](const pmt::pmt_t&) { require_both_dispatchers(); });
+    check_once_started(calls_port, [this] { require_both_dispatchers(); });
     stream::log("qec", spdlog::level::info, d_decoder->description());
 }
 
@@ -29,17 +29,12 @@ void decoder_handler_impl::acquire() {
     d_directory->add(d_decoder);
 }
 
-/// Messages are handled once every block has started.
-void decoder_handler_impl::begin() { _post(pmt::mp(calls_port), pmt::PMT_T); }
-
-void decoder_handler_impl::require_both_dispatchers() {
-    if (d_decoder->setup().where != service::dispatch::shared ||
-        (d_has_host_dispatcher && d_has_device_dispatcher))
-        return;
-    const std::invalid_argument error(fmt::format(
-        "decoder {} has the dispatch shared, so it needs a host and a device dispatcher",
-        d_decoder->setup().id));
-    graph().fail(cast_to_block_sptr(to_basic_block()), std::make_exception_ptr(error));
+void decoder_handler_impl::require_both_dispatchers() const {
+    if (d_decoder->setup().where == service::dispatch::shared &&
+        !(d_has_host_dispatcher && d_has_device_dispatcher))
+        throw std::invalid_argument(fmt::format(
+            "decoder {} has the dispatch shared, so it needs a host and a device dispatcher",
+            d_decoder->setup().id));
 }
 
 decoder_handler::sptr decoder_handler::make(const model& model,

@@ -20,8 +20,7 @@ public:
 
 private:
     void acquire() override;
-    void begin() override;
-    void require_both_dispatchers();
+    void require_both_dispatchers() const;
 
     const std::shared_ptr<service::served_decoder> d_decoder;
     std::shared_ptr<service::directory> d_directory;

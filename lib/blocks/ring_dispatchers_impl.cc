@@ -17,7 +17,7 @@ public:
           d_core(gpu::checked_core(core)) {
         message_port_register_in(pmt::mp(ring_port));
         message_port_register_out(pmt::mp(calls_port));
-        set_msg_handler(pmt::mp(ring_port), [this](const pmt::pmt_t&) { require_ring(); });
+        check_once_started(ring_port, [this] { require_ring(); });
     }
 
     ring::counters counters() const override {
@@ -52,14 +52,9 @@ private:
         count_in(nullptr);
     }
 
-    /// Messages are handled once every block has started.
-    void begin() override { _post(pmt::mp(ring_port), pmt::PMT_T); }
-
-    void require_ring() {
-        if (d_has_ring)
-            return;
-        const std::invalid_argument error(alias() + " has no ring: connect a ring_transport to it");
-        graph().fail(cast_to_block_sptr(to_basic_block()), std::make_exception_ptr(error));
+    void require_ring() const {
+        if (!d_has_ring)
+            throw std::invalid_argument(alias() + " has no ring: connect a ring_transport to it");
     }
 
     gpu::device& d_device;

@@ -14,6 +14,23 @@ void lane_block::acquire() {
     graph().end_on_failure(*this);
 }
 
+/// Messages are handled once every block has started.
+void lane_block::begin() {
+    if (d_check_port != nullptr)
+        _post(pmt::mp(d_check_port), pmt::PMT_T);
+}
+
+void lane_block::check_once_started(const char* port, std::function<void()> check) {
+    d_check_port = port;
+    set_msg_handler(pmt::mp(port), [this, check = std::move(check)](const pmt::pmt_t&) {
+        try {
+            check();
+        } catch (const std::exception&) {
+            graph().fail(cast_to_block_sptr(to_basic_block()), std::current_exception());
+        }
+    });
+}
+
 gpu::error_handler lane_block::keeping_errors() {
     return [block = weak_from_this()](const std::exception_ptr& error) {
         if (const basic_block_sptr self = block.lock())

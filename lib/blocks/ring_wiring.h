@@ -17,11 +17,18 @@ constexpr const char* calls_port = "calls";
 class lane_block : public stream::cpu_block {
 protected:
     void acquire() override;
+    void begin() override;
+
+    /// For the constructor, with one of its input ports. The check runs when every block has
+    /// started, and what it throws ends the flowgraph.
+    void check_once_started(const char* port, std::function<void()> check);
     /// For errors that the flowgraph outlives.
     gpu::error_handler keeping_errors();
 
 private:
     int work(int, gr_vector_const_void_star&, gr_vector_void_star&) final { return WORK_DONE; }
+
+    const char* d_check_port = nullptr;
 };
 
 class handler_role {
