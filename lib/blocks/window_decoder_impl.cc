@@ -3,12 +3,11 @@
 #include "decode/windows/batches.h"
 #include "kernels/running_totals.h"
 #include "model/model_data.h"
+#include "stream/cuda_buffer.h"
 #include "stream/gpu_calls.h"
 #include "stream/log.h"
 #include "stream/placement.h"
 
-#include <gnuradio/block_detail.h>
-#include <gnuradio/buffer_reader.h>
 #include <gnuradio/qec/blocks/window_decoder.h>
 #include <gnuradio/qec/stream/gpu_block.h>
 
@@ -68,7 +67,7 @@ private:
         d_next = stride_cursor(*d_plan);
         d_unfinished.clear();
         d_num_committed = d_backlog = d_most_backlog = 0;
-        const size_t capacity = detail()->input(0)->max_possible_items_available();
+        const size_t capacity = stream::input_capacity(*this, 0);
         if (d_allowed_backlog >= capacity)
             throw std::invalid_argument(fmt::format("{} could not see a backlog of {} rounds, "
                                                     "since its ring holds {}: raise ring_bytes",
@@ -118,9 +117,11 @@ private:
 
     void end(bool is_complete) override {
         d_unfinished.clear();
-        const uint64_t num_arrived = d_next.first_input() + detail()->input(0)->items_available();
-        if (is_complete && detail()->input(0)->done() && num_arrived > d_next.shot_start() &&
-            num_arrived < d_next.end_input())
+        const std::optional<int> num_left = stream::items_left_at_end(*this, 0);
+        if (!is_complete || !num_left)
+            return;
+        const uint64_t num_arrived = d_next.first_input() + *num_left;
+        if (num_arrived > d_next.shot_start() && num_arrived < d_next.end_input())
             stream::log(alias(), shot_rounds() == 0 ? spdlog::level::info : spdlog::level::warn,
                         fmt::format("the input ended within a shot, so its last {} rounds have no "
                                     "corrections",

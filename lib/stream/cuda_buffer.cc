@@ -166,7 +166,7 @@ bool cuda_buffer::is_typed(const io_signature::sptr& signature) {
 
 void cuda_buffer::check_forecast(gr::block& block, const gr_vector_int& num_required) {
     for (int port = 0; port < std::ssize(num_required); ++port) {
-        const int most = block.detail()->input(port)->max_possible_items_available();
+        const int most = input_capacity(block, port);
         if (of_input(block, port).d_edge && num_required[port] > most)
             throw std::runtime_error(fmt::format(
                 "{} needs {} items on input {}, but its ring holds {}: raise ring_bytes",
@@ -504,6 +504,15 @@ void end_calling_block(gr::block& block, bool has_failed) {
 
 int num_inputs(const gr::block& block) { return block.detail()->ninputs(); }
 int num_outputs(const gr::block& block) { return block.detail()->noutputs(); }
+
+int input_capacity(const gr::block& block, int port) {
+    return block.detail()->input(port)->max_possible_items_available();
+}
+
+std::optional<int> items_left_at_end(const gr::block& block, int port) {
+    const buffer_reader_sptr input = block.detail()->input(port);
+    return input->done() ? std::optional(input->items_available()) : std::nullopt;
+}
 
 bool ran_to_its_end(gr::block& block) { return block.detail() && block.detail()->done(); }
 

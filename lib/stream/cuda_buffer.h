@@ -7,6 +7,8 @@
 #include <gnuradio/buffer.h>
 #include <gnuradio/io_signature.h>
 
+#include <optional>
+
 // All that relies on how GNU Radio's runtime works inside is in cuda_buffer.cc.
 // docs/architecture.md lists those behaviours, and tests/stream/ checks each.
 
@@ -100,6 +102,12 @@ void mark_ended(gr::block& block);
 
 int num_inputs(const gr::block& block);
 int num_outputs(const gr::block& block);
+
+/// The most items that this input can be offered.
+int input_capacity(const gr::block& block, int port);
+
+/// The items that this input still holds, if its stream has been closed.
+std::optional<int> items_left_at_end(const gr::block& block, int port);
 
 /// Whether the block reached the end of its streams, rather than being stopped.
 bool ran_to_its_end(gr::block& block);
