@@ -9,6 +9,17 @@
 
 namespace gr::qec::ring {
 
+uint64_t number_of(const std::string& name, const std::string& text, uint64_t least,
+                   uint64_t most) {
+    uint64_t value = 0;
+    const char* end = text.data() + text.size();
+    const auto parsed = std::from_chars(text.data(), end, value);
+    if (parsed.ec != std::errc() || parsed.ptr != end || value < least || value > most)
+        throw std::invalid_argument(
+            fmt::format("{} must be a number from {} to {}, not '{}'", name, least, most, text));
+    return value;
+}
+
 settings settings::of_line(const std::string& line) {
     std::istringstream words(line);
     return {{std::istream_iterator<std::string>(words), {}}, ""};
@@ -35,15 +46,7 @@ std::string settings::text(const std::string& key, const std::string& otherwise)
 uint64_t settings::number(const std::string& key, uint64_t otherwise, uint64_t least,
                           uint64_t most) {
     const std::optional<std::string> given = take(key);
-    if (!given)
-        return otherwise;
-    uint64_t value = 0;
-    const char* end = given->data() + given->size();
-    const auto parsed = std::from_chars(given->data(), end, value);
-    if (parsed.ec != std::errc() || parsed.ptr != end || value < least || value > most)
-        throw std::invalid_argument(fmt::format("{}{} must be a number from {} to {}, not '{}'",
-                                                d_prefix, key, least, most, *given));
-    return value;
+    return given ? number_of(d_prefix + key, *given, least, most) : otherwise;
 }
 
 bool settings::is_set(const std::string& key) { return std::erase(d_unread, d_prefix + key) > 0; }

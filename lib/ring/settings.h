@@ -9,6 +9,9 @@
 
 namespace gr::qec::ring {
 
+/// Throws std::invalid_argument, with the name, unless all of the text is a number in that range.
+uint64_t number_of(const std::string& name, const std::string& text, uint64_t least, uint64_t most);
+
 /// A provider's `--key=value` arguments, or an endpoint's `key=value` words. The last of a key
 /// wins. A bad value throws std::invalid_argument.
 class QEC_API settings {

@@ -19,8 +19,7 @@ std::optional<unsigned> whole_variable(const char* name) {
     const std::optional<std::string> value = variable(name);
     if (!value)
         return std::nullopt;
-    return ring::settings::of_line(fmt::format("{}={}", name, *value))
-        .number(name, 0, 0, INT32_MAX);
+    return ring::number_of(name, *value, 0, INT32_MAX);
 }
 
 std::optional<unsigned> core_variable(const char* name) {

@@ -47,8 +47,7 @@ bool should_report() { return was_asked_to_report.exchange(false); }
 std::optional<ring::descriptor> hold_dma_latency(const std::string& microseconds) {
     constexpr const char* path = "/dev/cpu_dma_latency";
     try {
-        const auto value = static_cast<int32_t>(
-            ring::settings::of_line("it=" + microseconds).number("it", 0, 0, INT32_MAX));
+        const auto value = static_cast<int32_t>(ring::number_of("it", microseconds, 0, INT32_MAX));
         ring::descriptor held(open(path, O_WRONLY | O_CLOEXEC));
         if (held.get() < 0 || write(held.get(), &value, sizeof(value)) != sizeof(value))
             throw std::system_error(errno, std::generic_category(), path);
