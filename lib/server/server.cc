@@ -148,8 +148,13 @@ void serve(const deployment& planned, const invocation& asked) {
     const bool has_started = !stations.front().handler->has_flowgraph_failed();
     std::future<void> ended = std::async(std::launch::async, [&] { qec::wait(flowgraph); });
     if (has_started) {
-        print_ready(stations);
-        await_end(ended, stations, asked.timeout);
+        try {
+            print_ready(stations);
+            await_end(ended, stations, asked.timeout);
+        } catch (...) {
+            flowgraph->stop(); // or `ended` would wait for ever as it goes
+            throw;
+        }
     }
     flowgraph->stop();
     ended.wait();
