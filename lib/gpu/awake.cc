@@ -1,6 +1,6 @@
 #include "gpu/awake.h"
 
-#include "gpu/parallel.h"
+#include "gpu/cores.h"
 
 #include <atomic>
 #include <memory>

@@ -21,7 +21,7 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Streams that share a hardware queue hold each other up, so we ask the driver for all 32 and
-/// keep the pool below that. The rest are left for other libraries and for resident kernels.
+/// keep the pool below that. The rest are left for resident kernels and helpers.
 constexpr const char* hardware_queues = "32";
 constexpr size_t pool_streams = 32 - resident_streams - helper_streams;
 /// A partition has its share of those, but enough for copies to overlap its kernels.

@@ -1,8 +1,8 @@
 // The host back end: a thread for each queue, and memory of its own behind the "device" addresses.
 
+#include "gpu/cores.h"
 #include "gpu/device.h"
 #include "gpu/host_memory.h"
-#include "gpu/parallel.h"
 #include "gpu/task_queue.h"
 
 #include <fmt/format.h>

@@ -24,7 +24,7 @@ public:
 
     static sptr make(const model& model, const decoder_options& options = {});
 
-    /// What was chosen: "relay_bp", "cuda:0", "half precision in shared memory".
+    /// What was chosen, such as "relay_bp" and "half precision in shared memory".
     virtual std::string decoder_name() const = 0;
     virtual std::string method() const = 0;
 

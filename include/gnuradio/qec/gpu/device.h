@@ -39,7 +39,7 @@ private:
 };
 using event_ptr = std::shared_ptr<event>;
 
-/// Runs work in order, apart from the caller. Every call but finish() returns at once.
+/// Runs work in order, apart from the caller. Only finish(), and at times wait(), blocks.
 class QEC_API queue {
 public:
     explicit queue(device& owner) : d_owner(owner) {}
