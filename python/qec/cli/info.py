@@ -78,7 +78,8 @@ def spelled(parameter: dict[str, Any]) -> str:
     if default is None:
         return str(parameter["name"])
     values = default if isinstance(default, list) else [default]
-    return f"{parameter['name']}={','.join(str(value).lower() for value in values)}"
+    words = (value if isinstance(value, str) else json.dumps(value) for value in values)
+    return f"{parameter['name']}={','.join(words)}"
 
 
 def run(args: argparse.Namespace) -> None:
@@ -102,4 +103,4 @@ def run(args: argparse.Namespace) -> None:
         print(f"\n{decoder['name']}: {decoder['summary']}")
         for parameter in decoder["parameters"]:
             choices = f" ({', '.join(parameter['choices'])})" if parameter["choices"] else ""
-            print(f"  {spelled(parameter):36}{parameter['help']}{choices}")
+            print(f"  {spelled(parameter):34}  {parameter['help']}{choices}")
