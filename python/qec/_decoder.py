@@ -17,6 +17,12 @@ from ._threaded import PerProcess, interruptibly
 _OUTPUT_TYPES = {"status": np.uint8, "weight": np.float64, "iterations": np.uint32}
 
 
+def defaults_of(name: str) -> dict[str, Any]:
+    """Each parameter of that decoder, with None where it has no default."""
+    (kind,) = (each for each in native.decoders() if each["name"] == name)
+    return {parameter["name"]: parameter["default"] for parameter in kind["parameters"]}
+
+
 def _planned(
     model: native.model, name: str, parameters: dict[str, Any], device: str
 ) -> PerProcess[native.array_decoder]:

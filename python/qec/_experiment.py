@@ -11,6 +11,7 @@ import sinter
 from gnuradio import gr
 
 from . import qec_python as native
+from ._decoder import defaults_of
 from ._run import wait_and_tick
 from ._threaded import interruptibly
 
@@ -30,9 +31,7 @@ def _silence() -> Iterator[None]:
 
 
 def _takes_a_basis(model: native.model, name: str) -> bool:
-    chosen = native.decoder_for(model, name, {}, False)
-    (kind,) = (each for each in native.decoders() if each["name"] == chosen)
-    return any(parameter["name"] == "basis" for parameter in kind["parameters"])
+    return "basis" in defaults_of(native.decoder_for(model, name, {}, False))
 
 
 def unsolved_counts(gave_up: int, unexplained: int) -> Counter[str]:

@@ -82,11 +82,10 @@ class mesh_reading:
 
     def __init__(self, reading: native.mesh_reading, source: mesh_buffer) -> None:
         self._reading, self._dtype, self._row_shape = reading, source.dtype, source.shard_shape[1:]
-        self.landed = mesh_event(reading.landed())
 
     def get(self) -> npt.NDArray[Any]:
         """Waits for them, and joins them along their first axis."""
-        self.landed.synchronize()
+        mesh_event(self._reading.landed()).synchronize()  # which Ctrl-C can end
         return self._reading.get().view(self._dtype).reshape(-1, *self._row_shape)
 
 

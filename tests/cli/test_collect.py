@@ -158,6 +158,7 @@ def test_a_scheduler_that_does_not_answer_is_named():
         (["--decoder_arg", "gamma0=1"], "no parameter 'gamma0'"),
         (["--metadata_func", "{'d': distance}"], "--metadata_func fails"),
         (["--metadata_func", "{}", "--plot", "a.svg"], "needs a noise p"),
+        (["--plot", "a.jpg"], "must end in .svg or .png or .pdf"),
         (["--save_resume_filepath", "other.csv"], "is not sinter's CSV"),
         (["--save_resume_filepath", "broken.csv"], "line 2"),
         (["--save_resume_filepath", "absent/a.csv"], "cannot write"),

@@ -62,10 +62,10 @@ def test_info_as_text_holds_what_the_json_holds(facts):
     assert [phrase for phrase in expected if phrase not in text] == []
 
 
-@pytest.mark.parametrize("decoder", ["pymatching", "relay_bp"])
+@pytest.mark.parametrize("decoder", ["pymatching", "relay_bp", "nv-qldpc-decoder"])
 def test_the_defaults_that_info_prints_can_be_passed_back(decoder):
     section = output_of("info").split(f"\n{decoder}: ")[1].split("\n\n")[0]
-    defaults = [f"--decoder_arg={pair}" for pair in re.findall(r"^  (\w+=\S+)", section, re.M)]
+    defaults = [f"--decoder_arg={pair}" for pair in re.findall(r"^  ([\w.]+=\S+)", section, re.M)]
     assert len(defaults) >= 2
     run = ["decode", "--circuit", "repetition:p=0.05", "--shots", 200, "--seed", 1]
     run += ["--decoder", decoder]
@@ -257,6 +257,9 @@ def test_bench_prints_the_chain_and_the_latency():
         ),
         ("bench accuracy --rows magic", "no 'magic' here; use ours, ours5"),
         ("bench --results /dev/null", "give it with --plot"),
+        ("bench bp_osd --decoder_arg basis=X", "basis needs --circuit"),
+        ("bench patches --decoder_arg endless=1", "no decoder has a parameter 'endless'"),
+        ("bench patches --circuit repetition --decoder_arg step=-1", "step: '-1' is not a whole"),
     ],
 )
 def test_bad_usage_exits_2_with_the_cause(arguments, message):

@@ -21,7 +21,8 @@ def test_a_short_soak_passes_and_counts_what_flowed(device):
 
 def test_the_environment_gives_the_defaults():
     stress = {"GR_CUDA_STRESS_SECONDS": "0.1", "GR_CUDA_STRESS_CHAIN": "3"}
-    done = gr_qec("soak", "--branches", 2, "--seed", 5, env=os.environ | stress)
+    shape = ("--branches", 2, "--ring_bytes", 1 << 18)
+    done = gr_qec("soak", *shape, "--seed", 5, env=os.environ | stress)
     assert done.returncode == 0, done.stderr
     assert re.search(r"2 branches of 3 blocks on \S+ for 0.1 s, with seed 5", done.stderr)
     assert done.stdout.startswith(b"passed after")

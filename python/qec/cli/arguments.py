@@ -4,6 +4,7 @@ import argparse
 import math
 import os
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from .. import circuit
@@ -25,10 +26,29 @@ def whole_number(least: int, bits: int = 64) -> Callable[[str], int]:
     return parse
 
 
-def seconds(text: str) -> float:
+def above_zero(text: str, what: str) -> float:
     if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a time above 0")
+        raise argparse.ArgumentTypeError(f"'{text}' is not a {what} above 0")
     return float(text)
+
+
+def seconds(text: str) -> float:
+    return above_zero(text, "time")
+
+
+def parsed(parse: Callable[[str], Any], text: str, where: str) -> Any:
+    """For a value that argparse does not see."""
+    try:
+        return parse(text)
+    except (ValueError, argparse.ArgumentTypeError) as error:
+        raise ValueError(f"{where}: {error}") from None
+
+
+def check_plot_path(path: str, suffixes: tuple[str, ...]) -> None:
+    if not path.lower().endswith(suffixes):
+        raise ValueError(f"--plot: '{path}' must end in {' or '.join(suffixes)}")
+    if not os.access(Path(path).parent, os.W_OK):
+        raise ValueError(f"cannot write '{path}': its folder is missing or read-only")
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:
@@ -51,10 +71,11 @@ def settings_of(pairs: Iterable[str], where: str) -> dict[str, str]:
     return settings
 
 
-def decoder_parameters(pairs: Iterable[str]) -> dict[str, str]:
+def decoder_parameters(pairs: Iterable[str], also_taken: Iterable[str] = ()) -> dict[str, str]:
     """Those of --decoder_arg, none of which may pass for one of the block's own keywords."""
     parameters = settings_of(pairs, "--decoder_arg")
-    for key in ("model", "name", "outputs", "device", "ring_bytes", "priors", "observables"):
+    taken = ("model", "name", "outputs", "device", "ring_bytes", "priors", "observables")
+    for key in (*taken, *also_taken):
         if key in parameters:
             raise ValueError(f"--decoder_arg: no decoder has a parameter '{key}'")
     return parameters
@@ -81,8 +102,5 @@ def load_circuit(spec: str) -> circuit:
     for key, text in settings_of(filter(None, rest.split(",")), "--circuit").items():
         if key not in types:
             raise ValueError(f"a built-in circuit has no '{key}'; it takes {', '.join(types)}")
-        try:
-            options[key] = types[key](text)
-        except (ValueError, argparse.ArgumentTypeError) as error:
-            raise ValueError(f"--circuit: bad {key}: {error}") from None
+        options[key] = parsed(types[key], text, f"--circuit: bad {key}")
     return circuit.builtin(code, **options)

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import json
-import math
 import os
 import sys
 import tempfile
@@ -16,7 +15,7 @@ from gnuradio import gr, qec
 
 from .. import qec_python as native
 from . import saved_syndromes
-from .arguments import load_circuit, seconds, whole_number
+from .arguments import above_zero, load_circuit, seconds, whole_number
 from .playback import MOST_SHM_CLIENTS, Answers, Bytes, Script, play, turns_of
 
 DEFAULT_SHOTS = 10_000
@@ -28,9 +27,7 @@ def widths(text: str) -> list[int]:
 
 
 def rate(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a rate above 0")
-    return float(text)
+    return above_zero(text, "rate")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import qec_python as native
-from .arguments import add_device, seconds, whole_number
+from .arguments import add_device, parsed, seconds, whole_number
 
 PROGRESS_SECONDS = 10
 RING_CALLS = 20_000_000
@@ -54,10 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def from_environment(name: str, default: str, parse: Callable[[str], Any]) -> Any:
-    try:
-        return parse(os.environ.get(name, default))
-    except (ValueError, argparse.ArgumentTypeError) as error:
-        raise ValueError(f"${name}: {error}") from None
+    return parsed(parse, os.environ.get(name, default), f"${name}")
 
 
 def progress_of(describe: Callable[[Report], str]) -> Callable[[Report], None]:

@@ -59,6 +59,8 @@ CASES_OF_FLAG = {
     "shots": ["bp_osd", "accuracy", "windows"],
     "in": ["pymatching", "matching"],
 }
+# Of the window block and of measure.Decoder, which cases call with the parameters as keywords.
+KEYWORDS = ("num_patches", "repeats", "endless", "round_sizes", "max_backlog", "weighs")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -138,7 +140,7 @@ def chosen_cases(args: argparse.Namespace) -> list[str]:
 
 def settings_for(name: str, args: argparse.Namespace) -> list[Setting]:
     """One for each model."""
-    parameters = decoder_parameters(args.decoder_arg)
+    parameters = decoder_parameters(args.decoder_arg, also_taken=KEYWORDS)
     models = [(path, None) for path in args.dem if name in CASES_OF_FLAG["dem"]]
     models += [(None, spec) for spec in args.circuit if name in CASES_OF_FLAG["circuit"]]
     if bool(getattr(args, "in")) != bool(args.obs_in):

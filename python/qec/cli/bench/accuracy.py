@@ -7,8 +7,9 @@ from gnuradio import qec
 from ...qec_python import interval
 from . import ibm
 from .case import Result, Setting
-from .decoders import ON_HOST, REFERENCE, chosen_rows, relay_problem, rows_of
+from .decoders import ON_HOST, REFERENCE, chosen_rows, rows_of
 from .measure import FIRST_SHOTS, Decoder, Measurement, grown, judged
+from .models import relay_problem
 
 COLUMNS = {
     "shots_per_second": ("Shots a second", "{:,.0f}"),

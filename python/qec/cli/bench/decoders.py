@@ -1,4 +1,4 @@
-"""The cases that measure decoders. The first row of each is ours."""
+"""The case that measures Relay-BP's speed, and the rows of all decoders' cases."""
 
 import os
 import tempfile
@@ -10,10 +10,10 @@ from typing import Any
 
 from gnuradio import qec
 
-from ..arguments import load_circuit
 from . import ibm
 from .case import Result, Row, Setting
 from .measure import Decoder, Measurement, array_runner, bare_runner, measure, shots_for
+from .models import relay_problem
 
 COLUMNS = {
     "shots_per_second": ("Shots a second", "{:,.0f}"),
@@ -28,8 +28,6 @@ RELAY_COLUMNS = COLUMNS | {
     "edge_updates_per_second": ("Edge updates a second", "{:.3g}"),
     "first_result_seconds": ("First result, s", "{:.2f}"),
 }
-# First solution, with the memory strengths of NVIDIA's studies of the gross code.
-GROSS_PARAMETERS: dict[str, Any] = {"gamma0": 0.125, "gamma_dist_interval": (-0.24, 0.66)}
 BATCH = "qec.Decoder's decode_batch"
 REFERENCE = {"precision": "single", "kernel": "generic"}
 ON_HOST = {"precision": "single", "kernel": "auto"}
@@ -49,39 +47,6 @@ def chosen_rows(setting: Setting, names: Iterable[str]) -> list[str]:
         if name not in offered:
             raise ValueError(f"--rows: there is no '{name}' here; use {', '.join(offered)}")
     return [name for name in offered if name in (setting.rows or offered)]
-
-
-def measurable(model: qec.model, name: str) -> qec.model:
-    if model.num_detectors == 0 or model.num_observables == 0:
-        raise ValueError(f"'{name}' needs detectors and observables to be measured")
-    return model
-
-
-def load(path: str) -> qec.model:
-    return measurable(qec.model.from_dem_file(path), path)
-
-
-def given_model(setting: Setting) -> qec.model | None:
-    if setting.circuit is not None:
-        return measurable(qec.model.from_circuit(load_circuit(setting.circuit)), setting.circuit)
-    return None if setting.dem is None else load(setting.dem)
-
-
-def gross_code(p: float = 0.001) -> qec.model:
-    return qec.model.from_circuit(qec.circuit.builtin("bb144", p=p)).one_basis("Z")
-
-
-def relay_problem(setting: Setting, p: float) -> tuple[str, qec.model, dict[str, Any]]:
-    """A name, a model and parameters. `basis` reduces the model, so peers get the same shots."""
-    parameters = GROSS_PARAMETERS | setting.parameters
-    model, name = given_model(setting), setting.dem or setting.circuit
-    if model is None or name is None:
-        if parameters.pop("basis", "Z") != "Z":
-            raise ValueError("--decoder_arg basis needs --circuit")
-        return f"gross code, Z only, p = {p}", gross_code(p), parameters
-    if (basis := parameters.pop("basis", None)) is not None:
-        return f"{name}, {basis} only", model.one_basis(basis), parameters
-    return name, model, parameters
 
 
 def count_edges(model: qec.model) -> int:

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from gnuradio import qec
 
-from ..playback import Script, play
+from ..playback import Script
 from .case import Result, Row, Setting
-from .server import running_server
+from .server import answered, running_server
 
 COLUMNS = {
     "mean_us": ("Mean, µs", "{:,.1f}"),
@@ -51,9 +51,7 @@ def resident_mib(process: int) -> float:
 
 def paced(script: Script, endpoint: str, process: int) -> Row:
     before = resident_mib(process)
-    (answers,), _ = play(script, {0: endpoint}, round_rate=ROUNDS_PER_SECOND)
-    if answers.status.any():
-        raise RuntimeError(f"the server answered with status {answers.status.max()}")
+    answers, _ = answered(script, endpoint, ROUNDS_PER_SECOND)
     times = 1e6 * answers.seconds
     p50, p99, most = np.percentile(times, [50, 99, 100]).tolist()
     return {

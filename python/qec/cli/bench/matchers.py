@@ -9,7 +9,7 @@ import numpy as np
 from gnuradio import gr, qec
 
 from .case import Result, Setting
-from .decoders import BATCH, COLUMNS, given_model, rows_of
+from .decoders import BATCH, COLUMNS, rows_of
 from .measure import (
     Bytes,
     Decoder,
@@ -20,6 +20,7 @@ from .measure import (
     run_into_memory,
     shots_for,
 )
+from .models import Named, given_model, surface_code
 from .peers import pymatching_runner
 
 MATCHING_COLUMNS = COLUMNS | {
@@ -29,11 +30,8 @@ MATCHING_COLUMNS = COLUMNS | {
 }
 
 
-def model_of(setting: Setting) -> tuple[str, qec.model]:
-    name = setting.dem or setting.circuit or "surface code, distance 13, p = 0.001"
-    return name, given_model(setting) or qec.model.from_circuit(
-        qec.circuit.builtin("surface", distance=13, p=0.001)
-    )
+def model_of(setting: Setting) -> Named:
+    return given_model(setting) or surface_code(13)
 
 
 def read_all(source: qec.shot_file_source) -> Bytes:

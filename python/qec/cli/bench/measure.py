@@ -70,6 +70,17 @@ def memory_file(contents: bytes | memoryview = b"") -> Iterator[str]:
         yield f"/proc/self/fd/{file.fileno()}"
 
 
+@contextmanager
+def running(flowgraph: gr.top_block) -> Iterator[None]:
+    """For a flowgraph that never ends by itself."""
+    flowgraph.start()
+    try:
+        yield
+    finally:
+        flowgraph.stop()
+        qec.wait(flowgraph)
+
+
 def run_into_memory(
     flowgraph: gr.top_block, ports: list[tuple[Any, int]], num_kept: int | None
 ) -> tuple[float, list[Bytes]]:

@@ -11,8 +11,8 @@ from gnuradio import gr, qec
 
 from ... import qec_python as native
 from .case import Result, Setting
-from .decoders import relay_problem
-from .measure import Decoder, measure, shots_for
+from .measure import Decoder, measure, running, shots_for
+from .models import relay_problem
 from .rings import TRIP_COLUMNS, add_rows, echoes
 
 NUM_MEMBERS = 4
@@ -82,8 +82,7 @@ def bulk_decoding(setting: Setting, device: str, notes: list[str]) -> Iterator[N
     flowgraph = gr.top_block()
     flowgraph.connect(sampler, decoder, counter)
     flowgraph.connect((sampler, 1), (counter, 1))
-    flowgraph.start()
-    try:
+    with running(flowgraph):
         while not counter.counts().shots:
             native.rethrow_failure(flowgraph.to_top_block())
             time.sleep(0.01)
@@ -91,9 +90,6 @@ def bulk_decoding(setting: Setting, device: str, notes: list[str]) -> Iterator[N
         yield
         rate = (counter.counts().shots - before) / (time.perf_counter() - began)
         notes.append(f"Bulk decoding on {device}: {rate:,.0f} shots a second")
-    finally:
-        flowgraph.stop()
-        qec.wait(flowgraph)
 
 
 def isolation(setting: Setting) -> Result:

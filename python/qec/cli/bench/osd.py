@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from gnuradio import qec
 
-from ... import qec_python as native
+from ..._decoder import defaults_of
 from .case import Result, Setting
-from .decoders import COLUMNS, given_model, gross_code, rows_of
+from .decoders import COLUMNS, rows_of
 from .measure import Decoder, Measurement, Pass, Shots, judged, measure, sample, shots_for
+from .models import given_or_gross, without_basis
 
 # Those that both have, and how each is read from the command line.
 COMMON: dict[str, Any] = {
@@ -24,8 +25,7 @@ COMMON: dict[str, Any] = {
 
 
 def with_defaults(given: dict[str, str]) -> dict[str, Any]:
-    (kind,) = (each for each in native.decoders() if each["name"] == "bp_osd")
-    values = {each["name"]: each["default"] for each in kind["parameters"]} | given
+    values = defaults_of("bp_osd") | given
     return {name: read(values[name]) for name, read in COMMON.items()}
 
 
@@ -49,12 +49,8 @@ def ldpc_on_one_core(model: qec.model, shots: Shots, setting: Setting) -> Measur
 
 
 def bp_osd(setting: Setting) -> Result:
-    name = setting.dem or setting.circuit or "gross code, Z only, p = 0.003"
-    model = given_model(setting) or gross_code(0.003)
-    parameters: dict[str, Any] = dict(setting.parameters)
-    if basis := parameters.pop("basis", None):
-        name, model = f"{name}, {basis} only", model.one_basis(basis)
-    decoder = Decoder(model, "bp_osd", setting.device, **parameters)
+    name, model = given_or_gross(setting, 0.003)
+    decoder = Decoder(model, "bp_osd", setting.device, **without_basis(setting))
     shots = (
         sample(model, setting.shots, setting.seed, setting.device)
         if setting.shots

@@ -2,10 +2,10 @@
 
 import importlib.util
 import json
-import os
 from pathlib import Path
 from typing import Any
 
+from ..arguments import check_plot_path
 from .case import Row
 
 Report = dict[str, Any]
@@ -23,10 +23,7 @@ def check(path: str) -> None:
             "--plot needs matplotlib: install it, or save --json and plot that elsewhere "
             "with --results"
         )
-    if not path.lower().endswith(".svg"):
-        raise ValueError(f"--plot writes SVG, so '{path}' must end in .svg")
-    if not os.access(Path(path).parent, os.W_OK):
-        raise ValueError(f"cannot write '{path}': its folder is missing or read-only")
+    check_plot_path(path, (".svg",))
 
 
 def panels_of(reports: list[Report]) -> dict[str, list[Row]]:

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from gnuradio import blocks, gr, qec
 
-from ..playback import Script, play
+from ..playback import Answers, Script, play
 from ..saved_syndromes import cut
 from .case import Result, Row, Setting
-from .decoders import GROSS_PARAMETERS, gross_code, load
-from .measure import sample
+from .measure import running, sample
+from .models import GROSS_PARAMETERS, given_model, gross_code
 
 COLUMNS = {
     "p50_us": ("p50, µs", "{:,.1f}"),
@@ -73,20 +73,23 @@ def saturating(script: Script, endpoint: str) -> Iterator[None]:
     )
     source = blocks.vector_source_b(shots.ravel().tolist(), repeat=True, vlen=shots.shape[1])
     flowgraph.connect(source, client, blocks.null_sink(math.ceil(script.num_observables / 8)))
-    flowgraph.start()
-    try:
+    with running(flowgraph):
         yield
-    finally:
-        flowgraph.stop()
-        qec.wait(flowgraph)
+
+
+def answered(
+    script: Script, endpoint: str, round_rate: float | None = None
+) -> tuple[Answers, float]:
+    (answers,), seconds = play(script, {0: endpoint}, round_rate=round_rate)
+    if answers.status.any():
+        raise RuntimeError(f"the server answered with status {answers.status.max()}")
+    return answers, seconds
 
 
 def timed(script: Script, endpoint: str, seconds: float) -> Row:
     times, num_mistakes = [], 0
     while seconds > 0:
-        (answers,), taken = play(script, {0: endpoint})
-        if answers.status.any():
-            raise RuntimeError(f"the server answered with status {answers.status.max()}")
+        answers, taken = answered(script, endpoint)
         times.append(answers.seconds)
         num_mistakes += int((answers.corrections != script.truth).any(axis=1).sum())
         seconds -= taken
@@ -96,14 +99,13 @@ def timed(script: Script, endpoint: str, seconds: float) -> Row:
 
 
 def server(setting: Setting) -> Result:
-    model = load(setting.dem) if setting.dem else gross_code()
+    subject, model = given_model(setting) or gross_code(0.001)
     count = math.ceil(setting.seconds * SHOTS_PER_SECOND[setting.device[:4]])
     shots = sample(model, count, setting.seed, "host")
     rounds = cut(model.num_detectors, [ROUND_BITS])
     script = Script([shots.detectors], rounds, model.num_observables, shots.truth)
     result = Result(
-        f"{setting.dem or 'gross code, Z only, p = 0.001'} on {setting.device}, "
-        f"from the last of {len(rounds)} enqueues to the answer",
+        f"{subject} on {setting.device}, from the last of {len(rounds)} enqueues to the answer",
         COLUMNS,
     )
     decoder = {

@@ -14,6 +14,7 @@ from gnuradio import gr, qec
 
 from ... import qec_python as native
 from .case import Result, Row, Setting
+from .measure import running
 
 CALL_SIZES = {"64 MiB": 64 << 20, "1 MiB": 1 << 20, "64 KiB": 64 << 10}
 CALLS_PER_RING = 4
@@ -88,16 +89,12 @@ def time_flowgraph(blocks: list[Any], seconds: float) -> Timing:
             time.sleep(1e-4)
         return now, time.perf_counter()
 
-    flowgraph.start()
-    try:
+    with running(flowgraph):
         arrival_after(2 * CALLS_PER_RING)
         time.sleep(seconds / 10)
         first, began = arrival_after(arrived())
         time.sleep(seconds)
         last, ended = arrival_after(arrived())
-    finally:
-        flowgraph.stop()
-        qec.wait(flowgraph)
     return last - first, ended - began
 
 

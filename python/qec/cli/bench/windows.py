@@ -7,9 +7,17 @@ import numpy as np
 from gnuradio import gr, qec
 
 from ... import qec_python as native
+from ..arguments import parsed, whole_number
 from .case import Result, Row, Setting
-from .decoders import GROSS_PARAMETERS, given_model
-from .measure import Decoder, Pass, judged, run_into_memory
+from .measure import Decoder, Pass, judged, run_into_memory, running
+from .models import (
+    GROSS_PARAMETERS,
+    given_model,
+    given_or_gross,
+    in_basis,
+    surface_code,
+    without_basis,
+)
 
 ACCURACY_COLUMNS = {
     "failures": ("Failures", "{:,}"),
@@ -30,16 +38,13 @@ NUM_PATCHES = 16
 ROUNDS_PER_SECOND = 1e6
 
 
-def memory(code: str, **options: Any) -> qec.model:
-    return qec.model.from_circuit(qec.circuit.builtin(code, **options))
-
-
-def shape_and_parameters(setting: Setting) -> tuple[dict[str, Any], dict[str, Any]]:
-    parameters: dict[str, Any] = dict(setting.parameters)
+def shape_and_parameters(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     shape: dict[str, Any] = {
-        key: int(parameters.pop(key)) for key in ("step", "buffer") if key in parameters
+        key: parsed(whole_number(0, bits=32), given[key], f"--decoder_arg {key}")
+        for key in ("step", "buffer")
+        if key in given
     }
-    return shape, parameters
+    return shape, {key: value for key, value in given.items() if key not in shape}
 
 
 def in_windows(model: qec.model, block: qec.window_decoder, count: int, setting: Setting) -> Pass:
@@ -70,19 +75,13 @@ def in_windows(model: qec.model, block: qec.window_decoder, count: int, setting:
 
 
 def accuracy(setting: Setting) -> Result:
-    models = {setting.dem or setting.circuit or "": given_model(setting)}
-    if "" in models:
-        models = {
-            "surface code, distance 5, p = 0.001": memory("surface", distance=5, rounds=1000),
-            "gross code, Z only, p = 0.003": memory("bb144", rounds=48, p=0.003).one_basis("Z"),
-        }
+    models = [given_or_gross(setting, 0.003, rounds=48)]
+    if setting.dem is None and setting.circuit is None:
+        models.insert(0, in_basis(setting, *surface_code(5, rounds=1000)))
     count = setting.shots or int(np.ceil(setting.seconds * SHOTS_PER_SECOND[setting.device[:4]]))
     result = Result(f"whole shots and windows on {setting.device}", ACCURACY_COLUMNS)
-    for subject, model in models.items():
-        assert model is not None
-        shape, parameters = shape_and_parameters(setting)
-        if basis := parameters.pop("basis", None):
-            subject, model = f"{subject}, {basis} only", model.one_basis(basis)
+    for subject, model in models:
+        shape, parameters = shape_and_parameters(without_basis(setting))
         name = native.decoder_for(model, "auto", parameters, "cuda" in setting.device)
         parameters = (GROSS_PARAMETERS if name == "relay_bp" else {}) | parameters
         block = qec.window_decoder(model, name, device=setting.device, **shape, **parameters)
@@ -112,18 +111,14 @@ def streamed(
     pace = [qec.throttle(size, rate, device=device)] if rate else []
     sink = qec.null_sink(NUM_PATCHES * model.observable_bytes, device=device)
     flowgraph.connect(sampler, *pace, decoder, sink)
-    flowgraph.start()
-    try:
+    with running(flowgraph):
         time.sleep(setting.seconds / 5)
         began, before, backlogs = time.perf_counter(), decoder.nitems_written(0), []
         while time.perf_counter() - began < 2 * setting.seconds:
             time.sleep(setting.seconds / 500)
             backlogs.append(decoder.backlog())
         seconds, count = time.perf_counter() - began, decoder.nitems_written(0) - before
-    finally:
-        flowgraph.stop()
-        qec.wait(flowgraph)
-        flowgraph.disconnect_all()
+    flowgraph.disconnect_all()
     tenth = 1 + len(backlogs) // 10
     return {
         "what": "paced at a round a microsecond" if rate else "unpaced",
@@ -136,13 +131,12 @@ def streamed(
 
 
 def patches(setting: Setting) -> Result:
-    model = given_model(setting) or memory("surface", distance=13)
-    shape, parameters = shape_and_parameters(setting)
+    subject, model = given_model(setting) or surface_code(13)
+    shape, parameters = shape_and_parameters(setting.parameters)
     decoder = qec.window_decoder(
         model, num_patches=NUM_PATCHES, endless=True, device=setting.device, **shape, **parameters
     )
     native.await_background()
-    subject = setting.circuit or "surface code, distance 13, p = 0.001"
     return Result(
         f"{NUM_PATCHES} endless patches on {setting.device}: {subject}",
         PACE_COLUMNS,

@@ -1,11 +1,9 @@
 """A sweep's progress, its summary and its threshold plot."""
 
 import json
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import sinter
@@ -14,6 +12,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from ...qec_python import interval
+from ..arguments import check_plot_path
 from .sweep import Sweep
 from .tasks import Task
 
@@ -79,10 +78,7 @@ def noise_of(stats: sinter.TaskStats) -> Any:
 
 def check_plot(path: str, tasks: list[Task]) -> None:
     """Fails before anything is sampled."""
-    if not path.lower().endswith(PLOT_SUFFIXES):
-        raise ValueError(f"--plot: '{path}' must end in one of {', '.join(PLOT_SUFFIXES)}")
-    if not os.access(Path(path).parent, os.W_OK):
-        raise ValueError(f"cannot write '{path}': its folder is missing or read-only")
+    check_plot_path(path, PLOT_SUFFIXES)
     for task in tasks:
         noise = noise_of(task.identity)
         if not isinstance(noise, int | float) or noise <= 0:
