@@ -1,9 +1,11 @@
 """The manual's examples, run as they are written, and its links."""
 
 import re
+import shlex
 import sys
 
 import pytest
+from gnuradio.qec.cli import parse_arguments
 from server_support import server
 from window_support import memory
 
@@ -39,10 +41,38 @@ def test_a_pages_python_runs(tmp_path, page, said):
     assert said in output_of(tmp_path, sys.executable, "-c", examples(f"docs/{page}", "python")[-1])
 
 
+def test_the_handlers_compile_for_the_host(tmp_path):
+    lines = [f"#include <gnuradio/qec/ring/{name}.h>" for name in ("device_functions", "mailbox")]
+    lines += ["using namespace gr::qec;", *examples("docs/writing-handlers", "cpp")]
+    (tmp_path / "a.cc").write_text("\n".join(lines))
+    output_of(tmp_path, "c++", "-std=c++17", "-fsyntax-only", f"-I{ROOT}/include", "a.cc")
+
+
 def test_the_first_commands_run(tmp_path):
     commands = [*examples("docs/getting-started", "sh"), examples("README", "sh")[1]]
     output_of(tmp_path, "bash", "-e", "-c", "".join(commands))
     assert len((tmp_path / "predictions.01").read_text().split()) == 10_000
+
+
+def test_the_first_server_answers_a_replay(tmp_path):
+    serving, replaying = examples("docs/server", "sh")
+    *writing, starting = serving.splitlines()
+    output_of(tmp_path, "bash", "-e", "-c", "\n".join(writing))
+    flags = starting.replace("40001", "0").split()[2:]
+    with server(tmp_path / "server.yaml", *flags) as running:
+        command = replaying.replace("40001", running.words["port"])
+        said = output_of(tmp_path, *command.split())
+    assert int(re.search(r"(\d+) mistakes", said)[1]) < 20
+
+
+def test_the_commands_have_flags_that_exist(monkeypatch):
+    """Most take too long to run."""
+    text = "".join(page.read_text() for page in PAGES).replace("\\\n", "")
+    commands = re.findall(r"^gr-qec (?:decode|collect|replay|bench|soak|info)\b[^>\n]*", text, re.M)
+    assert len(commands) > 15
+    for command in commands:
+        monkeypatch.setattr(sys, "argv", shlex.split(command, comments=True))
+        parse_arguments()
 
 
 def test_the_endless_server_serves(tmp_path):
