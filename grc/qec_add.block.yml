@@ -11,6 +11,7 @@ parameters:
     options: [complex, float, int, short, byte]
     option_attributes:
         numpy: [complex64, float32, int32, int16, int8]
+        size: [8, 4, 4, 2, 1]
     hide: part
 -   id: num_inputs
     label: Inputs
@@ -30,6 +31,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -46,16 +48,21 @@ outputs:
     vlen: ${ vlen }
 
 asserts:
-- ${ vlen > 0 }
+- ${ 0 < vlen <= 2**30 // type.size }
 - ${ num_inputs > 0 }
-- ${ ring_bytes >= 0 }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.add('${type.numpy}', vlen=${vlen}, device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
     Adds its inputs. Integers wrap around.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

@@ -20,6 +20,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -35,17 +36,22 @@ outputs:
     vlen: ${ max(1, num_bits) }
 
 asserts:
-- ${ num_bits > 0 }
+- ${ 0 < num_bits <= 2**28 }
 - ${ 0 < num_items <= 2**30 }
-- ${ ring_bytes >= 0 }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: qec.bit_rates(${num_bits}, ${num_items}, device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
     Gives the share of each group of items that has each bit set, for a plot.
 
     On shots, that is how often each detector fires. With 1 bit, on an Error Counter's output, it is the logical error rate.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

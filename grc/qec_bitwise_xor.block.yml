@@ -30,6 +30,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -46,16 +47,21 @@ outputs:
     vlen: ${ vlen }
 
 asserts:
-- ${ vlen > 0 }
+- ${ 0 < vlen <= 2**30 // type.size }
 - ${ num_inputs > 0 }
-- ${ ring_bytes >= 0 }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.bitwise_xor(${type.size} * ${vlen}, device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
     The XOR of its inputs.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

@@ -20,6 +20,8 @@ parameters:
     label: Raw Measurements
     dtype: bool
     default: 'False'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
     hide: ${ 'none' if measurements else 'part' }
 
 outputs:
@@ -35,11 +37,14 @@ outputs:
     hide: ${ measurements }
 
 asserts:
-- ${ model.circuit is not None }
-- ${ num_shots >= 0 }
+- ${ _grc.has_circuit(model) }
+- ${ 0 <= num_shots < 2**64 }
+- ${ _grc.none_or_unsigned(seed, 64) }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.circuit_sampler(${model}.circuit, num_shots=${num_shots}, seed=${seed},
             measurements=${measurements})
@@ -47,7 +52,6 @@ templates:
 documentation: |-
     Samples the model's circuit with Stim, on all CPU cores. The model must be made from a circuit.
 
-    0 shots is no limit. With no seed, each run differs. Raw measurements take the place of the
-    detectors and the truth.
+    0 shots is no limit. With no seed, each run differs. Raw measurements take the place of the detectors and the truth.
 
 file_format: 1

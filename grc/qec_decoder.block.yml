@@ -22,7 +22,11 @@ parameters:
     dtype: enum
     default: '2'
     options: ['1', '2', '3', '4']
-    option_labels: [Observables, and status, and weight, and iterations]
+    option_labels:
+    - Observables
+    - Observables, status
+    - Observables, status, weight
+    - Observables, status, weight, iterations
     hide: part
 -   id: device
     label: Device
@@ -32,6 +36,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -61,20 +66,26 @@ outputs:
     hide: ${ int(num_outputs) < 4 }
 
 asserts:
-- ${ isinstance(parameters, dict) }
-- ${ ring_bytes >= 0 }
+- ${ _grc.can_decode(model, decoder, parameters, device, num_outputs) }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.decoder(${model}, ${decoder},
             outputs=${ ['observables', 'status', 'weight', 'iterations'][:int(num_outputs)] },
             device=${device}, ring_bytes=${ring_bytes}, **${parameters})
 
 documentation: |-
-    Decodes shots. auto is matching where the model allows, else Relay-BP.
+    Decodes shots. auto is matching on a GPU and pymatching on the host, or relay_bp if the model cannot be matched.
 
-    Parameters is a dictionary, such as dict(basis='Z', stop_nconv=5); `gr-qec info` lists them.
-    Status is 0 for solved, 1 for given up, and 2 if no error explains the syndrome.
+    Parameters is a dictionary, such as dict(basis='Z', stop_nconv=5) for relay_bp; `gr-qec info` lists each decoder's.
+
+    Every output that is shown must be connected. Status is 0 for solved, 1 for given up, and 2 if no error explains the syndrome. Weight is that of the chosen errors. Only belief propagation has iterations.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

@@ -30,6 +30,8 @@ parameters:
     label: Graph Scheduler
     dtype: bool
     default: 'False'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
     hide: ${ 'part' if dispatch == 'device_graph' else 'all' }
 -   id: windows
     label: Windows
@@ -40,6 +42,8 @@ parameters:
     label: Takes Detectors
     dtype: bool
     default: 'False'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
     hide: part
 -   id: detector_matrix
     label: Detector Matrix
@@ -50,11 +54,15 @@ parameters:
     label: Fail on Give-up
     dtype: bool
     default: 'False'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
     hide: part
 -   id: check_counter
     label: Check Counter
     dtype: bool
     default: 'False'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
     hide: part
 -   id: device
     label: Device
@@ -70,13 +78,14 @@ inputs:
 
 asserts:
 - ${ 0 <= decoder_id < 2**32 }
-- ${ isinstance(parameters, dict) }
-- ${ decoder != 'pymatching' or dispatch == 'host' }
-- ${ windows is None or isinstance(windows, dict) and dispatch == 'host' }
 - ${ detector_matrix is None or not takes_detectors }
+- ${ _grc.can_serve(model, decoder, parameters, device, dispatch, windows, detector_matrix) }
+- ${ _grc.is_device(device) }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.decoder_handler(${model}, ${decoder}, decoder_id=${decoder_id}, dispatch='${dispatch}',
             scheduler=${scheduler if dispatch == 'device_graph' else False}, device=${device},
@@ -85,12 +94,14 @@ templates:
             windows=${windows}, **${parameters})
 
 documentation: |-
-    Serves enqueue_syndromes, get_corrections and reset_decoder for one decoder.
+    Serves enqueue_syndromes, get_corrections and reset_decoder for one decoder. Decoder and Parameters are as in the Decoder block.
 
     Connect a Host Dispatcher for the dispatch host, a Device Dispatcher for device_graph, or one of each on the same ring for shared. Its ring also serves the flowgraph's other decoders.
 
-    Clients enqueue the measurements of the model's circuit, or detectors if it has none.
+    Clients enqueue the measurements of the model's circuit; or detectors, if it has none or with Takes Detectors; or the bits whose parities the rows of Detector Matrix list.
 
     Windows is a dictionary, such as dict(endless=True), to decode rounds as they arrive.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh.
 
 file_format: 1

@@ -12,7 +12,8 @@ parameters:
     option_labels: [The model's circuit, A matrix]
 -   id: model
     label: Model
-    dtype: raw
+    # Text need not evaluate, so a flowgraph with a matrix needs no model.
+    dtype: ${ 'raw' if source == 'circuit' else 'string' }
     default: model
     hide: ${ 'none' if source == 'circuit' else 'all' }
 -   id: matrix
@@ -33,6 +34,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -61,11 +63,15 @@ outputs:
     hide: ${ source != 'circuit' }
 
 asserts:
-- ${ source != 'circuit' or model.circuit is not None }
-- ${ ring_bytes >= 0 }
+- ${ source != 'circuit' or _grc.has_circuit(model) }
+- ${ source != 'matrix' or _grc.is_matrix(matrix, num_measurements) }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         % if source == 'circuit':
         qec.detection_events(${model}.circuit, device=${device}, ring_bytes=${ring_bytes})
@@ -76,8 +82,8 @@ templates:
 documentation: |-
     Turns raw measurements into detection events on the GPU.
 
-    From a circuit, it also takes the sweep bits, if there are any, and gives the observable flips.
-    Row d of a matrix lists the measurements whose parity is detector d; the model is then unused,
-    and may be None.
+    From a circuit, it also takes the sweep bits, if there are any, and gives the observable flips. A matrix needs no model: its row d lists the measurements whose parity is detector d.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

@@ -21,8 +21,13 @@ outputs:
     domain: qec_calls
     dtype: message
 
+asserts:
+- ${ _grc.is_device(device) }
+
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.device_dispatcher(device=${device})
 
@@ -30,5 +35,7 @@ documentation: |-
     Serves a ring from a resident kernel, with the handlers on its output.
 
     If one of them is a graph, the kernel fires it from the device.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh.
 
 file_format: 1

@@ -32,17 +32,22 @@ inputs:
 
 asserts:
 - ${ len(function) > 0 }
-- ${ key is None or 0 <= key < 2**64 }
-- ${ 1 <= num_workers <= 64 }
+- ${ _grc.none_or_unsigned(key, 64) }
+- ${ mode in ('call', 'block') or 1 <= num_workers <= 64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
-        qec.echo_handler(${function}, key=${key}, mode='${mode}', num_workers=${num_workers})
+        qec.echo_handler(${function}, key=${key}, mode='${mode}',
+            num_workers=${num_workers if mode in ('graph', 'kernel') else 1})
 
 documentation: |-
     Serves a function that returns its arguments, to try a ring or to measure it.
 
     Thread Block and Resident Kernel need a device dispatcher.
+
+    Without a routing key it serves any key that has no handler of its own.
 
 file_format: 1

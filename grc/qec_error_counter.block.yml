@@ -12,11 +12,15 @@ parameters:
     label: Status Input
     dtype: bool
     default: 'True'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
     hide: part
 -   id: report
     label: Log at the End
     dtype: bool
     default: 'True'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
     hide: part
 
 inputs:
@@ -39,8 +43,13 @@ outputs:
     dtype: byte
     optional: true
 
+asserts:
+- ${ _grc.is_model(model) }
+
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.error_counter(${model}.num_observables, with_status=${with_status}, report=${report})
 

@@ -27,10 +27,13 @@ outputs:
     dtype: message
 
 asserts:
-- ${ core is None or core >= 0 }
+- ${ _grc.none_or_unsigned(core, 32) }
+- ${ _grc.is_device(device) }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.host_dispatcher(device=${device}, core=${core})
 
@@ -38,5 +41,7 @@ documentation: |-
     Serves a ring from a host thread, with the handlers on its output.
 
     It spins on the given core, or sleeps when idle. Device is where its handlers' graphs run.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh.
 
 file_format: 1

@@ -34,6 +34,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -50,18 +51,23 @@ outputs:
     vlen: ${ vlen }
 
 asserts:
-- ${ vlen > 0 }
+- ${ 0 < vlen <= 2**30 // type.size }
 - ${ num_streams > 0 }
-- ${ blocksize > 0 }
-- ${ ring_bytes >= 0 }
+- ${ 0 < blocksize <= 2**30 // max(1, num_streams) }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.interleave(${type.size} * ${vlen}, ${num_streams}, blocksize=${blocksize},
             device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
     Takes a block of items from each input in turn.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

@@ -50,35 +50,35 @@ parameters:
     hide: ${ 'all' if source == 'dem' else 'part' if keep == 'all' else 'none' }
 
 value: >-
-    ${ qec.model.from_dem_file(path) if source == 'dem' else
-    (lambda whole, keep: whole if keep == 'all' else whole.one_basis(keep))(
-    qec.model.from_circuit(qec.circuit.from_file(path) if source == 'circuit' else
-    qec.circuit.builtin(code, distance=distance, rounds=rounds, p=p, basis=basis)), str(keep)) }
-
-asserts:
-- ${ source != 'builtin' or 0 <= p <= 0.5 }
-- ${ source != 'builtin' or min(distance, rounds) >= 0 }
+    ${ _grc.builtin_model(code, distance, rounds, p, basis, str(keep)) if source == 'builtin' else
+    _grc.model_from_file(path, source == 'circuit', keep) }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
+    # GRC would take any bare word here, such as model or rounds, for a variable that this one
+    # depends on, and then refuse to derive that variable from this one. It skips quoted words.
     var_make: |-
         % if source == 'dem':
-        self.${id} = ${id} = qec.model.from_dem_file(${path})
+        self.${id} = ${id} = getattr(qec, 'model').from_dem_file(${path})
         % elif source == 'circuit':
-        self.${id} = ${id} = qec.model.from_circuit(qec.circuit.from_file(${path}))
+        self.${id} = ${id} = getattr(qec, 'model').from_circuit(getattr(qec, 'circuit').from_file(${path}))
         % else:
-        self.${id} = ${id} = qec.model.from_circuit(qec.circuit.builtin(
-            ${code}, distance=${distance}, rounds=${rounds}, p=${p}, basis=${basis}))
+        self.${id} = ${id} = getattr(qec, 'model').from_circuit(getattr(qec, 'circuit').builtin(
+            ${code}, **{'distance': ${distance}, 'rounds': ${rounds}, 'p': ${p}, 'basis': ${basis}}))
         % endif
         % if source != 'dem' and keep != 'all':
         self.${id} = ${id} = ${id}.one_basis('${keep}')
         % endif
 
 documentation: |-
-    An error model, for the other QEC blocks to name. They take their item sizes from it.
+    An error model, for the other QEC blocks to name. They take their item sizes from it. Give it the id model, which is the one that they name at first.
 
-    For stock blocks, use its detector_bytes and observable_bytes. A distance of 0 is the code's own
-    (or 5), and 0 rounds is as many as the distance. Keeping the detectors of one basis makes a smaller model,
-    which no longer has its circuit.
+    A distance of 0 is the code's own (or 5), and 0 rounds is as many as the distance. Noise is a probability, up to 0.5. Keeping the detectors of one basis makes a smaller model, which no longer has its circuit.
+
+    A circuit file is Stim's .stim, and a model file its .dem. The editor reads a relative path from the folder that it was started in.
+
+    For stock blocks, use its detector_bytes and observable_bytes.
 
 file_format: 1

@@ -24,6 +24,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -40,11 +41,16 @@ outputs:
     optional: true
 
 asserts:
-- ${ num_shots >= 0 }
-- ${ ring_bytes >= 0 }
+- ${ _grc.is_model(model) }
+- ${ 0 <= num_shots < 2**64 }
+- ${ _grc.none_or_unsigned(seed, 64) }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.model_sampler(${model}, num_shots=${num_shots}, seed=${seed},
             device=${device}, ring_bytes=${ring_bytes})
@@ -53,5 +59,7 @@ documentation: |-
     Samples the model's errors on the GPU.
 
     0 shots is no limit. With no seed, each run differs; a seed gives the same shots on every device.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

@@ -11,6 +11,7 @@ parameters:
     options: [complex, float, int, short, byte]
     option_attributes:
         numpy: [complex64, float32, int32, int16, int8]
+        size: [8, 4, 4, 2, 1]
     hide: part
 -   id: constant
     label: Constant
@@ -29,6 +30,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -44,11 +46,15 @@ outputs:
     vlen: ${ vlen }
 
 asserts:
-- ${ vlen > 0 }
-- ${ ring_bytes >= 0 }
+- ${ 0 < vlen <= 2**30 // type.size }
+- ${ type in ('complex', 'float') or -256**type.size // 2 <= constant < 256**type.size }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.multiply_const('${type.numpy}', ${constant}, vlen=${vlen},
             device=${device}, ring_bytes=${ring_bytes})
@@ -57,5 +63,7 @@ templates:
 
 documentation: |-
     Multiplies by a constant of the items' type. Integers wrap around.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

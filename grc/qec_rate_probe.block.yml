@@ -29,6 +29,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -44,12 +45,15 @@ outputs:
     optional: true
 
 asserts:
-- ${ vlen > 0 }
-- ${ period > 0 }
-- ${ ring_bytes >= 0 }
+- ${ 0 < vlen <= 2**30 // type.size }
+- ${ 0 < period < float('inf') }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.rate_probe(${type.size} * ${vlen}, period=${period},
             device=${device}, ring_bytes=${ring_bytes})
@@ -58,5 +62,7 @@ documentation: |-
     Counts the items whose work has finished, without copying them from the GPU.
 
     Each period it sends a dictionary of rate_now and rate_avg, in items a second.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

@@ -24,6 +24,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -32,30 +33,34 @@ inputs:
 -   label: iq
     domain: qec_gpu
     dtype: complex
-    vlen: ${ len(weights if qubits is None else qubits) * len(weights[0]) }
+    vlen: ${ len(weights if qubits is None or len(qubits) == 0 else qubits) * len(weights[0]) }
 
 outputs:
 -   label: bits
     domain: qec_gpu
     dtype: byte
-    vlen: ${ (len(weights if qubits is None else qubits) + 7) // 8 }
+    vlen: ${ (len(weights if qubits is None or len(qubits) == 0 else qubits) + 7) // 8 }
 
 asserts:
+- ${ _grc.are_pulses(qubits, weights) }
 - ${ len(thresholds) == len(weights) }
-- ${ ring_bytes >= 0 }
+- ${ all(abs(each) <= float('inf') for each in thresholds) }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.readout_discriminator(${weights}, ${thresholds}, qubits=${qubits},
             device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
-    Turns a shot's IQ samples into its measurement bits. Weights has a row of samples for each
-    qubit. A bit is 1 where the real part of the sum of sample x conj(weight) exceeds its qubit's
-    threshold.
+    Turns a shot's IQ samples into its measurement bits. Weights has a row of samples for each qubit. A bit is 1 where the real part of the sum of sample x conj(weight) exceeds its qubit's threshold.
 
-    Measured Qubits lists the qubit of each measurement of a shot. With None, each qubit is measured
-    once, in order.
+    Measured Qubits lists the qubit of each measurement of a shot. With None, each qubit is measured once, in order.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

@@ -32,6 +32,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -40,30 +41,34 @@ inputs:
 -   label: bits
     domain: qec_gpu
     dtype: byte
-    vlen: ${ (len(ground if qubits is None else qubits) + 7) // 8 }
+    vlen: ${ (len(ground if qubits is None or len(qubits) == 0 else qubits) + 7) // 8 }
 
 outputs:
 -   label: iq
     domain: qec_gpu
     dtype: complex
-    vlen: ${ len(ground if qubits is None else qubits) * len(ground[0]) }
+    vlen: ${ len(ground if qubits is None or len(qubits) == 0 else qubits) * len(ground[0]) }
 
 asserts:
-- ${ len(excited) == len(ground) }
-- ${ noise >= 0 }
-- ${ ring_bytes >= 0 }
+- ${ _grc.are_pulses(qubits, ground, excited) }
+- ${ 0 <= noise <= 3.4e38 }
+- ${ _grc.none_or_unsigned(seed, 64) }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.readout_simulator(${ground}, ${excited}, ${noise}, qubits=${qubits}, seed=${seed},
             device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
-    Turns a shot's measurement bits into IQ samples: the qubit's row of ground or excited pulses,
-    plus Gaussian noise of that deviation in I and in Q.
+    Turns a shot's measurement bits into IQ samples: the qubit's row of ground or excited pulses, plus Gaussian noise of that deviation in I and in Q.
 
-    Measured Qubits lists the qubit of each measurement of a shot. With None, each qubit is measured
-    once, in order.
+    Measured Qubits lists the qubit of each measurement of a shot. With None, each qubit is measured once, in order.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

@@ -30,6 +30,8 @@ parameters:
     label: Lockstep
     dtype: bool
     default: 'False'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
     hide: part
 -   id: endpoint
     label: Endpoint
@@ -67,15 +69,18 @@ outputs:
     optional: ${ len(endpoint) > 0 }
 
 asserts:
-- ${ num_bits > 0 }
-- ${ num_observables > 0 }
+- ${ 0 < num_bits <= 2**30 }
+- ${ 0 < num_observables <= 2**30 }
 - ${ 0 <= decoder_id < 2**32 }
-- ${ sum(round_bits) in (0, num_bits) }
+- ${ len(round_bits) == 0 or min(round_bits) > 0 and sum(round_bits) == num_bits }
 - ${ round_rate >= 0 }
+- ${ _grc.is_endpoint(endpoint) }
 - ${ timeout > 0 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.remote_decoder(${num_bits}, ${num_observables}, decoder_id=${decoder_id},
             round_bits=${round_bits}, round_rate=${round_rate}, lockstep=${lockstep},
@@ -85,6 +90,8 @@ documentation: |-
     Has a served decoder decode each shot: a reset, an enqueue a round, and a get.
 
     Connect it to a Ring Transport, or give a server's endpoint, such as 5000 or "transport=shm name=mine".
+
+    A shot is what the server takes. For a Decoder Handler whose model has a circuit, either set its Takes Detectors, or send model.circuit.num_measurements bits. With no Bits in Each Round, a shot is one round. 0 Rounds a Second is as fast as the ring takes them, and with Lockstep each waits for all earlier answers.
 
     Seconds runs from when a shot's last round was due to its answer. If the status output is not connected, a status other than 0 ends the flowgraph with an error.
 

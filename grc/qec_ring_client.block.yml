@@ -55,19 +55,23 @@ outputs:
     optional: ${ len(endpoint) > 0 }
 
 asserts:
-- ${ itemsize > 0 }
-- ${ result_bytes >= 0 }
-- ${ key is None or 0 <= key < 2**64 }
+- ${ 0 < itemsize <= 2**30 }
+- ${ len(function) > 0 or itemsize >= 4 }
+- ${ 0 <= result_bytes <= 2**30 }
+- ${ _grc.none_or_unsigned(key, 64) }
+- ${ _grc.is_endpoint(endpoint) }
 - ${ timeout > 0 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.ring_client(${function}, ${itemsize}, ${result_bytes}, key=${key},
             endpoint=${endpoint}, timeout=${timeout})
 
 documentation: |-
-    Makes a call of each item, and gives the results in the same order. With 0 result bytes, its only output is the status.
+    Makes a call of each item, and gives the results in the same order. With 0 result bytes, its only output is the status. With no function, an item's first 4 bytes are its function id.
 
     Connect it to a Ring Transport, or give the endpoint of one in another process, such as "transport=udp port=5000" or "transport=shm name=mine". A routing key is sent before each item.
 

@@ -25,10 +25,13 @@ inputs:
 
 asserts:
 - ${ len(function) > 0 }
-- ${ key is None or 0 <= key < 2**64 }
+- ${ callable(handle) }
+- ${ _grc.none_or_unsigned(key, 64) }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.ring_handler(${function}, ${handle}, key=${key})
 

@@ -41,8 +41,8 @@ outputs:
     hide: ${ arg_bytes * result_bytes == 0 }
 
 asserts:
-- ${ arg_bytes >= 0 }
-- ${ result_bytes >= 0 }
+- ${ 0 <= arg_bytes <= 2**19 }
+- ${ 0 <= result_bytes <= 2**19 }
 
 templates:
     imports: from gnuradio import qec

@@ -22,6 +22,8 @@ parameters:
     label: Outlive Faults
     dtype: bool
     default: 'False'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
     hide: part
 
 inputs:
@@ -36,13 +38,14 @@ outputs:
     dtype: message
 
 asserts:
-- ${ len(provider) > 0 }
-- ${ core is None or core >= 0 }
+- ${ _grc.is_transport(provider, arguments) }
+- ${ _grc.none_or_unsigned(core, 32) }
 
 templates:
     imports: |-
         import shlex
         from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.ring_transport(${provider}, arguments=shlex.split(${arguments}), core=${core},
             outlives_faults=${outlives_faults})
@@ -55,5 +58,7 @@ documentation: |-
     It ends with its last client block. Without one it serves until the flowgraph is stopped.
 
     With Outlive Faults, a ring whose GPU has failed answers status 3, and the flowgraph goes on.
+
+    Spin on Core keeps the thread that moves a shared ring's frames on that core. With None it sleeps when idle.
 
 file_format: 1

@@ -16,6 +16,8 @@ parameters:
     label: Endless
     dtype: bool
     default: 'False'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
 -   id: repeats
     label: Repeats
     dtype: int
@@ -43,6 +45,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -59,13 +62,17 @@ outputs:
     optional: true
 
 asserts:
-- ${ num_patches > 0 }
-- ${ repeats >= 0 }
-- ${ num_shots >= 0 }
-- ${ ring_bytes >= 0 }
+- ${ _grc.has_rounds(model, round_sizes, endless, repeats) }
+- ${ 0 < num_patches <= 2**30 }
+- ${ endless or 0 <= num_shots < 2**64 }
+- ${ _grc.none_or_unsigned(seed, 64) }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.round_sampler(${model}, num_patches=${num_patches}, endless=${endless},
             repeats=0 if ${endless} else ${repeats}, round_sizes=${round_sizes},
@@ -75,6 +82,10 @@ templates:
 documentation: |-
     Samples the model's errors a round at a time, for a Window Decoder with the same Patches, Endless and Repeats.
 
-    Endless repeats the circuit's REPEAT block for ever. Repeats replaces its count, unless 0. Truth has the observables that the shot's errors have flipped so far. 0 shots is no limit.
+    Endless repeats the circuit's REPEAT block for ever. Repeats replaces its count, unless 0. Truth has the observables that the shot's errors have flipped so far. 0 shots is no limit. Round Sizes lists the detectors in each round, for a model that does not tell.
+
+    With no seed, each run differs.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

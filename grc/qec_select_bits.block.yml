@@ -20,6 +20,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -35,16 +36,21 @@ outputs:
     vlen: ${ max(1, (len(indices) + 7) // 8) }
 
 asserts:
-- ${ num_bits > 0 }
-- ${ min(indices, default=0) >= 0 and max(indices, default=0) < num_bits }
-- ${ ring_bytes >= 0 }
+- ${ 0 < num_bits <= 2**30 }
+- ${ all(0 <= index < num_bits for index in indices) }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.select_bits(${num_bits}, ${indices}, device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
     Bit k of its output is bit indices[k] of its input. Both are packed as Stim's b8.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

@@ -31,16 +31,19 @@ inputs:
     vlen: ${ max(1, (num_bits + 7) // 8) }
 
 asserts:
-- ${ num_bits >= 0 }
+- ${ _grc.can_write(path) }
+- ${ 0 <= num_bits <= 2**27 }
 - ${ format != 'digits' or num_bits == 8 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.shot_file_sink(${path}, ${num_bits}, format='${format}', kind='${kind}')
 
 documentation: |-
-    Writes shots in one of Stim's formats to a file or a pipe; - is standard output.
+    Writes shots in one of Stim's formats to a file or a pipe; - is standard output. A relative path starts where the flowgraph runs.
 
     For a decoder's status, choose 8 bits and the digits format.
 

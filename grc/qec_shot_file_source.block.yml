@@ -37,6 +37,8 @@ parameters:
     label: Repeat
     dtype: bool
     default: 'False'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
     hide: part
 
 outputs:
@@ -52,20 +54,22 @@ outputs:
     hide: ${ appended_observables == 0 }
 
 asserts:
+- ${ _grc.can_read(path, repeat) }
 - ${ num_bits >= 0 and appended_observables >= 0 }
-- ${ num_bits + appended_observables > 0 }
-- ${ num_shots >= 0 }
+- ${ 0 < num_bits + appended_observables <= 2**27 }
+- ${ 0 <= num_shots < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.shot_file_source(${path}, ${num_bits}, format='${format}', kind='${kind}',
             appended_observables=${appended_observables}, num_shots=${num_shots}, repeat=${repeat})
 
 documentation: |-
-    Reads shots in one of Stim's formats from a file or a pipe; - is standard input.
+    Reads shots in one of Stim's formats from a file or a pipe; - is standard input. A relative path starts where the flowgraph runs.
 
-    If each shot ends with its observables, give their number, and they come out of a second port.
-    0 for Most Shots reads them all.
+    If each shot ends with its observables, give their number, and they come out of a second port. 0 for Most Shots reads them all.
 
 file_format: 1

@@ -29,6 +29,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -44,12 +45,15 @@ outputs:
     vlen: ${ vlen }
 
 asserts:
-- ${ vlen > 0 }
-- ${ items_per_second > 0 }
-- ${ ring_bytes >= 0 }
+- ${ 0 < vlen <= 2**30 // type.size }
+- ${ 0 < items_per_second < float('inf') }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.throttle(${type.size} * ${vlen}, ${items_per_second},
             device=${device}, ring_bytes=${ring_bytes})
@@ -58,5 +62,7 @@ templates:
 
 documentation: |-
     Copies its input no faster than a rate.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

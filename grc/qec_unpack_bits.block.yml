@@ -16,6 +16,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -31,15 +32,20 @@ outputs:
     vlen: ${ num_bits }
 
 asserts:
-- ${ num_bits > 0 }
-- ${ ring_bytes >= 0 }
+- ${ 0 < num_bits <= 2**30 }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.unpack_bits(${num_bits}, device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
     Unpacks Stim's b8 into a byte for each bit, 0 or 1.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

@@ -29,6 +29,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -44,17 +45,23 @@ outputs:
     vlen: ${ vlen }
 
 asserts:
-- ${ vlen > 0 }
+- ${ 0 < vlen <= 2**30 // type.size }
 - ${ num_items > 0 }
-- ${ ring_bytes >= 0 }
+- ${ num_items * vlen * type.size <= 2**30 }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.vector_to_stream(${type.size} * ${vlen}, ${num_items},
             device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
     Splits each item into that many.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1

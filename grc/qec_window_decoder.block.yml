@@ -25,6 +25,8 @@ parameters:
     label: Endless
     dtype: bool
     default: 'False'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
 -   id: repeats
     label: Repeats
     dtype: int
@@ -58,6 +60,7 @@ parameters:
     hide: part
 -   id: ring_bytes
     label: Ring Bytes
+    category: Advanced
     dtype: int
     default: '0'
     hide: part
@@ -80,12 +83,19 @@ outputs:
     optional: true
 
 asserts:
-- ${ isinstance(parameters, dict) }
-- ${ num_patches > 0 }
-- ${ min(repeats, step, buffer_rounds, max_backlog, ring_bytes) >= 0 }
+- ${ _grc.can_decode_windows(model, decoder, parameters, device) }
+- ${ _grc.has_rounds(model, round_sizes, endless, repeats) }
+- ${ 0 < num_patches <= 2**30 }
+- ${ 0 <= step <= 2**16 }
+- ${ 0 <= buffer_rounds <= 2**16 }
+- ${ 0 <= max_backlog < 2**64 }
+- ${ _grc.is_device(device) }
+- ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: from gnuradio import qec
+    imports: |-
+        from gnuradio import qec
+        from gnuradio.qec import _grc
     make: |-
         qec.window_decoder(${model}, ${decoder}, num_patches=${num_patches}, endless=${endless},
             repeats=0 if ${endless} else ${repeats}, round_sizes=${round_sizes},
@@ -95,8 +105,12 @@ templates:
 documentation: |-
     Decodes rounds in parallel windows as they arrive, in constant memory.
 
+    Decoder and Parameters are as in the Decoder block. An item has one round of each of Patches copies of the model. Endless repeats the circuit's REPEAT block for ever, and Repeats replaces its count, unless 0. Round Sizes lists the detectors in each round, for a model that does not tell.
+
     For each round and patch it gives the observables that the shot's corrections flip so far, so a shot's last round has its prediction. Status is the worst so far.
 
     Step is the rounds that a window commits, and Buffer those that it sees on either side; 0 suits the model. It warns when more than Max Backlog rounds wait, unless that is 0.
+
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
 
 file_format: 1
