@@ -1,3 +1,5 @@
+"""Drawn flowgraphs compile, and their scripts run."""
+
 import itertools
 import os
 import re
@@ -5,84 +7,45 @@ import shutil
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 import yaml
-from gnuradio import gr, qec
+from gnuradio import qec
+from project.test_grc_support import drawing_of, errors_in, opened, platform
 
 from support import ROOT, pack, sample
 
-DEFINITIONS = {
-    definition["id"]: definition
-    for definition in (yaml.safe_load(path.read_text()) for path in ROOT.glob("grc/*.block.yml"))
-}
+
+def how_to_run(script):
+    return {"args": [sys.executable, script], "cwd": script.parent, "text": True}
 
 
-def stock_definition(name):
-    texts = (path.read_text() for path in Path(gr.prefix()).glob("share/gnuradio/grc/blocks/*.yml"))
-    return yaml.safe_load(next(text for text in texts if text.startswith(f"id: {name}\n")))
+def compile_drawing(drawing, folder):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        graph = opened(drawing)
+        assert errors_in(graph) == ""
+        platform().Generator(graph, str(folder)).write()
+    return how_to_run(folder / f"{graph.get_option('id')}.py")
 
 
 def compile_grc(grc, folder):
-    """Returns how to run the script."""
-    if not shutil.which("grcc"):
-        pytest.skip("grcc is not installed")
-    # Tests share a home, for GRC's cache of block definitions.
-    environment = os.environ | {"HOME": str(folder.parent)}
-    environment.pop("DISPLAY", None)
-    options = {"env": environment, "cwd": folder, "text": True}
-    compiled = subprocess.run(["grcc", "-o", folder, grc], capture_output=True, **options)
-    assert compiled.returncode == 0, compiled.stdout + compiled.stderr
-    script = folder / f"{yaml.safe_load(grc.read_text())['options']['parameters']['id']}.py"
-    return options | {"args": [sys.executable, script]}
+    return compile_drawing(yaml.safe_load(grc.read_text()), folder)
 
 
-def compile_and_run(grc, folder):
-    done = subprocess.run(capture_output=True, **compile_grc(grc, folder))
+def log_of(how):
+    done = subprocess.run(capture_output=True, **how)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 
 
+def compile_and_run(grc, folder):
+    return log_of(compile_grc(grc, folder))
+
+
 def draw_and_run(blocks, wires, folder):
-    """`blocks` has a kind and parameters for each name. A wire is name:port>name:port."""
-    drawing = yaml.safe_load((ROOT / "examples/sample_and_decode.grc").read_text())
-    drawing["blocks"] = [
-        {
-            "name": name,
-            "id": f"qec_{kind}" if f"qec_{kind}" in DEFINITIONS else kind,
-            "parameters": {key: str(value) for key, value in parameters.items()},
-            "states": {"coordinate": [0, 0], "rotation": 0, "state": "enabled"},
-        }
-        for name, (kind, parameters) in blocks.items()
-    ]
-    drawing["connections"] = [re.split("[:>]", wire) for wire in wires.split()]
-    (folder / "drawn.grc").write_text(yaml.safe_dump(drawing))
-    return compile_and_run(folder / "drawn.grc", folder)
-
-
-def test_every_block_has_a_definition_and_a_reference_entry():
-    blocks = [
-        name
-        for name in qec.__all__
-        if gr.gr_python.block in getattr(getattr(qec, name), "__mro__", ())
-    ]
-    assert {f"qec_{name}" for name in [*blocks, "model", "mesh"]} == set(DEFINITIONS)
-    reference = (ROOT / "docs/blocks.md").read_text()
-    assert [name for name in blocks if f"## {name}\n" not in reference] == []
-
-
-@pytest.mark.parametrize("grc", sorted(ROOT.glob("examples/*.grc")), ids=lambda path: path.name)
-def test_an_example_has_no_unknown_parameter(grc):
-    # grcc would not say so.
-    for block in yaml.safe_load(grc.read_text())["blocks"]:
-        if block["id"] == "epy_block":
-            known = {"_source_code"}
-        else:
-            definition = DEFINITIONS.get(block["id"]) or stock_definition(block["id"])
-            known = {parameter["id"] for parameter in definition["parameters"]}
-        assert set(block["parameters"]) <= known | {"alias"}
+    return log_of(compile_drawing(drawing_of(blocks, wires), folder))
 
 
 @pytest.mark.parametrize(
@@ -118,10 +81,14 @@ def test_the_soak_example_finds_no_race(tmp_path):
     assert "100000 shots, 0 mistakes" in log
 
 
-def test_the_dashboard_runs_until_it_is_closed(tmp_path):
+def test_grcc_compiles_the_dashboard_which_runs_until_it_is_closed(tmp_path):
     pytest.importorskip("PyQt5")
-    how = compile_grc(ROOT / "examples/dashboard.grc", tmp_path)
-    how["env"] |= {"QT_QPA_PLATFORM": "offscreen"}
+    if not shutil.which("grcc"):
+        pytest.skip("grcc is not installed")
+    environment = os.environ | {"HOME": str(tmp_path), "QT_QPA_PLATFORM": "offscreen"}
+    environment.pop("DISPLAY", None)
+    how = how_to_run(tmp_path / "dashboard.py") | {"env": environment}
+    log_of(how | {"args": ["grcc", "-o", tmp_path, ROOT / "examples/dashboard.grc"]})
     with subprocess.Popen(stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **how) as process:
         try:
             assert any("decoding with relay_bp" in line for line in process.stdout)
@@ -280,3 +247,18 @@ def test_a_mesh_variable_places_a_decoder_and_a_member_another_block(tmp_path):
     log = draw_and_run(blocks, wires, tmp_path)
     assert "pymatching on host,host,host" in log
     assert "900 shots" in log
+
+
+def test_variables_may_have_the_names_that_a_models_own_code_uses(tmp_path):
+    blocks = {
+        "whole": ("model", {"code": "surface", "distance": 3}),
+        "model": ("variable", {"value": "whole.one_basis('Z')"}),
+        "circuit": ("variable", {"value": "whole.circuit"}),
+        "rounds": ("variable", {"value": "len(circuit.round_sizes())"}),
+        "pair": ("mesh", {}),
+        "mesh": ("variable", {"value": "pair.members[1]"}),
+        "sampler": ("model_sampler", {"num_shots": "rounds", "device": "mesh"}),
+        "saved": ("shot_file_sink", {"path": "saved.01", "num_bits": "model.num_detectors"}),
+    }
+    draw_and_run(blocks, "sampler:0>saved:0", tmp_path)
+    assert [len(shot) for shot in (tmp_path / "saved.01").read_text().split()] == [16] * 4

@@ -1,0 +1,284 @@
+"""What the editor shows: the definitions, and which values turn a block red."""
+
+import os
+import shlex
+import time
+
+import pytest
+import yaml
+from gnuradio import gr, qec
+from gnuradio.qec import qec_python
+from project.test_grc_support import DEFINITIONS, EXAMPLES, drawing_of, opened, platform
+
+from support import ROOT
+
+MODELS = {
+    "model": ("model", {"distance": 3}),
+    "bicycle": ("model", {"code": "bb72", "rounds": 2}),
+    "flat": ("variable", {"value": "qec.model.from_dem_text('error(0.1) D0 D1 L0')"}),
+}
+NEEDED = {"shot_file_source": {"path": os.devnull}, "shot_file_sink": {"path": os.devnull}}
+KINDS = sorted(name.removeprefix("qec_") for name in DEFINITIONS)
+
+
+def ids_of(kind):
+    return {parameter["id"] for parameter in DEFINITIONS[f"qec_{kind}"]["parameters"]}
+
+
+def edited(kind, values, models=MODELS):
+    """The flowgraph, and what is wrong with its one block apart from having no wires."""
+    assert set(values) <= ids_of(kind)
+    graph = opened(drawing_of(models | {"edited": (kind, NEEDED.get(kind, {}) | values)}))
+    errors = graph.get_block("edited").iter_error_messages()
+    return graph, "\n".join(error for _, error in errors if error != "Port is not connected.")
+
+
+def construct(graph):
+    """Runs the block's line of the script."""
+    block = graph.get_block("edited")
+    code = block.templates.render("make") or block.get_var_make().split(" = ", 2)[2]
+    return eval(code, graph.namespace | {"shlex": shlex})
+
+
+def decoding(name, parameters="", **others):
+    return {"decoder": name, "parameters": f"dict({parameters})"} | others
+
+
+def test_every_block_has_a_definition_and_a_reference_entry():
+    blocks = [
+        name
+        for name in qec.__all__
+        if gr.gr_python.block in getattr(getattr(qec, name), "__mro__", ())
+    ]
+    assert {*blocks, "model", "mesh"} == set(KINDS)
+    reference = (ROOT / "docs/blocks.md").read_text()
+    assert [name for name in blocks if f"## {name}\n" not in reference] == []
+
+
+@pytest.mark.parametrize("grc", EXAMPLES, ids=lambda path: path.name)
+def test_an_example_has_no_unknown_parameter(grc):
+    # GRC would not say so.
+    for block in yaml.safe_load(grc.read_text())["blocks"]:
+        known = {parameter["id"] for parameter in platform().blocks[block["id"]].parameters_data}
+        assert set(block["parameters"]) <= known
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_new_block_is_filed_documented_and_valid(kind):
+    graph, errors = edited(kind, {})
+    block = graph.get_block("edited")
+    assert errors == ""
+    assert (block.category[0], len(block.category)) == ("QEC", 2)
+    assert block.documentation[""]
+    assert "path" not in block.params or block.params["path"].dtype.startswith("file_")
+    assert construct(graph) is not None
+
+
+@pytest.mark.parametrize("kind", ["decoder", "window_decoder", "decoder_handler"])
+def test_a_menu_offers_every_decoder(kind):
+    offered = set(edited(kind, {})[0].get_block("edited").params["decoder"].options)
+    assert offered - {"auto", "sliding_window"} == {each["name"] for each in qec_python.decoders()}
+
+
+WRONG_ANYWHERE = {
+    "device": "gpu",
+    "ring_bytes": -1,
+    "vlen": 2**30 + 1,
+    "seed": 0.5,
+    "key": -1,
+    "core": 0.5,
+    "num_shots": -1,
+    "num_bits": 2**30 + 1,
+    "num_patches": 0,
+    "decoder_id": 2**32,
+    "timeout": 0,
+    "model": 5,
+}
+
+
+@pytest.mark.parametrize(("key", "value"), WRONG_ANYWHERE.items())
+def test_every_block_that_has_a_common_parameter_checks_it(key, value):
+    kinds = [kind for kind in KINDS if key in ids_of(kind)]
+    assert kinds
+    assert [kind for kind in kinds if not edited(kind, {key: value})[1]] == []
+
+
+SLIDING = "inner_decoder_name='relay_bp', window_size=2, "
+# A kind, its values, and a part of what the editor says.
+REFUSED = [
+    ("decoder", decoding("relay"), "unknown decoder 'relay'"),
+    ("decoder", decoding("sliding_window"), "use the block window_decoder"),
+    ("decoder", {"parameters": "[1]"}, "must be a dictionary"),
+    ("decoder", decoding("relay_bp", "sets=3"), "no parameter 'sets'"),
+    ("decoder", decoding("relay_bp", "num_sets='many'"), "num_sets must be a whole number"),
+    ("decoder", decoding("relay_bp", "gamma_ensemble_size=9"), "from 1 to 8"),
+    ("decoder", decoding("relay_bp", "gamma_dist_interval=[1, 0]"), "a low and a high"),
+    ("decoder", decoding("relay_bp", "precision='half'", device="host"), "needs a GPU"),
+    ("decoder", decoding("relay_bp", "basis='Z'", model="flat"), "circuit"),
+    ("decoder", decoding("bp_osd", "osd_method='osd_e', osd_order=17"), "at most 16"),
+    ("decoder", decoding("nv-qldpc-decoder", "composition=1"), "needs bp_method 3 or 5"),
+    ("decoder", decoding("matching", "threads=-1"), "threads must be"),
+    ("decoder", decoding("auto", "num_sets=3"), "no parameter 'num_sets'"),
+    ("decoder", decoding("auto", "most_fired=200", device="host"), "no parameter 'most_fired'"),
+    ("decoder", decoding("matching", model="bicycle"), "cannot decode this model"),
+    ("decoder", decoding("auto", num_outputs=4), "no iterations"),
+    ("window_decoder", decoding("pymatching", "alpha=1"), "no parameter 'alpha'"),
+    ("window_decoder", decoding("relay_bp", "explicit_gammas=[0.1]"), "not go with windows"),
+    ("window_decoder", {"round_sizes": [5, 5]}, "make 10 detectors"),
+    ("window_decoder", {"round_sizes": [12], "endless": True}, "rounds that repeat"),
+    ("window_decoder", {"step": 2**16 + 1}, "step"),
+    ("round_sampler", {"model": "flat"}, "give round_sizes"),
+    ("round_sampler", {"repeats": -1}, "repeats"),
+    ("decoder_handler", decoding("bp_osd", "max_iter=0.5"), "max_iter must be"),
+    ("decoder_handler", decoding("pymatching", dispatch="shared"), "dispatch must be host"),
+    (
+        "decoder_handler",
+        decoding("auto", "enable_correlations=True", dispatch="device_graph"),
+        "dispatch must be host",
+    ),
+    ("decoder_handler", {"windows": "dict(steps=2)"}, "no parameter 'steps'"),
+    ("decoder_handler", {"windows": "{}", "dispatch": "shared"}, "dispatch must be host"),
+    ("decoder_handler", {"detector_matrix": [[0]]}, "make 1 detectors"),
+    ("decoder_handler", decoding("sliding_window"), "inner_decoder_name"),
+    ("decoder_handler", decoding("sliding_window", SLIDING + "step_size=3"), "step_size"),
+    (
+        "decoder_handler",
+        decoding("sliding_window", SLIDING + "inner_decoder_params=dict(sets=3)"),
+        "no parameter 'sets'",
+    ),
+    ("model", {"code": "toric"}, "no built-in circuit"),
+    ("model", {"distance": -1}, "the distance must be"),
+    ("model", {"p": 0.6}, "from 0 to 0.5"),
+    ("model", {"source": "dem", "path": "absent.dem"}, "no file"),
+    ("mesh", {"members": "host,,host"}, "unknown device"),
+    ("mesh", {"num_queues": 17}, "from 1 to 16"),
+    ("copy", {"device": "cuda:0/7-3"}, "unknown device"),
+    ("copy", {"device": "cuda:-1"}, "unknown device"),
+    ("circuit_sampler", {"model": "flat"}, "made from a circuit"),
+    ("detection_events", {"source": "matrix", "num_measurements": 2}, "from 0 to 1, not 2"),
+    ("shot_file_source", {"path": ""}, "choose a file"),
+    ("shot_file_source", {"path": ROOT / "absent.b8"}, "no file"),
+    ("shot_file_source", {"repeat": True}, "regular file"),
+    ("shot_file_sink", {"path": ROOT / "absent/saved.01"}, "no folder"),
+    ("shot_file_sink", {"format": "digits"}, "digits"),
+    ("multiply_const", {"type": "byte", "constant": 256}, "constant"),
+    ("multiply_const", {"type": "byte", "constant": -129}, "constant"),
+    ("throttle", {"items_per_second": "float('inf')"}, "items_per_second"),
+    ("rate_probe", {"period": 0}, "period"),
+    ("interleave", {"blocksize": 2**30}, "blocksize"),
+    ("stream_to_vector", {"type": "float", "num_items": 2**29}, "num_items"),
+    ("select_bits", {"indices": [8]}, "indices"),
+    ("readout_discriminator", {"weights": [[1, 1], [1]], "thresholds": [0, 0]}, "one length"),
+    ("readout_discriminator", {"thresholds": "[float('nan')]"}, "thresholds"),
+    ("readout_discriminator", {"qubits": [1]}, "from 0 to 0"),
+    ("readout_simulator", {"excited": [[1]]}, "1 rows of 2 samples"),
+    ("readout_simulator", {"ground": "[[0, float('inf')]]"}, "not finite"),
+    ("ring_transport", {"arguments": "--slot-size=23"}, "from 24"),
+    ("ring_transport", {"arguments": "--num-slots=65536 --slot-size=1025"}, "64 MiB"),
+    ("ring_transport", {"arguments": "'--num-slots"}, "quotation"),
+    ("ring_transport", {"provider": "udp", "arguments": "--port=65536"}, "--port must"),
+    ("ring_transport", {"provider": "udp", "arguments": "--port"}, "--port must"),
+    ("ring_transport", {"provider": "udp", "arguments": "--slot-size=65508"}, "to 65507"),
+    ("ring_transport", {"provider": "udp", "arguments": "--bind=here"}, "IPv4"),
+    ("ring_transport", {"provider": "shm", "arguments": "--name=a/b"}, "letters"),
+    ("ring_client", {"function": "", "itemsize": 3}, "itemsize"),
+    ("ring_tap", {"arg_bytes": 2**19 + 1}, "arg_bytes"),
+    ("ring_handler", {"handle": 5}, "callable"),
+    ("remote_decoder", {"round_bits": [24, 0]}, "round_bits"),
+]
+
+
+@pytest.mark.parametrize(("kind", "values", "said"), REFUSED, ids=str)
+def test_the_editor_refuses_what_the_constructor_does(kind, values, said):
+    graph, errors = edited(kind, values)
+    assert said in errors
+    with pytest.raises((ValueError, TypeError)):
+        construct(graph)
+
+
+@pytest.mark.parametrize(
+    ("kind", "values", "said"),
+    [
+        ("ring_transport", {"arguments": "--slots=4"}, "does not take --slots"),
+        ("ring_client", {"endpoint": "transport=tcp port=5000"}, "an endpoint is"),
+        ("ring_client", {"endpoint": "transport=udp"}, "port must"),
+        ("ring_client", {"endpoint": "transport=shm"}, "name is"),
+        ("ring_client", {"endpoint": "transport=shm name=mine port=1"}, "does not take port"),
+        ("remote_decoder", {"endpoint": 65536}, "port must"),
+        ("remote_decoder", {"endpoint": "here:5000"}, "IPv4"),
+        ("echo_handler", {"mode": "graph", "num_workers": 65}, "num_workers"),
+    ],
+    ids=str,
+)
+def test_the_editor_refuses_what_only_a_run_would_show(kind, values, said):
+    assert said in edited(kind, values)[1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "values"),
+    [
+        ("decoder", decoding("relay_bp", "basis='Z', stop_nconv=5", num_outputs=4)),
+        ("decoder", decoding("auto", "num_sets=3", model="bicycle", num_outputs=4)),
+        ("decoder", decoding("auto", "enable_correlations=True", device="host, host")),
+        ("decoder", decoding("multi_error_lut", "lut_error_depth=2")),
+        ("decoder", decoding("nv-qldpc-decoder", "error_rate_vec=[0.01] * model.num_errors")),
+        (
+            "decoder",
+            decoding(
+                "nv-qldpc-decoder",
+                "bp_method=3, composition=1, gamma0=0.1, srelay_config=dict(num_sets=2), "
+                "explicit_gammas=[[0.1], [0.2]]",
+                model="flat",
+            ),
+        ),
+        ("window_decoder", {"endless": True, "repeats": -1}),
+        ("window_decoder", {"model": "flat", "round_sizes": [1]}),
+        ("decoder_handler", {"windows": "dict(endless=True, step=4)"}),
+        ("decoder_handler", decoding("auto", "most_fired=200", dispatch="shared", device="cuda")),
+        (
+            "decoder_handler",
+            decoding("sliding_window", SLIDING + "inner_decoder_params=dict(num_sets=3)"),
+        ),
+        ("decoder", decoding("relay_bp", "precision='half', kernel='fitted'", device="cuda:7")),
+        ("copy", {"device": "cuda:0/0-7,cuda:0/8-"}),
+        ("mesh", {"members": "cuda:6, cuda:7"}),
+        ("multiply_const", {"type": "byte", "constant": -128}),
+        ("multiply_const", {"type": "complex", "constant": "1j"}),
+        ("echo_handler", {"num_workers": -1, "key": 2**64 - 1}),
+        ("readout_simulator", {"qubits": [0, 0], "seed": 7}),
+        ("ring_transport", {"provider": "udp", "arguments": "--bind=localhost --slot-size=65507"}),
+        ("ring_transport", {"arguments": "--num-slots=1 --slot-size=24 --first-count=9"}),
+        ("ring_client", {"endpoint": "transport=shm name=mine"}),
+        ("remote_decoder", {"endpoint": "127.0.0.1:5000", "round_bits": [4, 20]}),
+    ],
+    ids=str,
+)
+def test_the_editor_takes_what_the_constructor_does_or_would_with_a_gpu(kind, values):
+    graph, errors = edited(kind, values)
+    assert errors == ""
+    if "cuda" not in str(values):
+        assert construct(graph) is not None
+
+
+def test_another_provider_has_its_own_arguments():
+    assert edited("ring_transport", {"provider": "theirs", "arguments": "--lanes=4"})[1] == ""
+
+
+def test_a_matrix_needs_no_model():
+    assert edited("detection_events", {"source": "matrix"}, models={})[1] == ""
+
+
+def test_a_model_follows_its_file(tmp_path):
+    for last in (0, 10):
+        (tmp_path / "line.dem").write_text(f"error(0.1) D{last} L0")
+        graph, _ = edited("model", {"source": "dem", "path": tmp_path / "line.dem"})
+        assert graph.namespace["edited"].num_detectors == last + 1
+
+
+def test_a_large_model_is_checked_without_finding_its_errors():
+    large = {"model": ("model", {"distance": 75})}
+    platform()
+    began = time.process_time()
+    assert edited("decoder", decoding("auto", "threads=2"), large)[1] == ""
+    assert "no parameter" in edited("window_decoder", decoding("auto", "thread=2"), large)[1]
+    assert time.process_time() - began < 5
