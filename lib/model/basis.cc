@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <stim/simulators/sparse_rev_frame_tracker.h>
 
+#include <unordered_set>
+
 namespace gr::qec {
 namespace {
 
@@ -29,12 +31,22 @@ std::vector<uint32_t> data_qubits(const circuit_data& circuit) {
     return qubits;
 }
 
+void blind_all_but(const std::unordered_set<const stim::CircuitInstruction*>& needed,
+                   stim::Circuit& circuit) {
+    for (stim::CircuitInstruction& step : circuit.operations)
+        if (step.gate_type == stim::GateType::DETECTOR && !needed.contains(&step))
+            step.targets = {};
+    for (stim::Circuit& body : circuit.blocks)
+        blind_all_but(needed, body);
+}
+
 } // namespace
 
 std::vector<uint32_t> detectors_of_basis(const circuit_data& circuit, char basis) {
     // Run backwards, the tracker knows at every point which detectors each error would flip.
     stim::SparseUnsignedRevFrameTracker tracker(
-        circuit.stats.num_qubits, circuit.stats.num_measurements, circuit.stats.num_detectors);
+        circuit.stats.num_qubits, circuit.stats.num_measurements, circuit.stats.num_detectors,
+        /*fail_on_anticommute=*/false);
     const std::vector<uint32_t> qubits = data_qubits(circuit);
     std::vector<bool> is_kept(circuit.stats.num_detectors);
     const auto try_errors = [&] {
@@ -59,6 +71,19 @@ std::vector<uint32_t> detectors_of_basis(const circuit_data& circuit, char basis
             "{} has no {} detectors: none sees an error on a qubit that is measured exactly once",
             circuit.name, basis));
     return kept;
+}
+
+stim::Circuit with_others_blind(const circuit_data& circuit, const std::vector<uint32_t>& kept) {
+    stim::Circuit copy = circuit.stim;
+    std::unordered_set<const stim::CircuitInstruction*> needed;
+    uint32_t detector = 0;
+    copy.for_each_operation([&](const stim::CircuitInstruction& step) {
+        if (step.gate_type == stim::GateType::DETECTOR &&
+            std::ranges::binary_search(kept, detector++))
+            needed.insert(&step);
+    });
+    blind_all_but(needed, copy);
+    return copy;
 }
 
 } // namespace gr::qec

@@ -13,4 +13,9 @@ namespace gr::qec {
 /// experiments on CSS codes. Throws if it finds none.
 std::vector<uint32_t> detectors_of_basis(const circuit_data& circuit, char basis);
 
+/// The same circuit, in which the detectors that are not in `kept` look at nothing. Far fewer of
+/// its errors are distinct, so it is quicker to analyse. A line in a loop stays if any turn needs
+/// it.
+stim::Circuit with_others_blind(const circuit_data& circuit, const std::vector<uint32_t>& kept);
+
 } // namespace gr::qec

@@ -59,18 +59,33 @@ stim::DetectorErrorModel errors_of(const stim::Circuit& circuit, bool decompose)
         /*block_decomposition_from_introducing_remnant_edges=*/false);
 }
 
+stim::DetectorErrorModel whole_errors_of(const stim::Circuit& circuit, const std::string& name) {
+    try {
+        return errors_of(circuit, false);
+    } catch (const std::logic_error& error) {
+        throw std::invalid_argument(fmt::format("{} has no error model: {}", name, error.what()));
+    }
+}
+
 stim::DetectorErrorModel errors_of(const circuit_data& source) {
     try {
         return errors_of(source.stim, true);
     } catch (const std::invalid_argument&) {
-        // Any fault but a failed decomposition comes again below.
+        // Any fault but a failed decomposition comes again.
+        return whole_errors_of(source.stim, source.name);
     }
-    try {
-        return errors_of(source.stim, false);
-    } catch (const std::logic_error& error) {
-        throw std::invalid_argument(
-            fmt::format("{} has no error model: {}", source.name, error.what()));
-    }
+}
+
+error_model checked_tables_of(const stim::DetectorErrorModel& dem, const circuit_data& source) {
+    check_limits(dem, "the error model of " + source.name);
+    return tables_of(dem, source.stats.num_detectors, source.stats.num_observables);
+}
+
+bool has_unseen_errors(const error_model& model) {
+    for (size_t error = 0; error < model.errors.size(); ++error)
+        if (model.detectors_of(model.errors.effects[error]).empty())
+            return true;
+    return false;
 }
 
 /// Dropping the wrong basis would leave a model that decodes quickly and predicts nothing.
@@ -109,9 +124,7 @@ const error_model& model_data::tables() const {
     const std::lock_guard lock(d_mutex);
     if (!d_tables) {
         const circuit_data& source = circuit_data::of(*circuit);
-        const stim::DetectorErrorModel dem = errors_of(source);
-        check_limits(dem, "the error model of " + source.name);
-        d_tables = tables_of(dem, num_detectors, num_observables);
+        d_tables = checked_tables_of(errors_of(source), source);
         if (!d_tables->why_not_matchable.empty())
             d_tables->why_not_matchable += ", and Stim cannot decompose this circuit's errors";
     }
@@ -128,10 +141,13 @@ basis_model model_data::one_basis(const std::string& basis) const {
     if (!circuit)
         throw std::invalid_argument("keeping one basis needs a model made from a circuit: a "
                                     "detector error model does not say which detectors are which");
-    const error_model& whole = tables();
-    std::vector<uint32_t> kept = detectors_of_basis(circuit_data::of(*circuit), basis[0]);
-    check_observables_stay_seen(whole, kept, basis);
-    error_model reduced = restricted(whole, kept);
+    const circuit_data& source = circuit_data::of(*circuit);
+    std::vector<uint32_t> kept = detectors_of_basis(source, basis[0]);
+    const stim::DetectorErrorModel dem =
+        whole_errors_of(with_others_blind(source, kept), source.name);
+    error_model reduced = restricted(checked_tables_of(dem, source), kept);
+    if (has_unseen_errors(reduced))
+        check_observables_stay_seen(tables(), kept, basis);
     return {std::move(kept), std::move(reduced)};
 }
 

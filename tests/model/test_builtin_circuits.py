@@ -113,6 +113,30 @@ def test_a_wrong_option_is_named(options, message):
         qec.circuit.builtin(**options)
 
 
+def test_one_basis_is_the_whole_model_less_the_other_detectors():
+    circuit = qec.circuit.builtin("surface", distance=3, rounds=12)
+    whole = stim.Circuit(circuit.text()).detector_error_model()
+    places = whole.get_detector_coordinates()
+    # The first round has the Z detectors alone.
+    first = [place[:2] for place in places.values() if place[2] == 0]
+    kept = [detector for detector, place in places.items() if place[:2] in first]
+    lines = [
+        f"error({p}) " + " ".join([f"D{kept.index(d)}" for d in seen] + ["L0"] * mask)
+        for detectors, (p, mask) in errors_of(whole).items()
+        if (seen := [d for d in detectors if d in kept])
+    ]
+    wanted = errors_of(stim.DetectorErrorModel("\n".join(lines)))
+    ours = errors_of(stim.DetectorErrorModel(qec.model.from_circuit(circuit).one_basis("Z").text()))
+    assert ours.keys() == wanted.keys()
+    np.testing.assert_allclose([ours[key] for key in wanted], list(wanted.values()))
+
+
+def test_one_basis_names_a_detector_that_is_not_deterministic():
+    circuit = qec.circuit.from_text("R 0 1\nH 0\nM 0 1\nDETECTOR rec[-1] rec[-2]")
+    with pytest.raises(ValueError, match="has no error model"):
+        qec.model.from_circuit(circuit).one_basis("Z")
+
+
 def test_one_basis_needs_a_circuit():
     with pytest.raises(ValueError, match="needs a model made from a circuit"):
         qec.model.from_dem_text("error(0.1) D0").one_basis("Z")
