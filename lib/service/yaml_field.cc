@@ -50,6 +50,17 @@ void refuse_later_documents(const std::string& text, const std::string& file) {
                 "there is more after the configuration's end: look for '---' or a wrong indent");
 }
 
+/// Editors and web pages indent with these, and yaml-cpp would blame something else.
+void refuse_indents_with(std::string_view letter, std::string_view name, const std::string& text,
+                         const std::string& file) {
+    std::istringstream lines(text);
+    std::string line;
+    for (int number = 1; std::getline(lines, line); ++number)
+        if (line.find(letter) == line.find_first_not_of(' ') && line.find(letter) != line.npos)
+            position{file, number}.refuse(
+                fmt::format("this line is indented with {}: use plain spaces", name));
+}
+
 std::string shown(const YAML::Node& node) {
     return node.IsScalar()     ? fmt::format("'{}'", excerpt(node.Scalar()))
            : node.IsMap()      ? "a map"
@@ -96,11 +107,17 @@ void position::refuse(std::string_view why) const { throw std::invalid_argument(
 field::field(const YAML::Node& node, position where)
     : position(std::move(where)), d_node(std::make_shared<YAML::Node>(node)) {}
 
-field field::parse(const std::string& text, const std::string& file) {
+field field::parse(std::string text, const std::string& file) {
+    // YAML allows lines that end in a bare CR, but yaml-cpp does not.
+    if (text.find('\n') == std::string::npos)
+        std::ranges::replace(text, '\r', '\n');
+    refuse_indents_with("\xc2\xa0", "a no-break space", text, file);
     try {
         refuse_later_documents(text, file);
         return {YAML::Load(text), {file}};
     } catch (const YAML::Exception& error) {
+        // Within brackets a tab is allowed.
+        refuse_indents_with("\t", "a tab", text, file);
         position{file, std::max(error.mark.line, 0) + 1}.refuse("this is not YAML: " + error.msg);
     }
 }

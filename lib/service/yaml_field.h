@@ -29,7 +29,7 @@ struct position {
 class field : public position {
 public:
     /// The one document in the text.
-    static field parse(const std::string& text, const std::string& file);
+    static field parse(std::string text, const std::string& file);
 
     bool is_null() const;
     bool is_map() const;

@@ -208,11 +208,14 @@ def test_a_wrong_decoder_is_refused_with_its_line_key_and_cause(tmp_path, decode
         ("decoders:\n  - id: 0\n    id: 1", r":3: decoders\[0\].id: is given twice"),
         ("decoders:\n  - {id: 0\nx", r":\d: this is not YAML"),
         ("decoders: []\n---\ndecoders: []", ":3: there is more after"),
+        ("decoders:\n\t- id: 0\n\t  type: auto", ":2: this line is indented with a tab"),
+        ("decoders:\n  - id: 0\n  \xa0 type: auto", ":3: .* indented with a no-break space"),
+        ("decoders:\r  - id: 0\r    id: 1", r":3: decoders\[0\].id: is given twice"),
         (",", ":1: there is more after"),
         ("[" * 100_000, "this is not YAML"),
         ("decoders: [{id: 0, type: auto, decoder_custom_args: &a {b: *a}}]", "one key too many"),
     ],
-    ids=range(8),
+    ids=range(11),
 )
 def test_wrong_yaml_is_refused(tmp_path, text, cause):
     (tmp_path / "wrong.yaml").write_text(text)
