@@ -47,14 +47,14 @@ std::optional<unsigned> checked_core(std::optional<unsigned> core) {
     return core;
 }
 
-void move_to(std::optional<unsigned> core) {
+void move_to(std::optional<unsigned> core, pthread_t thread) {
     if (!core)
         return;
     cpu_set_t only;
     CPU_ZERO(&only);
     CPU_SET(*core, &only);
-    if (sched_setaffinity(0, sizeof(only), &only) != 0)
-        throw std::system_error(errno, std::generic_category(),
+    if (const int error = pthread_setaffinity_np(thread, sizeof(only), &only))
+        throw std::system_error(error, std::generic_category(),
                                 fmt::format("cannot move to core {}", *core));
 }
 

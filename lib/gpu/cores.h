@@ -1,5 +1,7 @@
 #pragma once
 
+#include <pthread.h>
+
 #include <atomic>
 #include <cstddef>
 #include <optional>
@@ -14,8 +16,8 @@ size_t num_cores();
 /// Returns its argument. Throws std::invalid_argument for a core that is not allowed.
 std::optional<unsigned> checked_core(std::optional<unsigned> core);
 
-/// Keeps the calling thread on that core, if there is one.
-void move_to(std::optional<unsigned> core);
+/// Keeps a thread on that core, if there is one.
+void move_to(std::optional<unsigned> core, pthread_t thread = pthread_self());
 
 /// Counts the threads that spin on a core, so that they can take turns if there are several.
 class core_claim {

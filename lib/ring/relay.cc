@@ -81,10 +81,15 @@ void relay::doze(std::chrono::nanoseconds time) {
 
 void relay::launch(std::optional<unsigned> core) {
     d_thread = std::jthread([this, core](const std::stop_token& stop) {
-        gpu::move_to(core);
-        for (detail::idler pace(core.has_value()); !stop.stop_requested();)
-            pace.after_poll(turn(), [this](auto time) { doze(time); });
+        const gpu::core_claim claim(core);
+        for (detail::idler pace(core.has_value()); !stop.stop_requested();) {
+            const bool has_moved = turn();
+            if (!has_moved && claim.is_shared())
+                std::this_thread::yield();
+            pace.after_poll(has_moved, [this](auto time) { doze(time); });
+        }
     });
+    gpu::move_to(core, d_thread.native_handle());
 }
 
 bool relay::is_drained() const {

@@ -62,8 +62,7 @@ round_trips time_bare_udp(double seconds) {
     ring::udp_socket server(1, ring::default_slot_bytes);
     ring::udp_socket client(1, ring::default_slot_bytes);
     client.connect(ring::loopback, server.bind(ring::loopback, 0));
-    const std::jthread echo([&](const std::stop_token& stop) {
-        gpu::move_to(cores.server);
+    std::jthread echo([&](const std::stop_token& stop) {
         for (uint8_t slot[ring::default_slot_bytes] = {}; !stop.stop_requested();) {
             sockaddr sender{};
             socklen_t size = sizeof(sender);
@@ -71,6 +70,7 @@ round_trips time_bare_udp(double seconds) {
                 sendto(server.get(), slot, sizeof(slot), 0, &sender, size);
         }
     });
+    gpu::move_to(cores.server, echo.native_handle());
     uint8_t slot[ring::default_slot_bytes] = {};
     return time_each(cores, seconds, [&](uint32_t /*number*/) {
         send(client.get(), slot, ring::detail::header_bytes + echo_bytes, 0);

@@ -125,7 +125,8 @@ def test_the_environment(tmp_path):
     )
     hops = (tmp_path / "hops.csv").read_text()
     assert re.search(r"1,enqueue_syndromes,7,0,\d+\n(.*\n)?1,get_corrections,8,2,\d+", hops)
-    assert "QEC_PIN_DISPATCHER must be" in run_server(config, QEC_PIN_DISPATCHER="x").stderr
+    for wrong in ("x", f"{core} 3"):
+        assert "QEC_PIN_DISPATCHER must be" in run_server(config, QEC_PIN_DISPATCHER=wrong).stderr
     assert "QEC_PIN_DISPATCHER: core 9999" in run_server(config, QEC_PIN_DISPATCHER="9999").stderr
     done = run_server(config, "--timeout=1", QEC_DECODING_SERVER_HOP_STATS_CSV=config)
     assert (done.returncode, "CSV would overwrite" in done.stderr) == (1, True)
