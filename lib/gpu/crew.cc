@@ -87,8 +87,10 @@ void crew::ask_to_stop(bool all) const {
 void crew::end_shifts() {
     ask_to_stop(true);
     const event_ptr ended = d_queue->record();
-    if (d_device.is_cuda() && !ended->wait_for(stop_patience))
+    if (d_device.is_cuda() && !ended->wait_for(stop_patience)) {
+        ask_to_stop(d_is_parked);
         throw std::runtime_error("a resident kernel does not stop: one of its functions is stuck");
+    }
     ended->wait();
 }
 
@@ -119,6 +121,7 @@ void crew::leave(member& leaver) {
     const std::lock_guard lock(d_mutex);
     if (std::ranges::count(d_members, &leaver) == 0)
         return;
+    leaver.is_stopping = true;
     try {
         end_shifts();
     } catch (const std::exception&) {
