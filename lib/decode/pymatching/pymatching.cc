@@ -109,14 +109,9 @@ private:
 class matching_team {
 public:
     explicit matching_team(const matching_plan& plan)
-        : d_plan(plan), d_matchers(plan.threads + 1), d_threads(plan.threads) {}
+        : d_plan(plan), d_matchers(plan.threads), d_threads(plan.threads) {}
 
     void decode(const batch& shots) {
-        // Waking a thread would take longer than one shot does.
-        if (shots.num_shots == 1) {
-            const std::lock_guard lock(d_callers_matcher);
-            return matcher_of(d_plan.threads).decode(shots, 0);
-        }
         d_threads.run(shots.num_shots, d_plan.shots_in(detectors_per_draw),
                       [&](size_t thread, size_t shot) {
                           if (!shots.stop.raised())
@@ -134,45 +129,43 @@ private:
 
     const matching_plan& d_plan;
     std::vector<std::unique_ptr<matcher>> d_matchers;
-    std::mutex d_callers_matcher;
     gpu::thread_team d_threads;
 };
 
+/// Decodes a lone shot itself, since waking a thread would take longer.
 class matching_worker final : public worker {
 public:
-    explicit matching_worker(std::shared_ptr<matching_team> team) : d_team(std::move(team)) {}
-
-    void enqueue(gpu::queue& queue, const batch& shots) override {
-        queue.run([this, shots] { d_team->decode(shots); });
+    /// Without a team, it takes one shot at a time.
+    matching_worker(const matching_plan& plan, std::shared_ptr<matching_team> team)
+        : d_plan(plan), d_team(std::move(team)) {
+        if (!d_team)
+            own_matcher();
     }
-
-private:
-    std::shared_ptr<matching_team> d_team;
-};
-
-/// Several of these can decode at once, each on its queue's thread.
-class lone_worker final : public worker {
-public:
-    explicit lone_worker(const matching_plan& plan) : d_matcher(plan) {}
 
     void enqueue(gpu::queue& queue, const batch& shots) override {
         queue.run([this, shots] {
-            if (shots.num_shots > 0)
-                d_matcher.decode(shots, 0);
+            if (shots.num_shots == 1)
+                own_matcher().decode(shots, 0);
+            else if (d_team)
+                d_team->decode(shots);
         });
     }
 
 private:
-    matcher d_matcher;
+    matcher& own_matcher() { return d_own ? *d_own : d_own.emplace(d_plan); }
+
+    const matching_plan& d_plan;
+    const std::shared_ptr<matching_team> d_team;
+    std::optional<matcher> d_own;
 };
 
 std::unique_ptr<worker> matching_plan::make_worker(size_t most_shots) const {
     if (most_shots == 1)
-        return std::make_unique<lone_worker>(*this);
+        return std::make_unique<matching_worker>(*this, nullptr);
     std::shared_ptr<matching_team> team = d_team.lock();
     if (!team)
         d_team = team = std::make_shared<matching_team>(*this);
-    return std::make_unique<matching_worker>(std::move(team));
+    return std::make_unique<matching_worker>(*this, std::move(team));
 }
 
 std::unique_ptr<plan> make_plan(const model& model, const parameter_set& parameters, gpu::device&) {
