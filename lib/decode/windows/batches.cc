@@ -72,7 +72,7 @@ void batch_worker::enqueue(gpu::queue& queue, stride_cursor& next, const round_b
         d_groups[kind.index].is_dependent = shape.is_dependent;
         d_groups[kind.index].windows.push_back(
             {static_cast<int32_t>(next.shot_start() + shape.first - first_input),
-             static_cast<uint32_t>(shape.is_last ? shape.core_first - shape.first : 0),
+             shape.num_silent(),
              last < first_output ? placed_window::no_output
                                  : static_cast<uint32_t>(last - first_output)});
     };

@@ -30,6 +30,8 @@ struct window {
     /// The last window may start before its core, so that it has one size for shots of any length.
     /// Those rounds have been explained, and it sees them as silent.
     bool is_last = false;
+
+    uint32_t num_silent() const { return is_last ? static_cast<uint32_t>(core_first - first) : 0; }
 };
 
 /// CUDA-Q's sliding windows.

@@ -68,7 +68,7 @@ uint64_t live_windows::push(const uint8_t* row) {
     const round_model& rounds = d_plan.rounds();
     const uint64_t least_length =
         rounds.num_rounds != endless_rounds ? rounds.num_rounds : d_num_rounds + rounds.tail.size();
-    if (d_num_rounds < shape.end || least_length < shape.end + windows.tail())
+    if (d_num_rounds < shape.end || d_next_index >= windows.num_leading(least_length))
         return 0;
 
     lock held(d_mutex);
@@ -158,8 +158,7 @@ const uint8_t* live_windows::decode(job& taken, runners& own) const {
     shot_runner& runner = runner_for(taken.kind, own);
     const auto read = [rows = taken.rows.data(), size = d_row_bytes](
                           uint32_t round, uint32_t byte) { return rows[round * size + byte]; };
-    const auto num_silent =
-        static_cast<uint32_t>(shape.is_last ? shape.core_first - shape.first : 0);
+    const uint32_t num_silent = shape.num_silent();
     uint8_t* const shot = runner.detectors();
     for (uint32_t byte = 0; byte < view.detector_bytes(); ++byte)
         shot[byte] = view.gathered(byte, num_silent, read);
