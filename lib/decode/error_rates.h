@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/error_model.h"
+#include "model/model_data.h"
 #include <gnuradio/qec/decode/parameter_set.h>
 
 #include <fmt/format.h>
@@ -34,6 +34,19 @@ inline std::optional<error_model> with_error_rates(const error_model& model,
         parameters.refuse("error_rate_vec", fmt::format("has {} numbers, but there are {} errors",
                                                         rates->size(), model.errors.size()));
     return with_rates_of("error_rate_vec", parameters, model, *rates);
+}
+
+/// The model's tables, or those that stand in for them, cut to the parameter `basis` if that is
+/// given. Otherwise `kept_detectors` is empty.
+inline basis_model tables_to_decode(const model& model, const parameter_set& parameters,
+                                    const std::optional<error_model>& reweighted) {
+    const model_data& data = model_data::of(model);
+    if (!parameters.has("basis"))
+        return {{}, reweighted ? *reweighted : data.tables()};
+    basis_model kept = data.one_basis(parameters.get<std::string>("basis"));
+    if (reweighted)
+        kept.tables = restricted(*reweighted, kept.kept_detectors);
+    return kept;
 }
 
 } // namespace gr::qec::decode

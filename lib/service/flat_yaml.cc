@@ -69,16 +69,15 @@ flat_decoder of_model_file(const decoder_config& config, const configured_decode
                            const decode::parameter_set& parameters) {
     const position& source = config.at(config.dem ? "dem" : "circuit");
     const decode::factory& kind = *loaded.kind;
-    const model_data& data = model_data::of(loaded.model);
-    error_model tables =
-        decode::with_error_rates(data.tables(), parameters).value_or(data.tables());
-    std::vector<uint32_t> detectors(tables.num_detectors);
-    std::iota(detectors.begin(), detectors.end(), 0);
-    if (const auto basis = parameters.find<std::string>("basis")) {
-        if (parameters.has("explicit_gammas") || parameters.has("error_rate"))
-            refuse_export(config.at(".basis"), "not with explicit_gammas or error_rate");
-        detectors = data.one_basis(*basis).kept_detectors;
-        tables = restricted(tables, detectors);
+    if (parameters.has("basis") &&
+        (parameters.has("explicit_gammas") || parameters.has("error_rate")))
+        refuse_export(config.at(".basis"), "not with explicit_gammas or error_rate");
+    auto [detectors, tables] = decode::tables_to_decode(
+        loaded.model, parameters,
+        decode::with_error_rates(model_data::of(loaded.model).tables(), parameters));
+    if (detectors.empty()) {
+        detectors.resize(tables.num_detectors);
+        std::iota(detectors.begin(), detectors.end(), 0);
     }
     if (!tables.certain_flips.empty())
         refuse_export(source, "it has an error with a probability above 0.5");

@@ -1,5 +1,6 @@
 #include "decode/relay_bp/planning.h"
 
+#include "decode/error_rates.h"
 #include "decode/host_threads.h"
 #include "decode/osd/osd.h"
 #include "decode/relay_bp/fitted/plan.h"
@@ -109,9 +110,7 @@ problem problem_of(const model& model, const parameter_set& parameters,
     const model_data& data = model_data::of(model);
     if (!parameters.has("basis"))
         return graph_of(whole ? *whole : data.tables(), {}, data.num_detectors);
-    basis_model kept = data.one_basis(parameters.get<std::string>("basis"));
-    if (whole)
-        kept.tables = restricted(*whole, kept.kept_detectors);
+    basis_model kept = tables_to_decode(model, parameters, whole);
     return graph_of(kept.tables, std::move(kept.kept_detectors), data.num_detectors);
 }
 

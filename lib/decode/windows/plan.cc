@@ -70,16 +70,14 @@ round_source window_plan::source_of(const model& model) {
         parameters.refuse("explicit_gammas", "does not go with windows, which have other errors");
     check_takes(*d_decoder, model);
 
-    const model_data& data = model_data::of(model);
     const parameter_set rates = d_asked.error_rates
                                     ? parameter_set("sliding_window", {error_rates_parameter()},
                                                     {{"error_rate_vec", *d_asked.error_rates}})
                                     : parameters;
-    round_source made{with_error_rates(data.tables(), rates).value_or(data.tables())};
-    if (const auto basis = parameters.find<std::string>("basis")) {
-        made.kept_detectors = data.one_basis(*basis).kept_detectors;
-        made.tables = restricted(made.tables, made.kept_detectors);
-    }
+    basis_model kept = tables_to_decode(model, parameters,
+                                        with_error_rates(model_data::of(model).tables(), rates));
+    round_source made{.tables = std::move(kept.tables),
+                      .kept_detectors = std::move(kept.kept_detectors)};
     if (d_decoder->chooses_parts && !made.tables.why_not_matchable.empty())
         rates.refuse("error_rate_vec", "needs a model whose errors are not decomposed");
     if (d_decoder->chooses_parts)
