@@ -80,13 +80,15 @@ round_source window_plan::source_of(const model& model) {
                       .kept_detectors = std::move(kept.kept_detectors)};
     if (d_decoder->chooses_parts && !made.tables.why_not_matchable.empty())
         rates.refuse("error_rate_vec", "needs a model whose errors are not decomposed");
+    const bool is_correlated = parameters.find<bool>("enable_correlations") == true;
     if (d_decoder->chooses_parts)
-        made.takes = parameters.find<bool>("enable_correlations") == true
-                         ? round_source::view::correlated_parts
-                         : round_source::view::parts;
+        made.takes =
+            is_correlated ? round_source::view::correlated_parts : round_source::view::parts;
+    d_merges = is_correlated || !parameters.has("merge_strategy");
     if (d_asked.measurements_of)
         made.measurements = d_asked.measurements_of(model);
-    d_distance = graph_distance(made.tables);
+    if (!d_asked.sliding && d_asked.buffer == 0)
+        d_distance = graph_distance(made.tables);
     return made;
 }
 
@@ -131,10 +133,7 @@ const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
         throw std::invalid_argument(fmt::format(
             "more than {} windows differ from one another: use a longer step", most_window_kinds));
 
-    const parameter_set parameters(d_decoder->name, d_decoder->parameters, d_asked.parameters);
-    window_model made(d_rounds, shape, length,
-                      !parameters.has("merge_strategy") ||
-                          parameters.find<bool>("enable_correlations") == true);
+    window_model made(d_rounds, shape, length, d_merges);
     limits::detectors.check(made.sources.size(), "a window");
     limits::observables.check(made.tables.num_observables, "a window, with its seams,");
     const prepared chosen = prepare(d_decoder->name, model_data::handle_for(std::move(made.tables)),

@@ -66,8 +66,10 @@ private:
 
     request d_asked;
     const factory* d_decoder = nullptr;
-    /// The fewest errors that flip an observable unseen, if that is known.
+    /// The fewest errors that flip an observable unseen, if that is needed and known.
     size_t d_distance = 0;
+    /// As in window_model.
+    bool d_merges = true;
     round_model d_rounds;
     std::optional<windows::layout> d_layout;
 
