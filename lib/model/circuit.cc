@@ -5,28 +5,25 @@
 namespace gr::qec {
 namespace {
 
-std::shared_ptr<const circuit_data> parsed_circuit(const stim_text& source) {
-    return std::make_shared<circuit_data>(
-        circuit_data{source.name, source.origin, parse_circuit(source)});
+circuit parsed_circuit(const stim_text& source) {
+    return circuit_data::handle_for({source.name, source.origin, parse_circuit(source)});
 }
 
 } // namespace
 
 circuit::circuit(std::shared_ptr<const circuit_data> data) : d_data(std::move(data)) {}
 
-circuit circuit::from_file(const std::string& path) {
-    return circuit(parsed_circuit(read_stim_text(path)));
-}
+circuit circuit::from_file(const std::string& path) { return parsed_circuit(read_stim_text(path)); }
 
 circuit circuit::from_text(const std::string& text) {
-    return circuit(parsed_circuit({"the circuit", text}));
+    return parsed_circuit({"the circuit", text});
 }
 
 circuit circuit::builtin(const std::string& code, const builtin_circuit_options& options) {
     const std::string name = "the built-in circuit '" + code + "'";
     stim::Circuit made = make_builtin_circuit(code, options);
     check_limits(made, name);
-    return circuit(std::make_shared<circuit_data>(circuit_data{name, {}, std::move(made)}));
+    return circuit_data::handle_for({name, {}, std::move(made)});
 }
 
 size_t circuit::num_measurements() const { return d_data->stats.num_measurements; }

@@ -89,7 +89,8 @@ private:
     const stim::CircuitInstruction* d_step = nullptr;
 };
 
-/// Finds the period round the round `middle`. Returns why there is none, or nothing.
+/// Finds the period round the round `middle`. Returns why there is none, or nothing. The shot must
+/// have at least `middle + period` rounds.
 std::string fold(round_model& rounds, size_t middle, size_t period) {
     const auto is_unseen = [](const fault& each) {
         return each.parts.front().front().round == place::observable;
@@ -124,6 +125,7 @@ std::optional<round_model> folded(const main_loop& loop, uint64_t sample_repeats
         return std::nullopt;
     }
     round_model rounds = unfolded(sample, {}, source_of);
+    // Both counts are of a beginning of the sample, so neither passes its end.
     const size_t middle = loop.rounds_after(sample_repeats / 2);
     why = fold(rounds, middle, loop.rounds_after(sample_repeats / 2 + 1) - middle);
     return why.empty() ? std::optional(std::move(rounds)) : std::nullopt;
@@ -138,21 +140,22 @@ round_model cut_into_rounds(const model& whole, const round_options& options,
     if (options.repeats > most_repeats)
         throw std::invalid_argument("repeats must be at most 2^48: use endless");
     const std::optional<circuit> written = whole.circuit();
+    const std::optional<main_loop> loop =
+        written ? std::optional(main_loop(circuit_data::of(*written))) : std::nullopt;
     if (!options.round_sizes.empty())
         why_whole = "round_sizes is given";
-    else if (!written)
+    else if (!loop)
         why_whole = "the model was not made from a circuit";
-    else if (!main_loop(circuit_data::of(*written)).exists())
+    else if (!loop->exists())
         why_whole = "its circuit has no REPEAT block with detectors";
 
     if (why_whole.empty()) {
-        const main_loop loop(circuit_data::of(*written));
-        const uint64_t count = options.repeats != 0 ? options.repeats : loop.count();
+        const uint64_t count = options.repeats != 0 ? options.repeats : loop->count();
         for (const uint64_t sampled : sample_sizes) {
             if (!options.endless && count <= sampled)
-                return unfolded(count == loop.count() ? whole : loop.repeated(count), {},
+                return unfolded(count == loop->count() ? whole : loop->repeated(count), {},
                                 source_of);
-            if (std::optional<round_model> rounds = folded(loop, sampled, source_of, why_whole)) {
+            if (std::optional<round_model> rounds = folded(*loop, sampled, source_of, why_whole)) {
                 const uint64_t added = (count - sampled) * rounds->period.size();
                 rounds->num_rounds = options.endless ? endless_rounds : rounds->num_rounds + added;
                 return std::move(*rounds);
