@@ -37,14 +37,10 @@ round_error_sampler::round_error_sampler(gpu::device& device, const round_model&
         most_tasks = std::max(most_tasks, made.view().num_tasks());
         d_batch_rounds = std::min(d_batch_rounds, 1 + made.batch_shots() / num_patches);
     }
-    std::vector<uint32_t> pattern = rounds.head;
-    for (const auto* part : {&rounds.period, &rounds.tail})
-        pattern.insert(pattern.end(), part->begin(), part->end());
     d_body = {.kinds = d_tables.upload(views),
-              .pattern = d_tables.upload(pattern),
-              .num_in_head = static_cast<uint32_t>(rounds.head.size()),
-              .num_in_period = static_cast<uint32_t>(rounds.period.size()),
-              .num_in_tail = static_cast<uint32_t>(rounds.tail.size()),
+              .order = {d_tables.upload(rounds.head), d_tables.upload(rounds.period),
+                        d_tables.upload(rounds.tail), rounds.head.size(), rounds.period.size(),
+                        rounds.tail.size()},
               .shot_rounds = rounds.num_rounds,
               .row_bytes = rounds.row_bytes,
               .num_patches = num_patches,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/error_sampler_core.h"
+#include "model/round_order.h"
 
 namespace gr::qec {
 
@@ -9,11 +10,7 @@ namespace gr::qec {
 struct sample_rounds {
     /// For each kind of round. Their detectors are whole rows, end to end.
     const error_sampler_view* kinds;
-    /// As round_model's three lists, end to end.
-    const uint32_t* pattern;
-    uint32_t num_in_head;
-    uint32_t num_in_period;
-    uint32_t num_in_tail;
+    round_order order;
     uint64_t shot_rounds;
     uint32_t row_bytes;
     uint32_t num_patches;
@@ -39,13 +36,7 @@ struct sample_rounds {
         const uint32_t task = index % most_tasks;
         const uint32_t patch = index / most_tasks % num_patches;
         const uint64_t round = first_drawn + index / most_tasks / num_patches;
-        const uint64_t in_shot = round % shot_rounds;
-        const uint64_t left = shot_rounds - in_shot;
-        const error_sampler_view& kind =
-            kinds[pattern[in_shot < num_in_head ? in_shot
-                          : left <= num_in_tail
-                              ? num_in_head + num_in_period + num_in_tail - left
-                              : num_in_head + (in_shot - num_in_head) % num_in_period]];
+        const error_sampler_view& kind = kinds[order.kind_of(round % shot_rounds, shot_rounds)];
         if (task >= kind.num_tasks())
             return;
         draw_errors(

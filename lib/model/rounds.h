@@ -3,6 +3,7 @@
 #include "model/detector_matrix.h"
 #include "model/error_model.h"
 #include "model/place.h"
+#include "model/round_order.h"
 
 #include <gnuradio/qec/model/model.h>
 #include <gnuradio/qec/model/round_options.h>
@@ -58,10 +59,9 @@ struct round_model {
 
     /// In a shot of `length` rounds.
     uint32_t kind_of(uint64_t round, uint64_t length) const {
-        if (round < head.size())
-            return head[round];
-        return length - round <= tail.size() ? tail[tail.size() - (length - round)]
-                                             : period[(round - head.size()) % period.size()];
+        return round_order{head.data(), period.data(), tail.data(),
+                           head.size(), period.size(), tail.size()}
+            .kind_of(round, length);
     }
 };
 
