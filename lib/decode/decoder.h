@@ -9,6 +9,16 @@
 
 namespace gr::qec::decode {
 
+/// A refusal that one parameter caused, as all of parameter_set's are.
+struct QEC_API bad_parameter : std::invalid_argument {
+    bad_parameter(std::string culprit, const std::string& message)
+        : std::invalid_argument(message), name(std::move(culprit)) {}
+
+    std::string name;
+};
+
+std::string to_text(const parameter_value& value);
+
 /// Owns what a core needs. Keep it, and its plan, while the core is in use.
 class core_holder {
 public:

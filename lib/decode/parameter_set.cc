@@ -1,4 +1,4 @@
-#include <gnuradio/qec/decode/parameter_set.h>
+#include "decode/decoder.h"
 
 #include <boost/algorithm/string.hpp>
 #include <fmt/format.h>

@@ -22,7 +22,7 @@ struct batch {
 
     /// Once raised, the decoder ends soon, and the outputs mean nothing.
     gpu::stop_view stop{};
-    /// Which member of an ensemble decodes them.
+    /// Which member of a Relay-BP ensemble decodes them. It is 0 for every other decoder.
     uint32_t chain = 0;
 };
 

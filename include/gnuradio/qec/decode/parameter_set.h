@@ -25,18 +25,10 @@ struct parameter_spec {
     std::vector<std::string> choices;
 };
 
-/// A refusal that one parameter caused.
-struct QEC_API bad_parameter : std::invalid_argument {
-    bad_parameter(std::string culprit, const std::string& message)
-        : std::invalid_argument(message), name(std::move(culprit)) {}
-
-    std::string name;
-};
-
 /// Parameters that have been checked against their declarations, with the defaults filled in.
 class QEC_API parameter_set {
 public:
-    /// Throws bad_parameter for a name or a value that `owner` does not take.
+    /// Throws std::invalid_argument for a name or a value that `owner` does not take.
     parameter_set(std::string_view owner, const std::vector<parameter_spec>& specs,
                   const parameter_map& given);
 
@@ -51,14 +43,12 @@ public:
         return has(name) ? std::optional(get<T>(name)) : std::nullopt;
     }
 
-    /// The message goes on from the parameter's name: "must be ...".
+    /// Throws std::invalid_argument. The message goes on from the parameter's name: "must be ...".
     [[noreturn]] void refuse(const std::string& name, std::string_view why) const;
 
 private:
     std::string d_owner;
     parameter_map d_values;
 };
-
-QEC_API std::string to_text(const parameter_value& value);
 
 } // namespace gr::qec::decode
