@@ -28,7 +28,7 @@ struct decoder_setup {
     std::optional<parameter_map> windows;
     bool fails_on_give_up = false;
     bool checks_counter = false;
-    /// Is told of each volume that a host thread decodes.
+    /// Is told of each volume that a host thread decodes, unless in windows.
     std::function<void(const decoder_view&)> on_decode;
 };
 

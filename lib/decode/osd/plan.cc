@@ -111,7 +111,6 @@ private:
 } // namespace
 
 search search_of(search::kind tries, const parameter_set& parameters) {
-    // At these, a shot of the gross code takes about a second on a core.
     const int64_t most = tries == search::exhaustive ? 16 : 1024;
     const int64_t order = tries == search::none ? 0 : parameters.get<int64_t>("osd_order");
     if (order > most)

@@ -2,8 +2,8 @@
 
 #include "decode/relay_bp/problem.h"
 
-// Relay-BP in single or double precision, as the algorithm is written. It is the host's decoder,
-// and the reference for the packed kernel. Built without fused multiply-adds, both back ends give
+// Relay-BP in single or double precision, as the algorithm is written. It takes any problem,
+// and is the reference for the faster forms. Built without fused multiply-adds, both back ends give
 // the same bits for min-sum.
 
 namespace gr::qec::decode::relay {

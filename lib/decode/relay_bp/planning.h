@@ -4,7 +4,7 @@
 #include "decode/relay_bp/problem.h"
 #include "model/error_model.h"
 
-// From parameters to a plan: what the decoders relay_bp and nv-qldpc-decoder share.
+// From parameters to a plan: what relay_bp and nv-qldpc-decoder share, and bp_osd in part.
 
 namespace gr::qec::decode::relay {
 
