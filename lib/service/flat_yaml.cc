@@ -2,6 +2,7 @@
 #include "decode/pymatching/matching_graph.h"
 #include "model/model_data.h"
 #include "service/configured.h"
+#include "service/window_keys.h"
 
 #include <boost/algorithm/string.hpp>
 #include <yaml-cpp/yaml.h>
@@ -21,10 +22,6 @@ struct flat_decoder {
 
 [[noreturn]] void refuse_export(const position& where, std::string_view why) {
     where.refuse(fmt::format("cannot be exported: {}", why));
-}
-
-std::string name_of(const configured_decoder& loaded) {
-    return loaded.kind != nullptr ? loaded.kind->name : loaded.setup.name;
 }
 
 void set_matrices(const error_model& model, const mechanisms& errors, matrices& into) {
@@ -98,19 +95,20 @@ flat_decoder of_model_file(const decoder_config& config, const configured_decode
     return made;
 }
 
-void check_keys(const decoder_config& config, const configured_decoder& loaded,
-                const decode::parameter_set& parameters, std::vector<std::string>& warnings) {
+/// Refuses what CUDA-Q has no key for.
+decode::parameter_set checked_keys(const decoder_config& config, const decode::factory& kind,
+                                   const parameter_map& given, std::vector<std::string>& warnings) {
+    decode::parameter_set parameters = blaming(
+        config, "type", [&] { return decode::parameter_set(kind.name, kind.parameters, given); });
     if (config.windows)
         refuse_export(config.at("windows"), "CUDA-Q has no such key");
-    if (name_of(loaded) == "bp_osd" || name_of(loaded) == "matching")
+    if (kind.name == "bp_osd" || kind.name == "matching")
         refuse_export(config.at("type"), "CUDA-Q has nv-qldpc-decoder and pymatching in its place");
-    if (loaded.kind == nullptr && !config.flat)
-        refuse_export(config.at("type"), "sliding_window must have matrices or dem_chunks");
-    if (name_of(loaded) == "relay_bp")
+    if (kind.name == "relay_bp")
         refuse_export(config.at("type"), "CUDA-Q knows Relay-BP as nv-qldpc-decoder");
     if (config.type == "auto" && config.flat)
         refuse_export(config.at("type"), "name the decoder");
-    if (loaded.setup.where == dispatch::shared)
+    if (dispatch_named(config.dispatch) == dispatch::shared)
         refuse_export(config.at("dispatch"), "CUDA-Q has host and device_graph only");
     const bool is_correlated = parameters.find<bool>("enable_correlations").value_or(false);
     const std::string precision = parameters.find<std::string>("precision").value_or("auto");
@@ -124,6 +122,7 @@ void check_keys(const decoder_config& config, const configured_decoder& loaded,
     for (const char* key : {"device", "core", "scheduler", ".threads", ".kernel"})
         if (config.keys.contains(key))
             warnings.push_back(config.at(key).says("is left out: CUDA-Q has no such key"));
+    return parameters;
 }
 
 /// Refuses what a server would, but for what depends on this machine.
@@ -131,6 +130,7 @@ void build_on_host(decoder_config config, configured_decoder loaded) {
     config.cuda_device_id.reset();
     config.device = "host";
     loaded.setup.parameters.erase("kernel");
+    loaded.setup.parameters.erase(std::string(inner_prefix) + "kernel");
     device_loads loads;
     build(config, loaded, loads);
 }
@@ -162,6 +162,54 @@ void fit_qldpc_keys(const decoder_config& config, const decode::parameter_set& p
     else
         warnings.push_back(
             ensemble.says("is a key of CUDA-Q's decoder, but its YAML may not take it"));
+}
+
+void fit_keys(const decoder_config& config, const decode::factory& kind,
+              const decode::parameter_set& parameters, parameter_map& arguments,
+              std::vector<std::string>& warnings) {
+    for (const char* ours : {"threads", "kernel", "precision", "enable_correlations"})
+        arguments.erase(ours);
+    if (kind.name == "nv-qldpc-decoder")
+        fit_qldpc_keys(config, parameters, arguments, warnings);
+}
+
+flat_decoder of_whole_shots(const decoder_config& config, const configured_decoder& loaded,
+                            std::vector<std::string>& warnings) {
+    const decode::parameter_set parameters =
+        checked_keys(config, *loaded.kind, loaded.setup.parameters, warnings);
+    build_on_host(config, loaded);
+    flat_decoder made =
+        config.flat ? flat_decoder{*config.flat, *config.measurements, loaded.setup.parameters}
+                    : of_model_file(config, loaded, parameters);
+    fit_keys(config, *loaded.kind, parameters, made.arguments, warnings);
+    return made;
+}
+
+/// Its inner decoder is checked and fitted as if it stood in the window's place.
+flat_decoder of_sliding_window(const decoder_config& config, const configured_decoder& loaded,
+                               std::vector<std::string>& warnings) {
+    if (!config.flat)
+        refuse_export(config.at("type"), "sliding_window must have matrices or dem_chunks");
+    const std::string prefix(inner_prefix);
+    decode::windows::request asked =
+        blaming(config, "type", [&] { return windows_of(loaded.model, loaded.setup).request; });
+    decoder_config inner = config;
+    inner.type = asked.name;
+    inner.keys["type"] = config.at(".inner_decoder_name");
+    for (const auto& [name, value] : asked.parameters)
+        inner.keys[argument_key(name)] = config.at(argument_key(prefix + name));
+    const decode::factory& kind =
+        *blaming(inner, "type", [&] { return &decode::choose(asked.name, loaded.model); });
+    const decode::parameter_set parameters = checked_keys(inner, kind, asked.parameters, warnings);
+    build_on_host(config, loaded);
+    fit_keys(inner, kind, parameters, asked.parameters, warnings);
+
+    flat_decoder made{*config.flat, *config.measurements, loaded.setup.parameters};
+    std::erase_if(made.arguments,
+                  [](const auto& each) { return each.first.starts_with("inner_decoder_params"); });
+    for (const auto& [name, value] : asked.parameters)
+        made.arguments[prefix + name] = value;
+    return made;
 }
 
 void write_rows(YAML::Emitter& out, const char* key, const index_rows& rows) {
@@ -214,24 +262,11 @@ void write_arguments(YAML::Emitter& out, const flat_decoder& decoder) {
 void write_decoder(YAML::Emitter& out, const decoder_config& config,
                    std::vector<std::string>& warnings) {
     const configured_decoder loaded = load(config, warnings);
-    const decode::parameter_set parameters = blaming(config, "type", [&] {
-        return loaded.kind == nullptr
-                   ? decode::parameter_set("", {}, {})
-                   : decode::parameter_set(loaded.kind->name, loaded.kind->parameters,
-                                           loaded.setup.parameters);
-    });
-    check_keys(config, loaded, parameters, warnings);
-    build_on_host(config, loaded);
-    flat_decoder decoder =
-        config.flat ? flat_decoder{*config.flat, *config.measurements, loaded.setup.parameters}
-                    : of_model_file(config, loaded, parameters);
-    for (const char* ours : {"threads", "kernel", "precision", "enable_correlations"})
-        decoder.arguments.erase(ours);
-    decoder.arguments.erase("inner_decoder_params"); // a map that was left empty
-    if (name_of(loaded) == "nv-qldpc-decoder")
-        fit_qldpc_keys(config, parameters, decoder.arguments, warnings);
-    out << YAML::BeginMap << "id" << config.id << "type" << name_of(loaded) << "dispatch"
-        << config.dispatch;
+    const bool is_sliding = loaded.kind == nullptr;
+    const flat_decoder decoder =
+        (is_sliding ? of_sliding_window : of_whole_shots)(config, loaded, warnings);
+    out << YAML::BeginMap << "id" << config.id << "type"
+        << (is_sliding ? config.type : loaded.kind->name) << "dispatch" << config.dispatch;
     if (config.cuda_device_id)
         out << "cuda_device_id" << *config.cuda_device_id;
     out << "block_size" << decoder.flat.num_errors << "syndrome_size" << decoder.flat.checks.size();

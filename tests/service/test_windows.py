@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import stim
+import yaml
 from gnuradio import qec
 from server_support import run_server, server, write_config
 from window_support import decode_in_windows, memory
@@ -188,6 +189,37 @@ def test_sliding_window_follows_cudaqs_rules(tmp_path, size, step, start, end):
         for syndrome, answer in zip(syndromes, expected, strict=True):
             in_pieces(client, syndrome, random)
             np.testing.assert_array_equal(client.get_corrections(0, 6), answer)
+
+
+def export_of_sliding(folder, name, keys):
+    decoder = sliding_config(
+        *layered_matrices(), inner_decoder_name=name, inner_decoder_params=keys
+    )
+    return run_server(write_config(folder, [decoder]), "--export=-")
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "words"),
+    [
+        ("relay_bp", {}, "inner_decoder_name: cannot be exported: CUDA-Q knows Relay-BP as"),
+        ("nv-qldpc-decoder", {"iteration_budget": 9}, "params.iteration_budget: cannot be"),
+        ("nv-qldpc-decoder", {"gamma_ensemble_size": 3}, "1, 2, 4 and 8 only"),
+        ("nv-qldpc-decoder", {"depth": 2}, "params.depth: nv-qldpc-decoder has no parameter"),
+    ],
+)
+def test_an_inner_decoder_that_cudaq_lacks_is_not_exported(tmp_path, name, keys, words):
+    done = export_of_sliding(tmp_path, name, keys)
+    assert done.returncode == 1
+    assert words in done.stderr
+
+
+def test_the_export_fits_an_inner_decoders_keys_to_cudaqs(tmp_path):
+    theirs = {"bp_method": 2, "gamma0": 0.5}
+    done = export_of_sliding(tmp_path, "nv-qldpc-decoder", theirs | {"kernel": "fitted"})
+    assert done.returncode == 0, done.stderr
+    (flat,) = yaml.safe_load(done.stdout)["decoders"]
+    assert flat["decoder_custom_args"]["inner_decoder_params"] == theirs | {"use_sparsity": True}
+    assert "inner_decoder_params.kernel: is left out" in done.stderr
 
 
 @pytest.mark.parametrize("size", [1, 3])
