@@ -38,13 +38,11 @@ outputs:
 asserts:
 - ${ 0 < num_bits <= 2**28 }
 - ${ 0 < num_items <= 2**30 }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: qec.bit_rates(${num_bits}, ${num_items}, device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-

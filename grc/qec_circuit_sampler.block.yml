@@ -37,14 +37,12 @@ outputs:
     hide: ${ measurements }
 
 asserts:
-- ${ _grc.has_circuit(model) }
+- ${ qec._grc.has_circuit(model) }
 - ${ 0 <= num_shots < 2**64 }
-- ${ _grc.none_or_unsigned(seed, 64) }
+- ${ qec._grc.none_or_unsigned(seed, 64) }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.circuit_sampler(${model}.circuit, num_shots=${num_shots}, seed=${seed},
             measurements=${measurements})

@@ -66,14 +66,12 @@ outputs:
     hide: ${ int(num_outputs) < 4 }
 
 asserts:
-- ${ _grc.can_decode(model, decoder, parameters, device, num_outputs) }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.can_decode(model, decoder, parameters, device, num_outputs) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.decoder(${model}, ${decoder},
             outputs=${ ['observables', 'status', 'weight', 'iterations'][:int(num_outputs)] },

@@ -79,13 +79,11 @@ inputs:
 asserts:
 - ${ 0 <= decoder_id < 2**32 }
 - ${ detector_matrix is None or not takes_detectors }
-- ${ _grc.can_serve(model, decoder, parameters, device, dispatch, windows, detector_matrix) }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.can_serve(model, decoder, parameters, device, dispatch, windows, detector_matrix) }
+- ${ qec._grc.is_device(device) }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.decoder_handler(${model}, ${decoder}, decoder_id=${decoder_id}, dispatch='${dispatch}',
             scheduler=${scheduler if dispatch == 'device_graph' else False}, device=${device},

@@ -54,13 +54,11 @@ asserts:
 - ${ 0 < vlen <= 2**30 // type.size }
 - ${ num_streams > 0 }
 - ${ 0 < blocksize <= 2**30 // max(1, num_streams) }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.deinterleave(${type.size} * ${vlen}, ${num_streams}, blocksize=${blocksize},
             device=${device}, ring_bytes=${ring_bytes})

@@ -47,13 +47,11 @@ outputs:
 asserts:
 - ${ 0 < vlen <= 2**30 // type.size }
 - ${ 0 <= num_items <= 2**28 }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.delay(${type.size} * ${vlen}, ${num_items}, device=${device}, ring_bytes=${ring_bytes})
 

@@ -63,15 +63,13 @@ outputs:
     hide: ${ source != 'circuit' }
 
 asserts:
-- ${ source != 'circuit' or _grc.has_circuit(model) }
-- ${ source != 'matrix' or _grc.is_matrix(matrix, num_measurements) }
-- ${ _grc.is_device(device) }
+- ${ source != 'circuit' or qec._grc.has_circuit(model) }
+- ${ source != 'matrix' or qec._grc.is_matrix(matrix, num_measurements) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         % if source == 'circuit':
         qec.detection_events(${model}.circuit, device=${device}, ring_bytes=${ring_bytes})

@@ -22,12 +22,10 @@ outputs:
     dtype: message
 
 asserts:
-- ${ _grc.is_device(device) }
+- ${ qec._grc.is_device(device) }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.device_dispatcher(device=${device})
 

@@ -32,13 +32,11 @@ inputs:
 
 asserts:
 - ${ len(function) > 0 }
-- ${ _grc.none_or_unsigned(key, 64) }
+- ${ qec._grc.none_or_unsigned(key, 64) }
 - ${ mode in ('call', 'block') or 1 <= num_workers <= 64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.echo_handler(${function}, key=${key}, mode='${mode}',
             num_workers=${num_workers if mode in ('graph', 'kernel') else 1})

@@ -44,12 +44,10 @@ outputs:
     optional: true
 
 asserts:
-- ${ _grc.is_model(model) }
+- ${ qec._grc.is_model(model) }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.error_counter(${model}.num_observables, with_status=${with_status}, report=${report})
 

@@ -27,13 +27,11 @@ outputs:
     dtype: message
 
 asserts:
-- ${ _grc.none_or_unsigned(core, 32) }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.none_or_unsigned(core, 32) }
+- ${ qec._grc.is_device(device) }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.host_dispatcher(device=${device}, core=${core})
 

@@ -14,12 +14,11 @@ parameters:
     default: '2'
     hide: part
 
-value: ${ _grc.mesh(members, num_queues) }
+value: ${ qec._grc.mesh(members, num_queues) }
 
 templates:
     imports: |-
         from gnuradio import qec
-        from gnuradio.qec import _grc
     # GRC would take the bare word mesh for a variable that this one depends on.
     var_make: self.${id} = ${id} = getattr(qec, 'mesh')(${members}, ${num_queues})
 

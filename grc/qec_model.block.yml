@@ -50,13 +50,12 @@ parameters:
     hide: ${ 'all' if source == 'dem' else 'part' if keep == 'all' else 'none' }
 
 value: >-
-    ${ _grc.builtin_model(code, distance, rounds, p, basis, str(keep)) if source == 'builtin' else
-    _grc.model_from_file(path, source == 'circuit', keep) }
+    ${ qec._grc.builtin_model(code, distance, rounds, p, basis, str(keep)) if source == 'builtin' else
+    qec._grc.model_from_file(path, source == 'circuit', keep) }
 
 templates:
     imports: |-
         from gnuradio import qec
-        from gnuradio.qec import _grc
     # GRC would take any bare word here, such as model or rounds, for a variable that this one
     # depends on, and then refuse to derive that variable from this one. It skips quoted words.
     var_make: |-

@@ -41,16 +41,14 @@ outputs:
     optional: true
 
 asserts:
-- ${ _grc.is_model(model) }
+- ${ qec._grc.is_model(model) }
 - ${ 0 <= num_shots < 2**64 }
-- ${ _grc.none_or_unsigned(seed, 64) }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.none_or_unsigned(seed, 64) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.model_sampler(${model}, num_shots=${num_shots}, seed=${seed},
             device=${device}, ring_bytes=${ring_bytes})

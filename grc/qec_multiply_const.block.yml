@@ -48,13 +48,11 @@ outputs:
 asserts:
 - ${ 0 < vlen <= 2**30 // type.size }
 - ${ type in ('complex', 'float') or -256**type.size // 2 <= constant < 256**type.size }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.multiply_const('${type.numpy}', ${constant}, vlen=${vlen},
             device=${device}, ring_bytes=${ring_bytes})

@@ -44,13 +44,11 @@ inputs:
 asserts:
 - ${ 0 < vlen <= 2**30 // type.size }
 - ${ num_inputs > 0 }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.null_sink(${type.size} * ${vlen}, device=${device}, ring_bytes=${ring_bytes})
 

@@ -42,16 +42,14 @@ outputs:
     vlen: ${ (len(weights if qubits is None or len(qubits) == 0 else qubits) + 7) // 8 }
 
 asserts:
-- ${ _grc.are_pulses(qubits, weights) }
+- ${ qec._grc.are_pulses(qubits, weights) }
 - ${ len(thresholds) == len(weights) }
 - ${ all(abs(each) <= float('inf') for each in thresholds) }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.readout_discriminator(${weights}, ${thresholds}, qubits=${qubits},
             device=${device}, ring_bytes=${ring_bytes})

@@ -50,16 +50,14 @@ outputs:
     vlen: ${ len(ground if qubits is None or len(qubits) == 0 else qubits) * len(ground[0]) }
 
 asserts:
-- ${ _grc.are_pulses(qubits, ground, excited) }
+- ${ qec._grc.are_pulses(qubits, ground, excited) }
 - ${ 0 <= noise <= 3.4e38 }
-- ${ _grc.none_or_unsigned(seed, 64) }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.none_or_unsigned(seed, 64) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.readout_simulator(${ground}, ${excited}, ${noise}, qubits=${qubits}, seed=${seed},
             device=${device}, ring_bytes=${ring_bytes})

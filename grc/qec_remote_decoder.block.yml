@@ -74,13 +74,11 @@ asserts:
 - ${ 0 <= decoder_id < 2**32 }
 - ${ len(round_bits) == 0 or min(round_bits) > 0 and sum(round_bits) == num_bits }
 - ${ round_rate >= 0 }
-- ${ _grc.is_endpoint(endpoint) }
+- ${ qec._grc.is_endpoint(endpoint) }
 - ${ timeout > 0 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.remote_decoder(${num_bits}, ${num_observables}, decoder_id=${decoder_id},
             round_bits=${round_bits}, round_rate=${round_rate}, lockstep=${lockstep},

@@ -58,14 +58,12 @@ asserts:
 - ${ 0 < itemsize <= 2**30 }
 - ${ len(function) > 0 or itemsize >= 4 }
 - ${ 0 <= result_bytes <= 2**30 }
-- ${ _grc.none_or_unsigned(key, 64) }
-- ${ _grc.is_endpoint(endpoint) }
+- ${ qec._grc.none_or_unsigned(key, 64) }
+- ${ qec._grc.is_endpoint(endpoint) }
 - ${ timeout > 0 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.ring_client(${function}, ${itemsize}, ${result_bytes}, key=${key},
             endpoint=${endpoint}, timeout=${timeout})

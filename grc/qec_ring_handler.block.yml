@@ -26,12 +26,10 @@ inputs:
 asserts:
 - ${ len(function) > 0 }
 - ${ callable(handle) }
-- ${ _grc.none_or_unsigned(key, 64) }
+- ${ qec._grc.none_or_unsigned(key, 64) }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.ring_handler(${function}, ${handle}, key=${key})
 

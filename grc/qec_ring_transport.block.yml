@@ -38,14 +38,13 @@ outputs:
     dtype: message
 
 asserts:
-- ${ _grc.is_transport(provider, arguments) }
-- ${ _grc.none_or_unsigned(core, 32) }
+- ${ qec._grc.is_transport(provider, arguments) }
+- ${ qec._grc.none_or_unsigned(core, 32) }
 
 templates:
     imports: |-
         import shlex
         from gnuradio import qec
-        from gnuradio.qec import _grc
     make: |-
         qec.ring_transport(${provider}, arguments=shlex.split(${arguments}), core=${core},
             outlives_faults=${outlives_faults})

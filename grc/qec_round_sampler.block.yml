@@ -62,17 +62,15 @@ outputs:
     optional: true
 
 asserts:
-- ${ _grc.has_rounds(model, round_sizes, endless, repeats) }
+- ${ qec._grc.has_rounds(model, round_sizes, endless, repeats) }
 - ${ 0 < num_patches <= 2**30 }
 - ${ endless or 0 <= num_shots < 2**64 }
-- ${ _grc.none_or_unsigned(seed, 64) }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.none_or_unsigned(seed, 64) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.round_sampler(${model}, num_patches=${num_patches}, endless=${endless},
             repeats=0 if ${endless} else ${repeats}, round_sizes=${round_sizes},

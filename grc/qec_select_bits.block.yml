@@ -38,13 +38,11 @@ outputs:
 asserts:
 - ${ 0 < num_bits <= 2**30 }
 - ${ all(0 <= index < num_bits for index in indices) }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.select_bits(${num_bits}, ${indices}, device=${device}, ring_bytes=${ring_bytes})
 

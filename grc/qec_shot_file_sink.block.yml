@@ -31,14 +31,12 @@ inputs:
     vlen: ${ max(1, (num_bits + 7) // 8) }
 
 asserts:
-- ${ _grc.can_write(path) }
+- ${ qec._grc.can_write(path) }
 - ${ 0 <= num_bits <= 2**27 }
 - ${ format != 'digits' or num_bits == 8 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.shot_file_sink(${path}, ${num_bits}, format='${format}', kind='${kind}')
 

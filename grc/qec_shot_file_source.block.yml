@@ -54,15 +54,13 @@ outputs:
     hide: ${ appended_observables == 0 }
 
 asserts:
-- ${ _grc.can_read(path, repeat) }
+- ${ qec._grc.can_read(path, repeat) }
 - ${ num_bits >= 0 and appended_observables >= 0 }
 - ${ 0 < num_bits + appended_observables <= 2**27 }
 - ${ 0 <= num_shots < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.shot_file_source(${path}, ${num_bits}, format='${format}', kind='${kind}',
             appended_observables=${appended_observables}, num_shots=${num_shots}, repeat=${repeat})

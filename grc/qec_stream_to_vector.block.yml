@@ -48,13 +48,11 @@ asserts:
 - ${ 0 < vlen <= 2**30 // type.size }
 - ${ num_items > 0 }
 - ${ num_items * vlen * type.size <= 2**30 }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.stream_to_vector(${type.size} * ${vlen}, ${num_items},
             device=${device}, ring_bytes=${ring_bytes})

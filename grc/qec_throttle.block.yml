@@ -47,13 +47,11 @@ outputs:
 asserts:
 - ${ 0 < vlen <= 2**30 // type.size }
 - ${ 0 < items_per_second < float('inf') }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.throttle(${type.size} * ${vlen}, ${items_per_second},
             device=${device}, ring_bytes=${ring_bytes})

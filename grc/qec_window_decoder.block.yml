@@ -83,19 +83,17 @@ outputs:
     optional: true
 
 asserts:
-- ${ _grc.can_decode_windows(model, decoder, parameters, device) }
-- ${ _grc.has_rounds(model, round_sizes, endless, repeats) }
+- ${ qec._grc.can_decode_windows(model, decoder, parameters, device) }
+- ${ qec._grc.has_rounds(model, round_sizes, endless, repeats) }
 - ${ 0 < num_patches <= 2**30 }
 - ${ 0 <= step <= 2**16 }
 - ${ 0 <= buffer_rounds <= 2**16 }
 - ${ 0 <= max_backlog < 2**64 }
-- ${ _grc.is_device(device) }
+- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
-    imports: |-
-        from gnuradio import qec
-        from gnuradio.qec import _grc
+    imports: from gnuradio import qec
     make: |-
         qec.window_decoder(${model}, ${decoder}, num_patches=${num_patches}, endless=${endless},
             repeats=0 if ${endless} else ${repeats}, round_sizes=${round_sizes},

@@ -2,6 +2,7 @@
 set(package "${PROJECT_BINARY_DIR}/python/gnuradio/qec")
 pybind11_add_module(qec_python NO_EXTRAS
     bindings/blocks.cc
+    bindings/checks.cc
     bindings/decoding.cc
     bindings/devices.cc
     bindings/model.cc

@@ -60,7 +60,7 @@ QEC_API const factory& choose(const std::string& name, const model& model,
                               const parameter_map& parameters, bool is_on_gpu);
 
 /// Throws std::invalid_argument if the decoder refuses the model.
-void check_takes(const factory& kind, const model& model);
+QEC_API void check_takes(const factory& kind, const model& model);
 
 struct prepared {
     const factory* kind;

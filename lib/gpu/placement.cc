@@ -45,6 +45,21 @@ std::optional<cuda_name> parse_cuda(std::string_view text) {
     return text.empty() ? std::optional(name) : std::nullopt;
 }
 
+std::invalid_argument refusal(const std::string& placement, const std::string& why) {
+    return std::invalid_argument(fmt::format("device '{}' is not available: {}", placement, why));
+}
+
+cuda_name checked_cuda_name(const std::string& placement) {
+    const std::optional<cuda_name> name = parse_cuda(placement);
+    if (!name)
+        throw std::invalid_argument(fmt::format("unknown device '{}': use auto, cuda, cuda:N or "
+                                                "host, or a partition such as cuda:0/0-7",
+                                                placement));
+    if (name->processors.first > name->processors.last.value_or(INT_MAX))
+        throw refusal(placement, "its last multiprocessor comes before its first");
+    return *name;
+}
+
 } // namespace
 
 device& open_device(const std::string& placement) {
@@ -56,45 +71,43 @@ device& open_device(const std::string& placement) {
         throw std::invalid_argument(
             fmt::format("'{}' is a mesh, but this runs on one device: give a member", placement));
 
-    const std::optional<cuda_name> name = parse_cuda(placement);
-    if (!name)
-        throw std::invalid_argument(fmt::format("unknown device '{}': use auto, cuda, cuda:N or "
-                                                "host, or a partition such as cuda:0/0-7",
-                                                placement));
-    const auto refusal = [&](const std::string& why) {
-        return std::invalid_argument(
-            fmt::format("device '{}' is not available: {}", placement, why));
-    };
-    if (name->processors.first > name->processors.last.value_or(INT_MAX))
-        throw refusal("its last multiprocessor comes before its first");
+    [[maybe_unused]] const cuda_name name = checked_cuda_name(placement);
     const cuda_census& census = cuda_devices();
     if constexpr (with_cuda) {
         try {
-            if (name->index < census.count)
-                return cuda_device(name->index, name->processors);
+            if (name.index < census.count)
+                return cuda_device(name.index, name.processors);
         } catch (const std::invalid_argument& why) {
-            throw refusal(why.what());
+            throw refusal(placement, why.what());
         }
     }
-    throw refusal(census.count == 0
-                      ? census.why_none
-                      : fmt::format("the last GPU here is cuda:{}", census.count - 1));
+    throw refusal(placement, census.count == 0
+                                 ? census.why_none
+                                 : fmt::format("the last GPU here is cuda:{}", census.count - 1));
 }
 
-std::vector<device*> open_members(const std::string& placement) {
+std::vector<std::string> member_names(const std::string& placement) {
     std::vector<std::string> names;
     boost::split(names, placement, [](char each) { return each == ','; });
     if (names.size() > most_members)
         throw std::invalid_argument(
             fmt::format("a mesh has at most {} members, not {}", most_members, names.size()));
-    std::vector<device*> members;
-    for (std::string& name : names) {
+    for (size_t member = 0; member < names.size(); ++member) {
+        std::string& name = names[member];
         boost::trim(name);
         if (name.empty() && names.size() > 1)
             throw std::invalid_argument(
-                fmt::format("member {} of the mesh '{}' has no name", members.size(), placement));
-        members.push_back(&open_device(name));
+                fmt::format("member {} of the mesh '{}' has no name", member, placement));
+        if (name != "host" && name != "auto")
+            checked_cuda_name(name);
     }
+    return names;
+}
+
+std::vector<device*> open_members(const std::string& placement) {
+    std::vector<device*> members;
+    for (const std::string& name : member_names(placement))
+        members.push_back(&open_device(name));
     return members;
 }
 

@@ -7,6 +7,9 @@ namespace gr::qec::gpu {
 /// The devices of a list with commas, each as open_device() takes it. One may come several times.
 QEC_API std::vector<device*> open_members(const std::string& placement);
 
+/// Their names. It opens none, and throws only for a list that no machine could open.
+QEC_API std::vector<std::string> member_names(const std::string& placement);
+
 /// The list that opens them.
 QEC_API std::string placement_of(const std::vector<device*>& members);
 

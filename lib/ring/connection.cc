@@ -2,6 +2,7 @@
 
 #include "ring/channel_file.h"
 #include "ring/settings.h"
+#include "ring/udp_socket.h"
 
 #include <fmt/format.h>
 
@@ -18,16 +19,26 @@ std::string line_of(const std::string& endpoint) {
                        port > 0 ? " host=" + endpoint.substr(0, port - 1) : "");
 }
 
+udp_endpoint udp_endpoint_of(settings& given) {
+    udp_endpoint made{given.shape(default_udp_slots, most_datagram_bytes),
+                      given.text("host", loopback),
+                      static_cast<uint16_t>(given.number("port", 0, 1, UINT16_MAX))};
+    if (made.port == 0)
+        throw std::invalid_argument("a UDP endpoint needs its port=P");
+    socket_address(made.host, made.port);
+    return made;
+}
+
 } // namespace
 
-std::unique_ptr<connection> dial(const std::string& endpoint) {
+std::variant<udp_endpoint, std::string> parse_endpoint(const std::string& endpoint) {
     settings given = settings::of_line(line_of(endpoint));
     const std::string kind = given.text("transport", "");
-    std::unique_ptr<connection> made;
+    std::variant<udp_endpoint, std::string> made;
     if (kind == "udp")
-        made = dial_udp(given);
+        made = udp_endpoint_of(given);
     else if (kind == "shm")
-        made = dial_channel(channel_file::path_of(given.text("name", "")));
+        made = channel_file::path_of(given.text("name", ""));
     else
         throw std::invalid_argument(fmt::format("cannot connect to '{}': use a port, HOST:PORT, "
                                                 "'transport=udp port=P' or 'transport=shm name=N'",
@@ -35,6 +46,12 @@ std::unique_ptr<connection> dial(const std::string& endpoint) {
     if (const std::vector<std::string> unknown = given.unread(); !unknown.empty())
         throw std::invalid_argument(fmt::format("unknown '{}' in '{}'", unknown.front(), endpoint));
     return made;
+}
+
+std::unique_ptr<connection> dial(const std::string& endpoint) {
+    const auto parsed = parse_endpoint(endpoint);
+    const auto* udp = std::get_if<udp_endpoint>(&parsed);
+    return udp != nullptr ? dial_udp(*udp) : dial_channel(std::get<std::string>(parsed));
 }
 
 } // namespace gr::qec::ring

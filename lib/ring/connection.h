@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <thread>
+#include <variant>
 
 namespace gr::qec::ring {
 
@@ -37,12 +38,20 @@ public:
     virtual void doze(std::chrono::nanoseconds time) { std::this_thread::sleep_for(time); }
 };
 
-/// Connects to the line that a udp or shm transport gives as its endpoint, or to a UDP port or
-/// HOST:PORT. Throws std::invalid_argument for anything else, and if no shm server is there.
+struct udp_endpoint {
+    detail::geometry shape;
+    std::string host;
+    uint16_t port;
+};
+
+/// Reads the line that a udp or shm transport gives as its endpoint, or a UDP port or HOST:PORT.
+/// For shm it gives the ring's file. Throws std::invalid_argument for anything else.
+QEC_API std::variant<udp_endpoint, std::string> parse_endpoint(const std::string& endpoint);
+
+/// Connects to it. Throws std::invalid_argument also if no shm server is there.
 QEC_API std::unique_ptr<connection> dial(const std::string& endpoint);
 
-class settings;
-std::unique_ptr<connection> dial_udp(settings& endpoint);
+std::unique_ptr<connection> dial_udp(const udp_endpoint& endpoint);
 std::unique_ptr<connection> dial_channel(const std::string& path);
 
 } // namespace gr::qec::ring

@@ -1,5 +1,4 @@
 #include "ring/connection.h"
-#include "ring/settings.h"
 #include "ring/udp_socket.h"
 
 #include <gnuradio/qec/ring/detail/channel_port.h>
@@ -11,14 +10,11 @@ namespace {
 
 class udp_connection final : public connection {
 public:
-    explicit udp_connection(settings& endpoint)
-        : d_shape(endpoint.shape(default_udp_slots, most_datagram_bytes)),
+    explicit udp_connection(const udp_endpoint& endpoint)
+        : d_shape(endpoint.shape),
           d_socket(detail::most_channels * d_shape.num_slots, d_shape.slot_bytes),
           d_reply(d_shape.buffer_bytes()) {
-        const uint64_t port = endpoint.number("port", 0, 1, UINT16_MAX);
-        if (port == 0)
-            throw std::invalid_argument("a UDP endpoint needs its port=P");
-        d_socket.connect(endpoint.text("host", loopback), port);
+        d_socket.connect(endpoint.host, endpoint.port);
     }
 
     const detail::geometry& shape() const override { return d_shape; }
@@ -58,7 +54,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<connection> dial_udp(settings& endpoint) {
+std::unique_ptr<connection> dial_udp(const udp_endpoint& endpoint) {
     return std::make_unique<udp_connection>(endpoint);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <gnuradio/qec/api.h>
 #include <gnuradio/qec/ring/detail/position.h>
 
 #include <optional>
@@ -23,7 +24,7 @@ struct wire_options {
 
 /// Opens nothing. Empty unless the provider is udp, shm or local. Throws std::invalid_argument for
 /// a bad value.
-std::optional<wire_options> wire_options_of(const std::string& provider,
-                                            const std::vector<std::string>& arguments);
+QEC_API std::optional<wire_options> wire_options_of(const std::string& provider,
+                                                    const std::vector<std::string>& arguments);
 
 } // namespace gr::qec::ring

@@ -19,6 +19,7 @@ void bind_blocks(py::module_& module);
 void bind_stream_blocks(py::module_& module);
 void bind_ring_blocks(py::module_& module);
 void bind_service(py::module_& module);
+void bind_checks(py::module_& module);
 void bind_decoding(py::module_& module);
 void bind_devices(py::module_& module);
 void bind_python_block(py::module_& module);

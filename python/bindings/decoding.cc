@@ -22,6 +22,7 @@ py::list describe_decoders() {
                                        "choices"_a = spec.choices, "help"_a = spec.help));
         decoders.append(py::dict("name"_a = kind->name, "summary"_a = kind->summary,
                                  "parameters"_a = parameters,
+                                 "counts_iterations"_a = kind->counts_iterations,
                                  "never_gives_up"_a = kind->never_gives_up));
     }
     return decoders;

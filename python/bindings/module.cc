@@ -55,6 +55,7 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_service(module);
 
     // For the package's own use.
+    bindings::bind_checks(module);
     bindings::bind_decoding(module);
     bindings::bind_devices(module);
     bindings::bind_python_block(module);

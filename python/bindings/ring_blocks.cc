@@ -160,7 +160,7 @@ void bind_ring_blocks(py::module_& module) {
         .def(py::init([](text function, size_t arg_bytes, size_t result_bytes) {
                  return ring_tap::make({function, arg_bytes, result_bytes});
              }),
-             py::kw_only(), "function"_a = "", "arg_bytes"_a = 0, "result_bytes"_a = 0)
+             "function"_a = "", py::kw_only(), "arg_bytes"_a = 0, "result_bytes"_a = 0)
         .def("num_dropped", &ring_tap::num_dropped)
         .attr("dtype") = py::dtype::of<served_call>();
 

@@ -1,5 +1,6 @@
 """GPU stream pipelines that decode quantum error correction."""
 
+from . import _grc as _grc  # for the GRC definitions
 from . import qec_python as _native
 from ._bases import gpu_block, gpu_decim_block, gpu_interp_block, gpu_sync_block
 from ._decoder import Decoder

@@ -8,10 +8,8 @@ GPUs or cores this one has.
 import contextlib
 import functools
 import inspect
-import ipaddress
 import operator
 import os
-import re
 import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, ParamSpec
@@ -69,22 +67,9 @@ def none_or_unsigned(value: Any, num_bits: int) -> None:
 # Devices
 
 
-def _members_of(device: str) -> tuple[str, ...]:
-    members = tuple(name.strip() for name in device.split(","))
-    _require_whole("the number of a mesh's members", len(members), 1, 64)
-    for name in members:
-        found = re.fullmatch(r"auto|host|cuda(?::\d+)?(?:/(\d+)-(\d+)?)?", name, re.ASCII)
-        if not found or (found[2] and int(found[1]) > int(found[2])):
-            raise ValueError(
-                f"unknown device '{name}': use auto, cuda, cuda:N, host, a partition such as "
-                "cuda:0/0-7, or a mesh"
-            )
-    return members
-
-
 @_check
 def is_device(device: str) -> None:
-    _members_of(device)
+    native.member_names(device)
 
 
 class mesh(str):
@@ -96,7 +81,7 @@ class mesh(str):
     def __new__(cls, members: str, num_queues: int) -> "mesh":
         _require_whole("the number of queues", num_queues, 1, 16)
         made = super().__new__(cls, members)
-        made.members, made.num_queues = _members_of(members), num_queues
+        made.members, made.num_queues = tuple(native.member_names(members)), num_queues
         return made
 
 
@@ -196,15 +181,14 @@ def are_pulses(qubits: Sequence[int] | None, *tables: Any) -> None:
 _MOST_ANALYSED = 10_000
 # Rounds are cut from a sample of about this many.
 _SAMPLED_ROUNDS = 10
-# No decoder or parameter has this name, and it sorts after every name.
-_NO_NAME = "\U0010ffff"
+_NO_NAME = "no decoder has this name"
 _MATCHABLE = native.model.from_dem_text("error(0.1) D0 L0")
 _UNMATCHABLE = native.model.from_dem_text("error(0.1) D0 D1 D2 L0")
 
 
 @contextlib.contextmanager
 def _stopped_by_no_name() -> Iterator[None]:
-    """The library makes its own checks, and refuses `_NO_NAME` last, before it plans anything."""
+    """A block checks its rounds and windows, and then refuses `_NO_NAME` in place of planning."""
     try:
         yield
     except ValueError as error:
@@ -212,27 +196,8 @@ def _stopped_by_no_name() -> Iterator[None]:
             raise
 
 
-def _plan(model: native.model, name: str, parameters: dict[str, Any]) -> Any:
-    return native.array_decoder(model, name, parameters, "host")
-
-
-def _counts_iterations(name: str) -> bool | None:
-    """None for a plug-in that cannot be planned so simply."""
-    try:
-        return bool(_plan(_MATCHABLE, name, {}).describe()[3])
-    except ValueError:
-        return None
-
-
-def _require_decodable(model: native.model, name: str) -> None:
-    if model.num_detectors > _MOST_ANALYSED:
-        return
-    try:
-        _plan(_UNMATCHABLE, name, {})
-    except ValueError as error:
-        defaults = {native.decoder_for(each, "auto", {}, False) for each in (model, _MATCHABLE)}
-        if "cannot decode this model" in str(error) and len(defaults) > 1:
-            _plan(model, name, {})  # which says what is wrong with this one
+def _counts_iterations(name: str) -> bool:
+    return any(each["name"] == name and each["counts_iterations"] for each in native.decoders())
 
 
 @functools.lru_cache(8)
@@ -243,9 +208,9 @@ def _require_basis(model: native.model, basis: str) -> None:
 def _require_parameters(
     model: native.model, name: str, parameters: dict[str, Any], device: str
 ) -> None:
-    with _stopped_by_no_name():
-        _plan(_MATCHABLE, name, parameters | {_NO_NAME: 0})
-    if parameters.get("basis") and (model.num_detectors <= _MOST_ANALYSED or not model.circuit):
+    is_small = model.num_detectors <= _MOST_ANALYSED
+    native.check_decoder(model if is_small else _MATCHABLE, name, parameters)
+    if parameters.get("basis") and (is_small or not model.circuit):
         _require_basis(model, parameters["basis"])
     if not _counts_iterations(name):
         return
@@ -253,11 +218,11 @@ def _require_parameters(
     of_model = {"basis": None, "error_rate_vec": None}
     of_gpu = [("precision", "half"), ("kernel", "fitted")] if _may_be_gpu(device) else []
     on_host = {key: None for key, value in of_gpu if parameters.get(key) == value}
-    _plan(_MATCHABLE, name, parameters | of_model | on_host)
+    native.array_decoder(_MATCHABLE, name, parameters | of_model | on_host, "host")
 
 
 def _may_be_gpu(device: str) -> bool:
-    return "host" not in map(str.strip, device.split(","))
+    return "host" not in native.member_names(device)
 
 
 def _places_of(device: str) -> list[bool]:
@@ -276,7 +241,6 @@ def _decoders_that_take(
     taking, refusals = [], []
     for each in dict.fromkeys(meant):
         try:
-            _require_decodable(model, each)
             _require_parameters(model, each, parameters, device)
             taking.append(each)
         except ValueError as error:
@@ -289,7 +253,7 @@ def _decoders_that_take(
 def can_decode(model: Any, name: str, parameters: Any, device: str, num_outputs: str) -> None:
     names = _decoders_that_take(model, name, parameters, device, _places_of(device))
     _require(
-        int(num_outputs) < 4 or any(_counts_iterations(each) is not False for each in names),
+        int(num_outputs) < 4 or any(map(_counts_iterations, names)),
         f"{names[0]} has no iterations to output",
     )
 
@@ -370,80 +334,14 @@ def _inner_parameters(sliding: dict[str, Any]) -> dict[str, Any]:
 # Rings
 
 
-class _Settings:
-    """A provider's `--key=value` arguments or an endpoint's `key=value` words."""
-
-    def __init__(self, words: Iterable[str], prefix: str) -> None:
-        self._prefix = prefix
-        self._unread = {key: value for key, _, value in (word.partition("=") for word in words)}
-
-    def take(self, key: str) -> str | None:
-        return self._unread.pop(self._prefix + key, None)
-
-    def number(self, key: str, otherwise: int | None, least: int, most: int) -> int:
-        text = self.take(key)
-        value: Any = otherwise if text is None else int(text) if text.isdecimal() else text
-        _require_whole(self._prefix + key, value, least, most)
-        return int(value)
-
-    def shape(self, is_udp: bool) -> None:
-        num_slots = self.number("num-slots", 8 if is_udp else 64, 1, 2**16)
-        slot_bytes = self.number("slot-size", 256, 24, 65507 if is_udp else 2**19)
-        _require(num_slots * slot_bytes <= 2**26, "a ring's slots take at most 64 MiB in all")
-        self.number("first-count", 0, 0, 2**63 - 1)
-
-    def address(self, key: str) -> None:
-        if (text := self.take(key)) not in (None, "localhost"):
-            try:
-                ipaddress.IPv4Address(text)
-            except ValueError:
-                raise ValueError(f"'{text}' is not an IPv4 address or localhost") from None
-
-    def name(self, otherwise: str) -> None:
-        text = self.take("name")
-        _require(
-            re.fullmatch(r"[\w.-]{1,200}", otherwise if text is None else text, re.ASCII),
-            "a shm ring's name is 1 to 200 letters, digits, '-', '_' and '.'",
-        )
-
-    def finish(self, owner: str) -> None:
-        _require(not self._unread, f"{owner} does not take {', '.join(self._unread)}")
-
-
 @_check
 def is_transport(provider: str, arguments: str) -> None:
     _require(provider, "choose a provider")
-    given = _Settings(shlex.split(arguments), "--")
-    if provider not in ("local", "shm", "udp"):
-        return  # Only loading it would tell.
-    given.shape(provider == "udp")
-    if provider == "udp":
-        given.address("bind")
-        given.number("port", 0, 0, 65535)
-    if provider == "shm":
-        given.name("fresh")
-    given.number("gpu", 0, 0, 2**31 - 1)
-    given.take("pinned-rings")
-    given.finish(provider)
+    ignored = native.ignored_arguments(provider, shlex.split(arguments))
+    _require(not ignored, f"{provider} does not take {', '.join(ignored)}")
 
 
 @_check
 def is_endpoint(endpoint: str) -> None:
-    if not endpoint:
-        return
-    if short := re.fullmatch(r"(?:([^=]*):)?(\d+)", endpoint):
-        host = "localhost" if short[1] is None else short[1]
-        endpoint = f"transport=udp port={short[2]} host={host}"
-    given = _Settings(endpoint.split(), "")
-    transport = given.take("transport")
-    _require(
-        transport in ("udp", "shm"),
-        "an endpoint is a port, HOST:PORT, 'transport=udp port=P' or 'transport=shm name=N'",
-    )
-    if transport == "udp":
-        given.shape(is_udp=True)
-        given.number("port", None, 1, 65535)
-        given.address("host")
-    else:
-        given.name("")
-    given.finish(f"a {transport} endpoint")
+    if endpoint:
+        native.check_endpoint(endpoint)

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 import yaml
 from gnuradio import qec
-from project.test_grc_support import drawing_of, errors_in, opened, platform
 
+from grc_support import drawing_of, errors_in, opened, platform
 from support import ROOT, pack, sample
 
 

@@ -2,14 +2,13 @@
 
 import os
 import shlex
-import time
 
 import pytest
 import yaml
 from gnuradio import gr, qec
 from gnuradio.qec import qec_python
-from project.test_grc_support import DEFINITIONS, EXAMPLES, drawing_of, opened, platform
 
+from grc_support import DEFINITIONS, EXAMPLES, drawing_of, opened, platform
 from support import ROOT
 
 MODELS = {
@@ -150,9 +149,9 @@ REFUSED = [
     ("model", {"distance": -1}, "the distance must be"),
     ("model", {"p": 0.6}, "from 0 to 0.5"),
     ("model", {"source": "dem", "path": "absent.dem"}, "no file"),
-    ("mesh", {"members": "host,,host"}, "unknown device"),
+    ("mesh", {"members": "host,,host"}, "has no name"),
     ("mesh", {"num_queues": 17}, "from 1 to 16"),
-    ("copy", {"device": "cuda:0/7-3"}, "unknown device"),
+    ("copy", {"device": "cuda:0/7-3"}, "before its first"),
     ("copy", {"device": "cuda:-1"}, "unknown device"),
     ("circuit_sampler", {"model": "flat"}, "made from a circuit"),
     ("detection_events", {"source": "matrix", "num_measurements": 2}, "from 0 to 1, not 2"),
@@ -177,7 +176,7 @@ REFUSED = [
     ("ring_transport", {"arguments": "--num-slots=65536 --slot-size=1025"}, "64 MiB"),
     ("ring_transport", {"arguments": "'--num-slots"}, "quotation"),
     ("ring_transport", {"provider": "udp", "arguments": "--port=65536"}, "--port must"),
-    ("ring_transport", {"provider": "udp", "arguments": "--port"}, "--port must"),
+    ("ring_transport", {"provider": "udp", "arguments": "--port"}, "needs a value"),
     ("ring_transport", {"provider": "udp", "arguments": "--slot-size=65508"}, "to 65507"),
     ("ring_transport", {"provider": "udp", "arguments": "--bind=here"}, "IPv4"),
     ("ring_transport", {"provider": "shm", "arguments": "--name=a/b"}, "letters"),
@@ -200,10 +199,10 @@ def test_the_editor_refuses_what_the_constructor_does(kind, values, said):
     ("kind", "values", "said"),
     [
         ("ring_transport", {"arguments": "--slots=4"}, "does not take --slots"),
-        ("ring_client", {"endpoint": "transport=tcp port=5000"}, "an endpoint is"),
-        ("ring_client", {"endpoint": "transport=udp"}, "port must"),
+        ("ring_client", {"endpoint": "transport=tcp port=5000"}, "use a port, HOST:PORT"),
+        ("ring_client", {"endpoint": "transport=udp"}, "needs its port"),
         ("ring_client", {"endpoint": "transport=shm"}, "name is"),
-        ("ring_client", {"endpoint": "transport=shm name=mine port=1"}, "does not take port"),
+        ("ring_client", {"endpoint": "transport=shm name=mine port=1"}, "unknown 'port=1'"),
         ("remote_decoder", {"endpoint": 65536}, "port must"),
         ("remote_decoder", {"endpoint": "here:5000"}, "IPv4"),
         ("echo_handler", {"mode": "graph", "num_workers": 65}, "num_workers"),
@@ -276,9 +275,9 @@ def test_a_model_follows_its_file(tmp_path):
 
 
 def test_a_large_model_is_checked_without_finding_its_errors():
-    large = {"model": ("model", {"distance": 75})}
-    platform()
-    began = time.process_time()
+    # Finding them would fail, since its detectors are random.
+    text = "REPEAT 10001 {\nRX 0\nM 0\nDETECTOR rec[-1]\n}\nOBSERVABLE_INCLUDE(0) rec[-1]"
+    value = f"qec.model.from_circuit(qec.circuit.from_text({text!r}))"
+    large = {"model": ("variable", {"value": value})}
     assert edited("decoder", decoding("auto", "threads=2"), large)[1] == ""
-    assert "no parameter" in edited("window_decoder", decoding("auto", "thread=2"), large)[1]
-    assert time.process_time() - began < 5
+    assert "no parameter" in edited("decoder", decoding("auto", "thread=2"), large)[1]

@@ -1,4 +1,4 @@
-"""GRC's core in this process, for the tests beside this file."""
+"""GRC's core in this process."""
 
 import functools
 import re
