@@ -25,11 +25,12 @@ inline error_model with_rates_of(const std::string& name, const parameter_set& p
 }
 
 /// The model with `error_rate_vec`, if that is given.
-inline std::optional<error_model> with_error_rates(const error_model& model,
+inline std::optional<error_model> with_error_rates(const model& source,
                                                    const parameter_set& parameters) {
     const auto rates = parameters.find<std::vector<double>>("error_rate_vec");
     if (!rates)
         return std::nullopt;
+    const error_model& model = model_data::of(source).tables();
     if (rates->size() != model.errors.size())
         parameters.refuse("error_rate_vec", fmt::format("has {} numbers, but there are {} errors",
                                                         rates->size(), model.errors.size()));

@@ -9,6 +9,8 @@
 #include <fmt/format.h>
 #include <stim/simulators/error_analyzer.h>
 
+#include <utility>
+
 namespace gr::qec {
 namespace {
 

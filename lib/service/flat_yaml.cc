@@ -70,8 +70,7 @@ flat_decoder of_model_file(const decoder_config& config, const configured_decode
         (parameters.has("explicit_gammas") || parameters.has("error_rate")))
         refuse_export(config.at(".basis"), "not with explicit_gammas or error_rate");
     auto [detectors, tables] = decode::tables_to_decode(
-        loaded.model, parameters,
-        decode::with_error_rates(model_data::of(loaded.model).tables(), parameters));
+        loaded.model, parameters, decode::with_error_rates(loaded.model, parameters));
     if (detectors.empty()) {
         detectors.resize(tables.num_detectors);
         std::iota(detectors.begin(), detectors.end(), 0);

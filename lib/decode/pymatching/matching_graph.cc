@@ -77,7 +77,7 @@ std::string why_not_matchable(const model& model) {
 const error_model& tables_to_match(const model& model, const parameter_set& parameters,
                                    std::optional<error_model>& reweighted) {
     const error_model& given = model_data::of(model).tables();
-    reweighted = with_error_rates(given, parameters);
+    reweighted = with_error_rates(model, parameters);
     if (reweighted && !given.composites.entries.empty())
         parameters.refuse("error_rate_vec", "needs a model whose errors are not decomposed");
     return reweighted ? *reweighted : given;

@@ -67,9 +67,9 @@ std::vector<parameter_spec> qldpc_parameters() {
 }
 
 std::optional<error_model> reweighted(const model& model, const parameter_set& parameters) {
-    const error_model& given = model_data::of(model).tables();
     if (parameters.has("error_rate_vec") || !parameters.has("error_rate"))
-        return with_error_rates(given, parameters);
+        return with_error_rates(model, parameters);
+    const error_model& given = model_data::of(model).tables();
     return with_rates_of("error_rate", parameters, given,
                          std::vector(given.errors.size(), parameters.get<double>("error_rate")));
 }

@@ -75,8 +75,7 @@ round_source window_plan::source_of(const model& model) {
                                     ? parameter_set("sliding_window", {error_rates_parameter()},
                                                     {{"error_rate_vec", *d_asked.error_rates}})
                                     : parameters;
-    basis_model kept = tables_to_decode(model, parameters,
-                                        with_error_rates(model_data::of(model).tables(), rates));
+    basis_model kept = tables_to_decode(model, parameters, with_error_rates(model, rates));
     round_source made{.tables = std::move(kept.tables),
                       .kept_detectors = std::move(kept.kept_detectors)};
     if (d_decoder->chooses_parts && !made.tables.why_not_matchable.empty())
