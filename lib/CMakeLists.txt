@@ -113,6 +113,7 @@ add_library(qec_decoding OBJECT
     decode/relay_bp/fitted/fitting.cc
     decode/relay_bp/fitted/ghosts.cc
     decode/relay_bp/fitted/layout.cc
+    decode/relay_bp/fitted/locality.cc
     decode/relay_bp/fitted/owners.cc
     decode/relay_bp/fitted/partition.cc
     decode/relay_bp/fitted/program.cc

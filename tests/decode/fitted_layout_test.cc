@@ -1,5 +1,7 @@
 #include "decode/relay_bp/bank_order.h"
 #include "decode/relay_bp/fitted/fitting.h"
+#include "decode/relay_bp/fitted/locality.h"
+#include "decode/relay_bp/fitted/owners.h"
 #include "decode/relay_bp/fitted/program.h"
 #include "decode/relay_bp/planning.h"
 #include "random_rows.h"
@@ -89,6 +91,34 @@ TEST(fitted_layout, holds_the_graph_for_batches_and_for_one_shot) {
         expect_the_same_graph(*one_shot, rows);
         // The order of a column's checks is that of its sum.
         EXPECT_EQ(one_shot->seats.checks_of.entries, batches->seats.checks_of.entries);
+    }
+}
+
+TEST(fitted_layout, local_owners_cut_fewer_edges_and_need_no_larger_seats) {
+    constexpr uint32_t num_checks = 120;
+    for (unsigned seed = 1; seed <= 4; ++seed) {
+        auto rows = random_rows(seed, 1000 * seed, num_checks, 2 + 2 * seed);
+        const std::vector<uint32_t> lanes = fitted::lanes_for(rows, num_checks, 36);
+        std::vector<uint32_t> parts;
+        for (uint32_t check = 0; check < num_checks; ++check)
+            parts.push_back(check % 4);
+        const auto num_cut = [&] {
+            size_t count = 0;
+            for (size_t column = 0; column < rows.size(); ++column)
+                for (const uint32_t check : rows[column])
+                    count += parts[check] != parts[rows[column].front()] ? 1 : 0;
+            return count;
+        };
+        fitted::choose_owners(rows, lanes);
+        const size_t cut_before = num_cut();
+        const fitted::seat_shape before = fitted::shape_of(rows, lanes);
+        fitted::localise_owners(rows, lanes, parts);
+        const fitted::seat_shape after = fitted::shape_of(rows, lanes);
+        EXPECT_LT(num_cut(), cut_before);
+        EXPECT_LE(after.num_steps, before.num_steps);
+        ASSERT_LE(after.num_owned(), before.num_owned());
+        for (uint32_t owned = 0; owned < after.num_owned(); ++owned)
+            EXPECT_LE(after.capacities[owned], before.capacities[owned]);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "decode/relay_bp/fitted/fitting.h"
 
 #include "decode/relay_bp/fitted/owners.h"
+#include "decode/relay_bp/fitted/partition.h"
 
 #include <numeric>
 
@@ -59,7 +60,9 @@ std::optional<layout> fit(const gpu::sparse_rows& checks_of, const std::vector<u
         // A GPU's multiprocessors come in groups of about 16, and a cluster stays within one.
         if (parts > 4 && parts != 8 && parts != 16)
             continue;
-        seating seats(checks_of, lanes, parts, num_tiles);
+        gpu::sparse_rows rows = checks_of;
+        const std::vector<uint32_t> part_of_check = partition(rows, lanes, parts, may_reorder);
+        seating seats(std::move(rows), lanes, part_of_check, parts, num_tiles);
         if (seats.num_warps > most_warps)
             continue;
         seats.even_out_banks(may_reorder);

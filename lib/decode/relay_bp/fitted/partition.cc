@@ -1,5 +1,7 @@
 #include "decode/relay_bp/fitted/partition.h"
 
+#include "decode/relay_bp/fitted/locality.h"
+
 #include <algorithm>
 #include <numeric>
 #include <random>
@@ -78,14 +80,19 @@ private:
 
 } // namespace
 
-std::vector<uint32_t> partition(const gpu::sparse_rows& checks_of,
-                                const std::vector<uint32_t>& lanes, uint32_t num_parts) {
+std::vector<uint32_t> partition(gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes,
+                                uint32_t num_parts, bool may_reorder) {
     const size_t num_seats = std::reduce(lanes.begin(), lanes.end(), size_t{0});
     std::vector<uint32_t> parts;
     for (size_t check = 0, num_before = 0; check < lanes.size(); num_before += lanes[check++])
         parts.push_back(num_before * num_parts / num_seats);
-    if (num_parts > 1)
+    // New owners open new trades of checks. A third turn finds next to nothing.
+    const int num_turns = num_parts == 1 ? 0 : may_reorder ? 2 : 1;
+    for (int turn = 0; turn < num_turns; ++turn) {
         check_trade(checks_of, parts, num_parts).improve(lanes);
+        if (may_reorder)
+            localise_owners(checks_of, lanes, parts);
+    }
     return parts;
 }
 

@@ -2,7 +2,6 @@
 
 #include "decode/relay_bp/bank_order.h"
 #include "decode/relay_bp/fitted/arguments.h"
-#include "decode/relay_bp/fitted/partition.h"
 #include "gpu/parallel.h"
 
 #include <algorithm>
@@ -199,14 +198,13 @@ seat_shape shape_of(const gpu::sparse_rows& checks_of, const std::vector<uint32_
     return shape;
 }
 
-seating::seating(gpu::sparse_rows rows, std::vector<uint32_t> lanes_of_check, uint32_t parts,
-                 uint32_t tiles)
+seating::seating(gpu::sparse_rows rows, std::vector<uint32_t> lanes_of_check,
+                 const std::vector<uint32_t>& part_of_check, uint32_t parts, uint32_t tiles)
     : checks_of(std::move(rows)), lanes(std::move(lanes_of_check)),
       shape(shape_of(checks_of, lanes)), num_parts(parts), num_tiles(tiles),
       first_seats(lanes.size()) {
     for (uint32_t owned = 0; owned <= shape.num_owned(); ++owned)
         first_slots.push_back(shape.first_slot(owned));
-    const std::vector<uint32_t> part_of_check = partition(checks_of, lanes, num_parts);
     std::vector<std::vector<uint32_t>> checks_in(num_parts);
     std::vector<uint32_t> num_taken(num_parts);
     for (uint32_t check = 0; check < lanes.size(); ++check) {

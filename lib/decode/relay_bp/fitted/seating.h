@@ -31,9 +31,9 @@ std::vector<uint32_t> lanes_for(const gpu::sparse_rows& checks_of, size_t num_ch
 seat_shape shape_of(const gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes);
 
 struct seating {
-    /// Cuts the checks into parts, and seats them with as few warps as hold them.
-    seating(gpu::sparse_rows rows, std::vector<uint32_t> lanes_of_check, uint32_t parts,
-            uint32_t tiles);
+    /// Seats each part's checks with as few warps as hold them.
+    seating(gpu::sparse_rows rows, std::vector<uint32_t> lanes_of_check,
+            const std::vector<uint32_t>& part_of_check, uint32_t parts, uint32_t tiles);
 
     uint32_t num_threads() const { return warp_lanes * num_warps; }
     uint32_t seats_per_part() const { return num_tiles * num_threads(); }
