@@ -31,8 +31,9 @@ if(QEC_WITH_CUDA)
 endif()
 
 add_test_program(qec_tests ${threaded_tests} decode/fitted_layout_test.cc decode/lanes_test.cc
-                 decode/matching_warp_test.cc decode/packed_layout_test.cc decode/spread_test.cc
-                 gpu/mesh_race_test.cc model/parity_rules_test.cc)
+                 decode/matching_warp_test.cc decode/packed_layout_test.cc
+                 decode/parameter_set_test.cc decode/spread_test.cc gpu/mesh_race_test.cc
+                 model/parity_rules_test.cc)
 target_link_libraries(qec_tests PRIVATE qec_streaming qec_rings qec_decoding)
 gtest_discover_tests(qec_tests ${discovery})
 

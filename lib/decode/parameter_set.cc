@@ -71,7 +71,8 @@ bool is_allowed(const parameter_value& value, const parameter_spec& spec) {
     case parameter_type::reals:
         return std::ranges::all_of(std::get<std::vector<double>>(value), in_range);
     case parameter_type::word:
-        return std::ranges::count(spec.choices, std::get<std::string>(value)) > 0;
+        return spec.choices.empty() ||
+               std::ranges::count(spec.choices, std::get<std::string>(value)) > 0;
     default:
         return true;
     }
@@ -81,7 +82,8 @@ std::string expectation(const parameter_spec& spec) {
     if (spec.type == parameter_type::flag)
         return "true or false";
     if (spec.type == parameter_type::word)
-        return fmt::format("one of {}", fmt::join(spec.choices, ", "));
+        return spec.choices.empty() ? "text"
+                                    : fmt::format("one of {}", fmt::join(spec.choices, ", "));
     return fmt::format("{} from {} to {}",
                        spec.type == parameter_type::integer ? "a whole number"
                        : spec.type == parameter_type::real  ? "a number"

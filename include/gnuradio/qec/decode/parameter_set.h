@@ -21,7 +21,7 @@ struct parameter_spec {
     /// Bounds on a number, or on each of several.
     double least = std::numeric_limits<double>::lowest();
     double most = std::numeric_limits<double>::max();
-    /// The words that a word may be.
+    /// The words that a word may be. With none, it is any text, such as a path.
     std::vector<std::string> choices;
 };
 
