@@ -80,11 +80,11 @@ round_source window_plan::source_of(const model& model) {
                       .kept_detectors = std::move(kept.kept_detectors)};
     if (d_decoder->chooses_parts && !made.tables.why_not_matchable.empty())
         rates.refuse("error_rate_vec", "needs a model whose errors are not decomposed");
-    const bool is_correlated = parameters.find<bool>("enable_correlations") == true;
+    d_is_correlated = parameters.find<bool>("enable_correlations") == true;
     if (d_decoder->chooses_parts)
         made.takes =
-            is_correlated ? round_source::view::correlated_parts : round_source::view::parts;
-    d_merges = is_correlated || !parameters.has("merge_strategy");
+            d_is_correlated ? round_source::view::correlated_parts : round_source::view::parts;
+    d_merges = d_is_correlated || !parameters.has("merge_strategy");
     if (d_asked.measurements_of)
         made.measurements = d_asked.measurements_of(model);
     if (!d_asked.sliding && d_asked.buffer == 0)
@@ -123,8 +123,10 @@ const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
                                    shape.is_last,
                                    shape.is_last ? 0 : shape.core_first - shape.first,
                                    shape.end - shape.core_end};
-    const uint64_t before =
-        shape.is_open_before ? std::min<uint64_t>(shape.first, d_rounds.reach) : 0;
+    // A correlated fault that starts before a closed window can still have a part inside it.
+    const uint64_t before = shape.is_open_before || d_is_correlated
+                                ? std::min<uint64_t>(shape.first, d_rounds.reach)
+                                : 0;
     for (uint64_t round = shape.first - before; round < shape.end; ++round)
         contents.push_back(d_rounds.kind_of(round, length));
     if (const auto known = d_by_contents.find(contents); known != d_by_contents.end())

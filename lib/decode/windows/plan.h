@@ -68,6 +68,7 @@ private:
     const factory* d_decoder = nullptr;
     /// The fewest errors that flip an observable unseen, if that is needed and known.
     size_t d_distance = 0;
+    bool d_is_correlated = false;
     /// As in window_model.
     bool d_merges = true;
     round_model d_rounds;
