@@ -50,15 +50,24 @@ void refuse_later_documents(const std::string& text, const std::string& file) {
                 "there is more after the configuration's end: look for '---' or a wrong indent");
 }
 
-/// Editors and web pages indent with these, and yaml-cpp would blame something else.
-void refuse_indents_with(std::string_view letter, std::string_view name, const std::string& text,
-                         const std::string& file) {
+/// The number of the first line for which that holds.
+std::optional<int> first_line(const std::string& text, bool (*holds)(std::string_view)) {
     std::istringstream lines(text);
     std::string line;
     for (int number = 1; std::getline(lines, line); ++number)
-        if (line.find(letter) == line.find_first_not_of(' ') && line.find(letter) != line.npos)
-            position{file, number}.refuse(
-                fmt::format("this line is indented with {}: use plain spaces", name));
+        if (holds(line))
+            return number;
+    return std::nullopt;
+}
+
+/// As text that was copied from a web page has. Comments and quoted text may.
+bool has_no_break_space(std::string_view line) {
+    return line.find("\xc2\xa0") < line.find_first_of("#'\"");
+}
+
+bool is_indented_with_a_tab(std::string_view line) {
+    const size_t first = line.find_first_not_of(" \t\r");
+    return first != std::string::npos && line.find('\t') < first;
 }
 
 std::string shown(const YAML::Node& node) {
@@ -111,14 +120,17 @@ field field::parse(std::string text, const std::string& file) {
     // YAML allows lines that end in a bare CR, but yaml-cpp does not.
     if (text.find('\n') == std::string::npos)
         std::ranges::replace(text, '\r', '\n');
-    refuse_indents_with("\xc2\xa0", "a no-break space", text, file);
+    if (const auto line = first_line(text, has_no_break_space))
+        position{file, *line}.refuse("this line has a no-break space: use a plain one");
     try {
         refuse_later_documents(text, file);
         return {YAML::Load(text), {file}};
     } catch (const YAML::Exception& error) {
-        // Within brackets a tab is allowed.
-        refuse_indents_with("\t", "a tab", text, file);
-        position{file, std::max(error.mark.line, 0) + 1}.refuse("this is not YAML: " + error.msg);
+        // Within brackets a tab is allowed, so it may not be the cause.
+        const auto tab = first_line(text, is_indented_with_a_tab);
+        position{file, std::max(error.mark.line, 0) + 1}.refuse(fmt::format(
+            "this is not YAML: {}{}", error.msg,
+            tab ? fmt::format("; line {} is indented with a tab: use spaces", *tab) : ""));
     }
 }
 
