@@ -58,7 +58,7 @@ std::string meaning_of(int32_t status) {
             "the decoder has failed, got more bits than its volume, or has a result beyond "
             "the server's --slot-size");
     case status::not_ready:
-        return described("the decoder's volume has more bits than were enqueued");
+        return described("the enqueued bits do not end a volume: there are too few, or too many");
     case status::syndromes_dropped:
         return described("a round was lost or repeated");
     default:
