@@ -89,7 +89,6 @@ add_library(qec_decoding OBJECT
     model/shot_lines.cc
     model/shot_reader.cc
     model/shot_writer.cc
-    model/shown_errors.cc
     model/stim_sampler.cc
     model/stim_text.cc
     decode/array_decoder.cc
@@ -100,6 +99,7 @@ add_library(qec_decoding OBJECT
     decode/shares.cc
     decode/shot_frame.cc
     decode/shot_runner.cc
+    decode/shown_errors.cc
     decode/spread.cc
     decode/lut/lut.cc
     decode/matching/clerks.cc

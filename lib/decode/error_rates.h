@@ -37,6 +37,16 @@ inline std::optional<error_model> with_error_rates(const model& source,
     return with_rates_of("error_rate_vec", parameters, model, *rates);
 }
 
+/// Likewise, or else with `error_rate` for every error.
+inline std::optional<error_model> with_rate_or_rates(const model& model,
+                                                     const parameter_set& parameters) {
+    if (parameters.has("error_rate_vec") || !parameters.has("error_rate"))
+        return with_error_rates(model, parameters);
+    const error_model& given = model_data::of(model).tables();
+    return with_rates_of("error_rate", parameters, given,
+                         std::vector(given.errors.size(), parameters.get<double>("error_rate")));
+}
+
 /// The model's tables, or those that stand in for them, cut to the parameter `basis` if that is
 /// given. Otherwise `kept_detectors` is empty.
 inline basis_model tables_to_decode(const model& model, const parameter_set& parameters,

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <stim/simulators/sparse_rev_frame_tracker.h>
 
+#include <algorithm>
 #include <unordered_set>
 
 namespace gr::qec {
@@ -12,13 +13,16 @@ bool has_flag(const stim::CircuitInstruction& step, int flags) {
     return (stim::GATE_DATA[step.gate_type].flags & flags) != 0;
 }
 
+bool is_heralded(const stim::CircuitInstruction& step) {
+    return step.gate_type == stim::GateType::HERALDED_ERASE ||
+           step.gate_type == stim::GateType::HERALDED_PAULI_CHANNEL_1;
+}
+
 std::vector<uint32_t> data_qubits(const circuit_data& circuit) {
     std::vector<uint32_t> times_measured(circuit.stats.num_qubits);
     circuit.stim.for_each_operation([&](const stim::CircuitInstruction& step) {
-        using stim::GateType;
-        if (!has_flag(step, stim::GATE_PRODUCES_RESULTS) || step.gate_type == GateType::MPAD ||
-            step.gate_type == GateType::HERALDED_ERASE ||
-            step.gate_type == GateType::HERALDED_PAULI_CHANNEL_1)
+        if (!has_flag(step, stim::GATE_PRODUCES_RESULTS) ||
+            step.gate_type == stim::GateType::MPAD || is_heralded(step))
             return;
         for (const stim::GateTarget& target : step.targets)
             if (target.has_qubit_value())
@@ -48,28 +52,41 @@ std::vector<uint32_t> detectors_of_basis(const circuit_data& circuit, char basis
         circuit.stats.num_qubits, circuit.stats.num_measurements, circuit.stats.num_detectors,
         /*fail_on_anticommute=*/false);
     const std::vector<uint32_t> qubits = data_qubits(circuit);
-    std::vector<bool> is_kept(circuit.stats.num_detectors);
+    std::vector<bool> sees_data(circuit.stats.num_detectors);
+    std::vector<bool> sees_herald(circuit.stats.num_detectors);
+    const auto mark = [](const auto& targets, std::vector<bool>& detectors) {
+        for (const stim::DemTarget& flipped : targets)
+            if (flipped.is_relative_detector_id())
+                detectors[flipped.raw_id()] = true;
+    };
     const auto try_errors = [&] {
         for (const uint32_t qubit : qubits)
-            for (const stim::DemTarget& flipped : (basis == 'Z' ? tracker.zs : tracker.xs)[qubit])
-                if (flipped.is_relative_detector_id())
-                    is_kept[flipped.raw_id()] = true;
+            mark((basis == 'Z' ? tracker.zs : tracker.xs)[qubit], sees_data);
     };
     circuit.stim.for_each_operation_reverse([&](const stim::CircuitInstruction& step) {
         if (has_flag(step, stim::GATE_IS_RESET | stim::GATE_PRODUCES_RESULTS))
             try_errors();
+        for (size_t back = 1; is_heralded(step) && back <= step.targets.size(); ++back)
+            if (const auto readers = tracker.rec_bits.find(tracker.num_measurements_in_past - back);
+                readers != tracker.rec_bits.end())
+                mark(readers->second, sees_herald);
         tracker.undo_gate(step);
     });
     try_errors();
-
-    std::vector<uint32_t> kept;
-    for (uint32_t detector = 0; detector < is_kept.size(); ++detector)
-        if (is_kept[detector])
-            kept.push_back(detector);
-    if (kept.empty())
+    tracker.undo_implicit_RZs_at_start_of_circuit();
+    if (!tracker.anticommutations.empty())
+        throw std::invalid_argument(
+            fmt::format("{} has no error model: {} is random even without noise", circuit.name,
+                        tracker.anticommutations.begin()->first.str()));
+    if (std::ranges::count(sees_data, true) == 0)
         throw std::invalid_argument(fmt::format(
             "{} has no {} detectors: none sees an error on a qubit that is measured exactly once",
             circuit.name, basis));
+
+    std::vector<uint32_t> kept;
+    for (uint32_t detector = 0; detector < sees_data.size(); ++detector)
+        if (sees_data[detector] || sees_herald[detector])
+            kept.push_back(detector);
     return kept;
 }
 

@@ -10,7 +10,8 @@ namespace gr::qec {
 ///
 /// A data qubit is one that is measured exactly once. A detector is a Z detector if it sees an X
 /// error on a data qubit at the start, or just after some reset or measurement. That suits memory
-/// experiments on CSS codes. Throws if it finds none.
+/// experiments on CSS codes. Both bases have the detectors that read a herald. Throws if it finds
+/// no others, and if any detector or observable is random.
 std::vector<uint32_t> detectors_of_basis(const circuit_data& circuit, char basis);
 
 /// The same circuit, in which the detectors that are not in `kept` look at nothing. Far fewer of

@@ -187,18 +187,21 @@ error_model restricted(const error_model& model, const std::vector<uint32_t>& ke
     for (uint32_t index = 0; index < model.num_observables; ++index)
         renumbered[model.num_detectors + index] = num_kept + index;
 
-    error_model_builder builder(num_kept, model.num_observables);
-    std::vector<uint32_t> targets;
-    const auto add = [&](double probability, std::span<const uint32_t> effect) {
-        targets.clear();
+    const auto kept_of = [&](std::span<const uint32_t> effect) {
+        std::vector<uint32_t> targets;
         for (const uint32_t target : effect)
             if (renumbered[target] != dropped)
                 targets.push_back(renumbered[target]);
-        builder.add(probability, {&targets, 1});
+        return targets;
     };
-    add(1, model.certain_flips);
+    std::vector<std::pair<std::vector<uint32_t>, double>> errors{{kept_of(model.certain_flips), 1}};
     for (size_t error = 0; error < model.errors.size(); ++error)
-        add(model.errors.probabilities[error], model.errors.effects[error]);
+        errors.emplace_back(kept_of(model.errors.effects[error]),
+                            model.errors.probabilities[error]);
+    std::ranges::sort(errors);
+    error_model_builder builder(num_kept, model.num_observables);
+    for (auto& [targets, probability] : errors)
+        builder.add(probability, {&targets, 1});
     return std::move(builder).finish();
 }
 

@@ -99,7 +99,8 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
 /// The same errors with other probabilities.
 error_model with_probabilities(const error_model& model, const std::vector<double>& probabilities);
 
-/// The model of the listed detectors alone, renumbered in that order, which must be rising.
+/// The model of the listed detectors alone, renumbered in that order, which must be rising. Its
+/// errors are sorted by their effects, so their order does not depend on the dropped detectors.
 error_model restricted(const error_model& model, const std::vector<uint32_t>& kept_detectors);
 
 } // namespace gr::qec

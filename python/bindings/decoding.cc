@@ -4,8 +4,8 @@
 
 #include "decode/array_decoder.h"
 #include "decode/bare_run.h"
+#include "decode/shown_errors.h"
 #include "gpu/background.h"
-#include "model/shown_errors.h"
 
 #include <gnuradio/qec/blocks/error_counter.h>
 #include <pybind11/numpy.h>
@@ -62,9 +62,10 @@ void decode_arrays(decode::array_decoder& self, size_t num_shots,
                 });
 }
 
-py::tuple shown(const model& source, const std::string& name, const std::string& basis) {
-    const shown_errors made = without_gil(
-        [&] { return show_errors(source, basis, decode::choose(name, source).chooses_parts); });
+py::tuple shown(const model& source, const std::string& name, const py::dict& parameters) {
+    const parameter_map converted = to_parameters(parameters);
+    const decode::shown_errors made =
+        without_gil([&] { return decode::show_errors(source, name, converted); });
     const error_table& table = made.columns;
     return py::make_tuple(made.model, made.shot_bits, table.detectors, table.observables,
                           table.probabilities, table.certain_detectors, table.certain_observables);

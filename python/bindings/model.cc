@@ -34,7 +34,18 @@ void bind_model(py::module_& module) {
             "from_dem_file", [](const path& file) { return model::from_dem_file(file); }, "path"_a,
             unlocked())
         .def_static("from_dem_text", &model::from_dem_text, "text"_a, unlocked())
-        .def_static("from_circuit", &model::from_circuit, "circuit"_a)
+        .def_static(
+            "from_circuit",
+            [](const py::object& given) {
+                if (py::isinstance<circuit>(given))
+                    return model::from_circuit(given.cast<circuit>());
+                if (!py::hasattr(given, "detector_error_model"))
+                    throw py::type_error(
+                        "from_circuit takes a qec.circuit or a stim.Circuit, not " +
+                        std::string(py::str(py::type::of(given))));
+                return model::from_circuit(circuit::from_text(py::str(given)));
+            },
+            "circuit"_a)
         .def_static("from_matrices", &model::from_matrices,
                     "Each row lists the errors that flip a detector, or an observable.", "checks"_a,
                     "observables"_a, "probabilities"_a, unlocked())

@@ -178,7 +178,7 @@ class Decoder:
 
     @property
     def priors(self) -> NDArray[np.float64]:
-        """The probability of each column in the model."""
+        """The probability of each column in the model. Only with a basis do error rates show."""
         return np.array(self._matrices.priors if self._matrices else self._columns.priors)
 
     def decode(
@@ -266,7 +266,7 @@ class Decoder:
     @cached_property
     def _columns(self) -> _Columns:
         *table, certain_detectors, certain_observables = native.show_errors(
-            self._model, self._name, self._parameters.get("basis") or ""
+            self._model, self._name, self._parameters
         )
         columns = _Columns(*table)
         if certain_detectors or certain_observables:
@@ -277,5 +277,6 @@ class Decoder:
 
     @cached_property
     def _error_engine(self) -> PerProcess[native.array_decoder]:
-        parameters = self._parameters | ({"basis": None} if self._columns.shot_bits else {})
+        applied = ("basis", "error_rate", "error_rate_vec") if self._columns.shot_bits else ()
+        parameters = self._parameters | dict.fromkeys(applied)
         return _planned(self._columns.model, self._name, parameters, self._device)

@@ -60,7 +60,9 @@ class Experiment:
         is_exact = truth.circuit is None or not _INEXACT.search(truth.circuit.text())
         self._device = device
         self._circuit = None if is_exact else truth.circuit
-        if is_exact and assumed is None and parameters.get("basis") and _takes_a_basis(truth, name):
+        has_rates = any(parameters.get(key) is not None for key in ("error_rate", "error_rate_vec"))
+        assumes_truth = is_exact and assumed is None and not has_rates
+        if assumes_truth and parameters.get("basis") and _takes_a_basis(truth, name):
             # The other basis need not even be sampled.
             truth, parameters = truth.one_basis(parameters["basis"]), parameters | {"basis": None}
         self._truth = truth

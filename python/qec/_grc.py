@@ -279,6 +279,7 @@ def has_rounds(model: Any, round_sizes: Sequence[int], endless: bool, repeats: i
     _require_model(model)
     repeats = 0 if endless else repeats
     _require_whole("the number of repeats", repeats, 0, 2**48)
+    _require(np.iterable(round_sizes), "Round Sizes must be a list")
     for size in round_sizes:
         _require_whole("a round's size", size, 1, model.num_detectors)
     _cut_into_rounds(model, tuple(round_sizes), endless, repeats)

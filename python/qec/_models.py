@@ -62,7 +62,7 @@ def model_of(given: Any) -> model:
             )
         return model.from_dem_file(path)
     if hasattr(given, "detector_error_model") and hasattr(given, "num_qubits"):
-        return model.from_circuit(circuit.from_text(str(given)))
+        return model.from_circuit(given)
     if hasattr(given, "shortest_graphlike_error"):
         return model.from_dem_text(str(given))
     raise TypeError(

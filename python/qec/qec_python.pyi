@@ -3,6 +3,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, overload
 
 import numpy as np
+import stim
 from gnuradio import gr
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
@@ -218,7 +219,7 @@ class model:
     @staticmethod
     def from_dem_text(text: str) -> model: ...
     @staticmethod
-    def from_circuit(circuit: _Circuit) -> model: ...
+    def from_circuit(circuit: _Circuit | stim.Circuit) -> model: ...
     @staticmethod
     def from_matrices(
         checks: Sequence[Sequence[int]],

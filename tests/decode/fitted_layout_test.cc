@@ -97,7 +97,7 @@ TEST(fitted_layout, holds_the_graph_for_batches_and_for_one_shot) {
 TEST(fitted_layout, local_owners_cut_fewer_edges_and_need_no_larger_seats) {
     constexpr uint32_t num_checks = 120;
     for (unsigned seed = 1; seed <= 4; ++seed) {
-        auto rows = random_rows(seed, 1000 * seed, num_checks, 2 + 2 * seed);
+        auto rows = random_rows(seed, size_t{1000} * seed, num_checks, 2 + 2 * seed);
         const std::vector<uint32_t> lanes = fitted::lanes_for(rows, num_checks, 36);
         std::vector<uint32_t> parts;
         for (uint32_t check = 0; check < num_checks; ++check)

@@ -239,3 +239,26 @@ def test_a_sparse_entry_that_is_given_twice_is_refused():
     doubled = scipy.sparse.csr_matrix(([1, 1], [0, 0], [0, 2]), shape=(1, 1))
     with pytest.raises(ValueError, match="only 0 and 1"):
         qec.Decoder(doubled, priors=0.1)
+
+
+@pytest.mark.parametrize("key", ["error_rate", "error_rate_vec"])
+def test_errors_come_with_the_same_answers_under_a_basis_and_other_rates(key):
+    model = qec.model.from_circuit(qec.circuit.builtin("surface", distance=3, rounds=6, p=0.01))
+    rates = 0.01 if key == "error_rate" else np.linspace(0.001, 0.02, model.num_errors)
+    decoder = qec.Decoder(model, "nv-qldpc-decoder", device="host", basis="Z", **{key: rates})
+    shots = sample(model, 500)[0]
+    np.testing.assert_equal(
+        decoder.decode_batch(shots, return_weight=True, return_errors=True)[:2],
+        decoder.decode_batch(shots, return_weight=True),
+    )
+
+
+def test_a_basis_has_its_columns_in_one_order_with_rates_and_without():
+    model = qec.model.from_circuit(qec.circuit.builtin("surface", distance=3, rounds=12))
+    own = qec.Decoder(model, "nv-qldpc-decoder", device="host").priors
+    plain, rated = (
+        qec.Decoder(model, "nv-qldpc-decoder", device="host", basis="Z", error_rate_vec=rates)
+        for rates in (None, own)
+    )
+    assert (plain.check_matrix != rated.check_matrix).nnz == 0
+    np.testing.assert_allclose(plain.priors, rated.priors)

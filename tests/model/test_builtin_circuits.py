@@ -131,10 +131,30 @@ def test_one_basis_is_the_whole_model_less_the_other_detectors():
     np.testing.assert_allclose([ours[key] for key in wanted], list(wanted.values()))
 
 
-def test_one_basis_names_a_detector_that_is_not_deterministic():
-    circuit = qec.circuit.from_text("R 0 1\nH 0\nM 0 1\nDETECTOR rec[-1] rec[-2]")
-    with pytest.raises(ValueError, match="has no error model"):
+@pytest.mark.parametrize("other", ["M 1", "MX 1\nR 1\nMX 1"])
+def test_one_basis_names_a_random_detector_of_either_basis(other):
+    circuit = stim.Circuit(f"M 0\nDETECTOR rec[-1]\nH 1\n{other}\nDETECTOR rec[-1]")
+    with pytest.raises(ValueError, match="has no error model: D1 is random"):
         qec.model.from_circuit(circuit).one_basis("Z")
+
+
+def test_one_basis_keeps_the_heralds():
+    circuit = stim.Circuit("""
+        RX 1
+        HERALDED_ERASE(0.1) 0 1
+        DETECTOR rec[-2]
+        M 0
+        DETECTOR rec[-1]
+        MX 1
+        DETECTOR rec[-1]
+    """)
+    model = qec.model.from_circuit(circuit).one_basis("Z")
+    assert errors_of(stim.DetectorErrorModel(model.text())).keys() == {(0,), (0, 1)}
+
+
+def test_from_circuit_names_what_it_takes():
+    with pytest.raises(TypeError, match=r"a qec\.circuit or a stim\.Circuit, not <class 'str'>"):
+        qec.model.from_circuit("memory.stim")
 
 
 def test_one_basis_needs_a_circuit():

@@ -66,14 +66,6 @@ std::vector<parameter_spec> qldpc_parameters() {
     return specs;
 }
 
-std::optional<error_model> reweighted(const model& model, const parameter_set& parameters) {
-    if (parameters.has("error_rate_vec") || !parameters.has("error_rate"))
-        return with_error_rates(model, parameters);
-    const error_model& given = model_data::of(model).tables();
-    return with_rates_of("error_rate", parameters, given,
-                         std::vector(given.errors.size(), parameters.get<double>("error_rate")));
-}
-
 float required_gamma0(const parameter_set& parameters) {
     if (!parameters.has("gamma0"))
         parameters.refuse("gamma0", "is needed by bp_method 2 and 4, and by composition 1");
@@ -128,7 +120,7 @@ std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& p
     if (is_relay && !has_own_gammas)
         parameters.refuse("composition", "1 needs bp_method 3 or 5");
 
-    problem made = problem_of(model, parameters, reweighted(model, parameters));
+    problem made = problem_of(model, parameters, with_rate_or_rates(model, parameters));
     schedule& legs = made.legs;
     legs.first_leg_iterations = legs.leg_iterations = parameters.get<int64_t>("max_iterations");
     legs.enough = legs.enough_after_first_leg = 1;

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <gnuradio/qec/decode/parameters.h>
 #include <gnuradio/qec/model/model.h>
 
-namespace gr::qec {
+namespace gr::qec::decode {
 
 /// A model in which each error also flips an observable of its own, after the true ones. So any
 /// decoder's prediction says which errors it chose. A last one stands for any certain flips.
@@ -14,7 +15,9 @@ struct shown_errors {
     std::vector<uint32_t> shot_bits;
 };
 
-/// `basis` may be empty. `of_parts` shows the parts of a decomposed model, not its whole errors.
-QEC_API shown_errors show_errors(const model& whole, const std::string& basis, bool of_parts);
+/// The errors that the decoder chooses among. If the parameters have a `basis`, that and any error
+/// rates are applied here. Otherwise none of them is.
+QEC_API shown_errors show_errors(const model& whole, const std::string& name,
+                                 const parameter_map& given);
 
-} // namespace gr::qec
+} // namespace gr::qec::decode

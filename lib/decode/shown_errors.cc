@@ -1,14 +1,17 @@
-#include "model/shown_errors.h"
+#include "decode/shown_errors.h"
 
-#include "model/model_data.h"
+#include "decode/decoder.h"
+#include "decode/error_rates.h"
 
-namespace gr::qec {
+namespace gr::qec::decode {
 
-shown_errors show_errors(const model& whole, const std::string& basis, bool of_parts) {
-    const model_data& data = model_data::of(whole);
-    auto [shot_bits, tables] =
-        basis.empty() ? basis_model{{}, data.tables()} : data.one_basis(basis);
-    of_parts = of_parts && !tables.composites.entries.empty();
+shown_errors show_errors(const model& whole, const std::string& name, const parameter_map& given) {
+    const factory& kind = choose(name, whole);
+    const parameter_set parameters(name, kind.parameters, given);
+    auto [shot_bits, tables] = tables_to_decode(
+        whole, parameters,
+        parameters.has("basis") ? with_rate_or_rates(whole, parameters) : std::nullopt);
+    const bool of_parts = kind.chooses_parts && !tables.composites.entries.empty();
     const model plain = model_data::handle_for(tables);
 
     const mechanisms& columns = of_parts ? tables.parts : tables.errors;
@@ -34,4 +37,4 @@ shown_errors show_errors(const model& whole, const std::string& basis, bool of_p
             std::move(shot_bits)};
 }
 
-} // namespace gr::qec
+} // namespace gr::qec::decode
