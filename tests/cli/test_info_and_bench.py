@@ -158,6 +158,20 @@ def test_accuracy_decodes_the_same_shots_in_each_row_and_plots_them(bench, tmp_p
     assert all(f">{row['what']}<" in first.read_text() for row in case["rows"])
 
 
+def test_a_plot_tells_a_run_on_the_host_from_one_on_a_gpu(tmp_path):
+    pytest.importorskip("matplotlib")
+    saved, plot = tmp_path / "saved.json", tmp_path / "plot.svg"
+    row = {"name": "ours", "failure_rate": 0.2, "interval": [0.1, 0.3], "shots_per_second": 1}
+    colours = []
+    for device in ("cuda:0", "host"):
+        rows = [row | {"what": f"gr-qec on {device}, single"}]
+        case = {"name": "accuracy", "subject": "a model", "rows": rows}
+        saved.write_text(json.dumps({"hardware": [], "cases": [case]}))
+        output_of("bench", "--results", saved, "--plot", plot)
+        colours.append(set(re.findall(r"stroke: (#\w+)", plot.read_text())))
+    assert colours[0] != colours[1]
+
+
 def test_bench_without_a_case_measures_what_can_decode_the_model(tmp_path):
     (path := tmp_path / "hyper.dem").write_text("error(0.1) D0 D1 D2 L0\n")
     run = ["bench", "--seconds", 0.01, "--device", "host", "--dem", path]

@@ -54,6 +54,12 @@ def load(path: str) -> Report:
     return report
 
 
+def colour_of(row: Row) -> str:
+    """A run with `--device host` calls the host's rows ours."""
+    ours = COLOURS["host"] if row["what"].startswith("gr-qec on host") else OUR_COLOUR
+    return COLOURS.get(row["name"].removesuffix("5"), ours)
+
+
 def draw_row(axes: Any, row: Row) -> None:
     """With no failure there is only an upper bound, which gets an arrow down."""
     rate, (low, high) = row["failure_rate"], row["interval"]
@@ -62,7 +68,7 @@ def draw_row(axes: Any, row: Row) -> None:
         [rate or high],
         yerr=[[rate - low], [high - rate]] if rate else high / 2,
         uplims=not rate,
-        color=COLOURS.get(row["name"].removesuffix("5"), OUR_COLOUR),
+        color=colour_of(row),
         marker=MARKERS.get(row["name"], "o"),
         linestyle="none",
         capsize=3,
