@@ -1,7 +1,7 @@
 # The `lint` target: clang-format, clang-tidy, ruff and mypy.
-# Formatting differs between releases, so the one that CI has comes first.
+# Findings differ between releases, so the ones that CI has come first.
 find_program(CLANG_FORMAT NAMES clang-format-14 clang-format REQUIRED)
-find_program(CLANG_TIDY NAMES clang-tidy-14 clang-tidy REQUIRED)
+find_program(CLANG_TIDY NAMES clang-tidy-22 clang-tidy REQUIRED)
 find_package(GTest REQUIRED)
 find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(pybind11 REQUIRED)

@@ -84,7 +84,6 @@ missing_other_packages() {
     if [ "$profile" = test ]; then
         has_header gtest/gtest.h || echo libgtest-dev
         has_program clang-format || echo clang-format
-        has_program clang-tidy || echo clang-tidy
         has_program clang++ || echo clang
         compgen -G "/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" >/dev/null ||
             compgen -G "$root/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" >/dev/null ||
@@ -93,6 +92,15 @@ missing_other_packages() {
     elif [ "$profile" = deb ]; then
         has_program dpkg-shlibdeps || echo dpkg-dev
         has_program file || echo file
+    fi
+}
+
+# Release 22 skips system headers, which makes it five times as fast. Not every system offers it.
+missing_linter() {
+    if apt-cache show clang-tidy-22 >/dev/null 2>&1; then
+        has_program clang-tidy-22 || echo clang-tidy-22
+    else
+        has_program clang-tidy-22 || has_program clang-tidy || echo clang-tidy
     fi
 }
 
@@ -120,10 +128,11 @@ unpack_without_root() {
     rm -rf "$apt"
 }
 
+# install_packages SYSTEM OTHER: each is a list of names.
 install_packages() {
     local system other
-    read -ra system <<<"$(missing_system_packages | xargs)"
-    read -ra other <<<"$(missing_other_packages | xargs)"
+    read -ra system <<<"$(xargs <<<"$1")"
+    read -ra other <<<"$(xargs <<<"$2")"
     [ -n "${system[*]}${other[*]}" ] || return 0
     has_program apt-get || die "please install your system's equivalents of: ${system[*]} ${other[*]}"
     if [ -n "${system[*]}" ] || { [ "$(id -u)" = 0 ] && ! is_conda; }; then
@@ -158,7 +167,9 @@ install_requirements() {
 
 write_environment
 . "$deps/env"
-install_packages
+install_packages "$(missing_system_packages)" "$(missing_other_packages)"
+# Apart from the rest, since a new system has no package lists until they are installed.
+[ "$profile" != test ] || install_packages "" "$(missing_linter)"
 . "$deps/env"
 once venv made make_venv
 find_pip

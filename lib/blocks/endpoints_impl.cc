@@ -95,7 +95,7 @@ private:
     const double d_period;
     clock::time_point d_began;
     clock::time_point d_period_began;
-    std::atomic<clock::time_point> d_latest{};
+    std::atomic<clock::time_point> d_latest;
     uint64_t d_num_before_period = 0;
     std::atomic<uint64_t> d_num_items{0};
     std::atomic<double> d_rate{0};

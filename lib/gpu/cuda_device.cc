@@ -70,7 +70,7 @@ public:
     memory pin(memory host, size_t bytes) override {
         activate();
         const std::string doing = fmt::format("pinning {} bytes of host memory", bytes);
-        const memory pinned = residency::of(*this).allocate(bytes, [&] {
+        memory pinned = residency::of(*this).allocate(bytes, [&] {
             constexpr unsigned flags = cudaHostRegisterPortable | cudaHostRegisterMapped;
             check(cudaHostRegister(host.get(), bytes, flags), doing);
             return memory(host.get(), [host](uint8_t* at) { cudaHostUnregister(at); });

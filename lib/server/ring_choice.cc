@@ -16,9 +16,11 @@ namespace {
 using service::decoder_config;
 using service::provider_config;
 
+/// A malformed name is refused when the decoder is built.
 int gpu_of(const decoder_config& decoder) {
     const std::string device = decoder.device.value_or("");
     return decoder.cuda_device_id.value_or(
+        // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
         device.starts_with("cuda:") ? std::atoi(device.c_str() + device.find(':') + 1) : 0);
 }
 

@@ -13,6 +13,7 @@ namespace {
 
 /// Ties an owner's life to a site's.
 template <class Owner>
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 Owner& keep(const ring::site& at, std::shared_ptr<Owner> owner) {
     at.kept.emplace_back(owner, nullptr);
     return *owner;

@@ -85,7 +85,7 @@ private:
     std::atomic<bool> d_offer_is_untaken{false};
 
     /// Until then, a block that must wait for the other end stays awake, watching the count.
-    std::atomic<std::chrono::steady_clock::time_point> d_busy_until{};
+    std::atomic<std::chrono::steady_clock::time_point> d_busy_until;
     std::atomic<unsigned> d_num_index_moves{0};
     std::chrono::microseconds d_busy_time{};
 };

@@ -181,6 +181,7 @@ bool live_windows::run_one(lock& held, runners& own) {
     });
     if (ready == end)
         return false;
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it outlives the erasure
     const job_ptr taken = *ready;
     d_waiting.erase(ready);
     const uint64_t shot = d_shot;

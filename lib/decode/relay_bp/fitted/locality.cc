@@ -10,7 +10,7 @@ class owner_trade {
 public:
     owner_trade(gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes,
                 const std::vector<uint32_t>& parts)
-        : d_checks_of(checks_of), d_lanes(lanes), d_parts(parts), d_owned(lanes.size()),
+        : d_checks_of(checks_of), d_parts(parts), d_owned(lanes.size()),
           d_spare_steps(lanes.size()) {
         const seat_shape shape = shape_of(checks_of, lanes);
         d_num_levels = shape.capacities.front() + 1;
@@ -91,7 +91,6 @@ private:
     }
 
     gpu::sparse_rows& d_checks_of;
-    const std::vector<uint32_t>& d_lanes;
     const std::vector<uint32_t>& d_parts;
     std::vector<std::vector<uint32_t>> d_owned;
     /// How many more of its edges each check could visit in shared memory.

@@ -36,7 +36,7 @@ struct shift {
     bool is_over = false;
     /// Set by a kernel that has asked to be launched again within this shift.
     bool goes_on = false;
-    idler pace{};
+    idler pace{}; // NOLINT(readability-redundant-member-init)
 
     /// True now and then, when it has looked for a stop request: the time for other chores that
     /// cost a trip over the bus.
