@@ -13,6 +13,7 @@ struct place {
     uint32_t bit;
 
     bool operator==(const place&) const = default;
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 flags a 0 that the compiler wrote
     std::strong_ordering operator<=>(const place&) const = default;
 };
 
