@@ -16,17 +16,9 @@ namespace {
 using service::decoder_config;
 using service::provider_config;
 
-/// A malformed name is refused when the decoder is built.
-int gpu_of(const decoder_config& decoder) {
-    const std::string device = decoder.device.value_or("");
-    return decoder.cuda_device_id.value_or(
-        // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion)
-        device.starts_with("cuda:") ? std::atoi(device.c_str() + device.find(':') + 1) : 0);
-}
-
-void add_yaml_arguments(const provider_config& section, bool is_for_gpu, ring_choice& to) {
+void add_yaml_arguments(const provider_config& section, ring_choice& to) {
     for (const std::string& word : section.arguments) {
-        if (is_for_gpu && (word == "--gpu" || word.starts_with("--gpu=")))
+        if (to.is_for_gpu && (word == "--gpu" || word.starts_with("--gpu=")))
             section.where.refuse("args cannot have --gpu: give the decoder a cuda_device_id");
         to.arguments.push_back(word);
     }
@@ -53,11 +45,10 @@ ring_choice choose_ring(const service::server_config& config, const decoder_conf
                                            "on the command line: {}",
                                            what, fmt::join(made.arguments, " ")));
     }
-    add_yaml_arguments(common, is_on_device || is_roce, made);
+    made.is_for_gpu = is_on_device || is_roce;
+    add_yaml_arguments(common, made);
     if (is_on_device)
-        add_yaml_arguments(special, true, made);
-    if (is_on_device || is_roce)
-        made.arguments.push_back(fmt::format("--gpu={}", gpu_of(decoder)));
+        add_yaml_arguments(special, made);
     return made;
 }
 
@@ -89,6 +80,13 @@ std::vector<ring_choice> choose_rings(const service::server_config& config,
     for (const decoder_config& decoder : config.decoders)
         tell_apart(rings.emplace_back(choose_ring(config, decoder, asked)), decoder.id, num_users);
     return rings;
+}
+
+void add_gpu_argument(ring_choice& ring, gpu::device& device) {
+    const std::string& name = device.whole().name();
+    if (ring.is_for_gpu)
+        ring.arguments.push_back("--gpu=" +
+                                 (device.is_cuda() ? name.substr(name.find(':') + 1) : "0"));
 }
 
 void check_slots(uint32_t slot_bytes) {

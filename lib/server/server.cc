@@ -77,7 +77,8 @@ deployment prepare(const invocation& asked) {
     if (asked.hops_path)
         refuse_to_overwrite(made.config, *asked.hops_path, "QEC_DECODING_SERVER_HOP_STATS_CSV");
     service::device_loads loads;
-    for (service::decoder_config& config : made.config.decoders) {
+    for (size_t index = 0; index < made.rings.size(); ++index) {
+        const service::decoder_config& config = made.config.decoders[index];
         std::vector<std::string> warnings;
         service::configured_decoder loaded = service::load(config, warnings);
         std::ranges::for_each(warnings, warn);
@@ -86,10 +87,8 @@ deployment prepare(const invocation& asked) {
                 print_decode(id, decoder);
             };
         made.decoders.push_back(service::build(config, loaded, loads));
-        config.device = made.decoders.back()->setup().device->name();
+        add_gpu_argument(made.rings[index], *made.decoders.back()->setup().device);
     }
-    // Once more, now that each decoder of a mesh has its member, whose GPU its ring must be told.
-    made.rings = choose_rings(made.config, asked);
     check_room(made);
     return made;
 }
