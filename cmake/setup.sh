@@ -97,10 +97,11 @@ missing_other_packages() {
 
 # Release 22 skips system headers, which makes it five times as fast. Not every system offers it.
 missing_linter() {
+    ! has_program clang-tidy-22 || return 0
     if apt-cache show clang-tidy-22 >/dev/null 2>&1; then
-        has_program clang-tidy-22 || echo clang-tidy-22
+        echo clang-tidy-22
     else
-        has_program clang-tidy-22 || has_program clang-tidy || echo clang-tidy
+        has_program clang-tidy || echo clang-tidy
     fi
 }
 
