@@ -183,6 +183,7 @@ if(QEC_WITH_CUDA)
         gpu/cuda_partition.cc
         gpu/cuda_ring.cc
         gpu/graph.cu
+        gpu/small_kernels.cc
         kernels/arithmetic.cu
         kernels/bit_packing.cu
         kernels/parity_map.cu

@@ -6,6 +6,7 @@
 #include "gpu/cuda_ring.h"
 #include "gpu/portable.h"
 #include "gpu/residency.h"
+#include "gpu/small_kernels.h"
 
 #include <fmt/format.h>
 
@@ -163,6 +164,7 @@ private:
     int d_index;
     cuda_gpu& d_whole;
     std::optional<cuda_partition> d_partition;
+    std::once_flag d_has_kernels;
     std::mutex d_mutex;
     std::vector<pooled_stream> d_streams;
     std::vector<cudaEvent_t> d_spare_events;
@@ -269,7 +271,14 @@ private:
     cudaStream_t d_own;
 };
 
-std::unique_ptr<queue> cuda_gpu::make_queue() { return std::make_unique<cuda_queue>(*this); }
+std::unique_ptr<queue> cuda_gpu::make_queue() {
+    // Not on opening the device, which must not create a context.
+    std::call_once(d_whole.d_has_kernels, [this] {
+        activate();
+        load_small_kernels();
+    });
+    return std::make_unique<cuda_queue>(*this);
+}
 
 std::unique_ptr<queue> cuda_gpu::wrap_stream(cudaStream_t stream) {
     return std::make_unique<cuda_queue>(*this, stream);

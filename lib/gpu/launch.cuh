@@ -2,6 +2,7 @@
 
 #include "gpu/cuda_check.h"
 #include "gpu/for_each.h"
+#include "gpu/small_kernels.h"
 
 namespace gr::qec::gpu {
 
@@ -14,7 +15,14 @@ __global__ void for_each_kernel(size_t count, Body body) {
 }
 
 template <class Body>
+struct listing {
+    static inline const bool is_listed =
+        list_small_kernel(reinterpret_cast<const void*>(for_each_kernel<Body>));
+};
+
+template <class Body>
 void for_each(queue& on, size_t count, const Body& body) {
+    static_cast<void>(&listing<Body>::is_listed);
     constexpr size_t threads = 256;
     constexpr size_t max_blocks = 1 << 16;
     if (count == 0)

@@ -75,6 +75,31 @@ def test_stop_ends_a_decode_that_would_take_days(device, precision):
     assert counter.counts().shots == 0
 
 
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        "shots, qec.decoder(model, gamma_ensemble_size=2, **endless), qec.null_sink(2, **on)",
+        "shots, qec.decoder(model, **endless), qec.unpack_bits(12, **on), qec.null_sink(12, **on)",
+        "rounds, qec.window_decoder(model, **endless), qec.null_sink(2, **on)",
+    ],
+    ids=["ensemble", "next block", "windows"],
+)
+def test_stop_ends_a_decode_that_is_followed_by_a_kernels_first_use(device, blocks):
+    script = f"""import time
+from gnuradio import gr, qec
+model = qec.model.from_circuit(qec.circuit.builtin("bb72", p=0.01))
+on = dict(device="{device}")
+endless = dict(name="relay_bp", basis="Z", stopping_criterion="all", num_sets=10**7, **on)
+shots, rounds = qec.model_sampler(model, **on), qec.round_sampler(model, **on)
+flowgraph = gr.top_block()
+flowgraph.connect({blocks})
+flowgraph.start()
+time.sleep(0.3)
+flowgraph.stop()
+qec.wait(flowgraph)"""
+    assert subprocess.run([sys.executable, "-c", script], timeout=60).returncode == 0
+
+
 def test_an_error_that_nobody_collects_makes_the_process_fail():
     script = """from gnuradio import gr, qec
 flowgraph = gr.top_block()
