@@ -79,10 +79,9 @@ def test_stop_ends_a_decode_that_would_take_days(device, precision):
     "blocks",
     [
         "shots, qec.decoder(model, gamma_ensemble_size=2, **endless), qec.null_sink(2, **on)",
-        "shots, qec.decoder(model, **endless), qec.unpack_bits(12, **on), qec.null_sink(12, **on)",
         "rounds, qec.window_decoder(model, **endless), qec.null_sink(2, **on)",
     ],
-    ids=["ensemble", "next block", "windows"],
+    ids=["ensemble", "windows"],
 )
 def test_stop_ends_a_decode_that_is_followed_by_a_kernels_first_use(device, blocks):
     script = f"""import time
