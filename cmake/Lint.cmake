@@ -13,6 +13,8 @@ foreach(folder apps include lib python tests examples)
     endforeach()
 endforeach()
 file(GLOB_RECURSE formatted CONFIGURE_DEPENDS ${patterns})
+# Programs that pin a release never change, whatever a later formatter prefers.
+list(FILTER formatted EXCLUDE REGEX "/tests/compat/")
 
 add_custom_target(lint
     COMMAND "${CLANG_FORMAT}" --dry-run --Werror ${formatted}
@@ -25,8 +27,9 @@ add_custom_target(lint
 # clang-tidy too reads each folder as one unit, and again only when an object of that folder was
 # rebuilt. It cannot parse current CUDA headers as CUDA, so .cu files are left to nvcc, with
 # warnings as errors.
-set(tidied_targets qec_streaming qec_rings qec_decoding qec_service gnuradio-qec qec_python qec_tests
-                   qec_wait_tests qec_fuzzer cudaq-realtime-bridge-udp cudaq-realtime-bridge-blocking)
+set(tidied_targets qec_streaming qec_rings qec_decoding qec_service qec_blocks qec_stress gnuradio-qec
+                   qec_python qec_tests qec_wait_tests qec_fuzzer
+                   cudaq-realtime-bridge-udp cudaq-realtime-bridge-blocking)
 if(QEC_WITH_CUDA)
     list(APPEND tidied_targets range_recorder)
 endif()

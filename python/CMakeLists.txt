@@ -1,19 +1,9 @@
 # The module is put together in build/python/gnuradio/qec, which `activate` puts on the path.
 set(package "${PROJECT_BINARY_DIR}/python/gnuradio/qec")
-pybind11_add_module(qec_python NO_EXTRAS
-    bindings/blocks.cc
-    bindings/checks.cc
-    bindings/decoding.cc
-    bindings/devices.cc
-    bindings/model.cc
-    bindings/module.cc
-    bindings/python_block.cc
-    bindings/ring_blocks.cc
-    bindings/service.cc
-    bindings/stream_blocks.cc
-    bindings/trials.cc)
+file(GLOB bindings CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" bindings/*.cc)
+pybind11_add_module(qec_python NO_EXTRAS ${bindings})
 compile_by_folder(qec_python)
-target_link_libraries(qec_python PRIVATE gnuradio-qec gnuradio-qec-pybind qec_headers)
+target_link_libraries(qec_python PRIVATE gnuradio-qec gnuradio-qec-stress gnuradio-qec-pybind qec_headers)
 target_compile_options(qec_python PRIVATE -O1)
 target_compile_definitions(qec_python PRIVATE QEC_VERSION="${PROJECT_VERSION}")
 set_target_properties(qec_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")

@@ -24,15 +24,15 @@ set(threaded_tests
     stream/gpu_block_test.cc
     stream/gpu_ports_test.cc
     stream/test_blocks.cc
-    trials/soak_test.cc)
+    stress/soak_test.cc)
 set(stream_objects $<TARGET_OBJECTS:qec_streaming>)
 if(QEC_WITH_CUDA)
     list(APPEND threaded_tests ring/cooperative_grid.cu stream/test_kernels.cu)
 endif()
 
-add_test_program(qec_tests ${threaded_tests} decode/fitted_layout_test.cc decode/lanes_test.cc
-                 decode/matching_warp_test.cc decode/packed_layout_test.cc
-                 decode/parameter_set_test.cc decode/spread_test.cc gpu/mesh_race_test.cc
+add_test_program(qec_tests ${threaded_tests} decode/jit_layout_test.cc decode/simd_test.cc
+                 decode/matching_warp_test.cc decode/half2_layout_test.cc
+                 decode/parameter_set_test.cc decode/multi_device_test.cc gpu/mesh_race_test.cc
                  model/parity_rules_test.cc)
 target_link_libraries(qec_tests PRIVATE qec_streaming qec_rings qec_decoding)
 gtest_discover_tests(qec_tests ${discovery})
@@ -44,11 +44,11 @@ file(READ "${edge}" code)
 string(REGEX REPLACE "([ {] )(wait_(on|here)\\()" "\\1if (test::keeps_wait(__COUNTER__)) \\2"
        code "${code}")
 file(CONFIGURE OUTPUT edge_with_switches.cc @ONLY CONTENT [[
-#include "trials/wait_switch.h"
+#include "stress/wait_switch.h"
 @code@
 const int gr::qec::test::num_waits = __COUNTER__;
 ]])
-add_test_program(qec_wait_tests trials/missing_wait_test.cc edge_with_switches.cc
+add_test_program(qec_wait_tests stress/missing_wait_test.cc edge_with_switches.cc
                  "$<FILTER:${stream_objects},EXCLUDE,/edge\\.cc>")
 gtest_discover_tests(qec_wait_tests ${discovery})
 
@@ -92,5 +92,5 @@ if(QEC_WITH_CUDA)
 endif()
 
 # Tests build these with clang. Here they are only compiled, for the warnings and the linter.
-add_library(qec_fuzzer OBJECT EXCLUDE_FROM_ALL ring/frame_fuzzer.cc service/config_fuzzer.cc)
+add_library(qec_fuzzer OBJECT EXCLUDE_FROM_ALL ring/frame_fuzzer.cc config/config_fuzzer.cc)
 target_link_libraries(qec_fuzzer PRIVATE qec_headers)

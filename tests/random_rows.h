@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/sparse_rows.h"
+#include "util/csr_matrix.h"
 
 #include <algorithm>
 #include <numeric>

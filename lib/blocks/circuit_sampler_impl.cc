@@ -1,6 +1,6 @@
 #include "blocks/common.h"
-#include "model/model_data.h"
-#include "model/stim_sampler.h"
+#include "model/dem/model_data.h"
+#include "model/sample/stim_sampler.h"
 #include "stream/cpu_block.h"
 
 #include <gnuradio/qec/blocks/circuit_sampler.h>

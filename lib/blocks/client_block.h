@@ -1,7 +1,7 @@
 #pragma once
 
 #include "blocks/ring_wiring.h"
-#include "ring/caller.h"
+#include "ring/client/caller.h"
 
 namespace gr::qec {
 

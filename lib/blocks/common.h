@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/bits.h"
-#include "model/file.h"
+#include "util/bits.h"
+#include "model/io/file.h"
 #include "stream/member.h"
 
 #include <gnuradio/io_signature.h>

@@ -1,8 +1,8 @@
 #include "blocks/common.h"
 #include "blocks/unused_keys.h"
-#include "decode/shares.h"
-#include "decode/spread.h"
-#include "model/model_data.h"
+#include "decode/run/load_balancer.h"
+#include "decode/run/multi_device_decoder.h"
+#include "model/dem/model_data.h"
 #include "stream/gpu_calls.h"
 #include "stream/log.h"
 

@@ -1,7 +1,7 @@
 #include "blocks/common.h"
 #include "kernels/parity_map.h"
-#include "model/detector_matrix.h"
-#include "model/model_data.h"
+#include "model/circuit/detector_matrix.h"
+#include "model/dem/model_data.h"
 #include "stream/cuda_buffer.h"
 #include "stream/log.h"
 

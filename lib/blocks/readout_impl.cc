@@ -1,6 +1,6 @@
 #include "blocks/common.h"
 #include "gpu/for_each.h"
-#include "gpu/tables.h"
+#include "gpu/arena.h"
 #include "kernels/readout.h"
 
 #include <gnuradio/qec/blocks/readout_discriminator.h>

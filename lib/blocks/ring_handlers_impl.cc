@@ -1,6 +1,6 @@
 #include "blocks/common.h"
 #include "blocks/ring_wiring.h"
-#include "ring/echo.h"
+#include "ring/dispatch/echo.h"
 
 #include <gnuradio/qec/blocks/echo_handler.h>
 #include <gnuradio/qec/blocks/ring_handler.h>

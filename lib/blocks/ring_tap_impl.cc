@@ -1,6 +1,6 @@
 #include "blocks/common.h"
 #include "blocks/ring_wiring.h"
-#include "ring/channel_file.h"
+#include "ring/transport/channel_file.h"
 
 #include <gnuradio/qec/blocks/ring_tap.h>
 

@@ -1,6 +1,6 @@
 #include "blocks/common.h"
 #include "blocks/ring_wiring.h"
-#include "gpu/cores.h"
+#include "util/cpu_cores.h"
 
 namespace gr::qec {
 namespace {

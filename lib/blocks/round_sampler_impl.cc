@@ -1,7 +1,7 @@
 #include "blocks/common.h"
 #include "kernels/running_totals.h"
-#include "model/model_data.h"
-#include "model/round_sampler.h"
+#include "model/dem/model_data.h"
+#include "model/sample/round_sampler.h"
 
 #include <gnuradio/qec/blocks/round_sampler.h>
 #include <gnuradio/qec/stream/gpu_block.h>

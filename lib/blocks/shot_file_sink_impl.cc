@@ -1,5 +1,5 @@
 #include "blocks/common.h"
-#include "model/shot_writer.h"
+#include "model/io/shot_writer.h"
 #include "stream/cpu_block.h"
 
 #include <gnuradio/qec/blocks/shot_file_sink.h>

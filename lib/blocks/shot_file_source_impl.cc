@@ -1,5 +1,5 @@
 #include "blocks/common.h"
-#include "model/shot_reader.h"
+#include "model/io/shot_reader.h"
 #include "stream/cpu_block.h"
 
 #include <gnuradio/qec/blocks/shot_file_source.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/unused_keys.h"
+#include "decode/api/unused_keys.h"
 #include "stream/log.h"
 
 #include <fmt/format.h>

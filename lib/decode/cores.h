@@ -2,8 +2,8 @@
 
 #include "decode/lut/table.h"
 #include "decode/matching/core.h"
-#include "decode/relay_bp/packed_kernel.h"
-#include "decode/relay_bp/plain_kernel.h"
+#include "decode/bp/half2/kernel.h"
+#include "decode/bp/reference/kernel.h"
 
 // A core is a decoder as a function that a kernel's whole block calls, with the same results as its
 // plan's workers. It is trivially copyable, and has:

@@ -1,6 +1,6 @@
 #include "decode/plugins.h"
 
-#include "gpu/library_folders.h"
+#include "util/library_folders.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #include "gpu/device.h"
 
-#include "gpu/cuda_device.h"
+#include "gpu/cuda/device.h"
 #include "gpu/host_memory.h"
-#include "gpu/portable.h"
+#include "util/portable.h"
 
 #include <fstream>
 #include <stdexcept>

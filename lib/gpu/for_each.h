@@ -1,8 +1,8 @@
 #pragma once
 
 #include "gpu/device.h"
-#include "gpu/parallel.h"
-#include "gpu/portable.h"
+#include "util/parallel.h"
+#include "util/portable.h"
 
 #include <algorithm>
 

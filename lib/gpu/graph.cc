@@ -1,7 +1,7 @@
 #include "gpu/graph.h"
 
-#include "gpu/portable.h"
-#include "gpu/task_queue.h"
+#include "util/portable.h"
+#include "gpu/host/task_queue.h"
 
 #include <stdexcept>
 

@@ -1,6 +1,6 @@
 #include "gpu/host_memory.h"
 
-#include "gpu/portable.h"
+#include "util/portable.h"
 
 #include <fmt/format.h>
 

@@ -1,8 +1,8 @@
 #include "gpu/placement.h"
 
-#include "gpu/cuda_device.h"
-#include "gpu/cuda_partition.h"
-#include "gpu/portable.h"
+#include "gpu/cuda/device.h"
+#include "gpu/cuda/partition.h"
+#include "util/portable.h"
 
 #include <boost/algorithm/string.hpp>
 #include <fmt/format.h>

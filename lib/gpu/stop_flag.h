@@ -2,7 +2,7 @@
 
 #include "gpu/device.h"
 #include "gpu/host_memory.h"
-#include "gpu/portable.h"
+#include "util/portable.h"
 
 #include <gnuradio/qec/gpu/stop_view.h>
 

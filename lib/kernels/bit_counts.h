@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/bits.h"
+#include "util/bits.h"
 
 // Bodies for gpu::enqueue_each(). The rows are cut into groups, each of which has a count for each
 // bit.

@@ -1,6 +1,6 @@
 #include "kernels/bit_packing.h"
 
-#include "gpu/launch.cuh"
+#include "gpu/cuda/launch.cuh"
 #include "kernels/bit_counts.h"
 
 namespace gr::qec::gpu {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/bits.h"
+#include "util/bits.h"
 
 // Bodies for gpu::enqueue_each(), with an index for each packed byte.
 

@@ -1,6 +1,6 @@
 #include "kernels/parity_map.h"
 
-#include "gpu/parallel.h"
+#include "util/parallel.h"
 
 namespace gr::qec::kernels {
 

@@ -1,6 +1,6 @@
 #include "kernels/parity_map.h"
 
-#include "gpu/launch.cuh"
+#include "gpu/cuda/launch.cuh"
 
 namespace gr::qec::kernels {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/bits.h"
-#include "gpu/tables.h"
+#include "util/bits.h"
+#include "gpu/arena.h"
 
 namespace gr::qec::kernels {
 

@@ -1,6 +1,6 @@
 #include "kernels/readout.h"
 
-#include "gpu/parallel.h"
+#include "util/parallel.h"
 
 #include <volk/volk.h>
 

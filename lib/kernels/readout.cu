@@ -1,6 +1,6 @@
 #include "kernels/readout.h"
 
-#include "gpu/launch.cuh"
+#include "gpu/cuda/launch.cuh"
 
 namespace gr::qec {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/bits.h"
-#include "gpu/random.h"
+#include "util/bits.h"
+#include "util/random.h"
 #include "kernels/arithmetic.h"
 
 #include <cmath>

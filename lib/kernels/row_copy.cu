@@ -1,6 +1,6 @@
 #include "kernels/row_copy.h"
 
-#include "gpu/launch.cuh"
+#include "gpu/cuda/launch.cuh"
 
 namespace gr::qec::kernels {
 namespace {

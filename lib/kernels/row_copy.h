@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gpu/device.h"
-#include "gpu/portable.h"
+#include "util/portable.h"
 
 namespace gr::qec::kernels {
 

@@ -1,4 +1,4 @@
-#include "gpu/launch.cuh"
+#include "gpu/cuda/launch.cuh"
 #include "kernels/running_totals_core.h"
 
 namespace gr::qec::gpu {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "gpu/for_each.h"
-#include "gpu/tables.h"
+#include "gpu/arena.h"
 #include "kernels/running_totals_core.h"
 
 namespace gr::qec::kernels {

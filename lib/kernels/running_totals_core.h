@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/portable.h"
+#include "util/portable.h"
 
 #include <cstddef>
 #include <cstdint>

@@ -1,6 +1,6 @@
 #include "ring/lane.h"
 
-#include "ring/stand_in.h"
+#include "ring/dispatch/fallback_responder.h"
 
 #include <fmt/format.h>
 

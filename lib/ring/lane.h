@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ring/dispatcher.h"
+#include "ring/dispatch/dispatcher.h"
 
 namespace gr::qec::ring {
 

@@ -1,8 +1,8 @@
 #include "server/export.h"
 
-#include "ring/settings.h"
+#include "ring/transport/settings.h"
 #include "server/output.h"
-#include "service/configured.h"
+#include "config/configured.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "service/config.h"
+#include "config/config.h"
 
 namespace gr::qec::server {
 

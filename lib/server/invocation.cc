@@ -1,7 +1,7 @@
 #include "server/invocation.h"
 
-#include "gpu/cores.h"
-#include "ring/settings.h"
+#include "util/cpu_cores.h"
+#include "ring/transport/settings.h"
 
 #include <fmt/format.h>
 

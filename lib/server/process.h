@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ring/descriptor.h"
+#include "ring/transport/descriptor.h"
 
 #include <optional>
 #include <string>

@@ -1,6 +1,6 @@
 #include "server/report.h"
 
-#include "ring/settings.h"
+#include "ring/transport/settings.h"
 #include "server/output.h"
 
 #include <fmt/format.h>

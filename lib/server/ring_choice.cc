@@ -1,8 +1,8 @@
 #include "server/ring_choice.h"
 
-#include "ring/provider_library.h"
-#include "ring/settings.h"
-#include "ring/wire_options.h"
+#include "ring/transport/provider_library.h"
+#include "ring/transport/settings.h"
+#include "ring/transport/wire_options.h"
 #include "service/wire.h"
 
 #include <fmt/format.h>

@@ -1,14 +1,14 @@
 #include "server/server.h"
 
-#include "gpu/cores.h"
-#include "gpu/residency.h"
-#include "model/file.h"
+#include "util/cpu_cores.h"
+#include "gpu/persistent/residency.h"
+#include "model/io/file.h"
 #include "server/export.h"
 #include "server/hop_log.h"
 #include "server/output.h"
 #include "server/process.h"
 #include "server/report.h"
-#include "service/configured.h"
+#include "config/configured.h"
 
 #include <gnuradio/qec/stream/run.h>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "decode/outcome.h"
-#include "gpu/bits.h"
-#include "gpu/sparse_rows.h"
+#include "decode/api/outcome.h"
+#include "util/bits.h"
+#include "util/csr_matrix.h"
 #include "service/wire.h"
 #include <gnuradio/qec/decode/batch.h>
 

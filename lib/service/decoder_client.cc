@@ -1,4 +1,4 @@
-#include "gpu/bits.h"
+#include "util/bits.h"
 #include "service/requests.h"
 
 #include <gnuradio/qec/service/decoder_client.h>

@@ -1,5 +1,5 @@
-#include "decode/relay_bp/packed_decoder.cuh"
-#include "gpu/launch.cuh"
+#include "decode/bp/half2/decoder.cuh"
+#include "gpu/cuda/launch.cuh"
 #include "service/device_calls.h"
 
 namespace gr::qec::gpu {

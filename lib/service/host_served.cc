@@ -1,6 +1,6 @@
 // A decoder whose state is on the host. If it runs on a GPU, only complete volumes go there.
 
-#include "decode/shot_runner.h"
+#include "decode/run/shot_runner.h"
 #include "service/served_decoder.h"
 
 namespace gr::qec::service {

@@ -1,6 +1,6 @@
 #include "service/requests.h"
 
-#include "gpu/bits.h"
+#include "util/bits.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ring/caller.h"
+#include "ring/client/caller.h"
 #include "service/wire.h"
 
 namespace gr::qec::service {

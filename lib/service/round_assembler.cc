@@ -1,6 +1,6 @@
 #include "service/round_assembler.h"
 
-#include "gpu/bits.h"
+#include "util/bits.h"
 
 #include <algorithm>
 #include <cstring>

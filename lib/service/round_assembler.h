@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/rounds.h"
+#include "model/rounds/rounds.h"
 
 namespace gr::qec::service {
 

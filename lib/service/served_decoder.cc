@@ -1,6 +1,6 @@
 #include "service/served_decoder.h"
 
-#include "gpu/background.h"
+#include "util/background.h"
 #include "service/window_keys.h"
 #include <fmt/format.h>
 

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "decode/decoder.h"
+#include "decode/api/decoder.h"
 #include "gpu/host_memory.h"
-#include "model/detector_matrix.h"
-#include "ring/dispatcher.h"
+#include "model/circuit/detector_matrix.h"
+#include "ring/dispatch/dispatcher.h"
 #include "service/calls.h"
 
 namespace gr::qec::service {

@@ -1,7 +1,7 @@
 #include "service/window_keys.h"
 
-#include "decode/error_rates.h"
-#include "gpu/cores.h"
+#include "decode/api/error_rates.h"
+#include "util/cpu_cores.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/windows/live.h"
+#include "decode/compose/windows/live.h"
 #include "service/served_decoder.h"
 
 // From a served decoder's keys to its windows.

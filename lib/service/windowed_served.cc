@@ -1,6 +1,6 @@
 // A decoder that decodes its rounds in windows, as they arrive.
 
-#include "gpu/background.h"
+#include "util/background.h"
 #include "service/round_assembler.h"
 #include "service/window_keys.h"
 

@@ -1,7 +1,7 @@
 #include "stream/cuda_buffer.h"
 
-#include "gpu/awake.h"
-#include "gpu/portable.h"
+#include "util/spin_wait.h"
+#include "util/portable.h"
 #include "stream/member.h"
 
 #include <gnuradio/block_detail.h>

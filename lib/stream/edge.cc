@@ -1,7 +1,7 @@
 #include "stream/edge.h"
 
 #include "gpu/host_memory.h"
-#include "gpu/portable.h"
+#include "util/portable.h"
 
 #include <algorithm>
 

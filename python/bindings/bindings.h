@@ -23,7 +23,7 @@ void bind_checks(py::module_& module);
 void bind_decoding(py::module_& module);
 void bind_devices(py::module_& module);
 void bind_python_block(py::module_& module);
-void bind_trials(py::module_& module);
+void bind_stress(py::module_& module);
 
 /// Takes numbers, text and arrays of any shape. None leaves a parameter at its default. A key
 /// `b` of a dictionary `a` is the parameter "a.b".

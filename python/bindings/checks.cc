@@ -2,10 +2,10 @@
 
 #include "bindings.h"
 
-#include "decode/decoder.h"
+#include "decode/api/decoder.h"
 #include "gpu/placement.h"
-#include "ring/connection.h"
-#include "ring/wire_options.h"
+#include "ring/client/connection.h"
+#include "ring/transport/wire_options.h"
 
 namespace gr::qec::bindings {
 

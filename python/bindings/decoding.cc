@@ -2,10 +2,10 @@
 
 #include "block_class.h"
 
-#include "decode/array_decoder.h"
-#include "decode/bare_run.h"
-#include "decode/shown_errors.h"
-#include "gpu/background.h"
+#include "decode/run/array_decoder.h"
+#include "decode/run/baseline.h"
+#include "decode/compose/error_output.h"
+#include "util/background.h"
 
 #include <gnuradio/qec/blocks/error_counter.h>
 #include <pybind11/numpy.h>

@@ -1,6 +1,6 @@
 #include "bindings.h"
 
-#include "gpu/portable.h"
+#include "util/portable.h"
 #include "stream/graph_state.h"
 
 #include <gnuradio/top_block.h>
@@ -59,7 +59,7 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_decoding(module);
     bindings::bind_devices(module);
     bindings::bind_python_block(module);
-    bindings::bind_trials(module);
+    bindings::bind_stress(module);
     module.attr("version") = QEC_VERSION;
     module.attr("built_with_cuda") = gpu::with_cuda;
     module.def("stop_if_failed", &stream::stop_if_failed, bindings::unlocked());

@@ -1,7 +1,7 @@
 #include "block_class.h"
 #include "interpreter_door.h"
 
-#include "ring/connection.h"
+#include "ring/client/connection.h"
 
 #include <gnuradio/qec/blocks/device_dispatcher.h>
 #include <gnuradio/qec/blocks/echo_handler.h>

@@ -1,6 +1,6 @@
 #include "block_class.h"
 
-#include "gpu/bits.h"
+#include "util/bits.h"
 #include "service/requests.h"
 
 #include <gnuradio/qec/blocks/decoder_handler.h>

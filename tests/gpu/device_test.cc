@@ -1,5 +1,5 @@
-#include "gpu/parallel.h"
-#include "gpu/random.h"
+#include "util/parallel.h"
+#include "util/random.h"
 #include "on_each_device.h"
 
 namespace gr::qec::test {

@@ -1,4 +1,4 @@
-#include "model/parity_rules.h"
+#include "model/dem/parity_rules.h"
 
 #include "random_rows.h"
 

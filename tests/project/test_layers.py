@@ -16,7 +16,7 @@ MAY_USE = {
     "service": {"gpu", "cuda", "ring", "model", "decode"},
     "blocks": {"gpu", "kernels", "stream", "ring", "model", "decode", "service", "gnuradio"},
     "server": {"gpu", "stream", "ring", "model", "decode", "service", "blocks", "gnuradio"},
-    "trials": {"gpu", "cuda", "kernels", "stream", "ring", "model", "blocks", "gnuradio"},
+    "stress": {"gpu", "cuda", "kernels", "stream", "ring", "model", "blocks", "gnuradio"},
 }
 OUTSIDE = {"cuda", "volk", "gnuradio", "stim", "pymatching", "hwy"}
 PRIVATE, PUBLIC = ROOT / "lib", ROOT / "include/gnuradio/qec"

@@ -1,4 +1,4 @@
-#include "gpu/launch.cuh"
+#include "gpu/cuda/launch.cuh"
 #include "ring/cooperative_grid.h"
 
 #include <cooperative_groups.h>

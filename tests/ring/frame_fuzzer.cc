@@ -1,7 +1,7 @@
 // For libFuzzer: any bytes, as frames through both kinds of ring into a dispatcher's loop. Each
 // gets the outcome that the manual gives it, and leaves the loop able to serve the next.
 
-#include "ring/table_layout.h"
+#include "ring/dispatch/table_layout.h"
 
 #include <gnuradio/qec/ring/detail/loop.h>
 

@@ -1,12 +1,12 @@
 #include "gpu/for_each.h"
-#include "gpu/residency.h"
+#include "gpu/persistent/residency.h"
 #include "on_each_device.h"
-#include "ring/caller.h"
-#include "ring/channel_file.h"
+#include "ring/client/caller.h"
+#include "ring/transport/channel_file.h"
 #include "ring/cooperative_grid.h"
-#include "ring/echo.h"
+#include "ring/dispatch/echo.h"
 #include "ring/lane.h"
-#include "trials/ring_kernels.h"
+#include "stress/ring_kernels.h"
 
 #include <gnuradio/qec/ring/device_functions.h>
 
@@ -50,24 +50,24 @@ std::vector<uint64_t> call_all(caller&& client, const std::vector<caller::reques
 }
 
 TEST_P(lanes, run_one_keys_calls_one_at_a_time_across_clients_dispatchers_and_workers) {
-    gpu::shared_region chain(sizeof(trials::call_chain));
-    const trials::chained_call on_host{reinterpret_cast<trials::call_chain*>(chain.host())};
-    const trials::chained_call on_device{
-        reinterpret_cast<trials::call_chain*>(chain.seen_by(device()))};
-    using set = device_functions<trials::chained_call, trials::chained_block>;
+    gpu::shared_region chain(sizeof(stress::call_chain));
+    const stress::chained_call on_host{reinterpret_cast<stress::call_chain*>(chain.host())};
+    const stress::chained_call on_device{
+        reinterpret_cast<stress::call_chain*>(chain.seen_by(device()))};
+    using set = device_functions<stress::chained_call, stress::chained_block>;
     const graph_function graph{
         [&](gpu::queue& on, call* request) {
-            gpu::enqueue_each(on, 1, trials::chained_node{on_device, request});
+            gpu::enqueue_each(on, 1, stress::chained_node{on_device, request});
         },
         2};
     const kernel_function kernel{
-        "k", {{"k", make_resident_kernel(trials::chained_step{on_device})}}, 2};
+        "k", {{"k", make_resident_kernel(stress::chained_step{on_device})}}, 2};
     rig ring({{"device",
                false,
                &device(),
                {},
                {serving("a", set::bind(on_device)),
-                serving("b", set::bind(trials::chained_block{on_device})), serving("c", kernel)}},
+                serving("b", set::bind(stress::chained_block{on_device})), serving("c", kernel)}},
               {"scheduler", false, &device(), {}, {serving("d", graph)}},
               {"host",
                true,
@@ -79,18 +79,18 @@ TEST_P(lanes, run_one_keys_calls_one_at_a_time_across_clients_dispatchers_and_wo
     std::vector<caller::request> requests;
     for (uint64_t number = 0; number < 300; ++number)
         requests.push_back(
-            {function_id(std::string(1, "abcdef"[trials::mixed(number) % 6]).c_str()), 0});
+            {function_id(std::string(1, "abcdef"[stress::mixed(number) % 6]).c_str()), 0});
     auto other = std::async(std::launch::async, [&] { return call_all(ring.client(), requests); });
     const std::vector<uint64_t> results[] = {call_all(ring.client(), requests), other.get()};
 
     // The two clients' results must merge into one chain.
-    trials::call_chain expected{};
+    stress::call_chain expected{};
     for (size_t taken[2] = {}; taken[0] + taken[1] < 2 * requests.size();) {
         const auto follows = [&](size_t client) {
             const uint64_t key = 0;
             const size_t next = taken[client];
             return next < requests.size() &&
-                   trials::call_chain(expected).extend(requests[next].function_id, &key, 1) ==
+                   stress::call_chain(expected).extend(requests[next].function_id, &key, 1) ==
                        results[client][next];
         };
         ASSERT_TRUE(follows(0) || follows(1)) << "after " << taken[0] << " and " << taken[1];
@@ -140,13 +140,13 @@ TEST(graph_workers, answer_3_for_a_graph_that_fails_or_a_result_that_is_too_long
 }
 
 TEST(device_functions, of_two_sets_cannot_share_a_dispatcher) {
-    using set = device_functions<trials::chained_call, trials::chained_block>;
+    using set = device_functions<stress::chained_call, stress::chained_block>;
     EXPECT_THROW(rig({{"device",
                        false,
                        &gpu::host_device(),
                        {},
                        {serving("a", echo_on_one_thread()),
-                        serving("b", set::bind(trials::chained_call{}))}}}),
+                        serving("b", set::bind(stress::chained_call{}))}}}),
                  std::invalid_argument);
 }
 

@@ -1,7 +1,7 @@
 #include "on_each_device.h"
-#include "ring/echo.h"
-#include "ring/table_layout.h"
-#include "trials/ring_kernels.h"
+#include "ring/dispatch/echo.h"
+#include "ring/dispatch/table_layout.h"
+#include "stress/ring_kernels.h"
 
 #include "gpu/host_memory.h"
 
@@ -67,12 +67,12 @@ TEST_P(routing, kernels_whose_names_collide_pass_messages_in_order_under_back_pr
     auto* flag = reinterpret_cast<uint32_t*>(has_erred.seen_by(device()));
     routing_table table =
         routing_table::builder()
-            .add({"first", make_resident_kernel(trials::passer{"liquid", true, count, count, flag}),
+            .add({"first", make_resident_kernel(stress::passer{"liquid", true, count, count, flag}),
                   2})
-            .add({"liquid", make_resident_kernel(trials::passer{"costarring", false, 0, 0, flag}),
+            .add({"liquid", make_resident_kernel(stress::passer{"costarring", false, 0, 0, flag}),
                   3})
             .add(
-                {"costarring", make_resident_kernel(trials::passer{"first", false, 0, 0, flag}), 1})
+                {"costarring", make_resident_kernel(stress::passer{"first", false, 0, 0, flag}), 1})
             .build(device());
     EXPECT_EQ(table.report("first").state, gpu::kernel_state::not_started);
 

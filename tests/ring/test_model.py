@@ -29,6 +29,6 @@ def test_the_model_fails_without_each_rule(tmp_path, rule):
 
 
 def test_no_frame_upsets_the_loop(tmp_path):
-    sources = ["tests/ring/frame_fuzzer.cc", "lib/ring/table_layout.cc"]
+    sources = ["tests/ring/frame_fuzzer.cc", "lib/ring/dispatch/table_layout.cc"]
     report = fuzz(tmp_path, sources, ["-O1"], ["-runs=60000", "-max_len=1500"])
     assert int(re.search(r"(\d+) calls ran", report)[1]) > 1000

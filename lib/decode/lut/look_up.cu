@@ -1,5 +1,5 @@
 #include "decode/lut/table.h"
-#include "gpu/launch.cuh"
+#include "gpu/cuda/launch.cuh"
 
 namespace gr::qec::gpu {
 

@@ -2,8 +2,8 @@
 
 #include "decode/lut/table.h"
 #include "gpu/for_each.h"
-#include "gpu/random.h"
-#include "model/model_data.h"
+#include "util/random.h"
+#include "model/dem/model_data.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/decoder.h"
+#include "decode/api/decoder.h"
 
 namespace gr::qec::decode {
 

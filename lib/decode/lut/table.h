@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/bits.h"
-#include "gpu/sparse_rows.h"
+#include "util/bits.h"
+#include "util/csr_matrix.h"
 #include <gnuradio/qec/decode/batch.h>
 
 #include <gnuradio/qec/decode/parameters.h>

@@ -1,6 +1,6 @@
 #include "decode/matching/clerks.h"
 
-#include "gpu/portable.h"
+#include "util/portable.h"
 
 #include <gnuradio/qec/decode/parameters.h>
 #include <gnuradio/qec/gpu/detail/idler.h>

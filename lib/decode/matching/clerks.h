@@ -3,7 +3,7 @@
 #include "decode/matching/desks.h"
 #include "decode/pymatching/pymatching.h"
 #include "gpu/host_memory.h"
-#include "gpu/tables.h"
+#include "gpu/arena.h"
 
 #include <condition_variable>
 #include <deque>

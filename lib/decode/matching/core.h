@@ -2,7 +2,7 @@
 
 #include "decode/matching/blossom.h"
 #include "decode/matching/desks.h"
-#include "decode/shot_frame.h"
+#include "decode/api/syndrome_map.h"
 
 #include <gnuradio/qec/decode/parameters.h>
 

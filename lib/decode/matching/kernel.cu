@@ -1,5 +1,5 @@
 #include "decode/matching/core.h"
-#include "gpu/launch.cuh"
+#include "gpu/cuda/launch.cuh"
 
 namespace gr::qec::decode::matching {
 namespace {

@@ -1,7 +1,7 @@
 #include "decode/matching/matching.h"
 
-#include "decode/error_rates.h"
-#include "decode/host_threads.h"
+#include "decode/api/error_rates.h"
+#include "decode/api/host_threads.h"
 #include "decode/matching/clerks.h"
 #include "decode/matching/core.h"
 #include "decode/matching/path_table.h"

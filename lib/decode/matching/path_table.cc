@@ -1,6 +1,6 @@
 #include "decode/matching/path_table.h"
 
-#include "gpu/parallel.h"
+#include "util/parallel.h"
 
 #include <boost/pending/disjoint_sets.hpp>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "decode/matching/paths.h"
-#include "gpu/tables.h"
+#include "gpu/arena.h"
 
 namespace gr::qec::decode::matching {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu/sparse_rows.h"
+#include "util/csr_matrix.h"
 
 namespace gr::qec::decode::matching {
 

@@ -1,5 +1,5 @@
 #include "decode/osd/osd.h"
-#include "decode/relay_bp/planning.h"
+#include "decode/bp/planning.h"
 
 namespace gr::qec::decode {
 namespace osd {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "decode/osd/search.h"
-#include "decode/relay_bp/plain_core.h"
+#include "decode/bp/reference/decoder.h"
 #include "gpu/warp_lanes.h"
 
 #include <algorithm>

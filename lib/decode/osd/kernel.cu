@@ -1,7 +1,7 @@
 #include "decode/osd/kernel.h"
 
-#include "decode/relay_bp/plain_teams.h"
-#include "gpu/launch.cuh"
+#include "decode/bp/reference/teams.h"
+#include "gpu/cuda/launch.cuh"
 
 namespace gr::qec::decode::osd {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "decode/osd/core.h"
-#include "decode/relay_bp/grid.h"
+#include "decode/bp/grid.h"
 
 namespace gr::qec::decode::osd {
 

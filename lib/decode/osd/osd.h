@@ -1,7 +1,7 @@
 #pragma once
 
-#include "decode/decoder.h"
-#include "decode/relay_bp/problem.h"
+#include "decode/api/decoder.h"
+#include "decode/bp/problem.h"
 
 namespace gr::qec::decode {
 

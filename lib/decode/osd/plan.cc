@@ -1,8 +1,8 @@
-#include "decode/host_threads.h"
+#include "decode/api/host_threads.h"
 #include "decode/osd/kernel.h"
 #include "decode/osd/osd.h"
-#include "decode/relay_bp/plain_plan.h"
-#include "decode/relay_bp/plain_teams.h"
+#include "decode/bp/reference/plan.h"
+#include "decode/bp/reference/teams.h"
 
 #include <fmt/format.h>
 

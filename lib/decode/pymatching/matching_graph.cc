@@ -1,7 +1,7 @@
 #include "decode/pymatching/matching_graph.h"
 
-#include "decode/error_rates.h"
-#include "model/model_data.h"
+#include "decode/api/error_rates.h"
+#include "model/dem/model_data.h"
 
 #include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "decode/shot_frame.h"
-#include "model/error_model.h"
+#include "decode/api/syndrome_map.h"
+#include "model/dem/error_model.h"
 #include <gnuradio/qec/decode/parameter_set.h>
 #include <gnuradio/qec/model/model.h>
 

@@ -1,10 +1,10 @@
 #include "decode/pymatching/pymatching.h"
 
-#include "decode/error_rates.h"
-#include "decode/host_threads.h"
+#include "decode/api/error_rates.h"
+#include "decode/api/host_threads.h"
 #include "decode/pymatching/matching_graph.h"
-#include "decode/shot_frame.h"
-#include "gpu/thread_team.h"
+#include "decode/api/syndrome_map.h"
+#include "util/thread_team.h"
 
 #include <fmt/format.h>
 #include <pymatching/sparse_blossom/driver/mwpm_decoding.h>

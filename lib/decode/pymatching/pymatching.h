@@ -1,7 +1,7 @@
 #pragma once
 
-#include "decode/decoder.h"
-#include "model/error_model.h"
+#include "decode/api/decoder.h"
+#include "model/dem/error_model.h"
 
 namespace gr::qec::decode {
 

@@ -1,0 +1,234 @@
+#include "config/config.h"
+
+#include "model/limits.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace gr::qec::service {
+namespace {
+
+constexpr const char* flat_keys[] = {"block_size", "syndrome_size", "H_sparse", "O_sparse",
+                                     "D_sparse"};
+
+/// A key that CUDA-Q writes out though it is not set.
+bool is_blank(const std::optional<field>& value) {
+    return !value || (value->is_list() ? value->items().empty() : value->text() == "0");
+}
+
+index_rows read_measurements(const field& matrix) {
+    index_rows rows = matrix.rows(limits::measurements.most, "the most measurements");
+    for (size_t row = 0; row < rows.size(); ++row)
+        if (rows[row].empty())
+            matrix.refuse(fmt::format("row {} is empty, but a detector needs a measurement", row));
+    return rows;
+}
+
+void read_flat(const field& entry, decoder_config& into) {
+    const int64_t num_errors = entry.at("block_size").integer(1, limits::errors.most);
+    const size_t num_detectors = entry.at("syndrome_size").integer(1, limits::detectors.most);
+    matrices& flat = into.flat.emplace(matrices{static_cast<uint32_t>(num_errors)});
+    flat.checks = entry.at("H_sparse").rows(num_errors, "block_size");
+    flat.observables = entry.at("O_sparse").rows(num_errors, "block_size");
+    into.measurements = read_measurements(entry.at("D_sparse"));
+    for (const auto& [key, count] : {std::pair("H_sparse", flat.checks.size()),
+                                     std::pair("D_sparse", into.measurements->size())})
+        if (count != num_detectors)
+            into.at(key).refuse(
+                fmt::format("has {} rows, but syndrome_size is {}", count, num_detectors));
+    // In H alone, an index that is repeated counts once.
+    for (std::vector<uint32_t>& row : flat.checks) {
+        std::ranges::sort(row);
+        row.erase(std::unique(row.begin(), row.end()), row.end());
+    }
+}
+
+void read_model(const field& entry, const config_limits& most, decoder_config& into,
+                std::vector<std::string>& warnings) {
+    std::optional<field> chunks = entry.find("dem_chunks");
+    if (chunks && !is_blank(entry.find("H_sparse"))) {
+        warnings.push_back(chunks->says("is not used, since H_sparse is given"));
+        chunks.reset();
+    }
+    const std::string source = into.circuit ? "circuit" : into.dem ? "dem" : "dem_chunks";
+    if (into.circuit && into.dem)
+        into.at("dem").refuse("does not go with circuit: give one of them");
+    if (chunks && source != "dem_chunks")
+        chunks->refuse("does not go with " + source);
+    if (!chunks && source == "dem_chunks") {
+        if (!entry.find("H_sparse") && !entry.find("block_size"))
+            entry.refuse("needs a model: circuit, dem, dem_chunks, or H_sparse and its like");
+        read_flat(entry, into);
+    } else {
+        for (const std::string key : flat_keys) {
+            const std::optional<field> value = entry.find(key);
+            if (key == "D_sparse" && into.dem && !is_blank(value))
+                into.measurements = read_measurements(*value);
+            else if (!is_blank(value))
+                value->refuse(fmt::format("does not go with {}, which gives it", source));
+        }
+    }
+    if (chunks)
+        expand_chunks(*chunks, most.expansion, into, warnings);
+    if (!into.flat)
+        return;
+    if (const size_t count = std::erase(into.flat->observables, std::vector<uint32_t>()))
+        warnings.push_back(into.at(chunks ? "dem_chunks" : "O_sparse")
+                               .says(fmt::format("{} observables have no error and are removed, as "
+                                                 "in CUDA-Q, which leaves {}",
+                                                 count, into.flat->observables.size())));
+}
+
+void read_rows_argument(const field& value, const std::string& name, decoder_config& into) {
+    std::vector<double> all;
+    for (const field& row : value.items()) {
+        const std::vector<double> numbers = row.numbers();
+        const size_t length = into.row_lengths.try_emplace(name, numbers.size()).first->second;
+        if (numbers.size() != length)
+            row.refuse(
+                fmt::format("has {} numbers, but the first row has {}", numbers.size(), length));
+        if (all.size() + length > limits::errors.most)
+            value.refuse("has too many numbers");
+        all.insert(all.end(), numbers.begin(), numbers.end());
+    }
+    into.arguments[name] = std::move(all);
+}
+
+void read_arguments(const field& map, const std::string& prefix, decoder_config& into) {
+    constexpr size_t most_keys = 256;
+    for (const auto& [key, value] : map.entries()) {
+        const std::string name = prefix + key;
+        if (!into.keys.emplace(argument_key(name), value).second)
+            value.refuse("is given twice");
+        if (into.keys.size() > most_keys)
+            value.refuse("is one key too many");
+        if (value.is_null() || (value.is_map() && value.entries().empty()))
+            into.arguments[name] = std::string();
+        else if (value.is_map())
+            read_arguments(value, name + ".", into);
+        else if (!value.is_list())
+            into.arguments[name] = value.text();
+        else if (const auto items = value.items(); !items.empty() && items.front().is_list())
+            read_rows_argument(value, name, into);
+        else
+            into.arguments[name] = value.numbers();
+    }
+}
+
+void read_windows(const field& map, decoder_config& into) {
+    parameter_map& keys = into.windows.emplace();
+    if (map.is_null())
+        return;
+    for (const auto& [key, value] : map.entries()) {
+        into.keys.emplace("windows." + key, value);
+        keys[key] = value.is_list() ? parameter_value(value.numbers()) : value.text();
+    }
+}
+
+/// One device, or a mesh as text or as a list.
+std::string read_placement(const field& value) {
+    if (!value.is_list())
+        return value.text();
+    std::vector<std::string> members;
+    for (const field& each : value.items())
+        members.push_back(each.text());
+    if (members.empty())
+        value.refuse("lists no device");
+    return fmt::format("{}", fmt::join(members, ","));
+}
+
+decoder_config read_decoder(const field& entry, const config_limits& most,
+                            std::vector<std::string>& warnings) {
+    entry.allow({"id", "type", "dispatch", "cuda_device_id", "block_size", "syndrome_size",
+                 "H_sparse", "O_sparse", "D_sparse", "dem_chunks", "decoder_custom_args", "circuit",
+                 "dem", "device", "core", "scheduler", "fail_on_give_up", "check_counter",
+                 "windows"});
+    decoder_config made{.where = entry};
+    made.id = entry.at("id").integer(0, UINT32_MAX);
+    made.type = entry.at("type").text();
+    for (const auto& [key, value] : entry.entries()) {
+        made.keys.emplace(key, value);
+        if (key == "dispatch")
+            made.dispatch = value.text();
+        else if (key == "cuda_device_id")
+            made.cuda_device_id = value.integer(0, INT32_MAX);
+        else if (key == "core")
+            made.core = value.integer(0, INT32_MAX);
+        else if (key == "device")
+            made.device = read_placement(value);
+        else if (key == "circuit" || key == "dem")
+            (key == "dem" ? made.dem : made.circuit) = value.text();
+        else if (key == "scheduler")
+            made.scheduler = value.flag();
+        else if (key == "fail_on_give_up" || key == "check_counter")
+            (key == "check_counter" ? made.check_counter : made.fail_on_give_up) = value.flag();
+        else if (key == "decoder_custom_args" && !value.is_null())
+            read_arguments(value, "", made);
+        else if (key == "windows")
+            read_windows(value, made);
+    }
+    if (made.device && made.cuda_device_id)
+        made.at("device").refuse("does not go with cuda_device_id: give one of them");
+    read_model(entry, most, made, warnings);
+    return made;
+}
+
+provider_config read_provider(const field& section) {
+    provider_config made{.where = section};
+    if (const auto name = section.find("provider"); name && !name->text().empty())
+        made.name = name->text();
+    if (const auto arguments = section.find("args"))
+        for (const field& each : arguments->items())
+            made.arguments.push_back(each.text());
+    return made;
+}
+
+} // namespace
+
+std::string argument_key(std::string_view name) { return fmt::format(".{}", name); }
+
+server_config parse_config(const std::string& text, const std::string& file,
+                           const config_limits& most) {
+    const field top = field::parse(text, file);
+    if (!top.is_map())
+        top.refuse("a configuration must be a map with the key decoders");
+    top.allow({"decoders", "transport", "device"});
+    server_config made{.transport = {.where = top}, .device_transport = {.where = top}};
+    const field list = top.at("decoders");
+    const std::vector<field> entries = list.items();
+    if (entries.empty() || entries.size() > most.decoders)
+        list.refuse(
+            fmt::format("must list 1 to {} decoders, not {}", most.decoders, entries.size()));
+    std::map<uint32_t, int> lines;
+    for (const field& entry : entries) {
+        const decoder_config& read =
+            made.decoders.emplace_back(read_decoder(entry, most, made.warnings));
+        if (const auto [first, is_new] = lines.emplace(read.id, read.at("id").line); !is_new)
+            read.at("id").refuse(fmt::format("{} is taken, in line {}", read.id, first->second));
+    }
+    if (const auto common = top.find("device")) {
+        const std::string placement = read_placement(*common);
+        for (decoder_config& each : made.decoders)
+            if (!each.cuda_device_id && each.keys.emplace("device", *common).second)
+                each.device = placement;
+    }
+    if (const auto section = top.find("transport")) {
+        section->allow({"provider", "args", "device_graph"});
+        made.transport = read_provider(*section);
+        if (const auto inner = section->find("device_graph")) {
+            inner->allow({"provider", "args"});
+            made.device_transport = read_provider(*inner);
+            const auto is_on_host = [](const decoder_config& each) {
+                return each.dispatch == "host";
+            };
+            if (made.device_transport.is_set() && std::ranges::all_of(made.decoders, is_on_host))
+                made.warnings.push_back(
+                    inner->says("is not used, since every decoder's dispatch is host"));
+        }
+    }
+    return made;
+}
+
+} // namespace gr::qec::service

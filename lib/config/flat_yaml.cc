@@ -1,0 +1,309 @@
+#include "decode/api/error_rates.h"
+#include "decode/pymatching/matching_graph.h"
+#include "model/dem/model_data.h"
+#include "config/configured.h"
+#include "service/window_keys.h"
+
+#include <boost/algorithm/string.hpp>
+#include <yaml-cpp/yaml.h>
+
+#include <bit>
+#include <numeric>
+
+namespace gr::qec::service {
+namespace {
+
+/// A decoder as CUDA-Q takes it.
+struct flat_decoder {
+    matrices flat;
+    index_rows measurements;
+    parameter_map arguments;
+};
+
+[[noreturn]] void refuse_export(const position& where, std::string_view why) {
+    where.refuse(fmt::format("cannot be exported: {}", why));
+}
+
+void set_matrices(const error_model& model, const mechanisms& errors, matrices& into) {
+    into.num_errors = errors.size();
+    into.priors = errors.probabilities;
+    const gpu::sparse_rows targets =
+        gpu::transposed(errors.effects, model.num_detectors + model.num_observables);
+    for (size_t target = 0; target < targets.size(); ++target)
+        (target < model.num_detectors ? into.checks : into.observables)
+            .emplace_back(targets[target].begin(), targets[target].end());
+}
+
+index_rows measurements_of(const configured_decoder& loaded, const std::vector<uint32_t>& detectors,
+                           const position& source) {
+    const std::optional<detector_matrix>& volume = loaded.setup.measurements;
+    const auto count =
+        static_cast<uint32_t>(volume ? volume->num_measurements : loaded.model.num_detectors());
+    index_rows rows;
+    bool has_last = false;
+    for (const uint32_t detector : detectors) {
+        std::vector<uint32_t>& row = rows.emplace_back(1, detector);
+        if (volume) {
+            const parity_matrix& parities = volume->outputs.front();
+            if (std::ranges::binary_search(parities.ones, detector))
+                refuse_export(source, fmt::format("detector {} is 1 when all measurements are 0, "
+                                                  "which D_sparse cannot say",
+                                                  detector));
+            row.assign(parities.rows[detector].begin(), parities.rows[detector].end());
+            std::erase_if(row, [&](uint32_t bit) { return bit >= count; });
+        }
+        // Repeats cancel. CUDA-Q takes no empty row, and ends a volume at the highest index.
+        if (row.empty())
+            row = {0, 0};
+        has_last = has_last || std::ranges::count(row, count - 1) > 0;
+    }
+    if (!has_last)
+        rows.back().insert(rows.back().end(), 2, count - 1);
+    return rows;
+}
+
+flat_decoder of_model_file(const decoder_config& config, const configured_decoder& loaded,
+                           const decode::parameter_set& parameters) {
+    const position& source = config.at(config.dem ? "dem" : "circuit");
+    const decode::factory& kind = *loaded.kind;
+    if (parameters.has("basis") &&
+        (parameters.has("explicit_gammas") || parameters.has("error_rate")))
+        refuse_export(config.at(".basis"), "not with explicit_gammas or error_rate");
+    auto [detectors, tables] = decode::tables_to_decode(
+        loaded.model, parameters, decode::with_error_rates(loaded.model, parameters));
+    if (detectors.empty()) {
+        detectors.resize(tables.num_detectors);
+        std::iota(detectors.begin(), detectors.end(), 0);
+    }
+    if (!tables.certain_flips.empty())
+        refuse_export(source, "it has an error with a probability above 0.5");
+    flat_decoder made{.measurements = measurements_of(loaded, detectors, source),
+                      .arguments = loaded.setup.parameters};
+    set_matrices(tables,
+                 kind.name == "pymatching" ? decode::matching_edges(tables, parameters)
+                                           : tables.errors,
+                 made.flat);
+    if (made.flat.num_errors == 0 ||
+        std::ranges::count(made.flat.observables, std::vector<uint32_t>()) > 0)
+        refuse_export(source, "it has no error, or an observable that no error flips");
+    for (const char* applied : {"basis", "merge_strategy", "error_rate_vec"})
+        made.arguments.erase(applied);
+    if (std::ranges::count(kind.parameters, "error_rate_vec", &decode::parameter_spec::name) > 0 &&
+        (parameters.has("error_rate_vec") || !parameters.has("error_rate")))
+        made.arguments["error_rate_vec"] = made.flat.priors;
+    return made;
+}
+
+/// Refuses what CUDA-Q has no key for.
+decode::parameter_set checked_keys(const decoder_config& config, const decode::factory& kind,
+                                   const parameter_map& given, std::vector<std::string>& warnings) {
+    decode::parameter_set parameters = blaming(
+        config, "type", [&] { return decode::parameter_set(kind.name, kind.parameters, given); });
+    if (config.windows)
+        refuse_export(config.at("windows"), "CUDA-Q has no such key");
+    if (kind.name == "bp_osd" || kind.name == "matching")
+        refuse_export(config.at("type"), "CUDA-Q has nv-qldpc-decoder and pymatching in its place");
+    if (kind.name == "relay_bp")
+        refuse_export(config.at("type"), "CUDA-Q knows Relay-BP as nv-qldpc-decoder");
+    if (config.type == "auto" && config.flat)
+        refuse_export(config.at("type"), "name the decoder");
+    if (dispatch_named(config.dispatch) == dispatch::shared)
+        refuse_export(config.at("dispatch"), "CUDA-Q has host and device_graph only");
+    const bool is_correlated = parameters.find<bool>("enable_correlations").value_or(false);
+    const std::string precision = parameters.find<std::string>("precision").value_or("auto");
+    for (const auto& [key, is_on] : {std::pair("fail_on_give_up", config.fail_on_give_up),
+                                     {"check_counter", config.check_counter},
+                                     {".iteration_budget", parameters.has("iteration_budget")},
+                                     {".enable_correlations", is_correlated},
+                                     {".precision", precision != "auto"}})
+        if (is_on)
+            refuse_export(config.at(key), "CUDA-Q has no such key");
+    for (const char* key : {"device", "core", "scheduler", ".threads", ".kernel"})
+        if (config.keys.contains(key))
+            warnings.push_back(config.at(key).says("is left out: CUDA-Q has no such key"));
+    return parameters;
+}
+
+/// Refuses what a server would, but for what depends on this machine.
+void build_on_host(decoder_config config, configured_decoder loaded) {
+    config.cuda_device_id.reset();
+    config.device = "host";
+    loaded.setup.parameters.erase("kernel");
+    loaded.setup.parameters.erase(std::string(inner_prefix) + "kernel");
+    device_loads loads;
+    build(config, loaded, loads);
+}
+
+/// CUDA-Q's belief propagation needs some keys that ours can do without.
+void fit_qldpc_keys(const decoder_config& config, const decode::parameter_set& parameters,
+                    parameter_map& arguments, std::vector<std::string>& warnings) {
+    if (parameters.get<int64_t>("bp_method") >= 2)
+        arguments["use_sparsity"] = true;
+    if (parameters.get<int64_t>("composition") == 1) {
+        for (const char* key : {"srelay_config.pre_iter", "srelay_config.num_sets"})
+            arguments[key] = parameters.get<int64_t>(key);
+        const auto& criterion = parameters.get<std::string>("srelay_config.stopping_criterion");
+        arguments["srelay_config.stopping_criterion"] = criterion;
+        if (criterion == "NConv")
+            arguments["srelay_config.stop_nconv"] =
+                parameters.get<int64_t>("srelay_config.stop_nconv");
+        // A relay with no opening leg never uses it.
+        arguments.try_emplace("gamma0", 0.0);
+    }
+    if (parameters.find<bool>("repeatable") == true && parameters.get<double>("clip_value") == 0)
+        warnings.push_back(config.at(".repeatable").says("needs a clip_value in CUDA-Q"));
+    const auto num_chains = static_cast<uint64_t>(parameters.get<int64_t>("gamma_ensemble_size"));
+    const position& ensemble = config.at(".gamma_ensemble_size");
+    if (!std::has_single_bit(num_chains))
+        refuse_export(ensemble, "CUDA-Q has 1, 2, 4 and 8 only");
+    if (num_chains == 1)
+        arguments.erase("gamma_ensemble_size");
+    else
+        warnings.push_back(
+            ensemble.says("is a key of CUDA-Q's decoder, but its YAML may not take it"));
+}
+
+void fit_keys(const decoder_config& config, const decode::factory& kind,
+              const decode::parameter_set& parameters, parameter_map& arguments,
+              std::vector<std::string>& warnings) {
+    for (const char* ours : {"threads", "kernel", "precision", "enable_correlations"})
+        arguments.erase(ours);
+    if (kind.name == "nv-qldpc-decoder")
+        fit_qldpc_keys(config, parameters, arguments, warnings);
+}
+
+flat_decoder of_whole_shots(const decoder_config& config, const configured_decoder& loaded,
+                            std::vector<std::string>& warnings) {
+    const decode::parameter_set parameters =
+        checked_keys(config, *loaded.kind, loaded.setup.parameters, warnings);
+    build_on_host(config, loaded);
+    flat_decoder made =
+        config.flat ? flat_decoder{*config.flat, *config.measurements, loaded.setup.parameters}
+                    : of_model_file(config, loaded, parameters);
+    fit_keys(config, *loaded.kind, parameters, made.arguments, warnings);
+    return made;
+}
+
+/// Its inner decoder is checked and fitted as if it stood in the window's place.
+flat_decoder of_sliding_window(const decoder_config& config, const configured_decoder& loaded,
+                               std::vector<std::string>& warnings) {
+    if (!config.flat)
+        refuse_export(config.at("type"), "sliding_window must have matrices or dem_chunks");
+    const std::string prefix(inner_prefix);
+    decode::windows::request asked =
+        blaming(config, "type", [&] { return windows_of(loaded.model, loaded.setup).request; });
+    decoder_config inner = config;
+    inner.type = asked.name;
+    inner.keys["type"] = config.at(".inner_decoder_name");
+    for (const auto& [name, value] : asked.parameters)
+        inner.keys[argument_key(name)] = config.at(argument_key(prefix + name));
+    const decode::factory& kind =
+        *blaming(inner, "type", [&] { return &decode::choose(asked.name, loaded.model); });
+    const decode::parameter_set parameters = checked_keys(inner, kind, asked.parameters, warnings);
+    build_on_host(config, loaded);
+    fit_keys(inner, kind, parameters, asked.parameters, warnings);
+
+    flat_decoder made{*config.flat, *config.measurements, loaded.setup.parameters};
+    std::erase_if(made.arguments,
+                  [](const auto& each) { return each.first.starts_with("inner_decoder_params"); });
+    for (const auto& [name, value] : asked.parameters)
+        made.arguments[prefix + name] = value;
+    return made;
+}
+
+void write_rows(YAML::Emitter& out, const char* key, const index_rows& rows) {
+    out << key << YAML::Flow << YAML::BeginSeq;
+    for (const std::vector<uint32_t>& row : rows) {
+        for (const uint32_t index : row)
+            out << index;
+        out << -1;
+    }
+    out << YAML::EndSeq;
+}
+
+void write_value(YAML::Emitter& out, const parameter_value& value, size_t row_length) {
+    const auto* numbers = std::get_if<std::vector<double>>(&value);
+    if (numbers == nullptr) {
+        out << decode::to_text(value);
+        return;
+    }
+    out << YAML::Flow << YAML::BeginSeq;
+    for (size_t at = 0; at < numbers->size(); ++at) {
+        if (row_length > 0 && at % row_length == 0)
+            out << YAML::BeginSeq;
+        out << fmt::to_string((*numbers)[at]);
+        if (row_length > 0 && (at + 1) % row_length == 0)
+            out << YAML::EndSeq;
+    }
+    out << YAML::EndSeq;
+}
+
+void write_arguments(YAML::Emitter& out, const flat_decoder& decoder) {
+    out << "decoder_custom_args" << YAML::BeginMap;
+    std::vector<std::string> open_maps;
+    for (const auto& [name, value] : decoder.arguments) {
+        std::vector<std::string> path;
+        boost::split(path, name, boost::is_any_of("."));
+        while (open_maps.size() >= path.size() ||
+               !std::equal(open_maps.begin(), open_maps.end(), path.begin())) {
+            out << YAML::EndMap;
+            open_maps.pop_back();
+        }
+        while (open_maps.size() + 1 < path.size())
+            out << open_maps.emplace_back(path[open_maps.size()]) << YAML::BeginMap;
+        out << path.back();
+        write_value(out, value, name == "explicit_gammas" ? decoder.flat.num_errors : 0);
+    }
+    for (size_t count = 0; count <= open_maps.size(); ++count)
+        out << YAML::EndMap;
+}
+
+void write_decoder(YAML::Emitter& out, const decoder_config& config,
+                   std::vector<std::string>& warnings) {
+    const configured_decoder loaded = load(config, warnings);
+    const bool is_sliding = loaded.kind == nullptr;
+    const flat_decoder decoder =
+        (is_sliding ? of_sliding_window : of_whole_shots)(config, loaded, warnings);
+    out << YAML::BeginMap << "id" << config.id << "type"
+        << (is_sliding ? config.type : loaded.kind->name) << "dispatch" << config.dispatch;
+    if (config.cuda_device_id)
+        out << "cuda_device_id" << *config.cuda_device_id;
+    out << "block_size" << decoder.flat.num_errors << "syndrome_size" << decoder.flat.checks.size();
+    write_rows(out, "H_sparse", decoder.flat.checks);
+    write_rows(out, "O_sparse", decoder.flat.observables);
+    write_rows(out, "D_sparse", decoder.measurements);
+    if (!decoder.arguments.empty())
+        write_arguments(out, decoder);
+    out << YAML::EndMap;
+}
+
+void write_provider(YAML::Emitter& out, const provider_config& provider) {
+    if (provider.name)
+        out << "provider" << *provider.name;
+    if (!provider.arguments.empty())
+        out << "args" << provider.arguments;
+}
+
+} // namespace
+
+std::string flat_yaml(const server_config& config, std::vector<std::string>& warnings) {
+    YAML::Emitter out;
+    out << YAML::BeginMap << "decoders" << YAML::BeginSeq;
+    for (const decoder_config& decoder : config.decoders)
+        write_decoder(out, decoder, warnings);
+    out << YAML::EndSeq;
+    if (config.transport.is_set() || config.device_transport.is_set()) {
+        out << "transport" << YAML::BeginMap;
+        write_provider(out, config.transport);
+        if (config.device_transport.is_set()) {
+            out << "device_graph" << YAML::BeginMap;
+            write_provider(out, config.device_transport);
+            out << YAML::EndMap;
+        }
+        out << YAML::EndMap;
+    }
+    out << YAML::EndMap << YAML::Newline;
+    return out.c_str();
+}
+
+} // namespace gr::qec::service

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "util/parallel.h"
+#include <gnuradio/qec/decode/parameter_set.h>
+
+namespace gr::qec::decode {
+
+inline parameter_spec threads_parameter() {
+    return {"threads",  parameter_type::integer,
+            int64_t{0}, "CPU threads for a batch on the host; 0 is one a core",
+            0,          1024};
+}
+
+inline size_t num_threads(const parameter_set& parameters) {
+    const int64_t asked = parameters.get<int64_t>("threads");
+    return asked > 0 ? asked : gpu::num_cores();
+}
+
+/// Two batches in flight keep the cores busy through each one's tail. A stated number of threads is
+/// a ceiling, so it gets one.
+inline size_t num_host_workers(const parameter_set& parameters) {
+    return parameters.get<int64_t>("threads") > 0 ? 1 : 2;
+}
+
+} // namespace gr::qec::decode

@@ -1,0 +1,167 @@
+#include "decode/bp/bank_order.h"
+
+#include <algorithm>
+#include <random>
+#include <tuple>
+
+namespace gr::qec::decode::relay {
+namespace {
+
+/// A step that takes two slots from banks that have more than there are steps. It costs one more
+/// pass of shared memory however many banks those are.
+class crowded_step {
+public:
+    crowded_step(lane_slots& slots, uint32_t steps_left)
+        : d_slots(slots), d_steps_left(steps_left) {
+        for (const std::vector<uint32_t>& lane : slots)
+            for (const uint32_t slot : lane)
+                ++d_loads[slot % num_banks];
+        d_bank_of.fill(absent);
+    }
+
+    bool is_needed() const { return std::ranges::max(d_loads) > d_steps_left; }
+
+    /// Takes each lane's slot for this step, if it has one, out of the lists.
+    std::array<uint32_t, warp_lanes> take() {
+        std::array<uint32_t, num_banks> left = d_loads;
+        for (uint32_t wanted = std::ranges::max(d_loads); wanted >= d_steps_left; --wanted) {
+            for (uint32_t bank = 0; bank < num_banks; ++bank) {
+                d_is_tried.reset();
+                if (left[bank] == wanted && d_loads[bank] - left[bank] < 2 && find_lane_for(bank))
+                    --left[bank];
+            }
+        }
+        std::array<uint32_t, warp_lanes> taken{};
+        for (uint32_t lane = 0; lane < warp_lanes; ++lane) {
+            std::vector<uint32_t>& own = d_slots[lane];
+            const auto urgency = [&](uint32_t slot) {
+                const uint32_t bank = slot % num_banks;
+                return std::tuple(bank == d_bank_of[lane], d_loads[bank] - left[bank] < 2,
+                                  left[bank]);
+            };
+            taken[lane] = absent;
+            if (d_bank_of[lane] == absent && own.size() < d_steps_left)
+                continue;
+            const auto chosen = std::ranges::max_element(own, {}, urgency);
+            left[*chosen % num_banks] -= d_bank_of[lane] == absent ? 1 : 0;
+            taken[lane] = *chosen;
+            own.erase(chosen);
+        }
+        return taken;
+    }
+
+private:
+    bool find_lane_for(uint32_t bank) {
+        const auto is_there = [&](uint32_t slot) { return slot % num_banks == bank; };
+        for (uint32_t lane = 0; lane < warp_lanes; ++lane) {
+            if (d_is_tried[lane] || std::ranges::none_of(d_slots[lane], is_there))
+                continue;
+            d_is_tried.set(lane);
+            if (d_bank_of[lane] == absent || find_lane_for(d_bank_of[lane])) {
+                d_bank_of[lane] = bank;
+                return true;
+            }
+        }
+        return false;
+    }
+
+    lane_slots& d_slots;
+    const uint32_t d_steps_left;
+    std::array<uint32_t, num_banks> d_loads{};
+    std::array<uint32_t, warp_lanes> d_bank_of{};
+    std::bitset<warp_lanes> d_is_tried;
+};
+
+// Lanes and banks are the two sides of a graph whose edges are the slots, and steps are its
+// colours. König's theorem promises a colouring, which alternating paths find.
+lane_slots colour(const lane_slots& slots, uint32_t num_steps) {
+    lane_slots ordered;
+    std::array<std::vector<uint32_t>, num_banks> lane_at;
+    std::ranges::fill(ordered, std::vector(num_steps, absent));
+    std::ranges::fill(lane_at, std::vector(num_steps, absent));
+    const auto free_step = [](const std::vector<uint32_t>& steps) {
+        return static_cast<uint32_t>(std::ranges::find(steps, absent) - steps.begin());
+    };
+
+    for (uint32_t lane = 0; lane < warp_lanes; ++lane) {
+        for (const uint32_t slot : slots[lane]) {
+            const uint32_t step = free_step(ordered[lane]);
+            const uint32_t spare = free_step(lane_at[slot % num_banks]);
+            // Frees `step` at this bank, by exchanging it with `spare` along a path.
+            for (uint32_t bank = slot % num_banks; step != spare;) {
+                const uint32_t other = lane_at[bank][step];
+                std::swap(lane_at[bank][step], lane_at[bank][spare]);
+                if (other == absent)
+                    break;
+                const uint32_t next = ordered[other][spare];
+                std::swap(ordered[other][step], ordered[other][spare]);
+                if (next == absent)
+                    break;
+                bank = next % num_banks;
+            }
+            ordered[lane][step] = slot;
+            lane_at[slot % num_banks][step] = lane;
+        }
+    }
+    return ordered;
+}
+
+} // namespace
+
+void even_out_banks(packed_layout& layout, const gpu::sparse_rows& checks_of,
+                    const std::vector<uint32_t>& tile_of) {
+    constexpr size_t tries_per_place = 200;
+    std::vector<std::array<int, num_banks>> loads(layout.check_tiles.size());
+    // Adds or removes the edges of the column at `from` in the bank of `at`. Returns the change in
+    // the sum of the squared loads.
+    const auto shift = [&](size_t from, size_t at, int sign) {
+        int change = 0;
+        if (layout.columns[from] != absent) {
+            for (const uint32_t check : checks_of[layout.columns[from]]) {
+                int& load = loads[tile_of[check]][at % num_banks];
+                change += 2 * sign * load + 1;
+                load += sign;
+            }
+        }
+        return change;
+    };
+    const auto swap = [&](size_t first, size_t second) {
+        int change = shift(first, first, -1);
+        change += shift(second, second, -1);
+        change += shift(first, second, +1);
+        change += shift(second, first, +1);
+        std::swap(layout.columns[first], layout.columns[second]);
+        return change;
+    };
+
+    for (size_t place = 0; place < layout.columns.size(); ++place)
+        shift(place, place, +1);
+    std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): the same layout every time
+    for (size_t round = 0; round < tries_per_place; ++round) {
+        for (const column_run& run : layout.runs) {
+            const size_t first = size_t{run.first_tile} * tile_columns;
+            const size_t count = size_t{run.end_tile - run.first_tile} * tile_columns;
+            for (size_t place = first; place < first + count; ++place)
+                if (const size_t other = first + random() % count;
+                    place % num_banks != other % num_banks && swap(place, other) > 0)
+                    swap(place, other);
+        }
+    }
+}
+
+lane_slots order_by_banks(lane_slots slots, uint32_t num_steps) {
+    std::vector<std::array<uint32_t, warp_lanes>> crowded;
+    for (; num_steps > 0; --num_steps) {
+        crowded_step next(slots, num_steps);
+        if (!next.is_needed())
+            break;
+        crowded.push_back(next.take());
+    }
+    lane_slots ordered = colour(slots, num_steps);
+    for (const auto& step : crowded)
+        for (uint32_t lane = 0; lane < warp_lanes; ++lane)
+            ordered[lane].push_back(step[lane]);
+    return ordered;
+}
+
+} // namespace gr::qec::decode::relay

@@ -1,0 +1,9 @@
+#include "decode/bp/ensemble.h"
+#include "gpu/cuda/launch.cuh"
+
+namespace gr::qec::gpu {
+
+template void for_each(queue&, size_t, const decode::relay::keep_contested&);
+template void for_each(queue&, size_t, const decode::relay::keep_winners&);
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,105 @@
+#pragma once
+
+#include "decode/bp/problem.h"
+
+// An ensemble's chains differ only in the memory strengths of their later legs. Of those that solve
+// a shot, the one with the fewest iterations wins, and then the first. If none does, chain 0
+// stands.
+
+namespace gr::qec::decode::relay {
+
+struct race {
+    uint32_t num_chains;
+    /// A shot that chain 0 ends within this many iterations is the same for all chains.
+    uint32_t common_iterations;
+    uint32_t observable_bytes;
+    /// Scratch outputs, with all of them there. For one shot, it has an entry for each chain.
+    batch results;
+
+    static race of(const problem& problem);
+    /// The same, with room for that many results.
+    race with_room(size_t count, gpu::tables& memory) const;
+
+    /// Takes that result in place of the shot's, if it is the first or a better one.
+    QEC_HOST_DEVICE void consider(size_t index, bool is_first, const batch& best,
+                                  size_t shot) const {
+        constexpr auto solved = static_cast<uint8_t>(shot_status::solved);
+        if (!is_first &&
+            (results.status[index] != solved ||
+             (best.status[shot] == solved && best.iterations[shot] <= results.iterations[index])))
+            return;
+        best.status[shot] = results.status[index];
+        best.iterations[shot] = results.iterations[index];
+        if (best.weight != nullptr)
+            best.weight[shot] = results.weight[index];
+        for (uint32_t byte = 0; best.observables != nullptr && byte < observable_bytes; ++byte)
+            best.observables[shot * observable_bytes + byte] =
+                results.observables[index * observable_bytes + byte];
+    }
+
+    /// For one thread, before the chains of one shot run. Those that never finish keep its status.
+    QEC_HOST_DEVICE void prepare(const batch& one_shot) const {
+        for (uint32_t chain = 0; num_chains > 1 && chain < num_chains; ++chain)
+            results.status[chain] = *one_shot.status;
+    }
+
+    /// For one thread, after them.
+    QEC_HOST_DEVICE void judge(const batch& one_shot, uint32_t num_run) const {
+        uint32_t iterations = 0;
+        batch best = one_shot;
+        best.iterations = best.iterations != nullptr ? best.iterations : &iterations;
+        for (uint32_t chain = 0; num_chains > 1 && chain < num_run; ++chain)
+            consider(chain, chain == 0, best, 0);
+    }
+
+    /// Runs the chains of one shot, one after another. The shot must have a status.
+    template <class Decode>
+    QEC_HOST_DEVICE void run(const batch& one_shot, gpu::team block, Decode decode) const {
+        if (block.rank == 0)
+            prepare(one_shot);
+        uint32_t chain = 0;
+        do {
+            batch own = one_shot;
+            if (num_chains > 1)
+                own = {1,
+                       one_shot.detectors,
+                       results.observables + size_t{chain} * observable_bytes,
+                       results.status + chain,
+                       results.weight + chain,
+                       results.iterations + chain,
+                       one_shot.stop,
+                       chain};
+            block.sync();
+            decode(own);
+            block.sync();
+        } while (++chain < num_chains && results.iterations[0] > common_iterations);
+        if (block.rank == 0)
+            judge(one_shot, chain);
+    }
+};
+
+/// For enqueue_each(): copies the shots on which the chains can differ, and empties the others.
+struct keep_contested {
+    race chains;
+    batch best;
+    uint8_t* detectors;
+    size_t detector_bytes;
+
+    QEC_HOST_DEVICE void operator()(size_t byte) const {
+        const bool is_contested = best.iterations[byte / detector_bytes] > chains.common_iterations;
+        detectors[byte] = is_contested ? best.detectors[byte] : 0;
+    }
+};
+
+/// For enqueue_each().
+struct keep_winners {
+    race chains;
+    batch best;
+
+    QEC_HOST_DEVICE void operator()(size_t shot) const {
+        if (best.iterations[shot] > chains.common_iterations)
+            chains.consider(shot, false, best, shot);
+    }
+};
+
+} // namespace gr::qec::decode::relay

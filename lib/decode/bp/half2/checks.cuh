@@ -1,0 +1,99 @@
+#pragma once
+
+#include "decode/bp/half_pair.cuh"
+#include "decode/bp/half2/kernel.h"
+
+// The packed kernel's check phase.
+
+namespace gr::qec::decode::relay {
+
+/// A lane's slots in shared memory, two to a register.
+struct short_visits {
+    word pairs[most_steps / 2];
+
+    __device__ void load(const packed_view& graph, check_tile tile, uint32_t lane) {
+        const word* table = graph.visits + tile.first_step / 2 * warp_lanes + lane;
+#pragma unroll
+        for (uint32_t pair = 0; pair < most_steps / 2; ++pair)
+            pairs[pair] = 2 * pair < tile.num_steps ? __ldg(table + pair * warp_lanes) : 0;
+    }
+
+    /// A dot product picks and scales the index in one instruction, on a pipe that is otherwise
+    /// idle. It is volatile so that the compiler does not spend a register on every address.
+    __device__ word& slot(word* messages, uint32_t step) const {
+        const word scales = sizeof(word) << (step % 2 * 8);
+        uint32_t offset;
+        asm volatile("dp2a.lo.u32.u32 %0, %1, %2, 0;"
+                     : "=r"(offset)
+                     : "r"(pairs[step / 2]), "r"(scales));
+        return *reinterpret_cast<word*>(reinterpret_cast<char*>(messages) + offset);
+    }
+};
+
+/// A lane's slots in global memory.
+struct long_visits {
+    const word* table;
+
+    __device__ void load(const packed_view& graph, check_tile tile, uint32_t lane) {
+        table = graph.visits + size_t{tile.first_step} * warp_lanes + lane;
+    }
+
+    __device__ word& slot(word* messages, uint32_t step) const {
+        return messages[__ldg(table + step * warp_lanes)];
+    }
+};
+
+/// Turns a tile's messages to checks into messages to columns, in place and not yet scaled.
+/// `parity` has the syndrome in its sign and decision bits. In the result, a decision bit is set if
+/// this lane's check is not satisfied.
+template <uint32_t Steps, class Visits>
+__device__ __forceinline__ word update_checks(word* messages, const Visits& visits,
+                                              uint32_t lanes_per_check, word parity, word limit) {
+    word incoming[Steps];
+#pragma unroll
+    for (uint32_t step = 0; step < Steps; ++step)
+        incoming[step] = visits.slot(messages, step);
+
+    __half2 least = halves(limit);
+    __half2 second = least;
+#pragma unroll
+    for (uint32_t step = 0; step < Steps; ++step) {
+        const __half2 size = __habs2(halves(incoming[step]));
+        parity ^= incoming[step];
+        second = __hmin2(second, __hmax2(least, size));
+        least = __hmin2(least, size);
+    }
+    for (uint32_t distance = 1; distance < lanes_per_check; distance *= 2) {
+        const __half2 their_least = __shfl_xor_sync(~0U, least, distance);
+        const __half2 their_second = __shfl_xor_sync(~0U, second, distance);
+        parity ^= __shfl_xor_sync(~0U, parity, distance);
+        second = __hmin2(__hmin2(second, their_second), __hmax2(least, their_least));
+        least = __hmin2(least, their_least);
+    }
+
+    // Clipped to `second`, a message has one of the two magnitudes, and its answer has the other.
+    const word exchange = bits_of(least) ^ bits_of(second) ^ (parity & sign_bits);
+#pragma unroll
+    for (uint32_t step = 0; step < Steps; ++step)
+        visits.slot(messages, step) = clip(incoming[step], bits_of(second)) ^ exchange;
+    return parity;
+}
+
+/// Picks the version for the tile's number of steps, from those in [Least, Most].
+template <uint32_t Least = step_multiple, uint32_t Most = most_steps, class Visits>
+__device__ __forceinline__ word update_tile(word* messages, const Visits& visits, check_tile tile,
+                                            word parity, word limit) {
+    if constexpr (Least == Most) {
+        return tile.num_steps == 0
+                   ? parity
+                   : update_checks<Least>(messages, visits, tile.lanes_per_check, parity, limit);
+    } else {
+        constexpr uint32_t middle = (Least + Most) / 2 / step_multiple * step_multiple;
+        return tile.num_steps <= middle
+                   ? update_tile<Least, middle>(messages, visits, tile, parity, limit)
+                   : update_tile<middle + step_multiple, Most>(messages, visits, tile, parity,
+                                                               limit);
+    }
+}
+
+} // namespace gr::qec::decode::relay

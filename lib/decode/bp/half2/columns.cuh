@@ -1,0 +1,104 @@
+#pragma once
+
+#include "decode/bp/half_pair.cuh"
+#include "decode/bp/half2/kernel.h"
+
+// The packed kernel's column phase. A lane has two neighbouring columns of a tile.
+
+namespace gr::qec::decode::relay {
+
+/// What the two shots do in this pass. A shot that starts a leg has no scale and no memory
+/// strength, which puts its messages back to the priors with no branch.
+struct pass_controls {
+    word scale = 0;
+    word gamma = 0;
+    /// The shots that take each column's own memory strength instead.
+    word own_gamma = 0;
+    /// The shots whose marginals are carried into a new leg.
+    word carried = 0;
+    word decisions = 0;
+};
+
+struct column_state {
+    uint2* messages;
+    uint2* marginals;
+    const uint2* gammas;
+    const float2* priors;
+    word marginal_limit;
+};
+
+/// One column's sum, from its memory term to its outgoing messages.
+class column_sum {
+public:
+    __device__ column_sum(const pass_controls& pass, float prior, word marginal, word own_gamma)
+        : d_scale(halves(pass.scale)) {
+        const __half2 priors = __float2half2_rn(prior);
+        const __half2 gamma = halves(choose(pass.own_gamma, own_gamma, pass.gamma));
+        d_sum = __hfma2(gamma, __hsub2(halves(marginal), priors), priors);
+    }
+
+    __device__ void add(word message) { d_sum = __hfma2(halves(message), d_scale, d_sum); }
+
+    /// Returns the new marginal.
+    __device__ word close(const pass_controls& pass, word marginal, word limit) {
+        d_decisions = __hle2_mask(d_sum, halves(0)) & pass.decisions;
+        return choose(pass.carried, marginal, clip(bits_of(d_sum), limit));
+    }
+
+    __device__ word without(word message) const {
+        return (bits_of(__hfma2(halves(message), __hneg2(d_scale), d_sum)) & ~decision_bits) |
+               d_decisions;
+    }
+
+private:
+    __half2 d_scale;
+    __half2 d_sum;
+    word d_decisions = 0;
+};
+
+/// Updates this warp's tiles of a run, from `tile` on, and returns its next tile. A Degree of 0
+/// serves any degree, by reading each message twice.
+template <uint32_t Degree>
+__device__ __forceinline__ uint32_t update_run(const column_state& state, const pass_controls& pass,
+                                               column_run run, uint32_t tile) {
+    const uint32_t degree = Degree > 0 ? Degree : run.degree;
+    const uint32_t lane = threadIdx.x % warp_lanes;
+    for (; tile < run.end_tile; tile += blockDim.x / warp_lanes) {
+        const uint32_t place = tile * warp_lanes + lane;
+        uint2* slots = state.messages + run.first_slot / 2 +
+                       (tile - run.first_tile) * degree * warp_lanes + lane;
+        const float2 prior = __ldg(state.priors + place);
+        const uint2 gamma = pass.own_gamma != 0 ? state.gammas[place] : uint2{};
+        const uint2 marginal = state.marginals[place];
+        column_sum first(pass, prior.x, marginal.x, gamma.x);
+        column_sum second(pass, prior.y, marginal.y, gamma.y);
+
+        uint2 held[Degree > 0 ? Degree : 1];
+#pragma unroll
+        for (uint32_t k = 0; k < degree; ++k) {
+            const uint2 incoming = held[Degree > 0 ? k : 0] = slots[k * warp_lanes];
+            first.add(incoming.x);
+            second.add(incoming.y);
+        }
+        state.marginals[place] = {first.close(pass, marginal.x, state.marginal_limit),
+                                  second.close(pass, marginal.y, state.marginal_limit)};
+#pragma unroll
+        for (uint32_t k = 0; k < degree; ++k) {
+            const uint2 incoming = Degree > 0 ? held[k] : slots[k * warp_lanes];
+            slots[k * warp_lanes] = {first.without(incoming.x), second.without(incoming.y)};
+        }
+    }
+    return tile;
+}
+
+template <uint32_t Degree = 6>
+__device__ __forceinline__ uint32_t update_any_run(const column_state& state,
+                                                   const pass_controls& pass, column_run run,
+                                                   uint32_t tile) {
+    if constexpr (Degree > 0)
+        if (run.degree != Degree)
+            return update_any_run<Degree - 1>(state, pass, run, tile);
+    return update_run<Degree>(state, pass, run, tile);
+}
+
+} // namespace gr::qec::decode::relay

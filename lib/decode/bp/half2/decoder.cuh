@@ -1,0 +1,377 @@
+#pragma once
+
+// Relay-BP with two shots in every word. Each side of the word has its own shot and leg, and takes
+// a new shot as soon as it is done. A pass is a check phase, a decision, and a column phase.
+
+#include "decode/bp/half2/checks.cuh"
+#include "decode/bp/half2/columns.cuh"
+
+#include <type_traits>
+
+namespace gr::qec::decode::relay {
+
+/// Where one side is. Every thread holds a copy.
+struct progress {
+    uint32_t shot = absent;
+    uint32_t leg = 0;
+    uint32_t iteration = 0;
+    uint32_t earlier_iterations = 0;
+    uint32_t num_converged = 0;
+};
+
+/// What the end of a leg leaves to do after the column phase, which hides its latency.
+struct sequel {
+    bool has_offer = false;
+    bool is_first_offer = false;
+    bool is_finished = false;
+    bool takes_shot = false;
+    shot_status status = shot_status::solved;
+    uint32_t shot = 0;
+    uint32_t iterations = 0;
+};
+
+struct block_variables {
+    unsigned long long offered_weight[2];
+    int64_t best_weight[2];
+    /// Drawn a shot ahead, so that nobody waits for the counter.
+    uint32_t next_shot[2];
+};
+
+template <bool OnChip>
+class packed_decoder {
+    using visits = std::conditional_t<OnChip, short_visits, long_visits>;
+    static constexpr int num_resident = OnChip ? resident_tiles : 0;
+
+public:
+    __device__ __forceinline__ packed_decoder(const packed_view& graph, const batch& shots,
+                                              uint32_t& next_shot, word* scratch, word* on_chip,
+                                              block_variables& shared)
+        : d_graph(graph), d_problem(graph.problem), d_shots(shots), d_next_shot(next_shot),
+          d_shared(shared), d_gammas(scratch),
+          d_messages(OnChip ? on_chip : d_gammas + graph.num_places),
+          d_predictions(on_chip + (OnChip ? graph.state_words() : 0)) {
+#pragma unroll
+        for (int index = 0; index < num_resident; ++index) {
+            const uint32_t tile = warp() + index * num_warps();
+            d_tiles[index] = tile < graph.num_check_tiles ? graph.check_tiles[tile] : check_tile{};
+            d_visits[index].load(graph, d_tiles[index], lane());
+        }
+        for (size_t at = threadIdx.x; at < graph.state_words(); at += blockDim.x)
+            d_messages[at] = 0;
+        for (uint32_t at = threadIdx.x; at < 2 * graph.prediction_words(); at += blockDim.x)
+            d_predictions[at] = 0;
+        if (threadIdx.x < 2) {
+            shared.offered_weight[threadIdx.x] = 0;
+            shared.next_shot[threadIdx.x] = atomicAdd(&d_next_shot, 1);
+        }
+        __syncthreads();
+    }
+
+    __device__ __forceinline__ void run() {
+        progress sides[2];
+        for (uint32_t until_check = d_problem.iterations_per_stop_check;;) {
+            const word parity = check_phase();
+            const bool is_open[2] = {__syncthreads_or(parity & 0x1) != 0,
+                                     __syncthreads_or(parity & 0x1'0000) != 0};
+            pass_controls pass;
+            sequel next[2];
+#pragma unroll
+            for (int side = 0; side < 2; ++side)
+                decide(side, sides[side], !is_open[side], pass, next[side]);
+            if ((next[0].has_offer | next[0].takes_shot | next[1].has_offer | next[1].takes_shot) ==
+                0) {
+                column_phase(pass);
+                __syncthreads();
+            } else if (!eventful_column_phase(pass, sides, next)) {
+                break;
+            }
+            if (--until_check == 0) {
+                until_check = d_problem.iterations_per_stop_check;
+                if (__syncthreads_or(threadIdx.x == 0 && d_shots.stop.raised()))
+                    break;
+            }
+        }
+        __syncthreads();
+    }
+
+private:
+    __device__ static uint32_t lane() { return threadIdx.x % warp_lanes; }
+    __device__ static uint32_t warp() { return threadIdx.x / warp_lanes; }
+    __device__ static uint32_t num_warps() { return blockDim.x / warp_lanes; }
+
+    __device__ word* marginals() const { return d_messages + d_graph.num_slots; }
+    __device__ word* syndrome() const { return marginals() + d_graph.num_places; }
+    __device__ const uint8_t* detectors(uint32_t shot) const {
+        return d_shots.detectors + size_t{shot} * d_problem.frame.detector_bytes;
+    }
+    __device__ bool is_out_of_shots(const progress& side) const {
+        return side.shot >= d_shots.num_shots && side.shot != absent;
+    }
+
+    __device__ __forceinline__ word check_phase() const {
+        const word limit = twice(d_graph.message_limit) & ~decision_bits;
+        word parity = 0;
+        uint32_t tile = warp();
+#pragma unroll
+        for (int index = 0; index < num_resident; ++index, tile += num_warps())
+            if (tile < d_graph.num_check_tiles)
+                parity |= update_tile(d_messages, d_visits[index], d_tiles[index],
+                                      syndrome()[tile * warp_lanes + lane()], limit);
+        for (; tile < d_graph.num_check_tiles; tile += num_warps()) {
+            const check_tile shape = d_graph.check_tiles[tile];
+            visits streamed;
+            streamed.load(d_graph, shape, lane());
+            parity |= update_tile(d_messages, streamed, shape,
+                                  syndrome()[tile * warp_lanes + lane()], limit);
+        }
+        return parity;
+    }
+
+    __device__ __forceinline__ void column_phase(const pass_controls& pass) const {
+        const column_state state{
+            reinterpret_cast<uint2*>(d_messages), reinterpret_cast<uint2*>(marginals()),
+            reinterpret_cast<const uint2*>(d_gammas),
+            reinterpret_cast<const float2*>(d_graph.priors), twice(d_graph.marginal_limit)};
+        uint32_t tile = warp();
+        for (uint32_t run = 0; run < d_graph.num_runs; ++run)
+            tile = update_any_run(state, pass, d_graph.runs[run], tile);
+        const word neutral = twice(d_graph.message_limit) & ~decision_bits;
+        for (uint32_t pair = d_graph.first_padding_slot / 2 + threadIdx.x;
+             pair < d_graph.num_slots / 2; pair += blockDim.x)
+            state.messages[pair] = {neutral, neutral};
+    }
+
+    /// Moves one side on, given whether its last decisions satisfy the syndrome.
+    __device__ __forceinline__ void decide(int side, progress& now, bool is_satisfied,
+                                           pass_controls& pass, sequel& next) const {
+        if (is_out_of_shots(now))
+            return;
+        const schedule& legs = d_problem.legs;
+        if (now.shot != absent) {
+            if (!is_satisfied && now.iteration < legs.iterations_of(now.leg)) {
+                pass.scale |= twice(d_problem.alpha(now.iteration++)) & half_of(side);
+                pass.gamma |= twice(legs.gamma0) & half_of(side);
+                pass.own_gamma |= now.leg > 0 ? half_of(side) : 0;
+                pass.decisions |= decision_bits & half_of(side);
+                return;
+            }
+            end_leg(side, now, is_satisfied, next);
+            if (!next.is_finished) {
+                now = {now.shot, now.leg + 1, 0, next.iterations, now.num_converged};
+                draw_gammas(side, now.leg);
+                pass.carried |= half_of(side);
+                return;
+            }
+        }
+        now = {d_shared.next_shot[side]};
+        next.takes_shot = true;
+    }
+
+    __device__ __forceinline__ void end_leg(int side, progress& now, bool is_satisfied,
+                                            sequel& next) const {
+        // Before any iteration nothing is chosen, so only an empty syndrome is satisfied.
+        const bool is_empty = now.iteration == 0;
+        const bool is_unexplained = !is_satisfied && now.leg == 0 &&
+                                    __syncthreads_or(d_problem.frame.breaks_a_rule(
+                                        detectors(now.shot), threadIdx.x, blockDim.x));
+        // The first leg's last decision stands until some leg converges.
+        next.has_offer = is_satisfied || now.leg == 0;
+        next.is_first_offer = now.num_converged == 0;
+        now.num_converged += is_satisfied ? 1 : 0;
+        next.is_finished =
+            is_empty || is_unexplained || now.num_converged >= d_problem.legs.enough_after(now.leg);
+        next.status = is_unexplained           ? shot_status::unexplained
+                      : now.num_converged == 0 ? shot_status::gave_up
+                                               : shot_status::solved;
+        next.shot = now.shot;
+        next.iterations = now.earlier_iterations + now.iteration;
+        if (next.has_offer && !is_empty && !is_unexplained)
+            gather_offer(side,
+                         d_shots.weight != nullptr || !next.is_first_offer || !next.is_finished);
+    }
+
+    /// Sums the chosen columns' weights and observables. A thread reads only the marginals that it
+    /// updates, so no barrier is needed before the column phase.
+    __device__ __forceinline__ void gather_offer(int side, bool with_weight) const {
+        const uint2* pairs = reinterpret_cast<const uint2*>(marginals());
+        const uint32_t num_pairs = d_graph.num_places / 2;
+        constexpr uint32_t pairs_per_mask = 16;
+        for (uint32_t first = threadIdx.x; first < num_pairs;
+             first += pairs_per_mask * blockDim.x) {
+            // Bit k is pair k's first column, and bit 16 + k its second.
+            uint32_t chosen = 0;
+#pragma unroll 4
+            for (uint32_t k = 0; k < pairs_per_mask && first + k * blockDim.x < num_pairs; ++k) {
+                const uint2 pair = pairs[first + k * blockDim.x];
+                const word both = __byte_perm(pair.x, pair.y, side == 0 ? 0x5410 : 0x7632);
+                chosen |= __hle2_mask(halves(both), halves(0)) & (decision_bits << k);
+            }
+            for (; chosen != 0; chosen &= chosen - 1) {
+                const uint32_t bit = __ffs(chosen) - 1;
+                add_to_offer(side, 2 * (first + bit % 16 * blockDim.x) + bit / 16, with_weight);
+            }
+        }
+    }
+
+    __device__ __forceinline__ void add_to_offer(int side, uint32_t place, bool with_weight) const {
+        const uint32_t column = d_graph.columns[place];
+        if (column == absent)
+            return;
+        if (with_weight)
+            atomicAdd(&d_shared.offered_weight[side], d_problem.weights[column]);
+        const gpu::sparse_view flips = d_problem.observables;
+        for (uint32_t at = flips.begin(column); at < flips.end(column); ++at)
+            atomicXor(&d_predictions[side * d_graph.prediction_words() + flips.entries[at] / 32],
+                      1U << (flips.entries[at] % 32));
+    }
+
+    __device__ __forceinline__ void draw_gammas(int side, uint32_t leg) const {
+        __half* gammas = reinterpret_cast<__half*>(d_gammas) + side;
+        for (uint32_t pair = threadIdx.x; pair < d_graph.num_places / 2; pair += blockDim.x)
+#pragma unroll 1
+            for (uint32_t place = 2 * pair; place < 2 * pair + 2; ++place)
+                if (const uint32_t column = d_graph.columns[place]; column != absent)
+                    gammas[size_t{2} * place] =
+                        __float2half_rn(d_problem.gamma(d_shots.chain, leg, column));
+    }
+
+    /// The column phase of a pass in which a leg has ended. Returns false once the batch is done.
+    __device__ __forceinline__ bool eventful_column_phase(const pass_controls& pass,
+                                                          const progress (&sides)[2],
+                                                          const sequel (&next)[2]) const {
+        const bool draws = threadIdx.x < 2 && (threadIdx.x == 0 ? next[0] : next[1]).takes_shot;
+        const uint32_t drawn = draws ? atomicAdd(&d_next_shot, 1) : 0;
+#pragma unroll
+        for (int side = 0; side < 2; ++side)
+            if (next[side].takes_shot && !is_out_of_shots(sides[side]))
+                prefetch(sides[side].shot);
+        column_phase(pass);
+#pragma unroll
+        for (int side = 0; side < 2; ++side)
+            if (next[side].takes_shot && !is_out_of_shots(sides[side]))
+                load_syndrome(side, sides[side].shot);
+        __syncthreads();
+
+        if (draws)
+            d_shared.next_shot[threadIdx.x] = drawn;
+#pragma unroll
+        for (int side = 0; side < 2; ++side)
+            if (warp() == num_warps() - 1)
+                settle(side, next[side]);
+        return !is_out_of_shots(sides[0]) || !is_out_of_shots(sides[1]);
+    }
+
+    __device__ __forceinline__ void prefetch(uint32_t shot) const {
+        constexpr uint32_t sector = 32;
+        const uint32_t last = d_problem.frame.detector_bytes - 1;
+        if (threadIdx.x * sector < last + sector)
+            asm volatile("prefetch.global.L1 [%0];" ::"l"(detectors(shot) +
+                                                          min(threadIdx.x * sector, last)));
+    }
+
+    /// Each thread writes the words that it reads in the check phase.
+    __device__ __forceinline__ void load_syndrome(int side, uint32_t shot) const {
+        constexpr uint16_t fired = (sign_bits | decision_bits) & 0xffff;
+        auto* sides = reinterpret_cast<uint16_t*>(syndrome()) + side;
+#pragma unroll 2
+        for (uint32_t at = threadIdx.x; at < d_graph.num_check_tiles * warp_lanes; at += blockDim.x)
+            if (const uint32_t source = __ldg(d_graph.sources + at); source != absent)
+                sides[size_t{2} * at] = shot_frame::bit_from(detectors(shot), source) ? fired : 0;
+    }
+
+    /// One warp keeps the offer if it is the lightest so far, and reports a finished shot.
+    __device__ __forceinline__ void settle(int side, const sequel& next) const {
+        if (next.has_offer) {
+            const auto weight = static_cast<int64_t>(d_shared.offered_weight[side]);
+            const bool is_best = next.is_first_offer || weight < d_shared.best_weight[side];
+            const shot_frame& frame = d_problem.frame;
+            auto* flips =
+                reinterpret_cast<uint8_t*>(d_predictions + side * d_graph.prediction_words());
+            for (uint32_t byte = lane(); byte < frame.observable_bytes; byte += warp_lanes) {
+                if (is_best && d_shots.observables != nullptr)
+                    d_shots.observables[size_t{next.shot} * frame.observable_bytes + byte] =
+                        flips[byte] ^ frame.certain_observables[byte];
+                flips[byte] = 0;
+            }
+            __syncwarp();
+            if (lane() == 0) {
+                d_shared.offered_weight[side] = 0;
+                if (is_best)
+                    d_shared.best_weight[side] = weight;
+            }
+        }
+        if (next.is_finished && lane() == 0)
+            report(d_shots, next.shot, next.status, d_shared.best_weight[side], next.iterations);
+    }
+
+    const packed_view& d_graph;
+    const problem_view& d_problem;
+    const batch& d_shots;
+    uint32_t& d_next_shot;
+    block_variables& d_shared;
+
+    word* d_gammas;
+    word* d_messages;
+    word* d_predictions;
+
+    check_tile d_tiles[resident_tiles];
+    visits d_visits[resident_tiles];
+};
+
+template <bool OnChip>
+__device__ __noinline__ void decode_one(const packed_core& core, const batch& one_shot) {
+    extern __shared__ __align__(16) word on_chip[];
+    // Here the compiler knows that no message is stored over them.
+    __shared__ packed_view graph;
+    __shared__ block_variables shared;
+    __shared__ uint32_t next_shot;
+    for (uint32_t at = threadIdx.x; at < sizeof(graph) / sizeof(word); at += blockDim.x)
+        reinterpret_cast<word*>(&graph)[at] = reinterpret_cast<const word*>(&core.graph)[at];
+    if (threadIdx.x == 0)
+        next_shot = 0;
+    __syncthreads();
+    packed_decoder<OnChip>(graph, one_shot, next_shot, core.shape.scratch, on_chip, shared).run();
+}
+
+/// False if the cluster is between its shifts: waiting for the next could deadlock.
+__device__ inline bool is_let_in(word& door) {
+    cuda::atomic_ref<word, cuda::thread_scope_device> shared(door);
+    return (shared.fetch_or(fitted::door_busy, cuda::memory_order_release) & fitted::door_open) !=
+           0;
+}
+
+__device__ inline const uint32_t* hand_over_packed(const packed_core& core) {
+    word* const door =
+        core.entrance != nullptr && core.chains.num_chains == 1 ? core.entrance->doors : nullptr;
+    return door != nullptr && is_let_in(*door) ? door : nullptr;
+}
+
+/// For one thread, and a shot with several chains.
+__device__ inline bool is_raced_by_clusters(const packed_core& core, const batch& one_shot) {
+    using namespace gpu::detail;
+    fitted::doorway& entrance = *core.entrance;
+    const uint32_t num_clusters = gpu::groups_of(2U, core.chains.num_chains);
+    core.chains.prepare(one_shot);
+    entrance.fewest_iterations = fitted::nothing;
+    uint32_t num_started = 0;
+    while (num_started < num_clusters && is_let_in(entrance.doors[num_started]))
+        ++num_started;
+    for (uint32_t index = 0; index < num_started; ++index)
+        while ((acquire<scope::device>(entrance.doors[index]) & fitted::door_busy) != 0) {
+        }
+    if (num_started == num_clusters)
+        core.chains.judge(one_shot, core.chains.num_chains);
+    return num_started == num_clusters;
+}
+
+__device__ inline void decode_packed(const packed_core& core, const batch& one_shot) {
+    const gpu::team block = gpu::detail::whole_block();
+    if (block.sync(block.rank == 0 && core.entrance != nullptr && core.chains.num_chains > 1 &&
+                   is_raced_by_clusters(core, one_shot)))
+        return;
+    core.chains.run(one_shot, block, [&](const batch& own) {
+        core.graph.is_on_chip ? decode_one<true>(core, own) : decode_one<false>(core, own);
+    });
+}
+
+} // namespace gr::qec::decode::relay

@@ -1,0 +1,104 @@
+#include "decode/bp/half2/layout.h"
+
+#include "decode/bp/bank_order.h"
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+namespace gr::qec::decode::relay {
+namespace {
+
+std::vector<uint32_t> by_falling_size(const gpu::sparse_rows& rows) {
+    std::vector<uint32_t> order(rows.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, std::greater(), [&](uint32_t row) { return rows[row].size(); });
+    return order;
+}
+
+void tile_the_columns(packed_layout& layout, const gpu::sparse_rows& checks_of) {
+    const std::vector<uint32_t> order = by_falling_size(checks_of);
+    for (size_t next = 0; next < order.size();) {
+        const auto degree = static_cast<uint32_t>(checks_of[order[next]].size());
+        const auto first_tile = static_cast<uint32_t>(layout.columns.size() / tile_columns);
+        for (; next < order.size() && checks_of[order[next]].size() == degree; ++next)
+            layout.columns.push_back(order[next]);
+        const auto end_tile = gpu::groups_of<uint32_t>(tile_columns, layout.columns.size());
+        layout.columns.resize(size_t{end_tile} * tile_columns, absent);
+        layout.runs.push_back({degree, first_tile, end_tile, layout.first_padding_slot});
+        layout.first_padding_slot += (end_tile - first_tile) * degree * tile_columns;
+    }
+}
+
+/// Returns each check's tile. A tile's first check is its largest, and sets its shape.
+std::vector<uint32_t> tile_the_checks(packed_layout& layout, const gpu::sparse_rows& edges_of) {
+    std::vector<uint32_t> tile_of(edges_of.size());
+    uint32_t num_steps = 0;
+    for (const uint32_t check : by_falling_size(edges_of)) {
+        if (layout.checks.size() % warp_lanes == 0) {
+            const auto degree = static_cast<uint32_t>(edges_of[check].size());
+            const uint32_t lanes = std::bit_ceil(gpu::groups_of(most_steps, degree));
+            const uint32_t steps = gpu::round_up(gpu::groups_of(lanes, degree), step_multiple);
+            layout.check_tiles.push_back(
+                {num_steps, static_cast<uint16_t>(steps), static_cast<uint16_t>(lanes)});
+            num_steps += steps;
+        }
+        tile_of[check] = layout.check_tiles.size() - 1;
+        layout.checks.push_back(check);
+        layout.checks.insert(layout.checks.end(), layout.check_tiles.back().lanes_per_check - 1,
+                             absent);
+    }
+    layout.checks.resize(layout.check_tiles.size() * warp_lanes, absent);
+    return tile_of;
+}
+
+/// The slot of each edge, with edges numbered as the entries of `checks_of`.
+std::vector<uint32_t> slots_of_edges(const packed_layout& layout,
+                                     const gpu::sparse_rows& checks_of) {
+    std::vector<uint32_t> slots(checks_of.entries.size());
+    for (const column_run& run : layout.runs) {
+        for (uint32_t tile = run.first_tile; tile < run.end_tile; ++tile) {
+            const uint32_t first =
+                run.first_slot + (tile - run.first_tile) * run.degree * tile_columns;
+            for (uint32_t place = 0; place < tile_columns; ++place)
+                if (const uint32_t column = layout.columns[size_t{tile} * tile_columns + place];
+                    column != absent)
+                    for (uint32_t k = 0; k < run.degree; ++k)
+                        slots[checks_of.starts[column] + k] = first + k * tile_columns + place;
+        }
+    }
+    return slots;
+}
+
+} // namespace
+
+packed_layout lay_out(const gpu::sparse_rows& checks_of, size_t num_checks, bool for_banks) {
+    const gpu::sparse_rows edges_of = gpu::positions_by_column(checks_of, num_checks);
+    packed_layout layout;
+    tile_the_columns(layout, checks_of);
+    const std::vector<uint32_t> tile_of = tile_the_checks(layout, edges_of);
+    if (for_banks)
+        even_out_banks(layout, checks_of, tile_of);
+    const std::vector<uint32_t> slots = slots_of_edges(layout, checks_of);
+
+    padding pads(layout.first_padding_slot);
+    for (size_t index = 0; index < layout.check_tiles.size(); ++index) {
+        const check_tile& tile = layout.check_tiles[index];
+        lane_slots lanes;
+        for (uint32_t lane = 0; lane < warp_lanes; ++lane)
+            if (const uint32_t check = layout.checks[index * warp_lanes + lane]; check != absent)
+                for (uint32_t k = 0; k < edges_of[check].size(); ++k)
+                    lanes[lane + k % tile.lanes_per_check].push_back(slots[edges_of[check][k]]);
+        if (for_banks)
+            lanes = order_by_banks(lanes, tile.num_steps);
+        for (uint32_t step = 0; step < tile.num_steps; ++step) {
+            for (const std::vector<uint32_t>& lane : lanes)
+                layout.visits.push_back(step < lane.size() ? lane[step] : absent);
+            pads.fill(std::span(layout.visits).last(warp_lanes));
+        }
+    }
+    layout.num_slots = pads.end_slot();
+    return layout;
+}
+
+} // namespace gr::qec::decode::relay

@@ -1,0 +1,51 @@
+#include "decode/bp/half_limits.h"
+
+#include "decode/bp/half2/layout.h"
+
+#include <fmt/format.h>
+
+namespace gr::qec::decode::relay {
+namespace {
+
+size_t longest_row(const gpu::sparse_rows& rows) {
+    size_t longest = 0;
+    for (size_t row = 0; row < rows.size(); ++row)
+        longest = std::max(longest, rows[row].size());
+    return longest;
+}
+
+} // namespace
+
+float strongest_gamma(const problem& problem) {
+    const schedule& legs = problem.legs;
+    float strongest = std::max({std::abs(legs.gamma0), std::abs(legs.gamma_low),
+                                std::abs(legs.gamma_low + legs.gamma_span)});
+    for (const float gamma : problem.given_gammas)
+        strongest = std::max(strongest, std::abs(gamma));
+    return strongest;
+}
+
+std::string why_not_half(const problem& problem) {
+    if (problem.is_sum_product)
+        return "half precision has min-sum only";
+    if (problem.iterations_per_test > 1 || !problem.legs.starts_with_gamma0)
+        return "half precision tests every iteration, and starts with one memory strength";
+    const size_t column_degree = longest_row(problem.checks);
+    const size_t check_degree =
+        longest_row(gpu::transposed(problem.checks, problem.frame.sources.size()));
+    if (check_degree > most_check_degree)
+        return fmt::format("a detector has {} errors, and half precision takes {}", check_degree,
+                           most_check_degree);
+    if (static_cast<float>(column_degree) * std::ranges::max(problem.alphas) > most_scaled_degree)
+        return fmt::format("an error on {} detectors could overflow half precision", column_degree);
+    if (strongest_gamma(problem) > most_half_gamma)
+        return fmt::format("a memory strength beyond {} could overflow half precision",
+                           most_half_gamma);
+    if (problem.limit > most_prior &&
+        std::ranges::any_of(problem.priors, [](double prior) { return prior > most_prior; }))
+        return fmt::format("a probability below {:.0e} is beyond half precision",
+                           std::exp(-most_prior));
+    return "";
+}
+
+} // namespace gr::qec::decode::relay

@@ -1,0 +1,110 @@
+#include "decode/bp/jit/fitting.h"
+
+#include "decode/bp/jit/owners.h"
+#include "decode/bp/jit/partition.h"
+
+#include <numeric>
+
+namespace gr::qec::decode::relay::fitted {
+namespace {
+
+/// 16 warps have 128 registers a thread.
+constexpr uint32_t most_warps = 16;
+constexpr uint32_t most_registers = 128;
+constexpr uint32_t most_tiles = 4;
+/// A thread has a bit for each of its columns.
+constexpr uint32_t most_columns = 32;
+constexpr uint32_t most_slots = 1 << 16;
+/// A check with more edges is shared among lanes. Sharing costs shuffles, but shortens a pass.
+constexpr uint32_t batch_seat_degree = 36;
+constexpr uint32_t one_shot_seat_degree = 18;
+/// Two for each scheduler hide enough latency, and more only queue behind them.
+constexpr uint32_t one_shot_warps = 8;
+/// For the kernel's own variables.
+constexpr size_t declared_bytes = 2048;
+
+/// A thread keeps a column's message, its marginal and half a word for its prior; half a word for
+/// each step; and one tile's messages at a time.
+uint32_t registers_for(const seat_shape& shape, uint32_t num_tiles) {
+    constexpr uint32_t for_each_tile = 3;
+    constexpr uint32_t for_control = 16;
+    return num_tiles * (5 * shape.num_owned() + shape.num_steps + 2 * for_each_tile) / 2 +
+           shape.num_steps + for_control;
+}
+
+/// 0 if not even one fits.
+uint32_t tiles_that_fit(const seat_shape& shape, uint32_t most) {
+    while (most > 0 &&
+           (registers_for(shape, most) > most_registers || most * shape.num_owned() > most_columns))
+        --most;
+    return most;
+}
+
+uint32_t num_seats(const std::vector<uint32_t>& lanes) {
+    return std::reduce(lanes.begin(), lanes.end(), 0U);
+}
+
+bool fits(const layout& made, const room& offered) {
+    return made.num_slots <= most_slots &&
+           made.num_slots * sizeof(word) + declared_bytes <= offered.shared_bytes;
+}
+
+/// With `least_parts` or as few more as it takes.
+std::optional<layout> fit(const gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes,
+                          uint32_t num_tiles, uint32_t least_parts, const room& offered,
+                          bool may_reorder) {
+    if (num_tiles == 0)
+        return std::nullopt;
+    const uint32_t needed = gpu::groups_of(most_warps * warp_lanes * num_tiles, num_seats(lanes));
+    for (uint32_t parts = std::max(least_parts, needed); parts <= offered.most_parts; ++parts) {
+        // A GPU's multiprocessors come in groups of about 16, and a cluster stays within one.
+        if (parts > 4 && parts != 8 && parts != 16)
+            continue;
+        gpu::sparse_rows rows = checks_of;
+        const std::vector<uint32_t> part_of_check = partition(rows, lanes, parts, may_reorder);
+        seating seats(std::move(rows), lanes, part_of_check, parts, num_tiles);
+        if (seats.num_warps > most_warps)
+            continue;
+        seats.even_out_banks(may_reorder);
+        if (layout made(std::move(seats)); fits(made, offered))
+            return made;
+    }
+    return std::nullopt;
+}
+
+} // namespace
+
+std::optional<layout> fit_for_batches(const gpu::sparse_rows& checks_of, size_t num_checks,
+                                      const room& offered) {
+    if (checks_of.entries.empty() ||
+        checks_of.entries.size() + num_checks > size_t{offered.most_parts} * most_slots)
+        return std::nullopt;
+    const std::vector<uint32_t> lanes = lanes_for(checks_of, num_checks, batch_seat_degree);
+    gpu::sparse_rows ordered = checks_of;
+    choose_owners(ordered, lanes);
+    const uint32_t most = tiles_that_fit(shape_of(ordered, lanes), most_tiles);
+    // The fewest that leave no tile empty.
+    const uint32_t all_tiles = gpu::groups_of(warp_lanes, num_seats(lanes));
+    const uint32_t num_tiles =
+        most == 0 ? 0 : gpu::groups_of(gpu::groups_of(most, all_tiles), all_tiles);
+    return fit(ordered, lanes, num_tiles, 1, offered, true);
+}
+
+std::optional<layout> fit_for_one_shot(const layout& for_batches, const room& offered) {
+    const seating& seats = for_batches.seats;
+    const std::vector<uint32_t> lanes =
+        lanes_for(seats.checks_of, seats.lanes.size(), one_shot_seat_degree);
+    const seat_shape shape = shape_of(seats.checks_of, lanes);
+    const uint32_t parts =
+        std::min(offered.most_parts, gpu::groups_of(one_shot_warps * warp_lanes, num_seats(lanes)));
+    const uint32_t num_tiles = gpu::groups_of(parts * most_warps * warp_lanes, num_seats(lanes));
+    if (tiles_that_fit(shape, num_tiles) < num_tiles)
+        return std::nullopt;
+    return fit(seats.checks_of, lanes, num_tiles, parts, offered, false);
+}
+
+uint32_t blocks_per_processor(const layout& fitted) {
+    return std::max(1U, most_warps / fitted.seats.num_warps);
+}
+
+} // namespace gr::qec::decode::relay::fitted

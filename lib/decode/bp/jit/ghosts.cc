@@ -1,0 +1,141 @@
+#include "decode/bp/jit/ghosts.h"
+
+#include "decode/bp/bank_order.h"
+
+#include <algorithm>
+#include <random>
+#include <utility>
+
+namespace gr::qec::decode::relay::fitted {
+namespace {
+
+struct cut_edge {
+    uint32_t slot = absent;
+    uint32_t check = absent;
+};
+
+/// For each tile, how many of its visits go to each bank.
+using bank_loads = std::vector<std::array<int, num_banks>>;
+
+/// So that each 32 in a row meet as few banks twice as they can.
+template <class Item, class SlotOf>
+void deal_by_bank(std::vector<Item>& items, SlotOf slot_of) {
+    std::array<uint32_t, num_banks> counts{};
+    std::vector<std::pair<uint32_t, Item>> ranked;
+    for (const Item& item : items) {
+        const uint32_t bank = slot_of(item) % num_banks;
+        ranked.emplace_back(counts[bank]++ * num_banks + bank, item);
+    }
+    std::ranges::sort(ranked, {}, &std::pair<uint32_t, Item>::first);
+    std::ranges::transform(ranked, items.begin(), &std::pair<uint32_t, Item>::second);
+}
+
+/// In whole parcels. A warp gathers every fourth at once, so those get different banks if they can.
+std::vector<cut_edge> packed(const std::vector<cut_edge>& edges) {
+    std::vector<cut_edge> made(gpu::round_up<size_t>(edges.size(), parcel_slots));
+    const size_t num_gathers = made.size() / warp_lanes;
+    std::array<std::vector<cut_edge>, num_banks> of_bank;
+    for (const cut_edge& edge : edges)
+        of_bank[edge.slot % num_banks].push_back(edge);
+    // A bank's edges beyond one for each gather fill the first gaps, which crowds few gathers.
+    std::vector<cut_edge> surplus;
+    for (std::vector<cut_edge>& each : of_bank)
+        for (; each.size() > num_gathers; each.pop_back())
+            surplus.push_back(each.back());
+    deal_by_bank(surplus, [](const cut_edge& each) { return each.slot; });
+    for (size_t gather = 0; gather < num_gathers; ++gather) {
+        for (uint32_t lane = 0; lane < warp_lanes; ++lane) {
+            std::vector<cut_edge>& from = of_bank[lane].empty() ? surplus : of_bank[lane];
+            if (from.empty())
+                continue;
+            made[gather / quad * parcel_slots + size_t{lane} * quad + gather % quad] = from.back();
+            from.pop_back();
+        }
+    }
+    return made;
+}
+
+/// Swaps ghosts, where that costs no gather anything, to even out the banks that their checks meet.
+void even_out(std::vector<cut_edge>& ghosts, const seating& seats, bank_loads& loads) {
+    constexpr size_t tries_per_ghost = 12;
+    const auto shift = [&](size_t at, int sign) {
+        if (ghosts[at].check == absent)
+            return 0;
+        int& load = loads[seats.first_seats[ghosts[at].check] / warp_lanes][at % num_banks];
+        return 2 * sign * std::exchange(load, load + sign) + 1;
+    };
+    const auto swap = [&](size_t one, size_t other) {
+        int change = shift(one, -1);
+        change += shift(other, -1);
+        std::swap(ghosts[one], ghosts[other]);
+        change += shift(one, +1);
+        return change + shift(other, +1);
+    };
+    for (size_t at = 0; at < ghosts.size(); ++at)
+        shift(at, +1);
+    std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): the same layout every time
+    for (size_t tries = 0; tries < tries_per_ghost * ghosts.size(); ++tries) {
+        const size_t one = tries % ghosts.size();
+        // First between gathers, while a lane still has one bank in all, and then within them.
+        const bool is_early = tries < tries_per_ghost / 3 * ghosts.size();
+        const size_t draw = random();
+        const size_t other = is_early
+                                 ? draw / quad % (ghosts.size() / parcel_slots) * parcel_slots +
+                                       one % parcel_slots / quad * quad + draw % quad
+                                 : one ^ draw % warp_lanes * quad;
+        if ((!is_early || ghosts[one].slot % num_banks == ghosts[other].slot % num_banks) &&
+            one != other && swap(one, other) > 0)
+            swap(one, other);
+    }
+}
+
+} // namespace
+
+wiring::wiring(const seating& seats)
+    : slots_of(seats.lanes.size()), unused(seats.num_parts), parcels(seats.num_parts),
+      num_ghosts(seats.num_parts) {
+    std::vector<std::vector<cut_edge>> cuts(size_t{seats.num_parts} * seats.num_parts);
+    bank_loads loads(seats.checks.size() / warp_lanes);
+    for (uint32_t at = 0; at < seats.columns.size(); ++at) {
+        const uint32_t seat = at / seats.shape.num_owned();
+        const uint32_t owned = at % seats.shape.num_owned();
+        const uint32_t part = seats.part_of(seat);
+        const auto others = seats.columns[at] == absent
+                                ? std::span<const uint32_t>()
+                                : seats.checks_of[seats.columns[at]].subspan(1);
+        for (uint32_t edge = 0; edge < seats.shape.capacities[owned]; ++edge) {
+            const uint32_t slot = seats.slot_of(seat, owned, edge);
+            const uint32_t visitor =
+                edge < others.size() ? seats.first_seats[others[edge]] : absent;
+            if (visitor == absent) {
+                unused[part].push_back(slot);
+            } else if (seats.part_of(visitor) != part) {
+                cuts[part * seats.num_parts + seats.part_of(visitor)].push_back(
+                    {slot, others[edge]});
+            } else {
+                slots_of[others[edge]].push_back(slot);
+                ++loads[visitor / warp_lanes][slot % num_banks];
+            }
+        }
+    }
+    for (std::vector<uint32_t>& slots : unused)
+        deal_by_bank(slots, std::identity());
+
+    // Each part starts with the next, so that they do not all send to one at once.
+    for (uint32_t distance = 1; distance < seats.num_parts; ++distance) {
+        for (uint32_t part = 0; part < seats.num_parts; ++part) {
+            const uint32_t far = (part + distance) % seats.num_parts;
+            std::vector<cut_edge> ghosts = packed(cuts[part * seats.num_parts + far]);
+            even_out(ghosts, seats, loads);
+            for (size_t at = 0; at < ghosts.size(); ++at, ++num_ghosts[far]) {
+                if (at % parcel_slots == 0)
+                    parcels[part].push_back({far, num_ghosts[far], {}});
+                parcels[part].back().slots[at % parcel_slots] = ghosts[at].slot;
+                if (ghosts[at].check != absent)
+                    slots_of[ghosts[at].check].push_back(ghost_mark | num_ghosts[far]);
+            }
+        }
+    }
+}
+
+} // namespace gr::qec::decode::relay::fitted

@@ -1,0 +1,180 @@
+#pragma once
+
+#include "decode/bp/jit/arguments.h"
+
+// The instructions that the fitted kernel is made of. A word holds two half-precision numbers.
+
+namespace gr::qec::decode::relay::fitted {
+
+constexpr word sign_bits = 0x8000'8000;
+/// A message to a check carries its column's decision in its lowest bit.
+constexpr word decision_bits = 0x0001'0001;
+constexpr word all_lanes = ~0U;
+
+#define QEC_INLINE __device__ __forceinline__
+
+QEC_INLINE word half_of(word side) { return 0xffffU << 16 * side; }
+
+/// The smaller magnitude, with the product of the signs: all of min-sum in one step.
+QEC_INLINE word meet(word one, word other) {
+    word result;
+    asm("min.xorsign.abs.f16x2 %0, %1, %2;" : "=r"(result) : "r"(one), "r"(other));
+    return result;
+}
+
+QEC_INLINE word multiply_add(word factor, word other, word term) {
+    word result;
+    asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(factor), "r"(other), "r"(term));
+    return result;
+}
+
+/// `term` + `factor` (`value` - `term`), where both halves of `term` are that half of `pair`.
+QEC_INLINE word blend(word factor, word value, word pair, word half) {
+    word result;
+#define QEC_BLEND(which)                                                                           \
+    asm volatile("{ .reg .b16 low, high; .reg .b32 term, gap; mov.b32 {low, high}, %3;"            \
+                 "mov.b32 term, {" which ", " which "}; sub.rn.f16x2 gap, %2, term;"               \
+                 "fma.rn.f16x2 %0, %1, gap, term; }"                                               \
+                 : "=r"(result)                                                                    \
+                 : "r"(factor), "r"(value), "r"(pair))
+    if (half == 0)
+        QEC_BLEND("low");
+    else
+        QEC_BLEND("high");
+    return result;
+}
+
+/// All ones in each half that is 0 or less.
+QEC_INLINE word not_positive(word value) {
+    word result;
+    asm("set.le.u32.f16x2 %0, %1, %2;" : "=r"(result) : "r"(value), "r"(0));
+    return result;
+}
+
+QEC_INLINE word choose(word mask, word where_set, word elsewhere) {
+    word result;
+    asm("lop3.b32 %0, %1, %2, %3, 0xca;"
+        : "=r"(result)
+        : "r"(mask), "r"(where_set), "r"(elsewhere));
+    return result;
+}
+
+// Half of `pair` numbers a word of the shared memory at `base`. A dot product picks and scales it
+// at once. A store picks it another way, or the compiler would spend a register on every address.
+
+QEC_INLINE word load_slot(word base, word pair, word half) {
+    word value;
+    asm volatile("{ .reg .b32 at; dp2a.lo.u32.u32 at, %1, %2, %3; ld.shared.b32 %0, [at]; }"
+                 : "=r"(value)
+                 : "r"(pair), "r"(0x404U << 16 | 4U << 8 * half), "r"(base));
+    return value;
+}
+
+QEC_INLINE void store_slot(word base, word pair, word half, word value) {
+    asm volatile(
+        "{ .reg .b32 at; dp2a.lo.u32.u32 at, %1, %2, %3; st.shared.b32 [at], %0; }" ::"r"(value),
+        "r"(pair), "r"(4U << 8 * half), "r"(base));
+}
+
+template <word Value>
+struct constant {
+    static constexpr word value = Value;
+};
+
+/// A loop that the front end unrolls, which takes the compiler a fraction of the time.
+template <word First, word End, class Body>
+QEC_INLINE void repeat(const Body& body) {
+    if constexpr (First + 1 == End) {
+        body(constant<First>());
+    } else if constexpr (First < End) {
+        repeat<First, (First + End) / 2>(body);
+        repeat<(First + End) / 2, End>(body);
+    }
+}
+
+QEC_INLINE void warm(const word* at) { asm volatile("prefetch.global.L1 [%0];" ::"l"(at)); }
+
+QEC_INLINE unsigned long long nanoseconds() {
+    unsigned long long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+QEC_INLINE word shared_address(const void* pointer) {
+    return static_cast<word>(__cvta_generic_to_shared(pointer));
+}
+
+/// The same value, which the compiler then keeps in a register and does not work out again.
+QEC_INLINE word pinned(word value) { return __shfl_sync(all_lanes, value, 0); }
+
+#if __CUDA_ARCH__ >= 900
+/// Where that part's copy of a shared address is.
+QEC_INLINE word address_in(word part, word address) {
+    word result;
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(result) : "r"(address), "r"(part));
+    return result;
+}
+
+QEC_INLINE uint4 load_from(word part, word address) {
+    uint4 four;
+    asm volatile("ld.shared::cluster.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(four.x), "=r"(four.y), "=r"(four.z), "=r"(four.w)
+                 : "r"(address_in(part, address)));
+    return four;
+}
+
+/// Counts the bytes that other blocks of a cluster send, so that none needs a fence.
+struct inbox {
+    unsigned long long barrier;
+
+    QEC_INLINE void open() {
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(this))
+                     : "memory");
+    }
+
+    /// One thread, once in each phase.
+    QEC_INLINE void expect(word bytes) {
+        asm volatile(
+            "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
+            "r"(bytes)
+            : "memory");
+    }
+
+    /// Stores in that block's copy of `to`, and tells its copy of this.
+    QEC_INLINE void send(word part, word to, word value) {
+        asm volatile(
+            "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
+                address_in(part, to)),
+            "r"(value), "r"(address_in(part, shared_address(this)))
+            : "memory");
+    }
+
+    QEC_INLINE void send(word part, word to, uint4 four) {
+        asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], "
+                     "{%1, %2, %3, %4}, [%5];" ::"r"(address_in(part, to)),
+                     "r"(four.x), "r"(four.y), "r"(four.z), "r"(four.w),
+                     "r"(address_in(part, shared_address(this)))
+                     : "memory");
+    }
+
+    QEC_INLINE void await(word phase) {
+        asm volatile(
+            "{ .reg .pred is_in; again: mbarrier.try_wait.parity.shared::cta.b64 is_in, [%0], %1;"
+            "@!is_in bra again; }" ::"r"(shared_address(this)),
+            "r"(phase % 2)
+            : "memory");
+    }
+};
+
+/// A barrier for the whole cluster that orders all memory, and so is slow.
+QEC_INLINE void sync_cluster() {
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+template <class T>
+QEC_INLINE T* copy_in(word part, T* pointer) {
+    return static_cast<T*>(__cluster_map_shared_rank(pointer, part));
+}
+#endif
+
+} // namespace gr::qec::decode::relay::fitted

@@ -1,0 +1,203 @@
+#include "decode/bp/jit/owners.h"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+#include <utility>
+
+namespace gr::qec::decode::relay::fitted {
+namespace {
+
+constexpr uint32_t nobody = UINT32_MAX;
+
+/// A matching of columns to checks, in which a lane has `d_room[t]` columns of degree t or more at
+/// most. Both steps follow augmenting paths.
+class matching {
+public:
+    matching(const gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes)
+        : d_checks_of(checks_of), d_columns_of(gpu::transposed(checks_of, lanes.size())),
+          d_lanes(lanes), d_owners(checks_of.size(), nobody), d_owned(lanes.size()),
+          d_came_from(std::max(checks_of.size(), lanes.size())), d_lost(lanes.size()),
+          d_seen(d_came_from.size()), d_scans(lanes.size()) {
+        for (uint32_t column = 0; column < checks_of.size(); ++column)
+            d_room.resize(std::max<size_t>(d_room.size(), degree(column) + 1));
+        d_counts.resize(lanes.size() * d_room.size());
+    }
+
+    void place_all() {
+        std::vector<uint32_t> order(d_owners.size());
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::stable_sort(order, std::greater(),
+                                 [&](uint32_t each) { return degree(each); });
+        const size_t num_lanes = std::reduce(d_lanes.begin(), d_lanes.end(), size_t{0});
+        for (size_t first = 0, end = 0; first < order.size(); first = end) {
+            const uint32_t level = degree(order[first]);
+            while (end < order.size() && degree(order[end]) == level)
+                ++end;
+            const auto widen_to = [&](size_t room) {
+                std::fill_n(d_room.begin(), level + 1, std::max<size_t>(room, d_room[level]));
+            };
+            widen_to(gpu::groups_of(num_lanes, end));
+            for (size_t at = first; at < end; ++at)
+                while (!place(order[at]))
+                    widen_to(d_room[level] + 1);
+        }
+    }
+
+    /// Lowers the most steps that any check needs, until one cannot follow.
+    void even_out_steps() {
+        uint32_t most = 0;
+        for (uint32_t check = 0; check < d_lanes.size(); ++check)
+            most = std::max(most, gpu::groups_of(d_lanes[check], others(check)));
+        for (; most > 0; --most)
+            for (uint32_t check = 0; check < d_lanes.size(); ++check)
+                while (others(check) > (most - 1) * d_lanes[check])
+                    if (!feed(check, most - 1))
+                        return;
+    }
+
+    const std::vector<uint32_t>& owners() const { return d_owners; }
+
+private:
+    /// That search has reached a check's columns of that degree or more.
+    struct scan {
+        uint32_t search;
+        uint32_t least;
+    };
+
+    uint32_t degree(uint32_t column) const { return d_checks_of[column].size(); }
+    uint32_t others(uint32_t check) const {
+        return d_columns_of[check].size() - d_owned[check].size();
+    }
+
+    /// The least degree of a column that the check must give up to take one of this degree, or 0.
+    uint32_t tightness(uint32_t check, uint32_t wanted) const {
+        for (; wanted > 0; --wanted)
+            if (d_counts[check * d_room.size() + wanted] >= d_room[wanted] * d_lanes[check])
+                break;
+        return wanted;
+    }
+
+    void move(uint32_t column, uint32_t to) {
+        const uint32_t from = std::exchange(d_owners[column], to);
+        for (uint32_t level = 1; level <= degree(column); ++level) {
+            ++d_counts[to * d_room.size() + level];
+            if (from != nobody)
+                --d_counts[from * d_room.size() + level];
+        }
+        d_owned[to].push_back(column);
+        if (from != nobody)
+            std::erase(d_owned[from], column);
+    }
+
+    void start_search(uint32_t first) {
+        d_queue = {first};
+        d_seen[first] = ++d_search;
+    }
+
+    void reach(uint32_t next, uint32_t from) {
+        if (std::exchange(d_seen[next], d_search) == d_search)
+            return;
+        d_came_from[next] = from;
+        d_queue.push_back(next);
+    }
+
+    /// Searches get short once they have taken this long, which costs some padding.
+    bool may_go_on(size_t depth) {
+        constexpr size_t patience = 2'000'000;
+        constexpr size_t short_search = 64;
+        return depth < d_queue.size() && (++d_work < patience || depth < short_search);
+    }
+
+    std::optional<uint32_t> neediest_with_room(uint32_t column) const {
+        std::optional<uint32_t> best;
+        for (const uint32_t check : d_checks_of[column])
+            if (check != d_owners[column] && tightness(check, degree(column)) == 0 &&
+                (!best || others(check) * d_lanes[*best] > others(*best) * d_lanes[check]))
+                best = check;
+        return best;
+    }
+
+    bool place(uint32_t first) {
+        start_search(first);
+        for (size_t depth = 0; may_go_on(depth); ++depth) {
+            uint32_t column = d_queue[depth];
+            if (std::optional<uint32_t> to = neediest_with_room(column)) {
+                for (; *to != nobody; column = d_came_from[column]) {
+                    const uint32_t left = d_owners[column];
+                    move(column, *std::exchange(to, left));
+                }
+                return true;
+            }
+            for (const uint32_t check : d_checks_of[column])
+                if (check != d_owners[column])
+                    reach_rivals(check, column);
+        }
+        return false;
+    }
+
+    void reach_rivals(uint32_t check, uint32_t column) {
+        const uint32_t least = tightness(check, degree(column));
+        scan& last = d_scans[check];
+        if (last.search == d_search && last.least <= least)
+            return;
+        last = {d_search, least};
+        for (const uint32_t rival : d_owned[check])
+            if (degree(rival) >= least)
+                reach(rival, column);
+    }
+
+    /// Gives the check one more column, from one that can spare it.
+    bool feed(uint32_t first, uint32_t steps) {
+        // A check on the path is reached by the column that it would lose, and that column's taker.
+        start_search(first);
+        for (size_t depth = 0; may_go_on(depth); ++depth) {
+            const uint32_t check = d_queue[depth];
+            const uint32_t freed = check == first ? 0 : degree(d_lost[check]);
+            for (const uint32_t column : d_columns_of[check]) {
+                const uint32_t owner = d_owners[column];
+                if (d_seen[owner] == d_search || tightness(check, degree(column)) > freed)
+                    continue;
+                reach(owner, check);
+                d_lost[owner] = column;
+                if (others(owner) >= steps * d_lanes[owner])
+                    continue;
+                for (uint32_t giver = owner; giver != first; giver = d_came_from[giver])
+                    move(d_lost[giver], d_came_from[giver]);
+                return true;
+            }
+        }
+        return false;
+    }
+
+    const gpu::sparse_rows& d_checks_of;
+    const gpu::sparse_rows d_columns_of;
+    const std::vector<uint32_t>& d_lanes;
+    std::vector<uint32_t> d_owners;
+    std::vector<std::vector<uint32_t>> d_owned;
+    std::vector<uint32_t> d_room;
+    /// For each check and each degree, its columns of that degree or more.
+    std::vector<uint32_t> d_counts;
+
+    std::vector<uint32_t> d_queue;
+    std::vector<uint32_t> d_came_from;
+    std::vector<uint32_t> d_lost;
+    std::vector<uint32_t> d_seen;
+    std::vector<scan> d_scans;
+    uint32_t d_search = 0;
+    size_t d_work = 0;
+};
+
+} // namespace
+
+void choose_owners(gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes) {
+    matching found(checks_of, lanes);
+    found.place_all();
+    found.even_out_steps();
+    for (uint32_t column = 0; column < checks_of.size(); ++column) {
+        const auto first = checks_of.entries.begin() + checks_of.starts[column];
+        std::iter_swap(first, std::find(first, checks_of.entries.end(), found.owners()[column]));
+    }
+}
+
+} // namespace gr::qec::decode::relay::fitted

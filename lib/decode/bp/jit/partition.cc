@@ -1,0 +1,99 @@
+#include "decode/bp/jit/partition.h"
+
+#include "decode/bp/jit/locality.h"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+#include <utility>
+
+namespace gr::qec::decode::relay::fitted {
+namespace {
+
+/// A local search on the number of edges between parts, with the owners as they are.
+class check_trade {
+public:
+    check_trade(const gpu::sparse_rows& checks_of, std::vector<uint32_t>& parts, uint32_t num_parts)
+        : d_parts(parts), d_num_parts(num_parts), d_links(parts.size()),
+          d_pulls(parts.size() * num_parts) {
+        std::vector<std::vector<uint32_t>> neighbours(parts.size());
+        for (uint32_t column = 0; column < checks_of.size(); ++column) {
+            for (const uint32_t other : checks_of[column].subspan(1)) {
+                neighbours[checks_of[column].front()].push_back(other);
+                neighbours[other].push_back(checks_of[column].front());
+            }
+        }
+        std::vector<int> counts(parts.size());
+        for (uint32_t check = 0; check < parts.size(); ++check) {
+            for (const uint32_t other : neighbours[check]) {
+                ++counts[other];
+                ++pull(check, parts[other]);
+            }
+            for (const uint32_t other : neighbours[check])
+                if (counts[other] > 0)
+                    d_links[check].push_back({other, std::exchange(counts[other], 0)});
+        }
+    }
+
+    void improve(const std::vector<uint32_t>& lanes) {
+        constexpr size_t num_tries = 1'000'000;
+        std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): the same layout every time
+        for (size_t left = num_tries; left-- > 0;) {
+            const uint32_t one = random() % d_parts.size();
+            const uint32_t other = random() % d_parts.size();
+            const uint32_t here = d_parts[one];
+            const uint32_t there = d_parts[other];
+            int gain = pull(one, there) - pull(one, here) + pull(other, here) - pull(other, there);
+            if (here == there || lanes[one] != lanes[other] || gain <= 0)
+                continue;
+            for (const link& each : d_links[one])
+                gain -= each.check == other ? 2 * each.num_edges : 0;
+            if (gain > 0) {
+                move(one, there);
+                move(other, here);
+            }
+        }
+    }
+
+private:
+    struct link {
+        uint32_t check;
+        int num_edges;
+    };
+
+    int& pull(uint32_t check, uint32_t part) { return d_pulls[size_t{check} * d_num_parts + part]; }
+
+    void move(uint32_t check, uint32_t to) {
+        for (const link& each : d_links[check]) {
+            pull(each.check, d_parts[check]) -= each.num_edges;
+            pull(each.check, to) += each.num_edges;
+        }
+        d_parts[check] = to;
+    }
+
+    std::vector<uint32_t>& d_parts;
+    const uint32_t d_num_parts;
+    std::vector<std::vector<link>> d_links;
+    /// For each check and part, the edges between them.
+    std::vector<int> d_pulls;
+};
+
+} // namespace
+
+std::vector<uint32_t> partition(gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes,
+                                uint32_t num_parts, bool may_reorder) {
+    const size_t num_seats = std::reduce(lanes.begin(), lanes.end(), size_t{0});
+    std::vector<uint32_t> parts;
+    for (size_t check = 0, num_before = 0; check < lanes.size(); num_before += lanes[check++])
+        parts.push_back(num_before * num_parts / num_seats);
+    // New owners open new trades of checks. A third turn finds next to nothing.
+    const int num_turns = num_parts == 1 ? 0 : may_reorder ? 2 : 1;
+    for (int turn = 0; turn < num_turns; ++turn) {
+        check_trade(checks_of, parts, num_parts).improve(lanes);
+        if (may_reorder)
+            localise_owners(checks_of, lanes, parts);
+    }
+    return parts;
+}
+
+} // namespace gr::qec::decode::relay::fitted

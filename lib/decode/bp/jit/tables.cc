@@ -1,0 +1,135 @@
+#include "decode/bp/jit/tables.h"
+
+#include "decode/bp/half_limits.h"
+
+#include <cuda_fp16.h>
+
+#include <bit>
+
+namespace gr::qec::decode::relay::fitted {
+namespace {
+
+static_assert(inverted == shot_frame::inverted && nothing == absent);
+
+/// So that an empty column is never chosen, and its message is never the least.
+constexpr float empty_prior = 8192;
+
+word half_bits(float value) { return __half_raw(__float2half_rn(value)).x; }
+word doubled(float value) { return half_bits(value) * 0x1'0001; }
+
+void add_seats(const layout& fitted, const problem& problem, gpu::tables& into,
+               model_tables& model) {
+    const seating& seats = fitted.seats;
+    const uint32_t num_owned = seats.shape.num_owned();
+    std::vector<std::vector<uint32_t>> priors(
+        seats.num_parts, std::vector<uint32_t>(size_t{seats.seats_per_part()} * num_owned));
+    std::vector<word> sources;
+    std::vector<word> lanes;
+    for (uint32_t seat = 0; seat < seats.checks.size(); ++seat) {
+        const uint32_t check = seats.checks[seat];
+        const bool is_first = check != absent && seats.first_seats[check] == seat;
+        sources.push_back(is_first ? problem.frame.sources[check] : nothing);
+        lanes.push_back(check != absent ? seats.lanes[check] : 1);
+        for (uint32_t owned = 0; owned < num_owned; ++owned) {
+            const uint32_t column = seats.columns[size_t{seat} * num_owned + owned];
+            const size_t row = seats.tile_of(seat) * num_owned + owned;
+            priors[seats.part_of(seat)][row * seats.num_threads() + seats.thread_of(seat)] =
+                half_bits(column == absent ? empty_prior
+                                           : std::min(static_cast<float>(problem.priors[column]),
+                                                      problem.limit));
+        }
+    }
+    model.visits = into.upload(fitted.visits.paired(0));
+    model.unused_slots = into.upload(fitted.unused_slots.paired(fitted.spare_slot));
+    model.priors = into.upload(thread_table(priors, seats.num_threads(), 0).paired(0));
+    model.sources = into.upload(sources);
+    model.lanes_per_check = into.upload(lanes);
+    model.sizes = into.upload(fitted.sizes);
+    model.parcel_places = into.upload(fitted.parcel_places);
+    model.parcel_sources = into.upload(fitted.parcel_sources);
+}
+
+void add_places(const layout& fitted, const problem& problem, gpu::device& device,
+                gpu::tables& into, model_tables& model) {
+    const seating& seats = fitted.seats;
+    const size_t num_places = fitted.num_places();
+    const size_t flip_bytes = gpu::round_up(problem.frame.certain_observables.size(), sizeof(word));
+    std::vector<uint32_t> columns(num_places, absent);
+    std::vector<uint8_t> flips(num_places * flip_bytes);
+    std::vector<long long> weights(num_places);
+    for (uint32_t at = 0; at < seats.columns.size(); ++at) {
+        const uint32_t column = seats.columns[at];
+        if (column == absent)
+            continue;
+        const uint32_t place =
+            fitted.place_of(at / seats.shape.num_owned(), at % seats.shape.num_owned());
+        columns[place] = column;
+        weights[place] = problem.weight_of(column);
+        for (const uint32_t observable : problem.observables[column])
+            gpu::flip_bit(&flips[place * flip_bytes], observable);
+    }
+    model.flips = reinterpret_cast<const word*>(into.upload(flips));
+    model.weights = into.upload(weights);
+
+    auto* gammas = into.zeros<uint16_t>(num_gamma_rows(problem) * num_places);
+    const problem_view view{.legs = problem.legs,
+                            .errors = into.upload(problem.errors),
+                            .given_gammas = into.upload(problem.given_gammas)};
+    const std::unique_ptr<gpu::queue> setup = device.make_queue();
+    draw_gammas(*setup, view, into.upload(columns), num_places, num_gamma_rows(problem), gammas);
+    setup->finish();
+    model.gammas = gammas;
+}
+
+void add_schedule(const problem& problem, gpu::tables& into, model_tables& model) {
+    const schedule& legs = problem.legs;
+    std::vector<word> alphas(problem.alphas.size());
+    std::ranges::transform(problem.alphas, alphas.begin(), doubled);
+    model.legs = legs;
+    model.alphas = into.upload(alphas);
+    model.num_alphas = alphas.size();
+    model.last_alpha = alphas.back();
+    model.gamma0 = doubled(legs.gamma0);
+    // The lowest bit of a message is not part of its value.
+    model.message_limit = doubled(message_limit_of(problem)) & ~0x1'0001U;
+    model.marginal_limit = doubled(marginal_limit_of(problem));
+    constexpr word passes_per_stop_check = 2048;
+    model.stop_mask = passes_per_stop_check - 1;
+}
+
+} // namespace
+
+size_t num_gamma_rows(const problem& problem) {
+    return 2 + size_t{problem.num_chains} * problem.legs.last_leg;
+}
+
+model_tables upload(const layout& fitted, const problem& problem, gpu::device& device,
+                    gpu::tables& into) {
+    const frame_tables& frame = problem.frame;
+    std::vector<word> rule_sources;
+    for (const uint32_t check : frame.rules.entries)
+        rule_sources.push_back(frame.sources[check]);
+    model_tables model{.detector_bytes = static_cast<word>(frame.detector_bytes),
+                       .observable_bytes = static_cast<word>(frame.certain_observables.size()),
+                       .certain_observables = into.upload(frame.certain_observables),
+                       .rule_starts = into.upload(frame.rules.starts),
+                       .rule_sources = into.upload(rule_sources),
+                       .num_rules = static_cast<word>(frame.rules.size())};
+    add_seats(fitted, problem, into, model);
+    add_places(fitted, problem, device, into, model);
+    add_schedule(problem, into, model);
+    return model;
+}
+
+shot_tables tables_of(const batch& shots) {
+    return {static_cast<word>(shots.num_shots),
+            shots.chain,
+            shots.detectors,
+            shots.observables,
+            shots.status,
+            shots.weight,
+            shots.iterations,
+            shots.stop.word};
+}
+
+} // namespace gr::qec::decode::relay::fitted

@@ -1,0 +1,199 @@
+// Our belief propagation behind the keys of CUDA-Q's "nv-qldpc-decoder".
+
+#include "decode/api/error_rates.h"
+#include "decode/osd/osd.h"
+#include "decode/bp/planning.h"
+#include "decode/bp/relay_bp.h"
+#include "decode/api/unused_keys.h"
+#include "model/dem/model_data.h"
+
+namespace gr::qec::decode {
+namespace relay {
+namespace {
+
+constexpr const char* qldpc_name = "nv-qldpc-decoder";
+constexpr const char* relay_keys[] = {"srelay_config.pre_iter", "srelay_config.num_sets",
+                                      "srelay_config.stopping_criterion",
+                                      "srelay_config.stop_nconv"};
+
+std::vector<parameter_spec> qldpc_parameters() {
+    using enum parameter_type;
+    constexpr auto none = std::nullopt;
+    constexpr const char* tuning = "Tunes CUDA-Q's implementation, and changes no result";
+    std::vector<parameter_spec> specs{
+        {"error_rate", real, none, "One probability for all errors, in place of the model's", 0, 1},
+        error_rates_parameter(),
+        {"max_iterations", integer, int64_t{30}, "Most iterations, in each leg if there are legs",
+         1, most_iterations},
+        {"iter_per_check", integer, int64_t{1}, "Iterations between tests of convergence", 1,
+         most_iterations},
+        {"bp_method", integer, int64_t{0},
+         "0 sum-product, 1 min-sum; with one memory strength 4 and 2; with one an error 5 and 3", 0,
+         5},
+        {"scale_factor", real, 1.0, "Min-sum scaling; 0 is a ramp towards 1", 0, 10},
+        {"clip_value", real, 0.0, "Clips priors, messages and marginals; 0 does not", 0,
+         widest_limit},
+        {"gamma0", real, none, "The one memory strength, or that of a relay's first leg",
+         -most_gamma, most_gamma},
+        {"gamma_dist", reals, none, "Range of the random memory strengths", -most_gamma,
+         most_gamma},
+        {"bp_seed", integer, int64_t{42}, "Seed of the random memory strengths", -0x1p63, 0x1p63},
+        {"composition", integer, int64_t{0}, "1 is Relay-BP", 0, 1},
+        {relay_keys[0], integer, int64_t{80}, "Most iterations in the first leg", 0,
+         most_iterations},
+        {relay_keys[1], integer, int64_t{300}, "Most legs after the first", 0, most_iterations},
+        {.name = relay_keys[2],
+         .type = word,
+         .default_value = std::string("FirstConv"),
+         .help = "When a relay stops",
+         .choices = {"All", "FirstConv", "NConv"}},
+        {relay_keys[3], integer, int64_t{1}, "Solutions to find, with NConv", 1, most_iterations},
+        {.name = "proc_float",
+         .type = word,
+         .help = "Single or double precision",
+         .choices = {"fp32", "fp64"}},
+        {"use_osd", flag, false, "Ordered-statistics decoding of the shots that BP gives up on"},
+        {"osd_method", integer, int64_t{1},
+         "1 is order 0, 2 exhaustive, 3 a combination sweep, and 0 none", 0, 3},
+        {"osd_order", integer, int64_t{0}, "How many errors outside the basis are combined", 0,
+         1e9},
+        {"osd_batch_size", integer, none, tuning, 0, 1e9},
+        {"repeatable", flag, none, "Results are repeatable whatever this says"},
+        {"use_sparsity", flag, none, tuning},
+        {"n_threads", integer, none, tuning, 0, 1e9},
+        {"bp_batch_size", integer, none, tuning, 0, 1e9}};
+    std::ranges::copy(common_parameters(), std::back_inserter(specs));
+    return specs;
+}
+
+float required_gamma0(const parameter_set& parameters) {
+    if (!parameters.has("gamma0"))
+        parameters.refuse("gamma0", "is needed by bp_method 2 and 4, and by composition 1");
+    return static_cast<float>(parameters.get<double>("gamma0"));
+}
+
+void set_own_gammas(problem& made, const parameter_set& parameters) {
+    if (!parameters.has("gamma_dist") && !parameters.has("explicit_gammas"))
+        parameters.refuse("bp_method", "3 and 5 need gamma_dist or explicit_gammas");
+    if (parameters.has("gamma_dist"))
+        set_gamma_range(made, parameters, "gamma_dist");
+    set_given_gammas(made, parameters);
+    made.legs.starts_with_gamma0 = false;
+}
+
+void set_relay(problem& made, const parameter_set& parameters) {
+    schedule& legs = made.legs;
+    const auto opening = parameters.get<int64_t>(relay_keys[0]);
+    const auto num_sets = parameters.get<int64_t>(relay_keys[1]);
+    const auto& criterion = parameters.get<std::string>(relay_keys[2]);
+    if (opening == 0 && num_sets == 0)
+        parameters.refuse(relay_keys[1], "and pre_iter cannot both be 0");
+    legs.enough = criterion == "All"     ? UINT32_MAX
+                  : criterion == "NConv" ? parameters.get<int64_t>(relay_keys[3])
+                                         : 1;
+    legs.enough_after_first_leg = legs.enough;
+    legs.last_leg = opening == 0 ? num_sets - 1 : num_sets;
+    if (opening == 0)
+        return;
+    legs.starts_with_gamma0 = true;
+    legs.gamma0 = required_gamma0(parameters);
+    legs.first_leg_iterations = opening;
+    // The first row is for leg 1.
+    std::vector<float>& rows = made.given_gammas;
+    if (!rows.empty())
+        std::rotate(rows.begin(), rows.end() - legs.gamma_row_length, rows.end());
+}
+
+std::string precision_of(const parameter_set& parameters) {
+    const auto& ours = parameters.get<std::string>("precision");
+    const auto theirs = parameters.find<std::string>("proc_float");
+    if (theirs && ours != "auto")
+        parameters.refuse("precision", "and proc_float cannot both be given");
+    return !theirs ? ours : theirs == "fp32" ? "single" : "double";
+}
+
+std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& parameters,
+                                      gpu::device& device) {
+    const int64_t method = parameters.get<int64_t>("bp_method");
+    const bool has_own_gammas = method == 3 || method == 5;
+    const bool is_relay = parameters.get<int64_t>("composition") == 1;
+    if (is_relay && !has_own_gammas)
+        parameters.refuse("composition", "1 needs bp_method 3 or 5");
+
+    problem made = problem_of(model, parameters, with_rate_or_rates(model, parameters));
+    schedule& legs = made.legs;
+    legs.first_leg_iterations = legs.leg_iterations = parameters.get<int64_t>("max_iterations");
+    legs.enough = legs.enough_after_first_leg = 1;
+    legs.starts_with_gamma0 = true;
+    legs.gamma0 = method == 2 || method == 4 ? required_gamma0(parameters) : 0;
+    legs.seed = parameters.get<int64_t>("bp_seed");
+    if (has_own_gammas)
+        set_own_gammas(made, parameters);
+    if (is_relay)
+        set_relay(made, parameters);
+    made.is_sum_product = method == 0 || method >= 4;
+    made.iterations_per_test = parameters.get<int64_t>("iter_per_check");
+    made.alphas = alphas_of(made.is_sum_product ? 1 : parameters.get<double>("scale_factor"), 1);
+    const double clip = parameters.get<double>("clip_value");
+    made.limit = static_cast<float>(clip == 0 ? widest_limit : clip);
+    if (const int64_t osd_method = parameters.get<int64_t>("osd_method");
+        parameters.get<bool>("use_osd") && osd_method > 0)
+        made.last_resort =
+            osd::search_of(static_cast<osd::search::kind>(osd_method - 1), parameters);
+    return plan_of(std::move(made), precision_of(parameters), parameters, device);
+}
+
+} // namespace
+} // namespace relay
+
+std::vector<unused_key> unused_keys(const factory& kind, const parameter_map& given) {
+    if (kind.name != relay::qldpc_name)
+        return {};
+    const parameter_set parameters(kind.name, kind.parameters, given);
+    std::vector<unused_key> found;
+    const auto note = [&](std::initializer_list<const char*> names, const std::string& cause) {
+        for (const char* name : names)
+            if (given.contains(name))
+                found.push_back({name, "is not used " + cause});
+    };
+    const int64_t method = parameters.get<int64_t>("bp_method");
+    const std::string by_method = fmt::format("by bp_method {}", method);
+    const bool has_own_gammas = method == 3 || method == 5;
+    const auto& [pre_iter, num_sets, criterion, stop_nconv] = relay::relay_keys;
+
+    if (parameters.has("error_rate_vec"))
+        note({"error_rate"}, "where each error has a rate of its own");
+    if ((method == 0 || method >= 4) && parameters.get<double>("scale_factor") != 1)
+        note({"scale_factor"}, by_method + ", which is sum-product");
+    if (method <= 1)
+        note({"gamma0"}, by_method);
+    if (!has_own_gammas)
+        note({"gamma_dist", "explicit_gammas", "bp_seed"}, by_method);
+    else if (parameters.has("explicit_gammas"))
+        note({"gamma_dist", "bp_seed"}, "beside explicit_gammas");
+    if (!has_own_gammas && parameters.get<int64_t>("gamma_ensemble_size") > 1)
+        note({"gamma_ensemble_size"}, by_method + ", whose chains are all alike");
+    if (parameters.get<int64_t>("composition") == 0) {
+        if (has_own_gammas)
+            note({"gamma0"}, by_method + " without composition 1");
+        note({pre_iter, num_sets, criterion, stop_nconv}, "without composition 1");
+    } else if (parameters.get<std::string>(criterion) != "NConv") {
+        note({stop_nconv}, "unless stopping_criterion is NConv");
+    }
+    if (!parameters.get<bool>("use_osd"))
+        note({"osd_method", "osd_order", "osd_batch_size"}, "without use_osd");
+    else if (parameters.get<int64_t>("osd_method") < 2 && parameters.get<int64_t>("osd_order") > 0)
+        note({"osd_order"}, "unless osd_method is 2 or 3");
+    return found;
+}
+
+factory qldpc_factory() {
+    return {.name = relay::qldpc_name,
+            .summary = "Our own belief propagation, by the name and keys of CUDA-Q's",
+            .parameters = relay::qldpc_parameters(),
+            .runs_on_cuda = true,
+            .counts_iterations = true,
+            .make_plan = relay::make_qldpc_plan};
+}
+
+} // namespace gr::qec::decode

@@ -1,0 +1,256 @@
+#pragma once
+
+#include "decode/bp/problem.h"
+
+// Relay-BP in single or double precision, as the algorithm is written. It takes any problem,
+// and is the reference for the faster forms. Built without fused multiply-adds, both back ends give
+// the same bits for min-sum.
+
+namespace gr::qec::decode::relay {
+
+struct plain_view {
+    problem_view problem;
+    uint32_t num_columns;
+    uint32_t num_edges;
+    /// Edges are numbered by column. The entries are each edge's check.
+    gpu::sparse_view columns;
+    /// The entries are each check's edges.
+    gpu::sparse_view checks;
+    const uint32_t* edge_columns;
+    const double* priors;
+    float limit;
+    bool is_double;
+    bool is_sum_product;
+    uint32_t iterations_per_test;
+
+    QEC_HOST_DEVICE size_t scratch_words() const {
+        return (is_double ? 4 : 2) * (size_t{num_edges} + num_columns);
+    }
+};
+
+/// Decodes one shot with a team of threads. A Team has rank() and size(), and three barriers:
+/// sync(), any(bool) and sum(int64_t). Its should_stop() gives all its threads the same answer.
+template <class Team, class Real>
+class plain_decoder {
+public:
+    QEC_HOST_DEVICE plain_decoder(Team team, const plain_view& graph, Real* scratch,
+                                  const batch& shots, size_t shot)
+        : d_team(team), d_graph(graph), d_problem(graph.problem), d_shots(shots), d_shot(shot),
+          d_detectors(shots.detectors + shot * graph.problem.frame.detector_bytes),
+          d_to_check(scratch), d_to_column(d_to_check + graph.num_edges),
+          d_marginals(d_to_column + graph.num_edges), d_gammas(d_marginals + graph.num_columns) {}
+
+    /// Returns false if it was stopped.
+    QEC_HOST_DEVICE bool decode() {
+        predict(false);
+        if (is_satisfied(false))
+            return finish(shot_status::solved);
+        uint32_t num_converged = 0;
+        for (uint32_t leg = 0;; ++leg) {
+            const bool converged = run_leg(leg);
+            if (d_stopped)
+                return false;
+            if (converged) {
+                const int64_t weight = weigh();
+                if (num_converged++ == 0 || weight < d_best_weight) {
+                    d_best_weight = weight;
+                    predict(true);
+                }
+            } else if (leg == 0) {
+                if (d_team.any(
+                        d_problem.frame.breaks_a_rule(d_detectors, d_team.rank(), d_team.size())))
+                    return finish(shot_status::unexplained);
+                predict(true);
+            }
+            if (num_converged >= d_problem.legs.enough_after(leg))
+                return finish(num_converged > 0 ? shot_status::solved : shot_status::gave_up);
+        }
+    }
+
+    /// After decode().
+    QEC_HOST_DEVICE bool has_given_up() const { return d_status == shot_status::gave_up; }
+    QEC_HOST_DEVICE const Real* marginals() const { return d_marginals; }
+
+private:
+    template <class Body>
+    QEC_HOST_DEVICE void share(uint32_t count, Body body) const {
+        for (uint32_t index = d_team.rank(); index < count; index += d_team.size())
+            body(index);
+    }
+
+    QEC_HOST_DEVICE static Real smaller(Real a, Real b) { return b < a ? b : a; }
+    QEC_HOST_DEVICE static Real larger(Real a, Real b) { return a < b ? b : a; }
+    QEC_HOST_DEVICE static Real size_of(Real value) { return std::abs(value); }
+    /// Turns sum-product's products into sums, and is its own inverse.
+    QEC_HOST_DEVICE static Real phi(Real size) { return std::log1p(2 / std::expm1(size)); }
+    QEC_HOST_DEVICE Real prior_of(uint32_t column) const {
+        return static_cast<Real>(d_graph.priors[column]);
+    }
+    QEC_HOST_DEVICE Real clipped(Real value) const {
+        return larger(smaller(value, d_graph.limit), -d_graph.limit);
+    }
+    QEC_HOST_DEVICE bool is_chosen(uint32_t column) const { return d_marginals[column] <= 0; }
+
+    QEC_HOST_DEVICE bool run_leg(uint32_t leg) {
+        share(d_graph.num_columns, [&](uint32_t column) {
+            const Real prior = prior_of(column);
+            d_gammas[column] = d_problem.gamma(d_shots.chain, leg, column);
+            if (leg == 0)
+                d_marginals[column] = prior;
+            for (uint32_t edge = d_graph.columns.begin(column); edge < d_graph.columns.end(column);
+                 ++edge)
+                d_to_check[edge] = prior;
+        });
+        d_team.sync();
+        const uint32_t num_iterations = d_problem.legs.iterations_of(leg);
+        for (uint32_t iteration = 0; iteration < num_iterations; ++iteration) {
+            const Real alpha = d_problem.alpha(iteration);
+            share(d_problem.frame.num_checks, [&](uint32_t check) { update_check(check, alpha); });
+            d_team.sync();
+            share(d_graph.num_columns, [&](uint32_t column) { update_column(column); });
+            d_team.sync();
+            ++d_iterations;
+            d_stopped =
+                d_team.should_stop(d_shots.stop, d_iterations, d_problem.iterations_per_stop_check);
+            if (d_stopped)
+                break;
+            const bool is_tested = (iteration + 1) % d_graph.iterations_per_test == 0 ||
+                                   iteration + 1 == num_iterations;
+            if (is_tested && is_satisfied(true))
+                return true;
+        }
+        return false;
+    }
+
+    QEC_HOST_DEVICE void update_check(uint32_t check, Real alpha) const {
+        const uint32_t* first = d_graph.checks.entries + d_graph.checks.begin(check);
+        const uint32_t* last = d_graph.checks.entries + d_graph.checks.end(check);
+        bool is_negative = d_problem.frame.syndrome(d_detectors, check);
+        Real least = d_graph.limit;
+        Real second = d_graph.limit;
+        for (const uint32_t* edge = first; edge != last; ++edge) {
+            const Real message = d_to_check[*edge];
+            is_negative ^= message < 0;
+            second = smaller(second, larger(least, size_of(message)));
+            least = smaller(least, size_of(message));
+        }
+        const Real scale = is_negative ? -alpha : alpha;
+        if (d_graph.is_sum_product)
+            return multiply(first, last, least, second, scale);
+        for (const uint32_t* edge = first; edge != last; ++edge) {
+            const Real message = d_to_check[*edge];
+            const Real others = scale * (size_of(message) == least ? second : least);
+            d_to_column[*edge] = message < 0 ? -others : others;
+        }
+    }
+
+    /// Min-sum's answer bounds sum-product's, and takes over where phi() underflows.
+    QEC_HOST_DEVICE void multiply(const uint32_t* first, const uint32_t* last, Real least,
+                                  Real second, Real sign) const {
+        Real sum = 0;
+        for (const uint32_t* edge = first; edge != last; ++edge) {
+            d_to_column[*edge] = sum;
+            sum += phi(size_of(d_to_check[*edge]));
+        }
+        sum = 0;
+        for (const uint32_t* edge = last; edge-- != first;) {
+            const Real message = d_to_check[*edge];
+            const Real bound = size_of(message) == least ? second : least;
+            const Real others = sign * smaller(bound, phi(d_to_column[*edge] + sum));
+            d_to_column[*edge] = message < 0 ? -others : others;
+            sum += phi(size_of(message));
+        }
+    }
+
+    /// Prefix and suffix sums, because the marginal less one message is wrong when that one is
+    /// huge.
+    QEC_HOST_DEVICE void update_column(uint32_t column) const {
+        const uint32_t first = d_graph.columns.begin(column);
+        const uint32_t last = d_graph.columns.end(column);
+        const Real gamma = d_gammas[column];
+        Real sum = (1 - gamma) * prior_of(column) + gamma * d_marginals[column];
+        for (uint32_t edge = first; edge < last; ++edge) {
+            d_to_check[edge] = sum;
+            sum += d_to_column[edge];
+        }
+        d_marginals[column] = clipped(sum);
+        sum = 0;
+        for (uint32_t edge = last; edge-- > first;) {
+            d_to_check[edge] = clipped(d_to_check[edge] + sum);
+            sum += d_to_column[edge];
+        }
+    }
+
+    /// Whether the chosen errors, or no errors at all, give the syndrome.
+    QEC_HOST_DEVICE bool is_satisfied(bool with_errors) const {
+        bool is_odd = false;
+        for (uint32_t check = d_team.rank(); check < d_problem.frame.num_checks && !is_odd;
+             check += d_team.size()) {
+            is_odd = d_problem.frame.syndrome(d_detectors, check);
+            if (with_errors)
+                for (uint32_t at = d_graph.checks.begin(check); at < d_graph.checks.end(check);
+                     ++at)
+                    is_odd ^= is_chosen(d_graph.edge_columns[d_graph.checks.entries[at]]);
+        }
+        return !d_team.any(is_odd);
+    }
+
+    QEC_HOST_DEVICE int64_t weigh() const {
+        int64_t weight = 0;
+        share(d_graph.num_columns, [&](uint32_t column) {
+            weight += is_chosen(column) ? d_problem.weights[column] : 0;
+        });
+        return d_team.sum(weight);
+    }
+
+    QEC_HOST_DEVICE void predict(bool with_errors) const {
+        if (d_shots.observables == nullptr)
+            return;
+        const shot_frame& frame = d_problem.frame;
+        uint8_t* prediction = d_shots.observables + d_shot * frame.observable_bytes;
+        share(frame.observable_bytes,
+              [&](uint32_t byte) { prediction[byte] = frame.certain_observables[byte]; });
+        d_team.sync();
+        const gpu::sparse_view flips = d_problem.observables;
+        share(with_errors ? d_graph.num_columns : 0, [&](uint32_t column) {
+            if (is_chosen(column))
+                for (uint32_t at = flips.begin(column); at < flips.end(column); ++at)
+                    gpu::flip_contended_bit(prediction, flips.entries[at]);
+        });
+    }
+
+    QEC_HOST_DEVICE bool finish(shot_status status) {
+        d_status = status;
+        if (d_team.rank() == 0)
+            report(d_shots, d_shot, status, d_best_weight, d_iterations);
+        return true;
+    }
+
+    Team d_team;
+    const plain_view& d_graph;
+    const problem_view& d_problem;
+    const batch& d_shots;
+    size_t d_shot;
+    const uint8_t* d_detectors;
+
+    Real* d_to_check;
+    Real* d_to_column;
+    Real* d_marginals;
+    Real* d_gammas;
+
+    int64_t d_best_weight = 0;
+    uint32_t d_iterations = 0;
+    bool d_stopped = false;
+    shot_status d_status = shot_status::solved;
+};
+
+/// Returns false if it was stopped.
+template <class Team>
+QEC_HOST_DEVICE bool decode_plain(Team team, const plain_view& graph, void* scratch,
+                                  const batch& shots, size_t shot) {
+    if (graph.is_double)
+        return plain_decoder(team, graph, static_cast<double*>(scratch), shots, shot).decode();
+    return plain_decoder(team, graph, static_cast<float*>(scratch), shots, shot).decode();
+}
+
+} // namespace gr::qec::decode::relay

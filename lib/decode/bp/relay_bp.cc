@@ -1,0 +1,75 @@
+#include "decode/bp/relay_bp.h"
+
+#include "decode/bp/planning.h"
+
+namespace gr::qec::decode {
+namespace relay {
+namespace {
+
+std::vector<parameter_spec> relay_parameters() {
+    using enum parameter_type;
+    std::vector<parameter_spec> specs{
+        {"gamma0", real, 0.1, "Memory strength in the first leg", -most_gamma, most_gamma},
+        {"gamma_dist_interval", reals, std::vector{-0.24, 0.66},
+         "Range of the random memory strengths in later legs", -most_gamma, most_gamma},
+        {"pre_iter", integer, int64_t{80}, "Most iterations in the first leg", 1, most_iterations},
+        {"num_sets", integer, int64_t{300}, "Most legs after the first", 0, most_iterations},
+        {"set_max_iter", integer, int64_t{60}, "Most iterations in each of those", 1,
+         most_iterations},
+        {"stop_nconv", integer, int64_t{1}, "Solutions to find; the lightest wins", 1,
+         most_iterations},
+        {.name = "stopping_criterion",
+         .type = word,
+         .default_value = std::string("nconv"),
+         .help = "Stop at stop_nconv solutions, only if the first leg converges, or never",
+         .choices = {"nconv", "pre_iter", "all"}},
+        {"alpha", real, std::nullopt,
+         "Min-sum scaling: 1 if absent or negative, and a ramp towards 1 if 0", -10, 10},
+        {"alpha_iteration_scaling_factor", real, 1.0, "Iterations that halve the ramp's gap to 1",
+         1e-3, 1e4},
+        {"max_data_value", real, std::nullopt, "Clips priors, messages and marginals", 1e-3,
+         widest_limit},
+        {"seed", integer, int64_t{0}, "Seed of the random memory strengths", 0, 0x1p63}};
+    std::ranges::copy(common_parameters(), std::back_inserter(specs));
+    return specs;
+}
+
+std::unique_ptr<plan> make_relay_plan(const model& model, const parameter_set& parameters,
+                                      gpu::device& device) {
+    const auto count = [&](const char* name) {
+        return static_cast<uint32_t>(parameters.get<int64_t>(name));
+    };
+    const auto& criterion = parameters.get<std::string>("stopping_criterion");
+    problem made = problem_of(model, parameters);
+    schedule& legs = made.legs;
+    legs.first_leg_iterations = count("pre_iter");
+    legs.leg_iterations = count("set_max_iter");
+    legs.last_leg = count("num_sets");
+    legs.enough = criterion == "nconv" ? count("stop_nconv") : UINT32_MAX;
+    legs.enough_after_first_leg = criterion == "pre_iter" ? 1 : legs.enough;
+    legs.starts_with_gamma0 = true;
+    legs.gamma0 = static_cast<float>(parameters.get<double>("gamma0"));
+    legs.seed = parameters.get<int64_t>("seed");
+    set_gamma_range(made, parameters, "gamma_dist_interval");
+    set_given_gammas(made, parameters);
+    const double alpha = parameters.find<double>("alpha").value_or(1);
+    made.alphas =
+        alphas_of(alpha < 0 ? 1 : alpha, parameters.get<double>("alpha_iteration_scaling_factor"));
+    made.limit =
+        static_cast<float>(parameters.find<double>("max_data_value").value_or(widest_limit));
+    return plan_of(std::move(made), parameters.get<std::string>("precision"), parameters, device);
+}
+
+} // namespace
+} // namespace relay
+
+factory relay_bp_factory() {
+    return {.name = "relay_bp",
+            .summary = "Relay-BP, for any model, on the GPU or the host",
+            .parameters = relay::relay_parameters(),
+            .runs_on_cuda = true,
+            .counts_iterations = true,
+            .make_plan = relay::make_relay_plan};
+}
+
+} // namespace gr::qec::decode

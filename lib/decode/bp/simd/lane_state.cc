@@ -1,0 +1,31 @@
+#include "decode/bp/simd/lane_state.h"
+
+namespace gr::qec::decode::relay::lanes {
+namespace {
+
+hwy::AlignedFreeUniquePtr<float[]> zero_vectors(size_t count, size_t num_lanes) {
+    const size_t size = std::max<size_t>(count, 1) * num_lanes;
+    auto made = hwy::AllocateAligned<float>(size);
+    if (!made)
+        throw std::bad_alloc();
+    std::fill_n(made.get(), size, 0.0F);
+    return made;
+}
+
+} // namespace
+
+lane_state::lane_state(const layout& graph, size_t num_lanes)
+    : syndromes(graph.openings.size()), gammas(zero_vectors(graph.columns.size(), num_lanes)),
+      chosen(gpu::round_up(graph.columns.size(), sizeof(uint64_t) / sizeof(lane_set))),
+      marginals(zero_vectors(graph.columns.size(), num_lanes)),
+      checks(zero_vectors(vectors_per_check * graph.openings.size(), num_lanes)),
+      spill(zero_vectors(size_t{2} * graph.most_degree, num_lanes)), signs(graph.edges.size()),
+      parities(graph.openings.size()) {}
+
+size_t lane_state::bytes_for(const problem& problem, size_t num_lanes) {
+    const size_t num_vectors =
+        2 * problem.checks.size() + vectors_per_check * problem.frame.sources.size();
+    return num_vectors * num_lanes * sizeof(float) + problem.num_edges() * sizeof(lane_set);
+}
+
+} // namespace gr::qec::decode::relay::lanes

@@ -1,0 +1,62 @@
+#include "decode/bp/simd/shot_pool.h"
+
+namespace gr::qec::decode::relay::lanes {
+
+void shot_pool::offer(const batch& shots) {
+    if (shots.num_shots == 0)
+        return;
+    job mine{shots, shots.num_shots};
+    std::unique_lock lock(d_mutex);
+    d_open.push_back(&mine);
+    d_has_open = true;
+    d_work_came.notify_all();
+    mine.ended.wait(lock, [&] { return mine.num_unfinished == 0; });
+}
+
+void shot_pool::close() {
+    const std::lock_guard lock(d_mutex);
+    d_is_closed = true;
+    d_work_came.notify_all();
+}
+
+bool shot_pool::taker::wait() {
+    std::unique_lock lock(d_pool.d_mutex);
+    d_pool.d_work_came.wait(lock, [this] { return d_pool.d_is_closed || d_pool.d_has_open; });
+    return !d_pool.d_is_closed;
+}
+
+std::optional<shot_pool::ticket> shot_pool::taker::take() {
+    if ((d_held.empty() || d_held.back().num_taken == d_held.back().size) && !draw())
+        return std::nullopt;
+    const auto last = std::prev(d_held.end());
+    return ticket{&last->of->shots, last->first + last->num_taken++, last};
+}
+
+void shot_pool::taker::finish(const ticket& done) {
+    portion& from = *done.from;
+    if (++from.num_finished < from.size)
+        return;
+    const std::lock_guard lock(d_pool.d_mutex);
+    from.of->num_unfinished -= from.size;
+    if (from.of->num_unfinished == 0)
+        from.of->ended.notify_one();
+    d_held.erase(done.from);
+}
+
+bool shot_pool::taker::draw() {
+    if (!d_pool.d_has_open)
+        return false;
+    const std::lock_guard lock(d_pool.d_mutex);
+    if (d_pool.d_open.empty())
+        return false;
+    job& oldest = *d_pool.d_open.front();
+    const size_t size = std::min(d_pool.d_grain, oldest.shots.num_shots - oldest.next);
+    d_held.push_back({&oldest, oldest.next, size});
+    oldest.next += size;
+    if (oldest.next == oldest.shots.num_shots)
+        d_pool.d_open.pop_front();
+    d_pool.d_has_open = !d_pool.d_open.empty();
+    return true;
+}
+
+} // namespace gr::qec::decode::relay::lanes

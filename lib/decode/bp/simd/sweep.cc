@@ -1,0 +1,219 @@
+#include "decode/bp/simd/sweep.h"
+
+#include <cstring>
+
+// Highway compiles this file once for each of these. Others would add build time and no speed.
+#define HWY_DISABLED_TARGETS                                                                       \
+    (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "decode/bp/simd/sweep.cc"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace gr::qec::decode::relay::lanes::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+constexpr hn::CappedTag<float, most_lanes> tag;
+using floats = hn::Vec<decltype(tag)>;
+using mask = hn::Mask<decltype(tag)>;
+constexpr size_t num_lanes = hn::MaxLanes(tag);
+
+struct minima {
+    floats least;
+    floats second;
+    floats least_place;
+};
+
+struct check_state {
+    /// From the last iteration, scaled, and with the sign of the check's parity.
+    minima sent;
+    minima gathered;
+};
+static_assert(sizeof(check_state) == vectors_per_check * num_lanes * sizeof(float));
+
+HWY_INLINE mask mask_of(lane_set lanes) {
+    uint8_t bytes[8]{};
+    std::memcpy(bytes, &lanes, sizeof(lanes));
+    return hn::LoadMaskBits(tag, bytes);
+}
+
+HWY_INLINE lane_set lanes_of(mask lanes) {
+    uint8_t bytes[8];
+    hn::StoreMaskBits(tag, lanes, bytes);
+    lane_set set = bytes[0];
+    if constexpr (num_lanes > 8)
+        std::memcpy(&set, bytes, sizeof(set));
+    return set;
+}
+
+HWY_INLINE floats negated_in(lane_set lanes, floats values) {
+    return hn::IfThenElse(mask_of(lanes), hn::Neg(values), values);
+}
+
+HWY_INLINE floats* vectors(const hwy::AlignedFreeUniquePtr<float[]>& memory) {
+    return reinterpret_cast<floats*>(memory.get());
+}
+
+void restart_signs(lane_state& state) {
+    const lane_set starting = state.starting_leg;
+    for (lane_set& sign : state.signs)
+        sign &= ~starting;
+}
+
+/// Turns what the checks gathered into what they send.
+void turn_checks(const layout& graph, lane_state& state) {
+    const lane_set starting_lanes = state.starting_leg;
+    const mask starting = mask_of(starting_lanes);
+    const floats alpha = hn::LoadU(tag, state.alphas.data());
+    const floats limit = hn::Set(tag, graph.limit);
+    auto* check = reinterpret_cast<check_state*>(state.checks.get());
+    const lane_set* syndrome = state.syndromes.data();
+    uint32_t* parity = state.parities.data();
+    for (const opening_check& opening : graph.openings) {
+        const floats scale =
+            negated_in((*parity & ~starting_lanes) | (*syndrome & starting_lanes), alpha);
+        minima& gathered = check->gathered;
+        check->sent.least =
+            hn::Mul(scale, hn::IfThenElse(starting, hn::Set(tag, opening.least), gathered.least));
+        check->sent.second =
+            hn::Mul(scale, hn::IfThenElse(starting, hn::Set(tag, opening.second), gathered.second));
+        check->sent.least_place =
+            hn::IfThenElse(starting, hn::Set(tag, opening.least_place), gathered.least_place);
+        gathered.least = gathered.second = limit;
+        gathered.least_place = hn::Zero(tag);
+        *parity++ = *syndrome | uint32_t{*syndrome} << most_lanes;
+        ++syndrome;
+        ++check;
+    }
+}
+
+/// Walks along the places.
+class column_walk {
+public:
+    HWY_INLINE column_walk(const layout& graph, lane_state& state)
+        : d_place(hn::Zero(tag)), d_limit(hn::Set(tag, graph.limit)),
+          d_gamma0(hn::Set(tag, graph.gamma0)), d_with_gammas(mask_of(state.with_gammas)),
+          d_starting(mask_of(state.starting_shot)), d_prior(graph.priors.data()),
+          d_edges(graph.edges.data()), d_gamma(vectors(state.gammas)),
+          d_gamma_step(state.with_gammas != 0 ? 1 : 0), d_marginal(vectors(state.marginals)),
+          d_chosen(state.chosen.data()), d_signs(state.signs.data()),
+          d_checks(reinterpret_cast<check_state*>(state.checks.get())),
+          d_parities(state.parities.data()) {}
+
+    template <size_t Degree>
+    HWY_INLINE void update_in_registers(size_t num_places) {
+        floats received[Degree];
+        floats prefixes[Degree];
+        while (num_places-- > 0)
+            update(Degree, received, prefixes);
+    }
+
+    HWY_INLINE void update(size_t degree, floats* received, floats* prefixes) {
+        const floats one = hn::Set(tag, 1.0F);
+        const floats prior = hn::Set(tag, *d_prior++);
+        const floats gamma = hn::IfThenElse(d_with_gammas, *d_gamma, d_gamma0);
+        floats sum = hn::Add(hn::Mul(hn::Sub(one, gamma), prior),
+                             hn::Mul(gamma, hn::IfThenElse(d_starting, prior, *d_marginal)));
+        for (size_t edge = 0; edge < degree; ++edge) {
+            const minima& sent = d_checks[d_edges[edge]].sent;
+            received[edge] =
+                negated_in(d_signs[edge], hn::IfThenElse(hn::Eq(sent.least_place, d_place),
+                                                         sent.second, sent.least));
+            prefixes[edge] = sum;
+            sum = hn::Add(sum, received[edge]);
+        }
+        *d_marginal++ = hn::Max(hn::Min(sum, d_limit), hn::Neg(d_limit));
+        const lane_set chosen = *d_chosen++ = lanes_of(hn::Le(sum, hn::Zero(tag)));
+
+        send(degree - 1, prefixes[degree - 1], chosen);
+        sum = received[degree - 1];
+        for (size_t edge = degree - 1; edge-- > 0;) {
+            send(edge, hn::Add(prefixes[edge], sum), chosen);
+            sum = hn::Add(sum, received[edge]);
+        }
+        d_place = hn::Add(d_place, one);
+        d_gamma += d_gamma_step;
+        d_edges += degree;
+        d_signs += degree;
+    }
+
+private:
+    /// The minima start at the limit, which clips the message.
+    HWY_INLINE void send(size_t edge, floats message, lane_set chosen) {
+        const uint32_t check = d_edges[edge];
+        const lane_set negative = d_signs[edge] = lanes_of(hn::Lt(message, hn::Zero(tag)));
+        d_parities[check] ^= negative | uint32_t{chosen} << most_lanes;
+        minima& gathered = d_checks[check].gathered;
+        const floats size = hn::Abs(message);
+        const floats least = gathered.least;
+        // Places rise. A plain choice would become a masked store, which stalls the next load.
+        gathered.least_place =
+            hn::Max(hn::IfThenElseZero(hn::Lt(size, least), d_place), gathered.least_place);
+        gathered.second = hn::Min(hn::Max(least, size), gathered.second);
+        gathered.least = hn::Min(least, size);
+    }
+
+    floats d_place;
+    const floats d_limit;
+    const floats d_gamma0;
+    const mask d_with_gammas;
+    const mask d_starting;
+    const float* d_prior;
+    const uint32_t* d_edges;
+    const floats* d_gamma;
+    /// 0 keeps the strengths out of the cache while no lane uses them.
+    const size_t d_gamma_step;
+    floats* d_marginal;
+    lane_set* d_chosen;
+    lane_set* d_signs;
+    check_state* const d_checks;
+    uint32_t* const d_parities;
+};
+
+/// Tries each degree from this one up to the most that the registers hold.
+template <size_t Degree = 1>
+HWY_INLINE void update_run(column_walk& walk, column_run run, floats* spill) {
+    constexpr size_t most_degree_in_registers = 8;
+    if constexpr (Degree > most_degree_in_registers) {
+        while (run.num_places-- > 0)
+            walk.update(run.degree, spill, spill + run.degree);
+    } else if (run.degree == Degree) {
+        walk.update_in_registers<Degree>(run.num_places);
+    } else {
+        update_run<Degree + 1>(walk, run, spill);
+    }
+}
+
+lane_set sweep(const layout& graph, lane_state& state) {
+    if (state.starting_leg != 0)
+        restart_signs(state);
+    turn_checks(graph, state);
+    column_walk walk(graph, state);
+    for (const column_run run : graph.runs)
+        update_run(walk, run, vectors(state.spill));
+    uint32_t odd = 0;
+    for (const uint32_t parity : state.parities)
+        odd |= parity;
+    return ~odd >> most_lanes;
+}
+
+sweeper this_sweeper() {
+    return {HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET), num_lanes, sweep};
+}
+
+} // namespace
+} // namespace gr::qec::decode::relay::lanes::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace gr::qec::decode::relay::lanes {
+
+HWY_EXPORT(this_sweeper);
+
+sweeper best_sweeper() { return HWY_DYNAMIC_DISPATCH(this_sweeper)(); }
+
+} // namespace gr::qec::decode::relay::lanes
+#endif

@@ -1,0 +1,121 @@
+#pragma once
+
+#include "model/rounds/rounds.h"
+
+// Which windows a shot is decoded in. Each sees some rounds and commits the errors that it chooses
+// in its core. What those errors flip outside the core, its seams, is carried to other windows.
+//
+// A shot is a row of leading windows and then a last one, and a layout is one of two:
+//
+//     sliding    [core|buffer]                 each window waits for the one before
+//                     [core|buffer]
+//     parallel   [buffer|core|buffer]          no leading window waits for any; a gap between two
+//                        [gap][buffer|core|buffer]    cores waits for both, and commits all it has
+
+namespace gr::qec::decode::windows {
+
+struct window {
+    /// The rounds that it sees.
+    uint64_t first;
+    uint64_t end;
+    uint64_t core_first;
+    uint64_t core_end;
+    /// Whether it may choose errors that reach beyond its first round, or its last.
+    bool is_open_before = false;
+    bool is_open_after = false;
+    /// It commits the errors that end in its core, and not all that touch it.
+    bool commits_by_last_round = false;
+    /// Whether it takes other windows' seams.
+    bool is_dependent = true;
+    /// The last window may start before its core, so that it has one size for shots of any length.
+    /// Those rounds have been explained, and it sees them as silent.
+    bool is_last = false;
+
+    uint32_t num_silent() const { return is_last ? static_cast<uint32_t>(core_first - first) : 0; }
+};
+
+/// CUDA-Q's sliding windows.
+struct sliding_shape {
+    uint64_t size;
+    bool straddles_start;
+    bool straddles_end;
+};
+
+class layout {
+public:
+    /// The ends of a shot are taken to be at least so long that nearly all models' are no longer.
+    /// Windows then lie alike whether or not a period was found, and whatever rounds are made from.
+    layout(const round_model& rounds, uint64_t step, uint64_t buffer)
+        : d_step(step), d_buffer(buffer),
+          d_lead_in(
+              std::max<uint64_t>(rounds.period.empty() ? 0 : rounds.head.size(), rounds.reach + 2)),
+          d_tail(std::max<uint64_t>(rounds.tail.size(), rounds.reach + 2)) {}
+    layout(uint64_t step, const sliding_shape& shape)
+        : d_step(step), d_buffer(shape.size - step), d_sliding(shape) {}
+
+    bool is_parallel() const { return !d_sliding; }
+    uint64_t step() const { return d_step; }
+    uint64_t buffer() const { return d_buffer; }
+    uint64_t tail() const { return d_tail; }
+
+    /// In a shot of that length, or of any longer one.
+    uint64_t num_leading(uint64_t length) const {
+        return length < shortest_split() ? 0 : 1 + (length - shortest_split()) / stride();
+    }
+
+    /// A shorter shot is one window.
+    uint64_t shortest_split() const { return leading(0).end + d_tail; }
+
+    window leading(uint64_t index) const {
+        const uint64_t core_end = d_lead_in + (index + 1) * stride();
+        const uint64_t core_first = index == 0 ? 0 : core_end - d_step;
+        if (d_sliding)
+            return {.first = core_first,
+                    .end = core_end + d_buffer,
+                    .core_first = core_first,
+                    .core_end = core_end,
+                    .is_open_before = d_sliding->straddles_start,
+                    .is_open_after = d_sliding->straddles_end,
+                    .commits_by_last_round = d_sliding->straddles_start};
+        return {.first = core_first - std::min(core_first, d_buffer),
+                .end = core_end + d_buffer,
+                .core_first = core_first,
+                .core_end = core_end,
+                .is_open_before = true,
+                .is_open_after = true,
+                .is_dependent = false};
+    }
+
+    bool has_gap_before(uint64_t index) const { return is_parallel() && index > 0; }
+
+    window gap_before(uint64_t index) const {
+        const uint64_t end = leading(index).core_first;
+        return {end - d_step, end, end - d_step, end};
+    }
+
+    window last(uint64_t length) const {
+        const uint64_t count = num_leading(length);
+        const uint64_t core_first = count == 0 ? 0 : leading(count - 1).core_end;
+        const uint64_t size = stride() + d_buffer + d_tail - 1;
+        return {.first = d_sliding || count == 0 ? core_first : length - size,
+                .end = length,
+                .core_first = core_first,
+                .core_end = length,
+                .is_open_before = d_sliding && d_sliding->straddles_start,
+                .is_last = true};
+    }
+
+    /// From one leading window to the next.
+    uint64_t stride() const { return d_sliding ? d_step : 2 * d_step; }
+
+private:
+    uint64_t d_step;
+    uint64_t d_buffer;
+    /// The first core is longer by this, so that the last window never sees the head.
+    uint64_t d_lead_in = 0;
+    /// The rounds at the end that no leading window sees.
+    uint64_t d_tail = 1;
+    std::optional<sliding_shape> d_sliding;
+};
+
+} // namespace gr::qec::decode::windows

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "decode/run/shot_runner.h"
+#include "decode/compose/windows/plan.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+namespace gr::qec::decode::windows {
+
+/// Decodes one shot's windows as its rounds arrive. Quick windows run on the caller's thread, and
+/// slow ones on further threads, side by side if the layout allows. The answers are the same.
+class live_windows {
+public:
+    struct limits {
+        size_t num_threads;
+        /// The most rounds whose windows may wait to be decoded. Beyond it, push() waits.
+        uint64_t backlog;
+    };
+
+    live_windows(window_plan& plan, const limits& most, gpu::stop_view stop);
+    ~live_windows();
+
+    /// The next round, which is not one of the shot's tail. Returns the backlog that it met.
+    uint64_t push(const uint8_t* row);
+
+    /// Writes the status and then the observables that the shot has if this tail ends it. It
+    /// changes nothing, so the shot may go on instead.
+    void finish(std::span<const uint8_t> tail, uint8_t* outcome);
+
+    /// Drops the shot.
+    void restart();
+
+private:
+    struct job;
+    using job_ptr = std::shared_ptr<job>;
+    /// One thread's, for each kind.
+    using runners = std::vector<std::unique_ptr<shot_runner>>;
+    using lock = std::unique_lock<std::mutex>;
+
+    job_ptr job_for(const window_kind& kind, const window& shape) const;
+    void add(const job_ptr& made);
+    shot_runner& runner_for(const window_kind& kind, runners& own) const;
+    /// Returns its outcome.
+    const uint8_t* decode(job& taken, runners& own) const;
+    /// Decodes the oldest job that can be, and says whether there was one.
+    bool run_one(lock& held, runners& own);
+    void call_for_help();
+    void work();
+    template <class IsEnough>
+    void help_until(lock& held, IsEnough is_enough);
+
+    window_plan& d_plan;
+    const limits d_most;
+    const gpu::stop_view d_stop;
+    const size_t d_row_bytes;
+    runners d_callers;
+
+    /// The rounds from `d_first_row` on.
+    std::vector<uint8_t> d_rows;
+    uint64_t d_first_row = 0;
+    uint64_t d_num_rounds = 0;
+    uint64_t d_next_index = 0;
+    job_ptr d_latest;
+
+    std::mutex d_mutex;
+    std::condition_variable d_work_came;
+    std::condition_variable d_progressed;
+    std::deque<job_ptr> d_waiting;
+    /// Counts restarts, so that a job of an earlier shot changes nothing.
+    uint64_t d_shot = 0;
+    uint64_t d_backlog = 0;
+    /// Of the windows so far.
+    std::vector<uint8_t> d_outcome;
+    std::chrono::nanoseconds d_mean_time{};
+    std::exception_ptr d_error;
+    size_t d_num_idle = 0;
+    bool d_is_ending = false;
+    std::vector<std::jthread> d_threads;
+};
+
+} // namespace gr::qec::decode::windows

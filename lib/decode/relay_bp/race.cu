@@ -1,9 +1,0 @@
-#include "decode/relay_bp/race.h"
-#include "gpu/launch.cuh"
-
-namespace gr::qec::gpu {
-
-template void for_each(queue&, size_t, const decode::relay::keep_contested&);
-template void for_each(queue&, size_t, const decode::relay::keep_winners&);
-
-} // namespace gr::qec::gpu

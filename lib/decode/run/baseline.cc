@@ -1,0 +1,46 @@
+#include "decode/run/baseline.h"
+
+#include "decode/api/decoder.h"
+#include "util/background.h"
+#include "gpu/arena.h"
+
+namespace gr::qec::decode {
+
+bare_result run_bare(const model& model, const std::string& name, const parameter_map& parameters,
+                     const std::string& placement, std::span<const uint8_t> shots,
+                     size_t num_copies) {
+    const size_t num_distinct = shots.size() / model.detector_bytes();
+    const size_t num_shots = num_distinct * num_copies;
+    if (num_shots == 0 || num_shots > INT32_MAX)
+        throw std::invalid_argument("one launch takes from 1 to 2^31 - 1 shots");
+    const prepared chosen = prepare(name, model, parameters, gpu::open_device(placement));
+    gpu::await_background();
+    gpu::tables memory(*chosen.device);
+    const gpu::stop_flag never(*chosen.device);
+    const std::unique_ptr<worker> decoding = chosen.plan->make_worker(num_shots);
+    auto* detectors = memory.zeros<uint8_t>(shots.size() * num_copies);
+    const batch all{.num_shots = num_shots,
+                    .detectors = detectors,
+                    .observables = memory.zeros<uint8_t>(num_shots * model.observable_bytes()),
+                    .status = memory.zeros<uint8_t>(num_shots),
+                    .stop = never.view()};
+
+    const std::unique_ptr<gpu::queue> queue = chosen.device->make_queue();
+    for (size_t copy = 0; copy < num_copies; ++copy)
+        queue->copy(detectors + copy * shots.size(), copy == 0 ? shots.data() : detectors,
+                    shots.size());
+    queue->finish();
+    const auto began = std::chrono::steady_clock::now();
+    decoding->enqueue(*queue, all);
+    queue->finish();
+    bare_result result{
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count(),
+        std::vector<uint8_t>(num_distinct * model.observable_bytes()),
+        std::vector<uint8_t>(num_distinct)};
+    queue->copy(result.observables.data(), all.observables, result.observables.size());
+    queue->copy(result.status.data(), all.status, result.status.size());
+    queue->finish();
+    return result;
+}
+
+} // namespace gr::qec::decode

@@ -1,9 +1,0 @@
-#include "decode/windows/batch_kernels.h"
-#include "gpu/launch.cuh"
-
-namespace gr::qec::gpu {
-
-template void for_each(queue&, size_t, const decode::windows::gather_windows&);
-template void for_each(queue&, size_t, const decode::windows::scatter_windows&);
-
-} // namespace gr::qec::gpu

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "gpu/device.h"
+#include "util/csr_matrix.h"
+
+#include <span>
+#include <type_traits>
+
+namespace gr::qec::gpu {
+
+/// Owns arrays on a device, for kernels that take them as plain pointers.
+class tables {
+public:
+    explicit tables(device& owner) : d_owner(&owner) {}
+
+    /// A copy on the device, which is complete when this returns.
+    template <class T>
+    T* upload(const std::vector<T>& values) {
+        static_assert(std::is_trivially_copyable_v<T>);
+        T* copy = zeros<T>(values.size());
+        const auto transfer = d_owner->make_queue();
+        transfer->copy(copy, values.data(), values.size() * sizeof(T));
+        transfer->finish();
+        return copy;
+    }
+
+    sparse_view upload(const sparse_rows& rows) {
+        return {upload(rows.starts), upload(rows.entries)};
+    }
+
+    template <class T>
+    T* zeros(size_t count) {
+        return reinterpret_cast<T*>(
+            d_held.emplace_back(d_owner->allocate(count * sizeof(T))).get());
+    }
+
+private:
+    device* d_owner;
+    std::vector<memory> d_held;
+};
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,340 @@
+#include "gpu/cuda/device.h"
+
+#include "util/spin_wait.h"
+#include "gpu/cuda/check.h"
+#include "gpu/cuda/partition.h"
+#include "gpu/cuda/ring.h"
+#include "util/portable.h"
+#include "gpu/persistent/residency.h"
+#include "gpu/cuda/small_kernels.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <thread>
+
+namespace gr::qec::gpu {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Streams that share a hardware queue hold each other up, so we ask the driver for all 32 and
+/// keep the pool below that. The rest are left for resident kernels and helpers.
+constexpr const char* hardware_queues = "32";
+constexpr size_t pool_streams = 32 - resident_streams - helper_streams;
+/// A partition has its share of those, but enough for copies to overlap its kernels.
+constexpr size_t least_pool_streams = 3;
+
+/// A host wait polls, because a blocking CUDA wait has no time limit. It stays awake for about as
+/// long as a short sleep can take, then sleeps for an eighth of the time waited so far.
+constexpr auto awake_time = 200us;
+constexpr auto longest_sleep = 1ms;
+
+class cuda_gpu final : public device {
+public:
+    explicit cuda_gpu(int index)
+        : device(fmt::format("cuda:{}", index), describe(index)), d_index(index), d_whole(*this),
+          d_streams(pool_streams) {}
+
+    cuda_gpu(cuda_gpu& whole, int first, int last)
+        : device(fmt::format("{}/{}-{}", whole.name(), first, last),
+                 describe_part(whole.properties(), int64_t{last} - first + 1)),
+          d_index(whole.d_index), d_whole(whole), d_partition(std::in_place, d_index, first, last),
+          d_streams(std::max(least_pool_streams, pool_streams * properties().num_processors /
+                                                     whole.properties().num_processors)) {}
+
+    device& whole() override { return d_whole; }
+
+    std::unique_ptr<queue> make_queue() override;
+    std::unique_ptr<queue> wrap_stream(cudaStream_t stream) override;
+
+    memory allocate(size_t bytes) override {
+        activate();
+        bytes = round_up<size_t>(std::max<size_t>(bytes, 1), 16);
+        const auto take = [bytes] {
+            void* base = nullptr;
+            check(cudaMalloc(&base, bytes), fmt::format("allocating {} bytes", bytes));
+            return memory(static_cast<uint8_t*>(base), [](uint8_t* at) { cudaFree(at); });
+        };
+        return zeroed(residency::of(*this).allocate(bytes, take), bytes);
+    }
+
+    memory allocate_ring(size_t bytes) override {
+        activate();
+        const auto take = [&] { return map_cuda_ring(d_index, bytes); };
+        return zeroed(residency::of(*this).allocate(bytes, take), bytes);
+    }
+
+    memory pin(memory host, size_t bytes) override {
+        activate();
+        const std::string doing = fmt::format("pinning {} bytes of host memory", bytes);
+        memory pinned = residency::of(*this).allocate(bytes, [&] {
+            constexpr unsigned flags = cudaHostRegisterPortable | cudaHostRegisterMapped;
+            check(cudaHostRegister(host.get(), bytes, flags), doing);
+            return memory(host.get(), [host](uint8_t* at) { cudaHostUnregister(at); });
+        });
+        void* mapped = nullptr;
+        check(cudaHostGetDevicePointer(&mapped, host.get(), 0), doing);
+        return {pinned, static_cast<uint8_t*>(mapped)};
+    }
+
+    /// Where there is one GPU, no other can have become current since.
+    void activate() const override {
+        thread_local bool has_the_only_gpu = false;
+        if (!has_the_only_gpu)
+            check(cudaSetDevice(d_index), "selecting the GPU");
+        has_the_only_gpu = cuda_devices().count == 1;
+    }
+
+    struct pooled_stream {
+        cudaStream_t handle = nullptr;
+        int num_users = 0;
+    };
+
+    cudaStream_t make_stream(int priority) const {
+        activate();
+        if (d_partition)
+            return d_partition->make_stream(priority);
+        cudaStream_t made = nullptr;
+        check(cudaStreamCreateWithPriority(&made, cudaStreamNonBlocking, priority),
+              "creating a stream");
+        return made;
+    }
+
+    pooled_stream& lease_stream() {
+        const std::lock_guard lock(d_mutex);
+        pooled_stream& quietest =
+            *std::ranges::min_element(d_streams, {}, &pooled_stream::num_users);
+        if (quietest.handle == nullptr)
+            quietest.handle = make_stream(0);
+        ++quietest.num_users;
+        return quietest;
+    }
+
+    void give_back(pooled_stream& stream) {
+        const std::lock_guard lock(d_mutex);
+        --stream.num_users;
+    }
+
+    cudaEvent_t lease_event() {
+        const std::lock_guard lock(d_mutex);
+        cudaEvent_t handle = nullptr;
+        if (d_spare_events.empty()) {
+            check(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming), "creating an event");
+        } else {
+            handle = d_spare_events.back();
+            d_spare_events.pop_back();
+        }
+        return handle;
+    }
+
+    void give_back(cudaEvent_t handle) {
+        const std::lock_guard lock(d_mutex);
+        d_spare_events.push_back(handle);
+    }
+
+private:
+    static device_properties describe(int index) {
+        cudaDeviceProp gpu{};
+        check(cudaGetDeviceProperties(&gpu, index), "asking for the GPU's properties");
+        return {.description = gpu.name,
+                .memory_bytes = gpu.totalGlobalMem,
+                .num_processors = gpu.multiProcessorCount,
+                .shared_bytes = gpu.sharedMemPerBlockOptin,
+                .granule = cuda_granule(index)};
+    }
+
+    static device_properties describe_part(device_properties whole, int64_t num_processors) {
+        whole.description =
+            fmt::format("{} multiprocessors of {}", num_processors, whole.description);
+        whole.num_processors = static_cast<int>(num_processors);
+        return whole;
+    }
+
+    memory zeroed(memory region, size_t bytes) {
+        const auto setup = make_queue();
+        setup->fill(region.get(), 0, bytes);
+        setup->finish();
+        return region;
+    }
+
+    int d_index;
+    cuda_gpu& d_whole;
+    std::optional<cuda_partition> d_partition;
+    std::once_flag d_has_kernels;
+    std::mutex d_mutex;
+    std::vector<pooled_stream> d_streams;
+    std::vector<cudaEvent_t> d_spare_events;
+};
+
+class cuda_event final : public event {
+public:
+    cuda_event(cuda_gpu& gpu, cudaStream_t stream)
+        : d_gpu(gpu), d_stream(stream), d_handle(gpu.lease_event()) {}
+    ~cuda_event() override { d_gpu.give_back(d_handle); }
+
+    cudaEvent_t handle() const { return d_handle; }
+    cudaStream_t stream() const { return d_stream; }
+
+private:
+    bool finishes_within(std::chrono::microseconds limit) override {
+        using clock = std::chrono::steady_clock;
+        const clock::time_point began = clock::now();
+        if (has_finished())
+            return true;
+        if (limit > 0us &&
+            stay_awake(began + std::min(limit, awake_time), [this] { return has_finished(); }))
+            return true;
+        for (clock::duration waited; (waited = clock::now() - began) < limit;) {
+            std::this_thread::sleep_for(std::min<clock::duration>(waited / 8, longest_sleep));
+            if (has_finished())
+                return true;
+        }
+        return false;
+    }
+
+    bool has_finished() const {
+        const cudaError_t status = cudaEventQuery(d_handle);
+        if (status != cudaErrorNotReady)
+            check(status, "running queued work");
+        return status == cudaSuccess;
+    }
+
+    cuda_gpu& d_gpu;
+    cudaStream_t d_stream;
+    cudaEvent_t d_handle;
+};
+
+class cuda_queue : public queue {
+public:
+    explicit cuda_queue(cuda_gpu& gpu) : queue(gpu), d_gpu(gpu), d_stream(gpu.lease_stream()) {}
+    cuda_queue(cuda_gpu& gpu, cudaStream_t borrowed)
+        : queue(gpu), d_gpu(gpu), d_borrowed{borrowed, 1}, d_stream(d_borrowed) {}
+    ~cuda_queue() override { d_gpu.give_back(d_stream); }
+
+    event_ptr record() override {
+        auto point = std::make_shared<cuda_event>(d_gpu, stream());
+        check(cudaEventRecord(point->handle(), d_stream.handle), "recording an event");
+        return point;
+    }
+
+    void wait(const event_ptr& before) override {
+        if (before->seen_finished())
+            return;
+        const auto* native = dynamic_cast<const cuda_event*>(before.get());
+        if (native == nullptr)
+            before->wait();
+        // One borrowed handle may name several streams, as cudaStreamPerThread does.
+        else if (native->stream() != d_stream.handle || &d_stream == &d_borrowed)
+            check(cudaStreamWaitEvent(stream(), native->handle()), "ordering two streams");
+    }
+
+    void copy(void* to, const void* from, size_t bytes) override {
+        if (bytes > 0)
+            check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream()), "starting a copy");
+    }
+
+    void fill(void* to, uint8_t value, size_t bytes) override {
+        check(cudaMemsetAsync(to, value, bytes, stream()), "starting a fill");
+    }
+
+    cudaStream_t stream() override {
+        d_gpu.activate();
+        return d_stream.handle;
+    }
+
+private:
+    cuda_gpu& d_gpu;
+    cuda_gpu::pooled_stream d_borrowed;
+    cuda_gpu::pooled_stream& d_stream;
+};
+
+class private_queue final : public cuda_queue {
+public:
+    explicit private_queue(cuda_gpu& gpu) : private_queue(gpu, urgent_stream(gpu)) {}
+    ~private_queue() override { cudaStreamDestroy(d_own); }
+
+private:
+    private_queue(cuda_gpu& gpu, cudaStream_t own) : cuda_queue(gpu, own), d_own(own) {}
+
+    static cudaStream_t urgent_stream(const cuda_gpu& gpu) {
+        gpu.activate();
+        int lowest = 0;
+        int highest = 0;
+        check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "asking for the priorities");
+        return gpu.make_stream(highest);
+    }
+
+    cudaStream_t d_own;
+};
+
+std::unique_ptr<queue> cuda_gpu::make_queue() {
+    // Not on opening the device, which must not create a context.
+    std::call_once(d_whole.d_has_kernels, [this] {
+        activate();
+        load_small_kernels();
+    });
+    return std::make_unique<cuda_queue>(*this);
+}
+
+std::unique_ptr<queue> cuda_gpu::wrap_stream(cudaStream_t stream) {
+    return std::make_unique<cuda_queue>(*this, stream);
+}
+
+} // namespace
+
+std::unique_ptr<queue> make_private_cuda_queue(device& gpu) {
+    return std::make_unique<private_queue>(static_cast<cuda_gpu&>(gpu));
+}
+
+bool cuda_reaches(device& gpu, const void* address) {
+    gpu.activate();
+    cudaPointerAttributes of{};
+    check(cudaPointerGetAttributes(&of, address), "asking where an address is");
+    return of.type != cudaMemoryTypeUnregistered && of.devicePointer == address;
+}
+
+void check_cuda(int status, std::string_view doing) {
+    check(static_cast<cudaError_t>(status), doing);
+}
+
+size_t cuda_memory_in_use(device& gpu) {
+    gpu.activate();
+    size_t free = 0;
+    size_t total = 0;
+    check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+    return total - free;
+}
+
+cuda_census count_cuda_devices() {
+    setenv("CUDA_DEVICE_MAX_CONNECTIONS", hardware_queues, 0);
+    int driver_version = 0;
+    if (cudaDriverGetVersion(&driver_version) != cudaSuccess || driver_version == 0)
+        return {0, "no NVIDIA driver is installed"};
+    int count = 0;
+    const cudaError_t status = cudaGetDeviceCount(&count);
+    if (status != cudaSuccess)
+        return {0, cudaGetErrorString(status)};
+    return {count, count == 0 ? "the driver sees no GPU" : ""};
+}
+
+device& cuda_device(int index, const processor_range& processors) {
+    static std::mutex mutex;
+    // Never destroyed: blocks may outlive static destructors, and the runtime may not.
+    static auto* const opened = new std::map<int, cuda_gpu>();
+    static auto* const partitions = new std::map<std::tuple<int, int, int>, cuda_gpu>();
+    const std::lock_guard lock(mutex);
+    cuda_gpu& whole = opened->try_emplace(index, index).first->second;
+    const int very_last = whole.properties().num_processors - 1;
+    const int first = processors.first;
+    const int last = processors.last.value_or(very_last);
+    if (first == 0 && last == very_last)
+        return whole;
+    whole.activate();
+    return partitions->try_emplace({index, first, last}, whole, first, last).first->second;
+}
+
+} // namespace gr::qec::gpu

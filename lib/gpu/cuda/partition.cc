@@ -1,0 +1,89 @@
+#include "gpu/cuda/partition.h"
+
+#include "gpu/cuda/driver.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+namespace gr::qec::gpu {
+namespace {
+
+#define QEC_GREEN_FUNCTION(name) driver_function<decltype(name)>(#name, 12050)
+
+constexpr std::string_view splitting = "splitting a GPU";
+
+CUdevice driver_device(int index) {
+    CUdevice gpu{};
+    check_driver(QEC_DRIVER_FUNCTION(cuDeviceGet)(&gpu, index), splitting);
+    return gpu;
+}
+
+/// The smallest groups that the driver makes, and then what is left over.
+std::vector<CUdevResource> split(CUdevice gpu) {
+    CUdevResource all{};
+    check_driver(QEC_GREEN_FUNCTION(cuDeviceGetDevResource)(gpu, &all, CU_DEV_RESOURCE_TYPE_SM),
+                 splitting);
+    unsigned count = all.sm.smCount;
+    std::vector<CUdevResource> groups(count);
+    CUdevResource left{};
+    check_driver(
+        QEC_GREEN_FUNCTION(cuDevSmResourceSplitByCount)(groups.data(), &count, &all, &left, 0, 1),
+        splitting);
+    groups.resize(count);
+    if (left.type == CU_DEV_RESOURCE_TYPE_SM && left.sm.smCount > 0)
+        groups.push_back(left);
+    return groups;
+}
+
+/// Only the groups of one split are disjoint, so a GPU is split once.
+std::vector<CUdevResource>& groups_on(CUdevice gpu) {
+    static std::mutex mutex;
+    static auto* const all = new std::map<CUdevice, std::vector<CUdevResource>>();
+    const std::lock_guard lock(mutex);
+    std::vector<CUdevResource>& groups = (*all)[gpu];
+    if (groups.empty())
+        groups = split(gpu);
+    return groups;
+}
+
+} // namespace
+
+std::vector<int> cuda_group_bounds(int index) {
+    std::vector<int> bounds{0};
+    for (const CUdevResource& group : groups_on(driver_device(index)))
+        bounds.push_back(bounds.back() + static_cast<int>(group.sm.smCount));
+    return bounds;
+}
+
+cuda_partition::cuda_partition(int index, int first, int last) {
+    const CUdevice gpu = driver_device(index);
+    std::vector<CUdevResource>& groups = groups_on(gpu);
+    const std::vector<int> bounds = cuda_group_bounds(index);
+    const auto begin = std::ranges::find(bounds, first);
+    const auto end = std::ranges::find(bounds, int64_t{last} + 1);
+    if (begin >= end || end == bounds.end())
+        throw std::invalid_argument(fmt::format(
+            "a partition is whole groups of the multiprocessors 0-{}, and groups begin at {}",
+            bounds.back() - 1, fmt::join(bounds.begin(), bounds.end() - 1, ", ")));
+
+    CUdevResourceDesc chosen = nullptr;
+    check_driver(QEC_GREEN_FUNCTION(cuDevResourceGenerateDesc)(
+                     &chosen, &groups[begin - bounds.begin()], end - begin),
+                 splitting);
+    check_driver(
+        QEC_GREEN_FUNCTION(cuGreenCtxCreate)(&d_context, chosen, gpu, CU_GREEN_CTX_DEFAULT_STREAM),
+        splitting);
+}
+
+CUstream_st* cuda_partition::make_stream(int priority) const {
+    CUstream made = nullptr;
+    check_driver(QEC_GREEN_FUNCTION(cuGreenCtxStreamCreate)(&made, d_context,
+                                                            CU_STREAM_NON_BLOCKING, priority),
+                 "creating a stream");
+    return made;
+}
+
+} // namespace gr::qec::gpu

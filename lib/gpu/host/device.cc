@@ -1,0 +1,126 @@
+// The host back end: a thread for each queue, and memory of its own behind the "device" addresses.
+
+#include "util/cpu_cores.h"
+#include "gpu/device.h"
+#include "gpu/host_memory.h"
+#include "gpu/host/task_queue.h"
+
+#include <fmt/format.h>
+
+#include <unistd.h>
+
+#include <condition_variable>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+namespace gr::qec::gpu {
+namespace {
+
+class host_event final : public event {
+public:
+    void reach(std::exception_ptr error) {
+        const std::lock_guard lock(d_mutex);
+        d_reached = true;
+        d_error = std::move(error);
+        d_changed.notify_all();
+    }
+
+private:
+    bool finishes_within(std::chrono::microseconds limit) override {
+        std::unique_lock lock(d_mutex);
+        if (limit.count() > 0)
+            d_changed.wait_for(lock, limit, [this] { return d_reached; });
+        if (d_error)
+            std::rethrow_exception(d_error);
+        return d_reached;
+    }
+
+    std::mutex d_mutex;
+    std::condition_variable d_changed;
+    bool d_reached = false;
+    std::exception_ptr d_error;
+};
+
+/// After a task has thrown, the queue skips its work and its events carry the error, as a CUDA
+/// stream does after a fault.
+class host_queue final : public task_queue {
+public:
+    using task_queue::task_queue;
+
+    ~host_queue() override {
+        push({});
+        d_thread.join();
+    }
+
+    event_ptr record() override {
+        auto point = std::make_shared<host_event>();
+        push([this, point] { point->reach(d_error); });
+        return point;
+    }
+
+    void wait(const event_ptr& before) override {
+        if (!before->seen_finished())
+            run([before] { before->wait(); });
+    }
+
+    void run(std::function<void()> task) override {
+        push([this, task = std::move(task)] {
+            try {
+                if (!d_error)
+                    task();
+            } catch (...) {
+                d_error = std::current_exception();
+            }
+        });
+    }
+
+private:
+    /// An empty step ends the thread.
+    void push(std::function<void()> step) {
+        const std::lock_guard lock(d_mutex);
+        d_steps.push_back(std::move(step));
+        d_changed.notify_one();
+    }
+
+    std::function<void()> pop() {
+        std::unique_lock lock(d_mutex);
+        d_changed.wait(lock, [this] { return !d_steps.empty(); });
+        std::function<void()> step = std::move(d_steps.front());
+        d_steps.pop_front();
+        return step;
+    }
+
+    std::mutex d_mutex;
+    std::condition_variable d_changed;
+    std::deque<std::function<void()>> d_steps;
+    std::exception_ptr d_error;
+    std::thread d_thread{[this] {
+        while (const std::function<void()> step = pop())
+            step();
+    }};
+};
+
+class host final : public device {
+public:
+    host()
+        : device("host",
+                 {.description = fmt::format("{} CPU cores", num_cores()),
+                  .memory_bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes(),
+                  .num_processors = static_cast<int>(num_cores()),
+                  .granule = page_bytes()}) {}
+
+    std::unique_ptr<queue> make_queue() override { return std::make_unique<host_queue>(*this); }
+    memory allocate(size_t bytes) override { return allocate_host(bytes); }
+    memory allocate_ring(size_t bytes) override { return allocate_host_ring(bytes); }
+    memory pin(memory region, size_t /*bytes*/) override { return region; }
+};
+
+} // namespace
+
+device& host_device() {
+    static auto* const instance = new host();
+    return *instance;
+}
+
+} // namespace gr::qec::gpu

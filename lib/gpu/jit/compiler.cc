@@ -1,0 +1,147 @@
+#include "gpu/jit/compiled_kernel.h"
+
+#include <cuda_runtime_api.h>
+#include <fmt/format.h>
+#include <nvrtc.h>
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+
+namespace gr::qec::gpu {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct nvrtc_library {
+    void* handle = nullptr;
+    std::string why_absent;
+
+    /// On the loader's path, or where the toolkit was when this was built.
+    nvrtc_library() {
+        const std::string name = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
+        for (const fs::path& path : {fs::path(name), fs::path(QEC_CUDA_LIBRARY_DIR) / name})
+            if (handle == nullptr)
+                handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+        if (handle == nullptr)
+            why_absent = name + " was not found";
+    }
+
+    static const nvrtc_library& opened() {
+        static const nvrtc_library library;
+        return library;
+    }
+};
+
+#define QEC_NVRTC(name)                                                                            \
+    reinterpret_cast<decltype(&(name))>(dlsym(nvrtc_library::opened().handle, #name))
+
+std::pair<int, int> nvrtc_version() {
+    std::pair<int, int> version;
+    QEC_NVRTC(nvrtcVersion)(&version.first, &version.second);
+    return version;
+}
+
+std::string run_nvrtc(const program& source) {
+    std::vector<const char*> names;
+    std::vector<const char*> texts;
+    for (const auto& [name, text] : source.files) {
+        names.push_back(name.c_str());
+        texts.push_back(text.c_str());
+    }
+    nvrtcProgram handle = nullptr;
+    const std::string main = fmt::format("#include \"{}\"", source.main_file);
+    nvrtcResult status =
+        QEC_NVRTC(nvrtcCreateProgram)(&handle, main.c_str(), "main.cu",
+                                      static_cast<int>(names.size()), texts.data(), names.data());
+    const std::string architecture = fmt::format("-arch=sm_{}", source.compute_capability);
+    std::vector<const char*> options{architecture.c_str(), "-std=c++20", "-default-device"};
+    // From 12.9 it has a cache too, which would hide the cost of a model that ours has never seen.
+    if (nvrtc_version() >= std::pair(12, 9))
+        options.push_back("--no-cache");
+    if (status == NVRTC_SUCCESS)
+        status = QEC_NVRTC(nvrtcCompileProgram)(handle, static_cast<int>(options.size()),
+                                                options.data());
+    const bool is_done = status == NVRTC_SUCCESS;
+    size_t size = 0;
+    (is_done ? QEC_NVRTC(nvrtcGetCUBINSize) : QEC_NVRTC(nvrtcGetProgramLogSize))(handle, &size);
+    std::string output(size, 0);
+    (is_done ? QEC_NVRTC(nvrtcGetCUBIN) : QEC_NVRTC(nvrtcGetProgramLog))(handle, output.data());
+    QEC_NVRTC(nvrtcDestroyProgram)(&handle);
+    if (!is_done)
+        throw std::runtime_error(fmt::format("NVRTC cannot compile {}: {}\n{}", source.main_file,
+                                             QEC_NVRTC(nvrtcGetErrorString)(status),
+                                             output.c_str()));
+    return output;
+}
+
+/// All that the machine code depends on.
+std::string key_of(const program& source) {
+    const auto [major, minor] = nvrtc_version();
+    std::string key =
+        fmt::format("{}.{} sm_{} {}\n", major, minor, source.compute_capability, source.main_file);
+    for (const auto& [name, text] : source.files)
+        key += fmt::format("{} {}\n{}", name, text.size(), text);
+    return key;
+}
+
+std::string hash_of(std::string_view bytes) {
+    return fmt::format("{:016x}", std::hash<std::string_view>()(bytes));
+}
+
+/// Empty if there is no home.
+fs::path entry_path(const std::string& key) {
+    for (const auto& [name, folder] :
+         {std::pair("XDG_CACHE_HOME", "gr-qec"), {"HOME", ".cache/gr-qec"}})
+        if (const char* base = std::getenv(name); base != nullptr && *base == '/')
+            return fs::path(base) / folder / (hash_of(key) + ".kernel");
+    return {};
+}
+
+// An entry is the code, its hash and the key, so that a damaged or a foreign one is not believed.
+
+std::string read_entry(const fs::path& path, const std::string& key) {
+    std::ostringstream bytes;
+    bytes << std::ifstream(path, std::ios::binary).rdbuf();
+    const std::string entry = bytes.str();
+    const size_t tail = hash_of("").size() + key.size();
+    const std::string code = entry.substr(0, entry.size() - std::min(entry.size(), tail));
+    return entry == code + hash_of(code) + key ? code : "";
+}
+
+/// A cache that cannot be written only costs time.
+void write_entry(const fs::path& path, const std::string& key, const std::string& code) {
+    std::error_code ignored;
+    fs::create_directories(path.parent_path(), ignored);
+    const fs::path draft = fmt::format("{}.{}", path.string(), gettid());
+    std::ofstream(draft, std::ios::binary) << code << hash_of(code) << key;
+    fs::rename(draft, path, ignored);
+    fs::remove(draft, ignored);
+}
+
+} // namespace
+
+const std::string& why_no_compiler() { return nvrtc_library::opened().why_absent; }
+
+std::string compile(const program& source) {
+    if (!why_no_compiler().empty())
+        throw std::runtime_error("a kernel cannot be compiled: " + why_no_compiler());
+    const std::string key = key_of(source);
+    const fs::path path = entry_path(key);
+    if (path.empty())
+        return run_nvrtc(source);
+    std::string code = read_entry(path, key);
+    if (code.empty())
+        write_entry(path, key, code = run_nvrtc(source));
+    return code;
+}
+
+bool is_compiled(const program& source) {
+    const std::string key = key_of(source);
+    return !read_entry(entry_path(key), key).empty();
+}
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,275 @@
+#include <gnuradio/qec/gpu/mesh.h>
+
+#include "gpu/placement.h"
+#include "gpu/mesh/staging_pool.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+namespace gr::qec::gpu {
+namespace {
+
+constexpr size_t most_queues = 16;
+/// A writer that is this far ahead of its queue waits.
+constexpr size_t most_held_bytes = size_t{256} << 20;
+constexpr size_t most_holds = 1024;
+
+void check_member(size_t member, size_t size) {
+    if (member >= size)
+        throw std::invalid_argument(
+            fmt::format("there is no member {}: the mesh has 0 to {}", member, size - 1));
+}
+
+/// Work that has failed has ended too. Whoever waits for its queue is told.
+bool has_ended(const std::vector<event_ptr>& points, std::chrono::microseconds limit = {}) {
+    return std::ranges::all_of(points, [limit](const event_ptr& point) {
+        try {
+            return point->wait_for(limit);
+        } catch (...) {
+            return true;
+        }
+    });
+}
+
+void await_end(const std::vector<event_ptr>& points) {
+    while (!has_ended(points, std::chrono::seconds(1))) {
+    }
+}
+
+device& pinner_among(const std::vector<device*>& members) {
+    const auto found = std::ranges::find_if(members, &device::is_cuda);
+    return found != members.end() ? **found : host_device();
+}
+
+} // namespace
+
+struct detail::mesh_state {
+    /// Memory that work may still use.
+    struct hold {
+        std::shared_ptr<const void> kept;
+        size_t bytes;
+        std::vector<event_ptr> until;
+        /// Null for a buffer, which any queue may use.
+        const mesh_queue* of;
+    };
+
+    const std::vector<device*> members;
+    staging_pool staging{pinner_among(members)};
+    std::mutex mutex;
+    std::list<hold> holds;
+    std::vector<std::unique_ptr<mesh_queue>> queues;
+
+    mesh_state(const std::string& placement, size_t num_queues) : members(open_members(placement)) {
+        if (num_queues == 0 || num_queues > most_queues)
+            throw std::invalid_argument(
+                fmt::format("a mesh has 1 to {} queues, not {}", most_queues, num_queues));
+        while (queues.size() < num_queues)
+            queues.emplace_back(new mesh_queue(*this));
+    }
+
+    /// A GPU that has failed takes no event, and runs nothing.
+    std::vector<event_ptr> ends_of_all_work() const {
+        std::vector<event_ptr> ends;
+        for (const std::unique_ptr<mesh_queue>& each : queues) {
+            for (const std::unique_ptr<gpu::queue>& on : each->d_queues) {
+                try {
+                    ends.push_back(on->record());
+                } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch)
+                }
+            }
+        }
+        return ends;
+    }
+
+    void release_ended() {
+        std::list<hold> ended; // freed once the lock is released
+        const std::lock_guard lock(mutex);
+        // Behind a queue's first that has not ended, asking the driver would be in vain.
+        std::vector<const mesh_queue*> busy;
+        for (auto next = holds.begin(); next != holds.end();) {
+            const auto each = next++;
+            if (std::ranges::count(busy, each->of) > 0)
+                continue;
+            if (has_ended(each->until))
+                ended.splice(ended.end(), holds, each);
+            else
+                busy.push_back(each->of);
+        }
+    }
+
+    /// Returns what its queue should wait for before it takes more.
+    std::vector<event_ptr> keep(hold added) {
+        const mesh_queue* owner = added.of;
+        release_ended();
+        const std::lock_guard lock(mutex);
+        holds.push_back(std::move(added));
+        const hold* oldest = nullptr;
+        size_t bytes = 0;
+        size_t count = 0;
+        for (const hold& each : holds) {
+            if (each.of == owner) {
+                bytes += oldest != nullptr ? each.bytes : 0;
+                oldest = count++ == 0 ? &each : oldest;
+            }
+        }
+        return bytes > most_held_bytes || count > most_holds ? oldest->until
+                                                             : std::vector<event_ptr>();
+    }
+};
+
+mesh_event::mesh_event(std::vector<event_ptr> points, event_scope scope)
+    : d_points(std::move(points)), d_scope(scope) {}
+
+bool mesh_event::wait_for(std::chrono::microseconds limit) const {
+    using namespace std::chrono;
+    if (d_scope == event_scope::queues_only)
+        throw std::invalid_argument(
+            "the event was recorded for queues only: record it for the host too, to wait there");
+    const auto began = steady_clock::now();
+    return std::ranges::all_of(d_points, [&](const event_ptr& point) {
+        const auto waited = duration_cast<microseconds>(steady_clock::now() - began);
+        return point->wait_for(std::clamp<microseconds>(limit - waited, 0us, 24h * 365));
+    });
+}
+
+void mesh_event::synchronize() const {
+    while (!wait_for(std::chrono::seconds(1))) {
+    }
+}
+
+uint8_t* mesh_buffer::address(size_t member) const {
+    check_member(member, d_shards->size());
+    return (*d_shards)[member].get();
+}
+
+mesh_reading::mesh_reading(mesh_event landed, memory bytes, size_t size)
+    : d_landed(std::move(landed)), d_bytes(std::move(bytes)), d_size(size) {}
+
+std::span<const uint8_t> mesh_reading::get() const {
+    d_landed.synchronize();
+    return {d_bytes.get(), d_size};
+}
+
+mesh_queue::mesh_queue(detail::mesh_state& owner) : d_owner(owner) {
+    for (device* member : owner.members)
+        d_queues.push_back(member->make_queue());
+}
+
+std::pair<size_t, size_t> mesh_queue::bounds_of(const member_range& members) const {
+    const size_t end = members.end.value_or(d_queues.size());
+    if (members.begin >= end || end > d_queues.size())
+        throw std::invalid_argument(
+            fmt::format("the range [{}, {}) is empty or not within the mesh's members [0, {})",
+                        members.begin, end, d_queues.size()));
+    return {members.begin, end};
+}
+
+void mesh_queue::check_owner(const mesh_buffer& buffer) const {
+    if (buffer.d_owner.lock().get() != &d_owner)
+        throw std::invalid_argument("the buffer belongs to another mesh");
+}
+
+void mesh_queue::write(const mesh_buffer& to, std::span<const uint8_t> data, layout how,
+                       const member_range& members) {
+    check_owner(to);
+    const auto [begin, end] = bounds_of(members);
+    const size_t shard = to.shard_bytes();
+    const size_t stride = how == layout::sharded ? shard : 0;
+    const size_t before_last = (end - begin - 1) * stride;
+    if (data.size() <= before_last || data.size() > before_last + shard)
+        throw std::invalid_argument(
+            fmt::format("{} data for {} shards of {} bytes must have {} to {} bytes, not {}",
+                        how == layout::sharded ? "sharded" : "replicated", end - begin, shard,
+                        before_last + 1, before_last + shard, data.size()));
+    const memory staged = d_owner.staging.take(data.size());
+    std::ranges::copy(data, staged.get());
+    for (size_t member = begin, first = 0; member < end; ++member, first += stride)
+        d_queues[member]->copy(to.address(member), staged.get() + first,
+                               std::min(shard, data.size() - first));
+    await_end(d_owner.keep(
+        {staged, data.size(), record(event_scope::queues_only, members).d_points, this}));
+}
+
+mesh_reading mesh_queue::read(const mesh_buffer& from, const member_range& members) {
+    check_owner(from);
+    const auto [begin, end] = bounds_of(members);
+    const size_t shard = from.shard_bytes();
+    const size_t bytes = (end - begin) * shard;
+    const memory staged = d_owner.staging.take(bytes);
+    for (size_t member = begin; member < end; ++member)
+        d_queues[member]->copy(staged.get() + (member - begin) * shard, from.address(member),
+                               shard);
+    const mesh_event landed = record(event_scope::queues_and_host, members);
+    await_end(d_owner.keep({staged, bytes, landed.d_points, this}));
+    return {landed, staged, bytes};
+}
+
+void mesh_queue::run(const std::function<void(queue&, size_t)>& enqueue,
+                     const member_range& members) {
+    for (auto [member, end] = bounds_of(members); member < end; ++member)
+        enqueue(*d_queues[member], member);
+}
+
+mesh_event mesh_queue::record(event_scope scope, const member_range& members) {
+    std::vector<event_ptr> points;
+    run([&](queue& on, size_t) { points.push_back(on.record()); }, members);
+    return {std::move(points), scope};
+}
+
+void mesh_queue::wait(const mesh_event& before, const member_range& members) {
+    run(
+        [&](queue& on, size_t) {
+            for (const event_ptr& point : before.d_points)
+                on.wait(point);
+        },
+        members);
+}
+
+void mesh_queue::finish() {
+    record(event_scope::queues_and_host).synchronize();
+    d_owner.release_ended();
+}
+
+mesh::mesh(const std::string& members, const mesh_options& options)
+    : d_state(std::make_shared<detail::mesh_state>(members, options.num_queues)) {}
+
+mesh::~mesh() { await_end(d_state->ends_of_all_work()); }
+
+std::string mesh::name() const { return placement_of(d_state->members); }
+size_t mesh::size() const { return d_state->members.size(); }
+size_t mesh::num_queues() const { return d_state->queues.size(); }
+
+device& mesh::member(size_t index) const {
+    check_member(index, size());
+    return *d_state->members[index];
+}
+
+mesh_queue& mesh::queue(queue_id id) const {
+    const auto index = static_cast<size_t>(id);
+    if (index >= num_queues())
+        throw std::invalid_argument(
+            fmt::format("there is no queue {}: the mesh has 0 to {}", index, num_queues() - 1));
+    return *d_state->queues[index];
+}
+
+mesh_buffer mesh::allocate(size_t shard_bytes) const {
+    if (shard_bytes == 0)
+        throw std::invalid_argument("a buffer's shards need at least a byte");
+    d_state->release_ended();
+    const auto shards = std::make_shared<std::vector<memory>>();
+    for (device* member : d_state->members)
+        shards->push_back(member->allocate(shard_bytes));
+    mesh_buffer made;
+    made.d_owner = d_state;
+    made.d_shard_bytes = shard_bytes;
+    made.d_shards = {shards.get(), [held = shards, owner = made.d_owner](const void*) mutable {
+                         if (const std::shared_ptr<detail::mesh_state> state = owner.lock())
+                             state->keep({std::move(held), 0, state->ends_of_all_work(), nullptr});
+                     }};
+    return made;
+}
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,41 @@
+#include "gpu/mesh/staging_pool.h"
+
+#include "gpu/host_memory.h"
+
+#include <bit>
+#include <map>
+#include <mutex>
+
+namespace gr::qec::gpu {
+
+struct staging_pool::shelf {
+    static constexpr size_t most_bytes = size_t{512} << 20;
+
+    std::mutex mutex;
+    std::multimap<size_t, shared_region> by_size;
+    size_t num_bytes = 0;
+
+    shared_region take(size_t size) {
+        const std::lock_guard lock(mutex);
+        const auto found = by_size.extract(size);
+        num_bytes -= found ? size : 0;
+        return found ? found.mapped() : shared_region(size);
+    }
+
+    void keep(size_t size, const shared_region& region) {
+        const std::lock_guard lock(mutex);
+        if (num_bytes + size <= most_bytes)
+            num_bytes += by_size.emplace(size, region)->first;
+    }
+};
+
+staging_pool::staging_pool(device& pinner) : d_pinner(pinner), d_shelf(std::make_shared<shelf>()) {}
+
+memory staging_pool::take(size_t bytes) {
+    const size_t size = std::bit_ceil(std::max(bytes, page_bytes()));
+    shared_region region = d_shelf->take(size);
+    region.seen_by(d_pinner);
+    return {region.host(), [size, region, home = d_shelf](uint8_t*) { home->keep(size, region); }};
+}
+
+} // namespace gr::qec::gpu

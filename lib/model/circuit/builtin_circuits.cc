@@ -1,0 +1,70 @@
+#include "model/circuit/builtin_circuits.h"
+
+#include "model/circuit/bicycle_code.h"
+
+#include <fmt/format.h>
+#include <stim/gen/gen_color_code.h>
+#include <stim/gen/gen_rep_code.h>
+#include <stim/gen/gen_surface_code.h>
+
+#include <map>
+
+namespace gr::qec {
+namespace {
+
+/// From table 3 of Bravyi et al., "High-threshold and low-overhead fault-tolerant quantum memory".
+const std::map<std::string, bicycle_code> bicycle_codes{
+    {"bb72", {6, 6, {{{3, 0}, {0, 1}, {0, 2}}}, {{{0, 3}, {1, 0}, {2, 0}}}, 6}},
+    {"bb144", {12, 6, {{{3, 0}, {0, 1}, {0, 2}}}, {{{0, 3}, {1, 0}, {2, 0}}}, 12}},
+    {"bb288", {12, 12, {{{3, 0}, {0, 2}, {0, 7}}}, {{{0, 3}, {1, 0}, {2, 0}}}, 18}},
+};
+
+constexpr unsigned default_distance = 5;
+/// Keeps a surface code within the limit on qubits, which is checked only once it is made.
+constexpr unsigned max_distance = 701;
+
+stim::Circuit stim_circuit(const std::string& code, const builtin_circuit_options& options) {
+    const unsigned distance = options.distance != 0 ? options.distance : default_distance;
+    if (distance > max_distance)
+        throw std::invalid_argument(
+            fmt::format("distance {} is past the limit of {}", distance, max_distance));
+    stim::CircuitGenParameters task(options.rounds != 0 ? options.rounds : distance, distance, "");
+    task.after_clifford_depolarization = options.p;
+    task.before_round_data_depolarization = options.p;
+    task.before_measure_flip_probability = options.p;
+    task.after_reset_flip_probability = options.p;
+    if (code == "surface") {
+        task.task = options.basis == "X" ? "rotated_memory_x" : "rotated_memory_z";
+        return stim::generate_surface_code_circuit(task).circuit;
+    }
+    if (code != "repetition" && code != "color")
+        throw std::invalid_argument(fmt::format(
+            "no built-in circuit '{}': use surface, repetition, color, bb72, bb144 or bb288",
+            code));
+    if (options.basis != "Z")
+        throw std::invalid_argument(fmt::format("the {} code has no choice of basis", code));
+    task.task = code == "color" ? "memory_xyz" : "memory";
+    return code == "color" ? stim::generate_color_code_circuit(task).circuit
+                           : stim::generate_rep_code_circuit(task).circuit;
+}
+
+} // namespace
+
+stim::Circuit make_builtin_circuit(const std::string& code,
+                                   const builtin_circuit_options& options) {
+    if (options.basis != "X" && options.basis != "Z")
+        throw std::invalid_argument(fmt::format("basis must be X or Z, not '{}'", options.basis));
+    if (!(options.p >= 0 && options.p <= 0.5))
+        throw std::invalid_argument(fmt::format("p must be from 0 to 0.5, not {}", options.p));
+    const auto found = bicycle_codes.find(code);
+    if (found == bicycle_codes.end())
+        return stim_circuit(code, options);
+    const bicycle_code& bicycle = found->second;
+    if (options.distance != 0 && options.distance != bicycle.distance)
+        throw std::invalid_argument(fmt::format("the code {} has distance {}, not {}", code,
+                                                bicycle.distance, options.distance));
+    return bicycle_memory(bicycle, options.rounds != 0 ? options.rounds : bicycle.distance,
+                          options.p, options.basis[0]);
+}
+
+} // namespace gr::qec

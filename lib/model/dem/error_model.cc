@@ -1,0 +1,208 @@
+#include "model/dem/error_model.h"
+
+#include "model/io/file.h"
+
+#include <boost/container_hash/hash.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace gr::qec {
+namespace {
+
+/// Sorts, and removes equal entries two at a time.
+void cancel_pairs(std::vector<uint32_t>& entries) {
+    std::ranges::sort(entries);
+    size_t kept = 0;
+    for (const uint32_t entry : entries) {
+        if (kept > 0 && entries[kept - 1] == entry)
+            --kept;
+        else
+            entries[kept++] = entry;
+    }
+    entries.resize(kept);
+}
+
+} // namespace
+
+std::span<const uint32_t> error_model::detectors_of(std::span<const uint32_t> effect) const {
+    return {effect.begin(), std::ranges::lower_bound(effect, num_detectors)};
+}
+
+std::vector<uint32_t> error_model::observables_of(std::span<const uint32_t> effect) const {
+    std::vector<uint32_t> observables;
+    for (const uint32_t target : effect.subspan(detectors_of(effect).size()))
+        observables.push_back(target - num_detectors);
+    return observables;
+}
+
+std::string error_model::spelled(std::span<const uint32_t> effect) const {
+    std::string text;
+    for (const uint32_t detector : detectors_of(effect))
+        text += fmt::format(" D{}", detector);
+    for (const uint32_t observable : observables_of(effect))
+        text += fmt::format(" L{}", observable);
+    return text;
+}
+
+double weight_of(double p) {
+    const double odds = (1 - p) / p;
+    return std::isfinite(odds) ? std::log(odds) : -std::log(p);
+}
+
+size_t error_model_builder::merger::by_effect::operator()(uint32_t index) const {
+    const auto effect = (*effects)[index];
+    return boost::hash_range(effect.begin(), effect.end());
+}
+
+bool error_model_builder::merger::by_effect::operator()(uint32_t first, uint32_t second) const {
+    return std::ranges::equal((*effects)[first], (*effects)[second]);
+}
+
+error_model_builder::merger::merger(mechanisms& into)
+    : d_into(into), d_known(0, by_effect{&into.effects}, by_effect{&into.effects}) {}
+
+uint32_t error_model_builder::merger::add(std::span<const uint32_t> effect, double probability) {
+    d_into.effects.push_back(effect);
+    const auto [known, is_new] = d_known.insert(static_cast<uint32_t>(d_into.size()));
+    if (is_new) {
+        d_into.probabilities.push_back(probability);
+    } else {
+        d_into.effects.starts.pop_back();
+        d_into.effects.entries.resize(d_into.effects.starts.back());
+        double& merged = d_into.probabilities[*known];
+        merged = std::min(0.5, either(merged, probability));
+    }
+    return *known;
+}
+
+error_model_builder::error_model_builder(uint32_t num_detectors, uint32_t num_observables)
+    : d_model{.num_detectors = num_detectors, .num_observables = num_observables} {}
+
+void error_model_builder::add(double probability, std::span<std::vector<uint32_t>> parts) {
+    d_whole.clear();
+    for (std::vector<uint32_t>& part : parts) {
+        cancel_pairs(part);
+        d_whole.insert(d_whole.end(), part.begin(), part.end());
+    }
+    cancel_pairs(d_whole);
+    if (probability > 0.5)
+        d_model.certain_flips.insert(d_model.certain_flips.end(), d_whole.begin(), d_whole.end());
+    const double kept = std::min(probability, 1 - probability);
+    if (kept == 0 || d_whole.empty())
+        return;
+    d_errors.add(d_whole, kept);
+
+    if (!d_model.why_not_matchable.empty())
+        return;
+    for (const std::vector<uint32_t>& part : parts) {
+        if (const size_t count = d_model.detectors_of(part).size(); count > 2) {
+            d_model.why_not_matchable =
+                fmt::format("'error({}){}' flips {} detectors at once", probability,
+                            excerpt(d_model.spelled(part)), count);
+            return;
+        }
+    }
+    add_parts(kept, parts);
+}
+
+void error_model_builder::add_parts(double probability, std::span<std::vector<uint32_t>> parts) {
+    std::vector<uint32_t> indices;
+    for (auto part = parts.begin(); part != parts.end(); ++part) {
+        if (const auto twin = std::find(part + 1, parts.end(), *part); twin != parts.end())
+            twin->clear();
+        else if (!d_model.detectors_of(*part).empty())
+            indices.push_back(d_parts.add(*part, probability));
+    }
+    if (indices.size() > 1) {
+        d_model.composites.push_back(indices);
+        d_model.composite_probabilities.push_back(probability);
+    }
+}
+
+error_model error_model_builder::finish() && {
+    cancel_pairs(d_model.certain_flips);
+    if (!d_model.why_not_matchable.empty()) {
+        d_model.parts = {};
+        d_model.composites = {};
+        d_model.composite_probabilities = {};
+    }
+    return std::move(d_model);
+}
+
+error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
+                             const gpu::sparse_rows& effects,
+                             const std::vector<double>& probabilities) {
+    if (probabilities.size() != effects.size())
+        throw std::invalid_argument(fmt::format("there are {} probabilities for {} errors",
+                                                probabilities.size(), effects.size()));
+    error_model model{.num_detectors = num_detectors, .num_observables = num_observables};
+    std::vector<uint32_t> effect;
+    for (size_t column = 0; column < effects.size(); ++column) {
+        const double given = probabilities[column];
+        if (!(given >= 0 && given <= 1))
+            throw std::invalid_argument(
+                fmt::format("error {} has the probability {}, not one from 0 to 1", column, given));
+        effect.assign(effects[column].begin(), effects[column].end());
+        cancel_pairs(effect);
+        model.has_changed_columns |= !effect.empty() && (given == 0 || given > 0.5);
+        if (given > 0.5)
+            model.certain_flips.insert(model.certain_flips.end(), effect.begin(), effect.end());
+        const double kept = std::min(given, 1 - given);
+        if (kept == 0)
+            effect.clear();
+        model.errors.effects.push_back(effect);
+        model.errors.probabilities.push_back(kept == 0 ? 0.5 : kept);
+
+        const size_t num_flipped = model.detectors_of(effect).size();
+        if (num_flipped > 2 && model.why_not_matchable.empty())
+            model.why_not_matchable =
+                fmt::format("column {} flips {} detectors at once", column, num_flipped);
+        if (num_flipped > 0) {
+            model.parts.effects.push_back(effect);
+            model.parts.probabilities.push_back(kept);
+        }
+    }
+    cancel_pairs(model.certain_flips);
+    if (!model.why_not_matchable.empty())
+        model.parts = {};
+    return model;
+}
+
+error_model with_probabilities(const error_model& model, const std::vector<double>& probabilities) {
+    error_model made = model_of_columns(model.num_detectors, model.num_observables,
+                                        model.errors.effects, probabilities);
+    std::ranges::copy(model.certain_flips, std::back_inserter(made.certain_flips));
+    cancel_pairs(made.certain_flips);
+    return made;
+}
+
+error_model restricted(const error_model& model, const std::vector<uint32_t>& kept_detectors) {
+    constexpr uint32_t dropped = UINT32_MAX;
+    const auto num_kept = static_cast<uint32_t>(kept_detectors.size());
+    std::vector<uint32_t> renumbered(model.num_detectors + model.num_observables, dropped);
+    for (uint32_t index = 0; index < num_kept; ++index)
+        renumbered[kept_detectors[index]] = index;
+    for (uint32_t index = 0; index < model.num_observables; ++index)
+        renumbered[model.num_detectors + index] = num_kept + index;
+
+    const auto kept_of = [&](std::span<const uint32_t> effect) {
+        std::vector<uint32_t> targets;
+        for (const uint32_t target : effect)
+            if (renumbered[target] != dropped)
+                targets.push_back(renumbered[target]);
+        return targets;
+    };
+    std::vector<std::pair<std::vector<uint32_t>, double>> errors{{kept_of(model.certain_flips), 1}};
+    for (size_t error = 0; error < model.errors.size(); ++error)
+        errors.emplace_back(kept_of(model.errors.effects[error]),
+                            model.errors.probabilities[error]);
+    std::ranges::sort(errors);
+    error_model_builder builder(num_kept, model.num_observables);
+    for (auto& [targets, probability] : errors)
+        builder.add(probability, {&targets, 1});
+    return std::move(builder).finish();
+}
+
+} // namespace gr::qec

@@ -1,0 +1,236 @@
+#include "util/bits.h"
+#include "model/circuit/basis.h"
+#include "model/circuit/circuit_data.h"
+#include "model/limits.h"
+#include "model/dem/model_data.h"
+#include "model/rounds/round_sizes.h"
+#include "model/io/stim_text.h"
+
+#include <fmt/format.h>
+#include <stim/simulators/error_analyzer.h>
+
+#include <utility>
+
+namespace gr::qec {
+namespace {
+
+error_model tables_of(const stim::DetectorErrorModel& dem, size_t num_detectors,
+                      size_t num_observables) {
+    error_model_builder builder(num_detectors, num_observables);
+    std::vector<std::vector<uint32_t>> parts;
+    dem.iter_flatten_error_instructions([&](const stim::DemInstruction& error) {
+        parts.assign(1, {});
+        for (const stim::DemTarget& target : error.target_data) {
+            if (target.is_separator())
+                parts.emplace_back();
+            else
+                parts.back().push_back(target.raw_id() +
+                                       (target.is_observable_id() ? num_detectors : 0));
+        }
+        builder.add(error.arg_data[0], parts);
+    });
+    return std::move(builder).finish();
+}
+
+std::shared_ptr<const model_data> parsed(const stim_text& source) {
+    const stim::DetectorErrorModel dem = parse_dem(source);
+    return std::make_shared<model_data>(
+        tables_of(dem, dem.count_detectors(), dem.count_observables()), source.origin,
+        round_sizes_of(dem));
+}
+
+error_table table_of(const error_model& model, const mechanisms& errors) {
+    const auto detectors_of = [&](std::span<const uint32_t> effect) {
+        return std::vector(effect.begin(), effect.begin() + std::ssize(model.detectors_of(effect)));
+    };
+    error_table table{.probabilities = errors.probabilities,
+                      .certain_detectors = detectors_of(model.certain_flips),
+                      .certain_observables = model.observables_of(model.certain_flips)};
+    for (size_t error = 0; error < errors.size(); ++error) {
+        table.detectors.push_back(detectors_of(errors.effects[error]));
+        table.observables.push_back(model.observables_of(errors.effects[error]));
+    }
+    return table;
+}
+
+/// As sinter does, this takes the outcomes of a Pauli channel as independent errors.
+stim::DetectorErrorModel errors_of(const stim::Circuit& circuit, bool decompose) {
+    return stim::ErrorAnalyzer::circuit_to_detector_error_model(
+        circuit, decompose, /*fold_loops=*/true, /*allow_gauge_detectors=*/false,
+        /*approximate_disjoint_errors_threshold=*/1, /*ignore_decomposition_failures=*/false,
+        /*block_decomposition_from_introducing_remnant_edges=*/false);
+}
+
+stim::DetectorErrorModel whole_errors_of(const stim::Circuit& circuit, const std::string& name) {
+    try {
+        return errors_of(circuit, false);
+    } catch (const std::logic_error& error) {
+        throw std::invalid_argument(fmt::format("{} has no error model: {}", name, error.what()));
+    }
+}
+
+stim::DetectorErrorModel errors_of(const circuit_data& source) {
+    try {
+        return errors_of(source.stim, true);
+    } catch (const std::invalid_argument&) {
+        // Any fault but a failed decomposition comes again.
+        return whole_errors_of(source.stim, source.name);
+    }
+}
+
+error_model checked_tables_of(const stim::DetectorErrorModel& dem, const circuit_data& source) {
+    check_limits(dem, "the error model of " + source.name);
+    return tables_of(dem, source.stats.num_detectors, source.stats.num_observables);
+}
+
+bool has_unseen_errors(const error_model& model) {
+    for (size_t error = 0; error < model.errors.size(); ++error)
+        if (model.detectors_of(model.errors.effects[error]).empty())
+            return true;
+    return false;
+}
+
+/// Dropping the wrong basis would leave a model that decodes quickly and predicts nothing.
+void check_observables_stay_seen(const error_model& model, const std::vector<uint32_t>& kept,
+                                 const std::string& basis) {
+    for (size_t error = 0; error < model.errors.size(); ++error) {
+        const auto effect = model.errors.effects[error];
+        const auto detectors = model.detectors_of(effect);
+        const bool is_seen = std::ranges::any_of(detectors, [&](uint32_t detector) {
+            return std::ranges::binary_search(kept, detector);
+        });
+        if (!is_seen && !detectors.empty() && detectors.size() < effect.size())
+            throw std::invalid_argument(fmt::format(
+                "the {} detectors alone miss errors that flip observable L{}: keep the other "
+                "basis, or both",
+                basis, model.observables_of(effect).front()));
+    }
+}
+
+} // namespace
+
+std::optional<file_identity> origin_of(const circuit& source) {
+    return circuit_data::of(source).origin;
+}
+
+model_data::model_data(error_model tables, std::optional<file_identity> origin,
+                       std::vector<size_t> round_sizes)
+    : num_detectors(tables.num_detectors), num_observables(tables.num_observables), origin(origin),
+      d_round_sizes(std::move(round_sizes)), d_tables(std::move(tables)) {}
+
+model_data::model_data(const qec::circuit& source)
+    : num_detectors(source.num_detectors()), num_observables(source.num_observables()),
+      origin(origin_of(source)), circuit(source) {}
+
+const error_model& model_data::tables() const {
+    const std::lock_guard lock(d_mutex);
+    if (!d_tables) {
+        const circuit_data& source = circuit_data::of(*circuit);
+        d_tables = checked_tables_of(errors_of(source), source);
+        if (!d_tables->why_not_matchable.empty())
+            d_tables->why_not_matchable += ", and Stim cannot decompose this circuit's errors";
+    }
+    return *d_tables;
+}
+
+std::vector<size_t> model_data::round_sizes() const {
+    return circuit ? round_sizes_of(circuit_data::of(*circuit).stim) : d_round_sizes;
+}
+
+basis_model model_data::one_basis(const std::string& basis) const {
+    if (basis != "X" && basis != "Z")
+        throw std::invalid_argument(fmt::format("basis must be X or Z, not '{}'", basis));
+    if (!circuit)
+        throw std::invalid_argument("keeping one basis needs a model made from a circuit: a "
+                                    "detector error model does not say which detectors are which");
+    const circuit_data& source = circuit_data::of(*circuit);
+    std::vector<uint32_t> kept = detectors_of_basis(source, basis[0]);
+    const stim::DetectorErrorModel dem =
+        whole_errors_of(with_others_blind(source, kept), source.name);
+    error_model reduced = restricted(checked_tables_of(dem, source), kept);
+    if (has_unseen_errors(reduced))
+        check_observables_stay_seen(tables(), kept, basis);
+    return {std::move(kept), std::move(reduced)};
+}
+
+model::model(std::shared_ptr<const model_data> data) : d_data(std::move(data)) {}
+
+model model::from_dem_file(const std::string& path) { return model(parsed(read_stim_text(path))); }
+
+model model::from_dem_text(const std::string& text) { return model(parsed({"the model", text})); }
+
+model model::from_circuit(const qec::circuit& circuit) {
+    return model(std::make_shared<model_data>(circuit));
+}
+
+model model::from_matrices(const std::vector<std::vector<uint32_t>>& checks,
+                           const std::vector<std::vector<uint32_t>>& observables,
+                           const std::vector<double>& probabilities) {
+    limits::detectors.check(checks.size(), "the matrix");
+    limits::observables.check(observables.size(), "the matrix");
+    limits::errors.check(probabilities.size(), "the matrix");
+    gpu::sparse_rows targets;
+    for (const auto* rows : {&checks, &observables}) {
+        for (size_t row = 0; row < rows->size(); ++row) {
+            const std::vector<uint32_t>& errors = (*rows)[row];
+            if (!errors.empty() && std::ranges::max(errors) >= probabilities.size())
+                throw std::invalid_argument(
+                    fmt::format("{} {} names error {}, but there are {} probabilities",
+                                rows == &checks ? "detector" : "observable", row,
+                                std::ranges::max(errors), probabilities.size()));
+            limits::model_size.check(targets.entries.size() + errors.size(), "the matrix");
+            targets.push_back(errors);
+        }
+    }
+    return model(std::make_shared<model_data>(
+        model_of_columns(checks.size(), observables.size(),
+                         gpu::transposed(targets, probabilities.size()), probabilities),
+        std::nullopt));
+}
+
+model model::one_basis(const std::string& basis) const {
+    auto [kept, tables] = d_data->one_basis(basis);
+    std::vector<size_t> sizes;
+    size_t end = 0;
+    auto next = kept.begin();
+    for (const size_t size : round_sizes())
+        if (const auto first = std::exchange(next, std::lower_bound(next, kept.end(), end += size));
+            first != next)
+            sizes.push_back(next - first);
+    return model(std::make_shared<model_data>(std::move(tables), d_data->origin, std::move(sizes)));
+}
+
+std::vector<size_t> model::round_sizes() const { return d_data->round_sizes(); }
+
+error_table model::errors() const { return table_of(d_data->tables(), d_data->tables().errors); }
+
+error_table model::parts() const {
+    const error_model& tables = d_data->tables();
+    if (!tables.why_not_matchable.empty())
+        throw std::invalid_argument(tables.why_not_matchable);
+    return table_of(tables, tables.parts);
+}
+
+std::string model::text() const {
+    const error_model& tables = d_data->tables();
+    std::string lines;
+    for (size_t error = 0; error < tables.errors.size(); ++error)
+        lines += fmt::format("error({}){}\n", tables.errors.probabilities[error],
+                             tables.spelled(tables.errors.effects[error]));
+    if (!tables.certain_flips.empty())
+        lines += fmt::format("error(1){}\n", tables.spelled(tables.certain_flips));
+    if (num_detectors() > 0)
+        lines += fmt::format("detector D{}\n", num_detectors() - 1);
+    if (num_observables() > 0)
+        lines += fmt::format("logical_observable L{}\n", num_observables() - 1);
+    return lines;
+}
+
+size_t model::num_detectors() const { return d_data->num_detectors; }
+size_t model::num_observables() const { return d_data->num_observables; }
+size_t model::detector_bytes() const { return gpu::item_bytes(num_detectors()); }
+size_t model::observable_bytes() const { return gpu::item_bytes(num_observables()); }
+size_t model::num_errors() const { return d_data->tables().errors.size(); }
+std::optional<circuit> model::circuit() const { return d_data->circuit; }
+
+} // namespace gr::qec

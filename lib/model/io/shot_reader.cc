@@ -1,0 +1,290 @@
+#include "model/io/shot_reader.h"
+
+#include "util/bits.h"
+#include "util/cpu_cores.h"
+#include "util/portable.h"
+#include "model/limits.h"
+#include "model/io/shot_lines.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <utility>
+
+namespace gr::qec {
+namespace {
+
+constexpr size_t chunk_bytes = 1 << 18;
+/// A thread's share of a large read. One thread copies only a few gigabytes a second.
+constexpr size_t piece_bytes = 1 << 20;
+constexpr size_t most_readers = 8;
+constexpr size_t inspected_bytes = 256;
+
+/// Files that people hold shots in, and that would read as noise.
+std::string_view container_of(std::string_view start) {
+    if (start.starts_with("\x93NUMPY"))
+        return "a NumPy array (save the packed bits with tofile)";
+    if (start.starts_with("PK\x03\x04"))
+        return "a zip or npz archive";
+    // Short enough to be shots by chance, so the flags and the system's code must fit as well.
+    if (start.size() >= 18 && start.starts_with("\x1f\x8b\x08") && (start[3] & ~8) == 0 &&
+        (start[9] == 3 || start[9] == '\xff'))
+        return "compressed with gzip (pipe it through zcat)";
+    return {};
+}
+
+} // namespace
+
+shot_reader::shot_reader(const std::string& path, shot_format format, const shot_layout& layout)
+    : d_file(path, file::mode::read), d_format(format), d_layout(layout), d_buffer(chunk_bytes),
+      d_readers(std::clamp<size_t>(gpu::num_cores() / 2, 1, most_readers)) {
+    if (format == shot_format::digits)
+        throw std::invalid_argument("the digits format can be written, but not read");
+    limits::shot_bits.check(std::max({layout.num_bits, layout.num_appended, layout.width()}),
+                            d_file.name());
+    if (layout.width() == 0)
+        throw std::invalid_argument(
+            fmt::format("{}: shots of 0 bits cannot be read from a file", d_file.name()));
+    d_row.resize(gpu::packed_bytes(layout.width()));
+}
+
+void shot_reader::rewind() {
+    d_file.seek(0);
+    d_begin = d_end = d_group_left = 0;
+    d_num_shots = d_num_lines = 0;
+    d_drained = d_inspected = false;
+}
+
+size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t most, const stop_check& stop) {
+    if (d_fault)
+        std::rethrow_exception(d_fault);
+    size_t count = 0;
+    try {
+        if (!d_inspected && !inspect_start(stop))
+            return 0;
+        count = read_in_place(bits, most);
+        d_num_shots += count;
+        while (count < most) {
+            if (next_shot()) {
+                deliver(bits + count * gpu::item_bytes(d_layout.num_bits),
+                        appended == nullptr
+                            ? nullptr
+                            : appended + count * gpu::item_bytes(d_layout.num_appended));
+                ++count;
+                ++d_num_shots;
+            } else if (d_drained && !at_end()) {
+                fail_inside_shot();
+            } else if (d_drained || (count > 0 && !d_file.identity()) || !read_more(stop)) {
+                break;
+            }
+        }
+    } catch (const std::exception&) {
+        d_fault = std::current_exception();
+        if (count == 0)
+            throw;
+    }
+    return count;
+}
+
+size_t shot_reader::read_in_place(uint8_t* bits, size_t most) {
+    const size_t row_bytes = d_row.size();
+    if (d_format != shot_format::b8 || d_layout.num_appended > 0 || !d_file.identity() ||
+        d_drained || most * row_bytes < chunk_bytes)
+        return 0;
+    const uint64_t start = d_file.position() - unread().size();
+    const size_t piece_rows = gpu::groups_of(row_bytes, piece_bytes);
+    const auto last_mask = static_cast<uint8_t>(0xFF >> (8 * row_bytes - d_layout.num_bits));
+    std::vector<size_t> rows_read(gpu::groups_of(piece_rows, most));
+    const auto read_piece = [&](size_t /*thread*/, size_t piece) {
+        const size_t first = piece * piece_rows;
+        const std::span rows(bits + first * row_bytes,
+                             std::min(piece_rows, most - first) * row_bytes);
+        const size_t filled = d_file.read_at(start + first * row_bytes, rows);
+        for (size_t last = row_bytes - 1; last_mask != 0xFF && last < filled; last += row_bytes)
+            rows[last] &= last_mask;
+        rows_read[piece] = filled / row_bytes;
+    };
+    if (rows_read.size() == 1)
+        read_piece(0, 0);
+    else
+        d_readers.run(rows_read.size(), 1, read_piece);
+
+    size_t count = 0;
+    for (size_t piece = 0; piece < rows_read.size() && count == piece * piece_rows; ++piece)
+        count += rows_read[piece];
+    d_file.seek(start + count * row_bytes);
+    d_begin = d_end = 0;
+    return count;
+}
+
+bool shot_reader::read_more(const stop_check& stop) {
+    std::memmove(d_buffer.data(), d_buffer.data() + d_begin, d_end - d_begin);
+    d_end -= std::exchange(d_begin, 0);
+    if (d_end == d_buffer.size())
+        d_buffer.resize(2 * d_end);
+    const std::optional<size_t> count = d_file.read_some(
+        {reinterpret_cast<uint8_t*>(d_buffer.data() + d_end), d_buffer.size() - d_end}, stop);
+    if (!count)
+        return false;
+    d_end += *count;
+    d_drained = *count == 0;
+    return true;
+}
+
+bool shot_reader::inspect_start(const stop_check& stop) {
+    // Run lengths often spell text. Real text overruns a shot, which is a fault of its own.
+    d_inspected = d_format == shot_format::r8;
+    if (d_inspected)
+        return true;
+    const auto start = [this] { return unread().substr(0, inspected_bytes); };
+    const auto is_undecided = [&] {
+        return is_text(d_format) ? utf8_mark.starts_with(start()) || start() == "\xff"
+                                 : start().size() < inspected_bytes && could_be_text(start());
+    };
+    while (!d_drained && is_undecided())
+        if (!read_more(stop))
+            return false;
+    d_inspected = true;
+
+    if (const std::string_view container = container_of(start()); !container.empty())
+        throw std::invalid_argument(
+            fmt::format("{} is {}, not a shot file", d_file.name(), container));
+    refuse_text();
+    if (is_text(d_format) && start().starts_with(utf8_mark))
+        d_begin += utf8_mark.size();
+    return true;
+}
+
+void shot_reader::refuse_text() const {
+    const std::string_view kind = looks_like_text(unread().substr(0, inspected_bytes), d_layout);
+    if (kind.starts_with("UTF-16"))
+        throw std::invalid_argument(
+            fmt::format("{} is UTF-16 text: save it as ASCII or UTF-8", d_file.name()));
+    if (!is_text(d_format) && !kind.empty())
+        throw std::invalid_argument(
+            fmt::format("{} looks like {}, but is being read as {}: give its format", d_file.name(),
+                        kind, name_of(d_format)));
+}
+
+bool shot_reader::next_shot() {
+    switch (d_format) {
+    case shot_format::b8:
+        return next_b8();
+    case shot_format::r8:
+        return next_r8();
+    case shot_format::ptb64:
+        return next_ptb64();
+    default:
+        return next_line();
+    }
+}
+
+bool shot_reader::next_line() {
+    std::ranges::fill(d_row, 0);
+    for (std::string_view rest = unread(); !rest.empty(); rest = unread()) {
+        const std::string_view line = rest.substr(0, rest.find('\n'));
+        if (line.size() > longest_line(d_layout))
+            fail(fmt::format("its line is too long for {} bits", d_layout.width()));
+        if (line.size() == rest.size() && !d_drained)
+            break;
+        bool is_shot = false;
+        try {
+            is_shot = parse_shot_line(line, d_format, d_layout, d_row.data());
+        } catch (const std::invalid_argument& error) {
+            fail(error.what());
+        }
+        d_begin += std::min(rest.size(), line.size() + 1);
+        ++d_num_lines;
+        if (is_shot)
+            return true;
+    }
+    return false;
+}
+
+bool shot_reader::next_b8() {
+    if (unread().size() < d_row.size())
+        return false;
+    std::memcpy(d_row.data(), unread().data(), d_row.size());
+    d_begin += d_row.size();
+    return true;
+}
+
+bool shot_reader::next_r8() {
+    // Each byte counts zeros; all but 255 are followed by a one. A one just past the end closes the
+    // shot.
+    std::ranges::fill(d_row, 0);
+    size_t bit = 0;
+    size_t used = 0;
+    for (const char byte : unread()) {
+        const auto zeros = static_cast<uint8_t>(byte);
+        bit += zeros;
+        ++used;
+        if (bit > d_layout.width() && d_num_shots == 0)
+            refuse_text();
+        if (bit > d_layout.width())
+            fail(
+                fmt::format("it has at least {} bits, but {} are expected", bit, d_layout.width()));
+        if (zeros == 255)
+            continue;
+        if (bit == d_layout.width()) {
+            d_begin += used;
+            return true;
+        }
+        gpu::flip_bit(d_row.data(), bit++);
+    }
+    return false;
+}
+
+bool shot_reader::next_ptb64() {
+    if (d_group_left == 0) {
+        const size_t group_bytes = d_layout.width() * sizeof(uint64_t);
+        if (unread().size() < group_bytes)
+            return false;
+        d_group.assign(ptb64_group * d_row.size(), 0);
+        for (size_t at = 0; at < group_bytes; ++at)
+            for (unsigned ones = static_cast<uint8_t>(unread()[at]); ones != 0; ones &= ones - 1)
+                gpu::flip_bit(&d_group[(at % 8 * 8 + std::countr_zero(ones)) * d_row.size()],
+                              at / 8);
+        d_begin += group_bytes;
+        d_group_left = ptb64_group;
+    }
+    std::memcpy(d_row.data(), &d_group[(ptb64_group - d_group_left--) * d_row.size()],
+                d_row.size());
+    return true;
+}
+
+void shot_reader::deliver(uint8_t* bits, uint8_t* appended) const {
+    const size_t whole_bytes = d_layout.num_bits / 8;
+    std::memcpy(bits, d_row.data(), whole_bytes);
+    if (whole_bytes < gpu::item_bytes(d_layout.num_bits))
+        bits[whole_bytes] = d_row[whole_bytes] & ((1U << (d_layout.num_bits % 8)) - 1);
+    if (appended == nullptr)
+        return;
+    std::memset(appended, 0, gpu::item_bytes(d_layout.num_appended));
+    for (size_t bit = 0; bit < d_layout.num_appended; ++bit)
+        if (gpu::get_bit(d_row.data(), d_layout.num_bits + bit))
+            gpu::flip_bit(appended, bit);
+}
+
+void shot_reader::fail(std::string_view cause) const {
+    throw std::invalid_argument(
+        fmt::format("{}, shot {}{}: {}", d_file.name(), d_num_shots + 1,
+                    is_text(d_format) ? fmt::format(" (line {})", d_num_lines + 1) : "", cause));
+}
+
+void shot_reader::fail_inside_shot() const {
+    const size_t left = unread().size();
+    size_t num_bits = d_format == shot_format::b8 ? 8 * left : left / sizeof(uint64_t);
+    if (d_format == shot_format::r8) {
+        num_bits = 0;
+        for (const char byte : unread())
+            num_bits += std::min(255, static_cast<uint8_t>(byte) + 1);
+    }
+    fail(fmt::format("the file ends inside it, after {} bits where {} are expected: it is cut "
+                     "short, or its shots have another width or format",
+                     num_bits, d_layout.width()));
+}
+
+} // namespace gr::qec

@@ -1,0 +1,133 @@
+#include "model/io/shot_writer.h"
+
+#include "util/bits.h"
+#include "model/limits.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <stdexcept>
+#include <utility>
+
+namespace gr::qec {
+namespace {
+
+constexpr size_t flush_bytes = 1 << 16;
+
+const shot_layout& checked(const shot_layout& layout, shot_format format, const std::string& path) {
+    limits::shot_bits.check(layout.num_bits, path);
+    if (format == shot_format::digits && layout.num_bits != 8)
+        throw std::invalid_argument(
+            fmt::format("the digits format takes items of 8 bits, not {}", layout.num_bits));
+    return layout;
+}
+
+} // namespace
+
+shot_writer::shot_writer(const std::string& path, shot_format format, const shot_layout& layout)
+    : d_format(format), d_layout(checked(layout, format, path)), d_file(path, file::mode::write) {}
+
+template <class Visit>
+void shot_writer::for_each_one(const uint8_t* row, Visit visit) const {
+    for (size_t byte = 0; byte < gpu::packed_bytes(d_layout.num_bits); ++byte)
+        for (unsigned ones = row[byte]; ones != 0; ones &= ones - 1)
+            if (const size_t bit = 8 * byte + std::countr_zero(ones); bit < d_layout.num_bits)
+                visit(bit);
+}
+
+void shot_writer::write(const uint8_t* items, size_t count, const stop_check& stop) {
+    if (d_format == shot_format::b8 &&
+        d_layout.num_bits == 8 * gpu::item_bytes(d_layout.num_bits)) {
+        d_num_shots += count;
+        return d_file.write({items, count * d_layout.num_bits / 8}, stop);
+    }
+    for (size_t shot = 0; shot < count; ++shot, ++d_num_shots) {
+        encode(items + shot * gpu::item_bytes(d_layout.num_bits));
+        if (d_pending.size() >= flush_bytes)
+            flush(stop);
+    }
+    flush(stop);
+}
+
+void shot_writer::finish(const stop_check& stop) {
+    if (d_group.empty())
+        return;
+    d_pending = std::exchange(d_group, {});
+    flush(stop);
+    const uint64_t num_real = std::exchange(d_num_shots, gpu::round_up(d_num_shots, ptb64_group));
+    throw std::invalid_argument(fmt::format(
+        "{}: ptb64 holds whole groups of 64 shots, so {} empty shots follow the {} real ones",
+        d_file.name(), d_num_shots - num_real, num_real));
+}
+
+void shot_writer::flush(const stop_check& stop) {
+    d_file.write(d_pending, stop);
+    d_pending.clear();
+}
+
+void shot_writer::encode(const uint8_t* row) {
+    const size_t start = d_pending.size();
+    switch (d_format) {
+    case shot_format::zero_one:
+        d_pending.resize(start + d_layout.num_bits, '0');
+        for_each_one(row, [&](size_t bit) { d_pending[start + bit] = '1'; });
+        d_pending.push_back('\n');
+        break;
+    case shot_format::b8:
+        d_pending.insert(d_pending.end(), row, row + gpu::packed_bytes(d_layout.num_bits));
+        if (d_layout.num_bits % 8 != 0)
+            d_pending.back() &= (1U << (d_layout.num_bits % 8)) - 1;
+        break;
+    case shot_format::r8:
+        encode_r8(row);
+        break;
+    case shot_format::ptb64:
+        encode_ptb64(row);
+        break;
+    case shot_format::hits:
+    case shot_format::dets:
+        encode_indices(row);
+        break;
+    case shot_format::digits:
+        fmt::format_to(std::back_inserter(d_pending), "{}\n", unsigned{row[0]});
+        break;
+    }
+}
+
+void shot_writer::encode_r8(const uint8_t* row) {
+    size_t next = 0;
+    const auto run_until = [&](size_t bit) {
+        d_pending.insert(d_pending.end(), (bit - next) / 255, 255);
+        d_pending.push_back((bit - next) % 255);
+        next = bit + 1;
+    };
+    for_each_one(row, run_until);
+    run_until(d_layout.num_bits);
+}
+
+void shot_writer::encode_ptb64(const uint8_t* row) {
+    const size_t place = d_num_shots % ptb64_group;
+    d_group.resize(d_layout.num_bits * ptb64_group / 8);
+    for_each_one(row,
+                 [&](size_t bit) { gpu::flip_bit(d_group.data(), bit * ptb64_group + place); });
+    if (place + 1 == ptb64_group) {
+        d_pending.insert(d_pending.end(), d_group.begin(), d_group.end());
+        d_group.clear();
+    }
+}
+
+void shot_writer::encode_indices(const uint8_t* row) {
+    const auto out = std::back_inserter(d_pending);
+    if (d_format == shot_format::dets) {
+        fmt::format_to(out, "shot");
+        for_each_one(row, [&](size_t bit) { fmt::format_to(out, " {}{}", d_layout.prefix, bit); });
+    } else {
+        const char* separator = "";
+        for_each_one(row, [&](size_t bit) {
+            fmt::format_to(out, "{}{}", std::exchange(separator, ","), bit);
+        });
+    }
+    d_pending.push_back('\n');
+}
+
+} // namespace gr::qec

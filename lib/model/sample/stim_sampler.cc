@@ -1,0 +1,103 @@
+#include "model/sample/stim_sampler.h"
+
+#include "util/bits.h"
+#include "util/parallel.h"
+#include "util/random.h"
+#include "model/circuit/circuit_data.h"
+#include "model/limits.h"
+
+#include <stim/simulators/frame_simulator.h>
+#include <stim/simulators/tableau_simulator.h>
+
+#include <cstring>
+
+namespace gr::qec {
+namespace {
+
+constexpr size_t word_bits = stim::MAX_BITWORD_WIDTH;
+
+/// One run of the simulator makes this many shots, from a seed of its own. Large circuits take
+/// short runs, to bound memory.
+size_t shots_per_run(const circuit& source) { return source.num_detectors() < 50'000 ? 1024 : 256; }
+
+/// More runs at a time cost fewer thread starts, but make a call, and so a stop, take longer.
+size_t runs_per_core(const circuit& source) { return source.num_detectors() < 5'000 ? 8 : 1; }
+
+void store_shots(const stim::simd_bit_table<word_bits>& by_bit, size_t num_bits, size_t num_shots,
+                 uint8_t* items) {
+    if (num_bits == 0)
+        return;
+    const stim::simd_bit_table<word_bits> by_shot = by_bit.transposed();
+    const size_t bytes = gpu::packed_bytes(num_bits);
+    for (size_t shot = 0; shot < num_shots; ++shot)
+        std::memcpy(items + shot * bytes, by_shot[shot].u8, bytes);
+}
+
+std::vector<uint8_t> reference_of(const circuit& source) {
+    const circuit_data& data = circuit_data::of(source);
+    limits::tableau_qubits.check(data.stats.num_qubits, data.name);
+    const auto bits = stim::TableauSimulator<word_bits>::reference_sample_circuit(data.stim);
+    std::vector<uint8_t> packed(gpu::item_bytes(source.num_measurements()));
+    std::copy_n(bits.u8, gpu::packed_bytes(source.num_measurements()), packed.begin());
+    return packed;
+}
+
+} // namespace
+
+stim_sampler::stim_sampler(circuit source, uint64_t seed, bool gives_measurements)
+    : d_circuit(std::move(source)), d_seed(seed),
+      d_reference(gives_measurements ? reference_of(d_circuit) : std::vector<uint8_t>()),
+      d_detector_bytes(gives_measurements ? d_reference.size()
+                                          : gpu::item_bytes(d_circuit.num_detectors())),
+      d_observable_bytes(gpu::item_bytes(d_circuit.num_observables())),
+      d_run_shots(shots_per_run(d_circuit)) {}
+
+size_t stim_sampler::sample(uint8_t* detectors, uint8_t* observables, size_t most) {
+    if (d_num_given == d_num_held)
+        refill(most);
+    const size_t count = std::min(most, d_num_held - d_num_given);
+    std::memcpy(detectors, &d_detectors[d_num_given * d_detector_bytes], count * d_detector_bytes);
+    if (observables != nullptr)
+        std::memcpy(observables, &d_observables[d_num_given * d_observable_bytes],
+                    count * d_observable_bytes);
+    d_num_given += count;
+    return count;
+}
+
+void stim_sampler::refill(size_t wanted) {
+    const circuit_data& data = circuit_data::of(d_circuit);
+    const size_t cores = gpu::num_cores();
+    const size_t num_runs =
+        std::min(gpu::groups_of(d_run_shots, wanted), cores * runs_per_core(d_circuit));
+    d_num_held = num_runs * d_run_shots;
+    d_num_given = 0;
+    d_detectors.resize(d_num_held * d_detector_bytes);
+    d_observables.resize(d_num_held * d_observable_bytes);
+    gpu::parallel_for(num_runs, 1, cores, [&](size_t, size_t run) {
+        using mode = stim::FrameSimulatorMode;
+        stim::FrameSimulator<word_bits> simulator(
+            data.stats,
+            d_reference.empty() ? mode::STORE_DETECTIONS_TO_MEMORY
+                                : mode::STORE_MEASUREMENTS_TO_MEMORY,
+            d_run_shots, std::mt19937_64(gpu::random_bits(d_seed, d_next_run + run, 0, 0).first));
+        simulator.reset_all();
+        simulator.do_circuit(data.stim);
+        const size_t first = run * d_run_shots;
+        if (!d_reference.empty()) {
+            uint8_t* shots = &d_detectors[first * d_detector_bytes];
+            store_shots(simulator.m_record.storage, data.stats.num_measurements, d_run_shots,
+                        shots);
+            for (size_t shot = 0; shot < d_run_shots; ++shot)
+                for (const uint8_t byte : d_reference)
+                    *shots++ ^= byte;
+            return;
+        }
+        store_shots(simulator.det_record.storage, data.stats.num_detectors, d_run_shots,
+                    &d_detectors[first * d_detector_bytes]);
+        store_shots(simulator.obs_record, data.stats.num_observables, d_run_shots,
+                    &d_observables[first * d_observable_bytes]);
+    });
+    d_next_run += num_runs;
+}
+
+} // namespace gr::qec

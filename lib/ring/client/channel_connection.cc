@@ -1,0 +1,94 @@
+#include "ring/transport/channel_file.h"
+#include "ring/client/connection.h"
+
+namespace gr::qec::ring {
+namespace {
+
+class channel_connection final : public connection {
+public:
+    explicit channel_connection(const std::string& path)
+        : d_file(path), d_ring(d_file.seen_by(gpu::host_device())),
+          d_channel(d_file.claim_channel()), d_marks(d_file.header().of_channel[d_channel]),
+          d_sent(position_after(d_marks.num_begun)), d_read(position_after(d_marks.num_read)),
+          d_first_own(d_sent.count), d_reply(d_ring.shape.buffer_bytes()) {
+        // The last client may have died within a frame, whose words must not pass for ours. An
+        // empty frame takes its place.
+        if (d_sent.count == d_read.count)
+            return;
+        const detail::position last = position_after(d_marks.num_begun - 1);
+        uint64_t* slot = d_ring.request(d_channel, last.slot);
+        if (!detail::stamped::is_of_lap(detail::stamped::glimpse(slot), last.lap))
+            detail::stamped::write(slot, last.lap, slot_bytes(), d_reply.data(), 0);
+    }
+
+    const detail::geometry& shape() const override { return d_ring.shape; }
+    uint32_t window() const override { return d_ring.shape.num_slots; }
+
+    bool try_send(std::span<const uint8_t> frame) override {
+        if (d_read.count < d_first_own)
+            read_next();
+        if (d_sent.count - d_read.count == window() ||
+            detail::peek(d_file.header().phase) != channel_file::open)
+            return false;
+        detail::post(d_marks.num_begun, d_sent.count + 1 - d_ring.shape.first_count);
+        detail::stamped::write(d_ring.request(d_channel, d_sent.slot), d_sent.lap, slot_bytes(),
+                               frame.data(), frame.size());
+        d_sent.advance(window());
+        return true;
+    }
+
+    std::span<const uint8_t> try_receive() override {
+        for (uint32_t length; (length = read_next()) != detail::no_frame;)
+            if (length > 0 && d_read.count > d_first_own)
+                return {d_reply.data(), std::min(length, slot_bytes())};
+        return {};
+    }
+
+    std::optional<std::string> trouble() override {
+        const bool has_server = d_file.has_server();
+        if (detail::peek(d_file.header().phase) == channel_file::closed)
+            return "its server has stopped";
+        return has_server ? std::nullopt : std::optional("its server has died");
+    }
+
+private:
+    uint32_t slot_bytes() const { return d_ring.shape.slot_bytes; }
+
+    uint32_t read_next() {
+        if (d_read.count == d_sent.count)
+            return detail::no_frame;
+        const uint64_t* slot = d_ring.reply(d_channel, d_read.slot);
+        const uint64_t glimpsed = detail::stamped::glimpse(slot);
+        const uint32_t length =
+            detail::stamped::is_of_lap(glimpsed, d_read.lap)
+                ? detail::stamped::read(slot, glimpsed, slot_bytes(), d_reply.data())
+                : detail::no_frame;
+        if (length != detail::no_frame) {
+            d_read.advance(window());
+            detail::post(d_marks.num_read, d_read.count - d_ring.shape.first_count);
+        }
+        return length;
+    }
+
+    detail::position position_after(uint64_t num_frames) const {
+        return detail::position::of(d_ring.shape.first_count + num_frames, d_ring.shape.num_slots);
+    }
+
+    channel_file d_file;
+    const detail::channels_view d_ring;
+    const uint32_t d_channel;
+    channel_file::front::marks& d_marks;
+    detail::position d_sent;
+    detail::position d_read;
+    /// The replies before it are to an earlier client.
+    const uint64_t d_first_own;
+    std::vector<uint8_t> d_reply;
+};
+
+} // namespace
+
+std::unique_ptr<connection> dial_channel(const std::string& path) {
+    return std::make_unique<channel_connection>(path);
+}
+
+} // namespace gr::qec::ring

@@ -1,0 +1,39 @@
+#include "ring/dispatch/echo.h"
+
+#include "gpu/for_each.h"
+
+#include <gnuradio/qec/ring/device_functions.h>
+
+#include <stdexcept>
+
+namespace gr::qec::ring {
+namespace {
+
+using echoes = device_functions<echo_call, echo_block>;
+
+} // namespace
+
+device_function echo_on_one_thread() { return echoes::bind(echo_call{}); }
+
+handler make_echo(const std::string& mode, unsigned num_workers, const std::string& name) {
+    const auto always = [](const action& how) { return [how](const site&) { return how; }; };
+    if (mode == "call")
+        return [](const site& at) {
+            return at.is_host_dispatcher ? action(host_function(echo_call{}))
+                                         : echo_on_one_thread();
+        };
+    if (mode == "block")
+        return always(echoes::bind(echo_block{}));
+    if (mode == "graph")
+        return always(graph_function{[](gpu::queue& on, call* request) {
+                                         gpu::enqueue_each(on, echo_part::num_parts,
+                                                           echo_part{request});
+                                     },
+                                     num_workers});
+    if (mode == "kernel")
+        return always(
+            kernel_function{name, {{name, make_resident_kernel(echo_step{})}}, num_workers});
+    throw std::invalid_argument("unknown mode '" + mode + "': use call, block, graph or kernel");
+}
+
+} // namespace gr::qec::ring

@@ -1,0 +1,21 @@
+#include "gpu/cuda/launch.cuh"
+#include "ring/dispatch/echo.h"
+
+#include <gnuradio/qec/ring/detail/device_loop.h>
+
+namespace gr::qec::gpu {
+
+template void for_each(queue&, size_t, const ring::echo_part&);
+
+namespace detail {
+
+using ring::echo_block;
+using ring::echo_call;
+template int
+launch_resident<ring::detail::device_loop<false, echo_call, echo_block>>(const launch_request&);
+template int
+launch_resident<ring::detail::device_loop<true, echo_call, echo_block>>(const launch_request&);
+template int launch_resident<ring::detail::kernel_body<ring::echo_step>>(const launch_request&);
+
+} // namespace detail
+} // namespace gr::qec::gpu

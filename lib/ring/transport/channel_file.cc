@@ -1,0 +1,211 @@
+#include "ring/transport/channel_file.h"
+
+#include <fmt/format.h>
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+
+namespace gr::qec::ring {
+namespace {
+
+constexpr uint64_t file_magic = 0x676e69722d636571; // "qec-ring"
+constexpr uint32_t file_version = 1;
+constexpr size_t front_bytes = 4096;
+static_assert(sizeof(channel_file::front) <= front_bytes);
+
+/// Channel n's is the byte after it, plus n.
+constexpr off_t servers_byte = 0;
+
+size_t file_bytes(const detail::geometry& shape) {
+    return front_bytes + size_t{2} * detail::most_channels * shape.num_slots * sizeof(uint64_t) *
+                             detail::stamped::words_per_slot(shape.slot_bytes);
+}
+
+struct flock lock_of(off_t byte) {
+    return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+}
+
+bool try_lock(const descriptor& file, off_t byte) {
+    struct flock wanted = lock_of(byte);
+    if (fcntl(file.get(), F_OFD_SETLK, &wanted) == 0)
+        return true;
+    if (errno != EAGAIN && errno != EACCES)
+        refuse_for(errno, "lock a ring's file");
+    return false;
+}
+
+struct stat facts_of(const descriptor& file) {
+    struct stat facts {};
+    fstat(file.get(), &facts);
+    return facts;
+}
+
+channel_file::front read_front(const descriptor& file) {
+    channel_file::front found{};
+    return pread(file.get(), &found, sizeof(found), 0) > 0 ? found : channel_file::front{};
+}
+
+/// The files of this process's servers. They are removed even if it exits while they run.
+class served_paths {
+public:
+    static served_paths& all() {
+        static auto* const instance = [] {
+            std::atexit([] { all().remove_all(); });
+            return new served_paths();
+        }();
+        return *instance;
+    }
+
+    void set(const std::string& path, bool is_served) {
+        const std::lock_guard lock(d_mutex);
+        d_servers.erase(path);
+        if (is_served)
+            d_servers[path] = getpid();
+    }
+
+private:
+    void remove_all() {
+        const std::lock_guard lock(d_mutex);
+        for (const auto& [path, server] : d_servers)
+            if (server == getpid())
+                unlink(path.c_str());
+    }
+
+    std::mutex d_mutex;
+    std::map<std::string, pid_t> d_servers;
+};
+
+} // namespace
+
+std::string channel_file::path_of(const std::string& name) {
+    const auto is_plain = [](char letter) {
+        return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+               std::string_view("-_.").find(letter) != std::string_view::npos;
+    };
+    if (name.empty() || name.size() > 200 || !std::ranges::all_of(name, is_plain))
+        throw std::invalid_argument(fmt::format(
+            "a shm ring's name is 1 to 200 letters, digits, '-', '_' and '.', not '{}'", name));
+    return "/dev/shm/gr-qec-" + name;
+}
+
+/// Clients may still have a dead server's file mapped, so it is replaced and not used again.
+void channel_file::create_named() {
+    for (;;) {
+        d_file =
+            descriptor(::open(d_path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+        if (d_file.get() < 0)
+            refuse_for(errno, "create " + d_path);
+        if (!try_lock(d_file, servers_byte))
+            throw std::invalid_argument(d_path + " is in use by a running server");
+        const struct stat facts = facts_of(d_file);
+        if (facts.st_nlink == 0)
+            continue;
+        if (facts.st_size == 0 && facts.st_uid == geteuid())
+            return;
+        if (read_front(d_file).magic != file_magic)
+            throw std::invalid_argument(d_path + " exists, and is not a ring");
+        if (unlink(d_path.c_str()) != 0)
+            refuse_for(errno, "replace " + d_path);
+    }
+}
+
+channel_file::channel_file(const std::string& path, const detail::geometry& shape)
+    : d_path(path), d_is_server(true), d_shape(shape) {
+    if (path.empty()) {
+        d_file = descriptor(memfd_create("gr-qec channels", MFD_CLOEXEC));
+        if (d_file.get() < 0 || !try_lock(d_file, servers_byte))
+            refuse_for(errno, "make a ring's memory");
+    } else {
+        create_named();
+    }
+    try {
+        const front first{.magic = file_magic, .version = file_version, .shape = shape};
+        const auto bytes = static_cast<off_t>(file_bytes(shape));
+        // All at once, since a page that is missing later would kill the process.
+        const int error = pwrite(d_file.get(), &first, sizeof(first), 0) != sizeof(first)
+                              ? errno
+                              : posix_fallocate(d_file.get(), 0, bytes);
+        if (error != 0)
+            refuse_for(error, fmt::format("give a ring's file {} bytes", bytes));
+        map();
+    } catch (...) {
+        unlink(d_path.c_str());
+        throw;
+    }
+    served_paths::all().set(d_path, !d_path.empty());
+    detail::release(header().phase, open);
+}
+
+channel_file::channel_file(const std::string& path)
+    : d_path(path), d_is_server(false), d_file(::open(path.c_str(), O_RDWR | O_CLOEXEC)) {
+    if (d_file.get() < 0)
+        refuse_for(errno, "open the ring " + path);
+    const front found = read_front(d_file);
+    if (found.magic == file_magic && found.version != file_version)
+        throw std::invalid_argument(path + " is a ring of another release of gr-qec");
+    if (found.magic != file_magic || found.phase != open || !has_server())
+        throw std::invalid_argument("no server runs the ring " + path);
+    d_shape = found.shape;
+    if (d_shape.num_slots == 0 || d_shape.slot_bytes < detail::header_bytes ||
+        d_shape.slot_bytes > most_channel_slot_bytes ||
+        static_cast<size_t>(facts_of(d_file).st_size) != file_bytes(d_shape))
+        throw std::invalid_argument("the ring " + path + " is damaged");
+    map();
+}
+
+channel_file::~channel_file() {
+    if (d_is_server) {
+        detail::release(header().phase, closed);
+        served_paths::all().set(d_path, false);
+        if (facts_of(d_file).st_nlink > 0)
+            unlink(d_path.c_str());
+    }
+    // A mapping that is still pinned would keep the locks.
+    struct flock all = {.l_type = F_UNLCK, .l_whence = SEEK_SET};
+    fcntl(d_file.get(), F_OFD_SETLK, &all);
+}
+
+void channel_file::map() {
+    const size_t bytes = file_bytes(d_shape);
+    void* base =
+        mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, d_file.get(), 0);
+    if (base == MAP_FAILED)
+        refuse_for(errno, "map a ring's file");
+    d_region = {{static_cast<uint8_t*>(base), [bytes](uint8_t* at) { munmap(at, bytes); }}, bytes};
+}
+
+std::string channel_file::path() const {
+    return d_path.empty() ? fmt::format("/proc/self/fd/{}", d_file.get()) : d_path;
+}
+
+detail::channels_view channel_file::seen_by(gpu::device& reader) {
+    uint8_t* base = d_region.seen_by(reader);
+    return {d_shape, reinterpret_cast<uint64_t*>(base + front_bytes),
+            &reinterpret_cast<front*>(base)->num_used};
+}
+
+uint32_t channel_file::claim_channel() {
+    for (uint32_t channel = 0; channel < detail::most_channels; ++channel) {
+        if (try_lock(d_file, servers_byte + 1 + channel)) {
+            uint32_t num_used = detail::peek(header().num_used);
+            while (num_used <= channel &&
+                   !detail::swap_if(header().num_used, num_used, channel + 1)) {
+            }
+            return channel;
+        }
+    }
+    throw std::invalid_argument(
+        fmt::format("a ring takes {} clients at a time", detail::most_channels));
+}
+
+bool channel_file::has_server() const {
+    struct flock held = lock_of(servers_byte);
+    return fcntl(d_file.get(), F_OFD_GETLK, &held) == 0 && held.l_type != F_UNLCK;
+}
+
+} // namespace gr::qec::ring

@@ -1,0 +1,88 @@
+// The shm and local transports. A sole dispatcher serves the clients' channels itself. For several,
+// the relay merges the channels into one ring, which puts all calls in one order.
+
+#include "ring/transport/channel_file.h"
+#include "ring/transport/forwarding_transport.h"
+
+#include <fmt/format.h>
+
+namespace gr::qec::ring {
+namespace {
+
+class channel_transport final : public relay {
+public:
+    /// Without a name, it is for this process alone.
+    channel_transport(const wire_options& given, const std::string& name)
+        : relay(given), d_name(name),
+          d_file(name.empty() ? "" : channel_file::path_of(name), shape()),
+          d_channels(d_file.seen_by(gpu::host_device())), d_origins(shape().num_slots) {
+        d_state.begin(shape());
+    }
+    ~channel_transport() override { relay::disconnect(); }
+
+    std::string endpoint() const override {
+        return d_name.empty() ? "transport=local" : "transport=shm name=" + d_name;
+    }
+
+    std::unique_ptr<connection> open_connection() override { return dial_channel(d_file.path()); }
+
+    std::optional<detail::channels_view> channels(gpu::device& reader) override {
+        return d_file.seen_by(reader);
+    }
+
+    void close_intake() override { detail::release(d_file.header().phase, channel_file::closing); }
+
+    bool is_drained() const override {
+        const auto stamp_of = [](const uint64_t* slot) {
+            return detail::stamped::lap_mark_of(detail::peek(*slot));
+        };
+        for (uint32_t channel = 0; channel < detail::most_channels; ++channel)
+            for (uint32_t slot = 0; slot < shape().num_slots; ++slot)
+                if (stamp_of(d_channels.request(channel, slot)) !=
+                    stamp_of(d_channels.reply(channel, slot)))
+                    return false;
+        return relay::is_drained();
+    }
+
+private:
+    struct origin {
+        uint32_t channel;
+        detail::position at;
+    };
+
+    detail::arrival receive(uint32_t slot, uint8_t* frame) override {
+        const detail::arrival found = d_port.poll(frame, true);
+        if (found.length != detail::no_frame) {
+            d_origins[slot] = {found.source, d_port.cursor(found.source)};
+            d_port.cursor(found.source).advance(shape().num_slots);
+        }
+        return found;
+    }
+
+    bool send(uint32_t slot, uint8_t* reply, uint32_t length) override {
+        d_port.answer(d_origins[slot].channel, d_origins[slot].at, reply, length);
+        return true;
+    }
+
+    const std::string d_name;
+    channel_file d_file;
+    const detail::channels_view d_channels;
+    detail::channel_state d_state{};
+    const detail::channel_port d_port{d_channels, d_state};
+    std::vector<origin> d_origins;
+};
+
+} // namespace
+
+std::unique_ptr<transport> open_shm(const arguments& given) {
+    static std::atomic<unsigned> num_opened{0};
+    const wire_options options = *wire_options_of("shm", given);
+    return std::make_unique<channel_transport>(
+        options, options.name.value_or(fmt::format("{}-{}", getpid(), num_opened++)));
+}
+
+std::unique_ptr<transport> open_local(const arguments& given) {
+    return std::make_unique<channel_transport>(*wire_options_of("local", given), "");
+}
+
+} // namespace gr::qec::ring

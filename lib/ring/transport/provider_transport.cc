@@ -1,0 +1,207 @@
+#include "ring/transport/provider_abi.h"
+#include "ring/transport/provider_library.h"
+#include "ring/transport/settings.h"
+#include "ring/transport/transport.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <dlfcn.h>
+
+#include <algorithm>
+
+namespace gr::qec::ring {
+namespace {
+
+/// Version 3 only adds an entry at the end.
+constexpr int newest_version = 3;
+constexpr uint32_t most_provider_slot_bytes = 16 << 20;
+
+bool is_whole(const bridge::ring_view& view) {
+    return view.rx_flags != nullptr && view.tx_flags != nullptr && view.rx_data != nullptr &&
+           view.tx_data != nullptr;
+}
+
+class provider_transport final : public transport {
+public:
+    provider_transport(std::string name, const arguments& given)
+        : d_name(std::move(name)), d_table(read_table()), d_handle(create(given), d_table.destroy) {
+        try {
+            d_shape = read_shape(given);
+        } catch (...) {
+            disconnect();
+            throw;
+        }
+    }
+    ~provider_transport() override { disconnect(); }
+
+    detail::geometry shape() const override { return d_shape; }
+
+    std::string endpoint() const override {
+        char line[512] = {};
+        if (d_table.get_endpoint_info == nullptr ||
+            d_table.get_endpoint_info(d_handle.get(), line, sizeof(line) - 1) != bridge::ok)
+            return "transport=" + d_name;
+        return line;
+    }
+
+    std::unique_ptr<connection> open_connection() override {
+        const std::string line = endpoint();
+        return dial(line.starts_with("transport=udp ")
+                        ? fmt::format("{} num-slots={} slot-size={}", line, d_shape.num_slots,
+                                      d_shape.slot_bytes)
+                        : line);
+    }
+
+    bool may_block_in_connect() const override { return true; }
+
+    void connect() override {
+        check(d_table.connect(d_handle.get()), "connect");
+        d_needs_disconnect = true;
+    }
+
+    detail::slots_view slots(gpu::device& reader) override {
+        read_ring();
+        const bool takes_host_view = !reader.is_cuda() && is_whole(d_ring->on_host);
+        const bridge::ring_view& view = takes_host_view ? d_ring->on_host : d_ring->on_gpu;
+        if (!is_whole(view) || !gpu::reaches(reader, view.rx_flags) ||
+            !gpu::reaches(reader, view.tx_flags) || !gpu::reaches(reader, view.rx_data) ||
+            !gpu::reaches(reader, view.tx_data))
+            refuse(fmt::format("has a ring that {} cannot reach{}", reader.name(),
+                               reader.is_cuda() ? ": it may need --pinned-rings" : ""));
+        const size_t stride = std::min(d_ring->rx_stride, d_ring->tx_stride);
+        if (stride < detail::header_bytes)
+            refuse(fmt::format("has slots of {} bytes, which hold no header", stride));
+        const auto address = [](const uint8_t* data) { return reinterpret_cast<uintptr_t>(data); };
+        if (reader.is_cuda() && (d_ring->rx_stride | d_ring->tx_stride | address(view.rx_data) |
+                                 address(view.tx_data)) %
+                                        4 !=
+                                    0)
+            refuse("has slots that are not aligned to 4 bytes, as a GPU needs");
+        detail::geometry shape = d_shape;
+        shape.slot_bytes = std::min<size_t>(shape.slot_bytes, stride);
+        return {shape,        view.rx_flags,     view.tx_flags,     view.rx_data,
+                view.tx_data, d_ring->rx_stride, d_ring->tx_stride, nullptr};
+    }
+
+    bool has_host_view() override {
+        read_ring();
+        return is_whole(d_ring->on_host);
+    }
+
+    void launch(std::optional<unsigned> /*core*/) override {
+        check(d_table.launch(d_handle.get()), "launch");
+    }
+
+    /// Its ring may be beyond the host's reach, and then nothing is known.
+    bool is_drained() const override {
+        for (uint32_t slot = 0; d_ring && is_whole(d_ring->on_host) && slot < d_shape.num_slots;
+             ++slot)
+            if (detail::peek(d_ring->on_host.rx_flags[slot]) != 0 ||
+                detail::peek(d_ring->on_host.tx_flags[slot]) != 0)
+                return false;
+        return true;
+    }
+
+    void disconnect() override {
+        if (d_needs_disconnect.exchange(false))
+            d_table.disconnect(d_handle.get());
+    }
+
+private:
+    [[noreturn]] void refuse(std::string_view why) const {
+        throw std::invalid_argument(fmt::format("the provider '{}' {}", d_name, why));
+    }
+
+    void check(int status, std::string_view doing) const {
+        constexpr std::string_view meanings[] = {"", "invalid argument", "internal error",
+                                                 "CUDA error", "unsupported"};
+        if (status != bridge::ok)
+            refuse(fmt::format("failed to {}: status {} ({})", doing, status,
+                               status > 0 && status < std::ssize(meanings) ? meanings[status]
+                                                                           : "unknown"));
+    }
+
+    void read_ring() {
+        if (d_ring)
+            return;
+        bridge::ring_buffer given{};
+        check(d_table.get_transport_context(d_handle.get(), bridge::ring_context, &given),
+              "give its ring");
+        d_ring = given;
+    }
+
+    bridge::table read_table() const {
+        const auto get = reinterpret_cast<const bridge::table* (*)()>(
+            dlsym(load_provider(d_name), bridge::entry_point));
+        const bridge::table* given = get != nullptr ? get() : nullptr;
+        if (given == nullptr)
+            refuse(fmt::format("gives no table through {}()", bridge::entry_point));
+        if (given->version < 1 || given->version > newest_version)
+            refuse(fmt::format("is of version {}, not 1 to {}", given->version, newest_version));
+        bridge::table table{};
+        std::memcpy(&table, given,
+                    given->version == 1 ? offsetof(bridge::table, get_cpu_dataplane)
+                                        : sizeof(table));
+        if (table.create == nullptr || table.destroy == nullptr || table.connect == nullptr ||
+            table.get_transport_context == nullptr || table.launch == nullptr ||
+            table.disconnect == nullptr)
+            refuse("lacks one of the six entries that every version has");
+        return table;
+    }
+
+    void* create(const arguments& given) const {
+        arguments words{"gr-qec"};
+        words.insert(words.end(), given.begin(), given.end());
+        std::vector<char*> pointers(words.size() + 1);
+        std::ranges::transform(words, pointers.begin(),
+                               [](std::string& word) { return word.data(); });
+        void* handle = nullptr;
+        check(d_table.create(&handle, static_cast<int>(words.size()), pointers.data()),
+              fmt::format("start with the arguments [{}]", fmt::join(given, " ")));
+        return handle;
+    }
+
+    detail::geometry read_shape(const arguments& given) const {
+        detail::geometry shape{};
+        if (d_table.get_ring_geometry != nullptr) {
+            check(d_table.get_ring_geometry(d_handle.get(), &shape.num_slots, &shape.slot_bytes),
+                  "give its ring's size");
+        } else {
+            settings flags = settings::of_arguments(given);
+            shape.num_slots = flags.number("num-slots", 0, 1, UINT32_MAX);
+            shape.slot_bytes = flags.number("slot-size", 0, 1, UINT32_MAX);
+            if (shape.num_slots == 0 || shape.slot_bytes == 0)
+                refuse("does not give its ring's size: pass --num-slots=N and --slot-size=BYTES");
+        }
+        if (shape.num_slots == 0 || shape.slot_bytes < detail::header_bytes ||
+            shape.slot_bytes > most_provider_slot_bytes)
+            refuse(fmt::format("has {} slots of {} bytes; a ring needs one, of 24 bytes to 16 MiB",
+                               shape.num_slots, shape.slot_bytes));
+        return shape;
+    }
+
+    const std::string d_name;
+    const bridge::table d_table;
+    const std::unique_ptr<void, int (*)(void*)> d_handle;
+    detail::geometry d_shape{};
+    std::optional<bridge::ring_buffer> d_ring;
+    std::atomic<bool> d_needs_disconnect{true};
+};
+
+} // namespace
+
+std::unique_ptr<transport> open_transport(const std::string& provider, const arguments& given) {
+    if (provider == "local")
+        return open_local(given);
+    using opener = void (*)(const arguments&, std::unique_ptr<transport>&);
+    const auto open_ours =
+        reinterpret_cast<opener>(dlsym(load_provider(provider), bridge::own_entry_point));
+    if (open_ours == nullptr)
+        return std::make_unique<provider_transport>(provider, given);
+    std::unique_ptr<transport> opened;
+    open_ours(given, opened);
+    return opened;
+}
+
+} // namespace gr::qec::ring

@@ -1,0 +1,67 @@
+#include "ring/transport/settings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <iterator>
+#include <sstream>
+
+namespace gr::qec::ring {
+
+uint64_t number_of(const std::string& name, const std::string& text, uint64_t least,
+                   uint64_t most) {
+    uint64_t value = 0;
+    const char* end = text.data() + text.size();
+    const auto parsed = std::from_chars(text.data(), end, value);
+    if (parsed.ec != std::errc() || parsed.ptr != end || value < least || value > most)
+        throw std::invalid_argument(
+            fmt::format("{} must be a number from {} to {}, not '{}'", name, least, most, text));
+    return value;
+}
+
+settings settings::of_line(const std::string& line) {
+    std::istringstream words(line);
+    return {{std::istream_iterator<std::string>(words), {}}, ""};
+}
+
+std::optional<std::string> settings::take(const std::string& key) {
+    const std::string bare = d_prefix + key;
+    if (std::ranges::count(d_unread, bare) > 0)
+        throw std::invalid_argument(fmt::format("{0} needs a value, as in {0}=VALUE", bare));
+    std::optional<std::string> value;
+    std::erase_if(d_unread, [&](const std::string& word) {
+        if (!word.starts_with(bare + "="))
+            return false;
+        value = word.substr(bare.size() + 1);
+        return true;
+    });
+    return value;
+}
+
+std::string settings::text(const std::string& key, const std::string& otherwise) {
+    return take(key).value_or(otherwise);
+}
+
+uint64_t settings::number(const std::string& key, uint64_t otherwise, uint64_t least,
+                          uint64_t most) {
+    const std::optional<std::string> given = take(key);
+    return given ? number_of(d_prefix + key, *given, least, most) : otherwise;
+}
+
+bool settings::is_set(const std::string& key) { return std::erase(d_unread, d_prefix + key) > 0; }
+
+detail::geometry settings::shape(uint32_t default_slots, uint32_t most_slot_bytes) {
+    constexpr uint64_t most_slots = 1 << 16;
+    constexpr uint64_t most_ring_bytes = 64 << 20;
+    const uint64_t num_slots = number("num-slots", default_slots, 1, most_slots);
+    const uint64_t bytes =
+        number("slot-size", default_slot_bytes, detail::header_bytes, most_slot_bytes);
+    if (num_slots * bytes > most_ring_bytes)
+        throw std::invalid_argument(fmt::format(
+            "{} slots of {} bytes are more than the 64 MiB of a ring", num_slots, bytes));
+    return {static_cast<uint32_t>(num_slots), static_cast<uint32_t>(bytes),
+            number("first-count", 0, 0, INT64_MAX) / num_slots * num_slots};
+}
+
+} // namespace gr::qec::ring

@@ -1,0 +1,123 @@
+#include "ring/transport/forwarding_transport.h"
+#include "ring/transport/settings.h"
+#include "ring/transport/udp_socket.h"
+
+#include <fmt/format.h>
+
+namespace gr::qec::ring {
+namespace {
+
+constexpr const char* any_address = "0.0.0.0";
+
+class udp_transport final : public relay {
+public:
+    explicit udp_transport(const wire_options& given)
+        : relay(given), d_address(given.address),
+          d_socket(detail::most_channels * shape().num_slots, shape().slot_bytes),
+          d_port(d_socket.bind(d_address, given.port)), d_senders(shape().num_slots) {
+        // A connected client takes replies only from the address that it dialled.
+        const int on = d_address == any_address ? 1 : 0;
+        setsockopt(d_socket.get(), IPPROTO_IP, IP_PKTINFO, &on, sizeof(on));
+    }
+    ~udp_transport() override { relay::disconnect(); }
+
+    std::string endpoint() const override {
+        std::string line = fmt::format("transport=udp port={}", d_port);
+        if (d_address != loopback && d_address != any_address)
+            line += " host=" + d_address;
+        if (shape().num_slots != default_udp_slots)
+            line += fmt::format(" num-slots={}", shape().num_slots);
+        if (shape().slot_bytes != default_slot_bytes)
+            line += fmt::format(" slot-size={}", shape().slot_bytes);
+        return line;
+    }
+
+    std::unique_ptr<connection> open_connection() override {
+        if (++d_num_clients > detail::most_channels)
+            throw std::invalid_argument(
+                fmt::format("a ring takes {} clients of its own flowgraph", detail::most_channels));
+        return dial(endpoint());
+    }
+
+    void add_losses_to(counters& sum) const override {
+        sum.overruns += d_socket.num_dropped();
+        sum.unsent_replies += d_num_unsent;
+    }
+
+    void close_intake() override { d_intake = intake::closing; }
+    bool is_drained() const override { return d_intake == intake::closed && relay::is_drained(); }
+
+private:
+    /// While it is closing, it takes what waits in the socket.
+    enum class intake { open, closing, closed };
+
+    struct sender {
+        sockaddr_in address;
+        /// The address that it dialled, in the form in which the system gives and takes it.
+        alignas(cmsghdr) char dialled[CMSG_SPACE(sizeof(in_pktinfo))];
+        size_t dialled_bytes;
+    };
+
+    msghdr envelope(sender& of, iovec& contents, size_t control_bytes) const {
+        return {.msg_name = &of.address,
+                .msg_namelen = sizeof(of.address),
+                .msg_iov = &contents,
+                .msg_iovlen = 1,
+                .msg_control = control_bytes > 0 ? of.dialled : nullptr,
+                .msg_controllen = control_bytes};
+    }
+
+    detail::arrival receive(uint32_t slot, uint8_t* frame) override {
+        const intake state = d_intake;
+        if (state == intake::closed)
+            return {};
+        sender& from = d_senders[slot];
+        iovec contents{frame, shape().slot_bytes};
+        msghdr datagram = envelope(from, contents, sizeof(sender::dialled));
+        const ssize_t length = recvmsg(d_socket.get(), &datagram, MSG_TRUNC);
+        if (length < 0) {
+            if (state == intake::closing)
+                d_intake = intake::closed;
+            return {};
+        }
+        from.dialled_bytes = datagram.msg_controllen;
+        const uint32_t source =
+            ntohl(from.address.sin_addr.s_addr) * 97 + ntohs(from.address.sin_port);
+        return {static_cast<uint32_t>(length), source % num_sources};
+    }
+
+    /// Always a whole slot, as CUDA-Q's clients are used to.
+    bool send(uint32_t slot, uint8_t* reply, uint32_t length) override {
+        if (length == 0)
+            return true;
+        iovec contents{reply, shape().slot_bytes};
+        std::memset(reply + length, 0, contents.iov_len - length);
+        const msghdr datagram = envelope(d_senders[slot], contents, d_senders[slot].dialled_bytes);
+        if (sendmsg(d_socket.get(), &datagram, 0) >= 0)
+            return true;
+        if (errno == EAGAIN || errno == EINTR)
+            return false;
+        ++d_num_unsent;
+        return true;
+    }
+
+    void await_frame(std::chrono::nanoseconds time) override {
+        d_intake == intake::closed ? std::this_thread::sleep_for(time) : d_socket.await_input(time);
+    }
+
+    const std::string d_address;
+    udp_socket d_socket;
+    const uint16_t d_port;
+    std::vector<sender> d_senders;
+    std::atomic<intake> d_intake{intake::open};
+    uint32_t d_num_clients = 0;
+    std::atomic<uint64_t> d_num_unsent{0};
+};
+
+} // namespace
+
+std::unique_ptr<transport> open_udp(const arguments& given) {
+    return std::make_unique<udp_transport>(*wire_options_of("udp", given));
+}
+
+} // namespace gr::qec::ring

@@ -1,0 +1,169 @@
+#include "blocks/ring_wiring.h"
+#include "ring/transport/settings.h"
+#include "ring/transport/slot_ring.h"
+#include "stress/ring_kernels.h"
+#include "stress/round_trips.h"
+
+#include <gnuradio/qec/blocks/device_dispatcher.h>
+#include <gnuradio/qec/blocks/echo_handler.h>
+#include <gnuradio/qec/blocks/host_dispatcher.h>
+#include <gnuradio/qec/stream/run.h>
+
+namespace gr::qec::stress {
+namespace {
+
+using ring::detail::header_bytes;
+
+/// The client's end of a bare_ring: it does what a provider's network card would.
+class bare_client final : public ring::connection {
+public:
+    explicit bare_client(const ring::detail::slots_view& ring)
+        : d_ring(ring), d_reply(ring.shape.buffer_bytes()) {}
+
+    const ring::detail::geometry& shape() const override { return d_ring.shape; }
+    uint32_t window() const override { return 1; }
+    std::optional<std::string> trouble() override { return {}; }
+
+    bool try_send(std::span<const uint8_t> frame) override {
+        if (gpu::detail::acquire(d_ring.rx_flags[d_slot]) != 0)
+            return false;
+        uint8_t* slot = d_ring.rx_data + d_slot * d_ring.rx_stride;
+        std::ranges::copy(frame, slot);
+        gpu::detail::release(d_ring.rx_flags[d_slot], reinterpret_cast<uint64_t>(slot));
+        return true;
+    }
+
+    std::span<const uint8_t> try_receive() override {
+        if (gpu::detail::acquire(d_ring.tx_flags[d_slot]) == 0)
+            return {};
+        const uint8_t* slot = d_ring.tx_data + d_slot * d_ring.tx_stride;
+        const uint32_t length = header_bytes + ring::detail::header_of(slot).num_bytes;
+        std::copy_n(slot, length, d_reply.data());
+        gpu::detail::release(d_ring.tx_flags[d_slot], 0);
+        d_slot = (d_slot + 1) % d_ring.shape.num_slots;
+        return {d_reply.data(), length};
+    }
+
+private:
+    const ring::detail::slots_view d_ring;
+    std::vector<uint8_t> d_reply;
+    uint32_t d_slot = 0;
+};
+
+/// To a dispatcher, the same as another's provider with CUDA-Q's default sizes.
+class bare_ring final : public ring::transport {
+public:
+    ring::detail::geometry shape() const override { return {8, ring::default_slot_bytes, 0}; }
+    std::string endpoint() const override { return "transport=layout"; }
+    std::unique_ptr<ring::connection> open_connection() override {
+        return std::make_unique<bare_client>(slots(gpu::host_device()));
+    }
+    ring::detail::slots_view slots(gpu::device& reader) override {
+        ring::detail::slots_view view = d_ring.seen_by(reader);
+        view.lengths = nullptr;
+        return view;
+    }
+    void launch(std::optional<unsigned> /*core*/) override {}
+    bool is_drained() const override { return true; }
+    void disconnect() override {}
+
+private:
+    ring::slot_ring d_ring{shape()};
+};
+
+void echo_once(ring::connection& link, uint32_t number) {
+    constexpr uint32_t id = ring::function_id("echo");
+    struct {
+        ring::detail::header header;
+        uint64_t words[echo_bytes / sizeof(uint64_t)];
+    } frame{{ring::detail::request_magic, id, echo_bytes, number, number}, {}};
+    uint64_t word = number;
+    for (uint64_t& each : frame.words)
+        each = word = word * 0x9E3779B97F4A7C15 + 1;
+    spin_until([&] { return link.try_send({reinterpret_cast<uint8_t*>(&frame), sizeof(frame)}); });
+    std::span<const uint8_t> reply;
+    spin_until([&] { return !(reply = link.try_receive()).empty(); });
+    frame.header.magic = ring::detail::reply_magic;
+    frame.header.code = ring::status::ok;
+    if (reply.size() < sizeof(frame) || std::memcmp(reply.data(), &frame, sizeof(frame)) != 0)
+        throw std::runtime_error("echo " + std::to_string(number) + " came back wrong");
+}
+
+} // namespace
+
+round_trips time_echoes(const echo_setup& setup, double seconds) {
+    const core_pair cores;
+    std::unique_ptr<ring::connection> link;
+    const auto open = [&] {
+        std::unique_ptr<ring::transport> wire = setup.ring == "layout"
+                                                    ? std::make_unique<bare_ring>()
+                                                    : ring::open_transport(setup.ring, {});
+        link = wire->open_connection();
+        return wire;
+    };
+    const ring_transport::sptr transport = make_ring_transport(open, {.core = cores.server});
+    const block_sptr dispatcher =
+        setup.is_host_dispatcher ? block_sptr(host_dispatcher::make({setup.device, cores.server}))
+                                 : device_dispatcher::make({setup.device});
+    const top_block_sptr flowgraph = make_top_block("bench");
+    flowgraph->msg_connect(transport, ring_port, dispatcher, ring_port);
+    flowgraph->msg_connect(dispatcher, calls_port, echo_handler::make("echo", {.mode = setup.mode}),
+                           calls_port);
+    flowgraph->start();
+    round_trips timed;
+    std::exception_ptr error;
+    try {
+        stream::rethrow_failure(flowgraph);
+        timed = time_each(cores, seconds, [&](uint32_t number) { echo_once(*link, number); });
+    } catch (const std::exception&) {
+        error = std::current_exception();
+    }
+    flowgraph->stop();
+    wait(flowgraph);
+    if (error)
+        std::rethrow_exception(error);
+    timed.counted = transport->counters();
+    return timed;
+}
+
+passing pass_messages(const std::string& device, uint64_t count, uint64_t most_in_flight) {
+    using clock = std::chrono::steady_clock;
+    constexpr const char* names[] = {"first", "second", "third"};
+    constexpr uint32_t capacity = 8;
+    gpu::device& where = gpu::open_device(device);
+    gpu::shared_region has_erred(sizeof(uint32_t));
+    ring::routing_table::builder kernels;
+    for (size_t index = 0; index < std::size(names); ++index) {
+        passer step{.is_first = index == 0,
+                    .count = count,
+                    .most_in_flight = most_in_flight,
+                    .has_erred = reinterpret_cast<uint32_t*>(has_erred.seen_by(where))};
+        std::strncpy(step.next, names[(index + 1) % std::size(names)], sizeof(step.next) - 1);
+        kernels.add({names[index], ring::make_resident_kernel(step), capacity, sizeof(uint64_t)});
+    }
+    ring::routing_table table = kernels.build(where);
+    const clock::time_point began = clock::now();
+    table.start();
+    clock::time_point moved = clock::now();
+    for (uint64_t seen = 0; seen < count;
+         std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+        if (const uint64_t now = table.report(names[0]).num_received;
+            std::exchange(seen, now) != now)
+            moved = clock::now();
+        else if (clock::now() - moved > std::chrono::seconds(10))
+            break;
+    }
+    table.stop();
+    passing passed{std::chrono::duration<double>(moved - began).count(), 0};
+    for (const char* name : names) {
+        const ring::kernel_report report = table.report(name);
+        if (report.num_received != count || report.num_sent != count || *has_erred.host() != 0)
+            throw std::runtime_error(fmt::format(
+                "the kernel '{}' got {} and sent {} of {} messages, {}", name, report.num_received,
+                report.num_sent, count, *has_erred.host() != 0 ? "out of order" : "in order"));
+        passed.num_pushed_back += report.num_pushed_back;
+    }
+    return passed;
+}
+
+} // namespace gr::qec::stress

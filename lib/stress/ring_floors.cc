@@ -1,0 +1,81 @@
+#include "ring/transport/settings.h"
+#include "ring/transport/udp_socket.h"
+#include "stress/ring_kernels.h"
+#include "stress/round_trips.h"
+
+#include "gpu/host_memory.h"
+#include "util/portable.h"
+
+#include <gnuradio/qec/ring/detail/frame.h>
+
+namespace gr::qec::stress {
+namespace {
+
+using gpu::detail::acquire;
+using gpu::detail::release;
+
+void return_flags(floor_pages pages, bool has_slot) {
+    for (uint32_t last = 0; last != floor_pages::last_flag;) {
+        if (const uint32_t flag = acquire(*pages.request); flag != last) {
+            if (has_slot)
+                std::copy_n(pages.request + floor_pages::slot_at, floor_pages::slot_words,
+                            pages.reply + floor_pages::slot_at);
+            release(*pages.reply, last = flag);
+        }
+    }
+}
+
+} // namespace
+
+round_trips time_bare_memory(const std::string& device, bool has_slot, double seconds) {
+    gpu::device& peer = gpu::open_device(device);
+    const core_pair cores;
+    gpu::shared_region memory(2 * gpu::page_bytes());
+    const auto pages_at = [](uint8_t* base) {
+        return floor_pages{reinterpret_cast<uint32_t*>(base),
+                           reinterpret_cast<uint32_t*>(base + gpu::page_bytes())};
+    };
+    const floor_pages pages = pages_at(memory.host());
+    const std::unique_ptr<gpu::queue> queue = peer.make_queue();
+    if (!peer.is_cuda())
+        queue->run([=] {
+            gpu::move_to(cores.server);
+            return_flags(pages, has_slot);
+        });
+    else if constexpr (gpu::with_cuda)
+        enqueue_floor(*queue, pages_at(memory.seen_by(peer)), has_slot);
+
+    const std::shared_ptr<void> ender(nullptr, [&](void*) {
+        release(*pages.request, floor_pages::last_flag);
+        queue->record()->wait_for(std::chrono::seconds(10));
+    });
+    return time_each(cores, seconds, [&](uint32_t number) {
+        if (has_slot)
+            pages.request[floor_pages::slot_at] = number;
+        release(*pages.request, number);
+        spin_until([&] { return acquire(*pages.reply) == number; });
+    });
+}
+
+round_trips time_bare_udp(double seconds) {
+    const core_pair cores;
+    ring::udp_socket server(1, ring::default_slot_bytes);
+    ring::udp_socket client(1, ring::default_slot_bytes);
+    client.connect(ring::loopback, server.bind(ring::loopback, 0));
+    std::jthread echo([&](const std::stop_token& stop) {
+        for (uint8_t slot[ring::default_slot_bytes] = {}; !stop.stop_requested();) {
+            sockaddr sender{};
+            socklen_t size = sizeof(sender);
+            if (recvfrom(server.get(), slot, sizeof(slot), 0, &sender, &size) > 0)
+                sendto(server.get(), slot, sizeof(slot), 0, &sender, size);
+        }
+    });
+    gpu::move_to(cores.server, echo.native_handle());
+    uint8_t slot[ring::default_slot_bytes] = {};
+    return time_each(cores, seconds, [&](uint32_t /*number*/) {
+        send(client.get(), slot, ring::detail::header_bytes + echo_bytes, 0);
+        spin_until([&] { return recv(client.get(), slot, sizeof(slot), 0) > 0; });
+    });
+}
+
+} // namespace gr::qec::stress

@@ -1,0 +1,59 @@
+#include "gpu/cuda/launch.cuh"
+#include "stress/ring_kernels.h"
+
+#include <gnuradio/qec/ring/detail/device_loop.h>
+
+namespace gr::qec {
+namespace stress {
+namespace {
+
+template <bool HasSlot>
+__global__ void floor_kernel(volatile uint32_t* request, volatile uint32_t* reply) {
+    for (uint32_t last = 0; last != floor_pages::last_flag;) {
+        uint32_t flag;
+        while ((flag = *request) == last) {
+        }
+        if constexpr (HasSlot) {
+            __threadfence_system();
+            reply[floor_pages::slot_at + threadIdx.x] = request[floor_pages::slot_at + threadIdx.x];
+            __threadfence_system();
+            __syncwarp();
+        }
+        if (threadIdx.x == 0)
+            *reply = flag;
+        last = flag;
+    }
+}
+
+} // namespace
+
+void enqueue_floor(gpu::queue& on, floor_pages pages, bool has_slot) {
+    if (has_slot)
+        floor_kernel<true>
+            <<<1, floor_pages::slot_words, 0, on.stream()>>>(pages.request, pages.reply);
+    else
+        floor_kernel<false><<<1, 1, 0, on.stream()>>>(pages.request, pages.reply);
+    gpu::check(cudaGetLastError(), "launching a kernel");
+}
+
+} // namespace stress
+
+namespace gpu {
+
+template void for_each(queue&, size_t, const stress::chained_node&);
+
+namespace detail {
+
+using ring::detail::device_loop;
+using ring::detail::kernel_body;
+using stress::chained_block;
+using stress::chained_call;
+template int
+launch_resident<device_loop<false, chained_call, chained_block>>(const launch_request&);
+template int launch_resident<device_loop<true, chained_call, chained_block>>(const launch_request&);
+template int launch_resident<kernel_body<stress::chained_step>>(const launch_request&);
+template int launch_resident<kernel_body<stress::passer>>(const launch_request&);
+
+} // namespace detail
+} // namespace gpu
+} // namespace gr::qec

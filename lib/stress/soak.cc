@@ -1,0 +1,132 @@
+#include "stress/soak.h"
+
+#include "gpu/placement.h"
+#include "stream/graph_state.h"
+#include "stress/soak_graph.h"
+
+#include <fmt/format.h>
+
+#include <future>
+#include <thread>
+
+namespace gr::qec::stress {
+namespace {
+
+using namespace std::chrono_literals;
+using clock = std::chrono::steady_clock;
+using seconds = std::chrono::duration<double>;
+
+constexpr uint64_t laps_of_a_short_graph = 24;
+constexpr uint64_t least_laps_of_the_long_graph = 2;
+constexpr auto poll_period = 5ms;
+
+/// A running graph and its watchdog.
+class watched {
+public:
+    watched(soak_graph graph, const soak_options& options)
+        : d_graph(std::move(graph)), d_seed(options.seed), d_patience(options.stall_seconds) {
+        d_graph.flowgraph->start();
+        d_progress.assign(d_graph.checkers.size(), {0, clock::now()});
+    }
+
+    ~watched() {
+        if (!d_has_stopped)
+            stops();
+    }
+
+    /// Throws for a fault or a stall. Returns what the slowest checker has found right.
+    uint64_t inspect() {
+        try {
+            stream::rethrow_failure(d_graph.flowgraph);
+        } catch (const std::exception& error) {
+            fail(error.what());
+        }
+        for (size_t index = 0; index < d_progress.size(); ++index) {
+            const checker& each = *d_graph.checkers[index];
+            progress& seen = d_progress[index];
+            if (const std::optional<std::string> fault = each.first_fault())
+                fail(fmt::format("at checker {}, {}", index, *fault));
+            if (each.num_right() != seen.num_items)
+                seen = {each.num_right(), clock::now()};
+            else if (!d_has_stopped && clock::now() - seen.when > d_patience)
+                fail(fmt::format("checker {} has stalled for {} s before item {}", index,
+                                 d_patience.count(), seen.num_items));
+        }
+        return std::ranges::min(d_progress, {}, &progress::num_items).num_items;
+    }
+
+    bool has_lapped(uint64_t laps) { return inspect() >= laps * d_graph.lap_items; }
+
+    uint64_t finish() {
+        if (!stops())
+            fail(fmt::format("it has not stopped after {} s", d_patience.count()));
+        return inspect();
+    }
+
+private:
+    struct progress {
+        uint64_t num_items;
+        clock::time_point when;
+    };
+
+    /// A graph that is stuck is left to a thread that waits for ever.
+    bool stops() {
+        d_has_stopped = true;
+        std::packaged_task<void()> stop([flowgraph = d_graph.flowgraph]() mutable {
+            flowgraph->stop();
+            std::exchange(flowgraph, nullptr)->wait();
+        });
+        const std::future<void> stopped = stop.get_future();
+        std::thread stopper(std::move(stop));
+        const bool has_stopped = stopped.wait_for(d_patience) == std::future_status::ready;
+        has_stopped ? stopper.join() : stopper.detach();
+        return has_stopped;
+    }
+
+    [[noreturn]] void fail(const std::string& what) const {
+        throw std::runtime_error(
+            fmt::format("the soak with seed {} failed in {}: {}", d_seed, d_graph.name, what));
+    }
+
+    soak_graph d_graph;
+    const uint64_t d_seed;
+    const seconds d_patience;
+    std::vector<progress> d_progress;
+    bool d_has_stopped = false;
+};
+
+} // namespace
+
+soak_report soak(const soak_options& options, const std::function<void(const soak_report&)>& tick) {
+    gpu::device& device = *gpu::open_members(options.stream.device).front();
+    const auto memory = [&] {
+        return memory_use{gpu::memory_in_use(gpu::host_device()),
+                          device.is_cuda() ? gpu::memory_in_use(device) : 0};
+    };
+    watched lasting(long_graph(options.stream, options.seed, options.chain, options.branches),
+                    options);
+    const clock::time_point began = clock::now();
+    soak_report report;
+    do {
+        {
+            watched brief(short_graph(options.stream.device, options.seed, report.short_graphs),
+                          options);
+            while (!brief.has_lapped(laps_of_a_short_graph)) {
+                report.long_graph_items = lasting.inspect();
+                report.seconds = seconds(clock::now() - began).count();
+                tick(report);
+                std::this_thread::sleep_for(poll_period);
+            }
+            report.short_graph_items += brief.finish();
+            ++report.short_graphs;
+        }
+        report.late = memory();
+        report.seconds = seconds(clock::now() - began).count();
+        if (report.early.host_bytes == 0 && report.seconds >= options.seconds / 10)
+            report.early = report.late;
+    } while (report.seconds < options.seconds || !lasting.has_lapped(least_laps_of_the_long_graph));
+    report.long_graph_items = lasting.finish();
+    return report;
+}
+
+} // namespace gr::qec::stress

@@ -1,0 +1,20 @@
+#include "stress/soak_kernels.h"
+
+#include <thread>
+
+namespace gr::qec::stress {
+
+void enqueue_pause(gpu::queue& queue, std::chrono::microseconds length, gpu::stop_view stop) {
+    if (length.count() == 0)
+        return;
+    if constexpr (gpu::with_cuda)
+        if (queue.owner().is_cuda())
+            return launch_pause(queue, length, stop);
+    queue.run([=] {
+        const auto end = std::chrono::steady_clock::now() + length;
+        while (std::chrono::steady_clock::now() < end && !(stop.word != nullptr && stop.raised()))
+            std::this_thread::sleep_for(std::min(length, std::chrono::microseconds(500)));
+    });
+}
+
+} // namespace gr::qec::stress

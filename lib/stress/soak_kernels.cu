@@ -1,0 +1,22 @@
+#include "stress/soak_kernels.h"
+
+#include "gpu/cuda/launch.cuh"
+
+#include <cuda/std/chrono>
+
+namespace gr::qec {
+
+template void gpu::for_each(gpu::queue&, size_t, const stress::taps_body&);
+template void gpu::for_each(gpu::queue&, size_t, const stress::stutter_body&);
+
+void stress::launch_pause(gpu::queue& queue, std::chrono::microseconds length,
+                          gpu::stop_view stop) {
+    gpu::for_each(queue, 1, [count = length.count(), stop] __device__(size_t) {
+        using clock = cuda::std::chrono::system_clock;
+        const auto end = clock::now() + cuda::std::chrono::microseconds(count);
+        while (clock::now() < end && !(stop.word != nullptr && stop.raised())) {
+        }
+    });
+}
+
+} // namespace gr::qec

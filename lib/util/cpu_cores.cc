@@ -1,0 +1,65 @@
+#include "util/cpu_cores.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <system_error>
+#include <thread>
+
+namespace gr::qec::gpu {
+namespace {
+
+std::optional<cpu_set_t> affinity() {
+    cpu_set_t allowed;
+    if (sched_getaffinity(getpid(), sizeof(allowed), &allowed) != 0)
+        return std::nullopt;
+    return allowed;
+}
+
+std::atomic<unsigned> claims[CPU_SETSIZE];
+
+} // namespace
+
+size_t num_cores() {
+    const std::optional<cpu_set_t> allowed = affinity();
+    return allowed ? CPU_COUNT(&*allowed) : std::max(1U, std::thread::hardware_concurrency());
+}
+
+std::vector<unsigned> allowed_cores() {
+    const std::optional<cpu_set_t> allowed = affinity();
+    if (!allowed)
+        throw std::system_error(errno, std::generic_category(), "cannot list the cores");
+    std::vector<unsigned> cores;
+    for (unsigned core = 0; core < CPU_SETSIZE; ++core)
+        if (CPU_ISSET(core, &*allowed))
+            cores.push_back(core);
+    return cores;
+}
+
+std::optional<unsigned> checked_core(std::optional<unsigned> core) {
+    if (core && std::ranges::count(allowed_cores(), *core) == 0)
+        throw std::invalid_argument(fmt::format("core {} is not one of this process's: {}", *core,
+                                                fmt::join(allowed_cores(), ", ")));
+    return core;
+}
+
+void move_to(std::optional<unsigned> core, pthread_t thread) {
+    if (!core)
+        return;
+    cpu_set_t only;
+    CPU_ZERO(&only);
+    CPU_SET(*core, &only);
+    if (const int error = pthread_setaffinity_np(thread, sizeof(only), &only))
+        throw std::system_error(error, std::generic_category(),
+                                fmt::format("cannot move to core {}", *core));
+}
+
+core_claim::core_claim(std::optional<unsigned> core) : d_count(core ? claims[*core] : d_alone) {
+    ++d_count;
+}
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,33 @@
+#include "util/csr_matrix.h"
+
+#include <numeric>
+
+namespace gr::qec::gpu {
+namespace {
+
+template <class Label>
+sparse_rows group_by_column(const sparse_rows& rows, size_t num_columns, Label label) {
+    sparse_rows columns;
+    columns.starts.assign(num_columns + 1, 0);
+    for (const uint32_t column : rows.entries)
+        ++columns.starts[column + 1];
+    std::partial_sum(columns.starts.begin(), columns.starts.end(), columns.starts.begin());
+    columns.entries.resize(rows.entries.size());
+    std::vector<uint32_t> next = columns.starts;
+    for (uint32_t row = 0; row < rows.size(); ++row)
+        for (uint32_t at = rows.starts[row]; at < rows.starts[row + 1]; ++at)
+            columns.entries[next[rows.entries[at]]++] = label(row, at);
+    return columns;
+}
+
+} // namespace
+
+sparse_rows transposed(const sparse_rows& rows, size_t num_columns) {
+    return group_by_column(rows, num_columns, [](uint32_t row, uint32_t) { return row; });
+}
+
+sparse_rows positions_by_column(const sparse_rows& rows, size_t num_columns) {
+    return group_by_column(rows, num_columns, [](uint32_t, uint32_t at) { return at; });
+}
+
+} // namespace gr::qec::gpu

@@ -1,0 +1,91 @@
+#include "block_class.h"
+
+#include "stress/ring_bench.h"
+#include "stress/ring_soak.h"
+#include "stress/soak.h"
+#include "stress/stream_bench.h"
+
+#include <pybind11/numpy.h>
+
+namespace gr::qec::bindings {
+namespace {
+
+py::dict to_dict(const stress::soak_report& report) {
+    const auto memory = [](const stress::memory_use& use) {
+        return py::dict("host_bytes"_a = use.host_bytes, "device_bytes"_a = use.device_bytes);
+    };
+    return py::dict("seconds"_a = report.seconds, "long_graph_items"_a = report.long_graph_items,
+                    "short_graphs"_a = report.short_graphs,
+                    "short_graph_items"_a = report.short_graph_items,
+                    "early_memory"_a = memory(report.early), "late_memory"_a = memory(report.late));
+}
+
+py::dict soak(double seconds, size_t chain, size_t branches, uint64_t seed, double stall_seconds,
+              const std::string& device, size_t ring_bytes, const py::function& tick) {
+    stress::soak_report report;
+    {
+        const py::gil_scoped_release release;
+        report = stress::soak({seconds, chain, branches, seed, stall_seconds, {device, ring_bytes}},
+                              [&](const stress::soak_report& so_far) {
+                                  const py::gil_scoped_acquire acquire;
+                                  tick(to_dict(so_far));
+                              });
+    }
+    return to_dict(report);
+}
+
+py::dict soak_ring(uint64_t num_calls, double seconds, uint64_t seed, double stall_seconds,
+                   const std::string& device, const py::function& tick) {
+    const auto describe = [](const stress::ring_soak_report& report) {
+        return py::dict("seconds"_a = report.seconds, "calls"_a = report.num_calls,
+                        "bad_frames"_a = report.num_bad_frames, "host_calls"_a = report.host.calls,
+                        "device_calls"_a = report.device.calls);
+    };
+    return describe(without_gil([&] {
+        return stress::soak_ring({num_calls, seconds, seed, stall_seconds, device},
+                                 [&](const stress::ring_soak_report& so_far) {
+                                     const py::gil_scoped_acquire acquire;
+                                     tick(describe(so_far));
+                                 });
+    }));
+}
+
+void bind_ring_stress(py::module_& module) {
+    module.def("soak_ring", &soak_ring);
+    py::class_<stress::round_trips>(module, "round_trips")
+        .def_readonly("counted", &stress::round_trips::counted)
+        .def_property_readonly("seconds", [](const stress::round_trips& timed) {
+            return py::array_t<float>(std::ssize(timed.seconds), timed.seconds.data());
+        });
+    module.def(
+        "time_echoes",
+        [](const std::string& ring, bool is_host_dispatcher, const std::string& mode,
+           const std::string& device, double seconds) {
+            return stress::time_echoes({ring, is_host_dispatcher, mode, device}, seconds);
+        },
+        unlocked());
+    module.def("time_bare_memory", &stress::time_bare_memory, unlocked());
+    module.def("time_bare_udp", &stress::time_bare_udp, unlocked());
+    module.def(
+        "pass_messages",
+        [](const std::string& device, uint64_t count, uint64_t most_in_flight) {
+            const stress::passing passed = stress::pass_messages(device, count, most_in_flight);
+            return std::pair(passed.seconds, passed.num_pushed_back);
+        },
+        unlocked());
+}
+
+} // namespace
+
+void bind_stress(py::module_& module) {
+    bind_ring_stress(module);
+    module.def("soak", &soak);
+    module.def("idle_source", &stress::make_idle_source);
+    module.def("idle_sink", &stress::make_idle_sink);
+    module.def("time_bare_transfers", &stress::time_bare_transfers, unlocked());
+    module.def("time_bare_chain", &stress::time_bare_chain, unlocked());
+    module.def("flowgraph_latencies", &stress::flowgraph_latencies, unlocked());
+    module.def("bare_latencies", &stress::bare_latencies, unlocked());
+}
+
+} // namespace gr::qec::bindings

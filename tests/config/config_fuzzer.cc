@@ -1,0 +1,46 @@
+// For libFuzzer: any text is refused with its line, or gives matrices that fit one another.
+
+#include "config/config.h"
+
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+
+namespace {
+
+struct tally {
+    size_t accepted = 0;
+    ~tally() { std::fprintf(stderr, "%zu were accepted\n", accepted); }
+} counted;
+
+void require(bool is_so) {
+    if (!is_so)
+        std::abort();
+}
+
+} // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming)
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+    using namespace gr::qec::service;
+    try {
+        const server_config config = parse_config({data, data + size}, "f", {4, 10'000});
+        for (const decoder_config& decoder : config.decoders) {
+            require(decoder.flat || decoder.dem || decoder.circuit);
+            if (!decoder.flat)
+                continue;
+            const matrices& flat = *decoder.flat;
+            require(flat.checks.size() == decoder.measurements->size());
+            require(flat.priors.empty() || flat.priors.size() == flat.num_errors);
+            for (const index_rows* rows : {&flat.checks, &flat.observables})
+                for (const std::vector<uint32_t>& row : *rows)
+                    for (const uint32_t error : row)
+                        require(error < flat.num_errors);
+        }
+        ++counted.accepted;
+    } catch (const std::invalid_argument& error) {
+        const std::string_view message = error.what();
+        require(message.starts_with("f:") && message[2] >= '1' && message[2] <= '9');
+    }
+    return 0;
+}

@@ -1,0 +1,187 @@
+#include "decode/bp/bank_order.h"
+#include "decode/bp/jit/fitting.h"
+#include "decode/bp/jit/locality.h"
+#include "decode/bp/jit/owners.h"
+#include "decode/bp/jit/program.h"
+#include "decode/bp/planning.h"
+#include "random_rows.h"
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <fstream>
+#include <set>
+
+namespace gr::qec::test {
+namespace {
+
+namespace fitted = decode::relay::fitted;
+using decode::relay::absent;
+
+constexpr fitted::room hopper{227 << 10, 16};
+
+/// For each part, the column whose message each slot holds, be it a ghost.
+std::vector<std::vector<uint32_t>> columns_in_slots(const fitted::layout& made) {
+    const fitted::seating& seats = made.seats;
+    std::vector held(seats.num_parts, std::vector(made.num_slots, absent));
+    for (uint32_t at = 0; at < seats.columns.size(); ++at) {
+        const uint32_t seat = at / seats.shape.num_owned();
+        const uint32_t column = seats.columns[at];
+        for (uint32_t edge = 1; column != absent && edge < seats.checks_of[column].size(); ++edge)
+            held[seats.part_of(seat)][seats.slot_of(seat, at % seats.shape.num_owned(), edge - 1)] =
+                column;
+    }
+    constexpr size_t parcel_slots = 128;
+    for (size_t part = 0; part < seats.num_parts; ++part) {
+        for (size_t index = 0; index < made.sizes[part].num_parcels; ++index) {
+            const size_t parcel = part * made.parcel_rows * seats.num_warps + index;
+            const uint32_t place = made.parcel_places[parcel];
+            for (size_t at = 0; at < parcel_slots; ++at)
+                held[place >> 16].at((place & 0xffff) + at) =
+                    held[part][made.parcel_sources[parcel * parcel_slots + at]];
+        }
+    }
+    return held;
+}
+
+/// Each check meets each of its columns once: as its owner, or by a visit.
+void expect_the_same_graph(const fitted::layout& made, const gpu::sparse_rows& checks_of) {
+    const fitted::seating& seats = made.seats;
+    const auto held = columns_in_slots(made);
+    std::vector<std::multiset<uint32_t>> met(checks_of.size());
+    for (uint32_t seat = 0; seat < seats.checks.size(); ++seat) {
+        for (uint32_t owned = 0; owned < seats.shape.num_owned(); ++owned)
+            if (const uint32_t column = seats.columns[seat * seats.shape.num_owned() + owned];
+                column != absent)
+                met[column].insert(seats.checks[seat]);
+        for (uint32_t step = 0; step < seats.shape.num_steps; ++step) {
+            const uint32_t row = seats.tile_of(seat) * seats.shape.num_steps + step;
+            const uint32_t slot = made.visits.at(seats.part_of(seat), row, seats.thread_of(seat));
+            if (slot < made.first_padding_slot || slot >= made.first_ghost_slot)
+                met.at(held[seats.part_of(seat)].at(slot)).insert(seats.checks[seat]);
+        }
+    }
+    for (size_t column = 0; column < checks_of.size(); ++column)
+        ASSERT_EQ(met[column], std::multiset(checks_of[column].begin(), checks_of[column].end()))
+            << "column " << column;
+}
+
+struct graph_size {
+    size_t num_columns, num_checks, most_degree;
+    bool needs_a_cluster;
+};
+
+TEST(fitted_layout, holds_the_graph_for_batches_and_for_one_shot) {
+    unsigned seed = 0;
+    for (const graph_size size : {graph_size{1, 1, 1, false},
+                                  {60, 30, 3, false},
+                                  {2000, 40, 4, false},
+                                  {900, 300, 12, false},
+                                  {3000, 1500, 4, false},
+                                  {20'000, 3000, 4, true}}) {
+        SCOPED_TRACE(size.num_columns);
+        const auto rows = random_rows(++seed, size.num_columns, size.num_checks, size.most_degree);
+        const auto batches = fitted::fit_for_batches(rows, size.num_checks, hopper);
+        ASSERT_TRUE(batches);
+        EXPECT_EQ(batches->seats.num_parts > 1, size.needs_a_cluster);
+        expect_the_same_graph(*batches, rows);
+
+        const auto one_shot = fitted::fit_for_one_shot(*batches, hopper);
+        ASSERT_TRUE(one_shot);
+        expect_the_same_graph(*one_shot, rows);
+        // The order of a column's checks is that of its sum.
+        EXPECT_EQ(one_shot->seats.checks_of.entries, batches->seats.checks_of.entries);
+    }
+}
+
+TEST(fitted_layout, local_owners_cut_fewer_edges_and_need_no_larger_seats) {
+    constexpr uint32_t num_checks = 120;
+    for (unsigned seed = 1; seed <= 4; ++seed) {
+        auto rows = random_rows(seed, size_t{1000} * seed, num_checks, 2 + 2 * seed);
+        const std::vector<uint32_t> lanes = fitted::lanes_for(rows, num_checks, 36);
+        std::vector<uint32_t> parts;
+        for (uint32_t check = 0; check < num_checks; ++check)
+            parts.push_back(check % 4);
+        const auto num_cut = [&] {
+            size_t count = 0;
+            for (size_t column = 0; column < rows.size(); ++column)
+                for (const uint32_t check : rows[column])
+                    count += parts[check] != parts[rows[column].front()] ? 1 : 0;
+            return count;
+        };
+        fitted::choose_owners(rows, lanes);
+        const size_t cut_before = num_cut();
+        const fitted::seat_shape before = fitted::shape_of(rows, lanes);
+        fitted::localise_owners(rows, lanes, parts);
+        const fitted::seat_shape after = fitted::shape_of(rows, lanes);
+        EXPECT_LT(num_cut(), cut_before);
+        EXPECT_LE(after.num_steps, before.num_steps);
+        ASSERT_LE(after.num_owned(), before.num_owned());
+        for (uint32_t owned = 0; owned < after.num_owned(); ++owned)
+            EXPECT_LE(after.capacities[owned], before.capacities[owned]);
+    }
+}
+
+TEST(fitted_layout, is_refused_where_it_does_not_fit) {
+    const auto rows = random_rows(1, 20'000, 3000, 4);
+    EXPECT_FALSE(fitted::fit_for_batches(rows, 3000, {hopper.shared_bytes, 1}));
+    EXPECT_FALSE(fitted::fit_for_batches(rows, 3000, {4096, hopper.most_parts}));
+}
+
+#if QEC_WITH_CUDA
+class fitted_program : public testing::Test {
+protected:
+    void SetUp() override {
+        if (!gpu::why_no_compiler().empty())
+            GTEST_SKIP() << gpu::why_no_compiler();
+        ASSERT_NE(mkdtemp(d_cache.data()), nullptr);
+        setenv("XDG_CACHE_HOME", d_cache.c_str(), 1);
+    }
+    void TearDown() override {
+        unsetenv("XDG_CACHE_HOME");
+        std::filesystem::remove_all(d_cache);
+    }
+
+    std::vector<std::filesystem::path> entries() const {
+        return {std::filesystem::directory_iterator(d_cache + "/gr-qec"), {}};
+    }
+
+    std::string d_cache = testing::TempDir() + "gr-qec-XXXXXX";
+};
+
+TEST_F(fitted_program, is_cached_by_its_text_and_a_damaged_entry_is_not_believed) {
+    gpu::program source{{{"a.cuh", "__global__ void one(int* to) { *to = 1; }"}}, "a.cuh", 90};
+    const std::string code = gpu::compile(source);
+    ASSERT_EQ(entries().size(), 1);
+    const std::filesystem::path entry = entries().front();
+    const auto written = last_write_time(entry) - std::chrono::hours(1);
+    last_write_time(entry, written);
+    EXPECT_EQ(gpu::compile(source), code);
+    EXPECT_EQ(last_write_time(entry), written);
+
+    std::fstream(entry, std::ios::in | std::ios::out) << "damage";
+    EXPECT_EQ(gpu::compile(source), code);
+
+    source.files["a.cuh"] = "__global__ void one(int* to) { *to = 2; }";
+    EXPECT_NE(gpu::compile(source), code);
+    source.files["a.cuh"] = "wrong";
+    EXPECT_THROW(gpu::compile(source), std::runtime_error);
+}
+
+TEST_F(fitted_program, compiles_for_a_block_and_for_a_resident_cluster) {
+    auto problem = decode::relay::problem_of(
+        model::from_circuit(circuit::builtin("bb72")).one_basis("Z"), {"relay_bp", {}, {}});
+    problem.alphas = {1};
+    problem.limit = 99;
+    const auto batches =
+        fitted::fit_for_batches(problem.checks, problem.frame.sources.size(), hopper);
+    const auto one_shot = fitted::fit_for_one_shot(batches.value(), hopper);
+    ASSERT_GT(one_shot.value().seats.num_parts, 1);
+    for (const gpu::program& source : {fitted::program_for(*batches, problem, false, 86),
+                                       fitted::program_for(*one_shot, problem, true, 90)})
+        EXPECT_NE(gpu::compile(source).find(fitted::kernel_name), std::string::npos);
+}
+#endif
+
+} // namespace
+} // namespace gr::qec::test
