@@ -9,12 +9,12 @@
 namespace gr::qec::test {
 
 /// Rows of 1 to `most_entries` distinct columns each.
-inline gpu::sparse_rows random_rows(unsigned seed, size_t num_rows, size_t num_columns,
+inline util::csr_matrix random_rows(unsigned seed, size_t num_rows, size_t num_columns,
                                     size_t most_entries) {
     std::minstd_rand random(seed + 1);
     std::vector<uint32_t> all(num_columns);
     std::iota(all.begin(), all.end(), 0);
-    gpu::sparse_rows rows;
+    util::csr_matrix rows;
     while (rows.size() < num_rows) {
         std::vector<uint32_t> row;
         std::ranges::sample(all, std::back_inserter(row),

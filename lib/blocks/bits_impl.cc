@@ -23,7 +23,7 @@ private:
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
         constexpr size_t bytes_worth_a_thread = 1 << 17;
-        gpu::enqueue_each(queue(), num_items * gpu::packed_bytes(d_num_bits),
+        gpu::enqueue_each(queue(), num_items * util::packed_bytes(d_num_bits),
                           Body{static_cast<const uint8_t*>(inputs[0]),
                                static_cast<uint8_t*>(outputs[0]), d_num_bits},
                           bytes_worth_a_thread);
@@ -33,8 +33,8 @@ private:
     const size_t d_num_bits;
 };
 
-gpu::sparse_rows selection(size_t num_bits, const std::vector<uint32_t>& indices) {
-    gpu::sparse_rows rows;
+util::csr_matrix selection(size_t num_bits, const std::vector<uint32_t>& indices) {
+    util::csr_matrix rows;
     for (const uint32_t& index : indices) {
         if (index >= num_bits)
             throw std::invalid_argument(
@@ -46,7 +46,7 @@ gpu::sparse_rows selection(size_t num_bits, const std::vector<uint32_t>& indices
 
 class select_bits_impl final : public select_bits, public gpu_sync_block {
 public:
-    select_bits_impl(size_t num_bits, const gpu::sparse_rows& rows, const stream_options& options)
+    select_bits_impl(size_t num_bits, const util::csr_matrix& rows, const stream_options& options)
         : gr::block("select_bits", ports_of(port_size(num_bits)), ports_of(port_size(rows.size()))),
           gpu_sync_block(options), d_map(where(), rows, {}, num_bits, 0) {}
 

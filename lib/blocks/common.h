@@ -1,8 +1,8 @@
 #pragma once
 
-#include "util/bits.h"
 #include "model/io/file.h"
 #include "stream/member.h"
+#include "util/bits.h"
 
 #include <gnuradio/io_signature.h>
 
@@ -14,7 +14,7 @@
 
 namespace gr::qec {
 
-inline int port_size(size_t num_bits) { return static_cast<int>(gpu::item_bytes(num_bits)); }
+inline int port_size(size_t num_bits) { return static_cast<int>(util::item_bytes(num_bits)); }
 
 /// Returns a size or a count that GNU Radio can take, and refuses any other.
 inline int checked(const std::string& what, size_t value, size_t factor = 1) {

@@ -35,7 +35,7 @@ public:
 
 private:
     bool differs(const gr_vector_const_void_star& inputs, size_t shot) const {
-        const size_t start = shot * gpu::item_bytes(d_num_observables);
+        const size_t start = shot * util::item_bytes(d_num_observables);
         const uint8_t* predicted = static_cast<const uint8_t*>(inputs[0]) + start;
         const uint8_t* truth = static_cast<const uint8_t*>(inputs[1]) + start;
         unsigned difference = 0;

@@ -1,6 +1,6 @@
 #include "blocks/common.h"
-#include "model/sample/error_sampler.h"
 #include "model/dem/model_data.h"
+#include "model/sample/error_sampler.h"
 
 #include <gnuradio/qec/blocks/model_sampler.h>
 #include <gnuradio/qec/stream/gpu_block.h>

@@ -1,6 +1,6 @@
 #include "blocks/common.h"
-#include "gpu/for_each.h"
 #include "gpu/arena.h"
+#include "gpu/for_each.h"
 #include "kernels/readout.h"
 
 #include <gnuradio/qec/blocks/readout_discriminator.h>
@@ -39,12 +39,12 @@ struct readout_layout {
             checked("the number of measurements", qubits.size(), num_samples * sizeof(gr_complex)));
     }
 
-    kernels::readout_shape upload(gpu::tables& into) const {
+    kernels::readout_shape upload(gpu::arena& into) const {
         return {static_cast<uint32_t>(qubits.size()), static_cast<uint32_t>(num_samples),
                 into.upload(qubits)};
     }
 
-    const complex_float* upload(gpu::tables& into, const std::string& name,
+    const complex_float* upload(gpu::arena& into, const std::string& name,
                                 const sample_rows& table) const {
         std::vector<complex_float> flat;
         for (const std::vector<gr_complex>& row : table) {
@@ -87,7 +87,7 @@ private:
         return num_items;
     }
 
-    gpu::tables d_tables;
+    gpu::arena d_tables;
     kernels::discrimination d_job;
 };
 
@@ -118,7 +118,7 @@ private:
         return num_items;
     }
 
-    gpu::tables d_tables;
+    gpu::arena d_tables;
     kernels::simulation_body d_body;
 };
 

@@ -19,8 +19,8 @@ public:
                                  1)),
           client_block(
               options.endpoint, options.timeout,
-              std::max(sizeof(service::enqueue_head) + 1, gpu::packed_bytes(num_observables))),
-          d_shot_bytes(gpu::packed_bytes(num_bits)), d_num_observables(num_observables),
+              std::max(sizeof(service::enqueue_head) + 1, util::packed_bytes(num_observables))),
+          d_shot_bytes(util::packed_bytes(num_bits)), d_num_observables(num_observables),
           d_options(std::move(options)), d_requests(d_options.decoder_id) {
         std::vector<size_t>& rounds = d_options.round_bits;
         if (rounds.empty())
@@ -146,7 +146,7 @@ private:
             throw std::runtime_error(fmt::format("shot {} of decoder {} got {}",
                                                  nitems_read(0) + index, d_options.decoder_id,
                                                  service::meaning_of(status)));
-        const size_t num_bytes = gpu::packed_bytes(d_num_observables);
+        const size_t num_bytes = util::packed_bytes(d_num_observables);
         uint8_t* corrections = optional_output(outputs, 0) + index * num_bytes;
         std::fill_n(corrections, num_bytes, 0);
         if (status == 0) {

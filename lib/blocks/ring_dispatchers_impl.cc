@@ -1,7 +1,7 @@
 #include "blocks/common.h"
 #include "blocks/ring_wiring.h"
-#include "util/cpu_cores.h"
 #include "stream/placement.h"
+#include "util/cpu_cores.h"
 
 #include <gnuradio/qec/blocks/device_dispatcher.h>
 #include <gnuradio/qec/blocks/host_dispatcher.h>
@@ -14,7 +14,7 @@ class dispatcher_impl final : public Interface, public lane_block, public dispat
 public:
     dispatcher_impl(const char* name, const std::string& device, std::optional<unsigned> core)
         : gr::block(name, no_ports(), no_ports()), d_device(stream::open_device(device)),
-          d_core(gpu::checked_core(core)) {
+          d_core(util::checked_core(core)) {
         message_port_register_in(pmt::mp(ring_port));
         message_port_register_out(pmt::mp(calls_port));
         check_once_started(ring_port, [this] { require_ring(); });

@@ -55,7 +55,7 @@ private:
         if (d_lanes_have_ended.empty())
             throw std::runtime_error(alias() + " has no ring: connect a ring_transport to it");
         const auto should_stop = stop_check();
-        for (ring::detail::idler pace; !should_stop();) {
+        for (ring::detail::backoff pace; !should_stop();) {
             const bool has_ended = std::ranges::all_of(
                 d_lanes_have_ended, [](const auto& flag) { return flag->load(); });
             // A bounded number of reads, since all of them may be of other functions.

@@ -11,7 +11,7 @@ public:
 
     ring_transport_impl(opener open, const ring_transport_options& options)
         : gr::block("ring_transport", no_ports(), no_ports()), d_open(std::move(open)),
-          d_core(gpu::checked_core(options.core)), d_outlives_faults(options.outlives_faults) {
+          d_core(util::checked_core(options.core)), d_outlives_faults(options.outlives_faults) {
         message_port_register_in(pmt::mp(ring_port));
         message_port_register_out(pmt::mp(ring_port));
         open_wire();

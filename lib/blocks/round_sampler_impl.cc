@@ -41,7 +41,7 @@ private:
     /// Each run starts with a shot, as a window decoder expects.
     void begin() override {
         if (d_shot_rounds != endless_rounds)
-            d_budget.spend(gpu::round_up(d_budget.spent(), d_shot_rounds) - d_budget.spent());
+            d_budget.spend(util::round_up(d_budget.spent(), d_shot_rounds) - d_budget.spent());
         d_rounds_before = d_budget.spent();
     }
 

@@ -1,7 +1,7 @@
 // CUDA-Q's `dem_chunks`: a model as a chain of phases, one of which may repeat.
 
-#include "model/limits.h"
 #include "config/config.h"
+#include "model/limits.h"
 
 #include <fmt/format.h>
 

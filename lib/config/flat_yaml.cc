@@ -1,7 +1,7 @@
+#include "config/configured.h"
 #include "decode/api/error_rates.h"
 #include "decode/pymatching/matching_graph.h"
 #include "model/dem/model_data.h"
-#include "config/configured.h"
 #include "service/window_keys.h"
 
 #include <boost/algorithm/string.hpp>
@@ -27,8 +27,8 @@ struct flat_decoder {
 void set_matrices(const error_model& model, const mechanisms& errors, matrices& into) {
     into.num_errors = errors.size();
     into.priors = errors.probabilities;
-    const gpu::sparse_rows targets =
-        gpu::transposed(errors.effects, model.num_detectors + model.num_observables);
+    const util::csr_matrix targets =
+        util::transposed(errors.effects, model.num_detectors + model.num_observables);
     for (size_t target = 0; target < targets.size(); ++target)
         (target < model.num_detectors ? into.checks : into.observables)
             .emplace_back(targets[target].begin(), targets[target].end());
@@ -75,7 +75,7 @@ flat_decoder of_model_file(const decoder_config& config, const configured_decode
         detectors.resize(tables.num_detectors);
         std::iota(detectors.begin(), detectors.end(), 0);
     }
-    if (!tables.certain_flips.empty())
+    if (!tables.deterministic_flips.empty())
         refuse_export(source, "it has an error with a probability above 0.5");
     flat_decoder made{.measurements = measurements_of(loaded, detectors, source),
                       .arguments = loaded.setup.parameters};

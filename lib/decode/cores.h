@@ -1,9 +1,9 @@
 #pragma once
 
-#include "decode/lut/table.h"
-#include "decode/matching/core.h"
 #include "decode/bp/half2/kernel.h"
 #include "decode/bp/reference/kernel.h"
+#include "decode/lut/table.h"
+#include "decode/matching/core.h"
 
 // A core is a decoder as a function that a kernel's whole block calls, with the same results as its
 // plan's workers. It is trivially copyable, and has:
@@ -28,8 +28,8 @@ void visit_core(const std::any& held, Visit visit) {
         return core != nullptr && (visit(*core), true);
     };
     (void)(tries(std::any_cast<lut::core>(&held)) || tries(std::any_cast<matching::core>(&held)) ||
-           tries(std::any_cast<relay::plain_core>(&held)) ||
-           tries(std::any_cast<relay::packed_core>(&held)));
+           tries(std::any_cast<bp::plain_core>(&held)) ||
+           tries(std::any_cast<bp::packed_core>(&held)));
 }
 
 } // namespace gr::qec::decode

@@ -1,11 +1,11 @@
 #include "decode/api/decoder.h"
 
+#include "decode/bp/relay_bp.h"
 #include "decode/lut/lut.h"
 #include "decode/matching/matching.h"
 #include "decode/osd/osd.h"
 #include "decode/plugins.h"
 #include "decode/pymatching/pymatching.h"
-#include "decode/bp/relay_bp.h"
 
 #include <fmt/format.h>
 

@@ -9,9 +9,9 @@
 namespace gr::qec::gpu {
 
 /// Owns arrays on a device, for kernels that take them as plain pointers.
-class tables {
+class arena {
 public:
-    explicit tables(device& owner) : d_owner(&owner) {}
+    explicit arena(device& owner) : d_owner(&owner) {}
 
     /// A copy on the device, which is complete when this returns.
     template <class T>
@@ -24,7 +24,7 @@ public:
         return copy;
     }
 
-    sparse_view upload(const sparse_rows& rows) {
+    util::csr_view upload(const util::csr_matrix& rows) {
         return {upload(rows.starts), upload(rows.entries)};
     }
 

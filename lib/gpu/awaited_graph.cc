@@ -25,7 +25,7 @@ void awaited_graph::run() {
     // Work that has failed never raises the flag, so after a while the queue is asked instead.
     constexpr uint64_t spin_time = 2'000'000;
     auto& flag = *reinterpret_cast<uint32_t*>(d_flag.host());
-    detail::post(flag, 0);
+    detail::store_relaxed(flag, 0);
     d_graph->launch(*d_queue);
     for (const uint64_t end = detail::nanoseconds() + spin_time; detail::acquire(flag) == 0;)
         if (detail::nanoseconds() > end)

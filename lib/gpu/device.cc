@@ -34,7 +34,7 @@ std::unique_ptr<queue> device::wrap_stream(CUstream_st* /*stream*/) {
 }
 
 size_t memory_in_use(device& owner) {
-    if constexpr (with_cuda)
+    if constexpr (util::with_cuda)
         if (owner.is_cuda())
             return cuda_memory_in_use(owner);
     size_t mapped_pages = 0;
@@ -44,14 +44,14 @@ size_t memory_in_use(device& owner) {
 }
 
 bool reaches(device& owner, const void* address) {
-    if constexpr (with_cuda)
+    if constexpr (util::with_cuda)
         if (owner.is_cuda())
             return cuda_reaches(owner, address);
     return is_readable(address);
 }
 
 std::unique_ptr<queue> make_private_queue(device& owner) {
-    if constexpr (with_cuda)
+    if constexpr (util::with_cuda)
         if (owner.is_cuda())
             return make_private_cuda_queue(owner);
     return owner.make_queue();
@@ -59,7 +59,7 @@ std::unique_ptr<queue> make_private_queue(device& owner) {
 
 const cuda_census& cuda_devices() {
     static const cuda_census census = [] {
-        if constexpr (with_cuda)
+        if constexpr (util::with_cuda)
             return count_cuda_devices();
         else
             return cuda_census{0, "gr-qec was built without CUDA"};

@@ -20,7 +20,7 @@ void for_team(queue& on, const Body& body);
 /// As for_team(), on either back end.
 template <class Body>
 void enqueue_team(queue& on, const Body& body) {
-    if constexpr (with_cuda)
+    if constexpr (util::with_cuda)
         if (on.owner().is_cuda())
             return for_team(on, body);
     on.run([=] { body(team{}); });
@@ -29,16 +29,17 @@ void enqueue_team(queue& on, const Body& body) {
 /// As for_each(), on either back end. On the host, a thread takes `grain` indices at a time.
 template <class Body>
 void enqueue_each(queue& on, size_t count, const Body& body, size_t grain = size_t{1} << 22) {
-    if constexpr (with_cuda)
+    if constexpr (util::with_cuda)
         if (on.owner().is_cuda())
             return for_each(on, count, body);
     on.run([=] {
-        parallel_for(groups_of(grain, count), 1, num_cores(), [&](size_t, size_t group) {
-            const Body local = body; // which the compiler knows that no store changes
-            const size_t end = std::min(count, (group + 1) * grain);
-            for (size_t index = group * grain; index < end; ++index)
-                local(index);
-        });
+        util::parallel_for(
+            util::ceil_div(count, grain), 1, util::num_cores(), [&](size_t, size_t group) {
+                const Body local = body; // which the compiler knows that no store changes
+                const size_t end = std::min(count, (group + 1) * grain);
+                for (size_t index = group * grain; index < end; ++index)
+                    local(index);
+            });
     });
 }
 

@@ -1,7 +1,7 @@
 #include "gpu/graph.h"
 
-#include "util/portable.h"
 #include "gpu/host/task_queue.h"
+#include "util/portable.h"
 
 #include <stdexcept>
 
@@ -33,7 +33,7 @@ private:
 
 std::unique_ptr<graph> graph::capture(device& owner, const std::function<void(queue&)>& enqueue,
                                       [[maybe_unused]] launcher by) {
-    if constexpr (with_cuda)
+    if constexpr (util::with_cuda)
         if (owner.is_cuda())
             return capture_cuda_graph(owner, enqueue, by);
     auto recorded = std::make_unique<host_graph>(owner);

@@ -1,5 +1,5 @@
-#include "gpu/graph.h"
 #include "gpu/cuda/launch.cuh"
+#include "gpu/graph.h"
 
 namespace gr::qec::gpu {
 

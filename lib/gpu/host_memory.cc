@@ -30,7 +30,7 @@ memory map_anonymous(size_t bytes, int protection) {
 size_t page_bytes() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
 
 memory allocate_host(size_t bytes) {
-    return map_anonymous(round_up(std::max<size_t>(bytes, 1), page_bytes()),
+    return map_anonymous(util::round_up(std::max<size_t>(bytes, 1), page_bytes()),
                          PROT_READ | PROT_WRITE);
 }
 
@@ -67,7 +67,7 @@ bool is_readable(const void* address) {
 
 uint8_t* shared_region::seen_by(device& reader) {
     if (reader.is_cuda() && !d_pinned)
-        d_pinned = reader.pin(d_host, round_up(d_bytes, page_bytes()));
+        d_pinned = reader.pin(d_host, util::round_up(d_bytes, page_bytes()));
     return reader.is_cuda() ? d_pinned.get() : host();
 }
 

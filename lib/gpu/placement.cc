@@ -73,7 +73,7 @@ device& open_device(const std::string& placement) {
 
     [[maybe_unused]] const cuda_name name = checked_cuda_name(placement);
     const cuda_census& census = cuda_devices();
-    if constexpr (with_cuda) {
+    if constexpr (util::with_cuda) {
         try {
             if (name.index < census.count)
                 return cuda_device(name.index, name.processors);
@@ -119,7 +119,7 @@ std::string placement_of(const std::vector<device*>& members) {
 }
 
 std::vector<int> partition_bounds([[maybe_unused]] device& owner) {
-    if constexpr (with_cuda) {
+    if constexpr (util::with_cuda) {
         if (const std::optional<cuda_name> name = parse_cuda(owner.name())) {
             owner.activate();
             return cuda_group_bounds(name->index);

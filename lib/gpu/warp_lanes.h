@@ -54,7 +54,7 @@ using detail::warp::lowest_one;
 
 /// Of this lane's value and those before it.
 template <class Lanes, class T>
-QEC_HOST_DEVICE T running_sum(T value) {
+QEC_HOST_DEVICE T inclusive_scan(T value) {
     for (uint32_t apart = 1; apart < Lanes::size; apart *= 2) {
         const T before = Lanes::from(value, (Lanes::rank() - apart) % Lanes::size);
         value += Lanes::rank() >= apart ? before : 0;

@@ -66,7 +66,7 @@ void combine_on_host(const combination& job, const std::vector<const void*>& inp
 } // namespace
 
 void enqueue(gpu::queue& queue, const scaling& job) {
-    if constexpr (gpu::with_cuda)
+    if constexpr (util::with_cuda)
         if (queue.owner().is_cuda())
             return launch(queue, job);
     queue.run(
@@ -75,7 +75,7 @@ void enqueue(gpu::queue& queue, const scaling& job) {
 
 void enqueue(gpu::queue& queue, const combination& job) {
     std::vector<const void*> inputs(job.inputs.begin(), job.inputs.end());
-    if constexpr (gpu::with_cuda) {
+    if constexpr (util::with_cuda) {
         if (queue.owner().is_cuda()) {
             for (size_t first = 0;; inputs[first += most_terms - 1] = job.out) {
                 const size_t count = std::min(most_terms, inputs.size() - first);

@@ -20,11 +20,11 @@ struct count_bits_body {
     uint32_t* counts;
 
     QEC_HOST_DEVICE size_t num_tasks() const {
-        return gpu::groups_of(run_rows, num_rows) * gpu::packed_bytes(num_bits);
+        return util::ceil_div(num_rows, run_rows) * util::packed_bytes(num_bits);
     }
 
     QEC_HOST_DEVICE void operator()(size_t index) const {
-        const size_t row_bytes = gpu::packed_bytes(num_bits);
+        const size_t row_bytes = util::packed_bytes(num_bits);
         const size_t byte = index % row_bytes;
         const size_t first = index / row_bytes * run_rows;
         for (size_t row = first; row < first + run_rows && row < num_rows; ++row) {

@@ -13,7 +13,7 @@ struct pack_body {
     size_t num_bits;
 
     QEC_HOST_DEVICE void operator()(size_t index) const {
-        const size_t bytes = gpu::packed_bytes(num_bits);
+        const size_t bytes = util::packed_bytes(num_bits);
         const size_t first = 8 * (index % bytes);
         const uint8_t* row = in + index / bytes * num_bits;
         unsigned packed = 0;
@@ -30,7 +30,7 @@ struct unpack_body {
     size_t num_bits;
 
     QEC_HOST_DEVICE void operator()(size_t index) const {
-        const size_t bytes = gpu::packed_bytes(num_bits);
+        const size_t bytes = util::packed_bytes(num_bits);
         const size_t first = 8 * (index % bytes);
         uint8_t* row = out + index / bytes * num_bits;
         const unsigned packed = in[index];

@@ -4,33 +4,33 @@
 
 namespace gr::qec::kernels {
 
-parity_map::parity_map(gpu::device& device, const gpu::sparse_rows& matrix,
+parity_map::parity_map(gpu::device& device, const util::csr_matrix& matrix,
                        const std::vector<uint32_t>& ones, size_t num_first_bits,
                        size_t num_second_bits)
     : d_tables(device) {
-    std::vector<uint8_t> offset(gpu::item_bytes(matrix.size()));
+    std::vector<uint8_t> offset(util::item_bytes(matrix.size()));
     for (const uint32_t row : ones)
-        gpu::flip_bit(offset.data(), row);
+        util::flip_bit(offset.data(), row);
     d_view = {.rows = d_tables.upload(matrix),
               .offset = d_tables.upload(offset),
               .num_rows = static_cast<uint32_t>(matrix.size()),
               .num_first_bits = static_cast<uint32_t>(num_first_bits),
-              .first_bytes = static_cast<uint32_t>(gpu::item_bytes(num_first_bits)),
-              .second_bytes = static_cast<uint32_t>(gpu::item_bytes(num_second_bits)),
+              .first_bytes = static_cast<uint32_t>(util::item_bytes(num_first_bits)),
+              .second_bytes = static_cast<uint32_t>(util::item_bytes(num_second_bits)),
               .out_bytes = static_cast<uint32_t>(offset.size())};
 }
 
 void parity_map::enqueue(gpu::queue& queue, const parity_batch& batch) const {
-    if constexpr (gpu::with_cuda)
+    if constexpr (util::with_cuda)
         if (queue.owner().is_cuda())
             return launch_parity_map(queue, d_view, batch);
     queue.run([map = d_view, batch] {
         constexpr size_t items_worth_a_thread = 1024;
-        gpu::parallel_for(batch.num_items, items_worth_a_thread, gpu::num_cores(),
-                          [&](size_t, size_t item) {
-                              for (uint32_t byte = 0; byte < map.out_bytes; ++byte)
-                                  map_byte(map, batch, item, byte);
-                          });
+        util::parallel_for(batch.num_items, items_worth_a_thread, util::num_cores(),
+                           [&](size_t, size_t item) {
+                               for (uint32_t byte = 0; byte < map.out_bytes; ++byte)
+                                   map_byte(map, batch, item, byte);
+                           });
     });
 }
 

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "util/bits.h"
 #include "gpu/arena.h"
+#include "util/bits.h"
 
 namespace gr::qec::kernels {
 
 /// What the kernel sees of a parity_map.
 struct parity_view {
-    gpu::sparse_view rows;
+    util::csr_view rows;
     const uint8_t* offset;
     uint32_t num_rows;
     uint32_t num_first_bits;
@@ -29,9 +29,9 @@ QEC_HOST_DEVICE inline void map_byte(const parity_view& map, const parity_batch&
         for (uint32_t at = map.rows.begin(row); at < map.rows.end(row); ++at) {
             const uint32_t column = map.rows.entries[at];
             const bool bit = column < map.num_first_bits
-                                 ? gpu::get_bit(first, column)
-                                 : gpu::get_bit(batch.second + item * map.second_bytes,
-                                                column - map.num_first_bits);
+                                 ? util::get_bit(first, column)
+                                 : util::get_bit(batch.second + item * map.second_bytes,
+                                                 column - map.num_first_bits);
             value ^= static_cast<unsigned>(bit) << (row % 8);
         }
     }
@@ -43,13 +43,13 @@ class parity_map {
 public:
     /// The matrix's columns count the bits of `first`, then those of `second`. `ones` lists the
     /// rows whose offset is 1.
-    parity_map(gpu::device& device, const gpu::sparse_rows& matrix,
+    parity_map(gpu::device& device, const util::csr_matrix& matrix,
                const std::vector<uint32_t>& ones, size_t num_first_bits, size_t num_second_bits);
 
     void enqueue(gpu::queue& queue, const parity_batch& batch) const;
 
 private:
-    gpu::tables d_tables;
+    gpu::arena d_tables;
     parity_view d_view;
 };
 

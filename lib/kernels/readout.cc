@@ -11,7 +11,7 @@ namespace {
 
 void discriminate(const discrimination& job, size_t shot) {
     const auto [num_measurements, num_samples, qubits] = job.shape;
-    const size_t bytes = gpu::packed_bytes(num_measurements);
+    const size_t bytes = util::packed_bytes(num_measurements);
     std::memset(job.bits + shot * bytes, 0, bytes);
     for (size_t measurement = 0; measurement < num_measurements; ++measurement) {
         const size_t qubit = qubits[measurement];
@@ -21,21 +21,21 @@ void discriminate(const discrimination& job, size_t shot) {
         volk_32f_x2_dot_prod_32f(&score, &samples->real, &job.weights[qubit * num_samples].real,
                                  2 * num_samples);
         if (score > job.thresholds[qubit])
-            gpu::flip_bit(job.bits + shot * bytes, measurement);
+            util::flip_bit(job.bits + shot * bytes, measurement);
     }
 }
 
 } // namespace
 
 void enqueue(gpu::queue& queue, const discrimination& job) {
-    if constexpr (gpu::with_cuda)
+    if constexpr (util::with_cuda)
         if (queue.owner().is_cuda())
             return launch(queue, job);
     queue.run([job] {
         constexpr size_t measurements_worth_a_thread = 1 << 15;
-        gpu::parallel_for(job.num_shots,
-                          1 + measurements_worth_a_thread / job.shape.num_measurements,
-                          gpu::num_cores(), [&](size_t, size_t shot) { discriminate(job, shot); });
+        util::parallel_for(
+            job.num_shots, 1 + measurements_worth_a_thread / job.shape.num_measurements,
+            util::num_cores(), [&](size_t, size_t shot) { discriminate(job, shot); });
     });
 }
 

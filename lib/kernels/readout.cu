@@ -11,7 +11,7 @@ void kernels::launch(gpu::queue& queue, const discrimination& job) {
     constexpr unsigned warp = 32;
     constexpr unsigned lanes_a_bit = warp / 8;
     constexpr unsigned all_lanes = 0xffff'ffff;
-    const size_t bytes = gpu::packed_bytes(job.shape.num_measurements);
+    const size_t bytes = util::packed_bytes(job.shape.num_measurements);
     gpu::for_each(queue, job.num_shots * bytes * warp, [=] __device__(size_t index) {
         const size_t byte = index / warp;
         const unsigned lane = index % warp;

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "kernels/arithmetic.h"
 #include "util/bits.h"
 #include "util/random.h"
-#include "kernels/arithmetic.h"
 
 #include <cmath>
 
@@ -45,17 +45,17 @@ struct simulation_body {
         const auto within = static_cast<uint32_t>(index % per_shot);
         const uint32_t measurement = within / shape.num_samples;
         const bool bit =
-            gpu::get_bit(bits + shot * gpu::packed_bytes(shape.num_measurements), measurement);
+            util::get_bit(bits + shot * util::packed_bytes(shape.num_measurements), measurement);
         const size_t row = size_t{shape.qubits[measurement]} * shape.num_samples;
         const complex_float mean =
             (bit ? responses[1] : responses[0])[row + within % shape.num_samples];
 
         // Box and Muller's transform. All 64 bits go into the radius, so the tails reach 9 sigma.
         constexpr uint32_t stream = 0x4951; // apart from the samplers', should they share a seed
-        const gpu::random_pair random = gpu::random_bits(seed, first_shot + shot, stream, within);
+        const util::random_pair random = util::random_bits(seed, first_shot + shot, stream, within);
         const float uniform = static_cast<float>(random.first | 1) * 0x1p-64F;
         const float radius = noise * sqrtf(-2 * logf(uniform));
-        const float angle = 6.2831853F * gpu::unit_float(random.second);
+        const float angle = 6.2831853F * util::unit_float(random.second);
         samples[index] = mean + complex_float{radius * cosf(angle), radius * sinf(angle)};
     }
 };

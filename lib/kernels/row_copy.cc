@@ -17,7 +17,7 @@ void copy_rows(const row_copy rows) {
 } // namespace
 
 void enqueue(gpu::queue& queue, const row_copy& rows) {
-    if constexpr (gpu::with_cuda)
+    if constexpr (util::with_cuda)
         if (queue.owner().is_cuda())
             return launch(queue, rows);
     const size_t bytes = rows.row_bytes;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/for_each.h"
 #include "gpu/arena.h"
+#include "gpu/for_each.h"
 #include "kernels/running_totals_core.h"
 
 namespace gr::qec::kernels {
@@ -27,7 +27,7 @@ public:
     }
 
 private:
-    gpu::tables d_memory;
+    gpu::arena d_memory;
     total_rows d_body;
 };
 

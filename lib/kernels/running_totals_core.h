@@ -23,7 +23,7 @@ struct total_rows {
     size_t num_rows;
     uint8_t* rows;
 
-    QEC_HOST_DEVICE size_t num_chunks() const { return gpu::groups_of(chunk_rows, num_rows); }
+    QEC_HOST_DEVICE size_t num_chunks() const { return util::ceil_div(num_rows, chunk_rows); }
     QEC_HOST_DEVICE size_t num_tasks() const {
         return row_bytes * (pass == 0 ? num_chunks() : pass == 1 ? 1 : num_rows);
     }

@@ -130,7 +130,7 @@ void lane::stand_by(const detail::loop_view& ring) {
                 return;
         stop_dispatchers();
         stand_in deputy(ring);
-        for (detail::idler pace; !stop.stop_requested();) {
+        for (detail::backoff pace; !stop.stop_requested();) {
             const size_t count = deputy.sweep();
             d_num_refused += count;
             pace.after_poll(count > 0);

@@ -1,8 +1,8 @@
 #include "server/export.h"
 
+#include "config/configured.h"
 #include "ring/transport/settings.h"
 #include "server/output.h"
-#include "config/configured.h"
 
 #include <fmt/format.h>
 

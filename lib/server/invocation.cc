@@ -1,7 +1,7 @@
 #include "server/invocation.h"
 
-#include "util/cpu_cores.h"
 #include "ring/transport/settings.h"
+#include "util/cpu_cores.h"
 
 #include <fmt/format.h>
 
@@ -25,7 +25,7 @@ std::optional<unsigned> whole_variable(const char* name) {
 std::optional<unsigned> core_variable(const char* name) {
     const std::optional<unsigned> core = whole_variable(name);
     try {
-        return gpu::checked_core(core);
+        return util::checked_core(core);
     } catch (const std::invalid_argument& error) {
         throw std::invalid_argument(fmt::format("{}: {}", name, error.what()));
     }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "server/invocation.h"
 #include "config/config.h"
+#include "server/invocation.h"
 
 #include <gnuradio/qec/gpu/device.h>
 

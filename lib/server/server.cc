@@ -1,6 +1,6 @@
 #include "server/server.h"
 
-#include "util/cpu_cores.h"
+#include "config/configured.h"
 #include "gpu/persistent/residency.h"
 #include "model/io/file.h"
 #include "server/export.h"
@@ -8,7 +8,7 @@
 #include "server/output.h"
 #include "server/process.h"
 #include "server/report.h"
-#include "config/configured.h"
+#include "util/cpu_cores.h"
 
 #include <gnuradio/qec/stream/run.h>
 
@@ -36,7 +36,7 @@ void check_room(const deployment& planned) {
         const service::served_decoder& decoder = *planned.decoders[index];
         const service::decoder_config& config = planned.config.decoders[index];
         gpu::device* device = decoder.chosen().device;
-        service::blaming(config, "core", [&] { return gpu::checked_core(config.core); });
+        service::blaming(config, "core", [&] { return util::checked_core(config.core); });
         if (decoder.setup().where == service::dispatch::host)
             continue;
         const size_t room = gpu::most_resident_kernels(*device);

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "decode/api/outcome.h"
+#include "service/wire.h"
 #include "util/bits.h"
 #include "util/csr_matrix.h"
-#include "service/wire.h"
 #include <gnuradio/qec/decode/batch.h>
 
 #include <gnuradio/qec/decode/parameters.h>
@@ -46,7 +46,7 @@ struct decoder_view {
     gpu::stop_view stop;
 
     /// For each measurement, the detectors that it flips. Null if it is that detector itself.
-    gpu::sparse_view flips;
+    util::csr_view flips;
     /// The detectors when all measurements are 0.
     const uint8_t* offsets;
     uint32_t volume_bits;
@@ -66,7 +66,7 @@ struct decoder_view {
                 .stop = stop};
     }
     QEC_HOST_DEVICE decode::batch shot() const { return shot_at(detectors, outcome); }
-    QEC_HOST_DEVICE size_t outcome_bytes() const { return 1 + gpu::item_bytes(num_observables); }
+    QEC_HOST_DEVICE size_t outcome_bytes() const { return 1 + util::item_bytes(num_observables); }
 
     /// All but the end of an enqueue that completes a volume, for which it returns true. The caller
     /// then decodes shot() and calls conclude().
@@ -81,7 +81,7 @@ struct decoder_view {
             block.sync();
         }
         for (uint32_t bit = block.rank; bit < count; bit += block.size)
-            if (gpu::get_bit(request.args + sizeof(enqueue_head), bit))
+            if (util::get_bit(request.args + sizeof(enqueue_head), bit))
                 flip_detectors_of(first + bit);
         const bool is_complete = first + count == volume_bits;
         if (is_complete && block.rank == 0)
@@ -108,7 +108,7 @@ struct decoder_view {
     /// The loads pass by a GPU's first cache, since emptying that would delay the answer.
     QEC_HOST_DEVICE void take_outcome() const {
         const volatile uint8_t* fresh = outcome;
-        const uint32_t num_bytes = gpu::packed_bytes(num_observables);
+        const uint32_t num_bytes = util::packed_bytes(num_observables);
         constexpr uint32_t at_once = 4;
         uint8_t first[at_once + 1] = {};
         QEC_UNROLL
@@ -131,7 +131,7 @@ struct decoder_view {
             return;
         request.status = status_of_get(request);
         if (request.status == status::ok) {
-            request.num_result_bytes = gpu::packed_bytes(num_observables);
+            request.num_result_bytes = util::packed_bytes(num_observables);
             for (uint32_t byte = 0; byte < request.num_result_bytes; ++byte)
                 request.result[byte] = corrections[byte];
             if (head_of<get_head>(request).resets != 0)
@@ -180,7 +180,7 @@ struct decoder_view {
         count(kind);
         if (awaited != nullptr) {
             state->awaited = nullptr;
-            while (gpu::detail::peek<gpu::detail::scope::device>(*awaited) % 2 != 0) {
+            while (gpu::detail::load_relaxed<gpu::detail::scope::device>(*awaited) % 2 != 0) {
             }
             take_outcome();
         }
@@ -192,7 +192,7 @@ struct decoder_view {
     }
 
     QEC_HOST_DEVICE void count(uint64_t decoder_counts::*which) const {
-        gpu::detail::post(shown->*which, ++(state->counted.*which));
+        gpu::detail::store_relaxed(shown->*which, ++(state->counted.*which));
     }
 
     QEC_HOST_DEVICE void fail(phase how) const {
@@ -201,7 +201,7 @@ struct decoder_view {
     }
 
     QEC_HOST_DEVICE void clear() const {
-        for (uint32_t byte = 0; byte < gpu::packed_bytes(num_observables); ++byte)
+        for (uint32_t byte = 0; byte < util::packed_bytes(num_observables); ++byte)
             corrections[byte] = 0;
         state->now = phase::collecting;
         state->num_bits = 0;
@@ -210,9 +210,9 @@ struct decoder_view {
 
     QEC_HOST_DEVICE void flip_detectors_of(uint32_t measurement) const {
         if (flips.starts == nullptr)
-            return gpu::flip_contended_bit(detectors, measurement);
+            return util::flip_contended_bit(detectors, measurement);
         for (uint32_t at = flips.begin(measurement); at < flips.end(measurement); ++at)
-            gpu::flip_contended_bit(detectors, flips.entries[at]);
+            util::flip_contended_bit(detectors, flips.entries[at]);
     }
 
     /// A cut frame comes with a status.
@@ -221,7 +221,7 @@ struct decoder_view {
             return false;
         const auto& head = head_of<enqueue_head>(request);
         return head.mapping == 0 && head.num_bits > 0 && head.num_bits <= most_enqueued_bits &&
-               gpu::packed_bytes(head.num_bits) <= request.num_arg_bytes - sizeof(enqueue_head);
+               util::packed_bytes(head.num_bits) <= request.num_arg_bytes - sizeof(enqueue_head);
     }
 
     /// Notes the counter. They rise by one, or start again from 0 after a reset.
@@ -269,8 +269,9 @@ struct decoder_view {
             return status::bad_request;
         if (state->now == phase::collecting)
             return status::not_ready;
-        return gpu::packed_bytes(num_observables) > request.result_capacity ? status::internal_error
-                                                                            : status::ok;
+        return util::packed_bytes(num_observables) > request.result_capacity
+                   ? status::internal_error
+                   : status::ok;
     }
 };
 

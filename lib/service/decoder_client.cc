@@ -1,5 +1,5 @@
-#include "util/bits.h"
 #include "service/requests.h"
+#include "util/bits.h"
 
 #include <gnuradio/qec/service/decoder_client.h>
 
@@ -92,7 +92,7 @@ decoder_client& decoder_client::operator=(decoder_client&&) noexcept = default;
 decoder_client::~decoder_client() = default;
 
 void decoder_client::enqueue(uint32_t decoder, std::span<const uint8_t> bits, size_t num_bits) {
-    if (num_bits == 0 || bits.size() < gpu::packed_bytes(num_bits))
+    if (num_bits == 0 || bits.size() < util::packed_bytes(num_bits))
         throw std::invalid_argument(
             fmt::format("cannot enqueue {} bits from {} bytes", num_bits, bits.size()));
     pipes::session& of = d_pipes->of(decoder);

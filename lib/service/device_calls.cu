@@ -19,8 +19,8 @@ template int launch_resident<light_loop<true>>(const launch_request&);
 
 template int launch_resident<decoding_loop<decode::lut::core>>(const launch_request&);
 template int launch_resident<decoding_loop<decode::matching::core>>(const launch_request&);
-template int launch_resident<decoding_loop<decode::relay::plain_core>>(const launch_request&);
-template int launch_resident<decoding_loop<decode::relay::packed_core>>(const launch_request&);
+template int launch_resident<decoding_loop<decode::bp::plain_core>>(const launch_request&);
+template int launch_resident<decoding_loop<decode::bp::packed_core>>(const launch_request&);
 
 } // namespace detail
 } // namespace gr::qec::gpu

@@ -51,7 +51,7 @@ public:
     }
 
 private:
-    gpu::tables d_memory;
+    gpu::arena d_memory;
     const std::unique_ptr<decode::worker> d_worker;
     staging d_staging;
 };
@@ -106,9 +106,9 @@ private:
     /// What is longer runs past the volume, and is refused unread.
     size_t arg_room() const {
         return sizeof(enqueue_head) +
-               gpu::round_up<size_t>(gpu::packed_bytes(d_view.volume_bits), 8);
+               util::round_up<size_t>(util::packed_bytes(d_view.volume_bits), 8);
     }
-    size_t result_room() const { return gpu::packed_bytes(d_view.num_observables); }
+    size_t result_room() const { return util::packed_bytes(d_view.num_observables); }
 
     void serve_alone(ring::call& request) override {
         auto& copy = *reinterpret_cast<ring::call*>(d_desk.host());
@@ -144,7 +144,7 @@ private:
             keep(at, std::make_shared<running_core>(*d_core));
         ring::device_function made{};
         const auto bind = [&]<class Core>(const Core& core) {
-            made.loop = gpu::detail::code_of<decoding_loop<Core>, gpu::with_cuda>();
+            made.loop = gpu::detail::code_of<decoding_loop<Core>, util::with_cuda>();
             made.index = function == get_id ? 0 : function == reset_id ? 1 : 2;
             made.object = function == enqueue_id
                               ? ring::detail::bytes_of(decoding_enqueue<Core>{d_view, core})

@@ -23,7 +23,7 @@ ring::caller::request request_writer::enqueue(const uint8_t* bits, size_t first,
                                               uint64_t counter) {
     const enqueue_head head{d_decoder, static_cast<int64_t>(counter), 0,
                             static_cast<int64_t>(count)};
-    d_payload.resize(sizeof(head) + gpu::packed_bytes(count));
+    d_payload.resize(sizeof(head) + util::packed_bytes(count));
     std::memcpy(d_payload.data(), &head, sizeof(head));
     const uint8_t* from = bits + first / 8;
     const unsigned shift = first % 8;
@@ -67,7 +67,7 @@ std::string meaning_of(int32_t status) {
 }
 
 void check_corrections(std::span<const uint8_t> result, size_t num_observables) {
-    if (result.size() != gpu::packed_bytes(num_observables))
+    if (result.size() != util::packed_bytes(num_observables))
         throw std::runtime_error(fmt::format("the server sent {} bytes for {} observables",
                                              result.size(), num_observables));
 }

@@ -67,11 +67,11 @@ void round_assembler::add(const uint8_t* bits, size_t count) {
         d_used -= 8 * old_bytes;
         d_num_bits -= 8 * old_bytes;
     }
-    d_bits.resize(gpu::packed_bytes(d_num_bits + count) + word_bytes);
+    d_bits.resize(util::packed_bytes(d_num_bits + count) + word_bytes);
     for (size_t first = 0; first < count; first += longest_run) {
         const size_t length = std::min<size_t>(longest_run, count - first);
         uint64_t word = 0;
-        std::memcpy(&word, bits + first / 8, gpu::packed_bytes(length));
+        std::memcpy(&word, bits + first / 8, util::packed_bytes(length));
         xor_bits(d_bits.data(), d_num_bits + first, word & ((uint64_t{1} << length) - 1));
     }
     d_num_bits += count;
@@ -120,7 +120,7 @@ void round_assembler::convert(uint32_t kind, size_t end, uint8_t* row) const {
     for (const run& each : d_runs[kind])
         xor_bits(row, each.first_bit, bits_at(d_bits.data(), end - each.lookback, each.length));
     for (const uint32_t bit : d_rounds.kinds[kind].inputs.ones)
-        gpu::flip_bit(row, bit);
+        util::flip_bit(row, bit);
 }
 
 } // namespace gr::qec::service

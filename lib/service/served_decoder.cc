@@ -1,7 +1,7 @@
 #include "service/served_decoder.h"
 
-#include "util/background.h"
 #include "service/window_keys.h"
+#include "util/background.h"
 #include <fmt/format.h>
 
 namespace gr::qec::service {
@@ -10,9 +10,9 @@ namespace {
 constexpr uint8_t bit_of(shot_status status) { return 1U << static_cast<unsigned>(status); }
 
 /// Sweep bits are taken as 0.
-gpu::sparse_rows flips_of(const detector_matrix& volume) {
-    gpu::sparse_rows flips = gpu::transposed(volume.outputs.front().rows,
-                                             volume.num_measurements + volume.num_sweep_bits);
+util::csr_matrix flips_of(const detector_matrix& volume) {
+    util::csr_matrix flips = util::transposed(volume.outputs.front().rows,
+                                              volume.num_measurements + volume.num_sweep_bits);
     flips.starts.resize(volume.num_measurements + 1);
     return flips;
 }
@@ -62,7 +62,7 @@ std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder
     gpu::device& device = is_on_host && kind.is_quick_on_host ? gpu::host_device() : *setup.device;
     decode::prepared chosen = decode::prepare(setup.name, model, setup.parameters, device);
     // A graph keeps the kernel that it was recorded with, so that must be the final one.
-    gpu::await_background();
+    util::await_background();
     return (is_on_host ? serve_from_host : serve_from_device)(model, std::move(setup), chosen);
 }
 
@@ -74,7 +74,7 @@ served_decoder::served_decoder(const model& model, decoder_setup setup, decode::
     std::vector<uint8_t> offsets(model.detector_bytes());
     if (volume)
         for (const uint32_t detector : volume->outputs.front().ones)
-            gpu::flip_bit(offsets.data(), detector);
+            util::flip_bit(offsets.data(), detector);
     // As in CUDA-Q, a syndrome with no matching is an error, and one that BP fails on is not.
     const uint8_t failing = d_setup.fails_on_give_up
                                 ? bit_of(shot_status::gave_up) | bit_of(shot_status::unexplained)
@@ -86,7 +86,7 @@ served_decoder::served_decoder(const model& model, decoder_setup setup, decode::
               .corrections = d_memory.zeros<uint8_t>(model.observable_bytes()),
               .shown = reinterpret_cast<decoder_counts*>(d_shown.seen_by(home)),
               .stop = d_stop.view(),
-              .flips = volume ? d_memory.upload(flips_of(*volume)) : gpu::sparse_view{},
+              .flips = volume ? d_memory.upload(flips_of(*volume)) : util::csr_view{},
               .offsets = d_memory.upload(offsets),
               .volume_bits =
                   static_cast<uint32_t>(volume ? volume->num_measurements : model.num_detectors()),
@@ -107,9 +107,11 @@ std::string served_decoder::description() const {
 
 decoder_counts served_decoder::counts() const {
     const auto& shown = *reinterpret_cast<const decoder_counts*>(d_shown.host());
-    using gpu::detail::peek;
-    return {peek(shown.decodes), peek(shown.enqueues),     peek(shown.gets),    peek(shown.resets),
-            peek(shown.errors),  peek(shown.most_backlog), peek(shown.overruns)};
+    using gpu::detail::load_relaxed;
+    return {load_relaxed(shown.decodes), load_relaxed(shown.enqueues),
+            load_relaxed(shown.gets),    load_relaxed(shown.resets),
+            load_relaxed(shown.errors),  load_relaxed(shown.most_backlog),
+            load_relaxed(shown.overruns)};
 }
 
 void served_decoder::begin_run(gpu::error_handler on_error,
@@ -117,7 +119,7 @@ void served_decoder::begin_run(gpu::error_handler on_error,
     const std::lock_guard lock(d_mutex);
     const std::unique_ptr<gpu::queue> setup = d_home.make_queue();
     setup->fill(d_view.state, 0, sizeof(decoder_state));
-    setup->fill(d_view.corrections, 0, gpu::item_bytes(d_view.num_observables));
+    setup->fill(d_view.corrections, 0, util::item_bytes(d_view.num_observables));
     setup->finish();
     new (d_shown.host()) decoder_counts();
     drop_shot();

@@ -76,7 +76,7 @@ protected:
     std::string d_help;
     std::function<void(const std::string&)> d_warn;
     gpu::device& d_home;
-    gpu::tables d_memory;
+    gpu::arena d_memory;
     decoder_view d_view{};
 
 private:

@@ -134,7 +134,7 @@ served_windows windows_of(const model& model, const decoder_setup& setup) {
         return volume_of(identity);
     };
     // The dispatcher and a client on this host each spin on a core.
-    const size_t spare_cores = std::max<size_t>(gpu::num_cores(), 3) - 2;
+    const size_t spare_cores = std::max<size_t>(util::num_cores(), 3) - 2;
     const size_t threads = keys.get<int64_t>("threads");
     return {std::move(made),
             {threads != 0 ? threads : spare_cores,

@@ -1,8 +1,8 @@
 // A decoder that decodes its rounds in windows, as they arrive.
 
-#include "util/background.h"
 #include "service/round_assembler.h"
 #include "service/window_keys.h"
+#include "util/background.h"
 
 #include <fmt/format.h>
 
@@ -45,7 +45,7 @@ private:
         const bool is_get = request.function_id == get_id;
         if (is_get && d_is_endless && d_view.status_of_get(request) == status::not_ready &&
             d_rounds.is_at_an_end()) {
-            std::fill_n(d_view.corrections, gpu::item_bytes(d_view.num_observables), 0);
+            std::fill_n(d_view.corrections, util::item_bytes(d_view.num_observables), 0);
             d_windows.finish(d_rounds.tail(), d_view.outcome);
             d_view.conclude();
         }
@@ -75,7 +75,7 @@ private:
 
     void note_backlog(uint64_t backlog) {
         if (uint64_t& most = d_view.state->counted.most_backlog; backlog > most)
-            gpu::detail::post(d_view.shown->most_backlog, most = backlog);
+            gpu::detail::store_relaxed(d_view.shown->most_backlog, most = backlog);
         if (backlog <= d_most_backlog)
             return;
         d_view.count(&decoder_counts::overruns);
@@ -112,7 +112,7 @@ std::shared_ptr<served_decoder> serve_in_windows(const model& model, decoder_set
         const std::string prefix(is_passed_on ? inner_prefix : is_shape ? "windows." : "");
         throw decode::bad_parameter(prefix + error.name, error.what());
     }
-    gpu::await_background();
+    util::await_background();
     setup.measurements.reset();
     return std::make_shared<windowed_served>(model, std::move(setup), std::move(plan), asked.most);
 }

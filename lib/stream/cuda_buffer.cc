@@ -1,8 +1,8 @@
 #include "stream/cuda_buffer.h"
 
-#include "util/spin_wait.h"
-#include "util/portable.h"
 #include "stream/member.h"
+#include "util/portable.h"
+#include "util/spin_wait.h"
 
 #include <gnuradio/block_detail.h>
 #include <gnuradio/buffer_reader.h>
@@ -114,7 +114,7 @@ void raise_call_limit(gr::block& writer, const block_sptr& reader, int stock_ite
     const size_t wished = wish_of(*reader) != 0
                               ? wish_of(*reader)
                               : default_ring_bytes(item_bytes, where && where->is_cuda());
-    const size_t ring_bytes = gpu::round_up(wished, where ? where->properties().granule : 1);
+    const size_t ring_bytes = util::round_up(wished, where ? where->properties().granule : 1);
     writer.set_max_noutput_items(
         static_cast<int>(std::clamp<size_t>(ring_bytes / item_bytes / 2, limit, index_period)));
 }
@@ -315,8 +315,8 @@ void cuda_buffer::linger(const std::function<bool()>& is_blocked) {
         held.unlock();
         if (this_threads_member != nullptr)
             this_threads_member->use_idle_moment();
-        if (!gpu::stay_awake(d_busy_until,
-                             [&] { return d_num_index_moves != seen && held.try_lock(); }))
+        if (!util::spin_until(d_busy_until,
+                              [&] { return d_num_index_moves != seen && held.try_lock(); }))
             return held.lock();
     }
 }
@@ -327,7 +327,7 @@ void cuda_buffer::rouse_the_blocks_ahead() {
     for (size_t next = 0; next < edges.size(); ++next) {
         edges[next]->d_busy_until = clock::now() + roused_time;
         for (const gr::buffer_reader* reader : edges[next]->d_readers) {
-            if (++num_roused > std::min(most_roused_blocks, gpu::most_awake_threads()))
+            if (++num_roused > std::min(most_roused_blocks, util::max_spinning_threads()))
                 return;
             const block_sptr block = reader->link();
             poke(*block);
@@ -449,7 +449,7 @@ void cuda_buffer::post_work(int num_items) {
     const item_range items{d_num_published, d_num_published + num_items};
     const bool is_trickle =
         num_items * d_sizeof_item <= most_trickle_bytes && clock::now() > d_busy_until.load();
-    if (is_trickle && d_busy_time > 0us && gpu::most_awake_threads() > 1)
+    if (is_trickle && d_busy_time > 0us && util::max_spinning_threads() > 1)
         rouse_the_blocks_ahead();
     guarded([&] {
         if (d_writer_place != nullptr && !d_written)

@@ -54,7 +54,7 @@ edge::edge(size_t item_bytes, size_t least_bytes, place writer, const std::vecto
             pinner = where->is_cuda() ? where : pinner;
         }
     }
-    d_ring_bytes = gpu::round_up(least_bytes, granule);
+    d_ring_bytes = util::round_up(least_bytes, granule);
     d_capacity = static_cast<int64_t>(d_ring_bytes / item_bytes);
 
     for (place where : places) {

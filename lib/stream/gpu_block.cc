@@ -65,7 +65,7 @@ int gpu_block::fixed_rate_ninput_to_noutput(int num_inputs) {
 }
 
 int gpu_block::fixed_rate_noutput_to_ninput(int num_outputs) {
-    const auto groups = gpu::groups_of<uint64_t>(relative_rate_i(), num_outputs);
+    const auto groups = util::ceil_div<uint64_t>(num_outputs, relative_rate_i());
     return clamped(groups * relative_rate_d() + history() - 1);
 }
 

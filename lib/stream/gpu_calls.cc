@@ -73,7 +73,7 @@ int gpu_calls::share_of(int num_items) const {
                                             std::ssize(d_in_flight));
         const int made =
             d_owner.fixed_rate_ninput_to_noutput(share + static_cast<int>(d_owner.history()) - 1);
-        const int least = gpu::round_up(std::max(1, d_owner.min_noutput_items()), multiple);
+        const int least = util::round_up(std::max(1, d_owner.min_noutput_items()), multiple);
         num_items = std::min(num_items, std::max(least, made / multiple * multiple));
     }
     return num_items;

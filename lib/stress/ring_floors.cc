@@ -39,10 +39,10 @@ round_trips time_bare_memory(const std::string& device, bool has_slot, double se
     const std::unique_ptr<gpu::queue> queue = peer.make_queue();
     if (!peer.is_cuda())
         queue->run([=] {
-            gpu::move_to(cores.server);
+            util::move_to(cores.server);
             return_flags(pages, has_slot);
         });
-    else if constexpr (gpu::with_cuda)
+    else if constexpr (util::with_cuda)
         enqueue_floor(*queue, pages_at(memory.seen_by(peer)), has_slot);
 
     const std::shared_ptr<void> ender(nullptr, [&](void*) {
@@ -70,7 +70,7 @@ round_trips time_bare_udp(double seconds) {
                 sendto(server.get(), slot, sizeof(slot), 0, &sender, size);
         }
     });
-    gpu::move_to(cores.server, echo.native_handle());
+    util::move_to(cores.server, echo.native_handle());
     uint8_t slot[ring::default_slot_bytes] = {};
     return time_each(cores, seconds, [&](uint32_t /*number*/) {
         send(client.get(), slot, ring::detail::header_bytes + echo_bytes, 0);

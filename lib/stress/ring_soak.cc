@@ -78,7 +78,7 @@ public:
           d_host(host_dispatcher::make({options.device})),
           d_device(device_dispatcher::make({options.device})) {
         d_script->seed = options.seed;
-        d_script->num_calls = gpu::groups_of<uint64_t>(num_soak_sources, options.num_calls);
+        d_script->num_calls = util::ceil_div<uint64_t>(options.num_calls, num_soak_sources);
         d_script->period = std::clamp<uint64_t>(d_script->num_calls / 4, 100, 50'000);
         d_script->num_sparse = std::min<uint64_t>(d_script->period / 10, 100);
         add_handlers();
@@ -166,7 +166,7 @@ private:
             if (d_report.seconds > d_options.seconds)
                 d_script->num_calls =
                     std::min(d_script->num_calls.load(),
-                             gpu::round_up(checked + d_script->period / 2, d_script->period));
+                             util::round_up(checked + d_script->period / 2, d_script->period));
             bad.poll();
             const bool has_all = checked == d_script->num_calls && bad.num_sent() > 0;
             if (has_all && bad.is_between_rounds())

@@ -81,7 +81,7 @@ private:
             (first / d_script->period + 1) * d_script->period - d_script->num_sparse;
         const bool is_sparse = first >= dense_end;
         const auto should_stop = stop_check();
-        for (gpu::detail::idler pace;
+        for (gpu::detail::backoff pace;
              first == d_script->num_calls || (is_sparse && d_script->least_checked() < first);
              pace.after_poll(false))
             if (d_script->may_end || should_stop())

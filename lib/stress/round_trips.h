@@ -1,7 +1,7 @@
 #pragma once
 
-#include "util/cpu_cores.h"
 #include "stress/ring_bench.h"
+#include "util/cpu_cores.h"
 
 #include <chrono>
 #include <future>
@@ -16,7 +16,7 @@ struct core_pair {
     unsigned server;
 
     core_pair() {
-        const std::vector<unsigned> cores = gpu::allowed_cores();
+        const std::vector<unsigned> cores = util::allowed_cores();
         if (cores.size() < 2)
             throw std::invalid_argument("it needs two cores");
         // Neither the first, which takes the interrupts, nor neighbours, which may be one core.
@@ -42,7 +42,7 @@ template <class Trip>
 round_trips time_each(const core_pair& cores, double seconds, Trip trip) {
     using clock = std::chrono::steady_clock;
     const auto run = [&] {
-        gpu::move_to(cores.client);
+        util::move_to(cores.client);
         round_trips timed;
         uint32_t number = 0;
         for (const double part : {seconds / 20, seconds}) {

@@ -256,7 +256,7 @@ soak_graph long_graph(const stream_options& stream, uint64_t seed, size_t chain,
 soak_graph short_graph(const std::string& device, uint64_t seed, uint64_t number) {
     constexpr size_t item_words[] = {1, 3, 4, 5};
     constexpr uint64_t period = 25;
-    const gpu::random_pair random = gpu::random_bits(seed, number, 0, 0);
+    const util::random_pair random = util::random_bits(seed, number, 0, 0);
     const shape* aimed =
         number % period < std::size(aimed_shapes) ? &aimed_shapes[number % period] : nullptr;
     // A ring is at least a granule, and calls must be a good part of it for a race to show.

@@ -7,7 +7,7 @@ namespace gr::qec::stress {
 void enqueue_pause(gpu::queue& queue, std::chrono::microseconds length, gpu::stop_view stop) {
     if (length.count() == 0)
         return;
-    if constexpr (gpu::with_cuda)
+    if constexpr (util::with_cuda)
         if (queue.owner().is_cuda())
             return launch_pause(queue, length, stop);
     queue.run([=] {

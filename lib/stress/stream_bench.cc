@@ -57,7 +57,7 @@ class bare_chain {
 public:
     bare_chain(gpu::device& device, size_t length, size_t bytes)
         : d_bytes(bytes), d_host(gpu::allocate_host(bytes)),
-          d_pinned(device.pin(d_host, gpu::round_up(bytes, gpu::page_bytes()))),
+          d_pinned(device.pin(d_host, util::round_up(bytes, gpu::page_bytes()))),
           d_queue(device.make_queue()) {
         std::memset(d_host.get(), 0, bytes);
         while (d_buffers.size() <= length)

@@ -10,7 +10,7 @@
 #include <thread>
 #include <utility>
 
-namespace gr::qec::gpu {
+namespace gr::qec::util {
 namespace {
 
 std::atomic<int> num_in_background = 0;
@@ -58,4 +58,4 @@ void await_background() {
         num_in_background.wait(left);
 }
 
-} // namespace gr::qec::gpu
+} // namespace gr::qec::util

@@ -7,7 +7,7 @@
 
 // Bit rows, packed as Stim's b8: bit k is bit k % 8 of byte k / 8.
 
-namespace gr::qec::gpu {
+namespace gr::qec::util {
 
 QEC_HOST_DEVICE constexpr size_t packed_bytes(size_t num_bits) { return (num_bits + 7) / 8; }
 
@@ -36,4 +36,4 @@ QEC_HOST_DEVICE inline void flip_contended_bit(uint8_t* row, size_t bit) {
 #endif
 }
 
-} // namespace gr::qec::gpu
+} // namespace gr::qec::util

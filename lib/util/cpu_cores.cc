@@ -10,7 +10,7 @@
 #include <system_error>
 #include <thread>
 
-namespace gr::qec::gpu {
+namespace gr::qec::util {
 namespace {
 
 std::optional<cpu_set_t> affinity() {
@@ -62,4 +62,4 @@ core_claim::core_claim(std::optional<unsigned> core) : d_count(core ? claims[*co
     ++d_count;
 }
 
-} // namespace gr::qec::gpu
+} // namespace gr::qec::util

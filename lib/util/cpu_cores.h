@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-namespace gr::qec::gpu {
+namespace gr::qec::util {
 
 /// Those that this process may run on.
 std::vector<unsigned> allowed_cores();
@@ -34,4 +34,4 @@ private:
     std::atomic<unsigned>& d_count;
 };
 
-} // namespace gr::qec::gpu
+} // namespace gr::qec::util

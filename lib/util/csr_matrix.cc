@@ -2,12 +2,12 @@
 
 #include <numeric>
 
-namespace gr::qec::gpu {
+namespace gr::qec::util {
 namespace {
 
 template <class Label>
-sparse_rows group_by_column(const sparse_rows& rows, size_t num_columns, Label label) {
-    sparse_rows columns;
+csr_matrix group_by_column(const csr_matrix& rows, size_t num_columns, Label label) {
+    csr_matrix columns;
     columns.starts.assign(num_columns + 1, 0);
     for (const uint32_t column : rows.entries)
         ++columns.starts[column + 1];
@@ -22,12 +22,12 @@ sparse_rows group_by_column(const sparse_rows& rows, size_t num_columns, Label l
 
 } // namespace
 
-sparse_rows transposed(const sparse_rows& rows, size_t num_columns) {
+csr_matrix transposed(const csr_matrix& rows, size_t num_columns) {
     return group_by_column(rows, num_columns, [](uint32_t row, uint32_t) { return row; });
 }
 
-sparse_rows positions_by_column(const sparse_rows& rows, size_t num_columns) {
+csr_matrix positions_by_column(const csr_matrix& rows, size_t num_columns) {
     return group_by_column(rows, num_columns, [](uint32_t, uint32_t at) { return at; });
 }
 
-} // namespace gr::qec::gpu
+} // namespace gr::qec::util

@@ -6,10 +6,10 @@
 #include <span>
 #include <vector>
 
-namespace gr::qec::gpu {
+namespace gr::qec::util {
 
-/// What a kernel sees of a sparse_rows.
-struct sparse_view {
+/// What a kernel sees of a csr_matrix.
+struct csr_view {
     const uint32_t* starts;
     const uint32_t* entries;
 
@@ -18,7 +18,7 @@ struct sparse_view {
 };
 
 /// Lists of indices, end to end: a binary matrix in compressed-row form.
-struct sparse_rows {
+struct csr_matrix {
     std::vector<uint32_t> starts{0};
     std::vector<uint32_t> entries;
 
@@ -33,13 +33,13 @@ struct sparse_rows {
         starts.push_back(static_cast<uint32_t>(entries.size()));
     }
 
-    sparse_view view() const { return {starts.data(), entries.data()}; }
+    csr_view view() const { return {starts.data(), entries.data()}; }
 };
 
 /// For each of `num_columns` columns, the rows that hold it, in rising order.
-sparse_rows transposed(const sparse_rows& rows, size_t num_columns);
+csr_matrix transposed(const csr_matrix& rows, size_t num_columns);
 
 /// For each column, where it stands in `rows.entries`, in rising order.
-sparse_rows positions_by_column(const sparse_rows& rows, size_t num_columns);
+csr_matrix positions_by_column(const csr_matrix& rows, size_t num_columns);
 
-} // namespace gr::qec::gpu
+} // namespace gr::qec::util

@@ -4,7 +4,7 @@
 
 #include <sstream>
 
-namespace gr::qec::gpu {
+namespace gr::qec::util {
 
 std::filesystem::path own_folder() {
     Dl_info library{};
@@ -22,4 +22,4 @@ std::vector<std::filesystem::path> paths_in(const char* variable) {
     return paths;
 }
 
-} // namespace gr::qec::gpu
+} // namespace gr::qec::util

@@ -2,9 +2,9 @@
 
 #include <boost/dynamic_bitset.hpp>
 
-namespace gr::qec {
+namespace gr::qec::util {
 
-gpu::sparse_rows null_space(const gpu::sparse_rows& rows, size_t length) {
+csr_matrix null_space(const csr_matrix& rows, size_t length) {
     // Starts from the unit vectors. Each row that some of them violate uses one up to mend the
     // rest. holders[bit] is the set of basis vectors that have that bit.
     using bitset = boost::dynamic_bitset<>;
@@ -29,11 +29,11 @@ gpu::sparse_rows null_space(const gpu::sparse_rows& rows, size_t length) {
         for (size_t at = holders[bit].find_first(); at != bitset::npos;
              at = holders[bit].find_next(at))
             vectors[at].push_back(bit);
-    gpu::sparse_rows basis;
+    csr_matrix basis;
     for (const std::vector<uint32_t>& ones : vectors)
         if (!ones.empty())
             basis.push_back(ones);
     return basis;
 }
 
-} // namespace gr::qec
+} // namespace gr::qec::util

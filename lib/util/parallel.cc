@@ -2,7 +2,7 @@
 
 #include "util/thread_team.h"
 
-namespace gr::qec::gpu {
+namespace gr::qec::util {
 
 void parallel_for(size_t count, size_t grain, size_t max_threads,
                   const std::function<void(size_t, size_t)>& body) {
@@ -12,4 +12,4 @@ void parallel_for(size_t count, size_t grain, size_t max_threads,
         body(0, index);
 }
 
-} // namespace gr::qec::gpu
+} // namespace gr::qec::util

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <functional>
 
-namespace gr::qec::gpu {
+namespace gr::qec::util {
 
 /// Calls `body(thread, index)` for every index below `count`, on at most `max_threads` threads.
 /// Threads draw `grain` indices at a time, so slow ones even out.
@@ -13,4 +13,4 @@ namespace gr::qec::gpu {
 void parallel_for(size_t count, size_t grain, size_t max_threads,
                   const std::function<void(size_t thread, size_t index)>& body);
 
-} // namespace gr::qec::gpu
+} // namespace gr::qec::util

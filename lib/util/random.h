@@ -12,7 +12,7 @@
 #endif
 #include <Random123/philox.h>
 
-namespace gr::qec::gpu {
+namespace gr::qec::util {
 
 struct random_pair {
     uint64_t first;
@@ -34,4 +34,4 @@ QEC_HOST_DEVICE inline float unit_float(uint64_t bits) {
     return static_cast<float>(bits >> 40) * 0x1p-24F;
 }
 
-} // namespace gr::qec::gpu
+} // namespace gr::qec::util

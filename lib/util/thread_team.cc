@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-namespace gr::qec::gpu {
+namespace gr::qec::util {
 
 struct thread_team::loop {
     const size_t count;
@@ -41,7 +41,7 @@ void thread_team::run(size_t count, size_t grain, const std::function<void(size_
         return;
     loop mine{count, grain, body};
     std::unique_lock lock(d_mutex);
-    while (d_threads.size() < std::min(d_max_threads, groups_of(grain, count)))
+    while (d_threads.size() < std::min(d_max_threads, ceil_div(count, grain)))
         d_threads.emplace_back([this, thread = d_threads.size()] { serve(thread); });
     d_open.push_back(&mine);
     d_work_came.notify_all();
@@ -68,4 +68,4 @@ void thread_team::serve(size_t thread) {
     }
 }
 
-} // namespace gr::qec::gpu
+} // namespace gr::qec::util

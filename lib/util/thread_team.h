@@ -7,7 +7,7 @@
 #include <thread>
 #include <vector>
 
-namespace gr::qec::gpu {
+namespace gr::qec::util {
 
 /// Threads that outlive a loop, for bodies whose state is large: it stays in its core's cache and
 /// its thread's heap. Several callers share the team, and the earliest loop is served first.
@@ -34,4 +34,4 @@ private:
     std::vector<std::jthread> d_threads;
 };
 
-} // namespace gr::qec::gpu
+} // namespace gr::qec::util

@@ -2,9 +2,9 @@
 
 #include "block_class.h"
 
+#include "decode/compose/error_output.h"
 #include "decode/run/array_decoder.h"
 #include "decode/run/baseline.h"
-#include "decode/compose/error_output.h"
 #include "util/background.h"
 
 #include <gnuradio/qec/blocks/error_counter.h>
@@ -96,7 +96,7 @@ void bind_decoding(py::module_& module) {
         const parameter_map converted = to_parameters(parameters);
         return without_gil([&] { return decode::choose(name, source, converted, is_on_gpu).name; });
     });
-    module.def("await_background", &gpu::await_background, unlocked());
+    module.def("await_background", &util::await_background, unlocked());
     module.def("run_bare", &run_bare);
     module.def("interval", [](uint64_t failures, uint64_t shots) {
         return error_counts{.shots = shots, .mistakes = failures}.interval();

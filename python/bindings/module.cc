@@ -1,7 +1,7 @@
 #include "bindings.h"
 
-#include "util/portable.h"
 #include "stream/graph_state.h"
+#include "util/portable.h"
 
 #include <gnuradio/top_block.h>
 #include <pybind11/numpy.h>
@@ -61,7 +61,7 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_python_block(module);
     bindings::bind_stress(module);
     module.attr("version") = QEC_VERSION;
-    module.attr("built_with_cuda") = gpu::with_cuda;
+    module.attr("built_with_cuda") = util::with_cuda;
     module.def("stop_if_failed", &stream::stop_if_failed, bindings::unlocked());
     module.def("rethrow_failure", &stream::rethrow_failure);
 }

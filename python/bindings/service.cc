@@ -1,7 +1,7 @@
 #include "block_class.h"
 
-#include "util/bits.h"
 #include "service/requests.h"
+#include "util/bits.h"
 
 #include <gnuradio/qec/blocks/decoder_handler.h>
 #include <gnuradio/qec/blocks/remote_decoder.h>
@@ -32,10 +32,10 @@ std::optional<rows> rows_of(const py::object& matrix) {
 std::vector<uint8_t> packed(const py::array_t<double, py::array::forcecast>& bits) {
     if (bits.ndim() != 1)
         throw py::value_error("a round must be one row of bits");
-    std::vector<uint8_t> bytes(gpu::packed_bytes(bits.size()));
+    std::vector<uint8_t> bytes(util::packed_bytes(bits.size()));
     for (py::ssize_t at = 0; at < bits.size(); ++at) {
         if (bits.at(at) == 1)
-            gpu::flip_bit(bytes.data(), at);
+            util::flip_bit(bytes.data(), at);
         else if (bits.at(at) != 0)
             throw py::value_error("a round may hold only 0 and 1: unpack its bits");
     }
@@ -143,7 +143,7 @@ void bind_client(py::module_& module) {
                 });
                 py::array_t<uint8_t> bits(static_cast<py::ssize_t>(count));
                 for (size_t at = 0; at < count; ++at)
-                    bits.mutable_at(at) = gpu::get_bit(bytes.data(), at);
+                    bits.mutable_at(at) = util::get_bit(bytes.data(), at);
                 return bits;
             },
             "decoder"_a, "num_observables"_a, py::kw_only(), "reset"_a = true,

@@ -11,7 +11,7 @@
 namespace gr::qec::test {
 namespace {
 
-using namespace decode::relay;
+using namespace decode::bp;
 
 /// The column that each slot belongs to, as the kernel's column phase sees it.
 std::map<uint32_t, uint32_t> columns_by_slot(const packed_layout& layout) {
@@ -28,7 +28,7 @@ std::map<uint32_t, uint32_t> columns_by_slot(const packed_layout& layout) {
 TEST(packed_layout, has_each_check_visit_exactly_its_columns) {
     for (unsigned seed = 0; seed < 24; ++seed) {
         const size_t num_checks = 3 + 17 * (seed % 7);
-        const gpu::sparse_rows checks_of = random_rows(seed, size_t{40} * seed, num_checks, 9);
+        const util::csr_matrix checks_of = random_rows(seed, size_t{40} * seed, num_checks, 9);
         const packed_layout layout = lay_out(checks_of, num_checks, seed % 2 == 0);
         const auto columns = columns_by_slot(layout);
         ASSERT_EQ(std::set(layout.visits.begin(), layout.visits.end()).size(),
@@ -47,7 +47,7 @@ TEST(packed_layout, has_each_check_visit_exactly_its_columns) {
                         .insert(columns.at(slot));
             }
         }
-        const gpu::sparse_rows expected = gpu::transposed(checks_of, num_checks);
+        const util::csr_matrix expected = util::transposed(checks_of, num_checks);
         for (size_t check = 0; check < num_checks; ++check)
             EXPECT_TRUE(std::ranges::equal(visited[check], expected[check])) << "seed " << seed;
     }
@@ -56,7 +56,7 @@ TEST(packed_layout, has_each_check_visit_exactly_its_columns) {
 TEST(packed_layout, leaves_few_bank_conflicts) {
     const model code = model::from_circuit(circuit::builtin("bb72")).one_basis("Z");
     const error_model& tables = model_data::of(code).tables();
-    gpu::sparse_rows checks_of;
+    util::csr_matrix checks_of;
     for (size_t error = 0; error < tables.errors.size(); ++error)
         checks_of.push_back(tables.detectors_of(tables.errors.effects[error]));
     const packed_layout layout = lay_out(checks_of, tables.num_detectors, true);

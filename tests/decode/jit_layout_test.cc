@@ -15,14 +15,14 @@
 namespace gr::qec::test {
 namespace {
 
-namespace fitted = decode::relay::fitted;
-using decode::relay::absent;
+namespace jit = decode::bp::jit;
+using decode::bp::absent;
 
-constexpr fitted::room hopper{227 << 10, 16};
+constexpr jit::room hopper{227 << 10, 16};
 
 /// For each part, the column whose message each slot holds, be it a ghost.
-std::vector<std::vector<uint32_t>> columns_in_slots(const fitted::layout& made) {
-    const fitted::seating& seats = made.seats;
+std::vector<std::vector<uint32_t>> columns_in_slots(const jit::layout& made) {
+    const jit::seating& seats = made.seats;
     std::vector held(seats.num_parts, std::vector(made.num_slots, absent));
     for (uint32_t at = 0; at < seats.columns.size(); ++at) {
         const uint32_t seat = at / seats.shape.num_owned();
@@ -45,8 +45,8 @@ std::vector<std::vector<uint32_t>> columns_in_slots(const fitted::layout& made) 
 }
 
 /// Each check meets each of its columns once: as its owner, or by a visit.
-void expect_the_same_graph(const fitted::layout& made, const gpu::sparse_rows& checks_of) {
-    const fitted::seating& seats = made.seats;
+void expect_the_same_graph(const jit::layout& made, const util::csr_matrix& checks_of) {
+    const jit::seating& seats = made.seats;
     const auto held = columns_in_slots(made);
     std::vector<std::multiset<uint32_t>> met(checks_of.size());
     for (uint32_t seat = 0; seat < seats.checks.size(); ++seat) {
@@ -81,12 +81,12 @@ TEST(fitted_layout, holds_the_graph_for_batches_and_for_one_shot) {
                                   {20'000, 3000, 4, true}}) {
         SCOPED_TRACE(size.num_columns);
         const auto rows = random_rows(++seed, size.num_columns, size.num_checks, size.most_degree);
-        const auto batches = fitted::fit_for_batches(rows, size.num_checks, hopper);
+        const auto batches = jit::fit_for_batches(rows, size.num_checks, hopper);
         ASSERT_TRUE(batches);
         EXPECT_EQ(batches->seats.num_parts > 1, size.needs_a_cluster);
         expect_the_same_graph(*batches, rows);
 
-        const auto one_shot = fitted::fit_for_one_shot(*batches, hopper);
+        const auto one_shot = jit::fit_for_one_shot(*batches, hopper);
         ASSERT_TRUE(one_shot);
         expect_the_same_graph(*one_shot, rows);
         // The order of a column's checks is that of its sum.
@@ -98,7 +98,7 @@ TEST(fitted_layout, local_owners_cut_fewer_edges_and_need_no_larger_seats) {
     constexpr uint32_t num_checks = 120;
     for (unsigned seed = 1; seed <= 4; ++seed) {
         auto rows = random_rows(seed, size_t{1000} * seed, num_checks, 2 + 2 * seed);
-        const std::vector<uint32_t> lanes = fitted::lanes_for(rows, num_checks, 36);
+        const std::vector<uint32_t> lanes = jit::lanes_for(rows, num_checks, 36);
         std::vector<uint32_t> parts;
         for (uint32_t check = 0; check < num_checks; ++check)
             parts.push_back(check % 4);
@@ -109,11 +109,11 @@ TEST(fitted_layout, local_owners_cut_fewer_edges_and_need_no_larger_seats) {
                     count += parts[check] != parts[rows[column].front()] ? 1 : 0;
             return count;
         };
-        fitted::choose_owners(rows, lanes);
+        jit::choose_owners(rows, lanes);
         const size_t cut_before = num_cut();
-        const fitted::seat_shape before = fitted::shape_of(rows, lanes);
-        fitted::localise_owners(rows, lanes, parts);
-        const fitted::seat_shape after = fitted::shape_of(rows, lanes);
+        const jit::seat_shape before = jit::shape_of(rows, lanes);
+        jit::localise_owners(rows, lanes, parts);
+        const jit::seat_shape after = jit::shape_of(rows, lanes);
         EXPECT_LT(num_cut(), cut_before);
         EXPECT_LE(after.num_steps, before.num_steps);
         ASSERT_LE(after.num_owned(), before.num_owned());
@@ -124,8 +124,8 @@ TEST(fitted_layout, local_owners_cut_fewer_edges_and_need_no_larger_seats) {
 
 TEST(fitted_layout, is_refused_where_it_does_not_fit) {
     const auto rows = random_rows(1, 20'000, 3000, 4);
-    EXPECT_FALSE(fitted::fit_for_batches(rows, 3000, {hopper.shared_bytes, 1}));
-    EXPECT_FALSE(fitted::fit_for_batches(rows, 3000, {4096, hopper.most_parts}));
+    EXPECT_FALSE(jit::fit_for_batches(rows, 3000, {hopper.shared_bytes, 1}));
+    EXPECT_FALSE(jit::fit_for_batches(rows, 3000, {4096, hopper.most_parts}));
 }
 
 #if QEC_WITH_CUDA
@@ -169,17 +169,16 @@ TEST_F(fitted_program, is_cached_by_its_text_and_a_damaged_entry_is_not_believed
 }
 
 TEST_F(fitted_program, compiles_for_a_block_and_for_a_resident_cluster) {
-    auto problem = decode::relay::problem_of(
+    auto problem = decode::bp::problem_of(
         model::from_circuit(circuit::builtin("bb72")).one_basis("Z"), {"relay_bp", {}, {}});
     problem.alphas = {1};
     problem.limit = 99;
-    const auto batches =
-        fitted::fit_for_batches(problem.checks, problem.frame.sources.size(), hopper);
-    const auto one_shot = fitted::fit_for_one_shot(batches.value(), hopper);
+    const auto batches = jit::fit_for_batches(problem.checks, problem.frame.sources.size(), hopper);
+    const auto one_shot = jit::fit_for_one_shot(batches.value(), hopper);
     ASSERT_GT(one_shot.value().seats.num_parts, 1);
-    for (const gpu::program& source : {fitted::program_for(*batches, problem, false, 86),
-                                       fitted::program_for(*one_shot, problem, true, 90)})
-        EXPECT_NE(gpu::compile(source).find(fitted::kernel_name), std::string::npos);
+    for (const gpu::program& source : {jit::program_for(*batches, problem, false, 86),
+                                       jit::program_for(*one_shot, problem, true, 90)})
+        EXPECT_NE(gpu::compile(source).find(jit::kernel_name), std::string::npos);
 }
 #endif
 

@@ -37,7 +37,7 @@ TEST(matching, gives_a_warp_the_answers_of_one_thread) {
         for (int num_fired = 0; num_fired <= 100; num_fired += 5) {
             std::vector<uint8_t> shot(grid.detector_bytes());
             for (int count = 0; count < num_fired; ++count)
-                gpu::flip_bit(shot.data(), random() % grid.num_detectors());
+                util::flip_bit(shot.data(), random() % grid.num_detectors());
             const auto answer = [&](bool as_warp) {
                 std::tuple made(std::vector<uint8_t>(grid.observable_bytes()), uint8_t{9}, -1.0);
                 auto& [observables, status, weight] = made;

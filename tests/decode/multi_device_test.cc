@@ -58,7 +58,7 @@ TEST_P(staged_worker, decodes_for_a_queue_of_either_back_end) {
         decode::make_staged_worker(*chosen.plan, device(), decode::sizes_of(line), 4);
     gpu::stop_flag never(device());
     for (gpu::device* home : {&gpu::host_device(), &device()}) {
-        gpu::tables memory(*home);
+        gpu::arena memory(*home);
         const decode::batch shots{.num_shots = 4,
                                   .detectors = memory.upload(std::vector<uint8_t>{1, 3, 2, 4}),
                                   .observables = memory.zeros<uint8_t>(4),

@@ -25,7 +25,7 @@ struct answers {
 struct sample {
     explicit sample(unsigned seed) : random(seed + 1) {
         const size_t num_checks = 12 + 9 * (seed % 5);
-        const gpu::sparse_rows errors =
+        const util::csr_matrix errors =
             random_rows(seed, seed % 8 == 7 ? 700 : 3 * num_checks, num_checks, 2 + seed % 11);
         // A check with one error, one with none, and a certain flip.
         std::string text = fmt::format("error(0.02) D0 D{}\ndetector D{}\nerror(0.9) D1 D2 L3\n",

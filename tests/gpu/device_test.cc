@@ -1,6 +1,6 @@
+#include "on_each_device.h"
 #include "util/parallel.h"
 #include "util/random.h"
-#include "on_each_device.h"
 
 namespace gr::qec::test {
 namespace {
@@ -37,19 +37,19 @@ TEST(placement, refuses_what_is_not_there) {
 
 TEST(parallel_for, visits_each_index_once_and_passes_errors_on) {
     std::vector<int> visits(1001);
-    gpu::parallel_for(visits.size(), 7, 5, [&](size_t, size_t index) { ++visits[index]; });
+    util::parallel_for(visits.size(), 7, 5, [&](size_t, size_t index) { ++visits[index]; });
     EXPECT_EQ(visits, std::vector<int>(1001, 1));
-    EXPECT_THROW(gpu::parallel_for(100, 1, 4,
-                                   [](size_t, size_t index) {
-                                       if (index == 50)
-                                           throw std::domain_error("one index");
-                                   }),
+    EXPECT_THROW(util::parallel_for(100, 1, 4,
+                                    [](size_t, size_t index) {
+                                        if (index == 50)
+                                            throw std::domain_error("one index");
+                                    }),
                  std::domain_error);
 }
 
 TEST(random_bits, are_philox_so_that_seeds_keep_their_meaning) {
     // Random123's known answer for a zero key and counter.
-    const gpu::random_pair bits = gpu::random_bits(0, 0, 0, 0);
+    const util::random_pair bits = util::random_bits(0, 0, 0, 0);
     EXPECT_EQ(bits.first, 0x6627'e8d5'e169'c58d);
     EXPECT_EQ(bits.second, 0xbc57'ac4c'9b00'dbd8);
 }

@@ -19,7 +19,7 @@ unsigned mask_of(std::span<const uint32_t> bits) {
 TEST(parity_rules, are_broken_by_exactly_the_syndromes_that_no_errors_give) {
     constexpr size_t num_detectors = 8;
     for (unsigned seed = 0; seed < 500; ++seed) {
-        const gpu::sparse_rows errors = random_rows(seed, seed % 10, num_detectors, 2 + seed % 3);
+        const util::csr_matrix errors = random_rows(seed, seed % 10, num_detectors, 2 + seed % 3);
         std::vector<bool> is_reachable(1 << num_detectors);
         is_reachable[0] = true;
         for (size_t error = 0; error < errors.size(); ++error)
@@ -27,7 +27,7 @@ TEST(parity_rules, are_broken_by_exactly_the_syndromes_that_no_errors_give) {
                 if (is_reachable[syndrome])
                     is_reachable[syndrome ^ mask_of(errors[error])] = true;
 
-        const gpu::sparse_rows rules = parity_rules(errors, num_detectors);
+        const util::csr_matrix rules = parity_rules(errors, num_detectors);
         for (unsigned syndrome = 0; syndrome < is_reachable.size(); ++syndrome) {
             bool is_broken = false;
             for (size_t rule = 0; rule < rules.size(); ++rule)
@@ -39,10 +39,10 @@ TEST(parity_rules, are_broken_by_exactly_the_syndromes_that_no_errors_give) {
 
 TEST(parity_rules, keep_the_whole_parity_of_a_part_too_large_to_eliminate) {
     constexpr uint32_t num_detectors = 5000;
-    gpu::sparse_rows errors;
+    util::csr_matrix errors;
     for (uint32_t first = 0; first + 3 < num_detectors; ++first)
         errors.push_back(std::vector{first, first + 1, first + 2, first + 3});
-    const gpu::sparse_rows rules = parity_rules(errors, num_detectors);
+    const util::csr_matrix rules = parity_rules(errors, num_detectors);
     ASSERT_EQ(rules.size(), 1);
     EXPECT_EQ(rules[0].size(), num_detectors);
 

@@ -2,10 +2,10 @@
 #include "gpu/persistent/residency.h"
 #include "on_each_device.h"
 #include "ring/client/caller.h"
-#include "ring/transport/channel_file.h"
 #include "ring/cooperative_grid.h"
 #include "ring/dispatch/echo.h"
 #include "ring/lane.h"
+#include "ring/transport/channel_file.h"
 #include "stress/ring_kernels.h"
 
 #include <gnuradio/qec/ring/device_functions.h>
@@ -164,7 +164,8 @@ TEST_P(lanes, serve_others_while_a_client_is_stuck_within_a_frame_and_its_heir_a
         file.header().of_channel[channel].num_begun = 1;
         uint64_t* slot = file.seen_by(gpu::host_device()).request(channel, 0);
         for (uint32_t at = 1; at < 8; ++at)
-            detail::post(slot[at], uint64_t{1 << detail::stamped::length_bits | 32} << 32 | 0xBAD);
+            detail::store_relaxed(slot[at],
+                                  uint64_t{1 << detail::stamped::length_bits | 32} << 32 | 0xBAD);
         EXPECT_EQ(call_all(ring.client(), requests), std::vector<uint64_t>(100, 7));
     }
     EXPECT_EQ(call_all(ring.client(), requests), std::vector<uint64_t>(100, 7));
@@ -179,7 +180,7 @@ TEST(cooperative_graphs, run_beside_a_resident_kernel_or_are_refused_on_cuda) {
     gpu::device& gpu = gpu::open_device("cuda");
     const auto plans_for = [&](unsigned num_blocks) {
         const graph_function grid{[num_blocks]([[maybe_unused]] gpu::queue& on, call*) {
-            if constexpr (gpu::with_cuda)
+            if constexpr (util::with_cuda)
                 test::enqueue_cooperative_grid(on, num_blocks);
         }};
         return std::vector<dispatcher_plan>{echoing_on(gpu).front(),

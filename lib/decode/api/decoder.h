@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/stop_flag.h"
 #include "gpu/arena.h"
+#include "gpu/stop_flag.h"
 
 #include <gnuradio/qec/decode/factory.h>
 
@@ -29,7 +29,7 @@ public:
     virtual void start() {}
     virtual void stop() {}
 
-    gpu::tables memory;
+    gpu::arena memory;
     /// One of the types in cores.h.
     std::any core;
     /// For people: what those kernels are, if there are any.

@@ -13,7 +13,7 @@ inline parameter_spec threads_parameter() {
 
 inline size_t num_threads(const parameter_set& parameters) {
     const int64_t asked = parameters.get<int64_t>("threads");
-    return asked > 0 ? asked : gpu::num_cores();
+    return asked > 0 ? asked : util::num_cores();
 }
 
 /// Two batches in flight keep the cores busy through each one's tail. A stated number of threads is

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "util/bits.h"
 #include "gpu/arena.h"
+#include "util/bits.h"
 
 namespace gr::qec {
 struct error_model;
@@ -10,7 +10,7 @@ struct error_model;
 namespace gr::qec::decode {
 
 /// How a decoder's checks lie in the shots that it is given, with the model's certain flips undone.
-struct shot_frame {
+struct syndrome_map {
     static constexpr uint32_t inverted = 1U << 31;
 
     uint32_t detector_bytes;
@@ -21,11 +21,11 @@ struct shot_frame {
     /// The prediction when no error is chosen.
     const uint8_t* certain_observables;
     /// See parity_rules().
-    gpu::sparse_view rules;
+    util::csr_view rules;
     uint32_t num_rules;
 
     QEC_HOST_DEVICE static bool bit_from(const uint8_t* shot, uint32_t source) {
-        return gpu::get_bit(shot, source & ~inverted) != (source >= inverted);
+        return util::get_bit(shot, source & ~inverted) != (source >= inverted);
     }
 
     QEC_HOST_DEVICE bool syndrome(const uint8_t* shot, uint32_t check) const {
@@ -46,18 +46,18 @@ struct shot_frame {
 };
 
 /// The host's copy of a frame.
-struct frame_tables {
+struct syndrome_map_tables {
     /// `errors` lists the checks of each error that the decoder can choose. Check k is detector
     /// `shot_bits[k]` of a shot of `shot_width` detectors; with no `shot_bits`, detector k.
-    frame_tables(const error_model& model, const gpu::sparse_rows& errors,
-                 std::vector<uint32_t> shot_bits, size_t shot_width);
+    syndrome_map_tables(const error_model& model, const util::csr_matrix& errors,
+                        std::vector<uint32_t> shot_bits, size_t shot_width);
 
-    shot_frame upload(gpu::tables& into) const;
+    syndrome_map upload(gpu::arena& into) const;
 
     size_t detector_bytes;
     std::vector<uint32_t> sources;
     std::vector<uint8_t> certain_observables;
-    gpu::sparse_rows rules;
+    util::csr_matrix rules;
 };
 
 } // namespace gr::qec::decode

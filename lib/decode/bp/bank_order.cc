@@ -4,7 +4,7 @@
 #include <random>
 #include <tuple>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 namespace {
 
 /// A step that takes two slots from banks that have more than there are steps. It costs one more
@@ -108,7 +108,7 @@ lane_slots colour(const lane_slots& slots, uint32_t num_steps) {
 
 } // namespace
 
-void even_out_banks(packed_layout& layout, const gpu::sparse_rows& checks_of,
+void even_out_banks(packed_layout& layout, const util::csr_matrix& checks_of,
                     const std::vector<uint32_t>& tile_of) {
     constexpr size_t tries_per_place = 200;
     std::vector<std::array<int, num_banks>> loads(layout.check_tiles.size());
@@ -164,4 +164,4 @@ lane_slots order_by_banks(lane_slots slots, uint32_t num_steps) {
     return ordered;
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -6,14 +6,14 @@
 #include <array>
 #include <bitset>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 /// A slot's bank is its number modulo this, which is also its column's place modulo this.
 inline constexpr uint32_t num_banks = 32;
 
 /// Swaps columns within their runs until each check tile's edges are spread evenly over the banks.
 /// `tile_of` gives each check's tile.
-void even_out_banks(packed_layout& layout, const gpu::sparse_rows& checks_of,
+void even_out_banks(packed_layout& layout, const util::csr_matrix& checks_of,
                     const std::vector<uint32_t>& tile_of);
 
 using lane_slots = std::array<std::vector<uint32_t>, warp_lanes>;
@@ -51,4 +51,4 @@ private:
     std::array<uint32_t, num_banks> d_used{};
 };
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -3,7 +3,7 @@
 
 namespace gr::qec::gpu {
 
-template void for_each(queue&, size_t, const decode::relay::keep_contested&);
-template void for_each(queue&, size_t, const decode::relay::keep_winners&);
+template void for_each(queue&, size_t, const decode::bp::keep_contested&);
+template void for_each(queue&, size_t, const decode::bp::keep_winners&);
 
 } // namespace gr::qec::gpu

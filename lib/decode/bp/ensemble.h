@@ -6,7 +6,7 @@
 // a shot, the one with the fewest iterations wins, and then the first. If none does, chain 0
 // stands.
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 struct race {
     uint32_t num_chains;
@@ -18,7 +18,7 @@ struct race {
 
     static race of(const problem& problem);
     /// The same, with room for that many results.
-    race with_room(size_t count, gpu::tables& memory) const;
+    race with_room(size_t count, gpu::arena& memory) const;
 
     /// Takes that result in place of the shot's, if it is the first or a better one.
     QEC_HOST_DEVICE void consider(size_t index, bool is_first, const batch& best,
@@ -102,4 +102,4 @@ struct keep_winners {
     }
 };
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 namespace {
 
 class race_plan final : public plan_with_core {
@@ -60,7 +60,7 @@ private:
         /// Apart, so that it knows the cost of whole batches.
         const std::unique_ptr<worker> d_first;
         const std::unique_ptr<worker> d_others;
-        gpu::tables d_memory;
+        gpu::arena d_memory;
         const race d_chains;
         const size_t d_detector_bytes;
         const batch d_spare;
@@ -84,7 +84,7 @@ race race::of(const problem& problem) {
             static_cast<uint32_t>(observable_bytes)};
 }
 
-race race::with_room(size_t count, gpu::tables& memory) const {
+race race::with_room(size_t count, gpu::arena& memory) const {
     race made = *this;
     made.results = {.observables = memory.zeros<uint8_t>(count * observable_bytes),
                     .status = memory.zeros<uint8_t>(count),
@@ -98,4 +98,4 @@ std::unique_ptr<plan> make_race_plan(std::unique_ptr<plan> inner, const problem&
     return std::make_unique<race_plan>(std::move(inner), problem, device);
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 class grid_plan::grid_worker final : public worker {
 public:
@@ -20,7 +20,8 @@ public:
     size_t most_shots() const override {
         constexpr uint64_t longest_launch = 100'000'000;
         constexpr size_t first_share = 32;
-        const uint64_t cost = gpu::detail::peek(*reinterpret_cast<uint64_t*>(d_cost.host()));
+        const uint64_t cost =
+            gpu::detail::load_relaxed(*reinterpret_cast<uint64_t*>(d_cost.host()));
         return std::max(cost == 0 ? d_plan.batch_shots / first_share
                                   : longest_launch * d_grid.num_blocks / cost,
                         size_t{4} * d_grid.num_blocks);
@@ -34,7 +35,7 @@ public:
 
 private:
     const grid_plan& d_plan;
-    gpu::tables d_memory;
+    gpu::arena d_memory;
     gpu::shared_region d_cost{sizeof(uint64_t)};
     grid d_grid;
 };
@@ -60,10 +61,10 @@ void grid_plan::set_shape(const grid& shape, size_t num_edges) {
                            size_t{4} * d_shape.num_blocks);
 }
 
-grid grid_plan::one_block(gpu::tables& memory) const {
+grid grid_plan::one_block(gpu::arena& memory) const {
     grid shape = d_shape;
     shape.scratch = memory.zeros<uint32_t>(shape.scratch_words);
     return shape;
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -4,7 +4,7 @@
 
 #include <gnuradio/qec/gpu/detail/atomics.h>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 /// Hands a batch's shots out to thread blocks. It is all zeros between launches.
 struct ticket_counter {
@@ -42,10 +42,10 @@ protected:
     /// The shape's `num_blocks` is how many the device holds at once.
     void set_shape(const grid& shape, size_t num_edges);
     /// The shape, with the scratch of one block.
-    grid one_block(gpu::tables& memory) const;
+    grid one_block(gpu::arena& memory) const;
 
     gpu::device& d_device;
-    gpu::tables d_tables;
+    gpu::arena d_tables;
 
 private:
     class grid_worker;
@@ -66,8 +66,8 @@ __device__ inline void leave(const grid& shape, const batch& shots, uint64_t beg
     tickets.next_shot = 0;
     const uint64_t busy = atomicExch(&tickets.busy_nanoseconds, 0);
     if (shots.num_shots > 1)
-        gpu::detail::post(*shape.nanoseconds_per_shot, busy / shots.num_shots + 1);
+        gpu::detail::store_relaxed(*shape.nanoseconds_per_shot, busy / shots.num_shots + 1);
 }
 #endif
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -4,10 +4,10 @@
 
 #include <fmt/format.h>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 namespace {
 
-size_t longest_row(const gpu::sparse_rows& rows) {
+size_t longest_row(const util::csr_matrix& rows) {
     size_t longest = 0;
     for (size_t row = 0; row < rows.size(); ++row)
         longest = std::max(longest, rows[row].size());
@@ -32,7 +32,7 @@ std::string why_not_half(const problem& problem) {
         return "half precision tests every iteration, and starts with one memory strength";
     const size_t column_degree = longest_row(problem.checks);
     const size_t check_degree =
-        longest_row(gpu::transposed(problem.checks, problem.frame.sources.size()));
+        longest_row(util::transposed(problem.checks, problem.frame.sources.size()));
     if (check_degree > most_check_degree)
         return fmt::format("a detector has {} errors, and half precision takes {}", check_degree,
                            most_check_degree);
@@ -48,4 +48,4 @@ std::string why_not_half(const problem& problem) {
     return "";
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

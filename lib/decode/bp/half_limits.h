@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <string>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 // With these bounds no sum reaches half precision's largest number, 65,504:
 // |memory term| + |messages| <= 2 * 16,384 + 3 * 50 + 150 * 200.
@@ -28,4 +28,4 @@ float strongest_gamma(const problem& problem);
 /// Empty if half precision can decode the problem.
 std::string why_not_half(const problem& problem);
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -6,7 +6,7 @@
 
 // Two half-precision numbers in a word, one for each of two shots.
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 using word = uint32_t;
 
@@ -36,4 +36,4 @@ __device__ inline word clip(word value, word bound) {
 #endif
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

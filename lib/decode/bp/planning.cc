@@ -2,21 +2,21 @@
 
 #include "decode/api/error_rates.h"
 #include "decode/api/host_threads.h"
-#include "decode/osd/osd.h"
-#include "decode/bp/jit/plan.h"
-#include "decode/bp/half_limits.h"
-#include "decode/bp/simd/plan.h"
-#include "decode/bp/reference/plan.h"
 #include "decode/bp/ensemble_plan.h"
+#include "decode/bp/half_limits.h"
+#include "decode/bp/jit/plan.h"
+#include "decode/bp/reference/plan.h"
+#include "decode/bp/simd/plan.h"
+#include "decode/osd/osd.h"
 #include "model/dem/model_data.h"
 
 #include <fmt/format.h>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 namespace {
 
 problem graph_of(const error_model& model, std::vector<uint32_t> shot_bits, size_t shot_width) {
-    gpu::sparse_rows checks;
+    util::csr_matrix checks;
     std::vector<uint32_t> errors;
     for (uint32_t error = 0; error < model.errors.size(); ++error) {
         if (const auto seen_by = model.detectors_of(model.errors.effects[error]);
@@ -25,7 +25,7 @@ problem graph_of(const error_model& model, std::vector<uint32_t> shot_bits, size
             errors.push_back(error);
         }
     }
-    frame_tables frame(model, checks, std::move(shot_bits), shot_width);
+    syndrome_map_tables frame(model, checks, std::move(shot_bits), shot_width);
     problem made{.checks = std::move(checks),
                  .frame = std::move(frame),
                  .legs = {.gamma_row_length = static_cast<uint32_t>(model.errors.size())},
@@ -48,7 +48,7 @@ void cut_to_budget(schedule& legs, const parameter_set& parameters) {
             fmt::format("is needed: all legs take {} iterations, and must be at most {}", all,
                         most_iterations));
     const int64_t later = std::max<int64_t>(0, budget - first);
-    legs.last_leg = gpu::groups_of<int64_t>(legs.leg_iterations, later);
+    legs.last_leg = util::ceil_div<int64_t>(later, legs.leg_iterations);
     legs.last_leg_iterations = later == 0 ? budget : (later - 1) % legs.leg_iterations + 1;
 }
 
@@ -59,7 +59,7 @@ std::unique_ptr<plan> one_chain_plan(const problem& problem, const std::string& 
                                                      : "it needs a GPU";
     if (precision == "half" && !obstacle.empty())
         parameters.refuse("precision", "cannot be half here: " + obstacle);
-    if constexpr (gpu::with_cuda)
+    if constexpr (util::with_cuda)
         if ((precision == "half" || precision == "auto") && obstacle.empty())
             return make_half_plan(problem, parameters, device);
     const auto& kernel = parameters.get<std::string>("kernel");
@@ -156,4 +156,4 @@ std::unique_ptr<plan> plan_of(problem problem, const std::string& precision,
                                   : std::move(made);
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

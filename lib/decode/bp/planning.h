@@ -6,7 +6,7 @@
 
 // From parameters to a plan: what relay_bp and nv-qldpc-decoder share, and bp_osd in part.
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 /// Stands for no limit, and keeps every sum of messages finite in single precision.
 inline constexpr double widest_limit = 1e28;
@@ -32,4 +32,4 @@ std::vector<float> alphas_of(double alpha, double halving_iterations);
 std::unique_ptr<plan> plan_of(problem problem, const std::string& precision,
                               const parameter_set& parameters, gpu::device& device);
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

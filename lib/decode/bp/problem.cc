@@ -1,8 +1,8 @@
 #include "decode/bp/problem.h"
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
-problem_view problem::upload(gpu::tables& into) const {
+problem_view problem::upload(gpu::arena& into) const {
     constexpr size_t edge_updates_per_stop_check = 1 << 25;
     constexpr size_t least_cost_in_edges = 1 << 12;
     std::vector<int64_t> weights;
@@ -21,4 +21,4 @@ problem_view problem::upload(gpu::tables& into) const {
                 1 + edge_updates_per_stop_check / (num_edges() + least_cost_in_edges))};
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "decode/osd/search.h"
-#include "decode/bp/schedule.h"
 #include "decode/api/syndrome_map.h"
+#include "decode/bp/schedule.h"
+#include "decode/osd/search.h"
 #include "util/random.h"
 #include <gnuradio/qec/decode/batch.h>
 
@@ -11,7 +11,7 @@
 #include <cmath>
 #include <optional>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 /// Weights are summed as integers in these units, so that the order of a sum cannot change which
 /// solution is lightest.
@@ -19,11 +19,11 @@ inline constexpr double weight_unit = 0x1p-24;
 
 /// What every implementation's kernel sees. A column is an error that flips some check.
 struct problem_view {
-    shot_frame frame;
+    syndrome_map frame;
     schedule legs;
     const uint32_t* errors; ///< Each column's number in the model
     const int64_t* weights;
-    gpu::sparse_view observables;
+    util::csr_view observables;
     const float* given_gammas;
     /// Min-sum scaling for each iteration of a leg. The last one holds from then on.
     const float* alphas;
@@ -40,7 +40,7 @@ struct problem_view {
                                     legs.gamma_row_length +
                                 errors[column]];
         const float draw =
-            gpu::unit_float(gpu::random_bits(legs.seed, errors[column], leg, chain).first);
+            util::unit_float(util::random_bits(legs.seed, errors[column], leg, chain).first);
         return fmaf(draw, legs.gamma_span, legs.gamma_low);
     }
 
@@ -64,12 +64,12 @@ QEC_HOST_DEVICE inline void report(const batch& shots, size_t shot, shot_status 
 
 /// The host's copy of a problem.
 struct problem {
-    gpu::sparse_rows checks; ///< For each column
-    frame_tables frame;
+    util::csr_matrix checks; ///< For each column
+    syndrome_map_tables frame;
     schedule legs{};
     std::vector<uint32_t> errors;
     std::vector<double> priors;
-    gpu::sparse_rows observables;
+    util::csr_matrix observables;
     std::vector<float> given_gammas;
     std::vector<float> alphas;
     /// The bound on priors, messages and marginals.
@@ -85,7 +85,7 @@ struct problem {
 
     size_t num_edges() const { return checks.entries.size(); }
     int64_t weight_of(uint32_t column) const { return std::llround(priors[column] / weight_unit); }
-    problem_view upload(gpu::tables& into) const;
+    problem_view upload(gpu::arena& into) const;
 };
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -1,14 +1,14 @@
 // Our belief propagation behind the keys of CUDA-Q's "nv-qldpc-decoder".
 
 #include "decode/api/error_rates.h"
-#include "decode/osd/osd.h"
+#include "decode/api/unused_keys.h"
 #include "decode/bp/planning.h"
 #include "decode/bp/relay_bp.h"
-#include "decode/api/unused_keys.h"
+#include "decode/osd/osd.h"
 #include "model/dem/model_data.h"
 
 namespace gr::qec::decode {
-namespace relay {
+namespace bp {
 namespace {
 
 constexpr const char* qldpc_name = "nv-qldpc-decoder";
@@ -144,10 +144,10 @@ std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& p
 }
 
 } // namespace
-} // namespace relay
+} // namespace bp
 
 std::vector<unused_key> unused_keys(const factory& kind, const parameter_map& given) {
-    if (kind.name != relay::qldpc_name)
+    if (kind.name != bp::qldpc_name)
         return {};
     const parameter_set parameters(kind.name, kind.parameters, given);
     std::vector<unused_key> found;
@@ -159,7 +159,7 @@ std::vector<unused_key> unused_keys(const factory& kind, const parameter_map& gi
     const int64_t method = parameters.get<int64_t>("bp_method");
     const std::string by_method = fmt::format("by bp_method {}", method);
     const bool has_own_gammas = method == 3 || method == 5;
-    const auto& [pre_iter, num_sets, criterion, stop_nconv] = relay::relay_keys;
+    const auto& [pre_iter, num_sets, criterion, stop_nconv] = bp::relay_keys;
 
     if (parameters.has("error_rate_vec"))
         note({"error_rate"}, "where each error has a rate of its own");
@@ -188,12 +188,12 @@ std::vector<unused_key> unused_keys(const factory& kind, const parameter_map& gi
 }
 
 factory qldpc_factory() {
-    return {.name = relay::qldpc_name,
+    return {.name = bp::qldpc_name,
             .summary = "Our own belief propagation, by the name and keys of CUDA-Q's",
-            .parameters = relay::qldpc_parameters(),
+            .parameters = bp::qldpc_parameters(),
             .runs_on_cuda = true,
             .counts_iterations = true,
-            .make_plan = relay::make_qldpc_plan};
+            .make_plan = bp::make_qldpc_plan};
 }
 
 } // namespace gr::qec::decode

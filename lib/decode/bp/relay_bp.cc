@@ -3,7 +3,7 @@
 #include "decode/bp/planning.h"
 
 namespace gr::qec::decode {
-namespace relay {
+namespace bp {
 namespace {
 
 std::vector<parameter_spec> relay_parameters() {
@@ -61,15 +61,15 @@ std::unique_ptr<plan> make_relay_plan(const model& model, const parameter_set& p
 }
 
 } // namespace
-} // namespace relay
+} // namespace bp
 
 factory relay_bp_factory() {
     return {.name = "relay_bp",
             .summary = "Relay-BP, for any model, on the GPU or the host",
-            .parameters = relay::relay_parameters(),
+            .parameters = bp::relay_parameters(),
             .runs_on_cuda = true,
             .counts_iterations = true,
-            .make_plan = relay::make_relay_plan};
+            .make_plan = bp::make_relay_plan};
 }
 
 } // namespace gr::qec::decode

@@ -12,7 +12,7 @@ using uint64_t = unsigned long;
 #include <cstdint>
 #endif
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 /// The parameters that say how legs run and when they stop.
 struct schedule {
@@ -47,4 +47,4 @@ struct schedule {
     }
 };
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

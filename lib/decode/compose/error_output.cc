@@ -11,20 +11,20 @@ shown_errors show_errors(const model& whole, const std::string& name, const para
     auto [shot_bits, tables] = tables_to_decode(
         whole, parameters,
         parameters.has("basis") ? with_rate_or_rates(whole, parameters) : std::nullopt);
-    const bool of_parts = kind.chooses_parts && !tables.composites.entries.empty();
+    const bool of_parts = kind.chooses_parts && !tables.decomposed_errors.entries.empty();
     const model plain = model_data::handle_for(tables);
 
     const mechanisms& columns = of_parts ? tables.parts : tables.errors;
     uint32_t target = tables.num_detectors + tables.num_observables;
-    gpu::sparse_rows effects;
+    util::csr_matrix effects;
     for (size_t column = 0; column < columns.size(); ++column) {
         effects.push_back(columns.effects[column]);
         effects.entries.push_back(target++);
         ++effects.starts.back();
     }
-    std::vector<uint32_t> certain_flips = tables.certain_flips;
-    if (!certain_flips.empty())
-        certain_flips.push_back(target++);
+    std::vector<uint32_t> deterministic_flips = tables.deterministic_flips;
+    if (!deterministic_flips.empty())
+        deterministic_flips.push_back(target++);
 
     tables.num_observables = target - tables.num_detectors;
     if (of_parts)
@@ -32,7 +32,7 @@ shown_errors show_errors(const model& whole, const std::string& name, const para
     else
         tables = model_of_columns(tables.num_detectors, tables.num_observables, effects,
                                   columns.probabilities);
-    tables.certain_flips = std::move(certain_flips);
+    tables.deterministic_flips = std::move(deterministic_flips);
     return {model_data::handle_for(std::move(tables)), of_parts ? plain.parts() : plain.errors(),
             std::move(shot_bits)};
 }

@@ -2,8 +2,8 @@
 
 #include "decode/lut/table.h"
 #include "gpu/for_each.h"
-#include "util/random.h"
 #include "model/dem/model_data.h"
+#include "util/random.h"
 
 #include <fmt/format.h>
 
@@ -110,7 +110,7 @@ public:
         : d_device(device), d_memory(device) {
         std::vector<signature> of_detector;
         for (uint32_t detector = 0; detector < model.num_detectors; ++detector) {
-            const gpu::random_pair bits = gpu::random_bits(0, detector, 0, 0);
+            const util::random_pair bits = util::random_bits(0, detector, 0, 0);
             of_detector.push_back({bits.first, bits.second});
         }
         const auto signature_of = [&](std::span<const uint32_t> effect) {
@@ -121,15 +121,15 @@ public:
         };
         std::vector<signature> of_error;
         std::vector<double> weights;
-        gpu::sparse_rows observables;
+        util::csr_matrix observables;
         for (size_t error = 0; error < model.errors.size(); ++error) {
             of_error.push_back(signature_of(model.errors.effects[error]));
             weights.push_back(weight_of(model.errors.probabilities[error]));
             observables.push_back(model.observables_of(model.errors.effects[error]));
         }
-        std::vector<uint8_t> certain(gpu::item_bytes(model.num_observables));
-        for (const uint32_t observable : model.observables_of(model.certain_flips))
-            gpu::flip_bit(certain.data(), observable);
+        std::vector<uint8_t> certain(util::item_bytes(model.num_observables));
+        for (const uint32_t observable : model.observables_of(model.deterministic_flips))
+            util::flip_bit(certain.data(), observable);
 
         const tabulator table = tabulate(std::move(of_error), parameters);
         d_table = {.index = {d_memory.upload(table.entries), d_memory.upload(table.slots),
@@ -137,7 +137,7 @@ public:
                    .num_detectors = model.num_detectors,
                    .observable_bytes = static_cast<uint32_t>(certain.size()),
                    .of_detector = d_memory.upload(of_detector),
-                   .of_certain_flips = signature_of(model.certain_flips),
+                   .of_certain_flips = signature_of(model.deterministic_flips),
                    .certain_observables = d_memory.upload(certain),
                    .observables = d_memory.upload(observables),
                    .weights = d_memory.upload(weights)};
@@ -157,7 +157,7 @@ public:
 
 private:
     gpu::device& d_device;
-    gpu::tables d_memory;
+    gpu::arena d_memory;
     table_view d_table{};
 };
 

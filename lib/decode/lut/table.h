@@ -52,7 +52,7 @@ struct table_view {
     signature of_certain_flips;
     const uint8_t* certain_observables;
     /// For each error.
-    gpu::sparse_view observables;
+    util::csr_view observables;
     const double* weights;
 
     QEC_HOST_DEVICE signature signature_of(const uint8_t* shot) const {
@@ -66,7 +66,7 @@ struct table_view {
 
     QEC_HOST_DEVICE void decode(const batch& shots, size_t shot) const {
         const signature syndrome =
-            signature_of(shots.detectors + shot * gpu::item_bytes(num_detectors));
+            signature_of(shots.detectors + shot * util::item_bytes(num_detectors));
         const uint32_t found = index.slots[index.slot_of(syndrome)];
         const bool is_listed = found != 0 || syndrome.is_empty();
         if (shots.status != nullptr)
@@ -88,7 +88,7 @@ struct table_view {
         for (; set != 0; set = index.entries[set].rest) {
             const uint32_t error = index.entries[set].error;
             for (uint32_t at = observables.begin(error); at < observables.end(error); ++at)
-                gpu::flip_bit(prediction, observables.entries[at]);
+                util::flip_bit(prediction, observables.entries[at]);
         }
     }
 };

@@ -3,7 +3,7 @@
 #include "util/portable.h"
 
 #include <gnuradio/qec/decode/parameters.h>
-#include <gnuradio/qec/gpu/detail/idler.h>
+#include <gnuradio/qec/gpu/detail/backoff.h>
 
 #include <cmath>
 #include <utility>
@@ -20,7 +20,7 @@ clerks::clerks(matcher_maker make_matcher, size_t num_threads, uint32_t detector
                uint32_t observable_bytes, gpu::device& asker)
     : d_make_matcher(std::move(make_matcher)), d_most_threads(num_threads),
       d_desks{.stride =
-                  gpu::round_up(sizeof(desk) + detector_bytes + observable_bytes, sizeof(desk)),
+                  util::round_up(sizeof(desk) + detector_bytes + observable_bytes, sizeof(desk)),
               .count = static_cast<uint32_t>(desks_per_thread * num_threads),
               .detector_bytes = detector_bytes,
               .observable_bytes = observable_bytes},
@@ -36,7 +36,7 @@ clerks::clerks(matcher_maker make_matcher, size_t num_threads, uint32_t detector
 }
 
 void clerks::watch(const std::stop_token& stop) {
-    for (gpu::detail::idler pace; !stop.stop_requested();) {
+    for (gpu::detail::backoff pace; !stop.stop_requested();) {
         // While all threads are busy, staying awake would only take a core from them.
         bool is_urgent = false;
         for (uint32_t index = 0; index < d_desks.count; ++index) {

@@ -2,8 +2,8 @@
 
 #include "decode/matching/desks.h"
 #include "decode/pymatching/pymatching.h"
-#include "gpu/host_memory.h"
 #include "gpu/arena.h"
+#include "gpu/host_memory.h"
 
 #include <condition_variable>
 #include <deque>
@@ -33,7 +33,7 @@ private:
     const size_t d_most_threads;
     desks_view d_desks;
     gpu::shared_region d_memory;
-    gpu::tables d_locks;
+    gpu::arena d_locks;
     desks_view d_for_asker;
     std::atomic<uint64_t> d_num_served{0};
 

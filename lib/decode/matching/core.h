@@ -1,8 +1,8 @@
 #pragma once
 
+#include "decode/api/syndrome_map.h"
 #include "decode/matching/blossom.h"
 #include "decode/matching/desks.h"
-#include "decode/api/syndrome_map.h"
 
 #include <gnuradio/qec/decode/parameters.h>
 
@@ -12,7 +12,7 @@ namespace gr::qec::decode::matching {
 
 /// From a shot's bits to its outputs.
 struct shot_decoder {
-    shot_frame frame;
+    syndrome_map frame;
     /// A bit for each detector that flips for certain, in whole words.
     const uint32_t* certain_detectors;
     /// For each detector.
@@ -24,7 +24,7 @@ struct shot_decoder {
     desks_view overflow;
 
     QEC_HOST_DEVICE size_t scratch_bytes() const {
-        return forest::bytes_for(most_fired) + gpu::round_up(frame.observable_bytes, 4U);
+        return forest::bytes_for(most_fired) + util::round_up(frame.observable_bytes, 4U);
     }
 
     template <class Lanes>
@@ -78,7 +78,7 @@ private:
             uint32_t fired = fired_in(detectors, word);
             if (Lanes::ballot(fired != 0) == 0)
                 continue;
-            const uint32_t end = count + gpu::running_sum<Lanes>(gpu::count_ones(fired));
+            const uint32_t end = count + gpu::inclusive_scan<Lanes>(gpu::count_ones(fired));
             for (uint32_t at = end - gpu::count_ones(fired); fired != 0 && at < most_fired;
                  fired &= fired - 1)
                 vertices[at++].node = nodes[32 * word + gpu::lowest_one(fired)];
@@ -107,11 +107,12 @@ private:
             if (!is_lost)
                 paths.walk(own.node, goal, [&](uint32_t edge) {
                     for (uint32_t k = paths.flips.begin(edge); k < paths.flips.end(edge); ++k)
-                        gpu::flip_contended_bit(prediction, paths.flips.entries[k]);
+                        util::flip_contended_bit(prediction, paths.flips.entries[k]);
                 });
         }
         weight =
-            static_cast<double>(Lanes::from(gpu::running_sum<Lanes>(sum), Lanes::size - 1)) / scale;
+            static_cast<double>(Lanes::from(gpu::inclusive_scan<Lanes>(sum), Lanes::size - 1)) /
+            scale;
         return Lanes::ballot(is_lost) == 0;
     }
 };
@@ -130,7 +131,7 @@ struct core {
     uint8_t* host_scratch;
 
     size_t shared_bytes() const {
-        return host_scratch != nullptr ? 0 : gpu::round_up<size_t>(decoder.scratch_bytes(), 16);
+        return host_scratch != nullptr ? 0 : util::round_up<size_t>(decoder.scratch_bytes(), 16);
     }
 
     QEC_HOST_DEVICE void operator()(const batch& one_shot, gpu::team /*block*/) const {

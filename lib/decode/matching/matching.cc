@@ -23,7 +23,7 @@ double mean_fired(const error_model& model) {
     std::vector<double> fires(model.num_detectors);
     for (size_t error = 0; error < model.errors.size(); ++error)
         for (const uint32_t detector : model.detectors_of(model.errors.effects[error]))
-            fires[detector] = either(fires[detector], model.errors.probabilities[error]);
+            fires[detector] = xor_probability(fires[detector], model.errors.probabilities[error]);
     return std::reduce(fires.begin(), fires.end());
 }
 
@@ -43,7 +43,7 @@ public:
     explicit kernel_worker(const shot_decoder& decoder) : d_decoder(decoder) {}
 
     void enqueue([[maybe_unused]] gpu::queue& queue, [[maybe_unused]] const batch& shots) override {
-        if constexpr (gpu::with_cuda)
+        if constexpr (util::with_cuda)
             launch_kernel(queue, d_decoder, shots);
     }
 
@@ -60,7 +60,7 @@ public:
     void enqueue(gpu::queue& queue, const batch& shots) override {
         queue.run([this, shots] {
             constexpr size_t shots_per_draw = 16;
-            gpu::parallel_for(
+            util::parallel_for(
                 shots.num_shots, shots_per_draw, d_scratch.size(), [&](size_t thread, size_t shot) {
                     if (!shots.stop.raised())
                         d_decoder.decode<gpu::warp_lanes>(shots, shot, d_scratch[thread].data());
@@ -90,13 +90,13 @@ public:
         d_clerks.emplace(pymatching_for(model, edges), d_threads, d_decoder.frame.detector_bytes,
                          d_decoder.frame.observable_bytes, device);
         d_decoder.overflow = d_clerks->desks();
-        if constexpr (gpu::with_cuda)
+        if constexpr (util::with_cuda)
             if (device.is_cuda())
                 load_kernel(device, d_decoder);
 
         method =
             fmt::format("blossoms on {} MiB of {} paths, and PyMatching beyond {} fired detectors",
-                        gpu::groups_of(size_t{1} << 20, table_bytes),
+                        util::ceil_div(table_bytes, size_t{1} << 20),
                         d_decoder.paths.far == longest ? "all" : "short", d_decoder.most_fired);
         size_batches(mean, parameters);
     }
@@ -119,9 +119,9 @@ public:
 
 private:
     void describe_shots(const error_model& model, const mechanisms& edges) {
-        d_decoder.frame = frame_of_edges(model, edges).upload(d_tables);
-        std::vector<uint32_t> certain(gpu::groups_of(32U, model.num_detectors));
-        for (const uint32_t detector : model.detectors_of(model.certain_flips))
+        d_decoder.frame = syndrome_map_of_edges(model, edges).upload(d_tables);
+        std::vector<uint32_t> certain(util::ceil_div(model.num_detectors, 32U));
+        for (const uint32_t detector : model.detectors_of(model.deterministic_flips))
             certain[detector / 32] ^= 1U << detector % 32;
         d_decoder.certain_detectors = d_tables.upload(certain);
     }
@@ -130,7 +130,7 @@ private:
                     const parameter_set& parameters) {
         const integer_weights weights(edges);
         std::vector<graph_edge> graph;
-        gpu::sparse_rows flips;
+        util::csr_matrix flips;
         for (size_t edge = 0; edge < edges.size(); ++edge) {
             const auto ends = model.detectors_of(edges.effects[edge]);
             graph.push_back(
@@ -160,7 +160,7 @@ private:
 
     gpu::device& d_device;
     const size_t d_threads;
-    gpu::tables d_tables;
+    gpu::arena d_tables;
     std::optional<clerks> d_clerks;
     shot_decoder d_decoder{};
 };

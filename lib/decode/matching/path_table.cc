@@ -112,7 +112,7 @@ std::optional<std::vector<band>> bands_within(const adjacency& graph, int32_t fa
     std::vector<band> bands(to_boundary.size() / stride);
     std::vector<std::optional<path_search>> searches(num_threads);
     std::atomic<size_t> num_entries = 0;
-    gpu::parallel_for(bands.size(), 16, num_threads, [&](size_t thread, size_t index) {
+    util::parallel_for(bands.size(), 16, num_threads, [&](size_t thread, size_t index) {
         if (num_entries > most_entries)
             return;
         if (!searches[thread])
@@ -129,7 +129,7 @@ std::optional<std::vector<band>> bands_within(const adjacency& graph, int32_t fa
 /// The bands' arrays of one kind, end to end on the device. It empties them on the way.
 template <class T>
 const T* joined(std::vector<band>& bands, std::vector<T> band::*array, size_t num_entries,
-                gpu::device& device, gpu::tables& into) {
+                gpu::device& device, gpu::arena& into) {
     constexpr size_t entries_per_copy = 1 << 22;
     T* all = into.zeros<T>(num_entries);
     const std::unique_ptr<gpu::queue> transfer = device.make_queue();
@@ -151,8 +151,8 @@ const T* joined(std::vector<band>& bands, std::vector<T> band::*array, size_t nu
 } // namespace
 
 path_table::path_table(uint32_t num_detectors, std::vector<graph_edge> edges,
-                       const gpu::sparse_rows& flips, size_t most_bytes, size_t num_threads,
-                       gpu::device& device, gpu::tables& into)
+                       const util::csr_matrix& flips, size_t most_bytes, size_t num_threads,
+                       gpu::device& device, gpu::arena& into)
     : nodes(numbered_by_part(num_detectors, edges)) {
     std::vector<uint32_t> ends;
     for (graph_edge& edge : edges) {

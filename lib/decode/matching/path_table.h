@@ -16,8 +16,8 @@ struct graph_edge {
 struct path_table {
     /// Holds every path that a lightest matching may need, or if those take more than
     /// `most_bytes`, the ones within a radius. `flips` has a row for each edge.
-    path_table(uint32_t num_detectors, std::vector<graph_edge> edges, const gpu::sparse_rows& flips,
-               size_t most_bytes, size_t num_threads, gpu::device& device, gpu::tables& into);
+    path_table(uint32_t num_detectors, std::vector<graph_edge> edges, const util::csr_matrix& flips,
+               size_t most_bytes, size_t num_threads, gpu::device& device, gpu::arena& into);
 
     /// For each detector. Nodes that are connected are numbered together, in the detectors' order.
     std::vector<uint32_t> nodes;

@@ -30,7 +30,7 @@ struct paths_view {
     const uint32_t* edges_to_boundary;
     /// For each edge: the XOR of its two nodes, and the observables that it flips.
     const uint32_t* ends;
-    gpu::sparse_view flips;
+    util::csr_view flips;
 
     QEC_HOST_DEVICE int32_t length(const row& from, uint32_t to) const {
         const uint32_t at = to - from.first;

@@ -1,5 +1,5 @@
-#include "decode/osd/osd.h"
 #include "decode/bp/planning.h"
+#include "decode/osd/osd.h"
 
 namespace gr::qec::decode {
 namespace osd {
@@ -9,8 +9,7 @@ namespace {
 std::vector<parameter_spec> bp_osd_parameters() {
     using enum parameter_type;
     std::vector<parameter_spec> specs{
-        {"max_iter", integer, int64_t{100}, "Most iterations before OSD", 1,
-         relay::most_iterations},
+        {"max_iter", integer, int64_t{100}, "Most iterations before OSD", 1, bp::most_iterations},
         {.name = "bp_method",
          .type = word,
          .default_value = std::string("minimum_sum"),
@@ -29,7 +28,7 @@ std::vector<parameter_spec> bp_osd_parameters() {
          .default_value = std::string("auto"),
          .help = "auto is single",
          .choices = {"auto", "single", "double"}}};
-    for (const parameter_spec& spec : relay::common_parameters())
+    for (const parameter_spec& spec : bp::common_parameters())
         if (spec.name == "basis" || spec.name == "threads")
             specs.push_back(spec);
     return specs;
@@ -37,13 +36,13 @@ std::vector<parameter_spec> bp_osd_parameters() {
 
 std::unique_ptr<plan> make_bp_osd_plan(const model& model, const parameter_set& parameters,
                                        gpu::device& device) {
-    relay::problem made = relay::problem_of(model, parameters);
+    bp::problem made = bp::problem_of(model, parameters);
     made.legs.last_leg_iterations = parameters.get<int64_t>("max_iter");
     made.legs.starts_with_gamma0 = true;
     made.is_sum_product = parameters.get<std::string>("bp_method") == "product_sum";
     made.alphas =
-        relay::alphas_of(made.is_sum_product ? 1 : parameters.get<double>("ms_scaling_factor"), 1);
-    made.limit = static_cast<float>(relay::widest_limit);
+        bp::alphas_of(made.is_sum_product ? 1 : parameters.get<double>("ms_scaling_factor"), 1);
+    made.limit = static_cast<float>(bp::widest_limit);
     const auto& method = parameters.get<std::string>("osd_method");
     const bool has_order = method != "osd_0" && parameters.get<int64_t>("osd_order") > 0;
     made.last_resort = search_of(!has_order          ? search::none

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "decode/osd/search.h"
 #include "decode/bp/reference/decoder.h"
+#include "decode/osd/search.h"
 #include "gpu/warp_lanes.h"
 
 #include <algorithm>
@@ -16,17 +16,17 @@ namespace gr::qec::decode::osd {
 
 /// Where a shot's arrays are, in words.
 struct room_layout {
-    QEC_HOST_DEVICE room_layout(const relay::plain_view& graph, const search& wanted) {
+    QEC_HOST_DEVICE room_layout(const bp::plain_view& graph, const search& wanted) {
         const size_t num_checks = graph.problem.frame.num_checks;
         const size_t for_vectors = (num_checks + 1) * stride(num_checks);
         const size_t for_keys = size_t{2} * graph.num_columns;
-        costs = gpu::round_up<size_t>(for_vectors > for_keys ? for_vectors : for_keys, 2);
+        costs = util::round_up<size_t>(for_vectors > for_keys ? for_vectors : for_keys, 2);
         order = costs + 2 * num_checks;
         pivots = order + graph.num_columns;
         pivoted = pivots + num_checks;
         latest = pivoted + stride(num_checks);
         front = latest + stride(num_checks);
-        size = gpu::round_up<size_t>(front + wanted.order + 1, 4);
+        size = util::round_up<size_t>(front + wanted.order + 1, 4);
     }
 
     /// Odd, so that threads on neighbouring vectors meet different banks.
@@ -41,7 +41,7 @@ struct room_layout {
 template <class Team>
 class ordered_decoder {
 public:
-    QEC_HOST_DEVICE ordered_decoder(Team team, const relay::plain_view& graph, const search& wanted,
+    QEC_HOST_DEVICE ordered_decoder(Team team, const bp::plain_view& graph, const search& wanted,
                                     uint32_t* room)
         : d_team(team), d_graph(graph), d_search(wanted),
           d_num_checks(graph.problem.frame.num_checks), d_stride(room_layout::stride(d_num_checks)),
@@ -259,7 +259,7 @@ private:
     }
 
     QEC_HOST_DEVICE void answer(uint32_t set, const batch& shots, size_t shot) const {
-        const relay::problem_view& problem = d_graph.problem;
+        const bp::problem_view& problem = d_graph.problem;
         const uint32_t num_bytes =
             shots.observables != nullptr ? problem.frame.observable_bytes : 0;
         uint8_t* prediction = shots.observables + shot * num_bytes;
@@ -271,7 +271,7 @@ private:
             weight += problem.weights[column];
             for (uint32_t at = problem.observables.begin(column);
                  num_bytes > 0 && at < problem.observables.end(column); ++at)
-                gpu::flip_contended_bit(prediction, problem.observables.entries[at]);
+                util::flip_contended_bit(prediction, problem.observables.entries[at]);
         };
         if (d_team.rank() == 0)
             for_columns_in(set, choose);
@@ -280,12 +280,12 @@ private:
         });
         weight = d_team.sum(weight);
         if (d_team.rank() == 0)
-            relay::report({.status = shots.status, .weight = shots.weight}, shot,
-                          shot_status::solved, weight, 0);
+            bp::report({.status = shots.status, .weight = shots.weight}, shot, shot_status::solved,
+                       weight, 0);
     }
 
     Team d_team;
-    const relay::plain_view& d_graph;
+    const bp::plain_view& d_graph;
     const search d_search;
     const uint32_t d_num_checks;
     const uint32_t d_stride;
@@ -295,11 +295,11 @@ private:
 };
 
 struct problem_view {
-    relay::plain_view graph;
+    bp::plain_view graph;
     search wanted;
 
     QEC_HOST_DEVICE size_t belief_words() const {
-        return gpu::round_up<size_t>(graph.scratch_words(), 4);
+        return util::round_up<size_t>(graph.scratch_words(), 4);
     }
     QEC_HOST_DEVICE size_t room_words() const { return room_layout(graph, wanted).size; }
 
@@ -308,7 +308,7 @@ struct problem_view {
     QEC_HOST_DEVICE bool decode(Team team, void* beliefs, uint32_t* room, const batch& shots,
                                 size_t shot) const {
         const auto run = [&](auto* scratch) {
-            relay::plain_decoder first(team, graph, scratch, shots, shot);
+            bp::plain_decoder first(team, graph, scratch, shots, shot);
             return first.decode() &&
                    (!first.has_given_up() || ordered_decoder(team, graph, wanted, room)
                                                  .decode(first.marginals(), shots, shot));

@@ -7,7 +7,7 @@ namespace gr::qec::decode::osd {
 namespace {
 
 /// Its size is a multiple of 32.
-struct comparing_block : relay::thread_block {
+struct comparing_block : bp::thread_block {
     uint64_t* of_warps;
 
     __device__ static uint64_t least_in_warp(uint64_t mine) {
@@ -29,7 +29,7 @@ struct comparing_block : relay::thread_block {
 
 __global__
 __launch_bounds__(most_threads) void bp_osd_kernel(const __grid_constant__ problem_view problem,
-                                                   const __grid_constant__ relay::grid shape,
+                                                   const __grid_constant__ bp::grid shape,
                                                    const __grid_constant__ batch shots) {
     extern __shared__ __align__(16) uint32_t on_chip[];
     __shared__ unsigned long long total;
@@ -38,21 +38,20 @@ __launch_bounds__(most_threads) void bp_osd_kernel(const __grid_constant__ probl
     uint32_t* scratch = shape.scratch + blockIdx.x * shape.scratch_words;
     uint32_t* room = shape.shared_bytes > 0 ? on_chip : scratch + problem.belief_words();
     uint32_t* beliefs = shape.scratch_words > 0 ? scratch : on_chip + problem.room_words();
-    relay::draw_shots(team, shape, shots, [&](uint32_t shot) {
-        return problem.decode(team, beliefs, room, shots, shot);
-    });
+    bp::draw_shots(team, shape, shots,
+                   [&](uint32_t shot) { return problem.decode(team, beliefs, room, shots, shot); });
 }
 
 } // namespace
 
-void launch(gpu::queue& queue, const problem_view& problem, const relay::grid& shape,
+void launch(gpu::queue& queue, const problem_view& problem, const bp::grid& shape,
             const batch& shots) {
     bp_osd_kernel<<<shape.num_blocks, shape.num_threads, shape.shared_bytes, queue.stream()>>>(
         problem, shape, shots);
     gpu::check(cudaGetLastError(), "launching BP with OSD");
 }
 
-size_t load(gpu::device& device, const relay::grid& shape) {
+size_t load(gpu::device& device, const bp::grid& shape) {
     return gpu::load(device, bp_osd_kernel, shape.num_threads, shape.shared_bytes);
 }
 

@@ -13,7 +13,7 @@ namespace osd {
 search search_of(search::kind tries, const parameter_set& parameters);
 
 /// For a problem that has a last resort.
-std::unique_ptr<plan> make_plan(const relay::problem& problem, bool is_double,
+std::unique_ptr<plan> make_plan(const bp::problem& problem, bool is_double,
                                 const parameter_set& parameters, gpu::device& device);
 
 } // namespace osd

@@ -1,8 +1,8 @@
+#include "decode/bp/reference/plan.h"
 #include "decode/api/host_threads.h"
+#include "decode/bp/reference/teams.h"
 #include "decode/osd/kernel.h"
 #include "decode/osd/osd.h"
-#include "decode/bp/reference/plan.h"
-#include "decode/bp/reference/teams.h"
 
 #include <fmt/format.h>
 
@@ -31,9 +31,9 @@ public:
 
     void enqueue(gpu::queue& queue, const batch& shots) override {
         queue.run([this, shots] {
-            gpu::parallel_for(shots.num_shots, 1, d_rooms.size(), [&](size_t thread, size_t shot) {
+            util::parallel_for(shots.num_shots, 1, d_rooms.size(), [&](size_t thread, size_t shot) {
                 if (!shots.stop.raised())
-                    d_problem.decode(relay::one_thread{}, d_beliefs[thread].data(),
+                    d_problem.decode(bp::one_thread{}, d_beliefs[thread].data(),
                                      d_rooms[thread].data(), shots, shot);
             });
         });
@@ -47,7 +47,7 @@ private:
 
 class cpu_plan final : public plan {
 public:
-    cpu_plan(const relay::problem& given, bool is_double, const parameter_set& parameters)
+    cpu_plan(const bp::problem& given, bool is_double, const parameter_set& parameters)
         : d_problem{upload_plain(given, is_double, d_tables), *given.last_resort},
           d_threads(num_threads(parameters)) {
         // About a tenth of a second, if every shot takes all its iterations.
@@ -63,29 +63,28 @@ public:
     }
 
 private:
-    gpu::tables d_tables{gpu::host_device()};
+    gpu::arena d_tables{gpu::host_device()};
     const problem_view d_problem;
     const size_t d_threads;
 };
 
 #if QEC_WITH_CUDA
-class gpu_plan final : public relay::grid_plan {
+class gpu_plan final : public bp::grid_plan {
 public:
-    gpu_plan(const relay::problem& given, bool is_double, gpu::device& device)
+    gpu_plan(const bp::problem& given, bool is_double, gpu::device& device)
         : grid_plan(device), d_problem{upload_plain(given, is_double, d_tables),
                                        *given.last_resort} {
         constexpr size_t declared_words = 128;
         const auto fits = [&](size_t words) {
-            return relay::fits_on_chip(sizeof(uint32_t) * (words + declared_words), device);
+            return bp::fits_on_chip(sizeof(uint32_t) * (words + declared_words), device);
         };
         const size_t room = d_problem.room_words();
         const size_t all = room + d_problem.belief_words();
         const size_t on_chip = fits(all) ? all : fits(room) ? room : 0;
-        relay::grid shape{
-            .num_threads =
-                std::clamp(gpu::round_up(d_problem.graph.num_columns / 4, 32U), 32U, most_threads),
-            .shared_bytes = sizeof(uint32_t) * on_chip,
-            .scratch_words = all - on_chip};
+        bp::grid shape{.num_threads = std::clamp(
+                           util::round_up(d_problem.graph.num_columns / 4, 32U), 32U, most_threads),
+                       .shared_bytes = sizeof(uint32_t) * on_chip,
+                       .scratch_words = all - on_chip};
         shape.num_blocks = load(device, shape) * device.properties().num_processors;
         // A shot costs some tens of times what it does without OSD, and none is far slower.
         constexpr size_t cost = 32;
@@ -100,7 +99,7 @@ public:
     }
 
 private:
-    void launch(gpu::queue& queue, const relay::grid& shape, const batch& shots) const override {
+    void launch(gpu::queue& queue, const bp::grid& shape, const batch& shots) const override {
         osd::launch(queue, d_problem, shape, shots);
     }
 
@@ -119,7 +118,7 @@ search search_of(search::kind tries, const parameter_set& parameters) {
     return {tries, static_cast<uint32_t>(order)};
 }
 
-std::unique_ptr<plan> make_plan(const relay::problem& problem, bool is_double,
+std::unique_ptr<plan> make_plan(const bp::problem& problem, bool is_double,
                                 const parameter_set& parameters,
                                 [[maybe_unused]] gpu::device& device) {
     if (problem.frame.sources.size() > most_checks)

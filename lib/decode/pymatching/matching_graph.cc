@@ -32,7 +32,7 @@ bool is_likelier(const mechanisms& parts, size_t challenger, size_t holder) {
 }
 
 double merged(const std::string& strategy, double earlier, double later) {
-    return strategy == "independent"       ? either(earlier, later)
+    return strategy == "independent"       ? xor_probability(earlier, later)
            : strategy == "smallest_weight" ? std::max(earlier, later)
            : strategy == "keep_original"   ? earlier
                                            : later;
@@ -42,16 +42,16 @@ void add_correlations(const error_model& model, pm::UserGraph& graph) {
     std::map<edge, std::map<edge, double>> joint;
     const auto add = [&](size_t first, size_t second, double probability) {
         double& so_far = joint[edge_of(model, first)][edge_of(model, second)];
-        so_far = either(so_far, probability);
+        so_far = xor_probability(so_far, probability);
     };
     for (size_t part = 0; part < model.parts.size(); ++part)
         add(part, part, model.parts.probabilities[part]);
-    for (size_t error = 0; error < model.composites.size(); ++error)
-        for (const uint32_t first : model.composites[error])
-            for (const uint32_t second : model.composites[error])
+    for (size_t error = 0; error < model.decomposed_errors.size(); ++error)
+        for (const uint32_t first : model.decomposed_errors[error])
+            for (const uint32_t second : model.decomposed_errors[error])
                 if (edge_of(model, first) != edge_of(model, second))
                     // PyMatching's weight for a smaller probability would overflow.
-                    add(first, second, std::max(model.composite_probabilities[error], 1e-300));
+                    add(first, second, std::max(model.decomposed_probabilities[error], 1e-300));
     graph.populate_implied_edge_weights(joint);
 }
 
@@ -78,7 +78,7 @@ const error_model& tables_to_match(const model& model, const parameter_set& para
                                    std::optional<error_model>& reweighted) {
     const error_model& given = model_data::of(model).tables();
     reweighted = with_error_rates(model, parameters);
-    if (reweighted && !given.composites.entries.empty())
+    if (reweighted && !given.decomposed_errors.entries.empty())
         parameters.refuse("error_rate_vec", "needs a model whose errors are not decomposed");
     return reweighted ? *reweighted : given;
 }
@@ -112,8 +112,8 @@ mechanisms matching_edges(const error_model& model, const parameter_set& paramet
     return edges;
 }
 
-frame_tables frame_of_edges(const error_model& model, const mechanisms& edges) {
-    gpu::sparse_rows ends;
+syndrome_map_tables syndrome_map_of_edges(const error_model& model, const mechanisms& edges) {
+    util::csr_matrix ends;
     for (size_t index = 0; index < edges.size(); ++index)
         ends.push_back(model.detectors_of(edges.effects[index]));
     return {model, ends, {}, model.num_detectors};

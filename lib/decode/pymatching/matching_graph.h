@@ -26,7 +26,7 @@ const error_model& tables_to_match(const model& model, const parameter_set& para
 /// first appearance. Of parallel parts the likeliest wins, unless `merge_strategy` is given.
 mechanisms matching_edges(const error_model& model, const parameter_set& parameters);
 
-frame_tables frame_of_edges(const error_model& model, const mechanisms& edges);
+syndrome_map_tables syndrome_map_of_edges(const error_model& model, const mechanisms& edges);
 
 /// The even integers to which PyMatching rounds the weights.
 struct integer_weights {

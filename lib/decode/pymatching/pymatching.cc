@@ -2,8 +2,8 @@
 
 #include "decode/api/error_rates.h"
 #include "decode/api/host_threads.h"
-#include "decode/pymatching/matching_graph.h"
 #include "decode/api/syndrome_map.h"
+#include "decode/pymatching/matching_graph.h"
 #include "util/thread_team.h"
 
 #include <fmt/format.h>
@@ -29,10 +29,10 @@ public:
                   size_t threads)
         : correlated(correlated), threads(threads), num_observables(model.num_observables),
           graph(make_matching_graph(model, edges, correlated)),
-          certain_detectors(gpu::item_bytes(model.num_detectors)) {
-        frame = frame_of_edges(model, edges).upload(d_tables);
-        for (const uint32_t detector : model.detectors_of(model.certain_flips))
-            gpu::flip_bit(certain_detectors.data(), detector);
+          certain_detectors(util::item_bytes(model.num_detectors)) {
+        frame = syndrome_map_of_edges(model, edges).upload(d_tables);
+        for (const uint32_t detector : model.detectors_of(model.deterministic_flips))
+            util::flip_bit(certain_detectors.data(), detector);
         method = fmt::format("{} matching on {} thread{}", correlated ? "correlated" : "plain",
                              threads, threads == 1 ? "" : "s");
         num_workers = 2; // so that threads go on to the next batch during the tail of one
@@ -48,10 +48,10 @@ public:
     const size_t num_observables;
     const std::unique_ptr<pm::UserGraph> graph;
     std::vector<uint8_t> certain_detectors;
-    shot_frame frame{};
+    syndrome_map frame{};
 
 private:
-    gpu::tables d_tables{gpu::host_device()};
+    gpu::arena d_tables{gpu::host_device()};
     mutable std::weak_ptr<matching_team> d_team;
 };
 
@@ -62,7 +62,7 @@ public:
         : d_plan(plan), d_mwpm(plan.graph->to_mwpm(pm::NUM_DISTINCT_WEIGHTS, plan.correlated)) {}
 
     void decode(const batch& shots, size_t shot) {
-        const shot_frame& frame = d_plan.frame;
+        const syndrome_map& frame = d_plan.frame;
         const uint8_t* detectors = shots.detectors + shot * frame.detector_bytes;
         const bool is_solvable = !frame.breaks_a_rule(detectors, 0, 1);
         pm::total_weight_int weight = 0;
@@ -76,7 +76,7 @@ public:
             std::memcpy(prediction, frame.certain_observables, frame.observable_bytes);
             for (size_t observable = 0; observable < d_flips.size(); ++observable)
                 if (d_flips[observable] != 0)
-                    gpu::flip_bit(prediction, observable);
+                    util::flip_bit(prediction, observable);
         }
         if (shots.status != nullptr)
             shots.status[shot] =
@@ -129,7 +129,7 @@ private:
 
     const matching_plan& d_plan;
     std::vector<std::unique_ptr<matcher>> d_matchers;
-    gpu::thread_team d_threads;
+    util::thread_team d_threads;
 };
 
 /// Decodes a lone shot itself, since waking a thread would take longer.

@@ -1,8 +1,8 @@
 #include "decode/run/baseline.h"
 
 #include "decode/api/decoder.h"
-#include "util/background.h"
 #include "gpu/arena.h"
+#include "util/background.h"
 
 namespace gr::qec::decode {
 
@@ -14,8 +14,8 @@ bare_result run_bare(const model& model, const std::string& name, const paramete
     if (num_shots == 0 || num_shots > INT32_MAX)
         throw std::invalid_argument("one launch takes from 1 to 2^31 - 1 shots");
     const prepared chosen = prepare(name, model, parameters, gpu::open_device(placement));
-    gpu::await_background();
-    gpu::tables memory(*chosen.device);
+    util::await_background();
+    gpu::arena memory(*chosen.device);
     const gpu::stop_flag never(*chosen.device);
     const std::unique_ptr<worker> decoding = chosen.plan->make_worker(num_shots);
     auto* detectors = memory.zeros<uint8_t>(shots.size() * num_copies);

@@ -26,7 +26,7 @@ private:
     const size_t d_detector_bytes;
     const std::unique_ptr<worker> d_worker;
     gpu::shared_region d_shot;
-    gpu::tables d_on_device;
+    gpu::arena d_on_device;
     std::optional<gpu::awaited_graph> d_decode;
 };
 

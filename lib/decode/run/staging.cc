@@ -81,7 +81,7 @@ batch_stage::batch_stage(gpu::device& device, const shot_sizes& sizes, size_t mo
     : d_sizes(sizes) {
     constexpr size_t alignment = 256;
     for (size_t at = 0; at < sizes.size(); ++at)
-        d_offsets[at + 1] = d_offsets[at] + gpu::round_up(most_shots * sizes[at], alignment);
+        d_offsets[at + 1] = d_offsets[at] + util::round_up(most_shots * sizes[at], alignment);
     d_pinned = gpu::shared_region(d_offsets.back());
     d_pinned.seen_by(device);
     d_on_device = device.allocate(d_offsets.back());

@@ -1,12 +1,12 @@
 #include "gpu/cuda/device.h"
 
-#include "util/spin_wait.h"
 #include "gpu/cuda/check.h"
 #include "gpu/cuda/partition.h"
 #include "gpu/cuda/ring.h"
-#include "util/portable.h"
-#include "gpu/persistent/residency.h"
 #include "gpu/cuda/small_kernels.h"
+#include "gpu/persistent/residency.h"
+#include "util/portable.h"
+#include "util/spin_wait.h"
 
 #include <fmt/format.h>
 
@@ -53,7 +53,7 @@ public:
 
     memory allocate(size_t bytes) override {
         activate();
-        bytes = round_up<size_t>(std::max<size_t>(bytes, 1), 16);
+        bytes = util::round_up<size_t>(std::max<size_t>(bytes, 1), 16);
         const auto take = [bytes] {
             void* base = nullptr;
             check(cudaMalloc(&base, bytes), fmt::format("allocating {} bytes", bytes));
@@ -185,8 +185,8 @@ private:
         const clock::time_point began = clock::now();
         if (has_finished())
             return true;
-        if (limit > 0us &&
-            stay_awake(began + std::min(limit, awake_time), [this] { return has_finished(); }))
+        if (limit > 0us && util::spin_until(began + std::min(limit, awake_time),
+                                            [this] { return has_finished(); }))
             return true;
         for (clock::duration waited; (waited = clock::now() - began) < limit;) {
             std::this_thread::sleep_for(std::min<clock::duration>(waited / 8, longest_sleep));

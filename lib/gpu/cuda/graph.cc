@@ -1,5 +1,5 @@
-#include "gpu/cuda/driver.h"
 #include "gpu/graph.h"
+#include "gpu/cuda/driver.h"
 #include "gpu/persistent/residency.h"
 
 namespace gr::qec::gpu {

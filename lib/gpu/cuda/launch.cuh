@@ -1,8 +1,8 @@
 #pragma once
 
 #include "gpu/cuda/check.h"
-#include "gpu/for_each.h"
 #include "gpu/cuda/small_kernels.h"
+#include "gpu/for_each.h"
 
 namespace gr::qec::gpu {
 
@@ -27,7 +27,7 @@ void for_each(queue& on, size_t count, const Body& body) {
     constexpr size_t max_blocks = 1 << 16;
     if (count == 0)
         return;
-    const auto blocks = static_cast<unsigned>(std::min(groups_of(threads, count), max_blocks));
+    const auto blocks = static_cast<unsigned>(std::min(util::ceil_div(count, threads), max_blocks));
     for_each_kernel<<<blocks, threads, 0, on.stream()>>>(count, body);
     check(cudaGetLastError(), "launching a kernel");
 }

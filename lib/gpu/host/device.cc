@@ -1,9 +1,9 @@
 // The host back end: a thread for each queue, and memory of its own behind the "device" addresses.
 
-#include "util/cpu_cores.h"
 #include "gpu/device.h"
-#include "gpu/host_memory.h"
 #include "gpu/host/task_queue.h"
+#include "gpu/host_memory.h"
+#include "util/cpu_cores.h"
 
 #include <fmt/format.h>
 
@@ -105,9 +105,9 @@ class host final : public device {
 public:
     host()
         : device("host",
-                 {.description = fmt::format("{} CPU cores", num_cores()),
+                 {.description = fmt::format("{} CPU cores", util::num_cores()),
                   .memory_bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * page_bytes(),
-                  .num_processors = static_cast<int>(num_cores()),
+                  .num_processors = static_cast<int>(util::num_cores()),
                   .granule = page_bytes()}) {}
 
     std::unique_ptr<queue> make_queue() override { return std::make_unique<host_queue>(*this); }

@@ -1,7 +1,7 @@
 #include <gnuradio/qec/gpu/mesh.h>
 
-#include "gpu/placement.h"
 #include "gpu/mesh/staging_pool.h"
+#include "gpu/placement.h"
 
 #include <fmt/format.h>
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/persistent/kernel_group.h"
 #include "gpu/host_memory.h"
+#include "gpu/persistent/kernel_group.h"
 
 namespace gr::qec::gpu {
 

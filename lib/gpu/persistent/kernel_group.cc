@@ -42,7 +42,7 @@ void crew::enqueue_shift(queue& on) const {
         seats.push_back(each->place);
         scratch_bytes = std::max(scratch_bytes, each->scratch_bytes);
     }
-    if constexpr (with_cuda) {
+    if constexpr (util::with_cuda) {
         if (d_device.is_cuda()) {
             // The scheduler gives its place up with each graph, so it asks for no more than it
             // needs.
@@ -54,7 +54,7 @@ void crew::enqueue_shift(queue& on) const {
         }
     }
     on.run([this, now] {
-        parallel_for(now.size(), 1, now.size(), [&](size_t /*thread*/, size_t index) {
+        util::parallel_for(now.size(), 1, now.size(), [&](size_t /*thread*/, size_t index) {
             const member& each = now[index];
             for (const uint64_t before = each.control->num_shifts;
                  each.control->num_shifts == before;)
@@ -65,7 +65,8 @@ void crew::enqueue_shift(queue& on) const {
 
 void crew::top_up() {
     const auto is_ready = [](const member* each) {
-        return each->place.ticket < detail::peek(each->control->num_shifts) + shifts_in_queue;
+        return each->place.ticket <
+               detail::load_relaxed(each->control->num_shifts) + shifts_in_queue;
     };
     while (!d_is_parked && !std::ranges::all_of(d_members, &member::is_stopping) &&
            std::ranges::all_of(d_members, is_ready)) {
@@ -81,7 +82,7 @@ void crew::top_up() {
 
 void crew::ask_to_stop(bool all) const {
     for (const member* each : d_members)
-        detail::post(each->control->stop_request, all || each->is_stopping);
+        detail::store_relaxed(each->control->stop_request, all || each->is_stopping);
 }
 
 void crew::end_shifts() {
@@ -129,7 +130,7 @@ void crew::leave(member& leaver) {
         throw;
     }
     std::erase(d_members, &leaver);
-    detail::post(leaver.control->state, static_cast<uint32_t>(kernel_state::stopped));
+    detail::store_relaxed(leaver.control->state, static_cast<uint32_t>(kernel_state::stopped));
     ask_to_stop(d_is_parked);
     top_up();
 }

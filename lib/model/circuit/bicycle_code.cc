@@ -59,8 +59,8 @@ private:
         return (on_left ? 0 : d_size) + x % d_code.width * d_code.height + y % d_code.height;
     }
 
-    gpu::sparse_rows supports(block checks) const {
-        gpu::sparse_rows rows;
+    util::csr_matrix supports(block checks) const {
+        util::csr_matrix rows;
         for (uint32_t check = 0; check < d_size; ++check) {
             qubits support;
             for (int which = 0; which < 6; ++which)
@@ -73,15 +73,15 @@ private:
     /// Operators that commute with the other basis's checks, and are independent of the kept
     /// basis's checks and of each other. One is independent if it shrinks the null space of those
     /// before it.
-    gpu::sparse_rows logical_operators() const {
+    util::csr_matrix logical_operators() const {
         const size_t num_data = size_t{2} * d_size;
-        const gpu::sparse_rows candidates = null_space(supports(d_other), num_data);
-        gpu::sparse_rows span = supports(d_kept);
-        size_t freedom = null_space(span, num_data).size();
-        gpu::sparse_rows logicals;
+        const util::csr_matrix candidates = util::null_space(supports(d_other), num_data);
+        util::csr_matrix span = supports(d_kept);
+        size_t freedom = util::null_space(span, num_data).size();
+        util::csr_matrix logicals;
         for (size_t index = 0; index < candidates.size(); ++index) {
             span.push_back(candidates[index]);
-            if (null_space(span, num_data).size() < freedom) {
+            if (util::null_space(span, num_data).size() < freedom) {
                 --freedom;
                 logicals.push_back(candidates[index]);
             }
@@ -166,13 +166,13 @@ private:
                 list.push_back(record(2 * d_size - qubit));
             return list;
         };
-        const gpu::sparse_rows checks = supports(d_kept);
+        const util::csr_matrix checks = supports(d_kept);
         for (uint32_t check = 0; check < d_size; ++check) {
             qubits targets = records(checks[check]);
             targets.push_back(record(2 * d_size + lookback(d_kept, check)));
             circuit.safe_append_u("DETECTOR", targets);
         }
-        const gpu::sparse_rows logicals = logical_operators();
+        const util::csr_matrix logicals = logical_operators();
         for (uint32_t index = 0; index < logicals.size(); ++index)
             circuit.safe_append_ua("OBSERVABLE_INCLUDE", records(logicals[index]), index);
     }

@@ -8,7 +8,7 @@ namespace gr::qec {
 
 /// Parities of a shot's measurement bits and sweep bits. Columns count the measurements first.
 struct parity_matrix {
-    gpu::sparse_rows rows;
+    util::csr_matrix rows;
     /// The rows that are 1 when all those bits are 0.
     std::vector<uint32_t> ones;
 };

@@ -72,7 +72,7 @@ uint32_t error_model_builder::merger::add(std::span<const uint32_t> effect, doub
         d_into.effects.starts.pop_back();
         d_into.effects.entries.resize(d_into.effects.starts.back());
         double& merged = d_into.probabilities[*known];
-        merged = std::min(0.5, either(merged, probability));
+        merged = std::min(0.5, xor_probability(merged, probability));
     }
     return *known;
 }
@@ -88,7 +88,8 @@ void error_model_builder::add(double probability, std::span<std::vector<uint32_t
     }
     cancel_pairs(d_whole);
     if (probability > 0.5)
-        d_model.certain_flips.insert(d_model.certain_flips.end(), d_whole.begin(), d_whole.end());
+        d_model.deterministic_flips.insert(d_model.deterministic_flips.end(), d_whole.begin(),
+                                           d_whole.end());
     const double kept = std::min(probability, 1 - probability);
     if (kept == 0 || d_whole.empty())
         return;
@@ -116,23 +117,23 @@ void error_model_builder::add_parts(double probability, std::span<std::vector<ui
             indices.push_back(d_parts.add(*part, probability));
     }
     if (indices.size() > 1) {
-        d_model.composites.push_back(indices);
-        d_model.composite_probabilities.push_back(probability);
+        d_model.decomposed_errors.push_back(indices);
+        d_model.decomposed_probabilities.push_back(probability);
     }
 }
 
 error_model error_model_builder::finish() && {
-    cancel_pairs(d_model.certain_flips);
+    cancel_pairs(d_model.deterministic_flips);
     if (!d_model.why_not_matchable.empty()) {
         d_model.parts = {};
-        d_model.composites = {};
-        d_model.composite_probabilities = {};
+        d_model.decomposed_errors = {};
+        d_model.decomposed_probabilities = {};
     }
     return std::move(d_model);
 }
 
 error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
-                             const gpu::sparse_rows& effects,
+                             const util::csr_matrix& effects,
                              const std::vector<double>& probabilities) {
     if (probabilities.size() != effects.size())
         throw std::invalid_argument(fmt::format("there are {} probabilities for {} errors",
@@ -148,7 +149,8 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
         cancel_pairs(effect);
         model.has_changed_columns |= !effect.empty() && (given == 0 || given > 0.5);
         if (given > 0.5)
-            model.certain_flips.insert(model.certain_flips.end(), effect.begin(), effect.end());
+            model.deterministic_flips.insert(model.deterministic_flips.end(), effect.begin(),
+                                             effect.end());
         const double kept = std::min(given, 1 - given);
         if (kept == 0)
             effect.clear();
@@ -164,7 +166,7 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
             model.parts.probabilities.push_back(kept);
         }
     }
-    cancel_pairs(model.certain_flips);
+    cancel_pairs(model.deterministic_flips);
     if (!model.why_not_matchable.empty())
         model.parts = {};
     return model;
@@ -173,8 +175,8 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
 error_model with_probabilities(const error_model& model, const std::vector<double>& probabilities) {
     error_model made = model_of_columns(model.num_detectors, model.num_observables,
                                         model.errors.effects, probabilities);
-    std::ranges::copy(model.certain_flips, std::back_inserter(made.certain_flips));
-    cancel_pairs(made.certain_flips);
+    std::ranges::copy(model.deterministic_flips, std::back_inserter(made.deterministic_flips));
+    cancel_pairs(made.deterministic_flips);
     return made;
 }
 
@@ -194,7 +196,8 @@ error_model restricted(const error_model& model, const std::vector<uint32_t>& ke
                 targets.push_back(renumbered[target]);
         return targets;
     };
-    std::vector<std::pair<std::vector<uint32_t>, double>> errors{{kept_of(model.certain_flips), 1}};
+    std::vector<std::pair<std::vector<uint32_t>, double>> errors{
+        {kept_of(model.deterministic_flips), 1}};
     for (size_t error = 0; error < model.errors.size(); ++error)
         errors.emplace_back(kept_of(model.errors.effects[error]),
                             model.errors.probabilities[error]);

@@ -13,7 +13,7 @@ namespace gr::qec {
 /// detector d is target d, and observable k is target num_detectors + k. Effects are distinct and
 /// not empty, except in a model_of_columns().
 struct mechanisms {
-    gpu::sparse_rows effects;
+    util::csr_matrix effects;
     std::vector<double> probabilities; ///< Each in (0, 0.5]
 
     size_t size() const { return probabilities.size(); }
@@ -25,7 +25,7 @@ struct error_model {
     uint32_t num_observables = 0;
 
     /// Targets that flip in every shot. An error with p > 0.5 is applied here and kept as 1 - p.
-    std::vector<uint32_t> certain_flips;
+    std::vector<uint32_t> deterministic_flips;
 
     /// Whether a model_of_columns() was given a probability of 0 or above 0.5, so that `errors` no
     /// longer has that column as it was.
@@ -37,8 +37,8 @@ struct error_model {
     /// The parts between `^` separators, as errors of their own. Empty unless matchable.
     mechanisms parts;
     /// For each written error of several parts, which of `parts` they are, and its probability.
-    gpu::sparse_rows composites;
-    std::vector<double> composite_probabilities;
+    util::csr_matrix decomposed_errors;
+    std::vector<double> decomposed_probabilities;
     /// Empty if no part has more than two detectors.
     std::string why_not_matchable;
 
@@ -50,7 +50,7 @@ struct error_model {
 };
 
 /// The probability that exactly one of two independent events happens.
-inline double either(double p, double q) { return p * (1 - q) + q * (1 - p); }
+inline double xor_probability(double p, double q) { return p * (1 - q) + q * (1 - p); }
 
 /// ln((1 - p) / p), finite for every p that a `mechanisms` holds.
 double weight_of(double p);
@@ -74,7 +74,7 @@ private:
 
     private:
         struct by_effect {
-            const gpu::sparse_rows* effects;
+            const util::csr_matrix* effects;
             size_t operator()(uint32_t index) const;
             bool operator()(uint32_t first, uint32_t second) const;
         };
@@ -93,7 +93,7 @@ private:
 /// An error for each effect, in that order. One that never happens keeps its place, with no effect.
 /// Throws std::invalid_argument unless each has a probability from 0 to 1.
 error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
-                             const gpu::sparse_rows& effects,
+                             const util::csr_matrix& effects,
                              const std::vector<double>& probabilities);
 
 /// The same errors with other probabilities.

@@ -8,12 +8,12 @@ namespace gr::qec {
 size_t graph_distance(const error_model& model) {
     constexpr uint32_t most_observables = 16;
     const uint32_t boundary = model.num_detectors;
-    gpu::sparse_rows ends;
+    util::csr_matrix ends;
     for (size_t part = 0; part < model.parts.size(); ++part) {
         const auto detectors = model.detectors_of(model.parts.effects[part]);
         ends.push_back(std::array{detectors[0], detectors.size() > 1 ? detectors[1] : boundary});
     }
-    const gpu::sparse_rows parts_at = gpu::transposed(ends, boundary + 1);
+    const util::csr_matrix parts_at = util::transposed(ends, boundary + 1);
 
     size_t least = 0;
     for (uint32_t index = 0; index < std::min(model.num_observables, most_observables); ++index) {

@@ -1,10 +1,10 @@
-#include "util/bits.h"
 #include "model/circuit/basis.h"
 #include "model/circuit/circuit_data.h"
-#include "model/limits.h"
 #include "model/dem/model_data.h"
-#include "model/rounds/round_sizes.h"
 #include "model/io/stim_text.h"
+#include "model/limits.h"
+#include "model/rounds/round_sizes.h"
+#include "util/bits.h"
 
 #include <fmt/format.h>
 #include <stim/simulators/error_analyzer.h>
@@ -44,8 +44,8 @@ error_table table_of(const error_model& model, const mechanisms& errors) {
         return std::vector(effect.begin(), effect.begin() + std::ssize(model.detectors_of(effect)));
     };
     error_table table{.probabilities = errors.probabilities,
-                      .certain_detectors = detectors_of(model.certain_flips),
-                      .certain_observables = model.observables_of(model.certain_flips)};
+                      .certain_detectors = detectors_of(model.deterministic_flips),
+                      .certain_observables = model.observables_of(model.deterministic_flips)};
     for (size_t error = 0; error < errors.size(); ++error) {
         table.detectors.push_back(detectors_of(errors.effects[error]));
         table.observables.push_back(model.observables_of(errors.effects[error]));
@@ -169,7 +169,7 @@ model model::from_matrices(const std::vector<std::vector<uint32_t>>& checks,
     limits::detectors.check(checks.size(), "the matrix");
     limits::observables.check(observables.size(), "the matrix");
     limits::errors.check(probabilities.size(), "the matrix");
-    gpu::sparse_rows targets;
+    util::csr_matrix targets;
     for (const auto* rows : {&checks, &observables}) {
         for (size_t row = 0; row < rows->size(); ++row) {
             const std::vector<uint32_t>& errors = (*rows)[row];
@@ -184,7 +184,7 @@ model model::from_matrices(const std::vector<std::vector<uint32_t>>& checks,
     }
     return model(std::make_shared<model_data>(
         model_of_columns(checks.size(), observables.size(),
-                         gpu::transposed(targets, probabilities.size()), probabilities),
+                         util::transposed(targets, probabilities.size()), probabilities),
         std::nullopt));
 }
 
@@ -217,8 +217,8 @@ std::string model::text() const {
     for (size_t error = 0; error < tables.errors.size(); ++error)
         lines += fmt::format("error({}){}\n", tables.errors.probabilities[error],
                              tables.spelled(tables.errors.effects[error]));
-    if (!tables.certain_flips.empty())
-        lines += fmt::format("error(1){}\n", tables.spelled(tables.certain_flips));
+    if (!tables.deterministic_flips.empty())
+        lines += fmt::format("error(1){}\n", tables.spelled(tables.deterministic_flips));
     if (num_detectors() > 0)
         lines += fmt::format("detector D{}\n", num_detectors() - 1);
     if (num_observables() > 0)
@@ -228,8 +228,8 @@ std::string model::text() const {
 
 size_t model::num_detectors() const { return d_data->num_detectors; }
 size_t model::num_observables() const { return d_data->num_observables; }
-size_t model::detector_bytes() const { return gpu::item_bytes(num_detectors()); }
-size_t model::observable_bytes() const { return gpu::item_bytes(num_observables()); }
+size_t model::detector_bytes() const { return util::item_bytes(num_detectors()); }
+size_t model::observable_bytes() const { return util::item_bytes(num_observables()); }
 size_t model::num_errors() const { return d_data->tables().errors.size(); }
 std::optional<circuit> model::circuit() const { return d_data->circuit; }
 

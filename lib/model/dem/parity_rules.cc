@@ -17,15 +17,15 @@ using disjoint_sets = boost::disjoint_sets_with_storage<>;
 /// Groups of detectors that larger errors tie together, and those errors as lists of its groups.
 struct tangle {
     std::vector<uint32_t> groups;
-    gpu::sparse_rows errors;
+    util::csr_matrix errors;
 
-    gpu::sparse_rows rules() const {
+    util::csr_matrix rules() const {
         if (groups.size() <= most_groups_to_eliminate)
-            return null_space(errors, groups.size());
+            return util::null_space(errors, groups.size());
         for (size_t error = 0; error < errors.size(); ++error)
             if (errors[error].size() % 2 != 0)
                 return {};
-        gpu::sparse_rows whole;
+        util::csr_matrix whole;
         for (uint32_t group = 0; group < groups.size(); ++group)
             whole.entries.push_back(group);
         whole.starts.push_back(groups.size());
@@ -35,7 +35,7 @@ struct tangle {
 
 } // namespace
 
-gpu::sparse_rows parity_rules(const gpu::sparse_rows& errors, size_t num_detectors) {
+util::csr_matrix parity_rules(const util::csr_matrix& errors, size_t num_detectors) {
     // A rule holds both detectors of a two-detector error or neither, so these join into groups.
     // The group that reaches the boundary is in no rule.
     const size_t boundary = num_detectors;
@@ -44,14 +44,14 @@ gpu::sparse_rows parity_rules(const gpu::sparse_rows& errors, size_t num_detecto
         if (const auto detectors = errors[error]; detectors.size() == 1 || detectors.size() == 2)
             groups.union_set(size_t{detectors[0]}, detectors.size() == 2 ? detectors[1] : boundary);
 
-    gpu::sparse_rows group_of;
+    util::csr_matrix group_of;
     for (size_t detector = 0; detector < num_detectors; ++detector) {
         const auto group = static_cast<uint32_t>(groups.find_set(detector));
         group_of.push_back({&group, group == groups.find_set(boundary) ? 0U : 1U});
     }
-    const gpu::sparse_rows members = gpu::transposed(group_of, num_detectors + 1);
+    const util::csr_matrix members = util::transposed(group_of, num_detectors + 1);
 
-    gpu::sparse_rows large_errors;
+    util::csr_matrix large_errors;
     disjoint_sets ties(num_detectors + 1);
     std::vector<uint32_t> list;
     for (size_t error = 0; error < errors.size(); ++error) {
@@ -69,7 +69,7 @@ gpu::sparse_rows parity_rules(const gpu::sparse_rows& errors, size_t num_detecto
     std::map<size_t, tangle> tangles;
     for (size_t error = 0; error < large_errors.size(); ++error)
         tangles.try_emplace(ties.find_set(size_t{large_errors[error].front()}));
-    gpu::sparse_rows rules;
+    util::csr_matrix rules;
     std::vector<uint32_t> place(num_detectors + 1);
     for (uint32_t group = 0; group <= num_detectors; ++group) {
         if (members[group].empty())
@@ -89,7 +89,7 @@ gpu::sparse_rows parity_rules(const gpu::sparse_rows& errors, size_t num_detecto
     }
 
     for (const auto& [root, tied] : tangles) {
-        const gpu::sparse_rows found = tied.rules();
+        const util::csr_matrix found = tied.rules();
         for (size_t rule = 0; rule < found.size(); ++rule) {
             list.clear();
             for (const uint32_t at : found[rule])

@@ -10,6 +10,6 @@ namespace gr::qec {
 /// `errors` lists each error's detectors. The rules are complete, so that every other syndrome has
 /// an explanation, unless errors on three or more detectors tie more than 2,048 groups of detectors
 /// together. Only the parity of such a part as a whole is then checked.
-gpu::sparse_rows parity_rules(const gpu::sparse_rows& errors, size_t num_detectors);
+util::csr_matrix parity_rules(const util::csr_matrix& errors, size_t num_detectors);
 
 } // namespace gr::qec

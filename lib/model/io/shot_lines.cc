@@ -1,7 +1,7 @@
 #include "model/io/shot_lines.h"
 
-#include "util/bits.h"
 #include "model/io/file.h"
+#include "util/bits.h"
 
 #include <fmt/format.h>
 
@@ -45,7 +45,7 @@ void parse_zero_one(std::string_view line, const shot_layout& layout, uint8_t* r
         throw std::invalid_argument(
             fmt::format("it has {} bits, but {} are expected", line.size(), layout.width()));
     for (size_t bit = line.find('1'); bit != npos; bit = line.find('1', bit + 1))
-        gpu::flip_bit(row, bit);
+        util::flip_bit(row, bit);
 }
 
 void parse_hits(std::string_view line, const shot_layout& layout, uint8_t* row) {
@@ -59,7 +59,7 @@ void parse_hits(std::string_view line, const shot_layout& layout, uint8_t* row) 
         if (bit >= layout.width())
             throw std::invalid_argument(fmt::format("it names bit {}, but {} bits are expected",
                                                     excerpt(word), layout.width()));
-        gpu::flip_bit(row, bit);
+        util::flip_bit(row, bit);
     }
 }
 
@@ -84,8 +84,8 @@ void parse_dets(std::string_view line, const shot_layout& layout, uint8_t* row) 
             throw std::invalid_argument(
                 fmt::format("it names '{}', but {} such bits are expected", excerpt(word), count));
         const size_t bit = is_main ? index : layout.num_bits + index;
-        if (!gpu::get_bit(row, bit))
-            gpu::flip_bit(row, bit);
+        if (!util::get_bit(row, bit))
+            util::flip_bit(row, bit);
     }
 }
 

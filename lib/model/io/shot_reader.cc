@@ -1,10 +1,10 @@
 #include "model/io/shot_reader.h"
 
+#include "model/io/shot_lines.h"
+#include "model/limits.h"
 #include "util/bits.h"
 #include "util/cpu_cores.h"
 #include "util/portable.h"
-#include "model/limits.h"
-#include "model/io/shot_lines.h"
 
 #include <fmt/format.h>
 
@@ -39,7 +39,7 @@ std::string_view container_of(std::string_view start) {
 
 shot_reader::shot_reader(const std::string& path, shot_format format, const shot_layout& layout)
     : d_file(path, file::mode::read), d_format(format), d_layout(layout), d_buffer(chunk_bytes),
-      d_readers(std::clamp<size_t>(gpu::num_cores() / 2, 1, most_readers)) {
+      d_readers(std::clamp<size_t>(util::num_cores() / 2, 1, most_readers)) {
     if (format == shot_format::digits)
         throw std::invalid_argument("the digits format can be written, but not read");
     limits::shot_bits.check(std::max({layout.num_bits, layout.num_appended, layout.width()}),
@@ -47,7 +47,7 @@ shot_reader::shot_reader(const std::string& path, shot_format format, const shot
     if (layout.width() == 0)
         throw std::invalid_argument(
             fmt::format("{}: shots of 0 bits cannot be read from a file", d_file.name()));
-    d_row.resize(gpu::packed_bytes(layout.width()));
+    d_row.resize(util::packed_bytes(layout.width()));
 }
 
 void shot_reader::rewind() {
@@ -68,10 +68,10 @@ size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t most, const st
         d_num_shots += count;
         while (count < most) {
             if (next_shot()) {
-                deliver(bits + count * gpu::item_bytes(d_layout.num_bits),
+                deliver(bits + count * util::item_bytes(d_layout.num_bits),
                         appended == nullptr
                             ? nullptr
-                            : appended + count * gpu::item_bytes(d_layout.num_appended));
+                            : appended + count * util::item_bytes(d_layout.num_appended));
                 ++count;
                 ++d_num_shots;
             } else if (d_drained && !at_end()) {
@@ -94,9 +94,9 @@ size_t shot_reader::read_in_place(uint8_t* bits, size_t most) {
         d_drained || most * row_bytes < chunk_bytes)
         return 0;
     const uint64_t start = d_file.position() - unread().size();
-    const size_t piece_rows = gpu::groups_of(row_bytes, piece_bytes);
+    const size_t piece_rows = util::ceil_div(piece_bytes, row_bytes);
     const auto last_mask = static_cast<uint8_t>(0xFF >> (8 * row_bytes - d_layout.num_bits));
-    std::vector<size_t> rows_read(gpu::groups_of(piece_rows, most));
+    std::vector<size_t> rows_read(util::ceil_div(most, piece_rows));
     const auto read_piece = [&](size_t /*thread*/, size_t piece) {
         const size_t first = piece * piece_rows;
         const std::span rows(bits + first * row_bytes,
@@ -232,7 +232,7 @@ bool shot_reader::next_r8() {
             d_begin += used;
             return true;
         }
-        gpu::flip_bit(d_row.data(), bit++);
+        util::flip_bit(d_row.data(), bit++);
     }
     return false;
 }
@@ -245,8 +245,8 @@ bool shot_reader::next_ptb64() {
         d_group.assign(ptb64_group * d_row.size(), 0);
         for (size_t at = 0; at < group_bytes; ++at)
             for (unsigned ones = static_cast<uint8_t>(unread()[at]); ones != 0; ones &= ones - 1)
-                gpu::flip_bit(&d_group[(at % 8 * 8 + std::countr_zero(ones)) * d_row.size()],
-                              at / 8);
+                util::flip_bit(&d_group[(at % 8 * 8 + std::countr_zero(ones)) * d_row.size()],
+                               at / 8);
         d_begin += group_bytes;
         d_group_left = ptb64_group;
     }
@@ -258,14 +258,14 @@ bool shot_reader::next_ptb64() {
 void shot_reader::deliver(uint8_t* bits, uint8_t* appended) const {
     const size_t whole_bytes = d_layout.num_bits / 8;
     std::memcpy(bits, d_row.data(), whole_bytes);
-    if (whole_bytes < gpu::item_bytes(d_layout.num_bits))
+    if (whole_bytes < util::item_bytes(d_layout.num_bits))
         bits[whole_bytes] = d_row[whole_bytes] & ((1U << (d_layout.num_bits % 8)) - 1);
     if (appended == nullptr)
         return;
-    std::memset(appended, 0, gpu::item_bytes(d_layout.num_appended));
+    std::memset(appended, 0, util::item_bytes(d_layout.num_appended));
     for (size_t bit = 0; bit < d_layout.num_appended; ++bit)
-        if (gpu::get_bit(d_row.data(), d_layout.num_bits + bit))
-            gpu::flip_bit(appended, bit);
+        if (util::get_bit(d_row.data(), d_layout.num_bits + bit))
+            util::flip_bit(appended, bit);
 }
 
 void shot_reader::fail(std::string_view cause) const {

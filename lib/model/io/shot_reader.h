@@ -1,8 +1,8 @@
 #pragma once
 
-#include "util/thread_team.h"
 #include "model/io/file.h"
 #include "model/io/shot_format.h"
+#include "util/thread_team.h"
 
 #include <exception>
 #include <vector>
@@ -52,7 +52,7 @@ private:
     shot_layout d_layout;
 
     std::vector<char> d_buffer;
-    gpu::thread_team d_readers;
+    util::thread_team d_readers;
     size_t d_begin = 0;
     size_t d_end = 0;
     bool d_drained = false;

@@ -1,7 +1,7 @@
 #include "model/io/shot_writer.h"
 
-#include "util/bits.h"
 #include "model/limits.h"
+#include "util/bits.h"
 
 #include <fmt/format.h>
 
@@ -29,7 +29,7 @@ shot_writer::shot_writer(const std::string& path, shot_format format, const shot
 
 template <class Visit>
 void shot_writer::for_each_one(const uint8_t* row, Visit visit) const {
-    for (size_t byte = 0; byte < gpu::packed_bytes(d_layout.num_bits); ++byte)
+    for (size_t byte = 0; byte < util::packed_bytes(d_layout.num_bits); ++byte)
         for (unsigned ones = row[byte]; ones != 0; ones &= ones - 1)
             if (const size_t bit = 8 * byte + std::countr_zero(ones); bit < d_layout.num_bits)
                 visit(bit);
@@ -37,12 +37,12 @@ void shot_writer::for_each_one(const uint8_t* row, Visit visit) const {
 
 void shot_writer::write(const uint8_t* items, size_t count, const stop_check& stop) {
     if (d_format == shot_format::b8 &&
-        d_layout.num_bits == 8 * gpu::item_bytes(d_layout.num_bits)) {
+        d_layout.num_bits == 8 * util::item_bytes(d_layout.num_bits)) {
         d_num_shots += count;
         return d_file.write({items, count * d_layout.num_bits / 8}, stop);
     }
     for (size_t shot = 0; shot < count; ++shot, ++d_num_shots) {
-        encode(items + shot * gpu::item_bytes(d_layout.num_bits));
+        encode(items + shot * util::item_bytes(d_layout.num_bits));
         if (d_pending.size() >= flush_bytes)
             flush(stop);
     }
@@ -54,7 +54,7 @@ void shot_writer::finish(const stop_check& stop) {
         return;
     d_pending = std::exchange(d_group, {});
     flush(stop);
-    const uint64_t num_real = std::exchange(d_num_shots, gpu::round_up(d_num_shots, ptb64_group));
+    const uint64_t num_real = std::exchange(d_num_shots, util::round_up(d_num_shots, ptb64_group));
     throw std::invalid_argument(fmt::format(
         "{}: ptb64 holds whole groups of 64 shots, so {} empty shots follow the {} real ones",
         d_file.name(), d_num_shots - num_real, num_real));
@@ -74,7 +74,7 @@ void shot_writer::encode(const uint8_t* row) {
         d_pending.push_back('\n');
         break;
     case shot_format::b8:
-        d_pending.insert(d_pending.end(), row, row + gpu::packed_bytes(d_layout.num_bits));
+        d_pending.insert(d_pending.end(), row, row + util::packed_bytes(d_layout.num_bits));
         if (d_layout.num_bits % 8 != 0)
             d_pending.back() &= (1U << (d_layout.num_bits % 8)) - 1;
         break;
@@ -109,7 +109,7 @@ void shot_writer::encode_ptb64(const uint8_t* row) {
     const size_t place = d_num_shots % ptb64_group;
     d_group.resize(d_layout.num_bits * ptb64_group / 8);
     for_each_one(row,
-                 [&](size_t bit) { gpu::flip_bit(d_group.data(), bit * ptb64_group + place); });
+                 [&](size_t bit) { util::flip_bit(d_group.data(), bit * ptb64_group + place); });
     if (place + 1 == ptb64_group) {
         d_pending.insert(d_pending.end(), d_group.begin(), d_group.end());
         d_group.clear();

@@ -1,7 +1,7 @@
 #include "model/rounds/round_kinds.h"
 
-#include "util/bits.h"
 #include "model/limits.h"
+#include "util/bits.h"
 
 #include <algorithm>
 #include <cmath>
@@ -27,7 +27,8 @@ void sort_and_merge(std::vector<fault>& faults) {
     std::vector<fault> merged;
     for (fault& each : faults) {
         if (!merged.empty() && merged.back().parts == each.parts)
-            merged.back().probability = either(merged.back().probability, each.probability);
+            merged.back().probability =
+                xor_probability(merged.back().probability, each.probability);
         else
             merged.push_back(std::move(each));
     }
@@ -49,7 +50,7 @@ public:
         }
         for (uint32_t observable = 0; observable < d_tables.num_observables; ++observable)
             d_places.push_back({place::observable, observable});
-        for (const uint32_t target : d_tables.certain_flips) {
+        for (const uint32_t target : d_tables.deterministic_flips) {
             const place at = d_places[target];
             round_at(at.round).certain.push_back(
                 {at.round == place::observable ? at.round : 0, at.bit});
@@ -64,10 +65,10 @@ public:
     /// A part's probability includes those of the errors that it is a part of, which are taken out.
     void add_correlated_parts() {
         mechanisms alone = d_tables.parts;
-        for (size_t error = 0; error < d_tables.composites.size(); ++error) {
-            const double p = d_tables.composite_probabilities[error];
+        for (size_t error = 0; error < d_tables.decomposed_errors.size(); ++error) {
+            const double p = d_tables.decomposed_probabilities[error];
             std::vector<std::span<const uint32_t>> parts;
-            for (const uint32_t part : d_tables.composites[error]) {
+            for (const uint32_t part : d_tables.decomposed_errors[error]) {
                 parts.push_back(alone.effects[part]);
                 const double rest = p < 0.5 ? (alone.probabilities[part] - p) / (1 - 2 * p) : 0;
                 alone.probabilities[part] = rest > 1e-6 * p ? std::min(rest, 0.5) : 0;
@@ -144,7 +145,7 @@ round_model find_round_kinds(const round_source& source, const std::vector<size_
         cutter.add_inputs(*source.measurements, sizes);
 
     round_model made{.num_rounds = sizes.size(),
-                     .row_bytes = static_cast<uint32_t>(gpu::item_bytes(std::ranges::max(sizes))),
+                     .row_bytes = static_cast<uint32_t>(util::item_bytes(std::ranges::max(sizes))),
                      .num_observables = source.tables.num_observables,
                      .reach = cutter.reach};
     for (round_kind& round : cutter.rounds) {

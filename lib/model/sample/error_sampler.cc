@@ -1,7 +1,7 @@
 #include "model/sample/error_sampler.h"
 
-#include "util/parallel.h"
 #include "model/dem/error_model.h"
+#include "util/parallel.h"
 
 #include <boost/math/special_functions/gamma.hpp>
 
@@ -73,13 +73,13 @@ error_sampler::error_sampler(gpu::device& device, const error_model& model)
         mean = mean / total_mean * static_cast<double>(means.size());
     const double num_portions = std::max(1.0, std::ceil(total_mean / mean_per_portion));
 
-    gpu::sparse_rows effects = model.errors.effects;
-    effects.push_back(model.certain_flips);
+    util::csr_matrix effects = model.errors.effects;
+    effects.push_back(model.deterministic_flips);
     d_view = {.effects = d_tables.upload(effects),
               .certain_effect = static_cast<uint32_t>(model.errors.size()),
               .num_detectors = model.num_detectors,
-              .detector_bytes = static_cast<uint32_t>(gpu::item_bytes(model.num_detectors)),
-              .observable_bytes = static_cast<uint32_t>(gpu::item_bytes(model.num_observables)),
+              .detector_bytes = static_cast<uint32_t>(util::item_bytes(model.num_detectors)),
+              .observable_bytes = static_cast<uint32_t>(util::item_bytes(model.num_observables)),
               .num_portions = static_cast<uint32_t>(num_portions),
               .more_than = d_tables.upload(poisson_tail(total_mean / num_portions)),
               .columns = d_tables.upload(alias_table(rare, std::move(means))),
@@ -92,17 +92,17 @@ void error_sampler::enqueue(gpu::queue& queue, const sample_batch& batch) const 
     queue.fill(batch.detectors, 0, batch.num_shots * d_view.detector_bytes);
     if (batch.observables != nullptr)
         queue.fill(batch.observables, 0, batch.num_shots * d_view.observable_bytes);
-    if constexpr (gpu::with_cuda)
+    if constexpr (util::with_cuda)
         if (queue.owner().is_cuda())
             return launch_error_sampler(queue, d_view, batch);
     queue.run([model = d_view, batch] {
         constexpr size_t tasks_worth_a_thread = 4096;
-        gpu::parallel_for(batch.num_shots,
-                          gpu::groups_of<size_t>(model.num_tasks(), tasks_worth_a_thread),
-                          gpu::num_cores(), [&](size_t, size_t shot) {
-                              for (uint32_t task = 0; task < model.num_tasks(); ++task)
-                                  sample_task(model, batch, shot, task);
-                          });
+        util::parallel_for(batch.num_shots,
+                           util::ceil_div<size_t>(tasks_worth_a_thread, model.num_tasks()),
+                           util::num_cores(), [&](size_t, size_t shot) {
+                               for (uint32_t task = 0; task < model.num_tasks(); ++task)
+                                   sample_task(model, batch, shot, task);
+                           });
     });
 }
 

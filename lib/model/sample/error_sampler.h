@@ -21,7 +21,7 @@ public:
 
 private:
     size_t d_tasks_per_batch;
-    gpu::tables d_tables;
+    gpu::arena d_tables;
     error_sampler_view d_view;
 };
 

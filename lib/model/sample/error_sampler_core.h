@@ -1,8 +1,8 @@
 #pragma once
 
 #include "util/bits.h"
-#include "util/random.h"
 #include "util/csr_matrix.h"
+#include "util/random.h"
 
 // An error of probability p happens exactly when a Poisson count of mean -ln(1 - 2p) / 2 is odd. So
 // a shot draws one Poisson count for all errors together, and flips an error for each, picked by
@@ -25,7 +25,7 @@ struct likely_error {
 };
 
 struct error_sampler_view {
-    gpu::sparse_view effects;
+    util::csr_view effects;
     uint32_t certain_effect;
     uint32_t num_detectors;
     uint32_t detector_bytes;
@@ -61,7 +61,7 @@ QEC_HOST_DEVICE void draw_errors(const error_sampler_view& model, uint64_t seed,
         for (uint32_t at = model.effects.begin(effect); at < model.effects.end(effect); ++at)
             flip_target(model.effects.entries[at]);
     };
-    const auto draw = [&](uint32_t number) { return gpu::random_bits(seed, shot, task, number); };
+    const auto draw = [&](uint32_t number) { return util::random_bits(seed, shot, task, number); };
 
     if (task == 0)
         flip(model.certain_effect);
@@ -73,7 +73,7 @@ QEC_HOST_DEVICE void draw_errors(const error_sampler_view& model, uint64_t seed,
         return;
     }
     for (uint32_t count = 0; toss < model.more_than[count]; ++count) {
-        const gpu::random_pair bits = draw(count + 1);
+        const util::random_pair bits = draw(count + 1);
         const alias_column column =
             model.columns[static_cast<size_t>((__uint128_t{bits.first} * model.num_columns) >> 64)];
         flip(bits.second < column.own_below ? column.own : column.other);
@@ -85,10 +85,10 @@ QEC_HOST_DEVICE inline void sample_task(const error_sampler_view& model, const s
                                         size_t shot, uint32_t task) {
     draw_errors(model, batch.seed, batch.first_shot + shot, task, [&](uint32_t target) {
         if (target < model.num_detectors)
-            gpu::flip_contended_bit(batch.detectors + shot * model.detector_bytes, target);
+            util::flip_contended_bit(batch.detectors + shot * model.detector_bytes, target);
         else if (batch.observables != nullptr)
-            gpu::flip_contended_bit(batch.observables + shot * model.observable_bytes,
-                                    target - model.num_detectors);
+            util::flip_contended_bit(batch.observables + shot * model.observable_bytes,
+                                     target - model.num_detectors);
     });
 }
 

@@ -28,7 +28,7 @@ error_model errors_starting_in(const round_kind& kind, const round_model& rounds
 round_error_sampler::round_error_sampler(gpu::device& device, const round_model& rounds,
                                          uint32_t num_patches, uint64_t seed)
     : d_tables(device), d_reach(rounds.reach),
-      d_observable_bytes(gpu::item_bytes(rounds.num_observables)) {
+      d_observable_bytes(util::item_bytes(rounds.num_observables)) {
     std::vector<error_sampler_view> views;
     uint32_t most_tasks = 0;
     for (const round_kind& kind : rounds.kinds) {

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "model/rounds/rounds.h"
 #include "model/sample/error_sampler.h"
 #include "model/sample/round_sampler_core.h"
-#include "model/rounds/rounds.h"
 
 #include <deque>
 
@@ -23,7 +23,7 @@ public:
 
 private:
     std::deque<error_sampler> d_kinds;
-    gpu::tables d_tables;
+    gpu::arena d_tables;
     sample_rounds d_body{};
     uint32_t d_reach;
     size_t d_observable_bytes;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "model/sample/error_sampler_core.h"
 #include "model/rounds/round_order.h"
+#include "model/sample/error_sampler_core.h"
 
 namespace gr::qec {
 
@@ -47,10 +47,10 @@ struct sample_rounds {
                     return;
                 const size_t row = (hit - first) * num_patches + patch;
                 if (is_detector)
-                    gpu::flip_contended_bit(detectors + row * row_bytes, target % (8 * row_bytes));
+                    util::flip_contended_bit(detectors + row * row_bytes, target % (8 * row_bytes));
                 else if (flips != nullptr)
-                    gpu::flip_contended_bit(flips + row * kind.observable_bytes,
-                                            target - kind.num_detectors);
+                    util::flip_contended_bit(flips + row * kind.observable_bytes,
+                                             target - kind.num_detectors);
             });
     }
 };

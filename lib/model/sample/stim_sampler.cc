@@ -1,10 +1,10 @@
 #include "model/sample/stim_sampler.h"
 
+#include "model/circuit/circuit_data.h"
+#include "model/limits.h"
 #include "util/bits.h"
 #include "util/parallel.h"
 #include "util/random.h"
-#include "model/circuit/circuit_data.h"
-#include "model/limits.h"
 
 #include <stim/simulators/frame_simulator.h>
 #include <stim/simulators/tableau_simulator.h>
@@ -28,7 +28,7 @@ void store_shots(const stim::simd_bit_table<word_bits>& by_bit, size_t num_bits,
     if (num_bits == 0)
         return;
     const stim::simd_bit_table<word_bits> by_shot = by_bit.transposed();
-    const size_t bytes = gpu::packed_bytes(num_bits);
+    const size_t bytes = util::packed_bytes(num_bits);
     for (size_t shot = 0; shot < num_shots; ++shot)
         std::memcpy(items + shot * bytes, by_shot[shot].u8, bytes);
 }
@@ -37,8 +37,8 @@ std::vector<uint8_t> reference_of(const circuit& source) {
     const circuit_data& data = circuit_data::of(source);
     limits::tableau_qubits.check(data.stats.num_qubits, data.name);
     const auto bits = stim::TableauSimulator<word_bits>::reference_sample_circuit(data.stim);
-    std::vector<uint8_t> packed(gpu::item_bytes(source.num_measurements()));
-    std::copy_n(bits.u8, gpu::packed_bytes(source.num_measurements()), packed.begin());
+    std::vector<uint8_t> packed(util::item_bytes(source.num_measurements()));
+    std::copy_n(bits.u8, util::packed_bytes(source.num_measurements()), packed.begin());
     return packed;
 }
 
@@ -48,8 +48,8 @@ stim_sampler::stim_sampler(circuit source, uint64_t seed, bool gives_measurement
     : d_circuit(std::move(source)), d_seed(seed),
       d_reference(gives_measurements ? reference_of(d_circuit) : std::vector<uint8_t>()),
       d_detector_bytes(gives_measurements ? d_reference.size()
-                                          : gpu::item_bytes(d_circuit.num_detectors())),
-      d_observable_bytes(gpu::item_bytes(d_circuit.num_observables())),
+                                          : util::item_bytes(d_circuit.num_detectors())),
+      d_observable_bytes(util::item_bytes(d_circuit.num_observables())),
       d_run_shots(shots_per_run(d_circuit)) {}
 
 size_t stim_sampler::sample(uint8_t* detectors, uint8_t* observables, size_t most) {
@@ -66,20 +66,20 @@ size_t stim_sampler::sample(uint8_t* detectors, uint8_t* observables, size_t mos
 
 void stim_sampler::refill(size_t wanted) {
     const circuit_data& data = circuit_data::of(d_circuit);
-    const size_t cores = gpu::num_cores();
+    const size_t cores = util::num_cores();
     const size_t num_runs =
-        std::min(gpu::groups_of(d_run_shots, wanted), cores * runs_per_core(d_circuit));
+        std::min(util::ceil_div(wanted, d_run_shots), cores * runs_per_core(d_circuit));
     d_num_held = num_runs * d_run_shots;
     d_num_given = 0;
     d_detectors.resize(d_num_held * d_detector_bytes);
     d_observables.resize(d_num_held * d_observable_bytes);
-    gpu::parallel_for(num_runs, 1, cores, [&](size_t, size_t run) {
+    util::parallel_for(num_runs, 1, cores, [&](size_t, size_t run) {
         using mode = stim::FrameSimulatorMode;
         stim::FrameSimulator<word_bits> simulator(
             data.stats,
             d_reference.empty() ? mode::STORE_DETECTIONS_TO_MEMORY
                                 : mode::STORE_MEASUREMENTS_TO_MEMORY,
-            d_run_shots, std::mt19937_64(gpu::random_bits(d_seed, d_next_run + run, 0, 0).first));
+            d_run_shots, std::mt19937_64(util::random_bits(d_seed, d_next_run + run, 0, 0).first));
         simulator.reset_all();
         simulator.do_circuit(data.stim);
         const size_t first = run * d_run_shots;

@@ -2,7 +2,7 @@
 
 #include "ring/client/connection.h"
 
-#include <gnuradio/qec/gpu/detail/idler.h>
+#include <gnuradio/qec/gpu/detail/backoff.h>
 
 #include <functional>
 #include <vector>
@@ -63,7 +63,7 @@ private:
     std::vector<uint8_t> d_frame;
     uint32_t d_next_id;
     uint32_t d_awaited_id;
-    gpu::detail::idler d_pace;
+    gpu::detail::backoff d_pace;
     /// Whether the last send found no room.
     bool d_is_held_back = false;
     std::optional<clock::time_point> d_waiting_since;

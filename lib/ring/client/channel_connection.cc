@@ -1,5 +1,5 @@
-#include "ring/transport/channel_file.h"
 #include "ring/client/connection.h"
+#include "ring/transport/channel_file.h"
 
 namespace gr::qec::ring {
 namespace {
@@ -28,9 +28,9 @@ public:
         if (d_read.count < d_first_own)
             read_next();
         if (d_sent.count - d_read.count == window() ||
-            detail::peek(d_file.header().phase) != channel_file::open)
+            detail::load_relaxed(d_file.header().phase) != channel_file::open)
             return false;
-        detail::post(d_marks.num_begun, d_sent.count + 1 - d_ring.shape.first_count);
+        detail::store_relaxed(d_marks.num_begun, d_sent.count + 1 - d_ring.shape.first_count);
         detail::stamped::write(d_ring.request(d_channel, d_sent.slot), d_sent.lap, slot_bytes(),
                                frame.data(), frame.size());
         d_sent.advance(window());
@@ -46,7 +46,7 @@ public:
 
     std::optional<std::string> trouble() override {
         const bool has_server = d_file.has_server();
-        if (detail::peek(d_file.header().phase) == channel_file::closed)
+        if (detail::load_relaxed(d_file.header().phase) == channel_file::closed)
             return "its server has stopped";
         return has_server ? std::nullopt : std::optional("its server has died");
     }
@@ -65,7 +65,7 @@ private:
                 : detail::no_frame;
         if (length != detail::no_frame) {
             d_read.advance(window());
-            detail::post(d_marks.num_read, d_read.count - d_ring.shape.first_count);
+            detail::store_relaxed(d_marks.num_read, d_read.count - d_ring.shape.first_count);
         }
         return length;
     }

@@ -72,7 +72,7 @@ private:
                    "dispatcher of its own, which can share the ring.");
         d_set = &how;
         d_arguments.function_bytes =
-            std::max(d_arguments.function_bytes, gpu::round_up<size_t>(how.shared_bytes, 16));
+            std::max(d_arguments.function_bytes, util::round_up<size_t>(how.shared_bytes, 16));
         const detail::route to{.object = d_memory.upload(how.object),
                                .target = how.index,
                                .kind = detail::runner::function};
@@ -98,7 +98,7 @@ private:
 
     void serve_host_desk(const std::stop_token& stop) const {
         auto& desk = *reinterpret_cast<detail::desk*>(d_host_desk.host());
-        for (detail::idler pace; !stop.stop_requested();) {
+        for (detail::backoff pace; !stop.stop_requested();) {
             const uint32_t order = detail::acquire(desk.order);
             if (order != 0) {
                 desk.order = 0;
@@ -117,7 +117,7 @@ private:
         d_kernel->start(&d_arguments);
     }
 
-    gpu::tables d_memory;
+    gpu::arena d_memory;
     const device_function* d_set = nullptr;
     bool d_fires = false;
     detail::device_loop_arguments d_arguments{};

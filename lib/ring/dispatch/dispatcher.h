@@ -1,7 +1,7 @@
 #pragma once
 
-#include "ring/dispatch/trace_buffer.h"
 #include "ring/dispatch/resident_table.h"
+#include "ring/dispatch/trace_buffer.h"
 #include "ring/transport/transport.h"
 
 #include <gnuradio/qec/ring/detail/loop.h>

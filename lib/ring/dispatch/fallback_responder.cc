@@ -18,7 +18,8 @@ uint32_t stand_in::refuse(uint32_t length) {
 size_t stand_in::sweep_channels() {
     namespace stamped = detail::stamped;
     const detail::geometry& shape = d_channels.shape;
-    const uint32_t num_used = std::min(detail::peek(*d_channels.num_used), detail::most_channels);
+    const uint32_t num_used =
+        std::min(detail::load_relaxed(*d_channels.num_used), detail::most_channels);
     size_t count = 0;
     for (uint32_t channel = 0; channel < num_used; ++channel) {
         for (uint32_t slot = 0; slot < shape.num_slots; ++slot) {
@@ -26,7 +27,7 @@ size_t stand_in::sweep_channels() {
             uint64_t* reply = d_channels.reply(channel, slot);
             const uint64_t head = stamped::glimpse(request);
             const uint32_t mark = stamped::lap_mark_of(head);
-            if (mark == stamped::lap_mark_of(detail::peek(*reply)))
+            if (mark == stamped::lap_mark_of(detail::load_relaxed(*reply)))
                 continue;
             const uint32_t length = stamped::read(request, head, shape.slot_bytes, d_frame.data());
             if (length != detail::no_frame) {

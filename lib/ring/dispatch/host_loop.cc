@@ -1,5 +1,5 @@
-#include "util/cpu_cores.h"
 #include "ring/dispatch/dispatcher.h"
+#include "util/cpu_cores.h"
 
 #include <utility>
 
@@ -57,7 +57,7 @@ private:
     void run(pump* turned) override {
         new (d_scratch.get()) detail::loop_state(first_state());
         d_thread = std::jthread([this, turned](const std::stop_token& stop) {
-            succeeds([&] { gpu::move_to(d_setting.plan.core); });
+            succeeds([&] { util::move_to(d_setting.plan.core); });
             if (d_view.channels.words != nullptr)
                 serve(detail::loop<detail::channel_port>(d_view, d_scratch.get()), turned, stop);
             else
@@ -68,8 +68,8 @@ private:
     template <class Loop>
     void serve(const Loop& ring, pump* turned, const std::stop_token& stop) {
         detail::loop_state& state = ring.state();
-        const gpu::core_claim core(d_setting.plan.core);
-        for (detail::idler pace(d_setting.plan.core.has_value()); !stop.stop_requested();) {
+        const util::core_claim core(d_setting.plan.core);
+        for (detail::backoff pace(d_setting.plan.core.has_value()); !stop.stop_requested();) {
             const bool has_pumped = turned != nullptr && turned->turn();
             const detail::step next = ring.advance(true);
             if (next == detail::step::run) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "gpu/persistent/kernel.h"
 #include "gpu/arena.h"
+#include "gpu/persistent/kernel.h"
 #include "ring/dispatch/table_layout.h"
 
 #include <gnuradio/qec/ring/mailbox.h>
@@ -21,7 +21,7 @@ public:
     gpu::resident& kernel(const std::string& name) const;
 
 private:
-    gpu::tables d_memory;
+    gpu::arena d_memory;
     table_view d_view{};
     std::vector<std::string> d_names;
     std::vector<kernel_arguments> d_arguments;

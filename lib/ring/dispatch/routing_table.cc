@@ -10,7 +10,7 @@ namespace {
 
 constexpr uint64_t most_queue_bytes = uint64_t{1} << 30;
 
-kernel_entry entry_of(const named_kernel& kernel, gpu::tables& memory) {
+kernel_entry entry_of(const named_kernel& kernel, gpu::arena& memory) {
     if (kernel.capacity == 0 ||
         uint64_t{kernel.capacity} * (sizeof(cell) + kernel.message_bytes) > most_queue_bytes)
         throw std::invalid_argument(fmt::format(
@@ -94,8 +94,9 @@ void routing_table::stop() { d_table->stop(); }
 
 kernel_report routing_table::report(const std::string& name) const {
     const detail::control_block& control = d_table->kernel(name).control();
-    return {gpu::kernel_state{detail::peek(control.state)}, detail::peek(control.num_received),
-            detail::peek(control.num_sent), detail::peek(control.num_pushed_back)};
+    return {gpu::kernel_state{detail::load_relaxed(control.state)},
+            detail::load_relaxed(control.num_received), detail::load_relaxed(control.num_sent),
+            detail::load_relaxed(control.num_pushed_back)};
 }
 
 } // namespace gr::qec::ring

@@ -31,8 +31,8 @@ double counters::latency(double percent) const {
 journal::journal(uint64_t first_count, std::optional<tap_sizes> taps) : d_first_count(first_count) {
     size_t num_words = 0;
     if (taps) {
-        d_log.arg_words = gpu::groups_of(4U, taps->arg_bytes);
-        d_log.result_words = gpu::groups_of(4U, taps->result_bytes);
+        d_log.arg_words = util::ceil_div(taps->arg_bytes, 4U);
+        d_log.result_words = util::ceil_div(taps->result_bytes, 4U);
         const size_t fitting = most_log_bytes / sizeof(uint64_t) / d_log.record_words();
         d_log.mask = std::bit_floor(std::clamp<size_t>(fitting, 2, most_log_records)) - 1;
         num_words = size_t{d_log.mask + 1} * d_log.record_words();
@@ -66,7 +66,7 @@ journal::access journal::open(gpu::device& writer) const {
 void journal::add_to(counters& sum) const {
     using detail::fault;
     const auto count = [&](auto which) {
-        return detail::peek(shown().counts[static_cast<uint32_t>(which)]) - d_first_count;
+        return detail::load_relaxed(shown().counts[static_cast<uint32_t>(which)]) - d_first_count;
     };
     sum.calls += count(detail::num_calls);
     sum.failed_calls += count(detail::num_failed);
@@ -78,11 +78,11 @@ void journal::add_to(counters& sum) const {
     sum.unknown_frames += count(fault::unknown);
     sum.fires += count(detail::num_fires);
     sum.relaunches += count(detail::num_relaunches);
-    if (const uint64_t status = detail::peek(shown().counts[detail::last_launch_status]))
+    if (const uint64_t status = detail::load_relaxed(shown().counts[detail::last_launch_status]))
         sum.launch_status = static_cast<int>(status);
     sum.d_bins.resize(detail::num_bins);
     for (uint32_t bin = 0; bin < detail::num_bins; ++bin)
-        sum.d_bins[bin] += detail::peek(shown().bins[bin]);
+        sum.d_bins[bin] += detail::load_relaxed(shown().bins[bin]);
 }
 
 journal_reader::journal_reader(std::shared_ptr<const journal> of)
@@ -91,7 +91,7 @@ journal_reader::journal_reader(std::shared_ptr<const journal> of)
 
 std::optional<journal_reader::record> journal_reader::read(uint64_t& num_dropped) {
     const detail::log_view& log = d_journal->d_log;
-    const uint64_t end = detail::peek(d_journal->shown().counts[detail::num_calls]);
+    const uint64_t end = detail::load_relaxed(d_journal->shown().counts[detail::num_calls]);
     if (const uint64_t capacity = log.mask + 1; end - d_next > capacity) {
         // Not to the oldest, which is about to go too.
         const uint64_t resume = end - capacity / 2;
@@ -101,7 +101,7 @@ std::optional<journal_reader::record> journal_reader::read(uint64_t& num_dropped
         int32_t least_lead = 0;
         int32_t most_lead = 0;
         for (size_t at = 0; at < d_words.size(); ++at) {
-            const uint64_t word = detail::peek(log.record(d_next)[at]);
+            const uint64_t word = detail::load_relaxed(log.record(d_next)[at]);
             const auto lead = static_cast<int32_t>((word >> 32) - (d_next + 1));
             least_lead = std::min(least_lead, lead);
             most_lead = std::max(most_lead, lead);

@@ -192,7 +192,7 @@ detail::channels_view channel_file::seen_by(gpu::device& reader) {
 uint32_t channel_file::claim_channel() {
     for (uint32_t channel = 0; channel < detail::most_channels; ++channel) {
         if (try_lock(d_file, servers_byte + 1 + channel)) {
-            uint32_t num_used = detail::peek(header().num_used);
+            uint32_t num_used = detail::load_relaxed(header().num_used);
             while (num_used <= channel &&
                    !detail::swap_if(header().num_used, num_used, channel + 1)) {
             }

@@ -34,7 +34,7 @@ public:
 
     bool is_drained() const override {
         const auto stamp_of = [](const uint64_t* slot) {
-            return detail::stamped::lap_mark_of(detail::peek(*slot));
+            return detail::stamped::lap_mark_of(detail::load_relaxed(*slot));
         };
         for (uint32_t channel = 0; channel < detail::most_channels; ++channel)
             for (uint32_t slot = 0; slot < shape().num_slots; ++slot)

@@ -2,7 +2,7 @@
 
 #include "util/cpu_cores.h"
 
-#include <gnuradio/qec/gpu/detail/idler.h>
+#include <gnuradio/qec/gpu/detail/backoff.h>
 
 namespace gr::qec::ring {
 
@@ -81,19 +81,19 @@ void relay::doze(std::chrono::nanoseconds time) {
 
 void relay::launch(std::optional<unsigned> core) {
     d_thread = std::jthread([this, core](const std::stop_token& stop) {
-        const gpu::core_claim claim(core);
-        for (detail::idler pace(core.has_value()); !stop.stop_requested();) {
+        const util::core_claim claim(core);
+        for (detail::backoff pace(core.has_value()); !stop.stop_requested();) {
             const bool has_moved = turn();
             if (!has_moved && claim.is_shared())
                 std::this_thread::yield();
             pace.after_poll(has_moved, [this](auto time) { doze(time); });
         }
     });
-    gpu::move_to(core, d_thread.native_handle());
+    util::move_to(core, d_thread.native_handle());
 }
 
 bool relay::is_drained() const {
-    const auto is_free = [](const uint64_t& flag) { return detail::peek(flag) == 0; };
+    const auto is_free = [](const uint64_t& flag) { return detail::load_relaxed(flag) == 0; };
     return d_num_unanswered == 0 &&
            std::all_of(d_view.rx_flags, d_view.rx_flags + d_view.shape.num_slots, is_free);
 }

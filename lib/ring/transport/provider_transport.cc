@@ -97,8 +97,8 @@ public:
     bool is_drained() const override {
         for (uint32_t slot = 0; d_ring && is_whole(d_ring->on_host) && slot < d_shape.num_slots;
              ++slot)
-            if (detail::peek(d_ring->on_host.rx_flags[slot]) != 0 ||
-                detail::peek(d_ring->on_host.tx_flags[slot]) != 0)
+            if (detail::load_relaxed(d_ring->on_host.rx_flags[slot]) != 0 ||
+                detail::load_relaxed(d_ring->on_host.tx_flags[slot]) != 0)
                 return false;
         return true;
     }

@@ -12,7 +12,7 @@ class slot_ring {
 public:
     explicit slot_ring(const detail::geometry& shape)
         : d_shape(shape),
-          d_flag_bytes(gpu::round_up<size_t>(shape.num_slots * sizeof(uint64_t), 128)),
+          d_flag_bytes(util::round_up<size_t>(shape.num_slots * sizeof(uint64_t), 128)),
           d_data_bytes(size_t{shape.num_slots} * shape.buffer_bytes()),
           d_region(3 * d_flag_bytes + 2 * d_data_bytes) {}
 

@@ -1,13 +1,8 @@
 #pragma once
 
-#include <type_traits>
+#include <gnuradio/qec/api.h>
 
-/// Marks a function that both back ends compile.
-#ifdef __CUDACC__
-#define QEC_HOST_DEVICE __host__ __device__
-#else
-#define QEC_HOST_DEVICE
-#endif
+#include <type_traits>
 
 namespace gr::qec::gpu {
 

@@ -78,9 +78,9 @@ private:
 
     QEC_HOST_DEVICE void save() const {
         d_own.counts().head = d_head;
-        detail::post(d_own.of.control->num_received, d_head);
-        detail::post(d_own.of.control->num_sent, d_num_sent);
-        detail::post(d_own.of.control->num_pushed_back, d_num_pushed_back);
+        detail::store_relaxed(d_own.of.control->num_received, d_head);
+        detail::store_relaxed(d_own.of.control->num_sent, d_num_sent);
+        detail::store_relaxed(d_own.of.control->num_pushed_back, d_num_pushed_back);
     }
 
     const detail::table_view& d_table;

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "decode/bp/half_pair.cuh"
 #include "decode/bp/half2/kernel.h"
+#include "decode/bp/half_pair.cuh"
 
 // The packed kernel's check phase.
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 /// A lane's slots in shared memory, two to a register.
 struct short_visits {
@@ -96,4 +96,4 @@ __device__ __forceinline__ word update_tile(word* messages, const Visits& visits
     }
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "decode/bp/half_pair.cuh"
 #include "decode/bp/half2/kernel.h"
+#include "decode/bp/half_pair.cuh"
 
 // The packed kernel's column phase. A lane has two neighbouring columns of a tile.
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 /// What the two shots do in this pass. A shot that starts a leg has no scale and no memory
 /// strength, which puts its messages back to the priors with no branch.
@@ -101,4 +101,4 @@ __device__ __forceinline__ uint32_t update_any_run(const column_state& state,
     return update_run<Degree>(state, pass, run, tile);
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

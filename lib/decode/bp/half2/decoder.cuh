@@ -8,7 +8,7 @@
 
 #include <type_traits>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 /// Where one side is. Every thread holds a copy.
 struct progress {
@@ -219,7 +219,7 @@ private:
             return;
         if (with_weight)
             atomicAdd(&d_shared.offered_weight[side], d_problem.weights[column]);
-        const gpu::sparse_view flips = d_problem.observables;
+        const util::csr_view flips = d_problem.observables;
         for (uint32_t at = flips.begin(column); at < flips.end(column); ++at)
             atomicXor(&d_predictions[side * d_graph.prediction_words() + flips.entries[at] / 32],
                       1U << (flips.entries[at] % 32));
@@ -276,7 +276,7 @@ private:
 #pragma unroll 2
         for (uint32_t at = threadIdx.x; at < d_graph.num_check_tiles * warp_lanes; at += blockDim.x)
             if (const uint32_t source = __ldg(d_graph.sources + at); source != absent)
-                sides[size_t{2} * at] = shot_frame::bit_from(detectors(shot), source) ? fired : 0;
+                sides[size_t{2} * at] = syndrome_map::bit_from(detectors(shot), source) ? fired : 0;
     }
 
     /// One warp keeps the offer if it is the lightest so far, and reports a finished shot.
@@ -284,7 +284,7 @@ private:
         if (next.has_offer) {
             const auto weight = static_cast<int64_t>(d_shared.offered_weight[side]);
             const bool is_best = next.is_first_offer || weight < d_shared.best_weight[side];
-            const shot_frame& frame = d_problem.frame;
+            const syndrome_map& frame = d_problem.frame;
             auto* flips =
                 reinterpret_cast<uint8_t*>(d_predictions + side * d_graph.prediction_words());
             for (uint32_t byte = lane(); byte < frame.observable_bytes; byte += warp_lanes) {
@@ -336,8 +336,7 @@ __device__ __noinline__ void decode_one(const packed_core& core, const batch& on
 /// False if the cluster is between its shifts: waiting for the next could deadlock.
 __device__ inline bool is_let_in(word& door) {
     cuda::atomic_ref<word, cuda::thread_scope_device> shared(door);
-    return (shared.fetch_or(fitted::door_busy, cuda::memory_order_release) & fitted::door_open) !=
-           0;
+    return (shared.fetch_or(jit::door_busy, cuda::memory_order_release) & jit::door_open) != 0;
 }
 
 __device__ inline const uint32_t* hand_over_packed(const packed_core& core) {
@@ -349,15 +348,15 @@ __device__ inline const uint32_t* hand_over_packed(const packed_core& core) {
 /// For one thread, and a shot with several chains.
 __device__ inline bool is_raced_by_clusters(const packed_core& core, const batch& one_shot) {
     using namespace gpu::detail;
-    fitted::doorway& entrance = *core.entrance;
-    const uint32_t num_clusters = gpu::groups_of(2U, core.chains.num_chains);
+    jit::doorway& entrance = *core.entrance;
+    const uint32_t num_clusters = util::ceil_div(core.chains.num_chains, 2U);
     core.chains.prepare(one_shot);
-    entrance.fewest_iterations = fitted::nothing;
+    entrance.fewest_iterations = jit::nothing;
     uint32_t num_started = 0;
     while (num_started < num_clusters && is_let_in(entrance.doors[num_started]))
         ++num_started;
     for (uint32_t index = 0; index < num_started; ++index)
-        while ((acquire<scope::device>(entrance.doors[index]) & fitted::door_busy) != 0) {
+        while ((acquire<scope::device>(entrance.doors[index]) & jit::door_busy) != 0) {
         }
     if (num_started == num_clusters)
         core.chains.judge(one_shot, core.chains.num_chains);
@@ -374,4 +373,4 @@ __device__ inline void decode_packed(const packed_core& core, const batch& one_s
     });
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

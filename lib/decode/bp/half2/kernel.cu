@@ -1,7 +1,7 @@
 #include "decode/bp/half2/decoder.cuh"
 #include "gpu/cuda/launch.cuh"
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 namespace {
 
 template <bool OnChip>
@@ -37,4 +37,4 @@ size_t load_packed(gpu::device& device, const packed_view& graph, const grid& sh
     return gpu::load(device, kernel_for(graph), shape.num_threads, shape.shared_bytes);
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

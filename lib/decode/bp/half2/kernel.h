@@ -1,11 +1,11 @@
 #pragma once
 
-#include "decode/bp/jit/arguments.h"
+#include "decode/bp/ensemble.h"
 #include "decode/bp/grid.h"
 #include "decode/bp/half2/layout.h"
-#include "decode/bp/ensemble.h"
+#include "decode/bp/jit/arguments.h"
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 /// 512 threads can have 128 registers each, which hold the visits of two check tiles.
 inline constexpr uint32_t most_packed_warps = 16;
@@ -22,7 +22,7 @@ struct packed_view {
 
     const check_tile* check_tiles;
     uint32_t num_check_tiles;
-    /// For each lane of each check tile, as shot_frame::sources, or `absent`.
+    /// For each lane of each check tile, as syndrome_map::sources, or `absent`.
     const uint32_t* sources;
     /// On chip, a word holds a lane's slots for two steps; otherwise one.
     const uint32_t* visits;
@@ -42,7 +42,7 @@ struct packed_view {
 
     /// For one shot. A block gathers two predictions in shared memory, after any state.
     QEC_HOST_DEVICE uint32_t prediction_words() const {
-        return gpu::groups_of(4U, problem.frame.observable_bytes);
+        return util::ceil_div(problem.frame.observable_bytes, 4U);
     }
 };
 
@@ -59,7 +59,7 @@ struct packed_core {
     grid shape;
     race chains;
     /// Leads to a resident fitted kernel, which gives the same answers sooner. May be null.
-    fitted::doorway* entrance;
+    jit::doorway* entrance;
 
     size_t shared_bytes() const { return shape.shared_bytes; }
 
@@ -87,4 +87,4 @@ void launch_packed(gpu::queue& queue, const packed_view& graph, const grid& shap
 /// Loads the kernel, and returns how many of these blocks a multiprocessor holds.
 size_t load_packed(gpu::device& device, const packed_view& graph, const grid& shape);
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -6,24 +6,24 @@
 #include <bit>
 #include <numeric>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 namespace {
 
-std::vector<uint32_t> by_falling_size(const gpu::sparse_rows& rows) {
+std::vector<uint32_t> by_falling_size(const util::csr_matrix& rows) {
     std::vector<uint32_t> order(rows.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater(), [&](uint32_t row) { return rows[row].size(); });
     return order;
 }
 
-void tile_the_columns(packed_layout& layout, const gpu::sparse_rows& checks_of) {
+void tile_the_columns(packed_layout& layout, const util::csr_matrix& checks_of) {
     const std::vector<uint32_t> order = by_falling_size(checks_of);
     for (size_t next = 0; next < order.size();) {
         const auto degree = static_cast<uint32_t>(checks_of[order[next]].size());
         const auto first_tile = static_cast<uint32_t>(layout.columns.size() / tile_columns);
         for (; next < order.size() && checks_of[order[next]].size() == degree; ++next)
             layout.columns.push_back(order[next]);
-        const auto end_tile = gpu::groups_of<uint32_t>(tile_columns, layout.columns.size());
+        const auto end_tile = util::ceil_div<uint32_t>(layout.columns.size(), tile_columns);
         layout.columns.resize(size_t{end_tile} * tile_columns, absent);
         layout.runs.push_back({degree, first_tile, end_tile, layout.first_padding_slot});
         layout.first_padding_slot += (end_tile - first_tile) * degree * tile_columns;
@@ -31,14 +31,14 @@ void tile_the_columns(packed_layout& layout, const gpu::sparse_rows& checks_of) 
 }
 
 /// Returns each check's tile. A tile's first check is its largest, and sets its shape.
-std::vector<uint32_t> tile_the_checks(packed_layout& layout, const gpu::sparse_rows& edges_of) {
+std::vector<uint32_t> tile_the_checks(packed_layout& layout, const util::csr_matrix& edges_of) {
     std::vector<uint32_t> tile_of(edges_of.size());
     uint32_t num_steps = 0;
     for (const uint32_t check : by_falling_size(edges_of)) {
         if (layout.checks.size() % warp_lanes == 0) {
             const auto degree = static_cast<uint32_t>(edges_of[check].size());
-            const uint32_t lanes = std::bit_ceil(gpu::groups_of(most_steps, degree));
-            const uint32_t steps = gpu::round_up(gpu::groups_of(lanes, degree), step_multiple);
+            const uint32_t lanes = std::bit_ceil(util::ceil_div(degree, most_steps));
+            const uint32_t steps = util::round_up(util::ceil_div(degree, lanes), step_multiple);
             layout.check_tiles.push_back(
                 {num_steps, static_cast<uint16_t>(steps), static_cast<uint16_t>(lanes)});
             num_steps += steps;
@@ -54,7 +54,7 @@ std::vector<uint32_t> tile_the_checks(packed_layout& layout, const gpu::sparse_r
 
 /// The slot of each edge, with edges numbered as the entries of `checks_of`.
 std::vector<uint32_t> slots_of_edges(const packed_layout& layout,
-                                     const gpu::sparse_rows& checks_of) {
+                                     const util::csr_matrix& checks_of) {
     std::vector<uint32_t> slots(checks_of.entries.size());
     for (const column_run& run : layout.runs) {
         for (uint32_t tile = run.first_tile; tile < run.end_tile; ++tile) {
@@ -72,8 +72,8 @@ std::vector<uint32_t> slots_of_edges(const packed_layout& layout,
 
 } // namespace
 
-packed_layout lay_out(const gpu::sparse_rows& checks_of, size_t num_checks, bool for_banks) {
-    const gpu::sparse_rows edges_of = gpu::positions_by_column(checks_of, num_checks);
+packed_layout lay_out(const util::csr_matrix& checks_of, size_t num_checks, bool for_banks) {
+    const util::csr_matrix edges_of = util::positions_by_column(checks_of, num_checks);
     packed_layout layout;
     tile_the_columns(layout, checks_of);
     const std::vector<uint32_t> tile_of = tile_the_checks(layout, edges_of);
@@ -101,4 +101,4 @@ packed_layout lay_out(const gpu::sparse_rows& checks_of, size_t num_checks, bool
     return layout;
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -10,7 +10,7 @@
 // Checks are grouped into tiles too, a warp each. A check takes 1, 2, 4 ... 32 lanes, and each lane
 // visits a slot at each step, from a table. Lanes with fewer edges than steps visit padding slots.
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 inline constexpr uint32_t warp_lanes = 32;
 inline constexpr uint32_t tile_columns = 64;
@@ -51,6 +51,6 @@ struct packed_layout {
 
 /// `checks_of` lists each column's checks. With `for_banks`, columns and visits are ordered so that
 /// the lanes of a step meet different shared-memory banks, nearly always.
-packed_layout lay_out(const gpu::sparse_rows& checks_of, size_t num_checks, bool for_banks);
+packed_layout lay_out(const util::csr_matrix& checks_of, size_t num_checks, bool for_banks);
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

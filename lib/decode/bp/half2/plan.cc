@@ -1,13 +1,13 @@
 #include "decode/bp/half2/plan.h"
 
-#include "decode/bp/half_limits.h"
 #include "decode/bp/half2/kernel.h"
+#include "decode/bp/half_limits.h"
 
 #include <fmt/format.h>
 
 #include <bit>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 namespace {
 
 packed_view sizes_of(const packed_layout& layout, const problem_view& problem) {
@@ -32,7 +32,7 @@ std::vector<uint32_t> two_steps_a_word(const std::vector<uint32_t>& visits) {
     return words;
 }
 
-packed_view upload(const problem& problem, const gpu::device& device, gpu::tables& into) {
+packed_view upload(const problem& problem, const gpu::device& device, gpu::arena& into) {
     const problem_view common = problem.upload(into);
     const auto fits = [&](const packed_layout& layout) {
         return layout.num_slots <= 1U << 16 &&
@@ -70,8 +70,8 @@ uint32_t num_warps(const packed_view& graph, const gpu::device& device) {
     if (!graph.is_on_chip)
         return most_packed_warps;
     const size_t blocks = device.properties().shared_bytes / shared_bytes(graph, true);
-    const size_t wanted = std::max<size_t>(gpu::groups_of(resident_tiles, graph.num_check_tiles),
-                                           gpu::groups_of<size_t>(blocks, most_packed_warps));
+    const size_t wanted = std::max<size_t>(util::ceil_div(graph.num_check_tiles, resident_tiles),
+                                           util::ceil_div<size_t>(most_packed_warps, blocks));
     return std::min<size_t>(std::bit_ceil(wanted), most_packed_warps);
 }
 
@@ -112,4 +112,4 @@ std::unique_ptr<plan> make_packed_plan(const problem& problem, gpu::device& devi
     return std::make_unique<packed_plan>(problem, device);
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

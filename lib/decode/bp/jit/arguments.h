@@ -4,13 +4,13 @@
 
 // What the host gives the fitted kernel. NVRTC compiles this too, and has no standard headers.
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 
 using word = unsigned;
 
 /// Stands for no detector, no shot and no row.
 constexpr word nothing = ~0U;
-/// As shot_frame::inverted.
+/// As syndrome_map::inverted.
 constexpr word inverted = 1U << 31;
 /// A thread's slots, and its columns' memory strengths, are read this many at a time.
 constexpr word quad = 4;
@@ -74,7 +74,7 @@ struct shot_tables {
     const word* stop;
 };
 
-/// As relay::ticket_counter.
+/// As bp::ticket_counter.
 struct ticket_words {
     word next_shot;
     word blocks_done;
@@ -112,4 +112,4 @@ struct arguments {
     unsigned long long shift_nanoseconds;
 };
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

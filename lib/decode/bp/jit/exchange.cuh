@@ -5,7 +5,7 @@
 // What the blocks of a cluster tell one another in each pass. A message to another block's check is
 // sent to a ghost slot there, and its answer is fetched back. ghosts.h says how they are packed.
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 
 #if QEC_PARTS > 1
 struct exchange_variables {
@@ -145,4 +145,4 @@ public:
 };
 #endif
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

@@ -5,7 +5,7 @@
 
 #include <numeric>
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 namespace {
 
 /// 16 warps have 128 registers a thread.
@@ -50,17 +50,17 @@ bool fits(const layout& made, const room& offered) {
 }
 
 /// With `least_parts` or as few more as it takes.
-std::optional<layout> fit(const gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes,
+std::optional<layout> fit(const util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes,
                           uint32_t num_tiles, uint32_t least_parts, const room& offered,
                           bool may_reorder) {
     if (num_tiles == 0)
         return std::nullopt;
-    const uint32_t needed = gpu::groups_of(most_warps * warp_lanes * num_tiles, num_seats(lanes));
+    const uint32_t needed = util::ceil_div(num_seats(lanes), most_warps * warp_lanes * num_tiles);
     for (uint32_t parts = std::max(least_parts, needed); parts <= offered.most_parts; ++parts) {
         // A GPU's multiprocessors come in groups of about 16, and a cluster stays within one.
         if (parts > 4 && parts != 8 && parts != 16)
             continue;
-        gpu::sparse_rows rows = checks_of;
+        util::csr_matrix rows = checks_of;
         const std::vector<uint32_t> part_of_check = partition(rows, lanes, parts, may_reorder);
         seating seats(std::move(rows), lanes, part_of_check, parts, num_tiles);
         if (seats.num_warps > most_warps)
@@ -74,19 +74,19 @@ std::optional<layout> fit(const gpu::sparse_rows& checks_of, const std::vector<u
 
 } // namespace
 
-std::optional<layout> fit_for_batches(const gpu::sparse_rows& checks_of, size_t num_checks,
+std::optional<layout> fit_for_batches(const util::csr_matrix& checks_of, size_t num_checks,
                                       const room& offered) {
     if (checks_of.entries.empty() ||
         checks_of.entries.size() + num_checks > size_t{offered.most_parts} * most_slots)
         return std::nullopt;
     const std::vector<uint32_t> lanes = lanes_for(checks_of, num_checks, batch_seat_degree);
-    gpu::sparse_rows ordered = checks_of;
+    util::csr_matrix ordered = checks_of;
     choose_owners(ordered, lanes);
     const uint32_t most = tiles_that_fit(shape_of(ordered, lanes), most_tiles);
     // The fewest that leave no tile empty.
-    const uint32_t all_tiles = gpu::groups_of(warp_lanes, num_seats(lanes));
+    const uint32_t all_tiles = util::ceil_div(num_seats(lanes), warp_lanes);
     const uint32_t num_tiles =
-        most == 0 ? 0 : gpu::groups_of(gpu::groups_of(most, all_tiles), all_tiles);
+        most == 0 ? 0 : util::ceil_div(all_tiles, util::ceil_div(all_tiles, most));
     return fit(ordered, lanes, num_tiles, 1, offered, true);
 }
 
@@ -96,8 +96,8 @@ std::optional<layout> fit_for_one_shot(const layout& for_batches, const room& of
         lanes_for(seats.checks_of, seats.lanes.size(), one_shot_seat_degree);
     const seat_shape shape = shape_of(seats.checks_of, lanes);
     const uint32_t parts =
-        std::min(offered.most_parts, gpu::groups_of(one_shot_warps * warp_lanes, num_seats(lanes)));
-    const uint32_t num_tiles = gpu::groups_of(parts * most_warps * warp_lanes, num_seats(lanes));
+        std::min(offered.most_parts, util::ceil_div(num_seats(lanes), one_shot_warps * warp_lanes));
+    const uint32_t num_tiles = util::ceil_div(num_seats(lanes), parts * most_warps * warp_lanes);
     if (tiles_that_fit(shape, num_tiles) < num_tiles)
         return std::nullopt;
     return fit(seats.checks_of, lanes, num_tiles, parts, offered, false);
@@ -107,4 +107,4 @@ uint32_t blocks_per_processor(const layout& fitted) {
     return std::max(1U, most_warps / fitted.seats.num_warps);
 }
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

@@ -3,7 +3,7 @@
 
 #include <cuda_fp16.h>
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 
 void draw_gammas(gpu::queue& on, const problem_view& problem, const uint32_t* columns,
                  size_t num_places, size_t num_rows, uint16_t* gammas) {
@@ -20,4 +20,4 @@ void draw_gammas(gpu::queue& on, const problem_view& problem, const uint32_t* co
     });
 }
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

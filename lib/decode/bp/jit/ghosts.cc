@@ -6,7 +6,7 @@
 #include <random>
 #include <utility>
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 namespace {
 
 struct cut_edge {
@@ -32,7 +32,7 @@ void deal_by_bank(std::vector<Item>& items, SlotOf slot_of) {
 
 /// In whole parcels. A warp gathers every fourth at once, so those get different banks if they can.
 std::vector<cut_edge> packed(const std::vector<cut_edge>& edges) {
-    std::vector<cut_edge> made(gpu::round_up<size_t>(edges.size(), parcel_slots));
+    std::vector<cut_edge> made(util::round_up<size_t>(edges.size(), parcel_slots));
     const size_t num_gathers = made.size() / warp_lanes;
     std::array<std::vector<cut_edge>, num_banks> of_bank;
     for (const cut_edge& edge : edges)
@@ -138,4 +138,4 @@ wiring::wiring(const seating& seats)
     }
 }
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

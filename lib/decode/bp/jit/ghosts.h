@@ -6,7 +6,7 @@
 // A check in another block visits a ghost of a column's slot. A warp moves ghosts a parcel at a
 // time, four for each lane, which is the most that one instruction takes to another block.
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 
 using lists = std::vector<std::vector<uint32_t>>;
 
@@ -32,4 +32,4 @@ struct wiring {
     std::vector<uint32_t> num_ghosts;
 };
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

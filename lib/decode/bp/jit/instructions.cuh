@@ -4,7 +4,7 @@
 
 // The instructions that the fitted kernel is made of. A word holds two half-precision numbers.
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 
 constexpr word sign_bits = 0x8000'8000;
 /// A message to a check carries its column's decision in its lowest bit.
@@ -177,4 +177,4 @@ QEC_INLINE T* copy_in(word part, T* pointer) {
 }
 #endif
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

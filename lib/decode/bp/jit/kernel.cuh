@@ -3,7 +3,7 @@
 
 #include "decode/bp/jit/exchange.cuh"
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 
 enum shot_status : word { solved, gave_up, unexplained };
 
@@ -513,4 +513,4 @@ __cluster_dims__(num_parts, 1, 1)
     decoder(given, slots, shared).run();
 }
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

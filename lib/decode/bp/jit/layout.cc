@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 namespace {
 
 /// One part's visits. Returns the end of its padding.
@@ -57,7 +57,7 @@ void fill_gaps(parcel& each, uint32_t spare_slot) {
 thread_table::thread_table(const lists& of_part, uint32_t num_threads, uint32_t filler)
     : d_num_threads(num_threads), d_num_rows(1) {
     for (const std::vector<uint32_t>& list : of_part)
-        d_num_rows = std::max(d_num_rows, gpu::groups_of<uint32_t>(num_threads, list.size()));
+        d_num_rows = std::max(d_num_rows, util::ceil_div<uint32_t>(list.size(), num_threads));
     for (const std::vector<uint32_t>& list : of_part) {
         words.insert(words.end(), list.begin(), list.end());
         words.insert(words.end(), size_t{d_num_rows} * num_threads - list.size(), filler);
@@ -85,10 +85,10 @@ layout::layout(seating chosen) : seats(std::move(chosen)) {
                      schedule_visits(seats, part, wires.slots_of, first_padding_slot, steps[part]));
         sizes.push_back({static_cast<word>(wires.num_ghosts[part] * sizeof(word)),
                          static_cast<word>(wires.parcels[part].size()),
-                         static_cast<word>(gpu::groups_of<size_t>(size_t{2} * num_threads,
-                                                                  wires.unused[part].size()))});
+                         static_cast<word>(util::ceil_div<size_t>(wires.unused[part].size(),
+                                                                  size_t{2} * num_threads))});
         parcel_rows =
-            std::max(parcel_rows, gpu::groups_of(seats.num_warps, sizes.back().num_parcels));
+            std::max(parcel_rows, util::ceil_div(sizes.back().num_parcels, seats.num_warps));
     }
     spare_slot = first_ghost_slot + std::ranges::max(wires.num_ghosts);
     num_slots = spare_slot + warp_lanes;
@@ -108,7 +108,7 @@ layout::layout(seating chosen) : seats(std::move(chosen)) {
 }
 
 uint32_t layout::num_places() const {
-    return seats.num_parts * gpu::round_up(seats.num_tiles * seats.shape.num_owned(), quad) *
+    return seats.num_parts * util::round_up(seats.num_tiles * seats.shape.num_owned(), quad) *
            seats.num_threads();
 }
 
@@ -118,4 +118,4 @@ uint32_t layout::place_of(uint32_t seat, uint32_t owned) const {
            (column / quad * seats.num_threads() + seats.thread_of(seat)) * quad + column % quad;
 }
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

@@ -9,7 +9,7 @@
 // - Padding, for the steps that a seat has to spare. It is refilled in each column phase.
 // - In a cluster, ghosts of other blocks' slots.
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 
 /// For each part, rows of a number for each thread. All parts have as many.
 class thread_table {
@@ -56,4 +56,4 @@ struct layout {
     uint32_t num_slots = 0;
 };
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

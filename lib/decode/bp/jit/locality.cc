@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 namespace {
 
 /// A local search. A column moves to a check with room, or changes places with one of its columns.
 class owner_trade {
 public:
-    owner_trade(gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes,
+    owner_trade(util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes,
                 const std::vector<uint32_t>& parts)
         : d_checks_of(checks_of), d_parts(parts), d_owned(lanes.size()),
           d_spare_steps(lanes.size()) {
@@ -90,7 +90,7 @@ private:
         }
     }
 
-    gpu::sparse_rows& d_checks_of;
+    util::csr_matrix& d_checks_of;
     const std::vector<uint32_t>& d_parts;
     std::vector<std::vector<uint32_t>> d_owned;
     /// How many more of its edges each check could visit in shared memory.
@@ -102,7 +102,7 @@ private:
 
 } // namespace
 
-void localise_owners(gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes,
+void localise_owners(util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes,
                      const std::vector<uint32_t>& part_of_check) {
     owner_trade search(checks_of, lanes, part_of_check);
     // Each sweep finds about a fifth of what the last one did.
@@ -111,4 +111,4 @@ void localise_owners(gpu::sparse_rows& checks_of, const std::vector<uint32_t>& l
         search.sweep();
 }
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

@@ -5,7 +5,7 @@
 #include <optional>
 #include <utility>
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 namespace {
 
 constexpr uint32_t nobody = UINT32_MAX;
@@ -14,8 +14,8 @@ constexpr uint32_t nobody = UINT32_MAX;
 /// most. Both steps follow augmenting paths.
 class matching {
 public:
-    matching(const gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes)
-        : d_checks_of(checks_of), d_columns_of(gpu::transposed(checks_of, lanes.size())),
+    matching(const util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes)
+        : d_checks_of(checks_of), d_columns_of(util::transposed(checks_of, lanes.size())),
           d_lanes(lanes), d_owners(checks_of.size(), nobody), d_owned(lanes.size()),
           d_came_from(std::max(checks_of.size(), lanes.size())), d_lost(lanes.size()),
           d_seen(d_came_from.size()), d_scans(lanes.size()) {
@@ -37,7 +37,7 @@ public:
             const auto widen_to = [&](size_t room) {
                 std::fill_n(d_room.begin(), level + 1, std::max<size_t>(room, d_room[level]));
             };
-            widen_to(gpu::groups_of(num_lanes, end));
+            widen_to(util::ceil_div(end, num_lanes));
             for (size_t at = first; at < end; ++at)
                 while (!place(order[at]))
                     widen_to(d_room[level] + 1);
@@ -48,7 +48,7 @@ public:
     void even_out_steps() {
         uint32_t most = 0;
         for (uint32_t check = 0; check < d_lanes.size(); ++check)
-            most = std::max(most, gpu::groups_of(d_lanes[check], others(check)));
+            most = std::max(most, util::ceil_div(others(check), d_lanes[check]));
         for (; most > 0; --most)
             for (uint32_t check = 0; check < d_lanes.size(); ++check)
                 while (others(check) > (most - 1) * d_lanes[check])
@@ -170,8 +170,8 @@ private:
         return false;
     }
 
-    const gpu::sparse_rows& d_checks_of;
-    const gpu::sparse_rows d_columns_of;
+    const util::csr_matrix& d_checks_of;
+    const util::csr_matrix d_columns_of;
     const std::vector<uint32_t>& d_lanes;
     std::vector<uint32_t> d_owners;
     std::vector<std::vector<uint32_t>> d_owned;
@@ -190,7 +190,7 @@ private:
 
 } // namespace
 
-void choose_owners(gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes) {
+void choose_owners(util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes) {
     matching found(checks_of, lanes);
     found.place_all();
     found.even_out_steps();
@@ -200,4 +200,4 @@ void choose_owners(gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lan
     }
 }
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

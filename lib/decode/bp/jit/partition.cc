@@ -7,13 +7,13 @@
 #include <random>
 #include <utility>
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 namespace {
 
 /// A local search on the number of edges between parts, with the owners as they are.
 class check_trade {
 public:
-    check_trade(const gpu::sparse_rows& checks_of, std::vector<uint32_t>& parts, uint32_t num_parts)
+    check_trade(const util::csr_matrix& checks_of, std::vector<uint32_t>& parts, uint32_t num_parts)
         : d_parts(parts), d_num_parts(num_parts), d_links(parts.size()),
           d_pulls(parts.size() * num_parts) {
         std::vector<std::vector<uint32_t>> neighbours(parts.size());
@@ -80,7 +80,7 @@ private:
 
 } // namespace
 
-std::vector<uint32_t> partition(gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes,
+std::vector<uint32_t> partition(util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes,
                                 uint32_t num_parts, bool may_reorder) {
     const size_t num_seats = std::reduce(lanes.begin(), lanes.end(), size_t{0});
     std::vector<uint32_t> parts;
@@ -96,4 +96,4 @@ std::vector<uint32_t> partition(gpu::sparse_rows& checks_of, const std::vector<u
     return parts;
 }
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

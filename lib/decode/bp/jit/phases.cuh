@@ -6,7 +6,7 @@
 // One thread's share of the graph, and the two phases of a pass. seating.h and layout.h say who
 // holds what, and shape.h, which is written for each model, has the sizes.
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 
 constexpr word num_threads = 32 * num_warps;
 constexpr word num_columns = num_tiles * num_owned;
@@ -301,4 +301,4 @@ private:
     word d_own_meet[num_tiles] = {};
 };
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

@@ -1,21 +1,21 @@
 #include "decode/bp/jit/plan.h"
 
+#include "decode/bp/half2/kernel.h"
+#include "decode/bp/half2/plan.h"
 #include "decode/bp/jit/fitting.h"
 #include "decode/bp/jit/program.h"
 #include "decode/bp/jit/tables.h"
-#include "decode/bp/half2/kernel.h"
-#include "decode/bp/half2/plan.h"
-#include "util/background.h"
 #include "gpu/cuda/device.h"
-#include "gpu/persistent/residency.h"
 #include "gpu/persistent/kernel.h"
+#include "gpu/persistent/residency.h"
+#include "util/background.h"
 
 #include <fmt/format.h>
 
 #include <future>
 
-namespace gr::qec::decode::relay {
-namespace fitted {
+namespace gr::qec::decode::bp {
+namespace jit {
 namespace {
 
 using namespace std::chrono_literals;
@@ -53,7 +53,7 @@ public:
         : core_holder(device), d_plan(make_packed_plan(problem, device)),
           d_own(core_of(*d_plan, one_shot)) {
         core = d_own->core;
-        const uint32_t num_clusters = gpu::groups_of(2U, problem.num_chains);
+        const uint32_t num_clusters = util::ceil_div(problem.num_chains, 2U);
         const size_t spare = gpu::residency::of(device).num_spare_helper_processors(device);
         if (problem.num_edges() < edges_worth_a_cluster || spare < num_clusters)
             return;
@@ -232,7 +232,7 @@ std::unique_ptr<plan> make_fitted_plan(const problem& problem, layout chosen,
         stand_in = make_packed_plan(problem, device);
         most_clusters = room.get();
         if (most_clusters > 0)
-            gpu::run_in_background([compile] { (*compile)(); });
+            util::run_in_background([compile] { (*compile)(); });
     } else {
         (*compile)();
         most_clusters = kernel.get().most_clusters;
@@ -258,11 +258,11 @@ std::string why_not_compiled(const problem& problem, const std::optional<layout>
 }
 
 } // namespace
-} // namespace fitted
+} // namespace jit
 
 std::unique_ptr<plan> make_half_plan(problem problem, const parameter_set& parameters,
                                      gpu::device& device) {
-    using namespace fitted;
+    using namespace jit;
     constexpr uint32_t largest_cluster = 16;
     std::optional<layout> fitted = fit_for_batches(problem.checks, problem.frame.sources.size(),
                                                    room_on(device, largest_cluster));
@@ -287,4 +287,4 @@ std::unique_ptr<plan> make_half_plan(problem problem, const parameter_set& param
     return generic;
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -1,11 +1,11 @@
 #include "decode/bp/jit/program.h"
 
-#include "decode/bp/jit/fitting.h"
 #include "decode/bp/half_limits.h"
+#include "decode/bp/jit/fitting.h"
 
 #include <fmt/format.h>
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 namespace {
 
 /// The steps that share one kept prefix. Longer groups spare registers, for a few more minima.
@@ -27,7 +27,7 @@ gpu::program program_for(const layout& fitted, const problem& problem, bool is_r
                          int compute_capability) {
     const seating& seats = fitted.seats;
     std::string shape = fmt::format("#define QEC_PARTS {}\n"
-                                    "namespace gr::qec::decode::relay::fitted {{\n",
+                                    "namespace gr::qec::decode::bp::jit {{\n",
                                     seats.num_parts);
     const std::pair<const char*, size_t> numbers[] = {
         {"num_parts", seats.num_parts},
@@ -37,12 +37,12 @@ gpu::program program_for(const layout& fitted, const problem& problem, bool is_r
         {"num_steps", seats.shape.num_steps},
         {"most_lanes", seats.shape.most_lanes},
         {"slot_quads", seats.slot_quads()},
-        {"unused_pairs", gpu::groups_of(2U, fitted.unused_slots.num_rows())},
+        {"unused_pairs", util::ceil_div(fitted.unused_slots.num_rows(), 2U)},
         {"parcel_rows", fitted.parcel_rows},
         {"first_padding_slot", fitted.first_padding_slot},
         {"end_padding_slot", fitted.first_ghost_slot},
         {"num_slots", fitted.num_slots},
-        {"flip_words", gpu::groups_of(sizeof(word), problem.frame.certain_observables.size())},
+        {"flip_words", util::ceil_div(problem.frame.certain_observables.size(), sizeof(word))},
         {"blocks_per_processor", is_resident ? 1 : blocks_per_processor(fitted)},
         {"group", seats.num_tiles == 1 ? 1 : steps_per_group}};
     for (const auto& [name, value] : numbers)
@@ -72,4 +72,4 @@ gpu::program program_for(const layout& fitted, const problem& problem, bool is_r
     return made;
 }
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

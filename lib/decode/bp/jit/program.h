@@ -4,7 +4,7 @@
 #include "decode/bp/problem.h"
 #include "gpu/jit/compiled_kernel.h"
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 
 inline constexpr const char* kernel_name = "fitted_kernel";
 
@@ -16,4 +16,4 @@ const std::map<std::string, std::string>& kernel_files();
 gpu::program program_for(const layout& fitted, const problem& problem, bool is_resident,
                          int compute_capability);
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

@@ -10,11 +10,11 @@
 #include <random>
 #include <utility>
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 namespace {
 
 /// Each check's columns, by falling degree. They are dealt to its lanes in turn.
-std::vector<std::vector<uint32_t>> columns_by_owner(const gpu::sparse_rows& checks_of,
+std::vector<std::vector<uint32_t>> columns_by_owner(const util::csr_matrix& checks_of,
                                                     size_t num_checks) {
     std::vector<std::vector<uint32_t>> owned(num_checks);
     for (uint32_t column = 0; column < checks_of.size(); ++column)
@@ -25,7 +25,7 @@ std::vector<std::vector<uint32_t>> columns_by_owner(const gpu::sparse_rows& chec
     return owned;
 }
 
-std::vector<uint32_t> degrees_of(const gpu::sparse_rows& checks_of, size_t num_checks) {
+std::vector<uint32_t> degrees_of(const util::csr_matrix& checks_of, size_t num_checks) {
     std::vector<uint32_t> degrees(num_checks);
     for (const uint32_t check : checks_of.entries)
         ++degrees[check];
@@ -172,15 +172,15 @@ uint32_t seat_shape::first_slot(uint32_t owned) const {
     return std::reduce(capacities.begin(), capacities.begin() + owned, 0U);
 }
 
-std::vector<uint32_t> lanes_for(const gpu::sparse_rows& checks_of, size_t num_checks,
+std::vector<uint32_t> lanes_for(const util::csr_matrix& checks_of, size_t num_checks,
                                 uint32_t seat_degree) {
     std::vector<uint32_t> lanes = degrees_of(checks_of, num_checks);
     for (uint32_t& each : lanes)
-        each = std::min(warp_lanes, std::bit_ceil(gpu::groups_of(seat_degree, each)));
+        each = std::min(warp_lanes, std::bit_ceil(util::ceil_div(each, seat_degree)));
     return lanes;
 }
 
-seat_shape shape_of(const gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes) {
+seat_shape shape_of(const util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes) {
     const auto owned = columns_by_owner(checks_of, lanes.size());
     const std::vector<uint32_t> degrees = degrees_of(checks_of, lanes.size());
     seat_shape shape{.capacities = {1}};
@@ -188,8 +188,8 @@ seat_shape shape_of(const gpu::sparse_rows& checks_of, const std::vector<uint32_
         const uint32_t count = owned[check].size();
         shape.most_lanes = std::max(shape.most_lanes, lanes[check]);
         shape.num_steps =
-            std::max(shape.num_steps, gpu::groups_of(lanes[check], degrees[check] - count));
-        shape.capacities.resize(std::max(shape.num_owned(), gpu::groups_of(lanes[check], count)));
+            std::max(shape.num_steps, util::ceil_div(degrees[check] - count, lanes[check]));
+        shape.capacities.resize(std::max(shape.num_owned(), util::ceil_div(count, lanes[check])));
         for (uint32_t at = 0; at < count; at += lanes[check]) {
             uint32_t& capacity = shape.capacities[at / lanes[check]];
             capacity = std::max<uint32_t>(capacity, checks_of[owned[check][at]].size() - 1);
@@ -198,7 +198,7 @@ seat_shape shape_of(const gpu::sparse_rows& checks_of, const std::vector<uint32_
     return shape;
 }
 
-seating::seating(gpu::sparse_rows rows, std::vector<uint32_t> lanes_of_check,
+seating::seating(util::csr_matrix rows, std::vector<uint32_t> lanes_of_check,
                  const std::vector<uint32_t>& part_of_check, uint32_t parts, uint32_t tiles)
     : checks_of(std::move(rows)), lanes(std::move(lanes_of_check)),
       shape(shape_of(checks_of, lanes)), num_parts(parts), num_tiles(tiles),
@@ -211,7 +211,7 @@ seating::seating(gpu::sparse_rows rows, std::vector<uint32_t> lanes_of_check,
         checks_in[part_of_check[check]].push_back(check);
         num_taken[part_of_check[check]] += lanes[check];
     }
-    num_warps = gpu::groups_of(warp_lanes * num_tiles, std::ranges::max(num_taken));
+    num_warps = util::ceil_div(std::ranges::max(num_taken), warp_lanes * num_tiles);
 
     const auto owned = columns_by_owner(checks_of, lanes.size());
     checks.assign(size_t{num_parts} * seats_per_part(), absent);
@@ -233,7 +233,7 @@ seating::seating(gpu::sparse_rows rows, std::vector<uint32_t> lanes_of_check,
 }
 
 uint32_t seating::slot_quads() const {
-    return gpu::groups_of(quad, num_tiles * first_slots.back());
+    return util::ceil_div(num_tiles * first_slots.back(), quad);
 }
 
 uint32_t seating::slot_of(uint32_t seat, uint32_t owned, uint32_t edge) const {
@@ -248,7 +248,7 @@ void seating::even_out_banks(bool may_reorder) {
     const size_t check_swaps = std::min(100 * checks.size(), most_check_swaps) / num_parts;
     const size_t small_swaps = std::min(40 * columns.size(), most_small_swaps) / num_parts;
     const std::vector<uint32_t> seats_at_first = first_seats;
-    gpu::parallel_for(num_parts, 1, gpu::num_cores(), [&](size_t /*thread*/, size_t part) {
+    util::parallel_for(num_parts, 1, util::num_cores(), [&](size_t /*thread*/, size_t part) {
         bank_search search(*this, part, seats_at_first);
         for (size_t tries = check_swaps; tries-- > 0;)
             search.swap_checks();
@@ -260,4 +260,4 @@ void seating::even_out_banks(bool may_reorder) {
     });
 }
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

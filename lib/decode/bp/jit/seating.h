@@ -12,7 +12,7 @@
 // All seats have the same shape, so that one code serves all warps. A model that one block cannot
 // hold is cut into parts, by check, for the blocks of a cluster.
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 
 struct seat_shape {
     /// The slots of each column that a seat holds.
@@ -25,14 +25,14 @@ struct seat_shape {
 };
 
 /// Enough seats for each check that none has more than `seat_degree` edges.
-std::vector<uint32_t> lanes_for(const gpu::sparse_rows& checks_of, size_t num_checks,
+std::vector<uint32_t> lanes_for(const util::csr_matrix& checks_of, size_t num_checks,
                                 uint32_t seat_degree);
 
-seat_shape shape_of(const gpu::sparse_rows& checks_of, const std::vector<uint32_t>& lanes);
+seat_shape shape_of(const util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes);
 
 struct seating {
     /// Seats each part's checks with as few warps as hold them.
-    seating(gpu::sparse_rows rows, std::vector<uint32_t> lanes_of_check,
+    seating(util::csr_matrix rows, std::vector<uint32_t> lanes_of_check,
             const std::vector<uint32_t>& part_of_check, uint32_t parts, uint32_t tiles);
 
     uint32_t num_threads() const { return warp_lanes * num_warps; }
@@ -51,7 +51,7 @@ struct seating {
     /// checks.
     void even_out_banks(bool may_reorder);
 
-    gpu::sparse_rows checks_of;
+    util::csr_matrix checks_of;
     std::vector<uint32_t> lanes;
     seat_shape shape;
     uint32_t num_parts;
@@ -67,4 +67,4 @@ struct seating {
     std::vector<uint32_t> first_slots;
 };
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

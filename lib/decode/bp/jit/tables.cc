@@ -6,10 +6,10 @@
 
 #include <bit>
 
-namespace gr::qec::decode::relay::fitted {
+namespace gr::qec::decode::bp::jit {
 namespace {
 
-static_assert(inverted == shot_frame::inverted && nothing == absent);
+static_assert(inverted == syndrome_map::inverted && nothing == absent);
 
 /// So that an empty column is never chosen, and its message is never the least.
 constexpr float empty_prior = 8192;
@@ -17,7 +17,7 @@ constexpr float empty_prior = 8192;
 word half_bits(float value) { return __half_raw(__float2half_rn(value)).x; }
 word doubled(float value) { return half_bits(value) * 0x1'0001; }
 
-void add_seats(const layout& fitted, const problem& problem, gpu::tables& into,
+void add_seats(const layout& fitted, const problem& problem, gpu::arena& into,
                model_tables& model) {
     const seating& seats = fitted.seats;
     const uint32_t num_owned = seats.shape.num_owned();
@@ -49,11 +49,12 @@ void add_seats(const layout& fitted, const problem& problem, gpu::tables& into,
     model.parcel_sources = into.upload(fitted.parcel_sources);
 }
 
-void add_places(const layout& fitted, const problem& problem, gpu::device& device,
-                gpu::tables& into, model_tables& model) {
+void add_places(const layout& fitted, const problem& problem, gpu::device& device, gpu::arena& into,
+                model_tables& model) {
     const seating& seats = fitted.seats;
     const size_t num_places = fitted.num_places();
-    const size_t flip_bytes = gpu::round_up(problem.frame.certain_observables.size(), sizeof(word));
+    const size_t flip_bytes =
+        util::round_up(problem.frame.certain_observables.size(), sizeof(word));
     std::vector<uint32_t> columns(num_places, absent);
     std::vector<uint8_t> flips(num_places * flip_bytes);
     std::vector<long long> weights(num_places);
@@ -66,7 +67,7 @@ void add_places(const layout& fitted, const problem& problem, gpu::device& devic
         columns[place] = column;
         weights[place] = problem.weight_of(column);
         for (const uint32_t observable : problem.observables[column])
-            gpu::flip_bit(&flips[place * flip_bytes], observable);
+            util::flip_bit(&flips[place * flip_bytes], observable);
     }
     model.flips = reinterpret_cast<const word*>(into.upload(flips));
     model.weights = into.upload(weights);
@@ -81,7 +82,7 @@ void add_places(const layout& fitted, const problem& problem, gpu::device& devic
     model.gammas = gammas;
 }
 
-void add_schedule(const problem& problem, gpu::tables& into, model_tables& model) {
+void add_schedule(const problem& problem, gpu::arena& into, model_tables& model) {
     const schedule& legs = problem.legs;
     std::vector<word> alphas(problem.alphas.size());
     std::ranges::transform(problem.alphas, alphas.begin(), doubled);
@@ -104,8 +105,8 @@ size_t num_gamma_rows(const problem& problem) {
 }
 
 model_tables upload(const layout& fitted, const problem& problem, gpu::device& device,
-                    gpu::tables& into) {
-    const frame_tables& frame = problem.frame;
+                    gpu::arena& into) {
+    const syndrome_map_tables& frame = problem.frame;
     std::vector<word> rule_sources;
     for (const uint32_t check : frame.rules.entries)
         rule_sources.push_back(frame.sources[check]);
@@ -132,4 +133,4 @@ shot_tables tables_of(const batch& shots) {
             shots.stop.word};
 }
 
-} // namespace gr::qec::decode::relay::fitted
+} // namespace gr::qec::decode::bp::jit

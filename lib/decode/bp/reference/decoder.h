@@ -6,16 +6,16 @@
 // and is the reference for the faster forms. Built without fused multiply-adds, both back ends give
 // the same bits for min-sum.
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 struct plain_view {
     problem_view problem;
     uint32_t num_columns;
     uint32_t num_edges;
     /// Edges are numbered by column. The entries are each edge's check.
-    gpu::sparse_view columns;
+    util::csr_view columns;
     /// The entries are each check's edges.
-    gpu::sparse_view checks;
+    util::csr_view checks;
     const uint32_t* edge_columns;
     const double* priors;
     float limit;
@@ -206,16 +206,16 @@ private:
     QEC_HOST_DEVICE void predict(bool with_errors) const {
         if (d_shots.observables == nullptr)
             return;
-        const shot_frame& frame = d_problem.frame;
+        const syndrome_map& frame = d_problem.frame;
         uint8_t* prediction = d_shots.observables + d_shot * frame.observable_bytes;
         share(frame.observable_bytes,
               [&](uint32_t byte) { prediction[byte] = frame.certain_observables[byte]; });
         d_team.sync();
-        const gpu::sparse_view flips = d_problem.observables;
+        const util::csr_view flips = d_problem.observables;
         share(with_errors ? d_graph.num_columns : 0, [&](uint32_t column) {
             if (is_chosen(column))
                 for (uint32_t at = flips.begin(column); at < flips.end(column); ++at)
-                    gpu::flip_contended_bit(prediction, flips.entries[at]);
+                    util::flip_contended_bit(prediction, flips.entries[at]);
         });
     }
 
@@ -253,4 +253,4 @@ QEC_HOST_DEVICE bool decode_plain(Team team, const plain_view& graph, void* scra
     return plain_decoder(team, graph, static_cast<float*>(scratch), shots, shot).decode();
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -2,7 +2,7 @@
 
 #include "gpu/cuda/launch.cuh"
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 namespace {
 
 __global__
@@ -31,4 +31,4 @@ size_t load_plain(gpu::device& device, const grid& shape) {
     return gpu::load(device, plain_kernel, shape.num_threads, shape.shared_bytes);
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

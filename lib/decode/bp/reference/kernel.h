@@ -1,11 +1,11 @@
 #pragma once
 
+#include "decode/bp/ensemble.h"
 #include "decode/bp/grid.h"
 #include "decode/bp/reference/decoder.h"
 #include "decode/bp/reference/teams.h"
-#include "decode/bp/ensemble.h"
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 inline constexpr uint32_t most_plain_threads = 1024;
 
@@ -40,4 +40,4 @@ void launch_plain(gpu::queue& queue, const plain_view& graph, const grid& shape,
 /// Loads the kernel, and returns how many of these blocks a multiprocessor holds.
 size_t load_plain(gpu::device& device, const grid& shape);
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

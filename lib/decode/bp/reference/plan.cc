@@ -5,9 +5,9 @@
 
 #include <fmt/format.h>
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
-plain_view upload_plain(const problem& problem, bool is_double, gpu::tables& into) {
+plain_view upload_plain(const problem& problem, bool is_double, gpu::arena& into) {
     std::vector<double> priors;
     std::vector<uint32_t> edge_columns;
     for (uint32_t column = 0; column < problem.checks.size(); ++column) {
@@ -18,8 +18,8 @@ plain_view upload_plain(const problem& problem, bool is_double, gpu::tables& int
             .num_columns = static_cast<uint32_t>(problem.checks.size()),
             .num_edges = static_cast<uint32_t>(problem.num_edges()),
             .columns = into.upload(problem.checks),
-            .checks =
-                into.upload(gpu::positions_by_column(problem.checks, problem.frame.sources.size())),
+            .checks = into.upload(
+                util::positions_by_column(problem.checks, problem.frame.sources.size())),
             .edge_columns = into.upload(edge_columns),
             .priors = into.upload(priors),
             .limit = problem.limit,
@@ -43,12 +43,12 @@ public:
     void enqueue(gpu::queue& queue, const batch& shots) override {
         constexpr size_t edges_worth_a_thread = 1 << 14;
         queue.run([this, shots] {
-            gpu::parallel_for(shots.num_shots, 1 + edges_worth_a_thread / (d_graph.num_edges + 1),
-                              d_scratch.size(), [&](size_t thread, size_t shot) {
-                                  if (!shots.stop.raised())
-                                      decode_plain(one_thread{}, d_graph, d_scratch[thread].data(),
-                                                   shots, shot);
-                              });
+            util::parallel_for(shots.num_shots, 1 + edges_worth_a_thread / (d_graph.num_edges + 1),
+                               d_scratch.size(), [&](size_t thread, size_t shot) {
+                                   if (!shots.stop.raised())
+                                       decode_plain(one_thread{}, d_graph, d_scratch[thread].data(),
+                                                    shots, shot);
+                               });
         });
     }
 
@@ -83,7 +83,7 @@ public:
     }
 
 private:
-    gpu::tables d_tables{gpu::host_device()};
+    gpu::arena d_tables{gpu::host_device()};
     plain_view d_graph;
     race d_chains;
     size_t d_threads;
@@ -97,7 +97,7 @@ public:
           d_chains(race::of(problem)) {
         const size_t bytes = d_graph.scratch_words() * sizeof(uint32_t);
         const bool is_on_chip = fits_on_chip(bytes, device);
-        grid shape{.num_threads = std::clamp<uint32_t>(gpu::round_up(d_graph.num_columns / 4, 32U),
+        grid shape{.num_threads = std::clamp<uint32_t>(util::round_up(d_graph.num_columns / 4, 32U),
                                                        32, most_plain_threads),
                    .shared_bytes = is_on_chip ? bytes : 0,
                    .scratch_words = is_on_chip ? 0 : d_graph.scratch_words()};
@@ -136,4 +136,4 @@ std::unique_ptr<plan> make_plain_plan(const problem& problem, bool is_double,
     return std::make_unique<host_plan>(problem, is_double, parameters);
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -4,7 +4,7 @@
 
 // The teams that a plain_decoder runs on.
 
-namespace gr::qec::decode::relay {
+namespace gr::qec::decode::bp {
 
 struct one_thread {
     QEC_HOST_DEVICE static uint32_t rank() { return 0; }
@@ -62,4 +62,4 @@ __device__ void draw_shots(const thread_block& team, const grid& shape, const ba
 }
 #endif
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

@@ -1,6 +1,6 @@
 #include "decode/bp/simd/gamma_rows.h"
 
-namespace gr::qec::decode::relay::lanes {
+namespace gr::qec::decode::bp::simd {
 namespace {
 
 size_t legs_to_keep(const schedule& legs, size_t num_columns, size_t num_chains) {
@@ -33,4 +33,4 @@ void gamma_rows::draw(uint32_t chain, uint32_t leg, float* into, size_t stride) 
         into[place * stride] = d_problem.gamma(chain, leg, d_columns[place]);
 }
 
-} // namespace gr::qec::decode::relay::lanes
+} // namespace gr::qec::decode::bp::simd

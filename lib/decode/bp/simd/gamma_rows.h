@@ -4,7 +4,7 @@
 
 #include <mutex>
 
-namespace gr::qec::decode::relay::lanes {
+namespace gr::qec::decode::bp::simd {
 
 /// Each leg's memory strengths, by place. Drawing them costs as much as dozens of iterations, so
 /// those of the early legs are kept from their first use. Threads may share it.
@@ -25,4 +25,4 @@ private:
     const std::unique_ptr<float[]> d_kept;
 };
 
-} // namespace gr::qec::decode::relay::lanes
+} // namespace gr::qec::decode::bp::simd

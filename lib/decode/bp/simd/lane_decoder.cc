@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstring>
 
-namespace gr::qec::decode::relay::lanes {
+namespace gr::qec::decode::bp::simd {
 namespace {
 
 lane_set only(size_t lane) { return 1U << lane; }
@@ -15,13 +15,13 @@ size_t grain_for(const problem& problem) {
     return 1 + edges_per_draw / (problem.num_edges() + least_cost_in_edges);
 }
 
-const uint8_t* detectors_of(const shot_pool::ticket& ticket, const shot_frame& frame) {
+const uint8_t* detectors_of(const shot_pool::ticket& ticket, const syndrome_map& frame) {
     return ticket.shots->detectors + ticket.shot * frame.detector_bytes;
 }
 
 } // namespace
 
-common::common(const relay::problem& given, sweeper chosen)
+common::common(const bp::problem& given, sweeper chosen)
     : problem(given.upload(memory)), graph(given), kernel(chosen),
       iterations_per_test(given.iterations_per_test), gammas(problem, graph, given.num_chains),
       pool(grain_for(given)) {}
@@ -63,7 +63,7 @@ void lane_decoder::start_shot(size_t lane, const shot_pool::ticket& ticket) {
 
 /// Returns whether any check is odd.
 bool lane_decoder::load_syndrome(size_t lane, const uint8_t* detectors) {
-    const shot_frame frame = d_problem.frame;
+    const syndrome_map frame = d_problem.frame;
     lane_set* syndromes = d_state.syndromes.data();
     unsigned any = 0;
     for (uint32_t check = 0; check < frame.num_checks; ++check) {
@@ -148,13 +148,13 @@ void lane_decoder::predict(const shot_pool::ticket& ticket,
                            std::span<const uint32_t> columns) const {
     if (ticket.shots->observables == nullptr)
         return;
-    const shot_frame& frame = d_problem.frame;
+    const syndrome_map& frame = d_problem.frame;
     uint8_t* prediction = ticket.shots->observables + ticket.shot * frame.observable_bytes;
     std::copy_n(frame.certain_observables, frame.observable_bytes, prediction);
-    const gpu::sparse_view flips = d_problem.observables;
+    const util::csr_view flips = d_problem.observables;
     for (const uint32_t column : columns)
         for (uint32_t at = flips.begin(column); at < flips.end(column); ++at)
-            gpu::flip_contended_bit(prediction, flips.entries[at]);
+            util::flip_contended_bit(prediction, flips.entries[at]);
 }
 
 void lane_decoder::finish(size_t lane, shot_status status) {
@@ -169,4 +169,4 @@ void lane_decoder::vacate(size_t lane) {
     d_taker.finish(d_lanes[lane].ticket);
 }
 
-} // namespace gr::qec::decode::relay::lanes
+} // namespace gr::qec::decode::bp::simd

@@ -4,13 +4,13 @@
 #include "decode/bp/simd/shot_pool.h"
 #include "decode/bp/simd/sweep.h"
 
-namespace gr::qec::decode::relay::lanes {
+namespace gr::qec::decode::bp::simd {
 
 /// What the threads of a plan share.
 struct common {
-    common(const relay::problem& given, sweeper chosen);
+    common(const bp::problem& given, sweeper chosen);
 
-    gpu::tables memory{gpu::host_device()};
+    gpu::arena memory{gpu::host_device()};
     const problem_view problem;
     const layout graph;
     const sweeper kernel;
@@ -60,4 +60,4 @@ private:
     std::vector<uint32_t> d_chosen;
 };
 
-} // namespace gr::qec::decode::relay::lanes
+} // namespace gr::qec::decode::bp::simd

@@ -1,6 +1,6 @@
 #include "decode/bp/simd/lane_state.h"
 
-namespace gr::qec::decode::relay::lanes {
+namespace gr::qec::decode::bp::simd {
 namespace {
 
 hwy::AlignedFreeUniquePtr<float[]> zero_vectors(size_t count, size_t num_lanes) {
@@ -16,7 +16,7 @@ hwy::AlignedFreeUniquePtr<float[]> zero_vectors(size_t count, size_t num_lanes) 
 
 lane_state::lane_state(const layout& graph, size_t num_lanes)
     : syndromes(graph.openings.size()), gammas(zero_vectors(graph.columns.size(), num_lanes)),
-      chosen(gpu::round_up(graph.columns.size(), sizeof(uint64_t) / sizeof(lane_set))),
+      chosen(util::round_up(graph.columns.size(), sizeof(uint64_t) / sizeof(lane_set))),
       marginals(zero_vectors(graph.columns.size(), num_lanes)),
       checks(zero_vectors(vectors_per_check * graph.openings.size(), num_lanes)),
       spill(zero_vectors(size_t{2} * graph.most_degree, num_lanes)), signs(graph.edges.size()),
@@ -28,4 +28,4 @@ size_t lane_state::bytes_for(const problem& problem, size_t num_lanes) {
     return num_vectors * num_lanes * sizeof(float) + problem.num_edges() * sizeof(lane_set);
 }
 
-} // namespace gr::qec::decode::relay::lanes
+} // namespace gr::qec::decode::bp::simd

@@ -6,7 +6,7 @@
 
 #include <array>
 
-namespace gr::qec::decode::relay::lanes {
+namespace gr::qec::decode::bp::simd {
 
 /// A bit for each lane.
 using lane_set = uint16_t;
@@ -46,4 +46,4 @@ struct lane_state {
     std::vector<uint32_t> parities;
 };
 
-} // namespace gr::qec::decode::relay::lanes
+} // namespace gr::qec::decode::bp::simd

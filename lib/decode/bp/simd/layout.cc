@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <numeric>
 
-namespace gr::qec::decode::relay::lanes {
+namespace gr::qec::decode::bp::simd {
 namespace {
 
 /// Runs of one degree spare mispredicted branches. Sorting only this many columns at a time keeps
 /// the model's order, in which neighbours share checks.
 constexpr size_t sorted_together = 512;
 
-std::vector<uint32_t> sweep_order(const gpu::sparse_rows& checks) {
+std::vector<uint32_t> sweep_order(const util::csr_matrix& checks) {
     std::vector<uint32_t> columns(checks.size());
     std::iota(columns.begin(), columns.end(), 0);
     std::ranges::stable_sort(columns, {}, [&](uint32_t column) {
@@ -47,4 +47,4 @@ layout::layout(const problem& problem)
     }
 }
 
-} // namespace gr::qec::decode::relay::lanes
+} // namespace gr::qec::decode::bp::simd

@@ -9,7 +9,7 @@
 // over the columns rebuilds the messages from those, and gathers the same for the next iteration.
 // Each column's sums are in plain_decoder's order, so the results have the same bits.
 
-namespace gr::qec::decode::relay::lanes {
+namespace gr::qec::decode::bp::simd {
 
 /// Neighbouring places whose columns have one degree.
 struct column_run {
@@ -41,4 +41,4 @@ struct layout {
     float gamma0;
 };
 
-} // namespace gr::qec::decode::relay::lanes
+} // namespace gr::qec::decode::bp::simd

@@ -7,8 +7,8 @@
 
 #include <thread>
 
-namespace gr::qec::decode::relay {
-namespace lanes {
+namespace gr::qec::decode::bp {
+namespace simd {
 namespace {
 
 /// For each thread. It also keeps places below 2^24, where floats are exact.
@@ -82,18 +82,18 @@ private:
 };
 
 } // namespace
-} // namespace lanes
+} // namespace simd
 
 std::unique_ptr<plan> make_lanes_plan(std::unique_ptr<plan> plain, const problem& problem,
                                       const parameter_set& parameters) {
-    const lanes::sweeper kernel = lanes::best_sweeper();
-    const size_t bytes = lanes::lane_state::bytes_for(problem, kernel.num_lanes);
-    if (bytes <= lanes::most_state_bytes)
-        return std::make_unique<lanes::lanes_plan>(std::move(plain), problem, kernel,
-                                                   num_threads(parameters));
+    const simd::sweeper kernel = simd::best_sweeper();
+    const size_t bytes = simd::lane_state::bytes_for(problem, kernel.num_lanes);
+    if (bytes <= simd::most_state_bytes)
+        return std::make_unique<simd::lanes_plan>(std::move(plain), problem, kernel,
+                                                  num_threads(parameters));
     plain->method +=
         fmt::format(", a shot at a time, because vectors would take {} MiB a thread", bytes >> 20);
     return plain;
 }
 
-} // namespace gr::qec::decode::relay
+} // namespace gr::qec::decode::bp

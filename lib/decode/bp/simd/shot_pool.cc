@@ -1,6 +1,6 @@
 #include "decode/bp/simd/shot_pool.h"
 
-namespace gr::qec::decode::relay::lanes {
+namespace gr::qec::decode::bp::simd {
 
 void shot_pool::offer(const batch& shots) {
     if (shots.num_shots == 0)
@@ -59,4 +59,4 @@ bool shot_pool::taker::draw() {
     return true;
 }
 
-} // namespace gr::qec::decode::relay::lanes
+} // namespace gr::qec::decode::bp::simd

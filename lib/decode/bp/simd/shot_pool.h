@@ -9,7 +9,7 @@
 #include <mutex>
 #include <optional>
 
-namespace gr::qec::decode::relay::lanes {
+namespace gr::qec::decode::bp::simd {
 
 /// The shots of all batches in flight, oldest first. A thread's lanes hold shots of several
 /// batches, so they stay full while one batch's slowest shot goes on.
@@ -78,4 +78,4 @@ private:
     bool d_is_closed = false;
 };
 
-} // namespace gr::qec::decode::relay::lanes
+} // namespace gr::qec::decode::bp::simd

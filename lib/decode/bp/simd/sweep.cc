@@ -12,7 +12,7 @@
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
-namespace gr::qec::decode::relay::lanes::HWY_NAMESPACE {
+namespace gr::qec::decode::bp::simd::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
@@ -205,15 +205,15 @@ sweeper this_sweeper() {
 }
 
 } // namespace
-} // namespace gr::qec::decode::relay::lanes::HWY_NAMESPACE
+} // namespace gr::qec::decode::bp::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace gr::qec::decode::relay::lanes {
+namespace gr::qec::decode::bp::simd {
 
 HWY_EXPORT(this_sweeper);
 
 sweeper best_sweeper() { return HWY_DYNAMIC_DISPATCH(this_sweeper)(); }
 
-} // namespace gr::qec::decode::relay::lanes
+} // namespace gr::qec::decode::bp::simd
 #endif

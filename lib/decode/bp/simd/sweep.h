@@ -2,7 +2,7 @@
 
 #include "decode/bp/simd/lane_state.h"
 
-namespace gr::qec::decode::relay::lanes {
+namespace gr::qec::decode::bp::simd {
 
 struct sweeper {
     const char* instructions;
@@ -14,4 +14,4 @@ struct sweeper {
 /// The widest that this CPU runs.
 sweeper best_sweeper();
 
-} // namespace gr::qec::decode::relay::lanes
+} // namespace gr::qec::decode::bp::simd

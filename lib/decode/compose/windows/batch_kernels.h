@@ -70,11 +70,11 @@ struct scatter_windows {
             predictions + shot * in.kind.prediction_bytes(),
             [&](uint32_t observable) {
                 if (has_output)
-                    gpu::flip_bit(flips + row * gpu::item_bytes(in.kind.num_observables),
-                                  observable);
+                    util::flip_bit(flips + row * util::item_bytes(in.kind.num_observables),
+                                   observable);
             },
             [&](place seam) {
-                gpu::flip_contended_bit(in.carried + in.row_of(shot, seam.round), seam.bit);
+                util::flip_contended_bit(in.carried + in.row_of(shot, seam.round), seam.bit);
             });
     }
 };

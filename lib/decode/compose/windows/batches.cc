@@ -104,7 +104,7 @@ void batch_worker::enqueue(gpu::queue& queue, stride_cursor& next, const round_b
     queue.copy(d_windows, listed, starts.back() * sizeof(placed_window));
     queue.fill(d_carried, 0, num_inputs * d_item_bytes);
     const size_t num_rows = (next.first_output() - first_output) * d_num_patches;
-    queue.fill(given.flips, 0, num_rows * gpu::item_bytes(d_plan.rounds().num_observables));
+    queue.fill(given.flips, 0, num_rows * util::item_bytes(d_plan.rounds().num_observables));
     if (given.status != nullptr)
         queue.fill(given.status, 0, num_rows);
     for (const bool are_dependent : {false, true})

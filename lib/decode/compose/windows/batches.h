@@ -82,7 +82,7 @@ private:
     size_t d_most_rounds;
     std::vector<group> d_groups;
 
-    gpu::tables d_memory;
+    gpu::arena d_memory;
     gpu::shared_region d_listed{nullptr, 0};
     placed_window* d_windows;
     uint8_t* d_carried;

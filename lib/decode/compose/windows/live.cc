@@ -22,7 +22,7 @@ uint8_t worse(uint8_t one, uint8_t other) {
 void add_outcome(uint8_t* total, const window_kind& kind, const uint8_t* outcome) {
     total[0] = worse(total[0], outcome[0]);
     kind.on_host.scatter(
-        outcome + 1, [&](uint32_t observable) { gpu::flip_bit(total + 1, observable); },
+        outcome + 1, [&](uint32_t observable) { util::flip_bit(total + 1, observable); },
         [](place /*seam*/) {});
 }
 
@@ -47,7 +47,7 @@ struct live_windows::job {
 
 live_windows::live_windows(window_plan& plan, const limits& most, gpu::stop_view stop)
     : d_plan(plan), d_most(most), d_stop(stop), d_row_bytes(plan.rounds().row_bytes),
-      d_outcome(1 + gpu::item_bytes(plan.rounds().num_observables)) {
+      d_outcome(1 + util::item_bytes(plan.rounds().num_observables)) {
     for (const window_kind& kind : plan.kinds())
         runner_for(kind, d_callers);
 }
@@ -149,7 +149,7 @@ const uint8_t* live_windows::decode(job& taken, runners& own) const {
         for (size_t at = 0; earlier && at < earlier->seams.size(); ++at) {
             const job::flip seam = earlier->seams[at];
             if (seam.round >= shape.first && seam.round < shape.end)
-                gpu::flip_bit(&taken.rows[(seam.round - shape.first) * d_row_bytes], seam.bit);
+                util::flip_bit(&taken.rows[(seam.round - shape.first) * d_row_bytes], seam.bit);
             if (seam.round >= shape.core_end)
                 taken.seams.push_back(seam);
         }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "decode/run/shot_runner.h"
 #include "decode/compose/windows/plan.h"
+#include "decode/run/shot_runner.h"
 
 #include <condition_variable>
 #include <mutex>

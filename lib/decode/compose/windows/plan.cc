@@ -3,8 +3,8 @@
 #include "decode/api/error_rates.h"
 #include "decode/compose/windows/window_model.h"
 #include "model/dem/graph_distance.h"
-#include "model/limits.h"
 #include "model/dem/model_data.h"
+#include "model/limits.h"
 
 #include <fmt/format.h>
 
@@ -142,14 +142,14 @@ const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
                                     d_asked.parameters, *d_asked.device);
     if (!d_on_device)
         d_on_device.emplace(*chosen.device);
-    const auto view_in = [&](gpu::tables& memory) {
+    const auto view_in = [&](gpu::arena& memory) {
         return window_view{memory.upload(made.sources),
                            memory.upload(made.seams),
                            static_cast<uint32_t>(made.sources.size()),
                            d_rounds.num_observables,
                            static_cast<uint32_t>(made.seams.size()),
                            std::ranges::any_of(made.sources, [](const place& each) {
-                               return each.bit >= shot_frame::inverted;
+                               return each.bit >= syndrome_map::inverted;
                            })};
     };
     d_kinds.push_back({d_kinds.size(), chosen, view_in(d_on_host), view_in(*d_on_device)});

@@ -74,8 +74,8 @@ private:
     round_model d_rounds;
     std::optional<windows::layout> d_layout;
 
-    gpu::tables d_on_host{gpu::host_device()};
-    std::optional<gpu::tables> d_on_device;
+    gpu::arena d_on_host{gpu::host_device()};
+    std::optional<gpu::arena> d_on_device;
     std::deque<window_kind> d_kinds;
     std::map<std::vector<uint64_t>, const window_kind*> d_by_contents;
     /// For the first leading windows. The last few, one for each round of the period, repeat.

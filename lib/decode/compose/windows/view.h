@@ -15,9 +15,9 @@ struct window_view {
     uint32_t num_seams;
     bool has_inverted_sources;
 
-    QEC_HOST_DEVICE size_t detector_bytes() const { return gpu::item_bytes(num_detectors); }
+    QEC_HOST_DEVICE size_t detector_bytes() const { return util::item_bytes(num_detectors); }
     QEC_HOST_DEVICE size_t prediction_bytes() const {
-        return gpu::item_bytes(num_observables + num_seams);
+        return util::item_bytes(num_observables + num_seams);
     }
 
     /// One byte of its shot. `read(round, byte)` gives the rounds after the first `num_silent`.
@@ -33,7 +33,7 @@ struct window_view {
         uint32_t bits = 0;
         for (uint32_t bit = 0; bit < 8 && 8 * byte + bit < num_detectors; ++bit) {
             const place from = sources[8 * byte + bit];
-            const uint32_t at = from.bit & ~shot_frame::inverted;
+            const uint32_t at = from.bit & ~syndrome_map::inverted;
             if (from.round >= num_silent)
                 bits |= ((read(from.round, at / 8) >> at % 8 ^ from.bit >> 31) & 1) << bit;
         }

@@ -77,7 +77,7 @@ error_model tables_of(std::vector<chosen_fault> faults, uint32_t num_detectors,
             builder.add(each.probability, each.parts);
         return std::move(builder).finish();
     }
-    gpu::sparse_rows columns;
+    util::csr_matrix columns;
     std::vector<double> probabilities;
     for (const chosen_fault& each : faults) {
         columns.push_back(each.parts.front());
@@ -117,10 +117,10 @@ window_model::window_model(const round_model& rounds, const window& shape, uint6
     for (place& source : sources)
         if (std::ranges::binary_search(kind_at(shape.first + source.round).certain,
                                        place{0, source.bit}))
-            source.bit |= shot_frame::inverted;
+            source.bit |= syndrome_map::inverted;
     for (const place& certain : kind_at(shape.end - 1).certain)
         if (shape.is_last && certain.round == place::observable)
-            tables.certain_flips.push_back(sources.size() + certain.bit);
+            tables.deterministic_flips.push_back(sources.size() + certain.bit);
 }
 
 } // namespace gr::qec::decode::windows

@@ -13,7 +13,7 @@ struct window_model {
 
     error_model tables;
     /// Each detector and each seam, with rounds counted from the window's first. A detector's bit
-    /// has shot_frame::inverted if it flips for certain.
+    /// has syndrome_map::inverted if it flips for certain.
     std::vector<place> sources;
     std::vector<place> seams;
 };

@@ -10,8 +10,8 @@
 #include <cstdint>
 
 // Words that threads, kernels and processes share. Ordering is free on the host and costs a trip
-// over the bus on a GPU, so peek() and post() are ordered on the host, and on a GPU only by
-// fence().
+// over the bus on a GPU, so load_relaxed() and store_relaxed() are ordered on the host, and on a
+// GPU only by fence().
 
 namespace gr::qec::gpu::detail {
 
@@ -45,7 +45,7 @@ QEC_HOST_DEVICE void release(T& word, std::common_type_t<T> value) {
 }
 
 template <scope Scope = scope::system, class T>
-QEC_HOST_DEVICE T peek(const T& word) {
+QEC_HOST_DEVICE T load_relaxed(const T& word) {
 #ifdef __CUDA_ARCH__
     return shared_word<Scope>(word).load(cuda::memory_order_relaxed);
 #else
@@ -54,7 +54,7 @@ QEC_HOST_DEVICE T peek(const T& word) {
 }
 
 template <class T>
-QEC_HOST_DEVICE void post(T& word, std::common_type_t<T> value) {
+QEC_HOST_DEVICE void store_relaxed(T& word, std::common_type_t<T> value) {
 #ifdef __CUDA_ARCH__
     shared_word<scope::system>(word).store(value, cuda::memory_order_relaxed);
 #else

@@ -48,12 +48,12 @@ QEC_HOST_DEVICE void run_shift(const typename Body::arguments& arguments, contro
     const team block = whole_block();
     shift now{control, (nanoseconds() / shift_nanoseconds + 1) * shift_nanoseconds};
     if (block.rank == 0)
-        post(control->state, static_cast<uint32_t>(kernel_state::running));
+        store_relaxed(control->state, static_cast<uint32_t>(kernel_state::running));
     Body::run(arguments, now, scratch);
     block.sync();
     if (block.rank == 0 && !now.goes_on) {
-        post(control->state, static_cast<uint32_t>(kernel_state::between_shifts));
-        post(control->num_shifts, peek(control->num_shifts) + 1);
+        store_relaxed(control->state, static_cast<uint32_t>(kernel_state::between_shifts));
+        store_relaxed(control->num_shifts, load_relaxed(control->num_shifts) + 1);
     }
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <gnuradio/qec/gpu/detail/idler.h>
+#include <gnuradio/qec/gpu/detail/backoff.h>
 
 #include <functional>
 
@@ -36,7 +36,7 @@ struct shift {
     bool is_over = false;
     /// Set by a kernel that has asked to be launched again within this shift.
     bool goes_on = false;
-    idler pace{}; // NOLINT(readability-redundant-member-init)
+    backoff pace{}; // NOLINT(readability-redundant-member-init)
 
     /// True now and then, when it has looked for a stop request: the time for other chores that
     /// cost a trip over the bus.
@@ -47,7 +47,7 @@ struct shift {
         if (now < next_glance)
             return false;
         next_glance = now + period;
-        is_over = now >= ends_at || peek(control->stop_request) != 0;
+        is_over = now >= ends_at || load_relaxed(control->stop_request) != 0;
         return true;
     }
 

@@ -90,7 +90,7 @@ QEC_HOST_DEVICE inline void fetch(uint8_t* to, const uint8_t* from, uint32_t byt
         QEC_UNROLL
         for (uint32_t load = 0; load < loads_in_flight; ++load)
             if (const uint32_t at = first + 4 * size * load; at < bytes)
-                words[load] = peek(*reinterpret_cast<const uint32_t*>(from + at));
+                words[load] = load_relaxed(*reinterpret_cast<const uint32_t*>(from + at));
         QEC_UNROLL
         for (uint32_t load = 0; load < loads_in_flight; ++load)
             if (const uint32_t at = first + 4 * size * load; at < bytes)

@@ -75,7 +75,8 @@ struct channel_port {
     /// Channels take turns, even if a frame is left where it is.
     QEC_HOST_DEVICE arrival poll(uint8_t* frame, bool looks_for_clients) const {
         if (looks_for_clients)
-            warp::once([&] { state.num_used = lesser(peek(*ring.num_used), most_channels); });
+            warp::once(
+                [&] { state.num_used = lesser(load_relaxed(*ring.num_used), most_channels); });
         const uint32_t num_used = state.num_used;
         const uint32_t next = state.last_served + 1;
         state.timing.wait();

@@ -145,7 +145,7 @@ private:
             loop_state& state = ring.state();
             const auto succeeds = [&](int launch_status) {
                 if (launch_status != 0)
-                    post(view.shown->counts[last_launch_status], launch_status);
+                    store_relaxed(view.shown->counts[last_launch_status], launch_status);
                 return launch_status == 0;
             };
             ring.started();

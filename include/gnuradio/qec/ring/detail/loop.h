@@ -157,7 +157,7 @@ public:
     }
 
     QEC_HOST_DEVICE void count(counter which) const {
-        post(d_view.shown->counts[which], ++d_state.counted.counts[which]);
+        store_relaxed(d_view.shown->counts[which], ++d_state.counted.counts[which]);
     }
 
 private:
@@ -297,7 +297,7 @@ private:
             then();
             const auto taken =
                 static_cast<uint32_t>(lesser<uint64_t>(nanoseconds() - done.began, ~0U));
-            post(d_view.shown->bins[bin_of(taken)], ++d_state.counted.bins[bin_of(taken)]);
+            store_relaxed(d_view.shown->bins[bin_of(taken)], ++d_state.counted.bins[bin_of(taken)]);
             if (header_of(reply).code != 0)
                 count(num_failed);
             count(num_calls);

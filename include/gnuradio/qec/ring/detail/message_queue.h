@@ -47,7 +47,7 @@ struct message_queue {
     /// False if the queue is full.
     QEC_HOST_DEVICE bool push(uint32_t sender, const void* data, uint32_t num_bytes,
                               call* request) const {
-        uint64_t ticket = peek<scope::device>(counts().tail);
+        uint64_t ticket = load_relaxed<scope::device>(counts().tail);
         do {
             if (acquire<scope::device>(cell_of(ticket).turn) < free_turn(ticket))
                 return false;

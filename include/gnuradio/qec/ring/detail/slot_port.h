@@ -103,7 +103,7 @@ struct slot_port {
     QEC_HOST_DEVICE void show_done(uint64_t count) const {
         state.done[peers.index] = count;
         if (peers.num_dispatchers > 1)
-            post(peers.shown->done[peers.index].count, count);
+            store_relaxed(peers.shown->done[peers.index].count, count);
     }
 
     QEC_HOST_DEVICE static uint32_t class_of(uint64_t key) {
@@ -126,7 +126,7 @@ struct slot_port {
                 is_needed = is_needed || !has_reached(peer, state.freed.count + 1);
             if (is_needed)
                 break;
-            post(ring.rx_flags[state.freed.slot], 0);
+            store_relaxed(ring.rx_flags[state.freed.slot], 0);
         }
         if (peers.num_dispatchers > 1 && state.freed.count != before)
             release(peers.shown->freed.count, state.freed.count);
@@ -153,8 +153,9 @@ struct slot_port {
         const uint32_t slot_bytes = ring.shape.slot_bytes;
         const uint8_t* from = ring.rx_data + slot * ring.rx_stride;
         // On a GPU, these three share a trip over the bus.
-        const uint64_t tx_flag = peek(ring.tx_flags[slot]);
-        const uint32_t length = ring.lengths != nullptr ? peek(ring.lengths[slot]) : slot_bytes;
+        const uint64_t tx_flag = load_relaxed(ring.tx_flags[slot]);
+        const uint32_t length =
+            ring.lengths != nullptr ? load_relaxed(ring.lengths[slot]) : slot_bytes;
         warp::fetch(frame, from, lesser(slot_bytes, first_bytes));
         const uint32_t needed =
             header_bytes + lesser(header_of(frame).num_bytes, slot_bytes - header_bytes);

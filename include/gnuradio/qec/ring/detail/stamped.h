@@ -28,7 +28,7 @@ QEC_HOST_DEVICE inline uint64_t glimpse(const uint64_t* slot) {
 #ifndef __CUDA_ARCH__
     __builtin_prefetch(slot + 8); // the smallest frames fill two cache lines
 #endif
-    return peek(slot[warp::rank()]);
+    return load_relaxed(slot[warp::rank()]);
 }
 
 /// One more than the word's lap, or 0 if it was never written.
@@ -49,7 +49,7 @@ QEC_HOST_DEVICE inline uint32_t read(const uint64_t* slot, uint64_t glimpsed, ui
     const uint32_t kept = lesser(length, slot_bytes);
     bool is_whole = true;
     for (uint32_t at = warp::rank(); 4 * at < lesser(kept, head_bytes); at += warp::size) {
-        const uint64_t word = at == warp::rank() ? glimpsed : peek(slot[at]);
+        const uint64_t word = at == warp::rank() ? glimpsed : load_relaxed(slot[at]);
         is_whole &= word >> 32 == stamp;
         reinterpret_cast<uint32_t*>(frame)[at] = static_cast<uint32_t>(word);
     }
@@ -74,7 +74,8 @@ QEC_HOST_DEVICE inline void write(uint64_t* slot, uint32_t lap, uint32_t slot_by
     }
     const uint64_t stamp = uint64_t{(lap + 1) << length_bits | lesser(length, longest)} << 32;
     const auto write_word = [&](uint32_t at) {
-        post(slot[at], stamp | (4 * at < kept ? reinterpret_cast<const uint32_t*>(frame)[at] : 0));
+        store_relaxed(slot[at],
+                      stamp | (4 * at < kept ? reinterpret_cast<const uint32_t*>(frame)[at] : 0));
     };
     const uint32_t count =
         lap % laps_per_refresh == 0 ? head_words : (lesser(kept, head_bytes) + 3) / 4;

@@ -73,7 +73,7 @@ struct log_view {
                                   : past < arg_words
                                       ? payload(request, asked.num_bytes, past)
                                       : payload(reply, answered.num_bytes, past - arg_words);
-            post(record(number)[at], (number + 1) << 32 | word);
+            store_relaxed(record(number)[at], (number + 1) << 32 | word);
         }
     }
 };

@@ -9,10 +9,10 @@ namespace gr::qec::gpu::detail {
 
 /// Paces a host thread that polls. After the last work it polls flat out, then lets others have its
 /// core between polls, then sleeps for an eighth of the time that it has been idle.
-class idler {
+class backoff {
 public:
-    idler() = default;
-    explicit idler(bool never_sleeps) : d_never_sleeps(never_sleeps) {}
+    backoff() = default;
+    explicit backoff(bool never_sleeps) : d_never_sleeps(never_sleeps) {}
 
     template <class Sleep>
     void after_poll(bool found_work, Sleep sleep) {
