@@ -27,8 +27,8 @@ add_custom_target(lint
 # clang-tidy too reads each folder as one unit, and again only when an object of that folder was
 # rebuilt. It cannot parse current CUDA headers as CUDA, so .cu files are left to nvcc, with
 # warnings as errors.
-set(tidied_targets qec_streaming qec_rings qec_decoding qec_service qec_blocks qec_stress gnuradio-qec
-                   qec_python qec_tests qec_wait_tests qec_fuzzer
+set(tidied_targets qec_streaming qec_rings qec_decoding qec_service qec_blocks qec_soak qec_stress
+                   gnuradio-qec qec_python qec_tests qec_wait_tests qec_fuzzer
                    cudaq-realtime-bridge-udp cudaq-realtime-bridge-blocking)
 if(QEC_WITH_CUDA)
     list(APPEND tidied_targets range_recorder)

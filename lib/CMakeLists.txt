@@ -16,7 +16,7 @@ function(sources_in result)
 endfunction()
 
 # The C++ tests link these sets of objects, since the library hides most of their symbols.
-sources_in(sources util gpu kernels stream)
+sources_in(sources util gpu kernels stream blocks/basic)
 add_library(qec_streaming OBJECT ${sources})
 sources_in(sources ring)
 add_library(qec_rings OBJECT ${sources})
@@ -25,10 +25,14 @@ add_library(qec_decoding OBJECT ${sources})
 sources_in(sources service config)
 add_library(qec_service OBJECT ${sources})
 sources_in(sources blocks)
+list(FILTER sources EXCLUDE REGEX "^blocks/basic/")
 add_library(qec_blocks OBJECT ${sources})
+sources_in(sources stress/soak)
+add_library(qec_soak OBJECT ${sources})
 sources_in(sources stress)
+list(FILTER sources EXCLUDE REGEX "^stress/soak/")
 add_library(qec_stress OBJECT ${sources})
-set(object_sets qec_streaming qec_rings qec_decoding qec_service qec_blocks qec_stress)
+set(object_sets qec_streaming qec_rings qec_decoding qec_service qec_blocks qec_soak qec_stress)
 
 # The library holds the text of the kernel that NVRTC compiles at run time.
 set(entries)
@@ -72,7 +76,7 @@ set(cuda_runtime $<$<BOOL:${QEC_WITH_CUDA}>:CUDA::cudart_static>)
 add_library(qec_streaming_needs INTERFACE)
 target_link_libraries(qec_streaming_needs INTERFACE
     qec_headers gnuradio::gnuradio-runtime Volk::volk Threads::Threads ${cuda_runtime})
-foreach(target qec_streaming qec_blocks qec_stress)
+foreach(target qec_streaming qec_blocks qec_soak qec_stress)
     target_link_libraries(${target} PUBLIC qec_streaming_needs)
 endforeach()
 target_link_libraries(qec_rings PUBLIC qec_headers ${CMAKE_DL_LIBS})
@@ -90,7 +94,7 @@ target_link_libraries(gnuradio-qec PUBLIC gnuradio::gnuradio-runtime
 
 # The soaks and benchmarks. Only the Python module links them, and they have no installed headers.
 add_library(gnuradio-qec-stress SHARED)
-target_link_libraries(gnuradio-qec-stress PRIVATE qec_stress gnuradio-qec)
+target_link_libraries(gnuradio-qec-stress PRIVATE qec_soak qec_stress gnuradio-qec)
 set_target_properties(gnuradio-qec-stress PROPERTIES INSTALL_RPATH "$ORIGIN")
 
 foreach(library gnuradio-qec gnuradio-qec-stress)

@@ -13,28 +13,25 @@ function(add_test_program name)
 endfunction()
 
 set(discovery DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES PROPERTIES TIMEOUT 300)
-set(threaded_tests
-    gpu/device_test.cc
-    gpu/mesh_test.cc
-    ring/lane_test.cc
-    ring/routing_table_test.cc
-    stream/cuda_buffer_test.cc
-    stream/edge_test.cc
-    stream/failure_test.cc
-    stream/gpu_block_test.cc
-    stream/gpu_ports_test.cc
-    stream/test_blocks.cc
-    stress/soak_test.cc)
-set(stream_objects $<TARGET_OBJECTS:qec_streaming>)
+# Sets `result` to the files in this folder that match the patterns.
+function(test_sources result)
+    file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${ARGN})
+    set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# These also run under ThreadSanitizer. The mesh's race test has a data race on purpose.
+test_sources(threaded_tests util/*_test.cc gpu/*_test.cc ring/*_test.cc stream/*_test.cc)
+list(REMOVE_ITEM threaded_tests gpu/mesh_race_test.cc)
+list(APPEND threaded_tests stream/test_blocks.cc stress/soak_test.cc)
+set(cuda_objects "\\.cu\\.o$")
 if(QEC_WITH_CUDA)
-    list(APPEND threaded_tests ring/cooperative_grid.cu stream/test_kernels.cu)
+    list(APPEND threaded_tests ring/cooperative_grid.cu stream/test_kernels.cu
+         "$<FILTER:$<TARGET_OBJECTS:qec_stress>,INCLUDE,${cuda_objects}>")
 endif()
 
-add_test_program(qec_tests ${threaded_tests} decode/jit_layout_test.cc decode/simd_test.cc
-                 decode/matching_warp_test.cc decode/half2_layout_test.cc
-                 decode/parameter_set_test.cc decode/multi_device_test.cc gpu/mesh_race_test.cc
-                 model/parity_rules_test.cc)
-target_link_libraries(qec_tests PRIVATE qec_streaming qec_rings qec_decoding)
+test_sources(other_tests decode/*_test.cc model/*_test.cc)
+add_test_program(qec_tests ${threaded_tests} ${other_tests} gpu/mesh_race_test.cc)
+target_link_libraries(qec_tests PRIVATE qec_streaming qec_soak qec_rings qec_decoding)
 gtest_discover_tests(qec_tests ${discovery})
 
 # The soak, over a copy of edge.cc in which each wait can be left out.
@@ -49,18 +46,20 @@ file(CONFIGURE OUTPUT edge_with_switches.cc @ONLY CONTENT [[
 const int gr::qec::test::num_waits = __COUNTER__;
 ]])
 add_test_program(qec_wait_tests stress/missing_wait_test.cc edge_with_switches.cc
-                 "$<FILTER:${stream_objects},EXCLUDE,/edge\\.cc>")
+                 "$<FILTER:$<TARGET_OBJECTS:qec_streaming>,EXCLUDE,/edge\\.cc>"
+                 $<TARGET_OBJECTS:qec_soak>)
 gtest_discover_tests(qec_wait_tests ${discovery})
 
 # The stream and ring layers and their tests once more, under ThreadSanitizer.
-get_target_property(sources qec_streaming SOURCES)
-get_target_property(ring_sources qec_rings SOURCES)
-list(APPEND sources ${ring_sources})
-list(FILTER sources INCLUDE REGEX "\\.cc$")
-list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/lib/")
-add_test_program(qec_tsan_tests ${threaded_tests} ${sources}
-                 "$<FILTER:${stream_objects},INCLUDE,\\.cu\\.o>"
-                 "$<FILTER:$<TARGET_OBJECTS:qec_rings>,INCLUDE,\\.cu\\.o>")
+set(tsan_sources)
+foreach(target qec_streaming qec_soak qec_rings)
+    get_target_property(sources ${target} SOURCES)
+    list(FILTER sources INCLUDE REGEX "\\.cc$")
+    list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/lib/")
+    list(APPEND tsan_sources ${sources} "$<FILTER:$<TARGET_OBJECTS:${target}>,INCLUDE,${cuda_objects}>")
+endforeach()
+add_test_program(qec_tsan_tests ${threaded_tests} ${tsan_sources})
+target_compile_definitions(qec_tsan_tests PRIVATE QEC_CUDA_LIBRARY_DIR="")
 target_compile_options(qec_tsan_tests PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fsanitize=thread -g1>)
 target_link_options(qec_tsan_tests PRIVATE -fsanitize=thread)
 set(launcher env "TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/tsan_suppressions.txt")

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "gpu/device.h"
-#include "util/parallel.h"
 #include "util/portable.h"
+#include "util/thread_pool.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "kernels/parity_map.h"
 
-#include "util/parallel.h"
+#include "util/thread_pool.h"
 
 namespace gr::qec::kernels {
 

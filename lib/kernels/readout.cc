@@ -1,6 +1,6 @@
 #include "kernels/readout.h"
 
-#include "util/parallel.h"
+#include "util/thread_pool.h"
 
 #include <volk/volk.h>
 

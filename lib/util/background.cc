@@ -1,20 +1,19 @@
 #include "util/background.h"
 
-#include "util/cpu_cores.h"
+#include "util/thread_pool.h"
 
 #include <unistd.h>
 
 #include <atomic>
-#include <semaphore>
+#include <mutex>
 #include <system_error>
-#include <thread>
 #include <utility>
 
 namespace gr::qec::util {
 namespace {
 
 std::atomic<int> num_in_background = 0;
-/// A fork leaves the threads behind.
+/// The process whose tasks are counted. A forked child has none of its parent's threads.
 std::atomic<pid_t> background_process = 0;
 
 struct exit_guard {
@@ -28,25 +27,33 @@ const bool is_exit_guarded = [] {
     return true;
 }();
 
+/// This process's pool, which is never destroyed. A task may take as much memory as a compiler, so
+/// only one runs for each CPU core.
+thread_pool& background_pool() {
+    static std::mutex mutex;
+    static thread_pool* pool = nullptr;
+    const std::lock_guard lock(mutex);
+    if (background_process.exchange(getpid()) != getpid()) {
+        num_in_background = 0;
+        pool = new thread_pool(num_cores());
+    }
+    return *pool;
+}
+
 } // namespace
 
 void run_in_background(std::function<void()> task) {
-    if (background_process.exchange(getpid()) != getpid())
-        num_in_background = 0;
+    thread_pool& pool = background_pool();
     ++num_in_background;
     const auto leave = [] {
         --num_in_background;
         num_in_background.notify_all();
     };
     try {
-        std::thread([task = std::move(task), leave]() mutable {
-            // Each may take a compiler's memory, so only a few run at once.
-            static std::counting_semaphore<> turns(static_cast<ptrdiff_t>(num_cores()));
-            turns.acquire();
+        pool.post([task = std::move(task), leave](size_t /*thread*/) mutable {
             std::exchange(task, nullptr)();
-            turns.release();
             leave();
-        }).detach();
+        });
     } catch (const std::system_error&) {
         leave();
         throw;

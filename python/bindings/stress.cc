@@ -2,7 +2,7 @@
 
 #include "stress/ring_bench.h"
 #include "stress/ring_soak.h"
-#include "stress/soak.h"
+#include "stress/soak/soak.h"
 #include "stress/stream_bench.h"
 
 #include <pybind11/numpy.h>

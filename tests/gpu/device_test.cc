@@ -1,6 +1,6 @@
 #include "on_each_device.h"
-#include "util/parallel.h"
 #include "util/random.h"
+#include "util/thread_pool.h"
 
 namespace gr::qec::test {
 namespace {

@@ -1,5 +1,5 @@
 #include "on_each_device.h"
-#include "stress/soak.h"
+#include "stress/soak/soak.h"
 #include "stress/wait_switch.h"
 
 #include <atomic>

@@ -1,4 +1,4 @@
-#include "stress/soak.h"
+#include "stress/soak/soak.h"
 
 #include "on_each_device.h"
 

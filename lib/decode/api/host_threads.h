@@ -1,6 +1,6 @@
 #pragma once
 
-#include "util/parallel.h"
+#include "util/thread_pool.h"
 #include <gnuradio/qec/decode/parameter_set.h>
 
 namespace gr::qec::decode {

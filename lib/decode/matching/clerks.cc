@@ -18,20 +18,20 @@ constexpr size_t desks_per_thread = 4;
 
 clerks::clerks(matcher_maker make_matcher, size_t num_threads, uint32_t detector_bytes,
                uint32_t observable_bytes, gpu::device& asker)
-    : d_make_matcher(std::move(make_matcher)), d_most_threads(num_threads),
+    : d_make_matcher(std::move(make_matcher)),
       d_desks{.stride =
                   util::round_up(sizeof(desk) + detector_bytes + observable_bytes, sizeof(desk)),
               .count = static_cast<uint32_t>(desks_per_thread * num_threads),
               .detector_bytes = detector_bytes,
               .observable_bytes = observable_bytes},
-      d_memory(d_desks.stride * d_desks.count), d_locks(asker), d_for_asker(d_desks) {
+      d_memory(d_desks.stride * d_desks.count), d_locks(asker), d_for_asker(d_desks),
+      d_matchers(num_threads), d_threads(num_threads) {
     d_desks.memory = d_memory.host();
     d_for_asker.memory = d_memory.seen_by(asker);
     d_for_asker.locks = d_locks.zeros<uint32_t>(d_desks.count);
     // The first is ready before any shot needs it.
-    d_threads.emplace_back([this, match = d_make_matcher()](const std::stop_token& stop) mutable {
-        work(stop, std::move(match));
-    });
+    d_matchers[0] = d_make_matcher();
+    d_threads.post([](size_t /*thread*/) {});
     d_watcher = std::jthread([this](const std::stop_token& stop) { watch(stop); });
 }
 
@@ -43,38 +43,11 @@ void clerks::watch(const std::stop_token& stop) {
             uint32_t& state = d_desks.desk_at(index).state;
             if (gpu::detail::acquire(state) == desk::asked) {
                 gpu::detail::release(state, desk::taken);
-                is_urgent |= call_for(index);
+                is_urgent |= d_threads.post(
+                    [this, index](size_t thread) { serve(index, d_matchers[thread]); });
             }
         }
         pace.after_poll(is_urgent);
-    }
-}
-
-bool clerks::call_for(uint32_t index) {
-    const std::lock_guard lock(d_mutex);
-    d_waiting_desks.push_back(index);
-    d_desk_came.notify_one();
-    const size_t wanted = d_num_busy + d_waiting_desks.size();
-    try {
-        if (d_threads.size() < std::min(wanted, d_most_threads))
-            d_threads.emplace_back([this](const std::stop_token& stop) { work(stop, {}); });
-    } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): the others will serve it
-    }
-    return wanted <= d_threads.size();
-}
-
-void clerks::work(const std::stop_token& stop, shot_matcher match) {
-    std::unique_lock lock(d_mutex);
-    while (d_desk_came.wait(lock, stop, [this] { return !d_waiting_desks.empty(); })) {
-        const uint32_t index = d_waiting_desks.front();
-        d_waiting_desks.pop_front();
-        ++d_num_busy;
-        lock.unlock();
-        serve(index, match);
-        lock.lock();
-        --d_num_busy;
-        ++d_num_served;
-        gpu::detail::release(d_desks.desk_at(index).state, desk::free);
     }
 }
 
@@ -94,6 +67,8 @@ void clerks::serve(uint32_t index, shot_matcher& match) {
         own.status = static_cast<uint8_t>(shot_status::gave_up);
         own.weight = HUGE_VAL;
     }
+    ++d_num_served;
+    gpu::detail::release(own.state, desk::free);
 }
 
 } // namespace gr::qec::decode::matching

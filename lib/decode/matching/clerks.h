@@ -4,10 +4,9 @@
 #include "decode/pymatching/pymatching.h"
 #include "gpu/arena.h"
 #include "gpu/host_memory.h"
+#include "util/thread_pool.h"
 
-#include <condition_variable>
-#include <deque>
-#include <mutex>
+#include <thread>
 
 namespace gr::qec::decode::matching {
 
@@ -24,25 +23,19 @@ public:
 
 private:
     void watch(const std::stop_token& stop);
-    /// Says whether a thread is free to take it at once.
-    bool call_for(uint32_t index);
-    void work(const std::stop_token& stop, shot_matcher match);
     void serve(uint32_t index, shot_matcher& match);
 
     const matcher_maker d_make_matcher;
-    const size_t d_most_threads;
     desks_view d_desks;
     gpu::shared_region d_memory;
     gpu::arena d_locks;
     desks_view d_for_asker;
     std::atomic<uint64_t> d_num_served{0};
 
-    std::mutex d_mutex;
-    std::condition_variable_any d_desk_came;
-    std::deque<uint32_t> d_waiting_desks;
-    size_t d_num_busy = 0;
-    /// Each has a matcher as large as the graph, so all but the first start when they are missed.
-    std::vector<std::jthread> d_threads;
+    /// One for each thread. Each is as large as the graph, so all but the first are made when
+    /// needed.
+    std::vector<shot_matcher> d_matchers;
+    util::thread_pool d_threads;
     std::jthread d_watcher;
 };
 

@@ -1,6 +1,6 @@
 #include "decode/matching/path_table.h"
 
-#include "util/parallel.h"
+#include "util/thread_pool.h"
 
 #include <boost/pending/disjoint_sets.hpp>
 

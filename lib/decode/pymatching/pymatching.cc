@@ -4,7 +4,7 @@
 #include "decode/api/host_threads.h"
 #include "decode/api/syndrome_map.h"
 #include "decode/pymatching/matching_graph.h"
-#include "util/thread_team.h"
+#include "util/thread_pool.h"
 
 #include <fmt/format.h>
 #include <pymatching/sparse_blossom/driver/mwpm_decoding.h>
@@ -112,11 +112,11 @@ public:
         : d_plan(plan), d_matchers(plan.threads), d_threads(plan.threads) {}
 
     void decode(const batch& shots) {
-        d_threads.run(shots.num_shots, d_plan.shots_in(detectors_per_draw),
-                      [&](size_t thread, size_t shot) {
-                          if (!shots.stop.raised())
-                              matcher_of(thread).decode(shots, shot);
-                      });
+        d_threads.for_each(shots.num_shots, d_plan.shots_in(detectors_per_draw),
+                           [&](size_t thread, size_t shot) {
+                               if (!shots.stop.raised())
+                                   matcher_of(thread).decode(shots, shot);
+                           });
     }
 
 private:
@@ -129,7 +129,7 @@ private:
 
     const matching_plan& d_plan;
     std::vector<std::unique_ptr<matcher>> d_matchers;
-    util::thread_team d_threads;
+    util::thread_pool d_threads;
 };
 
 /// Decodes a lone shot itself, since waking a thread would take longer.

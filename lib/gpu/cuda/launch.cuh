@@ -16,8 +16,12 @@ __global__ void for_each_kernel(size_t count, Body body) {
 
 template <class Body>
 struct listing {
-    static inline const bool is_listed =
-        list_small_kernel(reinterpret_cast<const void*>(for_each_kernel<Body>));
+    static void load() {
+        cudaFuncAttributes attributes{};
+        if (cudaFuncGetAttributes(&attributes, for_each_kernel<Body>) != cudaSuccess)
+            cudaGetLastError(); // Its launch reports the error, if the kernel is ever needed.
+    }
+    static inline const bool is_listed = list_small_kernel(load);
 };
 
 template <class Body>

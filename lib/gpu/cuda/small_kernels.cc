@@ -1,29 +1,25 @@
 #include "gpu/cuda/small_kernels.h"
 
-#include <cuda_runtime.h>
-
 #include <vector>
 
 namespace gr::qec::gpu {
 namespace {
 
-std::vector<const void*>& small_kernels() {
-    static std::vector<const void*> all;
+std::vector<void (*)()>& small_kernels() {
+    static std::vector<void (*)()> all;
     return all;
 }
 
 } // namespace
 
-bool list_small_kernel(const void* kernel) {
-    small_kernels().push_back(kernel);
+bool list_small_kernel(void (*load)()) {
+    small_kernels().push_back(load);
     return true;
 }
 
 void load_small_kernels() {
-    cudaFuncAttributes attributes{};
-    for (const void* kernel : small_kernels())
-        if (cudaFuncGetAttributes(&attributes, kernel) != cudaSuccess)
-            cudaGetLastError(); // Its launch reports the error, if the kernel is ever needed.
+    for (const auto load : small_kernels())
+        load();
 }
 
 } // namespace gr::qec::gpu

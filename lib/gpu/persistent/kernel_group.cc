@@ -1,8 +1,8 @@
 #include "gpu/persistent/kernel_group.h"
 
 #include "gpu/cuda/device.h"
-#include "util/parallel.h"
 #include "util/portable.h"
+#include "util/thread_pool.h"
 
 #include <algorithm>
 #include <utility>

@@ -109,7 +109,7 @@ size_t shot_reader::read_in_place(uint8_t* bits, size_t most) {
     if (rows_read.size() == 1)
         read_piece(0, 0);
     else
-        d_readers.run(rows_read.size(), 1, read_piece);
+        d_readers.for_each(rows_read.size(), 1, read_piece);
 
     size_t count = 0;
     for (size_t piece = 0; piece < rows_read.size() && count == piece * piece_rows; ++piece)

@@ -2,7 +2,7 @@
 
 #include "model/io/file.h"
 #include "model/io/shot_format.h"
-#include "util/thread_team.h"
+#include "util/thread_pool.h"
 
 #include <exception>
 #include <vector>
@@ -52,7 +52,7 @@ private:
     shot_layout d_layout;
 
     std::vector<char> d_buffer;
-    util::thread_team d_readers;
+    util::thread_pool d_readers;
     size_t d_begin = 0;
     size_t d_end = 0;
     bool d_drained = false;

@@ -1,7 +1,7 @@
 #include "model/sample/error_sampler.h"
 
 #include "model/dem/error_model.h"
-#include "util/parallel.h"
+#include "util/thread_pool.h"
 
 #include <boost/math/special_functions/gamma.hpp>
 

@@ -3,8 +3,8 @@
 #include "model/circuit/circuit_data.h"
 #include "model/limits.h"
 #include "util/bits.h"
-#include "util/parallel.h"
 #include "util/random.h"
+#include "util/thread_pool.h"
 
 #include <stim/simulators/frame_simulator.h>
 #include <stim/simulators/tableau_simulator.h>

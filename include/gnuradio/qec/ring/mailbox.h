@@ -73,8 +73,8 @@ private:
 
     QEC_HOST_DEVICE mailbox(const detail::table_view& table, uint32_t index)
         : d_table(table), d_index(index), d_own{table.kernels[index]}, d_head(d_own.counts().head),
-          d_num_sent(detail::peek(d_own.of.control->num_sent)),
-          d_num_pushed_back(detail::peek(d_own.of.control->num_pushed_back)) {}
+          d_num_sent(detail::load_relaxed(d_own.of.control->num_sent)),
+          d_num_pushed_back(detail::load_relaxed(d_own.of.control->num_pushed_back)) {}
 
     QEC_HOST_DEVICE void save() const {
         d_own.counts().head = d_head;

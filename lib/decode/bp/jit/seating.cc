@@ -2,7 +2,7 @@
 
 #include "decode/bp/bank_order.h"
 #include "decode/bp/jit/arguments.h"
-#include "util/parallel.h"
+#include "util/thread_pool.h"
 
 #include <algorithm>
 #include <bit>

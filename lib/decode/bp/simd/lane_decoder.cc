@@ -33,9 +33,8 @@ lane_decoder::lane_decoder(common& shared)
 }
 
 void lane_decoder::serve() {
-    while (d_taker.wait())
-        for (fill_lanes(); d_busy != 0; fill_lanes())
-            iterate();
+    for (fill_lanes(); d_busy != 0; fill_lanes())
+        iterate();
 }
 
 void lane_decoder::fill_lanes() {

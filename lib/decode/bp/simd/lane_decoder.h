@@ -25,7 +25,7 @@ class lane_decoder {
 public:
     explicit lane_decoder(common& shared);
 
-    /// Decodes until the pool is closed.
+    /// Decodes until the pool has no shot left to take and every lane is empty.
     void serve();
 
 private:

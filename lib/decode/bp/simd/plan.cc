@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include <thread>
+#include <mutex>
 
 namespace gr::qec::decode::bp {
 namespace simd {
@@ -18,44 +18,54 @@ constexpr size_t batch_edges_per_thread = 1 << 26;
 /// A shot that runs all its legs takes as long as many batches, and holds up its own.
 constexpr size_t batches_in_flight = 16;
 
-/// The threads that serve a pool.
-class crew {
+/// The threads that decode the shots of all of a plan's workers.
+class simd_threads {
 public:
-    crew(const problem& problem, sweeper kernel) : d_shared(problem, kernel) {}
-    ~crew() { d_shared.pool.close(); }
+    simd_threads(const problem& problem, sweeper kernel, size_t max_threads)
+        : d_shared(problem, kernel), d_decoders(max_threads), d_threads(max_threads) {}
 
-    void grow_to(size_t num_threads) {
-        const std::lock_guard lock(d_mutex);
-        while (d_threads.size() < num_threads)
-            d_threads.emplace_back(
-                [own = std::make_unique<lane_decoder>(d_shared)] { own->serve(); });
+    /// Allocates every thread's state and starts the first thread, so that decode() cannot fail.
+    void prepare() {
+        std::call_once(d_prepared, [this] {
+            for (std::unique_ptr<lane_decoder>& decoder : d_decoders)
+                decoder = std::make_unique<lane_decoder>(d_shared);
+            d_threads.post([](size_t /*thread*/) {});
+        });
     }
 
-    shot_pool& pool() { return d_shared.pool; }
+    /// Returns when the batch is finished.
+    void decode(const batch& shots) {
+        d_shared.pool.offer(shots, [&] {
+            for (size_t task = 0; task < std::min(shots.num_shots, d_decoders.size()); ++task)
+                d_threads.post([this](size_t thread) { d_decoders[thread]->serve(); });
+        });
+    }
 
 private:
     common d_shared;
-    std::mutex d_mutex;
-    std::vector<std::jthread> d_threads;
+    std::once_flag d_prepared;
+    /// One for each thread.
+    std::vector<std::unique_ptr<lane_decoder>> d_decoders;
+    util::thread_pool d_threads;
 };
 
 class lanes_worker final : public worker {
 public:
-    explicit lanes_worker(shot_pool& pool) : d_pool(pool) {}
+    explicit lanes_worker(simd_threads& threads) : d_threads(threads) {}
 
     void enqueue(gpu::queue& queue, const batch& shots) override {
-        queue.run([this, shots] { d_pool.offer(shots); });
+        queue.run([this, shots] { d_threads.decode(shots); });
     }
 
 private:
-    shot_pool& d_pool;
+    simd_threads& d_threads;
 };
 
 class lanes_plan final : public plan_with_core {
 public:
     lanes_plan(std::unique_ptr<plan> plain, const problem& problem, sweeper kernel, size_t threads)
-        : d_plain(std::move(plain)), d_crew(std::make_unique<crew>(problem, kernel)),
-          d_threads(threads) {
+        : d_plain(std::move(plain)),
+          d_threads(std::make_unique<simd_threads>(problem, kernel, threads)) {
         method = fmt::format("{}, batches in {} lanes of {}", d_plain->method, kernel.num_lanes,
                              kernel.instructions);
         num_workers = batches_in_flight;
@@ -67,8 +77,8 @@ public:
         // A lone shot would fill one lane, and pay for a trip to another thread.
         if (most_shots == 1)
             return d_plain->make_worker(most_shots);
-        d_crew->grow_to(std::min(d_threads, most_shots));
-        return std::make_unique<lanes_worker>(d_crew->pool());
+        d_threads->prepare();
+        return std::make_unique<lanes_worker>(*d_threads);
     }
 
     std::unique_ptr<core_holder> make_core(const batch& one_shot) const override {
@@ -77,8 +87,7 @@ public:
 
 private:
     const std::unique_ptr<plan> d_plain;
-    const std::unique_ptr<crew> d_crew;
-    const size_t d_threads;
+    const std::unique_ptr<simd_threads> d_threads;
 };
 
 } // namespace

@@ -2,27 +2,15 @@
 
 namespace gr::qec::decode::bp::simd {
 
-void shot_pool::offer(const batch& shots) {
+void shot_pool::offer(const batch& shots, const std::function<void()>& start_threads) {
     if (shots.num_shots == 0)
         return;
     job mine{shots, shots.num_shots};
     std::unique_lock lock(d_mutex);
     d_open.push_back(&mine);
     d_has_open = true;
-    d_work_came.notify_all();
+    start_threads();
     mine.ended.wait(lock, [&] { return mine.num_unfinished == 0; });
-}
-
-void shot_pool::close() {
-    const std::lock_guard lock(d_mutex);
-    d_is_closed = true;
-    d_work_came.notify_all();
-}
-
-bool shot_pool::taker::wait() {
-    std::unique_lock lock(d_pool.d_mutex);
-    d_pool.d_work_came.wait(lock, [this] { return d_pool.d_is_closed || d_pool.d_has_open; });
-    return !d_pool.d_is_closed;
 }
 
 std::optional<shot_pool::ticket> shot_pool::taker::take() {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <list>
 #include <mutex>
 #include <optional>
@@ -21,10 +22,9 @@ public:
     /// Threads take `grain` shots at a time.
     explicit shot_pool(size_t grain) : d_grain(grain) {}
 
-    /// Returns when all those shots are finished, or dropped after their stop flag was raised.
-    void offer(const batch& shots);
-    /// Ends every wait(). No batch may be on offer.
-    void close();
+    /// Calls `start_threads` once the shots can be taken. Returns when all of them are finished, or
+    /// dropped after their stop flag was raised.
+    void offer(const batch& shots, const std::function<void()>& start_threads);
 
     struct ticket {
         const batch* shots;
@@ -37,8 +37,6 @@ public:
     public:
         explicit taker(shot_pool& pool) : d_pool(pool) {}
 
-        /// Sleeps until there may be a shot. False once the pool is closed.
-        bool wait();
         /// Does not wait.
         std::optional<ticket> take();
         /// The ticket's batch may be gone after this.
@@ -70,12 +68,10 @@ private:
 
     const size_t d_grain;
     std::mutex d_mutex;
-    std::condition_variable d_work_came;
     /// Those with shots left to draw.
     std::deque<job*> d_open;
     /// Spares a thread with empty lanes the mutex in each iteration.
     std::atomic<bool> d_has_open = false;
-    bool d_is_closed = false;
 };
 
 } // namespace gr::qec::decode::bp::simd

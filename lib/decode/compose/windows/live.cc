@@ -47,17 +47,13 @@ struct live_windows::job {
 
 live_windows::live_windows(window_plan& plan, const limits& most, gpu::stop_view stop)
     : d_plan(plan), d_most(most), d_stop(stop), d_row_bytes(plan.rounds().row_bytes),
-      d_outcome(1 + util::item_bytes(plan.rounds().num_observables)) {
+      d_outcome(1 + util::item_bytes(plan.rounds().num_observables)),
+      d_helpers(plan.layout().is_parallel() ? most.num_threads : 1), d_threads(d_helpers.size()) {
     for (const window_kind& kind : plan.kinds())
         runner_for(kind, d_callers);
 }
 
-live_windows::~live_windows() {
-    restart();
-    const lock held(d_mutex);
-    d_is_ending = true;
-    d_work_came.notify_all();
-}
+live_windows::~live_windows() { restart(); }
 
 uint64_t live_windows::push(const uint8_t* row) {
     d_rows.insert(d_rows.end(), row, row + d_row_bytes);
@@ -173,8 +169,9 @@ const uint8_t* live_windows::decode(job& taken, runners& own) const {
 
 bool live_windows::run_one(lock& held, runners& own) {
     // A window that is being decoded holds up two others at most, or in a sliding layout all.
-    const auto end = d_waiting.begin() +
-                     std::min<ptrdiff_t>(std::ssize(d_waiting), 2 * std::ssize(d_threads) + 3);
+    const auto end =
+        d_waiting.begin() +
+        std::min<ptrdiff_t>(std::ssize(d_waiting), 2 * static_cast<ptrdiff_t>(d_num_helping) + 3);
     const auto ready = std::find_if(d_waiting.begin(), end, [](const job_ptr& each) {
         return std::ranges::all_of(
             each->awaited, [](const job_ptr& earlier) { return !earlier || earlier->is_done; });
@@ -212,28 +209,21 @@ bool live_windows::run_one(lock& held, runners& own) {
 }
 
 void live_windows::call_for_help() {
-    if (d_waiting.empty())
+    if (d_waiting.empty() || d_num_helping == d_helpers.size())
         return;
-    const size_t most_threads = d_plan.layout().is_parallel() ? d_most.num_threads : 1;
-    if (d_num_idle == 0 && d_threads.size() < most_threads)
-        d_threads.emplace_back([this] { work(); });
-    d_work_came.notify_one();
+    d_threads.post([this](size_t thread) { work(d_helpers[thread]); });
+    ++d_num_helping;
 }
 
-void live_windows::work() {
-    runners own;
-    for (lock held(d_mutex); !d_is_ending;) {
-        if (run_one(held, own)) {
-            d_progressed.notify_one();
-            // It takes the next itself.
-            if (d_waiting.size() > 1)
-                d_work_came.notify_one();
-        } else {
-            ++d_num_idle;
-            d_work_came.wait(held);
-            --d_num_idle;
-        }
+void live_windows::work(runners& own) {
+    lock held(d_mutex);
+    while (run_one(held, own)) {
+        d_progressed.notify_one();
+        // This thread takes the next window itself.
+        if (d_waiting.size() > 1)
+            call_for_help();
     }
+    --d_num_helping;
 }
 
 template <class IsEnough>

@@ -2,10 +2,11 @@
 
 #include "decode/compose/windows/plan.h"
 #include "decode/run/shot_runner.h"
+#include "util/thread_pool.h"
 
 #include <condition_variable>
+#include <deque>
 #include <mutex>
-#include <thread>
 
 namespace gr::qec::decode::windows {
 
@@ -47,7 +48,7 @@ private:
     /// Decodes the oldest job that can be, and says whether there was one.
     bool run_one(lock& held, runners& own);
     void call_for_help();
-    void work();
+    void work(runners& own);
     template <class IsEnough>
     void help_until(lock& held, IsEnough is_enough);
 
@@ -65,7 +66,6 @@ private:
     job_ptr d_latest;
 
     std::mutex d_mutex;
-    std::condition_variable d_work_came;
     std::condition_variable d_progressed;
     std::deque<job_ptr> d_waiting;
     /// Counts restarts, so that a job of an earlier shot changes nothing.
@@ -75,9 +75,11 @@ private:
     std::vector<uint8_t> d_outcome;
     std::chrono::nanoseconds d_mean_time{};
     std::exception_ptr d_error;
-    size_t d_num_idle = 0;
-    bool d_is_ending = false;
-    std::vector<std::jthread> d_threads;
+    /// The pool's tasks that are queued or running.
+    size_t d_num_helping = 0;
+    /// The runners of each of the pool's threads.
+    std::vector<runners> d_helpers;
+    util::thread_pool d_threads;
 };
 
 } // namespace gr::qec::decode::windows

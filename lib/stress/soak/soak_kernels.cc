@@ -1,4 +1,4 @@
-#include "stress/soak_kernels.h"
+#include "stress/soak/soak_kernels.h"
 
 #include <thread>
 

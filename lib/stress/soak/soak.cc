@@ -1,8 +1,8 @@
-#include "stress/soak.h"
+#include "stress/soak/soak.h"
 
 #include "gpu/placement.h"
 #include "stream/graph_state.h"
-#include "stress/soak_graph.h"
+#include "stress/soak/soak_graph.h"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "stress/soak_blocks.h"
+#include "stress/soak/soak_blocks.h"
 
 #include <gnuradio/top_block.h>
 

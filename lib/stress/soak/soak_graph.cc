@@ -1,4 +1,4 @@
-#include "stress/soak_graph.h"
+#include "stress/soak/soak_graph.h"
 
 #include "gpu/device.h"
 #include "gpu/placement.h"

@@ -1,9 +1,9 @@
-#include "stress/soak_blocks.h"
+#include "stress/soak/soak_blocks.h"
 
 #include "blocks/common.h"
 #include "gpu/host_memory.h"
 #include "kernels/row_copy.h"
-#include "stress/soak_kernels.h"
+#include "stress/soak/soak_kernels.h"
 
 #include <gnuradio/qec/stream/gpu_block.h>
 #include <gnuradio/qec/stream/gpu_ports.h>

@@ -1,0 +1,121 @@
+#include "util/thread_pool.h"
+
+#include "util/portable.h"
+
+// Asio's stand-alone fences add nothing to its mutex, and ThreadSanitizer cannot follow them.
+#define BOOST_ASIO_DISABLE_FENCED_BLOCK
+#include <utility> // Boost 1.74 uses it without including it.
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/thread_pool.hpp>
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+namespace gr::qec::util {
+namespace {
+
+/// The calling thread's number within its pool.
+thread_local size_t thread_number = 0;
+
+/// The progress of one for_each(). Tasks share it, because one may start after the loop has ended.
+struct parallel_loop {
+    const size_t count;
+    const size_t grain;
+    const loop_body& body;
+    /// The first index that no thread has taken.
+    std::atomic<size_t> next{0};
+
+    /// The mutex guards the members after it.
+    std::mutex mutex;
+    size_t num_running = 0;
+    std::exception_ptr error;
+    std::condition_variable thread_left;
+
+    /// Takes indices until none is left.
+    void run(size_t thread) {
+        std::unique_lock lock(mutex);
+        ++num_running;
+        lock.unlock();
+        std::exception_ptr thrown;
+        try {
+            for (size_t first = next.fetch_add(grain); first < count; first = next.fetch_add(grain))
+                for (size_t index = first; index < std::min(first + grain, count); ++index)
+                    body(thread, index);
+        } catch (...) {
+            next = count;
+            thrown = std::current_exception();
+        }
+        lock.lock();
+        if (!error)
+            error = std::move(thrown);
+        if (--num_running == 0)
+            thread_left.notify_one();
+    }
+};
+
+} // namespace
+
+struct thread_pool::state {
+    const size_t max_threads;
+    /// The tasks that are queued or running.
+    std::atomic<size_t> num_unfinished{0};
+    boost::asio::thread_pool tasks{0};
+    /// The mutex guards `threads`.
+    std::mutex mutex;
+    std::vector<std::thread> threads;
+};
+
+thread_pool::thread_pool(size_t max_threads) : d_state(new state{max_threads}) {}
+
+thread_pool::~thread_pool() {
+    for (size_t left = 0; (left = d_state->num_unfinished) != 0;)
+        d_state->num_unfinished.wait(left);
+    d_state->tasks.stop();
+    for (std::thread& thread : d_state->threads)
+        thread.join();
+}
+
+bool thread_pool::post(std::function<void(size_t)> task) {
+    state& pool = *d_state;
+    const std::lock_guard lock(pool.mutex);
+    const bool is_all_busy = pool.num_unfinished >= pool.threads.size();
+    try {
+        if (is_all_busy && pool.threads.size() < pool.max_threads)
+            pool.threads.emplace_back([&pool, number = pool.threads.size()] {
+                thread_number = number;
+                pool.tasks.attach();
+            });
+    } catch (const std::system_error&) {
+        // The system has no thread to spare, so the task waits for one of those that exist.
+        if (pool.threads.empty())
+            throw;
+    }
+    const bool starts_at_once = ++pool.num_unfinished <= pool.threads.size();
+    boost::asio::post(pool.tasks, [&pool, task = std::move(task)]() mutable {
+        std::exchange(task, nullptr)(thread_number);
+        if (--pool.num_unfinished == 0)
+            pool.num_unfinished.notify_all();
+    });
+    return starts_at_once;
+}
+
+void thread_pool::for_each(size_t count, size_t grain, const loop_body& body) {
+    const std::shared_ptr<parallel_loop> loop(new parallel_loop{count, grain, body});
+    for (size_t task = 0; task < std::min(d_state->max_threads, ceil_div(count, grain)); ++task)
+        post([loop](size_t thread) { loop->run(thread); });
+    std::unique_lock lock(loop->mutex);
+    loop->thread_left.wait(lock, [&] { return loop->next >= count && loop->num_running == 0; });
+    if (loop->error)
+        std::rethrow_exception(std::exchange(loop->error, nullptr));
+}
+
+void parallel_for(size_t count, size_t grain, size_t max_threads, const loop_body& body) {
+    if (max_threads > 1 && count > grain)
+        return thread_pool(max_threads).for_each(count, grain, body);
+    for (size_t index = 0; index < count; ++index)
+        body(0, index);
+}
+
+} // namespace gr::qec::util
