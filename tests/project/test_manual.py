@@ -1,10 +1,12 @@
 """The manual's examples, run as they are written, and its links."""
 
+import math
 import re
 import shlex
 import sys
 
 import pytest
+import sinter
 from gnuradio.qec.cli import parse_arguments
 from server_support import server
 from window_support import memory
@@ -54,6 +56,43 @@ def test_the_first_commands_run(tmp_path):
     assert len((tmp_path / "predictions.01").read_text().split()) == 10_000
 
 
+def test_the_tutorial_finds_its_threshold(tmp_path):
+    """It runs as written, except that the sweep stops after a fifth of the shots."""
+    script = "".join(examples("docs/tutorial", "sh"))
+    limits = "--max_errors 2000 --max_shots 200000"
+    assert limits in script
+    script = script.replace(limits, "--max_errors 400 --max_shots 40000")
+    said = output_of(tmp_path, "bash", "-e", "-c", script)
+    said += output_of(tmp_path, sys.executable, "-c", *examples("docs/tutorial", "python"))
+    errors, *decodes, sweep = examples("docs/tutorial", "text")
+
+    def agree(shown_rate, rate, shots):
+        """The counts are random. Seven standard deviations also cover the page's own noise."""
+        return abs(rate - shown_rate) < 7 * math.sqrt(shown_rate / shots)
+
+    def rates_in(text):
+        return [float(rate) for rate in re.findall(r"failure rate ([\d.]+)", text)]
+
+    assert all(line.partition(")")[2] in said for line in errors.splitlines())
+    plain, correlated, _ = rates = rates_in(said)
+    assert correlated < plain
+    for shown, rate in zip(rates_in("".join(decodes)), rates, strict=True):
+        assert agree(shown, rate, 100_000)
+    assert len((tmp_path / "predictions.01").read_text().split()) == 100_000
+
+    rows = re.findall(r"d=(\d),p=([\d.]+)\.stim +\w+ +[\d,]+ +[\d,]+ +0 +([\d.]+)", sweep)
+    shown = {(int(d), float(p)): float(rate) for d, p, rate in rows}
+    found = {}
+    for stats in sinter.read_stats_from_csv_files(tmp_path / "stats.csv"):
+        point = stats.json_metadata["d"], stats.json_metadata["p"]
+        found[point] = stats.errors / stats.shots
+        assert agree(shown[point], found[point], stats.shots), point
+    assert found.keys() == shown.keys()
+    assert found[7, 0.003] < found[3, 0.003]
+    assert found[7, 0.012] > found[3, 0.012]
+    assert (tmp_path / "threshold.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_the_first_server_answers_a_replay(tmp_path):
     serving, replaying = examples("docs/server", "sh")
     *writing, starting = serving.splitlines()
@@ -81,6 +120,11 @@ def test_the_endless_server_serves(tmp_path):
     with server(tmp_path / "server.yaml") as running:
         calls = running.calls()
         assert (calls.enqueue([0] * (8 * 100 + 9)), calls.get(1)) == (0, [0])
+
+
+def test_the_readme_lists_every_page_once():
+    listed = re.findall(r"^\| \[.*?\]\((docs/.*?)\)", PAGES[0].read_text(), re.MULTILINE)
+    assert sorted(ROOT / page for page in listed) == PAGES[1:]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda path: path.name)
