@@ -85,7 +85,8 @@ std::vector<std::shared_ptr<Role>> roles_after(gr::block& block, const char* por
 }
 
 /// A ring_transport over whatever `open` gives.
-ring_transport::sptr make_ring_transport(std::function<std::unique_ptr<ring::transport>()> open,
-                                         const ring_transport_options& options);
+QEC_API ring_transport::sptr
+make_ring_transport(std::function<std::unique_ptr<ring::transport>()> open,
+                    const ring_transport_options& options);
 
 } // namespace gr::qec

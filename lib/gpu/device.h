@@ -7,7 +7,7 @@
 namespace gr::qec::gpu {
 
 /// What this process holds of the host's memory, or all processes of a GPU's.
-size_t memory_in_use(device& owner);
+QEC_API size_t memory_in_use(device& owner);
 
 /// Whether the device's kernels can read this address.
 bool reaches(device& owner, const void* address);
@@ -15,7 +15,7 @@ bool reaches(device& owner, const void* address);
 /// A queue that shares its stream with no other, and whose kernels go before those of the pool.
 std::unique_ptr<queue> make_private_queue(device& owner);
 
-device& host_device();
+QEC_API device& host_device();
 
 struct cuda_census {
     int count = 0;

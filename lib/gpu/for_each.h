@@ -4,6 +4,8 @@
 #include "util/portable.h"
 #include "util/thread_pool.h"
 
+#include <gnuradio/qec/gpu/team.h>
+
 #include <algorithm>
 
 namespace gr::qec::gpu {

@@ -15,7 +15,7 @@ struct row_copy {
     size_t num_rows;
 };
 
-void enqueue(gpu::queue& queue, const row_copy& rows);
+QEC_API void enqueue(gpu::queue& queue, const row_copy& rows);
 void launch(gpu::queue& queue, const row_copy& rows);
 
 /// Copies within a device.

@@ -21,7 +21,7 @@ namespace gr::qec::stream {
 class cuda_buffer final : public gr::buffer {
 public:
     /// The same ports, using this buffer.
-    static io_signature::sptr typed(const io_signature::sptr& plain);
+    QEC_API static io_signature::sptr typed(const io_signature::sptr& plain);
     static bool is_typed(const io_signature::sptr& signature);
 
     /// For start(), on the block's own thread: gives each of its edges fresh rings, once a run.

@@ -11,7 +11,7 @@ namespace gr::qec::stream {
 
 /// A qec block's part in its flowgraph: where it touches items, and its life cycle. GNU Radio hangs
 /// when a block throws; here any step may throw, and the error ends the flowgraph.
-class member {
+class QEC_API member {
 public:
     using step = std::function<void()>;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gnuradio/qec/api.h>
+
 #include <pthread.h>
 
 #include <atomic>
@@ -10,14 +12,14 @@
 namespace gr::qec::util {
 
 /// Those that this process may run on.
-std::vector<unsigned> allowed_cores();
-size_t num_cores();
+QEC_API std::vector<unsigned> allowed_cores();
+QEC_API size_t num_cores();
 
 /// Returns its argument. Throws std::invalid_argument for a core that is not allowed.
 std::optional<unsigned> checked_core(std::optional<unsigned> core);
 
 /// Keeps a thread on that core, if there is one.
-void move_to(std::optional<unsigned> core, pthread_t thread = pthread_self());
+QEC_API void move_to(std::optional<unsigned> core, pthread_t thread = pthread_self());
 
 /// Counts the threads that spin on a core, so that they can take turns if there are several.
 class core_claim {

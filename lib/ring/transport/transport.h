@@ -65,7 +65,8 @@ public:
 
 /// "local", or a provider by its name or path. Throws std::invalid_argument if it cannot be found
 /// or refuses the arguments.
-std::unique_ptr<transport> open_transport(const std::string& provider, const arguments& given);
+QEC_API std::unique_ptr<transport> open_transport(const std::string& provider,
+                                                  const arguments& given);
 
 QEC_API std::unique_ptr<transport> open_udp(const arguments& given);
 QEC_API std::unique_ptr<transport> open_shm(const arguments& given);

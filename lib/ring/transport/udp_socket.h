@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gnuradio/qec/api.h>
+
 #include "ring/transport/descriptor.h"
 
 #include <netinet/in.h>
@@ -17,7 +19,7 @@ constexpr const char* loopback = "127.0.0.1";
 sockaddr_in socket_address(const std::string& text, uint16_t port);
 
 /// An IPv4 socket that never blocks. Its failures throw std::invalid_argument.
-class udp_socket {
+class QEC_API udp_socket {
 public:
     /// Its buffers hold at least that many datagrams of that size, if the system allows.
     udp_socket(uint32_t num_datagrams, uint32_t datagram_bytes);
