@@ -23,5 +23,5 @@ protected:
 #define QEC_ON_EACH_DEVICE(suite)                                                                  \
     using suite = gr::qec::test::on_each_device;                                                   \
     INSTANTIATE_TEST_SUITE_P(, suite, testing::Values("host", "cuda"),                             \
-                             [](const auto& each) { return each.param; })
+                             [](const auto& instance) { return instance.param; })
 // NOLINTEND(bugprone-macro-parentheses)

@@ -24,19 +24,19 @@ public:
         return copy;
     }
 
-    util::csr_view upload(const util::csr_matrix& rows) {
-        return {upload(rows.starts), upload(rows.entries)};
+    util::csr_view upload(const util::csr_matrix& matrix) {
+        return {upload(matrix.starts), upload(matrix.entries)};
     }
 
     template <class T>
     T* zeros(size_t count) {
         return reinterpret_cast<T*>(
-            d_held.emplace_back(d_owner->allocate(count * sizeof(T))).get());
+            d_allocations.emplace_back(d_owner->allocate(count * sizeof(T))).get());
     }
 
 private:
     device* d_owner;
-    std::vector<memory> d_held;
+    std::vector<memory> d_allocations;
 };
 
 } // namespace gr::qec::gpu

@@ -23,11 +23,11 @@ void awaited_graph::run() {
         return;
     }
     // Work that has failed never raises the flag, so after a while the queue is asked instead.
-    constexpr uint64_t spin_time = 2'000'000;
+    constexpr uint64_t spin_time_ns = 2'000'000;
     auto& flag = *reinterpret_cast<uint32_t*>(d_flag.host());
     detail::store_relaxed(flag, 0);
     d_graph->launch(*d_queue);
-    for (const uint64_t end = detail::nanoseconds() + spin_time; detail::acquire(flag) == 0;)
+    for (const uint64_t end = detail::nanoseconds() + spin_time_ns; detail::acquire(flag) == 0;)
         if (detail::nanoseconds() > end)
             return d_queue->finish();
 }

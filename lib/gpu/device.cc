@@ -46,7 +46,7 @@ size_t memory_in_use(device& owner) {
 bool reaches(device& owner, const void* address) {
     if constexpr (util::with_cuda)
         if (owner.is_cuda())
-            return cuda_reaches(owner, address);
+            return cuda_can_access(owner, address);
     return is_readable(address);
 }
 
@@ -57,14 +57,14 @@ std::unique_ptr<queue> make_private_queue(device& owner) {
     return owner.make_queue();
 }
 
-const cuda_census& cuda_devices() {
-    static const cuda_census census = [] {
+const cuda_availability& cuda_devices() {
+    static const cuda_availability availability = [] {
         if constexpr (util::with_cuda)
             return count_cuda_devices();
         else
-            return cuda_census{0, "gr-qec was built without CUDA"};
+            return cuda_availability{0, "gr-qec was built without CUDA"};
     }();
-    return census;
+    return availability;
 }
 
 } // namespace gr::qec::gpu

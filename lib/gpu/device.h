@@ -17,10 +17,10 @@ std::unique_ptr<queue> make_private_queue(device& owner);
 
 QEC_API device& host_device();
 
-struct cuda_census {
+struct cuda_availability {
     int count = 0;
     std::string why_none;
 };
-QEC_API const cuda_census& cuda_devices();
+QEC_API const cuda_availability& cuda_devices();
 
 } // namespace gr::qec::gpu

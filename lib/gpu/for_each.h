@@ -36,10 +36,10 @@ void enqueue_each(queue& on, size_t count, const Body& body, size_t grain = size
             return for_each(on, count, body);
     on.run([=] {
         util::parallel_for(
-            util::ceil_div(count, grain), 1, util::num_cores(), [&](size_t, size_t group) {
+            util::ceil_div(count, grain), 1, util::num_cores(), [&](size_t, size_t chunk) {
                 const Body local = body; // which the compiler knows that no store changes
-                const size_t end = std::min(count, (group + 1) * grain);
-                for (size_t index = group * grain; index < end; ++index)
+                const size_t end = std::min(count, (chunk + 1) * grain);
+                for (size_t index = chunk * grain; index < end; ++index)
                     local(index);
             });
     });

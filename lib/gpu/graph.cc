@@ -32,10 +32,10 @@ private:
 } // namespace
 
 std::unique_ptr<graph> graph::capture(device& owner, const std::function<void(queue&)>& enqueue,
-                                      [[maybe_unused]] launcher by) {
+                                      [[maybe_unused]] launcher launched_by) {
     if constexpr (util::with_cuda)
         if (owner.is_cuda())
-            return capture_cuda_graph(owner, enqueue, by);
+            return capture_cuda_graph(owner, enqueue, launched_by);
     auto recorded = std::make_unique<host_graph>(owner);
     enqueue(*recorded);
     return recorded;

@@ -14,7 +14,7 @@ public:
     /// Records what `enqueue` puts on the queue that it is given. Throws std::invalid_argument for
     /// work that could never start beside resident kernels.
     static std::unique_ptr<graph> capture(device& owner, const std::function<void(queue&)>& enqueue,
-                                          launcher by);
+                                          launcher launched_by);
     virtual ~graph() = default;
 
     virtual void launch(queue& on) = 0;
@@ -23,7 +23,7 @@ public:
 };
 
 std::unique_ptr<graph> capture_cuda_graph(device& gpu, const std::function<void(queue&)>& enqueue,
-                                          graph::launcher by);
+                                          graph::launcher launched_by);
 
 /// For enqueue_each(): sets a word to 1, for a poller that then sees all earlier work.
 struct raise_flag {

@@ -13,7 +13,7 @@
 namespace gr::qec::gpu {
 namespace {
 
-[[noreturn]] void fail(int error, size_t bytes) {
+[[noreturn]] void throw_allocation_error(int error, size_t bytes) {
     throw std::system_error(error, std::generic_category(),
                             fmt::format("cannot allocate {} bytes of host memory", bytes));
 }
@@ -21,8 +21,8 @@ namespace {
 memory map_anonymous(size_t bytes, int protection) {
     void* base = mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (base == MAP_FAILED)
-        fail(errno, bytes);
-    return {static_cast<uint8_t*>(base), [bytes](uint8_t* at) { munmap(at, bytes); }};
+        throw_allocation_error(errno, bytes);
+    return {static_cast<uint8_t*>(base), [bytes](uint8_t* address) { munmap(address, bytes); }};
 }
 
 } // namespace
@@ -37,21 +37,21 @@ memory allocate_host(size_t bytes) {
 memory allocate_host_ring(size_t bytes) {
     // Shared memory is not checked against what the machine has: touching too much of it is fatal.
     if (bytes > host_device().properties().memory_bytes / 2)
-        fail(ENOMEM, bytes);
+        throw_allocation_error(ENOMEM, bytes);
     memory ring = map_anonymous(2 * bytes, PROT_NONE);
     const int file = memfd_create("gr-qec ring", MFD_CLOEXEC);
     if (file < 0)
-        fail(errno, bytes);
-    const auto map_at = [&](uint8_t* at) {
-        return mmap(at, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE, file,
-                    0) != MAP_FAILED;
+        throw_allocation_error(errno, bytes);
+    const auto map_at = [&](uint8_t* address) {
+        return mmap(address, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE,
+                    file, 0) != MAP_FAILED;
     };
     const bool mapped = ftruncate(file, static_cast<off_t>(bytes)) == 0 && map_at(ring.get()) &&
                         map_at(ring.get() + bytes);
     const int error = errno;
     close(file);
     if (!mapped)
-        fail(error, bytes);
+        throw_allocation_error(error, bytes);
     return ring;
 }
 

@@ -12,7 +12,7 @@
 namespace gr::qec::gpu {
 namespace {
 
-constexpr size_t most_members = 64;
+constexpr size_t max_members = 64;
 
 struct cuda_name {
     int index = 0;
@@ -20,13 +20,13 @@ struct cuda_name {
 };
 
 /// Takes the prefix, or the number, off the front of the text, if it is there.
-bool take(std::string_view& text, std::string_view prefix) {
+bool consume(std::string_view& text, std::string_view prefix) {
     const bool is_there = text.starts_with(prefix);
     text.remove_prefix(is_there ? prefix.size() : 0);
     return is_there;
 }
 
-bool take(std::string_view& text, int& number) {
+bool consume(std::string_view& text, int& number) {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     text.remove_prefix(end - text.data());
     return error == std::errc() && number >= 0;
@@ -34,18 +34,18 @@ bool take(std::string_view& text, int& number) {
 
 std::optional<cuda_name> parse_cuda(std::string_view text) {
     cuda_name name;
-    if (!take(text, "cuda") || (take(text, ":") && !take(text, name.index)))
+    if (!consume(text, "cuda") || (consume(text, ":") && !consume(text, name.index)))
         return std::nullopt;
-    if (take(text, "/")) {
-        if (!take(text, name.processors.first) || !take(text, "-"))
+    if (consume(text, "/")) {
+        if (!consume(text, name.processors.first) || !consume(text, "-"))
             return std::nullopt;
-        if (!text.empty() && !take(text, name.processors.last.emplace()))
+        if (!text.empty() && !consume(text, name.processors.last.emplace()))
             return std::nullopt;
     }
     return text.empty() ? std::optional(name) : std::nullopt;
 }
 
-std::invalid_argument refusal(const std::string& placement, const std::string& why) {
+std::invalid_argument unavailable_error(const std::string& placement, const std::string& why) {
     return std::invalid_argument(fmt::format("device '{}' is not available: {}", placement, why));
 }
 
@@ -56,7 +56,7 @@ cuda_name checked_cuda_name(const std::string& placement) {
                                                 "host, or a partition such as cuda:0/0-7",
                                                 placement));
     if (name->processors.first > name->processors.last.value_or(INT_MAX))
-        throw refusal(placement, "its last multiprocessor comes before its first");
+        throw unavailable_error(placement, "its last multiprocessor comes before its first");
     return *name;
 }
 
@@ -72,26 +72,27 @@ device& open_device(const std::string& placement) {
             fmt::format("'{}' is a mesh, but this runs on one device: give a member", placement));
 
     [[maybe_unused]] const cuda_name name = checked_cuda_name(placement);
-    const cuda_census& census = cuda_devices();
+    const cuda_availability& availability = cuda_devices();
     if constexpr (util::with_cuda) {
         try {
-            if (name.index < census.count)
+            if (name.index < availability.count)
                 return cuda_device(name.index, name.processors);
         } catch (const std::invalid_argument& why) {
-            throw refusal(placement, why.what());
+            throw unavailable_error(placement, why.what());
         }
     }
-    throw refusal(placement, census.count == 0
-                                 ? census.why_none
-                                 : fmt::format("the last GPU here is cuda:{}", census.count - 1));
+    throw unavailable_error(
+        placement, availability.count == 0
+                       ? availability.why_none
+                       : fmt::format("the last GPU here is cuda:{}", availability.count - 1));
 }
 
 std::vector<std::string> member_names(const std::string& placement) {
     std::vector<std::string> names;
-    boost::split(names, placement, [](char each) { return each == ','; });
-    if (names.size() > most_members)
+    boost::split(names, placement, [](char letter) { return letter == ','; });
+    if (names.size() > max_members)
         throw std::invalid_argument(
-            fmt::format("a mesh has at most {} members, not {}", most_members, names.size()));
+            fmt::format("a mesh has at most {} members, not {}", max_members, names.size()));
     for (size_t member = 0; member < names.size(); ++member) {
         std::string& name = names[member];
         boost::trim(name);
@@ -132,8 +133,8 @@ bool overlap(device& one, device& other) {
     if (&one == &other || &one.whole() != &other.whole())
         return false;
     const auto begins_before_the_end = [](const device& left, const device& right) {
-        const auto first_of = [](const device& each) {
-            return parse_cuda(each.name()).value_or(cuda_name{}).processors.first;
+        const auto first_of = [](const device& candidate) {
+            return parse_cuda(candidate.name()).value_or(cuda_name{}).processors.first;
         };
         return first_of(left) < first_of(right) + right.properties().num_processors;
     };

@@ -10,8 +10,8 @@ namespace gr::qec::gpu {
 namespace {
 
 nvtxDomainHandle_t trace_domain() {
-    static nvtxDomainHandle_t made = nvtxDomainCreateA("gr-qec");
-    return made;
+    static nvtxDomainHandle_t domain = nvtxDomainCreateA("gr-qec");
+    return domain;
 }
 
 } // namespace

@@ -25,8 +25,8 @@ struct warp_lanes {
 #if __CUDA_ARCH__ >= 800
         value = __reduce_min_sync(~0U, value);
 #elif defined(__CUDA_ARCH__)
-        for (uint32_t apart = 1; apart < size; apart *= 2)
-            value = min(value, __shfl_xor_sync(~0U, value, apart));
+        for (uint32_t distance = 1; distance < size; distance *= 2)
+            value = min(value, __shfl_xor_sync(~0U, value, distance));
 #endif
         return value;
     }
@@ -55,9 +55,9 @@ using detail::warp::lowest_one;
 /// Of this lane's value and those before it.
 template <class Lanes, class T>
 QEC_HOST_DEVICE T inclusive_scan(T value) {
-    for (uint32_t apart = 1; apart < Lanes::size; apart *= 2) {
-        const T before = Lanes::from(value, (Lanes::rank() - apart) % Lanes::size);
-        value += Lanes::rank() >= apart ? before : 0;
+    for (uint32_t distance = 1; distance < Lanes::size; distance *= 2) {
+        const T before = Lanes::from(value, (Lanes::rank() - distance) % Lanes::size);
+        value += Lanes::rank() >= distance ? before : 0;
     }
     return value;
 }

@@ -13,20 +13,20 @@ namespace gr::qec::test {
 inline std::string quarters_of(gpu::device& device) {
     const std::vector<int> bounds = gpu::partition_bounds(device);
     std::string members;
-    for (size_t part = 0; part < 4; ++part) {
-        members += (part == 0 ? "" : ",") + device.name();
+    for (size_t quarter = 0; quarter < 4; ++quarter) {
+        members += (quarter == 0 ? "" : ",") + device.name();
         if (const size_t count = bounds.size() - 1; device.is_cuda())
-            members += "/" + std::to_string(bounds[count * part / 4]) + "-" +
-                       std::to_string(bounds[count * (part + 1) / 4] - 1);
+            members += "/" + std::to_string(bounds[count * quarter / 4]) + "-" +
+                       std::to_string(bounds[count * (quarter + 1) / 4] - 1);
     }
     return members;
 }
 
-enum class left_out { nothing, wait_for_writes, wait_for_reads };
+enum class omitted_wait { none, for_writes, for_reads };
 
 /// One queue writes random ranges, and another adds each shard to a running sum and reads that
 /// back. Returns the number of wrong bytes.
-inline size_t stress(const std::string& members, uint64_t seed, left_out missing) {
+inline size_t stress(const std::string& members, uint64_t seed, omitted_wait omitted) {
     constexpr size_t shard = 4099;
     constexpr int num_rounds = 200;
     std::mt19937_64 random(seed);
@@ -35,9 +35,9 @@ inline size_t stress(const std::string& members, uint64_t seed, left_out missing
     gpu::mesh_queue& worker = mesh.queue(gpu::queue_id{1});
     const gpu::mesh_buffer input = mesh.allocate(shard);
     const gpu::mesh_buffer sum = mesh.allocate(shard);
-    std::vector<uint8_t> true_sum(shard * mesh.size());
+    std::vector<uint8_t> expected_sum(shard * mesh.size());
     std::vector<std::pair<gpu::mesh_reading, std::vector<uint8_t>>> readings;
-    const auto dawdle = [&](gpu::queue& on, size_t) {
+    const auto add_jitter = [&](gpu::queue& on, size_t) {
         if (random() % 4 == 0)
             enqueue_pause(on, std::chrono::microseconds(random() % 2000));
     };
@@ -46,36 +46,36 @@ inline size_t stress(const std::string& members, uint64_t seed, left_out missing
         const size_t begin = random() % mesh.size();
         const size_t end = begin + 1 + random() % (mesh.size() - begin);
         const gpu::member_range range{begin, end};
-        const auto how = random() % 2 == 0 ? gpu::layout::sharded : gpu::layout::replicated;
-        std::vector<uint8_t> data(shard * (how == gpu::layout::sharded ? end - begin : 1));
+        const auto layout = random() % 2 == 0 ? gpu::layout::sharded : gpu::layout::replicated;
+        std::vector<uint8_t> data(shard * (layout == gpu::layout::sharded ? end - begin : 1));
         std::ranges::generate(data, std::ref(random));
-        for (size_t at = 0; at < shard * (end - begin); ++at)
-            true_sum[shard * begin + at] += data[at % data.size()];
+        for (size_t offset = 0; offset < shard * (end - begin); ++offset)
+            expected_sum[shard * begin + offset] += data[offset % data.size()];
 
-        writer.run(dawdle, range);
-        writer.write(input, data, how, range);
-        if (missing != left_out::wait_for_writes)
+        writer.run(add_jitter, range);
+        writer.write(input, data, layout, range);
+        if (omitted != omitted_wait::for_writes)
             worker.wait(writer.record(gpu::event_scope::queues_only, range), range);
-        worker.run(dawdle, range);
+        worker.run(add_jitter, range);
         worker.run(
             [&](gpu::queue& on, size_t member) {
                 uint8_t* total = sum.address(member);
                 gpu::enqueue_each(on, shard, byte_sum{total, input.address(member), total});
             },
             range);
-        if (missing != left_out::wait_for_reads)
+        if (omitted != omitted_wait::for_reads)
             writer.wait(worker.record(gpu::event_scope::queues_only, range), range);
-        const uint8_t* expected = true_sum.data();
+        const uint8_t* expected = expected_sum.data();
         readings.emplace_back(worker.read(sum, range),
                               std::vector(expected + shard * begin, expected + shard * end));
     }
-    readings.emplace_back(worker.read(sum), true_sum);
+    readings.emplace_back(worker.read(sum), expected_sum);
 
     size_t num_wrong = 0;
     for (const auto& [reading, expected] : readings) {
         const std::span<const uint8_t> bytes = reading.get();
-        for (size_t at = 0; at < expected.size(); ++at)
-            num_wrong += bytes[at] != expected[at] ? 1 : 0;
+        for (size_t offset = 0; offset < expected.size(); ++offset)
+            num_wrong += bytes[offset] != expected[offset] ? 1 : 0;
     }
     return num_wrong;
 }

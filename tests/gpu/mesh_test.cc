@@ -11,7 +11,7 @@ using enum gpu::event_scope;
 
 QEC_ON_EACH_DEVICE(meshes);
 
-std::string refusal_of(const std::function<void()>& step) {
+std::string error_message_of(const std::function<void()>& step) {
     try {
         step();
     } catch (const std::invalid_argument& error) {
@@ -21,12 +21,12 @@ std::string refusal_of(const std::function<void()>& step) {
 }
 
 #define EXPECT_REFUSAL(step, text)                                                                 \
-    EXPECT_PRED_FORMAT2(testing::IsSubstring, text, refusal_of([&] { step; }))
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, text, error_message_of([&] { step; }))
 
 TEST_P(meshes, order_two_queues_by_events_alone) {
     for (const uint64_t seed : {1, 2, 3})
-        EXPECT_EQ(stress(quarters_of(device()), seed, left_out::nothing), 0);
-    EXPECT_EQ(stress("host," + GetParam() + ",host", 4, left_out::nothing), 0);
+        EXPECT_EQ(stress(quarters_of(device()), seed, omitted_wait::none), 0);
+    EXPECT_EQ(stress("host," + GetParam() + ",host", 4, omitted_wait::none), 0);
 }
 
 TEST_P(meshes, hold_back_only_the_queue_and_the_members_that_wait) {

@@ -24,14 +24,14 @@ using namespace std::chrono_literals;
 /// Streams that share a hardware queue hold each other up, so we ask the driver for all 32 and
 /// keep the pool below that. The rest are left for resident kernels and helpers.
 constexpr const char* hardware_queues = "32";
-constexpr size_t pool_streams = 32 - resident_streams - helper_streams;
+constexpr size_t pool_streams = 32 - resident_streams - max_helper_streams;
 /// A partition has its share of those, but enough for copies to overlap its kernels.
-constexpr size_t least_pool_streams = 3;
+constexpr size_t min_pool_streams = 3;
 
 /// A host wait polls, because a blocking CUDA wait has no time limit. It stays awake for about as
 /// long as a short sleep can take, then sleeps for an eighth of the time waited so far.
-constexpr auto awake_time = 200us;
-constexpr auto longest_sleep = 1ms;
+constexpr auto spin_time = 200us;
+constexpr auto max_sleep = 1ms;
 
 class cuda_gpu final : public device {
 public:
@@ -41,10 +41,10 @@ public:
 
     cuda_gpu(cuda_gpu& whole, int first, int last)
         : device(fmt::format("{}/{}-{}", whole.name(), first, last),
-                 describe_part(whole.properties(), int64_t{last} - first + 1)),
+                 describe_partition(whole.properties(), int64_t{last} - first + 1)),
           d_index(whole.d_index), d_whole(whole), d_partition(std::in_place, d_index, first, last),
-          d_streams(std::max(least_pool_streams, pool_streams * properties().num_processors /
-                                                     whole.properties().num_processors)) {}
+          d_streams(std::max(min_pool_streams, pool_streams * properties().num_processors /
+                                                   whole.properties().num_processors)) {}
 
     device& whole() override { return d_whole; }
 
@@ -54,18 +54,18 @@ public:
     memory allocate(size_t bytes) override {
         activate();
         bytes = util::round_up<size_t>(std::max<size_t>(bytes, 1), 16);
-        const auto take = [bytes] {
+        const auto allocator = [bytes] {
             void* base = nullptr;
             check(cudaMalloc(&base, bytes), fmt::format("allocating {} bytes", bytes));
-            return memory(static_cast<uint8_t*>(base), [](uint8_t* at) { cudaFree(at); });
+            return memory(static_cast<uint8_t*>(base), [](uint8_t* address) { cudaFree(address); });
         };
-        return zeroed(residency::of(*this).allocate(bytes, take), bytes);
+        return zeroed(residency::of(*this).allocate(bytes, allocator), bytes);
     }
 
     memory allocate_ring(size_t bytes) override {
         activate();
-        const auto take = [&] { return map_cuda_ring(d_index, bytes); };
-        return zeroed(residency::of(*this).allocate(bytes, take), bytes);
+        const auto allocator = [&] { return map_cuda_ring(d_index, bytes); };
+        return zeroed(residency::of(*this).allocate(bytes, allocator), bytes);
     }
 
     memory pin(memory host, size_t bytes) override {
@@ -74,7 +74,7 @@ public:
         memory pinned = residency::of(*this).allocate(bytes, [&] {
             constexpr unsigned flags = cudaHostRegisterPortable | cudaHostRegisterMapped;
             check(cudaHostRegister(host.get(), bytes, flags), doing);
-            return memory(host.get(), [host](uint8_t* at) { cudaHostUnregister(at); });
+            return memory(host.get(), [host](uint8_t* address) { cudaHostUnregister(address); });
         });
         void* mapped = nullptr;
         check(cudaHostGetDevicePointer(&mapped, host.get(), 0), doing);
@@ -98,23 +98,23 @@ public:
         activate();
         if (d_partition)
             return d_partition->make_stream(priority);
-        cudaStream_t made = nullptr;
-        check(cudaStreamCreateWithPriority(&made, cudaStreamNonBlocking, priority),
+        cudaStream_t stream = nullptr;
+        check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority),
               "creating a stream");
-        return made;
+        return stream;
     }
 
     pooled_stream& lease_stream() {
         const std::lock_guard lock(d_mutex);
-        pooled_stream& quietest =
+        pooled_stream& least_used =
             *std::ranges::min_element(d_streams, {}, &pooled_stream::num_users);
-        if (quietest.handle == nullptr)
-            quietest.handle = make_stream(0);
-        ++quietest.num_users;
-        return quietest;
+        if (least_used.handle == nullptr)
+            least_used.handle = make_stream(0);
+        ++least_used.num_users;
+        return least_used;
     }
 
-    void give_back(pooled_stream& stream) {
+    void return_to_pool(pooled_stream& stream) {
         const std::lock_guard lock(d_mutex);
         --stream.num_users;
     }
@@ -122,18 +122,18 @@ public:
     cudaEvent_t lease_event() {
         const std::lock_guard lock(d_mutex);
         cudaEvent_t handle = nullptr;
-        if (d_spare_events.empty()) {
+        if (d_free_events.empty()) {
             check(cudaEventCreateWithFlags(&handle, cudaEventDisableTiming), "creating an event");
         } else {
-            handle = d_spare_events.back();
-            d_spare_events.pop_back();
+            handle = d_free_events.back();
+            d_free_events.pop_back();
         }
         return handle;
     }
 
-    void give_back(cudaEvent_t handle) {
+    void return_to_pool(cudaEvent_t handle) {
         const std::lock_guard lock(d_mutex);
-        d_spare_events.push_back(handle);
+        d_free_events.push_back(handle);
     }
 
 private:
@@ -147,7 +147,7 @@ private:
                 .granule = cuda_granule(index)};
     }
 
-    static device_properties describe_part(device_properties whole, int64_t num_processors) {
+    static device_properties describe_partition(device_properties whole, int64_t num_processors) {
         whole.description =
             fmt::format("{} multiprocessors of {}", num_processors, whole.description);
         whole.num_processors = static_cast<int>(num_processors);
@@ -164,17 +164,17 @@ private:
     int d_index;
     cuda_gpu& d_whole;
     std::optional<cuda_partition> d_partition;
-    std::once_flag d_has_kernels;
+    std::once_flag d_kernels_loaded;
     std::mutex d_mutex;
     std::vector<pooled_stream> d_streams;
-    std::vector<cudaEvent_t> d_spare_events;
+    std::vector<cudaEvent_t> d_free_events;
 };
 
 class cuda_event final : public event {
 public:
     cuda_event(cuda_gpu& gpu, cudaStream_t stream)
         : d_gpu(gpu), d_stream(stream), d_handle(gpu.lease_event()) {}
-    ~cuda_event() override { d_gpu.give_back(d_handle); }
+    ~cuda_event() override { d_gpu.return_to_pool(d_handle); }
 
     cudaEvent_t handle() const { return d_handle; }
     cudaStream_t stream() const { return d_stream; }
@@ -185,11 +185,11 @@ private:
         const clock::time_point began = clock::now();
         if (has_finished())
             return true;
-        if (limit > 0us && util::spin_until(began + std::min(limit, awake_time),
-                                            [this] { return has_finished(); }))
+        if (limit > 0us &&
+            util::spin_until(began + std::min(limit, spin_time), [this] { return has_finished(); }))
             return true;
         for (clock::duration waited; (waited = clock::now() - began) < limit;) {
-            std::this_thread::sleep_for(std::min<clock::duration>(waited / 8, longest_sleep));
+            std::this_thread::sleep_for(std::min<clock::duration>(waited / 8, max_sleep));
             if (has_finished())
                 return true;
         }
@@ -213,12 +213,12 @@ public:
     explicit cuda_queue(cuda_gpu& gpu) : queue(gpu), d_gpu(gpu), d_stream(gpu.lease_stream()) {}
     cuda_queue(cuda_gpu& gpu, cudaStream_t borrowed)
         : queue(gpu), d_gpu(gpu), d_borrowed{borrowed, 1}, d_stream(d_borrowed) {}
-    ~cuda_queue() override { d_gpu.give_back(d_stream); }
+    ~cuda_queue() override { d_gpu.return_to_pool(d_stream); }
 
     event_ptr record() override {
-        auto point = std::make_shared<cuda_event>(d_gpu, stream());
-        check(cudaEventRecord(point->handle(), d_stream.handle), "recording an event");
-        return point;
+        auto recorded = std::make_shared<cuda_event>(d_gpu, stream());
+        check(cudaEventRecord(recorded->handle(), d_stream.handle), "recording an event");
+        return recorded;
     }
 
     void wait(const event_ptr& before) override {
@@ -254,13 +254,14 @@ private:
 
 class private_queue final : public cuda_queue {
 public:
-    explicit private_queue(cuda_gpu& gpu) : private_queue(gpu, urgent_stream(gpu)) {}
-    ~private_queue() override { cudaStreamDestroy(d_own); }
+    explicit private_queue(cuda_gpu& gpu) : private_queue(gpu, high_priority_stream(gpu)) {}
+    ~private_queue() override { cudaStreamDestroy(d_owned_stream); }
 
 private:
-    private_queue(cuda_gpu& gpu, cudaStream_t own) : cuda_queue(gpu, own), d_own(own) {}
+    private_queue(cuda_gpu& gpu, cudaStream_t owned_stream)
+        : cuda_queue(gpu, owned_stream), d_owned_stream(owned_stream) {}
 
-    static cudaStream_t urgent_stream(const cuda_gpu& gpu) {
+    static cudaStream_t high_priority_stream(const cuda_gpu& gpu) {
         gpu.activate();
         int lowest = 0;
         int highest = 0;
@@ -268,12 +269,12 @@ private:
         return gpu.make_stream(highest);
     }
 
-    cudaStream_t d_own;
+    cudaStream_t d_owned_stream;
 };
 
 std::unique_ptr<queue> cuda_gpu::make_queue() {
     // Not on opening the device, which must not create a context.
-    std::call_once(d_whole.d_has_kernels, [this] {
+    std::call_once(d_whole.d_kernels_loaded, [this] {
         activate();
         load_small_kernels();
     });
@@ -290,11 +291,11 @@ std::unique_ptr<queue> make_private_cuda_queue(device& gpu) {
     return std::make_unique<private_queue>(static_cast<cuda_gpu&>(gpu));
 }
 
-bool cuda_reaches(device& gpu, const void* address) {
+bool cuda_can_access(device& gpu, const void* address) {
     gpu.activate();
-    cudaPointerAttributes of{};
-    check(cudaPointerGetAttributes(&of, address), "asking where an address is");
-    return of.type != cudaMemoryTypeUnregistered && of.devicePointer == address;
+    cudaPointerAttributes attributes{};
+    check(cudaPointerGetAttributes(&attributes, address), "asking where an address is");
+    return attributes.type != cudaMemoryTypeUnregistered && attributes.devicePointer == address;
 }
 
 void check_cuda(int status, std::string_view doing) {
@@ -309,7 +310,7 @@ size_t cuda_memory_in_use(device& gpu) {
     return total - free;
 }
 
-cuda_census count_cuda_devices() {
+cuda_availability count_cuda_devices() {
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", hardware_queues, 0);
     int driver_version = 0;
     if (cudaDriverGetVersion(&driver_version) != cudaSuccess || driver_version == 0)
@@ -324,14 +325,14 @@ cuda_census count_cuda_devices() {
 device& cuda_device(int index, const processor_range& processors) {
     static std::mutex mutex;
     // Never destroyed: blocks may outlive static destructors, and the runtime may not.
-    static auto* const opened = new std::map<int, cuda_gpu>();
+    static auto* const whole_gpus = new std::map<int, cuda_gpu>();
     static auto* const partitions = new std::map<std::tuple<int, int, int>, cuda_gpu>();
     const std::lock_guard lock(mutex);
-    cuda_gpu& whole = opened->try_emplace(index, index).first->second;
-    const int very_last = whole.properties().num_processors - 1;
+    cuda_gpu& whole = whole_gpus->try_emplace(index, index).first->second;
+    const int last_of_gpu = whole.properties().num_processors - 1;
     const int first = processors.first;
-    const int last = processors.last.value_or(very_last);
-    if (first == 0 && last == very_last)
+    const int last = processors.last.value_or(last_of_gpu);
+    if (first == 0 && last == last_of_gpu)
         return whole;
     whole.activate();
     return partitions->try_emplace({index, first, last}, whole, first, last).first->second;

@@ -8,7 +8,7 @@
 
 namespace gr::qec::gpu {
 
-cuda_census count_cuda_devices();
+cuda_availability count_cuda_devices();
 
 /// Of a GPU's multiprocessors. All, by default.
 struct processor_range {
@@ -20,7 +20,7 @@ struct processor_range {
 device& cuda_device(int index, const processor_range& processors);
 size_t cuda_memory_in_use(device& gpu);
 std::unique_ptr<queue> make_private_cuda_queue(device& gpu);
-bool cuda_reaches(device& gpu, const void* address);
+bool cuda_can_access(device& gpu, const void* address);
 /// As check(), for files that do not include CUDA.
 void check_cuda(int status, std::string_view doing);
 

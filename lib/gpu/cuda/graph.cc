@@ -5,9 +5,9 @@
 namespace gr::qec::gpu {
 namespace {
 
-using recording = std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)>;
+using captured_graph = std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)>;
 
-recording record_on(queue& on, const std::function<void(queue&)>& enqueue) {
+captured_graph capture_on(queue& on, const std::function<void(queue&)>& enqueue) {
     // Relaxed, so that other threads, and this one, may allocate meanwhile.
     check(cudaStreamBeginCapture(on.stream(), cudaStreamCaptureModeRelaxed), "starting a capture");
     std::exception_ptr error;
@@ -18,7 +18,7 @@ recording record_on(queue& on, const std::function<void(queue&)>& enqueue) {
     }
     cudaGraph_t captured = nullptr;
     const cudaError_t status = cudaStreamEndCapture(on.stream(), &captured);
-    recording owned(captured, cudaGraphDestroy);
+    captured_graph owned(captured, cudaGraphDestroy);
     if (error)
         std::rethrow_exception(error);
     check(status, "capturing a graph");
@@ -26,14 +26,15 @@ recording record_on(queue& on, const std::function<void(queue&)>& enqueue) {
 }
 
 /// Through the driver, since the kernel may be of another module's runtime.
-void refuse_if_it_cannot_start(cudaGraphNode_t node, device& gpu) {
+void check_cooperative_grid_fits(cudaGraphNode_t node, device& gpu) {
     constexpr std::string_view doing = "looking into a graph";
     cudaGraphNodeType type{};
     check(cudaGraphNodeGetType(node, &type), doing);
-    cudaLaunchAttributeValue is{};
+    cudaLaunchAttributeValue attribute{};
     if (type == cudaGraphNodeTypeKernel)
-        check(cudaGraphKernelNodeGetAttribute(node, cudaLaunchAttributeCooperative, &is), doing);
-    if (is.cooperative == 0)
+        check(cudaGraphKernelNodeGetAttribute(node, cudaLaunchAttributeCooperative, &attribute),
+              doing);
+    if (attribute.cooperative == 0)
         return;
     CUDA_KERNEL_NODE_PARAMS kernel{};
     check_driver(QEC_DRIVER_FUNCTION(cuGraphKernelNodeGetParams)(node, &kernel), doing);
@@ -44,55 +45,56 @@ void refuse_if_it_cannot_start(cudaGraphNode_t node, device& gpu) {
                      kernel.sharedMemBytes),
                  doing);
     const size_t num_blocks = size_t{kernel.gridDimX} * kernel.gridDimY * kernel.gridDimZ;
-    const size_t most = static_cast<size_t>(per_processor) * num_other_processors(gpu);
-    if (num_blocks > most)
+    const size_t max_blocks = static_cast<size_t>(per_processor) * num_other_processors(gpu);
+    if (num_blocks > max_blocks)
         throw std::invalid_argument(fmt::format(
             "a cooperative grid of {} blocks would never start beside resident kernels: "
             "{} fit on the other multiprocessors",
-            num_blocks, most));
+            num_blocks, max_blocks));
 }
 
 class cuda_graph final : public graph {
 public:
-    cuda_graph(cudaGraph_t recorded, launcher by) {
+    cuda_graph(cudaGraph_t recorded, launcher launched_by) {
         // Its kernels keep the priority of the queue that recorded them, and so pass bulk work.
-        const auto flags = cudaGraphInstantiateFlagUseNodePriority |
-                           (by == launcher::device ? cudaGraphInstantiateFlagDeviceLaunch : 0);
-        check(cudaGraphInstantiate(&d_ready, recorded, flags), "preparing a graph");
+        const auto flags =
+            cudaGraphInstantiateFlagUseNodePriority |
+            (launched_by == launcher::device ? cudaGraphInstantiateFlagDeviceLaunch : 0);
+        check(cudaGraphInstantiate(&d_executable, recorded, flags), "preparing a graph");
     }
     cuda_graph(const cuda_graph&) = delete;
     cuda_graph& operator=(const cuda_graph&) = delete;
-    ~cuda_graph() override { cudaGraphExecDestroy(d_ready); }
+    ~cuda_graph() override { cudaGraphExecDestroy(d_executable); }
 
     void launch(queue& on) override {
-        check(cudaGraphLaunch(d_ready, on.stream()), "launching a graph");
+        check(cudaGraphLaunch(d_executable, on.stream()), "launching a graph");
     }
-    void* handle() override { return d_ready; }
+    void* handle() override { return d_executable; }
 
     void upload(queue& on) {
-        check(cudaGraphUpload(d_ready, on.stream()), "uploading a graph");
+        check(cudaGraphUpload(d_executable, on.stream()), "uploading a graph");
         on.finish();
     }
 
 private:
-    cudaGraphExec_t d_ready = nullptr;
+    cudaGraphExec_t d_executable = nullptr;
 };
 
 } // namespace
 
 std::unique_ptr<graph> capture_cuda_graph(device& gpu, const std::function<void(queue&)>& enqueue,
-                                          graph::launcher by) {
+                                          graph::launcher launched_by) {
     const std::unique_ptr<queue> on = make_private_queue(gpu);
-    const recording recorded = record_on(*on, enqueue);
+    const captured_graph recorded = capture_on(*on, enqueue);
     size_t num_nodes = 0;
     check(cudaGraphGetNodes(recorded.get(), nullptr, &num_nodes), "looking into a graph");
     std::vector<cudaGraphNode_t> nodes(num_nodes);
     check(cudaGraphGetNodes(recorded.get(), nodes.data(), &num_nodes), "looking into a graph");
     for (cudaGraphNode_t node : nodes)
-        refuse_if_it_cannot_start(node, gpu);
-    auto made = std::make_unique<cuda_graph>(recorded.get(), by);
-    made->upload(*on);
-    return made;
+        check_cooperative_grid_fits(node, gpu);
+    auto result = std::make_unique<cuda_graph>(recorded.get(), launched_by);
+    result->upload(*on);
+    return result;
 }
 
 } // namespace gr::qec::gpu

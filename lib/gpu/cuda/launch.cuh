@@ -15,18 +15,18 @@ __global__ void for_each_kernel(size_t count, Body body) {
 }
 
 template <class Body>
-struct listing {
+struct kernel_registration {
     static void load() {
         cudaFuncAttributes attributes{};
         if (cudaFuncGetAttributes(&attributes, for_each_kernel<Body>) != cudaSuccess)
             cudaGetLastError(); // Its launch reports the error, if the kernel is ever needed.
     }
-    static inline const bool is_listed = list_small_kernel(load);
+    static inline const bool is_registered = register_small_kernel(load);
 };
 
 template <class Body>
 void for_each(queue& on, size_t count, const Body& body) {
-    static_cast<void>(&listing<Body>::is_listed);
+    static_cast<void>(&kernel_registration<Body>::is_registered);
     constexpr size_t threads = 256;
     constexpr size_t max_blocks = 1 << 16;
     if (count == 0)
@@ -54,9 +54,9 @@ size_t load(device& on, Kernel* kernel, int threads, size_t shared_bytes) {
     on.activate();
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");
-    const size_t most = on.properties().shared_bytes - attributes.sharedSizeBytes;
+    const size_t max_dynamic_bytes = on.properties().shared_bytes - attributes.sharedSizeBytes;
     check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                               static_cast<int>(most)),
+                               static_cast<int>(max_dynamic_bytes)),
           "raising a kernel's shared memory");
     int blocks = 0;
     check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, shared_bytes),

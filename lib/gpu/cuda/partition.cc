@@ -28,22 +28,22 @@ std::vector<CUdevResource> split(CUdevice gpu) {
                  splitting);
     unsigned count = all.sm.smCount;
     std::vector<CUdevResource> groups(count);
-    CUdevResource left{};
-    check_driver(
-        QEC_GREEN_FUNCTION(cuDevSmResourceSplitByCount)(groups.data(), &count, &all, &left, 0, 1),
-        splitting);
+    CUdevResource remainder{};
+    check_driver(QEC_GREEN_FUNCTION(cuDevSmResourceSplitByCount)(groups.data(), &count, &all,
+                                                                 &remainder, 0, 1),
+                 splitting);
     groups.resize(count);
-    if (left.type == CU_DEV_RESOURCE_TYPE_SM && left.sm.smCount > 0)
-        groups.push_back(left);
+    if (remainder.type == CU_DEV_RESOURCE_TYPE_SM && remainder.sm.smCount > 0)
+        groups.push_back(remainder);
     return groups;
 }
 
 /// Only the groups of one split are disjoint, so a GPU is split once.
 std::vector<CUdevResource>& groups_on(CUdevice gpu) {
     static std::mutex mutex;
-    static auto* const all = new std::map<CUdevice, std::vector<CUdevResource>>();
+    static auto* const groups_by_gpu = new std::map<CUdevice, std::vector<CUdevResource>>();
     const std::lock_guard lock(mutex);
-    std::vector<CUdevResource>& groups = (*all)[gpu];
+    std::vector<CUdevResource>& groups = (*groups_by_gpu)[gpu];
     if (groups.empty())
         groups = split(gpu);
     return groups;
@@ -69,21 +69,21 @@ cuda_partition::cuda_partition(int index, int first, int last) {
             "a partition is whole groups of the multiprocessors 0-{}, and groups begin at {}",
             bounds.back() - 1, fmt::join(bounds.begin(), bounds.end() - 1, ", ")));
 
-    CUdevResourceDesc chosen = nullptr;
+    CUdevResourceDesc descriptor = nullptr;
     check_driver(QEC_GREEN_FUNCTION(cuDevResourceGenerateDesc)(
-                     &chosen, &groups[begin - bounds.begin()], end - begin),
+                     &descriptor, &groups[begin - bounds.begin()], end - begin),
                  splitting);
-    check_driver(
-        QEC_GREEN_FUNCTION(cuGreenCtxCreate)(&d_context, chosen, gpu, CU_GREEN_CTX_DEFAULT_STREAM),
-        splitting);
+    check_driver(QEC_GREEN_FUNCTION(cuGreenCtxCreate)(&d_context, descriptor, gpu,
+                                                      CU_GREEN_CTX_DEFAULT_STREAM),
+                 splitting);
 }
 
 CUstream_st* cuda_partition::make_stream(int priority) const {
-    CUstream made = nullptr;
-    check_driver(QEC_GREEN_FUNCTION(cuGreenCtxStreamCreate)(&made, d_context,
+    CUstream stream = nullptr;
+    check_driver(QEC_GREEN_FUNCTION(cuGreenCtxStreamCreate)(&stream, d_context,
                                                             CU_STREAM_NON_BLOCKING, priority),
                  "creating a stream");
-    return made;
+    return stream;
 }
 
 } // namespace gr::qec::gpu

@@ -24,22 +24,22 @@ const driver_api& driver() {
     return api;
 }
 
-CUmemAllocationProp memory_of(int index) {
-    CUmemAllocationProp kind{};
-    kind.type = CU_MEM_ALLOCATION_TYPE_PINNED;
-    kind.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
-    kind.location.id = index;
-    return kind;
+CUmemAllocationProp allocation_properties(int index) {
+    CUmemAllocationProp properties{};
+    properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
+    properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+    properties.location.id = index;
+    return properties;
 }
 
 /// Undoes as much of a double mapping as was made.
-struct mapping {
+struct double_mapping {
     size_t bytes = 0;
     CUmemGenericAllocationHandle pages = 0;
     CUdeviceptr base = 0;
     size_t num_mapped = 0;
 
-    ~mapping() {
+    ~double_mapping() {
         for (size_t half = 0; half < num_mapped; ++half)
             driver().unmap(base + half * bytes, bytes);
         if (base != 0)
@@ -52,24 +52,24 @@ struct mapping {
 } // namespace
 
 size_t cuda_granule(int index) {
-    const CUmemAllocationProp kind = memory_of(index);
+    const CUmemAllocationProp properties = allocation_properties(index);
     size_t granule = 0;
-    check_driver(driver().granularity(&granule, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM),
+    check_driver(driver().granularity(&granule, &properties, CU_MEM_ALLOC_GRANULARITY_MINIMUM),
                  "asking for the mapping granule");
     return granule;
 }
 
 memory map_cuda_ring(int index, size_t bytes) {
     const std::string doing = fmt::format("allocating a ring of {} bytes", bytes);
-    const CUmemAllocationProp kind = memory_of(index);
-    const auto ring = std::make_shared<mapping>();
+    const CUmemAllocationProp properties = allocation_properties(index);
+    const auto ring = std::make_shared<double_mapping>();
     ring->bytes = bytes;
-    check_driver(driver().create(&ring->pages, bytes, &kind, 0), doing);
+    check_driver(driver().create(&ring->pages, bytes, &properties, 0), doing);
     check_driver(driver().reserve(&ring->base, 2 * bytes, 0, 0, 0), doing);
     for (; ring->num_mapped < 2; ++ring->num_mapped)
         check_driver(driver().map(ring->base + ring->num_mapped * bytes, bytes, 0, ring->pages, 0),
                      doing);
-    const CUmemAccessDesc access{kind.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+    const CUmemAccessDesc access{properties.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     check_driver(driver().set_access(ring->base, 2 * bytes, &access, 1), doing);
     return {ring, reinterpret_cast<uint8_t*>(ring->base)}; // NOLINT(performance-no-int-to-ptr)
 }

@@ -5,20 +5,20 @@
 namespace gr::qec::gpu {
 namespace {
 
-std::vector<void (*)()>& small_kernels() {
-    static std::vector<void (*)()> all;
-    return all;
+std::vector<void (*)()>& small_kernel_loaders() {
+    static std::vector<void (*)()> loaders;
+    return loaders;
 }
 
 } // namespace
 
-bool list_small_kernel(void (*load)()) {
-    small_kernels().push_back(load);
+bool register_small_kernel(void (*load)()) {
+    small_kernel_loaders().push_back(load);
     return true;
 }
 
 void load_small_kernels() {
-    for (const auto load : small_kernels())
+    for (const auto load : small_kernel_loaders())
         load();
 }
 

@@ -10,7 +10,7 @@ namespace gr::qec::gpu {
 /// Notes the function that loads a kernel. Each library links a CUDA runtime of its own, which
 /// knows only that library's kernels. It is called while a library is loaded, and returns true so
 /// that it can initialise a constant.
-QEC_API bool list_small_kernel(void (*load)());
+QEC_API bool register_small_kernel(void (*load)());
 
 /// Loads all that are listed on the current GPU.
 void load_small_kernels();

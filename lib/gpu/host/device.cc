@@ -19,9 +19,9 @@ namespace {
 
 class host_event final : public event {
 public:
-    void reach(std::exception_ptr error) {
+    void complete(std::exception_ptr error) {
         const std::lock_guard lock(d_mutex);
-        d_reached = true;
+        d_is_complete = true;
         d_error = std::move(error);
         d_changed.notify_all();
     }
@@ -30,15 +30,15 @@ private:
     bool finishes_within(std::chrono::microseconds limit) override {
         std::unique_lock lock(d_mutex);
         if (limit.count() > 0)
-            d_changed.wait_for(lock, limit, [this] { return d_reached; });
+            d_changed.wait_for(lock, limit, [this] { return d_is_complete; });
         if (d_error)
             std::rethrow_exception(d_error);
-        return d_reached;
+        return d_is_complete;
     }
 
     std::mutex d_mutex;
     std::condition_variable d_changed;
-    bool d_reached = false;
+    bool d_is_complete = false;
     std::exception_ptr d_error;
 };
 
@@ -54,9 +54,9 @@ public:
     }
 
     event_ptr record() override {
-        auto point = std::make_shared<host_event>();
-        push([this, point] { point->reach(d_error); });
-        return point;
+        auto recorded = std::make_shared<host_event>();
+        push([this, recorded] { recorded->complete(d_error); });
+        return recorded;
     }
 
     void wait(const event_ptr& before) override {

@@ -37,7 +37,7 @@ compiled_kernel::compiled_kernel(device& gpu, const program& source, const char*
     : d_gpu(&gpu), d_num_threads(num_threads), d_shared_bytes(shared_bytes),
       d_cluster_size(cluster_size) {
     constexpr std::string_view doing = "loading a kernel";
-    constexpr uint32_t portable_cluster = 8;
+    constexpr uint32_t max_portable_cluster_size = 8;
     const std::string code = compile(source);
     gpu.activate();
     check_driver(QEC_DRIVER_FUNCTION(cuModuleGetFunction)(&d_function, load_once(gpu, code), name),
@@ -46,7 +46,7 @@ compiled_kernel::compiled_kernel(device& gpu, const program& source, const char*
     check_driver(set(d_function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                      static_cast<int>(shared_bytes)),
                  doing);
-    if (cluster_size > portable_cluster)
+    if (cluster_size > max_portable_cluster_size)
         check_driver(set(d_function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
                      doing);
 }
@@ -61,13 +61,13 @@ size_t compiled_kernel::most_clusters() const {
                      doing);
         return static_cast<size_t>(count) * d_gpu->properties().num_processors;
     }
-    CUlaunchConfig shape{
+    CUlaunchConfig config{
         d_cluster_size, 1, 1, d_num_threads, 1, 1, static_cast<unsigned>(d_shared_bytes)};
     // By the stream, the driver knows which multiprocessors to count.
     if (d_gpu != &d_gpu->whole())
-        shape.hStream = d_gpu->make_queue()->stream();
+        config.hStream = d_gpu->make_queue()->stream();
     const CUresult status =
-        QEC_DRIVER_FUNCTION(cuOccupancyMaxActiveClusters)(&count, d_function, &shape);
+        QEC_DRIVER_FUNCTION(cuOccupancyMaxActiveClusters)(&count, d_function, &config);
     if (status == CUDA_ERROR_INVALID_CLUSTER_SIZE)
         return 0;
     check_driver(status, doing);

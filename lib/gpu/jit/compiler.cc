@@ -65,13 +65,13 @@ std::string run_nvrtc(const program& source) {
     if (status == NVRTC_SUCCESS)
         status = QEC_NVRTC(nvrtcCompileProgram)(handle, static_cast<int>(options.size()),
                                                 options.data());
-    const bool is_done = status == NVRTC_SUCCESS;
+    const bool succeeded = status == NVRTC_SUCCESS;
     size_t size = 0;
-    (is_done ? QEC_NVRTC(nvrtcGetCUBINSize) : QEC_NVRTC(nvrtcGetProgramLogSize))(handle, &size);
+    (succeeded ? QEC_NVRTC(nvrtcGetCUBINSize) : QEC_NVRTC(nvrtcGetProgramLogSize))(handle, &size);
     std::string output(size, 0);
-    (is_done ? QEC_NVRTC(nvrtcGetCUBIN) : QEC_NVRTC(nvrtcGetProgramLog))(handle, output.data());
+    (succeeded ? QEC_NVRTC(nvrtcGetCUBIN) : QEC_NVRTC(nvrtcGetProgramLog))(handle, output.data());
     QEC_NVRTC(nvrtcDestroyProgram)(&handle);
-    if (!is_done)
+    if (!succeeded)
         throw std::runtime_error(fmt::format("NVRTC cannot compile {}: {}\n{}", source.main_file,
                                              QEC_NVRTC(nvrtcGetErrorString)(status),
                                              output.c_str()));
@@ -79,7 +79,7 @@ std::string run_nvrtc(const program& source) {
 }
 
 /// All that the machine code depends on.
-std::string key_of(const program& source) {
+std::string cache_key(const program& source) {
     const auto [major, minor] = nvrtc_version();
     std::string key =
         fmt::format("{}.{} sm_{} {}\n", major, minor, source.compute_capability, source.main_file);
@@ -107,8 +107,8 @@ std::string read_entry(const fs::path& path, const std::string& key) {
     std::ostringstream bytes;
     bytes << std::ifstream(path, std::ios::binary).rdbuf();
     const std::string entry = bytes.str();
-    const size_t tail = hash_of("").size() + key.size();
-    const std::string code = entry.substr(0, entry.size() - std::min(entry.size(), tail));
+    const size_t trailer_bytes = hash_of("").size() + key.size();
+    const std::string code = entry.substr(0, entry.size() - std::min(entry.size(), trailer_bytes));
     return entry == code + hash_of(code) + key ? code : "";
 }
 
@@ -116,10 +116,10 @@ std::string read_entry(const fs::path& path, const std::string& key) {
 void write_entry(const fs::path& path, const std::string& key, const std::string& code) {
     std::error_code ignored;
     fs::create_directories(path.parent_path(), ignored);
-    const fs::path draft = fmt::format("{}.{}", path.string(), gettid());
-    std::ofstream(draft, std::ios::binary) << code << hash_of(code) << key;
-    fs::rename(draft, path, ignored);
-    fs::remove(draft, ignored);
+    const fs::path temporary = fmt::format("{}.{}", path.string(), gettid());
+    std::ofstream(temporary, std::ios::binary) << code << hash_of(code) << key;
+    fs::rename(temporary, path, ignored);
+    fs::remove(temporary, ignored);
 }
 
 } // namespace
@@ -129,7 +129,7 @@ const std::string& why_no_compiler() { return nvrtc_library::opened().why_absent
 std::string compile(const program& source) {
     if (!why_no_compiler().empty())
         throw std::runtime_error("a kernel cannot be compiled: " + why_no_compiler());
-    const std::string key = key_of(source);
+    const std::string key = cache_key(source);
     const fs::path path = entry_path(key);
     if (path.empty())
         return run_nvrtc(source);
@@ -140,7 +140,7 @@ std::string compile(const program& source) {
 }
 
 bool is_compiled(const program& source) {
-    const std::string key = key_of(source);
+    const std::string key = cache_key(source);
     return !read_entry(entry_path(key), key).empty();
 }
 

@@ -12,10 +12,10 @@
 namespace gr::qec::gpu {
 namespace {
 
-constexpr size_t most_queues = 16;
+constexpr size_t max_queues = 16;
 /// A writer that is this far ahead of its queue waits.
-constexpr size_t most_held_bytes = size_t{256} << 20;
-constexpr size_t most_holds = 1024;
+constexpr size_t max_retained_bytes = size_t{256} << 20;
+constexpr size_t max_retained_regions = 1024;
 
 void check_member(size_t member, size_t size) {
     if (member >= size)
@@ -24,22 +24,22 @@ void check_member(size_t member, size_t size) {
 }
 
 /// Work that has failed has ended too. Whoever waits for its queue is told.
-bool has_ended(const std::vector<event_ptr>& points, std::chrono::microseconds limit = {}) {
-    return std::ranges::all_of(points, [limit](const event_ptr& point) {
+bool has_ended(const std::vector<event_ptr>& events, std::chrono::microseconds limit = {}) {
+    return std::ranges::all_of(events, [limit](const event_ptr& member_event) {
         try {
-            return point->wait_for(limit);
+            return member_event->wait_for(limit);
         } catch (...) {
             return true;
         }
     });
 }
 
-void await_end(const std::vector<event_ptr>& points) {
-    while (!has_ended(points, std::chrono::seconds(1))) {
+void await_end(const std::vector<event_ptr>& events) {
+    while (!has_ended(events, std::chrono::seconds(1))) {
     }
 }
 
-device& pinner_among(const std::vector<device*>& members) {
+device& pinning_device(const std::vector<device*>& members) {
     const auto found = std::ranges::find_if(members, &device::is_cuda);
     return found != members.end() ? **found : host_device();
 }
@@ -48,33 +48,33 @@ device& pinner_among(const std::vector<device*>& members) {
 
 struct detail::mesh_state {
     /// Memory that work may still use.
-    struct hold {
-        std::shared_ptr<const void> kept;
+    struct retained_memory {
+        std::shared_ptr<const void> allocation;
         size_t bytes;
-        std::vector<event_ptr> until;
+        std::vector<event_ptr> last_uses;
         /// Null for a buffer, which any queue may use.
-        const mesh_queue* of;
+        const mesh_queue* user;
     };
 
     const std::vector<device*> members;
-    staging_pool staging{pinner_among(members)};
+    staging_pool staging{pinning_device(members)};
     std::mutex mutex;
-    std::list<hold> holds;
+    std::list<retained_memory> retained;
     std::vector<std::unique_ptr<mesh_queue>> queues;
 
     mesh_state(const std::string& placement, size_t num_queues) : members(open_members(placement)) {
-        if (num_queues == 0 || num_queues > most_queues)
+        if (num_queues == 0 || num_queues > max_queues)
             throw std::invalid_argument(
-                fmt::format("a mesh has 1 to {} queues, not {}", most_queues, num_queues));
+                fmt::format("a mesh has 1 to {} queues, not {}", max_queues, num_queues));
         while (queues.size() < num_queues)
             queues.emplace_back(new mesh_queue(*this));
     }
 
     /// A GPU that has failed takes no event, and runs nothing.
-    std::vector<event_ptr> ends_of_all_work() const {
+    std::vector<event_ptr> record_on_all_queues() const {
         std::vector<event_ptr> ends;
-        for (const std::unique_ptr<mesh_queue>& each : queues) {
-            for (const std::unique_ptr<gpu::queue>& on : each->d_queues) {
+        for (const std::unique_ptr<mesh_queue>& one_queue : queues) {
+            for (const std::unique_ptr<gpu::queue>& on : one_queue->d_queues) {
                 try {
                     ends.push_back(on->record());
                 } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch)
@@ -85,43 +85,44 @@ struct detail::mesh_state {
     }
 
     void release_ended() {
-        std::list<hold> ended; // freed once the lock is released
+        std::list<retained_memory> ended; // freed once the lock is released
         const std::lock_guard lock(mutex);
         // Behind a queue's first that has not ended, asking the driver would be in vain.
         std::vector<const mesh_queue*> busy;
-        for (auto next = holds.begin(); next != holds.end();) {
-            const auto each = next++;
-            if (std::ranges::count(busy, each->of) > 0)
+        for (auto next = retained.begin(); next != retained.end();) {
+            const auto item = next++;
+            if (std::ranges::count(busy, item->user) > 0)
                 continue;
-            if (has_ended(each->until))
-                ended.splice(ended.end(), holds, each);
+            if (has_ended(item->last_uses))
+                ended.splice(ended.end(), retained, item);
             else
-                busy.push_back(each->of);
+                busy.push_back(item->user);
         }
     }
 
     /// Returns what its queue should wait for before it takes more.
-    std::vector<event_ptr> keep(hold added) {
-        const mesh_queue* owner = added.of;
+    std::vector<event_ptr> retain(retained_memory added) {
+        const mesh_queue* owner = added.user;
         release_ended();
         const std::lock_guard lock(mutex);
-        holds.push_back(std::move(added));
-        const hold* oldest = nullptr;
+        retained.push_back(std::move(added));
+        const retained_memory* oldest = nullptr;
         size_t bytes = 0;
         size_t count = 0;
-        for (const hold& each : holds) {
-            if (each.of == owner) {
-                bytes += oldest != nullptr ? each.bytes : 0;
-                oldest = count++ == 0 ? &each : oldest;
+        for (const retained_memory& item : retained) {
+            if (item.user == owner) {
+                bytes += oldest != nullptr ? item.bytes : 0;
+                oldest = count++ == 0 ? &item : oldest;
             }
         }
-        return bytes > most_held_bytes || count > most_holds ? oldest->until
-                                                             : std::vector<event_ptr>();
+        return bytes > max_retained_bytes || count > max_retained_regions
+                   ? oldest->last_uses
+                   : std::vector<event_ptr>();
     }
 };
 
-mesh_event::mesh_event(std::vector<event_ptr> points, event_scope scope)
-    : d_points(std::move(points)), d_scope(scope) {}
+mesh_event::mesh_event(std::vector<event_ptr> events, event_scope scope)
+    : d_points(std::move(events)), d_scope(scope) {}
 
 bool mesh_event::wait_for(std::chrono::microseconds limit) const {
     using namespace std::chrono;
@@ -129,9 +130,9 @@ bool mesh_event::wait_for(std::chrono::microseconds limit) const {
         throw std::invalid_argument(
             "the event was recorded for queues only: record it for the host too, to wait there");
     const auto began = steady_clock::now();
-    return std::ranges::all_of(d_points, [&](const event_ptr& point) {
+    return std::ranges::all_of(d_points, [&](const event_ptr& member_event) {
         const auto waited = duration_cast<microseconds>(steady_clock::now() - began);
-        return point->wait_for(std::clamp<microseconds>(limit - waited, 0us, 24h * 365));
+        return member_event->wait_for(std::clamp<microseconds>(limit - waited, 0us, 24h * 365));
     });
 }
 
@@ -172,24 +173,24 @@ void mesh_queue::check_owner(const mesh_buffer& buffer) const {
         throw std::invalid_argument("the buffer belongs to another mesh");
 }
 
-void mesh_queue::write(const mesh_buffer& to, std::span<const uint8_t> data, layout how,
+void mesh_queue::write(const mesh_buffer& to, std::span<const uint8_t> data, layout data_layout,
                        const member_range& members) {
     check_owner(to);
     const auto [begin, end] = bounds_of(members);
     const size_t shard = to.shard_bytes();
-    const size_t stride = how == layout::sharded ? shard : 0;
+    const size_t stride = data_layout == layout::sharded ? shard : 0;
     const size_t before_last = (end - begin - 1) * stride;
     if (data.size() <= before_last || data.size() > before_last + shard)
         throw std::invalid_argument(
             fmt::format("{} data for {} shards of {} bytes must have {} to {} bytes, not {}",
-                        how == layout::sharded ? "sharded" : "replicated", end - begin, shard,
-                        before_last + 1, before_last + shard, data.size()));
-    const memory staged = d_owner.staging.take(data.size());
+                        data_layout == layout::sharded ? "sharded" : "replicated", end - begin,
+                        shard, before_last + 1, before_last + shard, data.size()));
+    const memory staged = d_owner.staging.allocate(data.size());
     std::ranges::copy(data, staged.get());
     for (size_t member = begin, first = 0; member < end; ++member, first += stride)
         d_queues[member]->copy(to.address(member), staged.get() + first,
                                std::min(shard, data.size() - first));
-    await_end(d_owner.keep(
+    await_end(d_owner.retain(
         {staged, data.size(), record(event_scope::queues_only, members).d_points, this}));
 }
 
@@ -198,12 +199,12 @@ mesh_reading mesh_queue::read(const mesh_buffer& from, const member_range& membe
     const auto [begin, end] = bounds_of(members);
     const size_t shard = from.shard_bytes();
     const size_t bytes = (end - begin) * shard;
-    const memory staged = d_owner.staging.take(bytes);
+    const memory staged = d_owner.staging.allocate(bytes);
     for (size_t member = begin; member < end; ++member)
         d_queues[member]->copy(staged.get() + (member - begin) * shard, from.address(member),
                                shard);
     const mesh_event landed = record(event_scope::queues_and_host, members);
-    await_end(d_owner.keep({staged, bytes, landed.d_points, this}));
+    await_end(d_owner.retain({staged, bytes, landed.d_points, this}));
     return {landed, staged, bytes};
 }
 
@@ -214,16 +215,16 @@ void mesh_queue::run(const std::function<void(queue&, size_t)>& enqueue,
 }
 
 mesh_event mesh_queue::record(event_scope scope, const member_range& members) {
-    std::vector<event_ptr> points;
-    run([&](queue& on, size_t) { points.push_back(on.record()); }, members);
-    return {std::move(points), scope};
+    std::vector<event_ptr> events;
+    run([&](queue& on, size_t) { events.push_back(on.record()); }, members);
+    return {std::move(events), scope};
 }
 
 void mesh_queue::wait(const mesh_event& before, const member_range& members) {
     run(
         [&](queue& on, size_t) {
-            for (const event_ptr& point : before.d_points)
-                on.wait(point);
+            for (const event_ptr& member_event : before.d_points)
+                on.wait(member_event);
         },
         members);
 }
@@ -236,7 +237,7 @@ void mesh_queue::finish() {
 mesh::mesh(const std::string& members, const mesh_options& options)
     : d_state(std::make_shared<detail::mesh_state>(members, options.num_queues)) {}
 
-mesh::~mesh() { await_end(d_state->ends_of_all_work()); }
+mesh::~mesh() { await_end(d_state->record_on_all_queues()); }
 
 std::string mesh::name() const { return placement_of(d_state->members); }
 size_t mesh::size() const { return d_state->members.size(); }
@@ -262,14 +263,15 @@ mesh_buffer mesh::allocate(size_t shard_bytes) const {
     const auto shards = std::make_shared<std::vector<memory>>();
     for (device* member : d_state->members)
         shards->push_back(member->allocate(shard_bytes));
-    mesh_buffer made;
-    made.d_owner = d_state;
-    made.d_shard_bytes = shard_bytes;
-    made.d_shards = {shards.get(), [held = shards, owner = made.d_owner](const void*) mutable {
-                         if (const std::shared_ptr<detail::mesh_state> state = owner.lock())
-                             state->keep({std::move(held), 0, state->ends_of_all_work(), nullptr});
-                     }};
-    return made;
+    mesh_buffer buffer;
+    buffer.d_owner = d_state;
+    buffer.d_shard_bytes = shard_bytes;
+    buffer.d_shards = {
+        shards.get(), [allocation = shards, owner = buffer.d_owner](const void*) mutable {
+            if (const std::shared_ptr<detail::mesh_state> state = owner.lock())
+                state->retain({std::move(allocation), 0, state->record_on_all_queues(), nullptr});
+        }};
+    return buffer;
 }
 
 } // namespace gr::qec::gpu

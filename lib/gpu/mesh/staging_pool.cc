@@ -8,8 +8,8 @@
 
 namespace gr::qec::gpu {
 
-struct staging_pool::shelf {
-    static constexpr size_t most_bytes = size_t{512} << 20;
+struct staging_pool::free_list {
+    static constexpr size_t max_bytes = size_t{512} << 20;
 
     std::mutex mutex;
     std::multimap<size_t, shared_region> by_size;
@@ -22,20 +22,22 @@ struct staging_pool::shelf {
         return found ? found.mapped() : shared_region(size);
     }
 
-    void keep(size_t size, const shared_region& region) {
+    void put(size_t size, const shared_region& region) {
         const std::lock_guard lock(mutex);
-        if (num_bytes + size <= most_bytes)
+        if (num_bytes + size <= max_bytes)
             num_bytes += by_size.emplace(size, region)->first;
     }
 };
 
-staging_pool::staging_pool(device& pinner) : d_pinner(pinner), d_shelf(std::make_shared<shelf>()) {}
+staging_pool::staging_pool(device& pinning_device)
+    : d_pinning_device(pinning_device), d_free_list(std::make_shared<free_list>()) {}
 
-memory staging_pool::take(size_t bytes) {
+memory staging_pool::allocate(size_t bytes) {
     const size_t size = std::bit_ceil(std::max(bytes, page_bytes()));
-    shared_region region = d_shelf->take(size);
-    region.seen_by(d_pinner);
-    return {region.host(), [size, region, home = d_shelf](uint8_t*) { home->keep(size, region); }};
+    shared_region region = d_free_list->take(size);
+    region.seen_by(d_pinning_device);
+    return {region.host(),
+            [size, region, list = d_free_list](uint8_t*) { list->put(size, region); }};
 }
 
 } // namespace gr::qec::gpu

@@ -8,15 +8,15 @@ namespace gr::qec::gpu {
 /// GPU. What it hands out may outlive it.
 class staging_pool {
 public:
-    explicit staging_pool(device& pinner);
+    explicit staging_pool(device& pinning_device);
 
-    memory take(size_t bytes);
+    memory allocate(size_t bytes);
 
 private:
-    struct shelf;
+    struct free_list;
 
-    device& d_pinner;
-    const std::shared_ptr<shelf> d_shelf;
+    device& d_pinning_device;
+    const std::shared_ptr<free_list> d_free_list;
 };
 
 } // namespace gr::qec::gpu

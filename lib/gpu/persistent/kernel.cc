@@ -6,9 +6,9 @@
 
 namespace gr::qec::gpu {
 
-resident::resident(device& owner, const detail::resident_code& code, options how)
+resident::resident(device& owner, const detail::resident_code& code, options config)
     : d_device(owner) {
-    if (code.layout != detail::resident_layout)
+    if (code.abi_version != detail::resident_layout)
         throw std::invalid_argument(code.run_on_host == nullptr
                                         ? "a resident kernel has no code"
                                         : "a module's kernel was built for another release of "
@@ -16,19 +16,20 @@ resident::resident(device& owner, const detail::resident_code& code, options how
     if (owner.is_cuda() && code.launch == nullptr)
         throw std::invalid_argument(
             fmt::format("a kernel that nvcc did not compile cannot run on {}", owner.name()));
-    if (owner.is_cuda() && how.scratch_bytes > owner.properties().shared_bytes)
+    if (owner.is_cuda() && config.scratch_bytes > owner.properties().shared_bytes)
         throw std::invalid_argument(
             fmt::format("a resident kernel needs {} bytes of shared memory, but {} has {}: use "
                         "smaller slots",
-                        how.scratch_bytes, owner.name(), owner.properties().shared_bytes));
-    d_memory = owner.allocate(owner.is_cuda() ? sizeof(uint64_t) : how.scratch_bytes);
-    d_member = {reinterpret_cast<detail::control_block*>(d_control.host()),
-                {reinterpret_cast<detail::control_block*>(d_control.seen_by(owner)),
-                 how.fires_graphs ? nullptr : reinterpret_cast<uint64_t*>(d_memory.get()), 0},
-                how.scratch_bytes,
-                d_memory.get(),
-                std::move(how.on_error)};
-    d_crew = &residency::of(owner).admit(owner, code, how.fires_graphs, how.helper_processors);
+                        config.scratch_bytes, owner.name(), owner.properties().shared_bytes));
+    d_memory = owner.allocate(owner.is_cuda() ? sizeof(uint64_t) : config.scratch_bytes);
+    d_entry = {reinterpret_cast<detail::control_block*>(d_control.host()),
+               {reinterpret_cast<detail::control_block*>(d_control.seen_by(owner)),
+                config.fires_graphs ? nullptr : reinterpret_cast<uint64_t*>(d_memory.get()), 0},
+               config.scratch_bytes,
+               d_memory.get(),
+               std::move(config.on_error)};
+    d_group =
+        &residency::of(owner).reserve(owner, code, config.fires_graphs, config.helper_processors);
 }
 
 resident::~resident() {
@@ -36,7 +37,7 @@ resident::~resident() {
         stop();
     } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): stop() is for those who ask
     }
-    residency::of(d_device).dismiss(*d_crew);
+    residency::of(d_device).unreserve(*d_group);
 }
 
 } // namespace gr::qec::gpu

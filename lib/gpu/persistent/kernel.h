@@ -19,27 +19,27 @@ public:
     };
 
     /// Reserves its place. Throws std::invalid_argument if it does not fit.
-    resident(device& owner, const detail::resident_code& code, options how);
+    resident(device& owner, const detail::resident_code& code, options config);
     resident(const resident&) = delete;
     resident& operator=(const resident&) = delete;
     ~resident();
 
-    const detail::control_block& control() const { return *d_member.control; }
-    detail::control_block* control_on_device() const { return d_member.place.control; }
+    const detail::control_block& control() const { return *d_entry.control; }
+    detail::control_block* control_on_device() const { return d_entry.context.control; }
 
     /// The arguments must outlive the run.
-    void start(const void* arguments) { d_crew->join(d_member, arguments); }
-    void request_stop() { d_crew->request_stop(d_member); }
+    void start(const void* arguments) { d_group->start(d_entry, arguments); }
+    void request_stop() { d_group->request_stop(d_entry); }
     /// Waits for the end, and throws the kernel's error if it had one.
-    void stop() { d_crew->leave(d_member); }
+    void stop() { d_group->stop(d_entry); }
 
 private:
     device& d_device;
     shared_region d_control{sizeof(detail::control_block)};
     /// On a GPU its turn, and on the host its scratch.
     memory d_memory;
-    crew::member d_member{};
-    crew* d_crew = nullptr;
+    kernel_group::entry d_entry{};
+    kernel_group* d_group = nullptr;
 };
 
 } // namespace gr::qec::gpu

@@ -12,35 +12,35 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr uint64_t shifts_in_queue = 2;
-constexpr auto keeper_period = 10ms;
+constexpr uint64_t max_queued_slices = 2;
+constexpr auto launcher_period = 10ms;
 /// An event between two shifts keeps the second from starting early, so the queue is asked for its
 /// error only when no shift has ended for this long.
-constexpr std::chrono::nanoseconds overdue(3 * detail::shift_nanoseconds);
+constexpr std::chrono::nanoseconds stall_timeout(3 * detail::shift_nanoseconds);
 /// A kernel that is still running then is stuck in a user's function.
-constexpr auto stop_patience = 10s;
+constexpr auto stop_timeout = 10s;
 
 } // namespace
 
-crew::crew(device& owner, const detail::resident_code& code, bool fires_graphs)
+kernel_group::kernel_group(device& owner, const detail::resident_code& code, bool fires_graphs)
     : d_device(owner), d_code(code), d_fires_graphs(fires_graphs),
       d_queue(make_private_queue(owner)) {}
 
-bool crew::could_take(const detail::resident_code& code, bool fires_graphs) const {
+bool kernel_group::can_accept(const detail::resident_code& code, bool fires_graphs) const {
     return code.run_on_host == d_code.run_on_host && !fires_graphs && !d_fires_graphs &&
            !d_has_failed;
 }
 
-void crew::enqueue_shift(queue& on) const {
-    std::vector<member> now;
+void kernel_group::enqueue_slice(queue& on) const {
+    std::vector<entry> snapshot;
     std::vector<const void*> arguments;
-    std::vector<detail::seat> seats;
+    std::vector<detail::block_context> contexts;
     size_t scratch_bytes = 0;
-    for (const member* each : d_members) {
-        now.push_back(*each);
-        arguments.push_back(each->arguments);
-        seats.push_back(each->place);
-        scratch_bytes = std::max(scratch_bytes, each->scratch_bytes);
+    for (const entry* kernel : d_entries) {
+        snapshot.push_back(*kernel);
+        arguments.push_back(kernel->arguments);
+        contexts.push_back(kernel->context);
+        scratch_bytes = std::max(scratch_bytes, kernel->scratch_bytes);
     }
     if constexpr (util::with_cuda) {
         if (d_device.is_cuda()) {
@@ -48,121 +48,123 @@ void crew::enqueue_shift(queue& on) const {
             // needs.
             const size_t reserved = d_fires_graphs ? 0 : d_device.properties().shared_bytes;
             return check_cuda(
-                d_code.launch({on.stream(), static_cast<uint32_t>(seats.size()), arguments.data(),
-                               seats.data(), scratch_bytes, reserved}),
+                d_code.launch({on.stream(), static_cast<uint32_t>(contexts.size()),
+                               arguments.data(), contexts.data(), scratch_bytes, reserved}),
                 "launching a resident kernel");
         }
     }
-    on.run([this, now] {
-        util::parallel_for(now.size(), 1, now.size(), [&](size_t /*thread*/, size_t index) {
-            const member& each = now[index];
-            for (const uint64_t before = each.control->num_shifts;
-                 each.control->num_shifts == before;)
-                d_code.run_on_host(each.arguments, each.control, each.host_scratch);
-        });
+    on.run([this, snapshot] {
+        util::parallel_for(
+            snapshot.size(), 1, snapshot.size(), [&](size_t /*thread*/, size_t index) {
+                const entry& kernel = snapshot[index];
+                for (const uint64_t before = kernel.control->num_shifts;
+                     kernel.control->num_shifts == before;)
+                    d_code.run_on_host(kernel.arguments, kernel.control, kernel.host_scratch);
+            });
     });
 }
 
-void crew::top_up() {
-    const auto is_ready = [](const member* each) {
-        return each->place.ticket <
-               detail::load_relaxed(each->control->num_shifts) + shifts_in_queue;
+void kernel_group::refill_queue() {
+    const auto is_ready = [](const entry* kernel) {
+        return kernel->context.slice_index <
+               detail::load_relaxed(kernel->control->num_shifts) + max_queued_slices;
     };
-    while (!d_is_parked && !std::ranges::all_of(d_members, &member::is_stopping) &&
-           std::ranges::all_of(d_members, is_ready)) {
+    while (!d_is_paused && !std::ranges::all_of(d_entries, &entry::is_stopping) &&
+           std::ranges::all_of(d_entries, is_ready)) {
         if (d_graphs.empty())
-            enqueue_shift(*d_queue);
+            enqueue_slice(*d_queue);
         else
             d_graphs[d_num_queued % d_graphs.size()]->launch(*d_queue);
         ++d_num_queued;
-        for (member* each : d_members)
-            ++each->place.ticket;
+        for (entry* kernel : d_entries)
+            ++kernel->context.slice_index;
     }
 }
 
-void crew::ask_to_stop(bool all) const {
-    for (const member* each : d_members)
-        detail::store_relaxed(each->control->stop_request, all || each->is_stopping);
+void kernel_group::write_stop_requests(bool stop_all) const {
+    for (const entry* kernel : d_entries)
+        detail::store_relaxed(kernel->control->stop_request, stop_all || kernel->is_stopping);
 }
 
-void crew::end_shifts() {
-    ask_to_stop(true);
+void kernel_group::drain() {
+    write_stop_requests(true);
     const event_ptr ended = d_queue->record();
-    if (d_device.is_cuda() && !ended->wait_for(stop_patience)) {
-        ask_to_stop(d_is_parked);
+    if (d_device.is_cuda() && !ended->wait_for(stop_timeout)) {
+        write_stop_requests(d_is_paused);
         throw std::runtime_error("a resident kernel does not stop: one of its functions is stuck");
     }
     ended->wait();
 }
 
-void crew::join(member& newcomer, const void* arguments) {
+void kernel_group::start(entry& kernel, const void* arguments) {
     const std::lock_guard lock(d_mutex);
-    if (std::ranges::count(d_members, &newcomer) > 0)
+    if (std::ranges::count(d_entries, &kernel) > 0)
         return;
-    if (!d_members.empty())
-        end_shifts();
-    newcomer.arguments = arguments;
-    newcomer.is_stopping = false;
-    d_members.push_back(&newcomer);
+    if (!d_entries.empty())
+        drain();
+    kernel.arguments = arguments;
+    kernel.is_stopping = false;
+    d_entries.push_back(&kernel);
     d_graphs.clear();
-    while (d_fires_graphs && d_graphs.size() < shifts_in_queue)
+    while (d_fires_graphs && d_graphs.size() < max_queued_slices)
         d_graphs.push_back(graph::capture(
-            d_device, [this](queue& on) { enqueue_shift(on); }, graph::launcher::device));
-    ask_to_stop(d_is_parked);
-    top_up();
+            d_device, [this](queue& on) { enqueue_slice(on); }, graph::launcher::device));
+    write_stop_requests(d_is_paused);
+    refill_queue();
 }
 
-void crew::request_stop(member& leaver) {
+void kernel_group::request_stop(entry& kernel) {
     const std::lock_guard lock(d_mutex);
-    leaver.is_stopping = true;
-    ask_to_stop(d_is_parked);
+    kernel.is_stopping = true;
+    write_stop_requests(d_is_paused);
 }
 
-void crew::leave(member& leaver) {
+void kernel_group::stop(entry& kernel) {
     const std::lock_guard lock(d_mutex);
-    if (std::ranges::count(d_members, &leaver) == 0)
+    if (std::ranges::count(d_entries, &kernel) == 0)
         return;
-    leaver.is_stopping = true;
+    kernel.is_stopping = true;
     try {
-        end_shifts();
+        drain();
     } catch (const std::exception&) {
-        std::erase(d_members, &leaver);
+        std::erase(d_entries, &kernel);
         throw;
     }
-    std::erase(d_members, &leaver);
-    detail::store_relaxed(leaver.control->state, static_cast<uint32_t>(kernel_state::stopped));
-    ask_to_stop(d_is_parked);
-    top_up();
+    std::erase(d_entries, &kernel);
+    detail::store_relaxed(kernel.control->state, static_cast<uint32_t>(kernel_state::stopped));
+    write_stop_requests(d_is_paused);
+    refill_queue();
 }
 
-void crew::set_parked(bool is_parked) {
+void kernel_group::set_paused(bool is_paused) {
     const std::lock_guard lock(d_mutex);
-    d_is_parked = is_parked;
-    ask_to_stop(d_is_parked);
+    d_is_paused = is_paused;
+    write_stop_requests(d_is_paused);
     d_changed.notify_all();
 }
 
-void crew::keep(const std::stop_token& stop) {
-    const std::stop_callback wake(stop, [this] { d_changed.notify_all(); });
+void kernel_group::run_launcher(const std::stop_token& token) {
+    const std::stop_callback wake(token, [this] { d_changed.notify_all(); });
     std::unique_lock lock(d_mutex);
-    auto progressed = std::chrono::steady_clock::now();
+    auto last_progress = std::chrono::steady_clock::now();
     event_ptr probe;
     try {
-        for (uint64_t seen = 0; !stop.stop_requested(); d_changed.wait_for(lock, keeper_period)) {
-            top_up();
-            if (std::exchange(seen, d_num_queued) != d_num_queued || d_members.empty())
-                progressed = std::chrono::steady_clock::now();
+        for (uint64_t last_num_queued = 0; !token.stop_requested();
+             d_changed.wait_for(lock, launcher_period)) {
+            refill_queue();
+            if (std::exchange(last_num_queued, d_num_queued) != d_num_queued || d_entries.empty())
+                last_progress = std::chrono::steady_clock::now();
             if (probe && probe->wait_for(0us))
                 probe = nullptr;
-            if (!probe && std::chrono::steady_clock::now() > progressed + overdue)
+            if (!probe && std::chrono::steady_clock::now() > last_progress + stall_timeout)
                 probe = d_queue->record();
         }
     } catch (const std::exception&) {
         d_has_failed = true;
         // Under the lock, so that no member is told after it has left.
-        for (const member* each : d_members)
-            if (each->on_error)
-                each->on_error(std::current_exception());
+        for (const entry* kernel : d_entries)
+            if (kernel->on_error)
+                kernel->on_error(std::current_exception());
     }
 }
 

@@ -15,12 +15,12 @@ using error_handler = std::function<void(const std::exception_ptr&)>;
 
 /// Resident kernels of one code that share a stream, as the blocks of one grid, and the thread that
 /// keeps their next shift queued. All pause for a moment when one joins or leaves.
-class crew {
+class kernel_group {
 public:
-    struct member {
+    struct entry {
         detail::control_block* control;
         /// Its `ticket` counts the shifts that were queued.
-        detail::seat place;
+        detail::block_context context;
         size_t scratch_bytes;
         uint8_t* host_scratch;
         error_handler on_error;
@@ -29,24 +29,24 @@ public:
     };
 
     /// One that fires graphs runs in a graph, and has one member.
-    crew(device& owner, const detail::resident_code& code, bool fires_graphs);
+    kernel_group(device& owner, const detail::resident_code& code, bool fires_graphs);
 
-    bool could_take(const detail::resident_code& code, bool fires_graphs) const;
+    bool can_accept(const detail::resident_code& code, bool fires_graphs) const;
 
     /// These two do nothing a second time, and throw the error of a kernel that has failed.
-    void join(member& newcomer, const void* arguments);
-    void leave(member& leaver);
-    void request_stop(member& leaver);
+    void start(entry& kernel, const void* arguments);
+    void stop(entry& kernel);
+    void request_stop(entry& kernel);
 
     /// Ends the shift early, and starts none until it is told otherwise.
-    void set_parked(bool is_parked);
+    void set_paused(bool is_paused);
 
 private:
-    void ask_to_stop(bool all) const;
-    void end_shifts();
-    void enqueue_shift(queue& on) const;
-    void top_up();
-    void keep(const std::stop_token& stop);
+    void write_stop_requests(bool stop_all) const;
+    void drain();
+    void enqueue_slice(queue& on) const;
+    void refill_queue();
+    void run_launcher(const std::stop_token& token);
 
     device& d_device;
     const detail::resident_code d_code;
@@ -57,11 +57,11 @@ private:
 
     std::mutex d_mutex;
     std::condition_variable d_changed;
-    std::vector<member*> d_members;
+    std::vector<entry*> d_entries;
     uint64_t d_num_queued = 0;
-    bool d_is_parked = false;
+    bool d_is_paused = false;
     std::atomic<bool> d_has_failed{false};
-    std::jthread d_keeper{[this](const std::stop_token& stop) { keep(stop); }};
+    std::jthread d_launcher{[this](const std::stop_token& token) { run_launcher(token); }};
 };
 
 } // namespace gr::qec::gpu

@@ -36,7 +36,7 @@ public:
 
 private:
     friend class mesh_queue;
-    mesh_event(std::vector<event_ptr> points, event_scope scope);
+    mesh_event(std::vector<event_ptr> events, event_scope scope);
 
     std::vector<event_ptr> d_points;
     event_scope d_scope;
@@ -87,7 +87,7 @@ public:
     mesh_queue& operator=(const mesh_queue&) = delete;
 
     /// Takes a copy of the data, and waits only while much of it has yet to leave.
-    void write(const mesh_buffer& to, std::span<const uint8_t> data, layout how,
+    void write(const mesh_buffer& to, std::span<const uint8_t> data, layout data_layout,
                const member_range& members = {});
     /// The members' shards, end to end.
     mesh_reading read(const mesh_buffer& from, const member_range& members = {});

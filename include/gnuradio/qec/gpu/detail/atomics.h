@@ -19,17 +19,17 @@ enum class scope { device, system };
 
 #ifdef __CUDACC__
 template <scope Scope, class T>
-__device__ auto shared_word(const T& word) {
-    constexpr cuda::thread_scope reach =
+__device__ auto atomic_ref_to(const T& word) {
+    constexpr cuda::thread_scope cuda_scope =
         Scope == scope::system ? cuda::thread_scope_system : cuda::thread_scope_device;
-    return cuda::atomic_ref<T, reach>(const_cast<T&>(word));
+    return cuda::atomic_ref<T, cuda_scope>(const_cast<T&>(word));
 }
 #endif
 
 template <scope Scope = scope::system, class T>
 QEC_HOST_DEVICE T acquire(const T& word) {
 #ifdef __CUDA_ARCH__
-    return shared_word<Scope>(word).load(cuda::memory_order_acquire);
+    return atomic_ref_to<Scope>(word).load(cuda::memory_order_acquire);
 #else
     return __atomic_load_n(&word, __ATOMIC_ACQUIRE);
 #endif
@@ -38,7 +38,7 @@ QEC_HOST_DEVICE T acquire(const T& word) {
 template <scope Scope = scope::system, class T>
 QEC_HOST_DEVICE void release(T& word, std::common_type_t<T> value) {
 #ifdef __CUDA_ARCH__
-    shared_word<Scope>(word).store(value, cuda::memory_order_release);
+    atomic_ref_to<Scope>(word).store(value, cuda::memory_order_release);
 #else
     __atomic_store_n(&word, value, __ATOMIC_RELEASE);
 #endif
@@ -47,7 +47,7 @@ QEC_HOST_DEVICE void release(T& word, std::common_type_t<T> value) {
 template <scope Scope = scope::system, class T>
 QEC_HOST_DEVICE T load_relaxed(const T& word) {
 #ifdef __CUDA_ARCH__
-    return shared_word<Scope>(word).load(cuda::memory_order_relaxed);
+    return atomic_ref_to<Scope>(word).load(cuda::memory_order_relaxed);
 #else
     return acquire(word);
 #endif
@@ -56,7 +56,7 @@ QEC_HOST_DEVICE T load_relaxed(const T& word) {
 template <class T>
 QEC_HOST_DEVICE void store_relaxed(T& word, std::common_type_t<T> value) {
 #ifdef __CUDA_ARCH__
-    shared_word<scope::system>(word).store(value, cuda::memory_order_relaxed);
+    atomic_ref_to<scope::system>(word).store(value, cuda::memory_order_relaxed);
 #else
     release(word, value);
 #endif
@@ -70,12 +70,12 @@ QEC_HOST_DEVICE inline void fence() {
 
 /// Compare and swap, among the threads of one device. If it fails, `expected` is what was there.
 template <class T>
-QEC_HOST_DEVICE bool swap_if(T& word, T& expected, std::common_type_t<T> wanted) {
+QEC_HOST_DEVICE bool swap_if(T& word, T& expected, std::common_type_t<T> desired) {
 #ifdef __CUDA_ARCH__
-    return shared_word<scope::device>(word).compare_exchange_strong(expected, wanted,
-                                                                    cuda::memory_order_relaxed);
+    return atomic_ref_to<scope::device>(word).compare_exchange_strong(expected, desired,
+                                                                      cuda::memory_order_relaxed);
 #else
-    return __atomic_compare_exchange_n(&word, &expected, wanted, false, __ATOMIC_RELAXED,
+    return __atomic_compare_exchange_n(&word, &expected, desired, false, __ATOMIC_RELAXED,
                                        __ATOMIC_RELAXED);
 #endif
 }
@@ -83,7 +83,7 @@ QEC_HOST_DEVICE bool swap_if(T& word, T& expected, std::common_type_t<T> wanted)
 /// Sets a word of 0 to 1, among the threads of one device. release() of 0 unlocks it.
 QEC_HOST_DEVICE inline bool try_lock(uint32_t& word) {
 #ifdef __CUDA_ARCH__
-    return shared_word<scope::device>(word).exchange(1, cuda::memory_order_acquire) == 0;
+    return atomic_ref_to<scope::device>(word).exchange(1, cuda::memory_order_acquire) == 0;
 #else
     return __atomic_exchange_n(&word, 1, __ATOMIC_ACQUIRE) == 0;
 #endif

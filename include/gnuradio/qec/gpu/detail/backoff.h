@@ -16,26 +16,26 @@ public:
 
     template <class Sleep>
     void after_poll(bool found_work, Sleep sleep) {
-        constexpr uint64_t eager_polls = 64;
-        constexpr std::chrono::nanoseconds awake_time = std::chrono::microseconds(200);
-        constexpr std::chrono::nanoseconds longest_sleep = std::chrono::milliseconds(1);
+        constexpr uint64_t num_spin_polls = 64;
+        constexpr std::chrono::nanoseconds yield_time = std::chrono::microseconds(200);
+        constexpr std::chrono::nanoseconds max_sleep = std::chrono::milliseconds(1);
         d_num_polls = found_work ? 0 : d_num_polls + 1;
-        if (d_never_sleeps || d_num_polls < eager_polls)
+        if (d_never_sleeps || d_num_polls < num_spin_polls)
             return;
-        if (d_num_polls == eager_polls)
+        if (d_num_polls == num_spin_polls)
             d_idle_since = nanoseconds();
         const uint64_t now = nanoseconds();
         const std::chrono::nanoseconds idle(now - d_idle_since);
         // A yield to a thread that computes loses a whole time slice, where a sleeper would be
         // woken ahead of it. So after such a yield this thread only sleeps, for a while.
-        constexpr uint64_t slow_yield = 500'000;
-        constexpr uint64_t shy_time = 50'000'000;
-        thread_local uint64_t shy_until = 0;
-        if (idle >= awake_time || now < shy_until)
-            return sleep(std::min(idle / 8, longest_sleep));
+        constexpr uint64_t slow_yield_ns = 500'000;
+        constexpr uint64_t sleep_only_ns = 50'000'000;
+        thread_local uint64_t sleep_only_until = 0;
+        if (idle >= yield_time || now < sleep_only_until)
+            return sleep(std::min(idle / 8, max_sleep));
         std::this_thread::yield();
-        if (const uint64_t back = nanoseconds(); back - now > slow_yield)
-            shy_until = back + shy_time;
+        if (const uint64_t resumed = nanoseconds(); resumed - now > slow_yield_ns)
+            sleep_only_until = resumed + sleep_only_ns;
     }
 
     void after_poll(bool found_work) {

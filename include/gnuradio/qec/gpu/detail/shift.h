@@ -32,28 +32,28 @@ constexpr uint64_t shift_nanoseconds = uint64_t{1} << 26;
 struct shift {
     control_block* control;
     uint64_t ends_at;
-    uint64_t next_glance = 0;
+    uint64_t next_poll_at = 0;
     bool is_over = false;
     /// Set by a kernel that has asked to be launched again within this shift.
     bool goes_on = false;
-    backoff pace{}; // NOLINT(readability-redundant-member-init)
+    backoff host_backoff{}; // NOLINT(readability-redundant-member-init)
 
     /// True now and then, when it has looked for a stop request: the time for other chores that
     /// cost a trip over the bus.
     QEC_HOST_DEVICE bool glance() {
         // Seldom enough that the calls which a glance delays stay far below one in a hundred.
-        constexpr uint64_t period = 2'000'000;
+        constexpr uint64_t period_ns = 2'000'000;
         const uint64_t now = nanoseconds();
-        if (now < next_glance)
+        if (now < next_poll_at)
             return false;
-        next_glance = now + period;
+        next_poll_at = now + period_ns;
         is_over = now >= ends_at || load_relaxed(control->stop_request) != 0;
         return true;
     }
 
     QEC_HOST_DEVICE void after_poll([[maybe_unused]] bool found_work) {
 #ifndef __CUDA_ARCH__
-        pace.after_poll(found_work);
+        host_backoff.after_poll(found_work);
 #endif
     }
 };

@@ -89,12 +89,12 @@ QEC_HOST_DEVICE inline void fetch(uint8_t* to, const uint8_t* from, uint32_t byt
         uint32_t words[loads_in_flight] = {};
         QEC_UNROLL
         for (uint32_t load = 0; load < loads_in_flight; ++load)
-            if (const uint32_t at = first + 4 * size * load; at < bytes)
-                words[load] = load_relaxed(*reinterpret_cast<const uint32_t*>(from + at));
+            if (const uint32_t offset = first + 4 * size * load; offset < bytes)
+                words[load] = load_relaxed(*reinterpret_cast<const uint32_t*>(from + offset));
         QEC_UNROLL
         for (uint32_t load = 0; load < loads_in_flight; ++load)
-            if (const uint32_t at = first + 4 * size * load; at < bytes)
-                *reinterpret_cast<uint32_t*>(to + at) = words[load];
+            if (const uint32_t offset = first + 4 * size * load; offset < bytes)
+                *reinterpret_cast<uint32_t*>(to + offset) = words[load];
     }
     sync();
 #else
@@ -104,8 +104,9 @@ QEC_HOST_DEVICE inline void fetch(uint8_t* to, const uint8_t* from, uint32_t byt
 
 QEC_HOST_DEVICE inline void copy(uint8_t* to, const uint8_t* from, uint32_t bytes) {
 #ifdef __CUDA_ARCH__
-    for (uint32_t at = 4 * rank(); at < bytes; at += 4 * size)
-        *reinterpret_cast<uint32_t*>(to + at) = *reinterpret_cast<const uint32_t*>(from + at);
+    for (uint32_t offset = 4 * rank(); offset < bytes; offset += 4 * size)
+        *reinterpret_cast<uint32_t*>(to + offset) =
+            *reinterpret_cast<const uint32_t*>(from + offset);
     sync();
 #else
     std::memcpy(to, from, bytes);
