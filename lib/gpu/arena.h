@@ -1,3 +1,5 @@
+// The arena, which keeps a set of device arrays alive for as long as kernels use them.
+
 #pragma once
 
 #include "gpu/device.h"
@@ -8,12 +10,13 @@
 
 namespace gr::qec::gpu {
 
-/// Owns arrays on a device, for kernels that take them as plain pointers.
+/// Owns arrays on a device, for kernels that take them as plain pointers. All are released when the
+/// arena is destroyed.
 class arena {
 public:
     explicit arena(device& owner) : d_owner(&owner) {}
 
-    /// A copy on the device, which is complete when this returns.
+    /// Copies the values to a new device array. The copy has finished when this returns.
     template <class T>
     T* upload(const std::vector<T>& values) {
         static_assert(std::is_trivially_copyable_v<T>);
@@ -24,10 +27,12 @@ public:
         return copy;
     }
 
+    /// Copies a CSR matrix to the device, and returns a view of the copy.
     util::csr_view upload(const util::csr_matrix& matrix) {
         return {upload(matrix.starts), upload(matrix.entries)};
     }
 
+    /// Allocates a device array of `count` zeroed elements.
     template <class T>
     T* zeros(size_t count) {
         return reinterpret_cast<T*>(

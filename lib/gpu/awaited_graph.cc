@@ -1,3 +1,8 @@
+// Implements awaited_graph, which launches a graph and waits for it with low latency. On a GPU, the
+// graph's last kernel sets a flag in pinned host memory, and the caller spins on that flag instead
+// of asking the driver. The host back end has no queue here, and runs the graph on the calling
+// thread.
+
 #include "gpu/awaited_graph.h"
 
 #include "gpu/for_each.h"
@@ -22,7 +27,8 @@ void awaited_graph::run() {
         detail::fire(d_graph->handle());
         return;
     }
-    // Work that has failed never raises the flag, so after a while the queue is asked instead.
+    // Work that has failed never sets the flag, so after this long the caller waits for the queue
+    // instead, which reports the error.
     constexpr uint64_t spin_time_ns = 2'000'000;
     auto& flag = *reinterpret_cast<uint32_t*>(d_flag.host());
     detail::store_relaxed(flag, 0);

@@ -1,3 +1,7 @@
+// Implements what the two back ends have in common: waits for events, the default virtual functions
+// that refuse what a back end cannot do, and the free functions that choose between CUDA and the
+// host.
+
 #include "gpu/device.h"
 
 #include "gpu/cuda/device.h"
@@ -37,6 +41,7 @@ size_t memory_in_use(device& owner) {
     if constexpr (util::with_cuda)
         if (owner.is_cuda())
             return cuda_memory_in_use(owner);
+    // The first two numbers of this file are the process's virtual and resident sizes, in pages.
     size_t mapped_pages = 0;
     size_t resident_pages = 0;
     std::ifstream("/proc/self/statm") >> mapped_pages >> resident_pages;

@@ -1,3 +1,5 @@
+// Implements graph capture, and the host back end's graphs. CUDA's are in cuda/graph.cc.
+
 #include "gpu/graph.h"
 
 #include "gpu/host/task_queue.h"
@@ -8,6 +10,8 @@
 namespace gr::qec::gpu {
 namespace {
 
+/// A list of tasks that can be run many times. During capture it is also the queue, which stores
+/// each task instead of running it.
 class host_graph final : public graph, public task_queue {
 public:
     using task_queue::task_queue;
@@ -23,6 +27,7 @@ private:
     void run(std::function<void()> task) override { d_tasks.push_back(std::move(task)); }
 
     std::vector<std::function<void()>> d_tasks;
+    /// Runs all the tasks in order. Its address is the graph's handle.
     std::function<void()> d_run_all = [this] {
         for (const std::function<void()>& task : d_tasks)
             task();

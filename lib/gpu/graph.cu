@@ -1,3 +1,6 @@
+// Instantiates the CUDA kernel for raise_flag, which sets a word to tell a poller that earlier work
+// has finished.
+
 #include "gpu/cuda/launch.cuh"
 #include "gpu/graph.h"
 

@@ -1,3 +1,6 @@
+// Allocates host memory with mmap(), so that it is zeroed and lies in pages of its own, which a GPU
+// can pin. A ring is one memory file that is mapped twice, end to end.
+
 #include "gpu/host_memory.h"
 
 #include "util/portable.h"
@@ -18,6 +21,8 @@ namespace {
                             fmt::format("cannot allocate {} bytes of host memory", bytes));
 }
 
+/// Maps new private pages, which are unmapped when the result is released. Throws std::system_error
+/// on failure.
 memory map_anonymous(size_t bytes, int protection) {
     void* base = mmap(nullptr, bytes, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (base == MAP_FAILED)
@@ -35,9 +40,11 @@ memory allocate_host(size_t bytes) {
 }
 
 memory allocate_host_ring(size_t bytes) {
-    // Shared memory is not checked against what the machine has: touching too much of it is fatal.
+    // Linux does not check a memory file's size against the machine's memory, and touching too
+    // much of it kills the process. So the check is made here.
     if (bytes > host_device().properties().memory_bytes / 2)
         throw_allocation_error(ENOMEM, bytes);
+    // This reserves the addresses, and both mappings of the file then replace it.
     memory ring = map_anonymous(2 * bytes, PROT_NONE);
     const int file = memfd_create("gr-qec ring", MFD_CLOEXEC);
     if (file < 0)
@@ -56,6 +63,7 @@ memory allocate_host_ring(size_t bytes) {
 }
 
 bool is_readable(const void* address) {
+    // Where a load would crash the process, write() merely fails.
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         throw std::system_error(errno, std::generic_category(), "cannot open a pipe");

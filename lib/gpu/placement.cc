@@ -1,3 +1,7 @@
+// Parses placements, and opens the devices that they name. A placement is "auto", "host", "cuda",
+// "cuda:N" or the partition "cuda:N/FIRST-LAST". A mesh's placement is a list of those, with
+// commas.
+
 #include "gpu/placement.h"
 
 #include "gpu/cuda/device.h"
@@ -14,24 +18,28 @@ namespace {
 
 constexpr size_t max_members = 64;
 
+/// A parsed name of a GPU or of a partition: the GPU's index, and which multiprocessors to use.
 struct cuda_name {
     int index = 0;
     processor_range processors;
 };
 
-/// Takes the prefix, or the number, off the front of the text, if it is there.
+/// Removes the prefix from the front of the text if it is there, and returns whether it was.
 bool consume(std::string_view& text, std::string_view prefix) {
     const bool is_there = text.starts_with(prefix);
     text.remove_prefix(is_there ? prefix.size() : 0);
     return is_there;
 }
 
+/// Removes an integer from the front of the text, and returns whether there was one that is not
+/// negative.
 bool consume(std::string_view& text, int& number) {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     text.remove_prefix(end - text.data());
     return error == std::errc() && number >= 0;
 }
 
+/// Parses "cuda[:N][/FIRST-[LAST]]". Returns nothing for any other text.
 std::optional<cuda_name> parse_cuda(std::string_view text) {
     cuda_name name;
     if (!consume(text, "cuda") || (consume(text, ":") && !consume(text, name.index)))
@@ -45,10 +53,13 @@ std::optional<cuda_name> parse_cuda(std::string_view text) {
     return text.empty() ? std::optional(name) : std::nullopt;
 }
 
+/// Returns the error for a well-formed name whose device cannot be opened.
 std::invalid_argument unavailable_error(const std::string& placement, const std::string& why) {
     return std::invalid_argument(fmt::format("device '{}' is not available: {}", placement, why));
 }
 
+/// Parses the name of a GPU or of a partition, without asking whether it exists. Throws
+/// std::invalid_argument if it is malformed or its range is reversed.
 cuda_name checked_cuda_name(const std::string& placement) {
     const std::optional<cuda_name> name = parse_cuda(placement);
     if (!name)

@@ -1,3 +1,6 @@
+// Implements trace_range with NVTX, which marks spans of host time for a profiler. In a build
+// without CUDA it does nothing.
+
 #include "gpu/trace_range.h"
 
 #if QEC_WITH_CUDA
@@ -9,6 +12,7 @@ namespace gr::qec::gpu {
 #if QEC_WITH_CUDA
 namespace {
 
+/// Returns the NVTX domain of all our ranges, which is created on first use.
 nvtxDomainHandle_t trace_domain() {
     static nvtxDomainHandle_t domain = nvtxDomainCreateA("gr-qec");
     return domain;

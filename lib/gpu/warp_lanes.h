@@ -1,18 +1,21 @@
+// Warp collectives for algorithms that one warp runs, and that the host runs with a single lane.
+
 #pragma once
 
 #include <gnuradio/qec/gpu/detail/warp.h>
 
 namespace gr::qec::gpu {
 
-/// A block of one warp, or one host thread, as a type, so that tests can put their own in its
-/// place. All lanes make each call together, and only sync() orders their memory.
+/// The lanes of a block that has one warp, or the single lane of a host thread. Algorithms take it
+/// as their template parameter `Lanes`, so that tests can substitute a simulated warp. All lanes
+/// must make each call together, and only sync() orders their memory accesses.
 struct warp_lanes {
     static constexpr uint32_t size = detail::warp::size;
 
     QEC_HOST_DEVICE static uint32_t rank() { return detail::warp::rank(); }
     QEC_HOST_DEVICE static void sync() { detail::warp::sync(); }
 
-    /// A bit for each lane.
+    /// Returns a mask in which each lane's bit is its vote.
     QEC_HOST_DEVICE static uint32_t ballot(bool vote) {
 #ifdef __CUDA_ARCH__
         return __ballot_sync(~0U, vote);
@@ -21,6 +24,7 @@ struct warp_lanes {
 #endif
     }
 
+    /// Returns the minimum of all lanes' values.
     QEC_HOST_DEVICE static uint32_t least(uint32_t value) {
 #if __CUDA_ARCH__ >= 800
         value = __reduce_min_sync(~0U, value);
@@ -31,7 +35,7 @@ struct warp_lanes {
         return value;
     }
 
-    /// The value of that lane.
+    /// Returns the value that the lane numbered `lane` passed.
     template <class T>
     QEC_HOST_DEVICE static T from(T value, [[maybe_unused]] uint32_t lane) {
 #ifdef __CUDA_ARCH__
@@ -42,6 +46,7 @@ struct warp_lanes {
     }
 };
 
+/// Returns the number of set bits.
 QEC_HOST_DEVICE inline uint32_t count_ones(uint32_t bits) {
 #ifdef __CUDA_ARCH__
     return __popc(bits);
@@ -52,7 +57,7 @@ QEC_HOST_DEVICE inline uint32_t count_ones(uint32_t bits) {
 
 using detail::warp::lowest_one;
 
-/// Of this lane's value and those before it.
+/// Returns the sum of this lane's value and the values of all lower lanes.
 template <class Lanes, class T>
 QEC_HOST_DEVICE T inclusive_scan(T value) {
     for (uint32_t distance = 1; distance < Lanes::size; distance *= 2) {
@@ -62,7 +67,7 @@ QEC_HOST_DEVICE T inclusive_scan(T value) {
     return value;
 }
 
-/// The first lane takes the step, between two barriers.
+/// Calls `step` on lane 0 alone, between two barriers.
 template <class Lanes, class Step>
 QEC_HOST_DEVICE void on_leader(Step step) {
     Lanes::sync();

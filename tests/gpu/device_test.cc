@@ -1,3 +1,6 @@
+// Tests device memory on both back ends, the names of devices, parallel_for() and the random number
+// generator.
+
 #include "on_each_device.h"
 #include "util/random.h"
 #include "util/thread_pool.h"
@@ -48,7 +51,7 @@ TEST(parallel_for, visits_each_index_once_and_passes_errors_on) {
 }
 
 TEST(random_bits, are_philox_so_that_seeds_keep_their_meaning) {
-    // Random123's known answer for a zero key and counter.
+    // The expected values are Random123's known answer for a zero key and counter.
     const util::random_pair bits = util::random_bits(0, 0, 0, 0);
     EXPECT_EQ(bits.first, 0x6627'e8d5'e169'c58d);
     EXPECT_EQ(bits.second, 0xbc57'ac4c'9b00'dbd8);

@@ -1,4 +1,5 @@
-// These race on purpose, so they do not run under ThreadSanitizer.
+// Checks that the mesh's stress test notices a missing wait between two queues. These tests race on
+// purpose, so they do not run under ThreadSanitizer.
 
 #include "gpu/mesh_stress.h"
 #include "on_each_device.h"

@@ -1,3 +1,6 @@
+// A randomised stress test of the ordering between two mesh queues, which can leave out a wait to
+// show that it would notice.
+
 #pragma once
 
 #include "gpu/placement.h"
@@ -9,7 +12,8 @@
 
 namespace gr::qec::test {
 
-/// Four members: host workers, or partitions of the GPU.
+/// Returns the placement of a mesh with four members: host workers, or partitions that each have
+/// about a quarter of the GPU.
 inline std::string quarters_of(gpu::device& device) {
     const std::vector<int> bounds = gpu::partition_bounds(device);
     std::string members;
@@ -22,10 +26,13 @@ inline std::string quarters_of(gpu::device& device) {
     return members;
 }
 
+/// The wait that the stress test leaves out: the worker's for the writes of its input, or the
+/// writer's for the reads of the previous input.
 enum class omitted_wait { none, for_writes, for_reads };
 
-/// One queue writes random ranges, and another adds each shard to a running sum and reads that
-/// back. Returns the number of wrong bytes.
+/// One queue writes random data to random ranges of members. Another adds each shard to a running
+/// sum, and reads the sum back. Both pause at random. Returns the number of wrong bytes that were
+/// read.
 inline size_t stress(const std::string& members, uint64_t seed, omitted_wait omitted) {
     constexpr size_t shard = 4099;
     constexpr int num_rounds = 200;

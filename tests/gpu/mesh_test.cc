@@ -1,3 +1,6 @@
+// Tests meshes on both back ends: the ordering of their queues, the lifetime of their buffers,
+// their errors, and the arguments that they refuse.
+
 #include "gpu/mesh_stress.h"
 #include "on_each_device.h"
 
@@ -11,6 +14,7 @@ using enum gpu::event_scope;
 
 QEC_ON_EACH_DEVICE(meshes);
 
+/// Returns the message of the std::invalid_argument that `step` throws, or "" if it throws nothing.
 std::string error_message_of(const std::function<void()>& step) {
     try {
         step();
@@ -20,6 +24,7 @@ std::string error_message_of(const std::function<void()>& step) {
     return "";
 }
 
+/// Expects the statement to throw a std::invalid_argument whose message contains the text.
 #define EXPECT_REFUSAL(step, text)                                                                 \
     EXPECT_PRED_FORMAT2(testing::IsSubstring, text, error_message_of([&] { step; }))
 

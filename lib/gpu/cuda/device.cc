@@ -1,3 +1,9 @@
+// The CUDA back end's devices, queues and events.
+//
+// A device is a whole GPU or a partition of one. It lends CUDA streams to its queues and CUDA
+// events to its events, from pools. All its allocations go through the GPU's registry of persistent
+// kernels, which defers freeing them while such a kernel runs.
+
 #include "gpu/cuda/device.h"
 
 #include "gpu/cuda/check.h"
@@ -21,24 +27,30 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Streams that share a hardware queue hold each other up, so we ask the driver for all 32 and
-/// keep the pool below that. The rest are left for resident kernels and helpers.
+/// Streams that share a hardware queue hold each other up. So we ask the driver for all 32 hardware
+/// queues, and size the pool to leave one for each stream of persistent kernels and of their
+/// helpers.
 constexpr const char* hardware_queues = "32";
 constexpr size_t pool_streams = 32 - resident_streams - max_helper_streams;
-/// A partition has its share of those, but enough for copies to overlap its kernels.
+/// A partition's pool is in proportion to its multiprocessors, but has at least this many streams,
+/// so that copies can overlap its kernels.
 constexpr size_t min_pool_streams = 3;
 
-/// A host wait polls, because a blocking CUDA wait has no time limit. It stays awake for about as
-/// long as a short sleep can take, then sleeps for an eighth of the time waited so far.
+/// The host polls for an event, because CUDA's blocking wait has no time limit. It spins for about
+/// as long as a short sleep can take. Then it sleeps between polls, for an eighth of the time that
+/// it has waited so far, up to `max_sleep`.
 constexpr auto spin_time = 200us;
 constexpr auto max_sleep = 1ms;
 
+/// A whole GPU, or a partition of one. It is safe to use from any thread.
 class cuda_gpu final : public device {
 public:
+    /// Opens the whole GPU with this CUDA device index.
     explicit cuda_gpu(int index)
         : device(fmt::format("cuda:{}", index), describe(index)), d_index(index), d_whole(*this),
           d_streams(pool_streams) {}
 
+    /// Opens the partition that has the multiprocessors `first` to `last`, inclusive.
     cuda_gpu(cuda_gpu& whole, int first, int last)
         : device(fmt::format("{}/{}-{}", whole.name(), first, last),
                  describe_partition(whole.properties(), int64_t{last} - first + 1)),
@@ -81,7 +93,7 @@ public:
         return {pinned, static_cast<uint8_t*>(mapped)};
     }
 
-    /// Where there is one GPU, no other can have become current since.
+    /// With only one GPU, no other can become current, so each thread selects it only once.
     void activate() const override {
         thread_local bool has_the_only_gpu = false;
         if (!has_the_only_gpu)
@@ -89,11 +101,14 @@ public:
         has_the_only_gpu = cuda_devices().count == 1;
     }
 
+    /// A stream, which is created on first use, and the number of queues that share it.
     struct pooled_stream {
         cudaStream_t handle = nullptr;
         int num_users = 0;
     };
 
+    /// Creates a non-blocking stream outside the pool. A partition's stream is confined to its
+    /// multiprocessors.
     cudaStream_t make_stream(int priority) const {
         activate();
         if (d_partition)
@@ -104,6 +119,7 @@ public:
         return stream;
     }
 
+    /// Returns the pool's stream with the fewest users. Pass it to return_to_pool() afterwards.
     pooled_stream& lease_stream() {
         const std::lock_guard lock(d_mutex);
         pooled_stream& least_used =
@@ -119,6 +135,7 @@ public:
         --stream.num_users;
     }
 
+    /// Returns a free CUDA event, or a new one. Pass it to return_to_pool() afterwards.
     cudaEvent_t lease_event() {
         const std::lock_guard lock(d_mutex);
         cudaEvent_t handle = nullptr;
@@ -154,6 +171,7 @@ private:
         return whole;
     }
 
+    /// Fills the region with zeros, waits for that, and returns the region.
     memory zeroed(memory region, size_t bytes) {
         const auto setup = make_queue();
         setup->fill(region.get(), 0, bytes);
@@ -162,14 +180,18 @@ private:
     }
 
     int d_index;
+    /// The GPU that this is a partition of, or this device itself.
     cuda_gpu& d_whole;
     std::optional<cuda_partition> d_partition;
+    /// Guards the loading of the for_each() kernels. Only the whole GPU's flag is used.
     std::once_flag d_kernels_loaded;
+    /// Guards the two pools.
     std::mutex d_mutex;
     std::vector<pooled_stream> d_streams;
     std::vector<cudaEvent_t> d_free_events;
 };
 
+/// An event on a CUDA stream. The queue that creates it also records it.
 class cuda_event final : public event {
 public:
     cuda_event(cuda_gpu& gpu, cudaStream_t stream)
@@ -196,6 +218,7 @@ private:
         return false;
     }
 
+    /// Asks the driver, without waiting. Throws if the work has failed.
     bool has_finished() const {
         const cudaError_t status = cudaEventQuery(d_handle);
         if (status != cudaErrorNotReady)
@@ -208,6 +231,7 @@ private:
     cudaEvent_t d_handle;
 };
 
+/// A queue on a stream from the device's pool, or on a borrowed stream that the caller owns.
 class cuda_queue : public queue {
 public:
     explicit cuda_queue(cuda_gpu& gpu) : queue(gpu), d_gpu(gpu), d_stream(gpu.lease_stream()) {}
@@ -227,7 +251,8 @@ public:
         const auto* native = dynamic_cast<const cuda_event*>(before.get());
         if (native == nullptr)
             before->wait();
-        // One borrowed handle may name several streams, as cudaStreamPerThread does.
+        // An event of the same stream needs no wait. But one borrowed handle may name several
+        // streams, as cudaStreamPerThread does, so a borrowed stream always waits.
         else if (native->stream() != d_stream.handle || &d_stream == &d_borrowed)
             check(cudaStreamWaitEvent(stream(), native->handle()), "ordering two streams");
     }
@@ -248,10 +273,13 @@ public:
 
 private:
     cuda_gpu& d_gpu;
+    /// Holds a borrowed stream, and is otherwise unused.
     cuda_gpu::pooled_stream d_borrowed;
+    /// Refers to an element of the device's pool, or to `d_borrowed`.
     cuda_gpu::pooled_stream& d_stream;
 };
 
+/// A queue that owns a stream of the highest priority, outside the pool.
 class private_queue final : public cuda_queue {
 public:
     explicit private_queue(cuda_gpu& gpu) : private_queue(gpu, high_priority_stream(gpu)) {}
@@ -273,7 +301,8 @@ private:
 };
 
 std::unique_ptr<queue> cuda_gpu::make_queue() {
-    // Not on opening the device, which must not create a context.
+    // The kernels are loaded with the first queue, because opening a device must not create a CUDA
+    // context.
     std::call_once(d_whole.d_kernels_loaded, [this] {
         activate();
         load_small_kernels();
@@ -311,6 +340,7 @@ size_t cuda_memory_in_use(device& gpu) {
 }
 
 cuda_availability count_cuda_devices() {
+    // The driver reads this when it starts. A value that the user has set is kept.
     setenv("CUDA_DEVICE_MAX_CONNECTIONS", hardware_queues, 0);
     int driver_version = 0;
     if (cudaDriverGetVersion(&driver_version) != cudaSuccess || driver_version == 0)
@@ -324,7 +354,8 @@ cuda_availability count_cuda_devices() {
 
 device& cuda_device(int index, const processor_range& processors) {
     static std::mutex mutex;
-    // Never destroyed: blocks may outlive static destructors, and the runtime may not.
+    // The devices are never destroyed: GNU Radio blocks may outlive static destructors, and the
+    // CUDA runtime may not.
     static auto* const whole_gpus = new std::map<int, cuda_gpu>();
     static auto* const partitions = new std::map<std::tuple<int, int, int>, cuda_gpu>();
     const std::lock_guard lock(mutex);

@@ -1,3 +1,6 @@
+// Access to CUDA's driver API. Its functions are looked up through the runtime instead of being
+// linked, so that the library also loads on a machine without a driver.
+
 #pragma once
 
 #include "gpu/cuda/check.h"
@@ -5,11 +8,10 @@
 #include <cuda.h>
 #include <fmt/format.h>
 
-// The driver's functions come through the runtime, so that the library loads where there is no
-// driver.
-
 namespace gr::qec::gpu {
 
+/// Returns the driver's function of this name, in the form that it had in CUDA `abi_version` (12000
+/// is 12.0). Throws std::runtime_error if the driver lacks it.
 template <class Function>
 Function* driver_function(const char* name, unsigned abi_version = 12000) {
     void* address = nullptr;
@@ -20,8 +22,11 @@ Function* driver_function(const char* name, unsigned abi_version = 12000) {
     return reinterpret_cast<Function*>(address);
 }
 
+/// Looks up a function that cuda.h declares, and returns a pointer of the right type.
 #define QEC_DRIVER_FUNCTION(name) driver_function<decltype(name)>(#name)
 
+/// Throws std::runtime_error unless a driver call succeeded. `doing` completes the message "CUDA
+/// error while ...".
 inline void check_driver(CUresult status, std::string_view doing) {
     if (status == CUDA_SUCCESS)
         return;

@@ -1,3 +1,6 @@
+// The CUDA back end's graphs. Work is captured from a private stream, checked for cooperative grids
+// that could never start, instantiated, and uploaded to the GPU.
+
 #include "gpu/graph.h"
 #include "gpu/cuda/driver.h"
 #include "gpu/persistent/residency.h"
@@ -5,10 +8,13 @@
 namespace gr::qec::gpu {
 namespace {
 
+/// Owns a CUDA graph that has not been instantiated.
 using captured_graph = std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)>;
 
+/// Captures the work that `enqueue` puts on the queue. The capture is ended even if `enqueue`
+/// throws.
 captured_graph capture_on(queue& on, const std::function<void(queue&)>& enqueue) {
-    // Relaxed, so that other threads, and this one, may allocate meanwhile.
+    // The relaxed mode lets this thread and others allocate during the capture.
     check(cudaStreamBeginCapture(on.stream(), cudaStreamCaptureModeRelaxed), "starting a capture");
     std::exception_ptr error;
     try {
@@ -25,7 +31,10 @@ captured_graph capture_on(queue& on, const std::function<void(queue&)>& enqueue)
     return owned;
 }
 
-/// Through the driver, since the kernel may be of another module's runtime.
+/// Throws std::invalid_argument if the node is a cooperative kernel with more blocks than fit on
+/// the multiprocessors that persistent kernels leave free. All its blocks must run at once, so it
+/// would wait for ever. This uses the driver API, since the kernel may belong to another module's
+/// CUDA runtime.
 void check_cooperative_grid_fits(cudaGraphNode_t node, device& gpu) {
     constexpr std::string_view doing = "looking into a graph";
     cudaGraphNodeType type{};
@@ -53,10 +62,12 @@ void check_cooperative_grid_fits(cudaGraphNode_t node, device& gpu) {
             num_blocks, max_blocks));
 }
 
+/// Owns an instantiated CUDA graph.
 class cuda_graph final : public graph {
 public:
     cuda_graph(cudaGraph_t recorded, launcher launched_by) {
-        // Its kernels keep the priority of the queue that recorded them, and so pass bulk work.
+        // The kernels keep the high priority of the queue that captured them, and so overtake bulk
+        // work.
         const auto flags =
             cudaGraphInstantiateFlagUseNodePriority |
             (launched_by == launcher::device ? cudaGraphInstantiateFlagDeviceLaunch : 0);
@@ -71,6 +82,7 @@ public:
     }
     void* handle() override { return d_executable; }
 
+    /// Moves the graph to the GPU and waits for that. A kernel can launch only an uploaded graph.
     void upload(queue& on) {
         check(cudaGraphUpload(d_executable, on.stream()), "uploading a graph");
         on.finish();

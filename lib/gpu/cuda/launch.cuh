@@ -1,3 +1,6 @@
+// The CUDA definitions of for_each() and for_team(), and the loading of larger kernels. A .cu file
+// includes this to instantiate them for its bodies.
+
 #pragma once
 
 #include "gpu/cuda/check.h"
@@ -6,6 +9,7 @@
 
 namespace gr::qec::gpu {
 
+/// Calls `body(index)` for every index below `count`, in a grid-stride loop.
 template <class Body>
 __global__ void for_each_kernel(size_t count, Body body) {
     const size_t stride = size_t{gridDim.x} * blockDim.x;
@@ -14,6 +18,8 @@ __global__ void for_each_kernel(size_t count, Body body) {
         body(index);
 }
 
+/// Registers a body's kernel while its library is loaded, so that a GPU loads the kernel with its
+/// first queue. Loading it at its first launch would wait for all running kernels.
 template <class Body>
 struct kernel_registration {
     static void load() {
@@ -26,6 +32,7 @@ struct kernel_registration {
 
 template <class Body>
 void for_each(queue& on, size_t count, const Body& body) {
+    // Taking the constant's address instantiates it, and its initialiser registers the kernel.
     static_cast<void>(&kernel_registration<Body>::is_registered);
     constexpr size_t threads = 256;
     constexpr size_t max_blocks = 1 << 16;
@@ -36,6 +43,7 @@ void for_each(queue& on, size_t count, const Body& body) {
     check(cudaGetLastError(), "launching a kernel");
 }
 
+/// Calls the body on every thread of a block, with the block as its team.
 template <class Body>
 __global__ void team_kernel(const __grid_constant__ Body body) {
     body(detail::whole_block());
@@ -47,8 +55,9 @@ void for_team(queue& on, const Body& body) {
     check(cudaGetLastError(), "launching a kernel");
 }
 
-/// Loads a kernel and lets it use all the shared memory there is. Returns how many blocks of the
-/// given shape fit on a multiprocessor.
+/// Loads a kernel, and allows it all the dynamic shared memory that a block can have. Returns how
+/// many blocks with these `threads` and `shared_bytes` fit on one multiprocessor. Throws
+/// std::runtime_error if none does.
 template <class Kernel>
 size_t load(device& on, Kernel* kernel, int threads, size_t shared_bytes) {
     on.activate();

@@ -1,3 +1,6 @@
+// Implements partitions of a GPU with CUDA's green contexts. The driver splits a GPU's
+// multiprocessors into small groups, and a partition is a run of consecutive groups.
+
 #include "gpu/cuda/partition.h"
 
 #include "gpu/cuda/driver.h"
@@ -11,8 +14,10 @@
 namespace gr::qec::gpu {
 namespace {
 
+/// Looks up a driver function for green contexts, in the form that it has in CUDA 12.5.
 #define QEC_GREEN_FUNCTION(name) driver_function<decltype(name)>(#name, 12050)
 
+/// Completes the message "CUDA error while ...".
 constexpr std::string_view splitting = "splitting a GPU";
 
 CUdevice driver_device(int index) {
@@ -21,7 +26,8 @@ CUdevice driver_device(int index) {
     return gpu;
 }
 
-/// The smallest groups that the driver makes, and then what is left over.
+/// Splits the GPU's multiprocessors into the smallest groups that the driver makes. Those that are
+/// left over form one last group.
 std::vector<CUdevResource> split(CUdevice gpu) {
     CUdevResource all{};
     check_driver(QEC_GREEN_FUNCTION(cuDeviceGetDevResource)(gpu, &all, CU_DEV_RESOURCE_TYPE_SM),
@@ -38,7 +44,8 @@ std::vector<CUdevResource> split(CUdevice gpu) {
     return groups;
 }
 
-/// Only the groups of one split are disjoint, so a GPU is split once.
+/// Returns the GPU's groups. Only the groups of a single split are disjoint, so each GPU is split
+/// once and the result is kept.
 std::vector<CUdevResource>& groups_on(CUdevice gpu) {
     static std::mutex mutex;
     static auto* const groups_by_gpu = new std::map<CUdevice, std::vector<CUdevResource>>();

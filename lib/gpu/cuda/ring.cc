@@ -1,4 +1,5 @@
-// Virtual memory management is in the driver's API alone.
+// Allocates ring buffers on a GPU, by mapping the same physical memory at two adjacent ranges of
+// addresses. It uses the driver API, because only that has virtual memory management.
 
 #include "gpu/cuda/ring.h"
 
@@ -7,6 +8,7 @@
 namespace gr::qec::gpu {
 namespace {
 
+/// The driver's functions for virtual memory management.
 struct driver_api {
     decltype(cuMemGetAllocationGranularity)* granularity =
         QEC_DRIVER_FUNCTION(cuMemGetAllocationGranularity);
@@ -19,11 +21,13 @@ struct driver_api {
     decltype(cuMemSetAccess)* set_access = QEC_DRIVER_FUNCTION(cuMemSetAccess);
 };
 
+/// Returns those functions, which are looked up on first use.
 const driver_api& driver() {
     static const driver_api api;
     return api;
 }
 
+/// Describes ordinary device memory on the GPU with this index.
 CUmemAllocationProp allocation_properties(int index) {
     CUmemAllocationProp properties{};
     properties.type = CU_MEM_ALLOCATION_TYPE_PINNED;
@@ -32,8 +36,10 @@ CUmemAllocationProp allocation_properties(int index) {
     return properties;
 }
 
-/// Undoes as much of a double mapping as was made.
+/// Owns a ring's physical memory, its addresses and its two mappings. If setting it up fails
+/// midway, the destructor undoes only the steps that succeeded.
 struct double_mapping {
+    /// The size of one mapping.
     size_t bytes = 0;
     CUmemGenericAllocationHandle pages = 0;
     CUdeviceptr base = 0;

@@ -1,13 +1,17 @@
+// Ring buffers in a GPU's memory. `index` is the GPU's CUDA device index.
+
 #pragma once
 
 #include "gpu/device.h"
 
 namespace gr::qec::gpu {
 
-/// The unit in which this GPU maps memory.
+/// Returns the unit in which the GPU maps memory, in bytes.
 size_t cuda_granule(int index);
 
-/// Memory on the calling thread's current GPU, mapped twice, end to end. It is not zeroed.
+/// Allocates memory that is mapped twice, end to end, and is not zeroed. The GPU must be the
+/// calling thread's current one, and `bytes` a multiple of its granule. Throws std::runtime_error
+/// on failure.
 memory map_cuda_ring(int index, size_t bytes);
 
 } // namespace gr::qec::gpu

@@ -1,3 +1,6 @@
+// Keeps the list of functions that load the kernels of for_each(), so that a GPU can load them all
+// before any kernel runs on it.
+
 #include "gpu/cuda/small_kernels.h"
 
 #include <vector>
@@ -5,6 +8,7 @@
 namespace gr::qec::gpu {
 namespace {
 
+/// Returns the list. It is a local static, because static initialisers in other files add to it.
 std::vector<void (*)()>& small_kernel_loaders() {
     static std::vector<void (*)()> loaders;
     return loaders;

@@ -1,4 +1,6 @@
-// The host back end: a thread for each queue, and memory of its own behind the "device" addresses.
+// The host back end, which stands in for a GPU. Each queue is a thread, events are real, and
+// "device" memory is separate host memory. So code that orders its work wrongly fails here as it
+// would on CUDA.
 
 #include "gpu/device.h"
 #include "gpu/host/task_queue.h"
@@ -17,8 +19,10 @@
 namespace gr::qec::gpu {
 namespace {
 
+/// An event that its queue's thread completes when it gets there.
 class host_event final : public event {
 public:
+    /// Wakes all waiters. They throw `error`, unless it is null.
     void complete(std::exception_ptr error) {
         const std::lock_guard lock(d_mutex);
         d_is_complete = true;
@@ -42,8 +46,9 @@ private:
     std::exception_ptr d_error;
 };
 
-/// After a task has thrown, the queue skips its work and its events carry the error, as a CUDA
-/// stream does after a fault.
+/// A queue that runs its tasks on a thread of its own. After a task has thrown, the queue skips its
+/// later tasks and its events carry the error, as a CUDA stream does after a fault. The destructor
+/// waits for all tasks.
 class host_queue final : public task_queue {
 public:
     using task_queue::task_queue;
@@ -76,13 +81,14 @@ public:
     }
 
 private:
-    /// An empty step ends the thread.
+    /// Appends a step for the thread to run. An empty step ends the thread.
     void push(std::function<void()> step) {
         const std::lock_guard lock(d_mutex);
         d_steps.push_back(std::move(step));
         d_changed.notify_one();
     }
 
+    /// Waits for the next step, and removes it from the queue.
     std::function<void()> pop() {
         std::unique_lock lock(d_mutex);
         d_changed.wait(lock, [this] { return !d_steps.empty(); });
@@ -94,13 +100,16 @@ private:
     std::mutex d_mutex;
     std::condition_variable d_changed;
     std::deque<std::function<void()>> d_steps;
+    /// The first error that a task threw. Only the queue's thread uses it.
     std::exception_ptr d_error;
+    /// The thread is declared last, so that it starts after all that it uses exists.
     std::thread d_thread{[this] {
         while (const std::function<void()> step = pop())
             step();
     }};
 };
 
+/// The host as a device. Its kernels can read all host memory, so pinning does nothing.
 class host final : public device {
 public:
     host()
@@ -119,6 +128,7 @@ public:
 } // namespace
 
 device& host_device() {
+    // The device is never destroyed, because its users may outlive static destructors.
     static auto* const instance = new host();
     return *instance;
 }

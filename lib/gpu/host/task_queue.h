@@ -1,3 +1,5 @@
+// The base class of the host back end's queues and graphs.
+
 #pragma once
 
 #include "gpu/device.h"
@@ -6,7 +8,8 @@
 
 namespace gr::qec::gpu {
 
-/// A queue of the host back end, on which copies and fills are tasks like any other.
+/// A queue that turns copies and fills into ordinary tasks, so that a derived class needs only
+/// run() to support them.
 class task_queue : public queue {
 public:
     using queue::queue;

@@ -1,3 +1,6 @@
+// Loads the machine code that NVRTC compiled, and sizes and launches its kernels, through CUDA's
+// driver API. compiler.cc does the compiling.
+
 #include "gpu/jit/compiled_kernel.h"
 
 #include "gpu/cuda/driver.h"
@@ -7,6 +10,8 @@
 namespace gr::qec::gpu {
 namespace {
 
+/// Returns the module for this machine code, and loads it if the GPU does not have it yet. The GPU
+/// must be current. Modules are never unloaded, since that would wait for every running kernel.
 CUmodule load_once(device& gpu, const std::string& code) {
     static std::mutex mutex;
     static auto* const loaded = new std::map<std::pair<device*, std::string>, CUmodule>();
@@ -63,7 +68,7 @@ size_t compiled_kernel::most_clusters() const {
     }
     CUlaunchConfig config{
         d_cluster_size, 1, 1, d_num_threads, 1, 1, static_cast<unsigned>(d_shared_bytes)};
-    // By the stream, the driver knows which multiprocessors to count.
+    // A partition's stream tells the driver which multiprocessors to count.
     if (d_gpu != &d_gpu->whole())
         config.hStream = d_gpu->make_queue()->stream();
     const CUresult status =

@@ -1,43 +1,57 @@
+// Kernels that NVRTC compiles at run time, and a cache of their machine code on disk. These
+// functions are defined only in a build with CUDA.
+
 #pragma once
 
 #include "gpu/device.h"
 
 #include <map>
 
-// Kernels that NVRTC compiles at run time. These exist only where `with_cuda` is true.
-
 struct CUfunc_st;
 
 namespace gr::qec::gpu {
 
+/// The source of a kernel, and the GPU generation to compile it for.
 struct program {
-    /// By file name.
+    /// The text of each source file, by the name under which it is included.
     std::map<std::string, std::string> files;
+    /// The name of the file in `files` that is compiled.
     std::string main_file;
-    /// Such as 90.
+    /// Ten times the major version plus the minor one, such as 90.
     int compute_capability;
 };
 
-/// Empty if NVRTC can be opened.
+/// Returns why the NVRTC library cannot be opened, or an empty string if it can.
 const std::string& why_no_compiler();
 
-/// Machine code, from the cache in $XDG_CACHE_HOME/gr-qec if it is there. Needs no GPU.
+/// Returns the program's machine code, as a cubin. It comes from the cache in
+/// $XDG_CACHE_HOME/gr-qec or ~/.cache/gr-qec if it is there, and is otherwise compiled and stored
+/// there. This needs no GPU. Throws std::runtime_error if NVRTC is missing or the program does not
+/// compile.
 std::string compile(const program& source);
 
-/// Whether that cache has it.
+/// Returns whether the cache has the program's machine code. NVRTC must be available.
 bool is_compiled(const program& source);
 
+/// Returns the GPU's compute capability in the form that `program` takes.
 int compute_capability(device& gpu);
 
+/// A kernel that was compiled at run time and loaded on a GPU, with the shape that it is launched
+/// in.
 class compiled_kernel {
 public:
-    /// Stays loaded, since unloading would wait for every other kernel.
+    /// Compiles the program and loads its kernel `name`. Each block has `num_threads` threads and
+    /// `shared_bytes` of dynamic shared memory. `cluster_size` is the number of blocks in a
+    /// cluster, which the kernel's source must also declare, or 1 without clusters. The code stays
+    /// loaded for good, since unloading it would wait for every other kernel.
     compiled_kernel(device& gpu, const program& source, const char* name, uint32_t num_threads,
                     size_t shared_bytes, uint32_t cluster_size);
 
-    /// How many clusters, or blocks, the GPU holds at once.
+    /// Returns how many clusters, or blocks if there are no clusters, the device can run at once.
+    /// It is 0 if the device cannot run a cluster of this size.
     size_t most_clusters() const;
-    /// Returns CUDA's error code. `arguments` is the kernel's one parameter.
+    /// Enqueues the kernel, and returns CUDA's error code. `arguments` points to the kernel's one
+    /// parameter.
     int launch(CUstream_st* stream, size_t num_clusters, const void* arguments) const;
 
 private:

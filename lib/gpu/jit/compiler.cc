@@ -1,3 +1,6 @@
+// Compiles kernels with NVRTC, and caches their machine code on disk, one file for each program.
+// NVRTC is opened with dlopen(), so that the library also works where it is not installed.
+
 #include "gpu/jit/compiled_kernel.h"
 
 #include <cuda_runtime_api.h>
@@ -16,11 +19,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// The NVRTC shared library, or the reason why it could not be opened.
 struct nvrtc_library {
     void* handle = nullptr;
     std::string why_absent;
 
-    /// On the loader's path, or where the toolkit was when this was built.
+    /// Looks on the loader's path, and then where the CUDA toolkit was when gr-qec was built.
     nvrtc_library() {
         const std::string name = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
         for (const fs::path& path : {fs::path(name), fs::path(QEC_CUDA_LIBRARY_DIR) / name})
@@ -36,15 +40,19 @@ struct nvrtc_library {
     }
 };
 
+/// Looks up an NVRTC function, and returns a pointer of the right type. The library must be open.
 #define QEC_NVRTC(name)                                                                            \
     reinterpret_cast<decltype(&(name))>(dlsym(nvrtc_library::opened().handle, #name))
 
+/// Returns NVRTC's major and minor version.
 std::pair<int, int> nvrtc_version() {
     std::pair<int, int> version;
     QEC_NVRTC(nvrtcVersion)(&version.first, &version.second);
     return version;
 }
 
+/// Compiles the program to a cubin. Throws std::runtime_error, with the compiler's log, if that
+/// fails.
 std::string run_nvrtc(const program& source) {
     std::vector<const char*> names;
     std::vector<const char*> texts;
@@ -59,7 +67,8 @@ std::string run_nvrtc(const program& source) {
                                       static_cast<int>(names.size()), texts.data(), names.data());
     const std::string architecture = fmt::format("-arch=sm_{}", source.compute_capability);
     std::vector<const char*> options{architecture.c_str(), "-std=c++20", "-default-device"};
-    // From 12.9 it has a cache too, which would hide the cost of a model that ours has never seen.
+    // From 12.9, NVRTC has a cache of its own. It would hide the cost of compiling a model that our
+    // cache has never seen.
     if (nvrtc_version() >= std::pair(12, 9))
         options.push_back("--no-cache");
     if (status == NVRTC_SUCCESS)
@@ -78,7 +87,7 @@ std::string run_nvrtc(const program& source) {
     return output;
 }
 
-/// All that the machine code depends on.
+/// Returns all that the machine code depends on: NVRTC's version, the architecture and the sources.
 std::string cache_key(const program& source) {
     const auto [major, minor] = nvrtc_version();
     std::string key =
@@ -88,11 +97,13 @@ std::string cache_key(const program& source) {
     return key;
 }
 
+/// Returns a hash of 16 hexadecimal digits, which is not cryptographic.
 std::string hash_of(std::string_view bytes) {
     return fmt::format("{:016x}", std::hash<std::string_view>()(bytes));
 }
 
-/// Empty if there is no home.
+/// Returns the cache file for a key. The path is empty if neither XDG_CACHE_HOME nor HOME is an
+/// absolute path.
 fs::path entry_path(const std::string& key) {
     for (const auto& [name, folder] :
          {std::pair("XDG_CACHE_HOME", "gr-qec"), {"HOME", ".cache/gr-qec"}})
@@ -101,8 +112,10 @@ fs::path entry_path(const std::string& key) {
     return {};
 }
 
-// An entry is the code, its hash and the key, so that a damaged or a foreign one is not believed.
+// A cache entry holds the machine code, its hash and the whole key. So a damaged entry, or one for
+// another program, is recognised and ignored.
 
+/// Returns the entry's machine code, or an empty string if the entry is missing or invalid.
 std::string read_entry(const fs::path& path, const std::string& key) {
     std::ostringstream bytes;
     bytes << std::ifstream(path, std::ios::binary).rdbuf();
@@ -112,7 +125,8 @@ std::string read_entry(const fs::path& path, const std::string& key) {
     return entry == code + hash_of(code) + key ? code : "";
 }
 
-/// A cache that cannot be written only costs time.
+/// Writes a temporary file and renames it, so that readers never see half an entry. Errors are
+/// ignored, since a cache that cannot be written only costs time.
 void write_entry(const fs::path& path, const std::string& key, const std::string& code) {
     std::error_code ignored;
     fs::create_directories(path.parent_path(), ignored);

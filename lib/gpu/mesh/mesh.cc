@@ -1,3 +1,11 @@
+// Implements meshes, which drive several devices, the members, as one. A mesh queue is an ordinary
+// queue on each member, and a mesh event is an event on each. Transfers go through pinned staging
+// memory.
+//
+// The caller may drop a buffer while work still uses it. So the mesh retains such memory, and the
+// staging memory, with the events after which it can be released, and checks those events in later
+// calls.
+
 #include <gnuradio/qec/gpu/mesh.h>
 
 #include "gpu/mesh/staging_pool.h"
@@ -13,17 +21,20 @@ namespace gr::qec::gpu {
 namespace {
 
 constexpr size_t max_queues = 16;
-/// A writer that is this far ahead of its queue waits.
+/// A transfer waits for its queue's oldest one when the queue retains more staging memory than
+/// this, in bytes or in regions. That keeps a fast caller from running far ahead.
 constexpr size_t max_retained_bytes = size_t{256} << 20;
 constexpr size_t max_retained_regions = 1024;
 
+/// Throws std::invalid_argument unless a mesh of this size has the member.
 void check_member(size_t member, size_t size) {
     if (member >= size)
         throw std::invalid_argument(
             fmt::format("there is no member {}: the mesh has 0 to {}", member, size - 1));
 }
 
-/// Work that has failed has ended too. Whoever waits for its queue is told.
+/// Returns whether all the events have ended, and waits up to `limit` for each. Work that has
+/// failed has ended too. Its error is left for whoever waits for its queue.
 bool has_ended(const std::vector<event_ptr>& events, std::chrono::microseconds limit = {}) {
     return std::ranges::all_of(events, [limit](const event_ptr& member_event) {
         try {
@@ -34,11 +45,14 @@ bool has_ended(const std::vector<event_ptr>& events, std::chrono::microseconds l
     });
 }
 
+/// Waits until all the events have ended, and ignores their errors.
 void await_end(const std::vector<event_ptr>& events) {
     while (!has_ended(events, std::chrono::seconds(1))) {
     }
 }
 
+/// Returns the device that pins the staging memory: the first GPU among the members, or the host if
+/// there is none. Memory that one GPU has pinned serves them all.
 device& pinning_device(const std::vector<device*>& members) {
     const auto found = std::ranges::find_if(members, &device::is_cuda);
     return found != members.end() ? **found : host_device();
@@ -46,18 +60,24 @@ device& pinning_device(const std::vector<device*>& members) {
 
 } // namespace
 
+/// The members, queues and retained memory of a mesh. Buffers refer to it weakly, since they may
+/// outlive it.
 struct detail::mesh_state {
-    /// Memory that work may still use.
+    /// Memory that enqueued work may still use.
     struct retained_memory {
         std::shared_ptr<const void> allocation;
+        /// The size that counts towards the queue's limit. It is 0 for a buffer.
         size_t bytes;
+        /// The memory is released when all these events have ended.
         std::vector<event_ptr> last_uses;
-        /// Null for a buffer, which any queue may use.
+        /// The queue whose transfer uses this staging memory. It is null for a buffer, which any
+        /// queue may use.
         const mesh_queue* user;
     };
 
     const std::vector<device*> members;
     staging_pool staging{pinning_device(members)};
+    /// Guards `retained`, which is ordered oldest first.
     std::mutex mutex;
     std::list<retained_memory> retained;
     std::vector<std::unique_ptr<mesh_queue>> queues;
@@ -70,7 +90,8 @@ struct detail::mesh_state {
             queues.emplace_back(new mesh_queue(*this));
     }
 
-    /// A GPU that has failed takes no event, and runs nothing.
+    /// Records an event on every queue of every member. It skips a GPU that has failed, which takes
+    /// no event and runs nothing.
     std::vector<event_ptr> record_on_all_queues() const {
         std::vector<event_ptr> ends;
         for (const std::unique_ptr<mesh_queue>& one_queue : queues) {
@@ -84,10 +105,14 @@ struct detail::mesh_state {
         return ends;
     }
 
+    /// Releases the retained memory whose work has ended, without waiting.
     void release_ended() {
-        std::list<retained_memory> ended; // freed once the lock is released
+        // This is declared before the lock, so that the memory is freed after the mutex is
+        // unlocked.
+        std::list<retained_memory> ended;
         const std::lock_guard lock(mutex);
-        // Behind a queue's first that has not ended, asking the driver would be in vain.
+        // A queue's work ends in order. So once one of its entries has not ended, the driver need
+        // not be asked about the later ones.
         std::vector<const mesh_queue*> busy;
         for (auto next = retained.begin(); next != retained.end();) {
             const auto item = next++;
@@ -100,7 +125,9 @@ struct detail::mesh_state {
         }
     }
 
-    /// Returns what its queue should wait for before it takes more.
+    /// Keeps the memory until its work has ended. If its queue now retains too much, this returns
+    /// the events of the queue's oldest entry, for the caller to wait for. Otherwise it returns
+    /// none.
     std::vector<event_ptr> retain(retained_memory added) {
         const mesh_queue* owner = added.user;
         release_ended();
@@ -266,6 +293,8 @@ mesh_buffer mesh::allocate(size_t shard_bytes) const {
     mesh_buffer buffer;
     buffer.d_owner = d_state;
     buffer.d_shard_bytes = shard_bytes;
+    // When the buffer's last copy goes, the mesh retains the shards until all work enqueued by then
+    // has ended. If the mesh is already gone, so is its work.
     buffer.d_shards = {
         shards.get(), [allocation = shards, owner = buffer.d_owner](const void*) mutable {
             if (const std::shared_ptr<detail::mesh_state> state = owner.lock())

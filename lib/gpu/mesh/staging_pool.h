@@ -1,15 +1,20 @@
+// The pinned host memory through which a mesh's transfers go.
+
 #pragma once
 
 #include "gpu/device.h"
 
 namespace gr::qec::gpu {
 
-/// Pinned memory for copies, which is used again since pinning is slow and unpinning waits for the
-/// GPU. What it hands out may outlive it.
+/// A pool of pinned host memory for copies. Regions are reused, because pinning is slow and
+/// unpinning waits for the GPU. Any thread may use the pool, and a region may outlive it.
 class staging_pool {
 public:
+    /// If `pinning_device` is the host, the memory is not pinned.
     explicit staging_pool(device& pinning_device);
 
+    /// Returns the host address of at least this many bytes, with any contents. Releasing the
+    /// result returns the region to the pool.
     memory allocate(size_t bytes);
 
 private:

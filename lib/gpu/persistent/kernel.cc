@@ -1,3 +1,7 @@
+// Implements the owner of a persistent kernel. The constructor checks that the code can run on the
+// device, allocates the kernel's memory, and reserves capacity in a kernel group. The group does
+// all the launching.
+
 #include "gpu/persistent/kernel.h"
 
 #include "gpu/persistent/residency.h"
@@ -21,6 +25,8 @@ resident::resident(device& owner, const detail::resident_code& code, options con
             fmt::format("a resident kernel needs {} bytes of shared memory, but {} has {}: use "
                         "smaller slots",
                         config.scratch_bytes, owner.name(), owner.properties().shared_bytes));
+    // A GPU needs a counter of finished time slices, and has its scratch in shared memory. The host
+    // needs only the scratch.
     d_memory = owner.allocate(owner.is_cuda() ? sizeof(uint64_t) : config.scratch_bytes);
     d_entry = {reinterpret_cast<detail::control_block*>(d_control.host()),
                {reinterpret_cast<detail::control_block*>(d_control.seen_by(owner)),
@@ -35,7 +41,7 @@ resident::resident(device& owner, const detail::resident_code& code, options con
 resident::~resident() {
     try {
         stop();
-    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): stop() is for those who ask
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): only stop() reports errors
     }
     residency::of(d_device).unreserve(*d_group);
 }

@@ -1,3 +1,14 @@
+// Launches persistent kernels, one time slice after another. A group's kernels have the same code,
+// and each is one thread block of the grid, or one thread on the host back end.
+//
+// These invariants hold:
+// - At most two slices of a kernel are unfinished: the one that runs, and the next. A background
+//   thread, the launcher, queues another whenever all the kernels have finished one.
+// - The set of kernels changes only after the queued slices have been told to end early and have
+//   been waited for.
+// - A kernel's stop request is set while the kernel is stopping, or its group is paused or
+//   draining.
+
 #include "gpu/persistent/kernel_group.h"
 
 #include "gpu/cuda/device.h"
@@ -12,12 +23,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// The running time slice counts as one of these.
 constexpr uint64_t max_queued_slices = 2;
+/// How often the launcher thread looks whether another time slice can be queued.
 constexpr auto launcher_period = 10ms;
-/// An event between two shifts keeps the second from starting early, so the queue is asked for its
-/// error only when no shift has ended for this long.
+/// An event between two time slices keeps the second from starting early. So the launcher records
+/// one, to learn of the queue's error, only when no slice has ended for this long.
 constexpr std::chrono::nanoseconds stall_timeout(3 * detail::shift_nanoseconds);
-/// A kernel that is still running then is stuck in a user's function.
+/// A kernel that still runs this long after a stop request is stuck in a user's function.
 constexpr auto stop_timeout = 10s;
 
 } // namespace
@@ -44,8 +57,8 @@ void kernel_group::enqueue_slice(queue& on) const {
     }
     if constexpr (util::with_cuda) {
         if (d_device.is_cuda()) {
-            // The scheduler gives its place up with each graph, so it asks for no more than it
-            // needs.
+            // A kernel that launches graphs gives up its multiprocessor with each graph. So it
+            // takes only the shared memory that it needs, while any other takes it all.
             const size_t reserved = d_fires_graphs ? 0 : d_device.properties().shared_bytes;
             return check_cuda(
                 d_code.launch({on.stream(), static_cast<uint32_t>(contexts.size()),
@@ -53,6 +66,8 @@ void kernel_group::enqueue_slice(queue& on) const {
                 "launching a resident kernel");
         }
     }
+    // On the host, a kernel that asks to be relaunched returns without finishing its slice, so it
+    // is called until the count of slices goes up.
     on.run([this, snapshot] {
         util::parallel_for(
             snapshot.size(), 1, snapshot.size(), [&](size_t /*thread*/, size_t index) {
@@ -65,6 +80,7 @@ void kernel_group::enqueue_slice(queue& on) const {
 }
 
 void kernel_group::refill_queue() {
+    // A kernel is ready for another slice when fewer than the maximum are unfinished.
     const auto is_ready = [](const entry* kernel) {
         return kernel->context.slice_index <
                detail::load_relaxed(kernel->control->num_shifts) + max_queued_slices;
@@ -147,6 +163,7 @@ void kernel_group::run_launcher(const std::stop_token& token) {
     const std::stop_callback wake(token, [this] { d_changed.notify_all(); });
     std::unique_lock lock(d_mutex);
     auto last_progress = std::chrono::steady_clock::now();
+    // This event is recorded after a stall. Polling it throws if the queue has failed.
     event_ptr probe;
     try {
         for (uint64_t last_num_queued = 0; !token.stop_requested();
@@ -161,7 +178,7 @@ void kernel_group::run_launcher(const std::stop_token& token) {
         }
     } catch (const std::exception&) {
         d_has_failed = true;
-        // Under the lock, so that no member is told after it has left.
+        // The lock is still held, so no handler is called after its kernel has been stopped.
         for (const entry* kernel : d_entries)
             if (kernel->on_error)
                 kernel->on_error(std::current_exception());

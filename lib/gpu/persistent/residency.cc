@@ -1,3 +1,9 @@
+// Implements each device's registry of persistent kernels. It has two rules:
+// - Persistent kernels take at most half of a GPU's multiprocessors, and helpers at most an eighth,
+//   so that other work can always run.
+// - While any kernel is registered, memory is not freed at once, because freeing waits for the
+//   running time slices. It is freed in bulk, with the kernels paused.
+
 #include "gpu/persistent/residency.h"
 
 #include <fmt/format.h>
@@ -8,14 +14,17 @@
 namespace gr::qec::gpu {
 namespace {
 
-/// Once this many are taken, a kernel joins others of its code.
+/// Once this many streams are taken, a new kernel joins a group with the same code if there is one.
 constexpr size_t max_unshared_streams = 3;
-/// One for the shift that runs, and one for its successor.
+/// A kernel needs one multiprocessor for the running time slice, and one for the next.
 constexpr int processors_per_kernel = 2;
 
+/// The deferred frees are carried out when they exceed this many bytes, or the following count.
 constexpr size_t max_deferred_bytes = size_t{1} << 30;
 constexpr size_t max_deferred_frees = 4096;
 
+/// Returns the number of multiprocessors that all helpers together may take. The host has no
+/// helpers.
 int helper_capacity(const device& owner) {
     return owner.is_cuda() ? std::min<int>(helper_processors, owner.properties().num_processors / 8)
                            : 0;
@@ -36,6 +45,7 @@ int num_other_processors(const device& on) {
 
 residency& residency::of(device& owner) {
     static std::mutex mutex;
+    // The registries are never destroyed, just as the devices are not.
     static auto* const registries =
         new std::map<const device*, residency>(); // as lasting as the devices
     const std::lock_guard lock(mutex);
@@ -69,6 +79,7 @@ kernel_group& residency::reserve(device& on, const detail::resident_code& code, 
         return add_group(on, code, fires_graphs, num_helper_processors);
     size_t num_kernels = 0;
     size_t num_streams = 0;
+    // This becomes the group with the fewest kernels among those that could take the new one.
     reservation* smallest = nullptr;
     for (reservation& reserved : d_reservations) {
         if (reserved.num_helper_processors > 0)

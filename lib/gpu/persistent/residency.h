@@ -1,3 +1,9 @@
+// Keeps account of the streams and multiprocessors that persistent kernels take on a device, and
+// defers freeing memory while they run.
+//
+// A helper is a persistent kernel that only speeds up others, such as a cluster that decodes shots
+// for a dispatcher. Helpers have limits of their own.
+
 #pragma once
 
 #include "gpu/persistent/kernel_group.h"
@@ -6,48 +12,70 @@
 
 namespace gr::qec::gpu {
 
-/// The hardware queues that the stream pool leaves.
+/// The most streams that a GPU's persistent kernels take, and the most that its helpers take. The
+/// pool of ordinary streams leaves a hardware queue free for each.
 inline constexpr size_t resident_streams = 8;
 inline constexpr size_t max_helper_streams = 2;
-/// For all helpers together, on a GPU that has at least eight times as many.
+/// The most multiprocessors that all helpers together take. A device with fewer than eight times as
+/// many gives them an eighth of its own.
 inline constexpr size_t helper_processors = 16;
 
+/// Returns how many persistent kernels the device can run at once, not counting helpers.
 size_t most_resident_kernels(const device& on);
-/// Those that resident kernels never take.
+/// Returns how many of the device's multiprocessors are never taken by persistent kernels or
+/// helpers.
 int num_other_processors(const device& on);
 
-/// The resident kernels of a device and its partitions, and the memory whose release waits for
-/// them. Freeing or unpinning would stall the caller until their shifts end.
+/// The registry of the persistent kernels on a device and its partitions. It also holds memory that
+/// has been released while they run, because freeing or unpinning it would stall the caller until
+/// their time slices end. Any thread may use it.
 class residency {
 public:
+    /// Returns the device's registry, which a GPU shares with all its partitions.
     static residency& of(device& owner);
 
+    /// Returns how many multiprocessors a new helper could take. It is 0 if no stream is left for
+    /// one.
     size_t num_spare_helper_processors(device& on);
 
-    /// Finds one more kernel a crew. Throws std::invalid_argument if there is no room.
+    /// Reserves capacity for one more kernel, and returns the group that will launch it. The kernel
+    /// is a helper if `num_helper_processors` is not 0. Throws std::invalid_argument if it does not
+    /// fit.
     kernel_group& reserve(device& on, const detail::resident_code& code, bool fires_graphs,
                           size_t num_helper_processors);
+    /// Undoes one reserve(), after the kernel has stopped. A group is destroyed with its last
+    /// reservation, and the deferred frees are carried out with the last group.
     void unreserve(const kernel_group& group);
 
-    /// What `take` returns, but released only when no kernel is resident or much has piled up. If
-    /// `take` throws, it is tried again after releasing the pile.
+    /// Returns the memory that `allocator` returns, but defers freeing it until no kernel is
+    /// registered or much is waiting to be freed. If `allocator` throws std::runtime_error while
+    /// frees are deferred, they are carried out and it is tried once more.
     memory allocate(size_t bytes, const std::function<memory()>& allocator);
 
 private:
+    /// A kernel group, and the capacity that it takes.
     struct reservation {
+        /// The GPU, partition or host on which the group runs.
         device* on;
         std::unique_ptr<kernel_group> group;
+        /// The multiprocessors that the group takes if it is a helper, and otherwise 0.
         size_t num_helper_processors = 0;
         size_t num_kernels = 0;
 
+        /// Returns whether the group uses the target's capacity. A group on a partition also uses
+        /// that of the whole GPU.
         bool counts_against(device& target) const {
             return on == &target || &on->whole() == &target;
         }
     };
 
+    /// Creates a group, with a reservation for one kernel.
     kernel_group& add_group(device& on, const detail::resident_code& code, bool fires_graphs,
                             size_t num_helper_processors);
+    /// Frees the region now if no kernel is registered, and otherwise adds it to the deferred
+    /// frees.
     void free_or_defer(memory& region, size_t bytes);
+    /// Pauses all groups, frees the deferred memory, and resumes them. The caller holds the mutex.
     void flush_deferred_frees();
 
     std::recursive_mutex d_mutex;

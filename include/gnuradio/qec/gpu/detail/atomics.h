@@ -1,3 +1,9 @@
+// Atomic operations on plain words that threads, kernels and processes share, and a clock. All of
+// them compile for both back ends.
+//
+// Ordering is free on the host, but costs a trip over the bus on a GPU. So load_relaxed() and
+// store_relaxed() are ordered on the host, while on a GPU only fence() orders them.
+
 #pragma once
 
 #include <gnuradio/qec/gpu/team.h>
@@ -9,15 +15,14 @@
 #include <chrono>
 #include <cstdint>
 
-// Words that threads, kernels and processes share. Ordering is free on the host and costs a trip
-// over the bus on a GPU, so load_relaxed() and store_relaxed() are ordered on the host, and on a
-// GPU only by fence().
-
 namespace gr::qec::gpu::detail {
 
+/// The threads that an operation is atomic and ordered for: those of one GPU, or also those of the
+/// host and of other GPUs. Host code ignores it.
 enum class scope { device, system };
 
 #ifdef __CUDACC__
+/// Returns a cuda::atomic_ref to the word, at the given scope.
 template <scope Scope, class T>
 __device__ auto atomic_ref_to(const T& word) {
     constexpr cuda::thread_scope cuda_scope =
@@ -26,6 +31,7 @@ __device__ auto atomic_ref_to(const T& word) {
 }
 #endif
 
+/// Loads the word with acquire ordering.
 template <scope Scope = scope::system, class T>
 QEC_HOST_DEVICE T acquire(const T& word) {
 #ifdef __CUDA_ARCH__
@@ -35,6 +41,7 @@ QEC_HOST_DEVICE T acquire(const T& word) {
 #endif
 }
 
+/// Stores the value with release ordering.
 template <scope Scope = scope::system, class T>
 QEC_HOST_DEVICE void release(T& word, std::common_type_t<T> value) {
 #ifdef __CUDA_ARCH__
@@ -44,6 +51,7 @@ QEC_HOST_DEVICE void release(T& word, std::common_type_t<T> value) {
 #endif
 }
 
+/// Loads the word, with relaxed ordering on a GPU and acquire ordering on the host.
 template <scope Scope = scope::system, class T>
 QEC_HOST_DEVICE T load_relaxed(const T& word) {
 #ifdef __CUDA_ARCH__
@@ -53,6 +61,8 @@ QEC_HOST_DEVICE T load_relaxed(const T& word) {
 #endif
 }
 
+/// Stores the value at system scope, with relaxed ordering on a GPU and release ordering on the
+/// host.
 template <class T>
 QEC_HOST_DEVICE void store_relaxed(T& word, std::common_type_t<T> value) {
 #ifdef __CUDA_ARCH__
@@ -62,13 +72,16 @@ QEC_HOST_DEVICE void store_relaxed(T& word, std::common_type_t<T> value) {
 #endif
 }
 
+/// Orders a GPU thread's relaxed accesses, at system scope. It does nothing on the host, where they
+/// are already ordered.
 QEC_HOST_DEVICE inline void fence() {
 #ifdef __CUDA_ARCH__
     cuda::atomic_thread_fence(cuda::memory_order_acq_rel, cuda::thread_scope_system);
 #endif
 }
 
-/// Compare and swap, among the threads of one device. If it fails, `expected` is what was there.
+/// Stores `desired` if the word equals `expected`, and returns whether it did. If not, it sets
+/// `expected` to the word's value. It is relaxed, and atomic only among the threads of one device.
 template <class T>
 QEC_HOST_DEVICE bool swap_if(T& word, T& expected, std::common_type_t<T> desired) {
 #ifdef __CUDA_ARCH__
@@ -80,7 +93,8 @@ QEC_HOST_DEVICE bool swap_if(T& word, T& expected, std::common_type_t<T> desired
 #endif
 }
 
-/// Sets a word of 0 to 1, among the threads of one device. release() of 0 unlocks it.
+/// Tries to take a lock that the threads of one device share, and returns whether it did. The word
+/// is 0 while the lock is free and 1 while it is held. To unlock it, call release() with 0.
 QEC_HOST_DEVICE inline bool try_lock(uint32_t& word) {
 #ifdef __CUDA_ARCH__
     return atomic_ref_to<scope::device>(word).exchange(1, cuda::memory_order_acquire) == 0;
@@ -89,7 +103,8 @@ QEC_HOST_DEVICE inline bool try_lock(uint32_t& word) {
 #endif
 }
 
-/// By the clock of the device that asks.
+/// Returns the time by the caller's own clock: the GPU's global timer, or the host's steady clock.
+/// Times from different devices cannot be compared.
 QEC_HOST_DEVICE inline uint64_t nanoseconds() {
 #ifdef __CUDA_ARCH__
     uint64_t now;

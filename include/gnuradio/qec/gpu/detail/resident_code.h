@@ -1,47 +1,72 @@
+// The entry point and the launch function of a persistent kernel, which is one that polls for work
+// until it is stopped. Each launch runs one time slice of it, as time_slice.h explains.
+//
+// Device code does not link across shared libraries, so each module compiles its own persistent
+// kernels from these templates. It hands the library a struct of function pointers to run them by.
+//
+// The templates take a `Body`, which is a type with:
+// - `arguments`, a trivially copyable type. Each thread block gets its own copy.
+// - `num_threads`, the size of a thread block.
+// - `max_blocks`, the most kernels of this body that can share a grid, as one block each.
+// - `run(arguments, slice, scratch)`, which all threads call, and which returns when the slice is
+//   over. `scratch` is dynamic shared memory on a GPU.
+
 #pragma once
 
 #include <gnuradio/qec/gpu/detail/shift.h>
 #include <gnuradio/qec/gpu/device.h>
 
-// Device code does not link across shared libraries, so each module compiles its resident kernels
-// from these templates. A Body has `arguments`, `num_threads`, `most_blocks` and
-// run(arguments, shift, scratch).
-
 namespace gr::qec::gpu::detail {
 
-/// Raise this with any change to what the library shares with the kernels of other modules.
+/// The version of the structs that the library shares with the kernels of other modules. Raise it
+/// with any change to them, so that the library refuses a module that was built for the old ones.
 constexpr uint32_t resident_layout = 2;
 
+/// The maximum number of persistent kernels that any device runs at once.
 constexpr uint32_t most_resident_kernels = 32;
 
-/// One resident kernel's place in a shift's grid.
+/// What the thread block that runs one persistent kernel needs in order to run one time slice.
 struct block_context {
+    /// The kernel's control block, at the address by which the device reaches it.
     control_block* control;
-    /// Device memory that counts its shifts. Null if its stream keeps them apart.
+    /// A counter in device memory, by which a slice waits for the kernel's previous one. It is null
+    /// if the stream already keeps the slices apart.
     uint64_t* num_finished_slices;
-    /// How many come before this one.
+    /// The number of this kernel's slices that come before this one.
     uint64_t slice_index;
 };
 
+/// The parameters for launching one time slice of a grid, each block of which is a persistent
+/// kernel.
 struct launch_request {
     CUstream_st* stream;
     uint32_t num_blocks;
-    /// For each block.
+    /// For each block, a host pointer to its `Body::arguments`.
     const void* const* arguments;
+    /// An array with the context of each block.
     const block_context* contexts;
+    /// The dynamic shared memory that each block needs.
     size_t scratch_bytes;
-    /// If not 0, a block's most shared memory. Each takes it all, and so a multiprocessor, and does
-    /// so while the last shift still runs.
+    /// Either 0, or the most shared memory that a block can have. In the latter case each block
+    /// takes it all, and so has a multiprocessor to itself. From compute capability 9.0, it takes
+    /// that multiprocessor while the previous slice still runs.
     size_t reserved_bytes;
 };
 
+/// A persistent kernel's compiled code for both back ends. A default-constructed one has no code.
 struct resident_code {
+    /// The version of the shared structs that the code was compiled with.
     uint32_t abi_version = 0;
+    /// Runs the body on the calling thread, until its time slice ends or it asks to be relaunched.
     void (*run_on_host)(const void* arguments, control_block* control, uint8_t* scratch) = nullptr;
-    /// Returns CUDA's error code. Null if nvcc did not compile the code.
+    /// Enqueues one time slice, and returns CUDA's error code. It is null if nvcc did not compile
+    /// the code.
     int (*launch)(const launch_request& request) = nullptr;
 };
 
+/// Runs the body until the current time slice ends, and reports its state in the control block. All
+/// threads of the block call it. If the body asked to be relaunched, the slice does not yet count
+/// as finished.
 template <class Body>
 QEC_HOST_DEVICE void run_time_slice(const typename Body::arguments& arguments,
                                     control_block* control, uint8_t* scratch) {
@@ -57,23 +82,29 @@ QEC_HOST_DEVICE void run_time_slice(const typename Body::arguments& arguments,
     }
 }
 
+/// The host back end's entry point, which restores the type of the arguments.
 template <class Body>
 void run_on_host(const void* arguments, control_block* control, uint8_t* scratch) {
     run_time_slice<Body>(*static_cast<const typename Body::arguments*>(arguments), control,
                          scratch);
 }
 
+/// Enqueues one time slice of the body's kernel, and returns CUDA's error code. Only nvcc sees the
+/// definition, so a .cu file must instantiate it for each body that a .cc file uses.
 template <class Body>
 int launch_resident(const launch_request& request);
 
 #ifdef __CUDACC__
+/// The kernel's one parameter, which has the arguments and the context of each block.
 template <class Body>
 struct argument_array {
     typename Body::arguments arguments[Body::most_blocks];
     block_context contexts[Body::most_blocks];
 };
 
-/// A block waits for its own last shift and not for the whole grid's, in which another may be busy.
+/// The kernel, in which each block runs one time slice of one persistent kernel. A block waits only
+/// for its own previous slice, and not for the whole previous grid, in which another block may
+/// still be busy.
 template <class Body>
 __global__ void __launch_bounds__(Body::num_threads, 1)
     persistent_entry_point(const __grid_constant__ argument_array<Body> grid) {
@@ -86,6 +117,8 @@ __global__ void __launch_bounds__(Body::num_threads, 1)
         __nanosleep(100);
     __syncthreads();
 #if __CUDA_ARCH__ >= 900
+    // The next slice's grid may start now, so that it holds its multiprocessors before this one
+    // ends.
     cudaTriggerProgrammaticLaunchCompletion();
 #endif
     run_time_slice<Body>(grid.arguments[index], context.control,
@@ -124,13 +157,15 @@ int launch_resident(const launch_request& request) {
 }
 #endif
 
-/// Whether this file can refer to launch_resident(). Ours find it in a .cu file beside them.
+/// Whether this translation unit can refer to the launch function. The library's own .cc files can,
+/// because a .cu file beside them instantiates it.
 #if defined(__CUDACC__) || (defined(QEC_WITH_CUDA) && QEC_WITH_CUDA)
 constexpr bool reaches_cuda = true;
 #else
 constexpr bool reaches_cuda = false;
 #endif
 
+/// Returns the function pointers for a body. Without `WithCuda`, it runs only on the host back end.
 template <class Body, bool WithCuda>
 resident_code code_of() {
     if constexpr (WithCuda)

@@ -1,47 +1,68 @@
+// The time slices of a persistent kernel, and the control block by which the host stops and watches
+// it.
+//
+// While any kernel runs, a call that frees memory or loads a kernel waits, whichever library in the
+// process makes it. A kernel that never ended would hang that call. So a persistent kernel runs in
+// time slices: each launch ends by the clock, and the next, which is already queued, takes over.
+// Such a call then waits for two slices at most.
+
 #pragma once
 
 #include <gnuradio/qec/gpu/detail/backoff.h>
 
 #include <functional>
 
-// While any kernel runs, freeing memory or loading a kernel waits, whoever in the process asks for
-// it. So a resident kernel works in shifts: it ends by the clock, and its successor, which is
-// already waiting, takes over. Such a call then waits for two shifts at most, and not for ever.
-
 namespace gr::qec::gpu {
 
+/*!
+ * \brief The state of a persistent kernel.
+ *
+ * The kernel runs in time slices, and is `between_shifts` from the end of one to the start of the
+ * next.
+ */
 enum class kernel_state : uint32_t { not_started, running, between_shifts, stopped };
 
 namespace detail {
 
-/// In host memory that the kernel reaches.
+/// The words that the host shares with one persistent kernel. They lie in pinned host memory.
 struct alignas(64) control_block {
+    /// A kernel_state.
     uint32_t state;
+    /// The host sets this to 1 to make the kernel end its time slice early.
     uint32_t stop_request;
+    /// The number of time slices that the kernel has finished.
     uint64_t num_shifts;
+    /// The numbers of messages that the kernel's mailbox has received, has sent, and could not send
+    /// because the receiver's queue was full. The kernel updates them only now and then.
     uint64_t num_received;
     uint64_t num_sent;
     uint64_t num_pushed_back;
 };
 static_assert(sizeof(control_block) == 64);
 
-/// 67 ms. Shifts end at its multiples, so that those of all kernels end together.
+/// The length of a time slice, 67 ms. Slices end at multiples of it, so that those of all kernels
+/// end together.
 constexpr uint64_t shift_nanoseconds = uint64_t{1} << 26;
 
-/// What a resident kernel's first thread knows of its shift.
+/// The state of the current time slice. On a GPU, only the block's first thread keeps it up to
+/// date.
 struct shift {
     control_block* control;
+    /// The time at which the slice ends, by nanoseconds().
     uint64_t ends_at;
+    /// The earliest time at which the control block is read again.
     uint64_t next_poll_at = 0;
+    /// Whether the kernel should return, because time is up or the host has asked it to.
     bool is_over = false;
-    /// Set by a kernel that has asked to be launched again within this shift.
+    /// A kernel sets this when it has asked to be launched again within the same slice.
     bool goes_on = false;
     backoff host_backoff{}; // NOLINT(readability-redundant-member-init)
 
-    /// True now and then, when it has looked for a stop request: the time for other chores that
-    /// cost a trip over the bus.
+    /// Checks the deadline and the host's stop request, and updates `is_over`, but only once in 2
+    /// ms. Returns whether it checked, which is also the time for other work that costs a trip over
+    /// the bus.
     QEC_HOST_DEVICE bool glance() {
-        // Seldom enough that the calls which a glance delays stay far below one in a hundred.
+        // The period is long enough that a check delays far fewer than one call in a hundred.
         constexpr uint64_t period_ns = 2'000'000;
         const uint64_t now = nanoseconds();
         if (now < next_poll_at)
@@ -51,6 +72,8 @@ struct shift {
         return true;
     }
 
+    /// Call this after every poll for work. An idle host thread backs off, while a GPU keeps
+    /// spinning.
     QEC_HOST_DEVICE void after_poll([[maybe_unused]] bool found_work) {
 #ifndef __CUDA_ARCH__
         host_backoff.after_poll(found_work);
@@ -58,8 +81,9 @@ struct shift {
     }
 };
 
-/// Starts a graph, by its graph::handle(), from a kernel that itself runs in one. Returns CUDA's
-/// error code.
+/// Launches a graph, given its graph::handle(), and returns CUDA's error code. On a GPU this is a
+/// fire-and-forget launch, so the calling kernel must itself run in a graph. On the host, the graph
+/// runs to its end on the calling thread.
 QEC_HOST_DEVICE inline int fire(void* graph) {
 #ifdef __CUDA_ARCH__
     __threadfence();
@@ -70,7 +94,9 @@ QEC_HOST_DEVICE inline int fire(void* graph) {
 #endif
 }
 
-/// Has the caller's graph run again once it, and what it fired, have ended.
+/// Tail-launches the caller's own graph, so that it runs again once it and the graphs that it
+/// launched have ended. Returns CUDA's error code. It does nothing on the host, where the caller of
+/// the kernel loops instead.
 QEC_HOST_DEVICE inline int relaunch() {
 #ifdef __CUDA_ARCH__
     return cudaGraphLaunch(cudaGetCurrentGraphExec(), cudaStreamGraphTailLaunch);

@@ -1,3 +1,9 @@
+// Warp-level operations that compile for both back ends.
+//
+// The warp is the first warp of a thread block, or a single thread on the host. Its lanes take
+// every branch together and move data side by side. They leave decisions to the leader, which is
+// lane 0. Every lane must make each call that synchronises, votes or copies.
+
 #pragma once
 
 #include <gnuradio/qec/gpu/detail/atomics.h>
@@ -10,20 +16,20 @@
 #define QEC_UNROLL
 #endif
 
-// A block's first warp, or one host thread. Its threads take every branch together, move data side
-// by side, and leave decisions to their leader.
-
 namespace gr::qec::gpu::detail::warp {
 
 #ifdef __CUDA_ARCH__
+/// The number of lanes.
 constexpr uint32_t size = 32;
 #else
 constexpr uint32_t size = 1;
 #endif
 
+/// Returns the caller's index in its block, which in the first warp is its lane.
 QEC_HOST_DEVICE inline uint32_t rank() { return whole_block().rank; }
 
-/// Also keeps the compiler from moving accesses across it, which lets frames be read as any type.
+/// Waits for all lanes. It also keeps the compiler from moving memory accesses across it, which
+/// lets a frame's bytes be read as any type.
 QEC_HOST_DEVICE inline void sync() {
 #ifdef __CUDA_ARCH__
     __syncwarp();
@@ -32,6 +38,7 @@ QEC_HOST_DEVICE inline void sync() {
 #endif
 }
 
+/// Returns whether every lane passed true.
 QEC_HOST_DEVICE inline bool all(bool vote) {
 #ifdef __CUDA_ARCH__
     return __all_sync(~0U, vote) != 0;
@@ -40,7 +47,7 @@ QEC_HOST_DEVICE inline bool all(bool vote) {
 #endif
 }
 
-/// `bits` is not 0.
+/// Returns the index of the lowest set bit. `bits` must not be 0.
 template <class Bits>
 QEC_HOST_DEVICE uint32_t lowest_one(Bits bits) {
 #ifdef __CUDA_ARCH__
@@ -53,7 +60,7 @@ QEC_HOST_DEVICE uint32_t lowest_one(Bits bits) {
 #endif
 }
 
-/// For integers and enumerations of up to 32 bits.
+/// Returns the leader's value to every lane. T is an integer or an enumeration of up to 32 bits.
 template <class T>
 QEC_HOST_DEVICE T from_leader(T value) {
 #ifdef __CUDA_ARCH__
@@ -63,7 +70,8 @@ QEC_HOST_DEVICE T from_leader(T value) {
 #endif
 }
 
-/// The leader takes the step, between two barriers, and all threads get its result.
+/// Calls `step` on the leader alone, between two barriers, and returns its result to every lane.
+/// The result is void, or an integer or an enumeration of up to 32 bits.
 template <class Step>
 QEC_HOST_DEVICE auto once(Step step) {
     using result = decltype(step());
@@ -79,9 +87,10 @@ QEC_HOST_DEVICE auto once(Step step) {
     }
 }
 
-// On a GPU, these two move whole aligned words.
+// On a GPU, the next two functions move whole 32-bit words. So both pointers must be aligned to 4
+// bytes, and both buffers padded to a multiple of 4.
 
-/// Copies from memory that others write.
+/// Copies from memory that the host or another kernel writes, using atomic loads on a GPU.
 QEC_HOST_DEVICE inline void fetch(uint8_t* to, const uint8_t* from, uint32_t bytes) {
 #ifdef __CUDA_ARCH__
     constexpr uint32_t loads_in_flight = 4;
@@ -102,6 +111,7 @@ QEC_HOST_DEVICE inline void fetch(uint8_t* to, const uint8_t* from, uint32_t byt
 #endif
 }
 
+/// Copies with ordinary loads and stores, from memory that nobody else is writing.
 QEC_HOST_DEVICE inline void copy(uint8_t* to, const uint8_t* from, uint32_t bytes) {
 #ifdef __CUDA_ARCH__
     for (uint32_t offset = 4 * rank(); offset < bytes; offset += 4 * size)
