@@ -14,25 +14,26 @@ using namespace std::chrono_literals;
 
 // Together well within the second that a stop may take.
 constexpr auto drain_time = 250ms;
-constexpr auto connect_patience = 250ms;
+constexpr auto connect_cancel_timeout = 250ms;
 
 } // namespace
 
-struct lane::handshake {
+struct lane::connect_state {
     std::mutex mutex;
     std::condition_variable changed;
     bool is_cancelled = false;
     bool has_returned = false;
 };
 
-lane::lane(std::shared_ptr<transport> wire, const std::vector<dispatcher_plan>& plans, options how)
-    : d_options(std::move(how)), d_wire(std::move(wire)) {
-    if (plans.empty() || plans.size() > detail::most_dispatchers)
+lane::lane(std::shared_ptr<transport> opened, const std::vector<dispatcher_plan>& plans,
+           options run_options)
+    : d_options(std::move(run_options)), d_transport(std::move(opened)) {
+    if (plans.empty() || plans.size() > detail::max_dispatchers)
         throw std::invalid_argument(fmt::format("a ring needs 1 to {} dispatchers, not {}",
-                                                detail::most_dispatchers, plans.size()));
-    const detail::geometry shape = d_wire->shape();
-    while (d_journals.size() < plans.size())
-        d_journals.push_back(std::make_shared<journal>(shape.first_count, d_options.taps));
+                                                detail::max_dispatchers, plans.size()));
+    const detail::geometry shape = d_transport->shape();
+    while (d_traces.size() < plans.size())
+        d_traces.push_back(std::make_shared<journal>(shape.first_count, d_options.taps));
 
     // The lead's chores are cheapest on the host.
     std::vector<size_t> order(plans.size());
@@ -44,36 +45,36 @@ lane::lane(std::shared_ptr<transport> wire, const std::vector<dispatcher_plan>& 
     d_outlives_faults = d_options.on_fault && !plans[order.back()].is_host;
     d_on_dispatcher_error = d_options.on_error;
     if (d_outlives_faults)
-        d_on_dispatcher_error = [this](const std::exception_ptr& error) { note_fault(error); };
+        d_on_dispatcher_error = [this](const std::exception_ptr& error) { report_fault(error); };
     std::vector<detail::named_route> routes;
     std::set<std::string> fallbacks;
     for (const size_t plan : order) {
-        dispatcher_plan kept = plans[plan];
-        std::erase_if(kept.functions, [&](const function_plan& each) {
-            return each.is_fallback && !fallbacks.insert(each.name).second;
+        dispatcher_plan filtered = plans[plan];
+        std::erase_if(filtered.functions, [&](const function_plan& function) {
+            return function.is_fallback && !fallbacks.insert(function.name).second;
         });
         const auto index = static_cast<uint32_t>(d_dispatchers.size());
-        const dispatcher& made = *d_dispatchers.emplace_back(
-            dispatcher::make({kept, shape, index, d_journals[plan], d_on_dispatcher_error}));
-        routes.insert(routes.end(), made.routes().begin(), made.routes().end());
+        const dispatcher& added = *d_dispatchers.emplace_back(
+            dispatcher::make({filtered, shape, index, d_traces[plan], d_on_dispatcher_error}));
+        routes.insert(routes.end(), added.routes().begin(), added.routes().end());
     }
-    for (const auto& each : d_dispatchers)
-        each->learn(routes);
+    for (const auto& current : d_dispatchers)
+        current->build_table(routes);
 
-    if (d_wire->may_block_in_connect())
-        connect_apart();
+    if (d_transport->may_block_in_connect())
+        connect_in_background();
     else
         serve();
 }
 
 lane::~lane() { stop(); }
 
-void lane::connect_apart() {
-    d_handshake = std::make_shared<handshake>();
-    d_connector = std::thread([this, wire = d_wire, shared = d_handshake] {
+void lane::connect_in_background() {
+    d_connect_state = std::make_shared<connect_state>();
+    d_connector = std::thread([this, opened = d_transport, shared = d_connect_state] {
         std::unique_lock lock(shared->mutex, std::defer_lock);
         try {
-            wire->connect();
+            opened->connect();
             lock.lock();
             if (!shared->is_cancelled)
                 serve();
@@ -89,61 +90,65 @@ void lane::connect_apart() {
 }
 
 void lane::serve() {
-    if (!d_host_dispatcher.empty() && !d_wire->has_host_view())
+    if (!d_host_dispatcher.empty() && !d_transport->has_host_view())
         throw std::invalid_argument(
             fmt::format("{} cannot serve a ring that has no host view: use a device dispatcher",
                         d_host_dispatcher));
     const auto count = static_cast<uint32_t>(d_dispatchers.size());
     if (count == 1) {
         dispatcher& sole = *d_dispatchers.front();
-        if (const auto channels = d_wire->channels(sole.reader())) {
+        if (const auto channels = d_transport->channels(sole.loop_device())) {
             sole.start({.channels = *channels}, nullptr);
             if (d_outlives_faults)
-                stand_by({.channels = *d_wire->channels(gpu::host_device())});
+                start_fallback_thread({.channels = *d_transport->channels(gpu::host_device())});
             d_is_serving = true;
             return;
         }
     }
     // A hop to another thread would cost more than the pumping does.
-    pump* turned = count == 1 && !d_host_dispatcher.empty() ? d_wire->own_pump() : nullptr;
+    progress_loop* progress =
+        count == 1 && !d_host_dispatcher.empty() ? d_transport->inline_progress_loop() : nullptr;
     for (uint32_t index = 0; index < count; ++index) {
-        dispatcher& each = *d_dispatchers[index];
-        auto* shown = reinterpret_cast<detail::progress*>(d_progress.seen_by(each.reader()));
-        each.start({.slots = d_wire->slots(each.reader()), .peers = {index, count, shown}}, turned);
+        dispatcher& current = *d_dispatchers[index];
+        auto* published =
+            reinterpret_cast<detail::shared_progress*>(d_progress.seen_by(current.loop_device()));
+        current.start({.slots = d_transport->slots(current.loop_device()),
+                       .peers = {index, count, published}},
+                      progress);
     }
-    if (turned == nullptr)
-        d_wire->launch(d_options.core);
-    if (d_outlives_faults && d_wire->has_host_view())
-        stand_by({.slots = d_wire->slots(gpu::host_device())});
+    if (progress == nullptr)
+        d_transport->launch(d_options.core);
+    if (d_outlives_faults && d_transport->has_host_view())
+        start_fallback_thread({.slots = d_transport->slots(gpu::host_device())});
     d_is_serving = true;
 }
 
-void lane::note_fault(const std::exception_ptr& error) {
+void lane::report_fault(const std::exception_ptr& error) {
     if (!d_has_fault.exchange(true))
         d_options.on_fault(error);
 }
 
-void lane::stand_by(const detail::loop_view& ring) {
-    d_stand_in = std::jthread([this, ring](const std::stop_token& stop) {
+void lane::start_fallback_thread(const detail::loop_view& ring) {
+    d_fallback_thread = std::jthread([this, ring](const std::stop_token& stop) {
         for (; !d_has_fault; std::this_thread::sleep_for(10ms))
             if (stop.stop_requested())
                 return;
         stop_dispatchers();
-        stand_in deputy(ring);
-        for (detail::backoff pace; !stop.stop_requested();) {
-            const size_t count = deputy.sweep();
+        fallback_responder responder(ring);
+        for (detail::backoff poll_backoff; !stop.stop_requested();) {
+            const size_t count = responder.sweep();
             d_num_refused += count;
-            pace.after_poll(count > 0);
+            poll_backoff.after_poll(count > 0);
         }
     });
 }
 
 void lane::stop_dispatchers() {
-    for (const auto& each : d_dispatchers)
-        each->announce_stop();
-    for (const auto& each : d_dispatchers) {
+    for (const auto& current : d_dispatchers)
+        current->notify_stop();
+    for (const auto& current : d_dispatchers) {
         try {
-            each->stop();
+            current->stop();
         } catch (const std::exception&) {
             d_on_dispatcher_error(std::current_exception());
         }
@@ -153,48 +158,49 @@ void lane::stop_dispatchers() {
 bool lane::cancel_connect() {
     if (!d_connector.joinable())
         return true;
-    std::unique_lock lock(d_handshake->mutex);
-    const auto has_returned = [&] { return d_handshake->has_returned; };
-    d_handshake->is_cancelled = true;
+    std::unique_lock lock(d_connect_state->mutex);
+    const auto has_returned = [&] { return d_connect_state->has_returned; };
+    d_connect_state->is_cancelled = true;
     if (!has_returned())
-        d_wire->disconnect();
-    const bool has_ended = d_handshake->changed.wait_for(lock, connect_patience, has_returned);
+        d_transport->disconnect();
+    const bool has_ended =
+        d_connect_state->changed.wait_for(lock, connect_cancel_timeout, has_returned);
     lock.unlock();
     has_ended ? d_connector.join() : d_connector.detach();
     return has_ended;
 }
 
 void lane::drain() {
-    d_wire->close_intake();
+    d_transport->stop_accepting();
     const auto deadline = std::chrono::steady_clock::now() + drain_time;
-    while (!d_wire->is_drained() && std::chrono::steady_clock::now() < deadline)
+    while (!d_transport->is_drained() && std::chrono::steady_clock::now() < deadline)
         std::this_thread::sleep_for(200us);
 }
 
 bool lane::stop() {
-    if (!d_wire)
+    if (!d_transport)
         return true;
     const bool has_ended = cancel_connect();
     if (d_is_serving)
         drain();
-    d_stand_in = {};
+    d_fallback_thread = {};
     stop_dispatchers();
     d_dispatchers.clear();
     d_progress = {nullptr, 0};
-    d_wire->disconnect();
-    const std::lock_guard lock(d_wire_mutex);
-    d_wire->add_losses_to(d_losses);
-    d_wire.reset();
+    d_transport->disconnect();
+    const std::lock_guard lock(d_transport_mutex);
+    d_transport->add_losses_to(d_losses);
+    d_transport.reset();
     return has_ended;
 }
 
 counters lane::total() const {
-    const std::lock_guard lock(d_wire_mutex);
+    const std::lock_guard lock(d_transport_mutex);
     counters sum = d_losses;
-    if (d_wire)
-        d_wire->add_losses_to(sum);
-    for (const auto& each : d_journals)
-        each->add_to(sum);
+    if (d_transport)
+        d_transport->add_losses_to(sum);
+    for (const auto& trace : d_traces)
+        trace->add_to(sum);
     const uint64_t num_refused = d_num_refused;
     sum.calls += num_refused;
     sum.failed_calls += num_refused;

@@ -20,7 +20,8 @@ public:
 
     /// Throws what would keep it from serving, unless that shows only after a connect that may
     /// block.
-    lane(std::shared_ptr<transport> wire, const std::vector<dispatcher_plan>& plans, options how);
+    lane(std::shared_ptr<transport> opened, const std::vector<dispatcher_plan>& plans,
+         options run_options);
     lane(const lane&) = delete;
     lane& operator=(const lane&) = delete;
     ~lane();
@@ -30,36 +31,36 @@ public:
     bool stop();
 
     // These also work after the stop.
-    std::shared_ptr<const journal> journal_of(size_t plan) const { return d_journals.at(plan); }
+    std::shared_ptr<const journal> journal_of(size_t plan) const { return d_traces.at(plan); }
     counters total() const;
 
 private:
-    struct handshake;
+    struct connect_state;
 
     void serve();
-    void connect_apart();
+    void connect_in_background();
     bool cancel_connect();
     void drain();
-    void note_fault(const std::exception_ptr& error);
-    void stand_by(const detail::loop_view& ring);
+    void report_fault(const std::exception_ptr& error);
+    void start_fallback_thread(const detail::loop_view& ring);
     void stop_dispatchers();
 
     const options d_options;
     gpu::error_handler d_on_dispatcher_error;
     std::atomic<bool> d_has_fault{false};
     std::atomic<uint64_t> d_num_refused{0};
-    mutable std::mutex d_wire_mutex;
-    std::shared_ptr<transport> d_wire;
+    mutable std::mutex d_transport_mutex;
+    std::shared_ptr<transport> d_transport;
     counters d_losses;
-    std::vector<std::shared_ptr<const journal>> d_journals;
-    gpu::shared_region d_progress{sizeof(detail::progress)};
+    std::vector<std::shared_ptr<const journal>> d_traces;
+    gpu::shared_region d_progress{sizeof(detail::shared_progress)};
     /// The lead first.
     std::vector<std::unique_ptr<dispatcher>> d_dispatchers;
     std::string d_host_dispatcher;
-    std::shared_ptr<handshake> d_handshake;
+    std::shared_ptr<connect_state> d_connect_state;
     std::thread d_connector;
     bool d_outlives_faults = false;
-    std::jthread d_stand_in;
+    std::jthread d_fallback_thread;
     bool d_is_serving = false;
 };
 

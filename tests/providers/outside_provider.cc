@@ -29,14 +29,14 @@ struct ring {
 };
 
 struct provider {
-    ring plain{};
-    ring* memory = &plain;
+    ring unpinned{};
+    ring* memory = &unpinned;
     int socket = ::socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
     std::string trace;
-    bool is_deaf = false;
+    bool ignores_disconnect = false;
     std::atomic<bool> is_stopped{false};
-    std::thread mover;
+    std::thread forwarder;
 };
 
 provider& traced(void* handle, const char* call) {
@@ -63,23 +63,24 @@ ring* pinned_ring() {
 }
 
 int create(void** handle, int count, char** words) {
-    auto made = std::make_unique<provider>();
+    auto created = std::make_unique<provider>();
     for (int index = 1; index < count; ++index) {
         const std::string word = words[index];
         if (word == "--refuse" ||
-            (word == "--pinned-rings" && (made->memory = pinned_ring()) == nullptr))
+            (word == "--pinned-rings" && (created->memory = pinned_ring()) == nullptr))
             return 1;
-        made->is_deaf |= word == "--deaf";
+        created->ignores_disconnect |= word == "--deaf";
         if (word.starts_with("--trace="))
-            made->trace = word.substr(8);
+            created->trace = word.substr(8);
         if (word.starts_with("--port="))
-            made->address.sin_port = htons(std::stoi(word.substr(7)));
+            created->address.sin_port = htons(std::stoi(word.substr(7)));
     }
-    auto* address = reinterpret_cast<sockaddr*>(&made->address);
-    socklen_t size = sizeof(made->address);
-    if (bind(made->socket, address, size) != 0 || getsockname(made->socket, address, &size) != 0)
+    auto* address = reinterpret_cast<sockaddr*>(&created->address);
+    socklen_t size = sizeof(created->address);
+    if (bind(created->socket, address, size) != 0 ||
+        getsockname(created->socket, address, &size) != 0)
         return 2;
-    *handle = &traced(made.release(), "create");
+    *handle = &traced(created.release(), "create");
     return 0;
 }
 
@@ -103,12 +104,12 @@ int get_context(void* handle, int kind, void* out) {
 int await_peer(void* handle) {
     provider& self = traced(handle, "connect");
     for (pollfd input{self.socket, POLLIN, 0}; KIND == 1 && poll(&input, 1, 10) == 0;)
-        if (self.is_stopped && !self.is_deaf)
+        if (self.is_stopped && !self.ignores_disconnect)
             return 2;
     return 0;
 }
 
-void move_frames(provider& self) {
+void forward_frames(provider& self) {
     ring& memory = *self.memory;
     sockaddr senders[num_slots];
     for (uint64_t filled = 0, sent = 0; !self.is_stopped; usleep(20)) {
@@ -133,15 +134,15 @@ void move_frames(provider& self) {
 
 int launch(void* handle) {
     provider& self = traced(handle, "launch");
-    self.mover = std::thread(move_frames, std::ref(self));
+    self.forwarder = std::thread(forward_frames, std::ref(self));
     return 0;
 }
 
 int disconnect(void* handle) {
     provider& self = traced(handle, "disconnect");
     self.is_stopped = true;
-    if (self.mover.joinable())
-        self.mover.join();
+    if (self.forwarder.joinable())
+        self.forwarder.join();
     return 0;
 }
 

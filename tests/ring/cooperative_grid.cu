@@ -6,15 +6,16 @@
 namespace gr::qec::test {
 namespace {
 
-__global__ void meet() { cooperative_groups::this_grid().sync(); }
+__global__ void grid_barrier() { cooperative_groups::this_grid().sync(); }
 
 } // namespace
 
 void enqueue_cooperative_grid(gpu::queue& on, unsigned num_blocks) {
     const size_t bytes = on.owner().properties().shared_bytes;
-    gpu::load(on.owner(), meet, 32, bytes);
-    gpu::check(cudaLaunchCooperativeKernel(meet, num_blocks, 32, nullptr, bytes, on.stream()),
-               "launching a cooperative grid");
+    gpu::load(on.owner(), grid_barrier, 32, bytes);
+    gpu::check(
+        cudaLaunchCooperativeKernel(grid_barrier, num_blocks, 32, nullptr, bytes, on.stream()),
+        "launching a cooperative grid");
 }
 
 } // namespace gr::qec::test

@@ -61,14 +61,14 @@ void check_reply(const bytes& frame, const bytes& reply) {
 
 /// Every part has an allocation of its exact size, for the address sanitizer.
 template <class Port>
-struct bench {
-    std::vector<bucket> buckets = lay_out({{"any", {}, {}}, {"keyed", 0, {}}}, {});
+struct test_loop {
+    std::vector<bucket> buckets = build_buckets({{"any", {}, {}}, {"keyed", 0, {}}}, {});
     bytes scratch = bytes(scratch_bytes(shape));
-    tally shown{};
+    dispatcher_counters published_counters{};
     loop_view view{.shape = shape,
                    .peers = {0, 1},
                    .table = {buckets.data(), static_cast<uint32_t>(buckets.size() - 1)},
-                   .shown = &shown};
+                   .published_counters = &published_counters};
     loop<Port> ring{view, scratch.data()};
     position at = shape.first();
 
@@ -90,44 +90,44 @@ bytes padded(bytes frame) {
 }
 
 void through_channel(const std::vector<bytes>& frames) {
-    bench<channel_port> rig;
+    test_loop<channel_port> fixture;
     std::vector<uint64_t> words(size_t{2} * shape.num_slots *
                                 stamped::words_per_slot(shape.slot_bytes));
     const uint32_t num_used = 1;
-    rig.view.channels = {shape, words.data(), &num_used};
+    fixture.view.channels = {shape, words.data(), &num_used};
     for (const bytes& frame : frames) {
-        stamped::write(rig.view.channels.request(0, rig.at.slot), rig.at.lap, shape.slot_bytes,
-                       padded(frame).data(), frame.size());
-        rig.serve();
-        const uint64_t* slot = rig.view.channels.reply(0, rig.at.slot);
-        require(stamped::is_of_lap(*slot, rig.at.lap));
+        stamped::write(fixture.view.channels.request(0, fixture.at.slot), fixture.at.lap,
+                       shape.slot_bytes, padded(frame).data(), frame.size());
+        fixture.serve();
+        const uint64_t* slot = fixture.view.channels.reply(0, fixture.at.slot);
+        require(stamped::is_of_lap(*slot, fixture.at.lap));
         bytes reply(shape.slot_bytes);
         reply.resize(stamped::read(slot, *slot, shape.slot_bytes, reply.data()));
         check_reply(frame, reply);
-        rig.at.advance(shape.num_slots);
+        fixture.at.advance(shape.num_slots);
     }
 }
 
 void through_slots(const std::vector<bytes>& frames) {
-    bench<slot_port> rig;
+    test_loop<slot_port> fixture;
     uint64_t rx_flags[shape.num_slots] = {};
     uint64_t tx_flags[shape.num_slots] = {};
     uint32_t lengths[shape.num_slots] = {};
     bytes rx(size_t{shape.num_slots} * shape.slot_bytes);
     bytes tx = rx;
-    rig.view.slots = {shape,     rx_flags,         tx_flags,         rx.data(),
-                      tx.data(), shape.slot_bytes, shape.slot_bytes, lengths};
+    fixture.view.slots = {shape,     rx_flags,         tx_flags,         rx.data(),
+                          tx.data(), shape.slot_bytes, shape.slot_bytes, lengths};
     for (const bytes& frame : frames) {
-        const ptrdiff_t offset = ptrdiff_t{rig.at.slot} * shape.slot_bytes;
-        std::copy_n(frame.begin(), lesser<size_t>(frame.size(), shape.slot_bytes),
+        const ptrdiff_t offset = ptrdiff_t{fixture.at.slot} * shape.slot_bytes;
+        std::copy_n(frame.begin(), min_of<size_t>(frame.size(), shape.slot_bytes),
                     rx.begin() + offset);
-        lengths[rig.at.slot] = frame.size();
-        rx_flags[rig.at.slot] = 1;
-        rig.serve();
-        require(rx_flags[rig.at.slot] == 0 && tx_flags[rig.at.slot] != 0);
-        tx_flags[rig.at.slot] = 0;
+        lengths[fixture.at.slot] = frame.size();
+        rx_flags[fixture.at.slot] = 1;
+        fixture.serve();
+        require(rx_flags[fixture.at.slot] == 0 && tx_flags[fixture.at.slot] != 0);
+        tx_flags[fixture.at.slot] = 0;
         check_reply(frame, {tx.begin() + offset, tx.begin() + offset + shape.slot_bytes});
-        rig.at.advance(shape.num_slots);
+        fixture.at.advance(shape.num_slots);
     }
 }
 
@@ -135,18 +135,18 @@ void through_slots(const std::vector<bytes>& frames) {
 std::vector<bytes> frames_of(std::span<const uint8_t> input) {
     std::vector<bytes> frames;
     while (input.size() >= 2) {
-        const auto length = lesser<size_t>(input[0], input.size() - 2);
+        const auto length = min_of<size_t>(input[0], input.size() - 2);
         bytes& frame =
             frames.emplace_back(input.begin() + 2, input.begin() + 2 + std::ptrdiff_t(length));
-        const auto mend = [&](int bit, size_t at, auto value) {
+        const auto overwrite = [&](int bit, size_t at, auto value) {
             if ((input[1] >> bit & 1) != 0 && length >= at + sizeof(value))
                 std::memcpy(frame.data() + at, &value, sizeof(value));
         };
-        mend(0, 0, request_magic);
-        mend(1, 4, any_id);
-        mend(2, 4, keyed_id);
-        mend(3, 8, static_cast<uint32_t>(length - header_bytes + 2 - (input[1] >> 5)));
-        mend(4, 24, uint64_t{0});
+        overwrite(0, 0, request_magic);
+        overwrite(1, 4, any_id);
+        overwrite(2, 4, keyed_id);
+        overwrite(3, 8, static_cast<uint32_t>(length - header_bytes + 2 - (input[1] >> 5)));
+        overwrite(4, 24, uint64_t{0});
         input = input.subspan(2 + length);
     }
     return frames;

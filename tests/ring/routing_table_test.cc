@@ -21,7 +21,7 @@ TEST(table_layout, is_a_power_of_two_at_most_half_full_and_finds_every_route) {
         std::vector<detail::named_route> routes;
         for (uint32_t index = 0; index < num_keys; ++index)
             routes.push_back({"f", index % 2 == 0 ? index : random(), {.target = index}});
-        const std::vector<detail::bucket> buckets = detail::lay_out(routes, {});
+        const std::vector<detail::bucket> buckets = detail::build_buckets(routes, {});
         EXPECT_TRUE(std::has_single_bit(buckets.size()));
         EXPECT_GE(2 * std::ranges::count(buckets, bucket_use::empty, &detail::bucket::use),
                   std::ssize(buckets));
@@ -31,10 +31,10 @@ TEST(table_layout, is_a_power_of_two_at_most_half_full_and_finds_every_route) {
                 {reinterpret_cast<const uint8_t*>(&key), nullptr, 8, 0, function_id("f")}, found);
         };
         detail::route found{};
-        for (const detail::named_route& each : routes) {
-            ASSERT_EQ(find(*each.key, found), status::ok);
-            EXPECT_EQ(found.target, each.to.target);
-            EXPECT_EQ(find(*each.key + 1, found), status::unknown_key);
+        for (const detail::named_route& inserted : routes) {
+            ASSERT_EQ(find(*inserted.key, found), status::ok);
+            EXPECT_EQ(found.target, inserted.to.target);
+            EXPECT_EQ(find(*inserted.key + 1, found), status::unknown_key);
         }
     }
 }
@@ -53,18 +53,18 @@ TEST(table_builder, rejects_an_empty_table_and_empty_or_duplicate_names) {
                  std::invalid_argument);
 }
 
-template <class IsSo>
-bool eventually(IsSo is_so) {
-    for (int tries = 0; tries < 60'000 && !is_so(); ++tries)
+template <class Condition>
+bool eventually(Condition holds) {
+    for (int tries = 0; tries < 60'000 && !holds(); ++tries)
         std::this_thread::sleep_for(1ms);
-    return is_so();
+    return holds();
 }
 
 TEST_P(routing, kernels_whose_names_collide_pass_messages_in_order_under_back_pressure) {
     static_assert(function_id("costarring") == function_id("liquid"));
     constexpr uint64_t count = 2000;
-    gpu::shared_region has_erred(sizeof(uint32_t));
-    auto* flag = reinterpret_cast<uint32_t*>(has_erred.seen_by(device()));
+    gpu::shared_region error_flag(sizeof(uint32_t));
+    auto* flag = reinterpret_cast<uint32_t*>(error_flag.seen_by(device()));
     routing_table table =
         routing_table::builder()
             .add({"first", make_resident_kernel(stress::passer{"liquid", true, count, count, flag}),
@@ -94,10 +94,10 @@ TEST_P(routing, kernels_whose_names_collide_pass_messages_in_order_under_back_pr
         EXPECT_EQ(table.report(name).num_received, count);
         EXPECT_EQ(table.report(name).num_sent, count);
     }
-    EXPECT_EQ(*has_erred.host(), 0);
+    EXPECT_EQ(*error_flag.host(), 0);
 }
 
-struct misaddresser {
+struct bad_sender {
     std::atomic<int>* num_refused;
 
     bool operator()(mailbox& box) const {
@@ -111,7 +111,7 @@ struct misaddresser {
 
 TEST(mailbox, refuses_an_unknown_name_and_a_message_that_is_too_long) {
     std::atomic<int> num_refused{0};
-    const resident_kernel kernel = make_resident_kernel<misaddresser, false>({&num_refused});
+    const resident_kernel kernel = make_resident_kernel<bad_sender, false>({&num_refused});
     routing_table table = routing_table::builder().add({"self", kernel}).build(gpu::host_device());
     table.start();
     EXPECT_TRUE(eventually([&] { return num_refused == 2; }));

@@ -25,18 +25,18 @@ byte done[2];
 byte freed;
 
 /* The lead's desk. */
-byte at_desk = NONE;
-bit desk_key;
+byte inflight_call = NONE;
+bit inflight_key;
 bool is_finished;
 
 /* For the checks alone: the calls sent and run with each key, and each call's place among them. */
 byte num_sent[2];
 byte num_run[2];
-byte place[FRAMES];
+byte rank_in_key[FRAMES];
 byte num_answered;
 
 inline run_call(number, key) {
-    assert(place[number] == num_run[key]);
+    assert(rank_in_key[number] == num_run[key]);
     num_run[key]++
 }
 
@@ -61,7 +61,7 @@ active proctype receiver() {
             rx_key[number % SLOTS] = key;
             rx_number[number % SLOTS] = number;
             if
-            :: kind != bad -> place[number] = num_sent[key]; num_sent[key]++
+            :: kind != bad -> rank_in_key[number] = num_sent[key]; num_sent[key]++
             :: else
             fi;
             kind = 0; key = 0
@@ -82,7 +82,7 @@ active proctype sender() {
 active proctype worker() {
 end:
     do
-    :: at_desk != NONE && !is_finished -> run_call(at_desk, desk_key); is_finished = true
+    :: inflight_call != NONE && !is_finished -> run_call(inflight_call, inflight_key); is_finished = true
     od
 }
 
@@ -102,9 +102,9 @@ end:
 #endif
 
 #ifdef WITHOUT_DESK_ORDER
-#define desk_allows (self == 1 || at_desk == NONE || rx_kind[slot] != for_worker)
+#define inflight_allows (self == 1 || inflight_call == NONE || rx_kind[slot] != for_worker)
 #else
-#define desk_allows (self == 1 || at_desk == NONE || (rx_kind[slot] != for_worker && desk_key != rx_key[slot]))
+#define inflight_allows (self == 1 || inflight_call == NONE || (rx_kind[slot] != for_worker && inflight_key != rx_key[slot]))
 #endif
 
 #ifdef WITHOUT_TX_CHECK
@@ -121,7 +121,7 @@ end:
 
 /* A frame that must wait is polled again, so here it is not taken until it can go on. What it waits
  * for stays true once it is. */
-#define can_go_on (!is_own || (can_answer && (rx_kind[slot] == bad || (peer_has_run && desk_allows))))
+#define can_go_on (!is_own || (can_answer && (rx_kind[slot] == bad || (peer_has_run && inflight_allows))))
 
 proctype dispatcher(bit self) {
     byte cursor = 0;
@@ -130,8 +130,8 @@ proctype dispatcher(bit self) {
     bit key;
     do
     :: self == 0 && is_finished ->
-        answer(at_desk);
-        atomic { at_desk = NONE; desk_key = 0; is_finished = false }
+        answer(inflight_call);
+        atomic { inflight_call = NONE; inflight_key = 0; is_finished = false }
         done[0] = cursor
     :: self == 0 && can_free ->
         rx_flag[freed % SLOTS] = false;
@@ -147,12 +147,12 @@ proctype dispatcher(bit self) {
 #else
             answer(cursor)
 #endif
-        :: self == 0 && kind == for_worker -> atomic { desk_key = key; at_desk = cursor }
+        :: self == 0 && kind == for_worker -> atomic { inflight_key = key; inflight_call = cursor }
         :: else -> run_call(cursor, key); answer(cursor)
         fi;
         atomic {
             cursor++; kind = 0; key = 0;
-            done[self] = (self == 0 && at_desk != NONE -> at_desk : cursor)
+            done[self] = (self == 0 && inflight_call != NONE -> inflight_call : cursor)
         }
     :: cursor == FRAMES && (self == 1 || freed == FRAMES) -> break
     od

@@ -6,16 +6,17 @@
 
 namespace gr::qec::ring {
 
-caller::caller(std::unique_ptr<connection> link, std::chrono::duration<double> timeout)
-    : d_link(std::move(link)), d_timeout(timeout), d_frame(d_link->shape().buffer_bytes()),
-      d_next_id(d_link->shape().first_count + 1), d_awaited_id(d_next_id) {}
+caller::caller(std::unique_ptr<connection> opened, std::chrono::duration<double> timeout)
+    : d_connection(std::move(opened)), d_timeout(timeout),
+      d_frame(d_connection->shape().buffer_bytes()),
+      d_next_id(d_connection->shape().first_count + 1), d_awaited_id(d_next_id) {}
 
 size_t caller::most_payload_bytes() const {
-    return d_link->shape().slot_bytes - detail::header_bytes;
+    return d_connection->shape().slot_bytes - detail::header_bytes;
 }
 
 bool caller::try_send(const request& next) {
-    if (num_unanswered() == d_link->window())
+    if (num_unanswered() == d_connection->window())
         return false;
     if (next.args.size() + (next.key ? sizeof(uint64_t) : 0) > most_payload_bytes())
         throw std::invalid_argument("a request is longer than the ring's slots: raise --slot-size");
@@ -26,50 +27,50 @@ bool caller::try_send(const request& next) {
     const auto length = static_cast<uint32_t>(end - d_frame.data());
     detail::set_header(d_frame.data(), {detail::request_magic, next.function_id,
                                         length - detail::header_bytes, d_next_id, 0});
-    d_is_held_back = !d_link->try_send({d_frame.data(), length});
-    d_next_id += d_is_held_back ? 0 : 1;
-    return !d_is_held_back;
+    d_was_send_refused = !d_connection->try_send({d_frame.data(), length});
+    d_next_id += d_was_send_refused ? 0 : 1;
+    return !d_was_send_refused;
 }
 
-caller::reply caller::open(std::span<const uint8_t> frame, uint32_t id) const {
-    const detail::header answered = detail::header_of(frame.data());
-    if (frame.size() < detail::header_bytes || answered.magic != detail::reply_magic ||
-        answered.num_bytes > frame.size() - detail::header_bytes)
+caller::reply caller::parse_reply(std::span<const uint8_t> frame, uint32_t id) const {
+    const detail::header reply_header = detail::header_of(frame.data());
+    if (frame.size() < detail::header_bytes || reply_header.magic != detail::reply_magic ||
+        reply_header.num_bytes > frame.size() - detail::header_bytes)
         throw std::runtime_error(fmt::format("what came for request {} is not a whole reply", id));
-    if (answered.request_id != id)
+    if (reply_header.request_id != id)
         throw std::runtime_error(
             fmt::format("the reply to request {} was lost: that to {} came in its place", id,
-                        answered.request_id));
-    return {static_cast<int32_t>(answered.code),
-            frame.subspan(detail::header_bytes, answered.num_bytes)};
+                        reply_header.request_id));
+    return {static_cast<int32_t>(reply_header.code),
+            frame.subspan(detail::header_bytes, reply_header.num_bytes)};
 }
 
 std::optional<caller::reply> caller::try_receive() {
     const std::span<const uint8_t> frame =
-        num_unanswered() > 0 ? d_link->try_receive() : std::span<const uint8_t>();
+        num_unanswered() > 0 ? d_connection->try_receive() : std::span<const uint8_t>();
     if (!frame.empty())
-        return open(frame, d_awaited_id++);
-    if (d_trouble)
+        return parse_reply(frame, d_awaited_id++);
+    if (d_failure)
         throw std::runtime_error(
-            fmt::format("request {} got no reply: {}", d_awaited_id, *d_trouble));
+            fmt::format("request {} got no reply: {}", d_awaited_id, *d_failure));
     return std::nullopt;
 }
 
 bool caller::pause(bool has_moved, const stop_check& should_stop, bool may_sleep) {
     if (has_moved)
         d_waiting_since.reset();
-    bool goes_on = true;
-    d_pace.after_poll(has_moved, [&](std::chrono::nanoseconds time) {
-        goes_on = !should_stop();
-        if (num_unanswered() > 0 || d_is_held_back) {
+    bool keeps_going = true;
+    d_backoff.after_poll(has_moved, [&](std::chrono::nanoseconds time) {
+        keeps_going = !should_stop();
+        if (num_unanswered() > 0 || d_was_send_refused) {
             d_waiting_since = d_waiting_since.value_or(clock::now());
-            d_trouble = d_link->trouble();
-            if (!d_trouble && clock::now() - *d_waiting_since > d_timeout)
-                d_trouble = fmt::format("none came for {} s", d_timeout.count());
+            d_failure = d_connection->trouble();
+            if (!d_failure && clock::now() - *d_waiting_since > d_timeout)
+                d_failure = fmt::format("none came for {} s", d_timeout.count());
         }
-        may_sleep ? d_link->doze(time) : std::this_thread::yield();
+        may_sleep ? d_connection->wait_for_reply(time) : std::this_thread::yield();
     });
-    return goes_on;
+    return keeps_going;
 }
 
 size_t caller::run(const batch& calls) {
@@ -77,8 +78,8 @@ size_t caller::run(const batch& calls) {
     size_t count = calls.count;
     size_t num_sent = 0;
     size_t num_answered = 0;
-    for (bool goes_on = true; num_answered < count && goes_on;) {
-        while (num_sent < count && num_unanswered() < d_link->window() &&
+    for (bool keeps_going = true; num_answered < count && keeps_going;) {
+        while (num_sent < count && num_unanswered() < d_connection->window() &&
                try_send(calls.request_at(num_sent)))
             ++num_sent;
         const std::optional<reply> answer = try_receive();
@@ -86,7 +87,7 @@ size_t caller::run(const batch& calls) {
             calls.take(num_answered++, *answer);
             count = clock::now() > last_send ? num_sent : count;
         }
-        goes_on = pause(answer.has_value(), calls.should_stop);
+        keeps_going = pause(answer.has_value(), calls.should_stop);
     }
     return num_answered;
 }

@@ -34,7 +34,7 @@ public:
         stop_check should_stop;
     };
 
-    caller(std::unique_ptr<connection> link, std::chrono::duration<double> timeout);
+    caller(std::unique_ptr<connection> opened, std::chrono::duration<double> timeout);
 
     /// The most that a request's key and arguments, or a result, can be.
     size_t most_payload_bytes() const;
@@ -56,18 +56,18 @@ public:
 private:
     using clock = std::chrono::steady_clock;
 
-    reply open(std::span<const uint8_t> frame, uint32_t id) const;
+    reply parse_reply(std::span<const uint8_t> frame, uint32_t id) const;
 
-    std::unique_ptr<connection> d_link;
+    std::unique_ptr<connection> d_connection;
     std::chrono::duration<double> d_timeout;
     std::vector<uint8_t> d_frame;
     uint32_t d_next_id;
     uint32_t d_awaited_id;
-    gpu::detail::backoff d_pace;
+    gpu::detail::backoff d_backoff;
     /// Whether the last send found no room.
-    bool d_is_held_back = false;
+    bool d_was_send_refused = false;
     std::optional<clock::time_point> d_waiting_since;
-    std::optional<std::string> d_trouble;
+    std::optional<std::string> d_failure;
 };
 
 } // namespace gr::qec::ring

@@ -8,16 +8,16 @@ class channel_connection final : public connection {
 public:
     explicit channel_connection(const std::string& path)
         : d_file(path), d_ring(d_file.seen_by(gpu::host_device())),
-          d_channel(d_file.claim_channel()), d_marks(d_file.header().of_channel[d_channel]),
-          d_sent(position_after(d_marks.num_begun)), d_read(position_after(d_marks.num_read)),
-          d_first_own(d_sent.count), d_reply(d_ring.shape.buffer_bytes()) {
+          d_channel(d_file.claim_channel()), d_counts(d_file.header().channels[d_channel]),
+          d_sent(position_after(d_counts.num_begun)), d_read(position_after(d_counts.num_read)),
+          d_first_request(d_sent.count), d_reply(d_ring.shape.buffer_bytes()) {
         // The last client may have died within a frame, whose words must not pass for ours. An
         // empty frame takes its place.
         if (d_sent.count == d_read.count)
             return;
-        const detail::position last = position_after(d_marks.num_begun - 1);
+        const detail::position last = position_after(d_counts.num_begun - 1);
         uint64_t* slot = d_ring.request(d_channel, last.slot);
-        if (!detail::stamped::is_of_lap(detail::stamped::glimpse(slot), last.lap))
+        if (!detail::stamped::is_of_lap(detail::stamped::poll_word(slot), last.lap))
             detail::stamped::write(slot, last.lap, slot_bytes(), d_reply.data(), 0);
     }
 
@@ -25,12 +25,12 @@ public:
     uint32_t window() const override { return d_ring.shape.num_slots; }
 
     bool try_send(std::span<const uint8_t> frame) override {
-        if (d_read.count < d_first_own)
+        if (d_read.count < d_first_request)
             read_next();
         if (d_sent.count - d_read.count == window() ||
             detail::load_relaxed(d_file.header().phase) != channel_file::open)
             return false;
-        detail::store_relaxed(d_marks.num_begun, d_sent.count + 1 - d_ring.shape.first_count);
+        detail::store_relaxed(d_counts.num_begun, d_sent.count + 1 - d_ring.shape.first_count);
         detail::stamped::write(d_ring.request(d_channel, d_sent.slot), d_sent.lap, slot_bytes(),
                                frame.data(), frame.size());
         d_sent.advance(window());
@@ -39,7 +39,7 @@ public:
 
     std::span<const uint8_t> try_receive() override {
         for (uint32_t length; (length = read_next()) != detail::no_frame;)
-            if (length > 0 && d_read.count > d_first_own)
+            if (length > 0 && d_read.count > d_first_request)
                 return {d_reply.data(), std::min(length, slot_bytes())};
         return {};
     }
@@ -58,14 +58,14 @@ private:
         if (d_read.count == d_sent.count)
             return detail::no_frame;
         const uint64_t* slot = d_ring.reply(d_channel, d_read.slot);
-        const uint64_t glimpsed = detail::stamped::glimpse(slot);
+        const uint64_t polled = detail::stamped::poll_word(slot);
         const uint32_t length =
-            detail::stamped::is_of_lap(glimpsed, d_read.lap)
-                ? detail::stamped::read(slot, glimpsed, slot_bytes(), d_reply.data())
+            detail::stamped::is_of_lap(polled, d_read.lap)
+                ? detail::stamped::read(slot, polled, slot_bytes(), d_reply.data())
                 : detail::no_frame;
         if (length != detail::no_frame) {
             d_read.advance(window());
-            detail::store_relaxed(d_marks.num_read, d_read.count - d_ring.shape.first_count);
+            detail::store_relaxed(d_counts.num_read, d_read.count - d_ring.shape.first_count);
         }
         return length;
     }
@@ -77,17 +77,17 @@ private:
     channel_file d_file;
     const detail::channels_view d_ring;
     const uint32_t d_channel;
-    channel_file::front::marks& d_marks;
+    channel_file::file_header::channel_counts& d_counts;
     detail::position d_sent;
     detail::position d_read;
     /// The replies before it are to an earlier client.
-    const uint64_t d_first_own;
+    const uint64_t d_first_request;
     std::vector<uint8_t> d_reply;
 };
 
 } // namespace
 
-std::unique_ptr<connection> dial_channel(const std::string& path) {
+std::unique_ptr<connection> connect_channel(const std::string& path) {
     return std::make_unique<channel_connection>(path);
 }
 

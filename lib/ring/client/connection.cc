@@ -10,7 +10,7 @@ namespace gr::qec::ring {
 
 namespace {
 
-std::string line_of(const std::string& endpoint) {
+std::string expand_short_form(const std::string& endpoint) {
     const size_t port = endpoint.rfind(':') + 1;
     if (port == endpoint.size() || endpoint.find('=') != std::string::npos ||
         endpoint.find_first_not_of("0123456789", port) != std::string::npos)
@@ -19,39 +19,39 @@ std::string line_of(const std::string& endpoint) {
                        port > 0 ? " host=" + endpoint.substr(0, port - 1) : "");
 }
 
-udp_endpoint udp_endpoint_of(settings& given) {
-    udp_endpoint made{given.shape(default_udp_slots, most_datagram_bytes),
-                      given.text("host", loopback),
-                      static_cast<uint16_t>(given.number("port", 0, 1, UINT16_MAX))};
-    if (made.port == 0)
+udp_endpoint udp_endpoint_of(settings& words) {
+    udp_endpoint result{words.shape(default_udp_slots, max_datagram_bytes),
+                        words.text("host", loopback),
+                        static_cast<uint16_t>(words.number("port", 0, 1, UINT16_MAX))};
+    if (result.port == 0)
         throw std::invalid_argument("a UDP endpoint needs its port=P");
-    socket_address(made.host, made.port);
-    return made;
+    socket_address(result.host, result.port);
+    return result;
 }
 
 } // namespace
 
 std::variant<udp_endpoint, std::string> parse_endpoint(const std::string& endpoint) {
-    settings given = settings::of_line(line_of(endpoint));
-    const std::string kind = given.text("transport", "");
-    std::variant<udp_endpoint, std::string> made;
-    if (kind == "udp")
-        made = udp_endpoint_of(given);
-    else if (kind == "shm")
-        made = channel_file::path_of(given.text("name", ""));
+    settings words = settings::of_line(expand_short_form(endpoint));
+    const std::string transport_name = words.text("transport", "");
+    std::variant<udp_endpoint, std::string> result;
+    if (transport_name == "udp")
+        result = udp_endpoint_of(words);
+    else if (transport_name == "shm")
+        result = channel_file::path_of(words.text("name", ""));
     else
         throw std::invalid_argument(fmt::format("cannot connect to '{}': use a port, HOST:PORT, "
                                                 "'transport=udp port=P' or 'transport=shm name=N'",
                                                 endpoint));
-    if (const std::vector<std::string> unknown = given.unread(); !unknown.empty())
+    if (const std::vector<std::string> unknown = words.unread(); !unknown.empty())
         throw std::invalid_argument(fmt::format("unknown '{}' in '{}'", unknown.front(), endpoint));
-    return made;
+    return result;
 }
 
 std::unique_ptr<connection> dial(const std::string& endpoint) {
     const auto parsed = parse_endpoint(endpoint);
     const auto* udp = std::get_if<udp_endpoint>(&parsed);
-    return udp != nullptr ? dial_udp(*udp) : dial_channel(std::get<std::string>(parsed));
+    return udp != nullptr ? connect_udp(*udp) : connect_channel(std::get<std::string>(parsed));
 }
 
 } // namespace gr::qec::ring

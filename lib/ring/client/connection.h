@@ -35,7 +35,9 @@ public:
     /// Why no reply will come but those that already have. It may cost a system call.
     virtual std::optional<std::string> trouble() = 0;
     /// Sleeps at most that long.
-    virtual void doze(std::chrono::nanoseconds time) { std::this_thread::sleep_for(time); }
+    virtual void wait_for_reply(std::chrono::nanoseconds time) {
+        std::this_thread::sleep_for(time);
+    }
 };
 
 struct udp_endpoint {
@@ -51,7 +53,7 @@ QEC_API std::variant<udp_endpoint, std::string> parse_endpoint(const std::string
 /// Connects to it. Throws std::invalid_argument also if no shm server is there.
 QEC_API std::unique_ptr<connection> dial(const std::string& endpoint);
 
-std::unique_ptr<connection> dial_udp(const udp_endpoint& endpoint);
-std::unique_ptr<connection> dial_channel(const std::string& path);
+std::unique_ptr<connection> connect_udp(const udp_endpoint& endpoint);
+std::unique_ptr<connection> connect_channel(const std::string& path);
 
 } // namespace gr::qec::ring

@@ -12,7 +12,7 @@ class udp_connection final : public connection {
 public:
     explicit udp_connection(const udp_endpoint& endpoint)
         : d_shape(endpoint.shape),
-          d_socket(detail::most_channels * d_shape.num_slots, d_shape.slot_bytes),
+          d_socket(detail::max_channels * d_shape.num_slots, d_shape.slot_bytes),
           d_reply(d_shape.buffer_bytes()) {
         d_socket.connect(endpoint.host, endpoint.port);
     }
@@ -21,9 +21,9 @@ public:
 
     /// A client's share of a buffer like the server's.
     uint32_t window() const override {
-        constexpr uint32_t most_in_flight = 8;
-        return std::clamp(d_socket.capacity() / detail::most_channels, 1U,
-                          std::min(d_shape.num_slots, most_in_flight));
+        constexpr uint32_t max_in_flight = 8;
+        return std::clamp(d_socket.capacity() / detail::max_channels, 1U,
+                          std::min(d_shape.num_slots, max_in_flight));
     }
 
     bool try_send(std::span<const uint8_t> frame) override {
@@ -35,13 +35,13 @@ public:
         return {d_reply.data(), succeeded(length) ? static_cast<size_t>(length) : 0};
     }
 
-    std::optional<std::string> trouble() override { return d_trouble; }
-    void doze(std::chrono::nanoseconds time) override { d_socket.await_input(time); }
+    std::optional<std::string> trouble() override { return d_failure; }
+    void wait_for_reply(std::chrono::nanoseconds time) override { d_socket.await_input(time); }
 
 private:
     bool succeeded(ssize_t result) {
         if (result < 0 && errno != EAGAIN && errno != EINTR && errno != ENOBUFS)
-            d_trouble = errno == ECONNREFUSED ? "no server listens on its UDP port"
+            d_failure = errno == ECONNREFUSED ? "no server listens on its UDP port"
                                               : std::generic_category().message(errno);
         return result >= 0;
     }
@@ -49,12 +49,12 @@ private:
     const detail::geometry d_shape;
     udp_socket d_socket;
     std::vector<uint8_t> d_reply;
-    std::optional<std::string> d_trouble;
+    std::optional<std::string> d_failure;
 };
 
 } // namespace
 
-std::unique_ptr<connection> dial_udp(const udp_endpoint& endpoint) {
+std::unique_ptr<connection> connect_udp(const udp_endpoint& endpoint) {
     return std::make_unique<udp_connection>(endpoint);
 }
 

@@ -6,44 +6,50 @@
 namespace gr::qec::ring {
 namespace {
 
-class resident_loop final : public dispatcher {
+class device_loop_dispatcher final : public dispatcher {
 public:
-    explicit resident_loop(const setting& given) : dispatcher(given), d_memory(d_reader) {
-        for (const action& each : d_actions)
-            if (const auto* kernel = std::get_if<kernel_function>(&each))
+    explicit device_loop_dispatcher(const config& setup)
+        : dispatcher(setup), d_memory(d_loop_device) {
+        for (const action& function_action : d_actions)
+            if (const auto* kernel = std::get_if<kernel_function>(&function_action))
                 d_kernels.insert(d_kernels.end(), kernel->kernels.begin(), kernel->kernels.end());
         for (size_t index = 0; index < d_actions.size(); ++index)
-            std::visit([&](const auto& each) { add(given.plan.functions[index], each); },
-                       d_actions[index]);
+            std::visit(
+                [&](const auto& function_action) {
+                    add(setup.plan.functions[index], function_action);
+                },
+                d_actions[index]);
 
-        const device_function code = d_set != nullptr ? *d_set : echo_on_one_thread();
-        if (d_fires && code.scheduler.run_on_host == nullptr)
-            throw std::invalid_argument(given.plan.name +
+        const device_function code =
+            d_function_set != nullptr ? *d_function_set : echo_on_one_thread();
+        if (d_launches_graphs && code.scheduler.run_on_host == nullptr)
+            throw std::invalid_argument(setup.plan.name +
                                         " has functions that cannot run beside a graph: give the "
                                         "graph a dispatcher of its own, which can share the ring");
         d_kernel = std::make_unique<gpu::resident>(
-            d_reader, d_fires ? code.scheduler : code.loop,
-            gpu::resident::options{d_arguments.function_bytes + detail::scratch_bytes(given.shape),
-                                   d_fires, given.on_error});
+            d_loop_device, d_launches_graphs ? code.scheduler : code.loop,
+            gpu::resident::options{d_arguments.function_bytes + detail::scratch_bytes(setup.shape),
+                                   d_launches_graphs, setup.on_error});
 
-        d_view.desks.own = d_memory.zeros<uint8_t>(d_graphs.size() * d_view.desks.stride);
-        capture_graphs(d_view.desks.own, gpu::graph::launcher::device);
+        d_view.inflight.for_dispatcher =
+            d_memory.zeros<uint8_t>(d_graphs.size() * d_view.inflight.stride);
+        capture_graphs(d_view.inflight.for_dispatcher, gpu::graph::launcher::device);
         std::vector<void*> handles(d_graphs.size());
         std::ranges::transform(d_graphs, handles.begin(),
                                [](const auto& graph) { return graph ? graph->handle() : nullptr; });
-        d_view.desks.graphs = d_memory.upload(handles);
-        d_arguments.saved = d_memory.upload(std::vector{first_state()});
+        d_view.inflight.graphs = d_memory.upload(handles);
+        d_arguments.saved = d_memory.upload(std::vector{initial_state()});
     }
 
     /// The table's kernels use the desks, which go before it does.
-    ~resident_loop() override {
+    ~device_loop_dispatcher() override {
         d_kernel.reset();
-        d_clerk = {};
+        d_host_thread = {};
         d_table.reset();
     }
 
     void stop() override {
-        d_clerk = {};
+        d_host_thread = {};
         d_kernel->stop();
         d_table->stop();
     }
@@ -53,38 +59,38 @@ private:
         if (!function.is_fallback)
             refuse(function.name, "it needs a host dispatcher");
         if (d_host_functions.empty()) {
-            d_host_desk = gpu::shared_region(d_view.desks.stride);
-            d_view.desks.host_own = d_host_desk.seen_by(d_reader);
-            d_view.desks.host_for_worker = d_host_desk.host();
-            d_view.desks.host_index = with_desks(function, {}, 1).first_desk;
+            d_host_slot = gpu::shared_region(d_view.inflight.stride);
+            d_view.inflight.host_for_dispatcher = d_host_slot.seen_by(d_loop_device);
+            d_view.inflight.host_for_worker = d_host_slot.host();
+            d_view.inflight.host_index = with_inflight_slots(function, {}, 1).first_inflight;
         }
         route(function, {.target = static_cast<uint32_t>(d_host_functions.size()),
-                         .kind = detail::runner::host,
-                         .first_desk = static_cast<uint8_t>(d_view.desks.host_index),
-                         .num_desks = 1});
+                         .kind = detail::executor::host,
+                         .first_inflight = static_cast<uint8_t>(d_view.inflight.host_index),
+                         .num_inflight = 1});
         d_host_functions.push_back(how);
     }
 
     void add(const function_plan& function, const device_function& how) {
-        if (d_set != nullptr && d_set->loop.run_on_host != how.loop.run_on_host)
+        if (d_function_set != nullptr && d_function_set->loop.run_on_host != how.loop.run_on_host)
             refuse(function.name,
                    "its device function was compiled apart from the others. Give it a "
                    "dispatcher of its own, which can share the ring.");
-        d_set = &how;
+        d_function_set = &how;
         d_arguments.function_bytes =
             std::max(d_arguments.function_bytes, util::round_up<size_t>(how.shared_bytes, 16));
         const detail::route to{.object = d_memory.upload(how.object),
                                .target = how.index,
-                               .kind = detail::runner::function};
-        route(function, how.sequel ? with_desks(function, to, 1, &how.sequel) : to);
-        d_fires = d_fires || how.sequel;
+                               .kind = detail::executor::function};
+        route(function, how.sequel ? with_inflight_slots(function, to, 1, &how.sequel) : to);
+        d_launches_graphs = d_launches_graphs || how.sequel;
     }
 
     /// The scheduler has one graph running at a time.
     void add(const function_plan& function, const graph_function& how) {
-        route(function, with_desks(function, {.kind = detail::runner::graph},
-                                   std::min(how.num_workers, 1U), &how.capture));
-        d_fires = true;
+        route(function, with_inflight_slots(function, {.kind = detail::executor::graph},
+                                            std::min(how.num_workers, 1U), &how.capture));
+        d_launches_graphs = true;
     }
 
     void add(const function_plan& function, const kernel_function& how) {
@@ -92,45 +98,46 @@ private:
         if (receiver == d_kernels.end())
             refuse(function.name, "no handler brings a kernel named '" + how.receiver + "'");
         const detail::route to{.target = static_cast<uint32_t>(receiver - d_kernels.begin()),
-                               .kind = detail::runner::kernel};
-        route(function, with_desks(function, to, how.num_workers));
+                               .kind = detail::executor::kernel};
+        route(function, with_inflight_slots(function, to, how.num_workers));
     }
 
-    void serve_host_desk(const std::stop_token& stop) const {
-        auto& desk = *reinterpret_cast<detail::desk*>(d_host_desk.host());
-        for (detail::backoff pace; !stop.stop_requested();) {
-            const uint32_t order = detail::acquire(desk.order);
-            if (order != 0) {
-                desk.order = 0;
-                run_guarded(d_host_functions[order - 1], desk);
-                detail::release(desk.is_finished, 1);
+    void serve_host_slot(const std::stop_token& stop) const {
+        auto& slot = *reinterpret_cast<detail::inflight_slot*>(d_host_slot.host());
+        for (detail::backoff poll_backoff; !stop.stop_requested();) {
+            const uint32_t pending_function = detail::acquire(slot.pending_function);
+            if (pending_function != 0) {
+                slot.pending_function = 0;
+                run_guarded(d_host_functions[pending_function - 1], slot);
+                detail::release(slot.is_finished, 1);
             }
-            pace.after_poll(order != 0);
+            poll_backoff.after_poll(pending_function != 0);
         }
     }
 
-    void run(pump* /*turned*/) override {
+    void run(progress_loop* /*turned*/) override {
         d_arguments.view = d_view;
         if (!d_host_functions.empty())
-            d_clerk = std::jthread([this](const std::stop_token& stop) { serve_host_desk(stop); });
+            d_host_thread =
+                std::jthread([this](const std::stop_token& stop) { serve_host_slot(stop); });
         d_table->start();
         d_kernel->start(&d_arguments);
     }
 
     gpu::arena d_memory;
-    const device_function* d_set = nullptr;
-    bool d_fires = false;
+    const device_function* d_function_set = nullptr;
+    bool d_launches_graphs = false;
     detail::device_loop_arguments d_arguments{};
     std::vector<host_function> d_host_functions;
-    gpu::shared_region d_host_desk{nullptr, 0};
-    std::jthread d_clerk;
+    gpu::shared_region d_host_slot{nullptr, 0};
+    std::jthread d_host_thread;
     std::unique_ptr<gpu::resident> d_kernel;
 };
 
 } // namespace
 
-std::unique_ptr<dispatcher> make_device_loop(const dispatcher::setting& given) {
-    return std::make_unique<resident_loop>(given);
+std::unique_ptr<dispatcher> make_device_loop(const dispatcher::config& setup) {
+    return std::make_unique<device_loop_dispatcher>(setup);
 }
 
 } // namespace gr::qec::ring

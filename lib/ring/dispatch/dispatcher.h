@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ring/dispatch/resident_table.h"
+#include "ring/dispatch/device_table.h"
 #include "ring/dispatch/trace_buffer.h"
 #include "ring/transport/transport.h"
 
@@ -36,70 +36,70 @@ struct dispatcher_plan {
 /// What the host and the device loop have in common: handlers, routes, desks and their graphs.
 class dispatcher {
 public:
-    struct setting {
+    struct config {
         dispatcher_plan plan;
         detail::geometry shape;
         /// Its place among the ring's dispatchers.
         uint32_t index;
-        std::shared_ptr<const journal> record;
+        std::shared_ptr<const journal> trace;
         gpu::error_handler on_error;
     };
 
     /// Asks the handlers how they run, and takes what they need. Throws std::invalid_argument for
     /// what cannot run here.
-    static std::unique_ptr<dispatcher> make(const setting& given);
+    static std::unique_ptr<dispatcher> make(const config& setup);
     dispatcher(const dispatcher&) = delete;
     dispatcher& operator=(const dispatcher&) = delete;
     virtual ~dispatcher() = default;
 
     /// Where its loop runs.
-    gpu::device& reader() const { return d_reader; }
+    gpu::device& loop_device() const { return d_loop_device; }
     const std::vector<detail::named_route>& routes() const { return d_routes; }
 
     /// Takes the routes of the whole ring.
-    void learn(const std::vector<detail::named_route>& routes);
+    void build_table(const std::vector<detail::named_route>& routes);
 
     /// `ring` has the channels or the slots, and the peers. A host loop also turns the pump, if
     /// any.
-    void start(const detail::loop_view& ring, pump* turned);
-    void announce_stop() const;
+    void start(const detail::loop_view& ring, progress_loop* progress);
+    void notify_stop() const;
     /// Calls that workers still have get no reply.
     virtual void stop() = 0;
 
 protected:
-    explicit dispatcher(const setting& given);
+    explicit dispatcher(const config& setup);
 
     [[noreturn]] void refuse(const std::string& function, std::string_view why) const;
     using recorder = std::function<void(gpu::queue&, call*)>;
     /// Gives the route that many more, with a graph each if there is a recorder.
-    detail::route with_desks(const function_plan& function, detail::route to, unsigned count,
-                             const recorder* graph = nullptr);
+    detail::route with_inflight_slots(const function_plan& function, detail::route to,
+                                      unsigned count, const recorder* graph = nullptr);
     void route(const function_plan& function, detail::route to);
     /// After all routes are added. Desks are as workers reach them.
-    void capture_graphs(uint8_t* desks, gpu::graph::launcher by);
-    detail::loop_state first_state() const;
+    void capture_graphs(uint8_t* slots, gpu::graph::launcher by);
+    detail::loop_state initial_state() const;
     /// What the function throws fails the call, and is reported.
     void run_guarded(const host_function& function, call& request) const;
 
-    virtual void run(pump* turned) = 0;
+    virtual void run(progress_loop* progress) = 0;
 
-    const setting d_setting;
-    gpu::device& d_reader;
+    const config d_config;
+    gpu::device& d_loop_device;
     std::vector<gpu::memory> d_kept;
     std::vector<action> d_actions;
-    journal::access d_journal;
+    journal::access d_trace;
     detail::loop_view d_view{};
     std::vector<named_kernel> d_kernels;
     /// One for each desk, and null where a kernel works.
     std::vector<std::unique_ptr<gpu::graph>> d_graphs;
-    std::unique_ptr<detail::resident_table> d_table;
+    std::unique_ptr<detail::device_table> d_table;
 
 private:
     std::vector<detail::named_route> d_routes;
-    std::vector<const recorder*> d_graph_of_desk;
+    std::vector<const recorder*> d_recorder_of_slot;
 };
 
-std::unique_ptr<dispatcher> make_host_loop(const dispatcher::setting& given);
-std::unique_ptr<dispatcher> make_device_loop(const dispatcher::setting& given);
+std::unique_ptr<dispatcher> make_host_loop(const dispatcher::config& setup);
+std::unique_ptr<dispatcher> make_device_loop(const dispatcher::config& setup);
 
 } // namespace gr::qec::ring

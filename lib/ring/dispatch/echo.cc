@@ -16,18 +16,18 @@ using echoes = device_functions<echo_call, echo_block>;
 device_function echo_on_one_thread() { return echoes::bind(echo_call{}); }
 
 handler make_echo(const std::string& mode, unsigned num_workers, const std::string& name) {
-    const auto always = [](const action& how) { return [how](const site&) { return how; }; };
+    const auto always = [](const action& fixed) { return [fixed](const site&) { return fixed; }; };
     if (mode == "call")
-        return [](const site& at) {
-            return at.is_host_dispatcher ? action(host_function(echo_call{}))
-                                         : echo_on_one_thread();
+        return [](const site& context) {
+            return context.is_host_dispatcher ? action(host_function(echo_call{}))
+                                              : echo_on_one_thread();
         };
     if (mode == "block")
         return always(echoes::bind(echo_block{}));
     if (mode == "graph")
         return always(graph_function{[](gpu::queue& on, call* request) {
-                                         gpu::enqueue_each(on, echo_part::num_parts,
-                                                           echo_part{request});
+                                         gpu::enqueue_each(on, echo_graph_node::num_items,
+                                                           echo_graph_node{request});
                                      },
                                      num_workers});
     if (mode == "kernel")

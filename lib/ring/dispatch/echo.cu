@@ -5,7 +5,7 @@
 
 namespace gr::qec::gpu {
 
-template void for_each(queue&, size_t, const ring::echo_part&);
+template void for_each(queue&, size_t, const ring::echo_graph_node&);
 
 namespace detail {
 

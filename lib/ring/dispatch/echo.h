@@ -33,12 +33,12 @@ struct echo_block {
 };
 
 /// For enqueue_each().
-struct echo_part {
-    static constexpr unsigned num_parts = 32;
+struct echo_graph_node {
+    static constexpr unsigned num_items = 32;
     call* request;
 
-    QEC_HOST_DEVICE void operator()(size_t part) const {
-        echo(*request, {static_cast<unsigned>(part), num_parts});
+    QEC_HOST_DEVICE void operator()(size_t item) const {
+        echo(*request, {static_cast<unsigned>(item), num_items});
     }
 };
 

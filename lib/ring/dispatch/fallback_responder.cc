@@ -4,34 +4,36 @@
 
 namespace gr::qec::ring {
 
-stand_in::stand_in(const detail::loop_view& ring)
+fallback_responder::fallback_responder(const detail::loop_view& ring)
     : d_channels(ring.channels), d_slots(ring.slots),
       d_frame(std::max(d_channels.shape.buffer_bytes(), d_slots.shape.buffer_bytes())) {}
 
-size_t stand_in::sweep() { return d_channels.words != nullptr ? sweep_channels() : sweep_slots(); }
-
-uint32_t stand_in::refuse(uint32_t length) {
-    return detail::refuse(detail::header_of(d_frame.data()), length, status::internal_error,
-                          d_reply);
+size_t fallback_responder::sweep() {
+    return d_channels.words != nullptr ? sweep_channels() : sweep_slots();
 }
 
-size_t stand_in::sweep_channels() {
+uint32_t fallback_responder::write_failure(uint32_t length) {
+    return detail::write_error_reply(detail::header_of(d_frame.data()), length,
+                                     status::internal_error, d_reply);
+}
+
+size_t fallback_responder::sweep_channels() {
     namespace stamped = detail::stamped;
     const detail::geometry& shape = d_channels.shape;
     const uint32_t num_used =
-        std::min(detail::load_relaxed(*d_channels.num_used), detail::most_channels);
+        std::min(detail::load_relaxed(*d_channels.num_used), detail::max_channels);
     size_t count = 0;
     for (uint32_t channel = 0; channel < num_used; ++channel) {
         for (uint32_t slot = 0; slot < shape.num_slots; ++slot) {
             const uint64_t* request = d_channels.request(channel, slot);
             uint64_t* reply = d_channels.reply(channel, slot);
-            const uint64_t head = stamped::glimpse(request);
+            const uint64_t head = stamped::poll_word(request);
             const uint32_t mark = stamped::lap_mark_of(head);
             if (mark == stamped::lap_mark_of(detail::load_relaxed(*reply)))
                 continue;
             const uint32_t length = stamped::read(request, head, shape.slot_bytes, d_frame.data());
             if (length != detail::no_frame) {
-                stamped::write(reply, mark - 1, shape.slot_bytes, d_reply, refuse(length));
+                stamped::write(reply, mark - 1, shape.slot_bytes, d_reply, write_failure(length));
                 ++count;
             }
         }
@@ -39,7 +41,7 @@ size_t stand_in::sweep_channels() {
     return count;
 }
 
-size_t stand_in::sweep_slots() {
+size_t fallback_responder::sweep_slots() {
     const bool may_be_answered = std::exchange(d_is_first_sweep, false);
     size_t count = 0;
     for (uint32_t slot = 0; slot < d_slots.shape.num_slots; ++slot) {
@@ -56,7 +58,8 @@ size_t stand_in::sweep_slots() {
             last.request_id != detail::header_of(d_frame.data()).request_id) {
             if (detail::acquire(d_slots.tx_flags[slot]) != 0)
                 continue;
-            refuse(d_slots.lengths != nullptr ? d_slots.lengths[slot] : d_slots.shape.slot_bytes);
+            write_failure(d_slots.lengths != nullptr ? d_slots.lengths[slot]
+                                                     : d_slots.shape.slot_bytes);
             std::memcpy(reply, d_reply, detail::header_bytes);
             detail::release(d_slots.tx_flags[slot], reinterpret_cast<uint64_t>(reply));
             ++count;

@@ -8,10 +8,10 @@ namespace gr::qec::ring {
 
 /// Answers all calls with `internal_error`, in place of dispatchers that have failed. Their cursors
 /// are lost, so it looks at every slot.
-class stand_in {
+class fallback_responder {
 public:
     /// `ring` has the channels or the slots, as the host sees them. Its dispatchers have stopped.
-    explicit stand_in(const detail::loop_view& ring);
+    explicit fallback_responder(const detail::loop_view& ring);
 
     /// Returns how many frames it answered.
     size_t sweep();
@@ -19,7 +19,7 @@ public:
 private:
     size_t sweep_channels();
     size_t sweep_slots();
-    uint32_t refuse(uint32_t length);
+    uint32_t write_failure(uint32_t length);
 
     const detail::channels_view d_channels;
     const detail::slots_view d_slots;

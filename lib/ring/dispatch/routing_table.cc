@@ -1,75 +1,6 @@
-#include "ring/dispatch/resident_table.h"
-
-#include <fmt/format.h>
-
-#include <bit>
+#include "ring/dispatch/device_table.h"
 
 namespace gr::qec::ring {
-namespace detail {
-namespace {
-
-constexpr uint64_t most_queue_bytes = uint64_t{1} << 30;
-
-kernel_entry entry_of(const named_kernel& kernel, gpu::arena& memory) {
-    if (kernel.capacity == 0 ||
-        uint64_t{kernel.capacity} * (sizeof(cell) + kernel.message_bytes) > most_queue_bytes)
-        throw std::invalid_argument(fmt::format(
-            "the queue of '{}' must hold a message and be at most 1 GiB, not {} of {} bytes",
-            kernel.name, kernel.capacity, kernel.message_bytes));
-    const char* name = kernel.name.c_str();
-    kernel_entry entry{.name = memory.upload(std::vector(name, name + kernel.name.size() + 1)),
-                       .capacity_bits = static_cast<uint32_t>(std::bit_width(kernel.capacity - 1)),
-                       .message_bytes = kernel.message_bytes};
-    entry.queue = memory.zeros<uint8_t>(message_queue{entry}.bytes());
-    return entry;
-}
-
-} // namespace
-
-std::vector<std::string> names_of(const std::vector<named_kernel>& kernels) {
-    std::vector<std::string> names(kernels.size());
-    std::ranges::transform(kernels, names.begin(), &named_kernel::name);
-    return names;
-}
-
-resident_table::resident_table(gpu::device& device, const std::vector<named_kernel>& kernels,
-                               const std::vector<named_route>& routes,
-                               const gpu::error_handler& on_error)
-    : d_memory(device), d_names(names_of(kernels)) {
-    const std::vector<bucket> buckets = lay_out(routes, d_names);
-    std::vector<kernel_entry> entries;
-    for (const named_kernel& each : kernels) {
-        d_kernels.push_back(std::make_unique<gpu::resident>(
-            device, each.kernel.code, gpu::resident::options{.on_error = on_error}));
-        entries.push_back(entry_of(each, d_memory));
-        entries.back().control = d_kernels.back()->control_on_device();
-    }
-    d_view = {d_memory.upload(buckets), static_cast<uint32_t>(buckets.size() - 1),
-              d_memory.upload(entries), static_cast<uint32_t>(entries.size())};
-    for (uint32_t index = 0; index < kernels.size(); ++index)
-        d_arguments.push_back({d_view, index, d_memory.upload(kernels[index].kernel.object)});
-}
-
-void resident_table::start() {
-    for (size_t index = 0; index < d_kernels.size(); ++index)
-        d_kernels[index]->start(&d_arguments[index]);
-}
-
-void resident_table::stop() {
-    for (const auto& each : d_kernels)
-        each->request_stop();
-    for (const auto& each : d_kernels)
-        each->stop();
-}
-
-gpu::resident& resident_table::kernel(const std::string& name) const {
-    const auto found = std::ranges::find(d_names, name);
-    if (found == d_names.end())
-        throw std::invalid_argument(fmt::format("there is no kernel named '{}'", name));
-    return *d_kernels[found - d_names.begin()];
-}
-
-} // namespace detail
 
 routing_table::builder& routing_table::builder::add(named_kernel kernel) {
     detail::check_name("kernel", kernel.name, detail::names_of(d_kernels));
@@ -78,11 +9,11 @@ routing_table::builder& routing_table::builder::add(named_kernel kernel) {
 }
 
 routing_table routing_table::builder::build(gpu::device& device) const {
-    return routing_table(std::make_unique<detail::resident_table>(
+    return routing_table(std::make_unique<detail::device_table>(
         device, d_kernels, std::vector<detail::named_route>{}, nullptr));
 }
 
-routing_table::routing_table(std::unique_ptr<detail::resident_table> table)
+routing_table::routing_table(std::unique_ptr<detail::device_table> table)
     : d_table(std::move(table)) {}
 routing_table::routing_table(routing_table&&) noexcept = default;
 routing_table& routing_table::operator=(routing_table&&) noexcept = default;

@@ -15,8 +15,8 @@ void check_name(const std::string& what, const std::string& name,
         throw std::invalid_argument("there are two " + what + "s named '" + name + "'");
 }
 
-std::vector<bucket> lay_out(const std::vector<named_route>& routes,
-                            const std::vector<std::string>& kernels) {
+std::vector<bucket> build_buckets(const std::vector<named_route>& routes,
+                                  const std::vector<std::string>& kernels) {
     std::vector<bucket> entries;
     std::vector<std::string> seen;
     for (const std::string& name : kernels) {
@@ -56,7 +56,7 @@ std::vector<bucket> lay_out(const std::vector<named_route>& routes,
     std::vector<bucket> buckets(std::bit_ceil(2 * entries.size()));
     const table_view table{buckets.data(), static_cast<uint32_t>(buckets.size() - 1)};
     for (const bucket& entry : entries) {
-        uint32_t at = table.home_of(entry.id, entry.key);
+        uint32_t at = table.home_bucket(entry.id, entry.key);
         while (buckets[at].use != bucket_use::empty)
             at = (at + 1) & table.mask;
         buckets[at] = entry;

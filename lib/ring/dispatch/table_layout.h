@@ -22,7 +22,7 @@ void check_name(const std::string& what, const std::string& name,
 
 /// The buckets of a table_view. Throws std::invalid_argument if there is nothing to find, for a bad
 /// name, and for two routes that a request could not tell apart.
-std::vector<bucket> lay_out(const std::vector<named_route>& routes,
-                            const std::vector<std::string>& kernels);
+std::vector<bucket> build_buckets(const std::vector<named_route>& routes,
+                                  const std::vector<std::string>& kernels);
 
 } // namespace gr::qec::ring::detail

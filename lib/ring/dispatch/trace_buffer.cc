@@ -11,8 +11,8 @@
 namespace gr::qec::ring {
 namespace {
 
-constexpr size_t most_log_bytes = 16 << 20;
-constexpr size_t most_log_records = 1 << 16;
+constexpr size_t max_log_bytes = 16 << 20;
+constexpr size_t max_log_records = 1 << 16;
 
 } // namespace
 
@@ -20,11 +20,11 @@ double counters::latency(double percent) const {
     if (!(percent >= 0 && percent <= 100))
         throw std::invalid_argument("a percentile must be from 0 to 100");
     const auto total = static_cast<double>(std::reduce(d_bins.begin(), d_bins.end()));
-    const double wanted = std::max(1.0, total * percent / 100);
+    const double rank = std::max(1.0, total * percent / 100);
     uint64_t within = 0;
     for (uint32_t bin = 0; bin < d_bins.size(); ++bin)
-        if (static_cast<double>(within += d_bins[bin]) >= wanted)
-            return 1e-9 * static_cast<double>(detail::least_time_in(bin + 1));
+        if (static_cast<double>(within += d_bins[bin]) >= rank)
+            return 1e-9 * static_cast<double>(detail::min_time_in(bin + 1));
     return NAN;
 }
 
@@ -33,83 +33,88 @@ journal::journal(uint64_t first_count, std::optional<tap_sizes> taps) : d_first_
     if (taps) {
         d_log.arg_words = util::ceil_div(taps->arg_bytes, 4U);
         d_log.result_words = util::ceil_div(taps->result_bytes, 4U);
-        const size_t fitting = most_log_bytes / sizeof(uint64_t) / d_log.record_words();
-        d_log.mask = std::bit_floor(std::clamp<size_t>(fitting, 2, most_log_records)) - 1;
+        const size_t fitting = max_log_bytes / sizeof(uint64_t) / d_log.record_words();
+        d_log.mask = std::bit_floor(std::clamp<size_t>(fitting, 2, max_log_records)) - 1;
         num_words = size_t{d_log.mask + 1} * d_log.record_words();
     }
     d_bytes += num_words * sizeof(uint64_t);
     d_memory = gpu::allocate_host(d_bytes);
-    auto* const counted = new (d_memory.get()) detail::tally(first_tally());
+    auto* const local_counters =
+        new (d_memory.get()) detail::dispatcher_counters(initial_counters());
     if (taps)
-        d_log.words = reinterpret_cast<uint64_t*>(counted + 1);
+        d_log.words = reinterpret_cast<uint64_t*>(local_counters + 1);
     std::fill_n(d_log.words, num_words, first_count << 32);
 }
 
-detail::tally journal::first_tally() const {
-    detail::tally first{};
+detail::dispatcher_counters journal::initial_counters() const {
+    detail::dispatcher_counters first{};
     std::fill_n(first.counts, detail::last_launch_status, d_first_count);
     return first;
 }
 
-const detail::tally& journal::shown() const {
-    return *reinterpret_cast<const detail::tally*>(d_memory.get());
+const detail::dispatcher_counters& journal::published_counters() const {
+    return *reinterpret_cast<const detail::dispatcher_counters*>(d_memory.get());
 }
 
 journal::access journal::open(gpu::device& writer) const {
-    access made{{d_memory, d_bytes}, nullptr, d_log};
-    made.shown = reinterpret_cast<detail::tally*>(made.region.seen_by(writer));
+    access result{{d_memory, d_bytes}, nullptr, d_log};
+    result.published_counters =
+        reinterpret_cast<detail::dispatcher_counters*>(result.region.seen_by(writer));
     if (d_log.words != nullptr)
-        made.log.words = reinterpret_cast<uint64_t*>(made.shown + 1);
-    return made;
+        result.log.words = reinterpret_cast<uint64_t*>(result.published_counters + 1);
+    return result;
 }
 
 void journal::add_to(counters& sum) const {
-    using detail::fault;
+    using detail::frame_error;
     const auto count = [&](auto which) {
-        return detail::load_relaxed(shown().counts[static_cast<uint32_t>(which)]) - d_first_count;
+        return detail::load_relaxed(published_counters().counts[static_cast<uint32_t>(which)]) -
+               d_first_count;
     };
     sum.calls += count(detail::num_calls);
     sum.failed_calls += count(detail::num_failed);
     sum.skipped += count(detail::num_skipped);
-    sum.short_frames += count(fault::too_short);
-    sum.oversize_frames += count(fault::oversize);
-    sum.truncated_frames += count(fault::truncated);
-    sum.bad_magic_frames += count(fault::bad_magic);
-    sum.unknown_frames += count(fault::unknown);
+    sum.short_frames += count(frame_error::too_short);
+    sum.oversize_frames += count(frame_error::oversize);
+    sum.truncated_frames += count(frame_error::truncated);
+    sum.bad_magic_frames += count(frame_error::bad_magic);
+    sum.unknown_frames += count(frame_error::unknown);
     sum.fires += count(detail::num_fires);
     sum.relaunches += count(detail::num_relaunches);
-    if (const uint64_t status = detail::load_relaxed(shown().counts[detail::last_launch_status]))
+    if (const uint64_t status =
+            detail::load_relaxed(published_counters().counts[detail::last_launch_status]))
         sum.launch_status = static_cast<int>(status);
     sum.d_bins.resize(detail::num_bins);
     for (uint32_t bin = 0; bin < detail::num_bins; ++bin)
-        sum.d_bins[bin] += detail::load_relaxed(shown().bins[bin]);
+        sum.d_bins[bin] += detail::load_relaxed(published_counters().bins[bin]);
 }
 
-journal_reader::journal_reader(std::shared_ptr<const journal> of)
-    : d_journal(std::move(of)), d_next(d_journal->d_first_count),
-      d_words(d_journal->d_log.record_words()) {}
+journal_reader::journal_reader(std::shared_ptr<const journal> trace)
+    : d_trace(std::move(trace)), d_next(d_trace->d_first_count),
+      d_words(d_trace->d_log.record_words()) {}
 
 std::optional<journal_reader::record> journal_reader::read(uint64_t& num_dropped) {
-    const detail::log_view& log = d_journal->d_log;
-    const uint64_t end = detail::load_relaxed(d_journal->shown().counts[detail::num_calls]);
+    const detail::log_view& log = d_trace->d_log;
+    const uint64_t end =
+        detail::load_relaxed(d_trace->published_counters().counts[detail::num_calls]);
     if (const uint64_t capacity = log.mask + 1; end - d_next > capacity) {
         // Not to the oldest, which is about to go too.
         const uint64_t resume = end - capacity / 2;
         num_dropped += resume - std::exchange(d_next, resume);
     }
     for (; d_next != end; ++d_next, ++num_dropped) {
-        int32_t least_lead = 0;
-        int32_t most_lead = 0;
+        int32_t min_lead = 0;
+        int32_t max_lead = 0;
         for (size_t at = 0; at < d_words.size(); ++at) {
             const uint64_t word = detail::load_relaxed(log.record(d_next)[at]);
             const auto lead = static_cast<int32_t>((word >> 32) - (d_next + 1));
-            least_lead = std::min(least_lead, lead);
-            most_lead = std::max(most_lead, lead);
+            min_lead = std::min(min_lead, lead);
+            max_lead = std::max(max_lead, lead);
             d_words[at] = static_cast<uint32_t>(word);
         }
-        if (most_lead > 0)
+        if (max_lead > 0)
             continue;
-        if (least_lead < 0)
+        if (min_lead < 0)
             break;
         ++d_next;
         record found{};

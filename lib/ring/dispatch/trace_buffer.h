@@ -3,7 +3,7 @@
 #include "gpu/host_memory.h"
 
 #include <gnuradio/qec/ring/counters.h>
-#include <gnuradio/qec/ring/detail/tally.h>
+#include <gnuradio/qec/ring/detail/trace.h>
 
 #include <optional>
 #include <span>
@@ -24,22 +24,22 @@ public:
     /// For the dispatcher. The memory is pinned for as long as the result lives.
     struct access {
         gpu::shared_region region;
-        detail::tally* shown;
+        detail::dispatcher_counters* published_counters;
         detail::log_view log;
     };
     access open(gpu::device& writer) const;
 
-    detail::tally first_tally() const;
+    detail::dispatcher_counters initial_counters() const;
     void add_to(counters& sum) const;
 
 private:
     friend class journal_reader;
 
-    const detail::tally& shown() const;
+    const detail::dispatcher_counters& published_counters() const;
 
     const uint64_t d_first_count;
     detail::log_view d_log{};
-    size_t d_bytes = sizeof(detail::tally);
+    size_t d_bytes = sizeof(detail::dispatcher_counters);
     gpu::memory d_memory;
 };
 
@@ -53,13 +53,13 @@ public:
         std::span<const uint8_t> result;
     };
 
-    explicit journal_reader(std::shared_ptr<const journal> of);
+    explicit journal_reader(std::shared_ptr<const journal> trace);
 
     /// The next call, if there is one. Adds those that were overwritten unread to `num_dropped`.
     std::optional<record> read(uint64_t& num_dropped);
 
 private:
-    std::shared_ptr<const journal> d_journal;
+    std::shared_ptr<const journal> d_trace;
     uint64_t d_next;
     std::vector<uint32_t> d_words;
 };

@@ -15,15 +15,16 @@ namespace {
 
 constexpr uint64_t file_magic = 0x676e69722d636571; // "qec-ring"
 constexpr uint32_t file_version = 1;
-constexpr size_t front_bytes = 4096;
-static_assert(sizeof(channel_file::front) <= front_bytes);
+constexpr size_t file_header_bytes = 4096;
+static_assert(sizeof(channel_file::file_header) <= file_header_bytes);
 
 /// Channel n's is the byte after it, plus n.
-constexpr off_t servers_byte = 0;
+constexpr off_t server_lock_byte = 0;
 
 size_t file_bytes(const detail::geometry& shape) {
-    return front_bytes + size_t{2} * detail::most_channels * shape.num_slots * sizeof(uint64_t) *
-                             detail::stamped::words_per_slot(shape.slot_bytes);
+    return file_header_bytes + size_t{2} * detail::max_channels * shape.num_slots *
+                                   sizeof(uint64_t) *
+                                   detail::stamped::words_per_slot(shape.slot_bytes);
 }
 
 struct flock lock_of(off_t byte) {
@@ -31,23 +32,23 @@ struct flock lock_of(off_t byte) {
 }
 
 bool try_lock(const descriptor& file, off_t byte) {
-    struct flock wanted = lock_of(byte);
-    if (fcntl(file.get(), F_OFD_SETLK, &wanted) == 0)
+    struct flock request = lock_of(byte);
+    if (fcntl(file.get(), F_OFD_SETLK, &request) == 0)
         return true;
     if (errno != EAGAIN && errno != EACCES)
-        refuse_for(errno, "lock a ring's file");
+        throw_for_errno(errno, "lock a ring's file");
     return false;
 }
 
-struct stat facts_of(const descriptor& file) {
-    struct stat facts {};
-    fstat(file.get(), &facts);
-    return facts;
+struct stat stat_of(const descriptor& file) {
+    struct stat info {};
+    fstat(file.get(), &info);
+    return info;
 }
 
-channel_file::front read_front(const descriptor& file) {
-    channel_file::front found{};
-    return pread(file.get(), &found, sizeof(found), 0) > 0 ? found : channel_file::front{};
+channel_file::file_header read_file_header(const descriptor& file) {
+    channel_file::file_header found{};
+    return pread(file.get(), &found, sizeof(found), 0) > 0 ? found : channel_file::file_header{};
 }
 
 /// The files of this process's servers. They are removed even if it exits while they run.
@@ -99,18 +100,18 @@ void channel_file::create_named() {
         d_file =
             descriptor(::open(d_path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
         if (d_file.get() < 0)
-            refuse_for(errno, "create " + d_path);
-        if (!try_lock(d_file, servers_byte))
+            throw_for_errno(errno, "create " + d_path);
+        if (!try_lock(d_file, server_lock_byte))
             throw std::invalid_argument(d_path + " is in use by a running server");
-        const struct stat facts = facts_of(d_file);
-        if (facts.st_nlink == 0)
+        const struct stat info = stat_of(d_file);
+        if (info.st_nlink == 0)
             continue;
-        if (facts.st_size == 0 && facts.st_uid == geteuid())
+        if (info.st_size == 0 && info.st_uid == geteuid())
             return;
-        if (read_front(d_file).magic != file_magic)
+        if (read_file_header(d_file).magic != file_magic)
             throw std::invalid_argument(d_path + " exists, and is not a ring");
         if (unlink(d_path.c_str()) != 0)
-            refuse_for(errno, "replace " + d_path);
+            throw_for_errno(errno, "replace " + d_path);
     }
 }
 
@@ -118,20 +119,20 @@ channel_file::channel_file(const std::string& path, const detail::geometry& shap
     : d_path(path), d_is_server(true), d_shape(shape) {
     if (path.empty()) {
         d_file = descriptor(memfd_create("gr-qec channels", MFD_CLOEXEC));
-        if (d_file.get() < 0 || !try_lock(d_file, servers_byte))
-            refuse_for(errno, "make a ring's memory");
+        if (d_file.get() < 0 || !try_lock(d_file, server_lock_byte))
+            throw_for_errno(errno, "make a ring's memory");
     } else {
         create_named();
     }
     try {
-        const front first{.magic = file_magic, .version = file_version, .shape = shape};
+        const file_header initial{.magic = file_magic, .version = file_version, .shape = shape};
         const auto bytes = static_cast<off_t>(file_bytes(shape));
         // All at once, since a page that is missing later would kill the process.
-        const int error = pwrite(d_file.get(), &first, sizeof(first), 0) != sizeof(first)
+        const int error = pwrite(d_file.get(), &initial, sizeof(initial), 0) != sizeof(initial)
                               ? errno
                               : posix_fallocate(d_file.get(), 0, bytes);
         if (error != 0)
-            refuse_for(error, fmt::format("give a ring's file {} bytes", bytes));
+            throw_for_errno(error, fmt::format("give a ring's file {} bytes", bytes));
         map();
     } catch (...) {
         unlink(d_path.c_str());
@@ -144,8 +145,8 @@ channel_file::channel_file(const std::string& path, const detail::geometry& shap
 channel_file::channel_file(const std::string& path)
     : d_path(path), d_is_server(false), d_file(::open(path.c_str(), O_RDWR | O_CLOEXEC)) {
     if (d_file.get() < 0)
-        refuse_for(errno, "open the ring " + path);
-    const front found = read_front(d_file);
+        throw_for_errno(errno, "open the ring " + path);
+    const file_header found = read_file_header(d_file);
     if (found.magic == file_magic && found.version != file_version)
         throw std::invalid_argument(path + " is a ring of another release of gr-qec");
     if (found.magic != file_magic || found.phase != open || !has_server())
@@ -153,7 +154,7 @@ channel_file::channel_file(const std::string& path)
     d_shape = found.shape;
     if (d_shape.num_slots == 0 || d_shape.slot_bytes < detail::header_bytes ||
         d_shape.slot_bytes > most_channel_slot_bytes ||
-        static_cast<size_t>(facts_of(d_file).st_size) != file_bytes(d_shape))
+        static_cast<size_t>(stat_of(d_file).st_size) != file_bytes(d_shape))
         throw std::invalid_argument("the ring " + path + " is damaged");
     map();
 }
@@ -162,7 +163,7 @@ channel_file::~channel_file() {
     if (d_is_server) {
         detail::release(header().phase, closed);
         served_paths::all().set(d_path, false);
-        if (facts_of(d_file).st_nlink > 0)
+        if (stat_of(d_file).st_nlink > 0)
             unlink(d_path.c_str());
     }
     // A mapping that is still pinned would keep the locks.
@@ -175,7 +176,7 @@ void channel_file::map() {
     void* base =
         mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, d_file.get(), 0);
     if (base == MAP_FAILED)
-        refuse_for(errno, "map a ring's file");
+        throw_for_errno(errno, "map a ring's file");
     d_region = {{static_cast<uint8_t*>(base), [bytes](uint8_t* at) { munmap(at, bytes); }}, bytes};
 }
 
@@ -185,13 +186,13 @@ std::string channel_file::path() const {
 
 detail::channels_view channel_file::seen_by(gpu::device& reader) {
     uint8_t* base = d_region.seen_by(reader);
-    return {d_shape, reinterpret_cast<uint64_t*>(base + front_bytes),
-            &reinterpret_cast<front*>(base)->num_used};
+    return {d_shape, reinterpret_cast<uint64_t*>(base + file_header_bytes),
+            &reinterpret_cast<file_header*>(base)->num_used};
 }
 
 uint32_t channel_file::claim_channel() {
-    for (uint32_t channel = 0; channel < detail::most_channels; ++channel) {
-        if (try_lock(d_file, servers_byte + 1 + channel)) {
+    for (uint32_t channel = 0; channel < detail::max_channels; ++channel) {
+        if (try_lock(d_file, server_lock_byte + 1 + channel)) {
             uint32_t num_used = detail::load_relaxed(header().num_used);
             while (num_used <= channel &&
                    !detail::swap_if(header().num_used, num_used, channel + 1)) {
@@ -200,11 +201,11 @@ uint32_t channel_file::claim_channel() {
         }
     }
     throw std::invalid_argument(
-        fmt::format("a ring takes {} clients at a time", detail::most_channels));
+        fmt::format("a ring takes {} clients at a time", detail::max_channels));
 }
 
 bool channel_file::has_server() const {
-    struct flock held = lock_of(servers_byte);
+    struct flock held = lock_of(server_lock_byte);
     return fcntl(d_file.get(), F_OFD_GETLK, &held) == 0 && held.l_type != F_UNLCK;
 }
 

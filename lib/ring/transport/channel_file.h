@@ -15,7 +15,7 @@ class channel_file {
 public:
     enum phase : uint32_t { unready, open, closing, closed };
 
-    struct front {
+    struct file_header {
         uint64_t magic;
         uint32_t version;
         uint32_t phase;
@@ -24,11 +24,11 @@ public:
 
         /// What the next client of a channel must know of the last: the requests that it began to
         /// write, and the replies that it read. Both count from `shape.first_count`.
-        struct alignas(128) marks {
+        struct alignas(128) channel_counts {
             uint64_t num_begun;
             uint64_t num_read;
         };
-        marks of_channel[detail::most_channels];
+        channel_counts channels[detail::max_channels];
     };
 
     /// Throws std::invalid_argument for a name that is not one word.
@@ -44,7 +44,7 @@ public:
 
     /// By which this process can open it again.
     std::string path() const;
-    front& header() const { return *reinterpret_cast<front*>(d_region.host()); }
+    file_header& header() const { return *reinterpret_cast<file_header*>(d_region.host()); }
     detail::channels_view seen_by(gpu::device& reader);
 
     /// Takes the lowest free channel, for as long as this lives.

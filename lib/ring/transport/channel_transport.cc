@@ -9,39 +9,43 @@
 namespace gr::qec::ring {
 namespace {
 
-class channel_transport final : public relay {
+class channel_transport final : public forwarding_transport {
 public:
     /// Without a name, it is for this process alone.
-    channel_transport(const wire_options& given, const std::string& name)
-        : relay(given), d_name(name),
+    channel_transport(const wire_options& options, const std::string& name)
+        : forwarding_transport(options), d_name(name),
           d_file(name.empty() ? "" : channel_file::path_of(name), shape()),
           d_channels(d_file.seen_by(gpu::host_device())), d_origins(shape().num_slots) {
         d_state.begin(shape());
     }
-    ~channel_transport() override { relay::disconnect(); }
+    ~channel_transport() override { forwarding_transport::disconnect(); }
 
     std::string endpoint() const override {
         return d_name.empty() ? "transport=local" : "transport=shm name=" + d_name;
     }
 
-    std::unique_ptr<connection> open_connection() override { return dial_channel(d_file.path()); }
+    std::unique_ptr<connection> open_connection() override {
+        return connect_channel(d_file.path());
+    }
 
     std::optional<detail::channels_view> channels(gpu::device& reader) override {
         return d_file.seen_by(reader);
     }
 
-    void close_intake() override { detail::release(d_file.header().phase, channel_file::closing); }
+    void stop_accepting() override {
+        detail::release(d_file.header().phase, channel_file::closing);
+    }
 
     bool is_drained() const override {
         const auto stamp_of = [](const uint64_t* slot) {
             return detail::stamped::lap_mark_of(detail::load_relaxed(*slot));
         };
-        for (uint32_t channel = 0; channel < detail::most_channels; ++channel)
+        for (uint32_t channel = 0; channel < detail::max_channels; ++channel)
             for (uint32_t slot = 0; slot < shape().num_slots; ++slot)
                 if (stamp_of(d_channels.request(channel, slot)) !=
                     stamp_of(d_channels.reply(channel, slot)))
                     return false;
-        return relay::is_drained();
+        return forwarding_transport::is_drained();
     }
 
 private:
@@ -50,8 +54,8 @@ private:
         detail::position at;
     };
 
-    detail::arrival receive(uint32_t slot, uint8_t* frame) override {
-        const detail::arrival found = d_port.poll(frame, true);
+    detail::poll_result receive(uint32_t slot, uint8_t* frame) override {
+        const detail::poll_result found = d_port.poll(frame, true);
         if (found.length != detail::no_frame) {
             d_origins[slot] = {found.source, d_port.cursor(found.source)};
             d_port.cursor(found.source).advance(shape().num_slots);
@@ -74,15 +78,15 @@ private:
 
 } // namespace
 
-std::unique_ptr<transport> open_shm(const arguments& given) {
+std::unique_ptr<transport> open_shm(const arguments& args) {
     static std::atomic<unsigned> num_opened{0};
-    const wire_options options = *wire_options_of("shm", given);
+    const wire_options options = *wire_options_of("shm", args);
     return std::make_unique<channel_transport>(
         options, options.name.value_or(fmt::format("{}-{}", getpid(), num_opened++)));
 }
 
-std::unique_ptr<transport> open_local(const arguments& given) {
-    return std::make_unique<channel_transport>(*wire_options_of("local", given), "");
+std::unique_ptr<transport> open_local(const arguments& args) {
+    return std::make_unique<channel_transport>(*wire_options_of("local", args), "");
 }
 
 } // namespace gr::qec::ring

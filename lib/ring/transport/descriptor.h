@@ -29,7 +29,7 @@ private:
 };
 
 /// For a system call that failed because of what the user asked for.
-[[noreturn]] inline void refuse_for(int error, const std::string& doing) {
+[[noreturn]] inline void throw_for_errno(int error, const std::string& doing) {
     throw std::invalid_argument("cannot " + doing + ": " + std::generic_category().message(error));
 }
 

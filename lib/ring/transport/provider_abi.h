@@ -11,7 +11,7 @@ constexpr const char* entry_point = "cudaq_realtime_get_bridge_interface";
 
 /// Ours also have this, which takes the arguments and fills a std::unique_ptr<transport>. It keeps
 /// what the table cannot carry: the reasons for errors, frame lengths, counters and channels.
-constexpr const char* own_entry_point = "gr_qec_open_transport";
+constexpr const char* native_entry_point = "gr_qec_open_transport";
 
 enum status : int { ok, invalid_argument, internal_error, cuda_error, unsupported };
 

@@ -10,7 +10,7 @@ namespace gr::qec::ring {
 namespace {
 
 struct instance {
-    std::unique_ptr<transport> wire;
+    std::unique_ptr<transport> served;
     gpu::device* reader;
 };
 
@@ -27,25 +27,25 @@ int status_of(Step step) {
     }
 }
 
-transport& wire_of(void* handle) { return *static_cast<instance*>(handle)->wire; }
+transport& transport_of(void* handle) { return *static_cast<instance*>(handle)->served; }
 
 int create_instance(void** handle, int num_words, char** words) {
     return status_of([&] {
-        const arguments given(words + std::min(num_words, 1), words + num_words);
-        settings flags = settings::of_arguments(given);
+        const arguments args(words + std::min(num_words, 1), words + num_words);
+        settings flags = settings::of_arguments(args);
         const std::string reader =
             flags.is_set("pinned-rings") ? "cuda:" + flags.text("gpu", "0") : "host";
-        *handle = new instance{QEC_OPEN(given), &gpu::open_device(reader)};
+        *handle = new instance{QEC_OPEN(args), &gpu::open_device(reader)};
     });
 }
 
-int give_ring(void* handle, int kind, void* context) {
+int get_ring(void* handle, int kind, void* context) {
     if (kind != bridge::ring_context)
         return bridge::unsupported;
     return status_of([&] {
         const detail::slots_view gpu =
-            wire_of(handle).slots(*static_cast<instance*>(handle)->reader);
-        const detail::slots_view host = wire_of(handle).slots(gpu::open_device("host"));
+            transport_of(handle).slots(*static_cast<instance*>(handle)->reader);
+        const detail::slots_view host = transport_of(handle).slots(gpu::open_device("host"));
         *static_cast<bridge::ring_buffer*>(context) = {
             {gpu.rx_flags, gpu.tx_flags, gpu.rx_data, gpu.tx_data},
             host.rx_stride,
@@ -54,36 +54,39 @@ int give_ring(void* handle, int kind, void* context) {
     });
 }
 
-int give_endpoint(void* handle, char* line, size_t size) {
-    const auto length = std::snprintf(line, size, "%s", wire_of(handle).endpoint().c_str());
+int get_endpoint(void* handle, char* line, size_t size) {
+    const auto length = std::snprintf(line, size, "%s", transport_of(handle).endpoint().c_str());
     return static_cast<size_t>(length) < size ? bridge::ok : bridge::invalid_argument;
 }
 
-int give_shape(void* handle, uint32_t* num_slots, uint32_t* slot_bytes) {
-    *num_slots = wire_of(handle).shape().num_slots;
-    *slot_bytes = wire_of(handle).shape().slot_bytes;
+int get_geometry(void* handle, uint32_t* num_slots, uint32_t* slot_bytes) {
+    *num_slots = transport_of(handle).shape().num_slots;
+    *slot_bytes = transport_of(handle).shape().slot_bytes;
     return bridge::ok;
 }
 
-constexpr bridge::table the_table{
+constexpr bridge::table provider_table{
     .version = 2,
     .create = create_instance,
     .destroy =
         [](void* handle) { return status_of([&] { delete static_cast<instance*>(handle); }); },
-    .get_transport_context = give_ring,
-    .connect = [](void* handle) { return status_of([&] { wire_of(handle).connect(); }); },
-    .launch = [](void* handle) { return status_of([&] { wire_of(handle).launch({}); }); },
-    .disconnect = [](void* handle) { return status_of([&] { wire_of(handle).disconnect(); }); },
-    .get_endpoint_info = give_endpoint,
-    .get_ring_geometry = give_shape};
+    .get_transport_context = get_ring,
+    .connect = [](void* handle) { return status_of([&] { transport_of(handle).connect(); }); },
+    .launch = [](void* handle) { return status_of([&] { transport_of(handle).launch({}); }); },
+    .disconnect =
+        [](void* handle) { return status_of([&] { transport_of(handle).disconnect(); }); },
+    .get_endpoint_info = get_endpoint,
+    .get_ring_geometry = get_geometry};
 
 } // namespace
 
-extern "C" QEC_API const bridge::table* cudaq_realtime_get_bridge_interface() { return &the_table; }
+extern "C" QEC_API const bridge::table* cudaq_realtime_get_bridge_interface() {
+    return &provider_table;
+}
 
-extern "C" QEC_API void gr_qec_open_transport(const arguments& given,
+extern "C" QEC_API void gr_qec_open_transport(const arguments& args,
                                               std::unique_ptr<transport>& opened) {
-    opened = QEC_OPEN(given);
+    opened = QEC_OPEN(args);
 }
 
 } // namespace gr::qec::ring

@@ -15,19 +15,19 @@ namespace {
 
 /// Version 3 only adds an entry at the end.
 constexpr int newest_version = 3;
-constexpr uint32_t most_provider_slot_bytes = 16 << 20;
+constexpr uint32_t max_provider_slot_bytes = 16 << 20;
 
-bool is_whole(const bridge::ring_view& view) {
+bool is_complete(const bridge::ring_view& view) {
     return view.rx_flags != nullptr && view.tx_flags != nullptr && view.rx_data != nullptr &&
            view.tx_data != nullptr;
 }
 
 class provider_transport final : public transport {
 public:
-    provider_transport(std::string name, const arguments& given)
-        : d_name(std::move(name)), d_table(read_table()), d_handle(create(given), d_table.destroy) {
+    provider_transport(std::string name, const arguments& args)
+        : d_name(std::move(name)), d_table(read_table()), d_handle(create(args), d_table.destroy) {
         try {
-            d_shape = read_shape(given);
+            d_shape = read_shape(args);
         } catch (...) {
             disconnect();
             throw;
@@ -62,9 +62,9 @@ public:
 
     detail::slots_view slots(gpu::device& reader) override {
         read_ring();
-        const bool takes_host_view = !reader.is_cuda() && is_whole(d_ring->on_host);
+        const bool takes_host_view = !reader.is_cuda() && is_complete(d_ring->on_host);
         const bridge::ring_view& view = takes_host_view ? d_ring->on_host : d_ring->on_gpu;
-        if (!is_whole(view) || !gpu::reaches(reader, view.rx_flags) ||
+        if (!is_complete(view) || !gpu::reaches(reader, view.rx_flags) ||
             !gpu::reaches(reader, view.tx_flags) || !gpu::reaches(reader, view.rx_data) ||
             !gpu::reaches(reader, view.tx_data))
             refuse(fmt::format("has a ring that {} cannot reach{}", reader.name(),
@@ -86,7 +86,7 @@ public:
 
     bool has_host_view() override {
         read_ring();
-        return is_whole(d_ring->on_host);
+        return is_complete(d_ring->on_host);
     }
 
     void launch(std::optional<unsigned> /*core*/) override {
@@ -95,7 +95,7 @@ public:
 
     /// Its ring may be beyond the host's reach, and then nothing is known.
     bool is_drained() const override {
-        for (uint32_t slot = 0; d_ring && is_whole(d_ring->on_host) && slot < d_shape.num_slots;
+        for (uint32_t slot = 0; d_ring && is_complete(d_ring->on_host) && slot < d_shape.num_slots;
              ++slot)
             if (detail::load_relaxed(d_ring->on_host.rx_flags[slot]) != 0 ||
                 detail::load_relaxed(d_ring->on_host.tx_flags[slot]) != 0)
@@ -125,24 +125,24 @@ private:
     void read_ring() {
         if (d_ring)
             return;
-        bridge::ring_buffer given{};
-        check(d_table.get_transport_context(d_handle.get(), bridge::ring_context, &given),
+        bridge::ring_buffer buffer{};
+        check(d_table.get_transport_context(d_handle.get(), bridge::ring_context, &buffer),
               "give its ring");
-        d_ring = given;
+        d_ring = buffer;
     }
 
     bridge::table read_table() const {
         const auto get = reinterpret_cast<const bridge::table* (*)()>(
             dlsym(load_provider(d_name), bridge::entry_point));
-        const bridge::table* given = get != nullptr ? get() : nullptr;
-        if (given == nullptr)
+        const bridge::table* exported = get != nullptr ? get() : nullptr;
+        if (exported == nullptr)
             refuse(fmt::format("gives no table through {}()", bridge::entry_point));
-        if (given->version < 1 || given->version > newest_version)
-            refuse(fmt::format("is of version {}, not 1 to {}", given->version, newest_version));
+        if (exported->version < 1 || exported->version > newest_version)
+            refuse(fmt::format("is of version {}, not 1 to {}", exported->version, newest_version));
         bridge::table table{};
-        std::memcpy(&table, given,
-                    given->version == 1 ? offsetof(bridge::table, get_cpu_dataplane)
-                                        : sizeof(table));
+        std::memcpy(&table, exported,
+                    exported->version == 1 ? offsetof(bridge::table, get_cpu_dataplane)
+                                           : sizeof(table));
         if (table.create == nullptr || table.destroy == nullptr || table.connect == nullptr ||
             table.get_transport_context == nullptr || table.launch == nullptr ||
             table.disconnect == nullptr)
@@ -150,32 +150,32 @@ private:
         return table;
     }
 
-    void* create(const arguments& given) const {
+    void* create(const arguments& args) const {
         arguments words{"gr-qec"};
-        words.insert(words.end(), given.begin(), given.end());
+        words.insert(words.end(), args.begin(), args.end());
         std::vector<char*> pointers(words.size() + 1);
         std::ranges::transform(words, pointers.begin(),
                                [](std::string& word) { return word.data(); });
         void* handle = nullptr;
         check(d_table.create(&handle, static_cast<int>(words.size()), pointers.data()),
-              fmt::format("start with the arguments [{}]", fmt::join(given, " ")));
+              fmt::format("start with the arguments [{}]", fmt::join(args, " ")));
         return handle;
     }
 
-    detail::geometry read_shape(const arguments& given) const {
+    detail::geometry read_shape(const arguments& args) const {
         detail::geometry shape{};
         if (d_table.get_ring_geometry != nullptr) {
             check(d_table.get_ring_geometry(d_handle.get(), &shape.num_slots, &shape.slot_bytes),
                   "give its ring's size");
         } else {
-            settings flags = settings::of_arguments(given);
+            settings flags = settings::of_arguments(args);
             shape.num_slots = flags.number("num-slots", 0, 1, UINT32_MAX);
             shape.slot_bytes = flags.number("slot-size", 0, 1, UINT32_MAX);
             if (shape.num_slots == 0 || shape.slot_bytes == 0)
                 refuse("does not give its ring's size: pass --num-slots=N and --slot-size=BYTES");
         }
         if (shape.num_slots == 0 || shape.slot_bytes < detail::header_bytes ||
-            shape.slot_bytes > most_provider_slot_bytes)
+            shape.slot_bytes > max_provider_slot_bytes)
             refuse(fmt::format("has {} slots of {} bytes; a ring needs one, of 24 bytes to 16 MiB",
                                shape.num_slots, shape.slot_bytes));
         return shape;
@@ -191,16 +191,16 @@ private:
 
 } // namespace
 
-std::unique_ptr<transport> open_transport(const std::string& provider, const arguments& given) {
+std::unique_ptr<transport> open_transport(const std::string& provider, const arguments& args) {
     if (provider == "local")
-        return open_local(given);
+        return open_local(args);
     using opener = void (*)(const arguments&, std::unique_ptr<transport>&);
-    const auto open_ours =
-        reinterpret_cast<opener>(dlsym(load_provider(provider), bridge::own_entry_point));
-    if (open_ours == nullptr)
-        return std::make_unique<provider_transport>(provider, given);
+    const auto open_native =
+        reinterpret_cast<opener>(dlsym(load_provider(provider), bridge::native_entry_point));
+    if (open_native == nullptr)
+        return std::make_unique<provider_transport>(provider, args);
     std::unique_ptr<transport> opened;
-    open_ours(given, opened);
+    open_native(args, opened);
     return opened;
 }
 

@@ -9,14 +9,14 @@
 
 namespace gr::qec::ring {
 
-uint64_t number_of(const std::string& name, const std::string& text, uint64_t least,
-                   uint64_t most) {
+uint64_t number_of(const std::string& name, const std::string& text, uint64_t min_value,
+                   uint64_t max_value) {
     uint64_t value = 0;
     const char* end = text.data() + text.size();
     const auto parsed = std::from_chars(text.data(), end, value);
-    if (parsed.ec != std::errc() || parsed.ptr != end || value < least || value > most)
-        throw std::invalid_argument(
-            fmt::format("{} must be a number from {} to {}, not '{}'", name, least, most, text));
+    if (parsed.ec != std::errc() || parsed.ptr != end || value < min_value || value > max_value)
+        throw std::invalid_argument(fmt::format("{} must be a number from {} to {}, not '{}'", name,
+                                                min_value, max_value, text));
     return value;
 }
 
@@ -39,25 +39,25 @@ std::optional<std::string> settings::take(const std::string& key) {
     return value;
 }
 
-std::string settings::text(const std::string& key, const std::string& otherwise) {
-    return take(key).value_or(otherwise);
+std::string settings::text(const std::string& key, const std::string& default_value) {
+    return take(key).value_or(default_value);
 }
 
-uint64_t settings::number(const std::string& key, uint64_t otherwise, uint64_t least,
-                          uint64_t most) {
-    const std::optional<std::string> given = take(key);
-    return given ? number_of(d_prefix + key, *given, least, most) : otherwise;
+uint64_t settings::number(const std::string& key, uint64_t default_value, uint64_t min_value,
+                          uint64_t max_value) {
+    const std::optional<std::string> value = take(key);
+    return value ? number_of(d_prefix + key, *value, min_value, max_value) : default_value;
 }
 
 bool settings::is_set(const std::string& key) { return std::erase(d_unread, d_prefix + key) > 0; }
 
-detail::geometry settings::shape(uint32_t default_slots, uint32_t most_slot_bytes) {
-    constexpr uint64_t most_slots = 1 << 16;
-    constexpr uint64_t most_ring_bytes = 64 << 20;
-    const uint64_t num_slots = number("num-slots", default_slots, 1, most_slots);
+detail::geometry settings::shape(uint32_t default_slots, uint32_t max_slot_bytes) {
+    constexpr uint64_t max_slots = 1 << 16;
+    constexpr uint64_t max_ring_bytes = 64 << 20;
+    const uint64_t num_slots = number("num-slots", default_slots, 1, max_slots);
     const uint64_t bytes =
-        number("slot-size", default_slot_bytes, detail::header_bytes, most_slot_bytes);
-    if (num_slots * bytes > most_ring_bytes)
+        number("slot-size", default_slot_bytes, detail::header_bytes, max_slot_bytes);
+    if (num_slots * bytes > max_ring_bytes)
         throw std::invalid_argument(fmt::format(
             "{} slots of {} bytes are more than the 64 MiB of a ring", num_slots, bytes));
     return {static_cast<uint32_t>(num_slots), static_cast<uint32_t>(bytes),

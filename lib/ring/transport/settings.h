@@ -10,7 +10,8 @@
 namespace gr::qec::ring {
 
 /// Throws std::invalid_argument, with the name, unless all of the text is a number in that range.
-uint64_t number_of(const std::string& name, const std::string& text, uint64_t least, uint64_t most);
+uint64_t number_of(const std::string& name, const std::string& text, uint64_t min_value,
+                   uint64_t max_value);
 
 /// A provider's `--key=value` arguments, or an endpoint's `key=value` words. The last of a key
 /// wins. A bad value throws std::invalid_argument.
@@ -22,12 +23,13 @@ public:
     static settings of_line(const std::string& line);
 
     std::optional<std::string> take(const std::string& key);
-    std::string text(const std::string& key, const std::string& otherwise);
-    uint64_t number(const std::string& key, uint64_t otherwise, uint64_t least, uint64_t most);
+    std::string text(const std::string& key, const std::string& default_value);
+    uint64_t number(const std::string& key, uint64_t default_value, uint64_t min_value,
+                    uint64_t max_value);
     bool is_set(const std::string& key);
 
     /// From `num-slots`, `slot-size` and `first-count`.
-    detail::geometry shape(uint32_t default_slots, uint32_t most_slot_bytes);
+    detail::geometry shape(uint32_t default_slots, uint32_t max_slot_bytes);
 
     /// The words that nobody has asked for.
     std::vector<std::string> unread() const { return d_unread; }

@@ -12,14 +12,14 @@ namespace gr::qec::ring {
 using arguments = std::vector<std::string>;
 
 /// The moving of frames between a wire and its ring, for a thread that has the time.
-class pump {
+class progress_loop {
 public:
-    virtual ~pump() = default;
+    virtual ~progress_loop() = default;
 
     /// Never waits. Says whether a frame moved.
-    virtual bool turn() = 0;
+    virtual bool make_progress() = 0;
     /// Sleeps at most that long, and less if it can tell that a frame has come.
-    virtual void doze(std::chrono::nanoseconds time) = 0;
+    virtual void wait_for_frame(std::chrono::nanoseconds time) = 0;
 };
 
 /// A ring and the way into it, for one run. The calls come in the order in which they stand here.
@@ -49,14 +49,14 @@ public:
     virtual detail::slots_view slots(gpu::device& reader) = 0;
 
     /// For a sole host dispatcher, which turns it in place of launch(). May be null.
-    virtual pump* own_pump() { return nullptr; }
+    virtual progress_loop* inline_progress_loop() { return nullptr; }
     /// Starts moving frames: flat out on that core, if there is one.
     virtual void launch(std::optional<unsigned> core) = 0;
 
     /// At any time.
     virtual void add_losses_to(counters& /*sum*/) const {}
 
-    virtual void close_intake() {}
+    virtual void stop_accepting() {}
     /// Whether all that was taken in has been answered.
     virtual bool is_drained() const = 0;
     /// May also come while connect() blocks.
@@ -66,10 +66,10 @@ public:
 /// "local", or a provider by its name or path. Throws std::invalid_argument if it cannot be found
 /// or refuses the arguments.
 QEC_API std::unique_ptr<transport> open_transport(const std::string& provider,
-                                                  const arguments& given);
+                                                  const arguments& args);
 
-QEC_API std::unique_ptr<transport> open_udp(const arguments& given);
-QEC_API std::unique_ptr<transport> open_shm(const arguments& given);
-std::unique_ptr<transport> open_local(const arguments& given);
+QEC_API std::unique_ptr<transport> open_udp(const arguments& args);
+QEC_API std::unique_ptr<transport> open_shm(const arguments& args);
+std::unique_ptr<transport> open_local(const arguments& args);
 
 } // namespace gr::qec::ring

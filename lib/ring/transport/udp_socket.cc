@@ -18,11 +18,11 @@ sockaddr_in socket_address(const std::string& text, uint16_t port) {
 udp_socket::udp_socket(uint32_t num_datagrams, uint32_t datagram_bytes)
     : d_socket(socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) {
     if (get() < 0)
-        refuse_for(errno, "open a UDP socket");
+        throw_for_errno(errno, "open a UDP socket");
     // The system charges a datagram up to twice its size, and a kilobyte for its records.
-    const uint32_t charge = 2 * datagram_bytes + 1024;
-    const auto wanted =
-        static_cast<int>(std::min<uint64_t>(uint64_t{num_datagrams} * charge, 1 << 29));
+    const uint32_t bytes_per_datagram = 2 * datagram_bytes + 1024;
+    const auto requested_bytes =
+        static_cast<int>(std::min<uint64_t>(uint64_t{num_datagrams} * bytes_per_datagram, 1 << 29));
     const auto size_of = [&](int buffer) {
         int bytes = 0;
         socklen_t size = sizeof(bytes);
@@ -30,24 +30,24 @@ udp_socket::udp_socket(uint32_t num_datagrams, uint32_t datagram_bytes)
         return bytes;
     };
     for (const int buffer : {SO_RCVBUF, SO_SNDBUF})
-        if (size_of(buffer) < wanted)
-            setsockopt(get(), SOL_SOCKET, buffer, &wanted, sizeof(wanted));
-    d_capacity = size_of(SO_RCVBUF) / charge;
+        if (size_of(buffer) < requested_bytes)
+            setsockopt(get(), SOL_SOCKET, buffer, &requested_bytes, sizeof(requested_bytes));
+    d_capacity = size_of(SO_RCVBUF) / bytes_per_datagram;
 }
 
 uint16_t udp_socket::bind(const std::string& address, uint16_t port) {
-    sockaddr_in own = socket_address(address, port);
-    socklen_t size = sizeof(own);
-    if (::bind(get(), reinterpret_cast<sockaddr*>(&own), size) != 0 ||
-        getsockname(get(), reinterpret_cast<sockaddr*>(&own), &size) != 0)
-        refuse_for(errno, fmt::format("bind UDP port {} on {}", port, address));
-    return ntohs(own.sin_port);
+    sockaddr_in local = socket_address(address, port);
+    socklen_t size = sizeof(local);
+    if (::bind(get(), reinterpret_cast<sockaddr*>(&local), size) != 0 ||
+        getsockname(get(), reinterpret_cast<sockaddr*>(&local), &size) != 0)
+        throw_for_errno(errno, fmt::format("bind UDP port {} on {}", port, address));
+    return ntohs(local.sin_port);
 }
 
 void udp_socket::connect(const std::string& address, uint16_t port) {
     const sockaddr_in peer = socket_address(address, port);
     if (::connect(get(), reinterpret_cast<const sockaddr*>(&peer), sizeof(peer)) != 0)
-        refuse_for(errno, fmt::format("reach UDP port {} on {}", port, address));
+        throw_for_errno(errno, fmt::format("reach UDP port {} on {}", port, address));
 }
 
 void udp_socket::await_input(std::chrono::nanoseconds time) const {
@@ -57,10 +57,10 @@ void udp_socket::await_input(std::chrono::nanoseconds time) const {
 }
 
 uint64_t udp_socket::num_dropped() const {
-    uint32_t facts[SK_MEMINFO_VARS] = {};
-    socklen_t size = sizeof(facts);
-    getsockopt(get(), SOL_SOCKET, SO_MEMINFO, facts, &size);
-    return facts[SK_MEMINFO_DROPS];
+    uint32_t meminfo[SK_MEMINFO_VARS] = {};
+    socklen_t size = sizeof(meminfo);
+    getsockopt(get(), SOL_SOCKET, SO_MEMINFO, meminfo, &size);
+    return meminfo[SK_MEMINFO_DROPS];
 }
 
 } // namespace gr::qec::ring

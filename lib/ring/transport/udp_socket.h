@@ -11,7 +11,7 @@
 
 namespace gr::qec::ring {
 
-constexpr uint32_t most_datagram_bytes = 65507;
+constexpr uint32_t max_datagram_bytes = 65507;
 constexpr uint32_t default_udp_slots = 8;
 constexpr const char* loopback = "127.0.0.1";
 

@@ -9,17 +9,17 @@ namespace {
 
 constexpr const char* any_address = "0.0.0.0";
 
-class udp_transport final : public relay {
+class udp_transport final : public forwarding_transport {
 public:
-    explicit udp_transport(const wire_options& given)
-        : relay(given), d_address(given.address),
-          d_socket(detail::most_channels * shape().num_slots, shape().slot_bytes),
-          d_port(d_socket.bind(d_address, given.port)), d_senders(shape().num_slots) {
+    explicit udp_transport(const wire_options& options)
+        : forwarding_transport(options), d_address(options.address),
+          d_socket(detail::max_channels * shape().num_slots, shape().slot_bytes),
+          d_port(d_socket.bind(d_address, options.port)), d_senders(shape().num_slots) {
         // A connected client takes replies only from the address that it dialled.
         const int on = d_address == any_address ? 1 : 0;
         setsockopt(d_socket.get(), IPPROTO_IP, IP_PKTINFO, &on, sizeof(on));
     }
-    ~udp_transport() override { relay::disconnect(); }
+    ~udp_transport() override { forwarding_transport::disconnect(); }
 
     std::string endpoint() const override {
         std::string line = fmt::format("transport=udp port={}", d_port);
@@ -33,9 +33,9 @@ public:
     }
 
     std::unique_ptr<connection> open_connection() override {
-        if (++d_num_clients > detail::most_channels)
+        if (++d_num_clients > detail::max_channels)
             throw std::invalid_argument(
-                fmt::format("a ring takes {} clients of its own flowgraph", detail::most_channels));
+                fmt::format("a ring takes {} clients of its own flowgraph", detail::max_channels));
         return dial(endpoint());
     }
 
@@ -44,43 +44,45 @@ public:
         sum.unsent_replies += d_num_unsent;
     }
 
-    void close_intake() override { d_intake = intake::closing; }
-    bool is_drained() const override { return d_intake == intake::closed && relay::is_drained(); }
+    void stop_accepting() override { d_input = input_state::closing; }
+    bool is_drained() const override {
+        return d_input == input_state::closed && forwarding_transport::is_drained();
+    }
 
 private:
     /// While it is closing, it takes what waits in the socket.
-    enum class intake { open, closing, closed };
+    enum class input_state { open, closing, closed };
 
     struct sender {
         sockaddr_in address;
         /// The address that it dialled, in the form in which the system gives and takes it.
-        alignas(cmsghdr) char dialled[CMSG_SPACE(sizeof(in_pktinfo))];
-        size_t dialled_bytes;
+        alignas(cmsghdr) char destination[CMSG_SPACE(sizeof(in_pktinfo))];
+        size_t destination_bytes;
     };
 
-    msghdr envelope(sender& of, iovec& contents, size_t control_bytes) const {
-        return {.msg_name = &of.address,
-                .msg_namelen = sizeof(of.address),
+    msghdr message_header(sender& client, iovec& contents, size_t control_bytes) const {
+        return {.msg_name = &client.address,
+                .msg_namelen = sizeof(client.address),
                 .msg_iov = &contents,
                 .msg_iovlen = 1,
-                .msg_control = control_bytes > 0 ? of.dialled : nullptr,
+                .msg_control = control_bytes > 0 ? client.destination : nullptr,
                 .msg_controllen = control_bytes};
     }
 
-    detail::arrival receive(uint32_t slot, uint8_t* frame) override {
-        const intake state = d_intake;
-        if (state == intake::closed)
+    detail::poll_result receive(uint32_t slot, uint8_t* frame) override {
+        const input_state state = d_input;
+        if (state == input_state::closed)
             return {};
         sender& from = d_senders[slot];
         iovec contents{frame, shape().slot_bytes};
-        msghdr datagram = envelope(from, contents, sizeof(sender::dialled));
+        msghdr datagram = message_header(from, contents, sizeof(sender::destination));
         const ssize_t length = recvmsg(d_socket.get(), &datagram, MSG_TRUNC);
         if (length < 0) {
-            if (state == intake::closing)
-                d_intake = intake::closed;
+            if (state == input_state::closing)
+                d_input = input_state::closed;
             return {};
         }
-        from.dialled_bytes = datagram.msg_controllen;
+        from.destination_bytes = datagram.msg_controllen;
         const uint32_t source =
             ntohl(from.address.sin_addr.s_addr) * 97 + ntohs(from.address.sin_port);
         return {static_cast<uint32_t>(length), source % num_sources};
@@ -92,7 +94,8 @@ private:
             return true;
         iovec contents{reply, shape().slot_bytes};
         std::memset(reply + length, 0, contents.iov_len - length);
-        const msghdr datagram = envelope(d_senders[slot], contents, d_senders[slot].dialled_bytes);
+        const msghdr datagram =
+            message_header(d_senders[slot], contents, d_senders[slot].destination_bytes);
         if (sendmsg(d_socket.get(), &datagram, 0) >= 0)
             return true;
         if (errno == EAGAIN || errno == EINTR)
@@ -102,22 +105,23 @@ private:
     }
 
     void await_frame(std::chrono::nanoseconds time) override {
-        d_intake == intake::closed ? std::this_thread::sleep_for(time) : d_socket.await_input(time);
+        d_input == input_state::closed ? std::this_thread::sleep_for(time)
+                                       : d_socket.await_input(time);
     }
 
     const std::string d_address;
     udp_socket d_socket;
     const uint16_t d_port;
     std::vector<sender> d_senders;
-    std::atomic<intake> d_intake{intake::open};
+    std::atomic<input_state> d_input{input_state::open};
     uint32_t d_num_clients = 0;
     std::atomic<uint64_t> d_num_unsent{0};
 };
 
 } // namespace
 
-std::unique_ptr<transport> open_udp(const arguments& given) {
-    return std::make_unique<udp_transport>(*wire_options_of("udp", given));
+std::unique_ptr<transport> open_udp(const arguments& args) {
+    return std::make_unique<udp_transport>(*wire_options_of("udp", args));
 }
 
 } // namespace gr::qec::ring

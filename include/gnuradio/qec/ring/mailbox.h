@@ -31,14 +31,14 @@ class mailbox {
 public:
     /// Looks at the oldest message, if there is one, and leaves it in the queue.
     QEC_HOST_DEVICE bool peek(message& oldest) const {
-        const detail::cell* found = d_own.message_at(d_head);
+        const detail::message_cell* found = d_queue.message_at(d_head);
         if (found != nullptr)
             oldest = {found + 1, found->num_bytes, kernel_id{found->sender}, found->request};
         return found != nullptr;
     }
 
     /// After a peek() that found a message.
-    QEC_HOST_DEVICE void pop() { d_own.pop(d_head++); }
+    QEC_HOST_DEVICE void pop() { d_queue.pop(d_head++); }
 
     QEC_HOST_DEVICE kernel_id find(const char* name) const {
         return kernel_id{d_table.find_kernel(name)};
@@ -50,11 +50,11 @@ public:
         if (static_cast<uint32_t>(to) >= d_table.num_kernels)
             return send_result::no_such_kernel;
         const detail::message_queue queue{d_table.kernels[static_cast<uint32_t>(to)]};
-        if (num_bytes > queue.of.message_bytes)
+        if (num_bytes > queue.entry.message_bytes)
             return send_result::too_long;
-        const bool has_room = queue.push(d_index, data, num_bytes, request);
-        ++(has_room ? d_num_sent : d_num_pushed_back);
-        return has_room ? send_result::sent : send_result::full;
+        const bool was_pushed = queue.push(d_index, data, num_bytes, request);
+        ++(was_pushed ? d_num_sent : d_num_pushed_back);
+        return was_pushed ? send_result::sent : send_result::full;
     }
 
     [[nodiscard]] QEC_HOST_DEVICE send_result send(const char* name, const void* data,
@@ -64,7 +64,8 @@ public:
 
     /// Has the dispatcher send the reply. Any kernel of the table may finish a call, once.
     QEC_HOST_DEVICE static void finish(call& request) {
-        detail::release<detail::scope::device>(static_cast<detail::desk&>(request).is_finished, 1);
+        detail::release<detail::scope::device>(
+            static_cast<detail::inflight_slot&>(request).is_finished, 1);
     }
 
 private:
@@ -72,20 +73,21 @@ private:
     friend struct detail::kernel_body;
 
     QEC_HOST_DEVICE mailbox(const detail::table_view& table, uint32_t index)
-        : d_table(table), d_index(index), d_own{table.kernels[index]}, d_head(d_own.counts().head),
-          d_num_sent(detail::load_relaxed(d_own.of.control->num_sent)),
-          d_num_pushed_back(detail::load_relaxed(d_own.of.control->num_pushed_back)) {}
+        : d_table(table), d_index(index), d_queue{table.kernels[index]},
+          d_head(d_queue.cursors().head),
+          d_num_sent(detail::load_relaxed(d_queue.entry.control->num_sent)),
+          d_num_pushed_back(detail::load_relaxed(d_queue.entry.control->num_pushed_back)) {}
 
     QEC_HOST_DEVICE void save() const {
-        d_own.counts().head = d_head;
-        detail::store_relaxed(d_own.of.control->num_received, d_head);
-        detail::store_relaxed(d_own.of.control->num_sent, d_num_sent);
-        detail::store_relaxed(d_own.of.control->num_pushed_back, d_num_pushed_back);
+        d_queue.cursors().head = d_head;
+        detail::store_relaxed(d_queue.entry.control->num_received, d_head);
+        detail::store_relaxed(d_queue.entry.control->num_sent, d_num_sent);
+        detail::store_relaxed(d_queue.entry.control->num_pushed_back, d_num_pushed_back);
     }
 
     const detail::table_view& d_table;
     uint32_t d_index;
-    detail::message_queue d_own;
+    detail::message_queue d_queue;
     uint64_t d_head;
     uint64_t d_num_sent;
     uint64_t d_num_pushed_back;
@@ -105,10 +107,10 @@ struct kernel_body {
     static constexpr unsigned num_threads = std::max(1U, team_size_of<Step>);
     static constexpr unsigned most_blocks = most_resident_kernels;
 
-    QEC_HOST_DEVICE static void run(const arguments& given, shift& now, uint8_t* /*scratch*/) {
+    QEC_HOST_DEVICE static void run(const arguments& args, shift& now, uint8_t* /*scratch*/) {
         const gpu::team block = whole_block();
-        Step& step = *static_cast<Step*>(given.object);
-        mailbox box(given.table, given.index);
+        Step& step = *static_cast<Step*>(args.object);
+        mailbox box(args.table, args.index);
         while (!block.sync(block.rank == 0 && now.is_over)) {
             if constexpr (team_size_of<Step> != 0)
                 now.after_poll(step(box, block));

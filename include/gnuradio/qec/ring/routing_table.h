@@ -10,7 +10,7 @@ namespace gr::qec::ring {
 
 namespace detail {
 
-class resident_table;
+class device_table;
 
 template <class T>
 std::vector<uint8_t> bytes_of(const T& object) {
@@ -76,9 +76,9 @@ public:
     kernel_report report(const std::string& name) const;
 
 private:
-    explicit routing_table(std::unique_ptr<detail::resident_table> table);
+    explicit routing_table(std::unique_ptr<detail::device_table> table);
 
-    std::unique_ptr<detail::resident_table> d_table;
+    std::unique_ptr<detail::device_table> d_table;
 };
 
 } // namespace gr::qec::ring

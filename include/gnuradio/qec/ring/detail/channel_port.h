@@ -5,7 +5,7 @@
 namespace gr::qec::ring::detail {
 
 /// A warp polls this many with one trip over the bus.
-constexpr uint32_t most_channels = 16;
+constexpr uint32_t max_channels = 16;
 
 /// A pair of stamped rings for each client, so that no client waits for another. Reply n is in the
 /// slot of request n, and a client sends request n only once it has read the last reply there.
@@ -41,20 +41,21 @@ struct poll_timing {
     }
 
     /// For the warp's leader.
-    QEC_HOST_DEVICE void note(bool has_found) {
+    QEC_HOST_DEVICE void update(bool has_found) {
         // Their ratio is about the share of calls that miss. A longer pause would gain nothing.
         constexpr uint32_t growth = 256;
-        constexpr uint32_t longest = 2048;
+        constexpr uint32_t max_pause_cycles = 2048;
         if (has_found && num_missed == 0)
             pause_cycles -= pause_cycles > 0 ? 1 : 0;
         else if (has_found)
-            pause_cycles = num_missed == 1 && pause_cycles < longest ? pause_cycles + growth : 0;
-        num_missed = has_found ? 0 : lesser(num_missed + 1, 2U);
+            pause_cycles =
+                num_missed == 1 && pause_cycles < max_pause_cycles ? pause_cycles + growth : 0;
+        num_missed = has_found ? 0 : min_of(num_missed + 1, 2U);
     }
 };
 
 struct channel_state {
-    position cursors[most_channels];
+    position cursors[max_channels];
     poll_timing timing;
     uint32_t num_used;
     uint32_t last_served;
@@ -73,41 +74,42 @@ struct channel_port {
     channel_state& state;
 
     /// Channels take turns, even if a frame is left where it is.
-    QEC_HOST_DEVICE arrival poll(uint8_t* frame, bool looks_for_clients) const {
+    QEC_HOST_DEVICE poll_result poll(uint8_t* frame, bool looks_for_clients) const {
         if (looks_for_clients)
             warp::once(
-                [&] { state.num_used = lesser(load_relaxed(*ring.num_used), most_channels); });
+                [&] { state.num_used = min_of(load_relaxed(*ring.num_used), max_channels); });
         const uint32_t num_used = state.num_used;
         const uint32_t next = state.last_served + 1;
         state.timing.wait();
-        uint64_t glimpses[most_channels];
+        uint64_t polled_words[max_channels];
         QEC_UNROLL
-        for (uint32_t channel = 0; channel < most_channels; ++channel) {
+        for (uint32_t channel = 0; channel < max_channels; ++channel) {
             if (channel == num_used)
                 break;
-            glimpses[channel] = stamped::glimpse(head_of(channel));
+            polled_words[channel] = stamped::poll_word(head_of(channel));
         }
-        uint32_t least_wait = most_channels;
-        uint64_t chosen = 0;
+        uint32_t min_distance = max_channels;
+        uint64_t nearest_word = 0;
         QEC_UNROLL
-        for (uint32_t channel = 0; channel < most_channels; ++channel) {
+        for (uint32_t channel = 0; channel < max_channels; ++channel) {
             if (channel == num_used)
                 break;
-            const uint32_t wait = (channel - next) % most_channels;
-            if (stamped::is_of_lap(glimpses[channel], state.cursors[channel].lap) &&
-                wait < least_wait) {
-                least_wait = wait;
-                chosen = glimpses[channel];
+            const uint32_t distance = (channel - next) % max_channels;
+            if (stamped::is_of_lap(polled_words[channel], state.cursors[channel].lap) &&
+                distance < min_distance) {
+                min_distance = distance;
+                nearest_word = polled_words[channel];
             }
         }
         if constexpr (warp::size > 1)
-            warp::once([&] { state.timing.note(least_wait != most_channels); });
-        if (least_wait == most_channels)
+            warp::once([&] { state.timing.update(min_distance != max_channels); });
+        if (min_distance == max_channels)
             return {};
-        const uint32_t channel = (next + least_wait) % most_channels;
+        const uint32_t channel = (next + min_distance) % max_channels;
         if (num_used > 1)
             warp::once([&] { state.last_served = channel; });
-        return {stamped::read(head_of(channel), chosen, ring.shape.slot_bytes, frame), channel};
+        return {stamped::read(head_of(channel), nearest_word, ring.shape.slot_bytes, frame),
+                channel};
     }
 
     QEC_HOST_DEVICE position& cursor(uint32_t channel) const { return state.cursors[channel]; }

@@ -44,7 +44,7 @@ struct geometry {
 constexpr uint32_t no_frame = ~0U;
 
 /// What a poll found. The length may exceed a slot, in which case a slot of it was kept.
-struct arrival {
+struct poll_result {
     uint32_t length = no_frame;
     uint32_t source = 0;
 };

@@ -14,7 +14,7 @@
 
 namespace gr::qec::ring::detail {
 
-constexpr uint32_t most_dispatchers = 8;
+constexpr uint32_t max_dispatchers = 8;
 /// Keys that fall into one class are ordered as if they were one key.
 constexpr uint32_t num_key_classes = 64;
 
@@ -30,18 +30,18 @@ struct slots_view {
     uint32_t* lengths;
 };
 
-struct progress {
-    struct alignas(128) mark {
+struct shared_progress {
+    struct alignas(128) padded_count {
         uint64_t count;
     };
-    mark done[most_dispatchers];
-    mark freed;
+    padded_count done[max_dispatchers];
+    padded_count freed;
 };
 
-struct sharing {
+struct peer_view {
     uint32_t index;
     uint32_t num_dispatchers;
-    progress* shown;
+    shared_progress* progress;
 };
 
 struct slot_state {
@@ -49,7 +49,7 @@ struct slot_state {
     /// The lead's. The others have only the count, as last seen.
     position freed;
     /// This dispatcher's own, and its peers' as last seen.
-    uint64_t done[most_dispatchers];
+    uint64_t done[max_dispatchers];
     /// For each class of keys: one more than the number of the last call skipped, and its owner.
     uint64_t after[num_key_classes];
     uint8_t owner[num_key_classes];
@@ -62,11 +62,11 @@ struct slot_port {
     static constexpr bool can_be_shared = true;
 
     const slots_view& ring;
-    const sharing& peers;
+    const peer_view& peers;
     slot_state& state;
 
-    QEC_HOST_DEVICE arrival poll(uint8_t* frame, bool /*looks_for_clients*/) const {
-        const arrival found = has_frame() ? fetch(frame) : arrival{};
+    QEC_HOST_DEVICE poll_result poll(uint8_t* frame, bool /*looks_for_clients*/) const {
+        const poll_result found = has_frame() ? fetch(frame) : poll_result{};
         // Only now, so that on a GPU the last reply's flag has had a round trip to land first.
         if (peers.index == 0 && state.freed.count < state.done[0])
             warp::once([&] { free_slots(); });
@@ -100,10 +100,10 @@ struct slot_port {
                has_reached(state.owner[class_of(key)], state.after[class_of(key)]);
     }
 
-    QEC_HOST_DEVICE void show_done(uint64_t count) const {
+    QEC_HOST_DEVICE void publish_done(uint64_t count) const {
         state.done[peers.index] = count;
         if (peers.num_dispatchers > 1)
-            store_relaxed(peers.shown->done[peers.index].count, count);
+            store_relaxed(peers.progress->done[peers.index].count, count);
     }
 
     QEC_HOST_DEVICE static uint32_t class_of(uint64_t key) {
@@ -114,7 +114,7 @@ struct slot_port {
 
     QEC_HOST_DEVICE bool has_reached(uint32_t peer, uint64_t count) const {
         if (state.done[peer] < count)
-            state.done[peer] = acquire(peers.shown->done[peer].count);
+            state.done[peer] = acquire(peers.progress->done[peer].count);
         return state.done[peer] >= count;
     }
 
@@ -129,7 +129,7 @@ struct slot_port {
             store_relaxed(ring.rx_flags[state.freed.slot], 0);
         }
         if (peers.num_dispatchers > 1 && state.freed.count != before)
-            release(peers.shown->freed.count, state.freed.count);
+            release(peers.progress->freed.count, state.freed.count);
     }
 
     QEC_HOST_DEVICE bool has_frame() const {
@@ -140,14 +140,14 @@ struct slot_port {
                 if (peers.index == 0)
                     fence();
                 else
-                    state.freed.count = acquire(peers.shown->freed.count);
+                    state.freed.count = acquire(peers.progress->freed.count);
                 return is_a_lap_ahead();
             }))
             return false;
         return warp::all(acquire(ring.rx_flags[state.cursor.slot]) != 0);
     }
 
-    QEC_HOST_DEVICE arrival fetch(uint8_t* frame) const {
+    QEC_HOST_DEVICE poll_result fetch(uint8_t* frame) const {
         constexpr uint32_t first_bytes = 128;
         const uint32_t slot = state.cursor.slot;
         const uint32_t slot_bytes = ring.shape.slot_bytes;
@@ -156,9 +156,9 @@ struct slot_port {
         const uint64_t tx_flag = load_relaxed(ring.tx_flags[slot]);
         const uint32_t length =
             ring.lengths != nullptr ? load_relaxed(ring.lengths[slot]) : slot_bytes;
-        warp::fetch(frame, from, lesser(slot_bytes, first_bytes));
+        warp::fetch(frame, from, min_of(slot_bytes, first_bytes));
         const uint32_t needed =
-            header_bytes + lesser(header_of(frame).num_bytes, slot_bytes - header_bytes);
+            header_bytes + min_of(header_of(frame).num_bytes, slot_bytes - header_bytes);
         if (needed > first_bytes)
             warp::fetch(frame + first_bytes, from + first_bytes, needed - first_bytes);
         if (warp::rank() == 0)

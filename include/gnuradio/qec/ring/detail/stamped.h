@@ -14,7 +14,7 @@ namespace gr::qec::ring::detail::stamped {
 constexpr uint32_t head_words = 32;
 constexpr uint32_t head_bytes = 4 * head_words;
 constexpr uint32_t length_bits = 20;
-constexpr uint32_t longest = (1U << length_bits) - 1;
+constexpr uint32_t max_length = (1U << length_bits) - 1;
 /// Short frames leave the head's last words alone. They are rewritten this often, so that an old
 /// stamp never comes round again.
 constexpr uint32_t laps_per_refresh = num_laps / 4;
@@ -24,7 +24,7 @@ QEC_HOST_DEVICE constexpr uint32_t words_per_slot(uint32_t slot_bytes) {
 }
 
 /// Starts the poll of a slot. Each thread loads one word.
-QEC_HOST_DEVICE inline uint64_t glimpse(const uint64_t* slot) {
+QEC_HOST_DEVICE inline uint64_t poll_word(const uint64_t* slot) {
 #ifndef __CUDA_ARCH__
     __builtin_prefetch(slot + 8); // the smallest frames fill two cache lines
 #endif
@@ -36,29 +36,30 @@ QEC_HOST_DEVICE inline uint32_t lap_mark_of(uint64_t word) {
     return static_cast<uint32_t>(word >> (32 + length_bits));
 }
 
-QEC_HOST_DEVICE inline bool is_of_lap(uint64_t glimpsed, uint32_t lap) {
-    return warp::from_leader(lap_mark_of(glimpsed)) == lap + 1;
+QEC_HOST_DEVICE inline bool is_of_lap(uint64_t polled, uint32_t lap) {
+    return warp::from_leader(lap_mark_of(polled)) == lap + 1;
 }
 
 /// After is_of_lap(): copies the frame and returns its length, or no_frame if a part is yet to
 /// come.
-QEC_HOST_DEVICE inline uint32_t read(const uint64_t* slot, uint64_t glimpsed, uint32_t slot_bytes,
+QEC_HOST_DEVICE inline uint32_t read(const uint64_t* slot, uint64_t polled, uint32_t slot_bytes,
                                      uint8_t* frame) {
-    const uint32_t stamp = warp::from_leader(static_cast<uint32_t>(glimpsed >> 32));
-    const uint32_t length = stamp & longest;
-    const uint32_t kept = lesser(length, slot_bytes);
+    const uint32_t stamp = warp::from_leader(static_cast<uint32_t>(polled >> 32));
+    const uint32_t length = stamp & max_length;
+    const uint32_t num_kept_bytes = min_of(length, slot_bytes);
     bool is_whole = true;
-    for (uint32_t at = warp::rank(); 4 * at < lesser(kept, head_bytes); at += warp::size) {
-        const uint64_t word = at == warp::rank() ? glimpsed : load_relaxed(slot[at]);
+    for (uint32_t at = warp::rank(); 4 * at < min_of(num_kept_bytes, head_bytes);
+         at += warp::size) {
+        const uint64_t word = at == warp::rank() ? polled : load_relaxed(slot[at]);
         is_whole &= word >> 32 == stamp;
         reinterpret_cast<uint32_t*>(frame)[at] = static_cast<uint32_t>(word);
     }
     if (!warp::all(is_whole))
         return no_frame;
-    if (kept > head_bytes) {
+    if (num_kept_bytes > head_bytes) {
         fence();
         warp::fetch(frame + head_bytes, reinterpret_cast<const uint8_t*>(slot + head_words),
-                    kept - head_bytes);
+                    num_kept_bytes - head_bytes);
     }
     return length;
 }
@@ -66,19 +67,20 @@ QEC_HOST_DEVICE inline uint32_t read(const uint64_t* slot, uint64_t glimpsed, ui
 /// The host writes the first word last, so a writer that dies leaves a whole frame or none.
 QEC_HOST_DEVICE inline void write(uint64_t* slot, uint32_t lap, uint32_t slot_bytes,
                                   const uint8_t* frame, uint32_t length) {
-    const uint32_t kept = lesser(length, slot_bytes);
-    if (kept > head_bytes) {
+    const uint32_t num_kept_bytes = min_of(length, slot_bytes);
+    if (num_kept_bytes > head_bytes) {
         warp::copy(reinterpret_cast<uint8_t*>(slot + head_words), frame + head_bytes,
-                   kept - head_bytes);
+                   num_kept_bytes - head_bytes);
         fence();
     }
-    const uint64_t stamp = uint64_t{(lap + 1) << length_bits | lesser(length, longest)} << 32;
+    const uint64_t stamp = uint64_t{(lap + 1) << length_bits | min_of(length, max_length)} << 32;
     const auto write_word = [&](uint32_t at) {
-        store_relaxed(slot[at],
-                      stamp | (4 * at < kept ? reinterpret_cast<const uint32_t*>(frame)[at] : 0));
+        store_relaxed(
+            slot[at],
+            stamp | (4 * at < num_kept_bytes ? reinterpret_cast<const uint32_t*>(frame)[at] : 0));
     };
     const uint32_t count =
-        lap % laps_per_refresh == 0 ? head_words : (lesser(kept, head_bytes) + 3) / 4;
+        lap % laps_per_refresh == 0 ? head_words : (min_of(num_kept_bytes, head_bytes) + 3) / 4;
 #ifdef __CUDA_ARCH__
     if (warp::rank() < count || warp::rank() == 0)
         write_word(warp::rank());

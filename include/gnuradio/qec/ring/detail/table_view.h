@@ -5,7 +5,7 @@
 
 namespace gr::qec::ring::detail {
 
-enum class runner : uint8_t { function, graph, kernel, host };
+enum class executor : uint8_t { function, graph, kernel, host };
 
 /// Who serves a call. A dispatcher knows only the `owner` of its peers' routes.
 struct route {
@@ -14,9 +14,9 @@ struct route {
     /// Which of the dispatcher's functions, or of the table's kernels.
     uint32_t target;
     uint8_t owner;
-    runner kind;
-    uint8_t first_desk;
-    uint8_t num_desks;
+    executor kind;
+    uint8_t first_inflight;
+    uint8_t num_inflight;
 };
 
 /// A function has a bucket of its own, and one more for each key that it serves apart.
@@ -50,7 +50,7 @@ struct table_view {
     const kernel_entry* kernels;
     uint32_t num_kernels;
 
-    QEC_HOST_DEVICE uint32_t home_of(uint32_t id, uint64_t key) const {
+    QEC_HOST_DEVICE uint32_t home_bucket(uint32_t id, uint64_t key) const {
         return static_cast<uint32_t>(((key * 0xD6E8FEB86659FD93) ^ id) * 0x9E3779B97F4A7C15 >> 32) &
                mask;
     }
@@ -58,7 +58,7 @@ struct table_view {
     /// An empty bucket if there is none.
     template <class Accepts>
     QEC_HOST_DEVICE bucket probe(bucket_use use, uint32_t id, uint64_t key, Accepts accepts) const {
-        for (uint32_t at = home_of(id, key);; at = (at + 1) & mask) {
+        for (uint32_t at = home_bucket(id, key);; at = (at + 1) & mask) {
             const bucket seen = buckets[at];
             if (seen.use == bucket_use::empty ||
                 (seen.use == use && seen.id == id && seen.key == key && accepts(seen)))
@@ -87,8 +87,8 @@ struct table_view {
 
     QEC_HOST_DEVICE uint32_t find_kernel(const char* name) const {
         const bucket found =
-            probe(bucket_use::kernel, function_id(name), 0, [&](const bucket& each) {
-                const char* known = kernels[each.to.target].name;
+            probe(bucket_use::kernel, function_id(name), 0, [&](const bucket& candidate) {
+                const char* known = kernels[candidate.to.target].name;
                 size_t at = 0;
                 while (known[at] != 0 && known[at] == name[at])
                     ++at;

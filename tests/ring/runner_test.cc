@@ -13,26 +13,27 @@
 #include <future>
 #include <latch>
 
-namespace gr::qec::ring::of_lane {
+namespace gr::qec::ring::of_runner {
 
 using namespace std::chrono_literals;
 
-QEC_ON_EACH_DEVICE(lanes);
+QEC_ON_EACH_DEVICE(runners);
 
-function_plan serving(const std::string& name, const action& how) {
-    return {name, {}, [how](const site&) { return how; }};
+function_plan serving(const std::string& name, const action& function) {
+    return {name, {}, [function](const site&) { return function; }};
 }
 
-struct rig {
-    std::shared_ptr<transport> wire;
+struct test_ring {
+    std::shared_ptr<transport> opened;
     std::atomic<int> num_errors{0};
     lane running;
 
-    explicit rig(const std::vector<dispatcher_plan>& plans, const arguments& given = {})
-        : wire(open_shm(given)),
-          running(wire, plans, {.on_error = [this](const std::exception_ptr&) { ++num_errors; }}) {}
+    explicit test_ring(const std::vector<dispatcher_plan>& plans, const arguments& args = {})
+        : opened(open_shm(args)),
+          running(opened, plans,
+                  {.on_error = [this](const std::exception_ptr&) { ++num_errors; }}) {}
 
-    caller client() const { return {wire->open_connection(), 60s}; }
+    caller client() const { return {opened->open_connection(), 60s}; }
 };
 
 /// The first word of each result, or the status if it is not 0.
@@ -49,7 +50,7 @@ std::vector<uint64_t> call_all(caller&& client, const std::vector<caller::reques
     return results;
 }
 
-TEST_P(lanes, run_one_keys_calls_one_at_a_time_across_clients_dispatchers_and_workers) {
+TEST_P(runners, run_one_keys_calls_one_at_a_time_across_clients_dispatchers_and_workers) {
     gpu::shared_region chain(sizeof(stress::call_chain));
     const stress::chained_call on_host{reinterpret_cast<stress::call_chain*>(chain.host())};
     const stress::chained_call on_device{
@@ -62,19 +63,20 @@ TEST_P(lanes, run_one_keys_calls_one_at_a_time_across_clients_dispatchers_and_wo
         2};
     const kernel_function kernel{
         "k", {{"k", make_resident_kernel(stress::chained_step{on_device})}}, 2};
-    rig ring({{"device",
-               false,
-               &device(),
-               {},
-               {serving("a", set::bind(on_device)),
-                serving("b", set::bind(stress::chained_block{on_device})), serving("c", kernel)}},
-              {"scheduler", false, &device(), {}, {serving("d", graph)}},
-              {"host",
-               true,
-               &device(),
-               {},
-               {serving("e", host_function(on_host)), serving("f", graph)}}},
-             {"--num-slots=4"});
+    test_ring ring(
+        {{"device",
+          false,
+          &device(),
+          {},
+          {serving("a", set::bind(on_device)),
+           serving("b", set::bind(stress::chained_block{on_device})), serving("c", kernel)}},
+         {"scheduler", false, &device(), {}, {serving("d", graph)}},
+         {"host",
+          true,
+          &device(),
+          {},
+          {serving("e", host_function(on_host)), serving("f", graph)}}},
+        {"--num-slots=4"});
 
     std::vector<caller::request> requests;
     for (uint64_t number = 0; number < 300; ++number)
@@ -111,14 +113,14 @@ dispatcher_plan host_graphs(const std::function<void(call&)>& task, unsigned num
 
 TEST(graph_workers, run_different_keys_side_by_side_on_requests_that_stay_as_they_were) {
     std::latch all_three(3);
-    const rig ring({host_graphs(
-                       [&](call& request) {
-                           if (request.key() < 3)
-                               all_three.arrive_and_wait();
-                           echo(request);
-                       },
-                       3)},
-                   {"--num-slots=3"});
+    const test_ring ring({host_graphs(
+                             [&](call& request) {
+                                 if (request.key() < 3)
+                                     all_three.arrive_and_wait();
+                                 echo(request);
+                             },
+                             3)},
+                         {"--num-slots=3"});
     std::vector<caller::request> requests;
     for (uint64_t key = 0; key < 6; ++key)
         requests.push_back({function_id("f"), key});
@@ -126,7 +128,7 @@ TEST(graph_workers, run_different_keys_side_by_side_on_requests_that_stay_as_the
 }
 
 TEST(graph_workers, answer_3_for_a_graph_that_fails_or_a_result_that_is_too_long) {
-    rig ring({host_graphs(
+    test_ring ring({host_graphs(
         [](call& request) {
             if (request.key() == 1)
                 throw std::runtime_error("a fault");
@@ -141,12 +143,12 @@ TEST(graph_workers, answer_3_for_a_graph_that_fails_or_a_result_that_is_too_long
 
 TEST(device_functions, of_two_sets_cannot_share_a_dispatcher) {
     using set = device_functions<stress::chained_call, stress::chained_block>;
-    EXPECT_THROW(rig({{"device",
-                       false,
-                       &gpu::host_device(),
-                       {},
-                       {serving("a", echo_on_one_thread()),
-                        serving("b", set::bind(stress::chained_call{}))}}}),
+    EXPECT_THROW(test_ring({{"device",
+                             false,
+                             &gpu::host_device(),
+                             {},
+                             {serving("a", echo_on_one_thread()),
+                              serving("b", set::bind(stress::chained_call{}))}}}),
                  std::invalid_argument);
 }
 
@@ -154,14 +156,15 @@ std::vector<dispatcher_plan> echoing_on(gpu::device& device) {
     return {{"device", false, &device, {}, {serving("echo", echo_on_one_thread())}}};
 }
 
-TEST_P(lanes, serve_others_while_a_client_is_stuck_within_a_frame_and_its_heir_after_it_dies) {
+TEST_P(runners,
+       serve_others_while_a_client_is_stuck_within_a_frame_and_its_successor_after_it_dies) {
     const std::string name = "torn-" + std::to_string(getpid());
-    rig ring(echoing_on(device()), {"--name=" + name});
+    test_ring ring(echoing_on(device()), {"--name=" + name});
     const std::vector<caller::request> requests(100, {function_id("echo"), 7});
     {
         channel_file file(channel_file::path_of(name));
         const uint32_t channel = file.claim_channel();
-        file.header().of_channel[channel].num_begun = 1;
+        file.header().channels[channel].num_begun = 1;
         uint64_t* slot = file.seen_by(gpu::host_device()).request(channel, 0);
         for (uint32_t at = 1; at < 8; ++at)
             detail::store_relaxed(slot[at],
@@ -174,7 +177,7 @@ TEST_P(lanes, serve_others_while_a_client_is_stuck_within_a_frame_and_its_heir_a
     EXPECT_EQ(ring.running.total().short_frames, 1);
 }
 
-TEST(cooperative_graphs, run_beside_a_resident_kernel_or_are_refused_on_cuda) {
+TEST(cooperative_graphs, run_beside_a_persistent_kernel_or_are_refused_on_cuda) {
     if (gpu::cuda_devices().count == 0)
         GTEST_SKIP() << "no GPU: " << gpu::cuda_devices().why_none;
     gpu::device& gpu = gpu::open_device("cuda");
@@ -186,8 +189,8 @@ TEST(cooperative_graphs, run_beside_a_resident_kernel_or_are_refused_on_cuda) {
         return std::vector<dispatcher_plan>{echoing_on(gpu).front(),
                                             {"host", true, &gpu, {}, {serving("grid", grid)}}};
     };
-    EXPECT_THROW(rig(plans_for(gpu.properties().num_processors)), std::invalid_argument);
-    const rig ring(plans_for(gpu::num_other_processors(gpu)));
+    EXPECT_THROW(test_ring(plans_for(gpu.properties().num_processors)), std::invalid_argument);
+    const test_ring ring(plans_for(gpu::num_other_processors(gpu)));
     EXPECT_EQ(call_all(ring.client(), {{function_id("grid"), 1}, {function_id("echo"), 1}}),
               (std::vector<uint64_t>{0, 1}));
 }
@@ -196,28 +199,28 @@ struct faulting {
     void operator()(call& /*request*/) const { throw std::runtime_error("a fault"); }
 };
 
-TEST(device_functions, that_fault_are_reported_while_the_lane_runs) {
-    const action how = device_functions<faulting>::bind<faulting, false>({});
-    rig ring({{"device", false, &gpu::host_device(), {}, {serving("f", how)}}});
+TEST(device_functions, that_fault_are_reported_while_the_ring_runs) {
+    const action faulty = device_functions<faulting>::bind<faulting, false>({});
+    test_ring ring({{"device", false, &gpu::host_device(), {}, {serving("f", faulty)}}});
     const auto request = [](size_t) { return caller::request{function_id("f")}; };
     EXPECT_EQ(ring.client().run({1, request, {}, [&] { return ring.num_errors > 0; }}), 0);
 }
 
-TEST(device_functions, that_fault_leave_a_stand_in_that_answers_each_call_once) {
-    const action how = device_functions<faulting>::bind<faulting, false>({});
-    const dispatcher_plan doomed{"device", false, &gpu::host_device(), {}, {serving("f", how)}};
+TEST(device_functions, that_fault_leave_a_fallback_responder_that_answers_each_call_once) {
+    const action faulty = device_functions<faulting>::bind<faulting, false>({});
+    const dispatcher_plan failing{"device", false, &gpu::host_device(), {}, {serving("f", faulty)}};
     const dispatcher_plan peer{
         "host", true, &gpu::host_device(), {}, {serving("echo", host_function(echo_call{}))}};
     for (const auto open : {open_shm, open_udp}) {
-        for (const auto& plans : {std::vector{doomed}, std::vector{doomed, peer}}) {
-            const std::shared_ptr<transport> wire = open({"--num-slots=4"});
+        for (const auto& plans : {std::vector{failing}, std::vector{failing, peer}}) {
+            const std::shared_ptr<transport> opened = open({"--num-slots=4"});
             std::atomic<int> num_faults{0};
-            lane running(wire, plans,
+            lane running(opened, plans,
                          {.on_error = [](auto&) { ADD_FAILURE(); },
                           .on_fault = [&](auto&) { ++num_faults; }});
             std::vector<caller::request> requests(300, {function_id("f"), 7});
             requests[1].function_id = function_id("nobody's");
-            std::vector<uint64_t> results = call_all({wire->open_connection(), 60s}, requests);
+            std::vector<uint64_t> results = call_all({opened->open_connection(), 60s}, requests);
             results.erase(results.begin() + 1);
             EXPECT_EQ(results, std::vector<uint64_t>(299, status::internal_error));
             running.stop();
@@ -227,14 +230,15 @@ TEST(device_functions, that_fault_leave_a_stand_in_that_answers_each_call_once) 
     }
 }
 
-TEST(stand_ins, answer_a_request_that_has_the_id_of_the_last_one_in_its_slot) {
-    const action how = device_functions<faulting>::bind<faulting, false>({});
-    const std::shared_ptr<transport> wire = open_udp({"--num-slots=1"});
-    const lane running(wire, {{"device", false, &gpu::host_device(), {}, {serving("f", how)}}},
+TEST(fallback_responders, answer_a_request_that_has_the_id_of_the_last_one_in_its_slot) {
+    const action faulty = device_functions<faulting>::bind<faulting, false>({});
+    const std::shared_ptr<transport> opened = open_udp({"--num-slots=1"});
+    const lane running(opened, {{"device", false, &gpu::host_device(), {}, {serving("f", faulty)}}},
                        {.on_fault = [](auto&) {}});
-    for (const auto& [name, wanted] :
+    for (const auto& [name, expected] :
          {std::pair("nobody's", status::bad_request), {"f", status::internal_error}})
-        EXPECT_EQ(call_all({wire->open_connection(), 60s}, {{function_id(name)}}).front(), wanted);
+        EXPECT_EQ(call_all({opened->open_connection(), 60s}, {{function_id(name)}}).front(),
+                  expected);
 }
 
 TEST(stamped_slots, never_show_an_old_word_with_the_stamp_of_this_lap) {
@@ -250,15 +254,15 @@ TEST(stamped_slots, never_show_an_old_word_with_the_stamp_of_this_lap) {
     }
 }
 
-TEST_P(lanes, keep_serving_while_memory_is_piled_up_and_released) {
-    gpu::residency& residents = gpu::residency::of(device());
+TEST_P(runners, keep_serving_while_frees_are_deferred_and_released) {
+    gpu::residency& manager = gpu::residency::of(device());
     const auto release_one = [&](size_t bytes) {
         auto region = std::make_shared<uint8_t>();
-        residents.allocate(bytes, [&] { return region; });
+        manager.allocate(bytes, [&] { return region; });
         return std::weak_ptr(region);
     };
     EXPECT_TRUE(release_one(1).expired());
-    rig ring(echoing_on(device()));
+    test_ring ring(echoing_on(device()));
     const std::vector<caller::request> requests(100, {function_id("echo"), 7});
     for (int round = 0; round < 5; ++round) {
         auto results =
@@ -275,4 +279,4 @@ TEST_P(lanes, keep_serving_while_memory_is_piled_up_and_released) {
     EXPECT_TRUE(last.expired());
 }
 
-} // namespace gr::qec::ring::of_lane
+} // namespace gr::qec::ring::of_runner

@@ -9,8 +9,8 @@ namespace gr::qec::ring::detail {
 
 /// The frames of each `fault` are counted at its value, and those with none are the calls.
 enum counter : uint32_t {
-    num_calls = static_cast<uint32_t>(fault::none),
-    num_failed = static_cast<uint32_t>(fault::unknown) + 1,
+    num_calls = static_cast<uint32_t>(frame_error::none),
+    num_failed = static_cast<uint32_t>(frame_error::unknown) + 1,
     num_skipped,
     num_fires,
     num_relaunches,
@@ -31,12 +31,12 @@ QEC_HOST_DEVICE inline uint32_t bin_of(uint32_t time) {
     return octave * bins_per_octave + (time >> octave);
 }
 
-constexpr uint64_t least_time_in(uint32_t bin) {
+constexpr uint64_t min_time_in(uint32_t bin) {
     const uint32_t octave = bin < bins_per_octave ? 0 : bin / bins_per_octave - 1;
     return uint64_t{bin - octave * bins_per_octave} << octave;
 }
 
-struct tally {
+struct dispatcher_counters {
     uint64_t counts[num_counters];
     uint64_t bins[num_bins];
 };
@@ -59,20 +59,22 @@ struct log_view {
 
     QEC_HOST_DEVICE void write(uint64_t number, const uint8_t* request, const uint8_t* reply,
                                uint32_t time) const {
-        const header asked = header_of(request);
-        const header answered = header_of(reply);
-        const uint32_t entry[entry_words] = {asked.code,      asked.request_id,   answered.code,
-                                             asked.num_bytes, answered.num_bytes, time};
+        const header request_header = header_of(request);
+        const header reply_header = header_of(reply);
+        const uint32_t entry[entry_words] = {request_header.code,    request_header.request_id,
+                                             reply_header.code,      request_header.num_bytes,
+                                             reply_header.num_bytes, time};
         const auto payload = [](const uint8_t* frame, uint32_t num_bytes, uint32_t at) {
             return 4 * at < num_bytes ? reinterpret_cast<const uint32_t*>(frame + header_bytes)[at]
                                       : 0;
         };
         for (uint32_t at = warp::rank(); at < record_words(); at += warp::size) {
-            const uint32_t past = at - entry_words;
-            const uint32_t word = at < entry_words ? entry[at]
-                                  : past < arg_words
-                                      ? payload(request, asked.num_bytes, past)
-                                      : payload(reply, answered.num_bytes, past - arg_words);
+            const uint32_t payload_index = at - entry_words;
+            const uint32_t word =
+                at < entry_words ? entry[at]
+                : payload_index < arg_words
+                    ? payload(request, request_header.num_bytes, payload_index)
+                    : payload(reply, reply_header.num_bytes, payload_index - arg_words);
             store_relaxed(record(number)[at], (number + 1) << 32 | word);
         }
     }

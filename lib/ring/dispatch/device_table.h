@@ -9,10 +9,10 @@
 namespace gr::qec::ring::detail {
 
 /// A routing table on a device: a ring's routes, named kernels, or both.
-class resident_table {
+class device_table {
 public:
-    resident_table(gpu::device& device, const std::vector<named_kernel>& kernels,
-                   const std::vector<named_route>& routes, const gpu::error_handler& on_error);
+    device_table(gpu::device& device, const std::vector<named_kernel>& kernels,
+                 const std::vector<named_route>& routes, const gpu::error_handler& on_error);
 
     const table_view& view() const { return d_view; }
 
