@@ -1,3 +1,11 @@
+// Starts and stops one ring: a transport and the dispatchers that serve it. It decides how they are
+// joined, with as few hops between threads as possible:
+//
+// - A sole dispatcher polls the clients' channels directly, if the transport has channels.
+// - Otherwise, a sole host dispatcher moves the transport's frames on its own thread, if the
+//   transport allows it.
+// - Otherwise, the transport's thread fills a ring of slots, which the dispatchers share.
+
 #include "ring/lane.h"
 
 #include "ring/dispatch/fallback_responder.h"
@@ -12,12 +20,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// Together well within the second that a stop may take.
+/// A stop waits this long for pending calls, and for a blocked connect. Together they are well
+/// within the second that a stop may take.
 constexpr auto drain_time = 250ms;
 constexpr auto connect_cancel_timeout = 250ms;
 
 } // namespace
 
+/// What the connecting thread shares with the runner. The thread may outlive the runner, so after
+/// connect() it touches the runner only under the mutex, and only if it was not cancelled.
 struct lane::connect_state {
     std::mutex mutex;
     std::condition_variable changed;
@@ -35,7 +46,8 @@ lane::lane(std::shared_ptr<transport> opened, const std::vector<dispatcher_plan>
     while (d_traces.size() < plans.size())
         d_traces.push_back(std::make_shared<journal>(shape.first_count, d_options.taps));
 
-    // The lead's chores are cheapest on the host.
+    // Host dispatchers go first, because dispatcher 0 frees slots and rejects bad frames, and that
+    // is cheapest on the host.
     std::vector<size_t> order(plans.size());
     std::iota(order.begin(), order.end(), 0);
     std::stable_partition(order.begin(), order.end(),
@@ -49,6 +61,7 @@ lane::lane(std::shared_ptr<transport> opened, const std::vector<dispatcher_plan>
     std::vector<detail::named_route> routes;
     std::set<std::string> fallbacks;
     for (const size_t plan : order) {
+        // The ring keeps only the first catch-all function of each name.
         dispatcher_plan filtered = plans[plan];
         std::erase_if(filtered.functions, [&](const function_plan& function) {
             return function.is_fallback && !fallbacks.insert(function.name).second;
@@ -105,7 +118,7 @@ void lane::serve() {
             return;
         }
     }
-    // A hop to another thread would cost more than the pumping does.
+    // A hop to another thread would cost more than moving the frames on the dispatcher's own.
     progress_loop* progress =
         count == 1 && !d_host_dispatcher.empty() ? d_transport->inline_progress_loop() : nullptr;
     for (uint32_t index = 0; index < count; ++index) {
@@ -128,6 +141,8 @@ void lane::report_fault(const std::exception_ptr& error) {
         d_options.on_fault(error);
 }
 
+/// The thread sleeps until a fault is reported. It then stops all dispatchers, and answers every
+/// call with an error until the ring stops.
 void lane::start_fallback_thread(const detail::loop_view& ring) {
     d_fallback_thread = std::jthread([this, ring](const std::stop_token& stop) {
         for (; !d_has_fault; std::this_thread::sleep_for(10ms))
@@ -161,6 +176,7 @@ bool lane::cancel_connect() {
     std::unique_lock lock(d_connect_state->mutex);
     const auto has_returned = [&] { return d_connect_state->has_returned; };
     d_connect_state->is_cancelled = true;
+    // A disconnect makes a well-behaved provider return from its connect.
     if (!has_returned())
         d_transport->disconnect();
     const bool has_ended =

@@ -1,8 +1,10 @@
-// A provider as another project would write it, from CUDA-Q's ABI and with none of our headers. It
-// serves UDP, sends in strict slot order, and takes every TX flag for an address.
+// A transport provider as another project would write it, from CUDA-Q's ABI and with none of our
+// headers. It serves UDP, sends replies in strict slot order, and takes every TX flag for the
+// address of its reply.
 //
-// KIND picks a variant: 1's connect waits for a first datagram, 2 gives no host view of its ring,
-// and 3 is of version 1. It writes the calls that it gets to the file that --trace names.
+// The macro KIND picks a variant. In variant 1, connect waits for a first datagram. Variant 2 gives
+// no host view of its ring, and variant 3 has a table of version 1. The provider writes the name of
+// each call that it gets to the file that --trace names.
 
 #include <arpa/inet.h>
 #include <dlfcn.h>
@@ -21,6 +23,7 @@ namespace {
 constexpr uint32_t num_slots = 4;
 constexpr uint32_t slot_bytes = 200;
 
+/// The ring in CUDA-Q's layout: RX slots for requests and TX slots for replies, each with a flag.
 struct ring {
     std::atomic<uint64_t> rx_flags[num_slots];
     std::atomic<uint64_t> tx_flags[num_slots];
@@ -28,24 +31,28 @@ struct ring {
     uint8_t tx_data[num_slots][slot_bytes];
 };
 
+/// What a handle points to.
 struct provider {
     ring unpinned{};
     ring* memory = &unpinned;
     int socket = ::socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     sockaddr_in address{AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
     std::string trace;
+    /// With --deaf, a blocked connect does not return when the provider is disconnected.
     bool ignores_disconnect = false;
     std::atomic<bool> is_stopped{false};
     std::thread forwarder;
 };
 
+/// Appends the name of a call to the trace file, and returns the handle's provider.
 provider& traced(void* handle, const char* call) {
     auto& self = *static_cast<provider*>(handle);
     std::ofstream(self.trace, std::ios::app) << call << "\n";
     return self;
 }
 
-/// It is never freed, which would wait for the kernels of the process.
+/// Allocates a ring in pinned memory through the CUDA driver, or returns null. The ring is never
+/// freed, since that would wait for all kernels of the process.
 ring* pinned_ring() {
     void* driver = dlopen("libcuda.so.1", RTLD_NOW);
     const auto call = [&](const char* name, auto... arguments) {
@@ -62,6 +69,7 @@ ring* pinned_ring() {
     return new (memory) ring{};
 }
 
+/// Binds the socket. With --refuse, it fails with the status for an invalid argument.
 int create(void** handle, int count, char** words) {
     auto created = std::make_unique<provider>();
     for (int index = 1; index < count; ++index) {
@@ -90,6 +98,7 @@ int destroy(void* handle) {
     return 0;
 }
 
+/// Fills CUDA-Q's ring struct by byte offsets: the GPU view, the two strides, and the host view.
 int get_context(void* handle, int kind, void* out) {
     ring& memory = *traced(handle, "context").memory;
     void* const view[] = {memory.rx_flags, memory.tx_flags, memory.rx_data, memory.tx_data};
@@ -101,6 +110,7 @@ int get_context(void* handle, int kind, void* out) {
     return kind == 0 ? 0 : 4;
 }
 
+/// Serves as the table's connect.
 int await_peer(void* handle) {
     provider& self = traced(handle, "connect");
     for (pollfd input{self.socket, POLLIN, 0}; KIND == 1 && poll(&input, 1, 10) == 0;)
@@ -109,6 +119,7 @@ int await_peer(void* handle) {
     return 0;
 }
 
+/// Moves datagrams into the ring and replies out of it, until the provider is disconnected.
 void forward_frames(provider& self) {
     ring& memory = *self.memory;
     sockaddr senders[num_slots];
@@ -163,7 +174,7 @@ void* entry(Function* function) {
     return reinterpret_cast<void*>(function);
 }
 
-/// What follows a table of version 1 is no part of it.
+/// Fills the entries after the end of a version 1 table, which must never be called.
 int trap() { std::abort(); }
 
 } // namespace

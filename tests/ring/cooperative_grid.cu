@@ -1,3 +1,6 @@
+// Launches a cooperative grid that does nothing but meet at a grid-wide barrier. Each block asks
+// for all of an SM's shared memory, so the grid needs one free SM for each block.
+
 #include "gpu/cuda/launch.cuh"
 #include "ring/cooperative_grid.h"
 

@@ -1,5 +1,6 @@
-// For libFuzzer: any bytes, as frames through both kinds of ring into a dispatcher's loop. Each
-// gets the outcome that the manual gives it, and leaves the loop able to serve the next.
+// A libFuzzer target that sends arbitrary bytes as frames to a dispatcher's loop, through channels
+// and through slots. Each frame must get the outcome that the manual gives it, and leave the loop
+// able to serve the next.
 
 #include "ring/dispatch/table_layout.h"
 
@@ -11,10 +12,12 @@
 namespace gr::qec::ring::detail::fuzzing {
 
 constexpr geometry shape{2, 200, 0};
+/// The function "any" serves every key, and "keyed" serves only key 0. Both echo their arguments.
 constexpr uint32_t any_id = function_id("any");
 constexpr uint32_t keyed_id = function_id("keyed");
 using bytes = std::vector<uint8_t>;
 
+/// Prints at exit how many calls ran, by which the test sees that valid frames were generated.
 struct call_count {
     uint64_t value = 0;
     ~call_count() { std::fprintf(stderr, "%lu calls ran\n", value); }
@@ -25,6 +28,7 @@ void require(bool holds) {
         std::abort();
 }
 
+/// Reads the value at a byte offset, or returns 0 if the frame is too short for it.
 template <class T>
 T field(const bytes& frame, size_t at) {
     T value = 0;
@@ -33,7 +37,8 @@ T field(const bytes& frame, size_t at) {
     return value;
 }
 
-/// Written apart from the parser. -1 is no reply.
+/// Returns the status that a frame should get, or -1 for no reply. It shares no code with the
+/// parser that it checks.
 int32_t expected_status(const bytes& frame) {
     if (frame.size() < 16 || field<uint32_t>(frame, 0) != 0x43555152)
         return -1;
@@ -46,6 +51,7 @@ int32_t expected_status(const bytes& frame) {
     return id == any_id ? 0 : 2;
 }
 
+/// Aborts unless `reply` is what the echo should answer to `frame`.
 void check_reply(const bytes& frame, const bytes& reply) {
     const int32_t status = expected_status(frame);
     if (status < 0)
@@ -59,7 +65,8 @@ void check_reply(const bytes& frame, const bytes& reply) {
         require(reply[at] == frame[at]);
 }
 
-/// Every part has an allocation of its exact size, for the address sanitizer.
+/// A dispatcher loop that is stepped by hand. Each of its buffers is an allocation of the exact
+/// size, so that the address sanitizer sees any overrun.
 template <class Port>
 struct test_loop {
     std::vector<bucket> buckets = build_buckets({{"any", {}, {}}, {"keyed", 0, {}}}, {});
@@ -72,6 +79,7 @@ struct test_loop {
     loop<Port> ring{view, scratch.data()};
     position at = shape.first();
 
+    /// Serves one frame, and checks that the loop is idle afterwards.
     void serve() {
         if (ring.advance(true) == step::run) {
             call& request = ring.state().request;
@@ -89,6 +97,7 @@ bytes padded(bytes frame) {
     return frame;
 }
 
+/// Sends the frames over one channel, and checks each reply.
 void through_channel(const std::vector<bytes>& frames) {
     test_loop<channel_port> fixture;
     std::vector<uint64_t> words(size_t{2} * shape.num_slots *
@@ -108,6 +117,7 @@ void through_channel(const std::vector<bytes>& frames) {
     }
 }
 
+/// Sends the frames over a ring in CUDA-Q's layout, and checks each reply.
 void through_slots(const std::vector<bytes>& frames) {
     test_loop<slot_port> fixture;
     uint64_t rx_flags[shape.num_slots] = {};
@@ -131,7 +141,8 @@ void through_slots(const std::vector<bytes>& frames) {
     }
 }
 
-/// Each frame has a byte of length, and one that says which of its fields to make plausible.
+/// Splits the fuzzer's input into frames. Each is preceded by a byte of length, and by a byte that
+/// says which of its fields to overwrite with plausible values.
 std::vector<bytes> frames_of(std::span<const uint8_t> input) {
     std::vector<bytes> frames;
     while (input.size() >= 2) {

@@ -1,3 +1,6 @@
+// Tests the routing table: the layout of its hash table, the builder's checks, and messages between
+// named persistent kernels.
+
 #include "on_each_device.h"
 #include "ring/dispatch/echo.h"
 #include "ring/dispatch/table_layout.h"
@@ -53,6 +56,7 @@ TEST(table_builder, rejects_an_empty_table_and_empty_or_duplicate_names) {
                  std::invalid_argument);
 }
 
+/// Waits up to about a minute for a condition, and returns whether it holds.
 template <class Condition>
 bool eventually(Condition holds) {
     for (int tries = 0; tries < 60'000 && !holds(); ++tries)
@@ -76,7 +80,7 @@ TEST_P(routing, kernels_whose_names_collide_pass_messages_in_order_under_back_pr
             .build(device());
     EXPECT_EQ(table.report("first").state, gpu::kernel_state::not_started);
 
-    // With the last kernel stopped, all that is on its way fills the queues before it.
+    // While the last kernel is stopped, the messages on their way fill the queues before it.
     table.start();
     table.stop("costarring");
     const uint64_t num_passed = table.report("costarring").num_received;
@@ -97,6 +101,7 @@ TEST_P(routing, kernels_whose_names_collide_pass_messages_in_order_under_back_pr
     EXPECT_EQ(*error_flag.host(), 0);
 }
 
+/// A kernel's step that makes two invalid sends, and counts those refused for the right reason.
 struct bad_sender {
     std::atomic<int>* num_refused;
 

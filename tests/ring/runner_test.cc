@@ -1,3 +1,6 @@
+// Tests whole rings without GNU Radio: a transport, its dispatchers and their clients. They cover
+// the order of calls, graph workers, clients that die, and dispatchers that fail.
+
 #include "gpu/for_each.h"
 #include "gpu/persistent/residency.h"
 #include "on_each_device.h"
@@ -19,10 +22,12 @@ using namespace std::chrono_literals;
 
 QEC_ON_EACH_DEVICE(runners);
 
+/// Plans a function that runs the same action on any dispatcher, for any key.
 function_plan serving(const std::string& name, const action& function) {
     return {name, {}, [function](const site&) { return function; }};
 }
 
+/// A running shm ring, which counts the errors that it reports.
 struct test_ring {
     std::shared_ptr<transport> opened;
     std::atomic<int> num_errors{0};
@@ -36,7 +41,8 @@ struct test_ring {
     caller client() const { return {opened->open_connection(), 60s}; }
 };
 
-/// The first word of each result, or the status if it is not 0.
+/// Makes all the calls. For each, it returns the first word of the result, or the status if there
+/// is no result.
 std::vector<uint64_t> call_all(caller&& client, const std::vector<caller::request>& requests) {
     std::vector<uint64_t> results;
     const auto take = [&](size_t, const caller::reply& reply) {
@@ -85,7 +91,8 @@ TEST_P(runners, run_one_keys_calls_one_at_a_time_across_clients_dispatchers_and_
     auto other = std::async(std::launch::async, [&] { return call_all(ring.client(), requests); });
     const std::vector<uint64_t> results[] = {call_all(ring.client(), requests), other.get()};
 
-    // The two clients' results must merge into one chain.
+    // Each call extends one hash chain, so the two clients' results must interleave to give that
+    // chain.
     stress::call_chain expected{};
     for (size_t taken[2] = {}; taken[0] + taken[1] < 2 * requests.size();) {
         const auto follows = [&](size_t client) {
@@ -102,6 +109,7 @@ TEST_P(runners, run_one_keys_calls_one_at_a_time_across_clients_dispatchers_and_
     EXPECT_EQ(ring.num_errors, 0);
 }
 
+/// Plans a host dispatcher whose function "f" runs `task` as a graph on the host back end.
 dispatcher_plan host_graphs(const std::function<void(call&)>& task, unsigned num_workers) {
     const auto enqueue = [task](gpu::queue& on, call* request) { on.run([=] { task(*request); }); };
     return {"host",
@@ -152,6 +160,7 @@ TEST(device_functions, of_two_sets_cannot_share_a_dispatcher) {
                  std::invalid_argument);
 }
 
+/// Plans one device dispatcher that serves the function "echo".
 std::vector<dispatcher_plan> echoing_on(gpu::device& device) {
     return {{"device", false, &device, {}, {serving("echo", echo_on_one_thread())}}};
 }
@@ -162,6 +171,7 @@ TEST_P(runners,
     test_ring ring(echoing_on(device()), {"--name=" + name});
     const std::vector<caller::request> requests(100, {function_id("echo"), 7});
     {
+        // This client writes all of a frame but its first word, and then goes away.
         channel_file file(channel_file::path_of(name));
         const uint32_t channel = file.claim_channel();
         file.header().channels[channel].num_begun = 1;
@@ -195,6 +205,7 @@ TEST(cooperative_graphs, run_beside_a_persistent_kernel_or_are_refused_on_cuda) 
               (std::vector<uint64_t>{0, 1}));
 }
 
+/// A device function that throws, which is how a kernel faults on the host back end.
 struct faulting {
     void operator()(call& /*request*/) const { throw std::runtime_error("a fault"); }
 };

@@ -1,9 +1,11 @@
 /*
- * The shared ring of include/gnuradio/qec/ring/detail/slot_port.h, one shared access a step: a
- * transport that fills and sends in slot order, a lead, a peer, and a worker of the lead's.
+ * A Promela model of the ring that dispatchers share, whose rules are at the top of
+ * include/gnuradio/qec/ring/detail/slot_port.h. Each step makes one access to shared memory. The
+ * processes are a transport that fills and sends in slot order, the lead dispatcher (0), a peer
+ * dispatcher (1), and a worker of the lead.
  *
- * test_model.py checks it, and that it fails with each WITHOUT_ rule defined. Memory is sequentially
- * consistent here; the code gets that from acquire, release and fences.
+ * test_model.py checks the model with spin, and checks that it fails when any WITHOUT_ macro removes
+ * a rule. Memory is sequentially consistent here. The code gets that from acquire, release and fences.
  */
 
 #define SLOTS 2
@@ -12,9 +14,10 @@
 #endif
 #define NONE 255
 
+/* A frame is for the lead, for its worker or for the peer, or it is malformed. */
 mtype = { for_lead, for_worker, for_peer, bad };
 
-/* Shared. */
+/* The ring, and the progress that the dispatchers publish. */
 bool rx_flag[SLOTS];
 bool tx_flag[SLOTS];
 mtype rx_kind[SLOTS];
@@ -24,29 +27,33 @@ byte tx_number[SLOTS];
 byte done[2];
 byte freed;
 
-/* The lead's desk. */
+/* The lead's one in-flight slot: the number and key of the call that its worker holds. */
 byte inflight_call = NONE;
 bit inflight_key;
 bool is_finished;
 
-/* For the checks alone: the calls sent and run with each key, and each call's place among them. */
+/* Only the assertions use these: the calls sent and run with each key, and each call's rank among
+ * those with its key. */
 byte num_sent[2];
 byte num_run[2];
 byte rank_in_key[FRAMES];
 byte num_answered;
 
+/* Calls with one key must run in the order in which they were sent. */
 inline run_call(number, key) {
     assert(rank_in_key[number] == num_run[key]);
     num_run[key]++
 }
 
+/* A reply must never overwrite one that has not been sent. */
 inline answer(number) {
     assert(!tx_flag[number % SLOTS]);
     tx_number[number % SLOTS] = number;
     tx_flag[number % SLOTS] = true
 }
 
-/* It looks only at the RX flag, which is the least that a provider does. */
+/* The transport fills a slot as soon as its RX flag is clear, which is the least that a provider
+ * checks. */
 active proctype receiver() {
     byte number = 0;
     mtype kind;
@@ -70,6 +77,7 @@ active proctype receiver() {
     od
 }
 
+/* The transport sends the replies in slot order. */
 active proctype sender() {
     do
     :: num_answered == FRAMES -> break
@@ -79,6 +87,7 @@ active proctype sender() {
     od
 }
 
+/* The worker runs the call in the in-flight slot, and marks it as finished. */
 active proctype worker() {
 end:
     do
@@ -123,6 +132,7 @@ end:
  * for stays true once it is. */
 #define can_go_on (!is_own || (can_answer && (rx_kind[slot] == bad || (peer_has_run && inflight_allows))))
 
+/* A dispatcher answers for its worker, frees a slot, or takes the next frame. */
 proctype dispatcher(bit self) {
     byte cursor = 0;
     byte after[2];
@@ -158,6 +168,7 @@ proctype dispatcher(bit self) {
     od
 }
 
+/* When nothing can move any more, every frame must have been run, answered and freed. */
 init {
     atomic { run dispatcher(0); run dispatcher(1) }
     timeout;

@@ -1,3 +1,6 @@
+// Implements ring::caller, which makes pipelined calls over a connection. Requests get consecutive
+// ids, and replies come in the same order, so a reply with any other id means that one was lost.
+
 #include "ring/client/caller.h"
 
 #include <gnuradio/qec/ring/detail/position.h>
@@ -50,6 +53,7 @@ std::optional<caller::reply> caller::try_receive() {
         num_unanswered() > 0 ? d_connection->try_receive() : std::span<const uint8_t>();
     if (!frame.empty())
         return parse_reply(frame, d_awaited_id++);
+    // A failure is reported only after the replies that had already arrived have been read.
     if (d_failure)
         throw std::runtime_error(
             fmt::format("request {} got no reply: {}", d_awaited_id, *d_failure));
@@ -85,6 +89,7 @@ size_t caller::run(const batch& calls) {
         const std::optional<reply> answer = try_receive();
         if (answer) {
             calls.take(num_answered++, *answer);
+            // Once the time is up, the batch ends with the calls that are already in flight.
             count = clock::now() > last_send ? num_sent : count;
         }
         keeps_going = pause(answer.has_value(), calls.should_stop);

@@ -1,9 +1,16 @@
+// A client's connection to a shm or local ring. The client claims one channel of the ring's shared
+// file, writes requests to its slots, and polls for the replies.
+//
+// A channel outlives its clients. Each client records in the file how far it got, so that the next
+// one can carry on from there even if this one dies.
+
 #include "ring/client/connection.h"
 #include "ring/transport/channel_file.h"
 
 namespace gr::qec::ring {
 namespace {
 
+/// The connection over one channel, which it holds until it is destroyed.
 class channel_connection final : public connection {
 public:
     explicit channel_connection(const std::string& path)
@@ -11,8 +18,8 @@ public:
           d_channel(d_file.claim_channel()), d_counts(d_file.header().channels[d_channel]),
           d_sent(position_after(d_counts.num_begun)), d_read(position_after(d_counts.num_read)),
           d_first_request(d_sent.count), d_reply(d_ring.shape.buffer_bytes()) {
-        // The last client may have died within a frame, whose words must not pass for ours. An
-        // empty frame takes its place.
+        // The previous client may have died while it wrote a frame, whose words must not be
+        // mistaken for ours. An empty frame replaces it.
         if (d_sent.count == d_read.count)
             return;
         const detail::position last = position_after(d_counts.num_begun - 1);
@@ -25,6 +32,7 @@ public:
     uint32_t window() const override { return d_ring.shape.num_slots; }
 
     bool try_send(std::span<const uint8_t> frame) override {
+        // Replies to the previous client still occupy slots, until they are read and discarded.
         if (d_read.count < d_first_request)
             read_next();
         if (d_sent.count - d_read.count == window() ||
@@ -54,6 +62,8 @@ public:
 private:
     uint32_t slot_bytes() const { return d_ring.shape.slot_bytes; }
 
+    /// Copies the next reply to `d_reply` and returns its length, or returns `no_frame` if it has
+    /// not arrived. A length of 0 means that the server dropped the request.
     uint32_t read_next() {
         if (d_read.count == d_sent.count)
             return detail::no_frame;
@@ -70,6 +80,7 @@ private:
         return length;
     }
 
+    /// Returns the position of the frame that follows the channel's first `num_frames`.
     detail::position position_after(uint64_t num_frames) const {
         return detail::position::of(d_ring.shape.first_count + num_frames, d_ring.shape.num_slots);
     }
@@ -77,10 +88,13 @@ private:
     channel_file d_file;
     const detail::channels_view d_ring;
     const uint32_t d_channel;
+    /// This channel's progress, in the shared file.
     channel_file::file_header::channel_counts& d_counts;
+    /// The position of the next request to write.
     detail::position d_sent;
+    /// The position of the next reply to read.
     detail::position d_read;
-    /// The replies before it are to an earlier client.
+    /// The number of this client's first request. Earlier replies belong to a previous client.
     const uint64_t d_first_request;
     std::vector<uint8_t> d_reply;
 };

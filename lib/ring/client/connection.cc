@@ -1,3 +1,6 @@
+// Parses the text of an endpoint, such as "5000", "HOST:5000" or "transport=shm name=N", and opens
+// the kind of connection that it names.
+
 #include "ring/client/connection.h"
 
 #include "ring/transport/channel_file.h"
@@ -10,6 +13,8 @@ namespace gr::qec::ring {
 
 namespace {
 
+/// Rewrites "PORT" or "HOST:PORT" as a line of key=value words. Any other text is returned as it
+/// is.
 std::string expand_short_form(const std::string& endpoint) {
     const size_t port = endpoint.rfind(':') + 1;
     if (port == endpoint.size() || endpoint.find('=') != std::string::npos ||
@@ -19,12 +24,15 @@ std::string expand_short_form(const std::string& endpoint) {
                        port > 0 ? " host=" + endpoint.substr(0, port - 1) : "");
 }
 
+/// Takes a UDP endpoint's keys from `words`. Throws std::invalid_argument if the port is missing or
+/// a value is bad.
 udp_endpoint udp_endpoint_of(settings& words) {
     udp_endpoint result{words.shape(default_udp_slots, max_datagram_bytes),
                         words.text("host", loopback),
                         static_cast<uint16_t>(words.number("port", 0, 1, UINT16_MAX))};
     if (result.port == 0)
         throw std::invalid_argument("a UDP endpoint needs its port=P");
+    // This throws if the host is not a valid address.
     socket_address(result.host, result.port);
     return result;
 }

@@ -1,3 +1,6 @@
+// A client's connection to a ring, over UDP or shared memory, and the functions that open one from
+// the text of an endpoint.
+
 #pragma once
 
 #include <gnuradio/qec/api.h>
@@ -14,8 +17,9 @@
 
 namespace gr::qec::ring {
 
-/// A client's end of a transport, for one thread. Replies come in the order of the requests. Frames
-/// are aligned to 8 bytes, and padded to that.
+/// A client's end of a transport, which sends and receives whole frames without blocking. Only one
+/// thread may use it. Replies come in the order of the requests. Buffers that hold frames must be
+/// aligned and padded to 8 bytes.
 class connection {
 public:
     connection() = default;
@@ -23,37 +27,46 @@ public:
     connection& operator=(const connection&) = delete;
     virtual ~connection() = default;
 
+    /// Returns the number and size of the ring's slots.
     virtual const detail::geometry& shape() const = 0;
-    /// With at most this many requests unanswered, none is lost.
+    /// Returns how many requests may be unanswered at once without any being lost.
     virtual uint32_t window() const = 0;
 
-    /// False if there is no room now.
+    /// Sends a frame, or returns false if the connection cannot take one now.
     virtual bool try_send(std::span<const uint8_t> frame) = 0;
-    /// Empty if no reply has come. Valid until the next call.
+    /// Returns the next reply, or an empty span if none has arrived. The bytes are valid until the
+    /// next call.
     virtual std::span<const uint8_t> try_receive() = 0;
 
-    /// Why no reply will come but those that already have. It may cost a system call.
+    /// Returns the reason, if there is one, why no replies will come beyond those that have already
+    /// arrived. It may cost a system call.
     virtual std::optional<std::string> trouble() = 0;
-    /// Sleeps at most that long.
+    /// Sleeps for at most `time`. A connection that can tell when a reply arrives wakes earlier.
     virtual void wait_for_reply(std::chrono::nanoseconds time) {
         std::this_thread::sleep_for(time);
     }
 };
 
+/// The address of a UDP server, and the size that the client assumes its ring has.
 struct udp_endpoint {
     detail::geometry shape;
     std::string host;
     uint16_t port;
 };
 
-/// Reads the line that a udp or shm transport gives as its endpoint, or a UDP port or HOST:PORT.
-/// For shm it gives the ring's file. Throws std::invalid_argument for anything else.
+/// Parses an endpoint, which is a UDP port, HOST:PORT, or the line of key=value words that a udp or
+/// shm transport gives. For shm it returns the path of the ring's file. Throws
+/// std::invalid_argument for any other text.
 QEC_API std::variant<udp_endpoint, std::string> parse_endpoint(const std::string& endpoint);
 
-/// Connects to it. Throws std::invalid_argument also if no shm server is there.
+/// Connects to an endpoint. Throws std::invalid_argument if parse_endpoint() does, or if no server
+/// runs the shm ring that it names.
 QEC_API std::unique_ptr<connection> dial(const std::string& endpoint);
 
+/// Opens a UDP socket to a server. A missing server shows only after the first send.
 std::unique_ptr<connection> connect_udp(const udp_endpoint& endpoint);
+/// Claims a channel in the shared-memory file at `path`. Throws std::invalid_argument if the file
+/// has no server or no free channel.
 std::unique_ptr<connection> connect_channel(const std::string& path);
 
 } // namespace gr::qec::ring

@@ -1,3 +1,7 @@
+// A client's connection to a ring over UDP, with one frame in each datagram. Nothing is sent again,
+// so the client avoids loss by keeping few enough requests in flight for the server's socket
+// buffer.
+
 #include "ring/client/connection.h"
 #include "ring/transport/udp_socket.h"
 
@@ -8,6 +12,7 @@
 namespace gr::qec::ring {
 namespace {
 
+/// The connection over one non-blocking socket, which is connected to the server's address.
 class udp_connection final : public connection {
 public:
     explicit udp_connection(const udp_endpoint& endpoint)
@@ -19,7 +24,8 @@ public:
 
     const detail::geometry& shape() const override { return d_shape; }
 
-    /// A client's share of a buffer like the server's.
+    /// The server's buffer is assumed to be as large as this socket's, and to be shared by
+    /// `max_channels` clients. The window is one client's share of it.
     uint32_t window() const override {
         constexpr uint32_t max_in_flight = 8;
         return std::clamp(d_socket.capacity() / detail::max_channels, 1U,
@@ -39,6 +45,8 @@ public:
     void wait_for_reply(std::chrono::nanoseconds time) override { d_socket.await_input(time); }
 
 private:
+    /// Returns whether a send or a receive succeeded. It records any error that trying again will
+    /// not cure.
     bool succeeded(ssize_t result) {
         if (result < 0 && errno != EAGAIN && errno != EINTR && errno != ENOBUFS)
             d_failure = errno == ECONNREFUSED ? "no server listens on its UDP port"
@@ -49,6 +57,7 @@ private:
     const detail::geometry d_shape;
     udp_socket d_socket;
     std::vector<uint8_t> d_reply;
+    /// The last such error, as a message for the user.
     std::optional<std::string> d_failure;
 };
 

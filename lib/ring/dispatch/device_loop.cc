@@ -1,3 +1,7 @@
+// The host's side of a device dispatcher. It turns the handlers' actions into routes, uploads what
+// the dispatcher's persistent kernel needs, and starts and stops that kernel and its workers. The
+// kernel itself is in gnuradio/qec/ring/detail/device_loop.h.
+
 #include "ring/dispatch/dispatcher.h"
 #include "ring/dispatch/echo.h"
 
@@ -6,6 +10,8 @@
 namespace gr::qec::ring {
 namespace {
 
+/// A dispatcher whose loop runs in a persistent kernel. If any of its functions needs a CUDA graph,
+/// that kernel is the graph scheduler, the variant that can launch graphs.
 class device_loop_dispatcher final : public dispatcher {
 public:
     explicit device_loop_dispatcher(const config& setup)
@@ -20,6 +26,8 @@ public:
                 },
                 d_actions[index]);
 
+        // The kernel is compiled with a set of device functions. Without one, the echo's set
+        // serves.
         const device_function code =
             d_function_set != nullptr ? *d_function_set : echo_on_one_thread();
         if (d_launches_graphs && code.scheduler.run_on_host == nullptr)
@@ -41,7 +49,8 @@ public:
         d_arguments.saved = d_memory.upload(std::vector{initial_state()});
     }
 
-    /// The table's kernels use the desks, which go before it does.
+    /// The table's kernels use the in-flight slots, which would be freed before the base class
+    /// destroys the table. So all that runs is ended here first.
     ~device_loop_dispatcher() override {
         d_kernel.reset();
         d_host_thread = {};
@@ -55,6 +64,8 @@ public:
     }
 
 private:
+    /// Routes a catch-all function to the host thread, and refuses any other host function. All of
+    /// them share one in-flight slot in host memory.
     void add(const function_plan& function, const host_function& how) {
         if (!function.is_fallback)
             refuse(function.name, "it needs a host dispatcher");
@@ -71,6 +82,8 @@ private:
         d_host_functions.push_back(how);
     }
 
+    /// Routes a function that runs inside the kernel. One that can defer its calls also gets an
+    /// in-flight slot, with the graph that finishes them.
     void add(const function_plan& function, const device_function& how) {
         if (d_function_set != nullptr && d_function_set->loop.run_on_host != how.loop.run_on_host)
             refuse(function.name,
@@ -86,13 +99,15 @@ private:
         d_launches_graphs = d_launches_graphs || how.sequel;
     }
 
-    /// The scheduler has one graph running at a time.
+    /// Routes a function to its graph. It gets one worker, since the scheduler runs one graph at a
+    /// time.
     void add(const function_plan& function, const graph_function& how) {
         route(function, with_inflight_slots(function, {.kind = detail::executor::graph},
                                             std::min(how.num_workers, 1U), &how.capture));
         d_launches_graphs = true;
     }
 
+    /// Routes a function to the named persistent kernel that receives its calls.
     void add(const function_plan& function, const kernel_function& how) {
         const auto receiver = std::ranges::find(d_kernels, how.receiver, &named_kernel::name);
         if (receiver == d_kernels.end())
@@ -102,6 +117,8 @@ private:
         route(function, with_inflight_slots(function, to, how.num_workers));
     }
 
+    /// Runs on the host thread, and serves each call that the kernel puts in the host's in-flight
+    /// slot.
     void serve_host_slot(const std::stop_token& stop) const {
         auto& slot = *reinterpret_cast<detail::inflight_slot*>(d_host_slot.host());
         for (detail::backoff poll_backoff; !stop.stop_requested();) {
@@ -124,10 +141,15 @@ private:
         d_kernel->start(&d_arguments);
     }
 
+    /// Owns the device memory: function objects, in-flight slots, graph handles and the loop's
+    /// state.
     gpu::arena d_memory;
+    /// One of the device functions, whose kernel all of them share. It is null if there is none.
     const device_function* d_function_set = nullptr;
+    /// Whether the kernel must be the graph scheduler.
     bool d_launches_graphs = false;
     detail::device_loop_arguments d_arguments{};
+    /// The functions that `d_host_thread` runs on the calls in `d_host_slot`.
     std::vector<host_function> d_host_functions;
     gpu::shared_region d_host_slot{nullptr, 0};
     std::jthread d_host_thread;

@@ -1,3 +1,6 @@
+// Puts a routing table on a device. It uploads the hash table, allocates a message queue for each
+// named persistent kernel, and starts and stops those kernels.
+
 #include "ring/dispatch/device_table.h"
 
 #include <fmt/format.h>
@@ -9,6 +12,8 @@ namespace {
 
 constexpr uint64_t max_queue_bytes = uint64_t{1} << 30;
 
+/// Uploads a kernel's name and allocates its empty queue. The caller fills in the control block.
+/// Throws std::invalid_argument if the queue would hold nothing or be too large.
 kernel_entry entry_of(const named_kernel& kernel, gpu::arena& memory) {
     if (kernel.capacity == 0 ||
         uint64_t{kernel.capacity} * (sizeof(message_cell) + kernel.message_bytes) > max_queue_bytes)
@@ -55,6 +60,7 @@ void device_table::start() {
 }
 
 void device_table::stop() {
+    // All are asked to stop before any is waited for, so that they end side by side.
     for (const auto& kernel : d_kernels)
         kernel->request_stop();
     for (const auto& kernel : d_kernels)

@@ -1,3 +1,7 @@
+// Implements what host and device dispatchers share: invoking the handlers, collecting the routes,
+// reserving the in-flight slots in which workers hold their calls, and capturing the workers' CUDA
+// graphs.
+
 #include "ring/dispatch/dispatcher.h"
 
 #include "gpu/for_each.h"
@@ -20,6 +24,7 @@ dispatcher::dispatcher(const config& setup)
         d_actions.push_back(function.how({*plan.device, plan.is_host, d_kept}));
     d_view.published_counters = d_trace.published_counters;
     d_view.log = d_trace.log;
+    // An in-flight slot is followed by a copy of the request and a buffer for the reply.
     d_view.inflight.stride = sizeof(detail::inflight_slot) + 2 * size_t{setup.shape.buffer_bytes()};
 }
 
@@ -54,6 +59,7 @@ void dispatcher::capture_graphs(uint8_t* slots, gpu::graph::launcher by) {
             reinterpret_cast<detail::inflight_slot*>(slots + index * d_view.inflight.stride);
         const auto enqueue = [&](gpu::queue& on) {
             (*d_recorder_of_slot[index])(on, slot);
+            // The graph's last node tells the dispatcher that the result is complete.
             gpu::enqueue_each(on, 1, gpu::raise_flag{&slot->is_finished});
         };
         if (d_recorder_of_slot[index] != nullptr)

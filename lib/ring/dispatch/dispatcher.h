@@ -1,3 +1,7 @@
+// A dispatcher reads requests from a ring, runs the function that each one names, and writes the
+// replies. This file has the plans from which one is built, and the base class of the two kinds: a
+// host thread (host_loop.cc) and a persistent kernel (device_loop.cc).
+
 #pragma once
 
 #include "ring/dispatch/device_table.h"
@@ -9,96 +13,128 @@
 
 namespace gr::qec::ring {
 
+/// Describes one function that a dispatcher is to serve.
 struct function_plan {
+    /// The name from which the function's id is computed.
     std::string name;
+    /// The one routing key to serve. Without it, the plan serves all keys that have no plan of
+    /// their own.
     std::optional<uint64_t> key;
+    /// The handler, which chooses the code to run once the dispatcher is known.
     handler how;
-    /// It is also called for oversize and truncated frames. See loop::cuts_down().
+    /// Whether the function is also called for oversize and truncated frames. Such a call has at
+    /// most its key as arguments, and starts with the status `bad_request`.
     bool sees_cut_frames = false;
-    /// A host function, of which the ring keeps the first of each name. A device dispatcher has a
-    /// host thread run it.
+    /// Marks a catch-all host function. Several plans may offer one under the same name, and the
+    /// ring keeps only the first. A device dispatcher runs it on a host thread.
     bool is_fallback = false;
-    /// Is told when the lane waits no longer for its calls.
+    /// If set, this is called when the ring stops waiting for the function's calls.
     std::function<void()> on_stop;
 };
 
+/// Describes one dispatcher of a ring.
 struct dispatcher_plan {
-    /// For messages.
+    /// The name by which error messages refer to the dispatcher.
     std::string name;
+    /// Whether the loop runs on a host thread. Otherwise it runs in a persistent kernel.
     bool is_host = true;
-    /// Where its kernel and its graphs run.
+    /// The device on which the dispatcher's kernels and graphs run.
     gpu::device* device = nullptr;
-    /// A host dispatcher spins on this core. Without one it sleeps when idle.
+    /// The CPU core on which a host dispatcher spins. Without one, it sleeps when it is idle.
     std::optional<unsigned> core;
     std::vector<function_plan> functions;
 };
 
-/// What the host and the device loop have in common: handlers, routes, desks and their graphs.
+/// The base of host and device dispatchers. It holds what both need: the handlers' actions, the
+/// routes, and the in-flight slots with their graphs. Its owner calls make(), build_table(),
+/// start(), notify_stop() and stop(), in that order.
 class dispatcher {
 public:
+    /// Everything from which a dispatcher is built.
     struct config {
         dispatcher_plan plan;
         detail::geometry shape;
-        /// Its place among the ring's dispatchers.
+        /// The dispatcher's index among those of its ring.
         uint32_t index;
+        /// The buffer to which the dispatcher publishes its counters and its log of calls.
         std::shared_ptr<const journal> trace;
+        /// Receives the errors that occur while the dispatcher runs, on any thread.
         gpu::error_handler on_error;
     };
 
-    /// Asks the handlers how they run, and takes what they need. Throws std::invalid_argument for
-    /// what cannot run here.
+    /// Builds the kind of dispatcher that the plan asks for. It invokes the handlers, and allocates
+    /// what their actions need. Throws std::invalid_argument for an action that cannot run there.
     static std::unique_ptr<dispatcher> make(const config& setup);
     dispatcher(const dispatcher&) = delete;
     dispatcher& operator=(const dispatcher&) = delete;
     virtual ~dispatcher() = default;
 
-    /// Where its loop runs.
+    /// Returns the device on which the loop runs, which is the host for a host dispatcher.
     gpu::device& loop_device() const { return d_loop_device; }
+    /// Returns the routes of this dispatcher's own functions.
     const std::vector<detail::named_route>& routes() const { return d_routes; }
 
-    /// Takes the routes of the whole ring.
+    /// Builds the routing table from the routes of all the ring's dispatchers.
     void build_table(const std::vector<detail::named_route>& routes);
 
-    /// `ring` has the channels or the slots, and the peers. A host loop also turns the pump, if
-    /// any.
+    /// Starts the loop. Only the channels or the slots, and the peers, are taken from `ring`. If
+    /// `progress` is not null, a host dispatcher also drives it, between its own polls.
     void start(const detail::loop_view& ring, progress_loop* progress);
+    /// Calls the `on_stop` of every function that has one.
     void notify_stop() const;
-    /// Calls that workers still have get no reply.
+    /// Ends the loop and its workers, and waits for them. Calls that workers still hold get no
+    /// reply.
     virtual void stop() = 0;
 
 protected:
     explicit dispatcher(const config& setup);
 
+    /// Throws the std::invalid_argument that says why this dispatcher cannot serve a function.
     [[noreturn]] void refuse(const std::string& function, std::string_view why) const;
+    /// Enqueues one call's work, which is captured as a graph.
     using recorder = std::function<void(gpu::queue&, call*)>;
-    /// Gives the route that many more, with a graph each if there is a recorder.
+    /// Reserves `count` new in-flight slots, and returns `to` with their range. If `graph` is not
+    /// null, capture_graphs() will capture it for each of them. Throws std::invalid_argument if
+    /// `count` is 0 or too large.
     detail::route with_inflight_slots(const function_plan& function, detail::route to,
                                       unsigned count, const recorder* graph = nullptr);
+    /// Adds a function's route, with this dispatcher as its owner.
     void route(const function_plan& function, detail::route to);
-    /// After all routes are added. Desks are as workers reach them.
+    /// Captures the graph of each in-flight slot that has a recorder, and ends it with a node that
+    /// marks the call as finished. Call this once all routes are added. `slots` is the address at
+    /// which workers reach the in-flight slots.
     void capture_graphs(uint8_t* slots, gpu::graph::launcher by);
+    /// Returns the state with which the loop starts.
     detail::loop_state initial_state() const;
-    /// What the function throws fails the call, and is reported.
+    /// Runs a host function. If it throws, the call fails with `internal_error`, and the exception
+    /// goes to `on_error`.
     void run_guarded(const host_function& function, call& request) const;
 
+    /// Starts the thread or the kernel, once `d_view` is complete.
     virtual void run(progress_loop* progress) = 0;
 
     const config d_config;
     gpu::device& d_loop_device;
+    /// The memory that the handlers asked to keep alive.
     std::vector<gpu::memory> d_kept;
+    /// The action that each function's handler returned, in the plan's order.
     std::vector<action> d_actions;
     journal::access d_trace;
+    /// What the loop will be given. It is filled in step by step, until start().
     detail::loop_view d_view{};
+    /// The persistent kernels that the handlers add to the routing table.
     std::vector<named_kernel> d_kernels;
-    /// One for each desk, and null where a kernel works.
+    /// There is one entry for each in-flight slot. It is null if the slot's worker is not a graph.
     std::vector<std::unique_ptr<gpu::graph>> d_graphs;
     std::unique_ptr<detail::device_table> d_table;
 
 private:
     std::vector<detail::named_route> d_routes;
+    /// The recorder of each in-flight slot's graph, or null. They point into `d_actions`.
     std::vector<const recorder*> d_recorder_of_slot;
 };
 
+/// These build the two kinds of dispatcher, between which dispatcher::make() chooses.
 std::unique_ptr<dispatcher> make_host_loop(const dispatcher::config& setup);
 std::unique_ptr<dispatcher> make_device_loop(const dispatcher::config& setup);
 

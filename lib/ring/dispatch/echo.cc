@@ -1,3 +1,6 @@
+// Builds the handlers of the echo function, which returns its arguments, for each way in which a
+// dispatcher can run a function.
+
 #include "ring/dispatch/echo.h"
 
 #include "gpu/for_each.h"
@@ -9,6 +12,7 @@
 namespace gr::qec::ring {
 namespace {
 
+/// The set of device functions around which the echo's dispatcher kernel is compiled.
 using echoes = device_functions<echo_call, echo_block>;
 
 } // namespace

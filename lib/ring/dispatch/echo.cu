@@ -1,3 +1,6 @@
+// Instantiates the CUDA kernels of the echo function, which echo.cc refers to but cannot compile:
+// its graph node, both variants of its dispatcher, and its persistent kernel.
+
 #include "gpu/cuda/launch.cuh"
 #include "ring/dispatch/echo.h"
 

@@ -1,3 +1,7 @@
+// Implements the responder that answers every call with `internal_error` after a ring's dispatchers
+// have failed. It has no cursor, so it tells from each slot alone whether the request there still
+// needs a reply. No request may be answered twice.
+
 #include "ring/dispatch/fallback_responder.h"
 
 #include <utility>
@@ -17,6 +21,8 @@ uint32_t fallback_responder::write_failure(uint32_t length) {
                                      status::internal_error, d_reply);
 }
 
+/// On a channel, a request is unanswered if its lap differs from that of the reply in the same
+/// slot.
 size_t fallback_responder::sweep_channels() {
     namespace stamped = detail::stamped;
     const detail::geometry& shape = d_channels.shape;
@@ -41,6 +47,8 @@ size_t fallback_responder::sweep_channels() {
     return count;
 }
 
+/// On a ring of slots, a request is pending while its RX flag is set. It is answered once its TX
+/// slot is empty, and then freed.
 size_t fallback_responder::sweep_slots() {
     const bool may_be_answered = std::exchange(d_is_first_sweep, false);
     size_t count = 0;
@@ -50,7 +58,8 @@ size_t fallback_responder::sweep_slots() {
         std::memcpy(d_frame.data(), d_slots.rx_data + slot * d_slots.rx_stride,
                     detail::header_bytes);
         uint8_t* reply = d_slots.tx_data + slot * d_slots.tx_stride;
-        // A slot is freed some time after its reply has gone.
+        // A dispatcher frees a slot some time after it has replied, so it may have failed in
+        // between. The TX slot then still holds a reply with this request's id.
         detail::header last{};
         if (may_be_answered)
             std::memcpy(&last, reply, sizeof(last));

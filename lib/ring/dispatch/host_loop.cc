@@ -1,3 +1,6 @@
+// The host dispatcher: one thread that polls a ring with the loop of detail/loop.h. It runs host
+// functions inline, and launches a CUDA graph for each call of a graph function.
+
 #include "ring/dispatch/dispatcher.h"
 #include "util/cpu_cores.h"
 
@@ -6,6 +9,8 @@
 namespace gr::qec::ring {
 namespace {
 
+/// A dispatcher whose loop runs on a host thread. Each graph worker has an in-flight slot in pinned
+/// memory and a queue of its own, so that graphs run side by side.
 class host_loop_dispatcher final : public dispatcher {
 public:
     explicit host_loop_dispatcher(const config& setup)
@@ -38,11 +43,14 @@ public:
     }
 
 private:
+    /// The queue on which one in-flight slot's graph is launched.
     struct worker {
         std::unique_ptr<gpu::queue> queue;
+        /// An event recorded behind a late graph, through which a failure of the queue shows.
         gpu::event_ptr probe;
     };
 
+    /// Runs `step`. If it throws, this reports the error and returns false.
     template <class Step>
     bool succeeds(Step step) {
         try {
@@ -65,6 +73,8 @@ private:
         });
     }
 
+    /// Runs the loop on this thread until a stop is requested. If `progress` is not null, the
+    /// thread also moves the transport's frames.
     template <class Loop>
     void serve(const Loop& ring, progress_loop* progress, const std::stop_token& stop) {
         detail::loop_state& state = ring.state();
@@ -93,7 +103,8 @@ private:
         }
     }
 
-    /// A graph that has failed never raises its flag. Only its queue knows.
+    /// Fails the calls whose graphs have failed. Such a graph never marks its call as finished, and
+    /// only its queue knows. So every 20 ms, this probes the queues of calls older than that.
     template <class Loop>
     void check_for_faults(const Loop& ring) {
         constexpr uint64_t period = 20'000'000;
@@ -113,9 +124,12 @@ private:
         }
     }
 
+    /// The loop's state, and its buffers for a request and a reply.
     gpu::memory d_scratch;
     gpu::shared_region d_inflight_memory{nullptr, 0};
+    /// There is one worker for each in-flight slot.
     std::vector<worker> d_workers;
+    /// The time, in nanoseconds, before which check_for_faults() does nothing.
     uint64_t d_next_fault_check = 0;
     std::jthread d_thread;
 };

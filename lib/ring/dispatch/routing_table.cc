@@ -1,3 +1,6 @@
+// Implements the public ring::routing_table, a set of named persistent kernels that exchange
+// messages without a ring. It is a thin wrapper round a detail::device_table that has no routes.
+
 #include "ring/dispatch/device_table.h"
 
 namespace gr::qec::ring {

@@ -1,3 +1,7 @@
+// Builds the routing table's buckets, as an open-addressing hash table with linear probing. Its
+// size is a power of two, and it is at most half full. There is one bucket for each kernel, one for
+// each function, and one for each key that has a route of its own.
+
 #include "ring/dispatch/table_layout.h"
 
 #include <bit>
@@ -27,6 +31,8 @@ std::vector<bucket> build_buckets(const std::vector<named_route>& routes,
         seen.push_back(name);
     }
 
+    // All routes of a function share its bucket. Its name is kept beside it, to detect two names
+    // that hash to one id.
     std::map<uint32_t, std::pair<std::string, bucket>> functions;
     std::set<std::pair<uint32_t, std::optional<uint64_t>>> served;
     for (const auto& [name, key, to, sees_cut_frames] : routes) {

@@ -1,3 +1,9 @@
+// Implements the host's side of a dispatcher's statistics: it allocates the counters and the
+// circular log of calls, sums the counters, computes latency percentiles, and reads the log.
+//
+// The log has no lock. The upper half of each of its words holds the record's number plus one, from
+// which a reader can tell whether a record is incomplete, whole or overwritten.
+
 #include "ring/dispatch/trace_buffer.h"
 
 #include "util/portable.h"
@@ -11,6 +17,7 @@
 namespace gr::qec::ring {
 namespace {
 
+/// The log holds as many records as these two limits allow, but at least two.
 constexpr size_t max_log_bytes = 16 << 20;
 constexpr size_t max_log_records = 1 << 16;
 
@@ -43,6 +50,7 @@ journal::journal(uint64_t first_count, std::optional<tap_sizes> taps) : d_first_
         new (d_memory.get()) detail::dispatcher_counters(initial_counters());
     if (taps)
         d_log.words = reinterpret_cast<uint64_t*>(local_counters + 1);
+    // Every word starts as if it belonged to the record before the first.
     std::fill_n(d_log.words, num_words, first_count << 32);
 }
 
@@ -98,11 +106,14 @@ std::optional<journal_reader::record> journal_reader::read(uint64_t& num_dropped
     const uint64_t end =
         detail::load_relaxed(d_trace->published_counters().counts[detail::num_calls]);
     if (const uint64_t capacity = log.mask + 1; end - d_next > capacity) {
-        // Not to the oldest, which is about to go too.
+        // The reader was overtaken. It resumes in the middle of the log, since the oldest records
+        // are about to be overwritten too.
         const uint64_t resume = end - capacity / 2;
         num_dropped += resume - std::exchange(d_next, resume);
     }
     for (; d_next != end; ++d_next, ++num_dropped) {
+        // A word's lead is how far its record is ahead of the expected one. A positive lead means
+        // that the record was overwritten, and a negative one that it is not complete yet.
         int32_t min_lead = 0;
         int32_t max_lead = 0;
         for (size_t at = 0; at < d_words.size(); ++at) {

@@ -1,3 +1,7 @@
+// Creates, opens and maps the shared-memory file in which a shm or local ring keeps its clients'
+// channels. Ownership is shown by open file description locks on single bytes: one for the server,
+// and one for each channel. The system releases them when their holder dies.
+
 #include "ring/transport/channel_file.h"
 
 #include <fmt/format.h>
@@ -15,22 +19,26 @@ namespace {
 
 constexpr uint64_t file_magic = 0x676e69722d636571; // "qec-ring"
 constexpr uint32_t file_version = 1;
+/// The offset at which the channels start.
 constexpr size_t file_header_bytes = 4096;
 static_assert(sizeof(channel_file::file_header) <= file_header_bytes);
 
-/// Channel n's is the byte after it, plus n.
+/// The byte that the server locks. The client of channel n locks the byte n + 1 after it.
 constexpr off_t server_lock_byte = 0;
 
+/// Returns the size of the whole file: the header, and both directions of every channel.
 size_t file_bytes(const detail::geometry& shape) {
     return file_header_bytes + size_t{2} * detail::max_channels * shape.num_slots *
                                    sizeof(uint64_t) *
                                    detail::stamped::words_per_slot(shape.slot_bytes);
 }
 
+/// Describes an exclusive lock on one byte.
 struct flock lock_of(off_t byte) {
     return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
 }
 
+/// Locks one byte without waiting. Returns false if another open file holds the lock.
 bool try_lock(const descriptor& file, off_t byte) {
     struct flock request = lock_of(byte);
     if (fcntl(file.get(), F_OFD_SETLK, &request) == 0)
@@ -46,14 +54,17 @@ struct stat stat_of(const descriptor& file) {
     return info;
 }
 
+/// Reads the header without mapping the file. What cannot be read is left as zeros.
 channel_file::file_header read_file_header(const descriptor& file) {
     channel_file::file_header found{};
     return pread(file.get(), &found, sizeof(found), 0) > 0 ? found : channel_file::file_header{};
 }
 
-/// The files of this process's servers. They are removed even if it exits while they run.
+/// The paths of the files that this process serves. They are removed at exit, even if their servers
+/// are still running.
 class served_paths {
 public:
+    /// Returns the one instance. It is never destroyed, so that it is still there at exit.
     static served_paths& all() {
         static auto* const instance = [] {
             std::atexit([] { all().remove_all(); });
@@ -62,6 +73,7 @@ public:
         return *instance;
     }
 
+    /// Adds a path to those that are removed at exit, or takes it off them.
     void set(const std::string& path, bool is_served) {
         const std::lock_guard lock(d_mutex);
         d_servers.erase(path);
@@ -78,6 +90,7 @@ private:
     }
 
     std::mutex d_mutex;
+    /// The process that serves each path. A forked child must not remove its parent's files.
     std::map<std::string, pid_t> d_servers;
 };
 
@@ -94,7 +107,8 @@ std::string channel_file::path_of(const std::string& name) {
     return "/dev/shm/gr-qec-" + name;
 }
 
-/// Clients may still have a dead server's file mapped, so it is replaced and not used again.
+/// Opens a new, empty file at `d_path`, and takes the server's lock on it. Clients may still have a
+/// dead server's file mapped, so such a file is replaced and not used again.
 void channel_file::create_named() {
     for (;;) {
         d_file =
@@ -104,6 +118,7 @@ void channel_file::create_named() {
         if (!try_lock(d_file, server_lock_byte))
             throw std::invalid_argument(d_path + " is in use by a running server");
         const struct stat info = stat_of(d_file);
+        // Another process removed the file between the open and the lock.
         if (info.st_nlink == 0)
             continue;
         if (info.st_size == 0 && info.st_uid == geteuid())
@@ -127,7 +142,7 @@ channel_file::channel_file(const std::string& path, const detail::geometry& shap
     try {
         const file_header initial{.magic = file_magic, .version = file_version, .shape = shape};
         const auto bytes = static_cast<off_t>(file_bytes(shape));
-        // All at once, since a page that is missing later would kill the process.
+        // All pages are allocated now, since failing to get one later would kill the process.
         const int error = pwrite(d_file.get(), &initial, sizeof(initial), 0) != sizeof(initial)
                               ? errno
                               : posix_fallocate(d_file.get(), 0, bytes);
@@ -166,7 +181,7 @@ channel_file::~channel_file() {
         if (stat_of(d_file).st_nlink > 0)
             unlink(d_path.c_str());
     }
-    // A mapping that is still pinned would keep the locks.
+    // Closing the file is not enough, since a mapping that is still pinned would keep the locks.
     struct flock all = {.l_type = F_UNLCK, .l_whence = SEEK_SET};
     fcntl(d_file.get(), F_OFD_SETLK, &all);
 }

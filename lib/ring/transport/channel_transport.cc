@@ -1,5 +1,6 @@
-// The shm and local transports. A sole dispatcher serves the clients' channels itself. For several,
-// the relay merges the channels into one ring, which puts all calls in one order.
+// The shm and local transports, whose clients each write to a channel of their own in shared
+// memory. A sole dispatcher polls those channels directly. For several dispatchers, a forwarding
+// thread merges the channels into one ring of slots, which puts all calls in one order.
 
 #include "ring/transport/channel_file.h"
 #include "ring/transport/forwarding_transport.h"
@@ -9,9 +10,10 @@
 namespace gr::qec::ring {
 namespace {
 
+/// The server's end of the channels. It owns their file.
 class channel_transport final : public forwarding_transport {
 public:
-    /// Without a name, it is for this process alone.
+    /// With an empty name, the file is anonymous, and only this process can connect.
     channel_transport(const wire_options& options, const std::string& name)
         : forwarding_transport(options), d_name(name),
           d_file(name.empty() ? "" : channel_file::path_of(name), shape()),
@@ -37,6 +39,7 @@ public:
     }
 
     bool is_drained() const override {
+        // A request has been answered when the reply in its slot is of the same lap.
         const auto stamp_of = [](const uint64_t* slot) {
             return detail::stamped::lap_mark_of(detail::load_relaxed(*slot));
         };
@@ -49,6 +52,7 @@ public:
     }
 
 private:
+    /// The channel, and the position in it, from which a forwarded request came.
     struct origin {
         uint32_t channel;
         detail::position at;
@@ -73,12 +77,14 @@ private:
     const detail::channels_view d_channels;
     detail::channel_state d_state{};
     const detail::channel_port d_port{d_channels, d_state};
+    /// The origin of the request in each slot of the merged ring, to which its reply goes.
     std::vector<origin> d_origins;
 };
 
 } // namespace
 
 std::unique_ptr<transport> open_shm(const arguments& args) {
+    // A ring without a --name is named after the process and this count.
     static std::atomic<unsigned> num_opened{0};
     const wire_options options = *wire_options_of("shm", args);
     return std::make_unique<channel_transport>(

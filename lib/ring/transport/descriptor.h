@@ -1,3 +1,5 @@
+// Helpers for POSIX system calls: an owner for a file descriptor, and a way to report an errno.
+
 #pragma once
 
 #include <unistd.h>
@@ -8,7 +10,7 @@
 
 namespace gr::qec::ring {
 
-/// Owns a file or a socket.
+/// Owns the descriptor of a file or a socket, and closes it. A negative number means none.
 class descriptor {
 public:
     explicit descriptor(int number = -1) : d_number(number) {}
@@ -28,7 +30,8 @@ private:
     int d_number;
 };
 
-/// For a system call that failed because of what the user asked for.
+/// Throws std::invalid_argument with the message "cannot <doing>: <the errno's text>". It is for
+/// system calls that fail because of what the user asked for, such as a port that is in use.
 [[noreturn]] inline void throw_for_errno(int error, const std::string& doing) {
     throw std::invalid_argument("cannot " + doing + ": " + std::generic_category().message(error));
 }

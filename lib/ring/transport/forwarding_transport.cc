@@ -1,3 +1,8 @@
+// Implements the progress loop that the udp, shm and local transports share. Each round sends at
+// most one finished reply from the ring's TX slots, and moves at most one new request into its RX
+// slots. Slots are filled in order. A reply may overtake those of other clients, but never an
+// earlier one of its own client.
+
 #include "ring/transport/forwarding_transport.h"
 
 #include "util/cpu_cores.h"
@@ -11,6 +16,7 @@ forwarding_transport::forwarding_transport(const wire_options& options)
       d_filled(options.shape.first()), d_sent(options.shape.first()),
       d_order_of_slot(options.shape.num_slots) {
     if (options.pinned_for)
+        // Asking for the device's view pins the ring.
         d_ring.seen_by(gpu::open_device(*options.pinned_for));
 }
 
@@ -22,6 +28,7 @@ bool forwarding_transport::try_send(uint32_t slot) {
     uint8_t* reply = d_view.tx_data + slot * d_view.tx_stride;
     const detail::header reply_header = detail::header_of(reply);
     const uint32_t max_payload = d_view.shape.slot_bytes - detail::header_bytes;
+    // For a request that it drops, a dispatcher writes a header of zeros.
     const bool is_reply = reply_header.magic == detail::reply_magic;
     if (!send(slot, reply,
               is_reply ? detail::header_bytes + std::min(reply_header.num_bytes, max_payload) : 0))
@@ -52,9 +59,10 @@ bool forwarding_transport::receive_next() {
         return false;
     d_order_of_slot[slot] = {source, d_num_received[source]++, false};
     d_view.lengths[slot] = length;
-    // So that a stand_in cannot take the last reply for this frame's.
+    // The old reply is erased, so that the fallback responder cannot take it for this request's.
     std::memset(d_view.tx_data + slot * d_view.tx_stride, 0, sizeof(detail::header::magic));
-    // For a dispatcher that knows nothing of those lengths.
+    // Another project's dispatcher knows nothing of `lengths`. For its sake, an oversize frame gets
+    // a header that declares too much, and a short one is padded with zeros.
     const uint32_t slot_bytes = d_view.shape.slot_bytes;
     if (length > slot_bytes)
         std::memcpy(frame + offsetof(detail::header, num_bytes), &slot_bytes, sizeof(slot_bytes));
@@ -74,6 +82,8 @@ bool forwarding_transport::make_progress() {
 }
 
 void forwarding_transport::wait_for_frame(std::chrono::nanoseconds time) {
+    // While replies are outstanding, the transport's wait for a request is not used, since a reply
+    // would not end it.
     if (d_sent.count == d_filled.count)
         await_frame(time);
     else

@@ -1,3 +1,6 @@
+// The base of the udp, shm and local transports. It forwards frames between their clients and a
+// ring of slots in CUDA-Q's layout, which dispatchers poll.
+
 #pragma once
 
 #include "ring/transport/slot_ring.h"
@@ -8,8 +11,9 @@
 
 namespace gr::qec::ring {
 
-/// The base of our transports: it fills a ring from a wire in order of arrival, and sends each
-/// sender's replies in that order. A derived class calls disconnect() in its destructor.
+/// Fills the ring with requests in their order of arrival, and sends each client's replies in the
+/// order of its requests. A derived class supplies receive() and send(). It must call disconnect()
+/// in its destructor, so that the forwarding thread no longer calls them.
 class forwarding_transport : public transport, private progress_loop {
 public:
     detail::geometry shape() const final { return d_view.shape; }
@@ -23,38 +27,51 @@ public:
 protected:
     explicit forwarding_transport(const wire_options& options);
 
+    /// The number of sources, which are the groups of clients within which replies keep their
+    /// order.
     static constexpr uint32_t num_sources = 1024;
 
-    /// Puts a frame there and notes its sender by the slot. Senders with one `source`, which is
-    /// below `num_sources`, get their replies in order.
+    /// Copies a waiting request to `frame` without blocking, and remembers its sender under `slot`.
+    /// The result's `source` must be below `num_sources`.
     virtual detail::poll_result receive(uint32_t slot, uint8_t* frame) = 0;
-    /// A length of 0 means that the frame was dropped. The reply's slot may be scribbled on. False
-    /// if it should be tried again.
+    /// Sends a reply to the sender of the request in `slot`, and returns false if it should be
+    /// tried again later. A length of 0 means that the request was dropped. The function may
+    /// overwrite the reply's slot.
     virtual bool send(uint32_t slot, uint8_t* reply, uint32_t length) = 0;
+    /// Sleeps for at most `time`. A transport that can tell when a request arrives wakes earlier.
     virtual void await_frame(std::chrono::nanoseconds time) { std::this_thread::sleep_for(time); }
 
 private:
     bool make_progress() final;
     void wait_for_frame(std::chrono::nanoseconds time) final;
+    /// Sends the oldest reply that can go, if there is one, and returns whether it did.
     bool send_ready();
+    /// Sends a slot's reply, if it is ready and all earlier replies to its source have gone.
     bool try_send(uint32_t slot);
+    /// Moves one request into the ring, if one is waiting and the next slot is free.
     bool receive_next();
 
     slot_ring d_ring;
+    /// The ring at its host addresses.
     const detail::slots_view d_view;
+    /// The arguments that the provider did not recognise.
     const arguments d_ignored;
+    /// The position at which the next request goes.
     detail::position d_filled;
-    /// The oldest frame whose reply has not gone.
+    /// The position of the oldest request whose reply has not been sent.
     detail::position d_sent;
 
+    /// Says when a slot's reply may be sent: after `sequence` earlier replies to its source.
     struct reply_order {
         uint32_t source;
         uint32_t sequence;
         bool is_sent;
     };
     std::vector<reply_order> d_order_of_slot;
+    /// The requests received from each source, and the replies sent to it.
     std::array<uint32_t, num_sources> d_num_received{};
     std::array<uint32_t, num_sources> d_num_sent{};
+    /// The distance from `d_sent` to `d_filled`, for is_drained() to read on another thread.
     std::atomic<uint32_t> d_num_unanswered{0};
     std::jthread d_thread;
 };

@@ -1,4 +1,6 @@
-// Makes a provider library of the transport that QEC_OPEN opens.
+// Wraps one of our transports as a CUDA-Q bridge provider, which is a shared library with a C table
+// of functions. The build compiles this file once for each provider, with QEC_OPEN defined as the
+// function that opens its transport.
 
 #include "ring/transport/provider_abi.h"
 #include "ring/transport/settings.h"
@@ -9,11 +11,15 @@
 namespace gr::qec::ring {
 namespace {
 
+/// What a provider's handle points to.
 struct instance {
     std::unique_ptr<transport> served;
+    /// The device whose addresses go in the ring's GPU view. It is the host without --pinned-rings.
     gpu::device* reader;
 };
 
+/// Runs `step`, and turns an exception into a status. The C interface cannot carry the message, so
+/// that is printed.
 template <class Step>
 int status_of(Step step) {
     try {
@@ -29,6 +35,7 @@ int status_of(Step step) {
 
 transport& transport_of(void* handle) { return *static_cast<instance*>(handle)->served; }
 
+/// Opens the transport. As for main(), the first word is the program's name.
 int create_instance(void** handle, int num_words, char** words) {
     return status_of([&] {
         const arguments args(words + std::min(num_words, 1), words + num_words);
@@ -39,6 +46,7 @@ int create_instance(void** handle, int num_words, char** words) {
     });
 }
 
+/// Fills the bridge::ring_buffer at `context`. No other kind of context is supported.
 int get_ring(void* handle, int kind, void* context) {
     if (kind != bridge::ring_context)
         return bridge::unsupported;
@@ -54,6 +62,7 @@ int get_ring(void* handle, int kind, void* context) {
     });
 }
 
+/// Writes the line that tells clients how to connect, and fails if it needs more than `size` bytes.
 int get_endpoint(void* handle, char* line, size_t size) {
     const auto length = std::snprintf(line, size, "%s", transport_of(handle).endpoint().c_str());
     return static_cast<size_t>(length) < size ? bridge::ok : bridge::invalid_argument;
@@ -80,10 +89,12 @@ constexpr bridge::table provider_table{
 
 } // namespace
 
+/// The entry point through which CUDA-Q loads the provider.
 extern "C" QEC_API const bridge::table* cudaq_realtime_get_bridge_interface() {
     return &provider_table;
 }
 
+/// The entry point that gr-qec itself prefers, which gives it the C++ transport directly.
 extern "C" QEC_API void gr_qec_open_transport(const arguments& args,
                                               std::unique_ptr<transport>& opened) {
     opened = QEC_OPEN(args);

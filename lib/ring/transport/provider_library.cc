@@ -1,3 +1,7 @@
+// Searches for the shared library of a transport provider, and loads it with dlopen(). The provider
+// NAME is the file libcudaq-realtime-bridge-NAME.so, which is tried first with hyphens for any
+// underscores, and then as spelled.
+
 #include "ring/transport/provider_library.h"
 
 #include "util/library_folders.h"
@@ -15,6 +19,7 @@ namespace {
 
 constexpr int load_flags = RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE;
 
+/// Throws the std::invalid_argument that says why a provider cannot be loaded.
 [[noreturn]] void refuse_provider(const std::string& provider, std::string_view why) {
     throw std::invalid_argument(fmt::format("cannot load the provider '{}': {}", provider, why));
 }
@@ -43,7 +48,8 @@ void* load_provider(const std::string& provider) {
     for (const std::string& file : {hyphenated, as_spelled}) {
         if (void* library = dlopen(file.c_str(), load_flags))
             return library;
-        // Any other start means that the file was found, but not all that it needs.
+        // Any other message means that the file was found, but that it could not be loaded, as when
+        // a library that it needs is missing.
         if (const std::string why = dlerror(); !why.starts_with(file + ": cannot open"))
             refuse_provider(provider, why);
     }

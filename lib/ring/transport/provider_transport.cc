@@ -1,3 +1,6 @@
+// Opens a transport by its provider's name. Our own providers hand over a C++ transport directly.
+// Any other is a library with CUDA-Q's C bridge interface, which provider_transport adapts.
+
 #include "ring/transport/provider_abi.h"
 #include "ring/transport/provider_library.h"
 #include "ring/transport/settings.h"
@@ -13,15 +16,19 @@
 namespace gr::qec::ring {
 namespace {
 
-/// Version 3 only adds an entry at the end.
+/// The newest version of the C table that is accepted. Version 3 only adds an entry at the end,
+/// which is not used.
 constexpr int newest_version = 3;
 constexpr uint32_t max_provider_slot_bytes = 16 << 20;
 
+/// Returns whether the provider has filled in all four addresses of a view of its ring.
 bool is_complete(const bridge::ring_view& view) {
     return view.rx_flags != nullptr && view.tx_flags != nullptr && view.rx_data != nullptr &&
            view.tx_data != nullptr;
 }
 
+/// A transport that calls another project's provider through its C table. It checks what the
+/// provider gives it, and every failure throws std::invalid_argument with the provider's name.
 class provider_transport final : public transport {
 public:
     provider_transport(std::string name, const arguments& args)
@@ -45,6 +52,7 @@ public:
         return line;
     }
 
+    /// A UDP provider's endpoint need not give the ring's size, so that is added for the client.
     std::unique_ptr<connection> open_connection() override {
         const std::string line = endpoint();
         return dial(line.starts_with("transport=udp ")
@@ -57,6 +65,7 @@ public:
 
     void connect() override {
         check(d_table.connect(d_handle.get()), "connect");
+        // A disconnect may have come while the connect was blocked, and another is needed now.
         d_needs_disconnect = true;
     }
 
@@ -93,7 +102,8 @@ public:
         check(d_table.launch(d_handle.get()), "launch");
     }
 
-    /// Its ring may be beyond the host's reach, and then nothing is known.
+    /// Returns whether all flags are clear. If the host cannot reach the ring, nothing is known,
+    /// and it counts as drained.
     bool is_drained() const override {
         for (uint32_t slot = 0; d_ring && is_complete(d_ring->on_host) && slot < d_shape.num_slots;
              ++slot)
@@ -109,10 +119,12 @@ public:
     }
 
 private:
+    /// Throws an error whose message is the provider's name, followed by `why`.
     [[noreturn]] void refuse(std::string_view why) const {
         throw std::invalid_argument(fmt::format("the provider '{}' {}", d_name, why));
     }
 
+    /// Throws unless a provider's function returned `ok`. `doing` completes "failed to".
     void check(int status, std::string_view doing) const {
         constexpr std::string_view meanings[] = {"", "invalid argument", "internal error",
                                                  "CUDA error", "unsupported"};
@@ -122,6 +134,7 @@ private:
                                                                            : "unknown"));
     }
 
+    /// Asks the provider for its ring's addresses, unless `d_ring` has them already.
     void read_ring() {
         if (d_ring)
             return;
@@ -131,6 +144,7 @@ private:
         d_ring = buffer;
     }
 
+    /// Loads the library and copies its table. Entries that its version lacks are left null.
     bridge::table read_table() const {
         const auto get = reinterpret_cast<const bridge::table* (*)()>(
             dlsym(load_provider(d_name), bridge::entry_point));
@@ -150,6 +164,8 @@ private:
         return table;
     }
 
+    /// Creates the provider's instance from arguments in the form that main() takes, and returns
+    /// its handle.
     void* create(const arguments& args) const {
         arguments words{"gr-qec"};
         words.insert(words.end(), args.begin(), args.end());
@@ -162,6 +178,7 @@ private:
         return handle;
     }
 
+    /// Gets the ring's size from the provider, or from the arguments if the provider cannot tell.
     detail::geometry read_shape(const arguments& args) const {
         detail::geometry shape{};
         if (d_table.get_ring_geometry != nullptr) {
@@ -186,6 +203,7 @@ private:
     const std::unique_ptr<void, int (*)(void*)> d_handle;
     detail::geometry d_shape{};
     std::optional<bridge::ring_buffer> d_ring;
+    /// Keeps the provider from being disconnected twice with no connect in between.
     std::atomic<bool> d_needs_disconnect{true};
 };
 

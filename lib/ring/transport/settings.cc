@@ -1,3 +1,6 @@
+// Implements the parser of `--key=value` arguments and `key=value` endpoint words. Each lookup
+// removes the words that it matches, so what remains is what nobody recognised.
+
 #include "ring/transport/settings.h"
 
 #include <fmt/format.h>
@@ -60,6 +63,7 @@ detail::geometry settings::shape(uint32_t default_slots, uint32_t max_slot_bytes
     if (num_slots * bytes > max_ring_bytes)
         throw std::invalid_argument(fmt::format(
             "{} slots of {} bytes are more than the 64 MiB of a ring", num_slots, bytes));
+    // The first frame's number is rounded down, so that it falls into slot 0.
     return {static_cast<uint32_t>(num_slots), static_cast<uint32_t>(bytes),
             number("first-count", 0, 0, INT64_MAX) / num_slots * num_slots};
 }

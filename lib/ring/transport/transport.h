@@ -1,3 +1,6 @@
+// The interface of a transport, which carries frames between clients and the ring that dispatchers
+// poll, and the functions that open one.
+
 #pragma once
 
 #include "gpu/device.h"
@@ -9,20 +12,23 @@
 
 namespace gr::qec::ring {
 
+/// A provider's command-line arguments, such as "--port=5000".
 using arguments = std::vector<std::string>;
 
-/// The moving of frames between a wire and its ring, for a thread that has the time.
+/// The work of moving frames between a transport's clients and its ring. A thread that polls anyway
+/// can do it, so that the transport needs no thread of its own.
 class progress_loop {
 public:
     virtual ~progress_loop() = default;
 
-    /// Never waits. Says whether a frame moved.
+    /// Moves frames in both directions without waiting, and returns whether any moved.
     virtual bool make_progress() = 0;
-    /// Sleeps at most that long, and less if it can tell that a frame has come.
+    /// Sleeps for at most `time`, and less if it can tell that a request has arrived.
     virtual void wait_for_frame(std::chrono::nanoseconds time) = 0;
 };
 
-/// A ring and the way into it, for one run. The calls come in the order in which they stand here.
+/// A ring, and the way by which clients reach it, for one run. Its owner calls the functions in the
+/// order in which they are declared, unless a comment says otherwise.
 class QEC_API transport {
 public:
     transport() = default;
@@ -30,46 +36,57 @@ public:
     transport& operator=(const transport&) = delete;
     virtual ~transport() = default;
 
+    /// Returns the number and size of the ring's slots.
     virtual detail::geometry shape() const = 0;
-    /// A line of key=value.
+    /// Returns the line of key=value words that tells clients how to connect.
     virtual std::string endpoint() const = 0;
-    /// Those that it did not know.
+    /// Returns the arguments that the provider did not recognise.
     virtual arguments ignored_arguments() const { return {}; }
 
-    /// For a client in this process.
+    /// Opens a connection for a client in this process.
     virtual std::unique_ptr<connection> open_connection() = 0;
 
+    /// Returns whether connect() must be called, on a thread that can afford to block.
     virtual bool may_block_in_connect() const { return false; }
+    /// Establishes the link to the peer, for which it may wait without limit.
     virtual void connect() {}
 
-    /// For a sole dispatcher: the clients' own channels, if it has such. Nothing is launched then.
+    /// Returns the clients' own channels as `reader` reaches them, if the transport has channels. A
+    /// sole dispatcher can poll them directly, and launch() is then not called.
     virtual std::optional<detail::channels_view> channels(gpu::device& /*reader*/) { return {}; }
+    /// Returns whether the host can reach the ring of slots.
     virtual bool has_host_view() { return true; }
-    /// Throws std::invalid_argument if the reader cannot reach the ring.
+    /// Returns the ring of slots at the addresses by which `reader` reaches it. Throws
+    /// std::invalid_argument if that device cannot reach it.
     virtual detail::slots_view slots(gpu::device& reader) = 0;
 
-    /// For a sole host dispatcher, which turns it in place of launch(). May be null.
+    /// Returns the loop that a sole host dispatcher can drive instead of calling launch(), or null
+    /// if the transport does not allow that.
     virtual progress_loop* inline_progress_loop() { return nullptr; }
-    /// Starts moving frames: flat out on that core, if there is one.
+    /// Starts moving frames in the background. Given a CPU core, our transports spin on it.
     virtual void launch(std::optional<unsigned> core) = 0;
 
-    /// At any time.
+    /// Adds the frames that the transport has lost to `sum`. It may be called at any time.
     virtual void add_losses_to(counters& /*sum*/) const {}
 
+    /// Stops taking new requests. Those that have already arrived are still served.
     virtual void stop_accepting() {}
-    /// Whether all that was taken in has been answered.
+    /// Returns whether every request that was taken has been answered.
     virtual bool is_drained() const = 0;
-    /// May also come while connect() blocks.
+    /// Stops moving frames. It may also be called while connect() blocks on another thread.
     virtual void disconnect() = 0;
 };
 
-/// "local", or a provider by its name or path. Throws std::invalid_argument if it cannot be found
-/// or refuses the arguments.
+/// Opens the transport "local", or that of a provider given by its name or path. Throws
+/// std::invalid_argument if the provider cannot be found or refuses the arguments.
 QEC_API std::unique_ptr<transport> open_transport(const std::string& provider,
                                                   const arguments& args);
 
+/// Opens a transport that takes one frame in each UDP datagram.
 QEC_API std::unique_ptr<transport> open_udp(const arguments& args);
+/// Opens a transport over a named file in shared memory, which other processes can connect to.
 QEC_API std::unique_ptr<transport> open_shm(const arguments& args);
+/// Opens a transport over anonymous shared memory, for clients in this process.
 std::unique_ptr<transport> open_local(const arguments& args);
 
 } // namespace gr::qec::ring

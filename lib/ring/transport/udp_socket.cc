@@ -1,3 +1,6 @@
+// Implements a non-blocking IPv4 UDP socket on Linux. Its buffers are enlarged to hold a given
+// number of datagrams, since the system silently drops those that do not fit.
+
 #include "ring/transport/udp_socket.h"
 
 #include <fmt/format.h>
@@ -19,7 +22,7 @@ udp_socket::udp_socket(uint32_t num_datagrams, uint32_t datagram_bytes)
     : d_socket(socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0)) {
     if (get() < 0)
         throw_for_errno(errno, "open a UDP socket");
-    // The system charges a datagram up to twice its size, and a kilobyte for its records.
+    // The system charges a datagram up to twice its size, and a kilobyte for its own records.
     const uint32_t bytes_per_datagram = 2 * datagram_bytes + 1024;
     const auto requested_bytes =
         static_cast<int>(std::min<uint64_t>(uint64_t{num_datagrams} * bytes_per_datagram, 1 << 29));

@@ -1,3 +1,6 @@
+// The udp transport. Each datagram that reaches its socket is one request, which goes into the next
+// slot of the ring. The reply goes back to the address from which the request came.
+
 #include "ring/transport/forwarding_transport.h"
 #include "ring/transport/settings.h"
 #include "ring/transport/udp_socket.h"
@@ -9,18 +12,21 @@ namespace {
 
 constexpr const char* any_address = "0.0.0.0";
 
+/// The server's socket, with the sender of the request in each slot.
 class udp_transport final : public forwarding_transport {
 public:
     explicit udp_transport(const wire_options& options)
         : forwarding_transport(options), d_address(options.address),
           d_socket(detail::max_channels * shape().num_slots, shape().slot_bytes),
           d_port(d_socket.bind(d_address, options.port)), d_senders(shape().num_slots) {
-        // A connected client takes replies only from the address that it dialled.
+        // A connected client takes replies only from the address that it sent to. So a socket that
+        // is bound to all addresses must learn each request's destination, and reply from there.
         const int on = d_address == any_address ? 1 : 0;
         setsockopt(d_socket.get(), IPPROTO_IP, IP_PKTINFO, &on, sizeof(on));
     }
     ~udp_transport() override { forwarding_transport::disconnect(); }
 
+    /// Values that a client would assume anyway are left out.
     std::string endpoint() const override {
         std::string line = fmt::format("transport=udp port={}", d_port);
         if (d_address != loopback && d_address != any_address)
@@ -50,16 +56,21 @@ public:
     }
 
 private:
-    /// While it is closing, it takes what waits in the socket.
+    /// Whether requests are taken. While `closing`, the transport takes those that wait in the
+    /// socket, and it becomes `closed` when there are no more.
     enum class input_state { open, closing, closed };
 
+    /// Where a request came from, and so where its reply goes.
     struct sender {
         sockaddr_in address;
-        /// The address that it dialled, in the form in which the system gives and takes it.
+        /// The local address that the client sent to, as the IP_PKTINFO control message that
+        /// recvmsg() gives and sendmsg() takes.
         alignas(cmsghdr) char destination[CMSG_SPACE(sizeof(in_pktinfo))];
+        /// The size of that message, which is 0 if the socket is bound to one address.
         size_t destination_bytes;
     };
 
+    /// Describes one datagram from or to `client`, for recvmsg() or sendmsg().
     msghdr message_header(sender& client, iovec& contents, size_t control_bytes) const {
         return {.msg_name = &client.address,
                 .msg_namelen = sizeof(client.address),
@@ -76,6 +87,7 @@ private:
         sender& from = d_senders[slot];
         iovec contents{frame, shape().slot_bytes};
         msghdr datagram = message_header(from, contents, sizeof(sender::destination));
+        // With MSG_TRUNC, the result is the datagram's full length, even if it exceeds the slot.
         const ssize_t length = recvmsg(d_socket.get(), &datagram, MSG_TRUNC);
         if (length < 0) {
             if (state == input_state::closing)
@@ -83,12 +95,14 @@ private:
             return {};
         }
         from.destination_bytes = datagram.msg_controllen;
+        // Clients whose addresses hash alike merely share one order of replies.
         const uint32_t source =
             ntohl(from.address.sin_addr.s_addr) * 97 + ntohs(from.address.sin_port);
         return {static_cast<uint32_t>(length), source % num_sources};
     }
 
-    /// Always a whole slot, as CUDA-Q's clients are used to.
+    /// A reply is always padded to a whole slot, as CUDA-Q's clients expect. One that the system
+    /// refuses for good is counted and dropped.
     bool send(uint32_t slot, uint8_t* reply, uint32_t length) override {
         if (length == 0)
             return true;
@@ -114,6 +128,7 @@ private:
     const uint16_t d_port;
     std::vector<sender> d_senders;
     std::atomic<input_state> d_input{input_state::open};
+    /// The number of connections that open_connection() was asked for.
     uint32_t d_num_clients = 0;
     std::atomic<uint64_t> d_num_unsent{0};
 };

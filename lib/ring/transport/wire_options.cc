@@ -1,3 +1,6 @@
+// Parses and checks the `--key=value` arguments of the udp, shm and local providers, and fills in
+// their defaults. It opens no socket and no file.
+
 #include "ring/transport/wire_options.h"
 
 #include "ring/transport/channel_file.h"
@@ -17,10 +20,12 @@ std::optional<wire_options> wire_options_of(const std::string& provider,
         result.shape = flags.shape(default_udp_slots, max_datagram_bytes);
         result.address = flags.text("bind", loopback);
         result.port = flags.number("port", 0, 0, UINT16_MAX);
+        // This throws if the address is not valid.
         socket_address(result.address, result.port);
     } else if (provider == "shm" || provider == "local") {
         result.shape = flags.shape(default_channel_slots, most_channel_slot_bytes);
         result.name = provider == "shm" ? flags.take("name") : std::nullopt;
+        // path_of() throws if the name is not valid.
         if (result.name)
             channel_file::path_of(*result.name);
     } else {

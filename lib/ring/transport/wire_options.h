@@ -1,3 +1,6 @@
+// Parses the arguments of our own providers, udp, shm and local. It is apart from the transports,
+// so that arguments can be checked without opening anything.
+
 #pragma once
 
 #include <gnuradio/qec/api.h>
@@ -9,21 +12,22 @@
 
 namespace gr::qec::ring {
 
-/// What one of our providers makes of its arguments.
+/// The parsed arguments of one of our providers.
 struct wire_options {
     detail::geometry shape{};
-    /// The device for which the ring is pinned at once.
+    /// With --pinned-rings, the name of the GPU for which the ring is pinned as soon as it is made.
     std::optional<std::string> pinned_for;
-    /// Those of udp.
+    /// For udp, the address and the port to bind. Port 0 lets the system choose.
     std::string address;
     uint16_t port = 0;
-    /// That of shm, if it is given.
+    /// For shm, the ring's name, if one was given.
     std::optional<std::string> name;
+    /// The arguments that the provider does not recognise.
     std::vector<std::string> ignored;
 };
 
-/// Opens nothing. Empty unless the provider is udp, shm or local. Throws std::invalid_argument for
-/// a bad value.
+/// Parses a provider's arguments. Returns nothing unless the provider is udp, shm or local. Throws
+/// std::invalid_argument for a bad value.
 QEC_API std::optional<wire_options> wire_options_of(const std::string& provider,
                                                     const std::vector<std::string>& arguments);
 

@@ -1,3 +1,8 @@
+/*!
+ * \file
+ * \brief The statistics that the dispatcher and transport blocks report.
+ */
+
 #pragma once
 
 #include <gnuradio/qec/api.h>
@@ -9,38 +14,58 @@ namespace gr::qec::ring {
 
 class journal;
 
-/// What a dispatcher, or a whole ring, has done in this run. A call is counted just after its
-/// reply.
+/*!
+ * \brief A snapshot of what one dispatcher, or a whole ring, has done in the current run.
+ *
+ * A call is counted just after its reply is sent, so a client can see a reply before the count
+ * includes it.
+ */
 class QEC_API counters {
 public:
-    /// Those that reached a handler, and those of them with a status other than 0.
+    /// The calls that reached a handler.
     uint64_t calls = 0;
+    /// The calls, among `calls`, whose reply had a status other than 0.
     uint64_t failed_calls = 0;
-    /// Frames that a dispatcher left to a peer. 0 for a ring.
+    /// The frames that this dispatcher left to another one on its ring. It is 0 for a whole ring.
     uint64_t skipped = 0;
 
+    /// The frames that were shorter than a header.
     uint64_t short_frames = 0;
+    /// The frames that were longer than a slot, or whose header said so.
     uint64_t oversize_frames = 0;
+    /// The frames that had less payload than their header declared.
     uint64_t truncated_frames = 0;
+    /// The frames that did not start with a request's magic number.
     uint64_t bad_magic_frames = 0;
-    /// For a function or key that no dispatcher serves.
+    /// The frames for a function or a key that no dispatcher serves.
     uint64_t unknown_frames = 0;
 
-    /// A UDP ring's: datagrams that the system dropped, and replies that it refused to send.
+    /// On a UDP ring, the datagrams that the system dropped because the socket's buffer was full.
     uint64_t overruns = 0;
+    /// On a UDP ring, the replies that the system refused to send.
     uint64_t unsent_replies = 0;
 
-    /// The graph scheduler's. The status is CUDA's code for the last launch that failed, else 0.
+    /// The CUDA graphs that a device dispatcher launched from its kernel, as fire-and-forget
+    /// graphs.
     uint64_t fires = 0;
+    /// The times that a device dispatcher's kernel was tail-launched after such a graph.
     uint64_t relaunches = 0;
+    /// CUDA's error code for the last of those launches that failed, or 0 if none has.
     int launch_status = 0;
 
-    /// The seconds from taking a call up to publishing its reply that `percent` of the calls stayed
-    /// within, at most 7% too high. NaN before the first call.
+    /*!
+     * \brief Gives a percentile of the time from reading a request to publishing its reply.
+     *
+     * \param percent The percentile, from 0 to 100.
+     * \return The time in seconds that this share of the calls stayed within. It comes from a
+     * histogram, and is at most 7% too high. It is NaN before the first call.
+     * \throws std::invalid_argument if `percent` is out of range.
+     */
     double latency(double percent) const;
 
 private:
     friend class journal;
+    /// The latency histogram, with 16 bins for each doubling of the time.
     std::vector<uint64_t> d_bins;
 };
 

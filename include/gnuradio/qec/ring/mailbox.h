@@ -1,3 +1,8 @@
+/*!
+ * \file
+ * \brief Persistent kernels of your own, and the mailboxes through which they exchange messages.
+ */
+
 #pragma once
 
 #include <gnuradio/qec/ring/detail/message_queue.h>
@@ -10,26 +15,36 @@ template <class Step>
 struct kernel_body;
 }
 
-/// A kernel's number in its routing table.
+/// \brief A kernel's index in its routing table, or `none` for no kernel.
 enum class kernel_id : uint32_t { none = detail::no_kernel };
 
+/// \brief A view of the oldest message in a kernel's queue.
 struct message {
-    /// Aligned to 16 bytes, and valid until pop().
+    /// The message's bytes. They are aligned to 16 bytes, and valid until mailbox::pop().
     const void* data;
     uint32_t num_bytes;
-    /// `none` if it is from the dispatcher.
+    /// The kernel that sent the message, or `none` if the dispatcher did.
     kernel_id sender;
-    /// A call that waits for finish(), or null.
+    /// The call that came with the message and waits for mailbox::finish(), or null.
     call* request;
 };
 
+/// \brief The outcome of mailbox::send(). Only `full` is worth trying again.
 enum class send_result { sent, full, too_long, no_such_kernel };
 
-/// A resident kernel's queue, and its way to the others'. Only the kernel's first thread may use
-/// it. Messages from one sender arrive in order.
+/*!
+ * \brief A persistent kernel's queue of messages, and its way to send to other kernels.
+ *
+ * Only the kernel's first thread may use it. Messages from one sender arrive in order.
+ */
 class mailbox {
 public:
-    /// Looks at the oldest message, if there is one, and leaves it in the queue.
+    /*!
+     * \brief Looks at the oldest message, and leaves it in the queue.
+     *
+     * \param[out] oldest Receives the message, if there is one.
+     * \return Whether there is a message.
+     */
     QEC_HOST_DEVICE bool peek(message& oldest) const {
         const detail::message_cell* found = d_queue.message_at(d_head);
         if (found != nullptr)
@@ -37,14 +52,30 @@ public:
         return found != nullptr;
     }
 
-    /// After a peek() that found a message.
+    /// \brief Removes the oldest message. Call it only after a peek() that found one.
     QEC_HOST_DEVICE void pop() { d_queue.pop(d_head++); }
 
+    /*!
+     * \brief Looks up a kernel in the routing table.
+     *
+     * \param name The kernel's name.
+     * \return Its id, or `kernel_id::none` if the table has no such kernel.
+     */
     QEC_HOST_DEVICE kernel_id find(const char* name) const {
         return kernel_id{d_table.find_kernel(name)};
     }
 
-    /// Never waits. If the queue is full, return from the step and try again in the next.
+    /*!
+     * \brief Copies a message into a kernel's queue, without waiting.
+     *
+     * If the queue is full, return from the step and try again in the next one.
+     *
+     * \param to The receiver.
+     * \param data The bytes to send.
+     * \param num_bytes Their number, which is at most the receiver's `message_bytes`.
+     * \param request A call to pass on with the message, or null.
+     * \return `sent`, or the reason why nothing was sent.
+     */
     [[nodiscard]] QEC_HOST_DEVICE send_result send(kernel_id to, const void* data,
                                                    uint32_t num_bytes, call* request = nullptr) {
         if (static_cast<uint32_t>(to) >= d_table.num_kernels)
@@ -57,12 +88,18 @@ public:
         return was_pushed ? send_result::sent : send_result::full;
     }
 
+    /// \brief Sends as the other overload does, but looks up the receiver by its name.
     [[nodiscard]] QEC_HOST_DEVICE send_result send(const char* name, const void* data,
                                                    uint32_t num_bytes, call* request = nullptr) {
         return send(find(name), data, num_bytes, request);
     }
 
-    /// Has the dispatcher send the reply. Any kernel of the table may finish a call, once.
+    /*!
+     * \brief Tells the dispatcher to send a call's reply.
+     *
+     * \param request A call that came with a message. Any kernel of the table may finish it, but
+     * only once.
+     */
     QEC_HOST_DEVICE static void finish(call& request) {
         detail::release<detail::scope::device>(
             static_cast<detail::inflight_slot&>(request).is_finished, 1);
@@ -72,12 +109,15 @@ private:
     template <class Step>
     friend struct detail::kernel_body;
 
+    /// Opens the mailbox of kernel `index`, with the read position and the counts that were last
+    /// saved.
     QEC_HOST_DEVICE mailbox(const detail::table_view& table, uint32_t index)
         : d_table(table), d_index(index), d_queue{table.kernels[index]},
           d_head(d_queue.cursors().head),
           d_num_sent(detail::load_relaxed(d_queue.entry.control->num_sent)),
           d_num_pushed_back(detail::load_relaxed(d_queue.entry.control->num_pushed_back)) {}
 
+    /// Stores the read position for the next time slice, and publishes the counts to the host.
     QEC_HOST_DEVICE void save() const {
         d_queue.cursors().head = d_head;
         detail::store_relaxed(d_queue.entry.control->num_received, d_head);
@@ -86,21 +126,27 @@ private:
     }
 
     const detail::table_view& d_table;
+    /// This kernel's index in the table.
     uint32_t d_index;
     detail::message_queue d_queue;
+    /// The number of messages popped so far, which is also the number of the oldest one left.
     uint64_t d_head;
     uint64_t d_num_sent;
+    /// The number of sends that found the receiver's queue full.
     uint64_t d_num_pushed_back;
 };
 
 namespace detail {
 
+/// What a kernel_body is launched with: its table, its index there, and its step object on the
+/// device.
 struct kernel_arguments {
     table_view table;
     uint32_t index;
     void* object;
 };
 
+/// The body of a user's persistent kernel. It calls the step until the time slice is over.
 template <class Step>
 struct kernel_body {
     using arguments = kernel_arguments;
@@ -125,16 +171,18 @@ struct kernel_body {
 } // namespace detail
 
 /*!
- * \brief Compiles a resident kernel that calls your step over and over.
+ * \brief Compiles a persistent ("resident") kernel that calls your step over and over.
  *
- * The step is a trivially copyable type with one of these, marked QEC_HOST_DEVICE:
+ * The step is a trivially copyable type with one of these operators, marked QEC_HOST_DEVICE:
  *
  *     bool operator()(mailbox&);             // on one thread
  *     bool operator()(mailbox&, gpu::team);  // on `static constexpr unsigned num_threads`
  *
- * It says whether it found work, and must not wait for another kernel. The object is copied to the
- * device, and keeps its state there. Call this in a .cu file; in a .cc file it serves the host back
- * end alone.
+ * The operator returns whether it found work, and must not wait for another kernel. Call this
+ * function in a .cu file. In a .cc file, the result runs only on the host back end.
+ *
+ * \param step The step object. It is copied to the device, and keeps its state there.
+ * \return The kernel, to be put in a named_kernel.
  */
 template <class Step, bool WithCuda = gpu::detail::reaches_cuda>
 resident_kernel make_resident_kernel(const Step& step) {

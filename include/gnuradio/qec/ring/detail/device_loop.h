@@ -1,3 +1,12 @@
+// The persistent kernel of a device dispatcher. It drives the polling loop of loop.h, runs device
+// functions inline, and starts the workers that serve other calls: CUDA graphs, other persistent
+// kernels, or a host thread.
+//
+// The kernel runs in time slices, and keeps the loop's state in shared memory during each. The
+// variant that launches graphs is called the graph scheduler. It runs inside a CUDA graph itself.
+// After each fire-and-forget launch it tail-launches its own graph and exits, so it resumes when
+// the worker's graph has ended.
+
 #pragma once
 
 #include <gnuradio/qec/gpu/detail/resident_code.h>
@@ -5,23 +14,30 @@
 
 namespace gr::qec::ring::detail {
 
+/// What a device dispatcher's kernel is launched with.
 struct device_loop_arguments {
     loop_view view;
-    /// Device memory that holds the state between launches.
+    /// Device memory that holds the loop's state between launches.
     loop_state* saved;
-    /// The start of the block's shared memory is its functions'.
+    /// The bytes at the start of the block's shared memory that belong to the device functions. The
+    /// loop's scratch memory follows them.
     size_t function_bytes;
 };
 
 /// The body of a device dispatcher's kernel. Its first warp runs the loop, and the other threads
-/// join in for a function that wants a whole block. With `Fires` it is the graph scheduler.
+/// join in for a function that needs the whole block. With `LaunchesGraphs` it is the graph
+/// scheduler.
 template <bool LaunchesGraphs, class... Functions>
 struct device_loop {
     using arguments = device_loop_arguments;
+    /// The block is as large as its largest function needs, in whole warps.
     static constexpr unsigned num_threads =
         (std::max({1U, team_size_of<Functions>...}) + 31) / 32 * 32;
+    /// The number of dispatchers that can share one grid. A graph scheduler needs a grid of its
+    /// own.
     static constexpr unsigned most_blocks = LaunchesGraphs ? 1 : most_resident_kernels;
 
+    /// Serves the ring for one launch. `scratch` is the block's shared memory.
     QEC_HOST_DEVICE static void run(const arguments& args, shift& now, uint8_t* scratch) {
         scratch += args.function_bytes;
         auto* state = reinterpret_cast<loop_state*>(scratch);
@@ -34,6 +50,7 @@ struct device_loop {
     }
 
 private:
+    /// Copies the loop's state with all threads of the block, between two barriers.
     QEC_HOST_DEVICE static void copy_state(loop_state* to, const loop_state* from) {
         struct alignas(16) chunk {
             uint64_t words[2];
@@ -45,14 +62,15 @@ private:
         block.sync();
     }
 
-    /// Runs the routed function if it is of the kind that `Together` names, and says whether it
-    /// did.
+    /// Runs the function to which the current call was routed, and returns true, if it is of the
+    /// kind that `WholeBlock` selects: one for the whole block, or one for a single thread.
     template <bool WholeBlock>
     QEC_HOST_DEVICE static bool invoke([[maybe_unused]] loop_state& state) {
         [[maybe_unused]] uint32_t index = 0;
         return ((state.to.target == index++ && invoke_one<WholeBlock, Functions>(state)) || ...);
     }
 
+    /// Does what invoke() does, once the function's type is known.
     template <bool WholeBlock, class Function>
     QEC_HOST_DEVICE static bool invoke_one([[maybe_unused]] loop_state& state) {
         constexpr bool is_of_that_kind = WholeBlock == (team_size_of<Function> != 0);
@@ -63,6 +81,8 @@ private:
         return is_of_that_kind;
     }
 
+    /// Sends the reply after a device function has run, or passes the call to the function's graph
+    /// if the function deferred it.
     template <class Loop>
     QEC_HOST_DEVICE static void finish_call(const Loop& ring) {
         if (LaunchesGraphs && ring.state().to.num_inflight > 0 &&
@@ -72,11 +92,14 @@ private:
             ring.answer();
     }
 
+    /// Runs the loop until the kernel should exit. The other warps wait at the barrier until the
+    /// first one finds a call for the whole block.
     template <class Loop>
     QEC_HOST_DEVICE static void serve(const Loop& ring, const loop_view& view, shift& now) {
         const gpu::team block = whole_block();
         loop_state& state = ring.state();
         if (LaunchesGraphs && block.rank == 0) {
+            // A relaunch continues the time slice that the graph's launch interrupted.
             if (state.was_relaunched) {
                 ring.count(num_relaunches);
                 now.ends_at = state.slice_ends_at;
@@ -92,11 +115,13 @@ private:
         }
     }
 
-    /// Until a call needs the whole block, for which it returns true, or the kernel should end.
+    /// Runs the loop on the first warp alone. It returns true when a call needs the whole block,
+    /// and false when the kernel should exit.
     template <class Loop>
     QEC_HOST_DEVICE static bool serve_on_warp(const Loop& ring, const loop_view& view, shift& now) {
         enum class duty : uint32_t { none, housekeeping, end };
-        // A worker's reply goes out before the scheduler looks over the bus.
+        // After a relaunch, the worker's reply is sent before the scheduler spends a round trip
+        // over the bus on checking for a stop request.
         for (bool is_first = true;; is_first = false) {
             const duty due = warp::once([&] {
                 if ((LaunchesGraphs && is_first && ring.state().busy != 0) || !now.glance())
@@ -122,6 +147,8 @@ private:
         }
     }
 
+    /// Passes the call in the current in-flight slot to the host thread or to another persistent
+    /// kernel. It returns false if that kernel's queue is full, and the loop then asks again.
     template <class Loop>
     QEC_HOST_DEVICE static bool start_worker(const Loop& ring, const loop_view& view) {
         const loop_state& state = ring.state();
@@ -139,7 +166,9 @@ private:
         return was_pushed;
     }
 
-    /// Says whether the graph was fired. If not, the call fails.
+    /// Launches the graph of the current in-flight slot, and a tail launch of the scheduler to
+    /// follow it. It returns true if the graph was launched, and the kernel must then exit.
+    /// Otherwise the call fails.
     template <class Loop>
     QEC_HOST_DEVICE static bool fire_and_relaunch([[maybe_unused]] const Loop& ring,
                                                   [[maybe_unused]] const loop_view& view,

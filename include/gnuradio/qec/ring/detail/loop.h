@@ -1,3 +1,18 @@
+// The polling loop of every dispatcher: on a host thread, in a persistent kernel, and in the graph
+// scheduler. It reads requests from a ring, checks and routes them, and writes the replies. It is
+// written for one warp, which on the host is one thread. Its caller runs the functions and starts
+// the workers, as each step tells it to.
+//
+// A function either runs inline, or on a worker: a CUDA graph, another persistent kernel or a host
+// thread. A worker gets a copy of its call in an in-flight slot, and sets a flag there when it has
+// finished. The loop keeps these invariants:
+//
+// - It never waits. A frame that cannot be served yet stays in its slot, and is read again.
+// - It copies a frame before it examines it, so a client cannot change what has been checked.
+// - Calls with the same routing key run one at a time, in the order in which they are read.
+// - Only the loop touches the ring, and workers never do.
+// - A call's counters and trace record are written after its reply, so they do not delay it.
+
 #pragma once
 
 #include <gnuradio/qec/ring/detail/channel_port.h>
@@ -5,23 +20,26 @@
 #include <gnuradio/qec/ring/detail/slot_port.h>
 #include <gnuradio/qec/ring/detail/trace.h>
 
-// The polling loop of every dispatcher: on a host thread, in a resident kernel, and in the graph
-// scheduler. It never waits. Its caller runs the functions and starts the workers.
-
 namespace gr::qec::ring::detail {
 
+/// The most calls that one dispatcher's workers can hold: one for each bit of `loop_state::busy`.
 constexpr uint32_t max_inflight_slots = 64;
-/// The status by which a device function hands a call on to its sequel.
+/// The status by which a device function leaves the rest of a call to its deferred graph.
 constexpr int32_t deferred = INT32_MIN;
 
+/// Points to a dispatcher's in-flight slots. Each is an inflight_slot, then a buffer for the
+/// request, then one for the reply.
 struct inflight_slots_view {
+    /// The first slot, at the address by which the loop reaches it.
     uint8_t* for_dispatcher;
-    /// The same memory, as workers reach it.
+    /// The same memory, at the address by which workers reach it.
     uint8_t* for_workers;
+    /// The bytes from one slot to the next.
     size_t stride;
-    /// The graph::handle() of each desk that has a graph, for the scheduler.
+    /// For the graph scheduler, the graph::handle() of each slot that has a graph.
     void* const* graphs;
-    /// A device dispatcher may have one in host memory, for a host thread. Else they are null.
+    /// A device dispatcher may keep one slot in host memory, for a host thread. These fields are
+    /// its two addresses and its index. The addresses are null if there is no such slot.
     uint8_t* host_for_dispatcher;
     uint8_t* host_for_worker;
     uint32_t host_index;
@@ -37,67 +55,94 @@ struct inflight_slots_view {
     }
 };
 
+/// Everything that a loop is given, which stays the same while it runs. All pointers are addresses
+/// on the device where the loop runs.
 struct loop_view {
     geometry shape;
-    /// Served if its `words` are not null, else `slots` is.
+    /// The loop serves `channels` if their `words` are not null, and otherwise `slots`.
     channels_view channels;
     slots_view slots;
+    /// The other dispatchers that share `slots`.
     peer_view peers;
     table_view table;
     inflight_slots_view inflight;
+    /// The copy of the counters that the host reads. The loop only writes it.
     dispatcher_counters* published_counters;
     log_view log;
 };
 
+/// What the loop must remember about a call in order to answer it.
 struct call_origin {
+    /// The position of the request in its ring or channel.
     position at;
+    /// The routing key.
     uint64_t key;
+    /// The time at which the loop read the request, in nanoseconds.
     uint64_t began;
+    /// The channel on which the request came, or 0 for a ring of slots.
     uint32_t source;
 };
 
+/// All of a loop's mutable state. A device dispatcher saves it between launches, in 16-byte chunks.
 struct alignas(16) loop_state {
+    /// The state of both kinds of port, of which a loop uses one.
     channel_state channels;
     slot_state slots;
+    /// The loop counts here, so that it never has to read host memory back.
     dispatcher_counters local_counters;
+    /// The origin of the call in each busy in-flight slot.
     call_origin inflight_calls[max_inflight_slots];
-    /// A bit for each desk.
+    /// Bit n is set while in-flight slot n holds a call.
     uint64_t busy;
 
-    // Of the latest frame.
+    /// The origin of the frame that was read last. The fields down to `needs_start` also describe
+    /// that frame.
     call_origin latest;
     call request;
+    /// The route that was found for the request.
     route to;
+    /// If the frame is rejected, these are the reason and the length of the error reply.
     frame_error error;
     uint32_t reply_length;
+    /// The in-flight slot that was chosen for the call.
     uint32_t inflight_index;
+    /// Whether the call is in that slot, but its worker has not been started yet.
     bool needs_start;
 
-    // The graph scheduler's.
+    /// The graph scheduler sets this when it exits for a tail launch of itself.
     bool was_relaunched;
+    /// The time, in nanoseconds, at which the time slice that such a launch continues will end.
     uint64_t slice_ends_at;
 };
 
-/// A loop works in this much memory: its state, then a request, then a reply.
+/// Returns the size of a loop's scratch memory, which holds its state, a request and a reply.
 QEC_HOST_DEVICE inline size_t scratch_bytes(const geometry& shape) {
     return sizeof(loop_state) + 2 * size_t{shape.buffer_bytes()};
 }
 
+/// What loop::advance() did, or what its caller must do next.
 enum class step : uint32_t {
+    /// There was nothing that could be done.
     idle,
+    /// The loop made progress, and needs nothing from its caller.
     moved,
-    /// Run `state.to` on `state.request`, then call answer().
+    /// The caller must run the function `state.to` on `state.request`, and then call answer().
     run,
-    /// Start the worker of `state.desk_index`, then call started().
+    /// The caller must start the worker of `state.inflight_index`, and then call started().
     start,
-    // Within the loop:
+    /// The frame gets an error reply. advance() does this itself, and never returns this value.
     refuse,
+    /// The call moves to an in-flight slot. advance() does this itself, and returns `start`.
     hand_over
 };
 
+/// The dispatcher loop over one layout of ring: `Port` is channel_port or slot_port. An object
+/// holds only references, and all state is in the scratch memory.
 template <class Port>
 class loop {
 public:
+    /// `scratch` has scratch_bytes() bytes, and starts with an initialised loop_state. It and
+    /// `view` must outlive the loop.
     QEC_HOST_DEVICE loop(const loop_view& view, uint8_t* scratch)
         : d_view(view), d_state(*reinterpret_cast<loop_state*>(scratch)),
           d_port(port_of(view, d_state)), d_frame(scratch + sizeof(loop_state)),
@@ -105,6 +150,9 @@ public:
 
     QEC_HOST_DEVICE loop_state& state() const { return d_state; }
 
+    /// Takes one step: it answers for a finished worker, or else polls for a request and routes it.
+    /// With `looks_for_clients`, the poll also checks for newly claimed channels. All threads of
+    /// the warp call this together, as they do answer() and defer().
     QEC_HOST_DEVICE step advance(bool looks_for_clients) const {
         if (d_state.busy != 0 && answer_finished_worker())
             return step::moved;
@@ -129,11 +177,13 @@ public:
         return next;
     }
 
+    /// Sends the reply to the call that has just run inline, and moves on to the next frame.
     QEC_HOST_DEVICE void answer() const {
         send(d_state.latest, d_state.request, d_frame, d_reply, [&] { advance_cursor(); });
     }
 
-    /// In place of answer(). The next step starts the function's sequel.
+    /// Replaces answer() for a call that its function deferred. It moves the call to an in-flight
+    /// slot, and the next step starts the function's deferred graph.
     QEC_HOST_DEVICE void defer() const {
         warp::once([&] {
             d_state.request.status = status::ok;
@@ -142,20 +192,22 @@ public:
         hand_over();
     }
 
-    // For the warp's leader:
+    // Only the warp's leader calls the remaining public functions.
 
+    /// Records that the caller has started the worker that `step::start` asked for.
     QEC_HOST_DEVICE void started() const { d_state.needs_start = false; }
 
     QEC_HOST_DEVICE inflight_slot& inflight_slot_at(uint32_t index) const {
         return *reinterpret_cast<inflight_slot*>(d_view.inflight.dispatcher_address(index));
     }
 
-    /// For a worker that will never finish.
+    /// Finishes a call with `internal_error`, on behalf of a worker that will never finish it.
     QEC_HOST_DEVICE void fail_inflight_call(uint32_t index) const {
         inflight_slot_at(index).status = status::internal_error;
         inflight_slot_at(index).is_finished = 1;
     }
 
+    /// Increments a counter, and publishes its new value to the host.
     QEC_HOST_DEVICE void count(counter which) const {
         store_relaxed(d_view.published_counters->counts[which],
                       ++d_state.local_counters.counts[which]);
@@ -169,7 +221,8 @@ private:
             return {view.channels, state.channels};
     }
 
-    /// The first busy desk that is such, or `most_desks`.
+    /// Returns the first busy in-flight slot whose index `matches` accepts, or `max_inflight_slots`
+    /// if there is none.
     template <class Predicate>
     QEC_HOST_DEVICE uint32_t find_busy_slot(Predicate matches) const {
         for (uint64_t remaining = d_state.busy; remaining != 0; remaining &= remaining - 1)
@@ -178,6 +231,8 @@ private:
         return max_inflight_slots;
     }
 
+    /// Makes the call whose arguments are the payload of `frame`, and whose result is that of
+    /// `reply`.
     QEC_HOST_DEVICE call call_on(const uint8_t* frame, uint8_t* reply,
                                  const header& request_header) const {
         return {frame + header_bytes,
@@ -189,8 +244,9 @@ private:
                 0};
     }
 
-    /// A frame that lacks some of its payload may still reach its function: with its key alone, and
-    /// with `bad_request` as the status so far.
+    /// Lets an oversize or truncated frame reach its function, if the function asked for such
+    /// frames, and returns whether it does. The call then has at most its key as arguments, and
+    /// starts with the status `bad_request`.
     QEC_HOST_DEVICE bool truncate_to_key(frame_error error, uint32_t length, call& request) const {
         if ((error != frame_error::oversize && error != frame_error::truncated) ||
             !d_view.table.sees_cut_frames(request.function_id))
@@ -205,7 +261,9 @@ private:
         return true;
     }
 
-    /// A frame that must wait is left in its slot, and read again.
+    /// Checks and routes the frame that was just read, and returns what is to be done with it. It
+    /// returns `idle` for a frame that must wait: for an earlier call with its key, for an
+    /// in-flight slot, or for its reply's slot. Such a frame is left in the ring, and read again.
     QEC_HOST_DEVICE step route_frame(const poll_result& found) const {
         const uint64_t now = nanoseconds();
         const header request_header = header_of(d_frame);
@@ -224,6 +282,7 @@ private:
         d_state.latest = {d_port.cursor(found.source), key, now, found.source};
 
         if constexpr (Port::can_be_shared) {
+            // Dispatcher 0 answers the frames that are rejected.
             if ((error == frame_error::none ? to.owner : 0) != d_view.peers.index) {
                 if (error == frame_error::none)
                     d_port.skip(key, to.owner);
@@ -259,6 +318,8 @@ private:
         return to.kind == executor::function ? step::run : step::hand_over;
     }
 
+    /// Copies the current request to its in-flight slot, marks that slot busy, and moves on to the
+    /// next frame.
     QEC_HOST_DEVICE void hand_over() const {
         const uint32_t index = d_state.inflight_index;
         const header request_header = header_of(d_frame);
@@ -277,7 +338,8 @@ private:
         });
     }
 
-    /// Answers for one worker that has finished.
+    /// Sends the reply of one worker that has finished, and frees its in-flight slot. It returns
+    /// false if no worker has finished.
     QEC_HOST_DEVICE bool answer_finished_worker() const {
         const uint32_t index = warp::once([&] {
             return find_busy_slot([&](uint32_t candidate) {
@@ -295,6 +357,8 @@ private:
         return true;
     }
 
+    /// Sends the reply to a call that has run. The leader then runs `after_reply`, and the call is
+    /// counted and traced.
     template <class AfterReply>
     QEC_HOST_DEVICE void send(const call_origin& done, const call& finished, const uint8_t* frame,
                               uint8_t* reply, AfterReply after_reply) const {
@@ -319,11 +383,14 @@ private:
         }
     }
 
+    /// Moves past the frame that was read last.
     QEC_HOST_DEVICE void advance_cursor() const {
         d_port.cursor(d_state.latest.source).advance(d_view.shape.num_slots);
         publish_done();
     }
 
+    /// Tells the peers on a shared ring how far this dispatcher is done: up to its oldest call that
+    /// is still in flight, or else up to its cursor.
     QEC_HOST_DEVICE void publish_done() const {
         if constexpr (Port::can_be_shared) {
             uint64_t done = d_port.cursor(0).count;
@@ -336,6 +403,7 @@ private:
     const loop_view& d_view;
     loop_state& d_state;
     const Port d_port;
+    /// The private copy of the current request, and the buffer for its reply.
     uint8_t* const d_frame;
     uint8_t* const d_reply;
 };

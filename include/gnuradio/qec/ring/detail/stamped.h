@@ -1,47 +1,54 @@
+// The format of a channel's slots. A stamped slot needs no flag, so a GPU gets a frame with the
+// same poll that finds it. Reads over the bus are unordered, so each 8-byte word of the slot's head
+// carries a stamp that says which frame it belongs to:
+//
+//     bits 0-31: four bytes of the frame    32-51: the frame's length    52-63: the lap, plus one
+//
+// The rest of a frame follows the head as plain bytes, which are written before the head.
+
 #pragma once
 
 #include <gnuradio/qec/ring/detail/position.h>
 
-// A slot that needs no flag, so that a GPU gets a frame with the poll that finds it. Reads over the
-// bus are unordered, so each 8-byte word of its head vouches for itself:
-//
-//     bits 0-31: four bytes of the frame    32-51: the frame's length    52-63: the lap, plus one
-//
-// What a frame has beyond its head follows as plain bytes, written first.
-
 namespace gr::qec::ring::detail::stamped {
 
+/// The head has one word for each thread of a warp, and holds `head_bytes` bytes of the frame.
 constexpr uint32_t head_words = 32;
 constexpr uint32_t head_bytes = 4 * head_words;
 constexpr uint32_t length_bits = 20;
+/// The largest length that a stamp can hold. A longer frame is stamped with this length.
 constexpr uint32_t max_length = (1U << length_bits) - 1;
-/// Short frames leave the head's last words alone. They are rewritten this often, so that an old
-/// stamp never comes round again.
+/// Short frames leave the head's last words alone. The whole head is rewritten once in this many
+/// laps, so that an old stamp never looks current when the lap count wraps round.
 constexpr uint32_t laps_per_refresh = num_laps / 4;
 
+/// Returns the number of 8-byte words that a slot needs for frames of up to `slot_bytes`.
 QEC_HOST_DEVICE constexpr uint32_t words_per_slot(uint32_t slot_bytes) {
     return head_words + (slot_bytes - 1) / head_bytes * (head_bytes / 8);
 }
 
-/// Starts the poll of a slot. Each thread loads one word.
+/// Starts the poll of a slot. Each thread of the warp loads one word of the head, which it later
+/// passes to is_of_lap() and read().
 QEC_HOST_DEVICE inline uint64_t poll_word(const uint64_t* slot) {
 #ifndef __CUDA_ARCH__
-    __builtin_prefetch(slot + 8); // the smallest frames fill two cache lines
+    __builtin_prefetch(slot + 8); // Even the smallest frames fill two cache lines.
 #endif
     return load_relaxed(slot[warp::rank()]);
 }
 
-/// One more than the word's lap, or 0 if it was never written.
+/// Returns one more than the lap in which a word was written, or 0 if it was never written.
 QEC_HOST_DEVICE inline uint32_t lap_mark_of(uint64_t word) {
     return static_cast<uint32_t>(word >> (32 + length_bits));
 }
 
+/// Returns whether the slot's first word, which the warp's leader polled, was written in this lap.
 QEC_HOST_DEVICE inline bool is_of_lap(uint64_t polled, uint32_t lap) {
     return warp::from_leader(lap_mark_of(polled)) == lap + 1;
 }
 
-/// After is_of_lap(): copies the frame and returns its length, or no_frame if a part is yet to
-/// come.
+/// Copies a slot's frame to `frame`, once is_of_lap() has returned true. It returns the length that
+/// was sent, of which at most `slot_bytes` are copied, or `no_frame` if some words have not arrived
+/// yet.
 QEC_HOST_DEVICE inline uint32_t read(const uint64_t* slot, uint64_t polled, uint32_t slot_bytes,
                                      uint8_t* frame) {
     const uint32_t stamp = warp::from_leader(static_cast<uint32_t>(polled >> 32));
@@ -64,7 +71,8 @@ QEC_HOST_DEVICE inline uint32_t read(const uint64_t* slot, uint64_t polled, uint
     return length;
 }
 
-/// The host writes the first word last, so a writer that dies leaves a whole frame or none.
+/// Writes a frame to a slot, stamped with `lap`. At most `slot_bytes` of it are stored. The host
+/// writes the first word last, so a writer that dies leaves a whole frame or none.
 QEC_HOST_DEVICE inline void write(uint64_t* slot, uint32_t lap, uint32_t slot_bytes,
                                   const uint8_t* frame, uint32_t length) {
     const uint32_t num_kept_bytes = min_of(length, slot_bytes);

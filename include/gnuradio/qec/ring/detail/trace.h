@@ -1,13 +1,17 @@
+// What a dispatcher publishes to the host: its counters, a histogram of latencies, and a log of the
+// latest calls for ring_tap blocks. A dispatcher never reads this memory, and it records a call
+// only after the reply has left.
+
 #pragma once
 
 #include <gnuradio/qec/ring/detail/position.h>
 #include <gnuradio/qec/ring/served_call.h>
 
-// What a dispatcher shows the host. It only ever writes here, after the reply has left.
-
 namespace gr::qec::ring::detail {
 
-/// The frames of each `fault` are counted at its value, and those with none are the calls.
+/// The indices of `dispatcher_counters::counts`. Frames with a frame_error are counted at that
+/// error's value, and those with none are the calls. `last_launch_status` holds a CUDA error code
+/// instead of a count.
 enum counter : uint32_t {
     num_calls = static_cast<uint32_t>(frame_error::none),
     num_failed = static_cast<uint32_t>(frame_error::unknown) + 1,
@@ -18,10 +22,11 @@ enum counter : uint32_t {
     num_counters
 };
 
-/// Times in nanoseconds, up to 2^32, in bins of a sixteenth of an octave.
+/// The histogram covers times below 2^32 nanoseconds, with 16 bins for each doubling.
 constexpr uint32_t bins_per_octave = 16;
 constexpr uint32_t num_bins = 29 * bins_per_octave;
 
+/// Returns the histogram's bin for a time in nanoseconds.
 QEC_HOST_DEVICE inline uint32_t bin_of(uint32_t time) {
 #ifdef __CUDA_ARCH__
     const uint32_t octave = 27 - __clz(time | bins_per_octave);
@@ -31,22 +36,29 @@ QEC_HOST_DEVICE inline uint32_t bin_of(uint32_t time) {
     return octave * bins_per_octave + (time >> octave);
 }
 
+/// Returns the shortest time, in nanoseconds, that falls into a bin.
 constexpr uint64_t min_time_in(uint32_t bin) {
     const uint32_t octave = bin < bins_per_octave ? 0 : bin / bins_per_octave - 1;
     return uint64_t{bin - octave * bins_per_octave} << octave;
 }
 
+/// One dispatcher's counts, indexed by `counter`, and its histogram of latencies.
 struct dispatcher_counters {
     uint64_t counts[num_counters];
     uint64_t bins[num_bins];
 };
 
-/// The latest calls, for taps. The writer waits for no reader: each word has four bytes of a record
-/// and the record's number plus one, by which a reader sees that it was overtaken.
+/// Points to a circular log of the latest calls. A record is a served_call, then the start of the
+/// arguments, then the start of the result.
+///
+/// The writer waits for no reader. Each 8-byte word holds four bytes of a record, and above them
+/// the record's number plus one. A reader can thus tell if a record is incomplete or overwritten.
 struct log_view {
-    /// Null if there is no tap.
+    /// The records, or null if the ring has no tap.
     uint64_t* words;
+    /// One less than the number of records, which is a power of two.
     uint32_t mask;
+    /// The number of words in which a record keeps arguments, and the number for the result.
     uint32_t arg_words;
     uint32_t result_words;
 
@@ -57,6 +69,8 @@ struct log_view {
         return words + (number & mask) * record_words();
     }
 
+    /// Writes record `number` from a call's two frames and its latency in nanoseconds. All threads
+    /// of the warp call this together.
     QEC_HOST_DEVICE void write(uint64_t number, const uint8_t* request, const uint8_t* reply,
                                uint32_t time) const {
         const header request_header = header_of(request);
