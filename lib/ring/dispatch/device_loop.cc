@@ -66,7 +66,7 @@ public:
 private:
     /// Routes a catch-all function to the host thread, and refuses any other host function. All of
     /// them share one in-flight slot in host memory.
-    void add(const function_plan& function, const host_function& how) {
+    void add(const function_plan& function, const host_function& served) {
         if (!function.is_fallback)
             refuse(function.name, "it needs a host dispatcher");
         if (d_host_functions.empty()) {
@@ -79,42 +79,43 @@ private:
                          .kind = detail::executor::host,
                          .first_inflight = static_cast<uint8_t>(d_view.inflight.host_index),
                          .num_inflight = 1});
-        d_host_functions.push_back(how);
+        d_host_functions.push_back(served);
     }
 
     /// Routes a function that runs inside the kernel. One that can defer its calls also gets an
     /// in-flight slot, with the graph that finishes them.
-    void add(const function_plan& function, const device_function& how) {
-        if (d_function_set != nullptr && d_function_set->loop.run_on_host != how.loop.run_on_host)
+    void add(const function_plan& function, const device_function& served) {
+        if (d_function_set != nullptr &&
+            d_function_set->loop.run_on_host != served.loop.run_on_host)
             refuse(function.name,
                    "its device function was compiled apart from the others. Give it a "
                    "dispatcher of its own, which can share the ring.");
-        d_function_set = &how;
+        d_function_set = &served;
         d_arguments.function_bytes =
-            std::max(d_arguments.function_bytes, util::round_up<size_t>(how.shared_bytes, 16));
-        const detail::route to{.object = d_memory.upload(how.object),
-                               .target = how.index,
+            std::max(d_arguments.function_bytes, util::round_up<size_t>(served.shared_bytes, 16));
+        const detail::route to{.object = d_memory.upload(served.object),
+                               .target = served.index,
                                .kind = detail::executor::function};
-        route(function, how.sequel ? with_inflight_slots(function, to, 1, &how.sequel) : to);
-        d_launches_graphs = d_launches_graphs || how.sequel;
+        route(function, served.sequel ? with_inflight_slots(function, to, 1, &served.sequel) : to);
+        d_launches_graphs = d_launches_graphs || served.sequel;
     }
 
     /// Routes a function to its graph. It gets one worker, since the scheduler runs one graph at a
     /// time.
-    void add(const function_plan& function, const graph_function& how) {
+    void add(const function_plan& function, const graph_function& served) {
         route(function, with_inflight_slots(function, {.kind = detail::executor::graph},
-                                            std::min(how.num_workers, 1U), &how.capture));
+                                            std::min(served.num_workers, 1U), &served.capture));
         d_launches_graphs = true;
     }
 
     /// Routes a function to the named persistent kernel that receives its calls.
-    void add(const function_plan& function, const kernel_function& how) {
-        const auto receiver = std::ranges::find(d_kernels, how.receiver, &named_kernel::name);
+    void add(const function_plan& function, const kernel_function& served) {
+        const auto receiver = std::ranges::find(d_kernels, served.receiver, &named_kernel::name);
         if (receiver == d_kernels.end())
-            refuse(function.name, "no handler brings a kernel named '" + how.receiver + "'");
+            refuse(function.name, "no handler brings a kernel named '" + served.receiver + "'");
         const detail::route to{.target = static_cast<uint32_t>(receiver - d_kernels.begin()),
                                .kind = detail::executor::kernel};
-        route(function, with_inflight_slots(function, to, how.num_workers));
+        route(function, with_inflight_slots(function, to, served.num_workers));
     }
 
     /// Runs on the host thread, and serves each call that the kernel puts in the host's in-flight

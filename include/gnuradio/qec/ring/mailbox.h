@@ -153,16 +153,16 @@ struct kernel_body {
     static constexpr unsigned num_threads = std::max(1U, team_size_of<Step>);
     static constexpr unsigned most_blocks = most_resident_kernels;
 
-    QEC_HOST_DEVICE static void run(const arguments& args, shift& now, uint8_t* /*scratch*/) {
+    QEC_HOST_DEVICE static void run(const arguments& args, shift& slice, uint8_t* /*scratch*/) {
         const gpu::team block = whole_block();
         Step& step = *static_cast<Step*>(args.object);
         mailbox box(args.table, args.index);
-        while (!block.sync(block.rank == 0 && now.is_over)) {
+        while (!block.sync(block.rank == 0 && slice.is_over)) {
             if constexpr (team_size_of<Step> != 0)
-                now.after_poll(step(box, block));
+                slice.after_poll(step(box, block));
             else
-                now.after_poll(step(box));
-            if (block.rank == 0 && now.glance())
+                slice.after_poll(step(box));
+            if (block.rank == 0 && slice.glance())
                 box.save();
         }
     }

@@ -38,14 +38,14 @@ struct device_loop {
     static constexpr unsigned most_blocks = LaunchesGraphs ? 1 : most_resident_kernels;
 
     /// Serves the ring for one launch. `scratch` is the block's shared memory.
-    QEC_HOST_DEVICE static void run(const arguments& args, shift& now, uint8_t* scratch) {
+    QEC_HOST_DEVICE static void run(const arguments& args, shift& slice, uint8_t* scratch) {
         scratch += args.function_bytes;
         auto* state = reinterpret_cast<loop_state*>(scratch);
         copy_state(state, args.saved);
         if (args.view.channels.words != nullptr)
-            serve(loop<channel_port>(args.view, scratch), args.view, now);
+            serve(loop<channel_port>(args.view, scratch), args.view, slice);
         else
-            serve(loop<slot_port>(args.view, scratch), args.view, now);
+            serve(loop<slot_port>(args.view, scratch), args.view, slice);
         copy_state(args.saved, state);
     }
 
@@ -95,38 +95,39 @@ private:
     /// Runs the loop until the kernel should exit. The other warps wait at the barrier until the
     /// first one finds a call for the whole block.
     template <class Loop>
-    QEC_HOST_DEVICE static void serve(const Loop& ring, const loop_view& view, shift& now) {
+    QEC_HOST_DEVICE static void serve(const Loop& ring, const loop_view& view, shift& slice) {
         const gpu::team block = whole_block();
         loop_state& state = ring.state();
         if (LaunchesGraphs && block.rank == 0) {
             // A relaunch continues the time slice that the graph's launch interrupted.
             if (state.was_relaunched) {
                 ring.count(num_relaunches);
-                now.ends_at = state.slice_ends_at;
+                slice.ends_at = state.slice_ends_at;
             }
             state.was_relaunched = false;
         }
-        while (block.sync(block.rank < warp::size && serve_on_warp(ring, view, now))) {
+        while (block.sync(block.rank < warp::size && serve_on_warp(ring, view, slice))) {
             invoke<true>(state);
             block.sync();
             if (block.rank < warp::size)
                 finish_call(ring);
-            now.after_poll(true);
+            slice.after_poll(true);
         }
     }
 
     /// Runs the loop on the first warp alone. It returns true when a call needs the whole block,
     /// and false when the kernel should exit.
     template <class Loop>
-    QEC_HOST_DEVICE static bool serve_on_warp(const Loop& ring, const loop_view& view, shift& now) {
+    QEC_HOST_DEVICE static bool serve_on_warp(const Loop& ring, const loop_view& view,
+                                              shift& slice) {
         enum class duty : uint32_t { none, housekeeping, end };
         // After a relaunch, the worker's reply is sent before the scheduler spends a round trip
         // over the bus on checking for a stop request.
         for (bool is_first = true;; is_first = false) {
             const duty due = warp::once([&] {
-                if ((LaunchesGraphs && is_first && ring.state().busy != 0) || !now.glance())
+                if ((LaunchesGraphs && is_first && ring.state().busy != 0) || !slice.glance())
                     return duty::none;
-                return now.is_over ? duty::end : duty::housekeeping;
+                return slice.is_over ? duty::end : duty::housekeeping;
             });
             if (due == duty::end)
                 return false;
@@ -137,13 +138,13 @@ private:
                 finish_call(ring);
             } else if (next == step::start) {
                 if (LaunchesGraphs && ring.state().to.kind == executor::graph) {
-                    if (warp::once([&] { return fire_and_relaunch(ring, view, now); }))
+                    if (warp::once([&] { return fire_and_relaunch(ring, view, slice); }))
                         return false;
                 } else if (!warp::once([&] { return start_worker(ring, view); })) {
                     next = step::idle;
                 }
             }
-            now.after_poll(next != step::idle);
+            slice.after_poll(next != step::idle);
         }
     }
 
@@ -172,7 +173,7 @@ private:
     template <class Loop>
     QEC_HOST_DEVICE static bool fire_and_relaunch([[maybe_unused]] const Loop& ring,
                                                   [[maybe_unused]] const loop_view& view,
-                                                  [[maybe_unused]] shift& now) {
+                                                  [[maybe_unused]] shift& slice) {
         if constexpr (LaunchesGraphs) {
             loop_state& state = ring.state();
             const auto succeeds = [&](int launch_status) {
@@ -184,8 +185,8 @@ private:
             ring.started();
             if (succeeds(fire(view.inflight.graphs[state.inflight_index]))) {
                 ring.count(num_fires);
-                now.goes_on = state.was_relaunched = succeeds(relaunch());
-                state.slice_ends_at = now.ends_at;
+                slice.goes_on = state.was_relaunched = succeeds(relaunch());
+                state.slice_ends_at = slice.ends_at;
                 return true;
             }
             ring.fail_inflight_call(state.inflight_index);
