@@ -10,8 +10,8 @@ namespace {
 QEC_ON_EACH_DEVICE(mesh_without_a_wait);
 
 TEST_P(mesh_without_a_wait, fails_the_stress) {
-    EXPECT_GT(stress(quarters_of(device()), 1, omitted_wait::for_writes), 0);
-    EXPECT_GT(stress(quarters_of(device()), 1, omitted_wait::for_reads), 0);
+    EXPECT_GT(run_mesh_stress(quarters_of(device()), 1, omitted_wait::for_writes), 0);
+    EXPECT_GT(run_mesh_stress(quarters_of(device()), 1, omitted_wait::for_reads), 0);
 }
 
 } // namespace

@@ -33,7 +33,7 @@ enum class omitted_wait { none, for_writes, for_reads };
 /// One queue writes random data to random ranges of members. Another adds each shard to a running
 /// sum, and reads the sum back. Both pause at random. Returns the number of wrong bytes that were
 /// read.
-inline size_t stress(const std::string& members, uint64_t seed, omitted_wait omitted) {
+inline size_t run_mesh_stress(const std::string& members, uint64_t seed, omitted_wait omitted) {
     constexpr size_t shard = 4099;
     constexpr int num_rounds = 200;
     std::mt19937_64 random(seed);

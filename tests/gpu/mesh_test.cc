@@ -30,8 +30,8 @@ std::string error_message_of(const std::function<void()>& step) {
 
 TEST_P(meshes, order_two_queues_by_events_alone) {
     for (const uint64_t seed : {1, 2, 3})
-        EXPECT_EQ(stress(quarters_of(device()), seed, omitted_wait::none), 0);
-    EXPECT_EQ(stress("host," + GetParam() + ",host", 4, omitted_wait::none), 0);
+        EXPECT_EQ(run_mesh_stress(quarters_of(device()), seed, omitted_wait::none), 0);
+    EXPECT_EQ(run_mesh_stress("host," + GetParam() + ",host", 4, omitted_wait::none), 0);
 }
 
 TEST_P(meshes, hold_back_only_the_queue_and_the_members_that_wait) {
