@@ -1,10 +1,10 @@
 #pragma once
 
-#include "trials/soak_kernels.h"
+#include "stress/soak/soak_kernels.h"
 
 namespace gr::qec::test {
 
-using trials::enqueue_pause;
+using stress::enqueue_pause;
 
 /// out = first + second, byte by byte. `second` may be null.
 struct byte_sum {
