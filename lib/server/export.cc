@@ -9,29 +9,29 @@
 namespace gr::qec::server {
 namespace {
 
-void warn_of_our_transports(const service::server_config& config) {
+void warn_of_unportable_transports(const service::server_config& config) {
     for (const service::provider_config* section : {&config.transport, &config.device_transport}) {
         const std::string provider = section->name.value_or(config.transport.name.value_or("udp"));
         if (section->name == "shm" || section->name == "local")
             warn(section->where.says(fmt::format("CUDA-Q has no provider {}", provider)));
         if (provider != "udp")
             continue;
-        ring::settings given = ring::settings::of_arguments(section->arguments);
+        ring::settings arguments = ring::settings::of_arguments(section->arguments);
         for (const char* key : {"bind", "first-count"})
-            if (given.take(key))
+            if (arguments.take(key))
                 warn(section->where.says(fmt::format("CUDA-Q's udp ignores --{}", key)));
-        if (given.text("port", "0") != "0" && config.decoders.size() > 1)
+        if (arguments.text("port", "0") != "0" && config.decoders.size() > 1)
             warn(section->where.says("CUDA-Q fails if several rings are given one --port"));
     }
 }
 
 } // namespace
 
-std::string exported(const service::server_config& config) {
+std::string export_yaml(const service::server_config& config) {
     std::vector<std::string> warnings;
     std::string text = service::flat_yaml(config, warnings);
     std::ranges::for_each(warnings, warn);
-    warn_of_our_transports(config);
+    warn_of_unportable_transports(config);
     const auto num_on_device = static_cast<size_t>(
         std::ranges::count(config.decoders, "device_graph", &service::decoder_config::dispatch));
     if (num_on_device > 1 && num_on_device == config.decoders.size())

@@ -20,9 +20,9 @@ struct shared_file {
 
 class hop_writer final : public stream::cpu_block {
 public:
-    hop_writer(uint32_t ring, std::shared_ptr<shared_file> to)
+    hop_writer(uint32_t ring, std::shared_ptr<shared_file> output_file)
         : gr::block("hop_writer", ports_of(sizeof(served_call)), no_ports()), d_ring(ring),
-          d_file(std::move(to)) {}
+          d_file(std::move(output_file)) {}
 
 private:
     int work(int num_items, gr_vector_const_void_star& inputs, gr_vector_void_star&) override {
@@ -45,17 +45,18 @@ private:
 
 } // namespace
 
-hop_log::hop_log(gr::top_block& flowgraph, const std::vector<station>& stations,
+hop_log::hop_log(gr::top_block& flowgraph, const std::vector<decoder_blocks>& decoders,
                  const std::string& path)
     : d_path(path) {
-    const auto to = std::make_shared<shared_file>(path);
-    to->output.truncate();
-    to->write("ring,call,request_id,status,total_ns\n", {});
-    for (const station& each : stations) {
-        d_rings.push_back(each.transport);
+    const auto output_file = std::make_shared<shared_file>(path);
+    output_file->output.truncate();
+    output_file->write("ring,call,request_id,status,total_ns\n", {});
+    for (const decoder_blocks& decoder : decoders) {
+        d_rings.push_back(decoder.transport);
         const ring_tap::sptr& tap = d_taps.emplace_back(ring_tap::make());
-        flowgraph.msg_connect(each.transport, ring_port, tap, ring_port);
-        flowgraph.connect(tap, 0, gnuradio::make_block_sptr<hop_writer>(each.id, to), 0);
+        flowgraph.msg_connect(decoder.transport, ring_port, tap, ring_port);
+        flowgraph.connect(tap, 0, gnuradio::make_block_sptr<hop_writer>(decoder.id, output_file),
+                          0);
     }
 }
 
@@ -67,8 +68,8 @@ void hop_log::warn_of_gaps() const {
         warn(fmt::format("{} lacks {} calls", d_path, num_dropped));
     uint64_t num_refused = 0;
     for (const ring_transport::sptr& ring : d_rings) {
-        const ring::counters counted = ring->counters();
-        num_refused += counted.bad_magic_frames + counted.short_frames + counted.unknown_frames;
+        const ring::counters counters = ring->counters();
+        num_refused += counters.bad_magic_frames + counters.short_frames + counters.unknown_frames;
     }
     if (num_refused > 0)
         warn(fmt::format("{} has no line for {} frames with a wrong magic, a cut header, or an "

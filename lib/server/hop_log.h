@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/station.h"
+#include "server/decoder_blocks.h"
 
 #include <gnuradio/qec/blocks/ring_tap.h>
 
@@ -9,7 +9,7 @@ namespace gr::qec::server {
 /// Writes a CSV line for each call that a ring serves, through taps.
 class hop_log {
 public:
-    hop_log(gr::top_block& flowgraph, const std::vector<station>& stations,
+    hop_log(gr::top_block& flowgraph, const std::vector<decoder_blocks>& decoders,
             const std::string& path);
 
     /// Of the frames that have no line.

@@ -13,36 +13,37 @@
 namespace gr::qec::server {
 namespace {
 
-constexpr std::chrono::milliseconds patience{1000};
-constexpr size_t most_waiting_lines = 1 << 16;
+constexpr std::chrono::milliseconds write_timeout{1000};
+constexpr size_t max_queued_lines = 1 << 16;
 
 /// Gives up at an error, or once there has been no room for that long. A negative time is no limit.
-void write_line(int stream, const std::string& line, std::chrono::milliseconds most_time) {
-    const std::string whole = line + '\n';
-    for (std::string_view left = whole; !left.empty();) {
-        pollfd room{stream, POLLOUT, 0};
-        const int num_ready = poll(&room, 1, static_cast<int>(most_time.count()));
-        const ssize_t count = num_ready > 0 ? write(stream, left.data(), left.size()) : -1;
+void write_line(int stream, const std::string& line, std::chrono::milliseconds timeout) {
+    const std::string terminated = line + '\n';
+    for (std::string_view unwritten = terminated; !unwritten.empty();) {
+        pollfd writable{stream, POLLOUT, 0};
+        const int num_ready = poll(&writable, 1, static_cast<int>(timeout.count()));
+        const ssize_t count =
+            num_ready > 0 ? write(stream, unwritten.data(), unwritten.size()) : -1;
         if (num_ready == 0 || (count < 0 && errno != EINTR && errno != EAGAIN))
             return;
-        left.remove_prefix(std::max<ssize_t>(count, 0));
+        unwritten.remove_prefix(std::max<ssize_t>(count, 0));
     }
 }
 
 class printer {
 public:
     /// It is never destroyed, since its thread may be stuck in a write at the exit.
-    static printer& the_one() {
-        static auto* const instance = new printer();
-        return *instance;
+    static printer& instance() {
+        static auto* const singleton = new printer();
+        return *singleton;
     }
 
-    void add(const std::string& text, bool is_spare) {
+    void add(const std::string& text, bool is_droppable) {
         const std::lock_guard lock(d_mutex);
-        if (is_spare && d_lines.size() >= most_waiting_lines)
+        if (is_droppable && d_lines.size() >= max_queued_lines)
             ++d_num_dropped;
         else
-            d_lines.push_back({text, is_spare});
+            d_lines.push_back({text, is_droppable});
         d_changed.notify_all();
     }
 
@@ -50,16 +51,17 @@ public:
     size_t finish() {
         std::unique_lock lock(d_mutex);
         const auto is_done = [this] { return d_lines.empty() && !d_is_writing; };
-        d_changed.wait_for(lock, patience, is_done);
-        d_num_dropped += std::erase_if(d_lines, [](const line& each) { return each.is_spare; });
-        d_changed.wait_for(lock, patience, is_done);
+        d_changed.wait_for(lock, write_timeout, is_done);
+        d_num_dropped +=
+            std::erase_if(d_lines, [](const line& queued) { return queued.is_droppable; });
+        d_changed.wait_for(lock, write_timeout, is_done);
         return d_num_dropped + d_lines.size() + (d_is_writing ? 1 : 0);
     }
 
 private:
     struct line {
         std::string text;
-        bool is_spare;
+        bool is_droppable;
     };
 
     printer() { std::thread(&printer::write_lines, this).detach(); }
@@ -87,20 +89,20 @@ private:
 
 } // namespace
 
-void print_line(const std::string& line) { printer::the_one().add(line, false); }
-void print_spare_line(const std::string& line) { printer::the_one().add(line, true); }
+void print_line(const std::string& line) { printer::instance().add(line, false); }
+void print_droppable_line(const std::string& line) { printer::instance().add(line, true); }
 
 void finish_printing() {
-    if (const size_t count = printer::the_one().finish())
+    if (const size_t count = printer::instance().finish())
         warn(fmt::format("standard output was not read in time, so it lacks {} lines", count));
 }
 
 void warn(const std::string& message) {
-    write_line(STDERR_FILENO, "WARNING: " + message, patience);
+    write_line(STDERR_FILENO, "WARNING: " + message, write_timeout);
 }
 
 void print_error(const std::string& message) {
-    write_line(STDERR_FILENO, "ERROR: " + message, patience);
+    write_line(STDERR_FILENO, "ERROR: " + message, write_timeout);
 }
 
 } // namespace gr::qec::server

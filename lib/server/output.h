@@ -9,7 +9,7 @@ namespace gr::qec::server {
 /// Queues a line for standard output.
 void print_line(const std::string& line);
 /// The same, but it is dropped if too many lines wait.
-void print_spare_line(const std::string& line);
+void print_droppable_line(const std::string& line);
 /// Waits at most two seconds for the lines, and warns of those that were dropped.
 void finish_printing();
 

@@ -14,8 +14,8 @@
 namespace gr::qec::server {
 namespace {
 
-std::atomic<bool> was_asked_to_stop{false};
-std::atomic<bool> was_asked_to_report{false};
+std::atomic<bool> stop_requested{false};
+std::atomic<bool> report_requested{false};
 
 } // namespace
 
@@ -24,25 +24,25 @@ void log_to_stderr(const std::optional<std::string>& level) {
     const auto sink = std::make_shared<spdlog::sinks::stderr_sink_mt>();
     sink->set_pattern(gr::logging::default_pattern);
     std::static_pointer_cast<spdlog::sinks::dist_sink_mt>(log.default_backend())->set_sinks({sink});
-    std::string word = level.value_or("info");
-    std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
-    const gr::log_level known = spdlog::level::from_str(word);
-    const bool is_unknown = known == spdlog::level::off && word != "off";
+    std::string name = level.value_or("info");
+    std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+    const gr::log_level parsed = spdlog::level::from_str(name);
+    const bool is_unknown = parsed == spdlog::level::off && name != "off";
     if (is_unknown)
-        warn(fmt::format("CUDAQ_LOG_LEVEL={} is not trace, debug, info, warn, error or off", word));
-    log.set_default_level(is_unknown ? spdlog::level::info : known);
+        warn(fmt::format("CUDAQ_LOG_LEVEL={} is not trace, debug, info, warn, error or off", name));
+    log.set_default_level(is_unknown ? spdlog::level::info : parsed);
 }
 
 void catch_signals() {
-    std::signal(SIGINT, [](int) { was_asked_to_stop = true; });
-    std::signal(SIGTERM, [](int) { was_asked_to_stop = true; });
-    std::signal(SIGUSR1, [](int) { was_asked_to_report = true; });
+    std::signal(SIGINT, [](int) { stop_requested = true; });
+    std::signal(SIGTERM, [](int) { stop_requested = true; });
+    std::signal(SIGUSR1, [](int) { report_requested = true; });
     // A script may stop reading once it has seen READY.
     std::signal(SIGPIPE, SIG_IGN);
 }
 
-bool should_stop() { return was_asked_to_stop; }
-bool should_report() { return was_asked_to_report.exchange(false); }
+bool should_stop() { return stop_requested; }
+bool should_report() { return report_requested.exchange(false); }
 
 std::optional<ring::descriptor> hold_dma_latency(const std::string& microseconds) {
     constexpr const char* path = "/dev/cpu_dma_latency";

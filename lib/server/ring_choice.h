@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/config.h"
-#include "server/invocation.h"
+#include "server/server_options.h"
 
 #include <gnuradio/qec/gpu/device.h>
 
@@ -11,14 +11,14 @@ struct ring_choice {
     std::string provider;
     std::vector<std::string> arguments;
     /// What named the provider, or else the decoder.
-    service::position where;
+    service::position origin;
     bool is_for_gpu = false;
 };
 
 /// Each decoder's provider and arguments, by CUDA-Q's rules. Throws std::invalid_argument if the
 /// command line and the configuration conflict.
 std::vector<ring_choice> choose_rings(const service::server_config& config,
-                                      const invocation& asked);
+                                      const server_options& options);
 
 /// Tells a ring that is for a GPU the one that its decoder took, which in a mesh is not known until
 /// the decoder is built.

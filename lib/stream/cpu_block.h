@@ -10,21 +10,21 @@ namespace gr::qec::stream {
 class cpu_block : virtual public gr::block {
 public:
     bool check_topology(int /*num_inputs*/, int /*num_outputs*/) final {
-        d_member.join([this] { acquire(); });
+        d_lifecycle.join_flowgraph([this] { acquire(); });
         return true;
     }
 
     bool start() final {
-        return d_member.start([this] { begin(); });
+        return d_lifecycle.start([this] { begin(); });
     }
 
     bool stop() final {
-        return d_member.stop([this](bool is_complete) { end(is_complete); });
+        return d_lifecycle.stop([this](bool is_complete) { end(is_complete); });
     }
 
     int general_work(int num_items, gr_vector_int& /*num_available*/,
                      gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) final {
-        const int count = d_member.work([&] { return work(num_items, inputs, outputs); });
+        const int count = d_lifecycle.work([&] { return work(num_items, inputs, outputs); });
         if (count > 0)
             consume_each(count);
         return count;
@@ -49,13 +49,13 @@ protected:
 
     /// A long wait asks this now and then.
     std::function<bool()> stop_check() const {
-        return [this] { return d_member.should_stop(); };
+        return [this] { return d_lifecycle.should_stop(); };
     }
 
-    graph_state& graph() const { return d_member.graph(); }
+    graph_state& graph() const { return d_lifecycle.graph(); }
 
 private:
-    member d_member{*this};
+    block_lifecycle d_lifecycle{*this};
 };
 
 } // namespace gr::qec::stream

@@ -33,35 +33,35 @@ constexpr int calls_per_ring = 4;
 
 /// An edge counts as busy for this long after items have moved on it.
 std::chrono::microseconds configured_busy_time() {
-    constexpr long most = 100'000; // since a block sees no stop or message meanwhile
+    constexpr long max_us = 100'000; // since a block sees no stop or message meanwhile
     const long time = gr::prefs::singleton()->get_long("qec", "awake_us", 100);
-    if (time < 0 || time > most)
+    if (time < 0 || time > max_us)
         throw std::invalid_argument(
-            fmt::format("the preference qec/awake_us must be from 0 to {}, not {}", most, time));
+            fmt::format("the preference qec/awake_us must be from 0 to {}, not {}", max_us, time));
     return std::chrono::microseconds(time);
 }
 
 /// When a few bytes come after a quiet spell, this many of the blocks on their way wake side by
 /// side rather than in turn, and wait for them this long.
-constexpr size_t most_trickle_bytes = 64 << 10;
-constexpr size_t most_roused_blocks = 8;
-constexpr auto roused_time = 400us;
+constexpr size_t max_trickle_bytes = 64 << 10;
+constexpr size_t max_woken_blocks = 8;
+constexpr auto woken_spin_time = 400us;
 
 /// Null unless this is the thread of a GPU block.
-thread_local place this_threads_place = nullptr;
-thread_local member* this_threads_member = nullptr;
+thread_local gpu::device* this_thread_device = nullptr;
+thread_local block_lifecycle* this_thread_lifecycle = nullptr;
 
 /// Blocks start in parallel, and rewire each other's buffers as they do.
 std::mutex wiring_mutex;
 
-place place_of(const gr::block& block) {
-    const member* ours = member::of(block);
-    return ours != nullptr ? ours->where() : nullptr;
+gpu::device* device_of(const gr::block& block) {
+    const block_lifecycle* lifecycle = block_lifecycle::of(block);
+    return lifecycle != nullptr ? lifecycle->device() : nullptr;
 }
 
-size_t wish_of(const gr::block& block) {
-    const member* ours = member::of(block);
-    return ours != nullptr ? ours->ring_bytes() : 0;
+size_t requested_ring_bytes_of(const gr::block& block) {
+    const block_lifecycle* lifecycle = block_lifecycle::of(block);
+    return lifecycle != nullptr ? lifecycle->ring_bytes() : 0;
 }
 
 /// On a GPU, room for tens of milliseconds of shots, so that a slow one stalls nothing.
@@ -70,7 +70,7 @@ size_t default_ring_bytes(size_t item_bytes, bool touches_cuda) {
                         : std::clamp<size_t>(item_bytes << 15, 256 << 10, 16 << 20);
 }
 
-int least_call_of(gr::block& writer) {
+int min_call_size_of(gr::block& writer) {
     return std::max(writer.output_multiple(), writer.min_noutput_items());
 }
 
@@ -78,7 +78,7 @@ bool has_readers_left(const gr::block& writer) {
     for (int port = 0; port < num_outputs(writer); ++port) {
         const buffer_sptr output = writer.detail()->output(port);
         for (size_t reader = 0; reader < output->nreaders(); ++reader)
-            if (!ran_to_its_end(*output->reader(reader)->link()))
+            if (!has_reached_end(*output->reader(reader)->link()))
                 return true;
     }
     return false;
@@ -90,7 +90,7 @@ bool is_held_by_this_thread(gr::thread::mutex& mutex) {
 }
 
 /// Makes the scheduler look at the block's inputs again.
-void poke(gr::block& block) {
+void notify_input_changed(gr::block& block) {
     tpb_detail& scheduling = block.detail()->d_tpb;
     {
         const gr::thread::scoped_lock lock(scheduling.mutex);
@@ -110,11 +110,13 @@ void raise_call_limit(gr::block& writer, const block_sptr& reader, int stock_ite
     const int limit = writer.max_noutput_items();
     if (limit < std::max(2, static_cast<int>(stock_bytes / item_bytes)) || limit > stock_items)
         return;
-    place where = place_of(*reader);
-    const size_t wished = wish_of(*reader) != 0
-                              ? wish_of(*reader)
-                              : default_ring_bytes(item_bytes, where && where->is_cuda());
-    const size_t ring_bytes = util::round_up(wished, where ? where->properties().granule : 1);
+    gpu::device* device = device_of(*reader);
+    const size_t requested_bytes =
+        requested_ring_bytes_of(*reader) != 0
+            ? requested_ring_bytes_of(*reader)
+            : default_ring_bytes(item_bytes, device && device->is_cuda());
+    const size_t ring_bytes =
+        util::round_up(requested_bytes, device ? device->properties().granule : 1);
     writer.set_max_noutput_items(
         static_cast<int>(std::clamp<size_t>(ring_bytes / item_bytes / 2, limit, index_period)));
 }
@@ -138,7 +140,7 @@ public:
     }
 };
 
-const cuda_buffer_type the_type;
+const cuda_buffer_type buffer_type_instance;
 
 int port_of(gr::block& writer, const gr::buffer* buffer) {
     int port = 0;
@@ -156,21 +158,22 @@ io_signature::sptr cuda_buffer::typed(const io_signature::sptr& plain) {
     if (sizes.empty())
         sizes.push_back(1);
     return io_signature::makev(plain->min_streams(), plain->max_streams(), sizes,
-                               gr_vector_buffer_type(sizes.size(), the_type));
+                               gr_vector_buffer_type(sizes.size(), buffer_type_instance));
 }
 
 bool cuda_buffer::is_typed(const io_signature::sptr& signature) {
-    return std::ranges::all_of(signature->stream_buffer_types(),
-                               [](const buffer_type_base& type) { return type == the_type; });
+    return std::ranges::all_of(signature->stream_buffer_types(), [](const buffer_type_base& type) {
+        return type == buffer_type_instance;
+    });
 }
 
 void cuda_buffer::check_forecast(gr::block& block, const gr_vector_int& num_required) {
     for (int port = 0; port < std::ssize(num_required); ++port) {
-        const int most = input_capacity(block, port);
-        if (of_input(block, port).d_edge && num_required[port] > most)
+        const int max_items = input_capacity(block, port);
+        if (of_input(block, port).d_edge && num_required[port] > max_items)
             throw std::runtime_error(fmt::format(
                 "{} needs {} items on input {}, but its ring holds {}: raise ring_bytes",
-                block.alias(), num_required[port], port, most));
+                block.alias(), num_required[port], port, max_items));
     }
 }
 
@@ -179,7 +182,7 @@ cuda_buffer::cuda_buffer(int num_items, size_t item_bytes, uint64_t downstream_l
                          std::vector<buffer_sptr> replaced_candidates)
     : gr::buffer(buffer_mapping_type::double_mapped, num_items, item_bytes, downstream_lcm,
                  downstream_multiple, writer),
-      d_replaced_candidates(std::move(replaced_candidates)), d_writer_place(place_of(*writer)) {
+      d_replaced_candidates(std::move(replaced_candidates)), d_writer_device(device_of(*writer)) {
     d_bufsize = num_items;
 }
 
@@ -196,20 +199,21 @@ cuda_buffer& cuda_buffer::of_output(gr::block& block, int port) {
 void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<graph_state>& graph) {
     const std::lock_guard lock(wiring_mutex);
     const block_detail_sptr ports = block.detail();
-    this_threads_place = place_of(block);
-    this_threads_member = member::of(block);
+    this_thread_device = device_of(block);
+    this_thread_lifecycle = block_lifecycle::of(block);
 
     std::vector<buffer_sptr> buffers;
     for (int port = 0; port < ports->ninputs(); ++port) {
-        const buffer_sptr given = ports->input(port)->buffer();
+        const buffer_sptr current = ports->input(port)->buffer();
         // After unlock(), a block that was rewired has whatever buffer its new writer had.
-        if (this_threads_place != nullptr && !std::dynamic_pointer_cast<cuda_buffer>(given)) {
-            const block_sptr writer = given->link();
-            const auto made = std::make_shared<cuda_buffer>(
-                given->bufsize(), given->get_sizeof_item(), given->get_downstream_lcm_nitems(),
-                given->get_max_reader_output_multiple(), writer, std::vector<buffer_sptr>{});
-            writer->detail()->set_output(port_of(*writer, given.get()), made);
-            made->take_readers_from(given);
+        if (this_thread_device != nullptr && !std::dynamic_pointer_cast<cuda_buffer>(current)) {
+            const block_sptr writer = current->link();
+            const auto replacement = std::make_shared<cuda_buffer>(
+                current->bufsize(), current->get_sizeof_item(),
+                current->get_downstream_lcm_nitems(), current->get_max_reader_output_multiple(),
+                writer, std::vector<buffer_sptr>{});
+            writer->detail()->set_output(port_of(*writer, current.get()), replacement);
+            replacement->take_readers_from(current);
         }
         buffers.push_back(ports->input(port)->buffer());
     }
@@ -217,9 +221,9 @@ void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<graph_state>
         buffers.push_back(ports->output(port));
 
     for (const buffer_sptr& buffer : buffers) {
-        auto* ours = dynamic_cast<cuda_buffer*>(buffer.get());
-        if (ours != nullptr && std::exchange(ours->d_graph, graph) != graph)
-            ours->make_edge();
+        auto* qec_buffer = dynamic_cast<cuda_buffer*>(buffer.get());
+        if (qec_buffer != nullptr && std::exchange(qec_buffer->d_graph, graph) != graph)
+            qec_buffer->make_edge();
     }
 }
 
@@ -250,23 +254,24 @@ void cuda_buffer::make_edge() {
     const block_sptr writer = link();
     const int port = port_of(*writer, this);
     writer->expand_minmax_buffer(port);
-    double needed_items = std::max(2.0 * least_call_of(*writer),
+    double needed_items = std::max(2.0 * min_call_size_of(*writer),
                                    static_cast<double>(writer->min_output_buffer(port)));
-    std::vector<place> places;
-    size_t wished_bytes = 0;
-    bool touches_cuda = d_writer_place != nullptr && d_writer_place->is_cuda();
+    std::vector<gpu::device*> reader_devices;
+    size_t requested_bytes = 0;
+    bool touches_cuda = d_writer_device != nullptr && d_writer_device->is_cuda();
     for (const gr::buffer_reader* reader : d_readers) {
         const block_sptr block = reader->link();
-        const double call = std::ceil(block->output_multiple() / block->relative_rate());
-        needed_items = std::max(needed_items, 2 * (call + block->history() - 1));
-        wished_bytes = std::max(wished_bytes, wish_of(*block));
-        places.push_back(place_of(*block));
-        touches_cuda |= places.back() != nullptr && places.back()->is_cuda();
+        const double items_per_call = std::ceil(block->output_multiple() / block->relative_rate());
+        needed_items = std::max(needed_items, 2 * (items_per_call + block->history() - 1));
+        requested_bytes = std::max(requested_bytes, requested_ring_bytes_of(*block));
+        reader_devices.push_back(device_of(*block));
+        touches_cuda |= reader_devices.back() != nullptr && reader_devices.back()->is_cuda();
     }
-    wished_bytes = wish_of(*writer) != 0 ? wish_of(*writer) : wished_bytes;
-    const size_t bytes =
-        std::max(wished_bytes != 0 ? wished_bytes : default_ring_bytes(d_sizeof_item, touches_cuda),
-                 static_cast<size_t>(needed_items) * d_sizeof_item);
+    requested_bytes =
+        requested_ring_bytes_of(*writer) != 0 ? requested_ring_bytes_of(*writer) : requested_bytes;
+    const size_t bytes = std::max(
+        requested_bytes != 0 ? requested_bytes : default_ring_bytes(d_sizeof_item, touches_cuda),
+        static_cast<size_t>(needed_items) * d_sizeof_item);
     if (bytes / d_sizeof_item > index_period / 2)
         throw std::invalid_argument(fmt::format("a ring of {} bytes would hold more than {} items",
                                                 bytes, index_period / 2));
@@ -274,7 +279,7 @@ void cuda_buffer::make_edge() {
     d_busy_time = configured_busy_time();
     d_edge.reset();
     d_num_published = d_offered_end = 0;
-    d_edge = std::make_unique<stream::edge>(d_sizeof_item, bytes, d_writer_place, places);
+    d_edge = std::make_unique<stream::edge>(d_sizeof_item, bytes, d_writer_device, reader_devices);
     // The scheduler takes this for the capacity plus one, and so refuses a forecast beyond it.
     d_bufsize = d_edge->capacity() + 1;
 }
@@ -283,7 +288,7 @@ void cuda_buffer::make_edge() {
 
 /// An exception from a hook would end one thread and leave the flowgraph hanging.
 template <class Action>
-void cuda_buffer::guarded(Action action) {
+void cuda_buffer::run_guarded(Action action) {
     try {
         action();
     } catch (const std::exception&) {
@@ -307,31 +312,31 @@ unsigned cuda_buffer::index_add(unsigned index, unsigned count) {
 }
 
 /// Before the scheduler puts a block to sleep, on a busy edge: waits a moment for the other end.
-void cuda_buffer::linger(const std::function<bool()>& is_blocked) {
-    gr::thread::mutex& held = *mutex();
+void cuda_buffer::spin_while_blocked(const std::function<bool()>& is_blocked) {
+    gr::thread::mutex& buffer_mutex = *mutex();
     while (is_blocked() && !d_done && clock::now() < d_busy_until.load() &&
-           is_held_by_this_thread(held)) {
+           is_held_by_this_thread(buffer_mutex)) {
         const unsigned seen = d_num_index_moves;
-        held.unlock();
-        if (this_threads_member != nullptr)
-            this_threads_member->use_idle_moment();
+        buffer_mutex.unlock();
+        if (this_thread_lifecycle != nullptr)
+            this_thread_lifecycle->on_idle();
         if (!util::spin_until(d_busy_until,
-                              [&] { return d_num_index_moves != seen && held.try_lock(); }))
-            return held.lock();
+                              [&] { return d_num_index_moves != seen && buffer_mutex.try_lock(); }))
+            return buffer_mutex.lock();
     }
 }
 
-void cuda_buffer::rouse_the_blocks_ahead() {
+void cuda_buffer::wake_downstream_blocks() {
     std::vector<cuda_buffer*> edges{this};
-    size_t num_roused = 0;
+    size_t num_woken = 0;
     for (size_t next = 0; next < edges.size(); ++next) {
-        edges[next]->d_busy_until = clock::now() + roused_time;
+        edges[next]->d_busy_until = clock::now() + woken_spin_time;
         for (const gr::buffer_reader* reader : edges[next]->d_readers) {
-            if (++num_roused > std::min(most_roused_blocks, util::max_spinning_threads()))
+            if (++num_woken > std::min(max_woken_blocks, util::max_spinning_threads()))
                 return;
             const block_sptr block = reader->link();
-            poke(*block);
-            for (int port = 0; place_of(*block) != nullptr && port < num_outputs(*block); ++port)
+            notify_input_changed(*block);
+            for (int port = 0; device_of(*block) != nullptr && port < num_outputs(*block); ++port)
                 edges.push_back(&of_output(*block, port));
         }
     }
@@ -344,27 +349,28 @@ unsigned cuda_buffer::index_sub(unsigned write_index, unsigned read_index) {
         adopt_attached_readers();
         return distance(read_index, write_index);
     }
-    linger([&] { return d_write_index == read_index; });
+    spin_while_blocked([&] { return d_write_index == read_index; });
     const unsigned count = distance(read_index, d_write_index);
     const bool awaits_downloads =
-        d_writer_place != nullptr && this_threads_place == nullptr && calling_reader() != nullptr;
-    return awaits_downloads ? landing_soon(count) : count;
+        d_writer_device != nullptr && this_thread_device == nullptr && calling_reader() != nullptr;
+    return awaits_downloads ? limit_to_next_download(count) : count;
 }
 
 /// Offers a CPU reader only what has landed and the download after it. Offered all that is
 /// announced, it would wait for the newest batch, and the GPU would run dry meanwhile.
-unsigned cuda_buffer::landing_soon(unsigned num_available) {
+unsigned cuda_buffer::limit_to_next_download(unsigned num_available) {
     if (!d_edge || num_available == 0)
         return num_available;
     const auto announced = static_cast<int64_t>(d_abs_write_offset);
     // A reader that did not take the last offer may need more, as may one at the end of the stream.
     const bool offers_all = d_done || d_offer_is_untaken;
-    const int64_t end = offers_all ? announced : std::min(announced, d_edge->end_of_next_landing());
+    const int64_t end =
+        offers_all ? announced : std::min(announced, d_edge->end_of_next_download());
     d_offered_end = std::max<int64_t>(d_offered_end, end);
     const int64_t held_back = std::min<int64_t>(announced - d_offered_end, num_available);
     if (held_back > 0) {
         d_offer_is_untaken = true;
-        poke(*calling_reader());
+        notify_input_changed(*calling_reader());
     }
     return num_available - held_back;
 }
@@ -378,23 +384,24 @@ block_sptr cuda_buffer::calling_reader() const {
     return nullptr;
 }
 
-unsigned cuda_buffer::most_unread() const {
-    unsigned most = 0;
+unsigned cuda_buffer::max_unread() const {
+    unsigned max_items = 0;
     for (const gr::buffer_reader* reader : d_readers)
-        most = std::max(most, distance(reader->get_read_index(), d_write_index));
-    return most;
+        max_items = std::max(max_items, distance(reader->get_read_index(), d_write_index));
+    return max_items;
 }
 
 /// A block may raise its least call as it runs, as one of tagged streams does. Fails the flowgraph
 /// and returns false if the ring is too small for that.
-bool cuda_buffer::fit_calls_to(const block_sptr& writer) {
-    const int least = least_call_of(*writer);
-    d_most_per_call = std::max(least, static_cast<int>(d_edge->capacity() / calls_per_ring));
-    if (least <= d_edge->capacity() / 2)
+bool cuda_buffer::update_call_size(const block_sptr& writer) {
+    const int min_items = min_call_size_of(*writer);
+    d_max_items_per_call =
+        std::max(min_items, static_cast<int>(d_edge->capacity() / calls_per_ring));
+    if (min_items <= d_edge->capacity() / 2)
         return true;
     const std::runtime_error error(
         fmt::format("{} needs room for twice {} items, but its ring holds {}: raise ring_bytes",
-                    writer->alias(), least, d_edge->capacity()));
+                    writer->alias(), min_items, d_edge->capacity()));
     d_graph->fail(writer, std::make_exception_ptr(error));
     d_bufsize = INT_MAX; // or the scheduler would throw, and hang
     return false;
@@ -415,44 +422,44 @@ int cuda_buffer::space_available() {
         }
         return 0;
     }
-    if (const block_sptr writer = link(); !fit_calls_to(writer) || should_end(*writer)) {
+    if (const block_sptr writer = link(); !update_call_size(writer) || should_end(*writer)) {
         d_done = true;
         return 0;
     }
-    linger([this] { return most_unread() == d_edge->capacity(); });
-    uint64_t least_read = UINT64_MAX;
+    spin_while_blocked([this] { return max_unread() == d_edge->capacity(); });
+    uint64_t min_items_read = UINT64_MAX;
     for (const gr::buffer_reader* reader : d_readers)
-        least_read = std::min(least_read, reader->nitems_read());
-    if (!d_readers.empty() && least_read != d_last_min_items_read)
-        prune_tags(std::exchange(d_last_min_items_read, least_read));
-    return std::min(d_most_per_call, static_cast<int>(d_edge->capacity() - most_unread()));
+        min_items_read = std::min(min_items_read, reader->nitems_read());
+    if (!d_readers.empty() && min_items_read != d_last_min_items_read)
+        prune_tags(std::exchange(d_last_min_items_read, min_items_read));
+    return std::min(d_max_items_per_call, static_cast<int>(d_edge->capacity() - max_unread()));
 }
 
 void* cuda_buffer::write_pointer() {
     if (!d_edge)
         return nullptr;
     d_written = nullptr;
-    if (d_writer_place == nullptr) {
-        guarded([this] {
+    if (d_writer_device == nullptr) {
+        run_guarded([this] {
             // unlock() has zeroed the counters, and no qec block is left here to begin the run.
             if (d_abs_write_offset != static_cast<uint64_t>(d_num_published)) {
-                d_edge->keep_only_the_writers_ring();
+                d_edge->drop_reader_rings();
                 d_num_published = static_cast<int64_t>(d_abs_write_offset);
             }
-            d_edge->before_host_write({d_num_published, d_num_published + d_most_per_call});
+            d_edge->before_host_write({d_num_published, d_num_published + d_max_items_per_call});
         });
     }
-    return d_edge->address(d_writer_place, d_num_published);
+    return d_edge->address(d_writer_device, d_num_published);
 }
 
 void cuda_buffer::post_work(int num_items) {
     const item_range items{d_num_published, d_num_published + num_items};
     const bool is_trickle =
-        num_items * d_sizeof_item <= most_trickle_bytes && clock::now() > d_busy_until.load();
+        num_items * d_sizeof_item <= max_trickle_bytes && clock::now() > d_busy_until.load();
     if (is_trickle && d_busy_time > 0us && util::max_spinning_threads() > 1)
-        rouse_the_blocks_ahead();
-    guarded([&] {
-        if (d_writer_place != nullptr && !d_written)
+        wake_downstream_blocks();
+    run_guarded([&] {
+        if (d_writer_device != nullptr && !d_written)
             throw std::logic_error("it produced items before mark_work_done()");
         d_edge->publish(items, d_written);
     });
@@ -463,12 +470,12 @@ const void* cuda_buffer::_read_pointer(unsigned read_index) {
     if (!d_edge)
         return nullptr;
     const int64_t first = position_of(read_index);
-    if (this_threads_place != nullptr)
-        return d_edge->address(this_threads_place, first);
-    if (d_writer_place != nullptr && calling_reader() != nullptr &&
-        place_of(*calling_reader()) == nullptr) {
+    if (this_thread_device != nullptr)
+        return d_edge->address(this_thread_device, first);
+    if (d_writer_device != nullptr && calling_reader() != nullptr &&
+        device_of(*calling_reader()) == nullptr) {
         d_offer_is_untaken = false;
-        guarded([&] { d_edge->before_host_read({first, d_offered_end}); });
+        run_guarded([&] { d_edge->before_host_read({first, d_offered_end}); });
         // This is the only way to keep a stock block from the items that it is about to be given.
         if (d_graph->is_abandoned()) {
             const block_detail_sptr ports = calling_reader()->detail();
@@ -514,17 +521,17 @@ std::optional<int> items_left_at_end(const gr::block& block, int port) {
     return input->done() ? std::optional(input->items_available()) : std::nullopt;
 }
 
-bool ran_to_its_end(gr::block& block) { return block.detail() && block.detail()->done(); }
+bool has_reached_end(gr::block& block) { return block.detail() && block.detail()->done(); }
 
 bool has_run_dry(gr::block& block, int port) {
-    return ran_to_its_end(*block.detail()->input(port)->buffer()->link()) &&
+    return has_reached_end(*block.detail()->input(port)->buffer()->link()) &&
            !has_items_left(block, port, [] { return true; });
 }
 
 bool has_items_left(gr::block& block, int port, const std::function<bool()>& stop_waiting) {
     const buffer_reader_sptr input = block.detail()->input(port);
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
-        const bool writer_has_ended = ran_to_its_end(*input->buffer()->link());
+        const bool writer_has_ended = has_reached_end(*input->buffer()->link());
         const gr::thread::scoped_lock lock(*input->mutex());
         if (input->buffer()->nitems_written() > input->nitems_read())
             return true;
@@ -536,14 +543,14 @@ bool has_items_left(gr::block& block, int port, const std::function<bool()>& sto
 std::set<block_sptr> connected_blocks(const block_sptr& block) {
     const std::lock_guard lock(wiring_mutex);
     std::set<block_sptr> seen{block};
-    std::vector<block_detail_sptr> open{block->detail()};
+    std::vector<block_detail_sptr> to_visit{block->detail()};
     const auto visit = [&](const block_sptr& other) {
         if (seen.insert(other).second)
-            open.push_back(other->detail());
+            to_visit.push_back(other->detail());
     };
-    while (!open.empty()) {
-        const block_detail_sptr ports = open.back();
-        open.pop_back();
+    while (!to_visit.empty()) {
+        const block_detail_sptr ports = to_visit.back();
+        to_visit.pop_back();
         for (int port = 0; port < ports->ninputs(); ++port)
             visit(ports->input(port)->buffer()->link());
         for (int port = 0; port < ports->noutputs(); ++port)
@@ -553,7 +560,7 @@ std::set<block_sptr> connected_blocks(const block_sptr& block) {
     return seen;
 }
 
-std::function<bool(gr::block&)> membership_of(gr::top_block& flowgraph) {
+std::function<bool(gr::block&)> containment_test(gr::top_block& flowgraph) {
     // A line for each edge: "alias:port->alias:port".
     const std::string edges =
         fmt::format("\n{}\n{}", flowgraph.edge_list(), flowgraph.msg_edge_list());

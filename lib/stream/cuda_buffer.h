@@ -61,21 +61,21 @@ private:
     void adopt_attached_readers();
     void make_edge();
     int64_t position_of(unsigned index) const;
-    unsigned most_unread() const;
-    bool fit_calls_to(const block_sptr& writer);
+    unsigned max_unread() const;
+    bool update_call_size(const block_sptr& writer);
     bool should_end(const gr::block& writer) const;
-    unsigned landing_soon(unsigned num_available);
+    unsigned limit_to_next_download(unsigned num_available);
     template <class Action>
-    void guarded(Action action);
+    void run_guarded(Action action);
     block_sptr calling_reader() const;
-    void linger(const std::function<bool()>& is_blocked);
-    void rouse_the_blocks_ahead();
+    void spin_while_blocked(const std::function<bool()>& is_blocked);
+    void wake_downstream_blocks();
 
     std::vector<buffer_sptr> d_replaced_candidates;
-    gpu::device* const d_writer_place;
+    gpu::device* const d_writer_device;
     std::shared_ptr<graph_state> d_graph;
     std::unique_ptr<stream::edge> d_edge;
-    int d_most_per_call = 0;
+    int d_max_items_per_call = 0;
 
     std::atomic<int64_t> d_num_published{0};
     gpu::event_ptr d_written;
@@ -110,7 +110,7 @@ int input_capacity(const gr::block& block, int port);
 std::optional<int> items_left_at_end(const gr::block& block, int port);
 
 /// Whether the block reached the end of its streams, rather than being stopped.
-bool ran_to_its_end(gr::block& block);
+bool has_reached_end(gr::block& block);
 
 /// Whether this input's writer has ended, and the block has taken all its items.
 bool has_run_dry(gr::block& block, int port);
@@ -122,6 +122,6 @@ bool has_items_left(gr::block& block, int port, const std::function<bool()>& sto
 std::set<block_sptr> connected_blocks(const block_sptr& block);
 
 /// Tells whether a block is in the flowgraph, as that is now.
-std::function<bool(gr::block&)> membership_of(gr::top_block& flowgraph);
+std::function<bool(gr::block&)> containment_test(gr::top_block& flowgraph);
 
 } // namespace gr::qec::stream

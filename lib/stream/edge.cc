@@ -9,24 +9,26 @@ namespace gr::qec::stream {
 namespace {
 
 /// Bounds the events that a writer of small batches can have outstanding.
-constexpr size_t most_copies_in_flight = 16;
+constexpr size_t max_copies_in_flight = 16;
 
 /// A GPU's partitions share a ring.
-place home_of(place where) { return where != nullptr ? &where->whole() : nullptr; }
+gpu::device* whole_device_of(gpu::device* device) {
+    return device != nullptr ? &device->whole() : nullptr;
+}
 
-void wait_on(gpu::queue& queue, const ledger& work, item_range items) {
-    for (const ledger::entry& entry : work.touching(items))
+void wait_on(gpu::queue& queue, const event_list& events, item_range items) {
+    for (const event_list::entry& entry : events.overlapping(items))
         queue.wait(entry.finished);
 }
 
-void wait_here(const ledger& work, item_range items) {
-    for (const ledger::entry& entry : work.touching(items))
+void wait_here(const event_list& events, item_range items) {
+    for (const event_list::entry& entry : events.overlapping(items))
         entry.finished->wait();
 }
 
 /// A failure has been reported by the block that met it.
-void wait_ignoring_errors(const ledger& work) noexcept {
-    for (const ledger::entry& entry : work.touching(all_items)) {
+void wait_ignoring_errors(const event_list& events) noexcept {
+    for (const event_list::entry& entry : events.overlapping(all_items)) {
         try {
             entry.finished->wait();
         } catch (...) { // NOLINT(bugprone-empty-catch)
@@ -36,64 +38,66 @@ void wait_ignoring_errors(const ledger& work) noexcept {
 
 } // namespace
 
-edge::edge(size_t item_bytes, size_t least_bytes, place writer, const std::vector<place>& readers)
+edge::edge(size_t item_bytes, size_t min_bytes, gpu::device* writer,
+           const std::vector<gpu::device*>& readers)
     : d_item_bytes(item_bytes) {
-    writer = home_of(writer);
+    writer = whole_device_of(writer);
     // Items that leave their writer's place go through the host's ring.
-    std::vector<place> places{writer};
-    for (place reader : readers)
-        for (place visited : {home_of(reader) == writer ? writer : nullptr, home_of(reader)})
-            if (std::ranges::count(places, visited) == 0)
-                places.push_back(visited);
+    std::vector<gpu::device*> devices{writer};
+    for (gpu::device* reader : readers)
+        for (gpu::device* visited :
+             {whole_device_of(reader) == writer ? writer : nullptr, whole_device_of(reader)})
+            if (std::ranges::count(devices, visited) == 0)
+                devices.push_back(visited);
 
     size_t granule = gpu::page_bytes();
-    place pinner = nullptr;
-    for (place where : places) {
-        if (where != nullptr) {
-            granule = std::max(granule, where->properties().granule);
-            pinner = where->is_cuda() ? where : pinner;
+    gpu::device* pinning_device = nullptr;
+    for (gpu::device* device : devices) {
+        if (device != nullptr) {
+            granule = std::max(granule, device->properties().granule);
+            pinning_device = device->is_cuda() ? device : pinning_device;
         }
     }
-    d_ring_bytes = util::round_up(least_bytes, granule);
+    d_ring_bytes = util::round_up(min_bytes, granule);
     d_capacity = static_cast<int64_t>(d_ring_bytes / item_bytes);
 
-    for (place where : places) {
-        ring& made = d_rings.emplace_back();
-        made.where = where;
-        made.memory = where != nullptr ? where->allocate_ring(d_ring_bytes)
-                                       : gpu::allocate_host_ring(d_ring_bytes);
-        if (where == nullptr && pinner != nullptr)
-            made.pinned = pinner->pin(made.memory, 2 * d_ring_bytes);
-        if (where != writer)
-            made.copier = (where != nullptr ? where : writer)->make_queue();
+    for (gpu::device* device : devices) {
+        ring& added = d_rings.emplace_back();
+        added.device = device;
+        added.memory = device != nullptr ? device->allocate_ring(d_ring_bytes)
+                                         : gpu::allocate_host_ring(d_ring_bytes);
+        if (device == nullptr && pinning_device != nullptr)
+            added.pinned = pinning_device->pin(added.memory, 2 * d_ring_bytes);
+        if (device != writer)
+            added.copy_queue = (device != nullptr ? device : writer)->make_queue();
     }
 }
 
 edge::~edge() { drain(); }
 
 void edge::drain() noexcept {
-    for (const ring& each : d_rings) {
-        wait_ignoring_errors(each.ready);
-        wait_ignoring_errors(each.read_done);
+    for (const ring& drained : d_rings) {
+        wait_ignoring_errors(drained.ready);
+        wait_ignoring_errors(drained.read_done);
     }
 }
 
-void edge::keep_only_the_writers_ring() {
+void edge::drop_reader_rings() {
     drain();
     d_rings.resize(1);
 }
 
-const edge::ring* edge::find(place where) const {
-    const auto found = std::ranges::find(d_rings, home_of(where), &ring::where);
+const edge::ring* edge::find(gpu::device* device) const {
+    const auto found = std::ranges::find(d_rings, whole_device_of(device), &ring::device);
     return found == d_rings.end() ? nullptr : &*found;
 }
 
-edge::ring& edge::at(place where) {
-    return *std::ranges::find(d_rings, home_of(where), &ring::where);
+edge::ring& edge::at(gpu::device* device) {
+    return *std::ranges::find(d_rings, whole_device_of(device), &ring::device);
 }
 
-uint8_t* edge::address(place where, int64_t item) const {
-    const ring* found = find(where);
+uint8_t* edge::address(gpu::device* device, int64_t item) const {
+    const ring* found = find(device);
     if (found == nullptr)
         return nullptr;
     // An item may straddle the ring's end, so the ring need not be a multiple of its size.
@@ -110,8 +114,8 @@ void edge::before_read(gpu::queue& queue, item_range items) const {
     wait_on(queue, find(&queue.owner())->ready, items);
 }
 
-void edge::after_read(place where, item_range items, const gpu::event_ptr& finished) {
-    at(where).read_done.add(items, finished);
+void edge::after_read(gpu::device* device, item_range items, const gpu::event_ptr& finished) {
+    at(device).read_done.add(items, finished);
 }
 
 void edge::before_write(gpu::queue& queue, item_range items) const {
@@ -122,7 +126,7 @@ void edge::before_host_read(item_range items) const { wait_here(find(nullptr)->r
 
 void edge::before_host_write(item_range items) {
     // Here, it does not delay the items of a source that waits for them in its work().
-    std::ranges::for_each(d_rings, make_room_for_a_copy);
+    std::ranges::for_each(d_rings, limit_copies_in_flight);
     wait_here(d_rings.front().read_done, overwritten_by(items));
 }
 
@@ -131,32 +135,32 @@ void edge::publish(item_range items, const gpu::event_ptr& written) {
     if (written)
         origin.ready.add(items, written);
     for (ring& other : d_rings)
-        if (other.copier)
-            copy(other.where == nullptr ? origin : at(nullptr), other, items);
+        if (other.copy_queue)
+            copy(other.device == nullptr ? origin : at(nullptr), other, items);
 }
 
-void edge::make_room_for_a_copy(ring& to) {
-    if (to.copies.size() == most_copies_in_flight) {
-        to.copies.front()->wait();
-        to.copies.pop_front();
+void edge::limit_copies_in_flight(ring& to) {
+    if (to.copies_in_flight.size() == max_copies_in_flight) {
+        to.copies_in_flight.front()->wait();
+        to.copies_in_flight.pop_front();
     }
 }
 
 void edge::copy(ring& from, ring& to, item_range items) {
-    make_room_for_a_copy(to);
-    gpu::queue& queue = *to.copier;
+    limit_copies_in_flight(to);
+    gpu::queue& queue = *to.copy_queue;
     const size_t bytes = items.size() * d_item_bytes;
     wait_on(queue, from.ready, items);
     wait_on(queue, to.read_done, overwritten_by(items));
-    queue.copy(address(to.where, items.begin), address(from.where, items.begin), bytes);
-    const gpu::event_ptr& copied = to.copies.emplace_back(queue.record());
+    queue.copy(address(to.device, items.begin), address(from.device, items.begin), bytes);
+    const gpu::event_ptr& copied = to.copies_in_flight.emplace_back(queue.record());
     to.ready.add(items, copied);
     from.read_done.add(items, copied);
     d_bytes_copied += bytes;
 }
 
-int64_t edge::end_of_next_landing() const {
-    for (const ledger::entry& download : find(nullptr)->ready.touching(all_items)) {
+int64_t edge::end_of_next_download() const {
+    for (const event_list::entry& download : find(nullptr)->ready.overlapping(all_items)) {
         try {
             if (download.finished->wait_for({}))
                 continue;

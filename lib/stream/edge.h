@@ -1,13 +1,12 @@
 #pragma once
 
-#include "stream/ledger.h"
+#include "stream/event_list.h"
 
 #include <deque>
 #include <list>
 
 namespace gr::qec::stream {
 
-/// Where a block touches items: a device, or null for a CPU block.
 using place = gpu::device*;
 
 /// The memory and the ordering of one output port and its readers, with nothing of GNU Radio.
@@ -18,7 +17,8 @@ using place = gpu::device*;
 class edge {
 public:
     /// The rings take `least_bytes`, rounded up to a granule.
-    edge(size_t item_bytes, size_t least_bytes, place writer, const std::vector<place>& readers);
+    edge(size_t item_bytes, size_t min_bytes, gpu::device* writer,
+         const std::vector<gpu::device*>& readers);
     edge(const edge&) = delete;
     edge& operator=(const edge&) = delete;
     ~edge();
@@ -27,11 +27,11 @@ public:
     int64_t capacity() const { return d_capacity; }
 
     /// Up to capacity() items are contiguous from here. Null if the items never visit that place.
-    uint8_t* address(place where, int64_t item) const;
+    uint8_t* address(gpu::device* device, int64_t item) const;
 
     // A GPU block's queue waits, and the block says when its work ends.
     void before_read(gpu::queue& queue, item_range items) const;
-    void after_read(place where, item_range items, const gpu::event_ptr& finished);
+    void after_read(gpu::device* device, item_range items, const gpu::event_ptr& finished);
     void before_write(gpu::queue& queue, item_range items) const;
 
     // A CPU block's thread waits.
@@ -42,31 +42,31 @@ public:
     void publish(item_range items, const gpu::event_ptr& written);
 
     /// Where the oldest download that has not landed ends, or INT64_MAX if all have.
-    int64_t end_of_next_landing() const;
+    int64_t end_of_next_download() const;
 
     /// Waits for all work, and stops copying. For when the readers elsewhere have gone.
-    void keep_only_the_writers_ring();
+    void drop_reader_rings();
 
     /// The bytes that have been copied between rings.
     uint64_t bytes_copied() const { return d_bytes_copied; }
 
 private:
     struct ring {
-        place where = nullptr;
+        gpu::device* device = nullptr;
         gpu::memory memory;
         gpu::memory pinned;
-        ledger ready;
-        ledger read_done;
+        event_list ready;
+        event_list read_done;
         /// Fills this ring, unless the writer does.
-        std::unique_ptr<gpu::queue> copier;
-        std::deque<gpu::event_ptr> copies;
+        std::unique_ptr<gpu::queue> copy_queue;
+        std::deque<gpu::event_ptr> copies_in_flight;
     };
 
-    const ring* find(place where) const;
-    ring& at(place where);
+    const ring* find(gpu::device* device) const;
+    ring& at(gpu::device* device);
     void drain() noexcept;
     item_range overwritten_by(item_range items) const;
-    static void make_room_for_a_copy(ring& to);
+    static void limit_copies_in_flight(ring& to);
     void copy(ring& from, ring& to, item_range items);
 
     size_t d_item_bytes;

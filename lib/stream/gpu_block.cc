@@ -10,7 +10,7 @@
 namespace gr::qec {
 namespace {
 
-int clamped(uint64_t count) { return static_cast<int>(std::min<uint64_t>(count, INT_MAX)); }
+int clamp_to_int(uint64_t count) { return static_cast<int>(std::min<uint64_t>(count, INT_MAX)); }
 
 } // namespace
 
@@ -27,7 +27,7 @@ gpu_block::gpu_block(const stream_options& options, size_t num_queues) {
 gpu_block::~gpu_block() = default;
 
 std::string gpu_block::device() const { return where().name(); }
-gpu::device& gpu_block::where() const { return *d_calls->where(); }
+gpu::device& gpu_block::where() const { return *d_calls->device(); }
 gpu::queue& gpu_block::queue() const { return d_calls->queue(); }
 size_t gpu_block::queue_index() const { return d_calls->queue_index(); }
 
@@ -35,13 +35,13 @@ void gpu_block::consume(int port, int num_items) { d_calls->consume(port, num_it
 void gpu_block::consume_each(int num_items) { d_calls->consume_each(num_items); }
 void gpu_block::produce(int port, int num_items) { d_calls->produce(port, num_items); }
 
-void gpu_block::wait_for_work(gpu::queue& own) const { own.wait(queue().record()); }
-void gpu_block::mark_work_done(gpu::queue& own) const { queue().wait(own.record()); }
+void gpu_block::wait_for_work(gpu::queue& own_queue) const { own_queue.wait(queue().record()); }
+void gpu_block::mark_work_done(gpu::queue& own_queue) const { queue().wait(own_queue.record()); }
 bool gpu_block::finish_queue() const { return d_calls->await(queue().record()); }
 bool gpu_block::should_stop() const { return d_calls->should_stop(); }
 
 bool gpu_block::check_topology(int /*num_inputs*/, int /*num_outputs*/) {
-    d_calls->join([this] {
+    d_calls->join_flowgraph([this] {
         d_calls->prepare();
         acquire();
     });
@@ -60,23 +60,23 @@ bool gpu_block::stop() {
 }
 
 int gpu_block::fixed_rate_ninput_to_noutput(int num_inputs) {
-    const uint64_t fresh = std::max(0, num_inputs - static_cast<int>(history()) + 1);
-    return clamped(fresh / relative_rate_d() * relative_rate_i());
+    const uint64_t num_new_items = std::max(0, num_inputs - static_cast<int>(history()) + 1);
+    return clamp_to_int(num_new_items / relative_rate_d() * relative_rate_i());
 }
 
 int gpu_block::fixed_rate_noutput_to_ninput(int num_outputs) {
     const auto groups = util::ceil_div<uint64_t>(num_outputs, relative_rate_i());
-    return clamped(groups * relative_rate_d() + history() - 1);
+    return clamp_to_int(groups * relative_rate_d() + history() - 1);
 }
 
 void gpu_block::need(int num_items, gr_vector_int& num_required) {
-    const auto fresh = static_cast<uint64_t>(std::ceil(num_items / relative_rate()));
+    const auto num_new_items = static_cast<uint64_t>(std::ceil(num_items / relative_rate()));
     std::ranges::fill(num_required, fixed_rate() ? fixed_rate_noutput_to_ninput(num_items)
-                                                 : clamped(fresh + history() - 1));
+                                                 : clamp_to_int(num_new_items + history() - 1));
 }
 
 void gpu_block::end_if_it_throws(const std::function<void()>& step) {
-    if (!d_calls->succeeds(step))
+    if (!d_calls->run_guarded(step))
         stream::end_calling_block(*this, true);
 }
 
@@ -97,14 +97,14 @@ int gpu_block::general_work(int num_items, gr_vector_int& num_available,
     return d_calls->work([&] {
         // After a wait more input has come, so ask the scheduler again. It would put a source to
         // sleep.
-        if (!d_calls->has_room() && (!d_calls->await_room() || !inputs.empty()))
+        if (!d_calls->can_open_call() && (!d_calls->await_oldest_call() || !inputs.empty()))
             return 0;
-        gpu::queue& on = queue();
-        num_items = d_calls->share_of(num_items);
-        d_calls->open(on, num_items, num_available);
+        gpu::queue& call_queue = queue();
+        num_items = d_calls->limit_call_size(num_items);
+        d_calls->open_call(call_queue, num_items, num_available);
         const int result = d_calls->return_value(work(num_items, num_available, inputs, outputs));
-        d_calls->close(on);
-        d_calls->settle();
+        d_calls->close_call(call_queue);
+        d_calls->commit_counts();
         return result;
     });
 }

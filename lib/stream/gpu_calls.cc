@@ -10,26 +10,26 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Enough to hide the scheduler's hops, and few enough that a source does not run far ahead.
-constexpr size_t least_calls_in_flight = 4;
+constexpr size_t min_calls_in_flight = 4;
 constexpr auto stop_check_period = 20ms;
 /// On a stop, work gets this many periods to finish before it is told to give up.
-constexpr int periods_of_grace = 5;
+constexpr int grace_periods = 5;
 
 } // namespace
 
 gpu_calls::gpu_calls(gr::block& owner, const stream_options& options, size_t num_queues)
-    : member(owner, &open_device(options.device), options.ring_bytes),
-      d_queue_places(num_queues, where()) {}
+    : block_lifecycle(owner, &open_device(options.device), options.ring_bytes),
+      d_queue_devices(num_queues, device()) {}
 
 void gpu_calls::prepare() {
     // A host queue that has met an error would skip the next run's work.
     d_queues.clear();
-    occupy(graph(), d_owner, *where());
-    for (place each : d_queue_places) {
-        occupy(graph(), d_owner, *each);
-        d_queues.push_back(each->make_queue());
+    occupy(graph(), d_owner, *device());
+    for (gpu::device* queue_device : d_queue_devices) {
+        occupy(graph(), d_owner, *queue_device);
+        d_queues.push_back(queue_device->make_queue());
     }
-    d_in_flight.assign(std::max(d_queues.size(), least_calls_in_flight), nullptr);
+    d_in_flight.assign(std::max(d_queues.size(), min_calls_in_flight), nullptr);
     d_open_queue = nullptr;
 }
 
@@ -40,23 +40,23 @@ gpu::queue& gpu_calls::queue() const {
 }
 
 gpu::stop_flag& gpu_calls::make_stop_flag() {
-    d_stop = std::make_unique<gpu::stop_flag>(*where());
-    return *d_stop;
+    d_stop_flag = std::make_unique<gpu::stop_flag>(*device());
+    return *d_stop_flag;
 }
 
-bool gpu_calls::has_room() { return !oldest_call() || oldest_call()->wait_for(0us); }
+bool gpu_calls::can_open_call() { return !oldest_call() || oldest_call()->wait_for(0us); }
 
-void gpu_calls::use_idle_moment() {
+void gpu_calls::on_idle() {
     const bool has_slept = std::exchange(d_num_calls_when_idle, d_num_calls) == d_num_calls;
-    succeeds([&] {
-        has_room();
+    run_guarded([&] {
+        can_open_call();
         // Brings the driver back into this core's caches.
         if (has_slept && !d_queues.empty())
             queue().record();
     });
 }
 
-bool gpu_calls::await_room() { return !oldest_call() || await(oldest_call()); }
+bool gpu_calls::await_oldest_call() { return !oldest_call() || await(oldest_call()); }
 
 bool gpu_calls::await(const gpu::event_ptr& event) const {
     while (!event->wait_for(stop_check_period))
@@ -66,25 +66,26 @@ bool gpu_calls::await(const gpu::event_ptr& event) const {
     return !graph().is_abandoned();
 }
 
-int gpu_calls::share_of(int num_items) const {
+int gpu_calls::limit_call_size(int num_items) const {
     const int multiple = d_owner.output_multiple();
     for (int port = 0; d_owner.fixed_rate() && port < num_inputs(d_owner); ++port) {
-        const auto share = static_cast<int>(cuda_buffer::of_input(d_owner, port).edge().capacity() /
-                                            std::ssize(d_in_flight));
-        const int made =
-            d_owner.fixed_rate_ninput_to_noutput(share + static_cast<int>(d_owner.history()) - 1);
-        const int least = util::round_up(std::max(1, d_owner.min_noutput_items()), multiple);
-        num_items = std::min(num_items, std::max(least, made / multiple * multiple));
+        const auto input_share = static_cast<int>(
+            cuda_buffer::of_input(d_owner, port).edge().capacity() / std::ssize(d_in_flight));
+        const int num_outputs_per_share = d_owner.fixed_rate_ninput_to_noutput(
+            input_share + static_cast<int>(d_owner.history()) - 1);
+        const int min_items = util::round_up(std::max(1, d_owner.min_noutput_items()), multiple);
+        num_items =
+            std::min(num_items, std::max(min_items, num_outputs_per_share / multiple * multiple));
     }
     return num_items;
 }
 
-void gpu_calls::open(gpu::queue& queue, int num_items, const gr_vector_int& num_available) {
-    if (is_open())
+void gpu_calls::open_call(gpu::queue& queue, int num_items, const gr_vector_int& num_available) {
+    if (is_call_open())
         throw std::logic_error("wait_for_work() was not followed by mark_work_done()");
-    if (&queue.owner().whole() != &where()->whole())
+    if (&queue.owner().whole() != &device()->whole())
         throw std::logic_error(fmt::format("the block runs on {}, but its queue is on {}",
-                                           where()->name(), queue.owner().name()));
+                                           device()->name(), queue.owner().name()));
     d_open_queue = &queue;
     d_inputs.resize(num_inputs(d_owner));
     d_outputs.resize(num_outputs(d_owner));
@@ -106,7 +107,7 @@ void gpu_calls::open(gpu::queue& queue, int num_items, const gr_vector_int& num_
     }
 }
 
-void gpu_calls::close(gpu::queue& queue) {
+void gpu_calls::close_call(gpu::queue& queue) {
     if (d_open_queue != &queue)
         throw std::logic_error("mark_work_done() must follow wait_for_work() on the same queue");
     const gpu::event_ptr ended = oldest_call() = queue.record();
@@ -116,27 +117,32 @@ void gpu_calls::close(gpu::queue& queue) {
         const item_range items = d_inputs[index].offered;
         if (cuda_buffer::read_position(d_owner, index) != items.begin)
             throw std::logic_error("gr::block::consume() freed items that the call still reads");
-        cuda_buffer::of_input(d_owner, index).edge().after_read(where(), items, ended);
+        cuda_buffer::of_input(d_owner, index).edge().after_read(device(), items, ended);
     }
     for (int index = 0; index < std::ssize(d_outputs); ++index)
         cuda_buffer::of_output(d_owner, index).set_written(ended);
 }
 
-void gpu_calls::take(std::vector<port>& ports, int index, int num_items, const char* verb) const {
+void gpu_calls::count_items(std::vector<port_state>& ports, int index, int num_items,
+                            const char* verb) const {
     if (index < 0 || index >= std::ssize(ports))
         throw std::logic_error(
             fmt::format("{} {} items on port {}, which it lacks", d_owner.alias(), verb, index));
-    port& counted = ports[index];
-    counted.num_taken += num_items;
-    if (num_items < 0 || counted.num_taken > counted.offered.size())
+    port_state& state = ports[index];
+    state.num_counted += num_items;
+    if (num_items < 0 || state.num_counted > state.offered.size())
         throw std::logic_error(fmt::format("{} {} {} items on port {}, but was offered {}",
-                                           d_owner.alias(), verb, counted.num_taken, index,
-                                           counted.offered.size()));
+                                           d_owner.alias(), verb, state.num_counted, index,
+                                           state.offered.size()));
 }
 
-void gpu_calls::consume(int port, int num_items) { take(d_inputs, port, num_items, "consumed"); }
+void gpu_calls::consume(int port, int num_items) {
+    count_items(d_inputs, port, num_items, "consumed");
+}
 
-void gpu_calls::produce(int port, int num_items) { take(d_outputs, port, num_items, "produced"); }
+void gpu_calls::produce(int port, int num_items) {
+    count_items(d_outputs, port, num_items, "produced");
+}
 
 void gpu_calls::consume_each(int num_items) {
     for (int index = 0; index < std::ssize(d_inputs); ++index)
@@ -152,39 +158,40 @@ int gpu_calls::return_value(int result) {
         for (int index = 0; index < std::ssize(d_outputs); ++index)
             produce(index, result);
     // The scheduler passes tags on before it produces a returned count, so no reader misses them.
-    const int64_t count = d_outputs.front().num_taken;
-    if (std::ranges::count(d_outputs, count, &port::num_taken) != std::ssize(d_outputs))
+    const int64_t count = d_outputs.front().num_counted;
+    if (std::ranges::count(d_outputs, count, &port_state::num_counted) != std::ssize(d_outputs))
         return gr::block::WORK_CALLED_PRODUCE;
-    std::ranges::fill(d_outputs, port{});
+    std::ranges::fill(d_outputs, port_state{});
     return static_cast<int>(count);
 }
 
-void gpu_calls::settle() {
+void gpu_calls::commit_counts() {
     for (int index = 0; index < std::ssize(d_inputs); ++index)
-        d_owner.consume(index, static_cast<int>(std::exchange(d_inputs[index], {}).num_taken));
+        d_owner.consume(index, static_cast<int>(std::exchange(d_inputs[index], {}).num_counted));
     for (int index = 0; index < std::ssize(d_outputs); ++index)
-        d_owner.produce(index, static_cast<int>(std::exchange(d_outputs[index], {}).num_taken));
+        d_owner.produce(index, static_cast<int>(std::exchange(d_outputs[index], {}).num_counted));
 }
 
 void gpu_calls::drain(bool is_complete) {
     // A call that threw may have left work on its queue, and a message handler on any.
-    std::vector<std::function<gpu::event_ptr()>> ends;
+    std::vector<std::function<gpu::event_ptr()>> last_events;
     for (const gpu::event_ptr& ended : d_in_flight)
-        ends.emplace_back([ended] { return ended; });
-    for (const std::unique_ptr<gpu::queue>& each : d_queues)
-        ends.emplace_back([&each] { return each->record(); });
-    if (is_open())
-        ends.emplace_back([this] { return d_open_queue->record(); });
+        last_events.emplace_back([ended] { return ended; });
+    for (const std::unique_ptr<gpu::queue>& owned : d_queues)
+        last_events.emplace_back([&owned] { return owned->record(); });
+    if (is_call_open())
+        last_events.emplace_back([this] { return d_open_queue->record(); });
 
     std::exception_ptr error;
-    int grace = periods_of_grace;
-    for (const auto& end : ends) {
+    int periods_left = grace_periods;
+    for (const auto& get_event : last_events) {
         try {
-            for (const gpu::event_ptr last = end(); last && !last->wait_for(stop_check_period);) {
-                if ((!is_complete || should_stop()) && --grace <= 0) {
+            for (const gpu::event_ptr last = get_event();
+                 last && !last->wait_for(stop_check_period);) {
+                if ((!is_complete || should_stop()) && --periods_left <= 0) {
                     graph().abandon();
-                    if (d_stop)
-                        d_stop->raise();
+                    if (d_stop_flag)
+                        d_stop_flag->raise();
                 }
             }
         } catch (...) {

@@ -19,10 +19,10 @@ gpu_ports::gpu_ports(gr::block& owner, const stream_options& options)
 
 gpu_ports::~gpu_ports() = default;
 
-gpu::device& gpu_ports::where() const { return *d_calls->where(); }
+gpu::device& gpu_ports::where() const { return *d_calls->device(); }
 
 bool gpu_ports::check_topology() {
-    d_calls->join([this] { d_calls->prepare(); });
+    d_calls->join_flowgraph([this] { d_calls->prepare(); });
     return true;
 }
 
@@ -32,9 +32,9 @@ bool gpu_ports::start() {
 
 bool gpu_ports::stop() {
     // GNU Radio calls stop() while an exception leaves work(), and then hangs.
-    if (d_calls->is_open() && std::uncaught_exceptions() > 0 &&
+    if (d_calls->is_call_open() && std::uncaught_exceptions() > 0 &&
         !d_calls->graph().should_end(&d_owner)) {
-        d_calls->succeeds(
+        d_calls->run_guarded(
             [] { throw std::runtime_error("work() threw what GNU Radio has logged"); });
         stream::mark_ended(d_owner);
     }
@@ -42,20 +42,20 @@ bool gpu_ports::stop() {
 }
 
 void gpu_ports::wait_for_work(gpu::queue& queue, int num_items) {
-    d_calls->succeeds([&] {
+    d_calls->run_guarded([&] {
         if (!d_calls->has_begun())
             throw std::logic_error("its start() must call that of its gpu_ports");
-        if (!d_calls->graph().should_end(&d_owner) && d_calls->await_room())
-            d_calls->open(queue, num_items, {});
+        if (!d_calls->graph().should_end(&d_owner) && d_calls->await_oldest_call())
+            d_calls->open_call(queue, num_items, {});
     });
-    if (!d_calls->is_open() || d_calls->graph().should_end(&d_owner))
+    if (!d_calls->is_call_open() || d_calls->graph().should_end(&d_owner))
         stream::end_calling_block(d_owner, d_calls->graph().has_failed());
 }
 
 void gpu_ports::mark_work_done(gpu::queue& queue) {
-    const bool has_closed = d_calls->succeeds([&] {
-        d_calls->close(queue);
-        d_calls->settle();
+    const bool has_closed = d_calls->run_guarded([&] {
+        d_calls->close_call(queue);
+        d_calls->commit_counts();
     });
     if (!has_closed)
         stream::end_calling_block(d_owner, true);
@@ -65,7 +65,7 @@ void gpu_ports::consume(int port, int num_items) { d_calls->consume(port, num_it
 void gpu_ports::produce(int port, int num_items) { d_calls->produce(port, num_items); }
 
 int gpu_ports::fail() {
-    d_calls->succeeds([error = std::current_exception()] { std::rethrow_exception(error); });
+    d_calls->run_guarded([error = std::current_exception()] { std::rethrow_exception(error); });
     return gr::block::WORK_DONE;
 }
 

@@ -17,8 +17,8 @@ namespace {
 std::string message_of(const std::exception_ptr& error) {
     try {
         std::rethrow_exception(error);
-    } catch (const std::exception& known) {
-        return known.what();
+    } catch (const std::exception& exception) {
+        return exception.what();
     } catch (...) {
         return "unknown error";
     }
@@ -26,57 +26,57 @@ std::string message_of(const std::exception_ptr& error) {
 
 struct failure {
     /// The culprit and the blocks connected to it, since it may be rewired out before long.
-    std::vector<std::weak_ptr<gr::block>> witnesses;
+    std::vector<std::weak_ptr<gr::block>> blocks;
     bool ends_flowgraph;
-    bool drains;
+    bool should_drain;
     std::exception_ptr error;
     std::string message;
 
-    bool has_witness(const std::function<bool(gr::block&)>& is_such) const {
-        return std::ranges::any_of(witnesses, [&](const std::weak_ptr<gr::block>& each) {
-            const block_sptr block = each.lock();
-            return block && is_such(*block);
+    bool has_block(const std::function<bool(gr::block&)>& predicate) const {
+        return std::ranges::any_of(blocks, [&](const std::weak_ptr<gr::block>& weak_block) {
+            const block_sptr block = weak_block.lock();
+            return block && predicate(*block);
         });
     }
 
     bool belongs_to(gr::top_block& flowgraph) const {
-        return has_witness(membership_of(flowgraph));
+        return has_block(containment_test(flowgraph));
     }
 };
 
 /// The errors that nobody has collected yet.
-class failures {
+class uncollected_errors {
 public:
-    static failures& all() {
+    static uncollected_errors& all() {
         static auto* const instance = [] {
             std::atexit([] { all().exit_if_any(); });
-            return new failures();
+            return new uncollected_errors();
         }();
         return *instance;
     }
 
-    void add(const gr::block& culprit, failure latest) {
+    void add(const gr::block& failed_block, failure latest) {
         latest.message = message_of(latest.error);
-        log(culprit.alias(), spdlog::level::err, latest.message);
+        log(failed_block.alias(), spdlog::level::err, latest.message);
         const std::lock_guard lock(d_mutex);
-        d_list.push_back(std::move(latest));
+        d_failures.push_back(std::move(latest));
     }
 
-    bool has_drained(gr::top_block& flowgraph) {
+    bool needs_stop(gr::top_block& flowgraph) {
         const std::lock_guard lock(d_mutex);
-        return std::ranges::any_of(d_list, [&](const failure& each) {
-            return each.ends_flowgraph && each.belongs_to(flowgraph) &&
-                   !(each.drains && each.has_witness(std::not_fn(ran_to_its_end)));
+        return std::ranges::any_of(d_failures, [&](const failure& recorded) {
+            return recorded.ends_flowgraph && recorded.belongs_to(flowgraph) &&
+                   !(recorded.should_drain && recorded.has_block(std::not_fn(has_reached_end)));
         });
     }
 
     std::exception_ptr collect(gr::top_block& flowgraph) {
         const std::lock_guard lock(d_mutex);
         std::exception_ptr first;
-        d_list.remove_if([&](const failure& each) {
-            if (!each.belongs_to(flowgraph))
+        d_failures.remove_if([&](const failure& recorded) {
+            if (!recorded.belongs_to(flowgraph))
                 return false;
-            first = first ? first : each.error;
+            first = first ? first : recorded.error;
             return true;
         });
         return first;
@@ -85,60 +85,63 @@ public:
 private:
     void exit_if_any() {
         const std::lock_guard lock(d_mutex);
-        if (d_list.empty())
+        if (d_failures.empty())
             return;
-        std::fprintf(stderr, "gr-qec: a flowgraph failed: %s\n", d_list.front().message.c_str());
+        std::fprintf(stderr, "gr-qec: a flowgraph failed: %s\n",
+                     d_failures.front().message.c_str());
         std::fflush(nullptr);
         std::_Exit(1);
     }
 
     std::mutex d_mutex;
-    std::list<failure> d_list;
+    std::list<failure> d_failures;
 };
 
 } // namespace
 
-std::shared_ptr<graph_state> graph_state::forming() {
+std::shared_ptr<graph_state> graph_state::for_topology_check() {
     thread_local std::shared_ptr<graph_state> current;
     if (!current || current->d_is_closed)
         current = std::make_shared<graph_state>();
     return current;
 }
 
-void graph_state::fail(const block_sptr& culprit, const std::exception_ptr& error, bool drains) {
-    if (!drains)
+void graph_state::fail(const block_sptr& failed_block, const std::exception_ptr& error,
+                       bool should_drain) {
+    if (!should_drain)
         abandon();
     if (d_has_failed)
         return;
-    const std::set<block_sptr> connected = connected_blocks(culprit);
+    const std::set<block_sptr> connected = connected_blocks(failed_block);
     {
         const std::lock_guard lock(d_mutex);
         if (d_has_failed)
             return;
-        if (drains)
+        if (should_drain)
             for (const block_sptr& block : connected)
                 d_draining.insert(block.get());
         d_has_failed = true;
     }
-    failures::all().add(*culprit, {{connected.begin(), connected.end()}, true, drains, error});
-    for (const std::weak_ptr<gr::basic_block>& each : d_streamless)
-        if (const basic_block_sptr block = each.lock())
+    uncollected_errors::all().add(
+        *failed_block, {{connected.begin(), connected.end()}, true, should_drain, error});
+    for (const std::weak_ptr<gr::basic_block>& weak_block : d_streamless_blocks)
+        if (const basic_block_sptr block = weak_block.lock())
             block->_post(pmt::mp("system"), pmt::cons(pmt::mp("done"), pmt::from_long(1)));
 }
 
-void graph_state::keep(const block_sptr& culprit, const std::exception_ptr& error) {
-    failures::all().add(*culprit, {{culprit}, false, false, error});
+void graph_state::keep(const block_sptr& failed_block, const std::exception_ptr& error) {
+    uncollected_errors::all().add(*failed_block, {{failed_block}, false, false, error});
 }
 
 void graph_state::end_on_failure(gr::block& block) {
-    d_streamless.push_back(block.weak_from_this());
+    d_streamless_blocks.push_back(block.weak_from_this());
 }
 
-bool graph_state::should_end(const gr::block* member) const {
+bool graph_state::should_end(const gr::block* block) const {
     if (d_is_abandoned || !d_has_failed)
         return d_is_abandoned;
     const std::lock_guard lock(d_mutex);
-    return !d_draining.contains(member);
+    return !d_draining.contains(block);
 }
 
 void graph_state::claim(const std::string& resource, gr::block& claimant) {
@@ -157,12 +160,12 @@ size_t graph_state::num_claims(const std::string& resource) const {
 }
 
 void stop_if_failed(const top_block_sptr& flowgraph) {
-    if (failures::all().has_drained(*flowgraph))
+    if (uncollected_errors::all().needs_stop(*flowgraph))
         flowgraph->stop();
 }
 
 void rethrow_failure(const top_block_sptr& flowgraph) {
-    if (const std::exception_ptr error = failures::all().collect(*flowgraph))
+    if (const std::exception_ptr error = uncollected_errors::all().collect(*flowgraph))
         std::rethrow_exception(error);
 }
 

@@ -20,16 +20,17 @@ class graph_state : public std::enable_shared_from_this<graph_state> {
 public:
     /// For check_topology(). GNU Radio checks all of a flowgraph's blocks on one thread and then
     /// starts them, so the blocks that ask on this thread until close() belong together.
-    static std::shared_ptr<graph_state> forming();
+    static std::shared_ptr<graph_state> for_topology_check();
     void close() { d_is_closed = true; }
 
     /// Logs and keeps the first error, and tells the graph's blocks to end. With `drains`, those
     /// connected to the culprit go on to the end of their input; else work in flight is abandoned.
-    void fail(const block_sptr& culprit, const std::exception_ptr& error, bool drains = false);
+    void fail(const block_sptr& failed_block, const std::exception_ptr& error,
+              bool should_drain = false);
     /// Logs and keeps an error that the flowgraph outlives.
-    static void keep(const block_sptr& culprit, const std::exception_ptr& error);
+    static void keep(const block_sptr& failed_block, const std::exception_ptr& error);
     bool has_failed() const { return d_has_failed; }
-    bool should_end(const gr::block* member) const;
+    bool should_end(const gr::block* block) const;
 
     /// For a block without streams, which has no work() in which to notice.
     void end_on_failure(gr::block& block);
@@ -45,10 +46,10 @@ public:
     /// For check_topology(): the one T of this run, through which blocks find one another.
     template <class T>
     std::shared_ptr<T> common() {
-        std::shared_ptr<void>& held = d_common[typeid(T)];
-        if (!held)
-            held = std::make_shared<T>();
-        return std::static_pointer_cast<T>(held);
+        std::shared_ptr<void>& instance = d_shared_objects[typeid(T)];
+        if (!instance)
+            instance = std::make_shared<T>();
+        return std::static_pointer_cast<T>(instance);
     }
 
 private:
@@ -57,9 +58,9 @@ private:
     std::atomic<bool> d_is_abandoned{false};
     mutable std::mutex d_mutex;
     std::set<const gr::block*> d_draining;
-    std::vector<std::weak_ptr<gr::basic_block>> d_streamless;
+    std::vector<std::weak_ptr<gr::basic_block>> d_streamless_blocks;
     std::map<std::string, std::map<long, std::weak_ptr<gr::block>>> d_claims;
-    std::map<std::type_index, std::shared_ptr<void>> d_common;
+    std::map<std::type_index, std::shared_ptr<void>> d_shared_objects;
 };
 
 /// For whoever waits on a flowgraph, now and then: after an error, stops the stock blocks that no

@@ -14,7 +14,7 @@ namespace {
 
 struct registry {
     std::mutex mutex;
-    std::map<const gr::block*, member*> members;
+    std::map<const gr::block*, block_lifecycle*> lifecycles;
 
     /// Never destroyed: blocks may outlive static destructors.
     static registry& all() {
@@ -25,27 +25,27 @@ struct registry {
 
 } // namespace
 
-member::member(gr::block& owner, place where, size_t ring_bytes)
-    : d_owner(owner), d_where(where), d_ring_bytes(ring_bytes) {
+block_lifecycle::block_lifecycle(gr::block& owner, gpu::device* device, size_t ring_bytes)
+    : d_owner(owner), d_device(device), d_ring_bytes(ring_bytes) {
     // The rings limit a call. Left unset, GNU Radio would limit it to 64 KiB.
     owner.set_max_noutput_items(INT_MAX / 2);
     const std::lock_guard lock(registry::all().mutex);
-    registry::all().members[&owner] = this;
+    registry::all().lifecycles[&owner] = this;
 }
 
-member::~member() {
+block_lifecycle::~block_lifecycle() {
     const std::lock_guard lock(registry::all().mutex);
-    registry::all().members.erase(&d_owner);
+    registry::all().lifecycles.erase(&d_owner);
 }
 
-member* member::of(const gr::block& block) {
+block_lifecycle* block_lifecycle::of(const gr::block& block) {
     const std::lock_guard lock(registry::all().mutex);
-    const auto found = registry::all().members.find(&block);
-    return found == registry::all().members.end() ? nullptr : found->second;
+    const auto found = registry::all().lifecycles.find(&block);
+    return found == registry::all().lifecycles.end() ? nullptr : found->second;
 }
 
-void member::join(const step& acquire) {
-    d_graph = graph_state::forming();
+void block_lifecycle::join_flowgraph(const step& acquire) {
+    d_graph = graph_state::for_topology_check();
     try {
         acquire();
     } catch (...) {
@@ -55,7 +55,7 @@ void member::join(const step& acquire) {
     d_has_joined = true;
 }
 
-bool member::succeeds(const step& action) {
+bool block_lifecycle::run_guarded(const step& action) {
     const auto self = [this] { return cast_to_block_sptr(d_owner.to_basic_block()); };
     try {
         action();
@@ -74,11 +74,11 @@ bool member::succeeds(const step& action) {
     return false;
 }
 
-bool member::start(const step& begin) {
+bool block_lifecycle::start(const step& begin) {
     d_graph->close();
     d_alias = d_owner.alias();
     d_has_begun = false;
-    d_has_begun = succeeds([&] {
+    d_has_begun = run_guarded([&] {
         if (!std::exchange(d_has_joined, false))
             throw std::logic_error("its check_topology() must call that of its gpu_ports");
         cuda_buffer::begin_run(d_owner, d_graph);
@@ -89,25 +89,25 @@ bool member::start(const step& begin) {
     return d_has_begun;
 }
 
-bool member::stop(const std::function<void(bool)>& end) {
+bool block_lifecycle::stop(const std::function<void(bool)>& end) {
     if (!d_has_begun)
         return true;
-    const bool is_complete = ran_to_its_end(d_owner) && !d_graph->should_end(&d_owner);
-    const bool has_drained = succeeds([&] { drain(is_complete); });
-    return succeeds([&] { end(is_complete && has_drained); }) && has_drained;
+    const bool is_complete = has_reached_end(d_owner) && !d_graph->should_end(&d_owner);
+    const bool has_drained = run_guarded([&] { drain(is_complete); });
+    return run_guarded([&] { end(is_complete && has_drained); }) && has_drained;
 }
 
-bool member::should_stop() const {
+bool block_lifecycle::should_stop() const {
     return boost::this_thread::interruption_requested() || d_graph->should_end(&d_owner);
 }
 
-int member::work(const std::function<int()>& call) {
+int block_lifecycle::work(const std::function<int()>& call) {
     // A graph that is abandoned without an error is being stopped, and may be started again.
     if (d_graph->should_end(&d_owner))
         return d_graph->has_failed() ? gr::block::WORK_DONE : 0;
     const gpu::trace_range range(d_alias.c_str());
     int result = 0;
-    return succeeds([&] { result = call(); }) ? result : gr::block::WORK_DONE;
+    return run_guarded([&] { result = call(); }) ? result : gr::block::WORK_DONE;
 }
 
 } // namespace gr::qec::stream

@@ -11,25 +11,26 @@ namespace gr::qec::stream {
 
 /// A qec block's part in its flowgraph: where it touches items, and its life cycle. GNU Radio hangs
 /// when a block throws; here any step may throw, and the error ends the flowgraph.
-class QEC_API member {
+class QEC_API block_lifecycle {
 public:
     using step = std::function<void()>;
 
     /// A `ring_bytes` of 0 leaves the choice to others.
-    explicit member(gr::block& owner, place where = nullptr, size_t ring_bytes = 0);
-    member(const member&) = delete;
-    member& operator=(const member&) = delete;
-    virtual ~member();
+    explicit block_lifecycle(gr::block& owner, gpu::device* device = nullptr,
+                             size_t ring_bytes = 0);
+    block_lifecycle(const block_lifecycle&) = delete;
+    block_lifecycle& operator=(const block_lifecycle&) = delete;
+    virtual ~block_lifecycle();
 
     /// Null for a stock block.
-    static member* of(const gr::block& block);
+    static block_lifecycle* of(const gr::block& block);
 
-    place where() const { return d_where; }
+    gpu::device* device() const { return d_device; }
     size_t ring_bytes() const { return d_ring_bytes; }
     graph_state& graph() const { return *d_graph; }
 
     /// For check_topology(), where an exception reaches the caller.
-    void join(const step& acquire);
+    void join_flowgraph(const step& acquire);
     bool start(const step& begin);
     /// `end` is told whether the block reached the end of its streams.
     bool stop(const std::function<void(bool is_complete)>& end);
@@ -39,13 +40,13 @@ public:
     int work(const std::function<int()>& call);
 
     /// Makes the flowgraph fail if the step throws.
-    bool succeeds(const step& action);
+    bool run_guarded(const step& action);
 
     /// A long wait asks this now and then.
     bool should_stop() const;
 
     /// On the block's thread, between calls: does ahead what would delay the next.
-    virtual void use_idle_moment() {}
+    virtual void on_idle() {}
 
 protected:
     gr::block& d_owner;
@@ -54,7 +55,7 @@ private:
     /// Waits for the work that the block has enqueued.
     virtual void drain(bool /*is_complete*/) {}
 
-    gpu::device* const d_where;
+    gpu::device* const d_device;
     const size_t d_ring_bytes;
     std::shared_ptr<graph_state> d_graph = std::make_shared<graph_state>();
     /// As the run started.
@@ -62,5 +63,7 @@ private:
     bool d_has_joined = false;
     bool d_has_begun = false;
 };
+
+using member = block_lifecycle;
 
 } // namespace gr::qec::stream

@@ -10,7 +10,7 @@ namespace gr::qec::stream {
 namespace {
 
 /// The first block of a flowgraph on each device.
-struct occupants {
+struct device_users {
     std::map<gpu::device*, std::string> of_device;
 };
 
@@ -18,9 +18,9 @@ struct occupants {
 
 std::vector<gpu::device*> open_members(const std::string& placement) {
     std::vector<gpu::device*> members = gpu::open_members(placement);
-    static std::once_flag said;
+    static std::once_flag logged;
     if (placement == "auto")
-        std::call_once(said, [&device = *members.front()] {
+        std::call_once(logged, [&device = *members.front()] {
             log("qec", spdlog::level::info,
                 fmt::format("device auto is {} ({})", device.name(),
                             device.is_cuda() ? device.properties().description
@@ -30,14 +30,14 @@ std::vector<gpu::device*> open_members(const std::string& placement) {
 }
 
 void occupy(graph_state& graph, const gr::block& block, gpu::device& device) {
-    std::map<gpu::device*, std::string>& taken = graph.common<occupants>()->of_device;
-    if (!taken.emplace(&device, block.alias()).second)
+    std::map<gpu::device*, std::string>& users = graph.common<device_users>()->of_device;
+    if (!users.emplace(&device, block.alias()).second)
         return;
-    for (const auto& [other, occupant] : taken)
+    for (const auto& [other, user] : users)
         if (gpu::overlap(device, *other))
             log("qec", spdlog::level::warn,
                 fmt::format("{} on {} and {} on {} share multiprocessors, so neither is isolated",
-                            block.alias(), device.name(), occupant, other->name()));
+                            block.alias(), device.name(), user, other->name()));
 }
 
 } // namespace gr::qec::stream

@@ -71,18 +71,20 @@ private:
     ring::slot_ring d_ring{shape()};
 };
 
-void echo_once(ring::connection& link, uint32_t number) {
+void echo_once(ring::connection& client, uint32_t number) {
     constexpr uint32_t id = ring::function_id("echo");
     struct {
         ring::detail::header header;
         uint64_t words[echo_bytes / sizeof(uint64_t)];
     } frame{{ring::detail::request_magic, id, echo_bytes, number, number}, {}};
     uint64_t word = number;
-    for (uint64_t& each : frame.words)
-        each = word = word * 0x9E3779B97F4A7C15 + 1;
-    spin_until([&] { return link.try_send({reinterpret_cast<uint8_t*>(&frame), sizeof(frame)}); });
+    for (uint64_t& element : frame.words)
+        element = word = word * 0x9E3779B97F4A7C15 + 1;
+    spin_until([&] {
+        return client.try_send({reinterpret_cast<uint8_t*>(&frame), sizeof(frame)});
+    });
     std::span<const uint8_t> reply;
-    spin_until([&] { return !(reply = link.try_receive()).empty(); });
+    spin_until([&] { return !(reply = client.try_receive()).empty(); });
     frame.header.magic = ring::detail::reply_magic;
     frame.header.code = ring::status::ok;
     if (reply.size() < sizeof(frame) || std::memcmp(reply.data(), &frame, sizeof(frame)) != 0)
@@ -93,13 +95,13 @@ void echo_once(ring::connection& link, uint32_t number) {
 
 round_trips time_echoes(const echo_setup& setup, double seconds) {
     const core_pair cores;
-    std::unique_ptr<ring::connection> link;
+    std::unique_ptr<ring::connection> client;
     const auto open = [&] {
-        std::unique_ptr<ring::transport> wire = setup.ring == "layout"
-                                                    ? std::make_unique<bare_ring>()
-                                                    : ring::open_transport(setup.ring, {});
-        link = wire->open_connection();
-        return wire;
+        std::unique_ptr<ring::transport> opened = setup.ring == "layout"
+                                                      ? std::make_unique<bare_ring>()
+                                                      : ring::open_transport(setup.ring, {});
+        client = opened->open_connection();
+        return opened;
     };
     const ring_transport::sptr transport = make_ring_transport(open, {.core = cores.server});
     const block_sptr dispatcher =
@@ -110,11 +112,12 @@ round_trips time_echoes(const echo_setup& setup, double seconds) {
     flowgraph->msg_connect(dispatcher, calls_port, echo_handler::make("echo", {.mode = setup.mode}),
                            calls_port);
     flowgraph->start();
-    round_trips timed;
+    round_trips result;
     std::exception_ptr error;
     try {
         stream::rethrow_failure(flowgraph);
-        timed = time_each(cores, seconds, [&](uint32_t number) { echo_once(*link, number); });
+        result =
+            time_round_trips(cores, seconds, [&](uint32_t number) { echo_once(*client, number); });
     } catch (const std::exception&) {
         error = std::current_exception();
     }
@@ -122,48 +125,48 @@ round_trips time_echoes(const echo_setup& setup, double seconds) {
     wait(flowgraph);
     if (error)
         std::rethrow_exception(error);
-    timed.counted = transport->counters();
-    return timed;
+    result.counted = transport->counters();
+    return result;
 }
 
-passing pass_messages(const std::string& device, uint64_t count, uint64_t most_in_flight) {
+passing pass_messages(const std::string& device, uint64_t count, uint64_t max_in_flight) {
     using clock = std::chrono::steady_clock;
     constexpr const char* names[] = {"first", "second", "third"};
     constexpr uint32_t capacity = 8;
-    gpu::device& where = gpu::open_device(device);
-    gpu::shared_region has_erred(sizeof(uint32_t));
+    gpu::device& target = gpu::open_device(device);
+    gpu::shared_region order_error(sizeof(uint32_t));
     ring::routing_table::builder kernels;
     for (size_t index = 0; index < std::size(names); ++index) {
         passer step{.is_first = index == 0,
                     .count = count,
-                    .most_in_flight = most_in_flight,
-                    .has_erred = reinterpret_cast<uint32_t*>(has_erred.seen_by(where))};
+                    .max_in_flight = max_in_flight,
+                    .order_error = reinterpret_cast<uint32_t*>(order_error.seen_by(target))};
         std::strncpy(step.next, names[(index + 1) % std::size(names)], sizeof(step.next) - 1);
         kernels.add({names[index], ring::make_resident_kernel(step), capacity, sizeof(uint64_t)});
     }
-    ring::routing_table table = kernels.build(where);
+    ring::routing_table table = kernels.build(target);
     const clock::time_point began = clock::now();
     table.start();
-    clock::time_point moved = clock::now();
+    clock::time_point last_progress = clock::now();
     for (uint64_t seen = 0; seen < count;
          std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
         if (const uint64_t now = table.report(names[0]).num_received;
             std::exchange(seen, now) != now)
-            moved = clock::now();
-        else if (clock::now() - moved > std::chrono::seconds(10))
+            last_progress = clock::now();
+        else if (clock::now() - last_progress > std::chrono::seconds(10))
             break;
     }
     table.stop();
-    passing passed{std::chrono::duration<double>(moved - began).count(), 0};
+    passing result{std::chrono::duration<double>(last_progress - began).count(), 0};
     for (const char* name : names) {
         const ring::kernel_report report = table.report(name);
-        if (report.num_received != count || report.num_sent != count || *has_erred.host() != 0)
+        if (report.num_received != count || report.num_sent != count || *order_error.host() != 0)
             throw std::runtime_error(fmt::format(
                 "the kernel '{}' got {} and sent {} of {} messages, {}", name, report.num_received,
-                report.num_sent, count, *has_erred.host() != 0 ? "out of order" : "in order"));
-        passed.num_pushed_back += report.num_pushed_back;
+                report.num_sent, count, *order_error.host() != 0 ? "out of order" : "in order"));
+        result.num_pushed_back += report.num_pushed_back;
     }
-    return passed;
+    return result;
 }
 
 } // namespace gr::qec::stress

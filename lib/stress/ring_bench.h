@@ -38,6 +38,6 @@ struct passing {
 };
 
 /// Three resident kernels pass `count` messages round, by name. Throws if one comes out of order.
-QEC_API passing pass_messages(const std::string& device, uint64_t count, uint64_t most_in_flight);
+QEC_API passing pass_messages(const std::string& device, uint64_t count, uint64_t max_in_flight);
 
 } // namespace gr::qec::stress

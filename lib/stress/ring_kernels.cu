@@ -8,14 +8,15 @@ namespace stress {
 namespace {
 
 template <bool HasSlot>
-__global__ void floor_kernel(volatile uint32_t* request, volatile uint32_t* reply) {
-    for (uint32_t last = 0; last != floor_pages::last_flag;) {
+__global__ void baseline_kernel(volatile uint32_t* request, volatile uint32_t* reply) {
+    for (uint32_t last = 0; last != baseline_pages::exit_flag;) {
         uint32_t flag;
         while ((flag = *request) == last) {
         }
         if constexpr (HasSlot) {
             __threadfence_system();
-            reply[floor_pages::slot_at + threadIdx.x] = request[floor_pages::slot_at + threadIdx.x];
+            reply[baseline_pages::slot_offset + threadIdx.x] =
+                request[baseline_pages::slot_offset + threadIdx.x];
             __threadfence_system();
             __syncwarp();
         }
@@ -27,12 +28,12 @@ __global__ void floor_kernel(volatile uint32_t* request, volatile uint32_t* repl
 
 } // namespace
 
-void enqueue_floor(gpu::queue& on, floor_pages pages, bool has_slot) {
+void enqueue_baseline_kernel(gpu::queue& queue, baseline_pages pages, bool has_slot) {
     if (has_slot)
-        floor_kernel<true>
-            <<<1, floor_pages::slot_words, 0, on.stream()>>>(pages.request, pages.reply);
+        baseline_kernel<true>
+            <<<1, baseline_pages::slot_words, 0, queue.stream()>>>(pages.request, pages.reply);
     else
-        floor_kernel<false><<<1, 1, 0, on.stream()>>>(pages.request, pages.reply);
+        baseline_kernel<false><<<1, 1, 0, queue.stream()>>>(pages.request, pages.reply);
     gpu::check(cudaGetLastError(), "launching a kernel");
 }
 

@@ -22,8 +22,8 @@ struct alignas(128) call_chain {
 
     QEC_HOST_DEVICE uint64_t extend(uint32_t function_id, const uint64_t* args, size_t num_words) {
         uint64_t next = hash + function_id;
-        for (size_t at = 0; at < num_words; ++at)
-            next = mixed(next ^ args[at]);
+        for (size_t index = 0; index < num_words; ++index)
+            next = mixed(next ^ args[index]);
         return hash = next;
     }
 };
@@ -47,9 +47,9 @@ struct chained_call {
     QEC_HOST_DEVICE static void finish(ring::call& request, gpu::team threads) {
         auto* result = reinterpret_cast<uint64_t*>(request.result);
         // The last threads first, which are furthest from the one that polls.
-        for (size_t at = threads.size - threads.rank; at < request.num_arg_bytes / sizeof(uint64_t);
-             at += threads.size)
-            result[at] = result[0] + at;
+        for (size_t index = threads.size - threads.rank;
+             index < request.num_arg_bytes / sizeof(uint64_t); index += threads.size)
+            result[index] = result[0] + index;
     }
 };
 
@@ -92,10 +92,10 @@ struct passer {
     char next[16];
     bool is_first;
     uint64_t count;
-    uint64_t most_in_flight;
+    uint64_t max_in_flight;
     /// In host memory: set if a number comes out of order.
-    uint32_t* has_erred;
-    uint64_t num_made;
+    uint32_t* order_error;
+    uint64_t num_generated;
     uint64_t num_seen;
 
     QEC_HOST_DEVICE bool operator()(ring::mailbox& box) {
@@ -105,13 +105,13 @@ struct passer {
             has_moved =
                 is_first || box.send(next, &number, sizeof(number)) == ring::send_result::sent;
             if (has_moved && number != num_seen++)
-                gpu::detail::release(*has_erred, 1);
+                gpu::detail::release(*order_error, 1);
             if (has_moved)
                 box.pop();
         }
-        if (is_first && num_made < count && num_made - num_seen < most_in_flight &&
-            box.send(next, &num_made, sizeof(num_made)) == ring::send_result::sent) {
-            ++num_made;
+        if (is_first && num_generated < count && num_generated - num_seen < max_in_flight &&
+            box.send(next, &num_generated, sizeof(num_generated)) == ring::send_result::sent) {
+            ++num_generated;
             has_moved = true;
         }
         return has_moved;
@@ -119,16 +119,16 @@ struct passer {
 };
 
 /// A floor's two pages of host memory. The flag is the first word, and the slot is at `slot_at`.
-struct floor_pages {
-    static constexpr uint32_t slot_at = 64;
+struct baseline_pages {
+    static constexpr uint32_t slot_offset = 64;
     static constexpr uint32_t slot_words = 32;
-    static constexpr uint32_t last_flag = ~0U;
+    static constexpr uint32_t exit_flag = ~0U;
 
     uint32_t* request;
     uint32_t* reply;
 };
 
 /// Launches a kernel that returns each new flag, and with `has_slot` the slot before it.
-void enqueue_floor(gpu::queue& on, floor_pages pages, bool has_slot);
+void enqueue_baseline_kernel(gpu::queue& queue, baseline_pages pages, bool has_slot);
 
 } // namespace gr::qec::stress

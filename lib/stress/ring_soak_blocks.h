@@ -13,13 +13,13 @@ constexpr size_t num_soak_sources = 4;
 /// Each source's calls have its number as their key, and a size of their own: within a stamped
 /// head, filling it, and beyond it.
 constexpr size_t soak_arg_words[num_soak_sources] = {2, 5, 13, 25};
-constexpr size_t most_soak_arg_words = 25;
+constexpr size_t max_soak_arg_words = 25;
 
 struct soak_function {
     const char* name;
-    bool is_hosts;
+    bool is_on_host;
     /// In a hundred calls.
-    uint64_t share;
+    uint64_t percent;
 };
 constexpr soak_function soak_functions[] = {{"on_host", true, 55},
                                             {"in_graph", true, 1},
@@ -28,7 +28,7 @@ constexpr soak_function soak_functions[] = {{"on_host", true, 55},
                                             {"in_kernel", false, 2}};
 
 /// What the sources send and the checkers expect, and how far they are.
-struct soak_script {
+struct soak_schedule {
     uint64_t seed;
     /// The last calls of each period are sparse: sent singly, into an idle ring.
     uint64_t period;
@@ -38,27 +38,27 @@ struct soak_script {
     std::atomic<bool> may_end{false};
     std::deque<std::atomic<uint64_t>> num_checked;
 
-    uint64_t least_checked() const {
-        uint64_t least = UINT64_MAX;
-        for (const std::atomic<uint64_t>& each : num_checked)
-            least = std::min(least, each.load());
-        return least;
+    uint64_t min_checked() const {
+        uint64_t minimum = UINT64_MAX;
+        for (const std::atomic<uint64_t>& checked : num_checked)
+            minimum = std::min(minimum, checked.load());
+        return minimum;
     }
 
     uint64_t draw(size_t source, uint64_t call) const { return mixed(mixed(seed + source) + call); }
 
     const soak_function& function_of(size_t source, uint64_t call) const {
         const soak_function* found = soak_functions;
-        for (uint64_t left = draw(source, call) % 100; left >= found->share; ++found)
-            left -= found->share;
+        for (uint64_t left = draw(source, call) % 100; left >= found->percent; ++found)
+            left -= found->percent;
         return *found;
     }
 
     /// Writes the key and the arguments, and returns the function's id.
     uint32_t write_call(size_t source, uint64_t call, uint64_t* args) const {
         args[0] = source;
-        for (size_t at = 1; at < soak_arg_words[source]; ++at)
-            args[at] = mixed(draw(source, call) + at);
+        for (size_t index = 1; index < soak_arg_words[source]; ++index)
+            args[index] = mixed(draw(source, call) + index);
         return ring::function_id(function_of(source, call).name);
     }
 };
@@ -70,38 +70,38 @@ public:
         return sizeof(uint32_t) + 8 * (soak_arg_words[source] - 1);
     }
 
-    call_source(std::shared_ptr<soak_script> script, size_t source)
+    call_source(std::shared_ptr<soak_schedule> schedule, size_t source)
         : gr::block("call_source", no_ports(), ports_of(itemsize(source))),
-          d_script(std::move(script)), d_source(source) {}
+          d_schedule(std::move(schedule)), d_source(source) {}
 
 private:
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
         const uint64_t first = nitems_written(0);
         const uint64_t dense_end =
-            (first / d_script->period + 1) * d_script->period - d_script->num_sparse;
+            (first / d_schedule->period + 1) * d_schedule->period - d_schedule->num_sparse;
         const bool is_sparse = first >= dense_end;
         const auto should_stop = stop_check();
         for (gpu::detail::backoff pace;
-             first == d_script->num_calls || (is_sparse && d_script->least_checked() < first);
+             first == d_schedule->num_calls || (is_sparse && d_schedule->min_checked() < first);
              pace.after_poll(false))
-            if (d_script->may_end || should_stop())
+            if (d_schedule->may_end || should_stop())
                 return WORK_DONE;
         if (is_sparse)
             std::this_thread::sleep_for(
-                std::chrono::microseconds(mixed(d_script->draw(d_source, first)) % 400));
+                std::chrono::microseconds(mixed(d_schedule->draw(d_source, first)) % 400));
         const uint64_t end = std::min(
-            {first + num_items, is_sparse ? first + 1 : dense_end, d_script->num_calls.load()});
+            {first + num_items, is_sparse ? first + 1 : dense_end, d_schedule->num_calls.load()});
         auto* item = static_cast<uint8_t*>(outputs[0]);
         for (uint64_t call = first; call < end; ++call, item += itemsize(d_source)) {
-            uint64_t args[most_soak_arg_words];
-            const uint32_t id = d_script->write_call(d_source, call, args);
+            uint64_t args[max_soak_arg_words];
+            const uint32_t id = d_schedule->write_call(d_source, call, args);
             std::memcpy(item, &id, sizeof(id));
             std::memcpy(item + sizeof(id), args + 1, itemsize(d_source) - sizeof(id));
         }
         return static_cast<int>(end - first);
     }
 
-    const std::shared_ptr<soak_script> d_script;
+    const std::shared_ptr<soak_schedule> d_schedule;
     const size_t d_source;
 };
 
@@ -109,33 +109,33 @@ class result_checker final : public stream::cpu_block {
 public:
     static size_t itemsize(size_t source) { return 8 * soak_arg_words[source]; }
 
-    result_checker(std::shared_ptr<soak_script> script, size_t source)
+    result_checker(std::shared_ptr<soak_schedule> schedule, size_t source)
         : gr::block("result_checker", ports_of(itemsize(source)), no_ports()),
-          d_script(std::move(script)), d_source(source),
-          d_num_checked(d_script->num_checked.emplace_back(0)) {}
+          d_schedule(std::move(schedule)), d_source(source),
+          d_num_checked(d_schedule->num_checked.emplace_back(0)) {}
 
 private:
     int work(int num_items, gr_vector_const_void_star& inputs, gr_vector_void_star&) override {
         const auto* word = static_cast<const uint64_t*>(inputs[0]);
         const uint64_t first = d_num_checked;
         for (uint64_t call = first; call < first + num_items; ++call) {
-            uint64_t args[most_soak_arg_words];
-            const uint32_t id = d_script->write_call(d_source, call, args);
+            uint64_t args[max_soak_arg_words];
+            const uint32_t id = d_schedule->write_call(d_source, call, args);
             call_chain chain{d_hash};
             d_hash = chain.extend(id, args, soak_arg_words[d_source]);
-            for (size_t at = 0; at < soak_arg_words[d_source]; ++at, ++word)
-                if (*word != d_hash + at)
-                    throw std::runtime_error(fmt::format("word {} of the result of source {}'s "
-                                                         "call {}, to {}, is {:#x} and not {:#x}",
-                                                         at, d_source, call,
-                                                         d_script->function_of(d_source, call).name,
-                                                         *word, d_hash + at));
+            for (size_t index = 0; index < soak_arg_words[d_source]; ++index, ++word)
+                if (*word != d_hash + index)
+                    throw std::runtime_error(fmt::format(
+                        "word {} of the result of source {}'s "
+                        "call {}, to {}, is {:#x} and not {:#x}",
+                        index, d_source, call, d_schedule->function_of(d_source, call).name, *word,
+                        d_hash + index));
         }
         d_num_checked += num_items;
         return num_items;
     }
 
-    const std::shared_ptr<soak_script> d_script;
+    const std::shared_ptr<soak_schedule> d_schedule;
     const size_t d_source;
     std::atomic<uint64_t>& d_num_checked;
     uint64_t d_hash = 0;

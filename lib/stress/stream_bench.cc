@@ -20,11 +20,11 @@ using seconds = std::chrono::duration<double>;
 double since(clock::time_point then) { return seconds(clock::now() - then).count(); }
 
 /// A stock CPU source or sink whose work is a function of the number of items and their address.
-class cpu_end final : public gr::sync_block {
+class callback_block final : public gr::sync_block {
 public:
     using action = std::function<int(int, void*)>;
 
-    cpu_end(bool is_source, size_t itemsize, action act)
+    callback_block(bool is_source, size_t itemsize, action act)
         : sync_block("bench_end", is_source ? no_ports() : ports_of(itemsize),
                      is_source ? ports_of(itemsize) : no_ports()),
           d_act(std::move(act)) {}
@@ -38,8 +38,8 @@ private:
     action d_act;
 };
 
-block_sptr make_end(bool is_source, size_t itemsize, const cpu_end::action& act) {
-    return gnuradio::make_block_sptr<cpu_end>(is_source, itemsize, act);
+block_sptr make_callback_block(bool is_source, size_t itemsize, const callback_block::action& act) {
+    return gnuradio::make_block_sptr<callback_block>(is_source, itemsize, act);
 }
 
 double time_repeats(gpu::queue& queue, size_t count, const std::function<void()>& enqueue) {
@@ -85,11 +85,11 @@ private:
 } // namespace
 
 block_sptr make_idle_source(size_t itemsize) {
-    return make_end(true, itemsize, [](int num_items, void*) { return num_items; });
+    return make_callback_block(true, itemsize, [](int num_items, void*) { return num_items; });
 }
 
 block_sptr make_idle_sink(size_t itemsize) {
-    return make_end(false, itemsize, [](int num_items, void*) { return num_items; });
+    return make_callback_block(false, itemsize, [](int num_items, void*) { return num_items; });
 }
 
 double time_bare_transfers(const std::string& device, bool is_upload, size_t bytes, size_t count) {
@@ -109,7 +109,7 @@ std::vector<double> flowgraph_latencies(const std::string& device, size_t length
     std::vector<double> latencies;
     latencies.reserve(count);
     const top_block_sptr flowgraph = make_top_block("latency");
-    block_sptr last = make_end(true, itemsize, [=](int, void* out) mutable -> int {
+    block_sptr last = make_callback_block(true, itemsize, [=](int, void* out) mutable -> int {
         if (count-- == 0)
             return gr::block::WORK_DONE;
         std::this_thread::sleep_for(seconds(period));
@@ -121,10 +121,10 @@ std::vector<double> flowgraph_latencies(const std::string& device, size_t length
     };
     for (size_t link = 0; link < length; ++link)
         append(copy::make(itemsize, {device}));
-    append(make_end(false, itemsize, [&](int num_items, void* in) {
-        for (const clock::time_point made :
+    append(make_callback_block(false, itemsize, [&](int num_items, void* in) {
+        for (const clock::time_point created :
              std::span(static_cast<clock::time_point*>(in), num_items))
-            latencies.push_back(since(made));
+            latencies.push_back(since(created));
         return num_items;
     }));
     run(flowgraph);

@@ -136,7 +136,7 @@ TEST_P(cuda_buffer, crosses_the_walls_of_hierarchical_blocks) {
 }
 
 TEST_P(cuda_buffer, keeps_order_when_calls_run_side_by_side) {
-    const adder_options options{.num_queues = 8, .longest_pause = 2ms};
+    const adder_options options{.num_queues = 8, .max_pause = 2ms};
     const auto sink = make<pattern_sink>(size);
     const auto graph = make_top_block("queues");
     chain(graph, {make<pattern_source>(size, num_items), make<adder>(device(), size, options),
@@ -214,30 +214,30 @@ TEST_P(cuda_buffer, launches_ahead_without_a_host_wait_but_only_a_few_calls) {
 /// A stock block that asks for many items before it takes any.
 class greedy_sink : public gr::block {
 public:
-    explicit greedy_sink(int wanted)
+    explicit greedy_sink(int num_required)
         : block("greedy_sink", io_signature::make(1, 1, size), io_signature::make(0, 0, 0)),
-          d_wanted(wanted) {}
+          d_num_required(num_required) {}
 
-    void forecast(int, gr_vector_int& required) override { required[0] = d_wanted; }
+    void forecast(int, gr_vector_int& required) override { required[0] = d_num_required; }
 
     int general_work(int, gr_vector_int&, gr_vector_const_void_star&,
                      gr_vector_void_star&) override {
-        consume_each(d_wanted);
+        consume_each(d_num_required);
         return 0;
     }
 
 private:
-    int d_wanted;
+    int d_num_required;
 };
 
 TEST_P(cuda_buffer, meets_a_forecast_of_most_of_the_ring_and_ends_on_a_larger_one) {
-    for (const int wanted : {15'000, 20'000}) {
-        const auto sink = make<greedy_sink>(wanted);
+    for (const int num_required : {15'000, 20'000}) {
+        const auto sink = make<greedy_sink>(num_required);
         const auto graph = make_top_block("forecast");
         chain(graph, {make<pattern_source>(size, num_items),
                       make<adder>(device(), size, adder_options{.ring_bytes = 2 << 20}), sink});
         run(graph);
-        EXPECT_EQ(sink->nitems_read(0), wanted == 15'000 ? num_items : 0);
+        EXPECT_EQ(sink->nitems_read(0), num_required == 15'000 ? num_items : 0);
     }
 }
 
@@ -248,10 +248,10 @@ TEST_P(cuda_buffer, passes_each_item_on_before_the_next_is_made_asleep_or_awake)
         const auto source = make<pattern_source>(size, count);
         const auto sink = make<pattern_sink>(size);
         source->set_max_noutput_items(1);
-        source->on_call = [&](uint64_t num_made) {
+        source->on_call = [&](uint64_t num_produced) {
             do
                 std::this_thread::sleep_for(1ms);
-            while (sink->num_seen < num_made);
+            while (sink->num_seen < num_produced);
         };
         const auto graph = make_top_block("trickle");
         chain(graph, {source, make<adder>(device(), size), make<adder>(device(), size),

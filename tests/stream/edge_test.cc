@@ -73,7 +73,7 @@ TEST_P(edge, a_download_overlaps_the_kernel_after_its_own) {
 
     ring.before_host_read({0, 10});
     EXPECT_EQ(ring.address(nullptr, 9)[7], 7);
-    EXPECT_EQ(ring.end_of_next_landing(), 20);
+    EXPECT_EQ(ring.end_of_next_download(), 20);
 }
 
 } // namespace

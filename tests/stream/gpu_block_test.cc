@@ -48,9 +48,9 @@ public:
         : gr::block("scripted", ports_of(size), ports_of(size)), gpu_block(small_rings(device)),
           d_work(std::move(work)), d_num_needed(num_needed) {}
 
-    void copy_slowly(gpu::queue& on, int count, const void* in, void* out) const {
-        enqueue_pause(on, 500us);
-        kernels::enqueue_copy(on, out, in, size_t{1} * count * size);
+    void copy_slowly(gpu::queue& target, int count, const void* in, void* out) const {
+        enqueue_pause(target, 500us);
+        kernels::enqueue_copy(target, out, in, size_t{1} * count * size);
     }
 
     using gpu_block::mark_work_done;
@@ -99,16 +99,16 @@ TEST_P(block_base, lets_consume_produce_and_the_launch_come_in_any_order) {
 }
 
 TEST_P(block_base, orders_a_queue_of_the_blocks_own) {
-    const auto own = device().make_queue();
+    const auto own_queue = device().make_queue();
     const auto block =
         make<scripted>(device(), [&](scripted& self, int count, const void* in, void* out) {
-            self.wait_for_work(*own);
-            self.copy_slowly(*own, count, in, out);
-            self.mark_work_done(*own);
+            self.wait_for_work(*own_queue);
+            self.copy_slowly(*own_queue, count, in, out);
+            self.mark_work_done(*own_queue);
             self.consume_each(count);
             return count;
         });
-    const auto slow = make<adder>(device(), size, adder_options{.longest_pause = 2ms});
+    const auto slow = make<adder>(device(), size, adder_options{.max_pause = 2ms});
     const auto sink =
         run_between_patterns({slow, block, copy::make(size, {GetParam()})}, size, num_items);
     EXPECT_EQ(sink->num_seen, num_items);

@@ -14,8 +14,8 @@ namespace {
 constexpr uint64_t tag_period = 1000;
 
 uint8_t pattern(uint64_t item, size_t byte) {
-    const uint64_t mixed = (item + 1) * 0x9e37'79b9'7f4a'7c15;
-    return ((mixed ^ (mixed >> 29)) * (2 * byte + 0xbf58'476d'1ce4'e5b9)) >> 56;
+    const uint64_t hash = (item + 1) * 0x9e37'79b9'7f4a'7c15;
+    return ((hash ^ (hash >> 29)) * (2 * byte + 0xbf58'476d'1ce4'e5b9)) >> 56;
 }
 
 } // namespace
@@ -87,7 +87,7 @@ int adder::work(int count, gr_vector_const_void_star& inputs, gr_vector_void_sta
     ++num_calls;
     if (d_options.on_call)
         d_options.on_call(queue(), d_stop);
-    enqueue_pause(queue(), d_options.longest_pause * (d_random() % 8) / 7, d_stop);
+    enqueue_pause(queue(), d_options.max_pause * (d_random() % 8) / 7, d_stop);
     if (!outputs.empty())
         gpu::enqueue_each(
             queue(), count * d_item_bytes,
@@ -98,8 +98,8 @@ int adder::work(int count, gr_vector_const_void_star& inputs, gr_vector_void_sta
 }
 
 void chain(const top_block_sptr& graph, const std::vector<basic_block_sptr>& blocks) {
-    for (size_t at = 1; at < blocks.size(); ++at)
-        graph->connect(blocks[at - 1], 0, blocks[at], 0);
+    for (size_t index = 1; index < blocks.size(); ++index)
+        graph->connect(blocks[index - 1], 0, blocks[index], 0);
 }
 
 std::shared_ptr<pattern_sink> run_between_patterns(std::vector<basic_block_sptr> blocks,

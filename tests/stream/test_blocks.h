@@ -54,7 +54,7 @@ struct adder_options {
     size_t ring_bytes = 1 << 16;
     size_t num_queues = 1;
     /// Each call first pauses for a random time up to this, which widens any race.
-    std::chrono::microseconds longest_pause{300};
+    std::chrono::microseconds max_pause{300};
     /// Runs in each call, before the kernel is enqueued.
     std::function<void(gpu::queue&, gpu::stop_view)> on_call;
 };

@@ -12,8 +12,8 @@ struct byte_sum {
     const uint8_t* second;
     uint8_t* out;
 
-    QEC_HOST_DEVICE void operator()(size_t at) const {
-        out[at] = first[at] + (second != nullptr ? second[at] : 0);
+    QEC_HOST_DEVICE void operator()(size_t index) const {
+        out[index] = first[index] + (second != nullptr ? second[index] : 0);
     }
 };
 

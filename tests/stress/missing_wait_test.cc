@@ -9,7 +9,7 @@ namespace {
 
 QEC_ON_EACH_DEVICE(missing_wait);
 
-std::atomic<int> left_out{-1};
+std::atomic<int> omitted_wait{-1};
 
 /// What the soak says within that many short graphs.
 std::string verdict(const std::string& device, uint64_t num_short_graphs) {
@@ -31,23 +31,23 @@ std::string verdict(const std::string& device, uint64_t num_short_graphs) {
 }
 
 TEST_P(missing_wait, is_needed_for_the_soak_to_fail) {
-    left_out = -1;
+    omitted_wait = -1;
     EXPECT_EQ(verdict(GetParam(), 5), "nothing was wrong");
 }
 
 TEST_P(missing_wait, gives_a_wrong_item_whichever_it_is) {
     ASSERT_EQ(num_waits, 6);
     for (int number = 0; number < num_waits; ++number) {
-        left_out = number;
-        const std::string said = verdict(GetParam(), 60);
-        std::printf("without wait %d: %s\n", number, said.c_str());
+        omitted_wait = number;
+        const std::string message = verdict(GetParam(), 60);
+        std::printf("without wait %d: %s\n", number, message.c_str());
         for (const char* phrase : {"seed 7", " of item ", ", not 0x"})
-            EXPECT_NE(said.find(phrase), std::string::npos) << number;
+            EXPECT_NE(message.find(phrase), std::string::npos) << number;
     }
 }
 
 } // namespace
 
-bool keeps_wait(int number) { return number != left_out; }
+bool keeps_wait(int number) { return number != omitted_wait; }
 
 } // namespace gr::qec::test

@@ -7,7 +7,7 @@ namespace {
 
 QEC_ON_EACH_DEVICE(soak);
 
-TEST_P(soak, finds_nothing_wrong_in_aimed_and_random_graphs) {
+TEST_P(soak, finds_nothing_wrong_in_targeted_and_random_graphs) {
     struct enough {};
     const stress::soak_options options{.seconds = 3600,
                                        .chain = 3,

@@ -16,22 +16,22 @@ using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 using seconds = std::chrono::duration<double>;
 
-constexpr uint64_t laps_of_a_short_graph = 24;
-constexpr uint64_t least_laps_of_the_long_graph = 2;
+constexpr uint64_t short_graph_laps = 24;
+constexpr uint64_t min_long_graph_laps = 2;
 constexpr auto poll_period = 5ms;
 
 /// A running graph and its watchdog.
-class watched {
+class monitored_graph {
 public:
-    watched(soak_graph graph, const soak_options& options)
-        : d_graph(std::move(graph)), d_seed(options.seed), d_patience(options.stall_seconds) {
+    monitored_graph(soak_graph graph, const soak_options& options)
+        : d_graph(std::move(graph)), d_seed(options.seed), d_stall_timeout(options.stall_seconds) {
         d_graph.flowgraph->start();
         d_progress.assign(d_graph.checkers.size(), {0, clock::now()});
     }
 
-    ~watched() {
+    ~monitored_graph() {
         if (!d_has_stopped)
-            stops();
+            stop_within_timeout();
     }
 
     /// Throws for a fault or a stall. Returns what the slowest checker has found right.
@@ -42,15 +42,15 @@ public:
             fail(error.what());
         }
         for (size_t index = 0; index < d_progress.size(); ++index) {
-            const checker& each = *d_graph.checkers[index];
+            const checker& sink = *d_graph.checkers[index];
             progress& seen = d_progress[index];
-            if (const std::optional<std::string> fault = each.first_fault())
+            if (const std::optional<std::string> fault = sink.first_fault())
                 fail(fmt::format("at checker {}, {}", index, *fault));
-            if (each.num_right() != seen.num_items)
-                seen = {each.num_right(), clock::now()};
-            else if (!d_has_stopped && clock::now() - seen.when > d_patience)
+            if (sink.num_correct() != seen.num_items)
+                seen = {sink.num_correct(), clock::now()};
+            else if (!d_has_stopped && clock::now() - seen.when > d_stall_timeout)
                 fail(fmt::format("checker {} has stalled for {} s before item {}", index,
-                                 d_patience.count(), seen.num_items));
+                                 d_stall_timeout.count(), seen.num_items));
         }
         return std::ranges::min(d_progress, {}, &progress::num_items).num_items;
     }
@@ -58,8 +58,8 @@ public:
     bool has_lapped(uint64_t laps) { return inspect() >= laps * d_graph.lap_items; }
 
     uint64_t finish() {
-        if (!stops())
-            fail(fmt::format("it has not stopped after {} s", d_patience.count()));
+        if (!stop_within_timeout())
+            fail(fmt::format("it has not stopped after {} s", d_stall_timeout.count()));
         return inspect();
     }
 
@@ -70,7 +70,7 @@ private:
     };
 
     /// A graph that is stuck is left to a thread that waits for ever.
-    bool stops() {
+    bool stop_within_timeout() {
         d_has_stopped = true;
         std::packaged_task<void()> stop([flowgraph = d_graph.flowgraph]() mutable {
             flowgraph->stop();
@@ -78,7 +78,7 @@ private:
         });
         const std::future<void> stopped = stop.get_future();
         std::thread stopper(std::move(stop));
-        const bool has_stopped = stopped.wait_for(d_patience) == std::future_status::ready;
+        const bool has_stopped = stopped.wait_for(d_stall_timeout) == std::future_status::ready;
         has_stopped ? stopper.join() : stopper.detach();
         return has_stopped;
     }
@@ -90,7 +90,7 @@ private:
 
     soak_graph d_graph;
     const uint64_t d_seed;
-    const seconds d_patience;
+    const seconds d_stall_timeout;
     std::vector<progress> d_progress;
     bool d_has_stopped = false;
 };
@@ -103,29 +103,29 @@ soak_report soak(const soak_options& options, const std::function<void(const soa
         return memory_use{gpu::memory_in_use(gpu::host_device()),
                           device.is_cuda() ? gpu::memory_in_use(device) : 0};
     };
-    watched lasting(long_graph(options.stream, options.seed, options.chain, options.branches),
-                    options);
+    monitored_graph long_running(
+        long_graph(options.stream, options.seed, options.chain, options.branches), options);
     const clock::time_point began = clock::now();
     soak_report report;
     do {
         {
-            watched brief(short_graph(options.stream.device, options.seed, report.short_graphs),
-                          options);
-            while (!brief.has_lapped(laps_of_a_short_graph)) {
-                report.long_graph_items = lasting.inspect();
+            monitored_graph short_lived(
+                short_graph(options.stream.device, options.seed, report.short_graphs), options);
+            while (!short_lived.has_lapped(short_graph_laps)) {
+                report.long_graph_items = long_running.inspect();
                 report.seconds = seconds(clock::now() - began).count();
                 tick(report);
                 std::this_thread::sleep_for(poll_period);
             }
-            report.short_graph_items += brief.finish();
+            report.short_graph_items += short_lived.finish();
             ++report.short_graphs;
         }
         report.late = memory();
         report.seconds = seconds(clock::now() - began).count();
         if (report.early.host_bytes == 0 && report.seconds >= options.seconds / 10)
             report.early = report.late;
-    } while (report.seconds < options.seconds || !lasting.has_lapped(least_laps_of_the_long_graph));
-    report.long_graph_items = lasting.finish();
+    } while (report.seconds < options.seconds || !long_running.has_lapped(min_long_graph_laps));
+    report.long_graph_items = long_running.finish();
     return report;
 }
 

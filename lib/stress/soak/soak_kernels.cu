@@ -6,8 +6,8 @@
 
 namespace gr::qec {
 
-template void gpu::for_each(gpu::queue&, size_t, const stress::taps_body&);
-template void gpu::for_each(gpu::queue&, size_t, const stress::stutter_body&);
+template void gpu::for_each(gpu::queue&, size_t, const stress::two_tap_body&);
+template void gpu::for_each(gpu::queue&, size_t, const stress::rate_jitter_body&);
 
 void stress::launch_pause(gpu::queue& queue, std::chrono::microseconds length,
                           gpu::stop_view stop) {

@@ -62,8 +62,8 @@ protected:
     size_t queue_index() const;
 
     /// In work(), around what you enqueue on a queue or stream of your own.
-    void wait_for_work(gpu::queue& own) const;
-    void mark_work_done(gpu::queue& own) const;
+    void wait_for_work(gpu::queue& own_queue) const;
+    void mark_work_done(gpu::queue& own_queue) const;
 
     /// Waits for all that is on queue(), so that the host can use a result. If it returns false the
     /// flowgraph is stopping and the result is void: return 0.

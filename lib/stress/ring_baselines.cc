@@ -14,12 +14,12 @@ namespace {
 using gpu::detail::acquire;
 using gpu::detail::release;
 
-void return_flags(floor_pages pages, bool has_slot) {
-    for (uint32_t last = 0; last != floor_pages::last_flag;) {
+void echo_flags(baseline_pages pages, bool has_slot) {
+    for (uint32_t last = 0; last != baseline_pages::exit_flag;) {
         if (const uint32_t flag = acquire(*pages.request); flag != last) {
             if (has_slot)
-                std::copy_n(pages.request + floor_pages::slot_at, floor_pages::slot_words,
-                            pages.reply + floor_pages::slot_at);
+                std::copy_n(pages.request + baseline_pages::slot_offset, baseline_pages::slot_words,
+                            pages.reply + baseline_pages::slot_offset);
             release(*pages.reply, last = flag);
         }
     }
@@ -32,26 +32,26 @@ round_trips time_bare_memory(const std::string& device, bool has_slot, double se
     const core_pair cores;
     gpu::shared_region memory(2 * gpu::page_bytes());
     const auto pages_at = [](uint8_t* base) {
-        return floor_pages{reinterpret_cast<uint32_t*>(base),
-                           reinterpret_cast<uint32_t*>(base + gpu::page_bytes())};
+        return baseline_pages{reinterpret_cast<uint32_t*>(base),
+                              reinterpret_cast<uint32_t*>(base + gpu::page_bytes())};
     };
-    const floor_pages pages = pages_at(memory.host());
+    const baseline_pages pages = pages_at(memory.host());
     const std::unique_ptr<gpu::queue> queue = peer.make_queue();
     if (!peer.is_cuda())
         queue->run([=] {
             util::move_to(cores.server);
-            return_flags(pages, has_slot);
+            echo_flags(pages, has_slot);
         });
     else if constexpr (util::with_cuda)
-        enqueue_floor(*queue, pages_at(memory.seen_by(peer)), has_slot);
+        enqueue_baseline_kernel(*queue, pages_at(memory.seen_by(peer)), has_slot);
 
-    const std::shared_ptr<void> ender(nullptr, [&](void*) {
-        release(*pages.request, floor_pages::last_flag);
+    const std::shared_ptr<void> exit_guard(nullptr, [&](void*) {
+        release(*pages.request, baseline_pages::exit_flag);
         queue->record()->wait_for(std::chrono::seconds(10));
     });
-    return time_each(cores, seconds, [&](uint32_t number) {
+    return time_round_trips(cores, seconds, [&](uint32_t number) {
         if (has_slot)
-            pages.request[floor_pages::slot_at] = number;
+            pages.request[baseline_pages::slot_offset] = number;
         release(*pages.request, number);
         spin_until([&] { return acquire(*pages.reply) == number; });
     });
@@ -72,7 +72,7 @@ round_trips time_bare_udp(double seconds) {
     });
     util::move_to(cores.server, echo.native_handle());
     uint8_t slot[ring::default_slot_bytes] = {};
-    return time_each(cores, seconds, [&](uint32_t /*number*/) {
+    return time_round_trips(cores, seconds, [&](uint32_t /*number*/) {
         send(client.get(), slot, ring::detail::header_bytes + echo_bytes, 0);
         spin_until([&] { return recv(client.get(), slot, sizeof(slot), 0) > 0; });
     });

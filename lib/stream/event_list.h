@@ -16,7 +16,7 @@ struct item_range {
 };
 
 /// Unfinished work on ranges of items, so that others wait only for the work on their own.
-class ledger {
+class event_list {
 public:
     struct entry {
         item_range items;
@@ -26,7 +26,7 @@ public:
     void add(item_range items, gpu::event_ptr finished);
 
     /// The work that touches any of these items, oldest first.
-    std::vector<entry> touching(item_range items) const;
+    std::vector<entry> overlapping(item_range items) const;
 
 private:
     mutable std::mutex d_mutex;

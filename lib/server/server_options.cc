@@ -1,4 +1,4 @@
-#include "server/invocation.h"
+#include "server/server_options.h"
 
 #include "ring/transport/settings.h"
 #include "util/cpu_cores.h"
@@ -10,20 +10,20 @@
 namespace gr::qec::server {
 namespace {
 
-std::optional<std::string> variable(const char* name) {
+std::optional<std::string> env_string(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr && *value != 0 ? std::optional(value) : std::nullopt;
 }
 
-std::optional<unsigned> whole_variable(const char* name) {
-    const std::optional<std::string> value = variable(name);
+std::optional<unsigned> env_unsigned(const char* name) {
+    const std::optional<std::string> value = env_string(name);
     if (!value)
         return std::nullopt;
     return ring::number_of(name, *value, 0, INT32_MAX);
 }
 
-std::optional<unsigned> core_variable(const char* name) {
-    const std::optional<unsigned> core = whole_variable(name);
+std::optional<unsigned> env_cpu_core(const char* name) {
+    const std::optional<unsigned> core = env_unsigned(name);
     try {
         return util::checked_core(core);
     } catch (const std::invalid_argument& error) {
@@ -46,10 +46,10 @@ const char* const usage =
 Any other argument goes to the provider, such as --port=5000 or --slot-size=512.
 )";
 
-invocation::invocation(const std::vector<std::string>& arguments) {
+server_options::server_options(const std::vector<std::string>& arguments) {
     constexpr uint64_t default_timeout = 60;
-    wants_help = std::ranges::count(arguments, "--help") + std::ranges::count(arguments, "-h") > 0;
-    if (wants_help)
+    show_help = std::ranges::count(arguments, "--help") + std::ranges::count(arguments, "-h") > 0;
+    if (show_help)
         return;
     ring::settings flags = ring::settings::of_arguments(arguments);
     const auto optional_text = [&](const char* key) {
@@ -58,27 +58,27 @@ invocation::invocation(const std::vector<std::string>& arguments) {
             throw std::invalid_argument(fmt::format("--{}= needs a value", key));
         return value;
     };
-    config = optional_text("config").value_or("");
-    if (config.empty())
+    config_path = optional_text("config").value_or("");
+    if (config_path.empty())
         throw std::invalid_argument("give the configuration as --config=FILE, or see --help");
     transport = optional_text("transport");
     export_path = optional_text("export");
     timeout = flags.number("timeout", default_timeout, 0, UINT32_MAX);
-    only_checks = flags.is_set("check");
+    check_only = flags.is_set("check");
     if (flags.take("check"))
         throw std::invalid_argument("--check takes no value");
     provider_arguments = flags.unread();
 
-    prints_stats = variable("QEC_DECODING_SERVER_STATS").has_value();
-    prints_hops = variable("QEC_DECODING_SERVER_HOP_STATS").has_value();
-    hops_path = variable("QEC_DECODING_SERVER_HOP_STATS_CSV");
-    const std::string debug = variable("CUDAQ_QEC_DEBUG_DECODER").value_or("0");
-    prints_decodes = debug.front() == '1' || debug.front() == 'y' || debug.front() == 'Y';
-    log_level = variable("CUDAQ_LOG_LEVEL");
-    dma_latency = variable("QEC_DECODING_SERVER_CPU_DMA_LATENCY_US");
-    dispatcher_core = core_variable("QEC_PIN_DISPATCHER");
+    print_stats = env_string("QEC_DECODING_SERVER_STATS").has_value();
+    print_hop_stats = env_string("QEC_DECODING_SERVER_HOP_STATS").has_value();
+    hop_log_path = env_string("QEC_DECODING_SERVER_HOP_STATS_CSV");
+    const std::string debug = env_string("CUDAQ_QEC_DEBUG_DECODER").value_or("0");
+    print_decodes = debug.front() == '1' || debug.front() == 'y' || debug.front() == 'Y';
+    log_level = env_string("CUDAQ_LOG_LEVEL");
+    dma_latency = env_string("QEC_DECODING_SERVER_CPU_DMA_LATENCY_US");
+    dispatcher_core = env_cpu_core("QEC_PIN_DISPATCHER");
     // A decode takes one multiprocessor, so all others are free of it already.
-    whole_variable("QEC_DEVICE_GRAPH_RESERVED_SMS");
+    env_unsigned("QEC_DEVICE_GRAPH_RESERVED_SMS");
 }
 
 } // namespace gr::qec::server

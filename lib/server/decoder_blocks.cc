@@ -1,4 +1,4 @@
-#include "server/station.h"
+#include "server/decoder_blocks.h"
 
 #include "service/window_keys.h"
 
@@ -9,21 +9,22 @@
 
 namespace gr::qec::server {
 
-station::station(gr::top_block& flowgraph, const std::shared_ptr<service::served_decoder>& decoder,
-                 const ring_choice& choice, std::optional<unsigned> core)
-    : id(decoder->setup().id), where(decoder->setup().where),
+decoder_blocks::decoder_blocks(gr::top_block& flowgraph,
+                               const std::shared_ptr<service::served_decoder>& decoder,
+                               const ring_choice& choice, std::optional<unsigned> core)
+    : id(decoder->setup().id), dispatch(decoder->setup().where),
       has_scheduler(decoder->setup().uses_scheduler),
       has_windows(service::has_windows(decoder->setup())),
       handler(gnuradio::make_block_sptr<decoder_handler_impl>(decoder)) {
     try {
         const auto open = [choice] {
-            auto wire = ring::open_transport(choice.provider, choice.arguments);
-            check_slots(wire->shape().slot_bytes);
-            return wire;
+            auto opened = ring::open_transport(choice.provider, choice.arguments);
+            check_slots(opened->shape().slot_bytes);
+            return opened;
         };
         transport = make_ring_transport(open, {.core = core, .outlives_faults = true});
     } catch (const std::exception& error) {
-        choice.where.refuse(fmt::format("cannot open decoder {}'s ring: {}", id, error.what()));
+        choice.origin.refuse(fmt::format("cannot open decoder {}'s ring: {}", id, error.what()));
     }
     transport->set_block_alias(fmt::format("ring{}", id));
     handler->set_block_alias(fmt::format("decoder{}", id));
@@ -33,9 +34,9 @@ station::station(gr::top_block& flowgraph, const std::shared_ptr<service::served
         flowgraph.msg_connect(dispatcher, calls_port, handler, calls_port);
     };
     const std::string& device = decoder->chosen().device->name();
-    if (where != service::dispatch::device_graph)
+    if (dispatch != service::dispatch::device_graph)
         serve_with(host_dispatcher::make({device, core}));
-    if (where != service::dispatch::host)
+    if (dispatch != service::dispatch::host)
         serve_with(device_dispatcher::make({device}));
 }
 

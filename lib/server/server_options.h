@@ -10,23 +10,23 @@ namespace gr::qec::server {
 extern const char* const usage;
 
 /// What the command line and the environment ask for.
-struct invocation {
+struct server_options {
     /// Throws std::invalid_argument for a value that means nothing.
-    explicit invocation(const std::vector<std::string>& arguments);
+    explicit server_options(const std::vector<std::string>& arguments);
 
-    bool wants_help = false;
-    std::string config;
+    bool show_help = false;
+    std::string config_path;
     std::optional<std::string> transport;
     /// Seconds, where 0 is no limit.
     uint64_t timeout = 0;
-    bool only_checks = false;
+    bool check_only = false;
     std::optional<std::string> export_path;
     std::vector<std::string> provider_arguments;
 
-    bool prints_stats = false;
-    bool prints_hops = false;
-    std::optional<std::string> hops_path;
-    bool prints_decodes = false;
+    bool print_stats = false;
+    bool print_hop_stats = false;
+    std::optional<std::string> hop_log_path;
+    bool print_decodes = false;
     std::optional<std::string> log_level;
     std::optional<std::string> dma_latency;
     std::optional<unsigned> dispatcher_core;

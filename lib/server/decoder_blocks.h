@@ -8,13 +8,14 @@
 namespace gr::qec::server {
 
 /// One decoder's blocks: its ring, its dispatchers and its handler.
-struct station {
+struct decoder_blocks {
     /// Opens the ring, and connects the blocks in the flowgraph.
-    station(gr::top_block& flowgraph, const std::shared_ptr<service::served_decoder>& decoder,
-            const ring_choice& choice, std::optional<unsigned> core);
+    decoder_blocks(gr::top_block& flowgraph,
+                   const std::shared_ptr<service::served_decoder>& decoder,
+                   const ring_choice& choice, std::optional<unsigned> core);
 
     uint32_t id;
-    service::dispatch where;
+    service::dispatch dispatch;
     bool has_scheduler;
     bool has_windows;
     ring_transport::sptr transport;

@@ -1,0 +1,22 @@
+#include "stream/event_list.h"
+
+namespace gr::qec::stream {
+
+void event_list::add(item_range items, gpu::event_ptr finished) {
+    const std::lock_guard lock(d_mutex);
+    std::erase_if(d_entries,
+                  [](const entry& pending) { return pending.finished->seen_finished(); });
+    d_entries.push_back({items, std::move(finished)});
+}
+
+std::vector<event_list::entry> event_list::overlapping(item_range items) const {
+    const std::lock_guard lock(d_mutex);
+    std::vector<entry> found;
+    for (const entry& pending : d_entries)
+        if (pending.items.begin < items.end && items.begin < pending.items.end &&
+            !pending.finished->seen_finished())
+            found.push_back(pending);
+    return found;
+}
+
+} // namespace gr::qec::stream
