@@ -4,14 +4,12 @@
 #include "stream/log.h"
 
 #include <gnuradio/block.h>
-#include <gnuradio/qec/stream/run.h>
+#include <gnuradio/top_block.h>
 
 #include <cstdio>
-#include <future>
 #include <list>
 
-namespace gr::qec {
-namespace stream {
+namespace gr::qec::stream {
 namespace {
 
 std::string message_of(const std::exception_ptr& error) {
@@ -169,18 +167,4 @@ void rethrow_failure(const top_block_sptr& flowgraph) {
         std::rethrow_exception(error);
 }
 
-} // namespace stream
-
-void run(const top_block_sptr& flowgraph) {
-    flowgraph->start();
-    wait(flowgraph);
-}
-
-void wait(const top_block_sptr& flowgraph) {
-    const std::future<void> ended = std::async(std::launch::async, [&] { flowgraph->wait(); });
-    while (ended.wait_for(std::chrono::milliseconds(100)) != std::future_status::ready)
-        stream::stop_if_failed(flowgraph);
-    stream::rethrow_failure(flowgraph);
-}
-
-} // namespace gr::qec
+} // namespace gr::qec::stream
