@@ -1,3 +1,6 @@
+// This file builds the blocks that serve one decoder: a transport that owns its ring, the
+// dispatchers that poll the ring, and a handler that answers the calls. Message edges connect them.
+
 #include "server/decoder_blocks.h"
 
 #include "service/window_keys.h"
@@ -34,6 +37,8 @@ decoder_blocks::decoder_blocks(gr::top_block& flowgraph,
         flowgraph.msg_connect(dispatcher, calls_port, handler, calls_port);
     };
     const std::string& device = decoder->chosen().device->name();
+    // The dispatch `host` gets a host dispatcher, `device_graph` gets a device dispatcher, and any
+    // other gets both.
     if (dispatch != service::dispatch::device_graph)
         serve_with(host_dispatcher::make({device, core}));
     if (dispatch != service::dispatch::host)

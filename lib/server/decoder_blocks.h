@@ -1,3 +1,5 @@
+// This file declares the group of flowgraph blocks that serves one decoder.
+
 #pragma once
 
 #include "blocks/decoder_handler_impl.h"
@@ -7,16 +9,24 @@
 
 namespace gr::qec::server {
 
-/// One decoder's blocks: its ring, its dispatchers and its handler.
+/// The blocks that serve one decoder: a transport that owns its ring, one or two dispatchers that
+/// poll the ring, and a handler that answers the calls. It also keeps the settings that the
+/// server's reports need.
 struct decoder_blocks {
-    /// Opens the ring, and connects the blocks in the flowgraph.
+    /// Opens the ring, and connects the blocks in `flowgraph`. `core` is the CPU core for the
+    /// ring's host threads. Throws std::invalid_argument, with the YAML line, if the ring cannot be
+    /// opened.
     decoder_blocks(gr::top_block& flowgraph,
                    const std::shared_ptr<service::served_decoder>& decoder,
                    const ring_choice& choice, std::optional<unsigned> core);
 
+    /// The decoder's id in the configuration, by which clients address it.
     uint32_t id;
+    /// Whether a host thread or the device serves the decoder's calls.
     service::dispatch dispatch;
+    /// Whether the decoder uses the graph scheduler, which launches CUDA graphs from the device.
     bool has_scheduler;
+    /// Whether the decoder decodes its rounds in windows, and so can have a backlog.
     bool has_windows;
     ring_transport::sptr transport;
     std::shared_ptr<decoder_handler_impl> handler;

@@ -1,3 +1,6 @@
+// This file implements the server's --export flag. It converts a configuration to the flat YAML
+// that CUDA-Q's server reads, and warns of the settings that would not work there.
+
 #include "server/export.h"
 
 #include "config/configured.h"
@@ -9,6 +12,7 @@
 namespace gr::qec::server {
 namespace {
 
+/// Warns of the providers and provider arguments that work only with this project's server.
 void warn_of_unportable_transports(const service::server_config& config) {
     for (const service::provider_config* section : {&config.transport, &config.device_transport}) {
         const std::string provider = section->name.value_or(config.transport.name.value_or("udp"));

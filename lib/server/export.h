@@ -1,10 +1,13 @@
+// This file declares the conversion behind the server's --export flag.
+
 #pragma once
 
 #include "config/config.h"
 
 namespace gr::qec::server {
 
-/// CUDA-Q's flat YAML for the configuration. Warns of what CUDA-Q's server would not take.
+/// Returns the configuration as the flat YAML that CUDA-Q's server reads. It warns on standard
+/// error of each setting that is left out, or that CUDA-Q would ignore or refuse.
 std::string export_yaml(const service::server_config& config);
 
 } // namespace gr::qec::server

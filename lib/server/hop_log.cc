@@ -1,3 +1,7 @@
+// This file implements the server's CSV log, which QEC_DECODING_SERVER_HOP_STATS_CSV turns on. Each
+// ring gets a ring_tap block, which streams a record of every served call to a block that writes it
+// as one line.
+
 #include "server/hop_log.h"
 
 #include "blocks/common.h"
@@ -6,9 +10,11 @@
 namespace gr::qec::server {
 namespace {
 
+/// The log file, which the writers of all rings share.
 struct shared_file {
     explicit shared_file(const std::string& path) : output(path, file::mode::write) {}
 
+    /// Appends `text` in one piece. A write that blocks polls `stop`.
     void write(const std::string& text, const stop_check& stop) {
         const std::lock_guard lock(mutex);
         output.write({reinterpret_cast<const uint8_t*>(text.data()), text.size()}, stop);
@@ -18,6 +24,7 @@ struct shared_file {
     file output;
 };
 
+/// A sink that writes one ring's served_call records as CSV lines.
 class hop_writer final : public stream::cpu_block {
 public:
     hop_writer(uint32_t ring, std::shared_ptr<shared_file> output_file)
@@ -39,6 +46,7 @@ private:
         return num_items;
     }
 
+    /// The id of the ring's decoder, which is the first column.
     const uint32_t d_ring;
     const std::shared_ptr<shared_file> d_file;
 };

@@ -1,3 +1,6 @@
+// This file declares the CSV log of served calls that QEC_DECODING_SERVER_HOP_STATS_CSV asks for.
+// "Hop" is CUDA-Q's word for a timed stage of a call; the only one here is the whole call.
+
 #pragma once
 
 #include "server/decoder_blocks.h"
@@ -6,13 +9,17 @@
 
 namespace gr::qec::server {
 
-/// Writes a CSV line for each call that a ring serves, through taps.
+/// Writes a CSV line for each call that the server's rings serve. It attaches a ring_tap block to
+/// each ring, so the file is written on other threads than the dispatchers'.
 class hop_log {
 public:
+    /// Creates or truncates the file at `path`, and adds the logging blocks to `flowgraph`, which
+    /// must not have started.
     hop_log(gr::top_block& flowgraph, const std::vector<decoder_blocks>& decoders,
             const std::string& path);
 
-    /// Of the frames that have no line.
+    /// Warns of the frames that have no line: calls that a tap dropped, and bad frames that reached
+    /// no handler.
     void warn_of_gaps() const;
 
 private:

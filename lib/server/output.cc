@@ -1,3 +1,7 @@
+// This file implements the server's writes to standard output and standard error. Either may be a
+// pipe that nobody reads any more. So lines for standard output go through a queue to a background
+// thread, and writes to standard error give up after a timeout.
+
 #include "server/output.h"
 
 #include <fmt/format.h>
@@ -13,10 +17,13 @@
 namespace gr::qec::server {
 namespace {
 
+/// How long a warning, or each of the two waits at exit, waits for a slow reader.
 constexpr std::chrono::milliseconds write_timeout{1000};
+/// Droppable lines are discarded while this many lines are waiting.
 constexpr size_t max_queued_lines = 1 << 16;
 
-/// Gives up at an error, or once there has been no room for that long. A negative time is no limit.
+/// Writes a line and a newline to a file descriptor. It gives up at an error, or when the
+/// descriptor has not been writable for `timeout`. A negative timeout means no limit.
 void write_line(int stream, const std::string& line, std::chrono::milliseconds timeout) {
     const std::string terminated = line + '\n';
     for (std::string_view unwritten = terminated; !unwritten.empty();) {
@@ -30,9 +37,11 @@ void write_line(int stream, const std::string& line, std::chrono::milliseconds t
     }
 }
 
+/// A queue of lines, and the thread that writes them to standard output.
 class printer {
 public:
-    /// It is never destroyed, since its thread may be stuck in a write at the exit.
+    /// Returns the only printer. It is never destroyed, because its thread may be stuck in a write
+    /// when the process exits.
     static printer& instance() {
         static auto* const singleton = new printer();
         return *singleton;
@@ -47,7 +56,8 @@ public:
         d_changed.notify_all();
     }
 
-    /// Returns how many lines were not written.
+    /// Waits for the queue to empty. After one timeout it discards the droppable lines, and waits
+    /// once more for the rest. Returns how many lines were never written.
     size_t finish() {
         std::unique_lock lock(d_mutex);
         const auto is_done = [this] { return d_lines.empty() && !d_is_writing; };
@@ -66,6 +76,7 @@ private:
 
     printer() { std::thread(&printer::write_lines, this).detach(); }
 
+    /// This is the thread's body. It never returns.
     void write_lines() {
         for (std::unique_lock lock(d_mutex);;) {
             d_changed.wait(lock, [this] { return !d_lines.empty(); });
@@ -83,6 +94,7 @@ private:
     std::mutex d_mutex;
     std::condition_variable d_changed;
     std::deque<line> d_lines;
+    /// Whether the thread has taken a line from the queue and not yet finished writing it.
     bool d_is_writing = false;
     size_t d_num_dropped = 0;
 };

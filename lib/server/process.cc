@@ -1,3 +1,7 @@
+// This file applies the server's settings to its whole process. It sends GNU Radio's log to
+// standard error, turns signals into flags that the main thread polls, and limits the CPUs' wake-up
+// latency through /dev/cpu_dma_latency.
+
 #include "server/process.h"
 
 #include "ring/transport/settings.h"
@@ -14,7 +18,9 @@
 namespace gr::qec::server {
 namespace {
 
+/// SIGINT and SIGTERM set this flag.
 std::atomic<bool> stop_requested{false};
+/// SIGUSR1 sets this flag, to ask for the latencies so far.
 std::atomic<bool> report_requested{false};
 
 } // namespace
@@ -27,6 +33,7 @@ void log_to_stderr(const std::optional<std::string>& level) {
     std::string name = level.value_or("info");
     std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
     const gr::log_level parsed = spdlog::level::from_str(name);
+    // spdlog maps a name that it does not know to "off".
     const bool is_unknown = parsed == spdlog::level::off && name != "off";
     if (is_unknown)
         warn(fmt::format("CUDAQ_LOG_LEVEL={} is not trace, debug, info, warn, error or off", name));
@@ -37,7 +44,8 @@ void catch_signals() {
     std::signal(SIGINT, [](int) { stop_requested = true; });
     std::signal(SIGTERM, [](int) { stop_requested = true; });
     std::signal(SIGUSR1, [](int) { report_requested = true; });
-    // A script may stop reading once it has seen READY.
+    // A script may close the pipe once it has seen the READY line, and that must not kill the
+    // server.
     std::signal(SIGPIPE, SIG_IGN);
 }
 

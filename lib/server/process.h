@@ -1,3 +1,6 @@
+// This file declares the settings that the server applies to its whole process: logging, signal
+// handlers and the CPUs' wake-up latency.
+
 #pragma once
 
 #include "ring/transport/descriptor.h"
@@ -5,20 +8,22 @@
 #include <optional>
 #include <string>
 
-// What the server sets up for its whole process.
-
 namespace gr::qec::server {
 
-/// Keeps GNU Radio's log off standard output, which scripts read.
+/// Sends GNU Radio's log to standard error, because scripts parse standard output. `level` is the
+/// value of CUDAQ_LOG_LEVEL. If it is absent or unknown, the level is "info", and an unknown one
+/// gets a warning.
 void log_to_stderr(const std::optional<std::string>& level);
 
+/// Installs the handlers behind should_stop() and should_report(), and ignores SIGPIPE.
 void catch_signals();
-/// Whether SIGINT or SIGTERM has come.
+/// Returns whether SIGINT or SIGTERM has been received.
 bool should_stop();
-/// Whether SIGUSR1 has come since the last time.
+/// Returns whether SIGUSR1 has been received since the last call.
 bool should_report();
 
-/// Keeps the CPUs out of deep sleep while the result lives. If that fails, it warns.
+/// Keeps the CPUs out of sleep states that take longer than `microseconds` to leave, for as long as
+/// the returned descriptor is open. If that fails, it warns and returns nothing.
 std::optional<ring::descriptor> hold_dma_latency(const std::string& microseconds);
 
 } // namespace gr::qec::server

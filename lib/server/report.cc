@@ -1,3 +1,7 @@
+// This file formats the lines that the server prints when it starts, when it gets SIGUSR1, and when
+// it ends. Scripts written for CUDA-Q's server match them, so their formats must not change.
+// docs/server.md lists them.
+
 #include "server/report.h"
 
 #include "ring/transport/settings.h"
@@ -12,11 +16,14 @@ namespace {
 
 constexpr const char* prefix = "QEC_DECODING_SERVER_";
 
-/// CUDA-Q has lines of their own for this case, and refuses several such decoders.
+/// Returns whether the only decoder has the dispatch device_graph. CUDA-Q prints different lines in
+/// that case, and refuses several such decoders.
 bool is_one_device_ring(const std::vector<decoder_blocks>& decoders) {
     return decoders.size() == 1 && decoders.front().dispatch == service::dispatch::device_graph;
 }
 
+/// Formats a ring's number of calls and its latency percentiles in microseconds. Percentiles that
+/// have no value yet are left out.
 std::string percentiles_of(const ring::counters& counters) {
     std::string text = fmt::format("calls={}", counters.calls);
     for (const auto& [name, percent] :
@@ -108,6 +115,8 @@ void print_decode(uint32_t id, const service::decoder_view& decoder) {
             ones += std::popcount(byte);
         return ones;
     };
+    // "fired" counts the detection events, and "flipped" the observables that the decoder predicts
+    // to have flipped. The outcome is a status byte followed by those observables.
     print_droppable_line(fmt::format("[DecoderStats] id={} fired={} status={} flipped={}", id,
                                      num_ones(decoder.detectors, decoder.detector_bytes),
                                      decoder.outcome[0],

@@ -1,17 +1,24 @@
+// This file declares the lines that the server prints. Scripts match those on standard output, so
+// their formats are public. docs/server.md lists them.
+
 #pragma once
 
 #include "server/decoder_blocks.h"
 
-// What the server reports. Scripts match the lines on standard output, so those are public.
-
 namespace gr::qec::server {
 
+/// Prints the "Configured" line, which gives the number of decoders and the type of the first.
 void print_configured(const service::server_config& config, const server_options& options);
+/// Prints the READY line, which tells clients where the rings are.
 void print_ready(const std::vector<decoder_blocks>& decoders);
+/// Prints the final counters of the rings and decoders, including those that `options` asks for.
 void print_counts(const std::vector<decoder_blocks>& decoders, const server_options& options);
+/// Prints a LATENCY line for each ring, with the percentiles of its calls so far.
 void print_latencies(const std::vector<decoder_blocks>& decoders);
-/// Of frames that were longer than a slot.
+/// Warns of each ring that refused frames because they were longer than its slots.
 void warn_of_oversize(const std::vector<decoder_blocks>& decoders);
+/// Prints a [DecoderStats] line for the decode that decoder `id` has just finished. The line may be
+/// dropped if standard output is not being read.
 void print_decode(uint32_t id, const service::decoder_view& decoder);
 
 } // namespace gr::qec::server

@@ -1,3 +1,8 @@
+// This file chooses and validates the transport of each decoder's ring, by CUDA-Q's rules. A
+// provider is the library that implements a transport, such as udp or shm. The YAML has a transport
+// section for all decoders and another for those on a device, and the command line may also give a
+// provider and arguments.
+
 #include "server/ring_choice.h"
 
 #include "ring/transport/provider_library.h"
@@ -16,6 +21,8 @@ namespace {
 using service::decoder_config;
 using service::provider_config;
 
+/// Appends a YAML section's arguments to the ring's. It refuses --gpu for a ring that a GPU uses,
+/// because the server sets that from the decoder's device.
 void add_yaml_arguments(const provider_config& section, ring_choice& choice) {
     for (const std::string& argument : section.arguments) {
         if (choice.is_for_gpu && (argument == "--gpu" || argument.starts_with("--gpu=")))
@@ -24,6 +31,9 @@ void add_yaml_arguments(const provider_config& section, ring_choice& choice) {
     }
 }
 
+/// Chooses one decoder's ring. The provider comes from the device section if the decoder runs on a
+/// device, or else from the common section, or else from --transport, and is udp by default. The
+/// arguments are the command line's, followed by those of the sections that apply.
 ring_choice choose_ring(const service::server_config& config, const decoder_config& decoder,
                         const server_options& options) {
     const provider_config& common_section = config.transport;
@@ -55,8 +65,9 @@ ring_choice choose_ring(const service::server_config& config, const decoder_conf
     return choice;
 }
 
-/// Rings of ours that were all given one port or name take the next ports, or add their decoder's
-/// id.
+/// Keeps udp and shm rings apart when several were given the same port or name. Later rings take
+/// the following ports, or append their decoder's id to the name. `num_users` counts the rings that
+/// have asked for each port or name so far.
 void make_endpoint_unique(ring_choice& ring, uint32_t decoder,
                           std::map<std::string, unsigned>& num_users) {
     ring::settings arguments = ring::settings::of_arguments(ring.arguments);

@@ -1,3 +1,7 @@
+// This file is the main sequence of decoding_server. It reads the configuration, builds the
+// decoders, and connects each to a ring in one flowgraph. It runs that until a signal, the timeout
+// or an error, and then prints the counters.
+
 #include "server/server.h"
 
 #include "config/configured.h"
@@ -22,13 +26,16 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Everything that the server builds before it opens a ring. `rings` and `decoders` are in the
+/// order of `config.decoders`.
 struct deployment {
     service::server_config config;
     std::vector<ring_choice> rings;
     std::vector<std::shared_ptr<service::served_decoder>> decoders;
 };
 
-/// Refuses what the rings could not start, with the line that asks for it.
+/// Refuses a CPU core that the process cannot use, and more persistent kernels or graph schedulers
+/// than a device can run. The rings would fail later anyway, but this error can cite the YAML line.
 void check_resources(const deployment& plan) {
     std::map<gpu::device*, size_t> num_kernels;
     std::map<gpu::device*, size_t> num_schedulers;
@@ -52,6 +59,8 @@ void check_resources(const deployment& plan) {
     }
 }
 
+/// Throws std::invalid_argument if `path` is the configuration file, or a decoder's error model or
+/// circuit. `writer` names the flag or variable that would write to it.
 void refuse_to_overwrite(const service::server_config& config, const std::string& path,
                          std::string_view writer) {
     for (const service::decoder_config& decoder : config.decoders) {
@@ -65,7 +74,7 @@ void refuse_to_overwrite(const service::server_config& config, const std::string
     }
 }
 
-/// All but the decoders.
+/// Parses the configuration, prints its warnings and chooses the rings. It builds no decoder.
 deployment read_deployment(const server_options& options) {
     file input(options.config_path, file::mode::read);
     deployment result{service::parse_config(input.read_all(), options.config_path)};
@@ -74,6 +83,7 @@ deployment read_deployment(const server_options& options) {
     return result;
 }
 
+/// Reads the configuration, builds every decoder, and checks that the devices can serve them all.
 deployment prepare(const server_options& options) {
     deployment result = read_deployment(options);
     if (options.hop_log_path)
@@ -96,6 +106,7 @@ deployment prepare(const server_options& options) {
     return result;
 }
 
+/// Writes the configuration to the --export file, as CUDA-Q's flat YAML.
 void export_flat(const server_options& options) {
     const service::server_config config = read_deployment(options).config;
     refuse_to_overwrite(config, *options.export_path, "--export");
@@ -105,7 +116,9 @@ void export_flat(const server_options& options) {
     output.write({reinterpret_cast<const uint8_t*>(text.data()), text.size()}, {});
 }
 
-/// For a step that can take long, and holds nothing that a signal would have to undo.
+/// Returns `step(options)`, which runs on another thread so that SIGINT or SIGTERM can exit the
+/// process at once. The step must hold nothing that needs cleaning up. An interrupted --check or
+/// --export exits with 1, since it has not done its job.
 template <class Step>
 auto run_interruptibly(Step step, const server_options& options) {
     auto result = std::async(std::launch::async, step, std::cref(options));
@@ -115,18 +128,20 @@ auto run_interruptibly(Step step, const server_options& options) {
     return result.get();
 }
 
+/// Loads each ring's provider, and throws if one cannot be used.
 void check_providers(const deployment& plan, const server_options& options) {
     for (const ring_choice& ring : plan.rings)
         for (const std::string& argument : check_provider(ring))
-            // A ring that opens says so itself.
+            // A ring gives this warning itself when it opens, but --check opens none.
             if (options.check_only)
                 warn(ring.origin.says("the provider ignores the argument " + argument));
 }
 
-/// Until a signal, the timeout, or an error that ends the flowgraph.
+/// Waits for a signal to stop, the timeout, or the end of the flowgraph. Meanwhile it answers
+/// SIGUSR1 by printing the latencies. A `timeout` of 0 seconds means no limit.
 void await_end(const std::future<void>& ended, const std::vector<decoder_blocks>& decoders,
                uint64_t timeout) {
-    // The second more is CUDA-Q's.
+    // CUDA-Q's server also runs for one second more than its timeout.
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(timeout + 1);
     while (ended.wait_for(20ms) != std::future_status::ready && !should_stop() &&
            (timeout == 0 || std::chrono::steady_clock::now() < deadline))
@@ -134,6 +149,8 @@ void await_end(const std::future<void>& ended, const std::vector<decoder_blocks>
             print_latencies(decoders);
 }
 
+/// Opens the rings and serves calls until the server must end. It then prints the counters, and
+/// throws the flowgraph's error if there was one.
 void serve(const deployment& plan, const server_options& options) {
     std::optional<ring::descriptor> dma_latency;
     if (options.dma_latency)
@@ -157,7 +174,7 @@ void serve(const deployment& plan, const server_options& options) {
             print_ready(decoders);
             await_end(ended, decoders, options.timeout);
         } catch (...) {
-            flowgraph->stop(); // or `ended` would wait for ever as it goes
+            flowgraph->stop(); // Otherwise the destructor of `ended` would wait for ever.
             throw;
         }
     }
@@ -181,7 +198,7 @@ int run(const std::vector<std::string>& arguments) {
         const server_options options(arguments);
         if (options.show_help) {
             std::fputs(usage, stdout);
-            return 1; // as CUDA-Q's does
+            return 1; // CUDA-Q's server also exits with 1 here.
         }
         setenv("CUDAQ_QEC_DECODER_CONFIG", options.config_path.c_str(), 1);
         log_to_stderr(options.log_level);

@@ -1,3 +1,6 @@
+// This file parses decoding_server's command line and environment variables. Arguments that the
+// server does not know are kept for the transport's provider.
+
 #include "server/server_options.h"
 
 #include "ring/transport/settings.h"
@@ -10,11 +13,14 @@
 namespace gr::qec::server {
 namespace {
 
+/// Returns the value of an environment variable, or nothing if it is unset or empty.
 std::optional<std::string> env_string(const char* name) {
     const char* value = std::getenv(name);
     return value != nullptr && *value != 0 ? std::optional(value) : std::nullopt;
 }
 
+/// Returns an environment variable as a number, or nothing if it is unset or empty. Throws
+/// std::invalid_argument unless it is an integer from 0 to INT32_MAX.
 std::optional<unsigned> env_unsigned(const char* name) {
     const std::optional<std::string> value = env_string(name);
     if (!value)
@@ -22,6 +28,8 @@ std::optional<unsigned> env_unsigned(const char* name) {
     return ring::number_of(name, *value, 0, INT32_MAX);
 }
 
+/// Returns an environment variable as the number of a CPU core. Throws std::invalid_argument, with
+/// the variable's name, if the process cannot use that core.
 std::optional<unsigned> env_cpu_core(const char* name) {
     const std::optional<unsigned> core = env_unsigned(name);
     try {
@@ -77,7 +85,8 @@ server_options::server_options(const std::vector<std::string>& arguments) {
     log_level = env_string("CUDAQ_LOG_LEVEL");
     dma_latency = env_string("QEC_DECODING_SERVER_CPU_DMA_LATENCY_US");
     dispatcher_core = env_cpu_core("QEC_PIN_DISPATCHER");
-    // A decode takes one multiprocessor, so all others are free of it already.
+    // CUDA-Q's variable is validated but has no effect. A decode takes one multiprocessor, so all
+    // the others are already free.
     env_unsigned("QEC_DEVICE_GRAPH_RESERVED_SMS");
 }
 

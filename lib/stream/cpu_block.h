@@ -1,3 +1,5 @@
+// This file defines the base class of the library's blocks that work in host memory.
+
 #pragma once
 
 #include "stream/cuda_buffer.h"
@@ -6,7 +8,9 @@
 
 namespace gr::qec::stream {
 
-/// The base of our CPU blocks. Its steps are those of gpu_sync_block.
+/// A CPU block that produces one item for each that it consumes, with the same virtual functions as
+/// gpu_sync_block. Any of them may throw: the error ends the flowgraph and reaches the caller of
+/// qec::wait(). gr::block is a virtual base, so the derived class must construct it.
 class cpu_block : virtual public gr::block {
 public:
     bool check_topology(int /*num_inputs*/, int /*num_outputs*/) final {
@@ -36,22 +40,30 @@ public:
 protected:
     cpu_block() {
         set_fixed_rate(true);
-        // A sink's input keeps the type that its writer chose.
+        // A block's input buffers can take their type from its output signature. A sink's signature
+        // is left alone, so that its input keeps the buffer that the writer chose.
         if (output_signature()->max_streams() != 0)
             set_output_signature(cuda_buffer::typed(output_signature()));
     }
 
+    /// Allocates resources before each run. An exception reaches the caller of the flowgraph's
+    /// start().
     virtual void acquire() {}
+    /// Runs on the block's thread, after acquire() has returned for every block of the flowgraph.
     virtual void begin() {}
+    /// Does the work of gr::sync_block::work(), and returns the number of items or WORK_DONE.
     virtual int work(int num_items, gr_vector_const_void_star& inputs,
                      gr_vector_void_star& outputs) = 0;
+    /// Runs when the block ends. `is_complete` is false if the block was stopped, or if the
+    /// flowgraph failed before the block's input ended.
     virtual void end(bool /*is_complete*/) {}
 
-    /// A long wait asks this now and then.
+    /// Returns a function that says whether the flowgraph is stopping. A long wait should poll it.
     std::function<bool()> stop_check() const {
         return [this] { return d_lifecycle.should_stop(); };
     }
 
+    /// Returns the state that this block shares with the other qec blocks of the current run.
     graph_state& graph() const { return d_lifecycle.graph(); }
 
 private:

@@ -1,3 +1,17 @@
+// This file implements cuda_buffer, the gr::buffer that keeps a stream's items in device memory. It
+// holds everything that relies on the internals of GNU Radio's runtime. docs/architecture.md lists
+// those behaviours, and tests/stream/ checks each.
+//
+// The items are in an `edge`, which has a ring buffer on each device that they visit. A null device
+// means the host memory that CPU blocks use. The design rests on these invariants:
+//
+// - GNU Radio's read and write indices only count items. An address is computed from the item's
+//   position in the stream, so the rings can be allocated in start(), when all readers are known.
+// - An item is published when its kernel has been enqueued, which may be long before it is written.
+//   A GPU block's queue waits for it, and a CPU block's thread waits in _read_pointer(). A CPU
+//   writer waits for its space in write_pointer().
+// - GNU Radio runs each block on a thread of its own, so the calling thread identifies the reader.
+
 #include "stream/cuda_buffer.h"
 
 #include "stream/member.h"
@@ -24,16 +38,18 @@ namespace {
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 
-/// GNU Radio's indices only count items here, modulo this. Addresses come from the item's number,
-/// so a ring's size need not be known when readers attach, nor be a multiple of the item size.
+/// GNU Radio's indices count items modulo this number. They are never used as addresses, so a
+/// ring's size need not be known when readers attach, nor be a multiple of the item size.
 constexpr unsigned index_period = 1U << 30;
 
-/// A writer gets a part of the ring at a time, so that writing, copying and reading overlap.
+/// A writer is offered one ring divided by this at a time, so that writing, copying and reading
+/// overlap.
 constexpr int calls_per_ring = 4;
 
-/// An edge counts as busy for this long after items have moved on it.
+/// Returns how long an edge counts as busy after items have moved on it, which is the preference
+/// qec/awake_us. Throws std::invalid_argument if that is out of range.
 std::chrono::microseconds configured_busy_time() {
-    constexpr long max_us = 100'000; // since a block sees no stop or message meanwhile
+    constexpr long max_us = 100'000; // A spinning block sees no stop or message.
     const long time = gr::prefs::singleton()->get_long("qec", "awake_us", 100);
     if (time < 0 || time > max_us)
         throw std::invalid_argument(
@@ -41,39 +57,47 @@ std::chrono::microseconds configured_busy_time() {
     return std::chrono::microseconds(time);
 }
 
-/// When a few bytes come after a quiet spell, this many of the blocks on their way wake side by
-/// side rather than in turn, and wait for them this long.
+/// A trickle is a write of at most max_trickle_bytes to an edge that is not busy. It wakes up to
+/// max_woken_blocks downstream blocks at once, rather than each in turn, and they spin for up to
+/// woken_spin_time until the items reach them.
 constexpr size_t max_trickle_bytes = 64 << 10;
 constexpr size_t max_woken_blocks = 8;
 constexpr auto woken_spin_time = 400us;
 
-/// Null unless this is the thread of a GPU block.
+/// The device of the block that runs on this thread. It is null unless that is a GPU block.
 thread_local gpu::device* this_thread_device = nullptr;
+/// The life cycle of the block that runs on this thread. It is null unless that is a qec block.
 thread_local block_lifecycle* this_thread_lifecycle = nullptr;
 
-/// Blocks start in parallel, and rewire each other's buffers as they do.
+/// This guards the connections between blocks and buffers. Blocks start in parallel, and rewire
+/// each other's buffers as they do.
 std::mutex wiring_mutex;
 
+/// Returns a GPU block's device, or null for a CPU block.
 gpu::device* device_of(const gr::block& block) {
     const block_lifecycle* lifecycle = block_lifecycle::of(block);
     return lifecycle != nullptr ? lifecycle->device() : nullptr;
 }
 
+/// Returns the block's ring_bytes option, or 0 if it has not set one.
 size_t requested_ring_bytes_of(const gr::block& block) {
     const block_lifecycle* lifecycle = block_lifecycle::of(block);
     return lifecycle != nullptr ? lifecycle->ring_bytes() : 0;
 }
 
-/// On a GPU, room for tens of milliseconds of shots, so that a slow one stalls nothing.
+/// Returns the size of a ring for which no block has requested one. Beside a GPU, it holds tens of
+/// milliseconds of shots, so that one slow shot stalls nothing.
 size_t default_ring_bytes(size_t item_bytes, bool touches_cuda) {
     return touches_cuda ? std::clamp<size_t>(item_bytes << 21, 2 << 20, 64 << 20)
                         : std::clamp<size_t>(item_bytes << 15, 256 << 10, 16 << 20);
 }
 
+/// Returns the smallest output space with which the block's work() can be called.
 int min_call_size_of(gr::block& writer) {
     return std::max(writer.output_multiple(), writer.min_noutput_items());
 }
 
+/// Returns whether any reader of any of the block's outputs has not yet ended.
 bool has_readers_left(const gr::block& writer) {
     for (int port = 0; port < num_outputs(writer); ++port) {
         const buffer_sptr output = writer.detail()->output(port);
@@ -84,12 +108,14 @@ bool has_readers_left(const gr::block& writer) {
     return false;
 }
 
+/// Returns whether the calling thread has locked `mutex`, by reading the owner field of glibc's
+/// mutex.
 bool is_held_by_this_thread(gr::thread::mutex& mutex) {
     thread_local const pid_t self = gettid();
     return std::atomic_ref(mutex.native_handle()->__data.__owner).load() == self;
 }
 
-/// Makes the scheduler look at the block's inputs again.
+/// Wakes the block's thread, and makes the scheduler look at its inputs again.
 void notify_input_changed(gr::block& block) {
     tpb_detail& scheduling = block.detail()->d_tpb;
     {
@@ -99,10 +125,13 @@ void notify_input_changed(gr::block& block) {
     scheduling.input_cond.notify_one();
 }
 
+/// Returns the number of items from one index to a later one.
 unsigned distance(unsigned from, unsigned to) { return (to - from) % index_period; }
 
-/// GNU Radio limits a CPU block's calls to the stock buffer's size, and marks that limit as the
-/// user's. A limit in that range is taken to be GNU Radio's own, and raised to suit the new ring.
+/// Raises a CPU writer's limit on the items of a call, to suit the ring that replaces its stock
+/// buffer. GNU Radio limits such calls to the stock buffer's size, and marks that limit as the
+/// user's. A limit of about that size is therefore taken to be GNU Radio's own, and any other is
+/// kept.
 void raise_call_limit(gr::block& writer, const block_sptr& reader, int stock_items,
                       size_t item_bytes) {
     const auto stock_bytes =
@@ -121,12 +150,13 @@ void raise_call_limit(gr::block& writer, const block_sptr& reader, int stock_ite
         static_cast<int>(std::clamp<size_t>(ring_bytes / item_bytes / 2, limit, index_period)));
 }
 
+/// The factory that an io_signature names to make GNU Radio create cuda_buffers.
 class cuda_buffer_type final : public gr::buffer_type_base {
 public:
     cuda_buffer_type() : buffer_type_base("gr::qec::cuda_buffer") {}
 
-    /// With `writer != owner` this replaces a CPU block's stock buffer, on a port that is not
-    /// named.
+    /// Creates an output buffer for `writer`. If `owner` is another block, it is a reader for which
+    /// GNU Radio replaces the writer's stock buffer, without saying on which port.
     buffer_sptr make_buffer(int num_items, size_t item_bytes, uint64_t lcm, uint32_t multiple,
                             block_sptr writer, block_sptr owner) const override {
         std::vector<buffer_sptr> candidates;
@@ -142,6 +172,7 @@ public:
 
 const cuda_buffer_type buffer_type_instance;
 
+/// Returns the number of the output of `writer` that uses `buffer`. There must be one.
 int port_of(gr::block& writer, const gr::buffer* buffer) {
     int port = 0;
     while (writer.detail()->output(port).get() != buffer)
@@ -152,8 +183,8 @@ int port_of(gr::block& writer, const gr::buffer* buffer) {
 } // namespace
 
 io_signature::sptr cuda_buffer::typed(const io_signature::sptr& plain) {
-    // A replacement takes its type from the reader's output signature, so an empty one is typed
-    // too. Later releases keep no size for it, but still ask for one.
+    // A replacement buffer takes its type from the reader's output signature, so an empty signature
+    // is typed too. Later GNU Radio releases keep no item size for it, but still ask for one.
     std::vector<int> sizes = plain->sizeof_stream_items();
     if (sizes.empty())
         sizes.push_back(1);
@@ -205,7 +236,8 @@ void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<graph_state>
     std::vector<buffer_sptr> buffers;
     for (int port = 0; port < ports->ninputs(); ++port) {
         const buffer_sptr current = ports->input(port)->buffer();
-        // After unlock(), a block that was rewired has whatever buffer its new writer had.
+        // After unlock(), a rewired GPU block has whatever buffer its new writer had, so a stock
+        // buffer is replaced here.
         if (this_thread_device != nullptr && !std::dynamic_pointer_cast<cuda_buffer>(current)) {
             const block_sptr writer = current->link();
             const auto replacement = std::make_shared<cuda_buffer>(
@@ -227,6 +259,7 @@ void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<graph_state>
     }
 }
 
+/// Moves every reader of `old` to this buffer, with its history and its sample delay.
 void cuda_buffer::take_readers_from(const buffer_sptr& old) {
     const buffer_sptr self = link()->detail()->output(port_of(*link(), this));
     while (old->nreaders() > 0) {
@@ -241,8 +274,9 @@ void cuda_buffer::take_readers_from(const buffer_sptr& old) {
     }
 }
 
-/// GNU Radio replaces a CPU block's buffer once for each GPU reader, which strands the readers
-/// attached before. It also refuses readers of mixed kinds, by remembering a transfer type.
+/// Repairs two things whenever a reader attaches. GNU Radio refuses readers of mixed kinds by
+/// remembering a transfer type, so this clears that. It also replaces a CPU block's buffer once for
+/// each GPU reader, which strands the readers attached before, so this moves them here.
 void cuda_buffer::adopt_attached_readers() {
     d_transfer_type = transfer_type::DEFAULT_INVALID;
     const std::vector<buffer_sptr> candidates = std::exchange(d_replaced_candidates, {});
@@ -250,6 +284,9 @@ void cuda_buffer::adopt_attached_readers() {
         take_readers_from(candidates.at(port_of(*link(), this)));
 }
 
+/// Allocates the rings for a run. Their size is the writer's request, or else the readers' largest,
+/// or else the default. It is raised to hold twice the smallest call of each block, with its
+/// history.
 void cuda_buffer::make_edge() {
     const block_sptr writer = link();
     const int port = port_of(*writer, this);
@@ -280,13 +317,15 @@ void cuda_buffer::make_edge() {
     d_edge.reset();
     d_num_published = d_offered_end = 0;
     d_edge = std::make_unique<stream::edge>(d_sizeof_item, bytes, d_writer_device, reader_devices);
-    // The scheduler takes this for the capacity plus one, and so refuses a forecast beyond it.
+    // The scheduler takes d_bufsize to be the capacity plus one, and refuses a forecast beyond the
+    // capacity.
     d_bufsize = d_edge->capacity() + 1;
 }
 
 // --- The scheduler's hooks ---
 
-/// An exception from a hook would end one thread and leave the flowgraph hanging.
+/// Runs `action`, and fails the flowgraph if it throws. An exception that reached the scheduler
+/// would end one thread and leave the flowgraph hanging.
 template <class Action>
 void cuda_buffer::run_guarded(Action action) {
     try {
@@ -296,6 +335,7 @@ void cuda_buffer::run_guarded(Action action) {
     }
 }
 
+/// Converts one of GNU Radio's indices, which wrap round, to a position in the stream.
 int64_t cuda_buffer::position_of(unsigned index) const {
     const int64_t published = d_num_published;
     return published - distance(index, static_cast<unsigned>(published));
@@ -305,13 +345,17 @@ int64_t cuda_buffer::read_position(gr::block& block, int port) {
     return of_input(block, port).position_of(block.detail()->input(port)->get_read_index());
 }
 
+/// Advances an index. GNU Radio calls this whenever items are produced or consumed, so it also
+/// marks the edge as busy.
 unsigned cuda_buffer::index_add(unsigned index, unsigned count) {
     d_busy_until = clock::now() + d_busy_time;
     ++d_num_index_moves;
     return (index + count) % index_period;
 }
 
-/// Before the scheduler puts a block to sleep, on a busy edge: waits a moment for the other end.
+/// Spins while `is_blocked` holds and the edge is busy, because the scheduler would otherwise put
+/// the block to sleep. The scheduler holds the buffer's mutex, so this releases it meanwhile to let
+/// the other end move. It returns at once if the calling thread does not hold the mutex.
 void cuda_buffer::spin_while_blocked(const std::function<bool()>& is_blocked) {
     gr::thread::mutex& buffer_mutex = *mutex();
     while (is_blocked() && !d_done && clock::now() < d_busy_until.load() &&
@@ -326,6 +370,8 @@ void cuda_buffer::spin_while_blocked(const std::function<bool()>& is_blocked) {
     }
 }
 
+/// Wakes the blocks that new items will pass through, breadth first, and makes them spin until the
+/// items come. The search goes no further than a CPU block.
 void cuda_buffer::wake_downstream_blocks() {
     std::vector<cuda_buffer*> edges{this};
     size_t num_woken = 0;
@@ -342,8 +388,8 @@ void cuda_buffer::wake_downstream_blocks() {
     }
 }
 
-/// Called when a reader attaches, just after the transfer type is set, and for the items that a
-/// reader has available.
+/// Returns the number of items that a reader is offered. GNU Radio also calls this when a reader
+/// attaches, just after it sets the transfer type, which is how that case is recognised.
 unsigned cuda_buffer::index_sub(unsigned write_index, unsigned read_index) {
     if (d_transfer_type != transfer_type::DEFAULT_INVALID) {
         adopt_attached_readers();
@@ -356,13 +402,15 @@ unsigned cuda_buffer::index_sub(unsigned write_index, unsigned read_index) {
     return awaits_downloads ? limit_to_next_download(count) : count;
 }
 
-/// Offers a CPU reader only what has landed and the download after it. Offered all that is
-/// announced, it would wait for the newest batch, and the GPU would run dry meanwhile.
+/// Limits a CPU reader's offer to the items that have reached the host, plus the next download. If
+/// it were offered all published items, it would wait for the newest batch, and the GPU would run
+/// out of work meanwhile.
 unsigned cuda_buffer::limit_to_next_download(unsigned num_available) {
     if (!d_edge || num_available == 0)
         return num_available;
     const auto announced = static_cast<int64_t>(d_abs_write_offset);
-    // A reader that did not take the last offer may need more, as may one at the end of the stream.
+    // A reader that did not take the last offer may need more items, as may one at the end of the
+    // stream.
     const bool offers_all = d_done || d_offer_is_untaken;
     const int64_t end =
         offers_all ? announced : std::min(announced, d_edge->end_of_next_download());
@@ -375,6 +423,7 @@ unsigned cuda_buffer::limit_to_next_download(unsigned num_available) {
     return num_available - held_back;
 }
 
+/// Returns the reader whose thread is calling, or null if the caller is not a reader's thread.
 block_sptr cuda_buffer::calling_reader() const {
     for (const gr::buffer_reader* reader : d_readers)
         if (block_sptr block = reader->link();
@@ -384,6 +433,7 @@ block_sptr cuda_buffer::calling_reader() const {
     return nullptr;
 }
 
+/// Returns the number of items that the slowest reader has yet to consume.
 unsigned cuda_buffer::max_unread() const {
     unsigned max_items = 0;
     for (const gr::buffer_reader* reader : d_readers)
@@ -391,8 +441,9 @@ unsigned cuda_buffer::max_unread() const {
     return max_items;
 }
 
-/// A block may raise its least call as it runs, as one of tagged streams does. Fails the flowgraph
-/// and returns false if the ring is too small for that.
+/// Recomputes how much space the writer is offered at once. A block may raise its smallest call as
+/// it runs, as one for tagged streams does. If the ring is too small for that, this fails the
+/// flowgraph and returns false.
 bool cuda_buffer::update_call_size(const block_sptr& writer) {
     const int min_items = min_call_size_of(*writer);
     d_max_items_per_call =
@@ -403,19 +454,22 @@ bool cuda_buffer::update_call_size(const block_sptr& writer) {
         fmt::format("{} needs room for twice {} items, but its ring holds {}: raise ring_bytes",
                     writer->alias(), min_items, d_edge->capacity()));
     d_graph->fail(writer, std::make_exception_ptr(error));
-    d_bufsize = INT_MAX; // or the scheduler would throw, and hang
+    d_bufsize = INT_MAX; // Otherwise the scheduler would throw, and then hang.
     return false;
 }
 
-/// GNU Radio would end it only when the ring is full, which a slow source takes hours to do.
+/// Returns whether the writer must end, because the flowgraph has failed or all its readers have
+/// ended. GNU Radio would end it only when the ring is full, which can take a slow source hours.
 bool cuda_buffer::should_end(const gr::block& writer) const {
     return (d_graph->has_failed() && d_graph->should_end(&writer)) ||
            (d_done && !has_readers_left(writer));
 }
 
+/// Returns the number of items that the writer may write now, and prunes the tags that all readers
+/// have passed. Returning 0 with d_done set makes the scheduler end the writer.
 int cuda_buffer::space_available() {
     if (!d_edge) {
-        // All start() calls have returned, and none has begun the run here.
+        // Every start() has returned, and none has allocated this buffer's rings.
         if (!std::exchange(d_done, true) && !d_graph) {
             const std::logic_error error("start() must call that of its gpu_ports, at either end");
             std::make_shared<graph_state>()->fail(link(), std::make_exception_ptr(error));
@@ -435,13 +489,16 @@ int cuda_buffer::space_available() {
     return std::min(d_max_items_per_call, static_cast<int>(d_edge->capacity() - max_unread()));
 }
 
+/// Returns the address of the next item on the writer's device. For a CPU writer, it first waits
+/// until the GPU has read the items that the call may overwrite.
 void* cuda_buffer::write_pointer() {
     if (!d_edge)
         return nullptr;
     d_written = nullptr;
     if (d_writer_device == nullptr) {
         run_guarded([this] {
-            // unlock() has zeroed the counters, and no qec block is left here to begin the run.
+            // If the counts differ, unlock() has zeroed GNU Radio's, and no qec block is left on
+            // this edge to call begin_run().
             if (d_abs_write_offset != static_cast<uint64_t>(d_num_published)) {
                 d_edge->drop_reader_rings();
                 d_num_published = static_cast<int64_t>(d_abs_write_offset);
@@ -452,6 +509,8 @@ void* cuda_buffer::write_pointer() {
     return d_edge->address(d_writer_device, d_num_published);
 }
 
+/// Publishes the items that the writer has just produced, which starts their copies to other
+/// devices.
 void cuda_buffer::post_work(int num_items) {
     const item_range items{d_num_published, d_num_published + num_items};
     const bool is_trickle =
@@ -466,6 +525,8 @@ void cuda_buffer::post_work(int num_items) {
     d_num_published = items.end;
 }
 
+/// Returns the address of an item on the calling reader's device. For a CPU reader of a GPU block,
+/// it first waits until the offered items have been downloaded.
 const void* cuda_buffer::_read_pointer(unsigned read_index) {
     if (!d_edge)
         return nullptr;
@@ -476,7 +537,9 @@ const void* cuda_buffer::_read_pointer(unsigned read_index) {
         device_of(*calling_reader()) == nullptr) {
         d_offer_is_untaken = false;
         run_guarded([&] { d_edge->before_host_read({first, d_offered_end}); });
-        // This is the only way to keep a stock block from the items that it is about to be given.
+        // The items may never have been written, and ending its thread is the only way to keep a
+        // stock block from reading them. The scheduler has marked the block's earlier inputs as in
+        // use, so those are released first.
         if (d_graph->is_abandoned()) {
             const block_detail_sptr ports = calling_reader()->detail();
             for (int port = 0; ports->input(port)->buffer().get() != this; ++port)
@@ -487,7 +550,7 @@ const void* cuda_buffer::_read_pointer(unsigned read_index) {
     return d_edge->address(nullptr, first);
 }
 
-// --- What blocks need to know about their graph ---
+// --- What blocks need to know about their flowgraph ---
 
 void end_without_work(gr::block& block) {
     const std::lock_guard lock(wiring_mutex);
@@ -561,10 +624,11 @@ std::set<block_sptr> connected_blocks(const block_sptr& block) {
 }
 
 std::function<bool(gr::block&)> containment_test(gr::top_block& flowgraph) {
-    // A line for each edge: "alias:port->alias:port".
+    // These lists have a line for each edge, of the form "alias:port->alias:port".
     const std::string edges =
         fmt::format("\n{}\n{}", flowgraph.edge_list(), flowgraph.msg_edge_list());
-    // stop() empties those lists. The drawing costs more: it has a line for each block, "id [...]".
+    // stop() empties those lists. The Graphviz drawing then serves, at a higher cost. It has a line
+    // for each block, of the form "id [...]".
     if (edges == "\n\n")
         return [drawing = dot_graph(flowgraph.to_top_block())](gr::block& block) {
             return drawing.find(fmt::format("\n{} [", block.unique_id())) != std::string::npos;

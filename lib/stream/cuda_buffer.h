@@ -1,3 +1,9 @@
+// This file declares the GNU Radio buffer that keeps items in device memory, and the functions
+// through which blocks inspect or end their streams.
+//
+// Everything that relies on the internals of GNU Radio's runtime is in cuda_buffer.cc.
+// docs/architecture.md lists those behaviours, and tests/stream/ checks each.
+
 #pragma once
 
 #include "stream/edge.h"
@@ -9,43 +15,56 @@
 
 #include <optional>
 
-// All that relies on how GNU Radio's runtime works inside is in cuda_buffer.cc.
-// docs/architecture.md lists those behaviours, and tests/stream/ checks each.
-
 namespace gr::qec::stream {
 
-/// An `edge` behind GNU Radio's buffer interface, for any mix of CPU and GPU readers.
+/// A gr::buffer for any mix of CPU and GPU readers. Its items are in an `edge`, which has a ring
+/// buffer on each device that they visit.
 ///
-/// CPU blocks are synchronised in the hooks that the scheduler calls. GPU blocks go through
-/// gpu_calls, which knows the range of each call.
+/// CPU blocks wait for the GPU inside the virtual functions that the scheduler calls, so stock
+/// blocks need no change. GPU blocks are ordered by gpu_calls, which knows the items of each call.
 class cuda_buffer final : public gr::buffer {
 public:
-    /// The same ports, using this buffer.
+    /// Returns a signature with the same ports, which makes GNU Radio use this buffer for them.
     QEC_API static io_signature::sptr typed(const io_signature::sptr& plain);
+    /// Returns whether every port of the signature uses this buffer.
     static bool is_typed(const io_signature::sptr& signature);
 
-    /// For start(), on the block's own thread: gives each of its edges fresh rings, once a run.
+    /// Allocates new rings for each of the block's edges, unless a neighbour has done so in this
+    /// run. Call it from start(), on the block's own thread, which it marks as belonging to that
+    /// block.
     static void begin_run(gr::block& block, const std::shared_ptr<graph_state>& graph);
 
-    /// Throws for a forecast that no wait could meet. GNU Radio would end the block quietly.
+    /// Throws std::runtime_error if an input's ring can never hold the required number of items.
+    /// GNU Radio would end the block without an error.
     static void check_forecast(gr::block& block, const gr_vector_int& num_required);
 
+    /// These return the buffer of a port, which must be a cuda_buffer. Those of a running GPU block
+    /// are.
     static cuda_buffer& of_input(gr::block& block, int port);
     static cuda_buffer& of_output(gr::block& block, int port);
 
+    /// Creates a buffer that has no memory until begin_run(). If it replaces a CPU block's buffer,
+    /// `replaced_candidates` holds all of that block's output buffers, because GNU Radio does not
+    /// say which port is meant.
     cuda_buffer(int num_items, size_t item_bytes, uint64_t downstream_lcm,
                 uint32_t downstream_multiple, const block_sptr& writer,
                 std::vector<buffer_sptr> replaced_candidates);
 
+    /// Returns the rings. They exist only after begin_run().
     stream::edge& edge() { return *d_edge; }
 
-    /// The number of the first item that this input is offered, its history included.
+    /// Returns the stream position of the first item that this input is offered, including its
+    /// history.
     static int64_t read_position(gr::block& block, int port);
+    /// Returns the stream position of the next item to be written.
     int64_t write_position() const { return d_num_published; }
 
-    /// For a GPU writer, before it produces: the event after which those items are ready.
+    /// Sets the event after which a GPU writer's next items are ready. Call it before producing
+    /// them.
     void set_written(gpu::event_ptr written) { d_written = std::move(written); }
 
+    // GNU Radio's scheduler calls these functions. cuda_buffer.cc describes them and the private
+    // ones.
     int space_available() override;
     void* write_pointer() override;
     const void* _read_pointer(unsigned read_index) override;
@@ -71,57 +90,72 @@ private:
     void spin_while_blocked(const std::function<bool()>& is_blocked);
     void wake_downstream_blocks();
 
+    /// The writer's former output buffers, by port. They are kept until the first reader attaches.
     std::vector<buffer_sptr> d_replaced_candidates;
+    /// The writer's device, or null if the writer is a CPU block.
     gpu::device* const d_writer_device;
+    /// The run for which d_edge was allocated.
     std::shared_ptr<graph_state> d_graph;
     std::unique_ptr<stream::edge> d_edge;
+    /// The largest space that the writer is offered at once.
     int d_max_items_per_call = 0;
 
+    /// The number of items that the writer has passed to d_edge.
     std::atomic<int64_t> d_num_published{0};
+    /// The event that ends a GPU writer's current call. It is null until set_written().
     gpu::event_ptr d_written;
 
-    /// CPU readers have been offered the items before this, and wait for those.
+    /// CPU readers have been offered the items before this position, and wait for those downloads.
     std::atomic<int64_t> d_offered_end{0};
+    /// This is true from when items are held back from a CPU reader until one asks for its read
+    /// pointer.
     std::atomic<bool> d_offer_is_untaken{false};
 
-    /// Until then, a block that must wait for the other end stays awake, watching the count.
+    /// Until this time, a block that must wait for the other end of the edge spins instead of
+    /// sleeping.
     std::atomic<std::chrono::steady_clock::time_point> d_busy_until;
+    /// This counts the moves of the read and write indices. A spinning block watches it.
     std::atomic<unsigned> d_num_index_moves{0};
+    /// How long the edge counts as busy after items have moved on it.
     std::chrono::microseconds d_busy_time{};
 };
 
-/// Makes a block that will never be called end at once, and its neighbours after it.
+/// Closes the streams of a block whose work() will never be called, so that its neighbours end too.
 void end_without_work(gr::block& block);
 
-/// On its thread: ends a block that will not return WORK_DONE, and its neighbours after it.
+/// Marks a block as done although it has not returned WORK_DONE, and wakes its neighbours so that
+/// they end too. Call it on the block's thread.
 void mark_ended(gr::block& block);
 
-/// Ends the block's thread, from anywhere on it. After tb.stop() or tb.lock() its buffers must stay
-/// open for the next run, so they close only if the flowgraph `has_failed`.
+/// Ends the calling thread, which must be the block's, by throwing boost::thread_interrupted. The
+/// block's streams are closed only if the flowgraph `has_failed`, because after the top block's
+/// stop() or lock() they must stay open for the next run.
 [[noreturn]] void end_calling_block(gr::block& block, bool has_failed);
 
+/// These return the numbers of connected ports of a block in a started flowgraph.
 int num_inputs(const gr::block& block);
 int num_outputs(const gr::block& block);
 
-/// The most items that this input can be offered.
+/// Returns the largest number of items that this input can be offered.
 int input_capacity(const gr::block& block, int port);
 
-/// The items that this input still holds, if its stream has been closed.
+/// Returns the number of items that this input still holds, or nothing if its stream is still open.
 std::optional<int> items_left_at_end(const gr::block& block, int port);
 
-/// Whether the block reached the end of its streams, rather than being stopped.
+/// Returns whether the block has reached the end of its streams. A block that was stopped has not.
 bool has_reached_end(gr::block& block);
 
-/// Whether this input's writer has ended, and the block has taken all its items.
+/// Returns whether this input's writer has ended, and the block has consumed all its items.
 bool has_run_dry(gr::block& block, int port);
 
-/// For stop(): whether this input holds, or is about to get, items that the block never took.
+/// Returns whether this input has items that the block never consumed. It waits until some arrive,
+/// the writer ends, or `stop_waiting` returns true. Blocks call it from stop().
 bool has_items_left(gr::block& block, int port, const std::function<bool()>& stop_waiting);
 
-/// The blocks that streams connect to this one, and itself.
+/// Returns `block` and all blocks that streams connect to it, directly or through others.
 std::set<block_sptr> connected_blocks(const block_sptr& block);
 
-/// Tells whether a block is in the flowgraph, as that is now.
+/// Returns a function that says whether a block is in the flowgraph, as that is connected now.
 std::function<bool(gr::block&)> containment_test(gr::top_block& flowgraph);
 
 } // namespace gr::qec::stream

@@ -1,3 +1,15 @@
+// This file implements edge: the ring buffers between one output port and its readers, with one
+// ring on each device that the items visit. A null device means the host memory that CPU blocks
+// use. Items that leave the writer's device are copied once to the host's ring, and from there once
+// to each other device.
+//
+// Two rules keep the data correct. Every read waits for the writes to its items, which are in the
+// ring's `ready` list. Every write waits for the reads of the items that it overwrites, which are
+// in the `read_done` list.
+//
+// All such waits go through wait_on() and wait_here(). tests/CMakeLists.txt finds their calls by
+// name, and builds a copy of this file in which a test can leave out each one.
+
 #include "stream/edge.h"
 
 #include "gpu/host_memory.h"
@@ -8,25 +20,29 @@
 namespace gr::qec::stream {
 namespace {
 
-/// Bounds the events that a writer of small batches can have outstanding.
+/// This limit on the copies into one ring bounds the number of events that a writer of small
+/// batches can have outstanding.
 constexpr size_t max_copies_in_flight = 16;
 
-/// A GPU's partitions share a ring.
+/// Maps a partition to its whole GPU, because the partitions of a GPU share one ring.
 gpu::device* whole_device_of(gpu::device* device) {
     return device != nullptr ? &device->whole() : nullptr;
 }
 
+/// Makes `queue` wait for the listed work on `items`, without blocking the calling thread.
 void wait_on(gpu::queue& queue, const event_list& events, item_range items) {
     for (const event_list::entry& entry : events.overlapping(items))
         queue.wait(entry.finished);
 }
 
+/// Blocks the calling thread until the listed work on `items` has finished.
 void wait_here(const event_list& events, item_range items) {
     for (const event_list::entry& entry : events.overlapping(items))
         entry.finished->wait();
 }
 
-/// A failure has been reported by the block that met it.
+/// Waits for all the listed work. It ignores errors, because the block that met one has reported
+/// it.
 void wait_ignoring_errors(const event_list& events) noexcept {
     for (const event_list::entry& entry : events.overlapping(all_items)) {
         try {
@@ -42,7 +58,8 @@ edge::edge(size_t item_bytes, size_t min_bytes, gpu::device* writer,
            const std::vector<gpu::device*>& readers)
     : d_item_bytes(item_bytes) {
     writer = whole_device_of(writer);
-    // Items that leave their writer's place go through the host's ring.
+    // Items that leave the writer's device go through the host's ring, so the host is listed before
+    // any other reader's device.
     std::vector<gpu::device*> devices{writer};
     for (gpu::device* reader : readers)
         for (gpu::device* visited :
@@ -50,6 +67,7 @@ edge::edge(size_t item_bytes, size_t min_bytes, gpu::device* writer,
             if (std::ranges::count(devices, visited) == 0)
                 devices.push_back(visited);
 
+    // All rings have the same size, which must suit the granule of every device.
     size_t granule = gpu::page_bytes();
     gpu::device* pinning_device = nullptr;
     for (gpu::device* device : devices) {
@@ -75,6 +93,7 @@ edge::edge(size_t item_bytes, size_t min_bytes, gpu::device* writer,
 
 edge::~edge() { drain(); }
 
+/// Waits for every recorded read and write, on all rings.
 void edge::drain() noexcept {
     for (const ring& drained : d_rings) {
         wait_ignoring_errors(drained.ready);
@@ -100,12 +119,14 @@ uint8_t* edge::address(gpu::device* device, int64_t item) const {
     const ring* found = find(device);
     if (found == nullptr)
         return nullptr;
-    // An item may straddle the ring's end, so the ring need not be a multiple of its size.
+    // An item may straddle the ring's end, so the ring's size need not be a multiple of the item
+    // size. Adding `size` handles the negative item numbers of the initial history.
     const auto size = static_cast<__int128_t>(d_ring_bytes);
     const __int128_t offset = (static_cast<__int128_t>(item) * d_item_bytes % size + size) % size;
     return found->memory.get() + static_cast<size_t>(offset);
 }
 
+/// Returns the old items whose space `items` reuse, together with all earlier items.
 item_range edge::overwritten_by(item_range items) const {
     return {all_items.begin, items.end - d_capacity};
 }
@@ -125,7 +146,8 @@ void edge::before_write(gpu::queue& queue, item_range items) const {
 void edge::before_host_read(item_range items) const { wait_here(find(nullptr)->ready, items); }
 
 void edge::before_host_write(item_range items) {
-    // Here, it does not delay the items of a source that waits for them in its work().
+    // publish() would also wait for old copies. Waiting here instead adds no latency to a source
+    // that waits for its items inside work().
     std::ranges::for_each(d_rings, limit_copies_in_flight);
     wait_here(d_rings.front().read_done, overwritten_by(items));
 }
@@ -139,6 +161,7 @@ void edge::publish(item_range items, const gpu::event_ptr& written) {
             copy(other.device == nullptr ? origin : at(nullptr), other, items);
 }
 
+/// Waits for the oldest copy into `to`, if one more would exceed max_copies_in_flight.
 void edge::limit_copies_in_flight(ring& to) {
     if (to.copies_in_flight.size() == max_copies_in_flight) {
         to.copies_in_flight.front()->wait();
@@ -146,6 +169,8 @@ void edge::limit_copies_in_flight(ring& to) {
     }
 }
 
+/// Enqueues a copy of `items` between two rings, and records it as a read of one and a write to the
+/// other.
 void edge::copy(ring& from, ring& to, item_range items) {
     limit_copies_in_flight(to);
     gpu::queue& queue = *to.copy_queue;

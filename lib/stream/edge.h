@@ -1,3 +1,6 @@
+// This file declares the memory and the synchronisation of one flowgraph edge. It uses nothing of
+// GNU Radio; cuda_buffer adapts it to the scheduler.
+
 #pragma once
 
 #include "stream/event_list.h"
@@ -9,60 +12,83 @@ namespace gr::qec::stream {
 
 using place = gpu::device*;
 
-/// The memory and the ordering of one output port and its readers, with nothing of GNU Radio.
+/// The ring buffers between one output port and its readers, and the events that order their use.
 ///
-/// Each place that the items visit has a double-mapped ring. A ring has two ledgers: `ready` for
-/// the writes to it, which readers wait for, and `read_done` for the reads, which the next lap's
-/// writes wait for. A copy is a reader of one ring and the writer of another.
+/// There is one double-mapped ring for each device that the items visit. Throughout this class, a
+/// null device means the host memory that CPU blocks use. Items are numbered from the start of the
+/// stream. The caller must not let the writer get more than capacity() items ahead of any reader.
+///
+/// Each ring has two event lists. Readers wait for the writes in `ready`, and the writer waits for
+/// the reads in `read_done` before it overwrites their items. A copy between rings is a reader of
+/// one and the writer of the other.
 class edge {
 public:
-    /// The rings take `least_bytes`, rounded up to a granule.
+    /// Allocates rings for a writer and readers on these devices. Each ring has `min_bytes`,
+    /// rounded up to the largest allocation granule among the devices.
     edge(size_t item_bytes, size_t min_bytes, gpu::device* writer,
          const std::vector<gpu::device*>& readers);
     edge(const edge&) = delete;
     edge& operator=(const edge&) = delete;
+    /// Waits for all recorded work, since that may still use the rings.
     ~edge();
 
     size_t ring_bytes() const { return d_ring_bytes; }
+    /// Returns the number of whole items that a ring holds.
     int64_t capacity() const { return d_capacity; }
 
-    /// Up to capacity() items are contiguous from here. Null if the items never visit that place.
+    /// Returns the address of an item in the ring of `device`, or null if that has no ring. Up to
+    /// capacity() items are contiguous from there.
     uint8_t* address(gpu::device* device, int64_t item) const;
 
-    // A GPU block's queue waits, and the block says when its work ends.
+    /// Makes a GPU reader's queue wait until `items` are in the ring of its device.
     void before_read(gpu::queue& queue, item_range items) const;
+    /// Records that a GPU reader uses `items` until the event `finished` completes.
     void after_read(gpu::device* device, item_range items, const gpu::event_ptr& finished);
+    /// Makes a GPU writer's queue wait for the readers of the old items that `items` overwrite.
     void before_write(gpu::queue& queue, item_range items) const;
 
-    // A CPU block's thread waits.
+    /// Blocks a CPU reader's thread until `items` are in the host's ring.
     void before_host_read(item_range items) const;
+    /// Blocks a CPU writer's thread until the old items that `items` overwrite have been read.
     void before_host_write(item_range items);
 
-    /// Announces the writer's next items, and starts their copies. A CPU block has no event.
+    /// Announces the writer's next items, and enqueues their copies to the other rings. The items
+    /// are ready when `written` completes. A CPU writer has already written them, and passes null.
     void publish(item_range items, const gpu::event_ptr& written);
 
-    /// Where the oldest download that has not landed ends, or INT64_MAX if all have.
+    /// Returns the end of the items of the oldest unfinished copy to the host's ring, or INT64_MAX
+    /// if all such copies have finished. The host must have a ring.
     int64_t end_of_next_download() const;
 
-    /// Waits for all work, and stops copying. For when the readers elsewhere have gone.
+    /// Waits for all work, then frees every ring but the writer's, so that nothing more is copied.
+    /// Call it when the readers on other devices have been disconnected.
     void drop_reader_rings();
 
-    /// The bytes that have been copied between rings.
+    /// Returns the total size of the copies that have been enqueued between rings.
     uint64_t bytes_copied() const { return d_bytes_copied; }
 
 private:
+    /// The items of the edge on one device.
     struct ring {
         gpu::device* device = nullptr;
+        /// The ring is mapped twice in a row, so a range that wraps round is still contiguous.
         gpu::memory memory;
+        /// This keeps the host's ring pinned if the edge touches a CUDA device. Otherwise it is
+        /// null.
         gpu::memory pinned;
+        /// The unfinished writes to this ring.
         event_list ready;
+        /// The unfinished reads from this ring.
         event_list read_done;
-        /// Fills this ring, unless the writer does.
+        /// The queue whose copies fill this ring. It is null for the writer's ring.
         std::unique_ptr<gpu::queue> copy_queue;
+        /// The events of the latest copies into this ring, oldest first.
         std::deque<gpu::event_ptr> copies_in_flight;
     };
 
+    /// Returns the ring of `device`, or null if it has none.
     const ring* find(gpu::device* device) const;
+    /// Returns the ring of `device`, which must have one.
     ring& at(gpu::device* device);
     void drain() noexcept;
     item_range overwritten_by(item_range items) const;
@@ -72,7 +98,7 @@ private:
     size_t d_item_bytes;
     size_t d_ring_bytes;
     int64_t d_capacity;
-    /// The writer's comes first, then the host's.
+    /// The writer's ring is first. The host's comes before those that are copied from it.
     std::list<ring> d_rings;
     std::atomic<uint64_t> d_bytes_copied{0};
 };

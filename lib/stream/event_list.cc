@@ -1,3 +1,7 @@
+// This file implements event_list, a thread-safe list of the GPU events that end unfinished work on
+// ranges of a stream's items. An entry is skipped, and later erased, once some wait has seen its
+// event complete, so neither function calls the driver.
+
 #include "stream/event_list.h"
 
 namespace gr::qec::stream {

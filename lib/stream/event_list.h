@@ -1,3 +1,5 @@
+// This file declares the list in which a ring buffer remembers its unfinished reads or writes.
+
 #pragma once
 
 #include "gpu/device.h"
@@ -7,7 +9,8 @@
 
 namespace gr::qec::stream {
 
-/// Items by their number in the stream. History lies before item 0.
+/// The items from `begin` up to but not including `end`, numbered from the start of the stream. A
+/// block's initial history has negative numbers.
 struct item_range {
     int64_t begin;
     int64_t end;
@@ -15,17 +18,21 @@ struct item_range {
     int64_t size() const { return end - begin; }
 };
 
-/// Unfinished work on ranges of items, so that others wait only for the work on their own.
+/// A list of GPU events, each of which marks the end of some work on a range of items. It lets a
+/// reader or a writer wait only for the work on the items that it needs. Any thread may use it.
 class event_list {
 public:
     struct entry {
         item_range items;
+        /// This event completes when the work on `items` has finished.
         gpu::event_ptr finished;
     };
 
+    /// Records work on `items`, and forgets the entries whose events are known to have completed.
     void add(item_range items, gpu::event_ptr finished);
 
-    /// The work that touches any of these items, oldest first.
+    /// Returns the work on any of `items` that is not known to have finished, oldest first. It does
+    /// not call the driver, so some of that work may in fact have finished.
     std::vector<entry> overlapping(item_range items) const;
 
 private:
@@ -33,6 +40,7 @@ private:
     std::vector<entry> d_entries;
 };
 
+/// A range that overlaps every other.
 inline constexpr item_range all_items{INT64_MIN, INT64_MAX};
 
 } // namespace gr::qec::stream

@@ -1,13 +1,16 @@
+// This file has the rate arithmetic that the fixed-rate GPU block bases share, in C++ and in
+// Python.
+
 #pragma once
 
 #include <gnuradio/qec/stream/gpu_block.h>
 
 #include <fmt/format.h>
 
-// What the fixed-rate bases do, in C++ and in Python.
-
 namespace gr::qec::stream {
 
+/// Declares that `block` produces `interpolation` items for every `decimation` that it consumes.
+/// Throws std::invalid_argument if either is less than 1.
 inline void set_rates(gpu_block& block, int interpolation, int decimation) {
     if (interpolation < 1 || decimation < 1)
         throw std::invalid_argument(
@@ -19,7 +22,9 @@ inline void set_rates(gpu_block& block, int interpolation, int decimation) {
         block.set_output_multiple(interpolation);
 }
 
-/// Consumes the input behind what work() returned, and returns that.
+/// Consumes the input items that correspond to `result`, the return value of a fixed-rate block's
+/// work(), and returns `result`. Throws std::logic_error if that is positive but not a multiple of
+/// the interpolation.
 inline int consume_for(gpu_block& block, int result) {
     if (result <= 0)
         return result;

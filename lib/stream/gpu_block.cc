@@ -1,3 +1,8 @@
+// This file implements gpu_block and its fixed-rate subclasses, the base classes of GPU blocks.
+// They map GNU Radio's virtual functions to acquire(), begin(), need(), work() and end(). The
+// gpu_calls object in `d_calls` owns the queues, orders each call against the neighbouring blocks'
+// work, and catches exceptions.
+
 #include "stream/cuda_buffer.h"
 #include "stream/fixed_rate.h"
 #include "stream/gpu_calls.h"
@@ -83,6 +88,8 @@ void gpu_block::end_if_it_throws(const std::function<void()>& step) {
 void gpu_block::forecast(int num_items, gr_vector_int& num_required) {
     end_if_it_throws([&] {
         need(num_items, num_required);
+        // The scheduler retries with fewer items, so only the smallest call has to fit in the
+        // rings.
         if (num_items <= output_multiple())
             stream::cuda_buffer::check_forecast(*this, num_required);
     });
@@ -95,8 +102,8 @@ void gpu_block::dispatch_msg(pmt::pmt_t port, pmt::pmt_t message) {
 int gpu_block::general_work(int num_items, gr_vector_int& num_available,
                             gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) {
     return d_calls->work([&] {
-        // After a wait more input has come, so ask the scheduler again. It would put a source to
-        // sleep.
+        // More input may have come during a wait, so the block returns 0 to get a new offer from
+        // the scheduler. A source goes on, because the scheduler would put it to sleep.
         if (!d_calls->can_open_call() && (!d_calls->await_oldest_call() || !inputs.empty()))
             return 0;
         gpu::queue& call_queue = queue();

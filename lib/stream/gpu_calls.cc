@@ -1,3 +1,12 @@
+// This file implements gpu_calls, which orders the work() calls of a GPU block against its
+// neighbours.
+//
+// The waiting is done on the GPU. open_call() makes the call's queue wait for the events of its
+// input and of the earlier readers of its output space. close_call() records one event after the
+// block's launches, and gives it to every edge. GNU Radio learns the item counts only after that,
+// so a neighbour never sees items, or free space, without the event that guards them. The block's
+// thread waits only when too many of its calls are in flight.
+
 #include "stream/gpu_calls.h"
 
 #include "stream/cuda_buffer.h"
@@ -9,10 +18,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Enough to hide the scheduler's hops, and few enough that a source does not run far ahead.
+/// A block may have this many calls in flight, or one for each queue if that is more. It is enough
+/// to hide the time that the scheduler takes between blocks, and few enough that a source does not
+/// run far ahead.
 constexpr size_t min_calls_in_flight = 4;
+/// A wait for an event checks this often whether the flowgraph is stopping.
 constexpr auto stop_check_period = 20ms;
-/// On a stop, work gets this many periods to finish before it is told to give up.
+/// After a stop, work gets this many of those periods to finish before it is told to give up.
 constexpr int grace_periods = 5;
 
 } // namespace
@@ -22,7 +34,8 @@ gpu_calls::gpu_calls(gr::block& owner, const stream_options& options, size_t num
       d_queue_devices(num_queues, device()) {}
 
 void gpu_calls::prepare() {
-    // A host queue that has met an error would skip the next run's work.
+    // The queues are replaced, because a host queue that has met an error would skip the next run's
+    // work.
     d_queues.clear();
     occupy(graph(), d_owner, *device());
     for (gpu::device* queue_device : d_queue_devices) {
@@ -46,11 +59,13 @@ gpu::stop_flag& gpu_calls::make_stop_flag() {
 
 bool gpu_calls::can_open_call() { return !oldest_call() || oldest_call()->wait_for(0us); }
 
+/// Polls the oldest call while the thread has nothing else to do, so that the next call need not.
 void gpu_calls::on_idle() {
     const bool has_slept = std::exchange(d_num_calls_when_idle, d_num_calls) == d_num_calls;
     run_guarded([&] {
         can_open_call();
-        // Brings the driver back into this core's caches.
+        // No call has come since the last idle moment, so the thread has probably slept. Recording
+        // an event brings the driver back into this CPU core's caches.
         if (has_slept && !d_queues.empty())
             queue().record();
     });
@@ -62,7 +77,7 @@ bool gpu_calls::await(const gpu::event_ptr& event) const {
     while (!event->wait_for(stop_check_period))
         if (should_stop())
             return false;
-    // Work that was told to give up also finishes, but what it left must not be used.
+    // Work that was told to give up also finishes, but its results must not be used.
     return !graph().is_abandoned();
 }
 
@@ -123,6 +138,8 @@ void gpu_calls::close_call(gpu::queue& queue) {
         cuda_buffer::of_output(d_owner, index).set_written(ended);
 }
 
+/// Adds to the items consumed or produced on one port, and throws std::logic_error if the port or
+/// the count is invalid. `verb` is for the error message.
 void gpu_calls::count_items(std::vector<port_state>& ports, int index, int num_items,
                             const char* verb) const {
     if (index < 0 || index >= std::ssize(ports))
@@ -157,7 +174,8 @@ int gpu_calls::return_value(int result) {
     if (result != gr::block::WORK_CALLED_PRODUCE)
         for (int index = 0; index < std::ssize(d_outputs); ++index)
             produce(index, result);
-    // The scheduler passes tags on before it produces a returned count, so no reader misses them.
+    // If all outputs have the same count, it is returned rather than passed to produce(). The
+    // scheduler propagates tags before it produces a returned count, so no reader misses them.
     const int64_t count = d_outputs.front().num_counted;
     if (std::ranges::count(d_outputs, count, &port_state::num_counted) != std::ssize(d_outputs))
         return gr::block::WORK_CALLED_PRODUCE;
@@ -172,8 +190,11 @@ void gpu_calls::commit_counts() {
         d_owner.produce(index, static_cast<int>(std::exchange(d_outputs[index], {}).num_counted));
 }
 
+/// Waits for all the block's enqueued work, then rethrows the first error that a wait met. If the
+/// block was stopped and the grace periods run out, it abandons the run and raises the stop flag.
 void gpu_calls::drain(bool is_complete) {
-    // A call that threw may have left work on its queue, and a message handler on any.
+    // The queues are waited for too, because a call that threw may have left work on its queue, and
+    // a message handler may have left work on any.
     std::vector<std::function<gpu::event_ptr()>> last_events;
     for (const gpu::event_ptr& ended : d_in_flight)
         last_events.emplace_back([ended] { return ended; });

@@ -1,3 +1,6 @@
+// This file declares the machinery behind gpu_block and gpu_ports. Here a "call" is one call of a
+// block's work(), and it is "in flight" until the kernels that it enqueued have finished.
+
 #pragma once
 
 #include "gpu/stop_flag.h"
@@ -8,55 +11,77 @@
 
 namespace gr::qec::stream {
 
-/// Orders a GPU block's calls against its neighbours' work, for gpu_block and gpu_ports alike.
-/// A call is await_room(), open(), the block's launches, close() and settle().
+/// The life cycle of a GPU block. It owns the block's queues, and orders each call's kernels
+/// against the work of the neighbouring blocks.
+///
+/// The steps of a call are await_oldest_call(), open_call(), the block's launches, close_call() and
+/// commit_counts(). All of them run on the block's thread.
 class gpu_calls final : public block_lifecycle {
 public:
-    /// With no queues, the block brings its own.
+    /// Opens the block's device. `num_queues` is 0 for a block that brings its own queue.
     gpu_calls(gr::block& owner, const stream_options& options, size_t num_queues);
 
+    /// Returns the object that belongs to `block`, which must be a GPU block.
     static gpu_calls& of(const gr::block& block) {
         return dynamic_cast<gpu_calls&>(*block_lifecycle::of(block));
     }
 
-    /// Puts each queue on a device of its own, which has the memory of the block's.
+    /// Gives the block one queue on each of `devices`, from the next prepare() on. Each must be
+    /// able to use the memory of the block's device.
     void place_queues(std::vector<gpu::device*> devices) { d_queue_devices = std::move(devices); }
 
-    /// For check_topology().
+    /// Creates new queues for a run. Call it from check_topology().
     void prepare();
 
-    /// The queue whose turn it is.
+    /// Returns the queue of the current call. Successive calls use the queues in turn. Throws
+    /// std::logic_error before the first prepare().
     gpu::queue& queue() const;
     size_t queue_index() const { return d_num_calls % d_queue_devices.size(); }
 
-    /// For acquire(). It is raised when the flowgraph is stopped and work is slow to finish.
+    /// Creates a flag that is raised if the flowgraph is stopped and the block's kernels are slow
+    /// to finish. Long kernels poll it and give up. Call it from acquire(); it replaces any earlier
+    /// flag.
     gpu::stop_flag& make_stop_flag();
 
-    /// Whether the block may have one more call in flight.
+    /// Returns whether the block may have one more call in flight. It does not wait.
     bool can_open_call();
-    /// These return false if the flowgraph is stopping.
+    /// Waits until the block may have one more call in flight. Returns false if the flowgraph is
+    /// stopping.
     bool await_oldest_call();
+    /// Waits for `event`. Returns false if the flowgraph is stopping, and the work's results must
+    /// then not be used.
     bool await(const gpu::event_ptr& event) const;
 
-    /// As many of these items as let all calls in flight fit in the input rings.
+    /// Reduces a fixed-rate block's number of output items, so that the input of all its calls in
+    /// flight fits in the input rings together. For other blocks it returns `num_items`.
     int limit_call_size(int num_items) const;
 
-    /// Makes the queue wait for the call's input, and for the readers of the space for its output.
-    /// `num_available` matters only to a block whose rate is not fixed, and may be empty.
+    /// Makes `queue` wait for the call's input, and for the readers of the space for `num_items` of
+    /// output. `num_available` matters only to a block whose rate is not fixed. If it is empty,
+    /// such a block waits for all published input. Throws std::logic_error if a call is already
+    /// open, or the queue belongs to another GPU.
     void open_call(gpu::queue& queue, int num_items, const gr_vector_int& num_available);
-    /// Tells the neighbours which event ends the call's work.
+    /// Records the event that ends the call's work, and gives it to the block's edges. Throws
+    /// std::logic_error unless the call was opened on `queue`, or if the block has called
+    /// gr::block::consume().
     void close_call(gpu::queue& queue);
     bool is_call_open() const { return d_open_queue != nullptr; }
 
-    // GNU Radio would show these to the neighbours at once, so they wait for settle().
+    /// These three only count items, until commit_counts(). GNU Radio's own versions would show the
+    /// counts to the neighbours before the call's event exists. They throw std::logic_error for a
+    /// port that does not exist, or for more items than were offered.
     void consume(int port, int num_items);
     void produce(int port, int num_items);
     void consume_each(int num_items);
-    /// Before settle(): takes what work() returned, and gives what general_work() must return.
+    /// Converts what the block's work() returned to what general_work() must return, and counts the
+    /// items as produced. Call it before commit_counts().
     int return_value(int result);
+    /// Passes the consumed and produced counts to GNU Radio. Call it after close_call().
     void commit_counts();
 
 private:
+    /// The items that the current call may use on one port, and how many it has consumed or
+    /// produced.
     struct port_state {
         item_range offered;
         int64_t num_counted;
@@ -66,16 +91,21 @@ private:
     void drain(bool is_complete) override;
     void count_items(std::vector<port_state>& ports, int index, int num_items,
                      const char* verb) const;
+    /// Returns the entry of d_in_flight that the next call will replace.
     gpu::event_ptr& oldest_call() { return d_in_flight[d_num_calls % d_in_flight.size()]; }
 
     std::vector<gpu::device*> d_queue_devices;
     std::vector<std::unique_ptr<gpu::queue>> d_queues;
     std::unique_ptr<gpu::stop_flag> d_stop_flag;
-    /// The ends of the latest calls. A new call waits for the oldest.
+    /// A circular buffer of the events that end the latest calls. An entry is null until it is
+    /// first used.
     std::vector<gpu::event_ptr> d_in_flight;
+    /// The number of calls that have been closed.
     size_t d_num_calls = 0;
+    /// The value of d_num_calls at the last on_idle().
     size_t d_num_calls_when_idle = 0;
 
+    /// The queue of the open call, or null between calls.
     gpu::queue* d_open_queue = nullptr;
     std::vector<port_state> d_inputs;
     std::vector<port_state> d_outputs;

@@ -1,3 +1,7 @@
+// This file implements gpu_ports, which gives device buffers to a block that cannot derive from
+// gpu_block. It forwards to gpu_calls, which does the ordering. The block's author must call each
+// step by hand, so a step that is missing fails the flowgraph with an error that names it.
+
 #include "stream/cuda_buffer.h"
 #include "stream/gpu_calls.h"
 
@@ -31,7 +35,8 @@ bool gpu_ports::start() {
 }
 
 bool gpu_ports::stop() {
-    // GNU Radio calls stop() while an exception leaves work(), and then hangs.
+    // If an exception leaves work(), GNU Radio calls stop() while the stack unwinds, and would then
+    // hang. Failing the flowgraph here ends the other blocks instead.
     if (d_calls->is_call_open() && std::uncaught_exceptions() > 0 &&
         !d_calls->graph().should_end(&d_owner)) {
         d_calls->run_guarded(

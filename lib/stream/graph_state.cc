@@ -1,3 +1,9 @@
+// This file implements the state that the qec blocks of one run of a flowgraph share, and keeps
+// their errors until the flowgraph's owner collects them.
+//
+// A block cannot reach its top block, so the errors of all flowgraphs go into one list for the
+// process. Each is matched to its flowgraph later, by the blocks that it names.
+
 #include "stream/graph_state.h"
 
 #include "stream/cuda_buffer.h"
@@ -22,14 +28,20 @@ std::string message_of(const std::exception_ptr& error) {
     }
 }
 
+/// An error that a block has reported.
 struct failure {
-    /// The culprit and the blocks connected to it, since it may be rewired out before long.
+    /// The blocks by which the error's flowgraph is recognised. If the error ends the flowgraph,
+    /// they include all that streams connect to the failed block, since that may soon be
+    /// disconnected.
     std::vector<std::weak_ptr<gr::block>> blocks;
+    /// This is false for an error that the flowgraph survives.
     bool ends_flowgraph;
+    /// Whether `blocks` finish their input before the flowgraph is stopped.
     bool should_drain;
     std::exception_ptr error;
     std::string message;
 
+    /// Returns whether any of `blocks` still exists and satisfies the predicate.
     bool has_block(const std::function<bool(gr::block&)>& predicate) const {
         return std::ranges::any_of(blocks, [&](const std::weak_ptr<gr::block>& weak_block) {
             const block_sptr block = weak_block.lock();
@@ -42,9 +54,11 @@ struct failure {
     }
 };
 
-/// The errors that nobody has collected yet.
+/// The errors of all flowgraphs that nobody has collected yet. If any are left when the process
+/// exits, it prints the first and exits with status 1.
 class uncollected_errors {
 public:
+    /// Returns the only list. It is never destroyed, so the exit handler can still read it.
     static uncollected_errors& all() {
         static auto* const instance = [] {
             std::atexit([] { all().exit_if_any(); });
@@ -53,6 +67,7 @@ public:
         return *instance;
     }
 
+    /// Logs an error under the name of the block that met it, and keeps it.
     void add(const gr::block& failed_block, failure latest) {
         latest.message = message_of(latest.error);
         log(failed_block.alias(), spdlog::level::err, latest.message);
@@ -60,6 +75,8 @@ public:
         d_failures.push_back(std::move(latest));
     }
 
+    /// Returns whether an error has ended this flowgraph, and no block is still finishing its
+    /// input.
     bool needs_stop(gr::top_block& flowgraph) {
         const std::lock_guard lock(d_mutex);
         return std::ranges::any_of(d_failures, [&](const failure& recorded) {
@@ -68,6 +85,7 @@ public:
         });
     }
 
+    /// Removes all of this flowgraph's errors, and returns the first, or null if there was none.
     std::exception_ptr collect(gr::top_block& flowgraph) {
         const std::lock_guard lock(d_mutex);
         std::exception_ptr first;
@@ -122,6 +140,7 @@ void graph_state::fail(const block_sptr& failed_block, const std::exception_ptr&
     }
     uncollected_errors::all().add(
         *failed_block, {{connected.begin(), connected.end()}, true, should_drain, error});
+    // A block without streams ends when GNU Radio's "system" port gets this message.
     for (const std::weak_ptr<gr::basic_block>& weak_block : d_streamless_blocks)
         if (const basic_block_sptr block = weak_block.lock())
             block->_post(pmt::mp("system"), pmt::cons(pmt::mp("done"), pmt::from_long(1)));
@@ -150,7 +169,8 @@ void graph_state::claim(const std::string& resource, gr::block& claimant) {
 size_t graph_state::num_claims(const std::string& resource) const {
     const std::lock_guard lock(d_mutex);
     const auto claims = d_claims.find(resource);
-    // A start that GNU Radio refused leaves its blocks' claims behind.
+    // A start that GNU Radio refused leaves its blocks' claims behind, so only blocks that still
+    // exist are counted.
     return claims == d_claims.end() ? 0
                                     : std::ranges::count_if(claims->second, [](const auto& claim) {
                                           return !claim.second.expired();

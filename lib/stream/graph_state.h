@@ -1,3 +1,6 @@
+// This file declares the state that the qec blocks of a running flowgraph share, and the functions
+// that deliver their errors to whoever waits for the flowgraph.
+
 #pragma once
 
 #include <gnuradio/qec/api.h>
@@ -15,35 +18,47 @@
 
 namespace gr::qec::stream {
 
-/// What the qec blocks of one run of one flowgraph share, since a block cannot reach its top block.
+/// The state that the qec blocks share during one run of one flowgraph: whether it has failed, and
+/// the objects through which blocks find each other. It exists because a GNU Radio block cannot
+/// reach its top block.
 class graph_state : public std::enable_shared_from_this<graph_state> {
 public:
-    /// For check_topology(). GNU Radio checks all of a flowgraph's blocks on one thread and then
-    /// starts them, so the blocks that ask on this thread until close() belong together.
+    /// Returns the state of the flowgraph whose check_topology() calls are running on this thread.
+    /// GNU Radio checks all of a flowgraph's blocks on one thread and then starts them, so the
+    /// blocks that call this on one thread before close() belong together.
     static std::shared_ptr<graph_state> for_topology_check();
+    /// Admits no more blocks, so that the next for_topology_check() creates a new state.
     void close() { d_is_closed = true; }
 
-    /// Logs and keeps the first error, and tells the graph's blocks to end. With `drains`, those
-    /// connected to the culprit go on to the end of their input; else work in flight is abandoned.
+    /// Tells the flowgraph's blocks to end. The first error is logged and kept for qec::wait(), and
+    /// later ones are dropped. With `should_drain`, the blocks that streams connect to
+    /// `failed_block` first finish their input. Otherwise all work in flight is abandoned.
     void fail(const block_sptr& failed_block, const std::exception_ptr& error,
               bool should_drain = false);
-    /// Logs and keeps an error that the flowgraph outlives.
+    /// Logs an error and keeps it for qec::wait(), but lets the flowgraph go on.
     static void keep(const block_sptr& failed_block, const std::exception_ptr& error);
     bool has_failed() const { return d_has_failed; }
+    /// Returns whether `block` must stop working now. That is so if the run was abandoned, or if it
+    /// has failed and the block is not one of those that finish their input.
     bool should_end(const gr::block* block) const;
 
-    /// For a block without streams, which has no work() in which to notice.
+    /// Has fail() end `block` with a "done" message. A block without streams needs this, because it
+    /// has no work() in which to notice a failure. Call it from check_topology().
     void end_on_failure(gr::block& block);
 
-    /// Work that was announced may never be done, so no CPU block may read what a GPU block writes.
+    /// Declares that enqueued work may never be completed. From then on, no CPU block may read what
+    /// a GPU block writes.
     void abandon() { d_is_abandoned = true; }
     bool is_abandoned() const { return d_is_abandoned; }
 
-    /// Lets blocks find that they want the same thing, such as a file.
+    /// Records that a block uses a named resource, such as a file, so that blocks can detect
+    /// conflicts.
     void claim(const std::string& resource, gr::block& claimant);
+    /// Returns the number of blocks that have claimed `resource` and still exist.
     size_t num_claims(const std::string& resource) const;
 
-    /// For check_topology(): the one T of this run, through which blocks find one another.
+    /// Returns this run's only T, which the first call creates. Blocks find one another through it.
+    /// It takes no lock, so call it only from check_topology().
     template <class T>
     std::shared_ptr<T> common() {
         std::shared_ptr<void>& instance = d_shared_objects[typeid(T)];
@@ -56,18 +71,24 @@ private:
     std::atomic<bool> d_is_closed{false};
     std::atomic<bool> d_has_failed{false};
     std::atomic<bool> d_is_abandoned{false};
+    /// This guards d_draining and d_claims.
     mutable std::mutex d_mutex;
+    /// The blocks that finish their input although the flowgraph has failed.
     std::set<const gr::block*> d_draining;
+    /// The blocks that were given to end_on_failure().
     std::vector<std::weak_ptr<gr::basic_block>> d_streamless_blocks;
+    /// The claimants of each resource, by their unique ids.
     std::map<std::string, std::map<long, std::weak_ptr<gr::block>>> d_claims;
     std::map<std::type_index, std::shared_ptr<void>> d_shared_objects;
 };
 
-/// For whoever waits on a flowgraph, now and then: after an error, stops the stock blocks that no
-/// stream ends.
+/// Stops a flowgraph that has failed, once any blocks that finish their input have ended. Whoever
+/// waits for a flowgraph calls this periodically, because stock blocks that no stream connects to a
+/// qec block would never end by themselves.
 QEC_API void stop_if_failed(const top_block_sptr& flowgraph);
 
-/// Throws the kept error of this flowgraph, if there is one, and forgets it.
+/// Throws the first error that was kept for this flowgraph, if there is one, and forgets all its
+/// errors.
 QEC_API void rethrow_failure(const top_block_sptr& flowgraph);
 
 } // namespace gr::qec::stream

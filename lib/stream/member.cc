@@ -1,3 +1,8 @@
+// This file implements block_lifecycle, which runs a qec block's check_topology(), start(),
+// general_work() and stop(). GNU Radio hangs when a block's thread throws, so the steps on that
+// thread catch their exceptions and record them in the flowgraph's shared state, which ends the
+// other blocks.
+
 #include "stream/member.h"
 
 #include "gpu/trace_range.h"
@@ -12,11 +17,14 @@
 namespace gr::qec::stream {
 namespace {
 
+/// The life cycle of every qec block in the process. It lets a buffer, which sees only a gr::block,
+/// find that block's device.
 struct registry {
     std::mutex mutex;
     std::map<const gr::block*, block_lifecycle*> lifecycles;
 
-    /// Never destroyed: blocks may outlive static destructors.
+    /// Returns the only registry. It is never destroyed, because blocks may outlive static
+    /// destructors.
     static registry& all() {
         static auto* const instance = new registry();
         return *instance;
@@ -27,7 +35,8 @@ struct registry {
 
 block_lifecycle::block_lifecycle(gr::block& owner, gpu::device* device, size_t ring_bytes)
     : d_owner(owner), d_device(device), d_ring_bytes(ring_bytes) {
-    // The rings limit a call. Left unset, GNU Radio would limit it to 64 KiB.
+    // The ring buffers limit the size of a call. If this were left unset, GNU Radio would limit it
+    // to 64 KiB.
     owner.set_max_noutput_items(INT_MAX / 2);
     const std::lock_guard lock(registry::all().mutex);
     registry::all().lifecycles[&owner] = this;
@@ -49,6 +58,7 @@ void block_lifecycle::join_flowgraph(const step& acquire) {
     try {
         acquire();
     } catch (...) {
+        // The flowgraph will not start, so the next one that this thread checks needs a new state.
         d_graph->close();
         throw;
     }
@@ -62,7 +72,7 @@ bool block_lifecycle::run_guarded(const step& action) {
         return true;
     } catch (const boost::thread_interrupted&) {
         throw;
-    } catch (const abi::__forced_unwind&) { // Python ends its threads this way when it exits
+    } catch (const abi::__forced_unwind&) { // Python ends its threads this way when it exits.
         throw;
     } catch (const std::invalid_argument&) {
         // When a source meets bad input, the good items before it still reach the sinks.
@@ -102,7 +112,8 @@ bool block_lifecycle::should_stop() const {
 }
 
 int block_lifecycle::work(const std::function<int()>& call) {
-    // A graph that is abandoned without an error is being stopped, and may be started again.
+    // A flowgraph that is abandoned without an error is being stopped. It may be started again, so
+    // the block must not report that it is done.
     if (d_graph->should_end(&d_owner))
         return d_graph->has_failed() ? gr::block::WORK_DONE : 0;
     const gpu::trace_range range(d_alias.c_str());

@@ -1,3 +1,5 @@
+// This file declares the object that carries every qec block through the steps of a run.
+
 #pragma once
 
 #include "stream/edge.h"
@@ -9,57 +11,75 @@
 
 namespace gr::qec::stream {
 
-/// A qec block's part in its flowgraph: where it touches items, and its life cycle. GNU Radio hangs
-/// when a block throws; here any step may throw, and the error ends the flowgraph.
+/// Runs a qec block's check_topology(), start(), general_work() and stop(), and records the block's
+/// device. Each qec block owns one.
+///
+/// GNU Radio hangs when a block's start() or work() throws. Any step that runs through this class
+/// may throw, and the error then ends the flowgraph and is kept for qec::wait().
 class QEC_API block_lifecycle {
 public:
     using step = std::function<void()>;
 
-    /// A `ring_bytes` of 0 leaves the choice to others.
+    /// `device` is where the block reads and writes its items, or null for a CPU block.
+    /// `ring_bytes` is the size that it requests for the ring buffers on its edges, where 0 leaves
+    /// the choice to the other blocks.
     explicit block_lifecycle(gr::block& owner, gpu::device* device = nullptr,
                              size_t ring_bytes = 0);
     block_lifecycle(const block_lifecycle&) = delete;
     block_lifecycle& operator=(const block_lifecycle&) = delete;
     virtual ~block_lifecycle();
 
-    /// Null for a stock block.
+    /// Returns the life cycle that `block` owns, or null for a stock GNU Radio block.
     static block_lifecycle* of(const gr::block& block);
 
     gpu::device* device() const { return d_device; }
     size_t ring_bytes() const { return d_ring_bytes; }
+    /// Returns the state that the qec blocks of the current run share.
     graph_state& graph() const { return *d_graph; }
 
-    /// For check_topology(), where an exception reaches the caller.
+    /// Joins the flowgraph that is being checked, then runs `acquire`. Call it from
+    /// check_topology(), where an exception reaches the caller of the flowgraph's start().
     void join_flowgraph(const step& acquire);
+    /// Allocates the rings of the block's edges, then runs `begin`. If either throws, it fails the
+    /// flowgraph and returns false.
     bool start(const step& begin);
-    /// `end` is told whether the block reached the end of its streams.
+    /// Waits for the block's enqueued work, then runs `end`, which is told whether the block
+    /// reached the end of its streams. It returns false if either throws, and does nothing unless
+    /// start() succeeded.
     bool stop(const std::function<void(bool is_complete)>& end);
+    /// Returns whether the latest start() succeeded.
     bool has_begun() const { return d_has_begun; }
 
-    /// For general_work(): what the call returns, unless it throws or the flowgraph is ending.
+    /// Runs the body of general_work() and returns its result, or WORK_DONE if it throws. Once the
+    /// flowgraph is ending, it skips `call` and returns WORK_DONE after a failure, or 0 after a
+    /// stop.
     int work(const std::function<int()>& call);
 
-    /// Makes the flowgraph fail if the step throws.
+    /// Runs `action` and returns true. If that throws, it fails the flowgraph and returns false.
+    /// The exceptions that interrupt or cancel a thread pass through.
     bool run_guarded(const step& action);
 
-    /// A long wait asks this now and then.
+    /// Returns whether the block's thread has been interrupted or its flowgraph is ending. A long
+    /// wait should poll it.
     bool should_stop() const;
 
-    /// On the block's thread, between calls: does ahead what would delay the next.
+    /// Runs on the block's thread while it spins between calls, to do in advance whatever would
+    /// delay the next call.
     virtual void on_idle() {}
 
 protected:
     gr::block& d_owner;
 
 private:
-    /// Waits for the work that the block has enqueued.
+    /// Waits for the work that the block has enqueued. A CPU block has none.
     virtual void drain(bool /*is_complete*/) {}
 
     gpu::device* const d_device;
     const size_t d_ring_bytes;
     std::shared_ptr<graph_state> d_graph = std::make_shared<graph_state>();
-    /// As the run started.
+    /// The block's alias when the run started. It names the block's calls in a profiler's trace.
     std::string d_alias;
+    /// This is true from join_flowgraph() to start(), which uses it to detect a missing call.
     bool d_has_joined = false;
     bool d_has_begun = false;
 };

@@ -1,3 +1,6 @@
+// This file opens the devices that blocks name, and logs what a user should know about them: which
+// device "auto" chose, and whether two devices of one flowgraph share multiprocessors.
+
 #include "stream/placement.h"
 
 #include "stream/log.h"
@@ -9,7 +12,7 @@
 namespace gr::qec::stream {
 namespace {
 
-/// The first block of a flowgraph on each device.
+/// The alias of the first block on each device that a flowgraph uses.
 struct device_users {
     std::map<gpu::device*, std::string> of_device;
 };

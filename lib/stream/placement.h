@@ -1,3 +1,5 @@
+// This file declares how blocks open the devices that their `device` option names.
+
 #pragma once
 
 #include "gpu/placement.h"
@@ -5,15 +7,18 @@
 
 namespace gr::qec::stream {
 
-/// As gpu::open_members(). The first "auto" of a process logs what it chose.
+/// Opens the devices of a comma-separated list, as gpu::open_members() does. The first time that a
+/// process opens "auto", it also logs which device that is.
 std::vector<gpu::device*> open_members(const std::string& placement);
 
-/// Where a block that uses one device runs: of a mesh, on the first member.
+/// Opens the device of a block that uses only one. Given a mesh, that is the first member.
 inline gpu::device& open_device(const std::string& placement) {
     return *open_members(placement).front();
 }
 
-/// For check_topology(). Warns if a partition of the flowgraph is not to itself.
+/// Records that `block` runs on `device`. It logs a warning if that shares multiprocessors with a
+/// different device of the same flowgraph, as overlapping partitions do. Call it from
+/// check_topology().
 void occupy(graph_state& graph, const gr::block& block, gpu::device& device);
 
 } // namespace gr::qec::stream

@@ -1,3 +1,7 @@
+// This file implements the baselines of the ring benchmarks: round trips through shared memory and
+// through UDP, with none of the ring code. No ring of the same kind can be faster, so `gr-qec
+// bench` prints them as "floor" rows.
+
 #include "ring/transport/settings.h"
 #include "ring/transport/udp_socket.h"
 #include "stress/ring_kernels.h"
@@ -14,6 +18,8 @@ namespace {
 using gpu::detail::acquire;
 using gpu::detail::release;
 
+/// Copies each new request flag to the reply page, until the flag is exit_flag. With `has_slot`, it
+/// copies the slot first. This is the host's version of the baseline kernel.
 void echo_flags(baseline_pages pages, bool has_slot) {
     for (uint32_t last = 0; last != baseline_pages::exit_flag;) {
         if (const uint32_t flag = acquire(*pages.request); flag != last) {
@@ -45,6 +51,7 @@ round_trips time_bare_memory(const std::string& device, bool has_slot, double se
     else if constexpr (util::with_cuda)
         enqueue_baseline_kernel(*queue, pages_at(memory.seen_by(peer)), has_slot);
 
+    // This ends the kernel or thread on any return, including an exception.
     const std::shared_ptr<void> exit_guard(nullptr, [&](void*) {
         release(*pages.request, baseline_pages::exit_flag);
         queue->record()->wait_for(std::chrono::seconds(10));

@@ -1,3 +1,7 @@
+// This file implements two benchmarks of the ring path. time_echoes() times single calls through a
+// transport, a dispatcher and an echo handler. pass_messages() times messages between persistent
+// kernels.
+
 #include "blocks/ring_wiring.h"
 #include "ring/transport/settings.h"
 #include "ring/transport/slot_ring.h"
@@ -14,7 +18,8 @@ namespace {
 
 using ring::detail::header_bytes;
 
-/// The client's end of a bare_ring: it does what a provider's network card would.
+/// The client's end of a bare_ring. It writes requests straight into the slots and reads replies
+/// from them, as a provider's network card would. It has one call in flight at a time.
 class bare_client final : public ring::connection {
 public:
     explicit bare_client(const ring::detail::slots_view& ring)
@@ -47,10 +52,12 @@ public:
 private:
     const ring::detail::slots_view d_ring;
     std::vector<uint8_t> d_reply;
+    /// The slot of the call in flight, or of the next call.
     uint32_t d_slot = 0;
 };
 
-/// To a dispatcher, the same as another's provider with CUDA-Q's default sizes.
+/// A ring in CUDA-Q's slot layout, with no network or thread behind it. To a dispatcher it looks
+/// like a third party's provider with CUDA-Q's default sizes.
 class bare_ring final : public ring::transport {
 public:
     ring::detail::geometry shape() const override { return {8, ring::default_slot_bytes, 0}; }
@@ -71,6 +78,8 @@ private:
     ring::slot_ring d_ring{shape()};
 };
 
+/// Sends an echo request whose payload depends on `number`, and spins until the reply comes. Throws
+/// std::runtime_error if the reply is wrong.
 void echo_once(ring::connection& client, uint32_t number) {
     constexpr uint32_t id = ring::function_id("echo");
     struct {
@@ -121,6 +130,7 @@ round_trips time_echoes(const echo_setup& setup, double seconds) {
     } catch (const std::exception&) {
         error = std::current_exception();
     }
+    // If the flowgraph has failed, wait() throws its error, which says more than the client's.
     flowgraph->stop();
     wait(flowgraph);
     if (error)
@@ -148,6 +158,7 @@ passing pass_messages(const std::string& device, uint64_t count, uint64_t max_in
     const clock::time_point began = clock::now();
     table.start();
     clock::time_point last_progress = clock::now();
+    // The loop ends when all messages have returned, or when none has for 10 s.
     for (uint64_t seen = 0; seen < count;
          std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
         if (const uint64_t now = table.report(names[0]).num_received;

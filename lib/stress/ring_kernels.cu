@@ -1,3 +1,7 @@
+// This file has the CUDA code of the ring soak and the ring benchmarks. It defines the kernel of
+// the shared-memory baseline, and instantiates the launches of the function objects in
+// ring_kernels.h, so that .cc files can use them.
+
 #include "gpu/cuda/launch.cuh"
 #include "stress/ring_kernels.h"
 
@@ -7,6 +11,8 @@ namespace gr::qec {
 namespace stress {
 namespace {
 
+/// Spins on the request flag in host memory, and copies each new value to the reply flag, until the
+/// value is exit_flag. With HasSlot, one warp first copies the slot, a word for each thread.
 template <bool HasSlot>
 __global__ void baseline_kernel(volatile uint32_t* request, volatile uint32_t* reply) {
     for (uint32_t last = 0; last != baseline_pages::exit_flag;) {

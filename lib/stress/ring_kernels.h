@@ -1,25 +1,28 @@
+// This file defines the code that the ring soak and the ring benchmarks run on a device. The
+// function objects compile for the host back end too.
+
 #pragma once
 
 #include "gpu/device.h"
 
 #include <gnuradio/qec/ring/mailbox.h>
 
-// What the ring's soak and benchmarks run on a device.
-
 namespace gr::qec::stress {
 
-/// SplitMix64's finaliser.
+/// Scrambles 64 bits one-to-one, with the finaliser of the SplitMix64 generator.
 QEC_HOST_DEVICE inline uint64_t mixed(uint64_t bits) {
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
     return bits ^ bits >> 31;
 }
 
-/// A hash of all of one key's calls so far, so one that is lost, doubled, torn or early spoils
-/// every later result. Host and device use it without atomics: the ring must order them.
+/// A running hash of all the calls with one key. A call that is lost, repeated, torn or reordered
+/// spoils every later result. The host and the device update it without atomics, so it is correct
+/// only if the ring orders their calls.
 struct alignas(128) call_chain {
     uint64_t hash;
 
+    /// Adds one call to the hash, and returns the new hash.
     QEC_HOST_DEVICE uint64_t extend(uint32_t function_id, const uint64_t* args, size_t num_words) {
         uint64_t next = hash + function_id;
         for (size_t index = 0; index < num_words; ++index)
@@ -28,8 +31,10 @@ struct alignas(128) call_chain {
     }
 };
 
-/// The result is as long as the arguments, and counts up from the hash.
+/// A ring function for one thread, which adds its call to the chain of the call's key. The result
+/// has as many words as the arguments, and word i is the new hash plus i.
 struct chained_call {
+    /// An array of chains, indexed by key.
     call_chain* chains;
 
     QEC_HOST_DEVICE void operator()(ring::call& request) const {
@@ -37,6 +42,7 @@ struct chained_call {
         finish(request, {});
     }
 
+    /// Extends the chain, and writes the result's length and first word. One thread calls this.
     QEC_HOST_DEVICE void start(ring::call& request) const {
         *reinterpret_cast<uint64_t*>(request.result) = chains[request.key()].extend(
             request.function_id, reinterpret_cast<const uint64_t*>(request.args),
@@ -44,15 +50,18 @@ struct chained_call {
         request.num_result_bytes = request.num_arg_bytes;
     }
 
+    /// Writes the rest of the result. All of `threads` call this, after start().
     QEC_HOST_DEVICE static void finish(ring::call& request, gpu::team threads) {
         auto* result = reinterpret_cast<uint64_t*>(request.result);
-        // The last threads first, which are furthest from the one that polls.
+        // The first words go to the last threads, which are furthest from the thread that polls the
+        // ring.
         for (size_t index = threads.size - threads.rank;
              index < request.num_arg_bytes / sizeof(uint64_t); index += threads.size)
             result[index] = result[0] + index;
     }
 };
 
+/// Runs a chained_call on a whole thread block.
 struct chained_block {
     static constexpr unsigned num_threads = 96;
     chained_call call;
@@ -65,7 +74,7 @@ struct chained_block {
     }
 };
 
-/// For enqueue_each(), once.
+/// Runs a chained_call as a kernel in a graph. Give it to enqueue_each() with a count of 1.
 struct chained_node {
     chained_call call;
     ring::call* request;
@@ -73,6 +82,8 @@ struct chained_node {
     QEC_HOST_DEVICE void operator()(size_t /*index*/) const { call(*request); }
 };
 
+/// Runs a chained_call in a persistent kernel. Each step serves the oldest request in the kernel's
+/// mailbox, and returns whether there was one.
 struct chained_step {
     chained_call call;
 
@@ -87,17 +98,22 @@ struct chained_step {
     }
 };
 
-/// One of a circle of kernels that pass numbers on. The first makes them, and takes them back.
+/// The step of one persistent kernel in a circle of kernels that pass numbers on. The first kernel
+/// generates the numbers and takes them back. Every kernel checks that they arrive in order.
 struct passer {
+    /// The name of the next kernel in the circle.
     char next[16];
     bool is_first;
+    /// How many numbers the first kernel generates, and how many of them may travel at once.
     uint64_t count;
     uint64_t max_in_flight;
-    /// In host memory: set if a number comes out of order.
+    /// A word in host memory, which is set to 1 if a number arrives out of order.
     uint32_t* order_error;
+    /// How many numbers this kernel has generated and received so far. Both start at 0.
     uint64_t num_generated;
     uint64_t num_seen;
 
+    /// Handles at most one received number and one new number, and returns whether it did either.
     QEC_HOST_DEVICE bool operator()(ring::mailbox& box) {
         bool has_moved = false;
         if (ring::message oldest{}; box.peek(oldest)) {
@@ -118,17 +134,20 @@ struct passer {
     }
 };
 
-/// A floor's two pages of host memory. The flag is the first word, and the slot is at `slot_at`.
+/// The two pages of host memory through which the shared-memory baseline exchanges data. In each
+/// page the first word is a flag, and a slot of `slot_words` words begins at word `slot_offset`.
 struct baseline_pages {
     static constexpr uint32_t slot_offset = 64;
     static constexpr uint32_t slot_words = 32;
+    /// This request flag ends the kernel or thread that answers.
     static constexpr uint32_t exit_flag = ~0U;
 
     uint32_t* request;
     uint32_t* reply;
 };
 
-/// Launches a kernel that returns each new flag, and with `has_slot` the slot before it.
+/// Launches a CUDA kernel that copies each new request flag to the reply page, until the flag is
+/// exit_flag. With `has_slot`, it copies the slot before the flag.
 void enqueue_baseline_kernel(gpu::queue& queue, baseline_pages pages, bool has_slot);
 
 } // namespace gr::qec::stress

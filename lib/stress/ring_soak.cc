@@ -1,3 +1,11 @@
+// This file implements the ring soak, a long-running stress test of the ring path.
+//
+// Four sources send calls through one shared-memory ring, which a host dispatcher and a device
+// dispatcher both serve. Each call goes to one of five functions, which run in different ways but
+// all extend a running hash of that source's calls. Checkers recompute the hash, so they notice any
+// call that is lost, repeated or reordered. Another client sends malformed frames meanwhile. At the
+// end, the ring's counters must match exactly what was sent.
+
 #include "stress/ring_soak.h"
 
 #include "blocks/ring_wiring.h"
@@ -15,10 +23,12 @@
 namespace gr::qec::stress {
 namespace {
 
-/// So that counters and request ids pass 2^32 early in every run.
+/// The ring starts counting here, so that its counters and request ids pass 2^32 early in every
+/// run.
 constexpr uint64_t first_ring_count = (uint64_t{1} << 32) - 512;
 
-/// A client that sends each kind of bad frame in turn, and checks what comes back.
+/// A client that sends each kind of malformed frame in turn, and checks that each is refused. A
+/// round is one frame of each kind.
 class bad_frame_client {
 public:
     static constexpr size_t num_kinds = 5;
@@ -26,9 +36,12 @@ public:
     explicit bad_frame_client(const std::string& endpoint) : d_connection(ring::dial(endpoint)) {}
 
     uint64_t num_sent() const { return d_num_sent; }
-    /// The kind that gets no reply is first, so each round ends with one.
+    /// Returns whether a whole number of rounds has been sent and answered. The kind that gets no
+    /// reply comes first in a round, so the last reply shows that the ring has seen every frame.
     bool is_between_rounds() const { return d_num_sent % num_kinds == 0 && d_awaited.empty(); }
 
+    /// Takes one reply, if there is any. Throws std::runtime_error unless it refuses the oldest
+    /// unanswered frame.
     void poll() {
         const std::span<const uint8_t> reply = d_connection->try_receive();
         if (reply.empty())
@@ -41,12 +54,16 @@ public:
         d_awaited.pop_front();
     }
 
+    /// Sends the next frame, unless the ring is full.
     void send() {
         using namespace ring::detail;
         const uint32_t slot_bytes = d_connection->shape().slot_bytes;
         const uint32_t known_function = ring::function_id(
             soak_functions[d_num_sent / num_kinds % std::size(soak_functions)].name);
         const auto id = static_cast<uint32_t>(d_num_sent);
+        // Each kind is a header and the length to send. In order, they have a wrong magic, a cut
+        // header, more bytes than a slot, fewer bytes than the header claims, and an unknown
+        // function.
         const std::pair<header, uint32_t> kinds[num_kinds] = {
             {{reply_magic, known_function, 16, id, 0}, header_bytes + 16},
             {{request_magic, known_function, 0, id, 0}, header_bytes - 4},
@@ -66,9 +83,11 @@ public:
 private:
     const std::unique_ptr<ring::connection> d_connection;
     uint64_t d_num_sent = 0;
+    /// The request ids of the frames whose replies have not come yet, oldest first.
     std::deque<uint32_t> d_awaited;
 };
 
+/// The soak's flowgraph, and the loop that supervises it.
 class ring_soak {
 public:
     explicit ring_soak(const ring_soak_options& options)
@@ -86,6 +105,7 @@ public:
             add_branch(source);
     }
 
+    /// Runs the soak to its end, and throws at the first fault.
     ring_soak_report run(const std::function<void(const ring_soak_report&)>& tick) {
         d_flowgraph->start();
         try {
@@ -104,6 +124,7 @@ public:
     }
 
 private:
+    /// Connects the dispatchers to the ring, and gives them a handler for each of soak_functions.
     void add_handlers() {
         using set = ring::device_functions<chained_call, chained_block>;
         const chained_call on_device{
@@ -128,7 +149,9 @@ private:
         d_flowgraph->msg_connect(d_transport, ring_port, d_device, ring_port);
     }
 
-    /// Through the device on the way to the ring, and to one checker of two on the way back.
+    /// Adds one source, its ring client and two checkers. The calls pass through the device on
+    /// their way to the ring. One checker reads the results directly, and the other through the
+    /// device.
     void add_branch(size_t source) {
         const stream_options placement{d_options.device, 256 << 10};
         const size_t call_bytes = call_source::itemsize(source);
@@ -147,6 +170,8 @@ private:
         d_flowgraph->msg_connect(client, ring_port, d_transport, ring_port);
     }
 
+    /// Sends the malformed frames and reports progress, until every result has been checked. Throws
+    /// if the flowgraph fails or stalls.
     void watch(const std::function<void(const ring_soak_report&)>& tick) {
         const auto began = std::chrono::steady_clock::now();
         stream::rethrow_failure(d_flowgraph);
@@ -163,7 +188,8 @@ private:
             if (d_report.seconds > last_progress + d_options.stall_seconds)
                 throw std::runtime_error(fmt::format("it has stalled for {} s after {} calls",
                                                      d_options.stall_seconds, d_report.num_calls));
-            // No source is further than the end of a period that begins before this.
+            // When the time is up, the run is cut at the end of a period. The sparse calls make the
+            // sources wait for the checkers, so no source has passed this count.
             if (d_report.seconds > d_options.seconds)
                 d_schedule->num_calls =
                     std::min(d_schedule->num_calls.load(),
@@ -179,6 +205,8 @@ private:
         }
     }
 
+    /// Throws std::runtime_error unless the counters of the ring and the dispatchers match what was
+    /// sent.
     void check_counts() const {
         uint64_t on_host = 0;
         for (size_t source = 0; source < num_soak_sources; ++source)
@@ -205,6 +233,7 @@ private:
     }
 
     const ring_soak_options d_options;
+    /// The running hash of each source, in memory that the host and the device both use.
     gpu::shared_region d_chains{num_soak_sources * sizeof(call_chain)};
     const std::shared_ptr<soak_schedule> d_schedule;
     const ring_transport::sptr d_transport;

@@ -1,3 +1,6 @@
+// This file defines the ring soak's sources and checkers, and the schedule of calls that they
+// share. Every call is computed from the seed, so a checker knows what was sent without being told.
+
 #pragma once
 
 #include "blocks/common.h"
@@ -10,15 +13,18 @@ namespace gr::qec::stress {
 
 constexpr size_t num_soak_sources = 4;
 
-/// Each source's calls have its number as their key, and a size of their own: within a stamped
-/// head, filling it, and beyond it.
+/// The number of 64-bit argument words in each source's calls. The first word is the key, which is
+/// the source's number. A channel stamps the first 128 bytes of a frame, and these sizes fall
+/// within that head, fill it, and exceed it.
 constexpr size_t soak_arg_words[num_soak_sources] = {2, 5, 13, 25};
 constexpr size_t max_soak_arg_words = 25;
 
+/// One of the ring functions that the soak calls.
 struct soak_function {
     const char* name;
+    /// Whether the host dispatcher serves it, rather than the device dispatcher.
     bool is_on_host;
-    /// In a hundred calls.
+    /// The percentage of calls that go to this function.
     uint64_t percent;
 };
 constexpr soak_function soak_functions[] = {{"on_host", true, 55},
@@ -27,17 +33,22 @@ constexpr soak_function soak_functions[] = {{"on_host", true, 55},
                                             {"on_block", false, 6},
                                             {"in_kernel", false, 2}};
 
-/// What the sources send and the checkers expect, and how far they are.
+/// Determines the calls that the sources send and the checkers expect, and tracks their progress.
 struct soak_schedule {
     uint64_t seed;
-    /// The last calls of each period are sparse: sent singly, into an idle ring.
+    /// Each source's calls come in periods of this many. The last `num_sparse` calls of a period
+    /// are sent one at a time, into an idle ring.
     uint64_t period;
     uint64_t num_sparse;
-    /// For each source.
+    /// The number of calls that each source sends. It is lowered when the time is up.
     std::atomic<uint64_t> num_calls;
+    /// A source that has sent all its calls waits for this flag before it ends, which keeps the
+    /// ring open.
     std::atomic<bool> may_end{false};
+    /// The number of results that each checker has found correct.
     std::deque<std::atomic<uint64_t>> num_checked;
 
+    /// Returns the slowest checker's count.
     uint64_t min_checked() const {
         uint64_t minimum = UINT64_MAX;
         for (const std::atomic<uint64_t>& checked : num_checked)
@@ -45,8 +56,10 @@ struct soak_schedule {
         return minimum;
     }
 
+    /// Returns the random bits from which one call is derived.
     uint64_t draw(size_t source, uint64_t call) const { return mixed(mixed(seed + source) + call); }
 
+    /// Returns the function to which one call goes.
     const soak_function& function_of(size_t source, uint64_t call) const {
         const soak_function* found = soak_functions;
         for (uint64_t left = draw(source, call) % 100; left >= found->percent; ++found)
@@ -54,7 +67,7 @@ struct soak_schedule {
         return *found;
     }
 
-    /// Writes the key and the arguments, and returns the function's id.
+    /// Writes one call's key and other arguments to `args`, and returns its function's id.
     uint32_t write_call(size_t source, uint64_t call, uint64_t* args) const {
         args[0] = source;
         for (size_t index = 1; index < soak_arg_words[source]; ++index)
@@ -63,7 +76,8 @@ struct soak_schedule {
     }
 };
 
-/// An item is a function's id, then the arguments after the key.
+/// A source of the schedule's calls, in the form that ring_client takes. An item is a function's
+/// id, followed by the arguments after the key.
 class call_source final : public stream::cpu_block {
 public:
     static size_t itemsize(size_t source) {
@@ -81,6 +95,8 @@ private:
             (first / d_schedule->period + 1) * d_schedule->period - d_schedule->num_sparse;
         const bool is_sparse = first >= dense_end;
         const auto should_stop = stop_check();
+        // The source waits after its last call. Before a sparse call, it waits for all earlier
+        // results to be checked.
         for (gpu::detail::backoff pace;
              first == d_schedule->num_calls || (is_sparse && d_schedule->min_checked() < first);
              pace.after_poll(false))
@@ -105,6 +121,8 @@ private:
     const size_t d_source;
 };
 
+/// A sink that recomputes the running hash of one source's calls, and throws std::runtime_error at
+/// the first word of a result that differs.
 class result_checker final : public stream::cpu_block {
 public:
     static size_t itemsize(size_t source) { return 8 * soak_arg_words[source]; }
@@ -137,6 +155,7 @@ private:
 
     const std::shared_ptr<soak_schedule> d_schedule;
     const size_t d_source;
+    /// This checker's entry in the schedule's `num_checked`.
     std::atomic<uint64_t>& d_num_checked;
     uint64_t d_hash = 0;
 };

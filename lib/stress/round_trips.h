@@ -1,3 +1,5 @@
+// This file has the timing loop that the ring benchmarks and their baselines share.
+
 #pragma once
 
 #include "stress/ring_bench.h"
@@ -8,9 +10,12 @@
 
 namespace gr::qec::stress {
 
+/// The size of an echo's payload, which excludes the frame's header.
 constexpr uint32_t echo_bytes = 40;
 
-/// The same two for every row.
+/// The CPU cores of the client and of the thread that answers it. Every benchmark gets the same
+/// two, so that their results can be compared. The constructor throws std::invalid_argument if the
+/// process may use only one core.
 struct core_pair {
     unsigned client;
     unsigned server;
@@ -19,12 +24,15 @@ struct core_pair {
         const std::vector<unsigned> cores = util::allowed_cores();
         if (cores.size() < 2)
             throw std::invalid_argument("it needs two cores");
-        // Neither the first, which takes the interrupts, nor neighbours, which may be one core.
+        // With enough cores, this avoids the first, which takes the interrupts, and neighbours,
+        // which may be two threads of one physical core.
         client = cores.back();
         server = cores[cores.size() < 4 ? 0 : cores.size() - 3];
     }
 };
 
+/// Spins until `is_done()` returns true, and throws std::runtime_error after about 10 s. It reads
+/// the clock rarely, so that a short wait never pays for that.
 template <class IsDone>
 void spin_until(IsDone is_done) {
     constexpr uint32_t polls_per_clock_check = 1 << 16;
@@ -37,7 +45,8 @@ void spin_until(IsDone is_done) {
     }
 }
 
-/// Times `trip(number)`, numbered from 1, for that long after a warm-up.
+/// Calls `trip(number)` repeatedly on the client's core, with numbers from 1, and times each call.
+/// It measures for `seconds`, after a warm-up of a twentieth of that.
 template <class Trip>
 round_trips time_round_trips(const core_pair& cores, double seconds, Trip trip) {
     using clock = std::chrono::steady_clock;

@@ -1,3 +1,7 @@
+// This file implements the stream path's throughput and latency measurements for `gr-qec bench`.
+// The "bare" functions are baselines, which run the same copies and kernels on one queue with no
+// flowgraph.
+
 #include "stress/stream_bench.h"
 
 #include "blocks/common.h"
@@ -17,9 +21,11 @@ namespace {
 using clock = std::chrono::steady_clock;
 using seconds = std::chrono::duration<double>;
 
+/// Returns the seconds that have passed since `then`.
 double since(clock::time_point then) { return seconds(clock::now() - then).count(); }
 
-/// A stock CPU source or sink whose work is a function of the number of items and their address.
+/// A stock CPU source or sink whose work() is a callback. The callback gets the number of items and
+/// their address, and returns what work() returns.
 class callback_block final : public gr::sync_block {
 public:
     using action = std::function<int(int, void*)>;
@@ -42,6 +48,8 @@ block_sptr make_callback_block(bool is_source, size_t itemsize, const callback_b
     return gnuradio::make_block_sptr<callback_block>(is_source, itemsize, act);
 }
 
+/// Returns the seconds that `count` calls of `enqueue` take to finish on `queue`, after one call to
+/// warm up.
 double time_repeats(gpu::queue& queue, size_t count, const std::function<void()>& enqueue) {
     enqueue();
     queue.finish();
@@ -52,7 +60,9 @@ double time_repeats(gpu::queue& queue, size_t count, const std::function<void()>
     return since(began);
 }
 
-/// Buffers on a device, and the kernels that copy each to the next.
+/// A pinned host buffer and `length` + 1 device buffers, all of one size. upload() fills the first
+/// device buffer, launch() copies each to the next, and download() reads the last. All three only
+/// enqueue.
 class bare_chain {
 public:
     bare_chain(gpu::device& device, size_t length, size_t bytes)
@@ -104,7 +114,7 @@ double time_bare_chain(const std::string& device, size_t length, size_t bytes, s
 
 std::vector<double> flowgraph_latencies(const std::string& device, size_t length, double period,
                                         size_t count) {
-    // An item is the time at which it was made.
+    // Each item holds the time at which the source produced it.
     constexpr size_t itemsize = sizeof(clock::time_point);
     std::vector<double> latencies;
     latencies.reserve(count);

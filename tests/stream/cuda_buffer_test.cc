@@ -1,4 +1,5 @@
-// Each behaviour of GNU Radio's runtime that cuda_buffer relies on has a test here.
+// These tests run flowgraphs over cuda_buffer. Each behaviour of GNU Radio's runtime that it relies
+// on has a test here.
 
 #include "on_each_device.h"
 #include "stream/cuda_buffer.h"
@@ -18,11 +19,13 @@ QEC_ON_EACH_DEVICE(cuda_buffer);
 
 using namespace std::chrono_literals;
 
+/// The item size in bytes. It is odd, so that items straddle the end of a ring.
 constexpr int size = 117;
-/// Several laps of the smallest ring on either back end.
+/// This many items wrap several times round the smallest ring of either back end.
 constexpr uint64_t num_items = 60'000;
 constexpr uint64_t endless = UINT64_MAX;
 
+/// Expects that the sink has seen `count` items, and that all were correct.
 void expect_all(const std::shared_ptr<pattern_sink>& sink, uint64_t count = num_items) {
     EXPECT_EQ(sink->num_seen, count);
     EXPECT_EQ(sink->num_wrong, 0);
@@ -70,8 +73,8 @@ TEST_P(cuda_buffer, copies_once_and_only_where_a_cpu_block_meets_a_gpu_block) {
 }
 
 TEST_P(cuda_buffer, fans_out_to_mixed_readers_in_any_order_of_attachment) {
-    // GNU Radio attaches readers in the order of their addresses, so the order of making is
-    // shuffled.
+    // GNU Radio attaches readers in the order of their addresses, so they are created in a shuffled
+    // order.
     for (unsigned seed = 0; seed < 4; ++seed) {
         std::minstd_rand random(seed);
         const auto graph = make_top_block("fan-out");
@@ -130,7 +133,7 @@ TEST_P(cuda_buffer, crosses_the_walls_of_hierarchical_blocks) {
     expect_all(beside);
     expect_all(behind);
     EXPECT_EQ(output_edge(first).bytes_copied(), 0);
-    // They hold each other.
+    // The hierarchical blocks hold references to each other, and would otherwise leak.
     inner->disconnect_all();
     outer->disconnect_all();
 }
@@ -192,7 +195,8 @@ TEST_P(cuda_buffer, launches_ahead_without_a_host_wait_but_only_a_few_calls) {
     const auto source = make<pattern_source>(size, num_items);
     source->set_max_noutput_items(20);
     first->set_max_noutput_items(20);
-    // CUDA loads a kernel at its first launch, and for that it waits for those that are running.
+    // CUDA loads a kernel at its first launch, and waits for running kernels to do so. This loads
+    // them before one is held.
     const auto warm_up = make_top_block("warm-up");
     chain(warm_up,
           {make<pattern_source>(size, 1), make<adder>(device(), size), make<pattern_sink>(size)});
@@ -211,7 +215,7 @@ TEST_P(cuda_buffer, launches_ahead_without_a_host_wait_but_only_a_few_calls) {
     EXPECT_EQ(sink->num_wrong, 0);
 }
 
-/// A stock block that asks for many items before it takes any.
+/// A stock sink whose forecast asks for many items at once.
 class greedy_sink : public gr::block {
 public:
     explicit greedy_sink(int num_required)

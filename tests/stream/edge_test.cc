@@ -1,3 +1,6 @@
+// These tests check that an edge makes each reader and writer wait for exactly the work that it
+// depends on. They use no flowgraph.
+
 #include "stream/edge.h"
 
 #include "gpu/stop_flag.h"
@@ -11,7 +14,7 @@ QEC_ON_EACH_DEVICE(edge);
 
 using namespace std::chrono_literals;
 
-/// Work that ends when the test says so.
+/// Work on a queue that does not finish until release(). Its event is `ended`.
 class held_work {
 public:
     explicit held_work(gpu::device& device) : d_gate(device), d_queue(device.make_queue()) {
@@ -32,6 +35,7 @@ private:
     std::unique_ptr<gpu::queue> d_queue;
 };
 
+/// Returns whether the queue is still waiting after 50 ms.
 bool is_held(gpu::queue& queue) { return !queue.record()->wait_for(50ms); }
 
 TEST_P(edge, a_reader_waits_for_its_own_items_and_no_others) {

@@ -1,3 +1,6 @@
+// These tests check that a block's error ends its own flowgraph, reaches the caller, and lets no
+// wrong item through.
+
 #include "on_each_device.h"
 #include "stream/test_blocks.h"
 
@@ -15,6 +18,8 @@ using namespace std::chrono_literals;
 constexpr int size = 16;
 constexpr uint64_t endless = UINT64_MAX;
 
+/// Adds an endless source, two GPU blocks and a sink, which it returns. The first GPU block gets
+/// `options`.
 std::shared_ptr<pattern_sink> add_branch(const top_block_sptr& graph, gpu::device& device,
                                          const adder_options& options = {}) {
     auto sink = make<pattern_sink>(size);
@@ -23,6 +28,7 @@ std::shared_ptr<pattern_sink> add_branch(const top_block_sptr& graph, gpu::devic
     return sink;
 }
 
+/// Returns options with which an adder throws std::domain_error in that call, counted from 1.
 adder_options throwing_at_call(int call) {
     return {.on_call = [call](auto&, auto) mutable {
         if (--call == 0)

@@ -1,3 +1,5 @@
+// These tests check what gpu_block and its fixed-rate subclasses promise to the author of a block.
+
 #include "kernels/row_copy.h"
 #include "on_each_device.h"
 #include "stream/test_blocks.h"
@@ -16,7 +18,8 @@ constexpr uint64_t num_items = 240'000;
 
 stream_options small_rings(const gpu::device& device) { return {device.name(), 1 << 16}; }
 
-/// Gives each item three times, or the last of every three.
+/// Repeats each item three times if Base interpolates, or keeps the last of every three if it
+/// decimates.
 template <class Base>
 class by_threes final : public Base {
 public:
@@ -39,7 +42,8 @@ private:
     }
 };
 
-/// A general block whose work is a function.
+/// A general block whose work() is a function that the test supplies. Its forecast is always
+/// `num_needed`.
 class scripted final : public gpu_block {
 public:
     using script = std::function<int(scripted&, int count, const void* in, void* out)>;
@@ -79,6 +83,7 @@ TEST_P(block_base, interpolates_and_decimates_with_tags_in_place) {
 }
 
 TEST_P(block_base, lets_consume_produce_and_the_launch_come_in_any_order) {
+    // The letters stand for consume, launch and produce.
     std::string order = "clp";
     do {
         const auto block =

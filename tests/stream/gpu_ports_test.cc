@@ -1,3 +1,6 @@
+// These tests check that gpu_ports puts a block with another base class on a device, and names any
+// step that the block leaves out.
+
 #include "kernels/row_copy.h"
 #include "on_each_device.h"
 #include "stream/test_blocks.h"
@@ -13,9 +16,10 @@ using namespace std::chrono_literals;
 
 constexpr int size = 24;
 
+/// The step that a ports_copy leaves out, or the way in which its work() throws.
 enum class mistake { none, signature, topology, start, wait, mark, throws, throws_uncaught };
 
-/// A copy that derives from GNU Radio's general block, and may get one step wrong.
+/// A copy block that derives from gr::block, and makes the given mistake.
 class ports_copy final : public gr::block {
 public:
     ports_copy(const gpu::device& device, mistake injected)

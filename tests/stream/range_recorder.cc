@@ -1,4 +1,5 @@
-// Stands in for a profiler: NVTX loads it, and it prints each range that opens or closes.
+// This library stands in for a profiler in the tracing tests. NVTX loads it, and it prints a line
+// for each range that opens or closes.
 
 #include <nvtx3/nvToolsExt.h>
 

@@ -1,3 +1,6 @@
+// This file implements the blocks that the stream tests share: a CPU source of a known pattern, a
+// CPU sink that checks it, and a GPU block that adds its inputs after a random pause.
+
 #include "stream/test_blocks.h"
 
 #include "stream/gpu_calls.h"
@@ -11,8 +14,10 @@
 namespace gr::qec::test {
 namespace {
 
+/// The source tags every item whose number is a multiple of this. The tag's value is that number.
 constexpr uint64_t tag_period = 1000;
 
+/// Returns one byte of the pattern, which is a hash of the item's number and the byte's offset.
 uint8_t pattern(uint64_t item, size_t byte) {
     const uint64_t hash = (item + 1) * 0x9e37'79b9'7f4a'7c15;
     return ((hash ^ (hash >> 29)) * (2 * byte + 0xbf58'476d'1ce4'e5b9)) >> 56;

@@ -1,3 +1,6 @@
+// This file defines the kernel of the stream tests' adder block, and lets tests use the soak's
+// enqueue_pause().
+
 #pragma once
 
 #include "stress/soak/soak_kernels.h"
@@ -6,7 +9,8 @@ namespace gr::qec::test {
 
 using stress::enqueue_pause;
 
-/// out = first + second, byte by byte. `second` may be null.
+/// The body of a kernel that computes out = first + second, byte by byte. If `second` is null, it
+/// copies `first`.
 struct byte_sum {
     const uint8_t* first;
     const uint8_t* second;

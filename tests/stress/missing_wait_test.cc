@@ -1,3 +1,6 @@
+// These tests show that the stream soak can detect a race. They run it over a copy of
+// lib/stream/edge.cc in which any one wait can be left out, and expect a wrong item each time.
+
 #include "on_each_device.h"
 #include "stress/soak/soak.h"
 #include "stress/wait_switch.h"
@@ -9,9 +12,11 @@ namespace {
 
 QEC_ON_EACH_DEVICE(missing_wait);
 
+/// The number of the wait that edge.cc skips, or -1 for none.
 std::atomic<int> omitted_wait{-1};
 
-/// What the soak says within that many short graphs.
+/// Runs the soak for at most that many short graphs, and returns its error message or "nothing was
+/// wrong".
 std::string verdict(const std::string& device, uint64_t num_short_graphs) {
     try {
         stress::soak({.seconds = 3600,

@@ -1,3 +1,5 @@
+// This test runs the stream soak briefly, over every targeted shape of graph and a few random ones.
+
 #include "stress/soak/soak.h"
 
 #include "on_each_device.h"

@@ -1,3 +1,7 @@
+// This file runs the stream soak. One long graph runs throughout, to expose leaks and rare races.
+// Beside it, short graphs of many shapes start and stop one after another. Every stream ends at a
+// checker block, which knows what each item must be.
+
 #include "stress/soak/soak.h"
 
 #include "gpu/placement.h"
@@ -16,11 +20,14 @@ using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 using seconds = std::chrono::duration<double>;
 
+/// A lap is as many items as a ring holds. Each short graph runs for this many laps, and the long
+/// graph for at least the number below.
 constexpr uint64_t short_graph_laps = 24;
 constexpr uint64_t min_long_graph_laps = 2;
 constexpr auto poll_period = 5ms;
 
-/// A running graph and its watchdog.
+/// A running flowgraph and its watchdog. The constructor starts the flowgraph, and the destructor
+/// stops it.
 class monitored_graph {
 public:
     monitored_graph(soak_graph graph, const soak_options& options)
@@ -34,7 +41,8 @@ public:
             stop_within_timeout();
     }
 
-    /// Throws for a fault or a stall. Returns what the slowest checker has found right.
+    /// Returns the number of items that the slowest checker has found correct. Throws
+    /// std::runtime_error if a block has failed, or a checker has seen a wrong item or has stalled.
     uint64_t inspect() {
         try {
             stream::rethrow_failure(d_graph.flowgraph);
@@ -57,6 +65,7 @@ public:
 
     bool has_lapped(uint64_t laps) { return inspect() >= laps * d_graph.lap_items; }
 
+    /// Stops the flowgraph, and returns the result of a last inspect(). Throws if it does not stop.
     uint64_t finish() {
         if (!stop_within_timeout())
             fail(fmt::format("it has not stopped after {} s", d_stall_timeout.count()));
@@ -64,12 +73,14 @@ public:
     }
 
 private:
+    /// A checker's count of correct items, and the time when that last changed.
     struct progress {
         uint64_t num_items;
         clock::time_point when;
     };
 
-    /// A graph that is stuck is left to a thread that waits for ever.
+    /// Stops the flowgraph, and returns whether it ended within the stall timeout. One that is
+    /// stuck is left to a detached thread, which waits for it for ever.
     bool stop_within_timeout() {
         d_has_stopped = true;
         std::packaged_task<void()> stop([flowgraph = d_graph.flowgraph]() mutable {
@@ -83,6 +94,8 @@ private:
         return has_stopped;
     }
 
+    /// Throws std::runtime_error with the seed and the graph's name, so that the fault can be
+    /// reproduced.
     [[noreturn]] void fail(const std::string& what) const {
         throw std::runtime_error(
             fmt::format("the soak with seed {} failed in {}: {}", d_seed, d_graph.name, what));

@@ -1,3 +1,6 @@
+// This file declares the stream soak, a long-running stress test that checks every item of
+// flowgraphs that mix CPU and GPU blocks.
+
 #pragma once
 
 #include <gnuradio/qec/api.h>
@@ -9,34 +12,43 @@
 namespace gr::qec::stress {
 
 struct soak_options {
+    /// The soak runs for at least this long.
     double seconds;
+    /// The long graph has `branches` parallel chains, each of `chain` blocks.
     size_t chain;
     size_t branches;
+    /// The seed of the data, and of the shapes of the short graphs.
     uint64_t seed;
-    /// A checker that gets no item for this long has stalled.
+    /// The soak fails if a checker gets no item for this long, or a flowgraph takes this long to
+    /// stop.
     double stall_seconds;
-    /// The ring size is the long graph's.
+    /// The device of all graphs, and the ring size of the long graph.
     stream_options stream;
 };
 
+/// The memory that is in use on the host and on the GPU. The latter is 0 if the soak uses no GPU.
 struct memory_use {
     size_t host_bytes = 0;
     size_t device_bytes = 0;
 };
 
+/// The progress of a soak, or its final result.
 struct soak_report {
     double seconds = 0;
-    /// Those that the slowest checker of the long graph found right.
+    /// The number of items that the long graph's slowest checker has found correct.
     uint64_t long_graph_items = 0;
+    /// The number of short graphs that have finished, and the sum of their slowest checkers' items.
     uint64_t short_graphs = 0;
     uint64_t short_graph_items = 0;
-    /// With only the long graph running: after a tenth of the time, and at the end.
+    /// The memory in use after a tenth of the time, and at the end. Both are measured while only
+    /// the long graph runs, so growth between them suggests a leak.
     memory_use early, late;
 };
 
 /// Runs one long graph for the whole time, and beside it one short graph after another. It goes on
-/// until data has lapped the long graph's rings and a short graph has ended. Throws
-/// std::runtime_error for a wrong item or a stall. `tick` is called often, and may throw.
+/// past the time until the data has wrapped round the long graph's rings and a short graph has
+/// ended. `tick` gets the progress often, and may throw to end the soak. Throws std::runtime_error
+/// for a wrong item or a stall.
 QEC_API soak_report soak(const soak_options& options,
                          const std::function<void(const soak_report&)>& tick);
 

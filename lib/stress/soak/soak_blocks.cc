@@ -1,3 +1,7 @@
+// This file implements the blocks that only the stream soak uses: a source of known data, blocks
+// that each exercise another way of using the GPU block bases, and a checker. The GPU blocks pause
+// at random before their kernels, so that a missing wait shows up as a wrong item.
+
 #include "stress/soak/soak_blocks.h"
 
 #include "blocks/common.h"
@@ -18,20 +22,24 @@ size_t itemsize(const stage_options& options) { return options.item_words * size
 
 io_signature::sptr port(const stage_options& options) { return ports_of(itemsize(options)); }
 
-/// Each pair of words is a one-to-one mix of its number. Before the stream there are zeros.
+/// Returns the word at one position of the source's stream. Each aligned pair of words is a
+/// one-to-one hash of its position. Words before the start of the stream are zero, as a block's
+/// initial history is.
 uint32_t source_word(uint64_t seed, int64_t word) {
     uint64_t hash = (seed + static_cast<uint64_t>(word / 2)) * 0x9e37'79b9'7f4a'7c15;
     hash = (hash ^ (hash >> 31)) * 0xbf58'476d'1ce4'e5b9;
     return word < 0 ? 0 : static_cast<uint32_t>((hash ^ (hash >> 29)) >> (word % 2 * 32));
 }
 
-/// A block's random choices.
+/// The random number generator for one block's pauses and batch sizes.
 class block_rng {
 public:
     explicit block_rng(const stage_options& options)
         : d_max_pause(options.max_pause), d_random(options.seed) {}
 
+    /// Returns a random number from 1 to `max`, inclusive.
     int up_to(int max) { return std::uniform_int_distribution(1, max)(d_random); }
+    /// Keeps the queue busy for zero, one, two or three thirds of the longest pause.
     void pause(gpu::queue& queue) { enqueue_pause(queue, d_max_pause * (up_to(4) - 1) / 3); }
 
 private:
@@ -39,6 +47,7 @@ private:
     std::minstd_rand d_random;
 };
 
+/// An endless stock CPU source of source_word().
 class source final : public gr::sync_block {
 public:
     explicit source(const stage_options& options)
@@ -57,6 +66,7 @@ private:
     const stage_options d_options;
 };
 
+/// A stock CPU block that copies its input.
 class cpu_copy final : public gr::sync_block {
 public:
     explicit cpu_copy(const stage_options& options)
@@ -72,6 +82,8 @@ private:
     const size_t d_bytes;
 };
 
+/// Computes out[k] = 2 in[k] + in[k - span], to exercise history, output multiples and several
+/// queues.
 class two_tap_filter final : public gpu_sync_block {
 public:
     two_tap_filter(const stage_options& options, int span, int multiple, size_t num_queues)
@@ -96,12 +108,15 @@ private:
     block_rng d_rng;
 };
 
+/// Copies its input to two outputs. It calls produce() and consume() before it launches, and writes
+/// the second output on a queue of its own.
 class splitter final : public gpu_block {
 public:
     explicit splitter(const stage_options& options)
         : gr::block("soak_splitter", port(options), ports_of(itemsize(options), 2, 2)),
           gpu_block(options.stream), d_bytes(itemsize(options)), d_rng(options) {
-        // With room for several rings of input, its calls in flight lap the input ring.
+        // Each output holds several rings of input, so the input ring wraps round while calls that
+        // read it are still in flight.
         const size_t ring = std::max(options.stream.ring_bytes, where().properties().granule);
         for (const int output : {0, 1})
             set_min_output_buffer(output, static_cast<long>(4 * ring / d_bytes));
@@ -132,6 +147,8 @@ private:
     std::unique_ptr<gpu::queue> d_own_queue;
 };
 
+/// Repeats item i of its input 1 + i % 3 times, or undoes that, in batches of random size. It
+/// exercises a rate that is not fixed.
 class rate_jitter final : public gpu_block {
 public:
     rate_jitter(const stage_options& options, bool is_inverse)
@@ -151,6 +168,7 @@ private:
         const uint64_t first_out = nitems_written(0);
         const uint64_t in_end = first_in + num_available[0];
         const uint64_t out_end = first_out + num_items;
+        // `first` and `end` are positions in the stream without repeats, whichever side that is on.
         const uint64_t first = d_is_inverse ? first_out : first_in;
         const uint64_t max_end = d_is_inverse ? std::min(original_index(in_end), out_end)
                                               : std::min(in_end, original_index(out_end));
@@ -174,6 +192,7 @@ private:
     block_rng d_rng;
 };
 
+/// Copies its input on the GPU. It derives from gr::sync_block, to exercise gpu_ports.
 class ports_copy final : public gr::sync_block {
 public:
     explicit ports_copy(const stage_options& options)
@@ -238,7 +257,8 @@ checker::checker(stage_options options, impulse_response expected)
 int checker::work(int num_items, gr_vector_const_void_star& inputs, gr_vector_void_star&) {
     const auto item_words = static_cast<int64_t>(d_options.item_words);
     const auto first_item = static_cast<int64_t>(nitems_read(0));
-    // The newest item first, since it is the likeliest to be unfinished.
+    // The newest word is read first, before anything else takes time, because it is the likeliest
+    // to be unfinished.
     const auto* words = static_cast<const uint32_t*>(inputs[0]);
     const int64_t count = num_items * item_words;
     const uint32_t newest = words[count - 1];

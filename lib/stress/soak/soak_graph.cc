@@ -1,3 +1,7 @@
+// This file builds the stream soak's flowgraphs. Every step in them is linear, so each stream is a
+// sum of delayed and scaled copies of the source's stream. The builder tracks that impulse
+// response, from which a checker computes what every item must be.
+
 #include "stress/soak/soak_graph.h"
 
 #include "gpu/device.h"
@@ -23,10 +27,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Holds many times what the longest random path holds back, so a join cannot starve.
+/// The ring size of a short graph. It is many times what the longest random path holds back, so a
+/// block that joins two paths cannot starve.
 constexpr size_t short_ring_bytes = 64 << 10;
 constexpr std::chrono::microseconds long_pause = 3ms;
 
+/// Returns the response of a stream after a delay of that many items.
 impulse_response delayed(const impulse_response& terms, int items) {
     impulse_response later;
     for (const auto& [delay, factor] : terms)
@@ -34,12 +40,14 @@ impulse_response delayed(const impulse_response& terms, int items) {
     return later;
 }
 
+/// Returns `sum` plus `gain` times `terms`.
 impulse_response plus(impulse_response sum, const impulse_response& terms, uint32_t gain = 1) {
     for (const auto& [delay, factor] : terms)
         sum[delay] += factor * gain;
     return sum;
 }
 
+/// Returns the largest allocation granule among the devices. No ring is smaller than its granule.
 size_t granule_of(const std::string& placement) {
     size_t granule = 0;
     for (const gpu::device* member : gpu::open_members(placement))
@@ -47,9 +55,11 @@ size_t granule_of(const std::string& placement) {
     return granule;
 }
 
-/// Builds a graph step by step, and keeps the formula of each stream.
+/// Builds a flowgraph step by step. Each step adds blocks after the given wires, and returns the
+/// new output.
 class builder {
 public:
+    /// An output port, and the impulse response of the stream that it carries.
     struct wire {
         block_sptr block;
         int port;
@@ -62,15 +72,16 @@ public:
         d_graph.lap_items = std::max(stream.ring_bytes, granule_of(stream.device)) / bytes();
     }
 
+    /// Returns a random number from `min` to `max`, inclusive.
     int draw(int min, int max) { return std::uniform_int_distribution(min, max)(d_random); }
 
-    /// For the blocks that follow.
+    /// These two apply to the blocks that are added afterwards.
     void set_pause(std::chrono::microseconds max_pause) { d_pause = max_pause; }
     void set_device(const std::string& device) { d_stream.device = device; }
 
     wire source() { return {make_source({d_words, d_seed}), 0, {{0, 1}}}; }
 
-    /// By an odd factor, which loses no bit.
+    /// Multiplies by a random odd factor, which loses no bit.
     wire multiply(const wire& from) {
         const auto gain = static_cast<uint32_t>(d_random() | 1);
         return through(
@@ -96,12 +107,14 @@ public:
         return {first, {first.block, 1, first.response}};
     }
 
+    /// Repeats items and then undoes that, which leaves the stream as it was.
     wire rate_jitter(const wire& from) {
         return pass(make_rate_jitter(stage(), true), pass(make_rate_jitter(stage(), false), from));
     }
 
     wire ports_copy(const wire& from) { return pass(make_ports_copy(stage()), from); }
 
+    /// Adds a randomly chosen block, or a group of blocks, with one input and one output.
     wire random_step(const wire& from) {
         const size_t count = draw(2, 5);
         switch (draw(0, 9)) {
@@ -136,7 +149,7 @@ public:
         }
     }
 
-    /// A checker that pauses is back-pressure.
+    /// Adds a checker. One that pauses in each call puts back-pressure on the graph.
     void check(const wire& from, std::chrono::microseconds pause = {}) {
         const auto sink = gnuradio::make_block_sptr<checker>(stage_options{d_words, d_seed, pause},
                                                              from.response);
@@ -147,13 +160,14 @@ public:
 
 private:
     size_t bytes() const { return d_words * sizeof(uint32_t); }
-    /// A mesh's members take turns.
+    /// Returns the stream options for the next block. The members of a mesh get blocks in turn.
     stream_options next_stream_options() {
         const std::vector<gpu::device*> members = gpu::open_members(d_stream.device);
         return {members[d_num_assigned++ % members.size()]->name(), d_stream.ring_bytes};
     }
     stage_options stage() { return {d_words, d_random(), d_pause, next_stream_options()}; }
 
+    /// Connects `inputs` to `block`, and returns its first output, which has the given response.
     wire through(const block_sptr& block, const std::vector<wire>& inputs,
                  impulse_response response) {
         for (int port = 0; port < std::ssize(inputs); ++port)
@@ -161,10 +175,12 @@ private:
         return {block, 0, std::move(response)};
     }
 
+    /// Connects a block that leaves the response unchanged.
     wire pass(const block_sptr& block, const wire& from) {
         return through(block, {from}, from.response);
     }
 
+    /// Splits a stream into several and merges them again. One of them takes a longer path.
     wire deinterleave_and_interleave(const wire& from, size_t num_streams) {
         const interleave_options options{static_cast<size_t>(draw(1, 3)), next_stream_options()};
         std::vector<wire> streams(num_streams,
@@ -186,6 +202,7 @@ private:
 
 using wire = builder::wire;
 
+/// A graph of a fixed shape, which provokes one kind of race.
 struct shape {
     const char* name;
     void (*build)(builder&);
@@ -217,11 +234,13 @@ constexpr shape targeted_shapes[] = {
      }},
 };
 
+/// Adds 3 to 12 random steps, some of them on the host back end. It puts a checker on every stream
+/// that nothing else reads, and on some others.
 void build_at_random(builder& graph, const std::string& device) {
     std::vector<wire> wires{graph.source()};
     std::vector<bool> is_read{false};
     const auto pick = [&] {
-        // Mostly a recent one, for depth.
+        // It usually picks one of the two newest streams, which makes the graph deep.
         const int last = static_cast<int>(wires.size()) - 1;
         const int index = graph.draw(graph.draw(0, 2) == 0 ? 0 : std::max(0, last - 1), last);
         is_read[index] = true;
@@ -265,7 +284,7 @@ soak_graph short_graph(const std::string& device, uint64_t seed, uint64_t number
     const util::random_pair random = util::random_bits(seed, number, 0, 0);
     const shape* targeted =
         number % period < std::size(targeted_shapes) ? &targeted_shapes[number % period] : nullptr;
-    // A ring is at least a granule, and calls must be a good part of it for a race to show.
+    // A ring is at least one granule, and calls must fill a good fraction of it for a race to show.
     const size_t ring_bytes = std::max(short_ring_bytes, granule_of(device));
     builder graph(fmt::format("short graph {} ({})", number, targeted ? targeted->name : "random"),
                   {device, ring_bytes}, random.first,

@@ -1,3 +1,5 @@
+// This file declares the flowgraphs that the stream soak runs.
+
 #pragma once
 
 #include "stress/soak/soak_blocks.h"
@@ -6,20 +8,24 @@
 
 namespace gr::qec::stress {
 
-/// A flowgraph of one endless source, in which every stream ends at a checker.
+/// A flowgraph with one endless source, in which every path ends at a checker. It has not been
+/// started.
 struct soak_graph {
+    /// The name by which an error message identifies the graph.
     std::string name;
     top_block_sptr flowgraph;
     std::vector<std::shared_ptr<checker>> checkers;
-    /// The items in a ring of the usual size.
+    /// The number of items in a ring of the size that the graph requests.
     uint64_t lap_items;
 };
 
-/// Chains of multipliers from one source into an adder, with CPU readers on the way.
+/// Builds `branches` chains of `chain` multipliers each, from one source into one adder. Checkers
+/// read the source, the middle of the first chain, and the sum.
 soak_graph long_graph(const stream_options& stream, uint64_t seed, size_t chain, size_t branches);
 
-/// A few slow blocks on the smallest rings. The first graphs each aim at one kind of race, and the
-/// others are drawn from the seed.
+/// Builds a graph of a few slow blocks with the smallest rings. The first few of every 25 values of
+/// `number` each target one kind of race. The other graphs are drawn at random from `seed` and
+/// `number`.
 soak_graph short_graph(const std::string& device, uint64_t seed, uint64_t number);
 
 } // namespace gr::qec::stress

@@ -1,3 +1,6 @@
+// This file implements enqueue_pause(), with which tests keep a queue busy in order to widen races.
+// On CUDA it launches a spinning kernel, and on the host back end the queue's thread sleeps.
+
 #include "stress/soak/soak_kernels.h"
 
 #include <thread>

@@ -1,3 +1,7 @@
+// This file has the stream soak's CUDA code. It instantiates the kernels whose bodies are in
+// soak_kernels.h, and defines a kernel that keeps a queue busy by spinning until a time has passed
+// or a stop flag is raised.
+
 #include "stress/soak/soak_kernels.h"
 
 #include "gpu/cuda/launch.cuh"

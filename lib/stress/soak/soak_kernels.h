@@ -1,3 +1,5 @@
+// This file defines the kernels of the stream soak's blocks, for both back ends.
+
 #pragma once
 
 #include "gpu/for_each.h"
@@ -5,11 +7,12 @@
 
 namespace gr::qec::stress {
 
-/// Keeps the queue busy for that long, or until the flag, if there is one, is raised.
+/// Keeps the queue busy for `length`, or until the stop flag, if one is given, is raised.
 void enqueue_pause(gpu::queue& queue, std::chrono::microseconds length, gpu::stop_view stop = {});
+/// This is the CUDA half of enqueue_pause(). It launches one thread that spins.
 void launch_pause(gpu::queue& queue, std::chrono::microseconds length, gpu::stop_view stop);
 
-/// out[k] = in[k] + 2 in[k + lead]
+/// The body of a kernel that computes out[k] = in[k] + 2 in[k + lead], where k counts words.
 struct two_tap_body {
     const uint32_t* in;
     uint32_t* out;
@@ -20,20 +23,24 @@ struct two_tap_body {
     }
 };
 
-/// A stuttered stream has item i of the plain one 1 + i % 3 times. These give where an item of one
-/// lies in the other.
+/// In a repeated stream, item i of the original stream appears 1 + i % 3 times in a row. This
+/// returns the position of an original item's first copy.
 QEC_HOST_DEVICE constexpr uint64_t repeated_index(uint64_t original) {
     return original / 3 * 6 + (original % 3 == 2 ? 3 : original % 3);
 }
 
+/// Returns the original item of which an item of the repeated stream is a copy.
 QEC_HOST_DEVICE constexpr uint64_t original_index(uint64_t repeated) {
     return repeated / 6 * 3 + (repeated % 6 >= 3 ? 2 : (repeated % 6 + 1) / 2);
 }
 
-/// Stutters, or undoes it in a way that needs every repeat to be right. Its index counts words.
+/// The body of a kernel that turns an original stream into a repeated one, or back if `is_inverse`.
+/// The inverse reads every copy, so a wrong copy gives a wrong output. Its index counts output
+/// words.
 struct rate_jitter_body {
     bool is_inverse;
     size_t item_words;
+    /// The stream positions of the items at `in` and at `out`.
     uint64_t first_in, first_out;
     const uint32_t* in;
     uint32_t* out;

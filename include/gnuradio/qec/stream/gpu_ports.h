@@ -1,3 +1,8 @@
+/*!
+ * \file
+ * \brief Device memory for the ports of a block that already has another base class.
+ */
+
 #pragma once
 
 #include <gnuradio/block.h>
@@ -29,30 +34,75 @@ class gpu_calls;
  */
 class QEC_API gpu_ports {
 public:
-    /// Both of the block's signatures must go through this, even an empty one.
+    /*!
+     * \brief Returns a signature whose ports use device buffers.
+     *
+     * Both of the block's signatures must come from this function, even an empty one.
+     *
+     * \param plain The numbers and item sizes of the ports.
+     */
     static io_signature::sptr signature(const io_signature::sptr& plain);
 
+    /*!
+     * \brief Opens the block's device.
+     * \param owner The block that holds this object.
+     * \param options The device, and the size of the ring buffers on the block's edges.
+     * \throws std::logic_error If one of the block's signatures did not come from signature().
+     */
     gpu_ports(gr::block& owner, const stream_options& options);
     ~gpu_ports();
 
-    /// Gives the block its queue, by make_queue() or wrap_stream().
+    /// \brief Returns the block's device, whose make_queue() or wrap_stream() gives it a queue.
     gpu::device& where() const;
 
+    /// \brief Joins the flowgraph. Return this from the block's check_topology().
     bool check_topology();
+
+    /// \brief Allocates the ring buffers of the block's edges. Return this from its start().
     bool start();
+
+    /// \brief Waits for the block's enqueued work. Return this from its stop().
     bool stop();
 
-    /// Makes the queue wait for the call's input, and for the readers of the space for `num_items`
-    /// of output. If the flowgraph is stopping, it ends the thread as an interruption would.
+    /*!
+     * \brief Makes a queue wait for the call's input, and for the readers of its output space.
+     *
+     * Call this before the call's first launch. If the flowgraph is stopping, it ends the thread as
+     * an interruption would.
+     *
+     * \param queue The queue on which the call launches. It must belong to the block's GPU.
+     * \param num_items The largest number of items that the call may write to each output.
+     */
     void wait_for_work(gpu::queue& queue, int num_items);
-    /// After the last launch of the call.
+
+    /*!
+     * \brief Lets the neighbours wait for the call's work. Call this after the last launch.
+     * \param queue The queue that was given to wait_for_work().
+     */
     void mark_work_done(gpu::queue& queue);
 
-    /// Before mark_work_done(), use these in place of the block's own.
+    /*!
+     * \brief Replaces the block's own consume() until mark_work_done() has been called.
+     * \param port The number of the input.
+     * \param num_items The number of items to add to those consumed in this call.
+     * \throws std::logic_error If there is no such port, or the count is negative or more than was
+     *     offered.
+     */
     void consume(int port, int num_items);
+
+    /*!
+     * \brief Replaces the block's own produce() until mark_work_done() has been called.
+     * \param port The number of the output.
+     * \param num_items The number of items to add to those produced in this call.
+     * \throws std::logic_error If there is no such port, or the count is negative or more than was
+     *     offered.
+     */
     void produce(int port, int num_items);
 
-    /// In a catch clause: makes the exception the flowgraph's error, and returns WORK_DONE.
+    /*!
+     * \brief Makes the current exception the flowgraph's error. Call this in a catch clause.
+     * \return WORK_DONE, for work() to return.
+     */
     int fail();
 
 private:

@@ -1,3 +1,8 @@
+/*!
+ * \file
+ * \brief The options that every GPU block takes.
+ */
+
 #pragma once
 
 #include <cstddef>
@@ -5,13 +10,23 @@
 
 namespace gr::qec {
 
-/// Where a GPU block runs, and how large the rings beside it are.
+/// \brief Says where a GPU block runs, and how large the ring buffers on its edges are.
 struct stream_options {
-    /// "auto" (a GPU if there is one), "cuda", "cuda:N", "host", or a partition such as
-    /// "cuda:0/0-7". Of a mesh, such as "cuda:0,cuda:1", a decoder uses all and others the first.
+    /*!
+     * \brief The device on which the block runs.
+     *
+     * It is "auto" (a GPU if there is one), "cuda", "cuda:N", "host", or a partition such as
+     * "cuda:0/0-7". Given a mesh, such as "cuda:0,cuda:1", a decoder uses every member, and any
+     * other block uses the first.
+     */
     std::string device = "auto";
-    /// The size of the rings on its edges; 0 chooses from the item size. The writer of an edge has
-    /// the first say, then the reader that asks for most.
+
+    /*!
+     * \brief The size in bytes of the ring buffers on the block's edges.
+     *
+     * With 0, the size is chosen from the item size. If several blocks on one edge set a size, the
+     * writer's is used, or else the largest of the readers'.
+     */
     size_t ring_bytes = 0;
 };
 

@@ -1,3 +1,8 @@
+/*!
+ * \file
+ * \brief Functions that run a flowgraph and throw the errors of its qec blocks.
+ */
+
 #pragma once
 
 #include <gnuradio/qec/api.h>
@@ -5,14 +10,22 @@
 
 namespace gr::qec {
 
-/// Starts the flowgraph, then calls qec::wait().
+/*!
+ * \brief Starts a flowgraph, then calls qec::wait().
+ * \param flowgraph A flowgraph that is not running.
+ * \throws std::exception Any error from starting the flowgraph, or the first error of its qec
+ *     blocks.
+ */
 QEC_API void run(const top_block_sptr& flowgraph);
 
 /*!
- * \brief Waits for the flowgraph to end, and throws the first error of its qec blocks.
+ * \brief Waits for a flowgraph to end, and throws the first error of its qec blocks.
  *
- * Bad input is a std::invalid_argument. An error that nobody collects this way makes the process
- * exit with status 1.
+ * After an error, it also stops any stock blocks that would otherwise keep running. An error that
+ * nobody collects this way makes the process exit with status 1.
+ *
+ * \param flowgraph A flowgraph that has been started.
+ * \throws std::invalid_argument If a block met bad input. Other errors keep their own types too.
  */
 QEC_API void wait(const top_block_sptr& flowgraph);
 
