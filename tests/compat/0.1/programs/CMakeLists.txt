@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.25)
+project(public_headers LANGUAGES C CXX)
+set(ENABLE_PYTHON OFF)
+find_package(gnuradio-qec 0.1 REQUIRED)
+add_executable(public_headers public_headers.cc)
+target_link_libraries(public_headers PRIVATE gnuradio::gnuradio-qec)
