@@ -523,7 +523,8 @@ void check_handlers() {
     CHECK(kernels.receiver == "first" && kernels.kernels.size() == 1 && kernels.num_workers == 3);
     const ring::action actions[] = {ring::host_function(), graph, kernels,
                                     ring::device_functions<team_function>::bind(team_function{})};
-    CHECK(std::get<ring::device_function>(actions[3]).shared_bytes == 0);
+    const auto& bound = std::get<ring::device_function>(actions[3]);
+    CHECK(bound.index == 0 && !bound.object.empty() && bound.shared_bytes == 0 && !bound.sequel);
 
     ring::routing_table table =
         ring::routing_table::builder().add(kernel).build(gpu::open_device("host"));
