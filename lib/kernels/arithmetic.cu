@@ -1,3 +1,6 @@
+// The CUDA kernels for element-wise scaling, sums and XOR. They use 16-byte vectorised loads and
+// stores where the arrays' alignment and length allow it.
+
 #include "kernels/arithmetic.h"
 
 #include "gpu/cuda/launch.cuh"
@@ -5,42 +8,45 @@
 namespace gr::qec::kernels {
 namespace {
 
-/// Numbers that a thread loads at once. It takes 16 bytes a thread to fill the memory's bandwidth.
+/// The numbers that a thread loads or stores with one instruction. It takes 16 bytes for each
+/// thread to fill the memory's bandwidth.
 template <class Number, int Size>
-struct alignas(sizeof(Number) * Size) bundle {
+struct alignas(sizeof(Number) * Size) number_vector {
     Number values[Size];
 };
 
+/// A body for gpu::for_each() that multiplies one vector of numbers by the factor.
 template <class Number, int Size>
 struct scale_body {
-    const bundle<Number, Size>* in;
-    bundle<Number, Size>* out;
+    const number_vector<Number, Size>* in;
+    number_vector<Number, Size>* out;
     Number factor;
 
     __device__ void operator()(size_t at) const {
-        bundle<Number, Size> numbers = in[at];
+        number_vector<Number, Size> numbers = in[at];
         for (Number& value : numbers.values)
             value = product(value, factor);
         out[at] = numbers;
     }
 };
 
+/// A body for gpu::for_each() that adds or XORs one vector of numbers from each term.
 template <class Number, int Size>
 struct combine_body {
-    const bundle<Number, Size>* terms[most_terms];
-    bundle<Number, Size>* out;
+    const number_vector<Number, Size>* terms[max_terms];
+    number_vector<Number, Size>* out;
     size_t num_terms;
     bool is_xor;
 
     __device__ void operator()(size_t at) const {
-        bundle<Number, Size> sum = terms[0][at];
+        number_vector<Number, Size> sum = terms[0][at];
 #pragma unroll
-        for (size_t index = 1; index < most_terms; ++index) {
+        for (size_t index = 1; index < max_terms; ++index) {
             if (index == num_terms)
                 break;
-            const bundle<Number, Size> term = terms[index][at];
-            for (int lane = 0; lane < Size; ++lane)
-                sum.values[lane] = combined(sum.values[lane], term.values[lane]);
+            const number_vector<Number, Size> term = terms[index][at];
+            for (int element = 0; element < Size; ++element)
+                sum.values[element] = combined(sum.values[element], term.values[element]);
         }
         out[at] = sum;
     }
@@ -53,17 +59,19 @@ struct combine_body {
     }
 };
 
+/// This and the next function launch a job with `Size` numbers for each thread. `Size` must divide
+/// the job's count.
 template <class Number, int Size>
-void launch_bundles(gpu::queue& queue, const scaling& job) {
-    using numbers = bundle<Number, Size>;
+void launch_vectorised(gpu::queue& queue, const scaling& job) {
+    using numbers = number_vector<Number, Size>;
     gpu::for_each(queue, job.count / Size,
                   scale_body<Number, Size>{static_cast<const numbers*>(job.in),
                                            static_cast<numbers*>(job.out), job.factor<Number>()});
 }
 
 template <class Number, int Size>
-void launch_bundles(gpu::queue& queue, const combination& job) {
-    using numbers = bundle<Number, Size>;
+void launch_vectorised(gpu::queue& queue, const combination& job) {
+    using numbers = number_vector<Number, Size>;
     combine_body<Number, Size> body{
         {}, static_cast<numbers*>(job.out), job.inputs.size(), job.is_xor};
     for (size_t index = 0; index < job.inputs.size(); ++index)
@@ -71,6 +79,8 @@ void launch_bundles(gpu::queue& queue, const combination& job) {
     gpu::for_each(queue, job.count / Size, body);
 }
 
+/// Launches a job with 16-byte vectors if all its pointers and its size in bytes are multiples of
+/// 16, and otherwise with one number for each thread.
 template <class Job>
 void launch_widest(gpu::queue& queue, const Job& job, std::span<const void* const> inputs) {
     size_t low_bits = reinterpret_cast<uintptr_t>(job.out) | job.count * bytes_of(job.type);
@@ -78,9 +88,9 @@ void launch_widest(gpu::queue& queue, const Job& job, std::span<const void* cons
         low_bits |= reinterpret_cast<uintptr_t>(input);
     with_type(job.type, [&]<class Number>(Number) {
         if (low_bits % 16 == 0)
-            launch_bundles<Number, 16 / sizeof(Number)>(queue, job);
+            launch_vectorised<Number, 16 / sizeof(Number)>(queue, job);
         else
-            launch_bundles<Number, 1>(queue, job);
+            launch_vectorised<Number, 1>(queue, job);
     });
 }
 

@@ -1,3 +1,6 @@
+// Instantiates the CUDA kernels that pack, unpack and count bits, so that .cc files can launch
+// them.
+
 #include "kernels/bit_packing.h"
 
 #include "gpu/cuda/launch.cuh"

@@ -1,12 +1,13 @@
+// Converts between rows with one byte for each bit and packed rows (Stim's b8). Both structs are
+// bodies for gpu::enqueue_each(), with one index for each packed byte of each row.
+
 #pragma once
 
 #include "util/bits.h"
 
-// Bodies for gpu::enqueue_each(), with an index for each packed byte.
-
 namespace gr::qec::kernels {
 
-/// Rows of a byte a bit, to packed rows. Any byte but 0 is a 1.
+/// Packs rows of `num_bits` bytes. Any byte other than 0 counts as a 1, and padding bits become 0.
 struct pack_body {
     const uint8_t* in;
     uint8_t* out;
@@ -23,7 +24,7 @@ struct pack_body {
     }
 };
 
-/// Packed rows to rows of a byte a bit.
+/// Unpacks rows of `num_bits` bits into bytes that are 0 or 1. Padding bits are ignored.
 struct unpack_body {
     const uint8_t* in;
     uint8_t* out;

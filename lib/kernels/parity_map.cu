@@ -1,3 +1,6 @@
+// The CUDA kernel that multiplies packed bit rows by a sparse binary matrix. Each thread computes
+// one output byte, so no two threads write to the same byte.
+
 #include "kernels/parity_map.h"
 
 #include "gpu/cuda/launch.cuh"

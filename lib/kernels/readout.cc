@@ -1,3 +1,6 @@
+// Enqueues the discrimination of IQ samples into measurement bits. A CUDA queue gets the kernel of
+// readout.cu, and a host queue runs VOLK's dot product on all CPU cores.
+
 #include "kernels/readout.h"
 
 #include "util/thread_pool.h"
@@ -9,6 +12,8 @@
 namespace gr::qec::kernels {
 namespace {
 
+/// Writes one shot's row of bits. The real part of the sum of sample * conj(weight) is a real dot
+/// product of twice the length, which is compared with the qubit's threshold.
 void discriminate(const discrimination& job, size_t shot) {
     const auto [num_measurements, num_samples, qubits] = job.shape;
     const size_t bytes = util::packed_bytes(num_measurements);
@@ -32,9 +37,9 @@ void enqueue(gpu::queue& queue, const discrimination& job) {
         if (queue.owner().is_cuda())
             return launch(queue, job);
     queue.run([job] {
-        constexpr size_t measurements_worth_a_thread = 1 << 15;
+        constexpr size_t min_measurements_per_thread = 1 << 15;
         util::parallel_for(
-            job.num_shots, 1 + measurements_worth_a_thread / job.shape.num_measurements,
+            job.num_shots, 1 + min_measurements_per_thread / job.shape.num_measurements,
             util::num_cores(), [&](size_t, size_t shot) { discriminate(job, shot); });
     });
 }

@@ -1,3 +1,6 @@
+// The CUDA kernels for qubit readout: the linear discriminator that turns IQ samples into bits, and
+// the instantiation of the simulator that makes such samples.
+
 #include "kernels/readout.h"
 
 #include "gpu/cuda/launch.cuh"
@@ -6,16 +9,17 @@ namespace gr::qec {
 
 template void gpu::for_each(gpu::queue&, size_t, const kernels::simulation_body&);
 
-/// A warp makes a byte. Each of its measurements has four lanes, which read whole 32-byte sectors.
+/// Each warp computes one output byte. Each of the byte's eight measurements gets four lanes, which
+/// together read whole 32-byte sectors of its samples.
 void kernels::launch(gpu::queue& queue, const discrimination& job) {
-    constexpr unsigned warp = 32;
-    constexpr unsigned lanes_a_bit = warp / 8;
+    constexpr unsigned warp_size = 32;
+    constexpr unsigned lanes_per_bit = warp_size / 8;
     constexpr unsigned all_lanes = 0xffff'ffff;
     const size_t bytes = util::packed_bytes(job.shape.num_measurements);
-    gpu::for_each(queue, job.num_shots * bytes * warp, [=] __device__(size_t index) {
-        const size_t byte = index / warp;
-        const unsigned lane = index % warp;
-        const size_t measurement = byte % bytes * 8 + lane / lanes_a_bit;
+    gpu::for_each(queue, job.num_shots * bytes * warp_size, [=] __device__(size_t index) {
+        const size_t byte = index / warp_size;
+        const unsigned lane = index % warp_size;
+        const size_t measurement = byte % bytes * 8 + lane / lanes_per_bit;
         const size_t num_samples = job.shape.num_samples;
         float score = 0;
         float threshold = 0;
@@ -25,17 +29,18 @@ void kernels::launch(gpu::queue& queue, const discrimination& job) {
             const complex_float* samples =
                 job.samples +
                 (byte / bytes * job.shape.num_measurements + measurement) * num_samples;
-            for (size_t at = lane % lanes_a_bit; at < num_samples; at += lanes_a_bit) {
+            for (size_t at = lane % lanes_per_bit; at < num_samples; at += lanes_per_bit) {
                 const complex_float sample = samples[at];
                 const complex_float weight = weights[at];
                 score += sample.real * weight.real + sample.imag * weight.imag;
             }
             threshold = job.thresholds[qubit];
         }
-        for (unsigned distance = 1; distance < lanes_a_bit; distance *= 2)
+        for (unsigned distance = 1; distance < lanes_per_bit; distance *= 2)
             score += __shfl_xor_sync(all_lanes, score, distance);
+        // Lane k fetches the decision of measurement k % 8, so the ballot's low byte is the result.
         const bool bit =
-            __shfl_sync(all_lanes, score > threshold ? 1 : 0, lane % 8 * lanes_a_bit) != 0;
+            __shfl_sync(all_lanes, score > threshold ? 1 : 0, lane % 8 * lanes_per_bit) != 0;
         const unsigned bits = __ballot_sync(all_lanes, bit);
         if (lane == 0)
             job.bits[byte] = static_cast<uint8_t>(bits);

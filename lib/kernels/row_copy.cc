@@ -1,3 +1,6 @@
+// Enqueues strided copies of rows. A CUDA queue gets the kernels of row_copy.cu, and a host queue
+// calls memcpy for each row.
+
 #include "kernels/row_copy.h"
 
 #include <cstring>
@@ -5,7 +8,8 @@
 namespace gr::qec::kernels {
 namespace {
 
-/// With a constant size, a short row is one load and one store.
+/// Copies the rows on the calling thread. `KnownBytes` is the size of a row, or 0 if that is known
+/// only at run time. With a constant size, a short row is one load and one store.
 template <size_t KnownBytes>
 void copy_rows(const row_copy rows) {
     for (size_t row = 0; row < rows.num_rows; ++row)

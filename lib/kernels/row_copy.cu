@@ -1,3 +1,6 @@
+// The CUDA kernels for strided copies of rows. They move the widest words that the pointers, the
+// strides and the size of a row are all aligned to.
+
 #include "kernels/row_copy.h"
 
 #include "gpu/cuda/launch.cuh"
@@ -5,6 +8,7 @@
 namespace gr::qec::kernels {
 namespace {
 
+/// Launches a copy in which each thread moves one `Word`. A single row needs no division.
 template <class Word>
 void launch_words(gpu::queue& queue, const row_copy& rows) {
     auto* to = static_cast<Word*>(rows.to);
@@ -26,10 +30,10 @@ void launch(gpu::queue& queue, const row_copy& rows) {
                             reinterpret_cast<uintptr_t>(rows.from) | rows.to_stride |
                             rows.from_stride | rows.row_bytes;
     // The driver's copy takes longer to start than a kernel, but is faster on unaligned bytes.
-    constexpr size_t most_unaligned_bytes = 1 << 20;
+    constexpr size_t max_unaligned_bytes = 1 << 20;
     if (low_bits % 16 == 0)
         launch_words<uint4>(queue, rows);
-    else if (rows.num_rows == 1 && rows.row_bytes > most_unaligned_bytes)
+    else if (rows.num_rows == 1 && rows.row_bytes > max_unaligned_bytes)
         queue.copy(rows.to, rows.from, rows.row_bytes);
     else if (low_bits % 4 == 0)
         launch_words<uint32_t>(queue, rows);

@@ -1,3 +1,5 @@
+// Instantiates the CUDA kernel of the segmented scan over rows, so that .cc files can launch it.
+
 #include "gpu/cuda/launch.cuh"
 #include "kernels/running_totals_core.h"
 

@@ -1,3 +1,6 @@
+// A segmented inclusive scan over a stream of rows, on either back end. Blocks use it to accumulate
+// each round's observable flips, or statuses, over the rounds of a shot.
+
 #pragma once
 
 #include "gpu/arena.h"
@@ -6,18 +9,21 @@
 
 namespace gr::qec::kernels {
 
-/// Turns a stream of rows into their running totals, byte by byte and in place. The totals start
-/// again after every `run_rows` rows. By the rule `one_wins`, a total is 1 if any byte was, and
-/// else their OR.
+/// Replaces each row of a stream by the combination of all rows of its segment up to and including
+/// itself, byte by byte and in place. The stream may arrive in batches of any size.
 class running_totals {
 public:
-    running_totals(gpu::device& device, total_rows::rule combines, size_t row_bytes,
-                   uint64_t run_rows, size_t most_rows)
-        : d_memory(device), d_body{combines, row_bytes, run_rows,
-                                   d_memory.zeros<uint8_t>(
-                                       (2 + most_rows / total_rows::chunk_rows) * row_bytes)} {}
+    /// A new segment starts after every `segment_rows` rows. `max_rows` is the most that one call
+    /// of enqueue() may be given.
+    running_totals(gpu::device& device, total_rows::rule op, size_t row_bytes,
+                   uint64_t segment_rows, size_t max_rows)
+        : d_arena(device), d_body{op, row_bytes, segment_rows,
+                                  d_arena.zeros<uint8_t>((2 + max_rows / total_rows::chunk_rows) *
+                                                         row_bytes)} {}
 
-    /// For the rows that follow those of the last call, and after its work.
+    /// Enqueues the scan of the next batch, whose first row is number `first_row` of the stream.
+    /// The rows must follow those of the last call, and the queue must run this after that call's
+    /// work.
     void enqueue(gpu::queue& queue, uint8_t* rows, uint64_t first_row, size_t num_rows) {
         d_body.rows = rows;
         d_body.first_row = first_row;
@@ -27,7 +33,7 @@ public:
     }
 
 private:
-    gpu::arena d_memory;
+    gpu::arena d_arena;
     total_rows d_body;
 };
 

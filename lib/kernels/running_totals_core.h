@@ -1,3 +1,10 @@
+// The host/device logic of a segmented inclusive scan over rows of bytes. Each byte of a row is
+// scanned independently of the others, in three passes:
+//
+// Pass 0 scans each chunk of `chunk_rows` rows by itself. Pass 1 scans the chunks' last rows, which
+// gives the carry into each chunk. Pass 2 combines that carry into each row whose segment began
+// before its chunk.
+
 #pragma once
 
 #include "util/portable.h"
@@ -7,18 +14,24 @@
 
 namespace gr::qec::kernels {
 
-/// For for_each(), in three passes: within each chunk of rows, across the chunks, and each row.
+/// A body for gpu::enqueue_each(), which runs the pass numbered `pass` over num_tasks() indices.
 struct total_rows {
     static constexpr size_t chunk_rows = 256;
+    /// How two bytes are combined. With `one_wins` the result is 1 if either byte is 1, and
+    /// otherwise their OR. That suits shot statuses, where 1 means that the decoder gave up.
     enum class rule { exclusive_or, one_wins };
 
-    rule combines;
+    rule op;
     size_t row_bytes;
-    uint64_t run_rows;
-    /// The last row so far, and then a row for each chunk.
-    uint8_t* carried;
+    /// The scan starts again at every row of the stream whose number is a multiple of this.
+    uint64_t segment_rows;
+    /// Scratch memory. Its first row is the last result of the previous batch, and it is followed
+    /// by the carry into each chunk.
+    uint8_t* carries;
 
+    /// This and the following fields change from one launch to the next.
     int pass;
+    /// The number of the batch's first row in the whole stream.
     uint64_t first_row;
     size_t num_rows;
     uint8_t* rows;
@@ -30,40 +43,43 @@ struct total_rows {
 
     QEC_HOST_DEVICE void operator()(size_t index) const {
         const size_t byte = index % row_bytes;
-        const size_t at = index / row_bytes;
+        // This is a chunk's index in pass 0, and a row's in pass 2.
+        const size_t unit = index / row_bytes;
         if (pass == 0) {
             uint8_t total = 0;
-            uint64_t in_run = (first_row + at * chunk_rows) % run_rows;
-            for (size_t row = at * chunk_rows; row <= last_of(at); ++row) {
-                total = combined(in_run == 0 ? 0 : total, rows[row * row_bytes + byte]);
+            uint64_t row_in_segment = (first_row + unit * chunk_rows) % segment_rows;
+            for (size_t row = unit * chunk_rows; row <= last_row_of(unit); ++row) {
+                total = combined(row_in_segment == 0 ? 0 : total, rows[row * row_bytes + byte]);
                 rows[row * row_bytes + byte] = total;
-                in_run = in_run + 1 == run_rows ? 0 : in_run + 1;
+                row_in_segment = row_in_segment + 1 == segment_rows ? 0 : row_in_segment + 1;
             }
         } else if (pass == 1) {
-            uint8_t total = carried[byte];
+            uint8_t total = carries[byte];
             for (size_t chunk = 0; chunk < num_chunks(); ++chunk) {
-                carried[(1 + chunk) * row_bytes + byte] = total;
-                total = combined(runs_on(last_of(chunk)) ? total : 0,
-                                 rows[last_of(chunk) * row_bytes + byte]);
+                carries[(1 + chunk) * row_bytes + byte] = total;
+                total = combined(needs_carry(last_row_of(chunk)) ? total : 0,
+                                 rows[last_row_of(chunk) * row_bytes + byte]);
             }
-            carried[byte] = total;
-        } else if (runs_on(at)) {
-            rows[index] = combined(carried[(1 + at / chunk_rows) * row_bytes + byte], rows[index]);
+            carries[byte] = total;
+        } else if (needs_carry(unit)) {
+            rows[index] =
+                combined(carries[(1 + unit / chunk_rows) * row_bytes + byte], rows[index]);
         }
     }
 
 private:
     QEC_HOST_DEVICE uint8_t combined(uint8_t total, uint8_t next) const {
-        if (combines == rule::exclusive_or)
+        if (op == rule::exclusive_or)
             return total ^ next;
         return total == 1 || next == 1 ? 1 : total | next;
     }
-    QEC_HOST_DEVICE size_t last_of(size_t chunk) const {
+    /// Returns the index of the chunk's last row in the batch.
+    QEC_HOST_DEVICE size_t last_row_of(size_t chunk) const {
         return (chunk + 1 < num_chunks() ? (chunk + 1) * chunk_rows : num_rows) - 1;
     }
-    /// Whether the row's run began before its chunk.
-    QEC_HOST_DEVICE bool runs_on(size_t row) const {
-        return (first_row + row) % run_rows > row % chunk_rows;
+    /// Returns whether the row's segment began before the row's chunk.
+    QEC_HOST_DEVICE bool needs_carry(size_t row) const {
+        return (first_row + row) % segment_rows > row % chunk_rows;
     }
 };
 

@@ -1,3 +1,5 @@
+// Checks a count against one of the limits on the size of inputs, and words the refusal.
+
 #include "model/limits.h"
 
 #include <fmt/format.h>
@@ -10,7 +12,7 @@ void limit::check(uint64_t count, std::string_view source) const {
     if (count > most)
         throw std::invalid_argument(
             fmt::format("{} has {} {}; the limit is {}", source,
-                        count == UINT64_MAX ? "too many" : fmt::to_string(count), of_what, most));
+                        count == UINT64_MAX ? "too many" : fmt::to_string(count), unit, most));
 }
 
 } // namespace gr::qec

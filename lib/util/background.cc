@@ -1,3 +1,6 @@
+// Runs background tasks, such as the compilation of a kernel, on one thread pool for the whole
+// process, and makes the process wait for them when it exits.
+
 #include "util/background.h"
 
 #include "util/thread_pool.h"
@@ -12,29 +15,32 @@
 namespace gr::qec::util {
 namespace {
 
-std::atomic<int> num_in_background = 0;
+/// The number of background tasks that are queued or running.
+std::atomic<int> num_background_tasks = 0;
 /// The process whose tasks are counted. A forked child has none of its parent's threads.
 std::atomic<pid_t> background_process = 0;
 
+/// Waits for all background tasks when it is destroyed.
 struct exit_guard {
     ~exit_guard() { await_background(); }
 };
 
-/// exit() destroys its own thread's objects before any static one that a task may be using, such as
-/// NVRTC's. The thread that loads this library is nearly always the one that exits.
+/// Gives the thread that loads this library an exit_guard, because that is nearly always the thread
+/// that exits. The guard is thread-local since exit() destroys its own thread's objects before any
+/// static object that a task may be using, such as NVRTC's.
 const bool is_exit_guarded = [] {
     thread_local const exit_guard guard;
     return true;
 }();
 
-/// This process's pool, which is never destroyed. A task may take as much memory as a compiler, so
-/// only one runs for each CPU core.
+/// Returns this process's pool, which is never destroyed. A forked child gets a new one. A task may
+/// take as much memory as a compiler, so only one runs for each CPU core.
 thread_pool& background_pool() {
     static std::mutex mutex;
     static thread_pool* pool = nullptr;
     const std::lock_guard lock(mutex);
     if (background_process.exchange(getpid()) != getpid()) {
-        num_in_background = 0;
+        num_background_tasks = 0;
         pool = new thread_pool(num_cores());
     }
     return *pool;
@@ -44,25 +50,26 @@ thread_pool& background_pool() {
 
 void run_in_background(std::function<void()> task) {
     thread_pool& pool = background_pool();
-    ++num_in_background;
-    const auto leave = [] {
-        --num_in_background;
-        num_in_background.notify_all();
+    ++num_background_tasks;
+    const auto count_finished = [] {
+        --num_background_tasks;
+        num_background_tasks.notify_all();
     };
     try {
-        pool.post([task = std::move(task), leave](size_t /*thread*/) mutable {
+        pool.post([task = std::move(task), count_finished](size_t /*thread*/) mutable {
             std::exchange(task, nullptr)();
-            leave();
+            count_finished();
         });
     } catch (const std::system_error&) {
-        leave();
+        count_finished();
         throw;
     }
 }
 
 void await_background() {
-    for (int left = 0; background_process == getpid() && (left = num_in_background) != 0;)
-        num_in_background.wait(left);
+    for (int remaining = 0;
+         background_process == getpid() && (remaining = num_background_tasks) != 0;)
+        num_background_tasks.wait(remaining);
 }
 
 } // namespace gr::qec::util

@@ -1,3 +1,6 @@
+// Functions on rows of bits, for host and device code. A row is packed as in Stim's b8 format: bit
+// k is bit k % 8 of byte k / 8.
+
 #pragma once
 
 #include "util/portable.h"
@@ -5,13 +8,12 @@
 #include <cstddef>
 #include <cstdint>
 
-// Bit rows, packed as Stim's b8: bit k is bit k % 8 of byte k / 8.
-
 namespace gr::qec::util {
 
 QEC_HOST_DEVICE constexpr size_t packed_bytes(size_t num_bits) { return (num_bits + 7) / 8; }
 
-/// The size of a stream item that holds a row. No item is empty, so a row of no bits takes a byte.
+/// Returns the size of a stream item that holds a row. No item is empty, so a row of no bits takes
+/// one byte.
 QEC_HOST_DEVICE constexpr size_t item_bytes(size_t num_bits) {
     return num_bits == 0 ? 1 : packed_bytes(num_bits);
 }
@@ -24,8 +26,9 @@ QEC_HOST_DEVICE inline void flip_bit(uint8_t* row, size_t bit) {
     row[bit / 8] ^= static_cast<uint8_t>(1U << (bit % 8));
 }
 
-/// As flip_bit, while other threads of a kernel flip bits nearby. The aligned word around the bit
-/// must be device memory. On the host, a row belongs to one thread.
+/// Flips a bit while other threads of a kernel may flip bits nearby. On a GPU this is an atomic XOR
+/// of the aligned 32-bit word around the bit, so that whole word must be device memory. On the host
+/// it is not atomic, and a row must belong to one thread.
 QEC_HOST_DEVICE inline void flip_contended_bit(uint8_t* row, size_t bit) {
 #ifdef __CUDA_ARCH__
     uint8_t* byte = row + bit / 8;

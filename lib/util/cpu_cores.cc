@@ -1,3 +1,6 @@
+// Lists the CPU cores that this process may use and pins threads to them, through Linux's affinity
+// masks. It also counts the threads that spin on each core.
+
 #include "util/cpu_cores.h"
 
 #include <fmt/format.h>
@@ -13,24 +16,27 @@
 namespace gr::qec::util {
 namespace {
 
-std::optional<cpu_set_t> affinity() {
+/// Returns the main thread's affinity mask, or nothing, with errno set, if it cannot be read. The
+/// calling thread's own mask would not do, because that thread may be pinned.
+std::optional<cpu_set_t> process_affinity() {
     cpu_set_t allowed;
     if (sched_getaffinity(getpid(), sizeof(allowed), &allowed) != 0)
         return std::nullopt;
     return allowed;
 }
 
-std::atomic<unsigned> claims[CPU_SETSIZE];
+/// The number of living core_claim objects for each CPU core.
+std::atomic<unsigned> claims_by_core[CPU_SETSIZE];
 
 } // namespace
 
 size_t num_cores() {
-    const std::optional<cpu_set_t> allowed = affinity();
+    const std::optional<cpu_set_t> allowed = process_affinity();
     return allowed ? CPU_COUNT(&*allowed) : std::max(1U, std::thread::hardware_concurrency());
 }
 
 std::vector<unsigned> allowed_cores() {
-    const std::optional<cpu_set_t> allowed = affinity();
+    const std::optional<cpu_set_t> allowed = process_affinity();
     if (!allowed)
         throw std::system_error(errno, std::generic_category(), "cannot list the cores");
     std::vector<unsigned> cores;
@@ -50,15 +56,16 @@ std::optional<unsigned> checked_core(std::optional<unsigned> core) {
 void move_to(std::optional<unsigned> core, pthread_t thread) {
     if (!core)
         return;
-    cpu_set_t only;
-    CPU_ZERO(&only);
-    CPU_SET(*core, &only);
-    if (const int error = pthread_setaffinity_np(thread, sizeof(only), &only))
+    cpu_set_t mask;
+    CPU_ZERO(&mask);
+    CPU_SET(*core, &mask);
+    if (const int error = pthread_setaffinity_np(thread, sizeof(mask), &mask))
         throw std::system_error(error, std::generic_category(),
                                 fmt::format("cannot move to core {}", *core));
 }
 
-core_claim::core_claim(std::optional<unsigned> core) : d_count(core ? claims[*core] : d_alone) {
+core_claim::core_claim(std::optional<unsigned> core)
+    : d_count(core ? claims_by_core[*core] : d_unpinned_count) {
     ++d_count;
 }
 

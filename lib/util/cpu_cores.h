@@ -1,3 +1,5 @@
+// Finds the CPU cores that this process may use, and pins threads to them.
+
 #pragma once
 
 #include <gnuradio/qec/api.h>
@@ -11,28 +13,37 @@
 
 namespace gr::qec::util {
 
-/// Those that this process may run on.
+/// Returns the CPU cores that this process may run on, in rising order. They are those of its main
+/// thread, so the answer is the same on a pinned thread. Throws std::system_error on failure.
 QEC_API std::vector<unsigned> allowed_cores();
+
+/// Returns the number of allowed cores, or that of the machine's cores if those cannot be listed.
 QEC_API size_t num_cores();
 
-/// Returns its argument. Throws std::invalid_argument for a core that is not allowed.
+/// Returns its argument. Throws std::invalid_argument if that names a core that is not allowed.
 std::optional<unsigned> checked_core(std::optional<unsigned> core);
 
-/// Keeps a thread on that core, if there is one.
+/// Pins a thread to a CPU core. Does nothing if `core` is empty. Throws std::system_error if the
+/// system refuses.
 QEC_API void move_to(std::optional<unsigned> core, pthread_t thread = pthread_self());
 
-/// Counts the threads that spin on a core, so that they can take turns if there are several.
+/// Records, for as long as it lives, that a thread is spinning on a CPU core. Threads that are
+/// pinned to the same core can then notice one another, and take turns.
 class core_claim {
 public:
+    /// An empty `core` stands for a thread that is not pinned, whose claim is never shared.
     explicit core_claim(std::optional<unsigned> core);
     core_claim(const core_claim&) = delete;
     core_claim& operator=(const core_claim&) = delete;
     ~core_claim() { --d_count; }
 
+    /// Returns whether another thread of this process has a claim on the same core.
     bool is_shared() const { return d_count.load(std::memory_order_relaxed) > 1; }
 
 private:
-    std::atomic<unsigned> d_alone{0};
+    /// A claim without a core counts itself here.
+    std::atomic<unsigned> d_unpinned_count{0};
+    /// The number of claims on the core, this one included.
     std::atomic<unsigned>& d_count;
 };
 

@@ -1,3 +1,5 @@
+// Transposes binary matrices in compressed sparse row (CSR) form, with a counting sort.
+
 #include "util/csr_matrix.h"
 
 #include <numeric>
@@ -5,6 +7,8 @@
 namespace gr::qec::util {
 namespace {
 
+/// Returns a matrix with a row for each column of `rows`. Each entry of `rows` adds the value
+/// `label(row, offset)` to its column's row, where `offset` is its index in `rows.entries`.
 template <class Label>
 csr_matrix group_by_column(const csr_matrix& rows, size_t num_columns, Label label) {
     csr_matrix columns;
@@ -15,8 +19,8 @@ csr_matrix group_by_column(const csr_matrix& rows, size_t num_columns, Label lab
     columns.entries.resize(rows.entries.size());
     std::vector<uint32_t> next = columns.starts;
     for (uint32_t row = 0; row < rows.size(); ++row)
-        for (uint32_t at = rows.starts[row]; at < rows.starts[row + 1]; ++at)
-            columns.entries[next[rows.entries[at]]++] = label(row, at);
+        for (uint32_t offset = rows.starts[row]; offset < rows.starts[row + 1]; ++offset)
+            columns.entries[next[rows.entries[offset]]++] = label(row, offset);
     return columns;
 }
 
@@ -27,7 +31,7 @@ csr_matrix transposed(const csr_matrix& rows, size_t num_columns) {
 }
 
 csr_matrix positions_by_column(const csr_matrix& rows, size_t num_columns) {
-    return group_by_column(rows, num_columns, [](uint32_t, uint32_t at) { return at; });
+    return group_by_column(rows, num_columns, [](uint32_t, uint32_t offset) { return offset; });
 }
 
 } // namespace gr::qec::util

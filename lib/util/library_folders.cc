@@ -1,3 +1,6 @@
+// Finds the folders that hold plug-ins: the one beside this shared library, and those that an
+// environment variable lists.
+
 #include "util/library_folders.h"
 
 #include <dlfcn.h>
@@ -7,14 +10,15 @@
 namespace gr::qec::util {
 
 std::filesystem::path own_folder() {
+    // The dynamic linker knows which file any function of this library was loaded from.
     Dl_info library{};
     dladdr(reinterpret_cast<void*>(&own_folder), &library);
     return std::filesystem::path(library.dli_fname).parent_path() / "gnuradio-qec";
 }
 
 std::vector<std::filesystem::path> paths_in(const char* variable) {
-    const char* listed = std::getenv(variable);
-    std::istringstream list(listed != nullptr ? listed : "");
+    const char* value = std::getenv(variable);
+    std::istringstream list(value != nullptr ? value : "");
     std::vector<std::filesystem::path> paths;
     for (std::string path; std::getline(list, path, ':');)
         if (!path.empty())

@@ -1,3 +1,5 @@
+// Finds the folders in which plug-ins are looked for: decoders and transport providers.
+
 #pragma once
 
 #include <filesystem>
@@ -5,10 +7,12 @@
 
 namespace gr::qec::util {
 
-/// The folder `gnuradio-qec` beside this library, which holds its plug-ins.
+/// Returns the folder `gnuradio-qec` beside this shared library, which holds its plug-ins. The
+/// folder need not exist.
 std::filesystem::path own_folder();
 
-/// The paths in that environment variable, between colons.
+/// Returns the paths that an environment variable lists, separated by colons. Empty entries are
+/// skipped, and an unset variable lists none.
 std::vector<std::filesystem::path> paths_in(const char* variable);
 
 } // namespace gr::qec::util

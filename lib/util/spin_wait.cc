@@ -1,3 +1,6 @@
+// Polls a condition until a deadline, while keeping at least half of the CPU cores free of such
+// spinning threads.
+
 #include "util/spin_wait.h"
 
 #include "util/cpu_cores.h"
@@ -9,26 +12,28 @@
 namespace gr::qec::util {
 
 size_t max_spinning_threads() {
-    static const size_t most = num_cores() / 2;
-    return most;
+    static const size_t max_threads = num_cores() / 2;
+    return max_threads;
 }
 
 bool spin_until(std::chrono::steady_clock::time_point deadline,
                 const std::function<bool()>& is_over) {
-    // Often enough to let a thread that needs this core have it; a yield itself delays the poll.
+    // The thread yields often enough to let another that needs this CPU core have it, but not at
+    // every poll, because a yield delays the next one.
     constexpr std::chrono::microseconds yield_period(25);
-    static std::atomic<size_t> num_awake{0};
-    const auto leave = [](std::atomic<size_t>* count) { --*count; };
-    const std::unique_ptr<std::atomic<size_t>, decltype(leave)> place(&num_awake, leave);
-    if (num_awake++ >= max_spinning_threads())
+    static std::atomic<size_t> num_spinning{0};
+    const auto decrement = [](std::atomic<size_t>* count) { --*count; };
+    const std::unique_ptr<std::atomic<size_t>, decltype(decrement)> count_guard(&num_spinning,
+                                                                                decrement);
+    if (num_spinning++ >= max_spinning_threads())
         return false;
-    for (auto yielded = std::chrono::steady_clock::now(); !is_over();) {
+    for (auto last_yield = std::chrono::steady_clock::now(); !is_over();) {
         const auto now = std::chrono::steady_clock::now();
         if (now >= deadline)
             return false;
-        if (now - yielded >= yield_period) {
+        if (now - last_yield >= yield_period) {
             std::this_thread::yield();
-            yielded = now;
+            last_yield = now;
         }
     }
     return true;

@@ -1,3 +1,6 @@
+// Busy-waiting for the start of a wait that is likely to be short. Waking a sleeping thread takes
+// tens of microseconds, and more in a virtual machine, so such a wait polls before it sleeps.
+
 #pragma once
 
 #include <chrono>
@@ -5,13 +8,13 @@
 
 namespace gr::qec::util {
 
-/// Waking a thread takes tens of microseconds, and more in a virtual machine. So a wait that is
-/// likely to be short begins with this, which polls until `is_over` or the deadline, and says
-/// whether it is over. If too many threads are in here already, it returns false at once.
+/// Polls `is_over` until it returns true or the deadline passes, and returns whether the wait is
+/// over. If max_spinning_threads() threads are spinning already, it returns false without polling.
 bool spin_until(std::chrono::steady_clock::time_point deadline,
                 const std::function<bool()>& is_over);
 
-/// Half the cores.
+/// Returns how many threads may be in spin_until() at once. That is half of the allowed CPU cores,
+/// rounded down, so no thread spins on a single core.
 size_t max_spinning_threads();
 
 } // namespace gr::qec::util

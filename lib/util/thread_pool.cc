@@ -1,3 +1,7 @@
+// Implements the thread pool and its parallel loop. Boost.Asio's pool supplies the task queue. The
+// threads are started here, one at a time as tasks need them, and attach themselves to that queue.
+// A parallel loop is a few tasks that take indices from a shared counter.
+
 #include "util/thread_pool.h"
 
 #include "util/portable.h"
@@ -27,13 +31,16 @@ struct parallel_loop {
     /// The first index that no thread has taken.
     std::atomic<size_t> next{0};
 
-    /// The mutex guards the members after it.
+    /// The mutex guards the fields after it.
     std::mutex mutex;
+    /// The number of threads that are in run().
     size_t num_running = 0;
+    /// The first exception that `body` threw.
     std::exception_ptr error;
     std::condition_variable thread_left;
 
-    /// Takes indices until none is left.
+    /// Takes indices and calls `body` on them until none is left. An exception makes all threads
+    /// stop taking indices. A thread that arrives after the loop has ended never touches `body`.
     void run(size_t thread) {
         std::unique_lock lock(mutex);
         ++num_running;
@@ -57,10 +64,12 @@ struct parallel_loop {
 
 } // namespace
 
+/// The pool's queue and threads. They are defined here so that only this file includes Asio.
 struct thread_pool::state {
     const size_t max_threads;
-    /// The tasks that are queued or running.
+    /// The number of tasks that are queued or running.
     std::atomic<size_t> num_unfinished{0};
+    /// The queue of tasks. It starts no threads of its own.
     boost::asio::thread_pool tasks{0};
     /// The mutex guards `threads`.
     std::mutex mutex;

@@ -1,3 +1,5 @@
+// The thread pool and the parallel loop on which host code runs its parallel work.
+
 #pragma once
 
 #include "util/cpu_cores.h"

@@ -1,3 +1,6 @@
+// Tests parity_rules(), which finds the sets of detectors whose parity no error changes. A syndrome
+// with odd parity on such a set cannot be explained by the model.
+
 #include "model/dem/parity_rules.h"
 
 #include "random_rows.h"
@@ -9,6 +12,7 @@
 namespace gr::qec::test {
 namespace {
 
+/// Returns the XOR of the listed bits as a mask.
 unsigned mask_of(std::span<const uint32_t> bits) {
     unsigned mask = 0;
     for (const uint32_t bit : bits)
@@ -37,7 +41,7 @@ TEST(parity_rules, are_broken_by_exactly_the_syndromes_that_no_errors_give) {
     }
 }
 
-TEST(parity_rules, keep_the_whole_parity_of_a_part_too_large_to_eliminate) {
+TEST(parity_rules, keep_the_whole_parity_of_a_component_too_large_to_eliminate) {
     constexpr uint32_t num_detectors = 5000;
     util::csr_matrix errors;
     for (uint32_t first = 0; first + 3 < num_detectors; ++first)

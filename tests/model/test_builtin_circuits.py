@@ -1,3 +1,5 @@
+"""The built-in circuits and model.one_basis(), compared with Stim's and IBM's own circuits."""
+
 import numpy as np
 import pytest
 import stim
@@ -5,7 +7,7 @@ from gnuradio import qec
 
 
 def errors_of(dem):
-    """For each set of detectors: the probability, and the observables as a mask."""
+    """Maps each set of detectors to its merged probability and its observables as a mask."""
     errors = {}
     for error in dem.flattened():
         if error.type == "error":
@@ -18,6 +20,7 @@ def errors_of(dem):
 
 
 def rank(rows):
+    """Returns the rank over GF(2) of rows that are given as integer masks."""
     basis = []
     for row in rows:
         for known in basis:
@@ -39,7 +42,9 @@ def test_bicycle_circuits_have_the_errors_of_ibms(data, code, p, file):
     ours = errors_of(stim.Circuit(qec.circuit.builtin(code, p=p).text()).detector_error_model())
     ibms = errors_of(stim.Circuit.from_file(data / f"circuits/{file}.stim").detector_error_model())
     assert ours.keys() == ibms.keys()
-    np.testing.assert_allclose([ours[key][0] for key in ibms], [each[0] for each in ibms.values()])
+    np.testing.assert_allclose(
+        [ours[key][0] for key in ibms], [error[0] for error in ibms.values()]
+    )
 
     # The observables may be another basis of the same space: beyond the detectors, ours add 12
     # dimensions, and IBM's none more.
@@ -116,19 +121,19 @@ def test_a_wrong_option_is_named(options, message):
 def test_one_basis_is_the_whole_model_less_the_other_detectors():
     circuit = qec.circuit.builtin("surface", distance=3, rounds=12)
     whole = stim.Circuit(circuit.text()).detector_error_model()
-    places = whole.get_detector_coordinates()
+    coordinates = whole.get_detector_coordinates()
     # The first round has the Z detectors alone.
-    first = [place[:2] for place in places.values() if place[2] == 0]
-    kept = [detector for detector, place in places.items() if place[:2] in first]
+    first = [point[:2] for point in coordinates.values() if point[2] == 0]
+    kept = [detector for detector, point in coordinates.items() if point[:2] in first]
     lines = [
         f"error({p}) " + " ".join([f"D{kept.index(d)}" for d in seen] + ["L0"] * mask)
         for detectors, (p, mask) in errors_of(whole).items()
         if (seen := [d for d in detectors if d in kept])
     ]
-    wanted = errors_of(stim.DetectorErrorModel("\n".join(lines)))
+    expected = errors_of(stim.DetectorErrorModel("\n".join(lines)))
     ours = errors_of(stim.DetectorErrorModel(qec.model.from_circuit(circuit).one_basis("Z").text()))
-    assert ours.keys() == wanted.keys()
-    np.testing.assert_allclose([ours[key] for key in wanted], list(wanted.values()))
+    assert ours.keys() == expected.keys()
+    np.testing.assert_allclose([ours[key] for key in expected], list(expected.values()))
 
 
 @pytest.mark.parametrize("other", ["M 1", "MX 1\nR 1\nMX 1"])

@@ -1,4 +1,4 @@
-"""Error models as users bring them, through both decoders."""
+"""Unusual and malformed error models, which are loaded and then decoded by matching and by BP."""
 
 import itertools
 import math
@@ -56,16 +56,18 @@ def bp(device):
 
 
 @pytest.fixture(params=["pymatching", "relay_bp"])
-def either(request, device):
-    """Each decoder in turn. Matching runs on the host whatever the device."""
+def any_decoder(request, device):
+    """Decodes with each decoder in turn. Matching runs on the host whatever the device."""
     return lambda model, shots: decode(model, shots, request.param, device=device)
 
 
 def weight(*probabilities):
+    """Returns the weight of a correction that has errors of these probabilities."""
     return sum(math.log((1 - p) / p) for p in probabilities)
 
 
 def rows(width, *ones):
+    """Returns a row of `width` bits for each list of the indices that are 1."""
     bits = np.zeros((len(ones), width), np.uint8)
     for row, indices in zip(bits, ones, strict=True):
         row[list(indices)] = 1
@@ -77,14 +79,18 @@ def all_shots(width):
 
 
 def check(decoder, text, answers):
-    """`answers` maps fired detectors to (flipped observables, weight), or to None if none exist."""
+    """Decodes the syndromes in `answers` with the model in `text`, and checks the results.
+
+    `answers` maps detection events to (flipped observables, weight), or to None if no errors
+    explain them.
+    """
     model = qec.model.from_dem_text(text)
     result = decoder(model, rows(model.num_detectors, *answers))
-    for shot, (fired, answer) in enumerate(answers.items()):
-        assert result.status[shot] == (SOLVED if answer else UNEXPLAINED), fired
+    for shot, (events, answer) in enumerate(answers.items()):
+        assert result.status[shot] == (SOLVED if answer else UNEXPLAINED), events
         assert result.weight[shot] == pytest.approx(answer[1] if answer else math.inf, abs=1e-4)
         if answer:
-            assert np.flatnonzero(result.observables[shot]).tolist() == answer[0], fired
+            assert np.flatnonzero(result.observables[shot]).tolist() == answer[0], events
 
 
 def assert_same_results(first, second):
@@ -130,12 +136,12 @@ def test_a_circuit_that_cannot_be_decomposed_goes_to_bp():
 SEPARATED = "error(0.1) D0 D1 L0 ^ D1 D2 L1"
 
 
-def test_matching_takes_separated_parts_as_edges(matching):
+def test_matching_takes_separated_components_as_edges(matching):
     one, both = weight(0.1), weight(0.1, 0.1)
     check(matching, SEPARATED, {(0, 1): ([0], one), (1, 2): ([1], one), (0, 2): ([0, 1], both)})
 
 
-def test_bp_takes_the_xor_of_separated_parts(bp):
+def test_bp_takes_the_xor_of_separated_components(bp):
     check(bp, SEPARATED, {(0, 2): ([0, 1], weight(0.1)), (0, 1): None, (1, 2): None})
 
 
@@ -152,7 +158,7 @@ MEANINGS = {
         "error(0.1) D0 L0 L1 L0 L2 L2 L2",
         {(0,): ([1, 2], weight(0.1))},
     ),
-    "a repeated part cancels": (
+    "a repeated component cancels": (
         "error(0.1) D0 L0 ^ D1 L1 ^ D0 L0",
         {(1,): ([1], weight(0.1)), (0,): None},
     ),
@@ -180,7 +186,7 @@ MEANINGS = {
         "error(0.9) D0 L0\nerror(0.2) D0 D1",
         {(0,): ([0], 0), (): ([], weight(0.1)), (1,): ([0], weight(0.2))},
     ),
-    "p > 0.5 beats a likely rival": (
+    "p > 0.5 beats another likely error": (
         "error(0.9) D0 L0\nerror(0.8) D0",
         {(): ([0], 0), (0,): ([0], weight(0.2))},
     ),
@@ -193,7 +199,7 @@ MEANINGS = {
         {(0, 1, 2): ([0], 0), (1, 2): ([0, 1], weight(0.1)), (): None},
     ),
     "p = 1 twice cancels": ("error(1) D0 L0\nerror(1) D0 L0", {(): ([], 0), (0,): None}),
-    "an unseen error is accepted": (
+    "an undetectable error is accepted": (
         "error(0.1) L0\nerror(0.9) L1\nerror(0.2) D0 L2",
         {(): ([1], 0), (0,): ([1, 2], weight(0.2))},
     ),
@@ -209,7 +215,7 @@ MEANINGS = {
         "error(0.1) D0 D1 L0\nerror(0.2) D1 D2",
         {(0,): None, (0, 2): ([0], weight(0.1, 0.2)), (0, 1, 2): None, (1, 2): ([], weight(0.2))},
     ),
-    "disconnected parts": (
+    "disconnected components": (
         "error(0.1) D0 D1 L0\nerror(0.2) D2 D3\nerror(0.3) D4 L1",
         {(0, 2): None, (0, 1, 4): ([0, 1], weight(0.1, 0.3)), (3, 4): None, (): ([], 0)},
     ),
@@ -217,16 +223,16 @@ MEANINGS = {
 
 
 @pytest.mark.parametrize(("text", "answers"), MEANINGS.values(), ids=MEANINGS)
-def test_unusual_models_have_their_stated_meaning(either, text, answers):
-    check(either, text, answers)
+def test_unusual_models_have_their_stated_meaning(any_decoder, text, answers):
+    check(any_decoder, text, answers)
 
 
 @pytest.mark.parametrize("detectors", [(0,), (0, 1)])
 @pytest.mark.parametrize("order", [1, -1])
-def test_the_likelier_of_parallel_errors_wins_in_any_order(either, detectors, order):
+def test_the_likelier_of_parallel_errors_wins_in_any_order(any_decoder, detectors, order):
     targets = " ".join(f"D{index}" for index in detectors)
     lines = [f"error(0.1) {targets} L0", f"error(0.2) {targets} L1"][::order]
-    check(either, "\n".join(lines), {detectors: ([1], weight(0.2))})
+    check(any_decoder, "\n".join(lines), {detectors: ([1], weight(0.2))})
 
 
 def test_matching_breaks_a_tie_of_parallel_errors_alike_in_any_order(matching):
@@ -240,23 +246,23 @@ def test_parallel_errors_are_kept_and_identical_ones_counted_once():
 
 
 @pytest.mark.parametrize("tiny", [1e-15, 1e-300, 1e-320])
-def test_a_tiny_probability_does_not_coarsen_other_weights(either, tiny):
+def test_a_tiny_probability_does_not_coarsen_other_weights(any_decoder, tiny):
     text = f"error(0.1) D0 L0\nerror(0.101) D0 L1\nerror(0.2) D1 D2\nerror({tiny}) D3 L0"
     answers = {(0,): ([1], weight(0.101)), (1, 2): ([], weight(0.2)), (3,): ([0], -math.log(tiny))}
-    check(either, text, answers)
+    check(any_decoder, text, answers)
 
 
 @pytest.mark.parametrize("count", [31, 32, 33, 63, 64, 65, 1000])
-def test_every_observable_is_predicted(either, count):
+def test_every_observable_is_predicted(any_decoder, count):
     text = "".join(f"error(0.1) D{index} L{index}\n" for index in range(count))
     random = np.random.default_rng(count).integers(0, 2, (8, count), np.uint8)
     shots = np.vstack([rows(count, [0], [count - 1], range(count)), random])
-    result = either(text, shots)
+    result = any_decoder(text, shots)
     np.testing.assert_array_equal(result.observables, shots)
     np.testing.assert_allclose(result.weight, shots.sum(axis=1) * weight(0.1), rtol=1e-5)
 
 
-def test_blocks_shifts_coordinates_and_tags_read_as_in_stim(either):
+def test_blocks_shifts_coordinates_and_tags_read_as_in_stim(any_decoder):
     text = """
         detector[a tag](0, 1.5) D0
         error[x](0.1) D0 L0
@@ -277,14 +283,16 @@ def test_blocks_shifts_coordinates_and_tags_read_as_in_stim(either):
     model = qec.model.from_dem_text(text)
     assert (model.num_detectors, model.num_observables) == (reference.num_detectors, 4)
     shots = all_shots(model.num_detectors)
-    assert_same_results(either(model, shots), either(str(reference.flattened()), shots))
+    assert_same_results(any_decoder(model, shots), any_decoder(str(reference.flattened()), shots))
 
 
 @pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
-def test_the_spelling_of_a_model_file_changes_nothing(either, tmp_path, spell):
+def test_the_spelling_of_a_model_file_changes_nothing(any_decoder, tmp_path, spell):
     (path := tmp_path / "model.dem").write_bytes(spell(CLEAN_MODEL))
     shots = all_shots(4)
-    assert_same_results(either(qec.model.from_dem_file(path), shots), either(CLEAN_MODEL, shots))
+    assert_same_results(
+        any_decoder(qec.model.from_dem_file(path), shots), any_decoder(CLEAN_MODEL, shots)
+    )
 
 
 @pytest.mark.parametrize("spell", SPELLINGS.values(), ids=SPELLINGS)
@@ -294,6 +302,7 @@ def test_the_spelling_of_a_circuit_file_changes_nothing(tmp_path, spell):
 
 
 def nested(depth, body):
+    """Returns `body` inside `depth` nested repeat blocks."""
     return "repeat 1 {\n" * depth + f"{body}\n" + "}\n" * depth
 
 
@@ -345,10 +354,10 @@ def test_a_circuit_past_a_limit_is_refused(text, what):
         qec.circuit.from_text(text)
 
 
-def test_a_million_detectors_decode(either):
+def test_a_million_detectors_decode(any_decoder):
     last = 10**6 - 1
     text = f"repeat {last} {{\nerror(0.01) D0 D1\nshift_detectors 1\n}}\nerror(0.1) D0 L0"
-    check(either, text, {(last,): ([0], weight(0.1)), (700_000, 700_001): ([], weight(0.01))})
+    check(any_decoder, text, {(last,): ([0], weight(0.1)), (700_000, 700_001): ([], weight(0.01))})
 
 
 @pytest.mark.parametrize(
@@ -402,11 +411,11 @@ def test_a_circuit_with_a_random_detector_is_refused():
         qec.decoder(qec.model.from_circuit(circuit))
 
 
-def test_samples_of_a_model_with_likely_errors_are_all_explained(either, device):
+def test_samples_of_a_model_with_likely_errors_are_all_explained(any_decoder, device):
     text = "error(1) D0 L0\nerror(0.9) D1 D2 L1\nerror(0.5) D3 L2\nerror(0.1) D2 D4 L3"
     model = qec.model.from_dem_text(text)
     shots, truth = sample(model, 2000, device=device)
     np.testing.assert_allclose(truth.mean(axis=0), [1, 0.9, 0.5, 0.1], atol=0.05)
-    result = either(model, shots)
+    result = any_decoder(model, shots)
     assert (result.status == SOLVED).all()
     np.testing.assert_array_equal(result.observables, truth)

@@ -34,12 +34,14 @@ def random_bits(count, width, density=0.3):
 
 
 def stim_write(path, bits, format, appended=0, kind="detectors"):
+    """Writes the shots with Stim, and returns the file's bytes."""
     counts = {"num_observables": appended} | {f"num_{kind}": bits.shape[1] - appended}
     stim.write_shot_data_file(data=bits, path=str(path), format=format, **counts)
     return path.read_bytes()
 
 
 def read(path, width, **options):
+    """Returns the packed shots that a shot_file_source reads from the file."""
     return run_block(qec.shot_file_source(path, width, **options))[0]
 
 
@@ -50,14 +52,15 @@ def copy(source, sink):
 
 
 def write(path, items, width, **options):
+    """Sends packed items, padding included, to a shot_file_sink, and returns the file's bytes."""
     stim_write(raw := path.with_suffix(".raw"), np.unpackbits(items, 1, None, "little") > 0, "01")
     source = qec.shot_file_source(raw, 8 * items.shape[1], format="01")
     copy(source, qec.shot_file_sink(path, width, **options))
     return path.read_bytes()
 
 
-def read_until_fault(path, width, format):
-    """The message, and the shots that came out before it."""
+def read_until_error(path, width, format):
+    """Reads a bad file, and returns the error message and the shots that came out before it."""
     source = qec.shot_file_source(path, width, format=format)
     with pytest.raises(ValueError) as caught:
         copy(source, qec.shot_file_sink(out := path.with_suffix(".out"), width, format="b8"))
@@ -143,7 +146,7 @@ def test_count_shots_includes_those_left_unread(path):
     assert source.count_shots() == 100
 
 
-def test_a_fault_past_num_shots_is_not_reached(path):
+def test_bad_input_past_num_shots_is_not_reached(path):
     path.write_text("101\nnonsense\n")
     assert read(path, 3, format="01", num_shots=1).tolist() == [[0b101]]
 
@@ -219,10 +222,10 @@ def test_a_repeated_index_reads_as_in_stim(path, format, text):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_fault_is_placed_and_the_shots_before_it_come_out(path, format, tail, message):
+def test_bad_input_is_located_and_the_shots_before_it_come_out(path, format, tail, message):
     bits = random_bits(64, 20)
     path.write_bytes(stim_write(path, bits, format) + tail)
-    error, shots = read_until_fault(path, 20, format)
+    error, shots = read_until_error(path, 20, format)
     assert "shot 65" in error
     assert message in error
     np.testing.assert_array_equal(shots, pack(bits))
@@ -233,7 +236,7 @@ def test_a_fault_is_placed_and_the_shots_before_it_come_out(path, format, tail, 
 @pytest.mark.parametrize(("count", "width"), [(2, 7), (500, 3), (3, 1000)])
 def test_text_read_as_binary_is_named_and_gives_no_shots(path, read_as, format, count, width):
     stim_write(path, random_bits(count, width, 0.5), format)
-    error, shots = read_until_fault(path, width, read_as)
+    error, shots = read_until_error(path, width, read_as)
     assert f"text in the {format} format" in error
     assert len(shots) == 0
 
@@ -249,7 +252,7 @@ def test_text_read_as_binary_is_named_and_gives_no_shots(path, read_as, format, 
 )
 def test_a_table_with_long_lines_is_not_read_as_b8(path, save):
     save(path, random_bits(10, 200))
-    error, shots = read_until_fault(path, 200, "b8")
+    error, shots = read_until_error(path, 200, "b8")
     assert "looks like text" in error
     assert len(shots) == 0
 
@@ -257,13 +260,13 @@ def test_a_table_with_long_lines_is_not_read_as_b8(path, save):
 @pytest.mark.parametrize("format", ["b8", *TEXT_FORMATS])
 def test_utf16_is_named(path, format):
     path.write_text("0101\r\n", encoding="utf-16")
-    assert "UTF-16" in read_until_fault(path, 4, format)[0]
+    assert "UTF-16" in read_until_error(path, 4, format)[0]
 
 
 @pytest.mark.parametrize("read_as", TEXT_FORMATS)
 def test_binary_read_as_text_is_refused(path, read_as):
     stim_write(path, random_bits(100, 24, 0.05), "b8")
-    error, shots = read_until_fault(path, 24, read_as)
+    error, shots = read_until_error(path, 24, read_as)
     assert "shot 1 " in error
     assert len(shots) == 0
 
@@ -357,6 +360,6 @@ def test_a_large_b8_file_keeps_its_order_loses_its_padding_and_shows_a_cut(path,
     assert copied.read_bytes() == twice.tobytes()
     if row > 1:
         path.write_bytes(raw.tobytes()[:-1])
-        message, before = read_until_fault(path, width, "b8")
+        message, before = read_until_error(path, width, "b8")
         assert f"shot {len(raw)}: the file ends inside it" in message
         assert len(before) == len(raw) - 1

@@ -1,3 +1,7 @@
+// Picks out the X or the Z detectors of a circuit, without coordinates. A Z detector is one that an
+// X error on a data qubit flips, and the other way round. Stim's reverse frame tracker finds them
+// in one backward pass over the circuit.
+
 #include "model/circuit/basis.h"
 
 #include <fmt/format.h>
@@ -9,22 +13,25 @@
 namespace gr::qec {
 namespace {
 
-bool has_flag(const stim::CircuitInstruction& step, int flags) {
-    return (stim::GATE_DATA[step.gate_type].flags & flags) != 0;
+/// Returns whether the instruction's gate has any of these stim::GateFlags.
+bool has_flag(const stim::CircuitInstruction& instruction, int flags) {
+    return (stim::GATE_DATA[instruction.gate_type].flags & flags) != 0;
 }
 
-bool is_heralded(const stim::CircuitInstruction& step) {
-    return step.gate_type == stim::GateType::HERALDED_ERASE ||
-           step.gate_type == stim::GateType::HERALDED_PAULI_CHANNEL_1;
+/// Returns whether the instruction is a noise channel that records a herald bit for each target.
+bool is_heralded(const stim::CircuitInstruction& instruction) {
+    return instruction.gate_type == stim::GateType::HERALDED_ERASE ||
+           instruction.gate_type == stim::GateType::HERALDED_PAULI_CHANNEL_1;
 }
 
+/// Returns the qubits that are measured exactly once. Heralds and padding do not count.
 std::vector<uint32_t> data_qubits(const circuit_data& circuit) {
     std::vector<uint32_t> times_measured(circuit.stats.num_qubits);
-    circuit.stim.for_each_operation([&](const stim::CircuitInstruction& step) {
-        if (!has_flag(step, stim::GATE_PRODUCES_RESULTS) ||
-            step.gate_type == stim::GateType::MPAD || is_heralded(step))
+    circuit.stim.for_each_operation([&](const stim::CircuitInstruction& instruction) {
+        if (!has_flag(instruction, stim::GATE_PRODUCES_RESULTS) ||
+            instruction.gate_type == stim::GateType::MPAD || is_heralded(instruction))
             return;
-        for (const stim::GateTarget& target : step.targets)
+        for (const stim::GateTarget& target : instruction.targets)
             if (target.has_qubit_value())
                 ++times_measured[target.qubit_value()];
     });
@@ -35,13 +42,14 @@ std::vector<uint32_t> data_qubits(const circuit_data& circuit) {
     return qubits;
 }
 
-void blind_all_but(const std::unordered_set<const stim::CircuitInstruction*>& needed,
-                   stim::Circuit& circuit) {
-    for (stim::CircuitInstruction& step : circuit.operations)
-        if (step.gate_type == stim::GateType::DETECTOR && !needed.contains(&step))
-            step.targets = {};
+/// Removes the targets of every DETECTOR instruction that is not in `needed`, in loops too.
+void empty_detectors_except(const std::unordered_set<const stim::CircuitInstruction*>& needed,
+                            stim::Circuit& circuit) {
+    for (stim::CircuitInstruction& instruction : circuit.operations)
+        if (instruction.gate_type == stim::GateType::DETECTOR && !needed.contains(&instruction))
+            instruction.targets = {};
     for (stim::Circuit& body : circuit.blocks)
-        blind_all_but(needed, body);
+        empty_detectors_except(needed, body);
 }
 
 } // namespace
@@ -59,20 +67,22 @@ std::vector<uint32_t> detectors_of_basis(const circuit_data& circuit, char basis
             if (flipped.is_relative_detector_id())
                 detectors[flipped.raw_id()] = true;
     };
-    const auto try_errors = [&] {
+    const auto mark_data_errors = [&] {
         for (const uint32_t qubit : qubits)
             mark((basis == 'Z' ? tracker.zs : tracker.xs)[qubit], sees_data);
     };
-    circuit.stim.for_each_operation_reverse([&](const stim::CircuitInstruction& step) {
-        if (has_flag(step, stim::GATE_IS_RESET | stim::GATE_PRODUCES_RESULTS))
-            try_errors();
-        for (size_t back = 1; is_heralded(step) && back <= step.targets.size(); ++back)
-            if (const auto readers = tracker.rec_bits.find(tracker.num_measurements_in_past - back);
+    circuit.stim.for_each_operation_reverse([&](const stim::CircuitInstruction& instruction) {
+        if (has_flag(instruction, stim::GATE_IS_RESET | stim::GATE_PRODUCES_RESULTS))
+            mark_data_errors();
+        for (size_t lookback = 1;
+             is_heralded(instruction) && lookback <= instruction.targets.size(); ++lookback)
+            if (const auto readers =
+                    tracker.rec_bits.find(tracker.num_measurements_in_past - lookback);
                 readers != tracker.rec_bits.end())
                 mark(readers->second, sees_herald);
-        tracker.undo_gate(step);
+        tracker.undo_gate(instruction);
     });
-    try_errors();
+    mark_data_errors();
     tracker.undo_implicit_RZs_at_start_of_circuit();
     if (!tracker.anticommutations.empty())
         throw std::invalid_argument(
@@ -94,12 +104,12 @@ stim::Circuit with_others_blind(const circuit_data& circuit, const std::vector<u
     stim::Circuit copy = circuit.stim;
     std::unordered_set<const stim::CircuitInstruction*> needed;
     uint32_t detector = 0;
-    copy.for_each_operation([&](const stim::CircuitInstruction& step) {
-        if (step.gate_type == stim::GateType::DETECTOR &&
+    copy.for_each_operation([&](const stim::CircuitInstruction& instruction) {
+        if (instruction.gate_type == stim::GateType::DETECTOR &&
             std::ranges::binary_search(kept, detector++))
-            needed.insert(&step);
+            needed.insert(&instruction);
     });
-    blind_all_but(needed, copy);
+    empty_detectors_except(needed, copy);
     return copy;
 }
 

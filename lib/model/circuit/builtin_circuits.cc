@@ -1,3 +1,6 @@
+// Makes the built-in memory experiments. Surface, repetition and colour codes come from Stim's
+// generators, and the bivariate bicycle codes from bicycle_code.cc.
+
 #include "model/circuit/builtin_circuits.h"
 
 #include "model/circuit/bicycle_code.h"
@@ -12,7 +15,8 @@
 namespace gr::qec {
 namespace {
 
-/// From table 3 of Bravyi et al., "High-threshold and low-overhead fault-tolerant quantum memory".
+/// The bivariate bicycle codes by name, from table 3 of Bravyi et al., "High-threshold and
+/// low-overhead fault-tolerant quantum memory".
 const std::map<std::string, bicycle_code> bicycle_codes{
     {"bb72", {6, 6, {{{3, 0}, {0, 1}, {0, 2}}}, {{{0, 3}, {1, 0}, {2, 0}}}, 6}},
     {"bb144", {12, 6, {{{3, 0}, {0, 1}, {0, 2}}}, {{{0, 3}, {1, 0}, {2, 0}}}, 12}},
@@ -20,9 +24,12 @@ const std::map<std::string, bicycle_code> bicycle_codes{
 };
 
 constexpr unsigned default_distance = 5;
-/// Keeps a surface code within the limit on qubits, which is checked only once it is made.
+/// This keeps a surface code within the limit on qubits, which is checked only once the circuit has
+/// been generated.
 constexpr unsigned max_distance = 701;
 
+/// Returns one of Stim's generated circuits, with all four of its noise parameters set to `p`.
+/// Throws std::invalid_argument for an unknown code, or for a distance or basis that it lacks.
 stim::Circuit stim_circuit(const std::string& code, const builtin_circuit_options& options) {
     const unsigned distance = options.distance != 0 ? options.distance : default_distance;
     if (distance > max_distance)

@@ -1,3 +1,5 @@
+// The affine map from a shot's raw measurements to its detection events and observable flips.
+
 #pragma once
 
 #include "util/csr_matrix.h"
@@ -6,24 +8,29 @@
 
 namespace gr::qec {
 
-/// Parities of a shot's measurement bits and sweep bits. Columns count the measurements first.
+/// A list of parities of a shot's measurement bits and sweep bits.
 struct parity_matrix {
+    /// Each row lists the bits of one parity. Columns count the measurements, then the sweep bits.
     util::csr_matrix rows;
-    /// The rows that are 1 when all those bits are 0.
+    /// The rows whose value is 1 when all of their bits are 0, in rising order.
     std::vector<uint32_t> ones;
 };
 
-/// How raw measurements become detection events and observable flips.
+/// The parities that turn raw measurements into detection events and observable flips.
 struct detector_matrix {
     size_t num_measurements = 0;
     size_t num_sweep_bits = 0;
-    /// The detectors, then the observables if it was made from a circuit.
+    /// The first entry gives the detectors. A matrix that was made from a circuit has a second
+    /// entry, which gives the observables.
     std::vector<parity_matrix> outputs;
 };
 
+/// Returns the map that Stim's `m2d` applies for this circuit. Throws std::invalid_argument if the
+/// circuit has too many qubits for the noiseless reference run.
 detector_matrix detector_matrix_of(const circuit& source);
 
-/// Row d lists the measurements whose parity is detector d.
+/// Returns the map in which detector d is the parity of the measurements that `rows[d]` lists.
+/// Throws std::invalid_argument for an index that is out of range, or a size past the limits.
 detector_matrix detector_matrix_of(const std::vector<std::vector<uint32_t>>& rows,
                                    size_t num_measurements);
 

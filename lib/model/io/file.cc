@@ -1,3 +1,6 @@
+// Implements `file` on POSIX descriptors. Anything but a regular file is polled with a short
+// timeout before each read or write, so that the caller's stop check can end the wait.
+
 #include "model/io/file.h"
 
 #include <fmt/format.h>
@@ -41,10 +44,10 @@ file::file(const std::string& path, mode access) : d_name(path), d_is_standard(p
 file::~file() { close(d_descriptor); }
 
 bool file::wait_until_ready(short events, const stop_check& stop) {
-    constexpr int check_every_ms = 50;
+    constexpr int poll_timeout_ms = 50;
     pollfd request{d_descriptor, events, 0};
     while (!d_identity) {
-        const int ready = poll(&request, 1, check_every_ms);
+        const int ready = poll(&request, 1, poll_timeout_ms);
         if (ready > 0)
             break;
         if (ready < 0 && errno != EINTR)
@@ -95,8 +98,9 @@ size_t file::read_at(uint64_t offset, std::span<uint8_t> into) const {
 void file::write(std::span<const uint8_t> bytes, const stop_check& stop) {
     while (!bytes.empty() && wait_until_ready(POLLOUT, stop)) {
         // A pipe that polls as writable takes PIPE_BUF bytes without blocking.
-        const size_t most = d_identity ? bytes.size() : std::min<size_t>(bytes.size(), PIPE_BUF);
-        const ssize_t count = ::write(d_descriptor, bytes.data(), most);
+        const size_t max_bytes =
+            d_identity ? bytes.size() : std::min<size_t>(bytes.size(), PIPE_BUF);
+        const ssize_t count = ::write(d_descriptor, bytes.data(), max_bytes);
         if (count >= 0)
             bytes = bytes.subspan(count);
         else if (errno != EINTR && errno != EAGAIN)
@@ -117,22 +121,22 @@ void file::truncate() {
         fail("empty");
 }
 
-void file::fail(std::string_view doing) const {
+void file::fail(std::string_view action) const {
     const int error = errno;
     throw std::system_error(error, std::generic_category(),
-                            fmt::format("cannot {} '{}'", doing, d_name));
+                            fmt::format("cannot {} '{}'", action, d_name));
 }
 
 std::string excerpt(std::string_view text) {
-    constexpr size_t most = 80;
-    std::string shown;
-    for (const char letter : text.substr(0, most)) {
+    constexpr size_t max_length = 80;
+    std::string escaped;
+    for (const char letter : text.substr(0, max_length)) {
         if ((letter >= ' ' && letter <= '~') || letter == '\t')
-            shown += letter;
+            escaped += letter;
         else
-            shown += fmt::format("\\x{:02x}", static_cast<uint8_t>(letter));
+            escaped += fmt::format("\\x{:02x}", static_cast<uint8_t>(letter));
     }
-    return text.size() > most ? shown + "..." : shown;
+    return text.size() > max_length ? escaped + "..." : escaped;
 }
 
 } // namespace gr::qec

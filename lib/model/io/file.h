@@ -1,3 +1,6 @@
+// Files and pipes whose waits can be interrupted, so that a flowgraph can stop while a pipe is
+// silent or full.
+
 #pragma once
 
 #include <cstddef>
@@ -9,14 +12,15 @@
 
 namespace gr::qec {
 
-/// Tells a regular file from every other, whatever path or link leads to it.
+/// Identifies a regular file, whatever path or link leads to it.
 struct file_identity {
     uint64_t device;
     uint64_t inode;
     bool operator==(const file_identity&) const = default;
 };
 
-/// Asked now and then during a wait on a pipe. True ends the wait.
+/// A function that is called about every 50 ms during a wait on a pipe, and returns true to end the
+/// wait. An empty one never ends it.
 using stop_check = std::function<bool()>;
 
 /// An open file or pipe. The path "-" is standard input or output. A path that cannot be opened
@@ -31,42 +35,47 @@ public:
     file& operator=(const file&) = delete;
     ~file();
 
-    /// The path, or "standard input" or "standard output".
+    /// Returns the path, or "standard input" or "standard output", for messages.
     const std::string& name() const { return d_name; }
 
-    /// Empty unless this is a regular file.
+    /// Returns the identity of a regular file. It is empty for a pipe, a terminal or a device.
     const std::optional<file_identity>& identity() const { return d_identity; }
 
-    /// Reads what is there, waiting for the first byte. Returns 0 at the end, and nothing if
-    /// stopped.
+    /// Waits for at least one byte, reads what is available, and returns the number of bytes read.
+    /// Returns 0 at the end of the file, and nothing if `stop` ended the wait.
     std::optional<size_t> read_some(std::span<uint8_t> into, const stop_check& stop);
 
-    /// Of a regular file: the offset of the next read.
+    /// These get and set the offset of the next read. They need a regular file.
     uint64_t position();
     void seek(uint64_t offset);
-    /// Fills `into` from that offset, or as far as the file goes. Any number of threads may.
+    /// Fills `into` from that offset of a regular file, or as far as the file goes, and returns the
+    /// number of bytes read. It leaves position() alone, so several threads may call it at once.
     size_t read_at(uint64_t offset, std::span<uint8_t> into) const;
 
-    /// All that is left.
+    /// Reads from the present position to the end. This wait cannot be interrupted.
     std::string read_all();
 
-    /// Writes everything, unless stopped while a pipe is full.
+    /// Writes all the bytes. If `stop` ends a wait on a full pipe, the rest are dropped.
     void write(std::span<const uint8_t> bytes, const stop_check& stop);
 
     /// Empties a regular file that was opened by path. Standard output stays as the shell made it.
     void truncate();
 
 private:
+    /// Waits for these poll() events, and returns false if `stop` ended the wait. A regular file is
+    /// always ready.
     bool wait_until_ready(short events, const stop_check& stop);
-    [[noreturn]] void fail(std::string_view doing) const;
+    /// Throws std::system_error for errno, with the message "cannot <action> '<name>'".
+    [[noreturn]] void fail(std::string_view action) const;
 
     std::string d_name;
+    /// This is true for standard input or output, of which the descriptor is a duplicate.
     bool d_is_standard;
     int d_descriptor = -1;
     std::optional<file_identity> d_identity;
 };
 
-/// The start of `text`, safe to show in a message.
+/// Returns the first 80 bytes of `text` for an error message, with unprintable bytes escaped.
 std::string excerpt(std::string_view text);
 
 } // namespace gr::qec

@@ -1,3 +1,5 @@
+// Converts between the formats of shot files and the names that users give them.
+
 #include "model/io/shot_format.h"
 
 #include <fmt/format.h>
@@ -9,6 +11,7 @@
 namespace gr::qec {
 namespace {
 
+/// The formats' names, in the order of the enumerators of shot_format.
 constexpr std::array<std::string_view, 7> names{"01",   "b8",   "r8",    "ptb64",
                                                 "hits", "dets", "digits"};
 

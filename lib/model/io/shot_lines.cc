@@ -1,3 +1,6 @@
+// Parses single lines of Stim's text formats for shots (01, hits and dets) into packed rows. Each
+// parser sets bits in a row of zeros, and throws std::invalid_argument for a malformed line.
+
 #include "model/io/shot_lines.h"
 
 #include "model/io/file.h"
@@ -20,13 +23,15 @@ std::string_view trimmed(std::string_view text) {
     return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
-/// Removes and returns what precedes the first separator.
+/// Returns what precedes the first separator, and removes it and that separator from `text`.
 std::string_view take_word(std::string_view& text, std::string_view separators) {
     const std::string_view word = text.substr(0, text.find_first_of(separators));
     text.remove_prefix(std::min(text.size(), word.size() + 1));
     return word;
 }
 
+/// Returns the value of a decimal index, or SIZE_MAX if it overflows. If `digits` is not a number,
+/// it throws an error that quotes the whole `word` and names the `format`.
 size_t parse_index(std::string_view digits, std::string_view word, std::string_view format) {
     size_t index = 0;
     const char* end = digits.data() + digits.size();
@@ -37,6 +42,7 @@ size_t parse_index(std::string_view digits, std::string_view word, std::string_v
     return parsed.ec == std::errc() ? index : SIZE_MAX;
 }
 
+/// Parses a line of the 01 format, which has one character for each bit.
 void parse_zero_one(std::string_view line, const shot_layout& layout, uint8_t* row) {
     if (std::ranges::any_of(line, [](char digit) { return (digit | 1) != '1'; }))
         throw std::invalid_argument(fmt::format(
@@ -48,6 +54,8 @@ void parse_zero_one(std::string_view line, const shot_layout& layout, uint8_t* r
         util::flip_bit(row, bit);
 }
 
+/// Parses a line of the hits format, such as "3,17". An index that is listed twice cancels, as it
+/// does in Stim.
 void parse_hits(std::string_view line, const shot_layout& layout, uint8_t* row) {
     if (line.ends_with(','))
         throw std::invalid_argument("it ends with a comma");
@@ -63,6 +71,8 @@ void parse_hits(std::string_view line, const shot_layout& layout, uint8_t* row) 
     }
 }
 
+/// Parses a line of the dets format, such as "shot D3 L0", in either case. An index that is listed
+/// twice is still set, as it is in Stim.
 void parse_dets(std::string_view line, const shot_layout& layout, uint8_t* row) {
     const auto upper = [](char letter) { return static_cast<char>(letter & ~0x20); };
     const std::string_view first = take_word(line, blanks);
@@ -89,34 +99,13 @@ void parse_dets(std::string_view line, const shot_layout& layout, uint8_t* row) 
     }
 }
 
-std::string_view without_mark(std::string_view start) {
-    return start.substr(start.starts_with(utf8_mark) ? utf8_mark.size() : 0);
-}
-
-bool has_utf16_mark(std::string_view start) {
-    return start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff");
-}
-
-bool is_text_byte(char byte) {
-    return (byte >= ' ' && byte <= '~') || byte == '\n' || byte == '\r' || byte == '\t';
-}
-
-bool is_utf16(std::string_view start) {
-    if (!has_utf16_mark(start))
-        return false;
-    for (size_t at = 2; at < start.size(); ++at)
-        if ((at % 2 == 0) == (start[0] == '\xff') ? !is_text_byte(start[at]) : start[at] != 0)
-            return false;
-    return true;
-}
-
 } // namespace
 
 bool is_text(shot_format format) {
     return format != shot_format::b8 && format != shot_format::r8 && format != shot_format::ptb64;
 }
 
-size_t longest_line(const shot_layout& layout) { return 16 * layout.width() + (1 << 20); }
+size_t max_line_length(const shot_layout& layout) { return 16 * layout.width() + (1 << 20); }
 
 bool parse_shot_line(std::string_view line, shot_format format, const shot_layout& layout,
                      uint8_t* row) {
@@ -132,47 +121,6 @@ bool parse_shot_line(std::string_view line, shot_format format, const shot_layou
     else
         parse_zero_one(line, layout, row);
     return true;
-}
-
-bool could_be_text(std::string_view start) {
-    return utf8_mark.starts_with(start) || is_utf16(start) ||
-           std::ranges::all_of(without_mark(start), is_text_byte);
-}
-
-std::string_view looks_like_text(std::string_view start, const shot_layout& layout) {
-    constexpr size_t shortest_utf16 = 6;
-    constexpr size_t shortest_other_text = 64;
-    if (is_utf16(start) && start.size() >= shortest_utf16)
-        return "UTF-16 text";
-    const bool is_marked = start.starts_with(utf8_mark);
-    start = without_mark(start);
-    if (start.empty() || !std::ranges::all_of(start, is_text_byte))
-        return {};
-    if (start.substr(std::min(start.size(), start.find_first_not_of(" \t\r\n")))
-            .starts_with("shot"))
-        return "text in the dets format";
-
-    // In shots of one byte, a run of equal or nearly equal bytes is ordinary data.
-    const bool is_narrow = layout.width() <= 8;
-    const bool has_line_end = start.find_first_of("\r\n") != npos;
-    const bool has_digit = start.find_first_of("0123456789") != npos;
-    const bool is_whole_line = has_line_end || is_marked || start.size() == layout.width();
-    if (has_digit && start.find_first_not_of("01 \t\r\n") == npos && (is_whole_line || !is_narrow))
-        return "text in the 01 format";
-    if (start.find_first_not_of("0123456789, \t\r\n") == npos &&
-        (has_digit ? is_whole_line || start.find(',') != npos : !is_narrow && start.size() > 2))
-        return "text in the hits format";
-    const bool has_letter = std::ranges::any_of(start, [](char byte) { return byte >= 'A'; });
-    // A table's first line may be longer than what is inspected, and JSON may have no line end.
-    const auto one_in = [&](size_t share, std::string_view bytes) {
-        return share * std::ranges::count_if(start,
-                                             [&](char byte) { return bytes.find(byte) != npos; }) >=
-               start.size();
-    };
-    const bool is_table = !is_narrow && one_in(8, "0123456789") && one_in(32, " ,;\t");
-    const bool is_json = start.starts_with("[[") || start.starts_with("{\"");
-    const bool reads_as_text = (has_line_end && has_letter) || is_table || is_json;
-    return start.size() >= shortest_other_text && reads_as_text ? "text" : "";
 }
 
 } // namespace gr::qec

@@ -1,3 +1,5 @@
+// Parses single lines of Stim's text formats for shots: 01, hits and dets.
+
 #pragma once
 
 #include "model/io/shot_format.h"
@@ -5,28 +7,19 @@
 #include <cstdint>
 #include <string_view>
 
-// The text formats, a line at a time.
-
 namespace gr::qec {
 
-inline constexpr std::string_view utf8_mark = "\xef\xbb\xbf";
-
+/// Returns whether the format has one line of text for each shot.
 bool is_text(shot_format format);
 
-/// No valid line is longer, so a file with no line ends cannot fill memory.
-size_t longest_line(const shot_layout& layout);
+/// Returns the longest line that is accepted, in bytes. The limit is generous, and only keeps a
+/// file with no line ends from filling memory.
+size_t max_line_length(const shot_layout& layout);
 
-/// Sets the line's bits in a zeroed row. Returns false for a line that holds no shot: a blank one,
-/// except in `hits`, where that is a shot of zeros. Throws std::invalid_argument with the cause.
+/// Sets the bits of the line's shot in `row`, which must start as zeros. Returns false for a blank
+/// line, which holds no shot, except in the hits format, where it is a shot of zeros. Throws
+/// std::invalid_argument with the cause alone, to which the caller adds the file and the line.
 bool parse_shot_line(std::string_view line, shot_format format, const shot_layout& layout,
                      uint8_t* row);
-
-/// Whether every byte could be text. While that holds, more bytes may change looks_like_text().
-bool could_be_text(std::string_view start);
-
-/// What the start of a supposedly binary file really is, such as "text in the 01 format", or
-/// nothing. Narrow shots can spell anything, so it takes a whole line of a shot format, or a good
-/// deal of other text.
-std::string_view looks_like_text(std::string_view start, const shot_layout& layout);
 
 } // namespace gr::qec

@@ -1,6 +1,13 @@
+// Implements shot_reader, which reads Stim's six shot formats from a file or a pipe.
+//
+// Bytes are read into a buffer, from which one shot at a time is parsed into a packed row. Large
+// reads of a regular b8 file bypass the buffer. The first bytes are inspected beforehand, because
+// nearly any file would parse as b8 and give wrong shots without an error.
+
 #include "model/io/shot_reader.h"
 
 #include "model/io/shot_lines.h"
+#include "model/io/text_detection.h"
 #include "model/limits.h"
 #include "util/bits.h"
 #include "util/cpu_cores.h"
@@ -16,19 +23,24 @@
 namespace gr::qec {
 namespace {
 
-constexpr size_t chunk_bytes = 1 << 18;
-/// A thread's share of a large read. One thread copies only a few gigabytes a second.
+/// The buffer's initial size. A request of at least this many bytes may bypass the buffer.
+constexpr size_t initial_buffer_bytes = 1 << 18;
+/// A large read is split among threads in pieces of this size, because one thread copies only a few
+/// gigabytes a second.
 constexpr size_t piece_bytes = 1 << 20;
-constexpr size_t most_readers = 8;
+constexpr size_t max_reader_threads = 8;
+/// The format is checked against this many bytes at the start of the file.
 constexpr size_t inspected_bytes = 256;
 
-/// Files that people hold shots in, and that would read as noise.
+/// Recognises the files that people keep shots in and that would read as noise. Returns a
+/// description for the error message, or an empty string if `start` begins none of them.
 std::string_view container_of(std::string_view start) {
     if (start.starts_with("\x93NUMPY"))
         return "a NumPy array (save the packed bits with tofile)";
     if (start.starts_with("PK\x03\x04"))
         return "a zip or npz archive";
-    // Short enough to be shots by chance, so the flags and the system's code must fit as well.
+    // The signature of gzip is short enough to be shots by chance, so the header's flags and its
+    // operating system byte must fit as well.
     if (start.size() >= 18 && start.starts_with("\x1f\x8b\x08") && (start[3] & ~8) == 0 &&
         (start[9] == 3 || start[9] == '\xff'))
         return "compressed with gzip (pipe it through zcat)";
@@ -38,8 +50,9 @@ std::string_view container_of(std::string_view start) {
 } // namespace
 
 shot_reader::shot_reader(const std::string& path, shot_format format, const shot_layout& layout)
-    : d_file(path, file::mode::read), d_format(format), d_layout(layout), d_buffer(chunk_bytes),
-      d_readers(std::clamp<size_t>(util::num_cores() / 2, 1, most_readers)) {
+    : d_file(path, file::mode::read), d_format(format), d_layout(layout),
+      d_buffer(initial_buffer_bytes),
+      d_readers(std::clamp<size_t>(util::num_cores() / 2, 1, max_reader_threads)) {
     if (format == shot_format::digits)
         throw std::invalid_argument("the digits format can be written, but not read");
     limits::shot_bits.check(std::max({layout.num_bits, layout.num_appended, layout.width()}),
@@ -52,55 +65,56 @@ shot_reader::shot_reader(const std::string& path, shot_format format, const shot
 
 void shot_reader::rewind() {
     d_file.seek(0);
-    d_begin = d_end = d_group_left = 0;
+    d_begin = d_end = d_group_shots_left = 0;
     d_num_shots = d_num_lines = 0;
-    d_drained = d_inspected = false;
+    d_reached_eof = d_inspected = false;
 }
 
-size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t most, const stop_check& stop) {
-    if (d_fault)
-        std::rethrow_exception(d_fault);
+size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t max_shots,
+                         const stop_check& stop) {
+    if (d_error)
+        std::rethrow_exception(d_error);
     size_t count = 0;
     try {
         if (!d_inspected && !inspect_start(stop))
             return 0;
-        count = read_in_place(bits, most);
+        count = read_in_place(bits, max_shots);
         d_num_shots += count;
-        while (count < most) {
+        while (count < max_shots) {
             if (next_shot()) {
-                deliver(bits + count * util::item_bytes(d_layout.num_bits),
-                        appended == nullptr
-                            ? nullptr
-                            : appended + count * util::item_bytes(d_layout.num_appended));
+                copy_row_out(bits + count * util::item_bytes(d_layout.num_bits),
+                             appended == nullptr
+                                 ? nullptr
+                                 : appended + count * util::item_bytes(d_layout.num_appended));
                 ++count;
                 ++d_num_shots;
-            } else if (d_drained && !at_end()) {
+            } else if (d_reached_eof && !at_end()) {
                 fail_inside_shot();
-            } else if (d_drained || (count > 0 && !d_file.identity()) || !read_more(stop)) {
+            } else if (d_reached_eof || (count > 0 && !d_file.identity()) || !read_more(stop)) {
                 break;
             }
         }
     } catch (const std::exception&) {
-        d_fault = std::current_exception();
+        d_error = std::current_exception();
         if (count == 0)
             throw;
     }
     return count;
 }
 
-size_t shot_reader::read_in_place(uint8_t* bits, size_t most) {
+size_t shot_reader::read_in_place(uint8_t* bits, size_t max_shots) {
     const size_t row_bytes = d_row.size();
     if (d_format != shot_format::b8 || d_layout.num_appended > 0 || !d_file.identity() ||
-        d_drained || most * row_bytes < chunk_bytes)
+        d_reached_eof || max_shots * row_bytes < initial_buffer_bytes)
         return 0;
     const uint64_t start = d_file.position() - unread().size();
     const size_t piece_rows = util::ceil_div(piece_bytes, row_bytes);
     const auto last_mask = static_cast<uint8_t>(0xFF >> (8 * row_bytes - d_layout.num_bits));
-    std::vector<size_t> rows_read(util::ceil_div(most, piece_rows));
+    std::vector<size_t> rows_read(util::ceil_div(max_shots, piece_rows));
     const auto read_piece = [&](size_t /*thread*/, size_t piece) {
         const size_t first = piece * piece_rows;
         const std::span rows(bits + first * row_bytes,
-                             std::min(piece_rows, most - first) * row_bytes);
+                             std::min(piece_rows, max_shots - first) * row_bytes);
         const size_t filled = d_file.read_at(start + first * row_bytes, rows);
         for (size_t last = row_bytes - 1; last_mask != 0xFF && last < filled; last += row_bytes)
             rows[last] &= last_mask;
@@ -111,6 +125,7 @@ size_t shot_reader::read_in_place(uint8_t* bits, size_t most) {
     else
         d_readers.for_each(rows_read.size(), 1, read_piece);
 
+    // Only the shots up to the first short piece count, since the file ended there.
     size_t count = 0;
     for (size_t piece = 0; piece < rows_read.size() && count == piece * piece_rows; ++piece)
         count += rows_read[piece];
@@ -129,21 +144,22 @@ bool shot_reader::read_more(const stop_check& stop) {
     if (!count)
         return false;
     d_end += *count;
-    d_drained = *count == 0;
+    d_reached_eof = *count == 0;
     return true;
 }
 
 bool shot_reader::inspect_start(const stop_check& stop) {
-    // Run lengths often spell text. Real text overruns a shot, which is a fault of its own.
+    // The run lengths of r8 often spell text, so r8 is not inspected here. Real text overruns a
+    // shot, which next_r8() reports.
     d_inspected = d_format == shot_format::r8;
     if (d_inspected)
         return true;
     const auto start = [this] { return unread().substr(0, inspected_bytes); };
     const auto is_undecided = [&] {
-        return is_text(d_format) ? utf8_mark.starts_with(start()) || start() == "\xff"
+        return is_text(d_format) ? utf8_bom.starts_with(start()) || start() == "\xff"
                                  : start().size() < inspected_bytes && could_be_text(start());
     };
-    while (!d_drained && is_undecided())
+    while (!d_reached_eof && is_undecided())
         if (!read_more(stop))
             return false;
     d_inspected = true;
@@ -152,20 +168,21 @@ bool shot_reader::inspect_start(const stop_check& stop) {
         throw std::invalid_argument(
             fmt::format("{} is {}, not a shot file", d_file.name(), container));
     refuse_text();
-    if (is_text(d_format) && start().starts_with(utf8_mark))
-        d_begin += utf8_mark.size();
+    if (is_text(d_format) && start().starts_with(utf8_bom))
+        d_begin += utf8_bom.size();
     return true;
 }
 
 void shot_reader::refuse_text() const {
-    const std::string_view kind = looks_like_text(unread().substr(0, inspected_bytes), d_layout);
-    if (kind.starts_with("UTF-16"))
+    const std::string_view description =
+        looks_like_text(unread().substr(0, inspected_bytes), d_layout);
+    if (description.starts_with("UTF-16"))
         throw std::invalid_argument(
             fmt::format("{} is UTF-16 text: save it as ASCII or UTF-8", d_file.name()));
-    if (!is_text(d_format) && !kind.empty())
+    if (!is_text(d_format) && !description.empty())
         throw std::invalid_argument(
             fmt::format("{} looks like {}, but is being read as {}: give its format", d_file.name(),
-                        kind, name_of(d_format)));
+                        description, name_of(d_format)));
 }
 
 bool shot_reader::next_shot() {
@@ -185,9 +202,9 @@ bool shot_reader::next_line() {
     std::ranges::fill(d_row, 0);
     for (std::string_view rest = unread(); !rest.empty(); rest = unread()) {
         const std::string_view line = rest.substr(0, rest.find('\n'));
-        if (line.size() > longest_line(d_layout))
+        if (line.size() > max_line_length(d_layout))
             fail(fmt::format("its line is too long for {} bits", d_layout.width()));
-        if (line.size() == rest.size() && !d_drained)
+        if (line.size() == rest.size() && !d_reached_eof)
             break;
         bool is_shot = false;
         try {
@@ -212,8 +229,8 @@ bool shot_reader::next_b8() {
 }
 
 bool shot_reader::next_r8() {
-    // Each byte counts zeros; all but 255 are followed by a one. A one just past the end closes the
-    // shot.
+    // Each byte counts zeros, which are followed by a one unless the byte is 255. A one just past
+    // the last bit ends the shot.
     std::ranges::fill(d_row, 0);
     size_t bit = 0;
     size_t used = 0;
@@ -238,7 +255,8 @@ bool shot_reader::next_r8() {
 }
 
 bool shot_reader::next_ptb64() {
-    if (d_group_left == 0) {
+    if (d_group_shots_left == 0) {
+        // A group has a 64-bit word for each bit of a shot, in which bit k belongs to shot k.
         const size_t group_bytes = d_layout.width() * sizeof(uint64_t);
         if (unread().size() < group_bytes)
             return false;
@@ -248,14 +266,14 @@ bool shot_reader::next_ptb64() {
                 util::flip_bit(&d_group[(at % 8 * 8 + std::countr_zero(ones)) * d_row.size()],
                                at / 8);
         d_begin += group_bytes;
-        d_group_left = ptb64_group;
+        d_group_shots_left = ptb64_group;
     }
-    std::memcpy(d_row.data(), &d_group[(ptb64_group - d_group_left--) * d_row.size()],
+    std::memcpy(d_row.data(), &d_group[(ptb64_group - d_group_shots_left--) * d_row.size()],
                 d_row.size());
     return true;
 }
 
-void shot_reader::deliver(uint8_t* bits, uint8_t* appended) const {
+void shot_reader::copy_row_out(uint8_t* bits, uint8_t* appended) const {
     const size_t whole_bytes = d_layout.num_bits / 8;
     std::memcpy(bits, d_row.data(), whole_bytes);
     if (whole_bytes < util::item_bytes(d_layout.num_bits))
@@ -275,8 +293,8 @@ void shot_reader::fail(std::string_view cause) const {
 }
 
 void shot_reader::fail_inside_shot() const {
-    const size_t left = unread().size();
-    size_t num_bits = d_format == shot_format::b8 ? 8 * left : left / sizeof(uint64_t);
+    const size_t bytes_left = unread().size();
+    size_t num_bits = d_format == shot_format::b8 ? 8 * bytes_left : bytes_left / sizeof(uint64_t);
     if (d_format == shot_format::r8) {
         num_bits = 0;
         for (const char byte : unread())

@@ -1,3 +1,6 @@
+// Implements shot_writer, which encodes packed rows in Stim's shot formats, or as decimal digits,
+// and writes them to a file or a pipe.
+
 #include "model/io/shot_writer.h"
 
 #include "model/limits.h"
@@ -12,9 +15,13 @@
 namespace gr::qec {
 namespace {
 
+/// Encoded shots are written out once they fill this many bytes, which bounds the memory.
 constexpr size_t flush_bytes = 1 << 16;
 
-const shot_layout& checked(const shot_layout& layout, shot_format format, const std::string& path) {
+/// Returns `layout`, or throws std::invalid_argument if the format cannot hold it. This runs before
+/// the file is created.
+const shot_layout& checked_layout(const shot_layout& layout, shot_format format,
+                                  const std::string& path) {
     limits::shot_bits.check(layout.num_bits, path);
     if (format == shot_format::digits && layout.num_bits != 8)
         throw std::invalid_argument(
@@ -25,7 +32,8 @@ const shot_layout& checked(const shot_layout& layout, shot_format format, const 
 } // namespace
 
 shot_writer::shot_writer(const std::string& path, shot_format format, const shot_layout& layout)
-    : d_format(format), d_layout(checked(layout, format, path)), d_file(path, file::mode::write) {}
+    : d_format(format), d_layout(checked_layout(layout, format, path)),
+      d_file(path, file::mode::write) {}
 
 template <class Visit>
 void shot_writer::for_each_one(const uint8_t* row, Visit visit) const {
@@ -36,6 +44,7 @@ void shot_writer::for_each_one(const uint8_t* row, Visit visit) const {
 }
 
 void shot_writer::write(const uint8_t* items, size_t count, const stop_check& stop) {
+    // Items without padding bits are already in the b8 format.
     if (d_format == shot_format::b8 &&
         d_layout.num_bits == 8 * util::item_bytes(d_layout.num_bits)) {
         d_num_shots += count;
@@ -94,6 +103,8 @@ void shot_writer::encode(const uint8_t* row) {
     }
 }
 
+/// Each byte of r8 counts the zeros before a one, and 255 stands for that many zeros with no one. A
+/// one just past the last bit ends the shot.
 void shot_writer::encode_r8(const uint8_t* row) {
     size_t next = 0;
     const auto run_until = [&](size_t bit) {
@@ -105,17 +116,20 @@ void shot_writer::encode_r8(const uint8_t* row) {
     run_until(d_layout.num_bits);
 }
 
+/// A ptb64 group has a 64-bit word for each bit of a shot, in which bit k belongs to shot k.
 void shot_writer::encode_ptb64(const uint8_t* row) {
-    const size_t place = d_num_shots % ptb64_group;
+    const size_t shot_in_group = d_num_shots % ptb64_group;
     d_group.resize(d_layout.num_bits * ptb64_group / 8);
-    for_each_one(row,
-                 [&](size_t bit) { util::flip_bit(d_group.data(), bit * ptb64_group + place); });
-    if (place + 1 == ptb64_group) {
+    for_each_one(row, [&](size_t bit) {
+        util::flip_bit(d_group.data(), bit * ptb64_group + shot_in_group);
+    });
+    if (shot_in_group + 1 == ptb64_group) {
         d_pending.insert(d_pending.end(), d_group.begin(), d_group.end());
         d_group.clear();
     }
 }
 
+/// Encodes a line of dets, such as "shot D3 D17", or of hits, such as "3,17".
 void shot_writer::encode_indices(const uint8_t* row) {
     const auto out = std::back_inserter(d_pending);
     if (d_format == shot_format::dets) {

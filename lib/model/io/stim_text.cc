@@ -1,3 +1,7 @@
+// Parses Stim circuits and detector error models. The text is first normalised to ASCII with LF
+// line ends, and then given to Stim's parser. A syntax error is traced to its line, and the result
+// is checked against the size limits without unrolling its loops.
+
 #include "model/io/stim_text.h"
 
 #include "model/limits.h"
@@ -12,7 +16,8 @@ namespace {
 using stim::add_saturate;
 using stim::mul_saturate;
 
-/// Stim's formats are ASCII, so other characters can only be in comments or tags, or be mistakes.
+/// Converts UTF-16 to one byte for each code unit, with '?' for those above 255. Stim's formats are
+/// ASCII, so other characters can only be in comments or tags, or be mistakes.
 std::string ascii_of_utf16(std::string_view bytes, bool little_endian) {
     std::string text;
     for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
@@ -23,7 +28,9 @@ std::string ascii_of_utf16(std::string_view bytes, bool little_endian) {
     return text;
 }
 
-std::string cleaned(const stim_text& source) {
+/// Returns the text as ASCII with LF line ends and no byte-order mark. Other bytes become '?'.
+/// Throws std::invalid_argument if the text has zero bytes.
+std::string normalised_text(const stim_text& source) {
     std::string decoded;
     std::string_view text = source.text;
     if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
@@ -37,7 +44,7 @@ std::string cleaned(const stim_text& source) {
     std::string clean;
     clean.reserve(text.size());
     for (size_t at = 0; at < text.size(); ++at) {
-        if (text.substr(at, 2) == "\xc2\xa0") { // a no-break space, from a web page
+        if (text.substr(at, 2) == "\xc2\xa0") { // This is a no-break space, as web pages have.
             clean += ' ';
             ++at;
         } else if (text[at] == '\r') {
@@ -51,7 +58,8 @@ std::string cleaned(const stim_text& source) {
     return clean;
 }
 
-/// Stim's parser recurses, so the depth is checked before it runs.
+/// Throws std::invalid_argument if repeat blocks are nested past the limit. Stim's parser recurses,
+/// so this is checked before it runs. Braces in comments and tags do not count.
 void check_nesting(std::string_view text, std::string_view name) {
     uint64_t depth = 0;
     char skip_until = 0;
@@ -67,6 +75,7 @@ void check_nesting(std::string_view text, std::string_view name) {
     }
 }
 
+/// Returns whether Stim accepts the text as a `Parsed`.
 template <class Parsed>
 bool parses(std::string_view text) {
     try {
@@ -77,9 +86,10 @@ bool parses(std::string_view text) {
     }
 }
 
-/// ", line N ('...')" for the first line that is wrong by itself. Stim's messages have no place.
+/// Returns ", line N ('...')" for the first line that does not parse by itself, or an empty string
+/// if every line does. Stim's own messages give no line.
 template <class Parsed>
-std::string place_of_fault(std::string_view text) {
+std::string syntax_error_location(std::string_view text) {
     for (size_t number = 1; !text.empty(); ++number) {
         const std::string_view line = text.substr(0, text.find('\n'));
         text.remove_prefix(std::min(text.size(), line.size() + 1));
@@ -93,79 +103,94 @@ std::string place_of_fault(std::string_view text) {
     return "";
 }
 
+/// Parses the text as a `Parsed`, or throws std::invalid_argument. If the text is a valid `Other`,
+/// the user has mixed up circuit and model, and the message says that it is `mix_up`.
 template <class Parsed, class Other>
 Parsed parse(const stim_text& source, std::string_view mix_up) {
-    const std::string text = cleaned(source);
+    const std::string text = normalised_text(source);
     check_nesting(text, source.name);
     try {
         return Parsed(text);
     } catch (const std::logic_error& error) {
         if (parses<Other>(text))
             throw std::invalid_argument(fmt::format("{} is {}", source.name, mix_up));
-        throw std::invalid_argument(
-            fmt::format("{}{}: {}", source.name, place_of_fault<Parsed>(text), error.what()));
+        throw std::invalid_argument(fmt::format("{}{}: {}", source.name,
+                                                syntax_error_location<Parsed>(text), error.what()));
     }
 }
 
-/// The unrolled size of a model. Stim's own counts wrap around on overflow.
+/// The size of a model once its loops are unrolled. These counts saturate at UINT64_MAX, whereas
+/// Stim's own wrap around on overflow.
 struct dem_size {
     uint64_t errors = 0;
+    /// The number of instructions, targets and loop iterations.
     uint64_t steps = 0;
+    /// The sum of all detector shifts.
     uint64_t shift = 0;
+    /// One more than the highest detector that is named.
     uint64_t detectors = 0;
 };
 
-dem_size measure(const stim::DetectorErrorModel& dem) {
+/// Returns the model's unrolled size, visiting each loop's body only once.
+dem_size unrolled_size_of(const stim::DetectorErrorModel& dem) {
     dem_size size;
-    const auto reach = [&](uint64_t count) {
+    const auto include_detectors = [&](uint64_t count) {
         size.detectors = std::max(size.detectors, add_saturate(size.shift, count));
     };
-    for (const stim::DemInstruction& step : dem.instructions) {
-        size.steps = add_saturate(size.steps, 1 + step.target_data.size());
-        if (step.type == stim::DemInstructionType::DEM_SHIFT_DETECTORS) {
-            size.shift = add_saturate(size.shift, step.target_data[0].data);
-        } else if (step.type == stim::DemInstructionType::DEM_REPEAT_BLOCK) {
-            const uint64_t count = step.repeat_block_rep_count();
-            const dem_size body = measure(step.repeat_block_body(dem));
+    for (const stim::DemInstruction& instruction : dem.instructions) {
+        size.steps = add_saturate(size.steps, 1 + instruction.target_data.size());
+        if (instruction.type == stim::DemInstructionType::DEM_SHIFT_DETECTORS) {
+            size.shift = add_saturate(size.shift, instruction.target_data[0].data);
+        } else if (instruction.type == stim::DemInstructionType::DEM_REPEAT_BLOCK) {
+            const uint64_t count = instruction.repeat_block_rep_count();
+            const dem_size body = unrolled_size_of(instruction.repeat_block_body(dem));
             if (count > 0 && body.detectors > 0)
-                reach(add_saturate(mul_saturate(body.shift, count - 1), body.detectors));
+                include_detectors(
+                    add_saturate(mul_saturate(body.shift, count - 1), body.detectors));
             size.errors = add_saturate(size.errors, mul_saturate(body.errors, count));
             size.steps = add_saturate(size.steps, mul_saturate(add_saturate(body.steps, 1), count));
             size.shift = add_saturate(size.shift, mul_saturate(body.shift, count));
         } else {
-            if (step.type == stim::DemInstructionType::DEM_ERROR)
+            if (instruction.type == stim::DemInstructionType::DEM_ERROR)
                 size.errors = add_saturate(size.errors, 1);
-            for (const stim::DemTarget& target : step.target_data)
+            for (const stim::DemTarget& target : instruction.target_data)
                 if (target.is_relative_detector_id())
-                    reach(target.raw_id() + 1);
+                    include_detectors(target.raw_id() + 1);
         }
     }
     return size;
 }
 
+/// Returns the circuit's number of instructions, targets and loop iterations once its loops are
+/// unrolled. The count saturates at UINT64_MAX.
 uint64_t unrolled_size(const stim::Circuit& circuit) {
     uint64_t size = 1;
-    for (const stim::CircuitInstruction& step : circuit.operations)
-        size = add_saturate(size, step.gate_type == stim::GateType::REPEAT
-                                      ? mul_saturate(unrolled_size(step.repeat_block_body(circuit)),
-                                                     step.repeat_block_rep_count())
-                                      : 1 + step.targets.size());
+    for (const stim::CircuitInstruction& instruction : circuit.operations)
+        size = add_saturate(
+            size, instruction.gate_type == stim::GateType::REPEAT
+                      ? mul_saturate(unrolled_size(instruction.repeat_block_body(circuit)),
+                                     instruction.repeat_block_rep_count())
+                      : 1 + instruction.targets.size());
     return size;
 }
 
-/// Returns the number of measurements after the circuit, given the number before it.
+/// Throws std::invalid_argument if a rec[-k] target precedes the first measurement. It takes the
+/// number of measurements before the circuit, and returns the number after it. Only a loop's first
+/// iteration is checked, because that has the fewest measurements behind it.
 uint64_t check_lookbacks(const stim::Circuit& circuit, uint64_t measured, std::string_view name) {
-    for (const stim::CircuitInstruction& step : circuit.operations) {
-        if (step.gate_type == stim::GateType::REPEAT) {
-            const uint64_t after = check_lookbacks(step.repeat_block_body(circuit), measured, name);
-            measured += (after - measured) * step.repeat_block_rep_count();
+    for (const stim::CircuitInstruction& instruction : circuit.operations) {
+        if (instruction.gate_type == stim::GateType::REPEAT) {
+            const uint64_t after =
+                check_lookbacks(instruction.repeat_block_body(circuit), measured, name);
+            measured += (after - measured) * instruction.repeat_block_rep_count();
             continue;
         }
-        for (const stim::GateTarget& target : step.targets)
+        for (const stim::GateTarget& target : instruction.targets)
             if (target.is_measurement_record_target() && target.qubit_value() > measured)
-                throw std::invalid_argument(fmt::format(
-                    "{}: '{}' looks back past the first measurement", name, excerpt(step.str())));
-        measured += step.count_measurement_results();
+                throw std::invalid_argument(
+                    fmt::format("{}: '{}' looks back past the first measurement", name,
+                                excerpt(instruction.str())));
+        measured += instruction.count_measurement_results();
     }
     return measured;
 }
@@ -178,7 +203,7 @@ stim_text read_stim_text(const std::string& path) {
 }
 
 void check_limits(const stim::DetectorErrorModel& dem, std::string_view name) {
-    const dem_size size = measure(dem);
+    const dem_size size = unrolled_size_of(dem);
     limits::detectors.check(size.detectors, name);
     limits::errors.check(size.errors, name);
     limits::model_size.check(size.steps, name);

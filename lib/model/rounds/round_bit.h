@@ -1,3 +1,5 @@
+// The address of a detector or an observable in a model that is cut into rounds.
+
 #pragma once
 
 #include <compare>
@@ -5,10 +7,14 @@
 
 namespace gr::qec {
 
-/// A detector, by its bit in a round that is counted from some other. Or an observable.
+/// Names a detector by its round and its bit within that round, or names an observable. They sort
+/// by round and then by bit, so observables come after all detectors.
 struct place {
+    /// This value of `round` marks an observable, whose index is then `bit`.
     static constexpr uint32_t observable = UINT32_MAX;
 
+    /// The round, counted from an origin that the holder defines, such as an error's first round or
+    /// the start of a window.
     uint32_t round;
     uint32_t bit;
 

@@ -1,3 +1,7 @@
+// Cuts one shot's errors into rounds, and finds the rounds that are identical. Each error belongs
+// to the round of its first detector, and its detectors are renumbered relative to that round.
+// Rounds that then compare equal are stored once, as one round_kind.
+
 #include "model/rounds/round_kinds.h"
 
 #include "model/limits.h"
@@ -9,8 +13,9 @@
 namespace gr::qec {
 namespace {
 
-/// Stim sums a probability in another order where it folds a loop.
-bool are_alike(const round_kind& one, const round_kind& other) {
+/// Returns whether two rounds are identical. Probabilities need only agree to a relative 1e-7,
+/// because Stim sums them in another order where it folds a loop.
+bool are_identical(const round_kind& one, const round_kind& other) {
     const auto is_same = [](const fault& first, const fault& second) {
         return std::abs(first.probability - second.probability) <= 1e-7 * first.probability &&
                first.parts == second.parts;
@@ -19,72 +24,82 @@ bool are_alike(const round_kind& one, const round_kind& other) {
            one.certain == other.certain && one.inputs == other.inputs;
 }
 
-/// Stim may also write one decomposed error as two there.
+/// Sorts a round's errors into a canonical order, and merges those with the same components. Where
+/// Stim folds a loop, it may write one decomposed error as two.
 void sort_and_merge(std::vector<fault>& faults) {
-    for (fault& each : faults)
-        std::ranges::sort(each.parts);
+    for (fault& error : faults)
+        std::ranges::sort(error.parts);
     std::ranges::stable_sort(faults, {}, &fault::parts);
     std::vector<fault> merged;
-    for (fault& each : faults) {
-        if (!merged.empty() && merged.back().parts == each.parts)
+    for (fault& error : faults) {
+        if (!merged.empty() && merged.back().parts == error.parts)
             merged.back().probability =
-                xor_probability(merged.back().probability, each.probability);
+                xor_probability(merged.back().probability, error.probability);
         else
-            merged.push_back(std::move(each));
+            merged.push_back(std::move(error));
     }
     faults = std::move(merged);
 }
 
+/// Distributes a model's detectors, errors and measurements over its rounds.
 class round_cutter {
 public:
+    /// Starts with each round's detectors and deterministic flips. `source` must outlive this.
     round_cutter(const round_source& source, const std::vector<size_t>& sizes)
-        : rounds(sizes.size()), d_tables(source.tables) {
+        : rounds(sizes.size()), d_model(source.tables) {
         const std::vector<uint32_t>& kept = source.kept_detectors;
         for (uint32_t round = 0, detector = 0; round < sizes.size(); ++round) {
             for (uint32_t bit = 0; bit < sizes[round]; ++bit, ++detector) {
                 if (kept.empty() || std::ranges::binary_search(kept, detector)) {
-                    d_places.push_back({round, bit});
+                    d_round_bits.push_back({round, bit});
                     rounds[round].kept.push_back(bit);
                 }
             }
         }
-        for (uint32_t observable = 0; observable < d_tables.num_observables; ++observable)
-            d_places.push_back({place::observable, observable});
-        for (const uint32_t target : d_tables.deterministic_flips) {
-            const place at = d_places[target];
-            round_at(at.round).certain.push_back(
-                {at.round == place::observable ? at.round : 0, at.bit});
+        for (uint32_t observable = 0; observable < d_model.num_observables; ++observable)
+            d_round_bits.push_back({place::observable, observable});
+        for (const uint32_t target : d_model.deterministic_flips) {
+            const place address = d_round_bits[target];
+            round_at(address.round)
+                .certain.push_back(
+                    {address.round == place::observable ? address.round : 0, address.bit});
         }
     }
 
-    void add_each(const mechanisms& errors) {
+    /// Adds each of these errors as one with a single component.
+    void add_independent_errors(const mechanisms& errors) {
         for (size_t error = 0; error < errors.size(); ++error)
             add({errors.effects[error]}, errors.probabilities[error]);
     }
 
-    /// A part's probability includes those of the errors that it is a part of, which are taken out.
-    void add_correlated_parts() {
-        mechanisms alone = d_tables.parts;
-        for (size_t error = 0; error < d_tables.decomposed_errors.size(); ++error) {
-            const double p = d_tables.decomposed_probabilities[error];
-            std::vector<std::span<const uint32_t>> parts;
-            for (const uint32_t part : d_tables.decomposed_errors[error]) {
-                parts.push_back(alone.effects[part]);
-                const double rest = p < 0.5 ? (alone.probabilities[part] - p) / (1 - 2 * p) : 0;
-                alone.probabilities[part] = rest > 1e-6 * p ? std::min(rest, 0.5) : 0;
+    /// Adds each decomposed error with all its components, and then each component as an error of
+    /// its own. A component's probability in the model includes those of the decomposed errors that
+    /// contain it, so these are taken out first.
+    void add_correlated_components() {
+        mechanisms remainders = d_model.parts;
+        for (size_t error = 0; error < d_model.decomposed_errors.size(); ++error) {
+            const double p = d_model.decomposed_probabilities[error];
+            std::vector<std::span<const uint32_t>> components;
+            for (const uint32_t component : d_model.decomposed_errors[error]) {
+                components.push_back(remainders.effects[component]);
+                const double rest =
+                    p < 0.5 ? (remainders.probabilities[component] - p) / (1 - 2 * p) : 0;
+                remainders.probabilities[component] = rest > 1e-6 * p ? std::min(rest, 0.5) : 0;
             }
-            add(parts, p);
+            add(components, p);
         }
-        add_each(alone);
+        add_independent_errors(remainders);
     }
 
+    /// Records which measurements each round's detectors read. A round's measurements end with the
+    /// last one that its detectors need, and the final round takes all that remain.
     void add_inputs(const detector_matrix& matrix, const std::vector<size_t>& sizes) {
         const parity_matrix& parities = matrix.outputs.front();
         const auto num_measured = static_cast<uint32_t>(matrix.num_measurements);
         for (uint32_t round = 0, first = 0, end = 0; round < sizes.size();
              first += sizes[round++]) {
             round_inputs& inputs = rounds[round].inputs;
-            const uint32_t before = end;
+            const uint32_t previous_end = end;
             end = round + 1 == sizes.size() ? num_measured : end;
             for (uint32_t bit = 0; bit < sizes[round]; ++bit) {
                 std::vector<uint32_t>& row = inputs.lookbacks.emplace_back();
@@ -98,67 +113,75 @@ public:
             for (std::vector<uint32_t>& row : inputs.lookbacks)
                 for (uint32_t& measurement : row)
                     measurement = end - measurement;
-            inputs.num_measurements = end - before;
+            inputs.num_measurements = end - previous_end;
         }
     }
 
+    /// The result, which has an entry for each round of the shot.
     std::vector<round_kind> rounds;
+    /// The largest distance in rounds from an error's first detector to its last.
     uint32_t reach = 0;
 
 private:
+    /// Returns that round, or the last round for the marker of an observable.
     round_kind& round_at(uint32_t round) {
         return rounds[std::min<size_t>(round, rounds.size() - 1)];
     }
 
-    void add(const std::vector<std::span<const uint32_t>>& parts, double probability) {
+    /// Adds an error to the round of its first detector, or to the last round if it has none. Each
+    /// component is a sorted list of the model's targets. An error that never happens or flips
+    /// nothing is dropped.
+    void add(const std::vector<std::span<const uint32_t>>& components, double probability) {
         uint32_t first = place::observable;
-        for (const std::span<const uint32_t> part : parts)
-            first = part.empty() ? first : std::min(first, d_places[part.front()].round);
-        if (probability == 0 || parts.front().empty())
+        for (const std::span<const uint32_t> component : components)
+            first =
+                component.empty() ? first : std::min(first, d_round_bits[component.front()].round);
+        if (probability == 0 || components.front().empty())
             return;
-        fault& made = round_at(first).faults.emplace_back(fault{{}, probability});
-        for (const std::span<const uint32_t> part : parts) {
-            std::vector<place>& places = made.parts.emplace_back();
-            for (const uint32_t target : part)
-                if (place& at = places.emplace_back(d_places[target]);
-                    at.round != place::observable)
-                    reach = std::max(reach, at.round -= first);
+        fault& added = round_at(first).faults.emplace_back(fault{{}, probability});
+        for (const std::span<const uint32_t> component : components) {
+            std::vector<place>& round_bits = added.parts.emplace_back();
+            for (const uint32_t target : component)
+                if (place& address = round_bits.emplace_back(d_round_bits[target]);
+                    address.round != place::observable)
+                    reach = std::max(reach, address.round -= first);
         }
     }
 
-    const error_model& d_tables;
-    /// For each target.
-    std::vector<place> d_places;
+    const error_model& d_model;
+    /// The round and bit of each of the model's targets: its detectors, and then its observables.
+    std::vector<place> d_round_bits;
 };
 
 } // namespace
 
 round_model find_round_kinds(const round_source& source, const std::vector<size_t>& sizes,
-                             bool sorts_faults) {
+                             bool sorts_errors) {
     round_cutter cutter(source, sizes);
     if (source.takes == round_source::view::correlated_parts)
-        cutter.add_correlated_parts();
+        cutter.add_correlated_components();
     else
-        cutter.add_each(source.takes == round_source::view::parts ? source.tables.parts
-                                                                  : source.tables.errors);
+        cutter.add_independent_errors(
+            source.takes == round_source::view::parts ? source.tables.parts : source.tables.errors);
     if (source.measurements)
         cutter.add_inputs(*source.measurements, sizes);
 
-    round_model made{.num_rounds = sizes.size(),
-                     .row_bytes = static_cast<uint32_t>(util::item_bytes(std::ranges::max(sizes))),
-                     .num_observables = source.tables.num_observables,
-                     .reach = cutter.reach};
+    round_model result{.num_rounds = sizes.size(),
+                       .row_bytes =
+                           static_cast<uint32_t>(util::item_bytes(std::ranges::max(sizes))),
+                       .num_observables = source.tables.num_observables,
+                       .reach = cutter.reach};
     for (round_kind& round : cutter.rounds) {
-        if (sorts_faults)
+        if (sorts_errors)
             sort_and_merge(round.faults);
         const auto known = std::ranges::find_if(
-            made.kinds, [&](const round_kind& each) { return are_alike(each, round); });
-        made.head.push_back(known - made.kinds.begin());
-        if (known == made.kinds.end())
-            made.kinds.push_back(std::move(round));
-        limits::round_kinds.check(made.kinds.size(), "the model");
+            result.kinds, [&](const round_kind& kind) { return are_identical(kind, round); });
+        result.head.push_back(known - result.kinds.begin());
+        if (known == result.kinds.end())
+            result.kinds.push_back(std::move(round));
+        limits::round_kinds.check(result.kinds.size(), "the model");
     }
-    return made;
+    return result;
 }
 
 } // namespace gr::qec

@@ -1,3 +1,5 @@
+// Looks up which kind of round comes at each position of a shot, in host or device code.
+
 #pragma once
 
 #include <gnuradio/qec/gpu/team.h>
@@ -7,7 +9,8 @@
 
 namespace gr::qec {
 
-/// A view of round_model's three lists, for either back end.
+/// A view of the three lists of a round_model, which owns nothing. A shot's rounds are the head,
+/// then the period over and over, and then the tail. Each entry is an index into the model's kinds.
 struct round_order {
     const uint32_t* head;
     const uint32_t* period;
@@ -16,12 +19,12 @@ struct round_order {
     size_t num_in_period;
     size_t num_in_tail;
 
-    /// In a shot of `length` rounds.
+    /// Returns the kind of round number `round` in a shot of `length` rounds.
     QEC_HOST_DEVICE uint32_t kind_of(uint64_t round, uint64_t length) const {
-        const uint64_t left = length - round;
-        return round < num_in_head   ? head[round]
-               : left <= num_in_tail ? tail[num_in_tail - left]
-                                     : period[(round - num_in_head) % num_in_period];
+        const uint64_t rounds_left = length - round;
+        return round < num_in_head          ? head[round]
+               : rounds_left <= num_in_tail ? tail[num_in_tail - rounds_left]
+                                            : period[(round - num_in_head) % num_in_period];
     }
 };
 

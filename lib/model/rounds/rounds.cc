@@ -1,3 +1,9 @@
+// Cuts a model into rounds without analysing all of a long circuit.
+//
+// The circuit's main REPEAT block is shortened to a few iterations. That sample is cut into rounds,
+// and the rounds around its middle are searched for a period of one iteration. The head, the period
+// and the tail then describe a shot of any length. A model without such a period is cut as a whole.
+
 #include "model/rounds/rounds.h"
 
 #include "model/circuit/circuit_data.h"
@@ -12,92 +18,108 @@
 namespace gr::qec {
 namespace {
 
-/// Enough that the middle ones are clear of both ends. The second is for errors that reach far.
-constexpr uint64_t sample_sizes[] = {8, 24};
-constexpr uint64_t most_repeats = uint64_t{1} << 48;
+/// The numbers of iterations that are tried for the sample, in turn. The middle iterations must be
+/// clear of both ends, so errors that span many rounds need the second.
+constexpr uint64_t sample_iterations[] = {8, 24};
+constexpr uint64_t max_repeats = uint64_t{1} << 48;
 
+/// Selects the errors of a model that are to be cut into rounds.
 using source_maker = std::function<round_source(const model&)>;
 
-std::vector<size_t> checked_sizes(const model& whole, const std::vector<size_t>& given) {
-    const size_t total = whole.num_detectors();
+/// Returns the number of detectors in each round. `requested` lists every round, or has one size
+/// for all, or is empty to use the model's own rounds. Throws std::invalid_argument unless the
+/// sizes add up to the model's detectors.
+std::vector<size_t> checked_sizes(const model& full_model, const std::vector<size_t>& requested) {
+    const size_t total = full_model.num_detectors();
     if (total == 0)
         throw std::invalid_argument("a model with no detectors has no rounds");
-    if (std::ranges::any_of(given, [&](size_t size) { return size == 0 || size > total; }))
+    if (std::ranges::any_of(requested, [&](size_t size) { return size == 0 || size > total; }))
         throw std::invalid_argument(fmt::format("a round must have from 1 to {} detectors", total));
-    std::vector<size_t> sizes = given.empty() ? whole.round_sizes() : given;
+    std::vector<size_t> sizes = requested.empty() ? full_model.round_sizes() : requested;
     if (sizes.empty())
         throw std::invalid_argument("the model does not say where its rounds end, since it has no "
                                     "circuit and no time coordinate: give round_sizes");
-    if (given.size() == 1)
-        sizes.resize(total / given.front(), given.front());
+    if (requested.size() == 1)
+        sizes.resize(total / requested.front(), requested.front());
     if (const size_t sum = std::reduce(sizes.begin(), sizes.end()); sum != total)
         throw std::invalid_argument(fmt::format(
             "round_sizes make {} detectors, but the model has {}: list every round", sum, total));
     return sizes;
 }
 
-round_model unfolded(const model& whole, const std::vector<size_t>& given,
+/// Cuts all of a model into rounds, without looking for a period.
+round_model unfolded(const model& full_model, const std::vector<size_t>& requested,
                      const source_maker& source_of) {
-    const std::vector<size_t> sizes = checked_sizes(whole, given);
-    return find_round_kinds(source_of(whole), sizes, whole.circuit().has_value());
+    const std::vector<size_t> sizes = checked_sizes(full_model, requested);
+    return find_round_kinds(source_of(full_model), sizes, full_model.circuit().has_value());
 }
 
-/// The outermost REPEAT block that has the most detectors.
+/// The top-level REPEAT block of a circuit that declares the most detectors over all its
+/// iterations. The circuit must outlive this.
 class main_loop {
 public:
     explicit main_loop(const circuit_data& circuit) : d_circuit(circuit) {
-        uint64_t most = 0;
-        for (const stim::CircuitInstruction& step : circuit.stim.operations) {
-            if (step.gate_type != stim::GateType::REPEAT)
+        uint64_t max_detectors = 0;
+        for (const stim::CircuitInstruction& instruction : circuit.stim.operations) {
+            if (instruction.gate_type != stim::GateType::REPEAT)
                 continue;
-            const uint64_t each = step.repeat_block_body(circuit.stim).count_detectors();
-            if (each * step.repeat_block_rep_count() > most) {
-                most = each * step.repeat_block_rep_count();
-                d_step = &step;
+            const uint64_t detectors_per_iteration =
+                instruction.repeat_block_body(circuit.stim).count_detectors();
+            if (detectors_per_iteration * instruction.repeat_block_rep_count() > max_detectors) {
+                max_detectors = detectors_per_iteration * instruction.repeat_block_rep_count();
+                d_instruction = &instruction;
             }
         }
     }
 
-    bool exists() const { return d_step != nullptr; }
-    uint64_t count() const { return d_step->repeat_block_rep_count(); }
+    /// Returns whether any loop has detectors. The other functions require that.
+    bool exists() const { return d_instruction != nullptr; }
+    /// Returns the number of iterations as it is written in the circuit.
+    uint64_t count() const { return d_instruction->repeat_block_rep_count(); }
 
+    /// Returns the model of the circuit in which this loop has `count` iterations.
     model repeated(uint64_t count) const {
         return model::from_circuit(
             circuit_data::handle_for({fmt::format("{}, with {} repeats,", d_circuit.name, count),
                                       d_circuit.origin, rebuilt(count, true)}));
     }
 
+    /// Returns the number of rounds from the start of the circuit to the end of `count` iterations.
     size_t rounds_after(uint64_t count) const {
         return round_sizes_of(rebuilt(count, false)).size();
     }
 
 private:
-    stim::Circuit rebuilt(uint64_t count, bool has_rest) const {
-        stim::Circuit made;
-        for (const stim::CircuitInstruction& step : d_circuit.stim.operations) {
-            if (step.gate_type == stim::GateType::REPEAT)
-                made.append_repeat_block(&step == d_step ? count : step.repeat_block_rep_count(),
-                                         step.repeat_block_body(d_circuit.stim), step.tag);
+    /// Returns the circuit with `count` iterations of this loop, with or without what follows it.
+    stim::Circuit rebuilt(uint64_t count, bool keeps_tail) const {
+        stim::Circuit result;
+        for (const stim::CircuitInstruction& instruction : d_circuit.stim.operations) {
+            if (instruction.gate_type == stim::GateType::REPEAT)
+                result.append_repeat_block(
+                    &instruction == d_instruction ? count : instruction.repeat_block_rep_count(),
+                    instruction.repeat_block_body(d_circuit.stim), instruction.tag);
             else
-                made.safe_append(step);
-            if (&step == d_step && !has_rest)
+                result.safe_append(instruction);
+            if (&instruction == d_instruction && !keeps_tail)
                 break;
         }
-        return made;
+        return result;
     }
 
     const circuit_data& d_circuit;
-    const stim::CircuitInstruction* d_step = nullptr;
+    const stim::CircuitInstruction* d_instruction = nullptr;
 };
 
-/// Finds the period round the round `middle`. Returns why there is none, or nothing. The shot must
-/// have at least `middle + period` rounds.
+/// Splits the rounds, which are all in the head, into a head, a period of `period` rounds and a
+/// tail. The periodic stretch must cover a whole period on both sides of round `middle`. Returns
+/// why that is impossible, or an empty string on success. The shot must have at least `middle +
+/// period` rounds.
 std::string fold(round_model& rounds, size_t middle, size_t period) {
-    const auto is_unseen = [](const fault& each) {
-        return each.parts.front().front().round == place::observable;
+    const auto is_undetectable = [](const fault& error) {
+        return error.parts.front().front().round == place::observable;
     };
     for (const round_kind& kind : rounds.kinds)
-        if (!kind.certain.empty() || std::ranges::any_of(kind.faults, is_unseen))
+        if (!kind.certain.empty() || std::ranges::any_of(kind.faults, is_undetectable))
             return "it has an error that no detector sees, or one with a probability above 0.5";
     const std::vector<uint32_t> all = rounds.head;
     size_t first = middle;
@@ -115,11 +137,13 @@ std::string fold(round_model& rounds, size_t middle, size_t period) {
     return "";
 }
 
-/// Empty, with `why` set, if the loop's rounds are not alike.
+/// Returns the head, period and tail of the circuit with `sample_repeats` iterations. If it has no
+/// error model or its rounds do not repeat, this returns nothing and sets `why` to the reason.
 std::optional<round_model> folded(const main_loop& loop, uint64_t sample_repeats,
                                   const source_maker& source_of, std::string& why) {
     const model sample = loop.repeated(sample_repeats);
     try {
+        // This makes Stim analyse the circuit, which may fail.
         sample.num_errors();
     } catch (const std::invalid_argument& error) {
         why = error.what();
@@ -134,29 +158,30 @@ std::optional<round_model> folded(const main_loop& loop, uint64_t sample_repeats
 
 } // namespace
 
-round_model cut_into_rounds(const model& whole, const round_options& options,
-                            const source_maker& source_of, std::string why_whole) {
+round_model cut_into_rounds(const model& full_model, const round_options& options,
+                            const source_maker& source_of, std::string why_not_periodic) {
     if (options.endless && options.repeats != 0)
         throw std::invalid_argument("give endless or repeats, not both");
-    if (options.repeats > most_repeats)
+    if (options.repeats > max_repeats)
         throw std::invalid_argument("repeats must be at most 2^48: use endless");
-    const std::optional<circuit> written = whole.circuit();
+    const std::optional<circuit> source_circuit = full_model.circuit();
     const std::optional<main_loop> loop =
-        written ? std::optional(main_loop(circuit_data::of(*written))) : std::nullopt;
+        source_circuit ? std::optional(main_loop(circuit_data::of(*source_circuit))) : std::nullopt;
     if (!options.round_sizes.empty())
-        why_whole = "round_sizes is given";
+        why_not_periodic = "round_sizes is given";
     else if (!loop)
-        why_whole = "the model was not made from a circuit";
+        why_not_periodic = "the model was not made from a circuit";
     else if (!loop->exists())
-        why_whole = "its circuit has no REPEAT block with detectors";
+        why_not_periodic = "its circuit has no REPEAT block with detectors";
 
-    if (why_whole.empty()) {
+    if (why_not_periodic.empty()) {
         const uint64_t count = options.repeats != 0 ? options.repeats : loop->count();
-        for (const uint64_t sampled : sample_sizes) {
+        for (const uint64_t sampled : sample_iterations) {
             if (!options.endless && count <= sampled)
-                return unfolded(count == loop->count() ? whole : loop->repeated(count), {},
+                return unfolded(count == loop->count() ? full_model : loop->repeated(count), {},
                                 source_of);
-            if (std::optional<round_model> rounds = folded(*loop, sampled, source_of, why_whole)) {
+            if (std::optional<round_model> rounds =
+                    folded(*loop, sampled, source_of, why_not_periodic)) {
                 const uint64_t added = (count - sampled) * rounds->period.size();
                 rounds->num_rounds = options.endless ? endless_rounds : rounds->num_rounds + added;
                 return std::move(*rounds);
@@ -166,8 +191,8 @@ round_model cut_into_rounds(const model& whole, const round_options& options,
     if (options.endless || options.repeats != 0)
         throw std::invalid_argument(fmt::format("{} needs rounds that repeat, but {}",
                                                 options.endless ? "endless" : "repeats",
-                                                why_whole));
-    return unfolded(whole, options.round_sizes, source_of);
+                                                why_not_periodic));
+    return unfolded(full_model, options.round_sizes, source_of);
 }
 
 } // namespace gr::qec

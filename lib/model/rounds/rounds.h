@@ -1,3 +1,7 @@
+// An error model that is cut into rounds, for window decoders and for sampling streams of rounds.
+// Identical rounds are stored once, as one "kind" of round, so a shot of any length takes the
+// memory of a few rounds.
+
 #pragma once
 
 #include "model/circuit/detector_matrix.h"
@@ -10,54 +14,61 @@
 
 #include <functional>
 
-// A model cut into rounds. Rounds that are alike are kept once, so a shot of any length takes the
-// memory of a few.
-
 namespace gr::qec {
 
+/// The number of rounds of a shot that never ends.
 inline constexpr uint64_t endless_rounds = UINT64_MAX;
 
+/// One error of a round. Its detectors' rounds are counted from the round that holds it.
 struct fault {
-    /// Each is sorted. There are several only for correlated matching.
+    /// The sorted detectors and observables that each component of the error flips. There are
+    /// several components only for correlated matching.
     std::vector<std::vector<place>> parts;
     double probability;
 };
 
-/// What a round's detectors are made of.
+/// Says how a round's detectors are computed from raw measurements.
 struct round_inputs {
-    /// The measurements that it waits for beyond those of the round before.
+    /// The number of measurements that the round waits for, beyond those of the round before.
     uint32_t num_measurements = 0;
-    /// For each detector, how far before the end of those its own are: 1 is the last.
+    /// For each detector, the measurements whose parity it is. They are counted back from the end
+    /// of the round's measurements, where 1 is the last, and may lie in earlier rounds.
     std::vector<std::vector<uint32_t>> lookbacks;
-    /// The detectors that are 1 when those are all 0.
+    /// The detectors that are 1 when all of their measurements are 0.
     std::vector<uint32_t> ones;
 
     bool operator==(const round_inputs&) const = default;
 };
 
+/// The contents of a round. All rounds with the same contents share one of these.
 struct round_kind {
-    /// The detectors that are decoded: all, or those of one basis.
+    /// The bits of the round's detectors that are decoded: all of them, or those of one basis.
     std::vector<uint32_t> kept;
-    /// What flips in every shot. The last round has the observables.
+    /// The round's detectors that flip in every shot. The last round also lists the observables
+    /// that do.
     std::vector<place> certain;
-    /// Those whose first detector is in this round. The last has those with none too.
+    /// The errors whose first detector is in this round. The last round also has the errors that
+    /// flip no detector.
     std::vector<fault> faults;
     round_inputs inputs;
 };
 
+/// A whole shot, as a sequence of kinds of rounds.
 struct round_model {
     std::vector<round_kind> kinds;
-    /// The kinds of a shot's rounds: the head, the period at least once, and the tail. Without a
-    /// period, all are in the head.
+    /// These hold indices into `kinds`. A shot's rounds are the head, the period at least once, and
+    /// the tail. If there is no period, all rounds are in the head.
     std::vector<uint32_t> head, period, tail;
-    /// Of a shot, or `endless_rounds`.
+    /// The number of rounds in a shot, or `endless_rounds`.
     uint64_t num_rounds = 0;
+    /// The size of a packed row that holds the detectors of the widest round.
     uint32_t row_bytes = 0;
     uint32_t num_observables = 0;
-    /// The most rounds from a fault's first detector to its last.
+    /// The largest distance in rounds from an error's first detector to its last. It is 0 if every
+    /// error stays within one round.
     uint32_t reach = 0;
 
-    /// In a shot of `length` rounds.
+    /// Returns the index in `kinds` of round number `round` in a shot of `length` rounds.
     uint32_t kind_of(uint64_t round, uint64_t length) const {
         return round_order{head.data(), period.data(), tail.data(),
                            head.size(), period.size(), tail.size()}
@@ -65,22 +76,28 @@ struct round_model {
     }
 };
 
-/// What is to be cut of a model.
+/// The errors of a model that are to be cut into rounds, as a decoder or a sampler wants them.
 struct round_source {
+    /// The rounds may hold whole errors, or their graphlike components as independent errors, or
+    /// decomposed errors that keep their components together for correlated matching.
     enum class view { whole_errors, parts, correlated_parts };
 
     error_model tables;
     view takes = view::whole_errors;
-    /// Which of a shot's detectors the tables have. Empty if all.
+    /// The sorted detectors of a shot that the model above has. It is empty if that has them all.
     std::vector<uint32_t> kept_detectors;
-    /// Without it, rounds have no `inputs`.
+    /// The map from measurements to detectors. Without it, the rounds have no `inputs`.
     std::optional<detector_matrix> measurements;
 };
 
-/// `source_of` is asked about the model itself, or about one of its circuit with a shorter loop.
-/// `why_whole` says why only the first will do, or is empty. Throws std::invalid_argument.
-round_model cut_into_rounds(const model& whole, const round_options& options,
+/// Cuts a model into rounds, and finds their period if its circuit has a loop.
+///
+/// `source_of` is called, perhaps more than once, with the model itself or with the model of the
+/// same circuit with a shorter loop. If only the model itself will do, `why_not_periodic` gives the
+/// reason, for messages. Throws std::invalid_argument if the rounds cannot be found, or if the
+/// options need a period and there is none.
+round_model cut_into_rounds(const model& full_model, const round_options& options,
                             const std::function<round_source(const model&)>& source_of,
-                            std::string why_whole = "");
+                            std::string why_not_periodic = "");
 
 } // namespace gr::qec

@@ -1,3 +1,9 @@
+// Builds the tables with which shots are sampled from an error model, and has the host's loop.
+//
+// A rare error of probability p happens when a Poisson count of mean -ln(1 - 2p) / 2 is odd. A shot
+// draws the sum of those counts, and picks that many errors from an alias table. Likely errors are
+// drawn one by one. All probabilities are stored as thresholds for random 64-bit words.
+
 #include "model/sample/error_sampler.h"
 
 #include "model/dem/error_model.h"
@@ -10,41 +16,48 @@
 namespace gr::qec {
 namespace {
 
-constexpr double likely_from = 0.25;
-constexpr double mean_per_portion = 2;
+/// An error with at least this probability is drawn by itself. Its Poisson mean grows without bound
+/// as p nears 0.5.
+constexpr double min_likely_probability = 0.25;
+/// A shot's Poisson count is split among tasks, so that each draws at most this many errors on
+/// average.
+constexpr double max_mean_per_task = 2;
 
-/// A random word is below this with the given probability.
+/// Returns the value that a random 64-bit word is below with that probability.
 uint64_t threshold(double probability) {
     return probability >= 1 ? UINT64_MAX : static_cast<uint64_t>(std::ldexp(probability, 64));
 }
 
+/// Returns, for each k, the threshold for a Poisson count of that mean to exceed k. The list ends
+/// with the first threshold that is 0.
 std::vector<uint64_t> poisson_tail(double mean) {
-    std::vector<uint64_t> more_than;
+    std::vector<uint64_t> tail;
     do
-        more_than.push_back(
-            threshold(boost::math::gamma_p(static_cast<double>(more_than.size() + 1), mean)));
-    while (more_than.back() != 0);
-    return more_than;
+        tail.push_back(threshold(boost::math::gamma_p(static_cast<double>(tail.size() + 1), mean)));
+    while (tail.back() != 0);
+    return tail;
 }
 
-/// Vose's construction. `shares` average 1.
+/// Returns an alias table that picks `errors[i]` in proportion to `weights[i]`. The weights must
+/// average 1. This is the construction of Vose, "A linear algorithm for generating random numbers
+/// with a given distribution" (1991).
 std::vector<alias_column> alias_table(const std::vector<uint32_t>& errors,
-                                      std::vector<double> shares) {
+                                      std::vector<double> weights) {
     std::vector<alias_column> columns;
     std::vector<uint32_t> light;
     std::vector<uint32_t> heavy;
     for (uint32_t index = 0; index < errors.size(); ++index) {
         columns.push_back({UINT64_MAX, errors[index], errors[index]});
-        (shares[index] < 1 ? light : heavy).push_back(index);
+        (weights[index] < 1 ? light : heavy).push_back(index);
     }
     while (!light.empty() && !heavy.empty()) {
         const uint32_t filled = light.back();
         const uint32_t donor = heavy.back();
         light.pop_back();
-        columns[filled].own_below = threshold(shares[filled]);
-        columns[filled].other = errors[donor];
-        shares[donor] = (shares[donor] + shares[filled]) - 1;
-        if (shares[donor] < 1) {
+        columns[filled].threshold = threshold(weights[filled]);
+        columns[filled].alias = errors[donor];
+        weights[donor] = (weights[donor] + weights[filled]) - 1;
+        if (weights[donor] < 1) {
             heavy.pop_back();
             light.push_back(donor);
         }
@@ -55,14 +68,14 @@ std::vector<alias_column> alias_table(const std::vector<uint32_t>& errors,
 } // namespace
 
 error_sampler::error_sampler(gpu::device& device, const error_model& model)
-    : d_tasks_per_batch(device.is_cuda() ? 1 << 24 : 1 << 18), d_tables(device) {
+    : d_tasks_per_batch(device.is_cuda() ? 1 << 24 : 1 << 18), d_arena(device) {
     std::vector<likely_error> likely;
     std::vector<uint32_t> rare;
     std::vector<double> means;
     double total_mean = 0;
     for (uint32_t error = 0; error < model.errors.size(); ++error) {
         const double p = model.errors.probabilities[error];
-        if (p >= likely_from) {
+        if (p >= min_likely_probability) {
             likely.push_back({threshold(p), error});
         } else {
             rare.push_back(error);
@@ -71,20 +84,20 @@ error_sampler::error_sampler(gpu::device& device, const error_model& model)
     }
     for (double& mean : means)
         mean = mean / total_mean * static_cast<double>(means.size());
-    const double num_portions = std::max(1.0, std::ceil(total_mean / mean_per_portion));
+    const double num_poisson_tasks = std::max(1.0, std::ceil(total_mean / max_mean_per_task));
 
     util::csr_matrix effects = model.errors.effects;
     effects.push_back(model.deterministic_flips);
-    d_view = {.effects = d_tables.upload(effects),
-              .certain_effect = static_cast<uint32_t>(model.errors.size()),
+    d_view = {.effects = d_arena.upload(effects),
+              .deterministic_effect = static_cast<uint32_t>(model.errors.size()),
               .num_detectors = model.num_detectors,
               .detector_bytes = static_cast<uint32_t>(util::item_bytes(model.num_detectors)),
               .observable_bytes = static_cast<uint32_t>(util::item_bytes(model.num_observables)),
-              .num_portions = static_cast<uint32_t>(num_portions),
-              .more_than = d_tables.upload(poisson_tail(total_mean / num_portions)),
-              .columns = d_tables.upload(alias_table(rare, std::move(means))),
+              .num_poisson_tasks = static_cast<uint32_t>(num_poisson_tasks),
+              .poisson_tail = d_arena.upload(poisson_tail(total_mean / num_poisson_tasks)),
+              .columns = d_arena.upload(alias_table(rare, std::move(means))),
               .num_columns = static_cast<uint32_t>(rare.size()),
-              .likely = d_tables.upload(likely),
+              .likely = d_arena.upload(likely),
               .num_likely = static_cast<uint32_t>(likely.size())};
 }
 
@@ -96,9 +109,9 @@ void error_sampler::enqueue(gpu::queue& queue, const sample_batch& batch) const 
         if (queue.owner().is_cuda())
             return launch_error_sampler(queue, d_view, batch);
     queue.run([model = d_view, batch] {
-        constexpr size_t tasks_worth_a_thread = 4096;
+        constexpr size_t min_tasks_per_thread = 4096;
         util::parallel_for(batch.num_shots,
-                           util::ceil_div<size_t>(tasks_worth_a_thread, model.num_tasks()),
+                           util::ceil_div<size_t>(min_tasks_per_thread, model.num_tasks()),
                            util::num_cores(), [&](size_t, size_t shot) {
                                for (uint32_t task = 0; task < model.num_tasks(); ++task)
                                    sample_task(model, batch, shot, task);

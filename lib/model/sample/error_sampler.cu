@@ -1,7 +1,10 @@
+// The CUDA kernels that sample an error model, as whole shots and as a stream of rounds. Each
+// thread runs one task, which draws a few errors and flips their targets atomically.
+
 #include "model/sample/error_sampler.h"
 
 #include "gpu/cuda/launch.cuh"
-#include "model/sample/round_sampler_core.h"
+#include "model/sample/sample_rounds.h"
 
 namespace gr::qec {
 

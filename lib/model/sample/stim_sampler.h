@@ -1,3 +1,5 @@
+// Samples shots from a circuit on the host, with Stim's Pauli frame simulator.
+
 #pragma once
 
 #include <gnuradio/qec/model/circuit.h>
@@ -7,33 +9,40 @@
 
 namespace gr::qec {
 
-/// Samples a circuit with Stim's frame simulator, on all cores. The shots depend on the circuit and
-/// the seed, and not on the number of cores or on how many are asked for at a time.
+/// Samples a circuit on all CPU cores. The shots depend on the circuit and the seed, and not on the
+/// number of cores or on how many shots are asked for at a time.
 class stim_sampler {
 public:
-    /// With `gives_measurements`, raw measurements take the place of the detectors.
+    /// With `gives_measurements`, sample() writes raw measurements instead of detectors, and no
+    /// observable is ever set. That throws std::invalid_argument if the circuit has too many qubits
+    /// for the noiseless reference run.
     stim_sampler(circuit source, uint64_t seed, bool gives_measurements);
 
-    /// Writes the next shots, at least one and at most `most`, and returns how many.
-    /// `observables` may be null.
-    size_t sample(uint8_t* detectors, uint8_t* observables, size_t most);
+    /// Writes the next shots as packed stream items, and returns their number, which is from 1 to
+    /// `max_shots`. `observables` may be null.
+    size_t sample(uint8_t* detectors, uint8_t* observables, size_t max_shots);
 
 private:
-    void refill(size_t wanted);
+    /// Replaces the buffered shots with those of enough new runs of the simulator for
+    /// `num_requested` shots, or of as many runs as one call may take.
+    void refill(size_t num_requested);
 
     circuit d_circuit;
     uint64_t d_seed;
-    /// What the circuit measures without noise. Empty unless it gives measurements.
+    /// The measurements of a noiseless run, as a packed row. It is empty when sampling detectors.
     std::vector<uint8_t> d_reference;
     size_t d_detector_bytes;
     size_t d_observable_bytes;
-    size_t d_run_shots;
+    /// The number of shots that one run of the simulator makes.
+    size_t d_shots_per_run;
+    /// The number of the next run, from which that run's seed is derived.
     uint64_t d_next_run = 0;
 
+    /// These buffer d_num_buffered shots, of which sample() has returned the first d_num_returned.
     std::vector<uint8_t> d_detectors;
     std::vector<uint8_t> d_observables;
-    size_t d_num_held = 0;
-    size_t d_num_given = 0;
+    size_t d_num_buffered = 0;
+    size_t d_num_returned = 0;
 };
 
 } // namespace gr::qec

@@ -1,3 +1,8 @@
+/*!
+ * \file
+ * \brief Stim circuits, from files, from text or from the built-in memory experiments.
+ */
+
 #pragma once
 
 #include <gnuradio/qec/api.h>
@@ -9,39 +14,73 @@
 
 namespace gr::qec {
 
+/// \brief The options of circuit::builtin().
 struct builtin_circuit_options {
-    /// 0 is the code's own distance, or 5 where the code has a choice.
+    /// The code distance. 0 selects a bicycle code's own distance, and 5 for the other codes.
     unsigned distance = 0;
-    /// 0 is as many rounds as the distance.
+    /// The number of rounds of syndrome measurement. 0 selects as many as the distance.
     unsigned rounds = 0;
-    /// The probability of every gate, idle, reset and measurement error.
+    /// The probability of every gate, idle, reset and measurement error, from 0 to 0.5.
     double p = 0.001;
-    /// The basis of the stored qubits: "X" or "Z".
+    /// The basis of the stored qubits, "X" or "Z". The repetition and colour codes take only "Z".
     std::string basis = "Z";
 };
 
 /*!
- * \brief A Stim circuit. It never changes, and copies are cheap.
+ * \brief A Stim circuit.
  *
- * Bad input throws std::invalid_argument.
+ * A circuit never changes, so copies are cheap and threads may share it.
  */
 class QEC_API circuit {
 public:
+    /*!
+     * \brief Reads a circuit in Stim's format from a file.
+     *
+     * \param path The file's path, or "-" for standard input.
+     * \throws std::invalid_argument if the file cannot be opened, is not a valid circuit, or is
+     *     past a size limit.
+     */
     static circuit from_file(const std::string& path);
+
+    /*!
+     * \brief Parses a circuit.
+     *
+     * \param text The circuit in Stim's format.
+     * \throws std::invalid_argument if the text is not a valid circuit, or is past a size limit.
+     */
     static circuit from_text(const std::string& text);
 
-    /// A memory experiment: "surface", "repetition", "color", "bb72", "bb144" or "bb288".
+    /*!
+     * \brief Generates a memory experiment.
+     *
+     * \param code "surface", "repetition" or "color", or one of the bivariate bicycle codes "bb72",
+     *     "bb144" and "bb288".
+     * \param options The distance, rounds, noise strength and basis.
+     * \throws std::invalid_argument for an unknown code, or for options that it does not take.
+     */
     static circuit builtin(const std::string& code, const builtin_circuit_options& options = {});
 
+    /// \brief Returns the number of measurement results in one shot.
     size_t num_measurements() const;
+
+    /// \brief Returns the number of sweep bits, the classical inputs that configure a shot.
     size_t num_sweep_bits() const;
+
+    /// \brief Returns the number of detectors in one shot.
     size_t num_detectors() const;
+
+    /// \brief Returns the number of logical observables.
     size_t num_observables() const;
 
-    /// The measurements in each round. A round ends where a detector follows a measurement.
+    /*!
+     * \brief Returns the number of measurements in each round.
+     *
+     * A round ends where a detector follows a measurement. Note that model::round_sizes() counts
+     * detectors instead.
+     */
     std::vector<size_t> round_sizes() const;
 
-    /// The circuit in Stim's format.
+    /// \brief Returns the circuit in Stim's format.
     std::string text() const;
 
 private:

@@ -1,0 +1,112 @@
+// The host/device logic that samples shots from an error model, with a Poisson count and Walker's
+// alias method.
+//
+// An error of probability p happens exactly when a Poisson count of mean -ln(1 - 2p) / 2 is odd. So
+// a shot draws one Poisson count for all errors together, and flips that many errors, each picked
+// in proportion to its mean. The work follows the number of errors that happen, not the size of the
+// model. Only integers are involved, so both back ends give the same shots.
+
+#pragma once
+
+#include "util/bits.h"
+#include "util/csr_matrix.h"
+#include "util/random.h"
+
+namespace gr::qec {
+
+/// A column of the alias table. A draw picks a column uniformly, and then takes `error` if a random
+/// word is below `threshold`, and `alias` otherwise.
+struct alias_column {
+    uint64_t threshold;
+    uint32_t error;
+    uint32_t alias;
+};
+
+/// An error that is drawn by itself, because its Poisson mean would be large or infinite. It
+/// happens if a random word is below `threshold`.
+struct likely_error {
+    uint64_t threshold;
+    uint32_t error;
+};
+
+/// The tables of an error_sampler in device memory, as the kernel takes them.
+struct error_sampler_view {
+    /// The targets that each error flips. Detector d is target d, and observable k is target
+    /// `num_detectors + k`.
+    util::csr_view effects;
+    /// The row of `effects` that flips in every shot.
+    uint32_t deterministic_effect;
+    uint32_t num_detectors;
+    /// The sizes of the stream items that hold one shot's detectors and observables.
+    uint32_t detector_bytes;
+    uint32_t observable_bytes;
+
+    /// The shot's Poisson count is the sum of this many smaller ones, which are drawn in parallel.
+    uint32_t num_poisson_tasks;
+    /// One of those counts exceeds k if a random word is below entry k. The last entry is 0.
+    const uint64_t* poisson_tail;
+    /// The alias table, which has a column for each error that is not a likely one.
+    const alias_column* columns;
+    uint32_t num_columns;
+
+    const likely_error* likely;
+    uint32_t num_likely;
+
+    /// Returns the number of independent tasks in a shot: one for each Poisson count, and then one
+    /// for each likely error.
+    QEC_HOST_DEVICE uint32_t num_tasks() const { return num_poisson_tasks + num_likely; }
+};
+
+/// The consecutive shots that one call samples, and the packed rows in device memory that get them.
+struct sample_batch {
+    uint64_t seed;
+    /// The number of the first shot, which selects its random numbers together with the seed.
+    uint64_t first_shot;
+    size_t num_shots;
+    uint8_t* detectors;
+    /// This may be null.
+    uint8_t* observables;
+};
+
+/// Draws the errors of one task of one shot, and calls `flip_target` with each of their targets.
+/// Task 0 also applies the deterministic flips.
+template <class Flip>
+QEC_HOST_DEVICE void draw_errors(const error_sampler_view& model, uint64_t seed, uint64_t shot,
+                                 uint32_t task, Flip flip_target) {
+    const auto flip = [&](uint32_t effect) {
+        for (uint32_t at = model.effects.begin(effect); at < model.effects.end(effect); ++at)
+            flip_target(model.effects.entries[at]);
+    };
+    const auto draw = [&](uint32_t number) { return util::random_bits(seed, shot, task, number); };
+
+    if (task == 0)
+        flip(model.deterministic_effect);
+    const uint64_t first_word = draw(0).first;
+    if (task >= model.num_poisson_tasks) {
+        const likely_error likely = model.likely[task - model.num_poisson_tasks];
+        if (first_word < likely.threshold)
+            flip(likely.error);
+        return;
+    }
+    for (uint32_t count = 0; first_word < model.poisson_tail[count]; ++count) {
+        const util::random_pair bits = draw(count + 1);
+        const alias_column column =
+            model.columns[static_cast<size_t>((__uint128_t{bits.first} * model.num_columns) >> 64)];
+        flip(bits.second < column.threshold ? column.error : column.alias);
+    }
+}
+
+/// Flips one task's errors into row `shot` of the batch, which must have started as zeros. On the
+/// host, all tasks of a shot must run on one thread.
+QEC_HOST_DEVICE inline void sample_task(const error_sampler_view& model, const sample_batch& batch,
+                                        size_t shot, uint32_t task) {
+    draw_errors(model, batch.seed, batch.first_shot + shot, task, [&](uint32_t target) {
+        if (target < model.num_detectors)
+            util::flip_contended_bit(batch.detectors + shot * model.detector_bytes, target);
+        else if (batch.observables != nullptr)
+            util::flip_contended_bit(batch.observables + shot * model.observable_bytes,
+                                     target - model.num_detectors);
+    });
+}
+
+} // namespace gr::qec
