@@ -9,7 +9,6 @@
 
 #include <atomic>
 #include <mutex>
-#include <system_error>
 #include <utility>
 
 namespace gr::qec::util {
@@ -60,7 +59,7 @@ void run_in_background(std::function<void()> task) {
             std::exchange(task, nullptr)();
             count_finished();
         });
-    } catch (const std::system_error&) {
+    } catch (...) {
         count_finished();
         throw;
     }

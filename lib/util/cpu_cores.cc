@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <stdexcept>
 #include <system_error>
 #include <thread>
 
@@ -62,6 +63,17 @@ void move_to(std::optional<unsigned> core, pthread_t thread) {
     if (const int error = pthread_setaffinity_np(thread, sizeof(mask), &mask))
         throw std::system_error(error, std::generic_category(),
                                 fmt::format("cannot move to core {}", *core));
+}
+
+void unpin_new_thread(pthread_t thread) {
+    std::optional<cpu_set_t> mask = process_affinity();
+    cpu_set_t inherited;
+    if (!mask || sched_getaffinity(0, sizeof(inherited), &inherited) != 0)
+        return;
+    // The main thread may be the pinned one, so the mask is only ever widened.
+    CPU_OR(&*mask, &*mask, &inherited);
+    if (!CPU_EQUAL(&*mask, &inherited))
+        pthread_setaffinity_np(thread, sizeof(*mask), &*mask);
 }
 
 core_claim::core_claim(std::optional<unsigned> core)

@@ -27,6 +27,11 @@ std::optional<unsigned> checked_core(std::optional<unsigned> core);
 /// system refuses.
 QEC_API void move_to(std::optional<unsigned> core, pthread_t thread = pthread_self());
 
+/// Lets a thread that the caller has just started run on all allowed cores. A new thread inherits
+/// its creator's affinity, so it would otherwise share the one core of a creator that is pinned.
+/// If the system refuses, the thread stays where it is.
+void unpin_new_thread(pthread_t thread);
+
 /// Records, for as long as it lives, that a thread is spinning on a CPU core. Threads that are
 /// pinned to the same core can then notice one another, and take turns.
 class core_claim {

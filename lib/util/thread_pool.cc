@@ -13,9 +13,13 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 
+#include <algorithm>
 #include <condition_variable>
+#include <exception>
 #include <mutex>
+#include <system_error>
 #include <thread>
+#include <vector>
 
 namespace gr::qec::util {
 namespace {
@@ -74,6 +78,12 @@ struct thread_pool::state {
     /// The mutex guards `threads`.
     std::mutex mutex;
     std::vector<std::thread> threads;
+
+    /// Takes one task off the count, and wakes the destructor after the last.
+    void count_finished() {
+        if (--num_unfinished == 0)
+            num_unfinished.notify_all();
+    }
 };
 
 thread_pool::thread_pool(size_t max_threads) : d_state(new state{max_threads}) {}
@@ -91,29 +101,44 @@ bool thread_pool::post(std::function<void(size_t)> task) {
     const std::lock_guard lock(pool.mutex);
     const bool is_all_busy = pool.num_unfinished >= pool.threads.size();
     try {
-        if (is_all_busy && pool.threads.size() < pool.max_threads)
+        if (is_all_busy && pool.threads.size() < pool.max_threads) {
             pool.threads.emplace_back([&pool, number = pool.threads.size()] {
                 thread_number = number;
                 pool.tasks.attach();
             });
+            unpin_new_thread(pool.threads.back().native_handle());
+        }
     } catch (const std::system_error&) {
         // The system has no thread to spare, so the task waits for one of those that exist.
         if (pool.threads.empty())
             throw;
     }
     const bool starts_at_once = ++pool.num_unfinished <= pool.threads.size();
-    boost::asio::post(pool.tasks, [&pool, task = std::move(task)]() mutable {
-        std::exchange(task, nullptr)(thread_number);
-        if (--pool.num_unfinished == 0)
-            pool.num_unfinished.notify_all();
-    });
+    try {
+        boost::asio::post(pool.tasks, [&pool, task = std::move(task)]() mutable {
+            std::exchange(task, nullptr)(thread_number);
+            pool.count_finished();
+        });
+    } catch (...) {
+        pool.count_finished();
+        throw;
+    }
     return starts_at_once;
 }
 
 void thread_pool::for_each(size_t count, size_t grain, const loop_body& body) {
     const std::shared_ptr<parallel_loop> loop(new parallel_loop{count, grain, body});
-    for (size_t task = 0; task < std::min(d_state->max_threads, ceil_div(count, grain)); ++task)
-        post([loop](size_t thread) { loop->run(thread); });
+    for (size_t task = 0; task < std::min(d_state->max_threads, ceil_div(count, grain)); ++task) {
+        try {
+            post([loop](size_t thread) { loop->run(thread); });
+        } catch (...) {
+            // Earlier tasks are using `body`, so this call must stay. They can finish the loop
+            // alone.
+            if (task == 0)
+                throw;
+            break;
+        }
+    }
     std::unique_lock lock(loop->mutex);
     loop->thread_left.wait(lock, [&] { return loop->next >= count && loop->num_running == 0; });
     if (loop->error)

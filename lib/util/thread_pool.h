@@ -19,17 +19,24 @@ using loop_body = std::function<void(size_t thread, size_t index)>;
 /// server may hold hundreds of pools, and most of them never need a second thread.
 class QEC_API thread_pool {
 public:
+    /// `max_threads` must be at least 1. The threads may run on all of the process's CPU cores,
+    /// even if the thread whose task starts them is pinned to one.
     explicit thread_pool(size_t max_threads);
-    /// Waits for all tasks that were posted.
+    /// Waits for all tasks that were posted, and for any that those post in turn.
     ~thread_pool();
 
     /// Queues a task, which must not throw. Tasks start in order. Returns whether a thread is free
-    /// to start this one at once.
+    /// to start this one at once. Throws std::system_error, and queues nothing, if the pool has no
+    /// thread and cannot start one.
     bool post(std::function<void(size_t thread)> task);
 
     /// Calls `body` for every index below `count`, and waits. A thread takes `grain` indices at a
-    /// time, so slow indices even out. Several callers may share the pool, and the earliest loop is
-    /// served first. Throws the first error, once no thread is in `body` any more.
+    /// time, at least 1, so slow indices even out. Several callers may share the pool, and the
+    /// earliest loop is served first. The caller only waits, so it must not be one of this pool's
+    /// threads.
+    ///
+    /// If `body` throws, indices that no thread has taken are skipped, and the first error is
+    /// rethrown once no thread is in `body` any more.
     void for_each(size_t count, size_t grain, const loop_body& body);
 
 private:
