@@ -1,4 +1,4 @@
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "gpu/for_each.h"
 #include "kernels/bit_counts.h"
 

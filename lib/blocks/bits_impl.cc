@@ -1,4 +1,4 @@
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "gpu/for_each.h"
 #include "kernels/bit_packing.h"
 #include "kernels/parity_map.h"

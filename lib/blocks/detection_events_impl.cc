@@ -1,4 +1,5 @@
-#include "blocks/common.h"
+#include "blocks/file_claims.h"
+#include "blocks/ports.h"
 #include "kernels/parity_map.h"
 #include "model/circuit/detector_matrix.h"
 #include "model/dem/model_data.h"

@@ -1,4 +1,4 @@
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "model/limits.h"
 #include "stream/cpu_block.h"
 

@@ -1,4 +1,5 @@
-#include "blocks/common.h"
+#include "blocks/ports.h"
+#include "blocks/seed.h"
 #include "gpu/arena.h"
 #include "gpu/for_each.h"
 #include "kernels/readout.h"

@@ -1,5 +1,5 @@
 #include "blocks/client_block.h"
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "service/requests.h"
 
 #include <gnuradio/qec/blocks/remote_decoder.h>

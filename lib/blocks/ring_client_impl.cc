@@ -1,5 +1,5 @@
 #include "blocks/client_block.h"
-#include "blocks/common.h"
+#include "blocks/ports.h"
 
 #include <gnuradio/qec/blocks/ring_client.h>
 

@@ -1,4 +1,4 @@
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "blocks/ring_wiring.h"
 #include "stream/placement.h"
 #include "util/cpu_cores.h"

@@ -1,4 +1,7 @@
-#include "blocks/common.h"
+#include "blocks/file_claims.h"
+#include "blocks/ports.h"
+#include "blocks/seed.h"
+#include "blocks/shot_budget.h"
 #include "kernels/running_totals.h"
 #include "model/dem/model_data.h"
 #include "model/sample/round_sampler.h"

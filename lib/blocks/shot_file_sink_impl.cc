@@ -1,4 +1,5 @@
-#include "blocks/common.h"
+#include "blocks/file_claims.h"
+#include "blocks/ports.h"
 #include "model/io/shot_writer.h"
 #include "stream/cpu_block.h"
 

@@ -1,4 +1,6 @@
-#include "blocks/common.h"
+#include "blocks/file_claims.h"
+#include "blocks/ports.h"
+#include "blocks/shot_budget.h"
 #include "model/io/shot_reader.h"
 #include "stream/cpu_block.h"
 

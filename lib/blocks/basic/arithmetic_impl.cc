@@ -1,4 +1,4 @@
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "kernels/arithmetic.h"
 
 #include <gnuradio/qec/blocks/add.h>

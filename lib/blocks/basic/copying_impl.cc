@@ -1,6 +1,6 @@
 // The blocks that pass items on unchanged.
 
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "kernels/row_copy.h"
 
 #include <gnuradio/qec/blocks/copy.h>

@@ -1,6 +1,6 @@
 // The sources and sinks that never touch an item.
 
-#include "blocks/common.h"
+#include "blocks/ports.h"
 
 #include <gnuradio/qec/blocks/null_sink.h>
 #include <gnuradio/qec/blocks/null_source.h>

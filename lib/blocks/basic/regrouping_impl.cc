@@ -1,6 +1,6 @@
 // The blocks that put the same bytes into other items or other streams.
 
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "kernels/row_copy.h"
 #include "stream/fixed_rate.h"
 
