@@ -1,47 +1,14 @@
-// The sources and sinks that never touch an item.
-
 #include "blocks/ports.h"
 
-#include <gnuradio/qec/blocks/null_sink.h>
-#include <gnuradio/qec/blocks/null_source.h>
 #include <gnuradio/qec/blocks/rate_probe.h>
 #include <gnuradio/qec/stream/gpu_block.h>
 
+#include <atomic>
+#include <chrono>
 #include <cmath>
 
 namespace gr::qec {
 namespace {
-
-/// Rings start zeroed and only their writer writes, so there is nothing to do.
-class null_source_impl final : public null_source, public gpu_sync_block {
-public:
-    null_source_impl(size_t itemsize, const stream_options& options)
-        : gr::block("null_source", no_ports(), ports_of(itemsize)), gpu_sync_block(options) {}
-
-private:
-    int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star&) override {
-        return num_items;
-    }
-};
-
-/// Its inputs go at their own rates.
-class null_sink_impl final : public null_sink, public gpu_block {
-public:
-    null_sink_impl(size_t itemsize, const stream_options& options)
-        : gr::block("null_sink", ports_of(itemsize, 1, -1), no_ports()), gpu_block(options) {}
-
-private:
-    void need(int /*num_items*/, gr_vector_int& num_required) override {
-        std::ranges::fill(num_required, 0);
-    }
-
-    int work(int num_items, gr_vector_int& num_available, gr_vector_const_void_star&,
-             gr_vector_void_star&) override {
-        for (int port = 0; port < std::ssize(num_available); ++port)
-            consume(port, num_available[port]);
-        return num_items;
-    }
-};
 
 class rate_probe_impl final : public rate_probe, public gpu_sync_block {
 public:
@@ -103,14 +70,6 @@ private:
 };
 
 } // namespace
-
-null_source::sptr null_source::make(size_t itemsize, const stream_options& options) {
-    return gnuradio::make_block_sptr<null_source_impl>(itemsize, options);
-}
-
-null_sink::sptr null_sink::make(size_t itemsize, const stream_options& options) {
-    return gnuradio::make_block_sptr<null_sink_impl>(itemsize, options);
-}
 
 rate_probe::sptr rate_probe::make(size_t itemsize, const rate_probe_options& options) {
     return gnuradio::make_block_sptr<rate_probe_impl>(itemsize, options);

@@ -1,19 +1,15 @@
+#include "blocks/basic/arithmetic_itemsize.h"
 #include "blocks/ports.h"
 #include "kernels/arithmetic.h"
 
-#include <gnuradio/qec/blocks/add.h>
-#include <gnuradio/qec/blocks/bitwise_xor.h>
 #include <gnuradio/qec/blocks/multiply_const.h>
 #include <gnuradio/qec/stream/gpu_block.h>
 
 #include <cmath>
+#include <mutex>
 
 namespace gr::qec {
 namespace {
-
-int itemsize_of(number_type type, const arithmetic_options& options) {
-    return checked("vlen", options.vlen, kernels::bytes_of(type));
-}
 
 void check_constant(number_type type, std::complex<double> constant) {
     if (type != number_type::complex64 && constant.imag() != 0)
@@ -59,41 +55,11 @@ private:
     std::complex<double> d_constant;
 };
 
-template <class Interface>
-class combiner final : public Interface, public gpu_sync_block {
-public:
-    combiner(const char* name, number_type type, size_t itemsize, const stream_options& options)
-        : gr::block(name, ports_of(itemsize, 1, -1), ports_of(itemsize)), gpu_sync_block(options),
-          d_type(type), d_vlen(itemsize / kernels::bytes_of(type)) {}
-
-private:
-    int work(int num_items, gr_vector_const_void_star& inputs,
-             gr_vector_void_star& outputs) override {
-        kernels::enqueue(queue(),
-                         kernels::combination{d_type, std::is_same_v<Interface, bitwise_xor>,
-                                              inputs, outputs[0], num_items * d_vlen});
-        return num_items;
-    }
-
-    const number_type d_type;
-    const size_t d_vlen;
-};
-
 } // namespace
 
 multiply_const::sptr multiply_const::make(number_type type, std::complex<double> constant,
                                           const arithmetic_options& options) {
     return gnuradio::make_block_sptr<multiply_const_impl>(type, constant, options);
-}
-
-add::sptr add::make(number_type type, const arithmetic_options& options) {
-    return gnuradio::make_block_sptr<combiner<add>>("add", type, itemsize_of(type, options),
-                                                    options.stream);
-}
-
-bitwise_xor::sptr bitwise_xor::make(size_t itemsize, const stream_options& options) {
-    return gnuradio::make_block_sptr<combiner<bitwise_xor>>("bitwise_xor", number_type::int8,
-                                                            itemsize, options);
 }
 
 } // namespace gr::qec

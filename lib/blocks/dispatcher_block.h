@@ -1,3 +1,5 @@
+#pragma once
+
 #include "blocks/ports.h"
 #include "blocks/ring_wiring.h"
 #include "stream/placement.h"
@@ -7,7 +9,6 @@
 #include <gnuradio/qec/blocks/host_dispatcher.h>
 
 namespace gr::qec {
-namespace {
 
 template <class Interface>
 class dispatcher_impl final : public Interface, public lane_block, public dispatcher_role {
@@ -63,17 +64,5 @@ private:
     mutable std::mutex d_mutex;
     std::shared_ptr<const ring::journal> d_record;
 };
-
-} // namespace
-
-host_dispatcher::sptr host_dispatcher::make(const host_dispatcher_options& options) {
-    return gnuradio::make_block_sptr<dispatcher_impl<host_dispatcher>>(
-        "host_dispatcher", options.device, options.core);
-}
-
-device_dispatcher::sptr device_dispatcher::make(const device_dispatcher_options& options) {
-    return gnuradio::make_block_sptr<dispatcher_impl<device_dispatcher>>(
-        "device_dispatcher", options.device, std::nullopt);
-}
 
 } // namespace gr::qec

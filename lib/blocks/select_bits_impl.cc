@@ -1,37 +1,11 @@
 #include "blocks/ports.h"
-#include "gpu/for_each.h"
-#include "kernels/bit_packing.h"
 #include "kernels/parity_map.h"
 
-#include <gnuradio/qec/blocks/pack_bits.h>
 #include <gnuradio/qec/blocks/select_bits.h>
-#include <gnuradio/qec/blocks/unpack_bits.h>
 #include <gnuradio/qec/stream/gpu_block.h>
 
 namespace gr::qec {
 namespace {
-
-template <class Interface, class Body>
-class repacker final : public Interface, public gpu_sync_block {
-public:
-    repacker(const char* name, size_t num_bits, int in_bytes, int out_bytes,
-             const stream_options& options)
-        : gr::block(name, ports_of(in_bytes), ports_of(out_bytes)), gpu_sync_block(options),
-          d_num_bits(num_bits) {}
-
-private:
-    int work(int num_items, gr_vector_const_void_star& inputs,
-             gr_vector_void_star& outputs) override {
-        constexpr size_t bytes_worth_a_thread = 1 << 17;
-        gpu::enqueue_each(queue(), num_items * util::packed_bytes(d_num_bits),
-                          Body{static_cast<const uint8_t*>(inputs[0]),
-                               static_cast<uint8_t*>(outputs[0]), d_num_bits},
-                          bytes_worth_a_thread);
-        return num_items;
-    }
-
-    const size_t d_num_bits;
-};
 
 util::csr_matrix selection(size_t num_bits, const std::vector<uint32_t>& indices) {
     util::csr_matrix rows;
@@ -63,16 +37,6 @@ private:
 };
 
 } // namespace
-
-pack_bits::sptr pack_bits::make(size_t num_bits, const stream_options& options) {
-    return gnuradio::make_block_sptr<repacker<pack_bits, kernels::pack_body>>(
-        "pack_bits", num_bits, checked("num_bits", num_bits), port_size(num_bits), options);
-}
-
-unpack_bits::sptr unpack_bits::make(size_t num_bits, const stream_options& options) {
-    return gnuradio::make_block_sptr<repacker<unpack_bits, kernels::unpack_body>>(
-        "unpack_bits", num_bits, port_size(num_bits), checked("num_bits", num_bits), options);
-}
 
 select_bits::sptr select_bits::make(size_t num_bits, const std::vector<uint32_t>& indices,
                                     const stream_options& options) {

@@ -1,0 +1,12 @@
+#include "blocks/basic/combining_block.h"
+
+#include <gnuradio/qec/blocks/bitwise_xor.h>
+
+namespace gr::qec {
+
+bitwise_xor::sptr bitwise_xor::make(size_t itemsize, const stream_options& options) {
+    return gnuradio::make_block_sptr<combiner<bitwise_xor>>("bitwise_xor", number_type::int8,
+                                                            itemsize, options);
+}
+
+} // namespace gr::qec

@@ -1,0 +1,21 @@
+#include "blocks/basic/copying_block.h"
+#include "blocks/ports.h"
+
+#include <gnuradio/qec/blocks/copy.h>
+
+namespace gr::qec {
+namespace {
+
+class copy_impl final : public copy, public copier {
+public:
+    copy_impl(size_t itemsize, const stream_options& options)
+        : gr::block("copy", ports_of(itemsize), ports_of(itemsize)), copier(options) {}
+};
+
+} // namespace
+
+copy::sptr copy::make(size_t itemsize, const stream_options& options) {
+    return gnuradio::make_block_sptr<copy_impl>(itemsize, options);
+}
+
+} // namespace gr::qec

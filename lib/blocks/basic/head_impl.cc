@@ -1,0 +1,46 @@
+#include "blocks/basic/copying_block.h"
+#include "blocks/ports.h"
+
+#include <gnuradio/qec/blocks/head.h>
+
+#include <algorithm>
+#include <atomic>
+
+namespace gr::qec {
+namespace {
+
+class head_impl final : public head, public copier {
+public:
+    head_impl(size_t itemsize, uint64_t num_items, const stream_options& options)
+        : gr::block("head", ports_of(itemsize), ports_of(itemsize)), copier(options),
+          d_limit(num_items) {}
+
+    void reset() override { d_num_passed = 0; }
+
+private:
+    /// At its limit it needs no input to end, so a source that has gone quiet cannot hold it.
+    void need(int num_items, gr_vector_int& num_required) override {
+        num_required[0] = d_num_passed == d_limit ? 0 : num_items;
+        d_is_ending = num_required[0] == 0;
+    }
+
+    int admit(int num_items) override {
+        if (d_is_ending)
+            return WORK_DONE;
+        const uint64_t count = std::min<uint64_t>(num_items, d_limit - d_num_passed);
+        d_num_passed += count;
+        return static_cast<int>(count);
+    }
+
+    const uint64_t d_limit;
+    std::atomic<uint64_t> d_num_passed{0};
+    bool d_is_ending = false;
+};
+
+} // namespace
+
+head::sptr head::make(size_t itemsize, uint64_t num_items, const stream_options& options) {
+    return gnuradio::make_block_sptr<head_impl>(itemsize, num_items, options);
+}
+
+} // namespace gr::qec

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "blocks/ports.h"
+#include "kernels/row_copy.h"
+#include "stream/fixed_rate.h"
+
+#include <gnuradio/qec/stream/gpu_block.h>
+
+#include <algorithm>
+
+namespace gr::qec {
+
+template <class Interface>
+class resizer final : public Interface, public gpu_sync_block {
+public:
+    resizer(const char* name, int in_bytes, int out_bytes, const stream_options& options)
+        : gr::block(name, ports_of(in_bytes), ports_of(out_bytes)), gpu_sync_block(options),
+          d_out_bytes(out_bytes) {
+        const int small = std::min(in_bytes, out_bytes);
+        stream::set_rates(*this, in_bytes / small, out_bytes / small);
+    }
+
+private:
+    int work(int num_items, gr_vector_const_void_star& inputs,
+             gr_vector_void_star& outputs) override {
+        kernels::enqueue_copy(queue(), outputs[0], inputs[0], num_items * d_out_bytes);
+        return num_items;
+    }
+
+    const size_t d_out_bytes;
+};
+
+} // namespace gr::qec

@@ -1,0 +1,77 @@
+#include "blocks/basic/copying_block.h"
+#include "blocks/ports.h"
+
+#include <gnuradio/qec/blocks/throttle.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <cmath>
+#include <thread>
+
+namespace gr::qec {
+namespace {
+
+using namespace std::chrono_literals;
+
+class throttle_impl final : public throttle, public copier {
+public:
+    throttle_impl(size_t itemsize, double items_per_second, const stream_options& options)
+        : gr::block("throttle", ports_of(itemsize), ports_of(itemsize)), copier(options) {
+        set_rate(items_per_second);
+    }
+
+    void set_rate(double items_per_second) final {
+        if (!(items_per_second > 0) || !std::isfinite(items_per_second))
+            throw std::invalid_argument(
+                fmt::format("items_per_second must be above 0, not {}", items_per_second));
+        d_rate = items_per_second;
+    }
+
+private:
+    using clock = std::chrono::steady_clock;
+    using seconds = std::chrono::duration<double>;
+
+    /// A fast stream goes in batches about this long.
+    static constexpr seconds batch_time = 1ms;
+    /// After a stall it catches up by at most this.
+    static constexpr seconds longest_credit = 100ms;
+    static constexpr seconds longest_sleep = 10ms;
+
+    void begin() override {
+        d_credit = 1;
+        d_credited = clock::now();
+    }
+
+    int admit(int num_items) override {
+        while (!should_stop()) {
+            const double rate = d_rate;
+            const clock::time_point now = clock::now();
+            d_credit =
+                std::min(d_credit + rate * seconds(now - std::exchange(d_credited, now)).count(),
+                         1 + rate * longest_credit.count());
+            const double wanted = std::clamp<double>(rate * batch_time.count(), 1, num_items);
+            if (d_credit >= wanted) {
+                const auto count = static_cast<int>(std::min<double>(d_credit, num_items));
+                d_credit -= count;
+                return count;
+            }
+            std::this_thread::sleep_for(
+                std::min(seconds((wanted - d_credit) / rate), longest_sleep));
+        }
+        return 0;
+    }
+
+    std::atomic<double> d_rate;
+    double d_credit = 0;
+    clock::time_point d_credited;
+};
+
+} // namespace
+
+throttle::sptr throttle::make(size_t itemsize, double items_per_second,
+                              const stream_options& options) {
+    return gnuradio::make_block_sptr<throttle_impl>(itemsize, items_per_second, options);
+}
+
+} // namespace gr::qec

@@ -1,0 +1,15 @@
+#include "blocks/basic/resizing_block.h"
+#include "blocks/ports.h"
+
+#include <gnuradio/qec/blocks/vector_to_stream.h>
+
+namespace gr::qec {
+
+vector_to_stream::sptr vector_to_stream::make(size_t itemsize, size_t vlen,
+                                              const stream_options& options) {
+    const int bytes = checked("itemsize", itemsize);
+    return gnuradio::make_block_sptr<resizer<vector_to_stream>>(
+        "vector_to_stream", checked("vlen", vlen, bytes), bytes, options);
+}
+
+} // namespace gr::qec

@@ -1,0 +1,14 @@
+#include "blocks/bit_packing_block.h"
+#include "blocks/ports.h"
+#include "kernels/bit_packing.h"
+
+#include <gnuradio/qec/blocks/pack_bits.h>
+
+namespace gr::qec {
+
+pack_bits::sptr pack_bits::make(size_t num_bits, const stream_options& options) {
+    return gnuradio::make_block_sptr<repacker<pack_bits, kernels::pack_body>>(
+        "pack_bits", num_bits, checked("num_bits", num_bits), port_size(num_bits), options);
+}
+
+} // namespace gr::qec

@@ -1,0 +1,56 @@
+#include "blocks/readout_layout.h"
+#include "blocks/seed.h"
+#include "gpu/for_each.h"
+#include "kernels/readout.h"
+
+#include <gnuradio/qec/blocks/readout_simulator.h>
+#include <gnuradio/qec/stream/gpu_block.h>
+
+#include <cmath>
+
+namespace gr::qec {
+namespace {
+
+class simulator_impl final : public readout_simulator, public gpu_sync_block {
+public:
+    simulator_impl(const readout_layout& layout, const sample_rows& ground,
+                   const sample_rows& excited, double noise,
+                   const readout_simulator_options& options)
+        : gr::block("readout_simulator", layout.bit_port(), layout.sample_port()),
+          gpu_sync_block(options.stream),
+          d_tables(where()), d_body{layout.upload(d_tables),
+                                    {layout.upload(d_tables, "ground", ground),
+                                     layout.upload(d_tables, "excited", excited)},
+                                    static_cast<float>(noise),
+                                    given_or_fresh(options.seed)} {}
+
+    uint64_t seed() const override { return d_body.seed; }
+
+private:
+    int work(int num_items, gr_vector_const_void_star& inputs,
+             gr_vector_void_star& outputs) override {
+        constexpr size_t samples_worth_a_thread = 1 << 14;
+        const size_t per_shot = size_t{d_body.shape.num_measurements} * d_body.shape.num_samples;
+        d_body.bits = static_cast<const uint8_t*>(inputs[0]);
+        d_body.samples = static_cast<kernels::complex_float*>(outputs[0]);
+        gpu::enqueue_each(queue(), num_items * per_shot, d_body, samples_worth_a_thread);
+        d_body.first_shot += num_items;
+        return num_items;
+    }
+
+    gpu::arena d_tables;
+    kernels::simulation_body d_body;
+};
+
+} // namespace
+
+readout_simulator::sptr readout_simulator::make(const sample_rows& ground,
+                                                const sample_rows& excited, double noise,
+                                                const readout_simulator_options& options) {
+    if (!(noise >= 0) || !std::isfinite(static_cast<float>(noise)))
+        throw std::invalid_argument(fmt::format("noise must be 0 or more, not {}", noise));
+    return gnuradio::make_block_sptr<simulator_impl>(
+        readout_layout("ground", ground, options.qubits), ground, excited, noise, options);
+}
+
+} // namespace gr::qec

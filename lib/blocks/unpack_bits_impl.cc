@@ -1,0 +1,14 @@
+#include "blocks/bit_packing_block.h"
+#include "blocks/ports.h"
+#include "kernels/bit_packing.h"
+
+#include <gnuradio/qec/blocks/unpack_bits.h>
+
+namespace gr::qec {
+
+unpack_bits::sptr unpack_bits::make(size_t num_bits, const stream_options& options) {
+    return gnuradio::make_block_sptr<repacker<unpack_bits, kernels::unpack_body>>(
+        "unpack_bits", num_bits, port_size(num_bits), checked("num_bits", num_bits), options);
+}
+
+} // namespace gr::qec
