@@ -9,21 +9,21 @@
 namespace gr::qec {
 
 template <class Interface, class Body>
-class repacker final : public Interface, public gpu_sync_block {
+class bit_packing_block final : public Interface, public gpu_sync_block {
 public:
-    repacker(const char* name, size_t num_bits, int in_bytes, int out_bytes,
-             const stream_options& options)
+    bit_packing_block(const char* name, size_t num_bits, int in_bytes, int out_bytes,
+                      const stream_options& options)
         : gr::block(name, ports_of(in_bytes), ports_of(out_bytes)), gpu_sync_block(options),
           d_num_bits(num_bits) {}
 
 private:
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
-        constexpr size_t bytes_worth_a_thread = 1 << 17;
+        constexpr size_t bytes_per_host_task = 1 << 17;
         gpu::enqueue_each(queue(), num_items * util::packed_bytes(d_num_bits),
                           Body{static_cast<const uint8_t*>(inputs[0]),
                                static_cast<uint8_t*>(outputs[0]), d_num_bits},
-                          bytes_worth_a_thread);
+                          bytes_per_host_task);
         return num_items;
     }
 

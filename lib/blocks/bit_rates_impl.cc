@@ -14,16 +14,16 @@ public:
     bit_rates_impl(size_t num_bits, size_t num_items, const stream_options& options)
         : gr::block("bit_rates", ports_of(port_size(num_bits)),
                     ports_of(checked("num_bits", num_bits, sizeof(float)))),
-          gpu_block(options), d_num_bits(num_bits), d_group_rows(checked("num_items", num_items)),
-          d_most_groups(std::clamp<size_t>(most_counts / num_bits, 1, 1024)) {
-        set_relative_rate(1, d_group_rows);
+          gpu_block(options), d_num_bits(num_bits), d_group_size(checked("num_items", num_items)),
+          d_max_groups(std::clamp<size_t>(max_counters / num_bits, 1, 1024)) {
+        set_relative_rate(1, d_group_size);
     }
 
 private:
-    static constexpr size_t most_counts = 1 << 20;
+    static constexpr size_t max_counters = 1 << 20;
 
     void acquire() override {
-        d_counts = where().allocate((d_most_groups + 1) * d_num_bits * sizeof(uint32_t));
+        d_counts = where().allocate((d_max_groups + 1) * d_num_bits * sizeof(uint32_t));
         d_num_counted = 0;
     }
 
@@ -31,30 +31,30 @@ private:
 
     int work(int num_items, gr_vector_int& num_available, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
-        const size_t room =
-            std::min<size_t>(num_items, d_most_groups) * d_group_rows - d_num_counted;
-        const size_t taken = std::min<size_t>(num_available[0], room);
+        const size_t max_input =
+            std::min<size_t>(num_items, d_max_groups) * d_group_size - d_num_counted;
+        const size_t num_consumed = std::min<size_t>(num_available[0], max_input);
         auto* counts = reinterpret_cast<uint32_t*>(d_counts.get());
         const kernels::count_bits_body count{static_cast<const uint8_t*>(inputs[0]),
-                                             taken,
+                                             num_consumed,
                                              d_num_bits,
-                                             d_group_rows,
+                                             d_group_size,
                                              d_num_counted,
                                              counts};
         gpu::enqueue_each(queue(), count.num_tasks(), count, count.num_tasks());
-        const size_t num_groups = (d_num_counted + taken) / d_group_rows;
-        d_num_counted = (d_num_counted + taken) % d_group_rows;
+        const size_t num_groups = (d_num_counted + num_consumed) / d_group_size;
+        d_num_counted = (d_num_counted + num_consumed) % d_group_size;
         if (num_groups > 0)
             gpu::enqueue_each(queue(), d_num_bits,
-                              kernels::share_bits_body{counts, d_num_bits, d_group_rows, num_groups,
+                              kernels::share_bits_body{counts, d_num_bits, d_group_size, num_groups,
                                                        static_cast<float*>(outputs[0])});
-        consume_each(static_cast<int>(taken));
+        consume_each(static_cast<int>(num_consumed));
         return static_cast<int>(num_groups);
     }
 
     const size_t d_num_bits;
-    const size_t d_group_rows;
-    const size_t d_most_groups;
+    const size_t d_group_size;
+    const size_t d_max_groups;
     gpu::memory d_counts;
     /// Of the open group.
     size_t d_num_counted = 0;

@@ -11,7 +11,7 @@
 namespace gr::qec {
 namespace {
 
-io_signature::sptr outputs_of(const circuit& source, const circuit_sampler_options& options) {
+io_signature::sptr output_ports(const circuit& source, const circuit_sampler_options& options) {
     if (options.measurements)
         return ports_of(port_size(source.num_measurements()));
     return listed_ports({port_size(source.num_detectors()), port_size(source.num_observables())},
@@ -21,24 +21,24 @@ io_signature::sptr outputs_of(const circuit& source, const circuit_sampler_optio
 class circuit_sampler_impl final : public circuit_sampler, public stream::cpu_block {
 public:
     circuit_sampler_impl(const circuit& source, const circuit_sampler_options& options)
-        : gr::block("circuit_sampler", no_ports(), outputs_of(source, options)),
-          d_origin(origin_of(source)), d_seed(given_or_fresh(options.seed)),
+        : gr::block("circuit_sampler", no_ports(), output_ports(source, options)),
+          d_source_file(origin_of(source)), d_seed(seed_or_random(options.seed)),
           d_sampler(source, d_seed, options.measurements), d_budget(options.num_shots) {}
 
     uint64_t seed() const override { return d_seed; }
 
 private:
-    void acquire() override { claim_file(*this, d_origin); }
+    void acquire() override { claim_file(*this, d_source_file); }
 
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
-        const size_t most = d_budget.allowed(num_items);
-        if (most == 0)
+        const size_t max_shots = d_budget.allowed(num_items);
+        if (max_shots == 0)
             return WORK_DONE;
-        return d_budget.spend(
-            d_sampler.sample(static_cast<uint8_t*>(outputs[0]), optional_output(outputs, 1), most));
+        return d_budget.spend(d_sampler.sample(static_cast<uint8_t*>(outputs[0]),
+                                               optional_output(outputs, 1), max_shots));
     }
 
-    std::optional<file_identity> d_origin;
+    std::optional<file_identity> d_source_file;
     uint64_t d_seed;
     stim_sampler d_sampler;
     shot_budget d_budget;

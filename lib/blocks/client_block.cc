@@ -12,13 +12,13 @@ client_block::client_block(std::string endpoint, double timeout, size_t payload_
 }
 
 void client_block::begin() {
-    const auto rings = roles_after<transport_role>(*this, ring_port, "a ring_transport");
-    if (rings.size() + (d_endpoint.empty() ? 0 : 1) != 1)
+    const auto transports = downstream_roles<transport_role>(*this, ring_port, "a ring_transport");
+    if (transports.size() + (d_endpoint.empty() ? 0 : 1) != 1)
         throw std::invalid_argument(alias() + " needs one ring: a ring_transport, or an endpoint");
-    if (rings.empty())
-        return call_through(ring::dial(d_endpoint));
-    call_through(rings.front()->open_connection());
-    d_transport = rings.front();
+    if (transports.empty())
+        return open_caller(ring::dial(d_endpoint));
+    open_caller(transports.front()->open_connection());
+    d_transport = transports.front();
     d_transport->join();
 }
 
@@ -28,18 +28,18 @@ void client_block::end(bool /*is_complete*/) {
         std::exchange(d_transport, nullptr)->leave();
 }
 
-void client_block::call_through(std::unique_ptr<ring::connection> link) {
-    d_caller.emplace(std::move(link), std::chrono::duration<double>(d_timeout));
-    const size_t most = d_caller->most_payload_bytes();
-    if (d_payload_bytes <= most)
+void client_block::open_caller(std::unique_ptr<ring::connection> connection) {
+    d_caller.emplace(std::move(connection), std::chrono::duration<double>(d_timeout));
+    const size_t max_payload_bytes = d_caller->most_payload_bytes();
+    if (d_payload_bytes <= max_payload_bytes)
         return;
     d_caller.reset();
-    const bool guesses_size =
+    const bool is_slot_size_assumed =
         !d_endpoint.empty() && d_endpoint.find("transport=shm") == std::string::npos;
     throw std::invalid_argument(fmt::format(
         "{} needs a payload of {} bytes, but the ring's slots hold {}: raise --slot-size{}",
-        alias(), d_payload_bytes, most,
-        guesses_size ? ", and give it as the endpoint's slot-size=" : ""));
+        alias(), d_payload_bytes, max_payload_bytes,
+        is_slot_size_assumed ? ", and give it as the endpoint's slot-size=" : ""));
 }
 
 } // namespace gr::qec

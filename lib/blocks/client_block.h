@@ -13,14 +13,14 @@ protected:
     client_block(std::string endpoint, double timeout, size_t payload_bytes);
 
     /// During a run.
-    ring::caller& link() { return *d_caller; }
+    ring::caller& caller() { return *d_caller; }
 
     void begin() override;
 
 private:
-    void acquire() final { forget_edges(*this); }
+    void acquire() final { clear_ring_edges(*this); }
     void end(bool is_complete) final;
-    void call_through(std::unique_ptr<ring::connection> link);
+    void open_caller(std::unique_ptr<ring::connection> connection);
 
     const std::string d_endpoint;
     const double d_timeout;

@@ -12,13 +12,13 @@
 namespace gr::qec {
 namespace {
 
-io_signature::sptr inputs_of(const detector_matrix& matrix) {
+io_signature::sptr input_ports(const detector_matrix& matrix) {
     if (matrix.num_sweep_bits == 0)
         return listed_ports({port_size(matrix.num_measurements)}, 1);
     return listed_ports({port_size(matrix.num_measurements), port_size(matrix.num_sweep_bits)}, 2);
 }
 
-io_signature::sptr outputs_of(const detector_matrix& matrix) {
+io_signature::sptr output_ports(const detector_matrix& matrix) {
     std::vector<int> sizes;
     for (const parity_matrix& output : matrix.outputs)
         sizes.push_back(port_size(output.rows.size()));
@@ -27,17 +27,17 @@ io_signature::sptr outputs_of(const detector_matrix& matrix) {
 
 class detection_events_impl final : public detection_events, public gpu_sync_block {
 public:
-    detection_events_impl(const detector_matrix& matrix, std::optional<file_identity> origin,
+    detection_events_impl(const detector_matrix& matrix, std::optional<file_identity> source_file,
                           const stream_options& options)
-        : gr::block("detection_events", inputs_of(matrix), outputs_of(matrix)),
-          gpu_sync_block(options), d_origin(origin) {
+        : gr::block("detection_events", input_ports(matrix), output_ports(matrix)),
+          gpu_sync_block(options), d_source_file(source_file) {
         for (const parity_matrix& output : matrix.outputs)
             d_maps.emplace_back(where(), output.rows, output.ones, matrix.num_measurements,
                                 matrix.num_sweep_bits);
     }
 
 private:
-    void acquire() override { claim_file(*this, d_origin); }
+    void acquire() override { claim_file(*this, d_source_file); }
 
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
@@ -61,7 +61,7 @@ private:
                                         nitems_read(port), port == 0 ? "measurements" : "sweep"));
     }
 
-    std::optional<file_identity> d_origin;
+    std::optional<file_identity> d_source_file;
     std::vector<kernels::parity_map> d_maps;
 };
 

@@ -11,11 +11,11 @@
 namespace gr::qec {
 
 template <class Interface>
-class dispatcher_impl final : public Interface, public lane_block, public dispatcher_role {
+class dispatcher_block final : public Interface, public lane_block, public dispatcher_role {
 public:
-    dispatcher_impl(const char* name, const std::string& device, std::optional<unsigned> core)
+    dispatcher_block(const char* name, const std::string& device, std::optional<unsigned> cpu_core)
         : gr::block(name, no_ports(), no_ports()), d_device(stream::open_device(device)),
-          d_core(util::checked_core(core)) {
+          d_cpu_core(util::checked_core(cpu_core)) {
         message_port_register_in(pmt::mp(ring_port));
         message_port_register_out(pmt::mp(calls_port));
         check_once_started(ring_port, [this] { require_ring(); });
@@ -24,24 +24,24 @@ public:
     ring::counters counters() const override {
         ring::counters sum;
         const std::lock_guard lock(d_mutex);
-        if (d_record)
-            d_record->add_to(sum);
+        if (d_trace_buffer)
+            d_trace_buffer->add_to(sum);
         return sum;
     }
 
     ring::dispatcher_plan plan() override {
         if (d_has_ring.exchange(true))
             throw std::invalid_argument(alias() + " is connected to two rings, but can serve one");
-        ring::dispatcher_plan made{alias(), std::is_same_v<Interface, host_dispatcher>, &d_device,
-                                   d_core};
-        for (const auto& handler : roles_after<handler_role>(*this, calls_port, "a handler"))
-            std::ranges::move(handler->plans(made.is_host), std::back_inserter(made.functions));
-        return made;
+        ring::dispatcher_plan result{alias(), std::is_same_v<Interface, host_dispatcher>, &d_device,
+                                     d_cpu_core};
+        for (const auto& handler : downstream_roles<handler_role>(*this, calls_port, "a handler"))
+            std::ranges::move(handler->plans(result.is_host), std::back_inserter(result.functions));
+        return result;
     }
 
-    void count_in(std::shared_ptr<const ring::journal> record) override {
+    void set_trace_buffer(std::shared_ptr<const ring::journal> trace_buffer) override {
         const std::lock_guard lock(d_mutex);
-        d_record = std::move(record);
+        d_trace_buffer = std::move(trace_buffer);
     }
 
 private:
@@ -50,7 +50,7 @@ private:
         if (std::is_same_v<Interface, device_dispatcher>)
             stream::occupy(graph(), *this, d_device);
         d_has_ring = false;
-        count_in(nullptr);
+        set_trace_buffer(nullptr);
     }
 
     void require_ring() const {
@@ -59,10 +59,10 @@ private:
     }
 
     gpu::device& d_device;
-    const std::optional<unsigned> d_core;
+    const std::optional<unsigned> d_cpu_core;
     std::atomic<bool> d_has_ring{false};
     mutable std::mutex d_mutex;
-    std::shared_ptr<const ring::journal> d_record;
+    std::shared_ptr<const ring::journal> d_trace_buffer;
 };
 
 } // namespace gr::qec

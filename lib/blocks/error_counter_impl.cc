@@ -11,7 +11,7 @@
 namespace gr::qec {
 namespace {
 
-io_signature::sptr inputs_of(size_t num_observables, const error_counter_options& options) {
+io_signature::sptr input_ports(size_t num_observables, const error_counter_options& options) {
     limits::observables.check(num_observables, "the error counter");
     std::vector<int> sizes((options.with_truth ? 2 : 0) + (options.with_status ? 1 : 0),
                            port_size(num_observables));
@@ -25,7 +25,7 @@ io_signature::sptr inputs_of(size_t num_observables, const error_counter_options
 class error_counter_impl final : public error_counter, public stream::cpu_block {
 public:
     error_counter_impl(size_t num_observables, const error_counter_options& options)
-        : gr::block("error_counter", inputs_of(num_observables, options), ports_of(1, 0, 1)),
+        : gr::block("error_counter", input_ports(num_observables, options), ports_of(1, 0, 1)),
           d_num_observables(num_observables), d_options(options) {}
 
     error_counts counts() const override {
@@ -34,7 +34,7 @@ public:
     }
 
 private:
-    bool differs(const gr_vector_const_void_star& inputs, size_t shot) const {
+    bool is_mispredicted(const gr_vector_const_void_star& inputs, size_t shot) const {
         const size_t start = shot * util::item_bytes(d_num_observables);
         const uint8_t* predicted = static_cast<const uint8_t*>(inputs[0]) + start;
         const uint8_t* truth = static_cast<const uint8_t*>(inputs[1]) + start;
@@ -42,47 +42,47 @@ private:
         size_t byte = 0;
         for (; byte < d_num_observables / 8; ++byte)
             difference |= predicted[byte] ^ truth[byte];
-        if (const size_t rest = d_num_observables % 8; rest != 0)
-            difference |= (predicted[byte] ^ truth[byte]) & ((1U << rest) - 1);
+        if (const size_t num_tail_bits = d_num_observables % 8; num_tail_bits != 0)
+            difference |= (predicted[byte] ^ truth[byte]) & ((1U << num_tail_bits) - 1);
         return difference != 0;
     }
 
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
-        error_counts sum = counts();
+        error_counts totals = counts();
         uint8_t* failed = optional_output(outputs, 0);
         const auto* statuses = static_cast<const shot_status*>(inputs.back());
-        for (int shot = 0; shot < num_items; ++shot, ++sum.shots) {
+        for (int shot = 0; shot < num_items; ++shot, ++totals.shots) {
             const shot_status status = d_options.with_status ? statuses[shot] : shot_status::solved;
-            const uint64_t failures_before = sum.failures();
+            const uint64_t failures_before = totals.failures();
             if (status == shot_status::solved)
-                sum.mistakes += d_options.with_truth && differs(inputs, shot) ? 1 : 0;
+                totals.mistakes += d_options.with_truth && is_mispredicted(inputs, shot) ? 1 : 0;
             else if (status == shot_status::gave_up)
-                ++sum.gave_up;
+                ++totals.gave_up;
             else if (status == shot_status::unexplained)
-                ++sum.unexplained;
+                ++totals.unexplained;
             else
                 throw std::invalid_argument(
                     fmt::format("shot {} has status {}: is the last input a decoder's status?",
-                                sum.shots + 1, static_cast<int>(status)));
+                                totals.shots + 1, static_cast<int>(status)));
             if (failed != nullptr)
-                failed[shot] = sum.failures() - failures_before;
+                failed[shot] = totals.failures() - failures_before;
         }
         const std::lock_guard lock(d_mutex);
-        d_counts = sum;
+        d_counts = totals;
         return num_items;
     }
 
     void end(bool is_complete) override {
-        const error_counts sum = counts();
+        const error_counts totals = counts();
         if (d_options.report) {
-            const auto [low, high] = sum.interval();
+            const auto [low, high] = totals.interval();
             stream::log(
                 alias(), spdlog::level::info,
                 fmt::format("{} shots, {} mistakes, {} given up, {} unexplained: failure rate "
                             "{:.3g} (95% interval {:.3g} to {:.3g})",
-                            sum.shots, sum.mistakes, sum.gave_up, sum.unexplained,
-                            sum.failure_rate(), low, high));
+                            totals.shots, totals.mistakes, totals.gave_up, totals.unexplained,
+                            totals.failure_rate(), low, high));
         }
         if (!is_complete || !d_options.with_truth || graph().has_failed())
             return;
@@ -90,7 +90,7 @@ private:
             if (stream::has_items_left(*this, port, stop_check()))
                 stream::log(alias(), spdlog::level::warn,
                             fmt::format("ended after {} shots, but the {} input has more",
-                                        sum.shots, port == 0 ? "predictions" : "truth"));
+                                        totals.shots, port == 0 ? "predictions" : "truth"));
     }
 
     size_t d_num_observables;
@@ -110,10 +110,11 @@ std::pair<double, double> error_counts::interval(double confidence) const {
         throw std::invalid_argument(
             fmt::format("confidence must be between 0 and 1, not {}", confidence));
     const double tail = (1 - confidence) / 2;
-    const auto bad = static_cast<double>(failures());
-    const auto good = static_cast<double>(shots - failures());
-    return {bad == 0 ? 0 : boost::math::ibeta_inv(bad, good + 1, tail),
-            good == 0 ? 1 : boost::math::ibetac_inv(bad + 1, good, tail)};
+    const auto num_failures = static_cast<double>(failures());
+    const auto num_successes = static_cast<double>(shots - failures());
+    return {num_failures == 0 ? 0 : boost::math::ibeta_inv(num_failures, num_successes + 1, tail),
+            num_successes == 0 ? 1
+                               : boost::math::ibetac_inv(num_failures + 1, num_successes, tail)};
 }
 
 error_counter::sptr error_counter::make(size_t num_observables,

@@ -6,9 +6,9 @@
 namespace gr::qec {
 
 template <class Interface>
-class handler_impl final : public Interface, public lane_block, public handler_role {
+class handler_block final : public Interface, public lane_block, public handler_role {
 public:
-    handler_impl(const char* name, ring::function_plan plan)
+    handler_block(const char* name, ring::function_plan plan)
         : gr::block(name, no_ports(), no_ports()), d_plan(std::move(plan)) {
         ring::detail::check_name("function", d_plan.name);
         if (!d_plan.how)

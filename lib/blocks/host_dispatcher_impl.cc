@@ -5,7 +5,7 @@
 namespace gr::qec {
 
 host_dispatcher::sptr host_dispatcher::make(const host_dispatcher_options& options) {
-    return gnuradio::make_block_sptr<dispatcher_impl<host_dispatcher>>(
+    return gnuradio::make_block_sptr<dispatcher_block<host_dispatcher>>(
         "host_dispatcher", options.device, options.core);
 }
 

@@ -17,14 +17,14 @@ public:
         : gr::block("model_sampler", no_ports(),
                     listed_ports(
                         {port_size(source.num_detectors), port_size(source.num_observables)}, 1)),
-          gpu_sync_block(options.stream), d_origin(source.origin),
-          d_seed(given_or_fresh(options.seed)), d_sampler(where(), source.tables()),
+          gpu_sync_block(options.stream), d_source_file(source.origin),
+          d_seed(seed_or_random(options.seed)), d_sampler(where(), source.tables()),
           d_budget(options.num_shots) {}
 
     uint64_t seed() const override { return d_seed; }
 
 private:
-    void acquire() override { claim_file(*this, d_origin); }
+    void acquire() override { claim_file(*this, d_source_file); }
 
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
         const size_t count = std::min(d_budget.allowed(num_items), d_sampler.batch_shots());
@@ -38,7 +38,7 @@ private:
         return d_budget.spend(count);
     }
 
-    std::optional<file_identity> d_origin;
+    std::optional<file_identity> d_source_file;
     uint64_t d_seed;
     error_sampler d_sampler;
     shot_budget d_budget;

@@ -16,17 +16,17 @@ namespace gr::qec {
 inline int port_size(size_t num_bits) { return static_cast<int>(util::item_bytes(num_bits)); }
 
 /// Returns a size or a count that GNU Radio can take, and refuses any other.
-inline int checked(const std::string& what, size_t value, size_t factor = 1) {
-    constexpr size_t most = size_t{1} << 30;
-    if (value == 0 || value > most / factor)
+inline int checked(const std::string& name, size_t value, size_t factor = 1) {
+    constexpr size_t max_size = size_t{1} << 30;
+    if (value == 0 || value > max_size / factor)
         throw std::invalid_argument(
-            fmt::format("{} must be from 1 to {}, not {}", what, most / factor, value));
+            fmt::format("{} must be from 1 to {}, not {}", name, max_size / factor, value));
     return static_cast<int>(value * factor);
 }
 
 /// From `least` to `most` ports of one size; a `most` of -1 is any number.
-inline io_signature::sptr ports_of(size_t itemsize, int least = 1, int most = 1) {
-    return io_signature::make(least, most, checked("itemsize", itemsize));
+inline io_signature::sptr ports_of(size_t itemsize, int min_ports = 1, int max_ports = 1) {
+    return io_signature::make(min_ports, max_ports, checked("itemsize", itemsize));
 }
 
 inline io_signature::sptr no_ports() { return io_signature::make(0, 0, 0); }

@@ -10,10 +10,10 @@
 namespace gr::qec {
 namespace {
 
-class discriminator_impl final : public readout_discriminator, public gpu_sync_block {
+class readout_discriminator_impl final : public readout_discriminator, public gpu_sync_block {
 public:
-    discriminator_impl(const readout_layout& layout, const sample_rows& weights,
-                       const std::vector<float>& thresholds, const stream_options& options)
+    readout_discriminator_impl(const readout_layout& layout, const iq_table& weights,
+                               const std::vector<float>& thresholds, const stream_options& options)
         : gr::block("readout_discriminator", layout.sample_port(), layout.bit_port()),
           gpu_sync_block(options),
           d_tables(where()), d_job{layout.upload(d_tables),
@@ -37,7 +37,7 @@ private:
 } // namespace
 
 readout_discriminator::sptr
-readout_discriminator::make(const sample_rows& weights, const std::vector<float>& thresholds,
+readout_discriminator::make(const iq_table& weights, const std::vector<float>& thresholds,
                             const readout_discriminator_options& options) {
     const readout_layout layout("weights", weights, options.qubits);
     if (thresholds.size() != layout.num_qubits)
@@ -45,8 +45,8 @@ readout_discriminator::make(const sample_rows& weights, const std::vector<float>
                                                 thresholds.size(), layout.num_qubits));
     if (std::ranges::any_of(thresholds, [](float value) { return std::isnan(value); }))
         throw std::invalid_argument("a threshold is not a number");
-    return gnuradio::make_block_sptr<discriminator_impl>(layout, weights, thresholds,
-                                                         options.stream);
+    return gnuradio::make_block_sptr<readout_discriminator_impl>(layout, weights, thresholds,
+                                                                 options.stream);
 }
 
 } // namespace gr::qec

@@ -12,24 +12,24 @@
 
 namespace gr::qec {
 
-using sample_rows = std::vector<std::vector<gr_complex>>;
+using iq_table = std::vector<std::vector<gr_complex>>;
 
 /// The sizes of a readout, as a table with a row for each qubit gives them.
 struct readout_layout {
-    readout_layout(const std::string& name, const sample_rows& table,
-                   std::vector<uint32_t> measured)
+    readout_layout(const std::string& name, const iq_table& table,
+                   std::vector<uint32_t> measured_qubits)
         : num_qubits(checked("the number of rows of " + name, table.size())),
           num_samples(
               checked("the number of samples in " + name, table[0].size(), sizeof(gr_complex)) /
               sizeof(gr_complex)),
-          qubits(std::move(measured)) {
+          qubits(std::move(measured_qubits)) {
         if (qubits.empty()) {
             qubits.resize(num_qubits);
             std::iota(qubits.begin(), qubits.end(), 0);
         }
-        if (const uint32_t last = std::ranges::max(qubits); last >= num_qubits)
-            throw std::invalid_argument(
-                fmt::format("qubit {} is measured, but {} has {} rows", last, name, num_qubits));
+        if (const uint32_t max_qubit = std::ranges::max(qubits); max_qubit >= num_qubits)
+            throw std::invalid_argument(fmt::format("qubit {} is measured, but {} has {} rows",
+                                                    max_qubit, name, num_qubits));
     }
 
     io_signature::sptr bit_port() const { return ports_of(port_size(qubits.size())); }
@@ -38,13 +38,13 @@ struct readout_layout {
             checked("the number of measurements", qubits.size(), num_samples * sizeof(gr_complex)));
     }
 
-    kernels::readout_shape upload(gpu::arena& into) const {
+    kernels::readout_shape upload(gpu::arena& arena) const {
         return {static_cast<uint32_t>(qubits.size()), static_cast<uint32_t>(num_samples),
-                into.upload(qubits)};
+                arena.upload(qubits)};
     }
 
-    const kernels::complex_float* upload(gpu::arena& into, const std::string& name,
-                                         const sample_rows& table) const {
+    const kernels::complex_float* upload(gpu::arena& arena, const std::string& name,
+                                         const iq_table& table) const {
         std::vector<kernels::complex_float> flat;
         for (const std::vector<gr_complex>& row : table) {
             if (table.size() != num_qubits || row.size() != num_samples)
@@ -58,7 +58,7 @@ struct readout_layout {
         if (flat.size() != num_qubits * num_samples)
             throw std::invalid_argument(
                 fmt::format("{} must have {} rows of {} samples", name, num_qubits, num_samples));
-        return into.upload(flat);
+        return arena.upload(flat);
     }
 
     size_t num_qubits;

@@ -11,29 +11,30 @@
 namespace gr::qec {
 namespace {
 
-class simulator_impl final : public readout_simulator, public gpu_sync_block {
+class readout_simulator_impl final : public readout_simulator, public gpu_sync_block {
 public:
-    simulator_impl(const readout_layout& layout, const sample_rows& ground,
-                   const sample_rows& excited, double noise,
-                   const readout_simulator_options& options)
+    readout_simulator_impl(const readout_layout& layout, const iq_table& ground,
+                           const iq_table& excited, double noise,
+                           const readout_simulator_options& options)
         : gr::block("readout_simulator", layout.bit_port(), layout.sample_port()),
           gpu_sync_block(options.stream),
           d_tables(where()), d_body{layout.upload(d_tables),
                                     {layout.upload(d_tables, "ground", ground),
                                      layout.upload(d_tables, "excited", excited)},
                                     static_cast<float>(noise),
-                                    given_or_fresh(options.seed)} {}
+                                    seed_or_random(options.seed)} {}
 
     uint64_t seed() const override { return d_body.seed; }
 
 private:
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
-        constexpr size_t samples_worth_a_thread = 1 << 14;
-        const size_t per_shot = size_t{d_body.shape.num_measurements} * d_body.shape.num_samples;
+        constexpr size_t samples_per_host_task = 1 << 14;
+        const size_t samples_per_shot =
+            size_t{d_body.shape.num_measurements} * d_body.shape.num_samples;
         d_body.bits = static_cast<const uint8_t*>(inputs[0]);
         d_body.samples = static_cast<kernels::complex_float*>(outputs[0]);
-        gpu::enqueue_each(queue(), num_items * per_shot, d_body, samples_worth_a_thread);
+        gpu::enqueue_each(queue(), num_items * samples_per_shot, d_body, samples_per_host_task);
         d_body.first_shot += num_items;
         return num_items;
     }
@@ -44,12 +45,12 @@ private:
 
 } // namespace
 
-readout_simulator::sptr readout_simulator::make(const sample_rows& ground,
-                                                const sample_rows& excited, double noise,
+readout_simulator::sptr readout_simulator::make(const iq_table& ground, const iq_table& excited,
+                                                double noise,
                                                 const readout_simulator_options& options) {
     if (!(noise >= 0) || !std::isfinite(static_cast<float>(noise)))
         throw std::invalid_argument(fmt::format("noise must be 0 or more, not {}", noise));
-    return gnuradio::make_block_sptr<simulator_impl>(
+    return gnuradio::make_block_sptr<readout_simulator_impl>(
         readout_layout("ground", ground, options.qubits), ground, excited, noise, options);
 }
 

@@ -36,111 +36,113 @@ public:
 
 private:
     /// Seconds are doubles, so that any rate has a time for each round.
-    using moment =
+    using time_point =
         std::chrono::time_point<std::chrono::steady_clock, std::chrono::duration<double>>;
-    static moment now() { return std::chrono::steady_clock::now(); }
+    static time_point now() { return std::chrono::steady_clock::now(); }
 
     /// One of a shot's calls.
-    struct step {
+    struct planned_call {
         uint32_t function;
-        bool opens_round = false;
+        bool starts_round = false;
         size_t first_bit = 0;
         size_t num_bits = 0;
     };
 
-    struct place {
+    struct call_cursor {
         size_t shot = 0;
-        size_t step = 0;
+        size_t call = 0;
     };
 
     void begin() override {
         client_block::begin();
-        const size_t most = service::request_writer::most_bits(link());
-        d_steps = {{service::reset_id}};
+        const size_t max_bits = service::request_writer::most_bits(caller());
+        d_calls = {{service::reset_id}};
         size_t first = 0;
         for (const size_t width : d_options.round_bits) {
-            for (size_t done = 0; done < width; done += most)
-                d_steps.push_back(
-                    {service::enqueue_id, done == 0, first + done, std::min(most, width - done)});
+            for (size_t done = 0; done < width; done += max_bits)
+                d_calls.push_back({service::enqueue_id, done == 0, first + done,
+                                   std::min(max_bits, width - done)});
             first += width;
         }
-        d_steps.push_back({service::get_id});
-        d_num_rounds = 0;
+        d_calls.push_back({service::get_id});
+        d_num_rounds_sent = 0;
         d_status = 0;
-        d_last_rounds.clear();
+        d_last_round_due_times.clear();
     }
 
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
         // A return costs tens of microseconds, so timed rounds get few of them.
         const bool is_timed = d_options.round_rate > 0 || d_options.lockstep;
-        const moment last_start = now() + std::chrono::milliseconds(is_timed ? 50 : 1);
+        const time_point deadline = now() + std::chrono::milliseconds(is_timed ? 50 : 1);
         const auto* shots = static_cast<const uint8_t*>(inputs[0]);
         const ring::caller::stop_check should_stop = stop_check();
         size_t count = num_items;
-        place sent;
-        place answered;
-        for (bool goes_on = true; answered.shot < count && goes_on;) {
-            bool has_moved = false;
-            while (sent.shot < count && try_send(sent.step, shots + sent.shot * d_shot_bytes)) {
-                has_moved = true;
-                if (advance(sent) && now() > last_start)
+        call_cursor sent;
+        call_cursor answered;
+        for (bool should_continue = true; answered.shot < count && should_continue;) {
+            bool made_progress = false;
+            while (sent.shot < count && try_send(sent.call, shots + sent.shot * d_shot_bytes)) {
+                made_progress = true;
+                if (advance(sent) && now() > deadline)
                     count = sent.shot;
             }
-            if (const auto reply = link().try_receive()) {
-                has_moved = true;
+            if (const auto reply = caller().try_receive()) {
+                made_progress = true;
                 d_status = d_status != 0 ? d_status : reply->status;
                 if (advance(answered))
-                    store(answered.shot - 1, reply->result, outputs);
+                    write_outputs(answered.shot - 1, reply->result, outputs);
             }
-            goes_on = link().pause(has_moved, should_stop, !is_timed);
+            should_continue = caller().pause(made_progress, should_stop, !is_timed);
         }
         return static_cast<int>(answered.shot);
     }
 
     /// Says whether that ended a shot.
-    bool advance(place& at) const {
-        if (++at.step < d_steps.size())
+    bool advance(call_cursor& cursor) const {
+        if (++cursor.call < d_calls.size())
             return false;
-        at = {at.shot + 1, 0};
+        cursor = {cursor.shot + 1, 0};
         return true;
     }
 
     bool try_send(size_t index, const uint8_t* shot) {
-        const step& next = d_steps[index];
+        const planned_call& next = d_calls[index];
         if (next.function == service::reset_id)
-            return link().try_send(d_requests.reset());
+            return caller().try_send(d_requests.reset());
         if (next.function == service::get_id) {
-            const bool is_sent = link().try_send(d_requests.get(d_num_observables, true));
+            const bool is_sent = caller().try_send(d_requests.get(d_num_observables, true));
             if (is_sent)
-                d_last_rounds.push_back(d_round_due);
+                d_last_round_due_times.push_back(d_round_due);
             return is_sent;
         }
-        if (next.opens_round && !is_round_due())
+        if (next.starts_round && !is_round_due())
             return false;
-        if (!link().try_send(d_requests.enqueue(shot, next.first_bit, next.num_bits, index - 1)))
+        if (!caller().try_send(d_requests.enqueue(shot, next.first_bit, next.num_bits, index - 1)))
             return false;
-        d_num_rounds += next.opens_round ? 1 : 0;
+        d_num_rounds_sent += next.starts_round ? 1 : 0;
         return true;
     }
 
     bool is_round_due() {
         // The clock starts once the server has answered, which the first reset shows.
-        if ((d_options.lockstep || d_num_rounds == 0) && link().num_unanswered() > 0)
+        if ((d_options.lockstep || d_num_rounds_sent == 0) && caller().num_unanswered() > 0)
             return false;
-        const moment present = now();
-        if (d_num_rounds == 0)
-            d_first_round = present;
-        d_round_due = d_options.round_rate > 0
-                          ? d_first_round + moment::duration(static_cast<double>(d_num_rounds) /
-                                                             d_options.round_rate)
-                          : present;
-        return present >= d_round_due;
+        const time_point current_time = now();
+        if (d_num_rounds_sent == 0)
+            d_first_round_time = current_time;
+        d_round_due =
+            d_options.round_rate > 0
+                ? d_first_round_time + time_point::duration(static_cast<double>(d_num_rounds_sent) /
+                                                            d_options.round_rate)
+                : current_time;
+        return current_time >= d_round_due;
     }
 
-    void store(size_t index, std::span<const uint8_t> result, const gr_vector_void_star& outputs) {
-        const double seconds = (now() - d_last_rounds.front()).count();
-        d_last_rounds.pop_front();
+    void write_outputs(size_t index, std::span<const uint8_t> result,
+                       const gr_vector_void_star& outputs) {
+        const double seconds = (now() - d_last_round_due_times.front()).count();
+        d_last_round_due_times.pop_front();
         const int32_t status = std::exchange(d_status, 0);
         if (status != 0 && outputs.size() == 1)
             throw std::runtime_error(fmt::format("shot {} of decoder {} got {}",
@@ -163,13 +165,13 @@ private:
     const size_t d_num_observables;
     remote_decoder_options d_options;
     service::request_writer d_requests;
-    std::vector<step> d_steps;
+    std::vector<planned_call> d_calls;
 
-    uint64_t d_num_rounds = 0;
-    moment d_first_round;
-    moment d_round_due;
+    uint64_t d_num_rounds_sent = 0;
+    time_point d_first_round_time;
+    time_point d_round_due;
     /// When the last round of each unanswered shot was due.
-    std::deque<moment> d_last_rounds;
+    std::deque<time_point> d_last_round_due_times;
     int32_t d_status = 0;
 };
 

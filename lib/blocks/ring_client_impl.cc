@@ -6,7 +6,7 @@
 namespace gr::qec {
 namespace {
 
-std::vector<int> client_outputs(size_t result_bytes) {
+std::vector<int> client_output_sizes(size_t result_bytes) {
     if (result_bytes == 0)
         return {sizeof(int32_t)};
     return {checked("result_bytes", result_bytes), sizeof(int32_t)};
@@ -14,7 +14,7 @@ std::vector<int> client_outputs(size_t result_bytes) {
 
 size_t id_bytes(const std::string& function) { return function.empty() ? sizeof(uint32_t) : 0; }
 
-std::string_view meaning_of(int32_t status) {
+std::string_view status_hint(int32_t status) {
     switch (status) {
     case ring::status::unknown_key:
         return " (no handler serves its key)";
@@ -32,7 +32,7 @@ public:
     ring_client_impl(const std::string& function, size_t itemsize, size_t result_bytes,
                      ring_client_options options)
         : gr::block("ring_client", ports_of(itemsize),
-                    listed_ports(client_outputs(result_bytes), 0)),
+                    listed_ports(client_output_sizes(result_bytes), 0)),
           client_block(
               options.endpoint, options.timeout,
               std::max(itemsize + (options.key ? sizeof(uint64_t) : 0) - id_bytes(function),
@@ -49,25 +49,26 @@ private:
         const auto request_at = [&](size_t index) {
             const std::span item(static_cast<const uint8_t*>(inputs[0]) + index * d_itemsize,
                                  d_itemsize);
-            ring::caller::request made{d_function_id, d_options.key, item.subspan(d_id_bytes)};
-            std::memcpy(&made.function_id, item.data(), d_id_bytes);
-            return made;
+            ring::caller::request request{d_function_id, d_options.key, item.subspan(d_id_bytes)};
+            std::memcpy(&request.function_id, item.data(), d_id_bytes);
+            return request;
         };
-        const auto take = [&](size_t index, const ring::caller::reply& reply) {
-            store(index, reply, outputs);
+        const auto on_reply = [&](size_t index, const ring::caller::reply& reply) {
+            write_outputs(index, reply, outputs);
         };
         return static_cast<int>(
-            link().run({static_cast<size_t>(num_items), request_at, take, stop_check()}));
+            caller().run({static_cast<size_t>(num_items), request_at, on_reply, stop_check()}));
     }
 
-    void store(size_t index, const ring::caller::reply& reply, const gr_vector_void_star& outputs) {
+    void write_outputs(size_t index, const ring::caller::reply& reply,
+                       const gr_vector_void_star& outputs) {
         uint8_t* results = d_result_bytes > 0 ? optional_output(outputs, 0) : nullptr;
         uint8_t* statuses = optional_output(outputs, d_result_bytes > 0 ? 1 : 0);
         const bool is_ok = reply.status == ring::status::ok;
         if (!is_ok && statuses == nullptr)
             throw std::runtime_error(fmt::format("the call for item {} of {} got status {}{}",
                                                  nitems_read(0) + index, alias(), reply.status,
-                                                 meaning_of(reply.status)));
+                                                 status_hint(reply.status)));
         if (is_ok && reply.result.size() != d_result_bytes)
             throw std::runtime_error(
                 fmt::format("the result for item {} of {} has {} bytes, not {}",

@@ -6,7 +6,7 @@ namespace gr::qec {
 
 ring_handler::sptr ring_handler::make(const std::string& function, ring::handler how,
                                       const ring_handler_options& options) {
-    return gnuradio::make_block_sptr<handler_impl<ring_handler>>(
+    return gnuradio::make_block_sptr<handler_block<ring_handler>>(
         "ring_handler", ring::function_plan{function, options.key, std::move(how)});
 }
 

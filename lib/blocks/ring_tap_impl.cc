@@ -7,7 +7,7 @@
 namespace gr::qec {
 namespace {
 
-std::vector<int> tap_outputs(const ring_tap_options& options) {
+std::vector<int> tap_output_sizes(const ring_tap_options& options) {
     std::vector<int> sizes{sizeof(served_call)};
     for (const size_t bytes : {options.arg_bytes, options.result_bytes}) {
         if (bytes > ring::most_channel_slot_bytes)
@@ -23,7 +23,7 @@ std::vector<int> tap_outputs(const ring_tap_options& options) {
 class ring_tap_impl final : public ring_tap, public stream::cpu_block, public tap_role {
 public:
     explicit ring_tap_impl(const ring_tap_options& options)
-        : gr::block("ring_tap", no_ports(), listed_ports(tap_outputs(options), 1)),
+        : gr::block("ring_tap", no_ports(), listed_ports(tap_output_sizes(options), 1)),
           d_sizes{static_cast<uint32_t>(options.arg_bytes),
                   static_cast<uint32_t>(options.result_bytes)} {
         if (!options.function.empty())
@@ -36,78 +36,78 @@ public:
     uint64_t num_dropped() const override { return d_num_dropped; }
     ring::tap_sizes sizes() const override { return d_sizes; }
 
-    void follow(const std::vector<std::shared_ptr<const ring::journal>>& records,
+    void follow(const std::vector<std::shared_ptr<const ring::journal>>& trace_buffers,
                 std::shared_ptr<const std::atomic<bool>> has_ended) override {
         const std::lock_guard lock(d_wiring_mutex);
-        for (const auto& each : records)
-            d_readers.emplace_back(each);
-        d_lanes_have_ended.push_back(std::move(has_ended));
+        for (const auto& trace_buffer : trace_buffers)
+            d_readers.emplace_back(trace_buffer);
+        d_ring_ended_flags.push_back(std::move(has_ended));
     }
 
 private:
     void acquire() override {
         d_readers.clear();
-        d_lanes_have_ended.clear();
+        d_ring_ended_flags.clear();
         d_num_dropped = 0;
     }
 
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
-        if (d_lanes_have_ended.empty())
+        if (d_ring_ended_flags.empty())
             throw std::runtime_error(alias() + " has no ring: connect a ring_transport to it");
         const auto should_stop = stop_check();
-        for (ring::detail::backoff pace; !should_stop();) {
+        for (ring::detail::backoff backoff; !should_stop();) {
             const bool has_ended = std::ranges::all_of(
-                d_lanes_have_ended, [](const auto& flag) { return flag->load(); });
+                d_ring_ended_flags, [](const auto& flag) { return flag->load(); });
             // A bounded number of reads, since all of them may be of other functions.
             int count = 0;
             size_t num_empty = 0;
-            for (int reads = 0; reads < num_items && num_empty < d_readers.size();) {
-                const auto found = read_next();
-                num_empty = found ? 0 : num_empty + 1;
-                reads += found ? 1 : 0;
-                if (found &&
-                    d_function_id.value_or(found->entry.function_id) == found->entry.function_id)
-                    store(*found, count++, outputs);
+            for (int num_reads = 0; num_reads < num_items && num_empty < d_readers.size();) {
+                const auto traced = read_next();
+                num_empty = traced ? 0 : num_empty + 1;
+                num_reads += traced ? 1 : 0;
+                if (traced &&
+                    d_function_id.value_or(traced->entry.function_id) == traced->entry.function_id)
+                    write_outputs(*traced, count++, outputs);
             }
-            const bool is_dry = num_empty == d_readers.size();
-            if (count > 0 || (has_ended && is_dry))
+            const bool is_drained = num_empty == d_readers.size();
+            if (count > 0 || (has_ended && is_drained))
                 return count > 0 ? count : WORK_DONE;
-            pace.after_poll(!is_dry);
+            backoff.after_poll(!is_drained);
         }
         return 0;
     }
 
     std::optional<ring::journal_reader::record> read_next() {
         uint64_t num_dropped = 0;
-        d_turn = (d_turn + 1) % d_readers.size();
-        auto found = d_readers[d_turn].read(num_dropped);
+        d_reader_index = (d_reader_index + 1) % d_readers.size();
+        auto traced = d_readers[d_reader_index].read(num_dropped);
         if (num_dropped > 0)
             d_num_dropped += num_dropped;
-        return found;
+        return traced;
     }
 
-    void store(const ring::journal_reader::record& call, size_t item,
-               const gr_vector_void_star& outputs) const {
+    void write_outputs(const ring::journal_reader::record& call, size_t item,
+                       const gr_vector_void_star& outputs) const {
         size_t port = 0;
-        const auto put = [&](std::span<const uint8_t> bytes, size_t itemsize) {
-            if (uint8_t* to = itemsize > 0 ? optional_output(outputs, port++) : nullptr) {
-                const size_t kept = std::min(bytes.size(), itemsize);
-                std::fill_n(std::copy_n(bytes.data(), kept, to + item * itemsize), itemsize - kept,
-                            0);
+        const auto write_port = [&](std::span<const uint8_t> bytes, size_t itemsize) {
+            if (uint8_t* output = itemsize > 0 ? optional_output(outputs, port++) : nullptr) {
+                const size_t num_copied = std::min(bytes.size(), itemsize);
+                std::fill_n(std::copy_n(bytes.data(), num_copied, output + item * itemsize),
+                            itemsize - num_copied, 0);
             }
         };
-        put({reinterpret_cast<const uint8_t*>(&call.entry), sizeof(served_call)},
-            sizeof(served_call));
-        put(call.args, d_sizes.arg_bytes);
-        put(call.result, d_sizes.result_bytes);
+        write_port({reinterpret_cast<const uint8_t*>(&call.entry), sizeof(served_call)},
+                   sizeof(served_call));
+        write_port(call.args, d_sizes.arg_bytes);
+        write_port(call.result, d_sizes.result_bytes);
     }
 
     const ring::tap_sizes d_sizes;
     std::optional<uint32_t> d_function_id;
     std::mutex d_wiring_mutex;
     std::vector<ring::journal_reader> d_readers;
-    std::vector<std::shared_ptr<const std::atomic<bool>>> d_lanes_have_ended;
-    size_t d_turn = 0;
+    std::vector<std::shared_ptr<const std::atomic<bool>>> d_ring_ended_flags;
+    size_t d_reader_index = 0;
     std::atomic<uint64_t> d_num_dropped{0};
 };
 

@@ -10,7 +10,7 @@ void lane_block::acquire() {
     // Or the word that a neighbour ended in the last run would end this one.
     while (delete_head_nowait(pmt::mp("system"))) {
     }
-    forget_edges(*this);
+    clear_ring_edges(*this);
     graph().end_on_failure(*this);
 }
 
@@ -38,23 +38,23 @@ gpu::error_handler lane_block::keeping_errors() {
     };
 }
 
-void forget_edges(gr::block& block) {
+void clear_ring_edges(gr::block& block) {
     for (const pmt::pmt_t& port : {pmt::mp(ring_port), pmt::mp(calls_port)})
-        for (pmt::pmt_t left; pmt::is_pair(left = block.message_subscribers(port));)
-            block.message_port_unsub(port, pmt::car(left));
+        for (pmt::pmt_t subscribers; pmt::is_pair(subscribers = block.message_subscribers(port));)
+            block.message_port_unsub(port, pmt::car(subscribers));
 }
 
-std::vector<basic_block_sptr> blocks_after(gr::block& block, const char* port) {
-    std::vector<basic_block_sptr> found;
-    for (pmt::pmt_t left = block.message_subscribers(pmt::mp(port)); pmt::is_pair(left);
-         left = pmt::cdr(left))
-        found.push_back(global_block_registry.block_lookup(pmt::caar(left)));
-    return found;
+std::vector<basic_block_sptr> downstream_blocks(gr::block& block, const char* port) {
+    std::vector<basic_block_sptr> blocks;
+    for (pmt::pmt_t subscribers = block.message_subscribers(pmt::mp(port));
+         pmt::is_pair(subscribers); subscribers = pmt::cdr(subscribers))
+        blocks.push_back(global_block_registry.block_lookup(pmt::caar(subscribers)));
+    return blocks;
 }
 
-void refuse_edge(const gr::block& from, const basic_block& to, std::string_view wanted) {
+void throw_wrong_block(const gr::block& from, const basic_block& to, std::string_view expected) {
     throw std::invalid_argument(
-        fmt::format("{} is connected to {}, which is not {}", from.alias(), to.alias(), wanted));
+        fmt::format("{} is connected to {}, which is not {}", from.alias(), to.alias(), expected));
 }
 
 } // namespace gr::qec

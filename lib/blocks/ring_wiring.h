@@ -43,7 +43,7 @@ public:
     virtual ~dispatcher_role() = default;
     /// Throws if a transport has asked already in this run.
     virtual ring::dispatcher_plan plan() = 0;
-    virtual void count_in(std::shared_ptr<const ring::journal> record) = 0;
+    virtual void set_trace_buffer(std::shared_ptr<const ring::journal> trace_buffer) = 0;
 };
 
 class tap_role {
@@ -51,7 +51,7 @@ public:
     virtual ~tap_role() = default;
     virtual ring::tap_sizes sizes() const = 0;
     /// `has_ended` is set once the journals are complete.
-    virtual void follow(const std::vector<std::shared_ptr<const ring::journal>>& records,
+    virtual void follow(const std::vector<std::shared_ptr<const ring::journal>>& trace_buffers,
                         std::shared_ptr<const std::atomic<bool>> has_ended) = 0;
 };
 
@@ -66,21 +66,21 @@ public:
 
 /// For check_topology(), after which GNU Radio makes this run's edges. It never takes back those of
 /// a flowgraph that has gone.
-void forget_edges(gr::block& block);
+void clear_ring_edges(gr::block& block);
 
 /// For start(): the blocks that this output port leads to.
-std::vector<basic_block_sptr> blocks_after(gr::block& block, const char* port);
+std::vector<basic_block_sptr> downstream_blocks(gr::block& block, const char* port);
 
-[[noreturn]] void refuse_edge(const gr::block& from, const basic_block& to,
-                              std::string_view wanted);
+[[noreturn]] void throw_wrong_block(const gr::block& from, const basic_block& to,
+                                    std::string_view expected);
 
 template <class Role>
-std::vector<std::shared_ptr<Role>> roles_after(gr::block& block, const char* port,
-                                               std::string_view wanted) {
+std::vector<std::shared_ptr<Role>> downstream_roles(gr::block& block, const char* port,
+                                                    std::string_view expected) {
     std::vector<std::shared_ptr<Role>> roles;
-    for (const basic_block_sptr& each : blocks_after(block, port))
-        if (!roles.emplace_back(std::dynamic_pointer_cast<Role>(each)))
-            refuse_edge(block, *each, wanted);
+    for (const basic_block_sptr& downstream : downstream_blocks(block, port))
+        if (!roles.emplace_back(std::dynamic_pointer_cast<Role>(downstream)))
+            throw_wrong_block(block, *downstream, expected);
     return roles;
 }
 

@@ -22,13 +22,13 @@ public:
                   {checked("num_patches", options.rounds.num_patches, rounds.row_bytes),
                    checked("num_patches", options.rounds.num_patches, model.observable_bytes())},
                   1)),
-          gpu_sync_block(options.stream), d_origin(model_data::of(model).origin),
-          d_seed(given_or_fresh(options.seed)), d_shot_rounds(rounds.num_rounds),
+          gpu_sync_block(options.stream), d_source_file(model_data::of(model).origin),
+          d_seed(seed_or_random(options.seed)), d_shot_rounds(rounds.num_rounds),
           d_sampler(where(), rounds, options.rounds.num_patches, d_seed),
           d_budget(options.num_shots * d_shot_rounds),
-          d_truth(where(), kernels::total_rows::rule::exclusive_or,
-                  output_signature()->sizeof_stream_item(1), d_shot_rounds,
-                  d_sampler.batch_rounds()) {
+          d_observable_totals(where(), kernels::total_rows::rule::exclusive_or,
+                              output_signature()->sizeof_stream_item(1), d_shot_rounds,
+                              d_sampler.batch_rounds()) {
         if (options.num_shots > (UINT64_MAX - 1) / d_shot_rounds)
             throw std::invalid_argument("so many rounds never end: leave num_shots at 0");
     }
@@ -39,7 +39,7 @@ public:
     }
 
 private:
-    void acquire() override { claim_file(*this, d_origin); }
+    void acquire() override { claim_file(*this, d_source_file); }
 
     /// Each run starts with a shot, as a window decoder expects.
     void begin() override {
@@ -52,22 +52,22 @@ private:
         const size_t count = std::min(d_budget.allowed(num_items), d_sampler.batch_rounds());
         if (count == 0)
             return WORK_DONE;
-        uint8_t* truth = optional_output(outputs, 1);
-        const uint64_t first = d_budget.spent() - d_rounds_before;
-        d_sampler.enqueue(queue(), d_rounds_before, first, count, optional_output(outputs, 0),
-                          truth);
-        if (truth != nullptr)
-            d_truth.enqueue(queue(), truth, first, count);
+        uint8_t* observables = optional_output(outputs, 1);
+        const uint64_t first_round = d_budget.spent() - d_rounds_before;
+        d_sampler.enqueue(queue(), d_rounds_before, first_round, count, optional_output(outputs, 0),
+                          observables);
+        if (observables != nullptr)
+            d_observable_totals.enqueue(queue(), observables, first_round, count);
         return d_budget.spend(count);
     }
 
-    std::optional<file_identity> d_origin;
+    std::optional<file_identity> d_source_file;
     uint64_t d_seed;
     uint64_t d_shot_rounds;
     round_error_sampler d_sampler;
     shot_budget d_budget;
     uint64_t d_rounds_before = 0;
-    kernels::running_totals d_truth;
+    kernels::running_totals d_observable_totals;
 };
 
 } // namespace

@@ -7,7 +7,7 @@
 namespace gr::qec {
 namespace {
 
-util::csr_matrix selection(size_t num_bits, const std::vector<uint32_t>& indices) {
+util::csr_matrix selection_matrix(size_t num_bits, const std::vector<uint32_t>& indices) {
     util::csr_matrix rows;
     for (const uint32_t& index : indices) {
         if (index >= num_bits)
@@ -41,8 +41,8 @@ private:
 select_bits::sptr select_bits::make(size_t num_bits, const std::vector<uint32_t>& indices,
                                     const stream_options& options) {
     checked("num_bits", num_bits);
-    return gnuradio::make_block_sptr<select_bits_impl>(num_bits, selection(num_bits, indices),
-                                                       options);
+    return gnuradio::make_block_sptr<select_bits_impl>(
+        num_bits, selection_matrix(num_bits, indices), options);
 }
 
 } // namespace gr::qec

@@ -11,7 +11,9 @@ class shot_budget {
 public:
     explicit shot_budget(uint64_t limit) : d_limit(limit == 0 ? UINT64_MAX : limit) {}
 
-    size_t allowed(int wanted) const { return std::min<uint64_t>(wanted, d_limit - d_spent); }
+    size_t allowed(int num_requested) const {
+        return std::min<uint64_t>(num_requested, d_limit - d_spent);
+    }
     uint64_t spent() const { return d_spent; }
 
     /// Returns what work() returns for that many shots.

@@ -21,27 +21,27 @@ private:
 
     void begin() override {
         const file& target = d_writer->target();
-        if (target.identity() && graph().num_claims(resource_of(*target.identity())) > 1)
+        if (target.identity() && graph().num_claims(file_resource_name(*target.identity())) > 1)
             throw std::invalid_argument("cannot write '" + target.name() +
                                         "': it is also an input or another output");
     }
 
     /// As late as possible, so that a refused input costs no earlier result. A later run, or one
     /// after unlock(), adds to the file.
-    void empty_once() {
-        if (!std::exchange(d_was_emptied, true))
+    void truncate_once() {
+        if (!std::exchange(d_was_truncated, true))
             d_writer->target().truncate();
     }
 
     int work(int num_items, gr_vector_const_void_star& inputs, gr_vector_void_star&) override {
-        empty_once();
+        truncate_once();
         d_writer->write(static_cast<const uint8_t*>(inputs[0]), num_items, stop_check());
         return num_items;
     }
 
     void end(bool is_complete) override {
         if (!graph().has_failed())
-            empty_once();
+            truncate_once();
         if (is_complete)
             d_writer->finish(stop_check());
         else if (const size_t held = d_writer->num_held(); held > 0)
@@ -51,7 +51,7 @@ private:
     }
 
     std::unique_ptr<shot_writer> d_writer;
-    bool d_was_emptied = false;
+    bool d_was_truncated = false;
 };
 
 } // namespace

@@ -24,9 +24,9 @@ public:
 
     uint64_t count_shots() override {
         const size_t item_bytes = output_signature()->sizeof_stream_item(0);
-        const size_t most = 1 + (size_t{1} << 20) / item_bytes;
-        std::vector<uint8_t> discarded(most * item_bytes);
-        while (d_reader->read(discarded.data(), nullptr, most, {}) > 0) {
+        const size_t max_shots = 1 + (size_t{1} << 20) / item_bytes;
+        std::vector<uint8_t> discarded(max_shots * item_bytes);
+        while (d_reader->read(discarded.data(), nullptr, max_shots, {}) > 0) {
         }
         return d_reader->num_shots();
     }
@@ -35,10 +35,11 @@ private:
     void acquire() override { claim_file(*this, d_reader->source().identity()); }
 
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
-        const size_t most = d_budget.allowed(num_items);
-        while (most > 0) {
-            const size_t count = d_reader->read(static_cast<uint8_t*>(outputs[0]),
-                                                optional_output(outputs, 1), most, stop_check());
+        const size_t max_shots = d_budget.allowed(num_items);
+        while (max_shots > 0) {
+            const size_t count =
+                d_reader->read(static_cast<uint8_t*>(outputs[0]), optional_output(outputs, 1),
+                               max_shots, stop_check());
             if (count > 0 || !d_reader->at_end())
                 return d_budget.spend(count);
             if (!d_repeat || d_reader->num_shots() == 0)

@@ -6,8 +6,8 @@
 namespace gr::qec {
 
 add::sptr add::make(number_type type, const arithmetic_options& options) {
-    return gnuradio::make_block_sptr<combiner<add>>("add", type, itemsize_of(type, options),
-                                                    options.stream);
+    return gnuradio::make_block_sptr<combining_block<add>>(
+        "add", type, arithmetic_itemsize(type, options), options.stream);
 }
 
 } // namespace gr::qec

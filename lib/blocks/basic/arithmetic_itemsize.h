@@ -7,7 +7,7 @@
 
 namespace gr::qec {
 
-inline int itemsize_of(number_type type, const arithmetic_options& options) {
+inline int arithmetic_itemsize(number_type type, const arithmetic_options& options) {
     return checked("vlen", options.vlen, kernels::bytes_of(type));
 }
 

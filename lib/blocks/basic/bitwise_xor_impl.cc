@@ -5,8 +5,8 @@
 namespace gr::qec {
 
 bitwise_xor::sptr bitwise_xor::make(size_t itemsize, const stream_options& options) {
-    return gnuradio::make_block_sptr<combiner<bitwise_xor>>("bitwise_xor", number_type::int8,
-                                                            itemsize, options);
+    return gnuradio::make_block_sptr<combining_block<bitwise_xor>>("bitwise_xor", number_type::int8,
+                                                                   itemsize, options);
 }
 
 } // namespace gr::qec

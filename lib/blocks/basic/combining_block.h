@@ -11,9 +11,10 @@
 namespace gr::qec {
 
 template <class Interface>
-class combiner final : public Interface, public gpu_sync_block {
+class combining_block final : public Interface, public gpu_sync_block {
 public:
-    combiner(const char* name, number_type type, size_t itemsize, const stream_options& options)
+    combining_block(const char* name, number_type type, size_t itemsize,
+                    const stream_options& options)
         : gr::block(name, ports_of(itemsize, 1, -1), ports_of(itemsize)), gpu_sync_block(options),
           d_type(type), d_vlen(itemsize / kernels::bytes_of(type)) {}
 

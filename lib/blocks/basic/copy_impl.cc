@@ -6,10 +6,10 @@
 namespace gr::qec {
 namespace {
 
-class copy_impl final : public copy, public copier {
+class copy_impl final : public copy, public copying_block {
 public:
     copy_impl(size_t itemsize, const stream_options& options)
-        : gr::block("copy", ports_of(itemsize), ports_of(itemsize)), copier(options) {}
+        : gr::block("copy", ports_of(itemsize), ports_of(itemsize)), copying_block(options) {}
 };
 
 } // namespace

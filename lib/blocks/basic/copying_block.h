@@ -6,7 +6,7 @@
 
 namespace gr::qec {
 
-class copier : public gpu_sync_block {
+class copying_block : public gpu_sync_block {
 protected:
     using gpu_sync_block::gpu_sync_block;
 

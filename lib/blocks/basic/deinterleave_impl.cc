@@ -10,33 +10,33 @@ namespace {
 
 class deinterleave_impl final : public deinterleave, public gpu_decim_block {
 public:
-    deinterleave_impl(const weave& shape, const stream_options& options)
-        : gr::block("deinterleave", ports_of(shape.itemsize), shape.many()),
-          gpu_decim_block(options, shape.num_streams), d_shape(shape) {
-        set_output_multiple(shape.turn_items);
+    deinterleave_impl(const interleave_pattern& pattern, const stream_options& options)
+        : gr::block("deinterleave", ports_of(pattern.itemsize), pattern.parallel_ports()),
+          gpu_decim_block(options, pattern.num_streams), d_pattern(pattern) {
+        set_output_multiple(pattern.blocksize);
         set_tag_propagation_policy(TPP_DONT);
     }
 
 private:
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
-        const size_t turn = d_shape.turn_bytes();
-        const size_t num_rounds = num_items / d_shape.turn_items;
+        const size_t block_bytes = d_pattern.block_bytes();
+        const size_t num_cycles = num_items / d_pattern.blocksize;
         for (size_t port = 0; port < outputs.size(); ++port)
-            kernels::enqueue(queue(), {outputs[port], turn,
-                                       static_cast<const uint8_t*>(inputs[0]) + port * turn,
-                                       d_shape.round_bytes(), turn, num_rounds});
-        get_tags_in_window(d_tags, 0, 0, num_rounds * d_shape.round_items());
+            kernels::enqueue(queue(), {outputs[port], block_bytes,
+                                       static_cast<const uint8_t*>(inputs[0]) + port * block_bytes,
+                                       d_pattern.cycle_bytes(), block_bytes, num_cycles});
+        get_tags_in_window(d_tags, 0, 0, num_cycles * d_pattern.cycle_items());
         for (tag_t& tag : d_tags) {
-            const uint64_t port = tag.offset / d_shape.turn_items % d_shape.num_streams;
-            tag.offset = tag.offset / d_shape.round_items() * d_shape.turn_items +
-                         tag.offset % d_shape.turn_items;
+            const uint64_t port = tag.offset / d_pattern.blocksize % d_pattern.num_streams;
+            tag.offset = tag.offset / d_pattern.cycle_items() * d_pattern.blocksize +
+                         tag.offset % d_pattern.blocksize;
             add_item_tag(port, tag);
         }
         return num_items;
     }
 
-    const weave d_shape;
+    const interleave_pattern d_pattern;
     std::vector<tag_t> d_tags;
 };
 
@@ -44,8 +44,8 @@ private:
 
 deinterleave::sptr deinterleave::make(size_t itemsize, size_t num_streams,
                                       const interleave_options& options) {
-    return gnuradio::make_block_sptr<deinterleave_impl>(weave(itemsize, num_streams, options),
-                                                        options.stream);
+    return gnuradio::make_block_sptr<deinterleave_impl>(
+        interleave_pattern(itemsize, num_streams, options), options.stream);
 }
 
 } // namespace gr::qec

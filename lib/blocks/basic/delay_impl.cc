@@ -14,9 +14,9 @@ public:
     delay_impl(size_t itemsize, size_t num_items, const stream_options& options)
         : gr::block("delay", ports_of(itemsize), ports_of(itemsize)), gpu_block(options),
           d_itemsize(itemsize), d_delay(static_cast<int>(num_items)) {
-        if (constexpr size_t most = size_t{1} << 28; num_items > most)
+        if (constexpr size_t max_delay = size_t{1} << 28; num_items > max_delay)
             throw std::invalid_argument(
-                fmt::format("the delay must be at most {} items, not {}", most, num_items));
+                fmt::format("the delay must be at most {} items, not {}", max_delay, num_items));
         // All the zeros fit at once, or a join with an undelayed branch would starve.
         set_min_output_buffer(0, d_delay + d_delay / 2 + 2);
         set_tag_propagation_policy(TPP_DONT);

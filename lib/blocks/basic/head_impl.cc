@@ -9,10 +9,10 @@
 namespace gr::qec {
 namespace {
 
-class head_impl final : public head, public copier {
+class head_impl final : public head, public copying_block {
 public:
     head_impl(size_t itemsize, uint64_t num_items, const stream_options& options)
-        : gr::block("head", ports_of(itemsize), ports_of(itemsize)), copier(options),
+        : gr::block("head", ports_of(itemsize), ports_of(itemsize)), copying_block(options),
           d_limit(num_items) {}
 
     void reset() override { d_num_passed = 0; }

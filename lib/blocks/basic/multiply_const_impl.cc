@@ -28,8 +28,8 @@ class multiply_const_impl final : public multiply_const, public gpu_sync_block {
 public:
     multiply_const_impl(number_type type, std::complex<double> constant,
                         const arithmetic_options& options)
-        : gr::block("multiply_const", ports_of(itemsize_of(type, options)),
-                    ports_of(itemsize_of(type, options))),
+        : gr::block("multiply_const", ports_of(arithmetic_itemsize(type, options)),
+                    ports_of(arithmetic_itemsize(type, options))),
           gpu_sync_block(options.stream), d_type(type), d_vlen(options.vlen) {
         set_constant(constant);
     }

@@ -22,8 +22,8 @@ public:
 
     uint64_t num_items() const override { return d_num_items; }
     double rate() const override {
-        const std::chrono::duration<double> quiet = clock::now() - d_latest.load();
-        return quiet.count() > d_period ? 0 : d_rate.load();
+        const std::chrono::duration<double> idle_time = clock::now() - d_last_item_time.load();
+        return idle_time.count() > d_period ? 0 : d_rate.load();
     }
     double average_rate() const override { return d_average_rate; }
 
@@ -31,7 +31,7 @@ private:
     using clock = std::chrono::steady_clock;
 
     void begin() override {
-        d_began = d_period_began = clock::now();
+        d_run_start = d_period_start = clock::now();
         d_num_items = d_num_before_period = 0;
         d_rate = d_average_rate = 0;
     }
@@ -40,29 +40,29 @@ private:
         if (!finish_queue())
             return 0;
         const clock::time_point now = clock::now();
-        const auto since = [&](clock::time_point then) {
+        const auto seconds_since = [&](clock::time_point then) {
             return std::chrono::duration<double>(now - then).count();
         };
         const uint64_t total = d_num_items + num_items;
-        d_average_rate = static_cast<double>(total) / since(d_began);
-        if (since(d_period_began) >= d_period) {
+        d_average_rate = static_cast<double>(total) / seconds_since(d_run_start);
+        if (seconds_since(d_period_start) >= d_period) {
             d_rate = static_cast<double>(total - std::exchange(d_num_before_period, total)) /
-                     since(std::exchange(d_period_began, now));
+                     seconds_since(std::exchange(d_period_start, now));
             pmt::pmt_t report = pmt::make_dict();
             report = pmt::dict_add(report, pmt::mp("rate_avg"), pmt::from_double(d_average_rate));
             report = pmt::dict_add(report, pmt::mp("rate_now"), pmt::from_double(d_rate));
             message_port_pub(d_port, report);
         }
-        d_latest = now;
+        d_last_item_time = now;
         d_num_items = total;
         return num_items;
     }
 
     const pmt::pmt_t d_port = pmt::mp("rate");
     const double d_period;
-    clock::time_point d_began;
-    clock::time_point d_period_began;
-    std::atomic<clock::time_point> d_latest;
+    clock::time_point d_run_start;
+    clock::time_point d_period_start;
+    std::atomic<clock::time_point> d_last_item_time;
     uint64_t d_num_before_period = 0;
     std::atomic<uint64_t> d_num_items{0};
     std::atomic<double> d_rate{0};

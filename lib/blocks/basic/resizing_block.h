@@ -11,13 +11,13 @@
 namespace gr::qec {
 
 template <class Interface>
-class resizer final : public Interface, public gpu_sync_block {
+class resizing_block final : public Interface, public gpu_sync_block {
 public:
-    resizer(const char* name, int in_bytes, int out_bytes, const stream_options& options)
+    resizing_block(const char* name, int in_bytes, int out_bytes, const stream_options& options)
         : gr::block(name, ports_of(in_bytes), ports_of(out_bytes)), gpu_sync_block(options),
           d_out_bytes(out_bytes) {
-        const int small = std::min(in_bytes, out_bytes);
-        stream::set_rates(*this, in_bytes / small, out_bytes / small);
+        const int smaller_bytes = std::min(in_bytes, out_bytes);
+        stream::set_rates(*this, in_bytes / smaller_bytes, out_bytes / smaller_bytes);
     }
 
 private:

@@ -14,10 +14,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
-class throttle_impl final : public throttle, public copier {
+class throttle_impl final : public throttle, public copying_block {
 public:
     throttle_impl(size_t itemsize, double items_per_second, const stream_options& options)
-        : gr::block("throttle", ports_of(itemsize), ports_of(itemsize)), copier(options) {
+        : gr::block("throttle", ports_of(itemsize), ports_of(itemsize)), copying_block(options) {
         set_rate(items_per_second);
     }
 
@@ -35,12 +35,12 @@ private:
     /// A fast stream goes in batches about this long.
     static constexpr seconds batch_time = 1ms;
     /// After a stall it catches up by at most this.
-    static constexpr seconds longest_credit = 100ms;
-    static constexpr seconds longest_sleep = 10ms;
+    static constexpr seconds max_credit_time = 100ms;
+    static constexpr seconds max_sleep = 10ms;
 
     void begin() override {
         d_credit = 1;
-        d_credited = clock::now();
+        d_credit_time = clock::now();
     }
 
     int admit(int num_items) override {
@@ -48,23 +48,23 @@ private:
             const double rate = d_rate;
             const clock::time_point now = clock::now();
             d_credit =
-                std::min(d_credit + rate * seconds(now - std::exchange(d_credited, now)).count(),
-                         1 + rate * longest_credit.count());
-            const double wanted = std::clamp<double>(rate * batch_time.count(), 1, num_items);
-            if (d_credit >= wanted) {
+                std::min(d_credit + rate * seconds(now - std::exchange(d_credit_time, now)).count(),
+                         1 + rate * max_credit_time.count());
+            const double min_batch = std::clamp<double>(rate * batch_time.count(), 1, num_items);
+            if (d_credit >= min_batch) {
                 const auto count = static_cast<int>(std::min<double>(d_credit, num_items));
                 d_credit -= count;
                 return count;
             }
             std::this_thread::sleep_for(
-                std::min(seconds((wanted - d_credit) / rate), longest_sleep));
+                std::min(seconds((min_batch - d_credit) / rate), max_sleep));
         }
         return 0;
     }
 
     std::atomic<double> d_rate;
     double d_credit = 0;
-    clock::time_point d_credited;
+    clock::time_point d_credit_time;
 };
 
 } // namespace
