@@ -1,3 +1,6 @@
+/// \file
+/// \brief The decoder_handler block, which serves a decoder over a ring.
+
 #pragma once
 
 #include <gnuradio/block.h>
@@ -7,43 +10,67 @@
 
 namespace gr::qec {
 
+/// \brief The options of decoder_handler::make().
 struct decoder_handler_options {
+    /// The id by which clients address this decoder. Each decoder of a flowgraph needs its own.
     uint32_t decoder_id = 0;
-    /// As the decoder block's, or "sliding_window".
+    /// The decoder's name, as in decoder_options, or "sliding_window".
     std::string name = "auto";
+    /// The decoder's parameters, by name.
     parameter_map parameters;
-    /// "host" for a host dispatcher, "device_graph" for a device dispatcher, or "shared" for one of
-    /// each on the same ring.
+    /// Which dispatchers serve the decoder: "host" for a host dispatcher, "device_graph" for a
+    /// device dispatcher, or "shared" for one of each on the same ring.
     std::string dispatch = "host";
-    /// With "device_graph": decodes in a graph that the dispatcher fires, and not in its kernel.
+    /// If true, and the dispatch is "device_graph", shots are decoded in a CUDA graph that the
+    /// dispatcher launches, and not in the dispatcher's own kernel.
     bool scheduler = false;
+    /// The device that the decoder runs on. Its dispatchers must have the same device.
     std::string device = "auto";
 
-    /// Row d lists the enqueued bits whose parity is detector d. Without it, the bits are the
-    /// measurements of the model's circuit, if it has one, and else the detectors.
+    /// Row d lists the enqueued bits whose parity is detector d. Without a matrix, clients enqueue
+    /// the measurements of the model's circuit if it has one, and otherwise the detectors.
     std::optional<std::vector<std::vector<uint32_t>>> detector_matrix;
-    /// The bits are the detectors, even if the model has a circuit.
+    /// If true, clients enqueue the detectors, even if the model has a circuit.
     bool takes_detectors = false;
 
-    /// A shot that the decoder does not solve makes it fail, so that the get has status 3.
+    /// If true, a shot that the decoder does not solve counts as a failure, so that get_corrections
+    /// returns status 3.
     bool fail_on_give_up = false;
-    /// An enqueue whose counter does not follow the last gets status 6, as does the get.
+    /// If true, an enqueue whose counter does not follow the previous one gets status 6, and so
+    /// does get_corrections.
     bool check_counter = false;
 
-    /// If given, rounds are decoded in parallel windows as they arrive. The keys are endless, step,
-    /// buffer, round_sizes, max_backlog and threads.
+    /// If this is given, rounds are decoded in parallel windows as they arrive. Its keys are
+    /// endless, step, buffer, round_sizes, max_backlog and threads.
     std::optional<parameter_map> windows;
 };
 
-/// Serves enqueue_syndromes, get_corrections and reset_decoder for one decoder, on the dispatchers
-/// of its message port "calls". Its ring also serves the flowgraph's other such decoders.
+/*!
+ * \brief Serves enqueue_syndromes, get_corrections and reset_decoder for one decoder.
+ *
+ * Its ring also accepts calls for the flowgraph's other decoder_handler blocks. The decoder is
+ * reset at the start of each run. The block has no stream ports.
+ *
+ * \li Message input "calls": connect the dispatcher or dispatchers that `dispatch` asks for.
+ */
 class QEC_API decoder_handler : virtual public gr::block {
 public:
     using sptr = std::shared_ptr<decoder_handler>;
 
+    /*!
+     * \brief Makes the block.
+     *
+     * \param model The error model to decode.
+     * \param options The decoder, how it is dispatched, and what clients enqueue.
+     * \throws std::invalid_argument if the decoder, a parameter or the dispatch is not valid for
+     *     the model, or if both `detector_matrix` and `takes_detectors` are given.
+     */
     static sptr make(const model& model, const decoder_handler_options& options = {});
 
-    /// Safe to call while the flowgraph runs.
+    /*!
+     * \brief Returns the numbers of calls, decodes and errors so far. It is safe to call while the
+     * flowgraph runs.
+     */
     virtual decoder_counts counts() const = 0;
 };
 

@@ -1,3 +1,6 @@
+/// \file
+/// \brief The error_counter block, which measures a decoder's logical failure rate.
+
 #pragma once
 
 #include <gnuradio/block.h>
@@ -8,39 +11,70 @@
 
 namespace gr::qec {
 
+/// \brief The number of shots that an error_counter has seen, and how many failed in each way.
 struct QEC_API error_counts {
+    /// The number of all shots, whether they failed or not.
     uint64_t shots = 0;
-    /// Shots that were solved, but predicted wrongly.
+    /// The number of shots that were solved, but with a wrong prediction.
     uint64_t mistakes = 0;
+    /// The number of shots on which the decoder gave up (shot_status::gave_up).
     uint64_t gave_up = 0;
+    /// The number of shots that no set of the model's errors explains (shot_status::unexplained).
     uint64_t unexplained = 0;
 
-    /// A shot that was not solved is a failure, whatever was predicted for it.
+    /*!
+     * \brief Returns the number of failed shots. A shot that was not solved is a failure, whatever
+     * was predicted for it.
+     */
     uint64_t failures() const { return mistakes + gave_up + unexplained; }
+    /// \brief Returns failures() divided by `shots`, or 0 if there are no shots.
     double failure_rate() const;
 
-    /// The exact (Clopper-Pearson) interval of the failure rate.
+    /*!
+     * \brief Computes the exact (Clopper-Pearson) confidence interval of the failure rate.
+     *
+     * \param confidence The confidence level of the two-sided interval.
+     * \return The lower and the upper bound.
+     * \throws std::invalid_argument if `confidence` is not strictly between 0 and 1.
+     */
     std::pair<double, double> interval(double confidence = 0.95) const;
 };
 
+/// \brief The options of error_counter::make().
 struct error_counter_options {
-    /// Whether the first two inputs are the predictions and the true observables.
+    /// If true, the first two inputs are the predictions and the true observables.
     bool with_truth = true;
-    /// Whether the last input is the decoder's status. Without it, every shot counts as solved.
+    /// If true, the last input is the decoder's status. Otherwise every shot counts as solved.
     bool with_status = true;
-    /// Whether to log the counts when the flowgraph ends.
+    /// If true, the block logs its counts when the flowgraph ends.
     bool report = false;
 };
 
-/// Counts a decoder's failures. It ends with its shortest input, and warns if another was longer.
-/// Its optional output has a byte for each shot, which is 1 for a failure.
+/*!
+ * \brief Counts a decoder's logical failures.
+ *
+ * The block ends when any input ends, and warns if the predictions or the true observables were
+ * longer. Observables are packed as in Stim's b8 format.
+ *
+ * \li Inputs 0 and 1 (if `with_truth`): the predicted and the true observable flips.
+ * \li Last input (if `with_status`): the decoder's shot_status.
+ * \li Output (optional): a byte for each shot, which is 1 for a failure and otherwise 0.
+ */
 class QEC_API error_counter : virtual public gr::block {
 public:
     using sptr = std::shared_ptr<error_counter>;
 
+    /*!
+     * \brief Makes the block.
+     *
+     * \param num_observables The number of observables in a shot.
+     * \param options Which inputs the block has, and whether it logs its counts.
+     * \throws std::invalid_argument if there are too many observables, or if neither `with_truth`
+     *     nor `with_status` is set.
+     */
     static sptr make(size_t num_observables, const error_counter_options& options = {});
 
-    /// The counts so far. Safe to call while the flowgraph runs.
+    /// \brief Returns the counts so far. It is safe to call while the flowgraph runs.
     virtual error_counts counts() const = 0;
 };
 

@@ -1,3 +1,6 @@
+/// \file
+/// \brief The host_dispatcher block, which serves a ring from a CPU thread.
+
 #pragma once
 
 #include <gnuradio/block.h>
@@ -7,22 +10,38 @@
 
 namespace gr::qec {
 
+/// \brief The options of host_dispatcher::make().
 struct host_dispatcher_options {
-    /// Where its handlers' graphs run.
+    /// The device on which handlers that are CUDA graphs run, named as in stream_options.
     std::string device = "auto";
-    /// It spins on this core. Without one it sleeps when idle.
+    /// The CPU core on which the thread spins. Without one, the thread sleeps when it is idle.
     std::optional<unsigned> core;
 };
 
-/// Serves the ring on its message port "ring" from a thread of its own, with the handlers on its
-/// port "calls".
+/*!
+ * \brief Serves a ring from a host thread of its own, which passes each call to its handler.
+ *
+ * The block has no stream ports.
+ *
+ * \li Message input "ring": connect one ring_transport.
+ * \li Message output "calls": connect the handlers.
+ */
 class QEC_API host_dispatcher : virtual public gr::block {
 public:
     using sptr = std::shared_ptr<host_dispatcher>;
 
+    /*!
+     * \brief Makes the block.
+     *
+     * \param options The device for the handlers' graphs, and the CPU core for the thread.
+     * \throws std::invalid_argument if the process may not run on that core.
+     */
     static sptr make(const host_dispatcher_options& options = {});
 
-    /// Safe to call while the flowgraph runs.
+    /*!
+     * \brief Returns this dispatcher's counters for the current or the last run. It is safe to call
+     * while the flowgraph runs.
+     */
     virtual ring::counters counters() const = 0;
 };
 

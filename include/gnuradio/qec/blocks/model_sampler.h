@@ -1,3 +1,6 @@
+/// \file
+/// \brief The model_sampler block, which samples a detector error model on the GPU.
+
 #pragma once
 
 #include <gnuradio/qec/model/model.h>
@@ -8,21 +11,38 @@
 
 namespace gr::qec {
 
+/// \brief The options of model_sampler::make().
 struct model_sampler_options {
-    /// Ends after this many shots; 0 is no limit.
+    /// The block ends after this many shots. With 0 it never ends.
     uint64_t num_shots = 0;
-    /// A fresh one if absent. A seed gives the same shots on every device.
+    /// The seed of the random numbers. If it is absent, a random seed is chosen. A seed gives the
+    /// same shots on every device.
     std::optional<uint64_t> seed;
+    /// The device to run on, and the size of the stream buffers.
     stream_options stream;
 };
 
-/// Samples an error model on the GPU. Outputs: detectors, and optionally true observables.
+/*!
+ * \brief Samples an error model's errors on the GPU, and outputs what they flip.
+ *
+ * An item is one shot, packed as in Stim's b8 format.
+ *
+ * \li Output 0: the detectors.
+ * \li Output 1 (optional): the true observable flips.
+ */
 class QEC_API model_sampler : virtual public placed_block {
 public:
     using sptr = std::shared_ptr<model_sampler>;
 
+    /*!
+     * \brief Makes the block.
+     *
+     * \param model The error model to sample.
+     * \param options The number of shots, the seed, and where the block runs.
+     */
     static sptr make(const model& model, const model_sampler_options& options = {});
 
+    /// \brief Returns the seed in use, whether it was given or chosen at random.
     virtual uint64_t seed() const = 0;
 };
 

@@ -1,3 +1,6 @@
+/// \file
+/// \brief The remote_decoder block, which sends shots to a served decoder over a ring.
+
 #pragma once
 
 #include <gnuradio/block.h>
@@ -5,31 +8,50 @@
 
 namespace gr::qec {
 
+/// \brief The options of remote_decoder::make().
 struct remote_decoder_options {
+    /// The id of the served decoder that gets the shots.
     uint32_t decoder_id = 0;
-    /// The bits of each round, which make up a shot. If empty, a shot is one round.
+    /// The number of bits in each round. They must add up to a shot's bits. If this is empty, a
+    /// shot is one round.
     std::vector<size_t> round_bits;
-    /// Rounds a second. 0 sends them as fast as the ring takes them.
+    /// The number of rounds to send per second. With 0, they are sent as fast as the ring accepts
+    /// them.
     double round_rate = 0;
-    /// Sends a round only once all earlier calls are answered.
+    /// If true, each round waits until all earlier calls are answered.
     bool lockstep = false;
-    /// As a decoder_client's. If empty, the message port "ring" leads to the transport.
+    /// The endpoint of the server's ring, as decoder_client takes it. If this is empty, the message
+    /// port "ring" must be connected to a ring_transport.
     std::string endpoint;
-    /// Seconds without a reply after which the flowgraph fails.
+    /// The flowgraph fails if a reply is awaited and none comes for this many seconds.
     double timeout = 10;
 };
 
 /*!
- * \brief Has a served decoder decode each shot: a reset, an enqueue a round, and a get.
+ * \brief Has a served decoder decode each shot, with a reset, an enqueue for each round, and a get.
  *
- * Outputs: the corrections; the shot's first status other than 0, as an int32; and, as a double,
- * the seconds from when its last round was due to the get's reply. If the status is not connected,
- * one other than 0 ends the flowgraph with an error.
+ * If the status output is not connected, a status other than 0 ends the flowgraph with an error.
+ *
+ * \li Input: the bits that the decoder takes for a shot, packed as in Stim's b8 format.
+ * \li Output 0: the predicted observable flips, packed likewise. They are zeros if a call failed.
+ * \li Output 1 (optional): an int32_t, the first status other than 0 among the shot's calls, or 0.
+ * \li Output 2 (optional): a double, the seconds from when the shot's last round was due to be sent
+ *     until the get's reply.
+ * \li Message output "ring": connect a ring_transport, unless `endpoint` is given.
  */
 class QEC_API remote_decoder : virtual public gr::block {
 public:
     using sptr = std::shared_ptr<remote_decoder>;
 
+    /*!
+     * \brief Makes the block.
+     *
+     * \param num_bits The number of bits in a shot.
+     * \param num_observables The number of observables that the decoder predicts.
+     * \param options The decoder, its ring, and how a shot is cut into rounds and paced.
+     * \throws std::invalid_argument if a count is 0, `round_bits` does not add up to `num_bits`,
+     *     `round_rate` is negative, or `timeout` is not above 0.
+     */
     static sptr make(size_t num_bits, size_t num_observables,
                      const remote_decoder_options& options = {});
 };

@@ -1,3 +1,6 @@
+/// \file
+/// \brief The ring_transport block, which owns a ring and carries requests to it.
+
 #pragma once
 
 #include <gnuradio/block.h>
@@ -7,30 +10,52 @@
 
 namespace gr::qec {
 
+/// \brief The options of ring_transport::make().
 struct ring_transport_options {
-    /// For the provider, such as "--port=5000".
+    /// The provider's arguments, such as "--port=5000".
     std::vector<std::string> arguments;
-    /// Where frames are moved by a thread of ours, it spins on this core and does not sleep.
+    /// The CPU core on which the thread that moves frames spins. Without one, that thread sleeps
+    /// when it is idle. Only a ring with several dispatchers, or with a device dispatcher on udp,
+    /// has such a thread.
     std::optional<unsigned> core;
-    /// If the ring has a device dispatcher and a dispatcher fails, every call gets status 3 from
-    /// then on and the flowgraph goes on. qec::wait() still throws the error at the end.
+    /// If true, and the ring has a device dispatcher, a dispatcher's failure does not end the
+    /// flowgraph. Every later call gets status 3, and qec::wait() throws the error at the end.
     bool outlives_faults = false;
 };
 
-/// A ring, and the way into it. Clients connect to its message port "ring", and its port "ring"
-/// connects to dispatchers and taps. It ends with its last client block, if it has any.
+/*!
+ * \brief A ring, with the transport that carries requests to it.
+ *
+ * It ends when its last client block ends. If it has no client block, it serves until the flowgraph
+ * is stopped. The block has no stream ports.
+ *
+ * \li Message input "ring": connect any client blocks.
+ * \li Message output "ring": connect the dispatchers and any taps.
+ */
 class QEC_API ring_transport : virtual public gr::block {
 public:
     using sptr = std::shared_ptr<ring_transport>;
 
-    /// `provider` is "local", "udp", "shm", or another provider's name or path. It is opened here,
-    /// closed when a run ends, and opened again for the next.
+    /*!
+     * \brief Makes the block and opens its transport.
+     *
+     * The transport is closed when a run ends, and opened again for the next.
+     *
+     * \param provider "local", "udp", "shm", or the name or path of another provider.
+     * \param options The provider's arguments, the CPU core, and what a dispatcher's failure does.
+     */
     static sptr make(const std::string& provider = "local",
                      const ring_transport_options& options = {});
 
-    /// The provider's line of key=value, which a ring_client in another process takes.
+    /*!
+     * \brief Returns the provider's endpoint line, such as "transport=udp port=5000", which a
+     * client in another process takes. It is available as soon as the block is made.
+     */
     virtual std::string endpoint() const = 0;
-    /// Of all its dispatchers. Safe to call while the flowgraph runs.
+    /*!
+     * \brief Returns the ring's counters, summed over its dispatchers. It is safe to call while the
+     * flowgraph runs.
+     */
     virtual ring::counters counters() const = 0;
 };
 

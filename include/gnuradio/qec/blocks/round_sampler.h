@@ -1,3 +1,6 @@
+/// \file
+/// \brief The round_sampler block, which samples an error model as a stream of rounds.
+
 #pragma once
 
 #include <gnuradio/qec/model/model.h>
@@ -6,24 +9,46 @@
 
 namespace gr::qec {
 
+/// \brief The options of round_sampler::make().
 struct round_sampler_options {
+    /// How the model's shots are cut into rounds, and how many patches there are.
     round_options rounds;
-    /// 0 is no limit.
+    /// The block ends after this many shots of each patch. With 0 it never ends.
     uint64_t num_shots = 0;
+    /// The seed of the random numbers. If it is absent, a random seed is chosen. A seed gives the
+    /// same rounds on every device, but not the same shots as in model_sampler.
     std::optional<uint64_t> seed;
+    /// The device to run on, and the size of the stream buffers.
     stream_options stream;
 };
 
-/// Samples a model's errors a round at a time, for window_decoder. Its optional second output has
-/// the observables that the shot's errors have flipped so far, for each round and patch.
+/*!
+ * \brief Samples a model's errors one round at a time, as the items that window_decoder takes.
+ *
+ * Each run starts with the first round of a shot, unless the shot is endless.
+ *
+ * \li Output 0: one round's detectors for every patch, laid out as round_options describes.
+ * \li Output 1 (optional): for each round and patch, the observables that the shot's errors have
+ *     flipped so far.
+ */
 class QEC_API round_sampler : virtual public placed_block {
 public:
     using sptr = std::shared_ptr<round_sampler>;
 
+    /*!
+     * \brief Makes the block.
+     *
+     * \param model The error model to sample.
+     * \param options The rounds and patches, the number of shots, the seed, and where the block
+     *     runs.
+     * \throws std::invalid_argument if the model cannot be cut into rounds as asked, or if
+     *     `num_shots` shots would never end.
+     */
     static sptr make(const model& model, const round_sampler_options& options = {});
 
+    /// \brief Returns the seed in use, whether it was given or chosen at random.
     virtual uint64_t seed() const = 0;
-    /// The rounds of a shot, or 0 if it is endless.
+    /// \brief Returns the number of rounds in a shot, or 0 if it is endless.
     virtual uint64_t shot_rounds() const = 0;
 };
 
