@@ -1,3 +1,6 @@
+// Implements the bit_rates block. It cuts a stream of packed items into groups of equal length, and
+// outputs for each group the fraction of its items that have each bit set.
+
 #include "blocks/ports.h"
 #include "gpu/for_each.h"
 #include "kernels/bit_counts.h"
@@ -8,7 +11,8 @@
 namespace gr::qec {
 namespace {
 
-/// It counts as items come, so that no ring need hold a whole group.
+/// Keeps a counter for each bit on the device and adds items as they arrive, so that no stream
+/// buffer has to hold a whole group.
 class bit_rates_impl final : public bit_rates, public gpu_block {
 public:
     bit_rates_impl(size_t num_bits, size_t num_items, const stream_options& options)
@@ -20,6 +24,8 @@ public:
     }
 
 private:
+    /// A call completes no more groups than have this many counters in all, but at least one. This
+    /// bounds the size of d_counts.
     static constexpr size_t max_counters = 1 << 20;
 
     void acquire() override {
@@ -29,6 +35,8 @@ private:
 
     void need(int /*num_items*/, gr_vector_int& num_required) override { num_required[0] = 1; }
 
+    /// Counts the bits of the available items, and then turns the counters of each group that is
+    /// complete into an output item.
     int work(int num_items, gr_vector_int& num_available, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
         const size_t max_input =
@@ -41,6 +49,8 @@ private:
                                              d_group_size,
                                              d_num_counted,
                                              counts};
+        // Tasks share counters, and only a GPU adds to them atomically. The last argument therefore
+        // keeps all tasks on one thread of the host back end.
         gpu::enqueue_each(queue(), count.num_tasks(), count, count.num_tasks());
         const size_t num_groups = (d_num_counted + num_consumed) / d_group_size;
         d_num_counted = (d_num_counted + num_consumed) % d_group_size;
@@ -53,10 +63,14 @@ private:
     }
 
     const size_t d_num_bits;
+    /// The number of input items in a group.
     const size_t d_group_size;
+    /// The largest number of groups that one call of work() completes.
     const size_t d_max_groups;
+    /// A row of `d_num_bits` uint32_t counters for each group of a call, and one more for the
+    /// incomplete group after them. Between calls, that group's counters are in the first row.
     gpu::memory d_counts;
-    /// Of the open group.
+    /// The number of items that have been counted in the incomplete group.
     size_t d_num_counted = 0;
 };
 

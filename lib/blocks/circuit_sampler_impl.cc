@@ -1,3 +1,5 @@
+// Implements the circuit_sampler block, a source that samples a Stim circuit on the CPU.
+
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
 #include "blocks/seed.h"
@@ -11,6 +13,8 @@
 namespace gr::qec {
 namespace {
 
+/// Returns the block's outputs: the raw measurements alone if the options ask for them, and
+/// otherwise the detectors and an optional port for the observables.
 io_signature::sptr output_ports(const circuit& source, const circuit_sampler_options& options) {
     if (options.measurements)
         return ports_of(port_size(source.num_measurements()));
@@ -18,6 +22,7 @@ io_signature::sptr output_ports(const circuit& source, const circuit_sampler_opt
                         1);
 }
 
+/// Has a stim_sampler write shots into the output buffers, until `num_shots` have been produced.
 class circuit_sampler_impl final : public circuit_sampler, public stream::cpu_block {
 public:
     circuit_sampler_impl(const circuit& source, const circuit_sampler_options& options)
@@ -38,9 +43,12 @@ private:
                                                optional_output(outputs, 1), max_shots));
     }
 
+    /// The file that the circuit was read from, if any. It is claimed so that no sink overwrites
+    /// it.
     std::optional<file_identity> d_source_file;
     uint64_t d_seed;
     stim_sampler d_sampler;
+    /// Counts shots towards the `num_shots` limit.
     shot_budget d_budget;
 };
 

@@ -1,3 +1,7 @@
+// Implements client_block, the base of the blocks that make calls over a ring. It opens a
+// connection for each run, either through a ring_transport block of the flowgraph or to an
+// endpoint.
+
 #include "blocks/client_block.h"
 
 #include <fmt/format.h>
@@ -22,18 +26,23 @@ void client_block::begin() {
     d_transport->join();
 }
 
+/// Closes the connection before it leaves the transport, which stops the ring when its last client
+/// has left.
 void client_block::end(bool /*is_complete*/) {
     d_caller.reset();
     if (d_transport)
         std::exchange(d_transport, nullptr)->leave();
 }
 
+/// Makes the caller for this run. Throws std::invalid_argument, and keeps no connection, if the
+/// ring's slots are too small for the block's payloads.
 void client_block::open_caller(std::unique_ptr<ring::connection> connection) {
     d_caller.emplace(std::move(connection), std::chrono::duration<double>(d_timeout));
     const size_t max_payload_bytes = d_caller->most_payload_bytes();
     if (d_payload_bytes <= max_payload_bytes)
         return;
     d_caller.reset();
+    // Only a shared-memory ring tells a client its slot size. Other endpoints must state it.
     const bool is_slot_size_assumed =
         !d_endpoint.empty() && d_endpoint.find("transport=shm") == std::string::npos;
     throw std::invalid_argument(fmt::format(

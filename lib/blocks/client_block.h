@@ -1,3 +1,5 @@
+// The base class that the ring_client and remote_decoder blocks share.
+
 #pragma once
 
 #include "blocks/ring_wiring.h"
@@ -5,16 +7,21 @@
 
 namespace gr::qec {
 
-/// The base of the blocks that make calls over a ring: that on their message port "ring", or that
-/// of an endpoint.
+/// A CPU block that makes calls over a ring. It connects when a run starts and disconnects when the
+/// run ends. The ring is either that of the ring_transport block on its message port "ring", or the
+/// one at an endpoint, which may be in another process.
 class client_block : public stream::cpu_block {
 protected:
-    /// The ring's slots must hold a payload of that size.
+    /// An empty `endpoint` selects the message port. `timeout` is the number of seconds to wait for
+    /// a reply, and must be above 0. `payload_bytes` is the size of request or result that the
+    /// ring's slots must be able to hold.
     client_block(std::string endpoint, double timeout, size_t payload_bytes);
 
-    /// During a run.
+    /// Returns the object that sends requests and receives replies. It exists only during a run.
     ring::caller& caller() { return *d_caller; }
 
+    /// Connects to the ring. Throws std::invalid_argument unless there is exactly one ring, and its
+    /// slots are large enough. A subclass that overrides this must call it first.
     void begin() override;
 
 private:
@@ -25,6 +32,8 @@ private:
     const std::string d_endpoint;
     const double d_timeout;
     const size_t d_payload_bytes;
+    /// The transport block that this client has joined. It is null between runs, and with an
+    /// endpoint.
     std::shared_ptr<transport_role> d_transport;
     std::optional<ring::caller> d_caller;
 };

@@ -1,3 +1,5 @@
+// Includes the port signatures and the file claims, which most blocks need.
+
 #pragma once
 
 #include "blocks/file_claims.h"

@@ -1,3 +1,7 @@
+// Implements the detection_events block, which turns raw measurements into detection events and
+// observable flips, as `stim m2d` does. Each output bit is the parity of some measurements and
+// sweep bits, inverted where that parity is 1 without noise.
+
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
 #include "kernels/parity_map.h"
@@ -12,12 +16,15 @@
 namespace gr::qec {
 namespace {
 
+/// Returns the block's inputs: the measurements, and the sweep bits if there are any.
 io_signature::sptr input_ports(const detector_matrix& matrix) {
     if (matrix.num_sweep_bits == 0)
         return listed_ports({port_size(matrix.num_measurements)}, 1);
     return listed_ports({port_size(matrix.num_measurements), port_size(matrix.num_sweep_bits)}, 2);
 }
 
+/// Returns the block's outputs: the detectors, and an optional port for the observables if the
+/// matrix has them.
 io_signature::sptr output_ports(const detector_matrix& matrix) {
     std::vector<int> sizes;
     for (const parity_matrix& output : matrix.outputs)
@@ -25,6 +32,7 @@ io_signature::sptr output_ports(const detector_matrix& matrix) {
     return listed_ports(sizes, 1);
 }
 
+/// Enqueues one sparse matrix product modulo 2 for each connected output.
 class detection_events_impl final : public detection_events, public gpu_sync_block {
 public:
     detection_events_impl(const detector_matrix& matrix, std::optional<file_identity> source_file,
@@ -41,6 +49,7 @@ private:
 
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
+        // Without sweep bits there is one input, and the kernel never reads `second`.
         for (size_t port = 0; port < outputs.size(); ++port)
             d_maps[port].enqueue(queue(), {.first = static_cast<const uint8_t*>(inputs.front()),
                                            .second = static_cast<const uint8_t*>(inputs.back()),
@@ -49,6 +58,7 @@ private:
         return num_items;
     }
 
+    /// Warns if one input ended while the other still had shots, which suggests mismatched inputs.
     void end(bool is_complete) override {
         if (!is_complete || stream::num_inputs(*this) == 1)
             return;
@@ -61,7 +71,10 @@ private:
                                         nitems_read(port), port == 0 ? "measurements" : "sweep"));
     }
 
+    /// The file that the circuit was read from, if any. It is claimed so that no sink overwrites
+    /// it.
     std::optional<file_identity> d_source_file;
+    /// The parity matrix of each output port, in the memory of the block's device.
     std::vector<kernels::parity_map> d_maps;
 };
 

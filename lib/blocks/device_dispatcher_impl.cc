@@ -1,3 +1,6 @@
+// Implements the device_dispatcher block, which has a ring served by a persistent kernel. The block
+// is a dispatcher_block, which describes the dispatcher to the ring_transport that runs it.
+
 #include "blocks/dispatcher_block.h"
 
 #include <gnuradio/qec/blocks/device_dispatcher.h>

@@ -1,3 +1,5 @@
+// The implementation that the host_dispatcher and device_dispatcher blocks share.
+
 #pragma once
 
 #include "blocks/ports.h"
@@ -10,9 +12,15 @@
 
 namespace gr::qec {
 
+/// A block that stands for one dispatcher in a flowgraph. It serves no calls itself: it describes
+/// the dispatcher and its handlers to the ring_transport block, which runs it. `Interface` is the
+/// public class that it implements, and says whether the dispatcher is a host thread or a
+/// persistent kernel.
 template <class Interface>
 class dispatcher_block final : public Interface, public lane_block, public dispatcher_role {
 public:
+    /// `device` is where the dispatcher's kernel and CUDA graphs run. A host dispatcher spins on
+    /// `cpu_core` if one is given.
     dispatcher_block(const char* name, const std::string& device, std::optional<unsigned> cpu_core)
         : gr::block(name, no_ports(), no_ports()), d_device(stream::open_device(device)),
           d_cpu_core(util::checked_core(cpu_core)) {
@@ -21,6 +29,7 @@ public:
         check_once_started(ring_port, [this] { require_ring(); });
     }
 
+    /// Returns the counters of the current or the last run, which are zero before the ring starts.
     ring::counters counters() const override {
         ring::counters sum;
         const std::lock_guard lock(d_mutex);
@@ -29,6 +38,8 @@ public:
         return sum;
     }
 
+    /// Gathers the functions of the handlers on the "calls" port for the transport. Throws
+    /// std::invalid_argument if a second transport asks in one run.
     ring::dispatcher_plan plan() override {
         if (d_has_ring.exchange(true))
             throw std::invalid_argument(alias() + " is connected to two rings, but can serve one");
@@ -45,6 +56,8 @@ public:
     }
 
 private:
+    /// Forgets the last run's ring. A device dispatcher also registers its use of the device, so
+    /// that a partition that is shared with other blocks gets a warning.
     void acquire() override {
         lane_block::acquire();
         if (std::is_same_v<Interface, device_dispatcher>)
@@ -53,6 +66,7 @@ private:
         set_trace_buffer(nullptr);
     }
 
+    /// Throws std::invalid_argument unless a transport has asked for the plan in this run.
     void require_ring() const {
         if (!d_has_ring)
             throw std::invalid_argument(alias() + " has no ring: connect a ring_transport to it");
@@ -60,8 +74,11 @@ private:
 
     gpu::device& d_device;
     const std::optional<unsigned> d_cpu_core;
+    /// Whether a transport has called plan() in this run.
     std::atomic<bool> d_has_ring{false};
+    /// Guards d_trace_buffer, because any thread may call counters().
     mutable std::mutex d_mutex;
+    /// Where the running dispatcher keeps its counters. It is null until the ring starts.
     std::shared_ptr<const ring::journal> d_trace_buffer;
 };
 

@@ -1,3 +1,6 @@
+// Implements the error_counter block, which counts a decoder's logical failures on the CPU, and the
+// statistics of its result, error_counts.
+
 #include "blocks/ports.h"
 #include "model/limits.h"
 #include "stream/cpu_block.h"
@@ -11,6 +14,9 @@
 namespace gr::qec {
 namespace {
 
+/// Returns the block's inputs: the predictions and the true observables if `with_truth`, and then
+/// the status if `with_status`. Throws std::invalid_argument if that leaves no input, or if there
+/// are too many observables.
 io_signature::sptr input_ports(size_t num_observables, const error_counter_options& options) {
     limits::observables.check(num_observables, "the error counter");
     std::vector<int> sizes((options.with_truth ? 2 : 0) + (options.with_status ? 1 : 0),
@@ -22,6 +28,7 @@ io_signature::sptr input_ports(size_t num_observables, const error_counter_optio
     return listed_ports(sizes, static_cast<int>(sizes.size()));
 }
 
+/// Classifies each shot by its status, and compares the prediction of a solved shot with the truth.
 class error_counter_impl final : public error_counter, public stream::cpu_block {
 public:
     error_counter_impl(size_t num_observables, const error_counter_options& options)
@@ -34,6 +41,8 @@ public:
     }
 
 private:
+    /// Returns whether the prediction for item `shot` of this call differs from the truth. The
+    /// padding bits of the last byte are ignored.
     bool is_mispredicted(const gr_vector_const_void_star& inputs, size_t shot) const {
         const size_t start = shot * util::item_bytes(d_num_observables);
         const uint8_t* predicted = static_cast<const uint8_t*>(inputs[0]) + start;
@@ -47,6 +56,7 @@ private:
         return difference != 0;
     }
 
+    /// Counts into a copy of the totals, so that the lock is not held while shots are compared.
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
         error_counts totals = counts();
@@ -73,6 +83,8 @@ private:
         return num_items;
     }
 
+    /// Logs the totals if `report` is set, and warns if the predictions or the truth had shots
+    /// left.
     void end(bool is_complete) override {
         const error_counts totals = counts();
         if (d_options.report) {
@@ -95,6 +107,7 @@ private:
 
     size_t d_num_observables;
     error_counter_options d_options;
+    /// Guards d_counts, which any thread may read while the flowgraph runs.
     mutable std::mutex d_mutex;
     error_counts d_counts;
 };
@@ -109,6 +122,7 @@ std::pair<double, double> error_counts::interval(double confidence) const {
     if (!(confidence > 0 && confidence < 1))
         throw std::invalid_argument(
             fmt::format("confidence must be between 0 and 1, not {}", confidence));
+    // The Clopper-Pearson bounds are quantiles of beta distributions.
     const double tail = (1 - confidence) / 2;
     const auto num_failures = static_cast<double>(failures());
     const auto num_successes = static_cast<double>(shots - failures());

@@ -1,3 +1,5 @@
+// The implementation that the ring_handler and echo_handler blocks share.
+
 #pragma once
 
 #include "blocks/ports.h"
@@ -5,9 +7,13 @@
 
 namespace gr::qec {
 
+/// A block that offers one function to the dispatchers that are connected to its "calls" port. It
+/// only holds the function's name, key and handler, and the dispatcher runs the calls. `Interface`
+/// is the public class that it implements.
 template <class Interface>
 class handler_block final : public Interface, public lane_block, public handler_role {
 public:
+    /// Throws std::invalid_argument if the function's name is not valid or its handler is empty.
     handler_block(const char* name, ring::function_plan plan)
         : gr::block(name, no_ports(), no_ports()), d_plan(std::move(plan)) {
         ring::detail::check_name("function", d_plan.name);

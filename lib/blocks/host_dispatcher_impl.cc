@@ -1,3 +1,6 @@
+// Implements the host_dispatcher block, which has a ring served by a host thread. The block is a
+// dispatcher_block, which describes the dispatcher to the ring_transport that runs it.
+
 #include "blocks/dispatcher_block.h"
 
 #include <gnuradio/qec/blocks/host_dispatcher.h>

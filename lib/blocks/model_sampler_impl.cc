@@ -1,3 +1,5 @@
+// Implements the model_sampler block, a source that samples a detector error model on the GPU.
+
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
 #include "blocks/seed.h"
@@ -11,6 +13,8 @@
 namespace gr::qec {
 namespace {
 
+/// Enqueues one batch of an error_sampler for each call of work(). Random numbers are keyed by the
+/// seed and the shot's number, so the shots do not depend on how they are batched.
 class model_sampler_impl final : public model_sampler, public gpu_sync_block {
 public:
     model_sampler_impl(const model_data& source, const model_sampler_options& options)
@@ -38,9 +42,11 @@ private:
         return d_budget.spend(count);
     }
 
+    /// The file that the model came from, if any. It is claimed so that no sink overwrites it.
     std::optional<file_identity> d_source_file;
     uint64_t d_seed;
     error_sampler d_sampler;
+    /// Counts shots towards the `num_shots` limit. Its count is also the next shot's number.
     shot_budget d_budget;
 };
 

@@ -1,3 +1,6 @@
+// Implements the pack_bits block, which turns one byte for each bit into packed bits (Stim's b8).
+// The work is done by bit_packing_block, which it shares with unpack_bits.
+
 #include "blocks/bit_packing_block.h"
 #include "blocks/ports.h"
 #include "kernels/bit_packing.h"

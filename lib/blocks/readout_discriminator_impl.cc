@@ -1,3 +1,7 @@
+// Implements the readout_discriminator block, which turns each measurement's IQ samples into a bit.
+// It applies a linear filter, with weights for each qubit, and compares the real part of the result
+// with the qubit's threshold.
+
 #include "blocks/readout_layout.h"
 #include "kernels/readout.h"
 
@@ -10,6 +14,7 @@
 namespace gr::qec {
 namespace {
 
+/// Uploads the weights and thresholds once, and enqueues one kernel for each call of work().
 class readout_discriminator_impl final : public readout_discriminator, public gpu_sync_block {
 public:
     readout_discriminator_impl(const readout_layout& layout, const iq_table& weights,
@@ -30,7 +35,9 @@ private:
         return num_items;
     }
 
+    /// Owns the device copies of the qubit list, the weights and the thresholds.
     gpu::arena d_tables;
+    /// The kernel's arguments. They point into d_tables, and work() fills in each call's buffers.
     kernels::discrimination d_job;
 };
 

@@ -1,3 +1,6 @@
+// Implements the readout_simulator block, which turns each measurement bit into IQ samples: the
+// qubit's mean response in that state, plus Gaussian noise.
+
 #include "blocks/readout_layout.h"
 #include "blocks/seed.h"
 #include "gpu/for_each.h"
@@ -11,6 +14,8 @@
 namespace gr::qec {
 namespace {
 
+/// Uploads the mean responses once, and enqueues one kernel for each call of work(). The noise is
+/// keyed by the seed and the shot's number, so it does not depend on how shots are batched.
 class readout_simulator_impl final : public readout_simulator, public gpu_sync_block {
 public:
     readout_simulator_impl(const readout_layout& layout, const iq_table& ground,
@@ -29,6 +34,7 @@ public:
 private:
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
+        // On the host back end, fewer samples than this are not worth another thread.
         constexpr size_t samples_per_host_task = 1 << 14;
         const size_t samples_per_shot =
             size_t{d_body.shape.num_measurements} * d_body.shape.num_samples;
@@ -39,7 +45,10 @@ private:
         return num_items;
     }
 
+    /// Owns the device copies of the qubit list and the mean responses.
     gpu::arena d_tables;
+    /// The kernel's arguments. They point into d_tables, and work() fills in each call's buffers
+    /// and advances the shot number.
     kernels::simulation_body d_body;
 };
 

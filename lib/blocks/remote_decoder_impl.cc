@@ -1,3 +1,8 @@
+// Implements the remote_decoder block, which has shots decoded by a served decoder over a ring. For
+// each shot it calls reset_decoder, then enqueue_syndromes for each round, and then
+// get_corrections. It can pace the rounds as a quantum computer would, and it measures each shot's
+// latency.
+
 #include "blocks/client_block.h"
 #include "blocks/ports.h"
 #include "service/requests.h"
@@ -10,6 +15,8 @@
 namespace gr::qec {
 namespace {
 
+/// Makes the same list of calls for every shot. The calls are pipelined: sending runs ahead of the
+/// replies, which arrive in the order of the calls.
 class remote_decoder_impl final : public remote_decoder, public client_block {
 public:
     remote_decoder_impl(size_t num_bits, size_t num_observables, remote_decoder_options options)
@@ -35,24 +42,33 @@ public:
     }
 
 private:
-    /// Seconds are doubles, so that any rate has a time for each round.
+    /// A time in seconds as a double, so that a round's due time cannot overflow at any rate.
     using time_point =
         std::chrono::time_point<std::chrono::steady_clock, std::chrono::duration<double>>;
     static time_point now() { return std::chrono::steady_clock::now(); }
 
-    /// One of a shot's calls.
+    /// One of the calls that are made for each shot.
     struct planned_call {
+        /// The id of the reset, the enqueue or the get function.
         uint32_t function;
+        /// Whether this is the first enqueue of a round, which waits until the round is due.
         bool starts_round = false;
+        /// The start of the range of the shot's bits that an enqueue sends.
         size_t first_bit = 0;
+        /// The length of that range.
         size_t num_bits = 0;
     };
 
+    /// A position in the sequence of calls that one work() makes.
     struct call_cursor {
+        /// The index of the shot among the input items of this work().
         size_t shot = 0;
+        /// The index into d_calls.
         size_t call = 0;
     };
 
+    /// Connects to the ring and lists a shot's calls. A round that does not fit in one slot of the
+    /// ring is split over several enqueues.
     void begin() override {
         client_block::begin();
         const size_t max_bits = service::request_writer::most_bits(caller());
@@ -70,9 +86,12 @@ private:
         d_last_round_due_times.clear();
     }
 
+    /// Sends and receives until every shot that it started is answered, or the flowgraph stops. It
+    /// starts no further shot after a deadline, so that results flow downstream.
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
-        // A return costs tens of microseconds, so timed rounds get few of them.
+        // Returning to GNU Radio's scheduler costs tens of microseconds, which would delay a round.
+        // So a block whose rounds are timed returns less often, and does not sleep.
         const bool is_timed = d_options.round_rate > 0 || d_options.lockstep;
         const time_point deadline = now() + std::chrono::milliseconds(is_timed ? 50 : 1);
         const auto* shots = static_cast<const uint8_t*>(inputs[0]);
@@ -98,7 +117,7 @@ private:
         return static_cast<int>(answered.shot);
     }
 
-    /// Says whether that ended a shot.
+    /// Moves the cursor to the next call, and returns whether that completed a shot.
     bool advance(call_cursor& cursor) const {
         if (++cursor.call < d_calls.size())
             return false;
@@ -106,6 +125,8 @@ private:
         return true;
     }
 
+    /// Sends call `index` of d_calls for the shot whose bits are at `shot`. Returns false, having
+    /// sent nothing, if the ring is full or the call starts a round that is not yet due.
     bool try_send(size_t index, const uint8_t* shot) {
         const planned_call& next = d_calls[index];
         if (next.function == service::reset_id)
@@ -124,8 +145,10 @@ private:
         return true;
     }
 
+    /// Returns whether the next round may be sent now, and sets d_round_due if it may.
     bool is_round_due() {
-        // The clock starts once the server has answered, which the first reset shows.
+        // In lockstep, every round waits for all earlier replies. The run's first round always
+        // waits for the first reset's reply, so that the clock starts once the server answers.
         if ((d_options.lockstep || d_num_rounds_sent == 0) && caller().num_unanswered() > 0)
             return false;
         const time_point current_time = now();
@@ -139,6 +162,9 @@ private:
         return current_time >= d_round_due;
     }
 
+    /// Writes the outputs of shot `index`, whose get has returned `result`. A failed shot's
+    /// corrections are zeros. Throws std::runtime_error if the shot failed and the status output is
+    /// not connected, or if the result has the wrong size.
     void write_outputs(size_t index, std::span<const uint8_t> result,
                        const gr_vector_void_star& outputs) {
         const double seconds = (now() - d_last_round_due_times.front()).count();
@@ -163,15 +189,22 @@ private:
 
     const size_t d_shot_bytes;
     const size_t d_num_observables;
+    /// The user's options, with an empty `round_bits` replaced by a single round.
     remote_decoder_options d_options;
     service::request_writer d_requests;
+    /// The calls of one shot, in order: the reset, the enqueues and the get.
     std::vector<planned_call> d_calls;
 
+    /// The number of rounds that have been started in this run, over all shots.
     uint64_t d_num_rounds_sent = 0;
+    /// When the run's first round was sent. Round n is due n / round_rate seconds later.
     time_point d_first_round_time;
+    /// When the latest round is or was due.
     time_point d_round_due;
-    /// When the last round of each unanswered shot was due.
+    /// For each shot whose get is unanswered, when its last round was due. Its latency is measured
+    /// from then.
     std::deque<time_point> d_last_round_due_times;
+    /// The first status other than 0 among the replies for the oldest unanswered shot, or 0.
     int32_t d_status = 0;
 };
 

@@ -1,3 +1,6 @@
+// Implements the ring_client block, which joins the stream path to the ring path. It sends each
+// input item as one call over a ring, and outputs the results and statuses in the same order.
+
 #include "blocks/client_block.h"
 #include "blocks/ports.h"
 
@@ -6,14 +9,19 @@
 namespace gr::qec {
 namespace {
 
+/// Returns the item size of each output: the results unless `result_bytes` is 0, then the statuses.
 std::vector<int> client_output_sizes(size_t result_bytes) {
     if (result_bytes == 0)
         return {sizeof(int32_t)};
     return {checked("result_bytes", result_bytes), sizeof(int32_t)};
 }
 
+/// Returns how many bytes at the start of an item hold its function id: 4 if the block was given no
+/// function, and otherwise 0.
 size_t id_bytes(const std::string& function) { return function.empty() ? sizeof(uint32_t) : 0; }
 
+/// Returns an explanation of a dispatcher's status to append to an error message. It is empty for
+/// any other status.
 std::string_view status_hint(int32_t status) {
     switch (status) {
     case ring::status::unknown_key:
@@ -27,6 +35,8 @@ std::string_view status_hint(int32_t status) {
     }
 }
 
+/// Makes the calls of one work() as a batch, with several in flight, and returns once those that it
+/// sent are answered.
 class ring_client_impl final : public ring_client, public client_block {
 public:
     ring_client_impl(const std::string& function, size_t itemsize, size_t result_bytes,
@@ -60,6 +70,9 @@ private:
             caller().run({static_cast<size_t>(num_items), request_at, on_reply, stop_check()}));
     }
 
+    /// Writes the reply for item `index` of this call to the connected outputs. A failed call's
+    /// result is zeros. Throws std::runtime_error if a call failed and the status output is not
+    /// connected, or if a result has the wrong size.
     void write_outputs(size_t index, const ring::caller::reply& reply,
                        const gr_vector_void_star& outputs) {
         uint8_t* results = d_result_bytes > 0 ? optional_output(outputs, 0) : nullptr;
@@ -81,7 +94,9 @@ private:
             std::fill_n(results + index * d_result_bytes, d_result_bytes, 0);
     }
 
+    /// The function that is called, unless each item has its own id.
     const uint32_t d_function_id;
+    /// The number of bytes at the start of an item that hold its function id, which is 4 or 0.
     const size_t d_id_bytes;
     const size_t d_itemsize;
     const size_t d_result_bytes;

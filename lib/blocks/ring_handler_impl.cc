@@ -1,3 +1,6 @@
+// Implements the ring_handler block, which offers a user's function to a dispatcher. The block is a
+// handler_block, which holds the function until a dispatcher asks for it.
+
 #include "blocks/handler_block.h"
 
 #include <gnuradio/qec/blocks/ring_handler.h>

@@ -1,3 +1,8 @@
+// Implements the ring_transport block, which owns a ring and everything that serves it. As a run
+// starts, the block follows its message edges to the dispatcher and tap blocks, and builds a runner
+// from them. The runner (a ring::lane) starts and stops the transport and the dispatchers in the
+// right order, which GNU Radio cannot do because it starts and stops blocks in parallel.
+
 #include "blocks/ports.h"
 #include "blocks/ring_wiring.h"
 #include "util/cpu_cores.h"
@@ -5,8 +10,11 @@
 namespace gr::qec {
 namespace {
 
+/// Starts the runner when this block or one of its client blocks starts, whichever is first. Stops
+/// it when the last client block leaves or, if there is none, when this block ends.
 class ring_transport_impl final : public ring_transport, public lane_block, public transport_role {
 public:
+    /// Opens the transport. It is called by the constructor, and again before each later run.
     using transport_factory = std::function<std::unique_ptr<ring::transport>()>;
 
     ring_transport_impl(transport_factory open, const ring_transport_options& options)
@@ -30,12 +38,14 @@ public:
         return d_runner ? d_runner->total() : ring::counters{};
     }
 
+    /// Connects a client block to the ring, which is started first if need be.
     std::unique_ptr<ring::connection> open_connection() override {
         const std::lock_guard lock(d_run_mutex);
         start_runner();
         return d_transport->open_connection();
     }
 
+    /// Counts a client block, which keeps the ring served until it calls leave().
     void join() override {
         const std::lock_guard lock(d_run_mutex);
         ++d_num_clients;
@@ -48,17 +58,21 @@ public:
     }
 
 private:
+    /// Opens the transport, and stores its endpoint for endpoint() to return.
     void open_provider() {
         d_transport = d_open();
         const std::lock_guard lock(d_status_mutex);
         d_endpoint = d_transport->endpoint();
     }
 
+    /// Replaces the runner that counters() reads. The old one is destroyed after the lock is
+    /// released.
     void set_runner(std::unique_ptr<ring::lane> runner) {
         const std::lock_guard lock(d_status_mutex);
         std::swap(d_runner, runner);
     }
 
+    /// Discards the last run's runner and start error, and reopens the transport if it was closed.
     void acquire() override {
         lane_block::acquire();
         set_runner(nullptr);
@@ -78,7 +92,9 @@ private:
             stop_runner();
     }
 
-    /// Blocks start in parallel, so this is for whichever needs the lane first.
+    /// Builds the runner unless it exists. Blocks start in parallel, so whichever needs it first
+    /// calls this, with d_run_mutex held. If it fails, the transport is closed, and every later
+    /// caller in this run gets the same error.
     void start_runner() {
         if (d_start_error)
             std::rethrow_exception(d_start_error);
@@ -92,6 +108,9 @@ private:
         }
     }
 
+    /// Makes the runner from the dispatchers and taps on the output port "ring", and hands those
+    /// blocks their trace buffers. Throws std::invalid_argument if any other block is connected
+    /// there.
     void build_runner() {
         std::vector<std::shared_ptr<dispatcher_role>> dispatchers;
         std::vector<ring::dispatcher_plan> plans;
@@ -103,6 +122,7 @@ private:
             if (const auto dispatcher = std::dynamic_pointer_cast<dispatcher_role>(downstream)) {
                 plans.push_back(dispatchers.emplace_back(dispatcher)->plan());
             } else if (const auto tap = std::dynamic_pointer_cast<tap_role>(downstream)) {
+                // All taps read the same trace buffers, which keep as much as any tap asks for.
                 const ring::tap_sizes so_far = options.taps.value_or(ring::tap_sizes{});
                 const ring::tap_sizes requested = taps.emplace_back(tap)->sizes();
                 options.taps = {std::max(so_far.arg_bytes, requested.arg_bytes),
@@ -124,6 +144,7 @@ private:
             stream::log(alias(), spdlog::level::info, "serving at " + endpoint());
     }
 
+    /// Returns a handler that makes the flowgraph fail, with this block as the error's source.
     gpu::error_handler fatal_error_handler() {
         return [this, state = graph().shared_from_this()](const std::exception_ptr& error) {
             if (const basic_block_sptr self = weak_from_this().lock())
@@ -131,6 +152,8 @@ private:
         };
     }
 
+    /// Stops the runner, closes the transport and tells the taps. The runner is kept, so that
+    /// counters() still works after the run. The caller holds d_run_mutex.
     void stop_runner() {
         d_transport.reset();
         if (!d_runner->stop())
@@ -140,17 +163,26 @@ private:
     }
 
     const transport_factory d_open;
+    /// The CPU core on which the thread that moves frames spins, if the ring has such a thread.
     const std::optional<unsigned> d_cpu_core;
+    /// Whether a dispatcher's failure is kept for qec::wait() instead of ending the flowgraph.
     const bool d_outlives_faults;
 
+    /// Guards the next four fields during a run, when client blocks call in from their own threads.
     std::mutex d_run_mutex;
+    /// The open transport. It is null from the end of a run, or a failed start, until the next run.
     std::shared_ptr<ring::transport> d_transport;
+    /// Why the runner could not be built in this run, or null.
     std::exception_ptr d_start_error;
+    /// Is shared with the taps, and set once the runner has stopped.
     std::shared_ptr<std::atomic<bool>> d_has_ended;
+    /// The number of client blocks that have joined and not yet left.
     int d_num_clients = 0;
 
+    /// Guards the next two fields, which any thread may read through endpoint() and counters().
     mutable std::mutex d_status_mutex;
     std::string d_endpoint;
+    /// The runner of the current or the last run. It is null until the run's first start_runner().
     std::unique_ptr<ring::lane> d_runner;
 };
 

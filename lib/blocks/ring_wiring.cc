@@ -1,3 +1,8 @@
+// Implements the base class of the transport, dispatcher and handler blocks, and the functions that
+// follow the message edges between the blocks of the ring path. Those edges carry no messages, and
+// only say how a ring is wired. GNU Radio keeps them as each output port's list of subscribers,
+// whose entries are pairs of a block's name and a port.
+
 #include "blocks/ring_wiring.h"
 
 #include <gnuradio/block_registry.h>
@@ -7,14 +12,16 @@
 namespace gr::qec {
 
 void lane_block::acquire() {
-    // Or the word that a neighbour ended in the last run would end this one.
+    // GNU Radio tells a block on its "system" port that a neighbour has ended. Such a message from
+    // the last run would end this run at once, so it is discarded.
     while (delete_head_nowait(pmt::mp("system"))) {
     }
     clear_ring_edges(*this);
     graph().end_on_failure(*this);
 }
 
-/// Messages are handled once every block has started.
+/// Posts a message to the block itself. GNU Radio handles messages only once every block has
+/// started, so the message's handler runs the check after all rings have been wired.
 void lane_block::begin() {
     if (d_check_port != nullptr)
         _post(pmt::mp(d_check_port), pmt::PMT_T);
@@ -32,6 +39,7 @@ void lane_block::check_once_started(const char* port, std::function<void()> chec
 }
 
 gpu::error_handler lane_block::keeping_errors() {
+    // The handler may outlive the block, so it holds only a weak pointer.
     return [block = weak_from_this()](const std::exception_ptr& error) {
         if (const basic_block_sptr self = block.lock())
             stream::graph_state::keep(cast_to_block_sptr(self), error);

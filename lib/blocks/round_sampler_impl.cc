@@ -1,3 +1,7 @@
+// Implements the round_sampler block, a source that samples a detector error model on the GPU one
+// round at a time. An item holds one round of every patch (an independent copy of the model), as
+// window_decoder takes it.
+
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
 #include "blocks/seed.h"
@@ -12,6 +16,8 @@
 namespace gr::qec {
 namespace {
 
+/// Enqueues a batch of rounds for each call of work(). The sampler gives the observables that each
+/// round flips, and a second pass turns those into totals since the start of the shot.
 class round_sampler_impl final : public round_sampler, public gpu_sync_block {
 public:
     round_sampler_impl(const model& model, const round_model& rounds,
@@ -41,7 +47,8 @@ public:
 private:
     void acquire() override { claim_file(*this, d_source_file); }
 
-    /// Each run starts with a shot, as a window decoder expects.
+    /// Skips the rest of a shot that the last run left unfinished, because a window decoder takes
+    /// the first item of a run as the first round of a shot.
     void begin() override {
         if (d_shot_rounds != endless_rounds)
             d_budget.spend(util::round_up(d_budget.spent(), d_shot_rounds) - d_budget.spent());
@@ -61,12 +68,18 @@ private:
         return d_budget.spend(count);
     }
 
+    /// The file that the model came from, if any. It is claimed so that no sink overwrites it.
     std::optional<file_identity> d_source_file;
     uint64_t d_seed;
+    /// The number of rounds in a shot, or `endless_rounds`.
     uint64_t d_shot_rounds;
     round_error_sampler d_sampler;
+    /// Counts rounds, not shots, towards the limit of `num_shots` whole shots.
     shot_budget d_budget;
+    /// The number of rounds in earlier runs. It offsets the random numbers, so that a new run does
+    /// not repeat them.
     uint64_t d_rounds_before = 0;
+    /// Replaces each round's observable flips by their XOR over the shot's rounds so far.
     kernels::running_totals d_observable_totals;
 };
 

@@ -1,3 +1,5 @@
+// Implements the select_bits block, which picks and reorders the bits of each packed item.
+
 #include "blocks/ports.h"
 #include "kernels/parity_map.h"
 
@@ -7,6 +9,8 @@
 namespace gr::qec {
 namespace {
 
+/// Returns the binary matrix whose row k has a single 1, in column `indices[k]`. Throws
+/// std::invalid_argument if an index is not below `num_bits`.
 util::csr_matrix selection_matrix(size_t num_bits, const std::vector<uint32_t>& indices) {
     util::csr_matrix rows;
     for (const uint32_t& index : indices) {
@@ -18,6 +22,8 @@ util::csr_matrix selection_matrix(size_t num_bits, const std::vector<uint32_t>& 
     return rows;
 }
 
+/// Multiplies each item by the selection matrix modulo 2, with the kernel that detection_events
+/// uses.
 class select_bits_impl final : public select_bits, public gpu_sync_block {
 public:
     select_bits_impl(size_t num_bits, const util::csr_matrix& rows, const stream_options& options)
@@ -33,6 +39,7 @@ private:
         return num_items;
     }
 
+    /// The selection matrix, in the memory of the block's device.
     const kernels::parity_map d_map;
 };
 

@@ -1,3 +1,5 @@
+// Implements the shot_file_sink block, which writes shots in Stim's formats to a file or a pipe.
+
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
 #include "model/io/shot_writer.h"
@@ -10,6 +12,8 @@
 namespace gr::qec {
 namespace {
 
+/// Passes its input to a shot_writer. The file is opened when the block is made, but it keeps its
+/// old contents until the first shot arrives or the run ends without a failure.
 class shot_file_sink_impl final : public shot_file_sink, public stream::cpu_block {
 public:
     shot_file_sink_impl(std::unique_ptr<shot_writer> writer, size_t num_bits)
@@ -19,6 +23,8 @@ public:
 private:
     void acquire() override { claim_file(*this, d_writer->target().identity()); }
 
+    /// Refuses a file that another block of the flowgraph reads or writes. Every block has claimed
+    /// its files in acquire() by now, and one of the claims is this block's.
     void begin() override {
         const file& target = d_writer->target();
         if (target.identity() && graph().num_claims(file_resource_name(*target.identity())) > 1)
@@ -26,8 +32,9 @@ private:
                                         "': it is also an input or another output");
     }
 
-    /// As late as possible, so that a refused input costs no earlier result. A later run, or one
-    /// after unlock(), adds to the file.
+    /// Truncates the file on the first call only, so a later run, or one after unlock(), appends.
+    /// It is called as late as possible, so that a run whose input is refused destroys no earlier
+    /// result.
     void truncate_once() {
         if (!std::exchange(d_was_truncated, true))
             d_writer->target().truncate();
@@ -39,6 +46,8 @@ private:
         return num_items;
     }
 
+    /// Finishes the file if the input ended. If the run was stopped instead, it warns of shots that
+    /// the writer still holds.
     void end(bool is_complete) override {
         if (!graph().has_failed())
             truncate_once();

@@ -1,3 +1,5 @@
+// Implements the shot_file_source block, which reads shots in Stim's formats from a file or a pipe.
+
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
 #include "blocks/shot_budget.h"
@@ -9,12 +11,15 @@
 namespace gr::qec {
 namespace {
 
+/// Returns the item size of each output: the shots, and the appended observables if there are any.
 std::vector<int> output_sizes(const shot_layout& layout) {
     if (layout.num_appended == 0)
         return {port_size(layout.num_bits)};
     return {port_size(layout.num_bits), port_size(layout.num_appended)};
 }
 
+/// Has a shot_reader parse shots into the output buffers, until the file ends or `num_shots` have
+/// been produced.
 class shot_file_source_impl final : public shot_file_source, public stream::cpu_block {
 public:
     shot_file_source_impl(std::unique_ptr<shot_reader> reader, const shot_layout& layout,
@@ -22,6 +27,7 @@ public:
         : gr::block("shot_file_source", no_ports(), listed_ports(output_sizes(layout), 1)),
           d_reader(std::move(reader)), d_budget(options.num_shots), d_repeat(options.repeat) {}
 
+    /// Reads and discards the rest of the file, about 1 MiB of items at a time.
     uint64_t count_shots() override {
         const size_t item_bytes = output_signature()->sizeof_stream_item(0);
         const size_t max_shots = 1 + (size_t{1} << 20) / item_bytes;
@@ -32,6 +38,7 @@ public:
     }
 
 private:
+    /// Claims the file, so that no sink of the flowgraph overwrites it.
     void acquire() override { claim_file(*this, d_reader->source().identity()); }
 
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
@@ -42,6 +49,7 @@ private:
                                max_shots, stop_check());
             if (count > 0 || !d_reader->at_end())
                 return d_budget.spend(count);
+            // An empty file is not repeated, because this loop would never end.
             if (!d_repeat || d_reader->num_shots() == 0)
                 break;
             d_reader->rewind();
@@ -50,7 +58,9 @@ private:
     }
 
     std::unique_ptr<shot_reader> d_reader;
+    /// Counts shots towards the `num_shots` limit.
     shot_budget d_budget;
+    /// Whether the file is read again from its start when it ends.
     bool d_repeat;
 };
 

@@ -1,3 +1,6 @@
+// Implements the unpack_bits block, which turns packed bits (Stim's b8) into one byte for each bit.
+// The work is done by bit_packing_block, which it shares with pack_bits.
+
 #include "blocks/bit_packing_block.h"
 #include "blocks/ports.h"
 #include "kernels/bit_packing.h"

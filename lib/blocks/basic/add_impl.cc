@@ -1,3 +1,6 @@
+// Implements the add block, which sums any number of input streams, number by number. The work is
+// done by combining_block, which it shares with bitwise_xor.
+
 #include "blocks/basic/arithmetic_itemsize.h"
 #include "blocks/basic/combining_block.h"
 

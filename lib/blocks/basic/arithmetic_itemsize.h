@@ -1,3 +1,5 @@
+// Computes the item size of the arithmetic blocks, add and multiply_const.
+
 #pragma once
 
 #include "blocks/ports.h"
@@ -7,6 +9,8 @@
 
 namespace gr::qec {
 
+/// Returns the size in bytes of an item of `options.vlen` numbers of `type`. Throws
+/// std::invalid_argument if `vlen` is 0 or the item would exceed 2^30 bytes.
 inline int arithmetic_itemsize(number_type type, const arithmetic_options& options) {
     return checked("vlen", options.vlen, kernels::bytes_of(type));
 }

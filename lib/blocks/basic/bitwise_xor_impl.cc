@@ -1,3 +1,6 @@
+// Implements the bitwise_xor block, which outputs the XOR of any number of input streams. The work
+// is done by combining_block, which it shares with add and which here treats an item as bytes.
+
 #include "blocks/basic/combining_block.h"
 
 #include <gnuradio/qec/blocks/bitwise_xor.h>

@@ -1,3 +1,5 @@
+// The implementation that the add and bitwise_xor blocks share.
+
 #pragma once
 
 #include "blocks/ports.h"
@@ -10,9 +12,13 @@
 
 namespace gr::qec {
 
+/// A block that combines any number of inputs into one output, number by number. `Interface` is the
+/// public class that it implements: bitwise_xor takes the XOR, and add takes the sum.
 template <class Interface>
 class combining_block final : public Interface, public gpu_sync_block {
 public:
+    /// `name` is the block's name in GNU Radio. Each item has `itemsize` bytes, which hold numbers
+    /// of `type`.
     combining_block(const char* name, number_type type, size_t itemsize,
                     const stream_options& options)
         : gr::block(name, ports_of(itemsize, 1, -1), ports_of(itemsize)), gpu_sync_block(options),
@@ -28,6 +34,7 @@ private:
     }
 
     const number_type d_type;
+    /// The count of numbers in an item.
     const size_t d_vlen;
 };
 

@@ -1,3 +1,5 @@
+// Implements the copy block, which passes its input on unchanged.
+
 #include "blocks/basic/copying_block.h"
 #include "blocks/ports.h"
 
@@ -6,6 +8,7 @@
 namespace gr::qec {
 namespace {
 
+/// The plain form of copying_block: every item that is available is copied at once.
 class copy_impl final : public copy, public copying_block {
 public:
     copy_impl(size_t itemsize, const stream_options& options)

@@ -1,3 +1,5 @@
+// The base class that the copy, head and throttle blocks share.
+
 #pragma once
 
 #include "kernels/row_copy.h"
@@ -6,11 +8,14 @@
 
 namespace gr::qec {
 
+/// A GPU block that copies items unchanged from its one input to its one output. A subclass
+/// overrides admit() to limit or to pace them.
 class copying_block : public gpu_sync_block {
 protected:
     using gpu_sync_block::gpu_sync_block;
 
-    /// How many of these items pass now, or WORK_DONE.
+    /// Returns how many of the `num_items` available items this call of work() copies, or WORK_DONE
+    /// to end the block. It runs on the block's thread, and may sleep.
     virtual int admit(int num_items) { return num_items; }
 
 private:

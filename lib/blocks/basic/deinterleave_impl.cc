@@ -1,3 +1,6 @@
+// Implements the deinterleave block, which splits one stream into several. The input is a sequence
+// of cycles, each of which holds `blocksize` items for every output in turn.
+
 #include "blocks/basic/interleave_pattern.h"
 #include "blocks/ports.h"
 #include "kernels/row_copy.h"
@@ -8,6 +11,8 @@
 namespace gr::qec {
 namespace {
 
+/// Works on whole cycles, with one strided copy for each output. It moves the stream tags itself,
+/// so that each goes only to the output that gets its item.
 class deinterleave_impl final : public deinterleave, public gpu_decim_block {
 public:
     deinterleave_impl(const interleave_pattern& pattern, const stream_options& options)
@@ -37,6 +42,7 @@ private:
     }
 
     const interleave_pattern d_pattern;
+    /// Scratch space for the tags of one call.
     std::vector<tag_t> d_tags;
 };
 

@@ -1,3 +1,5 @@
+// Implements the delay block, which outputs a number of zero items and then its input.
+
 #include "blocks/ports.h"
 #include "kernels/row_copy.h"
 
@@ -9,6 +11,8 @@
 namespace gr::qec {
 namespace {
 
+/// Each call of work() either writes zeros, without consuming input, or copies input. Stream tags
+/// are moved by the delay, so that they stay with their items.
 class delay_impl final : public delay, public gpu_block {
 public:
     delay_impl(size_t itemsize, size_t num_items, const stream_options& options)
@@ -17,16 +21,19 @@ public:
         if (constexpr size_t max_delay = size_t{1} << 28; num_items > max_delay)
             throw std::invalid_argument(
                 fmt::format("the delay must be at most {} items, not {}", max_delay, num_items));
-        // All the zeros fit at once, or a join with an undelayed branch would starve.
+        // All the zeros must fit in the output buffer at once. Otherwise a block that joins this
+        // stream with an undelayed branch would starve.
         set_min_output_buffer(0, d_delay + d_delay / 2 + 2);
         set_tag_propagation_policy(TPP_DONT);
     }
 
 private:
+    /// Returns the number of zero items that are still to be output in this run.
     int zeros_left() {
         return d_delay - static_cast<int>(std::min<uint64_t>(nitems_written(0), d_delay));
     }
 
+    /// The zeros need no input, so they are output even before the first item arrives.
     void need(int /*num_items*/, gr_vector_int& num_required) override {
         num_required[0] = zeros_left() > 0 ? 0 : 1;
     }
@@ -49,7 +56,9 @@ private:
     }
 
     const size_t d_itemsize;
+    /// The delay, in items.
     const int d_delay;
+    /// Scratch space for the tags of one call.
     std::vector<tag_t> d_tags;
 };
 

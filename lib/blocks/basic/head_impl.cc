@@ -1,3 +1,5 @@
+// Implements the head block, which copies a fixed number of items and then ends.
+
 #include "blocks/basic/copying_block.h"
 #include "blocks/ports.h"
 
@@ -9,6 +11,8 @@
 namespace gr::qec {
 namespace {
 
+/// Counts the items that it copies, and ends at the limit. The count carries over from run to run,
+/// until reset() is called.
 class head_impl final : public head, public copying_block {
 public:
     head_impl(size_t itemsize, uint64_t num_items, const stream_options& options)
@@ -18,12 +22,14 @@ public:
     void reset() override { d_num_passed = 0; }
 
 private:
-    /// At its limit it needs no input to end, so a source that has gone quiet cannot hold it.
+    /// At its limit the block asks for no input, so that it ends even if its source has gone quiet.
     void need(int num_items, gr_vector_int& num_required) override {
         num_required[0] = d_num_passed == d_limit ? 0 : num_items;
         d_is_ending = num_required[0] == 0;
     }
 
+    /// Returns how many of the available items fit under the limit, or WORK_DONE once it is
+    /// reached.
     int admit(int num_items) override {
         if (d_is_ending)
             return WORK_DONE;
@@ -32,8 +38,12 @@ private:
         return static_cast<int>(count);
     }
 
+    /// The number of items to copy in all.
     const uint64_t d_limit;
+    /// The number of items copied so far. It is atomic because any thread may call reset().
     std::atomic<uint64_t> d_num_passed{0};
+    /// Whether need() asked for no input. admit() goes by this and not by the count, which reset()
+    /// may have changed in between.
     bool d_is_ending = false;
 };
 

@@ -1,3 +1,6 @@
+// Implements the interleave block, which merges several streams into one. The output is a sequence
+// of cycles, each of which holds `blocksize` items from every input in turn.
+
 #include "blocks/basic/interleave_pattern.h"
 #include "blocks/ports.h"
 #include "kernels/row_copy.h"
@@ -8,6 +11,8 @@
 namespace gr::qec {
 namespace {
 
+/// Works on whole cycles, with one strided copy for each input. It moves the stream tags itself, so
+/// that each stays with its item.
 class interleave_impl final : public interleave, public gpu_interp_block {
 public:
     interleave_impl(const interleave_pattern& pattern, const stream_options& options)
@@ -37,6 +42,7 @@ private:
     }
 
     const interleave_pattern d_pattern;
+    /// Scratch space for the tags of one input in one call.
     std::vector<tag_t> d_tags;
 };
 

@@ -1,3 +1,5 @@
+// Implements the multiply_const block, which multiplies every number of a stream by a constant.
+
 #include "blocks/basic/arithmetic_itemsize.h"
 #include "blocks/ports.h"
 #include "kernels/arithmetic.h"
@@ -11,6 +13,8 @@
 namespace gr::qec {
 namespace {
 
+/// Throws std::invalid_argument unless `constant` is a number of `type`. Integers wrap around, so
+/// an integer constant may be in either the signed or the unsigned range of its width.
 void check_constant(number_type type, std::complex<double> constant) {
     if (type != number_type::complex64 && constant.imag() != 0)
         throw std::invalid_argument("a complex constant needs complex64 items");
@@ -24,6 +28,7 @@ void check_constant(number_type type, std::complex<double> constant) {
             fmt::format("the constant must be a whole number of {} bits, not {}", bits, value));
 }
 
+/// Enqueues a scaling kernel for each call of work(), with the constant as it is at that time.
 class multiply_const_impl final : public multiply_const, public gpu_sync_block {
 public:
     multiply_const_impl(number_type type, std::complex<double> constant,
@@ -50,7 +55,9 @@ private:
     }
 
     const number_type d_type;
+    /// The count of numbers in an item.
     const size_t d_vlen;
+    /// Guards d_constant, which any thread may set while the flowgraph runs.
     std::mutex d_mutex;
     std::complex<double> d_constant;
 };

@@ -1,3 +1,5 @@
+// Implements the null_sink block, which discards its inputs without reading them.
+
 #include "blocks/ports.h"
 
 #include <gnuradio/qec/blocks/null_sink.h>
@@ -8,13 +10,14 @@
 namespace gr::qec {
 namespace {
 
-/// Its inputs go at their own rates.
+/// Consumes all that each input has, so the inputs may run at different rates.
 class null_sink_impl final : public null_sink, public gpu_block {
 public:
     null_sink_impl(size_t itemsize, const stream_options& options)
         : gr::block("null_sink", ports_of(itemsize, 1, -1), no_ports()), gpu_block(options) {}
 
 private:
+    /// No input is required, so that an empty one does not hold up the others.
     void need(int /*num_items*/, gr_vector_int& num_required) override {
         std::ranges::fill(num_required, 0);
     }

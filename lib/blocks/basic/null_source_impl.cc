@@ -1,3 +1,5 @@
+// Implements the null_source block, which outputs zeros without end.
+
 #include "blocks/ports.h"
 
 #include <gnuradio/qec/blocks/null_source.h>
@@ -6,7 +8,8 @@
 namespace gr::qec {
 namespace {
 
-/// Rings start zeroed and only their writer writes, so there is nothing to do.
+/// Produces items without writing them. A stream buffer starts zeroed and only its writer changes
+/// it, so it already holds the zeros.
 class null_source_impl final : public null_source, public gpu_sync_block {
 public:
     null_source_impl(size_t itemsize, const stream_options& options)

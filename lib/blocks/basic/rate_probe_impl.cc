@@ -1,3 +1,5 @@
+// Implements the rate_probe block, a sink that measures a stream's throughput.
+
 #include "blocks/ports.h"
 
 #include <gnuradio/qec/blocks/rate_probe.h>
@@ -10,6 +12,8 @@
 namespace gr::qec {
 namespace {
 
+/// Counts items without reading them. work() writes the figures, and other threads read them
+/// through atomics.
 class rate_probe_impl final : public rate_probe, public gpu_sync_block {
 public:
     rate_probe_impl(size_t itemsize, const rate_probe_options& options)
@@ -21,6 +25,7 @@ public:
     }
 
     uint64_t num_items() const override { return d_num_items; }
+    /// The stored rate is updated only when items arrive, so an idle stream is reported as 0.
     double rate() const override {
         const std::chrono::duration<double> idle_time = clock::now() - d_last_item_time.load();
         return idle_time.count() > d_period ? 0 : d_rate.load();
@@ -37,6 +42,8 @@ private:
     }
 
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star&) override {
+        // Items are offered as soon as their work is enqueued. Waiting for the queue counts them
+        // only once that work has finished.
         if (!finish_queue())
             return 0;
         const clock::time_point now = clock::now();
@@ -58,14 +65,20 @@ private:
         return num_items;
     }
 
+    /// The name of the message port on which the rates are published.
     const pmt::pmt_t d_port = pmt::mp("rate");
+    /// The shortest time over which d_rate is measured, in seconds.
     const double d_period;
     clock::time_point d_run_start;
     clock::time_point d_period_start;
     std::atomic<clock::time_point> d_last_item_time;
+    /// The value of d_num_items when the current period started.
     uint64_t d_num_before_period = 0;
+    /// The number of items counted in this run.
     std::atomic<uint64_t> d_num_items{0};
+    /// The items per second in the last complete period.
     std::atomic<double> d_rate{0};
+    /// The items per second from the start of the run to the latest item.
     std::atomic<double> d_average_rate{0};
 };
 

@@ -1,3 +1,5 @@
+// The implementation that the stream_to_vector and vector_to_stream blocks share.
+
 #pragma once
 
 #include "blocks/ports.h"
@@ -10,9 +12,12 @@
 
 namespace gr::qec {
 
+/// A block that copies a stream's bytes unchanged into items of another size. `Interface` is the
+/// public class that it implements.
 template <class Interface>
 class resizing_block final : public Interface, public gpu_sync_block {
 public:
+    /// `in_bytes` and `out_bytes` are the item sizes. One must be a multiple of the other.
     resizing_block(const char* name, int in_bytes, int out_bytes, const stream_options& options)
         : gr::block(name, ports_of(in_bytes), ports_of(out_bytes)), gpu_sync_block(options),
           d_out_bytes(out_bytes) {

@@ -1,3 +1,6 @@
+// Implements the stream_to_vector block, which joins every `vlen` items into one. The bytes do not
+// change, so the work is a copy by resizing_block, which it shares with vector_to_stream.
+
 #include "blocks/basic/resizing_block.h"
 #include "blocks/ports.h"
 

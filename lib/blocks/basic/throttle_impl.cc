@@ -1,3 +1,5 @@
+// Implements the throttle block, which copies items no faster than a given rate.
+
 #include "blocks/basic/copying_block.h"
 #include "blocks/ports.h"
 
@@ -14,6 +16,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// Paces items with a token bucket: credit grows at the given rate, and each item that is copied
+/// spends one unit of it.
 class throttle_impl final : public throttle, public copying_block {
 public:
     throttle_impl(size_t itemsize, double items_per_second, const stream_options& options)
@@ -32,10 +36,11 @@ private:
     using clock = std::chrono::steady_clock;
     using seconds = std::chrono::duration<double>;
 
-    /// A fast stream goes in batches about this long.
+    /// A fast stream waits for this much time's worth of items, and copies them as one batch.
     static constexpr seconds batch_time = 1ms;
-    /// After a stall it catches up by at most this.
+    /// Credit is capped at this much time's worth, which limits the burst after a stall.
     static constexpr seconds max_credit_time = 100ms;
+    /// The block sleeps at most this long at a time, so that it notices a stop or a new rate.
     static constexpr seconds max_sleep = 10ms;
 
     void begin() override {
@@ -43,6 +48,8 @@ private:
         d_credit_time = clock::now();
     }
 
+    /// Sleeps until there is credit for a batch, and returns the number of items that it spends the
+    /// credit on. Returns 0 if the flowgraph stops first.
     int admit(int num_items) override {
         while (!should_stop()) {
             const double rate = d_rate;
@@ -62,8 +69,11 @@ private:
         return 0;
     }
 
+    /// The rate in items per second. It is atomic because any thread may call set_rate().
     std::atomic<double> d_rate;
+    /// The number of items that may be copied without waiting.
     double d_credit = 0;
+    /// When d_credit was last brought up to date.
     clock::time_point d_credit_time;
 };
 

@@ -1,3 +1,6 @@
+// Implements the vector_to_stream block, which splits each item into `vlen` items. The bytes do not
+// change, so the work is a copy by resizing_block, which it shares with stream_to_vector.
+
 #include "blocks/basic/resizing_block.h"
 #include "blocks/ports.h"
 
