@@ -1,7 +1,8 @@
-// Devices and meshes, for the package's own use.
+// Binds the queries about devices, and the mesh classes that qec/_mesh.py wraps. None of this
+// is public.
 
 #include "block_class.h"
-#include "interpreter_door.h"
+#include "interpreter_guard.h"
 
 #include "gpu/placement.h"
 
@@ -13,26 +14,31 @@
 namespace gr::qec::bindings {
 namespace {
 
+/// Returns a dictionary for each device of the placement. With no placement, it describes every GPU
+/// and then the host.
 py::list describe_devices(const std::optional<std::string>& placement) {
     std::vector<gpu::device*> members;
     for (int index = 0; !placement && index < gpu::cuda_devices().count; ++index)
         members.push_back(&gpu::open_device("cuda:" + std::to_string(index)));
-    for (gpu::device* each : gpu::open_members(placement.value_or("host")))
-        members.push_back(each);
+    for (gpu::device* device : gpu::open_members(placement.value_or("host")))
+        members.push_back(device);
     py::list devices;
-    for (const gpu::device* each : members) {
-        const gpu::device_properties& about = each->properties();
-        devices.append(py::dict("name"_a = each->name(), "description"_a = about.description,
-                                "processors"_a = about.num_processors,
-                                "memory_bytes"_a = about.memory_bytes));
+    for (const gpu::device* device : members) {
+        const gpu::device_properties& properties = device->properties();
+        devices.append(py::dict("name"_a = device->name(), "description"_a = properties.description,
+                                "processors"_a = properties.num_processors,
+                                "memory_bytes"_a = properties.memory_bytes));
     }
     return devices;
 }
 
-/// Set on the threads of host members that have run Python.
+/// Whether this is the thread of a mesh's host member, and has run Python. Such a thread must never
+/// wait for a mesh, since it may be waiting for itself.
 thread_local bool is_member_thread = false;
 
-/// A mesh waits for its work, which may need the GIL, or be what lets go of the mesh.
+/// The deleter of a mesh. The destructor waits for the mesh's work, which may need the GIL, so the
+/// GIL is released. If that work itself dropped the last reference, another thread does the
+/// waiting.
 void destroy_mesh(const gpu::mesh* unused) {
     if (is_member_thread)
         return std::thread([unused] { delete unused; }).detach();
@@ -40,17 +46,20 @@ void destroy_mesh(const gpu::mesh* unused) {
     delete unused;
 }
 
+/// Enqueues a Python function on one host member. An exception that it raises becomes the queue's
+/// error.
 void run_on_host_member(gpu::mesh_queue& queue, size_t member, const py::function& work) {
-    const std::shared_ptr<py::function> held(new py::function(work), [](py::function* unused) {
-        // A function that was skipped after an error is released on its member's thread too.
-        const bool was_member_thread = std::exchange(is_member_thread, true);
-        interpreter_door::enter([unused](auto&) { delete unused; });
-        is_member_thread = was_member_thread;
-    });
-    const auto task = [held, member] {
-        interpreter_door::enter([&](auto&) {
+    const std::shared_ptr<py::function> shared_work(
+        new py::function(work), [](py::function* unused) {
+            // A function that was skipped after an error is released on its member's thread too.
+            const bool was_member_thread = std::exchange(is_member_thread, true);
+            interpreter_guard::enter([unused](auto&) { delete unused; });
+            is_member_thread = was_member_thread;
+        });
+    const auto task = [shared_work, member] {
+        interpreter_guard::enter([&](auto&) {
             try {
-                (*held)();
+                (*shared_work)();
             } catch (const py::error_already_set& error) {
                 throw std::runtime_error("the work on member " + std::to_string(member) +
                                          " failed: " + error.what());
@@ -66,14 +75,15 @@ void run_on_host_member(gpu::mesh_queue& queue, size_t member, const py::functio
 }
 
 using byte_array = py::array_t<uint8_t, py::array::c_style>;
-using bounds = std::pair<size_t, size_t>;
+/// The index of the first member, and the index after the last.
+using member_range = std::pair<size_t, size_t>;
 
 void bind_mesh_queue(py::module_& module) {
     using gpu::mesh_queue;
     py::class_<mesh_queue>(module, "mesh_queue")
         .def("write",
              [](mesh_queue& self, const gpu::mesh_buffer& to, const byte_array& data,
-                bool is_sharded, bounds members) {
+                bool is_sharded, member_range members) {
                  const std::span<const uint8_t> bytes(data.data(), data.size());
                  const py::gil_scoped_release release;
                  self.write(to, bytes, is_sharded ? gpu::layout::sharded : gpu::layout::replicated,
@@ -81,19 +91,19 @@ void bind_mesh_queue(py::module_& module) {
              })
         .def(
             "read",
-            [](mesh_queue& self, const gpu::mesh_buffer& from, bounds members) {
+            [](mesh_queue& self, const gpu::mesh_buffer& from, member_range members) {
                 return self.read(from, {members.first, members.second});
             },
             unlocked())
         .def("record",
-             [](mesh_queue& self, bool for_host, bounds members) {
+             [](mesh_queue& self, bool for_host, member_range members) {
                  using enum gpu::event_scope;
                  return self.record(for_host ? queues_and_host : queues_only,
                                     {members.first, members.second});
              })
         .def(
             "wait",
-            [](mesh_queue& self, const gpu::mesh_event& before, bounds members) {
+            [](mesh_queue& self, const gpu::mesh_event& before, member_range members) {
                 self.wait(before, {members.first, members.second});
             },
             unlocked())

@@ -1,3 +1,6 @@
+// Binds `qec.circuit` and `qec.model`, from which the other blocks take their sizes and error
+// models.
+
 #include "bindings.h"
 
 #include <gnuradio/qec/model/model.h>
@@ -8,57 +11,146 @@ void bind_model(py::module_& module) {
     using std::filesystem::path;
     const builtin_circuit_options defaults;
 
-    py::class_<circuit>(module, "circuit", "A Stim circuit.")
+    py::class_<circuit>(module, "circuit", doc(R"(
+            An immutable Stim circuit. Make one with from_file(), from_text() or builtin().
+
+            Examples:
+                >>> from gnuradio import qec
+                >>> circuit = qec.circuit.builtin("surface", distance=3, p=0.001)
+                >>> circuit.num_detectors, circuit.num_observables
+                (24, 1)
+        )"))
         .def_static(
             "from_file", [](const path& file) { return circuit::from_file(file); }, "path"_a,
-            unlocked())
-        .def_static("from_text", &circuit::from_text, "text"_a, unlocked())
+            unlocked(), doc(R"(
+            Reads a circuit in Stim's format.
+
+            Args:
+                path: The file. "-" is standard input.
+
+            Raises:
+                ValueError: The file cannot be read, or is not a circuit.
+        )"))
+        .def_static("from_text", &circuit::from_text, "text"_a, unlocked(), doc(R"(
+            Parses a circuit in Stim's format.
+
+            Args:
+                text: The circuit, such as str(stim_circuit).
+
+            Raises:
+                ValueError: The text is not a circuit.
+        )"))
         .def_static(
             "builtin",
             [](const std::string& code, unsigned distance, unsigned rounds, double p,
                const std::string& basis) {
                 return circuit::builtin(code, {distance, rounds, p, basis});
             },
-            "A memory experiment: surface, repetition, color, bb72, bb144 or bb288.", "code"_a,
-            py::kw_only(), "distance"_a = defaults.distance, "rounds"_a = defaults.rounds,
-            "p"_a = defaults.p, "basis"_a = defaults.basis, unlocked())
-        .def_property_readonly("num_measurements", &circuit::num_measurements)
-        .def_property_readonly("num_sweep_bits", &circuit::num_sweep_bits)
-        .def_property_readonly("num_detectors", &circuit::num_detectors)
-        .def_property_readonly("num_observables", &circuit::num_observables)
-        .def("round_sizes", &circuit::round_sizes, "The measurements in each round.", unlocked())
-        .def("text", &circuit::text, "The circuit in Stim's format.");
+            "code"_a, py::kw_only(), "distance"_a = defaults.distance, "rounds"_a = defaults.rounds,
+            "p"_a = defaults.p, "basis"_a = defaults.basis, unlocked(), doc(R"(
+            Makes the circuit of a memory experiment.
 
-    py::class_<model>(module, "model", "A detector error model.")
+            Args:
+                code: "surface", "repetition" or "color" for Stim's circuits, or "bb72", "bb144"
+                    (the gross code) or "bb288" for a bivariate-bicycle code.
+                distance: The code distance. 0 means the code's own if that is fixed, and otherwise
+                    5.
+                rounds: The number of syndrome rounds. 0 means as many as the distance.
+                p: The probability of each kind of circuit noise.
+                basis: The basis of the memory, "Z" or "X". The repetition and colour codes take
+                    only "Z".
+        )"))
+        .def_property_readonly("num_measurements", &circuit::num_measurements,
+                               "The number of measurement results in a shot.")
+        .def_property_readonly("num_sweep_bits", &circuit::num_sweep_bits,
+                               "The number of sweep bits that configure a shot.")
+        .def_property_readonly("num_detectors", &circuit::num_detectors,
+                               "The number of detectors in a shot.")
+        .def_property_readonly("num_observables", &circuit::num_observables,
+                               "The number of logical observables.")
+        .def("round_sizes", &circuit::round_sizes, unlocked(),
+             "Returns the number of measurements before each group of detectors.")
+        .def("text", &circuit::text, "Returns the circuit in Stim's format.");
+
+    py::class_<model>(module, "model", doc(R"(
+            An immutable detector error model: independent errors, each with its probability and the
+            detectors and observables that it flips. Make one with a from_ method.
+
+            Examples:
+                >>> from gnuradio import qec
+                >>> model = qec.model.from_dem_text("error(0.1) D0 L0\nerror(0.2) D0 D1")
+                >>> model.num_detectors, model.num_observables, model.num_errors
+                (2, 1, 2)
+        )"))
         .def_static(
             "from_dem_file", [](const path& file) { return model::from_dem_file(file); }, "path"_a,
-            unlocked())
-        .def_static("from_dem_text", &model::from_dem_text, "text"_a, unlocked())
+            unlocked(), doc(R"(
+            Reads a detector error model in Stim's format.
+
+            Args:
+                path: The file. "-" is standard input.
+
+            Raises:
+                ValueError: The file cannot be read, or is not a detector error model.
+        )"))
+        .def_static("from_dem_text", &model::from_dem_text, "text"_a, unlocked(), doc(R"(
+            Parses a detector error model in Stim's format.
+
+            Args:
+                text: The model, such as str(stim_model).
+
+            Raises:
+                ValueError: The text is not a detector error model.
+        )"))
         .def_static(
             "from_circuit",
-            [](const py::object& given) {
-                if (py::isinstance<circuit>(given))
-                    return model::from_circuit(given.cast<circuit>());
-                if (!py::hasattr(given, "detector_error_model"))
+            [](const py::object& source) {
+                if (py::isinstance<circuit>(source))
+                    return model::from_circuit(source.cast<circuit>());
+                if (!py::hasattr(source, "detector_error_model"))
                     throw py::type_error(
                         "from_circuit takes a qec.circuit or a stim.Circuit, not " +
-                        std::string(py::str(py::type::of(given))));
-                return model::from_circuit(circuit::from_text(py::str(given)));
+                        std::string(py::str(py::type::of(source))));
+                return model::from_circuit(circuit::from_text(py::str(source)));
             },
-            "circuit"_a)
-        .def_static("from_matrices", &model::from_matrices,
-                    "Each row lists the errors that flip a detector, or an observable.", "checks"_a,
-                    "observables"_a, "probabilities"_a, unlocked())
-        .def("one_basis", &model::one_basis, "The model of the X or Z detectors alone.", "basis"_a,
-             unlocked())
-        .def_property_readonly("num_detectors", &model::num_detectors)
-        .def_property_readonly("num_observables", &model::num_observables)
-        .def_property_readonly("detector_bytes", &model::detector_bytes)
-        .def_property_readonly("observable_bytes", &model::observable_bytes)
-        .def_property_readonly("num_errors", &model::num_errors)
-        .def("round_sizes", &model::round_sizes, "The detectors in each round.", unlocked())
-        .def("text", &model::text, "Its whole errors in Stim's format.", unlocked())
-        .def_property_readonly("circuit", &model::circuit)
+            "circuit"_a, doc(R"(
+            Makes a circuit's error model, decomposed for matching where Stim can do that.
+
+            Args:
+                circuit: A qec.circuit or a stim.Circuit. The model keeps it as its `circuit`.
+        )"))
+        .def_static("from_matrices", &model::from_matrices, "checks"_a, "observables"_a,
+                    "probabilities"_a, unlocked(), doc(R"(
+            Makes a model from sparse matrices. Errors keep their indices, and none are merged.
+
+            Args:
+                checks: For each detector, the indices of the errors that flip it.
+                observables: For each observable, the indices of the errors that flip it.
+                probabilities: The probability of each error.
+        )"))
+        .def("one_basis", &model::one_basis, "basis"_a, unlocked(), doc(R"(
+            Returns the smaller model that has only the detectors of one basis. This model must have
+            been made from a circuit, and the result has none.
+
+            Args:
+                basis: "X" or "Z".
+        )"))
+        .def_property_readonly("num_detectors", &model::num_detectors,
+                               "The number of detectors in a shot.")
+        .def_property_readonly("num_observables", &model::num_observables,
+                               "The number of logical observables.")
+        .def_property_readonly("detector_bytes", &model::detector_bytes,
+                               "The size of a stream item that holds one shot's packed detectors.")
+        .def_property_readonly(
+            "observable_bytes", &model::observable_bytes,
+            "The size of a stream item that holds one shot's packed observables.")
+        .def_property_readonly("num_errors", &model::num_errors, "The number of error mechanisms.")
+        .def("round_sizes", &model::round_sizes, unlocked(),
+             "Returns the number of detectors in each round, or [] if the model has no rounds.")
+        .def("text", &model::text, unlocked(),
+             "Returns the model in Stim's format, with its errors undecomposed.")
+        .def_property_readonly("circuit", &model::circuit,
+                               "The circuit that the model was made from, or None.")
         // GRC shows this on each block that names a model.
         .def("__str__",
              [](const model& self) { return std::to_string(self.num_detectors()) + " detectors"; });

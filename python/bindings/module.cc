@@ -1,3 +1,6 @@
+// The entry point of the extension module `qec_python`, and the helpers that all of its files
+// share: the conversion of Python keywords to decoder parameters, and the formatting of docstrings.
+
 #include "bindings.h"
 
 #include "stream/graph_state.h"
@@ -6,17 +9,20 @@
 #include <gnuradio/top_block.h>
 #include <pybind11/numpy.h>
 
+#include <forward_list>
+
 namespace gr::qec::bindings {
 namespace {
 
+/// Converts one keyword's value. A value of an unsupported type becomes its repr(), so that the
+/// decoder refuses it with a message that names the type which the parameter takes.
 parameter_value to_parameter(const py::handle& value) {
     if (py::isinstance<py::str>(value))
         return value.cast<std::string>();
     const py::array array = py::array::ensure(value);
     const char kind = array ? array.dtype().kind() : 'O';
     if (kind != 'b' && kind != 'i' && kind != 'f' && (kind != 'u' || array.itemsize() == 8))
-        return py::repr(value)
-            .cast<std::string>(); // which the decoder refuses, naming what it takes
+        return py::repr(value).cast<std::string>();
     if (array.ndim() > 0) {
         const auto numbers = py::array_t<double, py::array::c_style | py::array::forcecast>(array);
         return std::vector<double>(numbers.data(), numbers.data() + numbers.size());
@@ -31,16 +37,29 @@ parameter_value to_parameter(const py::handle& value) {
 
 } // namespace
 
-parameter_map to_parameters(const py::dict& given) {
+parameter_map to_parameters(const py::dict& keywords) {
     parameter_map parameters;
-    for (const auto& [name, value] : given) {
+    for (const auto& [name, value] : keywords) {
         if (py::isinstance<py::dict>(value))
-            for (auto& [inner, each] : to_parameters(value.cast<py::dict>()))
-                parameters[name.cast<std::string>() + "." + inner] = std::move(each);
+            for (auto& [inner_name, inner_value] : to_parameters(value.cast<py::dict>()))
+                parameters[name.cast<std::string>() + "." + inner_name] = std::move(inner_value);
         else if (!value.is_none())
             parameters[name.cast<std::string>()] = to_parameter(value);
     }
     return parameters;
+}
+
+const char* doc(const char* literal) {
+    static std::forward_list<std::string> docstrings;
+    const py::object dedented = py::module_::import("inspect").attr("cleandoc")(literal);
+    const py::object expanded = dedented.attr("format")(
+        "device"_a = "device: Where the block runs: \"auto\" (a GPU if there is one), \"cuda\", "
+                     "\"cuda:N\",\n"
+                     "        \"host\", a partition such as \"cuda:0/0-7\", or a qec.mesh.",
+        "ring_bytes"_a =
+            "ring_bytes: The size of the circular buffers on the block's connections.\n"
+            "        0 chooses it from the item size.");
+    return docstrings.emplace_front(expanded.cast<std::string>()).c_str();
 }
 
 } // namespace gr::qec::bindings
@@ -54,7 +73,7 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_ring_blocks(module);
     bindings::bind_service(module);
 
-    // For the package's own use.
+    // The rest is private to the Python package.
     bindings::bind_checks(module);
     bindings::bind_decoding(module);
     bindings::bind_devices(module);

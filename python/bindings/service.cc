@@ -1,3 +1,6 @@
+// Binds served decoding: the block that serves a decoder on a ring, and the block and the plain
+// client that call one. The client is wrapped so that it is thread-safe and can be interrupted.
+
 #include "block_class.h"
 
 #include "service/requests.h"
@@ -17,10 +20,12 @@ namespace {
 
 using rows = std::vector<std::vector<uint32_t>>;
 
-/// A port may be a number.
-std::string endpoint_of(const py::handle& given) { return py::str(given); }
+/// Converts an endpoint to text, since a port may be given as a number.
+std::string to_endpoint(const py::handle& endpoint) { return py::str(endpoint); }
 
-std::optional<rows> rows_of(const py::object& matrix) {
+/// Converts a matrix to the column indices of each row's ones. It may be given as such lists, as a
+/// SciPy or NumPy matrix, or as None.
+std::optional<rows> to_rows(const py::object& matrix) {
     if (matrix.is_none())
         return std::nullopt;
     if (py::isinstance<py::list>(matrix) || py::isinstance<py::tuple>(matrix))
@@ -29,7 +34,8 @@ std::optional<rows> rows_of(const py::object& matrix) {
     return converted[0].cast<rows>();
 }
 
-std::vector<uint8_t> packed(const py::array_t<double, py::array::forcecast>& bits) {
+/// Packs a row of 0s and 1s as Stim's b8. Throws a ValueError for any other shape or value.
+std::vector<uint8_t> pack_round(const py::array_t<double, py::array::forcecast>& bits) {
     if (bits.ndim() != 1)
         throw py::value_error("a round must be one row of bits");
     std::vector<uint8_t> bytes(util::packed_bytes(bits.size()));
@@ -42,25 +48,30 @@ std::vector<uint8_t> packed(const py::array_t<double, py::array::forcecast>& bit
     return bytes;
 }
 
-/// Taking the GIL may delay a reply, so a wait looks for signals no more often than this.
+/// The minimum time between two checks for signals during a wait. A check takes the GIL, which may
+/// delay the reply.
 constexpr std::chrono::milliseconds signal_period{50};
 
-/// Python threads may share one, and others run while it waits.
+/// A `decoder_client` that Python threads may share. While it waits, other threads run and signals
+/// such as Ctrl-C are handled.
 class guarded_client {
 public:
     guarded_client(const std::string& endpoint, decoder_client_options options)
-        : d_client(endpoint, heeding_signals(std::move(options))) {}
+        : d_client(endpoint, with_signal_checks(std::move(options))) {}
 
+    /// Returns `call(client)`, with the client locked and the GIL released. Throws what a signal
+    /// handler raises meanwhile. Throws std::runtime_error if the caller is a signal handler that
+    /// has interrupted this client, since that would deadlock.
     template <class Call>
     auto use(Call call) {
-        if (d_is_in_handlers && is_main_thread())
+        if (d_is_in_signal_handler && is_main_thread())
             throw std::runtime_error(
                 "a signal handler cannot use a client that it has interrupted");
         const py::gil_scoped_release release;
         std::unique_lock lock(d_mutex, std::defer_lock);
         while (!lock.try_lock_for(signal_period))
             run_signal_handlers();
-        d_last_look = clock::now();
+        d_last_signal_check = clock::now();
         return call(d_client);
     }
 
@@ -69,38 +80,46 @@ private:
 
     static bool is_main_thread() { return gettid() == getpid(); }
 
-    decoder_client_options heeding_signals(decoder_client_options options) {
+    /// Returns the options with a callback that handles signals during long waits.
+    decoder_client_options with_signal_checks(decoder_client_options options) {
         options.while_waiting = [this] {
-            if (clock::now() - d_last_look < signal_period)
+            if (clock::now() - d_last_signal_check < signal_period)
                 return;
             run_signal_handlers();
-            d_last_look = clock::now();
+            d_last_signal_check = clock::now();
         };
         return options;
     }
 
-    /// Throws what they raise.
+    /// Runs Python's pending signal handlers if this is the main thread, and throws what they
+    /// raise.
     void run_signal_handlers() {
         if (!is_main_thread())
             return;
         const py::gil_scoped_acquire acquire;
-        d_is_in_handlers = true;
+        d_is_in_signal_handler = true;
         const bool has_raised = PyErr_CheckSignals() != 0;
-        d_is_in_handlers = false;
+        d_is_in_signal_handler = false;
         if (has_raised)
             throw py::error_already_set();
     }
 
     decoder_client d_client;
     std::timed_mutex d_mutex;
-    clock::time_point d_last_look;
-    /// Guarded by the GIL.
-    bool d_is_in_handlers = false;
+    clock::time_point d_last_signal_check;
+    /// Whether the main thread is inside run_signal_handlers(). The GIL guards this field.
+    bool d_is_in_signal_handler = false;
 };
 
 void bind_client(py::module_& module) {
     static const py::handle error_class =
         py::exception<call_error>(module, "call_error", PyExc_RuntimeError).release();
+    error_class.attr("__doc__") = doc(R"(
+            A served decoder answered a call with a status other than 0.
+
+            Attributes:
+                status: The status of the reply.
+        )");
     py::register_exception_translator([](std::exception_ptr thrown) {
         try {
             std::rethrow_exception(std::move(thrown));
@@ -111,30 +130,69 @@ void bind_client(py::module_& module) {
         }
     });
 
-    py::class_<guarded_client>(module, "decoder_client", "Calls a decoding server's decoders.")
+    py::class_<guarded_client>(module, "decoder_client", doc(R"(
+            A client that calls the decoders of a decoding server, without a flowgraph.
+
+            enqueue() and reset() do not wait for their replies. If one of them fails, that
+            decoder's next get_corrections() raises the error. Threads may share a client.
+
+            Examples:
+                >>> from gnuradio import gr, qec
+                >>> handler = qec.decoder_handler(qec.model.from_dem_text("error(0.1) D0 L0"))
+                >>> ring, dispatcher = qec.ring_transport("shm"), qec.host_dispatcher()
+                >>> server = gr.top_block()
+                >>> server.msg_connect(ring, "ring", dispatcher, "ring")
+                >>> server.msg_connect(dispatcher, "calls", handler, "calls")
+                >>> server.start()
+                >>> client = qec.decoder_client(ring.endpoint())
+                >>> client.enqueue(0, [1])
+                >>> client.get_corrections(0, 1)
+                array([1], dtype=uint8)
+                >>> server.stop()
+                >>> qec.wait(server)
+        )"))
         .def(py::init([](const py::object& endpoint, const py::dict& endpoints, double timeout) {
                  decoder_client_options options{.timeout = timeout};
-                 for (const auto& [decoder, own] : endpoints)
-                     options.endpoints[decoder.cast<uint32_t>()] = endpoint_of(own);
-                 return std::make_unique<guarded_client>(endpoint_of(endpoint), options);
+                 for (const auto& [decoder, decoder_endpoint] : endpoints)
+                     options.endpoints[decoder.cast<uint32_t>()] = to_endpoint(decoder_endpoint);
+                 return std::make_unique<guarded_client>(to_endpoint(endpoint), options);
              }),
              "endpoint"_a, py::kw_only(), "endpoints"_a = py::dict(),
-             "timeout"_a = decoder_client_options().timeout)
+             "timeout"_a = decoder_client_options().timeout, doc(R"(
+            Args:
+                endpoint: A port on this host, "HOST:PORT", or the endpoint line of a udp or shm
+                    transport.
+                endpoints: The endpoints of the decoders that have a ring of their own, by decoder
+                    id.
+                timeout: The seconds without a reply after which a call raises an error.
+        )"))
         .def(
             "enqueue",
             [](guarded_client& self, uint32_t decoder,
                const py::array_t<double, py::array::forcecast>& bits) {
-                const std::vector<uint8_t> bytes = packed(bits);
+                const std::vector<uint8_t> bytes = pack_round(bits);
                 const size_t count = bits.size();
                 self.use([&](decoder_client& client) { client.enqueue(decoder, bytes, count); });
             },
-            "decoder"_a, "bits"_a, "Sends a row of 0s and 1s.")
+            "decoder"_a, "bits"_a, doc(R"(
+            Sends the next bits of a shot. Bits that do not fit one slot go as several calls.
+
+            Args:
+                decoder: The decoder's id in the server.
+                bits: A row of 0s and 1s, not packed: measurements or detectors, whichever the
+                    decoder takes.
+        )"))
         .def(
             "reset",
             [](guarded_client& self, uint32_t decoder) {
                 self.use([&](decoder_client& client) { client.reset(decoder); });
             },
-            "decoder"_a)
+            "decoder"_a, doc(R"(
+            Makes a decoder forget its enqueued bits, its corrections and any failure.
+
+            Args:
+                decoder: The decoder's id in the server.
+        )"))
         .def(
             "get_corrections",
             [](guarded_client& self, uint32_t decoder, size_t count, bool reset) {
@@ -146,28 +204,51 @@ void bind_client(py::module_& module) {
                     bits.mutable_at(at) = util::get_bit(bytes.data(), at);
                 return bits;
             },
-            "decoder"_a, "num_observables"_a, py::kw_only(), "reset"_a = true,
-            "Returns a row of 0s and 1s.");
+            "decoder"_a, "num_observables"_a, py::kw_only(), "reset"_a = true, doc(R"(
+            Waits for a decoder's corrections, and returns them as a row of 0s and 1s.
+
+            Args:
+                decoder: The decoder's id in the server.
+                num_observables: The number of observables in the decoder's model.
+                reset: Whether to reset the decoder afterwards.
+
+            Raises:
+                call_error: This call, or an earlier enqueue() or reset(), got a status other than
+                    0.
+        )"));
 }
 
 void bind_handler(py::module_& module) {
-    py::class_<decoder_counts>(module, "decoder_counts", "What a served decoder has done.")
-        .def_readonly("decodes", &decoder_counts::decodes)
-        .def_readonly("enqueues", &decoder_counts::enqueues)
-        .def_readonly("gets", &decoder_counts::gets)
-        .def_readonly("resets", &decoder_counts::resets)
-        .def_readonly("errors", &decoder_counts::errors)
-        .def_readonly("most_backlog", &decoder_counts::most_backlog)
-        .def_readonly("overruns", &decoder_counts::overruns)
-        .def("__repr__", [](const decoder_counts& of) {
+    py::class_<decoder_counts>(module, "decoder_counts",
+                               "A snapshot of what a served decoder has done in this run.")
+        .def_readonly("decodes", &decoder_counts::decodes,
+                      "The number of times that the decoder has run.")
+        .def_readonly("enqueues", &decoder_counts::enqueues,
+                      "The number of calls to enqueue_syndromes.")
+        .def_readonly("gets", &decoder_counts::gets, "The number of calls to get_corrections.")
+        .def_readonly("resets", &decoder_counts::resets, "The number of calls to reset_decoder.")
+        .def_readonly("errors", &decoder_counts::errors, doc(R"(
+            The number of calls with a status other than 0 and 4, and of enqueues that made the
+            decoder fail.
+        )"))
+        .def_readonly("most_backlog", &decoder_counts::most_backlog,
+                      "With windows, the maximum number of rounds that have waited to be decoded.")
+        .def_readonly("overruns", &decoder_counts::overruns,
+                      "With windows, how often an enqueue waited because the backlog was too long.")
+        .def("__repr__", [](const decoder_counts& self) {
             return py::str("decoder_counts(decodes={}, enqueues={}, gets={}, resets={}, errors={})")
-                .format(of.decodes, of.enqueues, of.gets, of.resets, of.errors);
+                .format(self.decodes, self.enqueues, self.gets, self.resets, self.errors);
         });
 
     using text = const std::string&;
     const decoder_handler_options defaults;
-    block_class<decoder_handler>(module, "decoder_handler",
-                                 "Serves a decoder. Further keywords are its parameters.")
+    block_class<decoder_handler>(module, "decoder_handler", doc(R"(
+            A block that serves enqueue_syndromes, get_corrections and reset_decoder for one
+            decoder.
+
+            Connect dispatchers to its message input "calls". Its ring also accepts calls for the
+            flowgraph's other decoders. qec.decoder_client has an example.
+        )"))
         .def(py::init([](const model& source, text name, uint32_t id, text dispatch, bool scheduler,
                          text device, const py::object& matrix, bool takes_detectors,
                          bool fail_on_give_up, bool check_counter,
@@ -179,7 +260,7 @@ void bind_handler(py::module_& module) {
                      dispatch,
                      scheduler,
                      device,
-                     rows_of(matrix),
+                     to_rows(matrix),
                      takes_detectors,
                      fail_on_give_up,
                      check_counter,
@@ -189,8 +270,31 @@ void bind_handler(py::module_& module) {
              "model"_a, "name"_a = defaults.name, py::kw_only(), "decoder_id"_a = 0,
              "dispatch"_a = defaults.dispatch, "scheduler"_a = false, device_argument(),
              "detector_matrix"_a = py::none(), "takes_detectors"_a = false,
-             "fail_on_give_up"_a = false, "check_counter"_a = false, "windows"_a = py::none())
-        .def("counts", &decoder_handler::counts);
+             "fail_on_give_up"_a = false, "check_counter"_a = false, "windows"_a = py::none(),
+             doc(R"(
+            Args:
+                model: The error model to decode with. Clients enqueue the measurements of its
+                    circuit if it has one, and otherwise detectors.
+                name: A decoder that `gr-qec info` lists, "auto" or "sliding_window".
+                decoder_id: The id by which clients name the decoder. It must be unique in the
+                    flowgraph.
+                dispatch: "host" for a host dispatcher, "device_graph" for a device dispatcher, or
+                    "shared" for one of each on the same ring.
+                scheduler: With "device_graph", whether to decode in a CUDA graph that the
+                    dispatcher launches, and not in the dispatcher's kernel.
+                {device}
+                detector_matrix: If given, clients enqueue raw bits, and each row lists the bits
+                    whose parity is one detector. It may also be a SciPy or NumPy matrix.
+                takes_detectors: Whether clients enqueue detectors even if the model has a circuit.
+                fail_on_give_up: Whether a shot that is not solved makes the get fail with status 3.
+                check_counter: Whether an enqueue whose counter does not follow the last gets status
+                    6.
+                windows: If given, rounds are decoded in parallel windows as they arrive. The keys
+                    are endless, step, buffer, round_sizes, max_backlog and threads.
+                **parameters: The decoder's parameters, which `gr-qec info` lists.
+        )"))
+        .def("counts", &decoder_handler::counts,
+             "Returns the counts of this run. It may be called while the flowgraph runs.");
 }
 
 } // namespace
@@ -199,17 +303,36 @@ void bind_service(py::module_& module) {
     bind_client(module);
     bind_handler(module);
     module.def("status_meaning", &service::meaning_of);
-    block_class<remote_decoder>(module, "remote_decoder", "Has a served decoder decode each shot.")
+    block_class<remote_decoder>(module, "remote_decoder", doc(R"(
+            A block that has a served decoder decode each shot: it sends a reset, an enqueue for
+            each round, and a get.
+
+            Outputs: the corrections, an int32 status, and the float64 seconds from when the shot's
+            last round was due until the answer came. If the status output is not connected, a
+            status other than 0 ends the flowgraph with an error.
+        )"))
         .def(py::init([](size_t num_bits, size_t num_observables, uint32_t id,
                          const std::vector<size_t>& round_bits, double round_rate, bool lockstep,
                          const py::object& endpoint, double timeout) {
                  return remote_decoder::make(
                      num_bits, num_observables,
-                     {id, round_bits, round_rate, lockstep, endpoint_of(endpoint), timeout});
+                     {id, round_bits, round_rate, lockstep, to_endpoint(endpoint), timeout});
              }),
              "num_bits"_a, "num_observables"_a, py::kw_only(), "decoder_id"_a = 0,
              "round_bits"_a = py::tuple(), "round_rate"_a = 0.0, "lockstep"_a = false,
-             "endpoint"_a = "", "timeout"_a = remote_decoder_options().timeout);
+             "endpoint"_a = "", "timeout"_a = remote_decoder_options().timeout, doc(R"(
+            Args:
+                num_bits: The number of bits in a shot.
+                num_observables: The number of bits in a correction.
+                decoder_id: The decoder's id in the server.
+                round_bits: The number of bits in each round. By default a shot is one round.
+                round_rate: The rounds to send per second. 0 sends them as fast as the ring accepts
+                    them.
+                lockstep: Whether each round waits until all earlier calls are answered.
+                endpoint: The server's endpoint, as qec.decoder_client takes it. If it is empty,
+                    connect the message output "ring" to a qec.ring_transport.
+                timeout: The seconds without a reply after which the flowgraph ends with an error.
+        )"));
 }
 
 } // namespace gr::qec::bindings

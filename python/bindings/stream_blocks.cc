@@ -1,3 +1,6 @@
+// Binds the GPU blocks that know nothing of decoding: those that copy and regroup items, those for
+// arithmetic and bits, and those for qubit readout.
+
 #include "block_class.h"
 
 #include <gnuradio/qec/blocks/add.h>
@@ -30,101 +33,184 @@ using std::string;
 using sample_rows = std::vector<std::vector<gr_complex>>;
 using indices = std::vector<uint32_t>;
 
-/// For a block whose only options are the stream's. `names` are those of its `Arguments`.
+/// Binds a block whose only keywords are `device` and `ring_bytes`. `Arguments` are the types of
+/// its positional arguments, `names` are their names, and `argument_docs` has their entries for the
+/// constructor's docstring.
 template <class Block, class... Arguments, class... Names>
-block_class<Block> bind_plain(py::module_& module, const char* name, const char* doc,
-                              const Names&... names) {
-    return gpu_class<Block>(module, name, doc)
+block_class<Block> bind_simple_block(py::module_& module, const char* name, const char* summary,
+                                     const std::string& argument_docs, const Names&... names) {
+    const string init_doc = "\nArgs:\n    " + argument_docs + "\n    {device}\n    {ring_bytes}";
+    return gpu_class<Block>(module, name, summary)
         .def(py::init([](Arguments... arguments, const string& device, size_t ring_bytes) {
                  return Block::make(arguments..., {device, ring_bytes});
              }),
-             names..., py::kw_only(), device_argument(), ring_argument());
+             names..., py::kw_only(), device_argument(), ring_argument(), doc(init_doc.c_str()));
 }
 
+/// Binds `interleave` or `deinterleave`, which take the same arguments.
 template <class Block>
-void bind_weave(py::module_& module, const char* name, const char* doc) {
-    gpu_class<Block>(module, name, doc)
+void bind_interleaver(py::module_& module, const char* name, const char* summary) {
+    gpu_class<Block>(module, name, summary)
         .def(py::init([](size_t itemsize, size_t num_streams, size_t blocksize,
                          const string& device, size_t ring_bytes) {
                  return Block::make(itemsize, num_streams, {blocksize, {device, ring_bytes}});
              }),
              "itemsize"_a, "num_streams"_a, py::kw_only(), "blocksize"_a = 1, device_argument(),
-             ring_argument());
+             ring_argument(), doc(R"(
+            Args:
+                itemsize: The size of an item, in bytes.
+                num_streams: The number of streams that take turns.
+                blocksize: The number of items in each turn.
+                {device}
+                {ring_bytes}
+        )"));
 }
 
-number_type to_number_type(const py::object& given) {
+/// Converts anything that NumPy takes as a dtype. Unsigned integers map to signed ones, whose
+/// wrapping arithmetic gives the same bits. Throws std::invalid_argument for other types.
+number_type to_number_type(const py::object& dtype) {
     static const std::map<string, number_type> types{
         {"complex64", number_type::complex64}, {"float32", number_type::float32},
         {"int32", number_type::int32},         {"uint32", number_type::int32},
         {"int16", number_type::int16},         {"uint16", number_type::int16},
         {"int8", number_type::int8},           {"uint8", number_type::int8}};
-    const string name = py::str(py::dtype::from_args(given));
+    const string name = py::str(py::dtype::from_args(dtype));
     if (!types.contains(name))
         throw std::invalid_argument(
             "dtype must be complex64, float32 or an integer of 8, 16 or 32 bits, not " + name);
     return types.at(name);
 }
 
-void bind_moving(py::module_& module) {
+/// Binds the blocks that copy, regroup, produce or discard items without looking at them.
+void bind_copying(py::module_& module) {
     const py::arg itemsize("itemsize");
-    bind_plain<copy, size_t>(module, "copy", "Copies its input.", itemsize);
-    bind_plain<head, size_t, uint64_t>(module, "head", "Copies the first items, and ends.",
-                                       itemsize, "num_items"_a)
-        .def("reset", &head::reset);
-    bind_plain<delay, size_t, size_t>(module, "delay", "Gives items of zeros, then its input.",
-                                      itemsize, "num_items"_a);
-    bind_plain<throttle, size_t, double>(module, "throttle", "Copies no faster than a rate.",
-                                         itemsize, "items_per_second"_a)
-        .def("set_rate", &throttle::set_rate, "items_per_second"_a);
-    bind_plain<null_source, size_t>(module, "null_source", "Gives zeros for ever.", itemsize);
-    bind_plain<null_sink, size_t>(module, "null_sink", "Discards its inputs.", itemsize);
-    bind_plain<stream_to_vector, size_t, size_t>(module, "stream_to_vector",
-                                                 "Joins every vlen items.", itemsize, "vlen"_a);
-    bind_plain<vector_to_stream, size_t, size_t>(module, "vector_to_stream",
-                                                 "Splits each item into vlen.", itemsize, "vlen"_a);
-    bind_weave<interleave>(module, "interleave", "Takes items from its inputs in turn.");
-    bind_weave<deinterleave>(module, "deinterleave", "Deals items to its outputs in turn.");
+    const string itemsize_doc = "itemsize: The size of an item, in bytes.";
+    bind_simple_block<copy, size_t>(module, "copy", "A block that copies its input on the GPU.",
+                                    itemsize_doc, itemsize);
+    bind_simple_block<head, size_t, uint64_t>(
+        module, "head", "A block that copies the first items of its input, and then ends.",
+        itemsize_doc + "\n    num_items: The number of items to copy.", itemsize, "num_items"_a)
+        .def("reset", &head::reset, "Starts the count again. A restart of the flowgraph does not.");
+    bind_simple_block<delay, size_t, size_t>(
+        module, "delay", "A block that outputs items of zeros, and then all its input.",
+        itemsize_doc + "\n    num_items: The number of items of zeros, at most 2^28.", itemsize,
+        "num_items"_a);
+    bind_simple_block<throttle, size_t, double>(
+        module, "throttle", "A block that copies its input no faster than a given rate.",
+        itemsize_doc + "\n    items_per_second: The maximum rate.", itemsize, "items_per_second"_a)
+        .def("set_rate", &throttle::set_rate, "items_per_second"_a,
+             "Changes the maximum rate to items_per_second, even during a run.");
+    bind_simple_block<null_source, size_t>(module, "null_source",
+                                           "A source that outputs zeros on the GPU without end.",
+                                           itemsize_doc, itemsize);
+    bind_simple_block<null_sink, size_t>(
+        module, "null_sink",
+        "A sink that discards any number of inputs, without copying them from the GPU.",
+        itemsize_doc, itemsize);
+    bind_simple_block<stream_to_vector, size_t, size_t>(
+        module, "stream_to_vector",
+        "A block that joins groups of items into one. It drops an incomplete last group.",
+        "itemsize: The size of an input item, in bytes.\n"
+        "    vlen: The number of input items in an output item.",
+        itemsize, "vlen"_a);
+    bind_simple_block<vector_to_stream, size_t, size_t>(
+        module, "vector_to_stream", "A block that splits each item into several.",
+        "itemsize: The size of an output item, in bytes.\n"
+        "    vlen: The number of output items in an input item.",
+        itemsize, "vlen"_a);
+    bind_interleaver<interleave>(module, "interleave",
+                                 "A block that takes items from each of its inputs in turn.");
+    bind_interleaver<deinterleave>(module, "deinterleave",
+                                   "A block that gives items to each of its outputs in turn.");
 
-    gpu_class<rate_probe>(module, "rate_probe", "Counts the items whose work has finished.")
+    gpu_class<rate_probe>(module, "rate_probe", doc(R"(
+            A sink that counts items once the work that produces them has finished, without copying
+            them from the GPU.
+
+            After each period it publishes a dictionary of rate_now and rate_avg on its message port
+            "rate".
+        )"))
         .def(py::init([](size_t size, double period, const string& device, size_t ring_bytes) {
                  return rate_probe::make(size, {period, {device, ring_bytes}});
              }),
              itemsize, py::kw_only(), "period"_a = rate_probe_options().period, device_argument(),
-             ring_argument())
-        .def("num_items", &rate_probe::num_items)
-        .def("rate", &rate_probe::rate)
-        .def("average_rate", &rate_probe::average_rate);
+             ring_argument(), doc(R"(
+            Args:
+                itemsize: The size of an item, in bytes.
+                period: The seconds over which rate() is measured.
+                {device}
+                {ring_bytes}
+        )"))
+        .def("num_items", &rate_probe::num_items, "Returns the number of items so far.")
+        .def("rate", &rate_probe::rate, "Returns the items per second in the last period.")
+        .def("average_rate", &rate_probe::average_rate,
+             "Returns the items per second in the whole run.");
 }
 
 void bind_arithmetic(py::module_& module) {
-    gpu_class<multiply_const>(module, "multiply_const", "Multiplies by a constant.")
+    gpu_class<multiply_const>(module, "multiply_const",
+                              "A block that multiplies its input by a constant.")
         .def(py::init([](const py::object& dtype, std::complex<double> constant, size_t vlen,
                          const string& device, size_t ring_bytes) {
                  return multiply_const::make(to_number_type(dtype), constant,
                                              {vlen, {device, ring_bytes}});
              }),
              "dtype"_a, "constant"_a, py::kw_only(), "vlen"_a = 1, device_argument(),
-             ring_argument())
-        .def("set_constant", &multiply_const::set_constant, "constant"_a);
-    gpu_class<add>(module, "add", "Adds its inputs.")
+             ring_argument(), doc(R"(
+            Args:
+                dtype: The NumPy type of the numbers: complex64, float32, or an integer of 8, 16 or
+                    32 bits, which wraps around.
+                constant: The factor, which must be a value of that type.
+                vlen: The number of numbers in an item.
+                {device}
+                {ring_bytes}
+        )"))
+        .def("set_constant", &multiply_const::set_constant, "constant"_a,
+             "Changes the factor to the given constant, even during a run.");
+    gpu_class<add>(module, "add", "A block that adds any number of inputs, element by element.")
         .def(py::init(
                  [](const py::object& dtype, size_t vlen, const string& device, size_t ring_bytes) {
                      return add::make(to_number_type(dtype), {vlen, {device, ring_bytes}});
                  }),
-             "dtype"_a, py::kw_only(), "vlen"_a = 1, device_argument(), ring_argument());
-    bind_plain<bitwise_xor, size_t>(module, "bitwise_xor", "The XOR of its inputs.", "itemsize"_a);
-    bind_plain<pack_bits, size_t>(module, "pack_bits", "Packs a byte a bit as b8.", "num_bits"_a);
-    bind_plain<unpack_bits, size_t>(module, "unpack_bits", "Unpacks b8 to a byte a bit.",
-                                    "num_bits"_a);
-    bind_plain<select_bits, size_t, const indices&>(
-        module, "select_bits", "Picks bits out of packed items.", "num_bits"_a, "indices"_a);
-    bind_plain<bit_rates, size_t, size_t>(module, "bit_rates", "Gives how often each bit is set.",
-                                          "num_bits"_a, "num_items"_a);
+             "dtype"_a, py::kw_only(), "vlen"_a = 1, device_argument(), ring_argument(), doc(R"(
+            Args:
+                dtype: The NumPy type of the numbers: complex64, float32, or an integer of 8, 16 or
+                    32 bits, which wraps around.
+                vlen: The number of numbers in an item.
+                {device}
+                {ring_bytes}
+        )"));
+    bind_simple_block<bitwise_xor, size_t>(
+        module, "bitwise_xor", "A block that outputs the XOR of any number of inputs.",
+        "itemsize: The size of an item, in bytes.", "itemsize"_a);
+    const string num_bits_doc = "num_bits: The number of bits in an input item.";
+    bind_simple_block<pack_bits, size_t>(
+        module, "pack_bits",
+        "A block that packs items with a byte for each bit as Stim's b8. Any byte but 0 is a 1.",
+        num_bits_doc, "num_bits"_a);
+    bind_simple_block<unpack_bits, size_t>(
+        module, "unpack_bits", "A block that unpacks Stim's b8 into a byte for each bit, 0 or 1.",
+        num_bits_doc, "num_bits"_a);
+    bind_simple_block<select_bits, size_t, const indices&>(
+        module, "select_bits", "A block that picks bits out of bit-packed items, and packs them.",
+        num_bits_doc + "\n    indices: For each output bit, the input bit that it copies.",
+        "num_bits"_a, "indices"_a);
+    bind_simple_block<bit_rates, size_t, size_t>(
+        module, "bit_rates",
+        "A block that outputs, for each group of bit-packed items, a float32 for each bit:\n"
+        "the fraction of the group's items in which that bit is set.",
+        num_bits_doc + "\n    num_items: The number of items in a group.", "num_bits"_a,
+        "num_items"_a);
 }
 
 void bind_readout(py::module_& module) {
-    gpu_class<readout_discriminator>(module, "readout_discriminator",
-                                     "Turns IQ samples into measurement bits.")
+    gpu_class<readout_discriminator>(module, "readout_discriminator", doc(R"(
+            A block that turns a shot's IQ samples into its bit-packed measurements.
+
+            For each measurement, an input item has as many complex64 samples as a row of the
+            weights. The bit is 1 where the real part of sum(sample * conj(weight)) exceeds its
+            qubit's threshold.
+        )"))
         .def(py::init([](const sample_rows& weights, const std::vector<float>& thresholds,
                          const std::optional<indices>& qubits, const string& device,
                          size_t ring_bytes) {
@@ -132,9 +218,19 @@ void bind_readout(py::module_& module) {
                      weights, thresholds, {qubits.value_or(indices()), {device, ring_bytes}});
              }),
              "weights"_a, "thresholds"_a, py::kw_only(), "qubits"_a = py::none(), device_argument(),
-             ring_argument());
-    gpu_class<readout_simulator>(module, "readout_simulator",
-                                 "Turns measurement bits into noisy IQ samples.")
+             ring_argument(), doc(R"(
+            Args:
+                weights: A row of complex weights for each qubit.
+                thresholds: A threshold for each qubit.
+                qubits: The qubit that each of a shot's measurements reads. With None, each qubit is
+                    measured once, in order.
+                {device}
+                {ring_bytes}
+        )"));
+    gpu_class<readout_simulator>(module, "readout_simulator", doc(R"(
+            A block that turns a shot's bit-packed measurements into the noisy IQ samples that
+            qec.readout_discriminator takes.
+        )"))
         .def(py::init([](const sample_rows& ground, const sample_rows& excited, double noise,
                          const std::optional<indices>& qubits, std::optional<uint64_t> seed,
                          const string& device, size_t ring_bytes) {
@@ -143,14 +239,25 @@ void bind_readout(py::module_& module) {
                      {qubits.value_or(indices()), seed, {device, ring_bytes}});
              }),
              "ground"_a, "excited"_a, "noise"_a, py::kw_only(), "qubits"_a = py::none(),
-             "seed"_a = py::none(), device_argument(), ring_argument())
-        .def("seed", &readout_simulator::seed);
+             "seed"_a = py::none(), device_argument(), ring_argument(), doc(R"(
+            Args:
+                ground: A row of complex samples for each qubit: its pulse for the result 0.
+                excited: A row of the same length for each qubit: its pulse for the result 1.
+                noise: The standard deviation of the Gaussian noise, in both I and Q.
+                qubits: The qubit that each of a shot's measurements reads. With None, each qubit is
+                    measured once, in order.
+                seed: The seed of the random numbers. None draws a fresh one, which seed() returns.
+                {device}
+                {ring_bytes}
+        )"))
+        .def("seed", &readout_simulator::seed,
+             "Returns the seed, which is a random one if none was given.");
 }
 
 } // namespace
 
 void bind_stream_blocks(py::module_& module) {
-    bind_moving(module);
+    bind_copying(module);
     bind_arithmetic(module);
     bind_readout(module);
 }

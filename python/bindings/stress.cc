@@ -1,3 +1,6 @@
+// Binds the stress tests and the timing loops behind `gr-qec soak` and `gr-qec bench`. None of this
+// is public.
+
 #include "block_class.h"
 
 #include "stress/ring_bench.h"
@@ -10,6 +13,7 @@
 namespace gr::qec::bindings {
 namespace {
 
+/// Converts a report to the keys that `gr-qec soak --json` prints.
 py::dict to_dict(const stress::soak_report& report) {
     const auto memory = [](const stress::memory_use& use) {
         return py::dict("host_bytes"_a = use.host_bytes, "device_bytes"_a = use.device_bytes);
@@ -20,22 +24,26 @@ py::dict to_dict(const stress::soak_report& report) {
                     "early_memory"_a = memory(report.early), "late_memory"_a = memory(report.late));
 }
 
+/// Runs the soak of the stream path without the GIL, and returns its report. `on_progress` gets the
+/// report so far at intervals, and may end the soak by raising an exception.
 py::dict soak(double seconds, size_t chain, size_t branches, uint64_t seed, double stall_seconds,
-              const std::string& device, size_t ring_bytes, const py::function& tick) {
+              const std::string& device, size_t ring_bytes, const py::function& on_progress) {
     stress::soak_report report;
     {
         const py::gil_scoped_release release;
         report = stress::soak({seconds, chain, branches, seed, stall_seconds, {device, ring_bytes}},
                               [&](const stress::soak_report& so_far) {
                                   const py::gil_scoped_acquire acquire;
-                                  tick(to_dict(so_far));
+                                  on_progress(to_dict(so_far));
                               });
     }
     return to_dict(report);
 }
 
+/// Runs the soak of a shared ring without the GIL, and returns its report. `on_progress` is called
+/// as in soak().
 py::dict soak_ring(uint64_t num_calls, double seconds, uint64_t seed, double stall_seconds,
-                   const std::string& device, const py::function& tick) {
+                   const std::string& device, const py::function& on_progress) {
     const auto describe = [](const stress::ring_soak_report& report) {
         return py::dict("seconds"_a = report.seconds, "calls"_a = report.num_calls,
                         "bad_frames"_a = report.num_bad_frames, "host_calls"_a = report.host.calls,
@@ -45,7 +53,7 @@ py::dict soak_ring(uint64_t num_calls, double seconds, uint64_t seed, double sta
         return stress::soak_ring({num_calls, seconds, seed, stall_seconds, device},
                                  [&](const stress::ring_soak_report& so_far) {
                                      const py::gil_scoped_acquire acquire;
-                                     tick(describe(so_far));
+                                     on_progress(describe(so_far));
                                  });
     }));
 }
@@ -68,8 +76,8 @@ void bind_ring_stress(py::module_& module) {
     module.def("time_bare_udp", &stress::time_bare_udp, unlocked());
     module.def(
         "pass_messages",
-        [](const std::string& device, uint64_t count, uint64_t most_in_flight) {
-            const stress::passing passed = stress::pass_messages(device, count, most_in_flight);
+        [](const std::string& device, uint64_t count, uint64_t max_in_flight) {
+            const stress::passing passed = stress::pass_messages(device, count, max_in_flight);
             return std::pair(passed.seconds, passed.num_pushed_back);
         },
         unlocked());

@@ -1,6 +1,11 @@
-"""GPU stream pipelines that decode quantum error correction."""
+"""GNU Radio blocks that decode quantum error correction on a GPU.
 
-from . import _grc as _grc  # for the GRC definitions
+Start with `qec.Decoder` to decode arrays, or with the block `qec.decoder` to decode a stream in a
+flowgraph. Both take a `qec.model`. In a stream, an item is one shot, bit-packed as in Stim's b8
+format. Every GPU block also runs without a GPU, on `device="host"`.
+"""
+
+from . import _grc as _grc  # The GRC definitions call it.
 from . import qec_python as _native
 from ._bases import gpu_block, gpu_decim_block, gpu_interp_block, gpu_sync_block
 from ._decoder import Decoder

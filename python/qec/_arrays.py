@@ -1,4 +1,4 @@
-"""A Python block's arrays: NumPy's on the host back end, and CuPy's on a GPU."""
+"""Presents a Python block's items as arrays: NumPy's on the host, and CuPy's on a GPU."""
 
 import importlib
 from types import ModuleType
@@ -6,26 +6,33 @@ from typing import Any
 
 import numpy as np
 
-_MOST_KEPT_ARRAYS = 256
+_MAX_CACHED_ARRAYS = 256
 
 
 def gpu_index(device: str) -> int | None:
-    """Of the GPU that has the device, or all members of the mesh."""
-    wholes = {member.partition("/")[0] for member in device.split(",")}
-    return None if len(wholes) > 1 or "host" in wholes else int(wholes.pop().partition(":")[2])
+    """Returns the index of the GPU that holds a device, or all members of a mesh.
+
+    The result is None for the host, and for a mesh that spans several GPUs or includes the host.
+    `device` must be a resolved name, such as "cuda:0/0-7".
+    """
+    gpus = {member.partition("/")[0] for member in device.split(",")}
+    return None if len(gpus) > 1 or "host" in gpus else int(gpus.pop().partition(":")[2])
 
 
-def cupy_for(who: str, device: str) -> ModuleType:
+def cupy_for(purpose: str, device: str) -> ModuleType:
+    """Imports CuPy, or raises a RuntimeError which says that `purpose` needs it on `device`."""
     try:
         return importlib.import_module("cupy")
     except ImportError as error:
         raise RuntimeError(
-            f"{who} on {device} needs CuPy ({error}): install cupy-cuda12x or "
+            f"{purpose} on {device} needs CuPy ({error}): install cupy-cuda12x or "
             "cupy-cuda13x, or use device='host'"
         ) from error
 
 
 class HostArrays:
+    """Makes NumPy arrays for a block on the host back end. It has the interface of CudaArrays."""
+
     module: ModuleType = np
     stream: Any = None
 
@@ -33,44 +40,60 @@ class HostArrays:
         pass
 
     def wrap(self, views: list[Any], dtypes: list[np.dtype[Any]]) -> list[Any]:
+        """Returns an array over each port's memoryview, without copying."""
         return [np.frombuffer(view, dtype) for view, dtype in zip(views, dtypes, strict=True)]
 
 
 class CudaArrays:
+    """Makes CuPy arrays for a block on a GPU, and makes the block's stream CuPy's current one."""
+
     def __init__(self, device: str) -> None:
         self.module = cupy_for("a Python block", device)
         self.stream: Any = None
-        self._index = gpu_index(device)
-        self._made: dict[tuple[Any, np.dtype[Any]], tuple[Any, tuple[int, ...]]] = {}
+        self._gpu_index = gpu_index(device)
+        # The cached arrays by view and type. Each has the shape that it was made with, because a
+        # block may have reshaped it in place since.
+        self._cache: dict[tuple[Any, np.dtype[Any]], tuple[Any, tuple[int, ...]]] = {}
 
     def begin(self, gateway: Any) -> None:
+        """Selects the block's GPU and stream. It runs on the block's thread, at every start."""
         cuda = self.module.cuda
-        cuda.Device(self._index).use()
-        self.stream = cuda.ExternalStream(gateway._stream_address(), self._index)
-        # A constructor fills its arrays on the default stream, which ours does not follow.
+        cuda.Device(self._gpu_index).use()
+        self.stream = cuda.ExternalStream(gateway._stream_address(), self._gpu_index)
+        # A block's constructor fills its arrays on the default stream, which the block's own stream
+        # does not wait for by itself.
         self.stream.wait_event(cuda.Stream.null.record())
         self.stream.use()
-        self._made.clear()
+        self._cache.clear()
 
     def wrap(self, views: list[Any], dtypes: list[np.dtype[Any]]) -> list[Any]:
+        """Returns an array over each port's (address, number of items), without copying."""
         return [self._array(*port) for port in zip(views, dtypes, strict=True)]
 
     def _array(self, view: tuple[int, int], dtype: np.dtype[Any]) -> Any:
-        """Regular calls return to the same places in a ring, and making an array takes a while."""
-        array, shape = self._made.get((view, dtype), (None, ()))
+        """Returns one port's array, from the cache if possible.
+
+        Making a CuPy array is slow, and calls of a regular size keep returning to the same
+        addresses in the circular buffer.
+        """
+        array, shape = self._cache.get((view, dtype), (None, ()))
         if array is None or array.shape != shape:
-            if len(self._made) == _MOST_KEPT_ARRAYS:
-                self._made.clear()
+            if len(self._cache) == _MAX_CACHED_ARRAYS:
+                self._cache.clear()
             (address, count), cuda = view, self.module.cuda
-            memory = cuda.UnownedMemory(address, count * dtype.itemsize, None, self._index)
+            memory = cuda.UnownedMemory(address, count * dtype.itemsize, None, self._gpu_index)
             shape = (count, *dtype.shape)
             array = self.module.ndarray(shape, dtype.base, cuda.MemoryPointer(memory, 0))
-            self._made[view, dtype] = array, shape
+            self._cache[view, dtype] = array, shape
         return array
 
 
 def stream_address(stream: Any) -> int:
-    """Of CuPy's or PyTorch's stream, one that follows CUDA's stream protocol, or an address."""
+    """Returns the address of a CUDA stream.
+
+    `stream` may be CuPy's or PyTorch's, any object that follows CUDA's stream protocol, or the
+    address itself. Anything else raises a TypeError.
+    """
     if hasattr(stream, "__cuda_stream__"):
         return int(stream.__cuda_stream__()[1])
     address = getattr(stream, "ptr", getattr(stream, "cuda_stream", stream))

@@ -1,4 +1,8 @@
-"""Several devices as one, with command queues and events between them."""
+"""`qec.mesh`: several devices that are used as one, with command queues, events and buffers.
+
+These classes check arguments, add array types and make waits interruptible. The work is done by the
+C++ classes of the same names.
+"""
 
 import math
 import operator
@@ -16,12 +20,13 @@ from ._arrays import cupy_for, gpu_index
 from ._threaded import PerProcess
 
 Members = int | range | None
-_TICK_SECONDS = 0.05
+# Python handles Ctrl-C only between calls, so a wait is cut into calls of this length.
+_POLL_SECONDS = 0.05
 
 
-def _check_kind(what: str, value: object, kind: type) -> None:
-    if not isinstance(value, kind):
-        raise TypeError(f"{what} must be a {kind.__name__}, not {value!r}")
+def _check_type(what: str, value: object, expected: type) -> None:
+    if not isinstance(value, expected):
+        raise TypeError(f"{what} must be a {expected.__name__}, not {value!r}")
 
 
 def _refuse_after_fork() -> native.open_mesh:
@@ -30,33 +35,51 @@ def _refuse_after_fork() -> native.open_mesh:
 
 @dataclass(frozen=True)
 class queue_id:
-    """Names one of a mesh's queues, from 0."""
+    """The name of one of a mesh's command queues, for `mesh.queue`.
+
+    Args:
+        index: The queue's number, from 0.
+    """
 
     index: int
 
 
 class mesh_event:
-    """A point in one queue's work on some members. Waits raise the error of the work before it."""
+    """A point in one queue's work on some members, from `mesh_queue.record`.
 
-    def __init__(self, point: native.mesh_event) -> None:
-        self._point = point
+    The host can wait only for an event that was recorded with `host=True`. If the work before the
+    event has failed, a wait raises that error.
+    """
+
+    def __init__(self, event: native.mesh_event) -> None:
+        self._event = event
 
     def query(self) -> bool:
-        return self._point.wait_for(0)
+        """Returns whether all of the event's members have reached it, without waiting."""
+        return self._event.wait_for(0)
 
     def synchronize(self, timeout: float = math.inf) -> bool:
-        """Waits at most that many seconds, and says whether the point was reached."""
+        """Waits for the event, and returns whether it was reached. Ctrl-C ends the wait.
+
+        Args:
+            timeout: The maximum number of seconds to wait.
+        """
         if native.is_member_thread():
             raise RuntimeError("a mesh's work cannot wait for a mesh: make its queue wait")
         end = time.monotonic() + timeout
-        while not self._point.wait_for(int(1e6 * max(0, min(timeout, _TICK_SECONDS)))):
+        while not self._event.wait_for(int(1e6 * max(0, min(timeout, _POLL_SECONDS)))):
             if (timeout := end - time.monotonic()) <= 0:
                 return False
         return True
 
 
 class mesh_buffer:
-    """An array of `shard_shape` on each member."""
+    """An array on each member of a mesh, from `mesh.allocate`. One member's array is a shard.
+
+    Attributes:
+        shard_shape: The shape of each shard.
+        dtype: The NumPy type of the elements.
+    """
 
     def __init__(
         self,
@@ -65,32 +88,40 @@ class mesh_buffer:
         shape: tuple[int, ...],
         dtype: np.dtype[Any],
     ) -> None:
+        # `owner` is the mesh's tuple of members, whose identity tells one mesh from another.
         self._memory, self._owner = memory, owner
         self.shard_shape, self.dtype = shape, dtype
 
     def _on_host(self, member: int) -> npt.NDArray[Any]:
+        """Returns a host member's shard as a NumPy array, without copying."""
         return self._memory.host_view(member).view(self.dtype).reshape(self.shard_shape)
 
     def _on_gpu(self, cupy: Any, member: int, index: int) -> Any:
+        """Returns the shard of a member on GPU number `index` as a CuPy array, without copying."""
         size = math.prod(self.shard_shape) * self.dtype.itemsize
         memory = cupy.cuda.UnownedMemory(self._memory.address(member), size, self, index)
         return cupy.ndarray(self.shard_shape, self.dtype, cupy.cuda.MemoryPointer(memory, 0))
 
 
 class mesh_reading:
-    """Shards on their way to the host."""
+    """A copy of a buffer's shards that is on its way to the host, from `mesh_queue.read`."""
 
     def __init__(self, reading: native.mesh_reading, source: mesh_buffer) -> None:
         self._reading, self._dtype, self._row_shape = reading, source.dtype, source.shard_shape[1:]
 
     def get(self) -> npt.NDArray[Any]:
-        """Waits for them, and joins them along their first axis."""
-        mesh_event(self._reading.landed()).synchronize()  # which Ctrl-C can end
+        """Waits for the copy, and returns the shards joined along their first axis."""
+        # Ctrl-C can end this wait, but not the one in the C++ get().
+        mesh_event(self._reading.landed()).synchronize()
         return self._reading.get().view(self._dtype).reshape(-1, *self._row_shape)
 
 
 class mesh_queue:
-    """Runs work in order on each member. `members` is one, a range of them, or None for all."""
+    """A command queue, from `mesh.queue`.
+
+    It runs its commands in order on each member, asynchronously to the caller and to the mesh's
+    other queues. Only events order one queue against another.
+    """
 
     def __init__(self, owner: "mesh", index: int) -> None:
         self._mesh, self._index, self._names = owner._mesh, index, owner.members
@@ -107,7 +138,15 @@ class mesh_queue:
         replicated: bool = False,
         members: Members = None,
     ) -> None:
-        """Cuts a copy of the data into shards along its first axis, or gives each member all."""
+        """Enqueues a write to a buffer. The data is copied, so the caller may change it afterwards.
+
+        Args:
+            to: The buffer.
+            data: An array of the buffer's dtype. It is cut along its first axis into a shard for
+                each member, of which the last may be short.
+            replicated: If true, each member gets all the data instead.
+            members: The index of one member, a range of indices, or None for all members.
+        """
         self._check_buffer(to)
         array = np.ascontiguousarray(data)
         if array.dtype != to.dtype or array.shape[1:] != to.shard_shape[1:]:
@@ -116,25 +155,37 @@ class mesh_queue:
                 f"but a shard is {to.dtype} of shape {to.shard_shape}"
             )
         flat = array.reshape(-1).view(np.uint8)
-        self._queue.write(to._memory, flat, not replicated, self._bounds(members))
+        self._queue.write(to._memory, flat, not replicated, self._member_range(members))
 
     def read(self, source: mesh_buffer, *, members: Members = None) -> mesh_reading:
+        """Enqueues a copy of a buffer to the host. The result's `get()` waits for it.
+
+        Args:
+            source: The buffer.
+            members: The index of one member, a range of indices, or None for all members.
+        """
         self._check_buffer(source)
-        return mesh_reading(self._queue.read(source._memory, self._bounds(members)), source)
+        return mesh_reading(self._queue.read(source._memory, self._member_range(members)), source)
 
     def run(
         self, work: Callable[..., object], *buffers: mesh_buffer, members: Members = None
     ) -> None:
         """Calls `work(member, *shards)` for each member.
 
-        For a GPU that is at once, with CuPy arrays and the queue's stream as the current one. For
-        a host member it is in the queue's turn, on its thread, with NumPy arrays.
+        For a GPU member it is called at once, with CuPy arrays and with the queue's stream as the
+        current one. For a host member it is called when the queue reaches it, on the queue's
+        thread, with NumPy arrays.
+
+        Args:
+            work: The function. It gets the member's index, and its shard of each buffer.
+            *buffers: The buffers whose shards it gets.
+            members: The index of one member, a range of indices, or None for all members.
         """
         if not callable(work):
             raise TypeError(f"work must be a function, not {work!r}")
         for buffer in buffers:
             self._check_buffer(buffer)
-        for member in range(*self._bounds(members)):
+        for member in range(*self._member_range(members)):
             if (index := gpu_index(self._names[member])) is None:
                 shards = (buffer._on_host(member) for buffer in buffers)
                 self._queue.run_on_host(member, partial(work, member, *shards))
@@ -145,24 +196,38 @@ class mesh_queue:
                 work(member, *(buffer._on_gpu(cupy, member, index) for buffer in buffers))
 
     def record(self, *, host: bool = False, members: Members = None) -> mesh_event:
-        """An event for other queues, and with `host` for query() and synchronize() too."""
-        return mesh_event(self._queue.record(host, self._bounds(members)))
+        """Returns an event that marks the end of the commands enqueued so far.
+
+        Args:
+            host: Whether the host may wait for it too, with `query` and `synchronize`. Other queues
+                always may.
+            members: The index of one member, a range of indices, or None for all members.
+        """
+        return mesh_event(self._queue.record(host, self._member_range(members)))
 
     def wait(self, event: mesh_event, *, members: Members = None) -> None:
-        """Holds the later work of these members back, until all of the event's have reached it."""
-        _check_kind("the event", event, mesh_event)
-        self._queue.wait(event._point, self._bounds(members))
+        """Holds back this queue's later commands until all of an event's members have reached it.
+
+        Args:
+            event: An event of any queue.
+            members: The index of one member, a range of indices, or None for all members.
+        """
+        _check_type("the event", event, mesh_event)
+        self._queue.wait(event._event, self._member_range(members))
 
     def finish(self) -> None:
-        self.record(host=True).synchronize()  # which Ctrl-C can end
+        """Waits for all of this queue's commands, and raises the error of any that failed."""
+        # Ctrl-C can end this wait, but not the one in the C++ finish().
+        self.record(host=True).synchronize()
         self._queue.finish()
 
     def _check_buffer(self, buffer: mesh_buffer) -> None:
-        _check_kind("a buffer", buffer, mesh_buffer)
+        _check_type("a buffer", buffer, mesh_buffer)
         if buffer._owner is not self._names:
             raise ValueError("the buffer belongs to another mesh")
 
-    def _bounds(self, members: Members) -> tuple[int, int]:
+    def _member_range(self, members: Members) -> tuple[int, int]:
+        """Returns the first index and the index after the last, or raises a ValueError."""
         size = len(self._names)
         if members is None:
             return 0, size
@@ -176,9 +241,29 @@ class mesh_queue:
 
 
 class mesh(str):
-    """Whole GPUs, partitions of one, or host workers.
+    """A group of devices that are used as one: whole GPUs, partitions of a GPU, or host workers.
 
-    It is also the text that lists them, so it serves wherever a `device` is asked for.
+    A mesh is also the string that lists its members, so it can be given as any `device`. A decoder
+    then shares its shots among the members. A mesh cannot be used after a fork.
+
+    Args:
+        members: The devices, as a list or a string with commas, such as "cuda:0,cuda:1",
+            "cuda:0/0-7,cuda:0/8-" or "host,host".
+        num_queues: The number of command queues.
+
+    Attributes:
+        members: The names of the members, as a tuple.
+        num_queues: The number of command queues.
+
+    Examples:
+        >>> import numpy as np
+        >>> from gnuradio import qec
+        >>> mesh = qec.mesh("host,host")
+        >>> queue, values = mesh.queue(qec.queue_id(0)), mesh.allocate(2, np.int32)
+        >>> queue.write(values, np.int32([1, 2, 3, 4]))
+        >>> queue.run(lambda member, shard: np.multiply(shard, 10**member, out=shard), values)
+        >>> queue.read(values).get().tolist()
+        [1, 2, 30, 40]
     """
 
     members: tuple[str, ...]
@@ -191,16 +276,21 @@ class mesh(str):
         opened = native.open_mesh(
             members if isinstance(members, str) else ",".join(members), num_queues
         )
-        made = super().__new__(cls, opened.name())
-        made._mesh = PerProcess(opened, _refuse_after_fork)
-        made.members, made.num_queues = tuple(made.split(",")), num_queues
-        return made
+        self = super().__new__(cls, opened.name())
+        self._mesh = PerProcess(opened, _refuse_after_fork)
+        self.members, self.num_queues = tuple(self.split(",")), num_queues
+        return self
 
     def __reduce__(self) -> tuple[type, tuple[tuple[str, ...], int]]:
         return mesh, (self.members, self.num_queues)
 
     def queue(self, name: queue_id) -> mesh_queue:
-        _check_kind("a queue's name", name, queue_id)
+        """Returns one of the mesh's command queues.
+
+        Args:
+            name: The queue, such as qec.queue_id(0).
+        """
+        _check_type("a queue's name", name, queue_id)
         if name.index not in range(self.num_queues):
             raise ValueError(
                 f"there is no queue {name.index!r}: the mesh has 0 to {self.num_queues - 1}"
@@ -210,10 +300,21 @@ class mesh(str):
     def allocate(
         self, shard_shape: int | Iterable[int], dtype: npt.DTypeLike = np.uint8
     ) -> mesh_buffer:
-        """Zeros of that shape on each member."""
+        """Returns a buffer that has an array of zeros on each member.
+
+        Args:
+            shard_shape: The shape of each member's array.
+            dtype: The NumPy type of its elements.
+        """
         sizes = shard_shape if isinstance(shard_shape, Iterable) else [shard_shape]
-        shape, kind = tuple(map(operator.index, sizes)), np.dtype(dtype)
-        size = math.prod(shape) * kind.itemsize
-        if not shape or min(shape) < 1 or not 0 < size < 2**63 or kind.hasobject or kind.shape:
-            raise ValueError(f"a shard cannot be {kind} of shape {shape}")
-        return mesh_buffer(self._mesh.get().allocate(size), self.members, shape, kind)
+        shape, item_type = tuple(map(operator.index, sizes)), np.dtype(dtype)
+        size = math.prod(shape) * item_type.itemsize
+        if (
+            not shape
+            or min(shape) < 1
+            or not 0 < size < 2**63
+            or item_type.hasobject
+            or item_type.shape
+        ):
+            raise ValueError(f"a shard cannot be {item_type} of shape {shape}")
+        return mesh_buffer(self._mesh.get().allocate(size), self.members, shape, item_type)

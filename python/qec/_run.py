@@ -1,4 +1,6 @@
-"""Running a flowgraph so that its errors reach the caller."""
+"""Runs a flowgraph so that its errors and Ctrl-C reach the caller, which GNU Radio's run() does
+not.
+"""
 
 import threading
 from collections.abc import Callable
@@ -11,21 +13,43 @@ _TICK_SECONDS = 0.1
 
 
 def run(flowgraph: gr.top_block) -> None:
-    """Starts the flowgraph, then calls `wait`."""
+    """Starts a flowgraph, waits for it to end, and raises the first error of its qec blocks.
+
+    Use it in place of `flowgraph.run()`. It raises what `qec.wait` does.
+
+    Args:
+        flowgraph: A gr.top_block that is not running.
+
+    Examples:
+        >>> from gnuradio import gr, qec
+        >>> probe, flowgraph = qec.rate_probe(4), gr.top_block()
+        >>> flowgraph.connect(qec.null_source(4), qec.head(4, 1000), probe)
+        >>> qec.run(flowgraph)
+        >>> probe.num_items()
+        1000
+    """
     flowgraph.start()
     wait(flowgraph)
 
 
 def wait(flowgraph: gr.top_block) -> None:
-    """Waits for the flowgraph to end, and raises the first error of its qec blocks.
+    """Waits for a flowgraph to end, and raises the first error of its qec blocks.
 
-    Bad input is a ValueError. Ctrl-C stops the flowgraph and raises KeyboardInterrupt.
+    If a qec block fails, the flowgraph's other blocks are stopped too.
+
+    Args:
+        flowgraph: A gr.top_block that has been started.
+
+    Raises:
+        ValueError: A block met bad input.
+        RuntimeError: A block failed for another reason.
+        KeyboardInterrupt: Ctrl-C was pressed. The flowgraph has then been stopped.
     """
     wait_and_tick(flowgraph, lambda: None)
 
 
 def wait_and_tick(flowgraph: gr.top_block, tick: Callable[[], None]) -> None:
-    """As `wait`, calling `tick` ten times a second."""
+    """Does what `wait` does, and calls `tick` ten times a second meanwhile."""
     ended = threading.Event()
 
     def wait_for_end() -> None:

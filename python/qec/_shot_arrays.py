@@ -1,4 +1,7 @@
-"""Arrays of shots, NumPy's or CuPy's: checking, packing and unpacking."""
+"""Checks, packs and unpacks NumPy or CuPy arrays that have a row for each shot.
+
+Packed rows are as in Stim's b8 format: eight bits to a byte, with the first bit lowest.
+"""
 
 import importlib
 from collections.abc import Iterator
@@ -6,29 +9,36 @@ from typing import Any
 
 import numpy as np
 
-# Python sees Ctrl-C only between calls, so large arrays go in pieces.
-_PIECE_BITS = 1 << 24
+# Python handles Ctrl-C only between calls, so a large array is processed in chunks of this size.
+_CHUNK_BITS = 1 << 24
 
 
 def module_of(array: Any) -> Any:
+    """Returns cupy for an array in GPU memory, and numpy for anything else."""
     return importlib.import_module("cupy") if hasattr(array, "__cuda_array_interface__") else np
 
 
-def as_array(given: Any) -> Any:
-    if hasattr(given, "tocsr"):
+def as_array(shots: Any) -> Any:
+    """Converts shots to a dense array of booleans or integers, or raises a TypeError."""
+    if hasattr(shots, "tocsr"):
         raise TypeError("shots must be a dense array, not a sparse matrix")
-    array = module_of(given).asarray(given)
+    array = module_of(shots).asarray(shots)
     if array.dtype.kind not in "biu" and array.size > 0:
         raise TypeError(f"shots must be booleans or integers, not {array.dtype}")
     return array
 
 
-def _pieces(num_rows: int, width: int) -> Iterator[slice]:
-    step = 1 + _PIECE_BITS // (width + 1)
+def _row_chunks(num_rows: int, width: int) -> Iterator[slice]:
+    """Splits rows of `width` bits into slices of about _CHUNK_BITS bits."""
+    step = 1 + _CHUNK_BITS // (width + 1)
     return (slice(first, first + step) for first in range(0, num_rows, step))
 
 
 def checked_packed(shots: Any, width: int) -> Any:
+    """Checks shots that the user has packed, and returns them as a contiguous array.
+
+    `width` is the number of detectors. If it is 0, each row of the result is one zero byte.
+    """
     size = (width + 7) // 8
     if shots.dtype != np.uint8:
         raise TypeError(f"bit-packed shots must be uint8, not {shots.dtype}")
@@ -47,13 +57,13 @@ def checked_packed(shots: Any, width: int) -> Any:
 
 
 def pack(shots: Any, width: int) -> Any:
-    """A row of no bits takes a byte."""
+    """Packs rows of `width` 0s and 1s, or raises a ValueError. A row of no bits takes one byte."""
     xp, size = module_of(shots), (width + 7) // 8
     if shots.shape[1] != width:
         hint = ": if they are packed, give bit_packed_shots=True" if shots.shape[1] == size else ""
         raise ValueError(f"a shot has {width} detectors, not {shots.shape[1]}{hint}")
     packed = xp.zeros((len(shots), max(size, 1)), np.uint8)
-    for rows in _pieces(len(shots) if width else 0, width):
+    for rows in _row_chunks(len(shots) if width else 0, width):
         bits = shots[rows]
         is_signed = bits.dtype.kind == "i"
         if bits.dtype != bool and (bits.max() > 1 or (is_signed and bits.min() < 0)):
@@ -68,9 +78,10 @@ def pack(shots: Any, width: int) -> Any:
 
 
 def unpack(packed: Any, width: int) -> Any:
+    """Unpacks the first `width` bits of each row into a byte each."""
     xp, size = module_of(packed), packed.shape[1]
     bits = xp.empty((len(packed), width), np.uint8)
-    for rows in _pieces(len(packed), width):
-        whole = xp.unpackbits(packed[rows].ravel(), bitorder="little")
-        bits[rows] = whole.reshape(-1, 8 * size)[:, :width]
+    for rows in _row_chunks(len(packed), width):
+        padded = xp.unpackbits(packed[rows].ravel(), bitorder="little")
+        bits[rows] = padded.reshape(-1, 8 * size)[:, :width]
     return bits

@@ -1,4 +1,4 @@
-"""Binary matrices from SciPy and NumPy."""
+"""Converts binary SciPy and NumPy matrices to the lists of indices that the C++ library takes."""
 
 from typing import Any
 
@@ -6,7 +6,10 @@ import numpy as np
 
 
 def rows_of(matrix: Any) -> tuple[list[list[int]], int]:
-    """The columns of each row's ones, and the number of columns."""
+    """Returns the column indices of each row's ones, and the number of columns.
+
+    Raises a TypeError if `matrix` is no matrix, and a ValueError if it holds anything but 0 and 1.
+    """
     if hasattr(matrix, "tocsr"):
         rows = matrix.tocsr(copy=True)
         rows.sum_duplicates()

@@ -1,4 +1,4 @@
-"""What Python needs of native objects that have threads, or take long to make."""
+"""Makes C++ objects that own threads, or take long to build, safe under Ctrl-C and fork()."""
 
 import ctypes
 import os
@@ -9,11 +9,14 @@ from concurrent.futures import Future, wait
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
-_TICK_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 def interruptibly(call: Callable[[], T]) -> T:
-    """For a call that releases the GIL. After Ctrl-C it runs on, and its result is dropped."""
+    """Returns `call()`, which runs on another thread so that Ctrl-C can end the wait.
+
+    The call must release the GIL. After Ctrl-C it keeps running, and its result is dropped.
+    """
     outcome: Future[T] = Future()
 
     def run() -> None:
@@ -23,33 +26,39 @@ def interruptibly(call: Callable[[], T]) -> T:
             outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    while not wait([outcome], _TICK_SECONDS).done:
+    while not wait([outcome], _POLL_SECONDS).done:
         pass
     return outcome.result()
 
 
 class PerProcess(Generic[T]):
-    """A fork leaves an object's threads behind, so that using or freeing it would hang."""
+    """Holds an object that owns threads, and replaces it in a forked child.
 
-    def __init__(self, held: T, after_fork: Callable[[], T]) -> None:
-        self._held: T | None = held
+    A fork does not copy the object's threads, so using or freeing it in the child would hang. The
+    child leaks it instead, and calls `after_fork` for a new one when it first needs it.
+    """
+
+    def __init__(self, value: T, after_fork: Callable[[], T]) -> None:
+        self._value: T | None = value
         self._after_fork = after_fork
-        _alive.add(self)
+        _instances.add(self)
 
     def get(self) -> T:
-        if self._held is None:
-            self._held = self._after_fork()
-        return self._held
+        """Returns this process's object."""
+        if self._value is None:
+            self._value = self._after_fork()
+        return self._value
 
     def abandon(self) -> None:
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._held))
-        self._held = None
+        """Forgets the object without ever running its destructor."""
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._value))
+        self._value = None
 
 
 def _abandon_all() -> None:
-    for each in _alive:
-        each.abandon()
+    for instance in _instances:
+        instance.abandon()
 
 
-_alive: weakref.WeakSet[PerProcess[Any]] = weakref.WeakSet()
+_instances: weakref.WeakSet[PerProcess[Any]] = weakref.WeakSet()
 os.register_at_fork(after_in_child=_abandon_all)

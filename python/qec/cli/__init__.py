@@ -1,4 +1,8 @@
-"""The gr-qec command. Its flags and output are public; this package is not."""
+"""The entry point of the gr-qec command. Its flags and output are public, but this package is not.
+
+Each subcommand is a module with `add_arguments(parser)` and `run(args)`, whose docstring is its
+help text. It reports bad input as a ValueError, and other failures as a RuntimeError or an OSError.
+"""
 
 import argparse
 import os
@@ -12,20 +16,25 @@ from gnuradio import gr
 from .. import __version__
 from . import bench, collect, decode, info, replay, soak
 
+# These are the exit statuses other than 0.
 FAILED = 1
 BAD_INPUT = 2
 INTERRUPTED = 130
+# After Ctrl-C, a command has this long to end by itself.
 GRACE_SECONDS = 1.0
 
 
-def leave_soon_after_ctrl_c() -> None:
-    """Python sees Ctrl-C only between calls, and a call into C++ may wait on a pipe for ever."""
-    signals, alarm = os.pipe()
-    os.set_blocking(alarm, False)
-    signal.set_wakeup_fd(alarm)
+def exit_soon_after_ctrl_c() -> None:
+    """Starts a thread that ends the process GRACE_SECONDS after Ctrl-C, if it is still running.
+
+    Python handles Ctrl-C only between calls, and a call into C++ may wait on a pipe for ever.
+    """
+    read_end, write_end = os.pipe()
+    os.set_blocking(write_end, False)
+    signal.set_wakeup_fd(write_end)
 
     def watch() -> None:
-        while os.read(signals, 1)[0] != signal.SIGINT:
+        while os.read(read_end, 1)[0] != signal.SIGINT:
             pass
         time.sleep(GRACE_SECONDS)
         os.write(2, b"gr-qec: interrupted\n")
@@ -35,6 +44,7 @@ def leave_soon_after_ctrl_c() -> None:
 
 
 def parse_arguments() -> argparse.Namespace:
+    """Parses the command line. The result's `run` is the chosen subcommand's function."""
     parser = argparse.ArgumentParser(
         prog="gr-qec", description="Decodes quantum error correction in GNU Radio flowgraphs."
     )
@@ -51,6 +61,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def run_command(args: argparse.Namespace) -> int:
+    """Runs the subcommand, prints its error if it fails, and returns the exit status."""
     try:
         args.run(args)
         sys.stdout.flush()
@@ -62,12 +73,13 @@ def run_command(args: argparse.Namespace) -> int:
 
 
 def main() -> int:
+    """Runs the command that sys.argv names, and returns its exit status."""
     args = parse_arguments()
     if sys.stdin is None or sys.stdout is None or sys.stderr is None:
         sys.exit("gr-qec: a standard stream is closed; redirect it to /dev/null instead")
     # GNU Radio logs to standard output, where results go. Errors reach us as exceptions.
     gr.logging().set_default_level(gr.log_levels.off)
-    leave_soon_after_ctrl_c()
+    exit_soon_after_ctrl_c()
     try:
         return run_command(args)
     except KeyboardInterrupt:

@@ -1,4 +1,4 @@
-"""Arguments that several commands take."""
+"""Parsers and checks for the arguments that several subcommands take."""
 
 import argparse
 import math
@@ -12,39 +12,47 @@ from .. import circuit
 BUILTIN_CODES = ("surface", "repetition", "color", "bb72", "bb144", "bb288")
 
 
-def whole_number(least: int, bits: int = 64) -> Callable[[str], int]:
+def whole_number(minimum: int, bits: int = 64) -> Callable[[str], int]:
+    """Returns an argparse type for integers from `minimum` to 2^bits - 1."""
+
     def parse(text: str) -> int:
         try:
-            if least <= int(text) < 2**bits:
+            if minimum <= int(text) < 2**bits:
                 return int(text)
         except ValueError:
             pass
         raise argparse.ArgumentTypeError(
-            f"'{text}' is not a whole number from {least} to 2^{bits} - 1"
+            f"'{text}' is not a whole number from {minimum} to 2^{bits} - 1"
         )
 
     return parse
 
 
 def above_zero(text: str, what: str) -> float:
+    """Parses a finite number above 0. `what` names the quantity in the error message."""
     if not 0 < float(text) < math.inf:
         raise argparse.ArgumentTypeError(f"'{text}' is not a {what} above 0")
     return float(text)
 
 
 def seconds(text: str) -> float:
+    """Parses a time in seconds, as an argparse type."""
     return above_zero(text, "time")
 
 
-def parsed(parse: Callable[[str], Any], text: str, where: str) -> Any:
-    """For a value that argparse does not see."""
+def parsed(parse: Callable[[str], Any], text: str, context: str) -> Any:
+    """Applies an argparse type to a value that argparse does not see.
+
+    A failure becomes a ValueError that starts with `context`.
+    """
     try:
         return parse(text)
     except (ValueError, argparse.ArgumentTypeError) as error:
-        raise ValueError(f"{where}: {error}") from None
+        raise ValueError(f"{context}: {error}") from None
 
 
 def check_plot_path(path: str, suffixes: tuple[str, ...]) -> None:
+    """Raises a ValueError unless the path has one of the suffixes and its folder is writable."""
     if not path.lower().endswith(suffixes):
         raise ValueError(f"--plot: '{path}' must end in {' or '.join(suffixes)}")
     if not os.access(Path(path).parent, os.W_OK):
@@ -52,6 +60,7 @@ def check_plot_path(path: str, suffixes: tuple[str, ...]) -> None:
 
 
 def add_device(parser: argparse.ArgumentParser) -> None:
+    """Adds the flag --device."""
     parser.add_argument(
         "--device",
         default="auto",
@@ -60,29 +69,37 @@ def add_device(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def settings_of(pairs: Iterable[str], where: str) -> dict[str, str]:
+def parse_key_values(pairs: Iterable[str], context: str) -> dict[str, str]:
+    """Parses KEY=VALUE strings.
+
+    A malformed pair, or a key with two values, raises a ValueError that starts with `context`.
+    """
     settings: dict[str, str] = {}
     for pair in pairs:
-        key, equals, value = (part.strip() for part in pair.partition("="))
+        key, equals, value = (word.strip() for word in pair.partition("="))
         if not key or not equals:
-            raise ValueError(f"{where} takes KEY=VALUE, not '{pair}'")
+            raise ValueError(f"{context} takes KEY=VALUE, not '{pair}'")
         if settings.setdefault(key, value) != value:
-            raise ValueError(f"{where} gives {key} twice: '{settings[key]}' and '{value}'")
+            raise ValueError(f"{context} gives {key} twice: '{settings[key]}' and '{value}'")
     return settings
 
 
-def decoder_parameters(pairs: Iterable[str], also_taken: Iterable[str] = ()) -> dict[str, str]:
-    """Those of --decoder_arg, none of which may pass for one of the block's own keywords."""
-    parameters = settings_of(pairs, "--decoder_arg")
-    taken = ("model", "name", "outputs", "device", "ring_bytes", "priors", "observables")
-    for key in (*taken, *also_taken):
+def decoder_parameters(pairs: Iterable[str], also_reserved: Iterable[str] = ()) -> dict[str, str]:
+    """Parses the values of --decoder_arg.
+
+    The result is passed on as keywords, so it refuses keys that a decoder's constructor has for
+    other purposes, and those in `also_reserved`.
+    """
+    parameters = parse_key_values(pairs, "--decoder_arg")
+    reserved = ("model", "name", "outputs", "device", "ring_bytes", "priors", "observables")
+    for key in (*reserved, *also_reserved):
         if key in parameters:
             raise ValueError(f"--decoder_arg: no decoder has a parameter '{key}'")
     return parameters
 
 
 def load_circuit(spec: str) -> circuit:
-    """A file, or a built-in circuit such as `surface:distance=7,p=0.002`."""
+    """Loads a circuit file, or makes a built-in circuit such as `surface:distance=7,p=0.002`."""
     code, _, rest = spec.partition(":")
     if spec == "-" or os.path.exists(spec):
         return circuit.from_file(spec)
@@ -99,7 +116,7 @@ def load_circuit(spec: str) -> circuit:
         "basis": str,
     }
     options = {}
-    for key, text in settings_of(filter(None, rest.split(",")), "--circuit").items():
+    for key, text in parse_key_values(filter(None, rest.split(",")), "--circuit").items():
         if key not in types:
             raise ValueError(f"a built-in circuit has no '{key}'; it takes {', '.join(types)}")
         options[key] = parsed(types[key], text, f"--circuit: bad {key}")

@@ -1,5 +1,8 @@
 """Decode a shot file, or shots sampled from a circuit or a model."""
 
+# This is `gr-qec decode`. It connects a file source or a sampler to a decoder, file sinks and an
+# error counter, runs that flowgraph, and prints a summary. The docstring above is its help text.
+
 import argparse
 import json
 import os
@@ -16,6 +19,7 @@ from .progress import run_with_progress
 
 FORMATS = ("01", "b8", "r8", "ptb64", "hits", "dets")
 
+# A port is a block and the index of one of its outputs.
 Port = tuple[Any, int]
 
 
@@ -64,8 +68,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 @dataclass
-class Shots:
-    """Where the shots and their true observables come from."""
+class ShotSource:
+    """Where the shots and their true observables come from.
+
+    Attributes:
+        source: The block whose first output is the detectors.
+        truth: The port that gives the true observables, if they are known.
+        expected: The number of shots, for the progress bar, if it is known beforehand.
+        seed: The sampler's seed, if the shots are sampled.
+    """
 
     source: Any
     truth: Port | None
@@ -74,18 +85,24 @@ class Shots:
 
 
 def is_sampling(args: argparse.Namespace) -> bool:
+    """Returns whether the shots are sampled, and not read from a file."""
     return args.shots is not None and args.shots_in is None
 
 
-def regular_file(path: str, standard: int) -> os.stat_result | None:
+def regular_file(path: str, standard_descriptor: int) -> os.stat_result | None:
+    """Returns the status of a regular file, or None for anything else.
+
+    The path "-" stands for `standard_descriptor`.
+    """
     try:
-        status = os.fstat(standard) if path == "-" else os.stat(path)
+        status = os.fstat(standard_descriptor) if path == "-" else os.stat(path)
     except OSError:
         return None
     return status if stat.S_ISREG(status.st_mode) else None
 
 
 def check_files(args: argparse.Namespace) -> None:
+    """Refuses empty paths, shared standard streams, and an output that would overwrite an input."""
     inputs = {"--dem": args.dem, "--circuit": args.circuit, "--obs_in": args.obs_in}
     if not is_sampling(args):
         inputs["--in"] = args.shots_in or "-"
@@ -107,6 +124,7 @@ def check_files(args: argparse.Namespace) -> None:
 
 
 def check_arguments(args: argparse.Namespace) -> None:
+    """Raises a ValueError for flags that are missing or contradict each other."""
     if args.dem is None and args.circuit is None:
         raise ValueError("give the model with --dem or --circuit")
     if is_sampling(args) and (args.obs_in or args.in_includes_appended_observables):
@@ -121,28 +139,35 @@ def check_arguments(args: argparse.Namespace) -> None:
 
 
 def load_model(args: argparse.Namespace, circuit: qec.circuit | None) -> qec.model:
+    """Returns the model of --dem, which must match any circuit, or else the circuit's own."""
     if args.dem is None:
         return qec.model.from_circuit(circuit)
     model = qec.model.from_dem_file(args.dem)
     if circuit is not None:
-        ours, theirs = ((x.num_detectors, x.num_observables) for x in (model, circuit))
-        if ours != theirs:
+        model_sizes, circuit_sizes = (
+            (x.num_detectors, x.num_observables) for x in (model, circuit)
+        )
+        if model_sizes != circuit_sizes:
             raise ValueError(
-                f"the model has {ours[0]} detectors and {ours[1]} observables, "
-                f"but the circuit has {theirs[0]} and {theirs[1]}"
+                f"the model has {model_sizes[0]} detectors and {model_sizes[1]} observables, "
+                f"but the circuit has {circuit_sizes[0]} and {circuit_sizes[1]}"
             )
     return model
 
 
-def sampled_shots(args: argparse.Namespace, model: qec.model, circuit: qec.circuit | None) -> Shots:
+def sampled_shots(
+    args: argparse.Namespace, model: qec.model, circuit: qec.circuit | None
+) -> ShotSource:
+    """Makes a sampler: Stim's for a circuit, and otherwise the GPU's for the model."""
     if circuit is not None:
         sampler = qec.circuit_sampler(circuit, num_shots=args.shots, seed=args.seed)
     else:
         sampler = qec.model_sampler(model, num_shots=args.shots, seed=args.seed, device=args.device)
-    return Shots(sampler, (sampler, 1), args.shots, sampler.seed())
+    return ShotSource(sampler, (sampler, 1), args.shots, sampler.seed())
 
 
-def file_shots(args: argparse.Namespace, model: qec.model) -> Shots:
+def file_shots(args: argparse.Namespace, model: qec.model) -> ShotSource:
+    """Makes the sources for --in and --obs_in, and estimates the shots from the file's size."""
     path = args.shots_in or "-"
     appended = model.num_observables if args.in_includes_appended_observables else 0
     if model.num_detectors + appended == 0:
@@ -169,20 +194,23 @@ def file_shots(args: argparse.Namespace, model: qec.model) -> Shots:
     shot_bytes = {"b8": (width + 7) // 8, "01": width + 1, "ptb64": width / 8}.get(args.in_format)
     status = regular_file(path, 0)
     limits = [args.shots, int(status.st_size // shot_bytes) if status and shot_bytes else None]
-    return Shots(source, truth, min(filter(None, limits), default=None))
+    return ShotSource(source, truth, min(filter(None, limits), default=None))
 
 
 def make_decoder(args: argparse.Namespace, model: qec.model) -> qec.decoder:
+    """Makes the decoder block, with outputs for the predictions and the status."""
     pairs = args.decoder_arg + ["enable_correlations=true"] * args.enable_correlations
     parameters = decoder_parameters(pairs)
-    # Matching's refusal says more than "Relay-BP has no such parameter".
+    # If the model cannot be matched, PyMatching's refusal explains that. "auto" would choose
+    # Relay-BP, which would only say that it has no such parameter.
     name = "pymatching" if args.enable_correlations and args.decoder == "auto" else args.decoder
     return qec.decoder(
         model, name, outputs=["observables", "status"], device=args.device, **parameters
     )
 
 
-def check_truth_length(args: argparse.Namespace, shots: Shots, num_counted: int) -> None:
+def check_truth_length(args: argparse.Namespace, shots: ShotSource, num_counted: int) -> None:
+    """Raises a ValueError, after the run, if --in and --obs_in had different numbers of shots."""
     if not args.obs_in or shots.truth is None or num_counted == args.shots:
         return
     num_shots, num_truths = shots.source.count_shots(), shots.truth[0].count_shots()
@@ -194,8 +222,9 @@ def check_truth_length(args: argparse.Namespace, shots: Shots, num_counted: int)
 
 
 def summarise(
-    decoder: qec.decoder, counts: qec.error_counts, shots: Shots, seconds: float
+    decoder: qec.decoder, counts: qec.error_counts, shots: ShotSource, seconds: float
 ) -> dict[str, Any]:
+    """Returns the summary that --json prints. What needs true observables is None without them."""
     has_truth = shots.truth is not None
     return {
         "decoder": decoder.decoder_name(),
@@ -216,6 +245,7 @@ def summarise(
 
 
 def describe(summary: dict[str, Any]) -> str:
+    """Formats the summary for people to read."""
     lines = ["{shots:,} shots in {seconds:.2f} s ({shots_per_second:,.0f} a second)"]
     if summary["seed"] is not None:
         lines[0] += ", sampled with seed {seed}"
@@ -254,7 +284,7 @@ def run(args: argparse.Namespace) -> None:
             f"decoding with {decoder.decoder_name()} on {decoder.device()}: {decoder.method()}",
             file=sys.stderr,
         )
-    # Predictions on the same terminal would tear the bar.
+    # Predictions on the same terminal would garble the progress bar.
     quiet = args.json or (args.out == "-" and sys.stdout.isatty())
     seconds = run_with_progress(
         flowgraph, lambda: counter.counts().shots, shots.expected, quiet=quiet

@@ -1,5 +1,7 @@
 """Show the versions, the devices, what GRC needs, and the decoders with their parameters."""
 
+# This is `gr-qec info`. The docstring above is its help text.
+
 import argparse
 import json
 import os
@@ -19,11 +21,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def has_our_blocks(folder: Path) -> bool:
+    """Returns whether a folder holds gr-qec's GRC definitions."""
     return (folder / "qec_gpu.domain.yml").is_file()
 
 
 def settings_for_grc() -> dict[str, str] | None:
-    """The paths to add to GRC's environment, or None if our blocks are nowhere to be found."""
+    """Returns the paths that GRC's environment needs in order to find our blocks.
+
+    The result is empty if GRC already finds them, and None if they are not installed anywhere near
+    this package.
+    """
     listed = [os.environ.get("GRC_BLOCKS_PATH", "")]
     listed += [gr.prefs().get_string("grc", f"{x}_blocks_path", "") for x in ("local", "global")]
     searched = [Path(os.path.expandvars(x)).expanduser() for x in ":".join(listed).split(":") if x]
@@ -38,6 +45,7 @@ def settings_for_grc() -> dict[str, str] | None:
 
 
 def describe_grc(settings: dict[str, str] | None) -> str:
+    """Formats the result of `settings_for_grc` as advice, with shell commands."""
     if settings is None:
         return "  The blocks are not installed: put the sources' folder grc on GRC_BLOCKS_PATH."
     lines = [
@@ -49,21 +57,27 @@ def describe_grc(settings: dict[str, str] | None) -> str:
     )
 
 
-def bounds_of(device: str) -> list[int]:
+def partition_bounds_or_empty(device: str) -> list[int]:
+    """Returns the multiprocessors at which a partition can begin or end, or [] if the device cannot
+    be partitioned.
+    """
     try:
         return native.partition_bounds(device)
-    except RuntimeError:  # a GPU or a driver that has no partitions
+    except RuntimeError:
         return []
 
 
-def gather() -> dict[str, Any]:
+def gather_facts() -> dict[str, Any]:
+    """Returns everything that the command shows, as --json prints it."""
     return {
         "version": native.version,
         "gnuradio": gr.version(),
         "python": platform.python_version(),
         "built_with_cuda": native.built_with_cuda,
         "devices": native.devices(),
-        "partition_bounds": {each["name"]: bounds_of(each["name"]) for each in native.devices()},
+        "partition_bounds": {
+            each["name"]: partition_bounds_or_empty(each["name"]) for each in native.devices()
+        },
         "auto": native.device_name("auto"),
         "why_no_gpu": native.why_no_gpu() or None,
         "grc_needs": settings_for_grc(),
@@ -72,8 +86,8 @@ def gather() -> dict[str, Any]:
     }
 
 
-def spelled(parameter: dict[str, Any]) -> str:
-    """As --decoder_arg takes it, with its default."""
+def format_parameter(parameter: dict[str, Any]) -> str:
+    """Returns a decoder parameter with its default, as --decoder_arg would take it."""
     default = parameter["default"]
     if default is None:
         return str(parameter["name"])
@@ -83,7 +97,7 @@ def spelled(parameter: dict[str, Any]) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
-    facts = gather()
+    facts = gather_facts()
     if args.json:
         print(json.dumps(facts, indent=2))
         return
@@ -103,4 +117,4 @@ def run(args: argparse.Namespace) -> None:
         print(f"\n{decoder['name']}: {decoder['summary']}")
         for parameter in decoder["parameters"]:
             choices = f" ({', '.join(parameter['choices'])})" if parameter["choices"] else ""
-            print(f"  {spelled(parameter):34}  {parameter['help']}{choices}")
+            print(f"  {format_parameter(parameter):34}  {parameter['help']}{choices}")

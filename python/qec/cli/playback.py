@@ -1,4 +1,7 @@
-"""A flowgraph that plays shots against a decoding server."""
+"""Sends prepared shots to a decoding server, and collects its answers.
+
+Each decoder gets a `qec.remote_decoder` block, which reads its shots from a temporary file.
+"""
 
 import tempfile
 from collections import Counter, defaultdict
@@ -12,12 +15,21 @@ from numpy.typing import NDArray
 from .progress import run_with_progress
 
 Bytes = NDArray[np.uint8]
-MOST_SHM_CLIENTS = 16
+MAX_SHM_CLIENTS = 16
 
 
 @dataclass
 class Script:
-    """Packed shots for each decoder, and what each shot should give, where that is known."""
+    """The shots to send, and the expected answers where they are known.
+
+    Attributes:
+        shots: For each decoder, an array with a packed row for each shot.
+        round_bits: The number of bits in each round of a shot.
+        num_observables: The number of bits in one decoder's answer.
+        truth: Each shot's packed true observables, if the shots were sampled.
+        recorded: For each shot, whether any decoder gave a correction, if a saved file says so.
+        seed: The sampler's seed, if the shots were sampled.
+    """
 
     shots: list[Bytes]
     round_bits: list[int]
@@ -29,20 +41,29 @@ class Script:
 
 @dataclass
 class Answers:
-    """One decoder's, for each shot."""
+    """What one decoder answered, with an entry for each shot.
+
+    Attributes:
+        corrections: The packed observable flips.
+        status: The first status other than 0 among the shot's calls, or 0.
+        seconds: The time from when the shot's last round was due until the answer came.
+    """
 
     corrections: Bytes
     status: NDArray[np.int32]
     seconds: NDArray[np.float64]
 
 
-def turns_of(endpoints: dict[int, str]) -> list[dict[int, str]]:
-    """Each decoder is a client, and an shm ring takes only so many at a time."""
+def group_into_turns(endpoints: dict[int, str]) -> list[dict[int, str]]:
+    """Splits the endpoints, which are keyed by decoder id, into groups that can play at once.
+
+    Each decoder needs a client, and an shm ring takes only MAX_SHM_CLIENTS of them.
+    """
     turns: dict[int, dict[int, str]] = defaultdict(dict)
     num_clients: Counter[frozenset[str]] = Counter()
     for decoder, endpoint in endpoints.items():
         words = frozenset(endpoint.split())
-        turns[num_clients[words] // MOST_SHM_CLIENTS][decoder] = endpoint
+        turns[num_clients[words] // MAX_SHM_CLIENTS][decoder] = endpoint
         num_clients[words] += "transport=shm" in words
     return list(turns.values())
 
@@ -55,21 +76,26 @@ def play(
     timeout: float = 10,
     quiet: bool = True,
 ) -> tuple[list[Answers], float]:
-    """Without a rate, each round follows the answer to the last. Also returns the seconds taken."""
+    """Plays the script, and returns each decoder's answers and the seconds that it took.
+
+    `endpoints` is keyed by decoder id, in the order of `script.shots`. Without a `round_rate`, each
+    round is sent when the one before it has been answered.
+    """
     shots = dict(zip(endpoints, script.shots, strict=True))
     answers: dict[int, Answers] = {}
-    time = 0.0
-    for turn in turns_of(endpoints):
-        part = replace(script, shots=[shots[decoder] for decoder in turn])
-        got, taken = play_at_once(part, turn, round_rate, timeout, quiet)
-        answers.update(zip(turn, got, strict=True))
-        time += taken
-    return [answers[decoder] for decoder in endpoints], time
+    seconds = 0.0
+    for turn in group_into_turns(endpoints):
+        turn_script = replace(script, shots=[shots[decoder] for decoder in turn])
+        turn_answers, turn_seconds = play_at_once(turn_script, turn, round_rate, timeout, quiet)
+        answers.update(zip(turn, turn_answers, strict=True))
+        seconds += turn_seconds
+    return [answers[decoder] for decoder in endpoints], seconds
 
 
 def play_at_once(
     script: Script, endpoints: dict[int, str], round_rate: float | None, timeout: float, quiet: bool
 ) -> tuple[list[Answers], float]:
+    """Does what `play` does for one group of decoders, in one flowgraph."""
     flowgraph, num_bits, count = gr.top_block(), sum(script.round_bits), len(script.shots[0])
     port_bits = {"corrections": script.num_observables, "status": 32, "seconds": 64}
     with tempfile.TemporaryDirectory() as name:
@@ -93,7 +119,9 @@ def play_at_once(
                     (client, port), qec.shot_file_sink(folder / what, bits, format="b8")
                 )
         status = folders[0] / "status"
-        time = run_with_progress(flowgraph, lambda: status.stat().st_size // 4, count, quiet=quiet)
+        seconds = run_with_progress(
+            flowgraph, lambda: status.stat().st_size // 4, count, quiet=quiet
+        )
         answers = [
             Answers(
                 np.fromfile(folder / "corrections", np.uint8).reshape(count, -1),
@@ -102,4 +130,4 @@ def play_at_once(
             )
             for folder in folders
         ]
-    return answers, time
+    return answers, seconds

@@ -1,4 +1,4 @@
-"""A progress bar on standard error."""
+"""Runs a flowgraph with a progress bar on standard error."""
 
 import sys
 import time
@@ -12,7 +12,11 @@ from .._run import wait, wait_and_tick
 def run_with_progress(
     flowgraph: gr.top_block, shots_done: Callable[[], int], total: int | None, *, quiet: bool
 ) -> float:
-    """Runs the flowgraph and returns the seconds that it took. The bar needs a terminal."""
+    """Runs the flowgraph, and returns the seconds that it took.
+
+    Unless `quiet` is set, a terminal shows a bar of `shots_done()` out of `total`, which is None if
+    it is unknown.
+    """
     began = time.perf_counter()
     if quiet or not sys.stderr.isatty():
         flowgraph.start()

@@ -1,5 +1,8 @@
 """Play saved syndromes or a circuit against a decoding server, and time its answers."""
 
+# This is `gr-qec replay`. It prepares all shots in memory, has playback.py send them, and
+# summarises the answers. The docstring above is its help text.
+
 import argparse
 import contextlib
 import json
@@ -16,17 +19,18 @@ from gnuradio import gr, qec
 from .. import qec_python as native
 from . import saved_syndromes
 from .arguments import above_zero, load_circuit, seconds, whole_number
-from .playback import MOST_SHM_CLIENTS, Answers, Bytes, Script, play, turns_of
+from .playback import MAX_SHM_CLIENTS, Answers, Bytes, Script, group_into_turns, play
 
 DEFAULT_SHOTS = 10_000
 PERCENTILES = {"p50": 50, "p99": 99, "p99.9": 99.9, "max": 100}
 
 
-def widths(text: str) -> list[int]:
+def parse_widths(text: str) -> list[int]:
+    """Parses --round_bits, a list of numbers with commas."""
     return [whole_number(1, bits=27)(word) for word in text.split(",")]
 
 
-def rate(text: str) -> float:
+def parse_rate(text: str) -> float:
     return above_zero(text, "rate")
 
 
@@ -46,10 +50,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--decoder_id", type=whole_number(0, bits=32), default=0, help="the first (default: 0)")
     add("--shots", type=whole_number(1, bits=31), help="(default: a file's all, or 10000)")
     add("--seed", type=whole_number(0), help="of the samples (default: a fresh one)")
-    add("--round_bits", type=widths, metavar="N[,N...]", help="the bits of one round, or of each")
+    add(
+        "--round_bits",
+        type=parse_widths,
+        metavar="N[,N...]",
+        help="the bits of one round, or of each",
+    )
     add(
         "--round_rate",
-        type=rate,
+        type=parse_rate,
         help="rounds a second (default: each once the last is answered)",
     )
     add("--observables", type=whole_number(1, bits=17), help="with --syndromes (default: 1)")
@@ -59,10 +68,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def pack(bits: Bytes) -> Bytes:
+    """Packs each row of 0s and 1s as Stim's b8."""
     return np.packbits(bits, axis=1, bitorder="little")
 
 
 def recorded_script(args: argparse.Namespace) -> Script:
+    """Reads the shots, and any recorded corrections, of --syndromes."""
     if args.seed is not None:
         raise ValueError("--seed is for --circuit and --dem")
     try:
@@ -79,7 +90,10 @@ def recorded_script(args: argparse.Namespace) -> Script:
 
 
 def sampled_script(args: argparse.Namespace, folder: Path) -> Script:
-    """All shots are made first, so that no round waits for the sampler."""
+    """Samples the shots of --circuit or --dem, through temporary files in `folder`.
+
+    All shots are made before any is sent, so that no round waits for the sampler.
+    """
     if args.observables:
         raise ValueError("--observables is for --syndromes: a circuit or a model gives them")
     count, flowgraph = args.shots or DEFAULT_SHOTS, gr.top_block()
@@ -87,7 +101,7 @@ def sampled_script(args: argparse.Namespace, folder: Path) -> Script:
     num_bits = source.num_measurements if args.circuit else source.num_detectors
     if not num_bits or not source.num_observables:
         raise ValueError("there is nothing to ask a server: a shot needs a bit and an observable")
-    # On the host, since a second process on the server's GPU would delay it.
+    # The sampling runs on the host, because a second process on the server's GPU would delay it.
     if args.circuit:
         sampler = qec.circuit_sampler(source, num_shots=count, seed=args.seed, measurements=True)
         truth = qec.detection_events(source, device="host")
@@ -107,32 +121,45 @@ def sampled_script(args: argparse.Namespace, folder: Path) -> Script:
         np.fromfile(folder / n, np.uint8).reshape(count, -1) for n in ("shots", "truth")
     )
     by_circuit = args.circuit and not args.round_bits
-    rounds = source.round_sizes() if by_circuit else saved_syndromes.cut(num_bits, args.round_bits)
+    rounds = (
+        source.round_sizes()
+        if by_circuit
+        else saved_syndromes.split_into_rounds(num_bits, args.round_bits)
+    )
     return Script([shots], rounds, source.num_observables, flips, seed=sampler.seed())
 
 
 def endpoints_of(args: argparse.Namespace, count: int) -> list[str]:
+    """Returns the endpoint of each of `count` decoders, from the flags or else the environment."""
     if len(args.endpoint) not in (0, 1, count):
         raise ValueError(f"give --endpoint once, or for each of the {count} decoders")
     if args.endpoint:
         return list(args.endpoint * (count // len(args.endpoint)))
     name = "QEC_DECODING_SERVER_PORT"
     ids = range(args.decoder_id, args.decoder_id + count)
-    ports = [os.environ.get(f"{name}_{each}") or os.environ.get(name, "") for each in ids]
+    ports = [
+        os.environ.get(f"{name}_{decoder_id}") or os.environ.get(name, "") for decoder_id in ids
+    ]
     if not all(ports):
         raise ValueError(f"give the server's port with --endpoint, or in ${name}")
     return ports
 
 
-def summarise(script: Script, answers: list[Answers], time: float) -> dict[str, Any]:
-    status = np.stack([each.status for each in answers])
+def summarise(script: Script, answers: list[Answers], elapsed: float) -> dict[str, Any]:
+    """Returns the summary that --json prints.
+
+    Only shots that every decoder answered with status 0 count towards the mistakes and the latency.
+    """
+    status = np.stack([answer.status for answer in answers])
     is_answered = (status == 0).all(axis=0)
     is_wrong = None
     if script.truth is not None:
         is_wrong = (answers[0].corrections != script.truth).any(axis=1)
     elif script.recorded is not None:
-        is_wrong = np.hstack([each.corrections for each in answers]).any(axis=1) != script.recorded
-    micros = 1e6 * np.concatenate([each.seconds[is_answered] for each in answers])
+        is_wrong = (
+            np.hstack([answer.corrections for answer in answers]).any(axis=1) != script.recorded
+        )
+    micros = 1e6 * np.concatenate([answer.seconds[is_answered] for answer in answers])
     latency = None
     if is_answered.any():
         latency = {key: float(np.percentile(micros, at)) for key, at in PERCENTILES.items()}
@@ -141,7 +168,7 @@ def summarise(script: Script, answers: list[Answers], time: float) -> dict[str, 
         "shots": len(is_answered),
         "rounds": len(script.round_bits),
         "seed": script.seed,
-        "seconds": time,
+        "seconds": elapsed,
         "mistakes": None if is_wrong is None else int((is_wrong & is_answered).sum()),
         "failed": int((~is_answered).sum()),
         "statuses": dict(zip(map(str, codes), counts.tolist(), strict=True)),
@@ -150,6 +177,7 @@ def summarise(script: Script, answers: list[Answers], time: float) -> dict[str, 
 
 
 def describe(summary: dict[str, Any], script: Script) -> str:
+    """Formats the summary for people to read."""
     lines = ["{shots:,} shots of {rounds:,} rounds in {seconds:.2f} s".format(**summary)]
     if script.seed is not None:
         lines[0] += f", sampled with seed {script.seed}"
@@ -165,8 +193,11 @@ def describe(summary: dict[str, Any], script: Script) -> str:
 
 
 @contextlib.contextmanager
-def opened_out(args: argparse.Namespace) -> Iterator[BinaryIO | None]:
-    """A file keeps its contents until it is written."""
+def open_output(args: argparse.Namespace) -> Iterator[BinaryIO | None]:
+    """Opens --out, or yields None without that flag.
+
+    A file keeps its old contents until it is written, so a run that fails early destroys nothing.
+    """
     if args.out in (None, "-"):
         yield args.out and sys.stdout.buffer
         return
@@ -185,32 +216,31 @@ def opened_out(args: argparse.Namespace) -> Iterator[BinaryIO | None]:
 
 
 def correction_lines(script: Script, answers: list[Answers]) -> bytes:
+    """Formats a line for each shot, with every decoder's bits. A failed shot's bits are "?"."""
     columns = []
-    for each in answers:
+    for answer in answers:
         bits = np.unpackbits(
-            each.corrections, axis=1, count=script.num_observables, bitorder="little"
+            answer.corrections, axis=1, count=script.num_observables, bitorder="little"
         )
-        columns.append(np.where(each.status[:, None] == 0, bits + ord("0"), ord("?")))
+        columns.append(np.where(answer.status[:, None] == 0, bits + ord("0"), ord("?")))
     ends = np.full((len(columns[0]), 1), ord("\n"), np.uint8)
     return np.hstack([*columns, ends]).astype(np.uint8).tobytes()
 
 
 def run(args: argparse.Namespace) -> None:
-    with opened_out(args) as out:
+    with open_output(args) as out:
         with tempfile.TemporaryDirectory() as name:
             script = recorded_script(args) if args.syndromes else sampled_script(args, Path(name))
         endpoints = dict(enumerate(endpoints_of(args, len(script.shots)), args.decoder_id))
-        if (count := len(turns_of(endpoints))) > 1:
-            note = (
-                f"an shm ring takes {MOST_SHM_CLIENTS} clients, so decoders play in {count} turns"
-            )
+        if (count := len(group_into_turns(endpoints))) > 1:
+            note = f"an shm ring takes {MAX_SHM_CLIENTS} clients, so decoders play in {count} turns"
             print(f"gr-qec: {note}", file=sys.stderr)
-        answers, time = play(
+        answers, elapsed = play(
             script, endpoints, round_rate=args.round_rate, timeout=args.timeout, quiet=args.json
         )
         if out:
             out.write(correction_lines(script, answers))
-    summary = summarise(script, answers, time)
+    summary = summarise(script, answers, elapsed)
     report = json.dumps(summary) if args.json else describe(summary, script)
     print(report, file=sys.stderr if args.out == "-" else sys.stdout)
     if summary["failed"]:

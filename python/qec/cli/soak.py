@@ -1,5 +1,8 @@
 """Stress the stream layer or a shared ring for races, and check every item."""
 
+# This is `gr-qec soak`. The stress tests are in C++, and this file passes the flags on and prints
+# the reports. The docstring above is its help text.
+
 import argparse
 import json
 import math
@@ -54,10 +57,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def from_environment(name: str, default: str, parse: Callable[[str], Any]) -> Any:
+    """Parses an environment variable, or `default` if it is not set."""
     return parsed(parse, os.environ.get(name, default), f"${name}")
 
 
-def progress_of(describe: Callable[[Report], str]) -> Callable[[Report], None]:
+def progress_printer(describe: Callable[[Report], str]) -> Callable[[Report], None]:
+    """Returns a callback that prints the report so far.
+
+    The gap between lines starts at PROGRESS_SECONDS, and grows to six times that.
+    """
     next_line: float = PROGRESS_SECONDS
 
     def tick(so_far: Report) -> None:
@@ -77,23 +85,24 @@ def describe_streams(report: Report) -> str:
 
 
 def soak_streams(args: argparse.Namespace, device: str, seed: int) -> tuple[Report, list[str]]:
+    """Soaks the stream path, and returns the report both for JSON and as lines of text."""
     if args.calls:
         raise ValueError("--calls needs --ring")
-    time = args.seconds or from_environment("GR_CUDA_STRESS_SECONDS", "3600", seconds)
+    duration = args.seconds or from_environment("GR_CUDA_STRESS_SECONDS", "3600", seconds)
     chain = args.chain or from_environment("GR_CUDA_STRESS_CHAIN", "64", whole_number(1, bits=12))
     branches, ring_bytes = (getattr(args, key) or value for key, value in STREAM_DEFAULTS.items())
     print(
         f"soaking {branches} branches of {chain} blocks on {device} "
-        f"for {time:g} s, with seed {seed}",
+        f"for {duration:g} s, with seed {seed}",
         file=sys.stderr,
     )
-    shape = (time, chain, branches, seed, args.stall_seconds)
-    report = native.soak(*shape, device, ring_bytes, progress_of(describe_streams))
+    shape = (duration, chain, branches, seed, args.stall_seconds)
+    report = native.soak(*shape, device, ring_bytes, progress_printer(describe_streams))
     lines = [f"passed after {describe_streams(report)}"]
-    places = {"host_bytes": "host"}
+    memories = {"host_bytes": "host"}
     if device.startswith("cuda"):
-        places["device_bytes"] = device
-    for key, name in places.items():
+        memories["device_bytes"] = device
+    for key, name in memories.items():
         early, late = (report[when][key] / 2**20 for when in ("early_memory", "late_memory"))
         lines.append(f"memory on {name}: {early:,.1f} MiB early, {late:,.1f} MiB at the end")
     return {"chain": chain, "branches": branches} | report, lines
@@ -106,12 +115,15 @@ def describe_ring(report: Report) -> str:
 
 
 def soak_ring(args: argparse.Namespace, device: str, seed: int) -> tuple[Report, list[str]]:
+    """Soaks a shared ring, and returns the report both for JSON and as lines of text."""
     for key in ("chain", *STREAM_DEFAULTS):
         if getattr(args, key):
             raise ValueError(f"--{key} does not go with --ring")
     print(f"soaking a shared ring on {device}, with seed {seed}", file=sys.stderr)
     limits = (args.calls or (2**60 if args.seconds else RING_CALLS), args.seconds or math.inf)
-    report = native.soak_ring(*limits, seed, args.stall_seconds, device, progress_of(describe_ring))
+    report = native.soak_ring(
+        *limits, seed, args.stall_seconds, device, progress_printer(describe_ring)
+    )
     counts = "{host_calls:,} by the host loop and {device_calls:,} by the device loop".format(
         **report
     )

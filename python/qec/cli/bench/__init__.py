@@ -1,5 +1,9 @@
 """Measure our decoders, streams and rings beside a peer or a floor, in the same run."""
 
+# This is `gr-qec bench`. A case is a function that measures one table. A peer is another project's
+# decoder, and a floor is the same work done with none of our layers around it. The docstring above
+# is its help text.
+
 import argparse
 import json
 import sys
@@ -23,10 +27,10 @@ from . import (
     streams,
     windows,
 )
-from .case import Result, Setting
+from .case import Result, Settings
 
-LEAST_SECONDS = 5.0
-Cases = dict[str, Callable[[Setting], Result]]
+DEFAULT_SECONDS = 5.0
+Cases = dict[str, Callable[[Settings], Result]]
 DECODER_CASES: Cases = {
     "relay_bp": decoders.relay_bp,
     "pymatching": matchers.pymatching,
@@ -50,7 +54,9 @@ CASES: Cases = DECODER_CASES | {
     "mesh": meshes.sharded,
     "isolation": meshes.isolation,
 }
+# These cases accept a mesh as their device.
 MESH_CASES = [*DECODER_CASES, "mesh"]
+# For each flag, the cases that use it.
 CASES_OF_FLAG = {
     "dem": [*DECODER_CASES, "server", "windows", "mesh", "isolation"],
     "circuit": [*DECODER_CASES, "windows", "patches"],
@@ -59,8 +65,9 @@ CASES_OF_FLAG = {
     "shots": ["bp_osd", "accuracy", "windows"],
     "in": ["pymatching", "matching"],
 }
-# Of the window block and of measure.Decoder, which cases call with the parameters as keywords.
-KEYWORDS = ("num_patches", "repeats", "endless", "round_sizes", "max_backlog", "weighs")
+# Cases pass decoder parameters as keywords to qec.window_decoder and measure.Decoder, so no
+# parameter may have the name of one of their own keywords.
+RESERVED_KEYWORDS = ("num_patches", "repeats", "endless", "round_sizes", "max_backlog", "weighs")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -84,7 +91,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--seconds",
         type=seconds,
-        default=LEAST_SECONDS,
+        default=DEFAULT_SECONDS,
         help="the least time for each row (default: 5; shorter runs are not for quoting)",
     )
     add("--seed", type=whole_number(0), default=1, help="of the shots (default: 1)")
@@ -95,6 +102,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def print_tables(hardware: list[dict[str, Any]], results: list[tuple[str, Result]]) -> None:
+    """Prints the hardware, and a table for each named result."""
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
@@ -118,29 +126,33 @@ def print_tables(hardware: list[dict[str, Any]], results: list[tuple[str, Result
         console.print(table)
 
 
-def chosen_cases(args: argparse.Namespace) -> list[str]:
-    given = {flag: cases for flag, cases in CASES_OF_FLAG.items() if getattr(args, flag)}
+def selected_cases(args: argparse.Namespace) -> list[str]:
+    """Returns the cases that were named, or else those that all the given flags apply to.
+
+    Raises a ValueError for an unknown case, or a flag that none of the named cases uses.
+    """
+    cases_by_flag = {flag: cases for flag, cases in CASES_OF_FLAG.items() if getattr(args, flag)}
     if "," in args.device:
-        given["device with a mesh"] = MESH_CASES
+        cases_by_flag["device with a mesh"] = MESH_CASES
     names: list[str] = args.cases or ["accuracy"] * bool(args.plot)
     for name in names:
         if name not in CASES:
             raise ValueError(f"unknown case '{name}': use {', '.join(CASES)}")
-    for flag, cases in given.items():
+    for flag, cases in cases_by_flag.items():
         if names and not set(names) & set(cases):
             raise ValueError(f"--{flag} is for {', '.join(cases)}, not for {', '.join(names)}")
     if args.plot and "accuracy" not in names:
         raise ValueError("--plot draws the case accuracy, so name that too")
     return names or [
         name
-        for name in (DECODER_CASES if given else CASES)
-        if all(name in cases for cases in given.values())
+        for name in (DECODER_CASES if cases_by_flag else CASES)
+        if all(name in cases for cases in cases_by_flag.values())
     ]
 
 
-def settings_for(name: str, args: argparse.Namespace) -> list[Setting]:
-    """One for each model."""
-    parameters = decoder_parameters(args.decoder_arg, also_taken=KEYWORDS)
+def settings_for(name: str, args: argparse.Namespace) -> list[Settings]:
+    """Returns a case's settings: one for each model on the command line, or one for its default."""
+    parameters = decoder_parameters(args.decoder_arg, also_reserved=RESERVED_KEYWORDS)
     models = [(path, None) for path in args.dem if name in CASES_OF_FLAG["dem"]]
     models += [(None, spec) for spec in args.circuit if name in CASES_OF_FLAG["circuit"]]
     if bool(getattr(args, "in")) != bool(args.obs_in):
@@ -148,19 +160,23 @@ def settings_for(name: str, args: argparse.Namespace) -> list[Setting]:
     files = (getattr(args, "in"), args.obs_in) if args.obs_in else None
     common = native.device_name(args.device), args.seconds, args.seed
     return [
-        Setting(*common, dem, circuit, parameters, args.rows, args.shots, files)
+        Settings(*common, dem, circuit, parameters, args.rows, args.shots, files)
         for dem, circuit in models or [(None, None)]
     ]
 
 
 def measure_cases(args: argparse.Namespace) -> list[tuple[str, Result]]:
+    """Runs the selected cases.
+
+    One that was not named and refuses its settings only leaves a note on the result before it.
+    """
     results: list[tuple[str, Result]] = []
-    for name in chosen_cases(args):
+    for name in selected_cases(args):
         if not args.json:
             print(f"measuring {name} ...", file=sys.stderr)
-        for setting in settings_for(name, args):
+        for settings in settings_for(name, args):
             try:
-                results.append((name, CASES[name](setting)))
+                results.append((name, CASES[name](settings)))
             except ValueError as refusal:
                 if args.cases or args.plot or not results:
                     raise

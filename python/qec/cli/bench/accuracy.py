@@ -1,4 +1,8 @@
-"""The case that sets failure rates against speed. Every row decodes the same stream of shots."""
+"""The benchmark case `accuracy`: the failure rate and the speed of variants of Relay-BP, and of
+matching.
+
+Every row decodes shots that are sampled with the same seed.
+"""
 
 from typing import Any
 
@@ -6,10 +10,10 @@ from gnuradio import qec
 
 from ...qec_python import interval
 from . import ibm
-from .case import Result, Setting
-from .decoders import ON_HOST, REFERENCE, chosen_rows, rows_of
-from .measure import FIRST_SHOTS, Decoder, Measurement, grown, judged
-from .models import relay_problem
+from .case import Result, Settings
+from .decoders import ON_HOST, REFERENCE, rows_of, selected_rows
+from .measure import FIRST_SHOTS, Decoder, Measurement, next_count, score
+from .models import relay_bp_problem
 
 COLUMNS = {
     "shots_per_second": ("Shots a second", "{:,.0f}"),
@@ -21,62 +25,70 @@ COLUMNS = {
     "mean_iterations": ("Mean iterations", "{:,.2f}"),
     "seconds": ("Seconds", "{:.1f}"),
 }
-MOST_SHOTS = 1 << 27
-FIVE = {"stop_nconv": 5}
-# Who decodes, what the row's name adds, and the parameters that change.
+MAX_SHOTS = 1 << 27
+FIVE_SOLUTIONS = {"stop_nconv": 5}
+# For each name that --rows takes: the implementation, a suffix for the row's label, and the
+# parameters that differ from the case's.
 VARIANTS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "ours": ("device", "", {}),
-    "ours5": ("device", ", 5 solutions", FIVE),
+    "ours5": ("device", ", 5 solutions", FIVE_SOLUTIONS),
     "ensemble": ("device", ", 4 chains", {"gamma_ensemble_size": 4}),
     "reference": ("device", ", reference", REFERENCE),
     "host": ("host", "", ON_HOST),
-    "host5": ("host", ", 5 solutions", ON_HOST | FIVE),
+    "host5": ("host", ", 5 solutions", ON_HOST | FIVE_SOLUTIONS),
     "ibm": ("ibm", "", {}),
-    "ibm5": ("ibm", ", 5 solutions", FIVE),
+    "ibm5": ("ibm", ", 5 solutions", FIVE_SOLUTIONS),
     "matching": ("matching", "", {}),
 }
 
 
-def streamed(what: str, decoder: Decoder, setting: Setting) -> Measurement:
-    count = setting.shots or FIRST_SHOTS
+def measure_sampled(what: str, decoder: Decoder, settings: Settings) -> Measurement:
+    """Decodes ever more sampled shots until one run lasts long enough, or exactly --shots."""
+    count = settings.shots or FIRST_SHOTS
     while True:
-        timed, truth = decoder.sampled(count, setting.seed, setting.device)
-        if setting.shots or count == MOST_SHOTS or timed.seconds >= setting.seconds:
-            return judged(what, timed, truth, count)
+        timed, truth = decoder.sampled(count, settings.seed, settings.device)
+        if settings.shots or count == MAX_SHOTS or timed.seconds >= settings.seconds:
+            return score(what, timed, truth, count)
         # One long run after a short one wastes less than two that are nearly long enough.
-        is_short = timed.seconds < setting.seconds / 16
-        wanted = setting.seconds / 8 if is_short else setting.seconds * 1.1
-        count = min(grown(count, timed.seconds, wanted), MOST_SHOTS)
+        is_short = timed.seconds < settings.seconds / 16
+        target_seconds = settings.seconds / 8 if is_short else settings.seconds * 1.1
+        count = min(next_count(count, timed.seconds, target_seconds), MAX_SHOTS)
 
 
 def measure_row(
-    name: str, model: qec.model, parameters: dict[str, Any], setting: Setting
+    name: str, model: qec.model, parameters: dict[str, Any], settings: Settings
 ) -> Measurement:
-    who, suffix, changes = VARIANTS[name]
-    if who == "matching":
-        return streamed("PyMatching in gr-qec", Decoder(model, "pymatching", "host"), setting)
-    if who == "ibm":
-        measured = ibm.measure(model, parameters | changes, setting)
+    """Measures the variant of that name in VARIANTS."""
+    implementation, suffix, changes = VARIANTS[name]
+    if implementation == "matching":
+        return measure_sampled(
+            "PyMatching in gr-qec", Decoder(model, "pymatching", "host"), settings
+        )
+    if implementation == "ibm":
+        measured = ibm.measure(model, parameters | changes, settings)
         measured.what += suffix
         return measured
-    device = setting.device if who == "device" else "host"
+    device = settings.device if implementation == "device" else "host"
     decoder = Decoder(model, "relay_bp", device, **parameters | changes)
     precision = decoder.block.method().split()[0]
-    return streamed(f"gr-qec on {device}, {precision}{suffix}", decoder, setting)
+    return measure_sampled(f"gr-qec on {device}, {precision}{suffix}", decoder, settings)
 
 
-def accuracy(setting: Setting) -> Result:
-    offered = [name for name in VARIANTS if (VARIANTS[name][0], setting.device) != ("host", "host")]
-    names = chosen_rows(setting, offered)
-    subject, model, parameters = relay_problem(setting, 0.003)
+def accuracy(settings: Settings) -> Result:
+    """Measures each selected variant. One that cannot run leaves a note instead of a row."""
+    available = [
+        name for name in VARIANTS if (VARIANTS[name][0], settings.device) != ("host", "host")
+    ]
+    names = selected_rows(settings, available)
+    subject, model, parameters = relay_bp_problem(settings, 0.003)
     result = Result(subject, COLUMNS)
     for name in names:
         try:
-            measured = measure_row(name, model, parameters, setting)
+            measured = measure_row(name, model, parameters, settings)
         except ibm.NotMeasured as cause:
             result.notes += {str(cause)} - set(result.notes)
         except ValueError as refusal:
-            if name != "matching" or setting.rows:
+            if name != "matching" or settings.rows:
                 raise
             result.notes.append(f"Matching was not measured: {refusal}")
         else:

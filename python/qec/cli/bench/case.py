@@ -1,13 +1,30 @@
-"""What a case of `gr-qec bench` is given, and what it gives back."""
+"""The input and the output of a case of `gr-qec bench`, which is a function from Settings to
+Result.
+"""
 
 from dataclasses import dataclass, field
 from typing import Any
 
+# A row has its label under the key "what", and a value for each column.
 Row = dict[str, Any]
 
 
 @dataclass
-class Setting:
+class Settings:
+    """The command line's choices for one run of a case.
+
+    Attributes:
+        device: The resolved name of the device or the mesh.
+        seconds: The minimum time to measure each row for.
+        seed: The seed of the sampled shots.
+        dem: The path of an error model to use in place of the case's own, if any.
+        circuit: A circuit's path or built-in name to use in place of the case's model, if any.
+        parameters: The values of --decoder_arg.
+        rows: The names of the rows to measure, or None for all.
+        shots: The number of shots in which to count failures, or None to go by time.
+        shot_files: The paths of --in and --obs_in, if they were given.
+    """
+
     device: str
     seconds: float
     seed: int
@@ -21,7 +38,14 @@ class Setting:
 
 @dataclass
 class Result:
-    """`columns` has a heading and a format for each key of a row that the table shows."""
+    """One table of measurements.
+
+    Attributes:
+        subject: What was measured, for the title.
+        columns: The heading and the format string of each key that the text table shows.
+        rows: The measurements. --json prints all their keys.
+        notes: Remarks to print under the table.
+    """
 
     subject: str
     columns: dict[str, tuple[str, str]]

@@ -1,4 +1,6 @@
-"""IBM's relay-bp in a process a core, for a bounded time."""
+"""Measures IBM's relay-bp package as a peer, with one process for each CPU core, for a bounded
+time.
+"""
 
 import importlib.metadata
 import importlib.util
@@ -12,45 +14,56 @@ from typing import Any
 import numpy as np
 from gnuradio import qec
 
-from .case import Setting
-from .measure import MOST_SHOT_BYTES, Bytes, Measurement, Pass, judged, sample
+from .case import Settings
+from .measure import MAX_SHOT_BYTES, Bytes, Measurement, TimedRun, sample, score
 
-TYPES: dict[str, Callable[[str], Any]] = {
+# The parameters that both decoders have, and how to parse each from the command line.
+PARAMETER_PARSERS: dict[str, Callable[[str], Any]] = {
     "gamma_dist_interval": lambda text: tuple(map(float, text.strip("()[] ").split(","))),
     "stopping_criterion": str,
     **dict.fromkeys(["pre_iter", "num_sets", "set_max_iter", "stop_nconv", "seed"], int),
     **dict.fromkeys(["gamma0", "alpha", "alpha_iteration_scaling_factor", "max_data_value"], float),
 }
-OURS_ALONE = ("precision", "kernel", "threads")
-MOST_MATRIX_BYTES = 1 << 28
-# Shots times errors: more than one of its cores gets through, so that no shot is repeated.
-ERRORS_A_SECOND = 10**7
+OUR_PARAMETERS_ONLY = ("precision", "kernel", "threads")
+MAX_MATRIX_BYTES = 1 << 28
+# An upper bound on the shots times errors that IBM's decoder gets through in a second on one core.
+# The sample is sized by it, so that no shot is repeated.
+MAX_ERRORS_PER_SECOND = 10**7
 START_SECONDS = 120
 CONTEXT = multiprocessing.get_context("spawn")
 
 
 class NotMeasured(Exception):
+    """IBM's decoder cannot be measured. The message says why, and becomes a note of the table."""
+
     def __init__(self, cause: str) -> None:
         super().__init__(f"IBM's relay-bp was not measured: {cause}")
 
 
-class Share:
-    """One process's shots and results, in shared memory, so a killed process's work counts."""
+class WorkerMemory:
+    """One worker process's shots and results.
+
+    They are in shared memory, so that the work of a process that is killed still counts.
+    """
 
     def __init__(self, detectors: Bytes, observable_bytes: int) -> None:
         rows = [("shot", "u1", detectors.shape[1:]), ("bits", "u1", (observable_bytes,))]
         self.fields = np.dtype([*rows, ("iterations", "u4"), ("status", "u1")])
-        self.memory = CONTEXT.RawArray("B", len(detectors) * self.fields.itemsize)
+        self.records = CONTEXT.RawArray("B", len(detectors) * self.fields.itemsize)
         self.totals = CONTEXT.RawArray("d", 2)
         self.views()[1]["shot"] = detectors
 
     def views(self) -> tuple[Any, Any]:
-        """The shots finished and the seconds they took; and a record for each shot."""
-        return np.frombuffer(self.totals, np.float64), np.frombuffer(self.memory, self.fields)
+        """Returns two arrays: [shots finished, seconds taken], and a record for each shot."""
+        return np.frombuffer(self.totals, np.float64), np.frombuffer(self.records, self.fields)
 
 
 def matrices(text: str, num_detectors: int, num_observables: int) -> tuple[Bytes, Any, Bytes]:
-    """Detectors above observables, with a column for each error; the priors; the certain flips."""
+    """Parses a model's text into a dense matrix, the priors, and the flips that always happen.
+
+    The matrix has the detectors' rows and then the observables', with a column for each uncertain
+    error.
+    """
     errors = [line.split() for line in text.splitlines() if line.startswith("error")]
     matrix = np.zeros((num_detectors + num_observables, len(errors) + 1), np.uint8)
     priors: list[float] = []
@@ -64,10 +77,18 @@ def matrices(text: str, num_detectors: int, num_observables: int) -> tuple[Bytes
     return matrix[:, : len(priors)], np.array(priors), matrix[:, -1]
 
 
-def decode_share(
-    problem: tuple[Any, int, int], options: dict[str, Any], share: Share, seconds: float, start: Any
+def run_worker(
+    problem: tuple[Any, int, int],
+    options: dict[str, Any],
+    memory: WorkerMemory,
+    seconds: float,
+    start: Any,
 ) -> None:
-    """Goes round the shots until the time is up. Only IBM's own call is timed."""
+    """Decodes one process's shots, repeating them until `seconds` have been spent in IBM's call.
+
+    `problem` is the model's text with its numbers of detectors and observables. `start` is the
+    barrier at which all processes begin together.
+    """
     try:
         import relay_bp
 
@@ -78,49 +99,55 @@ def decode_share(
     except BaseException:
         start.abort()
         raise
-    totals, results = share.views()
+    totals, results = memory.views()
     start.wait()
     size = 1
     while totals[1] < seconds:
         first = int(totals[0]) % len(results)
-        part = slice(first, first + size)
-        bits = np.unpackbits(results["shot"][part], axis=1, count=width, bitorder="little")
+        batch = slice(first, first + size)
+        bits = np.unpackbits(results["shot"][batch], axis=1, count=width, bitorder="little")
         bits ^= certain[:width]
         began = time.perf_counter()
         answers = decode.decode_observables_detailed_batch(bits, progress_bar=False)
         took = time.perf_counter() - began
         flips = np.array([each.observables for each in answers]) ^ certain[width:]
-        results["bits"][part] = np.packbits(flips, axis=1, bitorder="little")
-        results["status"][part] = [not each.converged for each in answers]
-        # Its count leaves out the iteration at which a leg converges.
-        results["iterations"][part] = [
+        results["bits"][batch] = np.packbits(flips, axis=1, bitorder="little")
+        results["status"][batch] = [not each.converged for each in answers]
+        # IBM's count leaves out the iteration at which a leg converges.
+        results["iterations"][batch] = [
             each.iterations + each.converged * options.get("stop_nconv", 1) for each in answers
         ]
         totals += len(answers), took
         size *= 2 if took < 1e-3 else 1
 
 
-def options_of(parameters: dict[str, Any]) -> dict[str, Any]:
-    shared = {key: value for key, value in parameters.items() if key not in OURS_ALONE}
-    if unknown := shared.keys() - TYPES.keys():
+def ibm_options(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Converts our decoder parameters to IBM's keywords, or raises NotMeasured."""
+    shared = {key: value for key, value in parameters.items() if key not in OUR_PARAMETERS_ONLY}
+    if unknown := shared.keys() - PARAMETER_PARSERS.keys():
         raise NotMeasured(f"it is not given {', '.join(sorted(unknown))}")
     return {
-        key: TYPES[key](value) if isinstance(value, str) else value for key, value in shared.items()
+        key: PARAMETER_PARSERS[key](value) if isinstance(value, str) else value
+        for key, value in shared.items()
     }
 
 
-def run_shares(
-    model: qec.model, options: dict[str, Any], parts: list[Bytes], seconds: float
-) -> list[Share]:
-    """A shot can take minutes, so processes that are still at work after twice the time die."""
-    shares = [Share(part, model.observable_bytes) for part in parts]
-    # Large arguments would make each start wait for its process's imports.
+def run_workers(
+    model: qec.model, options: dict[str, Any], worker_shots: list[Bytes], seconds: float
+) -> list[WorkerMemory]:
+    """Runs a process for each array of shots, and returns their results.
+
+    One shot can take minutes, so processes that are still working after twice the time are killed.
+    """
+    memories = [WorkerMemory(shots, model.observable_bytes) for shots in worker_shots]
+    # The text goes through shared memory, because a large argument would make each start() wait for
+    # its process's imports.
     text = CONTEXT.RawArray("B", model.text().encode())
     problem = text, model.num_detectors, model.num_observables
-    start = CONTEXT.Barrier(len(shares) + 1, timeout=START_SECONDS)
+    start = CONTEXT.Barrier(len(memories) + 1, timeout=START_SECONDS)
     processes = [
-        CONTEXT.Process(target=decode_share, args=(problem, options, share, seconds, start))
-        for share in shares
+        CONTEXT.Process(target=run_worker, args=(problem, options, memory, seconds, start))
+        for memory in memories
     ]
     try:
         for process in processes:
@@ -137,29 +164,38 @@ def run_shares(
         for process in filter(lambda each: each.is_alive(), processes):
             process.kill()
             process.join()
-    return shares
+    return memories
 
 
-def measure(model: qec.model, parameters: dict[str, Any], setting: Setting) -> Measurement:
-    """On the first shots of the seed, with as many processes as ours has threads on the host."""
+def measure(model: qec.model, parameters: dict[str, Any], settings: Settings) -> Measurement:
+    """Measures IBM's decoder on the seed's first shots, or raises NotMeasured.
+
+    It gets as many processes as our decoder has threads on the host.
+    """
     if not importlib.util.find_spec("relay_bp"):
         raise NotMeasured("python3 -m pip install relay-bp")
-    if model.num_errors * (model.num_detectors + model.num_observables) > MOST_MATRIX_BYTES:
+    if model.num_errors * (model.num_detectors + model.num_observables) > MAX_MATRIX_BYTES:
         raise NotMeasured("the model is too large to give it as a dense matrix")
-    options = options_of(parameters)
+    options = ibm_options(parameters)
     cores = int(parameters.get("threads", 0)) or len(os.sched_getaffinity(0))
-    wanted = int(setting.seconds * ERRORS_A_SECOND / (model.num_errors + 10))
-    count = cores * max(1, min(wanted, MOST_SHOT_BYTES // model.detector_bytes // cores))
-    shots = sample(model, count, setting.seed, setting.device)
-    parts = [shots.detectors[core::cores] for core in range(cores)]
-    views = [share.views() for share in run_shares(model, options, parts, setting.seconds)]
+    shots_per_core = int(settings.seconds * MAX_ERRORS_PER_SECOND / (model.num_errors + 10))
+    count = cores * max(1, min(shots_per_core, MAX_SHOT_BYTES // model.detector_bytes // cores))
+    shots = sample(model, count, settings.seed, settings.device)
+    worker_shots = [shots.detectors[core::cores] for core in range(cores)]
+    views = [
+        memory.views() for memory in run_workers(model, options, worker_shots, settings.seconds)
+    ]
 
     finished, seconds = np.sum([totals for totals, _ in views], axis=0)
     if finished == 0:
         raise NotMeasured("it finished no shot in the time")
     done = [results[: int(totals[0])] for totals, results in views]
-    truth = np.concatenate([shots.truth[at::cores][: len(part)] for at, part in enumerate(done)])
-    each = np.concatenate(done)
-    timed = Pass(seconds / cores, each["bits"], each["status"], each["iterations"])
+    truth = np.concatenate(
+        [shots.truth[at::cores][: len(records)] for at, records in enumerate(done)]
+    )
+    all_records = np.concatenate(done)
+    timed = TimedRun(
+        seconds / cores, all_records["bits"], all_records["status"], all_records["iterations"]
+    )
     what = f"IBM's relay-bp {importlib.metadata.version('relay-bp')} on {cores} core"
-    return judged(what + "s" * (cores > 1), timed, truth, int(finished))
+    return score(what + "s" * (cores > 1), timed, truth, int(finished))

@@ -1,4 +1,4 @@
-"""The cases that measure matching, beside PyMatching's own batch decoder."""
+"""The benchmark cases `pymatching` and `matching`, which compare with PyMatching's decode_batch."""
 
 import importlib.metadata
 import importlib.util
@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from gnuradio import gr, qec
 
-from .case import Result, Setting
-from .decoders import BATCH, COLUMNS, rows_of
+from .case import Result, Settings
+from .decoders import BATCH_LABEL, COLUMNS, rows_of
 from .measure import (
     Bytes,
     Decoder,
@@ -20,8 +20,8 @@ from .measure import (
     run_into_memory,
     shots_for,
 )
-from .models import Named, given_model, surface_code
-from .peers import pymatching_runner
+from .models import NamedModel, surface_code, user_model
+from .pymatching_pool import pymatching_runner
 
 MATCHING_COLUMNS = COLUMNS | {
     "other_weights": ("Other weights than PyMatching's", "{:,}"),
@@ -30,19 +30,22 @@ MATCHING_COLUMNS = COLUMNS | {
 }
 
 
-def model_of(setting: Setting) -> Named:
-    return given_model(setting) or surface_code(13)
+def model_of(settings: Settings) -> NamedModel:
+    """Returns the user's model, or else the distance-13 surface code."""
+    return user_model(settings) or surface_code(13)
 
 
 def read_all(source: qec.shot_file_source) -> Bytes:
+    """Returns all items of a file source, with a packed row for each."""
     return run_into_memory(gr.top_block(), [(source, 0)], None)[1][0]
 
 
-def shots_of(setting: Setting, runner: Decoder) -> Shots:
+def shots_of(settings: Settings, runner: Decoder) -> Shots:
+    """Returns the shots of --in and --obs_in, or else samples enough for the runner."""
     model = runner.model
-    if setting.shot_files is None:
-        return shots_for(runner, model, setting.seconds, setting.seed, setting.device)
-    events, flips = setting.shot_files
+    if settings.shot_files is None:
+        return shots_for(runner, model, settings.seconds, settings.seed, settings.device)
+    events, flips = settings.shot_files
     shots = Shots(
         read_all(qec.shot_file_source(events, model.num_detectors)),
         read_all(qec.shot_file_source(flips, model.num_observables, format="01")),
@@ -52,9 +55,10 @@ def shots_of(setting: Setting, runner: Decoder) -> Shots:
     return shots
 
 
-def with_peer(
-    setting: Setting, name: str, model: qec.model, shots: Shots, measured: list[Measurement]
+def result_with_peer(
+    settings: Settings, name: str, model: qec.model, shots: Shots, measured: list[Measurement]
 ) -> Result:
+    """Returns a table of our measurements and, if it is installed, of PyMatching on those shots."""
     if not all(importlib.util.find_spec(peer) for peer in ("pymatching", "stim")):
         note = "The peer was not run: python3 -m pip install pymatching stim"
         return Result(name, COLUMNS, rows_of(measured, measured[0]), [note])
@@ -64,44 +68,46 @@ def with_peer(
     if model.circuit is None:
         dem = Path(name).read_text(encoding="utf-8-sig")
     else:
-        written = stim.Circuit(model.circuit.text())
+        circuit = stim.Circuit(model.circuit.text())
         dem = str(
-            written.detector_error_model(decompose_errors=True, approximate_disjoint_errors=True)
+            circuit.detector_error_model(decompose_errors=True, approximate_disjoint_errors=True)
         )
     with pymatching_runner(dem) as (peer, cores):
         what = f"PyMatching {importlib.metadata.version('pymatching')} in {cores} processes"
-        theirs = measure(what, peer, shots, setting.seconds)
+        theirs = measure(what, peer, shots, settings.seconds)
     return Result(name, COLUMNS, rows_of([*measured, theirs], measured[0]))
 
 
-def pymatching(setting: Setting) -> Result:
-    name, model = model_of(setting)
+def pymatching(settings: Settings) -> Result:
+    """Measures our wrapper of PyMatching, in a flowgraph and through decode_batch."""
+    name, model = model_of(settings)
     runner = Decoder(model, "pymatching", "host")
-    shots = shots_of(setting, runner)
-    ours = measure("gr-qec flowgraph on host", runner, shots, setting.seconds)
+    shots = shots_of(settings, runner)
+    ours = measure("gr-qec flowgraph on host", runner, shots, settings.seconds)
     arrays = array_runner(model, "pymatching", "host")
-    batch = measure(BATCH, arrays, shots, setting.seconds, ours.shots // len(shots))
-    return with_peer(setting, name, model, shots, [ours, batch])
+    batch = measure(BATCH_LABEL, arrays, shots, settings.seconds, ours.shots // len(shots))
+    return result_with_peer(settings, name, model, shots, [ours, batch])
 
 
-def matching(setting: Setting) -> Result:
+def matching(settings: Settings) -> Result:
+    """Measures our own matching decoder, and counts the shots whose weight is not PyMatching's."""
     began = time.perf_counter()
-    name, model = model_of(setting)
-    runner = Decoder(model, "matching", setting.device, weighs=True)
-    runner.sampled(1, setting.seed, setting.device)
+    name, model = model_of(settings)
+    runner = Decoder(model, "matching", settings.device, weighs=True)
+    runner.sampled(1, settings.seed, settings.device)
     first_result_seconds = time.perf_counter() - began
 
-    shots = shots_of(setting, runner)
+    shots = shots_of(settings, runner)
     before = runner.block.shots_sent_to_cpu()
     weights = runner(shots, 1).weights
-    own = {"sent_to_cpu": runner.block.shots_sent_to_cpu() - before}
+    extra = {"sent_to_cpu": runner.block.shots_sent_to_cpu() - before}
     expected = Decoder(model, "pymatching", "host", weighs=True)(shots, 1).weights
-    own |= {"other_weights": int(np.sum(weights != expected))}
+    extra |= {"other_weights": int(np.sum(weights != expected))}
 
-    ours = measure(f"gr-qec flowgraph on {setting.device}", runner, shots, setting.seconds)
-    result = with_peer(setting, name, model, shots, [ours])
+    ours = measure(f"gr-qec flowgraph on {settings.device}", runner, shots, settings.seconds)
+    result = result_with_peer(settings, name, model, shots, [ours])
     result.columns = MATCHING_COLUMNS
     result.rows = [dict.fromkeys(MATCHING_COLUMNS) | row for row in result.rows]
-    result.rows[0] |= own | {"first_result_seconds": first_result_seconds}
+    result.rows[0] |= extra | {"first_result_seconds": first_result_seconds}
     result.notes.append(f"gr-qec: {runner.block.method()}")
     return result

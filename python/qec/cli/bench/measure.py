@@ -1,4 +1,8 @@
-"""Timing a decoder on a set of shots that are held in host memory."""
+"""Times a decoder on shots that are held in host memory, and counts its failures.
+
+Each way of decoding is wrapped as a `Runner`. `shots_for` samples enough shots for a runner, and
+`measure` repeats them until a run is long enough to time.
+"""
 
 import ctypes
 import math
@@ -16,13 +20,15 @@ from ...qec_python import await_background, run_bare
 
 Bytes = npt.NDArray[np.uint8]
 
-MOST_SHOT_BYTES = 256 << 20
+MAX_SHOT_BYTES = 256 << 20
 FIRST_SHOTS = 256
-MOST_GROWTH = 64
+MAX_GROWTH = 64
 
 
 @dataclass
 class Shots:
+    """Packed detectors and true observables, with a row for each shot."""
+
     detectors: Bytes
     truth: Bytes
 
@@ -31,8 +37,8 @@ class Shots:
 
 
 @dataclass
-class Pass:
-    """One timed run over some copies of the shots, with the results of the first copy."""
+class TimedRun:
+    """The time of one run over some copies of the shots, and the results for one copy."""
 
     seconds: float
     predictions: Bytes
@@ -41,11 +47,24 @@ class Pass:
     weights: npt.NDArray[np.float64] | None = None
 
 
-Runner = Callable[[Shots, int], Pass]
+# A runner decodes the given number of copies of the shots, and times that.
+Runner = Callable[[Shots, int], TimedRun]
 
 
 @dataclass
 class Measurement:
+    """The speed and the accuracy of one way of decoding.
+
+    Attributes:
+        what: The row's label.
+        shots: The number of shots decoded in `seconds`, with repetitions.
+        seconds: The time of the run.
+        distinct_shots: The number of different shots, in which failures are counted.
+        failures: The number of shots that were wrong or unsolved.
+        gave_up: The number of unsolved shots.
+        mean_iterations: The mean iterations in a shot, for a decoder that counts them.
+    """
+
     what: str
     shots: int
     seconds: float
@@ -56,11 +75,13 @@ class Measurement:
 
     @property
     def rate(self) -> float:
+        """The shots decoded per second."""
         return self.shots / self.seconds
 
 
 @contextmanager
 def memory_file(contents: bytes | memoryview = b"") -> Iterator[str]:
+    """Yields the path of a temporary file in RAM, so that no disk takes part in a timing."""
     # conda's Python has no os.memfd_create.
     if (descriptor := ctypes.CDLL(None).memfd_create(b"gr-qec bench", 0)) < 0:
         raise OSError("cannot make a file in memory")
@@ -72,7 +93,7 @@ def memory_file(contents: bytes | memoryview = b"") -> Iterator[str]:
 
 @contextmanager
 def running(flowgraph: gr.top_block) -> Iterator[None]:
-    """For a flowgraph that never ends by itself."""
+    """Runs a flowgraph that never ends by itself, for the length of a `with` statement."""
     flowgraph.start()
     try:
         yield
@@ -84,9 +105,10 @@ def running(flowgraph: gr.top_block) -> Iterator[None]:
 def run_into_memory(
     flowgraph: gr.top_block, ports: list[tuple[Any, int]], num_kept: int | None
 ) -> tuple[float, list[Bytes]]:
-    """Runs with those ports written to memory, and frees the blocks for another flowgraph.
+    """Runs the flowgraph with those ports written to memory, and then disconnects its blocks.
 
-    Returns the time and the first items, or all. The clock starts once the rings are allocated.
+    Returns the seconds taken and, for each port, its first `num_kept` items, or all for None. The
+    clock starts once the stream buffers are allocated.
     """
     sizes = [block.output_signature().sizeof_stream_item(port) for block, port in ports]
     with ExitStack() as files:
@@ -107,12 +129,16 @@ def run_into_memory(
 
 
 def sample(model: qec.model, count: int, seed: int, device: str) -> Shots:
+    """Samples `count` shots of the model into host memory."""
     sampler = qec.model_sampler(model, num_shots=count, seed=seed, device=device)
     return Shots(*run_into_memory(gr.top_block(), [(sampler, 0), (sampler, 1)], count)[1])
 
 
 class Decoder:
-    """A decoder block that serves one flowgraph after another, so that it is planned once."""
+    """A Runner that uses a decoder block.
+
+    The same block serves one flowgraph after another, so that the decoder is planned only once.
+    """
 
     def __init__(
         self, model: qec.model, name: str, device: str, *, weighs: bool = False, **parameters: Any
@@ -123,54 +149,60 @@ class Decoder:
         self.block = qec.decoder(model, name, outputs=outputs, device=device, **parameters)
         self.ports = [(self.block, port) for port in range(len(outputs))]
 
-    def __call__(self, shots: Shots, copies: int) -> Pass:
-        """From host memory to host memory."""
+    def __call__(self, shots: Shots, copies: int) -> TimedRun:
+        """Decodes that many copies of the shots, from host memory to host memory."""
         with memory_file(shots.detectors.data) as path:
             source = qec.shot_file_source(
                 path, self.model.num_detectors, num_shots=len(shots) * copies, repeat=True
             )
             return self.run(source, [], len(shots))[0]
 
-    def sampled(self, count: int, seed: int, device: str) -> tuple[Pass, Bytes]:
-        """Decodes shots as they are sampled. Also returns their true observables."""
+    def sampled(self, count: int, seed: int, device: str) -> tuple[TimedRun, Bytes]:
+        """Decodes shots as they are sampled, and also returns their true observables."""
         sampler = qec.model_sampler(self.model, num_shots=count, seed=seed, device=device)
         timed, (truth,) = self.run(sampler, [(sampler, 1)], count)
         return timed, truth
 
     def run(
-        self, source: Any, others: list[tuple[Any, int]], num_kept: int
-    ) -> tuple[Pass, list[Bytes]]:
+        self, source: Any, extra_ports: list[tuple[Any, int]], num_kept: int
+    ) -> tuple[TimedRun, list[Bytes]]:
+        """Decodes a source block's output, and also returns the items of `extra_ports`."""
         flowgraph = gr.top_block()
         flowgraph.connect(source, self.block)
-        seconds, items = run_into_memory(flowgraph, others + self.ports, num_kept)
-        got = dict(zip(self.outputs, items[len(others) :], strict=True))
-        timed = Pass(seconds, got["observables"], got["status"][:, 0])
-        if "iterations" in got:
-            timed.iterations = got["iterations"].view(np.uint32)[:, 0]
-        if "weight" in got:
-            timed.weights = got["weight"].view(np.float64)[:, 0]
-        return timed, items[: len(others)]
+        seconds, items = run_into_memory(flowgraph, extra_ports + self.ports, num_kept)
+        by_name = dict(zip(self.outputs, items[len(extra_ports) :], strict=True))
+        timed = TimedRun(seconds, by_name["observables"], by_name["status"][:, 0])
+        if "iterations" in by_name:
+            timed.iterations = by_name["iterations"].view(np.uint32)[:, 0]
+        if "weight" in by_name:
+            timed.weights = by_name["weight"].view(np.float64)[:, 0]
+        return timed, items[: len(extra_ports)]
 
 
 def bare_runner(model: qec.model, name: str, device: str, **parameters: Any) -> Runner:
-    def run(shots: Shots, copies: int) -> Pass:
+    """Returns a Runner that launches the decoder directly, with no flowgraph: the floor."""
+
+    def run(shots: Shots, copies: int) -> TimedRun:
         seconds, predictions, status = run_bare(
             model, name, parameters, device, shots.detectors, copies
         )
-        return Pass(seconds, predictions.reshape(shots.truth.shape), status)
+        return TimedRun(seconds, predictions.reshape(shots.truth.shape), status)
 
     return run
 
 
 def array_runner(model: qec.model, name: str, device: str, **parameters: Any) -> Runner:
+    """Returns a Runner that calls `qec.Decoder.decode_batch`."""
     decoder = qec.Decoder(model, name, device=device, **parameters)
 
-    def run(shots: Shots, copies: int) -> Pass:
-        """In calls of at least a gibibyte where there are that many, as slow shots end each."""
-        together = min(copies, 1 + (1 << 30) // shots.detectors.nbytes)
-        tiled = np.tile(shots.detectors, (together, 1))
+    def run(shots: Shots, copies: int) -> TimedRun:
+        """Passes at least a gibibyte in each call if there is that much, because every call ends
+        with a wait for its slowest shots.
+        """
+        copies_per_call = min(copies, 1 + (1 << 30) // shots.detectors.nbytes)
+        tiled = np.tile(shots.detectors, (copies_per_call, 1))
         began = time.perf_counter()
-        for done in range(0, copies, together):
+        for done in range(0, copies, copies_per_call):
             predictions, status = decoder.decode_batch(
                 tiled[: (copies - done) * len(shots)],
                 bit_packed_shots=True,
@@ -178,29 +210,33 @@ def array_runner(model: qec.model, name: str, device: str, **parameters: Any) ->
                 return_status=True,
             )
         seconds = time.perf_counter() - began
-        return Pass(seconds, predictions[: len(shots)], status[: len(shots)])
+        return TimedRun(seconds, predictions[: len(shots)], status[: len(shots)])
 
     return run
 
 
-def grown(count: int, took: float, wanted: float) -> int:
-    """A short run is mostly overhead or luck, so it says little about a long one."""
-    return math.ceil(count * min(MOST_GROWTH, 1.2 * wanted / took))
+def next_count(count: int, took: float, target_seconds: float) -> int:
+    """Scales a count that took `took` seconds so that it takes a little over `target_seconds`.
+
+    Growth is limited, because a short run is mostly overhead or luck.
+    """
+    return math.ceil(count * min(MAX_GROWTH, 1.2 * target_seconds / took))
 
 
 def shots_for(runner: Runner, model: qec.model, seconds: float, seed: int, device: str) -> Shots:
-    """As many distinct shots as the runner decodes in about a fifth of the time."""
+    """Samples as many distinct shots as the runner decodes in about a fifth of `seconds`."""
     await_background()
-    most = max(1, MOST_SHOT_BYTES // model.detector_bytes)
-    count = min(FIRST_SHOTS, most)
+    max_count = max(1, MAX_SHOT_BYTES // model.detector_bytes)
+    count = min(FIRST_SHOTS, max_count)
     while True:
         shots = sample(model, count, seed, device)
-        if count == most or (took := runner(shots, 1).seconds) > seconds / 10:
+        if count == max_count or (took := runner(shots, 1).seconds) > seconds / 10:
             return shots
-        count = min(grown(count, took, seconds / 6), most)
+        count = min(next_count(count, took, seconds / 6), max_count)
 
 
-def judged(what: str, timed: Pass, truth: Bytes, num_shots: int) -> Measurement:
+def score(what: str, timed: TimedRun, truth: Bytes, num_shots: int) -> Measurement:
+    """Compares a run's predictions with the truth. `num_shots` includes repetitions."""
     unsolved = timed.status != 0
     wrong = (timed.predictions != truth).any(axis=1)
     return Measurement(
@@ -217,8 +253,11 @@ def judged(what: str, timed: Pass, truth: Bytes, num_shots: int) -> Measurement:
 def measure(
     what: str, runner: Runner, shots: Shots, seconds: float, copies: int = 1
 ) -> Measurement:
-    """Repeats the shots until one run lasts `seconds`. No kernel is still being compiled."""
+    """Repeats the shots until one run lasts `seconds`, and returns that run's measurement.
+
+    It first waits for any kernel that is still being compiled.
+    """
     await_background()
     while (timed := runner(shots, copies)).seconds < seconds:
-        copies = grown(copies, timed.seconds, seconds)
-    return judged(what, timed, shots.truth, len(shots) * copies)
+        copies = next_count(copies, timed.seconds, seconds)
+    return score(what, timed, shots.truth, len(shots) * copies)

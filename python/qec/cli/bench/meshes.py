@@ -1,4 +1,4 @@
-"""The cases that measure a decoder over a mesh, and a ring beside bulk work."""
+"""The benchmark cases `mesh` and `isolation`, which measure meshes and partitions of a GPU."""
 
 import itertools
 import time
@@ -10,10 +10,10 @@ import numpy as np
 from gnuradio import gr, qec
 
 from ... import qec_python as native
-from .case import Result, Setting
+from .case import Result, Settings
 from .measure import Decoder, measure, running, shots_for
-from .models import relay_problem
-from .rings import TRIP_COLUMNS, add_rows, echoes
+from .models import relay_bp_problem
+from .rings import TRIP_COLUMNS, add_rows, time_echoes
 
 NUM_MEMBERS = 4
 SHARDED_COLUMNS = {
@@ -25,36 +25,42 @@ SHARDED_COLUMNS = {
 }
 
 
-def bounds_of(device: str) -> list[int]:
+def whole_gpu_bounds(device: str) -> list[int]:
+    """Returns the multiprocessors at which a whole GPU can be split into partitions."""
     if "/" in device:
         raise ValueError(f"this case splits a GPU itself: give a whole one, not {device}")
     return native.partition_bounds(device)
 
 
 def quartered(device: str) -> str:
-    if not (bounds := bounds_of(device)):
+    """Returns a mesh of about four equal partitions of the device.
+
+    A device that has no partitions is listed four times.
+    """
+    if not (bounds := whole_gpu_bounds(device)):
         return ",".join([device] * NUM_MEMBERS)
     even = np.linspace(0, bounds[-1], NUM_MEMBERS + 1)
     cuts = sorted({bounds[np.abs(np.array(bounds) - at).argmin()] for at in even})
     return ",".join(f"{device}/{first}-{end - 1}" for first, end in itertools.pairwise(cuts))
 
 
-def sharded(setting: Setting) -> Result:
-    mesh = setting.device if "," in setting.device else quartered(setting.device)
+def sharded(settings: Settings) -> Result:
+    """Compares Relay-BP on a mesh with one whole device, in speed and in every shot's answer."""
+    mesh = settings.device if "," in settings.device else quartered(settings.device)
     whole = mesh.split(",")[0].partition("/")[0]
-    subject, model, parameters = relay_problem(setting, 0.001)
+    subject, model, parameters = relay_bp_problem(settings, 0.001)
     if "host" in mesh:
         parameters = {"precision": "single"} | parameters
-    one, several = (Decoder(model, "relay_bp", each, **parameters) for each in (whole, mesh))
-    shots = shots_for(one, model, setting.seconds, setting.seed, whole)
-    expected = one(shots, 1)
+    on_device, on_mesh = (Decoder(model, "relay_bp", each, **parameters) for each in (whole, mesh))
+    shots = shots_for(on_device, model, settings.seconds, settings.seed, whole)
+    expected = on_device(shots, 1)
     result = Result(subject, SHARDED_COLUMNS)
     rate_of_one = None
-    for device, decoder in [(whole, one), (mesh, several)]:
-        given = decoder(shots, 1)
-        differs = (given.predictions != expected.predictions).any(axis=1)
-        differs |= (given.status != expected.status) | (given.iterations != expected.iterations)
-        rate = measure(device, decoder, shots, setting.seconds).rate
+    for device, decoder in [(whole, on_device), (mesh, on_mesh)]:
+        actual = decoder(shots, 1)
+        differs = (actual.predictions != expected.predictions).any(axis=1)
+        differs |= (actual.status != expected.status) | (actual.iterations != expected.iterations)
+        rate = measure(device, decoder, shots, settings.seconds).rate
         processors = sum({x["name"]: x["processors"] for x in native.devices(device)}.values())
         rate_of_one = rate_of_one or rate / processors
         result.rows.append(
@@ -67,16 +73,18 @@ def sharded(setting: Setting) -> Result:
                 "distinct_shots": len(shots),
             }
         )
-    given_to = np.array(several.block.shots_by_member())
-    result.notes.append("Shares: " + ", ".join(f"{x:.0%}" for x in given_to / given_to.sum()))
+    shots_by_member = np.array(on_mesh.block.shots_by_member())
+    result.notes.append(
+        "Shares: " + ", ".join(f"{x:.0%}" for x in shots_by_member / shots_by_member.sum())
+    )
     return result
 
 
 @contextmanager
-def bulk_decoding(setting: Setting, device: str, notes: list[str]) -> Iterator[None]:
-    """Keeps the device as busy as it can."""
-    _, model, parameters = relay_problem(setting, 0.001)
-    sampler = qec.model_sampler(model, seed=setting.seed, device=device)
+def bulk_decoding(settings: Settings, device: str, notes: list[str]) -> Iterator[None]:
+    """Saturates the device with decoding during a `with` statement, and notes the rate."""
+    _, model, parameters = relay_bp_problem(settings, 0.001)
+    sampler = qec.model_sampler(model, seed=settings.seed, device=device)
     decoder = qec.decoder(model, "relay_bp", device=device, **parameters)
     counter = qec.error_counter(model.num_observables, with_status=False)
     flowgraph = gr.top_block()
@@ -92,18 +100,24 @@ def bulk_decoding(setting: Setting, device: str, notes: list[str]) -> Iterator[N
         notes.append(f"Bulk decoding on {device}: {rate:,.0f} shots a second")
 
 
-def isolation(setting: Setting) -> Result:
-    device = setting.device
+def isolation(settings: Settings) -> Result:
+    """Measures a ring's round trips with and without bulk decoding beside it.
+
+    The two run on separate partitions if the device has any, and then on the whole device.
+    """
+    device = settings.device
     columns = {key: column for key, column in TRIP_COLUMNS.items() if "floor" not in key}
     columns["p99_over_floor"] = ("p99 / idle", "{:.2f}")
     result = Result("40-byte echoes from a resident kernel, over shm", columns)
-    places = [(device, device)]
-    if bounds := bounds_of(device):
-        places.insert(0, (f"{device}/0-{bounds[1] - 1}", f"{device}/{bounds[1]}-{bounds[-1] - 1}"))
-    for ring, bulk in places:
-        on_ring = replace(setting, device=ring)
-        idle = echoes(on_ring, "shm", on_host=False)
-        with bulk_decoding(setting, bulk, result.notes):
-            loaded = echoes(on_ring, "shm", on_host=False)
+    placements = [(device, device)]
+    if bounds := whole_gpu_bounds(device):
+        placements.insert(
+            0, (f"{device}/0-{bounds[1] - 1}", f"{device}/{bounds[1]}-{bounds[-1] - 1}")
+        )
+    for ring, bulk in placements:
+        on_ring = replace(settings, device=ring)
+        idle = time_echoes(on_ring, "shm", on_host=False)
+        with bulk_decoding(settings, bulk, result.notes):
+            loaded = time_echoes(on_ring, "shm", on_host=False)
         add_rows(result, {f"on {ring}, idle": idle, f"beside bulk decoding on {bulk}": loaded})
     return result

@@ -1,36 +1,40 @@
-"""The models that cases measure, each with the name that its table gets."""
+"""The error models that benchmark cases decode: the user's, or a built-in default."""
 
 from typing import Any
 
 from gnuradio import qec
 
 from ..arguments import load_circuit
-from .case import Setting
+from .case import Settings
 
-Named = tuple[str, qec.model]
+# A model, with its title for the table.
+NamedModel = tuple[str, qec.model]
 
-# First solution, with the memory strengths of NVIDIA's studies of the gross code.
+# Relay-BP stops at its first solution, and has the memory strengths of NVIDIA's studies of the
+# gross code.
 GROSS_PARAMETERS: dict[str, Any] = {"gamma0": 0.125, "gamma_dist_interval": (-0.24, 0.66)}
 
 
-def memory(code: str, **options: Any) -> qec.model:
+def memory_model(code: str, **options: Any) -> qec.model:
+    """Returns the model of a built-in memory experiment."""
     return qec.model.from_circuit(qec.circuit.builtin(code, **options))
 
 
-def surface_code(distance: int, p: float = 0.001, rounds: int = 0) -> Named:
-    model = memory("surface", distance=distance, rounds=rounds, p=p)
+def surface_code(distance: int, p: float = 0.001, rounds: int = 0) -> NamedModel:
+    model = memory_model("surface", distance=distance, rounds=rounds, p=p)
     return f"surface code, distance {distance}, p = {p}", model
 
 
-def gross_code(p: float, rounds: int = 0) -> Named:
-    return f"gross code, Z only, p = {p}", memory("bb144", rounds=rounds, p=p).one_basis("Z")
+def gross_code(p: float, rounds: int = 0) -> NamedModel:
+    return f"gross code, Z only, p = {p}", memory_model("bb144", rounds=rounds, p=p).one_basis("Z")
 
 
-def given_model(setting: Setting) -> Named | None:
-    if setting.circuit is not None:
-        name, model = setting.circuit, qec.model.from_circuit(load_circuit(setting.circuit))
-    elif setting.dem is not None:
-        name, model = setting.dem, qec.model.from_dem_file(setting.dem)
+def user_model(settings: Settings) -> NamedModel | None:
+    """Returns the model of --circuit or --dem, or None if neither was given."""
+    if settings.circuit is not None:
+        name, model = settings.circuit, qec.model.from_circuit(load_circuit(settings.circuit))
+    elif settings.dem is not None:
+        name, model = settings.dem, qec.model.from_dem_file(settings.dem)
     else:
         return None
     if model.num_detectors == 0 or model.num_observables == 0:
@@ -38,25 +42,30 @@ def given_model(setting: Setting) -> Named | None:
     return name, model
 
 
-def in_basis(setting: Setting, name: str, model: qec.model) -> Named:
-    """`basis` reduces the model and never reaches a decoder, so peers get the same shots."""
-    if (basis := setting.parameters.get("basis")) is None:
+def in_basis(settings: Settings, name: str, model: qec.model) -> NamedModel:
+    """Reduces a model to the basis of `--decoder_arg basis`, if there is one.
+
+    That parameter is applied here and not by a decoder, so that peers get the same shots.
+    """
+    if (basis := settings.parameters.get("basis")) is None:
         return name, model
     return f"{name}, {basis} only", model.one_basis(basis)
 
 
-def without_basis(setting: Setting) -> dict[str, Any]:
-    return {key: value for key, value in setting.parameters.items() if key != "basis"}
+def without_basis(settings: Settings) -> dict[str, Any]:
+    """Returns the decoder parameters other than `basis`, which `in_basis` applies."""
+    return {key: value for key, value in settings.parameters.items() if key != "basis"}
 
 
-def given_or_gross(setting: Setting, p: float, rounds: int = 0) -> Named:
-    """In the setting's basis."""
-    if given := given_model(setting):
-        return in_basis(setting, *given)
-    if setting.parameters.get("basis", "Z") != "Z":
+def user_or_gross_model(settings: Settings, p: float, rounds: int = 0) -> NamedModel:
+    """Returns the user's model in the chosen basis, or else the gross code's Z detectors."""
+    if named := user_model(settings):
+        return in_basis(settings, *named)
+    if settings.parameters.get("basis", "Z") != "Z":
         raise ValueError("--decoder_arg basis needs --circuit")
     return gross_code(p, rounds)
 
 
-def relay_problem(setting: Setting, p: float) -> tuple[str, qec.model, dict[str, Any]]:
-    return *given_or_gross(setting, p), GROSS_PARAMETERS | without_basis(setting)
+def relay_bp_problem(settings: Settings, p: float) -> tuple[str, qec.model, dict[str, Any]]:
+    """Returns the title, the model and the decoder parameters for a case that uses Relay-BP."""
+    return *user_or_gross_model(settings, p), GROSS_PARAMETERS | without_basis(settings)

@@ -1,4 +1,4 @@
-"""The case that measures BP with OSD, beside the ldpc package on one core."""
+"""The benchmark case `bp_osd`, which compares BP+OSD with the ldpc package on one CPU core."""
 
 import importlib.metadata
 import importlib.util
@@ -9,13 +9,13 @@ import numpy as np
 from gnuradio import qec
 
 from ..._decoder import defaults_of
-from .case import Result, Setting
+from .case import Result, Settings
 from .decoders import COLUMNS, rows_of
-from .measure import Decoder, Measurement, Pass, Shots, judged, measure, sample, shots_for
-from .models import given_or_gross, without_basis
+from .measure import Decoder, Measurement, Shots, TimedRun, measure, sample, score, shots_for
+from .models import user_or_gross_model, without_basis
 
-# Those that both have, and how each is read from the command line.
-COMMON: dict[str, Any] = {
+# The parameters that both decoders have, and how to parse each from the command line.
+COMMON_PARAMETERS: dict[str, Any] = {
     "max_iter": int,
     "bp_method": str,
     "ms_scaling_factor": float,
@@ -24,44 +24,48 @@ COMMON: dict[str, Any] = {
 }
 
 
-def with_defaults(given: dict[str, str]) -> dict[str, Any]:
-    values = defaults_of("bp_osd") | given
-    return {name: read(values[name]) for name, read in COMMON.items()}
+def with_defaults(parameters: dict[str, str]) -> dict[str, Any]:
+    """Returns the parameters for ldpc: the user's values, and our defaults for the others."""
+    values = defaults_of("bp_osd") | parameters
+    return {name: parse(values[name]) for name, parse in COMMON_PARAMETERS.items()}
 
 
-def ldpc_on_one_core(model: qec.model, shots: Shots, setting: Setting) -> Measurement:
-    """The first of the shots, for that long."""
+def ldpc_on_one_core(model: qec.model, shots: Shots, settings: Settings) -> Measurement:
+    """Measures ldpc on as many of the shots as it decodes in --seconds."""
     from ldpc.bposd_decoder import BpOsdDecoder
 
     columns = qec.Decoder(model, "bp_osd", device="host")
-    parameters = with_defaults(setting.parameters)
+    parameters = with_defaults(settings.parameters)
     peer = BpOsdDecoder(columns.check_matrix, error_channel=columns.priors.tolist(), **parameters)
     errors: list[Any] = []
     began = time.perf_counter()
-    while len(errors) < len(shots) and time.perf_counter() - began < setting.seconds:
+    while len(errors) < len(shots) and time.perf_counter() - began < settings.seconds:
         bits = np.unpackbits(shots.detectors[len(errors)], bitorder="little")
         errors.append(peer.decode(bits[: model.num_detectors]).copy())
     seconds, count = time.perf_counter() - began, len(errors)
     flips = (columns.observable_matrix @ np.array(errors).T).T.astype(np.uint8) % 2
-    timed = Pass(seconds, np.packbits(flips, axis=1, bitorder="little"), np.zeros(count, np.uint8))
-    what = f"ldpc {importlib.metadata.version('ldpc')} on one core"
-    return judged(what, timed, shots.truth[:count], count)
-
-
-def bp_osd(setting: Setting) -> Result:
-    name, model = given_or_gross(setting, 0.003)
-    decoder = Decoder(model, "bp_osd", setting.device, **without_basis(setting))
-    shots = (
-        sample(model, setting.shots, setting.seed, setting.device)
-        if setting.shots
-        else shots_for(decoder, model, setting.seconds, setting.seed, setting.device)
+    timed = TimedRun(
+        seconds, np.packbits(flips, axis=1, bitorder="little"), np.zeros(count, np.uint8)
     )
-    measured = [measure(f"gr-qec flowgraph on {setting.device}", decoder, shots, setting.seconds)]
+    what = f"ldpc {importlib.metadata.version('ldpc')} on one core"
+    return score(what, timed, shots.truth[:count], count)
+
+
+def bp_osd(settings: Settings) -> Result:
+    """Measures our decoder and, if it is installed, ldpc with the same shots and parameters."""
+    name, model = user_or_gross_model(settings, 0.003)
+    decoder = Decoder(model, "bp_osd", settings.device, **without_basis(settings))
+    shots = (
+        sample(model, settings.shots, settings.seed, settings.device)
+        if settings.shots
+        else shots_for(decoder, model, settings.seconds, settings.seed, settings.device)
+    )
+    measured = [measure(f"gr-qec flowgraph on {settings.device}", decoder, shots, settings.seconds)]
     notes = [f"gr-qec: {decoder.block.method()}"]
     if not importlib.util.find_spec("ldpc"):
         notes.append("The peer was not run: python3 -m pip install ldpc")
-    elif model.num_errors - model.num_detectors < with_defaults(setting.parameters)["osd_order"]:
+    elif model.num_errors - model.num_detectors < with_defaults(settings.parameters)["osd_order"]:
         notes.append("The peer was not run: it crashes on a model with so few errors")
     else:
-        measured.append(ldpc_on_one_core(model, shots, setting))
+        measured.append(ldpc_on_one_core(model, shots, settings))
     return Result(name, COLUMNS, rows_of(measured, measured[0]), notes)

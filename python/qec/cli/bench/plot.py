@@ -1,4 +1,4 @@
-"""Draws the accuracy case from reports as `gr-qec bench --json` writes them."""
+"""Plots failure rate against speed, from the `accuracy` case of `gr-qec bench --json` reports."""
 
 import importlib.util
 import json
@@ -17,7 +17,7 @@ MARKERS = {"ours5": "s", "host5": "s", "ibm5": "s", "ensemble": "D"}
 
 
 def check(path: str) -> None:
-    """Fails before anything is measured."""
+    """Raises a ValueError if the plot could not be drawn. It is called before any measuring."""
     if not importlib.util.find_spec("matplotlib"):
         raise ValueError(
             "--plot needs matplotlib: install it, or save --json and plot that elsewhere "
@@ -27,7 +27,7 @@ def check(path: str) -> None:
 
 
 def panels_of(reports: list[Report]) -> dict[str, list[Row]]:
-    """The rows of each model."""
+    """Groups the accuracy rows of all reports by their model, each of which gets a panel."""
     panels: dict[str, list[Row]] = {}
     for case in (case for report in reports for case in report["cases"]):
         if case["name"] == "accuracy" and case["rows"]:
@@ -36,6 +36,7 @@ def panels_of(reports: list[Report]) -> dict[str, list[Row]]:
 
 
 def load(path: str) -> Report:
+    """Reads a saved report, or raises a ValueError if it has no valid accuracy rows."""
     try:
         report: Report = json.loads(Path(path).read_bytes())
         rows = [row for panel in panels_of([report]).values() for row in panel]
@@ -55,13 +56,16 @@ def load(path: str) -> Report:
 
 
 def colour_of(row: Row) -> str:
-    """A run with `--device host` calls the host's rows ours."""
+    """Returns a row's colour. In a run with `--device host`, the row "ours" is a host row too."""
     ours = COLOURS["host"] if row["what"].startswith("gr-qec on host") else OUR_COLOUR
     return COLOURS.get(row["name"].removesuffix("5"), ours)
 
 
 def draw_row(axes: Any, row: Row) -> None:
-    """With no failure there is only an upper bound, which gets an arrow down."""
+    """Draws one point with its interval.
+
+    A row with no failures has only an upper bound, which is drawn as an arrow down.
+    """
     rate, (low, high) = row["failure_rate"], row["interval"]
     axes.errorbar(
         [row["shots_per_second"]],
@@ -77,6 +81,7 @@ def draw_row(axes: Any, row: Row) -> None:
 
 
 def draw(reports: list[Report], path: str) -> None:
+    """Writes the plot as an SVG file."""
     import matplotlib
     from matplotlib.figure import Figure
 

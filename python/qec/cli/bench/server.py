@@ -1,4 +1,4 @@
-"""The case that times a decoding server, in a process of its own, one shot at a time."""
+"""The benchmark case `server`: the latency of a decoding server, one shot at a time."""
 
 import contextlib
 import json
@@ -13,10 +13,10 @@ import numpy as np
 from gnuradio import blocks, gr, qec
 
 from ..playback import Answers, Script, play
-from ..saved_syndromes import cut
-from .case import Result, Row, Setting
+from ..saved_syndromes import split_into_rounds
+from .case import Result, Row, Settings
 from .measure import running, sample
-from .models import GROSS_PARAMETERS, given_model, gross_code
+from .models import GROSS_PARAMETERS, gross_code, user_model
 
 COLUMNS = {
     "p50_us": ("p50, µs", "{:,.1f}"),
@@ -26,9 +26,10 @@ COLUMNS = {
     "shots": ("Shots", "{:,}"),
 }
 ROUND_BITS = 72
+# The number of distinct shots to sample for each second of --seconds, by kind of device.
 SHOTS_PER_SECOND = {"host": 20, "cuda": 4000}
-# The first two differ in their load alone.
-SHAPES: dict[str, dict[str, Any]] = {
+# The decoder's configuration keys for each row. The first two rows differ only in their load.
+DISPATCHES: dict[str, dict[str, Any]] = {
     "a resident kernel": {"dispatch": "device_graph"},
     "the same, beside a saturated decoder": {"dispatch": "device_graph"},
     "the graph scheduler": {"dispatch": "device_graph", "scheduler": True},
@@ -41,7 +42,10 @@ SHAPES: dict[str, dict[str, Any]] = {
 def running_server(
     decoders: list[dict[str, Any]], folder: Path, *arguments: str
 ) -> Iterator[tuple[list[str], int]]:
-    """Serves them over shm with those arguments. Gives their endpoints, and the process's id."""
+    """Runs a server of those decoders over shm, and yields their endpoints and its process id.
+
+    Its configuration is written to `folder`, and `arguments` are the transport's.
+    """
     config = {
         "decoders": [decoder | {"id": number} for number, decoder in enumerate(decoders)],
         "transport": {"provider": "shm", "args": arguments},
@@ -51,13 +55,13 @@ def running_server(
     pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(command, **pipes) as process:
         try:
-            said = ""
+            output = ""
             for line in process.stdout or ():
-                said += line
+                output += line
                 if line.startswith("QEC_DECODING_SERVER_READY"):
                     break
             else:
-                raise RuntimeError(f"the server did not start: {said.strip()}")
+                raise RuntimeError(f"the server did not start: {output.strip()}")
             words = dict(word.split("=") for word in line.split()[1:])
             names = [words[f"name{number}"] for number in range(len(decoders))]
             yield [f"transport=shm name={name}" for name in names], process.pid
@@ -67,6 +71,7 @@ def running_server(
 
 @contextlib.contextmanager
 def saturating(script: Script, endpoint: str) -> Iterator[None]:
+    """Keeps decoder 1 busy with the script's shots during a `with` statement."""
     shots, flowgraph = script.shots[0], gr.top_block()
     client = qec.remote_decoder(
         sum(script.round_bits), script.num_observables, decoder_id=1, endpoint=endpoint
@@ -77,50 +82,56 @@ def saturating(script: Script, endpoint: str) -> Iterator[None]:
         yield
 
 
-def answered(
+def play_checked(
     script: Script, endpoint: str, round_rate: float | None = None
 ) -> tuple[Answers, float]:
+    """Plays a script against decoder 0, and returns its answers and the seconds taken.
+
+    Raises a RuntimeError if any shot failed.
+    """
     (answers,), seconds = play(script, {0: endpoint}, round_rate=round_rate)
     if answers.status.any():
         raise RuntimeError(f"the server answered with status {answers.status.max()}")
     return answers, seconds
 
 
-def timed(script: Script, endpoint: str, seconds: float) -> Row:
+def measure_latency(script: Script, endpoint: str, seconds: float) -> Row:
+    """Repeats the script for at least `seconds`, and returns the latency percentiles and counts."""
     times, num_mistakes = [], 0
     while seconds > 0:
-        answers, taken = answered(script, endpoint)
+        answers, elapsed = play_checked(script, endpoint)
         times.append(answers.seconds)
         num_mistakes += int((answers.corrections != script.truth).any(axis=1).sum())
-        seconds -= taken
+        seconds -= elapsed
     p50, p99, p999 = (1e6 * np.percentile(times, [50, 99, 99.9])).tolist()
     counts = {"mistakes": num_mistakes, "shots": np.size(times)}
     return {"p50_us": p50, "p99_us": p99, "p999_us": p999} | counts
 
 
-def server(setting: Setting) -> Result:
-    subject, model = given_model(setting) or gross_code(0.001)
-    count = math.ceil(setting.seconds * SHOTS_PER_SECOND[setting.device[:4]])
-    shots = sample(model, count, setting.seed, "host")
-    rounds = cut(model.num_detectors, [ROUND_BITS])
+def server(settings: Settings) -> Result:
+    """Measures Relay-BP behind each kind of dispatcher."""
+    subject, model = user_model(settings) or gross_code(0.001)
+    count = math.ceil(settings.seconds * SHOTS_PER_SECOND[settings.device[:4]])
+    shots = sample(model, count, settings.seed, "host")
+    rounds = split_into_rounds(model.num_detectors, [ROUND_BITS])
     script = Script([shots.detectors], rounds, model.num_observables, shots.truth)
     result = Result(
-        f"{subject} on {setting.device}, from the last of {len(rounds)} enqueues to the answer",
+        f"{subject} on {settings.device}, from the last of {len(rounds)} enqueues to the answer",
         COLUMNS,
     )
     decoder = {
         "type": "relay_bp",
-        "device": setting.device,
+        "device": settings.device,
         "decoder_custom_args": GROSS_PARAMETERS,
     }
     with tempfile.TemporaryDirectory() as name:
         Path(name, "model.dem").write_text(model.text())
-        for what, shape in SHAPES.items():
-            decoders = [decoder | shape | {"dem": "model.dem"}] * 2
+        for what, dispatch in DISPATCHES.items():
+            decoders = [decoder | dispatch | {"dem": "model.dem"}] * 2
             with running_server(decoders, Path(name)) as (endpoints, _):
                 is_loaded = "saturated" in what
                 with saturating(script, endpoints[1]) if is_loaded else contextlib.nullcontext():
                     result.rows.append(
-                        {"what": what} | timed(script, endpoints[0], setting.seconds)
+                        {"what": what} | measure_latency(script, endpoints[0], settings.seconds)
                     )
     return result

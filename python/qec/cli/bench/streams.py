@@ -1,4 +1,7 @@
-"""The cases that measure the stream layer. Each row of ours is followed by its yardstick."""
+"""The benchmark cases that measure the stream path: `transfer`, `chain`, `cupy` and `latency`.
+
+In a table, each flowgraph's row is followed by the rows that it is compared with.
+"""
 
 import importlib.util
 import math
@@ -13,7 +16,7 @@ import numpy as np
 from gnuradio import gr, qec
 
 from ... import qec_python as native
-from .case import Result, Row, Setting
+from .case import Result, Row, Settings
 from .measure import running
 
 CALL_SIZES = {"64 MiB": 64 << 20, "1 MiB": 1 << 20, "64 KiB": 64 << 10}
@@ -35,11 +38,11 @@ LATENCY_COLUMNS = {
     "items": ("Items", "{:,}"),
 }
 
-# A number of calls, and the seconds that they took.
+# A timing is a number of calls, and the seconds that they took.
 Timing = tuple[int, float]
 
 
-# As qec.multiply_const's: 16 bytes a thread.
+# Like qec.multiply_const's kernel, this one gives each thread 16 bytes.
 SCALE_KERNEL = """
 extern "C" __global__ void scale(const float4* in, float4* out) {
     const size_t at = size_t(blockIdx.x) * blockDim.x + threadIdx.x;
@@ -51,7 +54,7 @@ SCALE_THREADS = 256
 
 
 class ufunc_scaler(qec.gpu_sync_block):  # type: ignore[misc]
-    """Does what qec.multiply_const does, with the array library's own kernel."""
+    """A Python block that doubles its input, with the array library's own multiply."""
 
     def __init__(self, vlen: int, **placement: Any) -> None:
         super().__init__("scaler", [(np.float32, vlen)], [(np.float32, vlen)], **placement)
@@ -62,7 +65,7 @@ class ufunc_scaler(qec.gpu_sync_block):  # type: ignore[misc]
 
 
 class kernel_scaler(ufunc_scaler):
-    """The twin of qec.multiply_const: the same kernel, launched by CuPy."""
+    """A Python block that doubles its input with a kernel like qec.multiply_const's."""
 
     def start(self) -> bool:
         self.kernel = self.xp.RawKernel(SCALE_KERNEL, "scale")
@@ -75,7 +78,10 @@ class kernel_scaler(ufunc_scaler):
 
 
 def time_flowgraph(blocks: list[Any], seconds: float) -> Timing:
-    """An item is one call. The clock runs from one item's arrival at the sink to another's."""
+    """Runs a chain of blocks for about `seconds`, with one item in each work call.
+
+    After a warm-up, the clock runs from one item's arrival at the sink to another's.
+    """
     for block in blocks[:-1]:
         block.set_max_noutput_items(1)
     sink = blocks[-1]
@@ -99,14 +105,15 @@ def time_flowgraph(blocks: list[Any], seconds: float) -> Timing:
 
 
 def time_bare(run: Callable[[int], float], seconds: float) -> Timing:
-    """Makes more calls until one run lasts `seconds`."""
+    """Increases the number of calls until `run(count)` reports at least `seconds`."""
     count = 1
-    while (taken := run(count)) < seconds:
-        count = math.ceil(count * (10 if taken < seconds / 100 else 1.1 * seconds / taken))
-    return count, taken
+    while (elapsed := run(count)) < seconds:
+        count = math.ceil(count * (10 if elapsed < seconds / 100 else 1.1 * seconds / elapsed))
+    return count, elapsed
 
 
 def rows_of(call_bytes: int, timings: dict[str, Timing]) -> list[Row]:
+    """Converts timings, by their labels, to rows of throughput. The first is compared with each."""
     rates = [calls * call_bytes / seconds / 1e9 for calls, seconds in timings.values()]
     return [
         {
@@ -121,29 +128,36 @@ def rows_of(call_bytes: int, timings: dict[str, Timing]) -> list[Row]:
     ]
 
 
-def sizes(setting: Setting, result: Result, num_rings: int) -> Iterator[tuple[str, int, Row]]:
-    """Each call size whose rings fit in half the device, with the keywords for its blocks."""
-    (device,) = native.devices(setting.device)
+def call_sizes(
+    settings: Settings, result: Result, num_rings: int
+) -> Iterator[tuple[str, int, Row]]:
+    """Yields the label, the bytes and the block keywords of each call size.
+
+    A size whose `num_rings` stream buffers would take over half of the device's memory leaves a
+    note instead.
+    """
+    (device,) = native.devices(settings.device)
     for name, size in CALL_SIZES.items():
         ring_bytes = CALLS_PER_RING * size
         if num_rings * ring_bytes <= device["memory_bytes"] // 2:
-            yield name, size, {"device": setting.device, "ring_bytes": ring_bytes}
+            yield name, size, {"device": settings.device, "ring_bytes": ring_bytes}
         else:
             result.notes.append(f"{name} calls were not run: their rings need too much memory")
 
 
-def transfer(setting: Setting) -> Result:
-    result = Result(f"between CPU blocks and {setting.device}", RATE_COLUMNS)
-    for name, size, placement in sizes(setting, result, 2):
+def transfer(settings: Settings) -> Result:
+    """Measures uploads and downloads between CPU and GPU blocks, against bare pinned copies."""
+    result = Result(f"between CPU blocks and {settings.device}", RATE_COLUMNS)
+    for name, size, placement in call_sizes(settings, result, 2):
         for way, is_upload in (("up", True), ("down", False)):
             if is_upload:
                 blocks = [native.idle_source(size), qec.rate_probe(size, **placement)]
             else:
                 blocks = [qec.null_source(size, **placement), native.idle_sink(size)]
-            ours = time_flowgraph(blocks, setting.seconds)
+            ours = time_flowgraph(blocks, settings.seconds)
             del blocks
-            bare = partial(native.time_bare_transfers, setting.device, is_upload, size)
-            floor = time_bare(bare, setting.seconds)
+            bare = partial(native.time_bare_transfers, settings.device, is_upload, size)
+            floor = time_bare(bare, settings.seconds)
             result.rows += rows_of(
                 size, {f"{name} {way}: flowgraph": ours, f"{name} {way}: bare pinned copy": floor}
             )
@@ -151,40 +165,43 @@ def transfer(setting: Setting) -> Result:
 
 
 def time_on_device(stages: list[Any], size: int, placement: Row, seconds: float) -> Timing:
+    """Times blocks between a source and a sink on the same device, so nothing is transferred."""
     ends = qec.null_source(size, **placement), qec.rate_probe(size, **placement)
     return time_flowgraph([ends[0], *stages, ends[1]], seconds)
 
 
-def chain(setting: Setting) -> Result:
-    result = Result(f"{CHAIN_LENGTH} copy blocks on {setting.device}", RATE_COLUMNS)
-    for name, size, placement in sizes(setting, result, CHAIN_LENGTH + 1):
+def chain(settings: Settings) -> Result:
+    """Measures a chain of copy blocks, against the same kernels launched directly."""
+    result = Result(f"{CHAIN_LENGTH} copy blocks on {settings.device}", RATE_COLUMNS)
+    for name, size, placement in call_sizes(settings, result, CHAIN_LENGTH + 1):
         copies = [qec.copy(size, **placement) for _ in range(CHAIN_LENGTH)]
-        ours = time_on_device(copies, size, placement, setting.seconds)
+        ours = time_on_device(copies, size, placement, settings.seconds)
         del copies
-        bare = partial(native.time_bare_chain, setting.device, CHAIN_LENGTH, size)
-        floor = time_bare(bare, setting.seconds)
+        bare = partial(native.time_bare_chain, settings.device, CHAIN_LENGTH, size)
+        floor = time_bare(bare, settings.seconds)
         result.rows += rows_of(size, {f"{name}: flowgraph": ours, f"{name}: bare kernels": floor})
     return result
 
 
-def cupy(setting: Setting) -> Result:
-    if setting.device != "host" and not importlib.util.find_spec("cupy"):
+def cupy(settings: Settings) -> Result:
+    """Measures blocks that are written in Python, against the same block in C++."""
+    if settings.device != "host" and not importlib.util.find_spec("cupy"):
         raise ValueError("it needs CuPy: python3 -m pip install cupy-cuda12x, or cupy-cuda13x")
-    result = Result(f"float32 times a constant on {setting.device}", RATE_COLUMNS)
-    for name, size, placement in sizes(setting, result, 2):
+    result = Result(f"float32 times a constant on {settings.device}", RATE_COLUMNS)
+    for name, size, placement in call_sizes(settings, result, 2):
         vlen = size // 4
         blocks = {
             "CuPy block, the same kernel": kernel_scaler(vlen, **placement),
             "C++ block": qec.multiply_const(np.float32, 2, vlen=vlen, **placement),
             "CuPy block, cupy.multiply": ufunc_scaler(vlen, **placement),
         }
-        if setting.device == "host":
+        if settings.device == "host":
             blocks = {
                 "NumPy block": ufunc_scaler(vlen, **placement),
                 "C++ block": blocks["C++ block"],
             }
         timings = {
-            f"{name}: {what}": time_on_device([blocks.pop(what)], size, placement, setting.seconds)
+            f"{name}: {what}": time_on_device([blocks.pop(what)], size, placement, settings.seconds)
             for what in [*blocks]
         }
         result.rows += rows_of(size, timings)
@@ -192,22 +209,25 @@ def cupy(setting: Setting) -> Result:
 
 
 def latencies_awake(*arguments: Any) -> Any:
-    """With blocks that stay awake from one item to the next."""
+    """Measures a flowgraph's latencies with blocks that spin from one item to the next."""
     with mock.patch.dict(os.environ, GR_CONF_QEC_AWAKE_US=str(LATENCY_AWAKE_US)):
         return native.flowgraph_latencies(*arguments)
 
 
-def latency(setting: Setting) -> Result:
-    subject = f"an item a millisecond, through {LATENCY_LENGTH} blocks on {setting.device} and back"
+def latency(settings: Settings) -> Result:
+    """Measures the latency of single items through a short flowgraph, against one bare thread."""
+    subject = (
+        f"an item a millisecond, through {LATENCY_LENGTH} blocks on {settings.device} and back"
+    )
     result = Result(subject, LATENCY_COLUMNS)
-    count = math.ceil(setting.seconds / LATENCY_PERIOD)
+    count = math.ceil(settings.seconds / LATENCY_PERIOD)
     runs = {
         "flowgraph": native.flowgraph_latencies,
         f"flowgraph, awake_us = {LATENCY_AWAKE_US}": latencies_awake,
         "bare, on one thread": native.bare_latencies,
     }
     for what, run in runs.items():
-        times = 1e6 * np.array(run(setting.device, LATENCY_LENGTH, LATENCY_PERIOD, count))
+        times = 1e6 * np.array(run(settings.device, LATENCY_LENGTH, LATENCY_PERIOD, count))
         p50, p99, longest = np.percentile(times, [50, 99, 100]).tolist()
         result.rows.append(
             {"what": what, "items": len(times), "p50_us": p50, "p99_us": p99, "max_us": longest}

@@ -1,5 +1,9 @@
 """Sample and decode circuits up to a number of shots or errors, into sinter's CSV."""
 
+# This is `gr-qec collect`. tasks.py lists what to sample, sweep.py schedules the batches, pools.py
+# runs them, stats_file.py records them and report.py shows them. The docstring above is its help
+# text.
+
 import argparse
 import importlib.util
 import math
@@ -65,8 +69,8 @@ def run(args: argparse.Namespace) -> None:
 
     # These import sinter, which the other commands do without.
     from . import report
-    from .ledger import Ledger
-    from .pools import Cluster, OwnProcess
+    from .pools import DaskPool, LocalPool
+    from .stats_file import StatsFile
     from .sweep import Limits, Sweep
     from .tasks import tasks_of
 
@@ -74,9 +78,9 @@ def run(args: argparse.Namespace) -> None:
     if args.plot:
         report.check_plot(args.plot, tasks)
     limits = Limits(args.max_shots or math.inf, args.max_errors or math.inf, args.max_batch_seconds)
-    sweep = Sweep(tasks, limits, Ledger(args.save_resume_filepath))
+    sweep = Sweep(tasks, limits, StatsFile(args.save_resume_filepath))
     with report.progress_bar(sweep, tasks, args.quiet) as update:
-        pool = OwnProcess(update) if args.scheduler is None else Cluster(args.scheduler)
+        pool = LocalPool(update) if args.scheduler is None else DaskPool(args.scheduler)
         with closing(pool):
             sweep.run(pool, update)
     if not args.quiet:

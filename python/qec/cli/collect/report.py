@@ -1,4 +1,4 @@
-"""A sweep's progress, its summary and its threshold plot."""
+"""Shows the progress of `gr-qec collect`, its summary table and its plot of failure rates."""
 
 import json
 import sys
@@ -21,7 +21,11 @@ PLOT_SUFFIXES = (".svg", ".png", ".pdf")
 
 @contextmanager
 def progress_bar(sweep: Sweep, tasks: list[Task], quiet: bool) -> Iterator[Callable[..., None]]:
-    """Gives a function that redraws it, and takes the shots of a batch that is still running."""
+    """Shows a progress bar, and yields a function that redraws it.
+
+    That function takes the number of shots done in the running batch, which no row has recorded
+    yet.
+    """
     columns = (
         progress.BarColumn(),
         progress.TaskProgressColumn(),
@@ -40,17 +44,20 @@ def progress_bar(sweep: Sweep, tasks: list[Task], quiet: bool) -> Iterator[Calla
 
         def update(unrecorded: int = 0) -> None:
             done = sum(
-                sweep.limits.share_done(sweep.total(task), unrecorded * (task is sweep.latest))
+                sweep.limits.fraction_done(sweep.total(task), unrecorded * (task is sweep.latest))
                 for task in tasks
             )
             now = sweep.total(sweep.latest)
-            said = f"{now.shots + unrecorded:,} shots, {now.errors:,} errors: {sweep.latest.source}"
-            bar.update(row, completed=done, description=said)
+            description = (
+                f"{now.shots + unrecorded:,} shots, {now.errors:,} errors: {sweep.latest.source}"
+            )
+            bar.update(row, completed=done, description=description)
 
         yield update
 
 
 def print_summary(sweep: Sweep, tasks: list[Task]) -> None:
+    """Prints a table of each task's totals to standard error."""
     headings = ("Shots", "Errors", "Given up", "Failure rate", "95% interval", "Seconds")
     table = Table(
         Column("", overflow="fold"),
@@ -63,7 +70,7 @@ def print_summary(sweep: Sweep, tasks: list[Task]) -> None:
         kept = total.shots - total.discards
         table.add_row(
             task.source,
-            task.recipe.name,
+            task.spec.name,
             *(f"{n:,}" for n in (total.shots, total.errors, total.custom_counts["gave_up"])),
             f"{total.errors / max(kept, 1):.3g}",
             "{:.3g} to {:.3g}".format(*interval(total.errors, kept)),
@@ -73,11 +80,12 @@ def print_summary(sweep: Sweep, tasks: list[Task]) -> None:
 
 
 def noise_of(stats: sinter.TaskStats) -> Any:
+    """Returns the noise `p` from a task's metadata, or None."""
     return stats.json_metadata.get("p") if isinstance(stats.json_metadata, dict) else None
 
 
 def check_plot(path: str, tasks: list[Task]) -> None:
-    """Fails before anything is sampled."""
+    """Raises a ValueError if the plot could not be drawn. It is called before any sampling."""
     check_plot_path(path, PLOT_SUFFIXES)
     for task in tasks:
         noise = noise_of(task.identity)
@@ -90,23 +98,28 @@ def check_plot(path: str, tasks: list[Task]) -> None:
 
 
 def draw_plot(path: str, totals: list[sinter.TaskStats]) -> None:
-    """A curve for each set of tasks that differ only in p. What all share is the title."""
+    """Plots failure rates against p, with a curve for each set of tasks that differ only in p.
+
+    The metadata that all tasks have in common is the title.
+    """
     from matplotlib.figure import Figure
 
     def facts(stats: sinter.TaskStats) -> list[str]:
         named = [f"{key}={value}" for key, value in stats.json_metadata.items() if key != "p"]
         return [*sorted(named), stats.decoder]
 
-    shared = [fact for fact in facts(totals[0]) if all(fact in facts(each) for each in totals)]
+    common_facts = [
+        fact for fact in facts(totals[0]) if all(fact in facts(each) for each in totals)
+    ]
     figure = Figure(figsize=(7, 5), layout="constrained")
     axes = figure.add_subplot(xscale="log", yscale="log")
     sinter.plot_error_rate(
         ax=axes,
         stats=totals,
         x_func=noise_of,
-        group_func=lambda each: ", ".join(f for f in facts(each) if f not in shared) or None,
+        group_func=lambda each: ", ".join(f for f in facts(each) if f not in common_facts) or None,
     )
-    axes.set(title=", ".join(shared), xlabel="p", ylabel="Failures a shot")
+    axes.set(title=", ".join(common_facts), xlabel="p", ylabel="Failures a shot")
     axes.grid(which="both", alpha=0.3)
     if axes.get_legend_handles_labels()[1]:
         axes.legend()

@@ -1,4 +1,8 @@
-"""What is to be sampled, under the ids and metadata that sinter gives it."""
+"""Lists the tasks of `gr-qec collect`: one for each circuit or model, and each decoder.
+
+Tasks get the ids and metadata that sinter would give them, so either tool can resume the other's
+file.
+"""
 
 import argparse
 import json
@@ -16,8 +20,16 @@ from ..arguments import decoder_parameters, load_circuit
 
 
 @dataclass(frozen=True)
-class Recipe:
-    """All that a worker needs, which may have none of our files."""
+class TaskSpec:
+    """All that a worker needs to run a task. It holds no paths, as a worker may lack our files.
+
+    Attributes:
+        text: The circuit or the error model, in Stim's format.
+        is_circuit: Which of the two it is.
+        name: The decoder's name.
+        parameters: The decoder's parameters, as sorted pairs so that the spec can be hashed.
+        device: The value of --device, which each worker resolves for itself.
+    """
 
     text: str
     is_circuit: bool
@@ -33,14 +45,24 @@ class Recipe:
 
 @dataclass
 class Task:
+    """One circuit or model, with one decoder.
+
+    Attributes:
+        source: The path or the built-in circuit that the user named.
+        spec: What a worker needs.
+        identity: A row of no shots, which has the task's strong id, decoder label and metadata.
+    """
+
     source: str
-    recipe: Recipe
-    # With no shots.
+    spec: TaskSpec
     identity: sinter.TaskStats
 
 
 def error_model_of(circuit: stim.Circuit) -> stim.DetectorErrorModel:
-    """sinter's ids hash this text: decomposed where that works, and else whole."""
+    """Returns the error model that sinter would derive, whose text its ids hash.
+
+    It is decomposed where that works.
+    """
     options = {"approximate_disjoint_errors": True}
     for attempt in ({"decompose_errors": True}, {}):
         try:
@@ -51,7 +73,7 @@ def error_model_of(circuit: stim.Circuit) -> stim.DetectorErrorModel:
 
 
 def named_values(source: str) -> dict[str, Any]:
-    """From a file called d=5,p=0.001.stim, or from the options of a built-in circuit."""
+    """Parses metadata from a file name like d=5,p=0.001.stim, or a built-in circuit's options."""
     if os.path.exists(source):
         return dict(sinter.comma_separated_key_values(source))
     code, _, options = source.partition(":")
@@ -59,6 +81,10 @@ def named_values(source: str) -> dict[str, Any]:
 
 
 def metadata_of(expression: str | None, source: str, circuit: stim.Circuit) -> Any:
+    """Evaluates --metadata_func for one source.
+
+    Without that flag, a name that cannot be parsed gives {"path": source}.
+    """
     try:
         if expression in (None, "auto"):
             return named_values(source)
@@ -72,9 +98,13 @@ def metadata_of(expression: str | None, source: str, circuit: stim.Circuit) -> A
 
 
 def sources_of(args: argparse.Namespace) -> Iterator[tuple[str, str, bool]]:
-    """Our own readers go first, for their messages and for what editors add to a file."""
-    for spec in args.circuits:
-        yield spec, load_circuit(spec).text(), True
+    """Yields the name, the text and whether it is a circuit, for each input.
+
+    Our own readers see each file before Stim does, because their errors are clearer and they accept
+    what editors add to a file.
+    """
+    for source in args.circuits:
+        yield source, load_circuit(source).text(), True
     for path in args.dems:
         native.model.from_dem_file(path)
         with open(path, encoding="utf-8-sig", errors="replace") as file:
@@ -82,14 +112,15 @@ def sources_of(args: argparse.Namespace) -> Iterator[tuple[str, str, bool]]:
 
 
 def tasks_of(args: argparse.Namespace) -> list[Task]:
+    """Returns the tasks that the flags ask for, without duplicates."""
     parameters = tuple(sorted(decoder_parameters(args.decoder_arg).items()))
     suffix = "(" + ",".join(map("=".join, parameters)) + ")" if parameters else ""
-    # Only its workers know what a cluster has.
+    # Only a cluster's workers know which devices they have.
     device = native.device_name(args.device) if args.scheduler is None else args.device
     is_on_gpu = device == "auto" or "cuda" in device
     tasks: dict[str, Task] = {}
     for source, text, is_circuit in sources_of(args):
-        model = Recipe(text, is_circuit, "", (), "").model()
+        model = TaskSpec(text, is_circuit, "", (), "").model()
         if model.num_detectors == 0 or model.num_observables == 0:
             raise ValueError(f"'{source}' needs detectors and observables, or no shot can fail")
         circuit = stim.Circuit(text if is_circuit else "")
@@ -98,8 +129,8 @@ def tasks_of(args: argparse.Namespace) -> list[Task]:
             dem = error_model_of(circuit) if is_circuit else stim.DetectorErrorModel(text)
         except ValueError as error:
             raise ValueError(f"'{source}' has no error model: {error}") from None
-        for asked in args.decoders:
-            name = native.decoder_for(model, asked, dict(parameters), is_on_gpu)
+        for requested_name in args.decoders:
+            name = native.decoder_for(model, requested_name, dict(parameters), is_on_gpu)
             label = sinter_name(name, samples=True) + suffix
             strong_id = sinter.Task(
                 circuit=circuit,
@@ -109,6 +140,6 @@ def tasks_of(args: argparse.Namespace) -> list[Task]:
                 skip_validation=True,
             ).strong_id()
             identity = sinter.TaskStats(strong_id=strong_id, decoder=label, json_metadata=metadata)
-            recipe = Recipe(text, is_circuit, name, parameters, args.device)
-            tasks.setdefault(strong_id, Task(source, recipe, identity))
+            spec = TaskSpec(text, is_circuit, name, parameters, args.device)
+            tasks.setdefault(strong_id, Task(source, spec, identity))
     return list(tasks.values())

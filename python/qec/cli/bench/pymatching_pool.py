@@ -1,4 +1,4 @@
-"""PyMatching, run as its users would run it on all cores."""
+"""Runs PyMatching as a peer on all CPU cores, as its users would: in a pool of processes."""
 
 import functools
 import multiprocessing
@@ -11,19 +11,23 @@ from typing import Any
 
 import numpy as np
 
-from .measure import Bytes, Pass, Runner, Shots
+from .measure import Bytes, Runner, Shots, TimedRun
 
 
 @functools.cache
 def matcher(dem: str) -> Any:
+    """Returns PyMatching's decoder for a model's text, which each process builds once."""
     import pymatching
     import stim
 
     return pymatching.Matching.from_detector_error_model(stim.DetectorErrorModel(dem))
 
 
-def decode_share(dem: str, detectors: Bytes, copies: int, start: Any) -> tuple[float, Bytes]:
-    """Returns when it ended, relative to the moment at which all processes began."""
+def run_worker(dem: str, detectors: Bytes, copies: int, start: Any) -> tuple[float, Bytes]:
+    """Decodes one process's shots `copies` times, and returns the seconds and the predictions.
+
+    The time runs from the barrier `start`, at which all processes begin together.
+    """
     decode = matcher(dem).decode_batch
     decode(detectors[:1], bit_packed_shots=True)
     start.wait()
@@ -35,16 +39,16 @@ def decode_share(dem: str, detectors: Bytes, copies: int, start: Any) -> tuple[f
 
 @contextmanager
 def pymatching_runner(dem: str) -> Iterator[tuple[Runner, int]]:
-    """PyMatching's decode_batch in a process a core. Yields it and the number of processes."""
+    """Yields a Runner that splits the shots over a process for each core, and their number."""
     cores = len(os.sched_getaffinity(0))
     context = multiprocessing.get_context("spawn")
     with context.Manager() as manager, ProcessPoolExecutor(cores, context) as pool:
 
-        def run(shots: Shots, copies: int) -> Pass:
-            shares = np.array_split(shots.detectors, min(cores, len(shots)))
-            start = manager.Barrier(len(shares), timeout=600)
-            jobs = [pool.submit(decode_share, dem, share, copies, start) for share in shares]
+        def run(shots: Shots, copies: int) -> TimedRun:
+            chunks = np.array_split(shots.detectors, min(cores, len(shots)))
+            start = manager.Barrier(len(chunks), timeout=600)
+            jobs = [pool.submit(run_worker, dem, chunk, copies, start) for chunk in chunks]
             times, predictions = zip(*(job.result() for job in jobs), strict=True)
-            return Pass(max(times), np.concatenate(predictions), np.zeros(len(shots), np.uint8))
+            return TimedRun(max(times), np.concatenate(predictions), np.zeros(len(shots), np.uint8))
 
         yield run, cores
