@@ -1,3 +1,5 @@
+"""The fixtures and settings that all Python tests share."""
+
 import os
 import signal
 from pathlib import Path
@@ -29,12 +31,13 @@ def pytest_runtest_setup(item):
 
 @pytest.fixture(params=["host", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
+    """Runs a test on the host back end, and again on a GPU."""
     return request.param
 
 
 @pytest.fixture(scope="session")
 def data():
-    """The folder of other people's data, which docs/contributing.md describes."""
+    """The folder of public data sets, which docs/contributing.md describes."""
     folder = Path(os.environ.get("GR_QEC_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
         pytest.skip("the public data sets are absent: set GR_QEC_DATA")

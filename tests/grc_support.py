@@ -1,4 +1,4 @@
-"""GRC's core in this process."""
+"""Loads and validates flowgraphs with GNU Radio Companion's own code, in this process."""
 
 import functools
 import re
@@ -21,7 +21,10 @@ EXAMPLES = sorted(ROOT.glob("examples/*.grc"))
 
 @functools.cache
 def platform():
-    """It has our blocks, and of the hundreds of stock ones only those that the examples use."""
+    """Returns GRC's block library.
+
+    Of the hundreds of stock blocks, it loads only those that the examples use.
+    """
     core = pytest.importorskip("gnuradio.grc.core.platform")
     used = {"options", "variable"}
     used.update(*(re.findall(r"^  id: (\w+)", path.read_text(), re.M) for path in EXAMPLES))
@@ -31,18 +34,22 @@ def platform():
         if path.name.endswith(".domain.yml")
         or used.intersection(re.findall(r"^id: (\w+)", path.read_text(), re.M))
     ]
-    made = core.Platform(version=gr.version(), prefs=gr.prefs())
+    loaded = core.Platform(version=gr.version(), prefs=gr.prefs())
     with (
         tempfile.TemporaryDirectory() as folder,
         mock.patch.object(core.Constants, "CACHE_FILE", f"{folder}/cache.json"),
-        mock.patch.object(made, "_docstring_extractor"),
+        mock.patch.object(loaded, "_docstring_extractor"),
     ):
-        made.build_library([*stock, str(ROOT / "grc")])
-    return made
+        loaded.build_library([*stock, str(ROOT / "grc")])
+    return loaded
 
 
 def drawing_of(blocks, wires=""):
-    """`blocks` has a kind and parameters for each name. A wire is name:port>name:port."""
+    """Returns the contents of a .grc file.
+
+    `blocks` maps each name to a kind and its parameters. `wires` lists connections such as
+    name:port>name:port, with spaces between.
+    """
     options = {"id": "drawn", "generate_options": "no_gui", "run_options": "run"}
     return {
         "options": {"parameters": options, "states": {}},
@@ -61,6 +68,7 @@ def drawing_of(blocks, wires=""):
 
 
 def opened(drawing):
+    """Opens and validates a drawing, as the editor would."""
     graph = platform().make_flow_graph()
     has_bad_wires = graph.import_data(drawing)
     assert not has_bad_wires

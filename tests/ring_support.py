@@ -1,4 +1,4 @@
-"""Servers and raw clients for the ring tests. Frames are made here from the wire format alone."""
+"""Servers and raw clients for the ring tests. Frames are built here from the wire format alone."""
 
 import contextlib
 import socket
@@ -10,11 +10,13 @@ from gnuradio import gr, qec
 from gnuradio.qec import qec_python
 
 REQUEST, REPLY = 0x43555152, 0x43555153
+# The seconds after which a wait counts as a hang.
 PATIENCE = 30
 Reply = namedtuple("Reply", "status request_id result timestamp", defaults=[b"", 0])
 
 
 def frame(function, args=b"", request_id=1, *, timestamp=0, magic=REQUEST, arg_len=None):
+    """Builds a request. `magic` and `arg_len` let a test make its header wrong."""
     arg_len = len(args) if arg_len is None else arg_len
     function_id = qec.function_id(function)
     return struct.pack("<IIIIQ", magic, function_id, arg_len, request_id, timestamp) + args
@@ -25,6 +27,7 @@ def key(number):
 
 
 def eventually(is_so):
+    """Polls until `is_so()` is true, and returns its value. Fails after PATIENCE seconds."""
     deadline = time.monotonic() + PATIENCE
     while not (found := is_so()):
         assert time.monotonic() < deadline
@@ -33,11 +36,12 @@ def eventually(is_so):
 
 
 def words_of(endpoint):
+    """Parses the key=value words of an endpoint line."""
     return dict(word.split("=") for word in endpoint.split())
 
 
 class Client:
-    """Over shm through our own connection, and over UDP through a plain socket."""
+    """A client that sends any bytes: over shm with our own connection, or over a UDP socket."""
 
     def __init__(self, endpoint, host="127.0.0.1"):
         words = words_of(endpoint)
@@ -75,7 +79,7 @@ class Client:
 
 
 def wire(flowgraph, transport, dispatchers):
-    """`dispatchers` has a list of handlers for each."""
+    """Connects a transport to dispatchers, and each to its list of handlers in `dispatchers`."""
     for dispatcher, handlers in dispatchers.items():
         flowgraph.msg_connect(transport, "ring", dispatcher, "ring")
         for handler in handlers:
@@ -85,6 +89,7 @@ def wire(flowgraph, transport, dispatchers):
 
 @contextlib.contextmanager
 def serving(transport, dispatchers, flowgraph=None):
+    """Runs a ring with those dispatchers and handlers during a `with` statement."""
     flowgraph = wire(flowgraph or gr.top_block(), transport, dispatchers)
     flowgraph.start()
     try:
@@ -94,13 +99,16 @@ def serving(transport, dispatchers, flowgraph=None):
         qec.wait(flowgraph)
 
 
-# Every way in which an echo can be served.
+# These are all the ways in which an echo can be served.
 SHAPES = ["host call", "host graph", "device call", "device block", "device graph", "device kernel"]
 SHAPES += ["host and device", "two devices"]
 
 
 def echoing(shape, device):
-    """On a shared ring, the lead has another function."""
+    """Returns dispatchers and handlers that serve "echo" in one of the SHAPES.
+
+    On a shared ring, the first dispatcher serves another function.
+    """
     kinds = {"host": qec.host_dispatcher, "device": qec.device_dispatcher}
     if shape in ("host and device", "two devices"):
         lead = kinds["host" if shape == "host and device" else "device"](device=device)

@@ -1,4 +1,4 @@
-"""Decoding servers in processes of their own, and the three calls from the wire format alone."""
+"""Runs decoding servers as processes, and makes their three calls from the wire format alone."""
 
 import contextlib
 import json
@@ -14,22 +14,26 @@ from ring_support import PATIENCE, Client, frame
 
 IDENTITY = [0, -1, 1, -1, 2, -1]
 PREFIX = "QEC_DECODING_SERVER_"
-# Every way in which a decoder can be served.
+# The configuration keys of each way in which a decoder can be served.
 DISPATCHES = {
     "host": {},
-    "resident": {"dispatch": "device_graph"},
+    "persistent": {"dispatch": "device_graph"},
     "scheduler": {"dispatch": "device_graph", "scheduler": True},
     "shared": {"dispatch": "shared"},
 }
 
 
 def identity(number=0, kind="single_error_lut", **keys):
+    """Returns the configuration of a decoder of three bits, whose corrections equal its input."""
     sizes = {"id": number, "type": kind, "block_size": 3, "syndrome_size": 3}
     return sizes | dict.fromkeys(["H_sparse", "O_sparse", "D_sparse"], IDENTITY) | keys
 
 
 def write_config(folder, decoders, provider=None, **transport):
-    """One key a line. A ring on a device gets the provider that it must have."""
+    """Writes a server's YAML with one key on each line, and returns its path.
+
+    A device ring gets the provider that it must have.
+    """
     if provider or any(each.get("dispatch") == "device_graph" for each in decoders):
         transport["provider"] = provider or "udp"
     lines = ["decoders:"]
@@ -42,12 +46,19 @@ def write_config(folder, decoders, provider=None, **transport):
 
 
 def run_server(config, *flags, **environment):
+    """Runs a server to its end, and returns the finished process."""
     command = ["decoding_server", f"--config={config}", *flags]
     options = {"capture_output": True, "text": True, "errors": "replace", "timeout": 120}
     return subprocess.run(command, env=os.environ | environment, **options)
 
 
 class Server:
+    """A running server that has said READY.
+
+    `lines` is its output so far, and `words` has the key=value words of its READY and ENDPOINT
+    lines.
+    """
+
     def __init__(self, process):
         self.process, self.lines = process, []
         self.read_until(PREFIX + "READY")
@@ -67,6 +78,7 @@ class Server:
         return "transport=udp port=" + self.words.get(f"ring{ring}", self.words["port"])
 
     def calls(self, ring=None, decoder=None):
+        """Returns a client on one decoder's ring, for that decoder unless another is named."""
         return Calls(self.endpoint(ring), (ring or 0) if decoder is None else decoder)
 
     def stop(self, how=signal.SIGTERM):
@@ -76,13 +88,14 @@ class Server:
         return SimpleNamespace(status=self.process.returncode, stderr=self.process.stderr.read())
 
     def counted(self, kind):
-        """The key=value words of each line of that kind."""
+        """Returns the key=value words of each output line of that kind, as numbers."""
         found = [line.split()[1:] for line in self.lines if line.startswith(f"{PREFIX}{kind} ")]
         return [{k: float(v) for k, v in (word.split("=") for word in line)} for line in found]
 
 
 @contextlib.contextmanager
 def server(config, *flags, **environment):
+    """Yields a Server for that configuration, and ends it afterwards."""
     command = ["decoding_server", f"--config={config}", "--timeout=0", *flags]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, env=os.environ | environment, **pipes) as process:
@@ -111,7 +124,10 @@ def reset_frame(decoder, **fields):
 
 
 class Calls(Client):
-    """One decoder's. Each gives its status, and a get that has none its bits."""
+    """A raw client of one decoder.
+
+    Each call returns its status, but a get that succeeds returns its bits.
+    """
 
     def __init__(self, endpoint, decoder=0):
         super().__init__(endpoint)

@@ -1,4 +1,4 @@
-"""Small flowgraphs that take and return NumPy arrays, with a row of 0s and 1s for each shot."""
+"""Helpers that run small flowgraphs and commands. Arrays have a row of 0s and 1s for each shot."""
 
 import json
 import shutil
@@ -13,11 +13,12 @@ import pytest
 from gnuradio import blocks, gr, qec
 
 ROOT = Path(__file__).resolve().parent.parent
-# What "auto" is for a matchable model on this machine.
+# The decoder that "auto" chooses for a matchable model on this machine.
 MATCHER = "pymatching" if qec.qec_python.why_no_gpu() else "matching"
 
 
 def pack(bits):
+    """Packs rows of bits as Stim's b8. A row of no bits takes one byte, as a stream item does."""
     packed = np.packbits(np.asarray(bits, np.uint8), axis=1, bitorder="little")
     return packed if packed.shape[1] else np.zeros((len(packed), 1), np.uint8)
 
@@ -27,7 +28,7 @@ def unpack(packed, width):
 
 
 def run_block(block, inputs=(), num_outputs=1):
-    """Feeds `block` arrays of items, and returns its first outputs as arrays of bytes."""
+    """Feeds `block` an array of items on each input, and returns its first outputs as bytes."""
     flowgraph = gr.top_block()
     sizes = [block.output_signature().sizeof_stream_item(port) for port in range(num_outputs)]
     with tempfile.TemporaryDirectory() as folder:
@@ -45,9 +46,10 @@ def run_block(block, inputs=(), num_outputs=1):
 
 
 def run_tagged(stages, extra=()):
-    """Sends 1 to 60,000 as int32, with a tag on every thousandth that holds its value.
+    """Sends 1 to 60,000 as int32 through a chain of blocks, with a tag on every thousandth item.
 
-    Returns the values that arrive, and each tag's value by its offset.
+    A tag holds its item's value. `extra` lists further connections. Returns the values that arrive,
+    and each tag's value by its offset.
     """
     tags = [
         gr.tag_utils.python_to_tag((at, pmt.intern("value"), pmt.from_long(at + 1), pmt.PMT_F))
@@ -62,14 +64,18 @@ def run_tagged(stages, extra=()):
 
 
 def sample(model, num_shots, seed=1, device="auto"):
-    """Detectors and true observables."""
+    """Returns sampled detectors and true observables."""
     sampler = qec.model_sampler(model, num_shots=num_shots, seed=seed, device=device)
     detectors, truth = run_block(sampler, num_outputs=2)
     return unpack(detectors, model.num_detectors), unpack(truth, model.num_observables)
 
 
 def decode(model, shots, name="auto", **options):
-    """`model` may be text. The result has observables, status, weight and Relay-BP's iterations."""
+    """Decodes shots with the decoder block.
+
+    `model` may be a model's text. The result has observables, status, weight, method and, for
+    belief propagation, iterations.
+    """
     if isinstance(model, str):
         model = qec.model.from_dem_text(model)
     outputs = ["observables", "status", "weight"] + ["iterations"] * (
@@ -87,14 +93,14 @@ def decode(model, shots, name="auto", **options):
 
 
 def assert_same_rate(first, second):
-    """Of two of sinter's counts, within five standard deviations."""
+    """Asserts that two of sinter's counts have the same error rate, within five deviations."""
     assert min(first.errors, second.errors) > 100
     spread = sum(each.errors / each.shots**2 for each in (first, second)) ** 0.5
     assert abs(first.errors / first.shots - second.errors / second.shots) < 5 * spread
 
 
 def gr_qec(*arguments, stdin=b"", **options):
-    """Runs the command. Its stdout is bytes, and its stderr text."""
+    """Runs the gr-qec command. The result's stdout is bytes, and its stderr is text."""
     command = ["gr-qec", *map(str, arguments)]
     done = subprocess.run(command, input=stdin, capture_output=True, timeout=240, **options)
     done.stderr = done.stderr.decode()
@@ -102,12 +108,14 @@ def gr_qec(*arguments, stdin=b"", **options):
 
 
 def decode_summary(*arguments):
+    """Runs `gr-qec decode`, and returns its JSON summary."""
     done = gr_qec("decode", "--json", "--out", "/dev/null", *arguments)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stderr)
 
 
 def output_of(folder, *command):
+    """Runs a tool in `folder`, asserts that it succeeds, and returns all that it printed."""
     if not shutil.which(command[0]):
         pytest.skip(f"{command[0]} is not installed")
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
@@ -116,7 +124,7 @@ def output_of(folder, *command):
 
 
 def fuzz(folder, sources, flags, options):
-    """Builds the sources with libFuzzer, and returns what a seeded run says."""
+    """Builds the sources with libFuzzer, and returns the output of a seeded run."""
     flags = ["-std=c++20", "-fsanitize=fuzzer,address,undefined", "-fno-sanitize-recover", *flags]
     sources = [ROOT / source for source in sources]
     output_of(folder, "clang++", f"-I{ROOT}/include", f"-I{ROOT}/lib", *sources, *flags)

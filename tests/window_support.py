@@ -1,4 +1,4 @@
-"""Streams of rounds as NumPy arrays."""
+"""Converts between shots and streams of rounds, for the tests of windows."""
 
 import numpy as np
 from gnuradio import qec
@@ -7,11 +7,12 @@ from support import pack, run_block, unpack
 
 
 def memory(code="surface", **options):
+    """Returns the model of a built-in memory experiment."""
     return qec.model.from_circuit(qec.circuit.builtin(code, **options))
 
 
 def as_rounds(shots, sizes, num_patches=1):
-    """Items of a round for each patch. Shot k is patch k modulo their number."""
+    """Converts shots to items that hold a round for each patch. Patches take the shots in turn."""
     rows = np.zeros((len(shots), len(sizes), (max(sizes) + 7) // 8), np.uint8)
     for index, bits in enumerate(np.split(shots, np.cumsum(sizes)[:-1], axis=1)):
         rows[:, index, : (bits.shape[1] + 7) // 8] = pack(bits)
@@ -20,13 +21,13 @@ def as_rounds(shots, sizes, num_patches=1):
 
 
 def by_shot(items, num_rounds, num_patches=1):
-    """The inverse, with the axes shot, round and byte."""
+    """Undoes `as_rounds`, and returns an array that is indexed by shot, round and byte."""
     rows = items.reshape(-1, num_rounds, num_patches, items.shape[1] // num_patches)
     return rows.swapaxes(1, 2).reshape(-1, num_rounds, rows.shape[-1])
 
 
 def decode_in_windows(model, shots, name="auto", *, sizes=None, num_patches=1, **options):
-    """Each shot's prediction and status."""
+    """Returns each shot's prediction and status, from the window decoder block."""
     sizes = sizes or model.round_sizes()
     block = qec.window_decoder(model, name, num_patches=num_patches, **options)
     outputs = run_block(block, [as_rounds(shots, sizes, num_patches)], 2)
@@ -34,14 +35,17 @@ def decode_in_windows(model, shots, name="auto", *, sizes=None, num_patches=1, *
     return unpack(flips, model.num_observables), status[:, 0]
 
 
-def banded_model(seed, sizes, *, most_degree, reach=1, certain=False):
-    """Its observables mirror its detectors, so a prediction is the syndrome that it explains."""
+def banded_model(seed, sizes, *, max_degree, reach=1, certain=False):
+    """Returns a random model with rounds of those sizes, whose errors span `reach` more rounds.
+
+    Its observables mirror its detectors, so a prediction is the syndrome that it explains.
+    """
     random, starts = np.random.default_rng(seed), np.cumsum([0, *sizes])
     columns = {(detector,) for detector in range(starts[-1])}
     for round in range(len(sizes)):
         near = np.arange(starts[round], starts[min(round + reach + 1, len(sizes))])
         for _ in range(2 * sizes[round]):
-            degree = min(len(near), random.integers(2, most_degree + 1))
+            degree = min(len(near), random.integers(2, max_degree + 1))
             columns.add(tuple(sorted(random.choice(near, degree, replace=False))))
     lines = [
         f"error({0.97 if certain and index % 17 == 0 else random.uniform(0.005, 0.03)}) "

@@ -1,3 +1,5 @@
+"""Tests the blocks for arithmetic and bit operations against NumPy."""
+
 import numpy as np
 import pytest
 from gnuradio import qec
@@ -8,7 +10,10 @@ CONSTANTS = {"complex64": 2 - 3j, "float32": 0.3, "int32": -77777, "int16": 301,
 
 
 def numbers(dtype, vlen, seed=0):
-    """Small whole numbers in the floating types, so that the order of a sum does not matter."""
+    """Returns random items.
+
+    Floating types get small integers, so that sums are exact in any order.
+    """
     random, shape = np.random.default_rng(seed), (300_001 // vlen, vlen)
     if np.dtype(dtype).kind in "iu":
         return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, True)

@@ -1,3 +1,5 @@
+"""Tests the conversion of measurements to detection events, against Stim and Google's data."""
+
 import re
 
 import numpy as np

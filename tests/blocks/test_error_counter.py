@@ -1,3 +1,5 @@
+"""Tests the block that counts logical failures."""
+
 import numpy as np
 import pytest
 from gnuradio import qec
@@ -6,6 +8,7 @@ from support import run_block
 
 
 def count(num_observables, *inputs, **options):
+    """Runs a counter on those inputs, and returns its counts."""
     counter = qec.error_counter(num_observables, **options)
     run_block(counter, [np.array(each, np.uint8).reshape(len(each), -1) for each in inputs], 0)
     return counter.counts()

@@ -1,4 +1,4 @@
-"""The blocks that move items without changing them."""
+"""Tests the blocks that move items without changing them."""
 
 import time
 
@@ -9,7 +9,7 @@ from gnuradio import blocks, gr, qec
 
 from support import run_block, run_tagged
 
-# Several laps of the smallest ring on either back end.
+# This is several laps of the smallest buffer on either back end.
 STREAM_BYTES = 7_000_000
 ITEM_SIZES = [1, 4, 16, 117]
 
@@ -20,22 +20,23 @@ def random_items(itemsize, seed=0, multiple=1):
 
 
 @pytest.fixture
-def placed(device):
+def placement(device):
+    """The keywords that put a block on the test's device, with a small buffer."""
     return {"device": device, "ring_bytes": 1 << 18}
 
 
 @pytest.mark.parametrize("itemsize", ITEM_SIZES)
-def test_copy_head_and_delay(placed, itemsize):
+def test_copy_head_and_delay(placement, itemsize):
     items = random_items(itemsize)
     for block, expected in [
-        (qec.copy(itemsize, **placed), items),
-        (qec.head(itemsize, len(items) - 7, **placed), items[:-7]),
-        (qec.head(itemsize, len(items) + 7, **placed), items),
-        (qec.head(itemsize, 0, **placed), items[:0]),
-        (qec.delay(itemsize, 0, **placed), items),
-        (qec.delay(itemsize, 50_001, **placed), np.vstack([0 * items[:50_001], items])),
+        (qec.copy(itemsize, **placement), items),
+        (qec.head(itemsize, len(items) - 7, **placement), items[:-7]),
+        (qec.head(itemsize, len(items) + 7, **placement), items),
+        (qec.head(itemsize, 0, **placement), items[:0]),
+        (qec.delay(itemsize, 0, **placement), items),
+        (qec.delay(itemsize, 50_001, **placement), np.vstack([0 * items[:50_001], items])),
     ]:
-        assert block.device().startswith(placed["device"])
+        assert block.device().startswith(placement["device"])
         assert np.array_equal(run_block(block, [items])[0], expected), block.name()
 
 
@@ -50,18 +51,18 @@ def test_head_ends_an_endless_source_and_counts_again_after_reset(device):
 
 
 @pytest.mark.parametrize(("itemsize", "vlen"), [(1, 7), (4, 1), (12, 1000)])
-def test_vectors_hold_the_same_bytes(placed, itemsize, vlen):
+def test_vectors_hold_the_same_bytes(placement, itemsize, vlen):
     items = random_items(itemsize, multiple=vlen)
-    (vectors,) = run_block(qec.stream_to_vector(itemsize, vlen, **placed), [items])
+    (vectors,) = run_block(qec.stream_to_vector(itemsize, vlen, **placement), [items])
     assert np.array_equal(vectors, items.reshape(-1, itemsize * vlen))
-    (back,) = run_block(qec.vector_to_stream(itemsize, vlen, **placed), [vectors])
+    (back,) = run_block(qec.vector_to_stream(itemsize, vlen, **placement), [vectors])
     assert np.array_equal(back, items)
 
 
 @pytest.mark.parametrize(("itemsize", "blocksize"), [(1, 1), (4, 1), (8, 1), (16, 2), (117, 5)])
-def test_streams_take_turns(placed, itemsize, blocksize):
+def test_streams_take_turns(placement, itemsize, blocksize):
     items = random_items(itemsize, multiple=3 * blocksize)
-    options = placed | {"blocksize": blocksize}
+    options = placement | {"blocksize": blocksize}
     dealt = run_block(qec.deinterleave(itemsize, 3, **options), [items], num_outputs=3)
     turns = items.reshape(-1, 3, blocksize, itemsize)
     for port, stream in enumerate(dealt):

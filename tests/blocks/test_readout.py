@@ -1,3 +1,5 @@
+"""Tests the blocks that simulate and discriminate qubit readout."""
+
 import math
 
 import numpy as np
@@ -11,6 +13,7 @@ QUBITS = [2, 0, 1, 1, 2, 0, 0, 2, 1, 2, 2]
 
 
 def pulses(*shape, seed=0):
+    """Returns random complex samples with integer parts, so that their sums are exact."""
     real, imaginary = np.random.default_rng(seed).integers(-9, 10, (2, *shape))
     return (real + 1j * imaginary).astype(np.complex64)
 

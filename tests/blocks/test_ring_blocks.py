@@ -1,3 +1,5 @@
+"""Tests clients, handlers and taps as blocks of a flowgraph, and the refusal of wrong wiring."""
+
 import math
 import os
 import subprocess
@@ -16,7 +18,7 @@ def rows(count, width, seed=1):
 
 
 def feed(flowgraph, items, client, transport=None, before=(), after=()):
-    """Returns a function that gives the results."""
+    """Connects a source of the items to a client, and returns a function that gets the results."""
     width = client.output_signature().sizeof_stream_item(0)
     source = blocks.vector_source_b(items.ravel().tolist(), vlen=items.shape[1])
     sink = blocks.vector_sink_b(width)
@@ -158,6 +160,7 @@ def test_a_slow_call_holds_up_only_its_own_key_and_client(device, provider):
 
 
 def attach(flowgraph, transport, tap, *between):
+    """Connects a tap to a ring, and returns a function that gets its records and other outputs."""
     ports = tap.output_signature()
     sizes = [ports.sizeof_stream_item(port) for port in range(ports.max_streams())]
     sinks = [blocks.vector_sink_b(size) for size in sizes]
@@ -270,6 +273,7 @@ def test_sixteen_clients_lose_nothing_and_one_more_is_refused(provider):
 
 
 def edges_of(case):
+    """Returns the message edges of a wrong flowgraph, by the words that its error must contain."""
     ring, loop, echo = qec.ring_transport(), qec.host_dispatcher(), qec.echo_handler()
     served = [(ring, "ring", loop, "ring"), (loop, "calls", echo, "calls")]
     on_device = qec.device_dispatcher()

@@ -1,3 +1,5 @@
+"""Tests the statistics and the seeds of the model sampler and the circuit sampler."""
+
 import os
 
 import numpy as np
@@ -8,6 +10,7 @@ from support import run_block, sample, unpack
 
 
 def assert_frequencies(bits, probabilities):
+    """Asserts that each column's mean is within five standard deviations of its probability."""
     spread = np.sqrt(probabilities * (1 - probabilities) / len(bits))
     assert (np.abs(bits.mean(axis=0) - probabilities) <= 5 * spread + 1e-12).all()
 

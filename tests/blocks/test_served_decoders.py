@@ -1,4 +1,4 @@
-"""decoder_handler, remote_decoder and decoder_client, in one process."""
+"""Tests decoder_handler, remote_decoder and decoder_client together, in one process."""
 
 import signal
 import socket
@@ -33,7 +33,7 @@ def dispatchers_for(handler, dispatch, device):
         ("shared", {}),
     ],
 )
-def test_measurements_get_the_stream_lanes_answers_in_every_run(device, dispatch, options):
+def test_measurements_get_the_stream_paths_answers_in_every_run(device, dispatch, options):
     # Its first detector is 1 when all measurements are 0.
     code = qec.circuit.from_text("X 99\nM 99\nDETECTOR rec[-1]\n" + CODE.text())
     model = qec.model.from_circuit(code)
@@ -69,7 +69,7 @@ def test_measurements_get_the_stream_lanes_answers_in_every_run(device, dispatch
 
 @pytest.fixture
 def endpoint():
-    """Slots that hold 8 bits. Decoder 1 takes detectors although it has a circuit."""
+    """A ring whose slots hold 8 bits. Its decoder 1 takes detectors, although it has a circuit."""
     handlers = [
         qec.decoder_handler(LINE, "pymatching"),
         qec.decoder_handler(MODEL, decoder_id=1, takes_detectors=True),

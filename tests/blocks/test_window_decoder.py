@@ -1,3 +1,5 @@
+"""Tests the blocks that sample and decode streams of rounds."""
+
 import time
 
 import numpy as np
@@ -23,7 +25,7 @@ def test_the_commits_explain_every_detector(
     device, seed, sizes, name, reach, step, buffer, certain
 ):
     degree = 4 if name == "bp_osd" else 2
-    model = banded_model(seed, sizes, most_degree=degree, reach=reach, certain=certain)
+    model = banded_model(seed, sizes, max_degree=degree, reach=reach, certain=certain)
     assert model.round_sizes() == sizes
     shots = sample(model, 30, device="host")[0]
     explained, status = decode_in_windows(
@@ -188,6 +190,7 @@ def test_refusals_name_the_cause(model, options, words):
 
 
 def sampled_rounds(model, num_rounds, num_patches=1, **options):
+    """Returns a round sampler's detectors and truth, indexed by shot, round and byte."""
     sampler = qec.round_sampler(model, num_patches=num_patches, seed=5, **options)
     assert sampler.shot_rounds() == num_rounds
     return [by_shot(each, num_rounds, num_patches) for each in run_block(sampler, num_outputs=2)]
@@ -207,7 +210,7 @@ def test_sampled_rounds_have_the_statistics_of_whole_shots(device, code):
 
 
 def test_sampled_rounds_depend_on_the_seed_alone(device):
-    model = banded_model(1, [3, 9, 9, 9, 2] * 8, most_degree=3, reach=2, certain=True)
+    model = banded_model(1, [3, 9, 9, 9, 2] * 8, max_degree=3, reach=2, certain=True)
     rounds, truth = sampled_rounds(model, 40, num_shots=500, device="host")
     again = sampled_rounds(model, 40, num_shots=500, device=device, ring_bytes=1)
     np.testing.assert_equal(again, [rounds, truth])

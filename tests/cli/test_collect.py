@@ -1,3 +1,5 @@
+"""Tests `gr-qec collect` as a process: its limits, its CSV file, resuming, and Dask."""
+
 import contextlib
 import io
 import signal
@@ -27,7 +29,7 @@ def stats_in(path):
 
 @contextlib.contextmanager
 def collecting(path, *arguments):
-    """Gives the process once it has added three rows."""
+    """Starts the command, and yields the process once it has added three rows."""
     lines = path.read_text().count("\n") if path.exists() else 1
     command = ["gr-qec", "collect", "--save_resume_filepath", path, *map(str, arguments)]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -91,7 +93,7 @@ def test_it_resumes_after_a_kill_with_each_shot_once(tmp_path):
         rival = gr_qec("collect", *task, "--max_shots", 1, "--save_resume_filepath", path)
     assert (rival.returncode, "another gr-qec collect" in rival.stderr) == (2, True)
     kept, (before,) = path.read_bytes(), stats_in(path)
-    # As a power cut leaves it.
+    # The last line is cut short, as after a power cut.
     path.write_bytes(kept + kept.splitlines()[-1][:-20])
     for _ in range(2):
         collect(*task, "--max_shots", before.shots + 30_000, "--save_resume_filepath", path)

@@ -1,4 +1,4 @@
-"""`gr-qec decode`, run as a process."""
+"""Tests `gr-qec decode` as a process."""
 
 import contextlib
 import json
@@ -20,7 +20,7 @@ from support import MATCHER, decode_summary, gr_qec
 
 PATIENCE = 60
 
-# Ten detectors, so that a shot is two bytes. Nothing explains D9.
+# The model has ten detectors, so that a shot is two bytes. No error explains D9.
 MODEL = "error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0.2) D1 L1\ndetector D9\n"
 SHOTS = bytes([0, 0, 1, 0, 2, 0, 3, 0])
 PREDICTIONS = b"00\n10\n01\n00\n"
@@ -30,6 +30,7 @@ ENDLESS = f"--dem model.dem --shots {10**15}"
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
+    """Runs each test in a folder that holds a small model, its shots and their truth."""
     monkeypatch.chdir(tmp_path)
     Path("model.dem").write_text(MODEL)
     Path("hyper.dem").write_text("error(0.1) D0 D1 D2 L0\n")
@@ -49,6 +50,7 @@ def surface():
 
 
 def decode(arguments, status=0, **options):
+    """Runs the command, and asserts its exit status and that it printed no traceback."""
     done = gr_qec("decode", *arguments.split(), **options)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
@@ -61,6 +63,7 @@ def summary_of(arguments):
 
 @contextlib.contextmanager
 def started(arguments, **options):
+    """Yields the running command, with pipes for its standard streams."""
     options = {"stdin": PIPE, "stdout": PIPE, "stderr": PIPE, "bufsize": 0} | options
     with subprocess.Popen(["gr-qec", "decode", *arguments.split()], **options) as process:
         try:
@@ -70,6 +73,7 @@ def started(arguments, **options):
 
 
 def read_until(descriptor, pattern):
+    """Reads from a descriptor until the pattern has appeared, and returns what it read."""
     seen = b""
     deadline = time.monotonic() + PATIENCE
     while not re.search(pattern, seen):
@@ -82,6 +86,7 @@ def read_until(descriptor, pattern):
 
 
 def assert_interrupted(process):
+    """Sends Ctrl-C, and asserts that the process reports it and exits with 130."""
     process.send_signal(signal.SIGINT)
     assert process.wait(PATIENCE) == 130
     assert process.stderr.read().endswith(b"gr-qec: interrupted\n")
@@ -342,7 +347,7 @@ def test_each_piped_shot_is_answered_before_the_next_is_sent(decoder, device):
 
 
 def test_a_quiet_piped_r8_shot_is_answered_at_once():
-    """Its one byte holds the width, 120, which is also a letter."""
+    """The shot's one byte holds its width, 120, which is also the code of a letter."""
     with started("--circuit surface:distance=5 --in_format r8") as process:
         process.stdin.write(bytes([120]))
         assert read_until(process.stdout.fileno(), b"\n") == b"0\n"
@@ -363,15 +368,15 @@ def test_named_pipes_serve_as_model_shots_and_output():
 def test_memory_does_not_grow_with_the_length_of_a_pipe():
     Path("wide.dem").write_text("error(0.1) D0 L0\nerror(0.1) D1 D9999\n")
     chunk = b"0" * 10_000 + b"\n"
-    resident = []
+    rss_kib = []
     with started("--dem wide.dem --in_format 01 --out /dev/null", bufsize=-1) as process:
         for _ in range(2):
             process.stdin.writelines([chunk] * 10_000)
             status = Path(f"/proc/{process.pid}/status").read_text()
-            resident.append(int(re.search(r"VmRSS:\s*(\d+) kB", status)[1]))
+            rss_kib.append(int(re.search(r"VmRSS:\s*(\d+) kB", status)[1]))
         process.stdin.close()
         assert process.wait(PATIENCE) == 0
-    assert resident[1] - resident[0] < 50_000
+    assert rss_kib[1] - rss_kib[0] < 50_000
 
 
 def test_ctrl_c_ends_a_wait_for_shots():
@@ -414,7 +419,7 @@ def test_ctrl_c_ends_a_wait_for_the_end_of_the_truth(truth):
 
 @pytest.fixture
 def terminal(monkeypatch):
-    """The descriptors of our end and of the command's."""
+    """A pseudo-terminal, as the descriptors of the test's end and of the command's end."""
     monkeypatch.setenv("TERM", "xterm")
     ends = pty.openpty()
     yield ends

@@ -1,4 +1,4 @@
-"""`gr-qec info` and `gr-qec bench`, run as processes."""
+"""Tests `gr-qec info` and `gr-qec bench` as processes."""
 
 import json
 import re

@@ -1,3 +1,5 @@
+"""Tests `gr-qec replay`, and its parser of the syndromes that CUDA-Q saves."""
+
 import json
 
 import numpy as np
@@ -12,11 +14,12 @@ from server_support import DISPATCHES, identity, run_server, server, write_confi
 
 from support import gr_qec
 
-# Two shots of two logical qubits, each with rounds of 2, 2 and 9 bits.
+# These are two shots of two logical qubits, each with rounds of 2, 2 and 9 bits.
 BITS = np.random.default_rng(1).integers(2, size=(2, 2, 13))
 
 
 def saved(dialect, bits=BITS, corrections=(0, 1)):
+    """Returns the text of a saved file, in the dialect "widths", "flat" or "padded"."""
     lines, count = ["NUM_DATA 9", f"NUM_LOGICAL {bits.shape[1]}"], 0
     for number, shot in enumerate(bits):
         lines.append(f"SHOT_START {number}")
@@ -103,6 +106,7 @@ def test_no_edit_upsets_the_parser(dialect, edits, given_bits):
 
 
 def replay(*arguments, status=0, **options):
+    """Runs the command, and returns its JSON summary with its standard error under "stderr"."""
     done = gr_qec("replay", "--json", *arguments, **options)
     assert done.returncode == status, done.stderr
     return json.loads(done.stdout or "{}") | {"stderr": done.stderr}

@@ -1,3 +1,5 @@
+"""Tests `gr-qec soak` as a process, with short runs."""
+
 import json
 import os
 import re

@@ -1,4 +1,4 @@
-"""What the YAML means, what is refused, and the export."""
+"""Tests the server's YAML: what it means, what is refused, and its export to CUDA-Q."""
 
 import copy
 import re
@@ -20,7 +20,7 @@ def band(name, rows):
     return {"name": name, "spec": {"H_sparse": rows}}
 
 
-# A repetition code of three bits. The middle phase has measurement errors too.
+# This is a repetition code of three bits. Its middle phase has measurement errors too.
 CHUNKS = {
     "seam": {"from": "next", "to": "last"},
     "connections": [{"from": a, "to": b} for a, b in ["bc", "bb", "ab"]],
@@ -43,6 +43,7 @@ def chunked(kind="pymatching", **changes):
 
 
 def exported(folder, decoders, **transport):
+    """Returns the parsed result of the server's --export for those decoders."""
     done = run_server(write_config(folder, decoders, **transport), "--export=-")
     assert done.returncode == 0, done.stderr
     return yaml.safe_load(done.stdout)
@@ -115,6 +116,7 @@ def test_a_circuits_export_gives_the_same_answers(tmp_path, kind, arguments):
 
 
 def refusal(config, *flags):
+    """Asserts that the server refuses a configuration, and returns its error message."""
     done = run_server(config, "--timeout=1", *flags)
     assert done.returncode == 1
     assert "READY" not in done.stdout
@@ -320,7 +322,7 @@ def test_the_export_warns_of_rings_that_only_we_have(tmp_path, keys, transport, 
 
 
 def test_what_matching_takes_that_cudaqs_refuses(tmp_path):
-    """A rate of 0, one above 0.5, and a column with no detector."""
+    """The cases are a rate of 0, a rate above 0.5, and a column with no detector."""
     decoder = arguments("pymatching", error_rate_vec=[0, 0.9, 0.1, 0.1])
     with server(write_config(tmp_path, [decoder | {"block_size": 4}])) as started:
         calls = started.calls()
@@ -333,8 +335,10 @@ def test_no_text_upsets_the_parser(tmp_path):
     flat = identity(1, decoder_custom_args=RELAY | {"explicit_gammas": [[1, 2]]})
     for index, decoders in enumerate([[chunked()], [flat], [{"id": 0, "type": "a", "dem": "b"}]]):
         write_config(tmp_path, decoders, "udp", args=["x"]).rename(corpus / str(index))
-    parts = ["config/config.cc", "config/chunks.cc", "config/yaml_field.cc", "model/io/file.cc"]
-    (unit := tmp_path / "unit.cc").write_text("".join(f'#include "{part}"\n' for part in parts))
+    sources = ["config/config.cc", "config/chunks.cc", "config/yaml_field.cc", "model/io/file.cc"]
+    (unit := tmp_path / "unit.cc").write_text(
+        "".join(f'#include "{source}"\n' for source in sources)
+    )
     sources, flags = ["tests/config/config_fuzzer.cc", unit], ["-lyaml-cpp", "-lfmt"]
     report = fuzz(tmp_path, sources, flags, ["-runs=15000", "-max_len=1500", "-timeout=20", corpus])
     assert int(re.search(r"(\d+) were accepted", report)[1]) > 30

@@ -1,4 +1,4 @@
-"""pymatching and nv-qldpc-decoder, by the keys of CUDA-Q's configurations."""
+"""Tests pymatching and nv-qldpc-decoder with the keys of CUDA-Q's configurations."""
 
 import math
 import re
@@ -41,7 +41,11 @@ MODEL = qec.model.from_matrices(
 
 
 def reference(shot, legs, multiplies, scale=1, period=1):
-    """Textbook BP over legs of (iterations, memory strengths). Gives the errors, or None."""
+    """Decodes with textbook BP, over legs of (iterations, memory strengths).
+
+    It uses the sum-product rule if `multiplies`, and otherwise min-sum. Returns the errors, or None
+    if it finds no solution, and the number of iterations.
+    """
     prior = marginal = np.log(1 / PRIORS - 1)
     count = 0
     if not shot.any():
@@ -52,8 +56,8 @@ def reference(shot, legs, multiplies, scale=1, period=1):
             to_error = np.zeros(CHECKS.shape)
             for check, error in zip(*np.nonzero(CHECKS), strict=True):
                 others = np.delete(to_check[check], error)[np.delete(CHECKS[check], error) == 1]
-                least = scale * np.prod(np.sign(others)) * np.abs(others).min()
-                message = 2 * np.arctanh(np.prod(np.tanh(others / 2))) if multiplies else least
+                min_sum = scale * np.prod(np.sign(others)) * np.abs(others).min()
+                message = 2 * np.arctanh(np.prod(np.tanh(others / 2))) if multiplies else min_sum
                 to_error[check, error] = -message if shot[check] else message
             marginal = (1 - gamma) * prior + gamma * marginal + to_error.sum(axis=0)
             to_check, count = marginal - to_error, count + 1

@@ -1,4 +1,4 @@
-"""gamma_ensemble_size: chains of legs that race for each shot."""
+"""Tests gamma_ensemble_size, with which an ensemble of Relay-BP chains decodes each shot."""
 
 from types import SimpleNamespace
 
@@ -16,6 +16,7 @@ NUM_CHAINS = 3
 
 
 def strengths(num_rows):
+    """Returns rows of random memory strengths, with one for each error."""
     return np.random.default_rng(1).uniform(-0.24, 0.66, (num_rows, MODEL.num_errors))
 
 
@@ -59,7 +60,7 @@ def test_chains_draw_their_own_strengths_and_the_first_is_the_plain_relay(device
 
 @pytest.mark.parametrize("dispatch", ["host", "device_graph"])
 @pytest.mark.parametrize("options", [{}, {"stop_nconv": 2}, {"precision": "single"}], ids=str)
-def test_the_ring_lane_gives_the_stream_lanes_answers(device, dispatch, options):
+def test_the_ring_path_gives_the_stream_paths_answers(device, dispatch, options):
     shots = sample(MODEL, 150)[0]
     options = LEGS | options | {"device": device}
     plain = decode(MODEL, shots, "relay_bp", **options)

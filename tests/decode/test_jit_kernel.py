@@ -1,4 +1,4 @@
-"""The Relay-BP kernel that is compiled for each model gives the generic kernel's bits."""
+"""Tests that Relay-BP's JIT kernel, which is compiled for a model, gives the generic one's bits."""
 
 import os
 
@@ -15,22 +15,23 @@ pytestmark = pytest.mark.gpu
 LEGS = {"device": "cuda", "num_sets": 3, "pre_iter": 12, "set_max_iter": 9}
 
 
-def assert_fitted_is_generic(model, shots, **options):
-    fitted, generic = (
+def assert_jit_matches_generic(model, shots, **options):
+    """Decodes with both kernels, compares them, and returns the JIT kernel's result."""
+    jit, generic = (
         decode(model, shots, "relay_bp", kernel=kernel, **LEGS | options)
         for kernel in ("fitted", "generic")
     )
-    assert "compiled for the model" in fitted.method
+    assert "compiled for the model" in jit.method
     assert "compiled" not in generic.method
-    assert ("global memory" in generic.method) == ("cluster" in fitted.method)
-    assert_same(fitted, generic)
-    return fitted
+    assert ("global memory" in generic.method) == ("cluster" in jit.method)
+    assert_same(jit, generic)
+    return jit
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_models_of_any_shape(shape):
     model, _ = random_problem(6, *shape)
-    result = assert_fitted_is_generic(model, sample(model, 1500)[0], stop_nconv=2)
+    result = assert_jit_matches_generic(model, sample(model, 1500)[0], stop_nconv=2)
     assert ("cluster" in result.method) == (shape[1] >= 20_000)
     assert (result.status == 0).any()
 
@@ -49,13 +50,13 @@ def test_models_of_any_shape(shape):
 )
 def test_any_parameters(options):
     model, _ = random_problem(7, 200, 800)
-    result = assert_fitted_is_generic(model, sample(model, 3001)[0], **options)
+    result = assert_jit_matches_generic(model, sample(model, 3001)[0], **options)
     assert set(result.status) == {0, 1}
 
 
 def test_a_cluster_and_global_memory_agree_with_a_ramp_and_a_clip():
     model, _ = random_problem(6, 4000, 20_000)
-    result = assert_fitted_is_generic(model, sample(model, 300)[0], alpha=0, max_data_value=9)
+    result = assert_jit_matches_generic(model, sample(model, 300)[0], alpha=0, max_data_value=9)
     assert "cluster" in result.method
 
 
@@ -73,13 +74,13 @@ def test_asking_for_the_errors_changes_no_answer():
 def test_empty_and_unexplained_shots_and_certain_errors():
     text = "error(0.1) D0 D1 L0\nerror(0.5) D1 D2\nerror(1) D3 L1\nerror(0.9) D4 L2\ndetector D5"
     shots = unpack(np.arange(64, dtype=np.uint8)[:, None], 6)
-    assert set(assert_fitted_is_generic(text, shots).status) >= {0, 2}
+    assert set(assert_jit_matches_generic(text, shots).status) >= {0, 2}
 
 
 @pytest.mark.parametrize(
     "options", [{}, {"stop_nconv": 2}, {"gamma_ensemble_size": 3}, {"alpha": 0}], ids=str
 )
-def test_a_resident_cluster_gives_the_stream_lanes_answers(options, capfd):
+def test_a_persistent_cluster_gives_the_stream_paths_answers(options, capfd):
     model = qec.model.from_circuit(qec.circuit.builtin("bb72", p=0.004)).one_basis("Z")
     shots = sample(model, 3000)[0]
     shots[::100] = 0

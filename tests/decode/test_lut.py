@@ -1,3 +1,5 @@
+"""Tests the decoders that use a lookup table."""
+
 import itertools
 import math
 

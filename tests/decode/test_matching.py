@@ -1,3 +1,5 @@
+"""Tests the decoder `matching` against exhaustive search and PyMatching, and its CPU fallback."""
+
 import json
 
 import numpy as np
@@ -15,34 +17,39 @@ def surface(distance, p, **more):
 
 
 def weigh(model, packed, name, **options):
-    """The weights, and how many shots were left to PyMatching."""
+    """Returns each shot's weight, and the number of shots that went to the CPU fallback."""
     block = qec.decoder(model, name, outputs=["weight"], **options)
     return run_block(block, [packed])[0].view(np.float64)[:, 0], block.shots_sent_to_cpu()
 
 
 def assert_exact(model, packed, **options):
+    """Asserts that every weight is PyMatching's, and returns the number of fallback shots."""
     weights, num_sent = weigh(model, packed, "matching", **options)
     np.testing.assert_array_equal(weights, weigh(model, packed, "pymatching")[0])
     return num_sent
 
 
 def random_graph(random, num_nodes):
-    """Each edge flips an observable of its own. There are ties, and weights of 0 and below."""
-    kinds = [random.uniform(1e-4, 0.49, 1000), [0.1], [0.5, 0.2, 0.01], [0.7, 0.1, 1e-9]]
-    odds = kinds[random.integers(len(kinds))]
+    """Returns a model, its check matrix and its probabilities.
+
+    Each edge flips an observable of its own. There are ties, and weights of 0 and below.
+    """
+    distributions = [random.uniform(1e-4, 0.49, 1000), [0.1], [0.5, 0.2, 0.01], [0.7, 0.1, 1e-9]]
+    pool = distributions[random.integers(len(distributions))]
     pairs = random.integers(num_nodes, size=(int(num_nodes * random.uniform(1, 3)), 2))
     edges = sorted({(a, b) for a, b in np.sort(pairs).tolist() if a != b})
     edges += [(a,) for a in random.choice(num_nodes, random.integers(4), replace=False)]
     checks = np.zeros((num_nodes, len(edges)), np.uint8)
     for column, edge in enumerate(edges):
         checks[list(edge), column] = 1
-    probabilities = random.choice(odds, len(edges))
+    probabilities = random.choice(pool, len(edges))
     rows = [np.flatnonzero(row).tolist() for row in checks]
     model = qec.model.from_matrices(rows, [[k] for k in range(len(edges))], probabilities)
     return model, checks, probabilities
 
 
 def assert_explains(result, shots, checks, probabilities):
+    """Asserts that each solved shot's edges explain its syndrome, and have the reported weight."""
     solved = result.status == 0
     assert ((result.observables @ checks.T % 2) == shots)[solved].all()
     chosen = result.observables ^ (probabilities > 0.5)

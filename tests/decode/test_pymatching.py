@@ -1,3 +1,5 @@
+"""Tests the decoder `pymatching` against recorded answers and exhaustive search."""
+
 import itertools
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""Tests Relay-BP against IBM's decoder, and its precisions and back ends against each other."""
+
 import re
 
 import numpy as np
@@ -61,13 +63,13 @@ def test_single_precision_follows_ibms_decoder_shot_by_shot(device, parameters):
     solved = np.array([each.success for each in theirs])
     errors = np.array([each.decoding for each in theirs])
     assert 0.3 < solved.mean() < 1
-    # Rounding differs in the last place, which a few shots amplify.
+    # The two decoders round differently in the last digit, which a few shots amplify.
     agrees = (ours.status == 0) == solved
     agrees &= (ours.observables == errors @ matrix.T % 2).all(axis=1)
     # IBM's count leaves out the iteration at which a leg converges.
     extra = ours.iterations - np.array([each.iterations for each in theirs])
-    most_converged = 7 if "stopping_criterion" in parameters else parameters.get("stop_nconv", 1)
-    agrees &= (solved <= extra) & (extra <= solved * most_converged)
+    max_converged = 7 if "stopping_criterion" in parameters else parameters.get("stop_nconv", 1)
+    agrees &= (solved <= extra) & (extra <= solved * max_converged)
     agrees &= ~solved | np.isclose(ours.weight, errors @ np.log((1 - priors) / priors))
     assert agrees.mean() >= 0.98
 
@@ -134,12 +136,12 @@ def test_results_do_not_depend_on_order_batching_or_threads(device, bb72):
 def test_the_hosts_vectors_give_the_scalar_paths_bits(bb72):
     shots = sample(bb72, 300)[0]
     options = {"device": "host", "basis": "Z", "num_sets": 5, "stop_nconv": 2}
-    lanes, scalar = (
+    simd, scalar = (
         decode(bb72, shots, "relay_bp", kernel=kernel, **options) for kernel in ("auto", "generic")
     )
-    assert " lanes of " in lanes.method
+    assert " lanes of " in simd.method
     assert "lanes" not in scalar.method
-    assert_same(lanes, scalar)
+    assert_same(simd, scalar)
 
 
 def test_a_model_too_large_for_vectors_says_so():

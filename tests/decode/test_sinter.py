@@ -1,3 +1,5 @@
+"""Tests our decoders and samplers as plug-ins of sinter."""
+
 import subprocess
 
 import numpy as np
@@ -13,6 +15,7 @@ WEAK = {"pre_iter": 2, "num_sets": 0}
 
 
 def sampled(plugged, count, circuit=CIRCUIT, **options):
+    """Has a sinter sampler take at least `count` shots, and returns their counts."""
     dem = circuit.detector_error_model(approximate_disjoint_errors=True)
     task = sinter.Task(circuit=circuit, **{"detector_error_model": dem} | options)
     compiled, total = plugged.compiled_sampler_for_task(task), sinter.AnonTaskStats()

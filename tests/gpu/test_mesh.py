@@ -1,3 +1,5 @@
+"""Tests meshes: their queues, events and buffers, and decoding on several members."""
+
 import json
 import pickle
 import re
@@ -19,6 +21,7 @@ FIRST, SECOND = qec.queue_id(0), qec.queue_id(1)
 
 @pytest.fixture
 def mesh(device):
+    """A mesh of about four partitions of a GPU, or of four host workers."""
     return qec.mesh(quartered(device_name(device)))
 
 
@@ -179,8 +182,8 @@ def test_a_servers_decoders_take_a_meshs_members_in_turn(mesh, tmp_path):
         for number in range(4):
             calls = running.calls(number)
             assert (calls.enqueue([0, 0, 1]), calls.get()) == (0, [0, 0, 1])
-        places = re.findall(r"decoder \d is \w+ on (\S+)", running.stop().stderr)
-    assert places == [*mesh.members[:2], mesh.members[0], "host"]
+        devices = re.findall(r"decoder \d is \w+ on (\S+)", running.stop().stderr)
+    assert devices == [*mesh.members[:2], mesh.members[0], "host"]
 
     config.write_text(config.read_text().replace(f"[{mesh.members[0]},", "[cuda:0/9-8,"))
     refused = run_server(config)

@@ -1,4 +1,4 @@
-"""Drawn flowgraphs compile, and their scripts run."""
+"""Tests that flowgraphs drawn in GRC compile, and that their scripts run."""
 
 import itertools
 import os
@@ -18,10 +18,12 @@ from support import ROOT, pack, sample
 
 
 def how_to_run(script):
+    """Returns the keywords with which subprocess runs a generated script."""
     return {"args": [sys.executable, script], "cwd": script.parent, "text": True}
 
 
 def compile_drawing(drawing, folder):
+    """Generates a drawing's script in `folder`, and returns how to run it."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
         graph = opened(drawing)
@@ -35,6 +37,7 @@ def compile_grc(grc, folder):
 
 
 def log_of(how):
+    """Runs a script, asserts that it succeeds, and returns all that it printed."""
     done = subprocess.run(capture_output=True, **how)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
@@ -59,6 +62,7 @@ def test_an_example_compiles_and_decodes(tmp_path, name, num_shots):
 
 
 def mistakes_in(log):
+    """Returns the mistakes that each error counter logged, by the block's name."""
     return {name: int(count) for name, count in re.findall(r"(\w+) :.* shots, (\d+) mistakes", log)}
 
 

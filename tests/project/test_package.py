@@ -1,3 +1,5 @@
+"""Tests the installed package, modules that are built against it, and the example scripts."""
+
 import ast
 import json
 import os
@@ -23,6 +25,7 @@ def output_of(*command, **options):
 
 @pytest.fixture(scope="module")
 def prefix(tmp_path_factory):
+    """A temporary prefix into which the build has been installed."""
     tmp_path = tmp_path_factory.mktemp("installed")
     if not (ROOT / "build/cmake_install.cmake").exists():
         pytest.skip("there is no build tree to install from")
@@ -31,6 +34,7 @@ def prefix(tmp_path_factory):
 
 
 def build_against(prefix, source):
+    """Builds a CMake project against the prefix, and returns its build folder."""
     build = prefix.parent / source.name
     found = [f"-DCMAKE_PREFIX_PATH={prefix}", f"-DPython_EXECUTABLE={sys.executable}"]
     output_of("cmake", "-G", "Ninja", "-S", source, "-B", build, *found)
@@ -39,6 +43,7 @@ def build_against(prefix, source):
 
 
 def installed(prefix, *others):
+    """Returns an environment in which Python finds the prefix's package, and `others`."""
     (packages,) = prefix.glob("lib/python*/*-packages")
     return os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [packages, *others]))}
 
@@ -79,6 +84,7 @@ def test_an_outside_module_adds_a_block_a_device_function_and_a_decoder(prefix, 
 
 
 def use_the_greedy_decoder(run, folder):
+    """Uses the example's plug-in from the command, from Python, from sinter and in the server."""
     circuit = qec.circuit.builtin("repetition", distance=5, p=0.01)
     (folder / "a.stim").write_text(circuit.text())
     (folder / "a.dem").write_text("error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0.1) D1")

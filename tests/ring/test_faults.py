@@ -1,4 +1,4 @@
-"""Overload, clients and servers that die, and stopping."""
+"""Tests rings under overload, with clients and servers that die, and while they stop."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ from support import ROOT, decode, sample
 
 @contextlib.contextmanager
 def script(text):
-    """Runs it up to its first line of output."""
+    """Runs Python code in a child process, and yields the process once it has printed "ready"."""
     environment = os.environ | {"PYTHONPATH": f"{os.environ['PYTHONPATH']}:{ROOT}/tests"}
     head = "from ring_support import *\nfrom gnuradio import blocks\nimport os, sys\n"
     command = [sys.executable, "-u", "-c", head + text]
@@ -32,6 +32,7 @@ def script(text):
 
 
 def file_of(transport):
+    """Returns the shared-memory file of an shm transport."""
     return Path("/dev/shm/gr-qec-" + words_of(transport.endpoint())["name"])
 
 
@@ -139,7 +140,7 @@ def test_a_stop_under_load_leaves_no_thread_kernel_or_file(device, shape):
         client = qec.ring_client("echo", 32, 40, key=number)
         flowgraph.connect(blocks.null_source(32), client, blocks.null_sink(40))
         flowgraph.msg_connect(client, "ring", transport, "ring")
-    # More runs than there are streams for kernels. The first may start the driver's threads.
+    # There are more runs than streams for kernels. The first run may start the driver's threads.
     after_first = None
     for _ in range(9 if shape == "two devices" else 2):
         flowgraph.start()
@@ -152,7 +153,7 @@ def test_a_stop_under_load_leaves_no_thread_kernel_or_file(device, shape):
         assert time.monotonic() - began < 1
         assert not path.exists()
         after_first = after_first or num_threads()
-        eventually(lambda most=after_first: num_threads() <= most)
+        eventually(lambda limit=after_first: num_threads() <= limit)
 
 
 @pytest.mark.parametrize("provider", ["shm", "udp"])
@@ -203,7 +204,7 @@ def test_slots_beyond_a_multiprocessors_memory_are_refused():
 
 
 class doubler(qec.gpu_sync_block):
-    """On a GPU it loads a kernel and frees memory, by ways that our library never sees."""
+    """A block that, on a GPU, loads a kernel and frees memory without our library knowing."""
 
     def __init__(self, device):
         super().__init__("doubler", [np.int32], [np.int32], device=device)
@@ -230,7 +231,7 @@ def test_other_flowgraphs_come_and_go_while_a_device_dispatcher_serves(device, s
             if number % 10 == 0:
                 shots, _ = sample(model, 500, device=device)
                 assert len(decode(model, shots, "relay_bp", device=device).status) == 500
-            # Enough memory in all that some must be released beside the kernel.
+            # In all, this is so much memory that some must be released while the kernel runs.
             ring_bytes = 1 << 20 if device == "host" else 32 << 20
             copy = (
                 doubler(device)

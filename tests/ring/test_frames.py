@@ -1,4 +1,4 @@
-"""What goes over the wire, good and bad, with each transport and each kind of dispatcher."""
+"""Tests good and bad frames on the wire, with each transport and each kind of dispatcher."""
 
 import random
 

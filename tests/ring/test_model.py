@@ -8,6 +8,7 @@ from support import ROOT, fuzz, output_of
 
 
 def check_model(folder, optimisation, *defines):
+    """Builds spin's verifier with those definitions, and returns its report."""
     output_of(folder, "spin", *defines, "-a", ROOT / "tests/ring/shared_ring.pml")
     output_of(folder, "cc", optimisation, "-w", "-DSAFETY", "-o", "pan", "pan.c")
     return output_of(folder, folder / "pan", "-w22")

@@ -1,4 +1,4 @@
-"""Finding and driving providers: ours, and those of tests/providers, which know only the ABI."""
+"""Tests finding and driving providers: ours, and outside ones that use only the ABI."""
 
 import ctypes
 import os
@@ -26,10 +26,12 @@ def on_the_search_path(monkeypatch):
 
 @pytest.fixture
 def trace(tmp_path):
+    """The file in which a test provider logs each call that it gets."""
     return tmp_path / "trace"
 
 
 def outside(name, trace, *arguments, device="host"):
+    """Opens a transport with one of the providers in tests/providers."""
     pinned = ["--pinned-rings"] * (device == "cuda")
     return qec.ring_transport(name, arguments=[f"--trace={trace}", *arguments, *pinned])
 

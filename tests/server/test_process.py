@@ -1,4 +1,4 @@
-"""The server's flags, lines, signals and rings."""
+"""Tests the decoding server as a process: its flags, output lines, signals and rings."""
 
 import os
 import re
@@ -30,9 +30,9 @@ OUR_UDP = ROOT / "build/lib/gnuradio-qec/libcudaq-realtime-bridge-udp.so"
 def test_the_lines_from_start_to_stop(tmp_path, how):
     config = write_config(tmp_path, [identity(4, "pymatching"), identity(2)])
     with server(config, "--num-slots=8", "--unknown", QEC_DECODING_SERVER_STATS="1") as started:
-        own, guest = started.calls(4), started.calls(4, 2)
+        own, via_other_ring = started.calls(4), started.calls(4, 2)
         assert [own.reset(), own.enqueue([1]), own.enqueue([0, 0]), own.get(2)] == [0, 0, 0, 2]
-        assert [guest.enqueue([0, 0, 1]), started.calls(2).get()] == [0, [0, 0, 1]]
+        assert [via_other_ring.enqueue([0, 0, 1]), started.calls(2).get()] == [0, [0, 0, 1]]
         started.process.send_signal(signal.SIGUSR1)
         assert re.search(
             r"calls=5 p50_us=\S+ p99_us=\S+ p999_us=\S+ max_us=", started.read_until(PREFIX)
@@ -296,7 +296,7 @@ def test_after_a_gpu_fault_device_rings_answer_3_and_host_rings_go_on(tmp_path, 
 
 
 def test_answers_equal_the_command_lines_on_every_kind_of_ring(tmp_path, device):
-    """On a GPU at full size: the gross code, and 100,000 shots on each ring at once."""
+    """On a GPU this runs at full size: the gross code, with 100,000 shots on each ring at once."""
     code, count = ("bb144", 100_000) if device == "cuda" else ("bb72", 60)
     bicycle = qec.model.from_circuit(qec.circuit.builtin(code, p=0.002)).one_basis("Z")
     surface = qec.model.from_circuit(qec.circuit.builtin("surface", p=0.005)).one_basis("Z")

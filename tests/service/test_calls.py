@@ -1,4 +1,4 @@
-"""The three calls and their states, against a server in another process."""
+"""Tests the three decoder calls and their states, against a server in another process."""
 
 import struct
 import threading
@@ -35,13 +35,14 @@ GOLDEN = [
         "53515543 04000000 00000000 04000000 0000000000000000",
     ),
 ]
-# A decoder of each dispatch, by id, and some with other options.
+# Each dispatch has a decoder id. CHECKED and STRICT are added to it for the other two decoders.
 NUMBERS = {name: number for number, name in enumerate(DISPATCHES)}
 CHECKED, STRICT = 10, 20
 
 
 @pytest.fixture(scope="module", params=["host", pytest.param("cuda", marks=pytest.mark.gpu)])
 def running(request, tmp_path_factory):
+    """A server that has a plain, a counter-checking and a strict decoder of each dispatch."""
     decoders = [
         identity(first + NUMBERS[name], "multi_error_lut", device=request.param, **keys, **options)
         for name, keys in DISPATCHES.items()
@@ -58,11 +59,11 @@ def running(request, tmp_path_factory):
 
 @pytest.fixture(params=[(ring, own) for ring in NUMBERS for own in NUMBERS], ids=" for ".join)
 def calls(request, running):
-    """A decoder of each dispatch, through a ring of each."""
-    ring, own = request.param
-    made = running.calls(NUMBERS[ring], NUMBERS[own])
-    assert made.reset() == 0
-    return made
+    """A client for a decoder of each dispatch, through a ring of each dispatch."""
+    ring, decoder = request.param
+    client = running.calls(NUMBERS[ring], NUMBERS[decoder])
+    assert client.reset() == 0
+    return client
 
 
 @pytest.mark.parametrize("dispatch", DISPATCHES)

@@ -1,4 +1,4 @@
-"""Served decoders that work in windows: CUDA-Q's sliding ones, parallel ones and endless ones."""
+"""Tests served decoders that work in windows: CUDA-Q's sliding ones, parallel and endless ones."""
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ NOT_READY = 4
 
 
 def measured(model, count):
-    """Stim's measurements, and their detectors."""
+    """Returns measurements that Stim has sampled, and their detectors."""
     circuit = stim.Circuit(model.circuit.text())
     bits = circuit.compile_sampler(seed=3).sample(count)
     shots = circuit.compile_m2d_converter().convert(measurements=bits, append_observables=False)
@@ -23,11 +23,13 @@ def measured(model, count):
 
 
 def in_pieces(client, bits, random):
+    """Enqueues the bits in pieces of random sizes."""
     for piece in np.split(bits, np.unique(random.integers(1, len(bits), random.integers(20)))):
         client.enqueue(0, piece)
 
 
 def answers_of(handler, shots, num_observables):
+    """Serves the handler, and returns its corrections for each shot."""
     transport, random = qec.ring_transport("shm"), np.random.default_rng(1)
     with serving(transport, {qec.host_dispatcher(): [handler]}):
         client = qec.decoder_client(transport.endpoint())
@@ -121,7 +123,7 @@ LAYER_OF = np.repeat(range(len(SIZES)), SIZES)
 
 
 def layered_matrices():
-    """Distinct columns on one layer or two, in CUDA-Q's order."""
+    """Returns checks and observables whose columns span one layer or two, in CUDA-Q's order."""
     random, columns = np.random.default_rng(2), {(row,) for row in range(len(LAYER_OF))}
     while len(columns) < 110:
         layer = random.integers(len(SIZES) - 1)
@@ -133,7 +135,7 @@ def layered_matrices():
 
 
 def sliding_by_hand(checks, syndromes, size, step, start, end):
-    """The errors that a table of depth 2 commits, by the rules of CUDA-Q's documentation."""
+    """Returns the errors that a table of depth 2 commits, by the rules that CUDA-Q documents."""
     first, last = (np.array([pick(LAYER_OF[x > 0]) for x in checks.T]) for pick in (min, max))
     errors = np.zeros((len(syndromes), checks.shape[1]), np.uint8)
     for low in range(0, len(SIZES) - size + 1, step):

@@ -1,4 +1,4 @@
-"""Flowgraphs that stock GNU Radio would leave running, or that a large ring would delay."""
+"""Tests the end of flowgraphs that stock GNU Radio would leave running, or a large buffer delay."""
 
 import threading
 import time
@@ -10,7 +10,7 @@ from gnuradio import blocks, gr, qec
 
 
 class live_source(gr.sync_block):
-    """It would take hours to fill a ring."""
+    """A source so slow that it would take hours to fill a buffer."""
 
     def __init__(self):
         super().__init__("live", None, [np.int32])
@@ -22,6 +22,8 @@ class live_source(gr.sync_block):
 
 
 class failing(qec.gpu_sync_block):
+    """A block that raises a KeyError in the named step: "work" or "handler"."""
+
     def __init__(self, device, step="work"):
         super().__init__("failing", [np.int32], [np.int32], device=device, ring_bytes=8 << 20)
         self.step, self.has_failed = step, threading.Event()
@@ -101,6 +103,7 @@ def test_the_error_of_a_block_that_was_rewired_out_is_raised(device):
 
 
 def send_packets(device, length):
+    """Sends three tagged packets of that length through a GPU block, and returns what arrives."""
     mux = blocks.tagged_stream_mux(4, "length")
     tagger = blocks.stream_to_tagged_stream(4, 1, length, "length")
     tagger.set_min_output_buffer(0, 3 * length)
@@ -111,7 +114,7 @@ def send_packets(device, length):
     return sink.data()
 
 
-def test_a_writer_may_raise_its_least_call_to_half_the_ring(device):
+def test_a_writer_may_raise_its_minimum_call_to_half_the_ring(device):
     assert send_packets(device, 200_000) == list(range(600_000))
     with pytest.raises(RuntimeError, match=r"twice 300000 items.*raise ring_bytes"):
         send_packets(device, 300_000)

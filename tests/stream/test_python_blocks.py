@@ -1,3 +1,5 @@
+"""Tests GPU blocks that are written in Python."""
+
 import gc
 import subprocess
 import sys
@@ -16,6 +18,8 @@ COUNTING = np.arange(1, 60_001, dtype=np.int32)
 
 
 class scripted(qec.gpu_sync_block):
+    """A block whose work is the function `script(block, inputs, outputs)`."""
+
     def __init__(self, script, in_sig=INT, out_sig=INT, **options):
         super().__init__("scripted", in_sig, out_sig, **options)
         self.script = script
@@ -48,7 +52,7 @@ class repeats(qec.gpu_interp_block):
 
 
 class odd_and_even(qec.gpu_block):
-    """Its rates depend on the data, and it produces before it writes."""
+    """A block whose rates depend on the data, and which calls produce() before it writes."""
 
     def __init__(self, **options):
         super().__init__("odd_and_even", INT, INT * 2, **options)

@@ -1,3 +1,5 @@
+"""Tests the NVTX ranges that blocks show to a profiler."""
+
 import os
 import re
 import subprocess
