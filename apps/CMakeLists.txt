@@ -1,5 +1,8 @@
-# In the build tree `activate` picks the interpreter. Once installed it is the one built for, but
-# under /usr, where packages go, the system's. A wheel has an entry point instead.
+# Builds the launcher `gr-qec` and the program `decoding_server`.
+#
+# In the build tree, the launcher uses the interpreter that `activate` puts on the path. Once
+# installed, it uses the one that the module was built for, except under /usr, where a Debian
+# package must use the system's. A wheel has an entry point instead of the launcher.
 set(interpreter "/usr/bin/env python3")
 set(to_packages ../python)
 configure_file(gr-qec.in "${PROJECT_BINARY_DIR}/bin/gr-qec" @ONLY)

@@ -23,7 +23,7 @@ once() {
     fi
 }
 
-# Packages unpacked without root live in $root, and this file puts them on the paths.
+# Writes build/deps/env, which puts the packages that were unpacked without root on the paths.
 write_environment() {
     cat >"$deps/env" <<'ENV'
 qec_deps=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -36,6 +36,7 @@ unset qec_deps
 ENV
 }
 
+# Prints the first python3 that can import GNU Radio, and fails if there is none.
 gnuradio_python() {
     local python
     for python in $(type -ap python3) /usr/bin/python3; do
@@ -47,7 +48,7 @@ gnuradio_python() {
     return 1
 }
 
-# With conda's GNU Radio goes conda's compiler, which does not look in the system's folders.
+# Succeeds if GNU Radio is conda's. Then so is the compiler, which ignores the system's folders.
 is_conda() { [ -d "${CONDA_PREFIX:-/nowhere}/include/gnuradio" ]; }
 
 has_header() {
@@ -61,15 +62,17 @@ has_header() {
 
 has_program() { command -v "$1" >/dev/null; }
 
+# Prints the path of Debian's pip wheel, which can run without being installed.
 pip_wheel() { compgen -G "/usr/share/python-wheels/pip-*.whl" || compgen -G "$root/usr/share/python-wheels/pip-*.whl"; }
 
-# What building any GNU Radio module needs. These take root.
+# Prints the missing packages that any GNU Radio module needs. Installing them takes root.
 missing_system_packages() {
     gnuradio_python >/dev/null || echo gnuradio python3-dev
     has_header gnuradio/block.h || echo gnuradio-dev python3-dev
     has_program c++ || echo g++
 }
 
+# Prints the profile's other missing packages, which also work when unpacked without root.
 missing_other_packages() {
     has_program cmake || echo cmake
     has_program ninja || echo ninja-build
@@ -95,7 +98,8 @@ missing_other_packages() {
     fi
 }
 
-# Release 22 skips system headers, which makes it five times as fast. Not every system offers it.
+# Prints clang-tidy's package if it is missing. Release 22 skips system headers, which makes it five
+# times as fast, but not every system offers it.
 missing_linter() {
     ! has_program clang-tidy-22 || return 0
     if apt-cache show clang-tidy-22 >/dev/null 2>&1; then
@@ -129,7 +133,9 @@ unpack_without_root() {
     rm -rf "$apt"
 }
 
-# install_packages SYSTEM OTHER: each is a list of names.
+# install_packages SYSTEM OTHER: installs two lists of packages. It asks for root only if the first
+# list is not empty, and otherwise unpacks the second into build/deps/root unless it already is
+# root.
 install_packages() {
     local system other
     read -ra system <<<"$(xargs <<<"$1")"
@@ -152,6 +158,7 @@ make_venv() {
     "$python" -c 'import numpy; print("numpy==%s.*" % numpy.__version__.split(".")[0])' >"$deps/constraints.txt"
 }
 
+# Sets the array `pip` to a command that runs pip in build/venv.
 find_pip() {
     local wheel
     pip=("$PWD/build/venv/bin/python3" -m pip)
@@ -169,7 +176,7 @@ install_requirements() {
 write_environment
 . "$deps/env"
 install_packages "$(missing_system_packages)" "$(missing_other_packages)"
-# Apart from the rest, since a new system has no package lists until they are installed.
+# The linter comes second, because a new system has no package lists until the first install.
 [ "$profile" != test ] || install_packages "" "$(missing_linter)"
 . "$deps/env"
 once venv made make_venv

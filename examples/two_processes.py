@@ -16,12 +16,13 @@ from gnuradio import gr, qec, zeromq
 MODEL = qec.model.from_circuit(qec.circuit.builtin("surface", distance=5, p=0.003))
 SIZES = MODEL.detector_bytes, MODEL.observable_bytes
 NUM_SHOTS = 200_000
-# Messages that a socket may hold. With one reader, a full socket waits and loses nothing.
+# The number of messages that a socket may hold. With one reader, a full socket makes the sampler
+# wait, so nothing is lost.
 BACKLOG = 4
 
 
 def sample(host: str = "127.0.0.1") -> None:
-    """Until it is stopped: a stream over ZeroMQ has no end, so the reader counts."""
+    """Samples until it is stopped. A ZeroMQ stream has no end, so the reader counts the shots."""
     sampler, flowgraph = qec.model_sampler(MODEL, seed=1), gr.top_block()
     sinks = [zeromq.push_sink(1, size, f"tcp://{host}:*", hwm=BACKLOG) for size in SIZES]
     for port, sink in enumerate(sinks):
@@ -32,6 +33,7 @@ def sample(host: str = "127.0.0.1") -> None:
 
 
 def decode(*addresses: str) -> None:
+    """Decodes NUM_SHOTS shots from the addresses of the detectors and of the true observables."""
     detectors, truth = (
         zeromq.pull_source(1, size, address, hwm=BACKLOG)
         for size, address in zip(SIZES, addresses, strict=True)
@@ -46,6 +48,7 @@ def decode(*addresses: str) -> None:
 
 
 def both() -> None:
+    """Runs the sampler in a child process, and the decoder in this one."""
     command = [sys.executable, __file__, "sample"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as sampler:
         try:

@@ -59,8 +59,8 @@ templates:
         qec.add('${type.numpy}', vlen=${vlen}, device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
-    Adds its inputs. Integers wrap around.
+    Adds its inputs, element by element. Integers wrap around.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

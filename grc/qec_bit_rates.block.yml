@@ -46,10 +46,10 @@ templates:
     make: qec.bit_rates(${num_bits}, ${num_items}, device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
-    Gives the share of each group of items that has each bit set, for a plot.
+    For each group of items, outputs the fraction of them in which each bit is set.
 
     On shots, that is how often each detector fires. With 1 bit, on an Error Counter's output, it is the logical error rate.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

@@ -1,3 +1,4 @@
+# The GRC domain of the message edges that attach handlers to a dispatcher.
 id: qec_calls
 label: QEC Calls
 color: "#8e44ad"

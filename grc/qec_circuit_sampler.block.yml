@@ -50,6 +50,6 @@ templates:
 documentation: |-
     Samples the model's circuit with Stim, on all CPU cores. The model must be made from a circuit.
 
-    0 shots is no limit. With no seed, each run differs. Raw measurements take the place of the detectors and the truth.
+    With 0 shots it never ends. Without a seed, each run gives different shots. It outputs either the detectors and the true observables, or the raw measurements.
 
 file_format: 1

@@ -92,14 +92,14 @@ templates:
             windows=${windows}, **${parameters})
 
 documentation: |-
-    Serves enqueue_syndromes, get_corrections and reset_decoder for one decoder. Decoder and Parameters are as in the Decoder block.
+    Serves the calls enqueue_syndromes, get_corrections and reset_decoder for one decoder. Decoder and Parameters are as in the Decoder block.
 
-    Connect a Host Dispatcher for the dispatch host, a Device Dispatcher for device_graph, or one of each on the same ring for shared. Its ring also serves the flowgraph's other decoders.
+    For the dispatch host, connect a Host Dispatcher. For device_graph, connect a Device Dispatcher. For shared, connect one of each, on the same ring. That ring also accepts calls for the flowgraph's other decoders.
 
-    Clients enqueue the measurements of the model's circuit; or detectors, if it has none or with Takes Detectors; or the bits whose parities the rows of Detector Matrix list.
+    Clients enqueue the measurements of the model's circuit. If the model has no circuit, or Takes Detectors is set, they enqueue detectors. With a Detector Matrix they enqueue raw bits, and each row of the matrix lists the bits whose parity is one detector.
 
-    Windows is a dictionary, such as dict(endless=True), to decode rounds as they arrive.
+    To decode rounds as they arrive, give Windows a dictionary, such as dict(endless=True).
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable.
 
 file_format: 1

@@ -64,8 +64,8 @@ templates:
             device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
-    Deals a block of items to each output in turn.
+    Gives a block of items to each output in turn.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

@@ -56,8 +56,8 @@ templates:
         qec.delay(${type.size} * ${vlen}, ${num_items}, device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
-    Gives that many items of zeros, and then all its input. Tags move with their items.
+    Outputs the given number of items of zeros, and then all its input. Stream tags move with their items.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

@@ -80,8 +80,8 @@ templates:
 documentation: |-
     Turns raw measurements into detection events on the GPU.
 
-    From a circuit, it also takes the sweep bits, if there are any, and gives the observable flips. A matrix needs no model: its row d lists the measurements whose parity is detector d.
+    With a circuit, it also takes the sweep bits, if there are any, and outputs the observable flips. With a matrix it needs no model: row d of the matrix lists the measurements whose parity is detector d.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

@@ -30,10 +30,10 @@ templates:
         qec.device_dispatcher(device=${device})
 
 documentation: |-
-    Serves a ring from a resident kernel, with the handlers on its output.
+    Serves a ring from a persistent kernel, with the handlers that are connected to its output.
 
-    If one of them is a graph, the kernel fires it from the device.
+    If a handler is a CUDA graph, the kernel launches that graph from the device.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable.
 
 file_format: 1

@@ -44,8 +44,8 @@ templates:
 documentation: |-
     Serves a function that returns its arguments, to try a ring or to measure it.
 
-    Thread Block and Resident Kernel need a device dispatcher.
+    The modes Thread Block and Resident Kernel (a persistent kernel of its own) need a Device Dispatcher.
 
-    Without a routing key it serves any key that has no handler of its own.
+    Without a routing key, it serves every key that has no handler of its own.
 
 file_format: 1

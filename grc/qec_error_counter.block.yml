@@ -52,8 +52,8 @@ templates:
         qec.error_counter(${model}.num_observables, with_status=${with_status}, report=${report})
 
 documentation: |-
-    Counts mistakes, and apart from them the shots that the decoder gave up on or could not explain.
+    Counts logical failures: wrong predictions, shots that the decoder gave up on, and shots that no errors explain. Each kind is counted separately.
 
-    It logs the failure rate with its 95% interval at the end. Its counts() can be read at any time. Failed is 1 for each shot that failed; Bit Rates turns that into a rate for a plot.
+    At the end it logs the failure rate with its 95% confidence interval. Its counts() method can be called at any time. The output Failed is 1 for each shot that failed, and a Bit Rates block turns that into a rate to plot.
 
 file_format: 1

@@ -1,3 +1,4 @@
+# The GRC domain of GPU blocks' stream ports. They connect to each other and to stock blocks.
 id: qec_gpu
 label: QEC GPU
 color: "#76b900"

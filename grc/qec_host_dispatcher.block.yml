@@ -36,10 +36,10 @@ templates:
         qec.host_dispatcher(device=${device}, core=${core})
 
 documentation: |-
-    Serves a ring from a host thread, with the handlers on its output.
+    Serves a ring from a host thread, with the handlers that are connected to its output.
 
-    It spins on the given core, or sleeps when idle. Device is where its handlers' graphs run.
+    The thread spins on the given CPU core. Without a core, it sleeps when idle. Handlers that are CUDA graphs run on Device.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh.
+    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable.
 
 file_format: 1

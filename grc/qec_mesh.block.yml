@@ -23,8 +23,8 @@ templates:
     var_make: self.${id} = ${id} = getattr(qec, 'mesh')(${members}, ${num_queues})
 
 documentation: |-
-    Several devices as one, for other blocks to name as their Device.
+    A group of devices that are used as one. Other blocks name this variable as their Device.
 
-    Members is a list with commas, of GPUs (cuda:0,cuda:1), partitions (cuda:0/0-7,cuda:0/8-) or host workers (host,host). A decoder shares its shots among them. Another block runs on the first, or on the one that it names, such as mesh.members[1].
+    Members is a list with commas, of GPUs (cuda:0,cuda:1), partitions of a GPU (cuda:0/0-7,cuda:0/8-) or host workers (host,host). A decoder shares its shots among the members. Any other block runs on the first member, unless it names another, as in mesh.members[1].
 
 file_format: 1

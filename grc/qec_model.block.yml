@@ -72,12 +72,12 @@ templates:
         % endif
 
 documentation: |-
-    An error model, for the other QEC blocks to name. They take their item sizes from it. Give it the id model, which is the one that they name at first.
+    A detector error model. The other QEC blocks name this variable, and take their item sizes from it. Give it the id model, because new blocks refer to that id by default.
 
-    A distance of 0 is the code's own (or 5), and 0 rounds is as many as the distance. Noise is a probability, up to 0.5. Keeping the detectors of one basis makes a smaller model, which no longer has its circuit.
+    A distance of 0 means the code's own distance, or 5 if it has no fixed one. 0 rounds means as many as the distance. Noise is a probability, up to 0.5. Keeping only the detectors of one basis makes a smaller model, which no longer has a circuit.
 
-    A circuit file is Stim's .stim, and a model file its .dem. The editor reads a relative path from the folder that it was started in.
+    A circuit file is in Stim's .stim format, and a model file in its .dem format. The editor resolves a relative path from the folder in which it was started.
 
-    For stock blocks, use its detector_bytes and observable_bytes.
+    To size the ports of stock blocks, use the model's detector_bytes and observable_bytes.
 
 file_format: 1

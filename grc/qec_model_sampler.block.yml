@@ -54,10 +54,10 @@ templates:
             device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
-    Samples the model's errors on the GPU.
+    Samples the model's errors on the GPU, and outputs the detectors and the true observables.
 
-    0 shots is no limit. With no seed, each run differs; a seed gives the same shots on every device.
+    With 0 shots it never ends. Without a seed, each run gives different shots. A seed gives the same shots on every device.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

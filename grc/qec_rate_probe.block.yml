@@ -57,10 +57,10 @@ templates:
             device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
-    Counts the items whose work has finished, without copying them from the GPU.
+    Counts items once the work that produces them has finished, without copying them from the GPU.
 
-    Each period it sends a dictionary of rate_now and rate_avg, in items a second.
+    After each period it sends a message with a dictionary of rate_now and rate_avg, in items per second.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

@@ -63,10 +63,10 @@ templates:
             device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
-    Turns a shot's measurement bits into IQ samples: the qubit's row of ground or excited pulses, plus Gaussian noise of that deviation in I and in Q.
+    Turns a shot's measurement bits into IQ samples. Each measurement becomes its qubit's ground or excited pulse, plus Gaussian noise with the given standard deviation in both I and Q.
 
     Measured Qubits lists the qubit of each measurement of a shot. With None, each qubit is measured once, in order.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

@@ -85,12 +85,14 @@ templates:
             endpoint=${endpoint}, timeout=${timeout})
 
 documentation: |-
-    Has a served decoder decode each shot: a reset, an enqueue a round, and a get.
+    Has a served decoder decode each shot. It sends a reset, an enqueue for each round, and a get.
 
     Connect it to a Ring Transport, or give a server's endpoint, such as 5000 or "transport=shm name=mine".
 
-    A shot is what the server takes. For a Decoder Handler whose model has a circuit, either set its Takes Detectors, or send model.circuit.num_measurements bits. With no Bits in Each Round, a shot is one round. 0 Rounds a Second is as fast as the ring takes them, and with Lockstep each waits for all earlier answers.
+    A shot must have the bits that the server expects. For a Decoder Handler whose model has a circuit, either set its Takes Detectors, or send model.circuit.num_measurements bits.
 
-    Seconds runs from when a shot's last round was due to its answer. If the status output is not connected, a status other than 0 ends the flowgraph with an error.
+    If Bits in Each Round is empty, a shot is one round. If Rounds a Second is 0, rounds are sent as fast as the ring accepts them. With Lockstep, each round waits until all earlier calls are answered.
+
+    The output Seconds is the time from when a shot's last round was due until its answer came. If the status output is not connected, a status other than 0 ends the flowgraph with an error.
 
 file_format: 1

@@ -1,3 +1,4 @@
+# The GRC domain of the message edges that attach clients, dispatchers and taps to a ring.
 id: qec_ring
 label: QEC Ring
 color: "#d9730d"

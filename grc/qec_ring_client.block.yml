@@ -69,9 +69,9 @@ templates:
             endpoint=${endpoint}, timeout=${timeout})
 
 documentation: |-
-    Makes a call of each item, and gives the results in the same order. With 0 result bytes, its only output is the status. With no function, an item's first 4 bytes are its function id.
+    Sends each item as one call, and outputs the results in the same order. With 0 result bytes, its only output is the status. If no function is given, the first 4 bytes of each item are its function id.
 
-    Connect it to a Ring Transport, or give the endpoint of one in another process, such as "transport=udp port=5000" or "transport=shm name=mine". A routing key is sent before each item.
+    Connect it to a Ring Transport, or give the endpoint of a transport in another process, such as "transport=udp port=5000" or "transport=shm name=mine". If there is a routing key, it is put before each item.
 
     If the status output is not connected, a status other than 0 ends the flowgraph with an error.
 

@@ -34,10 +34,10 @@ templates:
         qec.ring_handler(${function}, ${handle}, key=${key})
 
 documentation: |-
-    Serves a function on a host dispatcher, for prototyping.
+    Serves a function with a Python callable, on a Host Dispatcher. It is meant for prototyping.
 
-    The callable gets the arguments as bytes, the routing key included. It returns bytes or an array, None for no result, or an int as the status.
+    The callable gets the arguments as bytes, including the routing key. It returns bytes or an array as the result, None for no result, or an int as the status.
 
-    Without a routing key it serves any key that has no handler of its own.
+    Without a routing key, it serves every key that has no handler of its own.
 
 file_format: 1

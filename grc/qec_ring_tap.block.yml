@@ -50,10 +50,10 @@ templates:
         qec.ring_tap(function=${function}, arg_bytes=${arg_bytes}, result_bytes=${result_bytes})
 
 documentation: |-
-    Streams out the calls that a ring has served: all, or one function's.
+    Outputs a record of each call that a ring has served, or only of the calls to one function.
 
-    A record has six 32-bit words: function id, request id, status, argument bytes, result bytes and nanoseconds. Each size that is not 0 adds an output, with the start of the arguments or of the result.
+    A record has six 32-bit words: function id, request id, status, argument bytes, result bytes and nanoseconds. Each of the two sizes adds an output if it is not 0, with that many bytes of the arguments or of the result.
 
-    No reply waits for it. If it falls behind it drops calls, and num_dropped() counts them.
+    A tap never delays a reply. If it falls behind it drops calls, and its num_dropped() method counts them.
 
 file_format: 1

@@ -50,14 +50,14 @@ templates:
             outlives_faults=${outlives_faults})
 
 documentation: |-
-    A ring, and the way into it. Clients connect to its input; dispatchers and taps to its output.
+    A ring, with the transport that carries requests to it. Connect clients to its input, and dispatchers and taps to its output.
 
-    Provider is local (this process), udp, shm, or another provider's name or path. Arguments are the provider's, such as --port=5000, --name=mine, --num-slots=64 or --slot-size=512.
+    Provider is local (this process), udp, shm, or the name or path of another provider. Arguments are the provider's flags, such as --port=5000, --name=mine, --num-slots=64 or --slot-size=512.
 
-    It ends with its last client block. Without one it serves until the flowgraph is stopped.
+    It ends when its last client block ends. If it has no client block, it serves until the flowgraph is stopped.
 
-    With Outlive Faults, a ring whose GPU has failed answers status 3, and the flowgraph goes on.
+    With Outlive Faults, a ring whose GPU has failed answers every call with status 3, and the flowgraph keeps running.
 
-    Spin on Core keeps the thread that moves a shared ring's frames on that core. With None it sleeps when idle.
+    Spin on Core is the CPU core for the thread that moves a shared ring's frames. With None, that thread sleeps when idle.
 
 file_format: 1

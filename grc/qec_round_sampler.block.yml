@@ -78,12 +78,12 @@ templates:
             device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
-    Samples the model's errors a round at a time, for a Window Decoder with the same Patches, Endless and Repeats.
+    Samples the model's errors one round at a time, for a Window Decoder with the same Patches, Endless and Repeats.
 
-    Endless repeats the circuit's REPEAT block for ever. Repeats replaces its count, unless 0. Truth has the observables that the shot's errors have flipped so far. 0 shots is no limit. Round Sizes lists the detectors in each round, for a model that does not tell.
+    Endless repeats the circuit's REPEAT block for ever. Repeats replaces that block's count, unless it is 0. Round Sizes lists the number of detectors in each round, for a model whose rounds cannot be found from it. The output Truth has the observables that the shot's errors have flipped so far.
 
-    With no seed, each run differs.
+    With 0 shots it never ends. Without a seed, each run gives different rounds.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

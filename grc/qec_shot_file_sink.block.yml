@@ -41,8 +41,8 @@ templates:
         qec.shot_file_sink(${path}, ${num_bits}, format='${format}', kind='${kind}')
 
 documentation: |-
-    Writes shots in one of Stim's formats to a file or a pipe; - is standard output. A relative path starts where the flowgraph runs.
+    Writes shots in one of Stim's formats to a file or a pipe. The path - is standard output. A relative path starts from the folder in which the flowgraph runs.
 
-    For a decoder's status, choose 8 bits and the digits format.
+    To write a decoder's status, choose 8 bits and the digits format.
 
 file_format: 1

@@ -66,8 +66,8 @@ templates:
             appended_observables=${appended_observables}, num_shots=${num_shots}, repeat=${repeat})
 
 documentation: |-
-    Reads shots in one of Stim's formats from a file or a pipe; - is standard input. A relative path starts where the flowgraph runs.
+    Reads shots in one of Stim's formats from a file or a pipe. The path - is standard input. A relative path starts from the folder in which the flowgraph runs.
 
-    If each shot ends with its observables, give their number, and they come out of a second port. 0 for Most Shots reads them all.
+    If each shot ends with its observables, give their number, and they come out of a second port. Most Shots is the maximum number of shots to read, and 0 reads them all.
 
 file_format: 1

@@ -59,8 +59,8 @@ templates:
     - set_rate(${items_per_second})
 
 documentation: |-
-    Copies its input no faster than a rate.
+    Copies its input no faster than the given rate.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

@@ -42,8 +42,8 @@ templates:
         qec.unpack_bits(${num_bits}, device=${device}, ring_bytes=${ring_bytes})
 
 documentation: |-
-    Unpacks Stim's b8 into a byte for each bit, 0 or 1.
+    Unpacks Stim's b8 format into a byte for each bit, which is 0 or 1.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

@@ -103,12 +103,12 @@ templates:
 documentation: |-
     Decodes rounds in parallel windows as they arrive, in constant memory.
 
-    Decoder and Parameters are as in the Decoder block. An item has one round of each of Patches copies of the model. Endless repeats the circuit's REPEAT block for ever, and Repeats replaces its count, unless 0. Round Sizes lists the detectors in each round, for a model that does not tell.
+    Decoder and Parameters are as in the Decoder block. Patches is the number of independent copies of the model, and an item has one round of each. Endless repeats the circuit's REPEAT block for ever. Repeats replaces that block's count, unless it is 0. Round Sizes lists the number of detectors in each round, for a model whose rounds cannot be found from it.
 
-    For each round and patch it gives the observables that the shot's corrections flip so far, so a shot's last round has its prediction. Status is the worst so far.
+    For each round and patch, it outputs the observables that the shot's corrections have flipped so far, so a shot's last round has its prediction. Status is the worst status of the shot's windows so far.
 
-    Step is the rounds that a window commits, and Buffer those that it sees on either side; 0 suits the model. It warns when more than Max Backlog rounds wait, unless that is 0.
+    Step is the number of rounds that a window commits, and Buffer is the number of further rounds that it sees on either side. With 0, each is chosen from the model. The block warns when more than Max Backlog rounds are waiting, unless that is 0.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

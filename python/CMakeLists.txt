@@ -1,4 +1,5 @@
-# The module is put together in build/python/gnuradio/qec, which `activate` puts on the path.
+# Builds the extension module, and assembles the Python package in build/python/gnuradio/qec, which
+# `activate` puts on the path.
 set(package "${PROJECT_BINARY_DIR}/python/gnuradio/qec")
 file(GLOB bindings CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" bindings/*.cc)
 pybind11_add_module(qec_python NO_EXTRAS ${bindings})
@@ -19,7 +20,7 @@ if(SKBUILD)
     set(destination "${SKBUILD_PLATLIB_DIR}/gnuradio/qec")
     set(to_library ../../../..)
 else()
-    # Where this interpreter looks under the prefix, as other GNU Radio modules install.
+    # Like other GNU Radio modules, this one goes where the interpreter looks under the prefix.
     execute_process(
         COMMAND "${Python_EXECUTABLE}" -c
                 "import gnuradio, sys; print('lib/python%d.%d/' % sys.version_info[:2] + ('dist' if 'dist-packages' in gnuradio.__file__ else 'site') + '-packages', end='')"

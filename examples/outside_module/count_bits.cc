@@ -1,4 +1,5 @@
-// A GPU block that counts the detectors that fired in each shot, and the module's bindings.
+// An example of a GPU block in another module: it counts the detectors that fired in each shot. The
+// module's Python bindings are here too.
 
 #include "count_bits_call.h"
 #include "count_bits_kernel.h"
@@ -12,6 +13,7 @@
 
 namespace {
 
+/// Does the kernel's work for the host back end.
 void count_on_host(const bit_count_job& job) {
     for (size_t item = 0; item < job.num_items; ++item) {
         job.counts[item] = 0;
@@ -20,6 +22,7 @@ void count_on_host(const bit_count_job& job) {
     }
 }
 
+/// Outputs an int32 for each item: the number of its bits that are set.
 class count_bits final : public gr::qec::gpu_sync_block {
 public:
     count_bits(int itemsize, const gr::qec::stream_options& options)
@@ -28,6 +31,7 @@ public:
           gpu_sync_block(options), d_itemsize(itemsize) {}
 
 private:
+    /// Only enqueues the work. The base class orders it after the inputs, and before the readers.
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
         const bit_count_job job{static_cast<const uint8_t*>(inputs[0]), d_itemsize,

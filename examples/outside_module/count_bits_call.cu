@@ -1,4 +1,5 @@
-// A function for a device dispatcher. Without nvcc this file is plain C++, for the host back end.
+// An example of a function that runs in a device dispatcher's persistent kernel. Without nvcc this
+// file compiles as plain C++, for the host back end.
 
 #include "count_bits_call.h"
 
@@ -6,6 +7,7 @@
 
 namespace ring = gr::qec::ring;
 
+/// Replies with the number of bits that are set in the call's arguments, as an int32.
 struct bit_counter {
     QEC_HOST_DEVICE void operator()(ring::call& call) const {
         int32_t count = 0;

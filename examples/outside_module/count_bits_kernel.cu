@@ -1,9 +1,12 @@
+// The CUDA kernel of the block `count_bits`, and its launch.
+
 #include "count_bits_kernel.h"
 
 #include <stdexcept>
 
 namespace {
 
+/// Each thread counts the ones in one item.
 __global__ void count_bits(bit_count_job job) {
     const size_t item = size_t{blockIdx.x} * blockDim.x + threadIdx.x;
     if (item >= job.num_items)
