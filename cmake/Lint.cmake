@@ -16,13 +16,20 @@ file(GLOB_RECURSE formatted CONFIGURE_DEPENDS ${patterns})
 # Programs that pin a release never change, whatever a later formatter prefers.
 list(FILTER formatted EXCLUDE REGEX "/tests/compat/")
 
+# GNU Radio has no types. This tells mypy that its modules exist, beside ours.
+file(CONFIGURE OUTPUT "${PROJECT_BINARY_DIR}/python/gnuradio/__init__.pyi"
+     CONTENT "from typing import Any\n\ndef __getattr__(name: str) -> Any: ...\n")
+
 add_custom_target(lint
     COMMAND "${CLANG_FORMAT}" --dry-run --Werror ${formatted}
     COMMAND "${Python_EXECUTABLE}" -m ruff format --check --quiet
     COMMAND "${Python_EXECUTABLE}" -m ruff check --quiet
-    COMMAND "${Python_EXECUTABLE}" -m mypy --no-error-summary
+    # mypy reads the build's copy of the package, where the generated stub is.
+    COMMAND "${CMAKE_COMMAND}" -E env "MYPYPATH=${PROJECT_BINARY_DIR}/python"
+            "${Python_EXECUTABLE}" -m mypy --no-error-summary "${PROJECT_BINARY_DIR}/python/gnuradio/qec" examples
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
     COMMENT "clang-format, ruff and mypy")
+add_dependencies(lint qec_stub)
 
 # clang-tidy too reads each folder as one unit, and again only when an object of that folder was
 # rebuilt. It cannot parse current CUDA headers as CUDA, so .cu files are left to nvcc, with

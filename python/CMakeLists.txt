@@ -9,11 +9,19 @@ target_compile_options(qec_python PRIVATE -O1)
 target_compile_definitions(qec_python PRIVATE QEC_VERSION="${PROJECT_VERSION}")
 set_target_properties(qec_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${package}")
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/qec" qec/*.py qec/*.pyi
-     qec/py.typed)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/qec" qec/*.py qec/py.typed)
 foreach(source ${sources})
     configure_file("qec/${source}" "${package}/${source}" COPYONLY)
 endforeach()
+# mypy checks this copy, so a file that has left the sources must leave it too.
+file(GLOB_RECURSE stale RELATIVE "${package}" "${package}/*.py")
+list(REMOVE_ITEM stale ${sources})
+foreach(file ${stale})
+    file(REMOVE "${package}/${file}")
+endforeach()
+
+include("${PROJECT_SOURCE_DIR}/cmake/Stub.cmake")
+add_type_stub(qec_stub qec_python "${PROJECT_BINARY_DIR}/python")
 
 if(SKBUILD)
     # A wheel's other files go under the environment's prefix, whose lib/pythonX.Y has its packages.
@@ -32,4 +40,5 @@ else()
 endif()
 set_target_properties(qec_python PROPERTIES INSTALL_RPATH "$ORIGIN/${to_library}")
 install(TARGETS qec_python DESTINATION "${destination}")
+install(FILES "${package}/qec_python.pyi" DESTINATION "${destination}")
 install(DIRECTORY qec/ DESTINATION "${destination}" PATTERN __pycache__ EXCLUDE)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bindings.h"
+#include "type_hints.h"
 
 #include <gnuradio/qec/stream/placed_block.h>
 

@@ -17,7 +17,6 @@ namespace gr::qec::bindings {
 namespace {
 
 using std::string;
-using std::filesystem::path;
 
 void bind_files(py::module_& module) {
     const shot_file_source_options source;
@@ -27,9 +26,9 @@ void bind_files(py::module_& module) {
             Outputs: the bit-packed shots and, optionally, the observables that are appended to
             them.
         )"))
-        .def(py::init([](const path& file, size_t num_bits, const string& format,
+        .def(py::init([](const path_like& file, size_t num_bits, const string& format,
                          const string& kind, size_t appended, uint64_t num_shots, bool repeat) {
-                 return shot_file_source::make(file, num_bits,
+                 return shot_file_source::make(file.value, num_bits,
                                                {format, kind, appended, num_shots, repeat});
              }),
              "path"_a, "num_bits"_a, py::kw_only(), "format"_a = source.format,
@@ -57,12 +56,12 @@ void bind_files(py::module_& module) {
             The file is truncated when the first shot arrives. A later run of the same block appends
             to it.
         )"))
-        .def(py::init(
-                 [](const path& file, size_t num_bits, const string& format, const string& kind) {
-                     return without_gil([&] {
-                         return shot_file_sink::make(file, num_bits, {format, kind});
-                     });
-                 }),
+        .def(py::init([](const path_like& file, size_t num_bits, const string& format,
+                         const string& kind) {
+                 return without_gil([&] {
+                     return shot_file_sink::make(file.value, num_bits, {format, kind});
+                 });
+             }),
              "path"_a, "num_bits"_a, py::kw_only(), "format"_a = sink.format, "kind"_a = sink.kind,
              doc(R"(
             Args:
@@ -146,9 +145,10 @@ void bind_detection_events(py::module_& module) {
                 {device}
                 {ring_bytes}
         )"))
-        .def(py::init([](const std::vector<std::vector<uint32_t>>& matrix, size_t num_measurements,
-                         const string& device, size_t ring_bytes) {
-                 return detection_events::make(matrix, num_measurements, {{device, ring_bytes}});
+        .def(py::init([](const index_rows& matrix, size_t num_measurements, const string& device,
+                         size_t ring_bytes) {
+                 return detection_events::make(matrix.value, num_measurements,
+                                               {{device, ring_bytes}});
              }),
              "matrix"_a, "num_measurements"_a, py::kw_only(), device_argument(), ring_argument(),
              doc(R"(
@@ -197,15 +197,14 @@ void bind_decoder(py::module_& module) {
                 >>> counter.counts().shots
                 1000
         )"))
-        .def(
-            py::init([](const model& source, const string& name, const std::vector<string>& outputs,
-                        const string& device, size_t ring_bytes, const py::kwargs& parameters) {
-                const decoder_options options{
-                    name, to_parameters(parameters), outputs, {device, ring_bytes}};
-                return without_gil([&] { return decoder::make(source, options); });
-            }),
-            "model"_a, "name"_a = defaults.name, py::kw_only(), "outputs"_a = defaults.outputs,
-            device_argument(), ring_argument(), doc(R"(
+        .def(py::init([](const model& source, const string& name, const string_sequence& outputs,
+                         const string& device, size_t ring_bytes, const py::kwargs& parameters) {
+                 const decoder_options options{
+                     name, to_parameters(parameters), outputs.value, {device, ring_bytes}};
+                 return without_gil([&] { return decoder::make(source, options); });
+             }),
+             "model"_a, "name"_a = defaults.name, py::kw_only(), "outputs"_a = defaults.outputs,
+             device_argument(), ring_argument(), doc(R"(
             Args:
                 model: The error model to decode with.
                 name: A decoder that `gr-qec info` lists, or "auto" to choose one that suits the
@@ -235,7 +234,7 @@ void bind_decoder(py::module_& module) {
 
 /// Binds the blocks whose items are rounds and not whole shots.
 void bind_round_blocks(py::module_& module) {
-    using sizes = const std::vector<size_t>&;
+    using sizes = const int_sequence<size_t>&;
     gpu_class<round_sampler>(module, "round_sampler", doc(R"(
             A source that samples an error model one round at a time, as qec.window_decoder takes
             it.
@@ -246,10 +245,11 @@ void bind_round_blocks(py::module_& module) {
         .def(py::init([](const model& source, size_t num_patches, uint64_t repeats, bool endless,
                          sizes round_sizes, uint64_t num_shots, std::optional<uint64_t> seed,
                          const string& device, size_t ring_bytes) {
-                 const round_sampler_options options{{num_patches, repeats, endless, round_sizes},
-                                                     num_shots,
-                                                     seed,
-                                                     {device, ring_bytes}};
+                 const round_sampler_options options{
+                     {num_patches, repeats, endless, round_sizes.value},
+                     num_shots,
+                     seed,
+                     {device, ring_bytes}};
                  return without_gil([&] { return round_sampler::make(source, options); });
              }),
              "model"_a, py::kw_only(), "num_patches"_a = 1, "repeats"_a = 0, "endless"_a = false,
@@ -299,13 +299,14 @@ void bind_round_blocks(py::module_& module) {
                          uint64_t repeats, bool endless, sizes round_sizes, size_t step,
                          size_t buffer, size_t max_backlog, const string& device, size_t ring_bytes,
                          const py::kwargs& parameters) {
-                 const window_decoder_options options{name,
-                                                      to_parameters(parameters),
-                                                      {num_patches, repeats, endless, round_sizes},
-                                                      step,
-                                                      buffer,
-                                                      max_backlog,
-                                                      {device, ring_bytes}};
+                 const window_decoder_options options{
+                     name,
+                     to_parameters(parameters),
+                     {num_patches, repeats, endless, round_sizes.value},
+                     step,
+                     buffer,
+                     max_backlog,
+                     {device, ring_bytes}};
                  return without_gil([&] { return window_decoder::make(source, options); });
              }),
              "model"_a, "name"_a = window_decoder_options().name, py::kw_only(),

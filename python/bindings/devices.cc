@@ -81,39 +81,47 @@ using member_range = std::pair<size_t, size_t>;
 void bind_mesh_queue(py::module_& module) {
     using gpu::mesh_queue;
     py::class_<mesh_queue>(module, "mesh_queue")
-        .def("write",
-             [](mesh_queue& self, const gpu::mesh_buffer& to, const byte_array& data,
-                bool is_sharded, member_range members) {
-                 const std::span<const uint8_t> bytes(data.data(), data.size());
-                 const py::gil_scoped_release release;
-                 self.write(to, bytes, is_sharded ? gpu::layout::sharded : gpu::layout::replicated,
-                            {members.first, members.second});
-             })
+        .def(
+            "write",
+            [](mesh_queue& self, const gpu::mesh_buffer& to, const byte_array& data,
+               bool is_sharded, member_range members) {
+                const std::span<const uint8_t> bytes(data.data(), data.size());
+                const py::gil_scoped_release release;
+                self.write(to, bytes, is_sharded ? gpu::layout::sharded : gpu::layout::replicated,
+                           {members.first, members.second});
+            },
+            "to"_a, "data"_a, "is_sharded"_a, "members"_a)
         .def(
             "read",
             [](mesh_queue& self, const gpu::mesh_buffer& from, member_range members) {
                 return self.read(from, {members.first, members.second});
             },
-            unlocked())
-        .def("record",
-             [](mesh_queue& self, bool for_host, member_range members) {
-                 using enum gpu::event_scope;
-                 return self.record(for_host ? queues_and_host : queues_only,
-                                    {members.first, members.second});
-             })
+            unlocked(), "source"_a, "members"_a)
+        .def(
+            "record",
+            [](mesh_queue& self, bool for_host, member_range members) {
+                using enum gpu::event_scope;
+                return self.record(for_host ? queues_and_host : queues_only,
+                                   {members.first, members.second});
+            },
+            "for_host"_a, "members"_a)
         .def(
             "wait",
             [](mesh_queue& self, const gpu::mesh_event& before, member_range members) {
                 self.wait(before, {members.first, members.second});
             },
-            unlocked())
+            unlocked(), "event"_a, "members"_a)
         .def("finish", &mesh_queue::finish, unlocked())
-        .def("run_on_host", &run_on_host_member)
-        .def("stream_address", [](mesh_queue& self, size_t member) {
-            const void* stream = nullptr;
-            self.run([&](gpu::queue& on, size_t) { stream = on.stream(); }, {member, member + 1});
-            return reinterpret_cast<uintptr_t>(stream);
-        });
+        .def("run_on_host", &run_on_host_member, "member"_a, "work"_a)
+        .def(
+            "stream_address",
+            [](mesh_queue& self, size_t member) {
+                const void* stream = nullptr;
+                self.run([&](gpu::queue& on, size_t) { stream = on.stream(); },
+                         {member, member + 1});
+                return reinterpret_cast<uintptr_t>(stream);
+            },
+            "member"_a);
 }
 
 void bind_mesh(py::module_& module) {
@@ -123,17 +131,22 @@ void bind_mesh(py::module_& module) {
             [](const gpu::mesh_event& self, int64_t microseconds) {
                 return self.wait_for(std::chrono::microseconds(microseconds));
             },
-            unlocked());
+            unlocked(), "microseconds"_a);
     py::class_<gpu::mesh_buffer>(module, "mesh_buffer")
-        .def("address",
-             [](const gpu::mesh_buffer& self, size_t member) {
-                 return reinterpret_cast<uintptr_t>(self.address(member));
-             })
-        .def("host_view", [](const py::object& self, size_t member) {
-            const auto& buffer = self.cast<const gpu::mesh_buffer&>();
-            return byte_array(static_cast<ssize_t>(buffer.shard_bytes()), buffer.address(member),
-                              self);
-        });
+        .def(
+            "address",
+            [](const gpu::mesh_buffer& self, size_t member) {
+                return reinterpret_cast<uintptr_t>(self.address(member));
+            },
+            "member"_a)
+        .def(
+            "host_view",
+            [](const py::object& self, size_t member) {
+                const auto& buffer = self.cast<const gpu::mesh_buffer&>();
+                return byte_array(static_cast<ssize_t>(buffer.shard_bytes()),
+                                  buffer.address(member), self);
+            },
+            "member"_a);
     py::class_<gpu::mesh_reading>(module, "mesh_reading")
         .def("landed", &gpu::mesh_reading::landed)
         .def("get", [](const gpu::mesh_reading& self) {
@@ -143,27 +156,33 @@ void bind_mesh(py::module_& module) {
     bind_mesh_queue(module);
     py::class_<gpu::mesh, std::shared_ptr<gpu::mesh>>(module, "open_mesh")
         .def(py::init([](const std::string& members, size_t num_queues) {
-            return std::shared_ptr<gpu::mesh>(new gpu::mesh(members, {num_queues}), destroy_mesh);
-        }))
+                 return std::shared_ptr<gpu::mesh>(new gpu::mesh(members, {num_queues}),
+                                                   destroy_mesh);
+             }),
+             "members"_a, "num_queues"_a)
         .def("name", &gpu::mesh::name)
         .def(
             "queue",
             [](const gpu::mesh& self, uint32_t index) { return &self.queue(gpu::queue_id{index}); },
-            py::return_value_policy::reference_internal)
-        .def("allocate", &gpu::mesh::allocate, unlocked());
+            py::return_value_policy::reference_internal, "index"_a)
+        .def("allocate", &gpu::mesh::allocate, unlocked(), "shard_bytes"_a);
 }
 
 } // namespace
 
 void bind_devices(py::module_& module) {
     module.def("why_no_gpu", [] { return gpu::cuda_devices().why_none; });
-    module.def("device_name", [](const std::string& placement) {
-        return gpu::placement_of(gpu::open_members(placement));
-    });
+    module.def(
+        "device_name",
+        [](const std::string& placement) {
+            return gpu::placement_of(gpu::open_members(placement));
+        },
+        "placement"_a);
     module.def("devices", &describe_devices, "placement"_a = py::none());
-    module.def("partition_bounds", [](const std::string& device) {
-        return gpu::partition_bounds(gpu::open_device(device));
-    });
+    module.def(
+        "partition_bounds",
+        [](const std::string& device) { return gpu::partition_bounds(gpu::open_device(device)); },
+        "device"_a);
     module.def("is_member_thread", [] { return is_member_thread; });
     bind_mesh(module);
 }

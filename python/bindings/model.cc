@@ -2,13 +2,13 @@
 // models.
 
 #include "bindings.h"
+#include "type_hints.h"
 
 #include <gnuradio/qec/model/model.h>
 
 namespace gr::qec::bindings {
 
 void bind_model(py::module_& module) {
-    using std::filesystem::path;
     const builtin_circuit_options defaults;
 
     py::class_<circuit>(module, "circuit", doc(R"(
@@ -21,8 +21,8 @@ void bind_model(py::module_& module) {
                 (24, 1)
         )"))
         .def_static(
-            "from_file", [](const path& file) { return circuit::from_file(file); }, "path"_a,
-            unlocked(), doc(R"(
+            "from_file", [](const path_like& file) { return circuit::from_file(file.value); },
+            "path"_a, unlocked(), doc(R"(
             Reads a circuit in Stim's format.
 
             Args:
@@ -83,8 +83,8 @@ void bind_model(py::module_& module) {
                 (2, 1, 2)
         )"))
         .def_static(
-            "from_dem_file", [](const path& file) { return model::from_dem_file(file); }, "path"_a,
-            unlocked(), doc(R"(
+            "from_dem_file", [](const path_like& file) { return model::from_dem_file(file.value); },
+            "path"_a, unlocked(), doc(R"(
             Reads a detector error model in Stim's format.
 
             Args:
@@ -119,8 +119,13 @@ void bind_model(py::module_& module) {
             Args:
                 circuit: A qec.circuit or a stim.Circuit. The model keeps it as its `circuit`.
         )"))
-        .def_static("from_matrices", &model::from_matrices, "checks"_a, "observables"_a,
-                    "probabilities"_a, unlocked(), doc(R"(
+        .def_static(
+            "from_matrices",
+            [](const index_rows& checks, const index_rows& observables,
+               const array_like<std::vector<double>>& probabilities) {
+                return model::from_matrices(checks.value, observables.value, probabilities.value);
+            },
+            "checks"_a, "observables"_a, "probabilities"_a, unlocked(), doc(R"(
             Makes a model from sparse matrices. Errors keep their indices, and none are merged.
 
             Args:

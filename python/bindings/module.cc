@@ -66,6 +66,7 @@ const char* doc(const char* literal) {
 
 PYBIND11_MODULE(qec_python, module) {
     using namespace gr::qec;
+    using namespace pybind11::literals;
     pybind11::module_::import("gnuradio.gr");
     bindings::bind_model(module);
     bindings::bind_blocks(module);
@@ -81,6 +82,6 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_stress(module);
     module.attr("version") = QEC_VERSION;
     module.attr("built_with_cuda") = util::with_cuda;
-    module.def("stop_if_failed", &stream::stop_if_failed, bindings::unlocked());
-    module.def("rethrow_failure", &stream::rethrow_failure);
+    module.def("stop_if_failed", &stream::stop_if_failed, bindings::unlocked(), "flowgraph"_a);
+    module.def("rethrow_failure", &stream::rethrow_failure, "flowgraph"_a);
 }

@@ -163,19 +163,20 @@ void bind_python_block(py::module_& module) {
         .def(py::init([](const py::object& python_half, const std::string& name,
                          const io_signature::sptr& inputs, const io_signature::sptr& outputs,
                          const std::string& device, size_t ring_bytes) {
-            return gnuradio::make_block_sptr<python_block>(python_half, name, inputs, outputs,
-                                                           stream_options{device, ring_bytes});
-        }))
-        .def("consume", &python_block::consume)
-        .def("consume_each", &python_block::consume_each)
-        .def("produce", &python_block::produce)
-        .def("_fix_rates", &python_block::fix_rates)
+                 return gnuradio::make_block_sptr<python_block>(python_half, name, inputs, outputs,
+                                                                stream_options{device, ring_bytes});
+             }),
+             "python_half"_a, "name"_a, "inputs"_a, "outputs"_a, "device"_a, "ring_bytes"_a)
+        .def("consume", &python_block::consume, "port"_a, "num_items"_a)
+        .def("consume_each", &python_block::consume_each, "num_items"_a)
+        .def("produce", &python_block::produce, "port"_a, "num_items"_a)
+        .def("_fix_rates", &python_block::fix_rates, "interpolation"_a, "decimation"_a)
         .def("_use_python_forecast", &python_block::use_python_forecast)
-        .def("_handle_messages", &python_block::handle_messages)
+        .def("_handle_messages", &python_block::handle_messages, "port"_a)
         .def("_stream_address", &python_block::stream_address)
-        .def("_order_stream", &python_block::order_stream)
-        .def("_add_tag", &python_block::add_tag)
-        .def("_tags", &python_block::tags);
+        .def("_order_stream", &python_block::order_stream, "address"_a, "is_done"_a)
+        .def("_add_tag", &python_block::add_tag, "port"_a, "tag"_a)
+        .def("_tags", &python_block::tags, "port"_a, "begin"_a, "end"_a);
 }
 
 } // namespace gr::qec::bindings

@@ -22,6 +22,7 @@ namespace {
 
 using routing_key = std::optional<uint64_t>;
 using optional_core = std::optional<unsigned>;
+using handler_callable = hinted<py::function, "typing.Callable[[bytes], typing.Any]">;
 
 /// Fills in a call's reply from what a Python handler returned: None for no result, an int for the
 /// status, or any buffer for the result. Throws a TypeError for anything else, and a ValueError for
@@ -122,13 +123,15 @@ void bind_counters(py::module_& module) {
 /// Binds a raw client connection, through which tests send arbitrary bytes as frames.
 void bind_connection(py::module_& module) {
     py::class_<ring::connection>(module, "ring_connection")
-        .def(py::init(&ring::dial))
-        .def("try_send",
-             [](ring::connection& link, const std::string& frame) {
-                 std::vector<uint8_t> padded(frame.size() + sizeof(uint64_t));
-                 std::ranges::copy(frame, padded.begin());
-                 return link.try_send({padded.data(), frame.size()});
-             })
+        .def(py::init(&ring::dial), "endpoint"_a)
+        .def(
+            "try_send",
+            [](ring::connection& link, const std::string& frame) {
+                std::vector<uint8_t> padded(frame.size() + sizeof(uint64_t));
+                std::ranges::copy(frame, padded.begin());
+                return link.try_send({padded.data(), frame.size()});
+            },
+            "frame"_a)
         .def("try_receive",
              [](ring::connection& link) {
                  const std::span<const uint8_t> frame = link.try_receive();
@@ -173,14 +176,15 @@ void bind_ring_blocks(py::module_& module) {
                 >>> sink.data()
                 [1, 2, 3]
         )"))
-        .def(py::init([](text provider, const std::vector<std::string>& arguments,
-                         optional_core core, bool outlives_faults) {
-                 return without_gil([&] {
-                     return ring_transport::make(provider, {arguments, core, outlives_faults});
-                 });
-             }),
-             "provider"_a = "local", py::kw_only(), "arguments"_a = py::tuple(),
-             "core"_a = py::none(), "outlives_faults"_a = false, doc(R"(
+        .def(
+            py::init([](text provider, const string_sequence& arguments, optional_core core,
+                        bool outlives_faults) {
+                return without_gil([&] {
+                    return ring_transport::make(provider, {arguments.value, core, outlives_faults});
+                });
+            }),
+            "provider"_a = "local", py::kw_only(), "arguments"_a = py::tuple(),
+            "core"_a = py::none(), "outlives_faults"_a = false, doc(R"(
             Args:
                 provider: "local" (this process), "udp", "shm", or the name or path of another
                     provider.
@@ -234,8 +238,8 @@ void bind_ring_blocks(py::module_& module) {
 
             Connect a qec.host_dispatcher to its message input "calls".
         )"))
-        .def(py::init([](text function, const py::function& handle, routing_key key) {
-                 return ring_handler::make(function, python_handler(handle), {key});
+        .def(py::init([](text function, const handler_callable& handle, routing_key key) {
+                 return ring_handler::make(function, python_handler(handle.value), {key});
              }),
              "function"_a, "handle"_a, py::kw_only(), "key"_a = py::none(), doc(R"(
             Args:

@@ -19,6 +19,9 @@ namespace gr::qec::bindings {
 namespace {
 
 using rows = std::vector<std::vector<uint32_t>>;
+using endpoint_like = hinted<py::object, "typing.Union[str, int]">;
+using endpoints_by_id = hinted<py::dict, "dict[int, typing.Any]">;
+using keyword_dict = hinted<py::dict, "dict[str, typing.Any]">;
 
 /// Converts an endpoint to text, since a port may be given as a number.
 std::string to_endpoint(const py::handle& endpoint) { return py::str(endpoint); }
@@ -120,6 +123,8 @@ void bind_client(py::module_& module) {
             Attributes:
                 status: The status of the reply.
         )");
+    // Each instance sets its own status. This default declares the attribute for the type stub.
+    error_class.attr("status") = 0;
     py::register_exception_translator([](std::exception_ptr thrown) {
         try {
             std::rethrow_exception(std::move(thrown));
@@ -151,11 +156,12 @@ void bind_client(py::module_& module) {
                 >>> server.stop()
                 >>> qec.wait(server)
         )"))
-        .def(py::init([](const py::object& endpoint, const py::dict& endpoints, double timeout) {
+        .def(py::init([](const endpoint_like& endpoint, const endpoints_by_id& endpoints,
+                         double timeout) {
                  decoder_client_options options{.timeout = timeout};
-                 for (const auto& [decoder, decoder_endpoint] : endpoints)
+                 for (const auto& [decoder, decoder_endpoint] : endpoints.value)
                      options.endpoints[decoder.cast<uint32_t>()] = to_endpoint(decoder_endpoint);
-                 return std::make_unique<guarded_client>(to_endpoint(endpoint), options);
+                 return std::make_unique<guarded_client>(to_endpoint(endpoint.value), options);
              }),
              "endpoint"_a, py::kw_only(), "endpoints"_a = py::dict(),
              "timeout"_a = decoder_client_options().timeout, doc(R"(
@@ -169,9 +175,9 @@ void bind_client(py::module_& module) {
         .def(
             "enqueue",
             [](guarded_client& self, uint32_t decoder,
-               const py::array_t<double, py::array::forcecast>& bits) {
-                const std::vector<uint8_t> bytes = pack_round(bits);
-                const size_t count = bits.size();
+               const array_like<py::array_t<double, py::array::forcecast>>& bits) {
+                const std::vector<uint8_t> bytes = pack_round(bits.value);
+                const size_t count = bits.value.size();
                 self.use([&](decoder_client& client) { client.enqueue(decoder, bytes, count); });
             },
             "decoder"_a, "bits"_a, doc(R"(
@@ -252,7 +258,7 @@ void bind_handler(py::module_& module) {
         .def(py::init([](const model& source, text name, uint32_t id, text dispatch, bool scheduler,
                          text device, const py::object& matrix, bool takes_detectors,
                          bool fail_on_give_up, bool check_counter,
-                         const std::optional<py::dict>& windows, const py::kwargs& parameters) {
+                         const std::optional<keyword_dict>& windows, const py::kwargs& parameters) {
                  const decoder_handler_options options{
                      id,
                      name,
@@ -264,7 +270,7 @@ void bind_handler(py::module_& module) {
                      takes_detectors,
                      fail_on_give_up,
                      check_counter,
-                     windows ? std::optional(to_parameters(*windows)) : std::nullopt};
+                     windows ? std::optional(to_parameters(windows->value)) : std::nullopt};
                  return without_gil([&] { return decoder_handler::make(source, options); });
              }),
              "model"_a, "name"_a = defaults.name, py::kw_only(), "decoder_id"_a = 0,
@@ -302,7 +308,7 @@ void bind_handler(py::module_& module) {
 void bind_service(py::module_& module) {
     bind_client(module);
     bind_handler(module);
-    module.def("status_meaning", &service::meaning_of);
+    module.def("status_meaning", &service::meaning_of, "status"_a);
     block_class<remote_decoder>(module, "remote_decoder", doc(R"(
             A block that has a served decoder decode each shot: it sends a reset, an enqueue for
             each round, and a get.
@@ -312,11 +318,11 @@ void bind_service(py::module_& module) {
             status other than 0 ends the flowgraph with an error.
         )"))
         .def(py::init([](size_t num_bits, size_t num_observables, uint32_t id,
-                         const std::vector<size_t>& round_bits, double round_rate, bool lockstep,
-                         const py::object& endpoint, double timeout) {
-                 return remote_decoder::make(
-                     num_bits, num_observables,
-                     {id, round_bits, round_rate, lockstep, to_endpoint(endpoint), timeout});
+                         const int_sequence<size_t>& round_bits, double round_rate, bool lockstep,
+                         const endpoint_like& endpoint, double timeout) {
+                 return remote_decoder::make(num_bits, num_observables,
+                                             {id, round_bits.value, round_rate, lockstep,
+                                              to_endpoint(endpoint.value), timeout});
              }),
              "num_bits"_a, "num_observables"_a, py::kw_only(), "decoder_id"_a = 0,
              "round_bits"_a = py::tuple(), "round_rate"_a = 0.0, "lockstep"_a = false,

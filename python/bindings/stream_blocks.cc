@@ -30,8 +30,19 @@ namespace gr::qec::bindings {
 namespace {
 
 using std::string;
-using sample_rows = std::vector<std::vector<gr_complex>>;
-using indices = std::vector<uint32_t>;
+using sample_rows = array_like<std::vector<std::vector<gr_complex>>>;
+using indices = int_sequence<uint32_t>;
+
+/// Returns an argument as a block's make() takes it, without any type hint.
+template <class T>
+const T& unhinted(const T& argument) {
+    return argument;
+}
+
+template <class T, annotation Hint>
+const T& unhinted(const hinted<T, Hint>& argument) {
+    return argument.value;
+}
 
 /// Binds a block whose only keywords are `device` and `ring_bytes`. `Arguments` are the types of
 /// its positional arguments, `names` are their names, and `argument_docs` has their entries for the
@@ -42,7 +53,7 @@ block_class<Block> bind_simple_block(py::module_& module, const char* name, cons
     const string init_doc = "\nArgs:\n    " + argument_docs + "\n    {device}\n    {ring_bytes}";
     return gpu_class<Block>(module, name, summary)
         .def(py::init([](Arguments... arguments, const string& device, size_t ring_bytes) {
-                 return Block::make(arguments..., {device, ring_bytes});
+                 return Block::make(unhinted(arguments)..., {device, ring_bytes});
              }),
              names..., py::kw_only(), device_argument(), ring_argument(), doc(init_doc.c_str()));
 }
@@ -150,9 +161,9 @@ void bind_copying(py::module_& module) {
 void bind_arithmetic(py::module_& module) {
     gpu_class<multiply_const>(module, "multiply_const",
                               "A block that multiplies its input by a constant.")
-        .def(py::init([](const py::object& dtype, std::complex<double> constant, size_t vlen,
+        .def(py::init([](const dtype_like& dtype, std::complex<double> constant, size_t vlen,
                          const string& device, size_t ring_bytes) {
-                 return multiply_const::make(to_number_type(dtype), constant,
+                 return multiply_const::make(to_number_type(dtype.value), constant,
                                              {vlen, {device, ring_bytes}});
              }),
              "dtype"_a, "constant"_a, py::kw_only(), "vlen"_a = 1, device_argument(),
@@ -169,8 +180,8 @@ void bind_arithmetic(py::module_& module) {
              "Changes the factor to the given constant, even during a run.");
     gpu_class<add>(module, "add", "A block that adds any number of inputs, element by element.")
         .def(py::init(
-                 [](const py::object& dtype, size_t vlen, const string& device, size_t ring_bytes) {
-                     return add::make(to_number_type(dtype), {vlen, {device, ring_bytes}});
+                 [](const dtype_like& dtype, size_t vlen, const string& device, size_t ring_bytes) {
+                     return add::make(to_number_type(dtype.value), {vlen, {device, ring_bytes}});
                  }),
              "dtype"_a, py::kw_only(), "vlen"_a = 1, device_argument(), ring_argument(), doc(R"(
             Args:
@@ -211,12 +222,13 @@ void bind_readout(py::module_& module) {
             weights. The bit is 1 where the real part of sum(sample * conj(weight)) exceeds its
             qubit's threshold.
         )"))
-        .def(py::init([](const sample_rows& weights, const std::vector<float>& thresholds,
-                         const std::optional<indices>& qubits, const string& device,
-                         size_t ring_bytes) {
-                 return readout_discriminator::make(
-                     weights, thresholds, {qubits.value_or(indices()), {device, ring_bytes}});
-             }),
+        .def(py::init(
+                 [](const sample_rows& weights, const array_like<std::vector<float>>& thresholds,
+                    const std::optional<indices>& qubits, const string& device, size_t ring_bytes) {
+                     return readout_discriminator::make(
+                         weights.value, thresholds.value,
+                         {qubits.value_or(indices()).value, {device, ring_bytes}});
+                 }),
              "weights"_a, "thresholds"_a, py::kw_only(), "qubits"_a = py::none(), device_argument(),
              ring_argument(), doc(R"(
             Args:
@@ -235,8 +247,8 @@ void bind_readout(py::module_& module) {
                          const std::optional<indices>& qubits, std::optional<uint64_t> seed,
                          const string& device, size_t ring_bytes) {
                  return readout_simulator::make(
-                     ground, excited, noise,
-                     {qubits.value_or(indices()), seed, {device, ring_bytes}});
+                     ground.value, excited.value, noise,
+                     {qubits.value_or(indices()).value, seed, {device, ring_bytes}});
              }),
              "ground"_a, "excited"_a, "noise"_a, py::kw_only(), "qubits"_a = py::none(),
              "seed"_a = py::none(), device_argument(), ring_argument(), doc(R"(

@@ -54,8 +54,8 @@ class gpu_block(gateway_block):  # type: ignore[misc]
         self._in_sig, self._out_sig = _signature(in_sig), _signature(out_sig)
         self._handlers: list[tuple[Any, Callable[[Any], None]]] = []
         self._dtypes: tuple[list[np.dtype[Any]], list[np.dtype[Any]]] | None = None
-        signatures = (signature.gr_io_signature() for signature in (self._in_sig, self._out_sig))
-        self.gateway = python_block(self, name, *signatures, device, ring_bytes)
+        inputs, outputs = self._in_sig.gr_io_signature(), self._out_sig.gr_io_signature()
+        self.gateway = python_block(self, name, inputs, outputs, device, ring_bytes)
         if type(self).forecast is not gpu_block.forecast:
             self.gateway._use_python_forecast()
 

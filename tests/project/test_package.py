@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-from collections import defaultdict
 
 import pytest
 import sinter
@@ -131,23 +130,24 @@ def test_a_broken_plug_in_is_named_and_spares_our_decoders(tmp_path, name, why):
     assert (done.returncode, why in done.stderr) == (2, True)
 
 
-def test_the_type_stubs_have_the_bindings_names_and_arguments(prefix):
+def test_the_installed_package_has_a_stub_with_real_types(prefix):
     (path,) = prefix.glob("lib/python*/*/gnuradio/qec/qec_python.pyi")
     assert path.with_name("py.typed").exists()
-    classes = {x.name: x for x in ast.parse(path.read_text()).body if isinstance(x, ast.ClassDef)}
-    bound = [x for x in map(vars(qec.qec_python).get, qec.__all__) if isinstance(x, type)]
-    assert len(bound) > 30
-    for kind in bound:
-        stubbed = defaultdict(list)
-        for each in classes[kind.__name__].body:
-            if isinstance(each, ast.FunctionDef):
-                stubbed[each.name].append([x.arg for x in each.args.args + each.args.kwonlyargs])
-        for name, member in vars(kind).items():
-            if isinstance(member, property):
-                assert name in stubbed, kind
-            elif (name[0] != "_" or name == "__init__") and name not in ("device", "dtype"):
-                lines = re.findall(rf"^(?:\d\. )?{name}(\(\w.*)", getattr(kind, name).__doc__, re.M)
-                assert stubbed[name] == [re.findall(r"[( ](\w+): ", x) for x in lines], (kind, name)
+    public = {
+        node.name: node
+        for node in ast.parse(path.read_text()).body
+        if getattr(node, "name", None) in qec.__all__
+    }
+    assert public.keys() == {name for name in qec.__all__ if hasattr(qec.qec_python, name)}
+    for name, definition in public.items():
+        for node in ast.walk(definition):
+            # pybind11 numbers unnamed arguments, and the generator turns C++ types into "...".
+            if isinstance(node, ast.arg) and node.arg not in ("self", "kwargs"):
+                assert not re.fullmatch(r"arg\d+", node.arg), name
+                assert "..." not in ast.unparse(node.annotation), (name, node.arg)
+            elif isinstance(node, ast.FunctionDef):
+                assert "..." not in ast.unparse(node.returns), (name, node.name)
+    assert re.search(r"def __init__\(self, model: model, name: str", ast.unparse(public["decoder"]))
 
 
 def test_a_flowgraph_spans_two_processes():

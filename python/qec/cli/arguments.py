@@ -84,7 +84,7 @@ def parse_key_values(pairs: Iterable[str], context: str) -> dict[str, str]:
     return settings
 
 
-def decoder_parameters(pairs: Iterable[str], also_reserved: Iterable[str] = ()) -> dict[str, str]:
+def decoder_parameters(pairs: Iterable[str], also_reserved: Iterable[str] = ()) -> dict[str, Any]:
     """Parses the values of --decoder_arg.
 
     The result is passed on as keywords, so it refuses keys that a decoder's constructor has for

@@ -98,11 +98,11 @@ def sampled_script(args: argparse.Namespace, folder: Path) -> Script:
         raise ValueError("--observables is for --syndromes: a circuit or a model gives them")
     count, flowgraph = args.shots or DEFAULT_SHOTS, gr.top_block()
     source = load_circuit(args.circuit) if args.circuit else qec.model.from_dem_file(args.dem)
-    num_bits = source.num_measurements if args.circuit else source.num_detectors
+    num_bits = source.num_measurements if isinstance(source, qec.circuit) else source.num_detectors
     if not num_bits or not source.num_observables:
         raise ValueError("there is nothing to ask a server: a shot needs a bit and an observable")
     # The sampling runs on the host, because a second process on the server's GPU would delay it.
-    if args.circuit:
+    if isinstance(source, qec.circuit):
         sampler = qec.circuit_sampler(source, num_shots=count, seed=args.seed, measurements=True)
         truth = qec.detection_events(source, device="host")
         flowgraph.connect(

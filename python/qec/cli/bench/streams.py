@@ -53,7 +53,7 @@ extern "C" __global__ void scale(const float4* in, float4* out) {
 SCALE_THREADS = 256
 
 
-class ufunc_scaler(qec.gpu_sync_block):  # type: ignore[misc]
+class ufunc_scaler(qec.gpu_sync_block):
     """A Python block that doubles its input, with the array library's own multiply."""
 
     def __init__(self, vlen: int, **placement: Any) -> None:
