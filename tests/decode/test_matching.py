@@ -7,6 +7,7 @@ import pytest
 from gnuradio import gr, qec
 from server_support import DISPATCHES, server, write_config
 
+from ring_support import eventually
 from support import decode, decode_summary, gr_qec, pack, run_block, sample
 
 REGRESSION = "pymatching/surface_code_rotated_memory_x_13_0.01"
@@ -130,17 +131,30 @@ def test_results_do_not_depend_on_order_batching_or_the_back_end(device):
 
 
 def test_a_stop_does_not_wait_for_the_shots_that_queue_for_the_cpu(device):
-    model = surface(9, 0.02)
+    """A stop that waited would leave every shot that was enqueued decoded.
+
+    Each of these shots takes one CPU thread tens of milliseconds, so the queue holds seconds of
+    work. The endless source keeps it full, however late the stop comes.
+    """
+    model = surface(21, 0.05, rounds=63)
     flowgraph, counter = gr.top_block(), qec.error_counter(1, with_truth=False)
     sampler = qec.model_sampler(model, device=device)
-    decoder = qec.decoder(model, "matching", outputs=["status"], device=device, most_fired=0)
+    on_one_cpu_thread = {"most_fired": 0, "table_bytes": 0, "threads": 1}
+    decoder = qec.decoder(model, "matching", outputs=["status"], device=device, **on_one_cpu_thread)
     flowgraph.connect(sampler, decoder, counter)
     flowgraph.connect((sampler, 1), qec.null_sink(1, device=device))
+
+    def num_undecoded():
+        return sum(decoder.shots_by_member()) - decoder.shots_sent_to_cpu()
+
     flowgraph.start()
-    while not decoder.shots_sent_to_cpu():
-        qec.qec_python.rethrow_failure(flowgraph.to_top_block())
-    flowgraph.stop()
-    qec.wait(flowgraph)
+    try:
+        eventually(lambda: decoder.shots_sent_to_cpu() > 0 and num_undecoded() >= 32)
+    finally:
+        flowgraph.stop()
+        qec.wait(flowgraph)
+    assert num_undecoded() > 0
+    # The shots that were skipped must not come out as failures.
     assert counter.counts().failures == 0
 
 

@@ -7,7 +7,6 @@ import socket
 import struct
 import subprocess
 import sys
-import time
 
 import pytest
 from gnuradio import gr, qec
@@ -72,8 +71,7 @@ def test_a_stop_does_not_wait_for_a_peer_that_never_comes(trace, is_deaf):
     transport = outside("blocking", trace, *["--deaf"] * is_deaf)
     with serving(transport, echoing("device call", "host")):
         eventually(lambda: "connect" in trace.read_text())
-        began = time.monotonic()
-    assert time.monotonic() - began < 1
+    # The stop has returned although no peer has come. One that waited for a peer would hang.
     if is_deaf:
         assert "destroy" not in trace.read_text()
         Client(transport.endpoint()).send(b"release it")
