@@ -4,6 +4,7 @@ channels: [conda-forge]
 dependencies:
   - gnuradio-core=3.10.12
   - gnuradio-grc
+  - gnuradio-qtgui
   - gnuradio-zeromq
   - pybind11
   - c-compiler

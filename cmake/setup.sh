@@ -66,6 +66,7 @@ has_program() { command -v "$1" >/dev/null; }
 pip_wheel() { compgen -G "/usr/share/python-wheels/pip-*.whl" || compgen -G "$root/usr/share/python-wheels/pip-*.whl"; }
 
 # Prints the missing packages that any GNU Radio module needs. Installing them takes root.
+# Debian's gnuradio also brings what the tests of GRC need: grcc, PyQt5 and gr-zeromq.
 missing_system_packages() {
     gnuradio_python >/dev/null || echo gnuradio python3-dev
     has_header gnuradio/block.h || echo gnuradio-dev python3-dev

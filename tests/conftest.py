@@ -1,14 +1,24 @@
-"""The fixtures and settings that all Python tests share."""
+"""The fixtures and settings that all Python tests share, and the rule on what may be skipped.
+
+`make test` installs what the tests need, so a test that skips for lack of a tool is reported as a
+failure. `is_permitted_skip` lists the exceptions.
+"""
 
 import os
+import re
 import signal
 from pathlib import Path
 
 import pytest
 from gnuradio.qec import qec_python
 from hypothesis import HealthCheck, settings
+from packaging.requirements import Requirement
 
 from support import ROOT
+
+NO_GPU = "no GPU"
+NO_DATA = "the public data sets are absent"
+NO_CUDA = "built without CUDA"
 
 settings.register_profile(
     "seeded",
@@ -24,9 +34,78 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--allow-missing-tools",
+        action="store_true",
+        help="skip the tests whose programs or packages are missing, instead of failing them",
+    )
+
+
+def unmet_condition(module):
+    """Returns the condition of a module's test requirement if this machine does not meet it."""
+    lines = (ROOT / "cmake/requirements-test.txt").read_text().splitlines()
+    for requirement in (Requirement(line) for line in lines if line and line[0] != "#"):
+        is_its_package = requirement.name.replace("-", "_") == module.partition(".")[0]
+        if is_its_package and requirement.marker and not requirement.marker.evaluate():
+            return requirement.marker
+    return None
+
+
+def missing_module(reason):
+    """Returns the module that pytest.importorskip names in the reason for a skip, or ""."""
+    found = re.match(r"could not import '([\w.]+)'", reason)
+    return found[1] if found else ""
+
+
+def is_permitted_skip(node, reason):
+    """Returns whether a test or a file may be skipped for that reason.
+
+    It may if there is no GPU, no CUDA in the build or no public data, or if a GPU test lacks CuPy,
+    which must suit the machine's driver and so is not installed.
+    """
+    return (
+        (reason.startswith(NO_GPU) and bool(qec_python.why_no_gpu()))
+        or (reason.startswith(NO_CUDA) and not qec_python.built_with_cuda)
+        or reason.startswith(NO_DATA)
+        or (missing_module(reason) == "cupy" and node.get_closest_marker("gpu") is not None)
+    )
+
+
+def fail_unless_permitted(node, report):
+    """Turns a report of a skip into a failure that names what is missing, unless it is permitted.
+
+    A package that cmake/requirements-test.txt leaves out on this platform may be missing too, and
+    the skip then states the requirement's condition.
+    """
+    if not report.skipped or hasattr(report, "wasxfail"):
+        return report
+    path, line, message = report.longrepr
+    reason = message.removeprefix("Skipped: ")
+    if condition := unmet_condition(missing_module(reason)):
+        report.longrepr = path, line, f"{message} (it is installed only where {condition})"
+    elif not is_permitted_skip(node, reason) and not node.config.getoption("allow_missing_tools"):
+        report.outcome = "failed"
+        report.longrepr = (
+            f"{reason}\n`make test` installs what the tests need. To skip the tests that this "
+            "machine lacks tools for, give pytest --allow-missing-tools."
+        )
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    return fail_unless_permitted(item, (yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return fail_unless_permitted(collector, (yield))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and (why := qec_python.why_no_gpu()):
-        pytest.skip(f"no GPU: {why}")
+        pytest.skip(f"{NO_GPU}: {why}")
 
 
 @pytest.fixture(params=["host", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -40,5 +119,5 @@ def data():
     """The folder of public data sets, which docs/contributing.md describes."""
     folder = Path(os.environ.get("GR_QEC_DATA", ROOT.parent / "shared" / "data"))
     if not folder.is_dir():
-        pytest.skip("the public data sets are absent: set GR_QEC_DATA")
+        pytest.skip(f"{NO_DATA}: set GR_QEC_DATA")
     return folder

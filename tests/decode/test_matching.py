@@ -84,10 +84,12 @@ def test_dense_shots_of_a_random_graph_get_pymatchings_weight(device, seed):
     assert_explains(decode(model, shots, "matching", device=device), shots, checks, probabilities)
 
 
-@pytest.mark.parametrize(("distance", "on_host"), [(5, 20_000), (13, 2000), (17, 0)])
-def test_the_surface_code_gets_pymatchings_weight_on_every_shot(device, distance, on_host):
-    if not (count := 1_000_000 if device == "cuda" else on_host):
-        pytest.skip("too slow without a GPU")
+@pytest.mark.parametrize(
+    ("device", "distance", "count"),
+    [("host", 5, 20_000), ("host", 13, 2000)]
+    + [pytest.param("cuda", each, 1_000_000, marks=pytest.mark.gpu) for each in (5, 13, 17)],
+)
+def test_the_surface_code_gets_pymatchings_weight_on_every_shot(device, distance, count):
     model = surface(distance, 0.001)
     shots = run_block(qec.model_sampler(model, num_shots=count, seed=1), num_outputs=2)[0]
     assert assert_exact(model, shots, device=device) < count / 100

@@ -19,7 +19,7 @@ qec.run(flowgraph)
 """
 
 
-@pytest.mark.skipif(not qec.qec_python.built_with_cuda, reason="NVTX comes with CUDA")
+@pytest.mark.skipif(not qec.qec_python.built_with_cuda, reason="built without CUDA, and so NVTX")
 def test_a_profiler_sees_each_call_of_each_block_by_its_alias():
     recorder = {"NVTX_INJECTION64_PATH": str(ROOT / "build/tests/providers/librange_recorder.so")}
     command = [sys.executable, "-c", SCRIPT]
