@@ -1,6 +1,6 @@
 #include "config/configured.h"
-#include "decode/api/error_rates.h"
-#include "decode/pymatching/matching_graph.h"
+#include "decode/api/model_parameters.h"
+#include "decode/pymatching/graph.h"
 #include "model/dem/model_data.h"
 #include "service/window_keys.h"
 

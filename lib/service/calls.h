@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/api/outcome.h"
+#include "decode/api/results.h"
 #include "service/wire.h"
 #include "util/bits.h"
 #include "util/csr_matrix.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/cores.h"
+#include "decode/device_decoders.h"
 #include "service/calls.h"
 
 #include <gnuradio/qec/ring/device_functions.h>

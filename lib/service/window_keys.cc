@@ -1,6 +1,6 @@
 #include "service/window_keys.h"
 
-#include "decode/api/error_rates.h"
+#include "decode/api/model_parameters.h"
 #include "util/cpu_cores.h"
 
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #include "decode/bp/planning.h"
 
-#include "decode/api/error_rates.h"
-#include "decode/api/host_threads.h"
+#include "decode/api/model_parameters.h"
+#include "decode/common/host_threads.h"
 #include "decode/bp/ensemble_plan.h"
 #include "decode/bp/half_limits.h"
 #include "decode/bp/jit/plan.h"

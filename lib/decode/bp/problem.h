@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/api/syndrome_map.h"
+#include "decode/common/syndrome_map.h"
 #include "decode/bp/schedule.h"
 #include "decode/osd/search.h"
 #include "util/random.h"

@@ -1,7 +1,7 @@
 #include "decode/compose/error_output.h"
 
 #include "decode/api/decoder.h"
-#include "decode/api/error_rates.h"
+#include "decode/api/model_parameters.h"
 
 namespace gr::qec::decode {
 

@@ -1,11 +1,11 @@
 #include "decode/matching/matching.h"
 
-#include "decode/api/error_rates.h"
-#include "decode/api/host_threads.h"
+#include "decode/api/model_parameters.h"
+#include "decode/common/host_threads.h"
 #include "decode/matching/clerks.h"
 #include "decode/matching/core.h"
 #include "decode/matching/path_table.h"
-#include "decode/pymatching/matching_graph.h"
+#include "decode/pymatching/graph.h"
 
 #include <fmt/format.h>
 

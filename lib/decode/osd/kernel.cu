@@ -1,6 +1,6 @@
 #include "decode/osd/kernel.h"
 
-#include "decode/bp/reference/teams.h"
+#include "decode/common/teams.h"
 #include "gpu/cuda/launch.cuh"
 
 namespace gr::qec::decode::osd {

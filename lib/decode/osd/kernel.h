@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/bp/grid.h"
+#include "decode/common/grid.h"
 #include "decode/osd/core.h"
 
 namespace gr::qec::decode::osd {

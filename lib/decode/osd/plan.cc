@@ -1,6 +1,6 @@
 #include "decode/bp/reference/plan.h"
-#include "decode/api/host_threads.h"
-#include "decode/bp/reference/teams.h"
+#include "decode/common/host_threads.h"
+#include "decode/common/teams.h"
 #include "decode/osd/kernel.h"
 #include "decode/osd/osd.h"
 

@@ -1,9 +1,9 @@
 #include "decode/pymatching/pymatching.h"
 
-#include "decode/api/error_rates.h"
-#include "decode/api/host_threads.h"
-#include "decode/api/syndrome_map.h"
-#include "decode/pymatching/matching_graph.h"
+#include "decode/api/model_parameters.h"
+#include "decode/common/host_threads.h"
+#include "decode/common/syndrome_map.h"
+#include "decode/pymatching/graph.h"
 #include "util/thread_pool.h"
 
 #include <fmt/format.h>

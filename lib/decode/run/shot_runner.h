@@ -1,7 +1,7 @@
 #pragma once
 
 #include "decode/api/decoder.h"
-#include "decode/api/outcome.h"
+#include "decode/api/results.h"
 #include "gpu/awaited_graph.h"
 
 namespace gr::qec::decode {

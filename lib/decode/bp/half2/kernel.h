@@ -1,7 +1,7 @@
 #pragma once
 
 #include "decode/bp/ensemble.h"
-#include "decode/bp/grid.h"
+#include "decode/common/grid.h"
 #include "decode/bp/half2/layout.h"
 #include "decode/bp/jit/arguments.h"
 

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "decode/bp/ensemble.h"
-#include "decode/bp/grid.h"
+#include "decode/common/grid.h"
 #include "decode/bp/reference/decoder.h"
-#include "decode/bp/reference/teams.h"
+#include "decode/common/teams.h"
 
 namespace gr::qec::decode::bp {
 

@@ -1,6 +1,6 @@
 #include "decode/bp/reference/plan.h"
 
-#include "decode/api/host_threads.h"
+#include "decode/common/host_threads.h"
 #include "decode/bp/reference/kernel.h"
 
 #include <fmt/format.h>

@@ -1,6 +1,6 @@
 #include "decode/bp/simd/plan.h"
 
-#include "decode/api/host_threads.h"
+#include "decode/common/host_threads.h"
 #include "decode/bp/simd/lane_decoder.h"
 
 #include <fmt/format.h>

@@ -1,6 +1,6 @@
 #include "decode/compose/windows/plan.h"
 
-#include "decode/api/error_rates.h"
+#include "decode/api/model_parameters.h"
 #include "decode/compose/windows/window_model.h"
 #include "model/dem/graph_distance.h"
 #include "model/dem/model_data.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/api/syndrome_map.h"
+#include "decode/common/syndrome_map.h"
 #include "model/rounds/round_bit.h"
 
 namespace gr::qec::decode::windows {

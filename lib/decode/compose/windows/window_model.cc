@@ -1,6 +1,6 @@
 #include "decode/compose/windows/window_model.h"
 
-#include "decode/api/syndrome_map.h"
+#include "decode/common/syndrome_map.h"
 
 #include <algorithm>
 #include <map>

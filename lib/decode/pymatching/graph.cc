@@ -1,6 +1,6 @@
-#include "decode/pymatching/matching_graph.h"
+#include "decode/pymatching/graph.h"
 
-#include "decode/api/error_rates.h"
+#include "decode/api/model_parameters.h"
 #include "model/dem/model_data.h"
 
 #include <boost/container_hash/hash.hpp>

@@ -1,6 +1,6 @@
 // Our belief propagation behind the keys of CUDA-Q's "nv-qldpc-decoder".
 
-#include "decode/api/error_rates.h"
+#include "decode/api/model_parameters.h"
 #include "decode/api/unused_keys.h"
 #include "decode/bp/planning.h"
 #include "decode/bp/relay_bp.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/api/syndrome_map.h"
+#include "decode/common/syndrome_map.h"
 #include "model/dem/error_model.h"
 #include <gnuradio/qec/decode/parameter_set.h>
 #include <gnuradio/qec/model/model.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "decode/bp/grid.h"
+#include "decode/common/grid.h"
 
 // The teams that a plain_decoder runs on.
 

@@ -1,4 +1,4 @@
-#include "decode/bp/grid.h"
+#include "decode/common/grid.h"
 
 #include "gpu/host_memory.h"
 

@@ -1,4 +1,4 @@
-#include "decode/api/syndrome_map.h"
+#include "decode/common/syndrome_map.h"
 
 #include "model/dem/error_model.h"
 #include "model/dem/parity_rules.h"
