@@ -37,8 +37,7 @@ void decoder_handler_impl::require_both_dispatchers() const {
             d_decoder->setup().id));
 }
 
-decoder_handler::sptr decoder_handler::make(const model& model,
-                                            const decoder_handler_options& options) {
+service::decoder_setup setup_of(const model& model, const decoder_handler_options& options) {
     if (options.detector_matrix && options.takes_detectors)
         throw std::invalid_argument("give detector_matrix or takes_detectors, not both");
     service::decoder_setup setup{.id = options.decoder_id,
@@ -46,7 +45,6 @@ decoder_handler::sptr decoder_handler::make(const model& model,
                                  .parameters = options.parameters,
                                  .where = service::dispatch_named(options.dispatch),
                                  .uses_scheduler = options.scheduler,
-                                 .device = &stream::open_device(options.device),
                                  .windows = options.windows,
                                  .fails_on_give_up = options.fail_on_give_up,
                                  .checks_counter = options.check_counter};
@@ -54,6 +52,13 @@ decoder_handler::sptr decoder_handler::make(const model& model,
         setup.measurements = service::volume_of(*options.detector_matrix);
     else
         setup.takes_circuit = model.circuit() && !options.takes_detectors;
+    return setup;
+}
+
+decoder_handler::sptr decoder_handler::make(const model& model,
+                                            const decoder_handler_options& options) {
+    service::decoder_setup setup = setup_of(model, options);
+    setup.device = &stream::open_device(options.device);
     const auto served = service::served_decoder::make(model, std::move(setup));
     if (options.name != service::sliding_name)
         warn_of_unused_keys(*served->chosen().kind, options.parameters);

@@ -28,4 +28,7 @@ private:
     std::atomic<bool> d_has_device_dispatcher{false};
 };
 
+/// The served decoder that the block's options describe, with no device yet.
+QEC_API service::decoder_setup setup_of(const model& model, const decoder_handler_options& options);
+
 } // namespace gr::qec

@@ -1,16 +1,18 @@
 #pragma once
 
-#include "decode/api/unused_keys.h"
+// The warning that every block with a decoder gives for parameters that change nothing.
+
+#include "decode/registry.h"
 #include "stream/log.h"
 
 #include <fmt/format.h>
 
 namespace gr::qec {
 
-inline void warn_of_unused_keys(const decode::factory& kind, const parameter_map& given) {
-    for (const decode::unused_key& each : decode::unused_keys(kind, given))
-        stream::log("qec", spdlog::level::warn,
-                    fmt::format("{}: {} {}", kind.name, each.name, each.why));
+/// Logs a warning for each given parameter that the others leave without an effect.
+inline void warn_of_unused_keys(const decode::decoder_type& kind, const parameter_map& given) {
+    for (const auto& [name, text] : decode::unused_parameters(kind, given))
+        stream::log("qec", spdlog::level::warn, fmt::format("{}: {} {}", kind.name, name, text));
 }
 
 } // namespace gr::qec

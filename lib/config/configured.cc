@@ -1,20 +1,22 @@
 #include "config/configured.h"
 
-#include "decode/api/unused_keys.h"
+#include "decode/api/model_parameters.h"
+#include "decode/registry.h"
 #include "gpu/placement.h"
 #include "service/window_keys.h"
 
 #include <fmt/format.h>
 
 #include <filesystem>
-#include <numbers>
 
 namespace gr::qec::service {
 namespace {
 
-bool is_cudaq_type(const decoder_config& config) {
-    return config.type == "pymatching" || config.type == "nv-qldpc-decoder" ||
-           config.type == sliding_name || config.type.ends_with("_error_lut");
+/// What CUDA-Q knows of the configured type. Nothing is known of "auto" and of plug-ins.
+decode::cudaq_profile cudaq_profile_of(const decoder_config& config) {
+    const decode::decoder_type* kind = decode::find_decoder(config.type);
+    return kind != nullptr ? kind->cudaq
+                           : decode::cudaq_profile{.has_same_name = config.type == sliding_name};
 }
 
 model model_of(const decoder_config& config) {
@@ -28,12 +30,11 @@ model model_of(const decoder_config& config) {
         made.num_errors(); // so that a circuit with no error model is refused here
         return made;
     }
-    // CUDA-Q's defaults: matching has weights of 1, and BP priors of 0.001.
-    const double prior = config.type == "pymatching" ? 1 / (1 + std::numbers::e) : 0.001;
+    const decode::cudaq_profile cudaq = cudaq_profile_of(config);
     const matrices& flat = *config.flat;
     return model::from_matrices(flat.checks, flat.observables,
-                                is_cudaq_type(config) || flat.priors.empty()
-                                    ? std::vector(flat.num_errors, prior)
+                                cudaq.has_same_name || flat.priors.empty()
+                                    ? std::vector(flat.num_errors, cudaq.default_prior)
                                     : flat.priors);
 }
 
@@ -63,7 +64,7 @@ std::vector<gpu::device*> members_of(const decoder_config& config) {
 configured_decoder load(const decoder_config& config, std::vector<std::string>& warnings) {
     const char* source = config.dem ? "dem" : config.circuit ? "circuit" : "H_sparse";
     const model model = blaming(config, source, [&] { return model_of(config); });
-    const decode::factory* kind = blaming(config, "type", [&] {
+    const decode::decoder_type* kind = blaming(config, "type", [&] {
         return config.type == sliding_name
                    ? nullptr
                    : &decode::choose(config.type, model, {}, config.dispatch != "host");
@@ -88,29 +89,28 @@ configured_decoder load(const decoder_config& config, std::vector<std::string>& 
         setup.measurements =
             blaming(config, source, [&] { return detector_matrix_of(*model.circuit()); });
     }
-    for (const auto& [name, length] : config.row_lengths)
-        if (name != "explicit_gammas" || length != model.num_errors())
+    for (const auto& [name, length] : config.row_lengths) {
+        if (kind == nullptr || std::ranges::count(kind->per_error_rows, name) == 0)
+            config.at(argument_key(name)).refuse("cannot be a list of lists");
+        if (length != model.num_errors())
             config.at(argument_key(name))
-                .refuse(name != "explicit_gammas"
-                            ? "cannot be a list of lists"
-                            : fmt::format("has rows of {} numbers, but there are {} errors", length,
-                                          model.num_errors()));
+                .refuse(fmt::format("has rows of {} numbers, but there are {} errors", length,
+                                    model.num_errors()));
+    }
+    const decode::cudaq_profile cudaq = cudaq_profile_of(config);
+    const bool takes_rates = kind == nullptr || kind->has_parameter(decode::error_rates_key);
+    if (config.flat && takes_rates && !config.flat->priors.empty() && cudaq.has_same_name)
+        setup.parameters.try_emplace(decode::error_rates_key, config.flat->priors);
     if (kind == nullptr) {
-        if (config.flat && !config.flat->priors.empty())
-            setup.parameters.try_emplace("error_rate_vec", config.flat->priors);
-        if (config.flat && !setup.parameters.contains("error_rate_vec"))
+        if (config.flat && !setup.parameters.contains(decode::error_rates_key))
             config.at("decoder_custom_args").refuse("sliding_window needs error_rate_vec");
         return {model, kind, std::move(setup)};
     }
-    const bool takes_rates =
-        std::ranges::count(kind->parameters, "error_rate_vec", &decode::parameter_spec::name) > 0;
-    if (config.flat && takes_rates && !config.flat->priors.empty() && is_cudaq_type(config))
-        setup.parameters.try_emplace("error_rate_vec", config.flat->priors);
-    if (config.flat && config.type == "pymatching" && !config.windows)
-        setup.parameters.try_emplace("merge_strategy", std::string("disallow"));
-    for (const decode::unused_key& each :
-         blaming(config, "type", [&] { return decode::unused_keys(*kind, setup.parameters); }))
-        warnings.push_back(config.at(argument_key(each.name)).says(each.why));
+    if (config.flat && !config.windows)
+        setup.parameters.insert(cudaq.matrix_defaults.begin(), cudaq.matrix_defaults.end());
+    for (const decode::parameter_warning& warning : blaming(
+             config, "type", [&] { return decode::unused_parameters(*kind, setup.parameters); }))
+        warnings.push_back(config.at(argument_key(warning.name)).says(warning.text));
     return {model, kind, std::move(setup)};
 }
 

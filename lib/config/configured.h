@@ -10,7 +10,7 @@ namespace gr::qec::service {
 struct configured_decoder {
     qec::model model;
     /// Null for a sliding_window.
-    const decode::factory* kind;
+    const decode::decoder_type* kind;
     /// All but the device.
     decoder_setup setup;
 };

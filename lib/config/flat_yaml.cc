@@ -1,13 +1,13 @@
 #include "config/configured.h"
 #include "decode/api/model_parameters.h"
-#include "decode/pymatching/graph.h"
+#include "decode/registry.h"
 #include "model/dem/model_data.h"
 #include "service/window_keys.h"
 
 #include <boost/algorithm/string.hpp>
+#include <fmt/ranges.h>
 #include <yaml-cpp/yaml.h>
 
-#include <bit>
 #include <numeric>
 
 namespace gr::qec::service {
@@ -18,6 +18,8 @@ struct flat_decoder {
     matrices flat;
     index_rows measurements;
     parameter_map arguments;
+    /// The arguments that are written as rows with an entry for each error.
+    std::vector<std::string> per_error_rows;
 };
 
 [[noreturn]] void refuse_export(const position& where, std::string_view why) {
@@ -65,10 +67,14 @@ index_rows measurements_of(const configured_decoder& loaded, const std::vector<u
 flat_decoder of_model_file(const decoder_config& config, const configured_decoder& loaded,
                            const decode::parameter_set& parameters) {
     const position& source = config.at(config.dem ? "dem" : "circuit");
-    const decode::factory& kind = *loaded.kind;
-    if (parameters.has("basis") &&
-        (parameters.has("explicit_gammas") || parameters.has("error_rate")))
-        refuse_export(config.at(".basis"), "not with explicit_gammas or error_rate");
+    const decode::decoder_type& kind = *loaded.kind;
+    // A basis merges errors, and these parameters describe the errors before that.
+    std::vector<std::string> of_whole_model = kind.per_error_rows;
+    of_whole_model.emplace_back(decode::error_rate_key);
+    if (parameters.has(decode::basis_key) &&
+        std::ranges::any_of(of_whole_model, [&](const auto& name) { return parameters.has(name); }))
+        refuse_export(config.at(argument_key(decode::basis_key)),
+                      fmt::format("not with {}", fmt::join(of_whole_model, " or ")));
     auto [detectors, tables] = decode::tables_to_decode(
         loaded.model, parameters, decode::with_error_rates(loaded.model, parameters));
     if (detectors.empty()) {
@@ -80,107 +86,92 @@ flat_decoder of_model_file(const decoder_config& config, const configured_decode
     flat_decoder made{.measurements = measurements_of(loaded, detectors, source),
                       .arguments = loaded.setup.parameters};
     set_matrices(tables,
-                 kind.name == "pymatching" ? decode::matching_edges(tables, parameters)
-                                           : tables.errors,
+                 kind.cudaq.exported_columns != nullptr
+                     ? kind.cudaq.exported_columns(tables, parameters, made.arguments)
+                     : tables.errors,
                  made.flat);
     if (made.flat.num_errors == 0 ||
         std::ranges::count(made.flat.observables, std::vector<uint32_t>()) > 0)
         refuse_export(source, "it has no error, or an observable that no error flips");
-    for (const char* applied : {"basis", "merge_strategy", "error_rate_vec"})
+    for (const char* applied : {decode::basis_key, decode::error_rates_key})
         made.arguments.erase(applied);
-    if (std::ranges::count(kind.parameters, "error_rate_vec", &decode::parameter_spec::name) > 0 &&
-        (parameters.has("error_rate_vec") || !parameters.has("error_rate")))
-        made.arguments["error_rate_vec"] = made.flat.priors;
+    if (kind.has_parameter(decode::error_rates_key) &&
+        (parameters.has(decode::error_rates_key) || !parameters.has(decode::error_rate_key)))
+        made.arguments[decode::error_rates_key] = made.flat.priors;
     return made;
 }
 
 /// Refuses what CUDA-Q has no key for.
-decode::parameter_set checked_keys(const decoder_config& config, const decode::factory& kind,
+decode::parameter_set checked_keys(const decoder_config& config, const decode::decoder_type& kind,
                                    const parameter_map& given, std::vector<std::string>& warnings) {
     decode::parameter_set parameters = blaming(
         config, "type", [&] { return decode::parameter_set(kind.name, kind.parameters, given); });
     if (config.windows)
         refuse_export(config.at("windows"), "CUDA-Q has no such key");
-    if (kind.name == "bp_osd" || kind.name == "matching")
-        refuse_export(config.at("type"), "CUDA-Q has nv-qldpc-decoder and pymatching in its place");
-    if (kind.name == "relay_bp")
-        refuse_export(config.at("type"), "CUDA-Q knows Relay-BP as nv-qldpc-decoder");
+    if (!kind.cudaq.why_not_exported.empty())
+        refuse_export(config.at("type"), kind.cudaq.why_not_exported);
     if (config.type == "auto" && config.flat)
         refuse_export(config.at("type"), "name the decoder");
     if (dispatch_named(config.dispatch) == dispatch::shared)
         refuse_export(config.at("dispatch"), "CUDA-Q has host and device_graph only");
-    const bool is_correlated = parameters.find<bool>("enable_correlations").value_or(false);
-    const std::string precision = parameters.find<std::string>("precision").value_or("auto");
     for (const auto& [key, is_on] : {std::pair("fail_on_give_up", config.fail_on_give_up),
-                                     {"check_counter", config.check_counter},
-                                     {".iteration_budget", parameters.has("iteration_budget")},
-                                     {".enable_correlations", is_correlated},
-                                     {".precision", precision != "auto"}})
+                                     {"check_counter", config.check_counter}})
         if (is_on)
             refuse_export(config.at(key), "CUDA-Q has no such key");
-    for (const char* key : {"device", "core", "scheduler", ".threads", ".kernel"})
+    for (const std::string& name : kind.cudaq.unexportable)
+        if (const auto& usual =
+                std::ranges::find(kind.parameters, name, &decode::parameter_spec::name)
+                    ->default_value;
+            parameters.has(name) && parameters.value_of(name) != usual)
+            refuse_export(config.at(argument_key(name)), "CUDA-Q has no such key");
+    std::vector<std::string> left_out{"device", "core", "scheduler"};
+    std::ranges::transform(kind.cudaq.tuning, std::back_inserter(left_out), argument_key);
+    for (const std::string& key : left_out)
         if (config.keys.contains(key))
             warnings.push_back(config.at(key).says("is left out: CUDA-Q has no such key"));
     return parameters;
 }
 
 /// Refuses what a server would, but for what depends on this machine.
-void build_on_host(decoder_config config, configured_decoder loaded) {
+void build_on_host(decoder_config config, configured_decoder loaded,
+                   const decode::decoder_type& kind) {
     config.cuda_device_id.reset();
     config.device = "host";
-    loaded.setup.parameters.erase("kernel");
-    loaded.setup.parameters.erase(std::string(inner_prefix) + "kernel");
+    for (const std::string& name : kind.cudaq.tuning) {
+        loaded.setup.parameters.erase(name);
+        loaded.setup.parameters.erase(std::string(inner_prefix) + name);
+    }
     device_loads loads;
     build(config, loaded, loads);
 }
 
-/// CUDA-Q's belief propagation needs some keys that ours can do without.
-void fit_qldpc_keys(const decoder_config& config, const decode::parameter_set& parameters,
-                    parameter_map& arguments, std::vector<std::string>& warnings) {
-    if (parameters.get<int64_t>("bp_method") >= 2)
-        arguments["use_sparsity"] = true;
-    if (parameters.get<int64_t>("composition") == 1) {
-        for (const char* key : {"srelay_config.pre_iter", "srelay_config.num_sets"})
-            arguments[key] = parameters.get<int64_t>(key);
-        const auto& criterion = parameters.get<std::string>("srelay_config.stopping_criterion");
-        arguments["srelay_config.stopping_criterion"] = criterion;
-        if (criterion == "NConv")
-            arguments["srelay_config.stop_nconv"] =
-                parameters.get<int64_t>("srelay_config.stop_nconv");
-        // A relay with no opening leg never uses it.
-        arguments.try_emplace("gamma0", 0.0);
-    }
-    if (parameters.find<bool>("repeatable") == true && parameters.get<double>("clip_value") == 0)
-        warnings.push_back(config.at(".repeatable").says("needs a clip_value in CUDA-Q"));
-    const auto num_chains = static_cast<uint64_t>(parameters.get<int64_t>("gamma_ensemble_size"));
-    const position& ensemble = config.at(".gamma_ensemble_size");
-    if (!std::has_single_bit(num_chains))
-        refuse_export(ensemble, "CUDA-Q has 1, 2, 4 and 8 only");
-    if (num_chains == 1)
-        arguments.erase("gamma_ensemble_size");
-    else
-        warnings.push_back(
-            ensemble.says("is a key of CUDA-Q's decoder, but its YAML may not take it"));
-}
-
-void fit_keys(const decoder_config& config, const decode::factory& kind,
+/// Removes the arguments that CUDA-Q lacks, and adds those that it requires.
+void fit_keys(const decoder_config& config, const decode::decoder_type& kind,
               const decode::parameter_set& parameters, parameter_map& arguments,
               std::vector<std::string>& warnings) {
-    for (const char* ours : {"threads", "kernel", "precision", "enable_correlations"})
-        arguments.erase(ours);
-    if (kind.name == "nv-qldpc-decoder")
-        fit_qldpc_keys(config, parameters, arguments, warnings);
+    for (const auto* names : {&kind.cudaq.tuning, &kind.cudaq.unexportable})
+        for (const std::string& name : *names)
+            arguments.erase(name);
+    if (kind.cudaq.complete_arguments == nullptr)
+        return;
+    try {
+        for (const auto& [name, text] : kind.cudaq.complete_arguments(parameters, arguments))
+            warnings.push_back(config.at(argument_key(name)).says(text));
+    } catch (const decode::bad_parameter& error) {
+        refuse_export(config.at(argument_key(error.name)), error.what());
+    }
 }
 
 flat_decoder of_whole_shots(const decoder_config& config, const configured_decoder& loaded,
                             std::vector<std::string>& warnings) {
     const decode::parameter_set parameters =
         checked_keys(config, *loaded.kind, loaded.setup.parameters, warnings);
-    build_on_host(config, loaded);
+    build_on_host(config, loaded, *loaded.kind);
     flat_decoder made =
         config.flat ? flat_decoder{*config.flat, *config.measurements, loaded.setup.parameters}
                     : of_model_file(config, loaded, parameters);
     fit_keys(config, *loaded.kind, parameters, made.arguments, warnings);
+    made.per_error_rows = loaded.kind->per_error_rows;
     return made;
 }
 
@@ -197,10 +188,10 @@ flat_decoder of_sliding_window(const decoder_config& config, const configured_de
     inner.keys["type"] = config.at(".inner_decoder_name");
     for (const auto& [name, value] : asked.parameters)
         inner.keys[argument_key(name)] = config.at(argument_key(prefix + name));
-    const decode::factory& kind =
+    const decode::decoder_type& kind =
         *blaming(inner, "type", [&] { return &decode::choose(asked.name, loaded.model); });
     const decode::parameter_set parameters = checked_keys(inner, kind, asked.parameters, warnings);
-    build_on_host(config, loaded);
+    build_on_host(config, loaded, kind);
     fit_keys(inner, kind, parameters, asked.parameters, warnings);
 
     flat_decoder made{*config.flat, *config.measurements, loaded.setup.parameters};
@@ -252,7 +243,9 @@ void write_arguments(YAML::Emitter& out, const flat_decoder& decoder) {
         while (open_maps.size() + 1 < path.size())
             out << open_maps.emplace_back(path[open_maps.size()]) << YAML::BeginMap;
         out << path.back();
-        write_value(out, value, name == "explicit_gammas" ? decoder.flat.num_errors : 0);
+        write_value(out, value,
+                    std::ranges::count(decoder.per_error_rows, name) > 0 ? decoder.flat.num_errors
+                                                                         : 0);
     }
     for (size_t count = 0; count <= open_maps.size(); ++count)
         out << YAML::EndMap;

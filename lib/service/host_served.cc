@@ -10,7 +10,7 @@ class host_served final : public served_decoder {
 public:
     host_served(const model& model, decoder_setup setup, const decode::prepared& chosen)
         : served_decoder(model, std::move(setup), chosen, gpu::host_device()),
-          d_runner(d_chosen, d_view.detector_bytes, d_view.outcome_bytes() - 1, d_view.stop) {
+          d_runner(d_chosen, d_view.stop) {
         d_view.detectors = d_runner.detectors();
         d_view.outcome = d_runner.outcome();
     }

@@ -1,5 +1,6 @@
 #include "service/served_decoder.h"
 
+#include "decode/registry.h"
 #include "service/window_keys.h"
 #include "util/background.h"
 #include <fmt/format.h>
@@ -36,7 +37,7 @@ detector_matrix volume_of(const std::vector<std::vector<uint32_t>>& rows) {
     return detector_matrix_of(rows, count);
 }
 
-std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder_setup setup) {
+void check_setup(const model& model, const decoder_setup& setup) {
     if (setup.uses_scheduler && setup.where != dispatch::device_graph)
         throw std::invalid_argument("the scheduler needs the dispatch device_graph");
     const size_t num_rows = setup.measurements ? setup.measurements->outputs.front().rows.size()
@@ -48,15 +49,27 @@ std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder
     if (num_rows == 0 || (setup.measurements && setup.measurements->num_measurements == 0) ||
         (setup.takes_circuit && model.circuit()->num_measurements() == 0))
         throw std::invalid_argument("a served decoder needs a detector and a measurement");
+    if (has_windows(setup) && setup.where != dispatch::host)
+        throw std::invalid_argument(
+            "a host thread hands out windows, so their dispatch must be host");
+}
+
+void check_dispatch(const decode::decoder_type& kind, dispatch where) {
+    if (where != dispatch::host && !kind.runs_on_cuda)
+        throw std::invalid_argument(kind.name + " runs on the CPU, so its dispatch must be host");
+}
+
+std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder_setup setup) {
+    check_setup(model, setup);
     if (has_windows(setup))
         return serve_in_windows(model, std::move(setup));
 
     const bool is_on_host = setup.where == dispatch::host;
-    const decode::factory& kind = decode::choose(setup.name, model, setup.parameters, !is_on_host);
+    const decode::decoder_type& kind =
+        decode::choose(setup.name, model, setup.parameters, !is_on_host);
     if (!is_on_host)
         setup.name = kind.name;
-    if (!is_on_host && !kind.runs_on_cuda)
-        throw std::invalid_argument(kind.name + " runs on the CPU, so its dispatch must be host");
+    check_dispatch(kind, setup.where);
     if (setup.takes_circuit && !setup.measurements)
         setup.measurements = detector_matrix_of(*model.circuit());
     gpu::device& device = is_on_host && kind.is_quick_on_host ? gpu::host_device() : *setup.device;
@@ -76,10 +89,10 @@ served_decoder::served_decoder(const model& model, decoder_setup setup, decode::
         for (const uint32_t detector : volume->outputs.front().ones)
             util::flip_bit(offsets.data(), detector);
     // As in CUDA-Q, a syndrome with no matching is an error, and one that BP fails on is not.
-    const uint8_t failing = d_setup.fails_on_give_up
-                                ? bit_of(shot_status::gave_up) | bit_of(shot_status::unexplained)
-                            : d_chosen.kind->counts_iterations ? 0
-                                                               : bit_of(shot_status::unexplained);
+    const uint8_t failing =
+        d_setup.fails_on_give_up ? bit_of(shot_status::gave_up) | bit_of(shot_status::unexplained)
+        : d_chosen.kind->tolerates_unexplained ? 0
+                                               : bit_of(shot_status::unexplained);
     d_view = {.state = d_memory.zeros<decoder_state>(1),
               .detectors = d_memory.zeros<uint8_t>(model.detector_bytes()),
               .outcome = d_memory.zeros<uint8_t>(1 + model.observable_bytes()),

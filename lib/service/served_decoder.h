@@ -32,6 +32,11 @@ struct decoder_setup {
     std::function<void(const decoder_view&)> on_decode;
 };
 
+/// Throws std::invalid_argument if the setup contradicts itself or the model. It plans nothing.
+void check_setup(const model& model, const decoder_setup& setup);
+/// Throws std::invalid_argument if the decoder cannot be served with that dispatch.
+void check_dispatch(const decode::decoder_type& kind, dispatch where);
+
 /// A decoder and its state, behind the three calls.
 class served_decoder {
 public:

@@ -69,7 +69,7 @@ void read_sliding(const model& model, const parameter_map& given, decode::window
     const decode::parameter_set keys(sliding_name, sliding_specs(), own);
     if (into.name.empty() || into.name == sliding_name)
         keys.refuse("inner_decoder_name", "must name another decoder");
-    into.error_rates = keys.find<std::vector<double>>("error_rate_vec");
+    into.error_rates = keys.find<std::vector<double>>(decode::error_rates_key);
     into.rounds.round_sizes = layers_of(model, keys);
     into.step = keys.get<int64_t>("step_size");
     const uint64_t size = keys.get<int64_t>("window_size");

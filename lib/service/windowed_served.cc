@@ -1,5 +1,6 @@
 // A decoder that decodes its rounds in windows, as they arrive.
 
+#include "decode/api/model_parameters.h"
 #include "service/round_assembler.h"
 #include "service/window_keys.h"
 #include "util/background.h"
@@ -99,15 +100,13 @@ private:
 } // namespace
 
 std::shared_ptr<served_decoder> serve_in_windows(const model& model, decoder_setup setup) {
-    if (setup.where != dispatch::host)
-        throw std::invalid_argument(
-            "a host thread hands out windows, so their dispatch must be host");
     served_windows asked = windows_of(model, setup);
     std::unique_ptr<window_plan> plan;
     try {
         plan = std::make_unique<window_plan>(model, std::move(asked.request));
     } catch (const decode::bad_parameter& error) {
-        const bool is_passed_on = setup.name == sliding_name && error.name != "error_rate_vec";
+        const bool is_passed_on =
+            setup.name == sliding_name && error.name != decode::error_rates_key;
         const bool is_shape = error.name == "step" || error.name == "buffer";
         const std::string prefix(is_passed_on ? inner_prefix : is_shape ? "windows." : "");
         throw decode::bad_parameter(prefix + error.name, error.what());

@@ -1,6 +1,5 @@
-"""Decoding arrays, without a flowgraph."""
+"""The class `Decoder`, which decodes arrays without a flowgraph."""
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import accumulate, chain
 from typing import Any
@@ -14,57 +13,75 @@ from ._models import Matrices, is_matrix, matrices_of, model_of
 from ._shot_arrays import as_array, checked_packed, module_of, pack, unpack
 from ._threaded import PerProcess, interruptibly
 
-_OUTPUT_TYPES = {"status": np.uint8, "weight": np.float64, "iterations": np.uint32}
+# The library's table of a batch's inputs and outputs, by name.
+_FIELDS = {field.name: field for field in native.fields()}
 
 
 def defaults_of(name: str) -> dict[str, Any]:
-    """Each parameter of that decoder, with None where it has no default."""
+    """Each parameter of that decoder with its default, which is None where it has none."""
     (kind,) = (each for each in native.decoders() if each["name"] == name)
     return {parameter["name"]: parameter["default"] for parameter in kind["parameters"]}
 
 
 def _planned(
-    model: native.model, name: str, parameters: dict[str, Any], device: str
+    model: native.model, name: str, parameters: dict[str, Any], device: str, outputs: list[str]
 ) -> PerProcess[native.array_decoder]:
-    plan = partial(native.array_decoder, model, name, parameters)
+    """Plans a decoder with those outputs. A forked child plans it again, if it is on the host."""
+    plan = partial(native.array_decoder, model, name, parameters, outputs=outputs)
     engine = interruptibly(partial(plan, device))
-    chosen = engine.describe()[1]
+    placement = engine.device
 
     def plan_again() -> native.array_decoder:
-        if "cuda" in chosen:
+        if "cuda" in placement:
             raise RuntimeError(
-                f"a decoder on {chosen} cannot be used after a fork: start processes with 'spawn'"
+                f"a decoder on {placement} cannot be used after a fork: "
+                "start processes with 'spawn'"
             )
-        return plan(chosen)
+        return plan(placement)
 
     return PerProcess(engine, plan_again)
 
 
 def _unpickled(model: Any, is_circuit_text: bool, keywords: dict[str, Any]) -> "Decoder":
+    """Makes the decoder that `Decoder.__reduce__` described."""
     return Decoder(native.circuit.from_text(model) if is_circuit_text else model, **keywords)
 
 
-def _run(engine: native.array_decoder, shots: Any, width: int, wanted: list[str]) -> dict[str, Any]:
-    """Packed predictions and the other outputs, as arrays of the same kind as the shots."""
-    xp, device = module_of(shots), engine.describe()[1]
-    if xp is not np and gpu_index(device) is None:
-        outputs = _run(engine, shots.get(), width, wanted)
+def _run(engine: native.array_decoder, shots: Any, names: list[str], is_packed: bool) -> list[Any]:
+    """Decodes packed shots, and returns the named outputs as arrays of the same kind."""
+    xp = module_of(shots)
+    if xp is not np and gpu_index(engine.device) is None:
+        on_host = _run(engine, shots.get(), names, is_packed)
         with shots.device:
-            return {name: xp.asarray(array) for name, array in outputs.items()}
-    if xp is not np and gpu_index(device) != shots.device.id:
-        raise ValueError(f"the shots are on cuda:{shots.device.id}, but the decoder on {device}")
+            return [xp.asarray(array) for array in on_host]
+    if xp is not np and gpu_index(engine.device) != shots.device.id:
+        raise ValueError(
+            f"the shots are on cuda:{shots.device.id}, but the decoder on {engine.device}"
+        )
 
-    outputs = {"predictions": xp.empty((len(shots), max((width + 7) // 8, 1)), np.uint8)}
-    outputs |= {name: xp.empty(len(shots), _OUTPUT_TYPES[name]) for name in wanted}
-    arrays = [shots, *(outputs.get(name) for name in ("predictions", *_OUTPUT_TYPES))]
+    shape = engine.shape
+    rows = {name: xp.empty((len(shots), shape.bytes_of(_FIELDS[name])), np.uint8) for name in names}
     if xp is not np:
         xp.cuda.get_current_stream().synchronize()
-    addresses = [0 if a is None else a.ctypes.data if xp is np else a.data.ptr for a in arrays]
+    addresses = {
+        name: array.ctypes.data if xp is np else array.data.ptr
+        for name, array in (rows | {"detectors": shots}).items()
+    }
     engine.decode(len(shots), addresses, xp is not np)
-    return outputs
+    return [_typed(rows[name], _FIELDS[name], shape, is_packed) for name in names]
+
+
+def _typed(rows: Any, field: native.field, shape: native.batch_shape, is_packed: bool) -> Any:
+    """Gives rows of bytes the type and the shape that the caller sees for that field."""
+    length = shape.length_of(field)
+    if field.is_bits:
+        return rows[:, : (length + 7) // 8] if is_packed else unpack(rows, length)
+    numbers = rows.view(field.dtype)
+    return numbers[:, 0] if field.is_scalar else numbers[:, :length]
 
 
 def _matrix_of(columns: list[list[int]], height: int) -> Any:
+    """The sparse matrix whose columns have their ones in the listed rows."""
     from scipy.sparse import csc_matrix
 
     rows = list(chain.from_iterable(columns))
@@ -73,28 +90,34 @@ def _matrix_of(columns: list[list[int]], height: int) -> Any:
 
 
 def _matrix_like(matrix: Any) -> Any:
+    """A copy of the user's matrix, in the form that `_matrix_of` gives."""
     from scipy.sparse import csc_matrix
 
     return csc_matrix(matrix, dtype=np.uint8, copy=True)
 
 
-@dataclass
-class _Columns:
-    """The errors that a decoder chooses from, and a model whose predictions end with them."""
-
-    model: native.model
-    shot_bits: list[int]
-    detectors: list[list[int]]
-    observables: list[list[int]]
-    priors: list[float]
-
-
 class Decoder:
-    """Decodes NumPy or CuPy arrays of shots. Calls release the GIL, and threads take turns.
+    """Decodes NumPy or CuPy arrays of shots.
 
-    `model` is a Stim circuit or detector error model, the path of one (`.stim` for a circuit), a
-    `qec.circuit`, a `qec.model`, or a check matrix with `priors` and, if any, `observables`.
-    Further keywords are the decoder's parameters, which `gr-qec info` lists.
+    Calls release the GIL, and threads that share a decoder take turns.
+
+    Args:
+        model: A Stim circuit or detector error model, the path of one (`.stim` for a circuit), a
+            `qec.circuit`, a `qec.model`, or a check matrix with a row for each detector.
+        name: A decoder that `gr-qec info` lists, or "auto".
+        device: "auto" (a GPU if there is one), "cuda", "cuda:N", "host", a partition or a mesh.
+        priors: With a check matrix, the probability of each column, or one for all.
+        observables: With a check matrix, a matrix with a row for each observable.
+        **parameters: The decoder's own parameters, which `gr-qec info` lists.
+
+    Raises:
+        ValueError: The decoder does not take that model or those parameters.
+
+    Example:
+        >>> from gnuradio import qec
+        >>> decoder = qec.Decoder([[1, 1, 0], [0, 1, 1]], priors=0.1, observables=[[1, 0, 0]])
+        >>> decoder.decode_batch([[1, 0], [1, 1]]).tolist()
+        [[1], [0]]
     """
 
     def __init__(
@@ -118,9 +141,12 @@ class Decoder:
             raise ValueError("priors and observables go with a check matrix; a model has its own")
         self._source = None if self._matrices or self._model.circuit else model
         self._parameters = parameters
-        self._engine = _planned(self._model, name, parameters, device)
-        described: tuple[str, str, str, bool] = self._engine.get().describe()
-        self._name, self._device, self._method, self._counts_iterations = described
+        planned = _planned(self._model, name, parameters, device, ["observables"])
+        # An output with an entry for each error needs a plan of its own, so there is a plan for
+        # each set of those that has been asked for.
+        self._engines: dict[tuple[str, ...], PerProcess[native.array_decoder]] = {(): planned}
+        engine = planned.get()
+        self._name, self._device, self._method = engine.name, engine.device, engine.method
 
     def __reduce__(self) -> tuple[Any, ...]:
         keywords = self._parameters | {"name": self._name, "device": self._device}
@@ -140,24 +166,27 @@ class Decoder:
 
     @property
     def name(self) -> str:
-        """The decoder, also where it was "auto"."""
+        """The decoder's name, also where "auto" chose it."""
         return self._name
 
     @property
     def device(self) -> str:
+        """The device or mesh that it runs on, such as "cuda:0" or "host"."""
         return self._device
 
     @property
     def method(self) -> str:
-        """How it decodes, for people."""
+        """A phrase that tells people how it decodes. Its wording may change between releases."""
         return self._method
 
     @property
     def num_detectors(self) -> int:
+        """The number of bits in a shot."""
         return self._model.num_detectors
 
     @property
     def num_observables(self) -> int:
+        """The number of bits in a prediction."""
         return self._model.num_observables
 
     @property
@@ -165,21 +194,24 @@ class Decoder:
         """A SciPy matrix, with a row for each detector and a column for each entry of `errors`."""
         if self._matrices:
             return _matrix_like(self._matrices.checks)
-        bits = self._columns.shot_bits or range(self.num_detectors)
-        columns = [[bits[row] for row in column] for column in self._columns.detectors]
-        return _matrix_of(columns, self.num_detectors)
+        detectors, _, _ = self._errors
+        return _matrix_of(detectors, self.num_detectors)
 
     @property
     def observable_matrix(self) -> Any:
-        """Likewise, with a row for each observable."""
+        """A SciPy matrix, with a row for each observable and a column for each entry of `errors`."""
         if self._matrices:
             return _matrix_like(self._matrices.observables)
-        return _matrix_of(self._columns.observables, self.num_observables)
+        _, observables, _ = self._errors
+        return _matrix_of(observables, self.num_observables)
 
     @property
     def priors(self) -> NDArray[np.float64]:
-        """The probability of each column in the model. Only with a basis do error rates show."""
-        return np.array(self._matrices.priors if self._matrices else self._columns.priors)
+        """The model's probability for each column of `check_matrix`.
+
+        The parameters `error_rate` and `error_rate_vec` show here only together with a `basis`.
+        """
+        return np.array(self._matrices.priors if self._matrices else self._errors[2])
 
     def decode(
         self,
@@ -191,8 +223,9 @@ class Decoder:
         return_weight: bool = False,
         return_errors: bool = False,
         return_iterations: bool = False,
+        return_marginals: bool = False,
     ) -> Any:
-        """As `decode_batch`, for one shot and with one dimension less."""
+        """Decodes one shot. It is `decode_batch` with one dimension less in every array."""
         shot = as_array(shot)
         if shot.ndim != 1:
             raise ValueError(f"decode takes one shot, not the shape {shot.shape}: see decode_batch")
@@ -204,6 +237,7 @@ class Decoder:
             return_weight=return_weight,
             return_errors=return_errors,
             return_iterations=return_iterations,
+            return_marginals=return_marginals,
         )
         return tuple(each[0] for each in results) if isinstance(results, tuple) else results[0]
 
@@ -217,66 +251,56 @@ class Decoder:
         return_weight: bool = False,
         return_errors: bool = False,
         return_iterations: bool = False,
+        return_marginals: bool = False,
     ) -> Any:
-        """Predicts the observables of each row of `shots`. Packed rows are as Stim's.
+        """Predicts the observables of each shot.
 
-        With any `return_` flag the result is a tuple: the predictions, and then those of status,
-        weight, errors and iterations that were asked for. Errors are packed if predictions are.
+        Args:
+            shots: A NumPy or CuPy array with a row of 0s and 1s for each shot.
+            bit_packed_shots: The rows are packed as Stim's are, eight detectors to a byte.
+            bit_packed_predictions: Pack the predictions, and the errors, in the same way.
+            return_status: Also return 0 for a solved shot, 1 where the decoder gave up, and 2
+                where no errors explain the syndrome.
+            return_weight: Also return the sum of ln((1 - p) / p) over the chosen errors.
+            return_errors: Also return a bit for each column of `check_matrix`, set if the decoder
+                chose that error.
+            return_iterations: Also return the iterations of belief propagation.
+            return_marginals: Also return belief propagation's last posterior ln((1 - p) / p) for
+                each column of `check_matrix`.
+
+        Returns:
+            The predictions, with a row for each shot, in an array of the same kind as `shots`. With
+            any `return_` flag, a tuple of those and the other outputs, in the order above.
+
+        Raises:
+            ValueError: The shots do not have the model's shape, or the decoder lacks an output.
         """
         shots = as_array(shots)
         if shots.ndim != 2:
             raise ValueError(f"decode_batch takes a row for each shot, not the shape {shots.shape}")
-        if return_iterations and not self._counts_iterations:
-            raise ValueError(f"{self._name} has no iterations to return")
         shots = (checked_packed if bit_packed_shots else pack)(shots, self.num_detectors)
-        flags = (return_status, return_weight, return_errors, return_iterations)
-        names = ("status", "weight", "errors", "iterations")
-        asked = [name for name, flag in zip(names, flags, strict=True) if flag]
-        wanted = [name for name in asked if name != "errors"]
+        is_asked = {
+            "observables": True,
+            "status": return_status,
+            "weight": return_weight,
+            "errors": return_errors,
+            "iterations": return_iterations,
+            "marginals": return_marginals,
+        }
+        names = [name for name in is_asked if is_asked[name]]
+        results = _run(self._engine_for(names), shots, names, bit_packed_predictions)
+        return tuple(results) if len(results) > 1 else results[0]
 
-        if return_errors:
-            outputs = self._with_errors(shots, wanted, bit_packed_predictions)
-        else:
-            width = self.num_observables
-            outputs = _run(self._engine.get(), shots, width, wanted)
-            packed = outputs["predictions"][:, : (width + 7) // 8]
-            outputs["predictions"] = (
-                packed if bit_packed_predictions else unpack(outputs["predictions"], width)
+    def _engine_for(self, names: list[str]) -> native.array_decoder:
+        """The planned decoder that can give those outputs."""
+        large = tuple(name for name in names if _FIELDS[name].is_large)
+        if large not in self._engines:
+            self._engines[large] = _planned(
+                self._model, self._name, self._parameters, self._device, list(large)
             )
-        results = tuple(outputs[name] for name in ("predictions", *asked))
-        return results if asked else results[0]
-
-    def _with_errors(self, shots: Any, wanted: list[str], is_packed: bool) -> dict[str, Any]:
-        xp, columns, count = module_of(shots), self._columns, self.num_observables
-        if columns.shot_bits:
-            kept = unpack(shots, self.num_detectors)[:, xp.asarray(columns.shot_bits)]
-            shots = pack(kept, len(columns.shot_bits))
-        outputs = _run(self._error_engine.get(), shots, columns.model.num_observables, wanted)
-        bits = unpack(outputs["predictions"], columns.model.num_observables)
-        errors = bits[:, count:]
-        if self._matrices:
-            # The model has such a column as one that is certain, and one that undoes it.
-            likely = self._matrices.priors > 0.5
-            errors = errors[:, : len(likely)] ^ xp.asarray(likely)
-        for name, rows in (("predictions", bits[:, :count]), ("errors", errors)):
-            width = rows.shape[1]
-            outputs[name] = pack(rows, width)[:, : (width + 7) // 8] if is_packed else rows.copy()
-        return outputs
+        return self._engines[large].get()
 
     @cached_property
-    def _columns(self) -> _Columns:
-        *table, certain_detectors, certain_observables = native.show_errors(
-            self._model, self._name, self._parameters
-        )
-        columns = _Columns(*table)
-        if certain_detectors or certain_observables:
-            columns.detectors.append(certain_detectors)
-            columns.observables.append(certain_observables)
-            columns.priors.append(1.0)
-        return columns
-
-    @cached_property
-    def _error_engine(self) -> PerProcess[native.array_decoder]:
-        applied = ("basis", "error_rate", "error_rate_vec") if self._columns.shot_bits else ()
-        parameters = self._parameters | dict.fromkeys(applied)
-        return _planned(self._columns.model, self._name, parameters, self._device)
+    def _errors(self) -> tuple[list[list[int]], list[list[int]], list[float]]:
+        """The detectors, the observables and the probability of each entry of `errors`."""
+        return native.output_errors(self._model, self._name, self._parameters)

@@ -169,8 +169,8 @@ TEST_F(fitted_program, is_cached_by_its_text_and_a_damaged_entry_is_not_believed
 }
 
 TEST_F(fitted_program, compiles_for_a_block_and_for_a_resident_cluster) {
-    auto problem = decode::bp::problem_of(
-        model::from_circuit(circuit::builtin("bb72")).one_basis("Z"), {"relay_bp", {}, {}});
+    decode::bp::problem problem(decode::tanner_graph_of(
+        model::from_circuit(circuit::builtin("bb72")).one_basis("Z"), {"relay_bp", {}, {}}));
     problem.alphas = {1};
     problem.limit = 99;
     const auto batches = jit::fit_for_batches(problem.checks, problem.frame.sources.size(), hopper);

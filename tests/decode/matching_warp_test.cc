@@ -1,6 +1,7 @@
 #include "decode/fiber_warp.h"
 #include "decode/matching/core.h"
 #include "decode/matching/matching.h"
+#include "decode/registry.h"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>

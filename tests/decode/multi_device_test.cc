@@ -1,3 +1,4 @@
+#include "decode/registry.h"
 #include "decode/run/load_balancer.h"
 #include "decode/run/multi_device_decoder.h"
 #include "on_each_device.h"
@@ -22,7 +23,7 @@ private:
 /// part of their joint speed that they reach, from an even guess.
 double efficiency(const std::vector<double>& speeds, size_t lanes_each) {
     constexpr size_t num_laps = 1500;
-    decode::shares shares(std::vector(speeds.size(), 1.0));
+    decode::load_balancer load_balancer(std::vector(speeds.size(), 1.0));
     std::vector<double> lane_ends(speeds.size() * lanes_each);
     std::vector<double> member_ends(speeds.size());
     double now = 0;
@@ -34,15 +35,15 @@ double efficiency(const std::vector<double>& speeds, size_t lanes_each) {
         now = std::max(now, end);
         if (call == num_laps / 3 * lane_ends.size())
             began = now, num_shots = 0;
-        const auto count = static_cast<double>(shares.of(member, 100'000));
+        const auto count = static_cast<double>(load_balancer.of(member, 100'000));
         end = member_ends[member] = std::max(now, member_ends[member]) + count / speeds[member];
-        shares.add(member, std::make_shared<simulated_event>(now, end));
+        load_balancer.add(member, std::make_shared<simulated_event>(now, end));
         num_shots += count;
     }
     return num_shots / (now - began) / std::reduce(speeds.begin(), speeds.end());
 }
 
-TEST(shares, keep_members_of_any_speeds_busy) {
+TEST(load_balancer, keep_members_of_any_speeds_busy) {
     for (const size_t lanes_each : {2, 8})
         for (const std::vector<double>& speeds :
              {std::vector{1.0, 1.0, 1.0, 1.0}, {1.0, 4.0}, {9.0, 1.0, 3.0}, {1000.0, 1.0}})
@@ -55,7 +56,7 @@ TEST_P(staged_worker, decodes_for_a_queue_of_either_back_end) {
     const model line = model::from_dem_text("error(0.1) D0 L0\nerror(0.2) D0 D1\ndetector D2");
     const decode::prepared chosen = decode::prepare("relay_bp", line, {}, device());
     const auto worker =
-        decode::make_staged_worker(*chosen.plan, device(), decode::sizes_of(line), 4);
+        decode::make_staged_worker(chosen, {"detectors", "observables", "status"}, 4);
     gpu::stop_flag never(device());
     for (gpu::device* home : {&gpu::host_device(), &device()}) {
         gpu::arena memory(*home);

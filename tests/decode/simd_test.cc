@@ -1,4 +1,5 @@
 #include "decode/api/decoder.h"
+#include "decode/registry.h"
 #include "random_rows.h"
 
 #include <fmt/format.h>

@@ -1,15 +1,25 @@
 #pragma once
 
+// What the library's own decoders can declare and offer beyond the public interface in factory.h.
+// Generic code asks a decoder_type what a decoder does, and never looks at its name.
+
+#include "decode/api/fields.h"
 #include "gpu/arena.h"
 #include "gpu/stop_flag.h"
 
 #include <gnuradio/qec/decode/factory.h>
 
+#include <algorithm>
 #include <any>
+
+namespace gr::qec {
+struct error_model;
+struct mechanisms;
+} // namespace gr::qec
 
 namespace gr::qec::decode {
 
-/// A refusal that one parameter caused, as all of parameter_set's are.
+/// A refusal that one parameter caused. All refusals of a parameter_set are of this type.
 struct QEC_API bad_parameter : std::invalid_argument {
     bad_parameter(std::string culprit, const std::string& message)
         : std::invalid_argument(message), name(std::move(culprit)) {}
@@ -17,60 +27,114 @@ struct QEC_API bad_parameter : std::invalid_argument {
     std::string name;
 };
 
+/// The value as a user would type it, with commas between the numbers of a list.
 std::string to_text(const parameter_value& value);
 
-/// Owns what a core needs. Keep it, and its plan, while the core is in use.
+/// A warning about one parameter.
+struct parameter_warning {
+    std::string name;
+    /// The rest of a sentence that starts with the name: "is not used without use_osd".
+    std::string text;
+};
+using parameter_warnings = std::vector<parameter_warning>;
+
+/// How a decoder relates to those of CUDA-Q, whose server's YAML we read and write.
+struct cudaq_profile {
+    /// Whether CUDA-Q has a decoder of this name. A YAML's matrices then get CUDA-Q's defaults.
+    bool has_same_name = false;
+    /// The probability that CUDA-Q assumes for each column of a matrix.
+    double default_prior = 0.001;
+    /// CUDA-Q's defaults for a matrix that is decoded without windows, where ours differ.
+    parameter_map matrix_defaults;
+
+    /// Why the decoder cannot be exported to CUDA-Q's YAML. It is empty if the decoder can be.
+    std::string why_not_exported;
+    /// The parameters that CUDA-Q lacks and that change answers. Only their defaults are exported.
+    std::vector<std::string> unexportable;
+    /// The parameters that CUDA-Q lacks and that change no answer. An export leaves them out.
+    std::vector<std::string> tuning;
+    /// Returns the columns of the exported matrices, and removes from `arguments` the parameters
+    /// that those columns embody. If it is null, the columns are the model's whole errors.
+    mechanisms (*exported_columns)(const error_model& model, const parameter_set& parameters,
+                                   parameter_map& arguments) = nullptr;
+    /// Adds to `arguments` what CUDA-Q requires and we do not. It may be null, and may throw
+    /// bad_parameter with only the reason why the decoder cannot be exported.
+    parameter_warnings (*complete_arguments)(const parameter_set& parameters,
+                                             parameter_map& arguments) = nullptr;
+};
+
+/// A decoder's factory, with the capabilities that only our own decoders declare. A plug-in has the
+/// defaults, and each function may be null.
+struct decoder_type : factory {
+    /// Takes the place of `make_plan` for a decoder whose plan depends on the batches' fields.
+    std::unique_ptr<plan> (*make_plan_for_fields)(const model& model,
+                                                  const parameter_set& parameters,
+                                                  const field_set& wanted,
+                                                  gpu::device& device) = nullptr;
+    /// Refuses parameters that contradict each other, as planning would, but needs no model.
+    void (*check_parameters)(const parameter_set& parameters, bool is_on_gpu) = nullptr;
+    /// Lists the given parameters that the others leave without an effect.
+    parameter_warnings (*unused_parameters)(const parameter_set& parameters,
+                                            const parameter_map& given) = nullptr;
+    /// Changes defaults so that a GPU and the host give the same answers, as a mixed mesh needs.
+    void (*agree_across_back_ends)(parameter_map& parameters) = nullptr;
+    /// Whether it uses the correlations between the parts of a decomposed error.
+    bool (*uses_correlations)(const parameter_set& parameters) = nullptr;
+    /// Whether errors with the same effect must reach it one by one, to be merged by its own rule.
+    bool (*merges_errors_itself)(const parameter_set& parameters) = nullptr;
+    /// The parameters that hold rows of numbers, with an entry for each of the model's errors.
+    std::vector<std::string> per_error_rows;
+    cudaq_profile cudaq;
+
+    /// Whether its batches may have that field.
+    bool offers(const field& row) const {
+        return row.use != field::role::declared_output ||
+               std::ranges::count(extra_outputs, row.name) > 0;
+    }
+    bool has_parameter(std::string_view wanted) const {
+        return std::ranges::count(parameters, wanted, &parameter_spec::name) > 0;
+    }
+};
+
+/// A decoder that has been planned for a model on a device.
+struct prepared {
+    const decoder_type* kind;
+    gpu::device* device;
+    std::shared_ptr<const decode::plan> plan;
+    batch_shape shape;
+};
+
+/// Owns a device decoder, which is a function that a kernel's whole thread block calls for one
+/// shot. Keep this object and its plan for as long as that function is in use.
 class core_holder {
 public:
     explicit core_holder(gpu::device& device) : memory(device) {}
     virtual ~core_holder() = default;
 
-    /// Between these, resident kernels of its own may speed the core up.
+    /// Between these two calls, persistent kernels of its own may speed the decoder up.
     virtual void start() {}
     virtual void stop() {}
 
+    /// The device decoder's scratch memory.
     gpu::arena memory;
-    /// One of the types in cores.h.
+    /// The device decoder, which has one of the types in decode/device_decoders.h.
     std::any core;
-    /// For people: what those kernels are, if there are any.
+    /// A phrase that tells people about those persistent kernels. It is empty if there are none.
     std::string help;
 };
 
-/// Only our own decoders can be such, since device code does not link across libraries.
+/// A plan that can also make a device decoder. Only our own decoders can, because device code does
+/// not link across libraries.
 class plan_with_core : public plan {
 public:
-    /// For decoding whatever that batch of one shot holds. May be null.
+    /// Makes a device decoder for the arrays of that batch of one shot. It may return null.
     virtual std::unique_ptr<core_holder> make_core(const batch& one_shot) const = 0;
 };
 
-/// Null if the decoder has no core.
-inline std::unique_ptr<core_holder> core_of(const plan& made, const batch& one_shot) {
-    const auto* with_core = dynamic_cast<const plan_with_core*>(&made);
+/// The plan's device decoder, or null if it has none.
+inline std::unique_ptr<core_holder> core_of(const plan& planned, const batch& one_shot) {
+    const auto* with_core = dynamic_cast<const plan_with_core*>(&planned);
     return with_core != nullptr ? with_core->make_core(one_shot) : nullptr;
 }
-
-/// Ours, in the order in which "auto" tries them, and then those of plug-ins and of the program.
-QEC_API std::vector<const factory*> factories();
-
-/// The decoder of that name; "auto" is the first that takes the model.
-QEC_API const factory& choose(const std::string& name, const model& model);
-
-/// Likewise, but on a GPU "auto" prefers our matching to PyMatching, if it has those parameters.
-QEC_API const factory& choose(const std::string& name, const model& model,
-                              const parameter_map& parameters, bool is_on_gpu);
-
-/// Throws std::invalid_argument if the decoder refuses the model.
-QEC_API void check_takes(const factory& kind, const model& model);
-
-struct prepared {
-    const factory* kind;
-    gpu::device* device;
-    std::shared_ptr<const decode::plan> plan;
-};
-
-/// Makes a plan with the decoder of that name. Throws std::invalid_argument for a name, a parameter
-/// or a model that it does not take.
-prepared prepare(const std::string& name, const model& model, const parameter_map& parameters,
-                 gpu::device& preferred);
 
 } // namespace gr::qec::decode

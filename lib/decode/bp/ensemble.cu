@@ -1,9 +1,11 @@
 #include "decode/bp/ensemble.h"
+#include "decode/common/shot_selection.h"
 #include "gpu/cuda/launch.cuh"
 
 namespace gr::qec::gpu {
 
-template void for_each(queue&, size_t, const decode::bp::keep_contested&);
+template void for_each(queue&, size_t,
+                       const decode::append_selected<decode::bp::needs_other_members>&);
 template void for_each(queue&, size_t, const decode::bp::keep_winners&);
 
 } // namespace gr::qec::gpu

@@ -13,12 +13,14 @@ struct race {
     /// A shot that chain 0 ends within this many iterations is the same for all chains.
     uint32_t common_iterations;
     uint32_t observable_bytes;
+    /// The length of a shot's row of marginals.
+    uint32_t num_errors;
     /// Scratch outputs, with all of them there. For one shot, it has an entry for each chain.
     batch results;
 
     static race of(const problem& problem);
     /// The same, with room for that many results.
-    race with_room(size_t count, gpu::arena& memory) const;
+    race with_room(size_t count, gpu::arena& memory, bool has_marginals = false) const;
 
     /// Takes that result in place of the shot's, if it is the first or a better one.
     QEC_HOST_DEVICE void consider(size_t index, bool is_first, const batch& best,
@@ -35,6 +37,9 @@ struct race {
         for (uint32_t byte = 0; best.observables != nullptr && byte < observable_bytes; ++byte)
             best.observables[shot * observable_bytes + byte] =
                 results.observables[index * observable_bytes + byte];
+        for (uint32_t error = 0; best.marginals != nullptr && error < num_errors; ++error)
+            best.marginals[shot * num_errors + error] =
+                results.marginals[index * num_errors + error];
     }
 
     /// For one thread, before the chains of one shot run. Those that never finish keep its status.
@@ -78,26 +83,25 @@ struct race {
     }
 };
 
-/// For enqueue_each(): copies the shots on which the chains can differ, and empties the others.
-struct keep_contested {
-    race chains;
-    batch best;
-    uint8_t* detectors;
-    size_t detector_bytes;
+/// A predicate for shot_selection that selects the shots on which the members can differ.
+struct needs_other_members {
+    /// The iterations that member 0 took.
+    const uint32_t* iterations;
+    uint32_t common_iterations;
 
-    QEC_HOST_DEVICE void operator()(size_t byte) const {
-        const bool is_contested = best.iterations[byte / detector_bytes] > chains.common_iterations;
-        detectors[byte] = is_contested ? best.detectors[byte] : 0;
+    QEC_HOST_DEVICE bool operator()(size_t shot) const {
+        return iterations[shot] > common_iterations;
     }
 };
 
-/// For enqueue_each().
+/// A body for gpu::enqueue_each(), which is called for each position of the to-do list of `best`.
+/// It keeps the latest member's result for that shot if it is better.
 struct keep_winners {
     race chains;
     batch best;
 
-    QEC_HOST_DEVICE void operator()(size_t shot) const {
-        if (best.iterations[shot] > chains.common_iterations)
+    QEC_HOST_DEVICE void operator()(size_t position) const {
+        if (const size_t shot = shot_to_do(best, position); shot < best.num_shots)
             chains.consider(shot, false, best, shot);
     }
 };

@@ -1,7 +1,7 @@
 #include "decode/bp/ensemble_plan.h"
 
 #include "decode/bp/ensemble.h"
-#include "gpu/for_each.h"
+#include "decode/common/shot_selection.h"
 
 #include <fmt/format.h>
 
@@ -12,7 +12,7 @@ class race_plan final : public plan_with_core {
 public:
     race_plan(std::unique_ptr<plan> inner, const problem& problem, gpu::device& device)
         : d_inner(std::move(inner)), d_device(device), d_chains(race::of(problem)),
-          d_detector_bytes(problem.frame.detector_bytes) {
+          d_has_marginals(problem.writes_marginals) {
         method = fmt::format("{}, in {} chains", d_inner->method, problem.num_chains);
         num_workers = d_inner->num_workers;
         batch_shots = d_inner->batch_shots;
@@ -32,10 +32,9 @@ private:
         race_worker(const race_plan& plan, size_t most_shots)
             : d_first(plan.d_inner->make_worker(most_shots)),
               d_others(plan.d_inner->make_worker(most_shots)), d_memory(plan.d_device),
-              d_chains(plan.d_chains.with_room(most_shots, d_memory)),
-              d_detector_bytes(plan.d_detector_bytes),
+              d_chains(plan.d_chains.with_room(most_shots, d_memory, plan.d_has_marginals)),
               d_spare(plan.d_chains.with_room(most_shots, d_memory).results),
-              d_contested(d_memory.zeros<uint8_t>(most_shots * d_detector_bytes)) {}
+              d_contested(d_memory, most_shots) {}
 
         size_t most_shots() const override { return d_first->most_shots(); }
 
@@ -44,11 +43,13 @@ private:
             best.status = best.status != nullptr ? best.status : d_spare.status;
             best.iterations = best.iterations != nullptr ? best.iterations : d_spare.iterations;
             d_first->enqueue(queue, best);
-            gpu::enqueue_each(queue, shots.num_shots * d_detector_bytes,
-                              keep_contested{d_chains, best, d_contested, d_detector_bytes});
+            best.todo = d_contested.enqueue(
+                queue, shots, 0, shots.num_shots,
+                needs_other_members{best.iterations, d_chains.common_iterations});
             batch rival = d_chains.results;
             rival.num_shots = shots.num_shots;
-            rival.detectors = d_contested;
+            rival.detectors = shots.detectors;
+            rival.todo = best.todo;
             rival.stop = shots.stop;
             for (rival.chain = 1; rival.chain < d_chains.num_chains; ++rival.chain) {
                 d_others->enqueue(queue, rival);
@@ -62,15 +63,14 @@ private:
         const std::unique_ptr<worker> d_others;
         gpu::arena d_memory;
         const race d_chains;
-        const size_t d_detector_bytes;
         const batch d_spare;
-        uint8_t* const d_contested;
+        const shot_selection d_contested;
     };
 
     const std::unique_ptr<plan> d_inner;
     gpu::device& d_device;
     const race d_chains;
-    const size_t d_detector_bytes;
+    const bool d_has_marginals;
 };
 
 } // namespace
@@ -81,20 +81,23 @@ race race::of(const problem& problem) {
     // Otherwise even a short shot may have had a second leg.
     const bool first_leg_decides = legs.starts_with_gamma0 && legs.enough_after(0) <= 1;
     return {problem.num_chains, first_leg_decides ? legs.iterations_of(0) : 0,
-            static_cast<uint32_t>(observable_bytes)};
+            static_cast<uint32_t>(observable_bytes), problem.num_errors};
 }
 
-race race::with_room(size_t count, gpu::arena& memory) const {
+race race::with_room(size_t count, gpu::arena& memory, bool has_marginals) const {
     race made = *this;
-    made.results = {.observables = memory.zeros<uint8_t>(count * observable_bytes),
-                    .status = memory.zeros<uint8_t>(count),
-                    .weight = memory.zeros<double>(count),
-                    .iterations = memory.zeros<uint32_t>(count)};
+    field_set outputs{"observables", "status", "weight", "iterations"};
+    if (has_marginals)
+        outputs.add("marginals");
+    made.results =
+        batch_shape{0, size_t{8} * observable_bytes, num_errors}.allocate(memory, outputs, count);
     return made;
 }
 
 std::unique_ptr<plan> make_race_plan(std::unique_ptr<plan> inner, const problem& problem,
                                      gpu::device& device) {
+    if (problem.num_chains == 1)
+        return inner;
     return std::make_unique<race_plan>(std::move(inner), problem, device);
 }
 

@@ -5,7 +5,8 @@
 
 namespace gr::qec::decode::bp {
 
-/// Has `inner` decode each batch as chain 0, and what needed a second leg as each other chain.
+/// Has `inner` decode each batch as member 0, and the shots that needed a second leg as each other
+/// member. If the problem has only one member, it returns `inner`.
 std::unique_ptr<plan> make_race_plan(std::unique_ptr<plan> inner, const problem& problem,
                                      gpu::device& device);
 

@@ -1,41 +1,16 @@
 #include "decode/bp/planning.h"
 
 #include "decode/api/model_parameters.h"
-#include "decode/common/host_threads.h"
-#include "decode/bp/ensemble_plan.h"
 #include "decode/bp/half_limits.h"
 #include "decode/bp/jit/plan.h"
 #include "decode/bp/reference/plan.h"
 #include "decode/bp/simd/plan.h"
-#include "decode/osd/osd.h"
-#include "model/dem/model_data.h"
+#include "decode/common/host_threads.h"
 
 #include <fmt/format.h>
 
 namespace gr::qec::decode::bp {
 namespace {
-
-problem graph_of(const error_model& model, std::vector<uint32_t> shot_bits, size_t shot_width) {
-    util::csr_matrix checks;
-    std::vector<uint32_t> errors;
-    for (uint32_t error = 0; error < model.errors.size(); ++error) {
-        if (const auto seen_by = model.detectors_of(model.errors.effects[error]);
-            !seen_by.empty()) {
-            checks.push_back(seen_by);
-            errors.push_back(error);
-        }
-    }
-    syndrome_map_tables frame(model, checks, std::move(shot_bits), shot_width);
-    problem made{.checks = std::move(checks),
-                 .frame = std::move(frame),
-                 .legs = {.gamma_row_length = static_cast<uint32_t>(model.errors.size())},
-                 .errors = std::move(errors)};
-    for (const uint32_t error : made.errors) {
-        made.priors.push_back(weight_of(model.errors.probabilities[error]));
-        made.observables.push_back(model.observables_of(model.errors.effects[error]));
-    }
-    return made;
-}
 
 void cut_to_budget(schedule& legs, const parameter_set& parameters) {
     const int64_t first = legs.first_leg_iterations;
@@ -52,28 +27,14 @@ void cut_to_budget(schedule& legs, const parameter_set& parameters) {
     legs.last_leg_iterations = later == 0 ? budget : (later - 1) % legs.leg_iterations + 1;
 }
 
-std::unique_ptr<plan> one_chain_plan(const problem& problem, const std::string& precision,
-                                     const parameter_set& parameters, gpu::device& device) {
-    const std::string obstacle = problem.last_resort ? "OSD needs single or double precision"
-                                 : device.is_cuda()  ? why_not_half(problem)
-                                                     : "it needs a GPU";
-    if (precision == "half" && !obstacle.empty())
-        parameters.refuse("precision", "cannot be half here: " + obstacle);
-    if constexpr (util::with_cuda)
-        if ((precision == "half" || precision == "auto") && obstacle.empty())
-            return make_half_plan(problem, parameters, device);
-    const auto& kernel = parameters.get<std::string>("kernel");
-    if (kernel == "fitted")
-        parameters.refuse("kernel", "cannot be fitted here: that is for half precision, on a GPU");
-    if (problem.last_resort)
-        return osd::make_plan(problem, precision == "double", parameters, device);
-    std::unique_ptr<plan> plain =
-        make_plain_plan(problem, precision == "double", parameters, device);
-    if (precision == "auto" && device.is_cuda())
-        plain->method += ", because " + obstacle;
-    if (kernel == "auto" && !device.is_cuda() && precision != "double" && !problem.is_sum_product)
-        return make_lanes_plan(std::move(plain), problem, parameters);
-    return plain;
+/// Why half precision cannot decode the problem on that kind of device. It is empty if it can.
+std::string obstacle_to_half(const problem& problem, bool is_on_gpu) {
+    return is_on_gpu ? why_not_half(problem) : "it needs a GPU";
+}
+
+bool uses_half(const problem& problem, const std::string& precision, bool is_on_gpu) {
+    return (precision == "half" || precision == "auto") &&
+           obstacle_to_half(problem, is_on_gpu).empty();
 }
 
 } // namespace
@@ -88,10 +49,7 @@ std::vector<parameter_spec> common_parameters() {
          8},
         {"iteration_budget", integer, std::nullopt, "Most iterations in all legs together", 1,
          most_iterations},
-        {.name = "basis",
-         .type = word,
-         .help = "Decode one basis's detectors only; needs a model made from a circuit",
-         .choices = {"X", "Z"}},
+        basis_parameter(),
         {.name = "precision",
          .type = word,
          .default_value = std::string("auto"),
@@ -103,15 +61,6 @@ std::vector<parameter_spec> common_parameters() {
          .help = "auto fits one to a large model in half precision, and uses vectors on the host",
          .choices = {"auto", "fitted", "generic"}},
         threads_parameter()};
-}
-
-problem problem_of(const model& model, const parameter_set& parameters,
-                   const std::optional<error_model>& whole) {
-    const model_data& data = model_data::of(model);
-    if (!parameters.has("basis"))
-        return graph_of(whole ? *whole : data.tables(), {}, data.num_detectors);
-    basis_model kept = tables_to_decode(model, parameters, whole);
-    return graph_of(kept.tables, std::move(kept.kept_detectors), data.num_detectors);
 }
 
 void set_gamma_range(problem& problem, const parameter_set& parameters, const std::string& name) {
@@ -147,13 +96,43 @@ std::vector<float> alphas_of(double alpha, double halving_iterations) {
     return ramp;
 }
 
-std::unique_ptr<plan> plan_of(problem problem, const std::string& precision,
-                              const parameter_set& parameters, gpu::device& device) {
+void finish_schedule(problem& problem, const parameter_set& parameters) {
     cut_to_budget(problem.legs, parameters);
     problem.num_chains = parameters.get<int64_t>("gamma_ensemble_size");
-    std::unique_ptr<plan> made = one_chain_plan(problem, precision, parameters, device);
-    return problem.num_chains > 1 ? make_race_plan(std::move(made), problem, device)
-                                  : std::move(made);
+}
+
+void check_implementation(const problem& problem, const std::string& precision,
+                          const parameter_set& parameters, bool is_on_gpu) {
+    if (uses_half(problem, precision, is_on_gpu))
+        return;
+    if (precision == "half")
+        parameters.refuse("precision",
+                          "cannot be half here: " + obstacle_to_half(problem, is_on_gpu));
+    if (parameters.get<std::string>("kernel") == "fitted")
+        parameters.refuse("kernel", "cannot be fitted here: that is for half precision, on a GPU");
+}
+
+std::unique_ptr<plan> make_member_plan(const problem& problem, const std::string& precision,
+                                       const parameter_set& parameters, gpu::device& device) {
+    check_implementation(problem, precision, parameters, device.is_cuda());
+    if constexpr (util::with_cuda)
+        if (uses_half(problem, precision, device.is_cuda()))
+            return make_half_plan(problem, parameters, device);
+    std::unique_ptr<plan> reference =
+        make_plain_plan(problem, precision == "double", parameters, device);
+    if (precision == "auto" && device.is_cuda())
+        reference->method += ", because " + why_not_half(problem);
+    if (parameters.get<std::string>("kernel") == "auto" && !device.is_cuda() &&
+        precision != "double" && !problem.is_sum_product)
+        return make_lanes_plan(std::move(reference), problem, parameters);
+    return reference;
+}
+
+void agree_on_precision(parameter_map& parameters) {
+    const parameter_value automatic = std::string("auto");
+    if (parameter_value& precision = parameters.try_emplace("precision", automatic).first->second;
+        precision == automatic)
+        precision = std::string("single");
 }
 
 } // namespace gr::qec::decode::bp

@@ -2,7 +2,6 @@
 
 #include "decode/api/decoder.h"
 #include "decode/bp/problem.h"
-#include "model/dem/error_model.h"
 
 // From parameters to a plan: what relay_bp and nv-qldpc-decoder share, and bp_osd in part.
 
@@ -17,10 +16,6 @@ inline constexpr double most_iterations = 1e9;
 /// Those that both decoders have by one name.
 std::vector<parameter_spec> common_parameters();
 
-/// The graph and the priors, with no schedule yet. `whole` may stand in for the model's own tables.
-problem problem_of(const model& model, const parameter_set& parameters,
-                   const std::optional<error_model>& whole = std::nullopt);
-
 /// Sets the range of the random strengths from that parameter.
 void set_gamma_range(problem& problem, const parameter_set& parameters, const std::string& name);
 /// Takes `explicit_gammas`, if they are given.
@@ -28,8 +23,18 @@ void set_given_gammas(problem& problem, const parameter_set& parameters);
 /// A constant, or for 0 a ramp towards 1.
 std::vector<float> alphas_of(double alpha, double halving_iterations);
 
-/// Cuts the schedule to `iteration_budget`, and picks the implementation.
-std::unique_ptr<plan> plan_of(problem problem, const std::string& precision,
-                              const parameter_set& parameters, gpu::device& device);
+/// Applies `iteration_budget` and `gamma_ensemble_size`, once the schedule is otherwise complete.
+void finish_schedule(problem& problem, const parameter_set& parameters);
+
+/// Refuses a `precision` or a `kernel` that cannot decode the problem on that kind of device.
+void check_implementation(const problem& problem, const std::string& precision,
+                          const parameter_set& parameters, bool is_on_gpu);
+
+/// Picks the implementation, and plans one member of the problem's ensemble.
+std::unique_ptr<plan> make_member_plan(const problem& problem, const std::string& precision,
+                                       const parameter_set& parameters, gpu::device& device);
+
+/// Makes the default precision single, because the host has no half precision.
+void agree_on_precision(parameter_map& parameters);
 
 } // namespace gr::qec::decode::bp

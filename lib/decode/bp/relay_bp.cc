@@ -1,5 +1,6 @@
 #include "decode/bp/relay_bp.h"
 
+#include "decode/bp/ensemble_plan.h"
 #include "decode/bp/planning.h"
 
 namespace gr::qec::decode {
@@ -34,13 +35,12 @@ std::vector<parameter_spec> relay_parameters() {
     return specs;
 }
 
-std::unique_ptr<plan> make_relay_plan(const model& model, const parameter_set& parameters,
-                                      gpu::device& device) {
+problem relay_problem(tanner_graph graph, const parameter_set& parameters) {
     const auto count = [&](const char* name) {
         return static_cast<uint32_t>(parameters.get<int64_t>(name));
     };
     const auto& criterion = parameters.get<std::string>("stopping_criterion");
-    problem made = problem_of(model, parameters);
+    problem made(std::move(graph));
     schedule& legs = made.legs;
     legs.first_leg_iterations = count("pre_iter");
     legs.leg_iterations = count("set_max_iter");
@@ -57,19 +57,41 @@ std::unique_ptr<plan> make_relay_plan(const model& model, const parameter_set& p
         alphas_of(alpha < 0 ? 1 : alpha, parameters.get<double>("alpha_iteration_scaling_factor"));
     made.limit =
         static_cast<float>(parameters.find<double>("max_data_value").value_or(widest_limit));
-    return plan_of(std::move(made), parameters.get<std::string>("precision"), parameters, device);
+    finish_schedule(made, parameters);
+    return made;
+}
+
+std::unique_ptr<plan> make_relay_plan(const model& model, const parameter_set& parameters,
+                                      const field_set& wanted, gpu::device& device) {
+    problem relay = relay_problem(tanner_graph_of(model, parameters), parameters);
+    relay.writes_marginals = wanted.has("marginals");
+    return make_race_plan(
+        make_member_plan(relay, parameters.get<std::string>("precision"), parameters, device),
+        relay, device);
+}
+
+void check_relay_parameters(const parameter_set& parameters, bool is_on_gpu) {
+    check_implementation(relay_problem(smallest_tanner_graph(), parameters),
+                         parameters.get<std::string>("precision"), parameters, is_on_gpu);
 }
 
 } // namespace
 } // namespace bp
 
-factory relay_bp_factory() {
-    return {.name = "relay_bp",
-            .summary = "Relay-BP, for any model, on the GPU or the host",
-            .parameters = bp::relay_parameters(),
-            .runs_on_cuda = true,
-            .counts_iterations = true,
-            .make_plan = bp::make_relay_plan};
+decoder_type relay_bp_type() {
+    decoder_type kind{{.name = "relay_bp",
+                       .summary = "Relay-BP, for any model, on the GPU or the host",
+                       .parameters = bp::relay_parameters(),
+                       .runs_on_cuda = true,
+                       .extra_outputs = {"iterations", "marginals"},
+                       .has_slow_shots = true,
+                       .tolerates_unexplained = true}};
+    kind.make_plan_for_fields = bp::make_relay_plan;
+    kind.check_parameters = bp::check_relay_parameters;
+    kind.agree_across_back_ends = bp::agree_on_precision;
+    kind.per_error_rows = {"explicit_gammas"};
+    kind.cudaq.why_not_exported = "CUDA-Q knows Relay-BP as nv-qldpc-decoder";
+    return kind;
 }
 
 } // namespace gr::qec::decode

@@ -6,9 +6,6 @@ namespace gr::qec::decode {
 
 /// Relay-BP (Müller et al., arXiv:2506.01779): min-sum belief propagation with a memory term, run
 /// as a chain of short attempts called legs.
-factory relay_bp_factory();
-
-/// The same decoder, and plain BP, behind the keys of CUDA-Q's "nv-qldpc-decoder".
-factory qldpc_factory();
+decoder_type relay_bp_type();
 
 } // namespace gr::qec::decode

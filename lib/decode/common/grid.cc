@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace gr::qec::decode::bp {
+namespace gr::qec::decode {
 
 class grid_plan::grid_worker final : public worker {
 public:
@@ -67,4 +67,4 @@ grid grid_plan::one_block(gpu::arena& memory) const {
     return shape;
 }
 
-} // namespace gr::qec::decode::bp
+} // namespace gr::qec::decode

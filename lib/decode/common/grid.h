@@ -4,7 +4,7 @@
 
 #include <gnuradio/qec/gpu/detail/atomics.h>
 
-namespace gr::qec::decode::bp {
+namespace gr::qec::decode {
 
 /// Hands a batch's shots out to thread blocks. It is all zeros between launches.
 struct ticket_counter {
@@ -70,4 +70,4 @@ __device__ inline void leave(const grid& shape, const batch& shots, uint64_t beg
 }
 #endif
 
-} // namespace gr::qec::decode::bp
+} // namespace gr::qec::decode

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "decode/api/results.h"
 #include "util/thread_pool.h"
 #include <gnuradio/qec/decode/parameter_set.h>
 
@@ -20,6 +21,16 @@ inline size_t num_threads(const parameter_set& parameters) {
 /// a ceiling, so it gets one.
 inline size_t num_host_workers(const parameter_set& parameters) {
     return parameters.get<int64_t>("threads") > 0 ? 1 : 2;
+}
+
+/// Calls `body(thread, shot)` for each shot that the batch has still to do, until it is stopped. At
+/// most `max_threads` threads take `grain` shots at a time.
+inline void for_each_shot(const batch& shots, size_t grain, size_t max_threads,
+                          const util::loop_body& body) {
+    util::parallel_for(num_to_do(shots), grain, max_threads, [&](size_t thread, size_t position) {
+        if (!shots.stop.raised())
+            body(thread, shot_to_do(shots, position));
+    });
 }
 
 } // namespace gr::qec::decode

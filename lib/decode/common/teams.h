@@ -1,10 +1,11 @@
 #pragma once
 
+#include "decode/api/results.h"
 #include "decode/common/grid.h"
 
 // The teams that a plain_decoder runs on.
 
-namespace gr::qec::decode::bp {
+namespace gr::qec::decode {
 
 struct one_thread {
     QEC_HOST_DEVICE static uint32_t rank() { return 0; }
@@ -51,7 +52,7 @@ __device__ void draw_shots(const thread_block& team, const grid& shape, const ba
     const uint64_t began = gpu::detail::nanoseconds();
     for (uint32_t count = 1; !team.should_stop(shots.stop, count, shots_per_stop_check); ++count) {
         if (team.rank() == 0)
-            ticket = atomicAdd(&shape.tickets->next_shot, 1);
+            ticket = shot_to_do(shots, atomicAdd(&shape.tickets->next_shot, 1));
         team.sync();
         const uint32_t shot = ticket;
         if (shot >= shots.num_shots || !decode(shot))
@@ -62,4 +63,4 @@ __device__ void draw_shots(const thread_block& team, const grid& shape, const ba
 }
 #endif
 
-} // namespace gr::qec::decode::bp
+} // namespace gr::qec::decode

@@ -1,11 +1,14 @@
+// Declares the decoder "bp_osd", and joins a BP stage and an OSD stage into its cascade.
+
+#include "decode/compose/bp_osd.h"
+
 #include "decode/bp/planning.h"
+#include "decode/compose/cascade.h"
 #include "decode/osd/osd.h"
 
 namespace gr::qec::decode {
-namespace osd {
 namespace {
 
-/// By the names of the `ldpc` package.
 std::vector<parameter_spec> bp_osd_parameters() {
     using enum parameter_type;
     std::vector<parameter_spec> specs{
@@ -26,44 +29,80 @@ std::vector<parameter_spec> bp_osd_parameters() {
         {.name = "precision",
          .type = word,
          .default_value = std::string("auto"),
-         .help = "auto is single",
-         .choices = {"auto", "single", "double"}}};
+         .help = "auto is half on a GPU where that is no less accurate, else single",
+         .choices = {"auto", "half", "single", "double"}}};
     for (const parameter_spec& spec : bp::common_parameters())
-        if (spec.name == "basis" || spec.name == "threads")
+        if (spec.name == "basis" || spec.name == "kernel" || spec.name == "threads")
             specs.push_back(spec);
     return specs;
 }
 
-std::unique_ptr<plan> make_bp_osd_plan(const model& model, const parameter_set& parameters,
-                                       gpu::device& device) {
-    bp::problem made = bp::problem_of(model, parameters);
-    made.legs.last_leg_iterations = parameters.get<int64_t>("max_iter");
-    made.legs.starts_with_gamma0 = true;
-    made.is_sum_product = parameters.get<std::string>("bp_method") == "product_sum";
-    made.alphas =
-        bp::alphas_of(made.is_sum_product ? 1 : parameters.get<double>("ms_scaling_factor"), 1);
-    made.limit = static_cast<float>(bp::widest_limit);
+/// The first stage is one leg of Relay-BP without memory, which is ordinary BP.
+bp::problem first_stage_of(tanner_graph graph, const parameter_set& parameters) {
+    bp::problem problem(std::move(graph));
+    problem.legs.last_leg_iterations = parameters.get<int64_t>("max_iter");
+    problem.legs.starts_with_gamma0 = true;
+    problem.is_sum_product = parameters.get<std::string>("bp_method") == "product_sum";
+    problem.alphas =
+        bp::alphas_of(problem.is_sum_product ? 1 : parameters.get<double>("ms_scaling_factor"), 1);
+    problem.limit = static_cast<float>(bp::widest_limit);
+    return problem;
+}
+
+osd::search second_stage_of(const parameter_set& parameters) {
     const auto& method = parameters.get<std::string>("osd_method");
     const bool has_order = method != "osd_0" && parameters.get<int64_t>("osd_order") > 0;
-    made.last_resort = search_of(!has_order          ? search::none
-                                 : method == "osd_e" ? search::exhaustive
-                                                     : search::combinations,
-                                 parameters);
-    return make_plan(made, parameters.get<std::string>("precision") == "double", parameters,
-                     device);
+    return osd::search_of(!has_order          ? osd::search::none
+                          : method == "osd_e" ? osd::search::exhaustive
+                                              : osd::search::combinations,
+                          parameters);
 }
 
 } // namespace
-} // namespace osd
 
-factory bp_osd_factory() {
-    return {.name = "bp_osd",
-            .summary = "Belief propagation, then ordered-statistics decoding, for any model",
-            .parameters = osd::bp_osd_parameters(),
-            .runs_on_cuda = true,
-            .counts_iterations = true,
-            .never_gives_up = true,
-            .make_plan = osd::make_bp_osd_plan};
+std::string precision_before_osd(const bp::problem& problem, const std::string& precision) {
+    (void)problem;
+    return precision;
+}
+
+std::unique_ptr<plan> make_bp_osd_plan(bp::problem problem, const std::string& precision,
+                                       const osd::search& search, const model& model,
+                                       const parameter_set& parameters, gpu::device& device) {
+    problem.writes_marginals = true;
+    cascade_stages stages{.passes_marginals = true};
+    // OSD is planned first, because it refuses a large model at once.
+    stages.second = osd::make_plan(problem, search, parameters, device);
+    stages.first =
+        bp::make_member_plan(problem, precision_before_osd(problem, precision), parameters, device);
+    return make_cascade(std::move(stages),
+                        {model.num_detectors(), model.num_observables(), problem.num_errors},
+                        device);
+}
+
+decoder_type bp_osd_type() {
+    decoder_type kind{
+        {.name = "bp_osd",
+         .summary = "Belief propagation, then ordered-statistics decoding, for any model",
+         .parameters = bp_osd_parameters(),
+         .runs_on_cuda = true,
+         .never_gives_up = true,
+         .make_plan =
+             [](const model& model, const parameter_set& parameters, gpu::device& device) {
+                 return make_bp_osd_plan(
+                     first_stage_of(tanner_graph_of(model, parameters), parameters),
+                     parameters.get<std::string>("precision"), second_stage_of(parameters), model,
+                     parameters, device);
+             },
+         .extra_outputs = {"iterations", "marginals"},
+         .tolerates_unexplained = true}};
+    kind.check_parameters = [](const parameter_set& parameters, bool is_on_gpu) {
+        second_stage_of(parameters);
+        bp::check_implementation(first_stage_of(smallest_tanner_graph(), parameters),
+                                 parameters.get<std::string>("precision"), parameters, is_on_gpu);
+    };
+    kind.agree_across_back_ends = bp::agree_on_precision;
+    kind.cudaq.why_not_exported = "CUDA-Q has nv-qldpc-decoder in its place";
+    return kind;
 }
 
 } // namespace gr::qec::decode

@@ -1,23 +1,30 @@
 #pragma once
 
-#include <gnuradio/qec/decode/parameters.h>
-#include <gnuradio/qec/model/model.h>
+// The outputs that have an entry for each error: `errors` and `marginals`.
+//
+// Every decoder has the output `errors`, and none has code for it. The decoder is planned for a
+// model in which each error also flips an observable of its own, so the end of its prediction says
+// which errors it chose.
+
+#include "decode/api/decoder.h"
 
 namespace gr::qec::decode {
 
-/// A model in which each error also flips an observable of its own, after the true ones. So any
-/// decoder's prediction says which errors it chose. A last one stands for any certain flips.
-struct shown_errors {
-    qec::model model;
-    /// Without those observables.
-    error_table columns;
-    /// For each of its detectors, the bit of a shot. Empty if they are the same.
-    std::vector<uint32_t> shot_bits;
-};
+/// The errors that those outputs have an entry for, in order.
+///
+/// They are the columns of a model that was given as matrices. For any other model, they are the
+/// errors that the decoder chooses among, followed by one error of probability 1 if the model has
+/// deterministic flips. Detectors have their numbers in the whole model. With a `basis`, the
+/// probabilities include `error_rate` or `error_rate_vec`, because errors then merge.
+QEC_API error_table output_errors(const decoder_type& kind, const model& source,
+                                  const parameter_map& parameters);
 
-/// The errors that the decoder chooses among. If the parameters have a `basis`, that and any error
-/// rates are applied here. Otherwise none of them is.
-QEC_API shown_errors show_errors(const model& whole, const std::string& name,
-                                 const parameter_map& given);
+/// Plans the decoder for another model or other parameters.
+using inner_planner = std::function<std::unique_ptr<plan>(const model&, const parameter_map&)>;
+
+/// Prepares the decoder so that its batches may have the large fields among `wanted`.
+prepared with_error_outputs(const decoder_type& kind, const model& source,
+                            const parameter_map& parameters, const field_set& wanted,
+                            gpu::device& device, const inner_planner& plan_inner);
 
 } // namespace gr::qec::decode

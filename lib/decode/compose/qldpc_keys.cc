@@ -1,17 +1,21 @@
 // Our belief propagation behind the keys of CUDA-Q's "nv-qldpc-decoder".
 
+#include "decode/compose/qldpc_keys.h"
+
 #include "decode/api/model_parameters.h"
-#include "decode/api/unused_keys.h"
+#include "decode/bp/ensemble_plan.h"
 #include "decode/bp/planning.h"
-#include "decode/bp/relay_bp.h"
+#include "decode/compose/bp_osd.h"
 #include "decode/osd/osd.h"
-#include "model/dem/model_data.h"
+
+#include <fmt/format.h>
+
+#include <bit>
 
 namespace gr::qec::decode {
 namespace bp {
 namespace {
 
-constexpr const char* qldpc_name = "nv-qldpc-decoder";
 constexpr const char* relay_keys[] = {"srelay_config.pre_iter", "srelay_config.num_sets",
                                       "srelay_config.stopping_criterion",
                                       "srelay_config.stop_nconv"};
@@ -21,7 +25,7 @@ std::vector<parameter_spec> qldpc_parameters() {
     constexpr auto none = std::nullopt;
     constexpr const char* tuning = "Tunes CUDA-Q's implementation, and changes no result";
     std::vector<parameter_spec> specs{
-        {"error_rate", real, none, "One probability for all errors, in place of the model's", 0, 1},
+        error_rate_parameter(),
         error_rates_parameter(),
         {"max_iterations", integer, int64_t{30}, "Most iterations, in each leg if there are legs",
          1, most_iterations},
@@ -112,15 +116,14 @@ std::string precision_of(const parameter_set& parameters) {
     return !theirs ? ours : theirs == "fp32" ? "single" : "double";
 }
 
-std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& parameters,
-                                      gpu::device& device) {
+problem qldpc_problem(tanner_graph graph, const parameter_set& parameters) {
     const int64_t method = parameters.get<int64_t>("bp_method");
     const bool has_own_gammas = method == 3 || method == 5;
     const bool is_relay = parameters.get<int64_t>("composition") == 1;
     if (is_relay && !has_own_gammas)
         parameters.refuse("composition", "1 needs bp_method 3 or 5");
 
-    problem made = problem_of(model, parameters, with_rate_or_rates(model, parameters));
+    problem made(std::move(graph));
     schedule& legs = made.legs;
     legs.first_leg_iterations = legs.leg_iterations = parameters.get<int64_t>("max_iterations");
     legs.enough = legs.enough_after_first_leg = 1;
@@ -136,21 +139,39 @@ std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& p
     made.alphas = alphas_of(made.is_sum_product ? 1 : parameters.get<double>("scale_factor"), 1);
     const double clip = parameters.get<double>("clip_value");
     made.limit = static_cast<float>(clip == 0 ? widest_limit : clip);
-    if (const int64_t osd_method = parameters.get<int64_t>("osd_method");
-        parameters.get<bool>("use_osd") && osd_method > 0)
-        made.last_resort =
-            osd::search_of(static_cast<osd::search::kind>(osd_method - 1), parameters);
-    return plan_of(std::move(made), precision_of(parameters), parameters, device);
+    finish_schedule(made, parameters);
+    return made;
 }
 
-} // namespace
-} // namespace bp
+/// The search of the OSD stage, or nothing if the parameters ask for no such stage.
+std::optional<osd::search> osd_search_of(const parameter_set& parameters) {
+    const int64_t method = parameters.get<int64_t>("osd_method");
+    if (!parameters.get<bool>("use_osd") || method == 0)
+        return std::nullopt;
+    return osd::search_of(static_cast<osd::search::kind>(method - 1), parameters);
+}
 
-std::vector<unused_key> unused_keys(const factory& kind, const parameter_map& given) {
-    if (kind.name != bp::qldpc_name)
-        return {};
-    const parameter_set parameters(kind.name, kind.parameters, given);
-    std::vector<unused_key> found;
+std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& parameters,
+                                      const field_set& wanted, gpu::device& device) {
+    problem configured = qldpc_problem(tanner_graph_of(model, parameters), parameters);
+    configured.writes_marginals = wanted.has("marginals");
+    const std::string precision = precision_of(parameters);
+    const std::optional<osd::search> search = osd_search_of(parameters);
+    return make_race_plan(
+        search ? make_bp_osd_plan(configured, precision, *search, model, parameters, device)
+               : make_member_plan(configured, precision, parameters, device),
+        configured, device);
+}
+
+void check_qldpc_parameters(const parameter_set& parameters, bool is_on_gpu) {
+    osd_search_of(parameters);
+    check_implementation(qldpc_problem(smallest_tanner_graph(), parameters),
+                         precision_of(parameters), parameters, is_on_gpu);
+}
+
+/// CUDA-Q accepts keys that its other keys leave without an effect, so we do too, with a warning.
+parameter_warnings unused_qldpc_keys(const parameter_set& parameters, const parameter_map& given) {
+    parameter_warnings found;
     const auto note = [&](std::initializer_list<const char*> names, const std::string& cause) {
         for (const char* name : names)
             if (given.contains(name))
@@ -159,7 +180,7 @@ std::vector<unused_key> unused_keys(const factory& kind, const parameter_map& gi
     const int64_t method = parameters.get<int64_t>("bp_method");
     const std::string by_method = fmt::format("by bp_method {}", method);
     const bool has_own_gammas = method == 3 || method == 5;
-    const auto& [pre_iter, num_sets, criterion, stop_nconv] = bp::relay_keys;
+    const auto& [pre_iter, num_sets, criterion, stop_nconv] = relay_keys;
 
     if (parameters.has("error_rate_vec"))
         note({"error_rate"}, "where each error has a rate of its own");
@@ -187,13 +208,59 @@ std::vector<unused_key> unused_keys(const factory& kind, const parameter_map& gi
     return found;
 }
 
-factory qldpc_factory() {
-    return {.name = bp::qldpc_name,
-            .summary = "Our own belief propagation, by the name and keys of CUDA-Q's",
-            .parameters = bp::qldpc_parameters(),
-            .runs_on_cuda = true,
-            .counts_iterations = true,
-            .make_plan = bp::make_qldpc_plan};
+/// Adds the keys that CUDA-Q's decoder requires, and for which ours has defaults.
+parameter_warnings complete_for_cudaq(const parameter_set& parameters, parameter_map& arguments) {
+    const auto& [pre_iter, num_sets, criterion, stop_nconv] = relay_keys;
+    if (parameters.get<int64_t>("bp_method") >= 2)
+        arguments["use_sparsity"] = true;
+    if (parameters.get<int64_t>("composition") == 1) {
+        for (const char* key : {pre_iter, num_sets})
+            arguments[key] = parameters.get<int64_t>(key);
+        arguments[criterion] = parameters.get<std::string>(criterion);
+        if (parameters.get<std::string>(criterion) == "NConv")
+            arguments[stop_nconv] = parameters.get<int64_t>(stop_nconv);
+        // A relay with no opening leg never uses this value.
+        arguments.try_emplace("gamma0", 0.0);
+    }
+    parameter_warnings warnings;
+    if (parameters.find<bool>("repeatable") == true && parameters.get<double>("clip_value") == 0)
+        warnings.push_back({"repeatable", "needs a clip_value in CUDA-Q"});
+    const char* const ensemble_key = "gamma_ensemble_size";
+    const auto num_members = static_cast<uint64_t>(parameters.get<int64_t>(ensemble_key));
+    if (!std::has_single_bit(num_members))
+        throw bad_parameter(ensemble_key, "CUDA-Q has 1, 2, 4 and 8 only");
+    if (num_members == 1)
+        arguments.erase(ensemble_key);
+    else
+        warnings.push_back(
+            {ensemble_key, "is a key of CUDA-Q's decoder, but its YAML may not take it"});
+    return warnings;
+}
+
+} // namespace
+} // namespace bp
+
+decoder_type qldpc_type() {
+    decoder_type kind{{.name = "nv-qldpc-decoder",
+                       .summary = "Our own belief propagation, by the name and keys of CUDA-Q's",
+                       .parameters = bp::qldpc_parameters(),
+                       .runs_on_cuda = true,
+                       .extra_outputs = {"iterations", "marginals"},
+                       .has_slow_shots = true,
+                       .tolerates_unexplained = true}};
+    kind.make_plan_for_fields = bp::make_qldpc_plan;
+    kind.check_parameters = bp::check_qldpc_parameters;
+    kind.unused_parameters = bp::unused_qldpc_keys;
+    kind.agree_across_back_ends = [](parameter_map& parameters) {
+        if (!parameters.contains("proc_float"))
+            bp::agree_on_precision(parameters);
+    };
+    kind.per_error_rows = {"explicit_gammas"};
+    kind.cudaq = {.has_same_name = true,
+                  .unexportable = {"iteration_budget", "precision"},
+                  .tuning = {"threads", "kernel"},
+                  .complete_arguments = bp::complete_for_cudaq};
+    return kind;
 }
 
 } // namespace gr::qec::decode

@@ -161,30 +161,32 @@ private:
     table_view d_table{};
 };
 
-factory factory_of(std::string name, std::string summary, std::vector<parameter_spec> specs) {
-    return {.name = std::move(name),
-            .summary = std::move(summary),
-            .parameters = std::move(specs),
-            .runs_on_cuda = true,
-            .is_quick_on_host = true,
-            .make_plan = [](const model& model, const parameter_set& parameters,
-                            gpu::device& device) -> std::unique_ptr<plan> {
-                return std::make_unique<table_plan>(model_data::of(model).tables(), parameters,
-                                                    device);
-            }};
+decoder_type type_of(std::string name, std::string summary, std::vector<parameter_spec> specs) {
+    decoder_type kind{{.name = std::move(name),
+                       .summary = std::move(summary),
+                       .parameters = std::move(specs),
+                       .runs_on_cuda = true,
+                       .is_quick_on_host = true,
+                       .make_plan = [](const model& model, const parameter_set& parameters,
+                                       gpu::device& device) -> std::unique_ptr<plan> {
+                           return std::make_unique<table_plan>(model_data::of(model).tables(),
+                                                               parameters, device);
+                       }}};
+    kind.cudaq.has_same_name = true;
+    return kind;
 }
 
 } // namespace
 } // namespace lut
 
-factory single_error_lut_factory() {
-    return lut::factory_of("single_error_lut", "A table of the syndromes of single errors", {});
+decoder_type single_error_lut_type() {
+    return lut::type_of("single_error_lut", "A table of the syndromes of single errors", {});
 }
 
-factory multi_error_lut_factory() {
-    return lut::factory_of("multi_error_lut", "A table of the syndromes of small sets of errors",
-                           {{lut::depth_name, parameter_type::integer, int64_t{1},
-                             "Most errors in a set", 1, 1 << 27}});
+decoder_type multi_error_lut_type() {
+    return lut::type_of("multi_error_lut", "A table of the syndromes of small sets of errors",
+                        {{lut::depth_name, parameter_type::integer, int64_t{1},
+                          "Most errors in a set", 1, 1 << 27}});
 }
 
 } // namespace gr::qec::decode

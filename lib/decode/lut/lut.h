@@ -4,7 +4,7 @@
 
 namespace gr::qec::decode {
 
-factory single_error_lut_factory();
-factory multi_error_lut_factory();
+decoder_type single_error_lut_type();
+decoder_type multi_error_lut_type();
 
 } // namespace gr::qec::decode

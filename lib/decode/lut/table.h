@@ -1,12 +1,8 @@
 #pragma once
 
+#include "decode/api/results.h"
 #include "util/bits.h"
 #include "util/csr_matrix.h"
-#include <gnuradio/qec/decode/batch.h>
-
-#include <gnuradio/qec/decode/parameters.h>
-
-#include <cmath>
 
 namespace gr::qec::decode::lut {
 
@@ -69,15 +65,11 @@ struct table_view {
             signature_of(shots.detectors + shot * util::item_bytes(num_detectors));
         const uint32_t found = index.slots[index.slot_of(syndrome)];
         const bool is_listed = found != 0 || syndrome.is_empty();
-        if (shots.status != nullptr)
-            shots.status[shot] =
-                static_cast<uint8_t>(is_listed ? shot_status::solved : shot_status::gave_up);
-        if (shots.weight != nullptr) {
-            double sum = is_listed ? 0 : HUGE_VAL;
-            for (uint32_t set = found; set != 0; set = index.entries[set].rest)
-                sum += weights[index.entries[set].error];
-            shots.weight[shot] = sum;
-        }
+        double weight = 0;
+        for (uint32_t set = found; shots.weight != nullptr && set != 0;
+             set = index.entries[set].rest)
+            weight += weights[index.entries[set].error];
+        write_result(shots, shot, is_listed ? shot_status::solved : shot_status::gave_up, weight);
         if (shots.observables != nullptr)
             predict(found, shots.observables + shot * observable_bytes);
     }
@@ -98,7 +90,10 @@ struct look_up {
     table_view table;
     batch shots;
 
-    QEC_HOST_DEVICE void operator()(size_t shot) const { table.decode(shots, shot); }
+    QEC_HOST_DEVICE void operator()(size_t position) const {
+        if (const size_t shot = shot_to_do(shots, position); shot < shots.num_shots)
+            table.decode(shots, shot);
+    }
 };
 
 struct core {

@@ -1,12 +1,9 @@
 #pragma once
 
+#include "decode/api/results.h"
 #include "decode/common/syndrome_map.h"
 #include "decode/matching/blossom.h"
 #include "decode/matching/desks.h"
-
-#include <gnuradio/qec/decode/parameters.h>
-
-#include <cmath>
 
 namespace gr::qec::decode::matching {
 
@@ -36,7 +33,7 @@ struct shot_decoder {
         for (uint32_t byte = Lanes::rank(); byte < frame.observable_bytes; byte += Lanes::size)
             prediction[byte] = frame.certain_observables[byte];
 
-        double weight = HUGE_VAL;
+        double weight = 0;
         const bool is_solvable =
             Lanes::ballot(frame.breaks_a_rule(detectors, Lanes::rank(), Lanes::size)) == 0;
         if (is_solvable) {
@@ -50,11 +47,9 @@ struct shot_decoder {
         for (uint32_t byte = Lanes::rank();
              shots.observables != nullptr && byte < frame.observable_bytes; byte += Lanes::size)
             shots.observables[shot * frame.observable_bytes + byte] = prediction[byte];
-        if (Lanes::rank() == 0 && shots.status != nullptr)
-            shots.status[shot] =
-                static_cast<uint8_t>(is_solvable ? shot_status::solved : shot_status::unexplained);
-        if (Lanes::rank() == 0 && shots.weight != nullptr)
-            shots.weight[shot] = weight;
+        if (Lanes::rank() == 0)
+            write_result(shots, shot, is_solvable ? shot_status::solved : shot_status::unexplained,
+                         weight);
     }
 
 private:

@@ -1,8 +1,7 @@
 #pragma once
 
+#include "decode/api/results.h"
 #include "gpu/warp_lanes.h"
-
-#include <gnuradio/qec/decode/batch.h>
 
 #include <thread>
 
@@ -71,10 +70,7 @@ struct desks_view {
             release(own.state, desk::asked);
             for (naps waiting; acquire(own.state) != desk::free;)
                 waiting.take();
-            if (shots.status != nullptr)
-                shots.status[shot] = own.status;
-            if (shots.weight != nullptr)
-                shots.weight[shot] = own.weight;
+            write_result(shots, shot, static_cast<shot_status>(own.status), own.weight);
         });
         const volatile uint8_t* fresh = observables_at(index);
         for (uint32_t byte = Lanes::rank(); shots.observables != nullptr && byte < observable_bytes;

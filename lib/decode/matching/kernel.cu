@@ -10,7 +10,9 @@ constexpr int most_registers = 64;
 /// A block a shot, so the GPU evens the slow ones out, and other work gets in between.
 __global__ void __maxnreg__(most_registers)
     match_shots(const __grid_constant__ shot_decoder decoder, const __grid_constant__ batch shots) {
-    decoder.decode<gpu::warp_lanes>(shots, blockIdx.x, on_chip_scratch());
+    if (const auto shot = static_cast<uint32_t>(shot_to_do(shots, blockIdx.x));
+        shot < shots.num_shots)
+        decoder.decode<gpu::warp_lanes>(shots, shot, on_chip_scratch());
 }
 
 } // namespace

@@ -60,11 +60,9 @@ public:
     void enqueue(gpu::queue& queue, const batch& shots) override {
         queue.run([this, shots] {
             constexpr size_t shots_per_draw = 16;
-            util::parallel_for(
-                shots.num_shots, shots_per_draw, d_scratch.size(), [&](size_t thread, size_t shot) {
-                    if (!shots.stop.raised())
-                        d_decoder.decode<gpu::warp_lanes>(shots, shot, d_scratch[thread].data());
-                });
+            for_each_shot(shots, shots_per_draw, d_scratch.size(), [&](size_t thread, size_t shot) {
+                d_decoder.decode<gpu::warp_lanes>(shots, shot, d_scratch[thread].data());
+            });
         });
     }
 
@@ -168,28 +166,31 @@ private:
 } // namespace
 } // namespace matching
 
-factory matching_factory() {
-    return {.name = "matching",
-            .summary = "Exact minimum-weight perfect matching, on the GPU or the CPU",
-            .parameters = {{"most_fired", parameter_type::integer, std::nullopt,
-                            "A shot with more fired detectors goes to PyMatching", 0,
-                            matching::most_fired_ever},
-                           {"table_bytes", parameter_type::integer, int64_t{2} << 30,
-                            "Most memory for shortest paths", 0, int64_t{32} << 30},
-                           error_rates_parameter(),
-                           merge_strategy_parameter(),
-                           threads_parameter()},
-            .runs_on_cuda = true,
-            .is_quick_on_host = true,
-            .never_gives_up = true,
-            .chooses_parts = true,
-            .refusal = why_not_matchable,
-            .make_plan = [](const model& model, const parameter_set& parameters,
-                            gpu::device& device) -> std::unique_ptr<plan> {
-                std::optional<error_model> reweighted;
-                return std::make_unique<matching::blossom_plan>(
-                    tables_to_match(model, parameters, reweighted), parameters, device);
-            }};
+decoder_type matching_type() {
+    decoder_type kind{{.name = "matching",
+                       .summary = "Exact minimum-weight perfect matching, on the GPU or the CPU",
+                       .parameters = {{"most_fired", parameter_type::integer, std::nullopt,
+                                       "A shot with more fired detectors goes to PyMatching", 0,
+                                       matching::most_fired_ever},
+                                      {"table_bytes", parameter_type::integer, int64_t{2} << 30,
+                                       "Most memory for shortest paths", 0, int64_t{32} << 30},
+                                      error_rates_parameter(),
+                                      merge_strategy_parameter(),
+                                      threads_parameter()},
+                       .runs_on_cuda = true,
+                       .is_quick_on_host = true,
+                       .never_gives_up = true,
+                       .chooses_parts = true,
+                       .refusal = why_not_matchable,
+                       .make_plan = [](const model& model, const parameter_set& parameters,
+                                       gpu::device& device) -> std::unique_ptr<plan> {
+                           std::optional<error_model> reweighted;
+                           return std::make_unique<matching::blossom_plan>(
+                               tables_to_match(model, parameters, reweighted), parameters, device);
+                       }}};
+    kind.merges_errors_itself = has_merge_strategy;
+    kind.cudaq.why_not_exported = "CUDA-Q has pymatching in its place";
+    return kind;
 }
 
 } // namespace gr::qec::decode

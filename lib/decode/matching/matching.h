@@ -5,6 +5,6 @@
 namespace gr::qec::decode {
 
 /// Exact minimum-weight perfect matching on either back end, on PyMatching's integer weights.
-factory matching_factory();
+decoder_type matching_type();
 
 } // namespace gr::qec::decode

@@ -7,7 +7,7 @@ namespace gr::qec::decode::osd {
 namespace {
 
 /// Its size is a multiple of 32.
-struct comparing_block : bp::thread_block {
+struct comparing_block : thread_block {
     uint64_t* of_warps;
 
     __device__ static uint64_t least_in_warp(uint64_t mine) {
@@ -28,31 +28,30 @@ struct comparing_block : bp::thread_block {
 };
 
 __global__
-__launch_bounds__(most_threads) void bp_osd_kernel(const __grid_constant__ problem_view problem,
-                                                   const __grid_constant__ bp::grid shape,
-                                                   const __grid_constant__ batch shots) {
+__launch_bounds__(most_threads) void osd_kernel(const __grid_constant__ problem_view problem,
+                                                const __grid_constant__ grid shape,
+                                                const __grid_constant__ batch shots) {
     extern __shared__ __align__(16) uint32_t on_chip[];
     __shared__ unsigned long long total;
     __shared__ uint64_t of_warps[32];
     const comparing_block team{{&total}, of_warps};
-    uint32_t* scratch = shape.scratch + blockIdx.x * shape.scratch_words;
-    uint32_t* room = shape.shared_bytes > 0 ? on_chip : scratch + problem.belief_words();
-    uint32_t* beliefs = shape.scratch_words > 0 ? scratch : on_chip + problem.room_words();
-    bp::draw_shots(team, shape, shots,
-                   [&](uint32_t shot) { return problem.decode(team, beliefs, room, shots, shot); });
+    uint32_t* room =
+        shape.shared_bytes > 0 ? on_chip : shape.scratch + blockIdx.x * shape.scratch_words;
+    draw_shots(team, shape, shots, [&](uint32_t shot) {
+        return ordered_decoder(team, problem, room).decode(shots, shot);
+    });
 }
 
 } // namespace
 
-void launch(gpu::queue& queue, const problem_view& problem, const bp::grid& shape,
-            const batch& shots) {
-    bp_osd_kernel<<<shape.num_blocks, shape.num_threads, shape.shared_bytes, queue.stream()>>>(
+void launch(gpu::queue& queue, const problem_view& problem, const grid& shape, const batch& shots) {
+    osd_kernel<<<shape.num_blocks, shape.num_threads, shape.shared_bytes, queue.stream()>>>(
         problem, shape, shots);
-    gpu::check(cudaGetLastError(), "launching BP with OSD");
+    gpu::check(cudaGetLastError(), "launching OSD");
 }
 
-size_t load(gpu::device& device, const bp::grid& shape) {
-    return gpu::load(device, bp_osd_kernel, shape.num_threads, shape.shared_bytes);
+size_t load(gpu::device& device, const grid& shape) {
+    return gpu::load(device, osd_kernel, shape.num_threads, shape.shared_bytes);
 }
 
 } // namespace gr::qec::decode::osd

@@ -1,18 +1,17 @@
 #pragma once
 
 #include "decode/common/grid.h"
-#include "decode/osd/core.h"
+#include "decode/osd/decoder.h"
 
 namespace gr::qec::decode::osd {
 
 inline constexpr uint32_t most_threads = 1024;
 
-/// A thread block a shot. Elimination has the first claim on the grid's shared memory, and what is
-/// not there is in its scratch.
-void launch(gpu::queue& queue, const problem_view& problem, const bp::grid& shape,
-            const batch& shots);
+/// Launches a grid whose thread blocks each decode one shot at a time. A block's arrays are in its
+/// shared memory if the grid has any, and otherwise in its scratch memory.
+void launch(gpu::queue& queue, const problem_view& problem, const grid& shape, const batch& shots);
 
 /// Loads the kernel, and returns how many of these blocks a multiprocessor holds.
-size_t load(gpu::device& device, const bp::grid& shape);
+size_t load(gpu::device& device, const grid& shape);
 
 } // namespace gr::qec::decode::osd

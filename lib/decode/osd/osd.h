@@ -1,20 +1,20 @@
 #pragma once
 
+// Ordered-statistics decoding (OSD) as a stage. It solves shots from marginals that an earlier
+// stage has written, and has no belief propagation of its own. decoder.h describes the algorithm.
+
 #include "decode/api/decoder.h"
-#include "decode/bp/problem.h"
+#include "decode/common/tanner_graph.h"
+#include "decode/osd/search.h"
 
-namespace gr::qec::decode {
+namespace gr::qec::decode::osd {
 
-factory bp_osd_factory();
+/// That method with the parameter `osd_order`, which is refused if the search would be too long.
+search search_of(search::kind method, const parameter_set& parameters);
 
-namespace osd {
-
-/// With the parameter `osd_order`, which it refuses if that search would be too long.
-search search_of(search::kind tries, const parameter_set& parameters);
-
-/// For a problem that has a last resort.
-std::unique_ptr<plan> make_plan(const bp::problem& problem, bool is_double,
+/// Plans a stage that reads a batch's detectors and marginals. It uses the parameter `threads`.
+/// Throws std::invalid_argument for a graph with too many checks.
+std::unique_ptr<plan> make_plan(const tanner_graph& graph, const search& wanted,
                                 const parameter_set& parameters, gpu::device& device);
 
-} // namespace osd
-} // namespace gr::qec::decode
+} // namespace gr::qec::decode::osd

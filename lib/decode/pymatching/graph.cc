@@ -1,14 +1,12 @@
 #include "decode/pymatching/graph.h"
 
 #include "decode/api/model_parameters.h"
+#include "model/dem/matching_graph.h"
 #include "model/dem/model_data.h"
 
-#include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <pymatching/sparse_blossom/driver/user_graph.h>
-
-#include <unordered_map>
 
 namespace gr::qec::decode {
 namespace {
@@ -25,19 +23,6 @@ edge edge_of(const error_model& model, size_t part) {
     return ends_of(model.detectors_of(model.parts.effects[part]));
 }
 
-bool is_likelier(const mechanisms& parts, size_t challenger, size_t holder) {
-    if (parts.probabilities[challenger] != parts.probabilities[holder])
-        return parts.probabilities[challenger] > parts.probabilities[holder];
-    return std::ranges::lexicographical_compare(parts.effects[challenger], parts.effects[holder]);
-}
-
-double merged(const std::string& strategy, double earlier, double later) {
-    return strategy == "independent"       ? xor_probability(earlier, later)
-           : strategy == "smallest_weight" ? std::max(earlier, later)
-           : strategy == "keep_original"   ? earlier
-                                           : later;
-}
-
 void add_correlations(const error_model& model, pm::UserGraph& graph) {
     std::map<edge, std::map<edge, double>> joint;
     const auto add = [&](size_t first, size_t second, double probability) {
@@ -46,19 +31,20 @@ void add_correlations(const error_model& model, pm::UserGraph& graph) {
     };
     for (size_t part = 0; part < model.parts.size(); ++part)
         add(part, part, model.parts.probabilities[part]);
-    for (size_t error = 0; error < model.decomposed_errors.size(); ++error)
-        for (const uint32_t first : model.decomposed_errors[error])
-            for (const uint32_t second : model.decomposed_errors[error])
+    model.for_each_decomposed([&](std::span<const uint32_t> parts, double probability) {
+        for (const uint32_t first : parts)
+            for (const uint32_t second : parts)
                 if (edge_of(model, first) != edge_of(model, second))
                     // PyMatching's weight for a smaller probability would overflow.
-                    add(first, second, std::max(model.decomposed_probabilities[error], 1e-300));
+                    add(first, second, std::max(probability, 1e-300));
+    });
     graph.populate_implied_edge_weights(joint);
 }
 
 } // namespace
 
 parameter_spec merge_strategy_parameter() {
-    return {.name = "merge_strategy",
+    return {.name = merge_strategy_key,
             .type = parameter_type::word,
             .help = "The weight of parallel edges, which take the last one's observables",
             .choices = {"disallow", "independent", "smallest_weight", "keep_original", "replace"}};
@@ -78,38 +64,27 @@ const error_model& tables_to_match(const model& model, const parameter_set& para
                                    std::optional<error_model>& reweighted) {
     const error_model& given = model_data::of(model).tables();
     reweighted = with_error_rates(model, parameters);
-    if (reweighted && !given.decomposed_errors.entries.empty())
-        parameters.refuse("error_rate_vec", "needs a model whose errors are not decomposed");
+    if (reweighted && given.is_decomposed())
+        parameters.refuse(error_rates_key, "needs a model whose errors are not decomposed");
     return reweighted ? *reweighted : given;
 }
 
 mechanisms matching_edges(const error_model& model, const parameter_set& parameters) {
-    const auto strategy = parameters.find<std::string>("merge_strategy");
-    const mechanisms& parts = model.parts;
-    mechanisms edges;
-    std::vector<size_t> winners;
-    std::unordered_map<edge, size_t, boost::hash<edge>> places;
-    for (size_t part = 0; part < parts.size(); ++part) {
-        const double p = parts.probabilities[part];
-        const auto [place, is_new] = places.try_emplace(edge_of(model, part), winners.size());
-        if (is_new) {
-            winners.push_back(part);
-            edges.probabilities.push_back(p);
-        } else if (strategy == "disallow") {
+    const auto strategy = parameters.find<std::string>(merge_strategy_key);
+    matching_graph graph(model, !strategy                       ? merge_rule::likeliest
+                                : strategy == "independent"     ? merge_rule::independent
+                                : strategy == "smallest_weight" ? merge_rule::smallest_weight
+                                : strategy == "keep_original"   ? merge_rule::keep_original
+                                                                : merge_rule::replace);
+    // Edges are numbered as they first appear, so the first part out of step is a parallel one.
+    for (size_t part = 0; strategy == "disallow" && part < model.parts.size(); ++part)
+        if (graph.edge_of_part[part] != part)
             parameters.refuse(
-                "merge_strategy",
+                merge_strategy_key,
                 fmt::format("is disallow, but two errors flip just D{}: use "
                             "independent, smallest_weight, keep_original or replace",
-                            fmt::join(model.detectors_of(parts.effects[part]), " D")));
-        } else if (strategy || is_likelier(parts, part, winners[place->second])) {
-            winners[place->second] = part;
-            double& kept = edges.probabilities[place->second];
-            kept = strategy ? merged(*strategy, kept, p) : p;
-        }
-    }
-    for (const size_t part : winners)
-        edges.effects.push_back(parts.effects[part]);
-    return edges;
+                            fmt::join(model.detectors_of(model.parts.effects[part]), " D")));
+    return std::move(graph.edges);
 }
 
 syndrome_map_tables syndrome_map_of_edges(const error_model& model, const mechanisms& edges) {

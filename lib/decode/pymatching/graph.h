@@ -13,7 +13,11 @@ class UserGraph; // NOLINT(readability-identifier-naming)
 
 namespace gr::qec::decode {
 
+inline constexpr const char* merge_strategy_key = "merge_strategy";
 parameter_spec merge_strategy_parameter();
+inline bool has_merge_strategy(const parameter_set& parameters) {
+    return parameters.has(merge_strategy_key);
+}
 
 /// A factory's refusal.
 std::string why_not_matchable(const model& model);

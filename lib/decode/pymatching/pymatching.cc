@@ -12,6 +12,7 @@
 
 #include <bit>
 #include <cstring>
+#include <numbers>
 
 namespace gr::qec::decode {
 namespace {
@@ -78,13 +79,8 @@ public:
                 if (d_flips[observable] != 0)
                     util::flip_bit(prediction, observable);
         }
-        if (shots.status != nullptr)
-            shots.status[shot] =
-                static_cast<uint8_t>(is_solvable ? shot_status::solved : shot_status::unexplained);
-        if (shots.weight != nullptr)
-            shots.weight[shot] = is_solvable ? static_cast<double>(weight) /
-                                                   d_mwpm.flooder.graph.normalising_constant
-                                             : std::numeric_limits<double>::infinity();
+        write_result(shots, shot, is_solvable ? shot_status::solved : shot_status::unexplained,
+                     static_cast<double>(weight) / d_mwpm.flooder.graph.normalising_constant);
     }
 
 private:
@@ -112,10 +108,10 @@ public:
         : d_plan(plan), d_matchers(plan.threads), d_threads(plan.threads) {}
 
     void decode(const batch& shots) {
-        d_threads.for_each(shots.num_shots, d_plan.shots_in(detectors_per_draw),
-                           [&](size_t thread, size_t shot) {
+        d_threads.for_each(num_to_do(shots), d_plan.shots_in(detectors_per_draw),
+                           [&](size_t thread, size_t position) {
                                if (!shots.stop.raised())
-                                   matcher_of(thread).decode(shots, shot);
+                                   matcher_of(thread).decode(shots, shot_to_do(shots, position));
                            });
     }
 
@@ -144,8 +140,8 @@ public:
 
     void enqueue(gpu::queue& queue, const batch& shots) override {
         queue.run([this, shots] {
-            if (shots.num_shots == 1)
-                own_matcher().decode(shots, 0);
+            if (num_to_do(shots) == 1)
+                own_matcher().decode(shots, shot_to_do(shots, 0));
             else if (d_team)
                 d_team->decode(shots);
         });
@@ -168,7 +164,8 @@ std::unique_ptr<worker> matching_plan::make_worker(size_t most_shots) const {
     return std::make_unique<matching_worker>(*this, std::move(team));
 }
 
-std::unique_ptr<plan> make_plan(const model& model, const parameter_set& parameters, gpu::device&) {
+std::unique_ptr<plan> make_pymatching_plan(const model& model, const parameter_set& parameters,
+                                           gpu::device&) {
     std::optional<error_model> reweighted;
     const error_model& tables = tables_to_match(model, parameters, reweighted);
     return std::make_unique<matching_plan>(tables, matching_edges(tables, parameters),
@@ -186,18 +183,35 @@ matcher_maker pymatching_for(const error_model& model, const mechanisms& edges) 
     };
 }
 
-factory pymatching_factory() {
-    return {.name = "pymatching",
-            .summary = "Minimum-weight perfect matching by PyMatching, on all CPU cores",
-            .parameters = {{"enable_correlations", parameter_type::flag, false,
-                            "Match twice, reweighting by the errors that were decomposed"},
-                           error_rates_parameter(),
-                           merge_strategy_parameter(),
-                           threads_parameter()},
-            .never_gives_up = true,
-            .chooses_parts = true,
-            .refusal = why_not_matchable,
-            .make_plan = make_plan};
+decoder_type pymatching_type() {
+    decoder_type kind{
+        {.name = "pymatching",
+         .summary = "Minimum-weight perfect matching by PyMatching, on all CPU cores",
+         .parameters = {{"enable_correlations", parameter_type::flag, false,
+                         "Match twice, reweighting by the errors that were decomposed"},
+                        error_rates_parameter(),
+                        merge_strategy_parameter(),
+                        threads_parameter()},
+         .never_gives_up = true,
+         .chooses_parts = true,
+         .refusal = why_not_matchable,
+         .make_plan = make_pymatching_plan}};
+    kind.uses_correlations = [](const parameter_set& parameters) {
+        return parameters.get<bool>("enable_correlations");
+    };
+    kind.merges_errors_itself = has_merge_strategy;
+    // In CUDA-Q, every edge has the weight 1 by default.
+    kind.cudaq = {.has_same_name = true,
+                  .default_prior = 1 / (1 + std::numbers::e),
+                  .matrix_defaults = {{merge_strategy_key, std::string("disallow")}},
+                  .unexportable = {"enable_correlations"},
+                  .tuning = {"threads"},
+                  .exported_columns = [](const error_model& model, const parameter_set& parameters,
+                                         parameter_map& arguments) {
+                      arguments.erase(merge_strategy_key);
+                      return matching_edges(model, parameters);
+                  }};
+    return kind;
 }
 
 } // namespace gr::qec::decode

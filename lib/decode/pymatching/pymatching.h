@@ -6,7 +6,7 @@
 namespace gr::qec::decode {
 
 /// PyMatching's sparse blossom, with a matcher for each thread.
-factory pymatching_factory();
+decoder_type pymatching_type();
 
 /// Decodes a batch of one shot in host memory, on one thread at a time.
 using shot_matcher = std::function<void(const batch& one_shot)>;

@@ -1,5 +1,8 @@
+// Cuts a large batch into slices, and keeps several in flight, each with a worker and a queue.
+
 #include "decode/run/array_decoder.h"
 
+#include "decode/run/staging.h"
 #include "gpu/placement.h"
 
 #include <cstring>
@@ -12,34 +15,35 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr auto tick_period = 50ms;
-/// How long a finished batch may go unnoticed behind an older one.
+/// This is how long a finished batch may go unnoticed behind an older one.
 constexpr auto longest_wait = 500us;
 
 void copy_now(void* to, const void* from, size_t bytes) { std::memcpy(to, from, bytes); }
 
 } // namespace
 
-/// One batch in flight. A GPU reaches the host's arrays through pinned copies.
-class array_decoder::lane {
+/// Runs one slice at a time on one worker. A GPU reaches the host's arrays through pinned copies.
+class array_decoder::batch_runner {
 public:
-    lane(array_decoder& owner, size_t index)
-        : d_device(*owner.d_chosen.member_of(index).device),
-          d_stop(owner.d_stop.view_for(d_device)), d_sizes(owner.d_chosen.sizes()),
-          d_capacity(owner.d_chosen.capacity_of(index, true)),
-          d_worker(owner.d_chosen.member_of(index).plan->make_worker(d_capacity)),
+    batch_runner(array_decoder& owner, size_t index)
+        : d_device(*owner.d_decoder.member_of(index).device),
+          d_stop(owner.d_stop.view_for(d_device)), d_decoder(owner.d_decoder),
+          d_capacity(owner.d_decoder.capacity_of(index, true)),
+          d_worker(owner.d_decoder.member_of(index).plan->make_worker(d_capacity)),
           d_queue(d_device.make_queue()) {}
 
-    /// Takes shots from `first` on, and says how many.
+    /// Starts a slice of `all` at shot `first`, and returns the number of shots in it.
     size_t start(const batch& all, size_t first, bool is_on_device) {
-        d_shots = part_of(all, d_sizes, first,
-                          std::min({all.num_shots - first, d_capacity, d_worker->most_shots()}));
+        d_shots = d_decoder.shape().slice(
+            all, first, std::min({all.num_shots - first, d_capacity, d_worker->most_shots()}));
         d_shots.stop = d_stop;
         d_is_staged = d_device.is_cuda() && !is_on_device;
         if (d_is_staged) {
-            if (!d_stage)
-                d_stage.emplace(d_device, d_sizes, d_capacity);
-            d_stage->gather(d_shots, copy_now);
-            d_stage->decode(d_shots, *d_queue, *d_worker);
+            if (!d_staging)
+                d_staging.emplace(d_device, d_decoder.shape(), d_decoder.batch_fields(),
+                                  d_capacity);
+            d_staging->gather(d_shots, copy_now);
+            d_staging->decode(d_shots, *d_queue, *d_worker);
         } else {
             d_worker->enqueue(*d_queue, d_shots);
         }
@@ -47,16 +51,17 @@ public:
         return d_shots.num_shots;
     }
 
-    /// True once, when the results are in the caller's arrays.
+    /// Waits at most `limit`, and returns whether the slice's results are now in the caller's
+    /// arrays.
     bool finishes_within(std::chrono::microseconds limit) {
         if (!d_done->wait_for(limit))
             return false;
         if (d_is_staged)
-            d_stage->scatter(d_shots, copy_now);
+            d_staging->scatter(d_shots, copy_now);
         return true;
     }
 
-    /// False if its queue has failed.
+    /// Waits until its queue is empty. Returns false if the queue has failed.
     bool drain() noexcept {
         try {
             d_queue->finish();
@@ -69,20 +74,23 @@ public:
 private:
     gpu::device& d_device;
     const gpu::stop_view d_stop;
-    const shot_sizes d_sizes;
+    const multi_device_decoder& d_decoder;
     const size_t d_capacity;
     const std::unique_ptr<worker> d_worker;
-    std::optional<batch_stage> d_stage;
+    std::optional<staging_buffers> d_staging;
     const std::unique_ptr<gpu::queue> d_queue;
 
+    /// These describe the slice in flight.
     batch d_shots;
     bool d_is_staged = false;
     gpu::event_ptr d_done;
 };
 
 array_decoder::array_decoder(const model& model, const std::string& name,
-                             const parameter_map& parameters, const std::string& placement)
-    : d_chosen(name, model, parameters, gpu::open_members(placement)), d_stop(d_chosen.home()) {}
+                             const parameter_map& parameters, const std::string& placement,
+                             const field_set& wanted)
+    : d_decoder(name, model, parameters, gpu::open_members(placement), wanted),
+      d_stop(d_decoder.home()) {}
 
 array_decoder::~array_decoder() = default;
 
@@ -96,37 +104,38 @@ void array_decoder::decode(const batch& shots, bool is_on_device,
     } catch (...) {
         // Nothing may touch the caller's arrays after this.
         d_stop.raise();
-        bool are_whole = true;
-        for (const std::unique_ptr<lane>& each : d_lanes)
-            are_whole &= each->drain();
-        if (!are_whole)
-            d_lanes.clear();
+        bool have_drained = true;
+        for (const std::unique_ptr<batch_runner>& runner : d_runners)
+            have_drained &= runner->drain();
+        if (!have_drained)
+            d_runners.clear();
         d_stop.set(false);
         throw;
     }
 }
 
 void array_decoder::run(const batch& shots, bool is_on_device, const std::function<void()>& tick) {
-    std::vector<lane*> idle;
-    for (size_t at = d_lanes.size(); at-- > 0;)
-        idle.push_back(d_lanes[at].get());
-    std::deque<lane*> busy;
+    std::vector<batch_runner*> idle;
+    for (size_t at = d_runners.size(); at-- > 0;)
+        idle.push_back(d_runners[at].get());
+    std::deque<batch_runner*> busy;
     auto next_tick = std::chrono::steady_clock::now() + tick_period;
     for (size_t first = 0; first < shots.num_shots || !busy.empty();) {
         const bool has_more = first < shots.num_shots;
-        if (has_more && idle.empty() && d_lanes.size() < d_chosen.num_lanes())
+        if (has_more && idle.empty() && d_runners.size() < d_decoder.num_workers())
             idle.push_back(
-                d_lanes.emplace_back(std::make_unique<lane>(*this, d_lanes.size())).get());
+                d_runners.emplace_back(std::make_unique<batch_runner>(*this, d_runners.size()))
+                    .get());
         if (has_more && !idle.empty()) {
             first += idle.back()->start(shots, first, is_on_device);
             busy.push_back(idle.back());
             idle.pop_back();
         } else {
             std::chrono::microseconds limit = has_more ? longest_wait : tick_period;
-            std::erase_if(busy, [&](lane* each) {
-                const bool is_done = each->finishes_within(std::exchange(limit, 0us));
+            std::erase_if(busy, [&](batch_runner* runner) {
+                const bool is_done = runner->finishes_within(std::exchange(limit, 0us));
                 if (is_done)
-                    idle.push_back(each);
+                    idle.push_back(runner);
                 return is_done;
             });
         }

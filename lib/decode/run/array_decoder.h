@@ -1,5 +1,7 @@
 #pragma once
 
+// The decoder behind Python's qec.Decoder.
+
 #include "decode/run/multi_device_decoder.h"
 
 #include <mutex>
@@ -9,27 +11,29 @@ namespace gr::qec::decode {
 /// Decodes whole arrays without a flowgraph, with as many batches in flight as the plan asks for.
 class QEC_API array_decoder {
 public:
+    /// `placement` names a device or a mesh. The other arguments are those of prepare().
     array_decoder(const model& model, const std::string& name, const parameter_map& parameters,
-                  const std::string& placement);
+                  const std::string& placement, const field_set& wanted);
     ~array_decoder();
 
-    const spread& chosen() const { return d_chosen; }
+    const multi_device_decoder& decoder() const { return d_decoder; }
 
-    /// `shots` points to the host's memory, or with `is_on_device` to the GPU of all its members.
-    /// `tick` is called twenty times a second; if it throws, the work is dropped. Callers take
-    /// turns.
+    /// Returns when the results are in the batch's arrays. Those are in the host's memory, or with
+    /// `is_on_device` on the GPU of all the decoder's members. `tick` is called twenty times a
+    /// second, and if it throws, the work is dropped. Concurrent callers take turns.
     void decode(const batch& shots, bool is_on_device, const std::function<void()>& tick);
 
 private:
-    class lane;
+    class batch_runner;
 
     void run(const batch& shots, bool is_on_device, const std::function<void()>& tick);
 
-    const spread d_chosen;
+    const multi_device_decoder d_decoder;
+    /// It is held for the whole of a call to decode().
     std::timed_mutex d_turn;
     gpu::stop_flag d_stop;
-    /// Made when first needed.
-    std::vector<std::unique_ptr<lane>> d_lanes;
+    /// There is one for each batch in flight, which is made when it is first needed.
+    std::vector<std::unique_ptr<batch_runner>> d_runners;
 };
 
 } // namespace gr::qec::decode

@@ -1,14 +1,16 @@
+// Decodes one batch that is already on the device, and times that alone.
+
 #include "decode/run/baseline.h"
 
-#include "decode/api/decoder.h"
+#include "decode/registry.h"
 #include "gpu/arena.h"
 #include "util/background.h"
 
 namespace gr::qec::decode {
 
-bare_result run_bare(const model& model, const std::string& name, const parameter_map& parameters,
-                     const std::string& placement, std::span<const uint8_t> shots,
-                     size_t num_copies) {
+baseline_result run_baseline(const model& model, const std::string& name,
+                             const parameter_map& parameters, const std::string& placement,
+                             std::span<const uint8_t> shots, size_t num_copies) {
     const size_t num_distinct = shots.size() / model.detector_bytes();
     const size_t num_shots = num_distinct * num_copies;
     if (num_shots == 0 || num_shots > INT32_MAX)
@@ -18,12 +20,9 @@ bare_result run_bare(const model& model, const std::string& name, const paramete
     gpu::arena memory(*chosen.device);
     const gpu::stop_flag never(*chosen.device);
     const std::unique_ptr<worker> decoding = chosen.plan->make_worker(num_shots);
-    auto* detectors = memory.zeros<uint8_t>(shots.size() * num_copies);
-    const batch all{.num_shots = num_shots,
-                    .detectors = detectors,
-                    .observables = memory.zeros<uint8_t>(num_shots * model.observable_bytes()),
-                    .status = memory.zeros<uint8_t>(num_shots),
-                    .stop = never.view()};
+    batch all = chosen.shape.allocate(memory, {"detectors", "observables", "status"}, num_shots);
+    all.stop = never.view();
+    uint8_t* const detectors = array_of(all, field_named("detectors"));
 
     const std::unique_ptr<gpu::queue> queue = chosen.device->make_queue();
     for (size_t copy = 0; copy < num_copies; ++copy)
@@ -33,7 +32,7 @@ bare_result run_bare(const model& model, const std::string& name, const paramete
     const auto began = std::chrono::steady_clock::now();
     decoding->enqueue(*queue, all);
     queue->finish();
-    bare_result result{
+    baseline_result result{
         std::chrono::duration<double>(std::chrono::steady_clock::now() - began).count(),
         std::vector<uint8_t>(num_distinct * model.observable_bytes()),
         std::vector<uint8_t>(num_distinct)};

@@ -1,5 +1,7 @@
 #pragma once
 
+// Times a decoder with no flowgraph and no transfers, as the baseline of a benchmark.
+
 #include <gnuradio/qec/api.h>
 #include <gnuradio/qec/decode/parameters.h>
 #include <gnuradio/qec/model/model.h>
@@ -8,16 +10,16 @@
 
 namespace gr::qec::decode {
 
-struct bare_result {
+struct baseline_result {
     double seconds = 0;
-    /// Of the first copy of the shots.
+    /// These two are the results of the first copy of the shots.
     std::vector<uint8_t> observables;
     std::vector<uint8_t> status;
 };
 
-/// The floor for a flowgraph: one launch over `num_copies` of the shots, already on the device.
-QEC_API bare_result run_bare(const model& model, const std::string& name,
-                             const parameter_map& parameters, const std::string& placement,
-                             std::span<const uint8_t> shots, size_t num_copies);
+/// Puts `num_copies` of the bit-packed shots on the device, and times one batch of them all.
+QEC_API baseline_result run_baseline(const model& model, const std::string& name,
+                                     const parameter_map& parameters, const std::string& placement,
+                                     std::span<const uint8_t> shots, size_t num_copies);
 
 } // namespace gr::qec::decode

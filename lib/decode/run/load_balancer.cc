@@ -13,18 +13,20 @@ constexpr double least_weight = 1e-4;
 
 } // namespace
 
-shares::shares(std::vector<double> speeds) : d_weights(std::move(speeds)) { rescale(); }
+load_balancer::load_balancer(std::vector<double> speeds) : d_weights(std::move(speeds)) {
+    rescale();
+}
 
-size_t shares::of(size_t member, size_t num_shots) {
+size_t load_balancer::of(size_t member, size_t num_shots) {
     learn();
     return static_cast<size_t>(std::ceil(d_weights[member] * static_cast<double>(num_shots)));
 }
 
-void shares::add(size_t member, gpu::event_ptr finished) {
+void load_balancer::add(size_t member, gpu::event_ptr finished) {
     d_calls.push_back({member, std::move(finished)});
 }
 
-void shares::learn() {
+void load_balancer::learn() {
     std::vector<bool> has_finished_later(d_weights.size());
     for (size_t at = d_calls.size(); at-- > 0;) {
         call& each = d_calls[at];
@@ -41,7 +43,7 @@ void shares::learn() {
     rescale();
 }
 
-void shares::rescale() {
+void load_balancer::rescale() {
     const double most = std::ranges::max(d_weights);
     for (double& weight : d_weights)
         weight = std::max(weight / most, least_weight);

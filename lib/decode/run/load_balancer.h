@@ -9,10 +9,10 @@ namespace gr::qec::decode {
 /// Sizes the batches of members that take turns, so that each member's take equally long, which is
 /// when each gets shots by its speed. It needs no clock: a member whose batch is overtaken by
 /// another's gets less.
-class shares {
+class load_balancer {
 public:
     /// From a guess at their speeds.
-    explicit shares(std::vector<double> speeds);
+    explicit load_balancer(std::vector<double> speeds);
 
     /// How many the member takes, of what the fastest would.
     size_t of(size_t member, size_t num_shots);

@@ -1,36 +1,44 @@
 #pragma once
 
-#include "decode/run/staging.h"
+// One decoder, prepared on each member of a mesh. A single device counts as a mesh of one member.
+
+#include "decode/api/decoder.h"
 
 namespace gr::qec::decode {
 
-/// A decoder that is prepared on each member of a mesh, or on one device. Its lanes, each a worker
-/// with a queue, belong to the members in turn.
-class QEC_API spread {
+/// Holds a plan for each member, and says how many workers to run on them. Workers are numbered
+/// from 0, and belong to the members in turn. The caller makes the workers and their queues.
+class QEC_API multi_device_decoder {
 public:
-    spread(std::string name, const model& model, parameter_map parameters,
-           const std::vector<gpu::device*>& devices);
+    /// The arguments are those of prepare(), and it throws what that does.
+    multi_device_decoder(std::string name, const model& model, parameter_map parameters,
+                         const std::vector<gpu::device*>& devices, const field_set& wanted);
 
-    const factory& kind() const { return *d_members.front().kind; }
+    const decoder_type& kind() const { return *d_members.front().kind; }
     const std::vector<prepared>& members() const { return d_members; }
-    const shot_sizes& sizes() const { return d_sizes; }
+    const batch_shape& shape() const { return d_members.front().shape; }
+    /// The fields that its batches may have.
+    const field_set& batch_fields() const { return d_fields; }
+    /// The devices that it runs on, as the text that opens them.
     std::string placement() const;
+    /// The plans' methods, with the device of each one that differs from the first.
     std::string method() const;
     uint64_t num_sent_to_cpu() const;
 
-    /// The device whose queues can drive every member: the first, or the host if it is one.
+    /// The device whose queues can drive every member. It is the host if that is a member, and
+    /// otherwise the first member.
     gpu::device& home() const;
-    /// Whether the member works in the memory of home().
+    /// Whether the member works in the memory of home(). The batches of any other must be staged.
     bool is_at_home(const prepared& member) const;
 
-    size_t num_lanes() const;
-    const prepared& member_of(size_t lane) const { return d_members[lane % d_members.size()]; }
-    /// The most shots that a lane takes at once, where they are staged or else.
-    size_t capacity_of(size_t lane, bool is_staged) const;
+    size_t num_workers() const;
+    const prepared& member_of(size_t worker) const { return d_members[worker % d_members.size()]; }
+    /// The most shots that a worker takes at once, which is fewer if its batches are staged.
+    size_t capacity_of(size_t worker, bool is_staged) const;
 
 private:
-    const shot_sizes d_sizes;
     std::vector<prepared> d_members;
+    field_set d_fields;
 };
 
 } // namespace gr::qec::decode

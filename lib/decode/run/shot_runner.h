@@ -1,5 +1,7 @@
 #pragma once
 
+// The way in which a host thread of the server decodes one shot or one window.
+
 #include "decode/api/decoder.h"
 #include "decode/api/results.h"
 #include "gpu/awaited_graph.h"
@@ -9,13 +11,13 @@ namespace gr::qec::decode {
 /// Decodes one shot in host memory and waits for it, with as little delay as the device allows.
 class shot_runner {
 public:
-    /// Decodes an empty shot once. Keep the plan for as long.
-    shot_runner(const prepared& chosen, size_t detector_bytes, size_t observable_bytes,
-                gpu::stop_view stop);
+    /// Decodes an empty shot once, to warm up. The plan must outlive this object.
+    shot_runner(const prepared& decoder, gpu::stop_view stop);
 
+    /// The caller writes the shot here.
     uint8_t* detectors() const { return d_shot.host(); }
-    /// The status, and then the observables.
-    uint8_t* outcome() const { return d_shot.host() + d_detector_bytes; }
+    /// After run(), this holds the status byte and then the observables.
+    uint8_t* outcome() const { return d_shot.host() + d_input_bytes; }
 
     void run() {
         *outcome() = unfinished;
@@ -23,8 +25,10 @@ public:
     }
 
 private:
-    const size_t d_detector_bytes;
+    const size_t d_input_bytes;
+    const size_t d_outcome_bytes;
     const std::unique_ptr<worker> d_worker;
+    /// The shot's input and outcome, end to end, so that each direction takes one copy.
     gpu::shared_region d_shot;
     gpu::arena d_on_device;
     std::optional<gpu::awaited_graph> d_decode;

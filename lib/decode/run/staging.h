@@ -1,43 +1,49 @@
 #pragma once
 
-#include "decode/api/decoder.h"
+// Carries a batch whose arrays a device cannot reach to that device and back, through pinned
+// memory.
 
-#include <array>
+#include "decode/api/decoder.h"
 
 namespace gr::qec::decode {
 
-/// A batch's detectors and then its outputs, as bytes.
-using batch_arrays = std::array<uint8_t*, 5>;
-/// The bytes of one shot in each of them.
-using shot_sizes = std::array<size_t, batch_arrays().size()>;
-
-shot_sizes sizes_of(const model& model);
-
-/// Of that many shots, from `first` on.
-batch part_of(const batch& all, const shot_sizes& sizes, size_t first, size_t count);
-
-/// Takes batches that a device cannot reach to it and back, through pinned memory.
-class batch_stage {
+/// Pinned memory and device memory for one batch. A batch goes through gather(), decode() and
+/// scatter(), each of which may start once the work of the one before has finished.
+class staging_buffers {
 public:
+    /// Copies between pinned memory and the batch's own, at once or on a queue.
     using copier = std::function<void(void* to, const void* from, size_t bytes)>;
 
-    batch_stage(gpu::device& device, const shot_sizes& sizes, size_t most_shots);
+    /// Its batches have at most `max_shots` shots, and no arrays but those of `staged`.
+    staging_buffers(gpu::device& device, const batch_shape& shape, const field_set& staged,
+                    size_t max_shots);
 
-    /// In this order, each once the last has finished. `copy` reaches the batch's own memory.
+    /// Copies the batch's inputs to pinned memory.
     void gather(const batch& shots, const copier& copy) const;
-    void decode(const batch& shots, gpu::queue& queue, worker& with) const;
+    /// Enqueues the upload of the inputs, the decoding, and the download of the outputs.
+    void decode(const batch& shots, gpu::queue& queue, worker& decoder) const;
+    /// Copies the outputs from pinned memory to the batch.
     void scatter(const batch& shots, const copier& copy) const;
 
 private:
-    const shot_sizes d_sizes;
-    /// Where each array begins, and where the last ends.
-    std::array<size_t, shot_sizes().size() + 1> d_offsets{};
+    /// Where one field's rows are, in both the pinned memory and the device's.
+    struct staged_field {
+        const field* row;
+        size_t offset;
+        size_t bytes_per_shot;
+    };
+
+    /// Calls `visit(field, array, bytes)` for each of the batch's inputs, or each of its outputs.
+    template <class Visit>
+    void for_each_array(const batch& shots, bool are_inputs, Visit visit) const;
+
+    std::vector<staged_field> d_fields;
     gpu::shared_region d_pinned{nullptr, 0};
     gpu::memory d_on_device;
 };
 
-/// A worker on `device`, for batches and queues of another device.
-std::unique_ptr<worker> make_staged_worker(const plan& plan, gpu::device& device,
-                                           const shot_sizes& sizes, size_t most_shots);
+/// A worker for the prepared decoder, whose batches and queues belong to another device.
+std::unique_ptr<worker> make_staged_worker(const prepared& decoder, const field_set& staged,
+                                           size_t max_shots);
 
 } // namespace gr::qec::decode

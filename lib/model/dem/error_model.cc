@@ -30,6 +30,12 @@ std::span<const uint32_t> error_model::detectors_of(std::span<const uint32_t> ef
     return {effect.begin(), std::ranges::lower_bound(effect, num_detectors)};
 }
 
+bool error_model::is_decomposed() const {
+    bool has_any = false;
+    for_each_decomposed([&](std::span<const uint32_t>, double) { has_any = true; });
+    return has_any;
+}
+
 std::vector<uint32_t> error_model::observables_of(std::span<const uint32_t> effect) const {
     std::vector<uint32_t> observables;
     for (const uint32_t target : effect.subspan(detectors_of(effect).size()))
@@ -84,50 +90,49 @@ void error_model_builder::add(double probability, std::span<std::vector<uint32_t
     d_whole.clear();
     for (std::vector<uint32_t>& part : parts) {
         cancel_pairs(part);
+        if (&part != parts.data())
+            d_whole.push_back(written_errors::separator);
         d_whole.insert(d_whole.end(), part.begin(), part.end());
     }
+    written_errors& written = d_model.written;
+    written.probabilities.push_back(probability);
+    written.targets.push_back(d_whole);
+
+    std::erase(d_whole, written_errors::separator);
     cancel_pairs(d_whole);
     if (probability > 0.5)
         d_model.deterministic_flips.insert(d_model.deterministic_flips.end(), d_whole.begin(),
                                            d_whole.end());
     const double kept = std::min(probability, 1 - probability);
-    if (kept == 0 || d_whole.empty())
-        return;
-    d_errors.add(d_whole, kept);
+    const bool varies = kept > 0 && !d_whole.empty();
+    written.merged.push_back(varies ? d_errors.add(d_whole, kept) : written_errors::no_error);
+    written.parts.push_back(varies ? add_parts(probability, parts) : std::vector<uint32_t>());
+}
 
-    if (!d_model.why_not_matchable.empty())
-        return;
-    for (const std::vector<uint32_t>& part : parts) {
-        if (const size_t count = d_model.detectors_of(part).size(); count > 2) {
+std::vector<uint32_t> error_model_builder::add_parts(double probability,
+                                                     std::span<std::vector<uint32_t>> parts) {
+    for (const std::vector<uint32_t>& part : parts)
+        if (const size_t count = d_model.detectors_of(part).size();
+            count > 2 && d_model.why_not_matchable.empty())
             d_model.why_not_matchable =
                 fmt::format("'error({}){}' flips {} detectors at once", probability,
                             excerpt(d_model.spelled(part)), count);
-            return;
-        }
-    }
-    add_parts(kept, parts);
-}
-
-void error_model_builder::add_parts(double probability, std::span<std::vector<uint32_t>> parts) {
     std::vector<uint32_t> indices;
-    for (auto part = parts.begin(); part != parts.end(); ++part) {
+    for (auto part = parts.begin(); part != parts.end() && d_model.why_not_matchable.empty();
+         ++part) {
         if (const auto twin = std::find(part + 1, parts.end(), *part); twin != parts.end())
             twin->clear();
         else if (!d_model.detectors_of(*part).empty())
-            indices.push_back(d_parts.add(*part, probability));
+            indices.push_back(d_parts.add(*part, std::min(probability, 1 - probability)));
     }
-    if (indices.size() > 1) {
-        d_model.decomposed_errors.push_back(indices);
-        d_model.decomposed_probabilities.push_back(probability);
-    }
+    return indices;
 }
 
 error_model error_model_builder::finish() && {
     cancel_pairs(d_model.deterministic_flips);
     if (!d_model.why_not_matchable.empty()) {
         d_model.parts = {};
-        d_model.decomposed_errors = {};
-        d_model.decomposed_probabilities = {};
+        d_model.written.parts = {};
     }
     return std::move(d_model);
 }
@@ -138,7 +143,10 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
     if (probabilities.size() != effects.size())
         throw std::invalid_argument(fmt::format("there are {} probabilities for {} errors",
                                                 probabilities.size(), effects.size()));
-    error_model model{.num_detectors = num_detectors, .num_observables = num_observables};
+    error_model model{.num_detectors = num_detectors,
+                      .num_observables = num_observables,
+                      .is_matrix = true,
+                      .written = {probabilities}};
     std::vector<uint32_t> effect;
     for (size_t column = 0; column < effects.size(); ++column) {
         const double given = probabilities[column];
@@ -147,6 +155,7 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
                 fmt::format("error {} has the probability {}, not one from 0 to 1", column, given));
         effect.assign(effects[column].begin(), effects[column].end());
         cancel_pairs(effect);
+        model.written.targets.push_back(effect);
         model.has_changed_columns |= !effect.empty() && (given == 0 || given > 0.5);
         if (given > 0.5)
             model.deterministic_flips.insert(model.deterministic_flips.end(), effect.begin(),
@@ -154,6 +163,7 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
         const double kept = std::min(given, 1 - given);
         if (kept == 0)
             effect.clear();
+        model.written.merged.push_back(effect.empty() ? written_errors::no_error : column);
         model.errors.effects.push_back(effect);
         model.errors.probabilities.push_back(kept == 0 ? 0.5 : kept);
 
@@ -161,14 +171,18 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
         if (num_flipped > 2 && model.why_not_matchable.empty())
             model.why_not_matchable =
                 fmt::format("column {} flips {} detectors at once", column, num_flipped);
+        const auto part = static_cast<uint32_t>(model.parts.size());
+        model.written.parts.push_back({&part, num_flipped > 0 ? 1U : 0U});
         if (num_flipped > 0) {
             model.parts.effects.push_back(effect);
             model.parts.probabilities.push_back(kept);
         }
     }
     cancel_pairs(model.deterministic_flips);
-    if (!model.why_not_matchable.empty())
+    if (!model.why_not_matchable.empty()) {
         model.parts = {};
+        model.written.parts = {};
+    }
     return model;
 }
 

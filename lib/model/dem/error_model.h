@@ -2,6 +2,7 @@
 
 #include "util/csr_matrix.h"
 
+#include <algorithm>
 #include <span>
 #include <string>
 #include <unordered_set>
@@ -19,6 +20,28 @@ struct mechanisms {
     size_t size() const { return probabilities.size(); }
 };
 
+/// The errors as they were written: the `error` lines of a flattened model, or the columns of a
+/// matrix. None is merged or dropped, even if its probability is 0, so an error's index here is
+/// stable whatever the probabilities are.
+struct written_errors {
+    /// In `targets`, this stands between two parts of an error, as `^` does in Stim's format.
+    static constexpr uint32_t separator = UINT32_MAX;
+    /// In `merged`, this marks an error that flips nothing, or whose probability is 0 or 1.
+    static constexpr uint32_t no_error = UINT32_MAX;
+
+    /// Each error's probability, from 0 to 1.
+    std::vector<double> probabilities;
+    /// The targets of each error's parts. Within a part they are sorted and distinct.
+    util::csr_matrix targets;
+    /// For each error, the entry of error_model::errors that it was merged into.
+    std::vector<uint32_t> merged;
+    /// For each error, its entries of error_model::parts. It has no rows unless the model is
+    /// matchable.
+    util::csr_matrix parts;
+
+    size_t size() const { return probabilities.size(); }
+};
+
 /// A model in the one form that every decoder and sampler starts from.
 struct error_model {
     uint32_t num_detectors = 0;
@@ -31,16 +54,29 @@ struct error_model {
     /// longer has that column as it was.
     bool has_changed_columns = false;
 
+    /// Whether it is a model_of_columns(), in which `errors` and `written` have the same indices.
+    bool is_matrix = false;
+
+    written_errors written;
+
     /// Whole errors: the parts between `^` separators are XORed.
     mechanisms errors;
 
     /// The parts between `^` separators, as errors of their own. Empty unless matchable.
     mechanisms parts;
-    /// For each written error of several parts, which of `parts` they are, and its probability.
-    util::csr_matrix decomposed_errors;
-    std::vector<double> decomposed_probabilities;
     /// Empty if no part has more than two detectors.
     std::string why_not_matchable;
+
+    /// Calls `visit` with the entries of `parts` and the probability, at most 0.5, of each written
+    /// error that has several parts.
+    template <class Visit>
+    void for_each_decomposed(Visit visit) const {
+        for (size_t error = 0; error < written.parts.size(); ++error)
+            if (const double p = written.probabilities[error]; written.parts[error].size() > 1)
+                visit(written.parts[error], std::min(p, 1 - p));
+    }
+    /// Whether the model is matchable, and some written error has several parts.
+    bool is_decomposed() const;
 
     std::span<const uint32_t> detectors_of(std::span<const uint32_t> effect) const;
     /// Counting from observable 0.
@@ -82,7 +118,8 @@ private:
         std::unordered_set<uint32_t, by_effect, by_effect> d_known;
     };
 
-    void add_parts(double probability, std::span<std::vector<uint32_t>> parts);
+    /// Returns the parts' entries in `d_model.parts`, or none once the model is not matchable.
+    std::vector<uint32_t> add_parts(double probability, std::span<std::vector<uint32_t>> parts);
 
     error_model d_model;
     merger d_errors{d_model.errors};

@@ -39,20 +39,6 @@ std::shared_ptr<const model_data> parsed(const stim_text& source) {
         round_sizes_of(dem));
 }
 
-error_table table_of(const error_model& model, const mechanisms& errors) {
-    const auto detectors_of = [&](std::span<const uint32_t> effect) {
-        return std::vector(effect.begin(), effect.begin() + std::ssize(model.detectors_of(effect)));
-    };
-    error_table table{.probabilities = errors.probabilities,
-                      .certain_detectors = detectors_of(model.deterministic_flips),
-                      .certain_observables = model.observables_of(model.deterministic_flips)};
-    for (size_t error = 0; error < errors.size(); ++error) {
-        table.detectors.push_back(detectors_of(errors.effects[error]));
-        table.observables.push_back(model.observables_of(errors.effects[error]));
-    }
-    return table;
-}
-
 /// As sinter does, this takes the outcomes of a Pauli channel as independent errors.
 stim::DetectorErrorModel errors_of(const stim::Circuit& circuit, bool decompose) {
     return stim::ErrorAnalyzer::circuit_to_detector_error_model(
@@ -108,6 +94,20 @@ void check_observables_stay_seen(const error_model& model, const std::vector<uin
 }
 
 } // namespace
+
+error_table table_of(const error_model& model, const mechanisms& errors) {
+    const auto detectors_of = [&](std::span<const uint32_t> effect) {
+        return std::vector(effect.begin(), effect.begin() + std::ssize(model.detectors_of(effect)));
+    };
+    error_table table{.probabilities = errors.probabilities,
+                      .certain_detectors = detectors_of(model.deterministic_flips),
+                      .certain_observables = model.observables_of(model.deterministic_flips)};
+    for (size_t error = 0; error < errors.size(); ++error) {
+        table.detectors.push_back(detectors_of(errors.effects[error]));
+        table.observables.push_back(model.observables_of(errors.effects[error]));
+    }
+    return table;
+}
 
 std::optional<file_identity> origin_of(const circuit& source) {
     return circuit_data::of(source).origin;

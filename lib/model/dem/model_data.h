@@ -45,6 +45,9 @@ private:
     mutable std::optional<error_model> d_tables;
 };
 
+/// The public form of `errors`, which are the whole errors or the parts of that model.
+error_table table_of(const error_model& model, const mechanisms& errors);
+
 /// The file that a circuit was read from, if any.
 std::optional<file_identity> origin_of(const circuit& source);
 

@@ -77,17 +77,16 @@ public:
     /// contain it, so these are taken out first.
     void add_correlated_components() {
         mechanisms remainders = d_model.parts;
-        for (size_t error = 0; error < d_model.decomposed_errors.size(); ++error) {
-            const double p = d_model.decomposed_probabilities[error];
+        d_model.for_each_decomposed([&](std::span<const uint32_t> indices, double p) {
             std::vector<std::span<const uint32_t>> components;
-            for (const uint32_t component : d_model.decomposed_errors[error]) {
+            for (const uint32_t component : indices) {
                 components.push_back(remainders.effects[component]);
                 const double rest =
                     p < 0.5 ? (remainders.probabilities[component] - p) / (1 - 2 * p) : 0;
                 remainders.probabilities[component] = rest > 1e-6 * p ? std::min(rest, 0.5) : 0;
             }
             add(components, p);
-        }
+        });
         add_independent_errors(remainders);
     }
 

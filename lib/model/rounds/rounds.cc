@@ -156,42 +156,56 @@ std::optional<round_model> folded(const main_loop& loop, uint64_t sample_repeats
     return why.empty() ? std::optional(std::move(rounds)) : std::nullopt;
 }
 
+/// Throws std::invalid_argument if the options need rounds that repeat, which the model lacks.
+void refuse_if_period_is_needed(const round_options& options, const std::string& why_not_periodic) {
+    if (options.endless || options.repeats != 0)
+        throw std::invalid_argument(fmt::format("{} needs rounds that repeat, but {}",
+                                                options.endless ? "endless" : "repeats",
+                                                why_not_periodic));
+}
+
 } // namespace
 
-round_model cut_into_rounds(const model& full_model, const round_options& options,
-                            const source_maker& source_of, std::string why_not_periodic) {
+std::string check_round_options(const model& full_model, const round_options& options,
+                                std::string why_not_periodic) {
     if (options.endless && options.repeats != 0)
         throw std::invalid_argument("give endless or repeats, not both");
     if (options.repeats > max_repeats)
         throw std::invalid_argument("repeats must be at most 2^48: use endless");
     const std::optional<circuit> source_circuit = full_model.circuit();
-    const std::optional<main_loop> loop =
-        source_circuit ? std::optional(main_loop(circuit_data::of(*source_circuit))) : std::nullopt;
     if (!options.round_sizes.empty())
         why_not_periodic = "round_sizes is given";
-    else if (!loop)
+    else if (!source_circuit)
         why_not_periodic = "the model was not made from a circuit";
-    else if (!loop->exists())
+    else if (!main_loop(circuit_data::of(*source_circuit)).exists())
         why_not_periodic = "its circuit has no REPEAT block with detectors";
+    if (!why_not_periodic.empty()) {
+        refuse_if_period_is_needed(options, why_not_periodic);
+        checked_sizes(full_model, options.round_sizes);
+    }
+    return why_not_periodic;
+}
 
+round_model cut_into_rounds(const model& full_model, const round_options& options,
+                            const source_maker& source_of, std::string why_not_periodic) {
+    why_not_periodic = check_round_options(full_model, options, std::move(why_not_periodic));
     if (why_not_periodic.empty()) {
-        const uint64_t count = options.repeats != 0 ? options.repeats : loop->count();
+        const circuit source_circuit = *full_model.circuit();
+        const main_loop loop(circuit_data::of(source_circuit));
+        const uint64_t count = options.repeats != 0 ? options.repeats : loop.count();
         for (const uint64_t sampled : sample_iterations) {
             if (!options.endless && count <= sampled)
-                return unfolded(count == loop->count() ? full_model : loop->repeated(count), {},
+                return unfolded(count == loop.count() ? full_model : loop.repeated(count), {},
                                 source_of);
             if (std::optional<round_model> rounds =
-                    folded(*loop, sampled, source_of, why_not_periodic)) {
+                    folded(loop, sampled, source_of, why_not_periodic)) {
                 const uint64_t added = (count - sampled) * rounds->period.size();
                 rounds->num_rounds = options.endless ? endless_rounds : rounds->num_rounds + added;
                 return std::move(*rounds);
             }
         }
     }
-    if (options.endless || options.repeats != 0)
-        throw std::invalid_argument(fmt::format("{} needs rounds that repeat, but {}",
-                                                options.endless ? "endless" : "repeats",
-                                                why_not_periodic));
+    refuse_if_period_is_needed(options, why_not_periodic);
     return unfolded(full_model, options.round_sizes, source_of);
 }
 

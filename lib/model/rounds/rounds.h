@@ -90,6 +90,12 @@ struct round_source {
     std::optional<detector_matrix> measurements;
 };
 
+/// Makes the checks of cut_into_rounds() that do not need the model's errors. Returns why its
+/// rounds cannot have a period, or nothing if they may. `why_not_periodic` is the caller's own
+/// reason.
+std::string check_round_options(const model& full_model, const round_options& options,
+                                std::string why_not_periodic);
+
 /// Cuts a model into rounds, and finds their period if its circuit has a loop.
 ///
 /// `source_of` is called, perhaps more than once, with the model itself or with the model of the

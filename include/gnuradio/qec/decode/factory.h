@@ -7,69 +7,104 @@
 
 #include <memory>
 
-// What a decoder is made of. docs/writing-decoders.md has the rules.
+// A decoder is a factory, which makes a plan for a model, which makes a worker for each queue.
+// docs/writing-decoders.md has the rules that they must follow.
 
 namespace gr::qec::decode {
 
-/// One queue's scratch memory. It and its plan are kept until that queue has drained.
+/*!
+ * \brief Decodes the batches of one queue, and owns the scratch memory for that.
+ *
+ * A worker and its plan are kept until that queue has drained.
+ */
 class QEC_API worker {
 public:
     virtual ~worker() = default;
 
-    /// Neither waits nor allocates device memory.
+    /*!
+     * \brief Enqueues the decoding of a batch. It neither waits nor allocates device memory.
+     * \param queue A queue of the plan's device
+     * \param shots The batch, which has at most the shots that the worker was made for
+     */
     virtual void enqueue(gpu::queue& queue, const batch& shots) = 0;
 
-    /// A bound on its next batch, from what its last ones cost.
+    /// \brief The largest size that the next batch should have, judged by what the last ones cost.
     virtual size_t most_shots() const { return SIZE_MAX; }
 };
 
-/// A model made ready for one decoder on one device. It never changes.
+/// \brief A model that is prepared for one decoder on one device. It never changes.
 class QEC_API plan {
 public:
     virtual ~plan() = default;
 
-    /// For batches of at most that many.
+    /*!
+     * \brief Makes a worker, with all the memory that it will need.
+     * \param most_shots The size of the largest batch that the worker will be given
+     */
     virtual std::unique_ptr<worker> make_worker(size_t most_shots) const = 0;
 
-    /// The shots that its workers could not finish, and left to another decoder on the CPU.
+    /// \brief The number of shots that its workers have left to another decoder on the CPU.
     virtual uint64_t num_sent_to_cpu() const { return 0; }
 
-    /// How it decodes, for people: "half precision in shared memory".
+    /// A phrase that tells people how it decodes, such as "half precision in shared memory".
     std::string method;
-    /// How many batches to keep in flight so that a slow shot idles nothing.
+    /// The number of batches to keep in flight, so that a slow shot leaves nothing idle.
     size_t num_workers = 2;
-    /// Enough shots to fill the device, and few enough that results keep flowing.
+    /// A batch size that fills the device, and is small enough that results keep flowing.
     size_t batch_shots = 1024;
 };
 
-/// Later releases add members only at the end, and with defaults.
+/*!
+ * \brief Declares a decoder: its name, its parameters, its capabilities, and how to plan it.
+ *
+ * Later releases add members only at the end, and with defaults.
+ */
 struct factory {
     std::string name;
+    /// One line for `gr-qec info`.
     std::string summary;
     std::vector<parameter_spec> parameters;
-    /// Otherwise it runs on the host back end, wherever the rest of the graph is.
+    /// Whether it can run on a GPU. If not, it runs on the host, wherever its flowgraph is.
     bool runs_on_cuda = false;
+    /// Setting this is the same as listing "iterations" in `extra_outputs`.
     bool counts_iterations = false;
     /// Whether the host decodes one shot in less time than a trip to a GPU takes.
     bool is_quick_on_host = false;
-    /// Whether it solves every shot that some errors explain.
+    /// Whether it solves every shot that some set of errors explains.
     bool never_gives_up = false;
     /// Whether it chooses among model::parts(), and not among model::errors().
     bool chooses_parts = false;
 
-    /// Empty if it can decode the model, else why not and what to do. Null takes any model.
+    /// Returns nothing if the decoder takes the model, and otherwise why not and what to do. A
+    /// decoder that takes every model leaves this null.
     std::string (*refusal)(const model& model) = nullptr;
+    /// Prepares the model. It refuses a parameter with parameter_set::refuse().
     std::unique_ptr<plan> (*make_plan)(const model& model, const parameter_set& parameters,
                                        gpu::device& device) = nullptr;
+
+    /// The members of `batch` that it can write beside observables, status and weight. They may be
+    /// "iterations" and "marginals".
+    std::vector<std::string> extra_outputs;
+    /// Whether a few shots take thousands of times as long as the mean. On the host, the decoder
+    /// block then takes a larger buffer, so that the other threads have work meanwhile.
+    bool has_slow_shots = false;
+    /// Whether the server answers as usual for a syndrome that no errors explain. Otherwise that
+    /// makes the served decoder fail.
+    bool tolerates_unexplained = false;
 };
 
-/// Changes with the layout of anything here, so that a stale build is refused.
-inline constexpr int interface_version = 1;
+/// This changes with the layout of any type here, so that a stale plug-in is refused.
+inline constexpr int interface_version = 2;
 
-/// Offers a decoder to the whole process. Throws std::invalid_argument if its name is taken.
+/*!
+ * \brief Offers a decoder to the whole process.
+ * \param kind The decoder's declaration, which is copied
+ * \param built_for The layout that the caller was compiled against. Leave it at its default.
+ * \throws std::invalid_argument if the name is taken, or the declaration is incomplete
+ */
 QEC_API void register_decoder(const factory& kind, int built_for = interface_version);
 
 } // namespace gr::qec::decode
 
-/// A plug-in library defines this, and calls register_decoder() in it.
+/// \brief A plug-in library defines this function, and calls register_decoder() in it.
 extern "C" QEC_API void gr_qec_register_decoders();

@@ -62,7 +62,7 @@ public:
             d_predictions[at] = 0;
         if (threadIdx.x < 2) {
             shared.offered_weight[threadIdx.x] = 0;
-            shared.next_shot[threadIdx.x] = atomicAdd(&d_next_shot, 1);
+            shared.next_shot[threadIdx.x] = shot_to_do(shots, atomicAdd(&d_next_shot, 1));
         }
         __syncthreads();
     }
@@ -188,6 +188,21 @@ private:
         if (next.has_offer && !is_empty && !is_unexplained)
             gather_offer(side,
                          d_shots.weight != nullptr || !next.is_first_offer || !next.is_finished);
+        if (next.is_finished && wants_marginals(d_shots, next.status))
+            write_marginals(side, now.shot);
+    }
+
+    /// Copies the marginals of the shot in that half2 lane to the batch. A thread reads only the
+    /// marginals that it updates, so no barrier is needed before the column phase.
+    __device__ __forceinline__ void write_marginals(int side, uint32_t shot) const {
+        const __half* values = reinterpret_cast<const __half*>(marginals()) + side;
+#pragma unroll 1
+        for (uint32_t pair = threadIdx.x; pair < d_graph.num_places / 2; pair += blockDim.x)
+#pragma unroll 1
+            for (uint32_t place = 2 * pair; place < 2 * pair + 2; ++place)
+                if (const uint32_t column = d_graph.columns[place]; column != absent)
+                    d_shots.marginals[d_problem.marginal_index(shot, column)] =
+                        __half2float(values[size_t{2} * place]);
     }
 
     /// Sums the chosen columns' weights and observables. A thread reads only the marginals that it
@@ -253,7 +268,7 @@ private:
         __syncthreads();
 
         if (draws)
-            d_shared.next_shot[threadIdx.x] = drawn;
+            d_shared.next_shot[threadIdx.x] = shot_to_do(d_shots, drawn);
 #pragma unroll
         for (int side = 0; side < 2; ++side)
             if (warp() == num_warps() - 1)
@@ -301,7 +316,9 @@ private:
             }
         }
         if (next.is_finished && lane() == 0)
-            report(d_shots, next.shot, next.status, d_shared.best_weight[side], next.iterations);
+            write_result(d_shots, next.shot, next.status,
+                         static_cast<double>(d_shared.best_weight[side]) * weight_unit,
+                         next.iterations);
     }
 
     const packed_view& d_graph;

@@ -41,6 +41,9 @@ struct model_tables {
     const unsigned short* gammas;
     const word* flips;
     const long long* weights;
+    /// The column's index among the model's errors, or `nothing`.
+    const word* errors;
+    word num_errors;
 
     schedule legs;
     const word* alphas;
@@ -72,6 +75,10 @@ struct shot_tables {
     double* weight;
     word* iterations;
     const word* stop;
+    float* marginals;
+    bool skips_solved_marginals;
+    const word* todo;
+    const word* num_to_do;
 };
 
 /// As bp::ticket_counter.

@@ -287,6 +287,12 @@ private:
         const word status = is_unexplained           ? unexplained
                             : now.num_converged == 0 ? gave_up
                                                      : solved;
+        if constexpr (writes_marginals)
+            if (is_finished && d_shots.marginals != nullptr &&
+                (status == gave_up || !d_shots.skips_solved_marginals))
+                d_share.write_marginals(side, d_shots.marginals +
+                                                  static_cast<unsigned long long>(now.shot) *
+                                                      d_model.num_errors);
         return (has_offer ? offers : 0) | (is_first_offer ? offers_first : 0) |
                (is_finished ? finishes | takes_shot : 0) | status << status_shift;
     }
@@ -367,6 +373,8 @@ private:
     // A batch.
 
     QEC_INLINE void hand_out(word side, word ticket) const {
+        if (d_shots.todo != nullptr)
+            ticket = ticket < *d_shots.num_to_do ? d_shots.todo[ticket] : d_shots.num_shots;
         for (word part = 0; part < num_parts; ++part)
             exchange::in_part(part, &d_shared)->tickets[side][own_turn(side)] = ticket;
     }

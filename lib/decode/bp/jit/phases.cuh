@@ -104,6 +104,18 @@ public:
         }
     }
 
+    /// Writes the marginals of this thread's columns, for the shot in that half2 lane, to its row.
+    QEC_INLINE void write_marginals(word side, float* row) const {
+#pragma unroll
+        for (word column = 0; column < num_columns; ++column) {
+            const auto bits = static_cast<unsigned short>(d_marginals[column] >> 16 * side);
+            float marginal;
+            asm("cvt.f32.f16 %0, %1;" : "=f"(marginal) : "h"(bits));
+            if (const word error = __ldg(d_model.errors + place_of(column)); error != nothing)
+                row[error] = marginal;
+        }
+    }
+
     /// A bit for each tile.
     QEC_INLINE void set_syndrome(word side, word fired) {
 #pragma unroll

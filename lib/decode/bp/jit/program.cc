@@ -51,6 +51,7 @@ gpu::program program_for(const layout& fitted, const problem& problem, bool is_r
     const auto is_set = [](uint8_t byte) { return byte != 0; };
     const std::pair<const char*, bool> flags[] = {
         {"is_resident", is_resident},
+        {"writes_marginals", problem.writes_marginals},
         {"clips_marginals", needs_marginal_clip(problem, seats.shape)},
         // An empty column has the first leg's strength too, and must stay far from being chosen.
         {"has_quick_first_leg",

@@ -58,6 +58,7 @@ void add_places(const layout& fitted, const problem& problem, gpu::device& devic
     std::vector<uint32_t> columns(num_places, absent);
     std::vector<uint8_t> flips(num_places * flip_bytes);
     std::vector<long long> weights(num_places);
+    std::vector<word> errors(num_places, nothing);
     for (uint32_t at = 0; at < seats.columns.size(); ++at) {
         const uint32_t column = seats.columns[at];
         if (column == absent)
@@ -65,17 +66,19 @@ void add_places(const layout& fitted, const problem& problem, gpu::device& devic
         const uint32_t place =
             fitted.place_of(at / seats.shape.num_owned(), at % seats.shape.num_owned());
         columns[place] = column;
+        errors[place] = problem.errors[column];
         weights[place] = problem.weight_of(column);
         for (const uint32_t observable : problem.observables[column])
             util::flip_bit(&flips[place * flip_bytes], observable);
     }
     model.flips = reinterpret_cast<const word*>(into.upload(flips));
     model.weights = into.upload(weights);
+    model.errors = into.upload(errors);
+    model.num_errors = problem.num_errors;
 
     auto* gammas = into.zeros<uint16_t>(num_gamma_rows(problem) * num_places);
-    const problem_view view{.legs = problem.legs,
-                            .errors = into.upload(problem.errors),
-                            .given_gammas = into.upload(problem.given_gammas)};
+    const problem_view view{
+        {.errors = into.upload(problem.errors)}, problem.legs, into.upload(problem.given_gammas)};
     const std::unique_ptr<gpu::queue> setup = device.make_queue();
     draw_gammas(*setup, view, into.upload(columns), num_places, num_gamma_rows(problem), gammas);
     setup->finish();
@@ -130,7 +133,11 @@ shot_tables tables_of(const batch& shots) {
             shots.status,
             shots.weight,
             shots.iterations,
-            shots.stop.word};
+            shots.stop.word,
+            shots.marginals,
+            shots.skips_solved_marginals,
+            shots.todo.shots,
+            shots.todo.count};
 }
 
 } // namespace gr::qec::decode::bp::jit

@@ -67,10 +67,6 @@ public:
         }
     }
 
-    /// After decode().
-    QEC_HOST_DEVICE bool has_given_up() const { return d_status == shot_status::gave_up; }
-    QEC_HOST_DEVICE const Real* marginals() const { return d_marginals; }
-
 private:
     template <class Body>
     QEC_HOST_DEVICE void share(uint32_t count, Body body) const {
@@ -219,10 +215,14 @@ private:
         });
     }
 
-    QEC_HOST_DEVICE bool finish(shot_status status) {
-        d_status = status;
+    QEC_HOST_DEVICE bool finish(shot_status status) const {
         if (d_team.rank() == 0)
-            report(d_shots, d_shot, status, d_best_weight, d_iterations);
+            write_result(d_shots, d_shot, status, static_cast<double>(d_best_weight) * weight_unit,
+                         d_iterations);
+        share(wants_marginals(d_shots, status) ? d_graph.num_columns : 0, [&](uint32_t column) {
+            d_shots.marginals[d_problem.marginal_index(d_shot, column)] =
+                static_cast<float>(d_iterations > 0 ? d_marginals[column] : prior_of(column));
+        });
         return true;
     }
 
@@ -241,7 +241,6 @@ private:
     int64_t d_best_weight = 0;
     uint32_t d_iterations = 0;
     bool d_stopped = false;
-    shot_status d_status = shot_status::solved;
 };
 
 /// Returns false if it was stopped.

@@ -1,7 +1,7 @@
 #include "decode/bp/reference/plan.h"
 
-#include "decode/common/host_threads.h"
 #include "decode/bp/reference/kernel.h"
+#include "decode/common/host_threads.h"
 
 #include <fmt/format.h>
 
@@ -43,12 +43,11 @@ public:
     void enqueue(gpu::queue& queue, const batch& shots) override {
         constexpr size_t edges_worth_a_thread = 1 << 14;
         queue.run([this, shots] {
-            util::parallel_for(shots.num_shots, 1 + edges_worth_a_thread / (d_graph.num_edges + 1),
-                               d_scratch.size(), [&](size_t thread, size_t shot) {
-                                   if (!shots.stop.raised())
-                                       decode_plain(one_thread{}, d_graph, d_scratch[thread].data(),
-                                                    shots, shot);
-                               });
+            for_each_shot(shots, 1 + edges_worth_a_thread / (d_graph.num_edges + 1),
+                          d_scratch.size(), [&](size_t thread, size_t shot) {
+                              decode_plain(one_thread{}, d_graph, d_scratch[thread].data(), shots,
+                                           shot);
+                          });
         });
     }
 

@@ -158,7 +158,15 @@ void lane_decoder::predict(const shot_pool::ticket& ticket,
 
 void lane_decoder::finish(size_t lane, shot_status status) {
     const progress& now = d_lanes[lane];
-    report(*now.ticket.shots, now.ticket.shot, status, now.best_weight, now.iterations);
+    const batch& shots = *now.ticket.shots;
+    write_result(shots, now.ticket.shot, status, static_cast<double>(now.best_weight) * weight_unit,
+                 now.iterations);
+    const layout& graph = d_shared.graph;
+    if (wants_marginals(shots, status))
+        for (size_t position = 0; position < graph.columns.size(); ++position)
+            shots.marginals[d_problem.marginal_index(now.ticket.shot, graph.columns[position])] =
+                now.iterations > 0 ? d_state.marginals[position * d_num_lanes + lane]
+                                   : graph.priors[position];
     vacate(lane);
 }
 

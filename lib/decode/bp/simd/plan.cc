@@ -1,7 +1,7 @@
 #include "decode/bp/simd/plan.h"
 
-#include "decode/common/host_threads.h"
 #include "decode/bp/simd/lane_decoder.h"
+#include "decode/common/host_threads.h"
 
 #include <fmt/format.h>
 
@@ -36,7 +36,7 @@ public:
     /// Returns when the batch is finished.
     void decode(const batch& shots) {
         d_shared.pool.offer(shots, [&] {
-            for (size_t task = 0; task < std::min(shots.num_shots, d_decoders.size()); ++task)
+            for (size_t task = 0; task < std::min(num_to_do(shots), d_decoders.size()); ++task)
                 d_threads.post([this](size_t thread) { d_decoders[thread]->serve(); });
         });
     }

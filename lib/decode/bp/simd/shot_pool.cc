@@ -1,11 +1,13 @@
 #include "decode/bp/simd/shot_pool.h"
 
+#include "decode/api/results.h"
+
 namespace gr::qec::decode::bp::simd {
 
 void shot_pool::offer(const batch& shots, const std::function<void()>& start_threads) {
-    if (shots.num_shots == 0)
+    if (num_to_do(shots) == 0)
         return;
-    job mine{shots, shots.num_shots};
+    job mine{shots, num_to_do(shots)};
     std::unique_lock lock(d_mutex);
     d_open.push_back(&mine);
     d_has_open = true;
@@ -17,7 +19,8 @@ std::optional<shot_pool::ticket> shot_pool::taker::take() {
     if ((d_held.empty() || d_held.back().num_taken == d_held.back().size) && !draw())
         return std::nullopt;
     const auto last = std::prev(d_held.end());
-    return ticket{&last->of->shots, last->first + last->num_taken++, last};
+    return ticket{&last->of->shots, shot_to_do(last->of->shots, last->first + last->num_taken++),
+                  last};
 }
 
 void shot_pool::taker::finish(const ticket& done) {
@@ -38,10 +41,10 @@ bool shot_pool::taker::draw() {
     if (d_pool.d_open.empty())
         return false;
     job& oldest = *d_pool.d_open.front();
-    const size_t size = std::min(d_pool.d_grain, oldest.shots.num_shots - oldest.next);
+    const size_t size = std::min(d_pool.d_grain, num_to_do(oldest.shots) - oldest.next);
     d_held.push_back({&oldest, oldest.next, size});
     oldest.next += size;
-    if (oldest.next == oldest.shots.num_shots)
+    if (oldest.next == num_to_do(oldest.shots))
         d_pool.d_open.pop_front();
     d_pool.d_has_open = !d_pool.d_open.empty();
     return true;

@@ -32,12 +32,12 @@ batch_worker::batch_worker(window_plan& plan, size_t num_patches)
     constexpr size_t most_input_bytes = 16 << 20;
     constexpr size_t most_shots = 1 << 18;
     size_t shots = most_shots;
-    size_t detector_bytes = 0;
-    size_t prediction_bytes = 0;
+    batch_shape widest;
     for (const window_kind& kind : plan.kinds()) {
         shots = std::min(shots, kind.chosen.plan->batch_shots);
-        detector_bytes = std::max(detector_bytes, kind.on_host.detector_bytes());
-        prediction_bytes = std::max(prediction_bytes, kind.on_host.prediction_bytes());
+        widest.num_detectors = std::max(widest.num_detectors, kind.chosen.shape.num_detectors);
+        widest.num_observables =
+            std::max(widest.num_observables, kind.chosen.shape.num_observables);
     }
     const size_t stride = std::min(plan.layout().stride(), plan.rounds().num_rounds);
     d_most_strides = 1 + std::min(shots / num_patches, most_input_bytes / d_item_bytes / stride);
@@ -51,9 +51,7 @@ batch_worker::batch_worker(window_plan& plan, size_t num_patches)
     d_listed.seen_by(*plan.chosen().device);
     d_windows = d_memory.zeros<placed_window>(most_windows);
     d_carried = d_memory.zeros<uint8_t>(d_most_rounds * d_item_bytes);
-    d_shots = d_memory.zeros<uint8_t>(shots * detector_bytes);
-    d_predictions = d_memory.zeros<uint8_t>(shots * prediction_bytes);
-    d_statuses = d_memory.zeros<uint8_t>(shots);
+    d_shots = widest.allocate(d_memory, {"detectors", "observables", "status"}, shots);
 }
 
 void batch_worker::enqueue(gpu::queue& queue, stride_cursor& next, const round_batch& given) {
@@ -121,18 +119,18 @@ void batch_worker::decode(gpu::queue& queue, const window_kind& kind, const plac
     const size_t num_shots = own.windows.size() * d_num_patches;
     const window_batch in{kind.on_device, windows, static_cast<uint32_t>(d_num_patches),
                           d_plan.rounds().row_bytes, d_carried};
-    gpu::enqueue_each(queue, num_shots * in.kind.detector_bytes(),
-                      gather_windows{in, own.is_dependent, given.rounds, d_shots},
-                      bytes_worth_a_thread);
-    own.decoder->enqueue(queue, {.num_shots = num_shots,
-                                 .detectors = d_shots,
-                                 .observables = d_predictions,
-                                 .status = d_statuses,
-                                 .stop = given.stop});
+    gpu::enqueue_each(
+        queue, num_shots * in.kind.detector_bytes(),
+        gather_windows{in, own.is_dependent, given.rounds, const_cast<uint8_t*>(d_shots.detectors)},
+        bytes_worth_a_thread);
+    batch shots = d_shots;
+    shots.num_shots = num_shots;
+    shots.stop = given.stop;
+    own.decoder->enqueue(queue, shots);
     // Two windows' seams may share a round, so the host gives them one thread.
-    gpu::enqueue_each(queue, num_shots,
-                      scatter_windows{in, d_predictions, d_statuses, given.flips, given.status},
-                      num_shots);
+    gpu::enqueue_each(
+        queue, num_shots,
+        scatter_windows{in, shots.observables, shots.status, given.flips, given.status}, num_shots);
 }
 
 } // namespace gr::qec::decode::windows

@@ -86,9 +86,8 @@ private:
     gpu::shared_region d_listed{nullptr, 0};
     placed_window* d_windows;
     uint8_t* d_carried;
-    uint8_t* d_shots;
-    uint8_t* d_predictions;
-    uint8_t* d_statuses;
+    /// The arrays in which the windows of one kind are the shots of a batch.
+    batch d_shots;
 };
 
 } // namespace gr::qec::decode::windows

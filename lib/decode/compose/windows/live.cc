@@ -134,8 +134,7 @@ void live_windows::add(const job_ptr& made) {
 shot_runner& live_windows::runner_for(const window_kind& kind, runners& own) const {
     own.resize(std::max(own.size(), kind.index + 1));
     if (!own[kind.index])
-        own[kind.index] = std::make_unique<shot_runner>(kind.chosen, kind.on_host.detector_bytes(),
-                                                        kind.on_host.prediction_bytes(), d_stop);
+        own[kind.index] = std::make_unique<shot_runner>(kind.chosen, d_stop);
     return *own[kind.index];
 }
 

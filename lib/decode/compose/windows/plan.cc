@@ -2,6 +2,7 @@
 
 #include "decode/api/model_parameters.h"
 #include "decode/compose/windows/window_model.h"
+#include "decode/registry.h"
 #include "model/dem/graph_distance.h"
 #include "model/dem/model_data.h"
 #include "model/limits.h"
@@ -20,15 +21,23 @@ constexpr uint64_t most_window_rounds = 1 << 16;
 
 } // namespace
 
+void check_window_parameters(const decoder_type& kind, const parameter_set& parameters) {
+    for (const std::string& name : kind.per_error_rows)
+        if (parameters.has(name))
+            parameters.refuse(name, "does not go with windows, which have other errors");
+}
+
+std::string request::why_not_repeating() const {
+    return sliding ? "sliding windows see a shot's tail"
+           : error_rates || parameters.contains(error_rates_key) ? "error_rate_vec is given"
+                                                                 : why_whole;
+}
+
 window_plan::window_plan(const model& model, request asked) : d_asked(std::move(asked)) {
-    if (d_asked.error_rates || d_asked.parameters.contains("error_rate_vec"))
-        d_asked.why_whole = "error_rate_vec is given";
-    if (d_asked.sliding)
-        d_asked.why_whole = "sliding windows see a shot's tail";
     d_rounds = cut_into_rounds(
         model, d_asked.rounds, [this](const qec::model& sample) { return source_of(sample); },
-        d_asked.why_whole);
-    for (const char* applied : {"basis", "error_rate_vec"})
+        d_asked.why_not_repeating());
+    for (const char* applied : {basis_key, error_rates_key})
         d_asked.parameters.erase(applied);
     if (d_asked.is_for_latency && d_decoder->is_quick_on_host)
         d_asked.device = &gpu::host_device();
@@ -67,24 +76,25 @@ round_source window_plan::source_of(const model& model) {
     const bool is_on_gpu = d_asked.device->is_cuda() && !d_asked.is_for_latency;
     d_decoder = &choose(d_asked.name, model, d_asked.parameters, is_on_gpu);
     const parameter_set parameters(d_decoder->name, d_decoder->parameters, d_asked.parameters);
-    if (parameters.has("explicit_gammas"))
-        parameters.refuse("explicit_gammas", "does not go with windows, which have other errors");
+    check_window_parameters(*d_decoder, parameters);
     check_takes(*d_decoder, model);
 
     const parameter_set rates = d_asked.error_rates
                                     ? parameter_set("sliding_window", {error_rates_parameter()},
-                                                    {{"error_rate_vec", *d_asked.error_rates}})
+                                                    {{error_rates_key, *d_asked.error_rates}})
                                     : parameters;
     basis_model kept = tables_to_decode(model, parameters, with_error_rates(model, rates));
     round_source made{.tables = std::move(kept.tables),
                       .kept_detectors = std::move(kept.kept_detectors)};
     if (d_decoder->chooses_parts && !made.tables.why_not_matchable.empty())
-        rates.refuse("error_rate_vec", "needs a model whose errors are not decomposed");
-    d_is_correlated = parameters.find<bool>("enable_correlations") == true;
+        rates.refuse(error_rates_key, "needs a model whose errors are not decomposed");
+    d_is_correlated =
+        d_decoder->uses_correlations != nullptr && d_decoder->uses_correlations(parameters);
     if (d_decoder->chooses_parts)
         made.takes =
             d_is_correlated ? round_source::view::correlated_parts : round_source::view::parts;
-    d_merges = d_is_correlated || !parameters.has("merge_strategy");
+    d_merges = d_is_correlated || d_decoder->merges_errors_itself == nullptr ||
+               !d_decoder->merges_errors_itself(parameters);
     if (d_asked.measurements_of)
         made.measurements = d_asked.measurements_of(model);
     if (!d_asked.sliding && d_asked.buffer == 0)

@@ -27,9 +27,16 @@ struct request {
     bool is_for_latency = false;
     /// Gives the rounds their `inputs`. It may be asked about a model with fewer rounds.
     std::function<detector_matrix(const model&)> measurements_of;
-    /// Why it may not be, or empty.
+    /// The caller's reason why the model cannot be treated as rounds that repeat, if it has one.
     std::string why_whole;
+
+    /// Why the model cannot be treated as rounds that repeat. It is empty if the request allows
+    /// that.
+    std::string why_not_repeating() const;
 };
+
+/// Throws bad_parameter for a parameter that only makes sense for a whole shot's model.
+void check_window_parameters(const decoder_type& kind, const parameter_set& parameters);
 
 /// All windows of one kind have the same model, and so one plan.
 struct window_kind {
@@ -65,7 +72,7 @@ private:
     size_t folded(uint64_t index) const;
 
     request d_asked;
-    const factory* d_decoder = nullptr;
+    const decoder_type* d_decoder = nullptr;
     /// The fewest errors that flip an observable unseen, if that is needed and known.
     size_t d_distance = 0;
     bool d_is_correlated = false;

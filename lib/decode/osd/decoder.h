@@ -1,6 +1,7 @@
 #pragma once
 
-#include "decode/bp/reference/decoder.h"
+#include "decode/api/results.h"
+#include "decode/common/tanner_graph.h"
 #include "decode/osd/search.h"
 #include "gpu/warp_lanes.h"
 
@@ -14,10 +15,18 @@
 
 namespace gr::qec::decode::osd {
 
+/// What the decoder needs to know of the model and the parameters.
+struct problem_view : tanner_view {
+    /// The checks of each column.
+    util::csr_view columns;
+    uint32_t num_columns;
+    search wanted;
+};
+
 /// Where a shot's arrays are, in words.
 struct room_layout {
-    QEC_HOST_DEVICE room_layout(const bp::plain_view& graph, const search& wanted) {
-        const size_t num_checks = graph.problem.frame.num_checks;
+    QEC_HOST_DEVICE explicit room_layout(const problem_view& graph) {
+        const size_t num_checks = graph.frame.num_checks;
         const size_t for_vectors = (num_checks + 1) * stride(num_checks);
         const size_t for_keys = size_t{2} * graph.num_columns;
         costs = util::round_up<size_t>(for_vectors > for_keys ? for_vectors : for_keys, 2);
@@ -26,7 +35,7 @@ struct room_layout {
         pivoted = pivots + num_checks;
         latest = pivoted + stride(num_checks);
         front = latest + stride(num_checks);
-        size = util::round_up<size_t>(front + wanted.order + 1, 4);
+        size = util::round_up<size_t>(front + graph.wanted.order + 1, 4);
     }
 
     /// Odd, so that threads on neighbouring vectors meet different banks.
@@ -41,17 +50,16 @@ struct room_layout {
 template <class Team>
 class ordered_decoder {
 public:
-    QEC_HOST_DEVICE ordered_decoder(Team team, const bp::plain_view& graph, const search& wanted,
-                                    uint32_t* room)
-        : d_team(team), d_graph(graph), d_search(wanted),
-          d_num_checks(graph.problem.frame.num_checks), d_stride(room_layout::stride(d_num_checks)),
-          d_room(room), d_at(graph, wanted) {}
+    QEC_HOST_DEVICE ordered_decoder(Team team, const problem_view& graph, uint32_t* room)
+        : d_team(team), d_graph(graph), d_search(graph.wanted),
+          d_num_checks(graph.frame.num_checks), d_stride(room_layout::stride(d_num_checks)),
+          d_room(room), d_at(graph) {}
 
-    /// Replaces all of the shot's outputs but its iterations. Returns false if it was stopped.
-    template <class Real>
-    QEC_HOST_DEVICE bool decode(const Real* marginals, const batch& shots, size_t shot) {
-        sort(marginals);
-        start(shots.detectors + shot * d_graph.problem.frame.detector_bytes);
+    /// Decodes the shot from its marginals. If no errors explain it, its observables stay as they
+    /// were. Returns false if it was stopped.
+    QEC_HOST_DEVICE bool decode(const batch& shots, size_t shot) {
+        sort(shots.marginals, shot);
+        start(shots.detectors + shot * d_graph.frame.detector_bytes);
         if (!eliminate(shots.stop))
             return false;
         bool is_left_over = false;
@@ -59,8 +67,8 @@ public:
               [&](uint32_t at) { is_left_over |= (syndrome()[at] & ~pivoted()[at]) != 0; });
         if (!d_team.any(is_left_over))
             answer(lightest(), shots, shot);
-        else if (d_team.rank() == 0 && shots.status != nullptr)
-            shots.status[shot] = static_cast<uint8_t>(shot_status::unexplained);
+        else if (d_team.rank() == 0)
+            write_result(shots, shot, shot_status::unexplained, 0);
         d_team.sync();
         return true;
     }
@@ -99,13 +107,12 @@ private:
         return sum;
     }
 
-    /// By marginal in single precision, and then by number.
-    template <class Real>
-    QEC_HOST_DEVICE void sort(const Real* marginals) const {
+    /// Orders the columns by their marginals, and then by their indices.
+    QEC_HOST_DEVICE void sort(const float* marginals, size_t shot) const {
         const uint32_t count = d_graph.num_columns;
         auto* keys = reinterpret_cast<uint64_t*>(d_room);
         share(count, [&](uint32_t column) {
-            const float marginal = static_cast<float>(marginals[column]) + 0.0F;
+            const float marginal = marginals[d_graph.marginal_index(shot, column)] + 0.0F;
             uint32_t bits = 0;
             std::memcpy(&bits, &marginal, sizeof(bits));
             keys[column] = uint64_t{bits >> 31 != 0 ? ~bits : bits | 1U << 31} << 32 | column;
@@ -141,8 +148,7 @@ private:
         share(d_stride, [&](uint32_t word) {
             uint32_t bits = 0;
             for (uint32_t bit = 0; bit < 32 && 32 * word + bit < d_num_checks; ++bit)
-                bits |= (d_graph.problem.frame.syndrome(detectors, 32 * word + bit) ? 1U : 0U)
-                        << bit;
+                bits |= (d_graph.frame.syndrome(detectors, 32 * word + bit) ? 1U : 0U) << bit;
             syndrome()[word] = bits;
             pivoted()[word] = 0;
         });
@@ -231,7 +237,7 @@ private:
 
     /// The set that gives the lightest solution, and the first such.
     QEC_HOST_DEVICE uint32_t lightest() {
-        const int64_t* weights = d_graph.problem.weights;
+        const int64_t* weights = d_graph.weights;
         share(d_num_checks, [&](uint32_t row) {
             if ((pivoted()[row / 32] >> row % 32 & 1) != 0)
                 costs()[row] = (syndrome()[row / 32] >> row % 32 & 1) != 0 ? -weights[pivots()[row]]
@@ -259,7 +265,7 @@ private:
     }
 
     QEC_HOST_DEVICE void answer(uint32_t set, const batch& shots, size_t shot) const {
-        const bp::problem_view& problem = d_graph.problem;
+        const tanner_view& problem = d_graph;
         const uint32_t num_bytes =
             shots.observables != nullptr ? problem.frame.observable_bytes : 0;
         uint8_t* prediction = shots.observables + shot * num_bytes;
@@ -280,42 +286,18 @@ private:
         });
         weight = d_team.sum(weight);
         if (d_team.rank() == 0)
-            bp::report({.status = shots.status, .weight = shots.weight}, shot, shot_status::solved,
-                       weight, 0);
+            write_result(shots, shot, shot_status::solved,
+                         static_cast<double>(weight) * weight_unit);
     }
 
     Team d_team;
-    const bp::plain_view& d_graph;
+    const problem_view& d_graph;
     const search d_search;
     const uint32_t d_num_checks;
     const uint32_t d_stride;
     uint32_t* const d_room;
     const room_layout d_at;
     uint32_t d_num_in_front = 0;
-};
-
-struct problem_view {
-    bp::plain_view graph;
-    search wanted;
-
-    QEC_HOST_DEVICE size_t belief_words() const {
-        return util::round_up<size_t>(graph.scratch_words(), 4);
-    }
-    QEC_HOST_DEVICE size_t room_words() const { return room_layout(graph, wanted).size; }
-
-    /// Returns false if it was stopped.
-    template <class Team>
-    QEC_HOST_DEVICE bool decode(Team team, void* beliefs, uint32_t* room, const batch& shots,
-                                size_t shot) const {
-        const auto run = [&](auto* scratch) {
-            bp::plain_decoder first(team, graph, scratch, shots, shot);
-            return first.decode() &&
-                   (!first.has_given_up() || ordered_decoder(team, graph, wanted, room)
-                                                 .decode(first.marginals(), shots, shot));
-        };
-        return graph.is_double ? run(static_cast<double*>(beliefs))
-                               : run(static_cast<float*>(beliefs));
-    }
 };
 
 } // namespace gr::qec::decode::osd

@@ -1,0 +1,57 @@
+// Makes the Tanner graph of a model: a column for each error that some detector sees.
+
+#include "decode/common/tanner_graph.h"
+
+#include "decode/api/model_parameters.h"
+
+namespace gr::qec::decode {
+namespace {
+
+/// The model's detector k is bit `shot_bits[k]` of a shot that has `shot_width` bits. If
+/// `shot_bits` is empty, it is bit k.
+tanner_graph graph_of(const error_model& model, std::vector<uint32_t> shot_bits,
+                      size_t shot_width) {
+    util::csr_matrix checks;
+    std::vector<uint32_t> errors;
+    for (uint32_t error = 0; error < model.errors.size(); ++error) {
+        if (const auto seen_by = model.detectors_of(model.errors.effects[error]);
+            !seen_by.empty()) {
+            checks.push_back(seen_by);
+            errors.push_back(error);
+        }
+    }
+    syndrome_map_tables syndrome(model, checks, std::move(shot_bits), shot_width);
+    tanner_graph graph{std::move(checks), std::move(syndrome),
+                       static_cast<uint32_t>(model.errors.size()), std::move(errors)};
+    for (const uint32_t error : graph.errors) {
+        graph.priors.push_back(weight_of(model.errors.probabilities[error]));
+        graph.observables.push_back(model.observables_of(model.errors.effects[error]));
+    }
+    return graph;
+}
+
+} // namespace
+
+tanner_view tanner_graph::upload(gpu::arena& into) const {
+    std::vector<int64_t> weights;
+    weights.reserve(priors.size());
+    for (uint32_t column = 0; column < priors.size(); ++column)
+        weights.push_back(weight_of(column));
+    return {frame.upload(into), num_errors, into.upload(errors), into.upload(weights),
+            into.upload(observables)};
+}
+
+tanner_graph tanner_graph_of(const model& source, const parameter_set& parameters) {
+    const std::optional<error_model> reweighted = with_rate_or_rates(source, parameters);
+    if (!parameters.has(basis_key))
+        return graph_of(reweighted ? *reweighted : model_data::of(source).tables(), {},
+                        source.num_detectors());
+    basis_model kept = tables_to_decode(source, parameters, reweighted);
+    return graph_of(kept.tables, std::move(kept.kept_detectors), source.num_detectors());
+}
+
+tanner_graph smallest_tanner_graph() {
+    return graph_of(model_of_columns(1, 0, {{0, 1}, {0}}, {0.1}), {}, 1);
+}
+
+} // namespace gr::qec::decode

@@ -1,0 +1,87 @@
+// The cascade: one decoder for all shots, and then another for those that the first gave up on.
+
+#include "decode/compose/cascade.h"
+
+#include "decode/common/shot_selection.h"
+#include "decode/common/sliced_worker.h"
+
+namespace gr::qec::decode {
+namespace {
+
+class cascade_worker final : public sliced_worker {
+public:
+    /// `handed_on` names the fields that the second stage needs from the first.
+    cascade_worker(const cascade_stages& stages, const batch_shape& shape,
+                   const field_set& handed_on, size_t capacity, gpu::device& device)
+        : sliced_worker(capacity), d_shape(shape), d_first(stages.first->make_worker(d_capacity)),
+          d_second(stages.second->make_worker(d_capacity)), d_memory(device),
+          d_scratch(shape.allocate(d_memory, handed_on, d_capacity)),
+          d_to_do(d_memory, d_capacity) {}
+
+    size_t most_shots() const override {
+        return std::min(d_first->most_shots(), d_second->most_shots());
+    }
+
+private:
+    void enqueue_slice(gpu::queue& queue, const batch& whole, size_t first, size_t count) override {
+        batch slice = d_shape.slice(whole, first, count);
+        if (slice.status == nullptr)
+            slice.status = d_scratch.status;
+        if (slice.marginals == nullptr) {
+            slice.marginals = d_scratch.marginals;
+            slice.skips_solved_marginals = true;
+        }
+        if (whole.todo.shots != nullptr)
+            slice.todo = d_to_do.enqueue(queue, whole, first, count, has_given_up{nullptr});
+        d_first->enqueue(queue, slice);
+
+        slice.todo = d_to_do.enqueue(queue, whole, first, count, has_given_up{slice.status});
+        slice.iterations = nullptr;
+        d_second->enqueue(queue, slice);
+    }
+
+    const batch_shape d_shape;
+    const std::unique_ptr<worker> d_first;
+    const std::unique_ptr<worker> d_second;
+    gpu::arena d_memory;
+    /// Arrays for what the second stage needs, in case the caller has not asked for it.
+    const batch d_scratch;
+    const shot_selection d_to_do;
+};
+
+class cascade_plan final : public plan {
+public:
+    cascade_plan(cascade_stages stages, const batch_shape& shape, gpu::device& device)
+        : d_stages(std::move(stages)), d_shape(shape), d_device(device) {
+        if (d_stages.passes_marginals)
+            d_handed_on.add("marginals");
+        method = d_stages.first->method + ", then " + d_stages.second->method;
+        num_workers = std::min(d_stages.first->num_workers, d_stages.second->num_workers);
+        batch_shots = std::min({d_stages.first->batch_shots, d_stages.second->batch_shots,
+                                slice_capacity(shape.bytes_of(d_handed_on), device)});
+    }
+
+    std::unique_ptr<worker> make_worker(size_t most_shots) const override {
+        return std::make_unique<cascade_worker>(d_stages, d_shape, d_handed_on,
+                                                std::min(most_shots, batch_shots), d_device);
+    }
+
+    uint64_t num_sent_to_cpu() const override {
+        return d_stages.first->num_sent_to_cpu() + d_stages.second->num_sent_to_cpu();
+    }
+
+private:
+    const cascade_stages d_stages;
+    const batch_shape d_shape;
+    gpu::device& d_device;
+    field_set d_handed_on{"status"};
+};
+
+} // namespace
+
+std::unique_ptr<plan> make_cascade(cascade_stages stages, const batch_shape& shape,
+                                   gpu::device& device) {
+    return std::make_unique<cascade_plan>(std::move(stages), shape, device);
+}
+
+} // namespace gr::qec::decode

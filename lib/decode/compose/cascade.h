@@ -1,0 +1,34 @@
+#pragma once
+
+// A cascade is a decoder made of two. The first stage decodes every shot. The second decodes only
+// the shots that the first gave up on, and replaces their observables, status and weight. The list
+// of those shots and their marginals stay on the device, so the host never waits between the two.
+
+#include "decode/api/decoder.h"
+#include "decode/api/results.h"
+
+namespace gr::qec::decode {
+
+/// The two stages of a cascade, which are plans for the same model on the same device.
+struct cascade_stages {
+    std::unique_ptr<plan> first;
+    std::unique_ptr<plan> second;
+    /// Whether the second stage reads the marginals that the first writes.
+    bool passes_marginals = false;
+};
+
+/// Both stages must honour a batch's to-do list. The output `iterations` is the first stage's.
+std::unique_ptr<plan> make_cascade(cascade_stages stages, const batch_shape& shape,
+                                   gpu::device& device);
+
+/// A predicate for shot_selection that selects the shots with the status gave_up, or all shots if
+/// `status` is null.
+struct has_given_up {
+    const uint8_t* status;
+
+    QEC_HOST_DEVICE bool operator()(size_t shot) const {
+        return status == nullptr || status[shot] == static_cast<uint8_t>(shot_status::gave_up);
+    }
+};
+
+} // namespace gr::qec::decode

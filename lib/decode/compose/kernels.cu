@@ -1,0 +1,14 @@
+// Compiles the small kernels that join the stages of composed decoders.
+
+#include "decode/common/shot_selection.h"
+#include "decode/compose/cascade.h"
+#include "decode/compose/error_output_kernels.h"
+#include "gpu/cuda/launch.cuh"
+
+namespace gr::qec::gpu {
+
+template void for_each(queue&, size_t, const decode::append_selected<decode::has_given_up>&);
+template void for_each(queue&, size_t, const decode::gather_bits&);
+template void for_each(queue&, size_t, const decode::convert_marginals&);
+
+} // namespace gr::qec::gpu

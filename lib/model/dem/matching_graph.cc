@@ -1,0 +1,65 @@
+// Merges the parts of a model's errors into the edges of its matching graph.
+
+#include "model/dem/matching_graph.h"
+
+#include <boost/container_hash/hash.hpp>
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace gr::qec {
+namespace {
+
+/// The two nodes that an edge joins. The boundary is UINT32_MAX.
+using node_pair = std::pair<uint32_t, uint32_t>;
+
+/// Whether part `one` is likelier than `other`. A tie goes by their effects, so that the order of
+/// the model's lines does not matter.
+bool is_likelier(const mechanisms& parts, size_t one, size_t other) {
+    if (parts.probabilities[one] != parts.probabilities[other])
+        return parts.probabilities[one] > parts.probabilities[other];
+    return std::ranges::lexicographical_compare(parts.effects[one], parts.effects[other]);
+}
+
+double merged_probability(merge_rule rule, double earlier, double later) {
+    return rule == merge_rule::independent       ? xor_probability(earlier, later)
+           : rule == merge_rule::smallest_weight ? std::max(earlier, later)
+           : rule == merge_rule::keep_original   ? earlier
+                                                 : later;
+}
+
+} // namespace
+
+matching_graph::matching_graph(const error_model& model, merge_rule rule) {
+    const mechanisms& parts = model.parts;
+    // Each edge takes its detectors and observables from one of its parts.
+    std::vector<size_t> representatives;
+    std::unordered_map<node_pair, uint32_t, boost::hash<node_pair>> edge_between;
+    for (size_t part = 0; part < parts.size(); ++part) {
+        const auto detectors = model.detectors_of(parts.effects[part]);
+        const auto [found, is_new] = edge_between.try_emplace(
+            {detectors[0], detectors.size() == 2 ? detectors[1] : UINT32_MAX}, edges.size());
+        const uint32_t edge = edge_of_part.emplace_back(found->second);
+        const double p = parts.probabilities[part];
+        if (is_new) {
+            representatives.push_back(part);
+            edges.probabilities.push_back(p);
+        } else if (rule != merge_rule::likeliest ||
+                   is_likelier(parts, part, representatives[edge])) {
+            representatives[edge] = part;
+            edges.probabilities[edge] = merged_probability(rule, edges.probabilities[edge], p);
+        }
+    }
+    for (const size_t part : representatives)
+        edges.effects.push_back(parts.effects[part]);
+}
+
+std::vector<uint32_t> matching_graph::edges_of(const error_model& model,
+                                               size_t written_error) const {
+    std::vector<uint32_t> found;
+    for (const uint32_t part : model.written.parts[written_error])
+        found.push_back(edge_of_part[part]);
+    return found;
+}
+
+} // namespace gr::qec

@@ -1,0 +1,38 @@
+#pragma once
+
+// The graph on which a matchable model is matched. Its nodes are the detectors and the boundary,
+// and it has an edge for each pair of nodes that some part of an error flips.
+
+#include "model/dem/error_model.h"
+
+namespace gr::qec {
+
+/// What becomes of parallel parts, which flip the same detectors. Under every rule but the first,
+/// the edge flips the observables of the last such part.
+enum class merge_rule {
+    /// The likeliest part gives the edge its probability and its observables.
+    likeliest,
+    /// The edge has the probability that an odd number of the parts happen.
+    independent,
+    /// The edge has the largest probability of any part.
+    smallest_weight,
+    /// The edge has the probability of the first part.
+    keep_original,
+    /// The edge has the probability of the last part.
+    replace
+};
+
+struct matching_graph {
+    matching_graph(const error_model& model, merge_rule rule);
+
+    /// The edges that make up the error with that index in `model.written`. An error that never
+    /// varies, because its probability is 0 or 1, has none.
+    std::vector<uint32_t> edges_of(const error_model& model, size_t written_error) const;
+
+    /// The edges, in order of first appearance. Each flips one or two detectors.
+    mechanisms edges;
+    /// The edge of each of the model's parts.
+    std::vector<uint32_t> edge_of_part;
+};
+
+} // namespace gr::qec
