@@ -16,9 +16,10 @@ namespace {
 class bit_rates_impl final : public bit_rates, public gpu_block {
 public:
     bit_rates_impl(size_t num_bits, size_t num_items, const stream_options& options)
-        : gr::block("bit_rates", ports_of(port_size(num_bits)),
-                    ports_of(checked("num_bits", num_bits, sizeof(float)))),
-          gpu_block(options), d_num_bits(num_bits), d_group_size(checked("num_items", num_items)),
+        : gr::block("bit_rates", ports_of(packed_itemsize(num_bits)),
+                    ports_of(checked_size("num_bits", num_bits, sizeof(float)))),
+          gpu_block(options), d_num_bits(num_bits),
+          d_group_size(checked_size("num_items", num_items)),
           d_max_groups(std::clamp<size_t>(max_counters / num_bits, 1, 1024)) {
         set_relative_rate(1, d_group_size);
     }
@@ -56,8 +57,8 @@ private:
         d_num_counted = (d_num_counted + num_consumed) % d_group_size;
         if (num_groups > 0)
             gpu::enqueue_each(queue(), d_num_bits,
-                              kernels::share_bits_body{counts, d_num_bits, d_group_size, num_groups,
-                                                       static_cast<float*>(outputs[0])});
+                              kernels::bit_rates_body{counts, d_num_bits, d_group_size, num_groups,
+                                                      static_cast<float*>(outputs[0])});
         consume_each(static_cast<int>(num_consumed));
         return static_cast<int>(num_groups);
     }

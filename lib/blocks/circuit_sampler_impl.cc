@@ -17,9 +17,9 @@ namespace {
 /// otherwise the detectors and an optional port for the observables.
 io_signature::sptr output_ports(const circuit& source, const circuit_sampler_options& options) {
     if (options.measurements)
-        return ports_of(port_size(source.num_measurements()));
-    return listed_ports({port_size(source.num_detectors()), port_size(source.num_observables())},
-                        1);
+        return ports_of(packed_itemsize(source.num_measurements()));
+    return listed_ports(
+        {packed_itemsize(source.num_detectors()), packed_itemsize(source.num_observables())}, 1);
 }
 
 /// Has a stim_sampler write shots into the output buffers, until `num_shots` have been produced.

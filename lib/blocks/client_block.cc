@@ -20,7 +20,7 @@ void client_block::begin() {
     if (transports.size() + (d_endpoint.empty() ? 0 : 1) != 1)
         throw std::invalid_argument(alias() + " needs one ring: a ring_transport, or an endpoint");
     if (transports.empty())
-        return open_caller(ring::dial(d_endpoint));
+        return open_caller(ring::connect_to(d_endpoint));
     open_caller(transports.front()->open_connection());
     d_transport = transports.front();
     d_transport->join();
@@ -38,7 +38,7 @@ void client_block::end(bool /*is_complete*/) {
 /// ring's slots are too small for the block's payloads.
 void client_block::open_caller(std::unique_ptr<ring::connection> connection) {
     d_caller.emplace(std::move(connection), std::chrono::duration<double>(d_timeout));
-    const size_t max_payload_bytes = d_caller->most_payload_bytes();
+    const size_t max_payload_bytes = d_caller->max_payload_bytes();
     if (d_payload_bytes <= max_payload_bytes)
         return;
     d_caller.reset();

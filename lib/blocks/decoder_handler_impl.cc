@@ -1,6 +1,6 @@
 #include "blocks/decoder_handler_impl.h"
 
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "blocks/unused_keys.h"
 #include "service/window_keys.h"
 #include "stream/placement.h"
@@ -20,12 +20,12 @@ std::vector<ring::function_plan> decoder_handler_impl::plans(bool is_host_dispat
 }
 
 void decoder_handler_impl::acquire() {
-    lane_block::acquire();
+    ring_path_block::acquire();
     d_has_host_dispatcher = d_has_device_dispatcher = false;
-    d_decoder->begin_run(keeping_errors(), [name = alias()](const std::string& warning) {
+    d_decoder->begin_run(deferred_error_handler(), [name = alias()](const std::string& warning) {
         stream::log(name, spdlog::level::warn, warning);
     });
-    d_directory = graph().common<service::directory>();
+    d_directory = flowgraph().get_or_create<service::directory>();
     d_directory->add(d_decoder);
 }
 

@@ -7,7 +7,9 @@
 
 namespace gr::qec {
 
-class decoder_handler_impl final : public decoder_handler, public lane_block, public handler_role {
+class decoder_handler_impl final : public decoder_handler,
+                                   public ring_path_block,
+                                   public handler_role {
 public:
     explicit decoder_handler_impl(std::shared_ptr<service::served_decoder> decoder);
 
@@ -16,7 +18,7 @@ public:
 
     /// These two once a run has started.
     const service::directory& directory() const { return *d_directory; }
-    bool has_flowgraph_failed() const { return graph().has_failed(); }
+    bool has_flowgraph_failed() const { return flowgraph().has_failed(); }
 
 private:
     void acquire() override;

@@ -1,7 +1,8 @@
 // The decoder block. It has a queue for each of the decoder's workers, and each call to work()
 // enqueues one batch on the next of them.
 
-#include "blocks/common.h"
+#include "blocks/file_claims.h"
+#include "blocks/ports.h"
 #include "blocks/unused_keys.h"
 #include "decode/run/load_balancer.h"
 #include "decode/run/multi_device_decoder.h"
@@ -31,7 +32,7 @@ io_signature::sptr signature_of(const std::vector<const decode::field*>& ports,
                                 const decode::batch_shape& shape) {
     std::vector<int> sizes;
     for (const decode::field* row : ports)
-        sizes.push_back(checked(std::string(row->name), shape.bytes_of(*row)));
+        sizes.push_back(checked_size(std::string(row->name), shape.bytes_of(*row)));
     return listed_ports(sizes, static_cast<int>(sizes.size()));
 }
 
@@ -70,7 +71,7 @@ public:
               {planned.home().name(), ring_bytes_for(model, planned, options.stream.ring_bytes)}),
           d_origin(model_data::of(model).origin), d_decoder(planned), d_ports(std::move(ports)),
           d_num_given(planned.members().size()) {
-        std::vector<stream::place> places;
+        std::vector<gpu::device*> places;
         size_t max_shots = 0;
         for (size_t index = 0; index < planned.num_workers(); ++index) {
             const decode::prepared& member = planned.member_of(index);
@@ -79,7 +80,7 @@ public:
             d_workers.push_back({is_staged, planned.capacity_of(index, is_staged)});
             max_shots = std::max(max_shots, d_workers.back().capacity);
         }
-        stream::gpu_calls::of(*this).place_queues(std::move(places));
+        stream::gpu_calls::of(*this).set_queue_devices(std::move(places));
         set_max_noutput_items(static_cast<int>(std::min<size_t>(max_shots, max_noutput_items())));
     }
 

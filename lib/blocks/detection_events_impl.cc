@@ -19,8 +19,9 @@ namespace {
 /// Returns the block's inputs: the measurements, and the sweep bits if there are any.
 io_signature::sptr input_ports(const detector_matrix& matrix) {
     if (matrix.num_sweep_bits == 0)
-        return listed_ports({port_size(matrix.num_measurements)}, 1);
-    return listed_ports({port_size(matrix.num_measurements), port_size(matrix.num_sweep_bits)}, 2);
+        return listed_ports({packed_itemsize(matrix.num_measurements)}, 1);
+    return listed_ports(
+        {packed_itemsize(matrix.num_measurements), packed_itemsize(matrix.num_sweep_bits)}, 2);
 }
 
 /// Returns the block's outputs: the detectors, and an optional port for the observables if the
@@ -28,7 +29,7 @@ io_signature::sptr input_ports(const detector_matrix& matrix) {
 io_signature::sptr output_ports(const detector_matrix& matrix) {
     std::vector<int> sizes;
     for (const parity_matrix& output : matrix.outputs)
-        sizes.push_back(port_size(output.rows.size()));
+        sizes.push_back(packed_itemsize(output.rows.size()));
     return listed_ports(sizes, 1);
 }
 
@@ -40,7 +41,7 @@ public:
         : gr::block("detection_events", input_ports(matrix), output_ports(matrix)),
           gpu_sync_block(options), d_source_file(source_file) {
         for (const parity_matrix& output : matrix.outputs)
-            d_maps.emplace_back(where(), output.rows, output.ones, matrix.num_measurements,
+            d_maps.emplace_back(where(), output.rows, output.inverted_rows, matrix.num_measurements,
                                 matrix.num_sweep_bits);
     }
 
@@ -64,7 +65,7 @@ private:
             return;
         const auto stop_check = [this] { return should_stop(); };
         for (const int port : {0, 1})
-            if (stream::has_run_dry(*this, 1 - port) &&
+            if (stream::is_input_exhausted(*this, 1 - port) &&
                 stream::has_items_left(*this, port, stop_check))
                 stream::log(alias(), spdlog::level::warn,
                             fmt::format("ended after {} shots, but the {} input has more",

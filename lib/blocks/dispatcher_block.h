@@ -17,7 +17,7 @@ namespace gr::qec {
 /// public class that it implements, and says whether the dispatcher is a host thread or a
 /// persistent kernel.
 template <class Interface>
-class dispatcher_block final : public Interface, public lane_block, public dispatcher_role {
+class dispatcher_block final : public Interface, public ring_path_block, public dispatcher_role {
 public:
     /// `device` is where the dispatcher's kernel and CUDA graphs run. A host dispatcher spins on
     /// `cpu_core` if one is given.
@@ -50,7 +50,7 @@ public:
         return result;
     }
 
-    void set_trace_buffer(std::shared_ptr<const ring::journal> trace_buffer) override {
+    void set_trace_buffer(std::shared_ptr<const ring::trace_buffer> trace_buffer) override {
         const std::lock_guard lock(d_mutex);
         d_trace_buffer = std::move(trace_buffer);
     }
@@ -59,9 +59,9 @@ private:
     /// Forgets the last run's ring. A device dispatcher also registers its use of the device, so
     /// that a partition that is shared with other blocks gets a warning.
     void acquire() override {
-        lane_block::acquire();
+        ring_path_block::acquire();
         if (std::is_same_v<Interface, device_dispatcher>)
-            stream::occupy(graph(), *this, d_device);
+            stream::register_device_use(flowgraph(), *this, d_device);
         d_has_ring = false;
         set_trace_buffer(nullptr);
     }
@@ -79,7 +79,7 @@ private:
     /// Guards d_trace_buffer, because any thread may call counters().
     mutable std::mutex d_mutex;
     /// Where the running dispatcher keeps its counters. It is null until the ring starts.
-    std::shared_ptr<const ring::journal> d_trace_buffer;
+    std::shared_ptr<const ring::trace_buffer> d_trace_buffer;
 };
 
 } // namespace gr::qec

@@ -20,7 +20,7 @@ namespace {
 io_signature::sptr input_ports(size_t num_observables, const error_counter_options& options) {
     limits::observables.check(num_observables, "the error counter");
     std::vector<int> sizes((options.with_truth ? 2 : 0) + (options.with_status ? 1 : 0),
-                           port_size(num_observables));
+                           packed_itemsize(num_observables));
     if (options.with_status)
         sizes.back() = sizeof(shot_status);
     if (sizes.empty())
@@ -96,7 +96,7 @@ private:
                             totals.shots, totals.mistakes, totals.gave_up, totals.unexplained,
                             totals.failure_rate(), low, high));
         }
-        if (!is_complete || !d_options.with_truth || graph().has_failed())
+        if (!is_complete || !d_options.with_truth || flowgraph().has_failed())
             return;
         for (const int port : {0, 1})
             if (stream::has_items_left(*this, port, stop_check()))

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "model/io/file.h"
-#include "stream/member.h"
+#include "stream/block_lifecycle.h"
 
 #include <optional>
 #include <string>
@@ -21,7 +21,8 @@ inline std::string file_resource_name(const file_identity& file) {
 /// acquire(). It does nothing if `file` is empty, as for a pipe or a model that was made from text.
 inline void claim_file(gr::block& claimant, const std::optional<file_identity>& file) {
     if (file)
-        stream::member::of(claimant)->graph().claim(file_resource_name(*file), claimant);
+        stream::block_lifecycle::of(claimant)->flowgraph().claim(file_resource_name(*file),
+                                                                 claimant);
 }
 
 } // namespace gr::qec

@@ -11,13 +11,13 @@ namespace gr::qec {
 /// only holds the function's name, key and handler, and the dispatcher runs the calls. `Interface`
 /// is the public class that it implements.
 template <class Interface>
-class handler_block final : public Interface, public lane_block, public handler_role {
+class handler_block final : public Interface, public ring_path_block, public handler_role {
 public:
     /// Throws std::invalid_argument if the function's name is not valid or its handler is empty.
     handler_block(const char* name, ring::function_plan plan)
         : gr::block(name, no_ports(), no_ports()), d_plan(std::move(plan)) {
         ring::detail::check_name("function", d_plan.name);
-        if (!d_plan.how)
+        if (!d_plan.make_action)
             throw std::invalid_argument("the handler of '" + d_plan.name + "' is empty");
         message_port_register_in(pmt::mp(calls_port));
     }

@@ -19,8 +19,9 @@ class model_sampler_impl final : public model_sampler, public gpu_sync_block {
 public:
     model_sampler_impl(const model_data& source, const model_sampler_options& options)
         : gr::block("model_sampler", no_ports(),
-                    listed_ports(
-                        {port_size(source.num_detectors), port_size(source.num_observables)}, 1)),
+                    listed_ports({packed_itemsize(source.num_detectors),
+                                  packed_itemsize(source.num_observables)},
+                                 1)),
           gpu_sync_block(options.stream), d_source_file(source.origin),
           d_seed(seed_or_random(options.seed)), d_sampler(where(), source.tables()),
           d_budget(options.num_shots) {}

@@ -11,7 +11,8 @@ namespace gr::qec {
 
 pack_bits::sptr pack_bits::make(size_t num_bits, const stream_options& options) {
     return gnuradio::make_block_sptr<bit_packing_block<pack_bits, kernels::pack_body>>(
-        "pack_bits", num_bits, checked("num_bits", num_bits), port_size(num_bits), options);
+        "pack_bits", num_bits, checked_size("num_bits", num_bits), packed_itemsize(num_bits),
+        options);
 }
 
 } // namespace gr::qec

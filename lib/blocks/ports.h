@@ -17,12 +17,12 @@ namespace gr::qec {
 
 /// Returns the size in bytes of an item that holds `num_bits` packed bits. An item of no bits takes
 /// one byte.
-inline int port_size(size_t num_bits) { return static_cast<int>(util::item_bytes(num_bits)); }
+inline int packed_itemsize(size_t num_bits) { return static_cast<int>(util::item_bytes(num_bits)); }
 
 /// Returns `value * factor` as an int, which is how GNU Radio takes sizes and counts. Throws
 /// std::invalid_argument, which calls the value `name`, if the value is 0 or the product exceeds
 /// 2^30.
-inline int checked(const std::string& name, size_t value, size_t factor = 1) {
+inline int checked_size(const std::string& name, size_t value, size_t factor = 1) {
     constexpr size_t max_size = size_t{1} << 30;
     if (value == 0 || value > max_size / factor)
         throw std::invalid_argument(
@@ -34,7 +34,7 @@ inline int checked(const std::string& name, size_t value, size_t factor = 1) {
 /// `max_ports` of -1 allows any number. Throws std::invalid_argument unless `itemsize` is from 1 to
 /// 2^30.
 inline io_signature::sptr ports_of(size_t itemsize, int min_ports = 1, int max_ports = 1) {
-    return io_signature::make(min_ports, max_ports, checked("itemsize", itemsize));
+    return io_signature::make(min_ports, max_ports, checked_size("itemsize", itemsize));
 }
 
 /// Returns the signature of a side that has no stream ports, such as a source's input.

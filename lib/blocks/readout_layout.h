@@ -26,10 +26,10 @@ struct readout_layout {
     /// empty or too large, or has no row for a measured qubit.
     readout_layout(const std::string& name, const iq_table& table,
                    std::vector<uint32_t> measured_qubits)
-        : num_qubits(checked("the number of rows of " + name, table.size())),
-          num_samples(
-              checked("the number of samples in " + name, table[0].size(), sizeof(gr_complex)) /
-              sizeof(gr_complex)),
+        : num_qubits(checked_size("the number of rows of " + name, table.size())),
+          num_samples(checked_size("the number of samples in " + name, table[0].size(),
+                                   sizeof(gr_complex)) /
+                      sizeof(gr_complex)),
           qubits(std::move(measured_qubits)) {
         if (qubits.empty()) {
             qubits.resize(num_qubits);
@@ -41,11 +41,11 @@ struct readout_layout {
     }
 
     /// Returns the signature of a port whose item is a shot's packed measurement bits.
-    io_signature::sptr bit_port() const { return ports_of(port_size(qubits.size())); }
+    io_signature::sptr bit_port() const { return ports_of(packed_itemsize(qubits.size())); }
     /// Returns the signature of a port whose item is a shot's samples, measurement by measurement.
     io_signature::sptr sample_port() const {
-        return ports_of(
-            checked("the number of measurements", qubits.size(), num_samples * sizeof(gr_complex)));
+        return ports_of(checked_size("the number of measurements", qubits.size(),
+                                     num_samples * sizeof(gr_complex)));
     }
 
     /// Copies `qubits` into the arena's device memory, and returns the layout as kernels take it.

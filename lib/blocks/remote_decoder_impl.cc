@@ -20,8 +20,8 @@ namespace {
 class remote_decoder_impl final : public remote_decoder, public client_block {
 public:
     remote_decoder_impl(size_t num_bits, size_t num_observables, remote_decoder_options options)
-        : gr::block("remote_decoder", ports_of(port_size(checked("num_bits", num_bits))),
-                    listed_ports({port_size(checked("num_observables", num_observables)),
+        : gr::block("remote_decoder", ports_of(packed_itemsize(checked_size("num_bits", num_bits))),
+                    listed_ports({packed_itemsize(checked_size("num_observables", num_observables)),
                                   sizeof(int32_t), sizeof(double)},
                                  1)),
           client_block(
@@ -33,7 +33,7 @@ public:
         if (rounds.empty())
             rounds = {num_bits};
         for (const size_t width : rounds)
-            checked("a round's bits", width);
+            checked_size("a round's bits", width);
         if (const size_t sum = std::reduce(rounds.begin(), rounds.end()); sum != num_bits)
             throw std::invalid_argument(
                 fmt::format("the rounds have {} bits in all, but a shot has {}", sum, num_bits));

@@ -13,7 +13,7 @@ namespace {
 std::vector<int> client_output_sizes(size_t result_bytes) {
     if (result_bytes == 0)
         return {sizeof(int32_t)};
-    return {checked("result_bytes", result_bytes), sizeof(int32_t)};
+    return {checked_size("result_bytes", result_bytes), sizeof(int32_t)};
 }
 
 /// Returns how many bytes at the start of an item hold its function id: 4 if the block was given no

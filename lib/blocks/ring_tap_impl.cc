@@ -5,7 +5,7 @@
 
 #include "blocks/ports.h"
 #include "blocks/ring_wiring.h"
-#include "ring/transport/channel_file.h"
+#include "ring/common/channel_file.h"
 
 #include <gnuradio/qec/blocks/ring_tap.h>
 
@@ -18,10 +18,10 @@ namespace {
 std::vector<int> tap_output_sizes(const ring_tap_options& options) {
     std::vector<int> sizes{sizeof(served_call)};
     for (const size_t bytes : {options.arg_bytes, options.result_bytes}) {
-        if (bytes > ring::most_channel_slot_bytes)
+        if (bytes > ring::max_channel_slot_bytes)
             throw std::invalid_argument(
                 fmt::format("a tap keeps at most {} bytes of a payload, not {}",
-                            ring::most_channel_slot_bytes, bytes));
+                            ring::max_channel_slot_bytes, bytes));
         if (bytes > 0)
             sizes.push_back(static_cast<int>(bytes));
     }
@@ -48,7 +48,7 @@ public:
     ring::tap_sizes sizes() const override { return d_sizes; }
 
     /// Adds the trace buffers of one ring. Each connected transport calls this as it starts.
-    void follow(const std::vector<std::shared_ptr<const ring::journal>>& trace_buffers,
+    void follow(const std::vector<std::shared_ptr<const ring::trace_buffer>>& trace_buffers,
                 std::shared_ptr<const std::atomic<bool>> has_ended) override {
         const std::lock_guard lock(d_wiring_mutex);
         for (const auto& trace_buffer : trace_buffers)
@@ -94,7 +94,7 @@ private:
 
     /// Moves on to the next trace buffer and returns its oldest unread call, if it has one. Calls
     /// that were overwritten unread are added to d_num_dropped.
-    std::optional<ring::journal_reader::record> read_next() {
+    std::optional<ring::trace_reader::record> read_next() {
         uint64_t num_dropped = 0;
         d_reader_index = (d_reader_index + 1) % d_readers.size();
         auto traced = d_readers[d_reader_index].read(num_dropped);
@@ -105,7 +105,7 @@ private:
 
     /// Writes `call` as item `item` of each connected output. The arguments and the result are cut
     /// or padded with zeros to their port's item size.
-    void write_outputs(const ring::journal_reader::record& call, size_t item,
+    void write_outputs(const ring::trace_reader::record& call, size_t item,
                        const gr_vector_void_star& outputs) const {
         size_t port = 0;
         const auto write_port = [&](std::span<const uint8_t> bytes, size_t itemsize) {
@@ -128,7 +128,7 @@ private:
     /// Serialises follow(), because several transports may start at once.
     std::mutex d_wiring_mutex;
     /// A reader for the trace buffer of each dispatcher.
-    std::vector<ring::journal_reader> d_readers;
+    std::vector<ring::trace_reader> d_readers;
     /// A flag for each ring, which is set once the ring has stopped.
     std::vector<std::shared_ptr<const std::atomic<bool>>> d_ring_ended_flags;
     /// The index in d_readers of the reader that was polled last.

@@ -1,6 +1,6 @@
 // Implements the ring_transport block, which owns a ring and everything that serves it. As a run
 // starts, the block follows its message edges to the dispatcher and tap blocks, and builds a runner
-// from them. The runner (a ring::lane) starts and stops the transport and the dispatchers in the
+// from them. The runner (a ring::runner) starts and stops the transport and the dispatchers in the
 // right order, which GNU Radio cannot do because it starts and stops blocks in parallel.
 
 #include "blocks/ports.h"
@@ -12,7 +12,9 @@ namespace {
 
 /// Starts the runner when this block or one of its client blocks starts, whichever is first. Stops
 /// it when the last client block leaves or, if there is none, when this block ends.
-class ring_transport_impl final : public ring_transport, public lane_block, public transport_role {
+class ring_transport_impl final : public ring_transport,
+                                  public ring_path_block,
+                                  public transport_role {
 public:
     /// Opens the transport. It is called by the constructor, and again before each later run.
     using transport_factory = std::function<std::unique_ptr<ring::transport>()>;
@@ -67,14 +69,14 @@ private:
 
     /// Replaces the runner that counters() reads. The old one is destroyed after the lock is
     /// released.
-    void set_runner(std::unique_ptr<ring::lane> runner) {
+    void set_runner(std::unique_ptr<ring::runner> runner) {
         const std::lock_guard lock(d_status_mutex);
         std::swap(d_runner, runner);
     }
 
     /// Discards the last run's runner and start error, and reopens the transport if it was closed.
     void acquire() override {
-        lane_block::acquire();
+        ring_path_block::acquire();
         set_runner(nullptr);
         d_start_error = nullptr;
         if (!d_transport)
@@ -115,9 +117,9 @@ private:
         std::vector<std::shared_ptr<dispatcher_role>> dispatchers;
         std::vector<ring::dispatcher_plan> plans;
         std::vector<std::shared_ptr<tap_role>> taps;
-        ring::lane::options options{.core = d_cpu_core, .on_error = fatal_error_handler()};
+        ring::runner::options options{.core = d_cpu_core, .on_error = fatal_error_handler()};
         if (d_outlives_faults)
-            options.on_fault = keeping_errors();
+            options.on_fault = deferred_error_handler();
         for (const basic_block_sptr& downstream : downstream_blocks(*this, ring_port)) {
             if (const auto dispatcher = std::dynamic_pointer_cast<dispatcher_role>(downstream)) {
                 plans.push_back(dispatchers.emplace_back(dispatcher)->plan());
@@ -131,11 +133,11 @@ private:
                 throw_wrong_block(*this, *downstream, "a dispatcher or a tap");
             }
         }
-        auto runner = std::make_unique<ring::lane>(d_transport, plans, options);
-        std::vector<std::shared_ptr<const ring::journal>> trace_buffers;
+        auto runner = std::make_unique<ring::runner>(d_transport, plans, options);
+        std::vector<std::shared_ptr<const ring::trace_buffer>> trace_buffers;
         for (size_t index = 0; index < dispatchers.size(); ++index)
             dispatchers[index]->set_trace_buffer(
-                trace_buffers.emplace_back(runner->journal_of(index)));
+                trace_buffers.emplace_back(runner->trace_buffer_of(index)));
         d_has_ended = std::make_shared<std::atomic<bool>>(false);
         for (const auto& tap : taps)
             tap->follow(trace_buffers, d_has_ended);
@@ -146,7 +148,7 @@ private:
 
     /// Returns a handler that makes the flowgraph fail, with this block as the error's source.
     gpu::error_handler fatal_error_handler() {
-        return [this, state = graph().shared_from_this()](const std::exception_ptr& error) {
+        return [this, state = flowgraph().shared_from_this()](const std::exception_ptr& error) {
             if (const basic_block_sptr self = weak_from_this().lock())
                 state->fail(cast_to_block_sptr(self), error);
         };
@@ -183,7 +185,7 @@ private:
     mutable std::mutex d_status_mutex;
     std::string d_endpoint;
     /// The runner of the current or the last run. It is null until the run's first start_runner().
-    std::unique_ptr<ring::lane> d_runner;
+    std::unique_ptr<ring::runner> d_runner;
 };
 
 } // namespace

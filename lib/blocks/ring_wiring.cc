@@ -11,38 +11,38 @@
 
 namespace gr::qec {
 
-void lane_block::acquire() {
+void ring_path_block::acquire() {
     // GNU Radio tells a block on its "system" port that a neighbour has ended. Such a message from
     // the last run would end this run at once, so it is discarded.
     while (delete_head_nowait(pmt::mp("system"))) {
     }
     clear_ring_edges(*this);
-    graph().end_on_failure(*this);
+    flowgraph().end_on_failure(*this);
 }
 
 /// Posts a message to the block itself. GNU Radio handles messages only once every block has
 /// started, so the message's handler runs the check after all rings have been wired.
-void lane_block::begin() {
+void ring_path_block::begin() {
     if (d_check_port != nullptr)
         _post(pmt::mp(d_check_port), pmt::PMT_T);
 }
 
-void lane_block::check_once_started(const char* port, std::function<void()> check) {
+void ring_path_block::check_once_started(const char* port, std::function<void()> check) {
     d_check_port = port;
     set_msg_handler(pmt::mp(port), [this, check = std::move(check)](const pmt::pmt_t&) {
         try {
             check();
         } catch (const std::exception&) {
-            graph().fail(cast_to_block_sptr(to_basic_block()), std::current_exception());
+            flowgraph().fail(cast_to_block_sptr(to_basic_block()), std::current_exception());
         }
     });
 }
 
-gpu::error_handler lane_block::keeping_errors() {
+gpu::error_handler ring_path_block::deferred_error_handler() {
     // The handler may outlive the block, so it holds only a weak pointer.
     return [block = weak_from_this()](const std::exception_ptr& error) {
         if (const basic_block_sptr self = block.lock())
-            stream::graph_state::keep(cast_to_block_sptr(self), error);
+            stream::flowgraph_state::record_error(cast_to_block_sptr(self), error);
     };
 }
 

@@ -4,11 +4,11 @@
 //
 // These edges join message ports, but carry no messages. As a run starts, the transport block
 // follows them to its dispatchers, their handlers and its taps, and builds from what it finds the
-// ring::lane that serves the ring. Blocks see one another through the `*_role` interfaces below.
+// ring::runner that serves the ring. Blocks see one another through the `*_role` interfaces below.
 
 #pragma once
 
-#include "ring/lane.h"
+#include "ring/runner.h"
 #include "stream/cpu_block.h"
 
 #include <gnuradio/qec/blocks/ring_transport.h>
@@ -22,7 +22,7 @@ constexpr const char* calls_port = "calls";
 
 /// The base of the transport, dispatcher and handler blocks, which have no stream ports. A subclass
 /// that overrides acquire() must call this class's too.
-class lane_block : public stream::cpu_block {
+class ring_path_block : public stream::cpu_block {
 protected:
     /// Clears what the last run left behind, and has the block end if the flowgraph fails.
     void acquire() override;
@@ -35,7 +35,7 @@ protected:
     void check_once_started(const char* port, std::function<void()> check);
     /// Returns a handler for errors that do not end the flowgraph. It logs the error and keeps it
     /// for qec::wait() to throw. The handler may outlive the block, and then does nothing.
-    gpu::error_handler keeping_errors();
+    gpu::error_handler deferred_error_handler();
 
 private:
     int work(int, gr_vector_const_void_star&, gr_vector_void_star&) final { return WORK_DONE; }
@@ -61,7 +61,7 @@ public:
     /// serves one ring.
     virtual ring::dispatcher_plan plan() = 0;
     /// Gives the block the buffer in which the running dispatcher keeps its counters.
-    virtual void set_trace_buffer(std::shared_ptr<const ring::journal> trace_buffer) = 0;
+    virtual void set_trace_buffer(std::shared_ptr<const ring::trace_buffer> trace_buffer) = 0;
 };
 
 /// A ring_tap block, as the transport before it sees it.
@@ -72,7 +72,7 @@ public:
     virtual ring::tap_sizes sizes() const = 0;
     /// Has the tap read the trace buffers of one ring, which has one for each dispatcher.
     /// `has_ended` is set once no more calls will be added to them.
-    virtual void follow(const std::vector<std::shared_ptr<const ring::journal>>& trace_buffers,
+    virtual void follow(const std::vector<std::shared_ptr<const ring::trace_buffer>>& trace_buffers,
                         std::shared_ptr<const std::atomic<bool>> has_ended) = 0;
 };
 

@@ -6,7 +6,7 @@
 #include "blocks/ports.h"
 #include "blocks/seed.h"
 #include "blocks/shot_budget.h"
-#include "kernels/running_totals.h"
+#include "kernels/segmented_scan.h"
 #include "model/dem/model_data.h"
 #include "model/sample/round_sampler.h"
 
@@ -22,17 +22,17 @@ class round_sampler_impl final : public round_sampler, public gpu_sync_block {
 public:
     round_sampler_impl(const model& model, const round_model& rounds,
                        const round_sampler_options& options)
-        : gr::block(
-              "round_sampler", no_ports(),
-              listed_ports(
-                  {checked("num_patches", options.rounds.num_patches, rounds.row_bytes),
-                   checked("num_patches", options.rounds.num_patches, model.observable_bytes())},
-                  1)),
+        : gr::block("round_sampler", no_ports(),
+                    listed_ports(
+                        {checked_size("num_patches", options.rounds.num_patches, rounds.row_bytes),
+                         checked_size("num_patches", options.rounds.num_patches,
+                                      model.observable_bytes())},
+                        1)),
           gpu_sync_block(options.stream), d_source_file(model_data::of(model).origin),
           d_seed(seed_or_random(options.seed)), d_shot_rounds(rounds.num_rounds),
           d_sampler(where(), rounds, options.rounds.num_patches, d_seed),
           d_budget(options.num_shots * d_shot_rounds),
-          d_observable_totals(where(), kernels::total_rows::rule::exclusive_or,
+          d_observable_totals(where(), kernels::segmented_scan_body::scan_operator::exclusive_or,
                               output_signature()->sizeof_stream_item(1), d_shot_rounds,
                               d_sampler.batch_rounds()) {
         if (options.num_shots > (UINT64_MAX - 1) / d_shot_rounds)
@@ -80,7 +80,7 @@ private:
     /// not repeat them.
     uint64_t d_rounds_before = 0;
     /// Replaces each round's observable flips by their XOR over the shot's rounds so far.
-    kernels::running_totals d_observable_totals;
+    kernels::segmented_scan d_observable_totals;
 };
 
 } // namespace

@@ -27,7 +27,8 @@ util::csr_matrix selection_matrix(size_t num_bits, const std::vector<uint32_t>& 
 class select_bits_impl final : public select_bits, public gpu_sync_block {
 public:
     select_bits_impl(size_t num_bits, const util::csr_matrix& rows, const stream_options& options)
-        : gr::block("select_bits", ports_of(port_size(num_bits)), ports_of(port_size(rows.size()))),
+        : gr::block("select_bits", ports_of(packed_itemsize(num_bits)),
+                    ports_of(packed_itemsize(rows.size()))),
           gpu_sync_block(options), d_map(where(), rows, {}, num_bits, 0) {}
 
 private:
@@ -47,7 +48,7 @@ private:
 
 select_bits::sptr select_bits::make(size_t num_bits, const std::vector<uint32_t>& indices,
                                     const stream_options& options) {
-    checked("num_bits", num_bits);
+    checked_size("num_bits", num_bits);
     return gnuradio::make_block_sptr<select_bits_impl>(
         num_bits, selection_matrix(num_bits, indices), options);
 }

@@ -17,7 +17,7 @@ namespace {
 class shot_file_sink_impl final : public shot_file_sink, public stream::cpu_block {
 public:
     shot_file_sink_impl(std::unique_ptr<shot_writer> writer, size_t num_bits)
-        : gr::block("shot_file_sink", ports_of(port_size(num_bits)), no_ports()),
+        : gr::block("shot_file_sink", ports_of(packed_itemsize(num_bits)), no_ports()),
           d_writer(std::move(writer)) {}
 
 private:
@@ -27,7 +27,7 @@ private:
     /// its files in acquire() by now, and one of the claims is this block's.
     void begin() override {
         const file& target = d_writer->target();
-        if (target.identity() && graph().num_claims(file_resource_name(*target.identity())) > 1)
+        if (target.identity() && flowgraph().num_claims(file_resource_name(*target.identity())) > 1)
             throw std::invalid_argument("cannot write '" + target.name() +
                                         "': it is also an input or another output");
     }
@@ -49,7 +49,7 @@ private:
     /// Finishes the file if the input ended. If the run was stopped instead, it warns of shots that
     /// the writer still holds.
     void end(bool is_complete) override {
-        if (!graph().has_failed())
+        if (!flowgraph().has_failed())
             truncate_once();
         if (is_complete)
             d_writer->finish(stop_check());

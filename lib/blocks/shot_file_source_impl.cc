@@ -14,8 +14,8 @@ namespace {
 /// Returns the item size of each output: the shots, and the appended observables if there are any.
 std::vector<int> output_sizes(const shot_layout& layout) {
     if (layout.num_appended == 0)
-        return {port_size(layout.num_bits)};
-    return {port_size(layout.num_bits), port_size(layout.num_appended)};
+        return {packed_itemsize(layout.num_bits)};
+    return {packed_itemsize(layout.num_bits), packed_itemsize(layout.num_appended)};
 }
 
 /// Has a shot_reader parse shots into the output buffers, until the file ends or `num_shots` have

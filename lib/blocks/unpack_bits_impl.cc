@@ -11,7 +11,8 @@ namespace gr::qec {
 
 unpack_bits::sptr unpack_bits::make(size_t num_bits, const stream_options& options) {
     return gnuradio::make_block_sptr<bit_packing_block<unpack_bits, kernels::unpack_body>>(
-        "unpack_bits", num_bits, port_size(num_bits), checked("num_bits", num_bits), options);
+        "unpack_bits", num_bits, packed_itemsize(num_bits), checked_size("num_bits", num_bits),
+        options);
 }
 
 } // namespace gr::qec

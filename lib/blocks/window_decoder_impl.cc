@@ -1,7 +1,8 @@
-#include "blocks/common.h"
+#include "blocks/file_claims.h"
+#include "blocks/ports.h"
 #include "blocks/unused_keys.h"
 #include "decode/compose/windows/batches.h"
-#include "kernels/running_totals.h"
+#include "kernels/segmented_scan.h"
 #include "model/dem/model_data.h"
 #include "stream/cuda_buffer.h"
 #include "stream/gpu_calls.h"
@@ -23,11 +24,11 @@ public:
     window_decoder_impl(const model& model, std::unique_ptr<window_plan> plan,
                         const window_decoder_options& options)
         : gr::block("window_decoder",
-                    ports_of(checked("num_patches", options.rounds.num_patches,
-                                     plan->rounds().row_bytes)),
-                    listed_ports({checked("num_patches", options.rounds.num_patches,
-                                          model.observable_bytes()),
-                                  checked("num_patches", options.rounds.num_patches)},
+                    ports_of(checked_size("num_patches", options.rounds.num_patches,
+                                          plan->rounds().row_bytes)),
+                    listed_ports({checked_size("num_patches", options.rounds.num_patches,
+                                               model.observable_bytes()),
+                                  checked_size("num_patches", options.rounds.num_patches)},
                                  1)),
           gpu_block({plan->chosen().device->name(), options.stream.ring_bytes}, num_queues),
           d_origin(model_data::of(model).origin), d_plan(std::move(plan)),
@@ -51,7 +52,7 @@ private:
     static constexpr size_t num_queues = 4;
 
     void acquire() override {
-        using enum kernels::total_rows::rule;
+        using enum kernels::segmented_scan_body::scan_operator;
         claim_file(*this, d_origin);
         d_stop = stream::gpu_calls::of(*this).make_stop_flag().view();
         while (d_workers.size() < num_queues)
@@ -133,7 +134,7 @@ private:
     const size_t d_num_patches;
     const uint64_t d_allowed_backlog;
     std::deque<batch_worker> d_workers;
-    std::deque<kernels::running_totals> d_totals;
+    std::deque<kernels::segmented_scan> d_totals;
     gpu::stop_view d_stop{};
     stride_cursor d_next;
 

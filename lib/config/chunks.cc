@@ -68,7 +68,7 @@ void read_bands(const field& list, const seam_names& seam, chunk& into) {
 
 chunk read_chunk(const field& spec, const seam_names& seam) {
     spec.allow({"num_faults", "error_rates", "H_sparse", "O_sparse", "seam_specs"});
-    const size_t num_faults = spec.at("num_faults").integer(1, limits::errors.most);
+    const size_t num_faults = spec.at("num_faults").integer(1, limits::errors.max);
     const field rates = spec.at("error_rates");
     chunk made{spec, rates.numbers()};
     if (made.priors.size() != num_faults)
@@ -135,7 +135,7 @@ std::vector<const chunk*> unrolled(const field& chunks, const std::map<std::stri
     int64_t num_rounds = length;
     if (order.repeated)
         num_rounds =
-            chunks.at("num_rounds").integer(std::max<int64_t>(2, length), limits::detectors.most);
+            chunks.at("num_rounds").integer(std::max<int64_t>(2, length), limits::detectors.max);
     else if (const auto given = chunks.find("num_rounds");
              given && given->integer(2, INT64_MAX) != length)
         warnings.push_back(given->says(

@@ -19,7 +19,7 @@ bool is_blank(const std::optional<field>& value) {
 }
 
 index_rows read_measurements(const field& matrix) {
-    index_rows rows = matrix.rows(limits::measurements.most, "the most measurements");
+    index_rows rows = matrix.rows(limits::measurements.max, "the most measurements");
     for (size_t row = 0; row < rows.size(); ++row)
         if (rows[row].empty())
             matrix.refuse(fmt::format("row {} is empty, but a detector needs a measurement", row));
@@ -27,8 +27,8 @@ index_rows read_measurements(const field& matrix) {
 }
 
 void read_flat(const field& entry, decoder_config& into) {
-    const int64_t num_errors = entry.at("block_size").integer(1, limits::errors.most);
-    const size_t num_detectors = entry.at("syndrome_size").integer(1, limits::detectors.most);
+    const int64_t num_errors = entry.at("block_size").integer(1, limits::errors.max);
+    const size_t num_detectors = entry.at("syndrome_size").integer(1, limits::detectors.max);
     matrices& flat = into.flat.emplace(matrices{static_cast<uint32_t>(num_errors)});
     flat.checks = entry.at("H_sparse").rows(num_errors, "block_size");
     flat.observables = entry.at("O_sparse").rows(num_errors, "block_size");
@@ -89,7 +89,7 @@ void read_rows_argument(const field& value, const std::string& name, decoder_con
         if (numbers.size() != length)
             row.refuse(
                 fmt::format("has {} numbers, but the first row has {}", numbers.size(), length));
-        if (all.size() + length > limits::errors.most)
+        if (all.size() + length > limits::errors.max)
             value.refuse("has too many numbers");
         all.insert(all.end(), numbers.begin(), numbers.end());
     }

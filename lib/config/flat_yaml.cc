@@ -47,7 +47,7 @@ index_rows measurements_of(const configured_decoder& loaded, const std::vector<u
         std::vector<uint32_t>& row = rows.emplace_back(1, detector);
         if (volume) {
             const parity_matrix& parities = volume->outputs.front();
-            if (std::ranges::binary_search(parities.ones, detector))
+            if (std::ranges::binary_search(parities.inverted_rows, detector))
                 refuse_export(source, fmt::format("detector {} is 1 when all measurements are 0, "
                                                   "which D_sparse cannot say",
                                                   detector));

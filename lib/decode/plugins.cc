@@ -14,8 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 std::set<fs::path> plugin_files() {
-    std::vector<fs::path> places = util::paths_in("GR_QEC_DECODER_PATH");
-    if (const fs::path own = util::own_folder() / "decoders"; fs::exists(own))
+    std::vector<fs::path> places = util::paths_from_environment("GR_QEC_DECODER_PATH");
+    if (const fs::path own = util::plugin_folder() / "decoders"; fs::exists(own))
         places.push_back(own);
     std::set<fs::path> files;
     for (const fs::path& place : places) {

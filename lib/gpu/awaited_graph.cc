@@ -7,7 +7,7 @@
 
 #include "gpu/for_each.h"
 
-#include <gnuradio/qec/gpu/detail/shift.h>
+#include <gnuradio/qec/gpu/detail/time_slice.h>
 
 namespace gr::qec::gpu {
 
@@ -24,7 +24,7 @@ awaited_graph::awaited_graph(device& owner, const std::function<void(queue&)>& e
 
 void awaited_graph::run() {
     if (!d_queue) {
-        detail::fire(d_graph->handle());
+        detail::launch_graph(d_graph->handle());
         return;
     }
     // Work that has failed never sets the flag, so after this long the caller waits for the queue

@@ -48,7 +48,7 @@ size_t memory_in_use(device& owner) {
     return resident_pages * page_bytes();
 }
 
-bool reaches(device& owner, const void* address) {
+bool can_access(device& owner, const void* address) {
     if constexpr (util::with_cuda)
         if (owner.is_cuda())
             return cuda_can_access(owner, address);

@@ -13,7 +13,7 @@ namespace gr::qec::gpu {
 QEC_API size_t memory_in_use(device& owner);
 
 /// Returns whether the device's kernels can read memory at this very address.
-bool reaches(device& owner, const void* address);
+bool can_access(device& owner, const void* address);
 
 /// Returns a queue that shares its stream with no other. On a GPU the stream has the highest
 /// priority, so its kernels go before those of ordinary queues.

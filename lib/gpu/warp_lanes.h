@@ -25,7 +25,7 @@ struct warp_lanes {
     }
 
     /// Returns the minimum of all lanes' values.
-    QEC_HOST_DEVICE static uint32_t least(uint32_t value) {
+    QEC_HOST_DEVICE static uint32_t reduce_min(uint32_t value) {
 #if __CUDA_ARCH__ >= 800
         value = __reduce_min_sync(~0U, value);
 #elif defined(__CUDA_ARCH__)
@@ -37,7 +37,7 @@ struct warp_lanes {
 
     /// Returns the value that the lane numbered `lane` passed.
     template <class T>
-    QEC_HOST_DEVICE static T from(T value, [[maybe_unused]] uint32_t lane) {
+    QEC_HOST_DEVICE static T shuffle(T value, [[maybe_unused]] uint32_t lane) {
 #ifdef __CUDA_ARCH__
         return __shfl_sync(~0U, value, lane);
 #else
@@ -55,13 +55,13 @@ QEC_HOST_DEVICE inline uint32_t count_ones(uint32_t bits) {
 #endif
 }
 
-using detail::warp::lowest_one;
+using detail::warp::lowest_set_bit;
 
 /// Returns the sum of this lane's value and the values of all lower lanes.
 template <class Lanes, class T>
 QEC_HOST_DEVICE T inclusive_scan(T value) {
     for (uint32_t distance = 1; distance < Lanes::size; distance *= 2) {
-        const T before = Lanes::from(value, (Lanes::rank() - distance) % Lanes::size);
+        const T before = Lanes::shuffle(value, (Lanes::rank() - distance) % Lanes::size);
         value += Lanes::rank() >= distance ? before : 0;
     }
     return value;

@@ -50,7 +50,7 @@ struct count_bits_body {
 
 /// Writes the rates of the complete groups and zeroes their counters. It then moves the counters of
 /// the incomplete group that follows them to the front. There is one task for each bit.
-struct share_bits_body {
+struct bit_rates_body {
     uint32_t* counts;
     size_t num_bits;
     size_t group_rows;

@@ -11,6 +11,6 @@ namespace gr::qec::gpu {
 template void for_each(queue&, size_t, const kernels::pack_body&);
 template void for_each(queue&, size_t, const kernels::unpack_body&);
 template void for_each(queue&, size_t, const kernels::count_bits_body&);
-template void for_each(queue&, size_t, const kernels::share_bits_body&);
+template void for_each(queue&, size_t, const kernels::bit_rates_body&);
 
 } // namespace gr::qec::gpu

@@ -9,10 +9,10 @@
 namespace gr::qec {
 
 void limit::check(uint64_t count, std::string_view source) const {
-    if (count > most)
+    if (count > max)
         throw std::invalid_argument(
             fmt::format("{} has {} {}; the limit is {}", source,
-                        count == UINT64_MAX ? "too many" : fmt::to_string(count), unit, most));
+                        count == UINT64_MAX ? "too many" : fmt::to_string(count), unit, max));
 }
 
 } // namespace gr::qec

@@ -11,7 +11,7 @@ namespace gr::qec {
 /// An upper limit on one count of an input.
 struct limit {
     /// The largest count that is accepted.
-    uint64_t most;
+    uint64_t max;
     /// What is counted, in the plural, for the message.
     std::string_view unit;
 

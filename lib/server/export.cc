@@ -4,7 +4,7 @@
 #include "server/export.h"
 
 #include "config/configured.h"
-#include "ring/transport/settings.h"
+#include "ring/common/settings.h"
 #include "server/output.h"
 
 #include <fmt/format.h>

@@ -4,7 +4,8 @@
 
 #include "server/hop_log.h"
 
-#include "blocks/common.h"
+#include "blocks/ports.h"
+#include "model/io/file.h"
 #include "server/output.h"
 
 namespace gr::qec::server {

@@ -4,7 +4,7 @@
 
 #include "server/process.h"
 
-#include "ring/transport/settings.h"
+#include "ring/common/settings.h"
 #include "server/output.h"
 
 #include <fmt/format.h>
@@ -52,11 +52,12 @@ void catch_signals() {
 bool should_stop() { return stop_requested; }
 bool should_report() { return report_requested.exchange(false); }
 
-std::optional<ring::descriptor> hold_dma_latency(const std::string& microseconds) {
+std::optional<ring::file_descriptor> hold_dma_latency(const std::string& microseconds) {
     constexpr const char* path = "/dev/cpu_dma_latency";
     try {
-        const auto value = static_cast<int32_t>(ring::number_of("it", microseconds, 0, INT32_MAX));
-        ring::descriptor held(open(path, O_WRONLY | O_CLOEXEC));
+        const auto value =
+            static_cast<int32_t>(ring::parse_number("it", microseconds, 0, INT32_MAX));
+        ring::file_descriptor held(open(path, O_WRONLY | O_CLOEXEC));
         if (held.get() < 0 || write(held.get(), &value, sizeof(value)) != sizeof(value))
             throw std::system_error(errno, std::generic_category(), path);
         print_line(fmt::format("QEC_DECODING_SERVER_CPU_DMA_LATENCY held at {} us", value));

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "ring/transport/descriptor.h"
+#include "ring/common/file_descriptor.h"
 
 #include <optional>
 #include <string>
@@ -24,6 +24,6 @@ bool should_report();
 
 /// Keeps the CPUs out of sleep states that take longer than `microseconds` to leave, for as long as
 /// the returned descriptor is open. If that fails, it warns and returns nothing.
-std::optional<ring::descriptor> hold_dma_latency(const std::string& microseconds);
+std::optional<ring::file_descriptor> hold_dma_latency(const std::string& microseconds);
 
 } // namespace gr::qec::server

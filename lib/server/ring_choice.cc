@@ -5,9 +5,9 @@
 
 #include "server/ring_choice.h"
 
+#include "ring/common/settings.h"
 #include "ring/transport/provider_library.h"
-#include "ring/transport/settings.h"
-#include "ring/transport/wire_options.h"
+#include "ring/transport/provider_options.h"
 #include "service/wire.h"
 
 #include <fmt/format.h>
@@ -119,7 +119,7 @@ std::vector<std::string> check_provider(const ring_choice& choice) {
         if (choice.provider == "local")
             throw std::invalid_argument("no other process can reach the provider local: use shm");
         ring::load_provider(choice.provider);
-        const auto options = ring::wire_options_of(choice.provider, choice.arguments);
+        const auto options = ring::parse_provider_options(choice.provider, choice.arguments);
         if (!options)
             return {};
         check_slots(options->shape.slot_bytes);

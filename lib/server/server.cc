@@ -5,7 +5,7 @@
 #include "server/server.h"
 
 #include "config/configured.h"
-#include "gpu/persistent/residency.h"
+#include "gpu/persistent/kernel_registry.h"
 #include "model/io/file.h"
 #include "server/export.h"
 #include "server/hop_log.h"
@@ -46,16 +46,16 @@ void check_resources(const deployment& plan) {
         service::blaming(config, "core", [&] { return util::checked_core(config.core); });
         if (decoder.setup().where == service::dispatch::host)
             continue;
-        const size_t max_kernels = gpu::most_resident_kernels(*device);
+        const size_t max_kernels = gpu::max_persistent_kernels(*device);
         if (++num_kernels[device] > max_kernels)
             config.at("dispatch")
                 .refuse(
                     fmt::format("{} has room for {} device rings", device->name(), max_kernels));
         if (decoder.setup().uses_scheduler &&
-            ++num_schedulers[&device->whole()] > gpu::resident_streams)
+            ++num_schedulers[&device->whole()] > gpu::max_persistent_streams)
             config.at("scheduler")
                 .refuse(fmt::format("{} has room for {} schedulers", device->name(),
-                                    gpu::resident_streams));
+                                    gpu::max_persistent_streams));
     }
 }
 
@@ -152,7 +152,7 @@ void await_end(const std::future<void>& ended, const std::vector<decoder_blocks>
 /// Opens the rings and serves calls until the server must end. It then prints the counters, and
 /// throws the flowgraph's error if there was one.
 void serve(const deployment& plan, const server_options& options) {
-    std::optional<ring::descriptor> dma_latency;
+    std::optional<ring::file_descriptor> dma_latency;
     if (options.dma_latency)
         dma_latency = hold_dma_latency(*options.dma_latency);
     const top_block_sptr flowgraph = gr::make_top_block("decoding_server");

@@ -3,7 +3,7 @@
 
 #include "server/server_options.h"
 
-#include "ring/transport/settings.h"
+#include "ring/common/settings.h"
 #include "util/cpu_cores.h"
 
 #include <fmt/format.h>
@@ -25,7 +25,7 @@ std::optional<unsigned> env_unsigned(const char* name) {
     const std::optional<std::string> value = env_string(name);
     if (!value)
         return std::nullopt;
-    return ring::number_of(name, *value, 0, INT32_MAX);
+    return ring::parse_number(name, *value, 0, INT32_MAX);
 }
 
 /// Returns an environment variable as the number of a CPU core. Throws std::invalid_argument, with

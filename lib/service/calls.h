@@ -210,9 +210,9 @@ struct decoder_view {
 
     QEC_HOST_DEVICE void flip_detectors_of(uint32_t measurement) const {
         if (flips.starts == nullptr)
-            return util::flip_contended_bit(detectors, measurement);
+            return util::atomic_flip_bit(detectors, measurement);
         for (uint32_t at = flips.begin(measurement); at < flips.end(measurement); ++at)
-            util::flip_contended_bit(detectors, flips.entries[at]);
+            util::atomic_flip_bit(detectors, flips.entries[at]);
     }
 
     /// A cut frame comes with a status.

@@ -76,7 +76,8 @@ private:
         if (const auto found = d_pipes.find(endpoint); found != d_pipes.end())
             return found->second;
         const std::chrono::duration<double> timeout(d_options.timeout);
-        return d_pipes.emplace(endpoint, pipe{{ring::dial(endpoint), timeout}, {}}).first->second;
+        return d_pipes.emplace(endpoint, pipe{{ring::connect_to(endpoint), timeout}, {}})
+            .first->second;
     }
 
     const std::string d_endpoint;

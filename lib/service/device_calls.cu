@@ -14,13 +14,13 @@ namespace detail {
 
 template <bool Fires>
 using light_loop = ring::detail::device_loop<Fires, get_call, reset_call, deferring_enqueue>;
-template int launch_resident<light_loop<false>>(const launch_request&);
-template int launch_resident<light_loop<true>>(const launch_request&);
+template int launch_persistent<light_loop<false>>(const launch_request&);
+template int launch_persistent<light_loop<true>>(const launch_request&);
 
-template int launch_resident<decoding_loop<decode::lut::core>>(const launch_request&);
-template int launch_resident<decoding_loop<decode::matching::core>>(const launch_request&);
-template int launch_resident<decoding_loop<decode::bp::plain_core>>(const launch_request&);
-template int launch_resident<decoding_loop<decode::bp::packed_core>>(const launch_request&);
+template int launch_persistent<decoding_loop<decode::lut::core>>(const launch_request&);
+template int launch_persistent<decoding_loop<decode::matching::core>>(const launch_request&);
+template int launch_persistent<decoding_loop<decode::bp::plain_core>>(const launch_request&);
+template int launch_persistent<decoding_loop<decode::bp::packed_core>>(const launch_request&);
 
 } // namespace detail
 } // namespace gr::qec::gpu

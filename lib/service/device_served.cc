@@ -144,7 +144,7 @@ private:
             keep(at, std::make_shared<running_core>(*d_core));
         ring::device_function made{};
         const auto bind = [&]<class Core>(const Core& core) {
-            made.loop = gpu::detail::code_of<decoding_loop<Core>, util::with_cuda>();
+            made.loop = gpu::detail::make_persistent_code<decoding_loop<Core>, util::with_cuda>();
             made.index = function == get_id ? 0 : function == reset_id ? 1 : 2;
             made.object = function == enqueue_id
                               ? ring::detail::bytes_of(decoding_enqueue<Core>{d_view, core})

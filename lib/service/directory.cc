@@ -49,12 +49,12 @@ directory::plans_for(const std::shared_ptr<served_decoder>& decoder, bool is_hos
             const ring::handler own = decoder->on_own_ring(function);
             plans.push_back({.name = name,
                              .key = setup.id,
-                             .how = own ? own : by_id,
-                             .sees_cut_frames = true,
+                             .make_action = own ? own : by_id,
+                             .accepts_truncated_frames = true,
                              .on_stop = [decoder] { decoder->stop(); }});
         }
         if (d_listings.size() > 1)
-            plans.push_back({.name = name, .how = by_id, .is_fallback = true});
+            plans.push_back({.name = name, .make_action = by_id, .is_catch_all = true});
     }
     return plans;
 }

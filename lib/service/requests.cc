@@ -9,9 +9,9 @@
 namespace gr::qec::service {
 
 size_t request_writer::most_bits(const ring::caller& link) {
-    if (link.most_payload_bytes() <= sizeof(enqueue_head))
+    if (link.max_payload_bytes() <= sizeof(enqueue_head))
         throw std::invalid_argument("the ring's slots hold no syndrome: raise --slot-size");
-    return std::min<size_t>(8 * (link.most_payload_bytes() - sizeof(enqueue_head)),
+    return std::min<size_t>(8 * (link.max_payload_bytes() - sizeof(enqueue_head)),
                             most_enqueued_bits);
 }
 

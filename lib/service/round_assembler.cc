@@ -119,7 +119,7 @@ void round_assembler::convert(uint32_t kind, size_t end, uint8_t* row) const {
     std::fill_n(row, d_rounds.row_bytes, 0);
     for (const run& each : d_runs[kind])
         xor_bits(row, each.first_bit, bits_at(d_bits.data(), end - each.lookback, each.length));
-    for (const uint32_t bit : d_rounds.kinds[kind].inputs.ones)
+    for (const uint32_t bit : d_rounds.kinds[kind].inputs.inverted_detectors)
         util::flip_bit(row, bit);
 }
 

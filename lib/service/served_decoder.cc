@@ -86,7 +86,7 @@ served_decoder::served_decoder(const model& model, decoder_setup setup, decode::
     const std::optional<detector_matrix>& volume = d_setup.measurements;
     std::vector<uint8_t> offsets(model.detector_bytes());
     if (volume)
-        for (const uint32_t detector : volume->outputs.front().ones)
+        for (const uint32_t detector : volume->outputs.front().inverted_rows)
             util::flip_bit(offsets.data(), detector);
     // As in CUDA-Q, a syndrome with no matching is an error, and one that BP fails on is not.
     const uint8_t failing =

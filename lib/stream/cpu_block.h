@@ -2,9 +2,9 @@
 
 #pragma once
 
+#include "stream/block_lifecycle.h"
 #include "stream/cuda_buffer.h"
 #include "stream/log.h"
-#include "stream/member.h"
 
 namespace gr::qec::stream {
 
@@ -64,7 +64,7 @@ protected:
     }
 
     /// Returns the state that this block shares with the other qec blocks of the current run.
-    graph_state& graph() const { return d_lifecycle.graph(); }
+    flowgraph_state& flowgraph() const { return d_lifecycle.flowgraph(); }
 
 private:
     block_lifecycle d_lifecycle{*this};

@@ -14,7 +14,7 @@
 
 #include "stream/cuda_buffer.h"
 
-#include "stream/member.h"
+#include "stream/block_lifecycle.h"
 #include "util/portable.h"
 #include "util/spin_wait.h"
 
@@ -227,7 +227,7 @@ cuda_buffer& cuda_buffer::of_output(gr::block& block, int port) {
 
 // --- Wiring ---
 
-void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<graph_state>& graph) {
+void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<flowgraph_state>& flowgraph) {
     const std::lock_guard lock(wiring_mutex);
     const block_detail_sptr ports = block.detail();
     this_thread_device = device_of(block);
@@ -254,7 +254,7 @@ void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<graph_state>
 
     for (const buffer_sptr& buffer : buffers) {
         auto* qec_buffer = dynamic_cast<cuda_buffer*>(buffer.get());
-        if (qec_buffer != nullptr && std::exchange(qec_buffer->d_graph, graph) != graph)
+        if (qec_buffer != nullptr && std::exchange(qec_buffer->d_flowgraph, flowgraph) != flowgraph)
             qec_buffer->make_edge();
     }
 }
@@ -331,7 +331,7 @@ void cuda_buffer::run_guarded(Action action) {
     try {
         action();
     } catch (const std::exception&) {
-        d_graph->fail(link(), std::current_exception());
+        d_flowgraph->fail(link(), std::current_exception());
     }
 }
 
@@ -453,7 +453,7 @@ bool cuda_buffer::update_call_size(const block_sptr& writer) {
     const std::runtime_error error(
         fmt::format("{} needs room for twice {} items, but its ring holds {}: raise ring_bytes",
                     writer->alias(), min_items, d_edge->capacity()));
-    d_graph->fail(writer, std::make_exception_ptr(error));
+    d_flowgraph->fail(writer, std::make_exception_ptr(error));
     d_bufsize = INT_MAX; // Otherwise the scheduler would throw, and then hang.
     return false;
 }
@@ -461,7 +461,7 @@ bool cuda_buffer::update_call_size(const block_sptr& writer) {
 /// Returns whether the writer must end, because the flowgraph has failed or all its readers have
 /// ended. GNU Radio would end it only when the ring is full, which can take a slow source hours.
 bool cuda_buffer::should_end(const gr::block& writer) const {
-    return (d_graph->has_failed() && d_graph->should_end(&writer)) ||
+    return (d_flowgraph->has_failed() && d_flowgraph->should_end(&writer)) ||
            (d_done && !has_readers_left(writer));
 }
 
@@ -470,9 +470,9 @@ bool cuda_buffer::should_end(const gr::block& writer) const {
 int cuda_buffer::space_available() {
     if (!d_edge) {
         // Every start() has returned, and none has allocated this buffer's rings.
-        if (!std::exchange(d_done, true) && !d_graph) {
+        if (!std::exchange(d_done, true) && !d_flowgraph) {
             const std::logic_error error("start() must call that of its gpu_ports, at either end");
-            std::make_shared<graph_state>()->fail(link(), std::make_exception_ptr(error));
+            std::make_shared<flowgraph_state>()->fail(link(), std::make_exception_ptr(error));
         }
         return 0;
     }
@@ -540,11 +540,11 @@ const void* cuda_buffer::_read_pointer(unsigned read_index) {
         // The items may never have been written, and ending its thread is the only way to keep a
         // stock block from reading them. The scheduler has marked the block's earlier inputs as in
         // use, so those are released first.
-        if (d_graph->is_abandoned()) {
+        if (d_flowgraph->is_abandoned()) {
             const block_detail_sptr ports = calling_reader()->detail();
             for (int port = 0; ports->input(port)->buffer().get() != this; ++port)
                 ports->input(port)->buffer()->decrement_active();
-            end_calling_block(*calling_reader(), d_graph->has_failed());
+            end_calling_block(*calling_reader(), d_flowgraph->has_failed());
         }
     }
     return d_edge->address(nullptr, first);
@@ -586,7 +586,7 @@ std::optional<int> items_left_at_end(const gr::block& block, int port) {
 
 bool has_reached_end(gr::block& block) { return block.detail() && block.detail()->done(); }
 
-bool has_run_dry(gr::block& block, int port) {
+bool is_input_exhausted(gr::block& block, int port) {
     return has_reached_end(*block.detail()->input(port)->buffer()->link()) &&
            !has_items_left(block, port, [] { return true; });
 }

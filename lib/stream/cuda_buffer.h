@@ -7,7 +7,7 @@
 #pragma once
 
 #include "stream/edge.h"
-#include "stream/graph_state.h"
+#include "stream/flowgraph_state.h"
 
 #include <gnuradio/block.h>
 #include <gnuradio/buffer.h>
@@ -32,7 +32,7 @@ public:
     /// Allocates new rings for each of the block's edges, unless a neighbour has done so in this
     /// run. Call it from start(), on the block's own thread, which it marks as belonging to that
     /// block.
-    static void begin_run(gr::block& block, const std::shared_ptr<graph_state>& graph);
+    static void begin_run(gr::block& block, const std::shared_ptr<flowgraph_state>& flowgraph);
 
     /// Throws std::runtime_error if an input's ring can never hold the required number of items.
     /// GNU Radio would end the block without an error.
@@ -95,7 +95,7 @@ private:
     /// The writer's device, or null if the writer is a CPU block.
     gpu::device* const d_writer_device;
     /// The run for which d_edge was allocated.
-    std::shared_ptr<graph_state> d_graph;
+    std::shared_ptr<flowgraph_state> d_flowgraph;
     std::unique_ptr<stream::edge> d_edge;
     /// The largest space that the writer is offered at once.
     int d_max_items_per_call = 0;
@@ -146,7 +146,7 @@ std::optional<int> items_left_at_end(const gr::block& block, int port);
 bool has_reached_end(gr::block& block);
 
 /// Returns whether this input's writer has ended, and the block has consumed all its items.
-bool has_run_dry(gr::block& block, int port);
+bool is_input_exhausted(gr::block& block, int port);
 
 /// Returns whether this input has items that the block never consumed. It waits until some arrive,
 /// the writer ends, or `stop_waiting` returns true. Blocks call it from stop().

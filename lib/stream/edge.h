@@ -10,8 +10,6 @@
 
 namespace gr::qec::stream {
 
-using place = gpu::device*;
-
 /// The ring buffers between one output port and its readers, and the events that order their use.
 ///
 /// There is one double-mapped ring for each device that the items visit. Throughout this class, a

@@ -25,7 +25,7 @@ inline void set_rates(gpu_block& block, int interpolation, int decimation) {
 /// Consumes the input items that correspond to `result`, the return value of a fixed-rate block's
 /// work(), and returns `result`. Throws std::logic_error if that is positive but not a multiple of
 /// the interpolation.
-inline int consume_for(gpu_block& block, int result) {
+inline int consume_matching_input(gpu_block& block, int result) {
     if (result <= 0)
         return result;
     if (result % block.relative_rate_i() != 0)

@@ -123,7 +123,7 @@ gpu_sync_block::gpu_sync_block(const stream_options& options, size_t num_queues)
 
 int gpu_sync_block::work(int num_items, gr_vector_int& /*num_available*/,
                          gr_vector_const_void_star& inputs, gr_vector_void_star& outputs) {
-    return stream::consume_for(*this, work(num_items, inputs, outputs));
+    return stream::consume_matching_input(*this, work(num_items, inputs, outputs));
 }
 
 gpu_decim_block::gpu_decim_block(const stream_options& options, int decimation, size_t num_queues)

@@ -37,9 +37,9 @@ void gpu_calls::prepare() {
     // The queues are replaced, because a host queue that has met an error would skip the next run's
     // work.
     d_queues.clear();
-    occupy(graph(), d_owner, *device());
+    register_device_use(flowgraph(), d_owner, *device());
     for (gpu::device* queue_device : d_queue_devices) {
-        occupy(graph(), d_owner, *queue_device);
+        register_device_use(flowgraph(), d_owner, *queue_device);
         d_queues.push_back(queue_device->make_queue());
     }
     d_in_flight.assign(std::max(d_queues.size(), min_calls_in_flight), nullptr);
@@ -78,7 +78,7 @@ bool gpu_calls::await(const gpu::event_ptr& event) const {
         if (should_stop())
             return false;
     // Work that was told to give up also finishes, but its results must not be used.
-    return !graph().is_abandoned();
+    return !flowgraph().is_abandoned();
 }
 
 int gpu_calls::limit_call_size(int num_items) const {
@@ -210,7 +210,7 @@ void gpu_calls::drain(bool is_complete) {
             for (const gpu::event_ptr last = get_event();
                  last && !last->wait_for(stop_check_period);) {
                 if ((!is_complete || should_stop()) && --periods_left <= 0) {
-                    graph().abandon();
+                    flowgraph().abandon();
                     if (d_stop_flag)
                         d_stop_flag->raise();
                 }

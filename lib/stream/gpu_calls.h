@@ -4,7 +4,7 @@
 #pragma once
 
 #include "gpu/stop_flag.h"
-#include "stream/member.h"
+#include "stream/block_lifecycle.h"
 #include "stream/placement.h"
 
 #include <gnuradio/qec/stream/options.h>
@@ -28,7 +28,9 @@ public:
 
     /// Gives the block one queue on each of `devices`, from the next prepare() on. Each must be
     /// able to use the memory of the block's device.
-    void place_queues(std::vector<gpu::device*> devices) { d_queue_devices = std::move(devices); }
+    void set_queue_devices(std::vector<gpu::device*> devices) {
+        d_queue_devices = std::move(devices);
+    }
 
     /// Creates new queues for a run. Call it from check_topology().
     void prepare();

@@ -38,7 +38,7 @@ bool gpu_ports::stop() {
     // If an exception leaves work(), GNU Radio calls stop() while the stack unwinds, and would then
     // hang. Failing the flowgraph here ends the other blocks instead.
     if (d_calls->is_call_open() && std::uncaught_exceptions() > 0 &&
-        !d_calls->graph().should_end(&d_owner)) {
+        !d_calls->flowgraph().should_end(&d_owner)) {
         d_calls->run_guarded(
             [] { throw std::runtime_error("work() threw what GNU Radio has logged"); });
         stream::mark_ended(d_owner);
@@ -50,11 +50,11 @@ void gpu_ports::wait_for_work(gpu::queue& queue, int num_items) {
     d_calls->run_guarded([&] {
         if (!d_calls->has_begun())
             throw std::logic_error("its start() must call that of its gpu_ports");
-        if (!d_calls->graph().should_end(&d_owner) && d_calls->await_oldest_call())
+        if (!d_calls->flowgraph().should_end(&d_owner) && d_calls->await_oldest_call())
             d_calls->open_call(queue, num_items, {});
     });
-    if (!d_calls->is_call_open() || d_calls->graph().should_end(&d_owner))
-        stream::end_calling_block(d_owner, d_calls->graph().has_failed());
+    if (!d_calls->is_call_open() || d_calls->flowgraph().should_end(&d_owner))
+        stream::end_calling_block(d_owner, d_calls->flowgraph().has_failed());
 }
 
 void gpu_ports::mark_work_done(gpu::queue& queue) {

@@ -32,8 +32,8 @@ std::vector<gpu::device*> open_members(const std::string& placement) {
     return members;
 }
 
-void occupy(graph_state& graph, const gr::block& block, gpu::device& device) {
-    std::map<gpu::device*, std::string>& users = graph.common<device_users>()->of_device;
+void register_device_use(flowgraph_state& flowgraph, const gr::block& block, gpu::device& device) {
+    std::map<gpu::device*, std::string>& users = flowgraph.get_or_create<device_users>()->of_device;
     if (!users.emplace(&device, block.alias()).second)
         return;
     for (const auto& [other, user] : users)

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "gpu/placement.h"
-#include "stream/graph_state.h"
+#include "stream/flowgraph_state.h"
 
 namespace gr::qec::stream {
 
@@ -19,6 +19,6 @@ inline gpu::device& open_device(const std::string& placement) {
 /// Records that `block` runs on `device`. It logs a warning if that shares multiprocessors with a
 /// different device of the same flowgraph, as overlapping partitions do. Call it from
 /// check_topology().
-void occupy(graph_state& graph, const gr::block& block, gpu::device& device);
+void register_device_use(flowgraph_state& flowgraph, const gr::block& block, gpu::device& device);
 
 } // namespace gr::qec::stream

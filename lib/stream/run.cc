@@ -1,7 +1,7 @@
 // This file implements qec::run() and qec::wait(), which throw a flowgraph's first error to the
 // caller. GNU Radio's own wait() knows nothing of such errors.
 
-#include "stream/graph_state.h"
+#include "stream/flowgraph_state.h"
 
 #include <gnuradio/qec/stream/run.h>
 

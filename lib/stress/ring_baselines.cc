@@ -2,8 +2,8 @@
 // through UDP, with none of the ring code. No ring of the same kind can be faster, so `gr-qec
 // bench` prints them as "floor" rows.
 
-#include "ring/transport/settings.h"
-#include "ring/transport/udp_socket.h"
+#include "ring/common/settings.h"
+#include "ring/common/udp_socket.h"
 #include "stress/ring_kernels.h"
 #include "stress/round_trips.h"
 
@@ -45,7 +45,7 @@ round_trips time_bare_memory(const std::string& device, bool has_slot, double se
     const std::unique_ptr<gpu::queue> queue = peer.make_queue();
     if (!peer.is_cuda())
         queue->run([=] {
-            util::move_to(cores.server);
+            util::pin_thread(cores.server);
             echo_flags(pages, has_slot);
         });
     else if constexpr (util::with_cuda)
@@ -77,7 +77,7 @@ round_trips time_bare_udp(double seconds) {
                 sendto(server.get(), slot, sizeof(slot), 0, &sender, size);
         }
     });
-    util::move_to(cores.server, echo.native_handle());
+    util::pin_thread(cores.server, echo.native_handle());
     uint8_t slot[ring::default_slot_bytes] = {};
     return time_round_trips(cores, seconds, [&](uint32_t /*number*/) {
         send(client.get(), slot, ring::detail::header_bytes + echo_bytes, 0);

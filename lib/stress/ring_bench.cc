@@ -3,7 +3,7 @@
 // kernels.
 
 #include "blocks/ring_wiring.h"
-#include "ring/transport/settings.h"
+#include "ring/common/settings.h"
 #include "ring/transport/slot_ring.h"
 #include "stress/ring_kernels.h"
 #include "stress/round_trips.h"
@@ -27,7 +27,7 @@ public:
 
     const ring::detail::geometry& shape() const override { return d_ring.shape; }
     uint32_t window() const override { return 1; }
-    std::optional<std::string> trouble() override { return {}; }
+    std::optional<std::string> failure_reason() override { return {}; }
 
     bool try_send(std::span<const uint8_t> frame) override {
         if (gpu::detail::acquire(d_ring.rx_flags[d_slot]) != 0)
@@ -135,11 +135,11 @@ round_trips time_echoes(const echo_setup& setup, double seconds) {
     wait(flowgraph);
     if (error)
         std::rethrow_exception(error);
-    result.counted = transport->counters();
+    result.counters = transport->counters();
     return result;
 }
 
-passing pass_messages(const std::string& device, uint64_t count, uint64_t max_in_flight) {
+ping_pong_result pass_messages(const std::string& device, uint64_t count, uint64_t max_in_flight) {
     using clock = std::chrono::steady_clock;
     constexpr const char* names[] = {"first", "second", "third"};
     constexpr uint32_t capacity = 8;
@@ -147,10 +147,11 @@ passing pass_messages(const std::string& device, uint64_t count, uint64_t max_in
     gpu::shared_region order_error(sizeof(uint32_t));
     ring::routing_table::builder kernels;
     for (size_t index = 0; index < std::size(names); ++index) {
-        passer step{.is_first = index == 0,
-                    .count = count,
-                    .max_in_flight = max_in_flight,
-                    .order_error = reinterpret_cast<uint32_t*>(order_error.seen_by(target))};
+        ping_pong_kernel step{.is_first = index == 0,
+                              .count = count,
+                              .max_in_flight = max_in_flight,
+                              .order_error =
+                                  reinterpret_cast<uint32_t*>(order_error.seen_by(target))};
         std::strncpy(step.next, names[(index + 1) % std::size(names)], sizeof(step.next) - 1);
         kernels.add({names[index], ring::make_resident_kernel(step), capacity, sizeof(uint64_t)});
     }
@@ -168,7 +169,7 @@ passing pass_messages(const std::string& device, uint64_t count, uint64_t max_in
             break;
     }
     table.stop();
-    passing result{std::chrono::duration<double>(last_progress - began).count(), 0};
+    ping_pong_result result{std::chrono::duration<double>(last_progress - began).count(), 0};
     for (const char* name : names) {
         const ring::kernel_report report = table.report(name);
         if (report.num_received != count || report.num_sent != count || *order_error.host() != 0)

@@ -18,7 +18,7 @@ struct round_trips {
     /// The duration of each round trip after the warm-up.
     std::vector<float> seconds;
     /// The ring's own counters. They are zero for a baseline.
-    ring::counters counted;
+    ring::counters counters;
 };
 
 /// The ring and the dispatcher that time_echoes() measures.
@@ -46,7 +46,7 @@ QEC_API round_trips time_bare_memory(const std::string& device, bool has_slot, d
 QEC_API round_trips time_bare_udp(double seconds);
 
 /// The result of pass_messages().
-struct passing {
+struct ping_pong_result {
     /// The time until the last message had returned to the first kernel.
     double seconds;
     /// The number of sends that found the receiver's queue full.
@@ -56,6 +56,7 @@ struct passing {
 /// Times three persistent kernels that pass `count` messages round a circle, addressing each other
 /// by name. At most `max_in_flight` messages travel at once. Throws std::runtime_error if one is
 /// lost or arrives out of order.
-QEC_API passing pass_messages(const std::string& device, uint64_t count, uint64_t max_in_flight);
+QEC_API ping_pong_result pass_messages(const std::string& device, uint64_t count,
+                                       uint64_t max_in_flight);
 
 } // namespace gr::qec::stress

@@ -56,10 +56,11 @@ using ring::detail::kernel_body;
 using stress::chained_block;
 using stress::chained_call;
 template int
-launch_resident<device_loop<false, chained_call, chained_block>>(const launch_request&);
-template int launch_resident<device_loop<true, chained_call, chained_block>>(const launch_request&);
-template int launch_resident<kernel_body<stress::chained_step>>(const launch_request&);
-template int launch_resident<kernel_body<stress::passer>>(const launch_request&);
+launch_persistent<device_loop<false, chained_call, chained_block>>(const launch_request&);
+template int
+launch_persistent<device_loop<true, chained_call, chained_block>>(const launch_request&);
+template int launch_persistent<kernel_body<stress::chained_step>>(const launch_request&);
+template int launch_persistent<kernel_body<stress::ping_pong_kernel>>(const launch_request&);
 
 } // namespace detail
 } // namespace gpu

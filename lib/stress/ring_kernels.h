@@ -10,7 +10,7 @@
 namespace gr::qec::stress {
 
 /// Scrambles 64 bits one-to-one, with the finaliser of the SplitMix64 generator.
-QEC_HOST_DEVICE inline uint64_t mixed(uint64_t bits) {
+QEC_HOST_DEVICE inline uint64_t mix64(uint64_t bits) {
     bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
     bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
     return bits ^ bits >> 31;
@@ -26,7 +26,7 @@ struct alignas(128) call_chain {
     QEC_HOST_DEVICE uint64_t extend(uint32_t function_id, const uint64_t* args, size_t num_words) {
         uint64_t next = hash + function_id;
         for (size_t index = 0; index < num_words; ++index)
-            next = mixed(next ^ args[index]);
+            next = mix64(next ^ args[index]);
         return hash = next;
     }
 };
@@ -100,7 +100,7 @@ struct chained_step {
 
 /// The step of one persistent kernel in a circle of kernels that pass numbers on. The first kernel
 /// generates the numbers and takes them back. Every kernel checks that they arrive in order.
-struct passer {
+struct ping_pong_kernel {
     /// The name of the next kernel in the circle.
     char next[16];
     bool is_first;

@@ -33,7 +33,8 @@ class bad_frame_client {
 public:
     static constexpr size_t num_kinds = 5;
 
-    explicit bad_frame_client(const std::string& endpoint) : d_connection(ring::dial(endpoint)) {}
+    explicit bad_frame_client(const std::string& endpoint)
+        : d_connection(ring::connect_to(endpoint)) {}
 
     uint64_t num_sent() const { return d_num_sent; }
     /// Returns whether a whole number of rounds has been sent and answered. The kind that gets no

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "stream/cpu_block.h"
 #include "stress/ring_kernels.h"
 
@@ -57,7 +57,7 @@ struct soak_schedule {
     }
 
     /// Returns the random bits from which one call is derived.
-    uint64_t draw(size_t source, uint64_t call) const { return mixed(mixed(seed + source) + call); }
+    uint64_t draw(size_t source, uint64_t call) const { return mix64(mix64(seed + source) + call); }
 
     /// Returns the function to which one call goes.
     const soak_function& function_of(size_t source, uint64_t call) const {
@@ -71,7 +71,7 @@ struct soak_schedule {
     uint32_t write_call(size_t source, uint64_t call, uint64_t* args) const {
         args[0] = source;
         for (size_t index = 1; index < soak_arg_words[source]; ++index)
-            args[index] = mixed(draw(source, call) + index);
+            args[index] = mix64(draw(source, call) + index);
         return ring::function_id(function_of(source, call).name);
     }
 };
@@ -104,7 +104,7 @@ private:
                 return WORK_DONE;
         if (is_sparse)
             std::this_thread::sleep_for(
-                std::chrono::microseconds(mixed(d_schedule->draw(d_source, first)) % 400));
+                std::chrono::microseconds(mix64(d_schedule->draw(d_source, first)) % 400));
         const uint64_t end = std::min(
             {first + num_items, is_sparse ? first + 1 : dense_end, d_schedule->num_calls.load()});
         auto* item = static_cast<uint8_t*>(outputs[0]);

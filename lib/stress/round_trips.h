@@ -51,7 +51,7 @@ template <class Trip>
 round_trips time_round_trips(const core_pair& cores, double seconds, Trip trip) {
     using clock = std::chrono::steady_clock;
     const auto run = [&] {
-        util::move_to(cores.client);
+        util::pin_thread(cores.client);
         round_trips result;
         uint32_t number = 0;
         for (const double duration : {seconds / 20, seconds}) {

@@ -4,7 +4,7 @@
 
 #include "stress/stream_bench.h"
 
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "gpu/host_memory.h"
 #include "kernels/row_copy.h"
 

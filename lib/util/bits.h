@@ -29,7 +29,7 @@ QEC_HOST_DEVICE inline void flip_bit(uint8_t* row, size_t bit) {
 /// Flips a bit while other threads of a kernel may flip bits nearby. On a GPU this is an atomic XOR
 /// of the aligned 32-bit word around the bit, so that whole word must be device memory. On the host
 /// it is not atomic, and a row must belong to one thread.
-QEC_HOST_DEVICE inline void flip_contended_bit(uint8_t* row, size_t bit) {
+QEC_HOST_DEVICE inline void atomic_flip_bit(uint8_t* row, size_t bit) {
 #ifdef __CUDA_ARCH__
     uint8_t* byte = row + bit / 8;
     const unsigned misalignment = reinterpret_cast<uintptr_t>(byte) % 4;

@@ -26,8 +26,8 @@ std::optional<cpu_set_t> process_affinity() {
     return allowed;
 }
 
-/// The number of living core_claim objects for each CPU core.
-std::atomic<unsigned> claims_by_core[CPU_SETSIZE];
+/// The number of living spinning_thread_guard objects for each CPU core.
+std::atomic<unsigned> spinning_threads_by_core[CPU_SETSIZE];
 
 } // namespace
 
@@ -54,7 +54,7 @@ std::optional<unsigned> checked_core(std::optional<unsigned> core) {
     return core;
 }
 
-void move_to(std::optional<unsigned> core, pthread_t thread) {
+void pin_thread(std::optional<unsigned> core, pthread_t thread) {
     if (!core)
         return;
     cpu_set_t mask;
@@ -76,8 +76,8 @@ void unpin_new_thread(pthread_t thread) {
         pthread_setaffinity_np(thread, sizeof(*mask), &*mask);
 }
 
-core_claim::core_claim(std::optional<unsigned> core)
-    : d_count(core ? claims_by_core[*core] : d_unpinned_count) {
+spinning_thread_guard::spinning_thread_guard(std::optional<unsigned> core)
+    : d_count(core ? spinning_threads_by_core[*core] : d_unpinned_count) {
     ++d_count;
 }
 

@@ -25,7 +25,7 @@ std::optional<unsigned> checked_core(std::optional<unsigned> core);
 
 /// Pins a thread to a CPU core. Does nothing if `core` is empty. Throws std::system_error if the
 /// system refuses.
-QEC_API void move_to(std::optional<unsigned> core, pthread_t thread = pthread_self());
+QEC_API void pin_thread(std::optional<unsigned> core, pthread_t thread = pthread_self());
 
 /// Lets a thread that the caller has just started run on all allowed cores. A new thread inherits
 /// its creator's affinity, so it would otherwise share the one core of a creator that is pinned.
@@ -34,21 +34,21 @@ void unpin_new_thread(pthread_t thread);
 
 /// Records, for as long as it lives, that a thread is spinning on a CPU core. Threads that are
 /// pinned to the same core can then notice one another, and take turns.
-class core_claim {
+class spinning_thread_guard {
 public:
-    /// An empty `core` stands for a thread that is not pinned, whose claim is never shared.
-    explicit core_claim(std::optional<unsigned> core);
-    core_claim(const core_claim&) = delete;
-    core_claim& operator=(const core_claim&) = delete;
-    ~core_claim() { --d_count; }
+    /// An empty `core` stands for a thread that is not pinned, which never counts as sharing.
+    explicit spinning_thread_guard(std::optional<unsigned> core);
+    spinning_thread_guard(const spinning_thread_guard&) = delete;
+    spinning_thread_guard& operator=(const spinning_thread_guard&) = delete;
+    ~spinning_thread_guard() { --d_count; }
 
-    /// Returns whether another thread of this process has a claim on the same core.
-    bool is_shared() const { return d_count.load(std::memory_order_relaxed) > 1; }
+    /// Returns whether another thread of this process is spinning on the same core.
+    bool is_core_shared() const { return d_count.load(std::memory_order_relaxed) > 1; }
 
 private:
-    /// A claim without a core counts itself here.
+    /// A guard without a core counts itself here.
     std::atomic<unsigned> d_unpinned_count{0};
-    /// The number of claims on the core, this one included.
+    /// The number of guards on the core, this one included.
     std::atomic<unsigned>& d_count;
 };
 

@@ -9,14 +9,14 @@
 
 namespace gr::qec::util {
 
-std::filesystem::path own_folder() {
+std::filesystem::path plugin_folder() {
     // The dynamic linker knows which file any function of this library was loaded from.
     Dl_info library{};
-    dladdr(reinterpret_cast<void*>(&own_folder), &library);
+    dladdr(reinterpret_cast<void*>(&plugin_folder), &library);
     return std::filesystem::path(library.dli_fname).parent_path() / "gnuradio-qec";
 }
 
-std::vector<std::filesystem::path> paths_in(const char* variable) {
+std::vector<std::filesystem::path> paths_from_environment(const char* variable) {
     const char* value = std::getenv(variable);
     std::istringstream list(value != nullptr ? value : "");
     std::vector<std::filesystem::path> paths;

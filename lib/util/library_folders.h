@@ -9,10 +9,10 @@ namespace gr::qec::util {
 
 /// Returns the folder `gnuradio-qec` beside this shared library, which holds its plug-ins. The
 /// folder need not exist.
-std::filesystem::path own_folder();
+std::filesystem::path plugin_folder();
 
 /// Returns the paths that an environment variable lists, separated by colons. Empty entries are
 /// skipped, and an unset variable lists none.
-std::vector<std::filesystem::path> paths_in(const char* variable);
+std::vector<std::filesystem::path> paths_from_environment(const char* variable);
 
 } // namespace gr::qec::util

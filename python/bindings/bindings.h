@@ -15,7 +15,7 @@ namespace py = pybind11;
 using namespace pybind11::literals;
 
 /// Releases the GIL for the length of a bound call. Calls that may block or take long need it.
-using unlocked = py::call_guard<py::gil_scoped_release>;
+using releases_gil = py::call_guard<py::gil_scoped_release>;
 
 /// Binds `circuit` and `model`. It must come before the functions that name those types.
 void bind_model(py::module_& module);

@@ -44,7 +44,7 @@ void bind_files(py::module_& module) {
                 num_shots: The maximum number of shots to read. 0 reads all.
                 repeat: Whether to start again at the end of the file, which must be a regular one.
         )"))
-        .def("count_shots", &shot_file_source::count_shots, unlocked(), doc(R"(
+        .def("count_shots", &shot_file_source::count_shots, releases_gil(), doc(R"(
             Reads the rest of the file, and returns the total number of shots in it. Call it after
             the flowgraph has ended.
         )"));

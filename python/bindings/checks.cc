@@ -6,7 +6,7 @@
 #include "blocks/decoder_handler_impl.h"
 #include "gpu/placement.h"
 #include "ring/client/connection.h"
-#include "ring/transport/wire_options.h"
+#include "ring/transport/provider_options.h"
 #include "service/validation.h"
 
 namespace gr::qec::bindings {
@@ -47,7 +47,7 @@ void bind_checks(py::module_& module) {
     module.def(
         "ignored_arguments",
         [](const std::string& provider, const std::vector<std::string>& arguments) {
-            const auto options = ring::wire_options_of(provider, arguments);
+            const auto options = ring::parse_provider_options(provider, arguments);
             return options ? options->ignored : std::vector<std::string>();
         },
         "provider"_a, "arguments"_a);

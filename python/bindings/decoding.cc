@@ -107,7 +107,8 @@ void bind_array_decoder(py::module_& module) {
                                [](const array_decoder& self) { return self.decoder().method(); })
         .def_property_readonly("shape",
                                [](const array_decoder& self) { return self.decoder().shape(); })
-        .def("decode", &decode_arrays, "num_shots"_a, "addresses"_a, "is_on_device"_a, unlocked());
+        .def("decode", &decode_arrays, "num_shots"_a, "addresses"_a, "is_on_device"_a,
+             releases_gil());
 }
 
 /// The detectors, the observables and the probability of each error in the output `errors`.
@@ -150,7 +151,7 @@ void bind_decoding(py::module_& module) {
                 [&] { return decode::choose(name, source, converted, is_on_gpu).name; });
         },
         "model"_a, "name"_a, "parameters"_a, "is_on_gpu"_a);
-    module.def("await_background", &util::await_background, unlocked());
+    module.def("await_background", &util::await_background, releases_gil());
     module.def("run_bare", &time_baseline, "model"_a, "name"_a, "parameters"_a, "device"_a,
                "shots"_a, "num_copies"_a);
     module.def(

@@ -96,7 +96,7 @@ void bind_mesh_queue(py::module_& module) {
             [](mesh_queue& self, const gpu::mesh_buffer& from, member_range members) {
                 return self.read(from, {members.first, members.second});
             },
-            unlocked(), "source"_a, "members"_a)
+            releases_gil(), "source"_a, "members"_a)
         .def(
             "record",
             [](mesh_queue& self, bool for_host, member_range members) {
@@ -110,8 +110,8 @@ void bind_mesh_queue(py::module_& module) {
             [](mesh_queue& self, const gpu::mesh_event& before, member_range members) {
                 self.wait(before, {members.first, members.second});
             },
-            unlocked(), "event"_a, "members"_a)
-        .def("finish", &mesh_queue::finish, unlocked())
+            releases_gil(), "event"_a, "members"_a)
+        .def("finish", &mesh_queue::finish, releases_gil())
         .def("run_on_host", &run_on_host_member, "member"_a, "work"_a)
         .def(
             "stream_address",
@@ -131,7 +131,7 @@ void bind_mesh(py::module_& module) {
             [](const gpu::mesh_event& self, int64_t microseconds) {
                 return self.wait_for(std::chrono::microseconds(microseconds));
             },
-            unlocked(), "microseconds"_a);
+            releases_gil(), "microseconds"_a);
     py::class_<gpu::mesh_buffer>(module, "mesh_buffer")
         .def(
             "address",
@@ -165,7 +165,7 @@ void bind_mesh(py::module_& module) {
             "queue",
             [](const gpu::mesh& self, uint32_t index) { return &self.queue(gpu::queue_id{index}); },
             py::return_value_policy::reference_internal, "index"_a)
-        .def("allocate", &gpu::mesh::allocate, unlocked(), "shard_bytes"_a);
+        .def("allocate", &gpu::mesh::allocate, releases_gil(), "shard_bytes"_a);
 }
 
 } // namespace

@@ -22,7 +22,7 @@ void bind_model(py::module_& module) {
         )"))
         .def_static(
             "from_file", [](const path_like& file) { return circuit::from_file(file.value); },
-            "path"_a, unlocked(), doc(R"(
+            "path"_a, releases_gil(), doc(R"(
             Reads a circuit in Stim's format.
 
             Args:
@@ -31,7 +31,7 @@ void bind_model(py::module_& module) {
             Raises:
                 ValueError: The file cannot be read, or is not a circuit.
         )"))
-        .def_static("from_text", &circuit::from_text, "text"_a, unlocked(), doc(R"(
+        .def_static("from_text", &circuit::from_text, "text"_a, releases_gil(), doc(R"(
             Parses a circuit in Stim's format.
 
             Args:
@@ -47,7 +47,7 @@ void bind_model(py::module_& module) {
                 return circuit::builtin(code, {distance, rounds, p, basis});
             },
             "code"_a, py::kw_only(), "distance"_a = defaults.distance, "rounds"_a = defaults.rounds,
-            "p"_a = defaults.p, "basis"_a = defaults.basis, unlocked(), doc(R"(
+            "p"_a = defaults.p, "basis"_a = defaults.basis, releases_gil(), doc(R"(
             Makes the circuit of a memory experiment.
 
             Args:
@@ -68,7 +68,7 @@ void bind_model(py::module_& module) {
                                "The number of detectors in a shot.")
         .def_property_readonly("num_observables", &circuit::num_observables,
                                "The number of logical observables.")
-        .def("round_sizes", &circuit::round_sizes, unlocked(),
+        .def("round_sizes", &circuit::round_sizes, releases_gil(),
              "Returns the number of measurements before each group of detectors.")
         .def("text", &circuit::text, "Returns the circuit in Stim's format.");
 
@@ -84,7 +84,7 @@ void bind_model(py::module_& module) {
         )"))
         .def_static(
             "from_dem_file", [](const path_like& file) { return model::from_dem_file(file.value); },
-            "path"_a, unlocked(), doc(R"(
+            "path"_a, releases_gil(), doc(R"(
             Reads a detector error model in Stim's format.
 
             Args:
@@ -93,7 +93,7 @@ void bind_model(py::module_& module) {
             Raises:
                 ValueError: The file cannot be read, or is not a detector error model.
         )"))
-        .def_static("from_dem_text", &model::from_dem_text, "text"_a, unlocked(), doc(R"(
+        .def_static("from_dem_text", &model::from_dem_text, "text"_a, releases_gil(), doc(R"(
             Parses a detector error model in Stim's format.
 
             Args:
@@ -125,7 +125,7 @@ void bind_model(py::module_& module) {
                const array_like<std::vector<double>>& probabilities) {
                 return model::from_matrices(checks.value, observables.value, probabilities.value);
             },
-            "checks"_a, "observables"_a, "probabilities"_a, unlocked(), doc(R"(
+            "checks"_a, "observables"_a, "probabilities"_a, releases_gil(), doc(R"(
             Makes a model from sparse matrices. Errors keep their indices, and none are merged.
 
             Args:
@@ -133,7 +133,7 @@ void bind_model(py::module_& module) {
                 observables: For each observable, the indices of the errors that flip it.
                 probabilities: The probability of each error.
         )"))
-        .def("one_basis", &model::one_basis, "basis"_a, unlocked(), doc(R"(
+        .def("one_basis", &model::one_basis, "basis"_a, releases_gil(), doc(R"(
             Returns the smaller model that has only the detectors of one basis. This model must have
             been made from a circuit, and the result has none.
 
@@ -150,9 +150,9 @@ void bind_model(py::module_& module) {
             "observable_bytes", &model::observable_bytes,
             "The size of a stream item that holds one shot's packed observables.")
         .def_property_readonly("num_errors", &model::num_errors, "The number of error mechanisms.")
-        .def("round_sizes", &model::round_sizes, unlocked(),
+        .def("round_sizes", &model::round_sizes, releases_gil(),
              "Returns the number of detectors in each round, or [] if the model has no rounds.")
-        .def("text", &model::text, unlocked(),
+        .def("text", &model::text, releases_gil(),
              "Returns the model in Stim's format, with its errors undecomposed.")
         .def_property_readonly("circuit", &model::circuit,
                                "The circuit that the model was made from, or None.")

@@ -3,7 +3,7 @@
 
 #include "bindings.h"
 
-#include "stream/graph_state.h"
+#include "stream/flowgraph_state.h"
 #include "util/portable.h"
 
 #include <gnuradio/top_block.h>
@@ -82,6 +82,6 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_stress(module);
     module.attr("version") = QEC_VERSION;
     module.attr("built_with_cuda") = util::with_cuda;
-    module.def("stop_if_failed", &stream::stop_if_failed, bindings::unlocked(), "flowgraph"_a);
+    module.def("stop_if_failed", &stream::stop_if_failed, bindings::releases_gil(), "flowgraph"_a);
     module.def("rethrow_failure", &stream::rethrow_failure, "flowgraph"_a);
 }

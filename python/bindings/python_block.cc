@@ -128,7 +128,7 @@ private:
         int result = WORK_DONE;
         interpreter_guard::enter(
             [&](auto&) { result = call_python_work(num_items, num_available, inputs, outputs); });
-        return fixed_rate() ? stream::consume_for(*this, result) : result;
+        return fixed_rate() ? stream::consume_matching_input(*this, result) : result;
     }
 
     /// Calls the Python half's work function with a view of each port, and returns its result. The
@@ -157,7 +157,7 @@ private:
 
 void bind_python_block(py::module_& module) {
     py::module_::import("atexit").attr("register")(
-        py::cpp_function(&interpreter_guard::close, unlocked()));
+        py::cpp_function(&interpreter_guard::close, releases_gil()));
     gpu_class<python_block>(module, "python_block",
                             py::custom_type_setup(python_block::enable_garbage_collection))
         .def(py::init([](const py::object& python_half, const std::string& name,

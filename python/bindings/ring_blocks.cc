@@ -123,7 +123,7 @@ void bind_counters(py::module_& module) {
 /// Binds a raw client connection, through which tests send arbitrary bytes as frames.
 void bind_connection(py::module_& module) {
     py::class_<ring::connection>(module, "ring_connection")
-        .def(py::init(&ring::dial), "endpoint"_a)
+        .def(py::init(&ring::connect_to), "endpoint"_a)
         .def(
             "try_send",
             [](ring::connection& link, const std::string& frame) {
@@ -137,7 +137,7 @@ void bind_connection(py::module_& module) {
                  const std::span<const uint8_t> frame = link.try_receive();
                  return py::bytes(reinterpret_cast<const char*>(frame.data()), frame.size());
              })
-        .def("trouble", &ring::connection::trouble);
+        .def("trouble", &ring::connection::failure_reason);
 }
 
 } // namespace
@@ -196,9 +196,9 @@ void bind_ring_blocks(py::module_& module) {
                     dispatcher has failed, the ring answers every call with status 3 and the
                     flowgraph keeps running.
         )"))
-        .def("endpoint", &ring_transport::endpoint, unlocked(),
+        .def("endpoint", &ring_transport::endpoint, releases_gil(),
              "Returns the line that clients connect with, such as 'transport=udp port=5000'.")
-        .def("counters", &ring_transport::counters, unlocked(),
+        .def("counters", &ring_transport::counters, releases_gil(),
              "Returns the counters of the whole ring, for the current or the last run.");
 
     block_class<host_dispatcher>(module, "host_dispatcher", doc(R"(

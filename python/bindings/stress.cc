@@ -62,7 +62,7 @@ void bind_ring_stress(py::module_& module) {
     module.def("soak_ring", &soak_ring, "num_calls"_a, "seconds"_a, "seed"_a, "stall_seconds"_a,
                "device"_a, "on_progress"_a);
     py::class_<stress::round_trips>(module, "round_trips")
-        .def_readonly("counted", &stress::round_trips::counted)
+        .def_readonly("counted", &stress::round_trips::counters)
         .def_property_readonly("seconds", [](const stress::round_trips& timed) {
             return py::array_t<float>(std::ssize(timed.seconds), timed.seconds.data());
         });
@@ -72,17 +72,18 @@ void bind_ring_stress(py::module_& module) {
            const std::string& device, double seconds) {
             return stress::time_echoes({ring, is_host_dispatcher, mode, device}, seconds);
         },
-        unlocked(), "ring"_a, "is_host_dispatcher"_a, "mode"_a, "device"_a, "seconds"_a);
-    module.def("time_bare_memory", &stress::time_bare_memory, unlocked(), "device"_a, "has_slot"_a,
-               "seconds"_a);
-    module.def("time_bare_udp", &stress::time_bare_udp, unlocked(), "seconds"_a);
+        releases_gil(), "ring"_a, "is_host_dispatcher"_a, "mode"_a, "device"_a, "seconds"_a);
+    module.def("time_bare_memory", &stress::time_bare_memory, releases_gil(), "device"_a,
+               "has_slot"_a, "seconds"_a);
+    module.def("time_bare_udp", &stress::time_bare_udp, releases_gil(), "seconds"_a);
     module.def(
         "pass_messages",
         [](const std::string& device, uint64_t count, uint64_t max_in_flight) {
-            const stress::passing passed = stress::pass_messages(device, count, max_in_flight);
+            const stress::ping_pong_result passed =
+                stress::pass_messages(device, count, max_in_flight);
             return std::pair(passed.seconds, passed.num_pushed_back);
         },
-        unlocked(), "device"_a, "count"_a, "max_in_flight"_a);
+        releases_gil(), "device"_a, "count"_a, "max_in_flight"_a);
 }
 
 } // namespace
@@ -93,13 +94,13 @@ void bind_stress(py::module_& module) {
                "device"_a, "ring_bytes"_a, "on_progress"_a);
     module.def("idle_source", &stress::make_idle_source, "itemsize"_a);
     module.def("idle_sink", &stress::make_idle_sink, "itemsize"_a);
-    module.def("time_bare_transfers", &stress::time_bare_transfers, unlocked(), "device"_a,
+    module.def("time_bare_transfers", &stress::time_bare_transfers, releases_gil(), "device"_a,
                "is_upload"_a, "num_bytes"_a, "count"_a);
-    module.def("time_bare_chain", &stress::time_bare_chain, unlocked(), "device"_a, "length"_a,
+    module.def("time_bare_chain", &stress::time_bare_chain, releases_gil(), "device"_a, "length"_a,
                "num_bytes"_a, "count"_a);
-    module.def("flowgraph_latencies", &stress::flowgraph_latencies, unlocked(), "device"_a,
+    module.def("flowgraph_latencies", &stress::flowgraph_latencies, releases_gil(), "device"_a,
                "length"_a, "period"_a, "count"_a);
-    module.def("bare_latencies", &stress::bare_latencies, unlocked(), "device"_a, "length"_a,
+    module.def("bare_latencies", &stress::bare_latencies, releases_gil(), "device"_a, "length"_a,
                "period"_a, "count"_a);
 }
 

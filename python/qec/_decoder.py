@@ -225,7 +225,18 @@ class Decoder:
         return_iterations: bool = False,
         return_marginals: bool = False,
     ) -> Any:
-        """Decodes one shot. It is `decode_batch` with one dimension less in every array."""
+        """Decodes one shot. It is `decode_batch` with one dimension less in every array.
+
+        Args:
+            shot: A NumPy or CuPy array of 0s and 1s, with an entry for each detector.
+            bit_packed_shots: The shot is packed as Stim's are, eight detectors to a byte.
+            bit_packed_predictions: Pack the prediction, and the errors, in the same way.
+            return_status: Also return whether the shot was solved.
+            return_weight: Also return the weight of the chosen errors.
+            return_errors: Also return the chosen errors.
+            return_iterations: Also return the iterations of belief propagation.
+            return_marginals: Also return belief propagation's posterior for each error.
+        """
         shot = as_array(shot)
         if shot.ndim != 1:
             raise ValueError(f"decode takes one shot, not the shape {shot.shape}: see decode_batch")

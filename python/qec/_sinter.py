@@ -12,7 +12,14 @@ def sinter_name(name: str, *, samples: bool) -> str:
 def sinter_decoder(
     name: str = "auto", *, samples: bool = False, device: str = "auto", **parameters: Any
 ) -> Any:
-    """A value for sinter's `custom_decoders`. With `samples`, shots are drawn on `device` too."""
+    """Returns one of our decoders as a value for sinter's `custom_decoders`.
+
+    Args:
+        name: A decoder that `gr-qec info` lists, or "auto".
+        samples: Whether shots are also sampled and counted on `device`, and not by Stim.
+        device: Where to decode, as for qec.Decoder.
+        **parameters: The decoder's parameters.
+    """
     from ._sinter_classes import CountingDecoder, DeviceSampler, PlainDecoder
 
     never_gives_up = {"auto": False} | {each["name"]: each["never_gives_up"] for each in decoders()}
@@ -23,7 +30,10 @@ def sinter_decoder(
 
 
 def sinter_decoders() -> dict[str, Any]:
-    """Every decoder with its defaults, as `gr-qec-NAME` and as `gr-qec-NAME-sampler`."""
+    """Returns every decoder with its defaults, as a dictionary for sinter's `custom_decoders`.
+
+    The keys are gr-qec-NAME, and gr-qec-NAME-sampler for the variant that also samples.
+    """
     return {
         sinter_name(name, samples=samples): sinter_decoder(name, samples=samples)
         for name in ("auto", *(each["name"] for each in decoders()))

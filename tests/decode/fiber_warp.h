@@ -50,15 +50,17 @@ public:
         return std::reduce(bits.begin(), bits.end());
     }
 
-    static uint32_t least(uint32_t value) { return std::ranges::min(meet(call::least, value)); }
+    static uint32_t reduce_min(uint32_t value) {
+        return std::ranges::min(meet(call::reduce_min, value));
+    }
 
     template <class T>
-    static T from(T value, uint32_t source) {
-        return static_cast<T>(meet(call::from, value)[source]);
+    static T shuffle(T value, uint32_t source) {
+        return static_cast<T>(meet(call::shuffle, value)[source]);
     }
 
 private:
-    enum class call { sync, ballot, least, from, end };
+    enum class call { sync, ballot, reduce_min, shuffle, end };
 
     struct lane {
         ucontext_t context;

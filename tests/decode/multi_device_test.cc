@@ -1,6 +1,6 @@
 #include "decode/registry.h"
 #include "decode/run/load_balancer.h"
-#include "decode/run/multi_device_decoder.h"
+#include "decode/run/staging.h"
 #include "on_each_device.h"
 
 #include <numeric>

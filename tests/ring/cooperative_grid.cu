@@ -15,7 +15,7 @@ __global__ void grid_barrier() { cooperative_groups::this_grid().sync(); }
 
 void enqueue_cooperative_grid(gpu::queue& on, unsigned num_blocks) {
     const size_t bytes = on.owner().properties().shared_bytes;
-    gpu::load(on.owner(), grid_barrier, 32, bytes);
+    gpu::load_kernel(on.owner(), grid_barrier, 32, bytes);
     gpu::check(
         cudaLaunchCooperativeKernel(grid_barrier, num_blocks, 32, nullptr, bytes, on.stream()),
         "launching a cooperative grid");

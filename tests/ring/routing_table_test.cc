@@ -71,12 +71,15 @@ TEST_P(routing, kernels_whose_names_collide_pass_messages_in_order_under_back_pr
     auto* flag = reinterpret_cast<uint32_t*>(error_flag.seen_by(device()));
     routing_table table =
         routing_table::builder()
-            .add({"first", make_resident_kernel(stress::passer{"liquid", true, count, count, flag}),
-                  2})
-            .add({"liquid", make_resident_kernel(stress::passer{"costarring", false, 0, 0, flag}),
-                  3})
             .add(
-                {"costarring", make_resident_kernel(stress::passer{"first", false, 0, 0, flag}), 1})
+                {"first",
+                 make_resident_kernel(stress::ping_pong_kernel{"liquid", true, count, count, flag}),
+                 2})
+            .add({"liquid",
+                  make_resident_kernel(stress::ping_pong_kernel{"costarring", false, 0, 0, flag}),
+                  3})
+            .add({"costarring",
+                  make_resident_kernel(stress::ping_pong_kernel{"first", false, 0, 0, flag}), 1})
             .build(device());
     EXPECT_EQ(table.report("first").state, gpu::kernel_state::not_started);
 

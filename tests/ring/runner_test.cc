@@ -2,13 +2,13 @@
 // the order of calls, graph workers, clients that die, and dispatchers that fail.
 
 #include "gpu/for_each.h"
-#include "gpu/persistent/residency.h"
+#include "gpu/persistent/kernel_registry.h"
 #include "on_each_device.h"
 #include "ring/client/caller.h"
+#include "ring/common/channel_file.h"
 #include "ring/cooperative_grid.h"
 #include "ring/dispatch/echo.h"
-#include "ring/lane.h"
-#include "ring/transport/channel_file.h"
+#include "ring/runner.h"
 #include "stress/ring_kernels.h"
 
 #include <gnuradio/qec/ring/device_functions.h>
@@ -31,7 +31,7 @@ function_plan serving(const std::string& name, const action& function) {
 struct test_ring {
     std::shared_ptr<transport> opened;
     std::atomic<int> num_errors{0};
-    lane running;
+    runner running;
 
     explicit test_ring(const std::vector<dispatcher_plan>& plans, const arguments& args = {})
         : opened(open_shm(args)),
@@ -87,7 +87,7 @@ TEST_P(runners, run_one_keys_calls_one_at_a_time_across_clients_dispatchers_and_
     std::vector<caller::request> requests;
     for (uint64_t number = 0; number < 300; ++number)
         requests.push_back(
-            {function_id(std::string(1, "abcdef"[stress::mixed(number) % 6]).c_str()), 0});
+            {function_id(std::string(1, "abcdef"[stress::mix64(number) % 6]).c_str()), 0});
     auto other = std::async(std::launch::async, [&] { return call_all(ring.client(), requests); });
     const std::vector<uint64_t> results[] = {call_all(ring.client(), requests), other.get()};
 
@@ -200,7 +200,7 @@ TEST(cooperative_graphs, run_beside_a_persistent_kernel_or_are_refused_on_cuda) 
                                             {"host", true, &gpu, {}, {serving("grid", grid)}}};
     };
     EXPECT_THROW(test_ring(plans_for(gpu.properties().num_processors)), std::invalid_argument);
-    const test_ring ring(plans_for(gpu::num_other_processors(gpu)));
+    const test_ring ring(plans_for(gpu::num_unreserved_processors(gpu)));
     EXPECT_EQ(call_all(ring.client(), {{function_id("grid"), 1}, {function_id("echo"), 1}}),
               (std::vector<uint64_t>{0, 1}));
 }
@@ -226,9 +226,9 @@ TEST(device_functions, that_fault_leave_a_fallback_responder_that_answers_each_c
         for (const auto& plans : {std::vector{failing}, std::vector{failing, peer}}) {
             const std::shared_ptr<transport> opened = open({"--num-slots=4"});
             std::atomic<int> num_faults{0};
-            lane running(opened, plans,
-                         {.on_error = [](auto&) { ADD_FAILURE(); },
-                          .on_fault = [&](auto&) { ++num_faults; }});
+            runner running(opened, plans,
+                           {.on_error = [](auto&) { ADD_FAILURE(); },
+                            .on_fault = [&](auto&) { ++num_faults; }});
             std::vector<caller::request> requests(300, {function_id("f"), 7});
             requests[1].function_id = function_id("nobody's");
             std::vector<uint64_t> results = call_all({opened->open_connection(), 60s}, requests);
@@ -244,8 +244,9 @@ TEST(device_functions, that_fault_leave_a_fallback_responder_that_answers_each_c
 TEST(fallback_responders, answer_a_request_that_has_the_id_of_the_last_one_in_its_slot) {
     const action faulty = device_functions<faulting>::bind<faulting, false>({});
     const std::shared_ptr<transport> opened = open_udp({"--num-slots=1"});
-    const lane running(opened, {{"device", false, &gpu::host_device(), {}, {serving("f", faulty)}}},
-                       {.on_fault = [](auto&) {}});
+    const runner running(opened,
+                         {{"device", false, &gpu::host_device(), {}, {serving("f", faulty)}}},
+                         {.on_fault = [](auto&) {}});
     for (const auto& [name, expected] :
          {std::pair("nobody's", status::bad_request), {"f", status::internal_error}})
         EXPECT_EQ(call_all({opened->open_connection(), 60s}, {{function_id(name)}}).front(),
@@ -266,7 +267,7 @@ TEST(stamped_slots, never_show_an_old_word_with_the_stamp_of_this_lap) {
 }
 
 TEST_P(runners, keep_serving_while_frees_are_deferred_and_released) {
-    gpu::residency& manager = gpu::residency::of(device());
+    gpu::kernel_registry& manager = gpu::kernel_registry::of(device());
     const auto release_one = [&](size_t bytes) {
         auto region = std::make_shared<uint8_t>();
         manager.allocate(bytes, [&] { return region; });

@@ -110,7 +110,7 @@ end:
 #define peer_has_run (done[1 - self] >= after[rx_key[slot]])
 #endif
 
-#ifdef WITHOUT_DESK_ORDER
+#ifdef WITHOUT_INFLIGHT_ORDER
 #define inflight_allows (self == 1 || inflight_call == NONE || rx_kind[slot] != for_worker)
 #else
 #define inflight_allows (self == 1 || inflight_call == NONE || (rx_kind[slot] != for_worker && inflight_key != rx_key[slot]))

@@ -174,7 +174,7 @@ def test_what_cannot_fit_is_refused_at_the_start(device):
     flowgraph = wire(
         gr.top_block(), qec.ring_transport(), {qec.device_dispatcher(device=device): handlers}
     )
-    with pytest.raises(ValueError, match="has room for 32 resident kernels"):
+    with pytest.raises(ValueError, match="has room for 32 persistent kernels"):
         qec.run(flowgraph)
     transport = qec.ring_transport("shm")
     with serving(transport, {qec.device_dispatcher(device=device): handlers[:31]}):

@@ -23,7 +23,7 @@ def test_no_schedule_loses_doubles_reorders_or_stalls_a_call(tmp_path):
 
 @pytest.mark.parametrize(
     "rule",
-    ["LAP_CHECK", "PEER_ORDER", "DESK_ORDER", "TX_CHECK", "WAITING_TO_FREE", "FILLING_HOLES"],
+    ["LAP_CHECK", "PEER_ORDER", "INFLIGHT_ORDER", "TX_CHECK", "WAITING_TO_FREE", "FILLING_HOLES"],
 )
 def test_the_model_fails_without_each_rule(tmp_path, rule):
     assert "errors: 1" in check_model(tmp_path, "-O0", f"-DWITHOUT_{rule}")

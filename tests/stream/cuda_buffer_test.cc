@@ -10,6 +10,7 @@
 #include <gnuradio/prefs.h>
 #include <gnuradio/qec/stream/run.h>
 
+#include <random>
 #include <thread>
 
 namespace gr::qec::test::of_cuda_buffer {

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "stream/test_kernels.h"
 
 #include <gnuradio/qec/stream/gpu_block.h>

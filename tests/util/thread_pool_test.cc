@@ -197,7 +197,7 @@ TEST(thread_pool, a_pinned_caller_does_not_confine_the_threads_to_its_core) {
     cpu_set_t mask{};
     std::latch posted(1);
     std::jthread([&] {
-        util::move_to(cores.front());
+        util::pin_thread(cores.front());
         util::thread_pool pool(1);
         pool.post([&](size_t) {
             posted.wait();

@@ -12,7 +12,7 @@ namespace gr::qec {
 /// Returns the size in bytes of an item of `options.vlen` numbers of `type`. Throws
 /// std::invalid_argument if `vlen` is 0 or the item would exceed 2^30 bytes.
 inline int arithmetic_itemsize(number_type type, const arithmetic_options& options) {
-    return checked("vlen", options.vlen, kernels::bytes_of(type));
+    return checked_size("vlen", options.vlen, kernels::bytes_of(type));
 }
 
 } // namespace gr::qec

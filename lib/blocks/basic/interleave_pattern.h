@@ -14,8 +14,9 @@ struct interleave_pattern {
     /// Throws std::invalid_argument if a size is 0, or if an item's bytes or a cycle's items exceed
     /// 2^30.
     interleave_pattern(size_t item_bytes, size_t streams, const interleave_options& options)
-        : itemsize(checked("itemsize", item_bytes)), num_streams(checked("num_streams", streams)),
-          blocksize(checked("blocksize", options.blocksize, num_streams) / num_streams) {}
+        : itemsize(checked_size("itemsize", item_bytes)),
+          num_streams(checked_size("num_streams", streams)),
+          blocksize(checked_size("blocksize", options.blocksize, num_streams) / num_streams) {}
 
     size_t block_bytes() const { return size_t{1} * itemsize * blocksize; }
     size_t cycle_bytes() const { return block_bytes() * num_streams; }

@@ -10,9 +10,9 @@ namespace gr::qec {
 
 stream_to_vector::sptr stream_to_vector::make(size_t itemsize, size_t vlen,
                                               const stream_options& options) {
-    const int bytes = checked("itemsize", itemsize);
+    const int bytes = checked_size("itemsize", itemsize);
     return gnuradio::make_block_sptr<resizing_block<stream_to_vector>>(
-        "stream_to_vector", bytes, checked("vlen", vlen, bytes), options);
+        "stream_to_vector", bytes, checked_size("vlen", vlen, bytes), options);
 }
 
 } // namespace gr::qec

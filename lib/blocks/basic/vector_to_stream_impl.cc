@@ -10,9 +10,9 @@ namespace gr::qec {
 
 vector_to_stream::sptr vector_to_stream::make(size_t itemsize, size_t vlen,
                                               const stream_options& options) {
-    const int bytes = checked("itemsize", itemsize);
+    const int bytes = checked_size("itemsize", itemsize);
     return gnuradio::make_block_sptr<resizing_block<vector_to_stream>>(
-        "vector_to_stream", checked("vlen", vlen, bytes), bytes, options);
+        "vector_to_stream", checked_size("vlen", vlen, bytes), bytes, options);
 }
 
 } // namespace gr::qec

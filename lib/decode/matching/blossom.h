@@ -23,7 +23,7 @@ public:
             const uint32_t own = first + Lanes::rank();
             for (uint32_t left = Lanes::ballot(own < d_count && is_unmatched(own)); left != 0;
                  left &= left - 1)
-                if (const uint32_t root = first + gpu::lowest_one(left); is_unmatched(root))
+                if (const uint32_t root = first + gpu::lowest_set_bit(left); is_unmatched(root))
                     grow_from(root);
         }
         if (d_num_regions > d_count)
@@ -154,9 +154,9 @@ private:
             first = time < soonest ? at : first;
             soonest = time < soonest ? time : soonest;
         }
-        const uint32_t now = Lanes::least(soonest);
+        const uint32_t now = Lanes::reduce_min(soonest);
         d_forest.now = static_cast<int32_t>(now);
-        return Lanes::least(soonest == now ? first : never);
+        return Lanes::reduce_min(soonest == now ? first : never);
     }
 
     /// Says whether the root has been matched.

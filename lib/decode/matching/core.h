@@ -76,8 +76,8 @@ private:
             const uint32_t end = count + gpu::inclusive_scan<Lanes>(gpu::count_ones(fired));
             for (uint32_t at = end - gpu::count_ones(fired); fired != 0 && at < most_fired;
                  fired &= fired - 1)
-                vertices[at++].node = nodes[32 * word + gpu::lowest_one(fired)];
-            count = Lanes::from(end, Lanes::size - 1);
+                vertices[at++].node = nodes[32 * word + gpu::lowest_set_bit(fired)];
+            count = Lanes::shuffle(end, Lanes::size - 1);
         }
         Lanes::sync();
         return count;
@@ -102,11 +102,11 @@ private:
             if (!is_lost)
                 paths.walk(own.node, goal, [&](uint32_t edge) {
                     for (uint32_t k = paths.flips.begin(edge); k < paths.flips.end(edge); ++k)
-                        util::flip_contended_bit(prediction, paths.flips.entries[k]);
+                        util::atomic_flip_bit(prediction, paths.flips.entries[k]);
                 });
         }
         weight =
-            static_cast<double>(Lanes::from(gpu::inclusive_scan<Lanes>(sum), Lanes::size - 1)) /
+            static_cast<double>(Lanes::shuffle(gpu::inclusive_scan<Lanes>(sum), Lanes::size - 1)) /
             scale;
         return Lanes::ballot(is_lost) == 0;
     }

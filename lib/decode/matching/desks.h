@@ -58,7 +58,7 @@ struct desks_view {
     template <class Lanes>
     QEC_HOST_DEVICE void decode(const batch& shots, size_t shot) const {
         using namespace gpu::detail;
-        const uint32_t index = Lanes::from(Lanes::rank() == 0 ? take(shots, shot) : 0, 0);
+        const uint32_t index = Lanes::shuffle(Lanes::rank() == 0 ? take(shots, shot) : 0, 0);
         if (index == count)
             return;
         Lanes::sync();

@@ -18,7 +18,7 @@ __global__ void __maxnreg__(most_registers)
 } // namespace
 
 void load_kernel(gpu::device& gpu, const shot_decoder& decoder) {
-    gpu::load(gpu, match_shots, core::num_threads, decoder.scratch_bytes());
+    gpu::load_kernel(gpu, match_shots, core::num_threads, decoder.scratch_bytes());
 }
 
 void launch_kernel(gpu::queue& queue, const shot_decoder& decoder, const batch& shots) {

@@ -167,7 +167,7 @@ private:
                 const uint32_t word = at_once == 1 ? task : task % d_stride;
                 const uint32_t fresh = reduced(order()[place], word) & ~pivoted()[word];
                 if (fresh != 0 && first == nothing)
-                    first = uint64_t{place} << 32 | (32 * word + gpu::lowest_one(fresh));
+                    first = uint64_t{place} << 32 | (32 * word + gpu::lowest_set_bit(fresh));
             });
             first = d_team.least(first);
             next = first == nothing ? next + at_once : (first >> 32) + 1;
@@ -215,7 +215,7 @@ private:
     QEC_HOST_DEVICE void for_columns_in(uint32_t set, Visit visit) const {
         if (d_search.tries == search::exhaustive || set == 0) {
             for (; set != 0; set &= set - 1)
-                visit(front()[gpu::lowest_one(set)]);
+                visit(front()[gpu::lowest_set_bit(set)]);
         } else if (set <= d_graph.num_columns) {
             if (order()[set - 1] < in_basis)
                 visit(order()[set - 1]);
@@ -232,7 +232,7 @@ private:
                                      Visit visit) const {
         for_columns_in(set, [&](uint32_t column) { also ^= reduced(column, word); });
         for (; also != 0; also &= also - 1)
-            visit(32 * word + gpu::lowest_one(also));
+            visit(32 * word + gpu::lowest_set_bit(also));
     }
 
     /// The set that gives the lightest solution, and the first such.
@@ -277,7 +277,7 @@ private:
             weight += problem.weights[column];
             for (uint32_t at = problem.observables.begin(column);
                  num_bytes > 0 && at < problem.observables.end(column); ++at)
-                util::flip_contended_bit(prediction, problem.observables.entries[at]);
+                util::atomic_flip_bit(prediction, problem.observables.entries[at]);
         };
         if (d_team.rank() == 0)
             for_columns_in(set, choose);

@@ -11,9 +11,9 @@ struct comparing_block : thread_block {
     uint64_t* of_warps;
 
     __device__ static uint64_t least_in_warp(uint64_t mine) {
-        const uint32_t high = gpu::warp_lanes::least(mine >> 32);
+        const uint32_t high = gpu::warp_lanes::reduce_min(mine >> 32);
         const uint32_t low = mine >> 32 == high ? static_cast<uint32_t>(mine) : UINT32_MAX;
-        return uint64_t{high} << 32 | gpu::warp_lanes::least(low);
+        return uint64_t{high} << 32 | gpu::warp_lanes::reduce_min(low);
     }
 
     __device__ uint64_t least(uint64_t mine) const {
@@ -51,7 +51,7 @@ void launch(gpu::queue& queue, const problem_view& problem, const grid& shape, c
 }
 
 size_t load(gpu::device& device, const grid& shape) {
-    return gpu::load(device, osd_kernel, shape.num_threads, shape.shared_bytes);
+    return gpu::load_kernel(device, osd_kernel, shape.num_threads, shape.shared_bytes);
 }
 
 } // namespace gr::qec::decode::osd

@@ -10,7 +10,7 @@
 #include "gpu/cuda/partition.h"
 #include "gpu/cuda/ring.h"
 #include "gpu/cuda/small_kernels.h"
-#include "gpu/persistent/residency.h"
+#include "gpu/persistent/kernel_registry.h"
 #include "util/portable.h"
 #include "util/spin_wait.h"
 
@@ -31,7 +31,7 @@ using namespace std::chrono_literals;
 /// queues, and size the pool to leave one for each stream of persistent kernels and of their
 /// helpers.
 constexpr const char* hardware_queues = "32";
-constexpr size_t pool_streams = 32 - resident_streams - max_helper_streams;
+constexpr size_t pool_streams = 32 - max_persistent_streams - max_helper_streams;
 /// A partition's pool is in proportion to its multiprocessors, but has at least this many streams,
 /// so that copies can overlap its kernels.
 constexpr size_t min_pool_streams = 3;
@@ -71,19 +71,19 @@ public:
             check(cudaMalloc(&base, bytes), fmt::format("allocating {} bytes", bytes));
             return memory(static_cast<uint8_t*>(base), [](uint8_t* address) { cudaFree(address); });
         };
-        return zeroed(residency::of(*this).allocate(bytes, allocator), bytes);
+        return zeroed(kernel_registry::of(*this).allocate(bytes, allocator), bytes);
     }
 
     memory allocate_ring(size_t bytes) override {
         activate();
         const auto allocator = [&] { return map_cuda_ring(d_index, bytes); };
-        return zeroed(residency::of(*this).allocate(bytes, allocator), bytes);
+        return zeroed(kernel_registry::of(*this).allocate(bytes, allocator), bytes);
     }
 
     memory pin(memory host, size_t bytes) override {
         activate();
         const std::string doing = fmt::format("pinning {} bytes of host memory", bytes);
-        memory pinned = residency::of(*this).allocate(bytes, [&] {
+        memory pinned = kernel_registry::of(*this).allocate(bytes, [&] {
             constexpr unsigned flags = cudaHostRegisterPortable | cudaHostRegisterMapped;
             check(cudaHostRegister(host.get(), bytes, flags), doing);
             return memory(host.get(), [host](uint8_t* address) { cudaHostUnregister(address); });

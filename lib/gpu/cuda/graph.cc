@@ -3,7 +3,7 @@
 
 #include "gpu/graph.h"
 #include "gpu/cuda/driver.h"
-#include "gpu/persistent/residency.h"
+#include "gpu/persistent/kernel_registry.h"
 
 namespace gr::qec::gpu {
 namespace {
@@ -54,10 +54,10 @@ void check_cooperative_grid_fits(cudaGraphNode_t node, device& gpu) {
                      kernel.sharedMemBytes),
                  doing);
     const size_t num_blocks = size_t{kernel.gridDimX} * kernel.gridDimY * kernel.gridDimZ;
-    const size_t max_blocks = static_cast<size_t>(per_processor) * num_other_processors(gpu);
+    const size_t max_blocks = static_cast<size_t>(per_processor) * num_unreserved_processors(gpu);
     if (num_blocks > max_blocks)
         throw std::invalid_argument(fmt::format(
-            "a cooperative grid of {} blocks would never start beside resident kernels: "
+            "a cooperative grid of {} blocks would never start beside persistent kernels: "
             "{} fit on the other multiprocessors",
             num_blocks, max_blocks));
 }

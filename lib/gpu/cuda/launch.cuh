@@ -59,7 +59,7 @@ void for_team(queue& on, const Body& body) {
 /// many blocks with these `threads` and `shared_bytes` fit on one multiprocessor. Throws
 /// std::runtime_error if none does.
 template <class Kernel>
-size_t load(device& on, Kernel* kernel, int threads, size_t shared_bytes) {
+size_t load_kernel(device& on, Kernel* kernel, int threads, size_t shared_bytes) {
     on.activate();
     cudaFuncAttributes attributes{};
     check(cudaFuncGetAttributes(&attributes, kernel), "loading a kernel");

@@ -56,7 +56,7 @@ compiled_kernel::compiled_kernel(device& gpu, const program& source, const char*
                      doing);
 }
 
-size_t compiled_kernel::most_clusters() const {
+size_t compiled_kernel::max_active_clusters() const {
     constexpr std::string_view doing = "sizing a grid";
     d_gpu->activate();
     int count = 0;

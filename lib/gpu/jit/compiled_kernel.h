@@ -49,7 +49,7 @@ public:
 
     /// Returns how many clusters, or blocks if there are no clusters, the device can run at once.
     /// It is 0 if the device cannot run a cluster of this size.
-    size_t most_clusters() const;
+    size_t max_active_clusters() const;
     /// Enqueues the kernel, and returns CUDA's error code. `arguments` points to the kernel's one
     /// parameter.
     int launch(CUstream_st* stream, size_t num_clusters, const void* arguments) const;

@@ -4,17 +4,18 @@
 
 #include "gpu/persistent/kernel.h"
 
-#include "gpu/persistent/residency.h"
+#include "gpu/persistent/kernel_registry.h"
 
 #include <fmt/format.h>
 
 namespace gr::qec::gpu {
 
-resident::resident(device& owner, const detail::resident_code& code, options config)
+persistent_kernel::persistent_kernel(device& owner, const detail::persistent_code& code,
+                                     options config)
     : d_device(owner) {
-    if (code.abi_version != detail::resident_layout)
+    if (code.abi_version != detail::persistent_abi_version)
         throw std::invalid_argument(code.run_on_host == nullptr
-                                        ? "a resident kernel has no code"
+                                        ? "a persistent kernel has no code"
                                         : "a module's kernel was built for another release of "
                                           "gr-qec: build the module again");
     if (owner.is_cuda() && code.launch == nullptr)
@@ -22,7 +23,7 @@ resident::resident(device& owner, const detail::resident_code& code, options con
             fmt::format("a kernel that nvcc did not compile cannot run on {}", owner.name()));
     if (owner.is_cuda() && config.scratch_bytes > owner.properties().shared_bytes)
         throw std::invalid_argument(
-            fmt::format("a resident kernel needs {} bytes of shared memory, but {} has {}: use "
+            fmt::format("a persistent kernel needs {} bytes of shared memory, but {} has {}: use "
                         "smaller slots",
                         config.scratch_bytes, owner.name(), owner.properties().shared_bytes));
     // A GPU needs a counter of finished time slices, and has its scratch in shared memory. The host
@@ -30,20 +31,20 @@ resident::resident(device& owner, const detail::resident_code& code, options con
     d_memory = owner.allocate(owner.is_cuda() ? sizeof(uint64_t) : config.scratch_bytes);
     d_entry = {reinterpret_cast<detail::control_block*>(d_control.host()),
                {reinterpret_cast<detail::control_block*>(d_control.seen_by(owner)),
-                config.fires_graphs ? nullptr : reinterpret_cast<uint64_t*>(d_memory.get()), 0},
+                config.launches_graphs ? nullptr : reinterpret_cast<uint64_t*>(d_memory.get()), 0},
                config.scratch_bytes,
                d_memory.get(),
                std::move(config.on_error)};
-    d_group =
-        &residency::of(owner).reserve(owner, code, config.fires_graphs, config.helper_processors);
+    d_group = &kernel_registry::of(owner).reserve(owner, code, config.launches_graphs,
+                                                  config.helper_processors);
 }
 
-resident::~resident() {
+persistent_kernel::~persistent_kernel() {
     try {
         stop();
     } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): only stop() reports errors
     }
-    residency::of(d_device).unreserve(*d_group);
+    kernel_registry::of(d_device).unreserve(*d_group);
 }
 
 } // namespace gr::qec::gpu

@@ -11,13 +11,13 @@ namespace gr::qec::gpu {
 
 /// Owns one persistent kernel, on either back end. It can be started again after it has stopped.
 /// The destructor stops it, and ignores its error.
-class resident {
+class persistent_kernel {
 public:
     struct options {
         /// The scratch memory that the kernel gets, which on a GPU is dynamic shared memory.
         size_t scratch_bytes = 0;
         /// Whether the kernel launches graphs. If so, it must itself run in a graph.
-        bool fires_graphs = false;
+        bool launches_graphs = false;
         /// This is called on a background thread if the kernel fails while it runs. It may be
         /// empty.
         error_handler on_error;
@@ -29,10 +29,10 @@ public:
 
     /// Reserves capacity on the device, but does not start the kernel. Throws std::invalid_argument
     /// if the kernel does not fit, or if its code is missing or was built for another release.
-    resident(device& owner, const detail::resident_code& code, options config);
-    resident(const resident&) = delete;
-    resident& operator=(const resident&) = delete;
-    ~resident();
+    persistent_kernel(device& owner, const detail::persistent_code& code, options config);
+    persistent_kernel(const persistent_kernel&) = delete;
+    persistent_kernel& operator=(const persistent_kernel&) = delete;
+    ~persistent_kernel();
 
     /// Returns the kernel's state and counters, for the host to read.
     const detail::control_block& control() const { return *d_entry.control; }

@@ -29,18 +29,18 @@ constexpr uint64_t max_queued_slices = 2;
 constexpr auto launcher_period = 10ms;
 /// An event between two time slices keeps the second from starting early. So the launcher records
 /// one, to learn of the queue's error, only when no slice has ended for this long.
-constexpr std::chrono::nanoseconds stall_timeout(3 * detail::shift_nanoseconds);
+constexpr std::chrono::nanoseconds stall_timeout(3 * detail::slice_nanoseconds);
 /// A kernel that still runs this long after a stop request is stuck in a user's function.
 constexpr auto stop_timeout = 10s;
 
 } // namespace
 
-kernel_group::kernel_group(device& owner, const detail::resident_code& code, bool fires_graphs)
-    : d_device(owner), d_code(code), d_fires_graphs(fires_graphs),
+kernel_group::kernel_group(device& owner, const detail::persistent_code& code, bool launches_graphs)
+    : d_device(owner), d_code(code), d_launches_graphs(launches_graphs),
       d_queue(make_private_queue(owner)) {}
 
-bool kernel_group::can_accept(const detail::resident_code& code, bool fires_graphs) const {
-    return code.run_on_host == d_code.run_on_host && !fires_graphs && !d_fires_graphs &&
+bool kernel_group::can_accept(const detail::persistent_code& code, bool launches_graphs) const {
+    return code.run_on_host == d_code.run_on_host && !launches_graphs && !d_launches_graphs &&
            !d_has_failed;
 }
 
@@ -59,11 +59,11 @@ void kernel_group::enqueue_slice(queue& on) const {
         if (d_device.is_cuda()) {
             // A kernel that launches graphs gives up its multiprocessor with each graph. So it
             // takes only the shared memory that it needs, while any other takes it all.
-            const size_t reserved = d_fires_graphs ? 0 : d_device.properties().shared_bytes;
+            const size_t reserved = d_launches_graphs ? 0 : d_device.properties().shared_bytes;
             return check_cuda(
                 d_code.launch({on.stream(), static_cast<uint32_t>(contexts.size()),
                                arguments.data(), contexts.data(), scratch_bytes, reserved}),
-                "launching a resident kernel");
+                "launching a persistent kernel");
         }
     }
     // On the host, a kernel that asks to be relaunched returns without finishing its slice, so it
@@ -72,8 +72,8 @@ void kernel_group::enqueue_slice(queue& on) const {
         util::parallel_for(
             snapshot.size(), 1, snapshot.size(), [&](size_t /*thread*/, size_t index) {
                 const entry& kernel = snapshot[index];
-                for (const uint64_t before = kernel.control->num_shifts;
-                     kernel.control->num_shifts == before;)
+                for (const uint64_t before = kernel.control->num_slices;
+                     kernel.control->num_slices == before;)
                     d_code.run_on_host(kernel.arguments, kernel.control, kernel.host_scratch);
             });
     });
@@ -83,7 +83,7 @@ void kernel_group::refill_queue() {
     // A kernel is ready for another slice when fewer than the maximum are unfinished.
     const auto is_ready = [](const entry* kernel) {
         return kernel->context.slice_index <
-               detail::load_relaxed(kernel->control->num_shifts) + max_queued_slices;
+               detail::load_relaxed(kernel->control->num_slices) + max_queued_slices;
     };
     while (!d_is_paused && !std::ranges::all_of(d_entries, &entry::is_stopping) &&
            std::ranges::all_of(d_entries, is_ready)) {
@@ -107,7 +107,8 @@ void kernel_group::drain() {
     const event_ptr ended = d_queue->record();
     if (d_device.is_cuda() && !ended->wait_for(stop_timeout)) {
         write_stop_requests(d_is_paused);
-        throw std::runtime_error("a resident kernel does not stop: one of its functions is stuck");
+        throw std::runtime_error(
+            "a persistent kernel does not stop: one of its functions is stuck");
     }
     ended->wait();
 }
@@ -122,7 +123,7 @@ void kernel_group::start(entry& kernel, const void* arguments) {
     kernel.is_stopping = false;
     d_entries.push_back(&kernel);
     d_graphs.clear();
-    while (d_fires_graphs && d_graphs.size() < max_queued_slices)
+    while (d_launches_graphs && d_graphs.size() < max_queued_slices)
         d_graphs.push_back(graph::capture(
             d_device, [this](queue& on) { enqueue_slice(on); }, graph::launcher::device));
     write_stop_requests(d_is_paused);

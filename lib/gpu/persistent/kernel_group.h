@@ -5,7 +5,7 @@
 
 #include "gpu/graph.h"
 
-#include <gnuradio/qec/gpu/detail/resident_code.h>
+#include <gnuradio/qec/gpu/detail/persistent_code.h>
 
 #include <condition_variable>
 #include <mutex>
@@ -40,11 +40,11 @@ public:
 
     /// Creates an empty group. If its kernel launches graphs, it runs in a graph itself, and the
     /// group takes only that one kernel.
-    kernel_group(device& owner, const detail::resident_code& code, bool fires_graphs);
+    kernel_group(device& owner, const detail::persistent_code& code, bool launches_graphs);
 
     /// Returns whether a kernel may share this group: it has the same code, neither launches
     /// graphs, and the group has not failed.
-    bool can_accept(const detail::resident_code& code, bool fires_graphs) const;
+    bool can_accept(const detail::persistent_code& code, bool launches_graphs) const;
 
     /// Adds the kernel to the group and starts it, unless it is already there. Throws the error of
     /// a kernel that has failed.
@@ -75,8 +75,8 @@ private:
     void run_launcher(const std::stop_token& token);
 
     device& d_device;
-    const detail::resident_code d_code;
-    const bool d_fires_graphs;
+    const detail::persistent_code d_code;
+    const bool d_launches_graphs;
     const std::unique_ptr<queue> d_queue;
     /// If the kernel launches graphs, these are two graphs that each run one time slice. They take
     /// turns, since a graph that relaunches itself cannot also be queued.

@@ -100,7 +100,8 @@ std::vector<uint32_t> detectors_of_basis(const circuit_data& circuit, char basis
     return kept;
 }
 
-stim::Circuit with_others_blind(const circuit_data& circuit, const std::vector<uint32_t>& kept) {
+stim::Circuit with_other_detectors_emptied(const circuit_data& circuit,
+                                           const std::vector<uint32_t>& kept) {
     stim::Circuit copy = circuit.stim;
     std::unordered_set<const stim::CircuitInstruction*> needed;
     uint32_t detector = 0;

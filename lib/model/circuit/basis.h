@@ -22,6 +22,7 @@ std::vector<uint32_t> detectors_of_basis(const circuit_data& circuit, char basis
 /// Returns a copy of the circuit in which the detectors that are not in the sorted list `kept` have
 /// no targets. All detectors keep their numbers. Far fewer of the copy's errors are distinct, so it
 /// is quicker to analyse. A DETECTOR line in a loop keeps its targets if any iteration needs it.
-stim::Circuit with_others_blind(const circuit_data& circuit, const std::vector<uint32_t>& kept);
+stim::Circuit with_other_detectors_emptied(const circuit_data& circuit,
+                                           const std::vector<uint32_t>& kept);
 
 } // namespace gr::qec

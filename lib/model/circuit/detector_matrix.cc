@@ -72,7 +72,7 @@ detector_matrix detector_matrix_of(const circuit& source) {
     for (size_t row = 0; row < rows.size(); ++row) {
         parity_matrix& output = matrix.outputs[row < stats.num_detectors ? 0 : 1];
         if (bool{flips[row][batch - 1]})
-            output.ones.push_back(output.rows.size());
+            output.inverted_rows.push_back(output.rows.size());
         output.rows.push_back(rows[row]);
     }
     return matrix;

@@ -13,7 +13,7 @@ struct parity_matrix {
     /// Each row lists the bits of one parity. Columns count the measurements, then the sweep bits.
     util::csr_matrix rows;
     /// The rows whose value is 1 when all of their bits are 0, in rising order.
-    std::vector<uint32_t> ones;
+    std::vector<uint32_t> inverted_rows;
 };
 
 /// The parities that turn raw measurements into detection events and observable flips.

@@ -146,7 +146,7 @@ basis_model model_data::one_basis(const std::string& basis) const {
     const circuit_data& source = circuit_data::of(*circuit);
     std::vector<uint32_t> kept = detectors_of_basis(source, basis[0]);
     const stim::DetectorErrorModel dem =
-        whole_errors_of(with_others_blind(source, kept), source.name);
+        whole_errors_of(with_other_detectors_emptied(source, kept), source.name);
     error_model reduced = restricted(checked_tables_of(dem, source), kept);
     if (has_unseen_errors(reduced))
         check_observables_stay_seen(tables(), kept, basis);

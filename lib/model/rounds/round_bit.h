@@ -9,7 +9,7 @@ namespace gr::qec {
 
 /// Names a detector by its round and its bit within that round, or names an observable. They sort
 /// by round and then by bit, so observables come after all detectors.
-struct place {
+struct round_bit {
     /// This value of `round` marks an observable, whose index is then `bit`.
     static constexpr uint32_t observable = UINT32_MAX;
 
@@ -18,9 +18,9 @@ struct place {
     uint32_t round;
     uint32_t bit;
 
-    bool operator==(const place&) const = default;
+    bool operator==(const round_bit&) const = default;
     // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 flags a 0 that the compiler wrote
-    std::strong_ordering operator<=>(const place&) const = default;
+    std::strong_ordering operator<=>(const round_bit&) const = default;
 };
 
 } // namespace gr::qec

@@ -16,29 +16,30 @@ namespace {
 /// Returns whether two rounds are identical. Probabilities need only agree to a relative 1e-7,
 /// because Stim sums them in another order where it folds a loop.
 bool are_identical(const round_kind& one, const round_kind& other) {
-    const auto is_same = [](const fault& first, const fault& second) {
+    const auto is_same = [](const round_error& first, const round_error& second) {
         return std::abs(first.probability - second.probability) <= 1e-7 * first.probability &&
-               first.parts == second.parts;
+               first.components == second.components;
     };
-    return std::ranges::equal(one.faults, other.faults, is_same) && one.kept == other.kept &&
-           one.certain == other.certain && one.inputs == other.inputs;
+    return std::ranges::equal(one.errors, other.errors, is_same) &&
+           one.kept_detectors == other.kept_detectors &&
+           one.deterministic_flips == other.deterministic_flips && one.inputs == other.inputs;
 }
 
 /// Sorts a round's errors into a canonical order, and merges those with the same components. Where
 /// Stim folds a loop, it may write one decomposed error as two.
-void sort_and_merge(std::vector<fault>& faults) {
-    for (fault& error : faults)
-        std::ranges::sort(error.parts);
-    std::ranges::stable_sort(faults, {}, &fault::parts);
-    std::vector<fault> merged;
-    for (fault& error : faults) {
-        if (!merged.empty() && merged.back().parts == error.parts)
+void sort_and_merge(std::vector<round_error>& errors) {
+    for (round_error& error : errors)
+        std::ranges::sort(error.components);
+    std::ranges::stable_sort(errors, {}, &round_error::components);
+    std::vector<round_error> merged;
+    for (round_error& error : errors) {
+        if (!merged.empty() && merged.back().components == error.components)
             merged.back().probability =
                 xor_probability(merged.back().probability, error.probability);
         else
             merged.push_back(std::move(error));
     }
-    faults = std::move(merged);
+    errors = std::move(merged);
 }
 
 /// Distributes a model's detectors, errors and measurements over its rounds.
@@ -52,17 +53,17 @@ public:
             for (uint32_t bit = 0; bit < sizes[round]; ++bit, ++detector) {
                 if (kept.empty() || std::ranges::binary_search(kept, detector)) {
                     d_round_bits.push_back({round, bit});
-                    rounds[round].kept.push_back(bit);
+                    rounds[round].kept_detectors.push_back(bit);
                 }
             }
         }
         for (uint32_t observable = 0; observable < d_model.num_observables; ++observable)
-            d_round_bits.push_back({place::observable, observable});
+            d_round_bits.push_back({round_bit::observable, observable});
         for (const uint32_t target : d_model.deterministic_flips) {
-            const place address = d_round_bits[target];
+            const round_bit address = d_round_bits[target];
             round_at(address.round)
-                .certain.push_back(
-                    {address.round == place::observable ? address.round : 0, address.bit});
+                .deterministic_flips.push_back(
+                    {address.round == round_bit::observable ? address.round : 0, address.bit});
         }
     }
 
@@ -106,8 +107,8 @@ public:
                 std::ranges::copy_if(parities.rows[first + bit], std::back_inserter(row),
                                      [&](uint32_t column) { return column < num_measured; });
                 end = row.empty() ? end : std::max(end, std::ranges::max(row) + 1);
-                if (std::ranges::binary_search(parities.ones, first + bit))
-                    inputs.ones.push_back(bit);
+                if (std::ranges::binary_search(parities.inverted_rows, first + bit))
+                    inputs.inverted_detectors.push_back(bit);
             }
             for (std::vector<uint32_t>& row : inputs.lookbacks)
                 for (uint32_t& measurement : row)
@@ -119,7 +120,7 @@ public:
     /// The result, which has an entry for each round of the shot.
     std::vector<round_kind> rounds;
     /// The largest distance in rounds from an error's first detector to its last.
-    uint32_t reach = 0;
+    uint32_t max_error_span = 0;
 
 private:
     /// Returns that round, or the last round for the marker of an observable.
@@ -131,25 +132,25 @@ private:
     /// component is a sorted list of the model's targets. An error that never happens or flips
     /// nothing is dropped.
     void add(const std::vector<std::span<const uint32_t>>& components, double probability) {
-        uint32_t first = place::observable;
+        uint32_t first = round_bit::observable;
         for (const std::span<const uint32_t> component : components)
             first =
                 component.empty() ? first : std::min(first, d_round_bits[component.front()].round);
         if (probability == 0 || components.front().empty())
             return;
-        fault& added = round_at(first).faults.emplace_back(fault{{}, probability});
+        round_error& added = round_at(first).errors.emplace_back(round_error{{}, probability});
         for (const std::span<const uint32_t> component : components) {
-            std::vector<place>& round_bits = added.parts.emplace_back();
+            std::vector<round_bit>& round_bits = added.components.emplace_back();
             for (const uint32_t target : component)
-                if (place& address = round_bits.emplace_back(d_round_bits[target]);
-                    address.round != place::observable)
-                    reach = std::max(reach, address.round -= first);
+                if (round_bit& address = round_bits.emplace_back(d_round_bits[target]);
+                    address.round != round_bit::observable)
+                    max_error_span = std::max(max_error_span, address.round -= first);
         }
     }
 
     const error_model& d_model;
     /// The round and bit of each of the model's targets: its detectors, and then its observables.
-    std::vector<place> d_round_bits;
+    std::vector<round_bit> d_round_bits;
 };
 
 } // namespace
@@ -157,11 +158,12 @@ private:
 round_model find_round_kinds(const round_source& source, const std::vector<size_t>& sizes,
                              bool sorts_errors) {
     round_cutter cutter(source, sizes);
-    if (source.takes == round_source::view::correlated_parts)
+    if (source.view == round_source::error_view::correlated_components)
         cutter.add_correlated_components();
     else
-        cutter.add_independent_errors(
-            source.takes == round_source::view::parts ? source.tables.parts : source.tables.errors);
+        cutter.add_independent_errors(source.view == round_source::error_view::components
+                                          ? source.tables.parts
+                                          : source.tables.errors);
     if (source.measurements)
         cutter.add_inputs(*source.measurements, sizes);
 
@@ -169,10 +171,10 @@ round_model find_round_kinds(const round_source& source, const std::vector<size_
                        .row_bytes =
                            static_cast<uint32_t>(util::item_bytes(std::ranges::max(sizes))),
                        .num_observables = source.tables.num_observables,
-                       .reach = cutter.reach};
+                       .max_error_span = cutter.max_error_span};
     for (round_kind& round : cutter.rounds) {
         if (sorts_errors)
-            sort_and_merge(round.faults);
+            sort_and_merge(round.errors);
         const auto known = std::ranges::find_if(
             result.kinds, [&](const round_kind& kind) { return are_identical(kind, round); });
         result.head.push_back(known - result.kinds.begin());

@@ -115,11 +115,11 @@ private:
 /// why that is impossible, or an empty string on success. The shot must have at least `middle +
 /// period` rounds.
 std::string fold(round_model& rounds, size_t middle, size_t period) {
-    const auto is_undetectable = [](const fault& error) {
-        return error.parts.front().front().round == place::observable;
+    const auto is_undetectable = [](const round_error& error) {
+        return error.components.front().front().round == round_bit::observable;
     };
     for (const round_kind& kind : rounds.kinds)
-        if (!kind.certain.empty() || std::ranges::any_of(kind.faults, is_undetectable))
+        if (!kind.deterministic_flips.empty() || std::ranges::any_of(kind.errors, is_undetectable))
             return "it has an error that no detector sees, or one with a probability above 0.5";
     const std::vector<uint32_t> all = rounds.head;
     size_t first = middle;

@@ -20,10 +20,10 @@ namespace gr::qec {
 inline constexpr uint64_t endless_rounds = UINT64_MAX;
 
 /// One error of a round. Its detectors' rounds are counted from the round that holds it.
-struct fault {
+struct round_error {
     /// The sorted detectors and observables that each component of the error flips. There are
     /// several components only for correlated matching.
-    std::vector<std::vector<place>> parts;
+    std::vector<std::vector<round_bit>> components;
     double probability;
 };
 
@@ -35,7 +35,7 @@ struct round_inputs {
     /// of the round's measurements, where 1 is the last, and may lie in earlier rounds.
     std::vector<std::vector<uint32_t>> lookbacks;
     /// The detectors that are 1 when all of their measurements are 0.
-    std::vector<uint32_t> ones;
+    std::vector<uint32_t> inverted_detectors;
 
     bool operator==(const round_inputs&) const = default;
 };
@@ -43,13 +43,13 @@ struct round_inputs {
 /// The contents of a round. All rounds with the same contents share one of these.
 struct round_kind {
     /// The bits of the round's detectors that are decoded: all of them, or those of one basis.
-    std::vector<uint32_t> kept;
+    std::vector<uint32_t> kept_detectors;
     /// The round's detectors that flip in every shot. The last round also lists the observables
     /// that do.
-    std::vector<place> certain;
+    std::vector<round_bit> deterministic_flips;
     /// The errors whose first detector is in this round. The last round also has the errors that
     /// flip no detector.
-    std::vector<fault> faults;
+    std::vector<round_error> errors;
     round_inputs inputs;
 };
 
@@ -66,7 +66,7 @@ struct round_model {
     uint32_t num_observables = 0;
     /// The largest distance in rounds from an error's first detector to its last. It is 0 if every
     /// error stays within one round.
-    uint32_t reach = 0;
+    uint32_t max_error_span = 0;
 
     /// Returns the index in `kinds` of round number `round` in a shot of `length` rounds.
     uint32_t kind_of(uint64_t round, uint64_t length) const {
@@ -80,10 +80,10 @@ struct round_model {
 struct round_source {
     /// The rounds may hold whole errors, or their graphlike components as independent errors, or
     /// decomposed errors that keep their components together for correlated matching.
-    enum class view { whole_errors, parts, correlated_parts };
+    enum class error_view { whole_errors, components, correlated_components };
 
     error_model tables;
-    view takes = view::whole_errors;
+    error_view view = error_view::whole_errors;
     /// The sorted detectors of a shot that the model above has. It is empty if that has them all.
     std::vector<uint32_t> kept_detectors;
     /// The map from measurements to detectors. Without it, the rounds have no `inputs`.

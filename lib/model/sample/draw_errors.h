@@ -102,10 +102,10 @@ QEC_HOST_DEVICE inline void sample_task(const error_sampler_view& model, const s
                                         size_t shot, uint32_t task) {
     draw_errors(model, batch.seed, batch.first_shot + shot, task, [&](uint32_t target) {
         if (target < model.num_detectors)
-            util::flip_contended_bit(batch.detectors + shot * model.detector_bytes, target);
+            util::atomic_flip_bit(batch.detectors + shot * model.detector_bytes, target);
         else if (batch.observables != nullptr)
-            util::flip_contended_bit(batch.observables + shot * model.observable_bytes,
-                                     target - model.num_detectors);
+            util::atomic_flip_bit(batch.observables + shot * model.observable_bytes,
+                                  target - model.num_detectors);
     });
 }
 

@@ -12,19 +12,19 @@ namespace {
 /// rows of that round and of each later round that an error can reach, end to end.
 error_model errors_starting_in(const round_kind& kind, const round_model& rounds) {
     const uint32_t row_bits = 8 * rounds.row_bytes;
-    const uint32_t num_detectors = (rounds.reach + 1) * row_bits;
+    const uint32_t num_detectors = (rounds.max_error_span + 1) * row_bits;
     error_model_builder builder(num_detectors, rounds.num_observables);
-    const auto add = [&](double probability, const std::vector<place>& round_bits) {
+    const auto add = [&](double probability, const std::vector<round_bit>& round_bits) {
         std::vector<uint32_t> targets;
         targets.reserve(round_bits.size());
         for (const auto [round, bit] : round_bits)
-            targets.push_back((round == place::observable ? num_detectors : round * row_bits) +
+            targets.push_back((round == round_bit::observable ? num_detectors : round * row_bits) +
                               bit);
         builder.add(probability, {&targets, 1});
     };
-    add(1, kind.certain);
-    for (const fault& error : kind.faults)
-        add(error.probability, error.parts.front());
+    add(1, kind.deterministic_flips);
+    for (const round_error& error : kind.errors)
+        add(error.probability, error.components.front());
     return std::move(builder).finish();
 }
 
@@ -32,7 +32,7 @@ error_model errors_starting_in(const round_kind& kind, const round_model& rounds
 
 round_error_sampler::round_error_sampler(gpu::device& device, const round_model& rounds,
                                          uint32_t num_patches, uint64_t seed)
-    : d_arena(device), d_max_error_span(rounds.reach),
+    : d_arena(device), d_max_error_span(rounds.max_error_span),
       d_observable_bytes(util::item_bytes(rounds.num_observables)) {
     std::vector<error_sampler_view> views;
     uint32_t max_tasks = 0;

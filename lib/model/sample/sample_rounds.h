@@ -58,10 +58,10 @@ struct sample_rounds {
                     return;
                 const size_t row = (target_round - first) * num_patches + patch;
                 if (is_detector)
-                    util::flip_contended_bit(detectors + row * row_bytes, target % (8 * row_bytes));
+                    util::atomic_flip_bit(detectors + row * row_bytes, target % (8 * row_bytes));
                 else if (observable_flips != nullptr)
-                    util::flip_contended_bit(observable_flips + row * kind.observable_bytes,
-                                             target - kind.num_detectors);
+                    util::atomic_flip_bit(observable_flips + row * kind.observable_bytes,
+                                          target - kind.num_detectors);
             });
     }
 };

@@ -14,14 +14,14 @@ caller::caller(std::unique_ptr<connection> opened, std::chrono::duration<double>
       d_frame(d_connection->shape().buffer_bytes()),
       d_next_id(d_connection->shape().first_count + 1), d_awaited_id(d_next_id) {}
 
-size_t caller::most_payload_bytes() const {
+size_t caller::max_payload_bytes() const {
     return d_connection->shape().slot_bytes - detail::header_bytes;
 }
 
 bool caller::try_send(const request& next) {
     if (num_unanswered() == d_connection->window())
         return false;
-    if (next.args.size() + (next.key ? sizeof(uint64_t) : 0) > most_payload_bytes())
+    if (next.args.size() + (next.key ? sizeof(uint64_t) : 0) > max_payload_bytes())
         throw std::invalid_argument("a request is longer than the ring's slots: raise --slot-size");
     uint8_t* end = d_frame.data() + detail::header_bytes;
     if (next.key)
@@ -68,7 +68,7 @@ bool caller::pause(bool has_moved, const stop_check& should_stop, bool may_sleep
         keeps_going = !should_stop();
         if (num_unanswered() > 0 || d_was_send_refused) {
             d_waiting_since = d_waiting_since.value_or(clock::now());
-            d_failure = d_connection->trouble();
+            d_failure = d_connection->failure_reason();
             if (!d_failure && clock::now() - *d_waiting_since > d_timeout)
                 d_failure = fmt::format("none came for {} s", d_timeout.count());
         }

@@ -49,7 +49,7 @@ public:
     caller(std::unique_ptr<connection> opened, std::chrono::duration<double> timeout);
 
     /// Returns the largest size of a request's key and arguments together, or of a result.
-    size_t most_payload_bytes() const;
+    size_t max_payload_bytes() const;
     /// Returns the number of calls that were sent and whose replies have not been received.
     uint32_t num_unanswered() const { return d_next_id - d_awaited_id; }
 

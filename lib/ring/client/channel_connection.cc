@@ -5,7 +5,7 @@
 // one can carry on from there even if this one dies.
 
 #include "ring/client/connection.h"
-#include "ring/transport/channel_file.h"
+#include "ring/common/channel_file.h"
 
 namespace gr::qec::ring {
 namespace {
@@ -52,7 +52,7 @@ public:
         return {};
     }
 
-    std::optional<std::string> trouble() override {
+    std::optional<std::string> failure_reason() override {
         const bool has_server = d_file.has_server();
         if (detail::load_relaxed(d_file.header().phase) == channel_file::closed)
             return "its server has stopped";

@@ -3,9 +3,9 @@
 
 #include "ring/client/connection.h"
 
-#include "ring/transport/channel_file.h"
-#include "ring/transport/settings.h"
-#include "ring/transport/udp_socket.h"
+#include "ring/common/channel_file.h"
+#include "ring/common/settings.h"
+#include "ring/common/udp_socket.h"
 
 #include <fmt/format.h>
 
@@ -56,7 +56,7 @@ std::variant<udp_endpoint, std::string> parse_endpoint(const std::string& endpoi
     return result;
 }
 
-std::unique_ptr<connection> dial(const std::string& endpoint) {
+std::unique_ptr<connection> connect_to(const std::string& endpoint) {
     const auto parsed = parse_endpoint(endpoint);
     const auto* udp = std::get_if<udp_endpoint>(&parsed);
     return udp != nullptr ? connect_udp(*udp) : connect_channel(std::get<std::string>(parsed));

@@ -40,7 +40,7 @@ public:
 
     /// Returns the reason, if there is one, why no replies will come beyond those that have already
     /// arrived. It may cost a system call.
-    virtual std::optional<std::string> trouble() = 0;
+    virtual std::optional<std::string> failure_reason() = 0;
     /// Sleeps for at most `time`. A connection that can tell when a reply arrives wakes earlier.
     virtual void wait_for_reply(std::chrono::nanoseconds time) {
         std::this_thread::sleep_for(time);
@@ -61,7 +61,7 @@ QEC_API std::variant<udp_endpoint, std::string> parse_endpoint(const std::string
 
 /// Connects to an endpoint. Throws std::invalid_argument if parse_endpoint() does, or if no server
 /// runs the shm ring that it names.
-QEC_API std::unique_ptr<connection> dial(const std::string& endpoint);
+QEC_API std::unique_ptr<connection> connect_to(const std::string& endpoint);
 
 /// Opens a UDP socket to a server. A missing server shows only after the first send.
 std::unique_ptr<connection> connect_udp(const udp_endpoint& endpoint);

@@ -3,7 +3,7 @@
 // buffer.
 
 #include "ring/client/connection.h"
-#include "ring/transport/udp_socket.h"
+#include "ring/common/udp_socket.h"
 
 #include <gnuradio/qec/ring/detail/channel_port.h>
 
@@ -41,7 +41,7 @@ public:
         return {d_reply.data(), succeeded(length) ? static_cast<size_t>(length) : 0};
     }
 
-    std::optional<std::string> trouble() override { return d_failure; }
+    std::optional<std::string> failure_reason() override { return d_failure; }
     void wait_for_reply(std::chrono::nanoseconds time) override { d_socket.await_input(time); }
 
 private:

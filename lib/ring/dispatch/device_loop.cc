@@ -34,10 +34,11 @@ public:
             throw std::invalid_argument(setup.plan.name +
                                         " has functions that cannot run beside a graph: give the "
                                         "graph a dispatcher of its own, which can share the ring");
-        d_kernel = std::make_unique<gpu::resident>(
+        d_kernel = std::make_unique<gpu::persistent_kernel>(
             d_loop_device, d_launches_graphs ? code.scheduler : code.loop,
-            gpu::resident::options{d_arguments.function_bytes + detail::scratch_bytes(setup.shape),
-                                   d_launches_graphs, setup.on_error});
+            gpu::persistent_kernel::options{d_arguments.function_bytes +
+                                                detail::scratch_bytes(setup.shape),
+                                            d_launches_graphs, setup.on_error});
 
         d_view.inflight.for_dispatcher =
             d_memory.zeros<uint8_t>(d_graphs.size() * d_view.inflight.stride);
@@ -67,7 +68,7 @@ private:
     /// Routes a catch-all function to the host thread, and refuses any other host function. All of
     /// them share one in-flight slot in host memory.
     void add(const function_plan& function, const host_function& served) {
-        if (!function.is_fallback)
+        if (!function.is_catch_all)
             refuse(function.name, "it needs a host dispatcher");
         if (d_host_functions.empty()) {
             d_host_slot = gpu::shared_region(d_view.inflight.stride);
@@ -154,7 +155,7 @@ private:
     std::vector<host_function> d_host_functions;
     gpu::shared_region d_host_slot{nullptr, 0};
     std::jthread d_host_thread;
-    std::unique_ptr<gpu::resident> d_kernel;
+    std::unique_ptr<gpu::persistent_kernel> d_kernel;
 };
 
 } // namespace

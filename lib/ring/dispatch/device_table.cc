@@ -43,8 +43,8 @@ device_table::device_table(gpu::device& device, const std::vector<named_kernel>&
     const std::vector<bucket> buckets = build_buckets(routes, d_names);
     std::vector<kernel_entry> entries;
     for (const named_kernel& kernel : kernels) {
-        d_kernels.push_back(std::make_unique<gpu::resident>(
-            device, kernel.kernel.code, gpu::resident::options{.on_error = on_error}));
+        d_kernels.push_back(std::make_unique<gpu::persistent_kernel>(
+            device, kernel.kernel.code, gpu::persistent_kernel::options{.on_error = on_error}));
         entries.push_back(entry_of(kernel, d_memory));
         entries.back().control = d_kernels.back()->control_on_device();
     }
@@ -67,7 +67,7 @@ void device_table::stop() {
         kernel->stop();
 }
 
-gpu::resident& device_table::kernel(const std::string& name) const {
+gpu::persistent_kernel& device_table::kernel(const std::string& name) const {
     const auto found = std::ranges::find(d_names, name);
     if (found == d_names.end())
         throw std::invalid_argument(fmt::format("there is no kernel named '{}'", name));

@@ -29,7 +29,7 @@ public:
     /// Stops all kernels, and waits for them. If one has failed, this throws its error.
     void stop();
     /// Returns the kernel of that name, or throws std::invalid_argument.
-    gpu::resident& kernel(const std::string& name) const;
+    gpu::persistent_kernel& kernel(const std::string& name) const;
 
 private:
     gpu::arena d_memory;
@@ -37,7 +37,7 @@ private:
     /// The three vectors have one entry for each kernel, in the table's order.
     std::vector<std::string> d_names;
     std::vector<kernel_arguments> d_arguments;
-    std::vector<std::unique_ptr<gpu::resident>> d_kernels;
+    std::vector<std::unique_ptr<gpu::persistent_kernel>> d_kernels;
 };
 
 /// Returns the kernels' names, in order.

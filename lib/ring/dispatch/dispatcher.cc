@@ -21,7 +21,7 @@ dispatcher::dispatcher(const config& setup)
     if (plan.functions.empty())
         throw std::invalid_argument(plan.name + " has no handler: connect one to its port 'calls'");
     for (const function_plan& function : plan.functions)
-        d_actions.push_back(function.how({*plan.device, plan.is_host, d_kept}));
+        d_actions.push_back(function.make_action({*plan.device, plan.is_host, d_kept}));
     d_view.published_counters = d_trace.published_counters;
     d_view.log = d_trace.log;
     // An in-flight slot is followed by a copy of the request and a buffer for the reply.
@@ -49,7 +49,7 @@ detail::route dispatcher::with_inflight_slots(const function_plan& function, det
 
 void dispatcher::route(const function_plan& function, detail::route to) {
     to.owner = d_config.index;
-    d_routes.push_back({function.name, function.key, to, function.sees_cut_frames});
+    d_routes.push_back({function.name, function.key, to, function.accepts_truncated_frames});
 }
 
 void dispatcher::capture_graphs(uint8_t* slots, gpu::graph::launcher by) {

@@ -21,13 +21,13 @@ struct function_plan {
     /// their own.
     std::optional<uint64_t> key;
     /// The handler, which chooses the code to run once the dispatcher is known.
-    handler how;
+    handler make_action;
     /// Whether the function is also called for oversize and truncated frames. Such a call has at
     /// most its key as arguments, and starts with the status `bad_request`.
-    bool sees_cut_frames = false;
+    bool accepts_truncated_frames = false;
     /// Marks a catch-all host function. Several plans may offer one under the same name, and the
     /// ring keeps only the first. A device dispatcher runs it on a host thread.
-    bool is_fallback = false;
+    bool is_catch_all = false;
     /// If set, this is called when the ring stops waiting for the function's calls.
     std::function<void()> on_stop;
 };
@@ -57,7 +57,7 @@ public:
         /// The dispatcher's index among those of its ring.
         uint32_t index;
         /// The buffer to which the dispatcher publishes its counters and its log of calls.
-        std::shared_ptr<const journal> trace;
+        std::shared_ptr<const trace_buffer> trace;
         /// Receives the errors that occur while the dispatcher runs, on any thread.
         gpu::error_handler on_error;
     };
@@ -119,7 +119,7 @@ protected:
     std::vector<gpu::memory> d_kept;
     /// The action that each function's handler returned, in the plan's order.
     std::vector<action> d_actions;
-    journal::access d_trace;
+    trace_buffer::access d_trace;
     /// What the loop will be given. It is filled in step by step, until start().
     detail::loop_view d_view{};
     /// The persistent kernels that the handlers add to the routing table.

@@ -15,10 +15,10 @@ namespace detail {
 using ring::echo_block;
 using ring::echo_call;
 template int
-launch_resident<ring::detail::device_loop<false, echo_call, echo_block>>(const launch_request&);
+launch_persistent<ring::detail::device_loop<false, echo_call, echo_block>>(const launch_request&);
 template int
-launch_resident<ring::detail::device_loop<true, echo_call, echo_block>>(const launch_request&);
-template int launch_resident<ring::detail::kernel_body<ring::echo_step>>(const launch_request&);
+launch_persistent<ring::detail::device_loop<true, echo_call, echo_block>>(const launch_request&);
+template int launch_persistent<ring::detail::kernel_body<ring::echo_step>>(const launch_request&);
 
 } // namespace detail
 } // namespace gr::qec::gpu

@@ -65,7 +65,7 @@ private:
     void run(progress_loop* progress) override {
         new (d_scratch.get()) detail::loop_state(initial_state());
         d_thread = std::jthread([this, progress](const std::stop_token& stop) {
-            succeeds([&] { util::move_to(d_config.plan.core); });
+            succeeds([&] { util::pin_thread(d_config.plan.core); });
             if (d_view.channels.words != nullptr)
                 serve(detail::loop<detail::channel_port>(d_view, d_scratch.get()), progress, stop);
             else
@@ -78,7 +78,7 @@ private:
     template <class Loop>
     void serve(const Loop& ring, progress_loop* progress, const std::stop_token& stop) {
         detail::loop_state& state = ring.state();
-        const util::core_claim core(d_config.plan.core);
+        const util::spinning_thread_guard core(d_config.plan.core);
         for (detail::backoff poll_backoff(d_config.plan.core.has_value());
              !stop.stop_requested();) {
             const bool has_forwarded = progress != nullptr && progress->make_progress();
@@ -94,7 +94,7 @@ private:
             } else if (next == detail::step::idle && state.busy != 0) {
                 check_for_faults(ring);
             }
-            if (next == detail::step::idle && !has_forwarded && core.is_shared())
+            if (next == detail::step::idle && !has_forwarded && core.is_core_shared())
                 std::this_thread::yield();
             poll_backoff.after_poll(has_forwarded || next != detail::step::idle, [&](auto time) {
                 progress != nullptr ? progress->wait_for_frame(time)

@@ -35,7 +35,7 @@ std::vector<bucket> build_buckets(const std::vector<named_route>& routes,
     // that hash to one id.
     std::map<uint32_t, std::pair<std::string, bucket>> functions;
     std::set<std::pair<uint32_t, std::optional<uint64_t>>> served;
-    for (const auto& [name, key, to, sees_cut_frames] : routes) {
+    for (const auto& [name, key, to, accepts_truncated_frames] : routes) {
         check_name("function", name);
         const uint32_t id = function_id(name.c_str());
         auto& [first_name, function] =
@@ -48,7 +48,8 @@ std::vector<bucket> build_buckets(const std::vector<named_route>& routes,
             throw std::invalid_argument("two handlers on one ring serve '" + name + "' for " +
                                         (key ? "key " + std::to_string(*key) : "any key"));
         (key ? function.has_keys : function.serves_any_key) = true;
-        function.sees_cut_frames = function.sees_cut_frames || sees_cut_frames;
+        function.accepts_truncated_frames =
+            function.accepts_truncated_frames || accepts_truncated_frames;
         if (key)
             entries.push_back({.key = *key, .id = id, .use = bucket_use::key, .to = to});
         else

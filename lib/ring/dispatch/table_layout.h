@@ -18,7 +18,7 @@ struct named_route {
     std::optional<uint64_t> key;
     route to;
     /// Whether oversize and truncated frames also reach the function.
-    bool sees_cut_frames = false;
+    bool accepts_truncated_frames = false;
 };
 
 /// Throws std::invalid_argument if a name is empty, has a NUL character, or is among `taken`.

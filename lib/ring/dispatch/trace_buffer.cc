@@ -35,7 +35,8 @@ double counters::latency(double percent) const {
     return NAN;
 }
 
-journal::journal(uint64_t first_count, std::optional<tap_sizes> taps) : d_first_count(first_count) {
+trace_buffer::trace_buffer(uint64_t first_count, std::optional<tap_sizes> taps)
+    : d_first_count(first_count) {
     size_t num_words = 0;
     if (taps) {
         d_log.arg_words = util::ceil_div(taps->arg_bytes, 4U);
@@ -54,17 +55,17 @@ journal::journal(uint64_t first_count, std::optional<tap_sizes> taps) : d_first_
     std::fill_n(d_log.words, num_words, first_count << 32);
 }
 
-detail::dispatcher_counters journal::initial_counters() const {
+detail::dispatcher_counters trace_buffer::initial_counters() const {
     detail::dispatcher_counters first{};
     std::fill_n(first.counts, detail::last_launch_status, d_first_count);
     return first;
 }
 
-const detail::dispatcher_counters& journal::published_counters() const {
+const detail::dispatcher_counters& trace_buffer::published_counters() const {
     return *reinterpret_cast<const detail::dispatcher_counters*>(d_memory.get());
 }
 
-journal::access journal::open(gpu::device& writer) const {
+trace_buffer::access trace_buffer::open(gpu::device& writer) const {
     access result{{d_memory, d_bytes}, nullptr, d_log};
     result.published_counters =
         reinterpret_cast<detail::dispatcher_counters*>(result.region.seen_by(writer));
@@ -73,7 +74,7 @@ journal::access journal::open(gpu::device& writer) const {
     return result;
 }
 
-void journal::add_to(counters& sum) const {
+void trace_buffer::add_to(counters& sum) const {
     using detail::frame_error;
     const auto count = [&](auto which) {
         return detail::load_relaxed(published_counters().counts[static_cast<uint32_t>(which)]) -
@@ -97,11 +98,11 @@ void journal::add_to(counters& sum) const {
         sum.d_bins[bin] += detail::load_relaxed(published_counters().bins[bin]);
 }
 
-journal_reader::journal_reader(std::shared_ptr<const journal> trace)
+trace_reader::trace_reader(std::shared_ptr<const trace_buffer> trace)
     : d_trace(std::move(trace)), d_next(d_trace->d_first_count),
       d_words(d_trace->d_log.record_words()) {}
 
-std::optional<journal_reader::record> journal_reader::read(uint64_t& num_dropped) {
+std::optional<trace_reader::record> trace_reader::read(uint64_t& num_dropped) {
     const detail::log_view& log = d_trace->d_log;
     const uint64_t end =
         detail::load_relaxed(d_trace->published_counters().counts[detail::num_calls]);

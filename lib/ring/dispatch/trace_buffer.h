@@ -21,11 +21,11 @@ struct tap_sizes {
 
 /// One dispatcher's counters and log of calls. The dispatcher writes them, and any thread may read
 /// them, also after the dispatcher has been destroyed.
-class journal {
+class trace_buffer {
 public:
     /// Counters and record numbers start at `first_count`, the number of the ring's first frame.
     /// Without `taps`, there is no log.
-    journal(uint64_t first_count, std::optional<tap_sizes> taps);
+    trace_buffer(uint64_t first_count, std::optional<tap_sizes> taps);
 
     /// The addresses through which a dispatcher writes. The memory stays pinned while this lives.
     struct access {
@@ -42,7 +42,7 @@ public:
     void add_to(counters& sum) const;
 
 private:
-    friend class journal_reader;
+    friend class trace_reader;
 
     const detail::dispatcher_counters& published_counters() const;
 
@@ -56,7 +56,7 @@ private:
 
 /// One tap's cursor in the log of a trace buffer. The dispatcher never waits for it, so a slow
 /// reader loses records.
-class journal_reader {
+class trace_reader {
 public:
     /// One call from the log.
     struct record {
@@ -67,14 +67,14 @@ public:
         std::span<const uint8_t> result;
     };
 
-    explicit journal_reader(std::shared_ptr<const journal> trace);
+    explicit trace_reader(std::shared_ptr<const trace_buffer> trace);
 
     /// Returns the next call, if there is one. It adds to `num_dropped` the number of calls that
     /// were overwritten before they could be read.
     std::optional<record> read(uint64_t& num_dropped);
 
 private:
-    std::shared_ptr<const journal> d_trace;
+    std::shared_ptr<const trace_buffer> d_trace;
     /// The number of the next record to read.
     uint64_t d_next;
     /// A copy of the last record read, without the record numbers that its words carry in the log.

@@ -2,7 +2,7 @@
 // memory. A sole dispatcher polls those channels directly. For several dispatchers, a forwarding
 // thread merges the channels into one ring of slots, which puts all calls in one order.
 
-#include "ring/transport/channel_file.h"
+#include "ring/common/channel_file.h"
 #include "ring/transport/forwarding_transport.h"
 
 #include <fmt/format.h>
@@ -14,7 +14,7 @@ namespace {
 class channel_transport final : public forwarding_transport {
 public:
     /// With an empty name, the file is anonymous, and only this process can connect.
-    channel_transport(const wire_options& options, const std::string& name)
+    channel_transport(const provider_options& options, const std::string& name)
         : forwarding_transport(options), d_name(name),
           d_file(name.empty() ? "" : channel_file::path_of(name), shape()),
           d_channels(d_file.seen_by(gpu::host_device())), d_origins(shape().num_slots) {
@@ -86,13 +86,13 @@ private:
 std::unique_ptr<transport> open_shm(const arguments& args) {
     // A ring without a --name is named after the process and this count.
     static std::atomic<unsigned> num_opened{0};
-    const wire_options options = *wire_options_of("shm", args);
+    const provider_options options = *parse_provider_options("shm", args);
     return std::make_unique<channel_transport>(
         options, options.name.value_or(fmt::format("{}-{}", getpid(), num_opened++)));
 }
 
 std::unique_ptr<transport> open_local(const arguments& args) {
-    return std::make_unique<channel_transport>(*wire_options_of("local", args), "");
+    return std::make_unique<channel_transport>(*parse_provider_options("local", args), "");
 }
 
 } // namespace gr::qec::ring

@@ -11,7 +11,7 @@
 
 namespace gr::qec::ring {
 
-forwarding_transport::forwarding_transport(const wire_options& options)
+forwarding_transport::forwarding_transport(const provider_options& options)
     : d_ring(options.shape), d_view(d_ring.seen_by(gpu::host_device())), d_ignored(options.ignored),
       d_filled(options.shape.first()), d_sent(options.shape.first()),
       d_order_of_slot(options.shape.num_slots) {
@@ -92,15 +92,15 @@ void forwarding_transport::wait_for_frame(std::chrono::nanoseconds time) {
 
 void forwarding_transport::launch(std::optional<unsigned> core) {
     d_thread = std::jthread([this, core](const std::stop_token& stop) {
-        const util::core_claim claim(core);
+        const util::spinning_thread_guard claim(core);
         for (detail::backoff poll_backoff(core.has_value()); !stop.stop_requested();) {
             const bool has_moved = make_progress();
-            if (!has_moved && claim.is_shared())
+            if (!has_moved && claim.is_core_shared())
                 std::this_thread::yield();
             poll_backoff.after_poll(has_moved, [this](auto time) { wait_for_frame(time); });
         }
     });
-    util::move_to(core, d_thread.native_handle());
+    util::pin_thread(core, d_thread.native_handle());
 }
 
 bool forwarding_transport::is_drained() const {

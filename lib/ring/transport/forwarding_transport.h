@@ -3,9 +3,9 @@
 
 #pragma once
 
+#include "ring/transport/provider_options.h"
 #include "ring/transport/slot_ring.h"
 #include "ring/transport/transport.h"
-#include "ring/transport/wire_options.h"
 
 #include <array>
 
@@ -25,7 +25,7 @@ public:
     void disconnect() override;
 
 protected:
-    explicit forwarding_transport(const wire_options& options);
+    explicit forwarding_transport(const provider_options& options);
 
     /// The number of sources, which are the groups of clients within which replies keep their
     /// order.

@@ -2,8 +2,8 @@
 // of functions. The build compiles this file once for each provider, with QEC_OPEN defined as the
 // function that opens its transport.
 
+#include "ring/common/settings.h"
 #include "ring/transport/provider_abi.h"
-#include "ring/transport/settings.h"
 #include "ring/transport/transport.h"
 
 #include <cstdio>

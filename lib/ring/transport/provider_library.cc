@@ -39,8 +39,9 @@ void* load_provider(const std::string& provider) {
     const std::string as_spelled = fmt::format("libcudaq-realtime-bridge-{}.so", provider);
     std::string hyphenated = as_spelled;
     std::ranges::replace(hyphenated, '_', '-');
-    std::vector<std::filesystem::path> folders = util::paths_in("QEC_BRIDGE_PROVIDER_DIR");
-    folders.insert(folders.begin(), util::own_folder());
+    std::vector<std::filesystem::path> folders =
+        util::paths_from_environment("QEC_BRIDGE_PROVIDER_DIR");
+    folders.insert(folders.begin(), util::plugin_folder());
     for (const std::filesystem::path& folder : folders)
         for (const std::string& file : {hyphenated, as_spelled})
             if (std::error_code ignored; std::filesystem::exists(folder / file, ignored))

@@ -1,9 +1,9 @@
 // Opens a transport by its provider's name. Our own providers hand over a C++ transport directly.
 // Any other is a library with CUDA-Q's C bridge interface, which provider_transport adapts.
 
+#include "ring/common/settings.h"
 #include "ring/transport/provider_abi.h"
 #include "ring/transport/provider_library.h"
-#include "ring/transport/settings.h"
 #include "ring/transport/transport.h"
 
 #include <fmt/format.h>
@@ -55,10 +55,10 @@ public:
     /// A UDP provider's endpoint need not give the ring's size, so that is added for the client.
     std::unique_ptr<connection> open_connection() override {
         const std::string line = endpoint();
-        return dial(line.starts_with("transport=udp ")
-                        ? fmt::format("{} num-slots={} slot-size={}", line, d_shape.num_slots,
-                                      d_shape.slot_bytes)
-                        : line);
+        return connect_to(line.starts_with("transport=udp ")
+                              ? fmt::format("{} num-slots={} slot-size={}", line, d_shape.num_slots,
+                                            d_shape.slot_bytes)
+                              : line);
     }
 
     bool may_block_in_connect() const override { return true; }
@@ -73,9 +73,9 @@ public:
         read_ring();
         const bool takes_host_view = !reader.is_cuda() && is_complete(d_ring->on_host);
         const bridge::ring_view& view = takes_host_view ? d_ring->on_host : d_ring->on_gpu;
-        if (!is_complete(view) || !gpu::reaches(reader, view.rx_flags) ||
-            !gpu::reaches(reader, view.tx_flags) || !gpu::reaches(reader, view.rx_data) ||
-            !gpu::reaches(reader, view.tx_data))
+        if (!is_complete(view) || !gpu::can_access(reader, view.rx_flags) ||
+            !gpu::can_access(reader, view.tx_flags) || !gpu::can_access(reader, view.rx_data) ||
+            !gpu::can_access(reader, view.tx_data))
             refuse(fmt::format("has a ring that {} cannot reach{}", reader.name(),
                                reader.is_cuda() ? ": it may need --pinned-rings" : ""));
         const size_t stride = std::min(d_ring->rx_stride, d_ring->tx_stride);

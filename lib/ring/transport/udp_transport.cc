@@ -1,9 +1,9 @@
 // The udp transport. Each datagram that reaches its socket is one request, which goes into the next
 // slot of the ring. The reply goes back to the address from which the request came.
 
+#include "ring/common/settings.h"
+#include "ring/common/udp_socket.h"
 #include "ring/transport/forwarding_transport.h"
-#include "ring/transport/settings.h"
-#include "ring/transport/udp_socket.h"
 
 #include <fmt/format.h>
 
@@ -15,7 +15,7 @@ constexpr const char* any_address = "0.0.0.0";
 /// The server's socket, with the sender of the request in each slot.
 class udp_transport final : public forwarding_transport {
 public:
-    explicit udp_transport(const wire_options& options)
+    explicit udp_transport(const provider_options& options)
         : forwarding_transport(options), d_address(options.address),
           d_socket(detail::max_channels * shape().num_slots, shape().slot_bytes),
           d_port(d_socket.bind(d_address, options.port)), d_senders(shape().num_slots) {
@@ -42,7 +42,7 @@ public:
         if (++d_num_clients > detail::max_channels)
             throw std::invalid_argument(
                 fmt::format("a ring takes {} clients of its own flowgraph", detail::max_channels));
-        return dial(endpoint());
+        return connect_to(endpoint());
     }
 
     void add_losses_to(counters& sum) const override {
@@ -136,7 +136,7 @@ private:
 } // namespace
 
 std::unique_ptr<transport> open_udp(const arguments& args) {
-    return std::make_unique<udp_transport>(*wire_options_of("udp", args));
+    return std::make_unique<udp_transport>(*parse_provider_options("udp", args));
 }
 
 } // namespace gr::qec::ring

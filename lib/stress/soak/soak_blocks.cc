@@ -4,7 +4,7 @@
 
 #include "stress/soak/soak_blocks.h"
 
-#include "blocks/common.h"
+#include "blocks/ports.h"
 #include "gpu/host_memory.h"
 #include "kernels/row_copy.h"
 #include "stress/soak/soak_kernels.h"
@@ -13,6 +13,7 @@
 #include <gnuradio/qec/stream/gpu_ports.h>
 
 #include <cstring>
+#include <random>
 #include <thread>
 
 namespace gr::qec::stress {

@@ -12,7 +12,7 @@
 
 namespace gr::qec::ring {
 
-class journal;
+class trace_buffer;
 
 /*!
  * \brief A snapshot of what one dispatcher, or a whole ring, has done in the current run.
@@ -64,7 +64,7 @@ public:
     double latency(double percent) const;
 
 private:
-    friend class journal;
+    friend class trace_buffer;
     /// The latency histogram, with 16 bins for each doubling of the time.
     std::vector<uint64_t> d_bins;
 };

@@ -32,14 +32,15 @@ struct device_functions {
      * \param object The function object. It is copied to the device, and lives there for the run.
      * \return The action, for a handler to return.
      */
-    template <class Function, bool WithCuda = gpu::detail::reaches_cuda>
+    template <class Function, bool WithCuda = gpu::detail::can_launch_on_cuda>
     static device_function bind(const Function& object) {
         static_assert((std::is_same_v<Function, Functions> || ...), "it is not one of this set");
         uint32_t index = 0;
         (void)((std::is_same_v<Function, Functions> || (++index, false)) || ...);
-        return {gpu::detail::code_of<detail::device_loop<false, Functions...>, WithCuda>(),
-                gpu::detail::code_of<detail::device_loop<true, Functions...>, WithCuda>(), index,
-                detail::bytes_of(object)};
+        return {
+            gpu::detail::make_persistent_code<detail::device_loop<false, Functions...>, WithCuda>(),
+            gpu::detail::make_persistent_code<detail::device_loop<true, Functions...>, WithCuda>(),
+            index, detail::bytes_of(object)};
     }
 };
 

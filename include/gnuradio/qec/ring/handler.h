@@ -26,9 +26,9 @@ using host_function = std::function<void(call&)>;
  */
 struct device_function {
     /// The dispatcher's kernel, compiled around the function's set.
-    gpu::detail::resident_code loop;
+    gpu::detail::persistent_code loop;
     /// The variant of that kernel that can also launch CUDA graphs.
-    gpu::detail::resident_code scheduler;
+    gpu::detail::persistent_code scheduler;
     /// The function's position in its set.
     uint32_t index;
     /// The bytes of the function object.

@@ -151,9 +151,10 @@ template <class Step>
 struct kernel_body {
     using arguments = kernel_arguments;
     static constexpr unsigned num_threads = std::max(1U, team_size_of<Step>);
-    static constexpr unsigned most_blocks = most_resident_kernels;
+    static constexpr unsigned max_blocks = max_persistent_kernels;
 
-    QEC_HOST_DEVICE static void run(const arguments& args, shift& slice, uint8_t* /*scratch*/) {
+    QEC_HOST_DEVICE static void run(const arguments& args, time_slice& slice,
+                                    uint8_t* /*scratch*/) {
         const gpu::team block = whole_block();
         Step& step = *static_cast<Step*>(args.object);
         mailbox box(args.table, args.index);
@@ -162,7 +163,7 @@ struct kernel_body {
                 slice.after_poll(step(box, block));
             else
                 slice.after_poll(step(box));
-            if (block.rank == 0 && slice.glance())
+            if (block.rank == 0 && slice.poll_if_due())
                 box.save();
         }
     }
@@ -184,9 +185,10 @@ struct kernel_body {
  * \param step The step object. It is copied to the device, and keeps its state there.
  * \return The kernel, to be put in a named_kernel.
  */
-template <class Step, bool WithCuda = gpu::detail::reaches_cuda>
+template <class Step, bool WithCuda = gpu::detail::can_launch_on_cuda>
 resident_kernel make_resident_kernel(const Step& step) {
-    return {gpu::detail::code_of<detail::kernel_body<Step>, WithCuda>(), detail::bytes_of(step)};
+    return {gpu::detail::make_persistent_code<detail::kernel_body<Step>, WithCuda>(),
+            detail::bytes_of(step)};
 }
 
 } // namespace gr::qec::ring

@@ -5,7 +5,7 @@
 
 #pragma once
 
-#include <gnuradio/qec/gpu/detail/resident_code.h>
+#include <gnuradio/qec/gpu/detail/persistent_code.h>
 #include <gnuradio/qec/ring/call.h>
 
 #include <cstring>
@@ -34,7 +34,7 @@ std::vector<uint8_t> bytes_of(const T& object) {
  * make_resident_kernel(), in mailbox.h, makes one. Its fields are not public.
  */
 struct resident_kernel {
-    gpu::detail::resident_code code;
+    gpu::detail::persistent_code code;
     std::vector<uint8_t> object;
 };
 

@@ -34,7 +34,7 @@ void launch_packed(gpu::queue& queue, const packed_view& graph, const grid& shap
 }
 
 size_t load_packed(gpu::device& device, const packed_view& graph, const grid& shape) {
-    return gpu::load(device, kernel_for(graph), shape.num_threads, shape.shared_bytes);
+    return gpu::load_kernel(device, kernel_for(graph), shape.num_threads, shape.shared_bytes);
 }
 
 } // namespace gr::qec::decode::bp

@@ -7,7 +7,7 @@
 #include "decode/bp/jit/tables.h"
 #include "gpu/cuda/device.h"
 #include "gpu/persistent/kernel.h"
-#include "gpu/persistent/residency.h"
+#include "gpu/persistent/kernel_registry.h"
 #include "util/background.h"
 
 #include <fmt/format.h>
@@ -32,7 +32,7 @@ constexpr size_t most_gammas = size_t{1} << 28;
 
 static_assert(sizeof(ticket_words) == sizeof(ticket_counter) &&
               offsetof(shift_words, num_shifts) ==
-                  offsetof(gpu::detail::control_block, num_shifts));
+                  offsetof(gpu::detail::control_block, num_slices));
 
 /// The same for any observables, so that they have no part in the order of a sum.
 room room_on(gpu::device& device, uint32_t most_parts) {
@@ -54,13 +54,13 @@ public:
           d_own(core_of(*d_plan, one_shot)) {
         core = d_own->core;
         const uint32_t num_clusters = util::ceil_div(problem.num_chains, 2U);
-        const size_t spare = gpu::residency::of(device).num_spare_helper_processors(device);
+        const size_t spare = gpu::kernel_registry::of(device).num_spare_helper_processors(device);
         if (problem.num_edges() < edges_worth_a_cluster || spare < num_clusters)
             return;
         // Half is left for a second decoder, unless this one needs more.
-        const uint32_t most_parts =
-            std::min<size_t>(spare / num_clusters, std::max<size_t>(for_batches.seats.num_parts,
-                                                                    gpu::helper_processors / 2));
+        const uint32_t most_parts = std::min<size_t>(
+            spare / num_clusters,
+            std::max<size_t>(for_batches.seats.num_parts, gpu::max_helper_processors / 2));
         const room offered = room_on(device, most_parts);
         if (const std::optional<layout> spread = fit_for_one_shot(for_batches, offered))
             hire(problem, *spread, num_clusters, device, one_shot);
@@ -85,13 +85,14 @@ private:
         d_kernel.emplace(device,
                          program_for(spread, problem, true, gpu::compute_capability(device)),
                          kernel_name, spread.seats.num_threads(), bytes, spread.seats.num_parts);
-        if (d_kernel->most_clusters() < num_clusters)
+        if (d_kernel->max_active_clusters() < num_clusters)
             return;
         d_num_clusters = num_clusters;
         d_resident.emplace(
-            device, gpu::detail::resident_code{gpu::detail::resident_layout, nullptr, launch},
-            gpu::resident::options{.helper_processors =
-                                       size_t{num_clusters} * spread.seats.num_parts});
+            device,
+            gpu::detail::persistent_code{gpu::detail::persistent_abi_version, nullptr, launch},
+            gpu::persistent_kernel::options{.helper_processors =
+                                                size_t{num_clusters} * spread.seats.num_parts});
 
         auto& assisted = std::any_cast<packed_core&>(core);
         batch outputs = problem.num_chains > 1 ? assisted.chains.results : one_shot;
@@ -104,7 +105,7 @@ private:
                        .tickets = memory.zeros<ticket_words>(1),
                        .entrance = assisted.entrance,
                        .control = reinterpret_cast<shift_words*>(d_resident->control_on_device()),
-                       .shift_nanoseconds = gpu::detail::shift_nanoseconds};
+                       .shift_nanoseconds = gpu::detail::slice_nanoseconds};
         help = blocks_of(spread) + (num_clusters > 1 ? " for each two chains" : "");
     }
 
@@ -118,7 +119,7 @@ private:
     std::optional<gpu::compiled_kernel> d_kernel;
     uint32_t d_num_clusters = 0;
     arguments d_arguments{};
-    std::optional<gpu::resident> d_resident;
+    std::optional<gpu::persistent_kernel> d_resident;
 };
 
 gpu::compiled_kernel kernel_for(const gpu::program& source, const layout& fitted,
@@ -138,12 +139,12 @@ size_t room_for_clusters(const layout& fitted, gpu::device& device) {
         fmt::format("extern \"C\" __global__ {} void {}() {{}}",
                     parts > 1 ? fmt::format("__cluster_dims__({}, 1, 1)", parts) : "", kernel_name);
     const gpu::program empty{{{"empty.cuh", text}}, "empty.cuh", gpu::compute_capability(device)};
-    return kernel_for(empty, fitted, device).most_clusters();
+    return kernel_for(empty, fitted, device).max_active_clusters();
 }
 
 struct sized_kernel {
     gpu::compiled_kernel code;
-    size_t most_clusters = code.most_clusters();
+    size_t most_clusters = code.max_active_clusters();
 };
 
 class fitted_plan final : public grid_plan {

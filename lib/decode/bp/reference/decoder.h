@@ -211,7 +211,7 @@ private:
         share(with_errors ? d_graph.num_columns : 0, [&](uint32_t column) {
             if (is_chosen(column))
                 for (uint32_t at = flips.begin(column); at < flips.end(column); ++at)
-                    util::flip_contended_bit(prediction, flips.entries[at]);
+                    util::atomic_flip_bit(prediction, flips.entries[at]);
         });
     }
 

@@ -28,7 +28,7 @@ void launch_plain(gpu::queue& queue, const plain_view& graph, const grid& shape,
 }
 
 size_t load_plain(gpu::device& device, const grid& shape) {
-    return gpu::load(device, plain_kernel, shape.num_threads, shape.shared_bytes);
+    return gpu::load_kernel(device, plain_kernel, shape.num_threads, shape.shared_bytes);
 }
 
 } // namespace gr::qec::decode::bp

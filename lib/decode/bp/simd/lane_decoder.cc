@@ -153,7 +153,7 @@ void lane_decoder::predict(const shot_pool::ticket& ticket,
     const util::csr_view flips = d_problem.observables;
     for (const uint32_t column : columns)
         for (uint32_t at = flips.begin(column); at < flips.end(column); ++at)
-            util::flip_contended_bit(prediction, flips.entries[at]);
+            util::atomic_flip_bit(prediction, flips.entries[at]);
 }
 
 void lane_decoder::finish(size_t lane, shot_status status) {

@@ -73,8 +73,8 @@ struct scatter_windows {
                     util::flip_bit(flips + row * util::item_bytes(in.kind.num_observables),
                                    observable);
             },
-            [&](place seam) {
-                util::flip_contended_bit(in.carried + in.row_of(shot, seam.round), seam.bit);
+            [&](round_bit seam) {
+                util::atomic_flip_bit(in.carried + in.row_of(shot, seam.round), seam.bit);
             });
     }
 };

@@ -47,9 +47,9 @@ public:
     /// Windows then lie alike whether or not a period was found, and whatever rounds are made from.
     layout(const round_model& rounds, uint64_t step, uint64_t buffer)
         : d_step(step), d_buffer(buffer),
-          d_lead_in(
-              std::max<uint64_t>(rounds.period.empty() ? 0 : rounds.head.size(), rounds.reach + 2)),
-          d_tail(std::max<uint64_t>(rounds.tail.size(), rounds.reach + 2)) {}
+          d_lead_in(std::max<uint64_t>(rounds.period.empty() ? 0 : rounds.head.size(),
+                                       rounds.max_error_span + 2)),
+          d_tail(std::max<uint64_t>(rounds.tail.size(), rounds.max_error_span + 2)) {}
     layout(uint64_t step, const sliding_shape& shape)
         : d_step(step), d_buffer(shape.size - step), d_sliding(shape) {}
 

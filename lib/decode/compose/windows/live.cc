@@ -23,7 +23,7 @@ void add_outcome(uint8_t* total, const window_kind& kind, const uint8_t* outcome
     total[0] = worse(total[0], outcome[0]);
     kind.on_host.scatter(
         outcome + 1, [&](uint32_t observable) { util::flip_bit(total + 1, observable); },
-        [](place /*seam*/) {});
+        [](round_bit /*seam*/) {});
 }
 
 } // namespace
@@ -160,7 +160,7 @@ const uint8_t* live_windows::decode(job& taken, runners& own) const {
     runner.run();
     view.scatter(
         runner.outcome() + 1, [](uint32_t /*observable*/) {},
-        [&](place seam) {
+        [&](round_bit seam) {
             taken.seams.push_back({shape.first + seam.round, seam.bit});
         });
     return runner.outcome();

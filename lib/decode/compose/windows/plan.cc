@@ -48,7 +48,8 @@ window_plan::window_plan(const model& model, request asked) : d_asked(std::move(
     const size_t period = d_rounds.period.size();
     if (period > 0) {
         uint64_t first_usual = 1;
-        while (d_layout->leading(first_usual - 1).first < d_rounds.head.size() + d_rounds.reach)
+        while (d_layout->leading(first_usual - 1).first <
+               d_rounds.head.size() + d_rounds.max_error_span)
             ++first_usual;
         count = std::min(count, first_usual + period);
     }
@@ -91,8 +92,8 @@ round_source window_plan::source_of(const model& model) {
     d_is_correlated =
         d_decoder->uses_correlations != nullptr && d_decoder->uses_correlations(parameters);
     if (d_decoder->chooses_parts)
-        made.takes =
-            d_is_correlated ? round_source::view::correlated_parts : round_source::view::parts;
+        made.view = d_is_correlated ? round_source::error_view::correlated_components
+                                    : round_source::error_view::components;
     d_merges = d_is_correlated || d_decoder->merges_errors_itself == nullptr ||
                !d_decoder->merges_errors_itself(parameters);
     if (d_asked.measurements_of)
@@ -107,16 +108,16 @@ layout window_plan::chosen_layout() const {
         return {d_asked.step, *d_asked.sliding};
     size_t widest = 0;
     for (const round_kind& kind : d_rounds.kinds)
-        widest = std::max(widest, kind.kept.size());
+        widest = std::max(widest, kind.kept_detectors.size());
     // A round has about the square of the distance in detectors, and BP prefers short windows.
     const auto guess = static_cast<uint64_t>(std::ceil(0.7 * std::sqrt(widest)));
-    const uint64_t least = std::max(1U, d_rounds.reach);
+    const uint64_t least = std::max(1U, d_rounds.max_error_span);
     const auto checked = [&](const char* name, uint64_t given, uint64_t fallback) {
         if (given != 0 && (given < least || given > most_window_rounds))
             throw bad_parameter(
                 name, fmt::format("{} must be from {} to {} rounds, not {}: an error of this model "
                                   "reaches {} beyond its first",
-                                  name, least, most_window_rounds, given, d_rounds.reach));
+                                  name, least, most_window_rounds, given, d_rounds.max_error_span));
         return given != 0 ? given : std::max(least, fallback);
     };
     const uint64_t buffer = checked("buffer", d_asked.buffer, d_distance != 0 ? d_distance : guess);
@@ -135,7 +136,7 @@ const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
                                    shape.end - shape.core_end};
     // A correlated fault that starts before a closed window can still have a part inside it.
     const uint64_t before = shape.is_open_before || d_is_correlated
-                                ? std::min<uint64_t>(shape.first, d_rounds.reach)
+                                ? std::min<uint64_t>(shape.first, d_rounds.max_error_span)
                                 : 0;
     for (uint64_t round = shape.first - before; round < shape.end; ++round)
         contents.push_back(d_rounds.kind_of(round, length));
@@ -158,7 +159,7 @@ const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
                            static_cast<uint32_t>(made.sources.size()),
                            d_rounds.num_observables,
                            static_cast<uint32_t>(made.seams.size()),
-                           std::ranges::any_of(made.sources, [](const place& each) {
+                           std::ranges::any_of(made.sources, [](const round_bit& each) {
                                return each.bit >= syndrome_map::inverted;
                            })};
     };

@@ -8,8 +8,8 @@ namespace gr::qec::decode::windows {
 /// How one kind of window takes its shot from rounds, and what its prediction means.
 struct window_view {
     /// As in window_model.
-    const place* sources;
-    const place* seams;
+    const round_bit* sources;
+    const round_bit* seams;
     uint32_t num_detectors;
     uint32_t num_observables;
     uint32_t num_seams;
@@ -24,7 +24,7 @@ struct window_view {
     template <class Read>
     QEC_HOST_DEVICE uint8_t gathered(uint32_t byte, uint32_t num_silent, Read read) const {
         if (8 * byte + 8 <= num_detectors && is_in_a_row(&sources[size_t{8} * byte])) {
-            const place first = sources[size_t{8} * byte];
+            const round_bit first = sources[size_t{8} * byte];
             if (first.round < num_silent)
                 return 0;
             const uint32_t high = first.bit % 8 != 0 ? read(first.round, first.bit / 8 + 1) : 0;
@@ -32,7 +32,7 @@ struct window_view {
         }
         uint32_t bits = 0;
         for (uint32_t bit = 0; bit < 8 && 8 * byte + bit < num_detectors; ++bit) {
-            const place from = sources[8 * byte + bit];
+            const round_bit from = sources[8 * byte + bit];
             const uint32_t at = from.bit & ~syndrome_map::inverted;
             if (from.round >= num_silent)
                 bits |= ((read(from.round, at / 8) >> at % 8 ^ from.bit >> 31) & 1) << bit;
@@ -54,7 +54,7 @@ struct window_view {
 
 private:
     /// Whether these eight are neighbours in one round, as most are.
-    QEC_HOST_DEVICE bool is_in_a_row(const place* eight) const {
+    QEC_HOST_DEVICE bool is_in_a_row(const round_bit* eight) const {
         return !has_inverted_sources && eight[7].round == eight[0].round &&
                eight[7].bit == eight[0].bit + 7;
     }

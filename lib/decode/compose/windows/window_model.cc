@@ -10,15 +10,16 @@ namespace {
 
 class window_cutter {
 public:
-    window_cutter(const window& shape, const std::vector<place>& detectors,
-                  uint32_t num_observables, std::vector<place>& seams)
+    window_cutter(const window& shape, const std::vector<round_bit>& detectors,
+                  uint32_t num_observables, std::vector<round_bit>& seams)
         : d_shape(shape), d_detectors(detectors), d_num_observables(num_observables),
           d_seams(seams) {}
 
     /// The window's targets for a part of a fault that starts in `round`. Empty if it may not
     /// choose that part.
-    std::vector<uint32_t> targets_of(const std::vector<place>& part, uint64_t round) {
-        const auto observables = std::ranges::lower_bound(part, place{place::observable, 0});
+    std::vector<uint32_t> targets_of(const std::vector<round_bit>& part, uint64_t round) {
+        const auto observables =
+            std::ranges::lower_bound(part, round_bit{round_bit::observable, 0});
         if (observables == part.begin())
             return {};
         const uint64_t first = round + part.front().round;
@@ -31,11 +32,11 @@ public:
                                 (d_shape.commits_by_last_round ? last : first) < d_shape.core_end);
         std::vector<uint32_t> seen;
         std::vector<uint32_t> outputs;
-        for (const place& at : part) {
-            if (at.round == place::observable) {
+        for (const round_bit& at : part) {
+            if (at.round == round_bit::observable) {
                 outputs.push_back(at.bit);
             } else if (const uint64_t hit = round + at.round; hit >= d_shape.first) {
-                const place inside{static_cast<uint32_t>(hit - d_shape.first), at.bit};
+                const round_bit inside{static_cast<uint32_t>(hit - d_shape.first), at.bit};
                 if (hit < d_shape.end)
                     seen.push_back(std::ranges::lower_bound(d_detectors, inside) -
                                    d_detectors.begin());
@@ -50,7 +51,7 @@ public:
     }
 
 private:
-    uint32_t seam_at(const place& at) {
+    uint32_t seam_at(const round_bit& at) {
         const auto [known, is_new] = d_seam_numbers.try_emplace(at, d_seams.size());
         if (is_new)
             d_seams.push_back(at);
@@ -58,10 +59,10 @@ private:
     }
 
     const window& d_shape;
-    const std::vector<place>& d_detectors;
+    const std::vector<round_bit>& d_detectors;
     const uint32_t d_num_observables;
-    std::vector<place>& d_seams;
-    std::map<place, uint32_t> d_seam_numbers;
+    std::vector<round_bit>& d_seams;
+    std::map<round_bit, uint32_t> d_seam_numbers;
 };
 
 struct chosen_fault {
@@ -94,16 +95,16 @@ window_model::window_model(const round_model& rounds, const window& shape, uint6
         return rounds.kinds[rounds.kind_of(round, length)];
     };
     for (uint64_t round = shape.first; round < shape.end; ++round)
-        for (const uint32_t bit : kind_at(round).kept)
+        for (const uint32_t bit : kind_at(round).kept_detectors)
             sources.push_back({static_cast<uint32_t>(round - shape.first), bit});
 
     window_cutter cutter(shape, sources, rounds.num_observables, seams);
     std::vector<chosen_fault> faults;
-    for (uint64_t round = shape.first - std::min<uint64_t>(shape.first, rounds.reach);
+    for (uint64_t round = shape.first - std::min<uint64_t>(shape.first, rounds.max_error_span);
          round < shape.end; ++round) {
-        for (const fault& each : kind_at(round).faults) {
+        for (const round_error& each : kind_at(round).errors) {
             chosen_fault made{each.probability, {}};
-            for (const std::vector<place>& part : each.parts)
+            for (const std::vector<round_bit>& part : each.components)
                 if (std::vector<uint32_t> targets = cutter.targets_of(part, round);
                     !targets.empty())
                     made.parts.push_back(std::move(targets));
@@ -114,12 +115,12 @@ window_model::window_model(const round_model& rounds, const window& shape, uint6
     tables =
         tables_of(std::move(faults), sources.size(), rounds.num_observables + seams.size(), merges);
 
-    for (place& source : sources)
-        if (std::ranges::binary_search(kind_at(shape.first + source.round).certain,
-                                       place{0, source.bit}))
+    for (round_bit& source : sources)
+        if (std::ranges::binary_search(kind_at(shape.first + source.round).deterministic_flips,
+                                       round_bit{0, source.bit}))
             source.bit |= syndrome_map::inverted;
-    for (const place& certain : kind_at(shape.end - 1).certain)
-        if (shape.is_last && certain.round == place::observable)
+    for (const round_bit& certain : kind_at(shape.end - 1).deterministic_flips)
+        if (shape.is_last && certain.round == round_bit::observable)
             tables.deterministic_flips.push_back(sources.size() + certain.bit);
 }
 

@@ -14,8 +14,8 @@ struct window_model {
     error_model tables;
     /// Each detector and each seam, with rounds counted from the window's first. A detector's bit
     /// has syndrome_map::inverted if it flips for certain.
-    std::vector<place> sources;
-    std::vector<place> seams;
+    std::vector<round_bit> sources;
+    std::vector<round_bit> seams;
 };
 
 } // namespace gr::qec::decode::windows

@@ -83,7 +83,7 @@ QEC_HOST_DEVICE inline void fence() {
 /// Stores `desired` if the word equals `expected`, and returns whether it did. If not, it sets
 /// `expected` to the word's value. It is relaxed, and atomic only among the threads of one device.
 template <class T>
-QEC_HOST_DEVICE bool swap_if(T& word, T& expected, std::common_type_t<T> desired) {
+QEC_HOST_DEVICE bool compare_exchange(T& word, T& expected, std::common_type_t<T> desired) {
 #ifdef __CUDA_ARCH__
     return atomic_ref_to<scope::device>(word).compare_exchange_strong(expected, desired,
                                                                       cuda::memory_order_relaxed);

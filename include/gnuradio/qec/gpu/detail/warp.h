@@ -49,7 +49,7 @@ QEC_HOST_DEVICE inline bool all(bool vote) {
 
 /// Returns the index of the lowest set bit. `bits` must not be 0.
 template <class Bits>
-QEC_HOST_DEVICE uint32_t lowest_one(Bits bits) {
+QEC_HOST_DEVICE uint32_t lowest_set_bit(Bits bits) {
 #ifdef __CUDA_ARCH__
     if constexpr (sizeof(Bits) > sizeof(int))
         return __ffsll(static_cast<long long>(bits)) - 1;
@@ -73,7 +73,7 @@ QEC_HOST_DEVICE T from_leader(T value) {
 /// Calls `step` on the leader alone, between two barriers, and returns its result to every lane.
 /// The result is void, or an integer or an enumeration of up to 32 bits.
 template <class Step>
-QEC_HOST_DEVICE auto once(Step step) {
+QEC_HOST_DEVICE auto run_on_leader(Step step) {
     using result = decltype(step());
     sync();
     if constexpr (std::is_void_v<result>) {

@@ -97,7 +97,7 @@ struct channel_port {
     /// first reads how many channels are in use, which costs a GPU a round trip over the bus.
     QEC_HOST_DEVICE poll_result poll(uint8_t* frame, bool looks_for_clients) const {
         if (looks_for_clients)
-            warp::once(
+            warp::run_on_leader(
                 [&] { state.num_used = min_of(load_relaxed(*ring.num_used), max_channels); });
         const uint32_t num_used = state.num_used;
         const uint32_t next = state.last_served + 1;
@@ -125,12 +125,12 @@ struct channel_port {
             }
         }
         if constexpr (warp::size > 1)
-            warp::once([&] { state.timing.update(min_distance != max_channels); });
+            warp::run_on_leader([&] { state.timing.update(min_distance != max_channels); });
         if (min_distance == max_channels)
             return {};
         const uint32_t channel = (next + min_distance) % max_channels;
         if (num_used > 1)
-            warp::once([&] { state.last_served = channel; });
+            warp::run_on_leader([&] { state.last_served = channel; });
         return {stamped::read(head_of(channel), nearest_word, ring.shape.slot_bytes, frame),
                 channel};
     }

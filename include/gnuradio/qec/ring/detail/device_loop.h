@@ -9,7 +9,7 @@
 
 #pragma once
 
-#include <gnuradio/qec/gpu/detail/resident_code.h>
+#include <gnuradio/qec/gpu/detail/persistent_code.h>
 #include <gnuradio/qec/ring/detail/loop.h>
 
 namespace gr::qec::ring::detail {
@@ -35,10 +35,10 @@ struct device_loop {
         (std::max({1U, team_size_of<Functions>...}) + 31) / 32 * 32;
     /// The number of dispatchers that can share one grid. A graph scheduler needs a grid of its
     /// own.
-    static constexpr unsigned most_blocks = LaunchesGraphs ? 1 : most_resident_kernels;
+    static constexpr unsigned max_blocks = LaunchesGraphs ? 1 : max_persistent_kernels;
 
     /// Serves the ring for one launch. `scratch` is the block's shared memory.
-    QEC_HOST_DEVICE static void run(const arguments& args, shift& slice, uint8_t* scratch) {
+    QEC_HOST_DEVICE static void run(const arguments& args, time_slice& slice, uint8_t* scratch) {
         scratch += args.function_bytes;
         auto* state = reinterpret_cast<loop_state*>(scratch);
         copy_state(state, args.saved);
@@ -95,7 +95,7 @@ private:
     /// Runs the loop until the kernel should exit. The other warps wait at the barrier until the
     /// first one finds a call for the whole block.
     template <class Loop>
-    QEC_HOST_DEVICE static void serve(const Loop& ring, const loop_view& view, shift& slice) {
+    QEC_HOST_DEVICE static void serve(const Loop& ring, const loop_view& view, time_slice& slice) {
         const gpu::team block = whole_block();
         loop_state& state = ring.state();
         if (LaunchesGraphs && block.rank == 0) {
@@ -119,13 +119,13 @@ private:
     /// and false when the kernel should exit.
     template <class Loop>
     QEC_HOST_DEVICE static bool serve_on_warp(const Loop& ring, const loop_view& view,
-                                              shift& slice) {
+                                              time_slice& slice) {
         enum class duty : uint32_t { none, housekeeping, end };
         // After a relaunch, the worker's reply is sent before the scheduler spends a round trip
         // over the bus on checking for a stop request.
         for (bool is_first = true;; is_first = false) {
-            const duty due = warp::once([&] {
-                if ((LaunchesGraphs && is_first && ring.state().busy != 0) || !slice.glance())
+            const duty due = warp::run_on_leader([&] {
+                if ((LaunchesGraphs && is_first && ring.state().busy != 0) || !slice.poll_if_due())
                     return duty::none;
                 return slice.is_over ? duty::end : duty::housekeeping;
             });
@@ -133,14 +133,14 @@ private:
                 return false;
             step next = ring.advance(due == duty::housekeeping);
             if (next == step::run) {
-                if (!warp::once([&] { return invoke<false>(ring.state()); }))
+                if (!warp::run_on_leader([&] { return invoke<false>(ring.state()); }))
                     return true;
                 finish_call(ring);
             } else if (next == step::start) {
                 if (LaunchesGraphs && ring.state().to.kind == executor::graph) {
-                    if (warp::once([&] { return fire_and_relaunch(ring, view, slice); }))
+                    if (warp::run_on_leader([&] { return fire_and_relaunch(ring, view, slice); }))
                         return false;
-                } else if (!warp::once([&] { return start_worker(ring, view); })) {
+                } else if (!warp::run_on_leader([&] { return start_worker(ring, view); })) {
                     next = step::idle;
                 }
             }
@@ -173,7 +173,7 @@ private:
     template <class Loop>
     QEC_HOST_DEVICE static bool fire_and_relaunch([[maybe_unused]] const Loop& ring,
                                                   [[maybe_unused]] const loop_view& view,
-                                                  [[maybe_unused]] shift& slice) {
+                                                  [[maybe_unused]] time_slice& slice) {
         if constexpr (LaunchesGraphs) {
             loop_state& state = ring.state();
             const auto succeeds = [&](int launch_status) {
@@ -183,9 +183,9 @@ private:
                 return launch_status == 0;
             };
             ring.started();
-            if (succeeds(fire(view.inflight.graphs[state.inflight_index]))) {
+            if (succeeds(gpu::detail::launch_graph(view.inflight.graphs[state.inflight_index]))) {
                 ring.count(num_fires);
-                slice.goes_on = state.was_relaunched = succeeds(relaunch());
+                slice.will_relaunch = state.was_relaunched = succeeds(relaunch());
                 state.slice_ends_at = slice.ends_at;
                 return true;
             }

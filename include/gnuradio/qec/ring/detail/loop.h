@@ -161,10 +161,10 @@ public:
         const poll_result found = d_port.poll(d_frame, looks_for_clients);
         if (found.length == no_frame)
             return step::idle;
-        const step next = warp::once([&] { return route_frame(found); });
+        const step next = warp::run_on_leader([&] { return route_frame(found); });
         if (next == step::refuse) {
             d_port.answer(found.source, d_state.latest.at, d_reply, d_state.reply_length);
-            warp::once([&] {
+            warp::run_on_leader([&] {
                 count(static_cast<counter>(d_state.error));
                 advance_cursor();
             });
@@ -185,7 +185,7 @@ public:
     /// Replaces answer() for a call that its function deferred. It moves the call to an in-flight
     /// slot, and the next step starts the function's deferred graph.
     QEC_HOST_DEVICE void defer() const {
-        warp::once([&] {
+        warp::run_on_leader([&] {
             d_state.request.status = status::ok;
             d_state.to.kind = executor::graph;
         });
@@ -226,8 +226,8 @@ private:
     template <class Predicate>
     QEC_HOST_DEVICE uint32_t find_busy_slot(Predicate matches) const {
         for (uint64_t remaining = d_state.busy; remaining != 0; remaining &= remaining - 1)
-            if (matches(warp::lowest_one(remaining)))
-                return warp::lowest_one(remaining);
+            if (matches(warp::lowest_set_bit(remaining)))
+                return warp::lowest_set_bit(remaining);
         return max_inflight_slots;
     }
 
@@ -249,7 +249,7 @@ private:
     /// starts with the status `bad_request`.
     QEC_HOST_DEVICE bool truncate_to_key(frame_error error, uint32_t length, call& request) const {
         if ((error != frame_error::oversize && error != frame_error::truncated) ||
-            !d_view.table.sees_cut_frames(request.function_id))
+            !d_view.table.accepts_truncated_frames(request.function_id))
             return false;
         const uint32_t num_kept_bytes = min_of(length, d_view.shape.slot_bytes) - header_bytes;
         header shortened = header_of(d_frame);
@@ -311,7 +311,7 @@ private:
                                                             << to.first_inflight;
             if (idle_slots == 0)
                 return step::idle;
-            d_state.inflight_index = warp::lowest_one(idle_slots);
+            d_state.inflight_index = warp::lowest_set_bit(idle_slots);
         }
         if (header_error != frame_error::none)
             count(static_cast<counter>(header_error));
@@ -325,7 +325,7 @@ private:
         const header request_header = header_of(d_frame);
         warp::copy(d_view.inflight.dispatcher_address(index) + sizeof(inflight_slot), d_frame,
                    header_bytes + request_header.num_bytes);
-        warp::once([&] {
+        warp::run_on_leader([&] {
             uint8_t* frame = d_view.inflight.worker_address(index) + sizeof(inflight_slot);
             call request = call_on(frame, frame + d_view.shape.buffer_bytes(), request_header);
             request.status = d_state.request.status;
@@ -341,7 +341,7 @@ private:
     /// Sends the reply of one worker that has finished, and frees its in-flight slot. It returns
     /// false if no worker has finished.
     QEC_HOST_DEVICE bool answer_finished_worker() const {
-        const uint32_t index = warp::once([&] {
+        const uint32_t index = warp::run_on_leader([&] {
             return find_busy_slot([&](uint32_t candidate) {
                 return acquire(inflight_slot_at(candidate).is_finished) != 0;
             });
@@ -362,11 +362,11 @@ private:
     template <class AfterReply>
     QEC_HOST_DEVICE void send(const call_origin& done, const call& finished, const uint8_t* frame,
                               uint8_t* reply, AfterReply after_reply) const {
-        const uint32_t length = warp::once([&] {
+        const uint32_t length = warp::run_on_leader([&] {
             return write_reply_header(header_of(frame), finished, d_view.shape.slot_bytes, reply);
         });
         d_port.answer(done.source, done.at, reply, length);
-        const uint32_t time = warp::once([&] {
+        const uint32_t time = warp::run_on_leader([&] {
             after_reply();
             const auto elapsed =
                 static_cast<uint32_t>(min_of<uint64_t>(nanoseconds() - done.began, ~0U));
@@ -395,7 +395,8 @@ private:
         if constexpr (Port::can_be_shared) {
             uint64_t done = d_port.cursor(0).count;
             for (uint64_t remaining = d_state.busy; remaining != 0; remaining &= remaining - 1)
-                done = min_of(done, d_state.inflight_calls[warp::lowest_one(remaining)].at.count);
+                done =
+                    min_of(done, d_state.inflight_calls[warp::lowest_set_bit(remaining)].at.count);
             d_port.publish_done(done);
         }
     }

@@ -71,7 +71,7 @@ struct message_queue {
         do {
             if (acquire<scope::device>(cell_of(number).sequence) < free_sequence(number))
                 return false;
-        } while (!swap_if(cursors().tail, number, number + 1));
+        } while (!compare_exchange(cursors().tail, number, number + 1));
         message_cell& claimed = cell_of(number);
         claimed.request = request;
         claimed.sender = sender;

@@ -95,7 +95,7 @@ struct slot_port {
         // Slots are freed after the poll, so that on a GPU the last reply's flag has had a round
         // trip over the bus to land first.
         if (peers.index == 0 && state.freed.count < state.done[0])
-            warp::once([&] { free_slots(); });
+            warp::run_on_leader([&] { free_slots(); });
         return found;
     }
 
@@ -108,7 +108,7 @@ struct slot_port {
                                 uint32_t length) const {
         uint8_t* slot = ring.tx_data + at.slot * ring.tx_stride;
         warp::copy(slot, reply, length == 0 ? header_bytes : length);
-        warp::once([&] {
+        warp::run_on_leader([&] {
             release(ring.tx_flags[at.slot], reinterpret_cast<uint64_t>(slot));
             if (peers.num_dispatchers > 1)
                 fence();
@@ -172,7 +172,7 @@ struct slot_port {
         const auto is_a_lap_ahead = [&] {
             return state.cursor.count >= state.freed.count + ring.shape.num_slots;
         };
-        if (is_a_lap_ahead() && warp::once([&] {
+        if (is_a_lap_ahead() && warp::run_on_leader([&] {
                 if (peers.index == 0)
                     fence();
                 else

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include <gnuradio/qec/gpu/detail/shift.h>
+#include <gnuradio/qec/gpu/detail/time_slice.h>
 #include <gnuradio/qec/ring/detail/position.h>
 
 namespace gr::qec::ring::detail {
@@ -43,7 +43,7 @@ struct alignas(32) bucket {
     /// In a `function` bucket, whether the function also has `key` buckets.
     bool has_keys;
     /// In a `function` bucket, whether oversize and truncated frames reach the function too.
-    bool sees_cut_frames;
+    bool accepts_truncated_frames;
     route to;
 };
 
@@ -103,9 +103,9 @@ struct table_view {
     }
 
     /// Returns whether the function with this id also takes oversize and truncated frames.
-    QEC_HOST_DEVICE bool sees_cut_frames(uint32_t id) const {
+    QEC_HOST_DEVICE bool accepts_truncated_frames(uint32_t id) const {
         return probe(bucket_use::function, id, 0, [](const bucket&) { return true; })
-            .sees_cut_frames;
+            .accepts_truncated_frames;
     }
 
     /// Returns the index of the kernel with this name, or `no_kernel`. Names are compared in full,

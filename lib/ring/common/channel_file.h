@@ -4,14 +4,14 @@
 #pragma once
 
 #include "gpu/host_memory.h"
-#include "ring/transport/descriptor.h"
+#include "ring/common/file_descriptor.h"
 
 #include <gnuradio/qec/ring/detail/channel_port.h>
 
 namespace gr::qec::ring {
 
 /// The largest slot that a channel may have.
-constexpr uint32_t most_channel_slot_bytes = 512 << 10;
+constexpr uint32_t max_channel_slot_bytes = 512 << 10;
 
 /// The file, as the server or one client has it open and mapped. Each of them holds a lock on one
 /// byte of the file. The system releases the locks of a process that dies, so a lock shows that its
@@ -72,7 +72,7 @@ private:
 
     const std::string d_path;
     const bool d_is_server;
-    descriptor d_file;
+    file_descriptor d_file;
     detail::geometry d_shape{};
     gpu::shared_region d_region{nullptr, 0};
 };

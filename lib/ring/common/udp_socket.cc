@@ -1,7 +1,7 @@
 // Implements a non-blocking IPv4 UDP socket on Linux. Its buffers are enlarged to hold a given
 // number of datagrams, since the system silently drops those that do not fit.
 
-#include "ring/transport/udp_socket.h"
+#include "ring/common/udp_socket.h"
 
 #include <fmt/format.h>
 

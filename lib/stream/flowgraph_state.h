@@ -21,12 +21,12 @@ namespace gr::qec::stream {
 /// The state that the qec blocks share during one run of one flowgraph: whether it has failed, and
 /// the objects through which blocks find each other. It exists because a GNU Radio block cannot
 /// reach its top block.
-class graph_state : public std::enable_shared_from_this<graph_state> {
+class flowgraph_state : public std::enable_shared_from_this<flowgraph_state> {
 public:
     /// Returns the state of the flowgraph whose check_topology() calls are running on this thread.
     /// GNU Radio checks all of a flowgraph's blocks on one thread and then starts them, so the
     /// blocks that call this on one thread before close() belong together.
-    static std::shared_ptr<graph_state> for_topology_check();
+    static std::shared_ptr<flowgraph_state> for_topology_check();
     /// Admits no more blocks, so that the next for_topology_check() creates a new state.
     void close() { d_is_closed = true; }
 
@@ -36,7 +36,7 @@ public:
     void fail(const block_sptr& failed_block, const std::exception_ptr& error,
               bool should_drain = false);
     /// Logs an error and keeps it for qec::wait(), but lets the flowgraph go on.
-    static void keep(const block_sptr& failed_block, const std::exception_ptr& error);
+    static void record_error(const block_sptr& failed_block, const std::exception_ptr& error);
     bool has_failed() const { return d_has_failed; }
     /// Returns whether `block` must stop working now. That is so if the run was abandoned, or if it
     /// has failed and the block is not one of those that finish their input.
@@ -60,7 +60,7 @@ public:
     /// Returns this run's only T, which the first call creates. Blocks find one another through it.
     /// It takes no lock, so call it only from check_topology().
     template <class T>
-    std::shared_ptr<T> common() {
+    std::shared_ptr<T> get_or_create() {
         std::shared_ptr<void>& instance = d_shared_objects[typeid(T)];
         if (!instance)
             instance = std::make_shared<T>();

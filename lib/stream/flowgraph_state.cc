@@ -4,7 +4,7 @@
 // A block cannot reach its top block, so the errors of all flowgraphs go into one list for the
 // process. Each is matched to its flowgraph later, by the blocks that it names.
 
-#include "stream/graph_state.h"
+#include "stream/flowgraph_state.h"
 
 #include "stream/cuda_buffer.h"
 #include "stream/log.h"
@@ -115,15 +115,15 @@ private:
 
 } // namespace
 
-std::shared_ptr<graph_state> graph_state::for_topology_check() {
-    thread_local std::shared_ptr<graph_state> current;
+std::shared_ptr<flowgraph_state> flowgraph_state::for_topology_check() {
+    thread_local std::shared_ptr<flowgraph_state> current;
     if (!current || current->d_is_closed)
-        current = std::make_shared<graph_state>();
+        current = std::make_shared<flowgraph_state>();
     return current;
 }
 
-void graph_state::fail(const block_sptr& failed_block, const std::exception_ptr& error,
-                       bool should_drain) {
+void flowgraph_state::fail(const block_sptr& failed_block, const std::exception_ptr& error,
+                           bool should_drain) {
     if (!should_drain)
         abandon();
     if (d_has_failed)
@@ -146,27 +146,28 @@ void graph_state::fail(const block_sptr& failed_block, const std::exception_ptr&
             block->_post(pmt::mp("system"), pmt::cons(pmt::mp("done"), pmt::from_long(1)));
 }
 
-void graph_state::keep(const block_sptr& failed_block, const std::exception_ptr& error) {
+void flowgraph_state::record_error(const block_sptr& failed_block,
+                                   const std::exception_ptr& error) {
     uncollected_errors::all().add(*failed_block, {{failed_block}, false, false, error});
 }
 
-void graph_state::end_on_failure(gr::block& block) {
+void flowgraph_state::end_on_failure(gr::block& block) {
     d_streamless_blocks.push_back(block.weak_from_this());
 }
 
-bool graph_state::should_end(const gr::block* block) const {
+bool flowgraph_state::should_end(const gr::block* block) const {
     if (d_is_abandoned || !d_has_failed)
         return d_is_abandoned;
     const std::lock_guard lock(d_mutex);
     return !d_draining.contains(block);
 }
 
-void graph_state::claim(const std::string& resource, gr::block& claimant) {
+void flowgraph_state::claim(const std::string& resource, gr::block& claimant) {
     const std::lock_guard lock(d_mutex);
     d_claims[resource][claimant.unique_id()] = cast_to_block_sptr(claimant.to_basic_block());
 }
 
-size_t graph_state::num_claims(const std::string& resource) const {
+size_t flowgraph_state::num_claims(const std::string& resource) const {
     const std::lock_guard lock(d_mutex);
     const auto claims = d_claims.find(resource);
     // A start that GNU Radio refused leaves its blocks' claims behind, so only blocks that still

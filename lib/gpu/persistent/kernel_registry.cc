@@ -4,7 +4,7 @@
 // - While any kernel is registered, memory is not freed at once, because freeing waits for the
 //   running time slices. It is freed in bulk, with the kernels paused.
 
-#include "gpu/persistent/residency.h"
+#include "gpu/persistent/kernel_registry.h"
 
 #include <fmt/format.h>
 
@@ -26,33 +26,34 @@ constexpr size_t max_deferred_frees = 4096;
 /// Returns the number of multiprocessors that all helpers together may take. The host has no
 /// helpers.
 int helper_capacity(const device& owner) {
-    return owner.is_cuda() ? std::min<int>(helper_processors, owner.properties().num_processors / 8)
-                           : 0;
+    return owner.is_cuda()
+               ? std::min<int>(max_helper_processors, owner.properties().num_processors / 8)
+               : 0;
 }
 
 } // namespace
 
-size_t most_resident_kernels(const device& on) {
+size_t max_persistent_kernels(const device& on) {
     const int half = on.properties().num_processors / 2;
-    constexpr int limit = detail::most_resident_kernels;
+    constexpr int limit = detail::max_persistent_kernels;
     return on.is_cuda() ? std::min(limit, half / processors_per_kernel) : limit;
 }
 
-int num_other_processors(const device& on) {
-    const int reserved = processors_per_kernel * static_cast<int>(most_resident_kernels(on));
+int num_unreserved_processors(const device& on) {
+    const int reserved = processors_per_kernel * static_cast<int>(max_persistent_kernels(on));
     return on.properties().num_processors - helper_capacity(on) - (on.is_cuda() ? reserved : 0);
 }
 
-residency& residency::of(device& owner) {
+kernel_registry& kernel_registry::of(device& owner) {
     static std::mutex mutex;
     // The registries are never destroyed, just as the devices are not.
     static auto* const registries =
-        new std::map<const device*, residency>(); // as lasting as the devices
+        new std::map<const device*, kernel_registry>(); // as lasting as the devices
     const std::lock_guard lock(mutex);
     return (*registries)[&owner.whole()];
 }
 
-size_t residency::num_spare_helper_processors(device& on) {
+size_t kernel_registry::num_spare_helper_processors(device& on) {
     const std::lock_guard lock(d_mutex);
     size_t spare = helper_capacity(on);
     size_t num_helpers = 0;
@@ -63,20 +64,20 @@ size_t residency::num_spare_helper_processors(device& on) {
     return num_helpers < max_helper_streams ? spare : 0;
 }
 
-kernel_group& residency::add_group(device& on, const detail::resident_code& code, bool fires_graphs,
-                                   size_t num_helper_processors) {
+kernel_group& kernel_registry::add_group(device& on, const detail::persistent_code& code,
+                                         bool launches_graphs, size_t num_helper_processors) {
     d_reservations.push_back(
-        {&on, std::make_unique<kernel_group>(on, code, fires_graphs), num_helper_processors, 1});
+        {&on, std::make_unique<kernel_group>(on, code, launches_graphs), num_helper_processors, 1});
     return *d_reservations.back().group;
 }
 
-kernel_group& residency::reserve(device& on, const detail::resident_code& code, bool fires_graphs,
-                                 size_t num_helper_processors) {
+kernel_group& kernel_registry::reserve(device& on, const detail::persistent_code& code,
+                                       bool launches_graphs, size_t num_helper_processors) {
     const std::lock_guard lock(d_mutex);
     if (num_helper_processors > num_spare_helper_processors(on))
         throw std::invalid_argument(on.name() + " has no room for another helper");
     if (num_helper_processors > 0)
-        return add_group(on, code, fires_graphs, num_helper_processors);
+        return add_group(on, code, launches_graphs, num_helper_processors);
     size_t num_kernels = 0;
     size_t num_streams = 0;
     // This becomes the group with the fewest kernels among those that could take the new one.
@@ -86,27 +87,27 @@ kernel_group& residency::reserve(device& on, const detail::resident_code& code, 
             continue;
         num_kernels += reserved.counts_against(on) ? reserved.num_kernels : 0;
         ++num_streams;
-        if (reserved.on == &on && reserved.group->can_accept(code, fires_graphs) &&
+        if (reserved.on == &on && reserved.group->can_accept(code, launches_graphs) &&
             (smallest == nullptr || reserved.num_kernels < smallest->num_kernels))
             smallest = &reserved;
     }
-    if (num_kernels >= most_resident_kernels(on))
+    if (num_kernels >= max_persistent_kernels(on))
         throw std::invalid_argument(fmt::format(
-            "{} has room for {} resident kernels, and a device dispatcher is one: use fewer",
-            on.name(), most_resident_kernels(on)));
+            "{} has room for {} persistent kernels, and a device dispatcher is one: use fewer",
+            on.name(), max_persistent_kernels(on)));
     if (smallest != nullptr && num_streams >= max_unshared_streams) {
         ++smallest->num_kernels;
         return *smallest->group;
     }
-    if (num_streams == resident_streams)
-        throw std::invalid_argument(
-            fmt::format("{} has {} streams for resident kernels, and each graph scheduler and each "
-                        "kind of kernel takes one: use fewer",
-                        on.whole().name(), resident_streams));
-    return add_group(on, code, fires_graphs, 0);
+    if (num_streams == max_persistent_streams)
+        throw std::invalid_argument(fmt::format(
+            "{} has {} streams for persistent kernels, and each graph scheduler and each "
+            "kind of kernel takes one: use fewer",
+            on.whole().name(), max_persistent_streams));
+    return add_group(on, code, launches_graphs, 0);
 }
 
-void residency::unreserve(const kernel_group& group) {
+void kernel_registry::unreserve(const kernel_group& group) {
     const std::lock_guard lock(d_mutex);
     d_reservations.remove_if([&](reservation& reserved) {
         return reserved.group.get() == &group && --reserved.num_kernels == 0;
@@ -115,7 +116,7 @@ void residency::unreserve(const kernel_group& group) {
         flush_deferred_frees();
 }
 
-memory residency::allocate(size_t bytes, const std::function<memory()>& allocator) {
+memory kernel_registry::allocate(size_t bytes, const std::function<memory()>& allocator) {
     memory region;
     try {
         region = allocator();
@@ -130,7 +131,7 @@ memory residency::allocate(size_t bytes, const std::function<memory()>& allocato
             [this, region, bytes](uint8_t*) mutable { free_or_defer(region, bytes); }};
 }
 
-void residency::free_or_defer(memory& region, size_t bytes) {
+void kernel_registry::free_or_defer(memory& region, size_t bytes) {
     std::unique_lock lock(d_mutex);
     if (d_reservations.empty()) {
         lock.unlock();
@@ -142,7 +143,7 @@ void residency::free_or_defer(memory& region, size_t bytes) {
         flush_deferred_frees();
 }
 
-void residency::flush_deferred_frees() {
+void kernel_registry::flush_deferred_frees() {
     for (const reservation& reserved : d_reservations)
         reserved.group->set_paused(true);
     d_deferred_bytes = 0;

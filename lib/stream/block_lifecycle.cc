@@ -3,7 +3,7 @@
 // thread catch their exceptions and record them in the flowgraph's shared state, which ends the
 // other blocks.
 
-#include "stream/member.h"
+#include "stream/block_lifecycle.h"
 
 #include "gpu/trace_range.h"
 #include "stream/cuda_buffer.h"
@@ -54,12 +54,12 @@ block_lifecycle* block_lifecycle::of(const gr::block& block) {
 }
 
 void block_lifecycle::join_flowgraph(const step& acquire) {
-    d_graph = graph_state::for_topology_check();
+    d_flowgraph = flowgraph_state::for_topology_check();
     try {
         acquire();
     } catch (...) {
         // The flowgraph will not start, so the next one that this thread checks needs a new state.
-        d_graph->close();
+        d_flowgraph->close();
         throw;
     }
     d_has_joined = true;
@@ -77,21 +77,21 @@ bool block_lifecycle::run_guarded(const step& action) {
     } catch (const std::invalid_argument&) {
         // When a source meets bad input, the good items before it still reach the sinks.
         const bool is_source = d_owner.input_signature()->max_streams() == 0;
-        d_graph->fail(self(), std::current_exception(), is_source && d_has_begun);
+        d_flowgraph->fail(self(), std::current_exception(), is_source && d_has_begun);
     } catch (...) {
-        d_graph->fail(self(), std::current_exception());
+        d_flowgraph->fail(self(), std::current_exception());
     }
     return false;
 }
 
 bool block_lifecycle::start(const step& begin) {
-    d_graph->close();
+    d_flowgraph->close();
     d_alias = d_owner.alias();
     d_has_begun = false;
     d_has_begun = run_guarded([&] {
         if (!std::exchange(d_has_joined, false))
             throw std::logic_error("its check_topology() must call that of its gpu_ports");
-        cuda_buffer::begin_run(d_owner, d_graph);
+        cuda_buffer::begin_run(d_owner, d_flowgraph);
         begin();
     });
     if (!d_has_begun)
@@ -102,20 +102,20 @@ bool block_lifecycle::start(const step& begin) {
 bool block_lifecycle::stop(const std::function<void(bool)>& end) {
     if (!d_has_begun)
         return true;
-    const bool is_complete = has_reached_end(d_owner) && !d_graph->should_end(&d_owner);
+    const bool is_complete = has_reached_end(d_owner) && !d_flowgraph->should_end(&d_owner);
     const bool has_drained = run_guarded([&] { drain(is_complete); });
     return run_guarded([&] { end(is_complete && has_drained); }) && has_drained;
 }
 
 bool block_lifecycle::should_stop() const {
-    return boost::this_thread::interruption_requested() || d_graph->should_end(&d_owner);
+    return boost::this_thread::interruption_requested() || d_flowgraph->should_end(&d_owner);
 }
 
 int block_lifecycle::work(const std::function<int()>& call) {
     // A flowgraph that is abandoned without an error is being stopped. It may be started again, so
     // the block must not report that it is done.
-    if (d_graph->should_end(&d_owner))
-        return d_graph->has_failed() ? gr::block::WORK_DONE : 0;
+    if (d_flowgraph->should_end(&d_owner))
+        return d_flowgraph->has_failed() ? gr::block::WORK_DONE : 0;
     const gpu::trace_range range(d_alias.c_str());
     int result = 0;
     return run_guarded([&] { result = call(); }) ? result : gr::block::WORK_DONE;

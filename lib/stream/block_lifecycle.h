@@ -3,7 +3,7 @@
 #pragma once
 
 #include "stream/edge.h"
-#include "stream/graph_state.h"
+#include "stream/flowgraph_state.h"
 
 #include <gnuradio/block.h>
 
@@ -35,7 +35,7 @@ public:
     gpu::device* device() const { return d_device; }
     size_t ring_bytes() const { return d_ring_bytes; }
     /// Returns the state that the qec blocks of the current run share.
-    graph_state& graph() const { return *d_graph; }
+    flowgraph_state& flowgraph() const { return *d_flowgraph; }
 
     /// Joins the flowgraph that is being checked, then runs `acquire`. Call it from
     /// check_topology(), where an exception reaches the caller of the flowgraph's start().
@@ -76,14 +76,12 @@ private:
 
     gpu::device* const d_device;
     const size_t d_ring_bytes;
-    std::shared_ptr<graph_state> d_graph = std::make_shared<graph_state>();
+    std::shared_ptr<flowgraph_state> d_flowgraph = std::make_shared<flowgraph_state>();
     /// The block's alias when the run started. It names the block's calls in a profiler's trace.
     std::string d_alias;
     /// This is true from join_flowgraph() to start(), which uses it to detect a missing call.
     bool d_has_joined = false;
     bool d_has_begun = false;
 };
-
-using member = block_lifecycle;
 
 } // namespace gr::qec::stream

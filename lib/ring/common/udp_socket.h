@@ -4,7 +4,7 @@
 
 #include <gnuradio/qec/api.h>
 
-#include "ring/transport/descriptor.h"
+#include "ring/common/file_descriptor.h"
 
 #include <netinet/in.h>
 
@@ -45,7 +45,7 @@ public:
     uint64_t num_dropped() const;
 
 private:
-    descriptor d_socket;
+    file_descriptor d_socket;
     uint32_t d_capacity;
 };
 

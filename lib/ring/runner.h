@@ -9,7 +9,7 @@ namespace gr::qec::ring {
 /// Runs one ring, from its start to its stop. GNU Radio starts and stops blocks in parallel, so
 /// this class imposes the order: handlers, then dispatchers, then the transport. A stop first
 /// drains the transport, then ends the dispatchers, and then disconnects.
-class lane {
+class runner {
 public:
     /// How the ring runs, and where its errors go.
     struct options {
@@ -28,11 +28,11 @@ public:
     /// Builds a dispatcher for each plan and starts serving, or throws the reason why it cannot. If
     /// the transport's connect() may block, serving starts on another thread once that returns, and
     /// errors from then on go to `on_error`.
-    lane(std::shared_ptr<transport> opened, const std::vector<dispatcher_plan>& plans,
-         options run_options);
-    lane(const lane&) = delete;
-    lane& operator=(const lane&) = delete;
-    ~lane();
+    runner(std::shared_ptr<transport> opened, const std::vector<dispatcher_plan>& plans,
+           options run_options);
+    runner(const runner&) = delete;
+    runner& operator=(const runner&) = delete;
+    ~runner();
 
     /// Waits briefly for the calls that have arrived to be answered, then ends everything and
     /// releases the transport. Returns false if a thread had to be abandoned in the provider's
@@ -40,7 +40,9 @@ public:
     bool stop();
 
     /// Returns the trace buffer of the dispatcher built from `plans[plan]`, also after the stop.
-    std::shared_ptr<const journal> journal_of(size_t plan) const { return d_traces.at(plan); }
+    std::shared_ptr<const trace_buffer> trace_buffer_of(size_t plan) const {
+        return d_traces.at(plan);
+    }
     /// Returns the counters of the whole ring, also after the stop.
     counters total() const;
 
@@ -74,7 +76,7 @@ private:
     /// The transport's final counts of lost frames, which stop() saves.
     counters d_losses;
     /// There is one trace buffer for each dispatcher, in the order of the plans.
-    std::vector<std::shared_ptr<const journal>> d_traces;
+    std::vector<std::shared_ptr<const trace_buffer>> d_traces;
     /// The memory through which dispatchers that share the ring publish their progress.
     gpu::shared_region d_progress{sizeof(detail::shared_progress)};
     /// Host dispatchers come first. The very first is the lead, which frees the ring's slots.

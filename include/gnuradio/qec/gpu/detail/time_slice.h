@@ -31,7 +31,7 @@ struct alignas(64) control_block {
     /// The host sets this to 1 to make the kernel end its time slice early.
     uint32_t stop_request;
     /// The number of time slices that the kernel has finished.
-    uint64_t num_shifts;
+    uint64_t num_slices;
     /// The numbers of messages that the kernel's mailbox has received, has sent, and could not send
     /// because the receiver's queue was full. The kernel updates them only now and then.
     uint64_t num_received;
@@ -42,11 +42,11 @@ static_assert(sizeof(control_block) == 64);
 
 /// The length of a time slice, 67 ms. Slices end at multiples of it, so that those of all kernels
 /// end together.
-constexpr uint64_t shift_nanoseconds = uint64_t{1} << 26;
+constexpr uint64_t slice_nanoseconds = uint64_t{1} << 26;
 
 /// The state of the current time slice. On a GPU, only the block's first thread keeps it up to
 /// date.
-struct shift {
+struct time_slice {
     control_block* control;
     /// The time at which the slice ends, by nanoseconds().
     uint64_t ends_at;
@@ -55,13 +55,13 @@ struct shift {
     /// Whether the kernel should return, because time is up or the host has asked it to.
     bool is_over = false;
     /// A kernel sets this when it has asked to be launched again within the same slice.
-    bool goes_on = false;
+    bool will_relaunch = false;
     backoff host_backoff{}; // NOLINT(readability-redundant-member-init)
 
     /// Checks the deadline and the host's stop request, and updates `is_over`, but only once in 2
     /// ms. Returns whether it checked, which is also the time for other work that costs a trip over
     /// the bus.
-    QEC_HOST_DEVICE bool glance() {
+    QEC_HOST_DEVICE bool poll_if_due() {
         // The period is long enough that a check delays far fewer than one call in a hundred.
         constexpr uint64_t period_ns = 2'000'000;
         const uint64_t now = nanoseconds();
@@ -84,7 +84,7 @@ struct shift {
 /// Launches a graph, given its graph::handle(), and returns CUDA's error code. On a GPU this is a
 /// fire-and-forget launch, so the calling kernel must itself run in a graph. On the host, the graph
 /// runs to its end on the calling thread.
-QEC_HOST_DEVICE inline int fire(void* graph) {
+QEC_HOST_DEVICE inline int launch_graph(void* graph) {
 #ifdef __CUDA_ARCH__
     __threadfence();
     return cudaGraphLaunch(static_cast<cudaGraphExec_t>(graph), cudaStreamGraphFireAndForget);

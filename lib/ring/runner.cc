@@ -6,7 +6,7 @@
 //   transport allows it.
 // - Otherwise, the transport's thread fills a ring of slots, which the dispatchers share.
 
-#include "ring/lane.h"
+#include "ring/runner.h"
 
 #include "ring/dispatch/fallback_responder.h"
 
@@ -29,22 +29,22 @@ constexpr auto connect_cancel_timeout = 250ms;
 
 /// What the connecting thread shares with the runner. The thread may outlive the runner, so after
 /// connect() it touches the runner only under the mutex, and only if it was not cancelled.
-struct lane::connect_state {
+struct runner::connect_state {
     std::mutex mutex;
     std::condition_variable changed;
     bool is_cancelled = false;
     bool has_returned = false;
 };
 
-lane::lane(std::shared_ptr<transport> opened, const std::vector<dispatcher_plan>& plans,
-           options run_options)
+runner::runner(std::shared_ptr<transport> opened, const std::vector<dispatcher_plan>& plans,
+               options run_options)
     : d_options(std::move(run_options)), d_transport(std::move(opened)) {
     if (plans.empty() || plans.size() > detail::max_dispatchers)
         throw std::invalid_argument(fmt::format("a ring needs 1 to {} dispatchers, not {}",
                                                 detail::max_dispatchers, plans.size()));
     const detail::geometry shape = d_transport->shape();
     while (d_traces.size() < plans.size())
-        d_traces.push_back(std::make_shared<journal>(shape.first_count, d_options.taps));
+        d_traces.push_back(std::make_shared<trace_buffer>(shape.first_count, d_options.taps));
 
     // Host dispatchers go first, because dispatcher 0 frees slots and rejects bad frames, and that
     // is cheapest on the host.
@@ -64,7 +64,7 @@ lane::lane(std::shared_ptr<transport> opened, const std::vector<dispatcher_plan>
         // The ring keeps only the first catch-all function of each name.
         dispatcher_plan filtered = plans[plan];
         std::erase_if(filtered.functions, [&](const function_plan& function) {
-            return function.is_fallback && !fallbacks.insert(function.name).second;
+            return function.is_catch_all && !fallbacks.insert(function.name).second;
         });
         const auto index = static_cast<uint32_t>(d_dispatchers.size());
         const dispatcher& added = *d_dispatchers.emplace_back(
@@ -80,9 +80,9 @@ lane::lane(std::shared_ptr<transport> opened, const std::vector<dispatcher_plan>
         serve();
 }
 
-lane::~lane() { stop(); }
+runner::~runner() { stop(); }
 
-void lane::connect_in_background() {
+void runner::connect_in_background() {
     d_connect_state = std::make_shared<connect_state>();
     d_connector = std::thread([this, opened = d_transport, shared = d_connect_state] {
         std::unique_lock lock(shared->mutex, std::defer_lock);
@@ -102,7 +102,7 @@ void lane::connect_in_background() {
     });
 }
 
-void lane::serve() {
+void runner::serve() {
     if (!d_host_dispatcher.empty() && !d_transport->has_host_view())
         throw std::invalid_argument(
             fmt::format("{} cannot serve a ring that has no host view: use a device dispatcher",
@@ -136,14 +136,14 @@ void lane::serve() {
     d_is_serving = true;
 }
 
-void lane::report_fault(const std::exception_ptr& error) {
+void runner::report_fault(const std::exception_ptr& error) {
     if (!d_has_fault.exchange(true))
         d_options.on_fault(error);
 }
 
 /// The thread sleeps until a fault is reported. It then stops all dispatchers, and answers every
 /// call with an error until the ring stops.
-void lane::start_fallback_thread(const detail::loop_view& ring) {
+void runner::start_fallback_thread(const detail::loop_view& ring) {
     d_fallback_thread = std::jthread([this, ring](const std::stop_token& stop) {
         for (; !d_has_fault; std::this_thread::sleep_for(10ms))
             if (stop.stop_requested())
@@ -158,7 +158,7 @@ void lane::start_fallback_thread(const detail::loop_view& ring) {
     });
 }
 
-void lane::stop_dispatchers() {
+void runner::stop_dispatchers() {
     for (const auto& current : d_dispatchers)
         current->notify_stop();
     for (const auto& current : d_dispatchers) {
@@ -170,7 +170,7 @@ void lane::stop_dispatchers() {
     }
 }
 
-bool lane::cancel_connect() {
+bool runner::cancel_connect() {
     if (!d_connector.joinable())
         return true;
     std::unique_lock lock(d_connect_state->mutex);
@@ -186,14 +186,14 @@ bool lane::cancel_connect() {
     return has_ended;
 }
 
-void lane::drain() {
+void runner::drain() {
     d_transport->stop_accepting();
     const auto deadline = std::chrono::steady_clock::now() + drain_time;
     while (!d_transport->is_drained() && std::chrono::steady_clock::now() < deadline)
         std::this_thread::sleep_for(200us);
 }
 
-bool lane::stop() {
+bool runner::stop() {
     if (!d_transport)
         return true;
     const bool has_ended = cancel_connect();
@@ -210,7 +210,7 @@ bool lane::stop() {
     return has_ended;
 }
 
-counters lane::total() const {
+counters runner::total() const {
     const std::lock_guard lock(d_transport_mutex);
     counters sum = d_losses;
     if (d_transport)

@@ -1,7 +1,7 @@
 // Implements the parser of `--key=value` arguments and `key=value` endpoint words. Each lookup
 // removes the words that it matches, so what remains is what nobody recognised.
 
-#include "ring/transport/settings.h"
+#include "ring/common/settings.h"
 
 #include <fmt/format.h>
 
@@ -12,8 +12,8 @@
 
 namespace gr::qec::ring {
 
-uint64_t number_of(const std::string& name, const std::string& text, uint64_t min_value,
-                   uint64_t max_value) {
+uint64_t parse_number(const std::string& name, const std::string& text, uint64_t min_value,
+                      uint64_t max_value) {
     uint64_t value = 0;
     const char* end = text.data() + text.size();
     const auto parsed = std::from_chars(text.data(), end, value);
@@ -49,7 +49,7 @@ std::string settings::text(const std::string& key, const std::string& default_va
 uint64_t settings::number(const std::string& key, uint64_t default_value, uint64_t min_value,
                           uint64_t max_value) {
     const std::optional<std::string> value = take(key);
-    return value ? number_of(d_prefix + key, *value, min_value, max_value) : default_value;
+    return value ? parse_number(d_prefix + key, *value, min_value, max_value) : default_value;
 }
 
 bool settings::is_set(const std::string& key) { return std::erase(d_unread, d_prefix + key) > 0; }

@@ -15,13 +15,13 @@
 namespace gr::qec::kernels {
 
 /// A body for gpu::enqueue_each(), which runs the pass numbered `pass` over num_tasks() indices.
-struct total_rows {
+struct segmented_scan_body {
     static constexpr size_t chunk_rows = 256;
     /// How two bytes are combined. With `one_wins` the result is 1 if either byte is 1, and
     /// otherwise their OR. That suits shot statuses, where 1 means that the decoder gave up.
-    enum class rule { exclusive_or, one_wins };
+    enum class scan_operator { exclusive_or, one_wins };
 
-    rule op;
+    scan_operator op;
     size_t row_bytes;
     /// The scan starts again at every row of the stream whose number is a multiple of this.
     uint64_t segment_rows;
@@ -69,7 +69,7 @@ struct total_rows {
 
 private:
     QEC_HOST_DEVICE uint8_t combined(uint8_t total, uint8_t next) const {
-        if (op == rule::exclusive_or)
+        if (op == scan_operator::exclusive_or)
             return total ^ next;
         return total == 1 || next == 1 ? 1 : total | next;
     }

@@ -13,17 +13,17 @@
 
 #pragma once
 
-#include <gnuradio/qec/gpu/detail/shift.h>
+#include <gnuradio/qec/gpu/detail/time_slice.h>
 #include <gnuradio/qec/gpu/device.h>
 
 namespace gr::qec::gpu::detail {
 
 /// The version of the structs that the library shares with the kernels of other modules. Raise it
 /// with any change to them, so that the library refuses a module that was built for the old ones.
-constexpr uint32_t resident_layout = 2;
+constexpr uint32_t persistent_abi_version = 2;
 
 /// The maximum number of persistent kernels that any device runs at once.
-constexpr uint32_t most_resident_kernels = 32;
+constexpr uint32_t max_persistent_kernels = 32;
 
 /// What the thread block that runs one persistent kernel needs in order to run one time slice.
 struct block_context {
@@ -54,7 +54,7 @@ struct launch_request {
 };
 
 /// A persistent kernel's compiled code for both back ends. A default-constructed one has no code.
-struct resident_code {
+struct persistent_code {
     /// The version of the shared structs that the code was compiled with.
     uint32_t abi_version = 0;
     /// Runs the body on the calling thread, until its time slice ends or it asks to be relaunched.
@@ -71,14 +71,14 @@ template <class Body>
 QEC_HOST_DEVICE void run_time_slice(const typename Body::arguments& arguments,
                                     control_block* control, uint8_t* scratch) {
     const team block = whole_block();
-    shift slice{control, (nanoseconds() / shift_nanoseconds + 1) * shift_nanoseconds};
+    time_slice slice{control, (nanoseconds() / slice_nanoseconds + 1) * slice_nanoseconds};
     if (block.rank == 0)
         store_relaxed(control->state, static_cast<uint32_t>(kernel_state::running));
     Body::run(arguments, slice, scratch);
     block.sync();
-    if (block.rank == 0 && !slice.goes_on) {
+    if (block.rank == 0 && !slice.will_relaunch) {
         store_relaxed(control->state, static_cast<uint32_t>(kernel_state::between_shifts));
-        store_relaxed(control->num_shifts, load_relaxed(control->num_shifts) + 1);
+        store_relaxed(control->num_slices, load_relaxed(control->num_slices) + 1);
     }
 }
 
@@ -92,14 +92,14 @@ void run_on_host(const void* arguments, control_block* control, uint8_t* scratch
 /// Enqueues one time slice of the body's kernel, and returns CUDA's error code. Only nvcc sees the
 /// definition, so a .cu file must instantiate it for each body that a .cc file uses.
 template <class Body>
-int launch_resident(const launch_request& request);
+int launch_persistent(const launch_request& request);
 
 #ifdef __CUDACC__
 /// The kernel's one parameter, which has the arguments and the context of each block.
 template <class Body>
 struct argument_array {
-    typename Body::arguments arguments[Body::most_blocks];
-    block_context contexts[Body::most_blocks];
+    typename Body::arguments arguments[Body::max_blocks];
+    block_context contexts[Body::max_blocks];
 };
 
 /// The kernel, in which each block runs one time slice of one persistent kernel. A block waits only
@@ -109,7 +109,7 @@ template <class Body>
 __global__ void __launch_bounds__(Body::num_threads, 1)
     persistent_entry_point(const __grid_constant__ argument_array<Body> grid) {
     extern __shared__ uint4 shared_scratch[];
-    const unsigned index = Body::most_blocks == 1 ? 0 : blockIdx.x;
+    const unsigned index = Body::max_blocks == 1 ? 0 : blockIdx.x;
     const block_context& context = grid.contexts[index];
     const bool orders_slices = threadIdx.x == 0 && context.num_finished_slices != nullptr;
     while (orders_slices &&
@@ -128,7 +128,7 @@ __global__ void __launch_bounds__(Body::num_threads, 1)
 }
 
 template <class Body>
-int launch_resident(const launch_request& request) {
+int launch_persistent(const launch_request& request) {
     const auto kernel = persistent_entry_point<Body>;
     cudaFuncAttributes attributes{};
     if (const cudaError_t status = cudaFuncGetAttributes(&attributes, kernel))
@@ -160,18 +160,18 @@ int launch_resident(const launch_request& request) {
 /// Whether this translation unit can refer to the launch function. The library's own .cc files can,
 /// because a .cu file beside them instantiates it.
 #if defined(__CUDACC__) || (defined(QEC_WITH_CUDA) && QEC_WITH_CUDA)
-constexpr bool reaches_cuda = true;
+constexpr bool can_launch_on_cuda = true;
 #else
-constexpr bool reaches_cuda = false;
+constexpr bool can_launch_on_cuda = false;
 #endif
 
 /// Returns the function pointers for a body. Without `WithCuda`, it runs only on the host back end.
 template <class Body, bool WithCuda>
-resident_code code_of() {
+persistent_code make_persistent_code() {
     if constexpr (WithCuda)
-        return {resident_layout, run_on_host<Body>, launch_resident<Body>};
+        return {persistent_abi_version, run_on_host<Body>, launch_persistent<Body>};
     else
-        return {resident_layout, run_on_host<Body>};
+        return {persistent_abi_version, run_on_host<Body>};
 }
 
 } // namespace gr::qec::gpu::detail

@@ -14,25 +14,25 @@ namespace gr::qec::gpu {
 
 /// The most streams that a GPU's persistent kernels take, and the most that its helpers take. The
 /// pool of ordinary streams leaves a hardware queue free for each.
-inline constexpr size_t resident_streams = 8;
+inline constexpr size_t max_persistent_streams = 8;
 inline constexpr size_t max_helper_streams = 2;
 /// The most multiprocessors that all helpers together take. A device with fewer than eight times as
 /// many gives them an eighth of its own.
-inline constexpr size_t helper_processors = 16;
+inline constexpr size_t max_helper_processors = 16;
 
 /// Returns how many persistent kernels the device can run at once, not counting helpers.
-size_t most_resident_kernels(const device& on);
+size_t max_persistent_kernels(const device& on);
 /// Returns how many of the device's multiprocessors are never taken by persistent kernels or
 /// helpers.
-int num_other_processors(const device& on);
+int num_unreserved_processors(const device& on);
 
 /// The registry of the persistent kernels on a device and its partitions. It also holds memory that
 /// has been released while they run, because freeing or unpinning it would stall the caller until
 /// their time slices end. Any thread may use it.
-class residency {
+class kernel_registry {
 public:
     /// Returns the device's registry, which a GPU shares with all its partitions.
-    static residency& of(device& owner);
+    static kernel_registry& of(device& owner);
 
     /// Returns how many multiprocessors a new helper could take. It is 0 if no stream is left for
     /// one.
@@ -41,7 +41,7 @@ public:
     /// Reserves capacity for one more kernel, and returns the group that will launch it. The kernel
     /// is a helper if `num_helper_processors` is not 0. Throws std::invalid_argument if it does not
     /// fit.
-    kernel_group& reserve(device& on, const detail::resident_code& code, bool fires_graphs,
+    kernel_group& reserve(device& on, const detail::persistent_code& code, bool launches_graphs,
                           size_t num_helper_processors);
     /// Undoes one reserve(), after the kernel has stopped. A group is destroyed with its last
     /// reservation, and the deferred frees are carried out with the last group.
@@ -70,7 +70,7 @@ private:
     };
 
     /// Creates a group, with a reservation for one kernel.
-    kernel_group& add_group(device& on, const detail::resident_code& code, bool fires_graphs,
+    kernel_group& add_group(device& on, const detail::persistent_code& code, bool launches_graphs,
                             size_t num_helper_processors);
     /// Frees the region now if no kernel is registered, and otherwise adds it to the deferred
     /// frees.

@@ -13,7 +13,7 @@
 namespace gr::qec::ring {
 
 /// The parsed arguments of one of our providers.
-struct wire_options {
+struct provider_options {
     detail::geometry shape{};
     /// With --pinned-rings, the name of the GPU for which the ring is pinned as soon as it is made.
     std::optional<std::string> pinned_for;
@@ -28,7 +28,7 @@ struct wire_options {
 
 /// Parses a provider's arguments. Returns nothing unless the provider is udp, shm or local. Throws
 /// std::invalid_argument for a bad value.
-QEC_API std::optional<wire_options> wire_options_of(const std::string& provider,
-                                                    const std::vector<std::string>& arguments);
+QEC_API std::optional<provider_options>
+parse_provider_options(const std::string& provider, const std::vector<std::string>& arguments);
 
 } // namespace gr::qec::ring

@@ -1,21 +1,21 @@
 // Parses and checks the `--key=value` arguments of the udp, shm and local providers, and fills in
 // their defaults. It opens no socket and no file.
 
-#include "ring/transport/wire_options.h"
+#include "ring/transport/provider_options.h"
 
-#include "ring/transport/channel_file.h"
-#include "ring/transport/settings.h"
-#include "ring/transport/udp_socket.h"
+#include "ring/common/channel_file.h"
+#include "ring/common/settings.h"
+#include "ring/common/udp_socket.h"
 
 #include <fmt/format.h>
 
 namespace gr::qec::ring {
 
-std::optional<wire_options> wire_options_of(const std::string& provider,
-                                            const std::vector<std::string>& arguments) {
+std::optional<provider_options> parse_provider_options(const std::string& provider,
+                                                       const std::vector<std::string>& arguments) {
     constexpr uint32_t default_channel_slots = 64;
     settings flags = settings::of_arguments(arguments);
-    wire_options result;
+    provider_options result;
     if (provider == "udp") {
         result.shape = flags.shape(default_udp_slots, max_datagram_bytes);
         result.address = flags.text("bind", loopback);
@@ -23,7 +23,7 @@ std::optional<wire_options> wire_options_of(const std::string& provider,
         // This throws if the address is not valid.
         socket_address(result.address, result.port);
     } else if (provider == "shm" || provider == "local") {
-        result.shape = flags.shape(default_channel_slots, most_channel_slot_bytes);
+        result.shape = flags.shape(default_channel_slots, max_channel_slot_bytes);
         result.name = provider == "shm" ? flags.take("name") : std::nullopt;
         // path_of() throws if the name is not valid.
         if (result.name)

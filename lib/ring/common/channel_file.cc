@@ -2,7 +2,7 @@
 // channels. Ownership is shown by open file description locks on single bytes: one for the server,
 // and one for each channel. The system releases them when their holder dies.
 
-#include "ring/transport/channel_file.h"
+#include "ring/common/channel_file.h"
 
 #include <fmt/format.h>
 
@@ -39,7 +39,7 @@ struct flock lock_of(off_t byte) {
 }
 
 /// Locks one byte without waiting. Returns false if another open file holds the lock.
-bool try_lock(const descriptor& file, off_t byte) {
+bool try_lock(const file_descriptor& file, off_t byte) {
     struct flock request = lock_of(byte);
     if (fcntl(file.get(), F_OFD_SETLK, &request) == 0)
         return true;
@@ -48,14 +48,14 @@ bool try_lock(const descriptor& file, off_t byte) {
     return false;
 }
 
-struct stat stat_of(const descriptor& file) {
+struct stat stat_of(const file_descriptor& file) {
     struct stat info {};
     fstat(file.get(), &info);
     return info;
 }
 
 /// Reads the header without mapping the file. What cannot be read is left as zeros.
-channel_file::file_header read_file_header(const descriptor& file) {
+channel_file::file_header read_file_header(const file_descriptor& file) {
     channel_file::file_header found{};
     return pread(file.get(), &found, sizeof(found), 0) > 0 ? found : channel_file::file_header{};
 }
@@ -111,8 +111,8 @@ std::string channel_file::path_of(const std::string& name) {
 /// dead server's file mapped, so such a file is replaced and not used again.
 void channel_file::create_named() {
     for (;;) {
-        d_file =
-            descriptor(::open(d_path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
+        d_file = file_descriptor(
+            ::open(d_path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
         if (d_file.get() < 0)
             throw_for_errno(errno, "create " + d_path);
         if (!try_lock(d_file, server_lock_byte))
@@ -133,7 +133,7 @@ void channel_file::create_named() {
 channel_file::channel_file(const std::string& path, const detail::geometry& shape)
     : d_path(path), d_is_server(true), d_shape(shape) {
     if (path.empty()) {
-        d_file = descriptor(memfd_create("gr-qec channels", MFD_CLOEXEC));
+        d_file = file_descriptor(memfd_create("gr-qec channels", MFD_CLOEXEC));
         if (d_file.get() < 0 || !try_lock(d_file, server_lock_byte))
             throw_for_errno(errno, "make a ring's memory");
     } else {
@@ -168,7 +168,7 @@ channel_file::channel_file(const std::string& path)
         throw std::invalid_argument("no server runs the ring " + path);
     d_shape = found.shape;
     if (d_shape.num_slots == 0 || d_shape.slot_bytes < detail::header_bytes ||
-        d_shape.slot_bytes > most_channel_slot_bytes ||
+        d_shape.slot_bytes > max_channel_slot_bytes ||
         static_cast<size_t>(stat_of(d_file).st_size) != file_bytes(d_shape))
         throw std::invalid_argument("the ring " + path + " is damaged");
     map();
@@ -210,7 +210,7 @@ uint32_t channel_file::claim_channel() {
         if (try_lock(d_file, server_lock_byte + 1 + channel)) {
             uint32_t num_used = detail::load_relaxed(header().num_used);
             while (num_used <= channel &&
-                   !detail::swap_if(header().num_used, num_used, channel + 1)) {
+                   !detail::compare_exchange(header().num_used, num_used, channel + 1)) {
             }
             return channel;
         }

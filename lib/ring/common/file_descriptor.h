@@ -11,15 +11,16 @@
 namespace gr::qec::ring {
 
 /// Owns the descriptor of a file or a socket, and closes it. A negative number means none.
-class descriptor {
+class file_descriptor {
 public:
-    explicit descriptor(int number = -1) : d_number(number) {}
-    descriptor(descriptor&& other) noexcept : d_number(std::exchange(other.d_number, -1)) {}
-    descriptor& operator=(descriptor&& other) noexcept {
+    explicit file_descriptor(int number = -1) : d_number(number) {}
+    file_descriptor(file_descriptor&& other) noexcept
+        : d_number(std::exchange(other.d_number, -1)) {}
+    file_descriptor& operator=(file_descriptor&& other) noexcept {
         std::swap(d_number, other.d_number);
         return *this;
     }
-    ~descriptor() {
+    ~file_descriptor() {
         if (d_number >= 0)
             close(d_number);
     }

@@ -5,21 +5,22 @@
 
 #include "gpu/arena.h"
 #include "gpu/for_each.h"
-#include "kernels/running_totals_core.h"
+#include "kernels/segmented_scan_body.h"
 
 namespace gr::qec::kernels {
 
 /// Replaces each row of a stream by the combination of all rows of its segment up to and including
 /// itself, byte by byte and in place. The stream may arrive in batches of any size.
-class running_totals {
+class segmented_scan {
 public:
     /// A new segment starts after every `segment_rows` rows. `max_rows` is the most that one call
     /// of enqueue() may be given.
-    running_totals(gpu::device& device, total_rows::rule op, size_t row_bytes,
+    segmented_scan(gpu::device& device, segmented_scan_body::scan_operator op, size_t row_bytes,
                    uint64_t segment_rows, size_t max_rows)
-        : d_arena(device), d_body{op, row_bytes, segment_rows,
-                                  d_arena.zeros<uint8_t>((2 + max_rows / total_rows::chunk_rows) *
-                                                         row_bytes)} {}
+        : d_arena(device), d_body{
+                               op, row_bytes, segment_rows,
+                               d_arena.zeros<uint8_t>(
+                                   (2 + max_rows / segmented_scan_body::chunk_rows) * row_bytes)} {}
 
     /// Enqueues the scan of the next batch, whose first row is number `first_row` of the stream.
     /// The rows must follow those of the last call, and the queue must run this after that call's
@@ -34,7 +35,7 @@ public:
 
 private:
     gpu::arena d_arena;
-    total_rows d_body;
+    segmented_scan_body d_body;
 };
 
 } // namespace gr::qec::kernels

@@ -13,8 +13,8 @@ namespace gr::qec::ring {
 
 /// Parses all of `text` as a decimal number from `min_value` to `max_value`. Otherwise it throws
 /// std::invalid_argument, with a message that starts with `name`.
-uint64_t number_of(const std::string& name, const std::string& text, uint64_t min_value,
-                   uint64_t max_value);
+uint64_t parse_number(const std::string& name, const std::string& text, uint64_t min_value,
+                      uint64_t max_value);
 
 /// A provider's `--key=value` arguments, or an endpoint's `key=value` words. Reading a key removes
 /// its words, so that those left over can be reported. If a key is repeated, the last value wins. A
