@@ -1,4 +1,7 @@
-"""Counting a decoder's failures on fresh shots."""
+"""Counts a decoder's failures on freshly sampled shots, in a flowgraph.
+
+`gr-qec collect` and the sinter entries that also sample are built on this.
+"""
 
 import re
 import time
@@ -15,38 +18,49 @@ from ._decoder import defaults_of
 from ._run import wait_and_tick
 from ._threaded import interruptibly
 
-# An error model has the outcomes of these as independent errors, which they are not.
-_INEXACT = re.compile(r"PAULI_CHANNEL|ELSE_CORRELATED_ERROR|HERALDED")
+# An error model treats the outcomes of these Stim instructions as independent errors, which they
+# are not. So Stim samples a circuit that has one.
+_INEXACT_INSTRUCTIONS = re.compile(r"PAULI_CHANNEL|ELSE_CORRELATED_ERROR|HERALDED")
 
 
 @contextmanager
-def _silence() -> Iterator[None]:
-    """GNU Radio logs to standard output, where sinter writes its results."""
-    before = gr.logging().default_level()
+def _logging_off() -> Iterator[None]:
+    """Turns off GNU Radio's log, which goes to standard output as sinter's results do."""
+    previous_level = gr.logging().default_level()
     gr.logging().set_default_level(gr.log_levels.off)
     try:
         yield
     finally:
-        gr.logging().set_default_level(before)
+        gr.logging().set_default_level(previous_level)
 
 
 def _takes_a_basis(model: native.model, name: str) -> bool:
+    """Returns whether the decoder that `name` means for this model has the parameter `basis`."""
     return "basis" in defaults_of(native.decoder_for(model, name, {}, False))
 
 
 def unsolved_counts(gave_up: int, unexplained: int) -> Counter[str]:
+    """Returns sinter's custom counts for the shots that were not solved, without any zeros."""
     return +Counter(gave_up=gave_up, unexplained=unexplained)
 
 
-def next_batch(shots: int, seconds: float, wanted_seconds: float) -> int:
-    """After a batch of that size and time. A short one says little, so growth has a bound."""
-    return max(1, int(shots * min(16, wanted_seconds / max(seconds, 1e-6))))
+def next_batch(shots: int, seconds: float, target_seconds: float) -> int:
+    """Returns the size of a batch that should take `target_seconds`, from the last batch's rate.
+
+    A short batch's time says little about the rate, so the size grows at most 16-fold.
+    """
+    return max(1, int(shots * min(16, target_seconds / max(seconds, 1e-6))))
 
 
 class Experiment:
     """A flowgraph of a sampler, a decoder and a counter, whose decoder is planned once.
 
-    Shots follow `truth`, and are decoded by `assumed` if that is given.
+    Args:
+        truth: The model from which shots are sampled.
+        name: The decoder's name.
+        device: Where shots are sampled and decoded.
+        parameters: The decoder's parameters.
+        assumed: The model that the decoder is given, if it is not `truth`.
     """
 
     def __init__(
@@ -57,16 +71,17 @@ class Experiment:
         parameters: dict[str, Any],
         assumed: native.model | None = None,
     ) -> None:
-        is_exact = truth.circuit is None or not _INEXACT.search(truth.circuit.text())
+        is_exact = truth.circuit is None or not _INEXACT_INSTRUCTIONS.search(truth.circuit.text())
         self._device = device
+        # This is the circuit that Stim samples, or None if the device samples the model.
         self._circuit = None if is_exact else truth.circuit
         has_rates = any(parameters.get(key) is not None for key in ("error_rate", "error_rate_vec"))
         assumes_truth = is_exact and assumed is None and not has_rates
         if assumes_truth and parameters.get("basis") and _takes_a_basis(truth, name):
-            # The other basis need not even be sampled.
+            # The decoder would ignore the other basis's detectors, so they are not even sampled.
             truth, parameters = truth.one_basis(parameters["basis"]), parameters | {"basis": None}
         self._truth = truth
-        with _silence():
+        with _logging_off():
             outputs = ["observables", "status"]
             self._decoder = interruptibly(
                 lambda: native.decoder(
@@ -77,9 +92,13 @@ class Experiment:
     def run(
         self, num_shots: int, tick: Callable[[int], None] = lambda _: None
     ) -> sinter.AnonTaskStats:
-        """Always all of them: to stop at a time would leave out slow shots, which fail most."""
-        began = time.perf_counter()
-        with _silence():
+        """Samples and decodes that many shots, and returns their counts.
+
+        `tick` is called now and then with the number of shots that are done. There is no time
+        limit, because it would leave out the slow shots, which fail most often.
+        """
+        start_time = time.perf_counter()
+        with _logging_off():
             sampler = (
                 native.model_sampler(self._truth, num_shots=num_shots, device=self._device)
                 if self._circuit is None
@@ -99,6 +118,6 @@ class Experiment:
         return sinter.AnonTaskStats(
             shots=counts.shots,
             errors=counts.failures,
-            seconds=time.perf_counter() - began,
+            seconds=time.perf_counter() - start_time,
             custom_counts=unsolved_counts(counts.gave_up, counts.unexplained),
         )

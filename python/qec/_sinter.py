@@ -1,4 +1,7 @@
-"""The entry points for sinter, which is imported only when they are called."""
+"""The public functions that offer our decoders to sinter.
+
+sinter is an optional dependency, so it is imported only when they are called.
+"""
 
 from typing import Any
 
@@ -6,6 +9,7 @@ from .qec_python import decoders
 
 
 def sinter_name(name: str, *, samples: bool) -> str:
+    """Returns a decoder's key in `sinter_decoders()`, which also names it in sinter's results."""
     return f"gr-qec-{name}" + "-sampler" * samples
 
 
@@ -19,14 +23,19 @@ def sinter_decoder(
         samples: Whether shots are also sampled and counted on `device`, and not by Stim.
         device: Where to decode, as for qec.Decoder.
         **parameters: The decoder's parameters.
+
+    Raises:
+        ValueError: If no decoder has that name.
     """
     from ._sinter_classes import CountingDecoder, DeviceSampler, PlainDecoder
 
-    never_gives_up = {"auto": False} | {each["name"]: each["never_gives_up"] for each in decoders()}
+    never_gives_up = {"auto": False} | {row["name"]: row["never_gives_up"] for row in decoders()}
     if name not in never_gives_up:
         raise ValueError(f"unknown decoder '{name}': use one of {', '.join(never_gives_up)}")
-    kind = DeviceSampler if samples else PlainDecoder if never_gives_up[name] else CountingDecoder
-    return kind(name, device, parameters)
+    if samples:
+        return DeviceSampler(name, device, parameters)
+    entry_class = PlainDecoder if never_gives_up[name] else CountingDecoder
+    return entry_class(name, device, parameters)
 
 
 def sinter_decoders() -> dict[str, Any]:
@@ -36,6 +45,6 @@ def sinter_decoders() -> dict[str, Any]:
     """
     return {
         sinter_name(name, samples=samples): sinter_decoder(name, samples=samples)
-        for name in ("auto", *(each["name"] for each in decoders()))
+        for name in ("auto", *(row["name"] for row in decoders()))
         for samples in (False, True)
     }

@@ -1,4 +1,8 @@
-"""Our decoders as sinter sees them. Until one is compiled, it holds only what can be pickled."""
+"""Our decoders as subclasses of sinter's Decoder and Sampler.
+
+sinter pickles these entries and sends them to its worker processes, so they hold only their
+settings. A worker compiles an entry for each task, and only that step plans a decoder.
+"""
 
 import time
 from dataclasses import dataclass
@@ -11,26 +15,35 @@ from ._decoder import Decoder
 from ._experiment import Experiment, next_batch, unsolved_counts
 from ._models import model_of
 
-# sinter hears from a worker only between batches, and each starts a flowgraph.
+# The time that a batch should take. sinter hears from a worker only between batches, so they must
+# not be long. Each of them starts a flowgraph, so they must not be short.
 _BATCH_SECONDS = 2.0
-_FIRST_BATCH = 256
+_FIRST_BATCH_SHOTS = 256
 
 
 @dataclass
-class Choice:
+class DecoderSettings:
+    """A decoder's name, device and parameters."""
+
     name: str
     device: str
     parameters: dict[str, Any]
 
-    def decoder(self, model: Any) -> Decoder:
+    def make_decoder(self, model: Any) -> Decoder:
+        """Plans the decoder for a Stim circuit or error model."""
         return Decoder(model, self.name, device=self.device, **self.parameters)
 
-    def assumed(self, task: sinter.Task) -> Any:
-        """Only a circuit says which detectors are of which basis."""
+    def assumed_model(self, task: sinter.Task) -> Any:
+        """Returns what the decoder is planned for, which is normally the task's error model.
+
+        With the parameter `basis` it is the circuit, since only that gives each detector's basis.
+        """
         return task.circuit if self.parameters.get("basis") else task.detector_error_model
 
 
 class _CompiledDecoder(sinter.CompiledDecoder):
+    """A planned decoder, to which sinter passes the shots that it sampled."""
+
     def __init__(self, decoder: Decoder) -> None:
         self._decoder = decoder
 
@@ -40,21 +53,26 @@ class _CompiledDecoder(sinter.CompiledDecoder):
         )
 
 
-class PlainDecoder(Choice, sinter.Decoder):
-    """sinter samples and counts, and sees predictions alone."""
+class PlainDecoder(DecoderSettings, sinter.Decoder):
+    """An entry that only predicts, while sinter samples and counts.
+
+    It suits a decoder that never gives up, because sinter sees no status.
+    """
 
     def compile_decoder_for_dem(self, *, dem: Any) -> sinter.CompiledDecoder:
-        return _CompiledDecoder(self.decoder(dem))
+        return _CompiledDecoder(self.make_decoder(dem))
 
 
 class _StimSampler(sinter.CompiledSampler):
-    def __init__(self, choice: Choice, task: sinter.Task) -> None:
+    """Samples with Stim, postselects, decodes, and counts each unsolved shot as an error."""
+
+    def __init__(self, settings: DecoderSettings, task: sinter.Task) -> None:
         self._task = task
-        self._decoder = choice.decoder(choice.assumed(task))
+        self._decoder = settings.make_decoder(settings.assumed_model(task))
         self._sampler = task.circuit.compile_detector_sampler()
 
     def sample(self, suggested_shots: int) -> sinter.AnonTaskStats:
-        began, task = time.perf_counter(), self._task
+        start_time, task = time.perf_counter(), self._task
         shots, truth = self._sampler.sample(
             suggested_shots, bit_packed=True, separate_observables=True
         )
@@ -72,42 +90,51 @@ class _StimSampler(sinter.CompiledSampler):
             shots=suggested_shots,
             errors=int((wrong.any(axis=1) | (status != 0)).sum()),
             discards=suggested_shots - len(status),
-            seconds=time.perf_counter() - began,
+            seconds=time.perf_counter() - start_time,
             custom_counts=unsolved_counts(*np.bincount(status, minlength=3)[1:].tolist()),
         )
 
 
 class CountingDecoder(PlainDecoder, sinter.Sampler):
-    """A prediction cannot say that its shot was given up, so this one does its own counting."""
+    """An entry for a decoder that may give up.
+
+    A prediction cannot say that its shot was given up, so this entry does its own counting.
+    """
 
     def compiled_sampler_for_task(self, task: sinter.Task) -> sinter.CompiledSampler:
         return _StimSampler(self, task)
 
 
 class _FlowgraphSampler(sinter.CompiledSampler):
-    def __init__(self, choice: Choice, task: sinter.Task) -> None:
-        assumed = choice.assumed(task)
+    """Runs an Experiment in batches, whose size it adapts to take about `_BATCH_SECONDS`."""
+
+    def __init__(self, settings: DecoderSettings, task: sinter.Task) -> None:
+        assumed = settings.assumed_model(task)
         self._experiment = Experiment(
             model_of(task.circuit),
-            choice.name,
-            choice.device,
-            choice.parameters,
+            settings.name,
+            settings.device,
+            settings.parameters,
             None if assumed is task.circuit else model_of(assumed),
         )
-        self._batch = _FIRST_BATCH
+        self._batch_shots = _FIRST_BATCH_SHOTS
 
     def handles_throttling(self) -> bool:
+        """Tells sinter not to limit the size of the batches itself."""
         return True
 
     def sample(self, suggested_shots: int) -> sinter.AnonTaskStats:
-        stats = self._experiment.run(min(suggested_shots, self._batch))
-        if stats.shots == self._batch:
-            self._batch = next_batch(stats.shots, stats.seconds, _BATCH_SECONDS)
+        stats = self._experiment.run(min(suggested_shots, self._batch_shots))
+        if stats.shots == self._batch_shots:
+            self._batch_shots = next_batch(stats.shots, stats.seconds, _BATCH_SECONDS)
         return stats
 
 
-class DeviceSampler(Choice, sinter.Sampler):
-    """Samples, decodes and counts in one flowgraph. Postselection needs the shots on the host."""
+class DeviceSampler(DecoderSettings, sinter.Sampler):
+    """An entry that samples, decodes and counts in one flowgraph.
+
+    Postselection needs the shots on the host, so Stim samples a task that has it.
+    """
 
     def compiled_sampler_for_task(self, task: sinter.Task) -> sinter.CompiledSampler:
         masks = (task.postselection_mask, task.postselected_observables_mask)
