@@ -201,11 +201,8 @@ def make_decoder(args: argparse.Namespace, model: qec.model) -> qec.decoder:
     """Makes the decoder block, with outputs for the predictions and the status."""
     pairs = args.decoder_arg + ["enable_correlations=true"] * args.enable_correlations
     parameters = decoder_parameters(pairs)
-    # If the model cannot be matched, PyMatching's refusal explains that. "auto" would choose
-    # Relay-BP, which would only say that it has no such parameter.
-    name = "pymatching" if args.enable_correlations and args.decoder == "auto" else args.decoder
     return qec.decoder(
-        model, name, outputs=["observables", "status"], device=args.device, **parameters
+        model, args.decoder, outputs=["observables", "status"], device=args.device, **parameters
     )
 
 
