@@ -45,11 +45,12 @@ outputs:
 -   domain: qec_gpu
     dtype: ${ type }
     vlen: ${ vlen }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_device(device) }
 
 asserts:
 - ${ 0 < vlen <= 2**30 // type.size }
 - ${ num_inputs > 0 }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

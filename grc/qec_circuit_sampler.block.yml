@@ -29,6 +29,8 @@ outputs:
     domain: stream
     dtype: byte
     vlen: ${ max(1, (model.circuit.num_measurements + 7) // 8) if measurements else model.detector_bytes }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_circuit(model) or qec._grc.check_none_or_unsigned(seed, 64) }
 -   label: truth
     domain: stream
     dtype: byte
@@ -37,9 +39,7 @@ outputs:
     hide: ${ measurements }
 
 asserts:
-- ${ qec._grc.has_circuit(model) }
 - ${ 0 <= num_shots < 2**64 }
-- ${ qec._grc.none_or_unsigned(seed, 64) }
 
 templates:
     imports: from gnuradio import qec

@@ -8,15 +8,22 @@ parameters:
     label: Type
     dtype: enum
     default: byte
-    options: [complex, float, int, short, byte]
+    options: [complex, float, int, short, byte, f64]
     option_attributes:
-        size: [8, 4, 4, 2, 1]
+        size: [8, 4, 4, 2, 1, 8]
     hide: part
 -   id: vlen
     label: Vector Length
     dtype: int
     default: '1'
     hide: ${ 'part' if vlen == 1 else 'none' }
+-   id: as_bytes
+    label: Output as Bytes
+    dtype: bool
+    default: 'False'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
+    hide: ${ 'none' if as_bytes else 'part' }
 -   id: device
     label: Device
     dtype: string
@@ -34,15 +41,16 @@ inputs:
 -   domain: qec_gpu
     dtype: ${ type }
     vlen: ${ vlen }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_device(device) }
 
 outputs:
 -   domain: qec_gpu
-    dtype: ${ type }
-    vlen: ${ vlen }
+    dtype: ${ 'byte' if as_bytes else type }
+    vlen: ${ vlen * type.size if as_bytes else vlen }
 
 asserts:
 - ${ 0 < vlen <= 2**30 // type.size }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
@@ -52,6 +60,8 @@ templates:
 
 documentation: |-
     Copies its input on the GPU.
+
+    With Output as Bytes, the output port has the same items as vectors of bytes. That lets a stock block, such as File Sink, take a stream of the type f64.
 
     Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 

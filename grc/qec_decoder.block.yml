@@ -27,6 +27,11 @@ parameters:
     - Observables, status
     - Observables, status, weight
     - Observables, status, weight, iterations
+    hide: ${ 'all' if outputs else 'part' }
+-   id: outputs
+    label: Outputs by Name
+    dtype: string
+    default: ''
     hide: part
 -   id: device
     label: Device
@@ -46,35 +51,51 @@ inputs:
     domain: qec_gpu
     dtype: byte
     vlen: ${ model.detector_bytes }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_decoder(model, decoder, parameters, device, num_outputs, outputs) }
 
+# These are the outputs in the table of fields, in its order. qec_gpu.domain.yml renumbers those that are shown.
 outputs:
 -   label: observables
     domain: qec_gpu
-    dtype: byte
-    vlen: ${ model.observable_bytes }
+    dtype: ${ __import__('gnuradio.qec').qec._grc.port_type('observables') }
+    vlen: ${ qec._grc.port_length('observables', model, decoder, parameters, num_outputs, outputs) }
+    hide: ${ __import__('gnuradio.qec').qec._grc.is_hidden('observables', num_outputs, outputs) }
 -   label: status
     domain: qec_gpu
-    dtype: byte
-    hide: ${ int(num_outputs) < 2 }
+    dtype: ${ __import__('gnuradio.qec').qec._grc.port_type('status') }
+    vlen: ${ qec._grc.port_length('status', model, decoder, parameters, num_outputs, outputs) }
+    hide: ${ __import__('gnuradio.qec').qec._grc.is_hidden('status', num_outputs, outputs) }
 -   label: weight
     domain: qec_gpu
-    dtype: f64
-    hide: ${ int(num_outputs) < 3 }
+    dtype: ${ __import__('gnuradio.qec').qec._grc.port_type('weight') }
+    vlen: ${ qec._grc.port_length('weight', model, decoder, parameters, num_outputs, outputs) }
+    hide: ${ __import__('gnuradio.qec').qec._grc.is_hidden('weight', num_outputs, outputs) }
 -   label: iterations
     domain: qec_gpu
-    dtype: int
-    hide: ${ int(num_outputs) < 4 }
+    dtype: ${ __import__('gnuradio.qec').qec._grc.port_type('iterations') }
+    vlen: ${ qec._grc.port_length('iterations', model, decoder, parameters, num_outputs, outputs) }
+    hide: ${ __import__('gnuradio.qec').qec._grc.is_hidden('iterations', num_outputs, outputs) }
+-   label: errors
+    domain: qec_gpu
+    dtype: ${ __import__('gnuradio.qec').qec._grc.port_type('errors') }
+    vlen: ${ qec._grc.port_length('errors', model, decoder, parameters, num_outputs, outputs) }
+    hide: ${ __import__('gnuradio.qec').qec._grc.is_hidden('errors', num_outputs, outputs) }
+-   label: marginals
+    domain: qec_gpu
+    dtype: ${ __import__('gnuradio.qec').qec._grc.port_type('marginals') }
+    vlen: ${ qec._grc.port_length('marginals', model, decoder, parameters, num_outputs, outputs) }
+    hide: ${ __import__('gnuradio.qec').qec._grc.is_hidden('marginals', num_outputs, outputs) }
 
 asserts:
-- ${ qec._grc.can_decode(model, decoder, parameters, device, num_outputs) }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:
     imports: from gnuradio import qec
     make: |-
+        <% from gnuradio.qec._grc import chosen_outputs %>\
         qec.decoder(${model}, ${decoder},
-            outputs=${ ['observables', 'status', 'weight', 'iterations'][:int(num_outputs)] },
+            outputs=${ chosen_outputs(num_outputs(), outputs()) },
             device=${device}, ring_bytes=${ring_bytes}, **${parameters})
 
 documentation: |-
@@ -82,8 +103,12 @@ documentation: |-
 
     Parameters is a dictionary, such as dict(basis='Z', stop_nconv=5) for relay_bp; `gr-qec info` lists each decoder's.
 
-    Every output that is shown must be connected. Status is 0 for solved, 1 for given up, and 2 if no error explains the syndrome. Weight is that of the chosen errors. Only belief propagation has iterations.
+    Outputs offers the usual sets of outputs. For any other set, list it in Outputs by Name, as in: status, errors. The names are observables, status, weight, iterations, errors and marginals, and the ports are always in that order. Every output that is shown must be connected.
 
-    Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition or a Device Mesh. Ring Bytes is the size of its buffers; 0 chooses.
+    Status is 0 for solved, 1 for given up, and 2 if no error explains the syndrome. Weight is that of the chosen errors. Errors has a packed bit for each error that the decoder chooses among, and marginals has a float for each. Only belief propagation has iterations and marginals.
+
+    Weight has the type f64, which stock blocks do not take. To save it, pass it through a GPU Copy with Output as Bytes, and then to a File Sink of 8 bytes.
+
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 
 file_format: 1

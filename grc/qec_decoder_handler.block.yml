@@ -75,12 +75,12 @@ inputs:
 -   id: calls
     domain: qec_calls
     dtype: message
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_decoder_handler(model, decoder, parameters, device, dispatch, windows, detector_matrix) }
 
 asserts:
 - ${ 0 <= decoder_id < 2**32 }
 - ${ detector_matrix is None or not takes_detectors }
-- ${ qec._grc.can_serve(model, decoder, parameters, device, dispatch, windows, detector_matrix) }
-- ${ qec._grc.is_device(device) }
 
 templates:
     imports: from gnuradio import qec

@@ -44,6 +44,11 @@ inputs:
     domain: qec_gpu
     dtype: byte
     vlen: ${ max(1, ((model.circuit.num_measurements if source == 'circuit' else num_measurements) + 7) // 8) }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: >-
+        ${ source == 'circuit' and qec._grc.check_circuit(model) or
+        source == 'matrix' and qec._grc.check_matrix(matrix, num_measurements) or
+        qec._grc.check_device(device) }
 -   label: sweep
     domain: qec_gpu
     dtype: byte
@@ -63,9 +68,6 @@ outputs:
     hide: ${ source != 'circuit' }
 
 asserts:
-- ${ source != 'circuit' or qec._grc.has_circuit(model) }
-- ${ source != 'matrix' or qec._grc.is_matrix(matrix, num_measurements) }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

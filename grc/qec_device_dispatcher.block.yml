@@ -15,14 +15,13 @@ inputs:
 -   id: ring
     domain: qec_ring
     dtype: message
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_device(device) }
 
 outputs:
 -   id: calls
     domain: qec_calls
     dtype: message
-
-asserts:
-- ${ qec._grc.is_device(device) }
 
 templates:
     imports: from gnuradio import qec

@@ -29,10 +29,11 @@ inputs:
 -   id: calls
     domain: qec_calls
     dtype: message
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_none_or_unsigned(key, 64) }
 
 asserts:
 - ${ len(function) > 0 }
-- ${ qec._grc.none_or_unsigned(key, 64) }
 - ${ mode in ('call', 'block') or 1 <= num_workers <= 64 }
 
 templates:

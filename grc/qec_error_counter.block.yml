@@ -28,6 +28,8 @@ inputs:
     domain: stream
     dtype: byte
     vlen: ${ model.observable_bytes }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_model(model) }
 -   label: truth
     domain: stream
     dtype: byte
@@ -42,9 +44,6 @@ outputs:
     domain: qec_gpu
     dtype: byte
     optional: true
-
-asserts:
-- ${ qec._grc.is_model(model) }
 
 templates:
     imports: from gnuradio import qec

@@ -8,9 +8,9 @@ parameters:
     label: Type
     dtype: enum
     default: byte
-    options: [complex, float, int, short, byte]
+    options: [complex, float, int, short, byte, f64]
     option_attributes:
-        size: [8, 4, 4, 2, 1]
+        size: [8, 4, 4, 2, 1, 8]
     hide: part
 -   id: vlen
     label: Vector Length
@@ -49,12 +49,13 @@ outputs:
 -   domain: qec_gpu
     dtype: ${ type }
     vlen: ${ vlen }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_device(device) }
 
 asserts:
 - ${ 0 < vlen <= 2**30 // type.size }
 - ${ num_streams > 0 }
 - ${ 0 < blocksize <= 2**30 // max(1, num_streams) }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

@@ -34,6 +34,11 @@ outputs:
     domain: qec_gpu
     dtype: byte
     vlen: ${ model.detector_bytes }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: >-
+        ${ qec._grc.check_model(model) or
+        qec._grc.check_none_or_unsigned(seed, 64) or
+        qec._grc.check_device(device) }
 -   label: truth
     domain: qec_gpu
     dtype: byte
@@ -41,10 +46,7 @@ outputs:
     optional: true
 
 asserts:
-- ${ qec._grc.is_model(model) }
 - ${ 0 <= num_shots < 2**64 }
-- ${ qec._grc.none_or_unsigned(seed, 64) }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

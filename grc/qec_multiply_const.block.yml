@@ -39,6 +39,8 @@ inputs:
 -   domain: qec_gpu
     dtype: ${ type }
     vlen: ${ vlen }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_device(device) }
 
 outputs:
 -   domain: qec_gpu
@@ -48,7 +50,6 @@ outputs:
 asserts:
 - ${ 0 < vlen <= 2**30 // type.size }
 - ${ type in ('complex', 'float') or -256**type.size // 2 <= constant < 256**type.size }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

@@ -8,9 +8,9 @@ parameters:
     label: Type
     dtype: enum
     default: byte
-    options: [complex, float, int, short, byte]
+    options: [complex, float, int, short, byte, f64]
     option_attributes:
-        size: [8, 4, 4, 2, 1]
+        size: [8, 4, 4, 2, 1, 8]
     hide: part
 -   id: vlen
     label: Vector Length
@@ -40,11 +40,12 @@ inputs:
     dtype: ${ type }
     vlen: ${ vlen }
     multiplicity: ${ num_inputs }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_device(device) }
 
 asserts:
 - ${ 0 < vlen <= 2**30 // type.size }
 - ${ num_inputs > 0 }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

@@ -25,6 +25,8 @@ inputs:
 -   domain: qec_gpu
     dtype: byte
     vlen: ${ num_bits }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_device(device) }
 
 outputs:
 -   domain: qec_gpu
@@ -33,7 +35,6 @@ outputs:
 
 asserts:
 - ${ 0 < num_bits <= 2**30 }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

@@ -34,6 +34,8 @@ inputs:
     domain: qec_gpu
     dtype: complex
     vlen: ${ len(weights if qubits is None or len(qubits) == 0 else qubits) * len(weights[0]) }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_pulses(qubits, weights) or qec._grc.check_device(device) }
 
 outputs:
 -   label: bits
@@ -42,10 +44,8 @@ outputs:
     vlen: ${ (len(weights if qubits is None or len(qubits) == 0 else qubits) + 7) // 8 }
 
 asserts:
-- ${ qec._grc.are_pulses(qubits, weights) }
 - ${ len(thresholds) == len(weights) }
 - ${ all(abs(each) <= float('inf') for each in thresholds) }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

@@ -42,6 +42,11 @@ inputs:
     domain: qec_gpu
     dtype: byte
     vlen: ${ (len(ground if qubits is None or len(qubits) == 0 else qubits) + 7) // 8 }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: >-
+        ${ qec._grc.check_pulses(qubits, ground, excited) or
+        qec._grc.check_none_or_unsigned(seed, 64) or
+        qec._grc.check_device(device) }
 
 outputs:
 -   label: iq
@@ -50,10 +55,7 @@ outputs:
     vlen: ${ len(ground if qubits is None or len(qubits) == 0 else qubits) * len(ground[0]) }
 
 asserts:
-- ${ qec._grc.are_pulses(qubits, ground, excited) }
 - ${ 0 <= noise <= 3.4e38 }
-- ${ qec._grc.none_or_unsigned(seed, 64) }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

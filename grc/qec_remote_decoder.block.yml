@@ -49,6 +49,8 @@ inputs:
     domain: qec_gpu
     dtype: byte
     vlen: ${ (num_bits + 7) // 8 }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_endpoint(endpoint) }
 
 outputs:
 -   label: corrections
@@ -74,7 +76,6 @@ asserts:
 - ${ 0 <= decoder_id < 2**32 }
 - ${ len(round_bits) == 0 or min(round_bits) > 0 and sum(round_bits) == num_bits }
 - ${ round_rate >= 0 }
-- ${ qec._grc.is_endpoint(endpoint) }
 - ${ timeout > 0 }
 
 templates:

@@ -37,6 +37,8 @@ inputs:
     domain: qec_gpu
     dtype: byte
     vlen: ${ itemsize }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_none_or_unsigned(key, 64) or qec._grc.check_endpoint(endpoint) }
 
 outputs:
 -   label: out
@@ -58,8 +60,6 @@ asserts:
 - ${ 0 < itemsize <= 2**30 }
 - ${ len(function) > 0 or itemsize >= 4 }
 - ${ 0 <= result_bytes <= 2**30 }
-- ${ qec._grc.none_or_unsigned(key, 64) }
-- ${ qec._grc.is_endpoint(endpoint) }
 - ${ timeout > 0 }
 
 templates:

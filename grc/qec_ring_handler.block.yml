@@ -22,11 +22,12 @@ inputs:
 -   id: calls
     domain: qec_calls
     dtype: message
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_none_or_unsigned(key, 64) }
 
 asserts:
 - ${ len(function) > 0 }
 - ${ callable(handle) }
-- ${ qec._grc.none_or_unsigned(key, 64) }
 
 templates:
     imports: from gnuradio import qec

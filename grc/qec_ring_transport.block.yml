@@ -36,10 +36,8 @@ outputs:
 -   id: ring
     domain: qec_ring
     dtype: message
-
-asserts:
-- ${ qec._grc.is_transport(provider, arguments) }
-- ${ qec._grc.none_or_unsigned(core, 32) }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_transport(provider, arguments) or qec._grc.check_none_or_unsigned(core, 32) }
 
 templates:
     imports: |-

@@ -55,6 +55,11 @@ outputs:
     domain: qec_gpu
     dtype: byte
     vlen: ${ num_patches * ((max(round_sizes or model.round_sizes()) + 7) // 8) }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: >-
+        ${ qec._grc.check_rounds(model, round_sizes, endless, repeats) or
+        qec._grc.check_none_or_unsigned(seed, 64) or
+        qec._grc.check_device(device) }
 -   label: truth
     domain: qec_gpu
     dtype: byte
@@ -62,11 +67,8 @@ outputs:
     optional: true
 
 asserts:
-- ${ qec._grc.has_rounds(model, round_sizes, endless, repeats) }
 - ${ 0 < num_patches <= 2**30 }
 - ${ endless or 0 <= num_shots < 2**64 }
-- ${ qec._grc.none_or_unsigned(seed, 64) }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

@@ -29,6 +29,8 @@ inputs:
 -   domain: qec_gpu
     dtype: byte
     vlen: ${ (num_bits + 7) // 8 }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_device(device) }
 
 outputs:
 -   domain: qec_gpu
@@ -38,7 +40,6 @@ outputs:
 asserts:
 - ${ 0 < num_bits <= 2**30 }
 - ${ all(0 <= index < num_bits for index in indices) }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

@@ -29,9 +29,10 @@ inputs:
     domain: stream
     dtype: byte
     vlen: ${ max(1, (num_bits + 7) // 8) }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_writable(path) }
 
 asserts:
-- ${ qec._grc.can_write(path) }
 - ${ 0 <= num_bits <= 2**27 }
 - ${ format != 'digits' or num_bits == 8 }
 

@@ -46,6 +46,8 @@ outputs:
     domain: stream
     dtype: byte
     vlen: ${ max(1, (num_bits + 7) // 8) }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_readable(path, repeat) }
 -   label: truth
     domain: stream
     dtype: byte
@@ -54,7 +56,6 @@ outputs:
     hide: ${ appended_observables == 0 }
 
 asserts:
-- ${ qec._grc.can_read(path, repeat) }
 - ${ num_bits >= 0 and appended_observables >= 0 }
 - ${ 0 < num_bits + appended_observables <= 2**27 }
 - ${ 0 <= num_shots < 2**64 }

@@ -8,9 +8,9 @@ parameters:
     label: Type
     dtype: enum
     default: byte
-    options: [complex, float, int, short, byte]
+    options: [complex, float, int, short, byte, f64]
     option_attributes:
-        size: [8, 4, 4, 2, 1]
+        size: [8, 4, 4, 2, 1, 8]
     hide: part
 -   id: vlen
     label: Vector Length
@@ -38,6 +38,8 @@ inputs:
 -   domain: qec_gpu
     dtype: ${ type }
     vlen: ${ vlen }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_device(device) }
 
 outputs:
 -   domain: qec_gpu
@@ -48,7 +50,6 @@ asserts:
 - ${ 0 < vlen <= 2**30 // type.size }
 - ${ num_items > 0 }
 - ${ num_items * vlen * type.size <= 2**30 }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

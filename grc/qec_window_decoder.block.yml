@@ -70,6 +70,8 @@ inputs:
     domain: qec_gpu
     dtype: byte
     vlen: ${ num_patches * ((max(round_sizes or model.round_sizes()) + 7) // 8) }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_window_decoder(model, decoder, parameters, device, round_sizes, endless, repeats) }
 
 outputs:
 -   label: corrections
@@ -83,13 +85,10 @@ outputs:
     optional: true
 
 asserts:
-- ${ qec._grc.can_decode_windows(model, decoder, parameters, device) }
-- ${ qec._grc.has_rounds(model, round_sizes, endless, repeats) }
 - ${ 0 < num_patches <= 2**30 }
 - ${ 0 <= step <= 2**16 }
 - ${ 0 <= buffer_rounds <= 2**16 }
 - ${ 0 <= max_backlog < 2**64 }
-- ${ qec._grc.is_device(device) }
 - ${ 0 <= ring_bytes < 2**64 }
 
 templates:

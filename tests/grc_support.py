@@ -23,10 +23,10 @@ EXAMPLES = sorted(ROOT.glob("examples/*.grc"))
 def platform():
     """Returns GRC's block library.
 
-    Of the hundreds of stock blocks, it loads only those that the examples use.
+    Of the hundreds of stock blocks, it loads only those that the examples and tests use.
     """
     core = pytest.importorskip("gnuradio.grc.core.platform")
-    used = {"options", "variable"}
+    used = {"options", "variable", "pad_source", "pad_sink", "blocks_file_sink"}
     used.update(*(re.findall(r"^  id: (\w+)", path.read_text(), re.M) for path in EXAMPLES))
     stock = [
         str(path)

@@ -1,49 +1,66 @@
-"""What the GRC definitions evaluate in the editor. Generated scripts call none of it.
+"""What the block definitions in grc/ evaluate in GNU Radio Companion's editor.
 
-GRC evaluates all of this after every edit, so nothing here opens a GPU or a socket, or plans a
-decoder for the user's model. A flowgraph may be drawn for another machine, so nothing asks which
-GPUs or cores this one has.
+Generated scripts call none of it. GRC evaluates it again after every edit, so nothing here opens a
+GPU or a socket, or plans a decoder. A flowgraph may be drawn for another machine, so nothing asks
+which GPUs or cores this one has.
+
+The `check_*` functions raise an exception that says what is wrong with a block's parameters. They
+are not listed under `asserts`, because GRC does not show why an assert failed. It does show the
+exception of a port's property, so each definition calls them as the `optional` of one port that
+must be connected. They return False, which keeps that port required and lets `or` join them. No
+other property serves: GRC clears a port's messages when it starts to validate the port, and only
+`optional` is always evaluated after that.
+
+GRC evaluates the `dtype` and `hide` of a new block's ports before it runs the block's imports, so
+those two reach this module through `__import__`.
 """
 
-import contextlib
 import functools
-import inspect
 import operator
 import os
+import pickle
+import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, ParamSpec
+from collections.abc import Callable, Sequence
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from . import qec_python as native
 
 _Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 
 
-def _check(raising: Callable[_Arguments, None]) -> Callable[_Arguments, bool]:
-    """Makes an assert of a function that raises what is wrong."""
+def _port_check(check: Callable[_Arguments, None]) -> Callable[_Arguments, bool]:
+    """Makes a check return False when it passes, as a required port's `optional` must."""
 
-    @functools.wraps(raising)
-    def passes(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> bool:
+    @functools.wraps(check)
+    def is_optional(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> bool:
+        check(*args, **kwargs)
+        return False
+
+    return is_optional
+
+
+def _cached_by_value(function: Callable[..., _Result]) -> Callable[..., _Result]:
+    """Caches a function of a model and of keywords that may hold dictionaries, lists or arrays.
+
+    The model is compared by identity, and the keywords by their pickled bytes.
+    """
+
+    @functools.lru_cache(32)
+    def call_pickled(model: native.model, pickled: bytes) -> _Result:
+        return function(model, **pickle.loads(pickled))
+
+    def call(model: native.model, **keywords: Any) -> _Result:
         try:
-            raising(*args, **kwargs)
-        except Exception as error:
-            _tell_block(str(error))
-            return False
-        return True
+            pickled = pickle.dumps(keywords)
+        except (pickle.PicklingError, TypeError, AttributeError):
+            return function(model, **keywords)
+        return call_pickled(model, pickled)
 
-    return passes
-
-
-def _tell_block(reason: str) -> None:
-    """GRC shows only a failed assert's text, and gives it no handle on its block but the stack."""
-    frame = inspect.currentframe()
-    while frame := frame and frame.f_back:
-        caller: Any = frame.f_locals.get("self")
-        if getattr(caller, "is_block", False):
-            caller.add_error_message(reason)
-            return
+    return call
 
 
 def _require(condition: object, reason: str) -> None:
@@ -51,15 +68,17 @@ def _require(condition: object, reason: str) -> None:
         raise ValueError(reason)
 
 
-def _require_whole(what: str, value: Any, least: int, most: int) -> None:
+def _require_whole(what: str, value: Any, minimum: int, maximum: int) -> None:
+    """Raises unless `value` is an integer in that inclusive range. `what` names it for the user."""
     _require(
-        isinstance(value, int | np.integer) and least <= operator.index(value) <= most,
-        f"{what} must be a whole number from {least} to {most}, not {value!r}",
+        isinstance(value, int | np.integer) and minimum <= operator.index(value) <= maximum,
+        f"{what} must be a whole number from {minimum} to {maximum}, not {value!r}",
     )
 
 
-@_check
-def none_or_unsigned(value: Any, num_bits: int) -> None:
+@_port_check
+def check_none_or_unsigned(value: Any, num_bits: int) -> None:
+    """Checks that a value is None, or fits an unsigned integer of that many bits."""
     if value is not None:
         _require_whole("a value other than None", value, 0, 2**num_bits - 1)
 
@@ -67,37 +86,46 @@ def none_or_unsigned(value: Any, num_bits: int) -> None:
 # Devices
 
 
-@_check
-def is_device(device: str) -> None:
+@_port_check
+def check_device(device: str) -> None:
+    """Checks how a device or a mesh is spelled, but not whether this machine has it."""
     native.member_names(device)
 
 
 class mesh(str):
-    """Stands in for a `qec.mesh`, which would open its members."""
+    """The editor's value of a Device Mesh variable. A real `qec.mesh` would open its members.
+
+    It is the text that lists the members, so it serves as another block's Device.
+    """
 
     members: tuple[str, ...]
     num_queues: int
 
     def __new__(cls, members: str, num_queues: int) -> "mesh":
         _require_whole("the number of queues", num_queues, 1, 16)
-        made = super().__new__(cls, members)
-        made.members, made.num_queues = tuple(native.member_names(members)), num_queues
-        return made
+        self = super().__new__(cls, members)
+        self.members, self.num_queues = tuple(native.member_names(members)), num_queues
+        return self
 
 
 # Models and files
 
 
 def model_from_file(path: str, is_circuit: bool, keep: str) -> native.model:
+    """Returns the model of a circuit file or a model file, which is read again only if it changed.
+
+    `keep` is "all", or the basis whose detectors a circuit's model keeps.
+    """
     _require(path, "choose a file")
     _require(os.path.isfile(path), f"there is no file '{os.path.abspath(path)}'")
-    facts = os.stat(path)
-    version = (facts.st_ino, facts.st_size, facts.st_mtime_ns)
+    status = os.stat(path)
+    version = (status.st_ino, status.st_size, status.st_mtime_ns)
     return _read_model(os.path.abspath(path), is_circuit, str(keep), version)
 
 
 @functools.lru_cache(8)
 def _read_model(path: str, is_circuit: bool, keep: str, _version: object) -> native.model:
+    """Reads a model. `_version` is only a key of the cache, which changes with the file."""
     if is_circuit:
         return _model_of(native.circuit.from_file(path), keep)
     return native.model.from_dem_file(path)
@@ -107,6 +135,7 @@ def _read_model(path: str, is_circuit: bool, keep: str, _version: object) -> nat
 def builtin_model(
     code: str, distance: int, rounds: int, p: float, basis: str, keep: str
 ) -> native.model:
+    """Returns the model of a built-in circuit. `keep` is as for `model_from_file`."""
     for what, count in (("the distance", distance), ("the number of rounds", rounds)):
         _require_whole(what, count, 0, 2**32 - 1)
     circuit = native.circuit.builtin(code, distance=distance, rounds=rounds, p=p, basis=basis)
@@ -114,57 +143,72 @@ def builtin_model(
 
 
 def _model_of(circuit: native.circuit, keep: str) -> native.model:
-    whole = native.model.from_circuit(circuit)
-    return whole if keep == "all" else whole.one_basis(keep)
+    model = native.model.from_circuit(circuit)
+    return model if keep == "all" else model.one_basis(keep)
 
 
 def _require_model(model: Any) -> None:
     _require(isinstance(model, native.model), "Model must be the id of a valid QEC Model block")
 
 
-@_check
-def is_model(model: Any) -> None:
+@_port_check
+def check_model(model: Any) -> None:
+    """Checks that a Model parameter evaluated to a model."""
     _require_model(model)
 
 
-@_check
-def has_circuit(model: Any) -> None:
+@_port_check
+def check_circuit(model: Any) -> None:
+    """Checks that a Model parameter evaluated to a model that has a circuit."""
     _require_model(model)
     _require(model.circuit, "the model must be made from a circuit, and keep all its detectors")
 
 
-# A relative path starts where the script runs, which the editor does not know.
-@_check
-def can_read(path: str, repeat: bool) -> None:
+@_port_check
+def check_readable(path: str, repeat: bool) -> None:
+    """Checks a file source's path.
+
+    A relative path passes, because it starts where the script runs, which the editor does not know.
+    """
     _require(path, "choose a file, or - for standard input")
     if os.path.isabs(path):
         _require(os.path.exists(path) and not os.path.isdir(path), f"there is no file '{path}'")
         _require(not repeat or os.path.isfile(path), "only a regular file can be repeated")
 
 
-@_check
-def can_write(path: str) -> None:
+@_port_check
+def check_writable(path: str) -> None:
+    """Checks a file sink's path. A relative path passes, as in `check_readable`."""
     _require(path, "choose a file, or - for standard output")
     if os.path.isabs(path):
         _require(not os.path.isdir(path), f"'{path}' is a folder")
         _require(os.path.isdir(os.path.dirname(path)), f"there is no folder for '{path}'")
 
 
-@_check
-def is_matrix(rows: Sequence[Sequence[int]], num_measurements: int) -> None:
-    _require_whole("the number of measurements", num_measurements, 0, 2**26)
+def _require_matrix(rows: Sequence[Sequence[int]], num_measurements: int) -> None:
     _require(
-        np.iterable(rows) and all(map(np.iterable, rows)), "give a list of measurements a detector"
+        np.iterable(rows) and all(map(np.iterable, rows)),
+        "give a list of measurements for each detector",
     )
     for row in rows:
         for measurement in row:
             _require_whole("a measurement in the matrix", measurement, 0, num_measurements - 1)
 
 
-@_check
-def are_pulses(qubits: Sequence[int] | None, *tables: Any) -> None:
+@_port_check
+def check_matrix(rows: Sequence[Sequence[int]], num_measurements: int) -> None:
+    """Checks a detector matrix, in which each row lists the measurements of one detector."""
+    _require_whole("the number of measurements", num_measurements, 0, 2**26)
+    _require_matrix(rows, num_measurements)
+
+
+@_port_check
+def check_pulses(qubits: Sequence[int] | None, *tables: Any) -> None:
+    """Checks tables that have a row of complex samples for each qubit, and the measured qubits."""
     shape = np.shape(np.array(tables[0], object))
-    _require(len(shape) == 2 and all(shape), "give a row of samples a qubit, all of one length")
+    _require(
+        len(shape) == 2 and all(shape), "give a row of samples for each qubit, all of one length"
+    )
     for table in tables:
         samples = np.array(table, np.complex64)
         _require(samples.shape == shape, f"give {shape[0]} rows of {shape[1]} samples in each")
@@ -175,174 +219,137 @@ def are_pulses(qubits: Sequence[int] | None, *tables: Any) -> None:
             _require_whole("a measured qubit", qubit, 0, shape[0] - 1)
 
 
-# Decoders
+# Decoders. The library makes the checks. These functions only refuse arguments of the wrong type
+# first, for which the binding's own message would be a C++ signature.
 
-# Finding the errors of this many detectors takes about half a second, once for each model.
-_MOST_ANALYSED = 10_000
-# Rounds are cut from a sample of about this many.
-_SAMPLED_ROUNDS = 10
-_NO_NAME = "no decoder has this name"
-_MATCHABLE = native.model.from_dem_text("error(0.1) D0 L0")
-_UNMATCHABLE = native.model.from_dem_text("error(0.1) D0 D1 D2 L0")
+_check_in_library = _cached_by_value(native.check_decoder)
 
 
-@contextlib.contextmanager
-def _stopped_by_no_name() -> Iterator[None]:
-    """A block checks its rounds and windows, and then refuses `_NO_NAME` in place of planning."""
-    try:
-        yield
-    except ValueError as error:
-        if _NO_NAME not in str(error):
-            raise
-
-
-def _counts_iterations(name: str) -> bool:
-    return any(each["name"] == name and each["counts_iterations"] for each in native.decoders())
-
-
-@functools.lru_cache(8)
-def _require_basis(model: native.model, basis: str) -> None:
-    model.one_basis(basis)
-
-
-def _require_parameters(
-    model: native.model, name: str, parameters: dict[str, Any], device: str
-) -> None:
-    is_small = model.num_detectors <= _MOST_ANALYSED
-    native.check_decoder(model if is_small else _MATCHABLE, name, parameters)
-    if parameters.get("basis") and (is_small or not model.circuit):
-        _require_basis(model, parameters["basis"])
-    if not _counts_iterations(name):
-        return
-    # Belief propagation has rules between its parameters, which a plan for one error applies.
-    of_model = {"basis": None, "error_rate_vec": None}
-    of_gpu = [("precision", "half"), ("kernel", "fitted")] if _may_be_gpu(device) else []
-    on_host = {key: None for key, value in of_gpu if parameters.get(key) == value}
-    native.array_decoder(_MATCHABLE, name, parameters | of_model | on_host, "host")
-
-
-def _may_be_gpu(device: str) -> bool:
-    return "host" not in native.member_names(device)
-
-
-def _places_of(device: str) -> list[bool]:
-    """Whether it is a GPU, for each thing that the device may turn out to be."""
-    return [False, True] if "auto" in device else [_may_be_gpu(device)]
-
-
-def _decoders_that_take(
-    model: Any, name: str, parameters: Any, device: str, places: Iterable[bool]
-) -> list[str]:
-    """Of the decoders that `name` may mean, those that take the parameters. There is one."""
+def _check_decoder_use(model: Any, name: str, parameters: Any, device: str, **use: Any) -> None:
+    """Runs the library's check. `use` holds its `outputs`, `rounds` or `served`."""
     _require_model(model)
     _require(isinstance(parameters, dict), "Parameters must be a dictionary")
-    models = [model] if model.num_detectors <= _MOST_ANALYSED else [_MATCHABLE, _UNMATCHABLE]
-    meant = [native.decoder_for(each, name, parameters, at) for at in places for each in models]
-    taking, refusals = [], []
-    for each in dict.fromkeys(meant):
-        try:
-            _require_parameters(model, each, parameters, device)
-            taking.append(each)
-        except ValueError as error:
-            refusals.append(str(error))
-    _require(taking, "\n".join(refusals))
-    return taking
+    _check_in_library(model, name=name, parameters=parameters, device=str(device), **use)
 
 
-@_check
-def can_decode(model: Any, name: str, parameters: Any, device: str, num_outputs: str) -> None:
-    names = _decoders_that_take(model, name, parameters, device, _places_of(device))
-    _require(
-        int(num_outputs) < 4 or any(map(_counts_iterations, names)),
-        f"{names[0]} has no iterations to output",
-    )
-
-
-def _require_windowed(
-    model: Any, name: str, parameters: Any, device: str, places: Iterable[bool]
+@_port_check
+def check_decoder(
+    model: Any, name: str, parameters: Any, device: str, num_outputs: str, outputs: str
 ) -> None:
-    _decoders_that_take(model, name, parameters, device, places)
-    _require(parameters.get("explicit_gammas") is None, "explicit_gammas does not go with windows")
+    """Checks the parameters of the Decoder block."""
+    names = chosen_outputs(num_outputs, outputs)
+    _check_decoder_use(model, name, parameters, device, outputs=names)
 
 
-@_check
-def can_decode_windows(model: Any, name: str, parameters: Any, device: str) -> None:
-    _require_windowed(model, name, parameters, device, _places_of(device))
-
-
-def _is_quick_to_cut(model: native.model) -> bool:
-    return max(model.round_sizes(), default=0) * _SAMPLED_ROUNDS <= _MOST_ANALYSED
-
-
-@_check
-def has_rounds(model: Any, round_sizes: Sequence[int], endless: bool, repeats: int) -> None:
+def _round_options(
+    model: Any, round_sizes: Sequence[int], endless: bool, repeats: int
+) -> tuple[list[int], bool, int]:
+    """Returns the `rounds` of the library's check. An endless stream ignores `repeats`."""
     _require_model(model)
     repeats = 0 if endless else repeats
     _require_whole("the number of repeats", repeats, 0, 2**48)
     _require(np.iterable(round_sizes), "Round Sizes must be a list")
     for size in round_sizes:
         _require_whole("a round's size", size, 1, model.num_detectors)
-    _cut_into_rounds(model, tuple(round_sizes), endless, repeats)
+    return list(round_sizes), endless, repeats
 
 
-@functools.lru_cache(8)
-def _cut_into_rounds(
-    model: native.model, sizes: tuple[int, ...], endless: bool, repeats: int
-) -> None:
-    if sizes or _is_quick_to_cut(model):
-        with _stopped_by_no_name():
-            native.window_decoder(
-                model, _NO_NAME, round_sizes=sizes, endless=endless, repeats=repeats, device="host"
-            )
+@_port_check
+def check_rounds(model: Any, round_sizes: Sequence[int], endless: bool, repeats: int) -> None:
+    """Checks that the model can be cut into rounds in that way."""
+    _check_in_library(model, rounds=_round_options(model, round_sizes, endless, repeats))
 
 
-@_check
-def can_serve(
+@_port_check
+def check_window_decoder(model: Any, name: str, parameters: Any, device: str, *rounds: Any) -> None:
+    """Checks the parameters of the Window Decoder block. `rounds` are as for `check_rounds`."""
+    _check_decoder_use(model, name, parameters, device, rounds=_round_options(model, *rounds))
+
+
+@_port_check
+def check_decoder_handler(
     model: Any, name: str, parameters: Any, device: str, dispatch: str, windows: Any, matrix: Any
 ) -> None:
-    _require_model(model)
-    _require(isinstance(parameters, dict), "Parameters must be a dictionary")
+    """Checks the parameters of the Decoder Handler block."""
     _require(isinstance(windows, dict | None), "Windows must be None or a dictionary")
-    rehearsed_name, own = _NO_NAME, {}
-    if is_sliding := name == "sliding_window":
-        rehearsed_name, own = name, dict(parameters)
-        name, parameters = own.get("inner_decoder_name", ""), _inner_parameters(own)
-        _require(name, "sliding_window needs an inner_decoder_name")
-        own["inner_decoder_name"] = _NO_NAME
-    has_windows = is_sliding or windows is not None
-    if not has_windows or _is_quick_to_cut(model):
-        common: dict[str, Any] = {"dispatch": dispatch, "detector_matrix": matrix}
-        with _stopped_by_no_name():
-            native.decoder_handler(
-                model, rehearsed_name, device="host", windows=windows, **common, **own
-            )
-    if has_windows:
-        _require_windowed(model, name, parameters, device, [False])
-        return
-    names = _decoders_that_take(model, name, parameters, device, [dispatch != "host"])
-    _require(
-        dispatch == "host" or names != ["pymatching"],
-        "pymatching runs on the CPU, so its dispatch must be host",
-    )
+    if matrix is not None:
+        _require_matrix(matrix, 2**32)
+    _check_decoder_use(model, name, parameters, device, served=(str(dispatch), windows, matrix))
 
 
-def _inner_parameters(sliding: dict[str, Any]) -> dict[str, Any]:
-    prefix = "inner_decoder_params."
-    dotted = {key.removeprefix(prefix): sliding[key] for key in sliding if key.startswith(prefix)}
-    return dict(sliding.get("inner_decoder_params") or {}) | dotted
+# The Decoder block's output ports. It has one for each output in the library's table of fields.
+
+_OUTPUTS = {field.name: field for field in native.fields() if not field.is_input}
+# GRC's name for each NumPy type in that table.
+_PORT_TYPES = {"uint8": "byte", "uint32": "int", "float32": "float", "float64": "f64"}
+# These parameters change the model before a decoder sees it, and no others change its errors.
+_MODEL_PARAMETERS = ("basis", "error_rate", "error_rate_vec")
+
+
+def chosen_outputs(num_outputs: str, outputs: str) -> list[str]:
+    """Returns the outputs that the text `outputs` names, or else the table's first `num_outputs`.
+
+    They are in the order of the ports. Unknown names follow them, for the library to refuse.
+    """
+    names = re.findall(r"[^\s,'\"\[\]]+", outputs)
+    if not names:
+        return list(_OUTPUTS)[: int(num_outputs)]
+    known = [name for name in _OUTPUTS if name in names]
+    return known + [name for name in names if name not in _OUTPUTS]
+
+
+def is_hidden(output: str, num_outputs: str, outputs: str) -> bool:
+    """Returns whether an output's port is hidden.
+
+    GRC deletes a hidden port's connections, so a misspelt name hides no port.
+    """
+    names = chosen_outputs(num_outputs, outputs)
+    return output not in names and set(names) <= set(_OUTPUTS)
+
+
+def port_type(output: str) -> str:
+    """Returns GRC's name for the type of an output's port."""
+    return _PORT_TYPES[_OUTPUTS[output].dtype]
+
+
+@_cached_by_value
+def _count_errors(model: native.model, name: str, parameters: dict[str, Any]) -> int:
+    """Returns the number of errors that a decoder's large outputs have an entry for."""
+    # On a GPU, "auto" may be another decoder, which has the same errors but other parameters.
+    name = native.decoder_for(model, name, parameters, False)
+    model_parameters = {key: parameters[key] for key in _MODEL_PARAMETERS if key in parameters}
+    _, _, probabilities = native.output_errors(model, name, model_parameters)
+    return len(probabilities)
+
+
+def port_length(
+    output: str, model: Any, name: str, parameters: Any, num_outputs: str, outputs: str
+) -> int:
+    """Returns the vector length of an output's port.
+
+    A model's errors can be slow to find, so a port that needs them has length 1 until it is chosen.
+    """
+    _require_model(model)
+    field = _OUTPUTS[output]
+    needs_errors = field.is_large and output in chosen_outputs(num_outputs, outputs)
+    num_errors = _count_errors(model, name=name, parameters=parameters) if needs_errors else 0
+    shape = native.batch_shape(model.num_detectors, model.num_observables, num_errors)
+    return shape.bytes_of(field) // np.dtype(field.dtype).itemsize
 
 
 # Rings
 
 
-@_check
-def is_transport(provider: str, arguments: str) -> None:
+@_port_check
+def check_transport(provider: str, arguments: str) -> None:
+    """Checks a provider's arguments. Those of a provider that is not built in always pass."""
     _require(provider, "choose a provider")
     ignored = native.ignored_arguments(provider, shlex.split(arguments))
     _require(not ignored, f"{provider} does not take {', '.join(ignored)}")
 
 
-@_check
-def is_endpoint(endpoint: str) -> None:
+@_port_check
+def check_endpoint(endpoint: str) -> None:
+    """Checks how an endpoint is spelled. An empty one passes: the block then uses its ring port."""
     if endpoint:
         native.check_endpoint(endpoint)

@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,8 @@ import time
 import numpy as np
 import pytest
 import yaml
-from gnuradio import qec
+from gnuradio import gr, qec
+from gnuradio.blocks import vector_sink_b, vector_source_b
 
 from grc_support import drawing_of, errors_in, opened, platform
 from support import ROOT, pack, sample
@@ -26,6 +28,8 @@ def compile_drawing(drawing, folder):
     """Generates a drawing's script in `folder`, and returns how to run it."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(folder)
+        # GRC would write a hierarchical block to the user's home folder.
+        patch.setattr(platform().config, "hier_block_lib_dir", str(folder))
         graph = opened(drawing)
         assert errors_in(graph) == ""
         platform().Generator(graph, str(folder)).write()
@@ -251,6 +255,82 @@ def test_a_mesh_variable_places_a_decoder_and_a_member_another_block(tmp_path):
     log = draw_and_run(blocks, wires, tmp_path)
     assert "pymatching on host,host,host" in log
     assert "900 shots" in log
+
+
+def file_sink(name, port_type, vlen=1):
+    """Returns a stock File Sink that writes the file `name`."""
+    return "blocks_file_sink", {"file": repr(name), "type": port_type, "vlen": vlen}
+
+
+def decode_outputs(outputs, blocks, wires, folder):
+    """Runs a drawing in which a decoder with those outputs gets the same 50 shots every time."""
+    (folder / "line.dem").write_text("error(0.2) D0 L0\nerror(0.2) D0 D1\nerror(0.2) D1")
+    source = {
+        "model": ("model", {"source": "dem", "path": folder / "line.dem"}),
+        "sampler": ("model_sampler", {"num_shots": 50, "seed": 1}),
+        "decoder": ("decoder", {"decoder": "relay_bp", "outputs": outputs}),
+    }
+    draw_and_run(source | blocks, f"sampler:0>decoder:0 {wires}", folder)
+
+
+def test_any_outputs_reach_stock_file_sinks_null_sinks_and_virtual_sinks(tmp_path):
+    types = {
+        "observables": ("byte", 1),
+        "status": ("byte", 1),
+        "weight": ("f64", 1),
+        "iterations": ("int", 1),
+        "errors": ("byte", 1),
+        "marginals": ("float", 3),
+    }
+    blocks, wires = {}, ""
+    for port, (name, (port_type, vlen)) in enumerate(types.items()):
+        blocks[f"null_{name}"] = ("null_sink", {"type": port_type, "vlen": vlen})
+        blocks[name] = file_sink(name, *(("byte", 8) if name == "weight" else (port_type, vlen)))
+        wires += f" decoder:{port}>null_{name}:0 decoder:{port}>{name}:0"
+    blocks["as_bytes"] = ("copy", {"type": "f64", "as_bytes": True})
+    wires = wires.replace(">weight:0", ">as_bytes:0 as_bytes:0>weight:0")
+    decode_outputs(", ".join(types), blocks, wires, tmp_path)
+    errors = np.fromfile(tmp_path / "errors", np.uint8)
+    assert len(errors) == 50
+    assert errors.any()
+    assert np.fromfile(tmp_path / "weight") == pytest.approx((errors != 0) * np.log(4), rel=1e-5)
+
+    # The ports keep their numbers in GRC when those before them are hidden.
+    blocks = {
+        "status": file_sink("status_again", "byte"),
+        "to_errors": ("virtual_sink", {"stream_id": "chosen"}),
+        "from_errors": ("virtual_source", {"stream_id": "chosen"}),
+        "errors": file_sink("errors_again", "byte"),
+        "copied": ("copy", {"type": "float", "vlen": 3}),
+        "marginals": file_sink("marginals_again", "float", 3),
+    }
+    wires = "decoder:1>status:0 decoder:4>to_errors:0 from_errors:0>errors:0 "
+    wires += "decoder:5>copied:0 copied:0>marginals:0"
+    decode_outputs("marginals, status, errors", blocks, wires, tmp_path)
+    for name in ("status", "errors", "marginals"):
+        assert (tmp_path / f"{name}_again").read_bytes() == (tmp_path / name).read_bytes()
+    assert "_grc" not in (tmp_path / "drawn.py").read_text()
+
+
+def test_any_outputs_reach_the_pads_of_a_hierarchical_block(tmp_path):
+    (tmp_path / "line.dem").write_text("error(0.2) D0 L0\nerror(0.2) D0 D1\nerror(0.2) D1")
+    blocks = {
+        "model": ("model", {"source": "dem", "path": tmp_path / "line.dem"}),
+        "shots": ("pad_source", {"type": "byte"}),
+        "decoder": ("decoder", {"outputs": "status, errors"}),
+        "pad_0": ("pad_sink", {"type": "byte"}),
+        "pad_1": ("pad_sink", {"type": "byte"}),
+    }
+    drawing = drawing_of(blocks, "shots:0>decoder:0 decoder:4>pad_0:0 decoder:1>pad_1:0")
+    drawing["options"]["parameters"]["generate_options"] = "hb"
+    compile_drawing(drawing, tmp_path)
+    hierarchy = runpy.run_path(str(tmp_path / "drawn.py"))["drawn"]()
+    flowgraph, errors, status = gr.top_block(), vector_sink_b(), vector_sink_b()
+    flowgraph.connect(vector_source_b([0, 1, 3, 2]), hierarchy, errors)
+    flowgraph.connect((hierarchy, 1), status)
+    qec.run(flowgraph)
+    assert sorted(errors.data()) == [0, 1, 2, 4]
+    assert list(status.data()) == [0] * 4
 
 
 def test_variables_may_have_the_names_that_a_models_own_code_uses(tmp_path):

@@ -1,6 +1,7 @@
-"""What the editor shows: the definitions, and which values turn a block red."""
+"""Tests what GRC's editor shows: the definitions, and which values turn a block red and why."""
 
 import os
+import re
 import shlex
 
 import pytest
@@ -8,7 +9,7 @@ import yaml
 from gnuradio import gr, qec
 from gnuradio.qec import qec_python
 
-from grc_support import DEFINITIONS, EXAMPLES, drawing_of, opened, platform
+from grc_support import DEFINITIONS, EXAMPLES, drawing_of, errors_in, opened, platform
 from support import ROOT
 
 MODELS = {
@@ -16,7 +17,7 @@ MODELS = {
     "bicycle": ("model", {"code": "bb72", "rounds": 2}),
     "flat": ("variable", {"value": "qec.model.from_dem_text('error(0.1) D0 D1 L0')"}),
 }
-NEEDED = {"shot_file_source": {"path": os.devnull}, "shot_file_sink": {"path": os.devnull}}
+REQUIRED_VALUES = {"shot_file_source": {"path": os.devnull}, "shot_file_sink": {"path": os.devnull}}
 KINDS = sorted(name.removeprefix("qec_") for name in DEFINITIONS)
 
 
@@ -24,22 +25,29 @@ def ids_of(kind):
     return {parameter["id"] for parameter in DEFINITIONS[f"qec_{kind}"]["parameters"]}
 
 
+def reasons_of(block):
+    """Returns a block's errors, without missing wires and the quoted calls of failed checks."""
+    errors = [error for _, error in block.iter_error_messages()]
+    reasons = [re.sub(r"^Failed to eval '.*?\)': ", "", error) for error in errors]
+    return "\n".join(reason for reason in reasons if reason != "Port is not connected.")
+
+
 def edited(kind, values, models=MODELS):
-    """The flowgraph, and what is wrong with its one block apart from having no wires."""
+    """Returns a flowgraph with one such block, and that block's errors other than missing wires."""
     assert set(values) <= ids_of(kind)
-    graph = opened(drawing_of(models | {"edited": (kind, NEEDED.get(kind, {}) | values)}))
-    errors = graph.get_block("edited").iter_error_messages()
-    return graph, "\n".join(error for _, error in errors if error != "Port is not connected.")
+    graph = opened(drawing_of(models | {"edited": (kind, REQUIRED_VALUES.get(kind, {}) | values)}))
+    return graph, reasons_of(graph.get_block("edited"))
 
 
 def construct(graph):
-    """Runs the block's line of the script."""
+    """Runs the edited block's line of the generated script, and returns the block."""
     block = graph.get_block("edited")
     code = block.templates.render("make") or block.get_var_make().split(" = ", 2)[2]
     return eval(code, graph.namespace | {"shlex": shlex})
 
 
 def decoding(name, parameters="", **others):
+    """Returns the values of a block that has this decoder with these parameters."""
     return {"decoder": name, "parameters": f"dict({parameters})"} | others
 
 
@@ -56,7 +64,7 @@ def test_every_block_has_a_definition_and_a_reference_entry():
 
 @pytest.mark.parametrize("grc", EXAMPLES, ids=lambda path: path.name)
 def test_an_example_has_no_unknown_parameter(grc):
-    # GRC would not say so.
+    # GRC silently ignores an unknown parameter.
     for block in yaml.safe_load(grc.read_text())["blocks"]:
         known = {parameter["id"] for parameter in platform().blocks[block["id"]].parameters_data}
         assert set(block["parameters"]) <= known
@@ -103,7 +111,7 @@ def test_every_block_that_has_a_common_parameter_checks_it(key, value):
 
 
 SLIDING = "inner_decoder_name='relay_bp', window_size=2, "
-# A kind, its values, and a part of what the editor says.
+# Each row has a kind of block, its values, and some of what the editor must say.
 REFUSED = [
     ("decoder", decoding("relay"), "unknown decoder 'relay'"),
     ("decoder", decoding("sliding_window"), "use the block window_decoder"),
@@ -121,6 +129,11 @@ REFUSED = [
     ("decoder", decoding("auto", "most_fired=200", device="host"), "no parameter 'most_fired'"),
     ("decoder", decoding("matching", model="bicycle"), "cannot decode this model"),
     ("decoder", decoding("auto", num_outputs=4), "no iterations"),
+    ("decoder", decoding("pymatching", outputs="status, marginals"), "no marginals"),
+    ("decoder", {"outputs": "status, erors"}, "not [status, erors]"),
+    ("decoder", {"outputs": "detectors"}, "outputs must be some of"),
+    ("decoder", {"device": "gpu"}, "unknown device"),
+    ("null_sink", {"device": "gpu", "num_inputs": 3}, "unknown device"),
     ("window_decoder", decoding("pymatching", "alpha=1"), "no parameter 'alpha'"),
     ("window_decoder", decoding("relay_bp", "explicit_gammas=[0.1]"), "not go with windows"),
     ("window_decoder", {"round_sizes": [5, 5]}, "make 10 detectors"),
@@ -138,6 +151,7 @@ REFUSED = [
     ("decoder_handler", {"windows": "dict(steps=2)"}, "no parameter 'steps'"),
     ("decoder_handler", {"windows": "{}", "dispatch": "shared"}, "dispatch must be host"),
     ("decoder_handler", {"detector_matrix": [[0]]}, "make 1 detectors"),
+    ("decoder_handler", {"detector_matrix": 5}, "a list of measurements"),
     ("decoder_handler", decoding("sliding_window"), "inner_decoder_name"),
     ("decoder_handler", decoding("sliding_window", SLIDING + "step_size=3"), "step_size"),
     (
@@ -275,9 +289,86 @@ def test_a_model_follows_its_file(tmp_path):
 
 
 def test_a_large_model_is_checked_without_finding_its_errors():
-    # Finding them would fail, since its detectors are random.
+    # Finding the errors would fail, since the model's detectors are random.
     text = "REPEAT 10001 {\nRX 0\nM 0\nDETECTOR rec[-1]\n}\nOBSERVABLE_INCLUDE(0) rec[-1]"
     value = f"qec.model.from_circuit(qec.circuit.from_text({text!r}))"
     large = {"model": ("variable", {"value": value})}
     assert edited("decoder", decoding("auto", "threads=2"), large)[1] == ""
     assert "no parameter" in edited("decoder", decoding("auto", "thread=2"), large)[1]
+    graph, _ = edited("decoder", {"outputs": "status, weight"}, large)
+    block = graph.get_block("edited")
+    assert ([port.vlen for port in block.sources], reasons_of(block)) == ([1] * 6, "")
+
+
+@pytest.mark.parametrize("kind", ["copy", "null_sink"])
+def test_a_reason_follows_the_edits_and_goes_when_the_block_is_not_in_use(kind):
+    graph, _ = edited(kind, {"num_inputs": 2} if kind == "null_sink" else {})
+    block = graph.get_block("edited")
+    for device in ("gpu", "gpu", "host", "gpu"):
+        block.params["device"].set_value(device)
+        graph.rewrite()
+        graph.validate()
+        assert reasons_of(block).count("unknown device") == (device == "gpu")
+    for state in ("disabled", "bypassed"):
+        block.state = state
+        assert "unknown device" not in errors_in(graph)
+
+
+def test_no_definition_asserts_a_check():
+    # The assert would always fail, since a check returns False.
+    assert [name for name, each in DEFINITIONS.items() if "_grc" in str(each.get("asserts"))] == []
+
+
+OUTPUTS = [field.name for field in qec_python.fields() if not field.is_input]
+
+
+def test_the_decoders_ports_are_the_table_of_fields():
+    definition = DEFINITIONS["qec_decoder"]
+    labels = [port["label"] for port in definition["inputs"] + definition["outputs"]]
+    assert labels == [field.name for field in qec_python.fields()]
+    for name in OUTPUTS:
+        graph, _ = edited("decoder", decoding("relay_bp", outputs=name))
+        assert [port.name for port in graph.get_block("edited").active_sources] == [name]
+
+
+def test_a_decoder_has_its_ports_as_soon_as_it_is_placed():
+    graph = opened(drawing_of(MODELS))
+    block = graph.new_block("qec_decoder")
+    graph.rewrite()
+    ports = [(port.name, port.domain, port.dtype) for port in block.active_sources]
+    assert ports == [("observables", "qec_gpu", "byte"), ("status", "qec_gpu", "byte")]
+
+
+def test_a_misspelt_output_hides_no_port_so_that_no_wire_is_lost():
+    graph, _ = edited("decoder", {"outputs": "status, erors"})
+    assert [port.name for port in graph.get_block("edited").active_sources] == OUTPUTS
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        decoding("relay_bp", outputs=", ".join(reversed(OUTPUTS))),
+        decoding("bp_osd", "basis='Z'", outputs="marginals weight"),
+        decoding("auto", outputs=["errors", "status"]),
+        decoding("auto", "enable_correlations=True", outputs="errors"),
+        decoding("auto", "num_sets=3", model="bicycle", outputs="observables, marginals"),
+        decoding("nv-qldpc-decoder", "error_rate=0.01", outputs="errors, marginals"),
+    ],
+    ids=str,
+)
+def test_a_decoders_ports_have_the_sizes_of_the_blocks_outputs(values):
+    graph, errors = edited("decoder", values | {"device": "host"})
+    sizes = [port.item_size for port in graph.get_block("edited").active_sources]
+    assert errors == ""
+    signature = construct(graph).output_signature()
+    assert sizes == [signature.sizeof_stream_item(i) for i in range(signature.max_streams())]
+
+
+def test_the_errors_have_one_length_whichever_decoder_auto_means():
+    lengths = []
+    for values in (decoding("pymatching"), decoding("auto", "most_fired=200")):
+        graph, _ = edited("decoder", values | {"outputs": "errors"})
+        block = graph.get_block("edited")
+        lengths.append(block.active_sources[0].vlen)
+        assert reasons_of(block) == ""
+    assert lengths[0] == lengths[1] > 1
