@@ -49,7 +49,7 @@ service::decoder_setup setup_of(const model& model, const decoder_handler_option
                                  .fails_on_give_up = options.fail_on_give_up,
                                  .checks_counter = options.check_counter};
     if (options.detector_matrix)
-        setup.measurements = service::volume_of(*options.detector_matrix);
+        setup.measurements = service::detector_matrix_from_rows(*options.detector_matrix);
     else
         setup.takes_circuit = model.circuit() && !options.takes_detectors;
     return setup;
@@ -60,7 +60,7 @@ decoder_handler::sptr decoder_handler::make(const model& model,
     service::decoder_setup setup = setup_of(model, options);
     setup.device = &stream::open_device(options.device);
     const auto served = service::served_decoder::make(model, std::move(setup));
-    if (options.name != service::sliding_name)
+    if (options.name != service::sliding_window_name)
         warn_of_unused_keys(*served->chosen().kind, options.parameters);
     return gnuradio::make_block_sptr<decoder_handler_impl>(served);
 }

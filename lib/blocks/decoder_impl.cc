@@ -39,16 +39,16 @@ io_signature::sptr signature_of(const std::vector<const decode::field*>& ports,
 /// The size of the block's buffers, where `asked` is the user's and 0 is the default. On the host,
 /// some decoders' slowest shots take seconds. The buffer must hold the shots that the other threads
 /// decode meanwhile, which the default one is too small for.
-size_t ring_bytes_for(const model& model, const multi_device_decoder& planned, size_t asked) {
+size_t ring_bytes_for(const model& model, const multi_device_decoder& planned, size_t requested) {
     constexpr size_t shots_by_default = 1 << 15;
     constexpr size_t max_shots = 1 << 19;
     constexpr size_t max_bytes = 64 << 20;
     size_t in_flight = 0;
     for (size_t worker = 0; worker < planned.num_workers(); ++worker)
         in_flight += planned.capacity_of(worker, false);
-    if (asked != 0 || planned.home().is_cuda() || !planned.kind().has_slow_shots ||
+    if (requested != 0 || planned.home().is_cuda() || !planned.kind().has_slow_shots ||
         in_flight <= shots_by_default)
-        return asked;
+        return requested;
     return std::min(std::min(in_flight, max_shots) * model.detector_bytes(), max_bytes);
 }
 
@@ -69,18 +69,18 @@ public:
                     signature_of(ports.outputs, planned.shape())),
           gpu_sync_block(
               {planned.home().name(), ring_bytes_for(model, planned, options.stream.ring_bytes)}),
-          d_origin(model_data::of(model).origin), d_decoder(planned), d_ports(std::move(ports)),
-          d_num_given(planned.members().size()) {
-        std::vector<gpu::device*> places;
+          d_source_file(model_data::of(model).origin), d_decoder(planned),
+          d_ports(std::move(ports)), d_shots_by_member(planned.members().size()) {
+        std::vector<gpu::device*> queue_devices;
         size_t max_shots = 0;
         for (size_t index = 0; index < planned.num_workers(); ++index) {
             const decode::prepared& member = planned.member_of(index);
             const bool is_staged = !planned.is_at_home(member);
-            places.push_back(is_staged ? &planned.home() : member.device);
+            queue_devices.push_back(is_staged ? &planned.home() : member.device);
             d_workers.push_back({is_staged, planned.capacity_of(index, is_staged)});
             max_shots = std::max(max_shots, d_workers.back().capacity);
         }
-        stream::gpu_calls::of(*this).set_queue_devices(std::move(places));
+        stream::gpu_calls::of(*this).set_queue_devices(std::move(queue_devices));
         set_max_noutput_items(static_cast<int>(std::min<size_t>(max_shots, max_noutput_items())));
     }
 
@@ -89,7 +89,7 @@ public:
     std::string method() const override { return d_decoder.method(); }
     uint64_t shots_sent_to_cpu() const override { return d_decoder.num_sent_to_cpu(); }
     std::vector<uint64_t> shots_by_member() const override {
-        return {d_num_given.begin(), d_num_given.end()};
+        return {d_shots_by_member.begin(), d_shots_by_member.end()};
     }
 
 private:
@@ -104,7 +104,7 @@ private:
     };
 
     void acquire() override {
-        claim_file(*this, d_origin);
+        claim_file(*this, d_source_file);
         gpu::stop_flag& stop = stream::gpu_calls::of(*this).make_stop_flag();
         for (size_t index = 0; index < d_workers.size(); ++index) {
             queue_worker& slot = d_workers[index];
@@ -115,15 +115,15 @@ private:
                                                    member, d_decoder.batch_fields(), slot.capacity)
                                              : member.plan->make_worker(slot.capacity);
         }
-        std::fill(d_num_given.begin(), d_num_given.end(), 0);
-        if (d_num_given.size() > 1)
+        std::fill(d_shots_by_member.begin(), d_shots_by_member.end(), 0);
+        if (d_shots_by_member.size() > 1)
             d_balancer.emplace(guessed_speeds(d_decoder));
     }
 
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
         const queue_worker& slot = d_workers[queue_index()];
-        const size_t member = queue_index() % d_num_given.size();
+        const size_t member = queue_index() % d_shots_by_member.size();
         const size_t offered = d_balancer ? d_balancer->of(member, num_items) : num_items;
         const size_t num_shots = std::min({offered, slot.capacity, slot.worker->most_shots()});
         decode::batch shots{.num_shots = num_shots, .stop = slot.stop};
@@ -134,33 +134,33 @@ private:
         slot.worker->enqueue(queue(), shots);
         if (d_balancer)
             d_balancer->add(member, queue().record());
-        d_num_given[member] += num_shots;
+        d_shots_by_member[member] += num_shots;
         return static_cast<int>(num_shots);
     }
 
     /// The model's file, which no sink of the flowgraph may overwrite.
-    std::optional<file_identity> d_origin;
+    std::optional<file_identity> d_source_file;
     const multi_device_decoder d_decoder;
     const port_fields d_ports;
     std::vector<queue_worker> d_workers;
     /// Only a mesh has one.
     std::optional<decode::load_balancer> d_balancer;
     /// The shots that each member has been given in this run.
-    std::vector<std::atomic<uint64_t>> d_num_given;
+    std::vector<std::atomic<uint64_t>> d_shots_by_member;
 };
 
 } // namespace
 
 decoder::sptr decoder::make(const model& model, const decoder_options& options) {
-    const decode::field_set wanted = decode::with_outputs(options.outputs);
+    const decode::field_set fields = decode::with_outputs(options.outputs);
     port_fields ports;
-    for (const decode::field* row : wanted.list())
+    for (const decode::field* row : fields.list())
         if (row->use == decode::field::role::input)
             ports.inputs.push_back(row);
     for (const std::string& name : options.outputs)
         ports.outputs.push_back(&decode::field_named(name));
     const multi_device_decoder planned(options.name, model, options.parameters,
-                                       stream::open_members(options.stream.device), wanted);
+                                       stream::open_members(options.stream.device), fields);
     const decode::decoder_type& kind = planned.kind();
     warn_of_unused_keys(kind, options.parameters);
     stream::log("qec", spdlog::level::info,

@@ -1,7 +1,7 @@
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
 #include "blocks/unused_keys.h"
-#include "decode/compose/windows/batches.h"
+#include "decode/compose/windows/batch_worker.h"
 #include "kernels/segmented_scan.h"
 #include "model/dem/model_data.h"
 #include "stream/cuda_buffer.h"
@@ -30,22 +30,22 @@ public:
                                                model.observable_bytes()),
                                   checked_size("num_patches", options.rounds.num_patches)},
                                  1)),
-          gpu_block({plan->chosen().device->name(), options.stream.ring_bytes}, num_queues),
-          d_origin(model_data::of(model).origin), d_plan(std::move(plan)),
-          d_num_patches(options.rounds.num_patches), d_allowed_backlog(options.max_backlog),
+          gpu_block({plan->first_decoder().device->name(), options.stream.ring_bytes}, num_queues),
+          d_source_file(model_data::of(model).origin), d_plan(std::move(plan)),
+          d_num_patches(options.rounds.num_patches), d_max_backlog(options.max_backlog),
           d_next(*d_plan) {
         // Rounds leave before the last window that needs them has let them go.
         set_tag_propagation_policy(TPP_DONT);
         set_min_noutput_items(static_cast<int>(batch_worker::longest_stride(*d_plan)));
     }
 
-    std::string decoder_name() const override { return d_plan->chosen().kind->name; }
+    std::string decoder_name() const override { return d_plan->first_decoder().kind->name; }
     std::string method() const override { return d_plan->method(); }
     uint64_t shot_rounds() const override {
         return d_plan->rounds().num_rounds == endless_rounds ? 0 : d_plan->rounds().num_rounds;
     }
     uint64_t backlog() const override { return d_backlog; }
-    uint64_t most_backlog() const override { return d_most_backlog; }
+    uint64_t most_backlog() const override { return d_peak_backlog; }
 
 private:
     /// As many as a block has calls in flight, so a worker's last call has always finished.
@@ -53,26 +53,26 @@ private:
 
     void acquire() override {
         using enum kernels::segmented_scan_body::scan_operator;
-        claim_file(*this, d_origin);
+        claim_file(*this, d_source_file);
         d_stop = stream::gpu_calls::of(*this).make_stop_flag().view();
         while (d_workers.size() < num_queues)
             d_workers.emplace_back(*d_plan, d_num_patches);
-        d_totals.clear();
+        d_scans.clear();
         for (const int port : {0, 1})
-            d_totals.emplace_back(where(), port == 0 ? exclusive_or : one_wins,
-                                  output_signature()->sizeof_stream_item(port),
-                                  d_plan->rounds().num_rounds, d_workers.front().most_rounds());
+            d_scans.emplace_back(where(), port == 0 ? exclusive_or : one_wins,
+                                 output_signature()->sizeof_stream_item(port),
+                                 d_plan->rounds().num_rounds, d_workers.front().max_rounds());
     }
 
     void begin() override {
         d_next = stride_cursor(*d_plan);
-        d_unfinished.clear();
-        d_num_committed = d_backlog = d_most_backlog = 0;
+        d_calls_in_flight.clear();
+        d_num_committed = d_backlog = d_peak_backlog = 0;
         const size_t capacity = stream::input_capacity(*this, 0);
-        if (d_allowed_backlog >= capacity)
+        if (d_max_backlog >= capacity)
             throw std::invalid_argument(fmt::format("{} could not see a backlog of {} rounds, "
                                                     "since its ring holds {}: raise ring_bytes",
-                                                    alias(), d_allowed_backlog, capacity));
+                                                    alias(), d_max_backlog, capacity));
     }
 
     void need(int /*num_items*/, gr_vector_int& num_required) override {
@@ -88,36 +88,36 @@ private:
                                           .num_rounds = static_cast<size_t>(num_available[0]),
                                           .flips = optional_output(outputs, 0),
                                           .status = optional_output(outputs, 1),
-                                          .room = static_cast<size_t>(num_items),
+                                          .output_capacity = static_cast<size_t>(num_items),
                                           .stop = d_stop});
         const size_t count = d_next.first_output() - first.first_output();
-        if (!d_unfinished.empty())
-            queue().wait(d_unfinished.back().first);
+        if (!d_calls_in_flight.empty())
+            queue().wait(d_calls_in_flight.back().first);
         for (size_t port = 0; port < outputs.size(); ++port)
-            d_totals[port].enqueue(queue(), optional_output(outputs, port), first.first_output(),
-                                   count);
-        d_unfinished.emplace_back(queue().record(), d_next.first_output());
+            d_scans[port].enqueue(queue(), optional_output(outputs, port), first.first_output(),
+                                  count);
+        d_calls_in_flight.emplace_back(queue().record(), d_next.first_output());
         consume_each(static_cast<int>(d_next.first_input() - first.first_input()));
         return static_cast<int>(count);
     }
 
     void note_backlog(uint64_t num_arrived) {
-        for (; !d_unfinished.empty() && d_unfinished.front().first->wait_for({});
-             d_unfinished.pop_front())
-            d_num_committed = d_unfinished.front().second;
+        for (; !d_calls_in_flight.empty() && d_calls_in_flight.front().first->wait_for({});
+             d_calls_in_flight.pop_front())
+            d_num_committed = d_calls_in_flight.front().second;
         d_backlog = num_arrived - d_num_committed;
-        d_most_backlog = std::max<uint64_t>(d_most_backlog, d_backlog);
+        d_peak_backlog = std::max<uint64_t>(d_peak_backlog, d_backlog);
         const auto now = std::chrono::steady_clock::now();
-        if (d_allowed_backlog == 0 || d_backlog <= d_allowed_backlog || now < d_next_warning)
+        if (d_max_backlog == 0 || d_backlog <= d_max_backlog || now < d_next_warning)
             return;
         d_next_warning = now + std::chrono::seconds(10);
-        stream::log(alias(), spdlog::level::warn,
-                    fmt::format("{} rounds behind, past its max_backlog of {}", backlog(),
-                                d_allowed_backlog));
+        stream::log(
+            alias(), spdlog::level::warn,
+            fmt::format("{} rounds behind, past its max_backlog of {}", backlog(), d_max_backlog));
     }
 
     void end(bool is_complete) override {
-        d_unfinished.clear();
+        d_calls_in_flight.clear();
         const std::optional<int> num_left = stream::items_left_at_end(*this, 0);
         if (!is_complete || !num_left)
             return;
@@ -129,20 +129,20 @@ private:
                                     num_arrived - d_next.first_output()));
     }
 
-    std::optional<file_identity> d_origin;
+    std::optional<file_identity> d_source_file;
     const std::unique_ptr<window_plan> d_plan;
     const size_t d_num_patches;
-    const uint64_t d_allowed_backlog;
+    const uint64_t d_max_backlog;
     std::deque<batch_worker> d_workers;
-    std::deque<kernels::segmented_scan> d_totals;
+    std::deque<kernels::segmented_scan> d_scans;
     gpu::stop_view d_stop{};
     stride_cursor d_next;
 
     /// The end of each call, and the rounds that are committed by then.
-    std::deque<std::pair<gpu::event_ptr, uint64_t>> d_unfinished;
+    std::deque<std::pair<gpu::event_ptr, uint64_t>> d_calls_in_flight;
     uint64_t d_num_committed = 0;
     std::atomic<uint64_t> d_backlog = 0;
-    std::atomic<uint64_t> d_most_backlog = 0;
+    std::atomic<uint64_t> d_peak_backlog = 0;
     std::chrono::steady_clock::time_point d_next_warning;
 };
 
@@ -157,11 +157,11 @@ window_decoder::sptr window_decoder::make(const model& model,
                                         .step = options.step,
                                         .buffer = options.buffer,
                                         .device = &stream::open_device(options.stream.device)});
-    const decode::prepared& chosen = plan->chosen();
-    warn_of_unused_keys(*chosen.kind, options.parameters);
+    const decode::prepared& first_decoder = plan->first_decoder();
+    warn_of_unused_keys(*first_decoder.kind, options.parameters);
     stream::log("qec", spdlog::level::info,
-                fmt::format("decoding with {} on {}: {}", chosen.kind->name, chosen.device->name(),
-                            plan->method()));
+                fmt::format("decoding with {} on {}: {}", first_decoder.kind->name,
+                            first_decoder.device->name(), plan->method()));
     return gnuradio::make_block_sptr<window_decoder_impl>(model, std::move(plan), options);
 }
 

@@ -33,7 +33,7 @@ struct seam_names {
     std::string incoming;
 };
 
-index_rows rows_without_repeats(const std::optional<field>& matrix, size_t num_faults) {
+index_rows rows_without_repeats(const std::optional<yaml_field>& matrix, size_t num_faults) {
     if (!matrix)
         return {};
     index_rows rows = matrix->rows(static_cast<int64_t>(num_faults), "num_faults");
@@ -43,19 +43,19 @@ index_rows rows_without_repeats(const std::optional<field>& matrix, size_t num_f
     return rows;
 }
 
-void read_bands(const field& list, const seam_names& seam, chunk& into) {
+void read_seam_specs(const yaml_field& list, const seam_names& seam, chunk& into) {
     std::set<std::string> seen;
-    for (const field& band : list.items()) {
-        band.allow({"name", "spec"});
-        const field named = band.at("name");
-        const std::string name = named.text();
+    for (const yaml_field& seam_spec : list.items()) {
+        seam_spec.allow_only({"name", "spec"});
+        const yaml_field name_field = seam_spec.at("name");
+        const std::string name = name_field.text();
         if (name != seam.incoming && name != seam.outgoing)
-            named.refuse(fmt::format("is neither the seam's from ({}) nor its to ({})",
-                                     seam.outgoing, seam.incoming));
+            name_field.refuse(fmt::format("is neither the seam's from ({}) nor its to ({})",
+                                          seam.outgoing, seam.incoming));
         if (!seen.insert(name).second)
-            named.refuse("is given twice");
-        const field spec = band.at("spec");
-        spec.allow({"H_sparse", "O_sparse"});
+            name_field.refuse("is given twice");
+        const yaml_field spec = seam_spec.at("spec");
+        spec.allow_only({"H_sparse", "O_sparse"});
         if (const auto flips = spec.find("O_sparse"); flips && !flips->items().empty())
             flips->refuse("belongs to the phase's spec, not to a seam's");
         const index_rows rows = rows_without_repeats(spec.at("H_sparse"), into.priors.size());
@@ -66,25 +66,25 @@ void read_bands(const field& list, const seam_names& seam, chunk& into) {
     }
 }
 
-chunk read_chunk(const field& spec, const seam_names& seam) {
-    spec.allow({"num_faults", "error_rates", "H_sparse", "O_sparse", "seam_specs"});
+chunk read_chunk(const yaml_field& spec, const seam_names& seam) {
+    spec.allow_only({"num_faults", "error_rates", "H_sparse", "O_sparse", "seam_specs"});
     const size_t num_faults = spec.at("num_faults").integer(1, limits::errors.max);
-    const field rates = spec.at("error_rates");
-    chunk made{spec, rates.numbers()};
-    if (made.priors.size() != num_faults)
+    const yaml_field rates = spec.at("error_rates");
+    chunk result{spec, rates.numbers()};
+    if (result.priors.size() != num_faults)
         rates.refuse(
-            fmt::format("has {} numbers, but num_faults is {}", made.priors.size(), num_faults));
-    for (const double rate : made.priors)
+            fmt::format("has {} numbers, but num_faults is {}", result.priors.size(), num_faults));
+    for (const double rate : result.priors)
         if (rate < 0 || rate > 1)
             rates.refuse(fmt::format("{} is not from 0 to 1", rate));
-    made.observables = rows_without_repeats(spec.find("O_sparse"), num_faults);
-    made.incoming = made.outgoing = rows_without_repeats(spec.find("H_sparse"), num_faults);
-    const std::optional<field> bands = spec.find("seam_specs");
-    if ((bands && !bands->items().empty()) == !made.incoming.empty())
+    result.observables = rows_without_repeats(spec.find("O_sparse"), num_faults);
+    result.incoming = result.outgoing = rows_without_repeats(spec.find("H_sparse"), num_faults);
+    const std::optional<yaml_field> seam_specs = spec.find("seam_specs");
+    if ((seam_specs && !seam_specs->items().empty()) == !result.incoming.empty())
         spec.refuse("needs either H_sparse or seam_specs");
-    if (bands)
-        read_bands(*bands, seam, made);
-    return made;
+    if (seam_specs)
+        read_seam_specs(*seam_specs, seam, result);
+    return result;
 }
 
 struct chain {
@@ -92,26 +92,26 @@ struct chain {
     std::optional<std::string> repeated;
 };
 
-chain read_chain(const field& chunks, const std::map<std::string, chunk>& phases) {
-    const std::optional<field> list = chunks.find("connections");
-    chain made;
+chain read_chain(const yaml_field& chunks, const std::map<std::string, chunk>& phases) {
+    const std::optional<yaml_field> list = chunks.find("connections");
+    chain result;
     std::map<std::string, std::string> next;
     std::set<std::string> linked;
     std::set<std::string> followers;
-    for (const field& link : list ? list->items() : std::vector<field>()) {
-        link.allow({"from", "to"});
+    for (const yaml_field& link : list ? list->items() : std::vector<yaml_field>()) {
+        link.allow_only({"from", "to"});
         const auto phase_at = [&](const char* key) {
-            const field name = link.at(key);
+            const yaml_field name = link.at(key);
             if (!phases.contains(name.text()))
                 name.refuse(fmt::format("there is no phase '{}'", name.text()));
             return *linked.insert(name.text()).first;
         };
         const std::string from = phase_at("from");
         const std::string to = phase_at("to");
-        if (from == to && made.repeated)
+        if (from == to && result.repeated)
             link.refuse("is a second loop, but only one phase may repeat");
         if (from == to)
-            made.repeated = from;
+            result.repeated = from;
         else if (!next.emplace(from, to).second || !followers.insert(to).second)
             link.refuse("branches, but the phases must form one chain");
     }
@@ -120,25 +120,26 @@ chain read_chain(const field& chunks, const std::map<std::string, chunk>& phases
     const auto first = std::ranges::find_if(
         linked, [&](const std::string& name) { return !followers.contains(name); });
     if (first != linked.end())
-        for (made.names = {*first}; next.contains(made.names.back());)
-            made.names.push_back(next.at(made.names.back()));
-    if (made.names.empty() || made.names.size() != linked.size())
+        for (result.names = {*first}; next.contains(result.names.back());)
+            result.names.push_back(next.at(result.names.back()));
+    if (result.names.empty() || result.names.size() != linked.size())
         (list ? *list : chunks).refuse("the connections must form one chain, with no cycle");
-    return made;
+    return result;
 }
 
 /// The chunks in their order, with the repeated one filling up `num_rounds`.
-std::vector<const chunk*> unrolled(const field& chunks, const std::map<std::string, chunk>& phases,
-                                   size_t most_entries, std::vector<std::string>& warnings) {
+std::vector<const chunk*> unrolled(const yaml_field& chunks,
+                                   const std::map<std::string, chunk>& phases, size_t max_entries,
+                                   std::vector<std::string>& warnings) {
     const chain order = read_chain(chunks, phases);
     const auto length = std::ssize(order.names);
     int64_t num_rounds = length;
     if (order.repeated)
         num_rounds =
             chunks.at("num_rounds").integer(std::max<int64_t>(2, length), limits::detectors.max);
-    else if (const auto given = chunks.find("num_rounds");
-             given && given->integer(2, INT64_MAX) != length)
-        warnings.push_back(given->says(
+    else if (const auto num_rounds_field = chunks.find("num_rounds");
+             num_rounds_field && num_rounds_field->integer(2, INT64_MAX) != length)
+        warnings.push_back(num_rounds_field->says(
             fmt::format("is not used: no phase repeats, so there are {} rounds", length)));
     for (const auto& [name, phase] : phases)
         if (std::ranges::count(order.names, name) == 0)
@@ -149,8 +150,8 @@ std::vector<const chunk*> unrolled(const field& chunks, const std::map<std::stri
     for (const std::string& name : order.names) {
         const size_t count = name == order.repeated ? num_rounds - length + 1 : 1;
         num_entries += count * phases.at(name).num_entries();
-        if (num_entries > most_entries)
-            chunks.refuse(fmt::format("expands to over {} rows and indices", most_entries));
+        if (num_entries > max_entries)
+            chunks.refuse(fmt::format("expands to over {} rows and indices", max_entries));
         rounds.insert(rounds.end(), count, &phases.at(name));
     }
     return rounds;
@@ -166,37 +167,37 @@ void add_shifted(const index_rows& rows, uint32_t first_column, index_rows& into
 
 } // namespace
 
-void expand_chunks(const field& chunks, size_t most_entries, decoder_config& into,
+void expand_chunks(const yaml_field& chunks, size_t max_entries, decoder_config& into,
                    std::vector<std::string>& warnings) {
-    chunks.allow({"seam", "connections", "phases", "num_rounds"});
-    const field named = chunks.at("seam");
-    named.allow({"from", "to"});
-    const seam_names seam{named.at("from").text(), named.at("to").text()};
+    chunks.allow_only({"seam", "connections", "phases", "num_rounds"});
+    const yaml_field seam_field = chunks.at("seam");
+    seam_field.allow_only({"from", "to"});
+    const seam_names seam{seam_field.at("from").text(), seam_field.at("to").text()};
     std::map<std::string, chunk> phases;
-    for (const field& phase : chunks.at("phases").items()) {
-        phase.allow({"name", "spec"});
+    for (const yaml_field& phase : chunks.at("phases").items()) {
+        phase.allow_only({"name", "spec"});
         if (!phases.emplace(phase.at("name").text(), read_chunk(phase.at("spec"), seam)).second)
             phase.at("name").refuse("is given twice");
     }
-    const std::vector<const chunk*> rounds = unrolled(chunks, phases, most_entries, warnings);
+    const std::vector<const chunk*> rounds = unrolled(chunks, phases, max_entries, warnings);
 
-    matrices& flat = into.flat.emplace();
-    const size_t band_rows = (rounds.size() > 1 ? rounds[1] : rounds[0])->incoming.size();
+    flat_matrices& flat = into.flat.emplace();
+    const size_t rows_per_seam = (rounds.size() > 1 ? rounds[1] : rounds[0])->incoming.size();
     for (size_t index = 0; index < rounds.size(); ++index) {
         const chunk& round = *rounds[index];
         const bool is_last = index + 1 == rounds.size();
-        if ((round.incoming.size() != band_rows && (index > 0 || !round.incoming.empty())) ||
-            (round.outgoing.size() != band_rows && !is_last) || band_rows == 0)
+        if ((round.incoming.size() != rows_per_seam && (index > 0 || !round.incoming.empty())) ||
+            (round.outgoing.size() != rows_per_seam && !is_last) || rows_per_seam == 0)
             round.where.refuse(fmt::format(
                 "has {} incoming and {} outgoing rows, but all seams need one number above 0, and "
                 "the first has {}",
-                round.incoming.size(), round.outgoing.size(), band_rows));
+                round.incoming.size(), round.outgoing.size(), rows_per_seam));
         if (!round.observables.empty() && !flat.observables.empty() &&
             round.observables.size() != flat.observables.size())
             round.where.refuse(fmt::format("has {} observables, but an earlier phase has {}",
                                            round.observables.size(), flat.observables.size()));
         add_shifted(round.incoming, flat.num_errors, flat.checks,
-                    index == 0 ? 0 : flat.checks.size() - band_rows);
+                    index == 0 ? 0 : flat.checks.size() - rows_per_seam);
         if (!is_last)
             add_shifted(round.outgoing, flat.num_errors, flat.checks, flat.checks.size());
         add_shifted(round.observables, flat.num_errors, flat.observables, 0);
@@ -206,9 +207,9 @@ void expand_chunks(const field& chunks, size_t most_entries, decoder_config& int
     index_rows& measurements = into.measurements.emplace();
     for (uint32_t detector = 0; detector < flat.checks.size(); ++detector)
         measurements.push_back(
-            detector < band_rows
+            detector < rows_per_seam
                 ? std::vector{detector}
-                : std::vector{detector - static_cast<uint32_t>(band_rows), detector});
+                : std::vector{detector - static_cast<uint32_t>(rows_per_seam), detector});
 }
 
 } // namespace gr::qec::service

@@ -14,11 +14,11 @@ constexpr const char* flat_keys[] = {"block_size", "syndrome_size", "H_sparse", 
                                      "D_sparse"};
 
 /// A key that CUDA-Q writes out though it is not set.
-bool is_blank(const std::optional<field>& value) {
+bool is_blank(const std::optional<yaml_field>& value) {
     return !value || (value->is_list() ? value->items().empty() : value->text() == "0");
 }
 
-index_rows read_measurements(const field& matrix) {
+index_rows read_measurements(const yaml_field& matrix) {
     index_rows rows = matrix.rows(limits::measurements.max, "the most measurements");
     for (size_t row = 0; row < rows.size(); ++row)
         if (rows[row].empty())
@@ -26,10 +26,10 @@ index_rows read_measurements(const field& matrix) {
     return rows;
 }
 
-void read_flat(const field& entry, decoder_config& into) {
+void read_flat(const yaml_field& entry, decoder_config& into) {
     const int64_t num_errors = entry.at("block_size").integer(1, limits::errors.max);
     const size_t num_detectors = entry.at("syndrome_size").integer(1, limits::detectors.max);
-    matrices& flat = into.flat.emplace(matrices{static_cast<uint32_t>(num_errors)});
+    flat_matrices& flat = into.flat.emplace(flat_matrices{static_cast<uint32_t>(num_errors)});
     flat.checks = entry.at("H_sparse").rows(num_errors, "block_size");
     flat.observables = entry.at("O_sparse").rows(num_errors, "block_size");
     into.measurements = read_measurements(entry.at("D_sparse"));
@@ -45,9 +45,9 @@ void read_flat(const field& entry, decoder_config& into) {
     }
 }
 
-void read_model(const field& entry, const config_limits& most, decoder_config& into,
+void read_model(const yaml_field& entry, const config_limits& bounds, decoder_config& into,
                 std::vector<std::string>& warnings) {
-    std::optional<field> chunks = entry.find("dem_chunks");
+    std::optional<yaml_field> chunks = entry.find("dem_chunks");
     if (chunks && !is_blank(entry.find("H_sparse"))) {
         warnings.push_back(chunks->says("is not used, since H_sparse is given"));
         chunks.reset();
@@ -63,7 +63,7 @@ void read_model(const field& entry, const config_limits& most, decoder_config& i
         read_flat(entry, into);
     } else {
         for (const std::string key : flat_keys) {
-            const std::optional<field> value = entry.find(key);
+            const std::optional<yaml_field> value = entry.find(key);
             if (key == "D_sparse" && into.dem && !is_blank(value))
                 into.measurements = read_measurements(*value);
             else if (!is_blank(value))
@@ -71,7 +71,7 @@ void read_model(const field& entry, const config_limits& most, decoder_config& i
         }
     }
     if (chunks)
-        expand_chunks(*chunks, most.expansion, into, warnings);
+        expand_chunks(*chunks, bounds.max_expansion, into, warnings);
     if (!into.flat)
         return;
     if (const size_t count = std::erase(into.flat->observables, std::vector<uint32_t>()))
@@ -81,9 +81,9 @@ void read_model(const field& entry, const config_limits& most, decoder_config& i
                                                  count, into.flat->observables.size())));
 }
 
-void read_rows_argument(const field& value, const std::string& name, decoder_config& into) {
+void read_rows_argument(const yaml_field& value, const std::string& name, decoder_config& into) {
     std::vector<double> all;
-    for (const field& row : value.items()) {
+    for (const yaml_field& row : value.items()) {
         const std::vector<double> numbers = row.numbers();
         const size_t length = into.row_lengths.try_emplace(name, numbers.size()).first->second;
         if (numbers.size() != length)
@@ -96,13 +96,13 @@ void read_rows_argument(const field& value, const std::string& name, decoder_con
     into.arguments[name] = std::move(all);
 }
 
-void read_arguments(const field& map, const std::string& prefix, decoder_config& into) {
-    constexpr size_t most_keys = 256;
+void read_arguments(const yaml_field& map, const std::string& prefix, decoder_config& into) {
+    constexpr size_t max_keys = 256;
     for (const auto& [key, value] : map.entries()) {
         const std::string name = prefix + key;
         if (!into.keys.emplace(argument_key(name), value).second)
             value.refuse("is given twice");
-        if (into.keys.size() > most_keys)
+        if (into.keys.size() > max_keys)
             value.refuse("is one key too many");
         if (value.is_null() || (value.is_map() && value.entries().empty()))
             into.arguments[name] = std::string();
@@ -117,7 +117,7 @@ void read_arguments(const field& map, const std::string& prefix, decoder_config&
     }
 }
 
-void read_windows(const field& map, decoder_config& into) {
+void read_windows(const yaml_field& map, decoder_config& into) {
     parameter_map& keys = into.windows.emplace();
     if (map.is_null())
         return;
@@ -128,61 +128,61 @@ void read_windows(const field& map, decoder_config& into) {
 }
 
 /// One device, or a mesh as text or as a list.
-std::string read_placement(const field& value) {
+std::string read_placement(const yaml_field& value) {
     if (!value.is_list())
         return value.text();
     std::vector<std::string> members;
-    for (const field& each : value.items())
-        members.push_back(each.text());
+    for (const yaml_field& item : value.items())
+        members.push_back(item.text());
     if (members.empty())
         value.refuse("lists no device");
     return fmt::format("{}", fmt::join(members, ","));
 }
 
-decoder_config read_decoder(const field& entry, const config_limits& most,
+decoder_config read_decoder(const yaml_field& entry, const config_limits& bounds,
                             std::vector<std::string>& warnings) {
-    entry.allow({"id", "type", "dispatch", "cuda_device_id", "block_size", "syndrome_size",
-                 "H_sparse", "O_sparse", "D_sparse", "dem_chunks", "decoder_custom_args", "circuit",
-                 "dem", "device", "core", "scheduler", "fail_on_give_up", "check_counter",
-                 "windows"});
-    decoder_config made{.where = entry};
-    made.id = entry.at("id").integer(0, UINT32_MAX);
-    made.type = entry.at("type").text();
+    entry.allow_only({"id", "type", "dispatch", "cuda_device_id", "block_size", "syndrome_size",
+                      "H_sparse", "O_sparse", "D_sparse", "dem_chunks", "decoder_custom_args",
+                      "circuit", "dem", "device", "core", "scheduler", "fail_on_give_up",
+                      "check_counter", "windows"});
+    decoder_config result{.where = entry};
+    result.id = entry.at("id").integer(0, UINT32_MAX);
+    result.type = entry.at("type").text();
     for (const auto& [key, value] : entry.entries()) {
-        made.keys.emplace(key, value);
+        result.keys.emplace(key, value);
         if (key == "dispatch")
-            made.dispatch = value.text();
+            result.dispatch = value.text();
         else if (key == "cuda_device_id")
-            made.cuda_device_id = value.integer(0, INT32_MAX);
+            result.cuda_device_id = value.integer(0, INT32_MAX);
         else if (key == "core")
-            made.core = value.integer(0, INT32_MAX);
+            result.core = value.integer(0, INT32_MAX);
         else if (key == "device")
-            made.device = read_placement(value);
+            result.device = read_placement(value);
         else if (key == "circuit" || key == "dem")
-            (key == "dem" ? made.dem : made.circuit) = value.text();
+            (key == "dem" ? result.dem : result.circuit) = value.text();
         else if (key == "scheduler")
-            made.scheduler = value.flag();
+            result.scheduler = value.flag();
         else if (key == "fail_on_give_up" || key == "check_counter")
-            (key == "check_counter" ? made.check_counter : made.fail_on_give_up) = value.flag();
+            (key == "check_counter" ? result.check_counter : result.fail_on_give_up) = value.flag();
         else if (key == "decoder_custom_args" && !value.is_null())
-            read_arguments(value, "", made);
+            read_arguments(value, "", result);
         else if (key == "windows")
-            read_windows(value, made);
+            read_windows(value, result);
     }
-    if (made.device && made.cuda_device_id)
-        made.at("device").refuse("does not go with cuda_device_id: give one of them");
-    read_model(entry, most, made, warnings);
-    return made;
+    if (result.device && result.cuda_device_id)
+        result.at("device").refuse("does not go with cuda_device_id: give one of them");
+    read_model(entry, bounds, result, warnings);
+    return result;
 }
 
-provider_config read_provider(const field& section) {
-    provider_config made{.where = section};
+provider_config read_provider(const yaml_field& section) {
+    provider_config result{.where = section};
     if (const auto name = section.find("provider"); name && !name->text().empty())
-        made.name = name->text();
+        result.name = name->text();
     if (const auto arguments = section.find("args"))
-        for (const field& each : arguments->items())
-            made.arguments.push_back(each.text());
-    return made;
+        for (const yaml_field& item : arguments->items())
+            result.arguments.push_back(item.text());
+    return result;
 }
 
 } // namespace
@@ -190,45 +190,46 @@ provider_config read_provider(const field& section) {
 std::string argument_key(std::string_view name) { return fmt::format(".{}", name); }
 
 server_config parse_config(const std::string& text, const std::string& file,
-                           const config_limits& most) {
-    const field top = field::parse(text, file);
+                           const config_limits& bounds) {
+    const yaml_field top = yaml_field::parse(text, file);
     if (!top.is_map())
         top.refuse("a configuration must be a map with the key decoders");
-    top.allow({"decoders", "transport", "device"});
-    server_config made{.transport = {.where = top}, .device_transport = {.where = top}};
-    const field list = top.at("decoders");
-    const std::vector<field> entries = list.items();
-    if (entries.empty() || entries.size() > most.decoders)
+    top.allow_only({"decoders", "transport", "device"});
+    server_config result{.transport = {.where = top}, .device_transport = {.where = top}};
+    const yaml_field list = top.at("decoders");
+    const std::vector<yaml_field> entries = list.items();
+    if (entries.empty() || entries.size() > bounds.max_decoders)
         list.refuse(
-            fmt::format("must list 1 to {} decoders, not {}", most.decoders, entries.size()));
+            fmt::format("must list 1 to {} decoders, not {}", bounds.max_decoders, entries.size()));
     std::map<uint32_t, int> lines;
-    for (const field& entry : entries) {
+    for (const yaml_field& entry : entries) {
         const decoder_config& read =
-            made.decoders.emplace_back(read_decoder(entry, most, made.warnings));
+            result.decoders.emplace_back(read_decoder(entry, bounds, result.warnings));
         if (const auto [first, is_new] = lines.emplace(read.id, read.at("id").line); !is_new)
             read.at("id").refuse(fmt::format("{} is taken, in line {}", read.id, first->second));
     }
     if (const auto common = top.find("device")) {
         const std::string placement = read_placement(*common);
-        for (decoder_config& each : made.decoders)
-            if (!each.cuda_device_id && each.keys.emplace("device", *common).second)
-                each.device = placement;
+        for (decoder_config& item : result.decoders)
+            if (!item.cuda_device_id && item.keys.emplace("device", *common).second)
+                item.device = placement;
     }
     if (const auto section = top.find("transport")) {
-        section->allow({"provider", "args", "device_graph"});
-        made.transport = read_provider(*section);
+        section->allow_only({"provider", "args", "device_graph"});
+        result.transport = read_provider(*section);
         if (const auto inner = section->find("device_graph")) {
-            inner->allow({"provider", "args"});
-            made.device_transport = read_provider(*inner);
-            const auto is_on_host = [](const decoder_config& each) {
-                return each.dispatch == "host";
+            inner->allow_only({"provider", "args"});
+            result.device_transport = read_provider(*inner);
+            const auto is_on_host = [](const decoder_config& item) {
+                return item.dispatch == "host";
             };
-            if (made.device_transport.is_set() && std::ranges::all_of(made.decoders, is_on_host))
-                made.warnings.push_back(
+            if (result.device_transport.is_set() &&
+                std::ranges::all_of(result.decoders, is_on_host))
+                result.warnings.push_back(
                     inner->says("is not used, since every decoder's dispatch is host"));
         }
     }
-    return made;
+    return result;
 }
 
 } // namespace gr::qec::service

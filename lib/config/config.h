@@ -11,7 +11,7 @@ namespace gr::qec::service {
 using index_rows = std::vector<std::vector<uint32_t>>;
 
 /// CUDA-Q's flat form.
-struct matrices {
+struct flat_matrices {
     uint32_t num_errors = 0;
     index_rows checks;
     index_rows observables;
@@ -38,7 +38,7 @@ struct decoder_config {
     bool check_counter = false;
 
     /// It has one of these three.
-    std::optional<matrices> flat;
+    std::optional<flat_matrices> flat;
     std::optional<std::string> circuit;
     std::optional<std::string> dem;
     /// D_sparse.
@@ -74,17 +74,17 @@ struct server_config {
 };
 
 struct config_limits {
-    size_t decoders = 256;
+    size_t max_decoders = 256;
     /// The rows and indices that one decoder's `dem_chunks` may expand to.
-    size_t expansion = size_t{1} << 26;
+    size_t max_expansion = size_t{1} << 26;
 };
 
 /// Throws std::invalid_argument, naming the file, the line, the key and the cause.
 server_config parse_config(const std::string& text, const std::string& file,
-                           const config_limits& most = {});
+                           const config_limits& bounds = {});
 
 /// Sets `flat` and `measurements`.
-void expand_chunks(const field& chunks, size_t most_entries, decoder_config& into,
+void expand_chunks(const yaml_field& chunks, size_t max_entries, decoder_config& into,
                    std::vector<std::string>& warnings);
 
 } // namespace gr::qec::service

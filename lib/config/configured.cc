@@ -16,7 +16,8 @@ namespace {
 decode::cudaq_profile cudaq_profile_of(const decoder_config& config) {
     const decode::decoder_type* kind = decode::find_decoder(config.type);
     return kind != nullptr ? kind->cudaq
-                           : decode::cudaq_profile{.has_same_name = config.type == sliding_name};
+                           : decode::cudaq_profile{.has_same_name =
+                                                       config.type == service::sliding_window_name};
 }
 
 model model_of(const decoder_config& config) {
@@ -26,12 +27,12 @@ model model_of(const decoder_config& config) {
     if (config.dem)
         return model::from_dem_file(beside_config(*config.dem));
     if (config.circuit) {
-        model made = model::from_circuit(circuit::from_file(beside_config(*config.circuit)));
-        made.num_errors(); // so that a circuit with no error model is refused here
-        return made;
+        model result = model::from_circuit(circuit::from_file(beside_config(*config.circuit)));
+        result.num_errors(); // so that a circuit with no error model is refused here
+        return result;
     }
     const decode::cudaq_profile cudaq = cudaq_profile_of(config);
-    const matrices& flat = *config.flat;
+    const flat_matrices& flat = *config.flat;
     return model::from_matrices(flat.checks, flat.observables,
                                 cudaq.has_same_name || flat.priors.empty()
                                     ? std::vector(flat.num_errors, cudaq.default_prior)
@@ -40,15 +41,15 @@ model model_of(const decoder_config& config) {
 
 /// All but the decoder's maps that were left empty.
 parameter_map arguments_of(const decoder_config& config, const decode::factory& kind) {
-    parameter_map given = config.arguments;
+    parameter_map arguments = config.arguments;
     for (const decode::parameter_spec& spec : kind.parameters) {
         const size_t dot = spec.name.find('.');
         const auto map =
-            dot == std::string::npos ? given.end() : given.find(spec.name.substr(0, dot));
-        if (map != given.end() && map->second == parameter_value(std::string()))
-            given.erase(map);
+            dot == std::string::npos ? arguments.end() : arguments.find(spec.name.substr(0, dot));
+        if (map != arguments.end() && map->second == parameter_value(std::string()))
+            arguments.erase(map);
     }
-    return given;
+    return arguments;
 }
 
 std::vector<gpu::device*> members_of(const decoder_config& config) {
@@ -65,15 +66,16 @@ configured_decoder load(const decoder_config& config, std::vector<std::string>& 
     const char* source = config.dem ? "dem" : config.circuit ? "circuit" : "H_sparse";
     const model model = blaming(config, source, [&] { return model_of(config); });
     const decode::decoder_type* kind = blaming(config, "type", [&] {
-        return config.type == sliding_name
+        return config.type == service::sliding_window_name
                    ? nullptr
                    : &decode::choose(config.type, model, {}, config.dispatch != "host");
     });
-    decoder_setup setup{
+    service::decoder_setup setup{
         .id = config.id,
         .name = config.type,
         .parameters = kind != nullptr ? arguments_of(config, *kind) : config.arguments,
-        .where = blaming(config, "dispatch", [&] { return dispatch_named(config.dispatch); }),
+        .where =
+            blaming(config, "dispatch", [&] { return service::dispatch_named(config.dispatch); }),
         .uses_scheduler = config.scheduler,
         .takes_circuit = config.circuit.has_value(),
         .windows = config.windows,
@@ -84,8 +86,8 @@ configured_decoder load(const decoder_config& config, std::vector<std::string>& 
             config.at("D_sparse")
                 .refuse(fmt::format("has {} rows, but the model has {} detectors",
                                     config.measurements->size(), model.num_detectors()));
-        setup.measurements = volume_of(*config.measurements);
-    } else if (config.circuit && !has_windows(setup)) {
+        setup.measurements = service::detector_matrix_from_rows(*config.measurements);
+    } else if (config.circuit && !service::has_windows(setup)) {
         setup.measurements =
             blaming(config, source, [&] { return detector_matrix_of(*model.circuit()); });
     }
@@ -114,22 +116,24 @@ configured_decoder load(const decoder_config& config, std::vector<std::string>& 
     return {model, kind, std::move(setup)};
 }
 
-std::shared_ptr<served_decoder> build(const decoder_config& config,
-                                      const configured_decoder& loaded, device_loads& loads) {
-    decoder_setup setup = loaded.setup;
+std::shared_ptr<service::served_decoder>
+build(const decoder_config& config, const configured_decoder& loaded, device_loads& loads) {
+    service::decoder_setup setup = loaded.setup;
     setup.device = std::ranges::min(members_of(config), {},
-                                    [&](const gpu::device* each) { return loads[each]; });
-    const bool is_misplaced =
-        setup.where != dispatch::host && (has_windows(setup) || !loaded.kind->runs_on_cuda);
-    const bool has_no_scheduler = setup.uses_scheduler && setup.where != dispatch::device_graph;
-    auto made = blaming(config,
-                        is_misplaced       ? "dispatch"
-                        : has_no_scheduler ? "scheduler"
-                        : config.windows   ? "windows"
-                                           : "type",
-                        [&] { return served_decoder::make(loaded.model, std::move(setup)); });
-    ++loads[made->chosen().device];
-    return made;
+                                    [&](const gpu::device* device) { return loads[device]; });
+    const bool has_wrong_dispatch = setup.where != service::dispatch::host &&
+                                    (service::has_windows(setup) || !loaded.kind->runs_on_cuda);
+    const bool has_no_scheduler =
+        setup.uses_scheduler && setup.where != service::dispatch::device_graph;
+    auto result =
+        blaming(config,
+                has_wrong_dispatch ? "dispatch"
+                : has_no_scheduler ? "scheduler"
+                : config.windows   ? "windows"
+                                   : "type",
+                [&] { return service::served_decoder::make(loaded.model, std::move(setup)); });
+    ++loads[result->chosen().device];
+    return result;
 }
 
 } // namespace gr::qec::service

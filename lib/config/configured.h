@@ -12,7 +12,7 @@ struct configured_decoder {
     /// Null for a sliding_window.
     const decode::decoder_type* kind;
     /// All but the device.
-    decoder_setup setup;
+    service::decoder_setup setup;
 };
 
 /// Reads the files that it names, which are relative to the configuration's folder. Adds a warning
@@ -23,8 +23,8 @@ configured_decoder load(const decoder_config& config, std::vector<std::string>& 
 using device_loads = std::map<const gpu::device*, size_t>;
 
 /// Of a mesh, it takes the member that has the fewest.
-std::shared_ptr<served_decoder> build(const decoder_config& config,
-                                      const configured_decoder& loaded, device_loads& loads);
+std::shared_ptr<service::served_decoder>
+build(const decoder_config& config, const configured_decoder& loaded, device_loads& loads);
 
 /// Runs the step, and gives what it refuses the position of the argument at fault, or else this.
 template <class Step>
@@ -32,9 +32,10 @@ auto blaming(const decoder_config& config, const std::string& key, Step step) {
     try {
         return step();
     } catch (const decode::bad_parameter& error) {
-        const std::string own =
+        const std::string argument =
             error.name.starts_with("windows.") ? error.name : argument_key(error.name);
-        config.at(config.keys.contains(own) ? own : "decoder_custom_args").refuse(error.what());
+        config.at(config.keys.contains(argument) ? argument : "decoder_custom_args")
+            .refuse(error.what());
     } catch (const std::invalid_argument& error) {
         config.at(key).refuse(error.what());
     }

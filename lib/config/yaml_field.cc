@@ -38,14 +38,14 @@ struct content_finder final : YAML::EventHandler {
 
 /// YAML::Load() would leave them unread, and YAML::LoadAll() never ends on a stray comma.
 void refuse_later_documents(const std::string& text, const std::string& file) {
-    constexpr int most_empty_documents = 16;
+    constexpr int max_empty_documents = 16;
     std::istringstream input(text);
     YAML::Parser parser(input);
     content_finder first;
     parser.HandleNextDocument(first);
     content_finder later;
     for (int count = 0; parser.HandleNextDocument(later); ++count)
-        if (later.line || count == most_empty_documents)
+        if (later.line || count == max_empty_documents)
             position{file, later.line.value_or(1)}.refuse(
                 "there is more after the configuration's end: look for '---' or a wrong indent");
 }
@@ -70,7 +70,7 @@ bool is_indented_with_a_tab(std::string_view line) {
     return first != std::string::npos && line.find('\t') < first;
 }
 
-std::string shown(const YAML::Node& node) {
+std::string describe(const YAML::Node& node) {
     return node.IsScalar()     ? fmt::format("'{}'", excerpt(node.Scalar()))
            : node.IsMap()      ? "a map"
            : node.IsSequence() ? "a list"
@@ -99,7 +99,7 @@ std::optional<Number> number_in(const YAML::Node& node) {
     return number;
 }
 
-position moved_to(position from, const YAML::Node& node) {
+position at_line_of(position from, const YAML::Node& node) {
     if (!node.Mark().is_null() && !node.IsNull())
         from.line = node.Mark().line + 1;
     return from;
@@ -113,10 +113,10 @@ std::string position::says(std::string_view text) const {
 
 void position::refuse(std::string_view why) const { throw std::invalid_argument(says(why)); }
 
-field::field(const YAML::Node& node, position where)
+yaml_field::yaml_field(const YAML::Node& node, position where)
     : position(std::move(where)), d_node(std::make_shared<YAML::Node>(node)) {}
 
-field field::parse(std::string text, const std::string& file) {
+yaml_field yaml_field::parse(std::string text, const std::string& file) {
     // YAML allows lines that end in a bare CR, but yaml-cpp does not.
     if (text.find('\n') == std::string::npos)
         std::ranges::replace(text, '\r', '\n');
@@ -134,110 +134,111 @@ field field::parse(std::string text, const std::string& file) {
     }
 }
 
-bool field::is_null() const { return d_node->IsNull(); }
-bool field::is_map() const { return d_node->IsMap(); }
-bool field::is_list() const { return d_node->IsSequence(); }
+bool yaml_field::is_null() const { return d_node->IsNull(); }
+bool yaml_field::is_map() const { return d_node->IsMap(); }
+bool yaml_field::is_list() const { return d_node->IsSequence(); }
 
-std::vector<std::pair<std::string, field>> field::entries() const {
+std::vector<std::pair<std::string, yaml_field>> yaml_field::entries() const {
     if (!is_map())
-        refuse("must be a map of keys, not " + shown(*d_node));
-    std::vector<std::pair<std::string, field>> found;
+        refuse("must be a map of keys, not " + describe(*d_node));
+    std::vector<std::pair<std::string, yaml_field>> found;
     std::set<std::string> seen;
     for (const auto& entry : *d_node) {
-        position where = moved_to(*this, entry.first);
+        position where = at_line_of(*this, entry.first);
         if (!entry.first.IsScalar())
-            where.refuse("a key must be a word, not " + shown(entry.first));
+            where.refuse("a key must be a word, not " + describe(entry.first));
         const std::string& name = entry.first.Scalar();
         where.key += fmt::format("{}{}", key.empty() ? "" : ".", excerpt(name));
         if (name == "<<")
             where.refuse("YAML merges are not supported: write the keys out, or alias each value");
         if (!seen.insert(name).second)
             where.refuse("is given twice");
-        found.emplace_back(name, field(entry.second, where));
+        found.emplace_back(name, yaml_field(entry.second, where));
     }
     return found;
 }
 
-void field::allow(const std::vector<std::string_view>& keys) const {
+void yaml_field::allow_only(const std::vector<std::string_view>& keys) const {
     for (const auto& [name, value] : entries())
         if (std::ranges::count(keys, name) == 0)
             value.refuse(fmt::format("is not a key here; these are: {}", fmt::join(keys, ", ")));
 }
 
-std::optional<field> field::find(const std::string& name) const {
-    for (auto& [each, value] : entries())
-        if (each == name && !value.is_null())
+std::optional<yaml_field> yaml_field::find(const std::string& name) const {
+    for (auto& [entry_name, value] : entries())
+        if (entry_name == name && !value.is_null())
             return std::move(value);
     return std::nullopt;
 }
 
-field field::at(const std::string& name) const {
-    std::optional<field> found = find(name);
+yaml_field yaml_field::at(const std::string& name) const {
+    std::optional<yaml_field> found = find(name);
     if (!found)
         refuse(fmt::format("needs the key {}", name));
     return std::move(*found);
 }
 
 template <class Visit>
-void field::each_item(Visit visit) const {
+void yaml_field::for_each_item(Visit visit) const {
     if (!is_list())
-        refuse("must be a list, not " + shown(*d_node));
+        refuse("must be a list, not " + describe(*d_node));
     for (const YAML::Node& item : *d_node)
         visit(item);
 }
 
-std::vector<field> field::items() const {
-    std::vector<field> found;
-    each_item([&](const YAML::Node& item) {
-        position where = moved_to(*this, item);
+std::vector<yaml_field> yaml_field::items() const {
+    std::vector<yaml_field> found;
+    for_each_item([&](const YAML::Node& item) {
+        position where = at_line_of(*this, item);
         where.key += fmt::format("[{}]", found.size());
         found.push_back({item, where});
     });
     return found;
 }
 
-std::string field::text() const {
+std::string yaml_field::text() const {
     if (!d_node->IsScalar())
-        refuse("must be one value, not " + shown(*d_node));
+        refuse("must be one value, not " + describe(*d_node));
     if (d_node->Scalar().find('\0') != std::string::npos)
         refuse("holds a NUL character");
     return d_node->Scalar();
 }
 
-bool field::flag() const {
+bool yaml_field::flag() const {
     bool value = false;
     if (!YAML::convert<bool>::decode(*d_node, value))
-        refuse("must be true or false, not " + shown(*d_node));
+        refuse("must be true or false, not " + describe(*d_node));
     return value;
 }
 
-int64_t field::integer(int64_t least, int64_t most) const {
+int64_t yaml_field::integer(int64_t min, int64_t max) const {
     const auto value = number_in<int64_t>(*d_node);
-    if (!value || *value < least || *value > most)
-        refuse(fmt::format("must be a whole number from {} to {}, not {}", least, most,
-                           shown(*d_node)));
+    if (!value || *value < min || *value > max)
+        refuse(fmt::format("must be a whole number from {} to {}, not {}", min, max,
+                           describe(*d_node)));
     return *value;
 }
 
-std::vector<double> field::numbers() const {
+std::vector<double> yaml_field::numbers() const {
     std::vector<double> found;
-    each_item([&](const YAML::Node& item) {
+    for_each_item([&](const YAML::Node& item) {
         const auto value = number_in<double>(item);
         if (!value)
-            moved_to(*this, item).refuse(shown(item) + " is not a number");
+            at_line_of(*this, item).refuse(describe(item) + " is not a number");
         found.push_back(*value);
     });
     return found;
 }
 
-std::vector<std::vector<uint32_t>> field::rows(int64_t width, std::string_view width_name) const {
+std::vector<std::vector<uint32_t>> yaml_field::rows(int64_t width,
+                                                    std::string_view width_name) const {
     std::vector<std::vector<uint32_t>> found(1);
-    each_item([&](const YAML::Node& item) {
+    for_each_item([&](const YAML::Node& item) {
         const auto index = number_in<int64_t>(item);
         if (!index || *index < -1 || *index >= width)
-            moved_to(*this, item)
+            at_line_of(*this, item)
                 .refuse(fmt::format("row {} has {}, which is neither -1 nor an index below {} ({})",
-                                    found.size() - 1, shown(item), width_name, width));
+                                    found.size() - 1, describe(item), width_name, width));
         if (*index == -1)
             found.emplace_back();
         else

@@ -6,16 +6,17 @@ namespace gr::qec::gpu {
 
 using namespace service;
 
-template void for_team(queue&, const conclude_node&);
+template void for_team(queue&, const finish_volume_node&);
 template void for_team(queue&, const before_decoding&);
 template void for_team(queue&, const after_decoding&);
 
 namespace detail {
 
-template <bool Fires>
-using light_loop = ring::detail::device_loop<Fires, get_call, reset_call, deferring_enqueue>;
-template int launch_persistent<light_loop<false>>(const launch_request&);
-template int launch_persistent<light_loop<true>>(const launch_request&);
+template <bool LaunchesGraphs>
+using loop_without_decoder =
+    ring::detail::device_loop<LaunchesGraphs, get_call, reset_call, deferring_enqueue>;
+template int launch_persistent<loop_without_decoder<false>>(const launch_request&);
+template int launch_persistent<loop_without_decoder<true>>(const launch_request&);
 
 template int launch_persistent<decoding_loop<decode::lut::core>>(const launch_request&);
 template int launch_persistent<decoding_loop<decode::matching::core>>(const launch_request&);

@@ -25,33 +25,34 @@ struct reset_call {
 };
 
 /// Decodes on the dispatcher's own block.
-template <class Core>
+template <class DeviceDecoder>
 struct decoding_enqueue {
-    static constexpr unsigned num_threads = Core::num_threads;
+    static constexpr unsigned num_threads = DeviceDecoder::num_threads;
     decoder_view decoder;
-    Core core;
+    DeviceDecoder device_decoder;
 
     QEC_HOST_DEVICE void operator()(ring::call& request, gpu::team block) const {
         const decoder_view copy = decoder;
         if (!copy.enqueue(request, block))
             return;
-        if constexpr (requires { core.hand_over(); }) {
-            const uint32_t* const awaited = block.rank == 0 ? core.hand_over() : nullptr;
-            if (awaited != nullptr)
-                copy.conclude(awaited);
-            if (block.sync(awaited != nullptr))
+        if constexpr (requires { device_decoder.hand_over(); }) {
+            const uint32_t* const pending_decode =
+                block.rank == 0 ? device_decoder.hand_over() : nullptr;
+            if (pending_decode != nullptr)
+                copy.finish_volume(pending_decode);
+            if (block.sync(pending_decode != nullptr))
                 return;
         }
-        core(decoder.shot(), block);
+        device_decoder(decoder.shot(), block);
         block.sync();
         if (block.rank == 0)
-            decoder.conclude();
+            decoder.finish_volume();
     }
 };
 
-template <class Core>
+template <class DeviceDecoder>
 using decoding_loop =
-    ring::detail::device_loop<false, get_call, reset_call, decoding_enqueue<Core>>;
+    ring::detail::device_loop<false, get_call, reset_call, decoding_enqueue<DeviceDecoder>>;
 
 /// Leaves a complete volume to a graph.
 struct deferring_enqueue {
@@ -64,18 +65,18 @@ struct deferring_enqueue {
     }
 };
 
-using light_calls = ring::device_functions<get_call, reset_call, deferring_enqueue>;
+using calls_without_decoder = ring::device_functions<get_call, reset_call, deferring_enqueue>;
 
-struct conclude_node {
+struct finish_volume_node {
     static constexpr unsigned num_threads = 1;
     decoder_view decoder;
 
-    QEC_HOST_DEVICE void operator()(gpu::team /*block*/) const { decoder.conclude(); }
+    QEC_HOST_DEVICE void operator()(gpu::team /*block*/) const { decoder.finish_volume(); }
 };
 
 /// For a graph that serves any call, and so runs the decoder whether or not a volume is complete.
 /// The decoder reads a copy of the detectors, which is empty unless one is.
-struct staging {
+struct staged_call {
     decoder_view decoder;
     ring::call* request;
     uint8_t* detectors;
@@ -83,7 +84,7 @@ struct staging {
     bool* is_complete;
 };
 
-struct before_decoding : staging {
+struct before_decoding : staged_call {
     static constexpr unsigned num_threads = 128;
 
     QEC_HOST_DEVICE void operator()(gpu::team block) const {
@@ -97,7 +98,7 @@ struct before_decoding : staging {
     }
 };
 
-struct after_decoding : staging {
+struct after_decoding : staged_call {
     static constexpr unsigned num_threads = 1;
 
     QEC_HOST_DEVICE void operator()(gpu::team /*block*/) const {
@@ -105,7 +106,7 @@ struct after_decoding : staging {
             return;
         decoder_view staged = decoder;
         staged.outcome = outcome;
-        staged.conclude();
+        staged.finish_volume();
     }
 };
 

@@ -14,83 +14,92 @@ namespace {
 /// Ties an owner's life to a site's.
 template <class Owner>
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
-Owner& keep(const ring::site& at, std::shared_ptr<Owner> owner) {
-    at.kept.emplace_back(owner, nullptr);
+Owner& keep_alive(const ring::site& site, std::shared_ptr<Owner> owner) {
+    site.kept.emplace_back(owner, nullptr);
     return *owner;
 }
 
-class running_core {
+class running_device_decoder {
 public:
-    explicit running_core(decode::core_holder& core) : d_core(core) { core.start(); }
-    running_core(const running_core&) = delete;
-    running_core& operator=(const running_core&) = delete;
-    ~running_core() {
+    explicit running_device_decoder(decode::core_holder& device_decoder)
+        : d_device_decoder(device_decoder) {
+        device_decoder.start();
+    }
+    running_device_decoder(const running_device_decoder&) = delete;
+    running_device_decoder& operator=(const running_device_decoder&) = delete;
+    ~running_device_decoder() {
         try {
-            d_core.stop();
+            d_device_decoder.stop();
         } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): its dispatcher has told
         }
     }
 
 private:
-    decode::core_holder& d_core;
+    decode::core_holder& d_device_decoder;
 };
 
 /// The memory of a graph that serves any call.
 class call_graph {
 public:
-    call_graph(const decoder_view& decoder, const decode::prepared& chosen)
-        : d_memory(*chosen.device), d_worker(chosen.plan->make_worker(1)),
-          d_staging{decoder, nullptr, d_memory.zeros<uint8_t>(decoder.detector_bytes),
-                    d_memory.zeros<uint8_t>(decoder.outcome_bytes()), d_memory.zeros<bool>(1)} {}
+    call_graph(const decoder_view& view, const decode::prepared& decoder)
+        : d_memory(*decoder.device),
+          d_worker(decoder.plan->make_worker(1)), d_staged{
+                                                      view, nullptr,
+                                                      d_memory.zeros<uint8_t>(view.detector_bytes),
+                                                      d_memory.zeros<uint8_t>(view.outcome_bytes()),
+                                                      d_memory.zeros<bool>(1)} {}
 
-    void record(gpu::queue& on, ring::call* request) {
-        d_staging.request = request;
-        gpu::enqueue_team(on, before_decoding{d_staging});
-        d_worker->enqueue(on, d_staging.decoder.shot_at(d_staging.detectors, d_staging.outcome));
-        gpu::enqueue_team(on, after_decoding{d_staging});
+    void record(gpu::queue& queue, ring::call* request) {
+        d_staged.request = request;
+        gpu::enqueue_team(queue, before_decoding{d_staged});
+        d_worker->enqueue(queue, d_staged.decoder.shot_at(d_staged.detectors, d_staged.outcome));
+        gpu::enqueue_team(queue, after_decoding{d_staged});
     }
 
 private:
     gpu::arena d_memory;
     const std::unique_ptr<decode::worker> d_worker;
-    staging d_staging;
+    staged_call d_staged;
 };
 
 class device_served final : public served_decoder {
 public:
-    device_served(const model& model, decoder_setup setup, const decode::prepared& chosen)
-        : served_decoder(model, std::move(setup), chosen, *chosen.device),
-          d_guests(d_view, d_chosen), d_desk(sizeof(ring::call) + arg_room() + result_room()),
-          d_desk_on_device(d_desk.seen_by(d_home)), d_serve(d_home, [this](gpu::queue& on) {
-              d_guests.record(on, reinterpret_cast<ring::call*>(d_desk_on_device));
+    device_served(const model& model, decoder_setup setup, const decode::prepared& decoder)
+        : served_decoder(model, std::move(setup), decoder, *decoder.device),
+          d_host_call_graph(d_view, d_decoder),
+          d_call_buffer(sizeof(ring::call) + arg_capacity() + result_capacity()),
+          d_call_buffer_on_device(d_call_buffer.seen_by(d_state_device)),
+          d_serve_host_call(d_state_device, [this](gpu::queue& queue) {
+              d_host_call_graph.record(queue,
+                                       reinterpret_cast<ring::call*>(d_call_buffer_on_device));
           }) {
         ring::call warm_up{.function_id = reset_id};
-        device_served::serve_alone(warm_up);
+        device_served::serve_locked(warm_up);
         if (d_setup.where != dispatch::device_graph || d_setup.uses_scheduler)
             return;
-        d_core = decode::core_of(*d_chosen.plan, d_view.shot());
-        if (!d_core || !fits_beside_a_dispatcher()) {
-            d_core = nullptr;
+        d_device_decoder = decode::core_of(*d_decoder.plan, d_view.shot());
+        if (!d_device_decoder || !fits_beside_a_dispatcher()) {
+            d_device_decoder = nullptr;
             d_setup.uses_scheduler = true;
-        } else if (!d_core->help.empty()) {
-            d_help = " and " + d_core->help;
+        } else if (!d_device_decoder->help.empty()) {
+            d_description_suffix = " and " + d_device_decoder->help;
         }
     }
 
     ring::handler on_own_ring(uint32_t function) override {
-        return [this, function](const ring::site& at) -> ring::action {
-            if (&at.device != &d_home)
+        return [this, function](const ring::site& site) -> ring::action {
+            if (&site.device != &d_state_device)
                 throw std::invalid_argument(
                     fmt::format("decoder {} is on {}, but its dispatcher is on {}", d_setup.id,
-                                d_home.name(), at.device.name()));
-            if (at.is_host_dispatcher)
-                return launched_enqueue(at);
+                                d_state_device.name(), site.device.name()));
+            if (site.is_host_dispatcher)
+                return host_launched_enqueue(site);
             if (d_setup.where == dispatch::device_graph && !d_setup.uses_scheduler)
-                return resident_call(function, at);
+                return persistent_kernel_call(function, site);
             if (function == enqueue_id)
-                return fired_enqueue(at);
-            return function == get_id ? light_calls::bind(get_call{d_view})
-                                      : light_calls::bind(reset_call{d_view});
+                return scheduler_enqueue(site);
+            return function == get_id ? calls_without_decoder::bind(get_call{d_view})
+                                      : calls_without_decoder::bind(reset_call{d_view});
         };
     }
 
@@ -99,75 +108,79 @@ private:
     bool fits_beside_a_dispatcher() const {
         constexpr size_t declared_bytes = 1024;
         size_t bytes = ring::detail::scratch_bytes({.slot_bytes = 4096}) + declared_bytes;
-        decode::visit_core(d_core->core, [&](const auto& core) { bytes += core.shared_bytes(); });
-        return !d_home.is_cuda() || bytes <= d_home.properties().shared_bytes;
+        decode::visit_core(d_device_decoder->core, [&](const auto& device_decoder) {
+            bytes += device_decoder.shared_bytes();
+        });
+        return !d_state_device.is_cuda() || bytes <= d_state_device.properties().shared_bytes;
     }
 
     /// What is longer runs past the volume, and is refused unread.
-    size_t arg_room() const {
+    size_t arg_capacity() const {
         return sizeof(enqueue_head) +
-               util::round_up<size_t>(util::packed_bytes(d_view.volume_bits), 8);
+               util::round_up<size_t>(util::packed_bytes(d_view.bits_per_volume), 8);
     }
-    size_t result_room() const { return util::packed_bytes(d_view.num_observables); }
+    size_t result_capacity() const { return util::packed_bytes(d_view.num_observables); }
 
-    void serve_alone(ring::call& request) override {
-        auto& copy = *reinterpret_cast<ring::call*>(d_desk.host());
-        const size_t result_offset = sizeof(ring::call) + arg_room();
-        std::copy_n(request.args, std::min<size_t>(request.num_arg_bytes, arg_room()),
-                    d_desk.host() + sizeof(ring::call));
+    void serve_locked(ring::call& request) override {
+        auto& copy = *reinterpret_cast<ring::call*>(d_call_buffer.host());
+        const size_t result_offset = sizeof(ring::call) + arg_capacity();
+        std::copy_n(request.args, std::min<size_t>(request.num_arg_bytes, arg_capacity()),
+                    d_call_buffer.host() + sizeof(ring::call));
         copy = request;
-        copy.args = d_desk_on_device + sizeof(ring::call);
-        copy.result = d_desk_on_device + result_offset;
-        d_serve.run();
+        copy.args = d_call_buffer_on_device + sizeof(ring::call);
+        copy.result = d_call_buffer_on_device + result_offset;
+        d_serve_host_call.run();
         request.status = copy.status;
         request.num_result_bytes = copy.num_result_bytes;
-        std::copy_n(d_desk.host() + result_offset, copy.num_result_bytes, request.result);
+        std::copy_n(d_call_buffer.host() + result_offset, copy.num_result_bytes, request.result);
     }
 
-    ring::graph_function launched_enqueue(const ring::site& at) const {
-        call_graph& graph = keep(at, std::make_shared<call_graph>(d_view, d_chosen));
-        return {[&graph](gpu::queue& on, ring::call* request) { graph.record(on, request); }};
+    ring::graph_function host_launched_enqueue(const ring::site& site) const {
+        call_graph& graph = keep_alive(site, std::make_shared<call_graph>(d_view, d_decoder));
+        return {[&graph](gpu::queue& queue, ring::call* request) { graph.record(queue, request); }};
     }
 
-    ring::device_function fired_enqueue(const ring::site& at) const {
-        auto& worker = keep<decode::worker>(at, d_chosen.plan->make_worker(1));
-        ring::device_function made = light_calls::bind(deferring_enqueue{d_view});
-        made.sequel = [this, &worker](gpu::queue& on, ring::call* /*request*/) {
-            worker.enqueue(on, d_view.shot());
-            gpu::enqueue_team(on, conclude_node{d_view});
+    ring::device_function scheduler_enqueue(const ring::site& site) const {
+        auto& worker = keep_alive<decode::worker>(site, d_decoder.plan->make_worker(1));
+        ring::device_function action = calls_without_decoder::bind(deferring_enqueue{d_view});
+        action.sequel = [this, &worker](gpu::queue& queue, ring::call* /*request*/) {
+            worker.enqueue(queue, d_view.shot());
+            gpu::enqueue_team(queue, finish_volume_node{d_view});
         };
-        return made;
+        return action;
     }
 
-    ring::device_function resident_call(uint32_t function, const ring::site& at) const {
+    ring::device_function persistent_kernel_call(uint32_t function, const ring::site& site) const {
         if (function == enqueue_id)
-            keep(at, std::make_shared<running_core>(*d_core));
-        ring::device_function made{};
-        const auto bind = [&]<class Core>(const Core& core) {
-            made.loop = gpu::detail::make_persistent_code<decoding_loop<Core>, util::with_cuda>();
-            made.index = function == get_id ? 0 : function == reset_id ? 1 : 2;
-            made.object = function == enqueue_id
-                              ? ring::detail::bytes_of(decoding_enqueue<Core>{d_view, core})
-                              : ring::detail::bytes_of(d_view);
-            made.shared_bytes = core.shared_bytes();
+            keep_alive(site, std::make_shared<running_device_decoder>(*d_device_decoder));
+        ring::device_function action{};
+        const auto bind = [&]<class DeviceDecoder>(const DeviceDecoder& device_decoder) {
+            action.loop =
+                gpu::detail::make_persistent_code<decoding_loop<DeviceDecoder>, util::with_cuda>();
+            action.index = function == get_id ? 0 : function == reset_id ? 1 : 2;
+            action.object = function == enqueue_id
+                                ? ring::detail::bytes_of(
+                                      decoding_enqueue<DeviceDecoder>{d_view, device_decoder})
+                                : ring::detail::bytes_of(d_view);
+            action.shared_bytes = device_decoder.shared_bytes();
         };
-        decode::visit_core(d_core->core, bind);
-        return made;
+        decode::visit_core(d_device_decoder->core, bind);
+        return action;
     }
 
-    call_graph d_guests;
+    call_graph d_host_call_graph;
     /// A call, its arguments and its result.
-    gpu::shared_region d_desk;
-    uint8_t* const d_desk_on_device;
-    gpu::awaited_graph d_serve;
-    std::unique_ptr<decode::core_holder> d_core;
+    gpu::shared_region d_call_buffer;
+    uint8_t* const d_call_buffer_on_device;
+    gpu::awaited_graph d_serve_host_call;
+    std::unique_ptr<decode::core_holder> d_device_decoder;
 };
 
 } // namespace
 
 std::shared_ptr<served_decoder> serve_from_device(const model& model, decoder_setup setup,
-                                                  const decode::prepared& chosen) {
-    return std::make_shared<device_served>(model, std::move(setup), chosen);
+                                                  const decode::prepared& decoder) {
+    return std::make_shared<device_served>(model, std::move(setup), decoder);
 }
 
 } // namespace gr::qec::service

@@ -6,16 +6,16 @@ namespace gr::qec::service {
 
 void directory::add(const std::shared_ptr<served_decoder>& decoder) {
     // A start that GNU Radio refused leaves its decoders behind.
-    std::weak_ptr<served_decoder>& listed = d_listings[decoder->setup().id].decoder;
-    if (!listed.expired() && listed.lock() != decoder)
+    std::weak_ptr<served_decoder>& registered = d_entries[decoder->setup().id].decoder;
+    if (!registered.expired() && registered.lock() != decoder)
         throw std::invalid_argument(
             fmt::format("a flowgraph has two decoders with the id {}", decoder->setup().id));
-    listed = decoder;
+    registered = decoder;
 }
 
 void directory::serve(ring::call& request) {
-    const auto found = d_listings.find(request.key());
-    const auto decoder = found != d_listings.end() ? found->second.decoder.lock() : nullptr;
+    const auto found = d_entries.find(request.key());
+    const auto decoder = found != d_entries.end() ? found->second.decoder.lock() : nullptr;
     if (request.num_arg_bytes < sizeof(uint64_t) || !decoder) {
         request.status =
             request.num_arg_bytes < sizeof(uint64_t) ? status::bad_request : status::unknown_key;
@@ -23,8 +23,8 @@ void directory::serve(ring::call& request) {
     }
     std::atomic<uint32_t>& num_callers = found->second.num_callers;
     if (num_callers++ == 0)
-        for (uint32_t now = ++d_num_busy, most = d_most_busy;
-             most < now && !d_most_busy.compare_exchange_weak(most, now);) {
+        for (uint32_t num_busy = ++d_num_busy, peak = d_max_busy;
+             peak < num_busy && !d_max_busy.compare_exchange_weak(peak, num_busy);) {
         }
     decoder->serve(request);
     if (--num_callers == 0)
@@ -46,14 +46,14 @@ directory::plans_for(const std::shared_ptr<served_decoder>& decoder, bool is_hos
     for (const char* name : {enqueue_name, get_name, reset_name}) {
         const uint32_t function = ring::function_id(name);
         if (setup.where != dispatch::shared || is_host_dispatcher == (function == enqueue_id)) {
-            const ring::handler own = decoder->on_own_ring(function);
+            const ring::handler own_handler = decoder->on_own_ring(function);
             plans.push_back({.name = name,
                              .key = setup.id,
-                             .make_action = own ? own : by_id,
+                             .make_action = own_handler ? own_handler : by_id,
                              .accepts_truncated_frames = true,
                              .on_stop = [decoder] { decoder->stop(); }});
         }
-        if (d_listings.size() > 1)
+        if (d_entries.size() > 1)
             plans.push_back({.name = name, .make_action = by_id, .is_catch_all = true});
     }
     return plans;

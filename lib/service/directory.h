@@ -17,19 +17,19 @@ public:
                                                bool is_host_dispatcher);
 
     /// The most decoders that host threads were inside at once.
-    uint32_t most_busy() const { return d_most_busy; }
+    uint32_t most_busy() const { return d_max_busy; }
 
 private:
-    struct listing {
+    struct entry {
         std::weak_ptr<served_decoder> decoder;
         std::atomic<uint32_t> num_callers{0};
     };
 
     void serve(ring::call& request);
 
-    std::map<uint64_t, listing> d_listings;
+    std::map<uint64_t, entry> d_entries;
     std::atomic<uint32_t> d_num_busy{0};
-    std::atomic<uint32_t> d_most_busy{0};
+    std::atomic<uint32_t> d_max_busy{0};
 };
 
 } // namespace gr::qec::service

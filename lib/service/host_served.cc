@@ -8,21 +8,21 @@ namespace {
 
 class host_served final : public served_decoder {
 public:
-    host_served(const model& model, decoder_setup setup, const decode::prepared& chosen)
-        : served_decoder(model, std::move(setup), chosen, gpu::host_device()),
-          d_runner(d_chosen, d_view.stop) {
+    host_served(const model& model, decoder_setup setup, const decode::prepared& decoder)
+        : served_decoder(model, std::move(setup), decoder, gpu::host_device()),
+          d_runner(d_decoder, d_view.stop) {
         d_view.detectors = d_runner.detectors();
         d_view.outcome = d_runner.outcome();
     }
 
 private:
-    void serve_alone(ring::call& request) override {
+    void serve_locked(ring::call& request) override {
         if (!d_view.serve(request, {}))
             return;
         d_runner.run();
         if (d_setup.on_decode)
             d_setup.on_decode(d_view);
-        d_view.conclude();
+        d_view.finish_volume();
     }
 
     decode::shot_runner d_runner;
@@ -31,8 +31,8 @@ private:
 } // namespace
 
 std::shared_ptr<served_decoder> serve_from_host(const model& model, decoder_setup setup,
-                                                const decode::prepared& chosen) {
-    return std::make_shared<host_served>(model, std::move(setup), chosen);
+                                                const decode::prepared& decoder) {
+    return std::make_shared<host_served>(model, std::move(setup), decoder);
 }
 
 } // namespace gr::qec::service

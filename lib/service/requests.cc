@@ -12,34 +12,34 @@ size_t request_writer::most_bits(const ring::caller& link) {
     if (link.max_payload_bytes() <= sizeof(enqueue_head))
         throw std::invalid_argument("the ring's slots hold no syndrome: raise --slot-size");
     return std::min<size_t>(8 * (link.max_payload_bytes() - sizeof(enqueue_head)),
-                            most_enqueued_bits);
+                            max_enqueued_bits);
 }
 
-ring::caller::request request_writer::of(uint32_t function) const {
+ring::caller::request request_writer::request_for(uint32_t function) const {
     return {function, std::nullopt, d_payload};
 }
 
 ring::caller::request request_writer::enqueue(const uint8_t* bits, size_t first, size_t count,
                                               uint64_t counter) {
-    const enqueue_head head{d_decoder, static_cast<int64_t>(counter), 0,
-                            static_cast<int64_t>(count)};
-    d_payload.resize(sizeof(head) + util::packed_bytes(count));
-    std::memcpy(d_payload.data(), &head, sizeof(head));
+    const enqueue_head header{d_decoder, static_cast<int64_t>(counter), 0,
+                              static_cast<int64_t>(count)};
+    d_payload.resize(sizeof(header) + util::packed_bytes(count));
+    std::memcpy(d_payload.data(), &header, sizeof(header));
     const uint8_t* from = bits + first / 8;
     const unsigned shift = first % 8;
     for (size_t byte = 0; 8 * byte < count; ++byte) {
-        const unsigned wanted = std::min<size_t>(8, count - 8 * byte);
-        const unsigned pair = from[byte] | (shift + wanted > 8 ? from[byte + 1] << 8 : 0);
-        d_payload[sizeof(head) + byte] = pair >> shift & ((1U << wanted) - 1);
+        const unsigned num_bits = std::min<size_t>(8, count - 8 * byte);
+        const unsigned pair = from[byte] | (shift + num_bits > 8 ? from[byte + 1] << 8 : 0);
+        d_payload[sizeof(header) + byte] = pair >> shift & ((1U << num_bits) - 1);
     }
-    return of(enqueue_id);
+    return request_for(enqueue_id);
 }
 
 ring::caller::request request_writer::get(size_t num_observables, bool resets) {
-    const get_head head{d_decoder, static_cast<int64_t>(num_observables), resets};
+    const get_header header{d_decoder, static_cast<int64_t>(num_observables), resets};
     d_payload.resize(get_bytes);
-    std::memcpy(d_payload.data(), &head, get_bytes);
-    return of(get_id);
+    std::memcpy(d_payload.data(), &header, get_bytes);
+    return request_for(get_id);
 }
 
 std::string meaning_of(int32_t status) {

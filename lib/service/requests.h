@@ -19,7 +19,7 @@ public:
     ring::caller::request reset() const { return {reset_id, d_decoder, {}}; }
 
 private:
-    ring::caller::request of(uint32_t function) const;
+    ring::caller::request request_for(uint32_t function) const;
 
     uint32_t d_decoder;
     std::vector<uint8_t> d_payload;

@@ -10,7 +10,7 @@ namespace gr::qec::service {
 namespace {
 
 /// With any shift within a byte, this many fit a word.
-constexpr uint32_t longest_run = 56;
+constexpr uint32_t max_run_length = 56;
 /// The arrays of the two functions below have this much room after their last bit.
 constexpr size_t word_bytes = sizeof(uint64_t);
 
@@ -34,8 +34,8 @@ round_assembler::round_assembler(const round_model& rounds)
     for (const uint32_t kind : rounds.tail)
         d_tail_bits += measurements_in(kind);
     for (const round_kind& kind : rounds.kinds)
-        for (const run& each : d_runs.emplace_back(runs_of(kind.inputs)))
-            d_longest_lookback = std::max<size_t>(d_longest_lookback, each.lookback);
+        for (const run& stretch : d_runs.emplace_back(runs_of(kind.inputs)))
+            d_max_lookback = std::max<size_t>(d_max_lookback, stretch.lookback);
     for (const uint32_t kind : rounds.period)
         if (rounds.num_rounds == endless_rounds && measurements_in(kind) == 0)
             throw std::invalid_argument("endless needs each round to use a new measurement");
@@ -49,7 +49,7 @@ std::vector<round_assembler::run> round_assembler::runs_of(const round_inputs& i
         for (const uint32_t lookback : inputs.lookbacks[bit]) {
             size_t& at = latest.try_emplace(size_t{bit} + lookback, runs.size()).first->second;
             if (at == runs.size() || runs[at].first_bit + runs[at].length != bit ||
-                runs[at].length == longest_run) {
+                runs[at].length == max_run_length) {
                 at = runs.size();
                 runs.push_back({lookback, bit, 0});
             }
@@ -61,15 +61,15 @@ std::vector<round_assembler::run> round_assembler::runs_of(const round_inputs& i
 
 void round_assembler::add(const uint8_t* bits, size_t count) {
     constexpr size_t slack = 1 << 15;
-    if (d_used > 2 * d_longest_lookback + slack) {
-        const size_t old_bytes = (d_used - d_longest_lookback) / 8;
+    if (d_num_consumed > 2 * d_max_lookback + slack) {
+        const size_t old_bytes = (d_num_consumed - d_max_lookback) / 8;
         d_bits.erase(d_bits.begin(), d_bits.begin() + static_cast<ptrdiff_t>(old_bytes));
-        d_used -= 8 * old_bytes;
+        d_num_consumed -= 8 * old_bytes;
         d_num_bits -= 8 * old_bytes;
     }
     d_bits.resize(util::packed_bytes(d_num_bits + count) + word_bytes);
-    for (size_t first = 0; first < count; first += longest_run) {
-        const size_t length = std::min<size_t>(longest_run, count - first);
+    for (size_t first = 0; first < count; first += max_run_length) {
+        const size_t length = std::min<size_t>(max_run_length, count - first);
         uint64_t word = 0;
         std::memcpy(&word, bits + first / 8, util::packed_bytes(length));
         xor_bits(d_bits.data(), d_num_bits + first, word & ((uint64_t{1} << length) - 1));
@@ -81,22 +81,22 @@ const uint8_t* round_assembler::next_round() {
     if (d_round + d_rounds.tail.size() == d_rounds.num_rounds)
         return nullptr;
     const uint32_t kind = d_rounds.kind_of(d_round, endless_rounds);
-    if (d_used + measurements_in(kind) + d_tail_bits > d_num_bits)
+    if (d_num_consumed + measurements_in(kind) + d_tail_bits > d_num_bits)
         return nullptr;
     ++d_round;
-    convert(kind, d_used += measurements_in(kind), d_rows.data());
+    convert(kind, d_num_consumed += measurements_in(kind), d_rows.data());
     return d_rows.data();
 }
 
 bool round_assembler::is_at_an_end() const {
-    if (d_used + d_tail_bits != d_num_bits)
+    if (d_num_consumed + d_tail_bits != d_num_bits)
         return false;
     return d_round > d_rounds.head.size() &&
            (d_round - d_rounds.head.size()) % d_rounds.period.size() == 0;
 }
 
 std::span<const uint8_t> round_assembler::tail() {
-    size_t end = d_used;
+    size_t end = d_num_consumed;
     for (size_t round = 0; round < d_rounds.tail.size(); ++round)
         convert(d_rounds.tail[round], end += measurements_in(d_rounds.tail[round]),
                 &d_rows[round * d_rounds.row_bytes]);
@@ -105,7 +105,7 @@ std::span<const uint8_t> round_assembler::tail() {
 
 void round_assembler::restart() {
     d_bits.clear();
-    d_num_bits = d_used = d_round = 0;
+    d_num_bits = d_num_consumed = d_round = 0;
 }
 
 uint64_t round_assembler::num_measurements(uint64_t length) const {
@@ -117,8 +117,9 @@ uint64_t round_assembler::num_measurements(uint64_t length) const {
 
 void round_assembler::convert(uint32_t kind, size_t end, uint8_t* row) const {
     std::fill_n(row, d_rounds.row_bytes, 0);
-    for (const run& each : d_runs[kind])
-        xor_bits(row, each.first_bit, bits_at(d_bits.data(), end - each.lookback, each.length));
+    for (const run& stretch : d_runs[kind])
+        xor_bits(row, stretch.first_bit,
+                 bits_at(d_bits.data(), end - stretch.lookback, stretch.length));
     for (const uint32_t bit : d_rounds.kinds[kind].inputs.inverted_detectors)
         util::flip_bit(row, bit);
 }

@@ -43,11 +43,11 @@ private:
     /// For each kind of round.
     std::vector<std::vector<run>> d_runs;
     size_t d_tail_bits = 0;
-    size_t d_longest_lookback = 0;
+    size_t d_max_lookback = 0;
     /// The latest measurements, and then zeros. Those before `d_used` belong to finished rounds.
     std::vector<uint8_t> d_bits;
     size_t d_num_bits = 0;
-    size_t d_used = 0;
+    size_t d_num_consumed = 0;
     uint64_t d_round = 0;
     std::vector<uint8_t> d_rows;
 };

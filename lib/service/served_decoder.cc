@@ -11,10 +11,10 @@ namespace {
 constexpr uint8_t bit_of(shot_status status) { return 1U << static_cast<unsigned>(status); }
 
 /// Sweep bits are taken as 0.
-util::csr_matrix flips_of(const detector_matrix& volume) {
-    util::csr_matrix flips = util::transposed(volume.outputs.front().rows,
-                                              volume.num_measurements + volume.num_sweep_bits);
-    flips.starts.resize(volume.num_measurements + 1);
+util::csr_matrix detectors_by_measurement_of(const detector_matrix& matrix) {
+    util::csr_matrix flips = util::transposed(matrix.outputs.front().rows,
+                                              matrix.num_measurements + matrix.num_sweep_bits);
+    flips.starts.resize(matrix.num_measurements + 1);
     return flips;
 }
 
@@ -29,7 +29,7 @@ dispatch dispatch_named(const std::string& word) {
                               : dispatch::device_graph;
 }
 
-detector_matrix volume_of(const std::vector<std::vector<uint32_t>>& rows) {
+detector_matrix detector_matrix_from_rows(const std::vector<std::vector<uint32_t>>& rows) {
     size_t count = 0;
     for (const std::vector<uint32_t>& row : rows)
         for (const uint32_t measurement : row)
@@ -73,36 +73,38 @@ std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder
     if (setup.takes_circuit && !setup.measurements)
         setup.measurements = detector_matrix_of(*model.circuit());
     gpu::device& device = is_on_host && kind.is_quick_on_host ? gpu::host_device() : *setup.device;
-    decode::prepared chosen = decode::prepare(setup.name, model, setup.parameters, device);
+    decode::prepared decoder = decode::prepare(setup.name, model, setup.parameters, device);
     // A graph keeps the kernel that it was recorded with, so that must be the final one.
     util::await_background();
-    return (is_on_host ? serve_from_host : serve_from_device)(model, std::move(setup), chosen);
+    return (is_on_host ? serve_from_host : serve_from_device)(model, std::move(setup), decoder);
 }
 
-served_decoder::served_decoder(const model& model, decoder_setup setup, decode::prepared chosen,
-                               gpu::device& home)
-    : d_setup(std::move(setup)), d_chosen(std::move(chosen)), d_home(home), d_memory(home),
-      d_stop(*d_chosen.device) {
-    const std::optional<detector_matrix>& volume = d_setup.measurements;
+served_decoder::served_decoder(const model& model, decoder_setup setup, decode::prepared decoder,
+                               gpu::device& state_device)
+    : d_setup(std::move(setup)), d_decoder(std::move(decoder)), d_state_device(state_device),
+      d_memory(state_device), d_stop(*d_decoder.device) {
+    const std::optional<detector_matrix>& matrix = d_setup.measurements;
     std::vector<uint8_t> offsets(model.detector_bytes());
-    if (volume)
-        for (const uint32_t detector : volume->outputs.front().inverted_rows)
+    if (matrix)
+        for (const uint32_t detector : matrix->outputs.front().inverted_rows)
             util::flip_bit(offsets.data(), detector);
     // As in CUDA-Q, a syndrome with no matching is an error, and one that BP fails on is not.
     const uint8_t failing =
         d_setup.fails_on_give_up ? bit_of(shot_status::gave_up) | bit_of(shot_status::unexplained)
-        : d_chosen.kind->tolerates_unexplained ? 0
-                                               : bit_of(shot_status::unexplained);
+        : d_decoder.kind->tolerates_unexplained ? 0
+                                                : bit_of(shot_status::unexplained);
     d_view = {.state = d_memory.zeros<decoder_state>(1),
               .detectors = d_memory.zeros<uint8_t>(model.detector_bytes()),
               .outcome = d_memory.zeros<uint8_t>(1 + model.observable_bytes()),
               .corrections = d_memory.zeros<uint8_t>(model.observable_bytes()),
-              .shown = reinterpret_cast<decoder_counts*>(d_shown.seen_by(home)),
+              .published_counts =
+                  reinterpret_cast<decoder_counts*>(d_published_counts.seen_by(state_device)),
               .stop = d_stop.view(),
-              .flips = volume ? d_memory.upload(flips_of(*volume)) : util::csr_view{},
+              .detectors_by_measurement =
+                  matrix ? d_memory.upload(detectors_by_measurement_of(*matrix)) : util::csr_view{},
               .offsets = d_memory.upload(offsets),
-              .volume_bits =
-                  static_cast<uint32_t>(volume ? volume->num_measurements : model.num_detectors()),
+              .bits_per_volume =
+                  static_cast<uint32_t>(matrix ? matrix->num_measurements : model.num_detectors()),
               .detector_bytes = static_cast<uint32_t>(model.detector_bytes()),
               .num_observables = static_cast<uint32_t>(model.num_observables()),
               .failing_statuses = failing,
@@ -114,27 +116,28 @@ std::string served_decoder::description() const {
                       : d_setup.where == dispatch::shared ? "by a host and a device dispatcher"
                       : d_setup.uses_scheduler            ? "by the graph scheduler"
                                                           : "by a resident kernel";
-    return fmt::format("decoder {} is {} on {} ({}), served {}{}", d_setup.id, d_chosen.kind->name,
-                       d_chosen.device->name(), d_method, how, d_help);
+    return fmt::format("decoder {} is {} on {} ({}), served {}{}", d_setup.id, d_decoder.kind->name,
+                       d_decoder.device->name(), d_method, how, d_description_suffix);
 }
 
 decoder_counts served_decoder::counts() const {
-    const auto& shown = *reinterpret_cast<const decoder_counts*>(d_shown.host());
+    const auto& published_counts =
+        *reinterpret_cast<const decoder_counts*>(d_published_counts.host());
     using gpu::detail::load_relaxed;
-    return {load_relaxed(shown.decodes), load_relaxed(shown.enqueues),
-            load_relaxed(shown.gets),    load_relaxed(shown.resets),
-            load_relaxed(shown.errors),  load_relaxed(shown.most_backlog),
-            load_relaxed(shown.overruns)};
+    return {load_relaxed(published_counts.decodes), load_relaxed(published_counts.enqueues),
+            load_relaxed(published_counts.gets),    load_relaxed(published_counts.resets),
+            load_relaxed(published_counts.errors),  load_relaxed(published_counts.most_backlog),
+            load_relaxed(published_counts.overruns)};
 }
 
 void served_decoder::begin_run(gpu::error_handler on_error,
                                std::function<void(const std::string&)> warn) {
     const std::lock_guard lock(d_mutex);
-    const std::unique_ptr<gpu::queue> setup = d_home.make_queue();
-    setup->fill(d_view.state, 0, sizeof(decoder_state));
-    setup->fill(d_view.corrections, 0, util::item_bytes(d_view.num_observables));
-    setup->finish();
-    new (d_shown.host()) decoder_counts();
+    const std::unique_ptr<gpu::queue> queue = d_state_device.make_queue();
+    queue->fill(d_view.state, 0, sizeof(decoder_state));
+    queue->fill(d_view.corrections, 0, util::item_bytes(d_view.num_observables));
+    queue->finish();
+    new (d_published_counts.host()) decoder_counts();
     drop_shot();
     d_stop.set(false);
     d_warn = std::move(warn);
@@ -146,7 +149,7 @@ void served_decoder::serve(ring::call& request) {
     const std::lock_guard lock(d_mutex);
     try {
         if (!d_has_failed)
-            return serve_alone(request);
+            return serve_locked(request);
     } catch (const std::exception&) {
         d_has_failed = true;
         d_on_error(std::current_exception());

@@ -47,7 +47,7 @@ public:
     virtual ~served_decoder() = default;
 
     const decoder_setup& setup() const { return d_setup; }
-    const decode::prepared& chosen() const { return d_chosen; }
+    const decode::prepared& chosen() const { return d_decoder; }
     /// For people.
     std::string description() const;
     decoder_counts counts() const;
@@ -65,40 +65,40 @@ public:
 
 protected:
     /// The state is in the memory of `home`.
-    served_decoder(const model& model, decoder_setup setup, decode::prepared chosen,
-                   gpu::device& home);
+    served_decoder(const model& model, decoder_setup setup, decode::prepared decoder,
+                   gpu::device& state_device);
 
     /// One thread at a time.
-    virtual void serve_alone(ring::call& request) = 0;
+    virtual void serve_locked(ring::call& request) = 0;
 
     /// As a run begins, for what a decoder keeps beyond its view.
     virtual void drop_shot() {}
 
     decoder_setup d_setup;
-    const decode::prepared d_chosen;
+    const decode::prepared d_decoder;
     /// These two are in the description.
-    std::string d_method = d_chosen.plan->method;
-    std::string d_help;
+    std::string d_method = d_decoder.plan->method;
+    std::string d_description_suffix;
     std::function<void(const std::string&)> d_warn;
-    gpu::device& d_home;
+    gpu::device& d_state_device;
     gpu::arena d_memory;
     decoder_view d_view{};
 
 private:
     gpu::stop_flag d_stop;
-    gpu::shared_region d_shown{sizeof(decoder_counts)};
+    gpu::shared_region d_published_counts{sizeof(decoder_counts)};
     std::mutex d_mutex;
     gpu::error_handler d_on_error;
     bool d_has_failed = false;
 };
 
 std::shared_ptr<served_decoder> serve_from_host(const model& model, decoder_setup setup,
-                                                const decode::prepared& chosen);
+                                                const decode::prepared& decoder);
 std::shared_ptr<served_decoder> serve_from_device(const model& model, decoder_setup setup,
-                                                  const decode::prepared& chosen);
+                                                  const decode::prepared& decoder);
 std::shared_ptr<served_decoder> serve_in_windows(const model& model, decoder_setup setup);
 
 /// Row d lists the measurements whose parity is detector d. The highest ends the volume.
-detector_matrix volume_of(const std::vector<std::vector<uint32_t>>& rows);
+detector_matrix detector_matrix_from_rows(const std::vector<std::vector<uint32_t>>& rows);
 
 } // namespace gr::qec::service

@@ -59,7 +59,7 @@ void check_decoder_use(const model& model, decoder_use use) {
     if (std::ranges::count(members, "auto") > 0)
         on_gpu = {false, true};
 
-    std::string why_not_repeating;
+    std::string why_not_periodic;
     if (use.served) {
         decoder_setup& setup = *use.served;
         setup.name = use.name;
@@ -71,11 +71,11 @@ void check_decoder_use(const model& model, decoder_use use) {
             use.name = windows.name;
             use.parameters = windows.parameters;
             use.rounds = windows.rounds;
-            why_not_repeating = windows.why_not_repeating();
+            why_not_periodic = windows.why_not_periodic();
         }
     }
     if (use.rounds)
-        check_round_options(model, *use.rounds, why_not_repeating);
+        check_round_options(model, *use.rounds, why_not_periodic);
 
     std::string refusals;
     for (const decode::decoder_type* kind : candidates_for(model, use, on_gpu)) {

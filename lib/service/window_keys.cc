@@ -32,69 +32,70 @@ std::vector<decode::parameter_spec> sliding_specs() {
 }
 
 /// Widths of B, S, ..., S, B. Empty if the model's own are to stand.
-std::vector<size_t> layers_of(const model& model, const decode::parameter_set& keys) {
-    const std::optional<int64_t> given = keys.find<int64_t>("num_syndromes_per_round");
-    const int64_t asked_boundary = keys.get<int64_t>("num_boundary_syndromes");
-    if (!given && (asked_boundary != 0 || model.round_sizes().empty()))
+std::vector<size_t> sliding_round_sizes(const model& model, const decode::parameter_set& keys) {
+    const std::optional<int64_t> supplied = keys.find<int64_t>("num_syndromes_per_round");
+    const int64_t requested_boundary = keys.get<int64_t>("num_boundary_syndromes");
+    if (!supplied && (requested_boundary != 0 || model.round_sizes().empty()))
         keys.refuse("num_syndromes_per_round", "is needed");
-    if (!given)
+    if (!supplied)
         return {};
-    const int64_t boundary = asked_boundary != 0 ? asked_boundary : *given;
-    if (boundary > *given)
+    const int64_t boundary = requested_boundary != 0 ? requested_boundary : *supplied;
+    if (boundary > *supplied)
         keys.refuse("num_boundary_syndromes", "must be at most num_syndromes_per_round");
     const auto total = static_cast<int64_t>(model.num_detectors());
     if (total == boundary)
         return {model.num_detectors()};
-    if (total < 2 * boundary || (total - 2 * boundary) % *given != 0)
+    if (total < 2 * boundary || (total - 2 * boundary) % *supplied != 0)
         keys.refuse("num_syndromes_per_round",
                     fmt::format("of {}, between two rounds of {}, does not make the {} detectors",
-                                *given, boundary, total));
-    std::vector<size_t> sizes(2 + (total - 2 * boundary) / *given, *given);
+                                *supplied, boundary, total));
+    std::vector<size_t> sizes(2 + (total - 2 * boundary) / *supplied, *supplied);
     sizes.front() = sizes.back() = boundary;
     return sizes;
 }
 
-void read_sliding(const model& model, const parameter_map& given, decode::windows::request& into) {
-    parameter_map own;
-    into.name.clear();
-    into.parameters.clear();
-    for (const auto& [name, value] : given) {
+void read_sliding(const model& model, const parameter_map& supplied,
+                  decode::windows::request& result) {
+    parameter_map sliding_keys;
+    result.name.clear();
+    result.parameters.clear();
+    for (const auto& [name, value] : supplied) {
         if (name == "inner_decoder_name")
-            into.name = decode::to_text(value);
-        else if (name.starts_with(inner_prefix))
-            into.parameters[name.substr(inner_prefix.size())] = value;
+            result.name = decode::to_text(value);
+        else if (name.starts_with(inner_decoder_prefix))
+            result.parameters[name.substr(inner_decoder_prefix.size())] = value;
         else if (name != "inner_decoder_params" || !decode::to_text(value).empty())
-            own[name] = value;
+            sliding_keys[name] = value;
     }
-    const decode::parameter_set keys(sliding_name, sliding_specs(), own);
-    if (into.name.empty() || into.name == sliding_name)
+    const decode::parameter_set keys(sliding_window_name, sliding_specs(), sliding_keys);
+    if (result.name.empty() || result.name == sliding_window_name)
         keys.refuse("inner_decoder_name", "must name another decoder");
-    into.error_rates = keys.find<std::vector<double>>(decode::error_rates_key);
-    into.rounds.round_sizes = layers_of(model, keys);
-    into.step = keys.get<int64_t>("step_size");
+    result.error_rates = keys.find<std::vector<double>>(decode::error_rates_key);
+    result.rounds.round_sizes = sliding_round_sizes(model, keys);
+    result.step = keys.get<int64_t>("step_size");
     const uint64_t size = keys.get<int64_t>("window_size");
-    const uint64_t length = into.rounds.round_sizes.empty() ? model.round_sizes().size()
-                                                            : into.rounds.round_sizes.size();
+    const uint64_t length = result.rounds.round_sizes.empty() ? model.round_sizes().size()
+                                                              : result.rounds.round_sizes.size();
     if (size > length)
         keys.refuse("window_size", fmt::format("is {}, but there are {} rounds", size, length));
-    if (into.step > size || (length - size) % into.step != 0)
+    if (result.step > size || (length - size) % result.step != 0)
         keys.refuse(
             "step_size",
             fmt::format("must be at most window_size, and divide the {} rounds that are left "
                         "after the first window",
                         length - size));
-    into.sliding = {size, keys.get<bool>("straddle_start_round"),
-                    keys.get<bool>("straddle_end_round")};
+    result.sliding = {size, keys.get<bool>("straddle_start_round"),
+                      keys.get<bool>("straddle_end_round")};
 }
 
 decode::parameter_set window_keys_of(const decoder_setup& setup) {
     try {
-        parameter_map given = setup.windows.value_or(parameter_map());
-        if (const auto sizes = given.find("round_sizes"); sizes != given.end())
+        parameter_map supplied = setup.windows.value_or(parameter_map());
+        if (const auto sizes = supplied.find("round_sizes"); sizes != supplied.end())
             sizes->second = decode::to_text(sizes->second); // so that one number is a list
-        decode::parameter_set keys("windows", window_specs(), given);
-        for (const auto& [name, value] : given)
-            if (setup.name == sliding_name && name != "max_backlog")
+        decode::parameter_set keys("windows", window_specs(), supplied);
+        for (const auto& [name, value] : supplied)
+            if (setup.name == sliding_window_name && name != "max_backlog")
                 keys.refuse(name, "does not go with sliding_window, which has keys of its own");
         for (const double size :
              keys.find<std::vector<double>>("round_sizes").value_or(std::vector{1.0}))
@@ -110,33 +111,33 @@ decode::parameter_set window_keys_of(const decoder_setup& setup) {
 
 served_windows windows_of(const model& model, const decoder_setup& setup) {
     const decode::parameter_set keys = window_keys_of(setup);
-    decode::windows::request made{.name = setup.name,
-                                  .parameters = setup.parameters,
-                                  .rounds = {.endless = keys.get<bool>("endless")},
-                                  .step = static_cast<uint64_t>(keys.get<int64_t>("step")),
-                                  .buffer = static_cast<uint64_t>(keys.get<int64_t>("buffer")),
-                                  .device = setup.device,
-                                  .is_for_latency = true};
+    decode::windows::request result{.name = setup.name,
+                                    .parameters = setup.parameters,
+                                    .rounds = {.endless = keys.get<bool>("endless")},
+                                    .step = static_cast<uint64_t>(keys.get<int64_t>("step")),
+                                    .buffer = static_cast<uint64_t>(keys.get<int64_t>("buffer")),
+                                    .device = setup.device,
+                                    .is_for_latency = true};
     if (const auto sizes = keys.find<std::vector<double>>("round_sizes"))
-        made.rounds.round_sizes.assign(sizes->begin(), sizes->end());
-    if (setup.name == sliding_name)
-        read_sliding(model, setup.parameters, made);
+        result.rounds.round_sizes.assign(sizes->begin(), sizes->end());
+    if (setup.name == sliding_window_name)
+        read_sliding(model, setup.parameters, result);
 
     if (setup.measurements)
-        made.why_whole = "a detector matrix is given";
-    made.measurements_of = [given = setup.measurements,
-                            of_circuit = setup.takes_circuit](const qec::model& sample) {
-        if (given || of_circuit)
-            return given ? *given : detector_matrix_of(*sample.circuit());
+        result.caller_why_not_periodic = "a detector matrix is given";
+    result.measurements_of = [supplied = setup.measurements,
+                              of_circuit = setup.takes_circuit](const qec::model& sample) {
+        if (supplied || of_circuit)
+            return supplied ? *supplied : detector_matrix_of(*sample.circuit());
         std::vector<std::vector<uint32_t>> identity;
         for (uint32_t detector = 0; detector < sample.num_detectors(); ++detector)
             identity.push_back({detector});
-        return volume_of(identity);
+        return detector_matrix_from_rows(identity);
     };
     // The dispatcher and a client on this host each spin on a core.
     const size_t spare_cores = std::max<size_t>(util::num_cores(), 3) - 2;
     const size_t threads = keys.get<int64_t>("threads");
-    return {std::move(made),
+    return {std::move(result),
             {threads != 0 ? threads : spare_cores,
              static_cast<uint64_t>(keys.get<int64_t>("max_backlog"))}};
 }

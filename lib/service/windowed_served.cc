@@ -16,68 +16,68 @@ using decode::windows::window_plan;
 class windowed_served final : public served_decoder {
 public:
     windowed_served(const model& model, decoder_setup setup, std::unique_ptr<window_plan> plan,
-                    const live_windows::limits& most)
-        : served_decoder(model, std::move(setup), plan->chosen(), gpu::host_device()),
+                    const live_windows::limits& limits)
+        : served_decoder(model, std::move(setup), plan->first_decoder(), gpu::host_device()),
           d_plan(std::move(plan)), d_is_endless(d_plan->rounds().num_rounds == endless_rounds),
-          d_most_backlog(most.backlog), d_rounds(d_plan->rounds()),
-          d_windows(*d_plan, most, d_view.stop) {
+          d_max_backlog(limits.max_backlog), d_assembler(d_plan->rounds()),
+          d_windows(*d_plan, limits, d_view.stop) {
         const round_model& rounds = d_plan->rounds();
-        d_view.volume_bits =
-            d_is_endless ? UINT32_MAX : d_rounds.num_measurements(rounds.num_rounds);
+        d_view.bits_per_volume =
+            d_is_endless ? UINT32_MAX : d_assembler.num_measurements(rounds.num_rounds);
         d_method = d_plan->method();
         if (d_is_endless) {
             const size_t shortest = rounds.head.size() + rounds.period.size() + rounds.tail.size();
-            const uint64_t least = d_rounds.num_measurements(shortest);
-            d_help =
-                fmt::format(", for shots of {} + {} k bits", least,
-                            d_rounds.num_measurements(shortest + rounds.period.size()) - least);
+            const uint64_t min_bits = d_assembler.num_measurements(shortest);
+            d_description_suffix = fmt::format(
+                ", for shots of {} + {} k bits", min_bits,
+                d_assembler.num_measurements(shortest + rounds.period.size()) - min_bits);
         }
     }
 
 private:
     void drop_shot() override {
-        d_rounds.restart();
+        d_assembler.restart();
         d_windows.restart();
     }
 
-    void serve_alone(ring::call& request) override {
+    void serve_locked(ring::call& request) override {
         if (request.function_id == enqueue_id)
             return enqueue(request);
         const bool is_get = request.function_id == get_id;
         if (is_get && d_is_endless && d_view.status_of_get(request) == status::not_ready &&
-            d_rounds.is_at_an_end()) {
+            d_assembler.is_at_an_end()) {
             std::fill_n(d_view.corrections, util::item_bytes(d_view.num_observables), 0);
-            d_windows.finish(d_rounds.tail(), d_view.outcome);
-            d_view.conclude();
+            d_windows.finish(d_assembler.tail(), d_view.outcome);
+            d_view.finish_volume();
         }
         d_view.serve(request, {});
         if (request.status == status::ok &&
-            (!is_get || decoder_view::head_of<get_head>(request).resets != 0))
+            (!is_get || decoder_view::header_of<get_header>(request).resets != 0))
             drop_shot();
     }
 
     void enqueue(ring::call& request) {
-        if (!d_view.admit(request))
+        if (!d_view.admit_enqueue(request))
             return;
         // Calls take turns here anyway, and what follows may throw.
         d_view.unlock();
-        const size_t count = decoder_view::head_of<enqueue_head>(request).num_bits;
-        d_rounds.add(request.args + sizeof(enqueue_head), count);
-        while (const uint8_t* row = d_rounds.next_round())
+        const size_t count = decoder_view::header_of<enqueue_head>(request).num_bits;
+        d_assembler.add(request.args + sizeof(enqueue_head), count);
+        while (const uint8_t* row = d_assembler.next_round())
             if (const uint64_t backlog = d_windows.push(row))
                 note_backlog(backlog);
-        d_view.state->now = phase::collecting;
-        if (d_is_endless || (d_view.state->num_bits += count) < d_view.volume_bits)
+        d_view.state->current_phase = phase::collecting;
+        if (d_is_endless || (d_view.state->num_bits += count) < d_view.bits_per_volume)
             return;
-        d_windows.finish(d_rounds.tail(), d_view.outcome);
-        d_view.conclude();
+        d_windows.finish(d_assembler.tail(), d_view.outcome);
+        d_view.finish_volume();
         drop_shot();
     }
 
     void note_backlog(uint64_t backlog) {
-        if (uint64_t& most = d_view.state->counted.most_backlog; backlog > most)
-            gpu::detail::store_relaxed(d_view.shown->most_backlog, most = backlog);
-        if (backlog <= d_most_backlog)
+        if (uint64_t& peak = d_view.state->counts.most_backlog; backlog > peak)
+            gpu::detail::store_relaxed(d_view.published_counts->most_backlog, peak = backlog);
+        if (backlog <= d_max_backlog)
             return;
         d_view.count(&decoder_counts::overruns);
         const auto now = std::chrono::steady_clock::now();
@@ -86,13 +86,13 @@ private:
         d_next_warning = now + std::chrono::seconds(10);
         d_warn(fmt::format("decoder {} is {} rounds behind, past its max_backlog of {}, so its "
                            "enqueues wait",
-                           d_setup.id, backlog, d_most_backlog));
+                           d_setup.id, backlog, d_max_backlog));
     }
 
     const std::unique_ptr<window_plan> d_plan;
     const bool d_is_endless;
-    const uint64_t d_most_backlog;
-    round_assembler d_rounds;
+    const uint64_t d_max_backlog;
+    round_assembler d_assembler;
     live_windows d_windows;
     std::chrono::steady_clock::time_point d_next_warning;
 };
@@ -100,20 +100,23 @@ private:
 } // namespace
 
 std::shared_ptr<served_decoder> serve_in_windows(const model& model, decoder_setup setup) {
-    served_windows asked = windows_of(model, setup);
+    served_windows windows = windows_of(model, setup);
     std::unique_ptr<window_plan> plan;
     try {
-        plan = std::make_unique<window_plan>(model, std::move(asked.request));
+        plan = std::make_unique<window_plan>(model, std::move(windows.request));
     } catch (const decode::bad_parameter& error) {
-        const bool is_passed_on =
-            setup.name == sliding_name && error.name != decode::error_rates_key;
+        const bool is_inner_parameter =
+            setup.name == sliding_window_name && error.name != decode::error_rates_key;
         const bool is_shape = error.name == "step" || error.name == "buffer";
-        const std::string prefix(is_passed_on ? inner_prefix : is_shape ? "windows." : "");
+        const std::string prefix(is_inner_parameter ? inner_decoder_prefix
+                                 : is_shape         ? "windows."
+                                                    : "");
         throw decode::bad_parameter(prefix + error.name, error.what());
     }
     util::await_background();
     setup.measurements.reset();
-    return std::make_shared<windowed_served>(model, std::move(setup), std::move(plan), asked.most);
+    return std::make_shared<windowed_served>(model, std::move(setup), std::move(plan),
+                                             windows.limits);
 }
 
 } // namespace gr::qec::service

@@ -28,13 +28,13 @@ struct enqueue_head {
     int64_t mapping;
     int64_t num_bits;
 };
-inline constexpr int64_t most_enqueued_bits = 1 << 20;
+inline constexpr int64_t max_enqueued_bits = 1 << 20;
 
-struct get_head {
+struct get_header {
     int64_t decoder;
     int64_t num_bits;
     uint8_t resets;
 };
-inline constexpr uint32_t get_bytes = offsetof(get_head, resets) + 1;
+inline constexpr uint32_t get_bytes = offsetof(get_header, resets) + 1;
 
 } // namespace gr::qec::service

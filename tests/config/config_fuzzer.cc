@@ -8,13 +8,13 @@
 
 namespace {
 
-struct tally {
+struct acceptance_counter {
     size_t accepted = 0;
-    ~tally() { std::fprintf(stderr, "%zu were accepted\n", accepted); }
-} counted;
+    ~acceptance_counter() { std::fprintf(stderr, "%zu were accepted\n", accepted); }
+} counter;
 
-void require(bool is_so) {
-    if (!is_so)
+void require(bool condition) {
+    if (!condition)
         std::abort();
 }
 
@@ -29,7 +29,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
             require(decoder.flat || decoder.dem || decoder.circuit);
             if (!decoder.flat)
                 continue;
-            const matrices& flat = *decoder.flat;
+            const flat_matrices& flat = *decoder.flat;
             require(flat.checks.size() == decoder.measurements->size());
             require(flat.priors.empty() || flat.priors.size() == flat.num_errors);
             for (const index_rows* rows : {&flat.checks, &flat.observables})
@@ -37,7 +37,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
                     for (const uint32_t error : row)
                         require(error < flat.num_errors);
         }
-        ++counted.accepted;
+        ++counter.accepted;
     } catch (const std::invalid_argument& error) {
         const std::string_view message = error.what();
         require(message.starts_with("f:") && message[2] >= '1' && message[2] <= '9');

@@ -54,8 +54,8 @@ public:
                                          bool reset = true);
 
 private:
-    class pipes;
-    std::unique_ptr<pipes> d_pipes;
+    class impl;
+    std::unique_ptr<impl> d_impl;
 };
 
 } // namespace gr::qec

@@ -11,78 +11,80 @@ namespace {
 class window_cutter {
 public:
     window_cutter(const window& shape, const std::vector<round_bit>& detectors,
-                  uint32_t num_observables, std::vector<round_bit>& seams)
+                  uint32_t num_observables, std::vector<round_bit>& artificial_defects)
         : d_shape(shape), d_detectors(detectors), d_num_observables(num_observables),
-          d_seams(seams) {}
+          d_artificial_defects(artificial_defects) {}
 
     /// The window's targets for a part of a fault that starts in `round`. Empty if it may not
     /// choose that part.
-    std::vector<uint32_t> targets_of(const std::vector<round_bit>& part, uint64_t round) {
+    std::vector<uint32_t> targets_of(const std::vector<round_bit>& component, uint64_t round) {
         const auto observables =
-            std::ranges::lower_bound(part, round_bit{round_bit::observable, 0});
-        if (observables == part.begin())
+            std::ranges::lower_bound(component, round_bit{round_bit::observable, 0});
+        if (observables == component.begin())
             return {};
-        const uint64_t first = round + part.front().round;
+        const uint64_t first = round + component.front().round;
         const uint64_t last = round + (observables - 1)->round;
         if ((first < d_shape.first && !d_shape.is_open_before) ||
             (last >= d_shape.end && !d_shape.is_open_after))
             return {};
         const bool is_committed =
-            d_shape.is_last || (last >= d_shape.core_first &&
-                                (d_shape.commits_by_last_round ? last : first) < d_shape.core_end);
-        std::vector<uint32_t> seen;
+            d_shape.is_last ||
+            (last >= d_shape.commit_first &&
+             (d_shape.commits_by_last_round ? last : first) < d_shape.commit_end);
+        std::vector<uint32_t> targets;
         std::vector<uint32_t> outputs;
-        for (const round_bit& at : part) {
-            if (at.round == round_bit::observable) {
-                outputs.push_back(at.bit);
-            } else if (const uint64_t hit = round + at.round; hit >= d_shape.first) {
-                const round_bit inside{static_cast<uint32_t>(hit - d_shape.first), at.bit};
+        for (const round_bit& target : component) {
+            if (target.round == round_bit::observable) {
+                outputs.push_back(target.bit);
+            } else if (const uint64_t hit = round + target.round; hit >= d_shape.first) {
+                const round_bit inside{static_cast<uint32_t>(hit - d_shape.first), target.bit};
                 if (hit < d_shape.end)
-                    seen.push_back(std::ranges::lower_bound(d_detectors, inside) -
-                                   d_detectors.begin());
+                    targets.push_back(std::ranges::lower_bound(d_detectors, inside) -
+                                      d_detectors.begin());
                 if (is_committed && !d_shape.is_last &&
-                    (hit < d_shape.core_first || hit >= d_shape.core_end))
-                    outputs.push_back(d_num_observables + seam_at(inside));
+                    (hit < d_shape.commit_first || hit >= d_shape.commit_end))
+                    outputs.push_back(d_num_observables + artificial_defect_index(inside));
             }
         }
-        for (size_t at = 0; is_committed && !seen.empty() && at < outputs.size(); ++at)
-            seen.push_back(d_detectors.size() + outputs[at]);
-        return seen;
+        for (size_t at = 0; is_committed && !targets.empty() && at < outputs.size(); ++at)
+            targets.push_back(d_detectors.size() + outputs[at]);
+        return targets;
     }
 
 private:
-    uint32_t seam_at(const round_bit& at) {
-        const auto [known, is_new] = d_seam_numbers.try_emplace(at, d_seams.size());
+    uint32_t artificial_defect_index(const round_bit& defect) {
+        const auto [known, is_new] =
+            d_defect_indices.try_emplace(defect, d_artificial_defects.size());
         if (is_new)
-            d_seams.push_back(at);
+            d_artificial_defects.push_back(defect);
         return known->second;
     }
 
     const window& d_shape;
     const std::vector<round_bit>& d_detectors;
     const uint32_t d_num_observables;
-    std::vector<round_bit>& d_seams;
-    std::map<round_bit, uint32_t> d_seam_numbers;
+    std::vector<round_bit>& d_artificial_defects;
+    std::map<round_bit, uint32_t> d_defect_indices;
 };
 
-struct chosen_fault {
+struct window_error {
     double probability;
-    std::vector<std::vector<uint32_t>> parts;
+    std::vector<std::vector<uint32_t>> components;
 };
 
-error_model tables_of(std::vector<chosen_fault> faults, uint32_t num_detectors,
-                      uint32_t num_observables, bool merges) {
-    if (merges) {
+error_model tables_of(std::vector<window_error> errors, uint32_t num_detectors,
+                      uint32_t num_observables, bool merges_errors) {
+    if (merges_errors) {
         error_model_builder builder(num_detectors, num_observables);
-        for (chosen_fault& each : faults)
-            builder.add(each.probability, each.parts);
+        for (window_error& error : errors)
+            builder.add(error.probability, error.components);
         return std::move(builder).finish();
     }
     util::csr_matrix columns;
     std::vector<double> probabilities;
-    for (const chosen_fault& each : faults) {
-        columns.push_back(each.parts.front());
-        probabilities.push_back(each.probability);
+    for (const window_error& error : errors) {
+        columns.push_back(error.components.front());
+        probabilities.push_back(error.probability);
     }
     return model_of_columns(num_detectors, num_observables, columns, probabilities);
 }
@@ -90,7 +92,7 @@ error_model tables_of(std::vector<chosen_fault> faults, uint32_t num_detectors,
 } // namespace
 
 window_model::window_model(const round_model& rounds, const window& shape, uint64_t length,
-                           bool merges) {
+                           bool merges_errors) {
     const auto kind_at = [&](uint64_t round) -> const round_kind& {
         return rounds.kinds[rounds.kind_of(round, length)];
     };
@@ -98,30 +100,30 @@ window_model::window_model(const round_model& rounds, const window& shape, uint6
         for (const uint32_t bit : kind_at(round).kept_detectors)
             sources.push_back({static_cast<uint32_t>(round - shape.first), bit});
 
-    window_cutter cutter(shape, sources, rounds.num_observables, seams);
-    std::vector<chosen_fault> faults;
+    window_cutter cutter(shape, sources, rounds.num_observables, artificial_defects);
+    std::vector<window_error> errors;
     for (uint64_t round = shape.first - std::min<uint64_t>(shape.first, rounds.max_error_span);
          round < shape.end; ++round) {
-        for (const round_error& each : kind_at(round).errors) {
-            chosen_fault made{each.probability, {}};
-            for (const std::vector<round_bit>& part : each.components)
-                if (std::vector<uint32_t> targets = cutter.targets_of(part, round);
+        for (const round_error& error : kind_at(round).errors) {
+            window_error cut{error.probability, {}};
+            for (const std::vector<round_bit>& component : error.components)
+                if (std::vector<uint32_t> targets = cutter.targets_of(component, round);
                     !targets.empty())
-                    made.parts.push_back(std::move(targets));
-            if (!made.parts.empty())
-                faults.push_back(std::move(made));
+                    cut.components.push_back(std::move(targets));
+            if (!cut.components.empty())
+                errors.push_back(std::move(cut));
         }
     }
-    tables =
-        tables_of(std::move(faults), sources.size(), rounds.num_observables + seams.size(), merges);
+    tables = tables_of(std::move(errors), sources.size(),
+                       rounds.num_observables + artificial_defects.size(), merges_errors);
 
     for (round_bit& source : sources)
         if (std::ranges::binary_search(kind_at(shape.first + source.round).deterministic_flips,
                                        round_bit{0, source.bit}))
             source.bit |= syndrome_map::inverted;
-    for (const round_bit& certain : kind_at(shape.end - 1).deterministic_flips)
-        if (shape.is_last && certain.round == round_bit::observable)
-            tables.deterministic_flips.push_back(sources.size() + certain.bit);
+    for (const round_bit& flip : kind_at(shape.end - 1).deterministic_flips)
+        if (shape.is_last && flip.round == round_bit::observable)
+            tables.deterministic_flips.push_back(sources.size() + flip.bit);
 }
 
 } // namespace gr::qec::decode::windows

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "decode/compose/windows/batch_kernels.h"
-#include "decode/compose/windows/plan.h"
+#include "decode/compose/windows/window_plan.h"
 
 // Parallel windows in batches, over a stream of rounds on a device. The stream advances in strides:
 // a leading window with the gap before it, or a shot's last window. A call decodes the leading
@@ -47,7 +47,7 @@ struct round_batch {
     /// flips and its status, and all others zeros. `status` may be null.
     uint8_t* flips;
     uint8_t* status;
-    size_t room;
+    size_t output_capacity;
     gpu::stop_view stop;
 };
 
@@ -59,33 +59,33 @@ public:
     /// No stride needs more rounds of input, or commits more.
     static size_t longest_stride(const window_plan& plan);
     /// No call takes more.
-    size_t most_rounds() const { return d_most_rounds; }
+    size_t max_rounds() const { return d_max_rounds; }
 
     /// Takes as many strides as it can, and moves `next` past them.
-    void enqueue(gpu::queue& queue, stride_cursor& next, const round_batch& given);
+    void enqueue(gpu::queue& queue, stride_cursor& next, const round_batch& buffers);
 
 private:
     /// The windows of one kind in a call.
     struct group {
-        std::unique_ptr<worker> decoder;
-        std::vector<placed_window> windows;
+        std::unique_ptr<worker> kind_worker;
+        std::vector<window_position> windows;
         bool is_dependent = false;
     };
 
-    void decode(gpu::queue& queue, const window_kind& kind, const placed_window* windows,
-                const round_batch& given);
+    void decode(gpu::queue& queue, const window_kind& kind, const window_position* windows,
+                const round_batch& buffers);
 
     window_plan& d_plan;
     const size_t d_num_patches;
     const size_t d_item_bytes;
-    size_t d_most_strides;
-    size_t d_most_rounds;
+    size_t d_max_strides;
+    size_t d_max_rounds;
     std::vector<group> d_groups;
 
     gpu::arena d_memory;
-    gpu::shared_region d_listed{nullptr, 0};
-    placed_window* d_windows;
-    uint8_t* d_carried;
+    gpu::shared_region d_host_positions{nullptr, 0};
+    window_position* d_device_positions;
+    uint8_t* d_carried_defects;
     /// The arrays in which the windows of one kind are the shots of a batch.
     batch d_shots;
 };

@@ -15,7 +15,7 @@ namespace {
 
 /// A decoder as CUDA-Q takes it.
 struct flat_decoder {
-    matrices flat;
+    flat_matrices flat;
     index_rows measurements;
     parameter_map arguments;
     /// The arguments that are written as rows with an entry for each error.
@@ -26,7 +26,7 @@ struct flat_decoder {
     where.refuse(fmt::format("cannot be exported: {}", why));
 }
 
-void set_matrices(const error_model& model, const mechanisms& errors, matrices& into) {
+void set_matrices(const error_model& model, const mechanisms& errors, flat_matrices& into) {
     into.num_errors = errors.size();
     into.priors = errors.probabilities;
     const util::csr_matrix targets =
@@ -38,15 +38,15 @@ void set_matrices(const error_model& model, const mechanisms& errors, matrices& 
 
 index_rows measurements_of(const configured_decoder& loaded, const std::vector<uint32_t>& detectors,
                            const position& source) {
-    const std::optional<detector_matrix>& volume = loaded.setup.measurements;
+    const std::optional<detector_matrix>& matrix = loaded.setup.measurements;
     const auto count =
-        static_cast<uint32_t>(volume ? volume->num_measurements : loaded.model.num_detectors());
+        static_cast<uint32_t>(matrix ? matrix->num_measurements : loaded.model.num_detectors());
     index_rows rows;
     bool has_last = false;
     for (const uint32_t detector : detectors) {
         std::vector<uint32_t>& row = rows.emplace_back(1, detector);
-        if (volume) {
-            const parity_matrix& parities = volume->outputs.front();
+        if (matrix) {
+            const parity_matrix& parities = matrix->outputs.front();
             if (std::ranges::binary_search(parities.inverted_rows, detector))
                 refuse_export(source, fmt::format("detector {} is 1 when all measurements are 0, "
                                                   "which D_sparse cannot say",
@@ -64,8 +64,8 @@ index_rows measurements_of(const configured_decoder& loaded, const std::vector<u
     return rows;
 }
 
-flat_decoder of_model_file(const decoder_config& config, const configured_decoder& loaded,
-                           const decode::parameter_set& parameters) {
+flat_decoder flatten_model_file(const decoder_config& config, const configured_decoder& loaded,
+                                const decode::parameter_set& parameters) {
     const position& source = config.at(config.dem ? "dem" : "circuit");
     const decode::decoder_type& kind = *loaded.kind;
     // A basis merges errors, and these parameters describe the errors before that.
@@ -83,46 +83,49 @@ flat_decoder of_model_file(const decoder_config& config, const configured_decode
     }
     if (!tables.deterministic_flips.empty())
         refuse_export(source, "it has an error with a probability above 0.5");
-    flat_decoder made{.measurements = measurements_of(loaded, detectors, source),
-                      .arguments = loaded.setup.parameters};
+    flat_decoder result{.measurements = measurements_of(loaded, detectors, source),
+                        .arguments = loaded.setup.parameters};
     set_matrices(tables,
                  kind.cudaq.exported_columns != nullptr
-                     ? kind.cudaq.exported_columns(tables, parameters, made.arguments)
+                     ? kind.cudaq.exported_columns(tables, parameters, result.arguments)
                      : tables.errors,
-                 made.flat);
-    if (made.flat.num_errors == 0 ||
-        std::ranges::count(made.flat.observables, std::vector<uint32_t>()) > 0)
+                 result.flat);
+    if (result.flat.num_errors == 0 ||
+        std::ranges::count(result.flat.observables, std::vector<uint32_t>()) > 0)
         refuse_export(source, "it has no error, or an observable that no error flips");
     for (const char* applied : {decode::basis_key, decode::error_rates_key})
-        made.arguments.erase(applied);
+        result.arguments.erase(applied);
     if (kind.has_parameter(decode::error_rates_key) &&
         (parameters.has(decode::error_rates_key) || !parameters.has(decode::error_rate_key)))
-        made.arguments[decode::error_rates_key] = made.flat.priors;
-    return made;
+        result.arguments[decode::error_rates_key] = result.flat.priors;
+    return result;
 }
 
 /// Refuses what CUDA-Q has no key for.
-decode::parameter_set checked_keys(const decoder_config& config, const decode::decoder_type& kind,
-                                   const parameter_map& given, std::vector<std::string>& warnings) {
-    decode::parameter_set parameters = blaming(
-        config, "type", [&] { return decode::parameter_set(kind.name, kind.parameters, given); });
+decode::parameter_set check_exportable(const decoder_config& config,
+                                       const decode::decoder_type& kind,
+                                       const parameter_map& arguments,
+                                       std::vector<std::string>& warnings) {
+    decode::parameter_set parameters = blaming(config, "type", [&] {
+        return decode::parameter_set(kind.name, kind.parameters, arguments);
+    });
     if (config.windows)
         refuse_export(config.at("windows"), "CUDA-Q has no such key");
     if (!kind.cudaq.why_not_exported.empty())
         refuse_export(config.at("type"), kind.cudaq.why_not_exported);
     if (config.type == "auto" && config.flat)
         refuse_export(config.at("type"), "name the decoder");
-    if (dispatch_named(config.dispatch) == dispatch::shared)
+    if (service::dispatch_named(config.dispatch) == service::dispatch::shared)
         refuse_export(config.at("dispatch"), "CUDA-Q has host and device_graph only");
     for (const auto& [key, is_on] : {std::pair("fail_on_give_up", config.fail_on_give_up),
                                      {"check_counter", config.check_counter}})
         if (is_on)
             refuse_export(config.at(key), "CUDA-Q has no such key");
     for (const std::string& name : kind.cudaq.unexportable)
-        if (const auto& usual =
+        if (const auto& default_value =
                 std::ranges::find(kind.parameters, name, &decode::parameter_spec::name)
                     ->default_value;
-            parameters.has(name) && parameters.value_of(name) != usual)
+            parameters.has(name) && parameters.value_of(name) != default_value)
             refuse_export(config.at(argument_key(name)), "CUDA-Q has no such key");
     std::vector<std::string> left_out{"device", "core", "scheduler"};
     std::ranges::transform(kind.cudaq.tuning, std::back_inserter(left_out), argument_key);
@@ -139,16 +142,16 @@ void build_on_host(decoder_config config, configured_decoder loaded,
     config.device = "host";
     for (const std::string& name : kind.cudaq.tuning) {
         loaded.setup.parameters.erase(name);
-        loaded.setup.parameters.erase(std::string(inner_prefix) + name);
+        loaded.setup.parameters.erase(std::string(service::inner_decoder_prefix) + name);
     }
     device_loads loads;
     build(config, loaded, loads);
 }
 
 /// Removes the arguments that CUDA-Q lacks, and adds those that it requires.
-void fit_keys(const decoder_config& config, const decode::decoder_type& kind,
-              const decode::parameter_set& parameters, parameter_map& arguments,
-              std::vector<std::string>& warnings) {
+void adapt_arguments(const decoder_config& config, const decode::decoder_type& kind,
+                     const decode::parameter_set& parameters, parameter_map& arguments,
+                     std::vector<std::string>& warnings) {
     for (const auto* names : {&kind.cudaq.tuning, &kind.cudaq.unexportable})
         for (const std::string& name : *names)
             arguments.erase(name);
@@ -162,44 +165,46 @@ void fit_keys(const decoder_config& config, const decode::decoder_type& kind,
     }
 }
 
-flat_decoder of_whole_shots(const decoder_config& config, const configured_decoder& loaded,
-                            std::vector<std::string>& warnings) {
+flat_decoder flatten_decoder(const decoder_config& config, const configured_decoder& loaded,
+                             std::vector<std::string>& warnings) {
     const decode::parameter_set parameters =
-        checked_keys(config, *loaded.kind, loaded.setup.parameters, warnings);
+        check_exportable(config, *loaded.kind, loaded.setup.parameters, warnings);
     build_on_host(config, loaded, *loaded.kind);
-    flat_decoder made =
+    flat_decoder result =
         config.flat ? flat_decoder{*config.flat, *config.measurements, loaded.setup.parameters}
-                    : of_model_file(config, loaded, parameters);
-    fit_keys(config, *loaded.kind, parameters, made.arguments, warnings);
-    made.per_error_rows = loaded.kind->per_error_rows;
-    return made;
+                    : flatten_model_file(config, loaded, parameters);
+    adapt_arguments(config, *loaded.kind, parameters, result.arguments, warnings);
+    result.per_error_rows = loaded.kind->per_error_rows;
+    return result;
 }
 
 /// Its inner decoder is checked and fitted as if it stood in the window's place.
-flat_decoder of_sliding_window(const decoder_config& config, const configured_decoder& loaded,
-                               std::vector<std::string>& warnings) {
+flat_decoder flatten_sliding_window(const decoder_config& config, const configured_decoder& loaded,
+                                    std::vector<std::string>& warnings) {
     if (!config.flat)
         refuse_export(config.at("type"), "sliding_window must have matrices or dem_chunks");
-    const std::string prefix(inner_prefix);
-    decode::windows::request asked =
-        blaming(config, "type", [&] { return windows_of(loaded.model, loaded.setup).request; });
+    const std::string prefix(service::inner_decoder_prefix);
+    decode::windows::request windows = blaming(
+        config, "type", [&] { return service::windows_of(loaded.model, loaded.setup).request; });
     decoder_config inner = config;
-    inner.type = asked.name;
+    inner.type = windows.name;
     inner.keys["type"] = config.at(".inner_decoder_name");
-    for (const auto& [name, value] : asked.parameters)
+    for (const auto& [name, value] : windows.parameters)
         inner.keys[argument_key(name)] = config.at(argument_key(prefix + name));
     const decode::decoder_type& kind =
-        *blaming(inner, "type", [&] { return &decode::choose(asked.name, loaded.model); });
-    const decode::parameter_set parameters = checked_keys(inner, kind, asked.parameters, warnings);
+        *blaming(inner, "type", [&] { return &decode::choose(windows.name, loaded.model); });
+    const decode::parameter_set parameters =
+        check_exportable(inner, kind, windows.parameters, warnings);
     build_on_host(config, loaded, kind);
-    fit_keys(inner, kind, parameters, asked.parameters, warnings);
+    adapt_arguments(inner, kind, parameters, windows.parameters, warnings);
 
-    flat_decoder made{*config.flat, *config.measurements, loaded.setup.parameters};
-    std::erase_if(made.arguments,
-                  [](const auto& each) { return each.first.starts_with("inner_decoder_params"); });
-    for (const auto& [name, value] : asked.parameters)
-        made.arguments[prefix + name] = value;
-    return made;
+    flat_decoder result{*config.flat, *config.measurements, loaded.setup.parameters};
+    std::erase_if(result.arguments, [](const auto& argument) {
+        return argument.first.starts_with("inner_decoder_params");
+    });
+    for (const auto& [name, value] : windows.parameters)
+        result.arguments[prefix + name] = value;
+    return result;
 }
 
 void write_rows(YAML::Emitter& out, const char* key, const index_rows& rows) {
@@ -256,7 +261,7 @@ void write_decoder(YAML::Emitter& out, const decoder_config& config,
     const configured_decoder loaded = load(config, warnings);
     const bool is_sliding = loaded.kind == nullptr;
     const flat_decoder decoder =
-        (is_sliding ? of_sliding_window : of_whole_shots)(config, loaded, warnings);
+        (is_sliding ? flatten_sliding_window : flatten_decoder)(config, loaded, warnings);
     out << YAML::BeginMap << "id" << config.id << "type"
         << (is_sliding ? config.type : loaded.kind->name) << "dispatch" << config.dispatch;
     if (config.cuda_device_id)

@@ -2,7 +2,7 @@
 
 #include "decode/api/decoder.h"
 #include "decode/compose/windows/layout.h"
-#include "decode/compose/windows/view.h"
+#include "decode/compose/windows/window_view.h"
 
 #include <deque>
 #include <map>
@@ -28,11 +28,11 @@ struct request {
     /// Gives the rounds their `inputs`. It may be asked about a model with fewer rounds.
     std::function<detector_matrix(const model&)> measurements_of;
     /// The caller's reason why the model cannot be treated as rounds that repeat, if it has one.
-    std::string why_whole;
+    std::string caller_why_not_periodic;
 
     /// Why the model cannot be treated as rounds that repeat. It is empty if the request allows
     /// that.
-    std::string why_not_repeating() const;
+    std::string why_not_periodic() const;
 };
 
 /// Throws bad_parameter for a parameter that only makes sense for a whole shot's model.
@@ -41,7 +41,7 @@ void check_window_parameters(const decoder_type& kind, const parameter_set& para
 /// All windows of one kind have the same model, and so one plan.
 struct window_kind {
     size_t index;
-    prepared chosen;
+    prepared decoder;
     window_view on_host;
     window_view on_device;
 };
@@ -51,44 +51,44 @@ struct window_kind {
 class window_plan {
 public:
     /// Throws std::invalid_argument, or bad_parameter.
-    window_plan(const model& model, request asked);
+    window_plan(const model& model, request options);
 
     const round_model& rounds() const { return d_rounds; }
     const windows::layout& layout() const { return *d_layout; }
     const std::deque<window_kind>& kinds() const { return d_kinds; }
-    const prepared& chosen() const { return d_kinds.front().chosen; }
+    const prepared& first_decoder() const { return d_kinds.front().decoder; }
     /// For people.
     std::string method() const;
 
-    const window_kind& leading(uint64_t index) const { return *d_leading[folded(index)]; }
-    const window_kind& gap_before(uint64_t index) const { return *d_gaps[folded(index)]; }
+    const window_kind& leading(uint64_t index) const { return *d_leading[fold_into_period(index)]; }
+    const window_kind& gap_before(uint64_t index) const { return *d_gaps[fold_into_period(index)]; }
     /// An endless plan makes one here for each length that has no leading window.
     const window_kind& last(uint64_t length);
 
 private:
     round_source source_of(const model& model);
-    windows::layout chosen_layout() const;
+    windows::layout choose_layout() const;
     const window_kind& kind_of(const window& shape, uint64_t length);
-    size_t folded(uint64_t index) const;
+    size_t fold_into_period(uint64_t index) const;
 
-    request d_asked;
+    request d_request;
     const decoder_type* d_decoder = nullptr;
     /// The fewest errors that flip an observable unseen, if that is needed and known.
     size_t d_distance = 0;
     bool d_is_correlated = false;
     /// As in window_model.
-    bool d_merges = true;
+    bool d_merges_errors = true;
     round_model d_rounds;
     std::optional<windows::layout> d_layout;
 
-    gpu::arena d_on_host{gpu::host_device()};
-    std::optional<gpu::arena> d_on_device;
+    gpu::arena d_host_arena{gpu::host_device()};
+    std::optional<gpu::arena> d_device_arena;
     std::deque<window_kind> d_kinds;
-    std::map<std::vector<uint64_t>, const window_kind*> d_by_contents;
+    std::map<std::vector<uint64_t>, const window_kind*> d_kind_by_contents;
     /// For the first leading windows. The last few, one for each round of the period, repeat.
     std::vector<const window_kind*> d_leading;
     std::vector<const window_kind*> d_gaps;
-    const window_kind* d_usual_last = nullptr;
+    const window_kind* d_typical_last = nullptr;
 };
 
 } // namespace gr::qec::decode::windows

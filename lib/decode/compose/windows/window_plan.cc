@@ -1,0 +1,191 @@
+#include "decode/compose/windows/window_plan.h"
+
+#include "decode/api/model_parameters.h"
+#include "decode/compose/windows/window_model.h"
+#include "decode/registry.h"
+#include "model/dem/graph_distance.h"
+#include "model/dem/model_data.h"
+#include "model/limits.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace gr::qec::decode::windows {
+namespace {
+
+/// Each has a plan, with tables and perhaps a kernel or a thread of its own.
+constexpr size_t max_window_kinds = 512;
+constexpr uint64_t max_window_rounds = 1 << 16;
+
+} // namespace
+
+void check_window_parameters(const decoder_type& kind, const parameter_set& parameters) {
+    for (const std::string& name : kind.per_error_rows)
+        if (parameters.has(name))
+            parameters.refuse(name, "does not go with windows, which have other errors");
+}
+
+std::string request::why_not_periodic() const {
+    return sliding ? "sliding windows see a shot's tail"
+           : error_rates || parameters.contains(error_rates_key) ? "error_rate_vec is given"
+                                                                 : caller_why_not_periodic;
+}
+
+window_plan::window_plan(const model& model, request options) : d_request(std::move(options)) {
+    d_rounds = cut_into_rounds(
+        model, d_request.rounds, [this](const qec::model& sample) { return source_of(sample); },
+        d_request.why_not_periodic());
+    for (const char* applied : {basis_key, error_rates_key})
+        d_request.parameters.erase(applied);
+    if (d_request.is_for_latency && d_decoder->is_quick_on_host)
+        d_request.device = &gpu::host_device();
+    d_layout = choose_layout();
+
+    const uint64_t length = d_rounds.num_rounds;
+    uint64_t count = d_layout->num_leading(length);
+    const size_t period = d_rounds.period.size();
+    if (period > 0) {
+        uint64_t first_periodic = 1;
+        while (d_layout->leading(first_periodic - 1).first <
+               d_rounds.head.size() + d_rounds.max_error_span)
+            ++first_periodic;
+        count = std::min(count, first_periodic + period);
+    }
+    for (uint64_t index = 0; index < count; ++index) {
+        d_leading.push_back(&kind_of(d_layout->leading(index), length));
+        d_gaps.push_back(d_layout->has_gap_before(index)
+                             ? &kind_of(d_layout->gap_before(index), length)
+                             : nullptr);
+    }
+    const uint64_t typical_length =
+        length != endless_rounds
+            ? length
+            : d_rounds.head.size() + period * d_layout->min_split_length() + d_rounds.tail.size();
+    d_typical_last = &kind_of(d_layout->last(typical_length), typical_length);
+    if (d_request.is_for_latency && length == endless_rounds &&
+        d_kinds.size() + d_layout->min_split_length() > max_window_kinds)
+        throw bad_parameter(
+            "step",
+            fmt::format("step and buffer are too long for endless: shots of up to {} rounds "
+                        "would each need a plan, and there is room for {}",
+                        d_layout->min_split_length(), max_window_kinds - d_kinds.size()));
+}
+
+round_source window_plan::source_of(const model& model) {
+    const bool is_on_gpu = d_request.device->is_cuda() && !d_request.is_for_latency;
+    d_decoder = &choose(d_request.name, model, d_request.parameters, is_on_gpu);
+    const parameter_set parameters(d_decoder->name, d_decoder->parameters, d_request.parameters);
+    check_window_parameters(*d_decoder, parameters);
+    check_takes(*d_decoder, model);
+
+    const parameter_set rates = d_request.error_rates
+                                    ? parameter_set("sliding_window", {error_rates_parameter()},
+                                                    {{error_rates_key, *d_request.error_rates}})
+                                    : parameters;
+    basis_model kept = tables_to_decode(model, parameters, with_error_rates(model, rates));
+    round_source result{.tables = std::move(kept.tables),
+                        .kept_detectors = std::move(kept.kept_detectors)};
+    if (d_decoder->chooses_parts && !result.tables.why_not_matchable.empty())
+        rates.refuse(error_rates_key, "needs a model whose errors are not decomposed");
+    d_is_correlated =
+        d_decoder->uses_correlations != nullptr && d_decoder->uses_correlations(parameters);
+    if (d_decoder->chooses_parts)
+        result.view = d_is_correlated ? round_source::error_view::correlated_components
+                                      : round_source::error_view::components;
+    d_merges_errors = d_is_correlated || d_decoder->merges_errors_itself == nullptr ||
+                      !d_decoder->merges_errors_itself(parameters);
+    if (d_request.measurements_of)
+        result.measurements = d_request.measurements_of(model);
+    if (!d_request.sliding && d_request.buffer == 0)
+        d_distance = graph_distance(result.tables);
+    return result;
+}
+
+layout window_plan::choose_layout() const {
+    if (d_request.sliding)
+        return {d_request.step, *d_request.sliding};
+    size_t widest = 0;
+    for (const round_kind& kind : d_rounds.kinds)
+        widest = std::max(widest, kind.kept_detectors.size());
+    // A round has about the square of the distance in detectors, and BP prefers short windows.
+    const auto guess = static_cast<uint64_t>(std::ceil(0.7 * std::sqrt(widest)));
+    const uint64_t min_rounds = std::max(1U, d_rounds.max_error_span);
+    const auto checked = [&](const char* name, uint64_t requested, uint64_t fallback) {
+        if (requested != 0 && (requested < min_rounds || requested > max_window_rounds))
+            throw bad_parameter(
+                name, fmt::format("{} must be from {} to {} rounds, not {}: an error of this model "
+                                  "reaches {} beyond its first",
+                                  name, min_rounds, max_window_rounds, requested,
+                                  d_rounds.max_error_span));
+        return requested != 0 ? requested : std::max(min_rounds, fallback);
+    };
+    const uint64_t buffer =
+        checked("buffer", d_request.buffer, d_distance != 0 ? d_distance : guess);
+    // Buffers are decoded twice, which gives a decoder two chances to give up on them.
+    const uint64_t step = d_decoder->never_gives_up ? buffer : 2 * buffer;
+    return {d_rounds, checked("step", d_request.step, step), buffer};
+}
+
+const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
+    // The last window's core is not part of its model.
+    std::vector<uint64_t> contents{shape.end - shape.first,
+                                   shape.is_open_before,
+                                   shape.is_open_after,
+                                   shape.is_last,
+                                   shape.is_last ? 0 : shape.commit_first - shape.first,
+                                   shape.end - shape.commit_end};
+    // A correlated fault that starts before a closed window can still have a part inside it.
+    const uint64_t before = shape.is_open_before || d_is_correlated
+                                ? std::min<uint64_t>(shape.first, d_rounds.max_error_span)
+                                : 0;
+    for (uint64_t round = shape.first - before; round < shape.end; ++round)
+        contents.push_back(d_rounds.kind_of(round, length));
+    if (const auto known = d_kind_by_contents.find(contents); known != d_kind_by_contents.end())
+        return *known->second;
+    if (d_kinds.size() == max_window_kinds)
+        throw std::invalid_argument(fmt::format(
+            "more than {} windows differ from one another: use a longer step", max_window_kinds));
+
+    window_model cut(d_rounds, shape, length, d_merges_errors);
+    limits::detectors.check(cut.sources.size(), "a window");
+    limits::observables.check(cut.tables.num_observables, "a window, with its artificial defects,");
+    const prepared decoder = prepare(d_decoder->name, model_data::handle_for(std::move(cut.tables)),
+                                     d_request.parameters, *d_request.device);
+    if (!d_device_arena)
+        d_device_arena.emplace(*decoder.device);
+    const auto view_in = [&](gpu::arena& memory) {
+        return window_view{memory.upload(cut.sources),
+                           memory.upload(cut.artificial_defects),
+                           static_cast<uint32_t>(cut.sources.size()),
+                           d_rounds.num_observables,
+                           static_cast<uint32_t>(cut.artificial_defects.size()),
+                           std::ranges::any_of(cut.sources, [](const round_bit& source) {
+                               return source.bit >= syndrome_map::inverted;
+                           })};
+    };
+    d_kinds.push_back({d_kinds.size(), decoder, view_in(d_host_arena), view_in(*d_device_arena)});
+    return *(d_kind_by_contents[contents] = &d_kinds.back());
+}
+
+size_t window_plan::fold_into_period(uint64_t index) const {
+    const size_t first_periodic = d_leading.size() - d_rounds.period.size();
+    return index < d_leading.size()
+               ? index
+               : first_periodic + (index - first_periodic) % d_rounds.period.size();
+}
+
+const window_kind& window_plan::last(uint64_t length) {
+    const bool is_typical =
+        d_rounds.num_rounds != endless_rounds || d_layout->num_leading(length) > 0;
+    return is_typical ? *d_typical_last : kind_of(d_layout->last(length), length);
+}
+
+std::string window_plan::method() const {
+    return fmt::format("{} windows with a step of {} and a buffer of {} rounds; {}",
+                       d_layout->is_parallel() ? "parallel" : "sliding", d_layout->step(),
+                       d_layout->buffer(), first_decoder().plan->method);
+}
+
+} // namespace gr::qec::decode::windows
