@@ -1,6 +1,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "config/cudaq_export.h"
 #include "service/served_decoder.h"
 
 // From a decoder's configuration to the decoder. What is wrong is refused with its position.
@@ -40,9 +41,5 @@ auto blaming(const decoder_config& config, const std::string& key, Step step) {
         config.at(key).refuse(error.what());
     }
 }
-
-/// The same decoders in CUDA-Q's flat YAML. Adds a warning for each key that is left out, and
-/// refuses those without which the answers would differ. It needs no GPU.
-std::string flat_yaml(const server_config& config, std::vector<std::string>& warnings);
 
 } // namespace gr::qec::service

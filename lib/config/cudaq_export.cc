@@ -1,3 +1,5 @@
+#include "config/cudaq_export.h"
+
 #include "config/configured.h"
 #include "decode/api/model_parameters.h"
 #include "decode/registry.h"
