@@ -1,3 +1,7 @@
+// This file implements the decoder_handler block, which answers a ring's enqueue, get and reset
+// calls with one decoder. The block moves no items. It resets its served decoder at the start of
+// each run, and tells the dispatchers that are wired to it how to run the calls.
+
 #include "blocks/decoder_handler_impl.h"
 
 #include "blocks/ports.h"
@@ -60,6 +64,7 @@ decoder_handler::sptr decoder_handler::make(const model& model,
     service::decoder_setup setup = setup_of(model, options);
     setup.device = &stream::open_device(options.device);
     const auto served = service::served_decoder::make(model, std::move(setup));
+    // A sliding_window's parameters are its own keys, and not those of the decoder inside it.
     if (options.name != service::sliding_window_name)
         warn_of_unused_keys(*served->chosen().kind, options.parameters);
     return gnuradio::make_block_sptr<decoder_handler_impl>(served);

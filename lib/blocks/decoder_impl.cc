@@ -1,5 +1,6 @@
-// The decoder block. It has a queue for each of the decoder's workers, and each call to work()
-// enqueues one batch on the next of them.
+// This file implements the decoder block, which decodes a stream of whole shots on a device or on a
+// mesh. It has a queue for each of the decoder's workers, and each call to work() enqueues one
+// batch on the next of them.
 
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
@@ -27,7 +28,7 @@ struct port_fields {
     std::vector<const decode::field*> outputs;
 };
 
-/// Ports for those fields, all of which must be connected.
+/// Returns a signature with a port for each of those fields, all of which must be connected.
 io_signature::sptr signature_of(const std::vector<const decode::field*>& ports,
                                 const decode::batch_shape& shape) {
     std::vector<int> sizes;
@@ -36,9 +37,9 @@ io_signature::sptr signature_of(const std::vector<const decode::field*>& ports,
     return listed_ports(sizes, static_cast<int>(sizes.size()));
 }
 
-/// The size of the block's buffers, where `asked` is the user's and 0 is the default. On the host,
-/// some decoders' slowest shots take seconds. The buffer must hold the shots that the other threads
-/// decode meanwhile, which the default one is too small for.
+/// Returns the size of the block's buffers, where `requested` is the user's and 0 means the
+/// default. On the host, some decoders' slowest shots take seconds. The buffer must hold the shots
+/// that the other threads decode meanwhile, which the default one is too small for.
 size_t ring_bytes_for(const model& model, const multi_device_decoder& planned, size_t requested) {
     constexpr size_t shots_by_default = 1 << 15;
     constexpr size_t max_shots = 1 << 19;
@@ -52,7 +53,8 @@ size_t ring_bytes_for(const model& model, const multi_device_decoder& planned, s
     return std::min(std::min(in_flight, max_shots) * model.detector_bytes(), max_bytes);
 }
 
-/// A first guess at the members' relative speeds, in which a multiprocessor counts as four cores.
+/// Returns a first guess at the relative speeds of the mesh's members, in which a multiprocessor
+/// counts as four CPU cores.
 std::vector<double> guessed_speeds(const multi_device_decoder& planned) {
     std::vector<double> speeds;
     for (const decode::prepared& member : planned.members())
@@ -61,6 +63,7 @@ std::vector<double> guessed_speeds(const multi_device_decoder& planned) {
     return speeds;
 }
 
+/// The block's queues belong to the mesh's members in turn. A single device is a mesh of one.
 class decoder_impl final : public decoder, public gpu_sync_block {
 public:
     decoder_impl(const model& model, const multi_device_decoder& planned, port_fields ports,
@@ -95,7 +98,8 @@ public:
 private:
     /// The worker of one of the block's queues.
     struct queue_worker {
-        /// Whether its device cannot reach the block's buffers.
+        /// Whether its device cannot reach the block's buffers, so that its batches are copied
+        /// there.
         bool is_staged;
         /// The most shots that it takes at once.
         size_t capacity;
@@ -143,7 +147,7 @@ private:
     const multi_device_decoder d_decoder;
     const port_fields d_ports;
     std::vector<queue_worker> d_workers;
-    /// Only a mesh has one.
+    /// It sizes each member's batches by that member's speed. Only a mesh has one.
     std::optional<decode::load_balancer> d_balancer;
     /// The shots that each member has been given in this run.
     std::vector<std::atomic<uint64_t>> d_shots_by_member;

@@ -1,3 +1,7 @@
+// This file implements the window_decoder block, which decodes a stream of rounds in parallel
+// windows. Each call to work() enqueues a batch of windows on the next of the block's queues. A
+// scan then turns the flips and the status of each window into running totals for its shot.
+
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
 #include "blocks/unused_keys.h"
@@ -19,6 +23,8 @@ using decode::windows::batch_worker;
 using decode::windows::stride_cursor;
 using decode::windows::window_plan;
 
+/// The block advances in strides, each of which is a leading window with the gap before it, or a
+/// shot's last window. It leaves on its input the rounds that the next stride will read again.
 class window_decoder_impl final : public window_decoder, public gpu_block {
 public:
     window_decoder_impl(const model& model, std::unique_ptr<window_plan> plan,
@@ -34,7 +40,8 @@ public:
           d_source_file(model_data::of(model).origin), d_plan(std::move(plan)),
           d_num_patches(options.rounds.num_patches), d_max_backlog(options.max_backlog),
           d_next(*d_plan) {
-        // Rounds leave before the last window that needs them has let them go.
+        // A round is output before it is consumed, since a later window still reads it. So tags
+        // cannot be propagated.
         set_tag_propagation_policy(TPP_DONT);
         set_min_noutput_items(static_cast<int>(batch_worker::longest_stride(*d_plan)));
     }
@@ -48,7 +55,8 @@ public:
     uint64_t most_backlog() const override { return d_peak_backlog; }
 
 private:
-    /// As many as a block has calls in flight, so a worker's last call has always finished.
+    /// This is as many as a block has calls in flight, so a worker's previous call has always
+    /// finished.
     static constexpr size_t num_queues = 4;
 
     void acquire() override {
@@ -91,6 +99,7 @@ private:
                                           .output_capacity = static_cast<size_t>(num_items),
                                           .stop = d_stop});
         const size_t count = d_next.first_output() - first.first_output();
+        // Decoding overlaps with the previous call, but the scans continue from that call's totals.
         if (!d_calls_in_flight.empty())
             queue().wait(d_calls_in_flight.back().first);
         for (size_t port = 0; port < outputs.size(); ++port)
@@ -101,6 +110,8 @@ private:
         return static_cast<int>(count);
     }
 
+    /// Updates the backlog, which is the number of rounds that have arrived but whose call has not
+    /// finished. If that is too high, it warns, at most every 10 seconds.
     void note_backlog(uint64_t num_arrived) {
         for (; !d_calls_in_flight.empty() && d_calls_in_flight.front().first->wait_for({});
              d_calls_in_flight.pop_front())
@@ -116,6 +127,7 @@ private:
             fmt::format("{} rounds behind, past its max_backlog of {}", backlog(), d_max_backlog));
     }
 
+    /// Logs how many rounds got no corrections, if the input ended within a shot.
     void end(bool is_complete) override {
         d_calls_in_flight.clear();
         const std::optional<int> num_left = stream::items_left_at_end(*this, 0);
@@ -129,18 +141,25 @@ private:
                                     num_arrived - d_next.first_output()));
     }
 
+    /// The model's file, which no sink of the flowgraph may overwrite.
     std::optional<file_identity> d_source_file;
     const std::unique_ptr<window_plan> d_plan;
     const size_t d_num_patches;
+    /// The backlog above which the block warns. With 0 it never does.
     const uint64_t d_max_backlog;
+    /// There is one for each queue.
     std::deque<batch_worker> d_workers;
+    /// For each output port, the scan that accumulates the windows' results over a shot.
     std::deque<kernels::segmented_scan> d_scans;
     gpu::stop_view d_stop{};
+    /// The first stride that has not been enqueued.
     stride_cursor d_next;
 
-    /// The end of each call, and the rounds that are committed by then.
+    /// For each call that is not known to have finished, the event at its end and the number of
+    /// rounds that are committed by then.
     std::deque<std::pair<gpu::event_ptr, uint64_t>> d_calls_in_flight;
     uint64_t d_num_committed = 0;
+    /// The backlog as the latest call to work() found it. Other threads read this and its peak.
     std::atomic<uint64_t> d_backlog = 0;
     std::atomic<uint64_t> d_peak_backlog = 0;
     std::chrono::steady_clock::time_point d_next_warning;

@@ -1,4 +1,6 @@
-// CUDA-Q's `dem_chunks`: a model as a chain of phases, one of which may repeat.
+// This file expands CUDA-Q's `dem_chunks` into flat matrices. That section gives an error model as
+// a sequence of chunks, one for each round. Each distinct chunk is a phase, and one phase may
+// repeat. The detectors that two neighbouring chunks share are a seam.
 
 #include "config/config.h"
 #include "model/limits.h"
@@ -11,14 +13,16 @@
 namespace gr::qec::service {
 namespace {
 
+/// One phase's errors. Its matrices have a column for each of them.
 struct chunk {
     position where;
     std::vector<double> priors;
-    /// The rows that it shares with the chunk before, and with the chunk after.
+    /// The detector rows that it shares with the chunk before it, and with the chunk after it.
     index_rows incoming;
     index_rows outgoing;
     index_rows observables;
 
+    /// Returns its size in priors, rows and indices, which counts against the limit on expansion.
     size_t num_entries() const {
         size_t count = priors.size();
         for (const index_rows* rows : {&incoming, &outgoing, &observables})
@@ -28,11 +32,13 @@ struct chunk {
     }
 };
 
+/// The names by which `seam_specs` refers to a chunk's outgoing and incoming rows.
 struct seam_names {
     std::string outgoing;
     std::string incoming;
 };
 
+/// Reads a sparse matrix, and refuses a row that has an index twice. An absent matrix has no rows.
 index_rows rows_without_repeats(const std::optional<yaml_field>& matrix, size_t num_faults) {
     if (!matrix)
         return {};
@@ -43,6 +49,7 @@ index_rows rows_without_repeats(const std::optional<yaml_field>& matrix, size_t 
     return rows;
 }
 
+/// Reads a chunk's incoming and outgoing rows from its list `seam_specs`.
 void read_seam_specs(const yaml_field& list, const seam_names& seam, chunk& into) {
     std::set<std::string> seen;
     for (const yaml_field& seam_spec : list.items()) {
@@ -66,6 +73,7 @@ void read_seam_specs(const yaml_field& list, const seam_names& seam, chunk& into
     }
 }
 
+/// Reads a phase's `spec`. An H_sparse in it serves as both the incoming and the outgoing rows.
 chunk read_chunk(const yaml_field& spec, const seam_names& seam) {
     spec.allow_only({"num_faults", "error_rates", "H_sparse", "O_sparse", "seam_specs"});
     const size_t num_faults = spec.at("num_faults").integer(1, limits::errors.max);
@@ -87,11 +95,14 @@ chunk read_chunk(const yaml_field& spec, const seam_names& seam) {
     return result;
 }
 
+/// The names of the phases in their order, and that of the one that repeats, if any does.
 struct chain {
     std::vector<std::string> names;
     std::optional<std::string> repeated;
 };
 
+/// Reads `connections`, which must link the phases into one chain with at most one self-loop. A
+/// single phase needs no connection.
 chain read_chain(const yaml_field& chunks, const std::map<std::string, chunk>& phases) {
     const std::optional<yaml_field> list = chunks.find("connections");
     chain result;
@@ -127,7 +138,7 @@ chain read_chain(const yaml_field& chunks, const std::map<std::string, chunk>& p
     return result;
 }
 
-/// The chunks in their order, with the repeated one filling up `num_rounds`.
+/// Returns the chunk of each round, with the repeating phase filling the chain up to `num_rounds`.
 std::vector<const chunk*> unrolled(const yaml_field& chunks,
                                    const std::map<std::string, chunk>& phases, size_t max_entries,
                                    std::vector<std::string>& warnings) {
@@ -157,6 +168,7 @@ std::vector<const chunk*> unrolled(const yaml_field& chunks,
     return rounds;
 }
 
+/// Adds `rows` to a larger matrix as a block whose corner is at `first_row` and `first_column`.
 void add_shifted(const index_rows& rows, uint32_t first_column, index_rows& into,
                  size_t first_row) {
     into.resize(std::max(into.size(), first_row + rows.size()));
@@ -181,6 +193,8 @@ void expand_chunks(const yaml_field& chunks, size_t max_entries, decoder_config&
     }
     const std::vector<const chunk*> rounds = unrolled(chunks, phases, max_entries, warnings);
 
+    // Each chunk adds its own columns. Its incoming rows overlay the previous chunk's outgoing
+    // ones.
     flat_matrices& flat = into.flat.emplace();
     const size_t rows_per_seam = (rounds.size() > 1 ? rounds[1] : rounds[0])->incoming.size();
     for (size_t index = 0; index < rounds.size(); ++index) {
@@ -204,6 +218,7 @@ void expand_chunks(const yaml_field& chunks, size_t max_entries, decoder_config&
         flat.priors.insert(flat.priors.end(), round.priors.begin(), round.priors.end());
         flat.num_errors = flat.priors.size();
     }
+    // A detector compares a measurement with the one a round earlier, except in the first round.
     index_rows& measurements = into.measurements.emplace();
     for (uint32_t detector = 0; detector < flat.checks.size(); ++detector)
         measurements.push_back(

@@ -1,3 +1,7 @@
+// This file parses the decoding server's YAML into a server_config. It checks the keys, their types
+// and the sizes of the matrices, and refuses a fault with its file, line and key. What depends on a
+// model's file or on a decoder's parameters is checked later, when the decoder is built.
+
 #include "config/config.h"
 
 #include "model/limits.h"
@@ -10,14 +14,16 @@
 namespace gr::qec::service {
 namespace {
 
+/// The keys that give a model in CUDA-Q's flat form.
 constexpr const char* flat_keys[] = {"block_size", "syndrome_size", "H_sparse", "O_sparse",
                                      "D_sparse"};
 
-/// A key that CUDA-Q writes out though it is not set.
+/// Returns whether a key is absent, 0 or an empty list, as CUDA-Q writes the keys that are not set.
 bool is_blank(const std::optional<yaml_field>& value) {
     return !value || (value->is_list() ? value->items().empty() : value->text() == "0");
 }
 
+/// Reads D_sparse, which lists for each detector the measurements whose parity it is.
 index_rows read_measurements(const yaml_field& matrix) {
     index_rows rows = matrix.rows(limits::measurements.max, "the most measurements");
     for (size_t row = 0; row < rows.size(); ++row)
@@ -26,6 +32,7 @@ index_rows read_measurements(const yaml_field& matrix) {
     return rows;
 }
 
+/// Reads a model in the flat form, and checks its matrices against the two declared sizes.
 void read_flat(const yaml_field& entry, decoder_config& into) {
     const int64_t num_errors = entry.at("block_size").integer(1, limits::errors.max);
     const size_t num_detectors = entry.at("syndrome_size").integer(1, limits::detectors.max);
@@ -45,6 +52,8 @@ void read_flat(const yaml_field& entry, decoder_config& into) {
     }
 }
 
+/// Checks that a decoder has exactly one source for its model, and reads it unless it is a file.
+/// `into` must already have the entry's other keys.
 void read_model(const yaml_field& entry, const config_limits& bounds, decoder_config& into,
                 std::vector<std::string>& warnings) {
     std::optional<yaml_field> chunks = entry.find("dem_chunks");
@@ -81,6 +90,7 @@ void read_model(const yaml_field& entry, const config_limits& bounds, decoder_co
                                                  count, into.flat->observables.size())));
 }
 
+/// Reads a custom argument that is a list of equally long lists, and concatenates them.
 void read_rows_argument(const yaml_field& value, const std::string& name, decoder_config& into) {
     std::vector<double> all;
     for (const yaml_field& row : value.items()) {
@@ -96,6 +106,8 @@ void read_rows_argument(const yaml_field& value, const std::string& name, decode
     into.arguments[name] = std::move(all);
 }
 
+/// Reads a map of custom arguments, and puts `prefix` before each name. A nested map's keys get its
+/// name and a dot as their prefix. Scalars stay text, since only the decoder knows their types.
 void read_arguments(const yaml_field& map, const std::string& prefix, decoder_config& into) {
     constexpr size_t max_keys = 256;
     for (const auto& [key, value] : map.entries()) {
@@ -117,6 +129,8 @@ void read_arguments(const yaml_field& map, const std::string& prefix, decoder_co
     }
 }
 
+/// Reads the section `windows`, which turns windows on even if it is empty. Its keys are checked
+/// later.
 void read_windows(const yaml_field& map, decoder_config& into) {
     parameter_map& keys = into.windows.emplace();
     if (map.is_null())
@@ -127,7 +141,8 @@ void read_windows(const yaml_field& map, decoder_config& into) {
     }
 }
 
-/// One device, or a mesh as text or as a list.
+/// Reads a device or a mesh. A mesh that is written as a list is returned with commas between its
+/// members.
 std::string read_placement(const yaml_field& value) {
     if (!value.is_list())
         return value.text();
@@ -139,6 +154,7 @@ std::string read_placement(const yaml_field& value) {
     return fmt::format("{}", fmt::join(members, ","));
 }
 
+/// Reads one entry of the list `decoders`.
 decoder_config read_decoder(const yaml_field& entry, const config_limits& bounds,
                             std::vector<std::string>& warnings) {
     entry.allow_only({"id", "type", "dispatch", "cuda_device_id", "block_size", "syndrome_size",
@@ -175,6 +191,7 @@ decoder_config read_decoder(const yaml_field& entry, const config_limits& bounds
     return result;
 }
 
+/// Reads a transport's `provider` and `args`. An empty provider counts as none.
 provider_config read_provider(const yaml_field& section) {
     provider_config result{.where = section};
     if (const auto name = section.find("provider"); name && !name->text().empty())
@@ -208,6 +225,7 @@ server_config parse_config(const std::string& text, const std::string& file,
         if (const auto [first, is_new] = lines.emplace(read.id, read.at("id").line); !is_new)
             read.at("id").refuse(fmt::format("{} is taken, in line {}", read.id, first->second));
     }
+    // The top-level device is the default for the decoders that name none.
     if (const auto common = top.find("device")) {
         const std::string placement = read_placement(*common);
         for (decoder_config& item : result.decoders)

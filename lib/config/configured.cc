@@ -1,3 +1,7 @@
+// This file turns one decoder's entry in the server's configuration into a served decoder. It reads
+// the model, applies CUDA-Q's defaults where the entry is in CUDA-Q's form, chooses the device, and
+// reports each refusal at the line of the key that caused it.
+
 #include "config/configured.h"
 
 #include "decode/api/model_parameters.h"
@@ -12,7 +16,7 @@
 namespace gr::qec::service {
 namespace {
 
-/// What CUDA-Q knows of the configured type. Nothing is known of "auto" and of plug-ins.
+/// Returns how the entry's type relates to CUDA-Q's decoders. For "auto" and plug-ins, it is empty.
 decode::cudaq_profile cudaq_profile_of(const decoder_config& config) {
     const decode::decoder_type* kind = decode::find_decoder(config.type);
     return kind != nullptr ? kind->cudaq
@@ -20,6 +24,8 @@ decode::cudaq_profile cudaq_profile_of(const decoder_config& config) {
                                                        config.type == service::sliding_window_name};
 }
 
+/// Returns the entry's model, from its file or its matrices. For a decoder that CUDA-Q also has,
+/// matrices get CUDA-Q's default prior, and any priors of their own go into error_rate_vec instead.
 model model_of(const decoder_config& config) {
     const auto beside_config = [&](const std::string& path) {
         return (std::filesystem::absolute(config.where.file).parent_path() / path).string();
@@ -28,7 +34,7 @@ model model_of(const decoder_config& config) {
         return model::from_dem_file(beside_config(*config.dem));
     if (config.circuit) {
         model result = model::from_circuit(circuit::from_file(beside_config(*config.circuit)));
-        result.num_errors(); // so that a circuit with no error model is refused here
+        result.num_errors(); // This refuses a circuit that has no error model.
         return result;
     }
     const decode::cudaq_profile cudaq = cudaq_profile_of(config);
@@ -39,7 +45,8 @@ model model_of(const decoder_config& config) {
                                     : flat.priors);
 }
 
-/// All but the decoder's maps that were left empty.
+/// Returns the entry's custom arguments, without those of the decoder's nested maps that were left
+/// empty.
 parameter_map arguments_of(const decoder_config& config, const decode::factory& kind) {
     parameter_map arguments = config.arguments;
     for (const decode::parameter_spec& spec : kind.parameters) {
@@ -52,6 +59,7 @@ parameter_map arguments_of(const decoder_config& config, const decode::factory& 
     return arguments;
 }
 
+/// Opens the entry's device, or each member of its mesh.
 std::vector<gpu::device*> members_of(const decoder_config& config) {
     return blaming(config, config.device ? "device" : "cuda_device_id", [&] {
         return gpu::open_members(config.cuda_device_id
@@ -121,6 +129,7 @@ build(const decoder_config& config, const configured_decoder& loaded, device_loa
     service::decoder_setup setup = loaded.setup;
     setup.device = std::ranges::min(members_of(config), {},
                                     [&](const gpu::device* device) { return loads[device]; });
+    // Work out which key to cite if the decoder is refused.
     const bool has_wrong_dispatch = setup.where != service::dispatch::host &&
                                     (service::has_windows(setup) || !loaded.kind->runs_on_cuda);
     const bool has_no_scheduler =

@@ -1,33 +1,38 @@
+// This file turns one decoder's entry in the server's configuration into a served decoder, in two
+// steps: loading reads its model and needs no device, and building plans it on one. Both throw
+// std::invalid_argument with the position of the key that is at fault.
+
 #pragma once
 
 #include "config/config.h"
 #include "config/cudaq_export.h"
 #include "service/served_decoder.h"
 
-// From a decoder's configuration to the decoder. What is wrong is refused with its position.
-
 namespace gr::qec::service {
 
+/// A decoder's model and setup, which are ready to be built.
 struct configured_decoder {
     qec::model model;
-    /// Null for a sliding_window.
+    /// The type of decoder that the entry names. It is null for a sliding_window.
     const decode::decoder_type* kind;
-    /// All but the device.
+    /// It is complete except for the device.
     service::decoder_setup setup;
 };
 
-/// Reads the files that it names, which are relative to the configuration's folder. Adds a warning
-/// for each argument that changes nothing.
+/// Reads the entry's model, whose path is relative to the configuration's folder, and works out its
+/// setup. It adds a warning for each argument that has no effect.
 configured_decoder load(const decoder_config& config, std::vector<std::string>& warnings);
 
-/// How many decoders each device has been given.
+/// The number of decoders that have been built on each device.
 using device_loads = std::map<const gpu::device*, size_t>;
 
-/// Of a mesh, it takes the member that has the fewest.
+/// Plans the decoder on the entry's device, and counts it in `loads`. If the entry names a mesh, it
+/// takes the member that has the fewest decoders.
 std::shared_ptr<service::served_decoder>
 build(const decoder_config& config, const configured_decoder& loaded, device_loads& loads);
 
-/// Runs the step, and gives what it refuses the position of the argument at fault, or else this.
+/// Returns `step()`, and adds a position to what that refuses. A bad_parameter gets the position of
+/// its parameter, and any other std::invalid_argument gets that of `key`.
 template <class Step>
 auto blaming(const decoder_config& config, const std::string& key, Step step) {
     try {

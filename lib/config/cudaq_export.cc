@@ -1,3 +1,7 @@
+// This file exports a server's configuration as the flat YAML that CUDA-Q's server reads. Models in
+// files or in chunks become the matrices H_sparse, O_sparse and D_sparse. A setting that CUDA-Q
+// lacks is left out with a warning if it changes no answer, and is refused otherwise.
+
 #include "config/cudaq_export.h"
 
 #include "config/configured.h"
@@ -15,19 +19,23 @@
 namespace gr::qec::service {
 namespace {
 
-/// A decoder as CUDA-Q takes it.
+/// A decoder in the form that CUDA-Q takes.
 struct flat_decoder {
     flat_matrices flat;
+    /// The measurements whose parity is each detector, which become D_sparse.
     index_rows measurements;
     parameter_map arguments;
     /// The arguments that are written as rows with an entry for each error.
     std::vector<std::string> per_error_rows;
 };
 
+/// Throws std::invalid_argument, which says why the key at that position cannot be exported.
 [[noreturn]] void refuse_export(const position& where, std::string_view why) {
     where.refuse(fmt::format("cannot be exported: {}", why));
 }
 
+/// Fills empty matrices with a column for each of `errors`, and a row for each of the model's
+/// detectors and observables.
 void set_matrices(const error_model& model, const mechanisms& errors, flat_matrices& into) {
     into.num_errors = errors.size();
     into.priors = errors.probabilities;
@@ -38,6 +46,8 @@ void set_matrices(const error_model& model, const mechanisms& errors, flat_matri
             .emplace_back(targets[target].begin(), targets[target].end());
 }
 
+/// Returns D_sparse for those of the model's detectors. It refuses, at `source`, a detector that is
+/// 1 when all measurements are 0.
 index_rows measurements_of(const configured_decoder& loaded, const std::vector<uint32_t>& detectors,
                            const position& source) {
     const std::optional<detector_matrix>& matrix = loaded.setup.measurements;
@@ -56,7 +66,8 @@ index_rows measurements_of(const configured_decoder& loaded, const std::vector<u
             row.assign(parities.rows[detector].begin(), parities.rows[detector].end());
             std::erase_if(row, [&](uint32_t bit) { return bit >= count; });
         }
-        // Repeats cancel. CUDA-Q takes no empty row, and ends a volume at the highest index.
+        // CUDA-Q takes no empty row, and takes the highest index as a shot's last measurement. An
+        // index that is listed twice cancels, so such pairs meet both rules and change no detector.
         if (row.empty())
             row = {0, 0};
         has_last = has_last || std::ranges::count(row, count - 1) > 0;
@@ -66,6 +77,8 @@ index_rows measurements_of(const configured_decoder& loaded, const std::vector<u
     return rows;
 }
 
+/// Converts a decoder whose model is a circuit or an error model's file. Its basis and its error
+/// rates are applied to the matrices.
 flat_decoder flatten_model_file(const decoder_config& config, const configured_decoder& loaded,
                                 const decode::parameter_set& parameters) {
     const position& source = config.at(config.dem ? "dem" : "circuit");
@@ -103,7 +116,8 @@ flat_decoder flatten_model_file(const decoder_config& config, const configured_d
     return result;
 }
 
-/// Refuses what CUDA-Q has no key for.
+/// Refuses the settings that CUDA-Q lacks and that change answers, and warns of those that are left
+/// out. Returns the decoder's checked parameters.
 decode::parameter_set check_exportable(const decoder_config& config,
                                        const decode::decoder_type& kind,
                                        const parameter_map& arguments,
@@ -137,7 +151,8 @@ decode::parameter_set check_exportable(const decoder_config& config,
     return parameters;
 }
 
-/// Refuses what a server would, but for what depends on this machine.
+/// Builds the decoder on the host and discards it. That refuses what our server would, apart from
+/// what depends on this machine's devices.
 void build_on_host(decoder_config config, configured_decoder loaded,
                    const decode::decoder_type& kind) {
     config.cuda_device_id.reset();
@@ -167,6 +182,7 @@ void adapt_arguments(const decoder_config& config, const decode::decoder_type& k
     }
 }
 
+/// Checks and converts any decoder but a sliding_window.
 flat_decoder flatten_decoder(const decoder_config& config, const configured_decoder& loaded,
                              std::vector<std::string>& warnings) {
     const decode::parameter_set parameters =
@@ -180,7 +196,8 @@ flat_decoder flatten_decoder(const decoder_config& config, const configured_deco
     return result;
 }
 
-/// Its inner decoder is checked and fitted as if it stood in the window's place.
+/// Checks and converts a sliding_window. Its inner decoder is checked and adapted as if the entry
+/// named that decoder directly.
 flat_decoder flatten_sliding_window(const decoder_config& config, const configured_decoder& loaded,
                                     std::vector<std::string>& warnings) {
     if (!config.flat)
@@ -209,6 +226,7 @@ flat_decoder flatten_sliding_window(const decoder_config& config, const configur
     return result;
 }
 
+/// Writes a key and a sparse matrix in CUDA-Q's form, in which -1 ends each row's indices.
 void write_rows(YAML::Emitter& out, const char* key, const index_rows& rows) {
     out << key << YAML::Flow << YAML::BeginSeq;
     for (const std::vector<uint32_t>& row : rows) {
@@ -219,6 +237,7 @@ void write_rows(YAML::Emitter& out, const char* key, const index_rows& rows) {
     out << YAML::EndSeq;
 }
 
+/// Writes an argument's value. If `row_length` is not 0, a list is split into rows of that length.
 void write_value(YAML::Emitter& out, const parameter_value& value, size_t row_length) {
     const auto* numbers = std::get_if<std::vector<double>>(&value);
     if (numbers == nullptr) {
@@ -236,6 +255,8 @@ void write_value(YAML::Emitter& out, const parameter_value& value, size_t row_le
     out << YAML::EndSeq;
 }
 
+/// Writes `decoder_custom_args`, and turns dotted names back into nested maps. The names are
+/// sorted, so each map's keys are adjacent.
 void write_arguments(YAML::Emitter& out, const flat_decoder& decoder) {
     out << "decoder_custom_args" << YAML::BeginMap;
     std::vector<std::string> open_maps;
@@ -258,6 +279,7 @@ void write_arguments(YAML::Emitter& out, const flat_decoder& decoder) {
         out << YAML::EndMap;
 }
 
+/// Loads and converts one decoder, and writes its entry.
 void write_decoder(YAML::Emitter& out, const decoder_config& config,
                    std::vector<std::string>& warnings) {
     const configured_decoder loaded = load(config, warnings);
@@ -277,6 +299,7 @@ void write_decoder(YAML::Emitter& out, const decoder_config& config,
     out << YAML::EndMap;
 }
 
+/// Writes a transport's keys into the map that is open.
 void write_provider(YAML::Emitter& out, const provider_config& provider) {
     if (provider.name)
         out << "provider" << *provider.name;

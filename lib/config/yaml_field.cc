@@ -1,3 +1,7 @@
+// This file reads YAML values strictly, on top of yaml-cpp. It refuses what that library would pass
+// over in silence, such as repeated keys and further documents, and gives every refusal a file, a
+// line and a key.
+
 #include "config/yaml_field.h"
 
 #include "model/io/file.h"
@@ -16,7 +20,7 @@
 namespace gr::qec::service {
 namespace {
 
-/// Notes the line of a document's first value.
+/// A handler of parser events that notes the line of the first value that it is shown.
 struct content_finder final : YAML::EventHandler {
     using mark = const YAML::Mark&;
     using text = const std::string&;
@@ -36,7 +40,8 @@ struct content_finder final : YAML::EventHandler {
     void OnMapEnd() override {}
 };
 
-/// YAML::Load() would leave them unread, and YAML::LoadAll() never ends on a stray comma.
+/// Refuses a text that has anything after its first document. YAML::Load() would leave that unread,
+/// and YAML::LoadAll() never ends on a stray comma.
 void refuse_later_documents(const std::string& text, const std::string& file) {
     constexpr int max_empty_documents = 16;
     std::istringstream input(text);
@@ -50,7 +55,7 @@ void refuse_later_documents(const std::string& text, const std::string& file) {
                 "there is more after the configuration's end: look for '---' or a wrong indent");
 }
 
-/// The number of the first line for which that holds.
+/// Returns the number, counted from 1, of the first line for which the predicate holds.
 std::optional<int> first_line(const std::string& text, bool (*holds)(std::string_view)) {
     std::istringstream lines(text);
     std::string line;
@@ -60,7 +65,8 @@ std::optional<int> first_line(const std::string& text, bool (*holds)(std::string
     return std::nullopt;
 }
 
-/// As text that was copied from a web page has. Comments and quoted text may.
+/// Returns whether a line has a no-break space (U+00A0), as text that was copied from a web page
+/// often does. One that follows a quote or the start of a comment does not count.
 bool has_no_break_space(std::string_view line) {
     return line.find("\xc2\xa0") < line.find_first_of("#'\"");
 }
@@ -70,6 +76,7 @@ bool is_indented_with_a_tab(std::string_view line) {
     return first != std::string::npos && line.find('\t') < first;
 }
 
+/// Returns a value as an error message shows it: the start of a scalar in quotes, or else its type.
 std::string describe(const YAML::Node& node) {
     return node.IsScalar()     ? fmt::format("'{}'", excerpt(node.Scalar()))
            : node.IsMap()      ? "a map"
@@ -77,6 +84,8 @@ std::string describe(const YAML::Node& node) {
                                : "nothing";
 }
 
+/// Returns a scalar's value if all of it is a finite number of that type. It may start with "+",
+/// and an integer may be hexadecimal.
 template <class Number>
 std::optional<Number> number_in(const YAML::Node& node) {
     if (!node.IsScalar())
@@ -99,6 +108,8 @@ std::optional<Number> number_in(const YAML::Node& node) {
     return number;
 }
 
+/// Returns the position with its line changed to the node's, unless the node is null or has no
+/// line.
 position at_line_of(position from, const YAML::Node& node) {
     if (!node.Mark().is_null() && !node.IsNull())
         from.line = node.Mark().line + 1;

@@ -1,3 +1,24 @@
+// This file is the state machine of a served decoder, which answers CUDA-Q's three calls. It is
+// host/device logic: a host thread or a whole thread block runs the same code.
+//
+// A volume, in CUDA-Q's word, is all the measurements of one shot. A client sends it in any number
+// of enqueues, fetches the accumulated corrections with a get, and starts afresh with a reset. The
+// decoder is in one of these states:
+//
+//     collecting    It starts here, and waits for the rest of a volume. A get replies not_ready.
+//                   The enqueue that completes the volume decodes it, and XORs the predicted
+//                   flips into the corrections, which leads to result_ready.
+//     result_ready  A get returns the corrections, and acts as a reset if its flag says so. An
+//                   enqueue starts the next volume, whose flips add to the same corrections.
+//     failed        An enqueue was malformed or overran the volume, or decoding failed. Enqueued
+//                   bits are discarded, and a get replies internal_error.
+//     dropped       An enqueue's counter was out of sequence. Enqueued bits are discarded, and a
+//                   get replies syndromes_dropped.
+//
+// A reset leads from any state to collecting, with zeroed corrections. Each enqueue adds its bits
+// to the detectors at once, so the last one has little to do but decode. docs/server.md has the
+// status of each call in each state.
+
 #pragma once
 
 #include "decode/api/results.h"
@@ -11,54 +32,62 @@
 #include <gnuradio/qec/gpu/detail/warp.h>
 #include <gnuradio/qec/service/decoder_counts.h>
 
-// A decoder's states, and what each call does to them, for a host thread or a thread block.
-// docs/server.md has the table.
-
 namespace gr::qec::service {
 
+/// The states that the top of this file describes.
 enum class phase : uint32_t { collecting, result_ready, failed, dropped };
 
-/// All zeros as a run starts.
+/// What a decoder remembers between calls. It is all zeros when a run starts.
 struct decoder_state {
-    /// Held for the whole of a call, since any ring may bring one.
+    /// A spin lock that is held for the whole of a call, since calls may come from several rings.
     uint32_t lock;
     phase current_phase;
-    /// Of the volume that is being collected.
+    /// The number of bits of the current volume that have arrived.
     uint32_t num_bits;
-    /// No enqueue has come since a reset, or a get with one.
+    /// Whether the next enqueue's counter may be 0, because none has come since the last reset.
     bool may_restart;
+    /// The counter that the next enqueue should have, if counters are checked.
     uint64_t next_counter;
-    /// Set while another kernel has a volume, whose outcome the next call takes in. See cores.h.
+    /// It is set once another kernel has taken a volume to decode, and points to a word that is odd
+    /// until the outcome is there. The next call waits for that. See decode/device_decoders.h.
     const uint32_t* pending_decode;
+    /// The decoder's own copy of its counts, so that it never reads the published ones back.
     decoder_counts counts;
 };
 
 using decode::unfinished;
 
+/// Points to a served decoder's state and tables, and runs the calls on them. It owns nothing, and
+/// is copied into kernels. All threads of a block must call a function that takes a gpu::team, and
+/// only one thread may call any other.
 struct decoder_view {
     decoder_state* state;
+    /// The packed detection events of the current volume, as far as it has arrived.
     uint8_t* detectors;
-    /// The decoder's outputs for one volume: the status, then the observables.
+    /// The decoder's outputs for one volume: a status byte, and then the packed observables.
     uint8_t* outcome;
+    /// The XOR of the observables of all volumes since the last reset, which a get returns.
     uint8_t* corrections;
-    /// In host memory.
+    /// A copy of the counts in host memory, which any thread may read while calls run.
     decoder_counts* published_counts;
     gpu::stop_view stop;
 
-    /// For each measurement, the detectors that it detectors_by_measurement. Null if it is that
-    /// detector itself.
+    /// For each measurement, the detectors that it flips. It is null if the enqueued bits are the
+    /// detectors themselves.
     util::csr_view detectors_by_measurement;
-    /// The detectors when all measurements are 0.
+    /// The packed values of the detectors when all measurements are 0.
     const uint8_t* offsets;
     uint32_t bits_per_volume;
     uint32_t detector_bytes;
     uint32_t num_observables;
 
-    /// A bit for each shot_status that makes the decoder fail.
+    /// Bit s is set if a volume whose shot_status is s makes the decoder fail.
     uint8_t failing_statuses;
+    /// Whether the counters of enqueues must be consecutive.
     bool checks_counter;
 
-    /// Its outputs are `outcome`, or the like elsewhere.
+    /// Returns a batch of one shot that reads the detectors at `shot`, and writes to `outputs`,
+    /// which is laid out as `outcome` is.
     QEC_HOST_DEVICE decode::batch shot_at(const uint8_t* shot, uint8_t* outputs) const {
         return {.num_shots = 1,
                 .detectors = shot,
@@ -66,11 +95,12 @@ struct decoder_view {
                 .status = outputs,
                 .stop = stop};
     }
+    /// Returns the batch that decodes the current volume into `outcome`.
     QEC_HOST_DEVICE decode::batch shot() const { return shot_at(detectors, outcome); }
     QEC_HOST_DEVICE size_t outcome_bytes() const { return 1 + util::item_bytes(num_observables); }
 
-    /// All but the end of an enqueue that completes a volume, for which it returns true. The caller
-    /// then decodes shot() and calls conclude().
+    /// Runs an enqueue, except for the decoding. If it completes a volume, this returns true with
+    /// the lock still held. The caller must then decode shot() and call finish_volume().
     QEC_HOST_DEVICE bool enqueue(ring::call& request, gpu::team block) const {
         if (!block.sync(block.rank == 0 && admit_enqueue(request)))
             return false;
@@ -96,7 +126,9 @@ struct decoder_view {
         return is_complete;
     }
 
-    /// For one thread, once all have finished decoding, or another kernel has taken the volume.
+    /// Ends the enqueue that completed a volume, and releases the lock. Call it once all threads
+    /// have finished decoding. If another kernel has taken the volume instead, pass the word that
+    /// is odd until it is done, and the next call will apply the outcome.
     QEC_HOST_DEVICE void finish_volume(const uint32_t* pending_decode = nullptr) const {
         count(&decoder_counts::decodes);
         state->num_bits = 0;
@@ -106,7 +138,9 @@ struct decoder_view {
         unlock();
     }
 
-    /// The loads pass by a GPU's first cache, since emptying that would delay the answer.
+    /// XORs the decoded observables into the corrections, or fails the decoder if the status says
+    /// so. The loads are volatile so that they bypass a GPU's L1 cache, since invalidating that
+    /// would delay the reply. The first few are issued together, so that their latencies overlap.
     QEC_HOST_DEVICE void apply_outcome() const {
         const volatile uint8_t* uncached = outcome;
         const uint32_t num_bytes = util::packed_bytes(num_observables);
@@ -127,6 +161,7 @@ struct decoder_view {
         state->current_phase = phase::result_ready;
     }
 
+    /// Runs a get, which replies with the corrections if they are ready.
     QEC_HOST_DEVICE void get(ring::call& request) const {
         if (!lock(request, &decoder_counts::gets))
             return;
@@ -143,6 +178,7 @@ struct decoder_view {
         unlock();
     }
 
+    /// Runs a reset, unless the request's frame was truncated.
     QEC_HOST_DEVICE void reset(ring::call& request) const {
         if (!lock(request, &decoder_counts::resets))
             return;
@@ -153,7 +189,8 @@ struct decoder_view {
         unlock();
     }
 
-    /// Any of the three. Returns what enqueue() does.
+    /// Runs any of the three calls. Like enqueue(), it returns true if the caller must now decode a
+    /// volume and call finish_volume().
     QEC_HOST_DEVICE bool serve(ring::call& request, gpu::team block) const {
         if (request.function_id == enqueue_id)
             return enqueue(request, block);
@@ -162,13 +199,15 @@ struct decoder_view {
         return false;
     }
 
+    /// Returns the header of a request's payload, which the caller has checked to be long enough.
     template <class Header>
     QEC_HOST_DEVICE static const Header& header_of(const ring::call& request) {
         return *reinterpret_cast<const Header*>(request.args);
     }
 
-    /// Also counts the call, and waits for the volumes before it. A holder that never returns fails
-    /// the call at the stop.
+    /// Takes the lock, counts the call, and waits for any volume that another kernel is decoding.
+    /// If `stop` is raised while another call holds the lock, it fails the request and returns
+    /// false.
     QEC_HOST_DEVICE bool lock(ring::call& request, uint64_t decoder_counts::*call_counter) const {
         constexpr uint32_t tries_per_stop_check = 1024;
         for (uint32_t tries = 1; !gpu::detail::try_lock(state->lock); ++tries) {
@@ -193,15 +232,18 @@ struct decoder_view {
         gpu::detail::release<gpu::detail::scope::device>(state->lock, 0);
     }
 
+    /// Adds 1 to one of the counts, and publishes it. The caller holds the lock.
     QEC_HOST_DEVICE void count(uint64_t decoder_counts::*counter) const {
         gpu::detail::store_relaxed(published_counts->*counter, ++(state->counts.*counter));
     }
 
+    /// Enters the state `failed` or `dropped`, and counts an error.
     QEC_HOST_DEVICE void fail(phase failure) const {
         state->current_phase = failure;
         count(&decoder_counts::errors);
     }
 
+    /// Discards the corrections and the partial volume, as a reset does.
     QEC_HOST_DEVICE void clear() const {
         for (uint32_t byte = 0; byte < util::packed_bytes(num_observables); ++byte)
             corrections[byte] = 0;
@@ -210,6 +252,7 @@ struct decoder_view {
         state->may_restart = true;
     }
 
+    /// Applies a measurement whose result is 1. Several threads may do so at once.
     QEC_HOST_DEVICE void flip_detectors_of(uint32_t measurement) const {
         if (detectors_by_measurement.starts == nullptr)
             return util::atomic_flip_bit(detectors, measurement);
@@ -218,7 +261,8 @@ struct decoder_view {
             util::atomic_flip_bit(detectors, detectors_by_measurement.entries[at]);
     }
 
-    /// A cut frame comes with a status.
+    /// Returns whether the payload is a valid enqueue. A truncated frame arrives with a status
+    /// other than `ok`.
     QEC_HOST_DEVICE static bool is_well_formed_enqueue(const ring::call& request) {
         if (request.status != status::ok || request.num_arg_bytes < sizeof(enqueue_head))
             return false;
@@ -227,7 +271,8 @@ struct decoder_view {
                util::packed_bytes(header.num_bits) <= request.num_arg_bytes - sizeof(enqueue_head);
     }
 
-    /// Notes the counter. They rise by one, or start again from 0 after a reset.
+    /// Records an enqueue's counter, and returns whether it was the expected one. Counters rise by
+    /// one, and may start again from 0 after a reset.
     QEC_HOST_DEVICE bool is_in_sequence(uint64_t counter) const {
         const bool follows = counter == state->next_counter || (counter == 0 && state->may_restart);
         state->may_restart = false;
@@ -235,7 +280,9 @@ struct decoder_view {
         return follows;
     }
 
-    /// Says whether the bits are to be added, and then keeps the lock.
+    /// Takes the lock and checks an enqueue. If its bits are to be added, this returns true with
+    /// the lock held. Otherwise it updates the status and the state, and returns false without the
+    /// lock.
     QEC_HOST_DEVICE bool admit_enqueue(ring::call& request) const {
         if (!lock(request, &decoder_counts::enqueues))
             return false;
@@ -246,7 +293,7 @@ struct decoder_view {
             const auto& header = header_of<enqueue_head>(request);
             const bool follows = !checks_counter || is_in_sequence(header.counter);
             if (state->current_phase == phase::failed || state->current_phase == phase::dropped) {
-                // The bits are dropped.
+                // The bits are discarded, and the enqueue still succeeds.
             } else if (!follows) {
                 request.status = status::syndromes_dropped;
                 fail(phase::dropped);
@@ -260,6 +307,7 @@ struct decoder_view {
         return false;
     }
 
+    /// Returns the status that a get would have in the current state. It changes nothing.
     QEC_HOST_DEVICE int32_t status_of_get(const ring::call& request) const {
         if (request.status != status::ok || request.num_arg_bytes < get_bytes ||
             header_of<get_header>(request).num_bits <= 0)

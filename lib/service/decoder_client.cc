@@ -1,3 +1,7 @@
+// This file implements decoder_client, the blocking client of a decoding server. Enqueues and
+// resets are pipelined. Their replies are collected when a send finds no free slot, or when a get
+// waits for its own.
+
 #include "service/requests.h"
 #include "util/bits.h"
 
@@ -10,25 +14,31 @@
 
 namespace gr::qec {
 
+/// Holds a connection for each endpoint, and a session for each decoder that has been called.
 class decoder_client::impl {
 public:
     struct session;
 
+    /// The connection to one ring, which several decoders' sessions may share.
     struct connection {
         ring::caller caller;
-        /// Whose each open call is, and which function.
+        /// The session and the function id of each call that awaits its reply, oldest first.
         std::deque<std::pair<session*, uint32_t>> unanswered;
     };
 
+    /// What the client remembers about one decoder.
     struct session {
         connection* via;
         service::request_writer requests;
+        /// The sequence number of the next enqueue.
         uint64_t counter = 0;
-        /// The first that was not 0, since the last get or reset.
+        /// The first status other than 0 since the last get or reset.
         int32_t status = 0;
+        /// The result of the latest get.
         std::vector<uint8_t> corrections;
     };
 
+    /// Connects to all endpoints at once, so that a bad one is reported here.
     impl(std::string endpoint, decoder_client_options options)
         : d_endpoint(std::move(endpoint)), d_options(std::move(options)) {
         if (!(d_options.timeout > 0))
@@ -38,6 +48,7 @@ public:
             connection_to(listed);
     }
 
+    /// Returns the decoder's session, which is made on first use.
     session& session_of(uint32_t decoder) {
         if (const auto found = d_sessions.find(decoder); found != d_sessions.end())
             return found->second;
@@ -48,6 +59,7 @@ public:
             .first->second;
     }
 
+    /// Sends a request, and collects replies for as long as there is no free slot.
     void send(session& from, const ring::caller::request& request) const {
         while (!from.via->caller.try_send(request))
             poll(*from.via);
@@ -55,6 +67,8 @@ public:
         from.via->unanswered.emplace_back(&from, request.function_id);
     }
 
+    /// Passes one reply to its session, or backs off if none has arrived. Throws std::runtime_error
+    /// after the timeout, and whatever `while_waiting` throws.
     void poll(connection& via) const {
         const auto reply = via.caller.try_receive();
         if (reply) {
@@ -73,6 +87,7 @@ public:
     }
 
 private:
+    /// Returns the connection to an endpoint, which is opened on first use.
     connection& connection_to(const std::string& endpoint) {
         if (const auto found = d_connections.find(endpoint); found != d_connections.end())
             return found->second;

@@ -1,3 +1,7 @@
+// This file compiles the CUDA kernels that serve a decoder's enqueue, get and reset calls: the
+// nodes of graphs, and the dispatchers' persistent kernels with and without a device decoder
+// inside.
+
 #include "decode/bp/half2/decoder.cuh"
 #include "gpu/cuda/launch.cuh"
 #include "service/device_calls.h"
@@ -12,6 +16,8 @@ template void for_team(queue&, const after_decoding&);
 
 namespace detail {
 
+/// The body of a dispatcher's kernel that leaves decoding to graphs. The graph scheduler is the
+/// variant that launches them itself.
 template <bool LaunchesGraphs>
 using loop_without_decoder =
     ring::detail::device_loop<LaunchesGraphs, get_call, reset_call, deferring_enqueue>;

@@ -1,3 +1,8 @@
+// This file has the function objects with which a device runs a served decoder's enqueue, get and
+// reset calls. Some run inside a dispatcher's persistent kernel, and the others are nodes of
+// graphs. A volume is all the measurements of one shot, and the enqueue that completes it must
+// decode it.
+
 #pragma once
 
 #include "decode/device_decoders.h"
@@ -5,26 +10,27 @@
 
 #include <gnuradio/qec/ring/device_functions.h>
 
-// The calls as a device runs them: in a dispatcher's kernel, and as the nodes of graphs.
-
 namespace gr::qec::service {
 
+/// Runs a get on one thread of a dispatcher's kernel.
 struct get_call {
     decoder_view decoder;
 
-    /// Taking the lock empties a GPU's first cache, so the view is copied before.
+    /// Taking the lock invalidates a GPU's L1 cache, so the view is copied out of memory first.
     QEC_HOST_DEVICE void operator()(ring::call& request) const {
         decoder_view(decoder).get(request);
     }
 };
 
+/// Runs a reset on one thread of a dispatcher's kernel.
 struct reset_call {
     decoder_view decoder;
 
     QEC_HOST_DEVICE void operator()(ring::call& request) const { decoder.reset(request); }
 };
 
-/// Decodes on the dispatcher's own block.
+/// Runs an enqueue on a dispatcher's thread block, which also decodes a complete volume by calling
+/// the device decoder. If that hands the volume to another kernel, the enqueue is answered at once.
 template <class DeviceDecoder>
 struct decoding_enqueue {
     static constexpr unsigned num_threads = DeviceDecoder::num_threads;
@@ -50,11 +56,13 @@ struct decoding_enqueue {
     }
 };
 
+/// The body of a dispatcher's kernel that serves all three calls with that device decoder.
 template <class DeviceDecoder>
 using decoding_loop =
     ring::detail::device_loop<false, get_call, reset_call, decoding_enqueue<DeviceDecoder>>;
 
-/// Leaves a complete volume to a graph.
+/// Runs an enqueue on a dispatcher's thread block, but defers the call if it completes a volume.
+/// The dispatcher then launches a graph, which decodes it and ends with a finish_volume_node.
 struct deferring_enqueue {
     static constexpr unsigned num_threads = 128;
     decoder_view decoder;
@@ -65,8 +73,10 @@ struct deferring_enqueue {
     }
 };
 
+/// The functions of a dispatcher whose kernel contains no decoder.
 using calls_without_decoder = ring::device_functions<get_call, reset_call, deferring_enqueue>;
 
+/// The graph node that applies a decoded volume's outcome, and releases the decoder's lock.
 struct finish_volume_node {
     static constexpr unsigned num_threads = 1;
     decoder_view decoder;
@@ -74,16 +84,20 @@ struct finish_volume_node {
     QEC_HOST_DEVICE void operator()(gpu::team /*block*/) const { decoder.finish_volume(); }
 };
 
-/// For a graph that serves any call, and so runs the decoder whether or not a volume is complete.
-/// The decoder reads a copy of the detectors, which is empty unless one is.
+/// The arguments of the two nodes that surround the decoder in a graph that serves any call. The
+/// graph has no branches, so it runs the decoder whether or not a volume is complete. The decoder
+/// therefore works on staging buffers, and gets an empty syndrome unless a volume is complete.
 struct staged_call {
     decoder_view decoder;
     ring::call* request;
+    /// The staging buffers for the decoder's input, and for its status byte and observables.
     uint8_t* detectors;
     uint8_t* outcome;
+    /// The first node writes here whether the call completed a volume.
     bool* is_complete;
 };
 
+/// The first node, which runs the call and stages the decoder's input.
 struct before_decoding : staged_call {
     static constexpr unsigned num_threads = 128;
 
@@ -98,6 +112,7 @@ struct before_decoding : staged_call {
     }
 };
 
+/// The last node, which applies the staged outcome if the call completed a volume.
 struct after_decoding : staged_call {
     static constexpr unsigned num_threads = 1;
 

@@ -1,5 +1,7 @@
-// A decoder whose state is on its device. Its own ring serves it there, and a host thread through a
-// graph.
+// This file serves a decoder whose state is in its device's memory, as the dispatches
+// `device_graph` and `shared` need. Calls on the decoder's own ring run in the dispatcher's
+// persistent kernel or in graphs that the dispatcher launches. Calls from other rings arrive on a
+// host thread, which runs them through a graph of its own.
 
 #include "gpu/awaited_graph.h"
 #include "gpu/for_each.h"
@@ -11,7 +13,7 @@
 namespace gr::qec::service {
 namespace {
 
-/// Ties an owner's life to a site's.
+/// Keeps an object alive until the site's dispatcher stops, and returns it.
 template <class Owner>
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
 Owner& keep_alive(const ring::site& site, std::shared_ptr<Owner> owner) {
@@ -19,6 +21,7 @@ Owner& keep_alive(const ring::site& site, std::shared_ptr<Owner> owner) {
     return *owner;
 }
 
+/// Keeps a device decoder's own persistent kernels, if it has any, running during its lifetime.
 class running_device_decoder {
 public:
     explicit running_device_decoder(decode::core_holder& device_decoder)
@@ -30,7 +33,8 @@ public:
     ~running_device_decoder() {
         try {
             d_device_decoder.stop();
-        } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): its dispatcher has told
+        } catch (const std::exception&) { // NOLINT(bugprone-empty-catch)
+            // The dispatcher has already reported the device's failure.
         }
     }
 
@@ -38,7 +42,8 @@ private:
     decode::core_holder& d_device_decoder;
 };
 
-/// The memory of a graph that serves any call.
+/// Owns the staging buffers and the decoder's worker for a graph that serves any of the three
+/// calls.
 class call_graph {
 public:
     call_graph(const decoder_view& view, const decode::prepared& decoder)
@@ -49,6 +54,7 @@ public:
                                                       d_memory.zeros<uint8_t>(view.outcome_bytes()),
                                                       d_memory.zeros<bool>(1)} {}
 
+    /// Enqueues the graph's nodes, for capture. `request` is an address on the device.
     void record(gpu::queue& queue, ring::call* request) {
         d_staged.request = request;
         gpu::enqueue_team(queue, before_decoding{d_staged});
@@ -62,8 +68,11 @@ private:
     staged_call d_staged;
 };
 
+/// A served decoder whose state is on the device that decodes.
 class device_served final : public served_decoder {
 public:
+    /// If the decoder was to run inside the dispatcher's kernel, but has no device decoder that
+    /// fits there, this falls back to the graph scheduler.
     device_served(const model& model, decoder_setup setup, const decode::prepared& decoder)
         : served_decoder(model, std::move(setup), decoder, *decoder.device),
           d_host_call_graph(d_view, d_decoder),
@@ -104,7 +113,8 @@ public:
     }
 
 private:
-    /// Whether its core leaves a dispatcher enough shared memory, with slots of up to 4 KiB.
+    /// Returns whether the device decoder leaves enough shared memory for a dispatcher whose ring
+    /// has slots of up to 4 KiB.
     bool fits_beside_a_dispatcher() const {
         constexpr size_t declared_bytes = 1024;
         size_t bytes = ring::detail::scratch_bytes({.slot_bytes = 4096}) + declared_bytes;
@@ -114,13 +124,16 @@ private:
         return !d_state_device.is_cuda() || bytes <= d_state_device.properties().shared_bytes;
     }
 
-    /// What is longer runs past the volume, and is refused unread.
+    /// Returns the bytes of arguments that the call buffer holds. A longer enqueue overruns the
+    /// volume, and is refused without its bits being read.
     size_t arg_capacity() const {
         return sizeof(enqueue_head) +
                util::round_up<size_t>(util::packed_bytes(d_view.bits_per_volume), 8);
     }
     size_t result_capacity() const { return util::packed_bytes(d_view.num_observables); }
 
+    /// Runs a host thread's call on the device. It copies the call to the call buffer, runs the
+    /// graph, and copies the reply back.
     void serve_locked(ring::call& request) override {
         auto& copy = *reinterpret_cast<ring::call*>(d_call_buffer.host());
         const size_t result_offset = sizeof(ring::call) + arg_capacity();
@@ -135,11 +148,14 @@ private:
         std::copy_n(d_call_buffer.host() + result_offset, copy.num_result_bytes, request.result);
     }
 
+    /// Returns the enqueue for a host dispatcher, which launches a graph for every such call.
     ring::graph_function host_launched_enqueue(const ring::site& site) const {
         call_graph& graph = keep_alive(site, std::make_shared<call_graph>(d_view, d_decoder));
         return {[&graph](gpu::queue& queue, ring::call* request) { graph.record(queue, request); }};
     }
 
+    /// Returns the enqueue for the graph scheduler, which adds the bits in its own kernel and
+    /// launches a graph only to decode a complete volume.
     ring::device_function scheduler_enqueue(const ring::site& site) const {
         auto& worker = keep_alive<decode::worker>(site, d_decoder.plan->make_worker(1));
         ring::device_function action = calls_without_decoder::bind(deferring_enqueue{d_view});
@@ -150,6 +166,7 @@ private:
         return action;
     }
 
+    /// Returns one of the three calls for a dispatcher whose kernel contains the device decoder.
     ring::device_function persistent_kernel_call(uint32_t function, const ring::site& site) const {
         if (function == enqueue_id)
             keep_alive(site, std::make_shared<running_device_decoder>(*d_device_decoder));
@@ -157,6 +174,7 @@ private:
         const auto bind = [&]<class DeviceDecoder>(const DeviceDecoder& device_decoder) {
             action.loop =
                 gpu::detail::make_persistent_code<decoding_loop<DeviceDecoder>, util::with_cuda>();
+            // This is the function's position in the list of decoding_loop.
             action.index = function == get_id ? 0 : function == reset_id ? 1 : 2;
             action.object = function == enqueue_id
                                 ? ring::detail::bytes_of(
@@ -168,11 +186,14 @@ private:
         return action;
     }
 
+    /// The buffers of the graph that serves host threads, which bring the calls from other rings.
     call_graph d_host_call_graph;
-    /// A call, its arguments and its result.
+    /// Host memory that the device can reach. It holds that graph's call, arguments and result.
     gpu::shared_region d_call_buffer;
     uint8_t* const d_call_buffer_on_device;
+    /// That graph, ready to launch.
     gpu::awaited_graph d_serve_host_call;
+    /// It is null unless the decoder runs inside the dispatcher's kernel.
     std::unique_ptr<decode::core_holder> d_device_decoder;
 };
 

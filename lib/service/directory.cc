@@ -1,3 +1,6 @@
+// This file implements the directory of a flowgraph's served decoders. It gives each dispatcher the
+// functions for its own decoder, and routes the calls that host threads serve by decoder id.
+
 #include "service/directory.h"
 
 #include <fmt/format.h>
@@ -5,7 +8,7 @@
 namespace gr::qec::service {
 
 void directory::add(const std::shared_ptr<served_decoder>& decoder) {
-    // A start that GNU Radio refused leaves its decoders behind.
+    // A start that GNU Radio refused leaves its decoders registered, so one may be added again.
     std::weak_ptr<served_decoder>& registered = d_entries[decoder->setup().id].decoder;
     if (!registered.expired() && registered.lock() != decoder)
         throw std::invalid_argument(
@@ -22,6 +25,7 @@ void directory::serve(ring::call& request) {
         return;
     }
     std::atomic<uint32_t>& num_callers = found->second.num_callers;
+    // The first caller makes the decoder busy, which may raise the peak.
     if (num_callers++ == 0)
         for (uint32_t num_busy = ++d_num_busy, peak = d_max_busy;
              peak < num_busy && !d_max_busy.compare_exchange_weak(peak, num_busy);) {
@@ -45,6 +49,8 @@ directory::plans_for(const std::shared_ptr<served_decoder>& decoder, bool is_hos
     std::vector<ring::function_plan> plans;
     for (const char* name : {enqueue_name, get_name, reset_name}) {
         const uint32_t function = ring::function_id(name);
+        // With `shared`, the host dispatcher serves enqueues, and the device dispatcher the other
+        // two.
         if (setup.where != dispatch::shared || is_host_dispatcher == (function == enqueue_id)) {
             const ring::handler own_handler = decoder->on_own_ring(function);
             plans.push_back({.name = name,

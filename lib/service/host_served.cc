@@ -1,4 +1,6 @@
-// A decoder whose state is on the host. If it runs on a GPU, only complete volumes go there.
+// This file serves a decoder whose state is in host memory, as the dispatch `host` needs. The
+// calling thread collects a shot's measurements. If the decoder runs on a GPU, only complete shots
+// go there.
 
 #include "decode/run/shot_runner.h"
 #include "service/served_decoder.h"
@@ -6,6 +8,8 @@
 namespace gr::qec::service {
 namespace {
 
+/// A served decoder that collects detectors straight into its shot_runner's input, and decodes them
+/// within the enqueue that completes them.
 class host_served final : public served_decoder {
 public:
     host_served(const model& model, decoder_setup setup, const decode::prepared& decoder)

@@ -1,3 +1,6 @@
+// This file builds the payloads of a client's enqueue and get calls to a served decoder, and
+// explains the statuses of their replies.
+
 #include "service/requests.h"
 
 #include "util/bits.h"
@@ -25,6 +28,8 @@ ring::caller::request request_writer::enqueue(const uint8_t* bits, size_t first,
                               static_cast<int64_t>(count)};
     d_payload.resize(sizeof(header) + util::packed_bytes(count));
     std::memcpy(d_payload.data(), &header, sizeof(header));
+    // The bits may start within a byte. Shift them down, read no byte past the last bit, and leave
+    // the padding zero.
     const uint8_t* from = bits + first / 8;
     const unsigned shift = first % 8;
     for (size_t byte = 0; 8 * byte < count; ++byte) {

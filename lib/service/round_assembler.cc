@@ -1,3 +1,7 @@
+// This file turns a stream of raw measurements into rounds of detection events. Each detector is a
+// parity of recent measurements. Those are grouped into runs, in which consecutive measurements
+// flip consecutive detectors, so that a round takes a few XORs of 64-bit words.
+
 #include "service/round_assembler.h"
 
 #include "util/bits.h"
@@ -9,11 +13,12 @@
 namespace gr::qec::service {
 namespace {
 
-/// With any shift within a byte, this many fit a word.
+/// This many bits fit in a 64-bit word, at any offset within their first byte.
 constexpr uint32_t max_run_length = 56;
-/// The arrays of the two functions below have this much room after their last bit.
+/// The two functions below access whole words, so their arrays need this much padding at the end.
 constexpr size_t word_bytes = sizeof(uint64_t);
 
+/// XORs at most `max_run_length` bits into a packed row, from `first_bit` on.
 void xor_bits(uint8_t* row, size_t first_bit, uint64_t bits) {
     uint64_t word = 0;
     std::memcpy(&word, row + first_bit / 8, word_bytes);
@@ -21,6 +26,8 @@ void xor_bits(uint8_t* row, size_t first_bit, uint64_t bits) {
     std::memcpy(row + first_bit / 8, &word, word_bytes);
 }
 
+/// Returns `length` bits of a packed row, from `first_bit` on. The length is at most
+/// `max_run_length`.
 uint64_t bits_at(const uint8_t* row, size_t first_bit, uint32_t length) {
     uint64_t word = 0;
     std::memcpy(&word, row + first_bit / 8, word_bytes);
@@ -43,7 +50,8 @@ round_assembler::round_assembler(const round_model& rounds)
 
 std::vector<round_assembler::run> round_assembler::runs_of(const round_inputs& inputs) {
     std::vector<run> runs;
-    // Along a run, the bit plus the lookback stays the same.
+    // Along a run, the sum of the detector's bit and the lookback is constant. This maps each such
+    // sum to the index of its latest run.
     std::map<size_t, size_t> latest;
     for (uint32_t bit = 0; bit < inputs.lookbacks.size(); ++bit) {
         for (const uint32_t lookback : inputs.lookbacks[bit]) {
@@ -60,6 +68,8 @@ std::vector<round_assembler::run> round_assembler::runs_of(const round_inputs& i
 }
 
 void round_assembler::add(const uint8_t* bits, size_t count) {
+    // Measurements that no round will read again are dropped, but seldom, since that moves the
+    // rest.
     constexpr size_t slack = 1 << 15;
     if (d_num_consumed > 2 * d_max_lookback + slack) {
         const size_t old_bytes = (d_num_consumed - d_max_lookback) / 8;

@@ -1,3 +1,7 @@
+// This file implements what all served decoders share. It checks a setup, chooses and plans the
+// decoder, allocates the state behind the enqueue, get and reset calls, and serialises the calls
+// that host threads bring.
+
 #include "service/served_decoder.h"
 
 #include "decode/registry.h"
@@ -8,9 +12,11 @@
 namespace gr::qec::service {
 namespace {
 
+/// Returns a status's bit in decoder_view::failing_statuses.
 constexpr uint8_t bit_of(shot_status status) { return 1U << static_cast<unsigned>(status); }
 
-/// Sweep bits are taken as 0.
+/// Returns a row for each measurement, which lists the detectors that it flips. Sweep bits are
+/// taken as 0, and get no rows.
 util::csr_matrix detectors_by_measurement_of(const detector_matrix& matrix) {
     util::csr_matrix flips = util::transposed(matrix.outputs.front().rows,
                                               matrix.num_measurements + matrix.num_sweep_bits);
@@ -74,7 +80,7 @@ std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder
         setup.measurements = detector_matrix_of(*model.circuit());
     gpu::device& device = is_on_host && kind.is_quick_on_host ? gpu::host_device() : *setup.device;
     decode::prepared decoder = decode::prepare(setup.name, model, setup.parameters, device);
-    // A graph keeps the kernel that it was recorded with, so that must be the final one.
+    // Wait for kernels that are still being compiled, since a graph keeps the one that it captured.
     util::await_background();
     return (is_on_host ? serve_from_host : serve_from_device)(model, std::move(setup), decoder);
 }

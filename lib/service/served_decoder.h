@@ -1,3 +1,7 @@
+// A served decoder is a decoder together with the state that lets it answer a ring's enqueue, get
+// and reset calls. This file has its setup and its base class. A volume, in CUDA-Q's word, is all
+// the measurements of one shot, which the enqueues deliver in pieces.
+
 #pragma once
 
 #include "decode/api/decoder.h"
@@ -8,27 +12,40 @@
 
 namespace gr::qec::service {
 
-/// CUDA-Q's names, and our "shared".
+/// Says where a decoder's calls run. With `host` they run on a host thread, and with `device_graph`
+/// on a device dispatcher; both names are CUDA-Q's. With `shared`, a host dispatcher launches a
+/// graph for each enqueue, and a device dispatcher on the same ring runs gets and resets.
 enum class dispatch { host, device_graph, shared };
-/// Throws std::invalid_argument for any other word.
+/// Returns the dispatch with that name. Throws std::invalid_argument if there is none.
 dispatch dispatch_named(const std::string& word);
 
+/// Everything but the model that a served decoder is made from.
 struct decoder_setup {
+    /// The id by which calls address the decoder.
     uint32_t id = 0;
+    /// The name and the parameters of the decoder. The name may also be CUDA-Q's "sliding_window".
     std::string name = "auto";
     parameter_map parameters;
     dispatch where = dispatch::host;
-    /// With device_graph, decodes in a graph that the dispatcher fires, and not in its kernel.
+    /// With `device_graph`, this makes the dispatcher launch a graph to decode each volume, instead
+    /// of decoding it in its own kernel.
     bool uses_scheduler = false;
+    /// The device to decode on. With the dispatch `host`, a decoder that is quicker on the host
+    /// ignores it.
     gpu::device* device = nullptr;
-    /// What is enqueued: these, or the measurements of the model's circuit, or else the detectors.
+    /// The map from enqueued bits to detectors. Without it, the bits are the measurements of the
+    /// model's circuit if `takes_circuit` is set, and otherwise the detectors themselves.
     std::optional<detector_matrix> measurements;
     bool takes_circuit = false;
-    /// The keys of its windows, if it has any.
+    /// The keys under `windows` in the configuration, if it has that section.
     std::optional<parameter_map> windows;
+    /// Whether a volume on which the decoder gives up makes it fail. Otherwise its last guess is
+    /// used.
     bool fails_on_give_up = false;
+    /// Whether the counters of enqueues must be consecutive.
     bool checks_counter = false;
-    /// Is told of each volume that a host thread decodes, unless in windows.
+    /// If set, this is called after each volume that is decoded with the dispatch `host` and no
+    /// windows.
     std::function<void(const decoder_view&)> on_decode;
 };
 
@@ -37,68 +54,83 @@ void check_setup(const model& model, const decoder_setup& setup);
 /// Throws std::invalid_argument if the decoder cannot be served with that dispatch.
 void check_dispatch(const decode::decoder_type& kind, dispatch where);
 
-/// A decoder and its state, behind the three calls.
+/// A decoder and its state, behind the three calls. Its subclasses keep the state on the host, keep
+/// it on a device, or decode in windows.
 class served_decoder {
 public:
-    /// Decodes an empty syndrome once. Throws std::invalid_argument for what it cannot serve.
+    /// Plans the decoder, and warms it up with an empty syndrome. Throws std::invalid_argument for
+    /// a model or a setup that it cannot serve.
     static std::shared_ptr<served_decoder> make(const model& model, decoder_setup setup);
     served_decoder(const served_decoder&) = delete;
     served_decoder& operator=(const served_decoder&) = delete;
     virtual ~served_decoder() = default;
 
+    /// Returns the setup, with the choices that make() has made, such as a fallback to the
+    /// scheduler.
     const decoder_setup& setup() const { return d_setup; }
+    /// Returns the planned decoder. With windows, it is that of the first kind of window.
     const decode::prepared& chosen() const { return d_decoder; }
-    /// For people.
+    /// Returns a line for the log that says what decodes, where, and how it is served.
     std::string description() const;
+    /// Returns the counts of this run. Any thread may call it while calls are being served.
     decoder_counts counts() const;
 
-    /// Forgets the last run. `on_error` is told of a failure of the device under serve().
+    /// Clears the state and the counts for a new run. `on_error` gets the exception if serve()
+    /// meets one, such as a failure of the device. `warn` gets warnings about the backlog of
+    /// windows.
     void begin_run(gpu::error_handler on_error, std::function<void(const std::string&)> warn);
-    /// Ends a long decode, which then fails.
+    /// Interrupts a long decode, whose volume then fails. It stays in force until begin_run().
     void stop() { d_stop.raise(); }
 
-    /// Runs any of the three calls for a host thread, and for any number of them at once.
+    /// Runs any of the three calls on a host thread. Several threads may call it, and take turns.
+    /// After an exception, this and all later calls of the run get the status `internal_error`.
     void serve(ring::call& request);
 
-    /// How a call runs on one of the decoder's own dispatchers. Empty if through serve().
+    /// Returns the handler for a function on one of the decoder's own dispatchers. It is empty if
+    /// the call is to go through serve().
     virtual ring::handler on_own_ring(uint32_t /*function*/) { return {}; }
 
 protected:
-    /// The state is in the memory of `home`.
+    /// Allocates the state and the tables in the memory of `state_device`.
     served_decoder(const model& model, decoder_setup setup, decode::prepared decoder,
                    gpu::device& state_device);
 
-    /// One thread at a time.
+    /// Runs one call for serve(), which holds a mutex meanwhile.
     virtual void serve_locked(ring::call& request) = 0;
 
-    /// As a run begins, for what a decoder keeps beyond its view.
+    /// Discards what a subclass keeps of the current shot outside `d_view`. begin_run() calls it.
     virtual void drop_shot() {}
 
     decoder_setup d_setup;
     const decode::prepared d_decoder;
-    /// These two are in the description.
+    /// The description has the decoder's method in brackets, and ends with the suffix.
     std::string d_method = d_decoder.plan->method;
     std::string d_description_suffix;
     std::function<void(const std::string&)> d_warn;
     gpu::device& d_state_device;
+    /// It owns the memory on `d_state_device` that `d_view` points to.
     gpu::arena d_memory;
     decoder_view d_view{};
 
 private:
     gpu::stop_flag d_stop;
+    /// The copy of the counts in host memory, which calls write and counts() reads.
     gpu::shared_region d_published_counts{sizeof(decoder_counts)};
     std::mutex d_mutex;
     gpu::error_handler d_on_error;
+    /// Whether a call of this run has thrown an exception.
     bool d_has_failed = false;
 };
 
+/// These build the three subclasses, between which served_decoder::make() chooses.
 std::shared_ptr<served_decoder> serve_from_host(const model& model, decoder_setup setup,
                                                 const decode::prepared& decoder);
 std::shared_ptr<served_decoder> serve_from_device(const model& model, decoder_setup setup,
                                                   const decode::prepared& decoder);
 std::shared_ptr<served_decoder> serve_in_windows(const model& model, decoder_setup setup);
 
-/// Row d lists the measurements whose parity is detector d. The highest ends the volume.
+/// Returns the map in which detector d is the parity of the measurements in `rows[d]`. The highest
+/// measurement that is listed is the last of the volume.
 detector_matrix detector_matrix_from_rows(const std::vector<std::vector<uint32_t>>& rows);
 
 } // namespace gr::qec::service

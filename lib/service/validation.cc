@@ -1,5 +1,5 @@
-// Applies the checks that the decoder, window_decoder and decoder_handler blocks make, as far as
-// that is possible with no device and no plan.
+// This file applies the checks that the decoder, window_decoder and decoder_handler blocks make, as
+// far as that is possible with no device and no plan.
 
 #include "service/validation.h"
 
@@ -13,11 +13,12 @@
 namespace gr::qec::service {
 namespace {
 
-/// Whether Stim finds the model's errors in about half a second.
+/// Returns whether Stim finds the model's errors in about half a second or less.
 bool is_quick_to_analyse(const model& model) { return model.num_detectors() <= 10'000; }
 
-/// The decoders that the use's name may stand for. "auto" depends on the device, which may be left
-/// open, and on whether the model is matchable, which is not known for a large one.
+/// Returns the decoders that the use's name may stand for. "auto" depends on the device, which may
+/// be left open, and on whether the model is matchable, which is not known for a large one.
+/// `on_gpu` holds the possible answers to whether the device is a GPU.
 std::vector<const decode::decoder_type*> candidates_for(const model& model, const decoder_use& use,
                                                         const std::set<bool>& on_gpu) {
     const std::vector models = is_quick_to_analyse(model)
@@ -77,6 +78,7 @@ void check_decoder_use(const model& model, decoder_use use) {
     if (use.rounds)
         check_round_options(model, *use.rounds, why_not_periodic);
 
+    // The use is accepted if any candidate accepts it.
     std::string refusals;
     for (const decode::decoder_type* kind : candidates_for(model, use, on_gpu)) {
         try {

@@ -1,7 +1,7 @@
-#pragma once
+// This file checks the arguments of a block that decodes, without opening a device or planning a
+// decoder. GRC calls this after every edit of a flowgraph, which may be drawn for another machine.
 
-// Checks the arguments of a block that decodes, without opening a device or planning a decoder. GRC
-// calls this after every edit of a flowgraph, which may be drawn for another machine.
+#pragma once
 
 #include "service/served_decoder.h"
 
@@ -9,12 +9,14 @@
 
 namespace gr::qec::service {
 
-/// How a block means to use a decoder.
+/// Describes how a block means to use a decoder.
 struct decoder_use {
+    /// The name and the parameters of the decoder.
     std::string name = "auto";
     parameter_map parameters;
     /// The text that names its device or mesh. Whether this machine has that is not checked.
     std::string device = "auto";
+    /// The names of the batch fields that the block outputs.
     std::vector<std::string> outputs{"observables"};
     /// It is set for a block that decodes a stream of rounds in windows.
     std::optional<round_options> rounds;

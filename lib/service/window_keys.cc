@@ -1,3 +1,7 @@
+// This file reads and checks the keys that configure a served decoder's windows: ours under
+// `windows`, and those of CUDA-Q's decoder type sliding_window. docs/windows.md describes both
+// sets.
+
 #include "service/window_keys.h"
 
 #include "decode/api/model_parameters.h"
@@ -12,6 +16,7 @@ namespace {
 
 using enum decode::parameter_type;
 
+/// Declares the keys under `windows`.
 std::vector<decode::parameter_spec> window_specs() {
     return {{"endless", flag, false},
             {"step", integer, int64_t{0}, "", 0, 1e9},
@@ -21,6 +26,8 @@ std::vector<decode::parameter_spec> window_specs() {
             {"threads", integer, int64_t{0}, "", 0, 1024}};
 }
 
+/// Declares the keys of sliding_window, apart from the name and the parameters of its inner
+/// decoder.
 std::vector<decode::parameter_spec> sliding_specs() {
     return {decode::error_rates_parameter(),
             {"num_syndromes_per_round", integer, std::nullopt, "", 1, 1e9},
@@ -31,7 +38,9 @@ std::vector<decode::parameter_spec> sliding_specs() {
             {"straddle_end_round", flag, true}};
 }
 
-/// Widths of B, S, ..., S, B. Empty if the model's own are to stand.
+/// Returns the number of detectors in each round, which is B, S, ..., S, B, where B is
+/// num_boundary_syndromes and S is num_syndromes_per_round. It is empty if the model's own rounds
+/// are to be used.
 std::vector<size_t> sliding_round_sizes(const model& model, const decode::parameter_set& keys) {
     const std::optional<int64_t> supplied = keys.find<int64_t>("num_syndromes_per_round");
     const int64_t requested_boundary = keys.get<int64_t>("num_boundary_syndromes");
@@ -54,6 +63,8 @@ std::vector<size_t> sliding_round_sizes(const model& model, const decode::parame
     return sizes;
 }
 
+/// Sets a request's inner decoder, rounds and sliding layout from the parameters of sliding_window.
+/// Throws bad_parameter unless the last window ends exactly at the last round.
 void read_sliding(const model& model, const parameter_map& supplied,
                   decode::windows::request& result) {
     parameter_map sliding_keys;
@@ -88,11 +99,13 @@ void read_sliding(const model& model, const parameter_map& supplied,
                       keys.get<bool>("straddle_end_round")};
 }
 
+/// Returns the checked keys under `windows`, with their defaults. The bad_parameter that it may
+/// throw has "windows." before the key's name.
 decode::parameter_set window_keys_of(const decoder_setup& setup) {
     try {
         parameter_map supplied = setup.windows.value_or(parameter_map());
         if (const auto sizes = supplied.find("round_sizes"); sizes != supplied.end())
-            sizes->second = decode::to_text(sizes->second); // so that one number is a list
+            sizes->second = decode::to_text(sizes->second); // One number then parses as a list.
         decode::parameter_set keys("windows", window_specs(), supplied);
         for (const auto& [name, value] : supplied)
             if (setup.name == sliding_window_name && name != "max_backlog")
@@ -125,6 +138,7 @@ served_windows windows_of(const model& model, const decoder_setup& setup) {
 
     if (setup.measurements)
         result.caller_why_not_periodic = "a detector matrix is given";
+    // The enqueued bits follow the given matrix, or else the circuit, or else are the detectors.
     result.measurements_of = [supplied = setup.measurements,
                               of_circuit = setup.takes_circuit](const qec::model& sample) {
         if (supplied || of_circuit)
@@ -134,7 +148,8 @@ served_windows windows_of(const model& model, const decoder_setup& setup) {
             identity.push_back({detector});
         return detector_matrix_from_rows(identity);
     };
-    // The dispatcher and a client on this host each spin on a core.
+    // By default, two CPU cores are left for the dispatcher and a client on this host, which both
+    // spin.
     const size_t spare_cores = std::max<size_t>(util::num_cores(), 3) - 2;
     const size_t threads = keys.get<int64_t>("threads");
     return {std::move(result),

@@ -1,4 +1,6 @@
-// A decoder that decodes its rounds in windows, as they arrive.
+// This file serves a decoder that decodes in windows while a shot's measurements arrive. It runs on
+// host threads. Enqueued bits are assembled into rounds, and each window is decoded once its rounds
+// are there, so little is left to do when the shot ends.
 
 #include "decode/api/model_parameters.h"
 #include "service/round_assembler.h"
@@ -13,6 +15,8 @@ namespace {
 using decode::windows::live_windows;
 using decode::windows::window_plan;
 
+/// A served decoder that shares the usual states, gets and resets, but has its own enqueue. A shot
+/// of fixed length ends with its last measurement. An endless one is decoded to its end by a get.
 class windowed_served final : public served_decoder {
 public:
     windowed_served(const model& model, decoder_setup setup, std::unique_ptr<window_plan> plan,
@@ -44,6 +48,9 @@ private:
         if (request.function_id == enqueue_id)
             return enqueue(request);
         const bool is_get = request.function_id == get_id;
+        // A get treats an endless shot's measurements so far as a whole shot, if one can end here.
+        // The outcome covers the shot from its start, so it replaces the corrections of any earlier
+        // get.
         if (is_get && d_is_endless && d_view.status_of_get(request) == status::not_ready &&
             d_assembler.is_at_an_end()) {
             std::fill_n(d_view.corrections, util::item_bytes(d_view.num_observables), 0);
@@ -56,10 +63,12 @@ private:
             drop_shot();
     }
 
+    /// Adds an enqueue's bits and decodes the windows that they complete. If they end a shot of
+    /// fixed length, it also makes the result ready.
     void enqueue(ring::call& request) {
         if (!d_view.admit_enqueue(request))
             return;
-        // Calls take turns here anyway, and what follows may throw.
+        // The base class's mutex already serialises calls, and what follows may throw.
         d_view.unlock();
         const size_t count = decoder_view::header_of<enqueue_head>(request).num_bits;
         d_assembler.add(request.args + sizeof(enqueue_head), count);
@@ -74,6 +83,8 @@ private:
         drop_shot();
     }
 
+    /// Records the peak backlog, in rounds. If the backlog is over its limit, this counts an
+    /// overrun, and warns at most every 10 seconds.
     void note_backlog(uint64_t backlog) {
         if (uint64_t& peak = d_view.state->counts.most_backlog; backlog > peak)
             gpu::detail::store_relaxed(d_view.published_counts->most_backlog, peak = backlog);
@@ -105,6 +116,8 @@ std::shared_ptr<served_decoder> serve_in_windows(const model& model, decoder_set
     try {
         plan = std::make_unique<window_plan>(model, std::move(windows.request));
     } catch (const decode::bad_parameter& error) {
+        // Give the parameter its full name in the configuration, so that the error can cite its
+        // line.
         const bool is_inner_parameter =
             setup.name == sliding_window_name && error.name != decode::error_rates_key;
         const bool is_shape = error.name == "step" || error.name == "buffer";
@@ -113,7 +126,9 @@ std::shared_ptr<served_decoder> serve_in_windows(const model& model, decoder_set
                                                     : "");
         throw decode::bad_parameter(prefix + error.name, error.what());
     }
+    // Wait for kernels that are still being compiled, since a graph keeps the one that it captured.
     util::await_background();
+    // The rounds now hold this map, so the base class need not build its own tables from it.
     setup.measurements.reset();
     return std::make_shared<windowed_served>(model, std::move(setup), std::move(plan),
                                              windows.limits);

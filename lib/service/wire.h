@@ -1,13 +1,16 @@
+// This file has the wire format of CUDA-Q's three decoder calls: enqueue, get and reset. Each
+// payload starts with the decoder's id as a 64-bit integer, which is also the call's routing key. A
+// reset's payload has nothing else.
+
 #pragma once
 
 #include <gnuradio/qec/ring/call.h>
 
 #include <cstddef>
 
-// CUDA-Q's three decoder calls, as they travel. Each payload starts with the decoder's id.
-
 namespace gr::qec::service {
 
+/// The functions' names, and the ids by which frames refer to them.
 inline constexpr const char* enqueue_name = "enqueue_syndromes";
 inline constexpr const char* get_name = "get_corrections";
 inline constexpr const char* reset_name = "reset_decoder";
@@ -15,26 +18,36 @@ inline constexpr uint32_t enqueue_id = ring::function_id(enqueue_name);
 inline constexpr uint32_t get_id = ring::function_id(get_name);
 inline constexpr uint32_t reset_id = ring::function_id(reset_name);
 
+/// The statuses of replies, which are those of any ring and two more.
 namespace status {
 using namespace ring::status;
+/// A get came before a volume, which is all of a shot's measurements, was complete.
 constexpr int32_t not_ready = 4;
+/// An enqueue's counter was out of sequence, so a round was lost or repeated.
 constexpr int32_t syndromes_dropped = 6;
 } // namespace status
 
-/// The bits follow.
+/// The start of an enqueue's payload. The packed bits follow it.
 struct enqueue_head {
     int64_t decoder;
+    /// The enqueue's sequence number, which a decoder checks only if it is configured to.
     int64_t counter;
+    /// This field of CUDA-Q's must be 0.
     int64_t mapping;
     int64_t num_bits;
 };
+/// The most bits that one enqueue may carry.
 inline constexpr int64_t max_enqueued_bits = 1 << 20;
 
+/// The payload of a get.
 struct get_header {
     int64_t decoder;
+    /// The number of observables that the client expects, which must be the decoder's.
     int64_t num_bits;
+    /// If it is not 0, a get that succeeds also resets the decoder.
     uint8_t resets;
 };
+/// The size of a get's payload on the wire, which lacks the struct's padding.
 inline constexpr uint32_t get_bytes = offsetof(get_header, resets) + 1;
 
 } // namespace gr::qec::service

@@ -1,4 +1,5 @@
-// For libFuzzer: any text is refused with its line, or gives matrices that fit one another.
+// This is a libFuzzer target for the parser of the server's YAML. Any text must either be refused
+// with a line number, or give matrices whose sizes fit one another.
 
 #include "config/config.h"
 
@@ -8,11 +9,14 @@
 
 namespace {
 
+/// Prints at exit how many inputs were accepted, which shows whether the fuzzer got past the
+/// refusals.
 struct acceptance_counter {
     size_t accepted = 0;
     ~acceptance_counter() { std::fprintf(stderr, "%zu were accepted\n", accepted); }
 } counter;
 
+/// Aborts unless the condition holds, so that libFuzzer reports the input.
 void require(bool condition) {
     if (!condition)
         std::abort();

@@ -1,3 +1,6 @@
+// This file compiles the CUDA kernels that gather the syndromes of a batch of windows from a stream
+// of rounds, and that scatter their predictions.
+
 #include "decode/compose/windows/batch_kernels.h"
 #include "gpu/cuda/launch.cuh"
 

@@ -1,41 +1,56 @@
+// This file has the two steps that surround the decoding of a batch of windows, as bodies for
+// gpu::for_each(). One gathers the windows' syndromes from a stream of rounds, and the other
+// scatters their predictions. The decoder's batch has a shot for each patch of each window, so shot
+// s is patch s % num_patches of window s / num_patches.
+
 #pragma once
 
 #include "decode/compose/windows/window_view.h"
 
-// Bodies for for_each(). A call has a shot for each patch of each of its windows.
-
 namespace gr::qec::decode::windows {
 
-/// Rounds are counted from the call's first input.
+/// Says where one window of a batch lies in the input and in the output of a call.
 struct window_position {
+    /// This value of `output` marks a window that is decoded only for its artificial defects.
     static constexpr uint32_t no_output = UINT32_MAX;
 
-    /// The last window's silent rounds may lie before that.
+    /// The window's first round, counted from the call's first input round. It is negative if the
+    /// masked rounds of a last window lie before that.
     int32_t first;
+    /// The number of rounds at the window's start that are read as 0.
     uint32_t num_masked;
-    /// The row of the outputs that takes what it commits.
+    /// The output round that receives the observables and the status that the window commits.
     uint32_t output;
 };
 
+/// The windows of one kind in a call. Its pointers are addresses on the device that decodes.
 struct window_batch {
     window_view view;
     const window_position* windows;
     uint32_t num_patches;
+    /// The size of one round of one patch. The input holds all patches of a round, then the next
+    /// round.
     uint32_t row_bytes;
-    /// The seams so far, laid out as the input is.
+    /// The artificial defects of the windows that have been decoded so far, laid out as the input
+    /// is.
     uint8_t* carried_defects;
 
+    /// Returns the byte offset in the input of a shot's round, which is counted from its window's
+    /// first.
     QEC_HOST_DEVICE size_t row_of(size_t shot, uint32_t round) const {
         const int64_t at = int64_t{windows[shot / num_patches].first} + round;
         return (at * num_patches + shot % num_patches) * row_bytes;
     }
 };
 
-/// For each byte of each shot.
+/// Builds the windows' syndromes. It is called once for each byte of each shot.
 struct gather_windows {
     window_batch group;
+    /// Whether the carried defects are XORed into the rounds.
     bool takes_artificial_defects;
+    /// The call's input.
     const uint8_t* rounds;
+    /// It receives the packed syndromes, which the decoder then reads.
     uint8_t* shots;
 
     QEC_HOST_DEVICE void operator()(size_t index) const {
@@ -51,13 +66,16 @@ struct gather_windows {
     }
 };
 
-/// For each shot.
+/// Writes the windows' committed observables to the call's outputs, and XORs their artificial
+/// defects into the carried ones. It is called once for each shot.
 struct scatter_windows {
     window_batch group;
+    /// The decoder's outputs for each shot.
     const uint8_t* predictions;
     const uint8_t* statuses;
+    /// The call's output of packed observables for each round and patch, which must start as zeros.
     uint8_t* flips;
-    /// May be null.
+    /// The call's output of a status for each round and patch. It may be null.
     uint8_t* status;
 
     QEC_HOST_DEVICE void operator()(size_t shot) const {

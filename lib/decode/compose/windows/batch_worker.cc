@@ -1,3 +1,8 @@
+// This file decodes parallel windows in batches on a device. A call takes some strides of a stream
+// of rounds, each of which is a leading window with the gap before it, or a shot's last window. It
+// groups their windows by kind, and decodes each group as one batch of shots: first the independent
+// leading windows, and then the gaps and last windows that take their artificial defects.
+
 #include "decode/compose/windows/batch_worker.h"
 
 #include "gpu/for_each.h"
@@ -29,6 +34,8 @@ size_t batch_worker::longest_stride(const window_plan& plan) {
 batch_worker::batch_worker(window_plan& plan, size_t num_patches)
     : d_plan(plan), d_num_patches(num_patches), d_item_bytes(num_patches * plan.rounds().row_bytes),
       d_memory(*plan.first_decoder().device) {
+    // A call is sized to fill the smallest batch that any kind's decoder prefers, within these
+    // limits.
     constexpr size_t max_input_bytes = 16 << 20;
     constexpr size_t max_shots = 1 << 18;
     size_t shots = max_shots;
@@ -43,6 +50,7 @@ batch_worker::batch_worker(window_plan& plan, size_t num_patches)
     d_max_strides = 1 + std::min(shots / num_patches, max_input_bytes / d_item_bytes / stride);
     d_max_rounds = d_max_strides * stride + longest_stride(plan);
 
+    // A call also decodes the leading window before its first stride.
     shots = (d_max_strides + 1) * num_patches;
     for (const window_kind& kind : plan.kinds())
         d_groups.push_back({kind.decoder.plan->make_worker(shots)});
@@ -65,6 +73,8 @@ void batch_worker::enqueue(gpu::queue& queue, stride_cursor& next, const round_b
         max_strides =
             std::clamp<size_t>(same_kind.kind_worker->most_shots() / d_num_patches, 1, max_strides);
     }
+    // This adds a window to its kind's group. One that an earlier call has committed gets no
+    // output.
     const auto add = [&](const window_kind& kind, const window& shape) {
         const uint64_t last = next.shot_start() + shape.commit_end - 1;
         d_groups[kind.index].is_dependent = shape.is_dependent;
@@ -75,6 +85,7 @@ void batch_worker::enqueue(gpu::queue& queue, stride_cursor& next, const round_b
                                  : static_cast<uint32_t>(last - first_output)});
     };
 
+    // Take strides for as long as their input has arrived and their output fits.
     size_t num_inputs = 0;
     for (size_t count = 0;
          count < max_strides &&
@@ -95,6 +106,7 @@ void batch_worker::enqueue(gpu::queue& queue, stride_cursor& next, const round_b
     if (num_inputs == 0)
         return;
 
+    // Upload the windows' positions, group by group, and zero what the scatter step XORs into.
     auto* const host_positions = reinterpret_cast<window_position*>(d_host_positions.host());
     std::vector<size_t> starts{0};
     for (const group& same_kind : d_groups)
@@ -128,7 +140,8 @@ void batch_worker::decode(gpu::queue& queue, const window_kind& kind,
     shots.num_shots = num_shots;
     shots.stop = buffers.stop;
     same_kind.kind_worker->enqueue(queue, shots);
-    // Two windows' seams may share a round, so the host gives them one thread.
+    // The artificial defects of two windows may share a round, so the host back end scatters all
+    // shots on one thread.
     gpu::enqueue_each(
         queue, num_shots,
         scatter_windows{batched, shots.observables, shots.status, buffers.flips, buffers.status},

@@ -1,73 +1,95 @@
+// This file says which windows a shot is decoded in. A window sees a range of rounds, and commits
+// the errors that it chooses in its commit region. The detectors that those errors flip outside
+// that region are artificial defects, which are carried to other windows.
+//
+// A shot is a sequence of leading windows, followed by a last one. There are two layouts:
+//
+//     sliding    [commit|buffer]
+//                       [commit|buffer]
+//
+//     parallel   [buffer|commit|buffer]
+//                              [ gap  ]
+//                              [buffer|commit|buffer]
+//
+// Each sliding window waits for the one before it. No parallel leading window waits for any other.
+// The gap between two of their commit regions is a window too, which waits for both and commits all
+// that it chooses.
+
 #pragma once
 
 #include "model/rounds/rounds.h"
 
-// Which windows a shot is decoded in. Each sees some rounds and commits the errors that it chooses
-// in its core. What those errors flip outside the core, its seams, is carried to other windows.
-//
-// A shot is a row of leading windows and then a last one, and a layout is one of two:
-//
-//     sliding    [core|buffer]                 each window waits for the one before
-//                     [core|buffer]
-//     parallel   [buffer|core|buffer]          no leading window waits for any; a gap between two
-//                        [gap][buffer|core|buffer]    cores waits for both, and commits all it has
-
 namespace gr::qec::decode::windows {
 
+/// The extent of one window. Rounds are counted from the shot's start, and ranges are half-open.
 struct window {
-    /// The rounds that it sees.
+    /// The rounds that the window sees.
     uint64_t first;
     uint64_t end;
+    /// The rounds of its commit region.
     uint64_t commit_first;
     uint64_t commit_end;
-    /// Whether it may choose errors that reach beyond its first round, or its last.
+    /// Whether it may choose errors that also flip detectors before its first round, or after its
+    /// last.
     bool is_open_before = false;
     bool is_open_after = false;
-    /// It commits the errors that end in its core, and not all that touch it.
+    /// If set, it commits only the errors that end in its commit region, and not all that touch it.
     bool commits_by_last_round = false;
-    /// Whether it takes other windows' seams.
+    /// Whether it takes the artificial defects of other windows, and so must wait for them.
     bool is_dependent = true;
-    /// The last window may start before its core, so that it has one size for shots of any length.
-    /// Those rounds have been explained, and it sees them as silent.
+    /// Whether it ends the shot. The last window may start before its commit region, so that it has
+    /// the same size in shots of any length.
     bool is_last = false;
 
+    /// Returns the number of rounds at the window's start whose detectors are read as 0. They are
+    /// those before a last window's commit region, which other windows have already explained.
     uint32_t num_masked() const {
         return is_last ? static_cast<uint32_t>(commit_first - first) : 0;
     }
 };
 
-/// CUDA-Q's sliding windows.
+/// The shape of CUDA-Q's sliding windows.
 struct sliding_shape {
+    /// The number of rounds that a window sees.
     uint64_t size;
+    /// Whether a window may choose errors that start before it, or that end after it.
     bool straddles_start;
     bool straddles_end;
 };
 
+/// Computes where each window of a shot lies. A `length` is always a shot's number of rounds.
 class layout {
 public:
-    /// The ends of a shot are taken to be at least so long that nearly all models' are no longer.
-    /// Windows then lie alike whether or not a period was found, and whatever rounds are made from.
+    /// Makes a parallel layout. The shot's head and tail are taken to be at least so long that
+    /// nearly no model has longer ones. The windows then lie in the same rounds whether or not a
+    /// period was found, and whatever the rounds were made from.
     layout(const round_model& rounds, uint64_t step, uint64_t buffer)
         : d_step(step), d_buffer(buffer),
           d_first_commit_extra(std::max<uint64_t>(rounds.period.empty() ? 0 : rounds.head.size(),
                                                   rounds.max_error_span + 2)),
           d_tail(std::max<uint64_t>(rounds.tail.size(), rounds.max_error_span + 2)) {}
+    /// Makes a sliding layout, in which each window starts `step` rounds after the one before.
     layout(uint64_t step, const sliding_shape& shape)
         : d_step(step), d_buffer(shape.size - step), d_sliding(shape) {}
 
     bool is_parallel() const { return !d_sliding; }
+    /// The lengths in rounds of a usual commit region, of a buffer region, and of the shot's tail,
+    /// which no leading window sees.
     uint64_t step() const { return d_step; }
     uint64_t buffer() const { return d_buffer; }
     uint64_t tail() const { return d_tail; }
 
-    /// In a shot of that length, or of any longer one.
+    /// Returns the number of leading windows in a shot of that length. A longer shot starts with
+    /// the same ones.
     uint64_t num_leading(uint64_t length) const {
         return length < min_split_length() ? 0 : 1 + (length - min_split_length()) / stride();
     }
 
-    /// A shorter shot is one window.
+    /// Returns the length of the shortest shot that has a leading window. A shorter one is decoded
+    /// as a single window.
     uint64_t min_split_length() const { return leading(0).end + d_tail; }
 
+    /// Returns the leading window with that index, which does not depend on the shot's length.
     window leading(uint64_t index) const {
         const uint64_t commit_end = d_first_commit_extra + (index + 1) * stride();
         const uint64_t commit_first = index == 0 ? 0 : commit_end - d_step;
@@ -90,11 +112,13 @@ public:
 
     bool has_gap_before(uint64_t index) const { return is_parallel() && index > 0; }
 
+    /// Returns the gap between the commit regions of leading windows `index - 1` and `index`.
     window gap_before(uint64_t index) const {
         const uint64_t end = leading(index).commit_first;
         return {end - d_step, end, end - d_step, end};
     }
 
+    /// Returns the last window, which commits all rounds after the leading windows' commit regions.
     window last(uint64_t length) const {
         const uint64_t count = num_leading(length);
         const uint64_t commit_first = count == 0 ? 0 : leading(count - 1).commit_end;
@@ -107,16 +131,18 @@ public:
                 .is_last = true};
     }
 
-    /// From one leading window to the next.
+    /// Returns the number of rounds from one leading window to the next.
     uint64_t stride() const { return d_sliding ? d_step : 2 * d_step; }
 
 private:
     uint64_t d_step;
     uint64_t d_buffer;
-    /// The first core is longer by this, so that the last window never sees the head.
+    /// The first commit region is longer by this many rounds, so that the last window never sees
+    /// the shot's head.
     uint64_t d_first_commit_extra = 0;
-    /// The rounds at the end that no leading window sees.
+    /// The number of rounds at the shot's end that no leading window sees.
     uint64_t d_tail = 1;
+    /// It is empty in a parallel layout.
     std::optional<sliding_shape> d_sliding;
 };
 

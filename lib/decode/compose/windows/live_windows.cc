@@ -1,3 +1,8 @@
+// This file decodes the windows of one shot while its rounds arrive. Each complete window becomes a
+// job, which may depend on one or two others for their artificial defects: the detectors that they
+// flip outside their commit regions. The caller's thread and a thread pool take ready jobs from one
+// queue, and XOR their observables into the shot's outcome, so the order does not matter.
+
 #include "decode/compose/windows/live_windows.h"
 
 #include <algorithm>
@@ -9,16 +14,21 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Handing a window to another thread costs the caller about this much.
+/// Handing a window to another thread costs the caller about this much, so it decodes quicker ones
+/// itself.
 constexpr std::chrono::nanoseconds handoff_cost = 5us;
 
-/// A window that gives up may leave the next a syndrome that nothing explains, so it is the cause.
+/// Combines the statuses of two windows. The higher one wins, except that `gave_up` beats
+/// `unexplained`: a window that gives up may leave the next one a syndrome that nothing explains,
+/// so it is the cause.
 uint8_t worse_status(uint8_t one, uint8_t other) {
     constexpr auto gave_up = static_cast<uint8_t>(shot_status::gave_up);
     const uint8_t higher = std::max(one, other);
     return higher != unfinished && (one == gave_up || other == gave_up) ? gave_up : higher;
 }
 
+/// Adds a window's status and true observables to the shot's `total`. Both arrays hold a status
+/// byte and then packed bits.
 void add_outcome(uint8_t* total, const window_kind& kind, const uint8_t* outcome) {
     total[0] = worse_status(total[0], outcome[0]);
     kind.on_host.scatter(
@@ -28,7 +38,9 @@ void add_outcome(uint8_t* total, const window_kind& kind, const uint8_t* outcome
 
 } // namespace
 
+/// One window to decode. It has its own copy of its rounds, so any thread can run it.
 struct live_windows::job {
+    /// An artificial defect, whose round is counted from the shot's start.
     struct flip {
         uint64_t round;
         uint32_t bit;
@@ -36,11 +48,13 @@ struct live_windows::job {
 
     const window_kind& kind;
     const window shape;
-    /// The rounds that it sees.
+    /// The packed rounds that the window sees.
     std::vector<uint8_t> rows;
-    /// Until it is done: those whose seams it takes.
+    /// The jobs whose artificial defects this one takes. Either may be null, and both are released
+    /// when it is decoded.
     std::array<job_ptr, 2> dependencies;
-    /// Once it is done: its seams, and those that it took but that lie beyond its core.
+    /// Once the job is done, this has the defects that it made, and those that it took but that lie
+    /// after its commit region.
     std::vector<flip> artificial_defects;
     bool is_done = false;
 };
@@ -80,6 +94,7 @@ uint64_t live_windows::push(const uint8_t* row) {
         gap->dependencies = {before, d_latest_leading};
         queue_job(gap);
     }
+    // Drop the rounds that neither the next leading window nor the gap or last window needs.
     const uint64_t needed = std::min(shape.commit_end, windows.leading(++d_next_index).first);
     const size_t dropped = (needed - std::exchange(d_first_row, needed)) * d_row_bytes;
     d_rows.erase(d_rows.begin(), d_rows.begin() + static_cast<ptrdiff_t>(dropped));
@@ -109,7 +124,7 @@ void live_windows::restart() {
     d_first_row = d_num_rounds = d_next_index = 0;
     d_latest_leading = nullptr;
     const lock held(d_mutex);
-    // Or a long chain of them would be freed by recursion.
+    // Unlink the jobs first, or a long chain of them would be freed by recursion.
     for (const job_ptr& queued : d_queued_jobs)
         queued->dependencies = {};
     d_queued_jobs.clear();
@@ -170,7 +185,8 @@ const uint8_t* live_windows::decode(job& current, runners& thread_runners) const
 }
 
 bool live_windows::run_ready_job(lock& held, runners& thread_runners) {
-    // A window that is being decoded holds up two others at most, or in a sliding layout all.
+    // Only the front of the queue is searched. A window that is being decoded blocks at most two
+    // others in a parallel layout, and all others in a sliding one.
     const auto end = d_queued_jobs.begin() +
                      std::min<ptrdiff_t>(std::ssize(d_queued_jobs),
                                          2 * static_cast<ptrdiff_t>(d_num_pool_tasks) + 3);
@@ -198,7 +214,7 @@ bool live_windows::run_ready_job(lock& held, runners& thread_runners) {
     const std::chrono::nanoseconds took = std::chrono::steady_clock::now() - began;
     held.lock();
 
-    // One pause of a thread should not count for much.
+    // The sample is capped, so that one preemption of a thread does not count for much.
     d_mean_time += (std::min(took, 4 * handoff_cost) - d_mean_time) / 16;
     current->is_done = true;
     if (shot == d_shot_number) {
@@ -222,7 +238,7 @@ void live_windows::run_pool_task(runners& thread_runners) {
     lock held(d_mutex);
     while (run_ready_job(held, thread_runners)) {
         d_progressed.notify_one();
-        // This thread takes the next window itself.
+        // This thread takes the next job itself, so only a second one calls for another thread.
         if (d_queued_jobs.size() > 1)
             post_pool_task();
     }

@@ -1,3 +1,6 @@
+// This file decodes the windows of one shot while its rounds arrive, as the server does for a live
+// experiment.
+
 #pragma once
 
 #include "decode/compose/windows/window_plan.h"
@@ -10,45 +13,64 @@
 
 namespace gr::qec::decode::windows {
 
-/// Decodes one shot's windows as its rounds arrive. Quick windows run on the caller's thread, and
-/// slow ones on further threads, side by side if the layout allows. The answers are the same.
+/// Decodes each window of a shot as soon as its rounds have arrived. Quick windows run on the
+/// caller's thread. Slow ones run on a thread pool, side by side if the layout is parallel. The
+/// answers are the same either way. Only one thread may call it at a time.
 class live_windows {
 public:
+    /// Bounds on the resources that decoding may use.
     struct limits {
+        /// The size of the thread pool. A sliding layout uses only one thread.
         size_t num_threads;
-        /// The most rounds whose windows may wait to be decoded. Beyond it, push() waits.
+        /// The backlog is the number of rounds in the commit regions of the windows that are queued
+        /// or being decoded. While it exceeds this, push() does not return.
         uint64_t max_backlog;
     };
 
+    /// The plan must outlive this object. Raising `stop` ends a decode that is under way.
     live_windows(window_plan& plan, const limits& bounds, gpu::stop_view stop);
     ~live_windows();
 
-    /// The next round, which is not one of the shot's tail. Returns the backlog that it met.
+    /// Adds the next round's packed detectors. The rounds of the shot's tail go to finish()
+    /// instead. If the round completes a window, this returns the backlog before any wait, and
+    /// otherwise 0. It may rethrow what the decoding of an earlier window threw.
     uint64_t push(const uint8_t* row);
 
-    /// Writes the status and then the observables that the shot has if this tail ends it. It
-    /// changes nothing, so the shot may go on instead.
+    /// Waits for all windows, and decodes the last one as if the rounds in `tail` ended the shot.
+    /// It writes the shot's status byte and then its packed observables to `outcome`. The shot
+    /// itself is unchanged, so it may go on instead. It rethrows what the decoding of any window
+    /// threw.
     void finish(std::span<const uint8_t> tail, uint8_t* outcome);
 
-    /// Drops the shot.
+    /// Discards the shot, so that the next round starts a new one.
     void restart();
 
 private:
+    /// One window to decode, with a copy of its rounds.
     struct job;
     using job_ptr = std::shared_ptr<job>;
-    /// One thread's, for each kind.
+    /// One thread's decoders, by the index of their kind of window. Each is made on first use.
     using runners = std::vector<std::unique_ptr<shot_runner>>;
     using lock = std::unique_lock<std::mutex>;
 
+    /// Makes a window's job from the stored rounds. Those that are not stored are left as zeros.
     job_ptr make_job(const window_kind& kind, const window& shape) const;
+    /// Queues a job, and adds it to the backlog. The caller holds the mutex.
     void queue_job(const job_ptr& new_job);
     shot_runner& runner_for(const window_kind& kind, runners& thread_runners) const;
-    /// Returns its outcome.
+    /// Decodes a job whose dependencies are done. Returns its status byte and then its prediction,
+    /// which stay valid until that runner's next use.
     const uint8_t* decode(job& current, runners& thread_runners) const;
-    /// Decodes the oldest job that can be, and says whether there was one.
+    /// Decodes the oldest queued job whose dependencies are done, and returns whether there was
+    /// one. It releases the lock while it decodes.
     bool run_ready_job(lock& held, runners& thread_runners);
+    /// Sets one more pool thread to work, if a job is queued and a thread is free. The caller holds
+    /// the mutex.
     void post_pool_task();
+    /// Decodes jobs on a pool thread until none is ready.
     void run_pool_task(runners& thread_runners);
+    /// Decodes jobs on the caller's thread, or waits for the pool, until the predicate holds. It
+    /// then rethrows the shot's error, if there is one.
     template <class Predicate>
     void decode_until(lock& held, Predicate is_satisfied);
 
@@ -56,29 +78,39 @@ private:
     const limits d_limits;
     const gpu::stop_view d_stop;
     const size_t d_row_bytes;
+    /// The decoders of the thread that calls push() and finish().
     runners d_caller_runners;
 
-    /// The rounds from `d_first_row` on.
+    /// The rounds from number `d_first_row` on, which windows still to come will need.
     std::vector<uint8_t> d_rows;
     uint64_t d_first_row = 0;
+    /// The number of rounds of this shot that have been pushed.
     uint64_t d_num_rounds = 0;
+    /// The index of the next leading window.
     uint64_t d_next_index = 0;
+    /// The job of the previous leading window, or null.
     job_ptr d_latest_leading;
 
+    /// It guards the fields from here to `d_num_pool_tasks`, and each job's `is_done`.
     std::mutex d_mutex;
+    /// It is notified when a pool thread finishes a job.
     std::condition_variable d_progressed;
+    /// The jobs that no thread has taken yet, oldest first.
     std::deque<job_ptr> d_queued_jobs;
-    /// Counts restarts, so that a job of an earlier shot changes nothing.
+    /// It counts restarts, so that a job of an earlier shot changes nothing when it finishes.
     uint64_t d_shot_number = 0;
     uint64_t d_backlog = 0;
-    /// Of the windows so far.
+    /// The combined status byte and packed observables of this shot's finished windows.
     std::vector<uint8_t> d_outcome;
+    /// A moving average of the time to decode a window, which decides whether to use the pool.
     std::chrono::nanoseconds d_mean_time{};
+    /// What the decoding of one of this shot's windows threw, if any did.
     std::exception_ptr d_error;
-    /// The pool's tasks that are queued or running.
+    /// The number of the pool's tasks that are queued or running.
     size_t d_num_pool_tasks = 0;
-    /// The runners of each of the pool's threads.
+    /// The decoders of each of the pool's threads.
     std::vector<runners> d_pool_runners;
+    /// It comes last, so that its threads end before anything that they use is destroyed.
     util::thread_pool d_threads;
 };
 

@@ -1,3 +1,8 @@
+// This file cuts one window's error model out of a shot's rounds. An error keeps only the detectors
+// that the window sees. If the window commits the error, it also keeps its observables, and gains
+// an extra observable for each artificial defect, which is a detector that it flips outside the
+// commit region.
+
 #include "decode/compose/windows/window_model.h"
 
 #include "decode/common/syndrome_map.h"
@@ -8,15 +13,19 @@
 namespace gr::qec::decode::windows {
 namespace {
 
+/// Translates the components of a shot's errors into one window's targets. The targets number the
+/// window's detectors first, then the true observables, and then the artificial defects.
 class window_cutter {
 public:
+    /// `detectors` lists the window's detectors, sorted. Each artificial defect is appended to
+    /// `artificial_defects` when it is first met.
     window_cutter(const window& shape, const std::vector<round_bit>& detectors,
                   uint32_t num_observables, std::vector<round_bit>& artificial_defects)
         : d_shape(shape), d_detectors(detectors), d_num_observables(num_observables),
           d_artificial_defects(artificial_defects) {}
 
-    /// The window's targets for a part of a fault that starts in `round`. Empty if it may not
-    /// choose that part.
+    /// Returns the targets of one component of an error that starts in `round`. The result is empty
+    /// if the window does not see the component, or may not choose it.
     std::vector<uint32_t> targets_of(const std::vector<round_bit>& component, uint64_t round) {
         const auto observables =
             std::ranges::lower_bound(component, round_bit{round_bit::observable, 0});
@@ -32,6 +41,7 @@ public:
             (last >= d_shape.commit_first &&
              (d_shape.commits_by_last_round ? last : first) < d_shape.commit_end);
         std::vector<uint32_t> targets;
+        // These are the window's observables that the component flips if it is committed.
         std::vector<uint32_t> outputs;
         for (const round_bit& target : component) {
             if (target.round == round_bit::observable) {
@@ -52,6 +62,8 @@ public:
     }
 
 private:
+    /// Returns the defect's index in the list of artificial defects, to which it is added if it is
+    /// new.
     uint32_t artificial_defect_index(const round_bit& defect) {
         const auto [known, is_new] =
             d_defect_indices.try_emplace(defect, d_artificial_defects.size());
@@ -67,11 +79,14 @@ private:
     std::map<round_bit, uint32_t> d_defect_indices;
 };
 
+/// An error that the window may choose, with the window's targets for each of its components.
 struct window_error {
     double probability;
     std::vector<std::vector<uint32_t>> components;
 };
 
+/// Builds an error model. With `merges_errors`, errors that have the same effect become one.
+/// Otherwise each stays a column of its own, and only its first component is used.
 error_model tables_of(std::vector<window_error> errors, uint32_t num_detectors,
                       uint32_t num_observables, bool merges_errors) {
     if (merges_errors) {
@@ -117,6 +132,8 @@ window_model::window_model(const round_model& rounds, const window& shape, uint6
     tables = tables_of(std::move(errors), sources.size(),
                        rounds.num_observables + artificial_defects.size(), merges_errors);
 
+    // Deterministic flips of detectors are undone as the syndrome is gathered. Those of observables
+    // are applied once in each shot, by its last window.
     for (round_bit& source : sources)
         if (std::ranges::binary_search(kind_at(shape.first + source.round).deterministic_flips,
                                        round_bit{0, source.bit}))

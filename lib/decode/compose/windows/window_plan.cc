@@ -1,3 +1,7 @@
+// This file plans window decoding. It cuts a model into rounds, chooses the sizes of the windows,
+// and prepares one decoder for each kind of window, meaning each set of windows with the same
+// contents.
+
 #include "decode/compose/windows/window_plan.h"
 
 #include "decode/api/model_parameters.h"
@@ -15,8 +19,10 @@
 namespace gr::qec::decode::windows {
 namespace {
 
-/// Each has a plan, with tables and perhaps a kernel or a thread of its own.
+/// The number of kinds is limited because each has a decoder's plan, with tables and perhaps a
+/// kernel or a thread of its own.
 constexpr size_t max_window_kinds = 512;
+/// The longest step or buffer that may be requested.
 constexpr uint64_t max_window_rounds = 1 << 16;
 
 } // namespace
@@ -43,6 +49,8 @@ window_plan::window_plan(const model& model, request options) : d_request(std::m
         d_request.device = &gpu::host_device();
     d_layout = choose_layout();
 
+    // Plan the leading windows until they are clear of the shot's head, and then one more for each
+    // round of the period. All later ones repeat those.
     const uint64_t length = d_rounds.num_rounds;
     uint64_t count = d_layout->num_leading(length);
     const size_t period = d_rounds.period.size();
@@ -59,6 +67,7 @@ window_plan::window_plan(const model& model, request options) : d_request(std::m
                              ? &kind_of(d_layout->gap_before(index), length)
                              : nullptr);
     }
+    // The last window of an endless shot is the same for every length that has a leading window.
     const uint64_t typical_length =
         length != endless_rounds
             ? length
@@ -109,7 +118,8 @@ layout window_plan::choose_layout() const {
     size_t widest = 0;
     for (const round_kind& kind : d_rounds.kinds)
         widest = std::max(widest, kind.kept_detectors.size());
-    // A round has about the square of the distance in detectors, and BP prefers short windows.
+    // This stands in for an unknown code distance. A round has about the square of the distance in
+    // detectors, and BP prefers short windows.
     const auto guess = static_cast<uint64_t>(std::ceil(0.7 * std::sqrt(widest)));
     const uint64_t min_rounds = std::max(1U, d_rounds.max_error_span);
     const auto checked = [&](const char* name, uint64_t requested, uint64_t fallback) {
@@ -123,20 +133,23 @@ layout window_plan::choose_layout() const {
     };
     const uint64_t buffer =
         checked("buffer", d_request.buffer, d_distance != 0 ? d_distance : guess);
-    // Buffers are decoded twice, which gives a decoder two chances to give up on them.
+    // Buffer regions are decoded twice, which gives a decoder two chances to give up on them. So a
+    // decoder that can give up gets a longer step, and with it fewer buffer regions.
     const uint64_t step = d_decoder->never_gives_up ? buffer : 2 * buffer;
     return {d_rounds, checked("step", d_request.step, step), buffer};
 }
 
 const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
-    // The last window's core is not part of its model.
+    // Two windows with the same `contents` have the same model. The last window commits every error
+    // that it chooses, so the start of its commit region does not affect its model.
     std::vector<uint64_t> contents{shape.end - shape.first,
                                    shape.is_open_before,
                                    shape.is_open_after,
                                    shape.is_last,
                                    shape.is_last ? 0 : shape.commit_first - shape.first,
                                    shape.end - shape.commit_end};
-    // A correlated fault that starts before a closed window can still have a part inside it.
+    // Errors that start before the window matter if it is open there. They also matter to a
+    // correlated decoder, since such an error can have a component that lies wholly inside.
     const uint64_t before = shape.is_open_before || d_is_correlated
                                 ? std::min<uint64_t>(shape.first, d_rounds.max_error_span)
                                 : 0;

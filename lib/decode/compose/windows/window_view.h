@@ -1,3 +1,6 @@
+// This file has the host/device logic that moves bits between a stream of rounds and one window. A
+// window's decoder treats the window as a shot of its own, with its own numbering of detectors.
+
 #pragma once
 
 #include "decode/common/syndrome_map.h"
@@ -5,14 +8,19 @@
 
 namespace gr::qec::decode::windows {
 
-/// How one kind of window takes its shot from rounds, and what its prediction means.
+/// The tables of one kind of window, which say how its syndrome is gathered from rounds and what
+/// the bits of its prediction mean. It owns no memory, and counts rounds from the window's first.
 struct window_view {
-    /// As in window_model.
+    /// The round and bit of each of the window's detectors, in order. The bit is marked with
+    /// syndrome_map::inverted if the detector flips in every shot.
     const round_bit* sources;
+    /// The round and bit of each detector outside the commit region that the window can flip.
     const round_bit* artificial_defects;
     uint32_t num_detectors;
+    /// A prediction has a bit for each true observable, and then one for each artificial defect.
     uint32_t num_observables;
     uint32_t num_artificial_defects;
+    /// Whether any of `sources` is marked as inverted.
     bool has_inverted_sources;
 
     QEC_HOST_DEVICE size_t detector_bytes() const { return util::item_bytes(num_detectors); }
@@ -20,7 +28,8 @@ struct window_view {
         return util::item_bytes(num_observables + num_artificial_defects);
     }
 
-    /// One byte of its shot. `read(round, byte)` gives the rounds after the first `num_silent`.
+    /// Returns one byte of the window's packed syndrome. `read(round, byte)` must return a byte of
+    /// a round's packed detectors. The first `num_masked` rounds count as 0, and are never read.
     template <class Read>
     QEC_HOST_DEVICE uint8_t gather_byte(uint32_t byte, uint32_t num_masked, Read read) const {
         if (8 * byte + 8 <= num_detectors && are_consecutive(&sources[size_t{8} * byte])) {
@@ -40,7 +49,8 @@ struct window_view {
         return bits;
     }
 
-    /// Calls one of the two for each flip of a prediction: with an observable, or a seam's place.
+    /// Visits each set bit of a prediction. It calls `on_observable` with the index of a true
+    /// observable, or `on_artificial_defect` with the round_bit of a defect.
     template <class OnObservable, class OnArtificialDefect>
     QEC_HOST_DEVICE void scatter(const uint8_t* prediction, OnObservable on_observable,
                                  OnArtificialDefect on_artificial_defect) const {
@@ -55,7 +65,8 @@ struct window_view {
     }
 
 private:
-    /// Whether these eight are neighbours in one round, as most are.
+    /// Returns whether eight sources are consecutive bits of one round, as most are, so that they
+    /// can be copied with a shift.
     QEC_HOST_DEVICE bool are_consecutive(const round_bit* eight) const {
         return !has_inverted_sources && eight[7].round == eight[0].round &&
                eight[7].bit == eight[0].bit + 7;
