@@ -24,10 +24,19 @@ using loop_without_decoder =
 template int launch_persistent<loop_without_decoder<false>>(const launch_request&);
 template int launch_persistent<loop_without_decoder<true>>(const launch_request&);
 
-template int launch_persistent<decoding_loop<decode::lut::core>>(const launch_request&);
-template int launch_persistent<decoding_loop<decode::matching::core>>(const launch_request&);
-template int launch_persistent<decoding_loop<decode::bp::plain_core>>(const launch_request&);
-template int launch_persistent<decoding_loop<decode::bp::packed_core>>(const launch_request&);
-
 } // namespace detail
 } // namespace gr::qec::gpu
+
+namespace gr::qec::service {
+
+// The visitor is instantiated for every type in decode/device_decoders.h, and taking a launcher's
+// address compiles its kernel. So a new device decoder needs no line here.
+cuda_launcher decoding_loop_launcher(const std::any& held) {
+    cuda_launcher launcher = nullptr;
+    decode::visit_core(held, [&]<class DeviceDecoder>(const DeviceDecoder&) {
+        launcher = gpu::detail::launch_persistent<decoding_loop<DeviceDecoder>>;
+    });
+    return launcher;
+}
+
+} // namespace gr::qec::service

@@ -61,6 +61,13 @@ template <class DeviceDecoder>
 using decoding_loop =
     ring::detail::device_loop<false, get_call, reset_call, decoding_enqueue<DeviceDecoder>>;
 
+/// The type of the function that launches a persistent kernel on CUDA.
+using cuda_launcher = decltype(gpu::detail::persistent_code::launch);
+
+/// Returns the launcher of the decoding_loop for the device decoder that `held` contains. Only a
+/// build with CUDA defines it.
+cuda_launcher decoding_loop_launcher(const std::any& held);
+
 /// Runs an enqueue on a dispatcher's thread block, but defers the call if it completes a volume.
 /// The dispatcher then launches a graph, which decodes it and ends with a finish_volume_node.
 struct deferring_enqueue {
