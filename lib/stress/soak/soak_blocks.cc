@@ -14,6 +14,7 @@
 
 #include <cstring>
 #include <random>
+#include <span>
 #include <thread>
 
 namespace gr::qec::stress {
