@@ -115,7 +115,7 @@ class Decoder:
 
     Example:
         >>> from gnuradio import qec
-        >>> decoder = qec.Decoder([[1, 1, 0], [0, 1, 1]], priors=0.1, observables=[[1, 0, 0]])
+        >>> decoder = qec.Decoder(qec.model.from_dem_text("error(0.1) D0 L0\\nerror(0.1) D0 D1"))
         >>> decoder.decode_batch([[1, 0], [1, 1]]).tolist()
         [[1], [0]]
     """

@@ -132,7 +132,7 @@ def test_sum_product_survives_certain_messages_in_single_precision(device):
         ({"bp_method": 2}, "gamma0 is needed"),
         ({"bp_method": 3}, "need gamma_dist or explicit_gammas"),
         ({"composition": 1}, "needs bp_method 3 or 5"),
-        ({"use_osd": True, "precision": "half"}, "OSD needs single or double"),
+        ({"use_osd": True, "precision": "half", "device": "host"}, "needs a GPU"),
         ({"proc_float": "fp32", "precision": "single"}, "cannot both be given"),
     ],
 )
