@@ -1,35 +1,42 @@
 #pragma once
 
-#include "decode/bp/half2/kernel.h"
-#include "decode/bp/reference/kernel.h"
-#include "decode/lut/table.h"
-#include "decode/matching/core.h"
-
-// A core is a decoder as a function that a kernel's whole block calls, with the same results as its
-// plan's workers. It is trivially copyable, and has:
+// Lists the types of all device decoders.
+//
+// A device decoder is a decoder as a function that a kernel's whole thread block calls for one
+// shot. It gives the same results as its plan's workers. It is trivially copyable, and has these
+// members:
 //
 //     static constexpr unsigned num_threads;
-//     size_t shared_bytes() const;  // which it takes from the start of dynamic shared memory
+//     size_t shared_bytes() const;
 //     QEC_HOST_DEVICE void operator()(const batch& one_shot, gpu::team) const;
 //
-// The shot is the one that it was made for. It may also have this, for one thread:
+// `one_shot` must be the batch that it was made for, and it takes its shared_bytes() from the start
+// of dynamic shared memory. It may also have this function, which one thread calls:
 //
 //     QEC_HOST_DEVICE const uint32_t* hand_over() const;
 //
-// Unless that returns null, another kernel has taken the shot, and the word is odd until the
-// outputs are there.
+// If that returns a pointer, another kernel has taken the shot, and the word that it points to is
+// odd until the outputs have been written. If it returns null, the block must decode the shot
+// itself.
+
+#include "decode/bp/half2/kernel.h"
+#include "decode/bp/reference/kernel.h"
+#include "decode/lut/table.h"
+#include "decode/matching/shot_decoder.h"
 
 namespace gr::qec::decode {
 
-/// Calls `visit` with the core that `held` has.
+/// Calls `visit` with the device decoder that `held` contains, as its own type. It does nothing if
+/// `held` contains none of these types.
 template <class Visit>
 void visit_core(const std::any& held, Visit visit) {
-    const auto tries = [&]<class Core>(const Core* core) {
-        return core != nullptr && (visit(*core), true);
+    const auto try_visit = [&]<class Decoder>(const Decoder* decoder) {
+        return decoder != nullptr && (visit(*decoder), true);
     };
-    (void)(tries(std::any_cast<lut::core>(&held)) || tries(std::any_cast<matching::core>(&held)) ||
-           tries(std::any_cast<bp::plain_core>(&held)) ||
-           tries(std::any_cast<bp::packed_core>(&held)));
+    (void)(try_visit(std::any_cast<lut::core>(&held)) ||
+           try_visit(std::any_cast<matching::core>(&held)) ||
+           try_visit(std::any_cast<bp::plain_core>(&held)) ||
+           try_visit(std::any_cast<bp::packed_core>(&held)));
 }
 
 } // namespace gr::qec::decode

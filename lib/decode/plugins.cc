@@ -1,3 +1,6 @@
+// Finds the decoder plug-ins, loads them with dlopen(), and calls gr_qec_register_decoders() in
+// each.
+
 #include "decode/plugins.h"
 
 #include "util/library_folders.h"
@@ -13,25 +16,29 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Returns the canonical paths of all plug-ins. An entry of GR_QEC_DECODER_PATH is a library, or a
+/// folder whose .so files are all taken. Throws std::invalid_argument if an entry does not exist.
 std::set<fs::path> plugin_files() {
-    std::vector<fs::path> places = util::paths_from_environment("GR_QEC_DECODER_PATH");
-    if (const fs::path own = util::plugin_folder() / "decoders"; fs::exists(own))
-        places.push_back(own);
+    std::vector<fs::path> search_paths = util::paths_from_environment("GR_QEC_DECODER_PATH");
+    if (const fs::path installed = util::plugin_folder() / "decoders"; fs::exists(installed))
+        search_paths.push_back(installed);
     std::set<fs::path> files;
-    for (const fs::path& place : places) {
-        if (!fs::exists(place))
-            throw std::invalid_argument(fmt::format(
-                "GR_QEC_DECODER_PATH names '{}', which does not exist", place.string()));
-        if (!fs::is_directory(place))
-            files.insert(fs::canonical(place));
+    for (const fs::path& path : search_paths) {
+        if (!fs::exists(path))
+            throw std::invalid_argument(
+                fmt::format("GR_QEC_DECODER_PATH names '{}', which does not exist", path.string()));
+        if (!fs::is_directory(path))
+            files.insert(fs::canonical(path));
         else
-            for (const fs::path& file : fs::directory_iterator(place))
+            for (const fs::path& file : fs::directory_iterator(path))
                 if (file.extension() == ".so")
                     files.insert(fs::canonical(file));
     }
     return files;
 }
 
+/// Loads one library for good, and lets it register its decoders. Throws std::invalid_argument,
+/// with the file's name, if either step fails.
 void load_plugin(const fs::path& file) {
     try {
         void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);

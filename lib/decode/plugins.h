@@ -1,9 +1,12 @@
 #pragma once
 
+// Loads the shared libraries through which other projects add decoders.
+
 namespace gr::qec::decode {
 
-/// Lets each library in our folder `decoders` and in GR_QEC_DECODER_PATH register its decoders,
-/// once in a process. Every call throws std::invalid_argument if one of them could not.
+/// Loads each library in our plug-in folder `decoders` and in GR_QEC_DECODER_PATH, and lets it
+/// register its decoders. That happens once in a process. If it failed for one of them, this and
+/// every later call throws std::invalid_argument.
 void load_plugins();
 
 } // namespace gr::qec::decode

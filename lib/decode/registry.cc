@@ -19,6 +19,7 @@
 namespace gr::qec::decode {
 namespace {
 
+/// The process's list of decoders, which starts with our own and only ever grows.
 struct registry {
     /// The mutex guards `types`, which is a deque so that its entries never move.
     std::mutex mutex;
@@ -33,6 +34,7 @@ struct registry {
     }
 };
 
+/// Returns the decoders that have been registered so far, without loading the plug-ins.
 std::vector<const decoder_type*> registered() {
     registry& all = registry::instance();
     const std::lock_guard lock(all.mutex);
@@ -42,6 +44,7 @@ std::vector<const decoder_type*> registered() {
     return types;
 }
 
+/// Returns why the decoder cannot decode the model, or an empty string if it can.
 std::string refusal_of(const factory& kind, const model& model) {
     return kind.refusal != nullptr ? kind.refusal(model) : "";
 }
@@ -144,15 +147,16 @@ parameter_warnings unused_parameters(const decoder_type& kind, const parameter_m
 prepared prepare(const std::string& name, const model& model, const parameter_map& parameters,
                  gpu::device& preferred, const field_set& wanted) {
     const decoder_type& kind = choose(name, model, parameters, preferred.is_cuda());
-    const parameter_set checked(name == "auto" ? kind.name + " (the default for this model)" : name,
-                                kind.parameters, parameters);
+    const parameter_set checked_parameters(
+        name == "auto" ? kind.name + " (the default for this model)" : name, kind.parameters,
+        parameters);
     check_takes(kind, model);
     check_offers(kind, wanted);
     gpu::device& device = kind.runs_on_cuda ? preferred : gpu::host_device();
     if (!wanted.has_large())
         return {&kind,
                 &device,
-                make_plan(kind, model, checked, wanted, device),
+                make_plan(kind, model, checked_parameters, wanted, device),
                 {model.num_detectors(), model.num_observables()}};
 
     const auto plan_inner = [&](const qec::model& inner, const parameter_map& inner_parameters) {

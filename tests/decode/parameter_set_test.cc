@@ -1,3 +1,5 @@
+// Tests the checks of parameter_set that none of our own decoders' parameters reach.
+
 #include <gnuradio/qec/decode/parameter_set.h>
 
 #include <gtest/gtest.h>

@@ -19,11 +19,13 @@ struct mechanisms;
 
 namespace gr::qec::decode {
 
-/// A refusal that one parameter caused. All refusals of a parameter_set are of this type.
+/// The exception for a parameter that is unknown or has a bad value. A parameter_set throws no
+/// other.
 struct QEC_API bad_parameter : std::invalid_argument {
-    bad_parameter(std::string culprit, const std::string& message)
-        : std::invalid_argument(message), name(std::move(culprit)) {}
+    bad_parameter(std::string parameter, const std::string& message)
+        : std::invalid_argument(message), name(std::move(parameter)) {}
 
+    /// The name of the parameter at fault.
     std::string name;
 };
 
@@ -78,27 +80,31 @@ struct decoder_type : factory {
                                             const parameter_map& given) = nullptr;
     /// Changes defaults so that a GPU and the host give the same answers, as a mixed mesh needs.
     void (*agree_across_back_ends)(parameter_map& parameters) = nullptr;
-    /// Whether it uses the correlations between the parts of a decomposed error.
+    /// Returns whether the decoder uses the correlations between the components of a decomposed
+    /// error.
     bool (*uses_correlations)(const parameter_set& parameters) = nullptr;
-    /// Whether errors with the same effect must reach it one by one, to be merged by its own rule.
+    /// Returns whether errors with the same effect must reach the decoder one by one, to be merged
+    /// by its own rule.
     bool (*merges_errors_itself)(const parameter_set& parameters) = nullptr;
     /// The parameters that hold rows of numbers, with an entry for each of the model's errors.
     std::vector<std::string> per_error_rows;
     cudaq_profile cudaq;
 
-    /// Whether its batches may have that field.
+    /// Returns whether the decoder's batches may have that field.
     bool offers(const field& row) const {
         return row.use != field::role::declared_output ||
                std::ranges::count(extra_outputs, row.name) > 0;
     }
-    bool has_parameter(std::string_view wanted) const {
-        return std::ranges::count(parameters, wanted, &parameter_spec::name) > 0;
+    bool has_parameter(std::string_view parameter) const {
+        return std::ranges::count(parameters, parameter, &parameter_spec::name) > 0;
     }
 };
 
 /// A decoder that has been planned for a model on a device.
 struct prepared {
+    /// The decoder's entry in the registry, which is never destroyed.
     const decoder_type* kind;
+    /// The device that it runs on. That is the host for a decoder that cannot run on a GPU.
     gpu::device* device;
     std::shared_ptr<const decode::plan> plan;
     batch_shape shape;
@@ -111,7 +117,7 @@ public:
     explicit core_holder(gpu::device& device) : memory(device) {}
     virtual ~core_holder() = default;
 
-    /// Between these two calls, persistent kernels of its own may speed the decoder up.
+    /// Between start() and stop(), the holder may run persistent kernels that speed the decoder up.
     virtual void start() {}
     virtual void stop() {}
 
@@ -119,7 +125,7 @@ public:
     gpu::arena memory;
     /// The device decoder, which has one of the types in decode/device_decoders.h.
     std::any core;
-    /// A phrase that tells people about those persistent kernels. It is empty if there are none.
+    /// A phrase that tells people about its persistent kernels. It is empty if there are none.
     std::string help;
 };
 
@@ -131,10 +137,10 @@ public:
     virtual std::unique_ptr<core_holder> make_core(const batch& one_shot) const = 0;
 };
 
-/// The plan's device decoder, or null if it has none.
-inline std::unique_ptr<core_holder> core_of(const plan& planned, const batch& one_shot) {
-    const auto* with_core = dynamic_cast<const plan_with_core*>(&planned);
-    return with_core != nullptr ? with_core->make_core(one_shot) : nullptr;
+/// Makes the plan's device decoder for that batch of one shot. Returns null if the plan has none.
+inline std::unique_ptr<core_holder> core_of(const plan& base_plan, const batch& one_shot) {
+    const auto* capable = dynamic_cast<const plan_with_core*>(&base_plan);
+    return capable != nullptr ? capable->make_core(one_shot) : nullptr;
 }
 
 } // namespace gr::qec::decode

@@ -67,7 +67,7 @@ basis_model tables_to_decode(const model& source, const parameter_set& parameter
         return {{}, reweighted ? *reweighted : data.tables()};
     basis_model kept = data.one_basis(parameters.get<std::string>(basis_key));
     if (reweighted)
-        kept.tables = restricted(*reweighted, kept.kept_detectors);
+        kept.tables = restrict_to_detectors(*reweighted, kept.kept_detectors);
     return kept;
 }
 

@@ -23,7 +23,8 @@ parameter_spec error_rates_parameter();
 /// The model with the probabilities of `error_rate_vec`, or nothing if that is not given.
 std::optional<error_model> with_error_rates(const model& source, const parameter_set& parameters);
 
-/// The model with the probabilities of `error_rate_vec` or `error_rate`, or nothing without both.
+/// The model with the probabilities of `error_rate_vec` or else `error_rate`, or nothing if neither
+/// is given.
 std::optional<error_model> with_rate_or_rates(const model& source, const parameter_set& parameters);
 
 /// The errors that a decoder works with: those of `reweighted` or else the model's own, cut to

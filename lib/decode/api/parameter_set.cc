@@ -1,3 +1,6 @@
+// Implements parameter_set, which checks the parameters that a user gave against a decoder's
+// declarations, converts them to the declared types, and fills in the defaults.
+
 #include "decode/api/decoder.h"
 
 #include <boost/algorithm/string.hpp>
@@ -11,6 +14,7 @@
 namespace gr::qec::decode {
 namespace {
 
+/// Returns the number that the whole text spells, or nothing if it spells none.
 template <class Number>
 std::optional<Number> parse_number(std::string_view text) {
     Number number{};
@@ -20,6 +24,8 @@ std::optional<Number> parse_number(std::string_view text) {
     return number;
 }
 
+/// Parses numbers that are separated by commas or spaces, and may be enclosed in brackets. Returns
+/// nothing if one of them is not a number.
 std::optional<parameter_value> parse_reals(const std::string& text) {
     std::vector<std::string> words;
     boost::split(words, boost::trim_copy_if(text, boost::is_any_of("[]() ")),
@@ -34,6 +40,8 @@ std::optional<parameter_value> parse_reals(const std::string& text) {
     return numbers;
 }
 
+/// Parses the text as an integer, a real, a list of reals or a flag. Returns nothing if it is not
+/// one.
 std::optional<parameter_value> parse(const std::string& text, parameter_type type) {
     if (type == parameter_type::integer)
         return parse_number<int64_t>(text);
@@ -49,16 +57,20 @@ std::optional<parameter_value> parse(const std::string& text, parameter_type typ
     return std::nullopt;
 }
 
+/// Returns the value as that type, or nothing if it cannot be converted. Text is parsed and an
+/// integer may become a real, but nothing else changes its type.
 std::optional<parameter_value> convert(const parameter_value& value, parameter_type type) {
+    // The alternatives of parameter_value are in the order of parameter_type.
     if (value.index() == static_cast<size_t>(type))
         return value;
     if (const auto* text = std::get_if<std::string>(&value))
         return parse(*text, type);
-    if (const auto* whole = std::get_if<int64_t>(&value); whole && type == parameter_type::real)
-        return static_cast<double>(*whole);
+    if (const auto* integer = std::get_if<int64_t>(&value); integer && type == parameter_type::real)
+        return static_cast<double>(*integer);
     return std::nullopt;
 }
 
+/// Returns whether a value of the declared type is within the declared range or choices.
 bool is_allowed(const parameter_value& value, const parameter_spec& spec) {
     const auto in_range = [&](double number) {
         return number >= spec.least && number <= spec.most;
@@ -78,7 +90,8 @@ bool is_allowed(const parameter_value& value, const parameter_spec& spec) {
     }
 }
 
-std::string expectation(const parameter_spec& spec) {
+/// Describes the allowed values for an error message, such as "a number from 0 to 1".
+std::string describe_allowed(const parameter_spec& spec) {
     if (spec.type == parameter_type::flag)
         return "true or false";
     if (spec.type == parameter_type::word)
@@ -110,8 +123,8 @@ parameter_set::parameter_set(std::string_view owner, const std::vector<parameter
                                   names.empty() ? "none" : fmt::to_string(fmt::join(names, ", "))));
         std::optional<parameter_value> typed = convert(value, spec->type);
         if (!typed || !is_allowed(*typed, *spec))
-            refuse(name,
-                   fmt::format("must be {}, not '{:.80}'", expectation(*spec), to_text(value)));
+            refuse(name, fmt::format("must be {}, not '{:.80}'", describe_allowed(*spec),
+                                     to_text(value)));
         d_values[name] = std::move(*typed);
     }
 }
@@ -122,11 +135,11 @@ void parameter_set::refuse(const std::string& name, std::string_view why) const 
 
 std::string to_text(const parameter_value& value) {
     return std::visit(
-        []<class T>(const T& held) {
+        []<class T>(const T& alternative) {
             if constexpr (std::is_same_v<T, std::vector<double>>)
-                return fmt::format("{}", fmt::join(held, ","));
+                return fmt::format("{}", fmt::join(alternative, ","));
             else
-                return fmt::format("{}", held);
+                return fmt::format("{}", alternative);
         },
         value);
 }

@@ -1,24 +1,28 @@
 #pragma once
 
+// The parameter `threads`, and the loop over a batch's shots, for decoders that run on the host.
+
 #include "decode/api/results.h"
 #include "util/thread_pool.h"
 #include <gnuradio/qec/decode/parameter_set.h>
 
 namespace gr::qec::decode {
 
+/// Declares the parameter `threads`.
 inline parameter_spec threads_parameter() {
     return {"threads",  parameter_type::integer,
             int64_t{0}, "CPU threads for a batch on the host; 0 is one a core",
             0,          1024};
 }
 
+/// Returns the value of `threads`, or the number of CPU cores if that is 0.
 inline size_t num_threads(const parameter_set& parameters) {
-    const int64_t asked = parameters.get<int64_t>("threads");
-    return asked > 0 ? asked : util::num_cores();
+    const int64_t requested = parameters.get<int64_t>("threads");
+    return requested > 0 ? requested : util::num_cores();
 }
 
-/// Two batches in flight keep the cores busy through each one's tail. A stated number of threads is
-/// a ceiling, so it gets one.
+/// Returns the number of batches to keep in flight. Two keep the CPU cores busy through each one's
+/// tail. But a stated number of threads is a ceiling, so then there is only one.
 inline size_t num_host_workers(const parameter_set& parameters) {
     return parameters.get<int64_t>("threads") > 0 ? 1 : 2;
 }

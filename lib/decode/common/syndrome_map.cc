@@ -1,3 +1,6 @@
+// Builds a syndrome map from a model, and uploads it. The map gives each check's bit in a shot, the
+// flips that happen in every shot, and the parity rules that every explicable syndrome obeys.
+
 #include "decode/common/syndrome_map.h"
 
 #include "model/dem/error_model.h"

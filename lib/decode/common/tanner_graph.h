@@ -19,6 +19,7 @@ inline constexpr double weight_unit = 0x1p-24;
 
 /// What a kernel sees of a tanner_graph. The matrix itself is left to each kernel's own layout.
 struct tanner_view {
+    /// Says how to read the checks from a shot.
     syndrome_map frame;
     /// The number of errors in the model, which is the length of a shot's row of marginals.
     uint32_t num_errors;
@@ -48,8 +49,11 @@ struct tanner_graph {
     /// The observables that each column flips.
     util::csr_matrix observables;
 
+    /// Returns the number of ones in the check matrix.
     size_t num_edges() const { return checks.entries.size(); }
+    /// Returns the column's prior as an integer, in units of `weight_unit`.
     int64_t weight_of(uint32_t column) const { return std::llround(priors[column] / weight_unit); }
+    /// Copies all but the check matrix into the arena, and returns a view of the copies.
     tanner_view upload(gpu::arena& into) const;
 };
 

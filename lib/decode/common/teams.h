@@ -1,65 +1,76 @@
 #pragma once
 
+// A team is the group of threads that decodes one shot together: a single thread on the host, or a
+// thread block on a GPU. The reference BP decoder and OSD take it as a template parameter, so that
+// one implementation serves both back ends. All threads of a team must make each call together,
+// except for rank() and size().
+
 #include "decode/api/results.h"
 #include "decode/common/grid.h"
 
-// The teams that a plain_decoder runs on.
-
 namespace gr::qec::decode {
 
+/// The team of one host thread, for which every reduction returns its argument.
 struct one_thread {
     QEC_HOST_DEVICE static uint32_t rank() { return 0; }
     QEC_HOST_DEVICE static uint32_t size() { return 1; }
     QEC_HOST_DEVICE static void sync() {}
-    QEC_HOST_DEVICE static bool any(bool mine) { return mine; }
-    QEC_HOST_DEVICE static int64_t sum(int64_t mine) { return mine; }
-    QEC_HOST_DEVICE static uint64_t least(uint64_t mine) { return mine; }
+    QEC_HOST_DEVICE static bool any(bool value) { return value; }
+    QEC_HOST_DEVICE static int64_t sum(int64_t value) { return value; }
+    QEC_HOST_DEVICE static uint64_t least(uint64_t value) { return value; }
     QEC_HOST_DEVICE static bool should_stop(gpu::stop_view stop, uint32_t, uint32_t) {
         return stop.raised();
     }
 };
 
 #ifdef __CUDACC__
+/// The team of all threads in a CUDA block.
 struct thread_block {
+    /// A word of shared memory in which sum() accumulates.
     unsigned long long* total;
 
     __device__ uint32_t rank() const { return threadIdx.x; }
     __device__ uint32_t size() const { return blockDim.x; }
     __device__ void sync() const { __syncthreads(); }
-    __device__ bool any(bool mine) const { return __syncthreads_or(mine) != 0; }
+    /// Returns whether any thread passed true. It is also a barrier.
+    __device__ bool any(bool value) const { return __syncthreads_or(value) != 0; }
 
-    __device__ int64_t sum(int64_t mine) const {
+    /// Returns the sum of all threads' values. A barrier must separate two calls.
+    __device__ int64_t sum(int64_t value) const {
         if (rank() == 0)
             *total = 0;
         sync();
-        if (mine != 0)
-            atomicAdd(total, static_cast<unsigned long long>(mine));
+        if (value != 0)
+            atomicAdd(total, static_cast<unsigned long long>(value));
         sync();
         return static_cast<int64_t>(*total);
     }
 
+    /// Returns to all threads whether the stop flag is raised. Reading the flag is slow, so this
+    /// returns false unless `step` is a multiple of `interval`.
     __device__ bool should_stop(gpu::stop_view stop, uint32_t step, uint32_t interval) const {
         return step % interval == 0 && any(rank() == 0 && stop.raised());
     }
 };
 
-/// A kernel's whole work: calls `decode` with each shot that its block draws, until that is false.
+/// The main loop of a kernel. It takes shots from the work counter and calls `decode(shot)` with
+/// each, until none is left, the batch is stopped, or `decode` returns false.
 template <class Decode>
-__device__ void draw_shots(const thread_block& team, const grid& shape, const batch& shots,
+__device__ void draw_shots(const thread_block& team, const grid& config, const batch& shots,
                            Decode decode) {
     constexpr uint32_t shots_per_stop_check = 16;
-    __shared__ uint32_t ticket;
-    const uint64_t began = gpu::detail::nanoseconds();
+    __shared__ uint32_t claimed_shot;
+    const uint64_t start_time = gpu::detail::nanoseconds();
     for (uint32_t count = 1; !team.should_stop(shots.stop, count, shots_per_stop_check); ++count) {
         if (team.rank() == 0)
-            ticket = shot_to_do(shots, atomicAdd(&shape.tickets->next_shot, 1));
+            claimed_shot = shot_to_do(shots, atomicAdd(&config.tickets->next_shot, 1));
         team.sync();
-        const uint32_t shot = ticket;
+        const uint32_t shot = claimed_shot;
         if (shot >= shots.num_shots || !decode(shot))
             break;
     }
     if (team.rank() == 0)
-        leave(shape, shots, began);
+        leave(config, shots, start_time);
 }
 #endif
 

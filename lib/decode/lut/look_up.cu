@@ -1,3 +1,5 @@
+// Instantiates the CUDA kernel that looks up each shot of a batch in a lookup table.
+
 #include "decode/lut/table.h"
 #include "gpu/cuda/launch.cuh"
 

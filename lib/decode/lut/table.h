@@ -1,13 +1,17 @@
 #pragma once
 
+// The lookup table that maps a syndrome to a set of errors, and the decoding of one shot with it,
+// as code for both back ends.
+
 #include "decode/api/results.h"
 #include "util/bits.h"
 #include "util/csr_matrix.h"
 
 namespace gr::qec::decode::lut {
 
-/// Stands for a syndrome: the XOR of 128 random bits for each of its detectors. In the largest
-/// table, a given syndrome passes for another with a probability of 2^-101.
+/// A hash that stands for a syndrome. It is the XOR of 128 random bits for each detector that
+/// fired, so the signature of a set of errors is the XOR of theirs. In the largest table, a given
+/// syndrome is mistaken for another with a probability of 2^-101.
 struct signature {
     uint64_t low;
     uint64_t high;
@@ -18,20 +22,24 @@ struct signature {
     QEC_HOST_DEVICE bool is_empty() const { return (low | high) == 0; }
 };
 
-/// A set of errors: that of entry `rest`, and one with a higher number. Entry 0 is the empty set.
+/// A set of errors and its syndrome. The set is that of the entry `rest` plus `error`, which has a
+/// higher index than all of those. Entry 0 is the empty set.
 struct entry {
     signature syndrome;
     uint32_t rest;
     uint32_t error;
 };
 
-/// A hash table of the entries' numbers, with linear probing, at most half full.
+/// A hash table that finds an entry by its syndrome. It uses linear probing, and is at most half
+/// full.
 struct index_view {
     const entry* entries;
+    /// Each slot holds the index of an entry, or 0 if it is empty.
     const uint32_t* slots;
+    /// The number of slots, which is a power of two, less 1.
     uint32_t mask;
 
-    /// The slot that has this syndrome, or the empty one where it would go.
+    /// Returns the slot that holds this syndrome, or the empty one where it would go.
     QEC_HOST_DEVICE uint32_t slot_of(const signature& syndrome) const {
         uint32_t at = syndrome.low & mask;
         while (slots[at] != 0 && !(entries[slots[at]].syndrome ^ syndrome).is_empty())
@@ -40,26 +48,33 @@ struct index_view {
     }
 };
 
+/// Views of all that is needed to decode a shot.
 struct table_view {
     index_view index;
     uint32_t num_detectors;
     uint32_t observable_bytes;
-    const signature* of_detector;
-    signature of_certain_flips;
-    const uint8_t* certain_observables;
-    /// For each error.
+    /// The random bits of each detector.
+    const signature* detector_signatures;
+    /// The signature of the detectors that flip in every shot.
+    signature deterministic_signature;
+    /// The bit-packed prediction when no error is chosen.
+    const uint8_t* deterministic_observables;
+    /// The observables that each error flips.
     util::csr_view observables;
+    /// Each error's weight, ln((1 - p) / p).
     const double* weights;
 
+    /// Returns the signature of a bit-packed shot, with the deterministic flips undone.
     QEC_HOST_DEVICE signature signature_of(const uint8_t* shot) const {
-        signature sum = of_certain_flips;
+        signature sum = deterministic_signature;
         for (uint32_t first = 0; first < num_detectors; first += 8)
             for (uint32_t ones = shot[first / 8], at = first; ones != 0; ones >>= 1, ++at)
                 if ((ones & 1) != 0 && at < num_detectors)
-                    sum = sum ^ of_detector[at];
+                    sum = sum ^ detector_signatures[at];
         return sum;
     }
 
+    /// Decodes one shot on one thread. It gives up if the table lacks the syndrome.
     QEC_HOST_DEVICE void decode(const batch& shots, size_t shot) const {
         const signature syndrome =
             signature_of(shots.detectors + shot * util::item_bytes(num_detectors));
@@ -74,9 +89,10 @@ struct table_view {
             predict(found, shots.observables + shot * observable_bytes);
     }
 
+    /// Writes the observables that the entry's errors and the deterministic flips give together.
     QEC_HOST_DEVICE void predict(uint32_t set, uint8_t* prediction) const {
         for (uint32_t byte = 0; byte < observable_bytes; ++byte)
-            prediction[byte] = certain_observables[byte];
+            prediction[byte] = deterministic_observables[byte];
         for (; set != 0; set = index.entries[set].rest) {
             const uint32_t error = index.entries[set].error;
             for (uint32_t at = observables.begin(error); at < observables.end(error); ++at)
@@ -85,7 +101,7 @@ struct table_view {
     }
 };
 
-/// For enqueue_each().
+/// A body for gpu::enqueue_each(), which decodes the shot at one position of the to-do list.
 struct look_up {
     table_view table;
     batch shots;
@@ -96,6 +112,7 @@ struct look_up {
     }
 };
 
+/// The device decoder of the lookup tables. One thread of the block does all the work.
 struct core {
     static constexpr unsigned num_threads = 128;
     table_view table;

@@ -1,183 +1,224 @@
 #pragma once
 
+// The state of Edmonds' blossom algorithm, and the changes to its shape, which one thread makes.
+//
+// A region is a vertex or a blossom, and a blossom is an odd cycle of regions, which are its
+// children. Only outermost regions are matched, so an augmentation never rotates a blossom. The
+// matching inside a blossom is worked out when it is opened, from the vertex at which the blossom's
+// own match leaves it.
+//
+// One alternating tree grows at a time. Its root is outer and unmatched. Each inner region has an
+// edge to its outer parent, and is matched to its one outer child.
+//
+// Dual variables are stored as they would have been at the tree's time 0, had the present labels
+// always applied. The true value is `dual + label * now`, so nothing is written as time passes.
+
 #include <gnuradio/qec/gpu/team.h>
 
 #include <cstddef>
 #include <cstdint>
 
-// The regions of Edmonds' algorithm, and the steps on them that one thread takes. A region is a
-// vertex or a blossom. Only outermost regions are matched, so no step turns a blossom: how its
-// inside is matched follows, when it is opened, from the vertex at which its own match leaves.
-
 namespace gr::qec::decode::matching {
 
+/// The number of a vertex or of a region. Vertex v is also region v.
 using index = uint16_t;
+/// Stands for no vertex or region, such as the mate of an unmatched region.
 constexpr index none = 0xFFFF;
+/// Stands for the boundary, as the mate of a region.
 constexpr index boundary = 0xFFFE;
 
-/// In the tree that is growing. It is also the rate at which a region's dual changes.
-enum role : int16_t { inner = -1, idle = 0, outer = 1 };
+/// A region's position in the alternating tree, outside which it is unlabelled. The value is also
+/// the rate at which the region's dual changes.
+enum tree_label : int16_t { inner = -1, unlabelled = 0, outer = 1 };
 
-/// An edge, by its vertex in a region and its vertex beyond.
-struct link {
-    index own;
-    index other;
+/// An edge as one region sees it.
+struct region_edge {
+    /// The end that is a vertex of the region.
+    index inside;
+    /// The end that is a vertex of another region.
+    index outside;
 
-    QEC_HOST_DEVICE link reversed() const { return {other, own}; }
+    QEC_HOST_DEVICE region_edge reversed() const { return {outside, inside}; }
 };
 
-/// A fired detector. Duals are kept as they would have been at the tree's time 0, had their roles
-/// always been the present ones, so that none changes as time passes.
+/// One detection event of the shot.
 struct vertex {
+    /// The detector's node in the distance table.
     uint32_t node;
+    /// The length of the shortest path from that node to the boundary.
     int32_t to_boundary;
-    /// Its own, and those of all blossoms round it.
+    /// The vertex's dual variable plus the duals of all blossoms that contain it, as of time 0.
     int32_t dual;
-    /// The least length less dual of an outer vertex in another region, and that vertex.
-    int32_t reach;
+    /// The minimum of `length - dual` over the outer vertices of other outermost regions. Less this
+    /// vertex's own `dual`, it is the slack at time 0 of its least-slack edge.
+    int32_t partial_slack;
+    /// The outer vertex that gives that minimum. During the greedy initialisation, it is the
+    /// nearest vertex or `boundary`.
     index nearest;
-    index top;
-    /// The role that `dual` is kept for.
-    role plays;
-    /// A place in a list of vertices or regions, which has nothing to do with this vertex.
-    index listed;
+    /// The outermost region that contains the vertex. It is the vertex itself if no blossom does.
+    index outermost;
+    /// The label for which `dual` is stored. It follows that of the outermost region.
+    tree_label label;
+    /// One entry of the solver's work list of vertices or regions. The list only borrows this
+    /// space, and the entry has nothing to do with this vertex.
+    index work_list_entry;
 };
 
+/// A vertex or a blossom.
 struct region {
+    /// A blossom's dual variable, as of time 0. It is not read for a single vertex.
     int32_t dual;
-    /// Its `other` may be `none` or `boundary`.
-    link match;
-    /// Of an inner region, to its parent in the tree. In a blossom, to the `next` round its cycle.
-    link onward;
+    /// The edge to the region's mate, whose `outside` may be `none` or `boundary`. It is valid only
+    /// while the region is outermost. Its `inside` is `none` for a region on the free list.
+    region_edge match;
+    /// For an inner region, this is the edge to its parent in the tree. For a blossom's child, it
+    /// is the edge to the `next` child.
+    region_edge tree_or_cycle_edge;
+    /// The next child round the cycle of `parent_blossom`, or the next region on the free list.
     index next;
-    index blossom;
-    role plays;
+    /// The blossom of which this region is a child, or `none` if the region is outermost.
+    index parent_blossom;
+    /// The region's label. A blossom's children are unlabelled.
+    tree_label label;
 };
 
+/// A view of the vertices and regions of one shot, in memory that the caller owns.
 struct forest {
     vertex* vertices;
-    /// The vertices' come first.
+    /// The regions of the vertices come first, and then the blossoms.
     region* regions;
+    /// The time since the present tree began to grow.
     int32_t now = 0;
 
-    QEC_HOST_DEVICE static constexpr size_t bytes_for(size_t most_vertices) {
-        return most_vertices * sizeof(vertex) +
-               (most_vertices + most_vertices / 2) * sizeof(region);
+    /// Returns the size of both arrays. There are at most half as many blossoms as vertices.
+    QEC_HOST_DEVICE static constexpr size_t bytes_for(size_t max_vertices) {
+        return max_vertices * sizeof(vertex) + (max_vertices + max_vertices / 2) * sizeof(region);
     }
 
-    QEC_HOST_DEVICE index top_of(index vertex) const { return vertices[vertex].top; }
+    QEC_HOST_DEVICE index outermost_of(index vertex) const { return vertices[vertex].outermost; }
 
-    QEC_HOST_DEVICE void cast(index which, role plays) const {
-        region& cast = regions[which];
-        cast.dual += (cast.plays - plays) * now;
-        cast.plays = plays;
+    /// Changes a region's label, and adjusts its stored dual so that the true value stays the same.
+    QEC_HOST_DEVICE void set_label(index region_index, tree_label label) const {
+        region& changed = regions[region_index];
+        changed.dual += (changed.label - label) * now;
+        changed.label = label;
     }
 
-    /// The region directly within the blossom that has the vertex.
-    QEC_HOST_DEVICE index part_with(index vertex, index blossom) const {
-        while (regions[vertex].blossom != blossom)
-            vertex = regions[vertex].blossom;
+    /// Returns the child of the blossom that contains the vertex.
+    QEC_HOST_DEVICE index child_containing(index vertex, index blossom) const {
+        while (regions[vertex].parent_blossom != blossom)
+            vertex = regions[vertex].parent_blossom;
         return vertex;
     }
 
-    /// Matches an outer vertex's region by the edge, and flips the path from there to the root.
-    QEC_HOST_DEVICE void augment(link edge) const {
+    /// Matches the outer region of `edge.inside` along that edge. It then swaps the matched and the
+    /// unmatched edges on the tree's path from there to the root, which leaves the root matched.
+    QEC_HOST_DEVICE void augment(region_edge edge) const {
         for (;;) {
-            region& reached = regions[top_of(edge.own)];
-            const index lost = reached.match.other;
-            reached.match = edge;
-            if (lost == none)
+            region& outer_region = regions[outermost_of(edge.inside)];
+            const index old_mate = outer_region.match.outside;
+            outer_region.match = edge;
+            if (old_mate == none)
                 return;
-            region& parent = regions[top_of(lost)];
-            parent.match = parent.onward;
-            edge = parent.onward.reversed();
+            region& parent = regions[outermost_of(old_mate)];
+            parent.match = parent.tree_or_cycle_edge;
+            edge = parent.tree_or_cycle_edge.reversed();
         }
     }
 
-    /// Makes the cycle that an edge between two outer regions closes into the blossom `made`.
-    /// The vertices' `top` is left to the caller.
-    QEC_HOST_DEVICE void shrink(link edge, index made) const {
-        const index left = top_of(edge.own);
-        const index right = top_of(edge.other);
-        for (index at = left; at != none; at = outer_parent(at))
-            regions[at].blossom = made;
+    /// Makes the region `blossom` an outer blossom, from the cycle that an edge between two outer
+    /// regions closes. The caller must update the vertices' `outermost` afterwards.
+    QEC_HOST_DEVICE void shrink(region_edge edge, index blossom) const {
+        const index left = outermost_of(edge.inside);
+        const index right = outermost_of(edge.outside);
+        // The base is the nearest common ancestor. It is found by marking one path to the root.
+        for (index at = left; at != none; at = outer_grandparent(at))
+            regions[at].parent_blossom = blossom;
         index base = right;
-        while (regions[base].blossom != made)
-            base = outer_parent(base);
-        for (index at = outer_parent(base); at != none; at = outer_parent(at))
-            regions[at].blossom = none;
+        while (regions[base].parent_blossom != blossom)
+            base = outer_grandparent(base);
+        for (index at = outer_grandparent(base); at != none; at = outer_grandparent(at))
+            regions[at].parent_blossom = none;
 
         // The cycle runs down from the base to `left`, and up again from `right`.
-        join(left, edge, right, made);
+        add_child(left, edge, right, blossom);
         for (index at = left; at != base;) {
-            const index between = top_of(regions[at].match.other);
-            const link up = regions[between].onward;
-            join(between, regions[between].match, at, made);
-            at = top_of(up.other);
-            join(at, up.reversed(), between, made);
+            const index inner_region = outermost_of(regions[at].match.outside);
+            const region_edge to_parent = regions[inner_region].tree_or_cycle_edge;
+            add_child(inner_region, regions[inner_region].match, at, blossom);
+            at = outermost_of(to_parent.outside);
+            add_child(at, to_parent.reversed(), inner_region, blossom);
         }
         for (index at = right; at != base;) {
-            const index between = top_of(regions[at].match.other);
-            join(at, regions[at].match, between, made);
-            at = top_of(regions[between].onward.other);
-            join(between, regions[between].onward, at, made);
+            const index inner_region = outermost_of(regions[at].match.outside);
+            add_child(at, regions[at].match, inner_region, blossom);
+            at = outermost_of(regions[inner_region].tree_or_cycle_edge.outside);
+            add_child(inner_region, regions[inner_region].tree_or_cycle_edge, at, blossom);
         }
-        regions[made] = {-now, regions[base].match, {}, none, none, outer};
+        regions[blossom] = {-now, regions[base].match, {}, none, none, outer};
     }
 
-    /// Opens an inner blossom. The even way round from its parent to its mate stays in the tree.
+    /// Replaces an inner blossom by its children. Of the two ways round the cycle from the parent's
+    /// edge to the mate's, the one with an even number of edges stays in the tree. The children on
+    /// the other way are left unlabelled, and matched in pairs.
     QEC_HOST_DEVICE void expand(index blossom) const {
-        const region was = regions[blossom];
-        const index entry = part_with(was.onward.own, blossom);
-        const index exit = open(blossom);
+        const region old_blossom = regions[blossom];
+        const index entry = child_containing(old_blossom.tree_or_cycle_edge.inside, blossom);
+        const index base = open(blossom);
         bool is_odd = false;
-        for (index at = entry; at != exit; at = regions[at].next)
+        for (index at = entry; at != base; at = regions[at].next)
             is_odd = !is_odd;
 
-        // open() has matched the parts in pairs, starting after `exit`.
-        link up = was.onward;
-        for (index at = is_odd ? exit : entry, last = is_odd ? entry : exit;;) {
-            cast(at, inner);
+        // open() has matched the children in pairs, starting after `base`.
+        region_edge to_parent = old_blossom.tree_or_cycle_edge;
+        for (index at = is_odd ? base : entry, last = is_odd ? entry : base;;) {
+            set_label(at, inner);
             const index after = regions[at].next;
             if (!is_odd || at == last)
-                regions[at].onward = up;
+                regions[at].tree_or_cycle_edge = to_parent;
             if (at == last)
                 return;
-            cast(after, outer);
+            set_label(after, outer);
             if (!is_odd)
-                up = regions[after].onward.reversed();
+                to_parent = regions[after].tree_or_cycle_edge.reversed();
             at = regions[after].next;
         }
     }
 
-    /// Frees the parts of an outermost blossom, and matches them. Returns the one that has its
-    /// match.
+    /// Makes the children of an outermost blossom outermost. The child at which the blossom's match
+    /// leaves inherits that match, and is returned. The others are matched in pairs round the
+    /// cycle.
     QEC_HOST_DEVICE index open(index blossom) const {
-        const index exit = part_with(regions[blossom].match.own, blossom);
-        regions[exit].match = regions[blossom].match;
-        regions[exit].blossom = none;
-        for (index at = regions[exit].next; at != exit;) {
+        const index base = child_containing(regions[blossom].match.inside, blossom);
+        regions[base].match = regions[blossom].match;
+        regions[base].parent_blossom = none;
+        for (index at = regions[base].next; at != base;) {
             region& first = regions[at];
             region& second = regions[first.next];
-            first.match = first.onward;
-            second.match = first.onward.reversed();
-            first.blossom = second.blossom = none;
+            first.match = first.tree_or_cycle_edge;
+            second.match = first.tree_or_cycle_edge.reversed();
+            first.parent_blossom = second.parent_blossom = none;
             at = second.next;
         }
-        return exit;
+        return base;
     }
 
 private:
-    QEC_HOST_DEVICE index outer_parent(index of) const {
-        const index mate = regions[of].match.other;
-        return mate == none ? none : top_of(regions[top_of(mate)].onward.other);
+    /// Returns the outer region two levels above an outer region in the tree, or `none` for the
+    /// root.
+    QEC_HOST_DEVICE index outer_grandparent(index outer_region) const {
+        const index mate = regions[outer_region].match.outside;
+        return mate == none ? none
+                            : outermost_of(regions[outermost_of(mate)].tree_or_cycle_edge.outside);
     }
 
-    QEC_HOST_DEVICE void join(index part, link onward, index next, index blossom) const {
-        cast(part, idle);
-        regions[part].onward = onward;
-        regions[part].next = next;
-        regions[part].blossom = blossom;
+    /// Makes a region a child of the blossom, with `edge_to_next` leading to the child `next`.
+    QEC_HOST_DEVICE void add_child(index child, region_edge edge_to_next, index next,
+                                   index blossom) const {
+        set_label(child, unlabelled);
+        regions[child].tree_or_cycle_edge = edge_to_next;
+        regions[child].next = next;
+        regions[child].parent_blossom = blossom;
     }
 };
 

@@ -1,18 +1,21 @@
-#include "decode/matching/core.h"
+// The CUDA kernel that decodes a batch for the decoder `matching`, with one warp for each shot.
+
+#include "decode/matching/shot_decoder.h"
 #include "gpu/cuda/launch.cuh"
 
 namespace gr::qec::decode::matching {
 namespace {
 
-/// Lets a multiprocessor hold 32 blocks, the most that any takes.
-constexpr int most_registers = 64;
+/// This limit lets a multiprocessor hold 32 one-warp blocks, which is the most that any GPU takes.
+constexpr int max_registers = 64;
 
-/// A block a shot, so the GPU evens the slow ones out, and other work gets in between.
-__global__ void __maxnreg__(most_registers)
+/// Each block decodes one shot. The GPU's own scheduler then balances the slow shots, and other
+/// kernels can run between blocks.
+__global__ void __maxnreg__(max_registers)
     match_shots(const __grid_constant__ shot_decoder decoder, const __grid_constant__ batch shots) {
     if (const auto shot = static_cast<uint32_t>(shot_to_do(shots, blockIdx.x));
         shot < shots.num_shots)
-        decoder.decode<gpu::warp_lanes>(shots, shot, on_chip_scratch());
+        decoder.decode<gpu::warp_lanes>(shots, shot, shared_scratch());
 }
 
 } // namespace

@@ -1,10 +1,13 @@
 #pragma once
 
+// Declares the decoder `matching` to the registry.
+
 #include "decode/api/decoder.h"
 
 namespace gr::qec::decode {
 
-/// Exact minimum-weight perfect matching on either back end, on PyMatching's integer weights.
+/// Returns our own exact minimum-weight perfect matching, which runs on a GPU or on the host. It
+/// rounds weights to the same integers as PyMatching does.
 decoder_type matching_type();
 
 } // namespace gr::qec::decode

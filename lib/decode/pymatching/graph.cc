@@ -1,3 +1,6 @@
+// Builds the weighted matching graph that the decoders `pymatching` and `matching` share, and hands
+// it to PyMatching.
+
 #include "decode/pymatching/graph.h"
 
 #include "decode/api/model_parameters.h"
@@ -11,29 +14,35 @@
 namespace gr::qec::decode {
 namespace {
 
+/// PyMatching's number for the boundary node.
 constexpr size_t boundary = SIZE_MAX;
 
+/// The two nodes of an edge, of which the second may be `boundary`.
 using edge = std::pair<size_t, size_t>;
 
+/// Returns the edge that flips those one or two detectors.
 edge ends_of(std::span<const uint32_t> detectors) {
     return {detectors[0], detectors.size() == 2 ? detectors[1] : boundary};
 }
 
-edge edge_of(const error_model& model, size_t part) {
-    return ends_of(model.detectors_of(model.parts.effects[part]));
+/// Returns the edge of that entry of the model's components.
+edge edge_of(const error_model& model, size_t component) {
+    return ends_of(model.detectors_of(model.parts.effects[component]));
 }
 
+/// Gives the graph what correlated matching needs: the probability of each edge, and for each pair
+/// of edges the probability that decomposed errors flip both.
 void add_correlations(const error_model& model, pm::UserGraph& graph) {
     std::map<edge, std::map<edge, double>> joint;
     const auto add = [&](size_t first, size_t second, double probability) {
-        double& so_far = joint[edge_of(model, first)][edge_of(model, second)];
-        so_far = xor_probability(so_far, probability);
+        double& total = joint[edge_of(model, first)][edge_of(model, second)];
+        total = xor_probability(total, probability);
     };
-    for (size_t part = 0; part < model.parts.size(); ++part)
-        add(part, part, model.parts.probabilities[part]);
-    model.for_each_decomposed([&](std::span<const uint32_t> parts, double probability) {
-        for (const uint32_t first : parts)
-            for (const uint32_t second : parts)
+    for (size_t component = 0; component < model.parts.size(); ++component)
+        add(component, component, model.parts.probabilities[component]);
+    model.for_each_decomposed([&](std::span<const uint32_t> components, double probability) {
+        for (const uint32_t first : components)
+            for (const uint32_t second : components)
                 if (edge_of(model, first) != edge_of(model, second))
                     // PyMatching's weight for a smaller probability would overflow.
                     add(first, second, std::max(probability, 1e-300));
@@ -60,13 +69,13 @@ std::string why_not_matchable(const model& model) {
                                  "decomposed, or make the model with decompose_errors=True.");
 }
 
-const error_model& tables_to_match(const model& model, const parameter_set& parameters,
-                                   std::optional<error_model>& reweighted) {
-    const error_model& given = model_data::of(model).tables();
+const error_model& model_to_match(const model& model, const parameter_set& parameters,
+                                  std::optional<error_model>& reweighted) {
+    const error_model& original = model_data::of(model).tables();
     reweighted = with_error_rates(model, parameters);
-    if (reweighted && given.is_decomposed())
+    if (reweighted && original.is_decomposed())
         parameters.refuse(error_rates_key, "needs a model whose errors are not decomposed");
-    return reweighted ? *reweighted : given;
+    return reweighted ? *reweighted : original;
 }
 
 mechanisms matching_edges(const error_model& model, const parameter_set& parameters) {
@@ -76,14 +85,16 @@ mechanisms matching_edges(const error_model& model, const parameter_set& paramet
                                 : strategy == "smallest_weight" ? merge_rule::smallest_weight
                                 : strategy == "keep_original"   ? merge_rule::keep_original
                                                                 : merge_rule::replace);
-    // Edges are numbered as they first appear, so the first part out of step is a parallel one.
-    for (size_t part = 0; strategy == "disallow" && part < model.parts.size(); ++part)
-        if (graph.edge_of_part[part] != part)
+    // Edges are numbered as they first appear, so the first component whose edge has another number
+    // than its own is a parallel one.
+    for (size_t component = 0; strategy == "disallow" && component < model.parts.size();
+         ++component)
+        if (graph.edge_of_component[component] != component)
             parameters.refuse(
                 merge_strategy_key,
                 fmt::format("is disallow, but two errors flip just D{}: use "
                             "independent, smallest_weight, keep_original or replace",
-                            fmt::join(model.detectors_of(model.parts.effects[part]), " D")));
+                            fmt::join(model.detectors_of(model.parts.effects[component]), " D")));
     return std::move(graph.edges);
 }
 
@@ -95,20 +106,20 @@ syndrome_map_tables syndrome_map_of_edges(const error_model& model, const mechan
 }
 
 integer_weights::integer_weights(const mechanisms& edges) {
-    double heaviest = 0;
-    bool are_whole = true;
+    double max_weight = 0;
+    bool are_integers = true;
     for (const double p : edges.probabilities) {
-        heaviest = std::max(heaviest, weight_of(p));
-        are_whole &= std::round(weight_of(p)) == weight_of(p);
+        max_weight = std::max(max_weight, weight_of(p));
+        are_integers &= std::round(weight_of(p)) == weight_of(p);
     }
-    const double steps = are_whole ? 1 : (pm::NUM_DISTINCT_WEIGHTS - 1) / heaviest;
+    const double steps_per_unit = are_integers ? 1 : (pm::NUM_DISTINCT_WEIGHTS - 1) / max_weight;
     for (const double p : edges.probabilities)
-        of_edge.push_back(2 * static_cast<uint32_t>(std::round(weight_of(p) * steps)));
-    scale = 2 * steps;
+        of_edge.push_back(2 * static_cast<uint32_t>(std::round(weight_of(p) * steps_per_unit)));
+    scale = 2 * steps_per_unit;
 }
 
-std::unique_ptr<pm::UserGraph> make_matching_graph(const error_model& model,
-                                                   const mechanisms& edges, bool correlated) {
+std::unique_ptr<pm::UserGraph> make_pymatching_graph(const error_model& model,
+                                                     const mechanisms& edges, bool correlated) {
     auto graph = std::make_unique<pm::UserGraph>(model.num_detectors, model.num_observables);
     for (size_t index = 0; index < edges.size(); ++index) {
         const auto [first, second] = ends_of(model.detectors_of(edges.effects[index]));

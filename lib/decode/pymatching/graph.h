@@ -1,5 +1,8 @@
 #pragma once
 
+// Turns a model and a decoder's parameters into a weighted matching graph. The decoders
+// `pymatching` and `matching` both use this, so that they match on the same edges and weights.
+
 #include "decode/common/syndrome_map.h"
 #include "model/dem/error_model.h"
 #include <gnuradio/qec/decode/parameter_set.h>
@@ -13,35 +16,44 @@ class UserGraph; // NOLINT(readability-identifier-naming)
 
 namespace gr::qec::decode {
 
+/// The parameter that says how parallel edges are merged.
 inline constexpr const char* merge_strategy_key = "merge_strategy";
 parameter_spec merge_strategy_parameter();
 inline bool has_merge_strategy(const parameter_set& parameters) {
     return parameters.has(merge_strategy_key);
 }
 
-/// A factory's refusal.
+/// Returns why the model cannot be matched and what to do instead, or an empty string if it can. It
+/// serves as a factory's `refusal`.
 std::string why_not_matchable(const model& model);
 
-/// The model's own, or with `error_rate_vec` a copy in `reweighted`.
-const error_model& tables_to_match(const model& model, const parameter_set& parameters,
-                                   std::optional<error_model>& reweighted);
+/// Returns the errors to match. They are the model's own, unless `error_rate_vec` is given: then
+/// they are a copy with those probabilities, which is stored in `reweighted`. Throws bad_parameter
+/// if that parameter is given for a decomposed model.
+const error_model& model_to_match(const model& model, const parameter_set& parameters,
+                                  std::optional<error_model>& reweighted);
 
-/// An edge for each pair of detectors, or detector and boundary, that some part flips, in order of
-/// first appearance. Of parallel parts the likeliest wins, unless `merge_strategy` is given.
+/// Returns an edge for each pair of detectors, or detector and boundary, that some component of an
+/// error flips, in order of first appearance. Of parallel components the likeliest is kept, unless
+/// `merge_strategy` is given. Throws bad_parameter if that is "disallow" and there are any.
 mechanisms matching_edges(const error_model& model, const parameter_set& parameters);
 
+/// Returns the syndrome map of a decoder that chooses among those edges and reads all detectors.
 syndrome_map_tables syndrome_map_of_edges(const error_model& model, const mechanisms& edges);
 
-/// The even integers to which PyMatching rounds the weights.
+/// The even integers to which PyMatching rounds the edges' weights.
 struct integer_weights {
     explicit integer_weights(const mechanisms& edges);
 
+    /// The integer weight of each edge.
     std::vector<uint32_t> of_edge;
-    /// What a weight of 1 becomes.
+    /// The factor from a weight, ln((1 - p) / p), to its integer.
     double scale;
 };
 
-std::unique_ptr<pm::UserGraph> make_matching_graph(const error_model& model,
-                                                   const mechanisms& edges, bool correlated);
+/// Returns PyMatching's graph of those edges. With `correlated`, it also holds the reweighting
+/// rules that the model's decomposed errors imply.
+std::unique_ptr<pm::UserGraph> make_pymatching_graph(const error_model& model,
+                                                     const mechanisms& edges, bool correlated);
 
 } // namespace gr::qec::decode

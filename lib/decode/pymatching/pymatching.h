@@ -1,18 +1,23 @@
 #pragma once
 
+// Declares the decoder `pymatching` to the registry, and lends its matchers to the CPU fallback of
+// the decoder `matching`.
+
 #include "decode/api/decoder.h"
 #include "model/dem/error_model.h"
 
 namespace gr::qec::decode {
 
-/// PyMatching's sparse blossom, with a matcher for each thread.
+/// Returns the decoder that runs PyMatching's sparse blossom on the host, with a matcher for each
+/// thread.
 decoder_type pymatching_type();
 
-/// Decodes a batch of one shot in host memory, on one thread at a time.
+/// Decodes a batch of one shot in host memory. Only one thread at a time may call it.
 using shot_matcher = std::function<void(const batch& one_shot)>;
-using matcher_maker = std::function<shot_matcher()>;
+/// Makes a new matcher, which has its own copy of the graph.
+using matcher_factory = std::function<shot_matcher()>;
 
-/// Plain matching on those edges of the model.
-matcher_maker pymatching_for(const error_model& model, const mechanisms& edges);
+/// Returns a factory of matchers for uncorrelated matching on those edges of the model.
+matcher_factory make_matcher_factory(const error_model& model, const mechanisms& edges);
 
 } // namespace gr::qec::decode

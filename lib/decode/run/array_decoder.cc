@@ -14,10 +14,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// The caller's `tick` is called this often.
 constexpr auto tick_period = 50ms;
 /// This is how long a finished batch may go unnoticed behind an older one.
-constexpr auto longest_wait = 500us;
+constexpr auto max_wait = 500us;
 
+/// A copier for staging_buffers that copies at once, on the calling thread.
 void copy_now(void* to, const void* from, size_t bytes) { std::memcpy(to, from, bytes); }
 
 } // namespace
@@ -25,6 +27,7 @@ void copy_now(void* to, const void* from, size_t bytes) { std::memcpy(to, from, 
 /// Runs one slice at a time on one worker. A GPU reaches the host's arrays through pinned copies.
 class array_decoder::batch_runner {
 public:
+    /// Makes the decoder's worker number `index`, and a queue for it.
     batch_runner(array_decoder& owner, size_t index)
         : d_device(*owner.d_decoder.member_of(index).device),
           d_stop(owner.d_stop.view_for(d_device)), d_decoder(owner.d_decoder),
@@ -75,8 +78,10 @@ private:
     gpu::device& d_device;
     const gpu::stop_view d_stop;
     const multi_device_decoder& d_decoder;
+    /// The largest number of shots in a slice.
     const size_t d_capacity;
     const std::unique_ptr<worker> d_worker;
+    /// The pinned copies, which are made when a slice first needs them.
     std::optional<staging_buffers> d_staging;
     const std::unique_ptr<gpu::queue> d_queue;
 
@@ -96,8 +101,8 @@ array_decoder::~array_decoder() = default;
 
 void array_decoder::decode(const batch& shots, bool is_on_device,
                            const std::function<void()>& tick) {
-    std::unique_lock turn(d_turn, std::defer_lock);
-    while (!turn.try_lock_for(tick_period))
+    std::unique_lock lock(d_mutex, std::defer_lock);
+    while (!lock.try_lock_for(tick_period))
         tick();
     try {
         run(shots, is_on_device, tick);
@@ -131,7 +136,7 @@ void array_decoder::run(const batch& shots, bool is_on_device, const std::functi
             busy.push_back(idle.back());
             idle.pop_back();
         } else {
-            std::chrono::microseconds limit = has_more ? longest_wait : tick_period;
+            std::chrono::microseconds limit = has_more ? max_wait : tick_period;
             std::erase_if(busy, [&](batch_runner* runner) {
                 const bool is_done = runner->finishes_within(std::exchange(limit, 0us));
                 if (is_done)

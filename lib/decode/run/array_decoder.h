@@ -26,11 +26,13 @@ public:
 private:
     class batch_runner;
 
+    /// Does the work of decode(), with the mutex held. If it throws, slices may still be in flight.
     void run(const batch& shots, bool is_on_device, const std::function<void()>& tick);
 
     const multi_device_decoder d_decoder;
     /// It is held for the whole of a call to decode().
-    std::timed_mutex d_turn;
+    std::timed_mutex d_mutex;
+    /// It is raised to abandon the slices in flight after an exception.
     gpu::stop_flag d_stop;
     /// There is one for each batch in flight, which is made when it is first needed.
     std::vector<std::unique_ptr<batch_runner>> d_runners;

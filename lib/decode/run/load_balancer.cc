@@ -1,3 +1,6 @@
+// Implements the load balancer. Each member of a mesh has a weight that scales its batches, and the
+// weight falls a little whenever a later batch on another member finishes before one of its own.
+
 #include "decode/run/load_balancer.h"
 
 #include <algorithm>
@@ -7,9 +10,11 @@
 namespace gr::qec::decode {
 namespace {
 
-/// Gentle, since a lone slow shot is overtaken too, and a change shows only some batches later.
-constexpr double step_down = 0.97;
-constexpr double least_weight = 1e-4;
+/// The factor by which an overtaken member's weight falls. It is gentle, because a single slow shot
+/// also gets a batch overtaken, and because a change shows only some batches later.
+constexpr double penalty_factor = 0.97;
+/// No weight falls below this, so that every member keeps getting shots and can recover.
+constexpr double min_weight = 1e-4;
 
 } // namespace
 
@@ -18,35 +23,37 @@ load_balancer::load_balancer(std::vector<double> speeds) : d_weights(std::move(s
 }
 
 size_t load_balancer::of(size_t member, size_t num_shots) {
-    learn();
+    update_weights();
     return static_cast<size_t>(std::ceil(d_weights[member] * static_cast<double>(num_shots)));
 }
 
 void load_balancer::add(size_t member, gpu::event_ptr finished) {
-    d_calls.push_back({member, std::move(finished)});
+    d_pending.push_back({member, std::move(finished)});
 }
 
-void load_balancer::learn() {
+void load_balancer::update_weights() {
+    // The loop goes from the newest batch to the oldest, and notes which members have finished one.
     std::vector<bool> has_finished_later(d_weights.size());
-    for (size_t at = d_calls.size(); at-- > 0;) {
-        call& each = d_calls[at];
-        if (each.finished->wait_for({})) {
-            has_finished_later[each.member] = true;
+    for (size_t at = d_pending.size(); at-- > 0;) {
+        pending_batch& pending = d_pending[at];
+        if (pending.finished->wait_for({})) {
+            has_finished_later[pending.member] = true;
             continue;
         }
         const bool is_overtaken = std::count(has_finished_later.begin(), has_finished_later.end(),
-                                             true) > (has_finished_later[each.member] ? 1 : 0);
-        if (is_overtaken && !std::exchange(each.is_overtaken, true))
-            d_weights[each.member] *= step_down;
+                                             true) > (has_finished_later[pending.member] ? 1 : 0);
+        if (is_overtaken && !std::exchange(pending.is_overtaken, true))
+            d_weights[pending.member] *= penalty_factor;
     }
-    std::erase_if(d_calls, [](const call& each) { return each.finished->seen_finished(); });
+    std::erase_if(d_pending,
+                  [](const pending_batch& pending) { return pending.finished->seen_finished(); });
     rescale();
 }
 
 void load_balancer::rescale() {
-    const double most = std::ranges::max(d_weights);
+    const double max_weight = std::ranges::max(d_weights);
     for (double& weight : d_weights)
-        weight = std::max(weight / most, least_weight);
+        weight = std::max(weight / max_weight, min_weight);
 }
 
 } // namespace gr::qec::decode

@@ -1,36 +1,46 @@
 #pragma once
 
+// Shares a stream's shots among the members of a mesh, in proportion to their speeds.
+
 #include "gpu/device.h"
 
 #include <deque>
 
 namespace gr::qec::decode {
 
-/// Sizes the batches of members that take turns, so that each member's take equally long, which is
-/// when each gets shots by its speed. It needs no clock: a member whose batch is overtaken by
-/// another's gets less.
+/// Sizes the batches of members that take turns, so that every member's batches take equally long.
+/// It needs no clock: when a batch is overtaken by a later one on another member, its own member
+/// gets smaller batches from then on.
 class load_balancer {
 public:
-    /// From a guess at their speeds.
+    /// Takes a first guess at the members' relative speeds.
     explicit load_balancer(std::vector<double> speeds);
 
-    /// How many the member takes, of what the fastest would.
+    /// Returns how many shots the member should take, if the fastest member would take `num_shots`.
+    /// It first learns from the batches that have finished.
     size_t of(size_t member, size_t num_shots);
+    /// Records that a batch has been enqueued on the member. `finished` is the event at its end.
     void add(size_t member, gpu::event_ptr finished);
 
 private:
-    struct call {
+    /// A batch that has not yet been seen to finish.
+    struct pending_batch {
         size_t member;
         gpu::event_ptr finished;
+        /// Whether its member has already been penalised for it, which happens only once.
         bool is_overtaken = false;
     };
 
-    void learn();
+    /// Lowers a member's weight for each of its batches that has newly been overtaken, and forgets
+    /// the batches that have finished.
+    void update_weights();
+    /// Scales the weights so that the largest is 1, and keeps each above a small minimum.
     void rescale();
 
-    /// The largest is 1.
+    /// Each member's estimated speed, relative to the fastest.
     std::vector<double> d_weights;
-    std::deque<call> d_calls;
+    /// The batches in flight, oldest first.
+    std::deque<pending_batch> d_pending;
 };
 
 } // namespace gr::qec::decode

@@ -26,8 +26,9 @@ multi_device_decoder::multi_device_decoder(std::string name, const model& model,
             on_gpu.agree_across_back_ends(parameters);
     }
     for (gpu::device* device : devices) {
-        const auto same = std::ranges::find_if(d_members, [&](const prepared& each) {
-            return each.device == device || !each.kind->runs_on_cuda;
+        // Members share a plan if they are one device, or if the decoder runs only on the host.
+        const auto same = std::ranges::find_if(d_members, [&](const prepared& earlier) {
+            return earlier.device == device || !earlier.kind->runs_on_cuda;
         });
         prepared member =
             same != d_members.end() ? *same : prepare(name, model, parameters, *device, wanted);
@@ -45,11 +46,11 @@ std::string multi_device_decoder::placement() const {
 }
 
 std::string multi_device_decoder::method() const {
-    std::string all = d_members.front().plan->method;
+    std::string text = d_members.front().plan->method;
     for (const prepared& member : d_members)
         if (member.plan->method != d_members.front().plan->method)
-            all += fmt::format("; on {}, {}", member.device->name(), member.plan->method);
-    return all;
+            text += fmt::format("; on {}, {}", member.device->name(), member.plan->method);
+    return text;
 }
 
 uint64_t multi_device_decoder::num_sent_to_cpu() const {

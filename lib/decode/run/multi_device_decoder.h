@@ -23,6 +23,7 @@ public:
     std::string placement() const;
     /// The plans' methods, with the device of each one that differs from the first.
     std::string method() const;
+    /// The number of shots that all members together have left to the CPU fallback.
     uint64_t num_sent_to_cpu() const;
 
     /// The device whose queues can drive every member. It is the host if that is a member, and
@@ -31,7 +32,9 @@ public:
     /// Whether the member works in the memory of home(). The batches of any other must be staged.
     bool is_at_home(const prepared& member) const;
 
+    /// The number of workers to run over all members, which is the same for each of them.
     size_t num_workers() const;
+    /// The member that the worker with that number belongs to.
     const prepared& member_of(size_t worker) const { return d_members[worker % d_members.size()]; }
     /// The most shots that a worker takes at once, which is fewer if its batches are staged.
     size_t capacity_of(size_t worker, bool is_staged) const;

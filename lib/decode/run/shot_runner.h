@@ -19,6 +19,8 @@ public:
     /// After run(), this holds the status byte and then the observables.
     uint8_t* outcome() const { return d_shot.host() + d_input_bytes; }
 
+    /// Decodes the shot, and returns when outcome() is ready. If the decoder was stopped first, the
+    /// status is `unfinished`.
     void run() {
         *outcome() = unfinished;
         d_decode->run();
@@ -30,7 +32,9 @@ private:
     const std::unique_ptr<worker> d_worker;
     /// The shot's input and outcome, end to end, so that each direction takes one copy.
     gpu::shared_region d_shot;
+    /// Owns the GPU's copy of `d_shot`. It is not used on the host.
     gpu::arena d_on_device;
+    /// The recorded work of one run().
     std::optional<gpu::awaited_graph> d_decode;
 };
 

@@ -1,3 +1,7 @@
+// Builds the library's form of a detector error model. Repeated targets cancel, errors with the
+// same effect are merged, and an error with p > 0.5 becomes a flip in every shot plus an error with
+// the probability 1 - p.
+
 #include "model/dem/error_model.h"
 
 #include "model/io/file.h"
@@ -11,17 +15,17 @@
 namespace gr::qec {
 namespace {
 
-/// Sorts, and removes equal entries two at a time.
+/// Sorts the entries and removes equal ones two at a time, which leaves their sum modulo 2.
 void cancel_pairs(std::vector<uint32_t>& entries) {
     std::ranges::sort(entries);
-    size_t kept = 0;
+    size_t num_kept = 0;
     for (const uint32_t entry : entries) {
-        if (kept > 0 && entries[kept - 1] == entry)
-            --kept;
+        if (num_kept > 0 && entries[num_kept - 1] == entry)
+            --num_kept;
         else
-            entries[kept++] = entry;
+            entries[num_kept++] = entry;
     }
-    entries.resize(kept);
+    entries.resize(num_kept);
 }
 
 } // namespace
@@ -43,7 +47,7 @@ std::vector<uint32_t> error_model::observables_of(std::span<const uint32_t> effe
     return observables;
 }
 
-std::string error_model::spelled(std::span<const uint32_t> effect) const {
+std::string error_model::targets_text(std::span<const uint32_t> effect) const {
     std::string text;
     for (const uint32_t detector : detectors_of(effect))
         text += fmt::format(" D{}", detector);
@@ -70,6 +74,8 @@ error_model_builder::merger::merger(mechanisms& into)
     : d_into(into), d_known(0, by_effect{&into.effects}, by_effect{&into.effects}) {}
 
 uint32_t error_model_builder::merger::add(std::span<const uint32_t> effect, double probability) {
+    // The set compares errors by index, so the effect is appended first, and removed if it is
+    // known.
     d_into.effects.push_back(effect);
     const auto [known, is_new] = d_known.insert(static_cast<uint32_t>(d_into.size()));
     if (is_new) {
@@ -86,44 +92,48 @@ uint32_t error_model_builder::merger::add(std::span<const uint32_t> effect, doub
 error_model_builder::error_model_builder(uint32_t num_detectors, uint32_t num_observables)
     : d_model{.num_detectors = num_detectors, .num_observables = num_observables} {}
 
-void error_model_builder::add(double probability, std::span<std::vector<uint32_t>> parts) {
-    d_whole.clear();
-    for (std::vector<uint32_t>& part : parts) {
-        cancel_pairs(part);
-        if (&part != parts.data())
-            d_whole.push_back(written_errors::separator);
-        d_whole.insert(d_whole.end(), part.begin(), part.end());
+void error_model_builder::add(double probability,
+                              std::span<std::vector<uint32_t>> error_components) {
+    d_targets.clear();
+    for (std::vector<uint32_t>& component : error_components) {
+        cancel_pairs(component);
+        if (&component != error_components.data())
+            d_targets.push_back(written_errors::separator);
+        d_targets.insert(d_targets.end(), component.begin(), component.end());
     }
     written_errors& written = d_model.written;
     written.probabilities.push_back(probability);
-    written.targets.push_back(d_whole);
+    written.targets.push_back(d_targets);
 
-    std::erase(d_whole, written_errors::separator);
-    cancel_pairs(d_whole);
+    std::erase(d_targets, written_errors::separator);
+    cancel_pairs(d_targets);
     if (probability > 0.5)
-        d_model.deterministic_flips.insert(d_model.deterministic_flips.end(), d_whole.begin(),
-                                           d_whole.end());
-    const double kept = std::min(probability, 1 - probability);
-    const bool varies = kept > 0 && !d_whole.empty();
-    written.merged.push_back(varies ? d_errors.add(d_whole, kept) : written_errors::no_error);
-    written.parts.push_back(varies ? add_parts(probability, parts) : std::vector<uint32_t>());
+        d_model.deterministic_flips.insert(d_model.deterministic_flips.end(), d_targets.begin(),
+                                           d_targets.end());
+    const double folded = std::min(probability, 1 - probability);
+    const bool varies = folded > 0 && !d_targets.empty();
+    written.merged.push_back(varies ? d_errors.add(d_targets, folded) : written_errors::no_error);
+    written.parts.push_back(varies ? add_components(probability, error_components)
+                                   : std::vector<uint32_t>());
 }
 
-std::vector<uint32_t> error_model_builder::add_parts(double probability,
-                                                     std::span<std::vector<uint32_t>> parts) {
-    for (const std::vector<uint32_t>& part : parts)
-        if (const size_t count = d_model.detectors_of(part).size();
+std::vector<uint32_t>
+error_model_builder::add_components(double probability,
+                                    std::span<std::vector<uint32_t>> error_components) {
+    for (const std::vector<uint32_t>& component : error_components)
+        if (const size_t count = d_model.detectors_of(component).size();
             count > 2 && d_model.why_not_matchable.empty())
             d_model.why_not_matchable =
                 fmt::format("'error({}){}' flips {} detectors at once", probability,
-                            excerpt(d_model.spelled(part)), count);
+                            excerpt(d_model.targets_text(component)), count);
     std::vector<uint32_t> indices;
-    for (auto part = parts.begin(); part != parts.end() && d_model.why_not_matchable.empty();
-         ++part) {
-        if (const auto twin = std::find(part + 1, parts.end(), *part); twin != parts.end())
-            twin->clear();
-        else if (!d_model.detectors_of(*part).empty())
-            indices.push_back(d_parts.add(*part, std::min(probability, 1 - probability)));
+    for (auto component = error_components.begin();
+         component != error_components.end() && d_model.why_not_matchable.empty(); ++component) {
+        if (const auto duplicate = std::find(component + 1, error_components.end(), *component);
+            duplicate != error_components.end())
+            duplicate->clear();
+        else if (!d_model.detectors_of(*component).empty())
+            indices.push_back(d_components.add(*component, std::min(probability, 1 - probability)));
     }
     return indices;
 }
@@ -149,33 +159,33 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
                       .written = {probabilities}};
     std::vector<uint32_t> effect;
     for (size_t column = 0; column < effects.size(); ++column) {
-        const double given = probabilities[column];
-        if (!(given >= 0 && given <= 1))
-            throw std::invalid_argument(
-                fmt::format("error {} has the probability {}, not one from 0 to 1", column, given));
+        const double probability = probabilities[column];
+        if (!(probability >= 0 && probability <= 1))
+            throw std::invalid_argument(fmt::format(
+                "error {} has the probability {}, not one from 0 to 1", column, probability));
         effect.assign(effects[column].begin(), effects[column].end());
         cancel_pairs(effect);
         model.written.targets.push_back(effect);
-        model.has_changed_columns |= !effect.empty() && (given == 0 || given > 0.5);
-        if (given > 0.5)
+        model.has_changed_columns |= !effect.empty() && (probability == 0 || probability > 0.5);
+        if (probability > 0.5)
             model.deterministic_flips.insert(model.deterministic_flips.end(), effect.begin(),
                                              effect.end());
-        const double kept = std::min(given, 1 - given);
-        if (kept == 0)
+        const double folded = std::min(probability, 1 - probability);
+        if (folded == 0)
             effect.clear();
         model.written.merged.push_back(effect.empty() ? written_errors::no_error : column);
         model.errors.effects.push_back(effect);
-        model.errors.probabilities.push_back(kept == 0 ? 0.5 : kept);
+        model.errors.probabilities.push_back(folded == 0 ? 0.5 : folded);
 
         const size_t num_flipped = model.detectors_of(effect).size();
         if (num_flipped > 2 && model.why_not_matchable.empty())
             model.why_not_matchable =
                 fmt::format("column {} flips {} detectors at once", column, num_flipped);
-        const auto part = static_cast<uint32_t>(model.parts.size());
-        model.written.parts.push_back({&part, num_flipped > 0 ? 1U : 0U});
+        const auto component = static_cast<uint32_t>(model.parts.size());
+        model.written.parts.push_back({&component, num_flipped > 0 ? 1U : 0U});
         if (num_flipped > 0) {
             model.parts.effects.push_back(effect);
-            model.parts.probabilities.push_back(kept);
+            model.parts.probabilities.push_back(folded);
         }
     }
     cancel_pairs(model.deterministic_flips);
@@ -187,14 +197,15 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
 }
 
 error_model with_probabilities(const error_model& model, const std::vector<double>& probabilities) {
-    error_model made = model_of_columns(model.num_detectors, model.num_observables,
-                                        model.errors.effects, probabilities);
-    std::ranges::copy(model.deterministic_flips, std::back_inserter(made.deterministic_flips));
-    cancel_pairs(made.deterministic_flips);
-    return made;
+    error_model result = model_of_columns(model.num_detectors, model.num_observables,
+                                          model.errors.effects, probabilities);
+    std::ranges::copy(model.deterministic_flips, std::back_inserter(result.deterministic_flips));
+    cancel_pairs(result.deterministic_flips);
+    return result;
 }
 
-error_model restricted(const error_model& model, const std::vector<uint32_t>& kept_detectors) {
+error_model restrict_to_detectors(const error_model& model,
+                                  const std::vector<uint32_t>& kept_detectors) {
     constexpr uint32_t dropped = UINT32_MAX;
     const auto num_kept = static_cast<uint32_t>(kept_detectors.size());
     std::vector<uint32_t> renumbered(model.num_detectors + model.num_observables, dropped);
@@ -203,7 +214,7 @@ error_model restricted(const error_model& model, const std::vector<uint32_t>& ke
     for (uint32_t index = 0; index < model.num_observables; ++index)
         renumbered[model.num_detectors + index] = num_kept + index;
 
-    const auto kept_of = [&](std::span<const uint32_t> effect) {
+    const auto kept_targets_of = [&](std::span<const uint32_t> effect) {
         std::vector<uint32_t> targets;
         for (const uint32_t target : effect)
             if (renumbered[target] != dropped)
@@ -211,9 +222,9 @@ error_model restricted(const error_model& model, const std::vector<uint32_t>& ke
         return targets;
     };
     std::vector<std::pair<std::vector<uint32_t>, double>> errors{
-        {kept_of(model.deterministic_flips), 1}};
+        {kept_targets_of(model.deterministic_flips), 1}};
     for (size_t error = 0; error < model.errors.size(); ++error)
-        errors.emplace_back(kept_of(model.errors.effects[error]),
+        errors.emplace_back(kept_targets_of(model.errors.effects[error]),
                             model.errors.probabilities[error]);
     std::ranges::sort(errors);
     error_model_builder builder(num_kept, model.num_observables);

@@ -1,4 +1,4 @@
-// Merges the parts of a model's errors into the edges of its matching graph.
+// Merges the components of a model's errors into the edges of its matching graph.
 
 #include "model/dem/matching_graph.h"
 
@@ -13,14 +13,15 @@ namespace {
 /// The two nodes that an edge joins. The boundary is UINT32_MAX.
 using node_pair = std::pair<uint32_t, uint32_t>;
 
-/// Whether part `one` is likelier than `other`. A tie goes by their effects, so that the order of
-/// the model's lines does not matter.
-bool is_likelier(const mechanisms& parts, size_t one, size_t other) {
-    if (parts.probabilities[one] != parts.probabilities[other])
-        return parts.probabilities[one] > parts.probabilities[other];
-    return std::ranges::lexicographical_compare(parts.effects[one], parts.effects[other]);
+/// Returns whether component `one` is likelier than `other`. A tie goes by their effects, so that
+/// the order of the model's lines does not matter.
+bool is_likelier(const mechanisms& components, size_t one, size_t other) {
+    if (components.probabilities[one] != components.probabilities[other])
+        return components.probabilities[one] > components.probabilities[other];
+    return std::ranges::lexicographical_compare(components.effects[one], components.effects[other]);
 }
 
+/// Returns an edge's probability after a later parallel component has been merged into it.
 double merged_probability(merge_rule rule, double earlier, double later) {
     return rule == merge_rule::independent       ? xor_probability(earlier, later)
            : rule == merge_rule::smallest_weight ? std::max(earlier, later)
@@ -31,34 +32,34 @@ double merged_probability(merge_rule rule, double earlier, double later) {
 } // namespace
 
 matching_graph::matching_graph(const error_model& model, merge_rule rule) {
-    const mechanisms& parts = model.parts;
-    // Each edge takes its detectors and observables from one of its parts.
+    const mechanisms& components = model.parts;
+    // Each edge takes its detectors and observables from one of its components.
     std::vector<size_t> representatives;
     std::unordered_map<node_pair, uint32_t, boost::hash<node_pair>> edge_between;
-    for (size_t part = 0; part < parts.size(); ++part) {
-        const auto detectors = model.detectors_of(parts.effects[part]);
+    for (size_t component = 0; component < components.size(); ++component) {
+        const auto detectors = model.detectors_of(components.effects[component]);
         const auto [found, is_new] = edge_between.try_emplace(
             {detectors[0], detectors.size() == 2 ? detectors[1] : UINT32_MAX}, edges.size());
-        const uint32_t edge = edge_of_part.emplace_back(found->second);
-        const double p = parts.probabilities[part];
+        const uint32_t edge = edge_of_component.emplace_back(found->second);
+        const double p = components.probabilities[component];
         if (is_new) {
-            representatives.push_back(part);
+            representatives.push_back(component);
             edges.probabilities.push_back(p);
         } else if (rule != merge_rule::likeliest ||
-                   is_likelier(parts, part, representatives[edge])) {
-            representatives[edge] = part;
+                   is_likelier(components, component, representatives[edge])) {
+            representatives[edge] = component;
             edges.probabilities[edge] = merged_probability(rule, edges.probabilities[edge], p);
         }
     }
-    for (const size_t part : representatives)
-        edges.effects.push_back(parts.effects[part]);
+    for (const size_t component : representatives)
+        edges.effects.push_back(components.effects[component]);
 }
 
 std::vector<uint32_t> matching_graph::edges_of(const error_model& model,
                                                size_t written_error) const {
     std::vector<uint32_t> found;
-    for (const uint32_t part : model.written.parts[written_error])
-        found.push_back(edge_of_part[part]);
+    for (const uint32_t component : model.written.parts[written_error])
+        found.push_back(edge_of_component[component]);
     return found;
 }
 

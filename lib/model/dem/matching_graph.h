@@ -1,27 +1,29 @@
 #pragma once
 
 // The graph on which a matchable model is matched. Its nodes are the detectors and the boundary,
-// and it has an edge for each pair of nodes that some part of an error flips.
+// and it has an edge for each pair of nodes that some component of an error flips.
 
 #include "model/dem/error_model.h"
 
 namespace gr::qec {
 
-/// What becomes of parallel parts, which flip the same detectors. Under every rule but the first,
-/// the edge flips the observables of the last such part.
+/// What becomes of parallel components, which flip the same detectors. Under every rule but the
+/// first, the edge flips the observables of the last such component.
 enum class merge_rule {
-    /// The likeliest part gives the edge its probability and its observables.
+    /// The likeliest component gives the edge its probability and its observables.
     likeliest,
-    /// The edge has the probability that an odd number of the parts happen.
+    /// The edge has the probability that an odd number of the components happen.
     independent,
-    /// The edge has the largest probability of any part.
+    /// The edge has the largest probability of any component.
     smallest_weight,
-    /// The edge has the probability of the first part.
+    /// The edge has the probability of the first component.
     keep_original,
-    /// The edge has the probability of the last part.
+    /// The edge has the probability of the last component.
     replace
 };
 
+/// The edges of a model, and the way from its errors to them. A model that is not matchable has no
+/// edges.
 struct matching_graph {
     matching_graph(const error_model& model, merge_rule rule);
 
@@ -31,8 +33,8 @@ struct matching_graph {
 
     /// The edges, in order of first appearance. Each flips one or two detectors.
     mechanisms edges;
-    /// The edge of each of the model's parts.
-    std::vector<uint32_t> edge_of_part;
+    /// The edge of each of the model's components.
+    std::vector<uint32_t> edge_of_component;
 };
 
 } // namespace gr::qec

@@ -1,3 +1,6 @@
+// Implements the public class `model` and its private state. A model is made from the text of a
+// detector error model, from a circuit by Stim's error analysis, or from check matrices.
+
 #include "model/circuit/basis.h"
 #include "model/circuit/circuit_data.h"
 #include "model/dem/model_data.h"
@@ -14,78 +17,90 @@
 namespace gr::qec {
 namespace {
 
-error_model tables_of(const stim::DetectorErrorModel& dem, size_t num_detectors,
-                      size_t num_observables) {
+/// Flattens Stim's detector error model, and converts it to ours.
+error_model convert_dem(const stim::DetectorErrorModel& dem, size_t num_detectors,
+                        size_t num_observables) {
     error_model_builder builder(num_detectors, num_observables);
-    std::vector<std::vector<uint32_t>> parts;
+    std::vector<std::vector<uint32_t>> components;
     dem.iter_flatten_error_instructions([&](const stim::DemInstruction& error) {
-        parts.assign(1, {});
+        components.assign(1, {});
         for (const stim::DemTarget& target : error.target_data) {
             if (target.is_separator())
-                parts.emplace_back();
+                components.emplace_back();
             else
-                parts.back().push_back(target.raw_id() +
-                                       (target.is_observable_id() ? num_detectors : 0));
+                components.back().push_back(target.raw_id() +
+                                            (target.is_observable_id() ? num_detectors : 0));
         }
-        builder.add(error.arg_data[0], parts);
+        builder.add(error.arg_data[0], components);
     });
     return std::move(builder).finish();
 }
 
-std::shared_ptr<const model_data> parsed(const stim_text& source) {
+/// Parses the text of a detector error model.
+std::shared_ptr<const model_data> parse_model(const stim_text& source) {
     const stim::DetectorErrorModel dem = parse_dem(source);
     return std::make_shared<model_data>(
-        tables_of(dem, dem.count_detectors(), dem.count_observables()), source.origin,
+        convert_dem(dem, dem.count_detectors(), dem.count_observables()), source.origin,
         round_sizes_of(dem));
 }
 
-/// As sinter does, this takes the outcomes of a Pauli channel as independent errors.
-stim::DetectorErrorModel errors_of(const stim::Circuit& circuit, bool decompose) {
+/// Runs Stim's error analysis. As sinter does, it takes the outcomes of a Pauli channel as
+/// independent errors.
+stim::DetectorErrorModel analyse_errors(const stim::Circuit& circuit, bool decompose) {
     return stim::ErrorAnalyzer::circuit_to_detector_error_model(
         circuit, decompose, /*fold_loops=*/true, /*allow_gauge_detectors=*/false,
         /*approximate_disjoint_errors_threshold=*/1, /*ignore_decomposition_failures=*/false,
         /*block_decomposition_from_introducing_remnant_edges=*/false);
 }
 
-stim::DetectorErrorModel whole_errors_of(const stim::Circuit& circuit, const std::string& name) {
+/// Analyses the circuit without decomposing its errors. Throws std::invalid_argument, with the
+/// circuit's name, if Stim cannot.
+stim::DetectorErrorModel analyse_whole_errors(const stim::Circuit& circuit,
+                                              const std::string& name) {
     try {
-        return errors_of(circuit, false);
+        return analyse_errors(circuit, false);
     } catch (const std::logic_error& error) {
         throw std::invalid_argument(fmt::format("{} has no error model: {}", name, error.what()));
     }
 }
 
-stim::DetectorErrorModel errors_of(const circuit_data& source) {
+/// Analyses the circuit, with decomposed errors if Stim can decompose them and whole ones
+/// otherwise.
+stim::DetectorErrorModel analyse_errors(const circuit_data& source) {
     try {
-        return errors_of(source.stim, true);
+        return analyse_errors(source.stim, true);
     } catch (const std::invalid_argument&) {
-        // Any fault but a failed decomposition comes again.
-        return whole_errors_of(source.stim, source.name);
+        // If the fault was anything but a failed decomposition, this call throws it again.
+        return analyse_whole_errors(source.stim, source.name);
     }
 }
 
-error_model checked_tables_of(const stim::DetectorErrorModel& dem, const circuit_data& source) {
+/// Converts a circuit's detector error model to ours, after checking it against the size limits.
+error_model convert_checked_dem(const stim::DetectorErrorModel& dem, const circuit_data& source) {
     check_limits(dem, "the error model of " + source.name);
-    return tables_of(dem, source.stats.num_detectors, source.stats.num_observables);
+    return convert_dem(dem, source.stats.num_detectors, source.stats.num_observables);
 }
 
-bool has_unseen_errors(const error_model& model) {
+/// Returns whether some error flips no detector.
+bool has_undetected_errors(const error_model& model) {
     for (size_t error = 0; error < model.errors.size(); ++error)
         if (model.detectors_of(model.errors.effects[error]).empty())
             return true;
     return false;
 }
 
-/// Dropping the wrong basis would leave a model that decodes quickly and predicts nothing.
-void check_observables_stay_seen(const error_model& model, const std::vector<uint32_t>& kept,
-                                 const std::string& basis) {
+/// Throws std::invalid_argument if an error that flips an observable is detected, but by none of
+/// the `kept` detectors. Dropping the wrong basis would otherwise leave a model that decodes
+/// quickly and predicts nothing.
+void check_observables_stay_detected(const error_model& model, const std::vector<uint32_t>& kept,
+                                     const std::string& basis) {
     for (size_t error = 0; error < model.errors.size(); ++error) {
         const auto effect = model.errors.effects[error];
         const auto detectors = model.detectors_of(effect);
-        const bool is_seen = std::ranges::any_of(detectors, [&](uint32_t detector) {
+        const bool is_detected = std::ranges::any_of(detectors, [&](uint32_t detector) {
             return std::ranges::binary_search(kept, detector);
         });
-        if (!is_seen && !detectors.empty() && detectors.size() < effect.size())
+        if (!is_detected && !detectors.empty() && detectors.size() < effect.size())
             throw std::invalid_argument(fmt::format(
                 "the {} detectors alone miss errors that flip observable L{}: keep the other "
                 "basis, or both",
@@ -113,10 +128,10 @@ std::optional<file_identity> origin_of(const circuit& source) {
     return circuit_data::of(source).origin;
 }
 
-model_data::model_data(error_model tables, std::optional<file_identity> origin,
+model_data::model_data(error_model dem, std::optional<file_identity> origin,
                        std::vector<size_t> round_sizes)
-    : num_detectors(tables.num_detectors), num_observables(tables.num_observables), origin(origin),
-      d_round_sizes(std::move(round_sizes)), d_tables(std::move(tables)) {}
+    : num_detectors(dem.num_detectors), num_observables(dem.num_observables), origin(origin),
+      d_round_sizes(std::move(round_sizes)), d_error_model(std::move(dem)) {}
 
 model_data::model_data(const qec::circuit& source)
     : num_detectors(source.num_detectors()), num_observables(source.num_observables()),
@@ -124,13 +139,13 @@ model_data::model_data(const qec::circuit& source)
 
 const error_model& model_data::tables() const {
     const std::lock_guard lock(d_mutex);
-    if (!d_tables) {
+    if (!d_error_model) {
         const circuit_data& source = circuit_data::of(*circuit);
-        d_tables = checked_tables_of(errors_of(source), source);
-        if (!d_tables->why_not_matchable.empty())
-            d_tables->why_not_matchable += ", and Stim cannot decompose this circuit's errors";
+        d_error_model = convert_checked_dem(analyse_errors(source), source);
+        if (!d_error_model->why_not_matchable.empty())
+            d_error_model->why_not_matchable += ", and Stim cannot decompose this circuit's errors";
     }
-    return *d_tables;
+    return *d_error_model;
 }
 
 std::vector<size_t> model_data::round_sizes() const {
@@ -146,18 +161,22 @@ basis_model model_data::one_basis(const std::string& basis) const {
     const circuit_data& source = circuit_data::of(*circuit);
     std::vector<uint32_t> kept = detectors_of_basis(source, basis[0]);
     const stim::DetectorErrorModel dem =
-        whole_errors_of(with_other_detectors_emptied(source, kept), source.name);
-    error_model reduced = restricted(checked_tables_of(dem, source), kept);
-    if (has_unseen_errors(reduced))
-        check_observables_stay_seen(tables(), kept, basis);
+        analyse_whole_errors(with_other_detectors_emptied(source, kept), source.name);
+    error_model reduced = restrict_to_detectors(convert_checked_dem(dem, source), kept);
+    if (has_undetected_errors(reduced))
+        check_observables_stay_detected(tables(), kept, basis);
     return {std::move(kept), std::move(reduced)};
 }
 
 model::model(std::shared_ptr<const model_data> data) : d_data(std::move(data)) {}
 
-model model::from_dem_file(const std::string& path) { return model(parsed(read_stim_text(path))); }
+model model::from_dem_file(const std::string& path) {
+    return model(parse_model(read_stim_text(path)));
+}
 
-model model::from_dem_text(const std::string& text) { return model(parsed({"the model", text})); }
+model model::from_dem_text(const std::string& text) {
+    return model(parse_model({"the model", text}));
+}
 
 model model::from_circuit(const qec::circuit& circuit) {
     return model(std::make_shared<model_data>(circuit));
@@ -189,7 +208,8 @@ model model::from_matrices(const std::vector<std::vector<uint32_t>>& checks,
 }
 
 model model::one_basis(const std::string& basis) const {
-    auto [kept, tables] = d_data->one_basis(basis);
+    auto [kept, dem] = d_data->one_basis(basis);
+    // Each round keeps those of its detectors that are in the basis. A round with none is dropped.
     std::vector<size_t> sizes;
     size_t end = 0;
     auto next = kept.begin();
@@ -197,7 +217,7 @@ model model::one_basis(const std::string& basis) const {
         if (const auto first = std::exchange(next, std::lower_bound(next, kept.end(), end += size));
             first != next)
             sizes.push_back(next - first);
-    return model(std::make_shared<model_data>(std::move(tables), d_data->origin, std::move(sizes)));
+    return model(std::make_shared<model_data>(std::move(dem), d_data->origin, std::move(sizes)));
 }
 
 std::vector<size_t> model::round_sizes() const { return d_data->round_sizes(); }
@@ -205,20 +225,20 @@ std::vector<size_t> model::round_sizes() const { return d_data->round_sizes(); }
 error_table model::errors() const { return table_of(d_data->tables(), d_data->tables().errors); }
 
 error_table model::parts() const {
-    const error_model& tables = d_data->tables();
-    if (!tables.why_not_matchable.empty())
-        throw std::invalid_argument(tables.why_not_matchable);
-    return table_of(tables, tables.parts);
+    const error_model& dem = d_data->tables();
+    if (!dem.why_not_matchable.empty())
+        throw std::invalid_argument(dem.why_not_matchable);
+    return table_of(dem, dem.parts);
 }
 
 std::string model::text() const {
-    const error_model& tables = d_data->tables();
+    const error_model& dem = d_data->tables();
     std::string lines;
-    for (size_t error = 0; error < tables.errors.size(); ++error)
-        lines += fmt::format("error({}){}\n", tables.errors.probabilities[error],
-                             tables.spelled(tables.errors.effects[error]));
-    if (!tables.deterministic_flips.empty())
-        lines += fmt::format("error(1){}\n", tables.spelled(tables.deterministic_flips));
+    for (size_t error = 0; error < dem.errors.size(); ++error)
+        lines += fmt::format("error({}){}\n", dem.errors.probabilities[error],
+                             dem.targets_text(dem.errors.effects[error]));
+    if (!dem.deterministic_flips.empty())
+        lines += fmt::format("error(1){}\n", dem.targets_text(dem.deterministic_flips));
     if (num_detectors() > 0)
         lines += fmt::format("detector D{}\n", num_detectors() - 1);
     if (num_observables() > 0)

@@ -1,5 +1,7 @@
 #pragma once
 
+// The private state of the public class `model`, through which the library reaches its error_model.
+
 #include "model/dem/error_model.h"
 #include "model/io/file.h"
 
@@ -9,43 +11,56 @@
 
 namespace gr::qec {
 
-/// The detectors of one basis, and the model of those alone.
+/// A model that has been cut down to the detectors of one basis.
 struct basis_model {
+    /// For each detector of the smaller model, its index in the original. They are in rising order.
     std::vector<uint32_t> kept_detectors;
     error_model tables;
 };
 
-/// What is behind the public `model`.
+/// The state that all copies of a `model` share. Any thread may call its functions.
 class model_data {
 public:
-    model_data(error_model tables, std::optional<file_identity> origin,
+    /// Holds a finished error model. `round_sizes` gives the detectors in each round, if known.
+    model_data(error_model errors, std::optional<file_identity> origin,
                std::vector<size_t> round_sizes = {});
+    /// Holds a circuit, whose errors are not analysed until they are needed.
     explicit model_data(const qec::circuit& source);
 
+    /// Returns the state behind a public model.
     static const model_data& of(const model& handle) { return *handle.d_data; }
 
-    static model handle_for(error_model tables) {
-        return model(std::make_shared<model_data>(std::move(tables), std::nullopt));
+    /// Wraps an error model as a public model that comes from no file.
+    static model handle_for(error_model errors) {
+        return model(std::make_shared<model_data>(std::move(errors), std::nullopt));
     }
 
-    /// Analyses the circuit at the first call.
+    /// Returns the error model. For a circuit, the first call runs Stim's analysis, which may be
+    /// slow, and throws std::invalid_argument if the circuit has no error model.
     const error_model& tables() const;
 
+    /// Returns the model of the "X" or the "Z" detectors alone. Throws std::invalid_argument for
+    /// any other basis, if there is no circuit, or if those detectors miss an error that flips an
+    /// observable and that the others see.
     basis_model one_basis(const std::string& basis) const;
+    /// Returns the number of detectors in each round.
     std::vector<size_t> round_sizes() const;
 
     const size_t num_detectors;
     const size_t num_observables;
+    /// The file that the model or its circuit was read from, if any.
     const std::optional<file_identity> origin;
+    /// The circuit that the model was made from, if any.
     const std::optional<qec::circuit> circuit;
 
 private:
     const std::vector<size_t> d_round_sizes;
+    /// The mutex guards `d_error_model`, which is empty until a circuit has been analysed.
     mutable std::mutex d_mutex;
-    mutable std::optional<error_model> d_tables;
+    mutable std::optional<error_model> d_error_model;
 };
 
-/// The public form of `errors`, which are the whole errors or the parts of that model.
+/// Returns the public form of `errors`, which are the whole errors or the components of that model.
 error_table table_of(const error_model& model, const mechanisms& errors);
 
 /// The file that a circuit was read from, if any.

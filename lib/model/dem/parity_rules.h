@@ -1,15 +1,20 @@
 #pragma once
 
+// Finds the parity rules of a model, by which a decoder recognises a syndrome that no errors
+// explain.
+
 #include "util/csr_matrix.h"
 
 namespace gr::qec {
 
-/// Sets of detectors in which every error flips an even number. No error explains a syndrome that
-/// is odd on one of them: a detector that nothing touches, say, or a part with no boundary.
+/// Returns sets of detectors in which every error flips an even number. No errors explain a
+/// syndrome that is odd on one of them. Examples are a detector that nothing flips, and a connected
+/// component that has no boundary.
 ///
 /// `errors` lists each error's detectors. The rules are complete, so that every other syndrome has
-/// an explanation, unless errors on three or more detectors tie more than 2,048 groups of detectors
-/// together. Only the parity of such a part as a whole is then checked.
+/// an explanation, with one exception. Two-detector errors join detectors into groups, and if
+/// larger errors connect more than 2,048 groups, only the parity of that component as a whole is
+/// checked.
 util::csr_matrix parity_rules(const util::csr_matrix& errors, size_t num_detectors);
 
 } // namespace gr::qec

@@ -1,0 +1,221 @@
+// Builds the distance table of a matching graph, by running Dijkstra's algorithm from the boundary
+// and then from every node. If the table would be too large, the cutoff on its paths' lengths is
+// lowered by a quarter at a time until it fits.
+
+#include "decode/matching/distance_table.h"
+
+#include "util/thread_pool.h"
+
+#include <boost/pending/disjoint_sets.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+#include <queue>
+
+namespace gr::qec::decode::matching {
+namespace {
+
+/// An entry of the table is a path's length and its last edge.
+constexpr size_t entry_bytes = sizeof(int32_t) + sizeof(uint32_t);
+
+/// Returns a node for each detector, such that each connected component's nodes are consecutive.
+std::vector<uint32_t> number_by_component(uint32_t count, const std::vector<graph_edge>& edges) {
+    boost::disjoint_sets_with_storage<> components(count);
+    for (const graph_edge& edge : edges)
+        if (edge.other != boundary_node)
+            components.union_set(size_t{edge.one}, size_t{edge.other});
+    std::vector<size_t> component_of(count);
+    for (size_t detector = 0; detector < count; ++detector)
+        component_of[detector] = components.find_set(detector);
+    std::vector<uint32_t> order(count);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](uint32_t detector) { return component_of[detector]; });
+    std::vector<uint32_t> nodes(count);
+    for (uint32_t node = 0; node < count; ++node)
+        nodes[order[node]] = node;
+    return nodes;
+}
+
+/// The graph as adjacency lists. The boundary is one more node, the last, which paths may leave but
+/// never enter.
+struct adjacency {
+    /// One direction of the edge with the index `edge`.
+    struct arc {
+        uint32_t to;
+        int32_t weight;
+        uint32_t edge;
+    };
+
+    adjacency(uint32_t num_nodes, const std::vector<graph_edge>& edges) : of_node(num_nodes + 1) {
+        for (uint32_t index = 0; index < edges.size(); ++index) {
+            const auto [one, other, weight] = edges[index];
+            const auto length = static_cast<int32_t>(std::min<uint32_t>(weight, max_path_length));
+            of_node[std::min(other, num_nodes)].push_back({one, length, index});
+            if (other != boundary_node)
+                of_node[one].push_back({other, length, index});
+        }
+    }
+
+    std::vector<std::vector<arc>> of_node;
+};
+
+/// One row of the table: the lengths and last edges of the shortest paths from one source to the
+/// consecutive nodes from `first` on. A node among them that was not reached has the cutoff as its
+/// length.
+struct table_row {
+    uint32_t first = 0;
+    std::vector<int32_t> lengths;
+    std::vector<uint32_t> edges;
+};
+
+/// Runs Dijkstra's algorithm from one source after another, and reuses its memory.
+class path_search {
+public:
+    path_search(const adjacency& graph, int32_t cutoff)
+        : d_graph(graph), d_cutoff(cutoff), d_lengths(graph.of_node.size(), cutoff),
+          d_edges(graph.of_node.size()) {}
+
+    /// Returns the shortest paths from `source`. A node counts as reached only by a path that is
+    /// shorter than both the cutoff and `limit(node)`.
+    template <class Limit>
+    table_row from(uint32_t source, Limit limit) {
+        uint32_t first = source;
+        uint32_t last = source;
+        d_lengths[source] = 0;
+        for (d_queue.push(source); !d_queue.empty();) {
+            const auto node = static_cast<uint32_t>(d_queue.top());
+            const auto node_length = static_cast<int32_t>(d_queue.top() >> 32);
+            d_queue.pop();
+            if (node_length > d_lengths[node])
+                continue;
+            first = std::min(first, node);
+            last = std::max(last, node);
+            for (const auto& [to, weight, edge] : d_graph.of_node[node]) {
+                if (const int32_t length = node_length + weight;
+                    length < d_lengths[to] && length < limit(to)) {
+                    d_lengths[to] = length;
+                    d_edges[to] = edge;
+                    d_queue.push(static_cast<uint64_t>(length) << 32 | to);
+                }
+            }
+        }
+        table_row found{first,
+                        {d_lengths.begin() + first, d_lengths.begin() + last + 1},
+                        {d_edges.begin() + first, d_edges.begin() + last + 1}};
+        std::fill_n(d_lengths.begin() + first, found.lengths.size(), d_cutoff);
+        return found;
+    }
+
+private:
+    const adjacency& d_graph;
+    const int32_t d_cutoff;
+    /// The shortest length so far to each node. Between searches, all are the cutoff.
+    std::vector<int32_t> d_lengths;
+    std::vector<uint32_t> d_edges;
+    /// The nodes to visit. An entry has the length in its high half and the node in its low half.
+    std::priority_queue<uint64_t, std::vector<uint64_t>, std::greater<>> d_queue;
+};
+
+/// Returns the rows of every `stride`th node, or nothing if they have more than `max_entries`
+/// entries in all.
+std::optional<std::vector<table_row>> rows_within(const adjacency& graph, int32_t cutoff,
+                                                  const std::vector<int32_t>& to_boundary,
+                                                  size_t stride, size_t max_entries,
+                                                  size_t num_threads) {
+    std::vector<table_row> table_rows(to_boundary.size() / stride);
+    std::vector<std::optional<path_search>> searches(num_threads);
+    std::atomic<size_t> num_entries = 0;
+    util::parallel_for(table_rows.size(), 16, num_threads, [&](size_t thread, size_t index) {
+        if (num_entries > max_entries)
+            return;
+        if (!searches[thread])
+            searches[thread].emplace(graph, cutoff);
+        // Two nodes that are no nearer to each other than to the boundary need never be matched.
+        const int32_t source_to_boundary = to_boundary[index * stride];
+        table_rows[index] = searches[thread]->from(
+            index * stride, [&](uint32_t node) { return source_to_boundary + to_boundary[node]; });
+        num_entries += table_rows[index].lengths.size();
+    });
+    return num_entries <= max_entries ? std::optional(std::move(table_rows)) : std::nullopt;
+}
+
+/// Copies one array of every row to the device, end to end, and returns the copy. It frees the
+/// rows' arrays on the way, to save host memory.
+template <class T>
+const T* upload_concatenated(std::vector<table_row>& table_rows, std::vector<T> table_row::*array,
+                             size_t num_entries, gpu::device& device, gpu::arena& into) {
+    constexpr size_t entries_per_copy = 1 << 22;
+    T* result = into.zeros<T>(num_entries);
+    const std::unique_ptr<gpu::queue> transfer = device.make_queue();
+    std::vector<T> chunk;
+    size_t num_copied = 0;
+    for (table_row& row : table_rows) {
+        chunk.insert(chunk.end(), (row.*array).begin(), (row.*array).end());
+        row.*array = std::vector<T>();
+        if (chunk.size() >= entries_per_copy || &row == &table_rows.back()) {
+            transfer->copy(result + num_copied, chunk.data(), chunk.size() * sizeof(T));
+            transfer->finish();
+            num_copied += chunk.size();
+            chunk.clear();
+        }
+    }
+    return result;
+}
+
+} // namespace
+
+distance_table::distance_table(uint32_t num_detectors, std::vector<graph_edge> edges,
+                               const util::csr_matrix& flips, size_t max_bytes, size_t num_threads,
+                               gpu::device& device, gpu::arena& into)
+    : nodes(number_by_component(num_detectors, edges)) {
+    std::vector<uint32_t> ends;
+    for (graph_edge& edge : edges) {
+        edge.one = nodes[edge.one];
+        edge.other = edge.other == boundary_node ? boundary_node : nodes[edge.other];
+        ends.push_back(edge.one ^ edge.other);
+    }
+    const adjacency graph(num_detectors, edges);
+    const table_row from_boundary =
+        path_search(graph, max_path_length).from(num_detectors, [](uint32_t) {
+            return max_path_length;
+        });
+    std::vector<int32_t> to_boundary(from_boundary.first, max_path_length);
+    to_boundary.insert(to_boundary.end(), from_boundary.lengths.begin(),
+                       from_boundary.lengths.end() - 1);
+    std::vector<uint32_t> edges_to_boundary(from_boundary.first);
+    edges_to_boundary.insert(edges_to_boundary.end(), from_boundary.edges.begin(),
+                             from_boundary.edges.end());
+
+    // A sample of the nodes rules out most cutoffs quickly. The loop ends, because at a cutoff of 0
+    // each node has one entry.
+    const size_t max_entries =
+        std::clamp<size_t>(max_bytes / entry_bytes, num_detectors, UINT32_MAX);
+    const size_t stride = 1 + num_detectors / 64;
+    std::optional<std::vector<table_row>> table_rows;
+    for (view.cutoff = max_path_length;; view.cutoff = view.cutoff / 8 * 6) {
+        if (rows_within(graph, view.cutoff, to_boundary, stride, max_entries / stride, num_threads))
+            table_rows = rows_within(graph, view.cutoff, to_boundary, 1, max_entries, num_threads);
+        if (table_rows)
+            break;
+    }
+
+    std::vector<distance_table_view::row> rows;
+    uint32_t num_entries = 0;
+    for (const table_row& row : *table_rows) {
+        const auto count = static_cast<uint32_t>(row.lengths.size());
+        rows.push_back(
+            {num_entries, row.first, count, std::min(to_boundary[rows.size()], view.cutoff)});
+        num_entries += count;
+    }
+    num_bytes = num_entries * entry_bytes;
+    view.rows = into.upload(rows);
+    view.lengths = upload_concatenated(*table_rows, &table_row::lengths, num_entries, device, into);
+    view.last_edges =
+        upload_concatenated(*table_rows, &table_row::edges, num_entries, device, into);
+    view.edges_to_boundary = into.upload(edges_to_boundary);
+    view.ends = into.upload(ends);
+    view.flips = into.upload(flips);
+}
+
+} // namespace gr::qec::decode::matching
