@@ -173,6 +173,9 @@ private:
         ring::device_function action{};
         const auto bind = [&]<class DeviceDecoder>(const DeviceDecoder& device_decoder) {
             action.loop = gpu::detail::make_persistent_code<decoding_loop<DeviceDecoder>, false>();
+            // That is the host back end's code. Only nvcc can compile the kernel's.
+            if constexpr (util::with_cuda)
+                action.loop.launch = decoding_loop_launcher(std::any(device_decoder));
             // This is the function's position in the list of decoding_loop.
             action.index = function == get_id ? 0 : function == reset_id ? 1 : 2;
             action.object = function == enqueue_id
@@ -182,9 +185,6 @@ private:
             action.shared_bytes = device_decoder.shared_bytes();
         };
         decode::visit_core(d_device_decoder->core, bind);
-        // That is the host back end's code. Only nvcc can compile the kernel's.
-        if constexpr (util::with_cuda)
-            action.loop.launch = decoding_loop_launcher(d_device_decoder->core);
         return action;
     }
 
