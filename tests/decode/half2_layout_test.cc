@@ -1,3 +1,5 @@
+// Tests that the half2 kernel's layout holds exactly the graph, with few bank conflicts.
+
 #include "decode/bp/half2/layout.h"
 
 #include "model/dem/model_data.h"

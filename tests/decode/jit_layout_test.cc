@@ -1,3 +1,5 @@
+// Tests the JIT kernel's planner, and that NVRTC compiles and caches the kernel. No GPU is needed.
+
 #include "decode/bp/bank_order.h"
 #include "decode/bp/jit/fitting.h"
 #include "decode/bp/jit/locality.h"
@@ -18,9 +20,10 @@ namespace {
 namespace jit = decode::bp::jit;
 using decode::bp::absent;
 
+/// The shared memory and the largest cluster of an H100.
 constexpr jit::room hopper{227 << 10, 16};
 
-/// For each part, the column whose message each slot holds, be it a ghost.
+/// For each block, the column whose message each slot holds, ghost slots included.
 std::vector<std::vector<uint32_t>> columns_in_slots(const jit::layout& made) {
     const jit::seating& seats = made.seats;
     std::vector held(seats.num_parts, std::vector(made.num_slots, absent));
@@ -44,7 +47,7 @@ std::vector<std::vector<uint32_t>> columns_in_slots(const jit::layout& made) {
     return held;
 }
 
-/// Each check meets each of its columns once: as its owner, or by a visit.
+/// Expects each check to reach each of its columns once: as its owner, or through a slot.
 void expect_the_same_graph(const jit::layout& made, const util::csr_matrix& checks_of) {
     const jit::seating& seats = made.seats;
     const auto held = columns_in_slots(made);
@@ -129,6 +132,7 @@ TEST(fitted_layout, is_refused_where_it_does_not_fit) {
 }
 
 #if QEC_WITH_CUDA
+/// Gives each test an empty kernel cache, and skips it if NVRTC is missing.
 class fitted_program : public testing::Test {
 protected:
     void SetUp() override {

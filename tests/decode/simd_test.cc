@@ -1,3 +1,5 @@
+// Tests that the SIMD implementation of Relay-BP gives the reference implementation's bits.
+
 #include "decode/api/decoder.h"
 #include "decode/registry.h"
 #include "random_rows.h"
@@ -14,6 +16,7 @@ namespace {
 
 using namespace std::string_literals;
 
+/// A decoder's outputs for all shots, and the description of its plan.
 struct answers {
     std::vector<uint8_t> observables;
     std::vector<uint8_t> status;
@@ -28,11 +31,11 @@ struct sample {
         const size_t num_checks = 12 + 9 * (seed % 5);
         const util::csr_matrix errors =
             random_rows(seed, seed % 8 == 7 ? 700 : 3 * num_checks, num_checks, 2 + seed % 11);
-        // A check with one error, one with none, and a certain flip.
+        // The model has a check with one error, a check with none, and an error above one half.
         std::string text = fmt::format("error(0.02) D0 D{}\ndetector D{}\nerror(0.9) D1 D2 L3\n",
                                        num_checks, num_checks + 1);
         for (size_t error = 0; error < errors.size(); ++error)
-            // Few distinct priors, so that minima and weights tie.
+            // There are few distinct priors, so that minima and weights tie.
             text += fmt::format("error({}) D{} L{}\n", error == 5 ? 0.5 : pick({0.001, 0.02, 0.06}),
                                 fmt::join(errors[error], " D"), random() % 11);
         of = model::from_dem_text(text);
@@ -55,6 +58,7 @@ struct sample {
 
     std::string any(std::initializer_list<const char*> choices) { return pick(choices); }
 
+    /// Three random rows for `explicit_gammas`.
     std::vector<double> gamma_rows() {
         std::vector<double> rows(3 * of->num_errors());
         std::ranges::generate(rows, [this] { return pick({-0.3, 0.0, 0.2, 0.7}); });
@@ -88,7 +92,7 @@ struct sample {
                 {"srelay_config.num_sets", "3"s}};
     }
 
-    /// In unequal batches, which are all in flight at once.
+    /// Decodes the shots in unequal batches, which are all in flight at once.
     answers decoded(const std::string& name, const parameter_map& parameters,
                     bool is_stopped = false) const {
         gpu::device& host = gpu::host_device();
@@ -120,6 +124,7 @@ struct sample {
     std::vector<uint8_t> detectors;
 };
 
+/// Expects the same outputs from two different implementations.
 void expect_same(const answers& got, const answers& wanted) {
     EXPECT_NE(got.method, wanted.method);
     EXPECT_EQ(got.status, wanted.status) << got.method;
@@ -128,6 +133,7 @@ void expect_same(const answers& got, const answers& wanted) {
     EXPECT_EQ(got.observables, wanted.observables) << got.method;
 }
 
+/// The same parameters, for the reference implementation.
 parameter_map scalar(parameter_map parameters) {
     parameters["kernel"] = "generic"s;
     return parameters;

@@ -1,3 +1,7 @@
+// Orders a warp's accesses to shared memory so that they have few bank conflicts. A random local
+// search moves columns until the banks have even loads, and an edge colouring then gives each
+// access a step. A slot is the word that holds one message.
+
 #include "decode/bp/bank_order.h"
 
 #include <algorithm>
@@ -7,8 +11,8 @@
 namespace gr::qec::decode::bp {
 namespace {
 
-/// A step that takes two slots from banks that have more than there are steps. It costs one more
-/// pass of shared memory however many banks those are.
+/// Builds a step that takes two slots from each bank that has more slots than there are steps left.
+/// Such a step costs one more access to shared memory, however many banks those are.
 class crowded_step {
 public:
     crowded_step(lane_slots& slots, uint32_t steps_left)
@@ -19,9 +23,11 @@ public:
         d_bank_of.fill(absent);
     }
 
+    /// Whether some bank has too many slots for a schedule without conflicts.
     bool is_needed() const { return std::ranges::max(d_loads) > d_steps_left; }
 
-    /// Takes each lane's slot for this step, if it has one, out of the lists.
+    /// Removes each lane's slot for this step from the lists, and returns them. A lane that skips
+    /// the step gets `absent`.
     std::array<uint32_t, warp_lanes> take() {
         std::array<uint32_t, num_banks> left = d_loads;
         for (uint32_t wanted = std::ranges::max(d_loads); wanted >= d_steps_left; --wanted) {
@@ -51,6 +57,7 @@ public:
     }
 
 private:
+    /// Matches the bank with one more lane that has a slot in it, along an augmenting path.
     bool find_lane_for(uint32_t bank) {
         const auto is_there = [&](uint32_t slot) { return slot % num_banks == bank; };
         for (uint32_t lane = 0; lane < warp_lanes; ++lane) {
@@ -67,13 +74,17 @@ private:
 
     lane_slots& d_slots;
     const uint32_t d_steps_left;
+    /// The number of slots in each bank before this step.
     std::array<uint32_t, num_banks> d_loads{};
+    /// The bank that each lane is matched with, or `absent`.
     std::array<uint32_t, warp_lanes> d_bank_of{};
+    /// The lanes that the current search for a path has reached.
     std::bitset<warp_lanes> d_is_tried;
 };
 
-// Lanes and banks are the two sides of a graph whose edges are the slots, and steps are its
-// colours. König's theorem promises a colouring, which alternating paths find.
+/// Schedules the slots without conflicts, given that no lane or bank has more than `num_steps`.
+/// Lanes and banks are the vertices of a bipartite graph whose edges are the slots, and steps are
+/// its colours. König's theorem promises a colouring, which alternating paths find.
 lane_slots colour(const lane_slots& slots, uint32_t num_steps) {
     lane_slots ordered;
     std::array<std::vector<uint32_t>, num_banks> lane_at;
@@ -87,7 +98,7 @@ lane_slots colour(const lane_slots& slots, uint32_t num_steps) {
         for (const uint32_t slot : slots[lane]) {
             const uint32_t step = free_step(ordered[lane]);
             const uint32_t spare = free_step(lane_at[slot % num_banks]);
-            // Frees `step` at this bank, by exchanging it with `spare` along a path.
+            // This frees `step` at the slot's bank, by exchanging it with `spare` along a path.
             for (uint32_t bank = slot % num_banks; step != spare;) {
                 const uint32_t other = lane_at[bank][step];
                 std::swap(lane_at[bank][step], lane_at[bank][spare]);
@@ -112,8 +123,8 @@ void even_out_banks(packed_layout& layout, const util::csr_matrix& checks_of,
                     const std::vector<uint32_t>& tile_of) {
     constexpr size_t tries_per_place = 200;
     std::vector<std::array<int, num_banks>> loads(layout.check_tiles.size());
-    // Adds or removes the edges of the column at `from` in the bank of `at`. Returns the change in
-    // the sum of the squared loads.
+    // This adds (+1) or removes (-1) the edges of the column at position `from`, in the bank of
+    // position `at`. It returns the change in the sum of the squared loads.
     const auto shift = [&](size_t from, size_t at, int sign) {
         int change = 0;
         if (layout.columns[from] != absent) {

@@ -1,3 +1,6 @@
+// Instantiates the GPU kernels of a Relay-BP ensemble. One lists the shots that the other members
+// must decode, and the other keeps the better of two members' results.
+
 #include "decode/bp/ensemble.h"
 #include "decode/common/shot_selection.h"
 #include "gpu/cuda/launch.cuh"

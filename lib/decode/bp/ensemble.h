@@ -1,28 +1,34 @@
 #pragma once
 
-#include "decode/bp/problem.h"
+// Ensembles of Relay-BP decoders. The members decode the same shot, and differ only in their
+// per-column memory strengths; `batch::chain` says which member a batch is for. Of the members that
+// solve a shot, the one with the fewest iterations wins, and the lowest number breaks a tie. If
+// none solves it, member 0's result stands.
 
-// An ensemble's chains differ only in the memory strengths of their later legs. Of those that solve
-// a shot, the one with the fewest iterations wins, and then the first. If none does, chain 0
-// stands.
+#include "decode/bp/problem.h"
 
 namespace gr::qec::decode::bp {
 
+/// An ensemble's sizes and scratch memory, with the logic that picks the winner on either back end.
 struct race {
     uint32_t num_chains;
-    /// A shot that chain 0 ends within this many iterations is the same for all chains.
+    /// If member 0 ends a shot within this many iterations, all members would give the same result.
     uint32_t common_iterations;
+    /// The length of a shot's row of predicted observables.
     uint32_t observable_bytes;
     /// The length of a shot's row of marginals.
     uint32_t num_errors;
-    /// Scratch outputs, with all of them there. For one shot, it has an entry for each chain.
+    /// Scratch memory for the members' outputs. For a batch it has an entry for each shot, and for
+    /// a single shot it has an entry for each member.
     batch results;
 
+    /// The problem's ensemble, with no scratch memory yet.
     static race of(const problem& problem);
-    /// The same, with room for that many results.
+    /// Returns a copy whose `results` has `count` entries, allocated from `memory`.
     race with_room(size_t count, gpu::arena& memory, bool has_marginals = false) const;
 
-    /// Takes that result in place of the shot's, if it is the first or a better one.
+    /// Copies entry `index` of `results` over that shot's outputs in `best`, if it is the first
+    /// result or a better one. `best` must have a status and iterations.
     QEC_HOST_DEVICE void consider(size_t index, bool is_first, const batch& best,
                                   size_t shot) const {
         constexpr auto solved = static_cast<uint8_t>(shot_status::solved);
@@ -42,13 +48,15 @@ struct race {
                 results.marginals[index * num_errors + error];
     }
 
-    /// For one thread, before the chains of one shot run. Those that never finish keep its status.
+    /// Copies a single shot's status to every member, so that it stands for those that never
+    /// finish. One thread calls this before the members run.
     QEC_HOST_DEVICE void prepare(const batch& one_shot) const {
         for (uint32_t chain = 0; num_chains > 1 && chain < num_chains; ++chain)
             results.status[chain] = *one_shot.status;
     }
 
-    /// For one thread, after them.
+    /// Writes the best result of the first `num_run` members to the shot's outputs. One thread
+    /// calls this after they have run.
     QEC_HOST_DEVICE void judge(const batch& one_shot, uint32_t num_run) const {
         uint32_t iterations = 0;
         batch best = one_shot;
@@ -57,7 +65,8 @@ struct race {
             consider(chain, chain == 0, best, 0);
     }
 
-    /// Runs the chains of one shot, one after another. The shot must have a status.
+    /// Decodes a single shot with one member after another, by calling `decode` with a batch for
+    /// each. All threads of the block call this. The shot must have a status.
     template <class Decode>
     QEC_HOST_DEVICE void run(const batch& one_shot, gpu::team block, Decode decode) const {
         if (block.rank == 0)

@@ -1,3 +1,7 @@
+// The plan of a Relay-BP ensemble. Member 0 decodes the whole batch. Each other member then decodes
+// only the shots on which the members can differ, and replaces the results that it improves. All of
+// this is enqueued at once, so the host never waits.
+
 #include "decode/bp/ensemble_plan.h"
 
 #include "decode/bp/ensemble.h"
@@ -8,6 +12,7 @@
 namespace gr::qec::decode::bp {
 namespace {
 
+/// Runs the plan of a single member once for each member.
 class race_plan final : public plan_with_core {
 public:
     race_plan(std::unique_ptr<plan> inner, const problem& problem, gpu::device& device)
@@ -22,6 +27,7 @@ public:
         return std::make_unique<race_worker>(*this, most_shots);
     }
 
+    /// The inner plan's device decoder already runs all the members.
     std::unique_ptr<core_holder> make_core(const batch& one_shot) const override {
         return core_of(*d_inner, one_shot);
     }
@@ -58,12 +64,14 @@ private:
         }
 
     private:
-        /// Apart, so that it knows the cost of whole batches.
+        /// Member 0 has a worker of its own, so that its timings are those of whole batches.
         const std::unique_ptr<worker> d_first;
         const std::unique_ptr<worker> d_others;
         gpu::arena d_memory;
         const race d_chains;
+        /// Holds member 0's status and iterations if the batch does not ask for them.
         const batch d_spare;
+        /// Lists the shots that the other members decode.
         const shot_selection d_contested;
     };
 
@@ -78,7 +86,8 @@ private:
 race race::of(const problem& problem) {
     const size_t observable_bytes = problem.frame.certain_observables.size();
     const schedule& legs = problem.legs;
-    // Otherwise even a short shot may have had a second leg.
+    // Unless the first leg is the same for all members, and ends a shot that it solves, even a
+    // short shot can differ between members.
     const bool first_leg_decides = legs.starts_with_gamma0 && legs.enough_after(0) <= 1;
     return {problem.num_chains, first_leg_decides ? legs.iterations_of(0) : 0,
             static_cast<uint32_t>(observable_bytes), problem.num_errors};

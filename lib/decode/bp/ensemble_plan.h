@@ -1,5 +1,8 @@
 #pragma once
 
+// Makes an ensemble from a plan for belief propagation. Its members decode the same shot with
+// different memory strengths, and the one that solves it in the fewest iterations wins.
+
 #include "decode/api/decoder.h"
 #include "decode/bp/problem.h"
 

@@ -1,3 +1,6 @@
+// Decides whether the half-precision kernels can decode a belief propagation problem. They have
+// only min-sum, limit the degree of a check, and must not overflow.
+
 #include "decode/bp/half_limits.h"
 
 #include "decode/bp/half2/layout.h"
@@ -7,6 +10,7 @@
 namespace gr::qec::decode::bp {
 namespace {
 
+/// The number of entries in the longest row.
 size_t longest_row(const util::csr_matrix& rows) {
     size_t longest = 0;
     for (size_t row = 0; row < rows.size(); ++row)

@@ -1,3 +1,7 @@
+// Turns the parameters that the belief propagation decoders share into a problem's schedule, and
+// chooses the implementation: JIT or half2 for half precision on a GPU, SIMD for single-precision
+// min-sum on the host, and otherwise the reference.
+
 #include "decode/bp/planning.h"
 
 #include "decode/api/model_parameters.h"
@@ -12,6 +16,7 @@
 namespace gr::qec::decode::bp {
 namespace {
 
+/// Shortens the schedule to `iteration_budget`, and sets the last leg's iteration limit.
 void cut_to_budget(schedule& legs, const parameter_set& parameters) {
     const int64_t first = legs.first_leg_iterations;
     const int64_t all = first + int64_t{legs.last_leg} * legs.leg_iterations;
@@ -32,6 +37,7 @@ std::string obstacle_to_half(const problem& problem, bool is_on_gpu) {
     return is_on_gpu ? why_not_half(problem) : "it needs a GPU";
 }
 
+/// Whether `precision` allows half precision, and the problem and the device do too.
 bool uses_half(const problem& problem, const std::string& precision, bool is_on_gpu) {
     return (precision == "half" || precision == "auto") &&
            obstacle_to_half(problem, is_on_gpu).empty();

@@ -1,9 +1,13 @@
+// Copies a belief propagation problem to a device, and works out from its size how often a kernel
+// reads the stop flag.
+
 #include "decode/bp/problem.h"
 
 namespace gr::qec::decode::bp {
 
 problem_view problem::upload(gpu::arena& into) const {
     constexpr size_t edge_updates_per_stop_check = 1 << 25;
+    // An iteration has a fixed cost, however small the graph is.
     constexpr size_t least_cost_in_edges = 1 << 12;
     return {tanner_graph::upload(into),
             legs,

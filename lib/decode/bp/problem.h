@@ -1,5 +1,9 @@
 #pragma once
 
+// A belief propagation (BP) problem: the Tanner graph of a model, and everything that the decoder's
+// parameters say. All four implementations of BP take one (see relay_bp.h). A check is a detector,
+// a column is an error, and an edge joins a column to a check that it flips.
+
 #include "decode/api/results.h"
 #include "decode/bp/schedule.h"
 #include "decode/common/tanner_graph.h"
@@ -9,17 +13,20 @@
 
 namespace gr::qec::decode::bp {
 
-/// What the kernel of every implementation sees.
+/// The tables and parameters that every implementation's kernel needs, as pointers into the
+/// device's memory. Each implementation adds the check matrix in a layout of its own.
 struct problem_view : tanner_view {
     schedule legs;
+    /// The memory strengths that the user gave, in `legs.num_gamma_rows` rows.
     const float* given_gammas;
-    /// Min-sum scaling for each iteration of a leg. The last one holds from then on.
+    /// The min-sum scaling factor for each iteration of a leg. The last one holds from then on.
     const float* alphas;
     uint32_t num_alphas;
-    /// About every 4 ms on a GPU.
+    /// The iterations between two reads of the stop flag, which take about 4 ms on a GPU.
     uint32_t iterations_per_stop_check;
 
-    /// The same for every shot, so that a result does not depend on the shots before it.
+    /// The memory strength of a column in that leg of that ensemble member. It is the same for
+    /// every shot, so that a result does not depend on the shots before it.
     QEC_HOST_DEVICE float gamma(uint32_t chain, uint32_t leg, uint32_t column) const {
         if (leg == 0 && legs.starts_with_gamma0)
             return legs.gamma0;
@@ -32,7 +39,7 @@ struct problem_view : tanner_view {
         return fmaf(draw, legs.gamma_span, legs.gamma_low);
     }
 
-    /// `iteration` counts from 0.
+    /// The min-sum scaling factor for an iteration, which counts from 0 in each leg.
     QEC_HOST_DEVICE float alpha(uint32_t iteration) const {
         return alphas[iteration < num_alphas ? iteration : num_alphas - 1];
     }
@@ -45,19 +52,22 @@ struct problem : tanner_graph {
     }
 
     schedule legs{};
+    /// The rows of `explicit_gammas`. If it is empty, the memory strengths are random.
     std::vector<float> given_gammas;
+    /// The min-sum scaling factor for each iteration of a leg. The last one holds from then on.
     std::vector<float> alphas;
-    /// The bound on priors, messages and marginals.
+    /// The magnitude at which prior log-likelihood ratios, messages and marginals are clipped.
     float limit = 0;
-    /// Otherwise it is min-sum.
+    /// Whether checks use the sum-product rule. Otherwise they use min-sum.
     bool is_sum_product = false;
-    /// Convergence is tested this often, and at the end of a leg.
+    /// Convergence is tested once in this many iterations, and at the end of a leg.
     uint32_t iterations_per_test = 1;
-    /// Relays that differ in their memory strengths, and race.
+    /// The size of the ensemble, whose members differ in their memory strengths.
     uint32_t num_chains = 1;
     /// Whether a batch may ask for marginals.
     bool writes_marginals = false;
 
+    /// Copies the tables into the arena, which must outlive the result.
     problem_view upload(gpu::arena& into) const;
 };
 

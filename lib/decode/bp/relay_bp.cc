@@ -1,3 +1,6 @@
+// The decoder "relay_bp" (Müller et al., arXiv:2506.01779): its parameters, and how they become a
+// belief propagation problem and a plan.
+
 #include "decode/bp/relay_bp.h"
 
 #include "decode/bp/ensemble_plan.h"
@@ -35,6 +38,8 @@ std::vector<parameter_spec> relay_parameters() {
     return specs;
 }
 
+/// Translates the parameters into a problem on that graph. It throws bad_parameter for a value that
+/// it cannot use.
 problem relay_problem(tanner_graph graph, const parameter_set& parameters) {
     const auto count = [&](const char* name) {
         return static_cast<uint32_t>(parameters.get<int64_t>(name));
@@ -61,6 +66,7 @@ problem relay_problem(tanner_graph graph, const parameter_set& parameters) {
     return made;
 }
 
+/// Plans the decoder, as an ensemble if `gamma_ensemble_size` is more than 1.
 std::unique_ptr<plan> make_relay_plan(const model& model, const parameter_set& parameters,
                                       const field_set& wanted, gpu::device& device) {
     problem relay = relay_problem(tanner_graph_of(model, parameters), parameters);
@@ -70,6 +76,7 @@ std::unique_ptr<plan> make_relay_plan(const model& model, const parameter_set& p
         relay, device);
 }
 
+/// Throws what planning would throw for these parameters, by trying them on the smallest graph.
 void check_relay_parameters(const parameter_set& parameters, bool is_on_gpu) {
     check_implementation(relay_problem(smallest_tanner_graph(), parameters),
                          parameters.get<std::string>("precision"), parameters, is_on_gpu);

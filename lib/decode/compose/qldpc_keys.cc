@@ -1,4 +1,6 @@
-// Our belief propagation behind the keys of CUDA-Q's "nv-qldpc-decoder".
+// The decoder "nv-qldpc-decoder". It translates the keys of CUDA-Q's decoder of that name into our
+// own belief propagation (BP), optionally followed by ordered-statistics decoding (OSD). It also
+// warns of keys that have no effect, and completes the keys for an export to CUDA-Q.
 
 #include "decode/compose/qldpc_keys.h"
 
@@ -16,6 +18,7 @@ namespace gr::qec::decode {
 namespace bp {
 namespace {
 
+/// The keys of Relay-BP's schedule. The code below depends on their order.
 constexpr const char* relay_keys[] = {"srelay_config.pre_iter", "srelay_config.num_sets",
                                       "srelay_config.stopping_criterion",
                                       "srelay_config.stop_nconv"};
@@ -70,12 +73,14 @@ std::vector<parameter_spec> qldpc_parameters() {
     return specs;
 }
 
+/// The value of `gamma0`, whose absence is refused.
 float required_gamma0(const parameter_set& parameters) {
     if (!parameters.has("gamma0"))
         parameters.refuse("gamma0", "is needed by bp_method 2 and 4, and by composition 1");
     return static_cast<float>(parameters.get<double>("gamma0"));
 }
 
+/// Gives each error a memory strength of its own, for bp_method 3 and 5.
 void set_own_gammas(problem& made, const parameter_set& parameters) {
     if (!parameters.has("gamma_dist") && !parameters.has("explicit_gammas"))
         parameters.refuse("bp_method", "3 and 5 need gamma_dist or explicit_gammas");
@@ -85,6 +90,8 @@ void set_own_gammas(problem& made, const parameter_set& parameters) {
     made.legs.starts_with_gamma0 = false;
 }
 
+/// Sets the schedule of Relay-BP's legs, for composition 1. If pre_iter is 0, there is no opening
+/// leg with the strength gamma0.
 void set_relay(problem& made, const parameter_set& parameters) {
     schedule& legs = made.legs;
     const auto opening = parameters.get<int64_t>(relay_keys[0]);
@@ -102,12 +109,13 @@ void set_relay(problem& made, const parameter_set& parameters) {
     legs.starts_with_gamma0 = true;
     legs.gamma0 = required_gamma0(parameters);
     legs.first_leg_iterations = opening;
-    // The first row is for leg 1.
+    // CUDA-Q's first row is for leg 1, while our row 0 is for leg 0.
     std::vector<float>& rows = made.given_gammas;
     if (!rows.empty())
         std::rotate(rows.begin(), rows.end() - legs.gamma_row_length, rows.end());
 }
 
+/// Our name for the precision that `precision` or CUDA-Q's `proc_float` asks for.
 std::string precision_of(const parameter_set& parameters) {
     const auto& ours = parameters.get<std::string>("precision");
     const auto theirs = parameters.find<std::string>("proc_float");
@@ -116,6 +124,7 @@ std::string precision_of(const parameter_set& parameters) {
     return !theirs ? ours : theirs == "fp32" ? "single" : "double";
 }
 
+/// Translates the keys into a problem on that graph. It throws bad_parameter if they conflict.
 problem qldpc_problem(tanner_graph graph, const parameter_set& parameters) {
     const int64_t method = parameters.get<int64_t>("bp_method");
     const bool has_own_gammas = method == 3 || method == 5;
@@ -151,6 +160,7 @@ std::optional<osd::search> osd_search_of(const parameter_set& parameters) {
     return osd::search_of(static_cast<osd::search::kind>(method - 1), parameters);
 }
 
+/// Plans BP, with OSD after it and as an ensemble if the keys ask for those.
 std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& parameters,
                                       const field_set& wanted, gpu::device& device) {
     problem configured = qldpc_problem(tanner_graph_of(model, parameters), parameters);
@@ -163,6 +173,7 @@ std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& p
         configured, device);
 }
 
+/// Throws what planning would throw for these keys, by trying them on the smallest graph.
 void check_qldpc_parameters(const parameter_set& parameters, bool is_on_gpu) {
     osd_search_of(parameters);
     check_implementation(qldpc_problem(smallest_tanner_graph(), parameters),

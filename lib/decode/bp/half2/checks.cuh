@@ -1,16 +1,20 @@
 #pragma once
 
+// The check phase of the half2 kernel: the min-sum update of a tile of checks by one warp. A slot
+// is the word that holds an edge's message for both shots. Each lane reads one slot in each step,
+// and a check with many edges is shared among several lanes.
+
 #include "decode/bp/half2/kernel.h"
 #include "decode/bp/half_pair.cuh"
 
-// The packed kernel's check phase.
-
 namespace gr::qec::decode::bp {
 
-/// A lane's slots in shared memory, two to a register.
+/// A lane's slot numbers where the messages are in shared memory. They have 16 bits, so a register
+/// holds two.
 struct short_visits {
     word pairs[most_steps / 2];
 
+    /// Reads the lane's slot numbers for that tile.
     __device__ void load(const packed_view& graph, check_tile tile, uint32_t lane) {
         const word* table = graph.visits + tile.first_step / 2 * warp_lanes + lane;
 #pragma unroll
@@ -18,8 +22,9 @@ struct short_visits {
             pairs[pair] = 2 * pair < tile.num_steps ? __ldg(table + pair * warp_lanes) : 0;
     }
 
-    /// A dot product picks and scales the index in one instruction, on a pipe that is otherwise
-    /// idle. It is volatile so that the compiler does not spend a register on every address.
+    /// The lane's message in that step. A dot product picks and scales the index in one
+    /// instruction, on a pipe that is otherwise idle. It is volatile so that the compiler does not
+    /// spend a register on every address.
     __device__ word& slot(word* messages, uint32_t step) const {
         const word scales = sizeof(word) << (step % 2 * 8);
         uint32_t offset;
@@ -30,7 +35,8 @@ struct short_visits {
     }
 };
 
-/// A lane's slots in global memory.
+/// A lane's slot numbers where the messages are in global memory. They have 32 bits, and are read
+/// from the table at each use.
 struct long_visits {
     const word* table;
 
@@ -71,7 +77,7 @@ __device__ __forceinline__ word update_checks(word* messages, const Visits& visi
         least = __hmin2(least, their_least);
     }
 
-    // Clipped to `second`, a message has one of the two magnitudes, and its answer has the other.
+    // Once clipped to `min2`, a message has one of the two magnitudes, and the reply has the other.
     const word exchange = bits_of(least) ^ bits_of(second) ^ (parity & sign_bits);
 #pragma unroll
     for (uint32_t step = 0; step < Steps; ++step)
@@ -79,7 +85,8 @@ __device__ __forceinline__ word update_checks(word* messages, const Visits& visi
     return parity;
 }
 
-/// Picks the version for the tile's number of steps, from those in [Least, Most].
+/// Calls the version of update_checks() for the tile's number of steps, by a binary search from
+/// MinSteps to MaxSteps.
 template <uint32_t Least = step_multiple, uint32_t Most = most_steps, class Visits>
 __device__ __forceinline__ word update_tile(word* messages, const Visits& visits, check_tile tile,
                                             word parity, word limit) {

@@ -1,24 +1,30 @@
 #pragma once
 
+// The column phase of the half2 kernel, which turns the checks' messages into marginals and new
+// messages to the checks. A warp updates a tile of 64 columns of one degree, and each lane has two
+// neighbouring columns. Every word holds a value for each of two shots.
+
 #include "decode/bp/half2/kernel.h"
 #include "decode/bp/half_pair.cuh"
 
-// The packed kernel's column phase. A lane has two neighbouring columns of a tile.
-
 namespace gr::qec::decode::bp {
 
-/// What the two shots do in this pass. A shot that starts a leg has no scale and no memory
+/// What the two shots do in this column phase. A shot that starts a leg has no scale and no memory
 /// strength, which puts its messages back to the priors with no branch.
 struct pass_controls {
+    /// Each shot's min-sum scaling factor.
     word scale = 0;
+    /// Each shot's memory strength, where all its columns have the same.
     word gamma = 0;
-    /// The shots that take each column's own memory strength instead.
+    /// A mask of the shots that take each column's own memory strength instead.
     word own_gamma = 0;
-    /// The shots whose marginals are carried into a new leg.
+    /// A mask of the shots whose marginals are carried unchanged into a new leg.
     word carried = 0;
+    /// The decision bits of the shots that iterate. The others choose no column.
     word decisions = 0;
 };
 
+/// The arrays that the column phase uses, with each element covering a lane's two columns.
 struct column_state {
     uint2* messages;
     uint2* marginals;
@@ -27,9 +33,10 @@ struct column_state {
     word marginal_limit;
 };
 
-/// One column's sum, from its memory term to its outgoing messages.
+/// One column's sum of its memory term and its incoming messages.
 class column_sum {
 public:
+    /// Starts with the memory term, which is prior + gamma (marginal - prior).
     __device__ column_sum(const pass_controls& pass, float prior, word marginal, word own_gamma)
         : d_scale(halves(pass.scale)) {
         const __half2 priors = __float2half2_rn(prior);
@@ -37,14 +44,16 @@ public:
         d_sum = __hfma2(gamma, __hsub2(halves(marginal), priors), priors);
     }
 
+    /// Scales a message from a check, and adds it.
     __device__ void add(word message) { d_sum = __hfma2(halves(message), d_scale, d_sum); }
 
-    /// Returns the new marginal.
+    /// Takes the hard decisions, once all messages are added, and returns the new marginal.
     __device__ word close(const pass_controls& pass, word marginal, word limit) {
         d_decisions = __hle2_mask(d_sum, halves(0)) & pass.decisions;
         return choose(pass.carried, marginal, clip(bits_of(d_sum), limit));
     }
 
+    /// The reply to the check that sent `message`, with the decision in its lowest bit.
     __device__ word without(word message) const {
         return (bits_of(__hfma2(halves(message), __hneg2(d_scale), d_sum)) & ~decision_bits) |
                d_decisions;
@@ -91,6 +100,7 @@ __device__ __forceinline__ uint32_t update_run(const column_state& state, const 
     return tile;
 }
 
+/// Calls the version of update_run() for the run's degree, or the general one above degree 6.
 template <uint32_t Degree = 6>
 __device__ __forceinline__ uint32_t update_any_run(const column_state& state,
                                                    const pass_controls& pass, column_run run,

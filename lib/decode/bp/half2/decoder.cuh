@@ -1,7 +1,23 @@
 #pragma once
 
-// Relay-BP with two shots in every word. Each side of the word has its own shot and leg, and takes
-// a new shot as soon as it is done. A pass is a check phase, a decision, and a column phase.
+// The half2 implementation of Relay-BP (Müller et al., arXiv:2506.01779): min-sum in half precision
+// on a GPU, where a thread block decodes two shots at once. Each half2 lane of a word has its own
+// shot and leg, and takes a new shot as soon as it is done.
+//
+// The block runs in passes. A pass is a check phase, a decision for each half2 lane, and a column
+// phase. The check phase also tests whether the last column phase converged.
+//
+// Layout: the state is a word for each edge's message (see layout.h), for each column's marginal,
+// and for each lane of a check tile's syndrome. It is in shared memory if it fits, and otherwise in
+// global scratch memory. The memory strengths are always in scratch memory.
+//
+// Invariants:
+// - Messages are updated in place. They go to the checks before the check phase, and to the columns
+//   after it.
+// - The lowest bit of a message to a check is its column's hard decision.
+// - Before a check phase, padding slots hold the message limit, which changes no minimum or parity.
+// - All threads make the same decisions, so all reach the same barriers.
+// - Neither shot's arithmetic depends on the other's.
 
 #include "decode/bp/half2/checks.cuh"
 #include "decode/bp/half2/columns.cuh"
@@ -10,39 +26,53 @@
 
 namespace gr::qec::decode::bp {
 
-/// Where one side is. Every thread holds a copy.
+/// How far the shot in one half2 lane has come. Every thread holds a copy.
 struct progress {
+    /// It is `absent` before the first shot, and beyond the batch when no shot is left.
     uint32_t shot = absent;
     uint32_t leg = 0;
+    /// The iterations of this leg, and of the legs before it.
     uint32_t iteration = 0;
     uint32_t earlier_iterations = 0;
+    /// The number of legs that have found a solution.
     uint32_t num_converged = 0;
 };
 
 /// What the end of a leg leaves to do after the column phase, which hides its latency.
 struct sequel {
+    /// Whether the leg's decision is a candidate for the shot's answer.
     bool has_offer = false;
+    /// Whether no earlier leg converged, so that the candidate is kept whatever it weighs.
     bool is_first_offer = false;
+    /// Whether the shot is over, with the `status` and `iterations` below.
     bool is_finished = false;
+    /// Whether the half2 lane starts a new shot.
     bool takes_shot = false;
     shot_status status = shot_status::solved;
     uint32_t shot = 0;
     uint32_t iterations = 0;
 };
 
+/// A block's variables in shared memory, with an entry for each half2 lane.
 struct block_variables {
+    /// The weights of the latest candidate and of the best so far, in units of `weight_unit`.
     unsigned long long offered_weight[2];
     int64_t best_weight[2];
-    /// Drawn a shot ahead, so that nobody waits for the counter.
+    /// The next shot is taken from the work counter in advance, so that no thread waits for it.
     uint32_t next_shot[2];
 };
 
+/// One thread's view of a block that decodes shots until none is left. `OnChip` says whether the
+/// state is in shared memory.
 template <bool OnChip>
 class packed_decoder {
     using visits = std::conditional_t<OnChip, short_visits, long_visits>;
+    /// The number of check tiles whose slot numbers a warp keeps in registers.
     static constexpr int num_resident = OnChip ? resident_tiles : 0;
 
 public:
+    /// `next_shot` is the work counter that all blocks share. `scratch` and `on_chip` are this
+    /// block's global and dynamic shared memory.
     __device__ __forceinline__ packed_decoder(const packed_view& graph, const batch& shots,
                                               uint32_t& next_shot, word* scratch, word* on_chip,
                                               block_variables& shared)
@@ -67,6 +97,8 @@ public:
         __syncthreads();
     }
 
+    /// Decodes until the batch is done or its stop flag is raised. All threads of the block call
+    /// it.
     __device__ __forceinline__ void run() {
         progress sides[2];
         for (uint32_t until_check = d_problem.iterations_per_stop_check;;) {
@@ -108,6 +140,8 @@ private:
         return side.shot >= d_shots.num_shots && side.shot != absent;
     }
 
+    /// Updates this warp's check tiles. A decision bit of the result is set if one of this thread's
+    /// checks is unsatisfied in that half2 lane.
     __device__ __forceinline__ word check_phase() const {
         const word limit = twice(d_graph.message_limit) & ~decision_bits;
         word parity = 0;
@@ -127,6 +161,7 @@ private:
         return parity;
     }
 
+    /// Updates this warp's column tiles, and refills the padding slots.
     __device__ __forceinline__ void column_phase(const pass_controls& pass) const {
         const column_state state{
             reinterpret_cast<uint2*>(d_messages), reinterpret_cast<uint2*>(marginals()),
@@ -141,7 +176,8 @@ private:
             state.messages[pair] = {neutral, neutral};
     }
 
-    /// Moves one side on, given whether its last decisions satisfy the syndrome.
+    /// Moves one half2 lane on to its next iteration, leg or shot, given whether its last decisions
+    /// satisfy the syndrome. It sets that lane's share of `pass`.
     __device__ __forceinline__ void decide(int side, progress& now, bool is_satisfied,
                                            pass_controls& pass, sequel& next) const {
         if (is_out_of_shots(now))
@@ -167,6 +203,7 @@ private:
         next.takes_shot = true;
     }
 
+    /// Fills in `next` for a leg that has ended, and gathers its candidate if it has one.
     __device__ __forceinline__ void end_leg(int side, progress& now, bool is_satisfied,
                                             sequel& next) const {
         // Before any iteration nothing is chosen, so only an empty syndrome is satisfied.
@@ -228,6 +265,7 @@ private:
         }
     }
 
+    /// Adds the column at that position to the half2 lane's candidate.
     __device__ __forceinline__ void add_to_offer(int side, uint32_t place, bool with_weight) const {
         const uint32_t column = d_graph.columns[place];
         if (column == absent)
@@ -240,6 +278,8 @@ private:
                       1U << (flips.entries[at] % 32));
     }
 
+    /// Stores a leg's memory strengths for that half2 lane. A thread writes those that it will
+    /// read.
     __device__ __forceinline__ void draw_gammas(int side, uint32_t leg) const {
         __half* gammas = reinterpret_cast<__half*>(d_gammas) + side;
         for (uint32_t pair = threadIdx.x; pair < d_graph.num_places / 2; pair += blockDim.x)
@@ -276,6 +316,7 @@ private:
         return !is_out_of_shots(sides[0]) || !is_out_of_shots(sides[1]);
     }
 
+    /// Starts to load a shot's detectors into the L1 cache.
     __device__ __forceinline__ void prefetch(uint32_t shot) const {
         constexpr uint32_t sector = 32;
         const uint32_t last = d_problem.frame.detector_bytes - 1;
@@ -284,7 +325,8 @@ private:
                                                           min(threadIdx.x * sector, last)));
     }
 
-    /// Each thread writes the words that it reads in the check phase.
+    /// Puts a shot's syndrome into that half2 lane. Each thread writes the words that it reads in
+    /// the check phase.
     __device__ __forceinline__ void load_syndrome(int side, uint32_t shot) const {
         constexpr uint16_t fired = (sign_bits | decision_bits) & 0xffff;
         auto* sides = reinterpret_cast<uint16_t*>(syndrome()) + side;
@@ -294,7 +336,8 @@ private:
                 sides[size_t{2} * at] = syndrome_map::bit_from(detectors(shot), source) ? fired : 0;
     }
 
-    /// One warp keeps the offer if it is the lightest so far, and reports a finished shot.
+    /// Keeps the candidate if it is the lightest so far, and reports a finished shot. One warp
+    /// calls it.
     __device__ __forceinline__ void settle(int side, const sequel& next) const {
         if (next.has_offer) {
             const auto weight = static_cast<int64_t>(d_shared.offered_weight[side]);
@@ -329,16 +372,19 @@ private:
 
     word* d_gammas;
     word* d_messages;
+    /// For each half2 lane, the observables that its candidate flips.
     word* d_predictions;
 
+    /// The check tiles that this warp keeps in registers, and this lane's slots in them.
     check_tile d_tiles[resident_tiles];
     visits d_visits[resident_tiles];
 };
 
+/// Decodes a single shot with one ensemble member, for the device decoder.
 template <bool OnChip>
 __device__ __noinline__ void decode_one(const packed_core& core, const batch& one_shot) {
     extern __shared__ __align__(16) word on_chip[];
-    // Here the compiler knows that no message is stored over them.
+    // With these in static shared memory, the compiler knows that no message is stored over them.
     __shared__ packed_view graph;
     __shared__ block_variables shared;
     __shared__ uint32_t next_shot;
@@ -350,19 +396,24 @@ __device__ __noinline__ void decode_one(const packed_core& core, const batch& on
     packed_decoder<OnChip>(graph, one_shot, next_shot, core.shape.scratch, on_chip, shared).run();
 }
 
-/// False if the cluster is between its shifts: waiting for the next could deadlock.
+/// Posts the shot to a cluster of the persistent JIT kernel. Returns false if that kernel is
+/// between two time slices, because waiting for the next could deadlock.
 __device__ inline bool is_let_in(word& door) {
     cuda::atomic_ref<word, cuda::thread_scope_device> shared(door);
     return (shared.fetch_or(jit::door_busy, cuda::memory_order_release) & jit::door_open) != 0;
 }
 
+/// Posts the shot to the persistent JIT kernel, if there is one and the ensemble has one member.
+/// Returns its mailbox, which is odd until the outputs are there, or null if it did not take the
+/// shot.
 __device__ inline const uint32_t* hand_over_packed(const packed_core& core) {
     word* const door =
         core.entrance != nullptr && core.chains.num_chains == 1 ? core.entrance->doors : nullptr;
     return door != nullptr && is_let_in(*door) ? door : nullptr;
 }
 
-/// For one thread, and a shot with several chains.
+/// Has the persistent JIT kernel decode the shot, with two ensemble members in each cluster, and
+/// picks the winner. Returns false if some cluster did not take the shot. One thread calls it.
 __device__ inline bool is_raced_by_clusters(const packed_core& core, const batch& one_shot) {
     using namespace gpu::detail;
     jit::doorway& entrance = *core.entrance;
@@ -380,6 +431,8 @@ __device__ inline bool is_raced_by_clusters(const packed_core& core, const batch
     return num_started == num_clusters;
 }
 
+/// The body of the device decoder. It gives an ensemble to the persistent JIT kernel if it can, and
+/// otherwise decodes in this block.
 __device__ inline void decode_packed(const packed_core& core, const batch& one_shot) {
     const gpu::team block = gpu::detail::whole_block();
     if (block.sync(block.rank == 0 && core.entrance != nullptr && core.chains.num_chains > 1 &&

@@ -1,3 +1,6 @@
+// The batch kernel of the half2 implementation of Relay-BP. Each thread block takes shots from the
+// batch's work counter, and decodes two at a time in half precision.
+
 #include "decode/bp/half2/decoder.cuh"
 #include "gpu/cuda/launch.cuh"
 
@@ -20,6 +23,7 @@ __global__ __launch_bounds__(most_packed_warps* warp_lanes,
         leave(shape, shots, began);
 }
 
+/// The version of the kernel for state in shared memory or in global memory.
 auto* kernel_for(const packed_view& graph) {
     return graph.is_on_chip ? packed_kernel<true> : packed_kernel<false>;
 }

@@ -1,46 +1,58 @@
 #pragma once
 
+// The two ways into the half2 implementation of Relay-BP, which has two half-precision shots in
+// each word: a GPU kernel for batches, and a device decoder for single shots. A slot is the word
+// that holds an edge's message, and a position is a column's index in the layout's order.
+
 #include "decode/bp/ensemble.h"
-#include "decode/common/grid.h"
 #include "decode/bp/half2/layout.h"
 #include "decode/bp/jit/arguments.h"
+#include "decode/common/grid.h"
 
 namespace gr::qec::decode::bp {
 
-/// 512 threads can have 128 registers each, which hold the visits of two check tiles.
+/// A block of 512 threads can have 128 registers for each thread.
 inline constexpr uint32_t most_packed_warps = 16;
+/// Those registers hold the slot numbers of this many check tiles.
 inline constexpr uint32_t resident_tiles = 2;
 
+/// A problem and its half2_layout, in the GPU's memory.
 struct packed_view {
     problem_view problem;
 
+    /// The runs of column tiles that have one degree.
     const column_run* runs;
     uint32_t num_runs;
+    /// The column at each position, or `absent`.
     const uint32_t* columns;
-    const float* priors; ///< For each place
+    /// The prior log-likelihood ratio at each position.
+    const float* priors;
     uint32_t num_places;
 
     const check_tile* check_tiles;
     uint32_t num_check_tiles;
-    /// For each lane of each check tile, as syndrome_map::sources, or `absent`.
+    /// For each lane of each check tile, its detector as in syndrome_map::sources, or `absent`.
     const uint32_t* sources;
-    /// On chip, a word holds a lane's slots for two steps; otherwise one.
+    /// The slot of each lane in each step. If `is_on_chip`, a word holds those of two steps.
     const uint32_t* visits;
 
+    /// The slots from this one on belong to no edge, and fill the lanes' spare steps.
     uint32_t first_padding_slot;
     uint32_t num_slots;
     /// Whether a block's state is in shared memory, or in its scratch after the memory strengths.
     bool is_on_chip;
 
+    /// The magnitudes at which messages and marginals are clipped.
     float message_limit;
     float marginal_limit;
 
-    /// Messages, marginals and syndrome.
+    /// The size of a block's state: its messages, marginals and syndrome.
     QEC_HOST_DEVICE size_t state_words() const {
         return size_t{num_slots} + num_places + size_t{num_check_tiles} * warp_lanes;
     }
 
-    /// For one shot. A block gathers two predictions in shared memory, after any state.
+    /// The size of one shot's observables. A block gathers two predictions in shared memory, after
+    /// any state.
     QEC_HOST_DEVICE uint32_t prediction_words() const {
         return util::ceil_div(problem.frame.observable_bytes, 4U);
     }
@@ -48,21 +60,27 @@ struct packed_view {
 
 struct packed_core;
 #ifdef __CUDACC__
-/// In packed_decoder.cuh.
+/// These two are defined in half2/decoder.cuh, which a kernel that calls them must include.
 __device__ inline void decode_packed(const packed_core& core, const batch& one_shot);
 __device__ inline const uint32_t* hand_over_packed(const packed_core& core);
 #endif
 
+/// The half2 implementation as a device decoder, which is a function that a whole thread block
+/// calls for one shot. It throws std::logic_error on the host.
 struct packed_core {
     static constexpr unsigned num_threads = most_packed_warps * warp_lanes;
     packed_view graph;
+    /// Gives the block's scratch memory and the size of its shared memory.
     grid shape;
     race chains;
-    /// Leads to a resident fitted kernel, which gives the same answers sooner. May be null.
+    /// The mailboxes of a persistent JIT kernel, which gives the same answers sooner. It may be
+    /// null.
     jit::doorway* entrance;
 
     size_t shared_bytes() const { return shape.shared_bytes; }
 
+    /// Tries to pass the shot to that kernel. One thread calls it. Returns a word that is odd until
+    /// the outputs are there, or null if the caller's block must decode the shot.
     QEC_HOST_DEVICE const uint32_t* hand_over() const {
 #ifdef __CUDA_ARCH__
         return hand_over_packed(*this);
@@ -81,6 +99,7 @@ struct packed_core {
     }
 };
 
+/// Enqueues the batch kernel, whose blocks decode two shots at a time until none is left.
 void launch_packed(gpu::queue& queue, const packed_view& graph, const grid& shape,
                    const batch& shots);
 

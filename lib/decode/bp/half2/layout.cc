@@ -1,3 +1,7 @@
+// Builds the half2 kernel's layout. It groups columns and checks into tiles, which a warp updates
+// at once, gives each edge a slot for its message, and lists the slot that each lane of a check
+// tile reads in each step.
+
 #include "decode/bp/half2/layout.h"
 
 #include "decode/bp/bank_order.h"
@@ -9,6 +13,7 @@
 namespace gr::qec::decode::bp {
 namespace {
 
+/// The numbers of the rows, with the longest row first.
 std::vector<uint32_t> by_falling_size(const util::csr_matrix& rows) {
     std::vector<uint32_t> order(rows.size());
     std::iota(order.begin(), order.end(), 0);
@@ -16,6 +21,7 @@ std::vector<uint32_t> by_falling_size(const util::csr_matrix& rows) {
     return order;
 }
 
+/// Groups the columns into runs of tiles of one degree, and reserves their slots.
 void tile_the_columns(packed_layout& layout, const util::csr_matrix& checks_of) {
     const std::vector<uint32_t> order = by_falling_size(checks_of);
     for (size_t next = 0; next < order.size();) {
@@ -30,7 +36,8 @@ void tile_the_columns(packed_layout& layout, const util::csr_matrix& checks_of) 
     }
 }
 
-/// Returns each check's tile. A tile's first check is its largest, and sets its shape.
+/// Groups the checks into tiles, and returns each check's tile. A tile's first check is its
+/// largest, and sets its numbers of steps and of lanes per check.
 std::vector<uint32_t> tile_the_checks(packed_layout& layout, const util::csr_matrix& edges_of) {
     std::vector<uint32_t> tile_of(edges_of.size());
     uint32_t num_steps = 0;

@@ -1,3 +1,6 @@
+// The plan of the half2 implementation of Relay-BP. It lays the graph out, decides whether a
+// block's state fits in shared memory, and sizes the grid.
+
 #include "decode/bp/half2/plan.h"
 
 #include "decode/bp/half2/kernel.h"
@@ -10,6 +13,7 @@
 namespace gr::qec::decode::bp {
 namespace {
 
+/// A view that has the layout's sizes, and none of its tables yet.
 packed_view sizes_of(const packed_layout& layout, const problem_view& problem) {
     return {.problem = problem,
             .num_runs = static_cast<uint32_t>(layout.runs.size()),
@@ -19,11 +23,13 @@ packed_view sizes_of(const packed_layout& layout, const problem_view& problem) {
             .num_slots = layout.num_slots};
 }
 
+/// The dynamic shared memory of a block: two predictions, and its state if `is_on_chip`.
 size_t shared_bytes(const packed_view& graph, bool is_on_chip) {
     return sizeof(uint32_t) *
            ((is_on_chip ? graph.state_words() : 0) + size_t{2} * graph.prediction_words());
 }
 
+/// Packs each lane's 16-bit slot numbers for two consecutive steps into one word.
 std::vector<uint32_t> two_steps_a_word(const std::vector<uint32_t>& visits) {
     std::vector<uint32_t> words;
     for (size_t first = 0; first < visits.size(); first += size_t{2} * warp_lanes)
@@ -32,6 +38,8 @@ std::vector<uint32_t> two_steps_a_word(const std::vector<uint32_t>& visits) {
     return words;
 }
 
+/// Lays the problem out and copies it into the arena. The layout avoids bank conflicts if it then
+/// still fits in shared memory.
 packed_view upload(const problem& problem, const gpu::device& device, gpu::arena& into) {
     const problem_view common = problem.upload(into);
     const auto fits = [&](const packed_layout& layout) {
@@ -64,8 +72,8 @@ packed_view upload(const problem& problem, const gpu::device& device, gpu::arena
     return graph;
 }
 
-/// Enough warps to keep every check tile's visits in registers, and to fill a multiprocessor with
-/// as many blocks as its shared memory holds.
+/// The warps of a block. They are enough to keep every check tile's slot numbers in registers, and
+/// to fill a multiprocessor with as many blocks as its shared memory holds.
 uint32_t num_warps(const packed_view& graph, const gpu::device& device) {
     if (!graph.is_on_chip)
         return most_packed_warps;
@@ -75,6 +83,7 @@ uint32_t num_warps(const packed_view& graph, const gpu::device& device) {
     return std::min<size_t>(std::bit_ceil(wanted), most_packed_warps);
 }
 
+/// Launches as many blocks of the half2 kernel as the GPU holds.
 class packed_plan final : public grid_plan {
 public:
     packed_plan(const problem& problem, gpu::device& device)

@@ -1,20 +1,27 @@
 #pragma once
 
-#include "decode/bp/jit/phases.cuh"
+// The halo exchange of Relay-BP's JIT kernel: what the blocks of a cluster tell one another in each
+// pass. A message for another block's check is sent from its slot in shared memory to a ghost slot
+// there, and the check's reply is fetched back. A warp moves one halo packet at a time, with four
+// messages for each lane. ghosts.h plans the packets.
 
-// What the blocks of a cluster tell one another in each pass. A message to another block's check is
-// sent to a ghost slot there, and its answer is fetched back. ghosts.h says how they are packed.
+#include "decode/bp/jit/phases.cuh"
 
 namespace gr::qec::decode::bp::jit {
 
 #if QEC_PARTS > 1
+/// A block's shared variables for the exchange.
 struct exchange_variables {
+    /// Counts the messages that arrive in the ghost slots.
     inbox messages;
-    /// For even and odd passes, since a block can be a vote ahead of another.
+    /// These count the arriving votes. Even and odd passes have one each, since a block can be a
+    /// vote ahead of another.
     inbox ballots[2];
+    /// Each block's vote, which says whether it has unsatisfied checks.
     word votes[2][num_parts];
 };
 
+/// One thread's share of the exchange. All threads of the cluster make the same calls.
 class exchange {
 public:
     QEC_INLINE exchange(const model_tables& model, word* slots, exchange_variables& shared)
@@ -30,13 +37,16 @@ public:
             d_parcels[row] = read_parcel(row);
     }
 
+    /// A barrier for all blocks that decode these shots.
     QEC_INLINE static void sync_all() { sync_cluster(); }
+    /// A pointer to that block's copy of a shared variable.
     template <class T>
     QEC_INLINE static T* in_part(word part, T* own) {
         return copy_in(part, own);
     }
 
-    /// After the column phase and a barrier.
+    /// Sends this block's messages, and waits for those of the others. Call it after the column
+    /// phase and a barrier.
     QEC_INLINE void send_messages(word pass) {
         if (threadIdx.x == 0)
             d_shared.messages.expect(d_sizes.incoming_bytes);
@@ -52,7 +62,8 @@ public:
         d_shared.messages.await(pass);
     }
 
-    /// After the check phase and a barrier. Returns the OR of all blocks' votes.
+    /// Sends this block's vote, waits for all votes, and fetches the replies from the other blocks.
+    /// Returns the OR of the votes. Call it after the check phase and a barrier.
     QEC_INLINE word fetch_answers(word pass, word vote) {
         inbox& ballots = d_shared.ballots[pass % 2];
         word* const cast = d_shared.votes[pass % 2];
@@ -75,14 +86,19 @@ public:
     }
 
 private:
+    /// Whether there are enough registers to keep the packets' addresses between passes.
     static constexpr bool keeps_parcels = num_tiles == 1 && parcel_rows <= 4;
 
-    /// One lane's share of it.
+    /// One lane's share of a halo packet.
     struct parcel {
+        /// The receiving block in the high 16 bits, and the packet's first ghost slot in the low
+        /// 16.
         word place;
+        /// The numbers of the lane's four slots in this block, with 16 bits each.
         uint2 slots;
     };
 
+    /// Whether this warp has a packet in that row of the table.
     QEC_INLINE bool has_parcel(word row) const {
         return row * num_warps + threadIdx.x / 32 < d_sizes.num_parcels;
     }
@@ -93,11 +109,13 @@ private:
                 __ldg(reinterpret_cast<const uint2*>(d_model.parcel_sources) + at)};
     }
 
+    /// The shared address of this lane's four ghosts in the receiving block.
     QEC_INLINE word ghosts_of(const parcel& each) const {
         return d_base + sizeof(word) * ((each.place & 0xffff) + quad * (threadIdx.x % 32));
     }
 
-    /// A few rows at a time: enough to hide their loads, and few enough to spill no register.
+    /// Calls `load` and then `store` for each of this warp's packets. It takes a few rows at a
+    /// time: enough to hide the latency of their loads, and few enough to spill no register.
     template <class Load, class Store>
     QEC_INLINE void move(const Load& load, const Store& store) const {
         constexpr word most_rows = 4;
@@ -123,6 +141,7 @@ private:
     }
 
     const model_tables& d_model;
+    /// The shared address of slot 0, which is the same in every block.
     const word d_base;
     exchange_variables& d_shared;
     part_sizes d_sizes;
@@ -131,6 +150,7 @@ private:
 #else
 struct exchange_variables {};
 
+/// A single block has nothing to exchange.
 class exchange {
 public:
     QEC_INLINE exchange(const model_tables&, word*, exchange_variables&) {}

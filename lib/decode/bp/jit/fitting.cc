@@ -1,3 +1,12 @@
+// Fits a graph into one thread block or a cluster of them, for the JIT kernel of Relay-BP. A thread
+// does the work of one virtual thread in each of up to four tiles, and the steps are these:
+//
+// 1. Each check gets enough virtual threads for its degree.
+// 2. Each column gets one of its checks as its owner (owners.h).
+// 3. An estimate of the registers says how many tiles a thread can hold.
+// 4. For each cluster size in turn, the checks are partitioned (partition.h), assigned to threads
+// (thread_assignment.h) and laid out (layout.h), until the result fits in shared memory.
+
 #include "decode/bp/jit/fitting.h"
 
 #include "decode/bp/jit/owners.h"
@@ -8,23 +17,25 @@
 namespace gr::qec::decode::bp::jit {
 namespace {
 
-/// 16 warps have 128 registers a thread.
+/// A block of 16 warps can have 128 registers for each thread.
 constexpr uint32_t most_warps = 16;
 constexpr uint32_t most_registers = 128;
 constexpr uint32_t most_tiles = 4;
-/// A thread has a bit for each of its columns.
+/// A thread lists its chosen columns in a word, with a bit for each.
 constexpr uint32_t most_columns = 32;
+/// The words of shared memory that hold messages, called slots, have 16-bit numbers.
 constexpr uint32_t most_slots = 1 << 16;
-/// A check with more edges is shared among lanes. Sharing costs shuffles, but shortens a pass.
+/// A check with more edges than this is shared among lanes. Sharing costs shuffles, but shortens a
+/// pass.
 constexpr uint32_t batch_seat_degree = 36;
 constexpr uint32_t one_shot_seat_degree = 18;
-/// Two for each scheduler hide enough latency, and more only queue behind them.
+/// Two warps for each scheduler hide enough latency, and more only queue behind them.
 constexpr uint32_t one_shot_warps = 8;
-/// For the kernel's own variables.
+/// The shared memory that is left for the kernel's own variables.
 constexpr size_t declared_bytes = 2048;
 
-/// A thread keeps a column's message, its marginal and half a word for its prior; half a word for
-/// each step; and one tile's messages at a time.
+/// Estimates a thread's registers. It keeps a message, a marginal and half a word of prior for each
+/// column, half a word for each step, and one tile's messages at a time.
 uint32_t registers_for(const seat_shape& shape, uint32_t num_tiles) {
     constexpr uint32_t for_each_tile = 3;
     constexpr uint32_t for_control = 16;
@@ -32,7 +43,7 @@ uint32_t registers_for(const seat_shape& shape, uint32_t num_tiles) {
            shape.num_steps + for_control;
 }
 
-/// 0 if not even one fits.
+/// The most tiles, up to `max_count`, that a thread can hold. It is 0 if not even one fits.
 uint32_t tiles_that_fit(const seat_shape& shape, uint32_t most) {
     while (most > 0 &&
            (registers_for(shape, most) > most_registers || most * shape.num_owned() > most_columns))
@@ -40,16 +51,19 @@ uint32_t tiles_that_fit(const seat_shape& shape, uint32_t most) {
     return most;
 }
 
+/// The virtual threads that all checks need together.
 uint32_t num_seats(const std::vector<uint32_t>& lanes) {
     return std::reduce(lanes.begin(), lanes.end(), 0U);
 }
 
+/// Whether each block's slots can be numbered, and fit in its shared memory.
 bool fits(const layout& made, const room& offered) {
     return made.num_slots <= most_slots &&
            made.num_slots * sizeof(word) + declared_bytes <= offered.shared_bytes;
 }
 
-/// With `least_parts` or as few more as it takes.
+/// Lays the graph out in the smallest cluster that holds it, from `min_cluster_size` up.
+/// `may_reorder` allows changes to the order of each column's checks.
 std::optional<layout> fit(const util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes,
                           uint32_t num_tiles, uint32_t least_parts, const room& offered,
                           bool may_reorder) {
@@ -83,7 +97,7 @@ std::optional<layout> fit_for_batches(const util::csr_matrix& checks_of, size_t 
     util::csr_matrix ordered = checks_of;
     choose_owners(ordered, lanes);
     const uint32_t most = tiles_that_fit(shape_of(ordered, lanes), most_tiles);
-    // The fewest that leave no tile empty.
+    // A thread gets the fewest tiles that need no more warps, so that few tiles stay empty.
     const uint32_t all_tiles = util::ceil_div(num_seats(lanes), warp_lanes);
     const uint32_t num_tiles =
         most == 0 ? 0 : util::ceil_div(all_tiles, util::ceil_div(all_tiles, most));

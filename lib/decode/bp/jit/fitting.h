@@ -1,27 +1,32 @@
 #pragma once
 
+// The entry to the JIT kernel's planner, which fits a graph into the registers and shared memory of
+// one thread block, or of a cluster of blocks. `checks_of` lists each column's checks.
+
 #include "decode/bp/jit/layout.h"
 
 #include <optional>
 
 namespace gr::qec::decode::bp::jit {
 
-/// What a GPU offers.
+/// What a GPU offers the kernel.
 struct room {
+    /// The shared memory that one block may use.
     size_t shared_bytes;
-    /// 1 if it has no clusters.
+    /// The most blocks in a cluster. It is 1 if the GPU has no clusters.
     uint32_t most_parts;
 };
 
-/// The layout with the fewest parts, if any fits. It chooses the owners and the order of each
-/// column's checks, and so the order of its sum.
+/// Finds the layout with the fewest blocks, which has the best throughput, or nothing if none fits.
+/// It reorders each column's checks, and so fixes the order of the column's sum.
 std::optional<layout> fit_for_batches(const util::csr_matrix& checks_of, size_t num_checks,
                                       const room& offered);
 
-/// The same sums, spread over more multiprocessors, if that fits in `most_parts`.
+/// Spreads that layout over more multiprocessors for lower latency, or returns nothing if that does
+/// not fit. The sums keep their order, so the results have the same bits.
 std::optional<layout> fit_for_one_shot(const layout& for_batches, const room& offered);
 
-/// How many blocks of it share a multiprocessor's registers.
+/// How many blocks of that layout share a multiprocessor's registers.
 uint32_t blocks_per_processor(const layout& fitted);
 
 } // namespace gr::qec::decode::bp::jit

@@ -1,3 +1,6 @@
+// Fills the JIT kernel's table of half-precision memory strengths, with a GPU thread for each
+// entry. Row 0 stays zero, row 1 is the first leg, and then come each ensemble member's later legs.
+
 #include "decode/bp/jit/tables.h"
 #include "gpu/cuda/launch.cuh"
 

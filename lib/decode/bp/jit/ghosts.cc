@@ -1,3 +1,11 @@
+// Plans the halo exchange between the blocks of the JIT kernel's cluster. An edge whose column and
+// check are in different blocks is cut, and its message is copied to a ghost slot beside the check.
+//
+// The cut edges from one block to another are packed into halo packets, and their order can cause
+// bank conflicts at both ends. The sender reads a packet in four gathers of 32 slots, so packing
+// gives each gather different banks. A random local search then spreads the ghosts that each tile
+// of checks reads evenly over the receiver's banks.
+
 #include "decode/bp/jit/ghosts.h"
 
 #include "decode/bp/bank_order.h"
@@ -9,15 +17,16 @@
 namespace gr::qec::decode::bp::jit {
 namespace {
 
+/// An edge's slot in the sending block, and its check in the receiving one. A gap has neither.
 struct cut_edge {
     uint32_t slot = absent;
     uint32_t check = absent;
 };
 
-/// For each tile, how many of its visits go to each bank.
+/// For each tile of 32 virtual threads, how many of the slots that it reads are in each bank.
 using bank_loads = std::vector<std::array<int, num_banks>>;
 
-/// So that each 32 in a row meet as few banks twice as they can.
+/// Reorders the items so that each 32 in a row repeat as few banks as they can.
 template <class Item, class SlotOf>
 void deal_by_bank(std::vector<Item>& items, SlotOf slot_of) {
     std::array<uint32_t, num_banks> counts{};
@@ -30,7 +39,8 @@ void deal_by_bank(std::vector<Item>& items, SlotOf slot_of) {
     std::ranges::transform(ranked, items.begin(), &std::pair<uint32_t, Item>::second);
 }
 
-/// In whole parcels. A warp gathers every fourth at once, so those get different banks if they can.
+/// Arranges the edges in whole packets, with gaps. A warp gathers every fourth entry at once, so
+/// those get different banks if they can.
 std::vector<cut_edge> packed(const std::vector<cut_edge>& edges) {
     std::vector<cut_edge> made(util::round_up<size_t>(edges.size(), parcel_slots));
     const size_t num_gathers = made.size() / warp_lanes;
@@ -55,9 +65,11 @@ std::vector<cut_edge> packed(const std::vector<cut_edge>& edges) {
     return made;
 }
 
-/// Swaps ghosts, where that costs no gather anything, to even out the banks that their checks meet.
+/// Swaps ghosts to even out the banks that their checks read, and adds them to `loads`. It makes
+/// only swaps that leave each gather with the same banks.
 void even_out(std::vector<cut_edge>& ghosts, const seating& seats, bank_loads& loads) {
     constexpr size_t tries_per_ghost = 12;
+    // This adds (+1) or removes (-1) a ghost, and returns the change in the sum of squared loads.
     const auto shift = [&](size_t at, int sign) {
         if (ghosts[at].check == absent)
             return 0;
@@ -76,7 +88,8 @@ void even_out(std::vector<cut_edge>& ghosts, const seating& seats, bank_loads& l
     std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): the same layout every time
     for (size_t tries = 0; tries < tries_per_ghost * ghosts.size(); ++tries) {
         const size_t one = tries % ghosts.size();
-        // First between gathers, while a lane still has one bank in all, and then within them.
+        // Early swaps are between gathers, while a lane still has the same bank in all of them.
+        // Later swaps are within a gather.
         const bool is_early = tries < tries_per_ghost / 3 * ghosts.size();
         const size_t draw = random();
         const size_t other = is_early
@@ -121,7 +134,8 @@ wiring::wiring(const seating& seats)
     for (std::vector<uint32_t>& slots : unused)
         deal_by_bank(slots, std::identity());
 
-    // Each part starts with the next, so that they do not all send to one at once.
+    // Each block sends to the next one first, so that they do not all send to the same block at
+    // once.
     for (uint32_t distance = 1; distance < seats.num_parts; ++distance) {
         for (uint32_t part = 0; part < seats.num_parts; ++part) {
             const uint32_t far = (part + distance) % seats.num_parts;

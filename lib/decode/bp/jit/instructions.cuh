@@ -1,8 +1,9 @@
 #pragma once
 
-#include "decode/bp/jit/arguments.h"
+// Wrappers for the PTX instructions that Relay-BP's JIT kernel is made of, so that NVRTC needs no
+// CUDA headers. A word holds two half-precision numbers, one in each half2 lane.
 
-// The instructions that the fitted kernel is made of. A word holds two half-precision numbers.
+#include "decode/bp/jit/arguments.h"
 
 namespace gr::qec::decode::bp::jit {
 
@@ -13,22 +14,25 @@ constexpr word all_lanes = ~0U;
 
 #define QEC_INLINE __device__ __forceinline__
 
+/// The mask of the 16 bits of that half2 lane.
 QEC_INLINE word half_of(word side) { return 0xffffU << 16 * side; }
 
-/// The smaller magnitude, with the product of the signs: all of min-sum in one step.
+/// The smaller magnitude, with the product of the signs. This is min-sum's check rule for two
+/// messages, in one instruction.
 QEC_INLINE word meet(word one, word other) {
     word result;
     asm("min.xorsign.abs.f16x2 %0, %1, %2;" : "=r"(result) : "r"(one), "r"(other));
     return result;
 }
 
+/// Returns `factor * other + term` in each half2 lane, rounded once.
 QEC_INLINE word multiply_add(word factor, word other, word term) {
     word result;
     asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(factor), "r"(other), "r"(term));
     return result;
 }
 
-/// `term` + `factor` (`value` - `term`), where both halves of `term` are that half of `pair`.
+/// Returns `term + factor * (value - term)`, where `term` has that half of `pair` in both lanes.
 QEC_INLINE word blend(word factor, word value, word pair, word half) {
     word result;
 #define QEC_BLEND(which)                                                                           \
@@ -44,13 +48,14 @@ QEC_INLINE word blend(word factor, word value, word pair, word half) {
     return result;
 }
 
-/// All ones in each half that is 0 or less.
+/// Returns all ones in each half2 lane whose value is 0 or less, and zeros in the others.
 QEC_INLINE word not_positive(word value) {
     word result;
     asm("set.le.u32.f16x2 %0, %1, %2;" : "=r"(result) : "r"(value), "r"(0));
     return result;
 }
 
+/// Takes each bit from `where_set` if `mask` has it, and otherwise from `elsewhere`.
 QEC_INLINE word choose(word mask, word where_set, word elsewhere) {
     word result;
     asm("lop3.b32 %0, %1, %2, %3, 0xca;"
@@ -59,8 +64,10 @@ QEC_INLINE word choose(word mask, word where_set, word elsewhere) {
     return result;
 }
 
-// Half of `pair` numbers a word of the shared memory at `base`. A dot product picks and scales it
-// at once. A store picks it another way, or the compiler would spend a register on every address.
+// The next two functions access a slot, which is a word of the shared memory at `base`. Its number
+// is in that half of `pair`. A dot product picks and scales the number in one instruction.
+// The store uses other constants than the load, or the compiler would keep every address in a
+// register.
 
 QEC_INLINE word load_slot(word base, word pair, word half) {
     word value;
@@ -76,12 +83,14 @@ QEC_INLINE void store_slot(word base, word pair, word half, word value) {
         "r"(pair), "r"(4U << 8 * half), "r"(base));
 }
 
+/// A number as a type, so that a generic lambda can use it at compile time.
 template <word Value>
 struct constant {
     static constexpr word value = Value;
 };
 
-/// A loop that the front end unrolls, which takes the compiler a fraction of the time.
+/// Calls `body` with each constant from First up to, but not including, End. The front end unrolls
+/// this loop, which takes the compiler a fraction of the time of `#pragma unroll`.
 template <word First, word End, class Body>
 QEC_INLINE void repeat(const Body& body) {
     if constexpr (First + 1 == End) {
@@ -92,29 +101,34 @@ QEC_INLINE void repeat(const Body& body) {
     }
 }
 
+/// Starts to load that address into the L1 cache.
 QEC_INLINE void warm(const word* at) { asm volatile("prefetch.global.L1 [%0];" ::"l"(at)); }
 
+/// Reads the GPU's global timer.
 QEC_INLINE unsigned long long nanoseconds() {
     unsigned long long now;
     asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
     return now;
 }
 
+/// Converts a pointer to an address in the shared state space.
 QEC_INLINE word shared_address(const void* pointer) {
     return static_cast<word>(__cvta_generic_to_shared(pointer));
 }
 
-/// The same value, which the compiler then keeps in a register and does not work out again.
+/// Returns a value that the whole warp shares, in such a way that the compiler keeps it in a
+/// register and does not compute it again.
 QEC_INLINE word pinned(word value) { return __shfl_sync(all_lanes, value, 0); }
 
 #if __CUDA_ARCH__ >= 900
-/// Where that part's copy of a shared address is.
+/// The address of that block's copy of a shared variable, within the cluster.
 QEC_INLINE word address_in(word part, word address) {
     word result;
     asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(result) : "r"(address), "r"(part));
     return result;
 }
 
+/// Loads four words from the shared memory of that block of the cluster.
 QEC_INLINE uint4 load_from(word part, word address) {
     uint4 four;
     asm volatile("ld.shared::cluster.v4.b32 {%0, %1, %2, %3}, [%4];"
@@ -123,16 +137,18 @@ QEC_INLINE uint4 load_from(word part, word address) {
     return four;
 }
 
-/// Counts the bytes that other blocks of a cluster send, so that none needs a fence.
+/// An mbarrier that counts the bytes which other blocks of a cluster send, so that none of them
+/// needs a fence.
 struct inbox {
     unsigned long long barrier;
 
+    /// Initialises the barrier. One thread calls it.
     QEC_INLINE void open() {
         asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(shared_address(this))
                      : "memory");
     }
 
-    /// One thread, once in each phase.
+    /// Says how many bytes complete the current phase. One thread calls it, once in each phase.
     QEC_INLINE void expect(word bytes) {
         asm volatile(
             "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)),
@@ -140,7 +156,8 @@ struct inbox {
             : "memory");
     }
 
-    /// Stores in that block's copy of `to`, and tells its copy of this.
+    /// Stores the value at shared address `to` of that block, and counts it in that block's copy of
+    /// this barrier.
     QEC_INLINE void send(word part, word to, word value) {
         asm volatile(
             "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
@@ -157,6 +174,7 @@ struct inbox {
                      : "memory");
     }
 
+    /// Waits until the phase of that number is complete.
     QEC_INLINE void await(word phase) {
         asm volatile(
             "{ .reg .pred is_in; again: mbarrier.try_wait.parity.shared::cta.b64 is_in, [%0], %1;"
@@ -171,6 +189,7 @@ QEC_INLINE void sync_cluster() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
 
+/// A pointer to that block's copy of a shared variable.
 template <class T>
 QEC_INLINE T* copy_in(word part, T* pointer) {
     return static_cast<T*>(__cluster_map_shared_rank(pointer, part));

@@ -1,55 +1,91 @@
-// Relay-BP, compiled at run time for one model's shape. It has two shots in every word, and gives
-// the packed kernel's bits. A pass is a check phase, a decision for each side, and a column phase.
+// The JIT implementation of Relay-BP (Müller et al., arXiv:2506.01779), which NVRTC compiles at run
+// time for one model's sizes. It is min-sum in half precision, and gives the same bits as the half2
+// kernel. A block, or a cluster of blocks, decodes two shots at once, one in each half2 lane of a
+// word. This file has the control logic, and phases.cuh has the arithmetic.
+//
+// The kernel runs in passes. A pass is a check phase, a vote on convergence, a decision for each
+// half2 lane, and a column phase. The batch kernel takes shots from a work counter until none is
+// left. The persistent kernel waits at a mailbox for single shots, until its time slice ends.
+//
+// Layout: each column's marginal, and its message to the check that owns it, stay in the registers
+// of that check's thread. Other messages have a word of shared memory each, called a slot. The
+// blocks of a cluster exchange the messages that cross between them in each pass (exchange.cuh).
+//
+// Invariants:
+// - Slots hold messages to checks before the check phase, and the replies after it.
+// - The lowest bit of a message to a check is its column's hard decision.
+// - All threads of a cluster see the same votes, so they make the same decisions and reach the same
+//   barriers.
+// - Only block 0 of a cluster writes a shot's observables, status, weight and iterations.
 
 #include "decode/bp/jit/exchange.cuh"
 
 namespace gr::qec::decode::bp::jit {
 
+/// Has the values of decode::shot_status, whose header NVRTC cannot include.
 enum shot_status : word { solved, gave_up, unexplained };
 
-/// What a side needs only when a leg ends. Each warp has a copy, so none waits for another.
+/// How far the shot in a half2 lane has come, which matters only when a leg ends. Each warp has a
+/// copy, so none waits for another.
 struct alignas(16) progress {
     word shot;
     word leg;
+    /// The iterations of the legs before this one.
     word earlier_iterations;
+    /// The number of legs that have found a solution.
     word num_converged;
 };
 
-/// What the end of a leg leaves to do, with a byte for each side.
+/// The work that the end of a leg leaves to do: weigh its decision as a candidate for the answer,
+/// keep that whatever it weighs, report the shot, and start a new one. A word of events has a byte
+/// for each half2 lane.
 enum event : word { offers = 1, offers_first = 2, finishes = 4, takes_shot = 8 };
+/// The shot's status is in that byte too, from this bit on.
 constexpr word status_shift = 4;
 
+/// A block's variables in shared memory. An index of size 2 is the half2 lane.
 struct block_variables {
-    /// The last pass in which each side had an open check. Then, unless 0, the iterations at which
-    /// all are to be dropped.
+    /// The last pass in which each half2 lane had an unsatisfied check. One load reads this and
+    /// `bound`.
     alignas(16) word open_in[2];
+    /// Unless it is 0, shots are dropped once they have taken this many iterations. The stop flag
+    /// sets it to 1.
     word bound;
+    /// Whether the persistent kernel's last wait ended with a shot.
     word has_shot;
 
     progress sides[num_warps][2];
-    /// The pass whose check phase sees the first messages of each side's leg.
+    /// The pass whose check phase sees the first messages of each half2 lane's leg.
     word first_passes[num_warps][2];
-    /// Which of its tickets each side takes next.
+    /// Which of its two entries of `next_shots` each half2 lane takes next.
     word turns[num_warps][2];
+    /// The shot whose leg ended last, and its iterations so far.
     word finished_shot[2];
     word finished_iterations[2];
-    /// Drawn a shot ahead, so that nobody waits for the counter. The two take turns.
+    /// Shots are taken from the work counter in advance, so that no thread waits for it. Each half2
+    /// lane has two entries, which alternate.
     word tickets[2][2];
+    /// The observables and the weight of the latest candidate, which all blocks add up in block 0.
     word offered_flips[2][flip_words];
     unsigned long long offered_weight[2];
     long long best_weight[2];
+    /// The times at which the kernel started, and at which it next polls for the end of its slice.
     unsigned long long began;
     unsigned long long next_glance;
+    /// Whether the time slice is over, or the host has asked the kernel to stop.
     bool is_over;
-    /// `door_turn` or 0, as the door has it for the next shot.
+    /// Is `mailbox_phase` or 0, as the mailbox has it for the next shot.
     word turn;
     exchange_variables parts;
 };
 
+/// Reads a word that another block or the host may change.
 QEC_INLINE word peek(const word* at) { return *static_cast<const volatile word*>(at); }
 
+/// One thread's view of a cluster that decodes shots. Every thread of the kernel has one.
 class decoder {
 public:
+    /// Clears the block's state, and takes a batch's first two shots from the work counter.
     QEC_INLINE decoder(const arguments& given, word* slots, block_variables& shared)
         : d_given(given), d_model(given.model), d_shots(given.shots), d_shared(shared),
           d_share(given.model, slots), d_parts(given.model, slots, shared.parts) {
@@ -78,13 +114,14 @@ public:
         exchange::sync_all();
     }
 
+    /// Runs passes until the batch or the time slice ends. A batch also ends at its stop flag.
     QEC_INLINE void run() {
         for (word pass = 0;; ++pass) {
             d_parts.send_messages(pass);
             if (is_resident && are_both_idle() && !await_shot(pass))
                 break;
-            // An idle side counts as open, so that one comparison finds a pass in which nothing
-            // ends.
+            // An idle half2 lane counts as unsatisfied, so that one comparison finds a pass in
+            // which nothing ends.
             const word votes = vote(pass, d_share.check_phase() | not_positive(d_scale));
             pass_controls controls{d_scale, d_gamma_rows};
             word events = 0;
@@ -103,7 +140,7 @@ public:
             }
             if (is_resident && events != 0)
                 settle_at_once(events);
-            // The column phase hides the wait for these.
+            // The column phase hides the latency of the loads that the prefetch starts.
             const bool has_events = !is_resident && events != 0;
             const intake next = has_events ? start_intake(events) : intake{};
             d_share.column_phase(controls);
@@ -123,23 +160,29 @@ public:
     }
 
 private:
+    /// The votes of a pass in which both shots have unsatisfied checks, and there is no bound.
     static constexpr word both_open = 3;
-    /// Its warp does the books. Four schedulers take the warps in turn, so the last has the fewest.
+    /// The first thread of the warp that retires finished shots and fetches new ones. Four
+    /// schedulers take the warps in turn, so the last scheduler has the fewest.
     static constexpr word clerk = 32 * (num_warps < 4 ? num_warps - 1 : 3);
 
-    /// The bytes of the new shots that hold this thread's detectors, and the next ticket.
+    /// What a thread loads for new shots.
     struct intake {
+        /// The detector of its check in each tile, and the byte of each shot that holds it.
         word sources[num_tiles];
         word bytes[2][num_tiles];
+        /// The value that it took from the work counter, if it took one.
         word ticket;
     };
 
     QEC_INLINE static bool is_first_thread() { return own_part() == 0 && threadIdx.x == 0; }
     QEC_INLINE static word cluster() { return blockIdx.x / num_parts; }
+    /// Whether the events of that half2 lane include `which`.
     QEC_INLINE static bool has(word events, word side, event which) {
         return (events >> 8 * side & which) != 0;
     }
 
+    /// These three return this warp's copies of a half2 lane's variables.
     QEC_INLINE progress& own_progress(word side) const {
         return d_shared.sides[threadIdx.x / 32][side];
     }
@@ -150,29 +193,34 @@ private:
     QEC_INLINE bool is_idle(word side) const { return (d_gamma_rows & half_of(side)) == 0; }
     QEC_INLINE bool are_both_idle() const { return d_gamma_rows == 0; }
 
-    /// A resident kernel's shot changes while it runs, so no cache may keep it.
+    /// The byte of the shot that holds detector `source`. A persistent kernel's shot changes while
+    /// it runs, so no cache may keep it.
     QEC_INLINE word byte_of(word shot, word source) const {
         const unsigned char* at = d_shots.detectors + (source & ~inverted) / 8;
         return is_resident
                    ? *static_cast<const volatile unsigned char*>(at)
                    : __ldg(at + static_cast<unsigned long long>(shot) * d_model.detector_bytes);
     }
+    /// The detector's bit in that byte, flipped if `source` is marked as inverted.
     QEC_INLINE static word bit_in(word byte, word source) {
         return (byte >> source % 8 ^ source >> 31) & 1;
     }
 
+    /// Looks up the detectors of this thread's checks.
     QEC_INLINE void find_sources(intake& next) const {
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
             next.sources[tile] = table_entry(d_model.sources, num_tiles, tile);
     }
+    /// Loads the bytes of a shot that hold those detectors.
     QEC_INLINE void fetch(word shot, word side, intake& next) const {
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
             next.bytes[side][tile] =
                 next.sources[tile] != nothing ? byte_of(shot, next.sources[tile]) : ~0U;
     }
-    /// A bit for each tile. A seat with no detector has an inverted one whose byte is all ones.
+    /// The syndrome of this thread's checks, with a bit for each tile. A virtual thread with no
+    /// detector has an inverted one whose byte is all ones, which gives 0.
     QEC_INLINE static word fired_in(const intake& next, word side) {
         word fired = 0;
 #pragma unroll
@@ -181,7 +229,9 @@ private:
         return fired;
     }
 
-    /// Bits 0 and 1 say whose checks are open, and the rest is the bound.
+    /// Combines the parities of all threads of the cluster, and completes the halo exchange. Bits 0
+    /// and 1 of the result say which half2 lanes have unsatisfied checks, and the rest is the
+    /// bound.
     QEC_INLINE word vote(word pass, word parity) {
         if ((parity & 0x1) != 0)
             d_shared.open_in[0] = pass;
@@ -189,7 +239,8 @@ private:
             d_shared.open_in[1] = pass;
         constexpr word race_mask = 7;
         const bool is_racing = is_resident && d_shots.num_shots > 1 && (pass & race_mask) == 0;
-        // Until a chain has solved the shot, its fewest iterations are all ones.
+        // Until a member has solved the shot, `fewest_iterations` is all ones, which makes the
+        // bound 0.
         if (is_racing && is_first_thread() && d_shared.bound != 1)
             d_shared.bound = peek(&d_given.entrance->fewest_iterations) + 1;
         if ((pass & d_model.stop_mask) == d_model.stop_mask && is_first_thread() &&
@@ -200,6 +251,8 @@ private:
         return d_parts.fetch_answers(pass, (seen.x == pass) | (seen.y == pass) << 1 | seen.z << 2);
     }
 
+    /// Starts the leg that `now` describes in a half2 lane, or makes that lane idle if `now` has no
+    /// shot.
     QEC_INLINE void start_leg(word side, word first_pass, const progress& now) {
         __syncwarp();
         if (threadIdx.x % 32 == 0) {
@@ -213,12 +266,13 @@ private:
                                         : 1 + chain * d_model.legs.last_leg + now.leg;
         d_gamma_rows = choose(half_of(side), row << 16 * side, d_gamma_rows);
         d_scale = choose(half_of(side), row == 0 ? 0 : d_model.last_alpha, d_scale);
-        // An earlier leg's end may stay planned, which only costs a look.
+        // An earlier leg's end may stay planned, which only costs one needless decision.
         d_next_decision =
             first_pass + min(d_next_decision - first_pass, d_model.legs.iterations_of(now.leg));
     }
 
-    /// Until the pass that this finds, only a satisfied syndrome or a bound changes the controls.
+    /// Finds the next pass at which a leg reaches its limit or the scaling changes. Until then,
+    /// only a satisfied syndrome or a bound changes the controls.
     QEC_INLINE void plan_after(word pass) {
         word wait = nothing / 2;
 #pragma unroll
@@ -232,7 +286,7 @@ private:
         d_next_decision = pass + 1 + wait;
     }
 
-    /// Moves one side on, and returns its events.
+    /// Moves one half2 lane on to its next iteration, leg or shot, and returns its events.
     QEC_INLINE word decide(word side, word pass, word votes, pass_controls& controls) {
         if (is_idle(side))
             return 0;
@@ -267,6 +321,7 @@ private:
         return events;
     }
 
+    /// Counts a leg that has ended, gathers its candidate if it has one, and returns its events.
     QEC_INLINE word end_leg(word side, progress& now, word iteration, bool is_satisfied) const {
         // Before any iteration nothing is chosen, so only an empty syndrome is satisfied.
         const bool is_empty = iteration == 0;
@@ -297,6 +352,8 @@ private:
                (is_finished ? finishes | takes_shot : 0) | status << status_shift;
     }
 
+    /// Whether the shot breaks a parity rule, so that no set of errors explains it. It is a barrier
+    /// for the block.
     QEC_INLINE bool breaks_a_rule(word shot) const {
         word is_broken = 0;
 #pragma unroll 1
@@ -310,6 +367,7 @@ private:
         return __syncthreads_or(is_broken) != 0;
     }
 
+    /// Adds the observables and the weights of this thread's chosen columns to the candidate.
     QEC_INLINE void offer(word side, bool with_weight) const {
         block_variables& first = *exchange::in_part(0, &d_shared);
         d_share.for_each_chosen(side, [&](word column) {
@@ -323,7 +381,8 @@ private:
         });
     }
 
-    /// One warp keeps an offer if it is the lightest so far, and reports a finished shot.
+    /// Keeps a candidate if it is the lightest so far, and reports a finished shot. One warp does
+    /// the work, after a barrier for the cluster.
     QEC_INLINE void settle(word events) const {
         if (own_part() != 0 || threadIdx.x / 32 != clerk / 32)
             return;
@@ -357,6 +416,7 @@ private:
         __syncwarp();
     }
 
+    /// Writes a shot's status, weight and iterations. The weight of an unsolved shot is infinity.
     QEC_INLINE void report(unsigned long long shot, word side, word status) const {
         const word iterations = d_shared.finished_iterations[side];
         if (d_shots.status != nullptr)
@@ -370,8 +430,10 @@ private:
             atomicMin(&d_given.entrance->fewest_iterations, iterations);
     }
 
-    // A batch.
+    // The next functions are for the batch kernel.
 
+    /// Turns a value of the work counter into a shot, and makes that the half2 lane's next shot in
+    /// every block.
     QEC_INLINE void hand_out(word side, word ticket) const {
         if (d_shots.todo != nullptr)
             ticket = ticket < *d_shots.num_to_do ? d_shots.todo[ticket] : d_shots.num_shots;
@@ -379,14 +441,17 @@ private:
             exchange::in_part(part, &d_shared)->tickets[side][own_turn(side)] = ticket;
     }
 
+    /// Whether this thread takes a shot from the work counter after these events.
     QEC_INLINE bool draws(word events) const {
         return own_part() == 0 && threadIdx.x - clerk < 2 &&
                has(events, threadIdx.x - clerk, takes_shot);
     }
+    /// Whether that half2 lane has just started a shot, and so needs its syndrome.
     QEC_INLINE bool loads(word events, word side) const {
         return has(events, side, takes_shot) && !is_idle(side);
     }
 
+    /// Starts the loads for new shots, before the column phase.
     QEC_INLINE intake start_intake(word events) const {
         intake next{};
         find_sources(next);
@@ -399,6 +464,7 @@ private:
         return next;
     }
 
+    /// Uses what those loads returned, after the column phase.
     QEC_INLINE void finish_intake(word events, const intake& next) {
         if (draws(events))
             hand_out(threadIdx.x - clerk, next.ticket);
@@ -408,7 +474,8 @@ private:
                 d_share.set_syndrome(side, fired_in(next, side));
     }
 
-    /// The last cluster clears the counter for the next launch.
+    /// Adds this cluster's time to the total. The last cluster reports the time of a shot, and
+    /// clears the work counter for the next launch.
     QEC_INLINE void leave() const {
         ticket_words& tickets = *d_given.tickets;
         atomicAdd(&tickets.busy_nanoseconds, nanoseconds() - d_shared.began);
@@ -420,29 +487,34 @@ private:
             *d_given.nanoseconds_per_shot = busy / d_shots.num_shots + 1;
     }
 
+    /// Counts this cluster as done, and returns whether all the others already are.
     QEC_INLINE bool is_last_to_leave() const {
         const word last = gridDim.x / num_parts - 1;
         __threadfence();
         return atomicInc(&d_given.tickets->blocks_done, last) == last;
     }
 
-    // A resident kernel, whose cluster c has the chains 2 c and 2 c + 1.
+    // The next functions are for the persistent kernel, whose cluster c runs the ensemble members 2
+    // c and 2 c + 1.
 
     QEC_INLINE word* door() const { return &d_given.entrance->doors[cluster()]; }
 
+    /// Tells the host that the kernel is running.
     QEC_INLINE void open_shift() const {
         constexpr word running = 1;
         d_given.control->state = running;
-        // Neither open nor closed, until the first pass has set the messages.
+        // The mailbox is neither open nor closed until the first pass has set the messages.
         *door() = door_turn;
     }
 
+    /// The last cluster to end counts the time slice for the host.
     QEC_INLINE void close_shift() const {
         if (is_last_to_leave())
             d_given.control->num_shifts = __ldcv(&d_given.control->num_shifts) + 1;
     }
 
-    /// The answer leaves before the column phase, which only prepares the next shot.
+    /// Commits the events, and answers through the mailbox if both half2 lanes are done. The answer
+    /// leaves before the column phase, which only prepares the next shot.
     QEC_INLINE void settle_at_once(word events) const {
         exchange::sync_all();
         settle(events);
@@ -452,8 +524,8 @@ private:
                          : "memory");
     }
 
-    /// Whether a shot came, and not the end of the shift. Each block watches the door, and the
-    /// first closes it.
+    /// Spins until a shot arrives, and returns true, or until the time slice ends. A thread of each
+    /// block watches the mailbox, and that of block 0 closes it.
     QEC_INLINE bool has_knock() const {
         constexpr unsigned long long glance_period = 2'000'000;
         const unsigned long long length = d_given.shift_nanoseconds;
@@ -473,6 +545,7 @@ private:
         }
     }
 
+    /// Waits for a shot, and starts it in both half2 lanes. Returns false if the time slice ended.
     QEC_INLINE bool await_shot(word pass) {
         start_leg(0, pass, {2 * cluster()});
         start_leg(1, pass, {2 * cluster() + 1});
@@ -502,14 +575,16 @@ private:
     thread_share d_share;
     exchange d_parts;
 
-    /// What a pass multiplies the answers by, unless it comes to a decision.
+    /// The min-sum scaling factor of each half2 lane, unless a pass's decision changes it.
     word d_scale = 0;
+    /// The next pass that needs a decision even if no shot converges.
     word d_next_decision = 0;
-    /// In each half, that side's row of memory strengths, or 0 if it has no shot. Both start as if
-    /// a shot had just ended.
+    /// In each half2 lane, the number of its row of memory strengths, or 0 if it has no shot. Both
+    /// start as if a shot had just ended.
     word d_gamma_rows = decision_bits;
 };
 
+/// The kernel. Its dynamic shared memory holds the block's slots.
 extern "C" __global__
 #if QEC_PARTS > 1
 __cluster_dims__(num_parts, 1, 1)

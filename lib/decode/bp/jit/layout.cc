@@ -1,3 +1,8 @@
+// The last step of the JIT kernel's planner. Given which thread holds which checks and columns, it
+// numbers the slots (the words of shared memory that hold messages), and builds the kernel's
+// tables. It orders each check's reads so that a warp has few bank conflicts, and fills spare steps
+// with padding slots, so that all warps can run the same unrolled code.
+
 #include "decode/bp/jit/layout.h"
 
 #include "decode/bp/bank_order.h"
@@ -8,7 +13,8 @@
 namespace gr::qec::decode::bp::jit {
 namespace {
 
-/// One part's visits. Returns the end of its padding.
+/// Fills `check_slots` with the slot that each thread of one block reads in each step. `slots_of`
+/// lists each check's slots. Returns the end of the block's padding.
 uint32_t schedule_visits(const seating& seats, uint32_t part, const lists& slots_of,
                          uint32_t first_padding_slot, std::vector<uint32_t>& visits) {
     const uint32_t num_steps = seats.shape.num_steps;
@@ -35,7 +41,8 @@ uint32_t schedule_visits(const seating& seats, uint32_t part, const lists& slots
     return pads.end_slot();
 }
 
-/// A gather's absent slots become spare ones, in banks that it does not meet.
+/// Points a halo packet's gaps at spare slots. A warp gathers every fourth entry at once, so each
+/// gap gets a bank that its gather does not use.
 void fill_gaps(parcel& each, uint32_t spare_slot) {
     for (uint32_t gather = 0; gather < quad; ++gather) {
         std::bitset<num_banks> is_met;

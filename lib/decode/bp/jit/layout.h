@@ -1,21 +1,27 @@
 #pragma once
 
+// The complete layout of a graph for the JIT kernel: which thread holds what, and the tables of
+// slots. A slot is a word of shared memory that holds an edge's message. A block has these slots,
+// in this order:
+//
+// - The columns' slots. Those that no check reads are zeroed in each check phase, so that they add
+//   nothing to a sum.
+// - Padding, which a check reads in the steps where it has no edge. It is refilled in each column
+//   phase.
+// - In a cluster, ghosts, which are copies of other blocks' slots.
+// - A row of spare slots.
+
 #include "decode/bp/jit/arguments.h"
 #include "decode/bp/jit/seating.h"
 
-// A block's shared memory, in this order:
-//
-// - The columns' slots. Those that no check visits are zeroed in each check phase.
-// - Padding, for the steps that a seat has to spare. It is refilled in each column phase.
-// - In a cluster, ghosts of other blocks' slots.
-
 namespace gr::qec::decode::bp::jit {
 
-/// For each part, rows of a number for each thread. All parts have as many.
+/// A table that has rows for each block, with a number for each thread in a row. All blocks have
+/// the same number of rows.
 class thread_table {
 public:
     thread_table() = default;
-    /// Pads each part's list to whole rows, and to the length of the longest.
+    /// Pads each block's list with `filler`, to whole rows and to the length of the longest.
     thread_table(const std::vector<std::vector<uint32_t>>& of_part, uint32_t num_threads,
                  uint32_t filler);
 
@@ -23,9 +29,10 @@ public:
     uint32_t at(uint32_t part, uint32_t row, uint32_t thread) const {
         return words[(size_t{part} * d_num_rows + row) * d_num_threads + thread];
     }
-    /// With two rows in each word.
+    /// The same table with two rows in each word, as 16-bit numbers. `filler` completes an odd row.
     std::vector<uint32_t> paired(uint32_t filler) const;
 
+    /// The numbers, by block, then by row, then by thread.
     std::vector<uint32_t> words;
 
 private:
@@ -33,25 +40,33 @@ private:
     uint32_t d_num_rows = 0;
 };
 
+/// The slots and tables that follow from an assignment of checks and columns to threads.
 struct layout {
     explicit layout(seating chosen);
 
+    /// The length of the tables that have an entry for each column of each thread.
     uint32_t num_places() const;
+    /// The index in those tables of a virtual thread's column number `owned`. Four columns of a
+    /// thread are adjacent, so that one load reads them.
     uint32_t place_of(uint32_t seat, uint32_t owned) const;
 
     seating seats;
-    /// A row for each step of each tile.
+    /// The slot that each thread's check reads, with a row for each step of each tile.
     thread_table visits;
+    /// The columns' slots that no check reads, shared out among the threads that zero them.
     thread_table unused_slots;
-    /// As in model_tables. A row has a parcel for each warp.
+    /// The sizes of each block.
     std::vector<part_sizes> sizes;
+    /// The rows of halo packets that each block has. A row has a packet for each warp.
     uint32_t parcel_rows = 0;
+    /// For each packet, the receiving block in the high 16 bits, and its first ghost slot below.
     std::vector<uint32_t> parcel_places;
+    /// For each ghost of each packet, the slot in the sending block that it copies.
     std::vector<uint16_t> parcel_sources;
 
     uint32_t first_padding_slot = 0;
     uint32_t first_ghost_slot = 0;
-    /// For stores that have no other place. A row of them ends the slots.
+    /// The first of the 32 spare slots, which take the stores that must have no effect.
     uint32_t spare_slot = 0;
     uint32_t num_slots = 0;
 };

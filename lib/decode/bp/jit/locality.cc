@@ -1,3 +1,9 @@
+// Reduces the messages between the blocks of the JIT kernel's cluster by changing the columns'
+// owners. A column's owner is the first of its checks, and the column is in that check's block.
+//
+// The search is greedy. It makes only changes that fit the present vthread_shape, so the kernel
+// needs no more registers or steps afterwards.
+
 #include "decode/bp/jit/locality.h"
 
 #include <algorithm>
@@ -5,7 +11,8 @@
 namespace gr::qec::decode::bp::jit {
 namespace {
 
-/// A local search. A column moves to a check with room, or changes places with one of its columns.
+/// The local search. A column moves to a check that has capacity for it, or swaps owners with one
+/// of that check's columns.
 class owner_trade {
 public:
     owner_trade(util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes,
@@ -27,6 +34,7 @@ public:
             book(column, +1);
     }
 
+    /// Tries each column with each of its other checks.
     void sweep() {
         for (uint32_t column = 0; column < d_checks_of.size(); ++column)
             for (uint32_t edge = 1; edge < d_checks_of[column].size(); ++edge)
@@ -34,8 +42,10 @@ public:
     }
 
 private:
+    /// The check's row of `d_capacity`.
     int* room_of(uint32_t check) { return &d_room[size_t{check} * d_num_levels]; }
 
+    /// Adds (+1) or removes (-1) the column in the counts of its owner.
     void book(uint32_t column, int sign) {
         const uint32_t owner = d_checks_of[column].front();
         for (uint32_t level = 0; level < d_checks_of[column].size(); ++level)
@@ -47,6 +57,7 @@ private:
             std::erase(d_owned[owner], column);
     }
 
+    /// Makes check `to` the column's owner.
     void give(uint32_t column, uint32_t to) {
         book(column, -1);
         const auto first = d_checks_of.entries.begin() + d_checks_of.starts[column];
@@ -54,7 +65,7 @@ private:
         book(column, +1);
     }
 
-    /// How many fewer of its edges would leave its owner's part.
+    /// How many fewer of the column's edges would leave its block if check `to` owned it.
     int gain_of(uint32_t column, uint32_t to) const {
         const uint32_t here = d_parts[d_checks_of[column].front()];
         int gain = 0;
@@ -63,17 +74,18 @@ private:
         return gain;
     }
 
-    /// For a column of that degree, in place of one of the degree `freed`.
+    /// Whether the check can own a column of that degree, once it gives up one of degree `freed`.
     bool has_room(uint32_t check, size_t degree, size_t freed) {
         return std::all_of(room_of(check) + std::min(freed, degree), room_of(check) + degree,
                            [](int left) { return left > 0; });
     }
 
+    /// Moves the column to check `to`, alone or in a swap, if that fits and cuts no more edges.
     void try_giving(uint32_t column, uint32_t to) {
         const int gain = gain_of(column, to);
         const uint32_t from = d_checks_of[column].front();
         const size_t degree = d_checks_of[column].size();
-        // A move that gains nothing still passes room on to a check that may need it.
+        // A move that gains nothing still frees capacity at a check that may need it.
         if (gain >= 0 && d_spare_steps[from] > 0 && has_room(to, degree, 0))
             return give(column, to);
         if (gain <= 0)
@@ -91,12 +103,15 @@ private:
     }
 
     util::csr_matrix& d_checks_of;
+    /// The block of each check.
     const std::vector<uint32_t>& d_parts;
+    /// The columns that each check owns.
     std::vector<std::vector<uint32_t>> d_owned;
-    /// How many more of its edges each check could visit in shared memory.
+    /// How many more of its edges each check could read from shared memory.
     std::vector<int> d_spare_steps;
     uint32_t d_num_levels = 0;
-    /// For each check and each number of slots, how many more columns with that many it can own.
+    /// For each check and each number of slots, how many more columns with at least that many it
+    /// can own. A row has `d_num_levels` entries.
     std::vector<int> d_room;
 };
 

@@ -1,3 +1,11 @@
+// Gives each column an owner among its checks, for the JIT kernel. The owner's thread keeps the
+// column in registers, and reads its check's other edges from shared memory, one in each step. All
+// threads run the same code, so both loads must be even.
+//
+// This is a bipartite matching with capacities, in two phases that both follow augmenting paths by
+// breadth-first search. The first assigns the columns by falling degree, and raises the capacities
+// only when it finds no path. The second moves columns to the checks that need the most steps.
+
 #include "decode/bp/jit/owners.h"
 
 #include <algorithm>
@@ -8,10 +16,11 @@
 namespace gr::qec::decode::bp::jit {
 namespace {
 
+/// The owner of a column that has none yet.
 constexpr uint32_t nobody = UINT32_MAX;
 
-/// A matching of columns to checks, in which a lane has `d_room[t]` columns of degree t or more at
-/// most. Both steps follow augmenting paths.
+/// A matching of columns to checks, in which a check owns at most `d_capacity[t]` columns of degree
+/// t or more for each of its lanes.
 class matching {
 public:
     matching(const util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes)
@@ -24,6 +33,7 @@ public:
         d_counts.resize(lanes.size() * d_room.size());
     }
 
+    /// The first phase, which gives every column an owner.
     void place_all() {
         std::vector<uint32_t> order(d_owners.size());
         std::iota(order.begin(), order.end(), 0);
@@ -44,7 +54,8 @@ public:
         }
     }
 
-    /// Lowers the most steps that any check needs, until one cannot follow.
+    /// The second phase. It lowers the most steps that any check needs, until some check cannot
+    /// follow.
     void even_out_steps() {
         uint32_t most = 0;
         for (uint32_t check = 0; check < d_lanes.size(); ++check)
@@ -59,18 +70,20 @@ public:
     const std::vector<uint32_t>& owners() const { return d_owners; }
 
 private:
-    /// That search has reached a check's columns of that degree or more.
+    /// Records that a search has reached a check's columns of degree `min_degree` or more.
     struct scan {
         uint32_t search;
         uint32_t least;
     };
 
     uint32_t degree(uint32_t column) const { return d_checks_of[column].size(); }
+    /// The number of the check's edges that go to columns which it does not own.
     uint32_t others(uint32_t check) const {
         return d_columns_of[check].size() - d_owned[check].size();
     }
 
-    /// The least degree of a column that the check must give up to take one of this degree, or 0.
+    /// The least degree of a column that the check must give up to take one of degree `new_degree`.
+    /// It is 0 if the check has capacity for that.
     uint32_t tightness(uint32_t check, uint32_t wanted) const {
         for (; wanted > 0; --wanted)
             if (d_counts[check * d_room.size() + wanted] >= d_room[wanted] * d_lanes[check])
@@ -78,6 +91,7 @@ private:
         return wanted;
     }
 
+    /// Makes check `to` the column's owner.
     void move(uint32_t column, uint32_t to) {
         const uint32_t from = std::exchange(d_owners[column], to);
         for (uint32_t level = 1; level <= degree(column); ++level) {
@@ -90,11 +104,14 @@ private:
             std::erase(d_owned[from], column);
     }
 
+    /// Starts a breadth-first search. Its nodes are columns in the first phase, and checks in the
+    /// second.
     void start_search(uint32_t first) {
         d_queue = {first};
         d_seen[first] = ++d_search;
     }
 
+    /// Queues a node, unless this search has seen it.
     void reach(uint32_t next, uint32_t from) {
         if (std::exchange(d_seen[next], d_search) == d_search)
             return;
@@ -102,13 +119,15 @@ private:
         d_queue.push_back(next);
     }
 
-    /// Searches get short once they have taken this long, which costs some padding.
+    /// Whether the search continues with that entry of the queue. Once all searches together have
+    /// taken long, each is cut short, which costs some padding.
     bool may_go_on(size_t depth) {
         constexpr size_t patience = 2'000'000;
         constexpr size_t short_search = 64;
         return depth < d_queue.size() && (++d_work < patience || depth < short_search);
     }
 
+    /// Of the column's other checks that have capacity for it, the one that needs the most steps.
     std::optional<uint32_t> neediest_with_room(uint32_t column) const {
         std::optional<uint32_t> best;
         for (const uint32_t check : d_checks_of[column])
@@ -118,6 +137,8 @@ private:
         return best;
     }
 
+    /// Gives a column an owner, moving others along a path if it must. Returns false if it finds
+    /// none.
     bool place(uint32_t first) {
         start_search(first);
         for (size_t depth = 0; may_go_on(depth); ++depth) {
@@ -136,6 +157,7 @@ private:
         return false;
     }
 
+    /// Queues the columns that the check could give up in order to take `column`.
     void reach_rivals(uint32_t check, uint32_t column) {
         const uint32_t least = tightness(check, degree(column));
         scan& last = d_scans[check];
@@ -147,9 +169,11 @@ private:
                 reach(rival, column);
     }
 
-    /// Gives the check one more column, from one that can spare it.
+    /// Gives check `first` one more column, along a path from a check that can lose one and still
+    /// need at most `steps` steps. Returns false if it finds none.
     bool feed(uint32_t first, uint32_t steps) {
-        // A check on the path is reached by the column that it would lose, and that column's taker.
+        // Each check on the path records the column that it would lose, and the check that would
+        // take it.
         start_search(first);
         for (size_t depth = 0; may_go_on(depth); ++depth) {
             const uint32_t check = d_queue[depth];
@@ -173,18 +197,24 @@ private:
     const util::csr_matrix& d_checks_of;
     const util::csr_matrix d_columns_of;
     const std::vector<uint32_t>& d_lanes;
+    /// The owner of each column, and the columns of each check.
     std::vector<uint32_t> d_owners;
     std::vector<std::vector<uint32_t>> d_owned;
     std::vector<uint32_t> d_room;
-    /// For each check and each degree, its columns of that degree or more.
+    /// For each check and each degree, the number of its columns of that degree or more.
     std::vector<uint32_t> d_counts;
 
     std::vector<uint32_t> d_queue;
+    /// For each node, the node from which the search reached it.
     std::vector<uint32_t> d_came_from;
+    /// For each check on a path, the column that it would lose.
     std::vector<uint32_t> d_lost;
+    /// For each node, the number of the last search that reached it.
     std::vector<uint32_t> d_seen;
     std::vector<scan> d_scans;
+    /// The number of the current search.
     uint32_t d_search = 0;
+    /// The nodes that all searches have expanded.
     size_t d_work = 0;
 };
 

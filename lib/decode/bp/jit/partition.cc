@@ -1,3 +1,9 @@
+// Divides a graph's checks among the blocks of the JIT kernel's cluster, so that few messages pass
+// between blocks. A column is in the block of its owner, which is its first check.
+//
+// It starts from equal ranges of consecutive checks. It then swaps random pairs of checks wherever
+// that cuts fewer edges, and may alternate this with changing the columns' owners.
+
 #include "decode/bp/jit/partition.h"
 
 #include "decode/bp/jit/locality.h"
@@ -10,7 +16,8 @@
 namespace gr::qec::decode::bp::jit {
 namespace {
 
-/// A local search on the number of edges between parts, with the owners as they are.
+/// A local search on the number of edges between blocks, with the owners as they are. It changes
+/// the caller's list of each check's block.
 class check_trade {
 public:
     check_trade(const util::csr_matrix& checks_of, std::vector<uint32_t>& parts, uint32_t num_parts)
@@ -35,6 +42,7 @@ public:
         }
     }
 
+    /// Tries random swaps. Only checks with the same number of lanes swap, which keeps the balance.
     void improve(const std::vector<uint32_t>& lanes) {
         constexpr size_t num_tries = 1'000'000;
         std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): the same layout every time
@@ -46,6 +54,7 @@ public:
             int gain = pull(one, there) - pull(one, here) + pull(other, here) - pull(other, there);
             if (here == there || lanes[one] != lanes[other] || gain <= 0)
                 continue;
+            // The edges between the two checks stay cut, but were counted as a gain for both.
             for (const link& each : d_links[one])
                 gain -= each.check == other ? 2 * each.num_edges : 0;
             if (gain > 0) {
@@ -56,11 +65,13 @@ public:
     }
 
 private:
+    /// Another check, and the number of edges that join either of the two to a column of the other.
     struct link {
         uint32_t check;
         int num_edges;
     };
 
+    /// The number of edges that link the check to the checks of that block.
     int& pull(uint32_t check, uint32_t part) { return d_pulls[size_t{check} * d_num_parts + part]; }
 
     void move(uint32_t check, uint32_t to) {
@@ -73,8 +84,9 @@ private:
 
     std::vector<uint32_t>& d_parts;
     const uint32_t d_num_parts;
+    /// The links of each check.
     std::vector<std::vector<link>> d_links;
-    /// For each check and part, the edges between them.
+    /// The table behind affinity(), with a row for each check.
     std::vector<int> d_pulls;
 };
 

@@ -1,11 +1,15 @@
 #pragma once
 
+// A step of the JIT kernel's planner that divides a graph among the thread blocks of a cluster. A
+// column goes with its owner, which is the first check of its row in `checks_of`.
+
 #include "util/csr_matrix.h"
 
 namespace gr::qec::decode::bp::jit {
 
-/// Gives each check a part, so that all parts have about as many lanes and few edges leave the part
-/// of their column's owner. `may_reorder` also gives columns other owners for that.
+/// Returns each check's block. Check c has `lanes[c]` lanes. All blocks get about as many lanes,
+/// and few edges leave the block of their column. `may_reorder` also allows it to give columns
+/// other owners for that.
 std::vector<uint32_t> partition(util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes,
                                 uint32_t num_parts, bool may_reorder);
 

@@ -1,23 +1,47 @@
 #pragma once
 
+// The arithmetic of Relay-BP's JIT kernel: one thread's share of the graph, and the two phases of a
+// pass. In each of its tiles, a thread has one lane of a check, and keeps the columns that it owns
+// in registers. Other messages are in slots, which are words of shared memory. thread_assignment.h
+// and layout.h say who holds what.
+//
+// program.cc writes shape.h for each model, with these constants:
+//
+// - cluster_size, num_warps, num_tiles, blocks_per_processor: the blocks of a cluster, the warps of
+//   a block, the tiles of a warp, and the blocks of a multiprocessor.
+// - num_owned, num_steps, max_lanes: a thread's columns and its check's reads in one tile, and the
+//   most lanes that share a check.
+// - first_slot(owned), slot_quads: the slots of a tile's columns before that one, and all of a
+//   thread's slots in groups of four.
+// - first_padding_slot, end_padding_slot, num_slots: the ranges of a block's slots.
+// - unused_pairs, packet_rows: the rows of the tables of unused slots and of halo packets.
+// - flip_words, weight_unit: the words of a row of observables, and the unit of integer weights.
+// - steps_per_prefix: the steps of a check update that share one stored prefix minimum.
+// - is_persistent, writes_marginals: which kind of kernel this is.
+// - clips_marginals, has_alpha_ramp, has_certain_flips: whether marginals can reach their limit,
+//   the scaling varies within a leg, and some observable flips for certain.
+// - has_quick_first_leg: whether the first leg can do without the table of memory strengths.
+// - has_even_odds: whether some prior is so near 0 that its column could be chosen before any
+//   iteration.
+
 #include "decode/bp/jit/instructions.cuh"
 #include "shape.h"
-
-// One thread's share of the graph, and the two phases of a pass. seating.h and layout.h say who
-// holds what, and shape.h, which is written for each model, has the sizes.
 
 namespace gr::qec::decode::bp::jit {
 
 constexpr word num_threads = 32 * num_warps;
+/// The columns of one thread.
 constexpr word num_columns = num_tiles * num_owned;
 constexpr word column_quads = (num_columns + quad - 1) / quad;
+/// The length of the tables that have an entry for each column of each thread.
 constexpr word num_places = num_parts * column_quads * quad * num_threads;
 
+/// This block's number within its cluster.
 QEC_INLINE word own_part() { return blockIdx.x % num_parts; }
 
-/// This thread's word in row `index` of a table that has `count` rows for each part.
+/// This thread's word in row `index` of a table that has `count` rows for each block.
 QEC_INLINE word table_entry(const word* table, word count, word index) {
-    // Volatile, so that what a pass reads is not kept in a register from one pass to the next.
+    // The load is volatile, so that its value is not kept in a register from one pass to the next.
     word value;
     asm volatile(
         "ld.global.nc.b32 %0, [%1];"
@@ -26,6 +50,7 @@ QEC_INLINE word table_entry(const word* table, word count, word index) {
     return value;
 }
 
+/// The position of one of this thread's columns, which indexes the tables of all columns.
 QEC_INLINE word place_of(word column) {
     return ((own_part() * column_quads + column / quad) * num_threads + threadIdx.x) * quad +
            column % quad;
@@ -34,13 +59,16 @@ QEC_INLINE word place_of(word column) {
 /// What the two shots do in a column phase. A shot that starts a leg has no scale and no memory
 /// strength, which puts its messages back to the priors with no branch.
 struct pass_controls {
+    /// Each shot's min-sum scaling factor.
     word scale = 0;
-    /// In each half, that shot's row of memory strengths.
+    /// In each half2 lane, the number of that shot's row of memory strengths.
     word gamma_rows = 0;
-    /// The shots whose marginals are carried into a new leg.
+    /// A mask of the shots whose marginals are carried unchanged into a new leg.
     word carried = 0;
 };
 
+/// One thread's checks and columns. Every index into its arrays is known at compile time, so they
+/// stay in registers.
 class thread_share {
 public:
     QEC_INLINE thread_share(const model_tables& model, word* slots)
@@ -59,7 +87,8 @@ public:
             d_unused[index] = unused_pair(index);
     }
 
-    /// In a decision bit of the result, whether one of this thread's checks is not satisfied.
+    /// Updates this thread's checks, and zeroes its share of the unused slots. A decision bit of
+    /// the result is set if one of the checks is unsatisfied in that half2 lane.
     QEC_INLINE word check_phase() {
         word is_open = 0;
         repeat<0, num_tiles>([&](auto tile) { is_open |= update_check<tile.value>(); });
@@ -74,6 +103,7 @@ public:
         return is_open;
     }
 
+    /// Refills the padding slots, and updates this thread's columns.
     QEC_INLINE void column_phase(const pass_controls& pass) {
         const word neutral = d_model.message_limit;
 #pragma unroll
@@ -87,7 +117,8 @@ public:
             update_columns<true>(pass);
     }
 
-    /// Calls `take` with each of its columns that this side has chosen.
+    /// Calls `take` with each of this thread's columns that the shot in that half2 lane has chosen
+    /// as an error.
     template <class Take>
     QEC_INLINE void for_each_chosen(word side, const Take& take) const {
         constexpr word half = (num_columns + 1) / 2;
@@ -116,7 +147,7 @@ public:
         }
     }
 
-    /// A bit for each tile.
+    /// Sets the syndrome in that half2 lane. `syndrome_bits` has a bit for each tile.
     QEC_INLINE void set_syndrome(word side, word fired) {
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
@@ -128,16 +159,19 @@ private:
     static constexpr word visit_pairs = (num_tiles * num_steps + 1) / 2;
     static constexpr word prior_pairs = (num_columns + 1) / 2;
 
+    /// This thread's first four slots. Its next four are `num_threads` elements further on.
     QEC_INLINE uint4* own_quads() const {
         return static_cast<uint4*>(__cvta_shared_to_generic(d_base)) + threadIdx.x;
     }
 
+    /// The numbers of two unused slots that this thread zeroes.
     QEC_INLINE word unused_pair(word index) const {
         return table_entry(d_model.unused_slots, unused_pairs, index);
     }
 
-    /// Each answer is the meet of what comes before its message and of what comes after. Only the
-    /// first of those is kept, for each group of steps.
+    /// Replaces the messages in one check's slots by its replies, and returns its parity in the
+    /// decision bits. Each reply is the signed minimum of the messages before it and of those after
+    /// it. Only the prefix is stored, and only once for each group of steps.
     template <word Tile>
     QEC_INLINE word update_check() {
         constexpr word tile = Tile;
@@ -161,6 +195,7 @@ private:
                 before[index + 1] = index == 0 ? within : meet(before[index], within);
         }
 
+        // `others` gathers the syndrome, the limit and the messages in the check's other lanes.
         const word sign = d_syndrome[tile] & sign_bits;
         word others = d_model.message_limit | sign;
         word whole = meet(d_own_meet[tile], before[num_groups]) ^ sign;
@@ -199,17 +234,25 @@ private:
 
     /// What a column phase carries from one column to the next.
     struct column_walk {
+        /// The first leg's memory strength, for the shots that iterate.
         word gamma0;
+        /// A mask of the shots that iterate.
         word decisions;
+        /// Each shot's row of memory strengths, and the four that were last loaded from it.
         const uint2* rows[2];
         uint2 gammas[2];
+        /// The thread's slots, which are loaded and stored four at a time.
         word held[slot_quads * quad];
-        /// The meets of a check's own messages after each, and of all its others before it.
+        /// For each owned column, the signed minimum of the messages of the owned columns after it.
         word later[num_owned];
+        /// The signed minimum of all the check's other messages, up to the current column.
         word earlier;
+        /// The XOR of the decisions of the tile's columns so far.
         word parity;
     };
 
+    /// Updates all of this thread's columns. Without `HasOwnGammas`, no shot may be past its first
+    /// leg.
     template <bool HasOwnGammas>
     QEC_INLINE void update_columns(const pass_controls& pass) {
         column_walk walk;
@@ -224,6 +267,7 @@ private:
             [&](auto column) { update_column<HasOwnGammas, column.value>(pass, walk); });
     }
 
+    /// Computes one column's marginal, its hard decision and its messages to its checks.
     template <bool HasOwnGammas, word Column>
     QEC_INLINE void update_column(const pass_controls& pass, column_walk& walk) {
         constexpr word tile = Column / num_owned;
@@ -233,7 +277,7 @@ private:
         uint4* const quads = own_quads();
         word* const held = walk.held;
 
-        // The check phase left the answers to the thread's own messages to be made here.
+        // The check phase left its replies to the owned columns to be computed here.
         if constexpr (at == 0) {
             walk.earlier = d_own_meet[tile];
 #pragma unroll
@@ -284,6 +328,8 @@ private:
         }
     }
 
+    /// The column's memory strength for both shots. Columns must be asked for in order, because it
+    /// loads four at a time.
     QEC_INLINE static word own_gamma(word column, column_walk& walk) {
         uint2* const loaded = walk.gammas;
         if (column % quad == 0)
@@ -296,20 +342,25 @@ private:
     }
 
     const model_tables& d_model;
+    /// The shared address of slot 0.
     const word d_base;
 
+    /// The slots that its checks read, and its columns' priors, with two entries in a word.
     word d_visits[visit_pairs];
     word d_priors[prior_pairs];
+    /// The number of lanes that share each of its checks.
     word d_lanes[num_tiles];
-    /// Only a resident kernel has registers to spare for these.
+    /// The unused slots that it zeroes. Only a persistent kernel has registers to spare for these.
     word d_unused[unused_pairs];
-    /// In the sign bits. The decision bits have the parity of the check's own columns.
+    /// The sign bits hold each check's syndrome. The decision bits hold the parity of the decisions
+    /// of the owned columns.
     word d_syndrome[num_tiles] = {};
 
     word d_marginals[num_columns] = {};
     /// Each column's message to the check that owns it.
     word d_own[num_columns] = {};
-    /// Before the check phase, the meet of those. After it, the meet of the check's other messages.
+    /// Before the check phase, this is the signed minimum of those messages in each tile. After it,
+    /// it is the signed minimum of the check's other messages.
     word d_own_meet[num_tiles] = {};
 };
 

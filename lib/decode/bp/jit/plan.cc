@@ -1,3 +1,8 @@
+// The plan of the JIT implementation of Relay-BP, whose kernel NVRTC compiles for one model's
+// sizes. The built-in half2 kernel gives the same bits, and is the fallback: for models that are
+// small or do not fit, while the compiler runs, and for single shots that the persistent form of
+// the JIT kernel cannot take.
+
 #include "decode/bp/jit/plan.h"
 
 #include "decode/bp/half2/kernel.h"
@@ -20,32 +25,37 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The first with min.xorsign.abs, and the first with clusters.
+/// The first compute capabilities that have min.xorsign.abs, and that have clusters.
 constexpr int first_generation = 86;
 constexpr int first_with_clusters = 90;
 /// Smaller models decode millions of shots in the second that compiling takes.
 constexpr size_t edges_worth_compiling = 2000;
-/// A smaller model's pass on one block is shorter than the way to a cluster and back.
+/// For a smaller model, a pass on one block takes less time than the trip to a cluster and back.
 constexpr size_t edges_worth_a_cluster = 4000;
+/// The limit on a shot's observables, of which the kernel keeps two rows in shared memory.
 constexpr size_t most_observable_bytes = 512;
+/// The limit on the entries of the table of memory strengths.
 constexpr size_t most_gammas = size_t{1} << 28;
 
 static_assert(sizeof(ticket_words) == sizeof(ticket_counter) &&
               offsetof(shift_words, num_shifts) ==
                   offsetof(gpu::detail::control_block, num_slices));
 
-/// The same for any observables, so that they have no part in the order of a sum.
+/// What the GPU offers a layout. It is the same for any number of observables, so that they have no
+/// effect on the order of a sum.
 room room_on(gpu::device& device, uint32_t most_parts) {
     return {device.properties().shared_bytes - 2 * most_observable_bytes,
             gpu::compute_capability(device) >= first_with_clusters ? most_parts : 1};
 }
 
+/// Describes the layout's size, for people to read.
 std::string blocks_of(const layout& fitted) {
     const uint32_t count = fitted.seats.num_parts;
     return count == 1 ? "one block" : fmt::format("a cluster of {} blocks", count);
 }
 
-/// A packed core, and resident clusters that take its shots.
+/// Owns a half2 device decoder, and a persistent JIT kernel that takes its shots. It has no such
+/// kernel if the model is small or the GPU has too few multiprocessors to spare.
 class assisted_core final : public core_holder {
 public:
     assisted_core(const problem& problem, const layout& for_batches, gpu::device& device,
@@ -57,7 +67,8 @@ public:
         const size_t spare = gpu::kernel_registry::of(device).num_spare_helper_processors(device);
         if (problem.num_edges() < edges_worth_a_cluster || spare < num_clusters)
             return;
-        // Half is left for a second decoder, unless this one needs more.
+        // Half of the multiprocessors for such kernels are left for a second decoder, unless this
+        // one needs more.
         const uint32_t most_parts = std::min<size_t>(
             spare / num_clusters,
             std::max<size_t>(for_batches.seats.num_parts, gpu::max_helper_processors / 2));
@@ -77,9 +88,13 @@ public:
     }
 
 private:
+    /// Compiles the persistent kernel, and connects the device decoder to its mailboxes. Each
+    /// cluster runs two ensemble members. It connects nothing if the GPU cannot hold all the
+    /// clusters.
     void hire(const problem& problem, const layout& spread, uint32_t num_clusters,
               gpu::device& device, const batch& one_shot) {
-        // More than half of the shared memory, so that no two blocks share a multiprocessor.
+        // A block asks for more than half of the shared memory, so that no two share a
+        // multiprocessor.
         const size_t bytes =
             std::max(spread.num_slots * sizeof(word), device.properties().shared_bytes * 3 / 4);
         d_kernel.emplace(device,
@@ -109,11 +124,13 @@ private:
         help = blocks_of(spread) + (num_clusters > 1 ? " for each two chains" : "");
     }
 
+    /// Launches one time slice of the persistent kernel, and returns CUDA's error code.
     static int launch(const gpu::detail::launch_request& request) {
         const auto& self = *static_cast<const assisted_core*>(request.arguments[0]);
         return self.d_kernel->launch(request.stream, self.d_num_clusters, &self.d_arguments);
     }
 
+    /// The half2 plan and its device decoder, which own the memory that our copy points to.
     const std::unique_ptr<plan> d_plan;
     const std::unique_ptr<core_holder> d_own;
     std::optional<gpu::compiled_kernel> d_kernel;
@@ -122,6 +139,7 @@ private:
     std::optional<gpu::persistent_kernel> d_resident;
 };
 
+/// Compiles and loads the source, with the layout's block size, shared memory and cluster size.
 gpu::compiled_kernel kernel_for(const gpu::program& source, const layout& fitted,
                                 gpu::device& device) {
     return {device,
@@ -132,7 +150,8 @@ gpu::compiled_kernel kernel_for(const gpu::program& source, const layout& fitted
             fitted.seats.num_parts};
 }
 
-/// An empty kernel of the same shape compiles at once, and bounds how many the GPU holds.
+/// An upper bound on the clusters that the GPU holds at once. It asks about an empty kernel of the
+/// same shape, which compiles at once.
 size_t room_for_clusters(const layout& fitted, gpu::device& device) {
     const uint32_t parts = fitted.seats.num_parts;
     const std::string text =
@@ -142,14 +161,16 @@ size_t room_for_clusters(const layout& fitted, gpu::device& device) {
     return kernel_for(empty, fitted, device).max_active_clusters();
 }
 
+/// A compiled kernel, and the number of its clusters that the GPU holds at once.
 struct sized_kernel {
     gpu::compiled_kernel code;
     size_t most_clusters = code.max_active_clusters();
 };
 
+/// Decodes batches with the JIT kernel. The grid's `num_blocks` counts clusters here.
 class fitted_plan final : public grid_plan {
 public:
-    /// `stand_in` decodes until the kernel is there, and may be null if it already is.
+    /// `fallback` decodes until the kernel is compiled, and may be null if it already is.
     fitted_plan(problem given, std::shared_ptr<const layout> fitted,
                 std::shared_future<sized_kernel> kernel, size_t most_clusters,
                 std::unique_ptr<plan> stand_in, gpu::device& device)
@@ -164,7 +185,8 @@ public:
         std::unique_ptr<worker> own = grid_plan::make_worker(most_shots);
         if (has_kernel())
             return own;
-        // Each worker has a share of the GPU, since a block's scratch memory can be megabytes.
+        // Each fallback worker gets only a share of the GPU, since a block's scratch memory can be
+        // megabytes.
         const size_t share = 1 + d_device.properties().num_processors / num_workers;
         return std::make_unique<early_worker>(*this, std::move(own),
                                               d_stand_in->make_worker(std::min(most_shots, share)));
@@ -175,6 +197,7 @@ public:
     }
 
 private:
+    /// A worker that was made before the kernel was compiled. It uses the fallback until then.
     class early_worker final : public worker {
     public:
         early_worker(const fitted_plan& plan, std::unique_ptr<worker> own,
@@ -216,7 +239,8 @@ private:
     const std::unique_ptr<plan> d_stand_in;
 };
 
-/// Null if the GPU has no room for it. With `may_start_generic`, it does not wait for the compiler.
+/// Makes the JIT plan, or returns null if the GPU cannot hold a cluster of it. With
+/// `may_start_generic`, the compiler runs in the background while the half2 kernel decodes.
 std::unique_ptr<plan> make_fitted_plan(const problem& problem, layout chosen,
                                        bool may_start_generic, gpu::device& device) {
     const auto fitted = std::make_shared<const layout>(std::move(chosen));
@@ -244,6 +268,7 @@ std::unique_ptr<plan> make_fitted_plan(const problem& problem, layout chosen,
                                          std::move(stand_in), device);
 }
 
+/// Why the JIT kernel cannot decode the problem, as a phrase for the user. It is empty if it can.
 std::string why_not_compiled(const problem& problem, const std::optional<layout>& fitted,
                              gpu::device& device) {
     if (gpu::compute_capability(device) < first_generation)
@@ -267,7 +292,7 @@ std::unique_ptr<plan> make_half_plan(problem problem, const parameter_set& param
     constexpr uint32_t largest_cluster = 16;
     std::optional<layout> fitted = fit_for_batches(problem.checks, problem.frame.sources.size(),
                                                    room_on(device, largest_cluster));
-    // The order of a column's checks is that of its sum, whichever kernel makes it.
+    // The order of a column's checks is the order of its sum, so both kernels must use the same.
     if (fitted)
         problem.checks = fitted->seats.checks_of;
 

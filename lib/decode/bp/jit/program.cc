@@ -1,3 +1,7 @@
+// Writes shape.h, the generated header that specialises Relay-BP's JIT kernel for one layout and
+// problem. The names here must match those that the .cuh files use, and phases.cuh says what each
+// means.
+
 #include "decode/bp/jit/program.h"
 
 #include "decode/bp/half_limits.h"
@@ -8,10 +12,12 @@
 namespace gr::qec::decode::bp::jit {
 namespace {
 
-/// The steps that share one kept prefix. Longer groups spare registers, for a few more minima.
+/// The steps of a check update that share one stored prefix minimum. Longer groups save registers,
+/// and cost a few more minima.
 constexpr size_t steps_per_group = 4;
 
-/// Whether a marginal can reach its limit: it is its prior, plus a geometric series of messages.
+/// Whether a marginal can reach its limit. A marginal is its prior plus a geometric series of
+/// messages, whose ratio is the memory strength.
 bool needs_marginal_clip(const problem& problem, const seat_shape& shape) {
     const float gamma = strongest_gamma(problem);
     const float messages = static_cast<float>(shape.capacities.front() + 1) *
@@ -53,7 +59,8 @@ gpu::program program_for(const layout& fitted, const problem& problem, bool is_r
         {"is_resident", is_resident},
         {"writes_marginals", problem.writes_marginals},
         {"clips_marginals", needs_marginal_clip(problem, seats.shape)},
-        // An empty column has the first leg's strength too, and must stay far from being chosen.
+        // On the quick path an empty column has the first leg's strength too, and must stay far
+        // from being chosen.
         {"has_quick_first_leg",
          std::abs(problem.legs.gamma0) <= 0.9F && std::ranges::max(problem.alphas) <= 2},
         {"has_even_odds", std::min<double>(std::ranges::min(problem.priors), problem.limit) < 1e-3},

@@ -1,18 +1,23 @@
 #pragma once
 
+// The source text of Relay-BP's JIT kernel, as it is given to NVRTC.
+
 #include "decode/bp/jit/layout.h"
 #include "decode/bp/problem.h"
 #include "gpu/jit/compiled_kernel.h"
 
 namespace gr::qec::decode::bp::jit {
 
+/// The kernel's symbol in the compiled code.
 inline constexpr const char* kernel_name = "fitted_kernel";
 
-/// The text of kernel.cuh and what it includes, which the build puts into the library.
+/// The text of kernel.cuh and the files that it includes, by name. The build puts them into the
+/// library.
 const std::map<std::string, std::string>& kernel_files();
 
-/// Those, with a shape.h for this layout. It holds sizes and no table, so models that differ only
-/// in their probabilities share their machine code.
+/// Returns those files, with a shape.h for this layout. That holds sizes and flags but no table, so
+/// models that differ only in their probabilities share their machine code. `is_persistent` selects
+/// the persistent kernel for single shots, and not the kernel for batches.
 gpu::program program_for(const layout& fitted, const problem& problem, bool is_resident,
                          int compute_capability);
 

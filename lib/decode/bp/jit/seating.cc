@@ -1,3 +1,12 @@
+// Assigns checks and columns to the threads of the JIT kernel. A virtual thread (vthread) is one
+// lane's share of a check, with the columns that it owns. A tile is 32 of them, which a warp runs
+// together.
+//
+// The widest checks are assigned first, and each check's columns are dealt to its lanes by falling
+// degree. That fixes the slots, which are the words of shared memory that hold messages. A random
+// local search then permutes the assignment, so that the slots which a tile reads are spread evenly
+// over the banks.
+
 #include "decode/bp/jit/seating.h"
 
 #include "decode/bp/bank_order.h"
@@ -13,7 +22,7 @@
 namespace gr::qec::decode::bp::jit {
 namespace {
 
-/// Each check's columns, by falling degree. They are dealt to its lanes in turn.
+/// The columns that each check owns, by falling degree. A column's owner is its first check.
 std::vector<std::vector<uint32_t>> columns_by_owner(const util::csr_matrix& checks_of,
                                                     size_t num_checks) {
     std::vector<std::vector<uint32_t>> owned(num_checks);
@@ -25,6 +34,7 @@ std::vector<std::vector<uint32_t>> columns_by_owner(const util::csr_matrix& chec
     return owned;
 }
 
+/// The number of edges of each check.
 std::vector<uint32_t> degrees_of(const util::csr_matrix& checks_of, size_t num_checks) {
     std::vector<uint32_t> degrees(num_checks);
     for (const uint32_t check : checks_of.entries)
@@ -32,11 +42,13 @@ std::vector<uint32_t> degrees_of(const util::csr_matrix& checks_of, size_t num_c
     return degrees;
 }
 
-/// A local search on the sum of the squares of the edges that each tile has in each bank. It stays
-/// within one part, so that parts can be searched at once.
+/// A local search that lowers the sum of the squared loads, where a load is the number of slots
+/// that a tile reads in a bank. It stays within one block, so that blocks can be searched in
+/// parallel.
 class bank_search {
 public:
-    /// Each check keeps its tile, which `seats_at_first` therefore tells.
+    /// `initial_vthreads` has each check's first virtual thread before any search. Checks keep
+    /// their tiles, so it tells those without a race with the other blocks' searches.
     bank_search(seating& seats, uint32_t part, const std::vector<uint32_t>& seats_at_first)
         : d_seats(seats), d_seats_at_first(seats_at_first), d_num_seats(seats.seats_per_part()),
           d_first(part * d_num_seats), d_loads(d_num_seats / warp_lanes) {
@@ -44,7 +56,8 @@ public:
             shift_seat(seat, +1);
     }
 
-    /// A thread's slots lie in four neighbouring banks, so only this evens out such groups.
+    /// Tries to swap two checks of one tile. A thread's slots lie in a group of four neighbouring
+    /// banks, so only this move evens out the groups.
     void swap_checks() {
         const uint32_t seat = d_first + draw(d_num_seats);
         const uint32_t lanes = lanes_at(seat);
@@ -60,6 +73,7 @@ public:
         });
     }
 
+    /// Tries to swap two columns of one virtual thread that have the same capacity.
     void swap_columns() {
         const uint32_t seat = d_first + draw(d_num_seats);
         const uint32_t one = draw(d_seats.shape.num_owned());
@@ -75,6 +89,7 @@ public:
         });
     }
 
+    /// Tries to swap two checks of one column, other than its owner.
     void swap_edges() {
         const uint32_t seat = d_first + draw(d_num_seats);
         const uint32_t owned = draw(d_seats.shape.num_owned());
@@ -93,11 +108,13 @@ public:
     }
 
 private:
+    /// The slots that a tile reads in each bank, and in each group of four banks.
     struct tile_loads {
         std::array<int, num_banks> of_bank;
         std::array<int, num_banks / quad> of_group;
     };
 
+    /// A random number below `count`.
     uint32_t draw(size_t count) { return d_random() % count; }
     uint32_t& column_at(uint32_t seat, uint32_t owned) {
         return d_seats.columns[size_t{seat} * d_seats.shape.num_owned() + owned];
@@ -106,14 +123,16 @@ private:
         return d_seats.checks[seat] == absent ? 1 : d_seats.lanes[d_seats.checks[seat]];
     }
 
-    /// Each step undoes itself when it is taken again.
+    /// Makes a move, and undoes it if the cost rises. `step` returns the change in cost, and undoes
+    /// itself when it is called again.
     template <class Step>
     static void keep_if_no_worse(Step step) {
         if (step() > 0)
             step();
     }
 
-    /// Adds or removes a column's edges. Returns the change in the sums for banks and for groups.
+    /// Adds (+1) or removes (-1) a column's edges in the loads. Returns the changes in the sums of
+    /// squares for banks and for groups.
     std::pair<int, int> count(uint32_t seat, uint32_t owned, int sign) {
         std::pair<int, int> change;
         const uint32_t column = column_at(seat, owned);
@@ -136,8 +155,10 @@ private:
         return change;
     }
 
+    /// Does the same, and returns only the change for banks.
     int shift(uint32_t seat, uint32_t owned, int sign) { return count(seat, owned, sign).first; }
 
+    /// Does the same for all columns of a virtual thread, and returns the change for groups.
     int shift_seat(uint32_t seat, int sign) {
         int change = 0;
         for (uint32_t owned = 0; owned < d_seats.shape.num_owned(); ++owned)
@@ -145,6 +166,7 @@ private:
         return change;
     }
 
+    /// Swaps the check and the columns of two virtual threads, and returns the change for groups.
     int swap_seats(uint32_t one, uint32_t other) {
         int change = shift_seat(one, -1);
         change += shift_seat(other, -1);
@@ -161,6 +183,7 @@ private:
     seating& d_seats;
     const std::vector<uint32_t>& d_seats_at_first;
     const uint32_t d_num_seats;
+    /// The block's first virtual thread.
     const uint32_t d_first;
     std::vector<tile_loads> d_loads;
     std::minstd_rand d_random; // NOLINT(cert-msc32-c,cert-msc51-cpp): the same layout every time
@@ -217,7 +240,7 @@ seating::seating(util::csr_matrix rows, std::vector<uint32_t> lanes_of_check,
     checks.assign(size_t{num_parts} * seats_per_part(), absent);
     columns.assign(checks.size() * shape.num_owned(), absent);
     for (uint32_t part = 0; part < num_parts; ++part) {
-        // The widest first, which aligns each check's seats to their number.
+        // The widest checks come first, which aligns each check's lanes to their number.
         std::ranges::stable_sort(checks_in[part], std::greater(),
                                  [&](uint32_t check) { return lanes[check]; });
         size_t seat = size_t{part} * seats_per_part();
@@ -242,7 +265,7 @@ uint32_t seating::slot_of(uint32_t seat, uint32_t owned, uint32_t edge) const {
 }
 
 void seating::even_out_banks(bool may_reorder) {
-    // In all parts together, about two seconds of one core at most.
+    // With these limits, all blocks together take at most about two seconds of one core.
     constexpr size_t most_check_swaps = 200'000;
     constexpr size_t most_small_swaps = 2'000'000;
     const size_t check_swaps = std::min(100 * checks.size(), most_check_swaps) / num_parts;

@@ -1,3 +1,6 @@
+// Builds the tables that Relay-BP's JIT kernel reads, and copies them to the GPU. It converts
+// priors and parameters to half precision, and puts them in the order of the threads that use them.
+
 #include "decode/bp/jit/tables.h"
 
 #include "decode/bp/half_limits.h"
@@ -11,12 +14,16 @@ namespace {
 
 static_assert(inverted == syndrome_map::inverted && nothing == absent);
 
-/// So that an empty column is never chosen, and its message is never the least.
+/// The prior of a column that only fills a thread's shape. It is so large that the column is never
+/// chosen, and its message is never the smallest.
 constexpr float empty_prior = 8192;
 
+/// The bits of the value in half precision.
 word half_bits(float value) { return __half_raw(__float2half_rn(value)).x; }
+/// The same bits in both halves of a word.
 word doubled(float value) { return half_bits(value) * 0x1'0001; }
 
+/// Uploads the tables of each thread's checks, priors, slots and halo packets.
 void add_seats(const layout& fitted, const problem& problem, gpu::arena& into,
                model_tables& model) {
     const seating& seats = fitted.seats;
@@ -49,6 +56,7 @@ void add_seats(const layout& fitted, const problem& problem, gpu::arena& into,
     model.parcel_sources = into.upload(fitted.parcel_sources);
 }
 
+/// Uploads the tables that have an entry for each column position, and draws the memory strengths.
 void add_places(const layout& fitted, const problem& problem, gpu::device& device, gpu::arena& into,
                 model_tables& model) {
     const seating& seats = fitted.seats;
@@ -85,6 +93,7 @@ void add_places(const layout& fitted, const problem& problem, gpu::device& devic
     model.gammas = gammas;
 }
 
+/// Sets the schedule of the legs, the scaling factors and the clipping limits.
 void add_schedule(const problem& problem, gpu::arena& into, model_tables& model) {
     const schedule& legs = problem.legs;
     std::vector<word> alphas(problem.alphas.size());

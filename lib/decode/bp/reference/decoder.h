@@ -1,28 +1,50 @@
 #pragma once
 
-#include "decode/bp/problem.h"
+// The reference implementation of Relay-BP (Müller et al., arXiv:2506.01779), in single or double
+// precision. It takes any problem, runs on both back ends, and is what the faster implementations
+// are tested against.
+//
+// An iteration updates all checks and then all columns (the flooding schedule). A column's marginal
+// is (1 - gamma) prior + gamma marginal, plus the messages from its checks, where gamma is its
+// memory strength. All values are log-likelihood ratios (LLRs), so a column is chosen as an error
+// if its marginal is 0 or less. A leg converges when the chosen columns give the syndrome.
+//
+// Layout: a shot's scratch memory has a message in each direction for each edge, and then a
+// marginal and a memory strength for each column.
+//
+// Invariants:
+// - A new leg resets the messages to the priors, and keeps the marginals.
+// - The prediction is that of the lightest solution so far. Until there is one, it is that of the
+//   first leg's last decision.
+// - One thread computes each floating-point sum, in a fixed order. Built without fused
+//   multiply-adds, both back ends therefore give the same bits for min-sum.
 
-// Relay-BP in single or double precision, as the algorithm is written. It takes any problem,
-// and is the reference for the faster forms. Built without fused multiply-adds, both back ends give
-// the same bits for min-sum.
+#include "decode/bp/problem.h"
 
 namespace gr::qec::decode::bp {
 
+/// A problem as the reference implementation reads it, in the device's memory.
 struct plain_view {
     problem_view problem;
     uint32_t num_columns;
     uint32_t num_edges;
-    /// Edges are numbered by column. The entries are each edge's check.
+    /// Has a row for each column, which lists its checks. An edge's number is the index of its
+    /// entry.
     util::csr_view columns;
-    /// The entries are each check's edges.
+    /// Has a row for each check, which lists its edges.
     util::csr_view checks;
+    /// The column of each edge.
     const uint32_t* edge_columns;
+    /// Each column's prior LLR, clipped to `limit`.
     const double* priors;
+    /// The magnitude at which messages and marginals are clipped.
     float limit;
     bool is_double;
     bool is_sum_product;
+    /// Convergence is tested once in this many iterations, and at the end of a leg.
     uint32_t iterations_per_test;
 
+    /// The size of one shot's scratch memory, in 32-bit words.
     QEC_HOST_DEVICE size_t scratch_words() const {
         return (is_double ? 4 : 2) * (size_t{num_edges} + num_columns);
     }
@@ -40,7 +62,7 @@ public:
           d_to_check(scratch), d_to_column(d_to_check + graph.num_edges),
           d_marginals(d_to_column + graph.num_edges), d_gammas(d_marginals + graph.num_columns) {}
 
-    /// Returns false if it was stopped.
+    /// Decodes the shot and writes its outputs. Returns false if the stop flag interrupted it.
     QEC_HOST_DEVICE bool decode() {
         predict(false);
         if (is_satisfied(false))
@@ -68,6 +90,7 @@ public:
     }
 
 private:
+    /// Calls `body` with this thread's share of the indices below `count`. It has no barrier.
     template <class Body>
     QEC_HOST_DEVICE void share(uint32_t count, Body body) const {
         for (uint32_t index = d_team.rank(); index < count; index += d_team.size())
@@ -77,7 +100,8 @@ private:
     QEC_HOST_DEVICE static Real smaller(Real a, Real b) { return b < a ? b : a; }
     QEC_HOST_DEVICE static Real larger(Real a, Real b) { return a < b ? b : a; }
     QEC_HOST_DEVICE static Real size_of(Real value) { return std::abs(value); }
-    /// Turns sum-product's products into sums, and is its own inverse.
+    /// The function -ln(tanh(x / 2)). It turns sum-product's products into sums, and is its own
+    /// inverse.
     QEC_HOST_DEVICE static Real phi(Real size) { return std::log1p(2 / std::expm1(size)); }
     QEC_HOST_DEVICE Real prior_of(uint32_t column) const {
         return static_cast<Real>(d_graph.priors[column]);
@@ -87,6 +111,7 @@ private:
     }
     QEC_HOST_DEVICE bool is_chosen(uint32_t column) const { return d_marginals[column] <= 0; }
 
+    /// Runs one leg, and returns whether it converged. It sets `d_stopped` if it is interrupted.
     QEC_HOST_DEVICE bool run_leg(uint32_t leg) {
         share(d_graph.num_columns, [&](uint32_t column) {
             const Real prior = prior_of(column);
@@ -118,6 +143,8 @@ private:
         return false;
     }
 
+    /// Computes a check's messages to its columns. `min1` and `min2` are the two smallest
+    /// magnitudes among its incoming messages.
     QEC_HOST_DEVICE void update_check(uint32_t check, Real alpha) const {
         const uint32_t* first = d_graph.checks.entries + d_graph.checks.begin(check);
         const uint32_t* last = d_graph.checks.entries + d_graph.checks.end(check);
@@ -140,7 +167,8 @@ private:
         }
     }
 
-    /// Min-sum's answer bounds sum-product's, and takes over where phi() underflows.
+    /// Applies the sum-product rule to a check's edges. Min-sum's result bounds sum-product's, and
+    /// takes over where phi() underflows.
     QEC_HOST_DEVICE void multiply(const uint32_t* first, const uint32_t* last, Real least,
                                   Real second, Real sign) const {
         Real sum = 0;
@@ -158,8 +186,8 @@ private:
         }
     }
 
-    /// Prefix and suffix sums, because the marginal less one message is wrong when that one is
-    /// huge.
+    /// Computes a column's marginal and its messages to its checks. It uses prefix and suffix sums,
+    /// because the marginal minus one message is wrong when that message is huge.
     QEC_HOST_DEVICE void update_column(uint32_t column) const {
         const uint32_t first = d_graph.columns.begin(column);
         const uint32_t last = d_graph.columns.end(column);
@@ -177,7 +205,8 @@ private:
         }
     }
 
-    /// Whether the chosen errors, or no errors at all, give the syndrome.
+    /// Whether the chosen errors give the syndrome. Without `with_errors`, it is whether the
+    /// syndrome is empty.
     QEC_HOST_DEVICE bool is_satisfied(bool with_errors) const {
         bool is_odd = false;
         for (uint32_t check = d_team.rank(); check < d_problem.frame.num_checks && !is_odd;
@@ -191,6 +220,7 @@ private:
         return !d_team.any(is_odd);
     }
 
+    /// The total weight of the chosen errors, in units of `weight_unit`.
     QEC_HOST_DEVICE int64_t weigh() const {
         int64_t weight = 0;
         share(d_graph.num_columns, [&](uint32_t column) {
@@ -199,6 +229,8 @@ private:
         return d_team.sum(weight);
     }
 
+    /// Writes the shot's observables: the model's certain flips and, with `with_errors`, those of
+    /// the chosen errors.
     QEC_HOST_DEVICE void predict(bool with_errors) const {
         if (d_shots.observables == nullptr)
             return;
@@ -215,6 +247,7 @@ private:
         });
     }
 
+    /// Writes the shot's other outputs, and returns true.
     QEC_HOST_DEVICE bool finish(shot_status status) const {
         if (d_team.rank() == 0)
             write_result(d_shots, d_shot, status, static_cast<double>(d_best_weight) * weight_unit,
@@ -233,17 +266,21 @@ private:
     size_t d_shot;
     const uint8_t* d_detectors;
 
+    /// The messages of each edge, in its two directions.
     Real* d_to_check;
     Real* d_to_column;
     Real* d_marginals;
     Real* d_gammas;
 
+    /// The weight of the lightest solution so far.
     int64_t d_best_weight = 0;
+    /// The iterations of all legs so far.
     uint32_t d_iterations = 0;
     bool d_stopped = false;
 };
 
-/// Returns false if it was stopped.
+/// Decodes a shot in the graph's precision, with `graph.scratch_words()` words of scratch memory.
+/// Returns false if the stop flag interrupted it.
 template <class Team>
 QEC_HOST_DEVICE bool decode_plain(Team team, const plain_view& graph, void* scratch,
                                   const batch& shots, size_t shot) {

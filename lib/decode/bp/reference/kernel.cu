@@ -1,3 +1,6 @@
+// The GPU kernel of the reference implementation of Relay-BP. Each thread block takes shots from
+// the batch's work counter, and decodes them one at a time.
+
 #include "decode/bp/reference/kernel.h"
 
 #include "gpu/cuda/launch.cuh"

@@ -1,3 +1,6 @@
+// The plans of the reference implementation of Relay-BP. On the host each thread decodes whole
+// shots, and on a GPU each thread block does.
+
 #include "decode/bp/reference/plan.h"
 
 #include "decode/bp/reference/kernel.h"
@@ -34,6 +37,7 @@ std::string_view precision_of(const plain_view& graph) {
     return graph.is_double ? "double" : "single";
 }
 
+/// Shares a batch's shots among the host's threads.
 class host_worker final : public worker {
 public:
     host_worker(const plain_view& graph, size_t threads)
@@ -53,15 +57,17 @@ public:
 
 private:
     plain_view d_graph;
+    /// One shot's scratch memory for each thread.
     std::vector<std::vector<std::byte>> d_scratch;
 };
 
+/// The plan for the host.
 class host_plan final : public plan_with_core {
 public:
     host_plan(const problem& problem, bool is_double, const parameter_set& parameters)
         : d_graph(upload_plain(problem, is_double, d_tables)), d_chains(race::of(problem)),
           d_threads(num_threads(parameters)) {
-        // About a tenth of a second at low noise.
+        // A batch of this size takes about a tenth of a second at low noise.
         constexpr size_t edges_per_thread = 1 << 22;
         method = fmt::format("{} precision on {} thread{}", precision_of(d_graph), d_threads,
                              d_threads == 1 ? "" : "s");
@@ -89,6 +95,8 @@ private:
 };
 
 #if QEC_WITH_CUDA
+/// The plan for a GPU. It keeps a shot's state in shared memory if that fits, and launches as many
+/// blocks as the GPU holds.
 class plain_gpu_plan final : public grid_plan {
 public:
     plain_gpu_plan(const problem& problem, bool is_double, gpu::device& device)

@@ -1,13 +1,16 @@
 #pragma once
 
+// Plans the reference implementation of Relay-BP, which takes any problem.
+
 #include "decode/api/decoder.h"
 #include "decode/bp/reference/decoder.h"
 
 namespace gr::qec::decode::bp {
 
+/// Copies the problem into the arena, in the reference implementation's layout.
 plain_view upload_plain(const problem& problem, bool is_double, gpu::arena& into);
 
-/// Single or double precision on either back end, for any model.
+/// Makes a plan in single or double precision, for either back end.
 std::unique_ptr<plan> make_plain_plan(const problem& problem, bool is_double,
                                       const parameter_set& parameters, gpu::device& device);
 

@@ -1,8 +1,12 @@
+// Caches the memory strengths of Relay-BP's early legs, each from its first use, and draws those of
+// later legs each time.
+
 #include "decode/bp/simd/gamma_rows.h"
 
 namespace gr::qec::decode::bp::simd {
 namespace {
 
+/// The number of legs whose strengths are cached, which keeps the cache within 64 MiB.
 size_t legs_to_keep(const schedule& legs, size_t num_columns, size_t num_chains) {
     constexpr size_t most_floats = 1 << 24;
     constexpr size_t most_legs = 1 << 10;

@@ -1,3 +1,7 @@
+// Takes each SIMD lane of a host thread through Relay-BP. All lanes run each iteration together.
+// Between iterations, a lane whose leg has ended starts its next leg, or writes its result and
+// takes a new shot from the pool.
+
 #include "decode/bp/simd/lane_decoder.h"
 
 #include <bit>
@@ -6,15 +10,17 @@
 namespace gr::qec::decode::bp::simd {
 namespace {
 
+/// The set that has only that lane.
 lane_set only(size_t lane) { return 1U << lane; }
 
-/// Enough shots to make the pool's mutex cheap.
+/// How many shots a thread takes from the pool at once: enough to make the pool's mutex cheap.
 size_t grain_for(const problem& problem) {
     constexpr size_t edges_per_draw = 1 << 17;
     constexpr size_t least_cost_in_edges = 1 << 9;
     return 1 + edges_per_draw / (problem.num_edges() + least_cost_in_edges);
 }
 
+/// The shot's row of packed detectors.
 const uint8_t* detectors_of(const shot_pool::ticket& ticket, const syndrome_map& frame) {
     return ticket.shots->detectors + ticket.shot * frame.detector_bytes;
 }
@@ -60,7 +66,6 @@ void lane_decoder::start_shot(size_t lane, const shot_pool::ticket& ticket) {
     start_leg(lane, 0);
 }
 
-/// Returns whether any check is odd.
 bool lane_decoder::load_syndrome(size_t lane, const uint8_t* detectors) {
     const syndrome_map frame = d_problem.frame;
     lane_set* syndromes = d_state.syndromes.data();
@@ -132,6 +137,7 @@ void lane_decoder::end_leg(size_t lane, bool converged) {
 
 void lane_decoder::list_chosen(size_t lane) {
     constexpr size_t places_per_word = sizeof(uint64_t) / sizeof(lane_set);
+    // The masks of four columns are tested at once, since few columns are chosen.
     const uint64_t in_each_place = uint64_t{0x0001'0001'0001'0001} << lane;
     const std::span<const lane_set> chosen = d_state.chosen;
     d_chosen.clear();

@@ -1,8 +1,12 @@
+// Allocates the state of one thread of the SIMD implementation of Relay-BP.
+
 #include "decode/bp/simd/lane_state.h"
 
 namespace gr::qec::decode::bp::simd {
 namespace {
 
+/// Allocates `count` aligned vectors of zeros, and at least one. It throws std::bad_alloc if it
+/// cannot.
 hwy::AlignedFreeUniquePtr<float[]> zero_vectors(size_t count, size_t num_lanes) {
     const size_t size = std::max<size_t>(count, 1) * num_lanes;
     auto made = hwy::AllocateAligned<float>(size);

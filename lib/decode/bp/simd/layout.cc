@@ -1,3 +1,6 @@
+// Orders a graph's columns for the SIMD implementation of Relay-BP, and works out the state in
+// which each check starts a leg.
+
 #include "decode/bp/simd/layout.h"
 
 #include <algorithm>
@@ -6,10 +9,11 @@
 namespace gr::qec::decode::bp::simd {
 namespace {
 
-/// Runs of one degree spare mispredicted branches. Sorting only this many columns at a time keeps
+/// Runs of one degree avoid mispredicted branches. Sorting only this many columns at a time keeps
 /// the model's order, in which neighbours share checks.
 constexpr size_t sorted_together = 512;
 
+/// The columns, sorted by degree within each group of `sorted_together`.
 std::vector<uint32_t> sweep_order(const util::csr_matrix& checks) {
     std::vector<uint32_t> columns(checks.size());
     std::iota(columns.begin(), columns.end(), 0);
@@ -19,6 +23,7 @@ std::vector<uint32_t> sweep_order(const util::csr_matrix& checks) {
     return columns;
 }
 
+/// Updates a check's two minima with the prior of the column at that position.
 void gather(opening_check& check, float prior, size_t place) {
     if (prior < check.least)
         check.least_place = static_cast<float>(place);

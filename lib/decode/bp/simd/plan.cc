@@ -1,3 +1,6 @@
+// The plan of the SIMD implementation of Relay-BP. All its workers submit their batches to one pool
+// of shots, from which one set of threads fills its SIMD lanes.
+
 #include "decode/bp/simd/plan.h"
 
 #include "decode/bp/simd/lane_decoder.h"
@@ -11,11 +14,13 @@ namespace gr::qec::decode::bp {
 namespace simd {
 namespace {
 
-/// For each thread. It also keeps places below 2^24, where floats are exact.
+/// The most memory that one thread's state may take. It also keeps column positions below 2^24,
+/// where floats are exact.
 constexpr size_t most_state_bytes = size_t{128} << 20;
-/// About a tenth of a second at low noise.
+/// A batch of this size takes about a tenth of a second at low noise.
 constexpr size_t batch_edges_per_thread = 1 << 26;
-/// A shot that runs all its legs takes as long as many batches, and holds up its own.
+/// A shot that runs all its legs takes as long as many batches, and holds up its own batch. This
+/// many batches keep the lanes full meanwhile.
 constexpr size_t batches_in_flight = 16;
 
 /// The threads that decode the shots of all of a plan's workers.
@@ -33,7 +38,7 @@ public:
         });
     }
 
-    /// Returns when the batch is finished.
+    /// Decodes a batch, and returns when it is finished.
     void decode(const batch& shots) {
         d_shared.pool.offer(shots, [&] {
             for (size_t task = 0; task < std::min(num_to_do(shots), d_decoders.size()); ++task)
@@ -44,11 +49,12 @@ public:
 private:
     common d_shared;
     std::once_flag d_prepared;
-    /// One for each thread.
+    /// Each thread has a decoder of its own.
     std::vector<std::unique_ptr<lane_decoder>> d_decoders;
     util::thread_pool d_threads;
 };
 
+/// Passes its batches to the plan's threads.
 class lanes_worker final : public worker {
 public:
     explicit lanes_worker(simd_threads& threads) : d_threads(threads) {}
@@ -61,6 +67,7 @@ private:
     simd_threads& d_threads;
 };
 
+/// Decodes batches in SIMD lanes, and leaves single shots to the reference plan.
 class lanes_plan final : public plan_with_core {
 public:
     lanes_plan(std::unique_ptr<plan> plain, const problem& problem, sweeper kernel, size_t threads)

@@ -1,12 +1,14 @@
 #pragma once
 
+// Plans the SIMD implementation of Relay-BP, which the host uses for single-precision min-sum.
+
 #include "decode/api/decoder.h"
 #include "decode/bp/problem.h"
 
 namespace gr::qec::decode::bp {
 
-/// Decodes batches of a single-precision min-sum problem in vector lanes on the host. `plain` is
-/// that problem's scalar plan. It decodes lone shots, and is the result for a model too large.
+/// Makes a plan that decodes batches with a shot in each SIMD lane. `reference` is the problem's
+/// scalar plan. It decodes single shots, and is itself returned if the model is too large.
 std::unique_ptr<plan> make_lanes_plan(std::unique_ptr<plan> plain, const problem& problem,
                                       const parameter_set& parameters);
 

@@ -1,3 +1,7 @@
+// The queue of shots for the SIMD implementation of Relay-BP. A thread takes a chunk of the oldest
+// batch under the mutex, and hands its shots to its lanes without it. The thread that finishes a
+// batch's last chunk wakes the batch's submitter.
+
 #include "decode/bp/simd/shot_pool.h"
 
 #include "decode/api/results.h"

@@ -1,5 +1,8 @@
 #pragma once
 
+// The queue of shots between the workers of a SIMD plan, which submit batches, and the threads that
+// decode them.
+
 #include <gnuradio/qec/decode/batch.h>
 
 #include <atomic>
@@ -12,7 +15,7 @@
 
 namespace gr::qec::decode::bp::simd {
 
-/// The shots of all batches in flight, oldest first. A thread's lanes hold shots of several
+/// The shots of all batches in flight, oldest first. A thread's SIMD lanes hold shots of several
 /// batches, so they stay full while one batch's slowest shot goes on.
 class shot_pool {
     struct job;
@@ -22,42 +25,48 @@ public:
     /// Threads take `grain` shots at a time.
     explicit shot_pool(size_t grain) : d_grain(grain) {}
 
-    /// Calls `start_threads` once the shots can be taken. Returns when all of them are finished, or
-    /// dropped after their stop flag was raised.
+    /// Adds a batch, and calls `start_threads` once its shots can be taken. Returns when all of
+    /// them are finished, or dropped after their stop flag was raised.
     void offer(const batch& shots, const std::function<void()>& start_threads);
 
+    /// A shot that a thread has taken, and must pass to consumer::finish().
     struct ticket {
         const batch* shots;
         size_t shot;
         std::list<portion>::iterator from;
     };
 
-    /// One thread's access.
+    /// One thread's access to the pool. It locks the mutex only for whole chunks of shots.
     class taker {
     public:
         explicit taker(shot_pool& pool) : d_pool(pool) {}
 
-        /// Does not wait.
+        /// Takes the next shot, or returns nothing if there is none. It does not wait.
         std::optional<ticket> take();
-        /// The ticket's batch may be gone after this.
+        /// Marks a shot as finished. Its batch may be gone after this.
         void finish(const ticket& done);
 
     private:
+        /// Takes a chunk from the oldest batch. Returns false if no batch has shots left.
         bool draw();
 
         shot_pool& d_pool;
-        /// Only the last can have shots that are not taken.
+        /// This thread's unfinished chunks. Only the last can have shots that are not taken.
         std::list<portion> d_held;
     };
 
 private:
+    /// A batch in flight. It lives on the stack of submit().
     struct job {
         const batch& shots;
         size_t num_unfinished;
+        /// The first position of the batch's to-do list that no thread has taken.
         size_t next = 0;
+        /// It is notified when `num_unfinished` reaches 0.
         std::condition_variable ended;
     };
 
+    /// Consecutive positions of a batch's to-do list, which belong to one thread.
     struct portion {
         job* of;
         size_t first;
@@ -68,9 +77,9 @@ private:
 
     const size_t d_grain;
     std::mutex d_mutex;
-    /// Those with shots left to draw.
+    /// The batches that have shots left to take.
     std::deque<job*> d_open;
-    /// Spares a thread with empty lanes the mutex in each iteration.
+    /// Whether `d_open` has any. It saves a thread with empty lanes from locking in each iteration.
     std::atomic<bool> d_has_open = false;
 };
 

@@ -1,8 +1,14 @@
+// One iteration of Relay-BP's min-sum, with a shot in each SIMD lane, written with Highway.
+// Messages are not stored. A sweep over the columns rebuilds each incoming message from its check's
+// two minima and the edge's sign, and folds each outgoing message into the minima for the next
+// iteration. A position is a column's index in the order of the sweep.
+
 #include "decode/bp/simd/sweep.h"
 
 #include <cstring>
 
-// Highway compiles this file once for each of these. Others would add build time and no speed.
+// Highway compiles this file once for each of these instruction sets. Others would add build time
+// and no speed.
 #define HWY_DISABLED_TARGETS                                                                       \
     (~(HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128 | HWY_SCALAR))
 #undef HWY_TARGET_INCLUDE
@@ -21,6 +27,7 @@ using floats = hn::Vec<decltype(tag)>;
 using mask = hn::Mask<decltype(tag)>;
 constexpr size_t num_lanes = hn::MaxLanes(tag);
 
+/// The two smallest magnitudes among a check's messages, and the position that sent the smallest.
 struct minima {
     floats least;
     floats second;
@@ -28,12 +35,14 @@ struct minima {
 };
 
 struct check_state {
-    /// From the last iteration, scaled, and with the sign of the check's parity.
+    /// The last iteration's minima, scaled, and with the sign of the check's parity.
     minima sent;
+    /// The minima of the messages that this sweep has sent so far.
     minima gathered;
 };
 static_assert(sizeof(check_state) == vectors_per_check * num_lanes * sizeof(float));
 
+/// These two convert between a bit for each lane and Highway's mask.
 HWY_INLINE mask mask_of(lane_set lanes) {
     uint8_t bytes[8]{};
     std::memcpy(bytes, &lanes, sizeof(lanes));
@@ -49,6 +58,7 @@ HWY_INLINE lane_set lanes_of(mask lanes) {
     return set;
 }
 
+/// Returns the values with the sign flipped in those lanes.
 HWY_INLINE floats negated_in(lane_set lanes, floats values) {
     return hn::IfThenElse(mask_of(lanes), hn::Neg(values), values);
 }
@@ -57,13 +67,14 @@ HWY_INLINE floats* vectors(const hwy::AlignedFreeUniquePtr<float[]>& memory) {
     return reinterpret_cast<floats*>(memory.get());
 }
 
+/// Clears the edges' signs in the lanes that start a leg, since no prior is negative.
 void restart_signs(lane_state& state) {
     const lane_set starting = state.starting_leg;
     for (lane_set& sign : state.signs)
         sign &= ~starting;
 }
 
-/// Turns what the checks gathered into what they send.
+/// Turns what the checks gathered into what they send, and resets them for this sweep.
 void turn_checks(const layout& graph, lane_state& state) {
     const lane_set starting_lanes = state.starting_leg;
     const mask starting = mask_of(starting_lanes);
@@ -90,7 +101,7 @@ void turn_checks(const layout& graph, lane_state& state) {
     }
 }
 
-/// Walks along the places.
+/// A cursor that updates one column after another, in the order of their positions.
 class column_walk {
 public:
     HWY_INLINE column_walk(const layout& graph, lane_state& state)
@@ -103,6 +114,7 @@ public:
           d_checks(reinterpret_cast<check_state*>(state.checks.get())),
           d_parities(state.parities.data()) {}
 
+    /// Updates the next columns, whose degree is known at compile time.
     template <size_t Degree>
     HWY_INLINE void update_in_registers(size_t num_places) {
         floats received[Degree];
@@ -111,6 +123,7 @@ public:
             update(Degree, received, prefixes);
     }
 
+    /// Updates the next column. `received` and `prefixes` are scratch for `degree` vectors each.
     HWY_INLINE void update(size_t degree, floats* received, floats* prefixes) {
         const floats one = hn::Set(tag, 1.0F);
         const floats prior = hn::Set(tag, *d_prior++);
@@ -141,7 +154,8 @@ public:
     }
 
 private:
-    /// The minima start at the limit, which clips the message.
+    /// Folds a message into its check's minima and parities. The minima start at the limit, which
+    /// clips the message.
     HWY_INLINE void send(size_t edge, floats message, lane_set chosen) {
         const uint32_t check = d_edges[edge];
         const lane_set negative = d_signs[edge] = lanes_of(hn::Lt(message, hn::Zero(tag)));
@@ -149,7 +163,8 @@ private:
         minima& gathered = d_checks[check].gathered;
         const floats size = hn::Abs(message);
         const floats least = gathered.least;
-        // Places rise. A plain choice would become a masked store, which stalls the next load.
+        // Positions only rise, so a maximum can select. An ordinary selection would become a masked
+        // store, which stalls the next load.
         gathered.least_place =
             hn::Max(hn::IfThenElseZero(hn::Lt(size, least), d_place), gathered.least_place);
         gathered.second = hn::Min(hn::Max(least, size), gathered.second);
@@ -164,7 +179,7 @@ private:
     const float* d_prior;
     const uint32_t* d_edges;
     const floats* d_gamma;
-    /// 0 keeps the strengths out of the cache while no lane uses them.
+    /// It is 0 while no lane uses the memory strengths, which keeps them out of the cache.
     const size_t d_gamma_step;
     floats* d_marginal;
     lane_set* d_chosen;
@@ -173,7 +188,8 @@ private:
     uint32_t* const d_parities;
 };
 
-/// Tries each degree from this one up to the most that the registers hold.
+/// Updates a run of columns, with the code for their degree if the registers hold that many
+/// messages, and otherwise through `spill`.
 template <size_t Degree = 1>
 HWY_INLINE void update_run(column_walk& walk, column_run run, floats* spill) {
     constexpr size_t most_degree_in_registers = 8;
@@ -187,6 +203,7 @@ HWY_INLINE void update_run(column_walk& walk, column_run run, floats* spill) {
     }
 }
 
+/// Runs one iteration, and returns the lanes in which every check is satisfied.
 lane_set sweep(const layout& graph, lane_state& state) {
     if (state.starting_leg != 0)
         restart_signs(state);
@@ -200,6 +217,7 @@ lane_set sweep(const layout& graph, lane_state& state) {
     return ~odd >> most_lanes;
 }
 
+/// Describes the version for the instruction set that is being compiled.
 sweeper this_sweeper() {
     return {HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET), num_lanes, sweep};
 }
