@@ -21,60 +21,65 @@ namespace jit = decode::bp::jit;
 using decode::bp::absent;
 
 /// The shared memory and the largest cluster of an H100.
-constexpr jit::room hopper{227 << 10, 16};
+constexpr jit::gpu_limits hopper{227 << 10, 16};
 
 /// For each block, the column whose message each slot holds, ghost slots included.
-std::vector<std::vector<uint32_t>> columns_in_slots(const jit::layout& made) {
-    const jit::seating& seats = made.seats;
-    std::vector held(seats.num_parts, std::vector(made.num_slots, absent));
-    for (uint32_t at = 0; at < seats.columns.size(); ++at) {
-        const uint32_t seat = at / seats.shape.num_owned();
-        const uint32_t column = seats.columns[at];
-        for (uint32_t edge = 1; column != absent && edge < seats.checks_of[column].size(); ++edge)
-            held[seats.part_of(seat)][seats.slot_of(seat, at % seats.shape.num_owned(), edge - 1)] =
-                column;
+std::vector<std::vector<uint32_t>> columns_in_slots(const jit::layout& result) {
+    const jit::thread_assignment& assignment = result.assignment;
+    std::vector held(assignment.cluster_size, std::vector(result.num_slots, absent));
+    for (uint32_t at = 0; at < assignment.columns.size(); ++at) {
+        const uint32_t vthread = at / assignment.shape.num_owned();
+        const uint32_t column = assignment.columns[at];
+        for (uint32_t edge = 1; column != absent && edge < assignment.checks_of[column].size();
+             ++edge)
+            held[assignment.block_of(vthread)]
+                [assignment.slot_of(vthread, at % assignment.shape.num_owned(), edge - 1)] = column;
     }
-    constexpr size_t parcel_slots = 128;
-    for (size_t part = 0; part < seats.num_parts; ++part) {
-        for (size_t index = 0; index < made.sizes[part].num_parcels; ++index) {
-            const size_t parcel = part * made.parcel_rows * seats.num_warps + index;
-            const uint32_t place = made.parcel_places[parcel];
-            for (size_t at = 0; at < parcel_slots; ++at)
-                held[place >> 16].at((place & 0xffff) + at) =
-                    held[part][made.parcel_sources[parcel * parcel_slots + at]];
+    constexpr size_t packet_slots = 128;
+    for (size_t block = 0; block < assignment.cluster_size; ++block) {
+        for (size_t index = 0; index < result.sizes[block].num_packets; ++index) {
+            const size_t packet = block * result.packet_rows * assignment.num_warps + index;
+            const uint32_t destination = result.packet_destinations[packet];
+            for (size_t at = 0; at < packet_slots; ++at)
+                held[destination >> 16].at((destination & 0xffff) + at) =
+                    held[block][result.packet_sources[packet * packet_slots + at]];
         }
     }
     return held;
 }
 
 /// Expects each check to reach each of its columns once: as its owner, or through a slot.
-void expect_the_same_graph(const jit::layout& made, const util::csr_matrix& checks_of) {
-    const jit::seating& seats = made.seats;
-    const auto held = columns_in_slots(made);
-    std::vector<std::multiset<uint32_t>> met(checks_of.size());
-    for (uint32_t seat = 0; seat < seats.checks.size(); ++seat) {
-        for (uint32_t owned = 0; owned < seats.shape.num_owned(); ++owned)
-            if (const uint32_t column = seats.columns[seat * seats.shape.num_owned() + owned];
+void expect_the_same_graph(const jit::layout& result, const util::csr_matrix& checks_of) {
+    const jit::thread_assignment& assignment = result.assignment;
+    const auto held = columns_in_slots(result);
+    std::vector<std::multiset<uint32_t>> reached(checks_of.size());
+    for (uint32_t vthread = 0; vthread < assignment.checks.size(); ++vthread) {
+        for (uint32_t owned = 0; owned < assignment.shape.num_owned(); ++owned)
+            if (const uint32_t column =
+                    assignment.columns[vthread * assignment.shape.num_owned() + owned];
                 column != absent)
-                met[column].insert(seats.checks[seat]);
-        for (uint32_t step = 0; step < seats.shape.num_steps; ++step) {
-            const uint32_t row = seats.tile_of(seat) * seats.shape.num_steps + step;
-            const uint32_t slot = made.visits.at(seats.part_of(seat), row, seats.thread_of(seat));
-            if (slot < made.first_padding_slot || slot >= made.first_ghost_slot)
-                met.at(held[seats.part_of(seat)].at(slot)).insert(seats.checks[seat]);
+                reached[column].insert(assignment.checks[vthread]);
+        for (uint32_t step = 0; step < assignment.shape.num_steps; ++step) {
+            const uint32_t row = assignment.tile_of(vthread) * assignment.shape.num_steps + step;
+            const uint32_t slot = result.check_slots.at(assignment.block_of(vthread), row,
+                                                        assignment.thread_of(vthread));
+            if (slot < result.first_padding_slot || slot >= result.first_ghost_slot)
+                reached.at(held[assignment.block_of(vthread)].at(slot))
+                    .insert(assignment.checks[vthread]);
         }
     }
     for (size_t column = 0; column < checks_of.size(); ++column)
-        ASSERT_EQ(met[column], std::multiset(checks_of[column].begin(), checks_of[column].end()))
+        ASSERT_EQ(reached[column],
+                  std::multiset(checks_of[column].begin(), checks_of[column].end()))
             << "column " << column;
 }
 
 struct graph_size {
-    size_t num_columns, num_checks, most_degree;
+    size_t num_columns, num_checks, max_degree;
     bool needs_a_cluster;
 };
 
-TEST(fitted_layout, holds_the_graph_for_batches_and_for_one_shot) {
+TEST(jit_layout, holds_the_graph_for_batches_and_for_one_shot) {
     unsigned seed = 0;
     for (const graph_size size : {graph_size{1, 1, 1, false},
                                   {60, 30, 3, false},
@@ -83,40 +88,40 @@ TEST(fitted_layout, holds_the_graph_for_batches_and_for_one_shot) {
                                   {3000, 1500, 4, false},
                                   {20'000, 3000, 4, true}}) {
         SCOPED_TRACE(size.num_columns);
-        const auto rows = random_rows(++seed, size.num_columns, size.num_checks, size.most_degree);
+        const auto rows = random_rows(++seed, size.num_columns, size.num_checks, size.max_degree);
         const auto batches = jit::fit_for_batches(rows, size.num_checks, hopper);
         ASSERT_TRUE(batches);
-        EXPECT_EQ(batches->seats.num_parts > 1, size.needs_a_cluster);
+        EXPECT_EQ(batches->assignment.cluster_size > 1, size.needs_a_cluster);
         expect_the_same_graph(*batches, rows);
 
         const auto one_shot = jit::fit_for_one_shot(*batches, hopper);
         ASSERT_TRUE(one_shot);
         expect_the_same_graph(*one_shot, rows);
         // The order of a column's checks is that of its sum.
-        EXPECT_EQ(one_shot->seats.checks_of.entries, batches->seats.checks_of.entries);
+        EXPECT_EQ(one_shot->assignment.checks_of.entries, batches->assignment.checks_of.entries);
     }
 }
 
-TEST(fitted_layout, local_owners_cut_fewer_edges_and_need_no_larger_seats) {
+TEST(jit_layout, local_owners_cut_fewer_edges_and_need_no_larger_shape) {
     constexpr uint32_t num_checks = 120;
     for (unsigned seed = 1; seed <= 4; ++seed) {
         auto rows = random_rows(seed, size_t{1000} * seed, num_checks, 2 + 2 * seed);
         const std::vector<uint32_t> lanes = jit::lanes_for(rows, num_checks, 36);
-        std::vector<uint32_t> parts;
+        std::vector<uint32_t> blocks;
         for (uint32_t check = 0; check < num_checks; ++check)
-            parts.push_back(check % 4);
+            blocks.push_back(check % 4);
         const auto num_cut = [&] {
             size_t count = 0;
             for (size_t column = 0; column < rows.size(); ++column)
                 for (const uint32_t check : rows[column])
-                    count += parts[check] != parts[rows[column].front()] ? 1 : 0;
+                    count += blocks[check] != blocks[rows[column].front()] ? 1 : 0;
             return count;
         };
         jit::choose_owners(rows, lanes);
         const size_t cut_before = num_cut();
-        const jit::seat_shape before = jit::shape_of(rows, lanes);
-        jit::localise_owners(rows, lanes, parts);
-        const jit::seat_shape after = jit::shape_of(rows, lanes);
+        const jit::vthread_shape before = jit::shape_of(rows, lanes);
+        jit::localise_owners(rows, lanes, blocks);
+        const jit::vthread_shape after = jit::shape_of(rows, lanes);
         EXPECT_LT(num_cut(), cut_before);
         EXPECT_LE(after.num_steps, before.num_steps);
         ASSERT_LE(after.num_owned(), before.num_owned());
@@ -125,15 +130,15 @@ TEST(fitted_layout, local_owners_cut_fewer_edges_and_need_no_larger_seats) {
     }
 }
 
-TEST(fitted_layout, is_refused_where_it_does_not_fit) {
+TEST(jit_layout, is_refused_where_it_does_not_fit) {
     const auto rows = random_rows(1, 20'000, 3000, 4);
     EXPECT_FALSE(jit::fit_for_batches(rows, 3000, {hopper.shared_bytes, 1}));
-    EXPECT_FALSE(jit::fit_for_batches(rows, 3000, {4096, hopper.most_parts}));
+    EXPECT_FALSE(jit::fit_for_batches(rows, 3000, {4096, hopper.max_cluster_size}));
 }
 
 #if QEC_WITH_CUDA
 /// Gives each test an empty kernel cache, and skips it if NVRTC is missing.
-class fitted_program : public testing::Test {
+class jit_program : public testing::Test {
 protected:
     void SetUp() override {
         if (!gpu::why_no_compiler().empty())
@@ -153,7 +158,7 @@ protected:
     std::string d_cache = testing::TempDir() + "gr-qec-XXXXXX";
 };
 
-TEST_F(fitted_program, is_cached_by_its_text_and_a_damaged_entry_is_not_believed) {
+TEST_F(jit_program, is_cached_by_its_text_and_a_damaged_entry_is_not_believed) {
     gpu::program source{{{"a.cuh", "__global__ void one(int* to) { *to = 1; }"}}, "a.cuh", 90};
     const std::string code = gpu::compile(source);
     ASSERT_EQ(entries().size(), 1);
@@ -172,14 +177,14 @@ TEST_F(fitted_program, is_cached_by_its_text_and_a_damaged_entry_is_not_believed
     EXPECT_THROW(gpu::compile(source), std::runtime_error);
 }
 
-TEST_F(fitted_program, compiles_for_a_block_and_for_a_resident_cluster) {
+TEST_F(jit_program, compiles_for_a_block_and_for_a_persistent_cluster) {
     decode::bp::problem problem(decode::tanner_graph_of(
         model::from_circuit(circuit::builtin("bb72")).one_basis("Z"), {"relay_bp", {}, {}}));
     problem.alphas = {1};
     problem.limit = 99;
     const auto batches = jit::fit_for_batches(problem.checks, problem.frame.sources.size(), hopper);
     const auto one_shot = jit::fit_for_one_shot(batches.value(), hopper);
-    ASSERT_GT(one_shot.value().seats.num_parts, 1);
+    ASSERT_GT(one_shot.value().assignment.cluster_size, 1);
     for (const gpu::program& source : {jit::program_for(*batches, problem, false, 86),
                                        jit::program_for(*one_shot, problem, true, 90)})
         EXPECT_NE(gpu::compile(source).find(jit::kernel_name), std::string::npos);

@@ -13,9 +13,9 @@ namespace {
 
 /// Builds a step that takes two slots from each bank that has more slots than there are steps left.
 /// Such a step costs one more access to shared memory, however many banks those are.
-class crowded_step {
+class conflict_step {
 public:
-    crowded_step(lane_slots& slots, uint32_t steps_left)
+    conflict_step(lane_slots& slots, uint32_t steps_left)
         : d_slots(slots), d_steps_left(steps_left) {
         for (const std::vector<uint32_t>& lane : slots)
             for (const uint32_t slot : lane)
@@ -30,28 +30,30 @@ public:
     /// the step gets `absent`.
     std::array<uint32_t, warp_lanes> take() {
         std::array<uint32_t, num_banks> left = d_loads;
-        for (uint32_t wanted = std::ranges::max(d_loads); wanted >= d_steps_left; --wanted) {
+        for (uint32_t target_load = std::ranges::max(d_loads); target_load >= d_steps_left;
+             --target_load) {
             for (uint32_t bank = 0; bank < num_banks; ++bank) {
                 d_is_tried.reset();
-                if (left[bank] == wanted && d_loads[bank] - left[bank] < 2 && find_lane_for(bank))
+                if (left[bank] == target_load && d_loads[bank] - left[bank] < 2 &&
+                    find_lane_for(bank))
                     --left[bank];
             }
         }
         std::array<uint32_t, warp_lanes> taken{};
         for (uint32_t lane = 0; lane < warp_lanes; ++lane) {
-            std::vector<uint32_t>& own = d_slots[lane];
+            std::vector<uint32_t>& remaining = d_slots[lane];
             const auto urgency = [&](uint32_t slot) {
                 const uint32_t bank = slot % num_banks;
                 return std::tuple(bank == d_bank_of[lane], d_loads[bank] - left[bank] < 2,
                                   left[bank]);
             };
             taken[lane] = absent;
-            if (d_bank_of[lane] == absent && own.size() < d_steps_left)
+            if (d_bank_of[lane] == absent && remaining.size() < d_steps_left)
                 continue;
-            const auto chosen = std::ranges::max_element(own, {}, urgency);
+            const auto chosen = std::ranges::max_element(remaining, {}, urgency);
             left[*chosen % num_banks] -= d_bank_of[lane] == absent ? 1 : 0;
             taken[lane] = *chosen;
-            own.erase(chosen);
+            remaining.erase(chosen);
         }
         return taken;
     }
@@ -119,13 +121,13 @@ lane_slots colour(const lane_slots& slots, uint32_t num_steps) {
 
 } // namespace
 
-void even_out_banks(packed_layout& layout, const util::csr_matrix& checks_of,
+void even_out_banks(half2_layout& layout, const util::csr_matrix& checks_of,
                     const std::vector<uint32_t>& tile_of) {
-    constexpr size_t tries_per_place = 200;
+    constexpr size_t tries_per_position = 200;
     std::vector<std::array<int, num_banks>> loads(layout.check_tiles.size());
     // This adds (+1) or removes (-1) the edges of the column at position `from`, in the bank of
     // position `at`. It returns the change in the sum of the squared loads.
-    const auto shift = [&](size_t from, size_t at, int sign) {
+    const auto add_load = [&](size_t from, size_t at, int sign) {
         int change = 0;
         if (layout.columns[from] != absent) {
             for (const uint32_t check : checks_of[layout.columns[from]]) {
@@ -137,39 +139,39 @@ void even_out_banks(packed_layout& layout, const util::csr_matrix& checks_of,
         return change;
     };
     const auto swap = [&](size_t first, size_t second) {
-        int change = shift(first, first, -1);
-        change += shift(second, second, -1);
-        change += shift(first, second, +1);
-        change += shift(second, first, +1);
+        int change = add_load(first, first, -1);
+        change += add_load(second, second, -1);
+        change += add_load(first, second, +1);
+        change += add_load(second, first, +1);
         std::swap(layout.columns[first], layout.columns[second]);
         return change;
     };
 
-    for (size_t place = 0; place < layout.columns.size(); ++place)
-        shift(place, place, +1);
+    for (size_t position = 0; position < layout.columns.size(); ++position)
+        add_load(position, position, +1);
     std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): the same layout every time
-    for (size_t round = 0; round < tries_per_place; ++round) {
+    for (size_t round = 0; round < tries_per_position; ++round) {
         for (const column_run& run : layout.runs) {
             const size_t first = size_t{run.first_tile} * tile_columns;
             const size_t count = size_t{run.end_tile - run.first_tile} * tile_columns;
-            for (size_t place = first; place < first + count; ++place)
+            for (size_t position = first; position < first + count; ++position)
                 if (const size_t other = first + random() % count;
-                    place % num_banks != other % num_banks && swap(place, other) > 0)
-                    swap(place, other);
+                    position % num_banks != other % num_banks && swap(position, other) > 0)
+                    swap(position, other);
         }
     }
 }
 
 lane_slots order_by_banks(lane_slots slots, uint32_t num_steps) {
-    std::vector<std::array<uint32_t, warp_lanes>> crowded;
+    std::vector<std::array<uint32_t, warp_lanes>> conflict_steps;
     for (; num_steps > 0; --num_steps) {
-        crowded_step next(slots, num_steps);
+        conflict_step next(slots, num_steps);
         if (!next.is_needed())
             break;
-        crowded.push_back(next.take());
+        conflict_steps.push_back(next.take());
     }
     lane_slots ordered = colour(slots, num_steps);
-    for (const auto& step : crowded)
+    for (const auto& step : conflict_steps)
         for (uint32_t lane = 0; lane < warp_lanes; ++lane)
             ordered[lane].push_back(step[lane]);
     return ordered;

@@ -18,7 +18,7 @@ inline constexpr uint32_t num_banks = 32;
 
 /// Swaps columns of one degree until each check tile's edges are spread evenly over the banks.
 /// `checks_of` lists each column's checks, and `tile_of` gives each check's tile.
-void even_out_banks(packed_layout& layout, const util::csr_matrix& checks_of,
+void even_out_banks(half2_layout& layout, const util::csr_matrix& checks_of,
                     const std::vector<uint32_t>& tile_of);
 
 /// A list of slots for each lane of a warp.
@@ -39,18 +39,18 @@ public:
     /// Replaces each `absent` among one step's slots by padding, in a bank that the step does not
     /// use yet.
     void fill(std::span<uint32_t> step) {
-        std::bitset<num_banks> is_met;
+        std::bitset<num_banks> is_bank_used;
         for (const uint32_t slot : step)
             if (slot != absent)
-                is_met.set(slot % num_banks);
+                is_bank_used.set(slot % num_banks);
         for (uint32_t& slot : step) {
             if (slot != absent)
                 continue;
             uint32_t best = absent;
             for (uint32_t bank = 0; bank < num_banks; ++bank)
-                if (!is_met[bank] && (best == absent || d_used[bank] < d_used[best]))
+                if (!is_bank_used[bank] && (best == absent || d_used[bank] < d_used[best]))
                     best = bank;
-            is_met.set(best);
+            is_bank_used.set(best);
             slot = d_first_slot + num_banks * d_used[best]++ + best;
         }
     }

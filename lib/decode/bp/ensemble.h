@@ -10,8 +10,8 @@
 namespace gr::qec::decode::bp {
 
 /// An ensemble's sizes and scratch memory, with the logic that picks the winner on either back end.
-struct race {
-    uint32_t num_chains;
+struct ensemble {
+    uint32_t num_members;
     /// If member 0 ends a shot within this many iterations, all members would give the same result.
     uint32_t common_iterations;
     /// The length of a shot's row of predicted observables.
@@ -23,9 +23,9 @@ struct race {
     batch results;
 
     /// The problem's ensemble, with no scratch memory yet.
-    static race of(const problem& problem);
+    static ensemble of(const problem& problem);
     /// Returns a copy whose `results` has `count` entries, allocated from `memory`.
-    race with_room(size_t count, gpu::arena& memory, bool has_marginals = false) const;
+    ensemble with_capacity(size_t count, gpu::arena& memory, bool has_marginals = false) const;
 
     /// Copies entry `index` of `results` over that shot's outputs in `best`, if it is the first
     /// result or a better one. `best` must have a status and iterations.
@@ -51,18 +51,18 @@ struct race {
     /// Copies a single shot's status to every member, so that it stands for those that never
     /// finish. One thread calls this before the members run.
     QEC_HOST_DEVICE void prepare(const batch& one_shot) const {
-        for (uint32_t chain = 0; num_chains > 1 && chain < num_chains; ++chain)
-            results.status[chain] = *one_shot.status;
+        for (uint32_t member = 0; num_members > 1 && member < num_members; ++member)
+            results.status[member] = *one_shot.status;
     }
 
     /// Writes the best result of the first `num_run` members to the shot's outputs. One thread
     /// calls this after they have run.
-    QEC_HOST_DEVICE void judge(const batch& one_shot, uint32_t num_run) const {
+    QEC_HOST_DEVICE void pick_winner(const batch& one_shot, uint32_t num_run) const {
         uint32_t iterations = 0;
         batch best = one_shot;
         best.iterations = best.iterations != nullptr ? best.iterations : &iterations;
-        for (uint32_t chain = 0; num_chains > 1 && chain < num_run; ++chain)
-            consider(chain, chain == 0, best, 0);
+        for (uint32_t member = 0; num_members > 1 && member < num_run; ++member)
+            consider(member, member == 0, best, 0);
     }
 
     /// Decodes a single shot with one member after another, by calling `decode` with a batch for
@@ -71,24 +71,24 @@ struct race {
     QEC_HOST_DEVICE void run(const batch& one_shot, gpu::team block, Decode decode) const {
         if (block.rank == 0)
             prepare(one_shot);
-        uint32_t chain = 0;
+        uint32_t member = 0;
         do {
-            batch own = one_shot;
-            if (num_chains > 1)
-                own = {1,
-                       one_shot.detectors,
-                       results.observables + size_t{chain} * observable_bytes,
-                       results.status + chain,
-                       results.weight + chain,
-                       results.iterations + chain,
-                       one_shot.stop,
-                       chain};
+            batch member_batch = one_shot;
+            if (num_members > 1)
+                member_batch = {1,
+                                one_shot.detectors,
+                                results.observables + size_t{member} * observable_bytes,
+                                results.status + member,
+                                results.weight + member,
+                                results.iterations + member,
+                                one_shot.stop,
+                                member};
             block.sync();
-            decode(own);
+            decode(member_batch);
             block.sync();
-        } while (++chain < num_chains && results.iterations[0] > common_iterations);
+        } while (++member < num_members && results.iterations[0] > common_iterations);
         if (block.rank == 0)
-            judge(one_shot, chain);
+            pick_winner(one_shot, member);
     }
 };
 
@@ -106,12 +106,12 @@ struct needs_other_members {
 /// A body for gpu::enqueue_each(), which is called for each position of the to-do list of `best`.
 /// It keeps the latest member's result for that shot if it is better.
 struct keep_winners {
-    race chains;
+    ensemble members;
     batch best;
 
     QEC_HOST_DEVICE void operator()(size_t position) const {
         if (const size_t shot = shot_to_do(best, position); shot < best.num_shots)
-            chains.consider(shot, false, best, shot);
+            members.consider(shot, false, best, shot);
     }
 };
 

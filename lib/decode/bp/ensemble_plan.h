@@ -10,7 +10,7 @@ namespace gr::qec::decode::bp {
 
 /// Has `inner` decode each batch as member 0, and the shots that needed a second leg as each other
 /// member. If the problem has only one member, it returns `inner`.
-std::unique_ptr<plan> make_race_plan(std::unique_ptr<plan> inner, const problem& problem,
-                                     gpu::device& device);
+std::unique_ptr<plan> make_ensemble_plan(std::unique_ptr<plan> inner, const problem& problem,
+                                         gpu::device& device);
 
 } // namespace gr::qec::decode::bp

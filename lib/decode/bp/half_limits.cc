@@ -20,11 +20,11 @@ size_t longest_row(const util::csr_matrix& rows) {
 
 } // namespace
 
-float strongest_gamma(const problem& problem) {
+float max_gamma_magnitude(const problem& problem) {
     const schedule& legs = problem.legs;
     float strongest = std::max({std::abs(legs.gamma0), std::abs(legs.gamma_low),
                                 std::abs(legs.gamma_low + legs.gamma_span)});
-    for (const float gamma : problem.given_gammas)
+    for (const float gamma : problem.explicit_gammas)
         strongest = std::max(strongest, std::abs(gamma));
     return strongest;
 }
@@ -37,18 +37,18 @@ std::string why_not_half(const problem& problem) {
     const size_t column_degree = longest_row(problem.checks);
     const size_t check_degree =
         longest_row(util::transposed(problem.checks, problem.frame.sources.size()));
-    if (check_degree > most_check_degree)
+    if (check_degree > max_check_degree)
         return fmt::format("a detector has {} errors, and half precision takes {}", check_degree,
-                           most_check_degree);
-    if (static_cast<float>(column_degree) * std::ranges::max(problem.alphas) > most_scaled_degree)
+                           max_check_degree);
+    if (static_cast<float>(column_degree) * std::ranges::max(problem.alphas) > max_scaled_degree)
         return fmt::format("an error on {} detectors could overflow half precision", column_degree);
-    if (strongest_gamma(problem) > most_half_gamma)
+    if (max_gamma_magnitude(problem) > max_half_gamma)
         return fmt::format("a memory strength beyond {} could overflow half precision",
-                           most_half_gamma);
-    if (problem.limit > most_prior &&
-        std::ranges::any_of(problem.priors, [](double prior) { return prior > most_prior; }))
+                           max_half_gamma);
+    if (problem.limit > max_prior_llr &&
+        std::ranges::any_of(problem.priors, [](double prior) { return prior > max_prior_llr; }))
         return fmt::format("a probability below {:.0e} is beyond half precision",
-                           std::exp(-most_prior));
+                           std::exp(-max_prior_llr));
     return "";
 }
 

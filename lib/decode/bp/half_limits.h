@@ -14,11 +14,11 @@ namespace gr::qec::decode::bp {
 // |messages| <= 2 * 16,384 + 3 * 50 + 150 * 200.
 inline constexpr float message_limit = 200;
 inline constexpr float marginal_limit = 16'384;
-inline constexpr float most_half_gamma = 2;
+inline constexpr float max_half_gamma = 2;
 /// The largest product of a column's degree and the min-sum scaling factor.
-inline constexpr float most_scaled_degree = 150;
+inline constexpr float max_scaled_degree = 150;
 /// The largest prior log-likelihood ratio. Messages must be able to outweigh it several times over.
-inline constexpr double most_prior = message_limit / 4;
+inline constexpr double max_prior_llr = message_limit / 4;
 
 /// The magnitude at which the half-precision kernels clip this problem's messages.
 inline float message_limit_of(const problem& problem) {
@@ -30,7 +30,7 @@ inline float marginal_limit_of(const problem& problem) {
 }
 
 /// The largest magnitude that any of the problem's memory strengths can have.
-float strongest_gamma(const problem& problem);
+float max_gamma_magnitude(const problem& problem);
 
 /// Why half precision cannot decode the problem, as a phrase for the user. It is empty if it can.
 std::string why_not_half(const problem& problem);

@@ -17,13 +17,13 @@ inline constexpr word sign_bits = 0x8000'8000;
 inline constexpr word decision_bits = 0x0001'0001;
 
 /// The mask of the 16 bits of that half2 lane.
-__device__ inline word half_of(int side) { return 0xffffU << (16 * side); }
+__device__ inline word half_of(int half_lane) { return 0xffffU << (16 * half_lane); }
 
 /// These two convert between a word and a __half2 with the same bits.
 __device__ inline __half2 halves(word bits) { return reinterpret_cast<const __half2&>(bits); }
 __device__ inline word bits_of(__half2 pair) { return reinterpret_cast<const word&>(pair); }
 /// A word that has the value, rounded to half precision, in both lanes.
-__device__ inline word twice(float value) { return bits_of(__float2half2_rn(value)); }
+__device__ inline word broadcast(float value) { return bits_of(__float2half2_rn(value)); }
 
 /// Takes each bit from `where_set` if `mask` has it, and otherwise from `elsewhere`.
 __device__ inline word choose(word mask, word where_set, word elsewhere) {

@@ -49,8 +49,8 @@ std::vector<parameter_spec> common_parameters() {
     using enum parameter_type;
     return {
         {"explicit_gammas", reals, std::nullopt,
-         "Rows of memory strengths, one for each error, in place of random ones", -most_gamma,
-         most_gamma},
+         "Rows of memory strengths, one for each error, in place of random ones", -max_gamma,
+         max_gamma},
         {"gamma_ensemble_size", integer, int64_t{1}, "Chains of legs that race for each shot", 1,
          8},
         {"iteration_budget", integer, std::nullopt, "Most iterations in all legs together", 1,
@@ -78,18 +78,18 @@ void set_gamma_range(problem& problem, const parameter_set& parameters, const st
     problem.legs.gamma_span = static_cast<float>(range[1] - range[0]);
 }
 
-void set_given_gammas(problem& problem, const parameter_set& parameters) {
-    const auto given = parameters.find<std::vector<double>>("explicit_gammas");
-    if (!given)
+void set_explicit_gammas(problem& problem, const parameter_set& parameters) {
+    const auto values = parameters.find<std::vector<double>>("explicit_gammas");
+    if (!values)
         return;
     const size_t num_errors = problem.legs.gamma_row_length;
-    if (given->empty() || num_errors == 0 || given->size() % num_errors != 0)
+    if (values->empty() || num_errors == 0 || values->size() % num_errors != 0)
         parameters.refuse("explicit_gammas",
                           fmt::format("has {} numbers, which is not whole rows of the model's {} "
                                       "errors",
-                                      given->size(), num_errors));
-    problem.legs.num_gamma_rows = given->size() / num_errors;
-    problem.given_gammas.assign(given->begin(), given->end());
+                                      values->size(), num_errors));
+    problem.legs.num_gamma_rows = values->size() / num_errors;
+    problem.explicit_gammas.assign(values->begin(), values->end());
 }
 
 std::vector<float> alphas_of(double alpha, double halving_iterations) {
@@ -104,7 +104,7 @@ std::vector<float> alphas_of(double alpha, double halving_iterations) {
 
 void finish_schedule(problem& problem, const parameter_set& parameters) {
     cut_to_budget(problem.legs, parameters);
-    problem.num_chains = parameters.get<int64_t>("gamma_ensemble_size");
+    problem.num_members = parameters.get<int64_t>("gamma_ensemble_size");
 }
 
 void check_implementation(const problem& problem, const std::string& precision,
@@ -125,12 +125,12 @@ std::unique_ptr<plan> make_member_plan(const problem& problem, const std::string
         if (uses_half(problem, precision, device.is_cuda()))
             return make_half_plan(problem, parameters, device);
     std::unique_ptr<plan> reference =
-        make_plain_plan(problem, precision == "double", parameters, device);
+        make_reference_plan(problem, precision == "double", parameters, device);
     if (precision == "auto" && device.is_cuda())
         reference->method += ", because " + why_not_half(problem);
     if (parameters.get<std::string>("kernel") == "auto" && !device.is_cuda() &&
         precision != "double" && !problem.is_sum_product)
-        return make_lanes_plan(std::move(reference), problem, parameters);
+        return make_simd_plan(std::move(reference), problem, parameters);
     return reference;
 }
 

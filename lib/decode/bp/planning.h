@@ -13,7 +13,7 @@ namespace gr::qec::decode::bp {
 /// precision.
 inline constexpr double widest_limit = 1e28;
 /// The largest magnitude that a memory strength may have.
-inline constexpr double most_gamma = 10;
+inline constexpr double max_gamma = 10;
 /// The most iterations that a shot may take, which keeps their count within 32 bits.
 inline constexpr double most_iterations = 1e9;
 
@@ -24,7 +24,7 @@ std::vector<parameter_spec> common_parameters();
 /// a high number.
 void set_gamma_range(problem& problem, const parameter_set& parameters, const std::string& name);
 /// Copies `explicit_gammas` into the problem, if they are given. They must be whole rows.
-void set_given_gammas(problem& problem, const parameter_set& parameters);
+void set_explicit_gammas(problem& problem, const parameter_set& parameters);
 /// The min-sum scaling factors of a leg's iterations. They are the constant `alpha`, unless that is
 /// 0. Then they rise towards 1, and the gap halves every `halving_iterations`.
 std::vector<float> alphas_of(double alpha, double halving_iterations);

@@ -8,14 +8,14 @@ namespace gr::qec::decode::bp {
 problem_view problem::upload(gpu::arena& into) const {
     constexpr size_t edge_updates_per_stop_check = 1 << 25;
     // An iteration has a fixed cost, however small the graph is.
-    constexpr size_t least_cost_in_edges = 1 << 12;
-    return {tanner_graph::upload(into),
-            legs,
-            into.upload(given_gammas),
-            into.upload(alphas),
-            static_cast<uint32_t>(alphas.size()),
-            static_cast<uint32_t>(1 + edge_updates_per_stop_check /
-                                          (num_edges() + least_cost_in_edges))};
+    constexpr size_t min_cost_in_edges = 1 << 12;
+    return {
+        tanner_graph::upload(into),
+        legs,
+        into.upload(explicit_gammas),
+        into.upload(alphas),
+        static_cast<uint32_t>(alphas.size()),
+        static_cast<uint32_t>(1 + edge_updates_per_stop_check / (num_edges() + min_cost_in_edges))};
 }
 
 } // namespace gr::qec::decode::bp

@@ -18,7 +18,7 @@ namespace gr::qec::decode::bp {
 struct problem_view : tanner_view {
     schedule legs;
     /// The memory strengths that the user gave, in `legs.num_gamma_rows` rows.
-    const float* given_gammas;
+    const float* explicit_gammas;
     /// The min-sum scaling factor for each iteration of a leg. The last one holds from then on.
     const float* alphas;
     uint32_t num_alphas;
@@ -27,15 +27,15 @@ struct problem_view : tanner_view {
 
     /// The memory strength of a column in that leg of that ensemble member. It is the same for
     /// every shot, so that a result does not depend on the shots before it.
-    QEC_HOST_DEVICE float gamma(uint32_t chain, uint32_t leg, uint32_t column) const {
+    QEC_HOST_DEVICE float gamma(uint32_t member, uint32_t leg, uint32_t column) const {
         if (leg == 0 && legs.starts_with_gamma0)
             return legs.gamma0;
         if (legs.num_gamma_rows > 0)
-            return given_gammas[(size_t{chain} * legs.last_leg + leg) % legs.num_gamma_rows *
-                                    legs.gamma_row_length +
-                                errors[column]];
+            return explicit_gammas[(size_t{member} * legs.last_leg + leg) % legs.num_gamma_rows *
+                                       legs.gamma_row_length +
+                                   errors[column]];
         const float draw =
-            util::unit_float(util::random_bits(legs.seed, errors[column], leg, chain).first);
+            util::unit_float(util::random_bits(legs.seed, errors[column], leg, member).first);
         return fmaf(draw, legs.gamma_span, legs.gamma_low);
     }
 
@@ -53,7 +53,7 @@ struct problem : tanner_graph {
 
     schedule legs{};
     /// The rows of `explicit_gammas`. If it is empty, the memory strengths are random.
-    std::vector<float> given_gammas;
+    std::vector<float> explicit_gammas;
     /// The min-sum scaling factor for each iteration of a leg. The last one holds from then on.
     std::vector<float> alphas;
     /// The magnitude at which prior log-likelihood ratios, messages and marginals are clipped.
@@ -63,7 +63,7 @@ struct problem : tanner_graph {
     /// Convergence is tested once in this many iterations, and at the end of a leg.
     uint32_t iterations_per_test = 1;
     /// The size of the ensemble, whose members differ in their memory strengths.
-    uint32_t num_chains = 1;
+    uint32_t num_members = 1;
     /// Whether a batch may ask for marginals.
     bool writes_marginals = false;
 

@@ -13,9 +13,9 @@ namespace {
 std::vector<parameter_spec> relay_parameters() {
     using enum parameter_type;
     std::vector<parameter_spec> specs{
-        {"gamma0", real, 0.1, "Memory strength in the first leg", -most_gamma, most_gamma},
+        {"gamma0", real, 0.1, "Memory strength in the first leg", -max_gamma, max_gamma},
         {"gamma_dist_interval", reals, std::vector{-0.24, 0.66},
-         "Range of the random memory strengths in later legs", -most_gamma, most_gamma},
+         "Range of the random memory strengths in later legs", -max_gamma, max_gamma},
         {"pre_iter", integer, int64_t{80}, "Most iterations in the first leg", 1, most_iterations},
         {"num_sets", integer, int64_t{300}, "Most legs after the first", 0, most_iterations},
         {"set_max_iter", integer, int64_t{60}, "Most iterations in each of those", 1,
@@ -45,35 +45,35 @@ problem relay_problem(tanner_graph graph, const parameter_set& parameters) {
         return static_cast<uint32_t>(parameters.get<int64_t>(name));
     };
     const auto& criterion = parameters.get<std::string>("stopping_criterion");
-    problem made(std::move(graph));
-    schedule& legs = made.legs;
+    problem result(std::move(graph));
+    schedule& legs = result.legs;
     legs.first_leg_iterations = count("pre_iter");
     legs.leg_iterations = count("set_max_iter");
     legs.last_leg = count("num_sets");
-    legs.enough = criterion == "nconv" ? count("stop_nconv") : UINT32_MAX;
-    legs.enough_after_first_leg = criterion == "pre_iter" ? 1 : legs.enough;
+    legs.solutions_needed = criterion == "nconv" ? count("stop_nconv") : UINT32_MAX;
+    legs.solutions_needed_after_first_leg = criterion == "pre_iter" ? 1 : legs.solutions_needed;
     legs.starts_with_gamma0 = true;
     legs.gamma0 = static_cast<float>(parameters.get<double>("gamma0"));
     legs.seed = parameters.get<int64_t>("seed");
-    set_gamma_range(made, parameters, "gamma_dist_interval");
-    set_given_gammas(made, parameters);
+    set_gamma_range(result, parameters, "gamma_dist_interval");
+    set_explicit_gammas(result, parameters);
     const double alpha = parameters.find<double>("alpha").value_or(1);
-    made.alphas =
+    result.alphas =
         alphas_of(alpha < 0 ? 1 : alpha, parameters.get<double>("alpha_iteration_scaling_factor"));
-    made.limit =
+    result.limit =
         static_cast<float>(parameters.find<double>("max_data_value").value_or(widest_limit));
-    finish_schedule(made, parameters);
-    return made;
+    finish_schedule(result, parameters);
+    return result;
 }
 
 /// Plans the decoder, as an ensemble if `gamma_ensemble_size` is more than 1.
 std::unique_ptr<plan> make_relay_plan(const model& model, const parameter_set& parameters,
-                                      const field_set& wanted, gpu::device& device) {
-    problem relay = relay_problem(tanner_graph_of(model, parameters), parameters);
-    relay.writes_marginals = wanted.has("marginals");
-    return make_race_plan(
-        make_member_plan(relay, parameters.get<std::string>("precision"), parameters, device),
-        relay, device);
+                                      const field_set& fields, gpu::device& device) {
+    problem configured = relay_problem(tanner_graph_of(model, parameters), parameters);
+    configured.writes_marginals = fields.has("marginals");
+    return make_ensemble_plan(
+        make_member_plan(configured, parameters.get<std::string>("precision"), parameters, device),
+        configured, device);
 }
 
 /// Throws what planning would throw for these parameters, by trying them on the smallest graph.
@@ -86,19 +86,19 @@ void check_relay_parameters(const parameter_set& parameters, bool is_on_gpu) {
 } // namespace bp
 
 decoder_type relay_bp_type() {
-    decoder_type kind{{.name = "relay_bp",
+    decoder_type type{{.name = "relay_bp",
                        .summary = "Relay-BP, for any model, on the GPU or the host",
                        .parameters = bp::relay_parameters(),
                        .runs_on_cuda = true,
                        .extra_outputs = {"iterations", "marginals"},
                        .has_slow_shots = true,
                        .tolerates_unexplained = true}};
-    kind.make_plan_for_fields = bp::make_relay_plan;
-    kind.check_parameters = bp::check_relay_parameters;
-    kind.agree_across_back_ends = bp::agree_on_precision;
-    kind.per_error_rows = {"explicit_gammas"};
-    kind.cudaq.why_not_exported = "CUDA-Q knows Relay-BP as nv-qldpc-decoder";
-    return kind;
+    type.make_plan_for_fields = bp::make_relay_plan;
+    type.check_parameters = bp::check_relay_parameters;
+    type.agree_across_back_ends = bp::agree_on_precision;
+    type.per_error_rows = {"explicit_gammas"};
+    type.cudaq.why_not_exported = "CUDA-Q knows Relay-BP as nv-qldpc-decoder";
+    return type;
 }
 
 } // namespace gr::qec::decode

@@ -28,9 +28,9 @@ struct schedule {
     /// The last leg's limit. It is lower than the others if the iteration budget ends within it.
     uint32_t last_leg_iterations;
     /// Decoding stops after leg 0 if this many legs have converged.
-    uint32_t enough_after_first_leg;
+    uint32_t solutions_needed_after_first_leg;
     /// Decoding stops after a later leg if this many legs have converged.
-    uint32_t enough;
+    uint32_t solutions_needed;
 
     /// Whether all columns have the strength `gamma0` in leg 0. Otherwise each has its own, as in
     /// the later legs.
@@ -53,8 +53,8 @@ struct schedule {
     }
 
     /// Decoding ends after that leg if this many legs have converged.
-    QEC_HOST_DEVICE uint32_t enough_after(uint32_t leg) const {
-        return leg == last_leg ? 0 : leg == 0 ? enough_after_first_leg : enough;
+    QEC_HOST_DEVICE uint32_t solutions_needed_after(uint32_t leg) const {
+        return leg == last_leg ? 0 : leg == 0 ? solutions_needed_after_first_leg : solutions_needed;
     }
 };
 

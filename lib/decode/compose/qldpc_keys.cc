@@ -41,9 +41,8 @@ std::vector<parameter_spec> qldpc_parameters() {
         {"clip_value", real, 0.0, "Clips priors, messages and marginals; 0 does not", 0,
          widest_limit},
         {"gamma0", real, none, "The one memory strength, or that of a relay's first leg",
-         -most_gamma, most_gamma},
-        {"gamma_dist", reals, none, "Range of the random memory strengths", -most_gamma,
-         most_gamma},
+         -max_gamma, max_gamma},
+        {"gamma_dist", reals, none, "Range of the random memory strengths", -max_gamma, max_gamma},
         {"bp_seed", integer, int64_t{42}, "Seed of the random memory strengths", -0x1p63, 0x1p63},
         {"composition", integer, int64_t{0}, "1 is Relay-BP", 0, 1},
         {relay_keys[0], integer, int64_t{80}, "Most iterations in the first leg", 0,
@@ -81,28 +80,28 @@ float required_gamma0(const parameter_set& parameters) {
 }
 
 /// Gives each error a memory strength of its own, for bp_method 3 and 5.
-void set_own_gammas(problem& made, const parameter_set& parameters) {
+void set_column_gammas(problem& result, const parameter_set& parameters) {
     if (!parameters.has("gamma_dist") && !parameters.has("explicit_gammas"))
         parameters.refuse("bp_method", "3 and 5 need gamma_dist or explicit_gammas");
     if (parameters.has("gamma_dist"))
-        set_gamma_range(made, parameters, "gamma_dist");
-    set_given_gammas(made, parameters);
-    made.legs.starts_with_gamma0 = false;
+        set_gamma_range(result, parameters, "gamma_dist");
+    set_explicit_gammas(result, parameters);
+    result.legs.starts_with_gamma0 = false;
 }
 
 /// Sets the schedule of Relay-BP's legs, for composition 1. If pre_iter is 0, there is no opening
 /// leg with the strength gamma0.
-void set_relay(problem& made, const parameter_set& parameters) {
-    schedule& legs = made.legs;
+void set_relay(problem& result, const parameter_set& parameters) {
+    schedule& legs = result.legs;
     const auto opening = parameters.get<int64_t>(relay_keys[0]);
     const auto num_sets = parameters.get<int64_t>(relay_keys[1]);
     const auto& criterion = parameters.get<std::string>(relay_keys[2]);
     if (opening == 0 && num_sets == 0)
         parameters.refuse(relay_keys[1], "and pre_iter cannot both be 0");
-    legs.enough = criterion == "All"     ? UINT32_MAX
-                  : criterion == "NConv" ? parameters.get<int64_t>(relay_keys[3])
-                                         : 1;
-    legs.enough_after_first_leg = legs.enough;
+    legs.solutions_needed = criterion == "All"     ? UINT32_MAX
+                            : criterion == "NConv" ? parameters.get<int64_t>(relay_keys[3])
+                                                   : 1;
+    legs.solutions_needed_after_first_leg = legs.solutions_needed;
     legs.last_leg = opening == 0 ? num_sets - 1 : num_sets;
     if (opening == 0)
         return;
@@ -110,7 +109,7 @@ void set_relay(problem& made, const parameter_set& parameters) {
     legs.gamma0 = required_gamma0(parameters);
     legs.first_leg_iterations = opening;
     // CUDA-Q's first row is for leg 1, while our row 0 is for leg 0.
-    std::vector<float>& rows = made.given_gammas;
+    std::vector<float>& rows = result.explicit_gammas;
     if (!rows.empty())
         std::rotate(rows.begin(), rows.end() - legs.gamma_row_length, rows.end());
 }
@@ -127,29 +126,30 @@ std::string precision_of(const parameter_set& parameters) {
 /// Translates the keys into a problem on that graph. It throws bad_parameter if they conflict.
 problem qldpc_problem(tanner_graph graph, const parameter_set& parameters) {
     const int64_t method = parameters.get<int64_t>("bp_method");
-    const bool has_own_gammas = method == 3 || method == 5;
+    const bool has_column_gammas = method == 3 || method == 5;
     const bool is_relay = parameters.get<int64_t>("composition") == 1;
-    if (is_relay && !has_own_gammas)
+    if (is_relay && !has_column_gammas)
         parameters.refuse("composition", "1 needs bp_method 3 or 5");
 
-    problem made(std::move(graph));
-    schedule& legs = made.legs;
+    problem result(std::move(graph));
+    schedule& legs = result.legs;
     legs.first_leg_iterations = legs.leg_iterations = parameters.get<int64_t>("max_iterations");
-    legs.enough = legs.enough_after_first_leg = 1;
+    legs.solutions_needed = legs.solutions_needed_after_first_leg = 1;
     legs.starts_with_gamma0 = true;
     legs.gamma0 = method == 2 || method == 4 ? required_gamma0(parameters) : 0;
     legs.seed = parameters.get<int64_t>("bp_seed");
-    if (has_own_gammas)
-        set_own_gammas(made, parameters);
+    if (has_column_gammas)
+        set_column_gammas(result, parameters);
     if (is_relay)
-        set_relay(made, parameters);
-    made.is_sum_product = method == 0 || method >= 4;
-    made.iterations_per_test = parameters.get<int64_t>("iter_per_check");
-    made.alphas = alphas_of(made.is_sum_product ? 1 : parameters.get<double>("scale_factor"), 1);
+        set_relay(result, parameters);
+    result.is_sum_product = method == 0 || method >= 4;
+    result.iterations_per_test = parameters.get<int64_t>("iter_per_check");
+    result.alphas =
+        alphas_of(result.is_sum_product ? 1 : parameters.get<double>("scale_factor"), 1);
     const double clip = parameters.get<double>("clip_value");
-    made.limit = static_cast<float>(clip == 0 ? widest_limit : clip);
-    finish_schedule(made, parameters);
-    return made;
+    result.limit = static_cast<float>(clip == 0 ? widest_limit : clip);
+    finish_schedule(result, parameters);
+    return result;
 }
 
 /// The search of the OSD stage, or nothing if the parameters ask for no such stage.
@@ -162,12 +162,12 @@ std::optional<osd::search> osd_search_of(const parameter_set& parameters) {
 
 /// Plans BP, with OSD after it and as an ensemble if the keys ask for those.
 std::unique_ptr<plan> make_qldpc_plan(const model& model, const parameter_set& parameters,
-                                      const field_set& wanted, gpu::device& device) {
+                                      const field_set& fields, gpu::device& device) {
     problem configured = qldpc_problem(tanner_graph_of(model, parameters), parameters);
-    configured.writes_marginals = wanted.has("marginals");
+    configured.writes_marginals = fields.has("marginals");
     const std::string precision = precision_of(parameters);
     const std::optional<osd::search> search = osd_search_of(parameters);
-    return make_race_plan(
+    return make_ensemble_plan(
         search ? make_bp_osd_plan(configured, precision, *search, model, parameters, device)
                : make_member_plan(configured, precision, parameters, device),
         configured, device);
@@ -182,41 +182,41 @@ void check_qldpc_parameters(const parameter_set& parameters, bool is_on_gpu) {
 
 /// CUDA-Q accepts keys that its other keys leave without an effect, so we do too, with a warning.
 parameter_warnings unused_qldpc_keys(const parameter_set& parameters, const parameter_map& given) {
-    parameter_warnings found;
-    const auto note = [&](std::initializer_list<const char*> names, const std::string& cause) {
+    parameter_warnings warnings;
+    const auto warn = [&](std::initializer_list<const char*> names, const std::string& cause) {
         for (const char* name : names)
             if (given.contains(name))
-                found.push_back({name, "is not used " + cause});
+                warnings.push_back({name, "is not used " + cause});
     };
     const int64_t method = parameters.get<int64_t>("bp_method");
     const std::string by_method = fmt::format("by bp_method {}", method);
-    const bool has_own_gammas = method == 3 || method == 5;
+    const bool has_column_gammas = method == 3 || method == 5;
     const auto& [pre_iter, num_sets, criterion, stop_nconv] = relay_keys;
 
     if (parameters.has("error_rate_vec"))
-        note({"error_rate"}, "where each error has a rate of its own");
+        warn({"error_rate"}, "where each error has a rate of its own");
     if ((method == 0 || method >= 4) && parameters.get<double>("scale_factor") != 1)
-        note({"scale_factor"}, by_method + ", which is sum-product");
+        warn({"scale_factor"}, by_method + ", which is sum-product");
     if (method <= 1)
-        note({"gamma0"}, by_method);
-    if (!has_own_gammas)
-        note({"gamma_dist", "explicit_gammas", "bp_seed"}, by_method);
+        warn({"gamma0"}, by_method);
+    if (!has_column_gammas)
+        warn({"gamma_dist", "explicit_gammas", "bp_seed"}, by_method);
     else if (parameters.has("explicit_gammas"))
-        note({"gamma_dist", "bp_seed"}, "beside explicit_gammas");
-    if (!has_own_gammas && parameters.get<int64_t>("gamma_ensemble_size") > 1)
-        note({"gamma_ensemble_size"}, by_method + ", whose chains are all alike");
+        warn({"gamma_dist", "bp_seed"}, "beside explicit_gammas");
+    if (!has_column_gammas && parameters.get<int64_t>("gamma_ensemble_size") > 1)
+        warn({"gamma_ensemble_size"}, by_method + ", whose chains are all alike");
     if (parameters.get<int64_t>("composition") == 0) {
-        if (has_own_gammas)
-            note({"gamma0"}, by_method + " without composition 1");
-        note({pre_iter, num_sets, criterion, stop_nconv}, "without composition 1");
+        if (has_column_gammas)
+            warn({"gamma0"}, by_method + " without composition 1");
+        warn({pre_iter, num_sets, criterion, stop_nconv}, "without composition 1");
     } else if (parameters.get<std::string>(criterion) != "NConv") {
-        note({stop_nconv}, "unless stopping_criterion is NConv");
+        warn({stop_nconv}, "unless stopping_criterion is NConv");
     }
     if (!parameters.get<bool>("use_osd"))
-        note({"osd_method", "osd_order", "osd_batch_size"}, "without use_osd");
+        warn({"osd_method", "osd_order", "osd_batch_size"}, "without use_osd");
     else if (parameters.get<int64_t>("osd_method") < 2 && parameters.get<int64_t>("osd_order") > 0)
-        note({"osd_order"}, "unless osd_method is 2 or 3");
-    return found;
+        warn({"osd_order"}, "unless osd_method is 2 or 3");
+    return warnings;
 }
 
 /// Adds the keys that CUDA-Q's decoder requires, and for which ours has defaults.
@@ -252,26 +252,26 @@ parameter_warnings complete_for_cudaq(const parameter_set& parameters, parameter
 } // namespace bp
 
 decoder_type qldpc_type() {
-    decoder_type kind{{.name = "nv-qldpc-decoder",
+    decoder_type type{{.name = "nv-qldpc-decoder",
                        .summary = "Our own belief propagation, by the name and keys of CUDA-Q's",
                        .parameters = bp::qldpc_parameters(),
                        .runs_on_cuda = true,
                        .extra_outputs = {"iterations", "marginals"},
                        .has_slow_shots = true,
                        .tolerates_unexplained = true}};
-    kind.make_plan_for_fields = bp::make_qldpc_plan;
-    kind.check_parameters = bp::check_qldpc_parameters;
-    kind.unused_parameters = bp::unused_qldpc_keys;
-    kind.agree_across_back_ends = [](parameter_map& parameters) {
+    type.make_plan_for_fields = bp::make_qldpc_plan;
+    type.check_parameters = bp::check_qldpc_parameters;
+    type.unused_parameters = bp::unused_qldpc_keys;
+    type.agree_across_back_ends = [](parameter_map& parameters) {
         if (!parameters.contains("proc_float"))
             bp::agree_on_precision(parameters);
     };
-    kind.per_error_rows = {"explicit_gammas"};
-    kind.cudaq = {.has_same_name = true,
+    type.per_error_rows = {"explicit_gammas"};
+    type.cudaq = {.has_same_name = true,
                   .unexportable = {"iteration_budget", "precision"},
                   .tuning = {"threads", "kernel"},
                   .complete_arguments = bp::complete_for_cudaq};
-    return kind;
+    return type;
 }
 
 } // namespace gr::qec::decode

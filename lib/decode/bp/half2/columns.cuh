@@ -17,7 +17,7 @@ struct pass_controls {
     /// Each shot's memory strength, where all its columns have the same.
     word gamma = 0;
     /// A mask of the shots that take each column's own memory strength instead.
-    word own_gamma = 0;
+    word column_gamma = 0;
     /// A mask of the shots whose marginals are carried unchanged into a new leg.
     word carried = 0;
     /// The decision bits of the shots that iterate. The others choose no column.
@@ -29,7 +29,7 @@ struct column_state {
     uint2* messages;
     uint2* marginals;
     const uint2* gammas;
-    const float2* priors;
+    const float2* prior_llrs;
     word marginal_limit;
 };
 
@@ -37,24 +37,24 @@ struct column_state {
 class column_sum {
 public:
     /// Starts with the memory term, which is prior + gamma (marginal - prior).
-    __device__ column_sum(const pass_controls& pass, float prior, word marginal, word own_gamma)
+    __device__ column_sum(const pass_controls& pass, float prior, word marginal, word column_gamma)
         : d_scale(halves(pass.scale)) {
-        const __half2 priors = __float2half2_rn(prior);
-        const __half2 gamma = halves(choose(pass.own_gamma, own_gamma, pass.gamma));
-        d_sum = __hfma2(gamma, __hsub2(halves(marginal), priors), priors);
+        const __half2 prior_llrs = __float2half2_rn(prior);
+        const __half2 gamma = halves(choose(pass.column_gamma, column_gamma, pass.gamma));
+        d_sum = __hfma2(gamma, __hsub2(halves(marginal), prior_llrs), prior_llrs);
     }
 
     /// Scales a message from a check, and adds it.
     __device__ void add(word message) { d_sum = __hfma2(halves(message), d_scale, d_sum); }
 
     /// Takes the hard decisions, once all messages are added, and returns the new marginal.
-    __device__ word close(const pass_controls& pass, word marginal, word limit) {
+    __device__ word finish(const pass_controls& pass, word marginal, word limit) {
         d_decisions = __hle2_mask(d_sum, halves(0)) & pass.decisions;
         return choose(pass.carried, marginal, clip(bits_of(d_sum), limit));
     }
 
     /// The reply to the check that sent `message`, with the decision in its lowest bit.
-    __device__ word without(word message) const {
+    __device__ word reply_to(word message) const {
         return (bits_of(__hfma2(halves(message), __hneg2(d_scale), d_sum)) & ~decision_bits) |
                d_decisions;
     }
@@ -73,12 +73,12 @@ __device__ __forceinline__ uint32_t update_run(const column_state& state, const 
     const uint32_t degree = Degree > 0 ? Degree : run.degree;
     const uint32_t lane = threadIdx.x % warp_lanes;
     for (; tile < run.end_tile; tile += blockDim.x / warp_lanes) {
-        const uint32_t place = tile * warp_lanes + lane;
+        const uint32_t position = tile * warp_lanes + lane;
         uint2* slots = state.messages + run.first_slot / 2 +
                        (tile - run.first_tile) * degree * warp_lanes + lane;
-        const float2 prior = __ldg(state.priors + place);
-        const uint2 gamma = pass.own_gamma != 0 ? state.gammas[place] : uint2{};
-        const uint2 marginal = state.marginals[place];
+        const float2 prior = __ldg(state.prior_llrs + position);
+        const uint2 gamma = pass.column_gamma != 0 ? state.gammas[position] : uint2{};
+        const uint2 marginal = state.marginals[position];
         column_sum first(pass, prior.x, marginal.x, gamma.x);
         column_sum second(pass, prior.y, marginal.y, gamma.y);
 
@@ -89,12 +89,12 @@ __device__ __forceinline__ uint32_t update_run(const column_state& state, const 
             first.add(incoming.x);
             second.add(incoming.y);
         }
-        state.marginals[place] = {first.close(pass, marginal.x, state.marginal_limit),
-                                  second.close(pass, marginal.y, state.marginal_limit)};
+        state.marginals[position] = {first.finish(pass, marginal.x, state.marginal_limit),
+                                     second.finish(pass, marginal.y, state.marginal_limit)};
 #pragma unroll
         for (uint32_t k = 0; k < degree; ++k) {
             const uint2 incoming = Degree > 0 ? held[k] : slots[k * warp_lanes];
-            slots[k * warp_lanes] = {first.without(incoming.x), second.without(incoming.y)};
+            slots[k * warp_lanes] = {first.reply_to(incoming.x), second.reply_to(incoming.y)};
         }
     }
     return tile;

@@ -7,37 +7,39 @@
 namespace gr::qec::decode::bp {
 namespace {
 
-template <bool OnChip>
-__global__ __launch_bounds__(most_packed_warps* warp_lanes,
-                             1) void packed_kernel(const __grid_constant__ packed_view graph,
-                                                   const __grid_constant__ grid shape,
-                                                   const __grid_constant__ batch shots) {
-    extern __shared__ __align__(16) word on_chip[];
+template <bool InSharedMemory>
+__global__ __launch_bounds__(max_half2_warps* warp_lanes,
+                             1) void half2_kernel(const __grid_constant__ half2_view graph,
+                                                  const __grid_constant__ grid shape,
+                                                  const __grid_constant__ batch shots) {
+    extern __shared__ __align__(16) word shared_memory[];
     __shared__ block_variables shared;
-    __shared__ uint64_t began;
+    __shared__ uint64_t start_time;
     if (threadIdx.x == 0)
-        began = gpu::detail::nanoseconds();
+        start_time = gpu::detail::nanoseconds();
     word* scratch = shape.scratch + blockIdx.x * shape.scratch_words;
-    packed_decoder<OnChip>(graph, shots, shape.tickets->next_shot, scratch, on_chip, shared).run();
+    half2_decoder<InSharedMemory>(graph, shots, shape.tickets->next_shot, scratch, shared_memory,
+                                  shared)
+        .run();
     if (threadIdx.x == 0)
-        leave(shape, shots, began);
+        leave(shape, shots, start_time);
 }
 
 /// The version of the kernel for state in shared memory or in global memory.
-auto* kernel_for(const packed_view& graph) {
-    return graph.is_on_chip ? packed_kernel<true> : packed_kernel<false>;
+auto* kernel_for(const half2_view& graph) {
+    return graph.is_in_shared_memory ? half2_kernel<true> : half2_kernel<false>;
 }
 
 } // namespace
 
-void launch_packed(gpu::queue& queue, const packed_view& graph, const grid& shape,
-                   const batch& shots) {
+void launch_half2(gpu::queue& queue, const half2_view& graph, const grid& shape,
+                  const batch& shots) {
     kernel_for(graph)<<<shape.num_blocks, shape.num_threads, shape.shared_bytes, queue.stream()>>>(
         graph, shape, shots);
     gpu::check(cudaGetLastError(), "launching Relay-BP");
 }
 
-size_t load_packed(gpu::device& device, const packed_view& graph, const grid& shape) {
+size_t load_half2(gpu::device& device, const half2_view& graph, const grid& shape) {
     return gpu::load_kernel(device, kernel_for(graph), shape.num_threads, shape.shared_bytes);
 }
 

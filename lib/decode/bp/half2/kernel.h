@@ -12,12 +12,12 @@
 namespace gr::qec::decode::bp {
 
 /// A block of 512 threads can have 128 registers for each thread.
-inline constexpr uint32_t most_packed_warps = 16;
+inline constexpr uint32_t max_half2_warps = 16;
 /// Those registers hold the slot numbers of this many check tiles.
-inline constexpr uint32_t resident_tiles = 2;
+inline constexpr uint32_t register_tiles = 2;
 
 /// A problem and its half2_layout, in the GPU's memory.
-struct packed_view {
+struct half2_view {
     problem_view problem;
 
     /// The runs of column tiles that have one degree.
@@ -26,21 +26,22 @@ struct packed_view {
     /// The column at each position, or `absent`.
     const uint32_t* columns;
     /// The prior log-likelihood ratio at each position.
-    const float* priors;
-    uint32_t num_places;
+    const float* prior_llrs;
+    uint32_t num_positions;
 
     const check_tile* check_tiles;
     uint32_t num_check_tiles;
     /// For each lane of each check tile, its detector as in syndrome_map::sources, or `absent`.
     const uint32_t* sources;
-    /// The slot of each lane in each step. If `is_on_chip`, a word holds those of two steps.
-    const uint32_t* visits;
+    /// The slot of each lane in each step. If `is_in_shared_memory`, a word holds those of two
+    /// steps.
+    const uint32_t* check_slots;
 
     /// The slots from this one on belong to no edge, and fill the lanes' spare steps.
     uint32_t first_padding_slot;
     uint32_t num_slots;
     /// Whether a block's state is in shared memory, or in its scratch after the memory strengths.
-    bool is_on_chip;
+    bool is_in_shared_memory;
 
     /// The magnitudes at which messages and marginals are clipped.
     float message_limit;
@@ -48,7 +49,7 @@ struct packed_view {
 
     /// The size of a block's state: its messages, marginals and syndrome.
     QEC_HOST_DEVICE size_t state_words() const {
-        return size_t{num_slots} + num_places + size_t{num_check_tiles} * warp_lanes;
+        return size_t{num_slots} + num_positions + size_t{num_check_tiles} * warp_lanes;
     }
 
     /// The size of one shot's observables. A block gathers two predictions in shared memory, after
@@ -61,21 +62,21 @@ struct packed_view {
 struct packed_core;
 #ifdef __CUDACC__
 /// These two are defined in half2/decoder.cuh, which a kernel that calls them must include.
-__device__ inline void decode_packed(const packed_core& core, const batch& one_shot);
-__device__ inline const uint32_t* hand_over_packed(const packed_core& core);
+__device__ inline void decode_half2(const packed_core& decoder, const batch& one_shot);
+__device__ inline const uint32_t* hand_over_half2(const packed_core& decoder);
 #endif
 
 /// The half2 implementation as a device decoder, which is a function that a whole thread block
 /// calls for one shot. It throws std::logic_error on the host.
 struct packed_core {
-    static constexpr unsigned num_threads = most_packed_warps * warp_lanes;
-    packed_view graph;
+    static constexpr unsigned num_threads = max_half2_warps * warp_lanes;
+    half2_view graph;
     /// Gives the block's scratch memory and the size of its shared memory.
     grid shape;
-    race chains;
+    ensemble members;
     /// The mailboxes of a persistent JIT kernel, which gives the same answers sooner. It may be
     /// null.
-    jit::doorway* entrance;
+    jit::cluster_mailboxes* mailboxes;
 
     size_t shared_bytes() const { return shape.shared_bytes; }
 
@@ -83,7 +84,7 @@ struct packed_core {
     /// the outputs are there, or null if the caller's block must decode the shot.
     QEC_HOST_DEVICE const uint32_t* hand_over() const {
 #ifdef __CUDA_ARCH__
-        return hand_over_packed(*this);
+        return hand_over_half2(*this);
 #else
         return nullptr;
 #endif
@@ -92,7 +93,7 @@ struct packed_core {
     QEC_HOST_DEVICE void operator()([[maybe_unused]] const batch& one_shot,
                                     gpu::team /*block*/) const {
 #ifdef __CUDA_ARCH__
-        decode_packed(*this, one_shot);
+        decode_half2(*this, one_shot);
 #else
         throw std::logic_error("half precision needs a GPU");
 #endif
@@ -100,10 +101,10 @@ struct packed_core {
 };
 
 /// Enqueues the batch kernel, whose blocks decode two shots at a time until none is left.
-void launch_packed(gpu::queue& queue, const packed_view& graph, const grid& shape,
-                   const batch& shots);
+void launch_half2(gpu::queue& queue, const half2_view& graph, const grid& shape,
+                  const batch& shots);
 
 /// Loads the kernel, and returns how many of these blocks a multiprocessor holds.
-size_t load_packed(gpu::device& device, const packed_view& graph, const grid& shape);
+size_t load_half2(gpu::device& device, const half2_view& graph, const grid& shape);
 
 } // namespace gr::qec::decode::bp

@@ -22,7 +22,7 @@ std::vector<uint32_t> by_falling_size(const util::csr_matrix& rows) {
 }
 
 /// Groups the columns into runs of tiles of one degree, and reserves their slots.
-void tile_the_columns(packed_layout& layout, const util::csr_matrix& checks_of) {
+void tile_the_columns(half2_layout& layout, const util::csr_matrix& checks_of) {
     const std::vector<uint32_t> order = by_falling_size(checks_of);
     for (size_t next = 0; next < order.size();) {
         const auto degree = static_cast<uint32_t>(checks_of[order[next]].size());
@@ -38,13 +38,13 @@ void tile_the_columns(packed_layout& layout, const util::csr_matrix& checks_of) 
 
 /// Groups the checks into tiles, and returns each check's tile. A tile's first check is its
 /// largest, and sets its numbers of steps and of lanes per check.
-std::vector<uint32_t> tile_the_checks(packed_layout& layout, const util::csr_matrix& edges_of) {
+std::vector<uint32_t> tile_the_checks(half2_layout& layout, const util::csr_matrix& edges_of) {
     std::vector<uint32_t> tile_of(edges_of.size());
     uint32_t num_steps = 0;
     for (const uint32_t check : by_falling_size(edges_of)) {
         if (layout.checks.size() % warp_lanes == 0) {
             const auto degree = static_cast<uint32_t>(edges_of[check].size());
-            const uint32_t lanes = std::bit_ceil(util::ceil_div(degree, most_steps));
+            const uint32_t lanes = std::bit_ceil(util::ceil_div(degree, max_steps));
             const uint32_t steps = util::round_up(util::ceil_div(degree, lanes), step_multiple);
             layout.check_tiles.push_back(
                 {num_steps, static_cast<uint16_t>(steps), static_cast<uint16_t>(lanes)});
@@ -60,18 +60,18 @@ std::vector<uint32_t> tile_the_checks(packed_layout& layout, const util::csr_mat
 }
 
 /// The slot of each edge, with edges numbered as the entries of `checks_of`.
-std::vector<uint32_t> slots_of_edges(const packed_layout& layout,
+std::vector<uint32_t> slots_of_edges(const half2_layout& layout,
                                      const util::csr_matrix& checks_of) {
     std::vector<uint32_t> slots(checks_of.entries.size());
     for (const column_run& run : layout.runs) {
         for (uint32_t tile = run.first_tile; tile < run.end_tile; ++tile) {
             const uint32_t first =
                 run.first_slot + (tile - run.first_tile) * run.degree * tile_columns;
-            for (uint32_t place = 0; place < tile_columns; ++place)
-                if (const uint32_t column = layout.columns[size_t{tile} * tile_columns + place];
+            for (uint32_t position = 0; position < tile_columns; ++position)
+                if (const uint32_t column = layout.columns[size_t{tile} * tile_columns + position];
                     column != absent)
                     for (uint32_t k = 0; k < run.degree; ++k)
-                        slots[checks_of.starts[column] + k] = first + k * tile_columns + place;
+                        slots[checks_of.starts[column] + k] = first + k * tile_columns + position;
         }
     }
     return slots;
@@ -79,9 +79,9 @@ std::vector<uint32_t> slots_of_edges(const packed_layout& layout,
 
 } // namespace
 
-packed_layout lay_out(const util::csr_matrix& checks_of, size_t num_checks, bool for_banks) {
+half2_layout lay_out(const util::csr_matrix& checks_of, size_t num_checks, bool for_banks) {
     const util::csr_matrix edges_of = util::positions_by_column(checks_of, num_checks);
-    packed_layout layout;
+    half2_layout layout;
     tile_the_columns(layout, checks_of);
     const std::vector<uint32_t> tile_of = tile_the_checks(layout, edges_of);
     if (for_banks)
@@ -100,8 +100,8 @@ packed_layout lay_out(const util::csr_matrix& checks_of, size_t num_checks, bool
             lanes = order_by_banks(lanes, tile.num_steps);
         for (uint32_t step = 0; step < tile.num_steps; ++step) {
             for (const std::vector<uint32_t>& lane : lanes)
-                layout.visits.push_back(step < lane.size() ? lane[step] : absent);
-            pads.fill(std::span(layout.visits).last(warp_lanes));
+                layout.check_slots.push_back(step < lane.size() ? lane[step] : absent);
+            pads.fill(std::span(layout.check_slots).last(warp_lanes));
         }
     }
     layout.num_slots = pads.end_slot();

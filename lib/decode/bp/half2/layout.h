@@ -20,8 +20,8 @@ inline constexpr uint32_t tile_columns = 64;
 /// A lane holds its messages in registers, so the check update is compiled for each multiple of
 /// this many steps, up to `max_steps`.
 inline constexpr uint32_t step_multiple = 4;
-inline constexpr uint32_t most_steps = 40;
-inline constexpr uint32_t most_check_degree = most_steps * warp_lanes;
+inline constexpr uint32_t max_steps = 40;
+inline constexpr uint32_t max_check_degree = max_steps * warp_lanes;
 /// Stands for no column, no check, no slot or no shot.
 inline constexpr uint32_t absent = UINT32_MAX;
 
@@ -42,7 +42,7 @@ struct alignas(8) check_tile {
 };
 
 /// The arrangement of one graph, in the host's memory.
-struct packed_layout {
+struct half2_layout {
     std::vector<column_run> runs;
     /// The column at each position, or `absent` where a tile is not full.
     std::vector<uint32_t> columns;
@@ -51,7 +51,7 @@ struct packed_layout {
     /// For each lane of each tile, the check whose first lane it is, or `absent`.
     std::vector<uint32_t> checks;
     /// The slot of each lane in each step of each tile. No slot appears twice.
-    std::vector<uint32_t> visits;
+    std::vector<uint32_t> check_slots;
 
     uint32_t first_padding_slot = 0;
     uint32_t num_slots = 0;
@@ -60,6 +60,6 @@ struct packed_layout {
 /// Arranges the graph in which `checks_of` lists each column's checks. With `for_banks`, it orders
 /// columns and steps so that the lanes of a step nearly always use different banks of shared
 /// memory.
-packed_layout lay_out(const util::csr_matrix& checks_of, size_t num_checks, bool for_banks);
+half2_layout lay_out(const util::csr_matrix& checks_of, size_t num_checks, bool for_banks);
 
 } // namespace gr::qec::decode::bp

@@ -22,11 +22,11 @@ constexpr word inverted = 1U << 31;
 constexpr word quad = 4;
 
 /// The sizes that differ between the blocks of a cluster.
-struct part_sizes {
+struct block_sizes {
     /// The bytes of ghosts that the block receives in each pass.
     word incoming_bytes;
     /// The halo packets that it sends in each pass.
-    word num_parcels;
+    word num_packets;
     /// The rows of model_tables::unused_slots that it needs.
     word unused_pairs;
 };
@@ -37,19 +37,19 @@ struct model_tables {
     // pack two 16-bit entries into a word. They hold the slot that the thread's check reads in each
     // step, the slots that no check reads, and the prior log-likelihood ratios of its columns. The
     // last two have a row for each tile: the check's detector, and its number of lanes.
-    const word* visits;
+    const word* check_slots;
     const word* unused_slots;
-    const word* priors;
+    const word* prior_llrs;
     const word* sources;
     const word* lanes_per_check;
 
     /// The sizes of each block.
-    const part_sizes* sizes;
+    const block_sizes* sizes;
     /// For each halo packet of each block, the receiving block in the high 16 bits, and the slot of
     /// the packet's first ghost there in the low 16.
-    const word* parcel_places;
+    const word* packet_destinations;
     /// For each ghost of each packet, the slot in the sending block that it copies.
-    const unsigned short* parcel_sources;
+    const unsigned short* packet_sources;
 
     /// Rows of half-precision memory strengths, by position. Row 0 is zeros, row 1 is the first
     /// leg, and then come each ensemble member's later legs.
@@ -106,7 +106,7 @@ struct shot_tables {
 
 /// The work counter that hands shots out to clusters. It has the layout of the one in
 /// decode/common/grid.h, and is all zeros between launches.
-struct ticket_words {
+struct work_counter_words {
     word next_shot;
     word blocks_done;
     unsigned long long busy_nanoseconds;
@@ -115,14 +115,14 @@ struct ticket_words {
 /// The bits of a mailbox. A persistent cluster takes a shot only while `mailbox_open` is set, and
 /// clears that before its time slice ends. A caller sets `mailbox_busy`. The cluster clears that
 /// and flips `mailbox_phase` once it has answered.
-enum door_bit : word { door_busy = 1, door_open = 2, door_turn = 4 };
+enum mailbox_bit : word { mailbox_busy = 1, mailbox_open = 2, mailbox_phase = 4 };
 
 /// The words that a device decoder shares with the clusters of a persistent kernel.
-struct doorway {
-    static constexpr word most_clusters = 4;
+struct cluster_mailboxes {
+    static constexpr word max_clusters = 4;
 
     /// Each cluster's mailbox, which is a set of mailbox_bit.
-    alignas(128) word doors[most_clusters];
+    alignas(128) word words[max_clusters];
     /// The fewest iterations in which an ensemble member has solved the shot, or `nothing`. Members
     /// that have taken more give up.
     alignas(128) word fewest_iterations;
@@ -130,25 +130,25 @@ struct doorway {
 
 /// The first fields of a gpu::detail::control_block, through which the host runs a persistent
 /// kernel in time slices.
-struct shift_words {
+struct slice_control {
     word state;
     word stop_request;
-    unsigned long long num_shifts;
+    unsigned long long num_slices;
 };
 
 /// The kernel's one parameter.
 struct arguments {
     model_tables model;
     shot_tables shots;
-    ticket_words* tickets;
+    work_counter_words* counter;
     /// A batch kernel reports here how long a shot kept a cluster busy, on average.
     unsigned long long* nanoseconds_per_shot;
 
     // Only the persistent kernel uses the remaining fields.
-    doorway* entrance;
-    shift_words* control;
+    cluster_mailboxes* mailboxes;
+    slice_control* control;
     /// The length of a time slice, which is a power of two.
-    unsigned long long shift_nanoseconds;
+    unsigned long long slice_nanoseconds;
 };
 
 } // namespace gr::qec::decode::bp::jit

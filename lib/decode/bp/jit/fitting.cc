@@ -18,17 +18,17 @@ namespace gr::qec::decode::bp::jit {
 namespace {
 
 /// A block of 16 warps can have 128 registers for each thread.
-constexpr uint32_t most_warps = 16;
-constexpr uint32_t most_registers = 128;
-constexpr uint32_t most_tiles = 4;
+constexpr uint32_t max_warps = 16;
+constexpr uint32_t max_registers = 128;
+constexpr uint32_t max_tiles = 4;
 /// A thread lists its chosen columns in a word, with a bit for each.
-constexpr uint32_t most_columns = 32;
+constexpr uint32_t max_columns = 32;
 /// The words of shared memory that hold messages, called slots, have 16-bit numbers.
-constexpr uint32_t most_slots = 1 << 16;
+constexpr uint32_t max_slots = 1 << 16;
 /// A check with more edges than this is shared among lanes. Sharing costs shuffles, but shortens a
 /// pass.
-constexpr uint32_t batch_seat_degree = 36;
-constexpr uint32_t one_shot_seat_degree = 18;
+constexpr uint32_t batch_vthread_degree = 36;
+constexpr uint32_t one_shot_vthread_degree = 18;
 /// Two warps for each scheduler hide enough latency, and more only queue behind them.
 constexpr uint32_t one_shot_warps = 8;
 /// The shared memory that is left for the kernel's own variables.
@@ -36,7 +36,7 @@ constexpr size_t declared_bytes = 2048;
 
 /// Estimates a thread's registers. It keeps a message, a marginal and half a word of prior for each
 /// column, half a word for each step, and one tile's messages at a time.
-uint32_t registers_for(const seat_shape& shape, uint32_t num_tiles) {
+uint32_t registers_for(const vthread_shape& shape, uint32_t num_tiles) {
     constexpr uint32_t for_each_tile = 3;
     constexpr uint32_t for_control = 16;
     return num_tiles * (5 * shape.num_owned() + shape.num_steps + 2 * for_each_tile) / 2 +
@@ -44,44 +44,45 @@ uint32_t registers_for(const seat_shape& shape, uint32_t num_tiles) {
 }
 
 /// The most tiles, up to `max_count`, that a thread can hold. It is 0 if not even one fits.
-uint32_t tiles_that_fit(const seat_shape& shape, uint32_t most) {
-    while (most > 0 &&
-           (registers_for(shape, most) > most_registers || most * shape.num_owned() > most_columns))
-        --most;
-    return most;
+uint32_t tiles_that_fit(const vthread_shape& shape, uint32_t max_count) {
+    while (max_count > 0 && (registers_for(shape, max_count) > max_registers ||
+                             max_count * shape.num_owned() > max_columns))
+        --max_count;
+    return max_count;
 }
 
 /// The virtual threads that all checks need together.
-uint32_t num_seats(const std::vector<uint32_t>& lanes) {
+uint32_t num_vthreads(const std::vector<uint32_t>& lanes) {
     return std::reduce(lanes.begin(), lanes.end(), 0U);
 }
 
 /// Whether each block's slots can be numbered, and fit in its shared memory.
-bool fits(const layout& made, const room& offered) {
-    return made.num_slots <= most_slots &&
-           made.num_slots * sizeof(word) + declared_bytes <= offered.shared_bytes;
+bool fits(const layout& candidate, const gpu_limits& limits) {
+    return candidate.num_slots <= max_slots &&
+           candidate.num_slots * sizeof(word) + declared_bytes <= limits.shared_bytes;
 }
 
 /// Lays the graph out in the smallest cluster that holds it, from `min_cluster_size` up.
 /// `may_reorder` allows changes to the order of each column's checks.
 std::optional<layout> fit(const util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes,
-                          uint32_t num_tiles, uint32_t least_parts, const room& offered,
+                          uint32_t num_tiles, uint32_t min_cluster_size, const gpu_limits& limits,
                           bool may_reorder) {
     if (num_tiles == 0)
         return std::nullopt;
-    const uint32_t needed = util::ceil_div(num_seats(lanes), most_warps * warp_lanes * num_tiles);
-    for (uint32_t parts = std::max(least_parts, needed); parts <= offered.most_parts; ++parts) {
+    const uint32_t needed = util::ceil_div(num_vthreads(lanes), max_warps * warp_lanes * num_tiles);
+    for (uint32_t blocks = std::max(min_cluster_size, needed); blocks <= limits.max_cluster_size;
+         ++blocks) {
         // A GPU's multiprocessors come in groups of about 16, and a cluster stays within one.
-        if (parts > 4 && parts != 8 && parts != 16)
+        if (blocks > 4 && blocks != 8 && blocks != 16)
             continue;
         util::csr_matrix rows = checks_of;
-        const std::vector<uint32_t> part_of_check = partition(rows, lanes, parts, may_reorder);
-        seating seats(std::move(rows), lanes, part_of_check, parts, num_tiles);
-        if (seats.num_warps > most_warps)
+        const std::vector<uint32_t> block_of_check = partition(rows, lanes, blocks, may_reorder);
+        thread_assignment assignment(std::move(rows), lanes, block_of_check, blocks, num_tiles);
+        if (assignment.num_warps > max_warps)
             continue;
-        seats.even_out_banks(may_reorder);
-        if (layout made(std::move(seats)); fits(made, offered))
-            return made;
+        assignment.even_out_banks(may_reorder);
+        if (layout candidate(std::move(assignment)); fits(candidate, limits))
+            return candidate;
     }
     return std::nullopt;
 }
@@ -89,36 +90,36 @@ std::optional<layout> fit(const util::csr_matrix& checks_of, const std::vector<u
 } // namespace
 
 std::optional<layout> fit_for_batches(const util::csr_matrix& checks_of, size_t num_checks,
-                                      const room& offered) {
+                                      const gpu_limits& limits) {
     if (checks_of.entries.empty() ||
-        checks_of.entries.size() + num_checks > size_t{offered.most_parts} * most_slots)
+        checks_of.entries.size() + num_checks > size_t{limits.max_cluster_size} * max_slots)
         return std::nullopt;
-    const std::vector<uint32_t> lanes = lanes_for(checks_of, num_checks, batch_seat_degree);
+    const std::vector<uint32_t> lanes = lanes_for(checks_of, num_checks, batch_vthread_degree);
     util::csr_matrix ordered = checks_of;
     choose_owners(ordered, lanes);
-    const uint32_t most = tiles_that_fit(shape_of(ordered, lanes), most_tiles);
+    const uint32_t max_count = tiles_that_fit(shape_of(ordered, lanes), max_tiles);
     // A thread gets the fewest tiles that need no more warps, so that few tiles stay empty.
-    const uint32_t all_tiles = util::ceil_div(num_seats(lanes), warp_lanes);
+    const uint32_t all_tiles = util::ceil_div(num_vthreads(lanes), warp_lanes);
     const uint32_t num_tiles =
-        most == 0 ? 0 : util::ceil_div(all_tiles, util::ceil_div(all_tiles, most));
-    return fit(ordered, lanes, num_tiles, 1, offered, true);
+        max_count == 0 ? 0 : util::ceil_div(all_tiles, util::ceil_div(all_tiles, max_count));
+    return fit(ordered, lanes, num_tiles, 1, limits, true);
 }
 
-std::optional<layout> fit_for_one_shot(const layout& for_batches, const room& offered) {
-    const seating& seats = for_batches.seats;
+std::optional<layout> fit_for_one_shot(const layout& for_batches, const gpu_limits& limits) {
+    const thread_assignment& assignment = for_batches.assignment;
     const std::vector<uint32_t> lanes =
-        lanes_for(seats.checks_of, seats.lanes.size(), one_shot_seat_degree);
-    const seat_shape shape = shape_of(seats.checks_of, lanes);
-    const uint32_t parts =
-        std::min(offered.most_parts, util::ceil_div(num_seats(lanes), one_shot_warps * warp_lanes));
-    const uint32_t num_tiles = util::ceil_div(num_seats(lanes), parts * most_warps * warp_lanes);
+        lanes_for(assignment.checks_of, assignment.lanes.size(), one_shot_vthread_degree);
+    const vthread_shape shape = shape_of(assignment.checks_of, lanes);
+    const uint32_t blocks = std::min(
+        limits.max_cluster_size, util::ceil_div(num_vthreads(lanes), one_shot_warps * warp_lanes));
+    const uint32_t num_tiles = util::ceil_div(num_vthreads(lanes), blocks * max_warps * warp_lanes);
     if (tiles_that_fit(shape, num_tiles) < num_tiles)
         return std::nullopt;
-    return fit(seats.checks_of, lanes, num_tiles, parts, offered, false);
+    return fit(assignment.checks_of, lanes, num_tiles, blocks, limits, false);
 }
 
-uint32_t blocks_per_processor(const layout& fitted) {
-    return std::max(1U, most_warps / fitted.seats.num_warps);
+uint32_t blocks_per_processor(const layout& jit_layout) {
+    return std::max(1U, max_warps / jit_layout.assignment.num_warps);
 }
 
 } // namespace gr::qec::decode::bp::jit

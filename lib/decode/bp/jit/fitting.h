@@ -10,23 +10,23 @@
 namespace gr::qec::decode::bp::jit {
 
 /// What a GPU offers the kernel.
-struct room {
+struct gpu_limits {
     /// The shared memory that one block may use.
     size_t shared_bytes;
     /// The most blocks in a cluster. It is 1 if the GPU has no clusters.
-    uint32_t most_parts;
+    uint32_t max_cluster_size;
 };
 
 /// Finds the layout with the fewest blocks, which has the best throughput, or nothing if none fits.
 /// It reorders each column's checks, and so fixes the order of the column's sum.
 std::optional<layout> fit_for_batches(const util::csr_matrix& checks_of, size_t num_checks,
-                                      const room& offered);
+                                      const gpu_limits& limits);
 
 /// Spreads that layout over more multiprocessors for lower latency, or returns nothing if that does
 /// not fit. The sums keep their order, so the results have the same bits.
-std::optional<layout> fit_for_one_shot(const layout& for_batches, const room& offered);
+std::optional<layout> fit_for_one_shot(const layout& for_batches, const gpu_limits& limits);
 
 /// How many blocks of that layout share a multiprocessor's registers.
-uint32_t blocks_per_processor(const layout& fitted);
+uint32_t blocks_per_processor(const layout& jit_layout);
 
 } // namespace gr::qec::decode::bp::jit

@@ -9,10 +9,10 @@
 namespace gr::qec::decode::bp::jit {
 
 void draw_gammas(gpu::queue& on, const problem_view& problem, const uint32_t* columns,
-                 size_t num_places, size_t num_rows, uint16_t* gammas) {
-    gpu::for_each(on, num_rows * num_places, [=] __device__(size_t index) {
-        const uint32_t row = index / num_places;
-        const uint32_t column = columns[index % num_places];
+                 size_t num_positions, size_t num_rows, uint16_t* gammas) {
+    gpu::for_each(on, num_rows * num_positions, [=] __device__(size_t index) {
+        const uint32_t row = index / num_positions;
+        const uint32_t column = columns[index % num_positions];
         if (row == 0 || column == absent)
             return;
         const uint32_t last_leg = problem.legs.last_leg;

@@ -41,50 +41,52 @@ void deal_by_bank(std::vector<Item>& items, SlotOf slot_of) {
 
 /// Arranges the edges in whole packets, with gaps. A warp gathers every fourth entry at once, so
 /// those get different banks if they can.
-std::vector<cut_edge> packed(const std::vector<cut_edge>& edges) {
-    std::vector<cut_edge> made(util::round_up<size_t>(edges.size(), parcel_slots));
-    const size_t num_gathers = made.size() / warp_lanes;
+std::vector<cut_edge> pack_edges(const std::vector<cut_edge>& edges) {
+    std::vector<cut_edge> result(util::round_up<size_t>(edges.size(), packet_slots));
+    const size_t num_gathers = result.size() / warp_lanes;
     std::array<std::vector<cut_edge>, num_banks> of_bank;
     for (const cut_edge& edge : edges)
         of_bank[edge.slot % num_banks].push_back(edge);
     // A bank's edges beyond one for each gather fill the first gaps, which crowds few gathers.
     std::vector<cut_edge> surplus;
-    for (std::vector<cut_edge>& each : of_bank)
-        for (; each.size() > num_gathers; each.pop_back())
-            surplus.push_back(each.back());
-    deal_by_bank(surplus, [](const cut_edge& each) { return each.slot; });
+    for (std::vector<cut_edge>& entry : of_bank)
+        for (; entry.size() > num_gathers; entry.pop_back())
+            surplus.push_back(entry.back());
+    deal_by_bank(surplus, [](const cut_edge& entry) { return entry.slot; });
     for (size_t gather = 0; gather < num_gathers; ++gather) {
         for (uint32_t lane = 0; lane < warp_lanes; ++lane) {
             std::vector<cut_edge>& from = of_bank[lane].empty() ? surplus : of_bank[lane];
             if (from.empty())
                 continue;
-            made[gather / quad * parcel_slots + size_t{lane} * quad + gather % quad] = from.back();
+            result[gather / quad * packet_slots + size_t{lane} * quad + gather % quad] =
+                from.back();
             from.pop_back();
         }
     }
-    return made;
+    return result;
 }
 
 /// Swaps ghosts to even out the banks that their checks read, and adds them to `loads`. It makes
 /// only swaps that leave each gather with the same banks.
-void even_out(std::vector<cut_edge>& ghosts, const seating& seats, bank_loads& loads) {
+void even_out(std::vector<cut_edge>& ghosts, const thread_assignment& assignment,
+              bank_loads& loads) {
     constexpr size_t tries_per_ghost = 12;
     // This adds (+1) or removes (-1) a ghost, and returns the change in the sum of squared loads.
-    const auto shift = [&](size_t at, int sign) {
+    const auto add_load = [&](size_t at, int sign) {
         if (ghosts[at].check == absent)
             return 0;
-        int& load = loads[seats.first_seats[ghosts[at].check] / warp_lanes][at % num_banks];
+        int& load = loads[assignment.first_vthreads[ghosts[at].check] / warp_lanes][at % num_banks];
         return 2 * sign * std::exchange(load, load + sign) + 1;
     };
     const auto swap = [&](size_t one, size_t other) {
-        int change = shift(one, -1);
-        change += shift(other, -1);
+        int change = add_load(one, -1);
+        change += add_load(other, -1);
         std::swap(ghosts[one], ghosts[other]);
-        change += shift(one, +1);
-        return change + shift(other, +1);
+        change += add_load(one, +1);
+        return change + add_load(other, +1);
     };
     for (size_t at = 0; at < ghosts.size(); ++at)
-        shift(at, +1);
+        add_load(at, +1);
     std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): the same layout every time
     for (size_t tries = 0; tries < tries_per_ghost * ghosts.size(); ++tries) {
         const size_t one = tries % ghosts.size();
@@ -93,8 +95,8 @@ void even_out(std::vector<cut_edge>& ghosts, const seating& seats, bank_loads& l
         const bool is_early = tries < tries_per_ghost / 3 * ghosts.size();
         const size_t draw = random();
         const size_t other = is_early
-                                 ? draw / quad % (ghosts.size() / parcel_slots) * parcel_slots +
-                                       one % parcel_slots / quad * quad + draw % quad
+                                 ? draw / quad % (ghosts.size() / packet_slots) * packet_slots +
+                                       one % packet_slots / quad * quad + draw % quad
                                  : one ^ draw % warp_lanes * quad;
         if ((!is_early || ghosts[one].slot % num_banks == ghosts[other].slot % num_banks) &&
             one != other && swap(one, other) > 0)
@@ -104,30 +106,31 @@ void even_out(std::vector<cut_edge>& ghosts, const seating& seats, bank_loads& l
 
 } // namespace
 
-wiring::wiring(const seating& seats)
-    : slots_of(seats.lanes.size()), unused(seats.num_parts), parcels(seats.num_parts),
-      num_ghosts(seats.num_parts) {
-    std::vector<std::vector<cut_edge>> cuts(size_t{seats.num_parts} * seats.num_parts);
-    bank_loads loads(seats.checks.size() / warp_lanes);
-    for (uint32_t at = 0; at < seats.columns.size(); ++at) {
-        const uint32_t seat = at / seats.shape.num_owned();
-        const uint32_t owned = at % seats.shape.num_owned();
-        const uint32_t part = seats.part_of(seat);
-        const auto others = seats.columns[at] == absent
+slot_routing::slot_routing(const thread_assignment& assignment)
+    : slots_of(assignment.lanes.size()), unused(assignment.cluster_size),
+      packets(assignment.cluster_size), num_ghosts(assignment.cluster_size) {
+    std::vector<std::vector<cut_edge>> cuts(size_t{assignment.cluster_size} *
+                                            assignment.cluster_size);
+    bank_loads loads(assignment.checks.size() / warp_lanes);
+    for (uint32_t at = 0; at < assignment.columns.size(); ++at) {
+        const uint32_t vthread = at / assignment.shape.num_owned();
+        const uint32_t owned = at % assignment.shape.num_owned();
+        const uint32_t block = assignment.block_of(vthread);
+        const auto others = assignment.columns[at] == absent
                                 ? std::span<const uint32_t>()
-                                : seats.checks_of[seats.columns[at]].subspan(1);
-        for (uint32_t edge = 0; edge < seats.shape.capacities[owned]; ++edge) {
-            const uint32_t slot = seats.slot_of(seat, owned, edge);
-            const uint32_t visitor =
-                edge < others.size() ? seats.first_seats[others[edge]] : absent;
-            if (visitor == absent) {
-                unused[part].push_back(slot);
-            } else if (seats.part_of(visitor) != part) {
-                cuts[part * seats.num_parts + seats.part_of(visitor)].push_back(
+                                : assignment.checks_of[assignment.columns[at]].subspan(1);
+        for (uint32_t edge = 0; edge < assignment.shape.capacities[owned]; ++edge) {
+            const uint32_t slot = assignment.slot_of(vthread, owned, edge);
+            const uint32_t reader =
+                edge < others.size() ? assignment.first_vthreads[others[edge]] : absent;
+            if (reader == absent) {
+                unused[block].push_back(slot);
+            } else if (assignment.block_of(reader) != block) {
+                cuts[block * assignment.cluster_size + assignment.block_of(reader)].push_back(
                     {slot, others[edge]});
             } else {
                 slots_of[others[edge]].push_back(slot);
-                ++loads[visitor / warp_lanes][slot % num_banks];
+                ++loads[reader / warp_lanes][slot % num_banks];
             }
         }
     }
@@ -136,17 +139,18 @@ wiring::wiring(const seating& seats)
 
     // Each block sends to the next one first, so that they do not all send to the same block at
     // once.
-    for (uint32_t distance = 1; distance < seats.num_parts; ++distance) {
-        for (uint32_t part = 0; part < seats.num_parts; ++part) {
-            const uint32_t far = (part + distance) % seats.num_parts;
-            std::vector<cut_edge> ghosts = packed(cuts[part * seats.num_parts + far]);
-            even_out(ghosts, seats, loads);
-            for (size_t at = 0; at < ghosts.size(); ++at, ++num_ghosts[far]) {
-                if (at % parcel_slots == 0)
-                    parcels[part].push_back({far, num_ghosts[far], {}});
-                parcels[part].back().slots[at % parcel_slots] = ghosts[at].slot;
+    for (uint32_t distance = 1; distance < assignment.cluster_size; ++distance) {
+        for (uint32_t block = 0; block < assignment.cluster_size; ++block) {
+            const uint32_t remote = (block + distance) % assignment.cluster_size;
+            std::vector<cut_edge> ghosts =
+                pack_edges(cuts[block * assignment.cluster_size + remote]);
+            even_out(ghosts, assignment, loads);
+            for (size_t at = 0; at < ghosts.size(); ++at, ++num_ghosts[remote]) {
+                if (at % packet_slots == 0)
+                    packets[block].push_back({remote, num_ghosts[remote], {}});
+                packets[block].back().slots[at % packet_slots] = ghosts[at].slot;
                 if (ghosts[at].check != absent)
-                    slots_of[ghosts[at].check].push_back(ghost_mark | num_ghosts[far]);
+                    slots_of[ghosts[at].check].push_back(ghost_mark | num_ghosts[remote]);
             }
         }
     }

@@ -15,11 +15,11 @@ constexpr word all_lanes = ~0U;
 #define QEC_INLINE __device__ __forceinline__
 
 /// The mask of the 16 bits of that half2 lane.
-QEC_INLINE word half_of(word side) { return 0xffffU << 16 * side; }
+QEC_INLINE word half_of(word half_lane) { return 0xffffU << 16 * half_lane; }
 
 /// The smaller magnitude, with the product of the signs. This is min-sum's check rule for two
 /// messages, in one instruction.
-QEC_INLINE word meet(word one, word other) {
+QEC_INLINE word signed_min(word one, word other) {
     word result;
     asm("min.xorsign.abs.f16x2 %0, %1, %2;" : "=r"(result) : "r"(one), "r"(other));
     return result;
@@ -102,7 +102,7 @@ QEC_INLINE void repeat(const Body& body) {
 }
 
 /// Starts to load that address into the L1 cache.
-QEC_INLINE void warm(const word* at) { asm volatile("prefetch.global.L1 [%0];" ::"l"(at)); }
+QEC_INLINE void prefetch_l1(const word* at) { asm volatile("prefetch.global.L1 [%0];" ::"l"(at)); }
 
 /// Reads the GPU's global timer.
 QEC_INLINE unsigned long long nanoseconds() {
@@ -122,24 +122,24 @@ QEC_INLINE word pinned(word value) { return __shfl_sync(all_lanes, value, 0); }
 
 #if __CUDA_ARCH__ >= 900
 /// The address of that block's copy of a shared variable, within the cluster.
-QEC_INLINE word address_in(word part, word address) {
+QEC_INLINE word address_in(word block, word address) {
     word result;
-    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(result) : "r"(address), "r"(part));
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(result) : "r"(address), "r"(block));
     return result;
 }
 
 /// Loads four words from the shared memory of that block of the cluster.
-QEC_INLINE uint4 load_from(word part, word address) {
+QEC_INLINE uint4 load_from(word block, word address) {
     uint4 four;
     asm volatile("ld.shared::cluster.v4.b32 {%0, %1, %2, %3}, [%4];"
                  : "=r"(four.x), "=r"(four.y), "=r"(four.z), "=r"(four.w)
-                 : "r"(address_in(part, address)));
+                 : "r"(address_in(block, address)));
     return four;
 }
 
 /// An mbarrier that counts the bytes which other blocks of a cluster send, so that none of them
 /// needs a fence.
-struct inbox {
+struct transaction_barrier {
     unsigned long long barrier;
 
     /// Initialises the barrier. One thread calls it.
@@ -158,19 +158,19 @@ struct inbox {
 
     /// Stores the value at shared address `to` of that block, and counts it in that block's copy of
     /// this barrier.
-    QEC_INLINE void send(word part, word to, word value) {
+    QEC_INLINE void send(word block, word to, word value) {
         asm volatile(
             "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%0], %1, [%2];" ::"r"(
-                address_in(part, to)),
-            "r"(value), "r"(address_in(part, shared_address(this)))
+                address_in(block, to)),
+            "r"(value), "r"(address_in(block, shared_address(this)))
             : "memory");
     }
 
-    QEC_INLINE void send(word part, word to, uint4 four) {
+    QEC_INLINE void send(word block, word to, uint4 four) {
         asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], "
-                     "{%1, %2, %3, %4}, [%5];" ::"r"(address_in(part, to)),
+                     "{%1, %2, %3, %4}, [%5];" ::"r"(address_in(block, to)),
                      "r"(four.x), "r"(four.y), "r"(four.z), "r"(four.w),
-                     "r"(address_in(part, shared_address(this)))
+                     "r"(address_in(block, shared_address(this)))
                      : "memory");
     }
 
@@ -191,8 +191,8 @@ QEC_INLINE void sync_cluster() {
 
 /// A pointer to that block's copy of a shared variable.
 template <class T>
-QEC_INLINE T* copy_in(word part, T* pointer) {
-    return static_cast<T*>(__cluster_map_shared_rank(pointer, part));
+QEC_INLINE T* map_to_block(word block, T* pointer) {
+    return static_cast<T*>(__cluster_map_shared_rank(pointer, block));
 }
 #endif
 

@@ -39,7 +39,7 @@ struct alignas(16) progress {
 /// The work that the end of a leg leaves to do: weigh its decision as a candidate for the answer,
 /// keep that whatever it weighs, report the shot, and start a new one. A word of events has a byte
 /// for each half2 lane.
-enum event : word { offers = 1, offers_first = 2, finishes = 4, takes_shot = 8 };
+enum event : word { candidate_ready = 1, first_candidate = 2, finishes = 4, takes_shot = 8 };
 /// The shot's status is in that byte too, from this bit on.
 constexpr word status_shift = 4;
 
@@ -47,157 +47,161 @@ constexpr word status_shift = 4;
 struct block_variables {
     /// The last pass in which each half2 lane had an unsatisfied check. One load reads this and
     /// `bound`.
-    alignas(16) word open_in[2];
+    alignas(16) word last_unsatisfied_pass[2];
     /// Unless it is 0, shots are dropped once they have taken this many iterations. The stop flag
     /// sets it to 1.
     word bound;
     /// Whether the persistent kernel's last wait ended with a shot.
     word has_shot;
 
-    progress sides[num_warps][2];
+    progress half_lanes[num_warps][2];
     /// The pass whose check phase sees the first messages of each half2 lane's leg.
     word first_passes[num_warps][2];
     /// Which of its two entries of `next_shots` each half2 lane takes next.
-    word turns[num_warps][2];
+    word next_entries[num_warps][2];
     /// The shot whose leg ended last, and its iterations so far.
     word finished_shot[2];
     word finished_iterations[2];
     /// Shots are taken from the work counter in advance, so that no thread waits for it. Each half2
     /// lane has two entries, which alternate.
-    word tickets[2][2];
+    word next_shots[2][2];
     /// The observables and the weight of the latest candidate, which all blocks add up in block 0.
-    word offered_flips[2][flip_words];
-    unsigned long long offered_weight[2];
+    word candidate_flips[2][flip_words];
+    unsigned long long candidate_weight[2];
     long long best_weight[2];
     /// The times at which the kernel started, and at which it next polls for the end of its slice.
-    unsigned long long began;
-    unsigned long long next_glance;
+    unsigned long long start_time;
+    unsigned long long next_poll;
     /// Whether the time slice is over, or the host has asked the kernel to stop.
     bool is_over;
-    /// Is `mailbox_phase` or 0, as the mailbox has it for the next shot.
-    word turn;
-    exchange_variables parts;
+    /// Either `mailbox_phase` or 0, as the mailbox has it for the next shot.
+    word phase;
+    exchange_variables halo;
 };
 
 /// Reads a word that another block or the host may change.
-QEC_INLINE word peek(const word* at) { return *static_cast<const volatile word*>(at); }
+QEC_INLINE word load_volatile(const word* at) { return *static_cast<const volatile word*>(at); }
 
 /// One thread's view of a cluster that decodes shots. Every thread of the kernel has one.
 class decoder {
 public:
     /// Clears the block's state, and takes a batch's first two shots from the work counter.
-    QEC_INLINE decoder(const arguments& given, word* slots, block_variables& shared)
-        : d_given(given), d_model(given.model), d_shots(given.shots), d_shared(shared),
-          d_share(given.model, slots), d_parts(given.model, slots, shared.parts) {
+    QEC_INLINE decoder(const arguments& args, word* slots, block_variables& shared)
+        : d_arguments(args), d_model(args.model), d_shots(args.shots), d_shared(shared),
+          d_graph(args.model, slots), d_exchange(args.model, slots, shared.halo) {
 #pragma unroll 1
         for (word at = threadIdx.x; at < num_slots; at += num_threads)
             slots[at] = 0;
         for (word at = threadIdx.x; at < 2 * flip_words; at += num_threads)
-            shared.offered_flips[at / flip_words][at % flip_words] = 0;
+            shared.candidate_flips[at / flip_words][at % flip_words] = 0;
         if (threadIdx.x == 0) {
-            shared.open_in[0] = shared.open_in[1] = nothing;
-            shared.offered_weight[0] = shared.offered_weight[1] = 0;
+            shared.last_unsatisfied_pass[0] = shared.last_unsatisfied_pass[1] = nothing;
+            shared.candidate_weight[0] = shared.candidate_weight[1] = 0;
             shared.bound = 0;
-            shared.began = nanoseconds();
-            shared.next_glance = 0;
-            shared.turn = 0;
-            if (is_resident && own_part() == 0)
-                open_shift();
+            shared.start_time = nanoseconds();
+            shared.next_poll = 0;
+            shared.phase = 0;
+            if (is_persistent && block_rank() == 0)
+                begin_slice();
         }
         if (threadIdx.x % 32 < 2) {
-            own_progress(threadIdx.x % 32) = {nothing};
-            own_first_pass(threadIdx.x % 32) = own_turn(threadIdx.x % 32) = 0;
+            warp_progress(threadIdx.x % 32) = {nothing};
+            warp_first_pass(threadIdx.x % 32) = warp_next_entry(threadIdx.x % 32) = 0;
         }
         exchange::sync_all();
-        if (!is_resident && own_part() == 0 && threadIdx.x < 2)
-            hand_out(threadIdx.x, atomicAdd(&given.tickets->next_shot, 1));
+        if (!is_persistent && block_rank() == 0 && threadIdx.x < 2)
+            publish_next_shot(threadIdx.x, atomicAdd(&args.counter->next_shot, 1));
         exchange::sync_all();
     }
 
     /// Runs passes until the batch or the time slice ends. A batch also ends at its stop flag.
     QEC_INLINE void run() {
         for (word pass = 0;; ++pass) {
-            d_parts.send_messages(pass);
-            if (is_resident && are_both_idle() && !await_shot(pass))
+            d_exchange.send_messages(pass);
+            if (is_persistent && are_both_idle() && !await_shot(pass))
                 break;
             // An idle half2 lane counts as unsatisfied, so that one comparison finds a pass in
             // which nothing ends.
-            const word votes = vote(pass, d_share.check_phase() | not_positive(d_scale));
+            const word votes = vote(pass, d_graph.check_phase() | not_positive(d_scale));
             pass_controls controls{d_scale, d_gamma_rows};
             word events = 0;
-            if (votes != both_open || pass == d_next_decision) {
-                if (!is_resident && votes > both_open)
+            if (votes != both_unsatisfied || pass == d_next_decision) {
+                if (!is_persistent && votes > both_unsatisfied)
                     break;
-                const bool is_due = votes > both_open || pass == d_next_decision;
+                const bool is_due = votes > both_unsatisfied || pass == d_next_decision;
 #pragma unroll 1
-                for (word sides = is_due ? both_open : ~votes & both_open; sides != 0;
-                     sides &= sides - 1) {
-                    const word side = ~sides & 1;
-                    events |= decide(side, pass, votes, controls) << 8 * side;
+                for (word half_lanes = is_due ? both_unsatisfied : ~votes & both_unsatisfied;
+                     half_lanes != 0; half_lanes &= half_lanes - 1) {
+                    const word half_lane = ~half_lanes & 1;
+                    events |= decide(half_lane, pass, votes, controls) << 8 * half_lane;
                 }
                 if (is_due || has_alpha_ramp)
                     plan_after(pass);
             }
-            if (is_resident && events != 0)
-                settle_at_once(events);
+            if (is_persistent && events != 0)
+                commit_and_answer(events);
             // The column phase hides the latency of the loads that the prefetch starts.
-            const bool has_events = !is_resident && events != 0;
-            const intake next = has_events ? start_intake(events) : intake{};
-            d_share.column_phase(controls);
+            const bool has_events = !is_persistent && events != 0;
+            const prefetched_input next = has_events ? start_prefetch(events) : prefetched_input{};
+            d_graph.column_phase(controls);
             if (!has_events) {
                 __syncthreads();
                 continue;
             }
-            finish_intake(events, next);
+            finish_prefetch(events, next);
             exchange::sync_all();
-            settle(events);
+            commit(events);
             if (are_both_idle())
                 break;
         }
         exchange::sync_all();
         if (is_first_thread())
-            is_resident ? close_shift() : leave();
+            is_persistent ? end_slice() : finish_batch();
     }
 
 private:
     /// The votes of a pass in which both shots have unsatisfied checks, and there is no bound.
-    static constexpr word both_open = 3;
+    static constexpr word both_unsatisfied = 3;
     /// The first thread of the warp that retires finished shots and fetches new ones. Four
-    /// schedulers take the warps in turn, so the last scheduler has the fewest.
-    static constexpr word clerk = 32 * (num_warps < 4 ? num_warps - 1 : 3);
+    /// schedulers take the warps in entry, so the last scheduler has the fewest.
+    static constexpr word retiring_thread = 32 * (num_warps < 4 ? num_warps - 1 : 3);
 
     /// What a thread loads for new shots.
-    struct intake {
+    struct prefetched_input {
         /// The detector of its check in each tile, and the byte of each shot that holds it.
         word sources[num_tiles];
         word bytes[2][num_tiles];
         /// The value that it took from the work counter, if it took one.
-        word ticket;
+        word work_index;
     };
 
-    QEC_INLINE static bool is_first_thread() { return own_part() == 0 && threadIdx.x == 0; }
-    QEC_INLINE static word cluster() { return blockIdx.x / num_parts; }
+    QEC_INLINE static bool is_first_thread() { return block_rank() == 0 && threadIdx.x == 0; }
+    QEC_INLINE static word cluster() { return blockIdx.x / cluster_size; }
     /// Whether the events of that half2 lane include `which`.
-    QEC_INLINE static bool has(word events, word side, event which) {
-        return (events >> 8 * side & which) != 0;
+    QEC_INLINE static bool has(word events, word half_lane, event which) {
+        return (events >> 8 * half_lane & which) != 0;
     }
 
     /// These three return this warp's copies of a half2 lane's variables.
-    QEC_INLINE progress& own_progress(word side) const {
-        return d_shared.sides[threadIdx.x / 32][side];
+    QEC_INLINE progress& warp_progress(word half_lane) const {
+        return d_shared.half_lanes[threadIdx.x / 32][half_lane];
     }
-    QEC_INLINE word& own_first_pass(word side) const {
-        return d_shared.first_passes[threadIdx.x / 32][side];
+    QEC_INLINE word& warp_first_pass(word half_lane) const {
+        return d_shared.first_passes[threadIdx.x / 32][half_lane];
     }
-    QEC_INLINE word& own_turn(word side) const { return d_shared.turns[threadIdx.x / 32][side]; }
-    QEC_INLINE bool is_idle(word side) const { return (d_gamma_rows & half_of(side)) == 0; }
+    QEC_INLINE word& warp_next_entry(word half_lane) const {
+        return d_shared.next_entries[threadIdx.x / 32][half_lane];
+    }
+    QEC_INLINE bool is_idle(word half_lane) const {
+        return (d_gamma_rows & half_of(half_lane)) == 0;
+    }
     QEC_INLINE bool are_both_idle() const { return d_gamma_rows == 0; }
 
     /// The byte of the shot that holds detector `source`. A persistent kernel's shot changes while
     /// it runs, so no cache may keep it.
     QEC_INLINE word byte_of(word shot, word source) const {
         const unsigned char* at = d_shots.detectors + (source & ~inverted) / 8;
-        return is_resident
+        return is_persistent
                    ? *static_cast<const volatile unsigned char*>(at)
                    : __ldg(at + static_cast<unsigned long long>(shot) * d_model.detector_bytes);
     }
@@ -207,26 +211,26 @@ private:
     }
 
     /// Looks up the detectors of this thread's checks.
-    QEC_INLINE void find_sources(intake& next) const {
+    QEC_INLINE void find_sources(prefetched_input& next) const {
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
             next.sources[tile] = table_entry(d_model.sources, num_tiles, tile);
     }
     /// Loads the bytes of a shot that hold those detectors.
-    QEC_INLINE void fetch(word shot, word side, intake& next) const {
+    QEC_INLINE void fetch(word shot, word half_lane, prefetched_input& next) const {
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
-            next.bytes[side][tile] =
+            next.bytes[half_lane][tile] =
                 next.sources[tile] != nothing ? byte_of(shot, next.sources[tile]) : ~0U;
     }
     /// The syndrome of this thread's checks, with a bit for each tile. A virtual thread with no
     /// detector has an inverted one whose byte is all ones, which gives 0.
-    QEC_INLINE static word fired_in(const intake& next, word side) {
-        word fired = 0;
+    QEC_INLINE static word syndrome_in(const prefetched_input& next, word half_lane) {
+        word syndrome_bits = 0;
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
-            fired |= bit_in(next.bytes[side][tile], next.sources[tile]) << tile;
-        return fired;
+            syndrome_bits |= bit_in(next.bytes[half_lane][tile], next.sources[tile]) << tile;
+        return syndrome_bits;
     }
 
     /// Combines the parities of all threads of the cluster, and completes the halo exchange. Bits 0
@@ -234,38 +238,40 @@ private:
     /// bound.
     QEC_INLINE word vote(word pass, word parity) {
         if ((parity & 0x1) != 0)
-            d_shared.open_in[0] = pass;
+            d_shared.last_unsatisfied_pass[0] = pass;
         if ((parity & 0x1'0000) != 0)
-            d_shared.open_in[1] = pass;
-        constexpr word race_mask = 7;
-        const bool is_racing = is_resident && d_shots.num_shots > 1 && (pass & race_mask) == 0;
+            d_shared.last_unsatisfied_pass[1] = pass;
+        constexpr word ensemble_poll_mask = 7;
+        const bool polls_ensemble =
+            is_persistent && d_shots.num_shots > 1 && (pass & ensemble_poll_mask) == 0;
         // Until a member has solved the shot, `fewest_iterations` is all ones, which makes the
         // bound 0.
-        if (is_racing && is_first_thread() && d_shared.bound != 1)
-            d_shared.bound = peek(&d_given.entrance->fewest_iterations) + 1;
+        if (polls_ensemble && is_first_thread() && d_shared.bound != 1)
+            d_shared.bound = load_volatile(&d_arguments.mailboxes->fewest_iterations) + 1;
         if ((pass & d_model.stop_mask) == d_model.stop_mask && is_first_thread() &&
-            peek(d_shots.stop) != 0)
+            load_volatile(d_shots.stop) != 0)
             d_shared.bound = 1;
         __syncthreads();
-        const uint4 seen = reinterpret_cast<const uint4&>(d_shared.open_in);
-        return d_parts.fetch_answers(pass, (seen.x == pass) | (seen.y == pass) << 1 | seen.z << 2);
+        const uint4 seen = reinterpret_cast<const uint4&>(d_shared.last_unsatisfied_pass);
+        return d_exchange.fetch_replies(pass,
+                                        (seen.x == pass) | (seen.y == pass) << 1 | seen.z << 2);
     }
 
     /// Starts the leg that `now` describes in a half2 lane, or makes that lane idle if `now` has no
     /// shot.
-    QEC_INLINE void start_leg(word side, word first_pass, const progress& now) {
+    QEC_INLINE void start_leg(word half_lane, word first_pass, const progress& now) {
         __syncwarp();
         if (threadIdx.x % 32 == 0) {
-            own_progress(side) = now;
-            own_first_pass(side) = first_pass;
+            warp_progress(half_lane) = now;
+            warp_first_pass(half_lane) = first_pass;
         }
         __syncwarp();
-        const word chain = is_resident ? now.shot : d_shots.chain;
+        const word member = is_persistent ? now.shot : d_shots.chain;
         const word row = now.shot >= d_shots.num_shots ? 0
                          : now.leg == 0                ? 1
-                                        : 1 + chain * d_model.legs.last_leg + now.leg;
-        d_gamma_rows = choose(half_of(side), row << 16 * side, d_gamma_rows);
-        d_scale = choose(half_of(side), row == 0 ? 0 : d_model.last_alpha, d_scale);
+                                        : 1 + member * d_model.legs.last_leg + now.leg;
+        d_gamma_rows = choose(half_of(half_lane), row << 16 * half_lane, d_gamma_rows);
+        d_scale = choose(half_of(half_lane), row == 0 ? 0 : d_model.last_alpha, d_scale);
         // An earlier leg's end may stay planned, which only costs one needless decision.
         d_next_decision =
             first_pass + min(d_next_decision - first_pass, d_model.legs.iterations_of(now.leg));
@@ -276,68 +282,72 @@ private:
     QEC_INLINE void plan_after(word pass) {
         word wait = nothing / 2;
 #pragma unroll
-        for (word side = 0; side < 2; ++side) {
-            const word iteration = pass + 1 - own_first_pass(side);
-            const word left = has_alpha_ramp && iteration < d_model.num_alphas
-                                  ? 0
-                                  : d_model.legs.iterations_of(own_progress(side).leg) - iteration;
-            wait = is_idle(side) ? wait : min(wait, left);
+        for (word half_lane = 0; half_lane < 2; ++half_lane) {
+            const word iteration = pass + 1 - warp_first_pass(half_lane);
+            const word left =
+                has_alpha_ramp && iteration < d_model.num_alphas
+                    ? 0
+                    : d_model.legs.iterations_of(warp_progress(half_lane).leg) - iteration;
+            wait = is_idle(half_lane) ? wait : min(wait, left);
         }
         d_next_decision = pass + 1 + wait;
     }
 
     /// Moves one half2 lane on to its next iteration, leg or shot, and returns its events.
-    QEC_INLINE word decide(word side, word pass, word votes, pass_controls& controls) {
-        if (is_idle(side))
+    QEC_INLINE word decide(word half_lane, word pass, word votes, pass_controls& controls) {
+        if (is_idle(half_lane))
             return 0;
-        progress now = own_progress(side);
-        const word iteration = pass - own_first_pass(side);
-        const bool is_open = (votes >> side & 1) != 0;
+        progress now = warp_progress(half_lane);
+        const word iteration = pass - warp_first_pass(half_lane);
+        const bool is_unsatisfied = (votes >> half_lane & 1) != 0;
         const bool is_dropped =
-            now.shot == nothing ||
-            (is_resident && votes > both_open && now.earlier_iterations + iteration >= votes >> 2);
-        if (is_open && iteration < d_model.legs.iterations_of(now.leg) && !is_dropped) {
+            now.shot == nothing || (is_persistent && votes > both_unsatisfied &&
+                                    now.earlier_iterations + iteration >= votes >> 2);
+        if (is_unsatisfied && iteration < d_model.legs.iterations_of(now.leg) && !is_dropped) {
             if (has_alpha_ramp && iteration < d_model.num_alphas)
                 controls.scale =
-                    choose(half_of(side), __ldg(d_model.alphas + iteration), controls.scale);
+                    choose(half_of(half_lane), __ldg(d_model.alphas + iteration), controls.scale);
             return 0;
         }
-        controls.scale &= ~half_of(side);
-        controls.gamma_rows &= ~half_of(side);
-        const word events = is_dropped ? takes_shot : end_leg(side, now, iteration, !is_open);
+        controls.scale &= ~half_of(half_lane);
+        controls.gamma_rows &= ~half_of(half_lane);
+        const word events =
+            is_dropped ? takes_shot : end_leg(half_lane, now, iteration, !is_unsatisfied);
         if ((events & takes_shot) == 0) {
             ++now.leg;
-            controls.carried |= half_of(side);
-        } else if (is_resident) {
+            controls.carried |= half_of(half_lane);
+        } else if (is_persistent) {
             now = {nothing};
         } else {
-            const word turn = own_turn(side);
-            now = {d_shared.tickets[side][turn]};
+            const word entry = warp_next_entry(half_lane);
+            now = {d_shared.next_shots[half_lane][entry]};
             __syncwarp();
             if (threadIdx.x % 32 == 0)
-                own_turn(side) = turn ^ 1;
+                warp_next_entry(half_lane) = entry ^ 1;
         }
-        start_leg(side, pass + 1, now);
+        start_leg(half_lane, pass + 1, now);
         return events;
     }
 
     /// Counts a leg that has ended, gathers its candidate if it has one, and returns its events.
-    QEC_INLINE word end_leg(word side, progress& now, word iteration, bool is_satisfied) const {
+    QEC_INLINE word end_leg(word half_lane, progress& now, word iteration,
+                            bool is_satisfied) const {
         // Before any iteration nothing is chosen, so only an empty syndrome is satisfied.
         const bool is_empty = iteration == 0;
         const bool is_unexplained = !is_satisfied && now.leg == 0 && breaks_a_rule(now.shot);
         // The first leg's last decision stands until some leg converges.
-        const bool has_offer = is_satisfied || now.leg == 0;
-        const bool is_first_offer = now.num_converged == 0;
+        const bool has_candidate = is_satisfied || now.leg == 0;
+        const bool is_first_candidate = now.num_converged == 0;
         now.num_converged += is_satisfied ? 1 : 0;
         now.earlier_iterations += iteration;
-        const bool is_finished =
-            is_empty || is_unexplained || now.num_converged >= d_model.legs.enough_after(now.leg);
-        if (has_offer && !is_empty && !is_unexplained)
-            offer(side, d_shots.weight != nullptr || !is_first_offer || !is_finished);
-        if (threadIdx.x == clerk) {
-            d_shared.finished_shot[side] = now.shot;
-            d_shared.finished_iterations[side] = now.earlier_iterations;
+        const bool is_finished = is_empty || is_unexplained ||
+                                 now.num_converged >= d_model.legs.solutions_needed_after(now.leg);
+        if (has_candidate && !is_empty && !is_unexplained)
+            gather_candidate(half_lane,
+                             d_shots.weight != nullptr || !is_first_candidate || !is_finished);
+        if (threadIdx.x == retiring_thread) {
+            d_shared.finished_shot[half_lane] = now.shot;
+            d_shared.finished_iterations[half_lane] = now.earlier_iterations;
         }
         const word status = is_unexplained           ? unexplained
                             : now.num_converged == 0 ? gave_up
@@ -345,10 +355,10 @@ private:
         if constexpr (writes_marginals)
             if (is_finished && d_shots.marginals != nullptr &&
                 (status == gave_up || !d_shots.skips_solved_marginals))
-                d_share.write_marginals(side, d_shots.marginals +
-                                                  static_cast<unsigned long long>(now.shot) *
-                                                      d_model.num_errors);
-        return (has_offer ? offers : 0) | (is_first_offer ? offers_first : 0) |
+                d_graph.write_marginals(half_lane, d_shots.marginals +
+                                                       static_cast<unsigned long long>(now.shot) *
+                                                           d_model.num_errors);
+        return (has_candidate ? candidate_ready : 0) | (is_first_candidate ? first_candidate : 0) |
                (is_finished ? finishes | takes_shot : 0) | status << status_shift;
     }
 
@@ -368,180 +378,185 @@ private:
     }
 
     /// Adds the observables and the weights of this thread's chosen columns to the candidate.
-    QEC_INLINE void offer(word side, bool with_weight) const {
-        block_variables& first = *exchange::in_part(0, &d_shared);
-        d_share.for_each_chosen(side, [&](word column) {
-            const word place = place_of(column);
+    QEC_INLINE void gather_candidate(word half_lane, bool with_weight) const {
+        block_variables& first = *exchange::in_block(0, &d_shared);
+        d_graph.for_each_chosen(half_lane, [&](word column) {
+            const word position = position_of(column);
 #pragma unroll 1
             for (word at = 0; at < flip_words; ++at)
-                if (const word flips = __ldg(d_model.flips + place * flip_words + at))
-                    atomicXor(&first.offered_flips[side][at], flips);
+                if (const word flips = __ldg(d_model.flips + position * flip_words + at))
+                    atomicXor(&first.candidate_flips[half_lane][at], flips);
             if (with_weight)
-                atomicAdd(&first.offered_weight[side], __ldg(d_model.weights + place));
+                atomicAdd(&first.candidate_weight[half_lane], __ldg(d_model.weights + position));
         });
     }
 
     /// Keeps a candidate if it is the lightest so far, and reports a finished shot. One warp does
     /// the work, after a barrier for the cluster.
-    QEC_INLINE void settle(word events) const {
-        if (own_part() != 0 || threadIdx.x / 32 != clerk / 32)
+    QEC_INLINE void commit(word events) const {
+        if (block_rank() != 0 || threadIdx.x / 32 != retiring_thread / 32)
             return;
         const word lane = threadIdx.x % 32;
 #pragma unroll 1
-        for (word side = 0; side < 2; ++side) {
-            const unsigned long long shot = d_shared.finished_shot[side];
-            if (has(events, side, offers)) {
-                const auto weight = static_cast<long long>(d_shared.offered_weight[side]);
-                const bool is_best =
-                    has(events, side, offers_first) || weight < d_shared.best_weight[side];
-                auto* flips = reinterpret_cast<unsigned char*>(d_shared.offered_flips[side]);
+        for (word half_lane = 0; half_lane < 2; ++half_lane) {
+            const unsigned long long shot = d_shared.finished_shot[half_lane];
+            if (has(events, half_lane, candidate_ready)) {
+                const auto weight = static_cast<long long>(d_shared.candidate_weight[half_lane]);
+                const bool is_best = has(events, half_lane, first_candidate) ||
+                                     weight < d_shared.best_weight[half_lane];
+                auto* flips = reinterpret_cast<unsigned char*>(d_shared.candidate_flips[half_lane]);
 #pragma unroll 1
                 for (word byte = lane; byte < d_model.observable_bytes; byte += 32) {
                     if (is_best && d_shots.observables != nullptr)
                         d_shots.observables[shot * d_model.observable_bytes + byte] =
-                            has_certain_flips ? flips[byte] ^ d_model.certain_observables[byte]
-                                              : flips[byte];
+                            has_deterministic_flips
+                                ? flips[byte] ^ d_model.certain_observables[byte]
+                                : flips[byte];
                     flips[byte] = 0;
                 }
                 __syncwarp();
                 if (lane == 0) {
-                    d_shared.offered_weight[side] = 0;
+                    d_shared.candidate_weight[half_lane] = 0;
                     if (is_best)
-                        d_shared.best_weight[side] = weight;
+                        d_shared.best_weight[half_lane] = weight;
                 }
             }
-            if (lane == 0 && has(events, side, finishes))
-                report(shot, side, events >> (8 * side + status_shift) & 3);
+            if (lane == 0 && has(events, half_lane, finishes))
+                report(shot, half_lane, events >> (8 * half_lane + status_shift) & 3);
         }
         __syncwarp();
     }
 
     /// Writes a shot's status, weight and iterations. The weight of an unsolved shot is infinity.
-    QEC_INLINE void report(unsigned long long shot, word side, word status) const {
-        const word iterations = d_shared.finished_iterations[side];
+    QEC_INLINE void report(unsigned long long shot, word half_lane, word status) const {
+        const word iterations = d_shared.finished_iterations[half_lane];
         if (d_shots.status != nullptr)
             d_shots.status[shot] = status;
         if (d_shots.weight != nullptr)
-            d_shots.weight[shot] = status == solved ? d_shared.best_weight[side] * weight_unit
+            d_shots.weight[shot] = status == solved ? d_shared.best_weight[half_lane] * weight_unit
                                                     : __longlong_as_double(0x7ffLL << 52);
         if (d_shots.iterations != nullptr)
             d_shots.iterations[shot] = iterations;
-        if (is_resident && d_shots.num_shots > 1 && status == solved)
-            atomicMin(&d_given.entrance->fewest_iterations, iterations);
+        if (is_persistent && d_shots.num_shots > 1 && status == solved)
+            atomicMin(&d_arguments.mailboxes->fewest_iterations, iterations);
     }
 
     // The next functions are for the batch kernel.
 
     /// Turns a value of the work counter into a shot, and makes that the half2 lane's next shot in
     /// every block.
-    QEC_INLINE void hand_out(word side, word ticket) const {
+    QEC_INLINE void publish_next_shot(word half_lane, word work_index) const {
         if (d_shots.todo != nullptr)
-            ticket = ticket < *d_shots.num_to_do ? d_shots.todo[ticket] : d_shots.num_shots;
-        for (word part = 0; part < num_parts; ++part)
-            exchange::in_part(part, &d_shared)->tickets[side][own_turn(side)] = ticket;
+            work_index =
+                work_index < *d_shots.num_to_do ? d_shots.todo[work_index] : d_shots.num_shots;
+        for (word block = 0; block < cluster_size; ++block)
+            exchange::in_block(block, &d_shared)
+                ->next_shots[half_lane][warp_next_entry(half_lane)] = work_index;
     }
 
     /// Whether this thread takes a shot from the work counter after these events.
-    QEC_INLINE bool draws(word events) const {
-        return own_part() == 0 && threadIdx.x - clerk < 2 &&
-               has(events, threadIdx.x - clerk, takes_shot);
+    QEC_INLINE bool takes_from_counter(word events) const {
+        return block_rank() == 0 && threadIdx.x - retiring_thread < 2 &&
+               has(events, threadIdx.x - retiring_thread, takes_shot);
     }
     /// Whether that half2 lane has just started a shot, and so needs its syndrome.
-    QEC_INLINE bool loads(word events, word side) const {
-        return has(events, side, takes_shot) && !is_idle(side);
+    QEC_INLINE bool needs_syndrome(word events, word half_lane) const {
+        return has(events, half_lane, takes_shot) && !is_idle(half_lane);
     }
 
     /// Starts the loads for new shots, before the column phase.
-    QEC_INLINE intake start_intake(word events) const {
-        intake next{};
+    QEC_INLINE prefetched_input start_prefetch(word events) const {
+        prefetched_input next{};
         find_sources(next);
-        if (draws(events))
-            next.ticket = atomicAdd(&d_given.tickets->next_shot, 1);
+        if (takes_from_counter(events))
+            next.work_index = atomicAdd(&d_arguments.counter->next_shot, 1);
 #pragma unroll
-        for (word side = 0; side < 2; ++side)
-            if (loads(events, side))
-                fetch(own_progress(side).shot, side, next);
+        for (word half_lane = 0; half_lane < 2; ++half_lane)
+            if (needs_syndrome(events, half_lane))
+                fetch(warp_progress(half_lane).shot, half_lane, next);
         return next;
     }
 
     /// Uses what those loads returned, after the column phase.
-    QEC_INLINE void finish_intake(word events, const intake& next) {
-        if (draws(events))
-            hand_out(threadIdx.x - clerk, next.ticket);
+    QEC_INLINE void finish_prefetch(word events, const prefetched_input& next) {
+        if (takes_from_counter(events))
+            publish_next_shot(threadIdx.x - retiring_thread, next.work_index);
 #pragma unroll
-        for (word side = 0; side < 2; ++side)
-            if (loads(events, side))
-                d_share.set_syndrome(side, fired_in(next, side));
+        for (word half_lane = 0; half_lane < 2; ++half_lane)
+            if (needs_syndrome(events, half_lane))
+                d_graph.set_syndrome(half_lane, syndrome_in(next, half_lane));
     }
 
     /// Adds this cluster's time to the total. The last cluster reports the time of a shot, and
     /// clears the work counter for the next launch.
-    QEC_INLINE void leave() const {
-        ticket_words& tickets = *d_given.tickets;
-        atomicAdd(&tickets.busy_nanoseconds, nanoseconds() - d_shared.began);
-        if (!is_last_to_leave())
+    QEC_INLINE void finish_batch() const {
+        work_counter_words& counter = *d_arguments.counter;
+        atomicAdd(&counter.busy_nanoseconds, nanoseconds() - d_shared.start_time);
+        if (!is_last_cluster())
             return;
-        tickets.next_shot = 0;
-        const unsigned long long busy = atomicExch(&tickets.busy_nanoseconds, 0);
+        counter.next_shot = 0;
+        const unsigned long long busy = atomicExch(&counter.busy_nanoseconds, 0);
         if (d_shots.num_shots > 1)
-            *d_given.nanoseconds_per_shot = busy / d_shots.num_shots + 1;
+            *d_arguments.nanoseconds_per_shot = busy / d_shots.num_shots + 1;
     }
 
     /// Counts this cluster as done, and returns whether all the others already are.
-    QEC_INLINE bool is_last_to_leave() const {
-        const word last = gridDim.x / num_parts - 1;
+    QEC_INLINE bool is_last_cluster() const {
+        const word last = gridDim.x / cluster_size - 1;
         __threadfence();
-        return atomicInc(&d_given.tickets->blocks_done, last) == last;
+        return atomicInc(&d_arguments.counter->blocks_done, last) == last;
     }
 
     // The next functions are for the persistent kernel, whose cluster c runs the ensemble members 2
     // c and 2 c + 1.
 
-    QEC_INLINE word* door() const { return &d_given.entrance->doors[cluster()]; }
+    QEC_INLINE word* mailbox() const { return &d_arguments.mailboxes->words[cluster()]; }
 
     /// Tells the host that the kernel is running.
-    QEC_INLINE void open_shift() const {
+    QEC_INLINE void begin_slice() const {
         constexpr word running = 1;
-        d_given.control->state = running;
+        d_arguments.control->state = running;
         // The mailbox is neither open nor closed until the first pass has set the messages.
-        *door() = door_turn;
+        *mailbox() = mailbox_phase;
     }
 
     /// The last cluster to end counts the time slice for the host.
-    QEC_INLINE void close_shift() const {
-        if (is_last_to_leave())
-            d_given.control->num_shifts = __ldcv(&d_given.control->num_shifts) + 1;
+    QEC_INLINE void end_slice() const {
+        if (is_last_cluster())
+            d_arguments.control->num_slices = __ldcv(&d_arguments.control->num_slices) + 1;
     }
 
     /// Commits the events, and answers through the mailbox if both half2 lanes are done. The answer
     /// leaves before the column phase, which only prepares the next shot.
-    QEC_INLINE void settle_at_once(word events) const {
+    QEC_INLINE void commit_and_answer(word events) const {
         exchange::sync_all();
-        settle(events);
-        if (are_both_idle() && own_part() == 0 && threadIdx.x == clerk)
-            asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(door()),
-                         "r"(door_open | d_shared.turn)
+        commit(events);
+        if (are_both_idle() && block_rank() == 0 && threadIdx.x == retiring_thread)
+            asm volatile("st.release.gpu.u32 [%0], %1;" ::"l"(mailbox()),
+                         "r"(mailbox_open | d_shared.phase)
                          : "memory");
     }
 
     /// Spins until a shot arrives, and returns true, or until the time slice ends. A thread of each
     /// block watches the mailbox, and that of block 0 closes it.
-    QEC_INLINE bool has_knock() const {
-        constexpr unsigned long long glance_period = 2'000'000;
-        const unsigned long long length = d_given.shift_nanoseconds;
-        const unsigned long long ends_at = (d_shared.began | (length - 1)) + 1;
-        const word open = door_open | d_shared.turn;
+    QEC_INLINE bool wait_for_request() const {
+        constexpr unsigned long long poll_period = 2'000'000;
+        const unsigned long long length = d_arguments.slice_nanoseconds;
+        const unsigned long long ends_at = (d_shared.start_time | (length - 1)) + 1;
+        const word open = mailbox_open | d_shared.phase;
         for (;;) {
-            if (own_part() == 0) {
-                if (const unsigned long long now = nanoseconds(); now > d_shared.next_glance) {
-                    d_shared.next_glance = now + glance_period;
-                    d_shared.is_over = now >= ends_at || peek(&d_given.control->stop_request) != 0;
+            if (block_rank() == 0) {
+                if (const unsigned long long now = nanoseconds(); now > d_shared.next_poll) {
+                    d_shared.next_poll = now + poll_period;
+                    d_shared.is_over =
+                        now >= ends_at || load_volatile(&d_arguments.control->stop_request) != 0;
                 }
                 if (d_shared.is_over)
-                    atomicCAS(door(), open, 0);
+                    atomicCAS(mailbox(), open, 0);
             }
-            if (const word seen = peek(door()); seen == (open | door_busy) || seen <= door_busy)
-                return seen > door_busy;
+            if (const word seen = load_volatile(mailbox());
+                seen == (open | mailbox_busy) || seen <= mailbox_busy)
+                return seen > mailbox_busy;
         }
     }
 
@@ -551,29 +566,29 @@ private:
         start_leg(1, pass, {2 * cluster() + 1});
         plan_after(pass - 1);
         // The last answer emptied the cache, and there is time to fill it again.
-        intake next;
+        prefetched_input next;
         find_sources(next);
 #pragma unroll
         for (word column = 0; flip_words <= 2 && column < num_columns; column += quad)
-            warm(d_model.flips + place_of(column) * flip_words);
+            prefetch_l1(d_model.flips + position_of(column) * flip_words);
         if (threadIdx.x == 0) {
-            d_shared.has_shot = has_knock();
-            d_shared.turn ^= door_turn;
+            d_shared.has_shot = wait_for_request();
+            d_shared.phase ^= mailbox_phase;
             d_shared.bound = 0;
         }
         __syncthreads();
         fetch(0, 0, next);
-        d_share.set_syndrome(0, fired_in(next, 0));
-        d_share.set_syndrome(1, fired_in(next, 0));
+        d_graph.set_syndrome(0, syndrome_in(next, 0));
+        d_graph.set_syndrome(1, syndrome_in(next, 0));
         return d_shared.has_shot != 0;
     }
 
-    const arguments& d_given;
+    const arguments& d_arguments;
     const model_tables& d_model;
     const shot_tables& d_shots;
     block_variables& d_shared;
-    thread_share d_share;
-    exchange d_parts;
+    thread_graph d_graph;
+    exchange d_exchange;
 
     /// The min-sum scaling factor of each half2 lane, unless a pass's decision changes it.
     word d_scale = 0;
@@ -586,14 +601,14 @@ private:
 
 /// The kernel. Its dynamic shared memory holds the block's slots.
 extern "C" __global__
-#if QEC_PARTS > 1
-__cluster_dims__(num_parts, 1, 1)
+#if QEC_CLUSTER_SIZE > 1
+__cluster_dims__(cluster_size, 1, 1)
 #endif
     __launch_bounds__(num_threads, blocks_per_processor) void fitted_kernel(
-        const __grid_constant__ arguments given) {
+        const __grid_constant__ arguments args) {
     extern __shared__ __align__(16) word slots[];
     __shared__ block_variables shared;
-    decoder(given, slots, shared).run();
+    decoder(args, slots, shared).run();
 }
 
 } // namespace gr::qec::decode::bp::jit

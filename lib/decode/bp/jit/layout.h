@@ -12,7 +12,7 @@
 // - A row of spare slots.
 
 #include "decode/bp/jit/arguments.h"
-#include "decode/bp/jit/seating.h"
+#include "decode/bp/jit/thread_assignment.h"
 
 namespace gr::qec::decode::bp::jit {
 
@@ -22,12 +22,12 @@ class thread_table {
 public:
     thread_table() = default;
     /// Pads each block's list with `filler`, to whole rows and to the length of the longest.
-    thread_table(const std::vector<std::vector<uint32_t>>& of_part, uint32_t num_threads,
+    thread_table(const std::vector<std::vector<uint32_t>>& of_block, uint32_t num_threads,
                  uint32_t filler);
 
     uint32_t num_rows() const { return d_num_rows; }
-    uint32_t at(uint32_t part, uint32_t row, uint32_t thread) const {
-        return words[(size_t{part} * d_num_rows + row) * d_num_threads + thread];
+    uint32_t at(uint32_t block, uint32_t row, uint32_t thread) const {
+        return words[(size_t{block} * d_num_rows + row) * d_num_threads + thread];
     }
     /// The same table with two rows in each word, as 16-bit numbers. `filler` completes an odd row.
     std::vector<uint32_t> paired(uint32_t filler) const;
@@ -42,27 +42,27 @@ private:
 
 /// The slots and tables that follow from an assignment of checks and columns to threads.
 struct layout {
-    explicit layout(seating chosen);
+    explicit layout(thread_assignment threads);
 
     /// The length of the tables that have an entry for each column of each thread.
-    uint32_t num_places() const;
+    uint32_t num_positions() const;
     /// The index in those tables of a virtual thread's column number `owned`. Four columns of a
     /// thread are adjacent, so that one load reads them.
-    uint32_t place_of(uint32_t seat, uint32_t owned) const;
+    uint32_t position_of(uint32_t vthread, uint32_t owned) const;
 
-    seating seats;
+    thread_assignment assignment;
     /// The slot that each thread's check reads, with a row for each step of each tile.
-    thread_table visits;
+    thread_table check_slots;
     /// The columns' slots that no check reads, shared out among the threads that zero them.
     thread_table unused_slots;
     /// The sizes of each block.
-    std::vector<part_sizes> sizes;
+    std::vector<block_sizes> sizes;
     /// The rows of halo packets that each block has. A row has a packet for each warp.
-    uint32_t parcel_rows = 0;
+    uint32_t packet_rows = 0;
     /// For each packet, the receiving block in the high 16 bits, and its first ghost slot below.
-    std::vector<uint32_t> parcel_places;
+    std::vector<uint32_t> packet_destinations;
     /// For each ghost of each packet, the slot in the sending block that it copies.
-    std::vector<uint16_t> parcel_sources;
+    std::vector<uint16_t> packet_sources;
 
     uint32_t first_padding_slot = 0;
     uint32_t first_ghost_slot = 0;

@@ -4,13 +4,13 @@
 // block of its owner, which is the first check of its row in `checks_of`. Each of its checks in
 // another block costs a message between blocks.
 
-#include "decode/bp/jit/seating.h"
+#include "decode/bp/jit/thread_assignment.h"
 
 namespace gr::qec::decode::bp::jit {
 
 /// Gives columns to owners in the blocks that have most of their checks, by reordering their rows.
 /// Check c has `lanes[c]` lanes. The virtual threads need no larger shape afterwards.
 void localise_owners(util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes,
-                     const std::vector<uint32_t>& part_of_check);
+                     const std::vector<uint32_t>& block_of_check);
 
 } // namespace gr::qec::decode::bp::jit

@@ -17,7 +17,7 @@ namespace gr::qec::decode::bp::jit {
 namespace {
 
 /// The owner of a column that has none yet.
-constexpr uint32_t nobody = UINT32_MAX;
+constexpr uint32_t no_owner = UINT32_MAX;
 
 /// A matching of columns to checks, in which a check owns at most `d_capacity[t]` columns of degree
 /// t or more for each of its lanes.
@@ -25,45 +25,46 @@ class matching {
 public:
     matching(const util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes)
         : d_checks_of(checks_of), d_columns_of(util::transposed(checks_of, lanes.size())),
-          d_lanes(lanes), d_owners(checks_of.size(), nobody), d_owned(lanes.size()),
+          d_lanes(lanes), d_owners(checks_of.size(), no_owner), d_owned(lanes.size()),
           d_came_from(std::max(checks_of.size(), lanes.size())), d_lost(lanes.size()),
           d_seen(d_came_from.size()), d_scans(lanes.size()) {
         for (uint32_t column = 0; column < checks_of.size(); ++column)
-            d_room.resize(std::max<size_t>(d_room.size(), degree(column) + 1));
-        d_counts.resize(lanes.size() * d_room.size());
+            d_capacity.resize(std::max<size_t>(d_capacity.size(), degree(column) + 1));
+        d_counts.resize(lanes.size() * d_capacity.size());
     }
 
     /// The first phase, which gives every column an owner.
-    void place_all() {
+    void assign_all() {
         std::vector<uint32_t> order(d_owners.size());
         std::iota(order.begin(), order.end(), 0);
         std::ranges::stable_sort(order, std::greater(),
-                                 [&](uint32_t each) { return degree(each); });
+                                 [&](uint32_t column) { return degree(column); });
         const size_t num_lanes = std::reduce(d_lanes.begin(), d_lanes.end(), size_t{0});
         for (size_t first = 0, end = 0; first < order.size(); first = end) {
             const uint32_t level = degree(order[first]);
             while (end < order.size() && degree(order[end]) == level)
                 ++end;
-            const auto widen_to = [&](size_t room) {
-                std::fill_n(d_room.begin(), level + 1, std::max<size_t>(room, d_room[level]));
+            const auto widen_to = [&](size_t capacity) {
+                std::fill_n(d_capacity.begin(), level + 1,
+                            std::max<size_t>(capacity, d_capacity[level]));
             };
             widen_to(util::ceil_div(end, num_lanes));
             for (size_t at = first; at < end; ++at)
-                while (!place(order[at]))
-                    widen_to(d_room[level] + 1);
+                while (!assign(order[at]))
+                    widen_to(d_capacity[level] + 1);
         }
     }
 
     /// The second phase. It lowers the most steps that any check needs, until some check cannot
     /// follow.
     void even_out_steps() {
-        uint32_t most = 0;
+        uint32_t max_steps = 0;
         for (uint32_t check = 0; check < d_lanes.size(); ++check)
-            most = std::max(most, util::ceil_div(others(check), d_lanes[check]));
-        for (; most > 0; --most)
+            max_steps = std::max(max_steps, util::ceil_div(others(check), d_lanes[check]));
+        for (; max_steps > 0; --max_steps)
             for (uint32_t check = 0; check < d_lanes.size(); ++check)
-                while (others(check) > (most - 1) * d_lanes[check])
-                    if (!feed(check, most - 1))
+                while (others(check) > (max_steps - 1) * d_lanes[check])
+                    if (!add_column(check, max_steps - 1))
                         return;
     }
 
@@ -73,7 +74,7 @@ private:
     /// Records that a search has reached a check's columns of degree `min_degree` or more.
     struct scan {
         uint32_t search;
-        uint32_t least;
+        uint32_t min_degree;
     };
 
     uint32_t degree(uint32_t column) const { return d_checks_of[column].size(); }
@@ -84,23 +85,24 @@ private:
 
     /// The least degree of a column that the check must give up to take one of degree `new_degree`.
     /// It is 0 if the check has capacity for that.
-    uint32_t tightness(uint32_t check, uint32_t wanted) const {
-        for (; wanted > 0; --wanted)
-            if (d_counts[check * d_room.size() + wanted] >= d_room[wanted] * d_lanes[check])
+    uint32_t tightness(uint32_t check, uint32_t new_degree) const {
+        for (; new_degree > 0; --new_degree)
+            if (d_counts[check * d_capacity.size() + new_degree] >=
+                d_capacity[new_degree] * d_lanes[check])
                 break;
-        return wanted;
+        return new_degree;
     }
 
     /// Makes check `to` the column's owner.
     void move(uint32_t column, uint32_t to) {
         const uint32_t from = std::exchange(d_owners[column], to);
         for (uint32_t level = 1; level <= degree(column); ++level) {
-            ++d_counts[to * d_room.size() + level];
-            if (from != nobody)
-                --d_counts[from * d_room.size() + level];
+            ++d_counts[to * d_capacity.size() + level];
+            if (from != no_owner)
+                --d_counts[from * d_capacity.size() + level];
         }
         d_owned[to].push_back(column);
-        if (from != nobody)
+        if (from != no_owner)
             std::erase(d_owned[from], column);
     }
 
@@ -121,14 +123,14 @@ private:
 
     /// Whether the search continues with that entry of the queue. Once all searches together have
     /// taken long, each is cut short, which costs some padding.
-    bool may_go_on(size_t depth) {
-        constexpr size_t patience = 2'000'000;
+    bool may_continue(size_t depth) {
+        constexpr size_t work_limit = 2'000'000;
         constexpr size_t short_search = 64;
-        return depth < d_queue.size() && (++d_work < patience || depth < short_search);
+        return depth < d_queue.size() && (++d_work < work_limit || depth < short_search);
     }
 
     /// Of the column's other checks that have capacity for it, the one that needs the most steps.
-    std::optional<uint32_t> neediest_with_room(uint32_t column) const {
+    std::optional<uint32_t> most_loaded_with_capacity(uint32_t column) const {
         std::optional<uint32_t> best;
         for (const uint32_t check : d_checks_of[column])
             if (check != d_owners[column] && tightness(check, degree(column)) == 0 &&
@@ -139,12 +141,12 @@ private:
 
     /// Gives a column an owner, moving others along a path if it must. Returns false if it finds
     /// none.
-    bool place(uint32_t first) {
+    bool assign(uint32_t first) {
         start_search(first);
-        for (size_t depth = 0; may_go_on(depth); ++depth) {
+        for (size_t depth = 0; may_continue(depth); ++depth) {
             uint32_t column = d_queue[depth];
-            if (std::optional<uint32_t> to = neediest_with_room(column)) {
-                for (; *to != nobody; column = d_came_from[column]) {
+            if (std::optional<uint32_t> to = most_loaded_with_capacity(column)) {
+                for (; *to != no_owner; column = d_came_from[column]) {
                     const uint32_t left = d_owners[column];
                     move(column, *std::exchange(to, left));
                 }
@@ -152,30 +154,30 @@ private:
             }
             for (const uint32_t check : d_checks_of[column])
                 if (check != d_owners[column])
-                    reach_rivals(check, column);
+                    reach_displaceable(check, column);
         }
         return false;
     }
 
     /// Queues the columns that the check could give up in order to take `column`.
-    void reach_rivals(uint32_t check, uint32_t column) {
-        const uint32_t least = tightness(check, degree(column));
+    void reach_displaceable(uint32_t check, uint32_t column) {
+        const uint32_t min_degree = tightness(check, degree(column));
         scan& last = d_scans[check];
-        if (last.search == d_search && last.least <= least)
+        if (last.search == d_search && last.min_degree <= min_degree)
             return;
-        last = {d_search, least};
-        for (const uint32_t rival : d_owned[check])
-            if (degree(rival) >= least)
-                reach(rival, column);
+        last = {d_search, min_degree};
+        for (const uint32_t displaced : d_owned[check])
+            if (degree(displaced) >= min_degree)
+                reach(displaced, column);
     }
 
     /// Gives check `first` one more column, along a path from a check that can lose one and still
     /// need at most `steps` steps. Returns false if it finds none.
-    bool feed(uint32_t first, uint32_t steps) {
+    bool add_column(uint32_t first, uint32_t steps) {
         // Each check on the path records the column that it would lose, and the check that would
         // take it.
         start_search(first);
-        for (size_t depth = 0; may_go_on(depth); ++depth) {
+        for (size_t depth = 0; may_continue(depth); ++depth) {
             const uint32_t check = d_queue[depth];
             const uint32_t freed = check == first ? 0 : degree(d_lost[check]);
             for (const uint32_t column : d_columns_of[check]) {
@@ -200,7 +202,7 @@ private:
     /// The owner of each column, and the columns of each check.
     std::vector<uint32_t> d_owners;
     std::vector<std::vector<uint32_t>> d_owned;
-    std::vector<uint32_t> d_room;
+    std::vector<uint32_t> d_capacity;
     /// For each check and each degree, the number of its columns of that degree or more.
     std::vector<uint32_t> d_counts;
 
@@ -221,12 +223,12 @@ private:
 } // namespace
 
 void choose_owners(util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes) {
-    matching found(checks_of, lanes);
-    found.place_all();
-    found.even_out_steps();
+    matching search(checks_of, lanes);
+    search.assign_all();
+    search.even_out_steps();
     for (uint32_t column = 0; column < checks_of.size(); ++column) {
         const auto first = checks_of.entries.begin() + checks_of.starts[column];
-        std::iter_swap(first, std::find(first, checks_of.entries.end(), found.owners()[column]));
+        std::iter_swap(first, std::find(first, checks_of.entries.end(), search.owners()[column]));
     }
 }
 

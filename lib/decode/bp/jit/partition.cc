@@ -18,23 +18,24 @@ namespace {
 
 /// A local search on the number of edges between blocks, with the owners as they are. It changes
 /// the caller's list of each check's block.
-class check_trade {
+class partition_search {
 public:
-    check_trade(const util::csr_matrix& checks_of, std::vector<uint32_t>& parts, uint32_t num_parts)
-        : d_parts(parts), d_num_parts(num_parts), d_links(parts.size()),
-          d_pulls(parts.size() * num_parts) {
-        std::vector<std::vector<uint32_t>> neighbours(parts.size());
+    partition_search(const util::csr_matrix& checks_of, std::vector<uint32_t>& blocks,
+                     uint32_t cluster_size)
+        : d_blocks(blocks), d_cluster_size(cluster_size), d_links(blocks.size()),
+          d_affinities(blocks.size() * cluster_size) {
+        std::vector<std::vector<uint32_t>> neighbours(blocks.size());
         for (uint32_t column = 0; column < checks_of.size(); ++column) {
             for (const uint32_t other : checks_of[column].subspan(1)) {
                 neighbours[checks_of[column].front()].push_back(other);
                 neighbours[other].push_back(checks_of[column].front());
             }
         }
-        std::vector<int> counts(parts.size());
-        for (uint32_t check = 0; check < parts.size(); ++check) {
+        std::vector<int> counts(blocks.size());
+        for (uint32_t check = 0; check < blocks.size(); ++check) {
             for (const uint32_t other : neighbours[check]) {
                 ++counts[other];
-                ++pull(check, parts[other]);
+                ++affinity(check, blocks[other]);
             }
             for (const uint32_t other : neighbours[check])
                 if (counts[other] > 0)
@@ -47,16 +48,17 @@ public:
         constexpr size_t num_tries = 1'000'000;
         std::minstd_rand random; // NOLINT(cert-msc32-c,cert-msc51-cpp): the same layout every time
         for (size_t left = num_tries; left-- > 0;) {
-            const uint32_t one = random() % d_parts.size();
-            const uint32_t other = random() % d_parts.size();
-            const uint32_t here = d_parts[one];
-            const uint32_t there = d_parts[other];
-            int gain = pull(one, there) - pull(one, here) + pull(other, here) - pull(other, there);
+            const uint32_t one = random() % d_blocks.size();
+            const uint32_t other = random() % d_blocks.size();
+            const uint32_t here = d_blocks[one];
+            const uint32_t there = d_blocks[other];
+            int gain = affinity(one, there) - affinity(one, here) + affinity(other, here) -
+                       affinity(other, there);
             if (here == there || lanes[one] != lanes[other] || gain <= 0)
                 continue;
             // The edges between the two checks stay cut, but were counted as a gain for both.
-            for (const link& each : d_links[one])
-                gain -= each.check == other ? 2 * each.num_edges : 0;
+            for (const link& neighbour : d_links[one])
+                gain -= neighbour.check == other ? 2 * neighbour.num_edges : 0;
             if (gain > 0) {
                 move(one, there);
                 move(other, here);
@@ -72,40 +74,42 @@ private:
     };
 
     /// The number of edges that link the check to the checks of that block.
-    int& pull(uint32_t check, uint32_t part) { return d_pulls[size_t{check} * d_num_parts + part]; }
-
-    void move(uint32_t check, uint32_t to) {
-        for (const link& each : d_links[check]) {
-            pull(each.check, d_parts[check]) -= each.num_edges;
-            pull(each.check, to) += each.num_edges;
-        }
-        d_parts[check] = to;
+    int& affinity(uint32_t check, uint32_t block) {
+        return d_affinities[size_t{check} * d_cluster_size + block];
     }
 
-    std::vector<uint32_t>& d_parts;
-    const uint32_t d_num_parts;
+    void move(uint32_t check, uint32_t to) {
+        for (const link& neighbour : d_links[check]) {
+            affinity(neighbour.check, d_blocks[check]) -= neighbour.num_edges;
+            affinity(neighbour.check, to) += neighbour.num_edges;
+        }
+        d_blocks[check] = to;
+    }
+
+    std::vector<uint32_t>& d_blocks;
+    const uint32_t d_cluster_size;
     /// The links of each check.
     std::vector<std::vector<link>> d_links;
     /// The table behind affinity(), with a row for each check.
-    std::vector<int> d_pulls;
+    std::vector<int> d_affinities;
 };
 
 } // namespace
 
 std::vector<uint32_t> partition(util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes,
-                                uint32_t num_parts, bool may_reorder) {
-    const size_t num_seats = std::reduce(lanes.begin(), lanes.end(), size_t{0});
-    std::vector<uint32_t> parts;
+                                uint32_t cluster_size, bool may_reorder) {
+    const size_t num_vthreads = std::reduce(lanes.begin(), lanes.end(), size_t{0});
+    std::vector<uint32_t> blocks;
     for (size_t check = 0, num_before = 0; check < lanes.size(); num_before += lanes[check++])
-        parts.push_back(num_before * num_parts / num_seats);
+        blocks.push_back(num_before * cluster_size / num_vthreads);
     // New owners open new trades of checks. A third turn finds next to nothing.
-    const int num_turns = num_parts == 1 ? 0 : may_reorder ? 2 : 1;
+    const int num_turns = cluster_size == 1 ? 0 : may_reorder ? 2 : 1;
     for (int turn = 0; turn < num_turns; ++turn) {
-        check_trade(checks_of, parts, num_parts).improve(lanes);
+        partition_search(checks_of, blocks, cluster_size).improve(lanes);
         if (may_reorder)
-            localise_owners(checks_of, lanes, parts);
+            localise_owners(checks_of, lanes, blocks);
     }
-    return parts;
+    return blocks;
 }
 
 } // namespace gr::qec::decode::bp::jit

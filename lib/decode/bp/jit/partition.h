@@ -11,6 +11,6 @@ namespace gr::qec::decode::bp::jit {
 /// and few edges leave the block of their column. `may_reorder` also allows it to give columns
 /// other owners for that.
 std::vector<uint32_t> partition(util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes,
-                                uint32_t num_parts, bool may_reorder);
+                                uint32_t cluster_size, bool may_reorder);
 
 } // namespace gr::qec::decode::bp::jit

@@ -18,7 +18,8 @@
 // - flip_words, weight_unit: the words of a row of observables, and the unit of integer weights.
 // - steps_per_prefix: the steps of a check update that share one stored prefix minimum.
 // - is_persistent, writes_marginals: which kind of kernel this is.
-// - clips_marginals, has_alpha_ramp, has_certain_flips: whether marginals can reach their limit,
+// - clips_marginals, has_alpha_ramp, has_deterministic_flips: whether marginals can reach their
+// limit,
 //   the scaling varies within a leg, and some observable flips for certain.
 // - has_quick_first_leg: whether the first leg can do without the table of memory strengths.
 // - has_even_odds: whether some prior is so near 0 that its column could be chosen before any
@@ -34,10 +35,10 @@ constexpr word num_threads = 32 * num_warps;
 constexpr word num_columns = num_tiles * num_owned;
 constexpr word column_quads = (num_columns + quad - 1) / quad;
 /// The length of the tables that have an entry for each column of each thread.
-constexpr word num_places = num_parts * column_quads * quad * num_threads;
+constexpr word num_positions = cluster_size * column_quads * quad * num_threads;
 
 /// This block's number within its cluster.
-QEC_INLINE word own_part() { return blockIdx.x % num_parts; }
+QEC_INLINE word block_rank() { return blockIdx.x % cluster_size; }
 
 /// This thread's word in row `index` of a table that has `count` rows for each block.
 QEC_INLINE word table_entry(const word* table, word count, word index) {
@@ -46,13 +47,13 @@ QEC_INLINE word table_entry(const word* table, word count, word index) {
     asm volatile(
         "ld.global.nc.b32 %0, [%1];"
         : "=r"(value)
-        : "l"(table + (own_part() * count * num_threads + threadIdx.x) + index * num_threads));
+        : "l"(table + (block_rank() * count * num_threads + threadIdx.x) + index * num_threads));
     return value;
 }
 
 /// The position of one of this thread's columns, which indexes the tables of all columns.
-QEC_INLINE word place_of(word column) {
-    return ((own_part() * column_quads + column / quad) * num_threads + threadIdx.x) * quad +
+QEC_INLINE word position_of(word column) {
+    return ((block_rank() * column_quads + column / quad) * num_threads + threadIdx.x) * quad +
            column % quad;
 }
 
@@ -69,38 +70,39 @@ struct pass_controls {
 
 /// One thread's checks and columns. Every index into its arrays is known at compile time, so they
 /// stay in registers.
-class thread_share {
+class thread_graph {
 public:
-    QEC_INLINE thread_share(const model_tables& model, word* slots)
+    QEC_INLINE thread_graph(const model_tables& model, word* slots)
         : d_model(model), d_base(pinned(shared_address(slots))) {
 #pragma unroll
-        for (word index = 0; index < visit_pairs; ++index)
-            d_visits[index] = table_entry(model.visits, visit_pairs, index);
+        for (word index = 0; index < check_slot_pairs; ++index)
+            d_check_slots[index] = table_entry(model.check_slots, check_slot_pairs, index);
 #pragma unroll
         for (word index = 0; index < prior_pairs; ++index)
-            d_priors[index] = table_entry(model.priors, prior_pairs, index);
+            d_prior_llrs[index] = table_entry(model.prior_llrs, prior_pairs, index);
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
             d_lanes[tile] = table_entry(model.lanes_per_check, num_tiles, tile);
 #pragma unroll
-        for (word index = 0; is_resident && index < unused_pairs; ++index)
+        for (word index = 0; is_persistent && index < unused_pairs; ++index)
             d_unused[index] = unused_pair(index);
     }
 
     /// Updates this thread's checks, and zeroes its share of the unused slots. A decision bit of
     /// the result is set if one of the checks is unsatisfied in that half2 lane.
     QEC_INLINE word check_phase() {
-        word is_open = 0;
-        repeat<0, num_tiles>([&](auto tile) { is_open |= update_check<tile.value>(); });
+        word is_unsatisfied = 0;
+        repeat<0, num_tiles>([&](auto tile) { is_unsatisfied |= update_check<tile.value>(); });
 #pragma unroll
         for (word index = 0; index < unused_pairs; ++index) {
-            if (!is_resident && num_parts > 1 && index == d_model.sizes[own_part()].unused_pairs)
+            if (!is_persistent && cluster_size > 1 &&
+                index == d_model.sizes[block_rank()].unused_pairs)
                 break;
-            const word pair = is_resident ? d_unused[index] : unused_pair(index);
+            const word pair = is_persistent ? d_unused[index] : unused_pair(index);
             store_slot(d_base, pair, 0, 0);
             store_slot(d_base, pair, 1, 0);
         }
-        return is_open;
+        return is_unsatisfied;
     }
 
     /// Refills the padding slots, and updates this thread's columns.
@@ -110,7 +112,7 @@ public:
         for (word first = first_padding_slot / quad; first < end_padding_slot / quad;
              first += num_threads)
             if (first + threadIdx.x < end_padding_slot / quad)
-                own_quads()[first] = {neutral, neutral, neutral, neutral};
+                thread_quads()[first] = {neutral, neutral, neutral, neutral};
         if (has_quick_first_leg && ((pass.gamma_rows & ~decision_bits) | pass.carried) == 0)
             update_columns<false>(pass);
         else
@@ -120,13 +122,15 @@ public:
     /// Calls `take` with each of this thread's columns that the shot in that half2 lane has chosen
     /// as an error.
     template <class Take>
-    QEC_INLINE void for_each_chosen(word side, const Take& take) const {
+    QEC_INLINE void for_each_chosen(word half_lane, const Take& take) const {
         constexpr word half = (num_columns + 1) / 2;
         word chosen = 0;
 #pragma unroll
         for (word low = 0; low < half; ++low) {
-            const word high = low + half < num_columns ? d_own[low + half] : 0;
-            chosen += (__byte_perm(d_own[low], high, 0x400 + 0x202 * side) & decision_bits) << low;
+            const word high = low + half < num_columns ? d_owner_messages[low + half] : 0;
+            chosen += (__byte_perm(d_owner_messages[low], high, 0x400 + 0x202 * half_lane) &
+                       decision_bits)
+                      << low;
         }
 #pragma unroll 1
         for (; chosen != 0; chosen &= chosen - 1) {
@@ -136,31 +140,31 @@ public:
     }
 
     /// Writes the marginals of this thread's columns, for the shot in that half2 lane, to its row.
-    QEC_INLINE void write_marginals(word side, float* row) const {
+    QEC_INLINE void write_marginals(word half_lane, float* row) const {
 #pragma unroll
         for (word column = 0; column < num_columns; ++column) {
-            const auto bits = static_cast<unsigned short>(d_marginals[column] >> 16 * side);
+            const auto bits = static_cast<unsigned short>(d_marginals[column] >> 16 * half_lane);
             float marginal;
             asm("cvt.f32.f16 %0, %1;" : "=f"(marginal) : "h"(bits));
-            if (const word error = __ldg(d_model.errors + place_of(column)); error != nothing)
+            if (const word error = __ldg(d_model.errors + position_of(column)); error != nothing)
                 row[error] = marginal;
         }
     }
 
     /// Sets the syndrome in that half2 lane. `syndrome_bits` has a bit for each tile.
-    QEC_INLINE void set_syndrome(word side, word fired) {
+    QEC_INLINE void set_syndrome(word half_lane, word syndrome_bits) {
 #pragma unroll
         for (word tile = 0; tile < num_tiles; ++tile)
-            d_syndrome[tile] = choose(half_of(side) & sign_bits, (fired >> tile & 1) * sign_bits,
-                                      d_syndrome[tile]);
+            d_syndrome[tile] = choose(half_of(half_lane) & sign_bits,
+                                      (syndrome_bits >> tile & 1) * sign_bits, d_syndrome[tile]);
     }
 
 private:
-    static constexpr word visit_pairs = (num_tiles * num_steps + 1) / 2;
+    static constexpr word check_slot_pairs = (num_tiles * num_steps + 1) / 2;
     static constexpr word prior_pairs = (num_columns + 1) / 2;
 
     /// This thread's first four slots. Its next four are `num_threads` elements further on.
-    QEC_INLINE uint4* own_quads() const {
+    QEC_INLINE uint4* thread_quads() const {
         return static_cast<uint4*>(__cvta_shared_to_generic(d_base)) + threadIdx.x;
     }
 
@@ -176,57 +180,60 @@ private:
     QEC_INLINE word update_check() {
         constexpr word tile = Tile;
         constexpr word first_step = tile * num_steps;
-        constexpr word num_groups = (num_steps + group - 1) / group;
+        constexpr word num_groups = (num_steps + steps_per_prefix - 1) / steps_per_prefix;
         word incoming[num_steps];
         word before[num_groups + 1];
         word parity = d_syndrome[tile] ^ d_syndrome[tile] >> 15;
 #pragma unroll
         for (word step = 0; step < num_steps; ++step) {
             incoming[step] =
-                load_slot(d_base, d_visits[(first_step + step) / 2], (first_step + step) % 2);
+                load_slot(d_base, d_check_slots[(first_step + step) / 2], (first_step + step) % 2);
             parity ^= incoming[step];
         }
         word within = 0;
 #pragma unroll
         for (word step = 0; step < num_steps; ++step) {
-            const word index = step / group;
-            within = step % group == 0 ? incoming[step] : meet(within, incoming[step]);
-            if (step % group == group - 1 || step + 1 == num_steps)
-                before[index + 1] = index == 0 ? within : meet(before[index], within);
+            const word index = step / steps_per_prefix;
+            within =
+                step % steps_per_prefix == 0 ? incoming[step] : signed_min(within, incoming[step]);
+            if (step % steps_per_prefix == steps_per_prefix - 1 || step + 1 == num_steps)
+                before[index + 1] = index == 0 ? within : signed_min(before[index], within);
         }
 
         // `others` gathers the syndrome, the limit and the messages in the check's other lanes.
         const word sign = d_syndrome[tile] & sign_bits;
         word others = d_model.message_limit | sign;
-        word whole = meet(d_own_meet[tile], before[num_groups]) ^ sign;
+        word whole = signed_min(d_owned_min[tile], before[num_groups]) ^ sign;
 #pragma unroll
-        for (word distance = 1; distance < most_lanes; distance *= 2) {
+        for (word distance = 1; distance < max_lanes; distance *= 2) {
             const word theirs = __shfl_xor_sync(all_lanes, whole, distance);
             const word their_parity = __shfl_xor_sync(all_lanes, parity, distance);
             if (distance < d_lanes[tile]) {
-                others = meet(others, theirs);
-                whole = meet(whole, theirs);
+                others = signed_min(others, theirs);
+                whole = signed_min(whole, theirs);
                 parity ^= their_parity;
             }
         }
-        word after = meet(others, d_own_meet[tile]);
-        d_own_meet[tile] = meet(others, before[num_groups]);
+        word after = signed_min(others, d_owned_min[tile]);
+        d_owned_min[tile] = signed_min(others, before[num_groups]);
 
         repeat<0, num_groups>([&](auto from_the_end) {
             constexpr word index = num_groups - 1 - from_the_end.value;
-            constexpr word first = index * group;
-            constexpr word count = first + group < num_steps ? group : num_steps - first;
+            constexpr word first = index * steps_per_prefix;
+            constexpr word count =
+                first + steps_per_prefix < num_steps ? steps_per_prefix : num_steps - first;
             word earlier[count] = {index == 0 ? 0 : before[index]};
 #pragma unroll
             for (word at = 1; at < count; ++at)
-                earlier[at] =
-                    first + at == 1 ? incoming[0] : meet(earlier[at - 1], incoming[first + at - 1]);
+                earlier[at] = first + at == 1
+                                  ? incoming[0]
+                                  : signed_min(earlier[at - 1], incoming[first + at - 1]);
 #pragma unroll
             for (word left = count; left > 0; --left) {
                 const word step = first + left - 1;
-                store_slot(d_base, d_visits[(first_step + step) / 2], (first_step + step) % 2,
-                           step == 0 ? after : meet(earlier[left - 1], after));
-                after = meet(after, incoming[step]);
+                store_slot(d_base, d_check_slots[(first_step + step) / 2], (first_step + step) % 2,
+                           step == 0 ? after : signed_min(earlier[left - 1], after));
+                after = signed_min(after, incoming[step]);
             }
         });
         return parity;
@@ -251,49 +258,51 @@ private:
         word parity;
     };
 
-    /// Updates all of this thread's columns. Without `HasOwnGammas`, no shot may be past its first
-    /// leg.
-    template <bool HasOwnGammas>
+    /// Updates all of this thread's columns. Without `HasColumnGammas`, no shot may be past its
+    /// first leg.
+    template <bool HasColumnGammas>
     QEC_INLINE void update_columns(const pass_controls& pass) {
         column_walk walk;
         walk.gamma0 = d_model.gamma0 & pass.gamma_rows * half_of(0);
 #pragma unroll
-        for (word side = 0; side < 2; ++side)
-            walk.rows[side] = reinterpret_cast<const uint2*>(
-                d_model.gammas +
-                ((pass.gamma_rows >> 16 * side & half_of(0)) * num_places + place_of(0)));
+        for (word half_lane = 0; half_lane < 2; ++half_lane)
+            walk.rows[half_lane] = reinterpret_cast<const uint2*>(
+                d_model.gammas + ((pass.gamma_rows >> 16 * half_lane & half_of(0)) * num_positions +
+                                  position_of(0)));
         walk.decisions = ~not_positive(pass.scale);
         repeat<0, num_columns>(
-            [&](auto column) { update_column<HasOwnGammas, column.value>(pass, walk); });
+            [&](auto column) { update_column<HasColumnGammas, column.value>(pass, walk); });
     }
 
     /// Computes one column's marginal, its hard decision and its messages to its checks.
-    template <bool HasOwnGammas, word Column>
+    template <bool HasColumnGammas, word Column>
     QEC_INLINE void update_column(const pass_controls& pass, column_walk& walk) {
         constexpr word tile = Column / num_owned;
         constexpr word at = Column % num_owned;
         constexpr word first = tile * first_slot(num_owned) + first_slot(at);
         constexpr word end = tile * first_slot(num_owned) + first_slot(at + 1);
-        uint4* const quads = own_quads();
+        uint4* const quads = thread_quads();
         word* const held = walk.held;
 
         // The check phase left its replies to the owned columns to be computed here.
         if constexpr (at == 0) {
-            walk.earlier = d_own_meet[tile];
+            walk.earlier = d_owned_min[tile];
 #pragma unroll
             for (word next = num_owned - 1; next > 0; --next)
-                walk.later[next - 1] = next + 1 == num_owned
-                                           ? d_own[Column + next]
-                                           : meet(walk.later[next], d_own[Column + next]);
+                walk.later[next - 1] =
+                    next + 1 == num_owned
+                        ? d_owner_messages[Column + next]
+                        : signed_min(walk.later[next], d_owner_messages[Column + next]);
         }
-        const word answer = at + 1 == num_owned ? walk.earlier : meet(walk.earlier, walk.later[at]);
-        walk.earlier = meet(walk.earlier, d_own[Column]);
+        const word reply =
+            at + 1 == num_owned ? walk.earlier : signed_min(walk.earlier, walk.later[at]);
+        walk.earlier = signed_min(walk.earlier, d_owner_messages[Column]);
 
         word gamma = walk.gamma0;
-        if constexpr (HasOwnGammas)
-            gamma = own_gamma(Column, walk);
-        word sum = blend(gamma, d_marginals[Column], d_priors[Column / 2], Column % 2);
-        sum = multiply_add(answer, pass.scale, sum);
+        if constexpr (HasColumnGammas)
+            gamma = column_gamma(Column, walk);
+        word sum = blend(gamma, d_marginals[Column], d_prior_llrs[Column / 2], Column % 2);
+        sum = multiply_add(reply, pass.scale, sum);
 #pragma unroll
         for (word slot = first; slot < end; ++slot) {
             if (slot % quad == 0) {
@@ -305,17 +314,17 @@ private:
             }
             sum = multiply_add(held[slot], pass.scale, sum);
         }
-        const word marginal = clips_marginals ? meet(sum, d_model.marginal_limit) : sum;
+        const word marginal = clips_marginals ? signed_min(sum, d_model.marginal_limit) : sum;
         d_marginals[Column] =
-            HasOwnGammas ? choose(pass.carried, d_marginals[Column], marginal) : marginal;
+            HasColumnGammas ? choose(pass.carried, d_marginals[Column], marginal) : marginal;
 
         const word decision =
             has_even_odds ? not_positive(sum) & walk.decisions : not_positive(sum);
         const word unscale = pass.scale ^ sign_bits;
-        const word own = choose(decision_bits, decision, multiply_add(answer, unscale, sum));
-        d_own[Column] = own;
-        d_own_meet[tile] = at == 0 ? own : meet(d_own_meet[tile], own);
-        walk.parity = at == 0 ? own : walk.parity ^ own;
+        const word to_owner = choose(decision_bits, decision, multiply_add(reply, unscale, sum));
+        d_owner_messages[Column] = to_owner;
+        d_owned_min[tile] = at == 0 ? to_owner : signed_min(d_owned_min[tile], to_owner);
+        walk.parity = at == 0 ? to_owner : walk.parity ^ to_owner;
         if constexpr (at + 1 == num_owned)
             d_syndrome[tile] = choose(decision_bits, walk.parity, d_syndrome[tile]);
 #pragma unroll
@@ -330,12 +339,12 @@ private:
 
     /// The column's memory strength for both shots. Columns must be asked for in order, because it
     /// loads four at a time.
-    QEC_INLINE static word own_gamma(word column, column_walk& walk) {
+    QEC_INLINE static word column_gamma(word column, column_walk& walk) {
         uint2* const loaded = walk.gammas;
         if (column % quad == 0)
 #pragma unroll
-            for (word side = 0; side < 2; ++side)
-                loaded[side] = __ldg(walk.rows[side] + column / quad * num_threads);
+            for (word half_lane = 0; half_lane < 2; ++half_lane)
+                loaded[half_lane] = __ldg(walk.rows[half_lane] + column / quad * num_threads);
         const bool is_early = column % quad < 2;
         return __byte_perm(is_early ? loaded[0].x : loaded[0].y,
                            is_early ? loaded[1].x : loaded[1].y, column % 2 == 0 ? 0x5410 : 0x7632);
@@ -346,8 +355,8 @@ private:
     const word d_base;
 
     /// The slots that its checks read, and its columns' priors, with two entries in a word.
-    word d_visits[visit_pairs];
-    word d_priors[prior_pairs];
+    word d_check_slots[check_slot_pairs];
+    word d_prior_llrs[prior_pairs];
     /// The number of lanes that share each of its checks.
     word d_lanes[num_tiles];
     /// The unused slots that it zeroes. Only a persistent kernel has registers to spare for these.
@@ -358,10 +367,10 @@ private:
 
     word d_marginals[num_columns] = {};
     /// Each column's message to the check that owns it.
-    word d_own[num_columns] = {};
+    word d_owner_messages[num_columns] = {};
     /// Before the check phase, this is the signed minimum of those messages in each tile. After it,
     /// it is the signed minimum of the check's other messages.
-    word d_own_meet[num_tiles] = {};
+    word d_owned_min[num_tiles] = {};
 };
 
 } // namespace gr::qec::decode::bp::jit

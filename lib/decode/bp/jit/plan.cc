@@ -26,209 +26,213 @@ namespace {
 using namespace std::chrono_literals;
 
 /// The first compute capabilities that have min.xorsign.abs, and that have clusters.
-constexpr int first_generation = 86;
-constexpr int first_with_clusters = 90;
+constexpr int min_compute_capability = 86;
+constexpr int min_cluster_capability = 90;
 /// Smaller models decode millions of shots in the second that compiling takes.
 constexpr size_t edges_worth_compiling = 2000;
 /// For a smaller model, a pass on one block takes less time than the trip to a cluster and back.
 constexpr size_t edges_worth_a_cluster = 4000;
 /// The limit on a shot's observables, of which the kernel keeps two rows in shared memory.
-constexpr size_t most_observable_bytes = 512;
+constexpr size_t max_observable_bytes = 512;
 /// The limit on the entries of the table of memory strengths.
-constexpr size_t most_gammas = size_t{1} << 28;
+constexpr size_t max_gammas = size_t{1} << 28;
 
-static_assert(sizeof(ticket_words) == sizeof(ticket_counter) &&
-              offsetof(shift_words, num_shifts) ==
+static_assert(sizeof(work_counter_words) == sizeof(ticket_counter) &&
+              offsetof(slice_control, num_slices) ==
                   offsetof(gpu::detail::control_block, num_slices));
 
 /// What the GPU offers a layout. It is the same for any number of observables, so that they have no
 /// effect on the order of a sum.
-room room_on(gpu::device& device, uint32_t most_parts) {
-    return {device.properties().shared_bytes - 2 * most_observable_bytes,
-            gpu::compute_capability(device) >= first_with_clusters ? most_parts : 1};
+gpu_limits limits_of(gpu::device& device, uint32_t max_cluster_size) {
+    return {device.properties().shared_bytes - 2 * max_observable_bytes,
+            gpu::compute_capability(device) >= min_cluster_capability ? max_cluster_size : 1};
 }
 
 /// Describes the layout's size, for people to read.
-std::string blocks_of(const layout& fitted) {
-    const uint32_t count = fitted.seats.num_parts;
+std::string describe_blocks(const layout& jit_layout) {
+    const uint32_t count = jit_layout.assignment.cluster_size;
     return count == 1 ? "one block" : fmt::format("a cluster of {} blocks", count);
 }
 
 /// Owns a half2 device decoder, and a persistent JIT kernel that takes its shots. It has no such
 /// kernel if the model is small or the GPU has too few multiprocessors to spare.
-class assisted_core final : public core_holder {
+class jit_assisted_decoder final : public core_holder {
 public:
-    assisted_core(const problem& problem, const layout& for_batches, gpu::device& device,
-                  const batch& one_shot)
-        : core_holder(device), d_plan(make_packed_plan(problem, device)),
-          d_own(core_of(*d_plan, one_shot)) {
-        core = d_own->core;
-        const uint32_t num_clusters = util::ceil_div(problem.num_chains, 2U);
+    jit_assisted_decoder(const problem& problem, const layout& for_batches, gpu::device& device,
+                         const batch& one_shot)
+        : core_holder(device), d_plan(make_half2_plan(problem, device)),
+          d_half2(core_of(*d_plan, one_shot)) {
+        core = d_half2->core;
+        const uint32_t num_clusters = util::ceil_div(problem.num_members, 2U);
         const size_t spare = gpu::kernel_registry::of(device).num_spare_helper_processors(device);
         if (problem.num_edges() < edges_worth_a_cluster || spare < num_clusters)
             return;
         // Half of the multiprocessors for such kernels are left for a second decoder, unless this
         // one needs more.
-        const uint32_t most_parts = std::min<size_t>(
+        const uint32_t max_cluster_size = std::min<size_t>(
             spare / num_clusters,
-            std::max<size_t>(for_batches.seats.num_parts, gpu::max_helper_processors / 2));
-        const room offered = room_on(device, most_parts);
-        if (const std::optional<layout> spread = fit_for_one_shot(for_batches, offered))
-            hire(problem, *spread, num_clusters, device, one_shot);
+            std::max<size_t>(for_batches.assignment.cluster_size, gpu::max_helper_processors / 2));
+        const gpu_limits limits = limits_of(device, max_cluster_size);
+        if (const std::optional<layout> one_shot_layout = fit_for_one_shot(for_batches, limits))
+            set_up_persistent_kernel(problem, *one_shot_layout, num_clusters, device, one_shot);
     }
 
     void start() override {
-        if (d_resident)
-            d_resident->start(this);
+        if (d_persistent)
+            d_persistent->start(this);
     }
 
     void stop() override {
-        if (d_resident)
-            d_resident->stop();
+        if (d_persistent)
+            d_persistent->stop();
     }
 
 private:
     /// Compiles the persistent kernel, and connects the device decoder to its mailboxes. Each
     /// cluster runs two ensemble members. It connects nothing if the GPU cannot hold all the
     /// clusters.
-    void hire(const problem& problem, const layout& spread, uint32_t num_clusters,
-              gpu::device& device, const batch& one_shot) {
+    void set_up_persistent_kernel(const problem& problem, const layout& one_shot_layout,
+                                  uint32_t num_clusters, gpu::device& device,
+                                  const batch& one_shot) {
         // A block asks for more than half of the shared memory, so that no two share a
         // multiprocessor.
-        const size_t bytes =
-            std::max(spread.num_slots * sizeof(word), device.properties().shared_bytes * 3 / 4);
-        d_kernel.emplace(device,
-                         program_for(spread, problem, true, gpu::compute_capability(device)),
-                         kernel_name, spread.seats.num_threads(), bytes, spread.seats.num_parts);
+        const size_t bytes = std::max(one_shot_layout.num_slots * sizeof(word),
+                                      device.properties().shared_bytes * 3 / 4);
+        d_kernel.emplace(
+            device, program_for(one_shot_layout, problem, true, gpu::compute_capability(device)),
+            kernel_name, one_shot_layout.assignment.num_threads(), bytes,
+            one_shot_layout.assignment.cluster_size);
         if (d_kernel->max_active_clusters() < num_clusters)
             return;
         d_num_clusters = num_clusters;
-        d_resident.emplace(
+        d_persistent.emplace(
             device,
             gpu::detail::persistent_code{gpu::detail::persistent_abi_version, nullptr, launch},
             gpu::persistent_kernel::options{.helper_processors =
-                                                size_t{num_clusters} * spread.seats.num_parts});
+                                                size_t{num_clusters} *
+                                                one_shot_layout.assignment.cluster_size});
 
         auto& assisted = std::any_cast<packed_core&>(core);
-        batch outputs = problem.num_chains > 1 ? assisted.chains.results : one_shot;
-        outputs.num_shots = problem.num_chains;
+        batch outputs = problem.num_members > 1 ? assisted.members.results : one_shot;
+        outputs.num_shots = problem.num_members;
         outputs.detectors = one_shot.detectors;
         outputs.stop = one_shot.stop;
-        assisted.entrance = memory.zeros<doorway>(1);
-        d_arguments = {.model = upload(spread, problem, device, memory),
+        assisted.mailboxes = memory.zeros<cluster_mailboxes>(1);
+        d_arguments = {.model = upload(one_shot_layout, problem, device, memory),
                        .shots = tables_of(outputs),
-                       .tickets = memory.zeros<ticket_words>(1),
-                       .entrance = assisted.entrance,
-                       .control = reinterpret_cast<shift_words*>(d_resident->control_on_device()),
-                       .shift_nanoseconds = gpu::detail::slice_nanoseconds};
-        help = blocks_of(spread) + (num_clusters > 1 ? " for each two chains" : "");
+                       .counter = memory.zeros<work_counter_words>(1),
+                       .mailboxes = assisted.mailboxes,
+                       .control =
+                           reinterpret_cast<slice_control*>(d_persistent->control_on_device()),
+                       .slice_nanoseconds = gpu::detail::slice_nanoseconds};
+        help = describe_blocks(one_shot_layout) + (num_clusters > 1 ? " for each two chains" : "");
     }
 
     /// Launches one time slice of the persistent kernel, and returns CUDA's error code.
     static int launch(const gpu::detail::launch_request& request) {
-        const auto& self = *static_cast<const assisted_core*>(request.arguments[0]);
+        const auto& self = *static_cast<const jit_assisted_decoder*>(request.arguments[0]);
         return self.d_kernel->launch(request.stream, self.d_num_clusters, &self.d_arguments);
     }
 
     /// The half2 plan and its device decoder, which own the memory that our copy points to.
     const std::unique_ptr<plan> d_plan;
-    const std::unique_ptr<core_holder> d_own;
+    const std::unique_ptr<core_holder> d_half2;
     std::optional<gpu::compiled_kernel> d_kernel;
     uint32_t d_num_clusters = 0;
     arguments d_arguments{};
-    std::optional<gpu::persistent_kernel> d_resident;
+    std::optional<gpu::persistent_kernel> d_persistent;
 };
 
 /// Compiles and loads the source, with the layout's block size, shared memory and cluster size.
-gpu::compiled_kernel kernel_for(const gpu::program& source, const layout& fitted,
+gpu::compiled_kernel kernel_for(const gpu::program& source, const layout& jit_layout,
                                 gpu::device& device) {
     return {device,
             source,
             kernel_name,
-            fitted.seats.num_threads(),
-            fitted.num_slots * sizeof(word),
-            fitted.seats.num_parts};
+            jit_layout.assignment.num_threads(),
+            jit_layout.num_slots * sizeof(word),
+            jit_layout.assignment.cluster_size};
 }
 
 /// An upper bound on the clusters that the GPU holds at once. It asks about an empty kernel of the
 /// same shape, which compiles at once.
-size_t room_for_clusters(const layout& fitted, gpu::device& device) {
-    const uint32_t parts = fitted.seats.num_parts;
-    const std::string text =
-        fmt::format("extern \"C\" __global__ {} void {}() {{}}",
-                    parts > 1 ? fmt::format("__cluster_dims__({}, 1, 1)", parts) : "", kernel_name);
+size_t estimate_max_clusters(const layout& jit_layout, gpu::device& device) {
+    const uint32_t blocks = jit_layout.assignment.cluster_size;
+    const std::string text = fmt::format(
+        "extern \"C\" __global__ {} void {}() {{}}",
+        blocks > 1 ? fmt::format("__cluster_dims__({}, 1, 1)", blocks) : "", kernel_name);
     const gpu::program empty{{{"empty.cuh", text}}, "empty.cuh", gpu::compute_capability(device)};
-    return kernel_for(empty, fitted, device).max_active_clusters();
+    return kernel_for(empty, jit_layout, device).max_active_clusters();
 }
 
 /// A compiled kernel, and the number of its clusters that the GPU holds at once.
 struct sized_kernel {
     gpu::compiled_kernel code;
-    size_t most_clusters = code.max_active_clusters();
+    size_t max_clusters = code.max_active_clusters();
 };
 
 /// Decodes batches with the JIT kernel. The grid's `num_blocks` counts clusters here.
-class fitted_plan final : public grid_plan {
+class jit_plan final : public grid_plan {
 public:
     /// `fallback` decodes until the kernel is compiled, and may be null if it already is.
-    fitted_plan(problem given, std::shared_ptr<const layout> fitted,
-                std::shared_future<sized_kernel> kernel, size_t most_clusters,
-                std::unique_ptr<plan> stand_in, gpu::device& device)
-        : grid_plan(device), d_problem(std::move(given)), d_layout(std::move(fitted)),
+    jit_plan(problem source_problem, std::shared_ptr<const layout> jit_layout,
+             std::shared_future<sized_kernel> kernel, size_t max_clusters,
+             std::unique_ptr<plan> fallback, gpu::device& device)
+        : grid_plan(device), d_problem(std::move(source_problem)), d_layout(std::move(jit_layout)),
           d_kernel(std::move(kernel)), d_model(upload(*d_layout, d_problem, device, d_tables)),
-          d_stand_in(std::move(stand_in)) {
-        set_shape({.num_blocks = static_cast<uint32_t>(most_clusters)}, d_problem.num_edges());
-        method = "half precision, compiled for the model, on " + blocks_of(*d_layout);
+          d_fallback(std::move(fallback)) {
+        set_shape({.num_blocks = static_cast<uint32_t>(max_clusters)}, d_problem.num_edges());
+        method = "half precision, compiled for the model, on " + describe_blocks(*d_layout);
     }
 
-    std::unique_ptr<worker> make_worker(size_t most_shots) const override {
-        std::unique_ptr<worker> own = grid_plan::make_worker(most_shots);
+    std::unique_ptr<worker> make_worker(size_t max_shots) const override {
+        std::unique_ptr<worker> jit_worker = grid_plan::make_worker(max_shots);
         if (has_kernel())
-            return own;
+            return jit_worker;
         // Each fallback worker gets only a share of the GPU, since a block's scratch memory can be
         // megabytes.
         const size_t share = 1 + d_device.properties().num_processors / num_workers;
-        return std::make_unique<early_worker>(*this, std::move(own),
-                                              d_stand_in->make_worker(std::min(most_shots, share)));
+        return std::make_unique<switching_worker>(
+            *this, std::move(jit_worker), d_fallback->make_worker(std::min(max_shots, share)));
     }
 
     std::unique_ptr<core_holder> make_core(const batch& one_shot) const override {
-        return std::make_unique<assisted_core>(d_problem, *d_layout, d_device, one_shot);
+        return std::make_unique<jit_assisted_decoder>(d_problem, *d_layout, d_device, one_shot);
     }
 
 private:
     /// A worker that was made before the kernel was compiled. It uses the fallback until then.
-    class early_worker final : public worker {
+    class switching_worker final : public worker {
     public:
-        early_worker(const fitted_plan& plan, std::unique_ptr<worker> own,
-                     std::unique_ptr<worker> stand_in)
-            : d_plan(plan), d_own(std::move(own)), d_stand_in(std::move(stand_in)) {}
+        switching_worker(const jit_plan& plan, std::unique_ptr<worker> jit_worker,
+                         std::unique_ptr<worker> fallback)
+            : d_plan(plan), d_jit_worker(std::move(jit_worker)), d_fallback(std::move(fallback)) {}
 
-        size_t most_shots() const override { return on_duty().most_shots(); }
+        size_t most_shots() const override { return active_worker().most_shots(); }
         void enqueue(gpu::queue& queue, const batch& shots) override {
-            on_duty().enqueue(queue, shots);
+            active_worker().enqueue(queue, shots);
         }
 
     private:
-        worker& on_duty() const { return d_plan.has_kernel() ? *d_own : *d_stand_in; }
+        worker& active_worker() const { return d_plan.has_kernel() ? *d_jit_worker : *d_fallback; }
 
-        const fitted_plan& d_plan;
-        const std::unique_ptr<worker> d_own;
-        const std::unique_ptr<worker> d_stand_in;
+        const jit_plan& d_plan;
+        const std::unique_ptr<worker> d_jit_worker;
+        const std::unique_ptr<worker> d_fallback;
     };
 
     bool has_kernel() const { return d_kernel.wait_for(0s) == std::future_status::ready; }
 
     void launch(gpu::queue& queue, const grid& shape, const batch& shots) const override {
-        const arguments given{d_model, tables_of(shots),
-                              reinterpret_cast<ticket_words*>(shape.tickets),
-                              reinterpret_cast<unsigned long long*>(shape.nanoseconds_per_shot)};
+        const arguments args{d_model, tables_of(shots),
+                             reinterpret_cast<work_counter_words*>(shape.tickets),
+                             reinterpret_cast<unsigned long long*>(shape.nanoseconds_per_shot)};
         const sized_kernel& kernel = d_kernel.get();
-        const size_t num_clusters = std::min<size_t>(shape.num_blocks, kernel.most_clusters);
+        const size_t num_clusters = std::min<size_t>(shape.num_blocks, kernel.max_clusters);
         if (num_clusters == 0)
             throw std::runtime_error(
                 "the GPU has no room for the compiled kernel: set kernel=generic");
-        gpu::check_cuda(kernel.code.launch(queue.stream(), num_clusters, &given),
+        gpu::check_cuda(kernel.code.launch(queue.stream(), num_clusters, &args),
                         "launching Relay-BP");
     }
 
@@ -236,48 +240,50 @@ private:
     const std::shared_ptr<const layout> d_layout;
     const std::shared_future<sized_kernel> d_kernel;
     const model_tables d_model;
-    const std::unique_ptr<plan> d_stand_in;
+    const std::unique_ptr<plan> d_fallback;
 };
 
 /// Makes the JIT plan, or returns null if the GPU cannot hold a cluster of it. With
 /// `may_start_generic`, the compiler runs in the background while the half2 kernel decodes.
-std::unique_ptr<plan> make_fitted_plan(const problem& problem, layout chosen,
-                                       bool may_start_generic, gpu::device& device) {
-    const auto fitted = std::make_shared<const layout>(std::move(chosen));
+std::unique_ptr<plan> make_jit_plan(const problem& problem, layout planned, bool may_start_generic,
+                                    gpu::device& device) {
+    const auto jit_layout = std::make_shared<const layout>(std::move(planned));
     const gpu::program source =
-        program_for(*fitted, problem, false, gpu::compute_capability(device));
-    const auto compile = std::make_shared<std::packaged_task<sized_kernel()>>(
-        [source, fitted, &device] { return sized_kernel{kernel_for(source, *fitted, device)}; });
+        program_for(*jit_layout, problem, false, gpu::compute_capability(device));
+    const auto compile =
+        std::make_shared<std::packaged_task<sized_kernel()>>([source, jit_layout, &device] {
+            return sized_kernel{kernel_for(source, *jit_layout, device)};
+        });
     const std::shared_future<sized_kernel> kernel = compile->get_future();
-    std::unique_ptr<plan> stand_in;
-    size_t most_clusters = 0;
+    std::unique_ptr<plan> fallback;
+    size_t max_clusters = 0;
     if (may_start_generic && !gpu::is_compiled(source)) {
-        auto room =
-            std::async(std::launch::async, room_for_clusters, std::cref(*fitted), std::ref(device));
-        stand_in = make_packed_plan(problem, device);
-        most_clusters = room.get();
-        if (most_clusters > 0)
+        auto cluster_bound = std::async(std::launch::async, estimate_max_clusters,
+                                        std::cref(*jit_layout), std::ref(device));
+        fallback = make_half2_plan(problem, device);
+        max_clusters = cluster_bound.get();
+        if (max_clusters > 0)
             util::run_in_background([compile] { (*compile)(); });
     } else {
         (*compile)();
-        most_clusters = kernel.get().most_clusters;
+        max_clusters = kernel.get().max_clusters;
     }
-    if (most_clusters == 0)
+    if (max_clusters == 0)
         return nullptr;
-    return std::make_unique<fitted_plan>(problem, fitted, kernel, most_clusters,
-                                         std::move(stand_in), device);
+    return std::make_unique<jit_plan>(problem, jit_layout, kernel, max_clusters,
+                                      std::move(fallback), device);
 }
 
 /// Why the JIT kernel cannot decode the problem, as a phrase for the user. It is empty if it can.
-std::string why_not_compiled(const problem& problem, const std::optional<layout>& fitted,
+std::string why_not_compiled(const problem& problem, const std::optional<layout>& jit_layout,
                              gpu::device& device) {
-    if (gpu::compute_capability(device) < first_generation)
+    if (gpu::compute_capability(device) < min_compute_capability)
         return "the GPU is older than compute capability 8.6";
-    if (!fitted)
+    if (!jit_layout)
         return "the model does not fit on chip";
-    if (problem.frame.certain_observables.size() > most_observable_bytes)
-        return fmt::format("it has over {} observables", 8 * most_observable_bytes);
-    if (num_gamma_rows(problem) * fitted->num_places() > most_gammas ||
+    if (problem.frame.certain_observables.size() > max_observable_bytes)
+        return fmt::format("it has over {} observables", 8 * max_observable_bytes);
+    if (num_gamma_rows(problem) * jit_layout->num_positions() > max_gammas ||
         num_gamma_rows(problem) > UINT16_MAX)
         return "there are too many legs for a table of their memory strengths";
     return gpu::why_no_compiler();
@@ -290,25 +296,26 @@ std::unique_ptr<plan> make_half_plan(problem problem, const parameter_set& param
                                      gpu::device& device) {
     using namespace jit;
     constexpr uint32_t largest_cluster = 16;
-    std::optional<layout> fitted = fit_for_batches(problem.checks, problem.frame.sources.size(),
-                                                   room_on(device, largest_cluster));
+    std::optional<layout> jit_layout = fit_for_batches(problem.checks, problem.frame.sources.size(),
+                                                       limits_of(device, largest_cluster));
     // The order of a column's checks is the order of its sum, so both kernels must use the same.
-    if (fitted)
-        problem.checks = fitted->seats.checks_of;
+    if (jit_layout)
+        problem.checks = jit_layout->assignment.checks_of;
 
-    const auto& asked = parameters.get<std::string>("kernel");
-    if (asked == "generic" || (asked == "auto" && problem.num_edges() < edges_worth_compiling))
-        return make_packed_plan(problem, device);
-    std::string obstacle = why_not_compiled(problem, fitted, device);
+    const auto& kernel_choice = parameters.get<std::string>("kernel");
+    if (kernel_choice == "generic" ||
+        (kernel_choice == "auto" && problem.num_edges() < edges_worth_compiling))
+        return make_half2_plan(problem, device);
+    std::string obstacle = why_not_compiled(problem, jit_layout, device);
     if (obstacle.empty()) {
-        if (std::unique_ptr<plan> made =
-                make_fitted_plan(problem, *fitted, asked == "auto", device))
-            return made;
-        obstacle = "the GPU has no room for " + blocks_of(*fitted);
+        if (std::unique_ptr<plan> result =
+                make_jit_plan(problem, *jit_layout, kernel_choice == "auto", device))
+            return result;
+        obstacle = "the GPU has no room for " + describe_blocks(*jit_layout);
     }
-    if (asked == "fitted")
+    if (kernel_choice == "fitted")
         parameters.refuse("kernel", "cannot be fitted here: " + obstacle);
-    std::unique_ptr<plan> generic = make_packed_plan(problem, device);
+    std::unique_ptr<plan> generic = make_half2_plan(problem, device);
     generic->method += ", not compiled for the model because " + obstacle;
     return generic;
 }

@@ -13,7 +13,7 @@ size_t num_gamma_rows(const problem& problem);
 
 /// Copies the layout and the problem into the arena, and waits while the GPU draws the memory
 /// strengths.
-model_tables upload(const layout& fitted, const problem& problem, gpu::device& device,
+model_tables upload(const layout& jit_layout, const problem& problem, gpu::device& device,
                     gpu::arena& into);
 
 /// The batch, in the form that NVRTC can compile.
@@ -22,6 +22,6 @@ shot_tables tables_of(const batch& shots);
 /// Enqueues the filling of the table `gammas`, which must start as zeros. `columns` is on the
 /// device, and has the column at each position of a row, or `absent`.
 void draw_gammas(gpu::queue& on, const problem_view& problem, const uint32_t* columns,
-                 size_t num_places, size_t num_rows, uint16_t* gammas);
+                 size_t num_positions, size_t num_rows, uint16_t* gammas);
 
 } // namespace gr::qec::decode::bp::jit

@@ -24,7 +24,7 @@
 namespace gr::qec::decode::bp {
 
 /// A problem as the reference implementation reads it, in the device's memory.
-struct plain_view {
+struct reference_view {
     problem_view problem;
     uint32_t num_columns;
     uint32_t num_edges;
@@ -36,7 +36,7 @@ struct plain_view {
     /// The column of each edge.
     const uint32_t* edge_columns;
     /// Each column's prior LLR, clipped to `limit`.
-    const double* priors;
+    const double* prior_llrs;
     /// The magnitude at which messages and marginals are clipped.
     float limit;
     bool is_double;
@@ -53,10 +53,10 @@ struct plain_view {
 /// Decodes one shot with a team of threads. A Team has rank() and size(), and three barriers:
 /// sync(), any(bool) and sum(int64_t). Its should_stop() gives all its threads the same answer.
 template <class Team, class Real>
-class plain_decoder {
+class reference_decoder {
 public:
-    QEC_HOST_DEVICE plain_decoder(Team team, const plain_view& graph, Real* scratch,
-                                  const batch& shots, size_t shot)
+    QEC_HOST_DEVICE reference_decoder(Team team, const reference_view& graph, Real* scratch,
+                                      const batch& shots, size_t shot)
         : d_team(team), d_graph(graph), d_problem(graph.problem), d_shots(shots), d_shot(shot),
           d_detectors(shots.detectors + shot * graph.problem.frame.detector_bytes),
           d_to_check(scratch), d_to_column(d_to_check + graph.num_edges),
@@ -73,7 +73,7 @@ public:
             if (d_stopped)
                 return false;
             if (converged) {
-                const int64_t weight = weigh();
+                const int64_t weight = chosen_weight();
                 if (num_converged++ == 0 || weight < d_best_weight) {
                     d_best_weight = weight;
                     predict(true);
@@ -84,7 +84,7 @@ public:
                     return finish(shot_status::unexplained);
                 predict(true);
             }
-            if (num_converged >= d_problem.legs.enough_after(leg))
+            if (num_converged >= d_problem.legs.solutions_needed_after(leg))
                 return finish(num_converged > 0 ? shot_status::solved : shot_status::gave_up);
         }
     }
@@ -92,19 +92,19 @@ public:
 private:
     /// Calls `body` with this thread's share of the indices below `count`. It has no barrier.
     template <class Body>
-    QEC_HOST_DEVICE void share(uint32_t count, Body body) const {
+    QEC_HOST_DEVICE void for_each_index(uint32_t count, Body body) const {
         for (uint32_t index = d_team.rank(); index < count; index += d_team.size())
             body(index);
     }
 
     QEC_HOST_DEVICE static Real smaller(Real a, Real b) { return b < a ? b : a; }
     QEC_HOST_DEVICE static Real larger(Real a, Real b) { return a < b ? b : a; }
-    QEC_HOST_DEVICE static Real size_of(Real value) { return std::abs(value); }
+    QEC_HOST_DEVICE static Real magnitude_of(Real value) { return std::abs(value); }
     /// The function -ln(tanh(x / 2)). It turns sum-product's products into sums, and is its own
     /// inverse.
     QEC_HOST_DEVICE static Real phi(Real size) { return std::log1p(2 / std::expm1(size)); }
-    QEC_HOST_DEVICE Real prior_of(uint32_t column) const {
-        return static_cast<Real>(d_graph.priors[column]);
+    QEC_HOST_DEVICE Real prior_llr_of(uint32_t column) const {
+        return static_cast<Real>(d_graph.prior_llrs[column]);
     }
     QEC_HOST_DEVICE Real clipped(Real value) const {
         return larger(smaller(value, d_graph.limit), -d_graph.limit);
@@ -113,8 +113,8 @@ private:
 
     /// Runs one leg, and returns whether it converged. It sets `d_stopped` if it is interrupted.
     QEC_HOST_DEVICE bool run_leg(uint32_t leg) {
-        share(d_graph.num_columns, [&](uint32_t column) {
-            const Real prior = prior_of(column);
+        for_each_index(d_graph.num_columns, [&](uint32_t column) {
+            const Real prior = prior_llr_of(column);
             d_gammas[column] = d_problem.gamma(d_shots.chain, leg, column);
             if (leg == 0)
                 d_marginals[column] = prior;
@@ -126,9 +126,10 @@ private:
         const uint32_t num_iterations = d_problem.legs.iterations_of(leg);
         for (uint32_t iteration = 0; iteration < num_iterations; ++iteration) {
             const Real alpha = d_problem.alpha(iteration);
-            share(d_problem.frame.num_checks, [&](uint32_t check) { update_check(check, alpha); });
+            for_each_index(d_problem.frame.num_checks,
+                           [&](uint32_t check) { update_check(check, alpha); });
             d_team.sync();
-            share(d_graph.num_columns, [&](uint32_t column) { update_column(column); });
+            for_each_index(d_graph.num_columns, [&](uint32_t column) { update_column(column); });
             d_team.sync();
             ++d_iterations;
             d_stopped =
@@ -149,40 +150,40 @@ private:
         const uint32_t* first = d_graph.checks.entries + d_graph.checks.begin(check);
         const uint32_t* last = d_graph.checks.entries + d_graph.checks.end(check);
         bool is_negative = d_problem.frame.syndrome(d_detectors, check);
-        Real least = d_graph.limit;
-        Real second = d_graph.limit;
+        Real min1 = d_graph.limit;
+        Real min2 = d_graph.limit;
         for (const uint32_t* edge = first; edge != last; ++edge) {
             const Real message = d_to_check[*edge];
             is_negative ^= message < 0;
-            second = smaller(second, larger(least, size_of(message)));
-            least = smaller(least, size_of(message));
+            min2 = smaller(min2, larger(min1, magnitude_of(message)));
+            min1 = smaller(min1, magnitude_of(message));
         }
         const Real scale = is_negative ? -alpha : alpha;
         if (d_graph.is_sum_product)
-            return multiply(first, last, least, second, scale);
+            return update_sum_product(first, last, min1, min2, scale);
         for (const uint32_t* edge = first; edge != last; ++edge) {
             const Real message = d_to_check[*edge];
-            const Real others = scale * (size_of(message) == least ? second : least);
+            const Real others = scale * (magnitude_of(message) == min1 ? min2 : min1);
             d_to_column[*edge] = message < 0 ? -others : others;
         }
     }
 
     /// Applies the sum-product rule to a check's edges. Min-sum's result bounds sum-product's, and
     /// takes over where phi() underflows.
-    QEC_HOST_DEVICE void multiply(const uint32_t* first, const uint32_t* last, Real least,
-                                  Real second, Real sign) const {
+    QEC_HOST_DEVICE void update_sum_product(const uint32_t* first, const uint32_t* last, Real min1,
+                                            Real min2, Real sign) const {
         Real sum = 0;
         for (const uint32_t* edge = first; edge != last; ++edge) {
             d_to_column[*edge] = sum;
-            sum += phi(size_of(d_to_check[*edge]));
+            sum += phi(magnitude_of(d_to_check[*edge]));
         }
         sum = 0;
         for (const uint32_t* edge = last; edge-- != first;) {
             const Real message = d_to_check[*edge];
-            const Real bound = size_of(message) == least ? second : least;
+            const Real bound = magnitude_of(message) == min1 ? min2 : min1;
             const Real others = sign * smaller(bound, phi(d_to_column[*edge] + sum));
             d_to_column[*edge] = message < 0 ? -others : others;
-            sum += phi(size_of(message));
+            sum += phi(magnitude_of(message));
         }
     }
 
@@ -192,7 +193,7 @@ private:
         const uint32_t first = d_graph.columns.begin(column);
         const uint32_t last = d_graph.columns.end(column);
         const Real gamma = d_gammas[column];
-        Real sum = (1 - gamma) * prior_of(column) + gamma * d_marginals[column];
+        Real sum = (1 - gamma) * prior_llr_of(column) + gamma * d_marginals[column];
         for (uint32_t edge = first; edge < last; ++edge) {
             d_to_check[edge] = sum;
             sum += d_to_column[edge];
@@ -221,26 +222,26 @@ private:
     }
 
     /// The total weight of the chosen errors, in units of `weight_unit`.
-    QEC_HOST_DEVICE int64_t weigh() const {
+    QEC_HOST_DEVICE int64_t chosen_weight() const {
         int64_t weight = 0;
-        share(d_graph.num_columns, [&](uint32_t column) {
+        for_each_index(d_graph.num_columns, [&](uint32_t column) {
             weight += is_chosen(column) ? d_problem.weights[column] : 0;
         });
         return d_team.sum(weight);
     }
 
-    /// Writes the shot's observables: the model's certain flips and, with `with_errors`, those of
-    /// the chosen errors.
+    /// Writes the shot's observables: the model's deterministic flips and, with `with_errors`,
+    /// those of the chosen errors.
     QEC_HOST_DEVICE void predict(bool with_errors) const {
         if (d_shots.observables == nullptr)
             return;
-        const syndrome_map& frame = d_problem.frame;
-        uint8_t* prediction = d_shots.observables + d_shot * frame.observable_bytes;
-        share(frame.observable_bytes,
-              [&](uint32_t byte) { prediction[byte] = frame.certain_observables[byte]; });
+        const syndrome_map& map = d_problem.frame;
+        uint8_t* prediction = d_shots.observables + d_shot * map.observable_bytes;
+        for_each_index(map.observable_bytes,
+                       [&](uint32_t byte) { prediction[byte] = map.certain_observables[byte]; });
         d_team.sync();
         const util::csr_view flips = d_problem.observables;
-        share(with_errors ? d_graph.num_columns : 0, [&](uint32_t column) {
+        for_each_index(with_errors ? d_graph.num_columns : 0, [&](uint32_t column) {
             if (is_chosen(column))
                 for (uint32_t at = flips.begin(column); at < flips.end(column); ++at)
                     util::atomic_flip_bit(prediction, flips.entries[at]);
@@ -252,15 +253,16 @@ private:
         if (d_team.rank() == 0)
             write_result(d_shots, d_shot, status, static_cast<double>(d_best_weight) * weight_unit,
                          d_iterations);
-        share(wants_marginals(d_shots, status) ? d_graph.num_columns : 0, [&](uint32_t column) {
-            d_shots.marginals[d_problem.marginal_index(d_shot, column)] =
-                static_cast<float>(d_iterations > 0 ? d_marginals[column] : prior_of(column));
-        });
+        for_each_index(
+            wants_marginals(d_shots, status) ? d_graph.num_columns : 0, [&](uint32_t column) {
+                d_shots.marginals[d_problem.marginal_index(d_shot, column)] = static_cast<float>(
+                    d_iterations > 0 ? d_marginals[column] : prior_llr_of(column));
+            });
         return true;
     }
 
     Team d_team;
-    const plain_view& d_graph;
+    const reference_view& d_graph;
     const problem_view& d_problem;
     const batch& d_shots;
     size_t d_shot;
@@ -282,11 +284,11 @@ private:
 /// Decodes a shot in the graph's precision, with `graph.scratch_words()` words of scratch memory.
 /// Returns false if the stop flag interrupted it.
 template <class Team>
-QEC_HOST_DEVICE bool decode_plain(Team team, const plain_view& graph, void* scratch,
-                                  const batch& shots, size_t shot) {
+QEC_HOST_DEVICE bool decode_reference(Team team, const reference_view& graph, void* scratch,
+                                      const batch& shots, size_t shot) {
     if (graph.is_double)
-        return plain_decoder(team, graph, static_cast<double*>(scratch), shots, shot).decode();
-    return plain_decoder(team, graph, static_cast<float*>(scratch), shots, shot).decode();
+        return reference_decoder(team, graph, static_cast<double*>(scratch), shots, shot).decode();
+    return reference_decoder(team, graph, static_cast<float*>(scratch), shots, shot).decode();
 }
 
 } // namespace gr::qec::decode::bp

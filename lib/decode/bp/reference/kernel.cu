@@ -8,30 +8,29 @@
 namespace gr::qec::decode::bp {
 namespace {
 
-__global__
-__launch_bounds__(most_plain_threads) void plain_kernel(const __grid_constant__ plain_view graph,
-                                                        const __grid_constant__ grid shape,
-                                                        const __grid_constant__ batch shots) {
-    extern __shared__ __align__(16) uint32_t on_chip[];
+__global__ __launch_bounds__(max_reference_threads) void reference_kernel(
+    const __grid_constant__ reference_view graph, const __grid_constant__ grid shape,
+    const __grid_constant__ batch shots) {
+    extern __shared__ __align__(16) uint32_t shared_memory[];
     __shared__ unsigned long long total;
     const thread_block team{&total};
     uint32_t* scratch =
-        shape.shared_bytes > 0 ? on_chip : shape.scratch + blockIdx.x * shape.scratch_words;
+        shape.shared_bytes > 0 ? shared_memory : shape.scratch + blockIdx.x * shape.scratch_words;
     draw_shots(team, shape, shots,
-               [&](uint32_t shot) { return decode_plain(team, graph, scratch, shots, shot); });
+               [&](uint32_t shot) { return decode_reference(team, graph, scratch, shots, shot); });
 }
 
 } // namespace
 
-void launch_plain(gpu::queue& queue, const plain_view& graph, const grid& shape,
-                  const batch& shots) {
-    plain_kernel<<<shape.num_blocks, shape.num_threads, shape.shared_bytes, queue.stream()>>>(
+void launch_reference(gpu::queue& queue, const reference_view& graph, const grid& shape,
+                      const batch& shots) {
+    reference_kernel<<<shape.num_blocks, shape.num_threads, shape.shared_bytes, queue.stream()>>>(
         graph, shape, shots);
     gpu::check(cudaGetLastError(), "launching Relay-BP");
 }
 
-size_t load_plain(gpu::device& device, const grid& shape) {
-    return gpu::load_kernel(device, plain_kernel, shape.num_threads, shape.shared_bytes);
+size_t load_reference(gpu::device& device, const grid& shape) {
+    return gpu::load_kernel(device, reference_kernel, shape.num_threads, shape.shared_bytes);
 }
 
 } // namespace gr::qec::decode::bp

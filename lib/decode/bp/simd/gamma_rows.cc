@@ -7,34 +7,34 @@ namespace gr::qec::decode::bp::simd {
 namespace {
 
 /// The number of legs whose strengths are cached, which keeps the cache within 64 MiB.
-size_t legs_to_keep(const schedule& legs, size_t num_columns, size_t num_chains) {
-    constexpr size_t most_floats = 1 << 24;
-    constexpr size_t most_legs = 1 << 10;
+size_t legs_to_keep(const schedule& legs, size_t num_columns, size_t num_members) {
+    constexpr size_t max_floats = 1 << 24;
+    constexpr size_t max_legs = 1 << 10;
     return std::min(
-        {size_t{legs.last_leg} + 1, most_legs, most_floats / (num_chains * num_columns + 1)});
+        {size_t{legs.last_leg} + 1, max_legs, max_floats / (num_members * num_columns + 1)});
 }
 
 } // namespace
 
-gamma_rows::gamma_rows(const problem_view& problem, const layout& graph, size_t num_chains)
+gamma_rows::gamma_rows(const problem_view& problem, const layout& graph, size_t num_members)
     : d_problem(problem), d_columns(graph.columns),
-      d_kept_legs(legs_to_keep(problem.legs, d_columns.size(), num_chains)),
-      d_drawn(num_chains * d_kept_legs),
+      d_kept_legs(legs_to_keep(problem.legs, d_columns.size(), num_members)),
+      d_drawn(num_members * d_kept_legs),
       d_kept(std::make_unique_for_overwrite<float[]>(d_drawn.size() * d_columns.size())) {}
 
-void gamma_rows::copy(uint32_t chain, uint32_t leg, float* into, size_t stride) {
+void gamma_rows::copy(uint32_t member, uint32_t leg, float* into, size_t stride) {
     if (leg >= d_kept_legs)
-        return draw(chain, leg, into, stride);
-    const size_t index = chain * d_kept_legs + leg;
+        return draw(member, leg, into, stride);
+    const size_t index = member * d_kept_legs + leg;
     float* row = d_kept.get() + index * d_columns.size();
-    std::call_once(d_drawn[index], [&] { draw(chain, leg, row, 1); });
-    for (size_t place = 0; place < d_columns.size(); ++place)
-        into[place * stride] = row[place];
+    std::call_once(d_drawn[index], [&] { draw(member, leg, row, 1); });
+    for (size_t position = 0; position < d_columns.size(); ++position)
+        into[position * stride] = row[position];
 }
 
-void gamma_rows::draw(uint32_t chain, uint32_t leg, float* into, size_t stride) const {
-    for (size_t place = 0; place < d_columns.size(); ++place)
-        into[place * stride] = d_problem.gamma(chain, leg, d_columns[place]);
+void gamma_rows::draw(uint32_t member, uint32_t leg, float* into, size_t stride) const {
+    for (size_t position = 0; position < d_columns.size(); ++position)
+        into[position * stride] = d_problem.gamma(member, leg, d_columns[position]);
 }
 
 } // namespace gr::qec::decode::bp::simd

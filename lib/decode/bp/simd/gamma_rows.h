@@ -14,14 +14,14 @@ namespace gr::qec::decode::bp::simd {
 class gamma_rows {
 public:
     /// `problem` and `graph` must outlive this object.
-    gamma_rows(const problem_view& problem, const layout& graph, size_t num_chains);
+    gamma_rows(const problem_view& problem, const layout& graph, size_t num_members);
 
     /// Writes the strengths of that ensemble member and leg, `stride` floats apart.
-    void copy(uint32_t chain, uint32_t leg, float* into, size_t stride);
+    void copy(uint32_t member, uint32_t leg, float* into, size_t stride);
 
 private:
     /// Does the same without the cache.
-    void draw(uint32_t chain, uint32_t leg, float* into, size_t stride) const;
+    void draw(uint32_t member, uint32_t leg, float* into, size_t stride) const;
 
     const problem_view& d_problem;
     const std::vector<uint32_t>& d_columns;

@@ -10,8 +10,8 @@
 namespace gr::qec::decode::bp::simd {
 
 /// What all the threads of a plan share.
-struct common {
-    common(const bp::problem& given, sweeper chosen);
+struct shared_state {
+    shared_state(const bp::problem& source, sweeper best);
 
     gpu::arena memory{gpu::host_device()};
     const problem_view problem;
@@ -28,7 +28,7 @@ struct common {
 /// and takes the next shot when it is done.
 class lane_decoder {
 public:
-    explicit lane_decoder(common& shared);
+    explicit lane_decoder(shared_state& shared);
 
     /// Decodes until the pool has no shot left to take and every lane is empty.
     void serve();
@@ -36,7 +36,7 @@ public:
 private:
     /// How far the shot in one lane has come.
     struct progress {
-        shot_pool::ticket ticket;
+        shot_pool::shot_handle handle;
         uint32_t leg = 0;
         /// The iterations of this leg, and of all legs together.
         uint32_t leg_iterations = 0;
@@ -49,7 +49,7 @@ private:
     /// Gives each empty lane a shot, as long as the pool has any.
     void fill_lanes();
     /// Starts a shot in an empty lane. The lane stays empty if the shot needs no iteration.
-    void start_shot(size_t lane, const shot_pool::ticket& ticket);
+    void start_shot(size_t lane, const shot_pool::shot_handle& handle);
     /// Puts a shot's syndrome into the lane, and returns whether any bit of it is set.
     bool load_syndrome(size_t lane, const uint8_t* detectors);
     /// Makes the next iteration the first of that leg, with its memory strengths.
@@ -61,20 +61,20 @@ private:
     /// Lists the columns that the lane has chosen as errors in `d_chosen`.
     void list_chosen(size_t lane);
     /// Writes the shot's observables for that set of errors.
-    void predict(const shot_pool::ticket& ticket, std::span<const uint32_t> columns) const;
+    void predict(const shot_pool::shot_handle& handle, std::span<const uint32_t> columns) const;
     /// Writes the shot's other outputs, and empties the lane.
     void finish(size_t lane, shot_status status);
     /// Empties the lane, and tells the pool that its shot is over.
-    void vacate(size_t lane);
+    void release_lane(size_t lane);
 
-    common& d_shared;
+    shared_state& d_shared;
     const problem_view& d_problem;
     const size_t d_num_lanes;
-    shot_pool::taker d_taker;
+    shot_pool::consumer d_consumer;
     lane_state d_state;
     /// The lanes that have a shot.
     lane_set d_busy = 0;
-    std::array<progress, most_lanes> d_lanes;
+    std::array<progress, max_lanes> d_lanes;
     /// The columns that list_chosen() found.
     std::vector<uint32_t> d_chosen;
 };

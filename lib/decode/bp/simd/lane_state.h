@@ -14,7 +14,7 @@ namespace gr::qec::decode::bp::simd {
 
 /// A set of SIMD lanes, with a bit for each.
 using lane_set = uint16_t;
-inline constexpr size_t most_lanes = 16;
+inline constexpr size_t max_lanes = 16;
 /// A check has two minima and the position of the first, both as sent and as being gathered.
 inline constexpr size_t vectors_per_check = 6;
 
@@ -37,7 +37,7 @@ struct lane_state {
     /// The lanes whose marginals go back to the priors.
     lane_set starting_shot = 0;
     /// Each lane's min-sum scaling factor.
-    std::array<float, most_lanes> alphas{};
+    std::array<float, max_lanes> alphas{};
 
     /// For each position, the lanes in which the last sweep chose that column as an error. Zeros
     /// pad it to whole 64-bit words.

@@ -24,31 +24,31 @@ std::vector<uint32_t> sweep_order(const util::csr_matrix& checks) {
 }
 
 /// Updates a check's two minima with the prior of the column at that position.
-void gather(opening_check& check, float prior, size_t place) {
-    if (prior < check.least)
-        check.least_place = static_cast<float>(place);
-    check.second = std::min(check.second, std::max(check.least, prior));
-    check.least = std::min(check.least, prior);
+void gather(initial_minima& check, float prior, size_t position) {
+    if (prior < check.min1)
+        check.min1_position = static_cast<float>(position);
+    check.min2 = std::min(check.min2, std::max(check.min1, prior));
+    check.min1 = std::min(check.min1, prior);
 }
 
 } // namespace
 
 layout::layout(const problem& problem)
     : columns(sweep_order(problem.checks)),
-      openings(problem.frame.sources.size(), {problem.limit, problem.limit}), limit(problem.limit),
-      gamma0(problem.legs.gamma0) {
+      initial_checks(problem.frame.sources.size(), {problem.limit, problem.limit}),
+      limit(problem.limit), gamma0(problem.legs.gamma0) {
     for (const uint32_t column : columns) {
         const auto prior = static_cast<float>(std::min<double>(problem.priors[column], limit));
         const auto degree = static_cast<uint32_t>(problem.checks[column].size());
         if (runs.empty() || runs.back().degree != degree)
             runs.push_back({degree, 0});
-        ++runs.back().num_places;
-        most_degree = std::max(most_degree, degree);
+        ++runs.back().num_positions;
+        max_degree = std::max(max_degree, degree);
         for (const uint32_t check : problem.checks[column]) {
-            gather(openings[check], prior, priors.size());
+            gather(initial_checks[check], prior, prior_llrs.size());
             edges.push_back(check);
         }
-        priors.push_back(prior);
+        prior_llrs.push_back(prior);
     }
 }
 

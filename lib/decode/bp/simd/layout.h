@@ -21,16 +21,16 @@ namespace gr::qec::decode::bp::simd {
 /// Neighbouring positions whose columns have the same degree.
 struct column_run {
     uint32_t degree;
-    uint32_t num_places;
+    uint32_t num_positions;
 };
 
 /// The two smallest magnitudes at a check when all its messages are priors, as at the start of a
 /// leg.
-struct opening_check {
-    float least;
-    float second;
+struct initial_minima {
+    float min1;
+    float min2;
     /// The position of the column that sent `min1`. It is a float, as it is in the vectors.
-    float least_place = 0;
+    float min1_position = 0;
 };
 
 /// The columns in the order of a sweep. A position is an index in that order.
@@ -40,14 +40,14 @@ struct layout {
     /// The column at each position.
     std::vector<uint32_t> columns;
     /// The prior log-likelihood ratio at each position. None is negative.
-    std::vector<float> priors;
+    std::vector<float> prior_llrs;
     std::vector<column_run> runs;
     /// The check of each edge, position by position.
     std::vector<uint32_t> edges;
     /// The state of each check at the start of a leg.
-    std::vector<opening_check> openings;
+    std::vector<initial_minima> initial_checks;
     /// The largest number of checks that a column has.
-    uint32_t most_degree = 0;
+    uint32_t max_degree = 0;
     /// The magnitude at which messages and marginals are clipped.
     float limit;
     /// The memory strength of the first leg.

@@ -16,7 +16,7 @@ namespace {
 
 /// The most memory that one thread's state may take. It also keeps column positions below 2^24,
 /// where floats are exact.
-constexpr size_t most_state_bytes = size_t{128} << 20;
+constexpr size_t max_state_bytes = size_t{128} << 20;
 /// A batch of this size takes about a tenth of a second at low noise.
 constexpr size_t batch_edges_per_thread = 1 << 26;
 /// A shot that runs all its legs takes as long as many batches, and holds up its own batch. This
@@ -40,14 +40,14 @@ public:
 
     /// Decodes a batch, and returns when it is finished.
     void decode(const batch& shots) {
-        d_shared.pool.offer(shots, [&] {
+        d_shared.pool.submit(shots, [&] {
             for (size_t task = 0; task < std::min(num_to_do(shots), d_decoders.size()); ++task)
                 d_threads.post([this](size_t thread) { d_decoders[thread]->serve(); });
         });
     }
 
 private:
-    common d_shared;
+    shared_state d_shared;
     std::once_flag d_prepared;
     /// Each thread has a decoder of its own.
     std::vector<std::unique_ptr<lane_decoder>> d_decoders;
@@ -55,9 +55,9 @@ private:
 };
 
 /// Passes its batches to the plan's threads.
-class lanes_worker final : public worker {
+class simd_worker final : public worker {
 public:
-    explicit lanes_worker(simd_threads& threads) : d_threads(threads) {}
+    explicit simd_worker(simd_threads& threads) : d_threads(threads) {}
 
     void enqueue(gpu::queue& queue, const batch& shots) override {
         queue.run([this, shots] { d_threads.decode(shots); });
@@ -68,48 +68,49 @@ private:
 };
 
 /// Decodes batches in SIMD lanes, and leaves single shots to the reference plan.
-class lanes_plan final : public plan_with_core {
+class simd_plan final : public plan_with_core {
 public:
-    lanes_plan(std::unique_ptr<plan> plain, const problem& problem, sweeper kernel, size_t threads)
-        : d_plain(std::move(plain)),
+    simd_plan(std::unique_ptr<plan> reference, const problem& problem, sweeper kernel,
+              size_t threads)
+        : d_reference(std::move(reference)),
           d_threads(std::make_unique<simd_threads>(problem, kernel, threads)) {
-        method = fmt::format("{}, batches in {} lanes of {}", d_plain->method, kernel.num_lanes,
+        method = fmt::format("{}, batches in {} lanes of {}", d_reference->method, kernel.num_lanes,
                              kernel.instructions);
         num_workers = batches_in_flight;
         batch_shots =
             threads * (kernel.num_lanes + batch_edges_per_thread / (problem.num_edges() + 1));
     }
 
-    std::unique_ptr<worker> make_worker(size_t most_shots) const override {
+    std::unique_ptr<worker> make_worker(size_t max_shots) const override {
         // A lone shot would fill one lane, and pay for a trip to another thread.
-        if (most_shots == 1)
-            return d_plain->make_worker(most_shots);
+        if (max_shots == 1)
+            return d_reference->make_worker(max_shots);
         d_threads->prepare();
-        return std::make_unique<lanes_worker>(*d_threads);
+        return std::make_unique<simd_worker>(*d_threads);
     }
 
     std::unique_ptr<core_holder> make_core(const batch& one_shot) const override {
-        return core_of(*d_plain, one_shot);
+        return core_of(*d_reference, one_shot);
     }
 
 private:
-    const std::unique_ptr<plan> d_plain;
+    const std::unique_ptr<plan> d_reference;
     const std::unique_ptr<simd_threads> d_threads;
 };
 
 } // namespace
 } // namespace simd
 
-std::unique_ptr<plan> make_lanes_plan(std::unique_ptr<plan> plain, const problem& problem,
-                                      const parameter_set& parameters) {
+std::unique_ptr<plan> make_simd_plan(std::unique_ptr<plan> reference, const problem& problem,
+                                     const parameter_set& parameters) {
     const simd::sweeper kernel = simd::best_sweeper();
     const size_t bytes = simd::lane_state::bytes_for(problem, kernel.num_lanes);
-    if (bytes <= simd::most_state_bytes)
-        return std::make_unique<simd::lanes_plan>(std::move(plain), problem, kernel,
-                                                  num_threads(parameters));
-    plain->method +=
+    if (bytes <= simd::max_state_bytes)
+        return std::make_unique<simd::simd_plan>(std::move(reference), problem, kernel,
+                                                 num_threads(parameters));
+    reference->method +=
         fmt::format(", a shot at a time, because vectors would take {} MiB a thread", bytes >> 20);
-    return plain;
+    return reference;
 }
 
 } // namespace gr::qec::decode::bp

@@ -9,7 +9,7 @@ namespace gr::qec::decode::bp {
 
 /// Makes a plan that decodes batches with a shot in each SIMD lane. `reference` is the problem's
 /// scalar plan. It decodes single shots, and is itself returned if the model is too large.
-std::unique_ptr<plan> make_lanes_plan(std::unique_ptr<plan> plain, const problem& problem,
-                                      const parameter_set& parameters);
+std::unique_ptr<plan> make_simd_plan(std::unique_ptr<plan> reference, const problem& problem,
+                                     const parameter_set& parameters);
 
 } // namespace gr::qec::decode::bp

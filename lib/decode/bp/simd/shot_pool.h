@@ -19,7 +19,7 @@ namespace gr::qec::decode::bp::simd {
 /// batches, so they stay full while one batch's slowest shot goes on.
 class shot_pool {
     struct job;
-    struct portion;
+    struct chunk;
 
 public:
     /// Threads take `grain` shots at a time.
@@ -27,32 +27,32 @@ public:
 
     /// Adds a batch, and calls `start_threads` once its shots can be taken. Returns when all of
     /// them are finished, or dropped after their stop flag was raised.
-    void offer(const batch& shots, const std::function<void()>& start_threads);
+    void submit(const batch& shots, const std::function<void()>& start_threads);
 
     /// A shot that a thread has taken, and must pass to consumer::finish().
-    struct ticket {
+    struct shot_handle {
         const batch* shots;
         size_t shot;
-        std::list<portion>::iterator from;
+        std::list<chunk>::iterator from;
     };
 
     /// One thread's access to the pool. It locks the mutex only for whole chunks of shots.
-    class taker {
+    class consumer {
     public:
-        explicit taker(shot_pool& pool) : d_pool(pool) {}
+        explicit consumer(shot_pool& pool) : d_pool(pool) {}
 
         /// Takes the next shot, or returns nothing if there is none. It does not wait.
-        std::optional<ticket> take();
+        std::optional<shot_handle> take();
         /// Marks a shot as finished. Its batch may be gone after this.
-        void finish(const ticket& done);
+        void finish(const shot_handle& done);
 
     private:
         /// Takes a chunk from the oldest batch. Returns false if no batch has shots left.
-        bool draw();
+        bool take_chunk();
 
         shot_pool& d_pool;
         /// This thread's unfinished chunks. Only the last can have shots that are not taken.
-        std::list<portion> d_held;
+        std::list<chunk> d_held;
     };
 
 private:
@@ -67,8 +67,8 @@ private:
     };
 
     /// Consecutive positions of a batch's to-do list, which belong to one thread.
-    struct portion {
-        job* of;
+    struct chunk {
+        job* parent;
         size_t first;
         size_t size;
         size_t num_taken = 0;
@@ -78,9 +78,10 @@ private:
     const size_t d_grain;
     std::mutex d_mutex;
     /// The batches that have shots left to take.
-    std::deque<job*> d_open;
-    /// Whether `d_open` has any. It saves a thread with empty lanes from locking in each iteration.
-    std::atomic<bool> d_has_open = false;
+    std::deque<job*> d_pending;
+    /// Whether `d_pending` has any. It saves a thread with empty lanes from locking in each
+    /// iteration.
+    std::atomic<bool> d_has_pending = false;
 };
 
 } // namespace gr::qec::decode::bp::simd

@@ -22,16 +22,16 @@ namespace gr::qec::decode::bp::simd::HWY_NAMESPACE {
 namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
-constexpr hn::CappedTag<float, most_lanes> tag;
+constexpr hn::CappedTag<float, max_lanes> tag;
 using floats = hn::Vec<decltype(tag)>;
 using mask = hn::Mask<decltype(tag)>;
 constexpr size_t num_lanes = hn::MaxLanes(tag);
 
 /// The two smallest magnitudes among a check's messages, and the position that sent the smallest.
 struct minima {
-    floats least;
-    floats second;
-    floats least_place;
+    floats min1;
+    floats min2;
+    floats min1_position;
 };
 
 struct check_state {
@@ -75,7 +75,7 @@ void restart_signs(lane_state& state) {
 }
 
 /// Turns what the checks gathered into what they send, and resets them for this sweep.
-void turn_checks(const layout& graph, lane_state& state) {
+void update_checks(const layout& graph, lane_state& state) {
     const lane_set starting_lanes = state.starting_leg;
     const mask starting = mask_of(starting_lanes);
     const floats alpha = hn::LoadU(tag, state.alphas.data());
@@ -83,19 +83,19 @@ void turn_checks(const layout& graph, lane_state& state) {
     auto* check = reinterpret_cast<check_state*>(state.checks.get());
     const lane_set* syndrome = state.syndromes.data();
     uint32_t* parity = state.parities.data();
-    for (const opening_check& opening : graph.openings) {
+    for (const initial_minima& initial : graph.initial_checks) {
         const floats scale =
             negated_in((*parity & ~starting_lanes) | (*syndrome & starting_lanes), alpha);
         minima& gathered = check->gathered;
-        check->sent.least =
-            hn::Mul(scale, hn::IfThenElse(starting, hn::Set(tag, opening.least), gathered.least));
-        check->sent.second =
-            hn::Mul(scale, hn::IfThenElse(starting, hn::Set(tag, opening.second), gathered.second));
-        check->sent.least_place =
-            hn::IfThenElse(starting, hn::Set(tag, opening.least_place), gathered.least_place);
-        gathered.least = gathered.second = limit;
-        gathered.least_place = hn::Zero(tag);
-        *parity++ = *syndrome | uint32_t{*syndrome} << most_lanes;
+        check->sent.min1 =
+            hn::Mul(scale, hn::IfThenElse(starting, hn::Set(tag, initial.min1), gathered.min1));
+        check->sent.min2 =
+            hn::Mul(scale, hn::IfThenElse(starting, hn::Set(tag, initial.min2), gathered.min2));
+        check->sent.min1_position =
+            hn::IfThenElse(starting, hn::Set(tag, initial.min1_position), gathered.min1_position);
+        gathered.min1 = gathered.min2 = limit;
+        gathered.min1_position = hn::Zero(tag);
+        *parity++ = *syndrome | uint32_t{*syndrome} << max_lanes;
         ++syndrome;
         ++check;
     }
@@ -105,9 +105,9 @@ void turn_checks(const layout& graph, lane_state& state) {
 class column_walk {
 public:
     HWY_INLINE column_walk(const layout& graph, lane_state& state)
-        : d_place(hn::Zero(tag)), d_limit(hn::Set(tag, graph.limit)),
+        : d_position(hn::Zero(tag)), d_limit(hn::Set(tag, graph.limit)),
           d_gamma0(hn::Set(tag, graph.gamma0)), d_with_gammas(mask_of(state.with_gammas)),
-          d_starting(mask_of(state.starting_shot)), d_prior(graph.priors.data()),
+          d_starting(mask_of(state.starting_shot)), d_prior(graph.prior_llrs.data()),
           d_edges(graph.edges.data()), d_gamma(vectors(state.gammas)),
           d_gamma_step(state.with_gammas != 0 ? 1 : 0), d_marginal(vectors(state.marginals)),
           d_chosen(state.chosen.data()), d_signs(state.signs.data()),
@@ -116,10 +116,10 @@ public:
 
     /// Updates the next columns, whose degree is known at compile time.
     template <size_t Degree>
-    HWY_INLINE void update_in_registers(size_t num_places) {
+    HWY_INLINE void update_in_registers(size_t num_positions) {
         floats received[Degree];
         floats prefixes[Degree];
-        while (num_places-- > 0)
+        while (num_positions-- > 0)
             update(Degree, received, prefixes);
     }
 
@@ -133,8 +133,8 @@ public:
         for (size_t edge = 0; edge < degree; ++edge) {
             const minima& sent = d_checks[d_edges[edge]].sent;
             received[edge] =
-                negated_in(d_signs[edge], hn::IfThenElse(hn::Eq(sent.least_place, d_place),
-                                                         sent.second, sent.least));
+                negated_in(d_signs[edge], hn::IfThenElse(hn::Eq(sent.min1_position, d_position),
+                                                         sent.min2, sent.min1));
             prefixes[edge] = sum;
             sum = hn::Add(sum, received[edge]);
         }
@@ -147,7 +147,7 @@ public:
             send(edge, hn::Add(prefixes[edge], sum), chosen);
             sum = hn::Add(sum, received[edge]);
         }
-        d_place = hn::Add(d_place, one);
+        d_position = hn::Add(d_position, one);
         d_gamma += d_gamma_step;
         d_edges += degree;
         d_signs += degree;
@@ -159,19 +159,19 @@ private:
     HWY_INLINE void send(size_t edge, floats message, lane_set chosen) {
         const uint32_t check = d_edges[edge];
         const lane_set negative = d_signs[edge] = lanes_of(hn::Lt(message, hn::Zero(tag)));
-        d_parities[check] ^= negative | uint32_t{chosen} << most_lanes;
+        d_parities[check] ^= negative | uint32_t{chosen} << max_lanes;
         minima& gathered = d_checks[check].gathered;
         const floats size = hn::Abs(message);
-        const floats least = gathered.least;
+        const floats min1 = gathered.min1;
         // Positions only rise, so a maximum can select. An ordinary selection would become a masked
         // store, which stalls the next load.
-        gathered.least_place =
-            hn::Max(hn::IfThenElseZero(hn::Lt(size, least), d_place), gathered.least_place);
-        gathered.second = hn::Min(hn::Max(least, size), gathered.second);
-        gathered.least = hn::Min(least, size);
+        gathered.min1_position =
+            hn::Max(hn::IfThenElseZero(hn::Lt(size, min1), d_position), gathered.min1_position);
+        gathered.min2 = hn::Min(hn::Max(min1, size), gathered.min2);
+        gathered.min1 = hn::Min(min1, size);
     }
 
-    floats d_place;
+    floats d_position;
     const floats d_limit;
     const floats d_gamma0;
     const mask d_with_gammas;
@@ -192,12 +192,12 @@ private:
 /// messages, and otherwise through `spill`.
 template <size_t Degree = 1>
 HWY_INLINE void update_run(column_walk& walk, column_run run, floats* spill) {
-    constexpr size_t most_degree_in_registers = 8;
-    if constexpr (Degree > most_degree_in_registers) {
-        while (run.num_places-- > 0)
+    constexpr size_t max_degree_in_registers = 8;
+    if constexpr (Degree > max_degree_in_registers) {
+        while (run.num_positions-- > 0)
             walk.update(run.degree, spill, spill + run.degree);
     } else if (run.degree == Degree) {
-        walk.update_in_registers<Degree>(run.num_places);
+        walk.update_in_registers<Degree>(run.num_positions);
     } else {
         update_run<Degree + 1>(walk, run, spill);
     }
@@ -207,14 +207,14 @@ HWY_INLINE void update_run(column_walk& walk, column_run run, floats* spill) {
 lane_set sweep(const layout& graph, lane_state& state) {
     if (state.starting_leg != 0)
         restart_signs(state);
-    turn_checks(graph, state);
+    update_checks(graph, state);
     column_walk walk(graph, state);
     for (const column_run run : graph.runs)
         update_run(walk, run, vectors(state.spill));
     uint32_t odd = 0;
     for (const uint32_t parity : state.parities)
         odd |= parity;
-    return ~odd >> most_lanes;
+    return ~odd >> max_lanes;
 }
 
 /// Describes the version for the instruction set that is being compiled.

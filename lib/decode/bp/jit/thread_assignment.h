@@ -19,13 +19,13 @@
 namespace gr::qec::decode::bp::jit {
 
 /// The sizes that every virtual thread has. They are the largest that any of them needs.
-struct seat_shape {
+struct vthread_shape {
     /// The number of slots for each column that a virtual thread owns, largest first.
     std::vector<uint32_t> capacities;
     /// The slots that a virtual thread reads for its check.
     uint32_t num_steps = 1;
     /// The most lanes that one check takes.
-    uint32_t most_lanes = 1;
+    uint32_t max_lanes = 1;
 
     uint32_t num_owned() const { return capacities.size(); }
     /// The number of slots that the columns before number `owned` have together.
@@ -35,29 +35,31 @@ struct seat_shape {
 /// The lanes of each check: the least power of two, up to 32, that leaves no lane more than
 /// `vthread_degree` edges. `checks_of` lists each column's checks.
 std::vector<uint32_t> lanes_for(const util::csr_matrix& checks_of, size_t num_checks,
-                                uint32_t seat_degree);
+                                uint32_t vthread_degree);
 
 /// The smallest shape that holds every check, with the owners as they are.
-seat_shape shape_of(const util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes);
+vthread_shape shape_of(const util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes);
 
 /// Says which check and which columns each virtual thread has.
-struct seating {
+struct thread_assignment {
     /// Assigns each block's checks to as few warps as hold them. `rows` becomes `checks_of`.
-    seating(util::csr_matrix rows, std::vector<uint32_t> lanes_of_check,
-            const std::vector<uint32_t>& part_of_check, uint32_t parts, uint32_t tiles);
+    thread_assignment(util::csr_matrix rows, std::vector<uint32_t> lanes_of_check,
+                      const std::vector<uint32_t>& block_of_check, uint32_t blocks, uint32_t tiles);
 
     uint32_t num_threads() const { return warp_lanes * num_warps; }
-    uint32_t seats_per_part() const { return num_tiles * num_threads(); }
-    uint32_t part_of(uint32_t seat) const { return seat / seats_per_part(); }
-    uint32_t thread_of(uint32_t seat) const { return seat % num_threads(); }
+    uint32_t vthreads_per_block() const { return num_tiles * num_threads(); }
+    uint32_t block_of(uint32_t vthread) const { return vthread / vthreads_per_block(); }
+    uint32_t thread_of(uint32_t vthread) const { return vthread % num_threads(); }
     /// Which of its thread's virtual threads it is.
-    uint32_t tile_of(uint32_t seat) const { return seat % seats_per_part() / num_threads(); }
+    uint32_t tile_of(uint32_t vthread) const {
+        return vthread % vthreads_per_block() / num_threads();
+    }
     /// The slots of one thread's columns, in groups of four.
     uint32_t slot_quads() const;
 
     /// The slot for the virtual thread's column number `owned`. `edge` counts the column's checks
     /// from the one after its owner.
-    uint32_t slot_of(uint32_t seat, uint32_t owned, uint32_t edge) const;
+    uint32_t slot_of(uint32_t vthread, uint32_t owned, uint32_t edge) const;
 
     /// Moves checks within their tiles, and columns within their virtual threads, until each tile's
     /// edges are spread evenly over the banks of shared memory. `may_reorder` also changes the
@@ -68,8 +70,8 @@ struct seating {
     util::csr_matrix checks_of;
     /// The number of lanes, and so of virtual threads, that each check takes.
     std::vector<uint32_t> lanes;
-    seat_shape shape;
-    uint32_t num_parts;
+    vthread_shape shape;
+    uint32_t cluster_size;
     /// The number of virtual threads that each thread runs.
     uint32_t num_tiles;
     /// The number of warps in each block.
@@ -78,7 +80,7 @@ struct seating {
     /// Each virtual thread's check, or `absent`.
     std::vector<uint32_t> checks;
     /// Each check's first virtual thread.
-    std::vector<uint32_t> first_seats;
+    std::vector<uint32_t> first_vthreads;
     /// Each virtual thread's `num_owned()` columns, with `absent` for those that it lacks.
     std::vector<uint32_t> columns;
     /// The values of `shape.first_slot()`, from 0 up to and including `num_owned()`.
