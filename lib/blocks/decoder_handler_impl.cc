@@ -34,7 +34,7 @@ void decoder_handler_impl::acquire() {
 }
 
 void decoder_handler_impl::require_both_dispatchers() const {
-    if (d_decoder->setup().where == service::dispatch::shared &&
+    if (d_decoder->setup().dispatch_mode == service::dispatch::shared &&
         !(d_has_host_dispatcher && d_has_device_dispatcher))
         throw std::invalid_argument(fmt::format(
             "decoder {} has the dispatch shared, so it needs a host and a device dispatcher",
@@ -47,7 +47,7 @@ service::decoder_setup setup_of(const model& model, const decoder_handler_option
     service::decoder_setup setup{.id = options.decoder_id,
                                  .name = options.name,
                                  .parameters = options.parameters,
-                                 .where = service::dispatch_named(options.dispatch),
+                                 .dispatch_mode = service::dispatch_named(options.dispatch),
                                  .uses_scheduler = options.scheduler,
                                  .windows = options.windows,
                                  .fails_on_give_up = options.fail_on_give_up,
@@ -66,7 +66,7 @@ decoder_handler::sptr decoder_handler::make(const model& model,
     const auto served = service::served_decoder::make(model, std::move(setup));
     // A sliding_window's parameters are its own keys, and not those of the decoder inside it.
     if (options.name != service::sliding_window_name)
-        warn_of_unused_keys(*served->chosen().kind, options.parameters);
+        warn_of_unused_keys(*served->prepared_decoder().kind, options.parameters);
     return gnuradio::make_block_sptr<decoder_handler_impl>(served);
 }
 

@@ -128,7 +128,7 @@ private:
              gr_vector_void_star& outputs) override {
         const queue_worker& slot = d_workers[queue_index()];
         const size_t member = queue_index() % d_shots_by_member.size();
-        const size_t offered = d_balancer ? d_balancer->of(member, num_items) : num_items;
+        const size_t offered = d_balancer ? d_balancer->share_of(member, num_items) : num_items;
         const size_t num_shots = std::min({offered, slot.capacity, slot.worker->most_shots()});
         decode::batch shots{.num_shots = num_shots, .stop = slot.stop};
         for (size_t port = 0; port < inputs.size(); ++port)
@@ -137,7 +137,7 @@ private:
             decode::set_array(shots, *d_ports.outputs[port], outputs[port]);
         slot.worker->enqueue(queue(), shots);
         if (d_balancer)
-            d_balancer->add(member, queue().record());
+            d_balancer->record_batch(member, queue().record());
         d_shots_by_member[member] += num_shots;
         return static_cast<int>(num_shots);
     }

@@ -23,7 +23,7 @@ public:
                                   packed_itemsize(source.num_observables)},
                                  1)),
           gpu_sync_block(options.stream), d_source_file(source.origin),
-          d_seed(seed_or_random(options.seed)), d_sampler(where(), source.tables()),
+          d_seed(seed_or_random(options.seed)), d_sampler(where(), source.get_error_model()),
           d_budget(options.num_shots) {}
 
     uint64_t seed() const override { return d_seed; }

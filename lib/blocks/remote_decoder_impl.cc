@@ -26,7 +26,7 @@ public:
                                  1)),
           client_block(
               options.endpoint, options.timeout,
-              std::max(sizeof(service::enqueue_head) + 1, util::packed_bytes(num_observables))),
+              std::max(sizeof(service::enqueue_header) + 1, util::packed_bytes(num_observables))),
           d_shot_bytes(util::packed_bytes(num_bits)), d_num_observables(num_observables),
           d_options(std::move(options)), d_requests(d_options.decoder_id) {
         std::vector<size_t>& rounds = d_options.round_bits;
@@ -71,7 +71,7 @@ private:
     /// ring is split over several enqueues.
     void begin() override {
         client_block::begin();
-        const size_t max_bits = service::request_writer::most_bits(caller());
+        const size_t max_bits = service::request_writer::max_bits(caller());
         d_calls = {{service::reset_id}};
         size_t first = 0;
         for (const size_t width : d_options.round_bits) {
@@ -173,7 +173,7 @@ private:
         if (status != 0 && outputs.size() == 1)
             throw std::runtime_error(fmt::format("shot {} of decoder {} got {}",
                                                  nitems_read(0) + index, d_options.decoder_id,
-                                                 service::meaning_of(status)));
+                                                 service::describe_status(status)));
         const size_t num_bytes = util::packed_bytes(d_num_observables);
         uint8_t* corrections = optional_output(outputs, 0) + index * num_bytes;
         std::fill_n(corrections, num_bytes, 0);

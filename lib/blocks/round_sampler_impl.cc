@@ -87,7 +87,7 @@ private:
 
 round_sampler::sptr round_sampler::make(const model& model, const round_sampler_options& options) {
     const round_model rounds = cut_into_rounds(model, options.rounds, [](const qec::model& sample) {
-        return round_source{model_data::of(sample).tables()};
+        return round_source{model_data::of(sample).get_error_model()};
     });
     return gnuradio::make_block_sptr<round_sampler_impl>(model, rounds, options);
 }

@@ -4,7 +4,7 @@
 
 #include "config/cudaq_export.h"
 
-#include "config/configured.h"
+#include "config/decoder_builder.h"
 #include "decode/api/model_parameters.h"
 #include "decode/registry.h"
 #include "model/dem/model_data.h"
@@ -16,7 +16,7 @@
 
 #include <numeric>
 
-namespace gr::qec::service {
+namespace gr::qec::config {
 namespace {
 
 /// A decoder in the form that CUDA-Q takes.
@@ -36,7 +36,7 @@ struct flat_decoder {
 
 /// Fills empty matrices with a column for each of `errors`, and a row for each of the model's
 /// detectors and observables.
-void set_matrices(const error_model& model, const mechanisms& errors, flat_matrices& into) {
+void set_matrices(const error_model& model, const error_mechanisms& errors, flat_matrices& into) {
     into.num_errors = errors.size();
     into.priors = errors.probabilities;
     const util::csr_matrix targets =
@@ -90,7 +90,7 @@ flat_decoder flatten_model_file(const decoder_config& config, const configured_d
         std::ranges::any_of(of_whole_model, [&](const auto& name) { return parameters.has(name); }))
         refuse_export(config.at(argument_key(decode::basis_key)),
                       fmt::format("not with {}", fmt::join(of_whole_model, " or ")));
-    auto [detectors, tables] = decode::tables_to_decode(
+    auto [detectors, tables] = decode::model_to_decode(
         loaded.model, parameters, decode::with_error_rates(loaded.model, parameters));
     if (detectors.empty()) {
         detectors.resize(tables.num_detectors);
@@ -122,7 +122,7 @@ decode::parameter_set check_exportable(const decoder_config& config,
                                        const decode::decoder_type& kind,
                                        const parameter_map& arguments,
                                        std::vector<std::string>& warnings) {
-    decode::parameter_set parameters = blaming(config, "type", [&] {
+    decode::parameter_set parameters = with_error_context(config, "type", [&] {
         return decode::parameter_set(kind.name, kind.parameters, arguments);
     });
     if (config.windows)
@@ -147,7 +147,7 @@ decode::parameter_set check_exportable(const decoder_config& config,
     std::ranges::transform(kind.cudaq.tuning, std::back_inserter(left_out), argument_key);
     for (const std::string& key : left_out)
         if (config.keys.contains(key))
-            warnings.push_back(config.at(key).says("is left out: CUDA-Q has no such key"));
+            warnings.push_back(config.at(key).message("is left out: CUDA-Q has no such key"));
     return parameters;
 }
 
@@ -162,7 +162,7 @@ void build_on_host(decoder_config config, configured_decoder loaded,
         loaded.setup.parameters.erase(std::string(service::inner_decoder_prefix) + name);
     }
     device_loads loads;
-    build(config, loaded, loads);
+    build_decoder(config, loaded, loads);
 }
 
 /// Removes the arguments that CUDA-Q lacks, and adds those that it requires.
@@ -176,7 +176,7 @@ void adapt_arguments(const decoder_config& config, const decode::decoder_type& k
         return;
     try {
         for (const auto& [name, text] : kind.cudaq.complete_arguments(parameters, arguments))
-            warnings.push_back(config.at(argument_key(name)).says(text));
+            warnings.push_back(config.at(argument_key(name)).message(text));
     } catch (const decode::bad_parameter& error) {
         refuse_export(config.at(argument_key(error.name)), error.what());
     }
@@ -203,15 +203,15 @@ flat_decoder flatten_sliding_window(const decoder_config& config, const configur
     if (!config.flat)
         refuse_export(config.at("type"), "sliding_window must have matrices or dem_chunks");
     const std::string prefix(service::inner_decoder_prefix);
-    decode::windows::request windows = blaming(
+    decode::windows::request windows = with_error_context(
         config, "type", [&] { return service::windows_of(loaded.model, loaded.setup).request; });
     decoder_config inner = config;
     inner.type = windows.name;
     inner.keys["type"] = config.at(".inner_decoder_name");
     for (const auto& [name, value] : windows.parameters)
         inner.keys[argument_key(name)] = config.at(argument_key(prefix + name));
-    const decode::decoder_type& kind =
-        *blaming(inner, "type", [&] { return &decode::choose(windows.name, loaded.model); });
+    const decode::decoder_type& kind = *with_error_context(
+        inner, "type", [&] { return &decode::choose_decoder(windows.name, loaded.model); });
     const decode::parameter_set parameters =
         check_exportable(inner, kind, windows.parameters, warnings);
     build_on_host(config, loaded, kind);
@@ -282,7 +282,7 @@ void write_arguments(YAML::Emitter& out, const flat_decoder& decoder) {
 /// Loads and converts one decoder, and writes its entry.
 void write_decoder(YAML::Emitter& out, const decoder_config& config,
                    std::vector<std::string>& warnings) {
-    const configured_decoder loaded = load(config, warnings);
+    const configured_decoder loaded = load_decoder(config, warnings);
     const bool is_sliding = loaded.kind == nullptr;
     const flat_decoder decoder =
         (is_sliding ? flatten_sliding_window : flatten_decoder)(config, loaded, warnings);
@@ -309,7 +309,7 @@ void write_provider(YAML::Emitter& out, const provider_config& provider) {
 
 } // namespace
 
-std::string flat_yaml(const server_config& config, std::vector<std::string>& warnings) {
+std::string to_cudaq_yaml(const server_config& config, std::vector<std::string>& warnings) {
     YAML::Emitter out;
     out << YAML::BeginMap << "decoders" << YAML::BeginSeq;
     for (const decoder_config& decoder : config.decoders)
@@ -329,4 +329,4 @@ std::string flat_yaml(const server_config& config, std::vector<std::string>& war
     return out.c_str();
 }
 
-} // namespace gr::qec::service
+} // namespace gr::qec::config

@@ -2,13 +2,13 @@
 
 #pragma once
 
-#include "config/config.h"
+#include "config/server_config.h"
 
-namespace gr::qec::service {
+namespace gr::qec::config {
 
 /// Returns the same decoders as CUDA-Q's flat YAML, in which every model is a set of matrices. It
 /// adds a warning for each key that it leaves out, and throws std::invalid_argument for a key
 /// without which the answers would differ. It needs no GPU.
-std::string flat_yaml(const server_config& config, std::vector<std::string>& warnings);
+std::string to_cudaq_yaml(const server_config& config, std::vector<std::string>& warnings);
 
-} // namespace gr::qec::service
+} // namespace gr::qec::config

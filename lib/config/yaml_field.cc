@@ -17,7 +17,7 @@
 #include <set>
 #include <sstream>
 
-namespace gr::qec::service {
+namespace gr::qec::config {
 namespace {
 
 /// A handler of parser events that notes the line of the first value that it is shown.
@@ -118,11 +118,11 @@ position at_line_of(position from, const YAML::Node& node) {
 
 } // namespace
 
-std::string position::says(std::string_view text) const {
+std::string position::message(std::string_view text) const {
     return fmt::format("{}:{}: {}{}{}", file, line, key, key.empty() ? "" : ": ", text);
 }
 
-void position::refuse(std::string_view why) const { throw std::invalid_argument(says(why)); }
+void position::refuse(std::string_view why) const { throw std::invalid_argument(message(why)); }
 
 yaml_field::yaml_field(const YAML::Node& node, position where)
     : position(std::move(where)), d_node(std::make_shared<YAML::Node>(node)) {}
@@ -261,4 +261,4 @@ std::vector<std::vector<uint32_t>> yaml_field::rows(int64_t width,
     return found;
 }
 
-} // namespace gr::qec::service
+} // namespace gr::qec::config

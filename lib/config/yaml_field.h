@@ -13,7 +13,7 @@ namespace YAML { // NOLINT(readability-identifier-naming)
 class Node;      // NOLINT(readability-identifier-naming)
 }
 
-namespace gr::qec::service {
+namespace gr::qec::config {
 
 /// The location of a key or a value in a configuration file.
 struct position {
@@ -24,7 +24,7 @@ struct position {
     std::string key;
 
     /// Returns the message "FILE:LINE: KEY: text".
-    std::string says(std::string_view text) const;
+    std::string message(std::string_view text) const;
     /// Throws std::invalid_argument with such a message.
     [[noreturn]] void refuse(std::string_view why) const;
 };
@@ -73,4 +73,4 @@ private:
     std::shared_ptr<const YAML::Node> d_node;
 };
 
-} // namespace gr::qec::service
+} // namespace gr::qec::config

@@ -29,14 +29,14 @@ namespace gr::qec::decode {
 /// Calls `visit` with the device decoder that `held` contains, as its own type. It does nothing if
 /// `held` contains none of these types.
 template <class Visit>
-void visit_core(const std::any& held, Visit visit) {
+void visit_device_decoder(const std::any& held, Visit visit) {
     const auto try_visit = [&]<class Decoder>(const Decoder* decoder) {
         return decoder != nullptr && (visit(*decoder), true);
     };
-    (void)(try_visit(std::any_cast<lut::core>(&held)) ||
-           try_visit(std::any_cast<matching::core>(&held)) ||
-           try_visit(std::any_cast<bp::plain_core>(&held)) ||
-           try_visit(std::any_cast<bp::packed_core>(&held)));
+    (void)(try_visit(std::any_cast<lut::device_decoder>(&held)) ||
+           try_visit(std::any_cast<matching::device_decoder>(&held)) ||
+           try_visit(std::any_cast<bp::reference_device_decoder>(&held)) ||
+           try_visit(std::any_cast<bp::half2_device_decoder>(&held)));
 }
 
 } // namespace gr::qec::decode

@@ -105,8 +105,8 @@ const decoder_type* find_decoder(std::string_view name) {
     return nullptr;
 }
 
-const decoder_type& choose(const std::string& name, const model& model,
-                           const parameter_map& parameters, bool is_on_gpu) {
+const decoder_type& choose_decoder(const std::string& name, const model& model,
+                                   const parameter_map& parameters, bool is_on_gpu) {
     // A broken plug-in is no reason to refuse a decoder that is already there.
     if (const decoder_type* kind =
             find_decoder(name == "auto" ? automatic_name(model, parameters, is_on_gpu) : name))
@@ -126,7 +126,7 @@ const decoder_type& choose(const std::string& name, const model& model,
     throw std::invalid_argument(fmt::format("unknown decoder '{}': use one of {}", name, names));
 }
 
-void check_takes(const decoder_type& kind, const model& model) {
+void check_accepts_model(const decoder_type& kind, const model& model) {
     if (const std::string why = refusal_of(kind, model); !why.empty())
         throw std::invalid_argument(fmt::format("{} cannot decode this model: {}", kind.name, why));
 }
@@ -146,11 +146,11 @@ parameter_warnings unused_parameters(const decoder_type& kind, const parameter_m
 
 prepared prepare(const std::string& name, const model& model, const parameter_map& parameters,
                  gpu::device& preferred, const field_set& wanted) {
-    const decoder_type& kind = choose(name, model, parameters, preferred.is_cuda());
+    const decoder_type& kind = choose_decoder(name, model, parameters, preferred.is_cuda());
     const parameter_set checked_parameters(
         name == "auto" ? kind.name + " (the default for this model)" : name, kind.parameters,
         parameters);
-    check_takes(kind, model);
+    check_accepts_model(kind, model);
     check_offers(kind, wanted);
     gpu::device& device = kind.runs_on_cuda ? preferred : gpu::host_device();
     if (!wanted.has_large())

@@ -14,11 +14,12 @@ const decoder_type* find_decoder(std::string_view name);
 
 /// The decoder of that name, or the one that "auto" stands for with this model, these parameters
 /// and this kind of device. Throws std::invalid_argument for an unknown name.
-QEC_API const decoder_type& choose(const std::string& name, const model& model,
-                                   const parameter_map& parameters = {}, bool is_on_gpu = false);
+QEC_API const decoder_type& choose_decoder(const std::string& name, const model& model,
+                                           const parameter_map& parameters = {},
+                                           bool is_on_gpu = false);
 
 /// Throws std::invalid_argument if the decoder refuses the model.
-QEC_API void check_takes(const decoder_type& kind, const model& model);
+QEC_API void check_accepts_model(const decoder_type& kind, const model& model);
 
 /// Throws std::invalid_argument if the decoder does not offer all those fields.
 QEC_API void check_offers(const decoder_type& kind, const field_set& wanted);

@@ -15,7 +15,7 @@ namespace gr::qec::server {
 decoder_blocks::decoder_blocks(gr::top_block& flowgraph,
                                const std::shared_ptr<service::served_decoder>& decoder,
                                const ring_choice& choice, std::optional<unsigned> core)
-    : id(decoder->setup().id), dispatch(decoder->setup().where),
+    : id(decoder->setup().id), dispatch(decoder->setup().dispatch_mode),
       has_scheduler(decoder->setup().uses_scheduler),
       has_windows(service::has_windows(decoder->setup())),
       handler(gnuradio::make_block_sptr<decoder_handler_impl>(decoder)) {
@@ -36,7 +36,7 @@ decoder_blocks::decoder_blocks(gr::top_block& flowgraph,
         flowgraph.msg_connect(transport, ring_port, dispatcher, ring_port);
         flowgraph.msg_connect(dispatcher, calls_port, handler, calls_port);
     };
-    const std::string& device = decoder->chosen().device->name();
+    const std::string& device = decoder->prepared_decoder().device->name();
     // The dispatch `host` gets a host dispatcher, `device_graph` gets a device dispatcher, and any
     // other gets both.
     if (dispatch != service::dispatch::device_graph)

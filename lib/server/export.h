@@ -2,12 +2,12 @@
 
 #pragma once
 
-#include "config/config.h"
+#include "config/server_config.h"
 
 namespace gr::qec::server {
 
 /// Returns the configuration as the flat YAML that CUDA-Q's server reads. It warns on standard
 /// error of each setting that is left out, or that CUDA-Q would ignore or refuse.
-std::string export_yaml(const service::server_config& config);
+std::string export_yaml(const config::server_config& config);
 
 } // namespace gr::qec::server

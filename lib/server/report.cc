@@ -35,7 +35,7 @@ std::string percentiles_of(const ring::counters& counters) {
 
 } // namespace
 
-void print_configured(const service::server_config& config, const server_options& options) {
+void print_configured(const config::server_config& config, const server_options& options) {
     print_line(fmt::format("Configured {} decoder(s); decoder 0 type: {}; transport: {}",
                            config.decoders.size(), config.decoders.front().type,
                            options.transport.value_or("udp")));
@@ -77,7 +77,7 @@ void print_counts(const std::vector<decoder_blocks>& decoders, const server_opti
         }
         print_line(fmt::format("{}DISPATCHED count={}", prefix, on_host));
         print_line(fmt::format("{}MAX_CONCURRENT_DECODERS count={}", prefix,
-                               decoders.front().handler->directory().most_busy()));
+                               decoders.front().handler->directory().max_busy()));
     }
     for (const decoder_blocks& decoder : decoders) {
         const ring::counters counters = decoder.transport->counters();

@@ -18,8 +18,8 @@
 namespace gr::qec::server {
 namespace {
 
-using service::decoder_config;
-using service::provider_config;
+using config::decoder_config;
+using config::provider_config;
 
 /// Appends a YAML section's arguments to the ring's. It refuses --gpu for a ring that a GPU uses,
 /// because the server sets that from the decoder's device.
@@ -34,7 +34,7 @@ void add_yaml_arguments(const provider_config& section, ring_choice& choice) {
 /// Chooses one decoder's ring. The provider comes from the device section if the decoder runs on a
 /// device, or else from the common section, or else from --transport, and is udp by default. The
 /// arguments are the command line's, followed by those of the sections that apply.
-ring_choice choose_ring(const service::server_config& config, const decoder_config& decoder,
+ring_choice choose_ring(const config::server_config& config, const decoder_config& decoder,
                         const server_options& options) {
     const provider_config& common_section = config.transport;
     const provider_config& device_section = config.device_transport;
@@ -83,7 +83,7 @@ void make_endpoint_unique(ring_choice& ring, uint32_t decoder,
 
 } // namespace
 
-std::vector<ring_choice> choose_rings(const service::server_config& config,
+std::vector<ring_choice> choose_rings(const config::server_config& config,
                                       const server_options& options) {
     for (const provider_config* section : {&config.transport, &config.device_transport})
         if (options.transport && section->name)
@@ -107,7 +107,7 @@ void add_gpu_argument(ring_choice& ring, gpu::device& device) {
 
 void check_slots(uint32_t slot_bytes) {
     constexpr size_t min_slot_bytes =
-        ring::detail::header_bytes + sizeof(service::enqueue_head) + 1;
+        ring::detail::header_bytes + sizeof(service::enqueue_header) + 1;
     if (slot_bytes < min_slot_bytes)
         throw std::invalid_argument(
             fmt::format("slots of {} bytes hold no enqueue: --slot-size must be at least {}",

@@ -3,7 +3,7 @@
 
 #pragma once
 
-#include "config/config.h"
+#include "config/server_config.h"
 #include "server/server_options.h"
 
 #include <gnuradio/qec/gpu/device.h>
@@ -16,14 +16,14 @@ struct ring_choice {
     std::string provider;
     std::vector<std::string> arguments;
     /// The YAML line that named the provider, or else the decoder's line. Errors cite it.
-    service::position origin;
+    config::position origin;
     /// Whether a GPU uses the ring, so that its provider must be given --gpu.
     bool is_for_gpu = false;
 };
 
 /// Returns the ring of each decoder, in the configuration's order, by CUDA-Q's rules. Throws
 /// std::invalid_argument if the command line and the configuration conflict.
-std::vector<ring_choice> choose_rings(const service::server_config& config,
+std::vector<ring_choice> choose_rings(const config::server_config& config,
                                       const server_options& options);
 
 /// Adds --gpu for `device` to the arguments, if a GPU uses the ring. This is a separate step

@@ -4,7 +4,7 @@
 
 #include "server/server.h"
 
-#include "config/configured.h"
+#include "config/decoder_builder.h"
 #include "gpu/persistent/kernel_registry.h"
 #include "model/io/file.h"
 #include "server/export.h"
@@ -29,7 +29,7 @@ using namespace std::chrono_literals;
 /// Everything that the server builds before it opens a ring. `rings` and `decoders` are in the
 /// order of `config.decoders`.
 struct deployment {
-    service::server_config config;
+    config::server_config config;
     std::vector<ring_choice> rings;
     std::vector<std::shared_ptr<service::served_decoder>> decoders;
 };
@@ -41,10 +41,10 @@ void check_resources(const deployment& plan) {
     std::map<gpu::device*, size_t> num_schedulers;
     for (size_t index = 0; index < plan.decoders.size(); ++index) {
         const service::served_decoder& decoder = *plan.decoders[index];
-        const service::decoder_config& config = plan.config.decoders[index];
-        gpu::device* device = decoder.chosen().device;
-        service::blaming(config, "core", [&] { return util::checked_core(config.core); });
-        if (decoder.setup().where == service::dispatch::host)
+        const config::decoder_config& config = plan.config.decoders[index];
+        gpu::device* device = decoder.prepared_decoder().device;
+        config::with_error_context(config, "core", [&] { return util::checked_core(config.core); });
+        if (decoder.setup().dispatch_mode == service::dispatch::host)
             continue;
         const size_t max_kernels = gpu::max_persistent_kernels(*device);
         if (++num_kernels[device] > max_kernels)
@@ -61,9 +61,9 @@ void check_resources(const deployment& plan) {
 
 /// Throws std::invalid_argument if `path` is the configuration file, or a decoder's error model or
 /// circuit. `writer` names the flag or variable that would write to it.
-void refuse_to_overwrite(const service::server_config& config, const std::string& path,
+void refuse_to_overwrite(const config::server_config& config, const std::string& path,
                          std::string_view writer) {
-    for (const service::decoder_config& decoder : config.decoders) {
+    for (const config::decoder_config& decoder : config.decoders) {
         const std::filesystem::path config_file = decoder.where.file;
         for (const std::filesystem::path& input :
              {config_file,
@@ -77,7 +77,7 @@ void refuse_to_overwrite(const service::server_config& config, const std::string
 /// Parses the configuration, prints its warnings and chooses the rings. It builds no decoder.
 deployment read_deployment(const server_options& options) {
     file input(options.config_path, file::mode::read);
-    deployment result{service::parse_config(input.read_all(), options.config_path)};
+    deployment result{config::parse_config(input.read_all(), options.config_path)};
     std::ranges::for_each(result.config.warnings, warn);
     result.rings = choose_rings(result.config, options);
     return result;
@@ -89,17 +89,17 @@ deployment prepare(const server_options& options) {
     if (options.hop_log_path)
         refuse_to_overwrite(result.config, *options.hop_log_path,
                             "QEC_DECODING_SERVER_HOP_STATS_CSV");
-    service::device_loads loads;
+    config::device_loads loads;
     for (size_t index = 0; index < result.rings.size(); ++index) {
-        const service::decoder_config& config = result.config.decoders[index];
+        const config::decoder_config& config = result.config.decoders[index];
         std::vector<std::string> warnings;
-        service::configured_decoder loaded = service::load(config, warnings);
+        config::configured_decoder loaded = config::load_decoder(config, warnings);
         std::ranges::for_each(warnings, warn);
         if (options.print_decodes)
             loaded.setup.on_decode = [id = config.id](const service::decoder_view& decoder) {
                 print_decode(id, decoder);
             };
-        result.decoders.push_back(service::build(config, loaded, loads));
+        result.decoders.push_back(config::build_decoder(config, loaded, loads));
         add_gpu_argument(result.rings[index], *result.decoders.back()->setup().device);
     }
     check_resources(result);
@@ -108,7 +108,7 @@ deployment prepare(const server_options& options) {
 
 /// Writes the configuration to the --export file, as CUDA-Q's flat YAML.
 void export_flat(const server_options& options) {
-    const service::server_config config = read_deployment(options).config;
+    const config::server_config config = read_deployment(options).config;
     refuse_to_overwrite(config, *options.export_path, "--export");
     const std::string text = export_yaml(config);
     file output(*options.export_path, file::mode::write);
@@ -134,7 +134,7 @@ void check_providers(const deployment& plan, const server_options& options) {
         for (const std::string& argument : check_provider(ring))
             // A ring gives this warning itself when it opens, but --check opens none.
             if (options.check_only)
-                warn(ring.origin.says("the provider ignores the argument " + argument));
+                warn(ring.origin.message("the provider ignores the argument " + argument));
 }
 
 /// Waits for a signal to stop, the timeout, or the end of the flowgraph. Meanwhile it answers

@@ -105,14 +105,14 @@ struct decoder_view {
         if (!block.sync(block.rank == 0 && admit_enqueue(request)))
             return false;
         const uint32_t first = state->num_bits;
-        const auto count = static_cast<uint32_t>(header_of<enqueue_head>(request).num_bits);
+        const auto count = static_cast<uint32_t>(header_of<enqueue_header>(request).num_bits);
         if (first == 0) {
             for (uint32_t byte = block.rank; byte < detector_bytes; byte += block.size)
                 detectors[byte] = offsets[byte];
             block.sync();
         }
         for (uint32_t bit = block.rank; bit < count; bit += block.size)
-            if (util::get_bit(request.args + sizeof(enqueue_head), bit))
+            if (util::get_bit(request.args + sizeof(enqueue_header), bit))
                 flip_detectors_of(first + bit);
         const bool is_complete = first + count == bits_per_volume;
         if (is_complete && block.rank == 0)
@@ -264,11 +264,12 @@ struct decoder_view {
     /// Returns whether the payload is a valid enqueue. A truncated frame arrives with a status
     /// other than `ok`.
     QEC_HOST_DEVICE static bool is_well_formed_enqueue(const ring::call& request) {
-        if (request.status != status::ok || request.num_arg_bytes < sizeof(enqueue_head))
+        if (request.status != status::ok || request.num_arg_bytes < sizeof(enqueue_header))
             return false;
-        const auto& header = header_of<enqueue_head>(request);
+        const auto& header = header_of<enqueue_header>(request);
         return header.mapping == 0 && header.num_bits > 0 && header.num_bits <= max_enqueued_bits &&
-               util::packed_bytes(header.num_bits) <= request.num_arg_bytes - sizeof(enqueue_head);
+               util::packed_bytes(header.num_bits) <=
+                   request.num_arg_bytes - sizeof(enqueue_header);
     }
 
     /// Records an enqueue's counter, and returns whether it was the expected one. Counters rise by
@@ -290,7 +291,7 @@ struct decoder_view {
             request.status = status::bad_request;
             fail(phase::failed);
         } else {
-            const auto& header = header_of<enqueue_head>(request);
+            const auto& header = header_of<enqueue_header>(request);
             const bool follows = !checks_counter || is_in_sequence(header.counter);
             if (state->current_phase == phase::failed || state->current_phase == phase::dropped) {
                 // The bits are discarded, and the enqueue still succeeds.

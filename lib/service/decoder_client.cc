@@ -114,7 +114,7 @@ void decoder_client::enqueue(uint32_t decoder, std::span<const uint8_t> bits, si
         throw std::invalid_argument(
             fmt::format("cannot enqueue {} bits from {} bytes", num_bits, bits.size()));
     impl::session& target = d_impl->session_of(decoder);
-    const size_t bits_per_call = service::request_writer::most_bits(target.via->caller);
+    const size_t bits_per_call = service::request_writer::max_bits(target.via->caller);
     for (size_t first = 0; first < num_bits; first += bits_per_call)
         d_impl->send(target, target.requests.enqueue(bits.data(), first,
                                                      std::min(bits_per_call, num_bits - first),
@@ -134,8 +134,8 @@ std::vector<uint8_t> decoder_client::get_corrections(uint32_t decoder, size_t nu
     while (!target.via->unanswered.empty())
         d_impl->poll(*target.via);
     if (const int32_t status = std::exchange(target.status, 0))
-        throw call_error(fmt::format("decoder {} gave {}", decoder, service::meaning_of(status)),
-                         status);
+        throw call_error(
+            fmt::format("decoder {} gave {}", decoder, service::describe_status(status)), status);
     service::check_corrections(target.corrections, num_observables);
     return target.corrections;
 }

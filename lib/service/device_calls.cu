@@ -33,7 +33,7 @@ namespace gr::qec::service {
 // address compiles its kernel. So a new device decoder needs no line here.
 cuda_launcher decoding_loop_launcher(const std::any& held) {
     cuda_launcher launcher = nullptr;
-    decode::visit_core(held, [&]<class DeviceDecoder>(const DeviceDecoder&) {
+    decode::visit_device_decoder(held, [&]<class DeviceDecoder>(const DeviceDecoder&) {
         launcher = gpu::detail::launch_persistent<decoding_loop<DeviceDecoder>>;
     });
     return launcher;

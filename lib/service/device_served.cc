@@ -24,7 +24,7 @@ Owner& keep_alive(const ring::site& site, std::shared_ptr<Owner> owner) {
 /// Keeps a device decoder's own persistent kernels, if it has any, running during its lifetime.
 class running_device_decoder {
 public:
-    explicit running_device_decoder(decode::core_holder& device_decoder)
+    explicit running_device_decoder(decode::device_decoder_holder& device_decoder)
         : d_device_decoder(device_decoder) {
         device_decoder.start();
     }
@@ -39,7 +39,7 @@ public:
     }
 
 private:
-    decode::core_holder& d_device_decoder;
+    decode::device_decoder_holder& d_device_decoder;
 };
 
 /// Owns the staging buffers and the decoder's worker for a graph that serves any of the three
@@ -84,14 +84,14 @@ public:
           }) {
         ring::call warm_up{.function_id = reset_id};
         device_served::serve_locked(warm_up);
-        if (d_setup.where != dispatch::device_graph || d_setup.uses_scheduler)
+        if (d_setup.dispatch_mode != dispatch::device_graph || d_setup.uses_scheduler)
             return;
-        d_device_decoder = decode::core_of(*d_decoder.plan, d_view.shot());
+        d_device_decoder = decode::device_decoder_of(*d_decoder.plan, d_view.shot());
         if (!d_device_decoder || !fits_beside_a_dispatcher()) {
             d_device_decoder = nullptr;
             d_setup.uses_scheduler = true;
-        } else if (!d_device_decoder->help.empty()) {
-            d_description_suffix = " and " + d_device_decoder->help;
+        } else if (!d_device_decoder->description.empty()) {
+            d_description_suffix = " and " + d_device_decoder->description;
         }
     }
 
@@ -103,7 +103,7 @@ public:
                                 d_state_device.name(), site.device.name()));
             if (site.is_host_dispatcher)
                 return host_launched_enqueue(site);
-            if (d_setup.where == dispatch::device_graph && !d_setup.uses_scheduler)
+            if (d_setup.dispatch_mode == dispatch::device_graph && !d_setup.uses_scheduler)
                 return persistent_kernel_call(function, site);
             if (function == enqueue_id)
                 return scheduler_enqueue(site);
@@ -118,7 +118,7 @@ private:
     bool fits_beside_a_dispatcher() const {
         constexpr size_t declared_bytes = 1024;
         size_t bytes = ring::detail::scratch_bytes({.slot_bytes = 4096}) + declared_bytes;
-        decode::visit_core(d_device_decoder->core, [&](const auto& device_decoder) {
+        decode::visit_device_decoder(d_device_decoder->decoder, [&](const auto& device_decoder) {
             bytes += device_decoder.shared_bytes();
         });
         return !d_state_device.is_cuda() || bytes <= d_state_device.properties().shared_bytes;
@@ -127,7 +127,7 @@ private:
     /// Returns the bytes of arguments that the call buffer holds. A longer enqueue overruns the
     /// volume, and is refused without its bits being read.
     size_t arg_capacity() const {
-        return sizeof(enqueue_head) +
+        return sizeof(enqueue_header) +
                util::round_up<size_t>(util::packed_bytes(d_view.bits_per_volume), 8);
     }
     size_t result_capacity() const { return util::packed_bytes(d_view.num_observables); }
@@ -184,7 +184,7 @@ private:
                                 : ring::detail::bytes_of(d_view);
             action.shared_bytes = device_decoder.shared_bytes();
         };
-        decode::visit_core(d_device_decoder->core, bind);
+        decode::visit_device_decoder(d_device_decoder->decoder, bind);
         return action;
     }
 
@@ -196,7 +196,7 @@ private:
     /// That graph, ready to launch.
     gpu::awaited_graph d_serve_host_call;
     /// It is null unless the decoder runs inside the dispatcher's kernel.
-    std::unique_ptr<decode::core_holder> d_device_decoder;
+    std::unique_ptr<decode::device_decoder_holder> d_device_decoder;
 };
 
 } // namespace

@@ -38,7 +38,8 @@ void directory::serve(ring::call& request) {
 std::vector<ring::function_plan>
 directory::plans_for(const std::shared_ptr<served_decoder>& decoder, bool is_host_dispatcher) {
     const decoder_setup& setup = decoder->setup();
-    if (setup.where != dispatch::shared && is_host_dispatcher != (setup.where == dispatch::host))
+    if (setup.dispatch_mode != dispatch::shared &&
+        is_host_dispatcher != (setup.dispatch_mode == dispatch::host))
         throw std::invalid_argument(
             fmt::format("decoder {} is connected to a {} dispatcher, so its dispatch must be {}",
                         setup.id, is_host_dispatcher ? "host" : "device",
@@ -51,7 +52,8 @@ directory::plans_for(const std::shared_ptr<served_decoder>& decoder, bool is_hos
         const uint32_t function = ring::function_id(name);
         // With `shared`, the host dispatcher serves enqueues, and the device dispatcher the other
         // two.
-        if (setup.where != dispatch::shared || is_host_dispatcher == (function == enqueue_id)) {
+        if (setup.dispatch_mode != dispatch::shared ||
+            is_host_dispatcher == (function == enqueue_id)) {
             const ring::handler own_handler = decoder->on_own_ring(function);
             plans.push_back({.name = name,
                              .key = setup.id,

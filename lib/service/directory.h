@@ -24,7 +24,7 @@ public:
                                                bool is_host_dispatcher);
 
     /// Returns the peak number of decoders that host threads were calling at the same time.
-    uint32_t most_busy() const { return d_max_busy; }
+    uint32_t max_busy() const { return d_max_busy; }
 
 private:
     struct entry {

@@ -11,10 +11,10 @@
 
 namespace gr::qec::service {
 
-size_t request_writer::most_bits(const ring::caller& link) {
-    if (link.max_payload_bytes() <= sizeof(enqueue_head))
+size_t request_writer::max_bits(const ring::caller& link) {
+    if (link.max_payload_bytes() <= sizeof(enqueue_header))
         throw std::invalid_argument("the ring's slots hold no syndrome: raise --slot-size");
-    return std::min<size_t>(8 * (link.max_payload_bytes() - sizeof(enqueue_head)),
+    return std::min<size_t>(8 * (link.max_payload_bytes() - sizeof(enqueue_header)),
                             max_enqueued_bits);
 }
 
@@ -24,8 +24,8 @@ ring::caller::request request_writer::request_for(uint32_t function) const {
 
 ring::caller::request request_writer::enqueue(const uint8_t* bits, size_t first, size_t count,
                                               uint64_t counter) {
-    const enqueue_head header{d_decoder, static_cast<int64_t>(counter), 0,
-                              static_cast<int64_t>(count)};
+    const enqueue_header header{d_decoder, static_cast<int64_t>(counter), 0,
+                                static_cast<int64_t>(count)};
     d_payload.resize(sizeof(header) + util::packed_bytes(count));
     std::memcpy(d_payload.data(), &header, sizeof(header));
     // The bits may start within a byte. Shift them down, read no byte past the last bit, and leave
@@ -47,7 +47,7 @@ ring::caller::request request_writer::get(size_t num_observables, bool resets) {
     return request_for(get_id);
 }
 
-std::string meaning_of(int32_t status) {
+std::string describe_status(int32_t status) {
     const auto described = [&](std::string_view meaning) {
         return fmt::format("status {} ({})", status, meaning);
     };

@@ -16,7 +16,7 @@ public:
 
     /// Returns the most bits that one enqueue can carry on that connection. Throws
     /// std::invalid_argument if its slots are too small for any.
-    static size_t most_bits(const ring::caller& link);
+    static size_t max_bits(const ring::caller& link);
 
     /// Builds an enqueue of `count` bits, from bit `first` of the packed array `bits`. `counter` is
     /// its sequence number.
@@ -35,7 +35,7 @@ private:
 };
 
 /// Returns a status other than 0 with its likely causes, for an error message.
-QEC_API std::string meaning_of(int32_t status);
+QEC_API std::string describe_status(int32_t status);
 
 /// Throws std::runtime_error unless a get's result has the size that this many observables need.
 void check_corrections(std::span<const uint8_t> result, size_t num_observables);

@@ -44,7 +44,7 @@ detector_matrix detector_matrix_from_rows(const std::vector<std::vector<uint32_t
 }
 
 void check_setup(const model& model, const decoder_setup& setup) {
-    if (setup.uses_scheduler && setup.where != dispatch::device_graph)
+    if (setup.uses_scheduler && setup.dispatch_mode != dispatch::device_graph)
         throw std::invalid_argument("the scheduler needs the dispatch device_graph");
     const size_t num_rows = setup.measurements ? setup.measurements->outputs.front().rows.size()
                                                : model.num_detectors();
@@ -55,13 +55,13 @@ void check_setup(const model& model, const decoder_setup& setup) {
     if (num_rows == 0 || (setup.measurements && setup.measurements->num_measurements == 0) ||
         (setup.takes_circuit && model.circuit()->num_measurements() == 0))
         throw std::invalid_argument("a served decoder needs a detector and a measurement");
-    if (has_windows(setup) && setup.where != dispatch::host)
+    if (has_windows(setup) && setup.dispatch_mode != dispatch::host)
         throw std::invalid_argument(
             "a host thread hands out windows, so their dispatch must be host");
 }
 
-void check_dispatch(const decode::decoder_type& kind, dispatch where) {
-    if (where != dispatch::host && !kind.runs_on_cuda)
+void check_dispatch(const decode::decoder_type& kind, dispatch dispatch_mode) {
+    if (dispatch_mode != dispatch::host && !kind.runs_on_cuda)
         throw std::invalid_argument(kind.name + " runs on the CPU, so its dispatch must be host");
 }
 
@@ -70,12 +70,12 @@ std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder
     if (has_windows(setup))
         return serve_in_windows(model, std::move(setup));
 
-    const bool is_on_host = setup.where == dispatch::host;
+    const bool is_on_host = setup.dispatch_mode == dispatch::host;
     const decode::decoder_type& kind =
-        decode::choose(setup.name, model, setup.parameters, !is_on_host);
+        decode::choose_decoder(setup.name, model, setup.parameters, !is_on_host);
     if (!is_on_host)
         setup.name = kind.name;
-    check_dispatch(kind, setup.where);
+    check_dispatch(kind, setup.dispatch_mode);
     if (setup.takes_circuit && !setup.measurements)
         setup.measurements = detector_matrix_of(*model.circuit());
     gpu::device& device = is_on_host && kind.is_quick_on_host ? gpu::host_device() : *setup.device;
@@ -118,10 +118,11 @@ served_decoder::served_decoder(const model& model, decoder_setup setup, decode::
 }
 
 std::string served_decoder::description() const {
-    const char* how = d_setup.where == dispatch::host     ? "by a host thread"
-                      : d_setup.where == dispatch::shared ? "by a host and a device dispatcher"
-                      : d_setup.uses_scheduler            ? "by the graph scheduler"
-                                                          : "by a resident kernel";
+    const char* how = d_setup.dispatch_mode == dispatch::host ? "by a host thread"
+                      : d_setup.dispatch_mode == dispatch::shared
+                          ? "by a host and a device dispatcher"
+                      : d_setup.uses_scheduler ? "by the graph scheduler"
+                                               : "by a resident kernel";
     return fmt::format("decoder {} is {} on {} ({}), served {}{}", d_setup.id, d_decoder.kind->name,
                        d_decoder.device->name(), d_method, how, d_description_suffix);
 }

@@ -26,7 +26,7 @@ struct decoder_setup {
     /// The name and the parameters of the decoder. The name may also be CUDA-Q's "sliding_window".
     std::string name = "auto";
     parameter_map parameters;
-    dispatch where = dispatch::host;
+    dispatch dispatch_mode = dispatch::host;
     /// With `device_graph`, this makes the dispatcher launch a graph to decode each volume, instead
     /// of decoding it in its own kernel.
     bool uses_scheduler = false;
@@ -52,7 +52,7 @@ struct decoder_setup {
 /// Throws std::invalid_argument if the setup contradicts itself or the model. It plans nothing.
 void check_setup(const model& model, const decoder_setup& setup);
 /// Throws std::invalid_argument if the decoder cannot be served with that dispatch.
-void check_dispatch(const decode::decoder_type& kind, dispatch where);
+void check_dispatch(const decode::decoder_type& kind, dispatch dispatch_mode);
 
 /// A decoder and its state, behind the three calls. Its subclasses keep the state on the host, keep
 /// it on a device, or decode in windows.
@@ -69,7 +69,7 @@ public:
     /// scheduler.
     const decoder_setup& setup() const { return d_setup; }
     /// Returns the planned decoder. With windows, it is that of the first kind of window.
-    const decode::prepared& chosen() const { return d_decoder; }
+    const decode::prepared& prepared_decoder() const { return d_decoder; }
     /// Returns a line for the log that says what decodes, where, and how it is served.
     std::string description() const;
     /// Returns the counts of this run. Any thread may call it while calls are being served.

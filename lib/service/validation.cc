@@ -28,7 +28,8 @@ std::vector<const decode::decoder_type*> candidates_for(const model& model, cons
     std::vector<const decode::decoder_type*> candidates;
     for (const bool is_on_gpu : on_gpu)
         for (const qec::model& possible : models)
-            if (const auto* kind = &decode::choose(use.name, possible, use.parameters, is_on_gpu);
+            if (const auto* kind =
+                    &decode::choose_decoder(use.name, possible, use.parameters, is_on_gpu);
                 std::ranges::count(candidates, kind) == 0)
                 candidates.push_back(kind);
     return candidates;
@@ -39,7 +40,7 @@ void check_candidate(const decode::decoder_type& kind, const model& model, const
                      bool may_be_on_gpu) {
     const decode::parameter_set parameters(kind.name, kind.parameters, use.parameters);
     if (is_quick_to_analyse(model))
-        decode::check_takes(kind, model);
+        decode::check_accepts_model(kind, model);
     if (parameters.has(decode::basis_key) && (is_quick_to_analyse(model) || !model.circuit()))
         model.one_basis(parameters.get<std::string>(decode::basis_key));
     if (kind.check_parameters != nullptr)
@@ -48,7 +49,7 @@ void check_candidate(const decode::decoder_type& kind, const model& model, const
     if (use.rounds)
         decode::windows::check_window_parameters(kind, parameters);
     if (use.served)
-        check_dispatch(kind, use.served->where);
+        check_dispatch(kind, use.served->dispatch_mode);
 }
 
 } // namespace
@@ -66,7 +67,7 @@ void check_decoder_use(const model& model, decoder_use use) {
         setup.name = use.name;
         setup.parameters = use.parameters;
         check_setup(model, setup);
-        on_gpu = {setup.where != dispatch::host};
+        on_gpu = {setup.dispatch_mode != dispatch::host};
         if (has_windows(setup)) {
             const decode::windows::request windows = windows_of(model, setup).request;
             use.name = windows.name;

@@ -70,8 +70,8 @@ private:
             return;
         // The base class's mutex already serialises calls, and what follows may throw.
         d_view.unlock();
-        const size_t count = decoder_view::header_of<enqueue_head>(request).num_bits;
-        d_assembler.add(request.args + sizeof(enqueue_head), count);
+        const size_t count = decoder_view::header_of<enqueue_header>(request).num_bits;
+        d_assembler.add(request.args + sizeof(enqueue_header), count);
         while (const uint8_t* row = d_assembler.next_round())
             if (const uint64_t backlog = d_windows.push(row))
                 note_backlog(backlog);

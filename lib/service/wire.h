@@ -28,7 +28,7 @@ constexpr int32_t syndromes_dropped = 6;
 } // namespace status
 
 /// The start of an enqueue's payload. The packed bits follow it.
-struct enqueue_head {
+struct enqueue_header {
     int64_t decoder;
     /// The enqueue's sequence number, which a decoder checks only if it is configured to.
     int64_t counter;

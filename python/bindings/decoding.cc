@@ -115,7 +115,8 @@ void bind_array_decoder(py::module_& module) {
 auto describe_errors(const model& source, const std::string& name, const py::dict& parameters) {
     const parameter_map converted = to_parameters(parameters);
     error_table table = without_gil([&] {
-        return decode::output_errors(decode::choose(name, source, converted), source, converted);
+        return decode::output_errors(decode::choose_decoder(name, source, converted), source,
+                                     converted);
     });
     return std::tuple(std::move(table.detectors), std::move(table.observables),
                       std::move(table.probabilities));
@@ -148,7 +149,7 @@ void bind_decoding(py::module_& module) {
            bool is_on_gpu) {
             const parameter_map converted = to_parameters(parameters);
             return without_gil(
-                [&] { return decode::choose(name, source, converted, is_on_gpu).name; });
+                [&] { return decode::choose_decoder(name, source, converted, is_on_gpu).name; });
         },
         "model"_a, "name"_a, "parameters"_a, "is_on_gpu"_a);
     module.def("await_background", &util::await_background, releases_gil());

@@ -308,7 +308,7 @@ void bind_handler(py::module_& module) {
 void bind_service(py::module_& module) {
     bind_client(module);
     bind_handler(module);
-    module.def("status_meaning", &service::meaning_of, "status"_a);
+    module.def("status_meaning", &service::describe_status, "status"_a);
     block_class<remote_decoder>(module, "remote_decoder", doc(R"(
             A block that has a served decoder decode each shot: it sends a reset, an enqueue for
             each round, and a get.

@@ -1,7 +1,7 @@
 // This is a libFuzzer target for the parser of the server's YAML. Any text must either be refused
 // with a line number, or give matrices whose sizes fit one another.
 
-#include "config/config.h"
+#include "config/server_config.h"
 
 #include <cstdio>
 #include <cstdlib>
@@ -26,7 +26,7 @@ void require(bool condition) {
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-    using namespace gr::qec::service;
+    using namespace gr::qec::config;
     try {
         const server_config config = parse_config({data, data + size}, "f", {4, 10'000});
         for (const decoder_config& decoder : config.decoders) {

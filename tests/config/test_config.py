@@ -335,7 +335,12 @@ def test_no_text_upsets_the_parser(tmp_path):
     flat = identity(1, decoder_custom_args=RELAY | {"explicit_gammas": [[1, 2]]})
     for index, decoders in enumerate([[chunked()], [flat], [{"id": 0, "type": "a", "dem": "b"}]]):
         write_config(tmp_path, decoders, "udp", args=["x"]).rename(corpus / str(index))
-    sources = ["config/config.cc", "config/chunks.cc", "config/yaml_field.cc", "model/io/file.cc"]
+    sources = [
+        "config/server_config.cc",
+        "config/dem_chunks.cc",
+        "config/yaml_field.cc",
+        "model/io/file.cc",
+    ]
     (unit := tmp_path / "unit.cc").write_text(
         "".join(f'#include "{source}"\n' for source in sources)
     )

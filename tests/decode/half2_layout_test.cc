@@ -57,7 +57,7 @@ TEST(half2_layout, has_each_check_read_exactly_its_columns) {
 
 TEST(half2_layout, leaves_few_bank_conflicts) {
     const model code = model::from_circuit(circuit::builtin("bb72")).one_basis("Z");
-    const error_model& tables = model_data::of(code).tables();
+    const error_model& tables = model_data::of(code).get_error_model();
     util::csr_matrix checks_of;
     for (size_t error = 0; error < tables.errors.size(); ++error)
         checks_of.push_back(tables.detectors_of(tables.errors.effects[error]));

@@ -182,7 +182,8 @@ TEST_F(jit_program, compiles_for_a_block_and_for_a_persistent_cluster) {
         model::from_circuit(circuit::builtin("bb72")).one_basis("Z"), {"relay_bp", {}, {}}));
     problem.alphas = {1};
     problem.limit = 99;
-    const auto batches = jit::fit_for_batches(problem.checks, problem.frame.sources.size(), hopper);
+    const auto batches =
+        jit::fit_for_batches(problem.checks, problem.syndrome_map.sources.size(), hopper);
     const auto one_shot = jit::fit_for_one_shot(batches.value(), hopper);
     ASSERT_GT(one_shot.value().assignment.cluster_size, 1);
     for (const gpu::program& source : {jit::program_for(*batches, problem, false, 86),

@@ -37,8 +37,8 @@ TEST(matching, gives_a_warp_the_answers_of_one_thread) {
         const auto plan =
             decode::prepare("matching", grid, {{"most_fired", int64_t{90}}}, gpu::host_device())
                 .plan;
-        const auto holder = decode::core_of(*plan, {});
-        const auto& on_device = std::any_cast<decode::matching::core&>(holder->core);
+        const auto holder = decode::device_decoder_of(*plan, {});
+        const auto& on_device = std::any_cast<decode::matching::device_decoder&>(holder->decoder);
         for (int num_events = 0; num_events <= 100; num_events += 5) {
             std::vector<uint8_t> shot(grid.detector_bytes());
             for (int count = 0; count < num_events; ++count)

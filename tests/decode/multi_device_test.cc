@@ -41,9 +41,9 @@ double efficiency(const std::vector<double>& speeds, size_t workers_per_member) 
         now = std::max(now, end);
         if (call == num_laps / 3 * worker_ends.size())
             start_time = now, num_shots = 0;
-        const auto count = static_cast<double>(balancer.of(member, 100'000));
+        const auto count = static_cast<double>(balancer.share_of(member, 100'000));
         end = member_ends[member] = std::max(now, member_ends[member]) + count / speeds[member];
-        balancer.add(member, std::make_shared<simulated_event>(now, end));
+        balancer.record_batch(member, std::make_shared<simulated_event>(now, end));
         num_shots += count;
     }
     return num_shots / (now - start_time) / std::reduce(speeds.begin(), speeds.end());

@@ -27,7 +27,7 @@ constexpr const char* decomposed_text = R"(
 
 TEST(written_errors, keep_their_indices_through_merging_and_a_probability_of_0) {
     const model decomposed = model::from_dem_text(decomposed_text);
-    const error_model& tables = model_data::of(decomposed).tables();
+    const error_model& tables = model_data::of(decomposed).get_error_model();
     EXPECT_EQ(tables.written.probabilities, (std::vector{0.1, 0.0, 0.2, 0.7, 0.3, 0.1}));
     EXPECT_EQ(tables.written.merged, (indices{0, no_error, 0, 1, 2, no_error}));
     EXPECT_EQ(row_of(tables.written.targets, 1), (indices{2, written_errors::separator, 3, 4}));
@@ -36,7 +36,7 @@ TEST(written_errors, keep_their_indices_through_merging_and_a_probability_of_0) 
 
 TEST(written_errors, map_to_the_edges_of_their_components) {
     const model decomposed = model::from_dem_text(decomposed_text);
-    const error_model& tables = model_data::of(decomposed).tables();
+    const error_model& tables = model_data::of(decomposed).get_error_model();
     const matching_graph graph(tables, merge_rule::likeliest);
     ASSERT_EQ(graph.edges.size(), 2U);
     // The components "D2 L0" and "D2" are parallel, so they share an edge.
@@ -47,7 +47,7 @@ TEST(written_errors, map_to_the_edges_of_their_components) {
 
 TEST(written_errors, are_the_columns_of_a_matrix) {
     const model matrix = model::from_matrices({{0, 1, 3}, {1, 2}}, {}, {0.1, 0, 0.9, 0.2});
-    const error_model& tables = model_data::of(matrix).tables();
+    const error_model& tables = model_data::of(matrix).get_error_model();
     EXPECT_EQ(tables.written.probabilities, (std::vector{0.1, 0.0, 0.9, 0.2}));
     EXPECT_EQ(tables.written.merged, (indices{0, no_error, 2, 3}));
     EXPECT_EQ(row_of(tables.written.targets, 1), (indices{0, 1}));

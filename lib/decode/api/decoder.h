@@ -14,7 +14,7 @@
 
 namespace gr::qec {
 struct error_model;
-struct mechanisms;
+struct error_mechanisms;
 } // namespace gr::qec
 
 namespace gr::qec::decode {
@@ -57,8 +57,8 @@ struct cudaq_profile {
     std::vector<std::string> tuning;
     /// Returns the columns of the exported matrices, and removes from `arguments` the parameters
     /// that those columns embody. If it is null, the columns are the model's whole errors.
-    mechanisms (*exported_columns)(const error_model& model, const parameter_set& parameters,
-                                   parameter_map& arguments) = nullptr;
+    error_mechanisms (*exported_columns)(const error_model& model, const parameter_set& parameters,
+                                         parameter_map& arguments) = nullptr;
     /// Adds to `arguments` what CUDA-Q requires and we do not. It may be null, and may throw
     /// bad_parameter with only the reason why the decoder cannot be exported.
     parameter_warnings (*complete_arguments)(const parameter_set& parameters,
@@ -112,10 +112,10 @@ struct prepared {
 
 /// Owns a device decoder, which is a function that a kernel's whole thread block calls for one
 /// shot. Keep this object and its plan for as long as that function is in use.
-class core_holder {
+class device_decoder_holder {
 public:
-    explicit core_holder(gpu::device& device) : memory(device) {}
-    virtual ~core_holder() = default;
+    explicit device_decoder_holder(gpu::device& device) : memory(device) {}
+    virtual ~device_decoder_holder() = default;
 
     /// Between start() and stop(), the holder may run persistent kernels that speed the decoder up.
     virtual void start() {}
@@ -124,23 +124,25 @@ public:
     /// The device decoder's scratch memory.
     gpu::arena memory;
     /// The device decoder, which has one of the types in decode/device_decoders.h.
-    std::any core;
+    std::any decoder;
     /// A phrase that tells people about its persistent kernels. It is empty if there are none.
-    std::string help;
+    std::string description;
 };
 
 /// A plan that can also make a device decoder. Only our own decoders can, because device code does
 /// not link across libraries.
-class plan_with_core : public plan {
+class plan_with_device_decoder : public plan {
 public:
     /// Makes a device decoder for the arrays of that batch of one shot. It may return null.
-    virtual std::unique_ptr<core_holder> make_core(const batch& one_shot) const = 0;
+    virtual std::unique_ptr<device_decoder_holder>
+    make_device_decoder(const batch& one_shot) const = 0;
 };
 
 /// Makes the plan's device decoder for that batch of one shot. Returns null if the plan has none.
-inline std::unique_ptr<core_holder> core_of(const plan& base_plan, const batch& one_shot) {
-    const auto* capable = dynamic_cast<const plan_with_core*>(&base_plan);
-    return capable != nullptr ? capable->make_core(one_shot) : nullptr;
+inline std::unique_ptr<device_decoder_holder> device_decoder_of(const plan& base_plan,
+                                                                const batch& one_shot) {
+    const auto* capable = dynamic_cast<const plan_with_device_decoder*>(&base_plan);
+    return capable != nullptr ? capable->make_device_decoder(one_shot) : nullptr;
 }
 
 } // namespace gr::qec::decode

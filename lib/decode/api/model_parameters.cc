@@ -44,7 +44,7 @@ std::optional<error_model> with_error_rates(const model& source, const parameter
     const auto rates = parameters.find<std::vector<double>>(error_rates_key);
     if (!rates)
         return std::nullopt;
-    const error_model& model = model_data::of(source).tables();
+    const error_model& model = model_data::of(source).get_error_model();
     if (rates->size() != model.errors.size())
         parameters.refuse(error_rates_key, fmt::format("has {} numbers, but there are {} errors",
                                                        rates->size(), model.errors.size()));
@@ -55,19 +55,19 @@ std::optional<error_model> with_rate_or_rates(const model& source,
                                               const parameter_set& parameters) {
     if (parameters.has(error_rates_key) || !parameters.has(error_rate_key))
         return with_error_rates(source, parameters);
-    const error_model& model = model_data::of(source).tables();
+    const error_model& model = model_data::of(source).get_error_model();
     return with_rates_of(error_rate_key, parameters, model,
                          std::vector(model.errors.size(), parameters.get<double>(error_rate_key)));
 }
 
-basis_model tables_to_decode(const model& source, const parameter_set& parameters,
-                             const std::optional<error_model>& reweighted) {
+basis_model model_to_decode(const model& source, const parameter_set& parameters,
+                            const std::optional<error_model>& reweighted) {
     const model_data& data = model_data::of(source);
     if (!parameters.has(basis_key))
-        return {{}, reweighted ? *reweighted : data.tables()};
+        return {{}, reweighted ? *reweighted : data.get_error_model()};
     basis_model kept = data.one_basis(parameters.get<std::string>(basis_key));
     if (reweighted)
-        kept.tables = restrict_to_detectors(*reweighted, kept.kept_detectors);
+        kept.model = restrict_to_detectors(*reweighted, kept.kept_detectors);
     return kept;
 }
 

@@ -29,7 +29,7 @@ std::optional<error_model> with_rate_or_rates(const model& source, const paramet
 
 /// The errors that a decoder works with: those of `reweighted` or else the model's own, cut to
 /// `basis`. Without that parameter, the result's `kept_detectors` is empty.
-basis_model tables_to_decode(const model& source, const parameter_set& parameters,
-                             const std::optional<error_model>& reweighted);
+basis_model model_to_decode(const model& source, const parameter_set& parameters,
+                            const std::optional<error_model>& reweighted);
 
 } // namespace gr::qec::decode

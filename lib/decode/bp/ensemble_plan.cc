@@ -13,12 +13,12 @@ namespace gr::qec::decode::bp {
 namespace {
 
 /// Runs the plan of a single member once for each member.
-class ensemble_plan final : public plan_with_core {
+class ensemble_plan final : public plan_with_device_decoder {
 public:
     ensemble_plan(std::unique_ptr<plan> inner, const problem& problem, gpu::device& device)
         : d_inner(std::move(inner)), d_device(device), d_ensemble(ensemble::of(problem)),
           d_has_marginals(problem.writes_marginals) {
-        method = fmt::format("{}, in {} chains", d_inner->method, problem.num_members);
+        method = fmt::format("{}, with {} ensemble members", d_inner->method, problem.num_members);
         num_workers = d_inner->num_workers;
         batch_shots = d_inner->batch_shots;
     }
@@ -28,8 +28,9 @@ public:
     }
 
     /// The inner plan's device decoder already runs all the members.
-    std::unique_ptr<core_holder> make_core(const batch& one_shot) const override {
-        return core_of(*d_inner, one_shot);
+    std::unique_ptr<device_decoder_holder>
+    make_device_decoder(const batch& one_shot) const override {
+        return device_decoder_of(*d_inner, one_shot);
     }
 
 private:
@@ -86,7 +87,7 @@ private:
 } // namespace
 
 ensemble ensemble::of(const problem& problem) {
-    const size_t observable_bytes = problem.frame.certain_observables.size();
+    const size_t observable_bytes = problem.syndrome_map.deterministic_observables.size();
     const schedule& legs = problem.legs;
     // Unless the first leg is the same for all members, and ends a shot that it solves, even a
     // short shot can differ between members.

@@ -36,7 +36,7 @@ std::string why_not_half(const problem& problem) {
         return "half precision tests every iteration, and starts with one memory strength";
     const size_t column_degree = longest_row(problem.checks);
     const size_t check_degree =
-        longest_row(util::transposed(problem.checks, problem.frame.sources.size()));
+        longest_row(util::transposed(problem.checks, problem.syndrome_map.sources.size()));
     if (check_degree > max_check_degree)
         return fmt::format("a detector has {} errors, and half precision takes {}", check_degree,
                            max_check_degree);
@@ -46,7 +46,7 @@ std::string why_not_half(const problem& problem) {
         return fmt::format("a memory strength beyond {} could overflow half precision",
                            max_half_gamma);
     if (problem.limit > max_prior_llr &&
-        std::ranges::any_of(problem.priors, [](double prior) { return prior > max_prior_llr; }))
+        std::ranges::any_of(problem.prior_llrs, [](double prior) { return prior > max_prior_llr; }))
         return fmt::format("a probability below {:.0e} is beyond half precision",
                            std::exp(-max_prior_llr));
     return "";

@@ -22,11 +22,11 @@ void cut_to_budget(schedule& legs, const parameter_set& parameters) {
     const int64_t all = first + int64_t{legs.last_leg} * legs.leg_iterations;
     const int64_t budget =
         std::min(all, parameters.find<int64_t>("iteration_budget").value_or(all));
-    if (static_cast<double>(budget) > most_iterations)
+    if (static_cast<double>(budget) > max_iterations)
         parameters.refuse(
             "iteration_budget",
             fmt::format("is needed: all legs take {} iterations, and must be at most {}", all,
-                        most_iterations));
+                        max_iterations));
     const int64_t later = std::max<int64_t>(0, budget - first);
     legs.last_leg = util::ceil_div<int64_t>(later, legs.leg_iterations);
     legs.last_leg_iterations = later == 0 ? budget : (later - 1) % legs.leg_iterations + 1;
@@ -51,10 +51,10 @@ std::vector<parameter_spec> common_parameters() {
         {"explicit_gammas", reals, std::nullopt,
          "Rows of memory strengths, one for each error, in place of random ones", -max_gamma,
          max_gamma},
-        {"gamma_ensemble_size", integer, int64_t{1}, "Chains of legs that race for each shot", 1,
-         8},
+        {"gamma_ensemble_size", integer, int64_t{1},
+         "Ensemble members for each shot; the one that solves it first wins", 1, 8},
         {"iteration_budget", integer, std::nullopt, "Most iterations in all legs together", 1,
-         most_iterations},
+         max_iterations},
         basis_parameter(),
         {.name = "precision",
          .type = word,

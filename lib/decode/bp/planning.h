@@ -15,7 +15,7 @@ inline constexpr double widest_limit = 1e28;
 /// The largest magnitude that a memory strength may have.
 inline constexpr double max_gamma = 10;
 /// The most iterations that a shot may take, which keeps their count within 32 bits.
-inline constexpr double most_iterations = 1e9;
+inline constexpr double max_iterations = 1e9;
 
 /// The parameters that relay_bp and nv-qldpc-decoder have under the same names.
 std::vector<parameter_spec> common_parameters();

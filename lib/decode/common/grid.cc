@@ -16,7 +16,7 @@ public:
         : d_plan(plan), d_arena(plan.d_device), d_grid(plan.d_config) {
         d_grid.num_blocks = std::clamp<size_t>(max_shots, 1, d_grid.num_blocks);
         d_grid.scratch = d_arena.zeros<uint32_t>(d_grid.scratch_words * d_grid.num_blocks);
-        d_grid.tickets = d_arena.zeros<ticket_counter>(1);
+        d_grid.counter = d_arena.zeros<work_counter>(1);
         d_grid.nanoseconds_per_shot =
             reinterpret_cast<uint64_t*>(d_shot_time.seen_by(plan.d_device));
     }
@@ -52,7 +52,7 @@ std::unique_ptr<worker> grid_plan::make_worker(size_t max_shots) const {
     return std::make_unique<grid_worker>(*this, max_shots);
 }
 
-void grid_plan::set_shape(const grid& config, size_t num_edges) {
+void grid_plan::set_grid(const grid& config, size_t num_edges) {
     // A shot that is given up takes thousands of times the mean, and holds up its batch for that
     // long. Several workers keep the GPU busy meanwhile.
     constexpr size_t max_workers = 8;
@@ -73,7 +73,7 @@ void grid_plan::set_shape(const grid& config, size_t num_edges) {
                            size_t{4} * d_config.num_blocks);
 }
 
-grid grid_plan::one_block(gpu::arena& memory) const {
+grid grid_plan::single_block_grid(gpu::arena& memory) const {
     grid config = d_config;
     config.scratch = memory.zeros<uint32_t>(config.scratch_words);
     return config;

@@ -11,7 +11,7 @@ namespace gr::qec::decode {
 
 /// Hands a batch's shots out to thread blocks. It is in device memory, and is all zeros between
 /// launches.
-struct ticket_counter {
+struct work_counter {
     /// The next position of the batch's to-do list that no block has taken.
     uint32_t next_shot;
     /// The number of blocks that have finished.
@@ -29,7 +29,7 @@ struct grid {
     /// Each block has this many words of `scratch`, which is in global memory.
     size_t scratch_words;
     uint32_t* scratch;
-    ticket_counter* tickets;
+    work_counter* counter;
     /// The kernel stores here, in host memory, the mean time for which a shot kept a block busy. It
     /// is 0 until a launch has measured that.
     uint64_t* nanoseconds_per_shot;
@@ -37,31 +37,31 @@ struct grid {
 
 /// Returns whether a block can have that much dynamic shared memory, beside the few shared
 /// variables that a kernel declares itself.
-inline bool fits_on_chip(size_t bytes, const gpu::device& device) {
+inline bool fits_in_shared_memory(size_t bytes, const gpu::device& device) {
     return bytes + 128 <= device.properties().shared_bytes;
 }
 
 /// The base of the plans for such a kernel. It provides the workers, with their scratch memory and
 /// work counters. A derived class calls set_grid() in its constructor, and implements launch().
-class grid_plan : public plan_with_core {
+class grid_plan : public plan_with_device_decoder {
 public:
     std::unique_ptr<worker> make_worker(size_t max_shots) const override;
 
 protected:
-    explicit grid_plan(gpu::device& device) : d_device(device), d_tables(device) {}
+    explicit grid_plan(gpu::device& device) : d_device(device), d_arena(device) {}
 
     /// Records the kernel's dimensions, in which `num_blocks` is the number that the device holds
     /// at once. It chooses the number of workers and the batch size from those and from the number
     /// of edges in the Tanner graph, and uses fewer blocks if their scratch memory would be too
     /// large.
-    void set_shape(const grid& config, size_t num_edges);
+    void set_grid(const grid& config, size_t num_edges);
     /// Returns the dimensions with new scratch memory for a single block, as a device decoder
     /// needs.
-    grid one_block(gpu::arena& memory) const;
+    grid single_block_grid(gpu::arena& memory) const;
 
     gpu::device& d_device;
     /// Owns the read-only tables that the derived plan uploads.
-    gpu::arena d_tables;
+    gpu::arena d_arena;
 
 private:
     class grid_worker;
@@ -75,8 +75,8 @@ private:
 #ifdef __CUDACC__
 /// One thread of each block calls this last, with the time at which the block began. The last block
 /// to do so clears the work counter for the next launch, and publishes the time per shot.
-__device__ inline void leave(const grid& config, const batch& shots, uint64_t start_time) {
-    ticket_counter& counter = *config.tickets;
+__device__ inline void finish_block(const grid& config, const batch& shots, uint64_t start_time) {
+    work_counter& counter = *config.counter;
     atomicAdd(&counter.busy_nanoseconds, gpu::detail::nanoseconds() - start_time);
     __threadfence();
     if (atomicInc(&counter.blocks_done, gridDim.x - 1) != gridDim.x - 1)

@@ -11,7 +11,7 @@ namespace gr::qec::decode {
 /// Declares the parameter `threads`.
 inline parameter_spec threads_parameter() {
     return {"threads",  parameter_type::integer,
-            int64_t{0}, "CPU threads for a batch on the host; 0 is one a core",
+            int64_t{0}, "CPU threads for a batch on the host; 0 is one for each core",
             0,          1024};
 }
 

@@ -26,7 +26,7 @@ struct syndrome_map {
     /// For each check, the index of its bit in a shot, possibly with `inverted` set.
     const uint32_t* sources;
     /// The bit-packed prediction when no error is chosen.
-    const uint8_t* certain_observables;
+    const uint8_t* deterministic_observables;
     /// Each row is a parity rule: a set of checks of which every error flips an even number.
     util::csr_view rules;
     uint32_t num_rules;
@@ -68,7 +68,7 @@ struct syndrome_map_tables {
 
     size_t detector_bytes;
     std::vector<uint32_t> sources;
-    std::vector<uint8_t> certain_observables;
+    std::vector<uint8_t> deterministic_observables;
     util::csr_matrix rules;
 };
 

@@ -24,7 +24,7 @@ tanner_graph graph_of(const error_model& model, std::vector<uint32_t> shot_bits,
     tanner_graph graph{std::move(checks), std::move(syndrome),
                        static_cast<uint32_t>(model.errors.size()), std::move(errors)};
     for (const uint32_t error : graph.errors) {
-        graph.priors.push_back(weight_of(model.errors.probabilities[error]));
+        graph.prior_llrs.push_back(weight_of(model.errors.probabilities[error]));
         graph.observables.push_back(model.observables_of(model.errors.effects[error]));
     }
     return graph;
@@ -34,20 +34,20 @@ tanner_graph graph_of(const error_model& model, std::vector<uint32_t> shot_bits,
 
 tanner_view tanner_graph::upload(gpu::arena& into) const {
     std::vector<int64_t> weights;
-    weights.reserve(priors.size());
-    for (uint32_t column = 0; column < priors.size(); ++column)
+    weights.reserve(prior_llrs.size());
+    for (uint32_t column = 0; column < prior_llrs.size(); ++column)
         weights.push_back(weight_of(column));
-    return {frame.upload(into), num_errors, into.upload(errors), into.upload(weights),
+    return {syndrome_map.upload(into), num_errors, into.upload(errors), into.upload(weights),
             into.upload(observables)};
 }
 
 tanner_graph tanner_graph_of(const model& source, const parameter_set& parameters) {
     const std::optional<error_model> reweighted = with_rate_or_rates(source, parameters);
     if (!parameters.has(basis_key))
-        return graph_of(reweighted ? *reweighted : model_data::of(source).tables(), {},
+        return graph_of(reweighted ? *reweighted : model_data::of(source).get_error_model(), {},
                         source.num_detectors());
-    basis_model kept = tables_to_decode(source, parameters, reweighted);
-    return graph_of(kept.tables, std::move(kept.kept_detectors), source.num_detectors());
+    basis_model kept = model_to_decode(source, parameters, reweighted);
+    return graph_of(kept.model, std::move(kept.kept_detectors), source.num_detectors());
 }
 
 tanner_graph smallest_tanner_graph() {

@@ -20,7 +20,7 @@ inline constexpr double weight_unit = 0x1p-24;
 /// What a kernel sees of a tanner_graph. The matrix itself is left to each kernel's own layout.
 struct tanner_view {
     /// Says how to read the checks from a shot.
-    syndrome_map frame;
+    decode::syndrome_map syndrome_map;
     /// The number of errors in the model, which is the length of a shot's row of marginals.
     uint32_t num_errors;
     /// Each column's index among the model's errors.
@@ -40,19 +40,21 @@ struct tanner_view {
 struct tanner_graph {
     /// The checks of each column.
     util::csr_matrix checks;
-    syndrome_map_tables frame;
+    syndrome_map_tables syndrome_map;
     uint32_t num_errors;
     /// Each column's index among the model's errors.
     std::vector<uint32_t> errors;
     /// Each column's prior log-likelihood ratio, ln((1 - p) / p).
-    std::vector<double> priors;
+    std::vector<double> prior_llrs;
     /// The observables that each column flips.
     util::csr_matrix observables;
 
     /// Returns the number of ones in the check matrix.
     size_t num_edges() const { return checks.entries.size(); }
     /// Returns the column's prior as an integer, in units of `weight_unit`.
-    int64_t weight_of(uint32_t column) const { return std::llround(priors[column] / weight_unit); }
+    int64_t weight_of(uint32_t column) const {
+        return std::llround(prior_llrs[column] / weight_unit);
+    }
     /// Copies all but the check matrix into the arena, and returns a view of the copies.
     tanner_view upload(gpu::arena& into) const;
 };

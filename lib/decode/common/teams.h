@@ -17,7 +17,7 @@ struct one_thread {
     QEC_HOST_DEVICE static void sync() {}
     QEC_HOST_DEVICE static bool any(bool value) { return value; }
     QEC_HOST_DEVICE static int64_t sum(int64_t value) { return value; }
-    QEC_HOST_DEVICE static uint64_t least(uint64_t value) { return value; }
+    QEC_HOST_DEVICE static uint64_t reduce_min(uint64_t value) { return value; }
     QEC_HOST_DEVICE static bool should_stop(gpu::stop_view stop, uint32_t, uint32_t) {
         return stop.raised();
     }
@@ -56,21 +56,21 @@ struct thread_block {
 /// The main loop of a kernel. It takes shots from the work counter and calls `decode(shot)` with
 /// each, until none is left, the batch is stopped, or `decode` returns false.
 template <class Decode>
-__device__ void draw_shots(const thread_block& team, const grid& config, const batch& shots,
-                           Decode decode) {
+__device__ void claim_and_decode_shots(const thread_block& team, const grid& config,
+                                       const batch& shots, Decode decode) {
     constexpr uint32_t shots_per_stop_check = 16;
     __shared__ uint32_t claimed_shot;
     const uint64_t start_time = gpu::detail::nanoseconds();
     for (uint32_t count = 1; !team.should_stop(shots.stop, count, shots_per_stop_check); ++count) {
         if (team.rank() == 0)
-            claimed_shot = shot_to_do(shots, atomicAdd(&config.tickets->next_shot, 1));
+            claimed_shot = shot_to_do(shots, atomicAdd(&config.counter->next_shot, 1));
         team.sync();
         const uint32_t shot = claimed_shot;
         if (shot >= shots.num_shots || !decode(shot))
             break;
     }
     if (team.rank() == 0)
-        leave(config, shots, start_time);
+        finish_block(config, shots, start_time);
 }
 #endif
 

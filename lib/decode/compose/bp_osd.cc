@@ -12,7 +12,7 @@ namespace {
 std::vector<parameter_spec> bp_osd_parameters() {
     using enum parameter_type;
     std::vector<parameter_spec> specs{
-        {"max_iter", integer, int64_t{100}, "Most iterations before OSD", 1, bp::most_iterations},
+        {"max_iter", integer, int64_t{100}, "Most iterations before OSD", 1, bp::max_iterations},
         {.name = "bp_method",
          .type = word,
          .default_value = std::string("minimum_sum"),

@@ -16,16 +16,16 @@ namespace {
 struct decoder_columns {
     decoder_columns(const decoder_type& kind, const model& source, const parameter_set& parameters)
         : reweighted(with_rate_or_rates(source, parameters)), has_basis(parameters.has(basis_key)),
-          decoded(tables_to_decode(source, parameters, has_basis ? reweighted : std::nullopt)),
-          are_parts(kind.chooses_parts && decoded.tables.is_decomposed()) {}
+          decoded(model_to_decode(source, parameters, has_basis ? reweighted : std::nullopt)),
+          are_parts(kind.chooses_parts && decoded.model.is_decomposed()) {}
 
-    const mechanisms& list() const {
-        return are_parts ? decoded.tables.parts : decoded.tables.errors;
+    const error_mechanisms& list() const {
+        return are_parts ? decoded.model.components : decoded.model.errors;
     }
 
     /// Whether one more error, of probability 1, stands for the model's deterministic flips.
     bool has_deterministic_error() const {
-        return !decoded.tables.is_matrix && !decoded.tables.deterministic_flips.empty();
+        return !decoded.model.is_matrix && !decoded.model.deterministic_flips.empty();
     }
     size_t num_outputs() const { return list().size() + (has_deterministic_error() ? 1 : 0); }
 
@@ -40,7 +40,7 @@ struct decoder_columns {
 
 /// The model in which each column flips an observable of its own.
 model with_own_observables(const decoder_columns& columns) {
-    error_model tables = columns.decoded.tables;
+    error_model tables = columns.decoded.model;
     std::vector<uint32_t> deterministic_flips = tables.deterministic_flips;
     uint32_t target = tables.num_detectors + tables.num_observables;
     util::csr_matrix effects;
@@ -57,7 +57,7 @@ model with_own_observables(const decoder_columns& columns) {
 
     tables.num_observables = target - tables.num_detectors;
     if (columns.are_parts)
-        tables.parts.effects = std::move(effects);
+        tables.components.effects = std::move(effects);
     else
         tables = model_of_columns(tables.num_detectors, tables.num_observables, effects,
                                   columns.list().probabilities);
@@ -67,9 +67,9 @@ model with_own_observables(const decoder_columns& columns) {
 
 std::vector<marginal_rule> marginal_rules(const decoder_columns& columns) {
     const error_model& tables =
-        columns.reweighted && !columns.has_basis ? *columns.reweighted : columns.decoded.tables;
+        columns.reweighted && !columns.has_basis ? *columns.reweighted : columns.decoded.model;
     std::vector<marginal_rule> rules;
-    const mechanisms& errors = columns.are_parts ? columns.list() : tables.errors;
+    const error_mechanisms& errors = columns.are_parts ? columns.list() : tables.errors;
     for (size_t error = 0; error < errors.size(); ++error) {
         const double p =
             tables.is_matrix ? tables.written.probabilities[error] : errors.probabilities[error];
@@ -199,7 +199,7 @@ private:
 error_table output_errors(const decoder_type& kind, const model& source,
                           const parameter_map& parameters) {
     const decoder_columns columns(kind, source, {kind.name, kind.parameters, parameters});
-    error_table table = table_of(columns.decoded.tables, columns.list());
+    error_table table = error_table_of(columns.decoded.model, columns.list());
     if (columns.has_deterministic_error()) {
         table.detectors.push_back(table.certain_detectors);
         table.observables.push_back(table.certain_observables);

@@ -31,9 +31,9 @@ std::vector<parameter_spec> qldpc_parameters() {
         error_rate_parameter(),
         error_rates_parameter(),
         {"max_iterations", integer, int64_t{30}, "Most iterations, in each leg if there are legs",
-         1, most_iterations},
+         1, max_iterations},
         {"iter_per_check", integer, int64_t{1}, "Iterations between tests of convergence", 1,
-         most_iterations},
+         max_iterations},
         {"bp_method", integer, int64_t{0},
          "0 sum-product, 1 min-sum; with one memory strength 4 and 2; with one an error 5 and 3", 0,
          5},
@@ -46,14 +46,14 @@ std::vector<parameter_spec> qldpc_parameters() {
         {"bp_seed", integer, int64_t{42}, "Seed of the random memory strengths", -0x1p63, 0x1p63},
         {"composition", integer, int64_t{0}, "1 is Relay-BP", 0, 1},
         {relay_keys[0], integer, int64_t{80}, "Most iterations in the first leg", 0,
-         most_iterations},
-        {relay_keys[1], integer, int64_t{300}, "Most legs after the first", 0, most_iterations},
+         max_iterations},
+        {relay_keys[1], integer, int64_t{300}, "Most legs after the first", 0, max_iterations},
         {.name = relay_keys[2],
          .type = word,
          .default_value = std::string("FirstConv"),
          .help = "When a relay stops",
          .choices = {"All", "FirstConv", "NConv"}},
-        {relay_keys[3], integer, int64_t{1}, "Solutions to find, with NConv", 1, most_iterations},
+        {relay_keys[3], integer, int64_t{1}, "Solutions to find, with NConv", 1, max_iterations},
         {.name = "proc_float",
          .type = word,
          .help = "Single or double precision",
@@ -204,7 +204,7 @@ parameter_warnings unused_qldpc_keys(const parameter_set& parameters, const para
     else if (parameters.has("explicit_gammas"))
         warn({"gamma_dist", "bp_seed"}, "beside explicit_gammas");
     if (!has_column_gammas && parameters.get<int64_t>("gamma_ensemble_size") > 1)
-        warn({"gamma_ensemble_size"}, by_method + ", whose chains are all alike");
+        warn({"gamma_ensemble_size"}, by_method + ", whose members are all alike");
     if (parameters.get<int64_t>("composition") == 0) {
         if (has_column_gammas)
             warn({"gamma0"}, by_method + " without composition 1");

@@ -128,7 +128,7 @@ private:
 };
 
 /// Builds the table for a model, and owns its copy on the device.
-class table_plan final : public plan_with_core {
+class table_plan final : public plan_with_device_decoder {
 public:
     table_plan(const error_model& model, const parameter_set& parameters, gpu::device& device)
         : d_device(device), d_arena(device) {
@@ -173,9 +173,10 @@ public:
         return std::make_unique<table_worker>(d_table);
     }
 
-    std::unique_ptr<core_holder> make_core(const batch& /*one_shot*/) const override {
-        auto holder = std::make_unique<core_holder>(d_device);
-        holder->core = core{d_table};
+    std::unique_ptr<device_decoder_holder>
+    make_device_decoder(const batch& /*one_shot*/) const override {
+        auto holder = std::make_unique<device_decoder_holder>(d_device);
+        holder->decoder = device_decoder{d_table};
         return holder;
     }
 
@@ -194,8 +195,8 @@ decoder_type type_of(std::string name, std::string summary, std::vector<paramete
                        .is_quick_on_host = true,
                        .make_plan = [](const model& model, const parameter_set& parameters,
                                        gpu::device& device) -> std::unique_ptr<plan> {
-                           return std::make_unique<table_plan>(model_data::of(model).tables(),
-                                                               parameters, device);
+                           return std::make_unique<table_plan>(
+                               model_data::of(model).get_error_model(), parameters, device);
                        }}};
     type.cudaq.has_same_name = true;
     return type;

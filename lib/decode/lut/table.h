@@ -113,7 +113,7 @@ struct look_up {
 };
 
 /// The device decoder of the lookup tables. One thread of the block does all the work.
-struct core {
+struct device_decoder {
     static constexpr unsigned num_threads = 128;
     table_view table;
 

@@ -21,13 +21,13 @@ __global__ void __maxnreg__(max_registers)
 } // namespace
 
 void load_kernel(gpu::device& gpu, const shot_decoder& decoder) {
-    gpu::load_kernel(gpu, match_shots, core::num_threads, decoder.scratch_bytes());
+    gpu::load_kernel(gpu, match_shots, device_decoder::num_threads, decoder.scratch_bytes());
 }
 
 void launch_kernel(gpu::queue& queue, const shot_decoder& decoder, const batch& shots) {
     if (shots.num_shots == 0)
         return;
-    match_shots<<<static_cast<unsigned>(shots.num_shots), core::num_threads,
+    match_shots<<<static_cast<unsigned>(shots.num_shots), device_decoder::num_threads,
                   decoder.scratch_bytes(), queue.stream()>>>(decoder, shots);
     gpu::check(cudaGetLastError(), "launching the matching kernel");
 }

@@ -85,11 +85,11 @@ private:
 };
 
 /// Owns the distance table and the CPU fallback, which all its workers share.
-class matching_plan final : public plan_with_core {
+class matching_plan final : public plan_with_device_decoder {
 public:
     matching_plan(const error_model& model, const parameter_set& parameters, gpu::device& device)
         : d_device(device), d_num_threads(num_threads(parameters)), d_arena(device) {
-        const mechanisms edges = matching_edges(model, parameters);
+        const error_mechanisms edges = matching_edges(model, parameters);
         const double mean = mean_detection_events(model);
         d_decoder.max_detection_events = event_capacity(model, mean, parameters);
         upload_syndrome_map(model, edges);
@@ -121,12 +121,13 @@ public:
         return std::make_unique<host_worker>(d_decoder, std::min(d_num_threads, max_shots));
     }
 
-    std::unique_ptr<core_holder> make_core(const batch& /*one_shot*/) const override {
-        auto holder = std::make_unique<core_holder>(d_device);
-        holder->core =
-            core{d_decoder, d_device.is_cuda()
-                                ? nullptr
-                                : holder->memory.zeros<uint8_t>(d_decoder.scratch_bytes())};
+    std::unique_ptr<device_decoder_holder>
+    make_device_decoder(const batch& /*one_shot*/) const override {
+        auto holder = std::make_unique<device_decoder_holder>(d_device);
+        holder->decoder = device_decoder{
+            d_decoder, d_device.is_cuda()
+                           ? nullptr
+                           : holder->memory.zeros<uint8_t>(d_decoder.scratch_bytes())};
         return holder;
     }
 
@@ -134,7 +135,7 @@ public:
 
 private:
     /// Uploads the syndrome map and the detectors that flip in every shot.
-    void upload_syndrome_map(const error_model& model, const mechanisms& edges) {
+    void upload_syndrome_map(const error_model& model, const error_mechanisms& edges) {
         d_decoder.syndrome_map = syndrome_map_of_edges(model, edges).upload(d_arena);
         std::vector<uint32_t> deterministic(util::ceil_div(model.num_detectors, 32U));
         for (const uint32_t detector : model.detectors_of(model.deterministic_flips))
@@ -143,7 +144,7 @@ private:
     }
 
     /// Builds the distance table on the device, and returns its size in bytes.
-    size_t build_distance_table(const error_model& model, const mechanisms& edges,
+    size_t build_distance_table(const error_model& model, const error_mechanisms& edges,
                                 const parameter_set& parameters) {
         const integer_weights weights(edges);
         std::vector<graph_edge> graph;

@@ -45,7 +45,7 @@ struct shot_decoder {
         const uint8_t* detectors = shots.detectors + shot * syndrome_map.detector_bytes;
         for (uint32_t byte = Lanes::rank(); byte < syndrome_map.observable_bytes;
              byte += Lanes::size)
-            prediction[byte] = syndrome_map.certain_observables[byte];
+            prediction[byte] = syndrome_map.deterministic_observables[byte];
 
         double weight = 0;
         const bool is_solvable =
@@ -144,7 +144,7 @@ __device__ inline uint8_t* shared_scratch() {
 #endif
 
 /// The device decoder of `matching`, which a persistent kernel's block calls for one shot.
-struct core {
+struct device_decoder {
     static constexpr unsigned num_threads = 32;
     shot_decoder decoder;
     /// The scratch memory on the host. It is null on a GPU, which uses shared memory instead.

@@ -26,7 +26,7 @@ struct problem_view : tanner_view {
 /// Where a shot's arrays are, in words.
 struct room_layout {
     QEC_HOST_DEVICE explicit room_layout(const problem_view& graph) {
-        const size_t num_checks = graph.frame.num_checks;
+        const size_t num_checks = graph.syndrome_map.num_checks;
         const size_t for_vectors = (num_checks + 1) * stride(num_checks);
         const size_t for_keys = size_t{2} * graph.num_columns;
         costs = util::round_up<size_t>(for_vectors > for_keys ? for_vectors : for_keys, 2);
@@ -46,20 +46,20 @@ struct room_layout {
     size_t costs, order, pivots, pivoted, latest, front, size;
 };
 
-/// A Team is as plain_decoder's, with the barrier least(uint64_t) too.
+/// A Team is as reference_decoder's, with the barrier reduce_min(uint64_t) too.
 template <class Team>
 class ordered_decoder {
 public:
     QEC_HOST_DEVICE ordered_decoder(Team team, const problem_view& graph, uint32_t* room)
         : d_team(team), d_graph(graph), d_search(graph.wanted),
-          d_num_checks(graph.frame.num_checks), d_stride(room_layout::stride(d_num_checks)),
+          d_num_checks(graph.syndrome_map.num_checks), d_stride(room_layout::stride(d_num_checks)),
           d_room(room), d_at(graph) {}
 
     /// Decodes the shot from its marginals. If no errors explain it, its observables stay as they
     /// were. Returns false if it was stopped.
     QEC_HOST_DEVICE bool decode(const batch& shots, size_t shot) {
         sort(shots.marginals, shot);
-        start(shots.detectors + shot * d_graph.frame.detector_bytes);
+        start(shots.detectors + shot * d_graph.syndrome_map.detector_bytes);
         if (!eliminate(shots.stop))
             return false;
         bool is_left_over = false;
@@ -148,7 +148,8 @@ private:
         share(d_stride, [&](uint32_t word) {
             uint32_t bits = 0;
             for (uint32_t bit = 0; bit < 32 && 32 * word + bit < d_num_checks; ++bit)
-                bits |= (d_graph.frame.syndrome(detectors, 32 * word + bit) ? 1U : 0U) << bit;
+                bits |= (d_graph.syndrome_map.syndrome(detectors, 32 * word + bit) ? 1U : 0U)
+                        << bit;
             syndrome()[word] = bits;
             pivoted()[word] = 0;
         });
@@ -169,7 +170,7 @@ private:
                 if (fresh != 0 && first == nothing)
                     first = uint64_t{place} << 32 | (32 * word + gpu::lowest_set_bit(fresh));
             });
-            first = d_team.least(first);
+            first = d_team.reduce_min(first);
             next = first == nothing ? next + at_once : (first >> 32) + 1;
             if (first != nothing)
                 pivot_on(first >> 32, static_cast<uint32_t>(first));
@@ -248,7 +249,7 @@ private:
             for (uint32_t place = 0; place < d_graph.num_columns && count < d_search.order; ++place)
                 if (order()[place] < in_basis)
                     front()[count++] = order()[place];
-        d_num_in_front = d_team.least(d_team.rank() == 0 ? count : nothing);
+        d_num_in_front = d_team.reduce_min(d_team.rank() == 0 ? count : nothing);
 
         int64_t least = 0;
         uint32_t best = 0;
@@ -261,16 +262,17 @@ private:
             least = change < least ? change : least;
         });
         const uint64_t rising = INT64_MAX + least;
-        return d_team.least(d_team.least(rising) == rising ? best : nothing);
+        return d_team.reduce_min(d_team.reduce_min(rising) == rising ? best : nothing);
     }
 
     QEC_HOST_DEVICE void answer(uint32_t set, const batch& shots, size_t shot) const {
         const tanner_view& problem = d_graph;
         const uint32_t num_bytes =
-            shots.observables != nullptr ? problem.frame.observable_bytes : 0;
+            shots.observables != nullptr ? problem.syndrome_map.observable_bytes : 0;
         uint8_t* prediction = shots.observables + shot * num_bytes;
-        share(num_bytes,
-              [&](uint32_t byte) { prediction[byte] = problem.frame.certain_observables[byte]; });
+        share(num_bytes, [&](uint32_t byte) {
+            prediction[byte] = problem.syndrome_map.deterministic_observables[byte];
+        });
         d_team.sync();
         int64_t weight = 0;
         const auto choose = [&](uint32_t column) {

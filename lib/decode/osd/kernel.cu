@@ -16,7 +16,7 @@ struct comparing_block : thread_block {
         return uint64_t{high} << 32 | gpu::warp_lanes::reduce_min(low);
     }
 
-    __device__ uint64_t least(uint64_t mine) const {
+    __device__ uint64_t reduce_min(uint64_t mine) const {
         mine = least_in_warp(mine);
         if (rank() % 32 == 0)
             of_warps[rank() / 32] = mine;
@@ -37,7 +37,7 @@ __launch_bounds__(most_threads) void osd_kernel(const __grid_constant__ problem_
     const comparing_block team{{&total}, of_warps};
     uint32_t* room =
         shape.shared_bytes > 0 ? on_chip : shape.scratch + blockIdx.x * shape.scratch_words;
-    draw_shots(team, shape, shots, [&](uint32_t shot) {
+    claim_and_decode_shots(team, shape, shots, [&](uint32_t shot) {
         return ordered_decoder(team, problem, room).decode(shots, shot);
     });
 }

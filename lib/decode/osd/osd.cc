@@ -51,7 +51,7 @@ private:
 class host_plan final : public plan {
 public:
     host_plan(const tanner_graph& graph, const search& wanted, const parameter_set& parameters)
-        : d_problem(upload(graph, wanted, d_tables)), d_num_threads(num_threads(parameters)) {
+        : d_problem(upload(graph, wanted, d_arena)), d_num_threads(num_threads(parameters)) {
         // A batch then takes some tenths of a second if every shot needs this stage.
         constexpr size_t edges_per_thread = 1 << 22;
         method = method_of(wanted);
@@ -64,7 +64,7 @@ public:
     }
 
 private:
-    gpu::arena d_tables{gpu::host_device()};
+    gpu::arena d_arena{gpu::host_device()};
     const problem_view d_problem;
     const size_t d_num_threads;
 };
@@ -74,11 +74,12 @@ private:
 class gpu_plan final : public grid_plan {
 public:
     gpu_plan(const tanner_graph& graph, const search& wanted, gpu::device& device)
-        : grid_plan(device), d_problem(upload(graph, wanted, d_tables)) {
+        : grid_plan(device), d_problem(upload(graph, wanted, d_arena)) {
         // The kernel declares this much shared memory for its reductions.
         constexpr size_t declared_words = 128;
         const size_t words = room_layout(d_problem).size;
-        const bool is_on_chip = fits_on_chip(sizeof(uint32_t) * (words + declared_words), device);
+        const bool is_on_chip =
+            fits_in_shared_memory(sizeof(uint32_t) * (words + declared_words), device);
         grid shape{.num_threads = std::clamp(util::round_up(d_problem.num_columns / 4, 32U), 32U,
                                              most_threads),
                    .shared_bytes = is_on_chip ? sizeof(uint32_t) * words : 0,
@@ -86,7 +87,7 @@ public:
         shape.num_blocks = load(device, shape) * device.properties().num_processors;
         // Averaged over a batch, a shot costs some tens of times what it does without OSD.
         constexpr size_t relative_cost = 32;
-        set_shape(shape, relative_cost * graph.num_edges());
+        set_grid(shape, relative_cost * graph.num_edges());
         // No shot is far slower than the others, so a few batches in flight hide each one's tail.
         num_workers = std::min<size_t>(num_workers, 4);
         method =
@@ -94,7 +95,8 @@ public:
     }
 
     /// It would take all of a dispatcher's shared memory, so the graph scheduler serves it.
-    std::unique_ptr<core_holder> make_core(const batch& /*one_shot*/) const override {
+    std::unique_ptr<device_decoder_holder>
+    make_device_decoder(const batch& /*one_shot*/) const override {
         return nullptr;
     }
 
@@ -121,10 +123,10 @@ search search_of(search::kind method, const parameter_set& parameters) {
 std::unique_ptr<plan> make_plan(const tanner_graph& graph, const search& wanted,
                                 const parameter_set& parameters,
                                 [[maybe_unused]] gpu::device& device) {
-    if (graph.frame.sources.size() > max_checks)
+    if (graph.syndrome_map.sources.size() > max_checks)
         throw std::invalid_argument(fmt::format(
             "OSD takes at most {} detectors, not {}: decode in windows, or use relay_bp",
-            max_checks, graph.frame.sources.size()));
+            max_checks, graph.syndrome_map.sources.size()));
 #if QEC_WITH_CUDA
     if (device.is_cuda())
         return std::make_unique<gpu_plan>(graph, wanted, device);

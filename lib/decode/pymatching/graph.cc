@@ -27,7 +27,7 @@ edge ends_of(std::span<const uint32_t> detectors) {
 
 /// Returns the edge of that entry of the model's components.
 edge edge_of(const error_model& model, size_t component) {
-    return ends_of(model.detectors_of(model.parts.effects[component]));
+    return ends_of(model.detectors_of(model.components.effects[component]));
 }
 
 /// Gives the graph what correlated matching needs: the probability of each edge, and for each pair
@@ -38,8 +38,8 @@ void add_correlations(const error_model& model, pm::UserGraph& graph) {
         double& total = joint[edge_of(model, first)][edge_of(model, second)];
         total = xor_probability(total, probability);
     };
-    for (size_t component = 0; component < model.parts.size(); ++component)
-        add(component, component, model.parts.probabilities[component]);
+    for (size_t component = 0; component < model.components.size(); ++component)
+        add(component, component, model.components.probabilities[component]);
     model.for_each_decomposed([&](std::span<const uint32_t> components, double probability) {
         for (const uint32_t first : components)
             for (const uint32_t second : components)
@@ -61,7 +61,7 @@ parameter_spec merge_strategy_parameter() {
 
 std::string why_not_matchable(const model& model) {
     const model_data& data = model_data::of(model);
-    const std::string& why = data.tables().why_not_matchable;
+    const std::string& why = data.get_error_model().why_not_matchable;
     if (why.empty())
         return why;
     return why + (data.circuit ? ". Use relay_bp."
@@ -71,14 +71,14 @@ std::string why_not_matchable(const model& model) {
 
 const error_model& model_to_match(const model& model, const parameter_set& parameters,
                                   std::optional<error_model>& reweighted) {
-    const error_model& original = model_data::of(model).tables();
+    const error_model& original = model_data::of(model).get_error_model();
     reweighted = with_error_rates(model, parameters);
     if (reweighted && original.is_decomposed())
         parameters.refuse(error_rates_key, "needs a model whose errors are not decomposed");
     return reweighted ? *reweighted : original;
 }
 
-mechanisms matching_edges(const error_model& model, const parameter_set& parameters) {
+error_mechanisms matching_edges(const error_model& model, const parameter_set& parameters) {
     const auto strategy = parameters.find<std::string>(merge_strategy_key);
     matching_graph graph(model, !strategy                       ? merge_rule::likeliest
                                 : strategy == "independent"     ? merge_rule::independent
@@ -87,25 +87,26 @@ mechanisms matching_edges(const error_model& model, const parameter_set& paramet
                                                                 : merge_rule::replace);
     // Edges are numbered as they first appear, so the first component whose edge has another number
     // than its own is a parallel one.
-    for (size_t component = 0; strategy == "disallow" && component < model.parts.size();
+    for (size_t component = 0; strategy == "disallow" && component < model.components.size();
          ++component)
         if (graph.edge_of_component[component] != component)
             parameters.refuse(
                 merge_strategy_key,
-                fmt::format("is disallow, but two errors flip just D{}: use "
-                            "independent, smallest_weight, keep_original or replace",
-                            fmt::join(model.detectors_of(model.parts.effects[component]), " D")));
+                fmt::format(
+                    "is disallow, but two errors flip just D{}: use "
+                    "independent, smallest_weight, keep_original or replace",
+                    fmt::join(model.detectors_of(model.components.effects[component]), " D")));
     return std::move(graph.edges);
 }
 
-syndrome_map_tables syndrome_map_of_edges(const error_model& model, const mechanisms& edges) {
+syndrome_map_tables syndrome_map_of_edges(const error_model& model, const error_mechanisms& edges) {
     util::csr_matrix ends;
     for (size_t index = 0; index < edges.size(); ++index)
         ends.push_back(model.detectors_of(edges.effects[index]));
     return {model, ends, {}, model.num_detectors};
 }
 
-integer_weights::integer_weights(const mechanisms& edges) {
+integer_weights::integer_weights(const error_mechanisms& edges) {
     double max_weight = 0;
     bool are_integers = true;
     for (const double p : edges.probabilities) {
@@ -118,8 +119,8 @@ integer_weights::integer_weights(const mechanisms& edges) {
     scale = 2 * steps_per_unit;
 }
 
-std::unique_ptr<pm::UserGraph> make_pymatching_graph(const error_model& model,
-                                                     const mechanisms& edges, bool correlated) {
+std::unique_ptr<pm::UserGraph>
+make_pymatching_graph(const error_model& model, const error_mechanisms& edges, bool correlated) {
     auto graph = std::make_unique<pm::UserGraph>(model.num_detectors, model.num_observables);
     for (size_t index = 0; index < edges.size(); ++index) {
         const auto [first, second] = ends_of(model.detectors_of(edges.effects[index]));

@@ -36,14 +36,14 @@ const error_model& model_to_match(const model& model, const parameter_set& param
 /// Returns an edge for each pair of detectors, or detector and boundary, that some component of an
 /// error flips, in order of first appearance. Of parallel components the likeliest is kept, unless
 /// `merge_strategy` is given. Throws bad_parameter if that is "disallow" and there are any.
-mechanisms matching_edges(const error_model& model, const parameter_set& parameters);
+error_mechanisms matching_edges(const error_model& model, const parameter_set& parameters);
 
 /// Returns the syndrome map of a decoder that chooses among those edges and reads all detectors.
-syndrome_map_tables syndrome_map_of_edges(const error_model& model, const mechanisms& edges);
+syndrome_map_tables syndrome_map_of_edges(const error_model& model, const error_mechanisms& edges);
 
 /// The even integers to which PyMatching rounds the edges' weights.
 struct integer_weights {
-    explicit integer_weights(const mechanisms& edges);
+    explicit integer_weights(const error_mechanisms& edges);
 
     /// The integer weight of each edge.
     std::vector<uint32_t> of_edge;
@@ -53,7 +53,7 @@ struct integer_weights {
 
 /// Returns PyMatching's graph of those edges. With `correlated`, it also holds the reweighting
 /// rules that the model's decomposed errors imply.
-std::unique_ptr<pm::UserGraph> make_pymatching_graph(const error_model& model,
-                                                     const mechanisms& edges, bool correlated);
+std::unique_ptr<pm::UserGraph>
+make_pymatching_graph(const error_model& model, const error_mechanisms& edges, bool correlated);
 
 } // namespace gr::qec::decode

@@ -33,7 +33,7 @@ class matcher_pool;
 /// Holds the graph from which each matcher makes its copy.
 class pymatching_plan final : public plan {
 public:
-    pymatching_plan(const error_model& model, const mechanisms& edges, bool correlated,
+    pymatching_plan(const error_model& model, const error_mechanisms& edges, bool correlated,
                     size_t threads)
         : correlated(correlated), threads(threads), num_observables(model.num_observables),
           graph(make_pymatching_graph(model, edges, correlated)),
@@ -90,7 +90,7 @@ public:
 
         if (shots.observables != nullptr) {
             uint8_t* prediction = shots.observables + shot * map.observable_bytes;
-            std::memcpy(prediction, map.certain_observables, map.observable_bytes);
+            std::memcpy(prediction, map.deterministic_observables, map.observable_bytes);
             for (size_t observable = 0; observable < d_flips.size(); ++observable)
                 if (d_flips[observable] != 0)
                     util::flip_bit(prediction, observable);
@@ -200,7 +200,7 @@ std::unique_ptr<plan> make_pymatching_plan(const model& model, const parameter_s
 
 } // namespace
 
-matcher_factory make_matcher_factory(const error_model& model, const mechanisms& edges) {
+matcher_factory make_matcher_factory(const error_model& model, const error_mechanisms& edges) {
     return [plan = std::make_shared<pymatching_plan>(model, edges, false, 1)]() -> shot_matcher {
         return [plan, state = std::make_shared<matcher>(*plan)](const batch& one_shot) {
             state->decode(one_shot, 0);

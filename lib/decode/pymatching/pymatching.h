@@ -18,6 +18,6 @@ using shot_matcher = std::function<void(const batch& one_shot)>;
 using matcher_factory = std::function<shot_matcher()>;
 
 /// Returns a factory of matchers for uncorrelated matching on those edges of the model.
-matcher_factory make_matcher_factory(const error_model& model, const mechanisms& edges);
+matcher_factory make_matcher_factory(const error_model& model, const error_mechanisms& edges);
 
 } // namespace gr::qec::decode

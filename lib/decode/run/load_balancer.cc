@@ -22,12 +22,12 @@ load_balancer::load_balancer(std::vector<double> speeds) : d_weights(std::move(s
     rescale();
 }
 
-size_t load_balancer::of(size_t member, size_t num_shots) {
+size_t load_balancer::share_of(size_t member, size_t num_shots) {
     update_weights();
     return static_cast<size_t>(std::ceil(d_weights[member] * static_cast<double>(num_shots)));
 }
 
-void load_balancer::add(size_t member, gpu::event_ptr finished) {
+void load_balancer::record_batch(size_t member, gpu::event_ptr finished) {
     d_pending.push_back({member, std::move(finished)});
 }
 

@@ -18,9 +18,9 @@ public:
 
     /// Returns how many shots the member should take, if the fastest member would take `num_shots`.
     /// It first learns from the batches that have finished.
-    size_t of(size_t member, size_t num_shots);
+    size_t share_of(size_t member, size_t num_shots);
     /// Records that a batch has been enqueued on the member. `finished` is the event at its end.
-    void add(size_t member, gpu::event_ptr finished);
+    void record_batch(size_t member, gpu::event_ptr finished);
 
 private:
     /// A batch that has not yet been seen to finish.

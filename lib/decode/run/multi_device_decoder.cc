@@ -20,7 +20,7 @@ multi_device_decoder::multi_device_decoder(std::string name, const model& model,
     // A shot's result must not depend on the member that it goes to.
     if (std::ranges::any_of(devices, &gpu::device::is_cuda) &&
         !std::ranges::all_of(devices, &gpu::device::is_cuda)) {
-        const decoder_type& on_gpu = choose(name, model, parameters, true);
+        const decoder_type& on_gpu = choose_decoder(name, model, parameters, true);
         name = on_gpu.name;
         if (on_gpu.agree_across_back_ends != nullptr)
             on_gpu.agree_across_back_ends(parameters);

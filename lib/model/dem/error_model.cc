@@ -70,7 +70,7 @@ bool error_model_builder::merger::by_effect::operator()(uint32_t first, uint32_t
     return std::ranges::equal((*effects)[first], (*effects)[second]);
 }
 
-error_model_builder::merger::merger(mechanisms& into)
+error_model_builder::merger::merger(error_mechanisms& into)
     : d_into(into), d_known(0, by_effect{&into.effects}, by_effect{&into.effects}) {}
 
 uint32_t error_model_builder::merger::add(std::span<const uint32_t> effect, double probability) {
@@ -113,8 +113,8 @@ void error_model_builder::add(double probability,
     const double folded = std::min(probability, 1 - probability);
     const bool varies = folded > 0 && !d_targets.empty();
     written.merged.push_back(varies ? d_errors.add(d_targets, folded) : written_errors::no_error);
-    written.parts.push_back(varies ? add_components(probability, error_components)
-                                   : std::vector<uint32_t>());
+    written.components.push_back(varies ? add_components(probability, error_components)
+                                        : std::vector<uint32_t>());
 }
 
 std::vector<uint32_t>
@@ -141,8 +141,8 @@ error_model_builder::add_components(double probability,
 error_model error_model_builder::finish() && {
     cancel_pairs(d_model.deterministic_flips);
     if (!d_model.why_not_matchable.empty()) {
-        d_model.parts = {};
-        d_model.written.parts = {};
+        d_model.components = {};
+        d_model.written.components = {};
     }
     return std::move(d_model);
 }
@@ -181,17 +181,17 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
         if (num_flipped > 2 && model.why_not_matchable.empty())
             model.why_not_matchable =
                 fmt::format("column {} flips {} detectors at once", column, num_flipped);
-        const auto component = static_cast<uint32_t>(model.parts.size());
-        model.written.parts.push_back({&component, num_flipped > 0 ? 1U : 0U});
+        const auto component = static_cast<uint32_t>(model.components.size());
+        model.written.components.push_back({&component, num_flipped > 0 ? 1U : 0U});
         if (num_flipped > 0) {
-            model.parts.effects.push_back(effect);
-            model.parts.probabilities.push_back(folded);
+            model.components.effects.push_back(effect);
+            model.components.probabilities.push_back(folded);
         }
     }
     cancel_pairs(model.deterministic_flips);
     if (!model.why_not_matchable.empty()) {
-        model.parts = {};
-        model.written.parts = {};
+        model.components = {};
+        model.written.components = {};
     }
     return model;
 }

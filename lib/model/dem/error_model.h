@@ -17,7 +17,7 @@
 namespace gr::qec {
 
 /// A list of independent errors, in order of first appearance.
-struct mechanisms {
+struct error_mechanisms {
     /// Each error's effect, as a sorted list of targets. Detector d is target d, and observable k
     /// is target num_detectors + k. Effects are distinct and not empty, except in a
     /// model_of_columns().
@@ -45,7 +45,7 @@ struct written_errors {
     std::vector<uint32_t> merged;
     /// For each error, its entries of error_model::components. It has no rows unless the model is
     /// matchable.
-    util::csr_matrix parts;
+    util::csr_matrix components;
 
     size_t size() const { return probabilities.size(); }
 };
@@ -70,11 +70,11 @@ struct error_model {
 
     /// The whole errors, each of which has the XOR of its components' effects. Errors with the same
     /// effect are merged, except in a model_of_columns().
-    mechanisms errors;
+    error_mechanisms errors;
 
     /// The components that flip some detector, as errors of their own. It is empty unless the model
     /// is matchable.
-    mechanisms parts;
+    error_mechanisms components;
     /// Why the model is not matchable. It is empty if no component has more than two detectors.
     std::string why_not_matchable;
 
@@ -82,9 +82,9 @@ struct error_model {
     /// entries of `components` and its probability, which is folded to at most 0.5.
     template <class Visit>
     void for_each_decomposed(Visit visit) const {
-        for (size_t error = 0; error < written.parts.size(); ++error)
-            if (const double p = written.probabilities[error]; written.parts[error].size() > 1)
-                visit(written.parts[error], std::min(p, 1 - p));
+        for (size_t error = 0; error < written.components.size(); ++error)
+            if (const double p = written.probabilities[error]; written.components[error].size() > 1)
+                visit(written.components[error], std::min(p, 1 - p));
     }
     /// Returns whether the model is matchable, and some written error has several components.
     bool is_decomposed() const;
@@ -119,7 +119,7 @@ private:
     /// Merges errors with the same effect as they arrive.
     class merger {
     public:
-        explicit merger(mechanisms& into);
+        explicit merger(error_mechanisms& into);
         /// Appends the error, or merges it into an earlier one with its effect. Returns its index.
         uint32_t add(std::span<const uint32_t> effect, double probability);
 
@@ -130,7 +130,7 @@ private:
             size_t operator()(uint32_t index) const;
             bool operator()(uint32_t first, uint32_t second) const;
         };
-        mechanisms& d_into;
+        error_mechanisms& d_into;
         std::unordered_set<uint32_t, by_effect, by_effect> d_known;
     };
 
@@ -142,7 +142,7 @@ private:
 
     error_model d_model;
     merger d_errors{d_model.errors};
-    merger d_components{d_model.parts};
+    merger d_components{d_model.components};
     /// Scratch space for the targets of the error that is being added.
     std::vector<uint32_t> d_targets;
 };

@@ -12,8 +12,8 @@ size_t graph_distance(const error_model& model) {
     constexpr uint32_t max_observables = 16;
     const uint32_t boundary = model.num_detectors;
     util::csr_matrix ends;
-    for (size_t component = 0; component < model.parts.size(); ++component) {
-        const auto detectors = model.detectors_of(model.parts.effects[component]);
+    for (size_t component = 0; component < model.components.size(); ++component) {
+        const auto detectors = model.detectors_of(model.components.effects[component]);
         ends.push_back(std::array{detectors[0], detectors.size() > 1 ? detectors[1] : boundary});
     }
     const util::csr_matrix components_at = util::transposed(ends, boundary + 1);
@@ -29,7 +29,7 @@ size_t graph_distance(const error_model& model) {
         for (size_t at = 0; at < queue.size(); ++at) {
             const uint32_t node = queue[at] / 2;
             for (const uint32_t component : components_at[node]) {
-                const bool flips = std::ranges::binary_search(model.parts.effects[component],
+                const bool flips = std::ranges::binary_search(model.components.effects[component],
                                                               boundary + observable);
                 const uint32_t next = 2 * (ends[component][0] ^ ends[component][1] ^ node) +
                                       (queue[at] + (flips ? 1 : 0)) % 2;

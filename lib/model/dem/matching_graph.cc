@@ -15,7 +15,7 @@ using node_pair = std::pair<uint32_t, uint32_t>;
 
 /// Returns whether component `one` is likelier than `other`. A tie goes by their effects, so that
 /// the order of the model's lines does not matter.
-bool is_likelier(const mechanisms& components, size_t one, size_t other) {
+bool is_likelier(const error_mechanisms& components, size_t one, size_t other) {
     if (components.probabilities[one] != components.probabilities[other])
         return components.probabilities[one] > components.probabilities[other];
     return std::ranges::lexicographical_compare(components.effects[one], components.effects[other]);
@@ -32,7 +32,7 @@ double merged_probability(merge_rule rule, double earlier, double later) {
 } // namespace
 
 matching_graph::matching_graph(const error_model& model, merge_rule rule) {
-    const mechanisms& components = model.parts;
+    const error_mechanisms& components = model.components;
     // Each edge takes its detectors and observables from one of its components.
     std::vector<size_t> representatives;
     std::unordered_map<node_pair, uint32_t, boost::hash<node_pair>> edge_between;
@@ -58,7 +58,7 @@ matching_graph::matching_graph(const error_model& model, merge_rule rule) {
 std::vector<uint32_t> matching_graph::edges_of(const error_model& model,
                                                size_t written_error) const {
     std::vector<uint32_t> found;
-    for (const uint32_t component : model.written.parts[written_error])
+    for (const uint32_t component : model.written.components[written_error])
         found.push_back(edge_of_component[component]);
     return found;
 }

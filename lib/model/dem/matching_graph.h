@@ -32,7 +32,7 @@ struct matching_graph {
     std::vector<uint32_t> edges_of(const error_model& model, size_t written_error) const;
 
     /// The edges, in order of first appearance. Each flips one or two detectors.
-    mechanisms edges;
+    error_mechanisms edges;
     /// The edge of each of the model's components.
     std::vector<uint32_t> edge_of_component;
 };

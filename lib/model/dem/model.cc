@@ -3,10 +3,10 @@
 
 #include "model/circuit/basis.h"
 #include "model/circuit/circuit_data.h"
+#include "model/circuit/round_sizes.h"
 #include "model/dem/model_data.h"
 #include "model/io/stim_text.h"
 #include "model/limits.h"
-#include "model/rounds/round_sizes.h"
 #include "util/bits.h"
 
 #include <fmt/format.h>
@@ -110,7 +110,7 @@ void check_observables_stay_detected(const error_model& model, const std::vector
 
 } // namespace
 
-error_table table_of(const error_model& model, const mechanisms& errors) {
+error_table error_table_of(const error_model& model, const error_mechanisms& errors) {
     const auto detectors_of = [&](std::span<const uint32_t> effect) {
         return std::vector(effect.begin(), effect.begin() + std::ssize(model.detectors_of(effect)));
     };
@@ -137,7 +137,7 @@ model_data::model_data(const qec::circuit& source)
     : num_detectors(source.num_detectors()), num_observables(source.num_observables()),
       origin(origin_of(source)), circuit(source) {}
 
-const error_model& model_data::tables() const {
+const error_model& model_data::get_error_model() const {
     const std::lock_guard lock(d_mutex);
     if (!d_error_model) {
         const circuit_data& source = circuit_data::of(*circuit);
@@ -164,7 +164,7 @@ basis_model model_data::one_basis(const std::string& basis) const {
         analyse_whole_errors(with_other_detectors_emptied(source, kept), source.name);
     error_model reduced = restrict_to_detectors(convert_checked_dem(dem, source), kept);
     if (has_undetected_errors(reduced))
-        check_observables_stay_detected(tables(), kept, basis);
+        check_observables_stay_detected(get_error_model(), kept, basis);
     return {std::move(kept), std::move(reduced)};
 }
 
@@ -222,17 +222,19 @@ model model::one_basis(const std::string& basis) const {
 
 std::vector<size_t> model::round_sizes() const { return d_data->round_sizes(); }
 
-error_table model::errors() const { return table_of(d_data->tables(), d_data->tables().errors); }
+error_table model::errors() const {
+    return error_table_of(d_data->get_error_model(), d_data->get_error_model().errors);
+}
 
 error_table model::parts() const {
-    const error_model& dem = d_data->tables();
+    const error_model& dem = d_data->get_error_model();
     if (!dem.why_not_matchable.empty())
         throw std::invalid_argument(dem.why_not_matchable);
-    return table_of(dem, dem.parts);
+    return error_table_of(dem, dem.components);
 }
 
 std::string model::text() const {
-    const error_model& dem = d_data->tables();
+    const error_model& dem = d_data->get_error_model();
     std::string lines;
     for (size_t error = 0; error < dem.errors.size(); ++error)
         lines += fmt::format("error({}){}\n", dem.errors.probabilities[error],
@@ -250,7 +252,7 @@ size_t model::num_detectors() const { return d_data->num_detectors; }
 size_t model::num_observables() const { return d_data->num_observables; }
 size_t model::detector_bytes() const { return util::item_bytes(num_detectors()); }
 size_t model::observable_bytes() const { return util::item_bytes(num_observables()); }
-size_t model::num_errors() const { return d_data->tables().errors.size(); }
+size_t model::num_errors() const { return d_data->get_error_model().errors.size(); }
 std::optional<circuit> model::circuit() const { return d_data->circuit; }
 
 } // namespace gr::qec

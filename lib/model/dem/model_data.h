@@ -15,7 +15,7 @@ namespace gr::qec {
 struct basis_model {
     /// For each detector of the smaller model, its index in the original. They are in rising order.
     std::vector<uint32_t> kept_detectors;
-    error_model tables;
+    error_model model;
 };
 
 /// The state that all copies of a `model` share. Any thread may call its functions.
@@ -37,7 +37,7 @@ public:
 
     /// Returns the error model. For a circuit, the first call runs Stim's analysis, which may be
     /// slow, and throws std::invalid_argument if the circuit has no error model.
-    const error_model& tables() const;
+    const error_model& get_error_model() const;
 
     /// Returns the model of the "X" or the "Z" detectors alone. Throws std::invalid_argument for
     /// any other basis, if there is no circuit, or if those detectors miss an error that flips an
@@ -61,7 +61,7 @@ private:
 };
 
 /// Returns the public form of `errors`, which are the whole errors or the components of that model.
-error_table table_of(const error_model& model, const mechanisms& errors);
+error_table error_table_of(const error_model& model, const error_mechanisms& errors);
 
 /// The file that a circuit was read from, if any.
 std::optional<file_identity> origin_of(const circuit& source);

@@ -68,7 +68,7 @@ public:
     }
 
     /// Adds each of these errors as one with a single component.
-    void add_independent_errors(const mechanisms& errors) {
+    void add_independent_errors(const error_mechanisms& errors) {
         for (size_t error = 0; error < errors.size(); ++error)
             add({errors.effects[error]}, errors.probabilities[error]);
     }
@@ -77,7 +77,7 @@ public:
     /// its own. A component's probability in the model includes those of the decomposed errors that
     /// contain it, so these are taken out first.
     void add_correlated_components() {
-        mechanisms remainders = d_model.parts;
+        error_mechanisms remainders = d_model.components;
         d_model.for_each_decomposed([&](std::span<const uint32_t> indices, double p) {
             std::vector<std::span<const uint32_t>> components;
             for (const uint32_t component : indices) {
@@ -162,7 +162,7 @@ round_model find_round_kinds(const round_source& source, const std::vector<size_
         cutter.add_correlated_components();
     else
         cutter.add_independent_errors(source.view == round_source::error_view::components
-                                          ? source.tables.parts
+                                          ? source.tables.components
                                           : source.tables.errors);
     if (source.measurements)
         cutter.add_inputs(*source.measurements, sizes);

@@ -7,8 +7,8 @@
 #include "model/rounds/rounds.h"
 
 #include "model/circuit/circuit_data.h"
+#include "model/circuit/round_sizes.h"
 #include "model/rounds/round_kinds.h"
-#include "model/rounds/round_sizes.h"
 
 #include <fmt/format.h>
 

@@ -135,7 +135,7 @@ private:
     __device__ word* marginals() const { return d_messages + d_graph.num_slots; }
     __device__ word* syndrome() const { return marginals() + d_graph.num_positions; }
     __device__ const uint8_t* detectors(uint32_t shot) const {
-        return d_shots.detectors + size_t{shot} * d_problem.frame.detector_bytes;
+        return d_shots.detectors + size_t{shot} * d_problem.syndrome_map.detector_bytes;
     }
     __device__ bool is_out_of_shots(const progress& half_lane) const {
         return half_lane.shot >= d_shots.num_shots && half_lane.shot != absent;
@@ -210,7 +210,7 @@ private:
         // Before any iteration nothing is chosen, so only an empty syndrome is satisfied.
         const bool is_empty = now.iteration == 0;
         const bool is_unexplained = !is_satisfied && now.leg == 0 &&
-                                    __syncthreads_or(d_problem.frame.breaks_a_rule(
+                                    __syncthreads_or(d_problem.syndrome_map.breaks_a_rule(
                                         detectors(now.shot), threadIdx.x, blockDim.x));
         // The first leg's last decision stands until some leg converges.
         next.has_candidate = is_satisfied || now.leg == 0;
@@ -324,7 +324,7 @@ private:
     /// Starts to load a shot's detectors into the L1 cache.
     __device__ __forceinline__ void prefetch(uint32_t shot) const {
         constexpr uint32_t sector = 32;
-        const uint32_t last = d_problem.frame.detector_bytes - 1;
+        const uint32_t last = d_problem.syndrome_map.detector_bytes - 1;
         if (threadIdx.x * sector < last + sector)
             asm volatile("prefetch.global.L1 [%0];" ::"l"(detectors(shot) +
                                                           min(threadIdx.x * sector, last)));
@@ -349,13 +349,13 @@ private:
             const auto weight = static_cast<int64_t>(d_shared.candidate_weight[half_lane]);
             const bool is_best =
                 next.is_first_candidate || weight < d_shared.best_weight[half_lane];
-            const syndrome_map& map = d_problem.frame;
+            const syndrome_map& map = d_problem.syndrome_map;
             auto* flips =
                 reinterpret_cast<uint8_t*>(d_predictions + half_lane * d_graph.prediction_words());
             for (uint32_t byte = lane(); byte < map.observable_bytes; byte += warp_lanes) {
                 if (is_best && d_shots.observables != nullptr)
                     d_shots.observables[size_t{next.shot} * map.observable_bytes + byte] =
-                        flips[byte] ^ map.certain_observables[byte];
+                        flips[byte] ^ map.deterministic_observables[byte];
                 flips[byte] = 0;
             }
             __syncwarp();
@@ -389,7 +389,8 @@ private:
 
 /// Decodes a single shot with one ensemble member, for the device decoder.
 template <bool InSharedMemory>
-__device__ __noinline__ void decode_one(const packed_core& decoder, const batch& one_shot) {
+__device__ __noinline__ void decode_one(const half2_device_decoder& decoder,
+                                        const batch& one_shot) {
     extern __shared__ __align__(16) word shared_memory[];
     // With these in static shared memory, the compiler knows that no message is stored over them.
     __shared__ half2_view graph;
@@ -416,7 +417,7 @@ __device__ inline bool try_post_shot(word& mailbox) {
 /// Posts the shot to the persistent JIT kernel, if there is one and the ensemble has one member.
 /// Returns its mailbox, which is odd until the outputs are there, or null if it did not take the
 /// shot.
-__device__ inline const uint32_t* hand_over_half2(const packed_core& decoder) {
+__device__ inline const uint32_t* hand_over_half2(const half2_device_decoder& decoder) {
     word* const mailbox = decoder.mailboxes != nullptr && decoder.members.num_members == 1
                               ? decoder.mailboxes->words
                               : nullptr;
@@ -425,7 +426,7 @@ __device__ inline const uint32_t* hand_over_half2(const packed_core& decoder) {
 
 /// Has the persistent JIT kernel decode the shot, with two ensemble members in each cluster, and
 /// picks the winner. Returns false if some cluster did not take the shot. One thread calls it.
-__device__ inline bool decode_ensemble_on_clusters(const packed_core& decoder,
+__device__ inline bool decode_ensemble_on_clusters(const half2_device_decoder& decoder,
                                                    const batch& one_shot) {
     using namespace gpu::detail;
     jit::cluster_mailboxes& mailboxes = *decoder.mailboxes;
@@ -445,7 +446,7 @@ __device__ inline bool decode_ensemble_on_clusters(const packed_core& decoder,
 
 /// The body of the device decoder. It gives an ensemble to the persistent JIT kernel if it can, and
 /// otherwise decodes in this block.
-__device__ inline void decode_half2(const packed_core& decoder, const batch& one_shot) {
+__device__ inline void decode_half2(const half2_device_decoder& decoder, const batch& one_shot) {
     const gpu::team block = gpu::detail::whole_block();
     if (block.sync(block.rank == 0 && decoder.mailboxes != nullptr &&
                    decoder.members.num_members > 1 &&

@@ -18,11 +18,11 @@ __global__ __launch_bounds__(max_half2_warps* warp_lanes,
     if (threadIdx.x == 0)
         start_time = gpu::detail::nanoseconds();
     word* scratch = shape.scratch + blockIdx.x * shape.scratch_words;
-    half2_decoder<InSharedMemory>(graph, shots, shape.tickets->next_shot, scratch, shared_memory,
+    half2_decoder<InSharedMemory>(graph, shots, shape.counter->next_shot, scratch, shared_memory,
                                   shared)
         .run();
     if (threadIdx.x == 0)
-        leave(shape, shots, start_time);
+        finish_block(shape, shots, start_time);
 }
 
 /// The version of the kernel for state in shared memory or in global memory.

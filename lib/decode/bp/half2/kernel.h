@@ -55,20 +55,20 @@ struct half2_view {
     /// The size of one shot's observables. A block gathers two predictions in shared memory, after
     /// any state.
     QEC_HOST_DEVICE uint32_t prediction_words() const {
-        return util::ceil_div(problem.frame.observable_bytes, 4U);
+        return util::ceil_div(problem.syndrome_map.observable_bytes, 4U);
     }
 };
 
-struct packed_core;
+struct half2_device_decoder;
 #ifdef __CUDACC__
 /// These two are defined in half2/decoder.cuh, which a kernel that calls them must include.
-__device__ inline void decode_half2(const packed_core& decoder, const batch& one_shot);
-__device__ inline const uint32_t* hand_over_half2(const packed_core& decoder);
+__device__ inline void decode_half2(const half2_device_decoder& decoder, const batch& one_shot);
+__device__ inline const uint32_t* hand_over_half2(const half2_device_decoder& decoder);
 #endif
 
 /// The half2 implementation as a device decoder, which is a function that a whole thread block
 /// calls for one shot. It throws std::logic_error on the host.
-struct packed_core {
+struct half2_device_decoder {
     static constexpr unsigned num_threads = max_half2_warps * warp_lanes;
     half2_view graph;
     /// Gives the block's scratch memory and the size of its shared memory.

@@ -44,11 +44,11 @@ half2_view upload(const problem& problem, const gpu::device& device, gpu::arena&
     const problem_view common = problem.upload(into);
     const auto fits = [&](const half2_layout& layout) {
         return layout.num_slots <= 1U << 16 &&
-               fits_on_chip(shared_bytes(sizes_of(layout, common), true), device);
+               fits_in_shared_memory(shared_bytes(sizes_of(layout, common), true), device);
     };
-    half2_layout layout = lay_out(problem.checks, common.frame.num_checks, false);
+    half2_layout layout = lay_out(problem.checks, common.syndrome_map.num_checks, false);
     if (fits(layout))
-        if (half2_layout banked = lay_out(problem.checks, common.frame.num_checks, true);
+        if (half2_layout banked = lay_out(problem.checks, common.syndrome_map.num_checks, true);
             fits(banked))
             layout = std::move(banked);
 
@@ -59,10 +59,10 @@ half2_view upload(const problem& problem, const gpu::device& device, gpu::arena&
     std::vector<float> prior_llrs;
     for (const uint32_t column : layout.columns)
         prior_llrs.push_back(std::min(
-            column == absent ? 1 : static_cast<float>(problem.priors[column]), problem.limit));
+            column == absent ? 1 : static_cast<float>(problem.prior_llrs[column]), problem.limit));
     std::vector<uint32_t> sources;
     for (const uint32_t check : layout.checks)
-        sources.push_back(check == absent ? absent : problem.frame.sources[check]);
+        sources.push_back(check == absent ? absent : problem.syndrome_map.sources[check]);
     graph.runs = into.upload(layout.runs);
     graph.columns = into.upload(layout.columns);
     graph.prior_llrs = into.upload(prior_llrs);
@@ -88,23 +88,24 @@ uint32_t num_warps(const half2_view& graph, const gpu::device& device) {
 class half2_plan final : public grid_plan {
 public:
     half2_plan(const problem& problem, gpu::device& device)
-        : grid_plan(device), d_graph(upload(problem, device, d_tables)),
+        : grid_plan(device), d_graph(upload(problem, device, d_arena)),
           d_ensemble(ensemble::of(problem)) {
         grid shape{.num_threads = warp_lanes * num_warps(d_graph, device),
                    .shared_bytes = shared_bytes(d_graph, d_graph.is_in_shared_memory),
                    .scratch_words = d_graph.num_positions +
                                     (d_graph.is_in_shared_memory ? 0 : d_graph.state_words())};
         shape.num_blocks = load_half2(device, d_graph, shape) * device.properties().num_processors;
-        set_shape(shape, problem.num_edges());
+        set_grid(shape, problem.num_edges());
         method = fmt::format("half precision in {} memory",
                              d_graph.is_in_shared_memory ? "shared" : "global");
     }
 
-    std::unique_ptr<core_holder> make_core(const batch& /*one_shot*/) const override {
-        auto holder = std::make_unique<core_holder>(d_device);
-        holder->core =
-            packed_core{d_graph, one_block(holder->memory),
-                        d_ensemble.with_capacity(d_ensemble.num_members, holder->memory), nullptr};
+    std::unique_ptr<device_decoder_holder>
+    make_device_decoder(const batch& /*one_shot*/) const override {
+        auto holder = std::make_unique<device_decoder_holder>(d_device);
+        holder->decoder = half2_device_decoder{
+            d_graph, single_block_grid(holder->memory),
+            d_ensemble.with_capacity(d_ensemble.num_members, holder->memory), nullptr};
         return holder;
     }
 

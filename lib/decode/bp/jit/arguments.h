@@ -76,7 +76,7 @@ struct model_tables {
     word detector_bytes;
     word observable_bytes;
     /// The prediction when no error is chosen.
-    const unsigned char* certain_observables;
+    const unsigned char* deterministic_observables;
     /// The parity rules, as a CSR matrix of detectors. No set of errors explains a shot in which a
     /// rule's detectors have odd parity.
     const word* rule_starts;

@@ -410,7 +410,7 @@ private:
                     if (is_best && d_shots.observables != nullptr)
                         d_shots.observables[shot * d_model.observable_bytes + byte] =
                             has_deterministic_flips
-                                ? flips[byte] ^ d_model.certain_observables[byte]
+                                ? flips[byte] ^ d_model.deterministic_observables[byte]
                                 : flips[byte];
                     flips[byte] = 0;
                 }
@@ -604,7 +604,7 @@ extern "C" __global__
 #if QEC_CLUSTER_SIZE > 1
 __cluster_dims__(cluster_size, 1, 1)
 #endif
-    __launch_bounds__(num_threads, blocks_per_processor) void fitted_kernel(
+    __launch_bounds__(num_threads, blocks_per_processor) void relay_bp_jit_kernel(
         const __grid_constant__ arguments args) {
     extern __shared__ __align__(16) word slots[];
     __shared__ block_variables shared;

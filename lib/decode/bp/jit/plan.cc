@@ -37,7 +37,7 @@ constexpr size_t max_observable_bytes = 512;
 /// The limit on the entries of the table of memory strengths.
 constexpr size_t max_gammas = size_t{1} << 28;
 
-static_assert(sizeof(work_counter_words) == sizeof(ticket_counter) &&
+static_assert(sizeof(work_counter_words) == sizeof(work_counter) &&
               offsetof(slice_control, num_slices) ==
                   offsetof(gpu::detail::control_block, num_slices));
 
@@ -56,13 +56,13 @@ std::string describe_blocks(const layout& jit_layout) {
 
 /// Owns a half2 device decoder, and a persistent JIT kernel that takes its shots. It has no such
 /// kernel if the model is small or the GPU has too few multiprocessors to spare.
-class jit_assisted_decoder final : public core_holder {
+class jit_assisted_decoder final : public device_decoder_holder {
 public:
     jit_assisted_decoder(const problem& problem, const layout& for_batches, gpu::device& device,
                          const batch& one_shot)
-        : core_holder(device), d_plan(make_half2_plan(problem, device)),
-          d_half2(core_of(*d_plan, one_shot)) {
-        core = d_half2->core;
+        : device_decoder_holder(device), d_plan(make_half2_plan(problem, device)),
+          d_half2(device_decoder_of(*d_plan, one_shot)) {
+        this->decoder = d_half2->decoder;
         const uint32_t num_clusters = util::ceil_div(problem.num_members, 2U);
         const size_t spare = gpu::kernel_registry::of(device).num_spare_helper_processors(device);
         if (problem.num_edges() < edges_worth_a_cluster || spare < num_clusters)
@@ -112,7 +112,7 @@ private:
                                                 size_t{num_clusters} *
                                                 one_shot_layout.assignment.cluster_size});
 
-        auto& assisted = std::any_cast<packed_core&>(core);
+        auto& assisted = std::any_cast<half2_device_decoder&>(this->decoder);
         batch outputs = problem.num_members > 1 ? assisted.members.results : one_shot;
         outputs.num_shots = problem.num_members;
         outputs.detectors = one_shot.detectors;
@@ -125,7 +125,8 @@ private:
                        .control =
                            reinterpret_cast<slice_control*>(d_persistent->control_on_device()),
                        .slice_nanoseconds = gpu::detail::slice_nanoseconds};
-        help = describe_blocks(one_shot_layout) + (num_clusters > 1 ? " for each two chains" : "");
+        this->description =
+            describe_blocks(one_shot_layout) + (num_clusters > 1 ? " for each two members" : "");
     }
 
     /// Launches one time slice of the persistent kernel, and returns CUDA's error code.
@@ -136,7 +137,7 @@ private:
 
     /// The half2 plan and its device decoder, which own the memory that our copy points to.
     const std::unique_ptr<plan> d_plan;
-    const std::unique_ptr<core_holder> d_half2;
+    const std::unique_ptr<device_decoder_holder> d_half2;
     std::optional<gpu::compiled_kernel> d_kernel;
     uint32_t d_num_clusters = 0;
     arguments d_arguments{};
@@ -179,9 +180,9 @@ public:
              std::shared_future<sized_kernel> kernel, size_t max_clusters,
              std::unique_ptr<plan> fallback, gpu::device& device)
         : grid_plan(device), d_problem(std::move(source_problem)), d_layout(std::move(jit_layout)),
-          d_kernel(std::move(kernel)), d_model(upload(*d_layout, d_problem, device, d_tables)),
+          d_kernel(std::move(kernel)), d_model(upload(*d_layout, d_problem, device, d_arena)),
           d_fallback(std::move(fallback)) {
-        set_shape({.num_blocks = static_cast<uint32_t>(max_clusters)}, d_problem.num_edges());
+        set_grid({.num_blocks = static_cast<uint32_t>(max_clusters)}, d_problem.num_edges());
         method = "half precision, compiled for the model, on " + describe_blocks(*d_layout);
     }
 
@@ -196,7 +197,8 @@ public:
             *this, std::move(jit_worker), d_fallback->make_worker(std::min(max_shots, share)));
     }
 
-    std::unique_ptr<core_holder> make_core(const batch& one_shot) const override {
+    std::unique_ptr<device_decoder_holder>
+    make_device_decoder(const batch& one_shot) const override {
         return std::make_unique<jit_assisted_decoder>(d_problem, *d_layout, d_device, one_shot);
     }
 
@@ -225,7 +227,7 @@ private:
 
     void launch(gpu::queue& queue, const grid& shape, const batch& shots) const override {
         const arguments args{d_model, tables_of(shots),
-                             reinterpret_cast<work_counter_words*>(shape.tickets),
+                             reinterpret_cast<work_counter_words*>(shape.counter),
                              reinterpret_cast<unsigned long long*>(shape.nanoseconds_per_shot)};
         const sized_kernel& kernel = d_kernel.get();
         const size_t num_clusters = std::min<size_t>(shape.num_blocks, kernel.max_clusters);
@@ -281,7 +283,7 @@ std::string why_not_compiled(const problem& problem, const std::optional<layout>
         return "the GPU is older than compute capability 8.6";
     if (!jit_layout)
         return "the model does not fit on chip";
-    if (problem.frame.certain_observables.size() > max_observable_bytes)
+    if (problem.syndrome_map.deterministic_observables.size() > max_observable_bytes)
         return fmt::format("it has over {} observables", 8 * max_observable_bytes);
     if (num_gamma_rows(problem) * jit_layout->num_positions() > max_gammas ||
         num_gamma_rows(problem) > UINT16_MAX)
@@ -296,8 +298,8 @@ std::unique_ptr<plan> make_half_plan(problem problem, const parameter_set& param
                                      gpu::device& device) {
     using namespace jit;
     constexpr uint32_t largest_cluster = 16;
-    std::optional<layout> jit_layout = fit_for_batches(problem.checks, problem.frame.sources.size(),
-                                                       limits_of(device, largest_cluster));
+    std::optional<layout> jit_layout = fit_for_batches(
+        problem.checks, problem.syndrome_map.sources.size(), limits_of(device, largest_cluster));
     // The order of a column's checks is the order of its sum, so both kernels must use the same.
     if (jit_layout)
         problem.checks = jit_layout->assignment.checks_of;

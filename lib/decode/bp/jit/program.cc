@@ -48,7 +48,8 @@ gpu::program program_for(const layout& jit_layout, const problem& problem, bool 
         {"first_padding_slot", jit_layout.first_padding_slot},
         {"end_padding_slot", jit_layout.first_ghost_slot},
         {"num_slots", jit_layout.num_slots},
-        {"flip_words", util::ceil_div(problem.frame.certain_observables.size(), sizeof(word))},
+        {"flip_words",
+         util::ceil_div(problem.syndrome_map.deterministic_observables.size(), sizeof(word))},
         {"blocks_per_processor", is_persistent ? 1 : blocks_per_processor(jit_layout)},
         {"steps_per_prefix", assignment.num_tiles == 1 ? 1 : steps_per_group}};
     for (const auto& [name, value] : numbers)
@@ -63,10 +64,11 @@ gpu::program program_for(const layout& jit_layout, const problem& problem, bool 
         // from being chosen.
         {"has_quick_first_leg",
          std::abs(problem.legs.gamma0) <= 0.9F && std::ranges::max(problem.alphas) <= 2},
-        {"has_even_odds", std::min<double>(std::ranges::min(problem.priors), problem.limit) < 1e-3},
+        {"has_even_odds",
+         std::min<double>(std::ranges::min(problem.prior_llrs), problem.limit) < 1e-3},
         {"has_alpha_ramp", problem.alphas.size() > 1},
         {"has_deterministic_flips",
-         std::ranges::any_of(problem.frame.certain_observables, is_set)}};
+         std::ranges::any_of(problem.syndrome_map.deterministic_observables, is_set)}};
     for (const auto& [name, value] : flags)
         shape += fmt::format("constexpr bool {} = {};\n", name, value);
 

@@ -9,7 +9,7 @@
 namespace gr::qec::decode::bp::jit {
 
 /// The kernel's symbol in the compiled code.
-inline constexpr const char* kernel_name = "fitted_kernel";
+inline constexpr const char* kernel_name = "relay_bp_jit_kernel";
 
 /// The text of kernel.cuh and the files that it includes, by name. The build puts them into the
 /// library.

@@ -36,16 +36,17 @@ void add_thread_tables(const layout& jit_layout, const problem& problem, gpu::ar
     for (uint32_t vthread = 0; vthread < assignment.checks.size(); ++vthread) {
         const uint32_t check = assignment.checks[vthread];
         const bool is_first = check != absent && assignment.first_vthreads[check] == vthread;
-        sources.push_back(is_first ? problem.frame.sources[check] : nothing);
+        sources.push_back(is_first ? problem.syndrome_map.sources[check] : nothing);
         lanes.push_back(check != absent ? assignment.lanes[check] : 1);
         for (uint32_t owned = 0; owned < num_owned; ++owned) {
             const uint32_t column = assignment.columns[size_t{vthread} * num_owned + owned];
             const size_t row = assignment.tile_of(vthread) * num_owned + owned;
-            prior_llrs[assignment.block_of(vthread)][row * assignment.num_threads() +
-                                                     assignment.thread_of(vthread)] =
-                half_bits(column == absent ? empty_prior_llr
-                                           : std::min(static_cast<float>(problem.priors[column]),
-                                                      problem.limit));
+            prior_llrs[assignment.block_of(vthread)]
+                      [row * assignment.num_threads() + assignment.thread_of(vthread)] =
+                          half_bits(column == absent
+                                        ? empty_prior_llr
+                                        : std::min(static_cast<float>(problem.prior_llrs[column]),
+                                                   problem.limit));
         }
     }
     model.check_slots = into.upload(jit_layout.check_slots.paired(0));
@@ -64,7 +65,7 @@ void add_position_tables(const layout& jit_layout, const problem& problem, gpu::
     const thread_assignment& assignment = jit_layout.assignment;
     const size_t num_positions = jit_layout.num_positions();
     const size_t flip_bytes =
-        util::round_up(problem.frame.certain_observables.size(), sizeof(word));
+        util::round_up(problem.syndrome_map.deterministic_observables.size(), sizeof(word));
     std::vector<uint32_t> columns(num_positions, absent);
     std::vector<uint8_t> flips(num_positions * flip_bytes);
     std::vector<long long> weights(num_positions);
@@ -121,13 +122,13 @@ size_t num_gamma_rows(const problem& problem) {
 
 model_tables upload(const layout& jit_layout, const problem& problem, gpu::device& device,
                     gpu::arena& into) {
-    const syndrome_map_tables& map = problem.frame;
+    const syndrome_map_tables& map = problem.syndrome_map;
     std::vector<word> rule_sources;
     for (const uint32_t check : map.rules.entries)
         rule_sources.push_back(map.sources[check]);
     model_tables model{.detector_bytes = static_cast<word>(map.detector_bytes),
-                       .observable_bytes = static_cast<word>(map.certain_observables.size()),
-                       .certain_observables = into.upload(map.certain_observables),
+                       .observable_bytes = static_cast<word>(map.deterministic_observables.size()),
+                       .deterministic_observables = into.upload(map.deterministic_observables),
                        .rule_starts = into.upload(map.rules.starts),
                        .rule_sources = into.upload(rule_sources),
                        .num_rules = static_cast<word>(map.rules.size())};

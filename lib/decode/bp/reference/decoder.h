@@ -58,7 +58,7 @@ public:
     QEC_HOST_DEVICE reference_decoder(Team team, const reference_view& graph, Real* scratch,
                                       const batch& shots, size_t shot)
         : d_team(team), d_graph(graph), d_problem(graph.problem), d_shots(shots), d_shot(shot),
-          d_detectors(shots.detectors + shot * graph.problem.frame.detector_bytes),
+          d_detectors(shots.detectors + shot * graph.problem.syndrome_map.detector_bytes),
           d_to_check(scratch), d_to_column(d_to_check + graph.num_edges),
           d_marginals(d_to_column + graph.num_edges), d_gammas(d_marginals + graph.num_columns) {}
 
@@ -79,8 +79,8 @@ public:
                     predict(true);
                 }
             } else if (leg == 0) {
-                if (d_team.any(
-                        d_problem.frame.breaks_a_rule(d_detectors, d_team.rank(), d_team.size())))
+                if (d_team.any(d_problem.syndrome_map.breaks_a_rule(d_detectors, d_team.rank(),
+                                                                    d_team.size())))
                     return finish(shot_status::unexplained);
                 predict(true);
             }
@@ -126,7 +126,7 @@ private:
         const uint32_t num_iterations = d_problem.legs.iterations_of(leg);
         for (uint32_t iteration = 0; iteration < num_iterations; ++iteration) {
             const Real alpha = d_problem.alpha(iteration);
-            for_each_index(d_problem.frame.num_checks,
+            for_each_index(d_problem.syndrome_map.num_checks,
                            [&](uint32_t check) { update_check(check, alpha); });
             d_team.sync();
             for_each_index(d_graph.num_columns, [&](uint32_t column) { update_column(column); });
@@ -149,7 +149,7 @@ private:
     QEC_HOST_DEVICE void update_check(uint32_t check, Real alpha) const {
         const uint32_t* first = d_graph.checks.entries + d_graph.checks.begin(check);
         const uint32_t* last = d_graph.checks.entries + d_graph.checks.end(check);
-        bool is_negative = d_problem.frame.syndrome(d_detectors, check);
+        bool is_negative = d_problem.syndrome_map.syndrome(d_detectors, check);
         Real min1 = d_graph.limit;
         Real min2 = d_graph.limit;
         for (const uint32_t* edge = first; edge != last; ++edge) {
@@ -210,9 +210,9 @@ private:
     /// syndrome is empty.
     QEC_HOST_DEVICE bool is_satisfied(bool with_errors) const {
         bool is_odd = false;
-        for (uint32_t check = d_team.rank(); check < d_problem.frame.num_checks && !is_odd;
+        for (uint32_t check = d_team.rank(); check < d_problem.syndrome_map.num_checks && !is_odd;
              check += d_team.size()) {
-            is_odd = d_problem.frame.syndrome(d_detectors, check);
+            is_odd = d_problem.syndrome_map.syndrome(d_detectors, check);
             if (with_errors)
                 for (uint32_t at = d_graph.checks.begin(check); at < d_graph.checks.end(check);
                      ++at)
@@ -235,10 +235,11 @@ private:
     QEC_HOST_DEVICE void predict(bool with_errors) const {
         if (d_shots.observables == nullptr)
             return;
-        const syndrome_map& map = d_problem.frame;
+        const syndrome_map& map = d_problem.syndrome_map;
         uint8_t* prediction = d_shots.observables + d_shot * map.observable_bytes;
-        for_each_index(map.observable_bytes,
-                       [&](uint32_t byte) { prediction[byte] = map.certain_observables[byte]; });
+        for_each_index(map.observable_bytes, [&](uint32_t byte) {
+            prediction[byte] = map.deterministic_observables[byte];
+        });
         d_team.sync();
         const util::csr_view flips = d_problem.observables;
         for_each_index(with_errors ? d_graph.num_columns : 0, [&](uint32_t column) {

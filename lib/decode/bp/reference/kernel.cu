@@ -16,8 +16,9 @@ __global__ __launch_bounds__(max_reference_threads) void reference_kernel(
     const thread_block team{&total};
     uint32_t* scratch =
         shape.shared_bytes > 0 ? shared_memory : shape.scratch + blockIdx.x * shape.scratch_words;
-    draw_shots(team, shape, shots,
-               [&](uint32_t shot) { return decode_reference(team, graph, scratch, shots, shot); });
+    claim_and_decode_shots(team, shape, shots, [&](uint32_t shot) {
+        return decode_reference(team, graph, scratch, shots, shot);
+    });
 }
 
 } // namespace

@@ -15,7 +15,7 @@ inline constexpr uint32_t max_reference_threads = 1024;
 
 /// The reference implementation as a device decoder, which is a function that a whole thread block
 /// calls for one shot. On the host, one thread calls it.
-struct plain_core {
+struct reference_device_decoder {
     static constexpr unsigned num_threads = 512;
     reference_view graph;
     /// Gives the size of the shared memory, or else the scratch memory to use.

@@ -14,7 +14,7 @@ reference_view upload_reference(const problem& problem, bool is_double, gpu::are
     std::vector<double> prior_llrs;
     std::vector<uint32_t> edge_columns;
     for (uint32_t column = 0; column < problem.checks.size(); ++column) {
-        prior_llrs.push_back(std::min<double>(problem.priors[column], problem.limit));
+        prior_llrs.push_back(std::min<double>(problem.prior_llrs[column], problem.limit));
         edge_columns.resize(problem.checks.starts[column + 1], column);
     }
     return {.problem = problem.upload(into),
@@ -22,7 +22,7 @@ reference_view upload_reference(const problem& problem, bool is_double, gpu::are
             .num_edges = static_cast<uint32_t>(problem.num_edges()),
             .columns = into.upload(problem.checks),
             .checks = into.upload(
-                util::positions_by_column(problem.checks, problem.frame.sources.size())),
+                util::positions_by_column(problem.checks, problem.syndrome_map.sources.size())),
             .edge_columns = into.upload(edge_columns),
             .prior_llrs = into.upload(prior_llrs),
             .limit = problem.limit,
@@ -62,11 +62,11 @@ private:
 };
 
 /// The plan for the host.
-class host_plan final : public plan_with_core {
+class host_plan final : public plan_with_device_decoder {
 public:
     host_plan(const problem& problem, bool is_double, const parameter_set& parameters)
-        : d_graph(upload_reference(problem, is_double, d_tables)),
-          d_ensemble(ensemble::of(problem)), d_threads(num_threads(parameters)) {
+        : d_graph(upload_reference(problem, is_double, d_arena)), d_ensemble(ensemble::of(problem)),
+          d_threads(num_threads(parameters)) {
         // A batch of this size takes about a tenth of a second at low noise.
         constexpr size_t edges_per_thread = 1 << 22;
         method = fmt::format("{} precision on {} thread{}", precision_of(d_graph), d_threads,
@@ -79,17 +79,18 @@ public:
         return std::make_unique<host_worker>(d_graph, std::min(d_threads, max_shots));
     }
 
-    std::unique_ptr<core_holder> make_core(const batch& /*one_shot*/) const override {
-        auto holder = std::make_unique<core_holder>(gpu::host_device());
-        holder->core =
-            plain_core{d_graph,
-                       {.scratch = holder->memory.zeros<uint32_t>(d_graph.scratch_words())},
-                       d_ensemble.with_capacity(d_ensemble.num_members, holder->memory)};
+    std::unique_ptr<device_decoder_holder>
+    make_device_decoder(const batch& /*one_shot*/) const override {
+        auto holder = std::make_unique<device_decoder_holder>(gpu::host_device());
+        holder->decoder = reference_device_decoder{
+            d_graph,
+            {.scratch = holder->memory.zeros<uint32_t>(d_graph.scratch_words())},
+            d_ensemble.with_capacity(d_ensemble.num_members, holder->memory)};
         return holder;
     }
 
 private:
-    gpu::arena d_tables{gpu::host_device()};
+    gpu::arena d_arena{gpu::host_device()};
     reference_view d_graph;
     ensemble d_ensemble;
     size_t d_threads;
@@ -101,24 +102,26 @@ private:
 class reference_gpu_plan final : public grid_plan {
 public:
     reference_gpu_plan(const problem& problem, bool is_double, gpu::device& device)
-        : grid_plan(device), d_graph(upload_reference(problem, is_double, d_tables)),
+        : grid_plan(device), d_graph(upload_reference(problem, is_double, d_arena)),
           d_ensemble(ensemble::of(problem)) {
         const size_t bytes = d_graph.scratch_words() * sizeof(uint32_t);
-        const bool is_in_shared_memory = fits_on_chip(bytes, device);
+        const bool is_in_shared_memory = fits_in_shared_memory(bytes, device);
         grid shape{.num_threads = std::clamp<uint32_t>(util::round_up(d_graph.num_columns / 4, 32U),
                                                        32, max_reference_threads),
                    .shared_bytes = is_in_shared_memory ? bytes : 0,
                    .scratch_words = is_in_shared_memory ? 0 : d_graph.scratch_words()};
         shape.num_blocks = load_reference(device, shape) * device.properties().num_processors;
-        set_shape(shape, problem.num_edges());
+        set_grid(shape, problem.num_edges());
         method = fmt::format("{} precision in {} memory", precision_of(d_graph),
                              is_in_shared_memory ? "shared" : "global");
     }
 
-    std::unique_ptr<core_holder> make_core(const batch& /*one_shot*/) const override {
-        auto holder = std::make_unique<core_holder>(d_device);
-        holder->core = plain_core{d_graph, one_block(holder->memory),
-                                  d_ensemble.with_capacity(d_ensemble.num_members, holder->memory)};
+    std::unique_ptr<device_decoder_holder>
+    make_device_decoder(const batch& /*one_shot*/) const override {
+        auto holder = std::make_unique<device_decoder_holder>(d_device);
+        holder->decoder = reference_device_decoder{
+            d_graph, single_block_grid(holder->memory),
+            d_ensemble.with_capacity(d_ensemble.num_members, holder->memory)};
         return holder;
     }
 

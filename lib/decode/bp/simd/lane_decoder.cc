@@ -59,7 +59,7 @@ void lane_decoder::start_shot(size_t lane, const shot_pool::shot_handle& handle)
     if (handle.shots->stop.raised())
         return release_lane(lane);
     predict(handle, {});
-    if (!load_syndrome(lane, detectors_of(handle, d_problem.frame)))
+    if (!load_syndrome(lane, detectors_of(handle, d_problem.syndrome_map)))
         return finish(lane, shot_status::solved);
     d_busy |= lane_bit(lane);
     d_state.starting_shot |= lane_bit(lane);
@@ -67,7 +67,7 @@ void lane_decoder::start_shot(size_t lane, const shot_pool::shot_handle& handle)
 }
 
 bool lane_decoder::load_syndrome(size_t lane, const uint8_t* detectors) {
-    const syndrome_map map = d_problem.frame;
+    const syndrome_map map = d_problem.syndrome_map;
     lane_set* syndromes = d_state.syndromes.data();
     unsigned any = 0;
     for (uint32_t check = 0; check < map.num_checks; ++check) {
@@ -125,7 +125,8 @@ void lane_decoder::end_leg(size_t lane, bool converged) {
             predict(now.handle, d_chosen);
         }
     } else if (now.leg == 0) {
-        if (d_problem.frame.breaks_a_rule(detectors_of(now.handle, d_problem.frame), 0, 1))
+        if (d_problem.syndrome_map.breaks_a_rule(detectors_of(now.handle, d_problem.syndrome_map),
+                                                 0, 1))
             return finish(lane, shot_status::unexplained);
         list_chosen(lane);
         predict(now.handle, d_chosen);
@@ -153,9 +154,9 @@ void lane_decoder::predict(const shot_pool::shot_handle& handle,
                            std::span<const uint32_t> columns) const {
     if (handle.shots->observables == nullptr)
         return;
-    const syndrome_map& map = d_problem.frame;
+    const syndrome_map& map = d_problem.syndrome_map;
     uint8_t* prediction = handle.shots->observables + handle.shot * map.observable_bytes;
-    std::copy_n(map.certain_observables, map.observable_bytes, prediction);
+    std::copy_n(map.deterministic_observables, map.observable_bytes, prediction);
     const util::csr_view flips = d_problem.observables;
     for (const uint32_t column : columns)
         for (uint32_t at = flips.begin(column); at < flips.end(column); ++at)

@@ -28,7 +28,7 @@ lane_state::lane_state(const layout& graph, size_t num_lanes)
 
 size_t lane_state::bytes_for(const problem& problem, size_t num_lanes) {
     const size_t num_vectors =
-        2 * problem.checks.size() + vectors_per_check * problem.frame.sources.size();
+        2 * problem.checks.size() + vectors_per_check * problem.syndrome_map.sources.size();
     return num_vectors * num_lanes * sizeof(float) + problem.num_edges() * sizeof(lane_set);
 }
 

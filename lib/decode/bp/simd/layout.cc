@@ -35,10 +35,10 @@ void gather(initial_minima& check, float prior, size_t position) {
 
 layout::layout(const problem& problem)
     : columns(sweep_order(problem.checks)),
-      initial_checks(problem.frame.sources.size(), {problem.limit, problem.limit}),
+      initial_checks(problem.syndrome_map.sources.size(), {problem.limit, problem.limit}),
       limit(problem.limit), gamma0(problem.legs.gamma0) {
     for (const uint32_t column : columns) {
-        const auto prior = static_cast<float>(std::min<double>(problem.priors[column], limit));
+        const auto prior = static_cast<float>(std::min<double>(problem.prior_llrs[column], limit));
         const auto degree = static_cast<uint32_t>(problem.checks[column].size());
         if (runs.empty() || runs.back().degree != degree)
             runs.push_back({degree, 0});

@@ -68,7 +68,7 @@ private:
 };
 
 /// Decodes batches in SIMD lanes, and leaves single shots to the reference plan.
-class simd_plan final : public plan_with_core {
+class simd_plan final : public plan_with_device_decoder {
 public:
     simd_plan(std::unique_ptr<plan> reference, const problem& problem, sweeper kernel,
               size_t threads)
@@ -89,8 +89,9 @@ public:
         return std::make_unique<simd_worker>(*d_threads);
     }
 
-    std::unique_ptr<core_holder> make_core(const batch& one_shot) const override {
-        return core_of(*d_reference, one_shot);
+    std::unique_ptr<device_decoder_holder>
+    make_device_decoder(const batch& one_shot) const override {
+        return device_decoder_of(*d_reference, one_shot);
     }
 
 private:

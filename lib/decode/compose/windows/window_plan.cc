@@ -84,17 +84,17 @@ window_plan::window_plan(const model& model, request options) : d_request(std::m
 
 round_source window_plan::source_of(const model& model) {
     const bool is_on_gpu = d_request.device->is_cuda() && !d_request.is_for_latency;
-    d_decoder = &choose(d_request.name, model, d_request.parameters, is_on_gpu);
+    d_decoder = &choose_decoder(d_request.name, model, d_request.parameters, is_on_gpu);
     const parameter_set parameters(d_decoder->name, d_decoder->parameters, d_request.parameters);
     check_window_parameters(*d_decoder, parameters);
-    check_takes(*d_decoder, model);
+    check_accepts_model(*d_decoder, model);
 
     const parameter_set rates = d_request.error_rates
                                     ? parameter_set("sliding_window", {error_rates_parameter()},
                                                     {{error_rates_key, *d_request.error_rates}})
                                     : parameters;
-    basis_model kept = tables_to_decode(model, parameters, with_error_rates(model, rates));
-    round_source result{.tables = std::move(kept.tables),
+    basis_model kept = model_to_decode(model, parameters, with_error_rates(model, rates));
+    round_source result{.tables = std::move(kept.model),
                         .kept_detectors = std::move(kept.kept_detectors)};
     if (d_decoder->chooses_parts && !result.tables.why_not_matchable.empty())
         rates.refuse(error_rates_key, "needs a model whose errors are not decomposed");

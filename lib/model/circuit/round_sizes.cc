@@ -2,7 +2,7 @@
 // detector error model, a round is a run of detectors with the same time coordinate, and time is
 // taken to be the last coordinate that rises and never falls.
 
-#include "model/rounds/round_sizes.h"
+#include "model/circuit/round_sizes.h"
 
 #include <stim/circuit/circuit.h>
 #include <stim/dem/detector_error_model.h>

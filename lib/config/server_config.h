@@ -8,7 +8,7 @@
 
 #include <gnuradio/qec/decode/parameters.h>
 
-namespace gr::qec::service {
+namespace gr::qec::config {
 
 /// A sparse binary matrix, as the column indices of the ones in each row.
 using index_rows = std::vector<std::vector<uint32_t>>;
@@ -107,4 +107,4 @@ server_config parse_config(const std::string& text, const std::string& file,
 void expand_chunks(const yaml_field& chunks, size_t max_entries, decoder_config& into,
                    std::vector<std::string>& warnings);
 
-} // namespace gr::qec::service
+} // namespace gr::qec::config

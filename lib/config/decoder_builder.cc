@@ -2,7 +2,7 @@
 // the model, applies CUDA-Q's defaults where the entry is in CUDA-Q's form, chooses the device, and
 // reports each refusal at the line of the key that caused it.
 
-#include "config/configured.h"
+#include "config/decoder_builder.h"
 
 #include "decode/api/model_parameters.h"
 #include "decode/registry.h"
@@ -13,7 +13,7 @@
 
 #include <filesystem>
 
-namespace gr::qec::service {
+namespace gr::qec::config {
 namespace {
 
 /// Returns how the entry's type relates to CUDA-Q's decoders. For "auto" and plug-ins, it is empty.
@@ -61,7 +61,7 @@ parameter_map arguments_of(const decoder_config& config, const decode::factory& 
 
 /// Opens the entry's device, or each member of its mesh.
 std::vector<gpu::device*> members_of(const decoder_config& config) {
-    return blaming(config, config.device ? "device" : "cuda_device_id", [&] {
+    return with_error_context(config, config.device ? "device" : "cuda_device_id", [&] {
         return gpu::open_members(config.cuda_device_id
                                      ? fmt::format("cuda:{}", *config.cuda_device_id)
                                      : config.device.value_or("auto"));
@@ -70,20 +70,20 @@ std::vector<gpu::device*> members_of(const decoder_config& config) {
 
 } // namespace
 
-configured_decoder load(const decoder_config& config, std::vector<std::string>& warnings) {
+configured_decoder load_decoder(const decoder_config& config, std::vector<std::string>& warnings) {
     const char* source = config.dem ? "dem" : config.circuit ? "circuit" : "H_sparse";
-    const model model = blaming(config, source, [&] { return model_of(config); });
-    const decode::decoder_type* kind = blaming(config, "type", [&] {
+    const model model = with_error_context(config, source, [&] { return model_of(config); });
+    const decode::decoder_type* kind = with_error_context(config, "type", [&] {
         return config.type == service::sliding_window_name
                    ? nullptr
-                   : &decode::choose(config.type, model, {}, config.dispatch != "host");
+                   : &decode::choose_decoder(config.type, model, {}, config.dispatch != "host");
     });
     service::decoder_setup setup{
         .id = config.id,
         .name = config.type,
         .parameters = kind != nullptr ? arguments_of(config, *kind) : config.arguments,
-        .where =
-            blaming(config, "dispatch", [&] { return service::dispatch_named(config.dispatch); }),
+        .dispatch_mode = with_error_context(
+            config, "dispatch", [&] { return service::dispatch_named(config.dispatch); }),
         .uses_scheduler = config.scheduler,
         .takes_circuit = config.circuit.has_value(),
         .windows = config.windows,
@@ -96,8 +96,8 @@ configured_decoder load(const decoder_config& config, std::vector<std::string>& 
                                     config.measurements->size(), model.num_detectors()));
         setup.measurements = service::detector_matrix_from_rows(*config.measurements);
     } else if (config.circuit && !service::has_windows(setup)) {
-        setup.measurements =
-            blaming(config, source, [&] { return detector_matrix_of(*model.circuit()); });
+        setup.measurements = with_error_context(
+            config, source, [&] { return detector_matrix_of(*model.circuit()); });
     }
     for (const auto& [name, length] : config.row_lengths) {
         if (kind == nullptr || std::ranges::count(kind->per_error_rows, name) == 0)
@@ -118,31 +118,31 @@ configured_decoder load(const decoder_config& config, std::vector<std::string>& 
     }
     if (config.flat && !config.windows)
         setup.parameters.insert(cudaq.matrix_defaults.begin(), cudaq.matrix_defaults.end());
-    for (const decode::parameter_warning& warning : blaming(
+    for (const decode::parameter_warning& warning : with_error_context(
              config, "type", [&] { return decode::unused_parameters(*kind, setup.parameters); }))
-        warnings.push_back(config.at(argument_key(warning.name)).says(warning.text));
+        warnings.push_back(config.at(argument_key(warning.name)).message(warning.text));
     return {model, kind, std::move(setup)};
 }
 
 std::shared_ptr<service::served_decoder>
-build(const decoder_config& config, const configured_decoder& loaded, device_loads& loads) {
+build_decoder(const decoder_config& config, const configured_decoder& loaded, device_loads& loads) {
     service::decoder_setup setup = loaded.setup;
     setup.device = std::ranges::min(members_of(config), {},
                                     [&](const gpu::device* device) { return loads[device]; });
     // Work out which key to cite if the decoder is refused.
-    const bool has_wrong_dispatch = setup.where != service::dispatch::host &&
+    const bool has_wrong_dispatch = setup.dispatch_mode != service::dispatch::host &&
                                     (service::has_windows(setup) || !loaded.kind->runs_on_cuda);
     const bool has_no_scheduler =
-        setup.uses_scheduler && setup.where != service::dispatch::device_graph;
-    auto result =
-        blaming(config,
-                has_wrong_dispatch ? "dispatch"
-                : has_no_scheduler ? "scheduler"
-                : config.windows   ? "windows"
-                                   : "type",
-                [&] { return service::served_decoder::make(loaded.model, std::move(setup)); });
-    ++loads[result->chosen().device];
+        setup.uses_scheduler && setup.dispatch_mode != service::dispatch::device_graph;
+    auto result = with_error_context(
+        config,
+        has_wrong_dispatch ? "dispatch"
+        : has_no_scheduler ? "scheduler"
+        : config.windows   ? "windows"
+                           : "type",
+        [&] { return service::served_decoder::make(loaded.model, std::move(setup)); });
+    ++loads[result->prepared_decoder().device];
     return result;
 }
 
-} // namespace gr::qec::service
+} // namespace gr::qec::config

@@ -2,7 +2,7 @@
 // and the sizes of the matrices, and refuses a fault with its file, line and key. What depends on a
 // model's file or on a decoder's parameters is checked later, when the decoder is built.
 
-#include "config/config.h"
+#include "config/server_config.h"
 
 #include "model/limits.h"
 
@@ -11,7 +11,7 @@
 
 #include <algorithm>
 
-namespace gr::qec::service {
+namespace gr::qec::config {
 namespace {
 
 /// The keys that give a model in CUDA-Q's flat form.
@@ -58,7 +58,7 @@ void read_model(const yaml_field& entry, const config_limits& bounds, decoder_co
                 std::vector<std::string>& warnings) {
     std::optional<yaml_field> chunks = entry.find("dem_chunks");
     if (chunks && !is_blank(entry.find("H_sparse"))) {
-        warnings.push_back(chunks->says("is not used, since H_sparse is given"));
+        warnings.push_back(chunks->message("is not used, since H_sparse is given"));
         chunks.reset();
     }
     const std::string source = into.circuit ? "circuit" : into.dem ? "dem" : "dem_chunks";
@@ -84,10 +84,11 @@ void read_model(const yaml_field& entry, const config_limits& bounds, decoder_co
     if (!into.flat)
         return;
     if (const size_t count = std::erase(into.flat->observables, std::vector<uint32_t>()))
-        warnings.push_back(into.at(chunks ? "dem_chunks" : "O_sparse")
-                               .says(fmt::format("{} observables have no error and are removed, as "
-                                                 "in CUDA-Q, which leaves {}",
-                                                 count, into.flat->observables.size())));
+        warnings.push_back(
+            into.at(chunks ? "dem_chunks" : "O_sparse")
+                .message(fmt::format("{} observables have no error and are removed, as "
+                                     "in CUDA-Q, which leaves {}",
+                                     count, into.flat->observables.size())));
 }
 
 /// Reads a custom argument that is a list of equally long lists, and concatenates them.
@@ -244,10 +245,10 @@ server_config parse_config(const std::string& text, const std::string& file,
             if (result.device_transport.is_set() &&
                 std::ranges::all_of(result.decoders, is_on_host))
                 result.warnings.push_back(
-                    inner->says("is not used, since every decoder's dispatch is host"));
+                    inner->message("is not used, since every decoder's dispatch is host"));
         }
     }
     return result;
 }
 
-} // namespace gr::qec::service
+} // namespace gr::qec::config

@@ -4,11 +4,10 @@
 
 #pragma once
 
-#include "config/config.h"
-#include "config/cudaq_export.h"
+#include "config/server_config.h"
 #include "service/served_decoder.h"
 
-namespace gr::qec::service {
+namespace gr::qec::config {
 
 /// A decoder's model and setup, which are ready to be built.
 struct configured_decoder {
@@ -21,7 +20,7 @@ struct configured_decoder {
 
 /// Reads the entry's model, whose path is relative to the configuration's folder, and works out its
 /// setup. It adds a warning for each argument that has no effect.
-configured_decoder load(const decoder_config& config, std::vector<std::string>& warnings);
+configured_decoder load_decoder(const decoder_config& config, std::vector<std::string>& warnings);
 
 /// The number of decoders that have been built on each device.
 using device_loads = std::map<const gpu::device*, size_t>;
@@ -29,12 +28,12 @@ using device_loads = std::map<const gpu::device*, size_t>;
 /// Plans the decoder on the entry's device, and counts it in `loads`. If the entry names a mesh, it
 /// takes the member that has the fewest decoders.
 std::shared_ptr<service::served_decoder>
-build(const decoder_config& config, const configured_decoder& loaded, device_loads& loads);
+build_decoder(const decoder_config& config, const configured_decoder& loaded, device_loads& loads);
 
 /// Returns `step()`, and adds a position to what that refuses. A bad_parameter gets the position of
 /// its parameter, and any other std::invalid_argument gets that of `key`.
 template <class Step>
-auto blaming(const decoder_config& config, const std::string& key, Step step) {
+auto with_error_context(const decoder_config& config, const std::string& key, Step step) {
     try {
         return step();
     } catch (const decode::bad_parameter& error) {
@@ -47,4 +46,4 @@ auto blaming(const decoder_config& config, const std::string& key, Step step) {
     }
 }
 
-} // namespace gr::qec::service
+} // namespace gr::qec::config

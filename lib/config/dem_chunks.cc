@@ -2,7 +2,7 @@
 // a sequence of chunks, one for each round. Each distinct chunk is a phase, and one phase may
 // repeat. The detectors that two neighbouring chunks share are a seam.
 
-#include "config/config.h"
+#include "config/server_config.h"
 #include "model/limits.h"
 
 #include <fmt/format.h>
@@ -10,7 +10,7 @@
 #include <algorithm>
 #include <set>
 
-namespace gr::qec::service {
+namespace gr::qec::config {
 namespace {
 
 /// One phase's errors. Its matrices have a column for each of them.
@@ -150,11 +150,11 @@ std::vector<const chunk*> unrolled(const yaml_field& chunks,
             chunks.at("num_rounds").integer(std::max<int64_t>(2, length), limits::detectors.max);
     else if (const auto num_rounds_field = chunks.find("num_rounds");
              num_rounds_field && num_rounds_field->integer(2, INT64_MAX) != length)
-        warnings.push_back(num_rounds_field->says(
+        warnings.push_back(num_rounds_field->message(
             fmt::format("is not used: no phase repeats, so there are {} rounds", length)));
     for (const auto& [name, phase] : phases)
         if (std::ranges::count(order.names, name) == 0)
-            warnings.push_back(phase.where.says("is not used: no connection names it"));
+            warnings.push_back(phase.where.message("is not used: no connection names it"));
 
     std::vector<const chunk*> rounds;
     size_t num_entries = 0;
@@ -227,4 +227,4 @@ void expand_chunks(const yaml_field& chunks, size_t max_entries, decoder_config&
                 : std::vector{detector - static_cast<uint32_t>(rows_per_seam), detector});
 }
 
-} // namespace gr::qec::service
+} // namespace gr::qec::config
