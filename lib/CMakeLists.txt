@@ -8,7 +8,7 @@ function(sources_in result)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${patterns})
     if(NOT QEC_WITH_CUDA)
         list(FILTER sources EXCLUDE REGEX
-             "\\.cu$|^gpu/(cuda|jit)/|^decode/bp/(jit/(plan|tables)|half2/plan)\\.cc$")
+             "\\.cu$|^gpu/(cuda|jit)/|^decode/bp/(jit/(plan|tables)|(half2|single)/plan)\\.cc$")
     endif()
     # Each provider's own library has this file.
     list(REMOVE_ITEM sources ring/transport/provider_export.cc)
@@ -62,7 +62,8 @@ endif()
 foreach(target qec_decoding qec_service)
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off>)
 endforeach()
-set_source_files_properties(decode/osd/kernel.cu decode/bp/reference/kernel.cu service/device_calls.cu
+set_source_files_properties(decode/bp/reference/kernel.cu decode/bp/single/kernel.cu
+                            service/device_calls.cu
                             PROPERTIES COMPILE_OPTIONS --fmad=false)
 
 # The private headers, for the bindings and the tests too.

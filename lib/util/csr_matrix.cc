@@ -34,4 +34,11 @@ csr_matrix positions_by_column(const csr_matrix& rows, size_t num_columns) {
     return group_by_column(rows, num_columns, [](uint32_t, uint32_t offset) { return offset; });
 }
 
+size_t longest_row(const csr_matrix& rows) {
+    size_t longest = 0;
+    for (size_t row = 0; row < rows.size(); ++row)
+        longest = std::max(longest, rows[row].size());
+    return longest;
+}
+
 } // namespace gr::qec::util

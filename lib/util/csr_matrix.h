@@ -53,4 +53,7 @@ csr_matrix transposed(const csr_matrix& rows, size_t num_columns);
 /// Returns, for each column, the offsets in `rows.entries` at which it is listed, in rising order.
 csr_matrix positions_by_column(const csr_matrix& rows, size_t num_columns);
 
+/// Returns the number of entries in the longest row, or 0 if there is no row.
+size_t longest_row(const csr_matrix& rows);
+
 } // namespace gr::qec::util

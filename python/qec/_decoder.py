@@ -199,7 +199,7 @@ class Decoder:
 
     @property
     def observable_matrix(self) -> Any:
-        """A SciPy matrix, with a row for each observable and a column for each entry of `errors`."""
+        """A SciPy matrix, with a row for each observable and the columns of `check_matrix`."""
         if self._matrices:
             return _matrix_like(self._matrices.observables)
         _, observables, _ = self._errors

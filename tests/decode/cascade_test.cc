@@ -106,6 +106,7 @@ TEST_P(stages, decode_only_the_shots_still_to_do) {
         {"pymatching", {}},
         {"single_error_lut", {}},
         {"relay_bp", {}},
+        {"relay_bp", {{"precision", "single"s}}},
         {"relay_bp", {{"precision", "double"s}}},
         {"relay_bp", {{"pre_iter", "1"s}, {"gamma_ensemble_size", "3"s}}},
         {"bp_osd", {{"max_iter", "1"s}}}};

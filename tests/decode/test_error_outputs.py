@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from gnuradio import qec
 
-from relay_support import random_problem
+from relay_support import SHAPES, random_problem
 from support import pack, run_block, sample, unpack
 
 SURFACE = qec.model.from_circuit(qec.circuit.builtin("surface", distance=3, p=0.01))
@@ -36,7 +36,11 @@ def test_the_blocks_errors_explain_each_solved_shot(device, name, parameters):
     np.testing.assert_array_equal(observables, decoder.decode_batch(shots))
 
 
-@pytest.mark.parametrize("precision", ["auto", "single", "double"])
+@pytest.mark.parametrize(
+    ("device", "precision"),
+    [("host", "single"), ("host", "double")]
+    + [pytest.param("cuda", each, marks=pytest.mark.gpu) for each in ("half", "single", "double")],
+)
 def test_one_iteration_gives_the_marginals_of_min_sum(device, precision):
     model, columns = random_problem(3, 40, 130)
     checks = np.array([[check in column for column in columns] for check in range(40)])
@@ -69,17 +73,19 @@ def test_a_converged_shot_chose_the_errors_whose_marginals_are_not_positive(
     np.testing.assert_array_equal(run_block(block, [pack(shots)])[0].view(np.float32), marginals)
 
 
-def test_the_simd_and_the_reference_decoder_give_the_same_marginals():
-    shots = sample(SURFACE, 300)[0]
-    simd, reference = (
-        qec.Decoder(SURFACE, "relay_bp", device="host", pre_iter=3, num_sets=2, kernel=kernel)
-        for kernel in ("auto", "generic")
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def test_the_fast_single_precision_kernels_give_the_references_bits(device, shape):
+    model, _ = random_problem(7, *shape)
+    shots = sample(model, 60)[0]
+    keys = {"precision": "single", "pre_iter": 3, "num_sets": 2, "set_max_iter": 4, "alpha": 0}
+    fast, reference = (
+        qec.Decoder(model, "relay_bp", device=where, kernel=kernel, **keys).decode_batch(
+            shots, return_weight=True, return_iterations=True, return_marginals=True
+        )
+        for where, kernel in [(device, "auto"), ("host", "generic")]
     )
-    assert simd.method != reference.method
-    np.testing.assert_array_equal(
-        simd.decode_batch(shots, return_marginals=True)[1],
-        reference.decode_batch(shots, return_marginals=True)[1],
-    )
+    for ours, expected in zip(fast, reference, strict=True):
+        np.testing.assert_array_equal(ours, expected)
 
 
 @pytest.mark.gpu

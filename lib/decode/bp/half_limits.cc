@@ -8,17 +8,6 @@
 #include <fmt/format.h>
 
 namespace gr::qec::decode::bp {
-namespace {
-
-/// The number of entries in the longest row.
-size_t longest_row(const util::csr_matrix& rows) {
-    size_t longest = 0;
-    for (size_t row = 0; row < rows.size(); ++row)
-        longest = std::max(longest, rows[row].size());
-    return longest;
-}
-
-} // namespace
 
 float max_gamma_magnitude(const problem& problem) {
     const schedule& legs = problem.legs;
@@ -34,9 +23,9 @@ std::string why_not_half(const problem& problem) {
         return "half precision has min-sum only";
     if (problem.iterations_per_test > 1 || !problem.legs.starts_with_gamma0)
         return "half precision tests every iteration, and starts with one memory strength";
-    const size_t column_degree = longest_row(problem.checks);
+    const size_t column_degree = util::longest_row(problem.checks);
     const size_t check_degree =
-        longest_row(util::transposed(problem.checks, problem.syndrome_map.sources.size()));
+        util::longest_row(util::transposed(problem.checks, problem.syndrome_map.sources.size()));
     if (check_degree > max_check_degree)
         return fmt::format("a detector has {} errors, and half precision takes {}", check_degree,
                            max_check_degree);

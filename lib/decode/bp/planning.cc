@@ -9,6 +9,7 @@
 #include "decode/bp/jit/plan.h"
 #include "decode/bp/reference/plan.h"
 #include "decode/bp/simd/plan.h"
+#include "decode/bp/single/plan.h"
 #include "decode/common/host_threads.h"
 
 #include <fmt/format.h>
@@ -47,26 +48,25 @@ bool uses_half(const problem& problem, const std::string& precision, bool is_on_
 
 std::vector<parameter_spec> common_parameters() {
     using enum parameter_type;
-    return {
-        {"explicit_gammas", reals, std::nullopt,
-         "Rows of memory strengths, one for each error, in place of random ones", -max_gamma,
-         max_gamma},
-        {"gamma_ensemble_size", integer, int64_t{1},
-         "Ensemble members for each shot; the one that solves it first wins", 1, 8},
-        {"iteration_budget", integer, std::nullopt, "Most iterations in all legs together", 1,
-         max_iterations},
-        basis_parameter(),
-        {.name = "precision",
-         .type = word,
-         .default_value = std::string("auto"),
-         .help = "auto is half on a GPU where the model allows, else single",
-         .choices = {"auto", "half", "single", "double"}},
-        {.name = "kernel",
-         .type = word,
-         .default_value = std::string("auto"),
-         .help = "auto fits one to a large model in half precision, and uses vectors on the host",
-         .choices = {"auto", "fitted", "generic"}},
-        threads_parameter()};
+    return {{"explicit_gammas", reals, std::nullopt,
+             "Rows of memory strengths, one for each error, in place of random ones", -max_gamma,
+             max_gamma},
+            {"gamma_ensemble_size", integer, int64_t{1},
+             "Ensemble members for each shot; the one that solves it first wins", 1, 8},
+            {"iteration_budget", integer, std::nullopt, "Most iterations in all legs together", 1,
+             max_iterations},
+            basis_parameter(),
+            {.name = "precision",
+             .type = word,
+             .default_value = std::string("auto"),
+             .help = "auto is half on a GPU where the model allows, else single",
+             .choices = {"auto", "half", "single", "double"}},
+            {.name = "kernel",
+             .type = word,
+             .default_value = std::string("auto"),
+             .help = "auto is the fastest; fitted is compiled for the model, and generic never is",
+             .choices = {"auto", "fitted", "generic"}},
+            threads_parameter()};
 }
 
 void set_gamma_range(problem& problem, const parameter_set& parameters, const std::string& name) {
@@ -121,17 +121,23 @@ void check_implementation(const problem& problem, const std::string& precision,
 std::unique_ptr<plan> make_member_plan(const problem& problem, const std::string& precision,
                                        const parameter_set& parameters, gpu::device& device) {
     check_implementation(problem, precision, parameters, device.is_cuda());
-    if constexpr (util::with_cuda)
-        if (uses_half(problem, precision, device.is_cuda()))
-            return make_half_plan(problem, parameters, device);
-    std::unique_ptr<plan> reference =
-        make_reference_plan(problem, precision == "double", parameters, device);
+    const auto& kernel = parameters.get<std::string>("kernel");
+    std::unique_ptr<plan> result;
+    if constexpr (util::with_cuda) {
+        const bool may_use_half = uses_half(problem, precision, device.is_cuda());
+        const bool tries_single = !may_use_half || (precision == "auto" && problem.prefers_single);
+        if (device.is_cuda() && kernel == "auto" && precision != "double" && tries_single)
+            result = make_single_plan(problem, parameters, device);
+        if (may_use_half)
+            return result ? std::move(result) : make_half_plan(problem, parameters, device);
+    }
+    if (!result)
+        result = make_reference_plan(problem, precision == "double", parameters, device);
     if (precision == "auto" && device.is_cuda())
-        reference->method += ", because " + why_not_half(problem);
-    if (parameters.get<std::string>("kernel") == "auto" && !device.is_cuda() &&
-        precision != "double" && !problem.is_sum_product)
-        return make_simd_plan(std::move(reference), problem, parameters);
-    return reference;
+        result->method += ", because " + why_not_half(problem);
+    if (kernel == "auto" && !device.is_cuda() && precision != "double" && !problem.is_sum_product)
+        return make_simd_plan(std::move(result), problem, parameters);
+    return result;
 }
 
 void agree_on_precision(parameter_map& parameters) {

@@ -24,6 +24,8 @@ struct problem_view : tanner_view {
     uint32_t num_alphas;
     /// The iterations between two reads of the stop flag, which take about 4 ms on a GPU.
     uint32_t iterations_per_stop_check;
+    /// Convergence is tested once in this many iterations, and at the end of a leg.
+    uint32_t iterations_per_test;
 
     /// The memory strength of a column in that leg of that ensemble member. It is the same for
     /// every shot, so that a result does not depend on the shots before it.
@@ -66,6 +68,8 @@ struct problem : tanner_graph {
     uint32_t num_members = 1;
     /// Whether a batch may ask for marginals.
     bool writes_marginals = false;
+    /// Whether the precision "auto" is single wherever that fits in a GPU's shared memory.
+    bool prefers_single = false;
 
     /// Copies the tables into the arena, which must outlive the result.
     problem_view upload(gpu::arena& into) const;

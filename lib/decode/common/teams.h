@@ -1,7 +1,7 @@
 #pragma once
 
 // A team is the group of threads that decodes one shot together: a single thread on the host, or a
-// thread block on a GPU. The reference BP decoder and OSD take it as a template parameter, so that
+// thread block on a GPU. BP and OSD take it as a template parameter, so that
 // one implementation serves both back ends. All threads of a team must make each call together,
 // except for rank() and size().
 
@@ -22,6 +22,13 @@ struct one_thread {
         return stop.raised();
     }
 };
+
+/// Calls `body` with this thread's share of the indices below `count`. It has no barrier.
+template <class Team, class Body>
+QEC_HOST_DEVICE void for_each_index(const Team& team, uint32_t count, Body body) {
+    for (uint32_t index = team.rank(); index < count; index += team.size())
+        body(index);
+}
 
 #ifdef __CUDACC__
 /// The team of all threads in a CUDA block.

@@ -29,7 +29,7 @@ std::vector<parameter_spec> bp_osd_parameters() {
         {.name = "precision",
          .type = word,
          .default_value = std::string("auto"),
-         .help = "auto is half on a GPU where that is no less accurate, else single",
+         .help = "auto is single, or half for a model too large for a GPU's shared memory",
          .choices = {"auto", "half", "single", "double"}}};
     for (const parameter_spec& spec : bp::common_parameters())
         if (spec.name == "basis" || spec.name == "kernel" || spec.name == "threads")
@@ -60,20 +60,16 @@ osd::search second_stage_of(const parameter_set& parameters) {
 
 } // namespace
 
-std::string precision_before_osd(const bp::problem& problem, const std::string& precision) {
-    (void)problem;
-    return precision;
-}
-
 std::unique_ptr<plan> make_bp_osd_plan(bp::problem problem, const std::string& precision,
                                        const osd::search& search, const model& model,
                                        const parameter_set& parameters, gpu::device& device) {
     problem.writes_marginals = true;
+    // OSD takes most of the time, so half precision gains little, and single gives the host's bits.
+    problem.prefers_single = true;
     cascade_stages stages{.passes_marginals = true};
     // OSD is planned first, because it refuses a large model at once.
     stages.second = osd::make_plan(problem, search, parameters, device);
-    stages.first =
-        bp::make_member_plan(problem, precision_before_osd(problem, precision), parameters, device);
+    stages.first = bp::make_member_plan(problem, precision, parameters, device);
     return make_cascade(std::move(stages),
                         {model.num_detectors(), model.num_observables(), problem.num_errors},
                         device);

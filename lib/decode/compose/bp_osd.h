@@ -12,9 +12,6 @@ namespace gr::qec::decode {
 /// The decoder "bp_osd", whose parameters have the names that the `ldpc` package uses.
 decoder_type bp_osd_type();
 
-/// The precision of the BP before OSD. For "auto" it is single, unless half is no less accurate.
-std::string precision_before_osd(const bp::problem& problem, const std::string& precision);
-
 /// Plans the cascade for one member of the problem's ensemble.
 std::unique_ptr<plan> make_bp_osd_plan(bp::problem problem, const std::string& precision,
                                        const osd::search& search, const model& model,

@@ -1,3 +1,6 @@
+// The GPU kernel of ordered-statistics decoding. Each thread block takes shots from the batch's
+// to-do list, and decodes them one at a time.
+
 #include "decode/osd/kernel.h"
 
 #include "decode/common/teams.h"
@@ -6,52 +9,56 @@
 namespace gr::qec::decode::osd {
 namespace {
 
-/// Its size is a multiple of 32.
-struct comparing_block : thread_block {
-    uint64_t* of_warps;
+/// The team of a thread block, with the reduction that OSD needs. The block has whole warps.
+struct block_with_minimum : thread_block {
+    /// Shared memory with an entry for each warp.
+    uint64_t* warp_minima;
 
-    __device__ static uint64_t least_in_warp(uint64_t mine) {
-        const uint32_t high = gpu::warp_lanes::reduce_min(mine >> 32);
-        const uint32_t low = mine >> 32 == high ? static_cast<uint32_t>(mine) : UINT32_MAX;
+    __device__ static uint64_t warp_minimum(uint64_t value) {
+        const uint32_t high = gpu::warp_lanes::reduce_min(value >> 32);
+        const uint32_t low = value >> 32 == high ? static_cast<uint32_t>(value) : UINT32_MAX;
         return uint64_t{high} << 32 | gpu::warp_lanes::reduce_min(low);
     }
 
-    __device__ uint64_t reduce_min(uint64_t mine) const {
-        mine = least_in_warp(mine);
+    /// Returns the smallest of all threads' values. It is also a barrier.
+    __device__ uint64_t reduce_min(uint64_t value) const {
+        value = warp_minimum(value);
         if (rank() % 32 == 0)
-            of_warps[rank() / 32] = mine;
+            warp_minima[rank() / 32] = value;
         sync();
-        mine = rank() % 32 < size() / 32 ? of_warps[rank() % 32] : UINT64_MAX;
+        value = rank() % 32 < size() / 32 ? warp_minima[rank() % 32] : UINT64_MAX;
         sync();
-        return least_in_warp(mine);
+        return warp_minimum(value);
     }
 };
 
 __global__
-__launch_bounds__(most_threads) void osd_kernel(const __grid_constant__ problem_view problem,
-                                                const __grid_constant__ grid shape,
-                                                const __grid_constant__ batch shots) {
-    extern __shared__ __align__(16) uint32_t on_chip[];
+__launch_bounds__(max_threads) void osd_kernel(const __grid_constant__ problem_view problem,
+                                               const __grid_constant__ grid config,
+                                               const __grid_constant__ batch shots) {
+    extern __shared__ __align__(16) uint32_t shared_memory[];
     __shared__ unsigned long long total;
-    __shared__ uint64_t of_warps[32];
-    const comparing_block team{{&total}, of_warps};
-    uint32_t* room =
-        shape.shared_bytes > 0 ? on_chip : shape.scratch + blockIdx.x * shape.scratch_words;
-    claim_and_decode_shots(team, shape, shots, [&](uint32_t shot) {
-        return ordered_decoder(team, problem, room).decode(shots, shot);
+    __shared__ uint64_t warp_minima[32];
+    const block_with_minimum team{{&total}, warp_minima};
+    uint32_t* scratch = config.shared_bytes > 0
+                            ? shared_memory
+                            : config.scratch + blockIdx.x * config.scratch_words;
+    claim_and_decode_shots(team, config, shots, [&](uint32_t shot) {
+        return osd_decoder(team, problem, scratch).decode(shots, shot);
     });
 }
 
 } // namespace
 
-void launch(gpu::queue& queue, const problem_view& problem, const grid& shape, const batch& shots) {
-    osd_kernel<<<shape.num_blocks, shape.num_threads, shape.shared_bytes, queue.stream()>>>(
-        problem, shape, shots);
+void launch(gpu::queue& queue, const problem_view& problem, const grid& config,
+            const batch& shots) {
+    osd_kernel<<<config.num_blocks, config.num_threads, config.shared_bytes, queue.stream()>>>(
+        problem, config, shots);
     gpu::check(cudaGetLastError(), "launching OSD");
 }
 
-size_t load(gpu::device& device, const grid& shape) {
-    return gpu::load_kernel(device, osd_kernel, shape.num_threads, shape.shared_bytes);
+size_t load(gpu::device& device, const grid& config) {
+    return gpu::load_kernel(device, osd_kernel, config.num_threads, config.shared_bytes);
 }
 
 } // namespace gr::qec::decode::osd

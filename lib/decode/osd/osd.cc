@@ -14,16 +14,16 @@ namespace {
 /// Elimination holds the square of this in bits for each shot in flight, which is 32 MiB.
 constexpr size_t max_checks = 1 << 14;
 
-problem_view upload(const tanner_graph& graph, const search& wanted, gpu::arena& into) {
+problem_view upload(const tanner_graph& graph, const search& settings, gpu::arena& into) {
     return {graph.upload(into), into.upload(graph.checks),
-            static_cast<uint32_t>(graph.checks.size()), wanted};
+            static_cast<uint32_t>(graph.checks.size()), settings};
 }
 
-std::string method_of(const search& wanted) {
-    return wanted.tries == search::none ? "OSD of order 0"
-           : wanted.tries == search::exhaustive
-               ? fmt::format("exhaustive OSD of order {}", wanted.order)
-               : fmt::format("OSD with a combination sweep of order {}", wanted.order);
+std::string method_of(const search& settings) {
+    return settings.tries == search::none ? "OSD of order 0"
+           : settings.tries == search::exhaustive
+               ? fmt::format("exhaustive OSD of order {}", settings.order)
+               : fmt::format("OSD with a combination sweep of order {}", settings.order);
 }
 
 /// Shares a batch's shots among host threads, each of which decodes one shot at a time.
@@ -31,13 +31,12 @@ class host_worker final : public worker {
 public:
     host_worker(const problem_view& problem, size_t num_threads)
         : d_problem(problem),
-          d_scratch(num_threads, std::vector<uint32_t>(room_layout(problem).size)) {}
+          d_scratch(num_threads, std::vector<uint32_t>(scratch_layout(problem).size)) {}
 
     void enqueue(gpu::queue& queue, const batch& shots) override {
         queue.run([this, shots] {
             for_each_shot(shots, 1, d_scratch.size(), [&](size_t thread, size_t shot) {
-                ordered_decoder(one_thread{}, d_problem, d_scratch[thread].data())
-                    .decode(shots, shot);
+                osd_decoder(one_thread{}, d_problem, d_scratch[thread].data()).decode(shots, shot);
             });
         });
     }
@@ -50,17 +49,17 @@ private:
 
 class host_plan final : public plan {
 public:
-    host_plan(const tanner_graph& graph, const search& wanted, const parameter_set& parameters)
-        : d_problem(upload(graph, wanted, d_arena)), d_num_threads(num_threads(parameters)) {
+    host_plan(const tanner_graph& graph, const search& settings, const parameter_set& parameters)
+        : d_problem(upload(graph, settings, d_arena)), d_num_threads(num_threads(parameters)) {
         // A batch then takes some tenths of a second if every shot needs this stage.
         constexpr size_t edges_per_thread = 1 << 22;
-        method = method_of(wanted);
+        method = method_of(settings);
         num_workers = num_host_workers(parameters);
         batch_shots = d_num_threads * (1 + edges_per_thread / (graph.num_edges() + 1));
     }
 
-    std::unique_ptr<worker> make_worker(size_t most_shots) const override {
-        return std::make_unique<host_worker>(d_problem, std::min(d_num_threads, most_shots));
+    std::unique_ptr<worker> make_worker(size_t max_shots) const override {
+        return std::make_unique<host_worker>(d_problem, std::min(d_num_threads, max_shots));
     }
 
 private:
@@ -73,25 +72,25 @@ private:
 /// Gives each shot to a thread block, with its arrays in shared memory if they fit there.
 class gpu_plan final : public grid_plan {
 public:
-    gpu_plan(const tanner_graph& graph, const search& wanted, gpu::device& device)
-        : grid_plan(device), d_problem(upload(graph, wanted, d_arena)) {
+    gpu_plan(const tanner_graph& graph, const search& settings, gpu::device& device)
+        : grid_plan(device), d_problem(upload(graph, settings, d_arena)) {
         // The kernel declares this much shared memory for its reductions.
         constexpr size_t declared_words = 128;
-        const size_t words = room_layout(d_problem).size;
-        const bool is_on_chip =
+        const size_t words = scratch_layout(d_problem).size;
+        const bool is_in_shared_memory =
             fits_in_shared_memory(sizeof(uint32_t) * (words + declared_words), device);
-        grid shape{.num_threads = std::clamp(util::round_up(d_problem.num_columns / 4, 32U), 32U,
-                                             most_threads),
-                   .shared_bytes = is_on_chip ? sizeof(uint32_t) * words : 0,
-                   .scratch_words = is_on_chip ? 0 : words};
-        shape.num_blocks = load(device, shape) * device.properties().num_processors;
+        grid config{.num_threads = std::clamp(util::round_up(d_problem.num_columns / 4, 32U), 32U,
+                                              max_threads),
+                    .shared_bytes = is_in_shared_memory ? sizeof(uint32_t) * words : 0,
+                    .scratch_words = is_in_shared_memory ? 0 : words};
+        config.num_blocks = load(device, config) * device.properties().num_processors;
         // Averaged over a batch, a shot costs some tens of times what it does without OSD.
         constexpr size_t relative_cost = 32;
-        set_grid(shape, relative_cost * graph.num_edges());
+        set_grid(config, relative_cost * graph.num_edges());
         // No shot is far slower than the others, so a few batches in flight hide each one's tail.
         num_workers = std::min<size_t>(num_workers, 4);
-        method =
-            fmt::format("{} in {} memory", method_of(wanted), is_on_chip ? "shared" : "global");
+        method = fmt::format("{} in {} memory", method_of(settings),
+                             is_in_shared_memory ? "shared" : "global");
     }
 
     /// It would take all of a dispatcher's shared memory, so the graph scheduler serves it.
@@ -101,8 +100,8 @@ public:
     }
 
 private:
-    void launch(gpu::queue& queue, const grid& shape, const batch& shots) const override {
-        osd::launch(queue, d_problem, shape, shots);
+    void launch(gpu::queue& queue, const grid& config, const batch& shots) const override {
+        osd::launch(queue, d_problem, config, shots);
     }
 
     const problem_view d_problem;
@@ -120,7 +119,7 @@ search search_of(search::kind method, const parameter_set& parameters) {
     return {method, static_cast<uint32_t>(order)};
 }
 
-std::unique_ptr<plan> make_plan(const tanner_graph& graph, const search& wanted,
+std::unique_ptr<plan> make_plan(const tanner_graph& graph, const search& settings,
                                 const parameter_set& parameters,
                                 [[maybe_unused]] gpu::device& device) {
     if (graph.syndrome_map.sources.size() > max_checks)
@@ -129,9 +128,9 @@ std::unique_ptr<plan> make_plan(const tanner_graph& graph, const search& wanted,
             max_checks, graph.syndrome_map.sources.size()));
 #if QEC_WITH_CUDA
     if (device.is_cuda())
-        return std::make_unique<gpu_plan>(graph, wanted, device);
+        return std::make_unique<gpu_plan>(graph, settings, device);
 #endif
-    return std::make_unique<host_plan>(graph, wanted, parameters);
+    return std::make_unique<host_plan>(graph, settings, parameters);
 }
 
 } // namespace gr::qec::decode::osd

@@ -14,7 +14,7 @@ search search_of(search::kind method, const parameter_set& parameters);
 
 /// Plans a stage that reads a batch's detectors and marginals. It uses the parameter `threads`.
 /// Throws std::invalid_argument for a graph with too many checks.
-std::unique_ptr<plan> make_plan(const tanner_graph& graph, const search& wanted,
+std::unique_ptr<plan> make_plan(const tanner_graph& graph, const search& settings,
                                 const parameter_set& parameters, gpu::device& device);
 
 } // namespace gr::qec::decode::osd

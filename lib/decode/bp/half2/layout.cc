@@ -108,4 +108,25 @@ half2_layout lay_out(const util::csr_matrix& checks_of, size_t num_checks, bool 
     return layout;
 }
 
+std::vector<uint32_t> two_steps_a_word(const std::vector<uint32_t>& check_slots) {
+    std::vector<uint32_t> words;
+    for (size_t first = 0; first < check_slots.size(); first += size_t{2} * warp_lanes)
+        for (size_t at = first; at < first + warp_lanes; ++at)
+            words.push_back(check_slots[at] | check_slots[at + warp_lanes] << 16);
+    return words;
+}
+
+std::optional<half2_layout>
+lay_out_in_shared_memory(const util::csr_matrix& checks_of, size_t num_checks,
+                         const std::function<bool(const half2_layout&)>& fits) {
+    const auto is_usable = [&](const half2_layout& layout) {
+        return layout.num_slots <= 1U << 16 && fits(layout);
+    };
+    half2_layout plain = lay_out(checks_of, num_checks, false);
+    if (!is_usable(plain))
+        return std::nullopt;
+    half2_layout banked = lay_out(checks_of, num_checks, true);
+    return std::move(is_usable(banked) ? banked : plain);
+}
+
 } // namespace gr::qec::decode::bp

@@ -1,7 +1,7 @@
 #pragma once
 
-// Where the half2 kernel keeps its messages. Each edge has one 32-bit word, called a slot, which
-// holds the message in one direction and then the other.
+// Where the half2 kernel and the single-precision kernel keep their messages. Each edge has one
+// 32-bit word, called a slot, which holds the message in one direction and then the other.
 //
 // Columns are grouped by degree into tiles of 64, and a column's position is its index in that
 // order. Edge k of a tile's column c is in slot first + 64 k + c, so a warp updates a tile with
@@ -12,6 +12,9 @@
 // read padding slots, which come after the columns' slots.
 
 #include "util/csr_matrix.h"
+
+#include <functional>
+#include <optional>
 
 namespace gr::qec::decode::bp {
 
@@ -61,5 +64,15 @@ struct half2_layout {
 /// columns and steps so that the lanes of a step nearly always use different banks of shared
 /// memory.
 half2_layout lay_out(const util::csr_matrix& checks_of, size_t num_checks, bool for_banks);
+
+/// The layout for a kernel that keeps its slots in shared memory and numbers them with 16 bits, or
+/// nothing if `fits` accepts none. It is ordered for the banks, unless the padding of that is too
+/// much.
+std::optional<half2_layout>
+lay_out_in_shared_memory(const util::csr_matrix& checks_of, size_t num_checks,
+                         const std::function<bool(const half2_layout&)>& fits);
+
+/// Packs `check_slots` so that a word holds a lane's 16-bit slots for two consecutive steps.
+std::vector<uint32_t> two_steps_a_word(const std::vector<uint32_t>& check_slots);
 
 } // namespace gr::qec::decode::bp

@@ -29,31 +29,20 @@ size_t shared_bytes(const half2_view& graph, bool is_in_shared_memory) {
            ((is_in_shared_memory ? graph.state_words() : 0) + size_t{2} * graph.prediction_words());
 }
 
-/// Packs each lane's 16-bit slot numbers for two consecutive steps into one word.
-std::vector<uint32_t> two_steps_a_word(const std::vector<uint32_t>& check_slots) {
-    std::vector<uint32_t> words;
-    for (size_t first = 0; first < check_slots.size(); first += size_t{2} * warp_lanes)
-        for (size_t at = first; at < first + warp_lanes; ++at)
-            words.push_back(check_slots[at] | check_slots[at + warp_lanes] << 16);
-    return words;
-}
-
 /// Lays the problem out and copies it into the arena. The layout avoids bank conflicts if it then
 /// still fits in shared memory.
 half2_view upload(const problem& problem, const gpu::device& device, gpu::arena& into) {
     const problem_view common = problem.upload(into);
-    const auto fits = [&](const half2_layout& layout) {
-        return layout.num_slots <= 1U << 16 &&
-               fits_in_shared_memory(shared_bytes(sizes_of(layout, common), true), device);
-    };
-    half2_layout layout = lay_out(problem.checks, common.syndrome_map.num_checks, false);
-    if (fits(layout))
-        if (half2_layout banked = lay_out(problem.checks, common.syndrome_map.num_checks, true);
-            fits(banked))
-            layout = std::move(banked);
+    const size_t num_checks = common.syndrome_map.num_checks;
+    const std::optional<half2_layout> in_shared_memory =
+        lay_out_in_shared_memory(problem.checks, num_checks, [&](const half2_layout& layout) {
+            return fits_in_shared_memory(shared_bytes(sizes_of(layout, common), true), device);
+        });
+    const half2_layout layout =
+        in_shared_memory ? *in_shared_memory : lay_out(problem.checks, num_checks, false);
 
     half2_view graph = sizes_of(layout, common);
-    graph.is_in_shared_memory = fits(layout);
+    graph.is_in_shared_memory = in_shared_memory.has_value();
     graph.message_limit = message_limit_of(problem);
     graph.marginal_limit = marginal_limit_of(problem);
     std::vector<float> prior_llrs;

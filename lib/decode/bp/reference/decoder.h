@@ -14,12 +14,10 @@
 //
 // Invariants:
 // - A new leg resets the messages to the priors, and keeps the marginals.
-// - The prediction is that of the lightest solution so far. Until there is one, it is that of the
-//   first leg's last decision.
 // - One thread computes each floating-point sum, in a fixed order. Built without fused
 //   multiply-adds, both back ends therefore give the same bits for min-sum.
 
-#include "decode/bp/problem.h"
+#include "decode/bp/legs.h"
 
 namespace gr::qec::decode::bp {
 
@@ -41,8 +39,6 @@ struct reference_view {
     float limit;
     bool is_double;
     bool is_sum_product;
-    /// Convergence is tested once in this many iterations, and at the end of a leg.
-    uint32_t iterations_per_test;
 
     /// The size of one shot's scratch memory, in 32-bit words.
     QEC_HOST_DEVICE size_t scratch_words() const {
@@ -50,53 +46,53 @@ struct reference_view {
     }
 };
 
-/// Decodes one shot with a team of threads. A Team has rank() and size(), and three barriers:
-/// sync(), any(bool) and sum(int64_t). Its should_stop() gives all its threads the same answer.
+/// One shot's messages and marginals, with the functions that leg_runner asks of them.
 template <class Team, class Real>
-class reference_decoder {
+class reference_messages {
 public:
-    QEC_HOST_DEVICE reference_decoder(Team team, const reference_view& graph, Real* scratch,
-                                      const batch& shots, size_t shot)
-        : d_team(team), d_graph(graph), d_problem(graph.problem), d_shots(shots), d_shot(shot),
-          d_detectors(shots.detectors + shot * graph.problem.syndrome_map.detector_bytes),
-          d_to_check(scratch), d_to_column(d_to_check + graph.num_edges),
-          d_marginals(d_to_column + graph.num_edges), d_gammas(d_marginals + graph.num_columns) {}
+    QEC_HOST_DEVICE reference_messages(Team team, const reference_view& graph, Real* scratch)
+        : d_team(team), d_graph(graph), d_problem(graph.problem), d_to_check(scratch),
+          d_to_column(d_to_check + graph.num_edges), d_marginals(d_to_column + graph.num_edges),
+          d_gammas(d_marginals + graph.num_columns) {}
 
-    /// Decodes the shot and writes its outputs. Returns false if the stop flag interrupted it.
-    QEC_HOST_DEVICE bool decode() {
-        predict(false);
-        if (is_satisfied(false))
-            return finish(shot_status::solved);
-        uint32_t num_converged = 0;
-        for (uint32_t leg = 0;; ++leg) {
-            const bool converged = run_leg(leg);
-            if (d_stopped)
-                return false;
-            if (converged) {
-                const int64_t weight = chosen_weight();
-                if (num_converged++ == 0 || weight < d_best_weight) {
-                    d_best_weight = weight;
-                    predict(true);
-                }
-            } else if (leg == 0) {
-                if (d_team.any(d_problem.syndrome_map.breaks_a_rule(d_detectors, d_team.rank(),
-                                                                    d_team.size())))
-                    return finish(shot_status::unexplained);
-                predict(true);
-            }
-            if (num_converged >= d_problem.legs.solutions_needed_after(leg))
-                return finish(num_converged > 0 ? shot_status::solved : shot_status::gave_up);
-        }
+    /// Takes the shot, and returns whether its syndrome has any detection event.
+    QEC_HOST_DEVICE bool load_syndrome(const uint8_t* detectors) {
+        d_detectors = detectors;
+        return !gives_syndrome(false);
+    }
+
+    /// Draws the leg's memory strengths, and resets the messages to the priors.
+    QEC_HOST_DEVICE void start_leg(uint32_t member, uint32_t leg) const {
+        for_each_index(d_team, d_graph.num_columns, [&](uint32_t column) {
+            const Real prior = prior_llr_of(column);
+            d_gammas[column] = d_problem.gamma(member, leg, column);
+            if (leg == 0)
+                d_marginals[column] = prior;
+            for (uint32_t edge = d_graph.columns.begin(column); edge < d_graph.columns.end(column);
+                 ++edge)
+                d_to_check[edge] = prior;
+        });
+        d_team.sync();
+    }
+
+    QEC_HOST_DEVICE void iterate(Real alpha) const {
+        for_each_index(d_team, d_problem.syndrome_map.num_checks,
+                       [&](uint32_t check) { update_check(check, alpha); });
+        d_team.sync();
+        for_each_index(d_team, d_graph.num_columns,
+                       [&](uint32_t column) { update_column(column); });
+        d_team.sync();
+    }
+
+    QEC_HOST_DEVICE bool is_satisfied() const { return gives_syndrome(true); }
+
+    template <class Visit>
+    QEC_HOST_DEVICE void for_each_marginal(Visit visit) const {
+        for_each_index(d_team, d_graph.num_columns,
+                       [&](uint32_t column) { visit(column, d_marginals[column]); });
     }
 
 private:
-    /// Calls `body` with this thread's share of the indices below `count`. It has no barrier.
-    template <class Body>
-    QEC_HOST_DEVICE void for_each_index(uint32_t count, Body body) const {
-        for (uint32_t index = d_team.rank(); index < count; index += d_team.size())
-            body(index);
-    }
-
     QEC_HOST_DEVICE static Real smaller(Real a, Real b) { return b < a ? b : a; }
     QEC_HOST_DEVICE static Real larger(Real a, Real b) { return a < b ? b : a; }
     QEC_HOST_DEVICE static Real magnitude_of(Real value) { return std::abs(value); }
@@ -110,39 +106,6 @@ private:
         return larger(smaller(value, d_graph.limit), -d_graph.limit);
     }
     QEC_HOST_DEVICE bool is_chosen(uint32_t column) const { return d_marginals[column] <= 0; }
-
-    /// Runs one leg, and returns whether it converged. It sets `d_stopped` if it is interrupted.
-    QEC_HOST_DEVICE bool run_leg(uint32_t leg) {
-        for_each_index(d_graph.num_columns, [&](uint32_t column) {
-            const Real prior = prior_llr_of(column);
-            d_gammas[column] = d_problem.gamma(d_shots.chain, leg, column);
-            if (leg == 0)
-                d_marginals[column] = prior;
-            for (uint32_t edge = d_graph.columns.begin(column); edge < d_graph.columns.end(column);
-                 ++edge)
-                d_to_check[edge] = prior;
-        });
-        d_team.sync();
-        const uint32_t num_iterations = d_problem.legs.iterations_of(leg);
-        for (uint32_t iteration = 0; iteration < num_iterations; ++iteration) {
-            const Real alpha = d_problem.alpha(iteration);
-            for_each_index(d_problem.syndrome_map.num_checks,
-                           [&](uint32_t check) { update_check(check, alpha); });
-            d_team.sync();
-            for_each_index(d_graph.num_columns, [&](uint32_t column) { update_column(column); });
-            d_team.sync();
-            ++d_iterations;
-            d_stopped =
-                d_team.should_stop(d_shots.stop, d_iterations, d_problem.iterations_per_stop_check);
-            if (d_stopped)
-                break;
-            const bool is_tested = (iteration + 1) % d_graph.iterations_per_test == 0 ||
-                                   iteration + 1 == num_iterations;
-            if (is_tested && is_satisfied(true))
-                return true;
-        }
-        return false;
-    }
 
     /// Computes a check's messages to its columns. `min1` and `min2` are the two smallest
     /// magnitudes among its incoming messages.
@@ -208,7 +171,7 @@ private:
 
     /// Whether the chosen errors give the syndrome. Without `with_errors`, it is whether the
     /// syndrome is empty.
-    QEC_HOST_DEVICE bool is_satisfied(bool with_errors) const {
+    QEC_HOST_DEVICE bool gives_syndrome(bool with_errors) const {
         bool is_odd = false;
         for (uint32_t check = d_team.rank(); check < d_problem.syndrome_map.num_checks && !is_odd;
              check += d_team.size()) {
@@ -221,65 +184,16 @@ private:
         return !d_team.any(is_odd);
     }
 
-    /// The total weight of the chosen errors, in units of `weight_unit`.
-    QEC_HOST_DEVICE int64_t chosen_weight() const {
-        int64_t weight = 0;
-        for_each_index(d_graph.num_columns, [&](uint32_t column) {
-            weight += is_chosen(column) ? d_problem.weights[column] : 0;
-        });
-        return d_team.sum(weight);
-    }
-
-    /// Writes the shot's observables: the model's deterministic flips and, with `with_errors`,
-    /// those of the chosen errors.
-    QEC_HOST_DEVICE void predict(bool with_errors) const {
-        if (d_shots.observables == nullptr)
-            return;
-        const syndrome_map& map = d_problem.syndrome_map;
-        uint8_t* prediction = d_shots.observables + d_shot * map.observable_bytes;
-        for_each_index(map.observable_bytes, [&](uint32_t byte) {
-            prediction[byte] = map.deterministic_observables[byte];
-        });
-        d_team.sync();
-        const util::csr_view flips = d_problem.observables;
-        for_each_index(with_errors ? d_graph.num_columns : 0, [&](uint32_t column) {
-            if (is_chosen(column))
-                for (uint32_t at = flips.begin(column); at < flips.end(column); ++at)
-                    util::atomic_flip_bit(prediction, flips.entries[at]);
-        });
-    }
-
-    /// Writes the shot's other outputs, and returns true.
-    QEC_HOST_DEVICE bool finish(shot_status status) const {
-        if (d_team.rank() == 0)
-            write_result(d_shots, d_shot, status, static_cast<double>(d_best_weight) * weight_unit,
-                         d_iterations);
-        for_each_index(
-            wants_marginals(d_shots, status) ? d_graph.num_columns : 0, [&](uint32_t column) {
-                d_shots.marginals[d_problem.marginal_index(d_shot, column)] = static_cast<float>(
-                    d_iterations > 0 ? d_marginals[column] : prior_llr_of(column));
-            });
-        return true;
-    }
-
     Team d_team;
     const reference_view& d_graph;
     const problem_view& d_problem;
-    const batch& d_shots;
-    size_t d_shot;
-    const uint8_t* d_detectors;
+    const uint8_t* d_detectors = nullptr;
 
     /// The messages of each edge, in its two directions.
     Real* d_to_check;
     Real* d_to_column;
     Real* d_marginals;
     Real* d_gammas;
-
-    /// The weight of the lightest solution so far.
-    int64_t d_best_weight = 0;
-    /// The iterations of all legs so far.
-    uint32_t d_iterations = 0;
-    bool d_stopped = false;
 };
 
 /// Decodes a shot in the graph's precision, with `graph.scratch_words()` words of scratch memory.
@@ -287,9 +201,13 @@ private:
 template <class Team>
 QEC_HOST_DEVICE bool decode_reference(Team team, const reference_view& graph, void* scratch,
                                       const batch& shots, size_t shot) {
-    if (graph.is_double)
-        return reference_decoder(team, graph, static_cast<double*>(scratch), shots, shot).decode();
-    return reference_decoder(team, graph, static_cast<float*>(scratch), shots, shot).decode();
+    const auto decode = [&](auto* numbers) {
+        return leg_runner(team, reference_messages(team, graph, numbers), graph.problem, shots,
+                          shot)
+            .decode();
+    };
+    return graph.is_double ? decode(static_cast<double*>(scratch))
+                           : decode(static_cast<float*>(scratch));
 }
 
 } // namespace gr::qec::decode::bp

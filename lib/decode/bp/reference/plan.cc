@@ -27,8 +27,7 @@ reference_view upload_reference(const problem& problem, bool is_double, gpu::are
             .prior_llrs = into.upload(prior_llrs),
             .limit = problem.limit,
             .is_double = is_double,
-            .is_sum_product = problem.is_sum_product,
-            .iterations_per_test = problem.iterations_per_test};
+            .is_sum_product = problem.is_sum_product};
 }
 
 namespace {
