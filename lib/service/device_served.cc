@@ -13,7 +13,7 @@
 namespace gr::qec::service {
 namespace {
 
-/// Keeps an object alive until the site's dispatcher stops, and returns it.
+/// Keeps an object alive until the dispatcher that `site` describes stops, and returns it.
 template <class Owner>
 // NOLINTNEXTLINE(performance-unnecessary-value-param)
 Owner& keep_alive(const ring::site& site, std::shared_ptr<Owner> owner) {

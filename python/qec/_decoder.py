@@ -1,4 +1,8 @@
-"""The class `Decoder`, which decodes arrays without a flowgraph."""
+"""The class `Decoder`, which decodes arrays without a flowgraph.
+
+The work is done by an engine, which is a C++ `array_decoder`. To plan a decoder is to build such an
+engine for one model, device and set of outputs.
+"""
 
 from functools import cached_property, partial
 from itertools import accumulate, chain
@@ -18,7 +22,7 @@ _FIELDS = {field.name: field for field in native.fields()}
 
 
 def defaults_of(name: str) -> dict[str, Any]:
-    """Each parameter of that decoder with its default, which is None where it has none."""
+    """Returns each parameter of that decoder with its default, which is None where it has none."""
     (kind,) = (each for each in native.decoders() if each["name"] == name)
     return {parameter["name"]: parameter["default"] for parameter in kind["parameters"]}
 
@@ -81,7 +85,7 @@ def _typed(rows: Any, field: native.field, shape: native.batch_shape, is_packed:
 
 
 def _matrix_of(columns: list[list[int]], height: int) -> Any:
-    """The sparse matrix whose columns have their ones in the listed rows."""
+    """Returns the sparse matrix whose columns have their ones in the listed rows."""
     from scipy.sparse import csc_matrix
 
     rows = list(chain.from_iterable(columns))
@@ -90,7 +94,7 @@ def _matrix_of(columns: list[list[int]], height: int) -> Any:
 
 
 def _matrix_like(matrix: Any) -> Any:
-    """A copy of the user's matrix, in the form that `_matrix_of` gives."""
+    """Returns a copy of the user's matrix, in the form that `_matrix_of` gives."""
     from scipy.sparse import csc_matrix
 
     return csc_matrix(matrix, dtype=np.uint8, copy=True)
@@ -303,7 +307,7 @@ class Decoder:
         return tuple(results) if len(results) > 1 else results[0]
 
     def _engine_for(self, names: list[str]) -> native.array_decoder:
-        """The planned decoder that can give those outputs."""
+        """Returns the engine that can give those outputs, which is planned on first use."""
         large = tuple(name for name in names if _FIELDS[name].is_large)
         if large not in self._engines:
             self._engines[large] = _planned(

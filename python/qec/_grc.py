@@ -64,6 +64,7 @@ def _cached_by_value(function: Callable[..., _Result]) -> Callable[..., _Result]
 
 
 def _require(condition: object, reason: str) -> None:
+    """Raises a ValueError with that reason unless the condition holds."""
     if not condition:
         raise ValueError(reason)
 
@@ -143,11 +144,13 @@ def builtin_model(
 
 
 def _model_of(circuit: native.circuit, keep: str) -> native.model:
+    """Returns the circuit's model, with "all" its detectors or those of the basis `keep`."""
     model = native.model.from_circuit(circuit)
     return model if keep == "all" else model.one_basis(keep)
 
 
 def _require_model(model: Any) -> None:
+    """Raises unless a block's Model parameter evaluated to a model."""
     _require(isinstance(model, native.model), "Model must be the id of a valid QEC Model block")
 
 
@@ -186,6 +189,7 @@ def check_writable(path: str) -> None:
 
 
 def _require_matrix(rows: Sequence[Sequence[int]], num_measurements: int) -> None:
+    """Raises unless each row lists indices of measurements below `num_measurements`."""
     _require(
         np.iterable(rows) and all(map(np.iterable, rows)),
         "give a list of measurements for each detector",

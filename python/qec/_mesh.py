@@ -25,11 +25,13 @@ _POLL_SECONDS = 0.05
 
 
 def _check_type(what: str, value: object, expected: type) -> None:
+    """Raises a TypeError unless `value` has that type. `what` names it for the user."""
     if not isinstance(value, expected):
         raise TypeError(f"{what} must be a {expected.__name__}, not {value!r}")
 
 
 def _refuse_after_fork() -> native.open_mesh:
+    """Raises where a forked child would otherwise open its parent's mesh again."""
     raise RuntimeError("a mesh cannot be used after a fork: make a new one")
 
 

@@ -56,6 +56,7 @@ class PerProcess(Generic[T]):
 
 
 def _abandon_all() -> None:
+    """Makes a forked child abandon every object that it inherited from its parent."""
     for instance in _instances:
         instance.abandon()
 

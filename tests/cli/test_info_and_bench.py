@@ -127,7 +127,7 @@ def test_bench_counts_the_iterations_and_edges_of_each_model(device):
 
 def test_bench_gives_ibms_decoder_the_same_problem(tmp_path):
     pytest.importorskip("relay_bp")
-    # No shot can fail, unless the certain flip or the observables are mistranslated.
+    # No shot can fail, unless the deterministic flip or the observables are mistranslated.
     (path := tmp_path / "sure.dem").write_text("error(0.9) D0 D1 L0\nerror(0.3) D1 D2 L9\n")
     run = ["bench", "relay_bp", "--dem", path, "--seconds", 0.05, "--device", "host", "--json"]
     (case,) = json.loads(output_of(*run, "--rows=ibm", "--decoder_arg=threads=1"))["cases"]

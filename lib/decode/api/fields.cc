@@ -1,4 +1,6 @@
-// Looks fields up in the table, and does the pointer arithmetic that follows from their sizes.
+// A field is one of a batch's input or output arrays, such as its detectors or its observables.
+// This file looks fields up in the table that declares them, and does the pointer arithmetic that
+// follows from their sizes.
 
 #include "decode/api/fields.h"
 

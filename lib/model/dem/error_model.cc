@@ -1,6 +1,9 @@
 // Builds the library's form of a detector error model. Repeated targets cancel, errors with the
 // same effect are merged, and an error with p > 0.5 becomes a flip in every shot plus an error with
 // the probability 1 - p.
+//
+// A target is a detector or an observable, and an error's effect is the sorted list of the targets
+// that it flips. A decomposed error has several components, which Stim's format separates with `^`.
 
 #include "model/dem/error_model.h"
 

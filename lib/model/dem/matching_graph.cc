@@ -13,8 +13,8 @@ namespace {
 /// The two nodes that an edge joins. The boundary is UINT32_MAX.
 using node_pair = std::pair<uint32_t, uint32_t>;
 
-/// Returns whether component `one` is likelier than `other`. A tie goes by their effects, so that
-/// the order of the model's lines does not matter.
+/// Returns whether component `one` is likelier than `other`. A tie goes by the detectors and
+/// observables that they flip, so that the order of the model's lines does not matter.
 bool is_likelier(const error_mechanisms& components, size_t one, size_t other) {
     if (components.probabilities[one] != components.probabilities[other])
         return components.probabilities[one] > components.probabilities[other];

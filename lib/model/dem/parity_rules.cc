@@ -2,6 +2,8 @@
 // left null space of the check matrix. Errors on one or two detectors are handled by union-find,
 // which joins the detectors into groups. Gaussian elimination is needed only for the larger errors,
 // on each connected component of groups.
+//
+// Each set of the basis is called a parity rule. No errors explain a syndrome that is odd on one.
 
 #include "model/dem/parity_rules.h"
 

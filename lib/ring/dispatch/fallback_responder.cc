@@ -21,8 +21,8 @@ uint32_t fallback_responder::write_failure(uint32_t length) {
                                      status::internal_error, d_reply);
 }
 
-/// On a channel, a request is unanswered if its lap differs from that of the reply in the same
-/// slot.
+/// On a channel, each frame is stamped with its lap, which counts the passes through the ring's
+/// slots. A request is unanswered if its lap differs from that of the reply in the same slot.
 size_t fallback_responder::sweep_channels() {
     namespace stamped = detail::stamped;
     const detail::geometry& shape = d_channels.shape;

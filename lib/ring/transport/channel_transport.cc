@@ -39,7 +39,8 @@ public:
     }
 
     bool is_drained() const override {
-        // A request has been answered when the reply in its slot is of the same lap.
+        // A request has been answered when the reply in its slot is stamped with the same lap,
+        // which counts the passes through the ring's slots.
         const auto stamp_of = [](const uint64_t* slot) {
             return detail::stamped::lap_mark_of(detail::load_relaxed(*slot));
         };

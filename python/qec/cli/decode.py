@@ -24,6 +24,7 @@ Port = tuple[Any, int]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares this subcommand's arguments."""
     add = parser.add_argument
     add("--dem", metavar="FILE", help="the detector error model")
     add(
@@ -258,6 +259,7 @@ def describe(summary: dict[str, Any]) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Decodes the shots in a flowgraph, and writes the predictions."""
     check_arguments(args)
     device_name(args.device)
     circuit = load_circuit(args.circuit) if args.circuit is not None else None

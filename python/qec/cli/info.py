@@ -17,6 +17,7 @@ from .arguments import BUILTIN_CODES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares this subcommand's arguments."""
     parser.add_argument("--json", action="store_true", help="write JSON")
 
 
@@ -97,6 +98,7 @@ def format_parameter(parameter: dict[str, Any]) -> str:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Prints the facts about this installation, as text or as JSON."""
     facts = gather_facts()
     if args.json:
         print(json.dumps(facts, indent=2))

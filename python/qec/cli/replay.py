@@ -31,10 +31,12 @@ def parse_widths(text: str) -> list[int]:
 
 
 def parse_rate(text: str) -> float:
+    """Parses a rate, which must be above zero."""
     return above_zero(text, "rate")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares this subcommand's arguments."""
     source = parser.add_mutually_exclusive_group(required=True).add_argument
     source("--syndromes", metavar="FILE", help="what CUDA-Q's --save_syndrome wrote")
     source("--circuit", metavar="FILE|CODE", help="send this circuit's measurements")
@@ -228,6 +230,7 @@ def correction_lines(script: Script, answers: list[Answers]) -> bytes:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Plays the shots against the server, and reports its answers and their timing."""
     with open_output(args) as out:
         with tempfile.TemporaryDirectory() as name:
             script = recorded_script(args) if args.syndromes else sampled_script(args, Path(name))

@@ -124,6 +124,7 @@ class Reader:
 
 
 def round_up_to_byte(width: int) -> int:
+    """Rounds a number of bits up to a multiple of eight."""
     return -(-width // 8) * 8
 
 
@@ -184,6 +185,7 @@ def split_into_rounds(num_bits: int, round_bits: list[int] | None) -> list[int]:
 
 
 def digits_to_array(digits: str) -> NDArray[np.uint8]:
+    """Converts a string of the digits 0 and 1 to an array with a byte for each."""
     return (np.frombuffer(digits.encode(), np.uint8) - ord("0")).astype(np.uint8)
 
 

@@ -22,6 +22,7 @@ Report = dict[str, Any]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares this subcommand's arguments."""
     add = parser.add_argument
     add(
         "--seconds",
@@ -78,6 +79,7 @@ def progress_printer(describe: Callable[[Report], str]) -> Callable[[Report], No
 
 
 def describe_streams(report: Report) -> str:
+    """Returns one line that sums up a soak of the stream layer."""
     return (
         f"{report['seconds']:.0f} s: {report['long_graph_items']:,} items right in the long graph, "
         f"and {report['short_graph_items']:,} in {report['short_graphs']:,} short graphs"
@@ -109,6 +111,7 @@ def soak_streams(args: argparse.Namespace, device: str, seed: int) -> tuple[Repo
 
 
 def describe_ring(report: Report) -> str:
+    """Returns one line that sums up a soak of a shared ring."""
     return "{seconds:.0f} s: {calls:,} calls right, among {bad_frames:,} bad frames".format(
         **report
     )
@@ -131,6 +134,7 @@ def soak_ring(args: argparse.Namespace, device: str, seed: int) -> tuple[Report,
 
 
 def run(args: argparse.Namespace) -> None:
+    """Soaks the stream layer or a shared ring, and prints the report."""
     device = native.device_name(args.device)
     seed = secrets.randbits(32) if args.seed is None else args.seed
     report, lines = (soak_ring if args.ring else soak_streams)(args, device, seed)

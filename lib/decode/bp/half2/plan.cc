@@ -1,5 +1,7 @@
 // The plan of the half2 implementation of Relay-BP. It lays the graph out, decides whether a
 // block's state fits in shared memory, and sizes the grid.
+//
+// A tile is a group of columns, or of checks, that one warp updates together.
 
 #include "decode/bp/half2/plan.h"
 

@@ -19,8 +19,7 @@
 // - steps_per_prefix: the steps of a check update that share one stored prefix minimum.
 // - is_persistent, writes_marginals: which kind of kernel this is.
 // - clips_marginals, has_alpha_ramp, has_deterministic_flips: whether marginals can reach their
-// limit,
-//   the scaling varies within a leg, and some observable flips for certain.
+//   limit, the scaling varies within a leg, and some observable flips in every shot.
 // - has_quick_first_leg: whether the first leg can do without the table of memory strengths.
 // - has_even_odds: whether some prior is so near 0 that its column could be chosen before any
 //   iteration.

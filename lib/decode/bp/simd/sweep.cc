@@ -34,6 +34,7 @@ struct minima {
     floats min1_position;
 };
 
+/// All that is kept of one check's messages, in every lane.
 struct check_state {
     /// The last iteration's minima, scaled, and with the sign of the check's parity.
     minima sent;
@@ -63,6 +64,7 @@ HWY_INLINE floats negated_in(lane_set lanes, floats values) {
     return hn::IfThenElse(mask_of(lanes), hn::Neg(values), values);
 }
 
+/// Views an aligned array of floats as an array of SIMD vectors.
 HWY_INLINE floats* vectors(const hwy::AlignedFreeUniquePtr<float[]>& memory) {
     return reinterpret_cast<floats*>(memory.get());
 }
@@ -171,11 +173,16 @@ private:
         gathered.min1 = hn::Min(min1, size);
     }
 
+    /// The next column's position, in every lane.
     floats d_position;
+    /// The magnitude at which marginals are clipped.
     const floats d_limit;
+    /// The memory strength of the lanes outside `d_with_gammas`. The others read `d_gamma`.
     const floats d_gamma0;
     const mask d_with_gammas;
+    /// The lanes that start a shot, whose marginals go back to the priors.
     const mask d_starting;
+    // From here to `d_signs`, each pointer is at the next column's entry, or at its first edge's.
     const float* d_prior;
     const uint32_t* d_edges;
     const floats* d_gamma;
@@ -184,6 +191,7 @@ private:
     floats* d_marginal;
     lane_set* d_chosen;
     lane_set* d_signs;
+    // These two arrays have an entry for each check.
     check_state* const d_checks;
     uint32_t* const d_parities;
 };

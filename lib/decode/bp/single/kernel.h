@@ -1,7 +1,10 @@
 #pragma once
 
 // The GPU kernel for min-sum Relay-BP in single precision, with a shot's state in shared memory.
-// kernel.cu describes it.
+//
+// A slot is the word that holds an edge's message. A tile is a group of columns, or of checks, that
+// one warp updates together. In each step of a check tile's update, each lane reads one slot.
+// kernel.cu states the invariants.
 
 #include "decode/bp/half2/layout.h"
 #include "decode/bp/problem.h"

@@ -1,4 +1,6 @@
 // Lays a problem out for the single-precision kernel, uploads it, and sizes the kernel's grid.
+//
+// A tile is a group of columns, or of checks, that one warp updates together.
 
 #include "decode/bp/single/plan.h"
 

@@ -2,6 +2,9 @@
 // of rounds, each of which is a leading window with the gap before it, or a shot's last window. It
 // groups their windows by kind, and decodes each group as one batch of shots: first the independent
 // leading windows, and then the gaps and last windows that take their artificial defects.
+//
+// Leading windows commit rounds at regular intervals, and a gap is the window between two of their
+// commit regions. Windows with the same contents are of one kind, and share a decoder's plan.
 
 #include "decode/compose/windows/batch_worker.h"
 

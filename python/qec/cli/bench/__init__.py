@@ -71,6 +71,7 @@ RESERVED_KEYWORDS = ("num_patches", "repeats", "endless", "round_sizes", "max_ba
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares this subcommand's arguments."""
     add = parser.add_argument
     add("cases", nargs="*", metavar="CASE", help=f"{', '.join(CASES)} (default: all that apply)")
     repeated: dict[str, Any] = {"action": "append", "default": []}
@@ -185,6 +186,7 @@ def measure_cases(args: argparse.Namespace) -> list[tuple[str, Result]]:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Runs the selected cases and reports them, or only plots the results of earlier runs."""
     if args.results and (args.cases or not args.plot):
         raise ValueError("--results measures nothing: give it with --plot, and with no case")
     if args.plot:

@@ -21,11 +21,13 @@ def memory_model(code: str, **options: Any) -> qec.model:
 
 
 def surface_code(distance: int, p: float = 0.001, rounds: int = 0) -> NamedModel:
+    """Returns the label and the model of a memory experiment on the surface code."""
     model = memory_model("surface", distance=distance, rounds=rounds, p=p)
     return f"surface code, distance {distance}, p = {p}", model
 
 
 def gross_code(p: float, rounds: int = 0) -> NamedModel:
+    """Returns the label and the Z-basis model of a memory experiment on the gross code."""
     return f"gross code, Z only, p = {p}", memory_model("bb144", rounds=rounds, p=p).one_basis("Z")
 
 

@@ -14,6 +14,7 @@ from ..arguments import add_device, seconds, whole_number
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declares this subcommand's arguments."""
     add = parser.add_argument
     add(
         "--circuits",
@@ -58,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    """Checks the arguments, and samples and decodes every task up to its limits."""
     if not args.circuits and not args.dems:
         raise ValueError("give what to sample with --circuits or --dems")
     if args.max_shots is None and args.max_errors is None:
