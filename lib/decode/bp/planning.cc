@@ -1,6 +1,6 @@
 // Turns the parameters that the belief propagation decoders share into a problem's schedule, and
-// chooses the implementation: JIT or half2 for half precision on a GPU, SIMD for single-precision
-// min-sum on the host, and otherwise the reference.
+// chooses the implementation: JIT or half2 for half precision on a GPU, the kernel in single/ or
+// the SIMD one for single-precision min-sum, and otherwise the reference.
 
 #include "decode/bp/planning.h"
 
@@ -125,8 +125,11 @@ std::unique_ptr<plan> make_member_plan(const problem& problem, const std::string
     std::unique_ptr<plan> result;
     if constexpr (util::with_cuda) {
         const bool may_use_half = uses_half(problem, precision, device.is_cuda());
-        const bool tries_single = !may_use_half || (precision == "auto" && problem.prefers_single);
-        if (device.is_cuda() && kernel == "auto" && precision != "double" && tries_single)
+        // The choice of a generic kernel must not change the precision that `auto` stands for.
+        const bool tries_single =
+            may_use_half ? precision == "auto" && problem.prefers_single && kernel != "fitted"
+                         : precision != "double" && kernel == "auto";
+        if (device.is_cuda() && tries_single)
             result = make_single_plan(problem, parameters, device);
         if (may_use_half)
             return result ? std::move(result) : make_half_plan(problem, parameters, device);

@@ -29,7 +29,7 @@ std::vector<parameter_spec> bp_osd_parameters() {
         {.name = "precision",
          .type = word,
          .default_value = std::string("auto"),
-         .help = "auto is single, or half for a model too large for a GPU's shared memory",
+         .help = "auto is single, or half for a model that does not fit a GPU's single kernel",
          .choices = {"auto", "half", "single", "double"}}};
     for (const parameter_spec& spec : bp::common_parameters())
         if (spec.name == "basis" || spec.name == "kernel" || spec.name == "threads")

@@ -11,8 +11,7 @@
 // Gauss-Jordan elimination is applied to the identity in place of the check matrix, which is far
 // wider. Invariants:
 // - transformed(k) is what the row operations so far make of the unit vector of check k. So a
-// column's
-//   reduced form is the sum of those vectors for its checks.
+//   column's reduced form is the sum of those vectors for its checks.
 // - The reduced form of a column of the basis is the unit vector of its pivot row.
 // - Weights are integers and ties go to the lowest index, so both back ends give the same bits.
 
