@@ -257,6 +257,35 @@ def test_a_table_with_long_lines_is_not_read_as_b8(path, save):
     assert len(shots) == 0
 
 
+@pytest.mark.parametrize("separator", [",", ";", ", ", " ", "\t"])
+@pytest.mark.parametrize("width", [2, 3, 200])
+def test_a_table_of_bits_is_read_as_01_and_named_in_other_formats(path, separator, width):
+    bits = random_bits(40, width)
+    bits[0] = False
+    np.savetxt(path, bits, "%d", separator)
+    np.testing.assert_array_equal(read(path, width, format="01"), pack(bits))
+    for format in ("hits", "b8", "ptb64"):
+        error, shots = read_until_error(path, width, format)
+        assert "01 format" in error
+        assert len(shots) == 0
+
+
+def test_a_table_under_a_header_of_indices_is_not_read_as_hits(path):
+    path.write_text("0,1,2,3\n0,0,1,0\n")
+    assert "(line 2): this is a table of 0s and 1s" in read_until_error(path, 4, "hits")[0]
+
+
+@pytest.mark.parametrize("line", ["0,,1,1", ",0,1,1", "0,11", "0,1,2", "0,1", "0,1,1,0"])
+def test_a_table_with_a_bad_or_missing_cell_is_refused(path, line):
+    path.write_text(f"0,1,1\n{line}\n")
+    assert "shot 2" in read_until_error(path, 3, "01")[0]
+
+
+def test_hits_on_the_first_two_bits_are_no_table(path):
+    path.write_text("0,1\n1\n\n0\n")
+    assert read(path, 2, format="hits")[:, 0].tolist() == [3, 2, 0, 1]
+
+
 @pytest.mark.parametrize("format", ["b8", *TEXT_FORMATS])
 def test_utf16_is_named(path, format):
     path.write_text("0101\r\n", encoding="utf-16")

@@ -3,6 +3,7 @@
 
 #include "model/io/file.h"
 
+#include <boost/locale/utf.hpp>
 #include <fmt/format.h>
 
 #include <fcntl.h>
@@ -12,16 +13,43 @@
 
 #include <array>
 #include <climits>
+#include <filesystem>
 #include <stdexcept>
 #include <system_error>
 
 namespace gr::qec {
 
-file::file(const std::string& path, mode access) : d_name(path), d_is_standard(path == "-") {
+std::optional<int> inherited_output(const std::string& path) {
+    namespace fs = std::filesystem;
+    if (path == "-")
+        return STDOUT_FILENO;
+    // Links are followed one at a time, because the last of them leads on to the file itself.
+    constexpr int max_links = 8;
+    std::error_code error;
+    fs::path link = path;
+    for (int count = 0; count < max_links && fs::is_symlink(link, error); ++count) {
+        if (fs::equivalent(link.parent_path(), "/proc/self/fd", error)) {
+            const int descriptor = std::stoi(link.filename());
+            const bool is_standard = descriptor == STDOUT_FILENO || descriptor == STDERR_FILENO;
+            if (is_standard || (fcntl(descriptor, F_GETFL) & O_APPEND) != 0)
+                return descriptor;
+            break;
+        }
+        link = link.parent_path() / fs::read_symlink(link, error);
+    }
+    return std::nullopt;
+}
+
+file::file(const std::string& path, mode access) : d_name(printable(path)) {
     const bool reading = access == mode::read;
-    if (d_is_standard) {
+    if (path == "-")
         d_name = reading ? "standard input" : "standard output";
-        d_descriptor = fcntl(reading ? STDIN_FILENO : STDOUT_FILENO, F_DUPFD_CLOEXEC, 3);
+    const std::optional<int> inherited = !reading      ? inherited_output(path)
+                                         : path == "-" ? std::optional(STDIN_FILENO)
+                                                       : std::nullopt;
+    if (inherited) {
+        d_is_inherited = true;
+        d_descriptor = fcntl(*inherited, F_DUPFD_CLOEXEC, 3);
     } else {
         // Without O_NONBLOCK, opening a named pipe would wait for its writer.
         d_descriptor = open(
@@ -117,7 +145,7 @@ std::string file::read_all() {
 }
 
 void file::truncate() {
-    if (d_identity && !d_is_standard && ftruncate(d_descriptor, 0) != 0)
+    if (d_identity && !d_is_inherited && ftruncate(d_descriptor, 0) != 0)
         fail("empty");
 }
 
@@ -125,6 +153,22 @@ void file::fail(std::string_view action) const {
     const int error = errno;
     throw std::system_error(error, std::generic_category(),
                             fmt::format("cannot {} '{}'", action, d_name));
+}
+
+std::string printable(std::string_view name) {
+    namespace utf = boost::locale::utf;
+    std::string escaped;
+    while (!name.empty()) {
+        const char* end = name.data();
+        const utf::code_point letter = utf::utf_traits<char>::decode(end, end + name.size());
+        const bool is_control = letter < 0x20 || (letter >= 0x7f && letter < 0xa0);
+        const bool is_kept = utf::is_valid_codepoint(letter) && !is_control;
+        const size_t length = is_kept ? end - name.data() : 1;
+        escaped += is_kept ? std::string(name.substr(0, length))
+                           : fmt::format("\\x{:02x}", static_cast<uint8_t>(name[0]));
+        name.remove_prefix(length);
+    }
+    return escaped;
 }
 
 std::string excerpt(std::string_view text) {

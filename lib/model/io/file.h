@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include <gnuradio/qec/api.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -35,7 +37,7 @@ public:
     file& operator=(const file&) = delete;
     ~file();
 
-    /// Returns the path, or "standard input" or "standard output", for messages.
+    /// Returns the printable() path, or "standard input" or "standard output", for messages.
     const std::string& name() const { return d_name; }
 
     /// Returns the identity of a regular file. It is empty for a pipe, a terminal or a device.
@@ -58,7 +60,8 @@ public:
     /// Writes all the bytes. If `stop` ends a wait on a full pipe, the rest are dropped.
     void write(std::span<const uint8_t> bytes, const stop_check& stop);
 
-    /// Empties a regular file that was opened by path. Standard output stays as the shell made it.
+    /// Empties a regular file, unless it is an inherited_output(), which stays as the shell made
+    /// it.
     void truncate();
 
 private:
@@ -69,11 +72,20 @@ private:
     [[noreturn]] void fail(std::string_view action) const;
 
     std::string d_name;
-    /// This is true for standard input or output, of which the descriptor is a duplicate.
-    bool d_is_standard;
+    /// This is true if the descriptor is a duplicate of one that the process already had.
+    bool d_is_inherited = false;
     int d_descriptor = -1;
     std::optional<file_identity> d_identity;
 };
+
+/// Returns the descriptor that an output's path stands for, if the output must go through it. That
+/// holds for "-", and for a path such as /dev/stdout or /dev/fd/3 that names standard output,
+/// standard error or a descriptor that appends. Opening such a path would start a log afresh.
+QEC_API std::optional<int> inherited_output(const std::string& path);
+
+/// Returns a file's name for a message. Control characters, and bytes that are not UTF-8, are
+/// escaped as in "caf\xe9".
+std::string printable(std::string_view name);
 
 /// Returns the first 80 bytes of `text` for an error message, with unprintable bytes escaped.
 std::string excerpt(std::string_view text);

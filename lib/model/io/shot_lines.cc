@@ -16,6 +16,7 @@ namespace gr::qec {
 namespace {
 
 constexpr std::string_view blanks = " \t\r";
+constexpr std::string_view cell_separators = ",; \t\r";
 constexpr size_t npos = std::string_view::npos;
 
 std::string_view trimmed(std::string_view text) {
@@ -42,11 +43,37 @@ size_t parse_index(std::string_view digits, std::string_view word, std::string_v
     return parsed.ec == std::errc() ? index : SIZE_MAX;
 }
 
-/// Parses a line of the 01 format, which has one character for each bit.
+bool is_bit(char letter) { return (letter | 1) == '1'; }
+
+/// Returns the bits of a table's row, whose cells are one 0 or 1 each. Between two cells are
+/// blanks, or a comma or a semicolon with any blanks. Throws std::invalid_argument for any other
+/// line.
+std::string bits_of_table_row(std::string_view line) {
+    std::string bits;
+    while (!line.empty()) {
+        const std::string_view cell = line.substr(0, line.find_first_of(cell_separators));
+        if (cell.size() != 1 || !is_bit(cell[0]))
+            throw std::invalid_argument(fmt::format(
+                "'{}' is not in the 01 format: cell {} of this table is not a plain 0 or 1",
+                excerpt(cell), bits.size() + 1));
+        bits += cell;
+        line = trimmed(line.substr(1));
+        if (line.starts_with(',') || line.starts_with(';'))
+            line = trimmed(line.substr(1));
+    }
+    return bits;
+}
+
+/// Parses a line of the 01 format, which has one character for each bit, or a row of a table.
 void parse_zero_one(std::string_view line, const shot_layout& layout, uint8_t* row) {
-    if (std::ranges::any_of(line, [](char digit) { return (digit | 1) != '1'; }))
-        throw std::invalid_argument(fmt::format(
-            "'{}' is not in the 01 format", excerpt(line.substr(line.find_first_not_of("01")))));
+    std::string table_bits;
+    if (!std::ranges::all_of(line, is_bit)) {
+        if (line.find_first_of(cell_separators) == npos)
+            throw std::invalid_argument(
+                fmt::format("'{}' is not in the 01 format",
+                            excerpt(line.substr(line.find_first_not_of("01")))));
+        line = table_bits = bits_of_table_row(line);
+    }
     if (line.size() != layout.width())
         throw std::invalid_argument(
             fmt::format("it has {} bits, but {} are expected", line.size(), layout.width()));
@@ -57,6 +84,9 @@ void parse_zero_one(std::string_view line, const shot_layout& layout, uint8_t* r
 /// Parses a line of the hits format, such as "3,17". An index that is listed twice cancels, as it
 /// does in Stim.
 void parse_hits(std::string_view line, const shot_layout& layout, uint8_t* row) {
+    if (is_row_of_bit_table(line, layout))
+        throw std::invalid_argument(
+            "this is a table of 0s and 1s, not a list of hits: read it in the 01 format");
     if (line.ends_with(','))
         throw std::invalid_argument("it ends with a comma");
     while (!line.empty()) {
@@ -106,6 +136,21 @@ bool is_text(shot_format format) {
 }
 
 size_t max_line_length(const shot_layout& layout) { return 16 * layout.width() + (1 << 20); }
+
+bool is_row_of_bit_table(std::string_view line, const shot_layout& layout) {
+    size_t num_cells = 0;
+    size_t num_ones = 0;
+    char previous = ' ';
+    for (const char letter : line) {
+        const bool is_separator = cell_separators.find(letter) != npos;
+        if (!is_separator && (!is_bit(letter) || is_bit(previous)))
+            return false;
+        num_cells += is_separator ? 0 : 1;
+        num_ones += letter == '1' ? 1 : 0;
+        previous = letter;
+    }
+    return num_cells > 2 || (num_cells == 2 && layout.width() == 2 && num_ones != 1);
+}
 
 bool parse_shot_line(std::string_view line, shot_format format, const shot_layout& layout,
                      uint8_t* row) {

@@ -22,7 +22,7 @@ constexpr size_t flush_bytes = 1 << 16;
 /// the file is created.
 const shot_layout& checked_layout(const shot_layout& layout, shot_format format,
                                   const std::string& path) {
-    limits::shot_bits.check(layout.num_bits, path);
+    limits::shot_bits.check(layout.num_bits, printable(path));
     if (format == shot_format::digits && layout.num_bits != 8)
         throw std::invalid_argument(
             fmt::format("the digits format takes items of 8 bits, not {}", layout.num_bits));

@@ -4,6 +4,7 @@
 
 #include "model/io/stim_text.h"
 
+#include "model/io/text_file.h"
 #include "model/limits.h"
 
 #include <fmt/format.h>
@@ -16,46 +17,14 @@ namespace {
 using stim::add_saturate;
 using stim::mul_saturate;
 
-/// Converts UTF-16 to one byte for each code unit, with '?' for those above 255. Stim's formats are
-/// ASCII, so other characters can only be in comments or tags, or be mistakes.
-std::string ascii_of_utf16(std::string_view bytes, bool little_endian) {
-    std::string text;
-    for (size_t at = 0; at + 1 < bytes.size(); at += 2) {
-        const char low = bytes[at + (little_endian ? 0 : 1)];
-        const char high = bytes[at + (little_endian ? 1 : 0)];
-        text += high == 0 ? low : '?';
-    }
-    return text;
-}
-
-/// Returns the text as ASCII with LF line ends and no byte-order mark. Other bytes become '?'.
-/// Throws std::invalid_argument if the text has zero bytes.
+/// Returns the plain text with '?' for each byte that is not ASCII. Stim's formats are ASCII, so
+/// other characters can only be in comments or tags, or be mistakes. Stim would take 0xff for the
+/// end of the file.
 std::string normalised_text(const stim_text& source) {
-    std::string decoded;
-    std::string_view text = source.text;
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
-        text = decoded = ascii_of_utf16(text.substr(2), text[0] == '\xff');
-    else if (text.starts_with("\xef\xbb\xbf"))
-        text.remove_prefix(3);
-    if (text.find('\0') != std::string::npos)
-        throw std::invalid_argument(
-            fmt::format("{} is not text: it holds zero bytes", source.name));
-
-    std::string clean;
-    clean.reserve(text.size());
-    for (size_t at = 0; at < text.size(); ++at) {
-        if (text.substr(at, 2) == "\xc2\xa0") { // This is a no-break space, as web pages have.
-            clean += ' ';
-            ++at;
-        } else if (text[at] == '\r') {
-            if (text.substr(at, 2) != "\r\n")
-                clean += '\n';
-        } else {
-            // Stim would take 0xff for the end of the file.
-            clean += static_cast<uint8_t>(text[at]) < 0x80 ? text[at] : '?';
-        }
-    }
-    return clean;
+    std::string text = plain_text(source.text, source.name);
+    std::ranges::replace_if(
+        text, [](uint8_t byte) { return byte >= 0x80; }, '?');
+    return text;
 }
 
 /// Throws std::invalid_argument if repeat blocks are nested past the limit. Stim's parser recurses,

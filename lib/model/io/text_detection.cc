@@ -3,6 +3,8 @@
 
 #include "model/io/text_detection.h"
 
+#include "model/io/shot_lines.h"
+
 #include <algorithm>
 
 namespace gr::qec {
@@ -11,10 +13,6 @@ namespace {
 /// Returns `start` without its UTF-8 byte-order mark, if it has one.
 std::string_view without_utf8_bom(std::string_view start) {
     return start.substr(start.starts_with(utf8_bom) ? utf8_bom.size() : 0);
-}
-
-bool has_utf16_bom(std::string_view start) {
-    return start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff");
 }
 
 /// Returns whether the byte is printable ASCII, a tab or a line end.
@@ -34,6 +32,10 @@ bool is_utf16(std::string_view start) {
 }
 
 } // namespace
+
+bool has_utf16_bom(std::string_view start) {
+    return start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff");
+}
 
 bool could_be_text(std::string_view start) {
     return utf8_bom.starts_with(start) || is_utf16(start) ||
@@ -61,6 +63,9 @@ std::string_view looks_like_text(std::string_view start, const shot_layout& layo
     if (has_digit && start.find_first_not_of("01 \t\r\n") == std::string_view::npos &&
         (is_whole_line || !is_narrow))
         return "text in the 01 format";
+    if (start.find_first_not_of("01,; \t\r\n") == std::string_view::npos &&
+        is_row_of_bit_table(start.substr(0, start.find('\n')), layout))
+        return "a table of 0s and 1s, which the 01 format reads";
     if (start.find_first_not_of("0123456789, \t\r\n") == std::string_view::npos &&
         (has_digit ? is_whole_line || start.find(',') != std::string_view::npos
                    : !is_narrow && start.size() > 2))

@@ -12,6 +12,9 @@ namespace gr::qec {
 /// The byte-order mark with which some editors start a UTF-8 file.
 inline constexpr std::string_view utf8_bom = "\xef\xbb\xbf";
 
+/// Returns whether `start` begins with the byte-order mark of UTF-16, in either byte order.
+bool has_utf16_bom(std::string_view start);
+
 /// Returns whether every byte of `start` could be text. While that holds, more bytes may change the
 /// answer of looks_like_text().
 bool could_be_text(std::string_view start);
