@@ -4,6 +4,7 @@
 #include "blocks/ports.h"
 #include "blocks/seed.h"
 #include "blocks/shot_budget.h"
+#include "blocks/source_controls.h"
 #include "model/dem/model_data.h"
 #include "model/sample/error_sampler.h"
 
@@ -27,6 +28,7 @@ public:
           d_budget(options.num_shots) {}
 
     uint64_t seed() const override { return d_seed; }
+    void set_first_shot(uint64_t first_shot) { d_first_shot = first_shot; }
 
 private:
     void acquire() override { claim_file(*this, d_source_file); }
@@ -36,7 +38,7 @@ private:
         if (count == 0)
             return WORK_DONE;
         d_sampler.enqueue(queue(), {.seed = d_seed,
-                                    .first_shot = d_budget.spent(),
+                                    .first_shot = d_first_shot + d_budget.spent(),
                                     .num_shots = count,
                                     .detectors = static_cast<uint8_t*>(outputs[0]),
                                     .observables = optional_output(outputs, 1)});
@@ -47,14 +49,20 @@ private:
     std::optional<file_identity> d_source_file;
     uint64_t d_seed;
     error_sampler d_sampler;
-    /// Counts shots towards the `num_shots` limit. Its count is also the next shot's number.
+    /// Counts shots towards the `num_shots` limit.
     shot_budget d_budget;
+    /// The number, in the seed's sequence, of the first shot that this block gives.
+    uint64_t d_first_shot = 0;
 };
 
 } // namespace
 
 model_sampler::sptr model_sampler::make(const model& model, const model_sampler_options& options) {
     return gnuradio::make_block_sptr<model_sampler_impl>(model_data::of(model), options);
+}
+
+void set_first_shot(model_sampler& sampler, uint64_t first_shot) {
+    dynamic_cast<model_sampler_impl&>(sampler).set_first_shot(first_shot);
 }
 
 } // namespace gr::qec

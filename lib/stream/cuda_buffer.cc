@@ -603,6 +603,16 @@ bool has_items_left(gr::block& block, int port, const std::function<bool()>& sto
     }
 }
 
+bool has_reader_ended(gr::block& block) {
+    for (int port = 0; port < block.detail()->noutputs(); ++port) {
+        const buffer_sptr output = block.detail()->output(port);
+        const gr::thread::scoped_lock lock(*output->mutex());
+        if (output->done())
+            return true;
+    }
+    return false;
+}
+
 std::set<block_sptr> connected_blocks(const block_sptr& block) {
     const std::lock_guard lock(wiring_mutex);
     std::set<block_sptr> seen{block};

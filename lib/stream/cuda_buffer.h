@@ -152,6 +152,10 @@ bool is_input_exhausted(gr::block& block, int port);
 /// the writer ends, or `stop_waiting` returns true. Blocks call it from stop().
 bool has_items_left(gr::block& block, int port, const std::function<bool()>& stop_waiting);
 
+/// Returns whether a block that reads one of this block's outputs has ended. The scheduler then
+/// ends this block too, as soon as its work() returns.
+bool has_reader_ended(gr::block& block);
+
 /// Returns `block` and all blocks that streams connect to it, directly or through others.
 std::set<block_sptr> connected_blocks(const block_sptr& block);
 

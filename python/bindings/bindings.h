@@ -29,6 +29,8 @@ void bind_ring_blocks(py::module_& module);
 void bind_service(py::module_& module);
 /// Binds the argument checks that GRC's editor runs.
 void bind_checks(py::module_& module);
+/// Binds what the gr-qec command needs beyond the public blocks.
+void bind_command_line(py::module_& module);
 /// Binds decoding without a flowgraph, on which `qec.Decoder` is built.
 void bind_decoding(py::module_& module);
 /// Binds the device queries, and the classes on which `qec.mesh` is built.

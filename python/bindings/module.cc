@@ -76,6 +76,7 @@ PYBIND11_MODULE(qec_python, module) {
 
     // The rest is private to the Python package.
     bindings::bind_checks(module);
+    bindings::bind_command_line(module);
     bindings::bind_decoding(module);
     bindings::bind_devices(module);
     bindings::bind_python_block(module);

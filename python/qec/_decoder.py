@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from . import qec_python as native
 from ._arrays import gpu_index
+from ._model_fit import ModelFit
 from ._models import Matrices, is_matrix, matrices_of, model_of
 from ._shot_arrays import as_array, checked_packed, module_of, pack, unpack
 from ._threaded import PerProcess, interruptibly
@@ -145,6 +146,7 @@ class Decoder:
             raise ValueError("priors and observables go with a check matrix; a model has its own")
         self._source = None if self._matrices or self._model.circuit else model
         self._parameters = parameters
+        self._fit = ModelFit(self._model, parameters)
         planned = _planned(self._model, name, parameters, device, ["observables"])
         # An output with an entry for each error needs a plan of its own, so there is a plan for
         # each set of those that has been asked for.
@@ -294,6 +296,7 @@ class Decoder:
         if shots.ndim != 2:
             raise ValueError(f"decode_batch takes a row for each shot, not the shape {shots.shape}")
         shots = (checked_packed if bit_packed_shots else pack)(shots, self.num_detectors)
+        self._fit.warn_of_misfit(shots)
         is_asked = {
             "observables": True,
             "status": return_status,

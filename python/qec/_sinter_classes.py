@@ -31,7 +31,10 @@ class DecoderSettings:
 
     def make_decoder(self, model: Any) -> Decoder:
         """Plans the decoder for a Stim circuit or error model."""
-        return Decoder(model, self.name, device=self.device, **self.parameters)
+        decoder = Decoder(model, self.name, device=self.device, **self.parameters)
+        # A task may postselect its shots, or give another model than its circuit's on purpose.
+        decoder._fit.is_enabled = False
+        return decoder
 
     def assumed_model(self, task: sinter.Task) -> Any:
         """Returns what the decoder is planned for, which is normally the task's error model.

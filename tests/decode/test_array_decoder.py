@@ -190,6 +190,7 @@ def test_threads_share_a_decoder(device, shots):
         np.testing.assert_array_equal(got[first], wanted[first::4])
 
 
+@pytest.mark.filterwarnings("ignore:the shots do not fit")
 def test_ctrl_c_ends_an_endless_call_and_the_decoder_goes_on(device, shots):
     endless = {"stopping_criterion": "all", "num_sets": 10**7}
     decoder = qec.Decoder(DEM, "relay_bp", device=device, **endless)
