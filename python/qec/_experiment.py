@@ -3,6 +3,7 @@
 `gr-qec collect` and the sinter entries that also sample are built on this.
 """
 
+import hashlib
 import re
 import time
 from collections import Counter
@@ -42,6 +43,11 @@ def _takes_a_basis(model: native.model, name: str) -> bool:
 def unsolved_counts(gave_up: int, unexplained: int) -> Counter[str]:
     """Returns sinter's custom counts for the shots that were not solved, without any zeros."""
     return +Counter(gave_up=gave_up, unexplained=unexplained)
+
+
+def derived_seed(*sources: int | str) -> int:
+    """Returns a seed that follows from the sources, and is unrelated to that of any others."""
+    return int.from_bytes(hashlib.blake2b(repr(sources).encode(), digest_size=8).digest(), "little")
 
 
 def next_batch(shots: int, seconds: float, target_seconds: float) -> int:
@@ -89,21 +95,34 @@ class Experiment:
                 )
             )
 
+    def _sampler(self, num_shots: int, seed: int | None, first_shot: int) -> Any:
+        """Makes the source of a batch. Stim cannot skip shots, so it gets a seed for each batch."""
+        if self._circuit is not None:
+            batch_seed = None if seed is None else derived_seed(seed, first_shot)
+            return native.circuit_sampler(self._circuit, num_shots=num_shots, seed=batch_seed)
+        sampler = native.model_sampler(
+            self._truth, num_shots=num_shots, seed=seed, device=self._device
+        )
+        native.set_first_shot(sampler, first_shot)
+        return sampler
+
     def run(
-        self, num_shots: int, tick: Callable[[int], None] = lambda _: None
+        self,
+        num_shots: int,
+        tick: Callable[[int], None] = lambda _: None,
+        *,
+        seed: int | None = None,
+        first_shot: int = 0,
     ) -> sinter.AnonTaskStats:
         """Samples and decodes that many shots, and returns their counts.
 
-        `tick` is called now and then with the number of shots that are done. There is no time
+        The shots are those of the seed's sequence from `first_shot` on, or fresh ones without a
+        seed. `tick` is called now and then with the number of shots that are done. There is no time
         limit, because it would leave out the slow shots, which fail most often.
         """
         start_time = time.perf_counter()
         with _logging_off():
-            sampler = (
-                native.model_sampler(self._truth, num_shots=num_shots, device=self._device)
-                if self._circuit is None
-                else native.circuit_sampler(self._circuit, num_shots=num_shots)
-            )
+            sampler = self._sampler(num_shots, seed, first_shot)
             counter = native.error_counter(self._truth.num_observables)
             flowgraph = gr.top_block()
             try:

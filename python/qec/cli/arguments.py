@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import circuit
+from .messages import printable
 
 BUILTIN_CODES = ("surface", "repetition", "color", "bb72", "bb144", "bb288")
 
@@ -40,6 +41,15 @@ def seconds(text: str) -> float:
     return above_zero(text, "time")
 
 
+def utf8_text(text: str) -> str:
+    """An argparse type for a word that goes to the library, which takes only UTF-8."""
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise argparse.ArgumentTypeError(f"'{printable(text)}' is not UTF-8") from None
+    return text
+
+
 def parsed(parse: Callable[[str], Any], text: str, context: str) -> Any:
     """Applies an argparse type to a value that argparse does not see.
 
@@ -55,6 +65,8 @@ def check_plot_path(path: str, suffixes: tuple[str, ...]) -> None:
     """Raises a ValueError unless the path has one of the suffixes and its folder is writable."""
     if not path.lower().endswith(suffixes):
         raise ValueError(f"--plot: '{path}' must end in {' or '.join(suffixes)}")
+    if os.path.isdir(path):
+        raise ValueError(f"cannot write '{path}': it is a folder")
     if not os.access(Path(path).parent, os.W_OK):
         raise ValueError(f"cannot write '{path}': its folder is missing or read-only")
 
@@ -63,6 +75,7 @@ def add_device(parser: argparse.ArgumentParser) -> None:
     """Adds the flag --device."""
     parser.add_argument(
         "--device",
+        type=utf8_text,
         default="auto",
         help="auto (default), cuda, cuda:N, host, a partition such as cuda:0/0-7, "
         "or a mesh such as cuda:0,cuda:1",
@@ -76,7 +89,9 @@ def parse_key_values(pairs: Iterable[str], context: str) -> dict[str, str]:
     """
     settings: dict[str, str] = {}
     for pair in pairs:
-        key, equals, value = (word.strip() for word in pair.partition("="))
+        key, equals, value = (
+            word.strip() for word in parsed(utf8_text, pair, context).partition("=")
+        )
         if not key or not equals:
             raise ValueError(f"{context} takes KEY=VALUE, not '{pair}'")
         if settings.setdefault(key, value) != value:
@@ -96,6 +111,12 @@ def decoder_parameters(pairs: Iterable[str], also_reserved: Iterable[str] = ()) 
         if key in parameters:
             raise ValueError(f"--decoder_arg: no decoder has a parameter '{key}'")
     return parameters
+
+
+def chosen_parameters(args: argparse.Namespace) -> dict[str, Any]:
+    """Returns the decoder parameters of --decoder_arg and --enable_correlations."""
+    correlations = ["enable_correlations=true"] * args.enable_correlations
+    return decoder_parameters(args.decoder_arg + correlations)
 
 
 def load_circuit(spec: str) -> circuit:

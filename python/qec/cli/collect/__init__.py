@@ -7,10 +7,13 @@
 import argparse
 import importlib.util
 import math
+import secrets
+import sys
 from contextlib import closing
 
 from ...qec_python import device_name
-from ..arguments import add_device, seconds, whole_number
+from ..arguments import add_device, seconds, utf8_text, whole_number
+from ..progress import QUIET_LOAD_SECONDS, loading
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="Stim circuits, or built-in ones such as surface:distance=7,p=0.002",
     )
     add("--dems", nargs="+", action="extend", default=[], metavar="FILE", help="error models")
-    add("--decoders", nargs="+", default=["auto"], metavar="NAME", help="default: auto")
+    add(
+        "--decoders",
+        nargs="+",
+        type=utf8_text,
+        default=["auto"],
+        metavar="NAME",
+        help="default: auto",
+    )
     add(
         "--decoder_arg",
         action="append",
@@ -33,6 +43,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="KEY=VALUE",
         help="a parameter of every decoder; `gr-qec info` lists them",
     )
+    add("--enable_correlations", action="store_true", help="correlated matching")
+    add("--seed", type=whole_number(0), help="for sampling (default: a fresh one)")
     add("--max_shots", type=whole_number(1), metavar="N", help="for each circuit and decoder")
     add("--max_errors", type=whole_number(1), metavar="N", help="likewise; the first limit ends it")
     add(
@@ -76,11 +88,15 @@ def run(args: argparse.Namespace) -> None:
     from .sweep import Limits, Sweep
     from .tasks import tasks_of
 
-    tasks = tasks_of(args)
+    # Stim holds the GIL while it analyses a circuit, so a terminal is told before that starts.
+    delay = 0 if sys.stderr.isatty() else QUIET_LOAD_SECONDS
+    with loading("the circuits and models", quiet=args.quiet, delay=delay):
+        tasks = tasks_of(args)
     if args.plot:
         report.check_plot(args.plot, tasks)
     limits = Limits(args.max_shots or math.inf, args.max_errors or math.inf, args.max_batch_seconds)
-    sweep = Sweep(tasks, limits, StatsFile(args.save_resume_filepath))
+    seed = secrets.randbits(64) if args.seed is None else args.seed
+    sweep = Sweep(tasks, limits, StatsFile(args.save_resume_filepath), seed)
     with report.progress_bar(sweep, tasks, args.quiet) as update:
         pool = LocalPool(update) if args.scheduler is None else DaskPool(args.scheduler)
         with closing(pool):

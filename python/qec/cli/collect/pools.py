@@ -1,21 +1,23 @@
 """Runs batches of shots, either in this process or on the workers of a Dask cluster.
 
-Both pools have the same methods: `num_workers`, `submit`, which returns a future, and `close`.
+Both pools have the same members: `workers`, `submit`, which returns a future, `close` and
+`max_failures`.
 """
 
 import asyncio
 import logging
-import sys
 import threading
 import time
 from collections.abc import Callable
 from concurrent import futures
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
 import sinter
 
 from ..._experiment import Experiment
+from ..messages import say
 from .tasks import TaskSpec
 
 # A callback that is told how many shots of the running batch are done.
@@ -31,31 +33,50 @@ TICK_SECONDS = 0.1
 _batch_lock = threading.Lock()
 
 
+@dataclass(frozen=True)
+class ShotRange:
+    """The shots of a batch: `count` of them, from number `first` of the seed's sequence."""
+
+    seed: int
+    first: int
+    count: int
+
+
 @lru_cache(maxsize=2)
 def _experiment(spec: TaskSpec) -> Experiment:
     """Returns a task's flowgraph. It is cached, because planning a decoder is slow."""
     return Experiment(spec.model(), spec.name, spec.device, dict(spec.parameters))
 
 
-def run_batch(spec: TaskSpec, num_shots: int, tick: Tick = lambda _: None) -> sinter.AnonTaskStats:
+def run_batch(
+    spec: TaskSpec, shots: ShotRange, tick: Tick = lambda _: None
+) -> sinter.AnonTaskStats:
     """Samples and decodes one batch in this process, and returns its counts."""
     with _batch_lock:
-        return _experiment(spec).run(num_shots, tick)
+        try:
+            return _experiment(spec).run(shots.count, tick, seed=shots.seed, first_shot=shots.first)
+        except Exception:
+            # The next attempt starts from a new decoder, in case this one is at fault.
+            _experiment.cache_clear()
+            raise
 
 
 class LocalPool:
     """Runs each batch in this process, before `submit` returns."""
 
+    # A worker that has failed this many of a task's batches in a row gets no more of them.
+    max_failures = 1
+
     def __init__(self, tick: Tick) -> None:
         self._tick = tick
 
-    def num_workers(self) -> int:
-        return 1
+    def workers(self) -> list[str]:
+        return ["this process"]
 
-    def submit(self, spec: TaskSpec, num_shots: int) -> Batch:
+    def submit(self, worker: str, spec: TaskSpec, shots: ShotRange) -> Batch:
         batch: Batch = futures.Future()
         try:
-            batch.set_result(run_batch(spec, num_shots, self._tick))
+            batch.set_result(run_batch(spec, shots, self._tick))
         except ValueError as error:
             batch.set_exception(error)
         return batch
@@ -69,6 +90,8 @@ class DaskPool:
 
     Dask repeats a lost worker's batch on another, and each result arrives once.
     """
+
+    max_failures = 3
 
     def __init__(self, address: str) -> None:
         try:
@@ -85,38 +108,39 @@ class DaskPool:
             raise ValueError(f"--scheduler: '{address}' is no address: {error}") from None
         except OSError:
             raise RuntimeError(f"no Dask scheduler answers at '{address}'") from None
-        self._executor = self._client.get_executor(pure=False)
-        self._num_workers = 0
+        self._workers: list[str] = []
         self._counted_at = -1.0
         self._empty_since: float | None = None
 
-    def num_workers(self) -> int:
-        """Returns the number of workers, which it asks the scheduler for at most once a second.
+    def workers(self) -> list[str]:
+        """Returns the workers' addresses, which it asks the scheduler for at most once a second.
 
         Raises a RuntimeError if the scheduler is gone, or has had no worker for WORKER_SECONDS.
         """
         if (now := time.monotonic()) < self._counted_at + 1:
-            return self._num_workers
+            return self._workers
         try:
             if self._client.status != "running":
                 raise OSError
             workers = self._client.sync(
                 self._client.scheduler.ncores, callback_timeout=WORKER_SECONDS
             )
-            self._num_workers, self._counted_at = len(workers), now
+            self._workers, self._counted_at = list(workers), now
         except (OSError, asyncio.TimeoutError):
             raise RuntimeError(f"the Dask scheduler at '{self._address}' is gone") from None
-        if self._num_workers > 0:
+        if self._workers:
             self._empty_since = None
         elif self._empty_since is None:
-            print(f"gr-qec: waiting for a worker at '{self._address}'", file=sys.stderr)
+            say(f"waiting for a worker at '{self._address}'")
             self._empty_since = now
         elif now > self._empty_since + WORKER_SECONDS:
             raise RuntimeError(f"'{self._address}' has had no worker for {WORKER_SECONDS} seconds")
-        return self._num_workers
+        return self._workers
 
-    def submit(self, spec: TaskSpec, num_shots: int) -> Batch:
-        batch: Batch = self._executor.submit(run_batch, spec, num_shots)
+    def submit(self, worker: str, spec: TaskSpec, shots: ShotRange) -> Batch:
+        """Starts a batch on that worker, or on another if that one has gone."""
+        executor = self._client.get_executor(pure=False, workers=[worker], allow_other_workers=True)
+        batch: Batch = executor.submit(run_batch, spec, shots)
         return batch
 
     def close(self) -> None:

@@ -1,6 +1,7 @@
 """Shows the progress of `gr-qec collect`, its summary table and its plot of failure rates."""
 
 import json
+import math
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,11 +9,12 @@ from typing import Any
 
 import sinter
 from rich import box, progress
-from rich.console import Console
 from rich.table import Column, Table
 
 from ...qec_python import interval
 from ..arguments import check_plot_path
+from ..messages import plot_label, printable
+from ..progress import plain_console
 from .sweep import Sweep
 from .tasks import Task
 
@@ -35,7 +37,7 @@ def progress_bar(sweep: Sweep, tasks: list[Task], quiet: bool) -> Iterator[Calla
     is_hidden = quiet or not sys.stderr.isatty()
     with progress.Progress(
         *columns,
-        console=Console(stderr=True, soft_wrap=True),
+        console=plain_console(stderr=True, soft_wrap=True),
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
         disable=is_hidden,
@@ -51,7 +53,7 @@ def progress_bar(sweep: Sweep, tasks: list[Task], quiet: bool) -> Iterator[Calla
             description = (
                 f"{now.shots + unrecorded:,} shots, {now.errors:,} errors: {sweep.latest.source}"
             )
-            bar.update(row, completed=done, description=description)
+            bar.update(row, completed=done, description=printable(description))
 
         yield update
 
@@ -69,14 +71,14 @@ def print_summary(sweep: Sweep, tasks: list[Task]) -> None:
         total = sweep.total(task)
         kept = total.shots - total.discards
         table.add_row(
-            task.source,
+            printable(task.source),
             task.spec.name,
             *(f"{n:,}" for n in (total.shots, total.errors, total.custom_counts["gave_up"])),
             f"{total.errors / max(kept, 1):.3g}",
             "{:.3g} to {:.3g}".format(*interval(total.errors, kept)),
             f"{total.seconds:.1f}",
         )
-    Console(stderr=True, width=None if sys.stderr.isatty() else 200, markup=False).print(table)
+    plain_console(stderr=True, width=None if sys.stderr.isatty() else 200).print(table)
 
 
 def noise_of(stats: sinter.TaskStats) -> Any:
@@ -89,7 +91,7 @@ def check_plot(path: str, tasks: list[Task]) -> None:
     check_plot_path(path, PLOT_SUFFIXES)
     for task in tasks:
         noise = noise_of(task.identity)
-        if not isinstance(noise, int | float) or noise <= 0:
+        if not isinstance(noise, int | float) or not 0 < noise < math.inf:
             raise ValueError(
                 f"--plot needs a noise p above 0 in the metadata, but '{task.source}' has "
                 f"{json.dumps(task.identity.json_metadata)}: name files like d=5,p=0.001.stim, or "
@@ -108,18 +110,16 @@ def draw_plot(path: str, totals: list[sinter.TaskStats]) -> None:
         named = [f"{key}={value}" for key, value in stats.json_metadata.items() if key != "p"]
         return [*sorted(named), stats.decoder]
 
+    def label(stats: sinter.TaskStats) -> str | None:
+        return plot_label(", ".join(f for f in facts(stats) if f not in common_facts)) or None
+
     common_facts = [
         fact for fact in facts(totals[0]) if all(fact in facts(each) for each in totals)
     ]
     figure = Figure(figsize=(7, 5), layout="constrained")
     axes = figure.add_subplot(xscale="log", yscale="log")
-    sinter.plot_error_rate(
-        ax=axes,
-        stats=totals,
-        x_func=noise_of,
-        group_func=lambda each: ", ".join(f for f in facts(each) if f not in common_facts) or None,
-    )
-    axes.set(title=", ".join(common_facts), xlabel="p", ylabel="Failures a shot")
+    sinter.plot_error_rate(ax=axes, stats=totals, x_func=noise_of, group_func=label)
+    axes.set(title=plot_label(", ".join(common_facts)), xlabel="p", ylabel="Failures a shot")
     axes.grid(which="both", alpha=0.3)
     if axes.get_legend_handles_labels()[1]:
         axes.legend()

@@ -7,8 +7,10 @@ file.
 import argparse
 import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import sinter
@@ -16,7 +18,7 @@ import stim
 
 from ... import qec_python as native
 from ..._sinter import sinter_name
-from ..arguments import decoder_parameters, load_circuit
+from ..arguments import chosen_parameters, load_circuit
 
 
 @dataclass(frozen=True)
@@ -51,11 +53,41 @@ class Task:
         source: The path or the built-in circuit that the user named.
         spec: What a worker needs.
         identity: A row of no shots, which has the task's strong id, decoder label and metadata.
+        id_with_label: Gives the strong id that the task would have with another decoder label.
     """
 
     source: str
     spec: TaskSpec
     identity: sinter.TaskStats
+    id_with_label: Callable[[str], str]
+
+    def has_row_with_threads(self, row: sinter.TaskStats) -> bool:
+        """Returns whether a row is this task's, but has `threads` in its label as 0.1 wrote it."""
+        threads = re.search(r"[(,]threads=([^,)]*)", row.decoder)
+        if not threads or row.json_metadata != json.loads(json.dumps(self.identity.json_metadata)):
+            return False
+        label = label_of(self.spec.name, dict(self.spec.parameters) | {"threads": threads[1]})
+        return bool(row.decoder == label and row.strong_id == self.id_with_label(label))
+
+
+def label_of(name: str, parameters: dict[str, str]) -> str:
+    """Returns a decoder's name in the CSV, which lists those parameters."""
+    listed = ",".join(map("=".join, sorted(parameters.items())))
+    return sinter_name(name, samples=True) + (f"({listed})" if listed else "")
+
+
+def strong_id_of(
+    circuit: stim.Circuit, dem: stim.DetectorErrorModel, metadata: Any, label: str
+) -> str:
+    """Returns sinter's hash of all that defines a task."""
+    task = sinter.Task(
+        circuit=circuit,
+        detector_error_model=dem,
+        decoder=label,
+        json_metadata=metadata,
+        skip_validation=True,
+    )
+    return str(task.strong_id())
 
 
 def error_model_of(circuit: stim.Circuit) -> stim.DetectorErrorModel:
@@ -98,29 +130,28 @@ def metadata_of(expression: str | None, source: str, circuit: stim.Circuit) -> A
 
 
 def sources_of(args: argparse.Namespace) -> Iterator[tuple[str, str, bool]]:
-    """Yields the name, the text and whether it is a circuit, for each input.
-
-    Our own readers see each file before Stim does, because their errors are clearer and they accept
-    what editors add to a file.
-    """
+    """Yields the name, the text and whether it is a circuit, for each input."""
     for source in args.circuits:
         yield source, load_circuit(source).text(), True
     for path in args.dems:
-        native.model.from_dem_file(path)
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            yield path, file.read(), False
+        yield path, native.read_text(path), False
 
 
 def tasks_of(args: argparse.Namespace) -> list[Task]:
     """Returns the tasks that the flags ask for, without duplicates."""
-    parameters = tuple(sorted(decoder_parameters(args.decoder_arg).items()))
-    suffix = "(" + ",".join(map("=".join, parameters)) + ")" if parameters else ""
+    parameters = chosen_parameters(args)
+    # The number of threads changes no result, so a sweep may resume with another.
+    labelled = {key: value for key, value in parameters.items() if key != "threads"}
     # Only a cluster's workers know which devices they have.
     device = native.device_name(args.device) if args.scheduler is None else args.device
     is_on_gpu = device == "auto" or "cuda" in device
     tasks: dict[str, Task] = {}
     for source, text, is_circuit in sources_of(args):
-        model = TaskSpec(text, is_circuit, "", (), "").model()
+        # Our parser sees the text before Stim's, because its errors name the line.
+        try:
+            model = TaskSpec(text, is_circuit, "", (), "").model()
+        except ValueError as error:
+            raise ValueError(f"'{source}': {error}") from None
         if model.num_detectors == 0 or model.num_observables == 0:
             raise ValueError(f"'{source}' needs detectors and observables, or no shot can fail")
         circuit = stim.Circuit(text if is_circuit else "")
@@ -129,17 +160,12 @@ def tasks_of(args: argparse.Namespace) -> list[Task]:
             dem = error_model_of(circuit) if is_circuit else stim.DetectorErrorModel(text)
         except ValueError as error:
             raise ValueError(f"'{source}' has no error model: {error}") from None
+        id_with_label = partial(strong_id_of, circuit, dem, metadata)
         for requested_name in args.decoders:
-            name = native.decoder_for(model, requested_name, dict(parameters), is_on_gpu)
-            label = sinter_name(name, samples=True) + suffix
-            strong_id = sinter.Task(
-                circuit=circuit,
-                detector_error_model=dem,
-                decoder=label,
-                json_metadata=metadata,
-                skip_validation=True,
-            ).strong_id()
+            name = native.decoder_for(model, requested_name, parameters, is_on_gpu)
+            label = label_of(name, labelled)
+            strong_id = id_with_label(label)
             identity = sinter.TaskStats(strong_id=strong_id, decoder=label, json_metadata=metadata)
-            spec = TaskSpec(text, is_circuit, name, parameters, args.device)
-            tasks.setdefault(strong_id, Task(source, spec, identity))
+            spec = TaskSpec(text, is_circuit, name, tuple(sorted(parameters.items())), args.device)
+            tasks.setdefault(strong_id, Task(source, spec, identity, id_with_label))
     return list(tasks.values())
