@@ -8,6 +8,7 @@ import re
 import select
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
@@ -234,6 +235,13 @@ def test_an_empty_file_is_no_shots():
     assert (summary["shots"], summary["failures"]) == (0, 0)
 
 
+@pytest.mark.parametrize("flag", ["--dem", "--circuit"])
+def test_an_empty_model_is_sampled_with_a_warning(flag):
+    Path("empty").touch()
+    (warning,) = summary_of(f"{flag} empty --shots 3")["warnings"]
+    assert warning.startswith("'empty' has no detectors")
+
+
 def test_a_model_without_observables_predicts_empty_lines():
     Path("model.dem").write_text("error(0.1) D0 D1\ndetector D9")
     assert decode(FILES).stdout == b"\n" * 4
@@ -244,6 +252,12 @@ def test_a_truth_file_of_another_length_is_refused_with_both_counts(count):
     Path("truth.01").write_text("00\n" * count)
     done = decode(f"{FILES} --obs_in truth.01", status=2)
     assert f"'shots.b8' has 4 shots, but 'truth.01' has {count}\n" in done.stderr
+
+
+def test_a_stray_blank_line_in_hits_is_named_when_the_counts_differ():
+    Path("truth.hits").write_text("\n0\n1\n\n\n")
+    done = decode(f"{FILES} --obs_in truth.hits --obs_in_format hits", status=2)
+    assert "has 5 (in the hits format, every blank line is a shot)" in done.stderr
 
 
 def test_a_long_pipe_with_a_short_truth_file_is_counted_to_its_end():
@@ -408,13 +422,104 @@ def test_ctrl_c_ends_a_wait_for_the_reader_of_a_named_pipe():
         assert_interrupted(process)
 
 
-@pytest.mark.parametrize("truth", ["-", "/dev/zero --obs_in_format b8"], ids=["silent", "endless"])
-def test_ctrl_c_ends_a_wait_for_the_end_of_the_truth(truth):
-    with started(f"{FILES} --obs_in {truth}") as process:
-        process.stdin.write(PREDICTIONS)
+def test_an_endless_truth_ends_the_run_with_a_message():
+    done = decode(f"{FILES} --obs_in /dev/zero --obs_in_format b8", status=2)
+    assert "'shots.b8' has 4 shots, but '/dev/zero' has at least " in done.stderr
+
+
+def test_endless_shots_with_a_short_truth_end_the_run_with_a_message():
+    done = decode("--dem model.dem --in /dev/zero --obs_in truth.01", status=2)
+    assert re.search(r"'/dev/zero' has at least \d+ shots, but 'truth.01' has 4\n", done.stderr)
+
+
+@pytest.mark.parametrize(
+    ("extra", "status", "message"),
+    [(b"", 0, b"still open after its 4 shots"), (b"00\n", 2, b"input has at least 5\n")],
+)
+def test_a_truth_pipe_that_falls_silent_ends_the_run_with_a_message(extra, status, message):
+    with started(f"{FILES} --obs_in -") as process:
+        process.stdin.write(PREDICTIONS + extra)
+        assert process.wait(PATIENCE) == status
+        assert message in process.stderr.read()
+
+
+def test_ctrl_c_ends_a_wait_for_the_truth():
+    with started(f"{FILES} --obs_in -") as process:
+        process.stdin.write(PREDICTIONS[:3])
         read_until(process.stdout.fileno(), PREDICTIONS)
-        time.sleep(0.5)
         assert_interrupted(process)
+
+
+@pytest.mark.parametrize("path", ["/dev/stdout", "/dev/fd/1", "link", "/proc/self/fd/{}"])
+def test_an_output_that_names_a_descriptor_appends_to_its_log(path):
+    Path("link").symlink_to("/dev/stdout")
+    Path("log").write_bytes(b"an earlier, longer line\n")
+    with open("log", "ab") as log:
+        arguments = f"{FILES} --out {path.format(log.fileno())}"
+        with started(arguments, stdout=log, pass_fds=[log.fileno()]) as process:
+            assert process.wait(PATIENCE) == 0
+    assert Path("log").read_bytes() == b"an earlier, longer line\n" + PREDICTIONS
+
+
+def test_sampling_warns_of_a_redirected_file_or_pipe_that_it_ignores():
+    sampling = "--dem model.dem --shots 4"
+    with open("shots.b8", "rb") as file, started(sampling, stdin=file) as process:
+        assert process.stderr.read().count(b"give --in -") == 1
+    assert "give --in -" in decode(sampling, stdin=SHOTS).stderr
+    assert "warning" not in decode(sampling).stderr
+
+
+@pytest.mark.parametrize("path", ["-", "/dev/stdin"])
+def test_a_model_on_standard_input_is_not_taken_for_ignored_shots(path):
+    with open("model.dem", "rb") as file, started(f"--dem {path} --shots 4", stdin=file) as process:
+        assert b"warning" not in process.stderr.read()
+        assert process.wait(PATIENCE) == 0
+
+
+def test_json_holds_the_warnings_of_the_command_and_of_the_library():
+    arguments = "--dem model.dem --shots 4 --decoder nv-qldpc-decoder --decoder_arg gamma0=0.1"
+    warnings = json.loads(decode(f"{arguments} --json", stdin=SHOTS).stderr)["warnings"]
+    assert ["gamma0" in warnings[0], "--in -" in warnings[1], len(warnings)] == [True, True, 2]
+    done = decode(arguments, stdin=SHOTS)
+    assert all(f"gr-qec: warning: {warning}\n" in done.stderr for warning in warnings)
+    assert len(done.stdout.split()) == 4
+
+
+def test_json_holds_the_warnings_of_python():
+    program = """if True:
+        import warnings
+        from gnuradio.qec import cli
+        run = cli.decode.run
+        cli.decode.run = lambda args: (warnings.warn("from a dependency"), run(args))
+        cli.main()"""
+    command = [sys.executable, "-c", program, "decode", "--json", *FILES.split()]
+    done = subprocess.run(command, capture_output=True, check=True, timeout=PATIENCE)
+    assert json.loads(done.stderr)["warnings"] == ["from a dependency"]
+
+
+def test_a_slow_load_shows_progress_unless_the_output_is_json():
+    for name in ("a", "b"):
+        os.mkfifo(name)
+    with started("--dem a --in shots.b8 --json") as quiet, open("a", "w") as model:
+        with started("--dem b --in shots.b8") as shown:
+            read_until(shown.stderr.fileno(), rb"loading the model.* \d+ s\n")
+        model.write(MODEL)
+        model.close()
+        assert json.loads(quiet.stderr.read())["shots"] == 4
+
+
+@pytest.mark.parametrize("flag", ["--dem", "--circuit", "--in", "--out"])
+def test_a_message_shows_any_file_name_as_text(flag):
+    name = os.fsdecode(b"caf\xe9\x1b[2J/" + "né".encode())
+    done = gr_qec("decode", *FILES.split(), flag, name)
+    assert done.returncode == 2
+    assert r"'caf\xe9\x1b[2J/né': No such file" in done.stderr
+
+
+@pytest.mark.parametrize("flag", ["--decoder", "--decoder_arg", "--device", "--other"])
+def test_an_argument_that_is_not_utf8_is_quoted(flag):
+    done = gr_qec("decode", *FILES.split(), flag, os.fsdecode(b"a=\xe9"))
+    assert (done.returncode, r"a=\xe9" in done.stderr) == (2, True), done.stderr
 
 
 @pytest.fixture

@@ -98,7 +98,7 @@ def test_no_edit_upsets_the_parser(dialect, edits, given_bits):
     except ValueError as error:
         recording, message = None, str(error)
     if recording is None:
-        assert message.startswith(("f:", "f has no", "--round_bits has"))
+        assert message.startswith(("f:", "f has no", "f is not text", "--round_bits has"))
     else:
         assert recording.bits.shape[2] == sum(recording.round_bits)
         assert min(recording.round_bits) > 0
@@ -147,10 +147,15 @@ def test_each_logical_qubit_goes_to_its_decoders_port(tmp_path, monkeypatch):
         assert "cannot write" in replay(*flags, "--out", tmp_path / "no/out", status=2)["stderr"]
         (tmp_path / "out").write_text("1" * 99)
         assert replay(*flags, "--observables", 3)["mistakes"] == 1
+        (tmp_path / "log").write_text("earlier\n")
+        with open(tmp_path / "log", "a") as log:
+            appending = [*flags[:2], "--observables", 3, "--out", f"/dev/fd/{log.fileno()}"]
+            assert replay(*appending, pass_fds=[log.fileno()])["warnings"] == []
         started.stop()
     wanted = ["".join(map(str, shot[:, [0, 1, 12]].ravel())) for shot in BITS]
+    assert (tmp_path / "log").read_text().split() == ["earlier", *wanted]
     assert (tmp_path / "out").read_text().split() == wanted
-    assert [each["dispatched"] for each in started.counted("RING")] == [20, 20]
+    assert [each["dispatched"] for each in started.counted("RING")] == [30, 30]
 
 
 def test_more_decoders_than_an_shm_ring_takes_clients_play_in_turns(tmp_path):

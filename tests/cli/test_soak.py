@@ -13,7 +13,7 @@ def test_a_short_soak_passes_and_counts_what_flowed(device):
     done = gr_qec("soak", "--seconds", 8, "--chain", 8, "--device", device, "--json")
     assert done.returncode == 0, done.stderr
     report = json.loads(done.stdout)
-    assert f"with seed {report['seed']}" in done.stderr
+    assert (done.stderr, report["warnings"]) == ("", [])
     assert (report["chain"], report["branches"]) == (8, 10)
     assert report["seconds"] >= 8
     assert report["long_graph_items"] >= 2 * (2 << 20) // 4

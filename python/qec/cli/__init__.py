@@ -10,11 +10,10 @@ import signal
 import sys
 import threading
 import time
-
-from gnuradio import gr
+from typing import NoReturn
 
 from .. import __version__
-from . import bench, collect, decode, info, replay, soak
+from . import bench, collect, decode, info, messages, replay, soak
 
 # These are the exit statuses other than 0.
 FAILED = 1
@@ -43,9 +42,16 @@ def exit_soon_after_ctrl_c() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
+class ArgumentParser(argparse.ArgumentParser):
+    """A parser whose errors quote arguments as plain text."""
+
+    def error(self, message: str) -> NoReturn:
+        super().error(messages.printable(message))
+
+
 def parse_arguments() -> argparse.Namespace:
     """Parses the command line. The result's `run` is the chosen subcommand's function."""
-    parser = argparse.ArgumentParser(
+    parser = ArgumentParser(
         prog="gr-qec", description="Decodes quantum error correction in GNU Radio flowgraphs."
     )
     parser.add_argument("--version", action="version", version=f"gr-qec {__version__}")
@@ -63,11 +69,13 @@ def parse_arguments() -> argparse.Namespace:
 def run_command(args: argparse.Namespace) -> int:
     """Runs the subcommand, prints its error if it fails, and returns the exit status."""
     try:
-        args.run(args)
+        try:
+            args.run(args)
+        finally:
+            messages.print_remaining_warnings()
         sys.stdout.flush()
     except (ValueError, RuntimeError, OSError, MemoryError) as error:
-        cause = "out of memory" if isinstance(error, MemoryError) else error
-        print(f"gr-qec: {cause}", file=sys.stderr)
+        messages.say("out of memory" if isinstance(error, MemoryError) else str(error))
         return BAD_INPUT if isinstance(error, ValueError) else FAILED
     return 0
 
@@ -77,8 +85,7 @@ def main() -> int:
     args = parse_arguments()
     if sys.stdin is None or sys.stdout is None or sys.stderr is None:
         sys.exit("gr-qec: a standard stream is closed; redirect it to /dev/null instead")
-    # GNU Radio logs to standard output, where results go. Errors reach us as exceptions.
-    gr.logging().set_default_level(gr.log_levels.off)
+    messages.route_warnings(hold=getattr(args, "json", False))
     exit_soon_after_ctrl_c()
     try:
         return run_command(args)

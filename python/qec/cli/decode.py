@@ -4,18 +4,28 @@
 # error counter, runs that flowgraph, and prints a summary. The docstring above is its help text.
 
 import argparse
-import json
 import os
 import stat
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from gnuradio import gr, qec
 
 from ..qec_python import device_name
-from .arguments import BUILTIN_CODES, add_device, decoder_parameters, load_circuit, whole_number
-from .progress import run_with_progress
+from .arguments import (
+    BUILTIN_CODES,
+    add_device,
+    chosen_parameters,
+    load_circuit,
+    utf8_text,
+    whole_number,
+)
+from .input_checks import FitWatcher, check_truth_length, warn_of_ignored_input
+from .messages import json_report, pass_on_logged_warnings, warn
+from .progress import loading, run_with_progress
 
 FORMATS = ("01", "b8", "r8", "ptb64", "hits", "dets")
 
@@ -55,7 +65,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="sample this many shots; with --in, decode at most this many",
     )
     add("--seed", type=whole_number(0), help="for sampling (default: a fresh one)")
-    add("--decoder", default="auto", help="auto (default), or one that `gr-qec info` lists")
+    add(
+        "--decoder",
+        type=utf8_text,
+        default="auto",
+        help="auto (default), or one that `gr-qec info` lists",
+    )
     add(
         "--decoder_arg",
         action="append",
@@ -65,7 +80,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--enable_correlations", action="store_true", help="correlated matching")
     add_device(parser)
-    add("--json", action="store_true", help="write the summary as JSON, and no progress")
+    add(
+        "--json",
+        action="store_true",
+        help="write the summary and warnings as JSON, and no progress",
+    )
 
 
 @dataclass
@@ -200,23 +219,10 @@ def file_shots(args: argparse.Namespace, model: qec.model) -> ShotSource:
 
 def make_decoder(args: argparse.Namespace, model: qec.model) -> qec.decoder:
     """Makes the decoder block, with outputs for the predictions and the status."""
-    pairs = args.decoder_arg + ["enable_correlations=true"] * args.enable_correlations
-    parameters = decoder_parameters(pairs)
+    parameters = chosen_parameters(args)
     return qec.decoder(
         model, args.decoder, outputs=["observables", "status"], device=args.device, **parameters
     )
-
-
-def check_truth_length(args: argparse.Namespace, shots: ShotSource, num_counted: int) -> None:
-    """Raises a ValueError, after the run, if --in and --obs_in had different numbers of shots."""
-    if not args.obs_in or shots.truth is None or num_counted == args.shots:
-        return
-    num_shots, num_truths = shots.source.count_shots(), shots.truth[0].count_shots()
-    if num_shots != num_truths:
-        raise ValueError(
-            f"'{args.shots_in or 'standard input'}' has {num_shots} shots, "
-            f"but '{args.obs_in}' has {num_truths}"
-        )
 
 
 def summarise(
@@ -258,14 +264,54 @@ def describe(summary: dict[str, Any]) -> str:
     return "\n".join(lines).format(**summary)
 
 
+def run_and_check(
+    args: argparse.Namespace,
+    flowgraph: gr.top_block,
+    model: qec.model,
+    shots: ShotSource,
+    counter: qec.error_counter,
+) -> float:
+    """Runs the flowgraph while checking its input, and returns the seconds that it took."""
+    check: Callable[[], None]
+    check_when_due: Callable[[], None]
+    if is_sampling(args):
+        check = check_when_due = partial(warn_of_ignored_input, args)
+    else:
+        watcher = FitWatcher(shots.source, args.shots_in, model, chosen_parameters(args))
+        check, check_when_due = watcher.check, watcher.check_when_due
+    # Predictions on the same terminal would garble the progress bar.
+    quiet = args.json or (args.out == "-" and sys.stdout.isatty())
+    try:
+        seconds = run_with_progress(
+            flowgraph,
+            lambda: counter.counts().shots,
+            shots.expected,
+            quiet=quiet,
+            check=check_when_due,
+        )
+    except ValueError:
+        # A file of noise usually ends inside a shot, and its misfit is the better clue.
+        check()
+        raise
+    check()
+    if args.obs_in and shots.truth and counter.counts().shots != args.shots:
+        check_truth_length(args, shots.source, shots.truth[0])
+    return seconds
+
+
 def run(args: argparse.Namespace) -> None:
     """Decodes the shots in a flowgraph, and writes the predictions."""
     check_arguments(args)
     device_name(args.device)
-    circuit = load_circuit(args.circuit) if args.circuit is not None else None
-    model = load_model(args, circuit)
-    shots = sampled_shots(args, model, circuit) if is_sampling(args) else file_shots(args, model)
-    decoder = make_decoder(args, model)
+    with loading("the model and the decoder", quiet=args.json):
+        circuit = load_circuit(args.circuit) if args.circuit is not None else None
+        model = load_model(args, circuit)
+        if model.num_detectors == model.num_observables == 0:
+            warn(f"'{args.dem or args.circuit}' has no detectors and no observables: is it empty?")
+        shots = (
+            sampled_shots(args, model, circuit) if is_sampling(args) else file_shots(args, model)
+        )
+        decoder = make_decoder(args, model)
     counter = qec.error_counter(model.num_observables, with_truth=shots.truth is not None)
 
     flowgraph = gr.top_block()
@@ -283,11 +329,7 @@ def run(args: argparse.Namespace) -> None:
             f"decoding with {decoder.decoder_name()} on {decoder.device()}: {decoder.method()}",
             file=sys.stderr,
         )
-    # Predictions on the same terminal would garble the progress bar.
-    quiet = args.json or (args.out == "-" and sys.stdout.isatty())
-    seconds = run_with_progress(
-        flowgraph, lambda: counter.counts().shots, shots.expected, quiet=quiet
-    )
-    check_truth_length(args, shots, counter.counts().shots)
+    seconds = run_and_check(args, flowgraph, model, shots, counter)
+    pass_on_logged_warnings()
     summary = summarise(decoder, counter.counts(), shots, seconds)
-    print(json.dumps(summary) if args.json else describe(summary), file=sys.stderr)
+    print(json_report(summary) if args.json else describe(summary), file=sys.stderr)

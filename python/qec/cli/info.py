@@ -14,6 +14,7 @@ from gnuradio import gr
 
 from .. import qec_python as native
 from .arguments import BUILTIN_CODES
+from .messages import json_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -101,7 +102,7 @@ def run(args: argparse.Namespace) -> None:
     """Prints the facts about this installation, as text or as JSON."""
     facts = gather_facts()
     if args.json:
-        print(json.dumps(facts, indent=2))
+        print(json_report(facts, indent=2))
         return
     print("gr-qec {version}, GNU Radio {gnuradio}, Python {python}".format(**facts))
     print(f"\nDevices (auto is {facts['auto']})")

@@ -5,7 +5,6 @@
 
 import argparse
 import contextlib
-import json
 import os
 import sys
 import tempfile
@@ -18,8 +17,10 @@ from gnuradio import gr, qec
 
 from .. import qec_python as native
 from . import saved_syndromes
-from .arguments import above_zero, load_circuit, seconds, whole_number
+from .arguments import above_zero, load_circuit, seconds, utf8_text, whole_number
+from .messages import json_report, warn
 from .playback import MAX_SHM_CLIENTS, Answers, Bytes, Script, group_into_turns, play
+from .progress import loading
 
 DEFAULT_SHOTS = 10_000
 PERCENTILES = {"p50": 50, "p99": 99, "p99.9": 99.9, "max": 100}
@@ -44,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--endpoint",
+        type=utf8_text,
         action="append",
         default=[],
         help="a port, HOST:PORT or 'transport=shm name=N'; again for each further decoder "
@@ -207,13 +209,15 @@ def open_output(args: argparse.Namespace) -> Iterator[BinaryIO | None]:
         exist = path and os.path.exists(path) and os.path.exists(args.out)
         if exist and os.path.samefile(path, args.out):
             raise ValueError(f"--out would overwrite '{path}'")
+    inherited = native.inherited_output(args.out)
     try:
-        descriptor = os.open(args.out, os.O_WRONLY | os.O_CREAT, 0o666)
+        flags = os.O_WRONLY | os.O_CREAT
+        descriptor = os.open(args.out, flags, 0o666) if inherited is None else os.dup(inherited)
     except OSError as error:
         raise ValueError(f"cannot write '{args.out}': {error.strerror}") from None
     with open(descriptor, "wb") as out:
         yield out
-        if os.path.isfile(args.out):
+        if inherited is None and os.path.isfile(args.out):
             out.truncate()
 
 
@@ -232,19 +236,18 @@ def correction_lines(script: Script, answers: list[Answers]) -> bytes:
 def run(args: argparse.Namespace) -> None:
     """Plays the shots against the server, and reports its answers and their timing."""
     with open_output(args) as out:
-        with tempfile.TemporaryDirectory() as name:
+        with loading("the shots", quiet=args.json), tempfile.TemporaryDirectory() as name:
             script = recorded_script(args) if args.syndromes else sampled_script(args, Path(name))
         endpoints = dict(enumerate(endpoints_of(args, len(script.shots)), args.decoder_id))
         if (count := len(group_into_turns(endpoints))) > 1:
-            note = f"an shm ring takes {MAX_SHM_CLIENTS} clients, so decoders play in {count} turns"
-            print(f"gr-qec: {note}", file=sys.stderr)
+            warn(f"an shm ring takes {MAX_SHM_CLIENTS} clients, so decoders play in {count} turns")
         answers, elapsed = play(
             script, endpoints, round_rate=args.round_rate, timeout=args.timeout, quiet=args.json
         )
         if out:
             out.write(correction_lines(script, answers))
     summary = summarise(script, answers, elapsed)
-    report = json.dumps(summary) if args.json else describe(summary, script)
+    report = json_report(summary) if args.json else describe(summary, script)
     print(report, file=sys.stderr if args.out == "-" else sys.stdout)
     if summary["failed"]:
         causes = (native.status_meaning(int(code)) for code in summary["statuses"])

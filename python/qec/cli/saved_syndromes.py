@@ -13,6 +13,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from ..qec_python import plain_text
+from .messages import printable
+
 MAX_DECODERS = 256
 
 
@@ -192,8 +195,7 @@ def digits_to_array(digits: str) -> NDArray[np.uint8]:
 def parse(data: bytes, name: str, round_bits: list[int] | None = None) -> Recording:
     """Parses a file's contents, or raises a ValueError that has `name` and the line at fault."""
     reader = Reader(name)
-    is_utf16 = data[:2] in (b"\xff\xfe", b"\xfe\xff")
-    reader.read(data.decode("utf-16" if is_utf16 else "utf-8-sig", errors="replace"))
+    reader.read(plain_text(data, printable(name)))
     num_decoders, first = reader.header.get("NUM_LOGICAL", 1), reader.shots[0]
     count = len(first) if first[0].is_marked else len(first[0].bits)
     if not 0 < num_decoders <= MAX_DECODERS or count % num_decoders or not count:

@@ -4,7 +4,6 @@
 # the reports. The docstring above is its help text.
 
 import argparse
-import json
 import math
 import os
 import secrets
@@ -14,6 +13,7 @@ from typing import Any
 
 from .. import qec_python as native
 from .arguments import add_device, parsed, seconds, whole_number
+from .messages import json_report
 
 PROGRESS_SECONDS = 10
 RING_CALLS = 20_000_000
@@ -62,7 +62,15 @@ def from_environment(name: str, default: str, parse: Callable[[str], Any]) -> An
     return parsed(parse, os.environ.get(name, default), f"${name}")
 
 
-def progress_printer(describe: Callable[[Report], str]) -> Callable[[Report], None]:
+def show_progress(args: argparse.Namespace, line: str) -> None:
+    """Prints a line to standard error, unless --json was given."""
+    if not args.json:
+        print(line, file=sys.stderr)
+
+
+def progress_printer(
+    args: argparse.Namespace, describe: Callable[[Report], str]
+) -> Callable[[Report], None]:
     """Returns a callback that prints the report so far.
 
     The gap between lines starts at PROGRESS_SECONDS, and grows to six times that.
@@ -73,7 +81,7 @@ def progress_printer(describe: Callable[[Report], str]) -> Callable[[Report], No
         nonlocal next_line
         if so_far["seconds"] >= next_line:
             next_line = so_far["seconds"] + min(next_line, 6 * PROGRESS_SECONDS)
-            print(describe(so_far), file=sys.stderr)
+            show_progress(args, describe(so_far))
 
     return tick
 
@@ -93,13 +101,13 @@ def soak_streams(args: argparse.Namespace, device: str, seed: int) -> tuple[Repo
     duration = args.seconds or from_environment("GR_CUDA_STRESS_SECONDS", "3600", seconds)
     chain = args.chain or from_environment("GR_CUDA_STRESS_CHAIN", "64", whole_number(1, bits=12))
     branches, ring_bytes = (getattr(args, key) or value for key, value in STREAM_DEFAULTS.items())
-    print(
+    show_progress(
+        args,
         f"soaking {branches} branches of {chain} blocks on {device} "
         f"for {duration:g} s, with seed {seed}",
-        file=sys.stderr,
     )
     shape = (duration, chain, branches, seed, args.stall_seconds)
-    report = native.soak(*shape, device, ring_bytes, progress_printer(describe_streams))
+    report = native.soak(*shape, device, ring_bytes, progress_printer(args, describe_streams))
     lines = [f"passed after {describe_streams(report)}"]
     memories = {"host_bytes": "host"}
     if device.startswith("cuda"):
@@ -122,10 +130,10 @@ def soak_ring(args: argparse.Namespace, device: str, seed: int) -> tuple[Report,
     for key in ("chain", *STREAM_DEFAULTS):
         if getattr(args, key):
             raise ValueError(f"--{key} does not go with --ring")
-    print(f"soaking a shared ring on {device}, with seed {seed}", file=sys.stderr)
+    show_progress(args, f"soaking a shared ring on {device}, with seed {seed}")
     limits = (args.calls or (2**60 if args.seconds else RING_CALLS), args.seconds or math.inf)
     report = native.soak_ring(
-        *limits, seed, args.stall_seconds, device, progress_printer(describe_ring)
+        *limits, seed, args.stall_seconds, device, progress_printer(args, describe_ring)
     )
     counts = "{host_calls:,} by the host loop and {device_calls:,} by the device loop".format(
         **report
@@ -139,4 +147,4 @@ def run(args: argparse.Namespace) -> None:
     seed = secrets.randbits(32) if args.seed is None else args.seed
     report, lines = (soak_ring if args.ring else soak_streams)(args, device, seed)
     settings = {"device": device, "seed": seed}
-    print(json.dumps(settings | report, indent=2) if args.json else "\n".join(lines))
+    print(json_report(settings | report, indent=2) if args.json else "\n".join(lines))

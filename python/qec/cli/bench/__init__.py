@@ -5,7 +5,6 @@
 # is its help text.
 
 import argparse
-import json
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -14,6 +13,8 @@ from gnuradio import qec
 
 from ... import qec_python as native
 from ..arguments import add_device, decoder_parameters, seconds, whole_number
+from ..messages import json_report, printable
+from ..progress import plain_console
 from . import (
     accuracy,
     decoders,
@@ -105,17 +106,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def print_tables(hardware: list[dict[str, Any]], results: list[tuple[str, Result]]) -> None:
     """Prints the hardware, and a table for each named result."""
     from rich import box
-    from rich.console import Console
     from rich.table import Column, Table
 
-    console = Console(width=None if sys.stdout.isatty() else 160, markup=False)
+    console = plain_console(width=None if sys.stdout.isatty() else 160)
     console.print(", ".join(device["description"] for device in hardware))
     for name, result in results:
         table = Table(
             Column("", no_wrap=True),
             *(Column(heading, justify="right") for heading, _ in result.columns.values()),
-            title=f"{name}: {result.subject}",
-            caption="\n".join(result.notes) or None,
+            title=f"{name}: {printable(result.subject)}",
+            caption="\n".join(map(printable, result.notes)) or None,
             box=box.SIMPLE_HEAD,
         )
         for row in result.rows:
@@ -203,7 +203,7 @@ def run(args: argparse.Namespace) -> None:
     ]
     report = {"version": qec.__version__, "hardware": hardware, "cases": cases}
     if args.json:
-        print(json.dumps(report, indent=2))
+        print(json_report(report, indent=2))
     else:
         print_tables(hardware, results)
     if args.plot:

@@ -3,11 +3,11 @@
 import importlib.metadata
 import importlib.util
 import time
-from pathlib import Path
 
 import numpy as np
 from gnuradio import gr, qec
 
+from ...qec_python import read_text
 from .case import Result, Settings
 from .decoders import BATCH_LABEL, COLUMNS, rows_of
 from .measure import (
@@ -66,7 +66,7 @@ def result_with_peer(
     import stim
 
     if model.circuit is None:
-        dem = Path(name).read_text(encoding="utf-8-sig")
+        dem = read_text(name)
     else:
         circuit = stim.Circuit(model.circuit.text())
         dem = str(

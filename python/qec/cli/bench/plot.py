@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..arguments import check_plot_path
+from ..messages import plot_label
 from .case import Row
 
 Report = dict[str, Any]
@@ -76,7 +77,7 @@ def draw_row(axes: Any, row: Row) -> None:
         marker=MARKERS.get(row["name"], "o"),
         linestyle="none",
         capsize=3,
-        label=row["what"],
+        label=plot_label(row["what"]),
     )
 
 
@@ -96,8 +97,12 @@ def draw(reports: list[Report], path: str) -> None:
             axes = figure.add_subplot(len(panels), 1, number + 1, xscale="log", yscale="log")
             for row in rows:
                 draw_row(axes, row)
-            axes.set(title=subject, xlabel="Shots a second", ylabel="Failure rate, 95% interval")
+            axes.set(
+                title=plot_label(str(subject)),
+                xlabel="Shots a second",
+                ylabel="Failure rate, 95% interval",
+            )
             axes.grid(alpha=0.3)
             axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
-        figure.supxlabel("; ".join(hardware), fontsize="small")
+        figure.supxlabel(plot_label("; ".join(hardware)), fontsize="small")
         figure.savefig(path, format="svg", metadata={"Date": None})

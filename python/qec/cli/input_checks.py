@@ -1,0 +1,103 @@
+"""The checks that `gr-qec decode` makes of its input while it runs, and after that."""
+
+import argparse
+import array
+import fcntl
+import os
+import stat
+import termios
+import time
+from typing import Any
+
+from gnuradio import qec
+
+from .. import qec_python as native
+from .._model_fit import ModelFit
+from .messages import warn
+
+# A shorter file may well hold syndromes that were made by hand, which follow no model.
+MIN_FILE_SHOTS = 20
+# During a run, the shots so far are compared with the model this often.
+FIT_SECONDS = 2.0
+# Once the shots or the true observables have ended, a pipe of the others has this long to end too.
+PIPE_END_SECONDS = 2.0
+
+
+def quoted_name(path: str | None) -> str:
+    """Returns what a message calls an input."""
+    return "standard input" if path in (None, "-") else f"'{path}'"
+
+
+class FitWatcher:
+    """Warns once if the shots that a file source reads do not fit the model.
+
+    It must be made before the flowgraph starts.
+    """
+
+    def __init__(
+        self, source: Any, path: str | None, model: qec.model, parameters: dict[str, Any]
+    ) -> None:
+        native.keep_subsample(source)
+        self._source, self._name = source, quoted_name(path)
+        self._min_bytes = MIN_FILE_SHOTS * model.detector_bytes
+        self._fit = ModelFit(model, parameters)
+        self._next_check = 0.0
+
+    def check(self) -> None:
+        """Checks the shots that have been read so far."""
+        shots = native.subsample_of(self._source)
+        if len(shots) >= self._min_bytes and (misfit := self._fit.misfit(shots)):
+            self._fit.is_enabled = False
+            warn(
+                f"the shots in {self._name} do not fit the model: {misfit}. Are they compressed, "
+                "in another format, measurements and not detection events, or from another circuit?"
+            )
+
+    def check_when_due(self) -> None:
+        """Checks now and then, since a decoder may take hours over shots that are noise."""
+        if time.monotonic() >= self._next_check:
+            self.check()
+            self._next_check = time.monotonic() + FIT_SECONDS
+
+
+def has_unread_standard_input() -> bool:
+    """Returns whether a file or a pipe on standard input holds bytes. It reads none of them."""
+    status = os.fstat(0)
+    if stat.S_ISREG(status.st_mode):
+        return status.st_size > os.lseek(0, 0, os.SEEK_CUR)
+    if not stat.S_ISFIFO(status.st_mode) and not stat.S_ISSOCK(status.st_mode):
+        return False
+    num_bytes = array.array("i", [0])
+    try:
+        fcntl.ioctl(0, termios.FIONREAD, num_bytes)
+    except OSError:
+        return False
+    return num_bytes[0] > 0
+
+
+def warn_of_ignored_input(args: argparse.Namespace) -> None:
+    """Warns if standard input holds something other than the model, although shots are sampled."""
+    models = (path for path in (args.dem, args.circuit) if path and os.path.exists(path))
+    is_model = any(os.path.samestat(os.stat(path), os.fstat(0)) for path in models)
+    if not is_model and has_unread_standard_input():
+        warn(
+            "standard input is ignored, because --shots without --in samples new shots: "
+            "give --in - to decode it"
+        )
+
+
+def check_truth_length(args: argparse.Namespace, source: Any, truth_source: Any) -> None:
+    """Raises a ValueError, after the run, if --in and --obs_in had different numbers of shots.
+
+    A pipe that stays open but has no further shots gets only a warning.
+    """
+    names = quoted_name(args.shots_in), quoted_name(args.obs_in)
+    counts = [native.count_shots_within(each, PIPE_END_SECONDS) for each in (source, truth_source)]
+    if counts[0][0] != counts[1][0]:
+        shots, truths = (f"{n}" if has_ended else f"at least {n}" for n, has_ended in counts)
+        has_hits = "hits" in (args.in_format, args.obs_in_format)
+        hint = " (in the hits format, every blank line is a shot)" * has_hits
+        raise ValueError(f"{names[0]} has {shots} shots, but {names[1]} has {truths}{hint}")
+    for name, (count, has_ended) in zip(names, counts, strict=True):
+        if not has_ended:
+            warn(f"{name} is still open after its {count} shots, and any more are ignored")
