@@ -4,6 +4,7 @@
 #pragma once
 
 #include <gnuradio/qec/decode/parameters.h>
+#include <gnuradio/qec/model/model.h>
 
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
@@ -40,6 +41,14 @@ void bind_python_block(py::module_& module);
 /// Binds the measurements behind `gr-qec soak` and `gr-qec bench`.
 void bind_stress(py::module_& module);
 
+/// Converts all that `qec.Decoder` takes as a model, except a check matrix: a `qec.model`, a
+/// `qec.circuit`, a Stim circuit or error model, or a path. Anything else raises a TypeError.
+model to_model(const py::handle& source);
+/// Returns whether `source` is a `qec.circuit` or a Stim circuit.
+bool is_circuit(const py::handle& source);
+/// Converts a `qec.circuit` or a Stim circuit. Anything else raises a TypeError.
+circuit to_circuit(const py::handle& source);
+
 /// Converts Python keywords to decoder parameters. A value may be a number, a string, or an array
 /// of any shape, which is flattened. None leaves the parameter at its default. The key `b` of a
 /// nested dictionary `a` becomes the parameter "a.b".
@@ -47,7 +56,7 @@ parameter_map to_parameters(const py::dict& keywords);
 
 /// Turns an indented raw string literal into a docstring, which stays valid until the process ends.
 /// The placeholders `{device}` and `{ring_bytes}` become the entries for those two arguments, which
-/// many blocks share.
+/// many blocks share, and `{model_forms}` says what a model may be given as.
 const char* doc(const char* literal);
 
 } // namespace gr::qec::bindings

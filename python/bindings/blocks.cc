@@ -18,6 +18,12 @@ namespace {
 
 using std::string;
 
+/// A `qec.circuit` or a Stim circuit. Other objects are left to a function's later overloads.
+class any_circuit : public py::object {
+    PYBIND11_OBJECT_DEFAULT(any_circuit, py::object, is_circuit)
+};
+using circuit_like = hinted<any_circuit, "typing.Any">;
+
 void bind_files(py::module_& module) {
     const shot_file_source_options source;
     block_class<shot_file_source>(module, "shot_file_source", doc(R"(
@@ -81,14 +87,14 @@ void bind_samplers(py::module_& module) {
 
             Outputs: the detectors and, optionally, the true observables.
         )"))
-        .def(py::init([](const circuit& source, uint64_t num_shots, std::optional<uint64_t> seed,
+        .def(py::init([](const py::object& source, uint64_t num_shots, std::optional<uint64_t> seed,
                          bool measurements) {
-                 return circuit_sampler::make(source, {num_shots, seed, measurements});
+                 return circuit_sampler::make(to_circuit(source), {num_shots, seed, measurements});
              }),
              "circuit"_a, py::kw_only(), "num_shots"_a = 0, "seed"_a = py::none(),
              "measurements"_a = false, doc(R"(
             Args:
-                circuit: The circuit to sample.
+                circuit: The qec.circuit or stim.Circuit to sample.
                 num_shots: The number of shots after which the block ends. With 0 it never ends.
                 seed: The seed of the random numbers. None draws a fresh one, which seed() returns.
                 measurements: If true, the only output is the raw measurements, with every sweep bit
@@ -104,8 +110,9 @@ void bind_samplers(py::module_& module) {
             Outputs: the detectors and, optionally, the true observables. qec.decoder has an
             example.
         )"))
-        .def(py::init([](const model& source, uint64_t num_shots, std::optional<uint64_t> seed,
+        .def(py::init([](const py::object& given, uint64_t num_shots, std::optional<uint64_t> seed,
                          const string& device, size_t ring_bytes) {
+                 const model source = to_model(given);
                  return without_gil([&] {
                      return model_sampler::make(source, {num_shots, seed, {device, ring_bytes}});
                  });
@@ -113,7 +120,7 @@ void bind_samplers(py::module_& module) {
              "model"_a, py::kw_only(), "num_shots"_a = 0, "seed"_a = py::none(), device_argument(),
              ring_argument(), doc(R"(
             Args:
-                model: The error model to sample.
+                model: The error model to sample. {model_forms}
                 num_shots: The number of shots after which the block ends. With 0 it never ends.
                 seed: The seed of the random numbers. None draws a fresh one, which seed() returns.
                 {device}
@@ -134,14 +141,16 @@ void bind_detection_events(py::module_& module) {
             the detectors and, optionally, the observable flips. With a matrix there is one input
             and one output.
         )"))
-        .def(py::init([](const circuit& source, const string& device, size_t ring_bytes) {
+        .def(py::init([](const circuit_like& given, const string& device, size_t ring_bytes) {
+                 const circuit source = to_circuit(given.value);
                  return without_gil([&] {
                      return detection_events::make(source, {{device, ring_bytes}});
                  });
              }),
              "circuit"_a, py::kw_only(), device_argument(), ring_argument(), doc(R"(
             Args:
-                circuit: The circuit that defines the detectors and the observables.
+                circuit: The qec.circuit or stim.Circuit that defines the detectors and the
+                    observables.
                 {device}
                 {ring_bytes}
         )"))
@@ -197,16 +206,18 @@ void bind_decoder(py::module_& module) {
                 >>> counter.counts().shots
                 1000
         )"))
-        .def(py::init([](const model& source, const string& name, const string_sequence& outputs,
-                         const string& device, size_t ring_bytes, const py::kwargs& parameters) {
-                 const decoder_options options{
-                     name, to_parameters(parameters), outputs.value, {device, ring_bytes}};
-                 return without_gil([&] { return decoder::make(source, options); });
-             }),
-             "model"_a, "name"_a = defaults.name, py::kw_only(), "outputs"_a = defaults.outputs,
-             device_argument(), ring_argument(), doc(R"(
+        .def(
+            py::init([](const py::object& given, const string& name, const string_sequence& outputs,
+                        const string& device, size_t ring_bytes, const py::kwargs& parameters) {
+                const decoder_options options{
+                    name, to_parameters(parameters), outputs.value, {device, ring_bytes}};
+                const model source = to_model(given);
+                return without_gil([&] { return decoder::make(source, options); });
+            }),
+            "model"_a, "name"_a = defaults.name, py::kw_only(), "outputs"_a = defaults.outputs,
+            device_argument(), ring_argument(), doc(R"(
             Args:
-                model: The error model to decode with.
+                model: The error model to decode with. {model_forms}
                 name: A decoder that `gr-qec info` lists, or "auto" to choose one that suits the
                     model and the device.
                 outputs: The output ports, in order, all of which must be connected. "observables"
@@ -242,21 +253,22 @@ void bind_round_blocks(py::module_& module) {
             Outputs, for each round and patch: the detectors and, optionally, the observables that
             the shot's errors have flipped so far.
         )"))
-        .def(py::init([](const model& source, size_t num_patches, uint64_t repeats, bool endless,
-                         sizes round_sizes, uint64_t num_shots, std::optional<uint64_t> seed,
-                         const string& device, size_t ring_bytes) {
+        .def(py::init([](const py::object& given, size_t num_patches, uint64_t repeats,
+                         bool endless, sizes round_sizes, uint64_t num_shots,
+                         std::optional<uint64_t> seed, const string& device, size_t ring_bytes) {
                  const round_sampler_options options{
                      {num_patches, repeats, endless, round_sizes.value},
                      num_shots,
                      seed,
                      {device, ring_bytes}};
+                 const model source = to_model(given);
                  return without_gil([&] { return round_sampler::make(source, options); });
              }),
              "model"_a, py::kw_only(), "num_patches"_a = 1, "repeats"_a = 0, "endless"_a = false,
              "round_sizes"_a = py::tuple(), "num_shots"_a = 0, "seed"_a = py::none(),
              device_argument(), ring_argument(), doc(R"(
             Args:
-                model: The error model to sample.
+                model: The error model to sample. {model_forms}
                 num_patches: The number of independent copies of the model in each item.
                 repeats: How often the circuit's main REPEAT block runs. 0 keeps the circuit's own
                     count.
@@ -295,7 +307,7 @@ void bind_round_blocks(py::module_& module) {
                 >>> len(sink.data()) == 2 * decoder.shot_rounds()
                 True
         )"))
-        .def(py::init([](const model& source, const string& name, size_t num_patches,
+        .def(py::init([](const py::object& given, const string& name, size_t num_patches,
                          uint64_t repeats, bool endless, sizes round_sizes, size_t step,
                          size_t buffer, size_t max_backlog, const string& device, size_t ring_bytes,
                          const py::kwargs& parameters) {
@@ -307,6 +319,7 @@ void bind_round_blocks(py::module_& module) {
                      buffer,
                      max_backlog,
                      {device, ring_bytes}};
+                 const model source = to_model(given);
                  return without_gil([&] { return window_decoder::make(source, options); });
              }),
              "model"_a, "name"_a = window_decoder_options().name, py::kw_only(),
@@ -314,7 +327,7 @@ void bind_round_blocks(py::module_& module) {
              "round_sizes"_a = py::tuple(), "step"_a = 0, "buffer"_a = 0, "max_backlog"_a = 0,
              device_argument(), ring_argument(), doc(R"(
             Args:
-                model: The error model of one patch.
+                model: The error model of one patch. {model_forms}
                 name: A decoder that `gr-qec info` lists, or "auto" to choose one that suits the
                     model and the device. It decodes each window.
                 num_patches: The number of independent copies of the model in each item.

@@ -4,9 +4,74 @@
 #include "bindings.h"
 #include "type_hints.h"
 
-#include <gnuradio/qec/model/model.h>
+#include "model/dem/saved_model.h"
+
+#include <pybind11/numpy.h>
 
 namespace gr::qec::bindings {
+namespace {
+
+template <class T>
+py::array_t<T> to_array(const std::vector<T>& values) {
+    return py::array_t<T>(std::ssize(values), values.data());
+}
+
+template <class T>
+std::vector<T> to_vector(const py::handle& values) {
+    const auto array = values.cast<py::array_t<T, py::array::c_style | py::array::forcecast>>();
+    return {array.data(), array.data() + array.size()};
+}
+
+/// Returns what a model's pickle holds. Stored pickles must keep loading, so keys are only added.
+py::dict state_of(const model& self) {
+    if (const std::optional<circuit> source = self.circuit())
+        return py::dict("circuit"_a = *source);
+    const saved_model saved = save_model(self);
+    return py::dict(
+        "num_detectors"_a = saved.num_detectors, "num_observables"_a = saved.num_observables,
+        "is_matrix"_a = saved.is_matrix, "probabilities"_a = to_array(saved.probabilities),
+        "starts"_a = to_array(saved.targets.starts), "targets"_a = to_array(saved.targets.entries),
+        "round_sizes"_a = saved.round_sizes);
+}
+
+model model_from_state(const py::dict& state) {
+    if (state.contains("circuit"))
+        return model::from_circuit(state["circuit"].cast<circuit>());
+    return restore_model(
+        {state["num_detectors"].cast<size_t>(),
+         state["num_observables"].cast<size_t>(),
+         state["is_matrix"].cast<bool>(),
+         to_vector<double>(state["probabilities"]),
+         {to_vector<uint32_t>(state["starts"]), to_vector<uint32_t>(state["targets"])},
+         state["round_sizes"].cast<std::vector<size_t>>()});
+}
+
+/// Returns the arguments with which pickle makes an object again. pybind11's own support crashes
+/// with the protocols 0 and 1, and this works with all.
+py::tuple reduced(const py::object& self) {
+    return py::make_tuple(py::module_::import("copyreg").attr("__newobj__"),
+                          py::make_tuple(py::type::of(self)), self.attr("__getstate__")());
+}
+
+} // namespace
+
+model to_model(const py::handle& source) {
+    return py::module_::import("gnuradio.qec._models").attr("model_of")(source).cast<model>();
+}
+
+bool is_circuit(const py::handle& source) {
+    // Stim's class is recognised by its attributes, so that Stim need not be installed.
+    return py::isinstance<circuit>(source) ||
+           (py::hasattr(source, "detector_error_model") && py::hasattr(source, "num_qubits"));
+}
+
+circuit to_circuit(const py::handle& source) {
+    if (!is_circuit(source))
+        throw py::type_error("expected a qec.circuit or a stim.Circuit, not " +
+                             std::string(py::str(py::type::of(source))));
+    return py::isinstance<circuit>(source) ? source.cast<circuit>()
+                                           : circuit::from_text(py::str(source));
+}
 
 void bind_model(py::module_& module) {
     const builtin_circuit_options defaults;
@@ -70,7 +135,10 @@ void bind_model(py::module_& module) {
                                "The number of logical observables.")
         .def("round_sizes", &circuit::round_sizes, releases_gil(),
              "Returns the number of measurements before each group of detectors.")
-        .def("text", &circuit::text, "Returns the circuit in Stim's format.");
+        .def("text", &circuit::text, "Returns the circuit in Stim's format.")
+        .def(py::pickle(&exact_text,
+                        [](const std::string& text) { return circuit::from_text(text); }))
+        .def("__reduce__", &reduced);
 
     py::class_<model>(module, "model", doc(R"(
             An immutable detector error model: independent errors, each with its probability and the
@@ -104,15 +172,7 @@ void bind_model(py::module_& module) {
         )"))
         .def_static(
             "from_circuit",
-            [](const py::object& source) {
-                if (py::isinstance<circuit>(source))
-                    return model::from_circuit(source.cast<circuit>());
-                if (!py::hasattr(source, "detector_error_model"))
-                    throw py::type_error(
-                        "from_circuit takes a qec.circuit or a stim.Circuit, not " +
-                        std::string(py::str(py::type::of(source))));
-                return model::from_circuit(circuit::from_text(py::str(source)));
-            },
+            [](const py::object& source) { return model::from_circuit(to_circuit(source)); },
             "circuit"_a, doc(R"(
             Makes a circuit's error model, decomposed for matching where Stim can do that.
 
@@ -156,9 +216,14 @@ void bind_model(py::module_& module) {
              "Returns the model in Stim's format, with its errors undecomposed.")
         .def_property_readonly("circuit", &model::circuit,
                                "The circuit that the model was made from, or None.")
+        .def(py::pickle(&state_of, &model_from_state))
+        .def("__reduce__", &reduced)
         // GRC shows this on each block that names a model.
         .def("__str__",
              [](const model& self) { return std::to_string(self.num_detectors()) + " detectors"; });
+
+    // This one is private to the Python package.
+    module.def("is_from_matrices", &is_from_matrices, "model"_a);
 }
 
 } // namespace gr::qec::bindings

@@ -56,6 +56,8 @@ const char* doc(const char* literal) {
         "device"_a = "device: Where the block runs: \"auto\" (a GPU if there is one), \"cuda\", "
                      "\"cuda:N\",\n"
                      "        \"host\", a partition such as \"cuda:0/0-7\", or a qec.mesh.",
+        "model_forms"_a = "It may be a qec.model, a qec.circuit, a\n"
+                          "        Stim circuit or error model, or the path of one.",
         "ring_bytes"_a =
             "ring_bytes: The size of the circular buffers on the block's connections.\n"
             "        0 chooses it from the item size.");

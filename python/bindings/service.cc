@@ -255,9 +255,9 @@ void bind_handler(py::module_& module) {
             Connect dispatchers to its message input "calls". Its ring also accepts calls for the
             flowgraph's other decoders. qec.decoder_client has an example.
         )"))
-        .def(py::init([](const model& source, text name, uint32_t id, text dispatch, bool scheduler,
-                         text device, const py::object& matrix, bool takes_detectors,
-                         bool fail_on_give_up, bool check_counter,
+        .def(py::init([](const py::object& given, text name, uint32_t id, text dispatch,
+                         bool scheduler, text device, const py::object& matrix,
+                         bool takes_detectors, bool fail_on_give_up, bool check_counter,
                          const std::optional<keyword_dict>& windows, const py::kwargs& parameters) {
                  const decoder_handler_options options{
                      id,
@@ -271,6 +271,7 @@ void bind_handler(py::module_& module) {
                      fail_on_give_up,
                      check_counter,
                      windows ? std::optional(to_parameters(windows->value)) : std::nullopt};
+                 const model source = to_model(given);
                  return without_gil([&] { return decoder_handler::make(source, options); });
              }),
              "model"_a, "name"_a = defaults.name, py::kw_only(), "decoder_id"_a = 0,
@@ -279,8 +280,8 @@ void bind_handler(py::module_& module) {
              "fail_on_give_up"_a = false, "check_counter"_a = false, "windows"_a = py::none(),
              doc(R"(
             Args:
-                model: The error model to decode with. Clients enqueue the measurements of its
-                    circuit if it has one, and otherwise detectors.
+                model: The error model to decode with. {model_forms} Clients
+                    enqueue the measurements of its circuit if it has one, and otherwise detectors.
                 name: A decoder that `gr-qec info` lists, "auto" or "sliding_window".
                 decoder_id: The id by which clients name the decoder. It must be unique in the
                     flowgraph.

@@ -4,6 +4,8 @@ The work is done by an engine, which is a C++ `array_decoder`. To plan a decoder
 engine for one model, device and set of outputs.
 """
 
+import copy
+import warnings
 from functools import cached_property, partial
 from itertools import accumulate, chain
 from typing import Any
@@ -48,7 +50,10 @@ def _planned(
 
 
 def _unpickled(model: Any, is_circuit_text: bool, keywords: dict[str, Any]) -> "Decoder":
-    """Makes the decoder that `Decoder.__reduce__` described."""
+    """Makes the decoder that `Decoder.__reduce__` described.
+
+    Stored pickles name this function. Those of release 0.1 may hold a circuit's text or a path.
+    """
     return Decoder(native.circuit.from_text(model) if is_circuit_text else model, **keywords)
 
 
@@ -94,11 +99,28 @@ def _matrix_of(columns: list[list[int]], height: int) -> Any:
     return csc_matrix((np.ones(len(rows), np.uint8), rows, starts), shape=(height, len(columns)))
 
 
-def _matrix_like(matrix: Any) -> Any:
-    """Returns a copy of the user's matrix, in the form that `_matrix_of` gives."""
-    from scipy.sparse import csc_matrix
+def _read_only(matrix: Any) -> Any:
+    """A sparse copy of a matrix, which refuses writes. SciPy is imported only when it is needed."""
+    from ._read_only import read_only
 
-    return csc_matrix(matrix, dtype=np.uint8, copy=True)
+    return read_only(matrix)
+
+
+def _warn_of_unsolved(status: Any) -> None:
+    """Warns the caller of `decode` or `decode_batch` if any shot's status is not 0."""
+    if not status.any():
+        return
+    causes = {
+        "the decoder gave up on {}": int((status == 1).sum()),
+        "no errors of the model explain {}": int((status == 2).sum()),
+    }
+    warnings.warn(
+        f"{sum(causes.values())} of {len(status)} shots were not solved, so their predictions are "
+        f"unreliable: {', and '.join(text.format(n) for text, n in causes.items() if n)}. "
+        "Give return_status=True to see which.",
+        RuntimeWarning,
+        stacklevel=4,
+    )
 
 
 class Decoder:
@@ -112,7 +134,8 @@ class Decoder:
         name: A decoder that `gr-qec info` lists, or "auto".
         device: "auto" (a GPU if there is one), "cuda", "cuda:N", "host", a partition or a mesh.
         priors: With a check matrix, the probability of each column, or one for all.
-        observables: With a check matrix, a matrix with a row for each observable.
+        observables: With a check matrix, a matrix with a row for each observable. Without any, each
+            column is its own observable, so a prediction is the correction.
         **parameters: The decoder's own parameters, which `gr-qec info` lists.
 
     Raises:
@@ -144,10 +167,13 @@ class Decoder:
         self._model = self._matrices.model() if self._matrices else model_of(model)
         if not self._matrices and (priors is not None or observables is not None):
             raise ValueError("priors and observables go with a check matrix; a model has its own")
-        self._source = None if self._matrices or self._model.circuit else model
-        self._parameters = parameters
+        self._predicts_errors = (
+            native.is_from_matrices(self._model) and self._model.num_observables == 0
+        )
+        # Later plans and pickles must not see changes to the caller's arrays.
+        self._parameters = copy.deepcopy(parameters)
         self._fit = ModelFit(self._model, parameters)
-        planned = _planned(self._model, name, parameters, device, ["observables"])
+        planned = _planned(self._model, name, self._parameters, device, ["observables"])
         # An output with an entry for each error needs a plan of its own, so there is a plan for
         # each set of those that has been asked for.
         self._engines: dict[tuple[str, ...], PerProcess[native.array_decoder]] = {(): planned}
@@ -159,13 +185,7 @@ class Decoder:
         if given := self._matrices:
             keywords |= {"priors": given.priors, "observables": given.observables}
             return _unpickled, (given.checks, False, keywords)
-        if circuit := self._model.circuit:
-            return _unpickled, (circuit.text(), True, keywords)
-        if isinstance(self._source, native.model):
-            raise TypeError(
-                "to be pickled, a decoder needs a circuit, a matrix, a path or a Stim model"
-            )
-        return _unpickled, (self._source, False, keywords)
+        return _unpickled, (self._model, False, keywords)
 
     def __repr__(self) -> str:
         return f"<qec.Decoder {self._name} on {self._device}: {self._method}>"
@@ -193,31 +213,36 @@ class Decoder:
     @property
     def num_observables(self) -> int:
         """The number of bits in a prediction."""
-        return self._model.num_observables
+        return self._model.num_errors if self._predicts_errors else self._model.num_observables
 
     @property
     def check_matrix(self) -> Any:
-        """A SciPy matrix, with a row for each detector and a column for each entry of `errors`."""
+        """A read-only SciPy matrix, with a row for each detector and a column for each error."""
         if self._matrices:
-            return _matrix_like(self._matrices.checks)
+            return _read_only(self._matrices.checks)
         detectors, _, _ = self._errors
-        return _matrix_of(detectors, self.num_detectors)
+        return _read_only(_matrix_of(detectors, self.num_detectors))
 
     @property
     def observable_matrix(self) -> Any:
-        """A SciPy matrix, with a row for each observable and the columns of `check_matrix`."""
-        if self._matrices:
-            return _matrix_like(self._matrices.observables)
-        _, observables, _ = self._errors
-        return _matrix_of(observables, self.num_observables)
+        """A read-only SciPy matrix, with a row for each observable and a column for each error."""
+        if self._predicts_errors:
+            observables = [[column] for column in range(self.num_observables)]
+        elif self._matrices:
+            return _read_only(self._matrices.observables)
+        else:
+            _, observables, _ = self._errors
+        return _read_only(_matrix_of(observables, self.num_observables))
 
     @property
     def priors(self) -> NDArray[np.float64]:
-        """The model's probability for each column of `check_matrix`.
+        """The model's probability for each column of `check_matrix`, as a read-only array.
 
         The parameters `error_rate` and `error_rate_vec` show here only together with a `basis`.
         """
-        return np.array(self._matrices.priors if self._matrices else self._errors[2])
+        priors = np.array(self._matrices.priors if self._matrices else self._errors[2])
+        priors.flags.writeable = False
+        return priors
 
     def decode(
         self,
@@ -246,17 +271,17 @@ class Decoder:
         shot = as_array(shot)
         if shot.ndim != 1:
             raise ValueError(f"decode takes one shot, not the shape {shot.shape}: see decode_batch")
-        results = self.decode_batch(
+        results = self._decode(
             shot[None],
-            bit_packed_shots=bit_packed_shots,
-            bit_packed_predictions=bit_packed_predictions,
-            return_status=return_status,
-            return_weight=return_weight,
-            return_errors=return_errors,
-            return_iterations=return_iterations,
-            return_marginals=return_marginals,
+            bit_packed_shots,
+            bit_packed_predictions,
+            status=return_status,
+            weight=return_weight,
+            errors=return_errors,
+            iterations=return_iterations,
+            marginals=return_marginals,
         )
-        return tuple(each[0] for each in results) if isinstance(results, tuple) else results[0]
+        return tuple(each[0] for each in results) if len(results) > 1 else results[0][0]
 
     def decode_batch(
         self,
@@ -291,23 +316,41 @@ class Decoder:
 
         Raises:
             ValueError: The shots do not have the model's shape, or the decoder lacks an output.
+
+        Warns:
+            RuntimeWarning: Some shot was not solved, and `return_status` is not set.
         """
         shots = as_array(shots)
         if shots.ndim != 2:
             raise ValueError(f"decode_batch takes a row for each shot, not the shape {shots.shape}")
-        shots = (checked_packed if bit_packed_shots else pack)(shots, self.num_detectors)
-        self._fit.warn_of_misfit(shots)
-        is_asked = {
-            "observables": True,
-            "status": return_status,
-            "weight": return_weight,
-            "errors": return_errors,
-            "iterations": return_iterations,
-            "marginals": return_marginals,
-        }
-        names = [name for name in is_asked if is_asked[name]]
-        results = _run(self._engine_for(names), shots, names, bit_packed_predictions)
+        results = self._decode(
+            shots,
+            bit_packed_shots,
+            bit_packed_predictions,
+            status=return_status,
+            weight=return_weight,
+            errors=return_errors,
+            iterations=return_iterations,
+            marginals=return_marginals,
+        )
         return tuple(results) if len(results) > 1 else results[0]
+
+    def _decode(
+        self, shots: Any, has_packed_shots: bool, packs_results: bool, **is_asked: bool
+    ) -> list[Any]:
+        """Returns the predictions for rows of shots, and then each output that is asked for."""
+        shots = (checked_packed if has_packed_shots else pack)(shots, self.num_detectors)
+        self._fit.warn_of_misfit(shots)
+        asked = [name for name in is_asked if is_asked[name]]
+        names = list(dict.fromkeys(["observables", "status", *asked]))
+        if self._predicts_errors and "errors" not in names:
+            names.append("errors")
+        arrays = _run(self._engine_for(names), shots, names, packs_results)
+        outputs = dict(zip(names, arrays, strict=True))
+        if "status" not in asked:
+            _warn_of_unsolved(outputs["status"])
+        predictions = outputs["errors"].copy() if self._predicts_errors else outputs["observables"]
+        return [predictions, *(outputs[name] for name in asked)]
 
     def _engine_for(self, names: list[str]) -> native.array_decoder:
         """Returns the engine that can give those outputs, which is planned on first use."""

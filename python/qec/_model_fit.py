@@ -43,7 +43,7 @@ class ModelFit:
         return self._check.misfit(shots) if self.is_enabled else None
 
     def warn_of_misfit(self, shots: Any) -> None:
-        """Warns the caller's caller if a NumPy or CuPy batch of packed shots does not fit.
+        """Warns the user of `Decoder` if a NumPy or CuPy batch of packed shots does not fit.
 
         Consecutive batches that do not fit get one warning.
         """
@@ -58,5 +58,5 @@ class ModelFit:
                 f"the shots do not fit the model: {misfit}. Are they measurements and not "
                 "detection events, in another order, or from another circuit?",
                 RuntimeWarning,
-                stacklevel=3,
+                stacklevel=4,
             )

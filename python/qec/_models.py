@@ -89,6 +89,6 @@ def model_of(source: Any) -> model:
     if hasattr(source, "shortest_graphlike_error"):
         return model.from_dem_text(str(source))
     raise TypeError(
-        "expected a Stim circuit or error model, a path, a SciPy or NumPy check matrix, a "
-        f"qec.circuit or a qec.model, not a {type(source).__name__}"
+        "expected a Stim circuit or error model, a path, a qec.circuit, a qec.model or, for "
+        f"qec.Decoder, a SciPy or NumPy check matrix, not a {type(source).__name__}"
     )

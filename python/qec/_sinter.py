@@ -3,6 +3,7 @@
 sinter is an optional dependency, so it is imported only when they are called.
 """
 
+import copy
 from typing import Any
 
 from .qec_python import decoders
@@ -32,6 +33,7 @@ def sinter_decoder(
     never_gives_up = {"auto": False} | {row["name"]: row["never_gives_up"] for row in decoders()}
     if name not in never_gives_up:
         raise ValueError(f"unknown decoder '{name}': use one of {', '.join(never_gives_up)}")
+    parameters = copy.deepcopy(parameters)
     if samples:
         return DeviceSampler(name, device, parameters)
     entry_class = PlainDecoder if never_gives_up[name] else CountingDecoder

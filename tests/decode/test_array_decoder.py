@@ -6,6 +6,7 @@ import pickle
 import re
 import signal
 import threading
+import warnings
 
 import numpy as np
 import pytest
@@ -21,6 +22,9 @@ MODEL = qec.model.from_dem_text(str(DEM))
 NAMES = ["pymatching", "relay_bp", "nv-qldpc-decoder", "single_error_lut"]
 EVERYTHING = {"return_status": True, "return_weight": True}
 CHAIN = np.array([[1, 1, 0, 0], [0, 1, 1, 0], [0, 0, 1, 1]], np.uint8)
+
+# The noise is strong, so that the weaker decoders leave shots unsolved.
+pytestmark = pytest.mark.filterwarnings("ignore:.*shots were not solved")
 
 
 @pytest.fixture(scope="module")
@@ -113,7 +117,64 @@ def test_a_check_matrix_keeps_its_columns(name, kind):
 
     likely = qec.Decoder(kind(CHAIN), name, priors=[0.9, 0.9, 0.9, 0.4])
     predictions, errors = likely.decode([0, 0, 0], return_errors=True)
-    assert (predictions.tolist(), errors.tolist()) == ([], [1, 1, 1, 1])
+    assert (predictions.tolist(), errors.tolist()) == ([1, 1, 1, 1], [1, 1, 1, 1])
+
+
+@pytest.mark.parametrize("name", ["auto", *NAMES])
+def test_a_check_matrix_without_observables_predicts_the_correction(device, name):
+    rows = [np.flatnonzero(row).tolist() for row in CHAIN]
+    for decoder in (
+        qec.Decoder(CHAIN, name, priors=0.1, device=device),
+        qec.Decoder(qec.model.from_matrices(rows, [], [0.1] * 4), name, device=device),
+    ):
+        assert decoder.decode([0, 1, 1]).tolist() == [0, 0, 1, 0]
+        assert decoder.decode_batch(CHAIN.T, bit_packed_predictions=True).tolist() == [
+            [1 << column] for column in range(4)
+        ]
+        assert decoder.num_observables == 4
+        np.testing.assert_array_equal(decoder.observable_matrix.toarray(), np.eye(4))
+    assert qec.Decoder(stim.DetectorErrorModel("error(0.1) D0")).decode([1]).size == 0
+
+
+def test_unsolved_shots_give_a_warning_unless_their_status_is_returned(device):
+    decoder = qec.Decoder(stim.DetectorErrorModel("error(0.1) D0 D1 L0"), device=device)
+    with pytest.warns(RuntimeWarning, match="2 of 3 shots were not solved.*explain 2") as caught:
+        decoder.decode_batch([[1, 0], [1, 1], [0, 1]], return_weight=True)
+    with pytest.warns(RuntimeWarning, match="1 of 1 shots") as caught_once:
+        decoder.decode([1, 0])
+    assert caught[0].filename == caught_once[0].filename == __file__
+    with pytest.warns(RuntimeWarning, match="gave up on 1"):
+        qec.Decoder(np.eye(2), "single_error_lut", priors=0.1, device=device).decode([1, 1])
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert decoder.decode([1, 0], return_status=True)[1] == 2
+        assert decoder.decode([1, 1]).tolist() == [1]
+
+
+@pytest.mark.parametrize("given", [{"model": DEM}, {"model": CHAIN, "priors": 0.1}])
+def test_the_models_arrays_refuse_writes_but_their_copies_do_not(given):
+    decoder = qec.Decoder(**given)
+    with pytest.raises(ValueError, match="read-only"):
+        decoder.priors[0] = 0.3
+    for matrix in (decoder.check_matrix, decoder.observable_matrix):
+        a_zero = tuple(np.argwhere(matrix.toarray() == 0)[0])
+        for array, index in ((matrix, a_zero), (matrix.data, 0), (matrix.indices, 0)):
+            with pytest.raises(ValueError, match="read-only"):
+                array[index] = 1
+        changed = matrix.copy()
+        changed[tuple(np.argwhere(matrix.toarray())[0])] = 0
+        assert changed.sum() == matrix.sum() - 1
+
+
+def test_pymatching_takes_the_read_only_matrices(shots):
+    pymatching = pytest.importorskip("pymatching")
+    decoder = qec.Decoder(DEM, "pymatching")
+    theirs = pymatching.Matching.from_check_matrix(
+        decoder.check_matrix,
+        weights=np.log(1 / decoder.priors - 1),
+        faults_matrix=decoder.observable_matrix,
+    )
+    assert (theirs.decode_batch(shots) == decoder.decode_batch(shots)).mean() > 0.99
 
 
 def test_certain_flips_are_a_last_column():
@@ -225,8 +286,6 @@ def test_a_decoder_of_a_matrix_or_a_stim_model_is_pickled_with_its_parameters():
         again = pickle.loads(pickle.dumps(decoder))
         assert "3 threads" in again.method
         assert (again.priors == decoder.priors).all()
-    with pytest.raises(TypeError, match="to be pickled"):
-        pickle.dumps(qec.Decoder(MODEL))
 
 
 @pytest.mark.parametrize("prior", [0, 0.9])

@@ -31,8 +31,9 @@ public:
     static const model_data& of(const model& handle) { return *handle.d_data; }
 
     /// Wraps an error model as a public model that comes from no file.
-    static model handle_for(error_model errors) {
-        return model(std::make_shared<model_data>(std::move(errors), std::nullopt));
+    static model handle_for(error_model errors, std::vector<size_t> round_sizes = {}) {
+        return model(
+            std::make_shared<model_data>(std::move(errors), std::nullopt, std::move(round_sizes)));
     }
 
     /// Returns the error model. For a circuit, the first call runs Stim's analysis, which may be
