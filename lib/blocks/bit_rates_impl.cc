@@ -4,6 +4,7 @@
 #include "blocks/ports.h"
 #include "gpu/for_each.h"
 #include "kernels/bit_counts.h"
+#include "stream/block_lifecycle.h"
 
 #include <gnuradio/qec/blocks/bit_rates.h>
 #include <gnuradio/qec/stream/gpu_block.h>
@@ -29,8 +30,17 @@ private:
     /// bounds the size of d_counts.
     static constexpr size_t max_counters = 1 << 20;
 
+    size_t counter_bytes() const { return (d_max_groups + 1) * d_num_bits * sizeof(uint32_t); }
+
     void acquire() override {
-        d_counts = where().allocate((d_max_groups + 1) * d_num_bits * sizeof(uint32_t));
+        if (!d_counts)
+            d_counts = where().allocate(counter_bytes());
+    }
+
+    void begin() override {
+        if (stream::has_resumed(*this))
+            return;
+        queue().fill(d_counts.get(), 0, counter_bytes());
         d_num_counted = 0;
     }
 

@@ -119,9 +119,13 @@ private:
                                                    member, d_decoder.batch_fields(), slot.capacity)
                                              : member.plan->make_worker(slot.capacity);
         }
-        std::fill(d_shots_by_member.begin(), d_shots_by_member.end(), 0);
         if (d_shots_by_member.size() > 1)
             d_balancer.emplace(guessed_speeds(d_decoder));
+    }
+
+    void begin() override {
+        if (!stream::has_resumed(*this))
+            std::fill(d_shots_by_member.begin(), d_shots_by_member.end(), 0);
     }
 
     int work(int num_items, gr_vector_const_void_star& inputs,

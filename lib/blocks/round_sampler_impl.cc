@@ -9,6 +9,7 @@
 #include "kernels/segmented_scan.h"
 #include "model/dem/model_data.h"
 #include "model/sample/round_sampler.h"
+#include "stream/block_lifecycle.h"
 
 #include <gnuradio/qec/blocks/round_sampler.h>
 #include <gnuradio/qec/stream/gpu_block.h>
@@ -48,8 +49,10 @@ private:
     void acquire() override { claim_file(*this, d_source_file); }
 
     /// Skips the rest of a shot that the last run left unfinished, because a window decoder takes
-    /// the first item of a run as the first round of a shot.
+    /// the first item of a run as the first round of a shot. After unlock(), both go on instead.
     void begin() override {
+        if (stream::has_resumed(*this))
+            return;
         if (d_shot_rounds != endless_rounds)
             d_budget.spend(util::round_up(d_budget.spent(), d_shot_rounds) - d_budget.spent());
         d_rounds_before = d_budget.spent();

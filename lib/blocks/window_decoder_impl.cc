@@ -65,17 +65,24 @@ private:
         d_stop = stream::gpu_calls::of(*this).make_stop_flag().view();
         while (d_workers.size() < num_queues)
             d_workers.emplace_back(*d_plan, d_num_patches);
-        d_scans.clear();
-        for (const int port : {0, 1})
+        for (auto port = static_cast<int>(d_scans.size()); port < 2; ++port)
             d_scans.emplace_back(where(), port == 0 ? exclusive_or : one_wins,
                                  output_signature()->sizeof_stream_item(port),
                                  d_plan->rounds().num_rounds, d_workers.front().max_rounds());
     }
 
     void begin() override {
-        d_next = stride_cursor(*d_plan);
+        const stream::start_conditions& start = stream::gpu_calls::of(*this).how_started();
+        if (start.joins_midstream)
+            throw std::runtime_error(alias() +
+                                     " cannot tell where shots begin once unlock() has rewired its "
+                                     "input: stop() and wait() before rewiring");
+        if (!start.has_resumed) {
+            d_next = stride_cursor(*d_plan);
+            d_backlog = d_peak_backlog = 0;
+        }
         d_calls_in_flight.clear();
-        d_num_committed = d_backlog = d_peak_backlog = 0;
+        d_num_committed = d_next.first_output();
         const size_t capacity = stream::input_capacity(*this, 0);
         if (d_max_backlog >= capacity)
             throw std::invalid_argument(fmt::format("{} could not see a backlog of {} rounds, "

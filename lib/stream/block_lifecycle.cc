@@ -7,10 +7,13 @@
 
 #include "gpu/trace_range.h"
 #include "stream/cuda_buffer.h"
+#include "stream/resume.h"
+#include "stream/stock_errors.h"
 
 #include <boost/thread/thread.hpp>
 
 #include <cxxabi.h>
+#include <pthread.h>
 
 #include <climits>
 
@@ -22,12 +25,26 @@ namespace {
 struct registry {
     std::mutex mutex;
     std::map<const gr::block*, block_lifecycle*> lifecycles;
+    /// The blocks that existed when this process was forked. They are never destroyed, because that
+    /// would wait for threads, or call a GPU driver, that only the parent has.
+    std::vector<std::shared_ptr<const gr::basic_block>> inherited;
 
     /// Returns the only registry. It is never destroyed, because blocks may outlive static
     /// destructors.
     static registry& all() {
-        static auto* const instance = new registry();
+        static auto* const instance = [] {
+            pthread_atfork([] { all().mutex.lock(); }, [] { all().mutex.unlock(); },
+                           [] { all().keep_inherited(); });
+            return new registry();
+        }();
         return *instance;
+    }
+
+    /// Runs in a forked child, with the mutex held since before the fork.
+    void keep_inherited() {
+        for (const auto& [block, lifecycle] : lifecycles)
+            inherited.push_back(block->weak_from_this().lock());
+        mutex.unlock();
     }
 };
 
@@ -53,16 +70,72 @@ block_lifecycle* block_lifecycle::of(const gr::block& block) {
     return found == registry::all().lifecycles.end() ? nullptr : found->second;
 }
 
+std::set<std::shared_ptr<flowgraph_state>> block_lifecycle::latest_runs() {
+    const std::lock_guard lock(registry::all().mutex);
+    std::set<std::shared_ptr<flowgraph_state>> runs;
+    for (const auto& [block, lifecycle] : registry::all().lifecycles)
+        if (lifecycle->d_last_run)
+            runs.insert(lifecycle->d_last_run);
+    return runs;
+}
+
+std::shared_ptr<flowgraph_state> block_lifecycle::ended_last_run() {
+    // Another thread may be starting a flowgraph with this block. GNU Radio does not say if it
+    // refuses that start, so the wait for it is limited.
+    constexpr std::chrono::milliseconds max_start_time(500);
+    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+        std::unique_lock lock(registry::all().mutex);
+        const std::thread::id self = std::this_thread::get_id();
+        const auto now = std::chrono::steady_clock::now();
+        if (d_starting_thread != self && now < d_reserved_until)
+            continue;
+        std::shared_ptr<flowgraph_state> run = d_last_run;
+        if (run && run->is_inherited())
+            throw std::runtime_error(d_owner.alias() +
+                                     " has run before a fork, so it cannot be used after it: make "
+                                     "a new block, or start processes with 'spawn'");
+        if (!run || !run->is_running()) {
+            d_starting_thread = self;
+            d_reserved_until = now + max_start_time;
+            return run;
+        }
+        lock.unlock();
+        run->check_has_ended(d_owner);
+    }
+}
+
 void block_lifecycle::join_flowgraph(const step& acquire) {
-    d_flowgraph = flowgraph_state::for_topology_check();
+    const std::shared_ptr<flowgraph_state> checked = flowgraph_state::for_topology_check();
     try {
+        if (const std::shared_ptr<flowgraph_state> last_run = ended_last_run())
+            save_streams(*last_run, *checked);
+        d_flowgraph = checked;
+        d_start = {};
         acquire();
     } catch (...) {
         // The flowgraph will not start, so the next one that this thread checks needs a new state.
-        d_flowgraph->close();
+        checked->close();
         throw;
     }
     d_has_joined = true;
+}
+
+void block_lifecycle::begin_streams() {
+    std::exception_ptr error;
+    try {
+        d_flowgraph->add_blocks(cast_to_block_sptr(d_owner.to_basic_block()),
+                                [this](const std::set<block_sptr>& blocks) {
+                                    watch_stock_blocks(blocks, *d_flowgraph);
+                                    resume_streams(blocks, *d_flowgraph);
+                                });
+    } catch (const std::exception&) {
+        // The neighbours use the block's buffers until they notice the failure, so those are still
+        // set up.
+        error = std::current_exception();
+    }
+    cuda_buffer::begin_run(d_owner, d_flowgraph);
+    if (error)
+        std::rethrow_exception(error);
 }
 
 bool block_lifecycle::run_guarded(const step& action) {
@@ -86,12 +159,20 @@ bool block_lifecycle::run_guarded(const step& action) {
 
 bool block_lifecycle::start(const step& begin) {
     d_flowgraph->close();
+    d_flowgraph->count_thread();
+    // The run before is released outside the lock, since it may hold buffers.
+    std::shared_ptr<flowgraph_state> run = d_flowgraph;
+    {
+        const std::lock_guard lock(registry::all().mutex);
+        std::swap(d_last_run, run);
+        d_reserved_until = {};
+    }
     d_alias = d_owner.alias();
     d_has_begun = false;
     d_has_begun = run_guarded([&] {
         if (!std::exchange(d_has_joined, false))
             throw std::logic_error("its check_topology() must call that of its gpu_ports");
-        cuda_buffer::begin_run(d_owner, d_flowgraph);
+        begin_streams();
         begin();
     });
     if (!d_has_begun)

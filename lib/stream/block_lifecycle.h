@@ -8,8 +8,17 @@
 #include <gnuradio/block.h>
 
 #include <functional>
+#include <thread>
 
 namespace gr::qec::stream {
+
+/// How a block begins a run. Both fields are false after the flowgraph's start().
+struct start_conditions {
+    /// Whether unlock() has continued the block's streams, so that it must keep its state.
+    bool has_resumed = false;
+    /// Whether unlock() has connected the block, or one upstream, to a stream that was under way.
+    bool joins_midstream = false;
+};
 
 /// Runs a qec block's check_topology(), start(), general_work() and stop(), and records the block's
 /// device. Each qec block owns one.
@@ -32,13 +41,17 @@ public:
     /// Returns the life cycle that `block` owns, or null for a stock GNU Radio block.
     static block_lifecycle* of(const gr::block& block);
 
+    /// Returns the latest run of every qec block that exists, each once.
+    static std::set<std::shared_ptr<flowgraph_state>> latest_runs();
+
     gpu::device* device() const { return d_device; }
     size_t ring_bytes() const { return d_ring_bytes; }
     /// Returns the state that the qec blocks of the current run share.
     flowgraph_state& flowgraph() const { return *d_flowgraph; }
 
     /// Joins the flowgraph that is being checked, then runs `acquire`. Call it from
-    /// check_topology(), where an exception reaches the caller of the flowgraph's start().
+    /// check_topology(), where an exception reaches the caller of the flowgraph's start(). Throws
+    /// std::runtime_error if the block is in a running flowgraph, or has run before a fork.
     void join_flowgraph(const step& acquire);
     /// Allocates the rings of the block's edges, then runs `begin`. If either throws, it fails the
     /// flowgraph and returns false.
@@ -47,6 +60,9 @@ public:
     /// reached the end of its streams. It returns false if either throws, and does nothing unless
     /// start() succeeded.
     bool stop(const std::function<void(bool is_complete)>& end);
+    /// Returns how the block begins this run. It is known from the step given to start() on.
+    const start_conditions& how_started() const { return d_start; }
+    void set_start(const start_conditions& conditions) { d_start = conditions; }
     /// Returns whether the latest start() succeeded.
     bool has_begun() const { return d_has_begun; }
 
@@ -74,14 +90,34 @@ private:
     /// Waits for the work that the block has enqueued. A CPU block has none.
     virtual void drain(bool /*is_complete*/) {}
 
+    /// Reserves the block for the calling thread's flowgraph, and returns its last run, or null.
+    /// Throws std::runtime_error unless that has ended, and was in this process.
+    std::shared_ptr<flowgraph_state> ended_last_run();
+    /// Sets up the streams of all connected blocks, and allocates the rings of this one's edges.
+    void begin_streams();
+
     gpu::device* const d_device;
     const size_t d_ring_bytes;
     std::shared_ptr<flowgraph_state> d_flowgraph = std::make_shared<flowgraph_state>();
+    /// The latest run in which the block's thread has started, or null. The mutex of the registry
+    /// of life cycles guards this field and the next two.
+    std::shared_ptr<flowgraph_state> d_last_run;
+    /// The thread that last called join_flowgraph().
+    std::thread::id d_starting_thread;
+    /// Other threads wait until this time, or until the block has started, before they check it.
+    std::chrono::steady_clock::time_point d_reserved_until;
+    start_conditions d_start;
     /// The block's alias when the run started. It names the block's calls in a profiler's trace.
     std::string d_alias;
     /// This is true from join_flowgraph() to start(), which uses it to detect a missing call.
     bool d_has_joined = false;
     bool d_has_begun = false;
 };
+
+/// Returns whether unlock() has continued the streams of a qec block. Its begin() must then keep
+/// the state of the last run.
+inline bool has_resumed(const gr::block& block) {
+    return block_lifecycle::of(block)->how_started().has_resumed;
+}
 
 } // namespace gr::qec::stream

@@ -1,5 +1,5 @@
 // This file implements cuda_buffer, the gr::buffer that keeps a stream's items in device memory. It
-// holds everything that relies on the internals of GNU Radio's runtime. docs/architecture.md lists
+// holds most of what relies on the internals of GNU Radio's runtime. docs/architecture.md lists
 // those behaviours, and tests/stream/ checks each.
 //
 // The items are in an `edge`, which has a ring buffer on each device that they visit. A null device
@@ -15,6 +15,7 @@
 #include "stream/cuda_buffer.h"
 
 #include "stream/block_lifecycle.h"
+#include "util/per_process.h"
 #include "util/portable.h"
 #include "util/spin_wait.h"
 
@@ -71,7 +72,7 @@ thread_local block_lifecycle* this_thread_lifecycle = nullptr;
 
 /// This guards the connections between blocks and buffers. Blocks start in parallel, and rewire
 /// each other's buffers as they do.
-std::mutex wiring_mutex;
+struct wiring_mutex : std::mutex {};
 
 /// Returns a GPU block's device, or null for a CPU block.
 gpu::device* device_of(const gr::block& block) {
@@ -172,14 +173,6 @@ public:
 
 const cuda_buffer_type buffer_type_instance;
 
-/// Returns the number of the output of `writer` that uses `buffer`. There must be one.
-int port_of(gr::block& writer, const gr::buffer* buffer) {
-    int port = 0;
-    while (writer.detail()->output(port).get() != buffer)
-        ++port;
-    return port;
-}
-
 } // namespace
 
 io_signature::sptr cuda_buffer::typed(const io_signature::sptr& plain) {
@@ -217,6 +210,12 @@ cuda_buffer::cuda_buffer(int num_items, size_t item_bytes, uint64_t downstream_l
     d_bufsize = num_items;
 }
 
+cuda_buffer::~cuda_buffer() {
+    // A forked child leaks the rings, since the threads of their queues are in the parent.
+    if (d_flowgraph && d_flowgraph->is_inherited())
+        std::ignore = d_edge.release();
+}
+
 cuda_buffer& cuda_buffer::of_input(gr::block& block, int port) {
     return static_cast<cuda_buffer&>(*block.detail()->input(port)->buffer());
 }
@@ -227,28 +226,31 @@ cuda_buffer& cuda_buffer::of_output(gr::block& block, int port) {
 
 // --- Wiring ---
 
+void cuda_buffer::replace_stock_inputs(gr::block& block) {
+    const std::lock_guard lock(util::per_process<wiring_mutex>());
+    for (int port = 0; device_of(block) != nullptr && port < num_inputs(block); ++port) {
+        const buffer_sptr current = block.detail()->input(port)->buffer();
+        if (std::dynamic_pointer_cast<cuda_buffer>(current))
+            continue;
+        const block_sptr writer = current->link();
+        const auto replacement = std::make_shared<cuda_buffer>(
+            current->bufsize(), current->get_sizeof_item(), current->get_downstream_lcm_nitems(),
+            current->get_max_reader_output_multiple(), writer, std::vector<buffer_sptr>{});
+        writer->detail()->set_output(port_of(*writer, *current), replacement);
+        replacement->take_readers_from(current);
+    }
+}
+
 void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<flowgraph_state>& flowgraph) {
-    const std::lock_guard lock(wiring_mutex);
+    replace_stock_inputs(block);
+    const std::lock_guard lock(util::per_process<wiring_mutex>());
     const block_detail_sptr ports = block.detail();
     this_thread_device = device_of(block);
     this_thread_lifecycle = block_lifecycle::of(block);
 
     std::vector<buffer_sptr> buffers;
-    for (int port = 0; port < ports->ninputs(); ++port) {
-        const buffer_sptr current = ports->input(port)->buffer();
-        // After unlock(), a rewired GPU block has whatever buffer its new writer had, so a stock
-        // buffer is replaced here.
-        if (this_thread_device != nullptr && !std::dynamic_pointer_cast<cuda_buffer>(current)) {
-            const block_sptr writer = current->link();
-            const auto replacement = std::make_shared<cuda_buffer>(
-                current->bufsize(), current->get_sizeof_item(),
-                current->get_downstream_lcm_nitems(), current->get_max_reader_output_multiple(),
-                writer, std::vector<buffer_sptr>{});
-            writer->detail()->set_output(port_of(*writer, current.get()), replacement);
-            replacement->take_readers_from(current);
-        }
+    for (int port = 0; port < ports->ninputs(); ++port)
         buffers.push_back(ports->input(port)->buffer());
-    }
     for (int port = 0; port < ports->noutputs(); ++port)
         buffers.push_back(ports->output(port));
 
@@ -259,9 +261,28 @@ void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<flowgraph_st
     }
 }
 
+void cuda_buffer::resume(const std::shared_ptr<flowgraph_state>& flowgraph, int64_t end,
+                         std::span<const uint8_t> items) {
+    const std::lock_guard lock(util::per_process<wiring_mutex>());
+    const size_t num_items = items.size() / d_sizeof_item;
+    d_flowgraph = flowgraph;
+    make_edge(num_items);
+    if (num_items > 0)
+        d_edge->preload({end - static_cast<int64_t>(num_items), end}, items.data());
+    d_num_published = end;
+}
+
+unsigned cuda_buffer::index_of(int64_t position) {
+    return static_cast<unsigned>(position) % index_period;
+}
+
+int cuda_buffer::num_unread(const gr::buffer_reader& reader) const {
+    return static_cast<int>(distance(reader.get_read_index(), d_write_index));
+}
+
 /// Moves every reader of `old` to this buffer, with its history and its sample delay.
 void cuda_buffer::take_readers_from(const buffer_sptr& old) {
-    const buffer_sptr self = link()->detail()->output(port_of(*link(), this));
+    const buffer_sptr self = link()->detail()->output(port_of(*link(), *this));
     while (old->nreaders() > 0) {
         const gr::buffer_reader* reader = old->reader(0);
         const block_sptr block = reader->link();
@@ -281,15 +302,15 @@ void cuda_buffer::adopt_attached_readers() {
     d_transfer_type = transfer_type::DEFAULT_INVALID;
     const std::vector<buffer_sptr> candidates = std::exchange(d_replaced_candidates, {});
     if (!candidates.empty())
-        take_readers_from(candidates.at(port_of(*link(), this)));
+        take_readers_from(candidates.at(port_of(*link(), *this)));
 }
 
 /// Allocates the rings for a run. Their size is the writer's request, or else the readers' largest,
 /// or else the default. It is raised to hold twice the smallest call of each block, with its
-/// history.
-void cuda_buffer::make_edge() {
+/// history, and to hold `min_items`.
+void cuda_buffer::make_edge(size_t min_items) {
     const block_sptr writer = link();
-    const int port = port_of(*writer, this);
+    const int port = port_of(*writer, *this);
     writer->expand_minmax_buffer(port);
     double needed_items = std::max(2.0 * min_call_size_of(*writer),
                                    static_cast<double>(writer->min_output_buffer(port)));
@@ -308,7 +329,7 @@ void cuda_buffer::make_edge() {
         requested_ring_bytes_of(*writer) != 0 ? requested_ring_bytes_of(*writer) : requested_bytes;
     const size_t bytes = std::max(
         requested_bytes != 0 ? requested_bytes : default_ring_bytes(d_sizeof_item, touches_cuda),
-        static_cast<size_t>(needed_items) * d_sizeof_item);
+        std::max(static_cast<size_t>(needed_items), min_items) * d_sizeof_item);
     if (bytes / d_sizeof_item > index_period / 2)
         throw std::invalid_argument(fmt::format("a ring of {} bytes would hold more than {} items",
                                                 bytes, index_period / 2));
@@ -553,7 +574,7 @@ const void* cuda_buffer::_read_pointer(unsigned read_index) {
 // --- What blocks need to know about their flowgraph ---
 
 void end_without_work(gr::block& block) {
-    const std::lock_guard lock(wiring_mutex);
+    const std::lock_guard lock(util::per_process<wiring_mutex>());
     for (int port = 0; port < block.detail()->ninputs(); ++port)
         block.detail()->input(port)->set_done(true);
     for (int port = 0; port < block.detail()->noutputs(); ++port)
@@ -574,6 +595,13 @@ void end_calling_block(gr::block& block, bool has_failed) {
 
 int num_inputs(const gr::block& block) { return block.detail()->ninputs(); }
 int num_outputs(const gr::block& block) { return block.detail()->noutputs(); }
+
+int port_of(gr::block& writer, const gr::buffer& buffer) {
+    int port = 0;
+    while (writer.detail()->output(port).get() != &buffer)
+        ++port;
+    return port;
+}
 
 int input_capacity(const gr::block& block, int port) {
     return block.detail()->input(port)->max_possible_items_available();
@@ -614,7 +642,7 @@ bool has_reader_ended(gr::block& block) {
 }
 
 std::set<block_sptr> connected_blocks(const block_sptr& block) {
-    const std::lock_guard lock(wiring_mutex);
+    const std::lock_guard lock(util::per_process<wiring_mutex>());
     std::set<block_sptr> seen{block};
     std::vector<block_detail_sptr> to_visit{block->detail()};
     const auto visit = [&](const block_sptr& other) {
@@ -637,16 +665,26 @@ std::function<bool(gr::block&)> containment_test(gr::top_block& flowgraph) {
     // These lists have a line for each edge, of the form "alias:port->alias:port".
     const std::string edges =
         fmt::format("\n{}\n{}", flowgraph.edge_list(), flowgraph.msg_edge_list());
-    // stop() empties those lists. The Graphviz drawing then serves, at a higher cost. It has a line
-    // for each block, of the form "id [...]".
+    // stop() empties those lists.
     if (edges == "\n\n")
-        return [drawing = dot_graph(flowgraph.to_top_block())](gr::block& block) {
-            return drawing.find(fmt::format("\n{} [", block.unique_id())) != std::string::npos;
+        return [contains = containment_test_by_id(flowgraph)](gr::block& block) {
+            return contains(block.unique_id());
         };
     return [edges](gr::block& block) {
         return edges.find(fmt::format("\n{}:", block.alias())) != std::string::npos ||
                edges.find(fmt::format("->{}:", block.alias())) != std::string::npos;
     };
+}
+
+std::function<bool(long)> containment_test_by_id(gr::top_block& flowgraph) {
+    // The Graphviz drawing has a line for each block, of the form "id [...]".
+    return [drawing = dot_graph(flowgraph.to_top_block())](long id) {
+        return drawing.find(fmt::format("\n{} [", id)) != std::string::npos;
+    };
+}
+
+bool is_stopped(gr::top_block& flowgraph) {
+    return flowgraph.edge_list().empty() && flowgraph.msg_edge_list().empty();
 }
 
 } // namespace gr::qec::stream

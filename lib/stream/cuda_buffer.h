@@ -1,8 +1,8 @@
 // This file declares the GNU Radio buffer that keeps items in device memory, and the functions
 // through which blocks inspect or end their streams.
 //
-// Everything that relies on the internals of GNU Radio's runtime is in cuda_buffer.cc.
-// docs/architecture.md lists those behaviours, and tests/stream/ checks each.
+// What relies on the internals of GNU Radio's runtime is in cuda_buffer.cc, resume.cc and
+// stock_errors.cc. docs/architecture.md lists those behaviours, and tests/stream/ checks each.
 
 #pragma once
 
@@ -14,6 +14,7 @@
 #include <gnuradio/io_signature.h>
 
 #include <optional>
+#include <span>
 
 namespace gr::qec::stream {
 
@@ -34,6 +35,10 @@ public:
     /// block.
     static void begin_run(gr::block& block, const std::shared_ptr<flowgraph_state>& flowgraph);
 
+    /// Gives each input of a GPU block a cuda_buffer. After unlock(), a rewired one has whatever
+    /// buffer its new writer had. begin_run() does this too.
+    static void replace_stock_inputs(gr::block& block);
+
     /// Throws std::runtime_error if an input's ring can never hold the required number of items.
     /// GNU Radio would end the block without an error.
     static void check_forecast(gr::block& block, const gr_vector_int& num_required);
@@ -50,6 +55,17 @@ public:
                 uint32_t downstream_multiple, const block_sptr& writer,
                 std::vector<buffer_sptr> replaced_candidates);
 
+    ~cuda_buffer() override;
+
+    /// Allocates the rings for a run in place of begin_run(), with `items` in them as the last
+    /// before the position `end`. The caller sets GNU Radio's indices and counts to match.
+    void resume(const std::shared_ptr<flowgraph_state>& flowgraph, int64_t end,
+                std::span<const uint8_t> items);
+    /// Returns the value of GNU Radio's read or write index at a position in the stream.
+    static unsigned index_of(int64_t position);
+    /// Returns the number of published items that a reader has not consumed, with its history.
+    int num_unread(const gr::buffer_reader& reader) const;
+
     /// Returns the rings. They exist only after begin_run().
     stream::edge& edge() { return *d_edge; }
 
@@ -60,8 +76,13 @@ public:
     int64_t write_position() const { return d_num_published; }
 
     /// Sets the event after which a GPU writer's next items are ready. Call it before producing
-    /// them.
-    void set_written(gpu::event_ptr written) { d_written = std::move(written); }
+    /// them. `is_slow` says that they come from long kernels, such as a decoder's, or wait for
+    /// such.
+    void set_written(gpu::event_ptr written, bool is_slow) {
+        d_written = std::move(written);
+        d_is_slow = is_slow;
+    }
+    bool is_slow() const { return d_is_slow; }
 
     // GNU Radio's scheduler calls these functions. cuda_buffer.cc describes them and the private
     // ones.
@@ -78,7 +99,7 @@ private:
 
     void take_readers_from(const buffer_sptr& old);
     void adopt_attached_readers();
-    void make_edge();
+    void make_edge(size_t min_items = 0);
     int64_t position_of(unsigned index) const;
     unsigned max_unread() const;
     bool update_call_size(const block_sptr& writer);
@@ -104,6 +125,7 @@ private:
     std::atomic<int64_t> d_num_published{0};
     /// The event that ends a GPU writer's current call. It is null until set_written().
     gpu::event_ptr d_written;
+    std::atomic<bool> d_is_slow{false};
 
     /// CPU readers have been offered the items before this position, and wait for those downloads.
     std::atomic<int64_t> d_offered_end{0};
@@ -136,6 +158,9 @@ void mark_ended(gr::block& block);
 int num_inputs(const gr::block& block);
 int num_outputs(const gr::block& block);
 
+/// Returns the number of the output of `writer` that uses `buffer`. There must be one.
+int port_of(gr::block& writer, const gr::buffer& buffer);
+
 /// Returns the largest number of items that this input can be offered.
 int input_capacity(const gr::block& block, int port);
 
@@ -161,5 +186,12 @@ std::set<block_sptr> connected_blocks(const block_sptr& block);
 
 /// Returns a function that says whether a block is in the flowgraph, as that is connected now.
 std::function<bool(gr::block&)> containment_test(gr::top_block& flowgraph);
+/// Like containment_test(), for a block's unique id. It is slower, but also right for a flowgraph
+/// that has been rewired since its last run.
+std::function<bool(long)> containment_test_by_id(gr::top_block& flowgraph);
+
+/// Returns whether the flowgraph has been stopped, or never started. One that is locked, or has
+/// ended by itself, has not.
+bool is_stopped(gr::top_block& flowgraph);
 
 } // namespace gr::qec::stream

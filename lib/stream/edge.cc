@@ -16,6 +16,8 @@
 #include "util/portable.h"
 
 #include <algorithm>
+#include <cstring>
+#include <optional>
 
 namespace gr::qec::stream {
 namespace {
@@ -50,6 +52,19 @@ void wait_ignoring_errors(const event_list& events) noexcept {
         } catch (...) { // NOLINT(bugprone-empty-catch)
         }
     }
+}
+
+/// Returns the oldest of the listed work on `items` that has not finished, or nothing.
+std::optional<item_range> oldest_unfinished(const event_list& events, item_range items) {
+    for (const event_list::entry& entry : events.overlapping(items)) {
+        try {
+            if (entry.finished->wait_for({}))
+                continue;
+        } catch (...) { // NOLINT(bugprone-empty-catch): whoever waits for these items reports it
+        }
+        return entry.items;
+    }
+    return std::nullopt;
 }
 
 } // namespace
@@ -185,15 +200,35 @@ void edge::copy(ring& from, ring& to, item_range items) {
 }
 
 int64_t edge::end_of_next_download() const {
-    for (const event_list::entry& download : find(nullptr)->ready.overlapping(all_items)) {
-        try {
-            if (download.finished->wait_for({}))
-                continue;
-        } catch (...) { // NOLINT(bugprone-empty-catch): whoever waits for these items reports it
-        }
-        return download.items.end;
+    return oldest_unfinished(find(nullptr)->ready, all_items).value_or(all_items).end;
+}
+
+int64_t edge::end_of_next_batch(gpu::device* device, int64_t first) const {
+    const item_range write =
+        oldest_unfinished(find(device)->ready, {first, all_items.end}).value_or(all_items);
+    return write.begin > first ? write.begin : write.end;
+}
+
+/// Copies items between the writer's ring and host memory, and waits for that.
+void edge::copy_now(uint8_t* to, const uint8_t* from, item_range items) const {
+    const size_t bytes = items.size() * d_item_bytes;
+    if (gpu::device* device = d_rings.front().device) {
+        const std::unique_ptr<gpu::queue> queue = device->make_queue();
+        queue->copy(to, from, bytes);
+        queue->record()->wait();
+    } else {
+        std::memcpy(to, from, bytes);
     }
-    return INT64_MAX;
+}
+
+void edge::read(item_range items, uint8_t* to) {
+    drain();
+    copy_now(to, address(d_rings.front().device, items.begin), items);
+}
+
+void edge::preload(item_range items, const uint8_t* from) {
+    copy_now(address(d_rings.front().device, items.begin), from, items);
+    publish(items, nullptr);
 }
 
 } // namespace gr::qec::stream

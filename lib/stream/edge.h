@@ -58,6 +58,16 @@ public:
     /// if all such copies have finished. The host must have a ring.
     int64_t end_of_next_download() const;
 
+    /// Returns where the next batch ends for a GPU reader on `device` that has read up to `first`.
+    /// That is the end of the finished writes if there are any, and otherwise of the oldest
+    /// unfinished one. It is INT64_MAX if all writes have finished.
+    int64_t end_of_next_batch(gpu::device* device, int64_t first) const;
+
+    /// Waits for all work, then copies `items` to host memory.
+    void read(item_range items, uint8_t* to);
+    /// Copies `items` from host memory and publishes them, as the first of a new edge.
+    void preload(item_range items, const uint8_t* from);
+
     /// Waits for all work, then frees every ring but the writer's, so that nothing more is copied.
     /// Call it when the readers on other devices have been disconnected.
     void drop_reader_rings();
@@ -89,6 +99,7 @@ private:
     /// Returns the ring of `device`, which must have one.
     ring& at(gpu::device* device);
     void drain() noexcept;
+    void copy_now(uint8_t* to, const uint8_t* from, item_range items) const;
     item_range overwritten_by(item_range items) const;
     static void limit_copies_in_flight(ring& to);
     void copy(ring& from, ring& to, item_range items);

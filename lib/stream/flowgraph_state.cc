@@ -8,12 +8,16 @@
 
 #include "stream/cuda_buffer.h"
 #include "stream/log.h"
+#include "util/per_process.h"
 
 #include <gnuradio/block.h>
 #include <gnuradio/top_block.h>
 
+#include <boost/thread/thread.hpp>
+
 #include <cstdio>
 #include <list>
+#include <thread>
 
 namespace gr::qec::stream {
 namespace {
@@ -58,13 +62,11 @@ struct failure {
 /// exits, it prints the first and exits with status 1.
 class uncollected_errors {
 public:
-    /// Returns the only list. It is never destroyed, so the exit handler can still read it.
+    /// Returns this process's list. A forked child starts with an empty one.
     static uncollected_errors& all() {
-        static auto* const instance = [] {
-            std::atexit([] { all().exit_if_any(); });
-            return new uncollected_errors();
-        }();
-        return *instance;
+        static std::once_flag registered;
+        std::call_once(registered, [] { std::atexit([] { all().exit_if_any(); }); });
+        return util::per_process<uncollected_errors>();
     }
 
     /// Logs an error under the name of the block that met it, and keeps it.
@@ -117,9 +119,72 @@ private:
 
 std::shared_ptr<flowgraph_state> flowgraph_state::for_topology_check() {
     thread_local std::shared_ptr<flowgraph_state> current;
-    if (!current || current->d_is_closed)
+    if (!current || current->d_is_closed || current->is_inherited())
         current = std::make_shared<flowgraph_state>();
     return current;
+}
+
+void flowgraph_state::count_thread() {
+    ++d_num_threads;
+    boost::this_thread::at_thread_exit([self = shared_from_this()] { --self->d_num_threads; });
+}
+
+void flowgraph_state::check_has_ended(const gr::block& block) const {
+    constexpr int max_wait_ms = 250;
+    for (int waited_ms = 0; is_running(); ++waited_ms) {
+        if (waited_ms == max_wait_ms)
+            throw std::runtime_error(block.alias() +
+                                     " is in a flowgraph that is still running: stop() that and "
+                                     "wait() for it, or make a new block");
+        std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+}
+
+void flowgraph_state::supersede() {
+    const std::lock_guard lock(d_mutex);
+    d_is_superseded = true;
+    d_blocks.clear();
+}
+
+void flowgraph_state::add_blocks(const block_sptr& block,
+                                 const std::function<void(const std::set<block_sptr>&)>& set_up) {
+    const std::lock_guard turn(d_set_up_mutex);
+    if (find_block(block->unique_id()))
+        return;
+    const std::set<block_sptr> connected = connected_blocks(block);
+    {
+        const std::lock_guard lock(d_mutex);
+        for (const block_sptr& added : connected)
+            d_blocks[added->unique_id()] = {added, added->detail()};
+    }
+    set_up(connected);
+}
+
+std::vector<long> flowgraph_state::block_ids() const {
+    const std::lock_guard lock(d_mutex);
+    std::vector<long> ids;
+    for (const auto& [id, block] : d_blocks)
+        ids.push_back(id);
+    return ids;
+}
+
+block_sptr flowgraph_state::find_block(long id) const {
+    std::unique_lock lock(d_mutex);
+    const auto found = d_blocks.find(id);
+    if (found == d_blocks.end())
+        return nullptr;
+    const auto [weak_block, ports] = found->second;
+    lock.unlock();
+    const block_sptr block = weak_block.lock();
+    return block && block->detail() == ports.lock() ? block : nullptr;
+}
+
+std::vector<block_sptr> flowgraph_state::blocks() const {
+    std::vector<block_sptr> found;
+    for (const long id : block_ids())
+        if (block_sptr block = find_block(id))
+            found.push_back(std::move(block));
+    return found;
 }
 
 void flowgraph_state::fail(const block_sptr& failed_block, const std::exception_ptr& error,
@@ -178,14 +243,12 @@ size_t flowgraph_state::num_claims(const std::string& resource) const {
                                       });
 }
 
-void stop_if_failed(const top_block_sptr& flowgraph) {
-    if (uncollected_errors::all().needs_stop(*flowgraph))
-        flowgraph->stop();
+bool needs_stop(gr::top_block& flowgraph) {
+    return uncollected_errors::all().needs_stop(flowgraph);
 }
 
-void rethrow_failure(const top_block_sptr& flowgraph) {
-    if (const std::exception_ptr error = uncollected_errors::all().collect(*flowgraph))
-        std::rethrow_exception(error);
+std::exception_ptr collect_error(gr::top_block& flowgraph) {
+    return uncollected_errors::all().collect(flowgraph);
 }
 
 } // namespace gr::qec::stream

@@ -1,13 +1,17 @@
 // This file declares the state that the qec blocks of a running flowgraph share, and the functions
-// that deliver their errors to whoever waits for the flowgraph.
+// that keep their errors for whoever waits for the flowgraph. A run lasts from start() or unlock()
+// until the blocks' threads have ended.
 
 #pragma once
 
 #include <gnuradio/qec/api.h>
 #include <gnuradio/runtime_types.h>
 
+#include <unistd.h>
+
 #include <atomic>
 #include <exception>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -29,6 +33,35 @@ public:
     static std::shared_ptr<flowgraph_state> for_topology_check();
     /// Admits no more blocks, so that the next for_topology_check() creates a new state.
     void close() { d_is_closed = true; }
+
+    /// Counts the calling thread, which is a qec block's, as running until it exits.
+    void count_thread();
+    /// Returns whether the thread of any qec block has yet to exit.
+    bool is_running() const { return d_num_threads > 0; }
+    /// Returns whether the run is that of a process from which this one was forked.
+    bool is_inherited() const { return d_process != getpid(); }
+    /// Throws std::runtime_error, saying that `block` is in use, unless the run ends within a
+    /// moment, as it does after a stop().
+    void check_has_ended(const gr::block& block) const;
+
+    /// Records that the flowgraph was stopped. Until then, its blocks cannot tell that from lock().
+    void mark_stopped() { d_is_stopped = true; }
+    bool is_stopped() const { return d_is_stopped; }
+    /// Records that a later run has taken over the blocks, and forgets them.
+    void supersede();
+    bool is_superseded() const { return d_is_superseded; }
+
+    /// Records `block` and all blocks that streams connect to it, and calls `set_up` with them,
+    /// unless an earlier call has done so. Calls take turns. Each qec block calls it from start().
+    void add_blocks(const block_sptr& block,
+                    const std::function<void(const std::set<block_sptr>&)>& set_up);
+    /// Returns the unique ids of the recorded blocks.
+    std::vector<long> block_ids() const;
+    /// Returns the recorded block with that id, or null if there is none, or if it has since been
+    /// destroyed or started in another flowgraph.
+    block_sptr find_block(long id) const;
+    /// Returns all blocks that find_block() finds.
+    std::vector<block_sptr> blocks() const;
 
     /// Tells the flowgraph's blocks to end. The first error is logged and kept for qec::wait(), and
     /// later ones are dropped. With `should_drain`, the blocks that streams connect to
@@ -58,7 +91,7 @@ public:
     size_t num_claims(const std::string& resource) const;
 
     /// Returns this run's only T, which the first call creates. Blocks find one another through it.
-    /// It takes no lock, so call it only from check_topology().
+    /// It takes no lock, so call it only from check_topology(), or within add_blocks().
     template <class T>
     std::shared_ptr<T> get_or_create() {
         std::shared_ptr<void>& instance = d_shared_objects[typeid(T)];
@@ -71,8 +104,18 @@ private:
     std::atomic<bool> d_is_closed{false};
     std::atomic<bool> d_has_failed{false};
     std::atomic<bool> d_is_abandoned{false};
-    /// This guards d_draining and d_claims.
+    std::atomic<bool> d_is_stopped{false};
+    std::atomic<bool> d_is_superseded{false};
+    /// The number of qec blocks' threads that have started and not yet exited.
+    std::atomic<int> d_num_threads{0};
+    const pid_t d_process = getpid();
+    /// This is held throughout add_blocks().
+    std::mutex d_set_up_mutex;
+    /// This guards d_blocks, d_draining and d_claims.
     mutable std::mutex d_mutex;
+    /// The qec blocks, and all that streams connect to them, by their unique ids. Each has the
+    /// object that holds its ports, which GNU Radio replaces when a flowgraph starts the block.
+    std::map<long, std::pair<std::weak_ptr<gr::block>, std::weak_ptr<gr::block_detail>>> d_blocks;
     /// The blocks that finish their input although the flowgraph has failed.
     std::set<const gr::block*> d_draining;
     /// The blocks that were given to end_on_failure().
@@ -82,13 +125,10 @@ private:
     std::map<std::type_index, std::shared_ptr<void>> d_shared_objects;
 };
 
-/// Stops a flowgraph that has failed, once any blocks that finish their input have ended. Whoever
-/// waits for a flowgraph calls this periodically, because stock blocks that no stream connects to a
-/// qec block would never end by themselves.
-QEC_API void stop_if_failed(const top_block_sptr& flowgraph);
+/// Returns whether an error has ended this flowgraph, and no block is still finishing its input.
+bool needs_stop(gr::top_block& flowgraph);
 
-/// Throws the first error that was kept for this flowgraph, if there is one, and forgets all its
-/// errors.
-QEC_API void rethrow_failure(const top_block_sptr& flowgraph);
+/// Forgets all errors that were kept for this flowgraph, and returns the first, or null.
+std::exception_ptr collect_error(gr::top_block& flowgraph);
 
 } // namespace gr::qec::stream

@@ -107,7 +107,8 @@ int gpu_block::general_work(int num_items, gr_vector_int& num_available,
         if (!d_calls->can_open_call() && (!d_calls->await_oldest_call() || !inputs.empty()))
             return 0;
         gpu::queue& call_queue = queue();
-        num_items = d_calls->limit_call_size(num_items);
+        num_items =
+            d_calls->limit_to_next_batch(d_calls->limit_call_size(num_items), num_available);
         d_calls->open_call(call_queue, num_items, num_available);
         const int result = d_calls->return_value(work(num_items, num_available, inputs, outputs));
         d_calls->close_call(call_queue);

@@ -26,6 +26,8 @@ constexpr size_t min_calls_in_flight = 4;
 constexpr auto stop_check_period = 20ms;
 /// After a stop, work gets this many of those periods to finish before it is told to give up.
 constexpr int grace_periods = 5;
+/// It gets this many while the stop may be a lock(), after which its results are still needed.
+constexpr int lock_grace_periods = 50;
 
 } // namespace
 
@@ -88,10 +90,53 @@ int gpu_calls::limit_call_size(int num_items) const {
             cuda_buffer::of_input(d_owner, port).edge().capacity() / std::ssize(d_in_flight));
         const int num_outputs_per_share = d_owner.fixed_rate_ninput_to_noutput(
             input_share + static_cast<int>(d_owner.history()) - 1);
-        const int min_items = util::round_up(std::max(1, d_owner.min_noutput_items()), multiple);
-        num_items =
-            std::min(num_items, std::max(min_items, num_outputs_per_share / multiple * multiple));
+        num_items = std::min(
+            num_items, std::max(min_call_size(), num_outputs_per_share / multiple * multiple));
     }
+    return num_items;
+}
+
+/// Returns the smallest number of output items that the block can be asked for.
+int gpu_calls::min_call_size() const {
+    return util::round_up(std::max(1, d_owner.min_noutput_items()), d_owner.output_multiple());
+}
+
+/// Returns whether any input comes from a block with long kernels, directly or through GPU blocks.
+bool gpu_calls::has_slow_input() const {
+    for (int port = 0; port < num_inputs(d_owner); ++port)
+        if (cuda_buffer::of_input(d_owner, port).is_slow())
+            return true;
+    return false;
+}
+
+int gpu_calls::limit_to_next_batch(int num_items, gr_vector_int& num_available) const {
+    if (!d_follows_every_batch && !has_slow_input())
+        return num_items;
+    gr_vector_int limits = num_available;
+    for (int port = 0; port < num_inputs(d_owner); ++port) {
+        const int64_t first = cuda_buffer::read_position(d_owner, port);
+        const int64_t end = cuda_buffer::of_input(d_owner, port)
+                                .edge()
+                                .end_of_next_batch(device(), first + d_owner.history() - 1);
+        limits[port] = static_cast<int>(std::min(end, first + num_available[port]) - first);
+    }
+    if (limits == num_available)
+        return num_items;
+
+    const int multiple = d_owner.output_multiple();
+    if (d_owner.fixed_rate()) {
+        const int num_outputs = d_owner.fixed_rate_ninput_to_noutput(std::ranges::min(limits));
+        return std::min(num_items, std::max(min_call_size(), num_outputs / multiple * multiple));
+    }
+    // As the scheduler does, this halves the call until the block's forecast fits.
+    gr_vector_int required(limits.size());
+    for (;; num_items = std::max(min_call_size(), num_items / 2 / multiple * multiple)) {
+        d_owner.forecast(num_items, required);
+        if (num_items <= min_call_size() || std::ranges::equal(required, limits, std::less_equal()))
+            break;
+    }
+    for (size_t port = 0; port < limits.size(); ++port)
+        num_available[port] = std::clamp(required[port], limits[port], num_available[port]);
     return num_items;
 }
 
@@ -134,8 +179,10 @@ void gpu_calls::close_call(gpu::queue& queue) {
             throw std::logic_error("gr::block::consume() freed items that the call still reads");
         cuda_buffer::of_input(d_owner, index).edge().after_read(device(), items, ended);
     }
+    // Only a block with long kernels needs a stop flag.
+    const bool is_slow = d_stop_flag || has_slow_input();
     for (int index = 0; index < std::ssize(d_outputs); ++index)
-        cuda_buffer::of_output(d_owner, index).set_written(ended);
+        cuda_buffer::of_output(d_owner, index).set_written(ended, is_slow);
 }
 
 /// Adds to the items consumed or produced on one port, and throws std::logic_error if the port or
@@ -204,12 +251,15 @@ void gpu_calls::drain(bool is_complete) {
         last_events.emplace_back([this] { return d_open_queue->record(); });
 
     std::exception_ptr error;
-    int periods_left = grace_periods;
+    int num_periods = 0;
     for (const auto& get_event : last_events) {
         try {
             for (const gpu::event_ptr last = get_event();
                  last && !last->wait_for(stop_check_period);) {
-                if ((!is_complete || should_stop()) && --periods_left <= 0) {
+                const bool may_resume = !flowgraph().is_stopped() && !flowgraph().has_failed() &&
+                                        !flowgraph().is_abandoned();
+                if ((!is_complete || should_stop()) &&
+                    ++num_periods >= (may_resume ? lock_grace_periods : grace_periods)) {
                     flowgraph().abandon();
                     if (d_stop_flag)
                         d_stop_flag->raise();

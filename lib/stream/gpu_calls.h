@@ -58,6 +58,13 @@ public:
     /// flight fits in the input rings together. For other blocks it returns `num_items`.
     int limit_call_size(int num_items) const;
 
+    /// Makes limit_to_next_batch() apply to all input, and not only to that from slow work.
+    void follow_every_batch() { d_follows_every_batch = true; }
+    /// Reduces a call's number of output items, and its `num_available`, to what one batch of slow
+    /// input gives. Taking all that a decoder has enqueued would hold back its first results until
+    /// the last has finished.
+    int limit_to_next_batch(int num_items, gr_vector_int& num_available) const;
+
     /// Makes `queue` wait for the call's input, and for the readers of the space for `num_items` of
     /// output. `num_available` matters only to a block whose rate is not fixed. If it is empty,
     /// such a block waits for all published input. Throws std::logic_error if a call is already
@@ -89,6 +96,8 @@ private:
         int64_t num_counted;
     };
 
+    int min_call_size() const;
+    bool has_slow_input() const;
     void on_idle() override;
     void drain(bool is_complete) override;
     void count_items(std::vector<port_state>& ports, int index, int num_items,
@@ -99,6 +108,7 @@ private:
     std::vector<gpu::device*> d_queue_devices;
     std::vector<std::unique_ptr<gpu::queue>> d_queues;
     std::unique_ptr<gpu::stop_flag> d_stop_flag;
+    bool d_follows_every_batch = false;
     /// A circular buffer of the events that end the latest calls. An entry is null until it is
     /// first used.
     std::vector<gpu::event_ptr> d_in_flight;

@@ -5,6 +5,7 @@
 #include "blocks/ring_wiring.h"
 #include "ring/common/settings.h"
 #include "ring/transport/slot_ring.h"
+#include "stream/supervise.h"
 #include "stress/ring_kernels.h"
 #include "stress/round_trips.h"
 

@@ -10,6 +10,7 @@
 
 #include "blocks/ring_wiring.h"
 #include "gpu/for_each.h"
+#include "stream/supervise.h"
 #include "stress/ring_soak_blocks.h"
 
 #include <gnuradio/qec/blocks/copy.h>

@@ -1,6 +1,7 @@
 // Implements the thread pool and its parallel loop. Boost.Asio's pool supplies the task queue. The
 // threads are started here, one at a time as tasks need them, and attach themselves to that queue.
-// A parallel loop is a few tasks that take indices from a shared counter.
+// A parallel loop is a few tasks that take indices from a shared counter. A pool also works in a
+// forked child, where it starts new threads.
 
 #include "util/thread_pool.h"
 
@@ -13,10 +14,13 @@
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <condition_variable>
 #include <exception>
 #include <mutex>
+#include <set>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -84,11 +88,43 @@ struct thread_pool::state {
         if (--num_unfinished == 0)
             num_unfinished.notify_all();
     }
+
+    /// All pools of the process. A forked child has none of their threads, so it makes each pool
+    /// anew in place, without tasks, and without destroying the old one.
+    struct registry {
+        std::mutex mutex;
+        std::set<state*> pools;
+
+        static registry& all() {
+            static auto* const instance = [] {
+                pthread_atfork([] { all().mutex.lock(); }, [] { all().mutex.unlock(); },
+                               [] { all().renew_pools(); });
+                return new registry();
+            }();
+            return *instance;
+        }
+
+        /// Runs in a forked child, with the mutex held since before the fork.
+        void renew_pools() {
+            for (state* pool : pools) {
+                const size_t num_threads = pool->max_threads;
+                new (pool) state{num_threads};
+            }
+            mutex.unlock();
+        }
+    };
 };
 
-thread_pool::thread_pool(size_t max_threads) : d_state(new state{max_threads}) {}
+thread_pool::thread_pool(size_t max_threads) : d_state(new state{max_threads}) {
+    const std::lock_guard lock(state::registry::all().mutex);
+    state::registry::all().pools.insert(d_state.get());
+}
 
 thread_pool::~thread_pool() {
+    {
+        const std::lock_guard lock(state::registry::all().mutex);
+        state::registry::all().pools.erase(d_state.get());
+    }
     for (size_t left = 0; (left = d_state->num_unfinished) != 0;)
         d_state->num_unfinished.wait(left);
     d_state->tasks.stop();
@@ -127,6 +163,7 @@ bool thread_pool::post(std::function<void(size_t)> task) {
 }
 
 void thread_pool::for_each(size_t count, size_t grain, const loop_body& body) {
+    // NOLINTNEXTLINE(modernize-make-shared): clang 14 cannot do that for an aggregate
     const std::shared_ptr<parallel_loop> loop(new parallel_loop{count, grain, body});
     for (size_t task = 0; task < std::min(d_state->max_threads, ceil_div(count, grain)); ++task) {
         try {

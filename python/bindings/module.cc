@@ -3,7 +3,7 @@
 
 #include "bindings.h"
 
-#include "stream/flowgraph_state.h"
+#include "stream/supervise.h"
 #include "util/portable.h"
 
 #include <gnuradio/top_block.h>
@@ -85,6 +85,11 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_stress(module);
     module.attr("version") = QEC_VERSION;
     module.attr("built_with_cuda") = util::with_cuda;
-    module.def("stop_if_failed", &stream::stop_if_failed, bindings::releases_gil(), "flowgraph"_a);
+    const bindings::releases_gil releases_gil;
+    module.def("prepare_to_start", &stream::prepare_to_start, releases_gil, "flowgraph"_a);
+    module.def("has_stock_error", &stream::has_stock_error, releases_gil, "flowgraph"_a);
+    module.def("check_not_inherited", &stream::check_not_inherited, "flowgraph"_a);
+    module.def("is_any_flowgraph_running", &stream::is_any_flowgraph_running);
+    module.def("supervise", &stream::supervise, releases_gil, "flowgraph"_a);
     module.def("rethrow_failure", &stream::rethrow_failure, "flowgraph"_a);
 }

@@ -12,11 +12,8 @@ T = TypeVar("T")
 _POLL_SECONDS = 0.1
 
 
-def interruptibly(call: Callable[[], T]) -> T:
-    """Returns `call()`, which runs on another thread so that Ctrl-C can end the wait.
-
-    The call must release the GIL. After Ctrl-C it keeps running, and its result is dropped.
-    """
+def in_background(call: Callable[[], T]) -> Future[T]:
+    """Runs `call` on a new thread, for which the process does not wait when it exits."""
     outcome: Future[T] = Future()
 
     def run() -> None:
@@ -26,9 +23,28 @@ def interruptibly(call: Callable[[], T]) -> T:
             outcome.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()
-    while not wait([outcome], _POLL_SECONDS).done:
+    return outcome
+
+
+def is_done_within(outcome: Future[Any], seconds: float) -> bool:
+    """Waits up to that long for a call to return or raise, and returns whether it has."""
+    return bool(wait([outcome], seconds).done)
+
+
+def interruptibly(call: Callable[[], T]) -> T:
+    """Returns `call()`, which runs on another thread so that Ctrl-C can end the wait.
+
+    The call must release the GIL. After Ctrl-C it keeps running, and its result is dropped.
+    """
+    outcome = in_background(call)
+    while not is_done_within(outcome, _POLL_SECONDS):
         pass
     return outcome.result()
+
+
+def leak(value: object) -> None:
+    """Makes sure that an object's destructor never runs."""
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
 
 
 class PerProcess(Generic[T]):
@@ -51,7 +67,7 @@ class PerProcess(Generic[T]):
 
     def abandon(self) -> None:
         """Forgets the object without ever running its destructor."""
-        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._value))
+        leak(self._value)
         self._value = None
 
 

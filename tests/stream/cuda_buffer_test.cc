@@ -8,6 +8,8 @@
 #include <gnuradio/block_detail.h>
 #include <gnuradio/hier_block2.h>
 #include <gnuradio/prefs.h>
+#include <gnuradio/qec/blocks/delay.h>
+#include <gnuradio/qec/blocks/rate_probe.h>
 #include <gnuradio/qec/stream/run.h>
 
 #include <random>
@@ -214,6 +216,46 @@ TEST_P(cuda_buffer, launches_ahead_without_a_host_wait_but_only_a_few_calls) {
     gate.raise();
     wait(graph);
     EXPECT_EQ(sink->num_wrong, 0);
+}
+
+TEST_P(cuda_buffer, lets_a_probe_count_finished_batches_while_a_later_one_is_held) {
+    constexpr uint64_t batch = 20;
+    const stream_options options{device().name()};
+    // CUDA loads a kernel at its first launch, and waits for running kernels to do so.
+    run_between_patterns({make<adder>(device(), size), delay::make(size, 0, options)}, size, 1);
+
+    for (const bool has_blocks_between : {false, true}) {
+        // The first and third calls are held. The second is offered together with the third.
+        gpu::stop_flag first_gate(device());
+        gpu::stop_flag third_gate(device());
+        int call = 0;
+        const auto hold = [&](gpu::queue& queue, gpu::stop_view) {
+            ++call;
+            if (call == 1 || call == 3)
+                enqueue_pause(queue, 1h, (call == 1 ? first_gate : third_gate).view());
+        };
+        const auto source = make<pattern_source>(size, 4 * batch);
+        const auto slow = make<adder>(device(), size, adder_options{.on_call = hold});
+        const auto probe = rate_probe::make(size, {.stream = options});
+        source->set_max_noutput_items(batch);
+        slow->set_max_noutput_items(batch);
+        std::vector<basic_block_sptr> blocks{source, slow, probe};
+        if (has_blocks_between)
+            blocks.insert(blocks.end() - 1,
+                          {make<adder>(device(), size), delay::make(size, 0, options)});
+        const auto graph = make_top_block("probe");
+        chain(graph, blocks);
+        graph->start();
+        while (slow->num_calls < 4)
+            std::this_thread::sleep_for(1ms);
+        first_gate.raise();
+        for (int tries = 0; probe->num_items() < 2 * batch && tries < 10'000; ++tries)
+            std::this_thread::sleep_for(1ms);
+        EXPECT_EQ(probe->num_items(), 2 * batch);
+        third_gate.raise();
+        wait(graph);
+        EXPECT_EQ(probe->num_items(), 4 * batch);
+    }
 }
 
 /// A stock sink whose forecast asks for many items at once.

@@ -2,6 +2,7 @@
 
 #include "blocks/ports.h"
 #include "kernels/row_copy.h"
+#include "stream/block_lifecycle.h"
 
 #include <gnuradio/qec/blocks/delay.h>
 #include <gnuradio/qec/stream/gpu_block.h>
@@ -28,20 +29,21 @@ public:
     }
 
 private:
-    /// Returns the number of zero items that are still to be output in this run.
-    int zeros_left() {
-        return d_delay - static_cast<int>(std::min<uint64_t>(nitems_written(0), d_delay));
+    void begin() override {
+        if (!stream::has_resumed(*this))
+            d_zeros_left = d_delay;
     }
 
     /// The zeros need no input, so they are output even before the first item arrives.
     void need(int /*num_items*/, gr_vector_int& num_required) override {
-        num_required[0] = zeros_left() > 0 ? 0 : 1;
+        num_required[0] = d_zeros_left > 0 ? 0 : 1;
     }
 
     int work(int num_items, gr_vector_int& num_available, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
-        if (const int zeros = std::min(num_items, zeros_left()); zeros > 0) {
+        if (const int zeros = std::min(num_items, d_zeros_left); zeros > 0) {
             queue().fill(outputs[0], 0, zeros * d_itemsize);
+            d_zeros_left -= zeros;
             return zeros;
         }
         const int count = std::min(num_items, num_available[0]);
@@ -58,6 +60,8 @@ private:
     const size_t d_itemsize;
     /// The delay, in items.
     const int d_delay;
+    /// The number of zero items that are still to be output in this run.
+    int d_zeros_left = 0;
     /// Scratch space for the tags of one call.
     std::vector<tag_t> d_tags;
 };

@@ -1,6 +1,7 @@
 // Implements the rate_probe block, a sink that measures a stream's throughput.
 
 #include "blocks/ports.h"
+#include "stream/gpu_calls.h"
 
 #include <gnuradio/qec/blocks/rate_probe.h>
 #include <gnuradio/qec/stream/gpu_block.h>
@@ -22,6 +23,7 @@ public:
         if (!(d_period > 0) || !std::isfinite(d_period))
             throw std::invalid_argument(fmt::format("period must be above 0, not {}", d_period));
         message_port_register_out(d_port);
+        stream::gpu_calls::of(*this).follow_every_batch();
     }
 
     uint64_t num_items() const override { return d_num_items; }
@@ -36,6 +38,8 @@ private:
     using clock = std::chrono::steady_clock;
 
     void begin() override {
+        if (stream::has_resumed(*this))
+            return;
         d_run_start = d_period_start = clock::now();
         d_num_items = d_num_before_period = 0;
         d_rate = d_average_rate = 0;

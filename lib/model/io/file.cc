@@ -123,7 +123,8 @@ size_t file::read_at(uint64_t offset, std::span<uint8_t> into) const {
     return filled;
 }
 
-void file::write(std::span<const uint8_t> bytes, const stop_check& stop) {
+size_t file::write(std::span<const uint8_t> bytes, const stop_check& stop) {
+    const size_t num_bytes = bytes.size();
     while (!bytes.empty() && wait_until_ready(POLLOUT, stop)) {
         // A pipe that polls as writable takes PIPE_BUF bytes without blocking.
         const size_t max_bytes =
@@ -134,6 +135,7 @@ void file::write(std::span<const uint8_t> bytes, const stop_check& stop) {
         else if (errno != EINTR && errno != EAGAIN)
             fail("write");
     }
+    return num_bytes - bytes.size();
 }
 
 std::string file::read_all() {

@@ -57,8 +57,9 @@ public:
     /// Reads from the present position to the end. This wait cannot be interrupted.
     std::string read_all();
 
-    /// Writes all the bytes. If `stop` ends a wait on a full pipe, the rest are dropped.
-    void write(std::span<const uint8_t> bytes, const stop_check& stop);
+    /// Writes the bytes, and returns how many. That is all, unless `stop` ends a wait on a full
+    /// pipe.
+    size_t write(std::span<const uint8_t> bytes, const stop_check& stop);
 
     /// Empties a regular file, unless it is an inherited_output(), which stays as the shell made
     /// it.

@@ -45,23 +45,27 @@ void shot_writer::for_each_one(const uint8_t* row, Visit visit) const {
 
 void shot_writer::write(const uint8_t* items, size_t count, const stop_check& stop) {
     // Items without padding bits are already in the b8 format.
-    if (d_format == shot_format::b8 &&
+    if (d_format == shot_format::b8 && d_pending.empty() &&
         d_layout.num_bits == 8 * util::item_bytes(d_layout.num_bits)) {
         d_num_shots += count;
-        return d_file.write({items, count * d_layout.num_bits / 8}, stop);
+        const size_t num_bytes = count * d_layout.num_bits / 8;
+        return d_pending.assign(items + d_file.write({items, num_bytes}, stop), items + num_bytes);
     }
+    bool is_flowing = true;
     for (size_t shot = 0; shot < count; ++shot, ++d_num_shots) {
         encode(items + shot * util::item_bytes(d_layout.num_bits));
-        if (d_pending.size() >= flush_bytes)
-            flush(stop);
+        if (d_pending.size() >= flush_bytes && is_flowing)
+            is_flowing = flush(stop);
     }
     flush(stop);
 }
 
 void shot_writer::finish(const stop_check& stop) {
+    flush(stop);
     if (d_group.empty())
         return;
-    d_pending = std::exchange(d_group, {});
+    d_pending.insert(d_pending.end(), d_group.begin(), d_group.end());
+    d_group.clear();
     flush(stop);
     const uint64_t num_real = std::exchange(d_num_shots, util::round_up(d_num_shots, ptb64_group));
     throw std::invalid_argument(fmt::format(
@@ -69,9 +73,10 @@ void shot_writer::finish(const stop_check& stop) {
         d_file.name(), d_num_shots - num_real, num_real));
 }
 
-void shot_writer::flush(const stop_check& stop) {
-    d_file.write(d_pending, stop);
-    d_pending.clear();
+bool shot_writer::flush(const stop_check& stop) {
+    const auto num_written = static_cast<ptrdiff_t>(d_file.write(d_pending, stop));
+    d_pending.erase(d_pending.begin(), d_pending.begin() + num_written);
+    return d_pending.empty();
 }
 
 void shot_writer::encode(const uint8_t* row) {

@@ -37,8 +37,9 @@ private:
     void encode_r8(const uint8_t* row);
     void encode_ptb64(const uint8_t* row);
     void encode_indices(const uint8_t* row);
-    /// Writes d_pending to the file, and empties it.
-    void flush(const stop_check& stop);
+    /// Writes d_pending to the file. If `stop` ends a wait on a full pipe, it returns false and
+    /// keeps the rest, which a flowgraph that was only locked still has to deliver.
+    bool flush(const stop_check& stop);
 
     /// Calls `visit` with the index of each bit that is set, ignoring the padding.
     template <class Visit>

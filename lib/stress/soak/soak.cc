@@ -5,7 +5,7 @@
 #include "stress/soak/soak.h"
 
 #include "gpu/placement.h"
-#include "stream/flowgraph_state.h"
+#include "stream/supervise.h"
 #include "stress/soak/soak_graph.h"
 
 #include <fmt/format.h>
