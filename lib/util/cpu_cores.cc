@@ -3,6 +3,8 @@
 
 #include "util/cpu_cores.h"
 
+#include "util/resource_limits.h"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -10,6 +12,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 #include <system_error>
 #include <thread>
@@ -33,7 +36,10 @@ std::atomic<unsigned> spinning_threads_by_core[CPU_SETSIZE];
 
 size_t num_cores() {
     const std::optional<cpu_set_t> allowed = process_affinity();
-    return allowed ? CPU_COUNT(&*allowed) : std::max(1U, std::thread::hardware_concurrency());
+    const size_t count =
+        allowed ? CPU_COUNT(&*allowed) : std::max(1U, std::thread::hardware_concurrency());
+    static const std::optional<double> quota = cpu_quota();
+    return quota ? std::min(count, static_cast<size_t>(std::ceil(*quota))) : count;
 }
 
 std::vector<unsigned> allowed_cores() {

@@ -17,7 +17,8 @@ namespace gr::qec::util {
 /// thread, so the answer is the same on a pinned thread. Throws std::system_error on failure.
 QEC_API std::vector<unsigned> allowed_cores();
 
-/// Returns the number of allowed cores, or that of the machine's cores if those cannot be listed.
+/// Returns how many threads can run at once. That is the number of allowed cores, or a container's
+/// CPU quota, rounded up, if that is less.
 QEC_API size_t num_cores();
 
 /// Returns its argument. Throws std::invalid_argument if that names a core that is not allowed.

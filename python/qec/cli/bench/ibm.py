@@ -5,7 +5,6 @@ time.
 import importlib.metadata
 import importlib.util
 import multiprocessing
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from typing import Any
 import numpy as np
 from gnuradio import qec
 
+from ... import qec_python as native
 from .case import Settings
 from .measure import MAX_SHOT_BYTES, Bytes, Measurement, TimedRun, sample, score
 
@@ -177,7 +177,7 @@ def measure(model: qec.model, parameters: dict[str, Any], settings: Settings) ->
     if model.num_errors * (model.num_detectors + model.num_observables) > MAX_MATRIX_BYTES:
         raise NotMeasured("the model is too large to give it as a dense matrix")
     options = ibm_options(parameters)
-    cores = int(parameters.get("threads", 0)) or len(os.sched_getaffinity(0))
+    cores = int(parameters.get("threads", 0)) or native.num_cores()
     shots_per_core = int(settings.seconds * MAX_ERRORS_PER_SECOND / (model.num_errors + 10))
     count = cores * max(1, min(shots_per_core, MAX_SHOT_BYTES // model.detector_bytes // cores))
     shots = sample(model, count, settings.seed, settings.device)

@@ -2,7 +2,6 @@
 
 import functools
 import multiprocessing
-import os
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -11,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import qec_python as native
 from .measure import Bytes, Runner, Shots, TimedRun
 
 
@@ -40,7 +40,7 @@ def run_worker(dem: str, detectors: Bytes, copies: int, start: Any) -> tuple[flo
 @contextmanager
 def pymatching_runner(dem: str) -> Iterator[tuple[Runner, int]]:
     """Yields a Runner that splits the shots over a process for each core, and their number."""
-    cores = len(os.sched_getaffinity(0))
+    cores = native.num_cores()
     context = multiprocessing.get_context("spawn")
     with context.Manager() as manager, ProcessPoolExecutor(cores, context) as pool:
 
