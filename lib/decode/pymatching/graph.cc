@@ -4,8 +4,11 @@
 #include "decode/pymatching/graph.h"
 
 #include "decode/api/model_parameters.h"
+#include "decode/pymatching/region_radius.h"
+#include "decode/pymatching/sparse_blossom.h"
 #include "model/dem/matching_graph.h"
 #include "model/dem/model_data.h"
+#include "util/resource_limits.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -16,6 +19,10 @@ namespace {
 
 /// PyMatching's number for the boundary node.
 constexpr size_t boundary = SIZE_MAX;
+
+/// PyMatching keeps the radius of a nest of blossoms in 32 signed bits. If that overflows, it never
+/// finishes the shot.
+constexpr double pymatching_radius_limit = 0x1p31;
 
 /// The two nodes of an edge, of which the second may be `boundary`.
 using edge = std::pair<size_t, size_t>;
@@ -33,6 +40,17 @@ edge edge_of(const error_model& model, size_t component) {
 /// Gives the graph what correlated matching needs: the probability of each edge, and for each pair
 /// of edges the probability that decomposed errors flip both.
 void add_correlations(const error_model& model, pm::UserGraph& graph) {
+    constexpr double bytes_per_pair = 100;
+    // An edge is in few distinct pairs, however many errors are decomposed into them.
+    constexpr size_t max_pairs_per_edge = 8;
+    size_t num_pairs = 0;
+    model.for_each_decomposed([&](std::span<const uint32_t> components, double) {
+        num_pairs += components.size() * (components.size() - 1);
+    });
+    num_pairs = std::min(num_pairs, max_pairs_per_edge * model.components.size());
+    util::check_memory(bytes_per_pair *
+                           static_cast<double>(2 * model.components.size() + num_pairs),
+                       "correlated matching");
     std::map<edge, std::map<edge, double>> joint;
     const auto add = [&](size_t first, size_t second, double probability) {
         double& total = joint[edge_of(model, first)][edge_of(model, second)];
@@ -48,6 +66,19 @@ void add_correlations(const error_model& model, pm::UserGraph& graph) {
                     add(first, second, std::max(probability, 1e-300));
     });
     graph.populate_implied_edge_weights(joint);
+}
+
+/// Throws std::invalid_argument unless there is memory for a plan's own tables and one copy of the
+/// graph for a thread.
+void check_memory_to_match(const error_model& model) {
+    constexpr size_t plan_bytes_per_node = 200;
+    constexpr size_t plan_bytes_per_edge = 200;
+    util::check_memory(
+        static_cast<double>(
+            (plan_bytes_per_node + sparse_blossom::bytes_per_node) * model.num_detectors +
+            (plan_bytes_per_edge + sparse_blossom::bytes_per_edge) * model.components.size()),
+        fmt::format("matching on {} detectors and {} edges", model.num_detectors,
+                    model.components.size()));
 }
 
 } // namespace
@@ -79,6 +110,7 @@ const error_model& model_to_match(const model& model, const parameter_set& param
 }
 
 error_mechanisms matching_edges(const error_model& model, const parameter_set& parameters) {
+    check_memory_to_match(model);
     const auto strategy = parameters.find<std::string>(merge_strategy_key);
     matching_graph graph(model, !strategy                       ? merge_rule::likeliest
                                 : strategy == "independent"     ? merge_rule::independent
@@ -106,22 +138,32 @@ syndrome_map_tables syndrome_map_of_edges(const error_model& model, const error_
     return {model, ends, {}, model.num_detectors};
 }
 
-integer_weights::integer_weights(const error_mechanisms& edges) {
+double max_weight_scale(const error_model& model, const error_mechanisms& edges,
+                        double radius_limit) {
+    // Rounding to an even integer adds at most 1 to each edge of a path.
+    const double rounding =
+        2.0 * static_cast<double>(std::min<size_t>(model.num_detectors, edges.size()));
+    const double radius = max_region_radius(model, edges);
+    return radius > 0 ? (radius_limit - 1 - rounding) / radius : HUGE_VAL;
+}
+
+integer_weights::integer_weights(const error_mechanisms& edges, double max_scale) {
     double max_weight = 0;
     bool are_integers = true;
     for (const double p : edges.probabilities) {
         max_weight = std::max(max_weight, weight_of(p));
         are_integers &= std::round(weight_of(p)) == weight_of(p);
     }
-    const double steps_per_unit = are_integers ? 1 : (pm::NUM_DISTINCT_WEIGHTS - 1) / max_weight;
+    const double steps_per_unit =
+        std::min(max_scale / 2, are_integers ? 1 : (pm::NUM_DISTINCT_WEIGHTS - 1) / max_weight);
     for (const double p : edges.probabilities)
         of_edge.push_back(2 * static_cast<uint32_t>(std::round(weight_of(p) * steps_per_unit)));
     scale = 2 * steps_per_unit;
 }
 
-std::unique_ptr<pm::UserGraph>
-make_pymatching_graph(const error_model& model, const error_mechanisms& edges, bool correlated) {
-    auto graph = std::make_unique<pm::UserGraph>(model.num_detectors, model.num_observables);
+pymatching_graph::pymatching_graph(const error_model& model, const error_mechanisms& edges,
+                                   bool correlated)
+    : graph(std::make_unique<pm::UserGraph>(model.num_detectors, model.num_observables)) {
     for (size_t index = 0; index < edges.size(); ++index) {
         const auto [first, second] = ends_of(model.detectors_of(edges.effects[index]));
         const std::vector<uint32_t> flipped = model.observables_of(edges.effects[index]);
@@ -134,7 +176,17 @@ make_pymatching_graph(const error_model& model, const error_mechanisms& edges, b
     }
     if (correlated)
         add_correlations(model, *graph);
-    return graph;
+
+    // PyMatching only doubles weights that are all integers already.
+    scale = std::min(2 * graph->get_edge_weight_normalising_constant(pm::NUM_DISTINCT_WEIGHTS),
+                     max_weight_scale(model, edges, pymatching_radius_limit));
+    for (pm::UserEdge& each : graph->edges) {
+        each.weight = std::round(each.weight * (scale / 2));
+        for (pm::ImpliedWeightUnconverted& rule : each.implied_weights_for_other_edges)
+            rule.implied_weight = std::round(rule.implied_weight * (scale / 2));
+    }
 }
+
+pymatching_graph::~pymatching_graph() = default;
 
 } // namespace gr::qec::decode

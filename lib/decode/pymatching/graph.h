@@ -8,6 +8,7 @@
 #include <gnuradio/qec/decode/parameter_set.h>
 #include <gnuradio/qec/model/model.h>
 
+#include <cmath>
 #include <memory>
 
 namespace pm {
@@ -35,15 +36,24 @@ const error_model& model_to_match(const model& model, const parameter_set& param
 
 /// Returns an edge for each pair of detectors, or detector and boundary, that some component of an
 /// error flips, in order of first appearance. Of parallel components the likeliest is kept, unless
-/// `merge_strategy` is given. Throws bad_parameter if that is "disallow" and there are any.
+/// `merge_strategy` is given. Throws bad_parameter if that is "disallow" and there are any. Throws
+/// std::invalid_argument if there is not enough memory to plan a matcher on the edges.
 error_mechanisms matching_edges(const error_model& model, const parameter_set& parameters);
 
 /// Returns the syndrome map of a decoder that chooses among those edges and reads all detectors.
 syndrome_map_tables syndrome_map_of_edges(const error_model& model, const error_mechanisms& edges);
 
-/// The even integers to which PyMatching rounds the edges' weights.
+/// Returns the largest factor by which the edges' weights may be multiplied and rounded, if no
+/// region's radius may reach `radius_limit`. A path that a matching needs is then shorter than that
+/// if it leads to the boundary, and otherwise shorter than twice that.
+double max_weight_scale(const error_model& model, const error_mechanisms& edges,
+                        double radius_limit);
+
+/// The even integers to which the edges' weights are rounded. They are those that PyMatching would
+/// choose, with the heaviest edge just below 2^25, unless that takes a larger scale than
+/// `max_scale`.
 struct integer_weights {
-    explicit integer_weights(const error_mechanisms& edges);
+    explicit integer_weights(const error_mechanisms& edges, double max_scale = HUGE_VAL);
 
     /// The integer weight of each edge.
     std::vector<uint32_t> of_edge;
@@ -51,9 +61,16 @@ struct integer_weights {
     double scale;
 };
 
-/// Returns PyMatching's graph of those edges. With `correlated`, it also holds the reweighting
-/// rules that the model's decomposed errors imply.
-std::unique_ptr<pm::UserGraph>
-make_pymatching_graph(const error_model& model, const error_mechanisms& edges, bool correlated);
+/// PyMatching's graph of those edges, with integer weights that no shot can overflow.
+struct pymatching_graph {
+    /// With `correlated`, the graph also holds the reweighting rules that the model's decomposed
+    /// errors imply.
+    pymatching_graph(const error_model& model, const error_mechanisms& edges, bool correlated);
+    ~pymatching_graph();
+
+    const std::unique_ptr<pm::UserGraph> graph;
+    /// The factor from a weight, ln((1 - p) / p), to the integer that PyMatching matches with.
+    double scale;
+};
 
 } // namespace gr::qec::decode

@@ -9,11 +9,11 @@
 #include "decode/common/host_threads.h"
 #include "decode/common/syndrome_map.h"
 #include "decode/pymatching/graph.h"
+#include "decode/pymatching/sparse_blossom.h"
+#include "util/resource_limits.h"
 #include "util/thread_pool.h"
 
 #include <fmt/format.h>
-#include <pymatching/sparse_blossom/driver/mwpm_decoding.h>
-#include <pymatching/sparse_blossom/driver/user_graph.h>
 
 #include <bit>
 #include <cstring>
@@ -33,16 +33,22 @@ class matcher_pool;
 /// Holds the graph from which each matcher makes its copy.
 class pymatching_plan final : public plan {
 public:
+    /// It uses fewer threads than `max_threads` if their copies of the graph would not fit.
     pymatching_plan(const error_model& model, const error_mechanisms& edges, bool correlated,
-                    size_t threads)
-        : correlated(correlated), threads(threads), num_observables(model.num_observables),
-          graph(make_pymatching_graph(model, edges, correlated)),
+                    size_t max_threads)
+        : correlated(correlated), num_observables(model.num_observables),
+          weighted(model, edges, correlated),
+          threads(util::threads_that_fit(max_threads,
+                                         sparse_blossom::bytes_for(*weighted.graph, correlated),
+                                         "a thread's matching graph")),
           deterministic_detectors(util::item_bytes(model.num_detectors)) {
         syndrome_map = syndrome_map_of_edges(model, edges).upload(d_arena);
         for (const uint32_t detector : model.detectors_of(model.deterministic_flips))
             util::flip_bit(deterministic_detectors.data(), detector);
         method = fmt::format("{} matching on {} thread{}", correlated ? "correlated" : "plain",
                              threads, threads == 1 ? "" : "s");
+        if (threads < max_threads)
+            method += ", because there is no memory for more";
         // With two workers, threads go on to the next batch during the tail of one.
         num_workers = 2;
         batch_shots = threads * shots_in(detectors_per_thread);
@@ -57,9 +63,9 @@ public:
 
     /// Whether each shot is matched twice, with the edges reweighted in between.
     const bool correlated;
-    const size_t threads;
     const size_t num_observables;
-    const std::unique_ptr<pm::UserGraph> graph;
+    const pymatching_graph weighted;
+    const size_t threads;
     /// A bit for each detector that flips in every shot.
     std::vector<uint8_t> deterministic_detectors;
     qec::decode::syndrome_map syndrome_map{};
@@ -74,19 +80,19 @@ private:
 class matcher {
 public:
     explicit matcher(const pymatching_plan& plan)
-        : d_plan(plan), d_mwpm(plan.graph->to_mwpm(pm::NUM_DISTINCT_WEIGHTS, plan.correlated)) {}
+        : d_plan(plan), d_blossom(*plan.weighted.graph, plan.correlated) {}
 
-    /// Decodes one shot of the batch, and writes its outputs.
+    /// Decodes one shot of the batch, and writes its outputs unless the batch is stopped first.
     void decode(const batch& shots, size_t shot) {
         const syndrome_map& map = d_plan.syndrome_map;
         const uint8_t* detectors = shots.detectors + shot * map.detector_bytes;
         // PyMatching is given only the syndromes that some set of edges explains.
         const bool is_solvable = !map.breaks_a_rule(detectors, 0, 1);
-        pm::total_weight_int weight = 0;
         d_flips.assign(d_plan.num_observables, 0);
-        if (is_solvable)
-            pm::decode_detection_events(d_mwpm, detection_events(detectors), d_flips.data(), weight,
-                                        d_plan.correlated);
+        const std::optional<int64_t> weight =
+            is_solvable ? d_blossom.decode(detection_events(detectors), d_flips, shots.stop) : 0;
+        if (!weight)
+            return;
 
         if (shots.observables != nullptr) {
             uint8_t* prediction = shots.observables + shot * map.observable_bytes;
@@ -96,13 +102,13 @@ public:
                     util::flip_bit(prediction, observable);
         }
         write_result(shots, shot, is_solvable ? shot_status::solved : shot_status::unexplained,
-                     static_cast<double>(weight) / d_mwpm.flooder.graph.normalising_constant);
+                     static_cast<double>(*weight) / d_plan.weighted.scale);
     }
 
 private:
     /// Lists the shot's detection events, with the deterministic flips undone. The list is valid
     /// until the next call.
-    const std::vector<uint64_t>& detection_events(const uint8_t* detectors) {
+    const std::vector<uint32_t>& detection_events(const uint8_t* detectors) {
         d_detection_events.clear();
         for (size_t byte = 0; byte < d_plan.syndrome_map.detector_bytes; ++byte)
             for (unsigned ones = detectors[byte] ^ d_plan.deterministic_detectors[byte]; ones != 0;
@@ -114,8 +120,8 @@ private:
     }
 
     const pymatching_plan& d_plan;
-    pm::Mwpm d_mwpm;
-    std::vector<uint64_t> d_detection_events;
+    sparse_blossom d_blossom;
+    std::vector<uint32_t> d_detection_events;
     /// PyMatching's prediction, with a byte for each observable.
     std::vector<uint8_t> d_flips;
 };

@@ -12,7 +12,8 @@ namespace gr::qec::decode {
 /// thread.
 decoder_type pymatching_type();
 
-/// Decodes a batch of one shot in host memory. Only one thread at a time may call it.
+/// Decodes a batch of one shot in host memory. Only one thread at a time may call it. If the
+/// batch has a stop flag, raising that ends the call at once, with no output written.
 using shot_matcher = std::function<void(const batch& one_shot)>;
 /// Makes a new matcher, which has its own copy of the graph.
 using matcher_factory = std::function<shot_matcher()>;
