@@ -50,7 +50,7 @@ inputs:
     dtype: byte
     vlen: ${ (num_bits + 7) // 8 }
     # The block's checks raise or return False. _grc.py says why they are here.
-    optional: ${ qec._grc.check_endpoint(endpoint) }
+    optional: ${ qec._grc.check_endpoint(endpoint) or qec._grc.check_sole_client() }
 
 outputs:
 -   label: corrections
@@ -87,6 +87,8 @@ templates:
 
 documentation: |-
     Has a served decoder decode each shot. It sends a reset, an enqueue for each round, and a get.
+
+    A decoder holds one shot at a time, so each Remote Decoder needs a Decoder Id or a server of its own.
 
     Connect it to a Ring Transport, or give a server's endpoint, such as 5000 or "transport=shm name=mine".
 

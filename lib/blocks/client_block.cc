@@ -34,6 +34,16 @@ void client_block::end(bool /*is_complete*/) {
         std::exchange(d_transport, nullptr)->leave();
 }
 
+std::optional<std::string> client_block::ring_name() const {
+    const auto transport = std::dynamic_pointer_cast<ring_transport>(d_transport);
+    try {
+        return ring::ring_name(transport ? transport->endpoint() : d_endpoint);
+    } catch (const std::invalid_argument&) {
+        // The ring is local or of another provider, or begin() is going to refuse the endpoint.
+        return std::nullopt;
+    }
+}
+
 /// Makes the caller for this run. Throws std::invalid_argument, and keeps no connection, if the
 /// ring's slots are too small for the block's payloads.
 void client_block::open_caller(std::unique_ptr<ring::connection> connection) {

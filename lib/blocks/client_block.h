@@ -23,10 +23,15 @@ protected:
     /// Connects to the ring. Throws std::invalid_argument unless there is exactly one ring, and its
     /// slots are large enough. A subclass that overrides this must call it first.
     void begin() override;
+    /// A subclass that overrides one of these two must call it.
+    void acquire() override { clear_ring_edges(*this); }
+    void end(bool is_complete) override;
+
+    /// Returns the ring::ring_name() of the block's ring, or nothing if no endpoint leads there.
+    /// That of a ring_transport block is known only from begin() on.
+    std::optional<std::string> ring_name() const;
 
 private:
-    void acquire() final { clear_ring_edges(*this); }
-    void end(bool is_complete) final;
     void open_caller(std::unique_ptr<ring::connection> connection);
 
     const std::string d_endpoint;

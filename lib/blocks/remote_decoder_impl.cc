@@ -5,6 +5,7 @@
 
 #include "blocks/client_block.h"
 #include "blocks/ports.h"
+#include "ring/client/reservation.h"
 #include "service/requests.h"
 
 #include <gnuradio/qec/blocks/remote_decoder.h>
@@ -67,10 +68,50 @@ private:
         size_t call = 0;
     };
 
+    /// A decoder holds one shot, so the calls of two clients would be mixed into wrong answers.
+    [[noreturn]] void refuse_to_share(std::string_view other_client) const {
+        throw std::invalid_argument(
+            fmt::format("{} also uses decoder {}, which holds one shot at a time: give each "
+                        "client a decoder_id of its own",
+                        other_client, d_options.decoder_id));
+    }
+
+    /// Returns the name under which the block claims its decoder. A flowgraph's own decoders have
+    /// distinct ids, and all of its rings lead to each of them.
+    std::string decoder_name() const {
+        return fmt::format("decoder {} at {}", d_options.decoder_id,
+                           ring_name().value_or("this flowgraph"));
+    }
+
+    void acquire() override {
+        client_block::acquire();
+        flowgraph().claim(decoder_name(), *this);
+        if (flowgraph().num_claims(decoder_name()) > 1)
+            refuse_to_share("another remote_decoder of the flowgraph");
+    }
+
+    /// Keeps the clients of other flowgraphs and processes from the decoder during this run.
+    void reserve_decoder() {
+        if (ring_name() && !(d_reservation = ring::try_reserve(decoder_name())))
+            refuse_to_share("another client on this host");
+    }
+
+    void end(bool is_complete) override {
+        client_block::end(is_complete);
+        d_reservation.reset();
+    }
+
     /// Connects to the ring and lists a shot's calls. A round that does not fit in one slot of the
     /// ring is split over several enqueues.
     void begin() override {
         client_block::begin();
+        try {
+            reserve_decoder();
+        } catch (...) {
+            // A block that fails to begin is never ended.
+            end(false);
+            throw;
+        }
         const size_t max_bits = service::request_writer::max_bits(caller());
         d_calls = {{service::reset_id}};
         size_t first = 0;
@@ -192,6 +233,8 @@ private:
     /// The user's options, with an empty `round_bits` replaced by a single round.
     remote_decoder_options d_options;
     service::request_writer d_requests;
+    /// It is held during a run, unless only this flowgraph can reach the ring.
+    std::optional<ring::file_descriptor> d_reservation;
     /// The calls of one shot, in order: the reset, the enqueues and the get.
     std::vector<planned_call> d_calls;
 

@@ -41,9 +41,7 @@ void check_decoder(const model& source, const std::string& name, const py::dict&
 
 void bind_checks(py::module_& module) {
     module.def("member_names", &gpu::member_names, "device"_a);
-    module.def(
-        "check_endpoint", [](const std::string& endpoint) { ring::parse_endpoint(endpoint); },
-        "endpoint"_a);
+    module.def("ring_name", &ring::ring_name, "endpoint"_a);
     module.def(
         "ignored_arguments",
         [](const std::string& provider, const std::vector<std::string>& arguments) {

@@ -16,6 +16,7 @@ those two reach this module through `__import__`.
 """
 
 import functools
+import inspect
 import operator
 import os
 import pickle
@@ -356,4 +357,40 @@ def check_transport(provider: str, arguments: str) -> None:
 def check_endpoint(endpoint: str) -> None:
     """Checks how an endpoint is spelled. An empty one passes: the block then uses its ring port."""
     if endpoint:
-        native.check_endpoint(endpoint)
+        native.ring_name(endpoint)
+
+
+def _block_being_checked() -> Any:
+    """Returns the editor's block that is evaluating a check, or None outside the editor.
+
+    GRC gives an expression only its own block's parameters, so the block is found on the stack.
+    """
+    frame = inspect.currentframe()
+    while frame and not getattr(frame.f_locals.get("self"), "is_block", False):
+        frame = frame.f_back
+    return frame.f_locals["self"] if frame else None
+
+
+def _decoder_of(client: Any) -> tuple[str, int] | None:
+    """Returns a Remote Decoder's ring, which is "" in its own flowgraph, and its decoder's id."""
+    endpoint, decoder_id = (
+        client.params[key].get_evaluated() for key in ("endpoint", "decoder_id")
+    )
+    try:
+        return native.ring_name(endpoint) if endpoint else "", operator.index(decoder_id)
+    except (ValueError, TypeError):
+        return None  # That block's own checks say what is wrong.
+
+
+@_port_check
+def check_sole_client() -> None:
+    """Checks that no other Remote Decoder of the flowgraph uses this one's decoder."""
+    block = _block_being_checked()
+    if block is None or (decoder := _decoder_of(block)) is None:
+        return
+    for other in block.parent_flowgraph.get_enabled_blocks():
+        _require(
+            other is block or other.key != block.key or _decoder_of(other) != decoder,
+            f"{other.name} also uses decoder {decoder[1]}, which holds one shot at a time: "
+            "give each a Decoder Id of its own",
+        )

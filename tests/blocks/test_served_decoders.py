@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from gnuradio import blocks, gr, qec
 
-from ring_support import serving, wire
+from ring_support import eventually, serving, wire
 from support import decode, pack, run_block, unpack
 
 CODE = qec.circuit.builtin("surface", distance=3, p=0.01)
@@ -165,3 +165,45 @@ def test_wrong_wiring_is_refused(dispatches, wired, cause):
         wire(flowgraph, qec.ring_transport(), dispatchers_for(handler, wired, "auto"))
     with pytest.raises(ValueError, match=cause):
         qec.run(flowgraph)
+
+
+def endless_client(flowgraph, **options):
+    """Adds a remote decoder that sends LINE's shots without end, and returns it and its sink."""
+    client, sink = qec.remote_decoder(20, 2, **options), blocks.vector_sink_b()
+    flowgraph.connect(blocks.null_source(3), client, sink)
+    return client, sink
+
+
+@pytest.mark.parametrize("num_rings", [1, 2])
+def test_two_clients_of_a_flowgraph_cannot_share_a_decoder(num_rings):
+    flowgraph, rings = gr.top_block(), [qec.ring_transport() for _ in range(num_rings)]
+    for number, ring in enumerate(rings):
+        handler = qec.decoder_handler(LINE, decoder_id=4 + number)
+        wire(flowgraph, ring, {qec.host_dispatcher(): [handler]})
+    for ring in (rings[0], rings[-1]):
+        flowgraph.msg_connect(endless_client(flowgraph, decoder_id=4)[0], "ring", ring, "ring")
+    with pytest.raises(ValueError, match=r"another remote_decoder .* also uses decoder 4"):
+        flowgraph.start()
+
+
+def test_a_decoder_has_one_client_at_a_time_however_its_endpoint_is_spelled(endpoint):
+    spelled_otherwise = endpoint.replace("transport=", "  transport=")
+    first, second = gr.top_block(), gr.top_block()
+    _, answers = endless_client(first, endpoint=endpoint)
+    client, sink = qec.remote_decoder(20, 2, endpoint=spelled_otherwise), blocks.vector_sink_b()
+    second.connect(blocks.vector_source_b([1, 0, 0], vlen=3), client, sink)
+    first.start()
+    try:
+        eventually(answers.data)
+        with pytest.raises(ValueError, match="another client on this host also uses decoder 0"):
+            qec.run(second)
+    finally:
+        first.stop()
+        qec.wait(first)
+    assert not any(answers.data())
+
+    third = gr.top_block()
+    second.disconnect_all()
+    third.connect(blocks.vector_source_b([1, 0, 0], vlen=3), client, sink)
+    qec.run(third)
+    assert sink.data() == [1]

@@ -372,3 +372,26 @@ def test_the_errors_have_one_length_whichever_decoder_auto_means():
         lengths.append(block.active_sources[0].vlen)
         assert reasons_of(block) == ""
     assert lengths[0] == lengths[1] > 1
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "is_shared"),
+    [
+        ({}, {}, True),
+        ({"decoder_id": 2}, {"decoder_id": "1 + 1"}, True),
+        ({"endpoint": "5000"}, {"endpoint": "transport=udp host=localhost port=5000"}, True),
+        ({}, {"decoder_id": 1}, False),
+        ({}, {"endpoint": "5000"}, False),
+        ({"endpoint": "5000"}, {"endpoint": "5001"}, False),
+    ],
+    ids=str,
+)
+def test_two_clients_of_one_decoder_are_red_until_one_is_disabled(first, second, is_shared):
+    clients = {"first": ("remote_decoder", first), "second": ("remote_decoder", second)}
+    graph = opened(drawing_of({"model": MODELS["model"]} | clients))
+    for name, other in (("first", "second"), ("second", "first")):
+        assert (f"{other} also uses decoder" in reasons_of(graph.get_block(name))) == is_shared
+    graph.get_block("second").state = "disabled"
+    graph.rewrite()
+    graph.validate()
+    assert reasons_of(graph.get_block("first")) == ""

@@ -56,6 +56,15 @@ std::variant<udp_endpoint, std::string> parse_endpoint(const std::string& endpoi
     return result;
 }
 
+std::string ring_name(const std::string& endpoint) {
+    const auto parsed = parse_endpoint(endpoint);
+    const auto* udp = std::get_if<udp_endpoint>(&parsed);
+    if (udp == nullptr)
+        return std::get<std::string>(parsed);
+    const bool is_this_host = udp->host == "localhost" || udp->host == "0.0.0.0";
+    return fmt::format("{}:{}", is_this_host ? loopback : udp->host, udp->port);
+}
+
 std::unique_ptr<connection> connect_to(const std::string& endpoint) {
     const auto parsed = parse_endpoint(endpoint);
     const auto* udp = std::get_if<udp_endpoint>(&parsed);

@@ -59,6 +59,10 @@ struct udp_endpoint {
 /// std::invalid_argument for any other text.
 QEC_API std::variant<udp_endpoint, std::string> parse_endpoint(const std::string& endpoint);
 
+/// Returns a name for the ring at an endpoint, which is the same however the endpoint is spelled.
+/// Throws what parse_endpoint() does.
+QEC_API std::string ring_name(const std::string& endpoint);
+
 /// Connects to an endpoint. Throws std::invalid_argument if parse_endpoint() does, or if no server
 /// runs the shm ring that it names.
 QEC_API std::unique_ptr<connection> connect_to(const std::string& endpoint);

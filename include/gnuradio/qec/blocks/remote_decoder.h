@@ -31,6 +31,7 @@ struct remote_decoder_options {
  * \brief Has a served decoder decode each shot, with a reset, an enqueue for each round, and a get.
  *
  * If the status output is not connected, a status other than 0 ends the flowgraph with an error.
+ * A decoder holds one shot at a time, so a second block for the same one is refused at the start.
  *
  * \li Input: the bits that the decoder takes for a shot, packed as in Stim's b8 format.
  * \li Output 0: the predicted observable flips, packed likewise. They are zeros if a call failed.
