@@ -1,6 +1,9 @@
 """Converts between shots and streams of rounds, for the tests of windows."""
 
+import math
+
 import numpy as np
+import stim
 from gnuradio import qec
 
 from support import pack, run_block, unpack
@@ -55,3 +58,51 @@ def banded_model(seed, sizes, *, max_degree, reach=1, certain=False):
     for round, size in enumerate(sizes):
         lines += [f"detector({bit}, {round}) D{starts[round] + bit}" for bit in range(size)]
     return qec.model.from_dem_text("\n".join(lines))
+
+
+def honeycomb(width, height, cycles, p):
+    """Returns the circuit of a honeycomb code on a torus, whose cycles have three rounds each.
+
+    The qubits form a brick wall. `width` is a multiple of 6, and `height` is even. Noiseless
+    measurements of all bricks, and of a loop round the torus, start and end the experiment.
+    """
+
+    def pauli(colour, *sites):
+        product = stim.PauliString(width * height)
+        for x, y in sites:
+            product[x % width + width * (y % height)] = "XYZ"[colour % 3]
+        return product
+
+    sites = [(x, y) for x in range(width) for y in range(height)]
+    corners = [(x, y) for x, y in sites if (x + y) % 2 == 0]
+    edges = [((x + 1) % 3, pauli(x + 1, (x, y), (x + 1, y))) for x, y in sites]
+    edges += [((x + 2) % 3, pauli(x + 2, (x, y), (x, y + 1))) for x, y in corners]
+    bricks = [pauli(x, *((x + i, y + j) for i in range(3) for j in range(2))) for x, y in corners]
+    loop = math.prod((pauli(x + 2, (x, 0)) for x in range(width)), start=pauli(0))
+    circuit = stim.Circuit()
+
+    def measure(product, noise=0):
+        circuit.append("MPP", stim.target_combined_paulis(product), noise)
+        return circuit.num_measurements - 1
+
+    def targets(measurements):
+        return [stim.target_rec(each - circuit.num_measurements) for each in measurements]
+
+    def compare(brick, measurements):
+        circuit.append("DETECTOR", targets(latest[brick] + measurements))
+        latest[brick] = measurements
+
+    first_loop, latest, before = measure(loop), [[measure(brick)] for brick in bricks], []
+    for round in range(3 * cycles):
+        circuit.append("DEPOLARIZE1", range(width * height), p)
+        now = [({*e.pauli_indices()}, measure(e, p)) for colour, e in edges if colour == round % 3]
+        for brick, (x, _) in enumerate(corners):
+            if before and x % 3 == (round + 1) % 3:
+                qubits = {*bricks[brick].pauli_indices()}
+                compare(brick, [index for pair, index in before + now if pair <= qubits])
+        before = now
+    last_loop, final = measure(loop), [measure(brick) for brick in bricks]
+    for brick, measurement in enumerate(final):
+        compare(brick, [measurement])
+    circuit.append("OBSERVABLE_INCLUDE", targets([first_loop, last_loop]), 0)
+    return circuit

@@ -7,7 +7,7 @@ import pytest
 from gnuradio import blocks, gr, qec
 from hypothesis import given
 from hypothesis import strategies as st
-from window_support import as_rounds, banded_model, by_shot, decode_in_windows, memory
+from window_support import as_rounds, banded_model, by_shot, decode_in_windows, honeycomb, memory
 
 from support import decode, run_block, sample, unpack
 
@@ -216,3 +216,27 @@ def test_sampled_rounds_depend_on_the_seed_alone(device):
     np.testing.assert_equal(again, [rounds, truth])
     shots = unpack(truth[:, -1], model.num_observables)
     np.testing.assert_array_equal(as_rounds(shots, model.round_sizes()), rounds.reshape(-1, 2))
+
+
+def with_a_round_for_each_detector(model):
+    """Returns the model with coordinates in which only the detector's own index always rises."""
+    lines = (f"detector({n}) D{n}\n" for n in range(model.num_detectors))
+    errors = model.text().partition("detector")[0]
+    return qec.model.from_dem_text(errors + "".join(lines))
+
+
+@pytest.mark.parametrize(
+    "make_model",
+    [
+        lambda: with_a_round_for_each_detector(memory("repetition", distance=7, rounds=30, p=0.03)),
+        lambda: qec.model.from_circuit(honeycomb(12, 8, 40, 0.003)),
+    ],
+    ids=["indices", "honeycomb"],
+)
+def test_the_default_buffer_suits_rounds_that_are_shorter_than_a_cycle(device, make_model):
+    model = make_model()
+    shots, truth = sample(model, 2000)
+    whole = (decode(model, shots, device=device).observables != truth).sum()
+    windowed = (decode_in_windows(model, shots, device=device)[0] != truth).sum()
+    assert whole > 50
+    assert windowed < 1.1 * whole

@@ -239,6 +239,21 @@ def test_an_endless_step_that_short_shots_would_exhaust_is_refused_at_once():
         qec.decoder_handler(memory("repetition"), windows={"endless": True, "step": 300})
 
 
+def test_an_endless_circuit_may_end_a_round_at_each_detector():
+    data, helpers = " ".join(map(str, range(15))), range(15, 29)
+    checks = (
+        f"CX {n - 15} {n} {n - 14} {n}\nMR(0.1) {n}\nDETECTOR rec[-1] rec[-15]" for n in helpers
+    )
+    cycle = "\n".join([f"X_ERROR(0.1) {data}", *checks])
+    ends = (f"DETECTOR rec[{-n}] rec[{-n - 1}] rec[{-n - 15}]" for n in range(1, 15))
+    lines = [f"M {' '.join(map(str, helpers))}", "REPEAT 90 {", cycle, "}", f"M {data}", *ends]
+    text = "\n".join([*lines, "OBSERVABLE_INCLUDE(0) rec[-1]"])
+    model = qec.model.from_circuit(qec.circuit.from_text(text))
+    bits, detectors = measured(model, 40)
+    got = answers_of(qec.decoder_handler(model, windows={"endless": True}), bits, 1)
+    np.testing.assert_array_equal(got, decode_in_windows(model, detectors, "pymatching")[0])
+
+
 def test_sliding_window_takes_a_circuits_own_rounds():
     model = memory(distance=3, rounds=30, p=0.006)
     bits, detectors = measured(model, 400)

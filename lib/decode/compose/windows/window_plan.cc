@@ -10,6 +10,7 @@
 #include "model/dem/graph_distance.h"
 #include "model/dem/model_data.h"
 #include "model/limits.h"
+#include "util/resource_limits.h"
 
 #include <fmt/format.h>
 
@@ -24,6 +25,34 @@ namespace {
 constexpr size_t max_window_kinds = 512;
 /// The longest step or buffer that may be requested.
 constexpr uint64_t max_window_rounds = 1 << 16;
+
+/// Returns a stand-in for an unknown code distance. A cycle of checks, which takes that many
+/// rounds, has about the square of the distance in detectors, and BP prefers short windows.
+uint64_t guess_distance(const round_model& rounds, uint64_t rounds_per_cycle) {
+    std::vector<size_t> sizes;
+    for (const round_kind& kind : rounds.kinds)
+        sizes.push_back(kind.kept_detectors.size());
+    std::ranges::sort(sizes);
+    // The widest round may be the final readout, which is a whole cycle by itself.
+    const size_t cycle_size = std::max(sizes.back(), rounds_per_cycle * sizes[sizes.size() / 2]);
+    return static_cast<uint64_t>(std::ceil(0.7 * std::sqrt(cycle_size)));
+}
+
+/// Refuses a window whose model would be too large, before that is built.
+void check_window_size(const round_model& rounds, const window& shape, uint64_t length) {
+    constexpr double bytes_per_error = 300;
+    uint64_t num_detectors = 0;
+    uint64_t num_errors = 0;
+    for (uint64_t round = shape.first; round < shape.end; ++round) {
+        const round_kind& kind = rounds.kinds[rounds.kind_of(round, length)];
+        num_detectors += kind.kept_detectors.size();
+        num_errors += kind.errors.size();
+    }
+    limits::detectors.check(num_detectors, "a window");
+    util::check_memory(bytes_per_error * static_cast<double>(num_errors),
+                       fmt::format("a window of {} rounds", shape.end - shape.first),
+                       "use a shorter step and buffer");
+}
 
 } // namespace
 
@@ -73,8 +102,9 @@ window_plan::window_plan(const model& model, request options) : d_request(std::m
             ? length
             : d_rounds.head.size() + period * d_layout->min_split_length() + d_rounds.tail.size();
     d_typical_last = &kind_of(d_layout->last(typical_length), typical_length);
+    // Each number of periods that is too small for a leading window will need a kind of its own.
     if (d_request.is_for_latency && length == endless_rounds &&
-        d_kinds.size() + d_layout->min_split_length() > max_window_kinds)
+        d_kinds.size() + d_layout->min_split_length() / period > max_window_kinds)
         throw bad_parameter(
             "step",
             fmt::format("step and buffer are too long for endless: shots of up to {} rounds "
@@ -115,13 +145,10 @@ round_source window_plan::source_of(const model& model) {
 layout window_plan::choose_layout() const {
     if (d_request.sliding)
         return {d_request.step, *d_request.sliding};
-    size_t widest = 0;
-    for (const round_kind& kind : d_rounds.kinds)
-        widest = std::max(widest, kind.kept_detectors.size());
-    // This stands in for an unknown code distance. A round has about the square of the distance in
-    // detectors, and BP prefers short windows.
-    const auto guess = static_cast<uint64_t>(std::ceil(0.7 * std::sqrt(widest)));
+    // One error can cross this many rounds, so a chain of n errors can cross n times as many. It is
+    // more than 1 where a round is only part of a cycle of checks, as in a honeycomb code.
     const uint64_t min_rounds = std::max(1U, d_rounds.max_error_span);
+    const uint64_t distance = d_distance != 0 ? d_distance : guess_distance(d_rounds, min_rounds);
     const auto checked = [&](const char* name, uint64_t requested, uint64_t fallback) {
         if (requested != 0 && (requested < min_rounds || requested > max_window_rounds))
             throw bad_parameter(
@@ -131,8 +158,7 @@ layout window_plan::choose_layout() const {
                                   d_rounds.max_error_span));
         return requested != 0 ? requested : std::max(min_rounds, fallback);
     };
-    const uint64_t buffer =
-        checked("buffer", d_request.buffer, d_distance != 0 ? d_distance : guess);
+    const uint64_t buffer = checked("buffer", d_request.buffer, min_rounds * distance);
     // Buffer regions are decoded twice, which gives a decoder two chances to give up on them. So a
     // decoder that can give up gets a longer step, and with it fewer buffer regions.
     const uint64_t step = d_decoder->never_gives_up ? buffer : 2 * buffer;
@@ -161,8 +187,8 @@ const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
         throw std::invalid_argument(fmt::format(
             "more than {} windows differ from one another: use a longer step", max_window_kinds));
 
+    check_window_size(d_rounds, shape, length);
     window_model cut(d_rounds, shape, length, d_merges_errors);
-    limits::detectors.check(cut.sources.size(), "a window");
     limits::observables.check(cut.tables.num_observables, "a window, with its artificial defects,");
     const prepared decoder = prepare(d_decoder->name, model_data::handle_for(std::move(cut.tables)),
                                      d_request.parameters, *d_request.device);
