@@ -82,6 +82,11 @@ foreach(name strict-order blocking no-host-view first-version)
     math(EXPR kind "${kind} + 1")
 endforeach()
 
+add_library(stuck_decoder MODULE EXCLUDE_FROM_ALL server/stuck_decoder.cc)
+target_link_libraries(stuck_decoder PRIVATE gnuradio-qec qec_warnings)
+set_target_properties(stuck_decoder PROPERTIES LIBRARY_OUTPUT_DIRECTORY providers)
+add_dependencies(test_programs stuck_decoder)
+
 if(QEC_WITH_CUDA)
     add_library(gpu_fault MODULE EXCLUDE_FROM_ALL server/gpu_fault.cu)
     add_library(range_recorder MODULE EXCLUDE_FROM_ALL stream/range_recorder.cc)

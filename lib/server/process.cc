@@ -14,14 +14,34 @@
 #include <fcntl.h>
 
 #include <csignal>
+#include <thread>
 
 namespace gr::qec::server {
 namespace {
 
-/// SIGINT and SIGTERM set this flag.
+/// A stop usually takes under a second. This is within the 10 seconds that Docker allows.
+constexpr std::chrono::seconds max_stop_time{5};
+
+/// The exit status, once the server has printed all that it will.
+constexpr int no_status = -1;
+std::atomic<int> final_status{no_status};
+/// SIGINT, SIGTERM and request_stop() set this flag.
 std::atomic<bool> stop_requested{false};
 /// SIGUSR1 sets this flag, to ask for the latencies so far.
 std::atomic<bool> report_requested{false};
+
+/// Waits for a request to stop, and ends the process if it still runs `max_stop_time` later.
+void enforce_stop() {
+    while (!stop_requested)
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    std::this_thread::sleep_for(max_stop_time);
+    if (const int status = final_status; status != no_status)
+        std::_Exit(status);
+    print_error(fmt::format("a decoder or a provider did not stop within {} seconds, so the "
+                            "server exits without it",
+                            max_stop_time.count()));
+    std::_Exit(1);
+}
 
 } // namespace
 
@@ -47,8 +67,11 @@ void catch_signals() {
     // A script may close the pipe once it has seen the READY line, and that must not kill the
     // server.
     std::signal(SIGPIPE, SIG_IGN);
+    std::thread(enforce_stop).detach();
 }
 
+void request_stop() { stop_requested = true; }
+void set_final_status(int status) { final_status = status; }
 bool should_stop() { return stop_requested; }
 bool should_report() { return report_requested.exchange(false); }
 

@@ -15,9 +15,14 @@ namespace gr::qec::server {
 /// gets a warning.
 void log_to_stderr(const std::optional<std::string>& level);
 
-/// Installs the handlers behind should_stop() and should_report(), and ignores SIGPIPE.
+/// Installs the handlers behind should_stop() and should_report(), and ignores SIGPIPE. A few
+/// seconds after should_stop() has become true, the process exits even if something is stuck.
 void catch_signals();
-/// Returns whether SIGINT or SIGTERM has been received.
+/// Does what SIGTERM does.
+void request_stop();
+/// Records that only cleaning up is left, so that a forced exit has this status and is no error.
+void set_final_status(int status);
+/// Returns whether SIGINT or SIGTERM has been received, or request_stop() called.
 bool should_stop();
 /// Returns whether SIGUSR1 has been received since the last call.
 bool should_report();

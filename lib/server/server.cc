@@ -174,10 +174,12 @@ void serve(const deployment& plan, const server_options& options) {
             print_ready(decoders);
             await_end(ended, decoders, options.timeout);
         } catch (...) {
+            request_stop();
             flowgraph->stop(); // Otherwise the destructor of `ended` would wait for ever.
             throw;
         }
     }
+    request_stop();
     flowgraph->stop();
     ended.wait();
     if (has_started) {
@@ -212,10 +214,12 @@ int run(const std::vector<std::string>& arguments) {
         if (!options.check_only)
             serve(plan, options);
         finish_printing();
+        set_final_status(0);
         return 0;
     } catch (const std::exception& error) {
         finish_printing();
         print_error(error.what());
+        set_final_status(1);
         return 1;
     }
 }

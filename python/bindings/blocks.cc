@@ -2,6 +2,7 @@
 // detection events, the decoders and the error counter.
 
 #include "block_class.h"
+#include "interruption.h"
 
 #include <gnuradio/qec/blocks/circuit_sampler.h>
 #include <gnuradio/qec/blocks/decoder.h>
@@ -113,7 +114,7 @@ void bind_samplers(py::module_& module) {
         .def(py::init([](const py::object& given, uint64_t num_shots, std::optional<uint64_t> seed,
                          const string& device, size_t ring_bytes) {
                  const model source = to_model(given);
-                 return without_gil([&] {
+                 return interruptibly([=] {
                      return model_sampler::make(source, {num_shots, seed, {device, ring_bytes}});
                  });
              }),
@@ -143,7 +144,7 @@ void bind_detection_events(py::module_& module) {
         )"))
         .def(py::init([](const circuit_like& given, const string& device, size_t ring_bytes) {
                  const circuit source = to_circuit(given.value);
-                 return without_gil([&] {
+                 return interruptibly([=] {
                      return detection_events::make(source, {{device, ring_bytes}});
                  });
              }),
@@ -212,7 +213,7 @@ void bind_decoder(py::module_& module) {
                 const decoder_options options{
                     name, to_parameters(parameters), outputs.value, {device, ring_bytes}};
                 const model source = to_model(given);
-                return without_gil([&] { return decoder::make(source, options); });
+                return interruptibly([=] { return decoder::make(source, options); });
             }),
             "model"_a, "name"_a = defaults.name, py::kw_only(), "outputs"_a = defaults.outputs,
             device_argument(), ring_argument(), doc(R"(
@@ -262,7 +263,7 @@ void bind_round_blocks(py::module_& module) {
                      seed,
                      {device, ring_bytes}};
                  const model source = to_model(given);
-                 return without_gil([&] { return round_sampler::make(source, options); });
+                 return interruptibly([=] { return round_sampler::make(source, options); });
              }),
              "model"_a, py::kw_only(), "num_patches"_a = 1, "repeats"_a = 0, "endless"_a = false,
              "round_sizes"_a = py::tuple(), "num_shots"_a = 0, "seed"_a = py::none(),
@@ -320,7 +321,7 @@ void bind_round_blocks(py::module_& module) {
                      max_backlog,
                      {device, ring_bytes}};
                  const model source = to_model(given);
-                 return without_gil([&] { return window_decoder::make(source, options); });
+                 return interruptibly([=] { return window_decoder::make(source, options); });
              }),
              "model"_a, "name"_a = window_decoder_options().name, py::kw_only(),
              "num_patches"_a = 1, "repeats"_a = 0, "endless"_a = false,

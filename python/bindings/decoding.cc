@@ -1,6 +1,7 @@
 // Binds the decoders' registry and the decoding of arrays, for the package's own use.
 
 #include "block_class.h"
+#include "interruption.h"
 
 #include "decode/compose/error_output.h"
 #include "decode/registry.h"
@@ -80,11 +81,7 @@ void decode_arrays(decode::array_decoder& self, size_t num_shots,
         decode::set_array(shots, decode::field_named(name), reinterpret_cast<void*>(address));
     }
     decode::check_offers(self.decoder().kind(), given);
-    self.decode(shots, is_on_device, [] {
-        const py::gil_scoped_acquire acquire;
-        if (PyErr_CheckSignals() != 0)
-            throw py::error_already_set();
-    });
+    self.decode(shots, is_on_device, check_signals);
 }
 
 void bind_array_decoder(py::module_& module) {
@@ -114,7 +111,7 @@ void bind_array_decoder(py::module_& module) {
 /// The detectors, the observables and the probability of each error in the output `errors`.
 auto describe_errors(const model& source, const std::string& name, const py::dict& parameters) {
     const parameter_map converted = to_parameters(parameters);
-    error_table table = without_gil([&] {
+    error_table table = interruptibly([=] {
         return decode::output_errors(decode::choose_decoder(name, source, converted), source,
                                      converted);
     });
@@ -148,8 +145,8 @@ void bind_decoding(py::module_& module) {
         [](const model& source, const std::string& name, const py::dict& parameters,
            bool is_on_gpu) {
             const parameter_map converted = to_parameters(parameters);
-            return without_gil(
-                [&] { return decode::choose_decoder(name, source, converted, is_on_gpu).name; });
+            return interruptibly(
+                [=] { return decode::choose_decoder(name, source, converted, is_on_gpu).name; });
         },
         "model"_a, "name"_a, "parameters"_a, "is_on_gpu"_a);
     module.def("await_background", &util::await_background, releases_gil());

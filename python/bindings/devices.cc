@@ -3,13 +3,13 @@
 
 #include "block_class.h"
 #include "interpreter_guard.h"
+#include "interruption.h"
 
 #include "gpu/placement.h"
+#include "util/cpu_cores.h"
 
 #include <gnuradio/qec/gpu/mesh.h>
 #include <pybind11/numpy.h>
-
-#include <thread>
 
 namespace gr::qec::bindings {
 namespace {
@@ -36,14 +36,18 @@ py::list describe_devices(const std::optional<std::string>& placement) {
 /// wait for a mesh, since it may be waiting for itself.
 thread_local bool is_member_thread = false;
 
-/// The deleter of a mesh. The destructor waits for the mesh's work, which may need the GIL, so the
-/// GIL is released. If that work itself dropped the last reference, another thread does the
-/// waiting.
+/// The deleter of a mesh. The destructor waits for the mesh's work, so it runs on another thread.
+/// This waits for that thread until Ctrl-C, unless the work itself dropped the last reference or
+/// Python is exiting.
 void destroy_mesh(const gpu::mesh* unused) {
-    if (is_member_thread)
-        return std::thread([unused] { delete unused; }).detach();
-    const py::gil_scoped_release release;
-    delete unused;
+    const std::future<void> destroyed = start_detached([unused] { delete unused; });
+    if (is_member_thread || interpreter_guard::is_closed())
+        return;
+    try {
+        await_interruptibly(destroyed);
+    } catch (const py::error_already_set& error) {
+        raise_later(error);
+    }
 }
 
 /// Enqueues a Python function on one host member. An exception that it raises becomes the queue's
@@ -156,8 +160,8 @@ void bind_mesh(py::module_& module) {
     bind_mesh_queue(module);
     py::class_<gpu::mesh, std::shared_ptr<gpu::mesh>>(module, "open_mesh")
         .def(py::init([](const std::string& members, size_t num_queues) {
-                 return std::shared_ptr<gpu::mesh>(new gpu::mesh(members, {num_queues}),
-                                                   destroy_mesh);
+                 return std::shared_ptr<gpu::mesh>(
+                     new gpu::mesh(members, {num_queues, check_signals}), destroy_mesh);
              }),
              "members"_a, "num_queues"_a)
         .def("name", &gpu::mesh::name)
@@ -183,6 +187,7 @@ void bind_devices(py::module_& module) {
         "partition_bounds",
         [](const std::string& device) { return gpu::partition_bounds(gpu::open_device(device)); },
         "device"_a);
+    module.def("num_cores", &util::num_cores);
     module.def("is_member_thread", [] { return is_member_thread; });
     bind_mesh(module);
 }

@@ -29,6 +29,8 @@ public:
         const std::unique_lock lock(instance().d_mutex, std::chrono::seconds(2));
     }
 
+    static bool is_closed() { return instance().d_is_closed; }
+
 private:
     /// The guard is never destroyed, because threads may outlive static destructors.
     static interpreter_guard& instance() {

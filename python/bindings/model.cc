@@ -2,6 +2,7 @@
 // models.
 
 #include "bindings.h"
+#include "interruption.h"
 #include "type_hints.h"
 
 #include "model/dem/saved_model.h"
@@ -86,8 +87,11 @@ void bind_model(py::module_& module) {
                 (24, 1)
         )"))
         .def_static(
-            "from_file", [](const path_like& file) { return circuit::from_file(file.value); },
-            "path"_a, releases_gil(), doc(R"(
+            "from_file",
+            [](const path_like& file) {
+                return interruptibly([=] { return circuit::from_file(file.value); });
+            },
+            "path"_a, doc(R"(
             Reads a circuit in Stim's format.
 
             Args:
@@ -109,10 +113,12 @@ void bind_model(py::module_& module) {
             "builtin",
             [](const std::string& code, unsigned distance, unsigned rounds, double p,
                const std::string& basis) {
-                return circuit::builtin(code, {distance, rounds, p, basis});
+                return interruptibly([=] {
+                    return circuit::builtin(code, {distance, rounds, p, basis});
+                });
             },
             "code"_a, py::kw_only(), "distance"_a = defaults.distance, "rounds"_a = defaults.rounds,
-            "p"_a = defaults.p, "basis"_a = defaults.basis, releases_gil(), doc(R"(
+            "p"_a = defaults.p, "basis"_a = defaults.basis, doc(R"(
             Makes the circuit of a memory experiment.
 
             Args:
@@ -151,8 +157,11 @@ void bind_model(py::module_& module) {
                 (2, 1, 2)
         )"))
         .def_static(
-            "from_dem_file", [](const path_like& file) { return model::from_dem_file(file.value); },
-            "path"_a, releases_gil(), doc(R"(
+            "from_dem_file",
+            [](const path_like& file) {
+                return interruptibly([=] { return model::from_dem_file(file.value); });
+            },
+            "path"_a, doc(R"(
             Reads a detector error model in Stim's format.
 
             Args:
@@ -161,7 +170,12 @@ void bind_model(py::module_& module) {
             Raises:
                 ValueError: The file cannot be read, or is not a detector error model.
         )"))
-        .def_static("from_dem_text", &model::from_dem_text, "text"_a, releases_gil(), doc(R"(
+        .def_static(
+            "from_dem_text",
+            [](const std::string& text) {
+                return interruptibly([=] { return model::from_dem_text(text); });
+            },
+            "text"_a, doc(R"(
             Parses a detector error model in Stim's format.
 
             Args:
@@ -193,7 +207,12 @@ void bind_model(py::module_& module) {
                 observables: For each observable, the indices of the errors that flip it.
                 probabilities: The probability of each error.
         )"))
-        .def("one_basis", &model::one_basis, "basis"_a, releases_gil(), doc(R"(
+        .def(
+            "one_basis",
+            [](const model& self, const std::string& basis) {
+                return interruptibly([=] { return self.one_basis(basis); });
+            },
+            "basis"_a, doc(R"(
             Returns the smaller model that has only the detectors of one basis. This model must have
             been made from a circuit, and the result has none.
 
@@ -209,11 +228,15 @@ void bind_model(py::module_& module) {
         .def_property_readonly(
             "observable_bytes", &model::observable_bytes,
             "The size of a stream item that holds one shot's packed observables.")
-        .def_property_readonly("num_errors", &model::num_errors, "The number of error mechanisms.")
+        .def_property_readonly(
+            "num_errors",
+            [](const model& self) { return interruptibly([=] { return self.num_errors(); }); },
+            "The number of error mechanisms.")
         .def("round_sizes", &model::round_sizes, releases_gil(),
              "Returns the number of detectors in each round, or [] if the model has no rounds.")
-        .def("text", &model::text, releases_gil(),
-             "Returns the model in Stim's format, with its errors undecomposed.")
+        .def(
+            "text", [](const model& self) { return interruptibly([=] { return self.text(); }); },
+            "Returns the model in Stim's format, with its errors undecomposed.")
         .def_property_readonly("circuit", &model::circuit,
                                "The circuit that the model was made from, or None.")
         .def(py::pickle(&state_of, &model_from_state))

@@ -3,6 +3,7 @@
 
 #include "block_class.h"
 
+#include "interruption.h"
 #include "service/requests.h"
 #include "util/bits.h"
 
@@ -272,7 +273,7 @@ void bind_handler(py::module_& module) {
                      check_counter,
                      windows ? std::optional(to_parameters(windows->value)) : std::nullopt};
                  const model source = to_model(given);
-                 return without_gil([&] { return decoder_handler::make(source, options); });
+                 return interruptibly([=] { return decoder_handler::make(source, options); });
              }),
              "model"_a, "name"_a = defaults.name, py::kw_only(), "decoder_id"_a = 0,
              "dispatch"_a = defaults.dispatch, "scheduler"_a = false, device_argument(),

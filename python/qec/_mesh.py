@@ -30,6 +30,11 @@ def _check_type(what: str, value: object, expected: type) -> None:
         raise TypeError(f"{what} must be a {expected.__name__}, not {value!r}")
 
 
+def _refuse_on_member_thread() -> None:
+    if native.is_member_thread():
+        raise RuntimeError("a mesh's work cannot wait for a mesh: make its queue wait")
+
+
 def _refuse_after_fork() -> native.open_mesh:
     """Raises where a forked child would otherwise open its parent's mesh again."""
     raise RuntimeError("a mesh cannot be used after a fork: make a new one")
@@ -66,8 +71,7 @@ class mesh_event:
         Args:
             timeout: The maximum number of seconds to wait.
         """
-        if native.is_member_thread():
-            raise RuntimeError("a mesh's work cannot wait for a mesh: make its queue wait")
+        _refuse_on_member_thread()
         end = time.monotonic() + timeout
         while not self._event.wait_for(int(1e6 * max(0, min(timeout, _POLL_SECONDS)))):
             if (timeout := end - time.monotonic()) <= 0:
@@ -219,8 +223,7 @@ class mesh_queue:
 
     def finish(self) -> None:
         """Waits for all of this queue's commands, and raises the error of any that failed."""
-        # Ctrl-C can end this wait, but not the one in the C++ finish().
-        self.record(host=True).synchronize()
+        _refuse_on_member_thread()
         self._queue.finish()
 
     def _check_buffer(self, buffer: mesh_buffer) -> None:

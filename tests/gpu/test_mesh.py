@@ -12,8 +12,10 @@ import pytest
 from gnuradio import gr, qec
 from gnuradio.qec.cli.bench.meshes import quartered
 from gnuradio.qec.qec_python import device_name
+from interruption_support import AlarmError, alarm_after
 from server_support import identity, run_server, server, write_config
 
+from ring_support import PATIENCE
 from support import decode, decode_summary, gr_qec, pack, run_block, sample, unpack
 
 FIRST, SECOND = qec.queue_id(0), qec.queue_id(1)
@@ -189,3 +191,33 @@ def test_a_servers_decoders_take_a_meshs_members_in_turn(mesh, tmp_path):
     refused = run_server(config)
     assert refused.returncode == 1
     assert re.search(rf"{len(config.read_text().splitlines())}.*device.*cuda:0/9-8", refused.stderr)
+
+
+def test_a_signal_ends_each_wait_for_a_queue_that_is_behind(device):
+    mesh, is_released = qec.mesh(f"host,{device}"), threading.Event()
+    queue, values = mesh.queue(FIRST), mesh.allocate(1)
+    queue.run(lambda _: is_released.wait(PATIENCE) or pytest.fail("still held"), members=0)
+    transfers = [lambda: queue.write(values, np.uint8([7, 8])), lambda: queue.read(values)]
+    waits = [queue.finish, lambda: [queue.wait(queue.record()), queue.finish()]]
+    for call in [lambda: [transfers[0]() for _ in range(2000)], *transfers, *waits]:
+        with pytest.raises(AlarmError), alarm_after(0.1):
+            call()
+    is_released.set()
+    assert queue.read(values).get().tolist() == [7, 8]
+
+
+@pytest.mark.parametrize("ending", ["queue.finish()", "del mesh, queue"])
+def test_ctrl_c_ends_a_program_whose_mesh_has_endless_work(ending):
+    script = f"""
+import signal, threading
+from gnuradio import qec
+mesh = qec.mesh("host")
+queue = mesh.queue(qec.queue_id(0))
+queue.run(lambda member: threading.Event().wait())
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+signal.setitimer(signal.ITIMER_REAL, 0.1)
+{ending}
+threading.Event().wait()
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=PATIENCE)
+    assert done.stderr.endswith(b"KeyboardInterrupt\n")

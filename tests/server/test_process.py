@@ -9,6 +9,7 @@ import time
 import pytest
 import yaml
 from gnuradio import gr, qec
+from interruption_support import star
 from server_support import (
     DISPATCHES,
     PREFIX,
@@ -268,6 +269,25 @@ def test_an_endless_decode_holds_up_neither_another_ring_nor_the_stop(tmp_path, 
             time.sleep(0.015)
         assert stuck.link.try_receive() == b""
         assert started.stop().status == 0
+
+
+def test_a_signal_stops_the_server_within_one_slow_shot(tmp_path):
+    (tmp_path / "star.dem").write_text(star(100_000))
+    config = write_config(tmp_path, [{"id": 0, "type": "pymatching", "dem": "star.dem"}], "shm")
+    with server(config, "--slot-size=16384") as started:
+        started.calls().send(enqueue_frame(0, [1] * 100_000 + [0]))
+        time.sleep(0.2)
+        assert started.stop().status == 0
+
+
+def test_a_signal_ends_the_server_though_a_decoder_ignores_it(tmp_path):
+    config = write_config(tmp_path, [identity(0, "stuck")])
+    with server(config, GR_QEC_DECODER_PATH=str(PROVIDERS / "libstuck_decoder.so")) as started:
+        started.calls().send(enqueue_frame(0, [1, 0, 0]))
+        time.sleep(0.2)
+        stopped = started.stop()
+    assert stopped.status == 1
+    assert "ERROR: a decoder or a provider did not stop within 5 seconds" in stopped.stderr
 
 
 @pytest.mark.gpu

@@ -127,6 +127,10 @@ public:
 
 } // namespace
 
+bool is_host_event(const event& recorded) {
+    return dynamic_cast<const host_event*>(&recorded) != nullptr;
+}
+
 device& host_device() {
     // The device is never destroyed, because its users may outlive static destructors.
     static auto* const instance = new host();

@@ -24,4 +24,7 @@ public:
     }
 };
 
+/// Returns whether a queue of the host back end recorded the event.
+bool is_host_event(const event& recorded);
+
 } // namespace gr::qec::gpu

@@ -8,6 +8,7 @@
 
 #include <gnuradio/qec/gpu/mesh.h>
 
+#include "gpu/host/task_queue.h"
 #include "gpu/mesh/staging_pool.h"
 #include "gpu/placement.h"
 
@@ -45,10 +46,12 @@ bool has_ended(const std::vector<event_ptr>& events, std::chrono::microseconds l
     });
 }
 
-/// Waits until all the events have ended, and ignores their errors.
-void await_end(const std::vector<event_ptr>& events) {
-    while (!has_ended(events, std::chrono::seconds(1))) {
-    }
+/// Waits until all the events have ended, and ignores their errors. It calls `while_waiting`,
+/// unless that is null, twenty times a second.
+void await_end(const std::vector<event_ptr>& events, const std::function<void()>& while_waiting) {
+    while (!has_ended(events, std::chrono::milliseconds(50)))
+        if (while_waiting)
+            while_waiting();
 }
 
 /// Returns the device that pins the staging memory: the first GPU among the members, or the host if
@@ -76,13 +79,16 @@ struct detail::mesh_state {
     };
 
     const std::vector<device*> members;
+    const std::function<void()> while_waiting;
     staging_pool staging{pinning_device(members)};
     /// Guards `retained`, which is ordered oldest first.
     std::mutex mutex;
     std::list<retained_memory> retained;
     std::vector<std::unique_ptr<mesh_queue>> queues;
 
-    mesh_state(const std::string& placement, size_t num_queues) : members(open_members(placement)) {
+    mesh_state(const std::string& placement, const mesh_options& options)
+        : members(open_members(placement)), while_waiting(options.while_waiting) {
+        const size_t num_queues = options.num_queues;
         if (num_queues == 0 || num_queues > max_queues)
             throw std::invalid_argument(
                 fmt::format("a mesh has 1 to {} queues, not {}", max_queues, num_queues));
@@ -218,7 +224,8 @@ void mesh_queue::write(const mesh_buffer& to, std::span<const uint8_t> data, lay
         d_queues[member]->copy(to.address(member), staged.get() + first,
                                std::min(shard, data.size() - first));
     await_end(d_owner.retain(
-        {staged, data.size(), record(event_scope::queues_only, members).d_points, this}));
+                  {staged, data.size(), record(event_scope::queues_only, members).d_points, this}),
+              d_owner.while_waiting);
 }
 
 mesh_reading mesh_queue::read(const mesh_buffer& from, const member_range& members) {
@@ -231,7 +238,7 @@ mesh_reading mesh_queue::read(const mesh_buffer& from, const member_range& membe
         d_queues[member]->copy(staged.get() + (member - begin) * shard, from.address(member),
                                shard);
     const mesh_event landed = record(event_scope::queues_and_host, members);
-    await_end(d_owner.retain({staged, bytes, landed.d_points, this}));
+    await_end(d_owner.retain({staged, bytes, landed.d_points, this}), d_owner.while_waiting);
     return {landed, staged, bytes};
 }
 
@@ -250,21 +257,27 @@ mesh_event mesh_queue::record(event_scope scope, const member_range& members) {
 void mesh_queue::wait(const mesh_event& before, const member_range& members) {
     run(
         [&](queue& on, size_t) {
-            for (const event_ptr& member_event : before.d_points)
+            for (const event_ptr& member_event : before.d_points) {
+                // A GPU's queue would hold up the caller too, but without calling `while_waiting`.
+                if (on.owner().is_cuda() && is_host_event(*member_event))
+                    await_end({member_event}, d_owner.while_waiting);
                 on.wait(member_event);
+            }
         },
         members);
 }
 
 void mesh_queue::finish() {
-    record(event_scope::queues_and_host).synchronize();
+    const mesh_event finished = record(event_scope::queues_and_host);
+    await_end(finished.d_points, d_owner.while_waiting);
+    finished.synchronize();
     d_owner.release_ended();
 }
 
 mesh::mesh(const std::string& members, const mesh_options& options)
-    : d_state(std::make_shared<detail::mesh_state>(members, options.num_queues)) {}
+    : d_state(std::make_shared<detail::mesh_state>(members, options)) {}
 
-mesh::~mesh() { await_end(d_state->record_on_all_queues()); }
+mesh::~mesh() { await_end(d_state->record_on_all_queues(), nullptr); }
 
 std::string mesh::name() const { return placement_of(d_state->members); }
 size_t mesh::size() const { return d_state->members.size(); }

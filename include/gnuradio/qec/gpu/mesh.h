@@ -181,6 +181,9 @@ private:
 struct mesh_options {
     /// The number of mesh queues, from 1 to 16.
     size_t num_queues = 2;
+    /// If set, this is called twenty times a second while a queue's write(), read(), wait() or
+    /// finish() holds up its caller. It may throw to end that wait. A transfer then stays enqueued.
+    std::function<void()> while_waiting = nullptr;
 };
 
 /*!
