@@ -4,6 +4,7 @@
 #include "gpu/host_memory.h"
 
 #include "util/portable.h"
+#include "util/resource_limits.h"
 
 #include <fmt/format.h>
 
@@ -21,6 +22,12 @@ namespace {
                             fmt::format("cannot allocate {} bytes of host memory", bytes));
 }
 
+/// Throws std::system_error if that much memory is not available. Linux would map it all the same.
+void check_available(size_t bytes) {
+    if (!util::fits_in_memory(static_cast<double>(bytes)))
+        throw_allocation_error(ENOMEM, bytes);
+}
+
 /// Maps new private pages, which are unmapped when the result is released. Throws std::system_error
 /// on failure.
 memory map_anonymous(size_t bytes, int protection) {
@@ -35,6 +42,7 @@ memory map_anonymous(size_t bytes, int protection) {
 size_t page_bytes() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
 
 memory allocate_host(size_t bytes) {
+    check_available(bytes);
     return map_anonymous(util::round_up(std::max<size_t>(bytes, 1), page_bytes()),
                          PROT_READ | PROT_WRITE);
 }
@@ -44,6 +52,7 @@ memory allocate_host_ring(size_t bytes) {
     // much of it kills the process. So the check is made here.
     if (bytes > host_device().properties().memory_bytes / 2)
         throw_allocation_error(ENOMEM, bytes);
+    check_available(bytes);
     // This reserves the addresses, and both mappings of the file then replace it.
     memory ring = map_anonymous(2 * bytes, PROT_NONE);
     const int file = memfd_create("gr-qec ring", MFD_CLOEXEC);

@@ -38,4 +38,14 @@ inline constexpr limit nesting{64, "nested repeat blocks"};
 inline constexpr limit shot_bits{1ULL << 27, "bits in a shot"};
 
 } // namespace limits
+
+/// Throws std::invalid_argument if a tableau of that many qubits is past its limit, or there is not
+/// enough memory for it.
+void check_tableau_size(uint64_t num_qubits, std::string_view source);
+
+/// Throws std::invalid_argument if there is not enough memory for a model of that unrolled size.
+/// `num_steps` counts its instructions and targets.
+void check_memory_to_unroll(uint64_t num_detectors, uint64_t num_errors, uint64_t num_steps,
+                            std::string_view source);
+
 } // namespace gr::qec

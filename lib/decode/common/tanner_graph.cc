@@ -3,6 +3,9 @@
 #include "decode/common/tanner_graph.h"
 
 #include "decode/api/model_parameters.h"
+#include "util/resource_limits.h"
+
+#include <fmt/format.h>
 
 namespace gr::qec::decode {
 namespace {
@@ -11,6 +14,15 @@ namespace {
 /// `shot_bits` is empty, it is bit k.
 tanner_graph graph_of(const error_model& model, std::vector<uint32_t> shot_bits,
                       size_t shot_width) {
+    // The estimate includes the tables that a plan makes from the graph.
+    constexpr size_t bytes_per_check = 64;
+    constexpr size_t bytes_per_column = 80;
+    constexpr size_t bytes_per_edge = 25;
+    util::check_memory(static_cast<double>(bytes_per_check * model.num_detectors +
+                                           bytes_per_column * model.errors.size() +
+                                           bytes_per_edge * model.errors.effects.entries.size()),
+                       fmt::format("belief propagation on {} detectors and {} errors",
+                                   model.num_detectors, model.errors.size()));
     util::csr_matrix checks;
     std::vector<uint32_t> errors;
     for (uint32_t error = 0; error < model.errors.size(); ++error) {

@@ -9,8 +9,12 @@
 #include "gpu/for_each.h"
 #include "model/dem/model_data.h"
 #include "util/random.h"
+#include "util/resource_limits.h"
 
 #include <fmt/format.h>
+
+#include <bit>
+#include <set>
 
 namespace gr::qec::decode {
 namespace lut {
@@ -22,6 +26,20 @@ constexpr const char* depth_key = "lut_error_depth";
 constexpr uint64_t max_sets_of_one_size = 1'000'000'000;
 /// A table of this many entries takes 4 GiB, with its hash index.
 constexpr size_t max_entries = size_t{1} << 27;
+
+/// A size with fewer sets to try than this is quickly added, so its outcome is not forecast.
+constexpr uint64_t min_sets_to_forecast = 1 << 20;
+/// A forecast is off by a few percent at most, so only one that is this far past a limit is
+/// refused.
+constexpr double forecast_margin = 1.1;
+
+/// An estimate of what the sets of the next size will add to a table.
+struct forecast {
+    /// The number of new syndromes.
+    double num_entries = 0;
+    /// The number of sets to try for the size after that one.
+    double num_later_sets = 0;
+};
 
 /// Enumerates sets of errors by size, and within a size in lexicographic order. The first set to
 /// give a syndrome is kept. Every set that is kept extends a smaller one that was kept, so no other
@@ -38,6 +56,29 @@ public:
         for (size_t set = d_first_of_size; set < entries.size(); ++set)
             count += d_error_signatures.size() - first_after(set);
         return count;
+    }
+
+    /// Predicts the outcome of add_next_size() from a sample of the syndromes: those whose
+    /// signatures end in some zero bits. A set extends to one of those only by an error whose
+    /// signature ends as its own does, so the other errors are never tried.
+    forecast forecast_next_size() {
+        constexpr uint64_t sampled_sets = 1 << 16;
+        const uint64_t num_classes = std::bit_ceil(num_next_sets() / sampled_sets);
+        std::vector<std::vector<uint32_t>> errors_by_class(num_classes);
+        for (uint32_t error = 0; error < d_error_signatures.size(); ++error)
+            errors_by_class[d_error_signatures[error].high % num_classes].push_back(error);
+        std::set<uint64_t> sampled;
+        uint64_t num_later_sets = 0;
+        for (size_t set = d_first_of_size; set < entries.size(); ++set) {
+            for (const uint32_t error : errors_by_class[entries[set].syndrome.high % num_classes]) {
+                const signature syndrome = entries[set].syndrome ^ d_error_signatures[error];
+                if (error >= first_after(set) && !syndrome.is_empty() && slot_for(syndrome) == 0 &&
+                    sampled.insert(syndrome.low).second)
+                    num_later_sets += d_error_signatures.size() - 1 - error;
+            }
+        }
+        return {static_cast<double>(sampled.size() * num_classes),
+                static_cast<double>(num_later_sets * num_classes)};
     }
 
     /// Adds the sets that have one more error than the largest so far. Returns false if the table
@@ -90,8 +131,33 @@ private:
     size_t d_first_of_size = 0;
 };
 
-/// Builds the table to the depth that the parameters give. Throws bad_parameter if that is too
-/// deep.
+/// Refuses at once a depth that would fail only after the sets of `size` errors had been added,
+/// which can take minutes. Otherwise it reserves the memory for them.
+void check_forecast(table_builder& table, int64_t size, int64_t depth,
+                    const parameter_set& parameters) {
+    const forecast next = table.forecast_next_size();
+    const double num_entries = static_cast<double>(table.entries.size()) + next.num_entries;
+    // The table is built in host memory and then copied, so it exists twice.
+    const double bytes = 2 * (sizeof(entry) * num_entries +
+                              sizeof(uint32_t) * std::exp2(std::ceil(std::log2(2 * num_entries))));
+    if (num_entries > forecast_margin * max_entries)
+        parameters.refuse(
+            depth_key,
+            fmt::format("is too deep: sets of {} errors give about {:.2g} syndromes, which need "
+                        "about {:.0f} GiB of memory, and the limit is {} syndromes",
+                        size, num_entries, bytes / 0x1p30, max_entries));
+    if (size < depth && next.num_later_sets > forecast_margin * max_sets_of_one_size)
+        parameters.refuse(depth_key,
+                          fmt::format("is too deep: there are about {:.2g} sets of {} errors to "
+                                      "try, and the limit is {}",
+                                      next.num_later_sets, size + 1, max_sets_of_one_size));
+    util::check_memory(bytes, fmt::format("a table of about {:.2g} syndromes", num_entries),
+                       size > 1 ? fmt::format("{} must be below {}", depth_key, size) : "");
+    table.entries.reserve(static_cast<size_t>(forecast_margin * num_entries));
+}
+
+/// Builds the table to the depth that the parameters give. Throws std::invalid_argument if that is
+/// too deep.
 table_builder build_table(std::vector<signature> error_signatures,
                           const parameter_set& parameters) {
     const int64_t depth = parameters.find<int64_t>(depth_key).value_or(1);
@@ -100,11 +166,14 @@ table_builder build_table(std::vector<signature> error_signatures,
                                                  error_signatures.size(), depth));
     table_builder table(std::move(error_signatures));
     for (int64_t size = 1; size <= depth; ++size) {
-        if (const uint64_t count = table.num_next_sets(); count > max_sets_of_one_size)
+        const uint64_t count = table.num_next_sets();
+        if (count > max_sets_of_one_size)
             parameters.refuse(depth_key,
                               fmt::format("is too deep: there are {} sets of {} errors to try, and "
                                           "the limit is {}",
                                           count, size, max_sets_of_one_size));
+        if (count >= min_sets_to_forecast)
+            check_forecast(table, size, depth, parameters);
         if (!table.add_next_size())
             parameters.refuse(depth_key,
                               fmt::format("is too deep: sets of {} errors give over {} syndromes",
@@ -132,6 +201,11 @@ class table_plan final : public plan_with_device_decoder {
 public:
     table_plan(const error_model& model, const parameter_set& parameters, gpu::device& device)
         : d_device(device), d_arena(device) {
+        constexpr size_t bytes_per_error = 130;
+        util::check_memory(static_cast<double>(2 * sizeof(signature) * model.num_detectors +
+                                               bytes_per_error * model.errors.size()),
+                           fmt::format("a lookup table of {} detectors and {} errors",
+                                       model.num_detectors, model.errors.size()));
         std::vector<signature> detector_signatures;
         for (uint32_t detector = 0; detector < model.num_detectors; ++detector) {
             const util::random_pair bits = util::random_bits(0, detector, 0, 0);

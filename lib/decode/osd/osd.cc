@@ -5,6 +5,7 @@
 #include "decode/common/host_threads.h"
 #include "decode/common/teams.h"
 #include "decode/osd/kernel.h"
+#include "util/resource_limits.h"
 
 #include <fmt/format.h>
 
@@ -50,7 +51,12 @@ private:
 class host_plan final : public plan {
 public:
     host_plan(const tanner_graph& graph, const search& settings, const parameter_set& parameters)
-        : d_problem(upload(graph, settings, d_arena)), d_num_threads(num_threads(parameters)) {
+        : d_problem(upload(graph, settings, d_arena)),
+          d_num_threads(util::threads_that_fit(
+              num_threads(parameters),
+              static_cast<double>(num_host_workers(parameters) * scratch_layout(d_problem).size *
+                                  sizeof(uint32_t)),
+              "a thread of OSD")) {
         // A batch then takes some tenths of a second if every shot needs this stage.
         constexpr size_t edges_per_thread = 1 << 22;
         method = method_of(settings);

@@ -4,6 +4,8 @@
 #include "model/circuit/builtin_circuits.h"
 
 #include "model/circuit/bicycle_code.h"
+#include "model/limits.h"
+#include "util/resource_limits.h"
 
 #include <fmt/format.h>
 #include <stim/gen/gen_color_code.h>
@@ -24,9 +26,23 @@ const std::map<std::string, bicycle_code> bicycle_codes{
 };
 
 constexpr unsigned default_distance = 5;
-/// This keeps a surface code within the limit on qubits, which is checked only once the circuit has
-/// been generated.
+/// This keeps a surface code within the limit on qubits.
 constexpr unsigned max_distance = 701;
+
+/// Refuses a surface or colour code that is too large, before Stim spends seconds on generating it.
+void check_size(const std::string& code, const stim::CircuitGenParameters& task) {
+    constexpr double bytes_per_check = 2500;
+    constexpr double bytes_per_color_check = 4000;
+    const uint64_t square = std::max<uint64_t>(uint64_t{task.distance} * task.distance, 1);
+    const uint64_t num_checks = code == "color" ? 3 * (square - 1) / 8 : square - 1;
+    const std::string name =
+        fmt::format("the built-in circuit '{}' of distance {}", code, task.distance);
+    limits::detectors.check(num_checks * task.rounds,
+                            fmt::format("{} and {} rounds", name, task.rounds));
+    util::check_memory((code == "color" ? bytes_per_color_check : bytes_per_check) *
+                           static_cast<double>(num_checks),
+                       name);
+}
 
 /// Returns one of Stim's generated circuits, with all four of its noise parameters set to `p`.
 /// Throws std::invalid_argument for an unknown code, or for a distance or basis that it lacks.
@@ -40,6 +56,8 @@ stim::Circuit stim_circuit(const std::string& code, const builtin_circuit_option
     task.before_round_data_depolarization = options.p;
     task.before_measure_flip_probability = options.p;
     task.after_reset_flip_probability = options.p;
+    if (code == "surface" || code == "color")
+        check_size(code, task);
     if (code == "surface") {
         task.task = options.basis == "X" ? "rotated_memory_x" : "rotated_memory_z";
         return stim::generate_surface_code_circuit(task).circuit;

@@ -44,7 +44,7 @@ std::vector<std::vector<uint32_t>> named_measurements(const circuit_data& circui
 detector_matrix detector_matrix_of(const circuit& source) {
     const circuit_data& data = circuit_data::of(source);
     const stim::CircuitStats& stats = data.stats;
-    limits::tableau_qubits.check(stats.num_qubits, data.name);
+    check_tableau_size(stats.num_qubits, data.name);
     std::vector<std::vector<uint32_t>> rows = named_measurements(data);
 
     // Stim converts shots whose measurements are all 0. The last shot of each batch has no sweep

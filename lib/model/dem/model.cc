@@ -1,6 +1,7 @@
 // Implements the public class `model` and its private state. A model is made from the text of a
 // detector error model, from a circuit by Stim's error analysis, or from check matrices.
 
+#include "model/circuit/analysis_memory.h"
 #include "model/circuit/basis.h"
 #include "model/circuit/circuit_data.h"
 #include "model/circuit/round_sizes.h"
@@ -141,6 +142,7 @@ const error_model& model_data::get_error_model() const {
     const std::lock_guard lock(d_mutex);
     if (!d_error_model) {
         const circuit_data& source = circuit_data::of(*circuit);
+        check_memory_to_analyse(source.stim, source.name);
         d_error_model = convert_checked_dem(analyse_errors(source), source);
         if (!d_error_model->why_not_matchable.empty())
             d_error_model->why_not_matchable += ", and Stim cannot decompose this circuit's errors";
@@ -160,6 +162,7 @@ basis_model model_data::one_basis(const std::string& basis) const {
                                     "detector error model does not say which detectors are which");
     const circuit_data& source = circuit_data::of(*circuit);
     std::vector<uint32_t> kept = detectors_of_basis(source, basis[0]);
+    check_memory_to_analyse(source.stim, source.name, /*keeps_one_basis=*/true);
     const stim::DetectorErrorModel dem =
         analyse_whole_errors(with_other_detectors_emptied(source, kept), source.name);
     error_model reduced = restrict_to_detectors(convert_checked_dem(dem, source), kept);

@@ -177,6 +177,7 @@ void check_limits(const stim::DetectorErrorModel& dem, std::string_view name) {
     limits::errors.check(size.errors, name);
     limits::model_size.check(size.steps, name);
     limits::observables.check(dem.count_observables(), name);
+    check_memory_to_unroll(size.detectors, size.errors, size.steps, name);
 }
 
 void check_limits(const stim::Circuit& circuit, std::string_view name) {

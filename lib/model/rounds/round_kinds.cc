@@ -6,6 +6,7 @@
 
 #include "model/limits.h"
 #include "util/bits.h"
+#include "util/resource_limits.h"
 
 #include <algorithm>
 #include <cmath>
@@ -157,6 +158,13 @@ private:
 
 round_model find_round_kinds(const round_source& source, const std::vector<size_t>& sizes,
                              bool sorts_errors) {
+    constexpr size_t bytes_per_error = 130;
+    const size_t num_errors = source.view == round_source::error_view::components
+                                  ? source.tables.components.size()
+                                  : source.tables.errors.size();
+    util::check_memory(
+        static_cast<double>(sizeof(round_kind) * sizes.size() + bytes_per_error * num_errors),
+        "cutting the model into rounds");
     round_cutter cutter(source, sizes);
     if (source.view == round_source::error_view::correlated_components)
         cutter.add_correlated_components();

@@ -8,6 +8,7 @@
 #include "model/limits.h"
 #include "util/bits.h"
 #include "util/random.h"
+#include "util/resource_limits.h"
 #include "util/thread_pool.h"
 
 #include <stim/simulators/frame_simulator.h>
@@ -28,6 +29,17 @@ size_t shots_per_run(const circuit& source) { return source.num_detectors() < 50
 /// starts, but make a call, and so a stop, take longer.
 size_t runs_per_core(const circuit& source) { return source.num_detectors() < 5'000 ? 8 : 1; }
 
+/// Returns the number of runs that may go on at once. Each holds its results three times over.
+size_t num_parallel_runs(const circuit& source) {
+    const circuit_data& data = circuit_data::of(source);
+    const size_t bits_per_shot =
+        3 * std::max(data.stats.num_detectors, data.stats.num_measurements) +
+        2 * size_t{data.stats.num_qubits};
+    return util::threads_that_fit(util::num_cores(),
+                                  static_cast<double>(bits_per_shot * shots_per_run(source)) / 8,
+                                  "sampling " + data.name);
+}
+
 /// Transposes Stim's table, which has a row for each bit, into a packed item for each shot.
 void store_shots(const stim::simd_bit_table<word_bits>& by_bit, size_t num_bits, size_t num_shots,
                  uint8_t* items) {
@@ -43,7 +55,7 @@ void store_shots(const stim::simd_bit_table<word_bits>& by_bit, size_t num_bits,
 /// shot's flips relative to these. Throws std::invalid_argument for too many qubits.
 std::vector<uint8_t> reference_of(const circuit& source) {
     const circuit_data& data = circuit_data::of(source);
-    limits::tableau_qubits.check(data.stats.num_qubits, data.name);
+    check_tableau_size(data.stats.num_qubits, data.name);
     const auto bits = stim::TableauSimulator<word_bits>::reference_sample_circuit(data.stim);
     std::vector<uint8_t> packed(util::item_bytes(source.num_measurements()));
     std::copy_n(bits.u8, util::packed_bytes(source.num_measurements()), packed.begin());
@@ -58,7 +70,7 @@ stim_sampler::stim_sampler(circuit source, uint64_t seed, bool gives_measurement
       d_detector_bytes(gives_measurements ? d_reference.size()
                                           : util::item_bytes(d_circuit.num_detectors())),
       d_observable_bytes(util::item_bytes(d_circuit.num_observables())),
-      d_shots_per_run(shots_per_run(d_circuit)) {}
+      d_shots_per_run(shots_per_run(d_circuit)), d_num_threads(num_parallel_runs(d_circuit)) {}
 
 size_t stim_sampler::sample(uint8_t* detectors, uint8_t* observables, size_t max_shots) {
     if (d_num_returned == d_num_buffered)
@@ -75,14 +87,13 @@ size_t stim_sampler::sample(uint8_t* detectors, uint8_t* observables, size_t max
 
 void stim_sampler::refill(size_t num_requested) {
     const circuit_data& data = circuit_data::of(d_circuit);
-    const size_t cores = util::num_cores();
-    const size_t num_runs =
-        std::min(util::ceil_div(num_requested, d_shots_per_run), cores * runs_per_core(d_circuit));
+    const size_t num_runs = std::min(util::ceil_div(num_requested, d_shots_per_run),
+                                     d_num_threads * runs_per_core(d_circuit));
     d_num_buffered = num_runs * d_shots_per_run;
     d_num_returned = 0;
     d_detectors.resize(d_num_buffered * d_detector_bytes);
     d_observables.resize(d_num_buffered * d_observable_bytes);
-    util::parallel_for(num_runs, 1, cores, [&](size_t, size_t run) {
+    util::parallel_for(num_runs, 1, d_num_threads, [&](size_t, size_t run) {
         using mode = stim::FrameSimulatorMode;
         stim::FrameSimulator<word_bits> simulator(
             data.stats,

@@ -35,6 +35,7 @@ private:
     size_t d_observable_bytes;
     /// The number of shots that one run of the simulator makes.
     size_t d_shots_per_run;
+    const size_t d_num_threads;
     /// The number of the next run, from which that run's seed is derived.
     uint64_t d_next_run = 0;
 

@@ -5,6 +5,7 @@
 
 #include "decode/bp/reference/kernel.h"
 #include "decode/common/host_threads.h"
+#include "util/resource_limits.h"
 
 #include <fmt/format.h>
 
@@ -65,7 +66,11 @@ class host_plan final : public plan_with_device_decoder {
 public:
     host_plan(const problem& problem, bool is_double, const parameter_set& parameters)
         : d_graph(upload_reference(problem, is_double, d_arena)), d_ensemble(ensemble::of(problem)),
-          d_threads(num_threads(parameters)) {
+          d_threads(util::threads_that_fit(
+              num_threads(parameters),
+              static_cast<double>(num_host_workers(parameters) * d_graph.scratch_words() *
+                                  sizeof(uint32_t)),
+              "a thread of belief propagation")) {
         // A batch of this size takes about a tenth of a second at low noise.
         constexpr size_t edges_per_thread = 1 << 22;
         method = fmt::format("{} precision on {} thread{}", precision_of(d_graph), d_threads,

@@ -5,6 +5,7 @@
 
 #include "decode/bp/simd/lane_decoder.h"
 #include "decode/common/host_threads.h"
+#include "util/resource_limits.h"
 
 #include <fmt/format.h>
 
@@ -107,8 +108,10 @@ std::unique_ptr<plan> make_simd_plan(std::unique_ptr<plan> reference, const prob
     const simd::sweeper kernel = simd::best_sweeper();
     const size_t bytes = simd::lane_state::bytes_for(problem, kernel.num_lanes);
     if (bytes <= simd::max_state_bytes)
-        return std::make_unique<simd::simd_plan>(std::move(reference), problem, kernel,
-                                                 num_threads(parameters));
+        return std::make_unique<simd::simd_plan>(
+            std::move(reference), problem, kernel,
+            util::threads_that_fit(num_threads(parameters), static_cast<double>(bytes),
+                                   "a thread of belief propagation"));
     reference->method +=
         fmt::format(", a shot at a time, because vectors would take {} MiB a thread", bytes >> 20);
     return reference;
