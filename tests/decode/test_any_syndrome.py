@@ -111,13 +111,13 @@ def chain(length):
 @pytest.mark.parametrize(("name", "parameters"), MATCHERS, ids=str)
 @pytest.mark.parametrize("length", [64, 67, 130, 3000])
 def test_a_matcher_follows_a_path_of_any_length(device, name, parameters, length):
-    shots = np.zeros((2, length), np.uint8)
-    shots[0, -1] = shots[1, -3:] = 1
+    shots = np.zeros((3, length), np.uint8)
+    shots[0, -1] = shots[1, -3:] = shots[2, -2:] = 1
     decoder = qec.Decoder(chain(length), name, device=device, **parameters)
     with alarm_after(PATIENCE):
         predictions, weights = decoder.decode_batch(shots, return_weight=True)
-    assert predictions.tolist() == [[1], [1]]
-    assert weights == pytest.approx(math.log(49) * np.array([length, length - 1]), rel=1e-5)
+    assert predictions.tolist() == [[1], [1], [0]]
+    assert weights == pytest.approx(math.log(49) * np.array([length, length - 1, 1]), rel=1e-5)
 
 
 def test_a_tree_as_deep_as_the_model_does_not_overflow_the_stack():

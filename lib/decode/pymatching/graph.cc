@@ -20,10 +20,6 @@ namespace {
 /// PyMatching's number for the boundary node.
 constexpr size_t boundary = SIZE_MAX;
 
-/// PyMatching keeps the radius of a nest of blossoms in 32 signed bits. If that overflows, it never
-/// finishes the shot.
-constexpr double pymatching_radius_limit = 0x1p31;
-
 /// The two nodes of an edge, of which the second may be `boundary`.
 using edge = std::pair<size_t, size_t>;
 
@@ -140,7 +136,7 @@ syndrome_map_tables syndrome_map_of_edges(const error_model& model, const error_
 
 double max_weight_scale(const error_model& model, const error_mechanisms& edges,
                         double radius_limit) {
-    // Rounding to an even integer adds at most 1 to each edge of a path.
+    // Rounding to an even integer, even twice, adds at most 2 to each edge of a path.
     const double rounding =
         2.0 * static_cast<double>(std::min<size_t>(model.num_detectors, edges.size()));
     const double radius = max_region_radius(model, edges);
@@ -161,9 +157,9 @@ integer_weights::integer_weights(const error_mechanisms& edges, double max_scale
     scale = 2 * steps_per_unit;
 }
 
-pymatching_graph::pymatching_graph(const error_model& model, const error_mechanisms& edges,
-                                   bool correlated)
-    : graph(std::make_unique<pm::UserGraph>(model.num_detectors, model.num_observables)) {
+std::unique_ptr<pm::UserGraph>
+make_pymatching_graph(const error_model& model, const error_mechanisms& edges, bool correlated) {
+    auto graph = std::make_unique<pm::UserGraph>(model.num_detectors, model.num_observables);
     for (size_t index = 0; index < edges.size(); ++index) {
         const auto [first, second] = ends_of(model.detectors_of(edges.effects[index]));
         const std::vector<uint32_t> flipped = model.observables_of(edges.effects[index]);
@@ -176,17 +172,7 @@ pymatching_graph::pymatching_graph(const error_model& model, const error_mechani
     }
     if (correlated)
         add_correlations(model, *graph);
-
-    // PyMatching only doubles weights that are all integers already.
-    scale = std::min(2 * graph->get_edge_weight_normalising_constant(pm::NUM_DISTINCT_WEIGHTS),
-                     max_weight_scale(model, edges, pymatching_radius_limit));
-    for (pm::UserEdge& each : graph->edges) {
-        each.weight = std::round(each.weight * (scale / 2));
-        for (pm::ImpliedWeightUnconverted& rule : each.implied_weights_for_other_edges)
-            rule.implied_weight = std::round(rule.implied_weight * (scale / 2));
-    }
+    return graph;
 }
-
-pymatching_graph::~pymatching_graph() = default;
 
 } // namespace gr::qec::decode

@@ -61,16 +61,9 @@ struct integer_weights {
     double scale;
 };
 
-/// PyMatching's graph of those edges, with integer weights that no shot can overflow.
-struct pymatching_graph {
-    /// With `correlated`, the graph also holds the reweighting rules that the model's decomposed
-    /// errors imply.
-    pymatching_graph(const error_model& model, const error_mechanisms& edges, bool correlated);
-    ~pymatching_graph();
-
-    const std::unique_ptr<pm::UserGraph> graph;
-    /// The factor from a weight, ln((1 - p) / p), to the integer that PyMatching matches with.
-    double scale;
-};
+/// Returns PyMatching's graph of those edges. With `correlated`, it also holds the reweighting
+/// rules that the model's decomposed errors imply.
+std::unique_ptr<pm::UserGraph>
+make_pymatching_graph(const error_model& model, const error_mechanisms& edges, bool correlated);
 
 } // namespace gr::qec::decode

@@ -14,6 +14,7 @@
 #include "util/thread_pool.h"
 
 #include <fmt/format.h>
+#include <pymatching/sparse_blossom/driver/user_graph.h>
 
 #include <bit>
 #include <cstring>
@@ -37,9 +38,9 @@ public:
     pymatching_plan(const error_model& model, const error_mechanisms& edges, bool correlated,
                     size_t max_threads)
         : correlated(correlated), num_observables(model.num_observables),
-          weighted(model, edges, correlated),
-          threads(util::threads_that_fit(max_threads,
-                                         sparse_blossom::bytes_for(*weighted.graph, correlated),
+          graph(make_pymatching_graph(model, edges, correlated)),
+          safe_scale(max_weight_scale(model, edges, sparse_blossom::radius_limit)),
+          threads(util::threads_that_fit(max_threads, sparse_blossom::bytes_for(*graph, correlated),
                                          "a thread's matching graph")),
           deterministic_detectors(util::item_bytes(model.num_detectors)) {
         syndrome_map = syndrome_map_of_edges(model, edges).upload(d_arena);
@@ -64,7 +65,9 @@ public:
     /// Whether each shot is matched twice, with the edges reweighted in between.
     const bool correlated;
     const size_t num_observables;
-    const pymatching_graph weighted;
+    const std::unique_ptr<pm::UserGraph> graph;
+    /// With this factor from weights to integers, no shot can overflow a radius.
+    const double safe_scale;
     const size_t threads;
     /// A bit for each detector that flips in every shot.
     std::vector<uint8_t> deterministic_detectors;
@@ -80,7 +83,7 @@ private:
 class matcher {
 public:
     explicit matcher(const pymatching_plan& plan)
-        : d_plan(plan), d_blossom(*plan.weighted.graph, plan.correlated) {}
+        : d_plan(plan), d_blossom(*plan.graph, plan.correlated, plan.safe_scale) {}
 
     /// Decodes one shot of the batch, and writes its outputs unless the batch is stopped first.
     void decode(const batch& shots, size_t shot) {
@@ -89,7 +92,7 @@ public:
         // PyMatching is given only the syndromes that some set of edges explains.
         const bool is_solvable = !map.breaks_a_rule(detectors, 0, 1);
         d_flips.assign(d_plan.num_observables, 0);
-        const std::optional<int64_t> weight =
+        const std::optional<double> weight =
             is_solvable ? d_blossom.decode(detection_events(detectors), d_flips, shots.stop) : 0;
         if (!weight)
             return;
@@ -102,7 +105,7 @@ public:
                     util::flip_bit(prediction, observable);
         }
         write_result(shots, shot, is_solvable ? shot_status::solved : shot_status::unexplained,
-                     static_cast<double>(*weight) / d_plan.weighted.scale);
+                     *weight);
     }
 
 private:

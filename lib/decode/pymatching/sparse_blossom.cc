@@ -1,7 +1,11 @@
-// Drives PyMatching's flooder and matcher through a shot. PyMatching's own function for that cannot
-// be stopped, though a shot's time can grow with the cube of its detection events. It also
-// recurses as deep as an alternating tree or a nest of blossoms, which overflows a thread's stack
-// if a long chain of detectors fires. The answers here are the same as that function's.
+// Drives PyMatching's flooder and matcher through a shot. The answers are those of PyMatching's own
+// function for that, which has three faults:
+//
+// - It never ends if a region grows past 64 of the heaviest edges. Here, such a shot starts again
+//   with smaller integer weights.
+// - It cannot be stopped, though a shot's time can grow with the cube of its detection events.
+// - It recurses as deep as an alternating tree or a nest of blossoms, which can overflow a thread's
+//   stack. Here, a large shot gets a stack that is large enough.
 
 #include "decode/pymatching/sparse_blossom.h"
 
@@ -24,7 +28,7 @@ constexpr size_t spare_stack_bytes = 1 << 20;
 constexpr size_t max_tracked_observables = 8 * sizeof(pm::obs_int);
 
 /// Runs the task on a new thread whose stack has that size, and returns or throws what it does.
-int64_t run_with_stack(size_t stack_bytes, std::packaged_task<int64_t()> task) {
+double run_with_stack(size_t stack_bytes, std::packaged_task<double()> task) {
     const auto run = [](void* argument) -> void* {
         (*static_cast<decltype(task)*>(argument))();
         return nullptr;
@@ -44,7 +48,25 @@ int64_t run_with_stack(size_t stack_bytes, std::packaged_task<int64_t()> task) {
 /// This is thrown to leave a shot when the stop flag has been raised.
 struct shot_stopped : std::exception {};
 
-/// The steps of matching one shot. Each may throw shot_stopped.
+/// This is thrown to leave a shot before a radius can overflow.
+struct radius_too_large : std::overflow_error {
+    radius_too_large() : std::overflow_error("a region has grown too large for PyMatching") {}
+};
+
+/// Rounds all weights of a flooder's or a search's nodes anew, after multiplying them by `factor`.
+template <class Node>
+void rescale(std::vector<Node>& nodes, double factor) {
+    const auto scale = [factor](pm::weight_int& weight) {
+        weight = 2 * static_cast<pm::weight_int>(std::round(weight * factor / 2));
+    };
+    for (Node& node : nodes) {
+        std::ranges::for_each(node.neighbor_weights, scale);
+        for (std::vector<pm::ImpliedWeight>& rules : node.neighbor_implied_weights)
+            std::ranges::for_each(rules, scale, &pm::ImpliedWeight::implied_weight);
+    }
+}
+
+/// The steps of matching one shot. Each may throw shot_stopped or radius_too_large.
 struct shot_steps {
     pm::Mwpm& mwpm;
     std::span<const uint32_t> detection_events;
@@ -67,6 +89,9 @@ struct shot_steps {
              next.tentative_event_type != pm::NO_FLOOD_CHECK_EVENT;
              next = flooder.dequeue_valid()) {
             check_stop();
+            // No radius grows faster than the clock.
+            if (flooder.queue.cur_time >= sparse_blossom::radius_limit)
+                throw radius_too_large();
             if (const pm::MwpmEvent event =
                     flooder.process_tentative_event_returning_mwpm_event(next);
                 event.event_type != pm::NO_EVENT)
@@ -139,14 +164,47 @@ struct shot_steps {
         });
         return total.weight;
     }
+
+    /// Removes all that an unfinished shot has left in the graph.
+    void clear() const {
+        for (pm::DetectorNode& node : mwpm.flooder.graph.nodes)
+            node.reset();
+        mwpm.flooder.queue.reset();
+        mwpm.search_flooder.reset();
+        const auto renew = [](auto& arena) {
+            std::destroy_at(&arena);
+            std::construct_at(&arena);
+        };
+        renew(mwpm.node_arena);
+        renew(mwpm.flooder.region_arena);
+    }
+
+    void undo_reweighting() const {
+        mwpm.flooder.graph.undo_reweights();
+        mwpm.search_flooder.graph.undo_reweights();
+    }
+
+    /// Takes all the steps, and returns the weight in units of ln((1 - p) / p). The graph is ready
+    /// for the next shot even if this throws.
+    double decode(bool is_correlated, std::span<uint8_t> flips) const {
+        try {
+            if (is_correlated)
+                reweight();
+            const int64_t weight = predict(flips);
+            undo_reweighting();
+            return static_cast<double>(weight) / mwpm.flooder.graph.normalising_constant;
+        } catch (...) {
+            undo_reweighting();
+            clear();
+            throw;
+        }
+    }
 };
 
 } // namespace
 
-sparse_blossom::sparse_blossom(pm::UserGraph& graph, bool correlated)
-    : d_graph(graph), d_is_correlated(correlated) {
-    build();
-}
+sparse_blossom::sparse_blossom(pm::UserGraph& graph, bool correlated, double safe_scale)
+    : d_graph(graph), d_is_correlated(correlated), d_safe_scale(safe_scale), d_fine(copy_graph()) {}
 
 sparse_blossom::~sparse_blossom() = default;
 
@@ -162,33 +220,36 @@ double sparse_blossom::bytes_for(pm::UserGraph& graph, bool correlated) {
                                 bytes_per_edge * graph.edges.size() + bytes_per_rule * num_rules));
 }
 
-void sparse_blossom::build() {
+std::unique_ptr<pm::Mwpm> sparse_blossom::copy_graph() const {
     util::check_memory(bytes_for(d_graph, d_is_correlated), "a thread's matching graph");
-    d_mwpm = std::make_unique<pm::Mwpm>(d_graph.to_mwpm(pm::NUM_DISTINCT_WEIGHTS, d_is_correlated));
+    return std::make_unique<pm::Mwpm>(d_graph.to_mwpm(pm::NUM_DISTINCT_WEIGHTS, d_is_correlated));
 }
 
-std::optional<int64_t> sparse_blossom::decode(std::span<const uint32_t> detection_events,
-                                              std::span<uint8_t> flips, gpu::stop_view stop) {
-    if (!d_mwpm)
-        build();
-    // The state is put back only if the shot ends.
-    std::unique_ptr<pm::Mwpm> mwpm = std::move(d_mwpm);
+pm::Mwpm& sparse_blossom::coarse() {
+    if (!d_coarse) {
+        d_coarse = copy_graph();
+        double& scale = d_coarse->flooder.graph.normalising_constant;
+        rescale(d_coarse->flooder.graph.nodes, d_safe_scale / scale);
+        rescale(d_coarse->search_flooder.graph.nodes, d_safe_scale / scale);
+        scale = d_safe_scale;
+    }
+    return *d_coarse;
+}
+
+std::optional<double> sparse_blossom::decode(std::span<const uint32_t> detection_events,
+                                             std::span<uint8_t> flips, gpu::stop_view stop) {
     const auto run = [&] {
-        const shot_steps steps{*mwpm, detection_events, stop};
-        if (d_is_correlated)
-            steps.reweight();
-        const int64_t weight = steps.predict(flips);
-        mwpm->flooder.graph.undo_reweights();
-        mwpm->search_flooder.graph.undo_reweights();
-        d_mwpm = std::move(mwpm);
-        return weight;
+        try {
+            return shot_steps{*d_fine, detection_events, stop}.decode(d_is_correlated, flips);
+        } catch (const radius_too_large&) {
+            return shot_steps{coarse(), detection_events, stop}.decode(d_is_correlated, flips);
+        }
     };
     const size_t stack_bytes = stack_bytes_per_event * detection_events.size();
     try {
-        return stack_bytes <= spare_stack_bytes
-                   ? run()
-                   : run_with_stack(spare_stack_bytes + stack_bytes,
-                                    std::packaged_task<int64_t()>(run));
+        return stack_bytes <= spare_stack_bytes ? run()
+                                                : run_with_stack(spare_stack_bytes + stack_bytes,
+                                                                 std::packaged_task<double()>(run));
     } catch (const shot_stopped&) {
         return std::nullopt;
     }
