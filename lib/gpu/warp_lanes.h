@@ -35,6 +35,17 @@ struct warp_lanes {
         return value;
     }
 
+    /// Returns the sum of all lanes' values.
+    QEC_HOST_DEVICE static uint32_t reduce_add(uint32_t value) {
+#if __CUDA_ARCH__ >= 800
+        value = __reduce_add_sync(~0U, value);
+#elif defined(__CUDA_ARCH__)
+        for (uint32_t distance = 1; distance < size; distance *= 2)
+            value += __shfl_xor_sync(~0U, value, distance);
+#endif
+        return value;
+    }
+
     /// Returns the value that the lane numbered `lane` passed.
     template <class T>
     QEC_HOST_DEVICE static T shuffle(T value, [[maybe_unused]] uint32_t lane) {
@@ -45,6 +56,12 @@ struct warp_lanes {
 #endif
     }
 };
+
+/// Returns the smaller of two values, as std::min() does in host code.
+template <class T>
+QEC_HOST_DEVICE constexpr T smaller(T first, T second) {
+    return second < first ? second : first;
+}
 
 /// Returns the number of set bits.
 QEC_HOST_DEVICE inline uint32_t count_ones(uint32_t bits) {
@@ -64,6 +81,14 @@ QEC_HOST_DEVICE T inclusive_scan(T value) {
         const T before = Lanes::shuffle(value, (Lanes::rank() - distance) % Lanes::size);
         value += Lanes::rank() >= distance ? before : 0;
     }
+    return value;
+}
+
+/// Returns all lanes' values combined. `combine` must be associative and commutative.
+template <class Lanes, class T, class Combine>
+QEC_HOST_DEVICE T reduce(T value, Combine combine) {
+    for (uint32_t distance = 1; distance < Lanes::size; distance *= 2)
+        value = combine(value, Lanes::shuffle(value, Lanes::rank() ^ distance));
     return value;
 }
 

@@ -17,11 +17,11 @@
 
 #include "decode/api/results.h"
 #include "decode/common/tanner_graph.h"
+#include "decode/common/team_sort.h"
 #include "decode/common/teams.h"
 #include "decode/osd/search.h"
 #include "gpu/warp_lanes.h"
 
-#include <algorithm>
 #include <cstring>
 
 namespace gr::qec::decode::osd {
@@ -135,26 +135,7 @@ private:
             std::memcpy(&bits, &marginal, sizeof(bits));
             keys[column] = uint64_t{bits >> 31 != 0 ? ~bits : bits | 1U << 31} << 32 | column;
         });
-#ifdef __CUDA_ARCH__
-        // This is a bitonic network whose comparisons all point one way, so that it needs no
-        // padding.
-        for (uint32_t half = 1; half < count; half *= 2) {
-            for (uint32_t distance = half; distance > 0; distance /= 2) {
-                d_team.sync();
-                for_each_index(d_team, count, [&](uint32_t low) {
-                    const uint32_t high = low ^ (distance == half ? 2 * half - 1 : distance);
-                    if (low < high && high < count && keys[high] < keys[low]) {
-                        const uint64_t moved = keys[low];
-                        keys[low] = keys[high];
-                        keys[high] = moved;
-                    }
-                });
-            }
-        }
-#else
-        std::sort(keys, keys + count);
-#endif
-        d_team.sync();
+        team_sort(d_team, keys, count);
         for_each_index(d_team, count, [&](uint32_t position) {
             order()[position] = static_cast<uint32_t>(keys[position]);
         });
