@@ -4,6 +4,7 @@
 
 #include "decode/bp/relay_bp.h"
 #include "decode/compose/bp_osd.h"
+#include "decode/compose/ensemble.h"
 #include "decode/compose/error_output.h"
 #include "decode/compose/qldpc_keys.h"
 #include "decode/lut/lut.h"
@@ -23,9 +24,9 @@ namespace {
 struct registry {
     /// The mutex guards `types`, which is a deque so that its entries never move.
     std::mutex mutex;
-    std::deque<decoder_type> types{pymatching_type(),     relay_bp_type(), matching_type(),
-                                   bp_osd_type(),         qldpc_type(),    single_error_lut_type(),
-                                   multi_error_lut_type()};
+    std::deque<decoder_type> types{pymatching_type(),      relay_bp_type(), matching_type(),
+                                   bp_osd_type(),          qldpc_type(),    single_error_lut_type(),
+                                   multi_error_lut_type(), ensemble_type()};
 
     /// The registry is never destroyed, because blocks may outlive static destructors.
     static registry& instance() {

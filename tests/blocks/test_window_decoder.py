@@ -15,7 +15,7 @@ from support import decode, run_block, sample, unpack
 @given(
     seed=st.integers(0, 99),
     sizes=st.lists(st.integers(1, 11), min_size=2, max_size=24),
-    name=st.sampled_from(["pymatching", "matching", "bp_osd"]),
+    name=st.sampled_from(["pymatching", "matching", "bp_osd", "ensemble"]),
     reach=st.integers(1, 2),
     step=st.integers(2, 5),
     buffer=st.integers(2, 7),
@@ -24,7 +24,7 @@ from support import decode, run_block, sample, unpack
 def test_the_commits_explain_every_detector(
     device, seed, sizes, name, reach, step, buffer, certain
 ):
-    degree = 4 if name == "bp_osd" else 2
+    degree = 4 if name in ("bp_osd", "ensemble") else 2
     model = banded_model(seed, sizes, max_degree=degree, reach=reach, certain=certain)
     assert model.round_sizes() == sizes
     shots = sample(model, 30, device="host")[0]

@@ -16,7 +16,12 @@ BP_DECODERS = [
     ("bp_osd", {"max_iter": 2}),
     ("nv-qldpc-decoder", {"max_iterations": 2, "use_osd": True}),
 ]
-OTHER_DECODERS = [("matching", {}), ("pymatching", {}), ("multi_error_lut", {"lut_error_depth": 2})]
+OTHER_DECODERS = [
+    ("ensemble", {}),
+    ("matching", {}),
+    ("pymatching", {}),
+    ("multi_error_lut", {"lut_error_depth": 2}),
+]
 
 
 @pytest.mark.parametrize(("name", "parameters"), BP_DECODERS + OTHER_DECODERS, ids=str)

@@ -111,7 +111,7 @@ def test_a_mesh_is_its_own_placement():
     assert qec.copy(1, device=mesh).device() == "host"
 
 
-@pytest.mark.parametrize("name", ["relay_bp", "pymatching"])
+@pytest.mark.parametrize("name", ["relay_bp", "ensemble", "pymatching"])
 def test_a_decoder_over_a_mesh_gives_one_devices_answers_in_order(problem, mesh, device, name):
     model, shots = problem
     expected = decode(model, shots, name, device=device)
@@ -122,7 +122,7 @@ def test_a_decoder_over_a_mesh_gives_one_devices_answers_in_order(problem, mesh,
     assert (weight.view(np.float64)[:, 0] == expected.weight).all()
     assert sum(block.shots_by_member()) == len(shots)
     assert min(block.shots_by_member()) > 0
-    assert block.device() == (mesh if name == "relay_bp" else "host,host,host,host")
+    assert block.device() == ("host,host,host,host" if name == "pymatching" else mesh)
     arrays = qec.Decoder(model, name, device=mesh)
     assert (arrays.decode_batch(shots) == expected.observables).all()
 

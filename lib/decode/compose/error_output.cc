@@ -62,6 +62,7 @@ model with_own_observables(const decoder_columns& columns) {
         tables = model_of_columns(tables.num_detectors, tables.num_observables, effects,
                                   columns.list().probabilities);
     tables.deterministic_flips = std::move(deterministic_flips);
+    tables.num_marker_observables = columns.num_outputs();
     return model_data::handle_for(std::move(tables));
 }
 

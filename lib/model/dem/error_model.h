@@ -54,6 +54,9 @@ struct written_errors {
 struct error_model {
     uint32_t num_detectors = 0;
     uint32_t num_observables = 0;
+    /// This many of the observables, at their end, only mark which errors a decoder chose. They are
+    /// no part of a solution's logical class.
+    uint32_t num_marker_observables = 0;
 
     /// Targets that flip in every shot. An error with p > 0.5 is applied here and kept as 1 - p.
     std::vector<uint32_t> deterministic_flips;

@@ -1,0 +1,73 @@
+// Declares the decoder "ensemble", and turns its parameter `effort` into a schedule of members.
+
+#include "decode/compose/ensemble.h"
+
+#include "decode/common/host_threads.h"
+#include "decode/compose/ensemble_driver.h"
+#include "decode/members/bp_members.h"
+#include "model/dem/model_data.h"
+
+namespace gr::qec::decode {
+namespace {
+
+/// What one value of `effort` stands for.
+struct effort_level {
+    /// The members of a shot that stays in doubt to the end.
+    uint32_t max_members;
+    ensemble::exit_rule rule;
+};
+
+/// The levels of `effort`, from 1 on. They were chosen on colour, bicycle and surface codes under
+/// circuit noise.
+// clang-format off
+constexpr std::array<effort_level, 5> effort_levels{{
+    {16,   {.max_excess = 14, .unanimous_votes = 2,  .max_spread = 2,   .min_votes = 4,  .min_gap = 2}},
+    {32,   {.max_excess = 10, .unanimous_votes = 2,  .max_spread = 0.5, .min_votes = 8,  .min_gap = 2}},
+    {128,  {.max_excess = 6,  .unanimous_votes = 4,  .max_spread = 2,   .min_votes = 8,  .min_gap = 2}},
+    {256,  {.max_excess = 4,  .unanimous_votes = 8,  .max_spread = 2,   .min_votes = 16, .min_gap = 4}},
+    {1024, {.max_excess = 1,  .unanimous_votes = 32, .max_spread = 2,   .min_votes = 64, .min_gap = 8}},
+}};
+// clang-format on
+constexpr int64_t default_effort = 3;
+
+/// Appends stages that run the level's members of one kind. Each stage doubles the members so far,
+/// until it has so many that their solutions would take too much memory.
+void add_stages(ensemble::schedule& members, size_t kind, const effort_level& level) {
+    constexpr uint32_t max_stage_members = 8;
+    for (uint32_t first = 0; first < level.max_members;) {
+        const uint32_t count = std::clamp(first, 1U, max_stage_members);
+        members.stages.push_back({kind, first, count, level.rule});
+        first += count;
+    }
+}
+
+std::unique_ptr<plan> make_ensemble_plan(const model& model, const parameter_set& parameters,
+                                         gpu::device& device) {
+    const tanner_graph graph = tanner_graph_of(model, parameters);
+    ensemble::schedule members;
+    members.kinds.push_back(members::plan_bp_members(graph, num_threads(parameters), device));
+    add_stages(members, 0, effort_levels.at(parameters.get<int64_t>("effort") - 1));
+    return ensemble::make_plan(std::move(members), model_data::of(model).get_error_model(), graph,
+                               parameters, device);
+}
+
+} // namespace
+
+decoder_type ensemble_type() {
+    decoder_type kind{
+        {.name = "ensemble",
+         .summary = "Many perturbed decoders, combined: close to the likeliest error on any model",
+         .parameters = {{"effort", parameter_type::integer, default_effort,
+                         "Higher is more accurate, and slower", 1, effort_levels.size()},
+                        threads_parameter()},
+         .runs_on_cuda = true,
+         .never_gives_up = true,
+         .refusal = members::bp_members_refusal,
+         .make_plan = make_ensemble_plan,
+         .has_slow_shots = true,
+         .tolerates_unexplained = true}};
+    kind.cudaq.why_not_exported = "CUDA-Q has no such decoder";
+    return kind;
+}
+
+} // namespace gr::qec::decode

@@ -1,0 +1,36 @@
+#pragma once
+
+// Runs an ensemble. A screen answers the plainest shots. The rest go through stages, each of which
+// runs a few more members and pools their solutions by synthesis. After each stage, the shots whose
+// answers are no longer in doubt leave the to-do list. That list stays on the device, so the host
+// enqueues every stage and waits for none.
+
+#include "decode/api/decoder.h"
+#include "decode/compose/ensemble_steps.h"
+
+namespace gr::qec::decode::ensemble {
+
+struct stage {
+    /// The stage's kind of member, as an index into schedule::kinds.
+    size_t kind;
+    /// It runs the members of that kind from `first_member` on. A shot's memory grows with the
+    /// largest `num_members` of any stage.
+    uint32_t first_member;
+    uint32_t num_members;
+    /// A shot without a solution never leaves before the last stage, and is given up there.
+    exit_rule rule;
+};
+
+struct schedule {
+    /// These are planned for the same model and device as the ensemble.
+    std::vector<std::unique_ptr<member_plan>> kinds;
+    std::vector<stage> stages;
+};
+
+/// Plans the ensemble for a model, which has that Tanner graph. On the host, it uses the parameter
+/// `threads`.
+std::unique_ptr<plan> make_plan(schedule members, const error_model& model,
+                                const tanner_graph& graph, const parameter_set& parameters,
+                                gpu::device& device);
+
+} // namespace gr::qec::decode::ensemble

@@ -1,0 +1,38 @@
+// The GPU kernels of an ensemble's own steps. Each thread block is one warp.
+
+#include "decode/compose/ensemble_steps.h"
+
+#include "gpu/cuda/launch.cuh"
+
+namespace gr::qec::decode::ensemble {
+namespace {
+
+constexpr int threads_per_block = 32;
+
+template <class Step>
+__global__ __launch_bounds__(threads_per_block,
+                             32) void step_kernel(const __grid_constant__ Step step) {
+    const size_t count = num_to_do(step.shots);
+    for (size_t position = blockIdx.x; position < count; position += gridDim.x)
+        step.template run<gpu::warp_lanes>(blockIdx.x, position);
+}
+
+} // namespace
+
+template <class Step>
+void launch_step(gpu::queue& queue, size_t num_warps, const Step& step) {
+    step_kernel<<<num_warps, threads_per_block, 0, queue.stream()>>>(step);
+    gpu::check(cudaGetLastError(), "launching a step of an ensemble");
+}
+
+template void launch_step(gpu::queue&, size_t, const screen_step&);
+template void launch_step(gpu::queue&, size_t, const pool_step&);
+
+void load_steps(gpu::device& device) {
+    gpu::load_kernel(device, step_kernel<screen_step>, threads_per_block, 0);
+    gpu::load_kernel(device, step_kernel<pool_step>, threads_per_block, 0);
+}
+
+} // namespace gr::qec::decode::ensemble
+
+template void gr::qec::gpu::for_each(queue&, size_t, const decode::ensemble::drop_if_stopped&);
