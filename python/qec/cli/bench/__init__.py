@@ -12,7 +12,7 @@ from typing import Any
 from gnuradio import qec
 
 from ... import qec_python as native
-from ..arguments import add_device, decoder_parameters, seconds, whole_number
+from ..arguments import above_zero, add_device, decoder_parameters, seconds, whole_number
 from ..messages import json_report, printable
 from ..progress import plain_console
 from . import (
@@ -26,6 +26,7 @@ from . import (
     rings,
     server,
     streams,
+    table,
     windows,
 )
 from .case import Result, Settings
@@ -54,21 +55,30 @@ CASES: Cases = DECODER_CASES | {
     "endless": endless.endless,
     "mesh": meshes.sharded,
     "isolation": meshes.isolation,
+    "table": table.rerun,
 }
 # These cases accept a mesh as their device.
-MESH_CASES = [*DECODER_CASES, "mesh"]
+MESH_CASES = [*DECODER_CASES, "mesh", "table"]
 # For each flag, the cases that use it.
 CASES_OF_FLAG = {
     "dem": [*DECODER_CASES, "server", "windows", "mesh", "isolation"],
     "circuit": [*DECODER_CASES, "windows", "patches"],
-    "decoder_arg": ["relay_bp", "bp_osd", "accuracy", "windows", "patches"],
-    "rows": ["relay_bp", "accuracy"],
+    "decoder_arg": ["relay_bp", "bp_osd", "accuracy", "windows", "patches", "table"],
+    "rows": ["relay_bp", "accuracy", "table"],
     "shots": ["bp_osd", "accuracy", "windows"],
     "in": ["pymatching", "matching"],
+    "table": ["table"],
+    "fraction": ["table"],
+    "decoder": ["table"],
 }
 # Cases pass decoder parameters as keywords to qec.window_decoder and measure.Decoder, so no
 # parameter may have the name of one of their own keywords.
 RESERVED_KEYWORDS = ("num_patches", "repeats", "endless", "round_sizes", "max_backlog", "weighs")
+
+
+def fraction(text: str) -> float:
+    """Parses the value of --fraction."""
+    return above_zero(text, "fraction")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -87,8 +97,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rows",
         type=lambda text: text.split(","),
         metavar="NAME,...",
-        help="measure only these rows of relay_bp or accuracy, such as ours,ibm",
+        help="measure only these rows of relay_bp, accuracy or table, such as ours,ibm",
     )
+    add("--table", metavar="FILE", help="the CSV of published failure counts that `table` reruns")
+    add("--fraction", type=fraction, help="of each circuit's shots in that table (default: 1)")
+    add("--decoder", metavar="NAME", help="the decoder for that table (default: ensemble)")
     add("--shots", type=whole_number(1, 31), help="for each row that counts failures")
     add(
         "--seconds",
@@ -111,7 +124,7 @@ def print_tables(hardware: list[dict[str, Any]], results: list[tuple[str, Result
     console = plain_console(width=None if sys.stdout.isatty() else 160)
     console.print(", ".join(device["description"] for device in hardware))
     for name, result in results:
-        table = Table(
+        grid = Table(
             Column("", no_wrap=True),
             *(Column(heading, justify="right") for heading, _ in result.columns.values()),
             title=f"{name}: {printable(result.subject)}",
@@ -123,8 +136,8 @@ def print_tables(hardware: list[dict[str, Any]], results: list[tuple[str, Result
                 "" if row[key] is None else form.format(row[key])
                 for key, (_, form) in result.columns.items()
             )
-            table.add_row(row["what"], *cells)
-        console.print(table)
+            grid.add_row(row["what"], *cells)
+        console.print(grid)
 
 
 def selected_cases(args: argparse.Namespace) -> list[str]:
@@ -135,7 +148,7 @@ def selected_cases(args: argparse.Namespace) -> list[str]:
     cases_by_flag = {flag: cases for flag, cases in CASES_OF_FLAG.items() if getattr(args, flag)}
     if "," in args.device:
         cases_by_flag["device with a mesh"] = MESH_CASES
-    names: list[str] = args.cases or ["accuracy"] * bool(args.plot)
+    names: list[str] = args.cases or ["accuracy"] * bool(args.plot) + ["table"] * bool(args.table)
     for name in names:
         if name not in CASES:
             raise ValueError(f"unknown case '{name}': use {', '.join(CASES)}")
@@ -144,10 +157,12 @@ def selected_cases(args: argparse.Namespace) -> list[str]:
             raise ValueError(f"--{flag} is for {', '.join(cases)}, not for {', '.join(names)}")
     if args.plot and "accuracy" not in names:
         raise ValueError("--plot draws the case accuracy, so name that too")
+    if not args.table and ("table" in names or args.fraction or args.decoder):
+        raise ValueError("the case table needs --table, a CSV file of published failure counts")
     return names or [
         name
         for name in (DECODER_CASES if cases_by_flag else CASES)
-        if all(name in cases for cases in cases_by_flag.values())
+        if name != "table" and all(name in cases for cases in cases_by_flag.values())
     ]
 
 
@@ -160,8 +175,9 @@ def settings_for(name: str, args: argparse.Namespace) -> list[Settings]:
         raise ValueError("--in and --obs_in go together")
     files = (getattr(args, "in"), args.obs_in) if args.obs_in else None
     common = native.device_name(args.device), args.seconds, args.seed
+    of_table = args.table, args.fraction or 1.0, args.decoder or "ensemble"
     return [
-        Settings(*common, dem, circuit, parameters, args.rows, args.shots, files)
+        Settings(*common, dem, circuit, parameters, args.rows, args.shots, files, *of_table)
         for dem, circuit in models or [(None, None)]
     ]
 

@@ -23,6 +23,9 @@ class Settings:
         rows: The names of the rows to measure, or None for all.
         shots: The number of shots in which to count failures, or None to go by time.
         shot_files: The paths of --in and --obs_in, if they were given.
+        table: The path of a CSV file of published failure counts, if any.
+        fraction: The part of that table's shots to decode.
+        decoder: The name of the decoder for that table.
     """
 
     device: str
@@ -34,6 +37,9 @@ class Settings:
     rows: list[str] | None
     shots: int | None
     shot_files: tuple[str, str] | None = None
+    table: str | None = None
+    fraction: float = 1.0
+    decoder: str = "ensemble"
 
 
 @dataclass
