@@ -64,6 +64,7 @@ def test_a_shots_answer_does_not_depend_on_its_batch(device):
 @pytest.mark.parametrize(
     "code", [("color", {"distance": 5}), ("surface", {"distance": 3}), ("bb72", {"rounds": 1})]
 )
+@pytest.mark.filterwarnings("ignore:the shots do not fit the model")
 def test_the_lowest_effort_corrects_every_single_fault(device, code):
     model = qec.model.from_circuit(qec.circuit.builtin(code[0], p=0.001, **code[1]))
     decoder = qec.Decoder(model, "ensemble", effort=1, device=device)
