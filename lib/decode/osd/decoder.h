@@ -198,12 +198,18 @@ private:
             others[word] = reduced(column, word) ^ (word == pivot_word ? pivot_bit : 0);
         });
         d_team.sync();
-        for_each_index(d_team, d_num_checks + 1, [&](uint32_t check) {
-            uint32_t* const changed = transformed(check);
-            if ((changed[pivot_word] & pivot_bit) != 0)
-                for (uint32_t word = 0; word < stride; ++word)
-                    changed[word] ^= others[word];
-        });
+        // Few vectors have the pivot's bit, so a whole warp adds to each of those.
+        using lanes = gpu::warp_lanes;
+        const uint32_t lane = d_team.rank() % lanes::size;
+        for (uint32_t first = d_team.rank() - lane; first <= d_num_checks;
+             first += d_team.size()) {
+            const uint32_t check = first + lane;
+            uint32_t changed = lanes::ballot(check <= d_num_checks &&
+                                             (transformed(check)[pivot_word] & pivot_bit) != 0);
+            for (lanes::sync(); changed != 0; changed &= changed - 1)
+                for (uint32_t word = lane; word < stride; word += lanes::size)
+                    transformed(first + gpu::lowest_set_bit(changed))[word] ^= others[word];
+        }
         if (d_team.rank() == 0) {
             order()[position] |= in_basis;
             pivots()[row] = column;
