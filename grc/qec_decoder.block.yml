@@ -12,7 +12,7 @@ parameters:
     label: Decoder
     dtype: string
     default: auto
-    options: [auto, pymatching, matching, relay_bp, bp_osd, ensemble, nv-qldpc-decoder, single_error_lut, multi_error_lut]
+    options: [auto, pymatching, matching, belief_matching, relay_bp, bp_osd, ensemble, nv-qldpc-decoder, single_error_lut, multi_error_lut]
 -   id: parameters
     label: Parameters
     dtype: raw

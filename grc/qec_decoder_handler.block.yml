@@ -16,7 +16,7 @@ parameters:
     label: Decoder
     dtype: string
     default: auto
-    options: [auto, pymatching, matching, relay_bp, bp_osd, ensemble, nv-qldpc-decoder, single_error_lut, multi_error_lut, sliding_window]
+    options: [auto, pymatching, matching, belief_matching, relay_bp, bp_osd, ensemble, nv-qldpc-decoder, single_error_lut, multi_error_lut, sliding_window]
 -   id: parameters
     label: Parameters
     dtype: raw

@@ -22,7 +22,7 @@
 #include "decode/bp/half2/kernel.h"
 #include "decode/bp/reference/kernel.h"
 #include "decode/lut/table.h"
-#include "decode/matching/shot_decoder.h"
+#include "decode/matching/device_decoder.h"
 
 namespace gr::qec::decode {
 

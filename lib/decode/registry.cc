@@ -8,6 +8,7 @@
 #include "decode/compose/error_output.h"
 #include "decode/compose/qldpc_keys.h"
 #include "decode/lut/lut.h"
+#include "decode/matching/belief/belief_matching.h"
 #include "decode/matching/matching.h"
 #include "decode/plugins.h"
 #include "decode/pymatching/pymatching.h"
@@ -26,7 +27,7 @@ struct registry {
     std::mutex mutex;
     std::deque<decoder_type> types{pymatching_type(),      relay_bp_type(), matching_type(),
                                    bp_osd_type(),          qldpc_type(),    single_error_lut_type(),
-                                   multi_error_lut_type(), ensemble_type()};
+                                   multi_error_lut_type(), ensemble_type(), belief_matching_type()};
 
     /// The registry is never destroyed, because blocks may outlive static destructors.
     static registry& instance() {
@@ -53,10 +54,9 @@ std::string refusal_of(const factory& kind, const model& model) {
 /// The rule for "auto": matching where the model allows it, and otherwise Relay-BP.
 std::string_view automatic_name(const model& model, const parameter_map& parameters,
                                 bool is_on_gpu) {
-    // Only PyMatching has this parameter, and its refusal of a model says what to do.
-    if (parameters.contains("enable_correlations"))
-        return "pymatching";
-    if (!refusal_of(*find_decoder("matching"), model).empty())
+    // Only the matchers have this parameter, and their refusal of a model says what to do.
+    if (!parameters.contains("enable_correlations") &&
+        !refusal_of(*find_decoder("matching"), model).empty())
         return "relay_bp";
     return is_on_gpu ? "matching" : "pymatching";
 }

@@ -4,6 +4,14 @@
 
 #include <gnuradio/qec/gpu/detail/warp.h>
 
+/// Keeps nvcc from unrolling the next loop. A loop that usually runs once is quicker and smaller
+/// so.
+#ifdef __CUDA_ARCH__
+#define QEC_KEEP_LOOP _Pragma("unroll 1")
+#else
+#define QEC_KEEP_LOOP
+#endif
+
 namespace gr::qec::gpu {
 
 /// The lanes of a block that has one warp, or the single lane of a host thread. Algorithms take it
@@ -82,6 +90,33 @@ QEC_HOST_DEVICE T inclusive_scan(T value) {
         value += Lanes::rank() >= distance ? before : 0;
     }
     return value;
+}
+
+/// Returns how many lanes below this one have their bit set in the mask.
+template <class Lanes>
+QEC_HOST_DEVICE uint32_t count_lower_lanes(uint32_t mask) {
+    return count_ones(mask & ((1U << Lanes::rank()) - 1));
+}
+
+/// Returns the number of set bits in the words `word_at(0)` to `word_at(num_words - 1)`. For each
+/// of the first `max_bits` of them, one lane calls `visit` with its number in that order and with
+/// its position in the words. It ends with a barrier.
+template <class Lanes, class Word, class Visit>
+QEC_HOST_DEVICE uint32_t list_set_bits(uint32_t num_words, uint32_t max_bits, Word word_at,
+                                       Visit visit) {
+    uint32_t num_bits = 0;
+    for (uint32_t first = 0; first < num_words; first += Lanes::size) {
+        const uint32_t word = first + Lanes::rank();
+        uint32_t bits = word < num_words ? word_at(word) : 0;
+        if (Lanes::ballot(bits != 0) == 0)
+            continue;
+        const uint32_t end = num_bits + inclusive_scan<Lanes>(count_ones(bits));
+        for (uint32_t at = end - count_ones(bits); bits != 0 && at < max_bits; bits &= bits - 1)
+            visit(at++, 32 * word + lowest_set_bit(bits));
+        num_bits = Lanes::shuffle(end, Lanes::size - 1);
+    }
+    Lanes::sync();
+    return num_bits;
 }
 
 /// Returns all lanes' values combined. `combine` must be associative and commutative.

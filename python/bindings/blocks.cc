@@ -241,7 +241,7 @@ void bind_decoder(py::module_& module) {
         .def("shots_by_member", &decoder::shots_by_member,
              "Returns the number of shots that each member of the block's mesh was given.")
         .def("shots_sent_to_cpu", &decoder::shots_sent_to_cpu,
-             "Returns the number of shots that 'matching' passed to its CPU fallback.");
+             "Returns the number of shots that a plug-in left to the CPU. Ours leave none.");
 }
 
 /// Binds the blocks whose items are rounds and not whole shots.

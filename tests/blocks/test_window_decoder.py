@@ -41,9 +41,11 @@ def test_the_commits_explain_every_detector(
         ({"distance": 5, "p": 0.004}, "matching", {}),
         ({"distance": 3, "p": 0.003}, "pymatching", {"enable_correlations": True}),
         ({"code": "repetition", "distance": 9, "p": 0.04}, "auto", {}),
+        ({"distance": 5, "p": 0.004}, "matching", {"enable_correlations": True}),
+        ({"distance": 3, "p": 0.002}, "belief_matching", {}),
         ({"code": "bb72", "p": 0.003}, "relay_bp", {"basis": "Z", "num_sets": 8}),
     ],
-    ids=["surface", "correlated", "repetition", "bb72"],
+    ids=["surface", "correlated", "repetition", "our_correlated", "belief", "bb72"],
 )
 def test_windows_fail_about_as_often_as_whole_shots(device, code, name, options):
     model = memory(rounds=47, **code)

@@ -110,6 +110,8 @@ TEST_P(stages, decode_only_the_shots_still_to_do) {
         {"relay_bp", {{"precision", "double"s}}},
         {"relay_bp", {{"pre_iter", "1"s}, {"gamma_ensemble_size", "3"s}}},
         {"bp_osd", {{"max_iter", "1"s}}},
+        {"matching", {{"enable_correlations", true}}},
+        {"belief_matching", {}},
         {"ensemble", {}}};
     if (device().is_cuda())
         decoders.push_back({"relay_bp", {{"kernel", "fitted"s}}});

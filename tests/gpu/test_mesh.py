@@ -111,7 +111,7 @@ def test_a_mesh_is_its_own_placement():
     assert qec.copy(1, device=mesh).device() == "host"
 
 
-@pytest.mark.parametrize("name", ["relay_bp", "ensemble", "pymatching"])
+@pytest.mark.parametrize("name", ["relay_bp", "ensemble", "belief_matching", "pymatching"])
 def test_a_decoder_over_a_mesh_gives_one_devices_answers_in_order(problem, mesh, device, name):
     model, shots = problem
     expected = decode(model, shots, name, device=device)

@@ -33,6 +33,11 @@ struct append_selected {
     }
 };
 
+/// The predicate with which a slice gets its part of the whole batch's list.
+struct every_shot {
+    QEC_HOST_DEVICE bool operator()(size_t /*shot*/) const { return true; }
+};
+
 /// Owns the memory of one to-do list.
 class shot_selection {
 public:

@@ -48,6 +48,34 @@ QEC_HOST_DEVICE T team_xor(T& word, std::common_type_t<T> value) {
 #endif
 }
 
+template <class T>
+QEC_HOST_DEVICE T team_or(T& word, std::common_type_t<T> value) {
+#ifdef __CUDA_ARCH__
+    return atomicOr(as_cuda_word(word), value);
+#else
+    return team_exchange(word, word | value);
+#endif
+}
+
+template <class T>
+QEC_HOST_DEVICE T team_and(T& word, std::common_type_t<T> value) {
+#ifdef __CUDA_ARCH__
+    return atomicAnd(as_cuda_word(word), value);
+#else
+    return team_exchange(word, word & value);
+#endif
+}
+
+/// Neither number may be negative.
+template <class T>
+QEC_HOST_DEVICE T team_max(T& word, std::common_type_t<T> value) {
+#ifdef __CUDA_ARCH__
+    return atomicMax(as_cuda_word(word), value);
+#else
+    return team_exchange(word, value > word ? value : word);
+#endif
+}
+
 /// T must be unsigned.
 template <class T>
 QEC_HOST_DEVICE T team_min(T& word, std::common_type_t<T> value) {

@@ -32,7 +32,7 @@ private:
             slice.skips_solved_marginals = true;
         }
         if (whole.todo.shots != nullptr)
-            slice.todo = d_to_do.enqueue(queue, whole, first, count, has_given_up{nullptr});
+            slice.todo = d_to_do.enqueue(queue, whole, first, count, every_shot{});
         d_first->enqueue(queue, slice);
 
         slice.todo = d_to_do.enqueue(queue, whole, first, count, has_given_up{slice.status});

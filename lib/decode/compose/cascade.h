@@ -21,13 +21,12 @@ struct cascade_stages {
 std::unique_ptr<plan> make_cascade(cascade_stages stages, const batch_shape& shape,
                                    gpu::device& device);
 
-/// A predicate for shot_selection that selects the shots with the status gave_up, or all shots if
-/// `status` is null.
+/// A predicate for shot_selection that selects the shots with the status gave_up.
 struct has_given_up {
     const uint8_t* status;
 
     QEC_HOST_DEVICE bool operator()(size_t shot) const {
-        return status == nullptr || status[shot] == static_cast<uint8_t>(shot_status::gave_up);
+        return status[shot] == static_cast<uint8_t>(shot_status::gave_up);
     }
 };
 

@@ -5,7 +5,6 @@
 #include "decode/common/host_threads.h"
 #include "decode/common/shot_selection.h"
 #include "decode/common/sliced_worker.h"
-#include "decode/compose/cascade.h"
 #include "model/dem/error_model.h"
 
 #include <fmt/format.h>
@@ -99,7 +98,7 @@ private:
             const std::vector<stage>& stages = d_plan.d_schedule.stages;
             batch slice = d_plan.d_shape.slice(whole, first, count);
             if (whole.todo.shots != nullptr)
-                slice.todo = d_given.enqueue(queue, whole, first, count, has_given_up{nullptr});
+                slice.todo = d_given.enqueue(queue, whole, first, count, every_shot{});
             queue.fill(d_counts, 0, sizeof(uint32_t) * (stages.size() + 1));
             enqueue_step(queue, screen_step{context_for(slice, 0)});
             for (size_t index = 0; index < stages.size(); ++index) {

@@ -1,12 +1,9 @@
 // Builds the distance table of a matching graph, by running Dijkstra's algorithm from the boundary
-// and then from every node. If the table would be too large, the cutoff on its paths' lengths is
-// lowered by a quarter at a time until it fits.
+// and then from every node.
 
 #include "decode/matching/distance_table.h"
 
 #include "util/thread_pool.h"
-
-#include <boost/pending/disjoint_sets.hpp>
 
 #include <algorithm>
 #include <atomic>
@@ -19,15 +16,17 @@ namespace {
 /// An entry of the table is a path's length and its last edge.
 constexpr size_t entry_bytes = sizeof(int32_t) + sizeof(uint32_t);
 
+/// An edge between two nodes, of which the second may be `boundary_node`.
+struct graph_edge {
+    uint32_t one;
+    uint32_t other;
+    int32_t weight;
+};
+
 /// Returns a node for each detector, such that each connected component's nodes are consecutive.
-std::vector<uint32_t> number_by_component(uint32_t count, const std::vector<graph_edge>& edges) {
-    boost::disjoint_sets_with_storage<> components(count);
-    for (const graph_edge& edge : edges)
-        if (edge.other != boundary_node)
-            components.union_set(size_t{edge.one}, size_t{edge.other});
-    std::vector<size_t> component_of(count);
-    for (size_t detector = 0; detector < count; ++detector)
-        component_of[detector] = components.find_set(detector);
+std::vector<uint32_t> number_by_component(const weighted_graph& graph) {
+    const uint32_t count = graph.num_nodes;
+    const std::vector<uint32_t>& component_of = graph.component_of;
     std::vector<uint32_t> order(count);
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, {}, [&](uint32_t detector) { return component_of[detector]; });
@@ -49,8 +48,7 @@ struct adjacency {
 
     adjacency(uint32_t num_nodes, const std::vector<graph_edge>& edges) : of_node(num_nodes + 1) {
         for (uint32_t index = 0; index < edges.size(); ++index) {
-            const auto [one, other, weight] = edges[index];
-            const auto length = static_cast<int32_t>(std::min<uint32_t>(weight, max_path_length));
+            const auto [one, other, length] = edges[index];
             of_node[std::min(other, num_nodes)].push_back({one, length, index});
             if (other != boundary_node)
                 of_node[one].push_back({other, length, index});
@@ -61,8 +59,8 @@ struct adjacency {
 };
 
 /// One row of the table: the lengths and last edges of the shortest paths from one source to the
-/// consecutive nodes from `first` on. A node among them that was not reached has the cutoff as its
-/// length.
+/// consecutive nodes from `first` on. A node among them that was not reached has the length
+/// `max_path_length`.
 struct table_row {
     uint32_t first = 0;
     std::vector<int32_t> lengths;
@@ -72,12 +70,12 @@ struct table_row {
 /// Runs Dijkstra's algorithm from one source after another, and reuses its memory.
 class path_search {
 public:
-    path_search(const adjacency& graph, int32_t cutoff)
-        : d_graph(graph), d_cutoff(cutoff), d_lengths(graph.of_node.size(), cutoff),
+    explicit path_search(const adjacency& graph)
+        : d_graph(graph), d_lengths(graph.of_node.size(), max_path_length),
           d_edges(graph.of_node.size()) {}
 
     /// Returns the shortest paths from `source`. A node counts as reached only by a path that is
-    /// shorter than both the cutoff and `limit(node)`.
+    /// shorter than both `max_path_length` and `limit(node)`.
     template <class Limit>
     table_row from(uint32_t source, Limit limit) {
         uint32_t first = source;
@@ -103,14 +101,13 @@ public:
         table_row found{first,
                         {d_lengths.begin() + first, d_lengths.begin() + last + 1},
                         {d_edges.begin() + first, d_edges.begin() + last + 1}};
-        std::fill_n(d_lengths.begin() + first, found.lengths.size(), d_cutoff);
+        std::fill_n(d_lengths.begin() + first, found.lengths.size(), max_path_length);
         return found;
     }
 
 private:
     const adjacency& d_graph;
-    const int32_t d_cutoff;
-    /// The shortest length so far to each node. Between searches, all are the cutoff.
+    /// The shortest length so far to each node. Between searches, all are `max_path_length`.
     std::vector<int32_t> d_lengths;
     std::vector<uint32_t> d_edges;
     /// The nodes to visit. An entry has the length in its high half and the node in its low half.
@@ -119,7 +116,7 @@ private:
 
 /// Returns the rows of every `stride`th node, or nothing if they have more than `max_entries`
 /// entries in all.
-std::optional<std::vector<table_row>> rows_within(const adjacency& graph, int32_t cutoff,
+std::optional<std::vector<table_row>> rows_within(const adjacency& graph,
                                                   const std::vector<int32_t>& to_boundary,
                                                   size_t stride, size_t max_entries,
                                                   size_t num_threads) {
@@ -130,7 +127,7 @@ std::optional<std::vector<table_row>> rows_within(const adjacency& graph, int32_
         if (num_entries > max_entries)
             return;
         if (!searches[thread])
-            searches[thread].emplace(graph, cutoff);
+            searches[thread].emplace(graph);
         // Two nodes that are no nearer to each other than to the boundary need never be matched.
         const int32_t source_to_boundary = to_boundary[index * stride];
         table_rows[index] = searches[thread]->from(
@@ -165,21 +162,22 @@ const T* upload_concatenated(std::vector<table_row>& table_rows, std::vector<T> 
 
 } // namespace
 
-distance_table::distance_table(uint32_t num_detectors, std::vector<graph_edge> edges,
-                               const util::csr_matrix& flips, size_t max_bytes, size_t num_threads,
-                               gpu::device& device, gpu::arena& into)
-    : nodes(number_by_component(num_detectors, edges)) {
+std::optional<distance_table> build_distance_table(const weighted_graph& source, size_t max_bytes,
+                                                   size_t num_threads, gpu::device& device,
+                                                   gpu::arena& into) {
+    const uint32_t num_detectors = source.num_nodes;
+    const std::vector<uint32_t> nodes = number_by_component(source);
+    std::vector<graph_edge> edges;
     std::vector<uint32_t> ends;
-    for (graph_edge& edge : edges) {
-        edge.one = nodes[edge.one];
-        edge.other = edge.other == boundary_node ? boundary_node : nodes[edge.other];
-        ends.push_back(edge.one ^ edge.other);
+    for (size_t edge = 0; edge < source.ends.size(); ++edge) {
+        const auto [one, other] = source.ends[edge];
+        edges.push_back({nodes[one], other == boundary_node ? boundary_node : nodes[other],
+                         source.weights[edge]});
+        ends.push_back(edges.back().one ^ edges.back().other);
     }
     const adjacency graph(num_detectors, edges);
     const table_row from_boundary =
-        path_search(graph, max_path_length).from(num_detectors, [](uint32_t) {
-            return max_path_length;
-        });
+        path_search(graph).from(num_detectors, [](uint32_t) { return max_path_length; });
     std::vector<int32_t> to_boundary(from_boundary.first, max_path_length);
     to_boundary.insert(to_boundary.end(), from_boundary.lengths.begin(),
                        from_boundary.lengths.end() - 1);
@@ -187,35 +185,31 @@ distance_table::distance_table(uint32_t num_detectors, std::vector<graph_edge> e
     edges_to_boundary.insert(edges_to_boundary.end(), from_boundary.edges.begin(),
                              from_boundary.edges.end());
 
-    // A sample of the nodes rules out most cutoffs quickly. The loop ends, because at a cutoff of 0
-    // each node has one entry.
-    const size_t max_entries =
-        std::clamp<size_t>(max_bytes / entry_bytes, num_detectors, UINT32_MAX);
+    // A sample of the nodes rules out a table that is far too large, in little time and memory.
+    const size_t max_entries = std::min<size_t>(max_bytes / entry_bytes, UINT32_MAX);
     const size_t stride = 1 + num_detectors / 64;
-    std::optional<std::vector<table_row>> table_rows;
-    for (view.cutoff = max_path_length;; view.cutoff = view.cutoff / 8 * 6) {
-        if (rows_within(graph, view.cutoff, to_boundary, stride, max_entries / stride, num_threads))
-            table_rows = rows_within(graph, view.cutoff, to_boundary, 1, max_entries, num_threads);
-        if (table_rows)
-            break;
-    }
+    if (!rows_within(graph, to_boundary, stride, 2 * max_entries / stride, num_threads))
+        return std::nullopt;
+    auto table_rows = rows_within(graph, to_boundary, 1, max_entries, num_threads);
+    if (!table_rows)
+        return std::nullopt;
 
     std::vector<distance_table_view::row> rows;
     uint32_t num_entries = 0;
     for (const table_row& row : *table_rows) {
         const auto count = static_cast<uint32_t>(row.lengths.size());
-        rows.push_back(
-            {num_entries, row.first, count, std::min(to_boundary[rows.size()], view.cutoff)});
+        rows.push_back({num_entries, row.first, count, to_boundary[rows.size()]});
         num_entries += count;
     }
-    num_bytes = num_entries * entry_bytes;
+    distance_table_view view{.may_lack_paths = 2 * source.max_radius >= max_path_length};
+    view.nodes = into.upload(nodes);
     view.rows = into.upload(rows);
     view.lengths = upload_concatenated(*table_rows, &table_row::lengths, num_entries, device, into);
     view.last_edges =
         upload_concatenated(*table_rows, &table_row::edges, num_entries, device, into);
     view.edges_to_boundary = into.upload(edges_to_boundary);
     view.ends = into.upload(ends);
-    view.flips = into.upload(flips);
+    return distance_table{view, num_entries * entry_bytes};
 }
 
 } // namespace gr::qec::decode::matching

@@ -3,19 +3,17 @@
 // The distance table as a kernel reads it: the shortest paths between the nodes of a matching
 // graph, and from each node to the boundary.
 
-#include "util/csr_matrix.h"
+#include "decode/matching/graph_view.h"
 
 namespace gr::qec::decode::matching {
 
 /// No length in a table is greater than this, so that sums of a few lengths fit in 32 bits.
 constexpr int32_t max_path_length = 1 << 29;
-/// Stands for the boundary wherever a node is expected.
-constexpr uint32_t boundary_node = UINT32_MAX;
 
 /// A view of the table in a device's memory. Every length is even.
 ///
-/// A path that the table does not hold is given the length `cutoff`. Either the path is at least
-/// that long, or its ends are no nearer to each other than to the boundary and need never be
+/// A path that the table does not hold is given the length `max_path_length`. Either the path is at
+/// least that long, or its ends are no nearer to each other than to the boundary and need never be
 /// matched. So a minimum-weight matching that uses no such path is one of the whole graph too.
 struct distance_table_view {
     /// Locates the paths of one node. It has an entry for each of the `count` nodes from `first`
@@ -25,12 +23,16 @@ struct distance_table_view {
         uint32_t offset;
         uint32_t first;
         uint32_t count;
-        /// The length of the node's shortest path to the boundary, or `cutoff` if that is less.
+        /// The length of the node's shortest path to the boundary, or `max_path_length` if that is
+        /// less.
         int32_t to_boundary;
     };
 
-    /// Every path in the table is shorter than this.
-    int32_t cutoff;
+    /// Whether some matching may need a path that is too long for the table.
+    bool may_lack_paths;
+    /// For each detector, its node in the table. The nodes of a connected component are consecutive
+    /// and in the detectors' order, which keeps the table's rows short.
+    const uint32_t* nodes;
     /// There is one row for each node.
     const row* rows;
     /// For each entry, the length of the shortest path from the row's node to the entry's node.
@@ -41,13 +43,11 @@ struct distance_table_view {
     const uint32_t* edges_to_boundary;
     /// For each edge, the XOR of its two nodes, so that either node gives the other.
     const uint32_t* ends;
-    /// For each edge, the observables that it flips.
-    util::csr_view flips;
 
-    /// Returns the distance from the row's node to the node `to`, or `cutoff` if it is not known.
+    /// Returns the distance from the row's node to the node `to`, if the table holds it.
     QEC_HOST_DEVICE int32_t length(const row& from, uint32_t to) const {
         const uint32_t at = to - from.first;
-        return at < from.count ? lengths[from.offset + at] : cutoff;
+        return at < from.count ? lengths[from.offset + at] : max_path_length;
     }
 
     /// Calls `visit` with each edge of the shortest path between two nodes, which the table must

@@ -20,79 +20,78 @@
 
 namespace gr::qec::decode::matching {
 
-/// The number of a vertex or of a region. Vertex v is also region v.
-using index = uint16_t;
-/// Stands for no vertex or region, such as the mate of an unmatched region.
-constexpr index none = 0xFFFF;
-/// Stands for the boundary, as the mate of a region.
-constexpr index boundary = 0xFFFE;
-
 /// A region's position in the alternating tree, outside which it is unlabelled. The value is also
 /// the rate at which the region's dual changes.
 enum tree_label : int16_t { inner = -1, unlabelled = 0, outer = 1 };
 
-/// An edge as one region sees it.
+/// The time of an event that will not happen.
+constexpr uint32_t never = UINT32_MAX;
+
+/// Returns `dual + rate * time`. A stored dual may be twice the largest true one, so this wraps
+/// round, and the true value that it finally gives is still right.
+QEC_HOST_DEVICE inline int32_t advanced(int32_t dual, int32_t rate, uint32_t time) {
+    return static_cast<int32_t>(static_cast<uint32_t>(dual) + static_cast<uint32_t>(rate) * time);
+}
+
+/// An edge as one region sees it. `Index` is the type of a vertex's number.
+template <class Index>
 struct region_edge {
     /// The end that is a vertex of the region.
-    index inside;
+    Index inside;
     /// The end that is a vertex of another region.
-    index outside;
+    Index outside;
 
     QEC_HOST_DEVICE region_edge reversed() const { return {outside, inside}; }
 };
 
-/// One detection event of the shot.
-struct vertex {
-    /// The detector's node in the distance table.
-    uint32_t node;
-    /// The length of the shortest path from that node to the boundary.
-    int32_t to_boundary;
-    /// The vertex's dual variable plus the duals of all blossoms that contain it, as of time 0.
-    int32_t dual;
-    /// The minimum of `length - dual` over the outer vertices of other outermost regions. Less this
-    /// vertex's own `dual`, it is the slack at time 0 of its least-slack edge.
-    int32_t partial_slack;
-    /// The outer vertex that gives that minimum. During the greedy initialisation, it is the
-    /// nearest vertex or `boundary`.
-    index nearest;
-    /// The outermost region that contains the vertex. It is the vertex itself if no blossom does.
-    index outermost;
-    /// The label for which `dual` is stored. It follows that of the outermost region.
-    tree_label label;
-    /// One entry of the solver's work list of vertices or regions. The list only borrows this
-    /// space, and the entry has nothing to do with this vertex.
-    index work_list_entry;
-};
-
 /// A vertex or a blossom.
+template <class Index>
 struct region {
     /// A blossom's dual variable, as of time 0. It is not read for a single vertex.
     int32_t dual;
     /// The edge to the region's mate, whose `outside` may be `none` or `boundary`. It is valid only
     /// while the region is outermost. Its `inside` is `none` for a region on the free list.
-    region_edge match;
+    region_edge<Index> match;
     /// For an inner region, this is the edge to its parent in the tree. For a blossom's child, it
     /// is the edge to the `next` child.
-    region_edge tree_or_cycle_edge;
+    region_edge<Index> tree_or_cycle_edge;
     /// The next child round the cycle of `parent_blossom`, or the next region on the free list.
-    index next;
+    Index next;
     /// The blossom of which this region is a child, or `none` if the region is outermost.
-    index parent_blossom;
+    Index parent_blossom;
     /// The region's label. A blossom's children are unlabelled.
     tree_label label;
 };
 
-/// A view of the vertices and regions of one shot, in memory that the caller owns.
+/// A view of the vertices and regions of one shot, in memory that the caller owns. A `Vertex` is
+/// one detection event, and its member `outermost` is the outermost region that contains it.
+template <class Vertex>
 struct forest {
-    vertex* vertices;
+    /// The number of a vertex or of a region. Vertex v is also region v.
+    using index = decltype(Vertex::outermost);
+    using region = matching::region<index>;
+    using region_edge = matching::region_edge<index>;
+
+    /// Stands for no vertex or region, such as the mate of an unmatched region.
+    static constexpr index none = static_cast<index>(-1);
+    /// Stands for the boundary, as the mate of a region.
+    static constexpr index boundary = none - 1;
+
+    Vertex* vertices;
     /// The regions of the vertices come first, and then the blossoms.
     region* regions;
+    uint32_t num_vertices = 0;
     /// The time since the present tree began to grow.
-    int32_t now = 0;
+    uint32_t now = 0;
 
     /// Returns the size of both arrays. There are at most half as many blossoms as vertices.
     QEC_HOST_DEVICE static constexpr size_t bytes_for(size_t max_vertices) {
-        return max_vertices * sizeof(vertex) + (max_vertices + max_vertices / 2) * sizeof(region);
+        return max_vertices * sizeof(Vertex) + (max_vertices + max_vertices / 2) * sizeof(region);
+    }
+    /// Returns a forest without vertices in bytes_for(max_vertices) of memory.
+    QEC_HOST_DEVICE static forest in(uint8_t* memory, uint32_t max_vertices) {
+        auto* vertices = reinterpret_cast<Vertex*>(memory);
+        return {vertices, reinterpret_cast<region*>(vertices + max_vertices)};
     }
 
     QEC_HOST_DEVICE index outermost_of(index vertex) const { return vertices[vertex].outermost; }
@@ -100,7 +99,7 @@ struct forest {
     /// Changes a region's label, and adjusts its stored dual so that the true value stays the same.
     QEC_HOST_DEVICE void set_label(index region_index, tree_label label) const {
         region& changed = regions[region_index];
-        changed.dual += (changed.label - label) * now;
+        changed.dual = advanced(changed.dual, changed.label - label, now);
         changed.label = label;
     }
 
@@ -155,7 +154,7 @@ struct forest {
             at = outermost_of(regions[inner_region].tree_or_cycle_edge.outside);
             add_child(inner_region, regions[inner_region].tree_or_cycle_edge, at, blossom);
         }
-        regions[blossom] = {-now, regions[base].match, {}, none, none, outer};
+        regions[blossom] = {advanced(0, inner, now), regions[base].match, {}, none, none, outer};
     }
 
     /// Replaces an inner blossom by its children. Of the two ways round the cycle from the parent's

@@ -201,8 +201,7 @@ private:
         // Few vectors have the pivot's bit, so a whole warp adds to each of those.
         using lanes = gpu::warp_lanes;
         const uint32_t lane = d_team.rank() % lanes::size;
-        for (uint32_t first = d_team.rank() - lane; first <= d_num_checks;
-             first += d_team.size()) {
+        for (uint32_t first = d_team.rank() - lane; first <= d_num_checks; first += d_team.size()) {
             const uint32_t check = first + lane;
             uint32_t changed = lanes::ballot(check <= d_num_checks &&
                                              (transformed(check)[pivot_word] & pivot_bit) != 0);

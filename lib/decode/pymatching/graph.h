@@ -8,7 +8,6 @@
 #include <gnuradio/qec/decode/parameter_set.h>
 #include <gnuradio/qec/model/model.h>
 
-#include <cmath>
 #include <memory>
 
 namespace pm {
@@ -22,6 +21,16 @@ inline constexpr const char* merge_strategy_key = "merge_strategy";
 parameter_spec merge_strategy_parameter();
 inline bool has_merge_strategy(const parameter_set& parameters) {
     return parameters.has(merge_strategy_key);
+}
+
+/// The parameter that asks for correlated matching.
+inline constexpr const char* correlations_key = "enable_correlations";
+inline parameter_spec correlations_parameter() {
+    return {correlations_key, parameter_type::flag, false,
+            "Match twice, reweighting by the errors that were decomposed"};
+}
+inline bool has_correlations(const parameter_set& parameters) {
+    return parameters.get<bool>(correlations_key);
 }
 
 /// Returns why the model cannot be matched and what to do instead, or an empty string if it can. It
@@ -53,7 +62,7 @@ double max_weight_scale(const error_model& model, const error_mechanisms& edges,
 /// choose, with the heaviest edge just below 2^25, unless that takes a larger scale than
 /// `max_scale`.
 struct integer_weights {
-    explicit integer_weights(const error_mechanisms& edges, double max_scale = HUGE_VAL);
+    integer_weights(const error_mechanisms& edges, double max_scale);
 
     /// The integer weight of each edge.
     std::vector<uint32_t> of_edge;

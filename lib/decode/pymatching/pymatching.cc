@@ -203,42 +203,27 @@ std::unique_ptr<plan> make_pymatching_plan(const model& model, const parameter_s
     std::optional<error_model> reweighted;
     const error_model& errors = model_to_match(model, parameters, reweighted);
     return std::make_unique<pymatching_plan>(errors, matching_edges(errors, parameters),
-                                             parameters.get<bool>("enable_correlations"),
-                                             num_threads(parameters));
+                                             has_correlations(parameters), num_threads(parameters));
 }
 
 } // namespace
 
-matcher_factory make_matcher_factory(const error_model& model, const error_mechanisms& edges) {
-    return [plan = std::make_shared<pymatching_plan>(model, edges, false, 1)]() -> shot_matcher {
-        return [plan, state = std::make_shared<matcher>(*plan)](const batch& one_shot) {
-            state->decode(one_shot, 0);
-        };
-    };
-}
-
 decoder_type pymatching_type() {
-    decoder_type type{
-        {.name = "pymatching",
-         .summary = "Minimum-weight perfect matching by PyMatching, on all CPU cores",
-         .parameters = {{"enable_correlations", parameter_type::flag, false,
-                         "Match twice, reweighting by the errors that were decomposed"},
-                        error_rates_parameter(),
-                        merge_strategy_parameter(),
-                        threads_parameter()},
-         .never_gives_up = true,
-         .chooses_parts = true,
-         .refusal = why_not_matchable,
-         .make_plan = make_pymatching_plan}};
-    type.uses_correlations = [](const parameter_set& parameters) {
-        return parameters.get<bool>("enable_correlations");
-    };
+    decoder_type type{{.name = "pymatching",
+                       .summary = "Minimum-weight perfect matching by PyMatching, on all CPU cores",
+                       .parameters = {correlations_parameter(), error_rates_parameter(),
+                                      merge_strategy_parameter(), threads_parameter()},
+                       .never_gives_up = true,
+                       .chooses_parts = true,
+                       .refusal = why_not_matchable,
+                       .make_plan = make_pymatching_plan}};
+    type.uses_correlations = has_correlations;
     type.merges_errors_itself = has_merge_strategy;
     // In CUDA-Q, every edge has the weight 1 by default.
     type.cudaq = {.has_same_name = true,
                   .default_prior = 1 / (1 + std::numbers::e),
                   .matrix_defaults = {{merge_strategy_key, std::string("disallow")}},
-                  .unexportable = {"enable_correlations"},
+                  .unexportable = {correlations_key},
                   .tuning = {"threads"},
                   .exported_columns = [](const error_model& model, const parameter_set& parameters,
                                          parameter_map& arguments) {

@@ -23,7 +23,7 @@ public:
     std::string placement() const;
     /// The plans' methods, with the device of each one that differs from the first.
     std::string method() const;
-    /// The number of shots that all members together have left to the CPU fallback.
+    /// The number of shots that all members together have left to a decoder on the CPU.
     uint64_t num_sent_to_cpu() const;
 
     /// The device whose queues can drive every member. It is the host if that is a member, and

@@ -5,6 +5,7 @@
 #include <boost/container_hash/hash.hpp>
 
 #include <algorithm>
+#include <optional>
 #include <unordered_map>
 
 namespace gr::qec {
@@ -61,6 +62,22 @@ std::vector<uint32_t> matching_graph::edges_of(const error_model& model,
     for (const uint32_t component : model.written.components[written_error])
         found.push_back(edge_of_component[component]);
     return found;
+}
+
+util::csr_matrix matching_graph::edges_of_merged_errors(const error_model& model) const {
+    const written_errors& written = model.written;
+    std::vector<std::optional<size_t>> shortest(model.errors.size());
+    for (size_t error = 0; error < written.components.size(); ++error) {
+        if (written.merged[error] == written_errors::no_error)
+            continue;
+        std::optional<size_t>& best = shortest[written.merged[error]];
+        if (!best || written.components[error].size() < written.components[*best].size())
+            best = error;
+    }
+    util::csr_matrix rows;
+    for (const std::optional<size_t>& error : shortest)
+        rows.push_back(error ? edges_of(model, *error) : std::vector<uint32_t>());
+    return rows;
 }
 
 } // namespace gr::qec

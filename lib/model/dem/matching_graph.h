@@ -31,6 +31,10 @@ struct matching_graph {
     /// varies, because its probability is 0 or 1, has none.
     std::vector<uint32_t> edges_of(const error_model& model, size_t written_error) const;
 
+    /// The edges that make up each of `model.errors`. Where written errors with one effect are
+    /// decomposed in different ways, it takes the first with the fewest components.
+    util::csr_matrix edges_of_merged_errors(const error_model& model) const;
+
     /// The edges, in order of first appearance. Each flips one or two detectors.
     error_mechanisms edges;
     /// The edge of each of the model's components.

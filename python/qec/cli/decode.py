@@ -255,7 +255,7 @@ def describe(summary: dict[str, Any]) -> str:
         lines[0] += ", sampled with seed {seed}"
     lines.append("{gave_up:,} given up, {unexplained:,} that no error explains")
     if summary["sent_to_cpu"]:
-        lines[1] += ", {sent_to_cpu:,} left to PyMatching"
+        lines[1] += ", {sent_to_cpu:,} left to the CPU"
     if summary["mistakes"] is not None:
         lines[1] = "{mistakes:,} mistakes, " + lines[1]
         lines.append(

@@ -1,8 +1,9 @@
-"""The benchmark cases `pymatching` and `matching`, which compare with PyMatching's decode_batch."""
+"""The benchmark cases of the matching decoders, which compare each with its peer on all cores."""
 
 import importlib.metadata
 import importlib.util
 import time
+from dataclasses import dataclass
 
 import numpy as np
 from gnuradio import gr, qec
@@ -21,13 +22,33 @@ from .measure import (
     shots_for,
 )
 from .models import NamedModel, surface_code, user_model
-from .pymatching_pool import pymatching_runner
+from .peer_pool import (
+    Peer,
+    belief_matching_package,
+    correlated_pymatching,
+    peer_runner,
+    plain_pymatching,
+)
 
 MATCHING_COLUMNS = COLUMNS | {
     "other_weights": ("Other weights than PyMatching's", "{:,}"),
-    "sent_to_cpu": ("Left to PyMatching", "{:,}"),
+    "sent_to_cpu": ("Left to the CPU", "{:,}"),
     "first_result_seconds": ("First result, s", "{:.2f}"),
 }
+
+
+@dataclass(frozen=True)
+class NamedPeer:
+    """A peer, with its Python package and the label of its row."""
+
+    package: str
+    label: str
+    build: Peer
+
+
+PYMATCHING = NamedPeer("pymatching", "PyMatching", plain_pymatching)
+CORRELATED_PYMATCHING = NamedPeer("pymatching", "Correlated PyMatching", correlated_pymatching)
+BELIEF_MATCHING = NamedPeer("beliefmatching", "beliefmatching", belief_matching_package)
 
 
 def model_of(settings: Settings) -> NamedModel:
@@ -56,11 +77,16 @@ def shots_of(settings: Settings, runner: Decoder) -> Shots:
 
 
 def result_with_peer(
-    settings: Settings, name: str, model: qec.model, shots: Shots, measured: list[Measurement]
+    settings: Settings,
+    named_model: NamedModel,
+    shots: Shots,
+    measured: list[Measurement],
+    peer: NamedPeer = PYMATCHING,
 ) -> Result:
-    """Returns a table of our measurements and, if it is installed, of PyMatching on those shots."""
-    if not all(importlib.util.find_spec(peer) for peer in ("pymatching", "stim")):
-        note = "The peer was not run: python3 -m pip install pymatching stim"
+    """Returns a table of our measurements and, if it is installed, of the peer on those shots."""
+    name, model = named_model
+    if not all(importlib.util.find_spec(package) for package in (peer.package, "stim")):
+        note = f"The peer was not run: python3 -m pip install {peer.package} stim"
         return Result(name, COLUMNS, rows_of(measured, measured[0]), [note])
 
     import stim
@@ -72,9 +98,9 @@ def result_with_peer(
         dem = str(
             circuit.detector_error_model(decompose_errors=True, approximate_disjoint_errors=True)
         )
-    with pymatching_runner(dem) as (peer, cores):
-        what = f"PyMatching {importlib.metadata.version('pymatching')} in {cores} processes"
-        theirs = measure(what, peer, shots, settings.seconds)
+    with peer_runner(peer.build, dem) as (runner, cores):
+        what = f"{peer.label} {importlib.metadata.version(peer.package)} in {cores} processes"
+        theirs = measure(what, runner, shots, settings.seconds)
     return Result(name, COLUMNS, rows_of([*measured, theirs], measured[0]))
 
 
@@ -86,7 +112,7 @@ def pymatching(settings: Settings) -> Result:
     ours = measure("gr-qec flowgraph on host", runner, shots, settings.seconds)
     arrays = array_runner(model, "pymatching", "host")
     batch = measure(BATCH_LABEL, arrays, shots, settings.seconds, ours.shots // len(shots))
-    return result_with_peer(settings, name, model, shots, [ours, batch])
+    return result_with_peer(settings, (name, model), shots, [ours, batch])
 
 
 def matching(settings: Settings) -> Result:
@@ -105,9 +131,38 @@ def matching(settings: Settings) -> Result:
     extra |= {"other_weights": int(np.sum(weights != expected))}
 
     ours = measure(f"gr-qec flowgraph on {settings.device}", runner, shots, settings.seconds)
-    result = result_with_peer(settings, name, model, shots, [ours])
+    result = result_with_peer(settings, (name, model), shots, [ours])
     result.columns = MATCHING_COLUMNS
     result.rows = [dict.fromkeys(MATCHING_COLUMNS) | row for row in result.rows]
     result.rows[0] |= extra | {"first_result_seconds": first_result_seconds}
     result.notes.append(f"gr-qec: {runner.block.method()}")
     return result
+
+
+def beside_a_slow_peer(
+    settings: Settings, decoder: str, peer: NamedPeer, **parameters: bool
+) -> Result:
+    """Measures one of our decoders, and the peer on at most --shots of the same shots.
+
+    If the peer gets fewer shots, a row gives our failures in those too.
+    """
+    name, model = model_of(settings)
+    runner = Decoder(model, decoder, settings.device, **parameters)
+    shots = shots_of(settings, runner)
+    measured = [measure(f"gr-qec flowgraph on {settings.device}", runner, shots, settings.seconds)]
+    if settings.shots is not None and settings.shots < len(shots):
+        shots = Shots(shots.detectors[: settings.shots], shots.truth[: settings.shots])
+        measured.append(measure("The same, on the peer's shots", runner, shots, settings.seconds))
+    result = result_with_peer(settings, (name, model), shots, measured, peer)
+    result.notes.append(f"gr-qec: {runner.block.method()}")
+    return result
+
+
+def correlated(settings: Settings) -> Result:
+    """Measures our correlated matching beside PyMatching's."""
+    return beside_a_slow_peer(settings, "matching", CORRELATED_PYMATCHING, enable_correlations=True)
+
+
+def belief_matching(settings: Settings) -> Result:
+    """Measures our belief matching beside the package `beliefmatching`."""
+    return beside_a_slow_peer(settings, "belief_matching", BELIEF_MATCHING)

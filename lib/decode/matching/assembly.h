@@ -1,0 +1,109 @@
+#pragma once
+
+// Assembles a set of matched edges into the model's whole errors, and so finds how likely the set
+// really is. Each edge starts as the error that is that edge alone. Then, greedily by the weight
+// that it saves, an error with two or three components takes the place of its edges. Unlike a
+// discount, an edge can so be part of one error only.
+
+#include "decode/matching/edge_set.h"
+
+namespace gr::qec::decode::matching {
+
+/// The likeliest error that is one edge alone.
+struct alignas(8) lone_error {
+    /// Its index among the model's errors. It is `absent` if the edge occurs only with others.
+    uint32_t error;
+    int32_t weight;
+};
+
+/// An error with two or three components, which is lighter than their lone errors together.
+struct alignas(16) joint_error {
+    /// The edges of its components. The third repeats the second if there are only two.
+    uint32_t edges[3];
+    /// The weight that it saves.
+    int32_t gain;
+};
+
+/// A view of the tables for one model. Weights are in steps of 1/1024.
+struct assembly_view {
+    static constexpr double weight_steps = 1024;
+
+    /// There is one for each edge.
+    const lone_error* lone_errors;
+    /// The joint errors are sorted by their first edges. Those of an edge run from
+    /// `first_joints[edge]` up to `first_joints[edge + 1]`.
+    const uint32_t* first_joints;
+    const joint_error* joints;
+    /// The index of each joint error among the model's errors.
+    const uint32_t* joint_indices;
+    uint32_t num_joints;
+    /// For each edge, a linear hash of the true observables that it flips. It is exact for up
+    /// to 32.
+    const uint32_t* classes;
+};
+
+/// The joint errors whose edges are all in the set, in scratch memory that need not be initialised.
+struct offer_list {
+    uint32_t capacity;
+    /// The first word counts the offers, and each later one is the index of a joint error.
+    uint32_t* words;
+};
+
+/// Assembles a set of edges, and uses it up. Some lane calls `take(error, weight)` for each error
+/// of the result, where `error` may be `absent`. Returns false if there are more offers than the
+/// list holds. All lanes must call it together.
+template <class Lanes, class Take>
+QEC_HOST_DEVICE bool assemble_errors(const assembly_view& tables, const edge_set& edges,
+                                     const offer_list& offers, Take take) {
+    const auto fits = [&](const joint_error& joint) {
+        return edges.has(joint.edges[1]) && edges.has(joint.edges[0]) && edges.has(joint.edges[2]);
+    };
+    gpu::on_leader<Lanes>([&] { offers.words[0] = 0; });
+    edges.for_each<Lanes>([&](uint32_t edge) {
+        QEC_KEEP_LOOP
+        for (uint32_t at = tables.first_joints[edge]; at < tables.first_joints[edge + 1]; ++at)
+            if (fits(tables.joints[at]))
+                if (const uint32_t position = team_add(offers.words[0], 1);
+                    position < offers.capacity)
+                    offers.words[1 + position] = at;
+    });
+    const uint32_t num_offers = offers.words[0];
+    if (num_offers > offers.capacity)
+        return false;
+
+    // The list has no fixed order, so a tie goes to the lowest joint error.
+    for (;;) {
+        uint32_t best = absent;
+        uint32_t best_rank = absent;
+        QEC_KEEP_LOOP
+        for (uint32_t position = Lanes::rank(); position < num_offers; position += Lanes::size) {
+            const uint32_t at = offers.words[1 + position];
+            const joint_error joint = tables.joints[at];
+            const uint32_t rank = INT32_MAX - joint.gain;
+            if (fits(joint) && (rank < best_rank || (rank == best_rank && at < best))) {
+                best = at;
+                best_rank = rank;
+            }
+        }
+        const uint32_t least_rank = Lanes::reduce_min(best_rank);
+        if (least_rank == absent)
+            break;
+        best = Lanes::reduce_min(best_rank == least_rank ? best : absent);
+        gpu::on_leader<Lanes>([&] {
+            const joint_error joint = tables.joints[best];
+            int32_t weight = -joint.gain;
+            for (const uint32_t edge : joint.edges) {
+                weight += edges.has(edge) ? tables.lone_errors[edge].weight : 0;
+                edges.words[edge / 32] &= ~(1U << edge % 32);
+            }
+            take(tables.joint_indices[best], weight);
+        });
+    }
+
+    edges.for_each<Lanes>([&](uint32_t edge) {
+        take(tables.lone_errors[edge].error, tables.lone_errors[edge].weight);
+    });
+    return true;
+}
+
+} // namespace gr::qec::decode::matching

@@ -1,0 +1,270 @@
+#pragma once
+
+// The blossom solver's search for the model's own weights, which looks every distance up in a
+// table. Each vertex remembers its edge of least slack, as in Z. Galil, "Efficient algorithms for
+// finding maximum matching in graphs" (1986), so each event takes one pass over all vertices. That
+// suits a warp for up to some hundreds of vertices. Ties go to the lowest vertex.
+
+#include "decode/matching/blossom.h"
+#include "decode/matching/distance_table_view.h"
+
+namespace gr::qec::decode::matching {
+
+/// One detection event of the shot.
+struct table_vertex {
+    /// The detector's node in the distance table.
+    uint32_t node;
+    /// The length of the shortest path from that node to the boundary.
+    int32_t to_boundary;
+    /// The vertex's dual variable plus the duals of all blossoms that contain it, as of time 0.
+    int32_t dual;
+    /// The minimum of `length - dual` over the outer vertices of other outermost regions. Less this
+    /// vertex's own `dual`, it is the slack at time 0 of its least-slack edge.
+    int32_t partial_slack;
+    /// The outer vertex that gives that minimum. During the greedy initialisation, it is the
+    /// nearest vertex or `boundary`.
+    uint16_t nearest;
+    /// The outermost region that contains the vertex. It is the vertex itself if no blossom does.
+    uint16_t outermost;
+    /// The label for which `dual` is stored. It follows that of the outermost region.
+    tree_label label;
+    /// One entry of the work list of vertices or regions. The list only borrows this space, and the
+    /// entry has nothing to do with this vertex.
+    uint16_t work_list_entry;
+};
+
+/// A search as blossom_solver describes it.
+template <class Lanes>
+class table_search {
+public:
+    using vertex = table_vertex;
+    using index = forest<vertex>::index;
+
+    /// Each vertex of the forest must have its `node` set, and nothing else need be initialised.
+    QEC_HOST_DEVICE table_search(const distance_table_view& distances,
+                                 const forest<vertex>& initial)
+        : state(initial), d_distances(distances) {}
+
+    /// Initialises the state greedily. Each vertex grows until it touches the boundary or is
+    /// halfway to its nearest neighbour. It is matched if it touches the boundary, or if it is that
+    /// neighbour's nearest too. At low noise, this matches most vertices.
+    QEC_HOST_DEVICE void match_greedily() const {
+        for_each_vertex([&](index at, vertex& current) {
+            const distance_table_view::row row = d_distances.rows[current.node];
+            int32_t min_length = 2 * row.to_boundary;
+            index nearest = boundary;
+#ifdef __CUDA_ARCH__
+#pragma unroll 8
+#endif
+            for (uint32_t other = 0; other < state.num_vertices; ++other) {
+                const int32_t length = d_distances.length(row, vertex_at(other).node);
+                const bool is_nearer = length < min_length && other != at;
+                min_length = is_nearer ? length : min_length;
+                nearest = is_nearer ? other : nearest;
+            }
+            current.to_boundary = row.to_boundary;
+            current.dual = min_length / 2;
+            current.partial_slack = unreached;
+            current.nearest = nearest;
+            current.outermost = at;
+            current.label = unlabelled;
+        });
+        for_each_vertex([&](index at, const vertex& current) {
+            const bool is_matched =
+                current.nearest == boundary || vertex_at(current.nearest).nearest == at;
+            const region_edge<index> match{at, is_matched ? current.nearest : none};
+            region_at(at) = {0, match, {}, none, none, unlabelled};
+        });
+    }
+
+    /// Advances the time to the earliest event. Of several, it returns that of the lowest vertex.
+    QEC_HOST_DEVICE tree_event<index> next_event() {
+        propagate_labels();
+        uint32_t min_time = never;
+        uint32_t first = never;
+        for (uint32_t at = Lanes::rank(); at < state.num_vertices; at += Lanes::size) {
+            const vertex& current = vertex_at(at);
+            uint32_t time = never;
+            if (current.label != inner)
+                time = collision_time(current) < boundary_time(current) ? collision_time(current)
+                                                                        : boundary_time(current);
+            else if (current.outermost >= state.num_vertices)
+                time = region_at(current.outermost).dual;
+            first = time < min_time ? at : first;
+            min_time = time < min_time ? time : min_time;
+        }
+        state.now = Lanes::reduce_min(min_time);
+        const index at = Lanes::reduce_min(min_time == state.now ? first : never);
+        const vertex& current = vertex_at(at);
+        if (current.label == inner)
+            return {at, none};
+        return {at, boundary_time(current) == state.now ? boundary : current.nearest};
+    }
+
+    /// These two do nothing, because next_event() copies all labels anyway.
+    QEC_HOST_DEVICE void on_labelled(index /*one*/, index /*other*/) const {}
+    QEC_HOST_DEVICE void on_expanded(index /*blossom*/) const {}
+
+    QEC_HOST_DEVICE void on_shrunk(index blossom) const {
+        // The vertices of the cycle's regions now lie in the new blossom.
+        for_each_vertex([&](index /*at*/, vertex& current) {
+            if (region_at(current.outermost).parent_blossom == blossom)
+                current.outermost = blossom;
+        });
+        // A vertex whose least-slack edge now lies within the blossom needs a new one.
+        for_each_vertex([&](index /*at*/, vertex& current) {
+            if (current.outermost != blossom || current.partial_slack == unreached ||
+                vertex_at(current.nearest).outermost != blossom)
+                return;
+            current.partial_slack = unreached;
+            const distance_table_view::row row = d_distances.rows[current.node];
+            for (uint32_t position = 0; position < d_num_outer; ++position) {
+                const index from = vertex_at(position).work_list_entry;
+                if (const vertex& other = vertex_at(from); other.outermost != blossom)
+                    relax(current, d_distances.length(row, other.node) - other.dual, from,
+                          other.outermost);
+            }
+        });
+    }
+
+    QEC_HOST_DEVICE void before_expanding(index blossom) const {
+        for_each_vertex([&](index at, vertex& current) {
+            if (current.outermost == blossom)
+                current.outermost = state.child_containing(at, blossom);
+        });
+    }
+
+    QEC_HOST_DEVICE void dissolve_tree() {
+        for_each_vertex([&](index at, vertex& current) {
+            // Of a region's vertices, only the one at which its match leaves clears its label.
+            if (current.label != unlabelled && region_at(current.outermost).match.inside == at)
+                state.set_label(current.outermost, unlabelled);
+            current.dual = advanced(current.dual, current.label, state.now);
+            current.label = unlabelled;
+            current.partial_slack = unreached;
+        });
+        d_num_outer = 0;
+    }
+
+    QEC_HOST_DEVICE index& work_list(uint32_t position) const {
+        return vertex_at(position).work_list_entry;
+    }
+
+    /// Returns whether the table holds every path of the finished matching, which proves that it
+    /// has the minimum weight.
+    QEC_HOST_DEVICE bool has_all_paths() const {
+        bool lacks_path = false;
+        if (d_distances.may_lack_paths)
+            for_each_pair([&](uint32_t /*from*/, uint32_t /*to*/, int32_t length) {
+                lacks_path |= length == max_path_length;
+            });
+        return Lanes::ballot(lacks_path) == 0;
+    }
+
+    /// Has some lane call `visit` with each edge on the paths of the finished matching. Returns
+    /// this lane's share of their total weight.
+    template <class Visit>
+    QEC_HOST_DEVICE int64_t trace_paths(Visit visit) const {
+        int64_t weight = 0;
+        for_each_pair([&](uint32_t from, uint32_t to, int32_t length) {
+            weight += length;
+            d_distances.walk(from, to, visit);
+        });
+        return weight;
+    }
+
+    forest<vertex> state;
+
+private:
+    static constexpr index none = forest<vertex>::none;
+    static constexpr index boundary = forest<vertex>::boundary;
+    /// The `partial_slack` of a vertex to which no outer vertex has an edge yet.
+    static constexpr int32_t unreached = INT32_MAX;
+
+    QEC_HOST_DEVICE vertex& vertex_at(uint32_t at) const { return state.vertices[at]; }
+    QEC_HOST_DEVICE region<index>& region_at(uint32_t at) const { return state.regions[at]; }
+
+    /// Calls `body(index, vertex)` once for each vertex, spread over the lanes, and ends with a
+    /// barrier.
+    template <class Body>
+    QEC_HOST_DEVICE void for_each_vertex(Body body) const {
+        for (uint32_t at = Lanes::rank(); at < state.num_vertices; at += Lanes::size)
+            body(static_cast<index>(at), vertex_at(at));
+        Lanes::sync();
+    }
+
+    /// Has one lane call `body` for each matched pair, with its two nodes and their distance. The
+    /// second node may be `boundary_node`.
+    template <class Body>
+    QEC_HOST_DEVICE void for_each_pair(Body body) const {
+        for_each_vertex([&](index at, const vertex& current) {
+            const index mate = region_at(at).match.outside;
+            if (mate < at)
+                return;
+            const uint32_t goal = mate == boundary ? boundary_node : vertex_at(mate).node;
+            body(current.node, goal,
+                 mate == boundary ? current.to_boundary
+                                  : d_distances.length(d_distances.rows[goal], current.node));
+        });
+    }
+
+    /// Copies to each vertex the label of its outermost region. The vertices that have thereby
+    /// become outer are appended to the work list, and their edges to all others are relaxed.
+    QEC_HOST_DEVICE void propagate_labels() {
+        const uint32_t num_old_outer = d_num_outer;
+        for (uint32_t first = 0; first < state.num_vertices; first += Lanes::size) {
+            const uint32_t at = first + Lanes::rank();
+            bool becomes_outer = false;
+            if (at < state.num_vertices) {
+                vertex& current = vertex_at(at);
+                const tree_label label = region_at(current.outermost).label;
+                becomes_outer = label == outer && current.label != outer;
+                current.dual = advanced(current.dual, current.label - label, state.now);
+                current.label = label;
+            }
+            const uint32_t new_outer_mask = Lanes::ballot(becomes_outer);
+            if (becomes_outer)
+                vertex_at(d_num_outer + gpu::count_lower_lanes<Lanes>(new_outer_mask))
+                    .work_list_entry = at;
+            d_num_outer += new_outer_mask != 0 ? gpu::count_ones(new_outer_mask) : 0;
+        }
+        Lanes::sync();
+        for (uint32_t position = num_old_outer; position < d_num_outer; ++position) {
+            const index from = vertex_at(position).work_list_entry;
+            const distance_table_view::row row = d_distances.rows[vertex_at(from).node];
+            const int32_t dual = vertex_at(from).dual;
+            const index outermost = vertex_at(from).outermost;
+            for_each_vertex([&](index /*at*/, vertex& current) {
+                relax(current, d_distances.length(row, current.node) - dual, from, outermost);
+            });
+        }
+    }
+
+    /// Makes the edge from the outer vertex `from` the least-slack edge of `to`, if it has less
+    /// slack than the present one and joins two different outermost regions.
+    QEC_HOST_DEVICE static void relax(vertex& to, int32_t partial_slack, index from,
+                                      index from_outermost) {
+        if (partial_slack < to.partial_slack && from_outermost != to.outermost) {
+            to.partial_slack = partial_slack;
+            to.nearest = from;
+        }
+    }
+
+    /// Returns the time at which the vertex's least-slack edge becomes tight. The vertex must not
+    /// be inner. If it is outer, both ends of the edge grow, so the slack falls twice as fast.
+    QEC_HOST_DEVICE static uint32_t collision_time(const vertex& current) {
+        const uint32_t gap =
+            static_cast<uint32_t>(current.partial_slack) - static_cast<uint32_t>(current.dual);
+        return current.partial_slack == unreached ? never : current.label == outer ? gap / 2 : gap;
+    }
+    /// Returns the time at which the vertex touches the boundary. Only an outer vertex ever does.
+    QEC_HOST_DEVICE static uint32_t boundary_time(const vertex& current) {
+        return current.label == outer ? current.to_boundary - current.dual : never;
+    }
+
+    const distance_table_view& d_distances;
+    /// The number of outer vertices in the tree. They are the first entries of the work list.
+    uint32_t d_num_outer = 0;
+};
+
+} // namespace gr::qec::decode::matching

@@ -1,0 +1,49 @@
+#pragma once
+
+// A model that is prepared for matching on one device. The decoders `matching` and
+// `belief_matching` and an ensemble's matchers all start from it.
+
+#include "decode/matching/shot_matcher.h"
+#include "decode/matching/weighted_graph.h"
+
+namespace gr::qec::decode::matching {
+
+/// What a matcher is prepared for.
+struct matcher_options {
+    bool is_correlated = false;
+    /// The most memory for a distance table. With 0, there is none.
+    size_t max_table_bytes = 0;
+    /// The most detection events for the table search. By default, it follows from the model.
+    std::optional<uint32_t> table_capacity;
+    /// The threads that build the table.
+    size_t num_threads = 1;
+};
+
+/// Owns the tables that a shot_matcher views, and sizes its workspaces.
+class matching_tables {
+public:
+    /// `edges` are those of the model's matching graph.
+    matching_tables(const error_model& model, const error_mechanisms& edges,
+                    const matcher_options& options, gpu::device& device);
+
+    const shot_matcher& view() const { return d_view; }
+    /// The expected number of detection events in a shot.
+    double mean_events() const { return d_mean_events; }
+    /// The size of the distance table, or 0 if there is none.
+    size_t table_bytes() const { return d_table_bytes; }
+
+    /// The layout of a workspace that no shot outgrows.
+    workspace_layout full_layout() const;
+    /// The layout of a smaller one, which nearly all of the model's own shots fit.
+    workspace_layout usual_layout() const;
+
+private:
+    workspace_layout layout_for(uint32_t max_vertices, uint32_t max_entries, bool is_full) const;
+
+    gpu::arena d_arena;
+    shot_matcher d_view{};
+    double d_mean_events;
+    size_t d_table_bytes = 0;
+};
+
+} // namespace gr::qec::decode::matching

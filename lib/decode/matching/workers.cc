@@ -1,0 +1,130 @@
+// The workers of every kind of matching, and the memory that they take.
+
+#include "decode/matching/workers.h"
+
+#include "decode/common/host_threads.h"
+#include "decode/matching/device_decoder.h"
+#include "util/resource_limits.h"
+
+namespace gr::qec::decode::matching {
+namespace {
+
+/// Returns whether nearly all shots need nothing but the table search.
+bool is_table_only(const shot_matcher& matcher) {
+    return matcher.table_capacity > 0 && !matcher.is_correlated();
+}
+
+class gpu_worker final : public matching_worker {
+public:
+    gpu_worker(const shot_matcher& matcher, const gpu_scratch& sizes, size_t max_shots,
+               gpu::device& device)
+        : d_matcher(matcher), d_memory(device), d_scratch(sizes.allocated(d_memory, max_shots)) {
+        if (matcher.is_correlated() && matcher.table_capacity > 0)
+            d_first_edges = d_memory.zeros<uint32_t>(max_shots * (1 + matcher.table_capacity));
+    }
+
+    void enqueue_with_weights([[maybe_unused]] gpu::queue& queue, const batch& shots,
+                              const int32_t* own_weights) override {
+        if (shots.num_shots == 0)
+            return;
+        [[maybe_unused]] const search_inputs inputs{own_weights, d_first_edges};
+        if constexpr (util::with_cuda) {
+            if (is_table_only(d_matcher))
+                return launch_table_kernel(queue, d_matcher, shots, d_scratch.spares);
+            if (d_first_edges != nullptr)
+                launch_first_pass(queue, d_matcher, shots, inputs);
+            launch_search_kernel(queue, d_matcher, shots, inputs, d_scratch.grid, d_scratch.spares);
+        }
+    }
+
+private:
+    const shot_matcher& d_matcher;
+    gpu::arena d_memory;
+    const gpu_scratch d_scratch;
+    uint32_t* d_first_edges = nullptr;
+};
+
+/// Decodes each batch on host threads, each of which has the scratch memory of a device decoder.
+class host_worker final : public matching_worker {
+public:
+    host_worker(const matching_tables& tables, size_t num_threads, gpu::device& device)
+        : d_memory(device) {
+        for (size_t thread = 0; thread < num_threads; ++thread)
+            d_threads.push_back(
+                make_device_decoder(tables.view(), tables.full_layout(), device, d_memory));
+    }
+
+    void enqueue_with_weights(gpu::queue& queue, const batch& shots,
+                              const int32_t* own_weights) override {
+        queue.run([this, shots, own_weights] {
+            constexpr size_t shots_per_chunk = 16;
+            for_each_shot(
+                shots, shots_per_chunk, d_threads.size(), [&](size_t thread, size_t shot) {
+                    const device_decoder& own = d_threads[thread];
+                    search_inputs inputs = search_inputs{own_weights}.of_shot(own.matcher, shot);
+                    inputs.first_edges = own.first_edges;
+                    decode_shot<gpu::warp_lanes>(own.matcher, shots, shot, own.host_scratch,
+                                                 workspace::in(own.layout, own.workspace_memory),
+                                                 inputs);
+                });
+        });
+    }
+
+private:
+    gpu::arena d_memory;
+    std::vector<device_decoder> d_threads;
+};
+
+} // namespace
+
+worker_plan::worker_plan(const matching_tables& tables, size_t num_threads, gpu::device& device)
+    : d_tables(tables), d_num_threads(num_threads), d_device(device) {
+    if constexpr (util::with_cuda) {
+        if (!device.is_cuda())
+            return;
+        const shot_matcher& matcher = tables.view();
+        if (matcher.table_capacity > 0)
+            load_table_kernel(device, matcher);
+        d_scratch = is_table_only(matcher)
+                        ? plan_spares(tables.full_layout(), device)
+                        : plan_search(tables.usual_layout(), tables.full_layout(), device,
+                                      [&](size_t shared_bytes) {
+                                          return load_search_kernel(device, matcher, shared_bytes);
+                                      });
+    }
+}
+
+std::unique_ptr<matching_worker> worker_plan::make_worker(size_t max_shots) const {
+    max_shots = std::max<size_t>(max_shots, 1);
+    if (d_device.is_cuda())
+        return std::make_unique<gpu_worker>(d_tables.view(), d_scratch, max_shots, d_device);
+    const size_t num_threads = util::threads_that_fit(
+        std::min(d_num_threads, max_shots),
+        static_cast<double>(d_tables.full_layout().total_bytes()), "matching on the host");
+    return std::make_unique<host_worker>(d_tables, num_threads, d_device);
+}
+
+size_t worker_plan::batch_shots() const {
+    // A shot's cost is counted in pairs of detection events, which the table search looks at.
+    constexpr double pairs_per_processor = 1 << 22;
+    constexpr double pairs_per_searched_event = 256;
+    constexpr size_t min_shots_per_processor = 16;
+    // A search kernel's blocks end at different times, so each should have several shots.
+    constexpr size_t min_shots_per_block = 4;
+    const double mean = d_tables.mean_events();
+    const double pairs = 256 +
+                         mean * (is_table_only(d_tables.view()) ? mean : pairs_per_searched_event) +
+                         d_tables.view().syndrome_map.detector_bytes;
+    const size_t processors =
+        d_device.is_cuda() ? d_device.properties().num_processors : d_num_threads;
+    return std::max(processors * std::max(min_shots_per_processor,
+                                          static_cast<size_t>(pairs_per_processor / pairs)),
+                    min_shots_per_block * d_scratch.grid.num_blocks);
+}
+
+size_t worker_plan::num_gpu_workers() const {
+    // The search kernel's workers take far more memory, and their copies are short beside it.
+    return is_table_only(d_tables.view()) ? 4 : 2;
+}
+
+} // namespace gr::qec::decode::matching
