@@ -9,6 +9,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import astuple
 from typing import Any
 
 import sinter
@@ -16,6 +17,7 @@ from gnuradio import gr
 
 from . import qec_python as native
 from ._decoder import defaults_of
+from ._postselection import Postselection, ShotFilter, has_any
 from ._run import wait_and_tick
 from ._threaded import interruptibly
 
@@ -67,6 +69,7 @@ class Experiment:
         device: Where shots are sampled and decoded.
         parameters: The decoder's parameters.
         assumed: The model that the decoder is given, if it is not `truth`.
+        postselection: Which shots are discarded, if any.
     """
 
     def __init__(
@@ -76,14 +79,18 @@ class Experiment:
         device: str,
         parameters: dict[str, Any],
         assumed: native.model | None = None,
+        postselection: Postselection | None = None,
     ) -> None:
+        self._postselection = postselection or Postselection()
         is_exact = truth.circuit is None or not _INEXACT_INSTRUCTIONS.search(truth.circuit.text())
         self._device = device
         # This is the circuit that Stim samples, or None if the device samples the model.
         self._circuit = None if is_exact else truth.circuit
         has_rates = any(parameters.get(key) is not None for key in ("error_rate", "error_rate_vec"))
         assumes_truth = is_exact and assumed is None and not has_rates
-        if assumes_truth and parameters.get("basis") and _takes_a_basis(truth, name):
+        # A mask of detectors refers to those of both bases.
+        may_drop_basis = assumes_truth and self._postselection.detectors is None
+        if may_drop_basis and parameters.get("basis") and _takes_a_basis(truth, name):
             # The decoder would ignore the other basis's detectors, so they are not even sampled.
             truth, parameters = truth.one_basis(parameters["basis"]), parameters | {"basis": None}
         self._truth = truth
@@ -106,6 +113,38 @@ class Experiment:
         native.set_first_shot(sampler, first_shot)
         return sampler
 
+    def _connect(self, flowgraph: gr.top_block, sampler: Any, counter: Any) -> list[ShotFilter]:
+        """Connects the blocks, and returns the filters that post-selection puts between them."""
+        filters: list[ShotFilter] = []
+
+        def filtered(ports: list[Any], sizes: list[int], is_discarded: Any) -> list[Any]:
+            filters.append(ShotFilter(sizes, is_discarded))
+            outputs = [(filters[-1], index) for index in range(len(ports))]
+            for port, filter_input in zip(ports, outputs, strict=True):
+                flowgraph.connect(port, filter_input)
+            return outputs
+
+        detector_mask, observable_mask = astuple(self._postselection)
+        observable_bytes = self._truth.observable_bytes
+        shots, truth = (sampler, 0), (sampler, 1)
+        if detector_mask is not None:
+            shots, truth = filtered(
+                [shots, truth],
+                [self._truth.detector_bytes, observable_bytes],
+                lambda detectors, _: has_any(detectors, detector_mask),
+            )
+        flowgraph.connect(shots, self._decoder)
+        counted = [(self._decoder, 0), truth, (self._decoder, 1)]
+        if observable_mask is not None:
+            counted = filtered(
+                counted,
+                [observable_bytes, observable_bytes, 1],
+                lambda predicted, actual, _: has_any(predicted ^ actual, observable_mask),
+            )
+        for index, port in enumerate(counted):
+            flowgraph.connect(port, (counter, index))
+        return filters
+
     def run(
         self,
         num_shots: int,
@@ -126,17 +165,20 @@ class Experiment:
             counter = native.error_counter(self._truth.num_observables)
             flowgraph = gr.top_block()
             try:
-                flowgraph.connect(sampler, self._decoder, counter)
-                flowgraph.connect((sampler, 1), (counter, 1))
-                flowgraph.connect((self._decoder, 1), (counter, 2))
+                filters = self._connect(flowgraph, sampler, counter)
+
+                def discards() -> int:
+                    return sum(each.num_discarded for each in filters)
+
                 flowgraph.start()
-                wait_and_tick(flowgraph, lambda: tick(counter.counts().shots))
+                wait_and_tick(flowgraph, lambda: tick(counter.counts().shots + discards()))
             finally:
                 flowgraph.disconnect_all()
         counts = counter.counts()
         return sinter.AnonTaskStats(
-            shots=counts.shots,
+            shots=counts.shots + discards(),
             errors=counts.failures,
+            discards=discards(),
             seconds=time.perf_counter() - start_time,
             custom_counts=unsolved_counts(counts.gave_up, counts.unexplained),
         )

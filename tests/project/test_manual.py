@@ -93,6 +93,12 @@ def test_the_tutorial_finds_its_threshold(tmp_path):
     assert (tmp_path / "threshold.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_the_experiment_is_analysed(tmp_path):
+    said = output_of(tmp_path, "bash", "-e", "-c", "".join(examples("docs/experiments", "sh")))
+    assert 1.3 < float(re.search(r"Λ = ([\d.]+)", said)[1]) < 4
+    assert (tmp_path / "fit.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_the_first_server_answers_a_replay(tmp_path):
     serving, replaying = examples("docs/server", "sh")
     *writing, starting = serving.splitlines()
@@ -107,7 +113,9 @@ def test_the_first_server_answers_a_replay(tmp_path):
 def test_the_commands_have_flags_that_exist(monkeypatch):
     """Most take too long to run."""
     text = "".join(page.read_text() for page in PAGES).replace("\\\n", "")
-    commands = re.findall(r"^gr-qec (?:decode|collect|replay|bench|soak|info)\b[^>\n]*", text, re.M)
+    commands = re.findall(
+        r"^gr-qec (?:decode|collect|fit|replay|bench|soak|info)\b[^>\n]*", text, re.M
+    )
     assert len(commands) > 15
     for command in commands:
         monkeypatch.setattr(sys, "argv", shlex.split(command, comments=True))

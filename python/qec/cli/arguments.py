@@ -11,6 +11,7 @@ from .. import circuit
 from .messages import printable
 
 BUILTIN_CODES = ("surface", "repetition", "color", "bb72", "bb144", "bb288")
+PLOT_SUFFIXES = (".svg", ".png", ".pdf")
 
 
 def whole_number(minimum: int, bits: int = 64) -> Callable[[str], int]:
@@ -65,9 +66,17 @@ def check_plot_path(path: str, suffixes: tuple[str, ...]) -> None:
     """Raises a ValueError unless the path has one of the suffixes and its folder is writable."""
     if not path.lower().endswith(suffixes):
         raise ValueError(f"--plot: '{path}' must end in {' or '.join(suffixes)}")
+    check_writable(path)
+
+
+def check_writable(path: str) -> None:
+    """Raises a ValueError if a file that is written after a long run could not be."""
     if os.path.isdir(path):
         raise ValueError(f"cannot write '{path}': it is a folder")
-    if not os.access(Path(path).parent, os.W_OK):
+    if os.path.exists(path):
+        if not os.access(path, os.W_OK):
+            raise ValueError(f"cannot write '{path}': it is read-only")
+    elif not os.access(Path(path).parent, os.W_OK):
         raise ValueError(f"cannot write '{path}': its folder is missing or read-only")
 
 
@@ -134,7 +143,7 @@ def load_circuit(spec: str) -> circuit:
         "distance": count,
         "rounds": count,
         "p": float,
-        "basis": str,
+        "basis": utf8_text,
     }
     options = {}
     for key, text in parse_key_values(filter(None, rest.split(",")), "--circuit").items():

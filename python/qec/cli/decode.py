@@ -1,55 +1,56 @@
-"""Decode a shot file, or shots sampled from a circuit or a model."""
+"""Decode detection events, raw measurements, or shots sampled from a circuit or a model."""
 
 # This is `gr-qec decode`. It connects a file source or a sampler to a decoder, file sinks and an
 # error counter, runs that flowgraph, and prints a summary. The docstring above is its help text.
 
 import argparse
+import importlib.util
 import os
-import stat
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from gnuradio import gr, qec
+from gnuradio import blocks, gr, qec
 
+from .._model_fit import ModelFit
 from ..qec_python import device_name
 from .arguments import (
-    BUILTIN_CODES,
     add_device,
     chosen_parameters,
     load_circuit,
     utf8_text,
     whole_number,
 )
-from .input_checks import FitWatcher, check_truth_length, warn_of_ignored_input
+from .input_checks import (
+    MIN_FILE_SHOTS,
+    FitWatcher,
+    InputFile,
+    check_same_length,
+    warn_of_ignored_input,
+)
 from .messages import json_report, pass_on_logged_warnings, warn
 from .progress import loading, run_with_progress
+from .shot_input import (
+    FORMATS,
+    ShotSource,
+    add_input_arguments,
+    check_files,
+    file_shots,
+    load_model,
+    measured_shots,
+    shot_paths,
+)
 
-FORMATS = ("01", "b8", "r8", "ptb64", "hits", "dets")
-
-# A port is a block and the index of one of its outputs.
-Port = tuple[Any, int]
+# This many shots at the start of --measurements are compared with the model.
+FIT_SHOTS = 1024
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declares this subcommand's arguments."""
+    add_input_arguments(parser)
     add = parser.add_argument
-    add("--dem", metavar="FILE", help="the detector error model")
-    add(
-        "--circuit",
-        metavar="FILE",
-        help="a Stim circuit, whose model is used unless --dem is given; or one of "
-        f"{', '.join(BUILTIN_CODES)}, with options as in surface:distance=7,rounds=7,p=0.002",
-    )
-    add("--in", dest="shots_in", metavar="FILE", help="detection events (default: standard input)")
-    add("--in_format", choices=FORMATS, default="b8", help="default: b8")
-    add(
-        "--in_includes_appended_observables",
-        action="store_true",
-        help="each shot ends with its true observables",
-    )
     add("--obs_in", metavar="FILE", help="the true observables, to count mistakes")
     add("--obs_in_format", choices=FORMATS, default="01", help="default: 01")
     add("--out", metavar="FILE", default="-", help="predictions (default: standard output)")
@@ -59,10 +60,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a digit a shot: 0 solved, 1 gave up, 2 no error explains it",
     )
+    add("--stats_out", metavar="FILE", help="append the counts to this CSV, in sinter's format")
+    add(
+        "--metadata",
+        metavar="KEY=VALUE,...",
+        help="for --stats_out, such as d=5,r=15 (default: from the name of the circuit or model)",
+    )
     add(
         "--shots",
         type=whole_number(1),
-        help="sample this many shots; with --in, decode at most this many",
+        help="sample this many shots; with a file of shots, decode at most this many",
     )
     add("--seed", type=whole_number(0), help="for sampling (default: a fresh one)")
     add(
@@ -87,60 +94,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-@dataclass
-class ShotSource:
-    """Where the shots and their true observables come from.
-
-    Attributes:
-        source: The block whose first output is the detectors.
-        truth: The port that gives the true observables, if they are known.
-        expected: The number of shots, for the progress bar, if it is known beforehand.
-        seed: The sampler's seed, if the shots are sampled.
-    """
-
-    source: Any
-    truth: Port | None
-    expected: int | None
-    seed: int | None = None
-
-
 def is_sampling(args: argparse.Namespace) -> bool:
     """Returns whether the shots are sampled, and not read from a file."""
-    return args.shots is not None and args.shots_in is None
-
-
-def regular_file(path: str, standard_descriptor: int) -> os.stat_result | None:
-    """Returns the status of a regular file, or None for anything else.
-
-    The path "-" stands for `standard_descriptor`.
-    """
-    try:
-        status = os.fstat(standard_descriptor) if path == "-" else os.stat(path)
-    except OSError:
-        return None
-    return status if stat.S_ISREG(status.st_mode) else None
-
-
-def check_files(args: argparse.Namespace) -> None:
-    """Refuses empty paths, shared standard streams, and an output that would overwrite an input."""
-    inputs = {"--dem": args.dem, "--circuit": args.circuit, "--obs_in": args.obs_in}
-    if not is_sampling(args):
-        inputs["--in"] = args.shots_in or "-"
-    outputs = {"--out": args.out, "--status_out": args.status_out}
-    for flag, path in (inputs | outputs | {"--in": args.shots_in}).items():
-        if path == "":
-            raise ValueError(f"{flag} is empty")
-    for paths, stream in ((inputs, "input"), (outputs, "output")):
-        if len(flags := [flag for flag, path in paths.items() if path == "-"]) > 1:
-            raise ValueError(f"{' and '.join(flags)} cannot share standard {stream}")
-    if inputs.get("--in") == "-" and os.isatty(0) and args.shots_in is None:
-        raise ValueError("there are no shots: give --in FILE, pipe them in, or sample with --shots")
-    for out_flag, out_path in outputs.items():
-        written = out_path and regular_file(out_path, 1)
-        for in_flag, in_path in inputs.items():
-            read = in_path and regular_file(in_path, 0)
-            if written and read and os.path.samestat(written, read):
-                raise ValueError(f"{out_flag} and {in_flag} are the same file: '{out_path}'")
+    return args.shots is not None and args.shots_in is None and args.measurements is None
 
 
 def check_arguments(args: argparse.Namespace) -> None:
@@ -155,24 +111,32 @@ def check_arguments(args: argparse.Namespace) -> None:
         raise ValueError(
             "--seed is for sampling, with --shots and no --in; a decoder's is --decoder_arg seed=N"
         )
-    check_files(args)
+    if args.obs_in is not None and args.measurements is not None:
+        raise ValueError("--measurements brings its own observables: drop --obs_in")
+    if args.sweep is not None and args.measurements is None:
+        raise ValueError("--sweep goes with --measurements")
+    inputs = {"--dem": args.dem, "--circuit": args.circuit, "--obs_in": args.obs_in}
+    if not is_sampling(args):
+        inputs |= shot_paths(args)
+    outputs = {"--out": args.out, "--status_out": args.status_out}
+    check_files(inputs, outputs | {"--stats_out": args.stats_out})
+    check_stats_arguments(args, outputs)
 
 
-def load_model(args: argparse.Namespace, circuit: qec.circuit | None) -> qec.model:
-    """Returns the model of --dem, which must match any circuit, or else the circuit's own."""
-    if args.dem is None:
-        return qec.model.from_circuit(circuit)
-    model = qec.model.from_dem_file(args.dem)
-    if circuit is not None:
-        model_sizes, circuit_sizes = (
-            (x.num_detectors, x.num_observables) for x in (model, circuit)
-        )
-        if model_sizes != circuit_sizes:
-            raise ValueError(
-                f"the model has {model_sizes[0]} detectors and {model_sizes[1]} observables, "
-                f"but the circuit has {circuit_sizes[0]} and {circuit_sizes[1]}"
-            )
-    return model
+def check_stats_arguments(args: argparse.Namespace, other_outputs: dict[str, str | None]) -> None:
+    """Raises a ValueError if --stats_out could not get its row, or would be overwritten."""
+    if args.stats_out is None:
+        if args.metadata is not None:
+            raise ValueError("--metadata goes with --stats_out")
+        return
+    truths = (args.obs_in, args.in_includes_appended_observables, args.measurements)
+    if not is_sampling(args) and not any(truths):
+        raise ValueError("--stats_out needs the true observables: give --obs_in")
+    if not importlib.util.find_spec("sinter"):
+        raise ValueError("--stats_out needs sinter: pip install sinter")
+    for flag, path in other_outputs.items():
+        if path and os.path.realpath(path) == os.path.realpath(args.stats_out):
+            raise ValueError(f"--stats_out and {flag} are the same file: '{path}'")
 
 
 def sampled_shots(
@@ -186,35 +150,43 @@ def sampled_shots(
     return ShotSource(sampler, (sampler, 1), args.shots, sampler.seed())
 
 
-def file_shots(args: argparse.Namespace, model: qec.model) -> ShotSource:
-    """Makes the sources for --in and --obs_in, and estimates the shots from the file's size."""
-    path = args.shots_in or "-"
-    appended = model.num_observables if args.in_includes_appended_observables else 0
-    if model.num_detectors + appended == 0:
-        raise ValueError("the model has no detectors, and shots of 0 bits cannot be read")
+def add_truth_file(args: argparse.Namespace, model: qec.model, shots: ShotSource) -> None:
+    """Makes the source for --obs_in."""
     source = qec.shot_file_source(
-        path,
-        model.num_detectors,
-        format=args.in_format,
-        appended_observables=appended,
+        args.obs_in,
+        model.num_observables,
+        format=args.obs_in_format,
+        kind="observables",
         num_shots=args.shots or 0,
     )
-    truth: Port | None = (source, 1) if appended else None
-    if args.obs_in:
-        truth_file = qec.shot_file_source(
-            args.obs_in,
-            model.num_observables,
-            format=args.obs_in_format,
-            kind="observables",
-            num_shots=args.shots or 0,
-        )
-        truth = (truth_file, 0)
+    shots.truth = (source, 0)
+    shots.files.append(InputFile(args.obs_in, args.obs_in_format, source))
 
-    width = model.num_detectors + appended
-    shot_bytes = {"b8": (width + 7) // 8, "01": width + 1, "ptb64": width / 8}.get(args.in_format)
-    status = regular_file(path, 0)
-    limits = [args.shots, int(status.st_size // shot_bytes) if status and shot_bytes else None]
-    return ShotSource(source, truth, min(filter(None, limits), default=None))
+
+def warn_of_misfit_measurements(
+    args: argparse.Namespace, model: qec.model, circuit: qec.circuit
+) -> None:
+    """Warns if the first shots of --measurements do not fit the model.
+
+    They are read a second time for this, so a pipe is not checked.
+    """
+    if not all(p != "-" and os.path.isfile(p) for p in (args.measurements, args.sweep) if p):
+        return
+    flowgraph, sink = gr.top_block(), blocks.vector_sink_b(max(model.detector_bytes, 1))
+    max_shots = min(args.shots or FIT_SHOTS, FIT_SHOTS)
+    flowgraph.connect(measured_shots(args, circuit, flowgraph, max_shots).source, sink)
+    # The main run reports a bad file, after it has decoded the shots before the fault.
+    with suppress(ValueError):
+        qec.run(flowgraph)
+    shots = bytes(sink.data())
+    fit = ModelFit(model, chosen_parameters(args))
+    if len(shots) >= MIN_FILE_SHOTS * sink.input_signature().sizeof_stream_item(0) and (
+        misfit := fit.misfit(shots)
+    ):
+        warn(
+            f"the measurements in '{args.measurements}' do not fit the model: {misfit}. Are they "
+            "in another format, from another circuit, or paired with the wrong sweep bits?"
+        )
 
 
 def make_decoder(args: argparse.Namespace, model: qec.model) -> qec.decoder:
@@ -276,6 +248,8 @@ def run_and_check(
     check_when_due: Callable[[], None]
     if is_sampling(args):
         check = check_when_due = partial(warn_of_ignored_input, args)
+    elif args.measurements is not None:
+        check = check_when_due = lambda: None
     else:
         watcher = FitWatcher(shots.source, args.shots_in, model, chosen_parameters(args))
         check, check_when_due = watcher.check, watcher.check_when_due
@@ -294,8 +268,8 @@ def run_and_check(
         check()
         raise
     check()
-    if args.obs_in and shots.truth and counter.counts().shots != args.shots:
-        check_truth_length(args, shots.source, shots.truth[0])
+    if counter.counts().shots != args.shots:
+        check_same_length(shots.files)
     return seconds
 
 
@@ -303,18 +277,29 @@ def run(args: argparse.Namespace) -> None:
     """Decodes the shots in a flowgraph, and writes the predictions."""
     check_arguments(args)
     device_name(args.device)
+    flowgraph = gr.top_block()
     with loading("the model and the decoder", quiet=args.json):
         circuit = load_circuit(args.circuit) if args.circuit is not None else None
         model = load_model(args, circuit)
         if model.num_detectors == model.num_observables == 0:
             warn(f"'{args.dem or args.circuit}' has no detectors and no observables: is it empty?")
-        shots = (
-            sampled_shots(args, model, circuit) if is_sampling(args) else file_shots(args, model)
-        )
+        if is_sampling(args):
+            shots = sampled_shots(args, model, circuit)
+        else:
+            shots = file_shots(args, model, circuit, flowgraph)
+        if args.obs_in:
+            add_truth_file(args, model, shots)
+        if circuit is not None and args.measurements is not None:
+            warn_of_misfit_measurements(args, model, circuit)
         decoder = make_decoder(args, model)
     counter = qec.error_counter(model.num_observables, with_truth=shots.truth is not None)
+    stats_row = None
+    if args.stats_out is not None:
+        # This imports sinter, which decoding otherwise does without.
+        from .decode_stats import StatsRow
 
-    flowgraph = gr.top_block()
+        stats_row = StatsRow(args, model, decoder.decoder_name())
+
     flowgraph.connect(shots.source, decoder)
     predictions = qec.shot_file_sink(args.out, model.num_observables, format=args.out_format)
     flowgraph.connect(decoder, predictions)
@@ -330,6 +315,8 @@ def run(args: argparse.Namespace) -> None:
             file=sys.stderr,
         )
     seconds = run_and_check(args, flowgraph, model, shots, counter)
+    if stats_row is not None:
+        stats_row.write(counter.counts(), seconds)
     pass_on_logged_warnings()
     summary = summarise(decoder, counter.counts(), shots, seconds)
     print(json_report(summary) if args.json else describe(summary), file=sys.stderr)

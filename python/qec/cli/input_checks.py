@@ -7,6 +7,7 @@ import os
 import stat
 import termios
 import time
+from dataclasses import dataclass
 from typing import Any
 
 from gnuradio import qec
@@ -21,6 +22,15 @@ MIN_FILE_SHOTS = 20
 FIT_SECONDS = 2.0
 # Once the shots or the true observables have ended, a pipe of the others has this long to end too.
 PIPE_END_SECONDS = 2.0
+
+
+@dataclass
+class InputFile:
+    """A file of shots, with its format and the block that reads it."""
+
+    path: str
+    format: str
+    source: Any
 
 
 def quoted_name(path: str | None) -> str:
@@ -86,18 +96,20 @@ def warn_of_ignored_input(args: argparse.Namespace) -> None:
         )
 
 
-def check_truth_length(args: argparse.Namespace, source: Any, truth_source: Any) -> None:
-    """Raises a ValueError, after the run, if --in and --obs_in had different numbers of shots.
+def check_same_length(files: list[InputFile]) -> None:
+    """Raises a ValueError, after the run, if there are two files with different numbers of shots.
 
     A pipe that stays open but has no further shots gets only a warning.
     """
-    names = quoted_name(args.shots_in), quoted_name(args.obs_in)
-    counts = [native.count_shots_within(each, PIPE_END_SECONDS) for each in (source, truth_source)]
+    if len(files) < 2:
+        return
+    names = [quoted_name(each.path) for each in files]
+    counts = [native.count_shots_within(each.source, PIPE_END_SECONDS) for each in files]
     if counts[0][0] != counts[1][0]:
-        shots, truths = (f"{n}" if has_ended else f"at least {n}" for n, has_ended in counts)
-        has_hits = "hits" in (args.in_format, args.obs_in_format)
+        first, second = (f"{n}" if has_ended else f"at least {n}" for n, has_ended in counts)
+        has_hits = any(each.format == "hits" for each in files)
         hint = " (in the hits format, every blank line is a shot)" * has_hits
-        raise ValueError(f"{names[0]} has {shots} shots, but {names[1]} has {truths}{hint}")
+        raise ValueError(f"{names[0]} has {first} shots, but {names[1]} has {second}{hint}")
     for name, (count, has_ended) in zip(names, counts, strict=True):
         if not has_ended:
             warn(f"{name} is still open after its {count} shots, and any more are ignored")

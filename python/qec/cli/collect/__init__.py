@@ -57,6 +57,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="EXPRESSION",
         help="as sinter's: auto, or Python in `path` and `circuit` (default: auto where it works)",
     )
+    detector_flags = parser.add_mutually_exclusive_group()
+    detector_flags.add_argument(
+        "--postselect_detectors_with_non_zero_4th_coord",
+        action="store_true",
+        help="discard a shot in which such a detector fires",
+    )
+    detector_flags.add_argument(
+        "--postselected_detectors_predicate",
+        metavar="EXPRESSION",
+        help="Python in `index`, `coords` and `metadata`: discard a shot in which such a detector "
+        "fires",
+    )
+    add(
+        "--postselected_observables_predicate",
+        metavar="EXPRESSION",
+        help="Python in `index` and `metadata`: discard a shot in which such an observable is "
+        "mispredicted",
+    )
     add(
         "--max_batch_seconds",
         type=seconds,
@@ -65,6 +83,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the time to aim for in a batch, which is what a kill loses (default: 5)",
     )
     add("--plot", metavar="FILE", help="draw failure rates against p, as SVG, PNG or PDF")
+    add("--plot_per_round", action="store_true", help="draw them per round, and not per shot")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, not in this process")
     add_device(parser)
     add("--quiet", action="store_true", help="no progress and no summary")
@@ -76,6 +95,8 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("give what to sample with --circuits or --dems")
     if args.max_shots is None and args.max_errors is None:
         raise ValueError("say when to stop with --max_shots, --max_errors or both")
+    if args.plot_per_round and not args.plot:
+        raise ValueError("--plot_per_round needs --plot FILE")
     if not importlib.util.find_spec("sinter"):
         raise ValueError("collect needs sinter: pip install sinter")
     if args.scheduler is None:
@@ -93,7 +114,7 @@ def run(args: argparse.Namespace) -> None:
     with loading("the circuits and models", quiet=args.quiet, delay=delay):
         tasks = tasks_of(args)
     if args.plot:
-        report.check_plot(args.plot, tasks)
+        report.check_plot(args.plot, tasks, args.plot_per_round)
     limits = Limits(args.max_shots or math.inf, args.max_errors or math.inf, args.max_batch_seconds)
     seed = secrets.randbits(64) if args.seed is None else args.seed
     sweep = Sweep(tasks, limits, StatsFile(args.save_resume_filepath), seed)
@@ -104,4 +125,4 @@ def run(args: argparse.Namespace) -> None:
     if not args.quiet:
         report.print_summary(sweep, tasks)
     if args.plot:
-        report.draw_plot(args.plot, [sweep.total(task) for task in tasks])
+        report.draw_plot(args.plot, sweep, tasks, args.plot_per_round)

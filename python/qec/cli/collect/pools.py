@@ -45,7 +45,13 @@ class ShotRange:
 @lru_cache(maxsize=2)
 def _experiment(spec: TaskSpec) -> Experiment:
     """Returns a task's flowgraph. It is cached, because planning a decoder is slow."""
-    return Experiment(spec.model(), spec.name, spec.device, dict(spec.parameters))
+    return Experiment(
+        spec.model(),
+        spec.name,
+        spec.device,
+        dict(spec.parameters),
+        postselection=spec.postselection,
+    )
 
 
 def run_batch(

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,14 +12,14 @@ import sinter
 from rich import box, progress
 from rich.table import Column, Table
 
+from ..._postselection import Postselection
 from ...qec_python import interval
-from ..arguments import check_plot_path
+from ..arguments import PLOT_SUFFIXES, check_plot_path
 from ..messages import plot_label, printable
+from ..metadata import ROUNDS_KEYS, positive_number
 from ..progress import plain_console
 from .sweep import Sweep
 from .tasks import Task
-
-PLOT_SUFFIXES = (".svg", ".png", ".pdf")
 
 
 @contextmanager
@@ -60,7 +61,9 @@ def progress_bar(sweep: Sweep, tasks: list[Task], quiet: bool) -> Iterator[Calla
 
 def print_summary(sweep: Sweep, tasks: list[Task]) -> None:
     """Prints a table of each task's totals to standard error."""
-    headings = ("Shots", "Errors", "Given up", "Failure rate", "95% interval", "Seconds")
+    has_discards = any(task.spec.postselection != Postselection() for task in tasks)
+    headings = ["Shots", *["Discards"] * has_discards, "Errors", "Given up"]
+    headings += ["Failure rate", "95% interval", "Seconds"]
     table = Table(
         Column("", overflow="fold"),
         Column("Decoder", overflow="fold"),
@@ -70,10 +73,11 @@ def print_summary(sweep: Sweep, tasks: list[Task]) -> None:
     for task in tasks:
         total = sweep.total(task)
         kept = total.shots - total.discards
+        shots = [total.shots, *[total.discards] * has_discards]
         table.add_row(
             printable(task.source),
             task.spec.name,
-            *(f"{n:,}" for n in (total.shots, total.errors, total.custom_counts["gave_up"])),
+            *(f"{n:,}" for n in (*shots, total.errors, total.custom_counts["gave_up"])),
             f"{total.errors / max(kept, 1):.3g}",
             "{:.3g} to {:.3g}".format(*interval(total.errors, kept)),
             f"{total.seconds:.1f}",
@@ -86,10 +90,26 @@ def noise_of(stats: sinter.TaskStats) -> Any:
     return stats.json_metadata.get("p") if isinstance(stats.json_metadata, dict) else None
 
 
-def check_plot(path: str, tasks: list[Task]) -> None:
+def rounds_of(task: Task) -> float:
+    """Returns the number of rounds in a task's metadata, or raises a ValueError."""
+    # A built-in circuit has as many rounds as its distance, unless it names another number.
+    is_builtin = task.spec.is_circuit and task.source != "-" and not os.path.exists(task.source)
+    metadata = task.identity.json_metadata
+    rounds = positive_number(metadata, ROUNDS_KEYS + ("distance",) * is_builtin)
+    if rounds is None:
+        raise ValueError(
+            f"--plot_per_round needs r or rounds above 0 in the metadata, but '{task.source}' has "
+            f"{json.dumps(metadata)}"
+        )
+    return rounds
+
+
+def check_plot(path: str, tasks: list[Task], is_per_round: bool) -> None:
     """Raises a ValueError if the plot could not be drawn. It is called before any sampling."""
     check_plot_path(path, PLOT_SUFFIXES)
     for task in tasks:
+        if is_per_round:
+            rounds_of(task)
         noise = noise_of(task.identity)
         if not isinstance(noise, int | float) or not 0 < noise < math.inf:
             raise ValueError(
@@ -99,12 +119,15 @@ def check_plot(path: str, tasks: list[Task]) -> None:
             )
 
 
-def draw_plot(path: str, totals: list[sinter.TaskStats]) -> None:
+def draw_plot(path: str, sweep: Sweep, tasks: list[Task], is_per_round: bool) -> None:
     """Plots failure rates against p, with a curve for each set of tasks that differ only in p.
 
     The metadata that all tasks have in common is the title.
     """
     from matplotlib.figure import Figure
+
+    totals = [sweep.total(task) for task in tasks]
+    task_of = {task.identity.strong_id: task for task in tasks}
 
     def facts(stats: sinter.TaskStats) -> list[str]:
         named = [f"{key}={value}" for key, value in stats.json_metadata.items() if key != "p"]
@@ -118,8 +141,14 @@ def draw_plot(path: str, totals: list[sinter.TaskStats]) -> None:
     ]
     figure = Figure(figsize=(7, 5), layout="constrained")
     axes = figure.add_subplot(xscale="log", yscale="log")
-    sinter.plot_error_rate(ax=axes, stats=totals, x_func=noise_of, group_func=label)
-    axes.set(title=plot_label(", ".join(common_facts)), xlabel="p", ylabel="Failures a shot")
+    per_round = {
+        "failure_units_per_shot_func": lambda stats: rounds_of(task_of[stats.strong_id]),
+        "failure_values_func": lambda stats: task_of[stats.strong_id].num_observables,
+    }
+    options = per_round if is_per_round else {}
+    sinter.plot_error_rate(ax=axes, stats=totals, x_func=noise_of, group_func=label, **options)
+    y_label = "Failures a round" if is_per_round else "Failures a shot"
+    axes.set(title=plot_label(", ".join(common_facts)), xlabel="p", ylabel=y_label)
     axes.grid(which="both", alpha=0.3)
     if axes.get_legend_handles_labels()[1]:
         axes.legend()

@@ -108,7 +108,7 @@ class StatsFile:
                 raise ValueError(f"cannot resume from '{path}': it is not a regular file")
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise ValueError(f"another gr-qec collect is writing '{path}'") from None
+            raise ValueError(f"another gr-qec collect or decode is writing '{path}'") from None
         except OSError as error:
             raise ValueError(f"cannot write '{path}': {error.strerror}") from None
         self._resume(path, self._file)

@@ -182,6 +182,7 @@ class Sweep:
             progress.task.identity.with_edits(
                 shots=stats.shots,
                 errors=stats.errors,
+                discards=stats.discards,
                 seconds=stats.seconds,
                 custom_counts=stats.custom_counts,
             )

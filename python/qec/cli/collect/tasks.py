@@ -9,7 +9,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -17,8 +17,10 @@ import sinter
 import stim
 
 from ... import qec_python as native
+from ..._postselection import Postselection, mask_array
 from ..._sinter import sinter_name
 from ..arguments import chosen_parameters, load_circuit
+from .postselection import postselection_of
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class TaskSpec:
         name: The decoder's name.
         parameters: The decoder's parameters, as sorted pairs so that the spec can be hashed.
         device: The value of --device, which each worker resolves for itself.
+        postselection: Which shots are discarded.
     """
 
     text: str
@@ -38,6 +41,7 @@ class TaskSpec:
     name: str
     parameters: tuple[tuple[str, str], ...]
     device: str
+    postselection: Postselection = field(default_factory=Postselection)
 
     def model(self) -> native.model:
         if self.is_circuit:
@@ -54,12 +58,14 @@ class Task:
         spec: What a worker needs.
         identity: A row of no shots, which has the task's strong id, decoder label and metadata.
         id_with_label: Gives the strong id that the task would have with another decoder label.
+        num_observables: The number of observables in a shot.
     """
 
     source: str
     spec: TaskSpec
     identity: sinter.TaskStats
     id_with_label: Callable[[str], str]
+    num_observables: int
 
     def has_row_with_threads(self, row: sinter.TaskStats) -> bool:
         """Returns whether a row is this task's, but has `threads` in its label as 0.1 wrote it."""
@@ -70,14 +76,18 @@ class Task:
         return bool(row.decoder == label and row.strong_id == self.id_with_label(label))
 
 
-def label_of(name: str, parameters: dict[str, str]) -> str:
+def label_of(name: str, parameters: dict[str, str], *, samples: bool = True) -> str:
     """Returns a decoder's name in the CSV, which lists those parameters."""
     listed = ",".join(map("=".join, sorted(parameters.items())))
-    return sinter_name(name, samples=True) + (f"({listed})" if listed else "")
+    return sinter_name(name, samples=samples) + (f"({listed})" if listed else "")
 
 
 def strong_id_of(
-    circuit: stim.Circuit, dem: stim.DetectorErrorModel, metadata: Any, label: str
+    circuit: stim.Circuit,
+    dem: stim.DetectorErrorModel,
+    metadata: Any,
+    postselection: Postselection,
+    label: str,
 ) -> str:
     """Returns sinter's hash of all that defines a task."""
     task = sinter.Task(
@@ -85,6 +95,8 @@ def strong_id_of(
         detector_error_model=dem,
         decoder=label,
         json_metadata=metadata,
+        postselection_mask=mask_array(postselection.detectors),
+        postselected_observables_mask=mask_array(postselection.observables),
         skip_validation=True,
     )
     return str(task.strong_id())
@@ -160,12 +172,25 @@ def tasks_of(args: argparse.Namespace) -> list[Task]:
             dem = error_model_of(circuit) if is_circuit else stim.DetectorErrorModel(text)
         except ValueError as error:
             raise ValueError(f"'{source}' has no error model: {error}") from None
-        id_with_label = partial(strong_id_of, circuit, dem, metadata)
+        try:
+            postselection = postselection_of(args, dem, metadata)
+        except ValueError as error:
+            raise ValueError(f"'{source}': {error}") from None
+        id_with_label = partial(strong_id_of, circuit, dem, metadata, postselection)
         for requested_name in args.decoders:
             name = native.decoder_for(model, requested_name, parameters, is_on_gpu)
             label = label_of(name, labelled)
             strong_id = id_with_label(label)
             identity = sinter.TaskStats(strong_id=strong_id, decoder=label, json_metadata=metadata)
-            spec = TaskSpec(text, is_circuit, name, tuple(sorted(parameters.items())), args.device)
-            tasks.setdefault(strong_id, Task(source, spec, identity, id_with_label))
+            spec = TaskSpec(
+                text,
+                is_circuit,
+                name,
+                tuple(sorted(parameters.items())),
+                args.device,
+                postselection,
+            )
+            tasks.setdefault(
+                strong_id, Task(source, spec, identity, id_with_label, model.num_observables)
+            )
     return list(tasks.values())
