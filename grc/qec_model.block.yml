@@ -35,6 +35,13 @@ parameters:
     dtype: real
     default: '0.001'
     hide: *builtin_only
+-   id: noise
+    label: Noise Model
+    dtype: string
+    default: uniform
+    options: [uniform, si1000]
+    option_labels: [Uniform, SI1000]
+    hide: *builtin_only
 -   id: basis
     label: Memory Basis
     dtype: string
@@ -50,7 +57,7 @@ parameters:
     hide: ${ 'all' if source == 'dem' else 'part' if keep == 'all' else 'none' }
 
 value: >-
-    ${ qec._grc.builtin_model(code, distance, rounds, p, basis, str(keep)) if source == 'builtin' else
+    ${ qec._grc.builtin_model(code, distance, rounds, p, basis, str(keep), noise) if source == 'builtin' else
     qec._grc.model_from_file(path, source == 'circuit', keep) }
 
 templates:
@@ -65,7 +72,8 @@ templates:
         self.${id} = ${id} = getattr(qec, 'model').from_circuit(getattr(qec, 'circuit').from_file(${path}))
         % else:
         self.${id} = ${id} = getattr(qec, 'model').from_circuit(getattr(qec, 'circuit').builtin(
-            ${code}, **{'distance': ${distance}, 'rounds': ${rounds}, 'p': ${p}, 'basis': ${basis}}))
+            ${code}, **{'distance': ${distance}, 'rounds': ${rounds}, 'p': ${p}, 'basis': ${basis},
+            'noise': ${noise}}))
         % endif
         % if source != 'dem' and keep != 'all':
         self.${id} = ${id} = ${id}.one_basis('${keep}')
@@ -74,7 +82,7 @@ templates:
 documentation: |-
     A detector error model. The other QEC blocks name this variable, and take their item sizes from it. Give it the id model, because new blocks refer to that id by default.
 
-    A distance of 0 means the code's own distance, or 5 if it has no fixed one. 0 rounds means as many as the distance. Noise is a probability, up to 0.5. Keeping only the detectors of one basis makes a smaller model, which no longer has a circuit.
+    A distance of 0 means the code's own distance, or 5 if it has no fixed one. 0 rounds means as many as the distance. Noise is a probability, up to 0.5, or up to 0.1 with the SI1000 noise model. Keeping only the detectors of one basis makes a smaller model, which no longer has a circuit.
 
     A circuit file is in Stim's .stim format, and a model file in its .dem format. The editor resolves a relative path from the folder in which it was started.
 

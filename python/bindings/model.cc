@@ -112,13 +112,13 @@ void bind_model(py::module_& module) {
         .def_static(
             "builtin",
             [](const std::string& code, unsigned distance, unsigned rounds, double p,
-               const std::string& basis) {
+               const std::string& basis, const std::string& noise) {
                 return interruptibly([=] {
-                    return circuit::builtin(code, {distance, rounds, p, basis});
+                    return circuit::builtin(code, {distance, rounds, p, basis, noise});
                 });
             },
             "code"_a, py::kw_only(), "distance"_a = defaults.distance, "rounds"_a = defaults.rounds,
-            "p"_a = defaults.p, "basis"_a = defaults.basis, doc(R"(
+            "p"_a = defaults.p, "basis"_a = defaults.basis, "noise"_a = defaults.noise, doc(R"(
             Makes the circuit of a memory experiment.
 
             Args:
@@ -127,9 +127,11 @@ void bind_model(py::module_& module) {
                 distance: The code distance. 0 means the code's own if that is fixed, and otherwise
                     5.
                 rounds: The number of syndrome rounds. 0 means as many as the distance.
-                p: The probability of each kind of circuit noise.
+                p: The strength of the noise.
                 basis: The basis of the memory, "Z" or "X". The repetition and colour codes take
                     only "Z".
+                noise: "uniform", in which each kind of error has the probability p, or "si1000",
+                    in which a CZ gate's has.
         )"))
         .def_property_readonly("num_measurements", &circuit::num_measurements,
                                "The number of measurement results in a shot.")

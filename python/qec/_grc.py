@@ -135,12 +135,14 @@ def _read_model(path: str, is_circuit: bool, keep: str, _version: object) -> nat
 
 @functools.lru_cache(8, typed=True)
 def builtin_model(
-    code: str, distance: int, rounds: int, p: float, basis: str, keep: str
+    code: str, distance: int, rounds: int, p: float, basis: str, keep: str, noise: str = "uniform"
 ) -> native.model:
     """Returns the model of a built-in circuit. `keep` is as for `model_from_file`."""
     for what, count in (("the distance", distance), ("the number of rounds", rounds)):
         _require_whole(what, count, 0, 2**32 - 1)
-    circuit = native.circuit.builtin(code, distance=distance, rounds=rounds, p=p, basis=basis)
+    circuit = native.circuit.builtin(
+        code, distance=distance, rounds=rounds, p=p, basis=basis, noise=noise
+    )
     return _model_of(circuit, keep)
 
 

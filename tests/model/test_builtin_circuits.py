@@ -165,3 +165,69 @@ def test_from_circuit_names_what_it_takes():
 def test_one_basis_needs_a_circuit():
     with pytest.raises(ValueError, match="needs a model made from a circuit"):
         qec.model.from_dem_text("error(0.1) D0").one_basis("Z")
+
+
+@pytest.mark.parametrize(
+    ("code", "options"),
+    [
+        *(("surface", {"distance": 3, "basis": b, "rounds": r}) for b in "XZ" for r in (1, 2, 9)),
+        *(("color", {"distance": 3, "rounds": rounds}) for rounds in (2, 3, 4, 9)),
+        *(("bb72", {"basis": basis, "rounds": 3}) for basis in "XZ"),
+        ("repetition", {"distance": 3}),
+    ],
+)
+def test_si1000_keeps_the_experiment_and_gives_every_qubit_noise_in_every_layer(code, options):
+    p = 0.01
+    uniform, ours = (
+        stim.Circuit(qec.circuit.builtin(code, p=p, noise=noise, **options).text())
+        for noise in ("uniform", "si1000")
+    )
+    # Stim refuses a circuit whose detectors are not deterministic.
+    assert ours.detector_error_model().num_errors > 0
+    annotations = [
+        [str(each) for each in circuit.flattened() if each.name.startswith(("DETECTOR", "OBS"))]
+        for circuit in (uniform, ours)
+    ]
+    assert annotations[0] == annotations[1]
+
+    def noise_by_qubit(layer):
+        found = {}
+        for each in layer:
+            if not each.name.startswith(("DETECTOR", "OBS", "QUBIT")):
+                name = "1q" if each.name in ("H", "H_YZ", "C_XYZ") else each.name
+                entry = (name, *(round(value / p, 6) for value in each.gate_args_copy()))
+                for target in each.targets_copy():
+                    found.setdefault(target.value, []).append(entry)
+        return found
+
+    idle, waiting = [("DEPOLARIZE1", 0.1)], [("DEPOLARIZE1", 0.1), ("DEPOLARIZE1", 2)]
+    rules = [
+        ([("R",), ("X_ERROR", 2)], waiting),
+        ([("M", 5), ("DEPOLARIZE1", 1)], waiting),
+        ([("CZ",), ("DEPOLARIZE2", 1)], idle),
+        ([("1q",), *idle], idle),
+    ]
+    qubits = noise_by_qubit(uniform.flattened()).keys()
+    for text in str(ours.flattened()).split("TICK")[:-1]:
+        layer = noise_by_qubit(stim.Circuit(text))
+        assert layer.keys() == qubits
+        assert any(all(each in rule for each in layer.values()) for rule in rules)
+
+
+def test_si1000_repeats_its_rounds_and_refuses_bad_options():
+    assert "REPEAT 998" in qec.circuit.builtin("surface", rounds=1000, noise="si1000").text()
+    with pytest.raises(ValueError, match="uniform or si1000, not 'sd6'"):
+        qec.circuit.builtin("surface", noise="sd6")
+    with pytest.raises(ValueError, match=r"from 0 to 0\.1, not 0\.2"):
+        qec.circuit.builtin("surface", p=0.2, noise="si1000")
+
+
+def test_the_si1000_surface_code_has_the_noise_of_googles(data):
+    ours = stim.Circuit(qec.circuit.builtin("surface", distance=7, p=0.002, noise="si1000").text())
+    theirs = stim.Circuit.from_file(data / "tesseract/surface_d7.stim")
+    # The detectors are in another order, so the errors are compared by their power sums.
+    our_sums, their_sums = (
+        [sum(p**power for p, _ in errors.values()) for power in (0, 1, 2, 3)]
+        for errors in (errors_of(each.detector_error_model()) for each in (ours, theirs))
+    )
+    assert our_sums == pytest.approx(their_sums, rel=0.005)

@@ -4,6 +4,8 @@
 #include "model/circuit/builtin_circuits.h"
 
 #include "model/circuit/bicycle_code.h"
+#include "model/circuit/si1000.h"
+#include "model/io/stim_text.h"
 #include "model/limits.h"
 #include "util/resource_limits.h"
 
@@ -73,10 +75,8 @@ stim::Circuit stim_circuit(const std::string& code, const builtin_circuit_option
                            : stim::generate_rep_code_circuit(task).circuit;
 }
 
-} // namespace
-
-stim::Circuit make_builtin_circuit(const std::string& code,
-                                   const builtin_circuit_options& options) {
+/// Returns the memory experiment with uniform noise, whatever `options.noise` is.
+stim::Circuit uniform_circuit(const std::string& code, const builtin_circuit_options& options) {
     if (options.basis != "X" && options.basis != "Z")
         throw std::invalid_argument(fmt::format("basis must be X or Z, not '{}'", options.basis));
     if (!(options.p >= 0 && options.p <= 0.5))
@@ -90,6 +90,24 @@ stim::Circuit make_builtin_circuit(const std::string& code,
                                                 bicycle.distance, options.distance));
     return bicycle_memory(bicycle, options.rounds != 0 ? options.rounds : bicycle.distance,
                           options.p, options.basis[0]);
+}
+
+} // namespace
+
+stim::Circuit make_builtin_circuit(const std::string& code,
+                                   const builtin_circuit_options& options) {
+    if (options.noise == "uniform")
+        return uniform_circuit(code, options);
+    if (options.noise != "si1000")
+        throw std::invalid_argument(
+            fmt::format("noise must be uniform or si1000, not '{}'", options.noise));
+    if (!(options.p >= 0 && options.p <= max_si1000_p))
+        throw std::invalid_argument(fmt::format("with si1000 noise, p must be from 0 to {}, not {}",
+                                                max_si1000_p, options.p));
+    const stim::Circuit noiseless = uniform_circuit(code, options).without_noise();
+    // Every round is compiled, so a circuit with too many is refused first.
+    check_limits(noiseless, fmt::format("the built-in circuit '{}'", code));
+    return with_si1000_noise(noiseless, options.p);
 }
 
 } // namespace gr::qec

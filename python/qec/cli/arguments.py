@@ -144,6 +144,7 @@ def load_circuit(spec: str) -> circuit:
         "rounds": count,
         "p": float,
         "basis": utf8_text,
+        "noise": utf8_text,
     }
     options = {}
     for key, text in parse_key_values(filter(None, rest.split(",")), "--circuit").items():

@@ -20,10 +20,14 @@ struct builtin_circuit_options {
     unsigned distance = 0;
     /// The number of rounds of syndrome measurement. 0 selects as many as the distance.
     unsigned rounds = 0;
-    /// The probability of every gate, idle, reset and measurement error, from 0 to 0.5.
+    /// The strength of the noise, from 0 to 0.5, or to 0.1 for SI1000.
     double p = 0.001;
     /// The basis of the stored qubits, "X" or "Z". The repetition and colour codes take only "Z".
     std::string basis = "Z";
+    /// The noise model. With "uniform", every gate, idle, reset and measurement error has the
+    /// probability `p`. With "si1000", the circuit has a superconducting processor's gates and
+    /// noise, and `p` is the error probability of a CZ gate.
+    std::string noise = "uniform";
 };
 
 /*!
@@ -55,7 +59,7 @@ public:
      *
      * \param code "surface", "repetition" or "color", or one of the bivariate bicycle codes "bb72",
      *     "bb144" and "bb288".
-     * \param options The distance, rounds, noise strength and basis.
+     * \param options The distance, rounds, noise and basis.
      * \throws std::invalid_argument for an unknown code, or for options that it does not take.
      */
     static circuit builtin(const std::string& code, const builtin_circuit_options& options = {});
