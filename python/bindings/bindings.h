@@ -34,6 +34,8 @@ void bind_checks(py::module_& module);
 void bind_command_line(py::module_& module);
 /// Binds decoding without a flowgraph, on which `qec.Decoder` is built.
 void bind_decoding(py::module_& module);
+/// Binds the learner on which `qec.learn_priors` is built.
+void bind_learning(py::module_& module);
 /// Binds the device queries, and the classes on which `qec.mesh` is built.
 void bind_devices(py::module_& module);
 /// Binds the C++ half of a GPU block that is written in Python.

@@ -80,6 +80,7 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_checks(module);
     bindings::bind_command_line(module);
     bindings::bind_decoding(module);
+    bindings::bind_learning(module);
     bindings::bind_devices(module);
     bindings::bind_python_block(module);
     bindings::bind_stress(module);

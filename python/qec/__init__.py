@@ -9,6 +9,7 @@ from . import _grc as _grc  # The GRC definitions call it.
 from . import qec_python as _native
 from ._bases import gpu_block, gpu_decim_block, gpu_interp_block, gpu_sync_block
 from ._decoder import Decoder
+from ._learn import learn_priors
 from ._mesh import mesh, queue_id
 from ._run import run, wait
 from ._sinter import sinter_decoder, sinter_decoders
@@ -91,6 +92,7 @@ __all__ = [
     "head",
     "host_dispatcher",
     "interleave",
+    "learn_priors",
     "mesh",
     "model",
     "model_sampler",

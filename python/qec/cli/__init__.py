@@ -13,7 +13,7 @@ import time
 from typing import NoReturn
 
 from .. import __version__
-from . import bench, collect, decode, fit, info, messages, replay, soak
+from . import bench, collect, decode, fit, info, learn, messages, replay, soak
 
 # These are the exit statuses other than 0.
 FAILED = 1
@@ -56,7 +56,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"gr-qec {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    for command in (decode, collect, fit, replay, bench, soak, info):
+    for command in (decode, collect, learn, fit, replay, bench, soak, info):
         name = command.__name__.rpartition(".")[2]
         subparser = commands.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False

@@ -1,0 +1,98 @@
+// Shrinks measured ratios by empirical Bayes. A true ratio is taken as the sum of three normal
+// terms: one near 1 that all errors share, one for its pool, and one of its own. The spreads of the
+// last two are those under which the measurements are likeliest. So pooling is strong where the
+// rounds are alike, and vanishes where the data show that they are not.
+
+#include "model/learn/shrinkage.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace gr::qec {
+namespace {
+
+/// The prior variance of the term that all errors share.
+constexpr double shared_variance = 0.25;
+/// The variances that are tried for the other terms rise from this one, by a factor of 2.
+constexpr double min_variance = 1.0 / 1024;
+constexpr int num_variances = 24;
+
+/// The weighted mean of normal measurements of one unknown.
+struct weighted_mean {
+    double weight = 0;
+    double weighted_sum = 0;
+    /// The sum of value^2 / variance + ln(variance).
+    double penalty = 0;
+
+    void add(double value, double variance) {
+        weight += 1 / variance;
+        weighted_sum += value / variance;
+        penalty += value * value / variance + std::log(variance);
+    }
+    double mean() const { return weighted_sum / weight; }
+    /// Returns -2 ln(likelihood) of the measurements' differences, up to a constant.
+    double deviance() const { return penalty - weighted_sum * mean() + std::log(weight); }
+};
+
+using pool_means = std::map<size_t, weighted_mean>;
+
+pool_means means_of_pools(const std::vector<measured_ratio>& ratios, double own_variance) {
+    pool_means means;
+    for (const measured_ratio& ratio : ratios)
+        means[ratio.pool].add(ratio.value, ratio.variance + own_variance);
+    return means;
+}
+
+/// Returns the estimate of the shared term, from its prior and from the pools.
+weighted_mean shared_mean(const pool_means& pools, double pool_variance) {
+    weighted_mean shared;
+    shared.add(1, shared_variance);
+    for (const auto& [pool, mean] : pools)
+        shared.add(mean.mean(), 1 / mean.weight + pool_variance);
+    return shared;
+}
+
+/// Returns the posterior mean of a normal prior and a measurement. A rate is never negative, so the
+/// result keeps at least half of the prior's contribution.
+double posterior(double prior, double prior_variance, double value, double variance) {
+    const double prior_share = variance / (variance + prior_variance);
+    return std::max(prior_share * prior + (1 - prior_share) * value, prior_share * prior / 2);
+}
+
+} // namespace
+
+std::vector<double> shrunk_ratios(const std::vector<measured_ratio>& ratios) {
+    double least_deviance = INFINITY;
+    double own_variance = min_variance;
+    double pool_variance = min_variance;
+    for (int own_step = 0; own_step < num_variances; ++own_step) {
+        const double own = std::ldexp(min_variance, own_step);
+        const pool_means pools = means_of_pools(ratios, own);
+        double within_pools = 0;
+        for (const auto& [pool, mean] : pools)
+            within_pools += mean.deviance();
+        for (int pool_step = 0; pool_step < num_variances; ++pool_step) {
+            const double between = std::ldexp(min_variance, pool_step);
+            const double deviance = within_pools + shared_mean(pools, between).deviance();
+            if (deviance < least_deviance) {
+                least_deviance = deviance;
+                own_variance = own;
+                pool_variance = between;
+            }
+        }
+    }
+
+    const pool_means pools = means_of_pools(ratios, own_variance);
+    const weighted_mean all = shared_mean(pools, pool_variance);
+    const double shared = std::max(all.mean(), 1 / (2 * shared_variance * all.weight));
+    std::vector<double> result;
+    for (const measured_ratio& ratio : ratios) {
+        const weighted_mean& pool = pools.at(ratio.pool);
+        const double pooled = posterior(shared, pool_variance, pool.mean(), 1 / pool.weight);
+        result.push_back(posterior(pooled, own_variance, ratio.value, ratio.variance));
+    }
+    return result;
+}
+
+} // namespace gr::qec
