@@ -13,7 +13,8 @@ namespace gr::qec {
 /// A data qubit is one that is measured exactly once. A detector is a Z detector if an X error on a
 /// data qubit flips it, at the start or just after some reset or measurement. X detectors are
 /// defined likewise. That suits memory experiments on CSS codes. Detectors that read a herald
-/// belong to both bases.
+/// belong to both bases. If gates on the data qubits mix up X and Z, so that this rule does not
+/// tell which basis the observables have, either letter gives the basis of the observables.
 ///
 /// Throws std::invalid_argument if no detector of the basis sees a data qubit, or if any detector
 /// or observable is random without noise.

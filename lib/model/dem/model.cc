@@ -5,6 +5,7 @@
 #include "model/circuit/basis.h"
 #include "model/circuit/circuit_data.h"
 #include "model/circuit/round_sizes.h"
+#include "model/dem/decomposition_repair.h"
 #include "model/dem/model_data.h"
 #include "model/io/stim_text.h"
 #include "model/limits.h"
@@ -13,6 +14,7 @@
 #include <fmt/format.h>
 #include <stim/simulators/error_analyzer.h>
 
+#include <set>
 #include <utility>
 
 namespace gr::qec {
@@ -34,7 +36,7 @@ error_model convert_dem(const stim::DetectorErrorModel& dem, size_t num_detector
         }
         builder.add(error.arg_data[0], components);
     });
-    return std::move(builder).finish();
+    return with_repaired_decompositions(std::move(builder).finish());
 }
 
 /// Parses the text of a detector error model.
@@ -47,9 +49,10 @@ std::shared_ptr<const model_data> parse_model(const stim_text& source) {
 
 /// Runs Stim's error analysis. As sinter does, it takes the outcomes of a Pauli channel as
 /// independent errors.
-stim::DetectorErrorModel analyse_errors(const stim::Circuit& circuit, bool decompose) {
+stim::DetectorErrorModel analyse_errors(const stim::Circuit& circuit, bool decompose,
+                                        bool fold_loops = true) {
     return stim::ErrorAnalyzer::circuit_to_detector_error_model(
-        circuit, decompose, /*fold_loops=*/true, /*allow_gauge_detectors=*/false,
+        circuit, decompose, fold_loops, /*allow_gauge_detectors=*/false,
         /*approximate_disjoint_errors_threshold=*/1, /*ignore_decomposition_failures=*/false,
         /*block_decomposition_from_introducing_remnant_edges=*/false);
 }
@@ -80,6 +83,43 @@ stim::DetectorErrorModel analyse_errors(const circuit_data& source) {
 error_model convert_checked_dem(const stim::DetectorErrorModel& dem, const circuit_data& source) {
     check_limits(dem, "the error model of " + source.name);
     return convert_dem(dem, source.stats.num_detectors, source.stats.num_observables);
+}
+
+/// Returns whether every error with more than two detectors contains another error with one or two.
+/// Stim cannot decompose a model without that.
+bool has_edge_in_each_hyperedge(const error_model& model) {
+    // An error with one detector is listed as that detector twice.
+    std::set<std::pair<uint32_t, uint32_t>> edges;
+    for (size_t error = 0; error < model.errors.size(); ++error)
+        if (const auto ends = model.detectors_of(model.errors.effects[error]);
+            !ends.empty() && ends.size() <= 2)
+            edges.emplace(ends.front(), ends.back());
+    const auto contains_edge = [&](std::span<const uint32_t> detectors) {
+        for (const uint32_t first : detectors)
+            for (auto edge = edges.lower_bound({first, first});
+                 edge != edges.end() && edge->first == first; ++edge)
+                if (std::ranges::binary_search(detectors, edge->second))
+                    return true;
+        return detectors.empty();
+    };
+    for (size_t error = 0; error < model.errors.size(); ++error)
+        if (!contains_edge(model.detectors_of(model.errors.effects[error])))
+            return false;
+    return true;
+}
+
+/// Decomposes a circuit's errors with its loops unrolled, or returns nothing if Stim cannot. In a
+/// folded loop, Stim does not see the edges that come from outside the loop. `whole` is the
+/// circuit's model without decompositions, which rules out most codes before the slow analysis.
+std::optional<error_model> decomposed_when_unrolled(const circuit_data& source,
+                                                    const error_model& whole) {
+    if (source.stim.blocks.empty() || !has_edge_in_each_hyperedge(whole))
+        return std::nullopt;
+    try {
+        return convert_checked_dem(analyse_errors(source.stim, true, /*fold_loops=*/false), source);
+    } catch (const std::invalid_argument&) {
+        return std::nullopt;
+    }
 }
 
 /// Returns whether some error flips no detector.
@@ -144,10 +184,21 @@ const error_model& model_data::get_error_model() const {
         const circuit_data& source = circuit_data::of(*circuit);
         check_memory_to_analyse(source.stim, source.name);
         d_error_model = convert_checked_dem(analyse_errors(source), source);
-        if (!d_error_model->why_not_matchable.empty())
+        if (!d_error_model->why_not_matchable.empty()) {
             d_error_model->why_not_matchable += ", and Stim cannot decompose this circuit's errors";
+            if (std::optional<error_model> unrolled =
+                    decomposed_when_unrolled(source, *d_error_model)) {
+                d_error_model = std::move(unrolled);
+                d_is_unrolled = true;
+            }
+        }
     }
     return *d_error_model;
+}
+
+bool model_data::is_matchable_only_unrolled() const {
+    get_error_model();
+    return d_is_unrolled;
 }
 
 std::vector<size_t> model_data::round_sizes() const {
@@ -161,8 +212,8 @@ basis_model model_data::one_basis(const std::string& basis) const {
         throw std::invalid_argument("keeping one basis needs a model made from a circuit: a "
                                     "detector error model does not say which detectors are which");
     const circuit_data& source = circuit_data::of(*circuit);
-    std::vector<uint32_t> kept = detectors_of_basis(source, basis[0]);
     check_memory_to_analyse(source.stim, source.name, /*keeps_one_basis=*/true);
+    std::vector<uint32_t> kept = detectors_of_basis(source, basis[0]);
     const stim::DetectorErrorModel dem =
         analyse_whole_errors(with_other_detectors_emptied(source, kept), source.name);
     error_model reduced = restrict_to_detectors(convert_checked_dem(dem, source), kept);

@@ -39,6 +39,8 @@ public:
     /// Returns the error model. For a circuit, the first call runs Stim's analysis, which may be
     /// slow, and throws std::invalid_argument if the circuit has no error model.
     const error_model& get_error_model() const;
+    /// Returns whether Stim could decompose the circuit's errors only with its loops unrolled.
+    bool is_matchable_only_unrolled() const;
 
     /// Returns the model of the "X" or the "Z" detectors alone. Throws std::invalid_argument for
     /// any other basis, if there is no circuit, or if those detectors miss an error that flips an
@@ -59,6 +61,8 @@ private:
     /// The mutex guards `d_error_model`, which is empty until a circuit has been analysed.
     mutable std::mutex d_mutex;
     mutable std::optional<error_model> d_error_model;
+    /// It is set together with `d_error_model`, and never changes afterwards.
+    mutable bool d_is_unrolled = false;
 };
 
 /// Returns the public form of `errors`, which are the whole errors or the components of that model.

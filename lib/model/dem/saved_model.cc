@@ -4,6 +4,7 @@
 #include "model/dem/saved_model.h"
 
 #include "model/circuit/circuit_data.h"
+#include "model/dem/decomposition_repair.h"
 #include "model/dem/model_data.h"
 #include "model/limits.h"
 
@@ -32,18 +33,11 @@ void check_saved_model(const saved_model& saved) {
 /// Builds the model of errors that may have several components.
 error_model build_saved_errors(const saved_model& saved) {
     error_model_builder builder(saved.num_detectors, saved.num_observables);
-    std::vector<std::vector<uint32_t>> components;
     for (size_t error = 0; error < saved.probabilities.size(); ++error) {
-        components.assign(1, {});
-        for (const uint32_t target : saved.targets[error]) {
-            if (target == written_errors::separator)
-                components.emplace_back();
-            else
-                components.back().push_back(target);
-        }
+        std::vector<std::vector<uint32_t>> components = written_components(saved.targets[error]);
         builder.add(saved.probabilities[error], components);
     }
-    return std::move(builder).finish();
+    return with_repaired_decompositions(std::move(builder).finish());
 }
 
 } // namespace

@@ -1,0 +1,177 @@
+// Looks for four ways in which a decomposition misleads matching: a hyperedge within one basis, a
+// boundary edge that no error has, a herald, and two parallel edges that stand for errors which the
+// detectors could tell apart.
+
+#include "model/dem/matching_soundness.h"
+
+#include "model/dem/detector_sets.h"
+#include "model/io/file.h"
+
+#include <boost/container_hash/hash.hpp>
+#include <fmt/format.h>
+
+#include <optional>
+#include <unordered_set>
+
+namespace gr::qec {
+namespace {
+
+/// Returns the first entry of the list that flips the same detectors as an earlier one. Effects are
+/// distinct, so the two flip different observables. An entry without detectors counts too.
+std::optional<size_t> first_twin(const error_model& model, const error_mechanisms& list) {
+    const auto detectors_of = [&](size_t index) { return model.detectors_of(list.effects[index]); };
+    const auto hash = [&](size_t index) {
+        return boost::hash_range(detectors_of(index).begin(), detectors_of(index).end());
+    };
+    const auto are_twins = [&](size_t first, size_t second) {
+        return std::ranges::equal(detectors_of(first), detectors_of(second));
+    };
+    std::unordered_set<size_t, decltype(hash), decltype(are_twins)> seen(list.size(), hash,
+                                                                         are_twins);
+    for (size_t index = 0; index < list.size(); ++index)
+        if (detectors_of(index).empty() || !seen.insert(index).second)
+            return index;
+    return std::nullopt;
+}
+
+/// Sorts the detectors into bases.
+///
+/// The bases are the connected components of the matching graph without its bridges. A bridge is a
+/// Y error at the boundaries of two bases, which Stim leaves whole if it flips one detector in
+/// each. It is recognised as an edge that is part of no other error, and equals two boundary edges.
+detector_sets bases_of(const error_model& model) {
+    const util::csr_matrix& effects = model.components.effects;
+    std::vector<bool> is_part(effects.size());
+    model.for_each_decomposed([&](std::span<const uint32_t> components, double) {
+        for (const uint32_t component : components)
+            is_part[component] = true;
+    });
+    std::vector<std::span<const uint32_t>> boundary_edge(model.num_detectors);
+    for (size_t component = 0; component < effects.size(); ++component)
+        if (model.detectors_of(effects[component]).size() == 1)
+            boundary_edge[effects[component].front()] = effects[component];
+
+    return {model, [&](size_t component) {
+                const auto effect = effects[component];
+                std::vector<uint32_t> sum;
+                if (!is_part[component])
+                    std::ranges::set_symmetric_difference(boundary_edge[effect[0]],
+                                                          boundary_edge[effect[1]],
+                                                          std::back_inserter(sum));
+                return !std::ranges::equal(sum, effect);
+            }};
+}
+
+/// The tests, each of which returns its finding or an empty string.
+class soundness_tests {
+public:
+    explicit soundness_tests(const error_model& model) : d_model(model), d_bases(bases_of(model)) {}
+
+    /// Matching counts an error with three detectors of one basis as two, which costs distance. An
+    /// error of two edges between four detectors is let pass, because the two bases of a honeycomb
+    /// code may meet in its first and last rounds, and then look like one.
+    std::string hyperedge() const {
+        const written_errors& written = d_model.written;
+        std::vector<uint32_t> bases;
+        for (size_t error = 0; error < written.size(); ++error) {
+            const size_t num_components = written.components[error].size();
+            if (num_components < 2)
+                continue;
+            const auto detectors =
+                d_model.detectors_of(d_model.errors.effects[written.merged[error]]);
+            if (num_components == 2 && detectors.size() == 4)
+                continue;
+            bases.clear();
+            for (const uint32_t detector : detectors)
+                if (d_bases.has_observables(detector))
+                    bases.push_back(d_bases.set_of(detector));
+            std::ranges::sort(bases);
+            for (size_t at = 2; at < bases.size(); ++at)
+                if (bases[at] == bases[at - 2])
+                    return fmt::format("the error{} flips more than two detectors of one basis",
+                                       excerpt(d_model.targets_text(detectors)));
+        }
+        return "";
+    }
+
+    /// A component with one detector lets paths end there. If no error flips that detector alone,
+    /// this is a short cut to the boundary which the code does not have.
+    std::string false_boundary() const {
+        std::vector<bool> fires_alone(d_model.num_detectors);
+        for (size_t error = 0; error < d_model.errors.size(); ++error)
+            if (const auto detectors = d_model.detectors_of(d_model.errors.effects[error]);
+                detectors.size() == 1)
+                fires_alone[detectors[0]] = true;
+        for (size_t component = 0; component < d_model.components.size(); ++component)
+            if (const auto ends = d_model.detectors_of(d_model.components.effects[component]);
+                ends.size() == 1 && !fires_alone[ends[0]] && d_bases.has_observables(ends[0]))
+                return fmt::format("decomposing gives D{} a boundary edge that no error has",
+                                   ends[0]);
+        return "";
+    }
+
+    /// A herald is a basis by itself, which fires together with errors of other bases.
+    std::string herald() const {
+        std::vector<uint32_t> basis_sizes(d_model.num_detectors);
+        for (uint32_t detector = 0; detector < d_model.num_detectors; ++detector)
+            ++basis_sizes[d_bases.set_of(detector)];
+        std::vector<double> alone(d_model.num_detectors);
+        std::vector<double> with_others(d_model.num_detectors);
+        for (size_t error = 0; error < d_model.errors.size(); ++error) {
+            const auto detectors = d_model.detectors_of(d_model.errors.effects[error]);
+            const bool matters = std::ranges::any_of(
+                detectors, [&](uint32_t detector) { return d_bases.has_observables(detector); });
+            for (const uint32_t detector : detectors)
+                (matters ? with_others : alone)[detector] += d_model.errors.probabilities[error];
+        }
+        for (uint32_t detector = 0; detector < d_model.num_detectors; ++detector) {
+            const uint32_t basis = d_bases.set_of(detector);
+            if (basis_sizes[basis] > 1 || d_bases.has_observables(basis) ||
+                with_others[detector] == 0)
+                continue;
+            // A code of distance 2 may have a lone check, but at most half of its errors are Y.
+            if (with_others[detector] > 1.5 * alone[detector] || has_distance_three())
+                return fmt::format("D{} is a herald", detector);
+        }
+        return "";
+    }
+
+    /// Matching keeps only one of two parallel edges, so it mispredicts the other's errors.
+    std::string parallel_edges() const {
+        const std::optional<size_t> twin = first_twin(d_model, d_model.components);
+        if (!twin || !has_distance_three())
+            return "";
+        return fmt::format(
+            "decomposing makes errors at{} look alike that flip different observables",
+            d_model.targets_text(d_model.detectors_of(d_model.components.effects[*twin])));
+    }
+
+private:
+    /// Returns whether the detectors tell every two errors apart.
+    bool has_distance_three() const {
+        if (!d_has_distance_three)
+            d_has_distance_three = !first_twin(d_model, d_model.errors);
+        return *d_has_distance_three;
+    }
+
+    const error_model& d_model;
+    const detector_sets d_bases;
+    mutable std::optional<bool> d_has_distance_three;
+};
+
+} // namespace
+
+std::string why_matching_is_unsound(const error_model& model, bool is_correlated) {
+    if (!model.is_decomposed())
+        return "";
+    const soundness_tests tests(model);
+    if (std::string finding = tests.herald(); !finding.empty() && !is_correlated)
+        return finding;
+    for (const auto test : {&soundness_tests::hyperedge, &soundness_tests::false_boundary,
+                            &soundness_tests::parallel_edges})
+        if (std::string finding = (tests.*test)(); !finding.empty())
+            return finding;
+    return "";
+}
+
+} // namespace gr::qec
