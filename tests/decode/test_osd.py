@@ -85,6 +85,62 @@ def test_cudaqs_keys_choose_the_same_searches(device, number, method):
     assert_same(decode(model, shots, "nv-qldpc-decoder", **keys), ours)
 
 
+def marginals_by_hand(checks, weights, syndrome, num_iterations, is_layered):
+    """Returns the marginals after each iteration of min-sum, scaled by three quarters."""
+    layers = []
+    for check, row in enumerate(checks):
+        free = [layer for layer in layers if not (is_layered and (checks[layer] @ row).any())]
+        free[0].append(check) if free else layers.append([check])
+    messages, history = np.zeros(checks.shape), []
+    for _ in range(num_iterations):
+        for layer in layers:
+            marginals = weights + messages.sum(axis=0)
+            for check in layer:
+                columns = np.flatnonzero(checks[check])
+                inputs = marginals[columns] - messages[check, columns]
+                for index, column in enumerate(columns):
+                    others = np.delete(inputs, index)
+                    sign = (-1.0) ** (syndrome[check] + (others < 0).sum())
+                    messages[check, column] = 0.75 * sign * np.abs(others).min()
+        history.append(weights + messages.sum(axis=0))
+    return np.array(history)
+
+
+@pytest.mark.parametrize("schedule", ["parallel", "layered"])
+@pytest.mark.parametrize("ranking", ["final_llr", "min_llr", "mean_posterior"])
+@pytest.mark.parametrize("precision", ["auto", "double"])
+def test_each_schedule_and_ranking_gives_its_marginals(device, schedule, ranking, precision):
+    model, _ = random_problem(3, 40, 130)
+    shots = np.random.default_rng(2).integers(0, 2, (5, 40), np.uint8)
+    options = {"schedule": schedule, "osd_init_method": ranking, "precision": precision}
+    decoder = qec.Decoder(
+        model, "bp_osd", device=device, max_iter=4, ms_scaling_factor=0.75, **options
+    )
+    predictions, marginals = decoder.decode_batch(shots, return_marginals=True)
+    np.testing.assert_array_equal(predictions, shots)
+    checks = decoder.check_matrix.toarray().astype(int)
+    weights = np.log((1 - decoder.priors) / decoder.priors)
+    for shot, found in zip(shots, marginals, strict=True):
+        history = marginals_by_hand(checks, weights, shot, 4, schedule == "layered")
+        mean = (1 / (1 + np.exp(history))).mean(axis=0)
+        expected = {
+            "final_llr": history[-1],
+            "min_llr": history.min(axis=0),
+            "mean_posterior": np.log((1 - mean) / mean),
+        }
+        np.testing.assert_allclose(found, expected[ranking], atol=0.01)
+
+
+def test_cudaqs_key_ranks_by_the_least_marginal(device):
+    model, _ = random_problem(5, 60, 200)
+    shots = sample(model, 100)[0]
+    keys = {"bp_method": 1, "max_iterations": 5, "use_osd": True, "device": device}
+    least = decode(model, shots, "nv-qldpc-decoder", osd_init_method="min_llr", **keys)
+    ours = {"max_iter": 5, "osd_method": "osd_0", "osd_init_method": "min_llr", "device": device}
+    assert_same(least, decode(model, shots, "bp_osd", **ours))
+    assert (least.weight != decode(model, shots, "nv-qldpc-decoder", **keys).weight).any()
+
+
 @pytest.mark.parametrize("dispatch", DISPATCHES)
 def test_the_server_gives_the_streams_answers(device, dispatch, tmp_path):
     model, _ = random_problem(5, 30, 90)
@@ -119,3 +175,21 @@ def test_the_gross_code_fails_as_seldom_as_published(data):
     result = decode(model, shots, "bp_osd", device="cuda")
     assert not result.status.any()
     assert 100 < (result.observables != truth).any(axis=1).sum() <= 380
+
+
+def test_equal_priors_do_not_stall_the_default(device):
+    """Under bit flips on the gross code, unscaled min-sum fails on a third of these shots."""
+    x, y = (
+        np.kron(np.roll(np.eye(12, dtype=int), a, 1), np.roll(np.eye(6, dtype=int), 1 - a, 1))
+        for a in (1, 0)
+    )
+    checks = np.hstack([x @ x @ x + y + y @ y, y @ y @ y + x + x @ x]).astype(np.uint8)
+    errors = np.random.default_rng(5).random((200, 144)) < 0.04
+    shots = errors @ checks.T % 2
+
+    def num_heavier(**options):
+        decoder = qec.Decoder(checks, "bp_osd", priors=0.04, device=device, **options)
+        return (decoder.decode_batch(shots).sum(axis=1) > errors.sum(axis=1)).sum()
+
+    assert num_heavier() <= 6
+    assert num_heavier(precision="single") > 40

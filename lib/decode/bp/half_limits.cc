@@ -21,6 +21,8 @@ float max_gamma_magnitude(const problem& problem) {
 std::string why_not_half(const problem& problem) {
     if (problem.is_sum_product)
         return "half precision has min-sum only";
+    if (problem.needs_reference())
+        return "half precision has only the flooding schedule and the last marginals";
     if (problem.iterations_per_test > 1 || !problem.legs.starts_with_gamma0)
         return "half precision tests every iteration, and starts with one memory strength";
     const size_t column_degree = util::longest_row(problem.checks);

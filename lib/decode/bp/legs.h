@@ -21,6 +21,8 @@ namespace gr::qec::decode::bp {
 /// - `iterate(alpha)` updates all checks, with that min-sum scaling, and then all columns.
 /// - `bool is_satisfied()` says whether the columns with marginals of 0 or less give the syndrome.
 /// - `for_each_marginal(visit)` calls `visit(column, marginal)` for this thread's columns.
+/// - If `has_ranking` is true, `ranking_of(column, num_iterations)` is written in place of the
+///   marginal for a shot that is given up.
 template <class Team, class Messages>
 class leg_runner {
 public:
@@ -116,6 +118,9 @@ private:
                          d_iterations);
         if (wants_marginals(d_shots, status))
             d_messages.for_each_marginal([&](uint32_t column, auto marginal) {
+                if constexpr (Messages::has_ranking)
+                    if (status == shot_status::gave_up)
+                        marginal = d_messages.ranking_of(column, d_iterations);
                 d_shots.marginals[d_problem.marginal_index(d_shot, column)] =
                     static_cast<float>(marginal);
             });

@@ -129,7 +129,7 @@ std::unique_ptr<plan> make_member_plan(const problem& problem, const std::string
         const bool tries_single =
             may_use_half ? precision == "auto" && problem.prefers_single && kernel != "fitted"
                          : precision != "double" && kernel == "auto";
-        if (device.is_cuda() && tries_single)
+        if (device.is_cuda() && tries_single && !problem.needs_reference())
             result = make_single_plan(problem, parameters, device);
         if (may_use_half)
             return result ? std::move(result) : make_half_plan(problem, parameters, device);
@@ -138,7 +138,8 @@ std::unique_ptr<plan> make_member_plan(const problem& problem, const std::string
         result = make_reference_plan(problem, precision == "double", parameters, device);
     if (precision == "auto" && device.is_cuda())
         result->method += ", because " + why_not_half(problem);
-    if (kernel == "auto" && !device.is_cuda() && precision != "double" && !problem.is_sum_product)
+    if (kernel == "auto" && !device.is_cuda() && precision != "double" &&
+        !problem.needs_reference())
         return make_simd_plan(std::move(result), problem, parameters);
     return result;
 }

@@ -47,6 +47,16 @@ struct problem_view : tanner_view {
     }
 };
 
+/// What is written as the marginals of a shot that BP gives up on. OSD ranks the errors by those.
+enum class ranking : uint8_t {
+    /// The log-likelihood ratio after the last iteration.
+    final_llr,
+    /// The least log-likelihood ratio after any iteration.
+    min_llr,
+    /// The log-likelihood ratio of the mean of the posterior probabilities after all iterations.
+    mean_posterior
+};
+
 /// The graph and all that the parameters say, in the host's memory.
 struct problem : tanner_graph {
     explicit problem(tanner_graph graph) : tanner_graph(std::move(graph)) {
@@ -70,6 +80,15 @@ struct problem : tanner_graph {
     bool writes_marginals = false;
     /// Whether the precision "auto" is single wherever that fits in a GPU's shared memory.
     bool prefers_single = false;
+    /// Whether each check sees the new messages of the checks before it. Otherwise all checks are
+    /// updated at once, which is the flooding schedule.
+    bool is_layered = false;
+    ranking ranks_by = ranking::final_llr;
+
+    /// Whether it uses something that only the reference implementation has.
+    bool needs_reference() const {
+        return is_sum_product || is_layered || ranks_by != ranking::final_llr;
+    }
 
     /// Copies the tables into the arena, which must outlive the result.
     problem_view upload(gpu::arena& into) const;

@@ -6,6 +6,8 @@
 #include "decode/compose/cascade.h"
 #include "decode/osd/osd.h"
 
+#include <map>
+
 namespace gr::qec::decode {
 namespace {
 
@@ -19,6 +21,17 @@ std::vector<parameter_spec> bp_osd_parameters() {
          .help = "The rule of belief propagation",
          .choices = {"minimum_sum", "product_sum"}},
         {"ms_scaling_factor", real, 1.0, "Min-sum scaling; 0 is a ramp towards 1", 0, 10},
+        {.name = "schedule",
+         .type = word,
+         .default_value = std::string("parallel"),
+         .help =
+             "Whether all checks are updated at once, or in layers that see each other's messages",
+         .choices = {"parallel", "layered"}},
+        {.name = "osd_init_method",
+         .type = word,
+         .default_value = std::string("final_llr"),
+         .help = "What OSD ranks errors by: the last marginal, the least, or the mean posterior",
+         .choices = {"final_llr", "min_llr", "mean_posterior"}},
         {.name = "osd_method",
          .type = word,
          .default_value = std::string("osd_cs"),
@@ -45,6 +58,11 @@ bp::problem first_stage_of(tanner_graph graph, const parameter_set& parameters) 
     problem.is_sum_product = parameters.get<std::string>("bp_method") == "product_sum";
     problem.alphas =
         bp::alphas_of(problem.is_sum_product ? 1 : parameters.get<double>("ms_scaling_factor"), 1);
+    problem.is_layered = parameters.get<std::string>("schedule") == "layered";
+    const auto& ranking = parameters.get<std::string>("osd_init_method");
+    problem.ranks_by = ranking == "min_llr"          ? bp::ranking::min_llr
+                       : ranking == "mean_posterior" ? bp::ranking::mean_posterior
+                                                     : bp::ranking::final_llr;
     problem.limit = static_cast<float>(bp::widest_limit);
     return problem;
 }
@@ -58,6 +76,19 @@ osd::search second_stage_of(const parameter_set& parameters) {
                           parameters);
 }
 
+/// Returns whether the problem is unscaled min-sum without memory, on columns of which at least
+/// half share one prior. Its messages are then multiples of few values, so they tie and cancel, and
+/// the marginals that it leaves to OSD are mostly rounding errors.
+bool would_stall(const bp::problem& problem) {
+    if (problem.is_sum_product || problem.alphas != std::vector{1.0F} ||
+        problem.legs.last_leg > 0 || !problem.legs.starts_with_gamma0 || problem.legs.gamma0 != 0)
+        return false;
+    std::map<double, size_t> counts;
+    return std::ranges::any_of(problem.prior_llrs, [&](double prior) {
+        return 2 * ++counts[prior] >= problem.prior_llrs.size();
+    });
+}
+
 } // namespace
 
 std::unique_ptr<plan> make_bp_osd_plan(bp::problem problem, const std::string& precision,
@@ -66,10 +97,16 @@ std::unique_ptr<plan> make_bp_osd_plan(bp::problem problem, const std::string& p
     problem.writes_marginals = true;
     // OSD takes most of the time, so half precision gains little, and single gives the host's bits.
     problem.prefers_single = true;
+    // A named precision asks for the textbook algorithm, bit for bit.
+    const bool breaks_ties = precision == "auto" && would_stall(problem);
+    if (breaks_ties)
+        problem.alphas = {1 - 0x1p-10F};
     cascade_stages stages{.passes_marginals = true};
     // OSD is planned first, because it refuses a large model at once.
     stages.second = osd::make_plan(problem, search, parameters, device);
     stages.first = bp::make_member_plan(problem, precision, parameters, device);
+    if (breaks_ties)
+        stages.first->method += ", scaled by 0.999 to break ties";
     return make_cascade(std::move(stages),
                         {model.num_detectors(), model.num_observables(), problem.num_errors},
                         device);

@@ -63,6 +63,11 @@ std::vector<parameter_spec> qldpc_parameters() {
          "1 is order 0, 2 exhaustive, 3 a combination sweep, and 0 none", 0, 3},
         {"osd_order", integer, int64_t{0}, "How many errors outside the basis are combined", 0,
          1e9},
+        {.name = "osd_init_method",
+         .type = word,
+         .default_value = std::string("final_llr"),
+         .help = "Whether OSD ranks errors by their last marginals, or by their least",
+         .choices = {"final_llr", "min_llr"}},
         {"osd_batch_size", integer, none, tuning, 0, 1e9},
         {"repeatable", flag, none, "Results are repeatable whatever this says"},
         {"use_sparsity", flag, none, tuning},
@@ -148,6 +153,9 @@ problem qldpc_problem(tanner_graph graph, const parameter_set& parameters) {
         alphas_of(result.is_sum_product ? 1 : parameters.get<double>("scale_factor"), 1);
     const double clip = parameters.get<double>("clip_value");
     result.limit = static_cast<float>(clip == 0 ? widest_limit : clip);
+    if (parameters.get<bool>("use_osd") && parameters.get<int64_t>("osd_method") != 0 &&
+        parameters.get<std::string>("osd_init_method") == "min_llr")
+        result.ranks_by = ranking::min_llr;
     finish_schedule(result, parameters);
     return result;
 }
@@ -213,7 +221,7 @@ parameter_warnings unused_qldpc_keys(const parameter_set& parameters, const para
         warn({stop_nconv}, "unless stopping_criterion is NConv");
     }
     if (!parameters.get<bool>("use_osd"))
-        warn({"osd_method", "osd_order", "osd_batch_size"}, "without use_osd");
+        warn({"osd_method", "osd_order", "osd_init_method", "osd_batch_size"}, "without use_osd");
     else if (parameters.get<int64_t>("osd_method") < 2 && parameters.get<int64_t>("osd_order") > 0)
         warn({"osd_order"}, "unless osd_method is 2 or 3");
     return warnings;

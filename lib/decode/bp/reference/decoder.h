@@ -9,8 +9,12 @@
 // memory strength. All values are log-likelihood ratios (LLRs), so a column is chosen as an error
 // if its marginal is 0 or less. A leg converges when the chosen columns give the syndrome.
 //
+// In the layered schedule, the checks are split into layers whose checks share no column. Layers
+// are updated one after another, each from the newest messages, so information travels further in
+// an iteration.
+//
 // Layout: a shot's scratch memory has a message in each direction for each edge, and then a
-// marginal and a memory strength for each column.
+// marginal and a memory strength for each column. With a ranking, each column also has its history.
 //
 // Invariants:
 // - A new leg resets the messages to the priors, and keeps the marginals.
@@ -39,10 +43,15 @@ struct reference_view {
     float limit;
     bool is_double;
     bool is_sum_product;
+    ranking ranks_by;
+    /// Has a row for each layer, which lists its checks. The flooding schedule has no layers.
+    util::csr_view layers;
+    uint32_t num_layers;
 
     /// The size of one shot's scratch memory, in 32-bit words.
     QEC_HOST_DEVICE size_t scratch_words() const {
-        return (is_double ? 4 : 2) * (size_t{num_edges} + num_columns);
+        const size_t num_histories = ranks_by != ranking::final_llr ? num_columns : 0;
+        return (is_double ? 2 : 1) * (2 * (size_t{num_edges} + num_columns) + num_histories);
     }
 };
 
@@ -50,10 +59,12 @@ struct reference_view {
 template <class Team, class Real>
 class reference_messages {
 public:
+    static constexpr bool has_ranking = true;
+
     QEC_HOST_DEVICE reference_messages(Team team, const reference_view& graph, Real* scratch)
         : d_team(team), d_graph(graph), d_problem(graph.problem), d_to_check(scratch),
           d_to_column(d_to_check + graph.num_edges), d_marginals(d_to_column + graph.num_edges),
-          d_gammas(d_marginals + graph.num_columns) {}
+          d_gammas(d_marginals + graph.num_columns), d_histories(d_gammas + graph.num_columns) {}
 
     /// Takes the shot, and returns whether its syndrome has any detection event.
     QEC_HOST_DEVICE bool load_syndrome(const uint8_t* detectors) {
@@ -68,17 +79,32 @@ public:
             d_gammas[column] = d_problem.gamma(member, leg, column);
             if (leg == 0)
                 d_marginals[column] = prior;
+            if (leg == 0 && d_graph.ranks_by != ranking::final_llr)
+                d_histories[column] = d_graph.ranks_by == ranking::min_llr ? d_graph.limit : 0;
             for (uint32_t edge = d_graph.columns.begin(column); edge < d_graph.columns.end(column);
-                 ++edge)
+                 ++edge) {
                 d_to_check[edge] = prior;
+                d_to_column[edge] = 0;
+            }
         });
         d_team.sync();
     }
 
     QEC_HOST_DEVICE void iterate(Real alpha) const {
-        for_each_index(d_team, d_problem.syndrome_map.num_checks,
-                       [&](uint32_t check) { update_check(check, alpha); });
-        d_team.sync();
+        if (d_graph.num_layers == 0) {
+            for_each_index(d_team, d_problem.syndrome_map.num_checks,
+                           [&](uint32_t check) { update_check(check, alpha); });
+            d_team.sync();
+        }
+        for (uint32_t layer = 0; layer < d_graph.num_layers; ++layer) {
+            const uint32_t first = d_graph.layers.begin(layer);
+            for_each_index(d_team, d_graph.layers.end(layer) - first, [&](uint32_t at) {
+                const uint32_t check = d_graph.layers.entries[first + at];
+                refresh_inputs(check);
+                update_check(check, alpha);
+            });
+            d_team.sync();
+        }
         for_each_index(d_team, d_graph.num_columns,
                        [&](uint32_t column) { update_column(column); });
         d_team.sync();
@@ -90,6 +116,17 @@ public:
     QEC_HOST_DEVICE void for_each_marginal(Visit visit) const {
         for_each_index(d_team, d_graph.num_columns,
                        [&](uint32_t column) { visit(column, d_marginals[column]); });
+    }
+
+    /// Returns the column's value under the graph's ranking, after that many iterations in all.
+    QEC_HOST_DEVICE Real ranking_of(uint32_t column, uint32_t num_iterations) const {
+        if (d_graph.ranks_by == ranking::final_llr)
+            return d_marginals[column];
+        const Real history = d_histories[column];
+        return d_graph.ranks_by == ranking::min_llr
+                   ? history
+                   : clipped(std::log(larger(0, static_cast<Real>(num_iterations) - history)) -
+                             std::log(history));
     }
 
 private:
@@ -106,6 +143,26 @@ private:
         return larger(smaller(value, d_graph.limit), -d_graph.limit);
     }
     QEC_HOST_DEVICE bool is_chosen(uint32_t column) const { return d_marginals[column] <= 0; }
+
+    /// The part of a column's marginal that does not come from its checks.
+    QEC_HOST_DEVICE Real bias_of(uint32_t column) const {
+        const Real gamma = d_gammas[column];
+        return (1 - gamma) * prior_llr_of(column) + gamma * d_marginals[column];
+    }
+
+    /// Computes the messages that a check receives, from the newest ones of all other checks.
+    QEC_HOST_DEVICE void refresh_inputs(uint32_t check) const {
+        for (uint32_t at = d_graph.checks.begin(check); at < d_graph.checks.end(check); ++at) {
+            const uint32_t edge = d_graph.checks.entries[at];
+            const uint32_t column = d_graph.edge_columns[edge];
+            Real sum = bias_of(column);
+            for (uint32_t other = d_graph.columns.begin(column);
+                 other < d_graph.columns.end(column); ++other)
+                if (other != edge)
+                    sum += d_to_column[other];
+            d_to_check[edge] = clipped(sum);
+        }
+    }
 
     /// Computes a check's messages to its columns. `min1` and `min2` are the two smallest
     /// magnitudes among its incoming messages.
@@ -155,13 +212,16 @@ private:
     QEC_HOST_DEVICE void update_column(uint32_t column) const {
         const uint32_t first = d_graph.columns.begin(column);
         const uint32_t last = d_graph.columns.end(column);
-        const Real gamma = d_gammas[column];
-        Real sum = (1 - gamma) * prior_llr_of(column) + gamma * d_marginals[column];
+        Real sum = bias_of(column);
         for (uint32_t edge = first; edge < last; ++edge) {
             d_to_check[edge] = sum;
             sum += d_to_column[edge];
         }
         d_marginals[column] = clipped(sum);
+        if (d_graph.ranks_by == ranking::min_llr)
+            d_histories[column] = smaller(d_histories[column], d_marginals[column]);
+        else if (d_graph.ranks_by == ranking::mean_posterior)
+            d_histories[column] += 1 / (1 + std::exp(d_marginals[column]));
         sum = 0;
         for (uint32_t edge = last; edge-- > first;) {
             d_to_check[edge] = clipped(d_to_check[edge] + sum);
@@ -194,6 +254,8 @@ private:
     Real* d_to_column;
     Real* d_marginals;
     Real* d_gammas;
+    /// Each column's least marginal so far, or the sum of its posterior probabilities.
+    Real* d_histories;
 };
 
 /// Decodes a shot in the graph's precision, with `graph.scratch_words()` words of scratch memory.

@@ -10,6 +10,32 @@
 #include <fmt/format.h>
 
 namespace gr::qec::decode::bp {
+namespace {
+
+/// Puts each check, in order, into the first layer that has no check with a column in common.
+util::csr_matrix layers_of(const problem& problem) {
+    const size_t num_checks = problem.syndrome_map.sources.size();
+    const util::csr_matrix columns = util::transposed(problem.checks, num_checks);
+    // It has a row for each check so far, whose one entry is the check's layer.
+    util::csr_matrix layer_of;
+    // For each layer, this is the last check that it was found to be closed to.
+    std::vector<uint32_t> closed_to;
+    for (uint32_t check = 0; check < num_checks; ++check) {
+        for (const uint32_t column : columns[check])
+            for (const uint32_t neighbour : problem.checks[column])
+                if (neighbour < check)
+                    closed_to[layer_of.entries[neighbour]] = check;
+        uint32_t layer = 0;
+        while (layer < closed_to.size() && closed_to[layer] == check)
+            ++layer;
+        if (layer == closed_to.size())
+            closed_to.push_back(check);
+        layer_of.push_back({&layer, 1});
+    }
+    return util::transposed(layer_of, closed_to.size());
+}
+
+} // namespace
 
 reference_view upload_reference(const problem& problem, bool is_double, gpu::arena& into) {
     std::vector<double> prior_llrs;
@@ -18,6 +44,7 @@ reference_view upload_reference(const problem& problem, bool is_double, gpu::are
         prior_llrs.push_back(std::min<double>(problem.prior_llrs[column], problem.limit));
         edge_columns.resize(problem.checks.starts[column + 1], column);
     }
+    const util::csr_matrix layers = problem.is_layered ? layers_of(problem) : util::csr_matrix();
     return {.problem = problem.upload(into),
             .num_columns = static_cast<uint32_t>(problem.checks.size()),
             .num_edges = static_cast<uint32_t>(problem.num_edges()),
@@ -28,7 +55,10 @@ reference_view upload_reference(const problem& problem, bool is_double, gpu::are
             .prior_llrs = into.upload(prior_llrs),
             .limit = problem.limit,
             .is_double = is_double,
-            .is_sum_product = problem.is_sum_product};
+            .is_sum_product = problem.is_sum_product,
+            .ranks_by = problem.ranks_by,
+            .layers = into.upload(layers),
+            .num_layers = static_cast<uint32_t>(layers.size())};
 }
 
 namespace {

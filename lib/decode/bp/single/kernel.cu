@@ -24,6 +24,8 @@ constexpr uint32_t all_lanes = ~0U;
 /// One shot's messages and marginals, with the functions that leg_runner asks of them.
 class single_messages {
 public:
+    static constexpr bool has_ranking = false;
+
     /// `gammas` is global memory with a word for each position.
     __device__ single_messages(thread_block team, const single_view& graph, float* shared_memory,
                                float* gammas)
