@@ -99,7 +99,7 @@ templates:
             device=${device}, ring_bytes=${ring_bytes}, **${parameters})
 
 documentation: |-
-    Decodes shots. auto is matching on a GPU and pymatching on the host, or relay_bp if the model cannot be matched.
+    Decodes shots. auto is matching on a GPU and pymatching on the host, or a quick ensemble if matching is unsound for the model.
 
     Parameters is a dictionary, such as dict(basis='Z', stop_nconv=5) for relay_bp; `gr-qec info` lists each decoder's.
 

@@ -4,8 +4,8 @@
 
 #include "blocks/decoder_handler_impl.h"
 
+#include "blocks/decoder_warnings.h"
 #include "blocks/ports.h"
-#include "blocks/unused_keys.h"
 #include "service/window_keys.h"
 #include "stream/placement.h"
 
@@ -67,6 +67,7 @@ decoder_handler::sptr decoder_handler::make(const model& model,
     // A sliding_window's parameters are its own keys, and not those of the decoder inside it.
     if (options.name != service::sliding_window_name)
         warn_of_unused_keys(*served->prepared_decoder().kind, options.parameters);
+    warn_if_unsound(served->prepared_decoder());
     return gnuradio::make_block_sptr<decoder_handler_impl>(served);
 }
 

@@ -2,9 +2,9 @@
 // mesh. It has a queue for each of the decoder's workers, and each call to work() enqueues one
 // batch on the next of them.
 
+#include "blocks/decoder_warnings.h"
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
-#include "blocks/unused_keys.h"
 #include "decode/run/load_balancer.h"
 #include "decode/run/multi_device_decoder.h"
 #include "decode/run/staging.h"
@@ -171,6 +171,7 @@ decoder::sptr decoder::make(const model& model, const decoder_options& options) 
                                        stream::open_members(options.stream.device), fields);
     const decode::decoder_type& kind = planned.kind();
     warn_of_unused_keys(kind, options.parameters);
+    warn_if_unsound(planned.members().front());
     stream::log("qec", spdlog::level::info,
                 fmt::format("decoding with {} on {}: {}", kind.name, planned.placement(),
                             planned.method()));

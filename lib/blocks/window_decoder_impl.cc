@@ -2,9 +2,9 @@
 // windows. Each call to work() enqueues a batch of windows on the next of the block's queues. A
 // scan then turns the flips and the status of each window into running totals for its shot.
 
+#include "blocks/decoder_warnings.h"
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
-#include "blocks/unused_keys.h"
 #include "decode/compose/windows/batch_worker.h"
 #include "kernels/segmented_scan.h"
 #include "model/dem/model_data.h"
@@ -185,6 +185,7 @@ window_decoder::sptr window_decoder::make(const model& model,
                                         .device = &stream::open_device(options.stream.device)});
     const decode::prepared& first_decoder = plan->first_decoder();
     warn_of_unused_keys(*first_decoder.kind, options.parameters);
+    warn_if_unsound(first_decoder);
     stream::log("qec", spdlog::level::info,
                 fmt::format("decoding with {} on {}: {}", first_decoder.kind->name,
                             first_decoder.device->name(), plan->method()));

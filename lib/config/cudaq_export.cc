@@ -210,8 +210,9 @@ flat_decoder flatten_sliding_window(const decoder_config& config, const configur
     inner.keys["type"] = config.at(".inner_decoder_name");
     for (const auto& [name, value] : windows.parameters)
         inner.keys[argument_key(name)] = config.at(argument_key(prefix + name));
-    const decode::decoder_type& kind = *with_error_context(
-        inner, "type", [&] { return &decode::choose_decoder(windows.name, loaded.model); });
+    const decode::decoder_type& kind = *with_error_context(inner, "type", [&] {
+        return decode::choose_decoder(windows.name, loaded.model, windows.parameters).kind;
+    });
     const decode::parameter_set parameters =
         check_exportable(inner, kind, windows.parameters, warnings);
     build_on_host(config, loaded, kind);
@@ -282,7 +283,19 @@ void write_arguments(YAML::Emitter& out, const flat_decoder& decoder) {
 /// Loads and converts one decoder, and writes its entry.
 void write_decoder(YAML::Emitter& out, const decoder_config& config,
                    std::vector<std::string>& warnings) {
-    const configured_decoder loaded = load_decoder(config, warnings);
+    configured_decoder loaded = load_decoder(config, warnings);
+    if (config.type == "auto" && !loaded.kind->cudaq.why_not_exported.empty()) {
+        // CUDA-Q may have the matcher that "auto" passed over as unsound.
+        const decode::decoder_type& former = decode::former_automatic_decoder(
+            loaded.model, config.arguments, config.dispatch != "host");
+        if (former.cudaq.why_not_exported.empty()) {
+            warnings.push_back(config.at("type").message(
+                fmt::format("is exported as {}, which is less accurate here than {}", former.name,
+                            loaded.kind->name)));
+            loaded.kind = &former;
+            loaded.setup.name = former.name;
+        }
+    }
     const bool is_sliding = loaded.kind == nullptr;
     const flat_decoder decoder =
         (is_sliding ? flatten_sliding_window : flatten_decoder)(config, loaded, warnings);

@@ -76,7 +76,9 @@ configured_decoder load_decoder(const decoder_config& config, std::vector<std::s
     const decode::decoder_type* kind = with_error_context(config, "type", [&] {
         return config.type == service::sliding_window_name
                    ? nullptr
-                   : &decode::choose_decoder(config.type, model, {}, config.dispatch != "host");
+                   : decode::choose_decoder(config.type, model, config.arguments,
+                                            config.dispatch != "host")
+                         .kind;
     });
     service::decoder_setup setup{
         .id = config.id,

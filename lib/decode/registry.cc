@@ -12,6 +12,8 @@
 #include "decode/matching/matching.h"
 #include "decode/plugins.h"
 #include "decode/pymatching/pymatching.h"
+#include "model/dem/matching_soundness.h"
+#include "model/dem/model_data.h"
 
 #include <fmt/format.h>
 
@@ -51,26 +53,71 @@ std::string refusal_of(const factory& kind, const model& model) {
     return kind.refusal != nullptr ? kind.refusal(model) : "";
 }
 
-/// The rule for "auto": matching where the model allows it, and otherwise Relay-BP.
-std::string_view automatic_name(const model& model, const parameter_map& parameters,
-                                bool is_on_gpu) {
+/// Returns whether the decoder has all those parameters and outputs.
+bool has_all(const decoder_type& kind, const parameter_map& parameters, const field_set& wanted) {
+    return std::ranges::all_of(
+               parameters, [&](const auto& given) { return kind.has_parameter(given.first); }) &&
+           std::ranges::all_of(wanted.list(), [&](const field* row) { return kind.offers(*row); });
+}
+
+const decoder_type& matcher_for(bool is_on_gpu) {
+    return *find_decoder(is_on_gpu ? "matching" : "pymatching");
+}
+
+/// The rule for "auto": the quickest decoder that is sound for the model. That is matching where
+/// every error is an edge in each basis, and otherwise the ensemble at a low effort. A
+/// parameter or an output that the ensemble lacks selects matching or Relay-BP, whichever has it.
+decoder_choice choose_automatically(const model& model, const parameter_map& parameters,
+                                    bool is_on_gpu, const field_set& wanted) {
+    const decoder_type& ensemble = *find_decoder("ensemble");
+    const decoder_type& relay = *find_decoder("relay_bp");
+    const decoder_type& matcher = matcher_for(is_on_gpu);
+    if (parameters.contains("effort"))
+        return {&ensemble, parameters, "chosen for the parameter effort"};
     // Only the matchers have this parameter, and their refusal of a model says what to do.
-    if (!parameters.contains("enable_correlations") &&
-        !refusal_of(*find_decoder("matching"), model).empty())
-        return "relay_bp";
-    return is_on_gpu ? "matching" : "pymatching";
+    if (parameters.contains("enable_correlations"))
+        return {&matcher, parameters, "chosen for the parameter enable_correlations"};
+
+    const model_data& data = model_data::of(model);
+    const bool is_matchable = data.get_error_model().why_not_matchable.empty();
+    const std::string flaw = is_matchable ? why_matching_is_unsound(data.get_error_model()) : "";
+    const bool needs_relay =
+        !has_all(matcher, parameters, wanted) && has_all(relay, parameters, wanted);
+    if (is_matchable && flaw.empty()) {
+        if (needs_relay && data.is_matchable_only_unrolled())
+            return {&relay, parameters, "chosen because matching lacks a parameter or an output"};
+        return {&matcher, parameters,
+                "chosen because every error is an edge in each basis (ensemble is more accurate, "
+                "and slower)"};
+    }
+
+    const bool is_refused = !refusal_of(ensemble, model).empty();
+    if (is_refused || !has_all(ensemble, parameters, wanted))
+        return {is_matchable && !needs_relay ? &matcher : &relay, parameters,
+                is_refused ? "chosen because the model is too large for ensemble"
+                           : "chosen because ensemble lacks a parameter or an output"};
+    const int64_t effort = !is_matchable && suits_relay_bp(data.get_error_model()) ? 0 : 1;
+    decoder_choice choice{
+        &ensemble, parameters,
+        fmt::format("chosen with effort={} because {}", effort,
+                    is_matchable ? "matching is unsound: " + flaw : "the model is not matchable")};
+    choice.parameters["effort"] = effort;
+    return choice;
 }
 
 /// Calls the decoder's own function for planning, and checks the result.
-std::unique_ptr<plan> make_plan(const decoder_type& kind, const model& model,
+std::unique_ptr<plan> make_plan(const decoder_choice& choice, const model& model,
                                 const parameter_set& parameters, const field_set& wanted,
                                 gpu::device& device) {
+    const decoder_type& kind = *choice.kind;
     std::unique_ptr<plan> result =
         kind.make_plan_for_fields != nullptr
             ? kind.make_plan_for_fields(model, parameters, wanted, device)
             : kind.make_plan(model, parameters, device);
     if (!result || result->num_workers == 0 || result->batch_shots == 0)
         throw std::runtime_error(kind.name + " made no plan, or one with no workers or no shots");
+    if (!choice.reason.empty())
+        result->method += "; " + choice.reason;
     return result;
 }
 
@@ -106,16 +153,18 @@ const decoder_type* find_decoder(std::string_view name) {
     return nullptr;
 }
 
-const decoder_type& choose_decoder(const std::string& name, const model& model,
-                                   const parameter_map& parameters, bool is_on_gpu) {
+decoder_choice choose_decoder(const std::string& name, const model& model,
+                              const parameter_map& parameters, bool is_on_gpu,
+                              const field_set& wanted) {
+    if (name == "auto")
+        return choose_automatically(model, parameters, is_on_gpu, wanted);
     // A broken plug-in is no reason to refuse a decoder that is already there.
-    if (const decoder_type* kind =
-            find_decoder(name == "auto" ? automatic_name(model, parameters, is_on_gpu) : name))
-        return *kind;
+    if (const decoder_type* kind = find_decoder(name))
+        return {kind, parameters};
     std::string names = "auto";
     for (const decoder_type* kind : decoder_types()) {
         if (kind->name == name)
-            return *kind;
+            return {kind, parameters};
         names += ", " + kind->name;
     }
     if (name == "sliding_window")
@@ -125,6 +174,29 @@ const decoder_type& choose_decoder(const std::string& name, const model& model,
         throw std::invalid_argument(
             fmt::format("CUDA-Q's decoder '{}' is not supported: use one of {}", name, names));
     throw std::invalid_argument(fmt::format("unknown decoder '{}': use one of {}", name, names));
+}
+
+const decoder_type& former_automatic_decoder(const model& model, const parameter_map& parameters,
+                                             bool is_on_gpu) {
+    const model_data& data = model_data::of(model);
+    if (parameters.contains("enable_correlations"))
+        return matcher_for(false);
+    return data.get_error_model().why_not_matchable.empty() && !data.is_matchable_only_unrolled()
+               ? matcher_for(is_on_gpu)
+               : *find_decoder("relay_bp");
+}
+
+std::string soundness_warning(const decoder_type& kind, const model& model,
+                              const parameter_set& parameters) {
+    if (!kind.chooses_parts)
+        return "";
+    const std::string flaw = why_matching_is_unsound(model_data::of(model).get_error_model(),
+                                                     kind.uses_correlations != nullptr &&
+                                                         kind.uses_correlations(parameters));
+    return flaw.empty() ? ""
+                        : fmt::format("{} is unsound for this model, because {}: ensemble may make "
+                                      "far fewer mistakes",
+                                      kind.name, flaw);
 }
 
 void check_accepts_model(const decoder_type& kind, const model& model) {
@@ -147,24 +219,33 @@ parameter_warnings unused_parameters(const decoder_type& kind, const parameter_m
 
 prepared prepare(const std::string& name, const model& model, const parameter_map& parameters,
                  gpu::device& preferred, const field_set& wanted) {
-    const decoder_type& kind = choose_decoder(name, model, parameters, preferred.is_cuda());
+    return prepare(choose_decoder(name, model, parameters, preferred.is_cuda(), wanted), model,
+                   preferred, wanted);
+}
+
+prepared prepare(const decoder_choice& choice, const model& model, gpu::device& preferred,
+                 const field_set& wanted) {
+    const decoder_type& kind = *choice.kind;
     const parameter_set checked_parameters(
-        name == "auto" ? kind.name + " (the default for this model)" : name, kind.parameters,
-        parameters);
+        choice.reason.empty() ? kind.name : kind.name + " (the default for this model)",
+        kind.parameters, choice.parameters);
     check_accepts_model(kind, model);
     check_offers(kind, wanted);
     gpu::device& device = kind.runs_on_cuda ? preferred : gpu::host_device();
-    if (!wanted.has_large())
-        return {&kind,
-                &device,
-                make_plan(kind, model, checked_parameters, wanted, device),
-                {model.num_detectors(), model.num_observables()}};
-
     const auto plan_inner = [&](const qec::model& inner, const parameter_map& inner_parameters) {
-        return make_plan(kind, inner, parameter_set(kind.name, kind.parameters, inner_parameters),
+        return make_plan(choice, inner, parameter_set(kind.name, kind.parameters, inner_parameters),
                          wanted, device);
     };
-    return with_error_outputs(kind, model, parameters, wanted, device, plan_inner);
+    prepared result =
+        wanted.has_large()
+            ? with_error_outputs(kind, model, choice.parameters, wanted, device, plan_inner)
+            : prepared{&kind,
+                       &device,
+                       make_plan(choice, model, checked_parameters, wanted, device),
+                       {model.num_detectors(), model.num_observables()}};
+    result.warning =
+        choice.warning ? *choice.warning : soundness_warning(kind, model, checked_parameters);
+    return result;
 }
 
 } // namespace gr::qec::decode

@@ -100,6 +100,9 @@ deployment prepare(const server_options& options) {
                 print_decode(id, decoder);
             };
         result.decoders.push_back(config::build_decoder(config, loaded, loads));
+        if (const std::string& warning = result.decoders.back()->prepared_decoder().warning;
+            !warning.empty())
+            warn(config.at("type").message(warning));
         add_gpu_argument(result.rings[index], *result.decoders.back()->setup().device);
     }
     check_resources(result);

@@ -71,15 +71,14 @@ std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder
         return serve_in_windows(model, std::move(setup));
 
     const bool is_on_host = setup.dispatch_mode == dispatch::host;
-    const decode::decoder_type& kind =
+    const decode::decoder_choice choice =
         decode::choose_decoder(setup.name, model, setup.parameters, !is_on_host);
-    if (!is_on_host)
-        setup.name = kind.name;
+    const decode::decoder_type& kind = *choice.kind;
     check_dispatch(kind, setup.dispatch_mode);
     if (setup.takes_circuit && !setup.measurements)
         setup.measurements = detector_matrix_of(*model.circuit());
     gpu::device& device = is_on_host && kind.is_quick_on_host ? gpu::host_device() : *setup.device;
-    decode::prepared decoder = decode::prepare(setup.name, model, setup.parameters, device);
+    decode::prepared decoder = decode::prepare(choice, model, device);
     // Wait for kernels that are still being compiled, since a graph keeps the one that it captured.
     util::await_background();
     return (is_on_host ? serve_from_host : serve_from_device)(model, std::move(setup), decoder);

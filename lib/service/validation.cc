@@ -29,7 +29,9 @@ std::vector<const decode::decoder_type*> candidates_for(const model& model, cons
     for (const bool is_on_gpu : on_gpu)
         for (const qec::model& possible : models)
             if (const auto* kind =
-                    &decode::choose_decoder(use.name, possible, use.parameters, is_on_gpu);
+                    decode::choose_decoder(use.name, possible, use.parameters, is_on_gpu,
+                                           decode::with_outputs(use.outputs))
+                        .kind;
                 std::ranges::count(candidates, kind) == 0)
                 candidates.push_back(kind);
     return candidates;

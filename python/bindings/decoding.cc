@@ -102,6 +102,9 @@ void bind_array_decoder(py::module_& module) {
                                [](const array_decoder& self) { return self.decoder().placement(); })
         .def_property_readonly("method",
                                [](const array_decoder& self) { return self.decoder().method(); })
+        .def_property_readonly(
+            "warning",
+            [](const array_decoder& self) { return self.decoder().members().front().warning; })
         .def_property_readonly("shape",
                                [](const array_decoder& self) { return self.decoder().shape(); })
         .def("decode", &decode_arrays, "num_shots"_a, "addresses"_a, "is_on_device"_a,
@@ -112,7 +115,7 @@ void bind_array_decoder(py::module_& module) {
 auto describe_errors(const model& source, const std::string& name, const py::dict& parameters) {
     const parameter_map converted = to_parameters(parameters);
     error_table table = interruptibly([=] {
-        return decode::output_errors(decode::choose_decoder(name, source, converted), source,
+        return decode::output_errors(*decode::choose_decoder(name, source, converted).kind, source,
                                      converted);
     });
     return std::tuple(std::move(table.detectors), std::move(table.observables),
@@ -145,10 +148,32 @@ void bind_decoding(py::module_& module) {
         [](const model& source, const std::string& name, const py::dict& parameters,
            bool is_on_gpu) {
             const parameter_map converted = to_parameters(parameters);
-            return interruptibly(
-                [=] { return decode::choose_decoder(name, source, converted, is_on_gpu).name; });
+            return interruptibly([=] {
+                return decode::choose_decoder(name, source, converted, is_on_gpu).kind->name;
+            });
         },
         "model"_a, "name"_a, "parameters"_a, "is_on_gpu"_a);
+    module.def(
+        "added_parameters",
+        [](const model& source, const std::string& name, const py::dict& parameters) {
+            const parameter_map given = to_parameters(parameters);
+            std::map<std::string, std::string> added;
+            for (const auto& [key, value] : interruptibly(
+                     [=] { return decode::choose_decoder(name, source, given).parameters; }))
+                if (!given.contains(key))
+                    added[key] = decode::to_text(value);
+            return added;
+        },
+        "model"_a, "name"_a, "parameters"_a, "The parameters that \"auto\" adds, as text.");
+    module.def(
+        "former_automatic_decoder",
+        [](const model& source, const py::dict& parameters, bool is_on_gpu) {
+            const parameter_map converted = to_parameters(parameters);
+            return interruptibly([=] {
+                return decode::former_automatic_decoder(source, converted, is_on_gpu).name;
+            });
+        },
+        "model"_a, "parameters"_a, "is_on_gpu"_a);
     module.def("await_background", &util::await_background, releases_gil());
     module.def("run_bare", &time_baseline, "model"_a, "name"_a, "parameters"_a, "device"_a,
                "shots"_a, "num_copies"_a);

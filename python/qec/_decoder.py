@@ -141,6 +141,9 @@ class Decoder:
     Raises:
         ValueError: The decoder does not take that model or those parameters.
 
+    Warns:
+        RuntimeWarning: The decoder is a matcher, and matching is unsound for the model.
+
     Example:
         >>> from gnuradio import qec
         >>> decoder = qec.Decoder(qec.model.from_dem_text("error(0.1) D0 L0\\nerror(0.1) D0 D1"))
@@ -179,9 +182,14 @@ class Decoder:
         self._engines: dict[tuple[str, ...], PerProcess[native.array_decoder]] = {(): planned}
         engine = planned.get()
         self._name, self._device, self._method = engine.name, engine.device, engine.method
+        # Where "auto" chose the ensemble, it also set its effort, and chooses again for any output
+        # that the ensemble lacks.
+        self._name_to_plan = name if self._name == "ensemble" else self._name
+        if engine.warning:
+            warnings.warn(engine.warning, RuntimeWarning, stacklevel=2)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        keywords = self._parameters | {"name": self._name, "device": self._device}
+        keywords = self._parameters | {"name": self._name_to_plan, "device": self._device}
         if given := self._matrices:
             keywords |= {"priors": given.priors, "observables": given.observables}
             return _unpickled, (given.checks, False, keywords)
@@ -354,12 +362,16 @@ class Decoder:
 
     def _engine_for(self, names: list[str]) -> native.array_decoder:
         """Returns the engine that can give those outputs, which is planned on first use."""
-        large = tuple(name for name in names if _FIELDS[name].is_large)
-        if large not in self._engines:
-            self._engines[large] = _planned(
-                self._model, self._name, self._parameters, self._device, list(large)
+        special = tuple(
+            name
+            for name in names
+            if _FIELDS[name].is_large or (name == "iterations" and self._name_to_plan == "auto")
+        )
+        if special not in self._engines:
+            self._engines[special] = _planned(
+                self._model, self._name_to_plan, self._parameters, self._device, list(special)
             )
-        return self._engines[large].get()
+        return self._engines[special].get()
 
     @cached_property
     def _errors(self) -> tuple[list[list[int]], list[list[int]], list[float]]:

@@ -37,11 +37,6 @@ def _logging_off() -> Iterator[None]:
         gr.logging().set_default_level(previous_level)
 
 
-def _takes_a_basis(model: native.model, name: str) -> bool:
-    """Returns whether the decoder that `name` means for this model has the parameter `basis`."""
-    return "basis" in defaults_of(native.decoder_for(model, name, {}, False))
-
-
 def unsolved_counts(gave_up: int, unexplained: int) -> Counter[str]:
     """Returns sinter's custom counts for the shots that were not solved, without any zeros."""
     return +Counter(gave_up=gave_up, unexplained=unexplained)
@@ -90,9 +85,12 @@ class Experiment:
         assumes_truth = is_exact and assumed is None and not has_rates
         # A mask of detectors refers to those of both bases.
         may_drop_basis = assumes_truth and self._postselection.detectors is None
-        if may_drop_basis and parameters.get("basis") and _takes_a_basis(truth, name):
-            # The decoder would ignore the other basis's detectors, so they are not even sampled.
-            truth, parameters = truth.one_basis(parameters["basis"]), parameters | {"basis": None}
+        if may_drop_basis and parameters.get("basis"):
+            chosen = native.decoder_for(truth, name, parameters, False)
+            if "basis" in defaults_of(chosen):
+                # The decoder would ignore the other basis's detectors, so they are not sampled.
+                truth = truth.one_basis(parameters["basis"])
+                name, parameters = chosen, parameters | {"basis": None}
         self._truth = truth
         with _logging_off():
             outputs = ["observables", "status"]

@@ -137,9 +137,9 @@ def test_shots_given_up_are_marked_and_counted(surface, device):
     ("model", "decoder"),
     [
         ("--dem model.dem", MATCHER),
-        ("--dem hyper.dem", "relay_bp"),
+        ("--dem hyper.dem", "ensemble"),
         ("--circuit surface:distance=3", MATCHER),
-        ("--circuit bb72:rounds=1", "relay_bp"),
+        ("--circuit bb72:rounds=1", "ensemble"),
     ],
 )
 def test_the_default_decoder_suits_the_model_and_is_announced(model, decoder):

@@ -139,9 +139,9 @@ def test_the_server_gives_the_streams_answers(device, dispatch, tmp_path):
         ]
 
 
-@pytest.mark.parametrize("effort", [0, 6])
+@pytest.mark.parametrize("effort", [-1, 6])
 def test_an_effort_out_of_range_is_refused(effort):
-    with pytest.raises(ValueError, match="effort must be a whole number from 1 to 5"):
+    with pytest.raises(ValueError, match="effort must be a whole number from 0 to 5"):
         qec.decoder(color_code(3, 0.01), "ensemble", effort=effort)
 
 

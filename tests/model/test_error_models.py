@@ -125,12 +125,12 @@ def test_a_circuit_is_decomposed_for_matching(matching):
     np.testing.assert_allclose(ours.weight, stims.weight, atol=1e-4)
 
 
-def test_a_circuit_that_cannot_be_decomposed_goes_to_bp():
+def test_a_circuit_that_cannot_be_decomposed_goes_to_the_ensemble():
     text = "E(0.1) X0 X1 X2\nM 0 1 2\nDETECTOR rec[-1]\nDETECTOR rec[-2]\nDETECTOR rec[-3]"
     model = qec.model.from_circuit(qec.circuit.from_text(text))
     with pytest.raises(ValueError, match=r"cannot decompose.*relay_bp"):
         qec.decoder(model, "pymatching")
-    assert qec.decoder(model).decoder_name() == "relay_bp"
+    assert qec.decoder(model).decoder_name() == "ensemble"
 
 
 SEPARATED = "error(0.1) D0 D1 L0 ^ D1 D2 L1"

@@ -30,7 +30,7 @@ struct QEC_API bad_parameter : std::invalid_argument {
 };
 
 /// The value as a user would type it, with commas between the numbers of a list.
-std::string to_text(const parameter_value& value);
+QEC_API std::string to_text(const parameter_value& value);
 
 /// A warning about one parameter.
 struct parameter_warning {
@@ -108,6 +108,8 @@ struct prepared {
     gpu::device* device;
     std::shared_ptr<const decode::plan> plan;
     batch_shape shape;
+    /// A sentence that says why the decoder suits the model badly. It is usually empty.
+    std::string warning;
 };
 
 /// Owns a device decoder, which is a function that a kernel's whole thread block calls for one

@@ -4,6 +4,7 @@
 
 #include "decode/common/shot_selection.h"
 #include "decode/common/sliced_worker.h"
+#include "util/bits.h"
 
 namespace gr::qec::decode {
 namespace {
@@ -13,7 +14,8 @@ public:
     /// `handed_on` names the fields that the second stage needs from the first.
     cascade_worker(const cascade_stages& stages, const batch_shape& shape,
                    const field_set& handed_on, size_t capacity, gpu::device& device)
-        : sliced_worker(capacity), d_shape(shape), d_first(stages.first->make_worker(d_capacity)),
+        : sliced_worker(capacity), d_shape(shape), d_max_events(stages.max_events_to_repeat),
+          d_first(stages.first->make_worker(d_capacity)),
           d_second(stages.second->make_worker(d_capacity)), d_memory(device),
           d_scratch(shape.allocate(d_memory, handed_on, d_capacity)),
           d_to_do(d_memory, d_capacity) {}
@@ -35,12 +37,16 @@ private:
             slice.todo = d_to_do.enqueue(queue, whole, first, count, every_shot{});
         d_first->enqueue(queue, slice);
 
-        slice.todo = d_to_do.enqueue(queue, whole, first, count, has_given_up{slice.status});
+        slice.todo = d_to_do.enqueue(queue, whole, first, count,
+                                     needs_second_stage{slice.status, slice.detectors,
+                                                        util::item_bytes(d_shape.num_detectors),
+                                                        d_max_events});
         slice.iterations = nullptr;
         d_second->enqueue(queue, slice);
     }
 
     const batch_shape d_shape;
+    const uint32_t d_max_events;
     const std::unique_ptr<worker> d_first;
     const std::unique_ptr<worker> d_second;
     gpu::arena d_memory;

@@ -15,18 +15,30 @@ struct cascade_stages {
     std::unique_ptr<plan> second;
     /// Whether the second stage reads the marginals that the first writes.
     bool passes_marginals = false;
+    /// The second stage also decodes the shots that have at most this many detection events, but
+    /// not none.
+    uint32_t max_events_to_repeat = 0;
 };
 
 /// Both stages must honour a batch's to-do list. The output `iterations` is the first stage's.
 std::unique_ptr<plan> make_cascade(cascade_stages stages, const batch_shape& shape,
                                    gpu::device& device);
 
-/// A predicate for shot_selection that selects the shots with the status gave_up.
-struct has_given_up {
+/// A predicate for shot_selection that selects the shots that the second stage decodes.
+struct needs_second_stage {
     const uint8_t* status;
+    const uint8_t* detectors;
+    size_t detector_bytes;
+    uint32_t max_events;
 
     QEC_HOST_DEVICE bool operator()(size_t shot) const {
-        return status[shot] == static_cast<uint8_t>(shot_status::gave_up);
+        if (status[shot] == static_cast<uint8_t>(shot_status::gave_up))
+            return true;
+        uint32_t num_events = 0;
+        for (size_t at = 0; max_events > 0 && num_events <= max_events && at < detector_bytes; ++at)
+            for (unsigned ones = detectors[shot * detector_bytes + at]; ones != 0; ones &= ones - 1)
+                ++num_events;
+        return num_events > 0 && num_events <= max_events;
     }
 };
 

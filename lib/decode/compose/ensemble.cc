@@ -2,7 +2,9 @@
 
 #include "decode/compose/ensemble.h"
 
+#include "decode/bp/relay_bp.h"
 #include "decode/common/host_threads.h"
+#include "decode/compose/cascade.h"
 #include "decode/compose/ensemble_driver.h"
 #include "decode/members/bp_members.h"
 #include "model/dem/model_data.h"
@@ -41,24 +43,64 @@ void add_stages(ensemble::schedule& members, size_t kind, const effort_level& le
     }
 }
 
+/// Puts three legs of Relay-BP in front of an ensemble. The ensemble gets the shots that they do
+/// not solve, and those that may be a single error, for which BP's first solution can be a heavy
+/// one.
+std::unique_ptr<plan> behind_relay_bp(std::unique_ptr<plan> second, const model& model,
+                                      const tanner_graph& graph, const parameter_set& parameters,
+                                      gpu::device& device) {
+    const decoder_type relay = relay_bp_type();
+    const parameter_set relay_parameters(
+        relay.name, relay.parameters,
+        {{"num_sets", int64_t{2}}, {"threads", parameters.get<int64_t>("threads")}});
+    cascade_stages stages{.first = relay.make_plan_for_fields(model, relay_parameters, {}, device),
+                          .second = std::move(second),
+                          .max_events_to_repeat =
+                              static_cast<uint32_t>(util::longest_row(graph.checks))};
+    stages.first->method = "Relay-BP in " + stages.first->method;
+    return make_cascade(std::move(stages), {model.num_detectors(), model.num_observables()},
+                        device);
+}
+
 std::unique_ptr<plan> make_ensemble_plan(const model& model, const parameter_set& parameters,
                                          gpu::device& device) {
     const tanner_graph graph = tanner_graph_of(model, parameters);
+    const auto effort = parameters.get<int64_t>("effort");
     ensemble::schedule members;
     members.kinds.push_back(members::plan_bp_members(graph, num_threads(parameters), device));
-    add_stages(members, 0, effort_levels.at(parameters.get<int64_t>("effort") - 1));
-    return ensemble::make_plan(std::move(members), model_data::of(model).get_error_model(), graph,
-                               parameters, device);
+    add_stages(members, 0, effort_levels.at(std::max<int64_t>(effort, 1) - 1));
+    std::unique_ptr<plan> result = ensemble::make_plan(
+        std::move(members), model_data::of(model).get_error_model(), graph, parameters, device);
+    return effort > 0 ? std::move(result)
+                      : behind_relay_bp(std::move(result), model, graph, parameters, device);
 }
 
 } // namespace
+
+bool suits_relay_bp(const error_model& model) {
+    // A smaller graph is decoded quickly anyway.
+    constexpr size_t min_edges = 2000;
+    // One basis of a code under circuit noise has fewer than this, and Y errors bring many more.
+    constexpr size_t max_errors_per_detector = 50;
+    size_t num_edges = 0;
+    for (size_t error = 0; error < model.errors.size(); ++error) {
+        const auto effect = model.errors.effects[error];
+        const size_t num_flipped = model.detectors_of(effect).size();
+        if (num_flipped <= 2 && num_flipped < effect.size())
+            return false;
+        num_edges += num_flipped;
+    }
+    return model.num_observables > 0 && num_edges >= min_edges &&
+           num_edges <= max_errors_per_detector * model.num_detectors;
+}
 
 decoder_type ensemble_type() {
     decoder_type kind{
         {.name = "ensemble",
          .summary = "Many perturbed decoders, combined: close to the likeliest error on any model",
          .parameters = {{"effort", parameter_type::integer, default_effort,
-                         "Higher is more accurate, and slower", 1, effort_levels.size()},
+                         "Higher is more accurate, and slower; 0 tries Relay-BP first", 0,
+                         effort_levels.size()},
                         threads_parameter()},
          .runs_on_cuda = true,
          .never_gives_up = true,
@@ -66,6 +108,11 @@ decoder_type ensemble_type() {
          .make_plan = make_ensemble_plan,
          .has_slow_shots = true,
          .tolerates_unexplained = true}};
+    // On a GPU, Relay-BP runs in half precision, whose answers the host cannot repeat.
+    kind.agree_across_back_ends = [](parameter_map& parameters) {
+        const parameter_set checked("ensemble", ensemble_type().parameters, parameters);
+        parameters["effort"] = std::max<int64_t>(checked.get<int64_t>("effort"), 1);
+    };
     kind.cudaq.why_not_exported = "CUDA-Q has no such decoder";
     return kind;
 }

@@ -10,4 +10,9 @@ namespace gr::qec::decode {
 
 decoder_type ensemble_type();
 
+/// Returns whether the model is of the kind on which Relay-BP is both quicker than the ensemble and
+/// seldom wrong when it converges early: one basis of a large LDPC code. Such a model is sparse,
+/// and unlike a surface or colour code has no edge that flips an observable.
+bool suits_relay_bp(const error_model& model);
+
 } // namespace gr::qec::decode

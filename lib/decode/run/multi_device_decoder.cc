@@ -12,26 +12,23 @@
 
 namespace gr::qec::decode {
 
-multi_device_decoder::multi_device_decoder(std::string name, const model& model,
-                                           parameter_map parameters,
+multi_device_decoder::multi_device_decoder(const std::string& name, const model& model,
+                                           const parameter_map& parameters,
                                            const std::vector<gpu::device*>& devices,
                                            const field_set& wanted)
     : d_fields(wanted) {
     // A shot's result must not depend on the member that it goes to.
-    if (std::ranges::any_of(devices, &gpu::device::is_cuda) &&
-        !std::ranges::all_of(devices, &gpu::device::is_cuda)) {
-        const decoder_type& on_gpu = choose_decoder(name, model, parameters, true);
-        name = on_gpu.name;
-        if (on_gpu.agree_across_back_ends != nullptr)
-            on_gpu.agree_across_back_ends(parameters);
-    }
+    const bool has_gpu = std::ranges::any_of(devices, &gpu::device::is_cuda);
+    decoder_choice choice = choose_decoder(name, model, parameters, has_gpu, wanted);
+    if (has_gpu && !std::ranges::all_of(devices, &gpu::device::is_cuda) &&
+        choice.kind->agree_across_back_ends != nullptr)
+        choice.kind->agree_across_back_ends(choice.parameters);
     for (gpu::device* device : devices) {
         // Members share a plan if they are one device, or if the decoder runs only on the host.
         const auto same = std::ranges::find_if(d_members, [&](const prepared& earlier) {
             return earlier.device == device || !earlier.kind->runs_on_cuda;
         });
-        prepared member =
-            same != d_members.end() ? *same : prepare(name, model, parameters, *device, wanted);
+        prepared member = same != d_members.end() ? *same : prepare(choice, model, *device, wanted);
         d_members.push_back(std::move(member));
     }
     for (const field& row : fields)

@@ -11,8 +11,9 @@ namespace gr::qec::decode {
 class QEC_API multi_device_decoder {
 public:
     /// The arguments are those of prepare(), and it throws what that does.
-    multi_device_decoder(std::string name, const model& model, parameter_map parameters,
-                         const std::vector<gpu::device*>& devices, const field_set& wanted);
+    multi_device_decoder(const std::string& name, const model& model,
+                         const parameter_map& parameters, const std::vector<gpu::device*>& devices,
+                         const field_set& wanted);
 
     const decoder_type& kind() const { return *d_members.front().kind; }
     const std::vector<prepared>& members() const { return d_members; }

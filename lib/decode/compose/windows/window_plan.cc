@@ -73,8 +73,8 @@ window_plan::window_plan(const model& model, request options) : d_request(std::m
         model, d_request.rounds, [this](const qec::model& sample) { return source_of(sample); },
         d_request.why_not_periodic());
     for (const char* applied : {basis_key, error_rates_key})
-        d_request.parameters.erase(applied);
-    if (d_request.is_for_latency && d_decoder->is_quick_on_host)
+        d_choice.parameters.erase(applied);
+    if (d_request.is_for_latency && d_choice.kind->is_quick_on_host)
         d_request.device = &gpu::host_device();
     d_layout = choose_layout();
 
@@ -114,10 +114,12 @@ window_plan::window_plan(const model& model, request options) : d_request(std::m
 
 round_source window_plan::source_of(const model& model) {
     const bool is_on_gpu = d_request.device->is_cuda() && !d_request.is_for_latency;
-    d_decoder = &choose_decoder(d_request.name, model, d_request.parameters, is_on_gpu);
-    const parameter_set parameters(d_decoder->name, d_decoder->parameters, d_request.parameters);
-    check_window_parameters(*d_decoder, parameters);
-    check_accepts_model(*d_decoder, model);
+    d_choice = choose_decoder(d_request.name, model, d_request.parameters, is_on_gpu);
+    const parameter_set parameters(d_choice.kind->name, d_choice.kind->parameters,
+                                   d_choice.parameters);
+    check_window_parameters(*d_choice.kind, parameters);
+    check_accepts_model(*d_choice.kind, model);
+    d_choice.warning = soundness_warning(*d_choice.kind, model, parameters);
 
     const parameter_set rates = d_request.error_rates
                                     ? parameter_set("sliding_window", {error_rates_parameter()},
@@ -126,15 +128,15 @@ round_source window_plan::source_of(const model& model) {
     basis_model kept = model_to_decode(model, parameters, with_error_rates(model, rates));
     round_source result{.tables = std::move(kept.model),
                         .kept_detectors = std::move(kept.kept_detectors)};
-    if (d_decoder->chooses_parts && !result.tables.why_not_matchable.empty())
+    if (d_choice.kind->chooses_parts && !result.tables.why_not_matchable.empty())
         rates.refuse(error_rates_key, "needs a model whose errors are not decomposed");
     d_is_correlated =
-        d_decoder->uses_correlations != nullptr && d_decoder->uses_correlations(parameters);
-    if (d_decoder->chooses_parts)
+        d_choice.kind->uses_correlations != nullptr && d_choice.kind->uses_correlations(parameters);
+    if (d_choice.kind->chooses_parts)
         result.view = d_is_correlated ? round_source::error_view::correlated_components
                                       : round_source::error_view::components;
-    d_merges_errors = d_is_correlated || d_decoder->merges_errors_itself == nullptr ||
-                      !d_decoder->merges_errors_itself(parameters);
+    d_merges_errors = d_is_correlated || d_choice.kind->merges_errors_itself == nullptr ||
+                      !d_choice.kind->merges_errors_itself(parameters);
     if (d_request.measurements_of)
         result.measurements = d_request.measurements_of(model);
     if (!d_request.sliding && d_request.buffer == 0)
@@ -161,7 +163,7 @@ layout window_plan::choose_layout() const {
     const uint64_t buffer = checked("buffer", d_request.buffer, min_rounds * distance);
     // Buffer regions are decoded twice, which gives a decoder two chances to give up on them. So a
     // decoder that can give up gets a longer step, and with it fewer buffer regions.
-    const uint64_t step = d_decoder->never_gives_up ? buffer : 2 * buffer;
+    const uint64_t step = d_choice.kind->never_gives_up ? buffer : 2 * buffer;
     return {d_rounds, checked("step", d_request.step, step), buffer};
 }
 
@@ -190,8 +192,8 @@ const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
     check_window_size(d_rounds, shape, length);
     window_model cut(d_rounds, shape, length, d_merges_errors);
     limits::observables.check(cut.tables.num_observables, "a window, with its artificial defects,");
-    const prepared decoder = prepare(d_decoder->name, model_data::handle_for(std::move(cut.tables)),
-                                     d_request.parameters, *d_request.device);
+    const prepared decoder =
+        prepare(d_choice, model_data::handle_for(std::move(cut.tables)), *d_request.device);
     if (!d_device_arena)
         d_device_arena.emplace(*decoder.device);
     const auto view_in = [&](gpu::arena& memory) {

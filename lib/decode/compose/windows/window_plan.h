@@ -24,9 +24,9 @@
 
 #pragma once
 
-#include "decode/api/decoder.h"
 #include "decode/compose/windows/layout.h"
 #include "decode/compose/windows/window_view.h"
+#include "decode/registry.h"
 
 #include <deque>
 #include <map>
@@ -117,7 +117,8 @@ private:
     size_t fold_into_period(uint64_t index) const;
 
     request d_request;
-    const decoder_type* d_decoder = nullptr;
+    /// The decoder of every window, which is chosen for the whole model.
+    decoder_choice d_choice{};
     /// The fewest errors that flip an observable and no detector. It is 0 if that is unknown, or is
     /// not needed for the default buffer.
     size_t d_distance = 0;

@@ -93,7 +93,8 @@ def accuracy(settings: Settings) -> Result:
     for subject, model in models:
         window_options, parameters = split_window_options(without_basis(settings))
         name = native.decoder_for(model, "auto", parameters, "cuda" in settings.device)
-        parameters = (GROSS_PARAMETERS if name == "relay_bp" else {}) | parameters
+        if name in ("ensemble", "relay_bp") and "effort" not in parameters:
+            name, parameters = "relay_bp", GROSS_PARAMETERS | parameters
         block = qec.window_decoder(
             model, name, device=settings.device, **window_options, **parameters
         )

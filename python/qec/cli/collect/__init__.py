@@ -107,7 +107,7 @@ def run(args: argparse.Namespace) -> None:
     from .pools import DaskPool, LocalPool
     from .stats_file import StatsFile
     from .sweep import Limits, Sweep
-    from .tasks import tasks_of
+    from .tasks import tasks_of, with_decoders_of_rows
 
     # Stim holds the GIL while it analyses a circuit, so a terminal is told before that starts.
     delay = 0 if sys.stderr.isatty() else QUIET_LOAD_SECONDS
@@ -117,7 +117,9 @@ def run(args: argparse.Namespace) -> None:
         report.check_plot(args.plot, tasks, args.plot_per_round)
     limits = Limits(args.max_shots or math.inf, args.max_errors or math.inf, args.max_batch_seconds)
     seed = secrets.randbits(64) if args.seed is None else args.seed
-    sweep = Sweep(tasks, limits, StatsFile(args.save_resume_filepath), seed)
+    stats_file = StatsFile(args.save_resume_filepath)
+    tasks = with_decoders_of_rows(tasks, stats_file.totals.values())
+    sweep = Sweep(tasks, limits, stats_file, seed)
     with report.progress_bar(sweep, tasks, args.quiet) as update:
         pool = LocalPool(update) if args.scheduler is None else DaskPool(args.scheduler)
         with closing(pool):

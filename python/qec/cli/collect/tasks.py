@@ -8,8 +8,8 @@ import argparse
 import json
 import os
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,7 @@ from ... import qec_python as native
 from ..._postselection import Postselection, mask_array
 from ..._sinter import sinter_name
 from ..arguments import chosen_parameters, load_circuit
+from ..messages import warn
 from .postselection import postselection_of
 
 
@@ -59,6 +60,7 @@ class Task:
         identity: A row of no shots, which has the task's strong id, decoder label and metadata.
         id_with_label: Gives the strong id that the task would have with another decoder label.
         num_observables: The number of observables in a shot.
+        predecessor: The same task with the decoder that "auto" was in release 0.1, if that differs.
     """
 
     source: str
@@ -66,6 +68,12 @@ class Task:
     identity: sinter.TaskStats
     id_with_label: Callable[[str], str]
     num_observables: int
+    predecessor: "Task | None" = None
+
+    def has_row_among(self, rows: Collection[sinter.TaskStats]) -> bool:
+        """Returns whether any of the rows is this task's."""
+        own_id = self.identity.strong_id
+        return any(row.strong_id == own_id or self.has_row_with_threads(row) for row in rows)
 
     def has_row_with_threads(self, row: sinter.TaskStats) -> bool:
         """Returns whether a row is this task's, but has `threads` in its label as 0.1 wrote it."""
@@ -149,11 +157,44 @@ def sources_of(args: argparse.Namespace) -> Iterator[tuple[str, str, bool]]:
         yield path, native.read_text(path), False
 
 
+def make_task(
+    source: str,
+    spec: TaskSpec,
+    metadata: Any,
+    id_with_label: Callable[[str], str],
+    num_observables: int,
+) -> Task:
+    """Returns the task, with the label and the id that its decoder gives it."""
+    # The number of threads changes no result, so a sweep may resume with another.
+    label = label_of(spec.name, {key: value for key, value in spec.parameters if key != "threads"})
+    identity = sinter.TaskStats(
+        strong_id=id_with_label(label), decoder=label, json_metadata=metadata
+    )
+    return Task(source, spec, identity, id_with_label, num_observables)
+
+
+def with_decoders_of_rows(tasks: list[Task], rows: Collection[sinter.TaskStats]) -> list[Task]:
+    """Replaces each task that has no rows by a predecessor that has, so that its sweep goes on."""
+    resumed = []
+    for task in tasks:
+        kept = task
+        if (
+            task.predecessor
+            and task.predecessor.has_row_among(rows)
+            and not task.has_row_among(rows)
+        ):
+            kept = task.predecessor
+            warn(
+                f"'{task.source}' goes on with {kept.spec.name}, the decoder of its rows, although "
+                f"auto now chooses {task.spec.name}: name that decoder to start rows for it"
+            )
+        resumed.append(kept)
+    return resumed
+
+
 def tasks_of(args: argparse.Namespace) -> list[Task]:
     """Returns the tasks that the flags ask for, without duplicates."""
     parameters = chosen_parameters(args)
-    # The number of threads changes no result, so a sweep may resume with another.
-    labelled = {key: value for key, value in parameters.items() if key != "threads"}
     # Only a cluster's workers know which devices they have.
     device = native.device_name(args.device) if args.scheduler is None else args.device
     is_on_gpu = device == "auto" or "cuda" in device
@@ -179,10 +220,8 @@ def tasks_of(args: argparse.Namespace) -> list[Task]:
         id_with_label = partial(strong_id_of, circuit, dem, metadata, postselection)
         for requested_name in args.decoders:
             name = native.decoder_for(model, requested_name, parameters, is_on_gpu)
-            label = label_of(name, labelled)
-            strong_id = id_with_label(label)
-            identity = sinter.TaskStats(strong_id=strong_id, decoder=label, json_metadata=metadata)
-            spec = TaskSpec(
+            added = native.added_parameters(model, requested_name, parameters)
+            given = TaskSpec(
                 text,
                 is_circuit,
                 name,
@@ -190,7 +229,15 @@ def tasks_of(args: argparse.Namespace) -> list[Task]:
                 args.device,
                 postselection,
             )
-            tasks.setdefault(
-                strong_id, Task(source, spec, identity, id_with_label, model.num_observables)
-            )
+            spec = replace(given, parameters=tuple(sorted((parameters | added).items())))
+            task = make_task(source, spec, metadata, id_with_label, model.num_observables)
+            if requested_name == "auto" and "effort" not in parameters:
+                former = native.former_automatic_decoder(model, parameters, is_on_gpu)
+                # A decoder that is also named has a task of its own, which its rows belong to.
+                if former not in (name, *args.decoders):
+                    spec = replace(given, name=former)
+                    task.predecessor = make_task(
+                        source, spec, metadata, id_with_label, model.num_observables
+                    )
+            tasks.setdefault(task.identity.strong_id, task)
     return list(tasks.values())
