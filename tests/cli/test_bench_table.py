@@ -63,3 +63,15 @@ def test_a_bad_table_is_refused_with_its_line(table, line, message):
     done = gr_qec("bench", "table", "--table", table)
     assert done.returncode == 2
     assert message in done.stderr
+
+
+def test_accuracy_puts_a_published_row_beside_our_decoders(table):
+    flags = ["--rows", "effort1,correlated", "--shots", 2000, "--device", "host", "--json"]
+    run = ["bench", "accuracy", "--circuit", table.parent / "surface.stim", "--published", table]
+    assert "needs the column cpu_seconds" in gr_qec(*run, *flags).stderr
+    table.write_text("circuit,shots,failures,cpu_seconds\nsurface.stim,2000,100,8\n")
+    *ours, published = json.loads(gr_qec(*run, *flags).stdout)["cases"][0]["rows"]
+    assert [row["name"] for row in ours] == ["effort1", "correlated"]
+    assert all(0.02 < row["failure_rate"] < 0.1 for row in ours)
+    assert published["failure_rate"] == 0.05
+    assert published["shots_per_second"] == pytest.approx(250 * qec.qec_python.num_cores())

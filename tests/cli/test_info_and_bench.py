@@ -176,9 +176,9 @@ def test_bench_without_a_case_measures_what_can_decode_the_model(tmp_path):
     (path := tmp_path / "hyper.dem").write_text("error(0.1) D0 D1 D2 L0\n")
     run = ["bench", "--seconds", 0.01, "--device", "host", "--dem", path]
     relay_bp, _, accuracy = json.loads(output_of(*run, "--json"))["cases"]
-    assert "pymatching was not run" in relay_bp["notes"][-2]
-    assert relay_bp["notes"][-1].startswith("matching was not run")
-    assert "Matching was not measured" in accuracy["notes"][-1]
+    refused = [note.split()[0] for note in relay_bp["notes"] if " was not run: " in note]
+    assert refused[-4:] == ["pymatching", "matching", "correlated", "belief_matching"]
+    assert "Matching was not measured" in " ".join(accuracy["notes"])
     assert all(row["seconds"] >= 0.01 for row in accuracy["rows"])
 
 

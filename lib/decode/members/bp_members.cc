@@ -191,8 +191,9 @@ std::string bp_members_refusal(const model& model) {
     constexpr size_t max_errors = 1 << 24;
     if (model.num_detectors() <= max_detectors && model.num_errors() <= max_errors)
         return "";
-    return fmt::format("it has more than {} detectors or {} errors, so decode it in windows",
-                       max_detectors, max_errors);
+    return fmt::format(
+        "it has {} detectors and {} errors, and the limits are {} and {}. Decode it in windows.",
+        model.num_detectors(), model.num_errors(), max_detectors, max_errors);
 }
 
 std::unique_ptr<member_plan> plan_bp_members(const tanner_graph& graph, size_t num_threads,

@@ -70,6 +70,7 @@ CASES_OF_FLAG = {
     "shots": ["correlated", "belief_matching", "bp_osd", "accuracy", "windows"],
     "in": ["pymatching", "matching", "correlated", "belief_matching"],
     "table": ["table"],
+    "published": ["accuracy"],
     "fraction": ["table"],
     "decoder": ["table"],
 }
@@ -104,6 +105,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--table", metavar="FILE", help="the CSV of published failure counts that `table` reruns")
     add("--fraction", type=fraction, help="of each circuit's shots in that table (default: 1)")
     add("--decoder", metavar="NAME", help="the decoder for that table (default: ensemble)")
+    add("--published", metavar="FILE", help="a CSV file like --table's, to add to accuracy")
     add("--shots", type=whole_number(1, 31), help="for each row that counts failures")
     add(
         "--seconds",
@@ -177,7 +179,7 @@ def settings_for(name: str, args: argparse.Namespace) -> list[Settings]:
         raise ValueError("--in and --obs_in go together")
     files = (getattr(args, "in"), args.obs_in) if args.obs_in else None
     common = native.device_name(args.device), args.seconds, args.seed
-    of_table = args.table, args.fraction or 1.0, args.decoder or "ensemble"
+    of_table = args.table, args.fraction or 1.0, args.decoder or "ensemble", args.published
     return [
         Settings(*common, dem, circuit, parameters, args.rows, args.shots, files, *of_table)
         for dem, circuit in models or [(None, None)]

@@ -1,19 +1,20 @@
-"""The benchmark case `accuracy`: the failure rate and the speed of variants of Relay-BP, and of
-matching.
+"""The benchmark case `accuracy`: the failure rate and the speed of each decoder, and of its peers.
 
 Every row decodes shots that are sampled with the same seed.
 """
 
+from pathlib import Path
 from typing import Any
 
 from gnuradio import qec
 
-from ...qec_python import interval
+from ...qec_python import interval, num_cores
 from . import ibm
-from .case import Result, Settings
+from .case import Result, Row, Settings
 from .decoders import ON_HOST, REFERENCE, rows_of, selected_rows
 from .measure import FIRST_SHOTS, Decoder, Measurement, next_count, score
 from .models import relay_bp_problem
+from .table import read_table
 
 COLUMNS = {
     "shots_per_second": ("Shots a second", "{:,.0f}"),
@@ -27,7 +28,7 @@ COLUMNS = {
 }
 MAX_SHOTS = 1 << 27
 FIVE_SOLUTIONS = {"stop_nconv": 5}
-# For each name that --rows takes: the implementation, a suffix for the row's label, and the
+# For each row of Relay-BP: the implementation, a suffix for the row's label, and the
 # parameters that differ from the case's.
 VARIANTS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "ours": ("device", "", {}),
@@ -38,7 +39,18 @@ VARIANTS: dict[str, tuple[str, str, dict[str, Any]]] = {
     "host5": ("host", ", 5 solutions", ON_HOST | FIVE_SOLUTIONS),
     "ibm": ("ibm", "", {}),
     "ibm5": ("ibm", ", 5 solutions", FIVE_SOLUTIONS),
-    "matching": ("matching", "", {}),
+}
+CORRELATED = {"enable_correlations": True}
+# For each row of another decoder: its label, the decoder, and its parameters.
+OTHER_DECODERS: dict[str, tuple[str, str, dict[str, Any]]] = {
+    "bp_osd": ("BP with OSD", "bp_osd", {}),
+    "effort1": ("Ensemble, effort 1", "ensemble", {"effort": 1}),
+    "effort3": ("Ensemble, effort 3", "ensemble", {"effort": 3}),
+    "plain": ("Matching", "matching", {}),
+    "correlated": ("Correlated matching", "matching", CORRELATED),
+    "belief": ("Belief matching", "belief_matching", {}),
+    "matching2": ("Correlated PyMatching in gr-qec", "pymatching", CORRELATED),
+    "matching": ("PyMatching in gr-qec", "pymatching", {}),
 }
 
 
@@ -58,12 +70,13 @@ def measure_sampled(what: str, decoder: Decoder, settings: Settings) -> Measurem
 def measure_row(
     name: str, model: qec.model, parameters: dict[str, Any], settings: Settings
 ) -> Measurement:
-    """Measures the variant of that name in VARIANTS."""
-    implementation, suffix, changes = VARIANTS[name]
-    if implementation == "matching":
+    """Measures the row of that name. `parameters` are those of Relay-BP."""
+    if name in OTHER_DECODERS:
+        label, decoder_name, own_parameters = OTHER_DECODERS[name]
         return measure_sampled(
-            "PyMatching in gr-qec", Decoder(model, "pymatching", "host"), settings
+            label, Decoder(model, decoder_name, settings.device, **own_parameters), settings
         )
+    implementation, suffix, changes = VARIANTS[name]
     if implementation == "ibm":
         measured = ibm.measure(model, parameters | changes, settings)
         measured.what += suffix
@@ -74,12 +87,34 @@ def measure_row(
     return measure_sampled(f"gr-qec on {device}, {precision}{suffix}", decoder, settings)
 
 
+def published_row(settings: Settings) -> Measurement | None:
+    """Returns the row that --published has for the circuit, as if it had run on all our cores."""
+    if settings.published is None or settings.circuit is None:
+        return None
+    for row in read_table(Path(settings.published)):
+        if row.circuit.resolve() == Path(settings.circuit).resolve():
+            if row.cpu_seconds is None:
+                raise ValueError(f"'{settings.published}' needs the column cpu_seconds")
+            what = f"Published, if on {num_cores()} cores"
+            seconds = row.cpu_seconds / num_cores()
+            return Measurement(what, row.shots, seconds, row.shots, row.failures, 0, None)
+    return None
+
+
+def row_of(name: str, measured: Measurement) -> Row:
+    """Returns a table row that has the failure rate and its interval too."""
+    rate = measured.failures / measured.distinct_shots
+    bounds = interval(measured.failures, measured.distinct_shots)
+    return rows_of([measured], None)[0] | {"name": name, "failure_rate": rate, "interval": bounds}
+
+
 def accuracy(settings: Settings) -> Result:
     """Measures each selected variant. One that cannot run leaves a note instead of a row."""
     available = [
         name for name in VARIANTS if (VARIANTS[name][0], settings.device) != ("host", "host")
     ]
-    names = selected_rows(settings, available)
+    names = selected_rows(settings, [*available, *OTHER_DECODERS])
+    published = published_row(settings)
     subject, model, parameters = relay_bp_problem(settings, 0.003)
     result = Result(subject, COLUMNS)
     for name in names:
@@ -88,12 +123,13 @@ def accuracy(settings: Settings) -> Result:
         except ibm.NotMeasured as cause:
             result.notes += {str(cause)} - set(result.notes)
         except ValueError as refusal:
-            if name != "matching" or settings.rows:
+            if name not in OTHER_DECODERS or settings.rows:
                 raise
-            result.notes.append(f"Matching was not measured: {refusal}")
+            result.notes.append(f"{OTHER_DECODERS[name][0]} was not measured: {refusal}")
         else:
-            rate = measured.failures / measured.distinct_shots
-            bounds = interval(measured.failures, measured.distinct_shots)
-            extra = {"name": name, "failure_rate": rate, "interval": bounds}
-            result.rows.append(rows_of([measured], None)[0] | extra)
+            result.rows.append(row_of(name, measured))
+    if published is not None:
+        result.rows.append(row_of("published", published))
+    elif settings.published is not None:
+        result.notes.append(f"'{settings.published}' has no row for this model")
     return result

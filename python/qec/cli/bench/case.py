@@ -26,6 +26,7 @@ class Settings:
         table: The path of a CSV file of published failure counts, if any.
         fraction: The part of that table's shots to decode.
         decoder: The name of the decoder for that table.
+        published: The path of such a table whose row is added to the case accuracy, if any.
     """
 
     device: str
@@ -40,6 +41,7 @@ class Settings:
     table: str | None = None
     fraction: float = 1.0
     decoder: str = "ensemble"
+    published: str | None = None
 
 
 @dataclass

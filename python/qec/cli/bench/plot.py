@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import math
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,13 @@ Report = dict[str, Any]
 
 # A colour for each decoder and a marker for each setting, by the row's name.
 COLOURS = {"host": "#009e73", "ibm": "#d55e00", "matching": "#cc79a7", "reference": "#56b4e9"}
+COLOURS |= dict.fromkeys(["plain", "correlated", "belief"], "#e69f00")
+COLOURS |= dict.fromkeys(["effort1", "effort3"], "#7b2d8e")
+COLOURS |= {"matching2": COLOURS["matching"], "bp_osd": "#777777", "published": "#000000"}
 OUR_COLOUR = "#0072b2"
-MARKERS = {"ours5": "s", "host5": "s", "ibm5": "s", "ensemble": "D"}
+MARKERS = dict.fromkeys(["ours5", "host5", "ibm5", "correlated", "matching2", "effort3"], "s")
+MARKERS |= {"ensemble": "D", "belief": "D", "published": "*"}
+MAX_COLUMNS = 3
 
 
 def check(path: str) -> None:
@@ -92,9 +98,12 @@ def draw(reports: list[Report], path: str) -> None:
     # Text stays text, and the same results give the same file.
     style: Any = {"svg.fonttype": "none", "svg.hashsalt": "gr-qec"}
     with matplotlib.rc_context(style):
-        figure = Figure(figsize=(9.5, 4.5 * len(panels)), layout="constrained")
+        columns = min(len(panels), MAX_COLUMNS)
+        lines = math.ceil(len(panels) / columns)
+        figure = Figure(figsize=(3.5 + 3.6 * columns, 4.2 * lines), layout="constrained")
+        legend: dict[str, Any] = {}
         for number, (subject, rows) in enumerate(panels.items()):
-            axes = figure.add_subplot(len(panels), 1, number + 1, xscale="log", yscale="log")
+            axes = figure.add_subplot(lines, columns, number + 1, xscale="log", yscale="log")
             for row in rows:
                 draw_row(axes, row)
             axes.set(
@@ -103,6 +112,11 @@ def draw(reports: list[Report], path: str) -> None:
                 ylabel="Failure rate, 95% interval",
             )
             axes.grid(alpha=0.3)
-            axes.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False)
+            handles, labels = axes.get_legend_handles_labels()
+            legend |= zip(labels, handles, strict=True)
+        last = figure.axes[columns - 1]
+        last.legend(
+            legend.values(), legend, loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False
+        )
         figure.supxlabel(plot_label("; ".join(hardware)), fontsize="small")
         figure.savefig(path, format="svg", metadata={"Date": None})

@@ -38,6 +38,8 @@ class Published:
     circuit: Path
     shots: int
     failures: int
+    # The time that those shots took on one core, if the table has it.
+    cpu_seconds: float | None
 
 
 def read_table(path: Path) -> list[Published]:
@@ -54,7 +56,13 @@ def read_table(path: Path) -> list[Published]:
                 raise ValueError(f"{where}: failures must be a whole number from 1 to shots")
             if not (circuit := path.parent / row["circuit"]).is_file():
                 raise ValueError(f"{where}: there is no circuit '{circuit}'")
-            rows.append(Published(circuit, int(counts[1]), int(counts[0])))
+            try:
+                cpu_seconds = float(row["cpu_seconds"]) if row.get("cpu_seconds") else None
+            except ValueError:
+                cpu_seconds = math.nan
+            if cpu_seconds is not None and not 0 < cpu_seconds < math.inf:
+                raise ValueError(f"{where}: cpu_seconds must be a positive number")
+            rows.append(Published(circuit, int(counts[1]), int(counts[0]), cpu_seconds))
     if not rows:
         raise ValueError(f"'{path}' has no rows")
     return rows
