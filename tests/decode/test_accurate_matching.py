@@ -89,7 +89,9 @@ def test_correlated_matching_fails_no_more_often_than_pymatchings(device):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize(("decoder", "limit"), [(CORRELATED, 15_300), (BELIEF, 14_330)])
+@pytest.mark.parametrize(
+    ("decoder", "limit"), [(CORRELATED, 15_300), (BELIEF, 14_330), (("ensemble", {}), 14_050)]
+)
 def test_sycamore_with_googles_priors(data, decoder, limit):
     folder = data / "sycamore/d5_r15"
     shots = np.fromfile(folder / "detection_events.b8", np.uint8).reshape(50_000, -1)
@@ -168,3 +170,20 @@ def test_the_benchmark_gives_the_peer_the_same_shots(device, case, peer):
     for row in theirs:
         assert row["distinct_shots"] == 200
         assert abs(ours["failures"] - row["failures"]) < 8 < 2 * ours["failures"]
+
+
+def test_the_ensemble_takes_belief_matchers_for_a_very_noisy_model(device):
+    model = surface(5, 0.012)
+    shots, truth = sample(model, 20_000 if device == "cuda" else 200)
+    decoder = qec.Decoder(model, "ensemble", device=device)
+    assert "belief matchers" in decoder.method
+    assert "belief matchers" not in qec.Decoder(surface(5, 0.002), "ensemble", device=device).method
+    predictions, weights = decoder.decode_batch(shots, return_weight=True)
+    again, errors = decoder.decode_batch(shots[:200], return_errors=True)
+    np.testing.assert_array_equal(again, predictions[:200])
+    np.testing.assert_array_equal(errors @ decoder.check_matrix.T % 2, shots[:200])
+    on_host = decode(model, shots[99::-1], "ensemble", device="host")
+    np.testing.assert_array_equal(on_host.weight[::-1], weights[:100])
+    if device == "cuda":
+        alone = count_failures(model, pack(shots), truth, "belief_matching")
+        assert (predictions != truth).sum() < alone

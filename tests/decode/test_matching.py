@@ -184,3 +184,13 @@ def test_auto_is_matching_on_a_gpu_and_pymatching_on_the_host(device):
     )
     correlated = qec.Decoder(model, device=device, enable_correlations=True)
     assert correlated.name == qec.Decoder(model, device=device).name
+
+
+def test_a_path_of_many_thousand_edges_is_traced(device):
+    length = 100_000
+    chain = "".join(f"error(0.1) D{k} D{k + 1} L0\n" for k in range(length - 1))
+    shot = np.zeros((1, length), np.uint8)
+    shot[0, [0, -1]] = 1
+    result = decode(chain, shot, "matching", device=device)
+    assert result.observables.tolist() == [[1]]
+    assert result.weight[0] == pytest.approx((length - 1) * np.log(9), rel=1e-4)

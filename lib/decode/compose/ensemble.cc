@@ -6,6 +6,7 @@
 #include "decode/common/host_threads.h"
 #include "decode/compose/cascade.h"
 #include "decode/compose/ensemble_driver.h"
+#include "decode/matching/belief/members.h"
 #include "decode/members/bp_members.h"
 #include "model/dem/model_data.h"
 
@@ -30,6 +31,15 @@ constexpr std::array<effort_level, 5> effort_levels{{
     {1024, {.max_excess = 1,  .unanimous_votes = 32, .max_spread = 2,   .min_votes = 64, .min_gap = 8}},
 }};
 // clang-format on
+
+/// Returns the level of belief matchers for that `effort`. It was chosen on a surface code in which
+/// a seventh of the detectors fire. Few such shots are easy, so most get every member.
+effort_level matcher_level(int64_t effort) {
+    constexpr std::array<uint32_t, effort_levels.size()> max_members{4, 8, 16, 64, 256};
+    const uint32_t count = max_members.at(effort - 1);
+    return {count, {.unanimous_votes = count / 2, .max_spread = HUGE_VAL, .vote_bonus = 2}};
+}
+
 constexpr int64_t default_effort = 3;
 
 /// Appends stages that run the level's members of one kind. Each stage doubles the members so far,
@@ -67,10 +77,22 @@ std::unique_ptr<plan> make_ensemble_plan(const model& model, const parameter_set
     const tanner_graph graph = tanner_graph_of(model, parameters);
     const auto effort = parameters.get<int64_t>("effort");
     ensemble::schedule members;
+    const error_model& errors = model_data::of(model).get_error_model();
+    const int64_t level_number = std::max<int64_t>(effort, 1);
+    if (matching::belief::are_members_better(errors)) {
+        const effort_level level = matcher_level(level_number);
+        members.kinds.push_back(matching::belief::plan_members(errors, level.max_members,
+                                                               num_threads(parameters), device));
+        add_stages(members, 0, level);
+        // Every shot that has a solution leaves here. One member of the other kind takes the rest.
+        members.stages.back().rule.max_excess = HUGE_VAL;
+        members.stages.push_back({1, 0, 1, {}});
+    } else {
+        add_stages(members, 0, effort_levels.at(level_number - 1));
+    }
     members.kinds.push_back(members::plan_bp_members(graph, num_threads(parameters), device));
-    add_stages(members, 0, effort_levels.at(std::max<int64_t>(effort, 1) - 1));
-    std::unique_ptr<plan> result = ensemble::make_plan(
-        std::move(members), model_data::of(model).get_error_model(), graph, parameters, device);
+    std::unique_ptr<plan> result =
+        ensemble::make_plan(std::move(members), errors, graph, parameters, device);
     return effort > 0 ? std::move(result)
                       : behind_relay_bp(std::move(result), model, graph, parameters, device);
 }
@@ -108,6 +130,7 @@ decoder_type ensemble_type() {
          .make_plan = make_ensemble_plan,
          .has_slow_shots = true,
          .tolerates_unexplained = true}};
+    kind.uses_correlations = [](const parameter_set& /*parameters*/) { return true; };
     // On a GPU, Relay-BP runs in half precision, whose answers the host cannot repeat.
     kind.agree_across_back_ends = [](parameter_map& parameters) {
         const parameter_set checked("ensemble", ensemble_type().parameters, parameters);

@@ -10,6 +10,7 @@
 
 namespace gr::qec::decode::ensemble {
 
+/// One step of an ensemble: the members that it runs, and when a shot leaves.
 struct stage {
     /// The stage's kind of member, as an index into schedule::kinds.
     size_t kind;
@@ -21,6 +22,7 @@ struct stage {
     exit_rule rule;
 };
 
+/// The kinds of member, and the stages in order.
 struct schedule {
     /// These are planned for the same model and device as the ensemble.
     std::vector<std::unique_ptr<member_plan>> kinds;

@@ -23,6 +23,21 @@ struct exit_rule {
     /// heavier by `min_gap` or more.
     uint32_t min_votes = UINT32_MAX;
     double min_gap = 0;
+    /// The answer is the class whose weight is least, once this times its share of the votes is
+    /// taken off. In a very noisy shot, the votes tell how many solutions a class has.
+    double vote_bonus = 0;
+
+    /// Returns the class that is the answer. The state must have a solution.
+    QEC_HOST_DEVICE const class_best& answer_of(const shot_state& state) const {
+        const int64_t per_vote = static_cast<int64_t>(vote_bonus / weight_unit) / state.num_votes;
+        const auto score = [&](uint32_t index) {
+            return state.classes[index].sums.weight - per_vote * state.classes[index].votes;
+        };
+        uint32_t best = 0;
+        for (uint32_t index = 1; index < state.num_classes; ++index)
+            best = score(index) < score(best) ? index : best;
+        return state.classes[best];
+    }
 
     /// The state must have a solution.
     QEC_HOST_DEVICE bool lets_leave(const shot_state& state) const {
@@ -118,11 +133,11 @@ struct pool_step : step_context {
                 pool.add(solutions.row(task), length);
         }
         Lanes::sync();
-        if (const class_best& best = state.classes[0];
-            state.num_classes > 0 && (is_last || rule.lets_leave(state)))
+        if (state.num_classes > 0 && (is_last || rule.lets_leave(state))) {
+            const class_best& best = rule.answer_of(state);
             model.write_outputs<Lanes>(shots, shot, shot_status::solved, pool.errors_of(best),
                                        best.length, best.sums.weight);
-        else if (is_last)
+        } else if (is_last)
             model.write_outputs<Lanes>(shots, shot, shot_status::gave_up);
         else if (Lanes::rank() == 0)
             pass_on(shot, state);

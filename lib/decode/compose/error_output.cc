@@ -17,7 +17,8 @@ struct decoder_columns {
     decoder_columns(const decoder_type& kind, const model& source, const parameter_set& parameters)
         : reweighted(with_rate_or_rates(source, parameters)), has_basis(parameters.has(basis_key)),
           decoded(model_to_decode(source, parameters, has_basis ? reweighted : std::nullopt)),
-          are_parts(kind.chooses_parts && decoded.model.is_decomposed()) {}
+          are_parts(kind.chooses_parts && decoded.model.is_decomposed()),
+          keeps_decomposition(kind.uses_correlations != nullptr && decoded.model.is_decomposed()) {}
 
     const error_mechanisms& list() const {
         return are_parts ? decoded.model.components : decoded.model.errors;
@@ -36,6 +37,8 @@ struct decoder_columns {
     basis_model decoded;
     /// Whether the columns are the parts of decomposed errors.
     bool are_parts;
+    /// Whether the decoder reads how errors are decomposed, even if it chooses whole ones.
+    bool keeps_decomposition;
 };
 
 /// The model in which each column flips an observable of its own.
@@ -58,6 +61,8 @@ model with_own_observables(const decoder_columns& columns) {
     tables.num_observables = target - tables.num_detectors;
     if (columns.are_parts)
         tables.components.effects = std::move(effects);
+    else if (columns.keeps_decomposition)
+        tables.errors.effects = std::move(effects);
     else
         tables = model_of_columns(tables.num_detectors, tables.num_observables, effects,
                                   columns.list().probabilities);

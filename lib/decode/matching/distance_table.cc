@@ -3,6 +3,7 @@
 
 #include "decode/matching/distance_table.h"
 
+#include "util/resource_limits.h"
 #include "util/thread_pool.h"
 
 #include <algorithm>
@@ -188,8 +189,16 @@ std::optional<distance_table> build_distance_table(const weighted_graph& source,
     // A sample of the nodes rules out a table that is far too large, in little time and memory.
     const size_t max_entries = std::min<size_t>(max_bytes / entry_bytes, UINT32_MAX);
     const size_t stride = 1 + num_detectors / 64;
-    if (!rows_within(graph, to_boundary, stride, 2 * max_entries / stride, num_threads))
+    const auto sample =
+        rows_within(graph, to_boundary, stride, 2 * max_entries / stride, num_threads);
+    if (!sample)
         return std::nullopt;
+    size_t num_sampled = 0;
+    for (const table_row& row : *sample)
+        num_sampled += row.lengths.size();
+    util::check_memory(
+        static_cast<double>(std::min(num_sampled * stride, max_entries) * entry_bytes),
+        "the distance table", "lower table_bytes");
     auto table_rows = rows_within(graph, to_boundary, 1, max_entries, num_threads);
     if (!table_rows)
         return std::nullopt;

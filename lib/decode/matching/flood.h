@@ -130,7 +130,7 @@ public:
                 return {{none, none}};
             }
             if (const flood_event event = scan(state, position, heeds_boundary);
-                event.vertex != none)
+                event.vertex != none && d_num_entries <= d_memory.max_entries)
                 return event;
         }
     }
@@ -144,14 +144,24 @@ public:
         });
     }
 
-    /// Returns the edge by which the outer regions reached a node that is not a home.
-    QEC_HOST_DEVICE uint32_t edge_into(uint32_t node) const {
-        uint32_t edge = none;
-        QEC_KEEP_LOOP
-        for (uint32_t at = Lanes::rank(); at < num_stored(); at += Lanes::size)
-            if (d_memory.entries[at].node == node)
-                edge = d_memory.entries[at].edge;
-        return Lanes::reduce_min(edge);
+    /// Returns the edge by which the outer regions reached a node that is not a home. It looks only
+    /// at the entries before `end`, and lowers that to the node's own. A node is reached from an
+    /// earlier entry, so a walk back to a home reads each entry once.
+    QEC_HOST_DEVICE uint32_t edge_into(uint32_t node, uint32_t& end) const {
+        for (;; end -= Lanes::size) {
+            const uint32_t back = 1 + Lanes::rank();
+            const uint32_t found =
+                Lanes::ballot(back <= end && d_memory.entries[end - back].node == node);
+            if (found != 0) {
+                end -= 1 + gpu::lowest_set_bit(found);
+                return d_memory.entries[end].edge;
+            }
+        }
+    }
+
+    /// The number of entries that are in memory.
+    QEC_HOST_DEVICE uint32_t num_stored() const {
+        return gpu::smaller(d_num_entries, d_memory.max_entries);
     }
 
     /// Empties the queue for the next tree. The claims stay unless it `drops_claims`, which is for
@@ -188,11 +198,6 @@ private:
         /// The blossom that covers the far node and is not outer, or `none`.
         uint32_t blossom = none;
     };
-
-    /// The number of entries that are in memory.
-    QEC_HOST_DEVICE uint32_t num_stored() const {
-        return d_num_entries < d_memory.max_entries ? d_num_entries : d_memory.max_entries;
-    }
 
     /// Reading the flag is slow, so only a large tree does it.
     QEC_HOST_DEVICE bool should_stop(uint32_t position) const {

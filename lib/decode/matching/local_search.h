@@ -251,14 +251,14 @@ private:
         const uint32_t mate_home = mate == boundary ? boundary_node : state.vertices[mate].home;
         Lanes::sync();
         for (uint32_t first = 0; first < num_ends; first += Lanes::size) {
-            const uint32_t end = first + Lanes::rank();
-            const uint32_t at = end == 0 ? start : mate;
-            const uint32_t home = end == 0 ? start_home : mate_home;
-            if (end < num_ends) {
+            const uint32_t side = first + Lanes::rank();
+            const uint32_t at = side == 0 ? start : mate;
+            const uint32_t home = side == 0 ? start_home : mate_home;
+            if (side < num_ends) {
                 state.vertices[at] = {home, 0, at, outer, false};
                 d_flood.claim_on(home) = {at, 0};
             }
-            d_flood.add_entries(end < num_ends, home, none, true);
+            d_flood.add_entries(side < num_ends, home, none, true);
         }
         state.now = 0;
         const flood_event meeting = d_flood.next_event(state, mate == boundary);
@@ -269,16 +269,18 @@ private:
         const arc across = d_graph.arcs[meeting.arc_index];
         uint32_t node = meeting.node;
         uint32_t other_side = across.to;
+        uint32_t end = d_flood.num_stored();
         for (uint32_t edge = across.edge;;) {
             if (Lanes::rank() == 0)
                 take(edge);
             if (node == start_home || node == mate_home) {
                 node = other_side;
                 other_side = start_home;
+                end = d_flood.num_stored();
             }
             if (node == start_home || node == mate_home)
                 break;
-            edge = d_flood.edge_into(node);
+            edge = d_flood.edge_into(node, end);
             node ^= d_graph.ends[edge].one ^ d_graph.ends[edge].other;
         }
         d_flood.end_tree(true);

@@ -8,7 +8,6 @@
 #include "decode/matching/workers.h"
 #include "decode/pymatching/graph.h"
 #include "model/dem/basis_split.h"
-#include "util/resource_limits.h"
 
 #include <fmt/format.h>
 
@@ -20,16 +19,13 @@ namespace {
 constexpr int64_t max_capacity = 4096;
 
 matcher_options options_of(const parameter_set& parameters) {
-    // The table is built in the host's memory, and then copied.
     return {.is_correlated = has_correlations(parameters),
-            .max_table_bytes = static_cast<size_t>(
-                std::min(static_cast<double>(parameters.get<int64_t>("table_bytes")),
-                         util::available_memory() / 2)),
+            .max_table_bytes = static_cast<size_t>(parameters.get<int64_t>("table_bytes")),
             .table_capacity = parameters.find<int64_t>("most_fired"),
             .num_threads = num_threads(parameters)};
 }
 
-/// Returns the matcher, unless its table search needs more shared memory than the GPU has.
+/// Returns the tables, unless their table search needs more shared memory than the GPU has.
 const matching_tables& checked(const matching_tables& prepared, const parameter_set& parameters,
                                const gpu::device& device) {
     const shot_matcher& matcher = prepared.view();
@@ -42,6 +38,7 @@ const matching_tables& checked(const matching_tables& prepared, const parameter_
     return prepared;
 }
 
+/// Holds the graph's tables, and makes the workers.
 class matching_plan final : public plan_with_device_decoder {
 public:
     matching_plan(const error_model& model, const parameter_set& parameters, gpu::device& device)

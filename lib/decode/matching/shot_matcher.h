@@ -28,8 +28,9 @@ struct shot_matcher {
     distance_table_view distances;
     /// The most detection events that the table search takes. It is 0 if there is no table.
     uint32_t table_capacity;
-    /// These two are set only for correlated matching.
+    /// It is set only for correlated matching.
     discount_rules_view rules;
+    /// It is set only where matched edges are assembled into errors.
     assembly_view assembly;
 
     QEC_HOST_DEVICE bool is_correlated() const { return rules.first_rules != nullptr; }

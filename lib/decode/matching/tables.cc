@@ -20,16 +20,6 @@ namespace {
 constexpr uint32_t min_table_capacity = 128;
 constexpr uint32_t max_table_capacity = 400;
 
-/// Returns the expected number of detection events in a shot.
-double mean_detection_events(const error_model& model) {
-    std::vector<double> probabilities(model.num_detectors);
-    for (size_t error = 0; error < model.errors.size(); ++error)
-        for (const uint32_t detector : model.detectors_of(model.errors.effects[error]))
-            probabilities[detector] =
-                xor_probability(probabilities[detector], model.errors.probabilities[error]);
-    return std::reduce(probabilities.begin(), probabilities.end());
-}
-
 /// Returns a number of detection events that hardly any shot exceeds, given their mean. Detectors
 /// fire in pairs, so the variance is about twice the mean.
 uint32_t likely_limit(double mean) {
@@ -45,6 +35,15 @@ uint32_t entry_limit(uint32_t num_nodes, uint32_t num_vertices) {
 
 } // namespace
 
+double mean_detection_events(const error_model& model) {
+    std::vector<double> probabilities(model.num_detectors);
+    for (size_t error = 0; error < model.errors.size(); ++error)
+        for (const uint32_t detector : model.detectors_of(model.errors.effects[error]))
+            probabilities[detector] =
+                xor_probability(probabilities[detector], model.errors.probabilities[error]);
+    return std::reduce(probabilities.begin(), probabilities.end());
+}
+
 matching_tables::matching_tables(const error_model& model, const error_mechanisms& edges,
                                  const matcher_options& options, gpu::device& device)
     : d_arena(device), d_mean_events(mean_detection_events(model)) {
@@ -57,10 +56,10 @@ matching_tables::matching_tables(const error_model& model, const error_mechanism
     const weighted_graph graph(model, edges);
     d_view.graph = graph.upload(d_arena);
     d_view.scale = graph.scale;
-    if (options.is_correlated) {
+    if (options.is_correlated)
         d_view.rules = upload_discount_rules(model, edges, graph, d_arena);
+    if (options.is_correlated || options.assembles)
         d_view.assembly = upload_assembly(model, d_arena);
-    }
 
     const uint32_t likely = likely_limit(d_mean_events);
     const uint32_t capacity =
@@ -111,7 +110,8 @@ workspace_layout matching_tables::layout_for(uint32_t max_vertices, uint32_t max
     };
     append(d_view.syndrome_map.observable_bytes);
     layout.flags = append(util::ceil_div(graph.num_nodes, 32U) * sizeof(node_flags));
-    layout.edge_set_words = util::ceil_div<size_t>(num_discounts, 32);
+    layout.edge_set_words =
+        d_view.assembly.first_joints != nullptr ? util::ceil_div(graph.num_edges, 32U) : 0;
     layout.edge_sets = append(size_t{3} * layout.edge_set_words * sizeof(uint32_t));
     layout.small_bytes = std::exchange(end, 0);
 

@@ -8,9 +8,14 @@
 
 namespace gr::qec::decode::matching {
 
+/// Returns the expected number of detection events in a shot.
+double mean_detection_events(const error_model& model);
+
 /// What a matcher is prepared for.
 struct matcher_options {
     bool is_correlated = false;
+    /// Whether matched edges will be assembled into errors, as they are in correlated matching.
+    bool assembles = false;
     /// The most memory for a distance table. With 0, there is none.
     size_t max_table_bytes = 0;
     /// The most detection events for the table search. By default, it follows from the model.

@@ -41,7 +41,7 @@ public:
                                        parameters.get<int64_t>("bp_iterations"), d_arena)) {
         if constexpr (util::with_cuda)
             if (device.is_cuda())
-                d_launch = plan_launch(device, d_problem);
+                d_launch = plan_launch<batch_tasks>(device, d_problem);
         method =
             fmt::format("{} sum-product iterations in {} layers, then blossoms on a local search",
                         d_problem.num_iterations, d_problem.num_layers);
@@ -70,10 +70,7 @@ private:
             const propagation_view& problem = plan.d_problem;
             d_launch.num_blocks = std::min<size_t>(
                 plan.d_device.is_cuda() ? d_launch.num_blocks : plan.d_num_threads, d_capacity);
-            if (d_launch.shared_bytes == 0)
-                d_launch.scratch =
-                    d_memory.zeros<int16_t>(d_launch.num_blocks * problem.num_scratch_llrs());
-            d_launch.weights = d_memory.zeros<int32_t>(d_capacity * problem.num_edges);
+            d_launch.allocate(d_memory, problem, d_capacity);
         }
 
     private:
@@ -85,17 +82,16 @@ private:
             if (!d_plan.d_device.is_cuda())
                 queue.run([this, slice] { weigh_on_host(slice); });
             else if constexpr (util::with_cuda)
-                launch_kernel(queue, d_plan.d_problem, d_launch, slice);
+                launch_kernel(queue, d_plan.d_problem, d_launch, batch_tasks{slice});
             d_matching->enqueue_with_weights(queue, slice, d_launch.weights);
         }
 
         void weigh_on_host(const batch& shots) const {
             const propagation_view& problem = d_plan.d_problem;
             for_each_shot(shots, 1, d_launch.num_blocks, [&](size_t thread, size_t shot) {
-                problem.weigh_edges(one_thread{}, *problem.tables, problem.priors,
-                                    shots.detectors + shot * problem.syndrome_map.detector_bytes,
-                                    d_launch.scratch + thread * problem.num_scratch_llrs(),
-                                    d_launch.weights + shot * problem.num_edges);
+                problem.weigh_edges(
+                    one_thread{}, *problem.tables, shots, {shot, problem.priors, shot},
+                    d_launch.scratch + thread * problem.num_scratch_llrs(), d_launch.weights);
             });
         }
 
@@ -124,7 +120,8 @@ decoder_type belief_matching_type() {
     decoder_type type{
         {.name = "belief_matching",
          .summary = "Belief propagation, then matching on its posteriors, for very noisy data",
-         .parameters = {{"bp_iterations", parameter_type::integer, int64_t{4},
+         .parameters = {{"bp_iterations", parameter_type::integer,
+                         int64_t{matching::belief::default_iterations},
                          "Layered sum-product iterations before matching", 1, 1000},
                         error_rates_parameter(),
                         threads_parameter()},

@@ -1,5 +1,5 @@
 // The CUDA kernel of belief matching's first stage. Every shot takes equally long, so the blocks
-// share the to-do list in a fixed way.
+// share the tasks in a fixed way.
 
 #include "decode/matching/belief/kernel.h"
 
@@ -9,40 +9,42 @@
 namespace gr::qec::decode::matching::belief {
 namespace {
 
-template <bool UsesSharedMemory>
+template <class Tasks, bool UsesSharedMemory>
 __global__
 __launch_bounds__(max_threads) void weigh_edges(const __grid_constant__ propagation_view problem,
                                                 const __grid_constant__ propagation_launch launch,
-                                                const __grid_constant__ batch shots) {
+                                                const __grid_constant__ Tasks tasks) {
     constexpr uint32_t shots_per_stop_check = 64;
     extern __shared__ __align__(16) int16_t shared_llrs[];
     __shared__ phi_tables tables;
     const thread_block team{};
+    const uint32_t num_tasks = tasks.size();
+    if (blockIdx.x >= num_tasks)
+        return;
     for_each_index(team, sizeof(tables) / sizeof(uint32_t), [&](uint32_t word) {
         reinterpret_cast<uint32_t*>(&tables)[word] =
             reinterpret_cast<const uint32_t*>(problem.tables)[word];
     });
     int16_t* scratch =
         UsesSharedMemory ? shared_llrs : launch.scratch + blockIdx.x * problem.num_scratch_llrs();
-    const size_t num_tasks = num_to_do(shots);
     // Reading the stop flag is slow, so the blocks take turns.
     uint32_t count = blockIdx.x;
     for (size_t task = blockIdx.x;
-         task < num_tasks && !team.should_stop(shots.stop, ++count, shots_per_stop_check);
+         task < num_tasks && !team.should_stop(tasks.shots().stop, ++count, shots_per_stop_check);
          task += gridDim.x) {
-        const size_t shot = shot_to_do(shots, task);
-        problem.weigh_edges(team, tables, problem.priors,
-                            shots.detectors + shot * problem.syndrome_map.detector_bytes, scratch,
-                            launch.weights + shot * problem.num_edges);
+        problem.weigh_edges(team, tables, tasks.shots(), tasks.at(problem, task), scratch,
+                            launch.weights);
     }
 }
 
+template <class Tasks>
 auto* kernel_for(const propagation_launch& launch) {
-    return launch.shared_bytes > 0 ? weigh_edges<true> : weigh_edges<false>;
+    return launch.shared_bytes > 0 ? weigh_edges<Tasks, true> : weigh_edges<Tasks, false>;
 }
 
 } // namespace
 
+template <class Tasks>
 propagation_launch plan_launch(gpu::device& gpu, const propagation_view& problem) {
     // The first layers are the largest, and have about twice the mean number of checks.
     const size_t mean_layer =
@@ -55,17 +57,24 @@ propagation_launch plan_launch(gpu::device& gpu, const propagation_view& problem
         launch.shared_bytes = scratch_bytes;
     launch.num_blocks =
         gpu.properties().num_processors *
-        gpu::load_kernel(gpu, kernel_for(launch), launch.num_threads, launch.shared_bytes);
+        gpu::load_kernel(gpu, kernel_for<Tasks>(launch), launch.num_threads, launch.shared_bytes);
     return launch;
 }
 
+template <class Tasks>
 void launch_kernel(gpu::queue& queue, const propagation_view& problem,
-                   const propagation_launch& launch, const batch& shots) {
-    const auto num_blocks =
-        static_cast<unsigned>(std::min<size_t>(launch.num_blocks, shots.num_shots));
-    kernel_for(launch)<<<num_blocks, launch.num_threads, launch.shared_bytes, queue.stream()>>>(
-        problem, launch, shots);
+                   const propagation_launch& launch, const Tasks& tasks) {
+    kernel_for<Tasks>(
+        launch)<<<launch.num_blocks, launch.num_threads, launch.shared_bytes, queue.stream()>>>(
+        problem, launch, tasks);
     gpu::check(cudaGetLastError(), "launching belief matching");
 }
+
+template propagation_launch plan_launch<batch_tasks>(gpu::device&, const propagation_view&);
+template void launch_kernel(gpu::queue&, const propagation_view&, const propagation_launch&,
+                            const batch_tasks&);
+template propagation_launch plan_launch<member_chunk>(gpu::device&, const propagation_view&);
+template void launch_kernel(gpu::queue&, const propagation_view&, const propagation_launch&,
+                            const member_chunk&);
 
 } // namespace gr::qec::decode::matching::belief

@@ -1,10 +1,11 @@
 #pragma once
 
-// Launches the CUDA kernel of belief matching's first stage, with a thread block for each shot.
+// Launches the CUDA kernels of belief matching's first stage, and of a member's second one.
 // These functions are defined only where `with_cuda` is true.
 
 #include "decode/api/decoder.h"
-#include "decode/matching/belief/propagation.h"
+#include "decode/matching/belief/member.h"
+#include "decode/matching/gpu_scratch.h"
 
 namespace gr::qec::decode::matching::belief {
 
@@ -17,14 +18,30 @@ struct propagation_launch {
     /// Each block's scratch memory is this much shared memory. If it is 0, that is in `scratch`.
     size_t shared_bytes;
     int16_t* scratch;
-    /// The result, with a row of the edges' weights for each shot of the batch.
+    /// The result, with a row of the edges' weights for each task.
     int32_t* weights;
+
+    /// Gives it that many rows, and the scratch memory of its blocks.
+    void allocate(gpu::arena& memory, const propagation_view& problem, size_t num_rows) {
+        if (shared_bytes == 0)
+            scratch = memory.zeros<int16_t>(num_blocks * problem.num_scratch_llrs());
+        weights = memory.zeros<int32_t>(num_rows * problem.num_edges);
+    }
 };
 
-/// Loads the kernel onto the GPU. Returns a launch without memory, which has as many blocks as the
-/// GPU holds at once.
+/// Loads the first stage's kernel onto the GPU, for batch_tasks or a member_chunk. Returns a launch
+/// without memory, which has as many blocks as the GPU holds at once. Each block runs one task at a
+/// time.
+template <class Tasks>
 propagation_launch plan_launch(gpu::device& gpu, const propagation_view& problem);
+template <class Tasks>
 void launch_kernel(gpu::queue& queue, const propagation_view& problem,
-                   const propagation_launch& launch, const batch& shots);
+                   const propagation_launch& launch, const Tasks& tasks);
+
+/// Loads the kernel of a member's second stage, and returns how many blocks fit on a
+/// multiprocessor.
+size_t load_member_kernel(gpu::device& gpu, size_t shared_bytes);
+void launch_member_kernel(gpu::queue& queue, const shot_matcher& matcher, const member_chunk& chunk,
+                          const int32_t* weights, const gpu_scratch& scratch);
 
 } // namespace gr::qec::decode::matching::belief

@@ -13,6 +13,7 @@
 // look-ups and the sum is an integer, so the result is the same for any number of threads and on
 // both back ends.
 
+#include "decode/api/results.h"
 #include "decode/common/syndrome_map.h"
 #include "util/csr_matrix.h"
 
@@ -22,6 +23,9 @@ namespace gr::qec::decode::matching::belief {
 
 /// An LLR of 1 is this integer.
 constexpr int32_t llr_steps = 16;
+
+/// More iterations than this hardly change the failure rate.
+constexpr uint32_t default_iterations = 4;
 
 /// The tables of phi, which a GPU keeps in shared memory.
 struct phi_tables {
@@ -73,6 +77,15 @@ struct alignas(16) check_slots {
     uint32_t detector;
 };
 
+/// One run of the first stage.
+struct propagation_task {
+    size_t shot;
+    /// The prior LLR of each error.
+    const int16_t* priors;
+    /// The row of weights that takes the result.
+    size_t row;
+};
+
 /// A view of a model's Tanner graph in a device's memory.
 struct propagation_view {
     qec::decode::syndrome_map syndrome_map;
@@ -100,17 +113,19 @@ struct propagation_view {
         return util::round_up<size_t>(size_t{num_errors} + num_slots + syndrome_map.num_checks, 8);
     }
 
-    /// Writes the weight of each edge for one shot, as the local search takes it. All threads of
-    /// the team must call it together. `phi` is `tables` or a copy.
+    /// Writes the task's row of `all_weights`, as the local search takes it. All threads of the
+    /// team must call it together. `phi` is `tables` or a copy.
     template <class Team>
-    QEC_HOST_DEVICE void weigh_edges(const Team& team, const phi_tables& phi,
-                                     const int16_t* shot_priors, const uint8_t* detectors,
-                                     int16_t* scratch, int32_t* weights) const {
+    QEC_HOST_DEVICE void weigh_edges(const Team& team, const phi_tables& phi, const batch& shots,
+                                     const propagation_task& task, int16_t* scratch,
+                                     int32_t* all_weights) const {
+        const uint8_t* detectors = shots.detectors + task.shot * syndrome_map.detector_bytes;
+        int32_t* weights = all_weights + task.row * num_edges;
         int16_t* posteriors = scratch;
         int16_t* messages = posteriors + num_errors;
         int16_t* syndrome = messages + num_slots;
         for (uint32_t error = team.rank(); error < num_errors; error += team.size())
-            posteriors[error] = shot_priors[error];
+            posteriors[error] = task.priors[error];
         for (uint32_t slot = team.rank(); slot < num_slots; slot += team.size())
             messages[slot] = 0;
         for (uint32_t check = team.rank(); check < syndrome_map.num_checks; check += team.size())
@@ -123,6 +138,10 @@ struct propagation_view {
         // A warp skips a round only if all its groups do, since they shuffle together.
         const uint32_t first_group_of_warp = team.rank() / 32 * 32 / group_size;
         for (uint32_t iteration = 0; iteration < num_iterations; ++iteration) {
+            // A stop leaves the row as it was. Any even weights can be matched safely.
+            constexpr uint32_t iterations_per_stop_check = 16;
+            if (team.should_stop(shots.stop, iteration + 1, iterations_per_stop_check))
+                return;
             for (uint32_t layer = 0; layer < num_layers; ++layer) {
                 const uint32_t end = first_checks[layer + 1];
                 for (uint32_t first = first_checks[layer]; first + first_group_of_warp < end;
@@ -186,6 +205,18 @@ private:
             phi.edge_llrs[phi_tables::clamped(phi_tables::bin_of(sum) - phi_tables::first_edge_bin,
                                               0, phi_tables::num_edge_bins - 1)];
         return is_negative ? -size : size;
+    }
+};
+
+/// A list of tasks, with one for each shot that a batch has still to do, under the model's priors.
+struct batch_tasks {
+    batch all;
+
+    QEC_HOST_DEVICE uint32_t size() const { return num_to_do(all); }
+    QEC_HOST_DEVICE const batch& shots() const { return all; }
+    QEC_HOST_DEVICE propagation_task at(const propagation_view& problem, uint32_t position) const {
+        const size_t shot = shot_to_do(all, position);
+        return {shot, problem.priors, shot};
     }
 };
 

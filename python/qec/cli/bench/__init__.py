@@ -179,9 +179,14 @@ def settings_for(name: str, args: argparse.Namespace) -> list[Settings]:
         raise ValueError("--in and --obs_in go together")
     files = (getattr(args, "in"), args.obs_in) if args.obs_in else None
     common = native.device_name(args.device), args.seconds, args.seed
-    of_table = args.table, args.fraction or 1.0, args.decoder or "ensemble", args.published
+    of_tables = {
+        "table": args.table,
+        "fraction": args.fraction or 1.0,
+        "decoder": args.decoder or "ensemble",
+        "published": args.published,
+    }
     return [
-        Settings(*common, dem, circuit, parameters, args.rows, args.shots, files, *of_table)
+        Settings(*common, dem, circuit, parameters, args.rows, args.shots, files, **of_tables)
         for dem, circuit in models or [(None, None)]
     ]
 
