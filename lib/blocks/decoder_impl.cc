@@ -151,7 +151,7 @@ private:
     const multi_device_decoder d_decoder;
     const port_fields d_ports;
     std::vector<queue_worker> d_workers;
-    /// It sizes each member's batches by that member's speed. Only a mesh has one.
+    /// Sizes the batches of each device of a mesh by its speed. It is empty without a mesh.
     std::optional<decode::load_balancer> d_balancer;
     /// The shots that each member has been given in this run.
     std::vector<std::atomic<uint64_t>> d_shots_by_member;

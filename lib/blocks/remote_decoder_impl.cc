@@ -233,7 +233,7 @@ private:
     /// The user's options, with an empty `round_bits` replaced by a single round.
     remote_decoder_options d_options;
     service::request_writer d_requests;
-    /// It is held during a run, unless only this flowgraph can reach the ring.
+    /// Reserves the decoder id during a run, unless only this flowgraph can reach the ring.
     std::optional<ring::file_descriptor> d_reservation;
     /// The calls of one shot, in order: the reset, the enqueues and the get.
     std::vector<planned_call> d_calls;

@@ -14,7 +14,7 @@ struct configured_decoder {
     qec::model model;
     /// The type of decoder that the entry names. It is null for a sliding_window.
     const decode::decoder_type* kind;
-    /// It is complete except for the device.
+    /// The settings of the served decoder, which are complete except for the device.
     service::decoder_setup setup;
 };
 

@@ -1,4 +1,5 @@
-// Implements graph capture, and the host back end's graphs. CUDA's are in cuda/graph.cc.
+// Implements graph capture, and the host back end's graphs. A graph here is what it is in CUDA:
+// work that is recorded once and launched many times. CUDA's own are in cuda/graph.cc.
 
 #include "gpu/graph.h"
 

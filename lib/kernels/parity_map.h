@@ -24,7 +24,7 @@ struct parity_view {
 /// The arrays of one call, in device memory. Each holds `num_items` packed rows.
 struct parity_batch {
     const uint8_t* first;
-    /// It may be null if the matrix names none of its bits.
+    /// The second input. It may be null if the matrix names none of its bits.
     const uint8_t* second;
     uint8_t* out;
     size_t num_items;

@@ -195,7 +195,7 @@ private:
     uint8_t* const d_call_buffer_on_device;
     /// That graph, ready to launch.
     gpu::awaited_graph d_serve_host_call;
-    /// It is null unless the decoder runs inside the dispatcher's kernel.
+    /// The decoder that runs inside the dispatcher's kernel, or null if it runs elsewhere.
     std::unique_ptr<decode::device_decoder_holder> d_device_decoder;
 };
 

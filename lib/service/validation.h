@@ -18,9 +18,10 @@ struct decoder_use {
     std::string device = "auto";
     /// The names of the batch fields that the block outputs.
     std::vector<std::string> outputs{"observables"};
-    /// It is set for a block that decodes a stream of rounds in windows.
+    /// The window options, which are set for a block that decodes a stream of rounds in windows.
     std::optional<round_options> rounds;
-    /// It is set for a served decoder. Its own name, parameters and device are ignored.
+    /// The settings of a served decoder, if it is one. Their name, parameters and device are
+    /// ignored.
     std::optional<decoder_setup> served;
 };
 

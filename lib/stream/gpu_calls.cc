@@ -1,5 +1,5 @@
 // This file implements gpu_calls, which orders the work() calls of a GPU block against its
-// neighbours.
+// neighbours. A call is in flight until the kernels that it enqueued have finished.
 //
 // The waiting is done on the GPU. open_call() makes the call's queue wait for the events of its
 // input and of the earlier readers of its output space. close_call() records one event after the
@@ -26,7 +26,7 @@ constexpr size_t min_calls_in_flight = 4;
 constexpr auto stop_check_period = 20ms;
 /// After a stop, work gets this many of those periods to finish before it is told to give up.
 constexpr int grace_periods = 5;
-/// It gets this many while the stop may be a lock(), after which its results are still needed.
+/// Work gets this many while the stop may be a lock(), after which its results are still needed.
 constexpr int lock_grace_periods = 50;
 
 } // namespace

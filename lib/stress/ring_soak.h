@@ -9,6 +9,7 @@
 
 namespace gr::qec::stress {
 
+/// The settings of one ring soak.
 struct ring_soak_options {
     /// The soak ends after this many calls, rounded up so that every source makes the same number.
     uint64_t num_calls;

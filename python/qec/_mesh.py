@@ -31,6 +31,7 @@ def _check_type(what: str, value: object, expected: type) -> None:
 
 
 def _refuse_on_member_thread() -> None:
+    """Raises on a thread that runs a mesh's work, where waiting for a mesh could deadlock."""
     if native.is_member_thread():
         raise RuntimeError("a mesh's work cannot wait for a mesh: make its queue wait")
 

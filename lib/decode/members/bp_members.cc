@@ -1,4 +1,5 @@
-// Plans the ensemble's members for any model, for host threads or for a GPU.
+// Plans the ensemble's BP members, for host threads or for a GPU. A member is a small decoder with
+// perturbed priors, and this kind runs belief propagation and Gaussian elimination on any model.
 
 #include "decode/members/bp_members.h"
 
@@ -51,6 +52,7 @@ private:
     std::vector<std::unique_ptr<scratch_unit[]>> d_scratch;
 };
 
+/// Holds the members' tables on the host, and makes the workers that run them on host threads.
 class host_plan final : public member_plan {
 public:
     host_plan(const tanner_graph& graph, size_t num_threads)

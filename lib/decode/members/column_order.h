@@ -74,7 +74,7 @@ public:
         d_team.sync();
     }
 
-    /// The same, but in order of likelihood, and then of index.
+    /// Does as extend_unsorted(), and sorts the new columns by likelihood, and then by index.
     QEC_HOST_DEVICE void extend(uint32_t wanted) {
         const uint32_t first = d_size;
         extend_unsorted(wanted);

@@ -1,5 +1,5 @@
-// The GPU kernel of the ensemble's member for any model. Each thread block takes tasks from a work
-// counter, and runs them one at a time.
+// The GPU kernel of the ensemble's BP members, which are small decoders with perturbed priors. Each
+// thread block takes tasks from a work counter, and runs them one at a time.
 
 #include "decode/members/kernel.h"
 

@@ -58,7 +58,7 @@ struct phi_tables {
         return 8 * shift + (sum >> shift);
     }
 
-    /// It is in the device's memory, from where each team copies it.
+    /// The table of phi in the device's memory, from where each team copies it.
     const uint32_t* forward;
     int16_t inverse[num_sum_levels];
 };

@@ -1,4 +1,5 @@
-// Holds the member's tuning constants, splits a model's checks into layers, and tabulates phi.
+// Builds the tables of the ensemble's BP members. It holds their tuning constants, splits a model's
+// checks into layers that are updated in turn, and tabulates the sum-product rule's function phi.
 
 #include "decode/members/tables.h"
 

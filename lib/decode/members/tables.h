@@ -1,6 +1,6 @@
 #pragma once
 
-// Builds the tables that the ensemble's member for any model reads.
+// Builds the tables that the ensemble's BP members read. Those are small perturbed decoders.
 
 #include "decode/common/tanner_graph.h"
 #include "decode/members/bp_member.h"

@@ -1,4 +1,5 @@
-// Plans the ordered-statistics stage, for host threads or for a GPU.
+// Plans ordered-statistics decoding (OSD), for host threads or for a GPU. It is a stage that solves
+// shots by Gaussian elimination, in the order of the marginals that an earlier stage has written.
 
 #include "decode/osd/osd.h"
 
@@ -48,6 +49,7 @@ private:
     std::vector<std::vector<uint32_t>> d_scratch;
 };
 
+/// Holds the check matrix on the host, and makes the workers that run OSD on host threads.
 class host_plan final : public plan {
 public:
     host_plan(const tanner_graph& graph, const search& settings, const parameter_set& parameters)
@@ -99,7 +101,8 @@ public:
                              is_in_shared_memory ? "shared" : "global");
     }
 
-    /// It would take all of a dispatcher's shared memory, so the graph scheduler serves it.
+    /// There is no device decoder. OSD would take all of a dispatcher's shared memory, so the graph
+    /// scheduler serves it.
     std::unique_ptr<device_decoder_holder>
     make_device_decoder(const batch& /*one_shot*/) const override {
         return nullptr;

@@ -11,7 +11,7 @@ namespace gr::qec::decode {
 /// Decodes whole arrays without a flowgraph, with as many batches in flight as the plan asks for.
 class QEC_API array_decoder {
 public:
-    /// `placement` names a device or a mesh. The other arguments are those of prepare().
+    /// Plans the decoder `name`, with the outputs `wanted`, on the device or mesh `placement`.
     array_decoder(const model& model, const std::string& name, const parameter_map& parameters,
                   const std::string& placement, const field_set& wanted);
     ~array_decoder();

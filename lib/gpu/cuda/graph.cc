@@ -1,5 +1,6 @@
-// The CUDA back end's graphs. Work is captured from a private stream, checked for cooperative grids
-// that could never start, instantiated, and uploaded to the GPU.
+// Wraps CUDA graphs, which are recorded once and launched many times. Work is captured from a
+// private stream, checked for cooperative grids that could never start, instantiated, and uploaded
+// to the GPU.
 
 #include "gpu/graph.h"
 #include "gpu/cuda/driver.h"

@@ -21,7 +21,7 @@ struct driver_api {
     decltype(cuMemSetAccess)* set_access = QEC_DRIVER_FUNCTION(cuMemSetAccess);
 };
 
-/// Returns those functions, which are looked up on first use.
+/// Returns the driver's functions for virtual memory, which are looked up on first use.
 const driver_api& driver() {
     static const driver_api api;
     return api;

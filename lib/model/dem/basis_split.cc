@@ -1,5 +1,7 @@
-// Finds the connected components of a matching graph, and joins the components of an error that lie
-// in the same one.
+// Gives each decomposed error one component for each basis, where the model allows. An error's
+// components are the parts between its `^` separators, and a basis is a connected component of the
+// matching graph, such as the X or the Z detectors. Stim often splits an edge into two that lead to
+// the boundary, which a decoder would mistake for correlated errors, so these are joined again.
 
 #include "model/dem/basis_split.h"
 
@@ -28,7 +30,8 @@ error_model split_by_basis(error_model model) {
     using target_list = std::vector<uint32_t>;
     const uint32_t first_marker =
         model.num_detectors + model.num_observables - model.num_marker_observables;
-    // Returns the detectors and the true observables that those components flip together.
+    // Returns the detectors and observables that the components flip together. It leaves out the
+    // marker observables, which only record the errors that a decoder chose.
     const auto effect_of = [&](std::span<const uint32_t> components) {
         target_list total;
         for (const uint32_t component : components) {

@@ -1,4 +1,5 @@
-// Merges the components of a model's errors into the edges of its matching graph.
+// Merges the components of a model's errors, which are the parts between `^` separators, into the
+// edges of its matching graph. Components that flip the same detectors become one edge.
 
 #include "model/dem/matching_graph.h"
 

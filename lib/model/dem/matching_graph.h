@@ -1,7 +1,8 @@
 #pragma once
 
 // The graph on which a matchable model is matched. Its nodes are the detectors and the boundary,
-// and it has an edge for each pair of nodes that some component of an error flips.
+// and it has an edge for each pair of nodes that some component of an error flips. Components are
+// the parts between `^` separators, and in a matchable model none flips more than two detectors.
 
 #include "model/dem/error_model.h"
 

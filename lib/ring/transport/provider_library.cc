@@ -1,5 +1,6 @@
-// Searches for the shared library of a transport provider, and loads it with dlopen(). The provider
-// NAME is the file libcudaq-realtime-bridge-NAME.so, which is tried first with hyphens for any
+// Searches for the shared library of a transport provider, and loads it with dlopen(). A provider
+// is a plug-in that carries a ring's requests and replies, over UDP for example. The provider NAME
+// is the file libcudaq-realtime-bridge-NAME.so, which is tried first with hyphens for any
 // underscores, and then as spelled.
 
 #include "ring/transport/provider_library.h"

@@ -1,5 +1,6 @@
-// Opens a transport by its provider's name. Our own providers hand over a C++ transport directly.
-// Any other is a library with CUDA-Q's C bridge interface, which provider_transport adapts.
+// Opens a transport by the name of its provider, the plug-in that carries a ring's requests and
+// replies. Our own providers hand over a C++ transport directly. Any other is a library with
+// CUDA-Q's C bridge interface, which provider_transport adapts.
 
 #include "ring/common/settings.h"
 #include "ring/transport/provider_abi.h"

@@ -11,6 +11,7 @@
 
 namespace gr::qec::stress {
 
+/// The settings of one stream soak.
 struct soak_options {
     /// The soak runs for at least this long.
     double seconds;

@@ -1,4 +1,5 @@
-// This file declares the flowgraphs that the stream soak runs.
+// This file declares the flowgraphs that the stream soak runs. That is a long stress test, in which
+// a checker is a sink that compares every item with the value that it should have.
 
 #pragma once
 

@@ -28,7 +28,7 @@ namespace gr::qec::decode::bp {
 
 /// How far the shot in one half2 lane has come. Every thread holds a copy.
 struct progress {
-    /// It is `absent` before the first shot, and beyond the batch when no shot is left.
+    /// The shot's index. It is `absent` before the first shot, and beyond the batch after the last.
     uint32_t shot = absent;
     uint32_t leg = 0;
     /// The iterations of this leg, and of the legs before it.

@@ -151,6 +151,7 @@ private:
     halo_packet d_packets[4];
 };
 #else
+/// A single block needs no shared variables for an exchange.
 struct exchange_variables {};
 
 /// A single block has nothing to exchange.

@@ -477,7 +477,7 @@ private:
         return next;
     }
 
-    /// Uses what those loads returned, after the column phase.
+    /// Uses the input that was prefetched, after the column phase.
     QEC_INLINE void finish_prefetch(word events, const prefetched_input& next) {
         if (takes_from_counter(events))
             publish_next_shot(threadIdx.x - retiring_thread, next.work_index);

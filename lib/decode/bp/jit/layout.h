@@ -29,7 +29,8 @@ public:
     uint32_t at(uint32_t block, uint32_t row, uint32_t thread) const {
         return words[(size_t{block} * d_num_rows + row) * d_num_threads + thread];
     }
-    /// The same table with two rows in each word, as 16-bit numbers. `filler` completes an odd row.
+    /// Returns the table with two rows in each word, as 16-bit numbers. `filler` completes an odd
+    /// row.
     std::vector<uint32_t> paired(uint32_t filler) const;
 
     /// The numbers, by block, then by row, then by thread.

@@ -15,9 +15,9 @@ inline constexpr const char* kernel_name = "relay_bp_jit_kernel";
 /// library.
 const std::map<std::string, std::string>& kernel_files();
 
-/// Returns those files, with a shape.h for this layout. That holds sizes and flags but no table, so
-/// models that differ only in their probabilities share their machine code. `is_persistent` selects
-/// the persistent kernel for single shots, and not the kernel for batches.
+/// Returns kernel_files(), with a shape.h for this layout. That holds sizes and flags but no table,
+/// so models that differ only in their probabilities share their machine code. `is_persistent`
+/// selects the persistent kernel for single shots, and not the kernel for batches.
 gpu::program program_for(const layout& jit_layout, const problem& problem, bool is_persistent,
                          int compute_capability);
 

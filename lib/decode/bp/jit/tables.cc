@@ -20,7 +20,7 @@ constexpr float empty_prior_llr = 8192;
 
 /// The bits of the value in half precision.
 word half_bits(float value) { return __half_raw(__float2half_rn(value)).x; }
-/// The same bits in both halves of a word.
+/// The value in half precision, in both halves of a word.
 word broadcast(float value) { return half_bits(value) * 0x1'0001; }
 
 /// Uploads the tables of each thread's checks, priors, slots and halo packets.

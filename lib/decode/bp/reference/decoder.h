@@ -7,7 +7,8 @@
 // An iteration updates all checks and then all columns (the flooding schedule). A column's marginal
 // is (1 - gamma) prior + gamma marginal, plus the messages from its checks, where gamma is its
 // memory strength. All values are log-likelihood ratios (LLRs), so a column is chosen as an error
-// if its marginal is 0 or less. A leg converges when the chosen columns give the syndrome.
+// if its marginal is 0 or less. A leg is one run of iterations with one set of memory strengths,
+// and it converges when the chosen columns give the syndrome.
 //
 // In the layered schedule, the checks are split into layers whose checks share no column. Layers
 // are updated one after another, each from the newest messages, so information travels further in

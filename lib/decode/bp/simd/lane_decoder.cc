@@ -1,6 +1,7 @@
 // Takes each SIMD lane of a host thread through Relay-BP. All lanes run each iteration together.
 // Between iterations, a lane whose leg has ended starts its next leg, or writes its result and
-// takes a new shot from the pool.
+// takes a new shot from the pool. A leg is one run of BP with one set of memory strengths. Each
+// thread has a lane_decoder, and all threads have one shared_state, with the graph and the pool.
 
 #include "decode/bp/simd/lane_decoder.h"
 

@@ -186,7 +186,7 @@ private:
     const float* d_prior;
     const uint32_t* d_edges;
     const floats* d_gamma;
-    /// It is 0 while no lane uses the memory strengths, which keeps them out of the cache.
+    /// The stride of `d_gamma`. It is 0 while no lane uses memory strengths, to spare the cache.
     const size_t d_gamma_step;
     floats* d_marginal;
     lane_set* d_chosen;

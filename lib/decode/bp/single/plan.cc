@@ -38,6 +38,7 @@ single_view upload_single(const problem& problem, const half2_layout& layout, gp
     return graph;
 }
 
+/// Runs Relay-BP on a GPU in single precision, with each shot's state in a block's shared memory.
 class single_plan final : public grid_plan {
 public:
     single_plan(const problem& problem, const half2_layout& layout, const parameter_set& parameters,
@@ -66,7 +67,8 @@ private:
     }
 
     const single_view d_graph;
-    /// It supplies the device decoder, for which this kernel has no form of its own.
+    /// The reference implementation's plan. It supplies the device decoder, which this kernel
+    /// lacks.
     const std::unique_ptr<plan> d_reference;
 };
 
