@@ -140,6 +140,8 @@ def test_the_installed_package_has_a_stub_with_real_types(prefix):
     }
     assert public.keys() == {name for name in qec.__all__ if hasattr(qec.qec_python, name)}
     for name, definition in public.items():
+        # Only pickle calls __setstate__, whose argument pybind11 gives no way to name.
+        definition.body = [x for x in definition.body if getattr(x, "name", "") != "__setstate__"]
         for node in ast.walk(definition):
             # pybind11 numbers unnamed arguments, and the generator turns C++ types into "...".
             if isinstance(node, ast.arg) and node.arg not in ("self", "kwargs"):
