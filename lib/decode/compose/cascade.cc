@@ -6,8 +6,13 @@
 #include "decode/common/sliced_worker.h"
 #include "util/bits.h"
 
+#include <numeric>
+
 namespace gr::qec::decode {
 namespace {
+
+/// The fields that are copied for a second stage that works on packed shots.
+field_set packed_fields() { return {"detectors", "observables", "status", "weight"}; }
 
 class cascade_worker final : public sliced_worker {
 public:
@@ -18,10 +23,18 @@ public:
           d_first(stages.first->make_worker(d_capacity)),
           d_second(stages.second->make_worker(d_capacity)), d_memory(device),
           d_scratch(shape.allocate(d_memory, handed_on, d_capacity)),
-          d_to_do(d_memory, d_capacity) {}
+          d_to_do(d_memory, d_capacity) {
+        if (!stages.packs_shots)
+            return;
+        d_packed = shape.allocate(d_memory, packed_fields(), d_capacity);
+        std::vector<uint32_t> positions(d_capacity);
+        std::iota(positions.begin(), positions.end(), 0);
+        d_positions = d_memory.upload(positions);
+    }
 
     size_t most_shots() const override {
-        return std::min(d_first->most_shots(), d_second->most_shots());
+        return std::min(d_first->most_shots(),
+                        d_positions != nullptr ? SIZE_MAX : d_second->most_shots());
     }
 
 private:
@@ -42,7 +55,31 @@ private:
                                                         util::item_bytes(d_shape.num_detectors),
                                                         d_max_events});
         slice.iterations = nullptr;
-        d_second->enqueue(queue, slice);
+        if (d_positions != nullptr)
+            enqueue_packed(queue, slice);
+        else
+            d_second->enqueue(queue, slice);
+    }
+
+    /// Runs the second stage on a copy of the listed shots, in which they come first.
+    void enqueue_packed(gpu::queue& queue, const batch& slice) {
+        batch packed = slice;
+        packed.todo.shots = d_positions;
+        const auto copy = [&](const field& row, bool is_packing) {
+            if (uint8_t* const array = array_of(slice, row)) {
+                set_array(packed, row, array_of(d_packed, row));
+                gpu::enqueue_each(queue, slice.num_shots,
+                                  copy_listed_row{slice.todo, array, array_of(d_packed, row),
+                                                  d_shape.bytes_of(row), is_packing});
+            }
+        };
+        // The outputs are packed too, because a stage that is stopped leaves them as they were.
+        for (const field* row : packed_fields().list())
+            copy(*row, true);
+        d_second->enqueue(queue, packed);
+        for (const field* row : packed_fields().list())
+            if (row->use != field::role::input)
+                copy(*row, false);
     }
 
     const batch_shape d_shape;
@@ -53,6 +90,9 @@ private:
     /// Arrays for what the second stage needs, in case the caller has not asked for it.
     const batch d_scratch;
     const shot_selection d_to_do;
+    /// If shots are packed, these are their arrays, and the list 0, 1, 2 and so on.
+    batch d_packed{};
+    const uint32_t* d_positions = nullptr;
 };
 
 class cascade_plan final : public plan {
@@ -63,7 +103,10 @@ public:
             d_handed_on.add("marginals");
         method = d_stages.first->method + ", then " + d_stages.second->method;
         num_workers = std::min(d_stages.first->num_workers, d_stages.second->num_workers);
-        batch_shots = std::min({d_stages.first->batch_shots, d_stages.second->batch_shots,
+        const size_t max_second_shots =
+            d_stages.packs_shots ? slice_capacity(shape.bytes_of(packed_fields()), device)
+                                 : d_stages.second->batch_shots;
+        batch_shots = std::min({d_stages.first->batch_shots, max_second_shots,
                                 slice_capacity(shape.bytes_of(d_handed_on), device)});
     }
 

@@ -18,6 +18,10 @@ struct cascade_stages {
     /// The second stage also decodes the shots that have at most this many detection events, but
     /// not none.
     uint32_t max_events_to_repeat = 0;
+    /// Whether the second stage gets few shots, and slices a large batch by itself. Batches then
+    /// have the size that suits the first stage, and those few shots are packed into the second's
+    /// first slices. It cannot go with `passes_marginals`.
+    bool packs_shots = false;
 };
 
 /// Both stages must honour a batch's to-do list. The output `iterations` is the first stage's.
@@ -39,6 +43,25 @@ struct needs_second_stage {
             for (unsigned ones = detectors[shot * detector_bytes + at]; ones != 0; ones &= ones - 1)
                 ++num_events;
         return num_events > 0 && num_events <= max_events;
+    }
+};
+
+/// A body for gpu::enqueue_each(), which is called for each position of a to-do list. It copies one
+/// field's row between that shot of a batch and that position of a packed batch.
+struct copy_listed_row {
+    shot_list list;
+    uint8_t* whole;
+    uint8_t* packed;
+    size_t row_bytes;
+    bool is_packing;
+
+    QEC_HOST_DEVICE void operator()(size_t position) const {
+        if (position >= *list.count)
+            return;
+        uint8_t* const in_whole = whole + list.shots[position] * row_bytes;
+        uint8_t* const in_packed = packed + position * row_bytes;
+        for (size_t at = 0; at < row_bytes; ++at)
+            (is_packing ? in_packed : in_whole)[at] = (is_packing ? in_whole : in_packed)[at];
     }
 };
 

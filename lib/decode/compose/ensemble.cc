@@ -66,7 +66,8 @@ std::unique_ptr<plan> behind_relay_bp(std::unique_ptr<plan> second, const model&
     cascade_stages stages{.first = relay.make_plan_for_fields(model, relay_parameters, {}, device),
                           .second = std::move(second),
                           .max_events_to_repeat =
-                              static_cast<uint32_t>(util::longest_row(graph.checks))};
+                              static_cast<uint32_t>(util::longest_row(graph.checks)),
+                          .packs_shots = true};
     stages.first->method = "Relay-BP in " + stages.first->method;
     return make_cascade(std::move(stages), {model.num_detectors(), model.num_observables()},
                         device);

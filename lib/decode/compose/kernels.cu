@@ -9,6 +9,7 @@ namespace gr::qec::gpu {
 
 template void for_each(queue&, size_t, const decode::append_selected<decode::needs_second_stage>&);
 template void for_each(queue&, size_t, const decode::append_selected<decode::every_shot>&);
+template void for_each(queue&, size_t, const decode::copy_listed_row&);
 template void for_each(queue&, size_t, const decode::gather_bits&);
 template void for_each(queue&, size_t, const decode::convert_marginals&);
 
