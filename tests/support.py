@@ -131,5 +131,7 @@ def fuzz(folder, sources, flags, options):
     # The sanitizer's runtime cannot start under the widest address randomisation.
     can_fix_layout = subprocess.run(["setarch", "-R", "true"], capture_output=True).returncode == 0
     launcher = ["setarch", "-R"] * can_fix_layout
-    options = ["-seed=1", "-len_control=0", "-detect_leaks=0", *options]
+    # A process inherits its parent's peak memory, so only the size of an allocation is limited.
+    memory = ["-rss_limit_mb=0", "-malloc_limit_mb=2048"]
+    options = ["-seed=1", "-len_control=0", "-detect_leaks=0", *memory, *options]
     return output_of(folder, *launcher, folder / "a.out", *options)

@@ -267,7 +267,7 @@ def test_bench_prints_the_chain_and_the_latency():
         ("bench --dem /dev/null", "needs detectors and observables"),
         (
             "bench server --circuit bb72",
-            "--circuit is for relay_bp, pymatching, matching, bp_osd, accuracy, windows, patches",
+            "--circuit is for relay_bp, pymatching, matching, correlated, belief_matching, bp_osd",
         ),
         ("bench accuracy --rows magic", "no 'magic' here; use ours, ours5"),
         ("bench table", "needs --table"),

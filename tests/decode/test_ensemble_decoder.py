@@ -146,7 +146,7 @@ def test_an_effort_out_of_range_is_refused(effort):
 
 
 def test_a_model_too_large_to_eliminate_is_refused():
-    with pytest.raises(ValueError, match="more than 262144 detectors"):
+    with pytest.raises(ValueError, match=r"262145 detectors .* the limits are 262144"):
         qec.decoder(qec.model.from_dem_text("error(0.1) D262144"), "ensemble")
 
 

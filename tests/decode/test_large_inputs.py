@@ -54,6 +54,10 @@ def test_what_would_not_fit_in_memory_is_refused_with_an_estimate():
     *refusals, last = done.stdout.splitlines()
     for (statement, subject), refusal in zip(TOO_LARGE.items(), refusals, strict=True):
         assert subject in refusal, statement
+        if "'ensemble'" in statement or "'belief_matching'" in statement:
+            # These two have a limit on detectors, which comes before any memory is needed.
+            assert "limit" in refusal
+            continue
         assert " needs about " in refusal, statement
         assert " MiB is available" in refusal, statement
     assert last == "nothing"

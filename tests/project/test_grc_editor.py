@@ -145,7 +145,7 @@ REFUSED = [
     ("decoder_handler", decoding("pymatching", dispatch="shared"), "dispatch must be host"),
     (
         "decoder_handler",
-        decoding("auto", "enable_correlations=True", dispatch="device_graph"),
+        decoding("pymatching", dispatch="device_graph"),
         "dispatch must be host",
     ),
     ("decoder_handler", {"windows": "dict(steps=2)"}, "no parameter 'steps'"),

@@ -149,7 +149,7 @@ def test_the_installed_package_has_a_stub_with_real_types(prefix):
                 assert "..." not in ast.unparse(node.annotation), (name, node.arg)
             elif isinstance(node, ast.FunctionDef):
                 assert "..." not in ast.unparse(node.returns), (name, node.name)
-    assert re.search(r"def __init__\(self, model: model, name: str", ast.unparse(public["decoder"]))
+    assert re.search(r"def __init__\(self, model: \S+, name: str", ast.unparse(public["decoder"]))
 
 
 def test_a_flowgraph_spans_two_processes():

@@ -25,8 +25,9 @@ constexpr size_t max_detectors = INT32_MAX / (2 * phi_tables::max_edge_llr);
 
 std::string why_refused(const model& model) {
     if (model.num_detectors() > max_detectors)
-        return fmt::format("it has more than {} detectors. Use matching, or decode in windows.",
-                           max_detectors);
+        return fmt::format(
+            "it has {} detectors, and the limit is {}. Use matching, or decode in windows.",
+            model.num_detectors(), max_detectors);
     return why_not_matchable(model);
 }
 
