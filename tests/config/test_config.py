@@ -345,6 +345,5 @@ def test_no_text_upsets_the_parser(tmp_path):
         "".join(f'#include "{source}"\n' for source in sources)
     )
     sources, flags = ["tests/config/config_fuzzer.cc", unit], ["-lyaml-cpp", "-lfmt"]
-    report = fuzz(tmp_path, sources, flags, ["-runs=15000", "-max_len=1500", "-timeout=20", corpus])
-    # Mutations of the three seeds must get through too. Their number changes with every build.
-    assert int(re.search(r"(\d+) were accepted", report)[1]) > 10
+    report = fuzz(tmp_path, sources, flags, ["-runs=30000", "-max_len=1500", "-timeout=20", corpus])
+    assert int(re.search(r"(\d+) were accepted", report)[1]) > 30
