@@ -27,10 +27,10 @@ struct graph_edge {
 /// Returns a node for each detector, such that each connected component's nodes are consecutive.
 std::vector<uint32_t> number_by_component(const weighted_graph& graph) {
     const uint32_t count = graph.num_nodes;
-    const std::vector<uint32_t>& component_of = graph.component_of;
     std::vector<uint32_t> order(count);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](uint32_t detector) { return component_of[detector]; });
+    std::ranges::stable_sort(order, {},
+                             [&](uint32_t detector) { return graph.components.set_of(detector); });
     std::vector<uint32_t> nodes(count);
     for (uint32_t node = 0; node < count; ++node)
         nodes[order[node]] = node;

@@ -26,16 +26,17 @@ matcher_options options_of(const parameter_set& parameters) {
 }
 
 /// Returns the tables, unless their table search needs more shared memory than the GPU has.
-const matching_tables& checked(const matching_tables& prepared, const parameter_set& parameters,
-                               const gpu::device& device) {
-    const shot_matcher& matcher = prepared.view();
+const matching_tables& fitting_shared_memory(const matching_tables& tables,
+                                             const parameter_set& parameters,
+                                             const gpu::device& device) {
+    const shot_matcher& matcher = tables.view();
     if (device.is_cuda() && matcher.table_capacity > 0 &&
         table_scratch_bytes(matcher) > device.properties().shared_bytes)
         parameters.refuse("most_fired",
                           fmt::format("of {} needs {} bytes of shared memory, but {} has {}",
                                       matcher.table_capacity, table_scratch_bytes(matcher),
                                       device.name(), device.properties().shared_bytes));
-    return prepared;
+    return tables;
 }
 
 /// Holds the graph's tables, and makes the workers.
@@ -44,7 +45,8 @@ public:
     matching_plan(const error_model& model, const parameter_set& parameters, gpu::device& device)
         : d_device(device),
           d_tables(model, matching_edges(model, parameters), options_of(parameters), device),
-          d_workers(checked(d_tables, parameters, device), num_threads(parameters), device) {
+          d_workers(fitting_shared_memory(d_tables, parameters, device), num_threads(parameters),
+                    device) {
         const shot_matcher& matcher = d_tables.view();
         method = matcher.is_correlated() ? "correlated, with blossoms on " : "blossoms on ";
         if (matcher.table_capacity > 0)

@@ -4,12 +4,11 @@
 
 #include "decode/pymatching/graph.h"
 #include "decode/pymatching/region_radius.h"
-#include "model/dem/basis_split.h"
 
 namespace gr::qec::decode::matching {
 
 weighted_graph::weighted_graph(const error_model& model, const error_mechanisms& edges)
-    : num_nodes(model.num_detectors), component_of(connected_components(model)) {
+    : num_nodes(model.num_detectors), components(model) {
     // The local search keeps a radius in 32 signed bits.
     const integer_weights rounded(edges, max_weight_scale(model, edges, 0x1p31));
     weights.assign(rounded.of_edge.begin(), rounded.of_edge.end());

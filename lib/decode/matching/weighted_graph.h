@@ -4,7 +4,7 @@
 
 #include "decode/matching/graph_view.h"
 #include "gpu/arena.h"
-#include "model/dem/error_model.h"
+#include "model/dem/detector_sets.h"
 
 namespace gr::qec::decode::matching {
 
@@ -24,8 +24,8 @@ struct weighted_graph {
     std::vector<edge_ends> ends;
     std::vector<int32_t> weights;
     util::csr_matrix flips;
-    /// For each node, a node that stands for its connected component.
-    std::vector<uint32_t> component_of;
+    /// The connected components of the graph.
+    detector_sets components;
     /// The integer that stands for a weight, ln((1 - p) / p), of 1.
     double scale;
     /// No region grows to this radius under these weights, or under lower ones.

@@ -5,24 +5,13 @@
 
 #include "model/dem/basis_split.h"
 
+#include "model/dem/detector_sets.h"
+
 #include <boost/container_hash/hash.hpp>
-#include <boost/pending/disjoint_sets.hpp>
 
 #include <unordered_map>
 
 namespace gr::qec {
-
-std::vector<uint32_t> connected_components(const error_model& model) {
-    boost::disjoint_sets_with_storage<> sets(model.num_detectors);
-    for (size_t component = 0; component < model.components.size(); ++component)
-        if (const auto ends = model.detectors_of(model.components.effects[component]);
-            ends.size() == 2)
-            sets.union_set(size_t{ends[0]}, size_t{ends[1]});
-    std::vector<uint32_t> set_of(model.num_detectors);
-    for (size_t detector = 0; detector < set_of.size(); ++detector)
-        set_of[detector] = sets.find_set(detector);
-    return set_of;
-}
 
 error_model split_by_basis(error_model model) {
     if (!model.is_decomposed())
@@ -47,9 +36,9 @@ error_model split_by_basis(error_model model) {
     std::unordered_map<target_list, uint32_t, boost::hash<target_list>> component_with;
     for (uint32_t component = 0; component < model.components.size(); ++component)
         component_with.try_emplace(effect_of({&component, 1}), component);
-    const std::vector<uint32_t> set_of = connected_components(model);
+    const detector_sets bases(model);
     const auto basis_of = [&](uint32_t component) {
-        return set_of[model.components.effects[component].front()];
+        return bases.set_of(model.components.effects[component].front());
     };
 
     util::csr_matrix decompositions;

@@ -6,10 +6,6 @@
 
 namespace gr::qec {
 
-/// Returns, for each detector of a matchable model, a detector that stands for its connected
-/// component of the matching graph. In a CSS code, those are the X and the Z detectors.
-std::vector<uint32_t> connected_components(const error_model& model);
-
 /// Returns the matchable model with other decompositions. Wherever several components of an error
 /// lie in one connected component, and together have the effect of another of the model's
 /// components, that one takes their place. Stim often splits an edge into two that lead to the

@@ -12,6 +12,9 @@ namespace gr::qec {
 /// The connected components of a matching graph, without its boundary.
 class detector_sets {
 public:
+    /// Every edge joins its detectors.
+    explicit detector_sets(const error_model& model)
+        : detector_sets(model, [](size_t /*component*/) { return true; }) {}
     /// Only the entries of `model.components` for which `connects` holds join their detectors.
     detector_sets(const error_model& model, const std::function<bool(size_t)>& connects);
 
