@@ -56,6 +56,13 @@ struct batch {
     /// The shots still to do. The outputs of all others must stay as they are. Only gr-qec's own
     /// decoders are ever given a list.
     shot_list todo{};
+
+    /// The complementary gap, in nats: the weight of the lightest solution that predicts other
+    /// observables, less that of the answer. It is null unless the factory declares this output.
+    float* gap = nullptr;
+    /// An input: the probability of each error whose prior varies, in the order in which those
+    /// errors were named when the decoder was planned. If it is null, the model's priors apply.
+    const float* priors = nullptr;
 };
 
 } // namespace gr::qec::decode
