@@ -4,6 +4,7 @@ import math
 import re
 
 import numpy as np
+import pymatching
 import pytest
 from gnuradio import qec
 
@@ -12,17 +13,20 @@ from support import decode, sample
 NAME = "nv-qldpc-decoder"
 
 
-@pytest.mark.parametrize(
-    ("strategy", "p"),
-    [("independent", 0.404), ("smallest_weight", 0.3), ("keep_original", 0.1), ("replace", 0.2)],
-)
-def test_parallel_edges_merge_and_take_the_last_ones_observables(strategy, p):
+@pytest.mark.parametrize("name", ["pymatching", "matching"])
+@pytest.mark.parametrize("rates", [[0.1, 0.3, 0.2], [0.2, 0.3, 0.3], [0.1, 0.0001, 0.0001]])
+@pytest.mark.parametrize("strategy", ["independent", "smallest_weight", "keep_original", "replace"])
+def test_parallel_edges_merge_as_in_pymatchings_own_package(name, rates, strategy):
+    theirs = pymatching.Matching()
+    for index, p in enumerate(rates):
+        theirs.add_edge(
+            0, 1, {index}, math.log(1 / p - 1), p, merge_strategy=strategy.replace("_", "-")
+        )
+    edge = theirs.get_edge_data(0, 1)
     model = qec.model.from_matrices([[0, 1, 2]] * 2, [[0], [1], [2]], [0.5] * 3)
-    got = decode(
-        model, [[1, 1]], "pymatching", merge_strategy=strategy, error_rate_vec=[0.1, 0.3, 0.2]
-    )
-    assert got.observables.tolist() == [[0, 0, 1]]
-    assert got.weight[0] == pytest.approx(math.log(1 / p - 1), rel=1e-5)
+    got = decode(model, [[1, 1]], name, merge_strategy=strategy, error_rate_vec=rates)
+    assert set(np.flatnonzero(got.observables[0])) == edge["fault_ids"]
+    assert got.weight[0] == pytest.approx(edge["weight"], rel=1e-5)
 
 
 def test_error_rates_need_errors_that_are_edges():

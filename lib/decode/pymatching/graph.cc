@@ -82,7 +82,7 @@ void check_memory_to_match(const error_model& model) {
 parameter_spec merge_strategy_parameter() {
     return {.name = merge_strategy_key,
             .type = parameter_type::word,
-            .help = "The weight of parallel edges, which take the last one's observables",
+            .help = "How parallel edges are merged, as in PyMatching",
             .choices = {"disallow", "independent", "smallest_weight", "keep_original", "replace"}};
 }
 

@@ -222,7 +222,7 @@ decoder_type pymatching_type() {
     // In CUDA-Q, every edge has the weight 1 by default.
     type.cudaq = {.has_same_name = true,
                   .default_prior = 1 / (1 + std::numbers::e),
-                  .matrix_defaults = {{merge_strategy_key, std::string("disallow")}},
+                  .matrix_defaults = {{merge_strategy_key, std::string("independent")}},
                   .unexportable = {correlations_key},
                   .tuning = {"threads"},
                   .exported_columns = [](const error_model& model, const parameter_set& parameters,

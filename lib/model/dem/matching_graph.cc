@@ -23,12 +23,13 @@ bool is_likelier(const error_mechanisms& components, size_t one, size_t other) {
     return std::ranges::lexicographical_compare(components.effects[one], components.effects[other]);
 }
 
-/// Returns an edge's probability after a later parallel component has been merged into it.
-double merged_probability(merge_rule rule, double earlier, double later) {
-    return rule == merge_rule::independent       ? xor_probability(earlier, later)
-           : rule == merge_rule::smallest_weight ? std::max(earlier, later)
-           : rule == merge_rule::keep_original   ? earlier
-                                                 : later;
+/// Returns whether a later parallel component takes the place of the one that an edge stands for.
+bool replaces(merge_rule rule, const error_mechanisms& components, size_t later, size_t earlier) {
+    if (rule == merge_rule::likeliest)
+        return is_likelier(components, later, earlier);
+    if (rule == merge_rule::smallest_weight)
+        return components.probabilities[later] > components.probabilities[earlier];
+    return rule == merge_rule::replace;
 }
 
 } // namespace
@@ -47,10 +48,11 @@ matching_graph::matching_graph(const error_model& model, merge_rule rule) {
         if (is_new) {
             representatives.push_back(component);
             edges.probabilities.push_back(p);
-        } else if (rule != merge_rule::likeliest ||
-                   is_likelier(components, component, representatives[edge])) {
+        } else if (rule == merge_rule::independent) {
+            edges.probabilities[edge] = xor_probability(edges.probabilities[edge], p);
+        } else if (replaces(rule, components, component, representatives[edge])) {
             representatives[edge] = component;
-            edges.probabilities[edge] = merged_probability(rule, edges.probabilities[edge], p);
+            edges.probabilities[edge] = p;
         }
     }
     for (const size_t component : representatives)

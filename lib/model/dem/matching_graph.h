@@ -8,18 +8,19 @@
 
 namespace gr::qec {
 
-/// What becomes of parallel components, which flip the same detectors. Under every rule but the
-/// first, the edge flips the observables of the last such component.
+/// What becomes of parallel components, which flip the same detectors. All rules but the first are
+/// PyMatching's merge strategies.
 enum class merge_rule {
     /// The likeliest component gives the edge its probability and its observables.
     likeliest,
-    /// The edge has the probability that an odd number of the components happen.
+    /// The edge has the probability that an odd number of the components happen, and the first
+    /// one's observables.
     independent,
-    /// The edge has the largest probability of any component.
+    /// The edge is the likeliest component, or the first of several.
     smallest_weight,
-    /// The edge has the probability of the first component.
+    /// The edge is the first component.
     keep_original,
-    /// The edge has the probability of the last component.
+    /// The edge is the last component.
     replace
 };
 
