@@ -72,7 +72,7 @@ set_target_properties(qec_tsan_tests PROPERTIES CROSSCOMPILING_EMULATOR "${launc
 gtest_discover_tests(qec_tsan_tests TEST_PREFIX tsan. TEST_FILTER -*/cuda ${discovery})
 
 set(kind 0)
-foreach(name strict-order blocking no-host-view first-version)
+foreach(name strict-order blocking no-host-view first-version fourth-version fifth-version)
     set(target cudaq-realtime-bridge-${name})
     add_library(${target} MODULE EXCLUDE_FROM_ALL providers/outside_provider.cc)
     target_compile_definitions(${target} PRIVATE KIND=${kind})

@@ -3,14 +3,16 @@
 // address of its reply.
 //
 // The macro KIND picks a variant. In variant 1, connect waits for a first datagram. Variant 2 gives
-// no host view of its ring, and variant 3 has a table of version 1. The provider writes the name of
-// each call that it gets to the file that --trace names.
+// no host view of its ring, and variant 3 has a table of version 1. Variants 4 and 5 have tables of
+// those versions, and the others of version 2. The provider writes the name of each call that it
+// gets to the file that --trace names.
 
 #include <arpa/inet.h>
 #include <dlfcn.h>
 #include <poll.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdio>
 #include <cstring>
@@ -174,7 +176,8 @@ void* entry(Function* function) {
     return reinterpret_cast<void*>(function);
 }
 
-/// Fills the entries after the end of a version 1 table, which must never be called.
+/// Fills the entries that must never be called: those after the end of a version 1 table, and
+/// set_function_table and get_gpu_dataplane, which versions 3 and 4 add.
 int trap() { std::abort(); }
 
 } // namespace
@@ -182,10 +185,10 @@ int trap() { std::abort(); }
 extern "C" __attribute__((visibility("default"))) void* cudaq_realtime_get_bridge_interface() {
     static struct {
         int version;
-        void* entries[9];
-    } table{KIND == 3 ? 1 : 2,
+        void* entries[11];
+    } table{KIND == 3 ? 1 : std::max(2, KIND),
             {entry(create), entry(destroy), entry(get_context), entry(await_peer), entry(launch),
              entry(disconnect), nullptr, KIND == 3 ? entry(trap) : entry(get_endpoint),
-             KIND == 3 ? entry(trap) : entry(get_geometry)}};
+             KIND == 3 ? entry(trap) : entry(get_geometry), entry(trap), entry(trap)}};
     return &table;
 }

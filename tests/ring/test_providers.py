@@ -115,6 +115,17 @@ def test_a_provider_of_version_1_is_told_its_sizes(trace):
         assert Client(f"transport=udp port={port}").call("echo", b"old").result == b"old"
 
 
+def test_a_provider_of_version_4_serves_and_one_of_version_5_is_refused(device, trace):
+    with pytest.raises(
+        ValueError, match="is of version 5, but only the layouts of versions 1 to 4"
+    ):
+        outside("fifth_version", trace)
+    transport = outside("fourth_version", trace, device=device)
+    with serving(transport, echoing("device call", device)):
+        assert Client(transport.endpoint()).call("echo", key(4)).result == key(4)
+    assert trace.read_text().split() == CALLS
+
+
 def test_a_provider_is_found_by_its_path_or_on_the_loaders(tmp_path):
     copy = shutil.copy(
         FOLDER / "libcudaq-realtime-bridge-blocking.so",

@@ -17,9 +17,9 @@
 namespace gr::qec::ring {
 namespace {
 
-/// The newest version of the C table that is accepted. Version 3 only adds an entry at the end,
-/// which is not used.
-constexpr int newest_version = 3;
+/// The newest version of the C table that is accepted. Versions 3 and 4 each add an entry at the
+/// end, and neither is used.
+constexpr int newest_version = 4;
 constexpr uint32_t max_provider_slot_bytes = 16 << 20;
 
 /// Returns whether the provider has filled in all four addresses of a view of its ring.
@@ -153,7 +153,9 @@ private:
         if (exported == nullptr)
             refuse(fmt::format("gives no table through {}()", bridge::entry_point));
         if (exported->version < 1 || exported->version > newest_version)
-            refuse(fmt::format("is of version {}, not 1 to {}", exported->version, newest_version));
+            refuse(fmt::format("is of version {}, but only the layouts of versions 1 to {} are "
+                               "known: use a build of the provider for one of those",
+                               exported->version, newest_version));
         bridge::table table{};
         std::memcpy(&table, exported,
                     exported->version == 1 ? offsetof(bridge::table, get_cpu_dataplane)
