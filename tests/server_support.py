@@ -29,10 +29,10 @@ def identity(number=0, kind="single_error_lut", **keys):
     return sizes | dict.fromkeys(["H_sparse", "O_sparse", "D_sparse"], IDENTITY) | keys
 
 
-def write_config(folder, decoders, provider=None, **transport):
+def write_config(folder, decoders, provider=None, *, top=None, **transport):
     """Writes a server's YAML with one key on each line, and returns its path.
 
-    A device ring gets the provider that it must have.
+    A device ring gets the provider that it must have. `top` has further top-level keys.
     """
     if provider or any(each.get("dispatch") == "device_graph" for each in decoders):
         transport["provider"] = provider or "udp"
@@ -41,6 +41,7 @@ def write_config(folder, decoders, provider=None, **transport):
         for index, (key, value) in enumerate(decoder.items()):
             lines.append(f"  {' ' if index else '-'} {key}: {json.dumps(value)}")
     lines += [f"transport: {json.dumps(transport)}"] * bool(transport)
+    lines += [f"{key}: {json.dumps(value)}" for key, value in (top or {}).items()]
     (path := folder / "server.yaml").write_text("\n".join(lines) + "\n")
     return path
 
@@ -119,6 +120,11 @@ def get_frame(decoder, size=3, reset=True, **fields):
     return frame("get_corrections", struct.pack("<qqB", decoder, size, reset), **fields)
 
 
+def logical_frame(decoder, first, size, reset, **fields):
+    payload = struct.pack("<qqqB", decoder, first, size, reset)
+    return frame("get_logical_measurements", payload, **fields)
+
+
 def reset_frame(decoder, **fields):
     return frame("reset_decoder", struct.pack("<q", decoder), **fields)
 
@@ -146,7 +152,13 @@ class Calls(Client):
         return self.status_of(reset_frame(self.decoder, **fields))
 
     def get(self, size=3, reset=True, **fields):
-        self.send(get_frame(self.decoder, size, reset, **fields))
+        return self.bits_of(get_frame(self.decoder, size, reset, **fields), size)
+
+    def logical(self, first=0, size=1, reset=False, **fields):
+        return self.bits_of(logical_frame(self.decoder, first, size, reset, **fields), size)
+
+    def bits_of(self, data, size):
+        self.send(data)
         reply = self.receive()
         if reply.status:
             return reply.status

@@ -105,9 +105,8 @@ flat_decoder flatten_model_file(const decoder_config& config, const configured_d
                      ? kind.cudaq.exported_columns(tables, parameters, result.arguments)
                      : tables.errors,
                  result.flat);
-    if (result.flat.num_errors == 0 ||
-        std::ranges::count(result.flat.observables, std::vector<uint32_t>()) > 0)
-        refuse_export(source, "it has no error, or an observable that no error flips");
+    if (result.flat.num_errors == 0)
+        refuse_export(source, "it has no error");
     for (const char* applied : {decode::basis_key, decode::error_rates_key})
         result.arguments.erase(applied);
     if (kind.has_parameter(decode::error_rates_key) &&
@@ -320,6 +319,18 @@ void write_provider(YAML::Emitter& out, const provider_config& provider) {
         out << "args" << provider.arguments;
 }
 
+/// Writes `syndrome_mapping` into the map that is open, unless it has only its default row.
+void write_mappings(YAML::Emitter& out, const mapping_table& table) {
+    if (table.declared == 1 && table.final == 0)
+        return;
+    out << "syndrome_mapping" << YAML::BeginSeq;
+    for (unsigned id = 0; table.declared >> id != 0; ++id)
+        if ((table.declared >> id & 1) != 0)
+            out << YAML::Flow << YAML::BeginMap << "id" << id << "type"
+                << ((table.final >> id & 1) != 0 ? "final" : "bulk") << YAML::EndMap;
+    out << YAML::EndSeq;
+}
+
 } // namespace
 
 std::string to_cudaq_yaml(const server_config& config, std::vector<std::string>& warnings) {
@@ -328,6 +339,7 @@ std::string to_cudaq_yaml(const server_config& config, std::vector<std::string>&
     for (const decoder_config& decoder : config.decoders)
         write_decoder(out, decoder, warnings);
     out << YAML::EndSeq;
+    write_mappings(out, config.decoders.front().mappings);
     if (config.transport.is_set() || config.device_transport.is_set()) {
         out << "transport" << YAML::BeginMap;
         write_provider(out, config.transport);

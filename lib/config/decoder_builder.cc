@@ -90,7 +90,13 @@ configured_decoder load_decoder(const decoder_config& config, std::vector<std::s
         .takes_circuit = config.circuit.has_value(),
         .windows = config.windows,
         .fails_on_give_up = config.fail_on_give_up,
-        .checks_counter = config.check_counter};
+        .checks_counter = config.check_counter,
+        .mappings = config.mappings.declared,
+        .final_mappings = config.mappings.final};
+    // Before 0.9, CUDA-Q dropped the empty rows of O_sparse, so older clients ask for the others.
+    for (uint32_t row = 0; config.flat && row < config.flat->observables.size(); ++row)
+        if (!config.flat->observables[row].empty())
+            setup.listed_observables.push_back(row);
     if (config.measurements) {
         if (config.measurements->size() != model.num_detectors())
             config.at("D_sparse")

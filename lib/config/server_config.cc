@@ -81,14 +81,6 @@ void read_model(const yaml_field& entry, const config_limits& bounds, decoder_co
     }
     if (chunks)
         expand_chunks(*chunks, bounds.max_expansion, into, warnings);
-    if (!into.flat)
-        return;
-    if (const size_t count = std::erase(into.flat->observables, std::vector<uint32_t>()))
-        warnings.push_back(
-            into.at(chunks ? "dem_chunks" : "O_sparse")
-                .message(fmt::format("{} observables have no error and are removed, as "
-                                     "in CUDA-Q, which leaves {}",
-                                     count, into.flat->observables.size())));
 }
 
 /// Reads a custom argument that is a list of equally long lists, and concatenates them.
@@ -203,6 +195,26 @@ provider_config read_provider(const yaml_field& section) {
     return result;
 }
 
+/// Reads the list `syndrome_mapping`.
+mapping_table read_mappings(const yaml_field& list) {
+    constexpr int64_t max_id = 15;
+    mapping_table table{.declared = 0};
+    for (const yaml_field& row : list.items()) {
+        row.allow_only({"id", "type", "vps"});
+        const unsigned bit = 1U << row.at("id").integer(0, max_id);
+        if ((table.declared & bit) != 0)
+            row.at("id").refuse("is given twice");
+        table.declared |= bit;
+        if (const auto type = row.find("type"); type && type->one_of({"bulk", "final"}) == "final")
+            table.final |= bit;
+        if (const auto vps = row.find("vps");
+            vps && (vps->items().size() != 1 || !vps->items().front().items().empty()))
+            vps->refuse("must be [[]]");
+    }
+    table.declared |= 1;
+    return table;
+}
+
 } // namespace
 
 std::string argument_key(std::string_view name) { return fmt::format(".{}", name); }
@@ -212,7 +224,7 @@ server_config parse_config(const std::string& text, const std::string& file,
     const yaml_field top = yaml_field::parse(text, file);
     if (!top.is_map())
         top.refuse("a configuration must be a map with the key decoders");
-    top.allow_only({"decoders", "transport", "device"});
+    top.allow_only({"decoders", "transport", "device", "syndrome_mapping"});
     server_config result{.transport = {.where = top}, .device_transport = {.where = top}};
     const yaml_field list = top.at("decoders");
     const std::vector<yaml_field> entries = list.items();
@@ -225,6 +237,11 @@ server_config parse_config(const std::string& text, const std::string& file,
             result.decoders.emplace_back(read_decoder(entry, bounds, result.warnings));
         if (const auto [first, is_new] = lines.emplace(read.id, read.at("id").line); !is_new)
             read.at("id").refuse(fmt::format("{} is taken, in line {}", read.id, first->second));
+    }
+    if (const auto rows = top.find("syndrome_mapping")) {
+        const mapping_table mappings = read_mappings(*rows);
+        for (decoder_config& item : result.decoders)
+            item.mappings = mappings;
     }
     // The top-level device is the default for the decoders that name none.
     if (const auto common = top.find("device")) {

@@ -27,6 +27,13 @@ struct flat_matrices {
 /// Returns the key of a custom argument in decoder_config::keys, which is a dot and then its name.
 std::string argument_key(std::string_view name);
 
+/// The rows of `syndrome_mapping`, as sets with a bit for each id.
+struct mapping_table {
+    uint16_t declared = 1;
+    /// The rows whose type is `final`.
+    uint16_t final = 0;
+};
+
 /// One entry of the list `decoders`. A field with no comment holds the YAML key of the same name.
 struct decoder_config {
     /// The position of the entry itself.
@@ -47,6 +54,8 @@ struct decoder_config {
     bool scheduler = false;
     bool fail_on_give_up = false;
     bool check_counter = false;
+    /// The file's `syndrome_mapping`.
+    mapping_table mappings;
 
     /// Exactly one of these three gives the model. The last two are paths, as they were written.
     std::optional<flat_matrices> flat;

@@ -215,6 +215,12 @@ std::string yaml_field::text() const {
     return d_node->Scalar();
 }
 
+std::string yaml_field::one_of(const std::vector<std::string_view>& words) const {
+    if (std::ranges::count(words, text()) == 0)
+        refuse(fmt::format("must be one of {}, not {}", fmt::join(words, ", "), describe(*d_node)));
+    return text();
+}
+
 bool yaml_field::flag() const {
     bool value = false;
     if (!YAML::convert<bool>::decode(*d_node, value))

@@ -53,6 +53,8 @@ public:
     std::vector<yaml_field> items() const;
     /// Returns any scalar, as it was written.
     std::string text() const;
+    /// Returns a scalar, which must be one of those words.
+    std::string one_of(const std::vector<std::string_view>& words) const;
     bool flag() const;
     /// Returns a decimal or hexadecimal integer from `min` to `max` inclusive.
     int64_t integer(int64_t min, int64_t max) const;

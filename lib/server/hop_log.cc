@@ -37,9 +37,10 @@ private:
         std::string lines;
         for (const served_call& call :
              std::span(static_cast<const served_call*>(inputs[0]), num_items)) {
-            const char* name = call.function_id == service::enqueue_id ? service::enqueue_name
-                               : call.function_id == service::get_id   ? service::get_name
-                                                                       : service::reset_name;
+            const char* name = call.function_id == service::enqueue_id   ? service::enqueue_name
+                               : call.function_id == service::get_id     ? service::get_name
+                               : call.function_id == service::logical_id ? service::logical_name
+                                                                         : service::reset_name;
             lines += fmt::format("{},{},{},{},{}\n", d_ring, name, call.request_id, call.status,
                                  call.nanoseconds);
         }

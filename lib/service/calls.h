@@ -22,6 +22,7 @@
 #pragma once
 
 #include "decode/api/results.h"
+#include "gpu/warp_lanes.h"
 #include "service/wire.h"
 #include "util/bits.h"
 #include "util/csr_matrix.h"
@@ -85,6 +86,12 @@ struct decoder_view {
     uint8_t failing_statuses;
     /// Whether the counters of enqueues must be consecutive.
     bool checks_counter;
+    /// Bit m is set if an enqueue may name the mapping m.
+    uint16_t mappings;
+    /// A get may also ask for this many bits, and then gets only the observables that the next
+    /// field lists. It is 0 if there is no such list.
+    uint32_t num_listed_observables;
+    const uint32_t* listed_observables;
 
     /// Returns a batch of one shot that reads the detectors at `shot`, and writes to `outputs`,
     /// which is laid out as `outcome` is.
@@ -161,21 +168,33 @@ struct decoder_view {
         state->current_phase = phase::result_ready;
     }
 
-    /// Runs a get, which replies with the corrections if they are ready.
+    /// Runs a get, which replies with the corrections if they are ready. It also answers a get of
+    /// logical measurements, as a decoder does that has none.
     QEC_HOST_DEVICE void get(ring::call& request) const {
         if (!lock(request, &decoder_counts::gets))
             return;
-        request.status = status_of_get(request);
+        request.status = request.function_id == logical_id ? status_of_logical_get(request, 0)
+                                                           : status_of_get(request);
         if (request.status == status::ok) {
-            request.num_result_bytes = util::packed_bytes(num_observables);
-            for (uint32_t byte = 0; byte < request.num_result_bytes; ++byte)
-                request.result[byte] = corrections[byte];
+            reply_with(corrections, request);
             if (header_of<get_header>(request).resets != 0)
                 clear();
         } else if (request.status != status::not_ready) {
             count(&decoder_counts::errors);
         }
         unlock();
+    }
+
+    /// Writes the result of a get, given a packed bit for each observable.
+    QEC_HOST_DEVICE void reply_with(const uint8_t* flips, ring::call& request) const {
+        const auto count = static_cast<uint32_t>(header_of<get_header>(request).num_bits);
+        request.num_result_bytes = util::packed_bytes(count);
+        for (uint32_t byte = 0; byte < request.num_result_bytes; ++byte)
+            request.result[byte] = count == num_observables ? flips[byte] : 0;
+        QEC_KEEP_LOOP
+        for (uint32_t bit = 0; count != num_observables && bit < count; ++bit)
+            if (util::get_bit(flips, listed_observables[bit]))
+                util::flip_bit(request.result, bit);
     }
 
     /// Runs a reset, unless the request's frame was truncated.
@@ -195,7 +214,7 @@ struct decoder_view {
         if (request.function_id == enqueue_id)
             return enqueue(request, block);
         if (block.rank == 0)
-            request.function_id == get_id ? get(request) : reset(request);
+            request.function_id == reset_id ? reset(request) : get(request);
         return false;
     }
 
@@ -263,11 +282,13 @@ struct decoder_view {
 
     /// Returns whether the payload is a valid enqueue. A truncated frame arrives with a status
     /// other than `ok`.
-    QEC_HOST_DEVICE static bool is_well_formed_enqueue(const ring::call& request) {
+    QEC_HOST_DEVICE bool is_well_formed_enqueue(const ring::call& request) const {
         if (request.status != status::ok || request.num_arg_bytes < sizeof(enqueue_header))
             return false;
         const auto& header = header_of<enqueue_header>(request);
-        return header.mapping == 0 && header.num_bits > 0 && header.num_bits <= max_enqueued_bits &&
+        return header.mapping >= 0 && header.mapping < num_mapping_ids &&
+               (mappings >> header.mapping & 1) != 0 && header.num_bits > 0 &&
+               header.num_bits <= max_enqueued_bits &&
                util::packed_bytes(header.num_bits) <=
                    request.num_arg_bytes - sizeof(enqueue_header);
     }
@@ -317,13 +338,28 @@ struct decoder_view {
             return status::internal_error;
         if (state->current_phase == phase::dropped)
             return status::syndromes_dropped;
-        if (header_of<get_header>(request).num_bits != num_observables)
+        const int64_t count = header_of<get_header>(request).num_bits;
+        if (count != num_observables && count != num_listed_observables)
             return status::bad_request;
         if (state->current_phase == phase::collecting)
             return status::not_ready;
-        return util::packed_bytes(num_observables) > request.result_capacity
-                   ? status::internal_error
-                   : status::ok;
+        return util::packed_bytes(count) > request.result_capacity ? status::internal_error
+                                                                   : status::ok;
+    }
+
+    /// Returns the status of a get of logical measurements, of which the decoder has `count`. It is
+    /// `ok` if only their release and the slot's size remain to be checked.
+    QEC_HOST_DEVICE int32_t status_of_logical_get(const ring::call& request, int64_t count) const {
+        if (request.status != status::ok || request.num_arg_bytes < logical_bytes)
+            return status::bad_request;
+        const auto& header = header_of<logical_header>(request);
+        if (header.first < 0 || header.num_bits <= 0)
+            return status::bad_request;
+        if (state->current_phase == phase::failed)
+            return status::internal_error;
+        if (state->current_phase == phase::dropped)
+            return status::syndromes_dropped;
+        return header.num_bits > count - header.first ? status::bad_request : status::ok;
     }
 };
 

@@ -107,8 +107,8 @@ public:
                 return persistent_kernel_call(function, site);
             if (function == enqueue_id)
                 return scheduler_enqueue(site);
-            return function == get_id ? calls_without_decoder::bind(get_call{d_view})
-                                      : calls_without_decoder::bind(reset_call{d_view});
+            return function == reset_id ? calls_without_decoder::bind(reset_call{d_view})
+                                        : calls_without_decoder::bind(get_call{d_view});
         };
     }
 
@@ -177,7 +177,7 @@ private:
             if constexpr (util::with_cuda)
                 action.loop.launch = decoding_loop_launcher(std::any(device_decoder));
             // This is the function's position in the list of decoding_loop.
-            action.index = function == get_id ? 0 : function == reset_id ? 1 : 2;
+            action.index = function == enqueue_id ? 2 : function == reset_id ? 1 : 0;
             action.object = function == enqueue_id
                                 ? ring::detail::bytes_of(
                                       decoding_enqueue<DeviceDecoder>{d_view, device_decoder})

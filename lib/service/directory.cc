@@ -48,10 +48,10 @@ directory::plans_for(const std::shared_ptr<served_decoder>& decoder, bool is_hos
         return ring::host_function([self](ring::call& request) { self->serve(request); });
     };
     std::vector<ring::function_plan> plans;
-    for (const char* name : {enqueue_name, get_name, reset_name}) {
+    for (const char* name : {enqueue_name, get_name, reset_name, logical_name}) {
         const uint32_t function = ring::function_id(name);
-        // With `shared`, the host dispatcher serves enqueues, and the device dispatcher the other
-        // two.
+        // With `shared`, the host dispatcher serves enqueues, and the device dispatcher the
+        // others.
         if (setup.dispatch_mode != dispatch::shared ||
             is_host_dispatcher == (function == enqueue_id)) {
             const ring::handler own_handler = decoder->on_own_ring(function);

@@ -113,7 +113,10 @@ served_decoder::served_decoder(const model& model, decoder_setup setup, decode::
               .detector_bytes = static_cast<uint32_t>(model.detector_bytes()),
               .num_observables = static_cast<uint32_t>(model.num_observables()),
               .failing_statuses = failing,
-              .checks_counter = d_setup.checks_counter};
+              .checks_counter = d_setup.checks_counter,
+              .mappings = d_setup.mappings,
+              .num_listed_observables = static_cast<uint32_t>(d_setup.listed_observables.size()),
+              .listed_observables = d_memory.upload(d_setup.listed_observables)};
 }
 
 std::string served_decoder::description() const {

@@ -44,6 +44,12 @@ struct decoder_setup {
     bool fails_on_give_up = false;
     /// Whether the counters of enqueues must be consecutive.
     bool checks_counter = false;
+    /// Bit m of the first is set if an enqueue may name the mapping m, and of the second if such an
+    /// enqueue ends a shot.
+    uint16_t mappings = 1;
+    uint16_t final_mappings = 0;
+    /// If this is not empty, a get may also ask for as many bits as it lists observables.
+    std::vector<uint32_t> listed_observables;
     /// If set, this is called after each volume that is decoded with the dispatch `host` and no
     /// windows.
     std::function<void(const decoder_view&)> on_decode;

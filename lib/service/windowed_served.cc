@@ -47,6 +47,8 @@ private:
     void serve_locked(ring::call& request) override {
         if (request.function_id == enqueue_id)
             return enqueue(request);
+        if (request.function_id == logical_id)
+            return d_view.get(request);
         const bool is_get = request.function_id == get_id;
         // A get treats an endless shot's measurements so far as a whole shot, if one can end here.
         // The outcome covers the shot from its start, so it replaces the corrections of any earlier

@@ -1,4 +1,4 @@
-// This file has the wire format of CUDA-Q's three decoder calls: enqueue, get and reset. Each
+// This file has the wire format of CUDA-Q's decoder calls: enqueue, the two gets and reset. Each
 // payload starts with the decoder's id as a 64-bit integer, which is also the call's routing key. A
 // reset's payload has nothing else.
 
@@ -14,9 +14,11 @@ namespace gr::qec::service {
 inline constexpr const char* enqueue_name = "enqueue_syndromes";
 inline constexpr const char* get_name = "get_corrections";
 inline constexpr const char* reset_name = "reset_decoder";
+inline constexpr const char* logical_name = "get_logical_measurements";
 inline constexpr uint32_t enqueue_id = ring::function_id(enqueue_name);
 inline constexpr uint32_t get_id = ring::function_id(get_name);
 inline constexpr uint32_t reset_id = ring::function_id(reset_name);
+inline constexpr uint32_t logical_id = ring::function_id(logical_name);
 
 /// The statuses of replies, which are those of any ring and two more.
 namespace status {
@@ -32,12 +34,14 @@ struct enqueue_header {
     int64_t decoder;
     /// The enqueue's sequence number, which a decoder checks only if it is configured to.
     int64_t counter;
-    /// This field of CUDA-Q's must be 0.
+    /// The id of a row of the configuration's `syndrome_mapping`, or 0.
     int64_t mapping;
     int64_t num_bits;
 };
 /// The most bits that one enqueue may carry.
 inline constexpr int64_t max_enqueued_bits = 1 << 20;
+/// The ids of mappings are below this.
+inline constexpr int64_t num_mapping_ids = 16;
 
 /// The payload of a get.
 struct get_header {
@@ -49,5 +53,16 @@ struct get_header {
 };
 /// The size of a get's payload on the wire, which lacks the struct's padding.
 inline constexpr uint32_t get_bytes = offsetof(get_header, resets) + 1;
+
+/// The payload of a get of logical measurements.
+struct logical_header {
+    int64_t decoder;
+    /// The range of observables to get.
+    int64_t first;
+    int64_t num_bits;
+    /// If it is not 0, a get that succeeds also resets the decoder.
+    uint8_t resets;
+};
+inline constexpr uint32_t logical_bytes = offsetof(logical_header, resets) + 1;
 
 } // namespace gr::qec::service

@@ -76,7 +76,14 @@ def test_repeats_empty_observables_and_a_flat_form_beside_chunks(tmp_path):
         assert [calls.enqueue([0, 0, 1, 0, 1, 0, 1, 0]), calls.get(1)] == [0, [1]]
         warnings = started.stop().stderr
     assert "dem_chunks: is not used, since H_sparse is given" in warnings
-    assert "O_sparse: 1 observables have no error" in warnings
+
+
+def test_by_default_the_first_of_parallel_edges_gives_the_observables(tmp_path):
+    decoder = {"id": 0, "type": "pymatching", "block_size": 2, "syndrome_size": 1}
+    decoder |= {"H_sparse": [0, 1, -1], "O_sparse": [1, -1], "D_sparse": [0, -1]}
+    decoder["decoder_custom_args"] = {"error_rate_vec": [0.1, 0.0001]}
+    with server(write_config(tmp_path, [decoder])) as started:
+        assert [started.calls().enqueue([1]), started.calls().get(1)] == [0, [0]]
 
 
 RELAY = {"bp_method": 3, "composition": 1, "gamma0": 0.1, "gamma_dist": [-0.24, 0.66]}
@@ -131,7 +138,7 @@ def without(decoder, key):
     return {name: value for name, value in decoder.items() if name != key}
 
 
-PARALLEL = identity(0, "pymatching", H_sparse=[0, 1, -1, 2, -1, -1])
+PARALLEL = arguments("pymatching", merge_strategy="disallow") | {"H_sparse": [0, 1, -1, 2, -1, -1]}
 WRONG = [
     (identity(colour=1), "colour", "is not a key here"),
     (identity(colour=None), "colour", "is not a key here"),
@@ -176,7 +183,7 @@ WRONG = [
         "explicit_gammas",
         "rows of 1",
     ),
-    (PARALLEL, "", "merge_strategy is disallow, but two errors flip just D0"),
+    (PARALLEL, "merge_strategy", "merge_strategy is disallow, but two errors flip just D0"),
     (identity(0, "pymatching", H_sparse=[0, -1] * 3), "type", "column 0 flips 3 detectors"),
     ({"id": 0, "type": "auto", "dem": "absent.dem"}, "dem", "absent.dem.*No such file"),
     (identity(dem="x.dem"), "block_size", "does not go with dem"),
@@ -202,10 +209,17 @@ def test_a_wrong_decoder_is_refused_with_its_line_key_and_cause(tmp_path, decode
     assert re.search(cause, why)
 
 
+ONE = "\ndecoders: [{id: 0, type: auto, dem: a.dem}]"
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", ":1: a configuration must be a map"),
+        ("syndrome_mapping: [{id: 16}]" + ONE, "id: must be a whole number from 0 to 15"),
+        ("syndrome_mapping: [{id: 1}, {id: 1}]" + ONE, r"\[1\].id: is given twice"),
+        ("syndrome_mapping: [{id: 1, type: last}]" + ONE, "one of bulk, final, not 'last'"),
+        ("syndrome_mapping: [{id: 1, vps: [[1]]}]" + ONE, "vps: must be"),
         ("decoders: []", ":1: decoders: must list 1 to 256"),
         ("decoders:\n  - id: 0\n    id: 1", r":3: decoders\[0\].id: is given twice"),
         ("decoders:\n  - {id: 0\nx", r":\d: this is not YAML"),
@@ -217,7 +231,7 @@ def test_a_wrong_decoder_is_refused_with_its_line_key_and_cause(tmp_path, decode
         ("[" * 100_000, "this is not YAML"),
         ("decoders: [{id: 0, type: auto, decoder_custom_args: &a {b: *a}}]", "one key too many"),
     ],
-    ids=range(11),
+    ids=range(15),
 )
 def test_wrong_yaml_is_refused(tmp_path, text, cause):
     (tmp_path / "wrong.yaml").write_text(text)

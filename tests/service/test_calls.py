@@ -77,6 +77,23 @@ def test_the_golden_frames(device, dispatch, tmp_path):
             assert client.receive_raw() == bytes.fromhex(reply).ljust(256, b"\0")
 
 
+@pytest.mark.parametrize("dispatch", DISPATCHES)
+def test_mappings_empty_observables_and_no_logical_output(device, dispatch, tmp_path):
+    rows = [-1] * 7 + [0, -1, -1, 2, -1]
+    decoder = identity(O_sparse=rows, device=device, **DISPATCHES[dispatch])
+    top = {"syndrome_mapping": [{"id": 15, "type": "final"}, {"id": 2, "vps": [[]]}]}
+    with server(write_config(tmp_path, [decoder], top=top)) as started:
+        calls = started.calls()
+        assert [calls.enqueue([bit], mapping=at) for bit, at in [(0, 15), (0, 2), (1, 0)]] == [
+            0
+        ] * 3
+        assert [calls.logical(reset=True), calls.get(3)] == [2, 2]
+        assert [calls.get(10, reset=False), calls.get(2)] == [[0] * 9 + [1], [0, 1]]
+        for undeclared in (1, 16, 32, -1):
+            assert [calls.reset(), calls.enqueue([0], mapping=undeclared)] == [0, 2]
+            assert [calls.logical(), calls.logical(-1), calls.logical(0, 0)] == [3, 2, 2]
+
+
 def test_collecting_and_ready(calls):
     assert [calls.get(reset=False), calls.get(), calls.get(2)] == [4, 4, 2]
     assert [calls.enqueue([1]), calls.get(), calls.enqueue([1, 0])] == [0, 4, 0]
