@@ -86,6 +86,11 @@ outputs:
     dtype: ${ __import__('gnuradio.qec').qec._grc.port_type('marginals') }
     vlen: ${ qec._grc.port_length('marginals', model, decoder, parameters, num_outputs, outputs) }
     hide: ${ __import__('gnuradio.qec').qec._grc.is_hidden('marginals', num_outputs, outputs) }
+-   label: gap
+    domain: qec_gpu
+    dtype: ${ __import__('gnuradio.qec').qec._grc.port_type('gap') }
+    vlen: ${ qec._grc.port_length('gap', model, decoder, parameters, num_outputs, outputs) }
+    hide: ${ __import__('gnuradio.qec').qec._grc.is_hidden('gap', num_outputs, outputs) }
 
 asserts:
 - ${ 0 <= ring_bytes < 2**64 }
@@ -103,9 +108,9 @@ documentation: |-
 
     Parameters is a dictionary, such as dict(basis='Z', stop_nconv=5) for relay_bp; `gr-qec info` lists each decoder's.
 
-    Outputs offers the usual sets of outputs. For any other set, list it in Outputs by Name, as in: status, errors. The names are observables, status, weight, iterations, errors and marginals, and the ports are always in that order. Every output that is shown must be connected.
+    Outputs offers the usual sets of outputs. For any other set, list it in Outputs by Name, as in: status, errors. The names are observables, status, weight, iterations, errors, marginals and gap, and the ports are always in that order. Every output that is shown must be connected.
 
-    Status is 0 for solved, 1 for given up, and 2 if no error explains the syndrome. Weight is that of the chosen errors. Errors has a packed bit for each error that the decoder chooses among, and marginals has a float for each. Only belief propagation has iterations and marginals.
+    Status is 0 for solved, 1 for given up, and 2 if no error explains the syndrome. Weight is that of the chosen errors. Errors has a packed bit for each error that the decoder chooses among, and marginals has a float for each. Only belief propagation has iterations and marginals. Gap is the complementary gap in nats, which says how sure the prediction is; matching, belief_matching and ensemble have it.
 
     Weight has the type f64, which stock blocks do not take. To save it, pass it through a GPU Copy with Output as Bytes, and then to a File Sink of 8 bytes.
 

@@ -15,7 +15,7 @@ parameters:
     label: Format
     dtype: enum
     default: '01'
-    options: ['01', b8, r8, ptb64, hits, dets, digits]
+    options: ['01', b8, r8, ptb64, hits, dets, digits, floats]
 -   id: kind
     label: Holds
     dtype: enum
@@ -27,14 +27,15 @@ parameters:
 inputs:
 -   label: shots
     domain: stream
-    dtype: byte
-    vlen: ${ max(1, (num_bits + 7) // 8) }
+    dtype: ${ 'float' if format == 'floats' else 'byte' }
+    vlen: ${ 1 if format == 'floats' else max(1, (num_bits + 7) // 8) }
     # The block's checks raise or return False. _grc.py says why they are here.
     optional: ${ qec._grc.check_writable(path) }
 
 asserts:
 - ${ 0 <= num_bits <= 2**27 }
 - ${ format != 'digits' or num_bits == 8 }
+- ${ format != 'floats' or num_bits == 32 }
 
 templates:
     imports: from gnuradio import qec
@@ -44,6 +45,6 @@ templates:
 documentation: |-
     Writes shots in one of Stim's formats to a file or a pipe. The path - is standard output. A relative path starts from the folder in which the flowgraph runs.
 
-    To write a decoder's status, choose 8 bits and the digits format.
+    To write a decoder's status, choose 8 bits and the digits format. To write its gap, choose 32 bits and the floats format.
 
 file_format: 1

@@ -16,6 +16,7 @@
 #include "model/dem/model_data.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <deque>
 #include <mutex>
@@ -60,6 +61,14 @@ bool has_all(const decoder_type& kind, const parameter_map& parameters, const fi
            std::ranges::all_of(wanted.list(), [&](const field* row) { return kind.offers(*row); });
 }
 
+/// Returns why a decoder that offers the gap cannot give it for the model, or an empty string.
+std::string why_no_gap(const decoder_type& kind, const model& model) {
+    if (model.num_observables() == 0)
+        return "it has no observables, and so no logical classes";
+    return kind.why_no_gap != nullptr ? kind.why_no_gap(model_data::of(model).get_error_model())
+                                      : "";
+}
+
 const decoder_type& matcher_for(bool is_on_gpu) {
     return *find_decoder(is_on_gpu ? "matching" : "pymatching");
 }
@@ -67,11 +76,13 @@ const decoder_type& matcher_for(bool is_on_gpu) {
 /// The rule for "auto": the quickest decoder that is sound for the model. That is matching where
 /// every error is an edge in each basis, and otherwise the ensemble at a low effort. A
 /// parameter or an output that the ensemble lacks selects matching or Relay-BP, whichever has it.
+/// The gap needs `matching` on either back end, or the ensemble where that has none.
 decoder_choice choose_automatically(const model& model, const parameter_map& parameters,
                                     bool is_on_gpu, const field_set& wanted) {
     const decoder_type& ensemble = *find_decoder("ensemble");
     const decoder_type& relay = *find_decoder("relay_bp");
-    const decoder_type& matcher = matcher_for(is_on_gpu);
+    const bool wants_gap = wanted.has("gap");
+    const decoder_type& matcher = matcher_for(is_on_gpu || wants_gap);
     if (parameters.contains("effort"))
         return {&ensemble, parameters, "chosen for the parameter effort"};
     // Only the matchers have this parameter, and their refusal of a model says what to do.
@@ -84,6 +95,13 @@ decoder_choice choose_automatically(const model& model, const parameter_map& par
     const bool needs_relay =
         !has_all(matcher, parameters, wanted) && has_all(relay, parameters, wanted);
     if (is_matchable && flaw.empty()) {
+        if (wants_gap && !why_no_gap(matcher, model).empty() &&
+            has_all(ensemble, parameters, wanted)) {
+            decoder_choice choice{&ensemble, parameters,
+                                  "chosen with effort=1 because matching has no gap for the model"};
+            choice.parameters["effort"] = int64_t{1};
+            return choice;
+        }
         if (needs_relay && data.is_matchable_only_unrolled())
             return {&relay, parameters, "chosen because matching lacks a parameter or an output"};
         return {&matcher, parameters,
@@ -96,7 +114,8 @@ decoder_choice choose_automatically(const model& model, const parameter_map& par
         return {is_matchable && !needs_relay ? &matcher : &relay, parameters,
                 is_refused ? "chosen because the model is too large for ensemble"
                            : "chosen because ensemble lacks a parameter or an output"};
-    const int64_t effort = !is_matchable && suits_relay_bp(data.get_error_model()) ? 0 : 1;
+    const int64_t effort =
+        !is_matchable && !wants_gap && suits_relay_bp(data.get_error_model()) ? 0 : 1;
     decoder_choice choice{
         &ensemble, parameters,
         fmt::format("chosen with effort={} because {}", effort,
@@ -205,10 +224,23 @@ void check_accepts_model(const decoder_type& kind, const model& model) {
 }
 
 void check_offers(const decoder_type& kind, const field_set& wanted) {
-    for (const field* row : wanted.list())
-        if (!kind.offers(*row))
-            throw std::invalid_argument(
-                fmt::format("{} has no {} to output", kind.name, row->name));
+    for (const field* row : wanted.list()) {
+        if (kind.offers(*row))
+            continue;
+        std::vector<std::string> others;
+        for (const decoder_type* other : registered())
+            if (other->offers(*row))
+                others.push_back(other->name);
+        throw std::invalid_argument(fmt::format("{} has no {} to output: use one of {}", kind.name,
+                                                row->name, fmt::join(others, ", ")));
+    }
+}
+
+void check_offers_for_model(const decoder_type& kind, const model& model, const field_set& wanted) {
+    check_offers(kind, wanted);
+    if (const std::string why = wanted.has("gap") ? why_no_gap(kind, model) : ""; !why.empty())
+        throw std::invalid_argument(
+            fmt::format("{} has no gap for this model: {}", kind.name, why));
 }
 
 parameter_warnings unused_parameters(const decoder_type& kind, const parameter_map& given) {
@@ -230,7 +262,7 @@ prepared prepare(const decoder_choice& choice, const model& model, gpu::device& 
         choice.reason.empty() ? kind.name : kind.name + " (the default for this model)",
         kind.parameters, choice.parameters);
     check_accepts_model(kind, model);
-    check_offers(kind, wanted);
+    check_offers_for_model(kind, model, wanted);
     gpu::device& device = kind.runs_on_cuda ? preferred : gpu::host_device();
     const auto plan_inner = [&](const qec::model& inner, const parameter_map& inner_parameters) {
         return make_plan(choice, inner, parameter_set(kind.name, kind.parameters, inner_parameters),

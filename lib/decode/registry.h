@@ -47,11 +47,17 @@ QEC_API void check_accepts_model(const decoder_type& kind, const model& model);
 /// Throws std::invalid_argument if the decoder does not offer all those fields.
 QEC_API void check_offers(const decoder_type& kind, const field_set& wanted);
 
+/// Throws std::invalid_argument if the decoder, which accepts the model, cannot give those fields
+/// for it.
+QEC_API void check_offers_for_model(const decoder_type& kind, const model& model,
+                                    const field_set& wanted);
+
 /// The given parameters that the others leave without an effect. It may throw bad_parameter.
 parameter_warnings unused_parameters(const decoder_type& kind, const parameter_map& given);
 
 /// Plans the decoder of that name, on `preferred` if it can run there and otherwise on the host.
-/// Its batches may have the `wanted` fields, and any others that it offers and that are not large.
+/// Its batches may have the `wanted` fields, and any others that it offers and that need no
+/// plan of their own.
 /// Throws std::invalid_argument for a name, a parameter, a model or a field that it does not take.
 prepared prepare(const std::string& name, const model& model, const parameter_map& parameters,
                  gpu::device& preferred, const field_set& wanted = {});

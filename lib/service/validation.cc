@@ -48,6 +48,8 @@ void check_candidate(const decode::decoder_type& kind, const model& model, const
     if (kind.check_parameters != nullptr)
         kind.check_parameters(parameters, may_be_on_gpu);
     decode::check_offers(kind, decode::with_outputs(use.outputs));
+    if (is_quick_to_analyse(model))
+        decode::check_offers_for_model(kind, model, decode::with_outputs(use.outputs));
     if (use.rounds)
         decode::windows::check_window_parameters(kind, parameters);
     if (use.served)

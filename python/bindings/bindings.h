@@ -22,6 +22,8 @@ using releases_gil = py::call_guard<py::gil_scoped_release>;
 void bind_model(py::module_& module);
 /// Binds the blocks that read, write, sample, decode and count shots.
 void bind_blocks(py::module_& module);
+/// Binds the blocks that discard and count shots by their gaps.
+void bind_postselection(py::module_& module);
 /// Binds the general GPU blocks: copying, arithmetic, bit operations and qubit readout.
 void bind_stream_blocks(py::module_& module);
 /// Binds the blocks of the ring path: transports, dispatchers, handlers, clients and taps.

@@ -76,7 +76,7 @@ void bind_files(py::module_& module) {
                 num_bits: The number of bits in a shot.
                 format: One of Stim's formats: "01", "b8", "r8", "ptb64", "hits" or "dets". With
                     num_bits=8, "digits" writes each item as a number on its own line, which suits
-                    statuses.
+                    statuses. With num_bits=32, "floats" does that for a float32, such as a gap.
                 kind: What the bits are: "detectors", "observables" or "measurements". Only the
                     format "dets" uses it.
         )"));
@@ -225,7 +225,8 @@ void bind_decoder(py::module_& module) {
                     is the predicted flips. "status" is a byte: 0 for solved, 1 if the decoder gave
                     up, and 2 if no set of errors explains the syndrome. "weight" is a float64, the
                     sum of ln((1 - p)/p) over the chosen errors. "iterations" is a uint32, which
-                    only belief propagation has.
+                    only belief propagation has. "gap" is a float32, the complementary gap in nats,
+                    which matching, belief_matching and ensemble have.
                 {device}
                 {ring_bytes}
                 **parameters: The decoder's parameters, which `gr-qec info` lists.

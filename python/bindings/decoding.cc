@@ -51,7 +51,8 @@ void bind_fields(py::module_& module) {
         .def_property_readonly("is_bits", [](const field& row) { return row.entry.num_bits == 1; })
         .def_property_readonly("is_scalar",
                                [](const field& row) { return row.length == field::extent::shot; })
-        .def_property_readonly("is_large", &field::is_large);
+        .def_property_readonly("is_large", &field::is_large)
+        .def_property_readonly("needs_own_plan", &field::needs_own_plan);
     module.def(
         "fields",
         [] {
@@ -145,26 +146,34 @@ void bind_decoding(py::module_& module) {
     module.def("decoders", &describe_decoders);
     module.def(
         "decoder_for",
-        [](const model& source, const std::string& name, const py::dict& parameters,
-           bool is_on_gpu) {
+        [](const model& source, const std::string& name, const py::dict& parameters, bool is_on_gpu,
+           const std::vector<std::string>& outputs) {
             const parameter_map converted = to_parameters(parameters);
             return interruptibly([=] {
-                return decode::choose_decoder(name, source, converted, is_on_gpu).kind->name;
+                return decode::choose_decoder(name, source, converted, is_on_gpu,
+                                              decode::with_outputs(outputs))
+                    .kind->name;
             });
         },
-        "model"_a, "name"_a, "parameters"_a, "is_on_gpu"_a);
+        "model"_a, "name"_a, "parameters"_a, "is_on_gpu"_a,
+        "outputs"_a = std::vector<std::string>{"observables"});
     module.def(
         "added_parameters",
-        [](const model& source, const std::string& name, const py::dict& parameters) {
+        [](const model& source, const std::string& name, const py::dict& parameters,
+           const std::vector<std::string>& outputs) {
             const parameter_map given = to_parameters(parameters);
             std::map<std::string, std::string> added;
-            for (const auto& [key, value] : interruptibly(
-                     [=] { return decode::choose_decoder(name, source, given).parameters; }))
+            for (const auto& [key, value] : interruptibly([=] {
+                     return decode::choose_decoder(name, source, given, false,
+                                                   decode::with_outputs(outputs))
+                         .parameters;
+                 }))
                 if (!given.contains(key))
                     added[key] = decode::to_text(value);
             return added;
         },
-        "model"_a, "name"_a, "parameters"_a, "The parameters that \"auto\" adds, as text.");
+        "model"_a, "name"_a, "parameters"_a, "outputs"_a = std::vector<std::string>{"observables"},
+        "The parameters that \"auto\" adds, as text.");
     module.def(
         "former_automatic_decoder",
         [](const model& source, const py::dict& parameters, bool is_on_gpu) {

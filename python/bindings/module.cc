@@ -72,6 +72,7 @@ PYBIND11_MODULE(qec_python, module) {
     pybind11::module_::import("gnuradio.gr");
     bindings::bind_model(module);
     bindings::bind_blocks(module);
+    bindings::bind_postselection(module);
     bindings::bind_stream_blocks(module);
     bindings::bind_ring_blocks(module);
     bindings::bind_service(module);

@@ -177,23 +177,26 @@ class Decoder:
         self._parameters = copy.deepcopy(parameters)
         self._fit = ModelFit(self._model, parameters)
         planned = _planned(self._model, name, self._parameters, device, ["observables"])
-        # An output with an entry for each error needs a plan of its own, so there is a plan for
-        # each set of those that has been asked for.
+        # The gap, and an output with an entry for each error, need a plan of their own. So there is
+        # a plan for each set of those that has been asked for.
         self._engines: dict[tuple[str, ...], PerProcess[native.array_decoder]] = {(): planned}
         engine = planned.get()
         self._name, self._device, self._method = engine.name, engine.device, engine.method
         # Where "auto" chose the ensemble, it also set its effort, and chooses again for any output
         # that the ensemble lacks.
         self._name_to_plan = name if self._name == "ensemble" else self._name
+        # For the gap, "auto" always chooses again, since pymatching lacks it.
+        self._name_for_gap = name
         if engine.warning:
             warnings.warn(engine.warning, RuntimeWarning, stacklevel=2)
 
     def __reduce__(self) -> tuple[Any, ...]:
         keywords = self._parameters | {"name": self._name_to_plan, "device": self._device}
+        state = {"_name_for_gap": self._name_for_gap}
         if given := self._matrices:
             keywords |= {"priors": given.priors, "observables": given.observables}
-            return _unpickled, (given.checks, False, keywords)
-        return _unpickled, (self._model, False, keywords)
+            return _unpickled, (given.checks, False, keywords), state
+        return _unpickled, (self._model, False, keywords), state
 
     def __repr__(self) -> str:
         return f"<qec.Decoder {self._name} on {self._device}: {self._method}>"
@@ -263,6 +266,7 @@ class Decoder:
         return_errors: bool = False,
         return_iterations: bool = False,
         return_marginals: bool = False,
+        return_gap: bool = False,
     ) -> Any:
         """Decodes one shot. It is `decode_batch` with one dimension less in every array.
 
@@ -275,6 +279,7 @@ class Decoder:
             return_errors: Also return the chosen errors.
             return_iterations: Also return the iterations of belief propagation.
             return_marginals: Also return belief propagation's posterior for each error.
+            return_gap: Also return the complementary gap, in nats.
         """
         shot = as_array(shot)
         if shot.ndim != 1:
@@ -288,6 +293,7 @@ class Decoder:
             errors=return_errors,
             iterations=return_iterations,
             marginals=return_marginals,
+            gap=return_gap,
         )
         return tuple(each[0] for each in results) if len(results) > 1 else results[0][0]
 
@@ -302,6 +308,7 @@ class Decoder:
         return_errors: bool = False,
         return_iterations: bool = False,
         return_marginals: bool = False,
+        return_gap: bool = False,
     ) -> Any:
         """Predicts the observables of each shot.
 
@@ -317,6 +324,9 @@ class Decoder:
             return_iterations: Also return the iterations of belief propagation.
             return_marginals: Also return belief propagation's last posterior ln((1 - p) / p) for
                 each column of `check_matrix`.
+            return_gap: Also return the complementary gap, in nats: the weight of the lightest
+                solution that predicts other observables, less that of the answer. The larger it
+                is, the surer the prediction. `matching`, `belief_matching` and `ensemble` have it.
 
         Returns:
             The predictions, with a row for each shot, in an array of the same kind as `shots`. With
@@ -340,6 +350,7 @@ class Decoder:
             errors=return_errors,
             iterations=return_iterations,
             marginals=return_marginals,
+            gap=return_gap,
         )
         return tuple(results) if len(results) > 1 else results[0]
 
@@ -365,12 +376,19 @@ class Decoder:
         special = tuple(
             name
             for name in names
-            if _FIELDS[name].is_large or (name == "iterations" and self._name_to_plan == "auto")
+            if _FIELDS[name].needs_own_plan
+            or (name == "iterations" and self._name_to_plan == "auto")
         )
         if special not in self._engines:
-            self._engines[special] = _planned(
-                self._model, self._name_to_plan, self._parameters, self._device, list(special)
-            )
+            name = self._name_for_gap if "gap" in special else self._name_to_plan
+            planned = _planned(self._model, name, self._parameters, self._device, list(special))
+            # A matcher's errors are edges, so the ensemble's would not fit `check_matrix`.
+            if "errors" in special and planned.get().name == "ensemble" != self._name:
+                raise ValueError(
+                    f"auto is {self._name} for this model, but ensemble for its gap, and the two "
+                    "have other errors: name ensemble to get both outputs"
+                )
+            self._engines[special] = planned
         return self._engines[special].get()
 
     @cached_property

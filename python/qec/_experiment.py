@@ -9,7 +9,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import astuple
 from typing import Any
 
 import sinter
@@ -17,7 +16,7 @@ from gnuradio import gr
 
 from . import qec_python as native
 from ._decoder import defaults_of
-from ._postselection import Postselection, ShotFilter, has_any
+from ._postselection import Postselection, gap_counts
 from ._run import wait_and_tick
 from ._threaded import interruptibly
 
@@ -93,7 +92,7 @@ class Experiment:
                 name, parameters = chosen, parameters | {"basis": None}
         self._truth = truth
         with _logging_off():
-            outputs = ["observables", "status"]
+            outputs = self._postselection.outputs
             self._decoder = interruptibly(
                 lambda: native.decoder(
                     assumed or truth, name, outputs=outputs, device=device, **parameters
@@ -111,36 +110,39 @@ class Experiment:
         native.set_first_shot(sampler, first_shot)
         return sampler
 
-    def _connect(self, flowgraph: gr.top_block, sampler: Any, counter: Any) -> list[ShotFilter]:
+    def _connect(
+        self, flowgraph: gr.top_block, sampler: Any, counter: Any, histogram: Any
+    ) -> list[native.postselect]:
         """Connects the blocks, and returns the filters that post-selection puts between them."""
-        filters: list[ShotFilter] = []
+        filters: list[native.postselect] = []
 
-        def filtered(ports: list[Any], sizes: list[int], is_discarded: Any) -> list[Any]:
-            filters.append(ShotFilter(sizes, is_discarded))
-            outputs = [(filters[-1], index) for index in range(len(ports))]
-            for port, filter_input in zip(ports, outputs, strict=True):
-                flowgraph.connect(port, filter_input)
-            return outputs
+        def filtered(deciding: Any, ports: dict[str, Any], **rule: Any) -> dict[str, Any]:
+            """Returns the ports without the shots that the rule finds in the deciding one."""
+            sizes = [block.output_signature().sizeof_stream_item(n) for block, n in ports.values()]
+            filters.append(native.postselect(sizes, **rule))
+            for index, port in enumerate([deciding, *ports.values()]):
+                flowgraph.connect(port, (filters[-1], index))
+            return {name: (filters[-1], index) for index, name in enumerate(ports)}
 
-        detector_mask, observable_mask = astuple(self._postselection)
-        observable_bytes = self._truth.observable_bytes
-        shots, truth = (sampler, 0), (sampler, 1)
-        if detector_mask is not None:
-            shots, truth = filtered(
-                [shots, truth],
-                [self._truth.detector_bytes, observable_bytes],
-                lambda detectors, _: has_any(detectors, detector_mask),
-            )
-        flowgraph.connect(shots, self._decoder)
-        counted = [(self._decoder, 0), truth, (self._decoder, 1)]
-        if observable_mask is not None:
-            counted = filtered(
-                counted,
-                [observable_bytes, observable_bytes, 1],
-                lambda predicted, actual, _: has_any(predicted ^ actual, observable_mask),
-            )
-        for index, port in enumerate(counted):
-            flowgraph.connect(port, (counter, index))
+        rules = self._postselection
+        ports = {"shots": (sampler, 0), "truth": (sampler, 1)}
+        if rules.detectors is not None:
+            ports = filtered(ports["shots"], ports, mask=rules.detectors)
+        flowgraph.connect(ports.pop("shots"), self._decoder)
+        ports |= {name: (self._decoder, index) for index, name in enumerate(rules.outputs)}
+        if rules.min_gap is not None:
+            gap = ports["gap"] if rules.has_histogram else ports.pop("gap")
+            ports = filtered(gap, ports, min_gap=rules.min_gap)
+        if rules.observables is not None:
+            mispredicted = native.bitwise_xor(self._truth.observable_bytes, device="host")
+            flowgraph.connect(ports["observables"], (mispredicted, 0))
+            flowgraph.connect(ports["truth"], (mispredicted, 1))
+            ports = filtered(mispredicted, ports, mask=rules.observables)
+        for index, name in enumerate(["observables", "truth", "status"]):
+            flowgraph.connect(ports[name], (counter, index))
+        if rules.has_histogram:
+            flowgraph.connect(ports["gap"], (histogram, 0))
+            flowgraph.connect(counter, (histogram, 1))
         return filters
 
     def run(
@@ -161,12 +163,13 @@ class Experiment:
         with _logging_off():
             sampler = self._sampler(num_shots, seed, first_shot)
             counter = native.error_counter(self._truth.num_observables)
+            histogram = native.gap_histogram()
             flowgraph = gr.top_block()
             try:
-                filters = self._connect(flowgraph, sampler, counter)
+                filters = self._connect(flowgraph, sampler, counter, histogram)
 
                 def discards() -> int:
-                    return sum(each.num_discarded for each in filters)
+                    return sum(each.num_discarded() for each in filters)
 
                 flowgraph.start()
                 wait_and_tick(flowgraph, lambda: tick(counter.counts().shots + discards()))
@@ -178,5 +181,6 @@ class Experiment:
             errors=counts.failures,
             discards=discards(),
             seconds=time.perf_counter() - start_time,
-            custom_counts=unsolved_counts(counts.gave_up, counts.unexplained),
+            custom_counts=unsolved_counts(counts.gave_up, counts.unexplained)
+            + gap_counts(histogram.bins()),
         )

@@ -320,10 +320,10 @@ def port_type(output: str) -> str:
 
 
 @_cached_by_value
-def _count_errors(model: native.model, name: str, parameters: dict[str, Any]) -> int:
+def _count_errors(model: native.model, name: str, parameters: dict[str, Any], has_gap: bool) -> int:
     """Returns the number of errors that a decoder's large outputs have an entry for."""
     # On a GPU, "auto" may be another decoder, which has the same errors but other parameters.
-    name = native.decoder_for(model, name, parameters, False)
+    name = native.decoder_for(model, name, parameters, False, ["gap" if has_gap else "observables"])
     model_parameters = {key: parameters[key] for key in _MODEL_PARAMETERS if key in parameters}
     _, _, probabilities = native.output_errors(model, name, model_parameters)
     return len(probabilities)
@@ -338,8 +338,10 @@ def port_length(
     """
     _require_model(model)
     field = _OUTPUTS[output]
-    needs_errors = field.is_large and output in chosen_outputs(num_outputs, outputs)
-    num_errors = _count_errors(model, name=name, parameters=parameters) if needs_errors else 0
+    chosen = chosen_outputs(num_outputs, outputs)
+    num_errors = 0
+    if field.is_large and output in chosen:
+        num_errors = _count_errors(model, name=name, parameters=parameters, has_gap="gap" in chosen)
     shape = native.batch_shape(model.num_detectors, model.num_observables, num_errors)
     return shape.bytes_of(field) // np.dtype(field.dtype).itemsize
 

@@ -1,17 +1,14 @@
-"""Discards shots from the streams of a flowgraph, by sinter's rules of post-selection."""
+"""Says which shots an experiment discards, and keeps counts by gap in sinter's custom counts."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from gnuradio import gr
 from numpy.typing import NDArray
 
-Rows = NDArray[np.uint8]
-
-# Each output of a filter holds about this much, so that the decoder still gets large batches.
-_BUFFER_BYTES = 1 << 22
+# A bin of a histogram: its least gap, and its numbers of right and of wrong shots.
+GapBin = tuple[float, int, int]
 
 
 @dataclass(frozen=True)
@@ -21,53 +18,49 @@ class Postselection:
     Attributes:
         detectors: A shot in which one of these fires is discarded, and is not decoded.
         observables: A shot in which one of these is mispredicted is discarded, and is no error.
+        min_gap: A shot whose gap is less than this is discarded, and is no error.
+        has_histogram: Whether the shots that are kept are counted by their gaps.
     """
 
     detectors: bytes | None = None
     observables: bytes | None = None
+    min_gap: float | None = None
+    has_histogram: bool = False
+
+    @property
+    def can_discard(self) -> bool:
+        return any(rule is not None for rule in (self.detectors, self.observables, self.min_gap))
+
+    @property
+    def outputs(self) -> list[str]:
+        """The outputs that the decoder needs."""
+        needs_gap = self.min_gap is not None or self.has_histogram
+        return ["observables", "status"] + ["gap"] * needs_gap
+
+    @property
+    def labelled(self) -> dict[str, str]:
+        """The settings that sinter's tasks lack, which go into the decoder's label."""
+        settings = {"gap_histogram": "1"} if self.has_histogram else {}
+        return settings if self.min_gap is None else settings | {"min_gap": repr(self.min_gap)}
 
 
-def mask_array(mask: bytes | None) -> Rows | None:
+def mask_array(mask: bytes | None) -> NDArray[np.uint8] | None:
     """Returns a mask in the form that sinter takes."""
     return None if mask is None else np.frombuffer(mask, np.uint8)
 
 
-def has_any(rows: Rows, mask: bytes) -> NDArray[np.bool_]:
-    """Returns for each packed row whether it has one of the mask's bits."""
-    bits = np.frombuffer(mask, np.uint8)
-    columns = np.flatnonzero(bits)
-    return np.asarray((rows[:, columns] & bits[columns]).any(axis=1))
+def gap_counts(bins: Iterable[GapBin]) -> Counter[str]:
+    """Returns the custom counts of a histogram, such as {"right_gap=1.25": 7}, without zeros."""
+    counts: Counter[str] = Counter()
+    for gap, right, wrong in bins:
+        counts.update({f"right_gap={gap:g}": right, f"wrong_gap={gap:g}": wrong})
+    return +counts
 
 
-class ShotFilter(gr.basic_block):  # type: ignore[misc]
-    """A CPU block that passes several streams of the same shots on, without the discarded ones.
-
-    Args:
-        item_sizes: The bytes in an item of each stream.
-        is_discarded: Takes an array of rows for each stream, and gives a boolean for each shot.
-
-    Attributes:
-        num_discarded: The number of shots that have been discarded so far.
-    """
-
-    def __init__(
-        self, item_sizes: list[int], is_discarded: Callable[..., NDArray[np.bool_]]
-    ) -> None:
-        signature = [(np.uint8, (size,)) for size in item_sizes]
-        super().__init__("postselection", signature, signature)
-        self.set_min_output_buffer(1 + _BUFFER_BYTES // max(item_sizes))
-        self._is_discarded = is_discarded
-        self.num_discarded = 0
-
-    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
-        return [1] * ninputs
-
-    def general_work(self, input_items: list[Any], output_items: list[Any]) -> int:
-        count = min(map(len, [*input_items, *output_items]))
-        streams = [items[:count].reshape(count, -1) for items in input_items]
-        kept = np.flatnonzero(~self._is_discarded(*streams))
-        for items, output in zip(input_items, output_items, strict=True):
-            output[: len(kept)] = items[kept]
-        self.num_discarded += count - len(kept)
-        self.consume_each(count)
-        return len(kept)
+def gap_bins(counts: Mapping[str, int]) -> list[GapBin]:
+    """Returns the histogram that gap_counts() stored, in rising order."""
+    gaps = {key.partition("=")[2] for key in counts if key.startswith(("right_gap=", "wrong_gap="))}
+    return sorted(
+        (float(gap), counts.get(f"right_gap={gap}", 0), counts.get(f"wrong_gap={gap}", 0))
+        for gap in gaps
+    )

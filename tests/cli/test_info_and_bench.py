@@ -177,7 +177,7 @@ def test_bench_without_a_case_measures_what_can_decode_the_model(tmp_path):
     run = ["bench", "--seconds", 0.01, "--device", "host", "--dem", path]
     relay_bp, _, accuracy = json.loads(output_of(*run, "--json"))["cases"]
     refused = [note.split()[0] for note in relay_bp["notes"] if " was not run: " in note]
-    assert refused[-4:] == ["pymatching", "matching", "correlated", "belief_matching"]
+    assert refused[-5:] == ["pymatching", "matching", "correlated", "belief_matching", "gap"]
     assert "Matching was not measured" in " ".join(accuracy["notes"])
     assert all(row["seconds"] >= 0.01 for row in accuracy["rows"])
 
@@ -267,7 +267,7 @@ def test_bench_prints_the_chain_and_the_latency():
         ("bench --dem /dev/null", "needs detectors and observables"),
         (
             "bench server --circuit bb72",
-            "--circuit is for relay_bp, pymatching, matching, correlated, belief_matching, bp_osd",
+            "--circuit is for relay_bp, pymatching, matching, correlated, belief_matching, gap,",
         ),
         ("bench accuracy --rows magic", "no 'magic' here; use ours, ours5"),
         ("bench table", "needs --table"),

@@ -1,7 +1,7 @@
 // Tests an ensemble's synthesis on a worked example, and that its members and its own steps give
 // the same answers on simulated warps as on one thread, so that they are checked without a GPU.
 
-#include "decode/compose/ensemble_steps.h"
+#include "decode/compose/ensemble_gap_step.h"
 #include "decode/fiber_warp.h"
 #include "decode/members/tables.h"
 #include "model/dem/model_data.h"
@@ -73,6 +73,8 @@ TEST(ensemble, gives_warps_the_answers_of_one_thread) {
     const gpu::stop_flag never_raised(gpu::host_device());
     const ensemble_tables tables(random_model(random));
     const ensemble::model_view& view = tables.view;
+    std::vector<uint8_t> error_parities(view.num_errors);
+    std::iota(error_parities.begin(), error_parities.end(), 0);
     size_t num_pooled = 0;
     for (const int num_errors : {0, 2, 14, 70}) {
         std::vector<uint8_t> shot(tables.source.detector_bytes());
@@ -94,7 +96,7 @@ TEST(ensemble, gives_warps_the_answers_of_one_thread) {
                 memory.zeros<ensemble::shot_state>(1),
                 memory.zeros<uint32_t>(size_t{ensemble::shot_state::max_classes} *
                                        view.max_length()),
-                memory.zeros<uint32_t>(2),
+                memory.zeros<uint32_t>(3),
                 memory.zeros<uint32_t>(1),
                 memory.zeros<scratch_unit>(scratch_size),
                 scratch_size};
@@ -124,7 +126,18 @@ TEST(ensemble, gives_warps_the_answers_of_one_thread) {
                 EXPECT_LE(static_cast<double>(state.lower_bound) * weight_unit, weight);
             }
             EXPECT_GE(weight, 0);
-            return std::tuple(solutions, classes, observables, weight);
+
+            float gap = -1;
+            std::vector<uint8_t> forced_row(view.syndrome_map.num_checks / 8 + 1);
+            ensemble::gap_step first_gap_step{context, error_parities.data()};
+            first_gap_step.shots.gap = &gap;
+            first_gap_step.answers = memory.zeros<ensemble::answer_summary>(1);
+            first_gap_step.forced_rows = forced_row.data();
+            first_gap_step.max_gap = HUGE_VALF;
+            run_step(first_gap_step);
+            EXPECT_GE(gap, 0);
+            return std::tuple(solutions, classes, observables, weight, gap, forced_row,
+                              first_gap_step.answers->parities);
         };
         EXPECT_EQ(answer(num_errors == 70 ? 3 : 1), answer(0)) << num_errors;
     }

@@ -84,6 +84,13 @@ def test_the_comparison_shows_what_correlations_gain(tmp_path):
     assert 0 < mistakes["correlated"] < mistakes["plain"] < 400
 
 
+def test_the_postselection_example_discards_most_mistakes(tmp_path):
+    log = compile_and_run(ROOT / "examples/postselection.grc", tmp_path)
+    mistakes = mistakes_in(log)
+    assert 0 < mistakes["kept_shots"] < mistakes["all_shots"] / 4
+    assert f"a gap of 0 or more: 20000 shots, {mistakes['all_shots']} failures" in log
+
+
 def test_the_soak_example_finds_no_race(tmp_path):
     log = compile_and_run(ROOT / "examples/long_chain_soak.grc", tmp_path)
     assert "100000 shots, 0 mistakes" in log

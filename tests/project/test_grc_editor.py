@@ -347,7 +347,10 @@ def test_a_misspelt_output_hides_no_port_so_that_no_wire_is_lost():
 @pytest.mark.parametrize(
     "values",
     [
-        decoding("relay_bp", outputs=", ".join(reversed(OUTPUTS))),
+        decoding(
+            "relay_bp", outputs=", ".join(name for name in reversed(OUTPUTS) if name != "gap")
+        ),
+        decoding("auto", outputs="gap, errors"),
         decoding("bp_osd", "basis='Z'", outputs="marginals weight"),
         decoding("auto", outputs=["errors", "status"]),
         decoding("auto", "enable_correlations=True", outputs="errors"),

@@ -35,6 +35,7 @@ def test_the_readmes_flowgraph_runs(tmp_path):
         ("clients", "[0 1]"),
         ("python", "(10000, 1) True"),
         ("coming-from", "(1000, 1) (1000,)"),
+        ("gap", "with a gap of 4 or more"),
         ("meshes", "[ 0  1  2  3  8 10 12 14 24 27 30 33]"),
         ("windows", "parallel windows with a step of 5"),
     ],

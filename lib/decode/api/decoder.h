@@ -86,6 +86,9 @@ struct decoder_type : factory {
     /// Returns whether errors with the same effect must reach the decoder one by one, to be merged
     /// by its own rule.
     bool (*merges_errors_itself)(const parameter_set& parameters) = nullptr;
+    /// Returns why the decoder cannot give the gap for a model that it accepts, and which decoder
+    /// can. It returns an empty string if the decoder can.
+    std::string (*why_no_gap)(const error_model& model) = nullptr;
     /// The parameters that hold rows of numbers, with an entry for each of the model's errors.
     std::vector<std::string> per_error_rows;
     cudaq_profile cudaq;

@@ -42,9 +42,13 @@ struct field {
     role use;
     entry_type entry;
     extent length;
+    /// Whether it needs tables and stages that the other outputs do without.
+    bool is_costly = false;
 
     /// A row with an entry for each error is large, so a decoder plans for it only on request.
     constexpr bool is_large() const { return length == extent::errors; }
+    /// Whether only a plan that was made for this field can give it.
+    constexpr bool needs_own_plan() const { return is_large() || is_costly; }
 };
 
 /// The order is that of the decoder block's ports in GRC, so new fields go at the end.
@@ -57,6 +61,7 @@ inline constexpr std::array fields{
     field{"iterations",  offsetof(batch, iterations),  field::role::declared_output, {"uint32", 32},  field::extent::shot},
     field{"errors",      offsetof(batch, errors),      field::role::output,          packed_bits,     field::extent::errors},
     field{"marginals",   offsetof(batch, marginals),   field::role::declared_output, {"float32", 32}, field::extent::errors},
+    field{"gap",         offsetof(batch, gap),         field::role::declared_output, {"float32", 32}, field::extent::shot, true},
 };
 // clang-format on
 

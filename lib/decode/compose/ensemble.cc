@@ -40,6 +40,9 @@ effort_level matcher_level(int64_t effort) {
     return {count, {.unanimous_votes = count / 2, .max_spread = HUGE_VAL, .vote_bonus = 2}};
 }
 
+/// For each `effort` from 1 on, the most members that look for the gap across one parity.
+constexpr std::array<uint32_t, effort_levels.size()> forced_members{3, 3, 5, 9, 17};
+
 constexpr int64_t default_effort = 3;
 
 /// Appends stages that run the level's members of one kind. Each stage doubles the members so far,
@@ -74,9 +77,11 @@ std::unique_ptr<plan> behind_relay_bp(std::unique_ptr<plan> second, const model&
 }
 
 std::unique_ptr<plan> make_ensemble_plan(const model& model, const parameter_set& parameters,
-                                         gpu::device& device) {
+                                         const field_set& wanted, gpu::device& device) {
     const tanner_graph graph = tanner_graph_of(model, parameters);
     const auto effort = parameters.get<int64_t>("effort");
+    if (effort == 0 && wanted.has("gap"))
+        parameters.refuse("effort", "must be 1 or more for the gap, which Relay-BP does not find");
     ensemble::schedule members;
     const error_model& errors = model_data::of(model).get_error_model();
     const int64_t level_number = std::max<int64_t>(effort, 1);
@@ -92,6 +97,9 @@ std::unique_ptr<plan> make_ensemble_plan(const model& model, const parameter_set
         add_stages(members, 0, effort_levels.at(level_number - 1));
     }
     members.kinds.push_back(members::plan_bp_members(graph, num_threads(parameters), device));
+    if (wanted.has("gap"))
+        members.gap = std::make_unique<ensemble::gap_plan>(
+            errors, forced_members.at(level_number - 1), parameters, device);
     std::unique_ptr<plan> result =
         ensemble::make_plan(std::move(members), errors, graph, parameters, device);
     return effort > 0 ? std::move(result)
@@ -128,9 +136,10 @@ decoder_type ensemble_type() {
          .runs_on_cuda = true,
          .never_gives_up = true,
          .refusal = members::bp_members_refusal,
-         .make_plan = make_ensemble_plan,
+         .extra_outputs = {"gap"},
          .has_slow_shots = true,
          .tolerates_unexplained = true}};
+    kind.make_plan_for_fields = make_ensemble_plan;
     kind.uses_correlations = [](const parameter_set& /*parameters*/) { return true; };
     // On a GPU, Relay-BP runs in half precision, whose answers the host cannot repeat.
     kind.agree_across_back_ends = [](parameter_map& parameters) {

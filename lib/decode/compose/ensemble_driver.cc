@@ -27,6 +27,8 @@ public:
             num_members += each.num_members;
             d_max_members = std::max<size_t>(d_max_members, each.num_members);
         }
+        if (d_schedule.gap)
+            d_max_members = std::max<size_t>(d_max_members, gap_plan::max_stage_members);
         std::vector<std::string> kinds;
         for (const std::unique_ptr<member_plan>& kind : d_schedule.kinds)
             kinds.push_back(kind->method);
@@ -83,10 +85,13 @@ private:
                            d_memory.zeros<uint32_t>(max_tasks * max_length)};
             for (const std::unique_ptr<member_plan>& kind : plan.d_schedule.kinds)
                 d_members.push_back(kind->make_worker(max_tasks));
+            if (plan.d_schedule.gap)
+                d_gap.emplace(*plan.d_schedule.gap, d_context, d_solutions,
+                              plan.d_schedule.stages.front().rule, d_capacity, d_memory);
         }
 
         size_t most_shots() const override {
-            size_t limit = SIZE_MAX;
+            size_t limit = d_gap ? d_gap->most_shots() : SIZE_MAX;
             for (const std::unique_ptr<member_worker>& kind : d_members)
                 limit = std::min(limit, kind->most_shots());
             return limit;
@@ -100,6 +105,10 @@ private:
             if (whole.todo.shots != nullptr)
                 slice.todo = d_given.enqueue(queue, whole, first, count, every_shot{});
             queue.fill(d_counts, 0, sizeof(uint32_t) * (stages.size() + 1));
+            const batch given = slice;
+            const bool finds_gap = d_gap && given.gap != nullptr;
+            if (finds_gap)
+                queue.fill(d_context.states, 0, sizeof(shot_state) * count);
             enqueue_step(queue, screen_step{context_for(slice, 0)});
             for (size_t index = 0; index < stages.size(); ++index) {
                 const stage& next = stages[index];
@@ -111,6 +120,9 @@ private:
                              pool_step{context_for(slice, index + 1), d_solutions, next.num_members,
                                        next.rule, index + 1 == stages.size()});
             }
+            if (finds_gap)
+                d_gap->enqueue(queue, given,
+                               [&](const gap_step& step) { enqueue_step(queue, step); });
         }
 
         uint32_t* list_for(size_t stage_index) const {
@@ -155,6 +167,7 @@ private:
         solution_rows d_solutions{};
         /// A worker for each kind of member.
         std::vector<std::unique_ptr<member_worker>> d_members;
+        std::optional<gap_worker> d_gap;
     };
 
     const schedule d_schedule;

@@ -6,7 +6,7 @@
 // enqueues every stage and waits for none.
 
 #include "decode/api/decoder.h"
-#include "decode/compose/ensemble_steps.h"
+#include "decode/compose/ensemble_gap.h"
 
 namespace gr::qec::decode::ensemble {
 
@@ -27,6 +27,9 @@ struct schedule {
     /// These are planned for the same model and device as the ensemble.
     std::vector<std::unique_ptr<member_plan>> kinds;
     std::vector<stage> stages;
+    /// The forced members, if batches may ask for the gap. Every stage that can have a choice of
+    /// classes must then have the first one's `vote_bonus`.
+    std::unique_ptr<gap_plan> gap;
 };
 
 /// Plans the ensemble for a model, which has that Tanner graph. On the host, it uses the parameter

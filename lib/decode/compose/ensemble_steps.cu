@@ -2,6 +2,7 @@
 
 #include "decode/compose/ensemble_steps.h"
 
+#include "decode/compose/ensemble_gap_step.h"
 #include "gpu/cuda/launch.cuh"
 
 namespace gr::qec::decode::ensemble {
@@ -27,10 +28,12 @@ void launch_step(gpu::queue& queue, size_t num_warps, const Step& step) {
 
 template void launch_step(gpu::queue&, size_t, const screen_step&);
 template void launch_step(gpu::queue&, size_t, const pool_step&);
+template void launch_step(gpu::queue&, size_t, const gap_step&);
 
 void load_steps(gpu::device& device) {
     gpu::load_kernel(device, step_kernel<screen_step>, threads_per_block, 0);
     gpu::load_kernel(device, step_kernel<pool_step>, threads_per_block, 0);
+    gpu::load_kernel(device, step_kernel<gap_step>, threads_per_block, 0);
 }
 
 } // namespace gr::qec::decode::ensemble

@@ -137,6 +137,9 @@ struct pool_step : step_context {
             const class_best& best = rule.answer_of(state);
             model.write_outputs<Lanes>(shots, shot, shot_status::solved, pool.errors_of(best),
                                        best.length, best.sums.weight);
+            // The search for the gap goes on from this state.
+            if (shots.gap != nullptr && Lanes::rank() == 0)
+                states[shot] = state;
         } else if (is_last)
             model.write_outputs<Lanes>(shots, shot, shot_status::gave_up);
         else if (Lanes::rank() == 0)
@@ -160,7 +163,7 @@ struct drop_if_stopped {
 template <class Step>
 void launch_step(gpu::queue& queue, size_t num_warps, const Step& step);
 
-/// Loads the kernels of both steps.
+/// Loads the kernels of all steps.
 void load_steps(gpu::device& device);
 
 } // namespace gr::qec::decode::ensemble

@@ -63,6 +63,22 @@ public:
     /// `regions[v].match.outside` is the mate of vertex v, which is another vertex or `boundary`.
     QEC_HOST_DEVICE bool solve() {
         d_search.match_greedily();
+        if (!match_the_rest())
+            return false;
+        if (d_num_regions > d_forest.num_vertices)
+            gpu::on_leader<Lanes>([&] { open_all_blossoms(); });
+        return true;
+    }
+
+protected:
+    using forest_type = decltype(Search::state);
+    using index = typename forest_type::index;
+    using region_edge = typename forest_type::region_edge;
+    static constexpr index none = forest_type::none;
+    static constexpr index boundary = forest_type::boundary;
+
+    /// Grows a tree from each unmatched vertex. Returns false if the search gave up.
+    QEC_HOST_DEVICE bool match_the_rest() {
         for (uint32_t first = 0; first < d_forest.num_vertices; first += Lanes::size) {
             const uint32_t lane_vertex = first + Lanes::rank();
             for (uint32_t candidates = Lanes::ballot(lane_vertex < d_forest.num_vertices &&
@@ -72,17 +88,8 @@ public:
                     is_unmatched(root) && !grow_from(root))
                     return false;
         }
-        if (d_num_regions > d_forest.num_vertices)
-            gpu::on_leader<Lanes>([&] { open_all_blossoms(); });
         return true;
     }
-
-private:
-    using forest_type = decltype(Search::state);
-    using index = typename forest_type::index;
-    using region_edge = typename forest_type::region_edge;
-    static constexpr index none = forest_type::none;
-    static constexpr index boundary = forest_type::boundary;
 
     QEC_HOST_DEVICE auto& region_at(uint32_t at) const { return d_forest.regions[at]; }
     /// Returns whether the outermost region that contains the vertex has no mate.
@@ -142,10 +149,16 @@ private:
         return false;
     }
 
-    /// Forms an outer blossom from the cycle that a tight edge between two outer regions closes.
-    QEC_HOST_DEVICE void shrink(region_edge edge) {
+    /// Returns a region that is not in use.
+    QEC_HOST_DEVICE index new_blossom() {
         const index blossom = d_free_regions != none ? d_free_regions : d_num_regions++;
         d_free_regions = d_free_regions != none ? region_at(d_free_regions).next : none;
+        return blossom;
+    }
+
+    /// Forms an outer blossom from the cycle that a tight edge between two outer regions closes.
+    QEC_HOST_DEVICE void shrink(region_edge edge) {
+        const index blossom = new_blossom();
         gpu::on_leader<Lanes>([&] { d_forest.shrink(edge, blossom); });
         d_search.on_shrunk(blossom);
     }

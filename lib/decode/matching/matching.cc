@@ -4,6 +4,7 @@
 
 #include "decode/api/model_parameters.h"
 #include "decode/common/host_threads.h"
+#include "decode/matching/boundary_sides.h"
 #include "decode/matching/device_decoder.h"
 #include "decode/matching/workers.h"
 #include "decode/pymatching/graph.h"
@@ -18,11 +19,12 @@ namespace {
 /// The largest value that the parameter `most_fired` may be given.
 constexpr int64_t max_capacity = 4096;
 
-matcher_options options_of(const parameter_set& parameters) {
+matcher_options options_of(const parameter_set& parameters, const field_set& wanted) {
     return {.is_correlated = has_correlations(parameters),
             .max_table_bytes = static_cast<size_t>(parameters.get<int64_t>("table_bytes")),
             .table_capacity = parameters.find<int64_t>("most_fired"),
-            .num_threads = num_threads(parameters)};
+            .num_threads = num_threads(parameters),
+            .finds_gap = wanted.has("gap")};
 }
 
 /// Returns the tables, unless their table search needs more shared memory than the GPU has.
@@ -42,9 +44,10 @@ const matching_tables& fitting_shared_memory(const matching_tables& tables,
 /// Holds the graph's tables, and makes the workers.
 class matching_plan final : public plan_with_device_decoder {
 public:
-    matching_plan(const error_model& model, const parameter_set& parameters, gpu::device& device)
-        : d_device(device),
-          d_tables(model, matching_edges(model, parameters), options_of(parameters), device),
+    matching_plan(const error_model& model, const parameter_set& parameters,
+                  const field_set& wanted, gpu::device& device)
+        : d_device(device), d_tables(model, matching_edges(model, parameters),
+                                     options_of(parameters, wanted), device),
           d_workers(fitting_shared_memory(d_tables, parameters, device), num_threads(parameters),
                     device) {
         const shot_matcher& matcher = d_tables.view();
@@ -77,12 +80,12 @@ private:
 };
 
 std::unique_ptr<plan> make_matching_plan(const model& model, const parameter_set& parameters,
-                                         gpu::device& device) {
+                                         const field_set& wanted, gpu::device& device) {
     std::optional<error_model> reweighted;
     const error_model& errors = model_to_match(model, parameters, reweighted);
     if (has_correlations(parameters))
-        return std::make_unique<matching_plan>(split_by_basis(errors), parameters, device);
-    return std::make_unique<matching_plan>(errors, parameters, device);
+        return std::make_unique<matching_plan>(split_by_basis(errors), parameters, wanted, device);
+    return std::make_unique<matching_plan>(errors, parameters, wanted, device);
 }
 
 } // namespace
@@ -105,7 +108,9 @@ decoder_type matching_type() {
                        .never_gives_up = true,
                        .chooses_parts = true,
                        .refusal = why_not_matchable,
-                       .make_plan = matching::make_matching_plan}};
+                       .extra_outputs = {"gap"}}};
+    type.make_plan_for_fields = matching::make_matching_plan;
+    type.why_no_gap = matching::why_matching_has_no_gap;
     type.uses_correlations = has_correlations;
     type.merges_errors_itself = has_merge_strategy;
     type.cudaq.why_not_exported = "CUDA-Q has pymatching in its place";

@@ -28,6 +28,9 @@ QEC_HOST_DEVICE bool match_and_write(const shot_matcher& matcher, const batch& s
         prediction[byte] = map.deterministic_observables[byte];
     int64_t weight = 0;
     const bool is_solvable = matcher.is_solvable<Lanes>(detectors);
+    // A gap_finder lowers this bound afterwards.
+    if (shots.gap != nullptr && Lanes::rank() == 0)
+        shots.gap[shot] = is_solvable ? HUGE_VALF : 0;
     if (is_solvable && !match(detectors, weight))
         return false;
     Lanes::sync();
@@ -94,6 +97,9 @@ QEC_HOST_DEVICE bool decode_with_search(const shot_matcher& matcher, const batch
             if (result != absent)
                 memory.edges(result).for_each<Lanes>(
                     [&](uint32_t edge) { flip_observables(graph, edge, prediction); });
+            // Where the second matching is overruled, the answer's class is not the lightest.
+            if (result == 0 && shots.gap != nullptr && Lanes::rank() == 0)
+                shots.gap[shot] = 0;
             return result != absent;
         } else {
             int64_t own_weight = 0;

@@ -148,6 +148,8 @@ struct shot_matcher {
     }
 
 private:
+    friend struct gap_finder;
+
     QEC_HOST_DEVICE uint32_t num_words() const { return util::ceil_div(graph.num_nodes, 32U); }
 
     /// Returns the detection events among detectors 32 * word to 32 * word + 31, with the

@@ -6,6 +6,7 @@
 #include "decode/matching/assembly_tables.h"
 #include "decode/matching/discount_rules.h"
 #include "decode/matching/distance_table.h"
+#include "decode/matching/gap_tables.h"
 #include "decode/pymatching/graph.h"
 
 #include <numeric>
@@ -66,14 +67,16 @@ matching_tables::matching_tables(const error_model& model, const error_mechanism
         std::min(model.num_detectors,
                  options.table_capacity.value_or(
                      likely > max_table_capacity ? 0 : std::max(likely, min_table_capacity)));
-    if (capacity == 0 || options.max_table_bytes == 0)
-        return;
-    if (const auto table = build_distance_table(graph, options.max_table_bytes, options.num_threads,
-                                                device, d_arena)) {
+    if (const auto table = capacity == 0 || options.max_table_bytes == 0
+                               ? std::nullopt
+                               : build_distance_table(graph, options.max_table_bytes,
+                                                      options.num_threads, device, d_arena)) {
         d_view.distances = table->view;
         d_view.table_capacity = capacity;
         d_table_bytes = table->num_bytes;
     }
+    if (options.finds_gap)
+        d_gap_finders = upload_gap_finders(model, edges, graph, d_view, options, d_arena);
 }
 
 workspace_layout matching_tables::full_layout() const {
@@ -95,9 +98,21 @@ workspace_layout matching_tables::usual_layout() const {
                       false);
 }
 
+workspace_layout matching_tables::gap_layout(bool is_full) const {
+    uint32_t num_sources = 0;
+    for (const gap_finder& finder : d_gap_finders)
+        num_sources = std::max(num_sources, finder.num_sources);
+    const uint32_t max_vertices =
+        (is_full ? full_layout() : usual_layout()).max_vertices + num_sources + 1;
+    // The gap's tree may cover the whole graph.
+    return layout_for(max_vertices, entry_limit(d_view.graph.num_nodes + num_sources, max_vertices),
+                      false, num_sources);
+}
+
 workspace_layout matching_tables::layout_for(uint32_t max_vertices, uint32_t max_entries,
-                                             bool is_full) const {
+                                             bool is_full, uint32_t num_sources) const {
     const graph_view& graph = d_view.graph;
+    const uint32_t num_nodes = graph.num_nodes + num_sources;
     const size_t num_discounts = d_view.is_correlated() ? graph.num_edges : 0;
     const uint32_t num_joints = d_view.assembly.num_joints;
     workspace_layout layout{max_vertices, max_entries,
@@ -109,7 +124,7 @@ workspace_layout matching_tables::layout_for(uint32_t max_vertices, uint32_t max
         return std::exchange(end, util::round_up(end + bytes, cache_line));
     };
     append(d_view.syndrome_map.observable_bytes);
-    layout.flags = append(util::ceil_div(graph.num_nodes, 32U) * sizeof(node_flags));
+    layout.flags = append(util::ceil_div(num_nodes, 32U) * sizeof(node_flags));
     layout.edge_set_words =
         d_view.assembly.first_joints != nullptr ? util::ceil_div(graph.num_edges, 32U) : 0;
     layout.edge_sets = append(size_t{3} * layout.edge_set_words * sizeof(uint32_t));
@@ -117,7 +132,7 @@ workspace_layout matching_tables::layout_for(uint32_t max_vertices, uint32_t max
 
     append(local_forest::bytes_for(max_vertices));
     layout.work_list = append(max_vertices * sizeof(uint32_t));
-    layout.claims = append(graph.num_nodes * sizeof(claim));
+    layout.claims = append(num_nodes * sizeof(claim));
     layout.entries = append(max_entries * sizeof(flood_entry));
     layout.times = append(event_queue<gpu::warp_lanes>::words_for(max_entries) * 4);
     layout.discounts = append(num_discounts * sizeof(int32_t));

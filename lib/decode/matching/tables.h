@@ -3,7 +3,7 @@
 // A model that is prepared for matching on one device. The decoders `matching` and
 // `belief_matching` and an ensemble's matchers all start from it.
 
-#include "decode/matching/shot_matcher.h"
+#include "decode/matching/gap_finder.h"
 #include "decode/matching/weighted_graph.h"
 
 namespace gr::qec::decode::matching {
@@ -22,6 +22,11 @@ struct matcher_options {
     std::optional<uint32_t> table_capacity;
     /// The threads that build the table.
     size_t num_threads = 1;
+    /// Whether batches may ask for the complementary gap.
+    bool finds_gap = false;
+    /// The integer that stands for a weight of 1 in the shots' own weights, if that is not the
+    /// graph's. No path of such weights may overflow.
+    std::optional<double> own_weight_scale;
 };
 
 /// Owns the tables that a shot_matcher views, and sizes its workspaces.
@@ -32,6 +37,8 @@ public:
                     const matcher_options& options, gpu::device& device);
 
     const shot_matcher& view() const { return d_view; }
+    /// A finder for each cut of the boundary, if the gap was asked for.
+    const std::vector<gap_finder>& gap_finders() const { return d_gap_finders; }
     /// The expected number of detection events in a shot.
     double mean_events() const { return d_mean_events; }
     /// The size of the distance table, or 0 if there is none.
@@ -41,12 +48,16 @@ public:
     workspace_layout full_layout() const;
     /// The layout of a smaller one, which nearly all of the model's own shots fit.
     workspace_layout usual_layout() const;
+    /// The full or the usual layout of a gap finder's workspace.
+    workspace_layout gap_layout(bool is_full) const;
 
 private:
-    workspace_layout layout_for(uint32_t max_vertices, uint32_t max_entries, bool is_full) const;
+    workspace_layout layout_for(uint32_t max_vertices, uint32_t max_entries, bool is_full,
+                                uint32_t num_sources = 0) const;
 
     gpu::arena d_arena;
     shot_matcher d_view{};
+    std::vector<gap_finder> d_gap_finders;
     double d_mean_events;
     size_t d_table_bytes = 0;
 };

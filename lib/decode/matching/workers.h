@@ -37,6 +37,7 @@ private:
     const size_t d_num_threads;
     gpu::device& d_device;
     gpu_scratch d_scratch{};
+    gpu_scratch d_gap_scratch{};
 };
 
 } // namespace gr::qec::decode::matching

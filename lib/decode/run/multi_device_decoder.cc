@@ -32,7 +32,7 @@ multi_device_decoder::multi_device_decoder(const std::string& name, const model&
         d_members.push_back(std::move(member));
     }
     for (const field& row : fields)
-        if (!row.is_large() && kind().offers(row))
+        if (!row.needs_own_plan() && kind().offers(row))
             d_fields.add(row.name);
 }
 

@@ -12,8 +12,8 @@ namespace gr::qec {
 namespace {
 
 /// The formats' names, in the order of the enumerators of shot_format.
-constexpr std::array<std::string_view, 7> names{"01",   "b8",   "r8",    "ptb64",
-                                                "hits", "dets", "digits"};
+constexpr std::array<std::string_view, 8> names{"01",   "b8",   "r8",     "ptb64",
+                                                "hits", "dets", "digits", "floats"};
 
 } // namespace
 

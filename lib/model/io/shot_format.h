@@ -7,9 +7,9 @@
 
 namespace gr::qec {
 
-/// Stim's six result formats, and `digits`, which writes each one-byte item as a decimal number on
-/// a line and is meant for statuses. `zero_one` is Stim's "01".
-enum class shot_format { zero_one, b8, r8, ptb64, hits, dets, digits };
+/// Stim's six result formats, and two that write each item as a decimal number on a line: `digits`
+/// for a byte such as a status, and `floats` for a float such as a gap. `zero_one` is Stim's "01".
+enum class shot_format { zero_one, b8, r8, ptb64, hits, dets, digits, floats };
 
 /// The ptb64 format stores shots in transposed groups of this many.
 inline constexpr size_t ptb64_group = 64;

@@ -53,8 +53,9 @@ shot_reader::shot_reader(const std::string& path, shot_format format, const shot
     : d_file(path, file::mode::read), d_format(format), d_layout(layout),
       d_buffer(initial_buffer_bytes),
       d_readers(std::clamp<size_t>(util::num_cores() / 2, 1, max_reader_threads)) {
-    if (format == shot_format::digits)
-        throw std::invalid_argument("the digits format can be written, but not read");
+    if (format == shot_format::digits || format == shot_format::floats)
+        throw std::invalid_argument(
+            fmt::format("the {} format can be written, but not read", name_of(format)));
     limits::shot_bits.check(std::max({layout.num_bits, layout.num_appended, layout.width()}),
                             d_file.name());
     if (layout.width() == 0)

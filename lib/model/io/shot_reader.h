@@ -16,7 +16,7 @@ namespace gr::qec {
 class shot_reader {
 public:
     /// Opens the file, or standard input for "-". Throws std::invalid_argument if it cannot be
-    /// opened, if the format is `digits`, or if a shot has no bits or too many.
+    /// opened, if the format is `digits` or `floats`, or if a shot has no bits or too many.
     shot_reader(const std::string& path, shot_format format, const shot_layout& layout);
 
     /// Reads up to `max_shots` shots as packed stream items, and returns their number. The appended

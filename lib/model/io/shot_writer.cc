@@ -8,6 +8,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <bit>
 #include <stdexcept>
 #include <utility>
@@ -26,6 +27,9 @@ const shot_layout& checked_layout(const shot_layout& layout, shot_format format,
     if (format == shot_format::digits && layout.num_bits != 8)
         throw std::invalid_argument(
             fmt::format("the digits format takes items of 8 bits, not {}", layout.num_bits));
+    if (format == shot_format::floats && layout.num_bits != 32)
+        throw std::invalid_argument(
+            fmt::format("the floats format takes items of 32 bits, not {}", layout.num_bits));
     return layout;
 }
 
@@ -104,6 +108,10 @@ void shot_writer::encode(const uint8_t* row) {
         break;
     case shot_format::digits:
         fmt::format_to(std::back_inserter(d_pending), "{}\n", unsigned{row[0]});
+        break;
+    case shot_format::floats:
+        fmt::format_to(std::back_inserter(d_pending), "{}\n",
+                       std::bit_cast<float>(std::array{row[0], row[1], row[2], row[3]}));
         break;
     }
 }

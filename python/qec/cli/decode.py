@@ -60,6 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a digit a shot: 0 solved, 1 gave up, 2 no error explains it",
     )
+    add("--gap_out", metavar="FILE", help="a number a shot: its complementary gap, in nats")
     add("--stats_out", metavar="FILE", help="append the counts to this CSV, in sinter's format")
     add(
         "--metadata",
@@ -118,7 +119,7 @@ def check_arguments(args: argparse.Namespace) -> None:
     inputs = {"--dem": args.dem, "--circuit": args.circuit, "--obs_in": args.obs_in}
     if not is_sampling(args):
         inputs |= shot_paths(args)
-    outputs = {"--out": args.out, "--status_out": args.status_out}
+    outputs = {"--out": args.out, "--status_out": args.status_out, "--gap_out": args.gap_out}
     check_files(inputs, outputs | {"--stats_out": args.stats_out})
     check_stats_arguments(args, outputs)
 
@@ -190,11 +191,10 @@ def warn_of_misfit_measurements(
 
 
 def make_decoder(args: argparse.Namespace, model: qec.model) -> qec.decoder:
-    """Makes the decoder block, with outputs for the predictions and the status."""
+    """Makes the decoder block, with outputs for the predictions, the status and any gap."""
     parameters = chosen_parameters(args)
-    return qec.decoder(
-        model, args.decoder, outputs=["observables", "status"], device=args.device, **parameters
-    )
+    outputs = ["observables", "status"] + ["gap"] * bool(args.gap_out)
+    return qec.decoder(model, args.decoder, outputs=outputs, device=args.device, **parameters)
 
 
 def summarise(
@@ -305,6 +305,8 @@ def run(args: argparse.Namespace) -> None:
     flowgraph.connect(decoder, predictions)
     if args.status_out:
         flowgraph.connect((decoder, 1), qec.shot_file_sink(args.status_out, 8, format="digits"))
+    if args.gap_out:
+        flowgraph.connect((decoder, 2), qec.shot_file_sink(args.gap_out, 32, format="floats"))
     counted = [(decoder, 0), shots.truth, (decoder, 1)] if shots.truth else [(decoder, 1)]
     for port, output in enumerate(counted):
         flowgraph.connect(output, (counter, port))

@@ -13,8 +13,9 @@ struct decoder_options {
     /// The parameters of that decoder.
     parameter_map parameters;
     /// The output ports, in order. Each is "observables" (bit-packed), "status" (a shot_status),
-    /// "weight" (a double), "iterations" (a uint32_t), "errors" (a bit for each error, packed) or
-    /// "marginals" (a float for each error). Only some decoders have iterations and marginals.
+    /// "weight" (a double), "iterations" (a uint32_t), "errors" (a bit for each error, packed),
+    /// "marginals" (a float for each error) or "gap" (a float: the complementary gap, in nats).
+    /// Only some decoders have iterations, marginals and the gap.
     std::vector<std::string> outputs{"observables"};
     /// The device or mesh, and the size of the block's buffers.
     stream_options stream;

@@ -13,7 +13,8 @@ namespace gr::qec {
 /// \brief The options of shot_file_sink::make().
 struct shot_file_sink_options {
     /// One of Stim's formats ("01", "b8", "r8", "ptb64", "hits" or "dets"), or "digits", which
-    /// writes each one-byte item as a number on its own line.
+    /// writes each one-byte item as a number on its own line, or "floats", which does that for a
+    /// float.
     std::string format = "01";
     /// What the bits are: "detectors", "observables" or "measurements". It matters only for the
     /// format "dets", whose entries it labels.

@@ -83,7 +83,7 @@ struct factory {
                                        gpu::device& device) = nullptr;
 
     /// The members of `batch` that it can write beside observables, status and weight. They may be
-    /// "iterations" and "marginals".
+    /// "iterations", "marginals" and "gap".
     std::vector<std::string> extra_outputs;
     /// Whether a few shots take thousands of times as long as the mean. On the host, the decoder
     /// block then takes a larger buffer, so that the other threads have work meanwhile.

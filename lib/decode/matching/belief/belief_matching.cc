@@ -10,6 +10,7 @@
 #include "decode/common/teams.h"
 #include "decode/matching/belief/kernel.h"
 #include "decode/matching/belief/propagation_tables.h"
+#include "decode/matching/boundary_sides.h"
 #include "decode/matching/workers.h"
 #include "decode/pymatching/graph.h"
 #include "model/dem/basis_split.h"
@@ -33,10 +34,12 @@ std::string why_refused(const model& model) {
 
 class belief_plan final : public plan {
 public:
-    belief_plan(const error_model& model, const parameter_set& parameters, gpu::device& device)
+    belief_plan(const error_model& model, const parameter_set& parameters, const field_set& wanted,
+                gpu::device& device)
         : d_device(device), d_num_threads(num_threads(parameters)),
           d_arena(device), d_shape{model.num_detectors, model.num_observables},
-          d_tables(model, matching_edges(model, parameters), {}, device),
+          d_tables(model, matching_edges(model, parameters),
+                   {.finds_gap = wanted.has("gap"), .own_weight_scale = 2 * llr_steps}, device),
           d_workers(d_tables, d_num_threads, device),
           d_problem(upload_propagation(model, d_tables.view().syndrome_map,
                                        parameters.get<int64_t>("bp_iterations"), d_arena)) {
@@ -130,12 +133,16 @@ decoder_type belief_matching_type() {
          .never_gives_up = true,
          .chooses_parts = true,
          .refusal = matching::belief::why_refused,
-         .make_plan = [](const model& model, const parameter_set& parameters,
-                         gpu::device& device) -> std::unique_ptr<plan> {
-             std::optional<error_model> reweighted;
-             return std::make_unique<matching::belief::belief_plan>(
-                 split_by_basis(model_to_match(model, parameters, reweighted)), parameters, device);
-         }}};
+         .extra_outputs = {"gap"}}};
+    type.make_plan_for_fields = [](const model& model, const parameter_set& parameters,
+                                   const field_set& wanted,
+                                   gpu::device& device) -> std::unique_ptr<plan> {
+        std::optional<error_model> reweighted;
+        return std::make_unique<matching::belief::belief_plan>(
+            split_by_basis(model_to_match(model, parameters, reweighted)), parameters, wanted,
+            device);
+    };
+    type.why_no_gap = matching::why_matching_has_no_gap;
     type.uses_correlations = [](const parameter_set& /*parameters*/) { return true; };
     type.cudaq.why_not_exported = "CUDA-Q has no such decoder";
     return type;

@@ -19,6 +19,7 @@ from . import (
     accuracy,
     decoders,
     endless,
+    gap,
     matchers,
     meshes,
     osd,
@@ -39,6 +40,7 @@ DECODER_CASES: Cases = {
     "matching": matchers.matching,
     "correlated": matchers.correlated,
     "belief_matching": matchers.belief_matching,
+    "gap": gap.gap,
     "bp_osd": osd.bp_osd,
     "accuracy": accuracy.accuracy,
 }
@@ -67,8 +69,8 @@ CASES_OF_FLAG = {
     "circuit": [*DECODER_CASES, "windows", "patches"],
     "decoder_arg": ["relay_bp", "bp_osd", "accuracy", "windows", "patches", "table"],
     "rows": ["relay_bp", "accuracy", "table"],
-    "shots": ["correlated", "belief_matching", "bp_osd", "accuracy", "windows"],
-    "in": ["pymatching", "matching", "correlated", "belief_matching"],
+    "shots": ["correlated", "belief_matching", "gap", "bp_osd", "accuracy", "windows"],
+    "in": ["pymatching", "matching", "correlated", "belief_matching", "gap"],
     "table": ["table"],
     "published": ["accuracy"],
     "fraction": ["table"],
@@ -76,7 +78,15 @@ CASES_OF_FLAG = {
 }
 # Cases pass decoder parameters as keywords to qec.window_decoder and measure.Decoder, so no
 # parameter may have the name of one of their own keywords.
-RESERVED_KEYWORDS = ("num_patches", "repeats", "endless", "round_sizes", "max_backlog", "weighs")
+RESERVED_KEYWORDS = (
+    "num_patches",
+    "repeats",
+    "endless",
+    "round_sizes",
+    "max_backlog",
+    "weighs",
+    "finds_gap",
+)
 
 
 def fraction(text: str) -> float:

@@ -76,6 +76,19 @@ def shots_of(settings: Settings, runner: Decoder) -> Shots:
     return shots
 
 
+def peers_model(named_model: NamedModel) -> str:
+    """Returns the text of the model as a peer's user would have it, from its file or from Stim."""
+    import stim
+
+    name, model = named_model
+    if model.circuit is None:
+        return read_text(name)
+    circuit = stim.Circuit(model.circuit.text())
+    return str(
+        circuit.detector_error_model(decompose_errors=True, approximate_disjoint_errors=True)
+    )
+
+
 def result_with_peer(
     settings: Settings,
     named_model: NamedModel,
@@ -84,21 +97,12 @@ def result_with_peer(
     peer: NamedPeer = PYMATCHING,
 ) -> Result:
     """Returns a table of our measurements and, if it is installed, of the peer on those shots."""
-    name, model = named_model
+    name, _ = named_model
     if not all(importlib.util.find_spec(package) for package in (peer.package, "stim")):
         note = f"The peer was not run: python3 -m pip install {peer.package} stim"
         return Result(name, COLUMNS, rows_of(measured, measured[0]), [note])
 
-    import stim
-
-    if model.circuit is None:
-        dem = read_text(name)
-    else:
-        circuit = stim.Circuit(model.circuit.text())
-        dem = str(
-            circuit.detector_error_model(decompose_errors=True, approximate_disjoint_errors=True)
-        )
-    with peer_runner(peer.build, dem) as (runner, cores):
+    with peer_runner(peer.build, peers_model(named_model)) as (runner, cores):
         what = f"{peer.label} {importlib.metadata.version(peer.package)} in {cores} processes"
         theirs = measure(what, runner, shots, settings.seconds)
     return Result(name, COLUMNS, rows_of([*measured, theirs], measured[0]))

@@ -45,6 +45,7 @@ class TimedRun:
     status: Bytes
     iterations: npt.NDArray[np.uint32] | None = None
     weights: npt.NDArray[np.float64] | None = None
+    gaps: npt.NDArray[np.float32] | None = None
 
 
 # A runner decodes the given number of copies of the shots, and times that.
@@ -141,10 +142,17 @@ class Decoder:
     """
 
     def __init__(
-        self, model: qec.model, name: str, device: str, *, weighs: bool = False, **parameters: Any
+        self,
+        model: qec.model,
+        name: str,
+        device: str,
+        *,
+        weighs: bool = False,
+        finds_gap: bool = False,
+        **parameters: Any,
     ) -> None:
         outputs = ["observables", "status"] + ["iterations"] * (name in ("relay_bp", "bp_osd"))
-        outputs += ["weight"] * weighs
+        outputs += ["weight"] * weighs + ["gap"] * finds_gap
         self.model, self.outputs = model, outputs
         self.block = qec.decoder(model, name, outputs=outputs, device=device, **parameters)
         self.ports = [(self.block, port) for port in range(len(outputs))]
@@ -176,6 +184,8 @@ class Decoder:
             timed.iterations = by_name["iterations"].view(np.uint32)[:, 0]
         if "weight" in by_name:
             timed.weights = by_name["weight"].view(np.float64)[:, 0]
+        if "gap" in by_name:
+            timed.gaps = by_name["gap"].view(np.float32)[:, 0]
         return timed, items[: len(extra_ports)]
 
 

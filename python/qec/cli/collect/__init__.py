@@ -12,8 +12,21 @@ import sys
 from contextlib import closing
 
 from ...qec_python import device_name
-from ..arguments import add_device, seconds, utf8_text, whole_number
+from ..arguments import (
+    PLOT_SUFFIXES,
+    above_zero,
+    add_device,
+    check_plot_path,
+    seconds,
+    utf8_text,
+    whole_number,
+)
 from ..progress import QUIET_LOAD_SECONDS, loading
+
+
+def gap(text: str) -> float:
+    """Parses the value of --min_gap."""
+    return above_zero(text, "gap")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -76,13 +89,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "mispredicted",
     )
     add(
+        "--min_gap",
+        type=gap,
+        metavar="NATS",
+        help="discard a shot whose complementary gap is less than this",
+    )
+    add(
+        "--gap_histogram",
+        action="store_true",
+        help="count right and wrong shots by their gaps, in the column custom_counts",
+    )
+    add(
         "--max_batch_seconds",
         type=seconds,
         default=5.0,
         metavar="S",
         help="the time to aim for in a batch, which is what a kill loses (default: 5)",
     )
-    add("--plot", metavar="FILE", help="draw failure rates against p, as SVG, PNG or PDF")
+    add(
+        "--plot",
+        metavar="FILE",
+        help="draw failure rates against p, or with --gap_histogram against the share of shots "
+        "discarded, as SVG, PNG or PDF",
+    )
     add("--plot_per_round", action="store_true", help="draw them per round, and not per shot")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster, not in this process")
     add_device(parser)
@@ -97,13 +126,15 @@ def run(args: argparse.Namespace) -> None:
         raise ValueError("say when to stop with --max_shots, --max_errors or both")
     if args.plot_per_round and not args.plot:
         raise ValueError("--plot_per_round needs --plot FILE")
+    if args.plot_per_round and args.gap_histogram:
+        raise ValueError("--plot_per_round does not go with --gap_histogram, whose plot is by shot")
     if not importlib.util.find_spec("sinter"):
         raise ValueError("collect needs sinter: pip install sinter")
     if args.scheduler is None:
         device_name(args.device)
 
     # These import sinter, which the other commands do without.
-    from . import report
+    from . import gap_plot, report
     from .pools import DaskPool, LocalPool
     from .stats_file import StatsFile
     from .sweep import Limits, Sweep
@@ -113,7 +144,9 @@ def run(args: argparse.Namespace) -> None:
     delay = 0 if sys.stderr.isatty() else QUIET_LOAD_SECONDS
     with loading("the circuits and models", quiet=args.quiet, delay=delay):
         tasks = tasks_of(args)
-    if args.plot:
+    if args.plot and args.gap_histogram:
+        check_plot_path(args.plot, PLOT_SUFFIXES)
+    elif args.plot:
         report.check_plot(args.plot, tasks, args.plot_per_round)
     limits = Limits(args.max_shots or math.inf, args.max_errors or math.inf, args.max_batch_seconds)
     seed = secrets.randbits(64) if args.seed is None else args.seed
@@ -126,5 +159,7 @@ def run(args: argparse.Namespace) -> None:
             sweep.run(pool, update)
     if not args.quiet:
         report.print_summary(sweep, tasks)
-    if args.plot:
+    if args.plot and args.gap_histogram:
+        gap_plot.draw_plot(args.plot, sweep, tasks)
+    elif args.plot:
         report.draw_plot(args.plot, sweep, tasks, args.plot_per_round)

@@ -1,4 +1,4 @@
-"""Turns sinter's post-selection flags into masks of detectors and observables."""
+"""Turns the post-selection flags into masks of detectors and observables, and a least gap."""
 
 import argparse
 from collections.abc import Iterable
@@ -47,4 +47,4 @@ def postselection_of(
             args.postselected_observables_predicate,
             ({"index": index, "metadata": metadata} for index in range(dem.num_observables)),
         )
-    return Postselection(detectors, observables)
+    return Postselection(detectors, observables, args.min_gap, args.gap_histogram)

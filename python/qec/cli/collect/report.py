@@ -12,7 +12,6 @@ import sinter
 from rich import box, progress
 from rich.table import Column, Table
 
-from ..._postselection import Postselection
 from ...qec_python import interval
 from ..arguments import PLOT_SUFFIXES, check_plot_path
 from ..messages import plot_label, printable
@@ -61,7 +60,7 @@ def progress_bar(sweep: Sweep, tasks: list[Task], quiet: bool) -> Iterator[Calla
 
 def print_summary(sweep: Sweep, tasks: list[Task]) -> None:
     """Prints a table of each task's totals to standard error."""
-    has_discards = any(task.spec.postselection != Postselection() for task in tasks)
+    has_discards = any(task.spec.postselection.can_discard for task in tasks)
     headings = ["Shots", *["Discards"] * has_discards, "Errors", "Given up"]
     headings += ["Failure rate", "95% interval", "Seconds"]
     table = Table(

@@ -80,7 +80,8 @@ class Task:
         threads = re.search(r"[(,]threads=([^,)]*)", row.decoder)
         if not threads or row.json_metadata != json.loads(json.dumps(self.identity.json_metadata)):
             return False
-        label = label_of(self.spec.name, dict(self.spec.parameters) | {"threads": threads[1]})
+        settings = dict(self.spec.parameters) | self.spec.postselection.labelled
+        label = label_of(self.spec.name, settings | {"threads": threads[1]})
         return bool(row.decoder == label and row.strong_id == self.id_with_label(label))
 
 
@@ -166,7 +167,8 @@ def make_task(
 ) -> Task:
     """Returns the task, with the label and the id that its decoder gives it."""
     # The number of threads changes no result, so a sweep may resume with another.
-    label = label_of(spec.name, {key: value for key, value in spec.parameters if key != "threads"})
+    parameters = {key: value for key, value in spec.parameters if key != "threads"}
+    label = label_of(spec.name, parameters | spec.postselection.labelled)
     identity = sinter.TaskStats(
         strong_id=id_with_label(label), decoder=label, json_metadata=metadata
     )
@@ -218,9 +220,10 @@ def tasks_of(args: argparse.Namespace) -> list[Task]:
         except ValueError as error:
             raise ValueError(f"'{source}': {error}") from None
         id_with_label = partial(strong_id_of, circuit, dem, metadata, postselection)
+        outputs = postselection.outputs
         for requested_name in args.decoders:
-            name = native.decoder_for(model, requested_name, parameters, is_on_gpu)
-            added = native.added_parameters(model, requested_name, parameters)
+            name = native.decoder_for(model, requested_name, parameters, is_on_gpu, outputs)
+            added = native.added_parameters(model, requested_name, parameters, outputs)
             given = TaskSpec(
                 text,
                 is_circuit,
@@ -231,7 +234,7 @@ def tasks_of(args: argparse.Namespace) -> list[Task]:
             )
             spec = replace(given, parameters=tuple(sorted((parameters | added).items())))
             task = make_task(source, spec, metadata, id_with_label, model.num_observables)
-            if requested_name == "auto" and "effort" not in parameters:
+            if requested_name == "auto" and "effort" not in parameters and "gap" not in outputs:
                 former = native.former_automatic_decoder(model, parameters, is_on_gpu)
                 # A decoder that is also named has a task of its own, which its rows belong to.
                 if former not in (name, *args.decoders):

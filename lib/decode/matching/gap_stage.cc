@@ -1,0 +1,56 @@
+// Chooses between the table search and the local search for each of a matcher's gap finders.
+
+#include "decode/matching/gap_stage.h"
+
+namespace gr::qec::decode::matching {
+
+gpu_scratch plan_gap_scratch(const matching_tables& tables, [[maybe_unused]] gpu::device& device) {
+    if (tables.gap_finders().empty())
+        return {};
+    if constexpr (util::with_cuda) {
+        bool needs_search = false;
+        for (const gap_finder& finder : tables.gap_finders()) {
+            if (finder.table.capacity > 0)
+                load_gap_table_kernel(device, finder);
+            else
+                needs_search = true;
+        }
+        if (!needs_search)
+            return plan_spares(tables.gap_layout(true), device);
+        return plan_search(tables.gap_layout(false), tables.gap_layout(true), device,
+                           [&](size_t shared_bytes) {
+                               return load_gap_search_kernel(device, tables.view(), shared_bytes);
+                           });
+    }
+    return {};
+}
+
+void gpu_gap_stage::enqueue([[maybe_unused]] gpu::queue& queue, const batch& shots,
+                            [[maybe_unused]] const search_inputs& inputs) const {
+    if (shots.gap == nullptr)
+        return;
+    if constexpr (util::with_cuda) {
+        for (const gap_finder& finder : d_tables.gap_finders()) {
+            if (finder.table.capacity > 0 && inputs.own_weights == nullptr)
+                launch_gap_table_kernel(queue, d_tables.view(), finder, shots, d_scratch.spares);
+            else
+                launch_gap_search_kernel(queue, d_tables.view(), finder, shots, inputs, d_scratch);
+        }
+    }
+}
+
+host_gap_stage::host_gap_stage(const matching_tables& tables, gpu::arena& memory)
+    : d_tables(tables), d_layout(tables.gap_layout(true)),
+      d_workspace(tables.gap_finders().empty() ? nullptr
+                                               : memory.zeros<uint8_t>(d_layout.total_bytes())) {}
+
+void host_gap_stage::run(const batch& shots, size_t shot, uint8_t* table_scratch,
+                         const search_inputs& inputs) const {
+    if (shots.gap == nullptr)
+        return;
+    for (const gap_finder& finder : d_tables.gap_finders())
+        finder.lower_gap<gpu::warp_lanes>(d_tables.view(), shots, shot, table_scratch,
+                                          workspace::in(d_layout, d_workspace), inputs);
+}
+
+} // namespace gr::qec::decode::matching
