@@ -297,7 +297,7 @@ def test_a_large_model_is_checked_without_finding_its_errors():
     assert "no parameter" in edited("decoder", decoding("auto", "thread=2"), large)[1]
     graph, _ = edited("decoder", {"outputs": "status, weight"}, large)
     block = graph.get_block("edited")
-    assert ([port.vlen for port in block.sources], reasons_of(block)) == ([1] * 6, "")
+    assert ([port.vlen for port in block.sources], reasons_of(block)) == ([1] * len(OUTPUTS), "")
 
 
 @pytest.mark.parametrize("kind", ["copy", "null_sink"])

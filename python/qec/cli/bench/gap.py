@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ def with_gaps(peer: Runner) -> Runner:
 
     def run(shots: Shots, copies: int) -> TimedRun:
         timed = peer(shots, copies)
-        results = timed.predictions.view(RESULT)
+        results: Any = timed.predictions.view(RESULT)
         timed.predictions, timed.gaps = results["prediction"], results["gap"][:, 0]
         return timed
 
