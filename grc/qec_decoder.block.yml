@@ -33,6 +33,16 @@ parameters:
     dtype: string
     default: ''
     hide: part
+-   id: varying
+    label: Varying Errors
+    dtype: raw
+    default: '[]'
+    hide: part
+-   id: priors
+    label: Priors
+    dtype: raw
+    default: None
+    hide: part
 -   id: device
     label: Device
     dtype: string
@@ -52,7 +62,15 @@ inputs:
     dtype: byte
     vlen: ${ model.detector_bytes }
     # The block's checks raise or return False. _grc.py says why they are here.
-    optional: ${ qec._grc.check_decoder(model, decoder, parameters, device, num_outputs, outputs) }
+    optional: ${ qec._grc.check_decoder(model, decoder, parameters, device, num_outputs, outputs) or qec._grc.check_priors(model, varying, priors) }
+-   label: priors
+    domain: qec_gpu
+    dtype: float
+    vlen: ${ max(len(varying), 1) }
+    hide: ${ len(varying) == 0 }
+-   domain: message
+    id: priors
+    optional: true
 
 # These are the outputs in the table of fields, in its order. qec_gpu.domain.yml renumbers those that are shown.
 outputs:
@@ -101,7 +119,12 @@ templates:
         <% from gnuradio.qec._grc import chosen_outputs %>\
         qec.decoder(${model}, ${decoder},
             outputs=${ chosen_outputs(num_outputs(), outputs()) },
-            device=${device}, ring_bytes=${ring_bytes}, **${parameters})
+            varying=${varying}, device=${device}, ring_bytes=${ring_bytes}, **${parameters})
+        % if str(priors) != 'None':
+        self.${id}.set_priors(${priors})
+        % endif
+    callbacks:
+    - set_priors(${priors})
 
 documentation: |-
     Decodes shots. auto is matching on a GPU and pymatching on the host, or a quick ensemble if matching is unsound for the model.
@@ -111,6 +134,10 @@ documentation: |-
     Outputs offers the usual sets of outputs. For any other set, list it in Outputs by Name, as in: status, errors. The names are observables, status, weight, iterations, errors, marginals and gap, and the ports are always in that order. Every output that is shown must be connected.
 
     Status is 0 for solved, 1 for given up, and 2 if no error explains the syndrome. Weight is that of the chosen errors. Errors has a packed bit for each error that the decoder chooses among, and marginals has a float for each. Only belief propagation has iterations and marginals. Gap is the complementary gap in nats, which says how sure the prediction is; matching, belief_matching and ensemble have it.
+
+    Varying Errors lists the errors whose priors differ from shot to shot, by their positions in the model as it was written. With any, a second input takes a float for each, which is its probability in that shot.
+
+    Priors is None for the model's own, or a probability for each of its errors as written. It can change while the flowgraph runs, and the message port takes the same as an f32vector, an f64vector or a PDU.
 
     Weight has the type f64, which stock blocks do not take. To save it, pass it through a GPU Copy with Output as Bytes, and then to a File Sink of 8 bytes.
 

@@ -5,10 +5,12 @@
 #include "blocks/decoder_warnings.h"
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
+#include "decode/run/bad_prior_report.h"
 #include "decode/run/load_balancer.h"
-#include "decode/run/multi_device_decoder.h"
+#include "decode/run/replannable_decoder.h"
 #include "decode/run/staging.h"
-#include "model/dem/model_data.h"
+#include "model/dem/other_priors.h"
+#include "stream/cuda_buffer.h"
 #include "stream/gpu_calls.h"
 #include "stream/log.h"
 
@@ -16,6 +18,8 @@
 #include <gnuradio/qec/stream/gpu_block.h>
 
 #include <fmt/format.h>
+
+#include <list>
 
 namespace gr::qec {
 namespace {
@@ -63,6 +67,18 @@ std::vector<double> guessed_speeds(const multi_device_decoder& planned) {
     return speeds;
 }
 
+/// Returns the probabilities in a message for the port "priors".
+std::vector<double> priors_in(const pmt::pmt_t& message) {
+    const pmt::pmt_t vector = pmt::is_pair(message) ? pmt::cdr(message) : message;
+    if (pmt::is_f64vector(vector))
+        return pmt::f64vector_elements(vector);
+    if (!pmt::is_f32vector(vector))
+        throw std::invalid_argument(
+            "a message of priors must be an f32vector or an f64vector, or a PDU that holds one");
+    const std::vector<float> priors = pmt::f32vector_elements(vector);
+    return {priors.begin(), priors.end()};
+}
+
 /// The block's queues belong to the mesh's members in turn. A single device is a mesh of one.
 class decoder_impl final : public decoder, public gpu_sync_block {
 public:
@@ -72,7 +88,7 @@ public:
                     signature_of(ports.outputs, planned.shape())),
           gpu_sync_block(
               {planned.home().name(), ring_bytes_for(model, planned, options.stream.ring_bytes)}),
-          d_source_file(model_data::of(model).origin), d_decoder(planned),
+          d_source_file(model_data::of(model).origin), d_decoder(model, options.varying, planned),
           d_ports(std::move(ports)), d_shots_by_member(planned.members().size()) {
         std::vector<gpu::device*> queue_devices;
         size_t max_shots = 0;
@@ -85,12 +101,19 @@ public:
         }
         stream::gpu_calls::of(*this).set_queue_devices(std::move(queue_devices));
         set_max_noutput_items(static_cast<int>(std::min<size_t>(max_shots, max_noutput_items())));
+        message_port_register_in(pmt::mp("priors"));
+        // Only the last of several waiting messages is planned for, so they cannot pile up.
+        set_msg_handler(pmt::mp("priors"), [this](const pmt::pmt_t& message) {
+            d_decoder.set_priors_later(priors_in(message));
+        });
     }
 
-    std::string device() const override { return d_decoder.placement(); }
-    std::string decoder_name() const override { return d_decoder.kind().name; }
-    std::string method() const override { return d_decoder.method(); }
-    uint64_t shots_sent_to_cpu() const override { return d_decoder.num_sent_to_cpu(); }
+    void set_priors(const std::vector<double>& priors) override { d_decoder.set_priors(priors); }
+
+    std::string device() const override { return d_decoder.latest()->placement(); }
+    std::string decoder_name() const override { return d_decoder.latest()->kind().name; }
+    std::string method() const override { return d_decoder.latest()->method(); }
+    uint64_t shots_sent_to_cpu() const override { return d_decoder.latest()->num_sent_to_cpu(); }
     std::vector<uint64_t> shots_by_member() const override {
         return {d_shots_by_member.begin(), d_shots_by_member.end()};
     }
@@ -103,24 +126,60 @@ private:
         bool is_staged;
         /// The most shots that it takes at once.
         size_t capacity;
+        /// The decoder that `worker` belongs to.
+        std::shared_ptr<const multi_device_decoder> decoder;
         std::unique_ptr<decode::worker> worker;
         gpu::stop_view stop;
+        uint64_t* bad_prior = nullptr;
     };
+
+    /// A worker for earlier priors, which is kept until its last batch has finished.
+    struct retired_worker {
+        std::shared_ptr<const multi_device_decoder> decoder;
+        std::unique_ptr<decode::worker> worker;
+        gpu::event_ptr finished;
+    };
+
+    /// Gives the queue with that index a worker of that decoder.
+    void make_worker(size_t index, std::shared_ptr<const multi_device_decoder> planned) {
+        queue_worker& slot = d_workers[index];
+        const decode::prepared& member = planned->member_of(index);
+        slot.worker = nullptr;
+        slot.capacity = planned->capacity_of(index, slot.is_staged);
+        slot.worker = slot.is_staged ? decode::make_staged_worker(member, planned->batch_fields(),
+                                                                  slot.capacity)
+                                     : member.plan->make_worker(slot.capacity);
+        slot.decoder = std::move(planned);
+    }
+
+    /// Replaces the worker of the current queue if the priors have changed.
+    void follow_priors() {
+        d_retired.remove_if([](const retired_worker& old) { return old.finished->wait_for({}); });
+        d_decoder.apply_waiting_priors();
+        queue_worker& slot = d_workers[queue_index()];
+        if (auto latest = d_decoder.latest(); latest != slot.decoder) {
+            d_retired.push_back({slot.decoder, std::move(slot.worker), queue().record()});
+            make_worker(queue_index(), std::move(latest));
+        }
+    }
 
     void acquire() override {
         claim_file(*this, d_source_file);
         gpu::stop_flag& stop = stream::gpu_calls::of(*this).make_stop_flag();
+        const auto planned = d_decoder.latest();
+        d_retired.clear();
+        d_bad_priors.clear();
+        d_have_priors_ended = false;
         for (size_t index = 0; index < d_workers.size(); ++index) {
             queue_worker& slot = d_workers[index];
-            const decode::prepared& member = d_decoder.member_of(index);
-            slot.stop = stop.view_for(*member.device);
-            if (!slot.worker)
-                slot.worker = slot.is_staged ? decode::make_staged_worker(
-                                                   member, d_decoder.batch_fields(), slot.capacity)
-                                             : member.plan->make_worker(slot.capacity);
+            gpu::device& device = *planned->member_of(index).device;
+            slot.stop = stop.view_for(device);
+            slot.bad_prior = d_bad_priors.seen_by(device);
+            if (!slot.worker || slot.decoder != planned)
+                make_worker(index, planned);
         }
         if (d_shots_by_member.size() > 1)
-            d_balancer.emplace(guessed_speeds(d_decoder));
+            d_balancer.emplace(guessed_speeds(*planned));
     }
 
     void begin() override {
@@ -128,13 +187,30 @@ private:
             std::fill(d_shots_by_member.begin(), d_shots_by_member.end(), 0);
     }
 
+    /// The scheduler asks this just before it ends the block for want of input. By the time of
+    /// end(), the priors' writer may have ended only because this block has.
+    void need(int num_items, gr_vector_int& num_required) override {
+        gpu_sync_block::need(num_items, num_required);
+        d_have_priors_ended = num_required.size() > 1 && stream::items_left_at_end(*this, 1) == 0;
+    }
+
+    void end(bool is_complete) override {
+        d_bad_priors.check();
+        if (is_complete && d_have_priors_ended &&
+            stream::has_items_left(*this, 0, [this] { return should_stop(); }))
+            throw std::invalid_argument(fmt::format(
+                "the priors ended after {} shots, but there are more detectors", nitems_read(1)));
+    }
+
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
+        d_bad_priors.check();
+        follow_priors();
         const queue_worker& slot = d_workers[queue_index()];
         const size_t member = queue_index() % d_shots_by_member.size();
         const size_t offered = d_balancer ? d_balancer->share_of(member, num_items) : num_items;
         const size_t num_shots = std::min({offered, slot.capacity, slot.worker->most_shots()});
-        decode::batch shots{.num_shots = num_shots, .stop = slot.stop};
+        decode::batch shots{.num_shots = num_shots, .stop = slot.stop, .bad_prior = slot.bad_prior};
         for (size_t port = 0; port < inputs.size(); ++port)
             decode::set_array(shots, *d_ports.inputs[port], inputs[port]);
         for (size_t port = 0; port < outputs.size(); ++port)
@@ -148,9 +224,13 @@ private:
 
     /// The model's file, which no sink of the flowgraph may overwrite.
     std::optional<file_identity> d_source_file;
-    const multi_device_decoder d_decoder;
+    decode::replannable_decoder d_decoder;
     const port_fields d_ports;
     std::vector<queue_worker> d_workers;
+    std::list<retired_worker> d_retired;
+    decode::bad_prior_report d_bad_priors;
+    /// Whether the second input has ended, and all its items have been used.
+    bool d_have_priors_ended = false;
     /// Sizes the batches of each device of a mesh by its speed. It is empty without a mesh.
     std::optional<decode::load_balancer> d_balancer;
     /// The shots that each member has been given in this run.
@@ -162,13 +242,14 @@ private:
 decoder::sptr decoder::make(const model& model, const decoder_options& options) {
     const decode::field_set fields = decode::with_outputs(options.outputs);
     port_fields ports;
-    for (const decode::field* row : fields.list())
-        if (row->use == decode::field::role::input)
-            ports.inputs.push_back(row);
     for (const std::string& name : options.outputs)
         ports.outputs.push_back(&decode::field_named(name));
-    const multi_device_decoder planned(options.name, model, options.parameters,
+    const multi_device_decoder planned(options.name, with_varying_priors(model, options.varying),
+                                       options.parameters,
                                        stream::open_members(options.stream.device), fields);
+    for (const decode::field* row : planned.batch_fields().list())
+        if (row->is_input())
+            ports.inputs.push_back(row);
     const decode::decoder_type& kind = planned.kind();
     warn_of_unused_keys(kind, options.parameters);
     warn_if_unsound(planned.members().front());

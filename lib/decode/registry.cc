@@ -2,10 +2,12 @@
 
 #include "decode/registry.h"
 
+#include "decode/api/model_parameters.h"
 #include "decode/bp/relay_bp.h"
 #include "decode/compose/bp_osd.h"
 #include "decode/compose/ensemble.h"
 #include "decode/compose/error_output.h"
+#include "decode/compose/prior_stage.h"
 #include "decode/compose/qldpc_keys.h"
 #include "decode/lut/lut.h"
 #include "decode/matching/belief/belief_matching.h"
@@ -13,7 +15,7 @@
 #include "decode/plugins.h"
 #include "decode/pymatching/pymatching.h"
 #include "model/dem/matching_soundness.h"
-#include "model/dem/model_data.h"
+#include "model/dem/other_priors.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -73,6 +75,12 @@ const decoder_type& matcher_for(bool is_on_gpu) {
     return *find_decoder(is_on_gpu ? "matching" : "pymatching");
 }
 
+/// Returns whether a matcher's weights would differ from shot to shot.
+bool has_varying_weights(const model& model) {
+    return !varying_errors(model).empty() ||
+           !heralds_of(model_data::of(model).get_error_model()).empty();
+}
+
 /// The rule for "auto": the quickest decoder that is sound for the model. That is matching where
 /// every error is an edge in each basis, and otherwise the ensemble at a low effort. A
 /// parameter or an output that the ensemble lacks selects matching or Relay-BP, whichever has it.
@@ -82,9 +90,10 @@ decoder_choice choose_automatically(const model& model, const parameter_map& par
     const decoder_type& ensemble = *find_decoder("ensemble");
     const decoder_type& relay = *find_decoder("relay_bp");
     const bool wants_gap = wanted.has("gap");
-    const decoder_type& matcher = matcher_for(is_on_gpu || wants_gap);
     if (parameters.contains("effort"))
         return {&ensemble, parameters, "chosen for the parameter effort"};
+    // Only our own matcher changes its weights between shots.
+    const decoder_type& matcher = matcher_for(is_on_gpu || wants_gap || has_varying_weights(model));
     // Only the matchers have this parameter, and their refusal of a model says what to do.
     if (parameters.contains("enable_correlations"))
         return {&matcher, parameters, "chosen for the parameter enable_correlations"};
@@ -102,7 +111,8 @@ decoder_choice choose_automatically(const model& model, const parameter_map& par
             choice.parameters["effort"] = int64_t{1};
             return choice;
         }
-        if (needs_relay && data.is_matchable_only_unrolled())
+        if (needs_relay &&
+            (data.is_matchable_only_unrolled() || !heralds_of(data.get_error_model()).empty()))
             return {&relay, parameters, "chosen because matching lacks a parameter or an output"};
         return {&matcher, parameters,
                 "chosen because every error is an edge in each basis (ensemble is more accurate, "
@@ -121,6 +131,44 @@ decoder_choice choose_automatically(const model& model, const parameter_map& par
         fmt::format("chosen with effort={} because {}", effort,
                     is_matchable ? "matching is unsound: " + flaw : "the model is not matchable")};
     choice.parameters["effort"] = effort;
+    return choice;
+}
+
+/// What a decoder is planned for, once written error rates and heralds have been applied.
+struct adapted_problem {
+    adapted_problem(const decoder_type& kind, const model& source, const parameter_set& checked,
+                    parameter_map given)
+        : parameters(std::move(given)), rated(source) {
+        if (const auto applied = with_written_rates(source, checked, kind.chooses_parts)) {
+            rated = *applied;
+            parameters.erase(error_rate_key);
+            parameters.erase(error_rates_key);
+        }
+        if (kind.reads_priors == decoder_type::priors_as::probabilities)
+            heralded = with_heralds_as_priors(rated);
+    }
+
+    const model& decoded() const { return heralded ? heralded->model : rated; }
+
+    parameter_map parameters;
+    model rated;
+    std::optional<heralded_model> heralded;
+};
+
+/// Returns the choice that decodes with priors that vary, or throws std::invalid_argument.
+decoder_choice for_varying_priors(decoder_choice choice) {
+    const decoder_type& kind = *choice.kind;
+    if (kind.reads_priors == decoder_type::priors_as::nothing)
+        throw std::invalid_argument(fmt::format(
+            "{} takes no priors that vary from shot to shot: use matching, belief_matching, "
+            "relay_bp, bp_osd or ensemble",
+            kind.name));
+    if (!kind.stand_in.empty()) {
+        choice.kind = find_decoder(kind.stand_in);
+        choice.reason = fmt::format("this is the decoder {}, because {} cannot change its weights "
+                                    "between shots",
+                                    kind.stand_in, kind.name);
+    }
     return choice;
 }
 
@@ -205,13 +253,10 @@ const decoder_type& former_automatic_decoder(const model& model, const parameter
                : *find_decoder("relay_bp");
 }
 
-std::string soundness_warning(const decoder_type& kind, const model& model,
-                              const parameter_set& parameters) {
+std::string soundness_warning(const decoder_type& kind, const model& model) {
     if (!kind.chooses_parts)
         return "";
-    const std::string flaw = why_matching_is_unsound(model_data::of(model).get_error_model(),
-                                                     kind.uses_correlations != nullptr &&
-                                                         kind.uses_correlations(parameters));
+    const std::string flaw = why_matching_is_unsound(model_data::of(model).get_error_model());
     return flaw.empty() ? ""
                         : fmt::format("{} is unsound for this model, because {}: ensemble may make "
                                       "far fewer mistakes",
@@ -249,6 +294,13 @@ parameter_warnings unused_parameters(const decoder_type& kind, const parameter_m
     return kind.unused_parameters(parameter_set(kind.name, kind.parameters, given), given);
 }
 
+error_table columns_of(const decoder_type& kind, const model& model,
+                       const parameter_map& parameters) {
+    const adapted_problem problem(kind, model, {kind.name, kind.parameters, parameters},
+                                  parameters);
+    return output_errors(kind, problem.decoded(), problem.parameters);
+}
+
 prepared prepare(const std::string& name, const model& model, const parameter_map& parameters,
                  gpu::device& preferred, const field_set& wanted) {
     return prepare(choose_decoder(name, model, parameters, preferred.is_cuda(), wanted), model,
@@ -258,25 +310,32 @@ prepared prepare(const std::string& name, const model& model, const parameter_ma
 prepared prepare(const decoder_choice& choice, const model& model, gpu::device& preferred,
                  const field_set& wanted) {
     const decoder_type& kind = *choice.kind;
-    const parameter_set checked_parameters(
-        choice.reason.empty() ? kind.name : kind.name + " (the default for this model)",
-        kind.parameters, choice.parameters);
-    check_accepts_model(kind, model);
-    check_offers_for_model(kind, model, wanted);
+    const std::string owner =
+        choice.reason.empty() ? kind.name : kind.name + " (the default for this model)";
+    const adapted_problem problem(kind, model, {owner, kind.parameters, choice.parameters},
+                                  choice.parameters);
+    const qec::model& decoded = problem.decoded();
+    check_accepts_model(kind, problem.rated);
+    check_offers_for_model(kind, decoded, wanted);
     gpu::device& device = kind.runs_on_cuda ? preferred : gpu::host_device();
+    const bool has_varying = !varying_errors(decoded).empty();
+    const decoder_choice planned = has_varying ? for_varying_priors(choice) : choice;
     const auto plan_inner = [&](const qec::model& inner, const parameter_map& inner_parameters) {
-        return make_plan(choice, inner, parameter_set(kind.name, kind.parameters, inner_parameters),
+        return make_plan(planned, inner, {owner, planned.kind->parameters, inner_parameters},
                          wanted, device);
     };
     prepared result =
         wanted.has_large()
-            ? with_error_outputs(kind, model, choice.parameters, wanted, device, plan_inner)
+            ? with_error_outputs(kind, decoded, problem.parameters, wanted, device, plan_inner)
             : prepared{&kind,
                        &device,
-                       make_plan(choice, model, checked_parameters, wanted, device),
+                       plan_inner(decoded, problem.parameters),
                        {model.num_detectors(), model.num_observables()}};
-    result.warning =
-        choice.warning ? *choice.warning : soundness_warning(kind, model, checked_parameters);
+    if (has_varying)
+        result = with_prior_stage(std::move(result), decoded,
+                                  {owner, kind.parameters, problem.parameters},
+                                  problem.heralded ? &*problem.heralded : nullptr);
+    result.warning = choice.warning ? *choice.warning : soundness_warning(kind, problem.rated);
     return result;
 }
 

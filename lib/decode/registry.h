@@ -38,8 +38,7 @@ former_automatic_decoder(const model& model, const parameter_map& parameters, bo
 
 /// A sentence that says why that matcher is unsound for the model. It is empty if it is sound, or
 /// if the decoder is no matcher. The decoder must accept the model.
-std::string soundness_warning(const decoder_type& kind, const model& model,
-                              const parameter_set& parameters);
+std::string soundness_warning(const decoder_type& kind, const model& model);
 
 /// Throws std::invalid_argument if the decoder refuses the model.
 QEC_API void check_accepts_model(const decoder_type& kind, const model& model);
@@ -55,9 +54,13 @@ QEC_API void check_offers_for_model(const decoder_type& kind, const model& model
 /// The given parameters that the others leave without an effect. It may throw bad_parameter.
 parameter_warnings unused_parameters(const decoder_type& kind, const parameter_map& given);
 
+/// The errors that the decoder's outputs `errors` and `marginals` have an entry for, in order.
+QEC_API error_table columns_of(const decoder_type& kind, const model& model,
+                               const parameter_map& parameters);
+
 /// Plans the decoder of that name, on `preferred` if it can run there and otherwise on the host.
 /// Its batches may have the `wanted` fields, and any others that it offers and that need no
-/// plan of their own.
+/// plan of their own. If the model has varying errors, they must also have `priors`.
 /// Throws std::invalid_argument for a name, a parameter, a model or a field that it does not take.
 prepared prepare(const std::string& name, const model& model, const parameter_map& parameters,
                  gpu::device& preferred, const field_set& wanted = {});

@@ -207,16 +207,22 @@ void bind_decoder(py::module_& module) {
                 >>> counter.counts().shots
                 1000
         )"))
-        .def(
-            py::init([](const py::object& given, const string& name, const string_sequence& outputs,
-                        const string& device, size_t ring_bytes, const py::kwargs& parameters) {
-                const decoder_options options{
-                    name, to_parameters(parameters), outputs.value, {device, ring_bytes}};
-                const model source = to_model(given);
-                return interruptibly([=] { return decoder::make(source, options); });
-            }),
-            "model"_a, "name"_a = defaults.name, py::kw_only(), "outputs"_a = defaults.outputs,
-            device_argument(), ring_argument(), doc(R"(
+        .def(py::init([](const py::object& given, const string& name,
+                         const string_sequence& outputs, const int_sequence<int64_t>& varying,
+                         const string& device, size_t ring_bytes, const py::kwargs& parameters) {
+                 decoder_options options{
+                     name, to_parameters(parameters), outputs.value, {device, ring_bytes}};
+                 for (const int64_t error : varying.value) {
+                     if (!std::in_range<uint32_t>(error))
+                         throw py::value_error("varying names error " + std::to_string(error) +
+                                               ", which no model has");
+                     options.varying.push_back(error);
+                 }
+                 const model source = to_model(given);
+                 return interruptibly([=] { return decoder::make(source, options); });
+             }),
+             "model"_a, "name"_a = defaults.name, py::kw_only(), "outputs"_a = defaults.outputs,
+             "varying"_a = defaults.varying, device_argument(), ring_argument(), doc(R"(
             Args:
                 model: The error model to decode with. {model_forms}
                 name: A decoder that `gr-qec info` lists, or "auto" to choose one that suits the
@@ -227,6 +233,9 @@ void bind_decoder(py::module_& module) {
                     sum of ln((1 - p)/p) over the chosen errors. "iterations" is a uint32, which
                     only belief propagation has. "gap" is a float32, the complementary gap in nats,
                     which matching, belief_matching and ensemble have.
+                varying: The errors whose priors differ from shot to shot, by their positions in
+                    the model as it was written. If there are any, a second input has a float32 for
+                    each, which is its probability in that shot.
                 {device}
                 {ring_bytes}
                 **parameters: The decoder's parameters, which `gr-qec info` lists.
@@ -234,6 +243,23 @@ void bind_decoder(py::module_& module) {
             Raises:
                 ValueError: The name, an output or a parameter is wrong, or the decoder cannot take
                     the model.
+        )"))
+        .def(
+            "set_priors",
+            [](decoder& self, const array_like<std::vector<double>>& priors) {
+                without_gil([&] { self.set_priors(priors.value); });
+            },
+            "priors"_a, doc(R"(
+            Replaces the model's probabilities, for every shot that the block takes from now on.
+
+            The message port "priors" does the same with a PMT f32vector or f64vector, or a PDU.
+
+            Args:
+                priors: The probability of each of the model's errors, as they were written.
+
+            Raises:
+                ValueError: They are no such list, or the decoder cannot take the model that they
+                    give. The block then keeps its priors.
         )"))
         .def("decoder_name", &decoder::decoder_name,
              "Returns the name of the decoder in use, also if 'auto' chose it.")

@@ -3,10 +3,10 @@
 #include "block_class.h"
 #include "interruption.h"
 
-#include "decode/compose/error_output.h"
 #include "decode/registry.h"
 #include "decode/run/array_decoder.h"
 #include "decode/run/baseline.h"
+#include "model/dem/other_priors.h"
 #include "util/background.h"
 
 #include <gnuradio/qec/blocks/error_counter.h>
@@ -19,7 +19,7 @@ namespace {
 std::vector<std::string_view> outputs_of(const decode::decoder_type& kind) {
     std::vector<std::string_view> names;
     for (const decode::field& row : decode::fields)
-        if (row.use != decode::field::role::input && kind.offers(row))
+        if (!row.is_input() && kind.offers(row))
             names.push_back(row.name);
     return names;
 }
@@ -45,8 +45,7 @@ void bind_fields(py::module_& module) {
     using decode::field;
     py::class_<field>(module, "field", "One input or output of a decoder's batch.")
         .def_readonly("name", &field::name)
-        .def_property_readonly("is_input",
-                               [](const field& row) { return row.use == field::role::input; })
+        .def_property_readonly("is_input", &field::is_input)
         .def_property_readonly("dtype", [](const field& row) { return row.entry.numpy_name; })
         .def_property_readonly("is_bits", [](const field& row) { return row.entry.num_bits == 1; })
         .def_property_readonly("is_scalar",
@@ -116,8 +115,8 @@ void bind_array_decoder(py::module_& module) {
 auto describe_errors(const model& source, const std::string& name, const py::dict& parameters) {
     const parameter_map converted = to_parameters(parameters);
     error_table table = interruptibly([=] {
-        return decode::output_errors(*decode::choose_decoder(name, source, converted).kind, source,
-                                     converted);
+        return decode::columns_of(*decode::choose_decoder(name, source, converted).kind, source,
+                                  converted);
     });
     return std::tuple(std::move(table.detectors), std::move(table.observables),
                       std::move(table.probabilities));
@@ -143,6 +142,15 @@ void bind_decoding(py::module_& module) {
     bind_fields(module);
     bind_array_decoder(module);
     module.def("output_errors", &describe_errors, "model"_a, "name"_a, "parameters"_a);
+    module.def("written_priors", &written_priors, "model"_a, releases_gil());
+    module.def(
+        "check_priors",
+        [](const model& source, const std::vector<double>& priors) {
+            check_priors(source, priors);
+        },
+        "model"_a, "priors"_a, releases_gil());
+    module.def("with_priors", &with_priors, "model"_a, "priors"_a, releases_gil());
+    module.def("with_varying_priors", &with_varying_priors, "model"_a, "varying"_a, releases_gil());
     module.def("decoders", &describe_decoders);
     module.def(
         "decoder_for",

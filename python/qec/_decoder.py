@@ -17,11 +17,14 @@ from . import qec_python as native
 from ._arrays import gpu_index
 from ._model_fit import ModelFit
 from ._models import Matrices, is_matrix, matrices_of, model_of
+from ._priors import checked_indices, checked_priors, checked_row, raise_for_bad_prior
 from ._shot_arrays import as_array, checked_packed, module_of, pack, unpack
 from ._threaded import PerProcess, interruptibly
 
 # The library's table of a batch's inputs and outputs, by name.
 _FIELDS = {field.name: field for field in native.fields()}
+# The detectors, the observables and the probability of each of some errors.
+_Columns = tuple[list[list[int]], list[list[int]], list[float]]
 
 
 def defaults_of(name: str) -> dict[str, Any]:
@@ -49,19 +52,91 @@ def _planned(
     return PerProcess(engine, plan_again)
 
 
-def _unpickled(model: Any, is_circuit_text: bool, keywords: dict[str, Any]) -> "Decoder":
+class _Engines:
+    """The engines for one model and one set of priors, each of which is planned on first use.
+
+    The gap, an output with an entry for each error, and priors that vary need plans of their own.
+
+    Attributes:
+        model: The model, with the priors of the last `set_priors`.
+        parameters: The decoder's parameters.
+        varying: The errors that each shot may bring priors for, or None for all of them.
+    """
+
+    def __init__(
+        self, model: native.model, parameters: dict[str, Any], varying: list[int] | None
+    ) -> None:
+        self.model, self.parameters, self.varying = model, parameters, varying
+        self._planned: dict[tuple[bool, tuple[str, ...]], PerProcess[native.array_decoder]] = {}
+        self._columns: dict[bool, _Columns] = {}
+
+    @cached_property
+    def written_priors(self) -> NDArray[np.float64]:
+        """The probability of each error as written, as a read-only array."""
+        priors = np.array(native.written_priors(self.model))
+        priors.flags.writeable = False
+        return priors
+
+    @cached_property
+    def _varying_model(self) -> native.model:
+        varying = range(len(self.written_priors)) if self.varying is None else self.varying
+        return native.with_varying_priors(self.model, list(varying))
+
+    def _problem(self, has_priors: bool) -> tuple[native.model, dict[str, Any]]:
+        """Returns the model and the parameters for shots with priors of their own, or without."""
+        if not has_priors:
+            return self.model, self.parameters
+        # Priors for every error leave nothing for the error rates to set.
+        parameters = _without_rates(self.parameters) if self.varying is None else self.parameters
+        return self._varying_model, parameters
+
+    def get(
+        self, name: str, device: str, has_priors: bool, outputs: tuple[str, ...] = ()
+    ) -> native.array_decoder:
+        """Returns the engine for those outputs. `name` and `device` count only on first use."""
+        if (has_priors, outputs) not in self._planned:
+            model, parameters = self._problem(has_priors)
+            self._planned[has_priors, outputs] = _planned(
+                model, name, parameters, device, list(outputs or ["observables"])
+            )
+        return self._planned[has_priors, outputs].get()
+
+    def columns(self, name: str, has_priors: bool) -> _Columns:
+        """Returns the errors that the decoder's output `errors` has an entry for."""
+        if has_priors not in self._columns:
+            model, parameters = self._problem(has_priors)
+            self._columns[has_priors] = native.output_errors(model, name, parameters)
+        return self._columns[has_priors]
+
+
+def _without_rates(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Returns the parameters other than those that replace the model's probabilities."""
+    return {key: parameters[key] for key in parameters.keys() - {"error_rate", "error_rate_vec"}}
+
+
+def _unpickled(
+    model: Any, is_circuit_text: bool, keywords: dict[str, Any], priors: Any = None
+) -> "Decoder":
     """Makes the decoder that `Decoder.__reduce__` described.
 
     Stored pickles name this function. Those of release 0.1 may hold a circuit's text or a path.
     """
-    return Decoder(native.circuit.from_text(model) if is_circuit_text else model, **keywords)
+    decoder = Decoder(native.circuit.from_text(model) if is_circuit_text else model, **keywords)
+    if priors is not None:
+        decoder.set_priors(priors)
+    return decoder
 
 
-def _run(engine: native.array_decoder, shots: Any, names: list[str], is_packed: bool) -> list[Any]:
-    """Decodes packed shots, and returns the named outputs as arrays of the same kind."""
+def _run(
+    engine: native.array_decoder, inputs: dict[str, Any], names: list[str], is_packed: bool
+) -> list[Any]:
+    """Decodes contiguous inputs, and returns the named outputs as arrays of the same kind."""
+    shots = inputs["detectors"]
     xp = module_of(shots)
     if xp is not np and gpu_index(engine.device) is None:
-        on_host = _run(engine, shots.get(), names, is_packed)
+        on_host = _run(
+            engine, {name: array.get() for name, array in inputs.items()}, names, is_packed
+        )
         with shots.device:
             return [xp.asarray(array) for array in on_host]
     if xp is not np and gpu_index(engine.device) != shots.device.id:
@@ -75,7 +150,7 @@ def _run(engine: native.array_decoder, shots: Any, names: list[str], is_packed: 
         xp.cuda.get_current_stream().synchronize()
     addresses = {
         name: array.ctypes.data if xp is np else array.data.ptr
-        for name, array in (rows | {"detectors": shots}).items()
+        for name, array in (rows | inputs).items()
     }
     engine.decode(len(shots), addresses, xp is not np)
     return [_typed(rows[name], _FIELDS[name], shape, is_packed) for name in names]
@@ -136,6 +211,9 @@ class Decoder:
         priors: With a check matrix, the probability of each column, or one for all.
         observables: With a check matrix, a matrix with a row for each observable. Without any, each
             column is its own observable, so a prediction is the correction.
+        varying: The errors whose priors may differ from shot to shot, as indices into
+            `written_priors`. The `priors` of `decode_batch` then have a column for each of these,
+            and not for every error.
         **parameters: The decoder's own parameters, which `gr-qec info` lists.
 
     Raises:
@@ -159,6 +237,7 @@ class Decoder:
         device: str = "auto",
         priors: Any = None,
         observables: Any = None,
+        varying: Any = None,
         **parameters: Any,
     ) -> None:
         for what, word in (("name", name), ("device", device)):
@@ -176,27 +255,28 @@ class Decoder:
         # Later plans and pickles must not see changes to the caller's arrays.
         self._parameters = copy.deepcopy(parameters)
         self._fit = ModelFit(self._model, parameters)
-        planned = _planned(self._model, name, self._parameters, device, ["observables"])
-        # The gap, and an output with an entry for each error, need a plan of their own. So there is
-        # a plan for each set of those that has been asked for.
-        self._engines: dict[tuple[str, ...], PerProcess[native.array_decoder]] = {(): planned}
-        engine = planned.get()
+        self._varying = None if varying is None else checked_indices(varying)
+        self._engines = _Engines(self._model, self._parameters, self._varying)
+        engine = self._engines.get(name, device, bool(self._varying))
         self._name, self._device, self._method = engine.name, engine.device, engine.method
         # Where "auto" chose the ensemble, it also set its effort, and chooses again for any output
         # that the ensemble lacks.
         self._name_to_plan = name if self._name == "ensemble" else self._name
-        # For the gap, "auto" always chooses again, since pymatching lacks it.
-        self._name_for_gap = name
+        # It always chooses again for the gap, which pymatching lacks, and for priors for every
+        # error, which may switch on errors that it has not seen.
+        self._given_name = name
         if engine.warning:
             warnings.warn(engine.warning, RuntimeWarning, stacklevel=2)
 
     def __reduce__(self) -> tuple[Any, ...]:
         keywords = self._parameters | {"name": self._name_to_plan, "device": self._device}
-        state = {"_name_for_gap": self._name_for_gap}
+        state = {"_given_name": self._given_name}
+        keywords["varying"] = self._varying
+        priors = None if self._engines.model is self._model else self.written_priors
         if given := self._matrices:
             keywords |= {"priors": given.priors, "observables": given.observables}
-            return _unpickled, (given.checks, False, keywords), state
-        return _unpickled, (self._model, False, keywords), state
+            return _unpickled, (given.checks, False, keywords, priors), state
+        return _unpickled, (self._model, False, keywords, priors), state
 
     def __repr__(self) -> str:
         return f"<qec.Decoder {self._name} on {self._device}: {self._method}>"
@@ -251,14 +331,49 @@ class Decoder:
 
         The parameters `error_rate` and `error_rate_vec` show here only together with a `basis`.
         """
-        priors = np.array(self._matrices.priors if self._matrices else self._errors[2])
+        priors = np.array(self.written_priors if self._matrices else self._errors[2])
         priors.flags.writeable = False
         return priors
+
+    @property
+    def written_priors(self) -> NDArray[np.float64]:
+        """The probability of each of the model's errors as written, as a read-only array.
+
+        Those are the `error` lines of the flattened model, or the columns of a check matrix.
+        `varying`, `set_priors` and the `priors` of `decode_batch` all number errors in this way.
+        """
+        return self._engines.written_priors
+
+    def set_priors(self, priors: Any) -> None:
+        """Replaces the model's probabilities, and any `error_rate` or `error_rate_vec`.
+
+        The decoder's tables are built again, but a circuit is not analysed again. A call that
+        another thread has begun keeps the old priors for all its shots.
+
+        Args:
+            priors: A probability for each entry of `written_priors`.
+
+        Raises:
+            ValueError: They are no such array, or the decoder cannot take the model that they
+                give. It then keeps its priors.
+        """
+        priors = checked_row(priors)
+        parameters = _without_rates(self._parameters)
+        if len(parameters) == len(self._engines.parameters) and np.array_equal(
+            priors, self.written_priors
+        ):
+            return
+        model = native.with_priors(self._model, priors.tolist())
+        engines = _Engines(model, parameters, self._varying)
+        engine = engines.get(self._name_to_plan, self._device, bool(self._varying))
+        self._engines, self._fit = engines, ModelFit(model, parameters)
+        self._name, self._method = engine.name, engine.method
 
     def decode(
         self,
         shot: Any,
         *,
+        priors: Any = None,
         bit_packed_shots: bool = False,
         bit_packed_predictions: bool = False,
         return_status: bool = False,
@@ -272,6 +387,7 @@ class Decoder:
 
         Args:
             shot: A NumPy or CuPy array of 0s and 1s, with an entry for each detector.
+            priors: The shot's own probabilities, as for `decode_batch`.
             bit_packed_shots: The shot is packed as Stim's are, eight detectors to a byte.
             bit_packed_predictions: Pack the prediction, and the errors, in the same way.
             return_status: Also return whether the shot was solved.
@@ -286,6 +402,7 @@ class Decoder:
             raise ValueError(f"decode takes one shot, not the shape {shot.shape}: see decode_batch")
         results = self._decode(
             shot[None],
+            None if priors is None else checked_row(priors)[None],
             bit_packed_shots,
             bit_packed_predictions,
             status=return_status,
@@ -301,6 +418,7 @@ class Decoder:
         self,
         shots: Any,
         *,
+        priors: Any = None,
         bit_packed_shots: bool = False,
         bit_packed_predictions: bool = False,
         return_status: bool = False,
@@ -314,6 +432,9 @@ class Decoder:
 
         Args:
             shots: A NumPy or CuPy array with a row of 0s and 1s for each shot.
+            priors: An array with a row of probabilities for each shot, which replace the model's.
+                It has a column for each error in `varying` or, without that, for each entry of
+                `written_priors`. It is converted to float32, unless it is that already.
             bit_packed_shots: The rows are packed as Stim's are, eight detectors to a byte.
             bit_packed_predictions: Pack the predictions, and the errors, in the same way.
             return_status: Also return 0 for a solved shot, 1 where the decoder gave up, and 2
@@ -333,7 +454,8 @@ class Decoder:
             any `return_` flag, a tuple of those and the other outputs, in the order above.
 
         Raises:
-            ValueError: The shots do not have the model's shape, or the decoder lacks an output.
+            ValueError: The shots or the priors do not have the model's shape, a prior is not from
+                0 to 1, or the decoder lacks an output or takes no priors.
 
         Warns:
             RuntimeWarning: Some shot was not solved, and `return_status` is not set.
@@ -343,6 +465,7 @@ class Decoder:
             raise ValueError(f"decode_batch takes a row for each shot, not the shape {shots.shape}")
         results = self._decode(
             shots,
+            priors,
             bit_packed_shots,
             bit_packed_predictions,
             status=return_status,
@@ -355,43 +478,71 @@ class Decoder:
         return tuple(results) if len(results) > 1 else results[0]
 
     def _decode(
-        self, shots: Any, has_packed_shots: bool, packs_results: bool, **is_asked: bool
+        self, shots: Any, priors: Any, has_packed_shots: bool, packs_results: bool, **is_asked: bool
     ) -> list[Any]:
         """Returns the predictions for rows of shots, and then each output that is asked for."""
         shots = (checked_packed if has_packed_shots else pack)(shots, self.num_detectors)
-        self._fit.warn_of_misfit(shots)
+        if priors is None:
+            self._fit.warn_of_misfit(shots)
         asked = [name for name in is_asked if is_asked[name]]
         names = list(dict.fromkeys(["observables", "status", *asked]))
         if self._predicts_errors and "errors" not in names:
             names.append("errors")
-        arrays = _run(self._engine_for(names), shots, names, packs_results)
+        engine, inputs = self._engine_and_inputs(names, shots, priors)
+        try:
+            arrays = _run(engine, inputs, names, packs_results)
+        except ValueError:
+            # The library checks the priors on the device, where it does not know the shot's number.
+            if "priors" in inputs:
+                raise_for_bad_prior(inputs["priors"])
+            raise
         outputs = dict(zip(names, arrays, strict=True))
         if "status" not in asked:
             _warn_of_unsolved(outputs["status"])
         predictions = outputs["errors"].copy() if self._predicts_errors else outputs["observables"]
         return [predictions, *(outputs[name] for name in asked)]
 
-    def _engine_for(self, names: list[str]) -> native.array_decoder:
-        """Returns the engine that can give those outputs, which is planned on first use."""
+    def _engine_and_inputs(
+        self, names: list[str], shots: Any, priors: Any
+    ) -> tuple[native.array_decoder, dict[str, Any]]:
+        """Returns the engine that can give those outputs, and its inputs by name."""
+        engines, name, inputs = self._engines, self._name_to_plan, {"detectors": shots}
         special = tuple(
-            name
-            for name in names
-            if _FIELDS[name].needs_own_plan
-            or (name == "iterations" and self._name_to_plan == "auto")
+            output
+            for output in names
+            if _FIELDS[output].needs_own_plan or (output == "iterations" and name == "auto")
         )
-        if special not in self._engines:
-            name = self._name_for_gap if "gap" in special else self._name_to_plan
-            planned = _planned(self._model, name, self._parameters, self._device, list(special))
-            # A matcher's errors are edges, so the ensemble's would not fit `check_matrix`.
-            if "errors" in special and planned.get().name == "ensemble" != self._name:
-                raise ValueError(
-                    f"auto is {self._name} for this model, but ensemble for its gap, and the two "
-                    "have other errors: name ensemble to get both outputs"
-                )
-            self._engines[special] = planned
-        return self._engines[special].get()
+        has_columns = any(_FIELDS[output].is_large for output in names)
+        if priors is None and self._varying and has_columns:
+            # The columns of `check_matrix` include the varying errors whose probability is 0.
+            priors = np.tile(engines.written_priors[self._varying], (len(shots), 1))
+        if priors is not None:
+            width = len(engines.written_priors if self._varying is None else self._varying)
+            rows = checked_priors(priors, shots, width, is_named=self._varying is not None)
+            inputs |= {"priors": rows} if width else {}
+        if "priors" in inputs and self._varying is None:
+            name = name if has_columns else self._given_name
+            if has_columns and not self._matrices:
+                self._check_columns_stay(engines)
+        name = self._given_name if "gap" in special else name
+        engine = engines.get(name, self._device, "priors" in inputs, special)
+        # A matcher's errors are edges, so the ensemble's would not fit `check_matrix`.
+        if "errors" in special and engine.name == "ensemble" != self._name:
+            raise ValueError(
+                f"auto is {self._name} for this model, but ensemble for its gap, and the two "
+                "have other errors: name ensemble to get both outputs"
+            )
+        return engine, inputs
 
-    @cached_property
-    def _errors(self) -> tuple[list[list[int]], list[list[int]], list[float]]:
+    def _check_columns_stay(self, engines: _Engines) -> None:
+        """Raises a ValueError if letting every prior vary changes the decoder's errors."""
+        if engines.columns(self._name, True)[:2] != engines.columns(self._name, False)[:2]:
+            raise ValueError(
+                "the model has probabilities of 0 or above 0.5, so with priors for each shot its "
+                "errors are not the columns of check_matrix: make the decoder with varying"
+            )
+
+    @property
+    def _errors(self) -> _Columns:
         """The detectors, the observables and the probability of each entry of `errors`."""
-        return native.output_errors(self._model, self._name, self._parameters)
+        return self._engines.columns(self._name, bool(self._varying))

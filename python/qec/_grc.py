@@ -28,6 +28,7 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from . import qec_python as native
+from ._priors import checked_indices, checked_row
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
@@ -246,6 +247,15 @@ def check_decoder(
     """Checks the parameters of the Decoder block."""
     names = chosen_outputs(num_outputs, outputs)
     _check_decoder_use(model, name, parameters, device, outputs=names)
+
+
+@_port_check
+def check_priors(model: Any, varying: Any, priors: Any) -> None:
+    """Checks the Decoder block's Varying Errors and Priors."""
+    if indices := checked_indices(varying):
+        native.with_varying_priors(model, indices)
+    if priors is not None:
+        native.check_priors(model, checked_row(priors).tolist())
 
 
 def _round_options(

@@ -113,7 +113,6 @@ SOUND = {
 }
 UNSOUND = {
     "colour": lambda d: builtin("color", d),
-    "erasure": lambda d: model_of(erased_repetition(d)),
     "transversal CNOT": lambda d: model_of(transversal_cnot(d)),
     "Hamming": lambda d: model_of(hamming_code((d + 3) // 2)),
 }
@@ -155,7 +154,6 @@ def test_an_edge_between_the_boundaries_of_two_bases_does_not_join_them():
             "error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0.1) D2 D3\nerror(0.1) D1 ^ D2 D3",
             "gives D1 a boundary edge that no error has",
         ),
-        ("error(0.1) D0\nerror(0.1) D0 ^ D1 L0\nerror(0.01) D1 L0", "D0 is a herald"),
         (
             "error(0.1) D0\nerror(0.1) D1 D2\nerror(0.01) D0 L0 ^ D1 D2",
             "errors at D0 look alike",
@@ -172,7 +170,7 @@ def test_the_method_and_the_warning_say_why_matching_is_unsound(device, text, fi
 
 def test_no_warning_where_matching_is_sound(recwarn):
     qec.Decoder(builtin("surface", 3), "pymatching")
-    qec.Decoder(model_of(erased_repetition(3)), "pymatching", enable_correlations=True)
+    qec.Decoder(model_of(erased_repetition(3)), "pymatching")
     assert not recwarn.list
 
 
@@ -232,11 +230,12 @@ def test_one_basis_of_a_bicycle_code_tries_relay_bp_first(device):
 
 
 def test_heralds_are_used(device):
-    """A shot can fail only if nearly every qubit is erased, which matching would not know."""
+    """A shot can fail only if nearly every qubit is erased."""
     model = model_of(erased_repetition(7))
+    assert chosen(model) == chosen(model, True) == "matching"
     shots, truth = sample(model, 4000, device="host")
     assert (decode(model, shots, device=device).observables != truth).sum() <= 3
-    assert (decode(model, shots, "pymatching").observables != truth).sum() > 15
+    assert wrong_single_faults(model, qec.Decoder(model, device=device)) == 0
 
 
 def test_only_one_of_two_errors_with_the_same_detectors_is_chosen(device):

@@ -29,9 +29,9 @@ def test_parallel_edges_merge_as_in_pymatchings_own_package(name, rates, strateg
     assert got.weight[0] == pytest.approx(edge["weight"], rel=1e-5)
 
 
-def test_error_rates_need_errors_that_are_edges():
-    with pytest.raises(ValueError, match="error_rate_vec needs a model whose errors are not"):
-        decode("error(0.1) D0 ^ D1", [[1, 1]], "pymatching", error_rate_vec=[0.2])
+def test_an_error_rate_reaches_each_component_of_its_error():
+    got = decode("error(0.1) D0 ^ D1", [[1, 1]], "pymatching", error_rate_vec=[0.2])
+    assert got.weight[0] == pytest.approx(2 * math.log(4))
 
 
 RANDOM = np.random.default_rng(3)

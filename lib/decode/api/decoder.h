@@ -93,6 +93,19 @@ struct decoder_type : factory {
     std::vector<std::string> per_error_rows;
     cudaq_profile cudaq;
 
+    enum class priors_as {
+        /// The decoder takes no priors that vary from shot to shot.
+        nothing,
+        /// It reads `batch::priors`, and heralds reach it as priors too.
+        probabilities,
+        /// It reads `batch::prior_llrs`, and uses heralds as it does any other detector.
+        llrs
+    };
+    priors_as reads_priors = priors_as::nothing;
+    /// The decoder that is planned in this one's place where priors vary. It must have the same
+    /// columns, and all the parameters of this one.
+    std::string stand_in;
+
     /// Returns whether the decoder's batches may have that field.
     bool offers(const field& row) const {
         return row.use != field::role::declared_output ||

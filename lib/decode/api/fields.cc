@@ -47,11 +47,11 @@ field_set with_outputs(const std::vector<std::string>& names) {
     std::vector<std::string_view> all_outputs;
     size_t num_named = 0;
     for (const field& row : fields) {
-        const bool is_output = row.use != field::role::input;
+        const bool is_output = !row.is_input();
         const bool is_named = is_output && std::ranges::count(names, row.name) > 0;
         if (is_output)
             all_outputs.push_back(row.name);
-        if (is_named || !is_output)
+        if (is_named || row.use == field::role::input)
             result.add(row.name);
         num_named += is_named ? 1 : 0;
     }
@@ -80,6 +80,8 @@ size_t batch_shape::length_of(const field& row) const {
         return num_observables;
     case field::extent::errors:
         return num_errors;
+    case field::extent::varying_errors:
+        return num_varying;
     default:
         return 1;
     }
@@ -103,6 +105,8 @@ batch batch_shape::slice(const batch& whole, size_t first, size_t count) const {
     for (const field& row : fields)
         if (const uint8_t* array = array_of(whole, row))
             set_array(result, row, array + first * bytes_of(row));
+    if (whole.prior_llrs != nullptr)
+        result.prior_llrs += first * whole.num_prior_llrs;
     return result;
 }
 

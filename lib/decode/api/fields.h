@@ -27,9 +27,11 @@ inline constexpr entry_type packed_bits{"uint8", 1};
 /// One array of a batch, which has a row for each shot.
 struct field {
     /// What a row has an entry for.
-    enum class extent { shot, detectors, observables, errors };
+    enum class extent { shot, detectors, observables, errors, varying_errors };
     enum class role {
         input,
+        /// A batch has it only if its decoder was planned with varying priors.
+        optional_input,
         /// Every decoder offers it.
         output,
         /// A decoder offers it only if its factory lists it in `extra_outputs`.
@@ -45,6 +47,7 @@ struct field {
     /// Whether it needs tables and stages that the other outputs do without.
     bool is_costly = false;
 
+    constexpr bool is_input() const { return use == role::input || use == role::optional_input; }
     /// A row with an entry for each error is large, so a decoder plans for it only on request.
     constexpr bool is_large() const { return length == extent::errors; }
     /// Whether only a plan that was made for this field can give it.
@@ -62,6 +65,7 @@ inline constexpr std::array fields{
     field{"errors",      offsetof(batch, errors),      field::role::output,          packed_bits,     field::extent::errors},
     field{"marginals",   offsetof(batch, marginals),   field::role::declared_output, {"float32", 32}, field::extent::errors},
     field{"gap",         offsetof(batch, gap),         field::role::declared_output, {"float32", 32}, field::extent::shot, true},
+    field{"priors",      offsetof(batch, priors),      field::role::optional_input,  {"float32", 32}, field::extent::varying_errors},
 };
 // clang-format on
 
@@ -86,7 +90,7 @@ private:
 /// Throws std::invalid_argument for a name that is not in the table.
 QEC_API const field& field_named(std::string_view name);
 
-/// The fields of a batch that has all inputs and the named outputs. Throws std::invalid_argument
+/// The fields of a batch that has the detectors and the named outputs. Throws std::invalid_argument
 /// unless the names are outputs, at least one, and each once.
 QEC_API field_set with_outputs(const std::vector<std::string>& names);
 
@@ -100,6 +104,8 @@ struct QEC_API batch_shape {
     size_t num_observables = 0;
     /// It may be 0 where no field is_large().
     size_t num_errors = 0;
+    /// The errors whose priors each shot brings.
+    size_t num_varying = 0;
 
     /// The entries in one shot's row.
     size_t length_of(const field& row) const;

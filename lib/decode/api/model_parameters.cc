@@ -2,6 +2,8 @@
 
 #include "decode/api/model_parameters.h"
 
+#include "model/dem/other_priors.h"
+
 #include <fmt/format.h>
 
 namespace gr::qec::decode {
@@ -38,6 +40,22 @@ parameter_spec error_rates_parameter() {
             .help = "A probability for each error, in place of the model's",
             .least = 0,
             .most = 1};
+}
+
+std::optional<model> with_written_rates(const model& source, const parameter_set& parameters,
+                                        bool keeps_components) {
+    for (const char* key : {error_rate_key, error_rates_key})
+        if (parameters.has(key) && !varying_errors(source).empty())
+            parameters.refuse(key, "does not go with varying: give the rates to set_priors");
+    const auto rates = parameters.find<std::vector<double>>(error_rates_key);
+    if (!rates)
+        return std::nullopt;
+    const error_model& model = model_data::of(source).get_error_model();
+    const bool are_merged = rates->size() == model.errors.size();
+    if (are_merged ? !(keeps_components && model.is_decomposed())
+                   : rates->size() != model.written.size())
+        return std::nullopt;
+    return with_priors(source, are_merged ? shared_among_written(model, *rates) : *rates);
 }
 
 std::optional<error_model> with_error_rates(const model& source, const parameter_set& parameters) {

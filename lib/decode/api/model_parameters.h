@@ -20,6 +20,12 @@ parameter_spec basis_parameter();
 parameter_spec error_rate_parameter();
 parameter_spec error_rates_parameter();
 
+/// The model with `error_rate_vec` applied to its errors as written. That is for rates that have a
+/// number for each of those, and for a decoder that `keeps_components` of a decomposed model. In
+/// all other cases it returns nothing, and the functions below apply the parameter.
+std::optional<model> with_written_rates(const model& source, const parameter_set& parameters,
+                                        bool keeps_components);
+
 /// The model with the probabilities of `error_rate_vec`, or nothing if that is not given.
 std::optional<error_model> with_error_rates(const model& source, const parameter_set& parameters);
 

@@ -57,6 +57,8 @@ private:
             batch member_batch = d_ensemble.results;
             member_batch.num_shots = shots.num_shots;
             member_batch.detectors = shots.detectors;
+            member_batch.prior_llrs = shots.prior_llrs;
+            member_batch.num_prior_llrs = shots.num_prior_llrs;
             member_batch.todo = best.todo;
             member_batch.stop = shots.stop;
             for (member_batch.chain = 1; member_batch.chain < d_ensemble.num_members;

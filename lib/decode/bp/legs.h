@@ -26,9 +26,11 @@ namespace gr::qec::decode::bp {
 template <class Team, class Messages>
 class leg_runner {
 public:
+    /// `shot_llrs` are the shot's llrs_of_shot(), which `messages` must have too.
     QEC_HOST_DEVICE leg_runner(Team team, Messages messages, const problem_view& problem,
-                               const batch& shots, size_t shot)
-        : d_team(team), d_messages(messages), d_problem(problem), d_shots(shots), d_shot(shot) {}
+                               const batch& shots, size_t shot, const double* shot_llrs)
+        : d_team(team), d_messages(messages), d_problem(problem), d_shots(shots), d_shot(shot),
+          d_shot_llrs(shot_llrs) {}
 
     /// Decodes the shot and writes its outputs. Returns false if the stop flag interrupted it.
     QEC_HOST_DEVICE bool decode() {
@@ -67,8 +69,9 @@ private:
     QEC_HOST_DEVICE bool run_leg(uint32_t leg) {
         d_messages.start_leg(d_shots.chain, leg);
         const uint32_t num_iterations = d_problem.legs.iterations_of(leg);
+        const bool breaks_ties = d_shot_llrs != nullptr && d_problem.breaks_ties && would_stall();
         for (uint32_t iteration = 0; iteration < num_iterations; ++iteration) {
-            d_messages.iterate(d_problem.alpha(iteration));
+            d_messages.iterate(breaks_ties ? tie_breaking_alpha : d_problem.alpha(iteration));
             ++d_iterations;
             d_stopped =
                 d_team.should_stop(d_shots.stop, d_iterations, d_problem.iterations_per_stop_check);
@@ -82,11 +85,30 @@ private:
         return false;
     }
 
+    /// Returns whether at least half of the possible columns share one of the shot's priors. Only
+    /// those of a few errors are tried, which seldom misses one that is so common.
+    QEC_HOST_DEVICE bool would_stall() const {
+        constexpr uint32_t num_tried = 8;
+        for (uint32_t at = 0; at < num_tried; ++at) {
+            const double common = d_shot_llrs[uint64_t{d_problem.num_errors} * at / num_tried];
+            int64_t majority = 0;
+            d_messages.for_each_marginal([&](uint32_t column, auto /*marginal*/) {
+                const double llr = d_shot_llrs[d_problem.errors[column]];
+                majority += llr == HUGE_VAL ? 0 : llr == common ? 1 : -1;
+            });
+            majority = d_team.sum(majority);
+            d_team.sync();
+            if (majority >= 0)
+                return true;
+        }
+        return false;
+    }
+
     /// The total weight of the chosen errors, in units of `weight_unit`.
     QEC_HOST_DEVICE int64_t chosen_weight() const {
         int64_t weight = 0;
         d_messages.for_each_marginal([&](uint32_t column, auto marginal) {
-            weight += marginal <= 0 ? d_problem.weights[column] : 0;
+            weight += marginal <= 0 ? d_problem.weight_of(column, d_shot_llrs) : 0;
         });
         return d_team.sum(weight);
     }
@@ -132,6 +154,7 @@ private:
     const problem_view& d_problem;
     const batch& d_shots;
     size_t d_shot;
+    const double* d_shot_llrs;
 
     /// The weight of the lightest solution so far.
     int64_t d_best_weight = 0;

@@ -35,6 +35,8 @@ void cut_to_budget(schedule& legs, const parameter_set& parameters) {
 
 /// Why half precision cannot decode the problem on that kind of device. It is empty if it can.
 std::string obstacle_to_half(const problem& problem, bool is_on_gpu) {
+    if (problem.has_varying_priors)
+        return "priors vary from shot to shot";
     return is_on_gpu ? why_not_half(problem) : "it needs a GPU";
 }
 
@@ -137,9 +139,9 @@ std::unique_ptr<plan> make_member_plan(const problem& problem, const std::string
     if (!result)
         result = make_reference_plan(problem, precision == "double", parameters, device);
     if (precision == "auto" && device.is_cuda())
-        result->method += ", because " + why_not_half(problem);
+        result->method += ", because " + obstacle_to_half(problem, true);
     if (kernel == "auto" && !device.is_cuda() && precision != "double" &&
-        !problem.needs_reference())
+        !problem.needs_reference() && !problem.has_varying_priors)
         return make_simd_plan(std::move(result), problem, parameters);
     return result;
 }

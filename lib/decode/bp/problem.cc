@@ -16,7 +16,8 @@ problem_view problem::upload(gpu::arena& into) const {
         into.upload(alphas),
         static_cast<uint32_t>(alphas.size()),
         static_cast<uint32_t>(1 + edge_updates_per_stop_check / (num_edges() + min_cost_in_edges)),
-        iterations_per_test};
+        iterations_per_test,
+        breaks_ties};
 }
 
 } // namespace gr::qec::decode::bp

@@ -13,6 +13,10 @@
 
 namespace gr::qec::decode::bp {
 
+/// Unscaled min-sum without memory stalls if at least half of the columns share one prior. Its
+/// messages are then multiples of few values, so they tie and cancel. This scaling prevents that.
+inline constexpr float tie_breaking_alpha = 1 - 0x1p-10F;
+
 /// The tables and parameters that every implementation's kernel needs, as pointers into the
 /// device's memory. Each implementation adds the check matrix in a layout of its own.
 struct problem_view : tanner_view {
@@ -26,6 +30,8 @@ struct problem_view : tanner_view {
     uint32_t iterations_per_stop_check;
     /// Convergence is tested once in this many iterations, and at the end of a leg.
     uint32_t iterations_per_test;
+    /// Whether a shot on whose own priors min-sum would stall is scaled by `tie_breaking_alpha`.
+    bool breaks_ties;
 
     /// The memory strength of a column in that leg of that ensemble member. It is the same for
     /// every shot, so that a result does not depend on the shots before it.
@@ -84,6 +90,8 @@ struct problem : tanner_graph {
     /// updated at once, which is the flooding schedule.
     bool is_layered = false;
     ranking ranks_by = ranking::final_llr;
+    /// As in problem_view.
+    bool breaks_ties = false;
 
     /// Whether it uses something that only the reference implementation has.
     bool needs_reference() const {

@@ -96,6 +96,7 @@ decoder_type relay_bp_type() {
     type.make_plan_for_fields = bp::make_relay_plan;
     type.check_parameters = bp::check_relay_parameters;
     type.agree_across_back_ends = bp::agree_on_precision;
+    type.reads_priors = decoder_type::priors_as::llrs;
     type.per_error_rows = {"explicit_gammas"};
     type.cudaq.why_not_exported = "CUDA-Q knows Relay-BP as nv-qldpc-decoder";
     return type;

@@ -39,6 +39,7 @@ tanner_graph graph_of(const error_model& model, std::vector<uint32_t> shot_bits,
         graph.prior_llrs.push_back(weight_of(model.errors.probabilities[error]));
         graph.observables.push_back(model.observables_of(model.errors.effects[error]));
     }
+    graph.has_varying_priors = !model.varying.empty();
     return graph;
 }
 

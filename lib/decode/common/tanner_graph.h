@@ -3,6 +3,7 @@
 // A model as belief propagation and ordered-statistics decoding see it: a check matrix with a
 // weight for each column. A check is a detector, and a column is an error that flips some check.
 
+#include "decode/common/shot_priors.h"
 #include "decode/common/syndrome_map.h"
 
 #include <gnuradio/qec/decode/parameter_set.h>
@@ -17,6 +18,9 @@ namespace gr::qec::decode {
 /// solution is the lightest.
 inline constexpr double weight_unit = 0x1p-24;
 
+/// An error of probability 0 has this weight, which is more than that of any solution without one.
+inline constexpr double impossible_weight = 0x1p22;
+
 /// What a kernel sees of a tanner_graph. The matrix itself is left to each kernel's own layout.
 struct tanner_view {
     /// Says how to read the checks from a shot.
@@ -29,6 +33,13 @@ struct tanner_view {
     const int64_t* weights;
     /// The observables that each column flips.
     util::csr_view observables;
+
+    /// A column's weight in units of `weight_unit`, in a shot with those llrs_of_shot().
+    QEC_HOST_DEVICE int64_t weight_of(uint32_t column, const double* shot_llrs) const {
+        return shot_llrs != nullptr
+                   ? llr_in_units(shot_llrs[errors[column]], impossible_weight, weight_unit)
+                   : weights[column];
+    }
 
     /// The entry of a batch's `marginals` for that shot and column.
     QEC_HOST_DEVICE size_t marginal_index(size_t shot, uint32_t column) const {
@@ -48,6 +59,8 @@ struct tanner_graph {
     std::vector<double> prior_llrs;
     /// The observables that each column flips.
     util::csr_matrix observables;
+    /// Whether each shot brings its own priors, so that `prior_llrs` are only nominal.
+    bool has_varying_priors = false;
 
     /// Returns the number of ones in the check matrix.
     size_t num_edges() const { return checks.entries.size(); }

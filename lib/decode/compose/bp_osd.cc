@@ -77,16 +77,16 @@ osd::search second_stage_of(const parameter_set& parameters) {
 }
 
 /// Returns whether the problem is unscaled min-sum without memory, on columns of which at least
-/// half share one prior. Its messages are then multiples of few values, so they tie and cancel, and
-/// the marginals that it leaves to OSD are mostly rounding errors.
-bool would_stall(const bp::problem& problem) {
+/// half share one prior, or may do so in some shot. The marginals that it leaves to OSD would then
+/// be mostly rounding errors.
+bool may_stall(const bp::problem& problem) {
     if (problem.is_sum_product || problem.alphas != std::vector{1.0F} ||
         problem.legs.last_leg > 0 || !problem.legs.starts_with_gamma0 || problem.legs.gamma0 != 0)
         return false;
     std::map<double, size_t> counts;
-    return std::ranges::any_of(problem.prior_llrs, [&](double prior) {
-        return 2 * ++counts[prior] >= problem.prior_llrs.size();
-    });
+    return problem.has_varying_priors || std::ranges::any_of(problem.prior_llrs, [&](double prior) {
+               return 2 * ++counts[prior] >= problem.prior_llrs.size();
+           });
 }
 
 } // namespace
@@ -98,14 +98,15 @@ std::unique_ptr<plan> make_bp_osd_plan(bp::problem problem, const std::string& p
     // OSD takes most of the time, so half precision gains little, and single gives the host's bits.
     problem.prefers_single = true;
     // A named precision asks for the textbook algorithm, bit for bit.
-    const bool breaks_ties = precision == "auto" && would_stall(problem);
-    if (breaks_ties)
-        problem.alphas = {1 - 0x1p-10F};
+    problem.breaks_ties = precision == "auto" && may_stall(problem);
+    const bool scales_every_shot = problem.breaks_ties && !problem.has_varying_priors;
+    if (scales_every_shot)
+        problem.alphas = {bp::tie_breaking_alpha};
     cascade_stages stages{.passes_marginals = true};
     // OSD is planned first, because it refuses a large model at once.
     stages.second = osd::make_plan(problem, search, parameters, device);
     stages.first = bp::make_member_plan(problem, precision, parameters, device);
-    if (breaks_ties)
+    if (scales_every_shot)
         stages.first->method += ", scaled by 0.999 to break ties";
     return make_cascade(std::move(stages),
                         {model.num_detectors(), model.num_observables(), problem.num_errors},
@@ -134,6 +135,7 @@ decoder_type bp_osd_type() {
                                  parameters.get<std::string>("precision"), parameters, is_on_gpu);
     };
     kind.agree_across_back_ends = bp::agree_on_precision;
+    kind.reads_priors = decoder_type::priors_as::llrs;
     kind.cudaq.why_not_exported = "CUDA-Q has nv-qldpc-decoder in its place";
     return kind;
 }

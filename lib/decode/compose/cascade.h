@@ -20,7 +20,7 @@ struct cascade_stages {
     uint32_t max_events_to_repeat = 0;
     /// Whether the second stage gets few shots, and slices a large batch by itself. Batches then
     /// have the size that suits the first stage, and those few shots are packed into the second's
-    /// first slices. It cannot go with `passes_marginals`.
+    /// first slices. It cannot go with `passes_marginals`, or with priors that vary.
     bool packs_shots = false;
 };
 

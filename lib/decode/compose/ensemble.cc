@@ -70,7 +70,7 @@ std::unique_ptr<plan> behind_relay_bp(std::unique_ptr<plan> second, const model&
                           .second = std::move(second),
                           .max_events_to_repeat =
                               static_cast<uint32_t>(util::longest_row(graph.checks)),
-                          .packs_shots = true};
+                          .packs_shots = !graph.has_varying_priors};
     stages.first->method = "Relay-BP in " + stages.first->method;
     return make_cascade(std::move(stages), {model.num_detectors(), model.num_observables()},
                         device);
@@ -146,6 +146,7 @@ decoder_type ensemble_type() {
         const parameter_set checked("ensemble", ensemble_type().parameters, parameters);
         parameters["effort"] = std::max<int64_t>(checked.get<int64_t>("effort"), 1);
     };
+    kind.reads_priors = decoder_type::priors_as::llrs;
     kind.cudaq.why_not_exported = "CUDA-Q has no such decoder";
     return kind;
 }

@@ -75,7 +75,7 @@ QEC_HOST_DEVICE weight_bound bound_weight(const model_view& model, const bound_a
             uint32_t num_fired = 0;
             for (uint32_t edge = detectors.begin(error); edge < detectors.end(error); ++edge)
                 num_fired += arrays.is_fired[detectors.entries[edge]];
-            const uint32_t share = static_cast<uint32_t>(model.sums[error].weight / share_unit) /
+            const uint32_t share = static_cast<uint32_t>(model.sums_of(error).weight / share_unit) /
                                    (num_fired > 0 ? num_fired : 1);
             cheapest = share < min_share ? error : cheapest;
             min_share = gpu::smaller(share, min_share);
@@ -102,7 +102,7 @@ QEC_HOST_DEVICE weight_bound bound_weight(const model_view& model, const bound_a
             }
             // Only an error's first detector lists it.
             is_listed = detectors.entries[detectors.begin(error)] == arrays.events[event];
-            sums = is_listed ? sums + model.sums[error] : sums;
+            sums = is_listed ? sums + model.sums_of(error) : sums;
         }
         bound.length = append_from_lanes<Lanes>(arrays.solution, bound.length,
                                                 bound_arrays::max_events, is_listed, error);

@@ -46,7 +46,7 @@ public:
                 d_max_warps =
                     std::clamp<size_t>(max_scratch_units / d_scratch_size, 1,
                                        warps_per_processor * device.properties().num_processors);
-                load_steps(device);
+                load_steps(device, graph.has_varying_priors);
             }
         }
 
@@ -75,7 +75,7 @@ private:
               d_counts(d_memory.zeros<uint32_t>(plan.d_schedule.stages.size() + 1)) {
             const uint32_t max_length = plan.d_model.max_length();
             const size_t max_tasks = d_capacity * plan.d_max_members;
-            d_context = {.model = plan.d_model,
+            d_context = {.tables = plan.d_model,
                          .states = d_memory.zeros<shot_state>(d_capacity),
                          .kept_rows = d_memory.zeros<uint32_t>(
                              d_capacity * shot_state::max_classes * max_length),

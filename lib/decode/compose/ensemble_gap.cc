@@ -53,9 +53,10 @@ gap_plan::gap_plan(const error_model& model, uint32_t max_members, const paramet
 
     const uint32_t num_parities = std::min(num_logical, max_parities);
     for (uint32_t parity = 0; parity < num_parities; ++parity) {
-        d_members.push_back(members::plan_bp_members(
-            tanner_graph_of(forced_model(model, error_parities, parity), parameters),
-            num_threads(parameters), device));
+        tanner_graph graph =
+            tanner_graph_of(forced_model(model, error_parities, parity), parameters);
+        graph.has_varying_priors = !model.varying.empty();
+        d_members.push_back(members::plan_bp_members(graph, num_threads(parameters), device));
         d_stages.push_back({parity, 0, 1, HUGE_VALF});
     }
     // A shot hardly ever fails if one member finds a gap above this.

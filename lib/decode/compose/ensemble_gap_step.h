@@ -32,12 +32,13 @@ struct gap_step : step_context {
     float max_gap;
 
     /// The size of a forced member's shot, which has one detector more.
-    QEC_HOST_DEVICE uint32_t forced_bytes() const { return model.syndrome_map.num_checks / 8 + 1; }
+    QEC_HOST_DEVICE uint32_t forced_bytes() const { return tables.syndrome_map.num_checks / 8 + 1; }
 
     /// Handles the shot at that position of the to-do list, with that warp's scratch memory.
-    template <class Lanes>
+    template <class Lanes, bool MayVary = true>
     QEC_HOST_DEVICE void run(size_t warp, size_t position) const {
         const size_t shot = shot_to_do(shots, position);
+        const model_view model = tables.for_shot<MayVary>(shots, shot);
         const uint8_t* detectors = shots.detectors + shot * model.syndrome_map.detector_bytes;
         const step_arrays arrays(model, scratch + warp * scratch_size);
         shot_state state = states[shot];
@@ -59,7 +60,13 @@ struct gap_step : step_context {
                 length < solution_rows::unexplained)
                 pool.add(solutions.row(task), length);
 
-        const float gap = gap_of(state, answer);
+        const auto is_impossible = [&](uint32_t index) {
+            return index < state.num_classes &&
+                   model.is_impossible<Lanes>(pool.errors_of(state.classes[index]),
+                                              state.classes[index].length);
+        };
+        float gap = is_impossible(0) ? 0 : gap_of(state, answer);
+        gap = gap > 0 && is_impossible(1) ? HUGE_VALF : gap;
         const bool goes_on = gap > 0 && gap <= max_gap;
         if (goes_on)
             write_forced_row<Lanes>(shot, detectors, (answer.parities >> next_parity & 1) ^ 1);
@@ -98,7 +105,7 @@ private:
     QEC_HOST_DEVICE void write_forced_row(size_t shot, const uint8_t* detectors,
                                           uint32_t bit) const {
         const uint32_t last = forced_bytes() - 1;
-        const uint32_t num_tail_bits = model.syndrome_map.num_checks % 8;
+        const uint32_t num_tail_bits = tables.syndrome_map.num_checks % 8;
         uint8_t* const row = forced_rows + shot * forced_bytes();
         for_lane_share<Lanes>(last, [&](uint32_t byte) { row[byte] = detectors[byte]; });
         if (Lanes::rank() == 0)

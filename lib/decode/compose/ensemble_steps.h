@@ -55,7 +55,8 @@ struct exit_rule {
 
 /// What both steps work on.
 struct step_context {
-    model_view model;
+    /// The model under its own priors.
+    model_view tables;
     /// The shots of this step are those on its to-do list.
     batch shots;
     /// The state of each shot of the batch, and the rows for the solutions that it keeps.
@@ -92,9 +93,10 @@ struct step_arrays {
 /// Answers the shots that no errors explain, and those whose lower bound comes with a solution.
 struct screen_step : step_context {
     /// Handles the shot at that position of the to-do list, with that warp's scratch memory.
-    template <class Lanes>
+    template <class Lanes, bool MayVary = true>
     QEC_HOST_DEVICE void run(size_t warp, size_t position) const {
         const size_t shot = shot_to_do(shots, position);
+        const model_view model = tables.for_shot<MayVary>(shots, shot);
         const uint8_t* detectors = shots.detectors + shot * model.syndrome_map.detector_bytes;
         if (Lanes::ballot(model.syndrome_map.breaks_a_rule(detectors, Lanes::rank(), Lanes::size)))
             return model.write_outputs<Lanes>(shots, shot, shot_status::unexplained);
@@ -118,9 +120,10 @@ struct pool_step : step_context {
     bool is_last;
 
     /// Handles the shot at that position of the to-do list, with that warp's scratch memory.
-    template <class Lanes>
+    template <class Lanes, bool MayVary = true>
     QEC_HOST_DEVICE void run(size_t warp, size_t position) const {
         const size_t shot = shot_to_do(shots, position);
+        const model_view model = tables.for_shot<MayVary>(shots, shot);
         shot_state state = states[shot];
         synthesis<Lanes> pool(model, step_arrays(model, scratch + warp * scratch_size).pieces,
                               state,
@@ -164,6 +167,6 @@ template <class Step>
 void launch_step(gpu::queue& queue, size_t num_warps, const Step& step);
 
 /// Loads the kernels of all steps.
-void load_steps(gpu::device& device);
+void load_steps(gpu::device& device, bool has_varying_priors);
 
 } // namespace gr::qec::decode::ensemble

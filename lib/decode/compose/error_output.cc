@@ -41,6 +41,17 @@ struct decoder_columns {
     bool keeps_decomposition;
 };
 
+/// Gives the components of a model that is not decomposed the effects of their whole errors.
+void copy_effects_to_components(error_model& tables) {
+    std::vector<uint32_t> wholes(tables.components.size());
+    for (size_t error = 0; error < tables.written.components.size(); ++error)
+        for (const uint32_t component : tables.written.components[error])
+            wholes[component] = tables.written.merged[error];
+    tables.components.effects = {};
+    for (const uint32_t whole : wholes)
+        tables.components.effects.push_back(tables.errors.effects[whole]);
+}
+
 /// The model in which each column flips an observable of its own.
 model with_own_observables(const decoder_columns& columns) {
     error_model tables = columns.decoded.model;
@@ -61,11 +72,13 @@ model with_own_observables(const decoder_columns& columns) {
     tables.num_observables = target - tables.num_detectors;
     if (columns.are_parts)
         tables.components.effects = std::move(effects);
-    else if (columns.keeps_decomposition)
+    else if (columns.keeps_decomposition || !tables.varying.empty())
         tables.errors.effects = std::move(effects);
     else
         tables = model_of_columns(tables.num_detectors, tables.num_observables, effects,
                                   columns.list().probabilities);
+    if (!tables.varying.empty() && !tables.is_decomposed())
+        copy_effects_to_components(tables);
     tables.deterministic_flips = std::move(deterministic_flips);
     tables.num_marker_observables = columns.num_outputs();
     return model_data::handle_for(std::move(tables));
@@ -96,7 +109,7 @@ public:
                       const field_set& wanted, gpu::device& device, const inner_planner& plan_inner)
         : d_device(device),
           d_tables(device), d_shape{source.num_detectors(), source.num_observables(),
-                                    columns.num_outputs()},
+                                    columns.num_outputs(), columns.decoded.model.varying.size()},
           d_inner_shape{d_shape.num_detectors, d_shape.num_observables, columns.list().size()} {
         model inner_model = source;
         if (wanted.has("errors")) {

@@ -16,8 +16,8 @@ namespace gr::qec::decode {
 /// errors that the decoder chooses among, followed by one error of probability 1 if the model has
 /// deterministic flips. Detectors have their numbers in the whole model. With a `basis`, the
 /// probabilities include `error_rate` or `error_rate_vec`, because errors then merge.
-QEC_API error_table output_errors(const decoder_type& kind, const model& source,
-                                  const parameter_map& parameters);
+error_table output_errors(const decoder_type& kind, const model& source,
+                          const parameter_map& parameters);
 
 /// Plans the decoder for another model or other parameters.
 using inner_planner = std::function<std::unique_ptr<plan>(const model&, const parameter_map&)>;

@@ -274,6 +274,7 @@ decoder_type qldpc_type() {
         if (!parameters.contains("proc_float"))
             bp::agree_on_precision(parameters);
     };
+    type.reads_priors = decoder_type::priors_as::llrs;
     type.per_error_rows = {"explicit_gammas"};
     type.cudaq = {.has_same_name = true,
                   .unexportable = {"iteration_budget", "precision"},

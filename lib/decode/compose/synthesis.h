@@ -85,7 +85,7 @@ public:
     QEC_HOST_DEVICE void add(const uint32_t* solution, uint32_t length) {
         error_sums sums{};
         for_lane_share<Lanes>(length,
-                              [&](uint32_t at) { sums = sums + d_model.sums[solution[at]]; });
+                              [&](uint32_t at) { sums = sums + d_model.sums_of(solution[at]); });
         sums = total_of_lanes<Lanes>(sums);
 
         const uint32_t known = index_of(sums.logical_class);
@@ -255,7 +255,7 @@ private:
         });
         for_each_detector([](uint32_t, uint32_t& owner) { team_exchange(owner, 0); });
         for_lane_share<Lanes>(d_num_different, [&](uint32_t position) {
-            const error_sums& own = d_model.sums[d_arrays.difference[position]];
+            const error_sums own = d_model.sums_of(d_arrays.difference[position]);
             error_sums& change = d_arrays.changes[root_of(position)];
             team_add(change.weight, position < d_num_leaving ? -own.weight : own.weight);
             team_xor(change.logical_class, own.logical_class);

@@ -70,15 +70,46 @@ struct model_view {
     util::csr_view observables;
     /// The errors of each detector.
     util::csr_view errors;
+    /// In a view for one shot, its llrs_of_shot().
+    const double* shot_llrs = nullptr;
+
+    template <bool MayVary>
+    QEC_HOST_DEVICE model_view for_shot(const batch& shots, size_t shot) const {
+        model_view view = *this;
+        view.shot_llrs = llrs_of_shot<MayVary>(shots, shot);
+        return view;
+    }
+
+    /// The sums of one error, with the weight that it has in the shot.
+    QEC_HOST_DEVICE error_sums sums_of(uint32_t error) const {
+        error_sums own = sums[error];
+        if (shot_llrs != nullptr)
+            own.weight = llr_in_units(shot_llrs[error], impossible_llr, weight_unit);
+        return own;
+    }
+
+    /// Returns to all lanes of a warp whether one of the errors has the probability 0 in the shot.
+    template <class Lanes>
+    QEC_HOST_DEVICE bool is_impossible(const uint32_t* solution, uint32_t length) const {
+        if (shot_llrs == nullptr)
+            return false;
+        bool has_any = false;
+        for_lane_share<Lanes>(length,
+                              [&](uint32_t at) { has_any |= shot_llrs[solution[at]] == HUGE_VAL; });
+        return Lanes::ballot(has_any) != 0;
+    }
 
     /// The most errors in a solution that the ensemble keeps.
     QEC_HOST_DEVICE uint32_t max_length() const { return syndrome_map.num_checks + 1; }
 
     /// Writes a shot's outputs, with all lanes of a warp. A shot that is not solved has no errors.
+    /// One whose best solution has an error of probability 0 is unexplained.
     template <class Lanes>
     QEC_HOST_DEVICE void write_outputs(const batch& shots, size_t shot, shot_status status,
                                        const uint32_t* solution = nullptr, uint32_t length = 0,
                                        int64_t weight = 0) const {
+        if (is_impossible<Lanes>(solution, length))
+            status = shot_status::unexplained;
         if (Lanes::rank() == 0)
             write_result(shots, shot, status, static_cast<double>(weight) * weight_unit);
         if (shots.observables == nullptr)

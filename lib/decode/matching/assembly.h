@@ -5,6 +5,7 @@
 // that it saves, an error with two or three components takes the place of its edges. Unlike a
 // discount, an edge can so be part of one error only.
 
+#include "decode/common/shot_priors.h"
 #include "decode/matching/edge_set.h"
 
 namespace gr::qec::decode::matching {
@@ -40,6 +41,56 @@ struct assembly_view {
     /// For each edge, a linear hash of the true observables that it flips. It is exact for up
     /// to 32.
     const uint32_t* classes;
+    /// For each edge, the errors that are that edge alone. It is set only if priors vary, and
+    /// `joints` then also has the errors that save nothing under the model's own.
+    util::csr_view lone_candidates;
+};
+
+/// Gives assemble_errors() the weights that the errors have in the model.
+struct model_error_weights {
+    QEC_HOST_DEVICE static lone_error lone_of(const assembly_view& tables, uint32_t edge) {
+        return tables.lone_errors[edge];
+    }
+    QEC_HOST_DEVICE static int32_t gain_of(const assembly_view& /*tables*/, uint32_t /*index*/,
+                                           const joint_error& joint) {
+        return joint.gain;
+    }
+    QEC_HOST_DEVICE static bool saves_weight(const assembly_view& /*tables*/, uint32_t /*index*/) {
+        return true;
+    }
+};
+
+/// Gives it those of one shot, in which `llrs[error]` is an error's ln((1 - p) / p).
+template <class Llrs>
+struct shot_error_weights {
+    Llrs llrs;
+
+    QEC_HOST_DEVICE int32_t weight_of(uint32_t error) const {
+        return static_cast<int32_t>(
+            llr_in_units(llrs[error], impossible_llr, 1 / assembly_view::weight_steps));
+    }
+    QEC_HOST_DEVICE lone_error lone_of(const assembly_view& tables, uint32_t edge) const {
+        const util::csr_view candidates = tables.lone_candidates;
+        lone_error best{absent, tables.lone_errors[edge].weight};
+        QEC_KEEP_LOOP
+        for (uint32_t at = candidates.begin(edge); at < candidates.end(edge); ++at)
+            if (const int32_t weight = weight_of(candidates.entries[at]);
+                best.error == absent || weight < best.weight)
+                best = {candidates.entries[at], weight};
+        return best;
+    }
+    QEC_HOST_DEVICE int32_t gain_of(const assembly_view& tables, uint32_t index,
+                                    const joint_error& /*joint*/) const {
+        const uint32_t* edges = tables.joints[index].edges;
+        int32_t gain = -weight_of(tables.joint_indices[index]);
+        QEC_KEEP_LOOP
+        for (uint32_t at = 0; at < (edges[2] == edges[1] ? 2U : 3U); ++at)
+            gain += lone_of(tables, edges[at]).weight;
+        return gain;
+    }
+    QEC_HOST_DEVICE bool saves_weight(const assembly_view& tables, uint32_t index) const {
+        return gain_of(tables, index, tables.joints[index]) > 0;
+    }
 };
 
 /// The joint errors whose edges are all in the set, in scratch memory that need not be initialised.
@@ -52,9 +103,9 @@ struct offer_list {
 /// Assembles a set of edges, and uses it up. Some lane calls `take(error, weight)` for each error
 /// of the result, where `error` may be `absent`. Returns false if there are more offers than the
 /// list holds. All lanes must call it together.
-template <class Lanes, class Take>
+template <class Lanes, class Take, class Weights = model_error_weights>
 QEC_HOST_DEVICE bool assemble_errors(const assembly_view& tables, const edge_set& edges,
-                                     const offer_list& offers, Take take) {
+                                     const offer_list& offers, Take take, Weights weights = {}) {
     const auto fits = [&](const joint_error& joint) {
         return edges.has(joint.edges[1]) && edges.has(joint.edges[0]) && edges.has(joint.edges[2]);
     };
@@ -62,7 +113,7 @@ QEC_HOST_DEVICE bool assemble_errors(const assembly_view& tables, const edge_set
     edges.for_each<Lanes>([&](uint32_t edge) {
         QEC_KEEP_LOOP
         for (uint32_t at = tables.first_joints[edge]; at < tables.first_joints[edge + 1]; ++at)
-            if (fits(tables.joints[at]))
+            if (fits(tables.joints[at]) && weights.saves_weight(tables, at))
                 if (const uint32_t position = team_add(offers.words[0], 1);
                     position < offers.capacity)
                     offers.words[1 + position] = at;
@@ -79,8 +130,10 @@ QEC_HOST_DEVICE bool assemble_errors(const assembly_view& tables, const edge_set
         for (uint32_t position = Lanes::rank(); position < num_offers; position += Lanes::size) {
             const uint32_t at = offers.words[1 + position];
             const joint_error joint = tables.joints[at];
-            const uint32_t rank = INT32_MAX - joint.gain;
-            if (fits(joint) && (rank < best_rank || (rank == best_rank && at < best))) {
+            if (!fits(joint))
+                continue;
+            const uint32_t rank = INT32_MAX - weights.gain_of(tables, at, joint);
+            if (rank < best_rank || (rank == best_rank && at < best)) {
                 best = at;
                 best_rank = rank;
             }
@@ -91,9 +144,9 @@ QEC_HOST_DEVICE bool assemble_errors(const assembly_view& tables, const edge_set
         best = Lanes::reduce_min(best_rank == least_rank ? best : absent);
         gpu::on_leader<Lanes>([&] {
             const joint_error joint = tables.joints[best];
-            int32_t weight = -joint.gain;
+            int32_t weight = -weights.gain_of(tables, best, joint);
             for (const uint32_t edge : joint.edges) {
-                weight += edges.has(edge) ? tables.lone_errors[edge].weight : 0;
+                weight += edges.has(edge) ? weights.lone_of(tables, edge).weight : 0;
                 edges.words[edge / 32] &= ~(1U << edge % 32);
             }
             take(tables.joint_indices[best], weight);
@@ -101,7 +154,8 @@ QEC_HOST_DEVICE bool assemble_errors(const assembly_view& tables, const edge_set
     }
 
     edges.for_each<Lanes>([&](uint32_t edge) {
-        take(tables.lone_errors[edge].error, tables.lone_errors[edge].weight);
+        const lone_error lone = weights.lone_of(tables, edge);
+        take(lone.error, lone.weight);
     });
     return true;
 }

@@ -43,8 +43,11 @@ assembly_view upload_assembly(const error_model& model, gpu::arena& into) {
     for (const double probability : graph.edges.probabilities)
         lone_errors.push_back({absent, in_steps(weight_of(probability) + penalty_for_no_error)});
     std::vector<std::vector<uint32_t>> starting_at(graph.edges.size());
+    const bool has_varying = !model.varying.empty();
+    util::csr_matrix lone_edges;
     for (uint32_t error = 0; error < edges_of_errors.size(); ++error) {
         const auto edges = edges_of_errors[error];
+        lone_edges.push_back(edges.first(edges.size() == 1 ? 1 : 0));
         if (edges.size() == 2 || edges.size() == 3)
             starting_at[edges[0]].push_back(error);
         else if (edges.size() == 1 && (lone_errors[edges[0]].error == absent ||
@@ -64,7 +67,7 @@ assembly_view upload_assembly(const error_model& model, gpu::arena& into) {
             // Two parallel components cancel, so such an error is not the sum of a set of edges.
             const bool has_repeat = std::ranges::any_of(
                 edges, [&](uint32_t edge) { return std::ranges::count(edges, edge) > 1; });
-            if (gain > 0 && !has_repeat) {
+            if ((gain > 0 || has_varying) && !has_repeat) {
                 joints.push_back({{edges[0], edges[1], edges.back()}, gain});
                 joint_indices.push_back(error);
             }
@@ -76,7 +79,9 @@ assembly_view upload_assembly(const error_model& model, gpu::arena& into) {
             into.upload(joints),
             into.upload(joint_indices),
             static_cast<uint32_t>(joints.size()),
-            into.upload(classes_of(model, graph.edges))};
+            into.upload(classes_of(model, graph.edges)),
+            has_varying ? into.upload(util::transposed(lone_edges, graph.edges.size()))
+                        : util::csr_view{}};
 }
 
 } // namespace gr::qec::decode::matching

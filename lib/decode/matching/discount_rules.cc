@@ -10,11 +10,11 @@
 namespace gr::qec::decode::matching {
 namespace {
 
-/// The errors that have two edges as components.
+/// A written error that has two edges as components.
 struct edge_pair {
     uint32_t matched;
     uint32_t partner;
-    double probability;
+    uint32_t error;
 };
 
 /// Returns the factor by which the conditional probabilities are scaled.
@@ -35,32 +35,50 @@ double caution_for(std::vector<double> probabilities) {
 
 } // namespace
 
-discount_rules_view upload_discount_rules(const error_model& model, const error_mechanisms& edges,
-                                          const weighted_graph& graph, gpu::arena& into) {
-    const double caution = caution_for(edges.probabilities);
+edge_pairs pairs_of_edges(const error_model& model, const error_mechanisms& edges) {
     const std::vector<uint32_t> edge_of =
         matching_graph(model, merge_rule::likeliest).edge_of_component;
     std::vector<edge_pair> pairs;
-    model.for_each_decomposed([&](std::span<const uint32_t> components, double probability) {
-        for (const uint32_t first : components)
-            for (const uint32_t second : components)
+    for (uint32_t error = 0; error < model.written.components.size(); ++error)
+        for (const uint32_t first : model.written.components[error])
+            for (const uint32_t second : model.written.components[error])
                 if (edge_of[first] != edge_of[second])
-                    pairs.push_back({edge_of[first], edge_of[second], probability});
-    });
+                    pairs.push_back({edge_of[first], edge_of[second], error});
     std::ranges::stable_sort(
         pairs, {}, [](const edge_pair& pair) { return std::pair(pair.matched, pair.partner); });
 
-    std::vector<uint32_t> first_rules{0};
-    std::vector<discount_rule> rules;
+    edge_pairs result{.caution = caution_for(edges.probabilities)};
     auto next = pairs.begin();
     for (uint32_t matched = 0; matched < edges.size(); ++matched) {
+        std::vector<uint32_t> partners;
         while (next != pairs.end() && next->matched == matched) {
-            const uint32_t partner = next->partner;
-            double joint = 0;
+            const uint32_t partner = partners.emplace_back(next->partner);
+            std::vector<uint32_t> errors;
             for (; next != pairs.end() && next->matched == matched && next->partner == partner;
                  ++next)
-                joint = xor_probability(joint, next->probability);
-            const double implied = std::min(0.5, caution * joint / edges.probabilities[matched]);
+                errors.push_back(next->error);
+            result.errors.push_back(errors);
+        }
+        result.partners.push_back(partners);
+    }
+    return result;
+}
+
+discount_rules_view upload_discount_rules(const error_model& model, const error_mechanisms& edges,
+                                          const weighted_graph& graph, gpu::arena& into) {
+    const edge_pairs pairs = pairs_of_edges(model, edges);
+    std::vector<uint32_t> first_rules{0};
+    std::vector<discount_rule> rules;
+    size_t pair = 0;
+    for (uint32_t matched = 0; matched < edges.size(); ++matched) {
+        for (const uint32_t partner : pairs.partners[matched]) {
+            double joint = 0;
+            for (const uint32_t error : pairs.errors[pair++]) {
+                const double p = model.written.probabilities[error];
+                joint = xor_probability(joint, std::min(p, 1 - p));
+            }
+            const double implied =
+                std::min(0.5, pairs.caution * joint / edges.probabilities[matched]);
             if (implied > edges.probabilities[partner])
                 rules.push_back({partner, graph.weights[partner] - graph.integer_weight(implied)});
         }

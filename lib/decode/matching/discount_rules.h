@@ -7,6 +7,19 @@
 
 namespace gr::qec::decode::matching {
 
+/// The pairs of edges that are components of one error.
+struct edge_pairs {
+    /// For each edge, those that it shares an error with, in rising order.
+    util::csr_matrix partners;
+    /// For each entry of `partners`, the written errors that have both edges.
+    util::csr_matrix errors;
+    /// The factor by which the conditional probabilities are scaled.
+    double caution;
+};
+
+/// `edges` are those of the model's matching graph.
+edge_pairs pairs_of_edges(const error_model& model, const error_mechanisms& edges);
+
 /// Returns the rules that the model's decomposed errors imply, in the arena's memory. `edges` and
 /// `graph` are those of that model.
 discount_rules_view upload_discount_rules(const error_model& model, const error_mechanisms& edges,

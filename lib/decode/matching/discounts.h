@@ -42,9 +42,14 @@ struct discounted_weights {
         const uint32_t end = all.first_rules[matched_edge + 1];
         for (uint32_t at = all.first_rules[matched_edge]; at < end; ++at) {
             const discount_rule rule = all.rules[at];
-            team_max(amounts[rule.edge], rule.discount);
-            discounted.add(rule.edge);
+            give(rule.edge, rule.discount);
         }
+    }
+
+    /// Raises an edge's discount to that amount. Each lane may call it by itself.
+    QEC_HOST_DEVICE void give(uint32_t edge, int32_t amount) const {
+        team_max(amounts[edge], amount);
+        discounted.add(edge);
     }
 
     /// Halves every discount. All lanes must call this and the next function together.

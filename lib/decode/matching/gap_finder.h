@@ -94,10 +94,11 @@ struct gap_finder {
     /// Lowers the shot's gap with the local search. `inputs` is what the decoder had for the shot.
     /// Returns false, and writes nothing, if the shot outgrows the workspace or the batch is
     /// stopped.
-    template <class Lanes, bool IsCorrelated>
+    template <class Lanes, bool IsCorrelated, class Priors = model_priors>
     QEC_HOST_DEVICE bool lower_with_search(const shot_matcher& matcher, const batch& shots,
                                            size_t shot, const workspace& memory,
-                                           const search_inputs& inputs) const {
+                                           const search_inputs& inputs,
+                                           const Priors& priors = {}) const {
         if (shots.gap[shot] == 0)
             return true;
         const uint8_t* detectors = shots.detectors + shot * matcher.syndrome_map.detector_bytes;
@@ -105,7 +106,8 @@ struct gap_finder {
         uint32_t length = never;
         if constexpr (IsCorrelated) {
             const discounted_weights weights{base, memory.edges(2), memory.discounts()};
-            if (apply_discounts<Lanes>(matcher, detectors, weights, inputs, memory, shots.stop)) {
+            if (apply_discounts<Lanes>(matcher, detectors, weights, inputs, memory, shots.stop,
+                                       priors)) {
                 matcher.flag_detection_events<Lanes>(detectors, memory.flags());
                 length = search<Lanes>(matcher, weights, memory, shots.stop);
             }
@@ -149,12 +151,12 @@ private:
 
     /// Applies the discounts of correlated matching's first pass, which it repeats unless the
     /// inputs list its edges. Returns false if that search gave up.
-    template <class Lanes>
+    template <class Lanes, class Priors>
     QEC_HOST_DEVICE static bool
     apply_discounts(const shot_matcher& matcher, const uint8_t* detectors,
                     const discounted_weights& weights, const search_inputs& inputs,
-                    const workspace& memory, gpu::stop_view stop) {
-        const auto apply = [&](uint32_t edge) { weights.apply(matcher.rules, edge); };
+                    const workspace& memory, gpu::stop_view stop, const Priors& priors) {
+        const auto apply = [&](uint32_t edge) { priors.discount(weights, matcher.rules, edge); };
         weights.discounted.clear<Lanes>();
         if (inputs.first_edges != nullptr && inputs.first_edges[0] != absent) {
             QEC_KEEP_LOOP

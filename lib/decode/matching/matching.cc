@@ -24,7 +24,8 @@ matcher_options options_of(const parameter_set& parameters, const field_set& wan
             .max_table_bytes = static_cast<size_t>(parameters.get<int64_t>("table_bytes")),
             .table_capacity = parameters.find<int64_t>("most_fired"),
             .num_threads = num_threads(parameters),
-            .finds_gap = wanted.has("gap")};
+            .finds_gap = wanted.has("gap"),
+            .rule = merge_rule_of(parameters)};
 }
 
 /// Returns the tables, unless their table search needs more shared memory than the GPU has.
@@ -113,6 +114,7 @@ decoder_type matching_type() {
     type.why_no_gap = matching::why_matching_has_no_gap;
     type.uses_correlations = has_correlations;
     type.merges_errors_itself = has_merge_strategy;
+    type.reads_priors = decoder_type::priors_as::probabilities;
     type.cudaq.why_not_exported = "CUDA-Q has pymatching in its place";
     return type;
 }

@@ -16,6 +16,15 @@
 
 namespace gr::qec::decode::matching {
 
+/// Gives correlated matching the discounts and the errors' weights of the model's own priors.
+struct model_priors {
+    QEC_HOST_DEVICE static void discount(const discounted_weights& weights,
+                                         const discount_rules_view& rules, uint32_t matched) {
+        weights.apply(rules, matched);
+    }
+    QEC_HOST_DEVICE static model_error_weights error_weights() { return {}; }
+};
+
 /// Views of all that a warp needs to know of the model. All lanes must make each call together.
 struct shot_matcher {
     /// Gives the sizes of a shot, the parity rules, and the prediction when no error is chosen.
@@ -66,11 +75,11 @@ struct shot_matcher {
     /// discounts.
     ///
     /// `first_edges` may be null, or a row that list_first_edges() has written.
-    template <class Lanes>
+    template <class Lanes, class Priors = model_priors>
     QEC_HOST_DEVICE uint32_t match_correlated(const uint8_t* detectors, const workspace& memory,
                                               const int32_t* base_weights,
                                               const uint32_t* first_edges, gpu::stop_view stop,
-                                              int64_t& weight) const {
+                                              int64_t& weight, const Priors& priors = {}) const {
         edge_set{memory.edges(0).words, 3 * memory.layout.edge_set_words}.clear<Lanes>();
         const discounted_weights weights{base_weights, memory.edges(2), memory.discounts()};
         const uint32_t num_listed = first_edges != nullptr ? first_edges[0] : absent;
@@ -94,14 +103,17 @@ struct shot_matcher {
             if (!is_done || pass == 2 || (pass == 1 && !is_in_doubt))
                 break;
             if (pass == 0) {
-                matched.for_each<Lanes>([&](uint32_t edge) { weights.apply(rules, edge); });
+                matched.for_each<Lanes>(
+                    [&](uint32_t edge) { priors.discount(weights, rules, edge); });
             } else {
                 weights.halve<Lanes>();
                 memory.edges(0).clear<Lanes>();
             }
         }
         weights.take_back<Lanes>();
-        return !is_done ? absent : is_in_doubt ? lighter_matching<Lanes>(memory) : 1;
+        return !is_done      ? absent
+               : is_in_doubt ? lighter_matching<Lanes>(memory, priors.error_weights())
+                             : 1;
     }
 
     /// Runs correlated matching's first pass with the table. The row gets the number of matched
@@ -213,8 +225,8 @@ private:
 
     /// Returns which of those two sets has the lighter whole errors, or `absent` if the workspace
     /// is too small to tell. Greedy assembly is rough, so set 0 must be lighter by a margin.
-    template <class Lanes>
-    QEC_HOST_DEVICE uint32_t lighter_matching(const workspace& memory) const {
+    template <class Lanes, class Weights>
+    QEC_HOST_DEVICE uint32_t lighter_matching(const workspace& memory, Weights weights) const {
         constexpr auto margin = static_cast<int64_t>(assembly_view::weight_steps);
         const edge_set copy = memory.edges(2);
         int64_t saving = 0;
@@ -222,10 +234,12 @@ private:
         for (uint32_t index = 0; index < 2; ++index) {
             copy.for_each_word<Lanes>(
                 [&](uint32_t word) { copy.words[word] = memory.edges(index).words[word]; });
-            if (!assemble_errors<Lanes>(assembly, copy, memory.offers(),
-                                        [&](uint32_t /*error*/, int32_t weight) {
-                                            saving += index == 0 ? -weight : weight;
-                                        }))
+            if (!assemble_errors<Lanes>(
+                    assembly, copy, memory.offers(),
+                    [&](uint32_t /*error*/, int32_t weight) {
+                        saving += index == 0 ? -weight : weight;
+                    },
+                    weights))
                 return absent;
         }
         return gpu::reduce<Lanes>(saving, [](int64_t a, int64_t b) { return a + b; }) > margin ? 0

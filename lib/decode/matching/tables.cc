@@ -7,6 +7,7 @@
 #include "decode/matching/discount_rules.h"
 #include "decode/matching/distance_table.h"
 #include "decode/matching/gap_tables.h"
+#include "decode/matching/varying_tables.h"
 #include "decode/pymatching/graph.h"
 
 #include <numeric>
@@ -54,20 +55,27 @@ matching_tables::matching_tables(const error_model& model, const error_mechanism
         deterministic[detector / 32] ^= 1U << detector % 32;
     d_view.deterministic_detectors = d_arena.upload(deterministic);
 
-    const weighted_graph graph(model, edges);
+    std::optional<varying_range> range;
+    if (!model.varying.empty())
+        range.emplace(model, edges);
+    weighted_graph graph(model, edges, range ? std::optional(range->scale) : std::nullopt);
     d_view.graph = graph.upload(d_arena);
     d_view.scale = graph.scale;
     if (options.is_correlated)
         d_view.rules = upload_discount_rules(model, edges, graph, d_arena);
     if (options.is_correlated || options.assembles)
         d_view.assembly = upload_assembly(model, d_arena);
+    if (range) {
+        d_varying = upload_varying(model, options.rule, options.is_correlated, *range, d_arena);
+        graph.max_radius = varying_range::max_radius;
+    }
 
     const uint32_t likely = likely_limit(d_mean_events);
     const uint32_t capacity =
         std::min(model.num_detectors,
                  options.table_capacity.value_or(
                      likely > max_table_capacity ? 0 : std::max(likely, min_table_capacity)));
-    if (const auto table = capacity == 0 || options.max_table_bytes == 0
+    if (const auto table = range || capacity == 0 || options.max_table_bytes == 0
                                ? std::nullopt
                                : build_distance_table(graph, options.max_table_bytes,
                                                       options.num_threads, device, d_arena)) {
@@ -137,6 +145,7 @@ workspace_layout matching_tables::layout_for(uint32_t max_vertices, uint32_t max
     layout.times = append(event_queue<gpu::warp_lanes>::words_for(max_entries) * 4);
     layout.discounts = append(num_discounts * sizeof(int32_t));
     layout.offers = append((1 + size_t{layout.max_offers}) * sizeof(uint32_t));
+    layout.shot_weights = append(d_varying ? graph.num_edges * sizeof(int32_t) : 0);
     layout.large_bytes = end;
     return layout;
 }

@@ -3,7 +3,7 @@
 // A model that is prepared for matching on one device. The decoders `matching` and
 // `belief_matching` and an ensemble's matchers all start from it.
 
-#include "decode/matching/gap_finder.h"
+#include "decode/matching/varying_weights.h"
 #include "decode/matching/weighted_graph.h"
 
 namespace gr::qec::decode::matching {
@@ -27,6 +27,8 @@ struct matcher_options {
     /// The integer that stands for a weight of 1 in the shots' own weights, if that is not the
     /// graph's. No path of such weights may overflow.
     std::optional<double> own_weight_scale;
+    /// The rule by which the edges were made, and are made again in each shot if priors vary.
+    merge_rule rule = merge_rule::likeliest;
 };
 
 /// Owns the tables that a shot_matcher views, and sizes its workspaces.
@@ -39,6 +41,9 @@ public:
     const shot_matcher& view() const { return d_view; }
     /// A finder for each cut of the boundary, if the gap was asked for.
     const std::vector<gap_finder>& gap_finders() const { return d_gap_finders; }
+    /// It is null unless the model's priors vary from shot to shot. There is then no distance
+    /// table.
+    const varying_view* varying() const { return d_varying ? &*d_varying : nullptr; }
     /// The expected number of detection events in a shot.
     double mean_events() const { return d_mean_events; }
     /// The size of the distance table, or 0 if there is none.
@@ -58,6 +63,7 @@ private:
     gpu::arena d_arena;
     shot_matcher d_view{};
     std::vector<gap_finder> d_gap_finders;
+    std::optional<varying_view> d_varying;
     double d_mean_events;
     size_t d_table_bytes = 0;
 };

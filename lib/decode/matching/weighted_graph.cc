@@ -7,12 +7,15 @@
 
 namespace gr::qec::decode::matching {
 
-weighted_graph::weighted_graph(const error_model& model, const error_mechanisms& edges)
+weighted_graph::weighted_graph(const error_model& model, const error_mechanisms& edges,
+                               std::optional<double> fixed_scale)
     : num_nodes(model.num_detectors), components(model) {
     // The local search keeps a radius in 32 signed bits.
     const integer_weights rounded(edges, max_weight_scale(model, edges, 0x1p31));
     weights.assign(rounded.of_edge.begin(), rounded.of_edge.end());
-    scale = rounded.scale;
+    scale = fixed_scale.value_or(rounded.scale);
+    for (size_t edge = 0; fixed_scale && edge < edges.size(); ++edge)
+        weights[edge] = integer_weight(edges.probabilities[edge]);
     // Rounding adds at most 1 to each edge of a path.
     max_radius = scale * max_region_radius(model, edges) + num_nodes + 1;
     for (size_t edge = 0; edge < edges.size(); ++edge) {

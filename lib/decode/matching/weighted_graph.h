@@ -6,13 +6,16 @@
 #include "gpu/arena.h"
 #include "model/dem/detector_sets.h"
 
+#include <optional>
+
 namespace gr::qec::decode::matching {
 
 /// The arrays of a graph_view, each with the meaning that it has there.
 struct weighted_graph {
     /// `edges` are those of the model's matching graph. Their weights are rounded to the same
-    /// integers as the decoder `pymatching` uses.
-    weighted_graph(const error_model& model, const error_mechanisms& edges);
+    /// integers as the decoder `pymatching` uses, unless a `fixed_scale` is given.
+    weighted_graph(const error_model& model, const error_mechanisms& edges,
+                   std::optional<double> fixed_scale = std::nullopt);
 
     /// Copies the graph into the arena, and returns a view of the copy.
     graph_view upload(gpu::arena& into) const;

@@ -5,6 +5,7 @@
 #include "decode/common/host_threads.h"
 #include "decode/matching/device_decoder.h"
 #include "decode/matching/gap_stage.h"
+#include "decode/matching/varying_workers.h"
 #include "util/resource_limits.h"
 
 namespace gr::qec::decode::matching {
@@ -100,7 +101,9 @@ worker_plan::worker_plan(const matching_tables& tables, size_t num_threads, gpu:
                         ? plan_spares(tables.full_layout(), device)
                         : plan_search(tables.usual_layout(), tables.full_layout(), device,
                                       [&](size_t shared_bytes) {
-                                          return load_search_kernel(device, matcher, shared_bytes);
+                                          return (tables.varying() != nullptr ? load_varying_kernel
+                                                                              : load_search_kernel)(
+                                              device, matcher, shared_bytes);
                                       });
         d_gap_scratch = plan_gap_scratch(tables, device);
     }
@@ -108,6 +111,9 @@ worker_plan::worker_plan(const matching_tables& tables, size_t num_threads, gpu:
 
 std::unique_ptr<matching_worker> worker_plan::make_worker(size_t max_shots) const {
     max_shots = std::max<size_t>(max_shots, 1);
+    const bool has_varying = d_tables.varying() != nullptr;
+    if (d_device.is_cuda() && has_varying)
+        return make_varying_gpu_worker(d_tables, d_scratch, d_gap_scratch, max_shots, d_device);
     if (d_device.is_cuda())
         return std::make_unique<gpu_worker>(d_tables, d_scratch, d_gap_scratch, max_shots,
                                             d_device);
@@ -117,6 +123,8 @@ std::unique_ptr<matching_worker> worker_plan::make_worker(size_t max_shots) cons
             d_tables.full_layout().total_bytes() +
             (d_tables.gap_finders().empty() ? 0 : d_tables.gap_layout(true).total_bytes())),
         "matching on the host");
+    if (has_varying)
+        return make_varying_host_worker(d_tables, num_threads, d_device);
     return std::make_unique<host_worker>(d_tables, num_threads, d_device);
 }
 
@@ -145,7 +153,8 @@ size_t worker_plan::batch_shots() const {
 
 size_t worker_plan::num_gpu_workers() const {
     // The search kernel's workers take far more memory, and their copies are short beside it.
-    return is_table_only(d_tables.view()) ? 4 : 2;
+    // Those of priors are not, so one batch is gathered and one uploaded while a third is decoded.
+    return is_table_only(d_tables.view()) ? 4 : d_tables.varying() != nullptr ? 3 : 2;
 }
 
 } // namespace gr::qec::decode::matching

@@ -31,6 +31,7 @@ struct workspace_layout {
     size_t times;
     size_t discounts;
     size_t offers;
+    size_t shot_weights;
     size_t large_bytes;
 
     QEC_HOST_DEVICE size_t total_bytes() const { return large_bytes + small_bytes; }
@@ -68,6 +69,11 @@ struct workspace {
 
     QEC_HOST_DEVICE int32_t* discounts() const {
         return array_at<int32_t>(large + layout.discounts);
+    }
+
+    /// A weight for each edge, if the model's priors vary from shot to shot.
+    QEC_HOST_DEVICE int32_t* shot_weights() const {
+        return array_at<int32_t>(large + layout.shot_weights);
     }
 
     QEC_HOST_DEVICE offer_list offers() const {

@@ -13,6 +13,7 @@
 //   ones. Errors are local, so most segments are skipped.
 
 #include "decode/common/scratch_carver.h"
+#include "decode/common/shot_priors.h"
 #include "decode/common/syndrome_map.h"
 #include "decode/common/team_atomics.h"
 #include "decode/common/teams.h"
@@ -57,6 +58,11 @@ struct alignas(16) segment {
             visit(index * num_rows + 64 + gpu::lowest_set_bit(bits));
     }
 };
+
+/// Returns the weight of a column with that prior LLR. It fits 32 bits.
+QEC_HOST_DEVICE inline int32_t integer_weight(double llr) {
+    return static_cast<int32_t>(llr_in_units(llr, impossible_llr, 0x1p-20));
+}
 
 /// What a basis needs to know of the model.
 struct basis_view {
@@ -118,8 +124,9 @@ public:
 
     /// Starts with no columns.
     QEC_HOST_DEVICE basis(Team team, const basis_view& model, basis_arrays arrays,
-                          const syndrome_map& map, const uint8_t* detectors)
-        : d_team(team), d_model(model), d_arrays(arrays) {
+                          const syndrome_map& map, const uint8_t* detectors,
+                          column_llrs shot_llrs = {})
+        : d_team(team), d_model(model), d_arrays(arrays), d_shot_llrs(shot_llrs) {
         for_each_index(d_team, d_model.num_segments, [&](uint32_t index) {
             arrays.pivot_rows[index] = {};
             syndrome()[index] = {};
@@ -224,7 +231,7 @@ public:
 
         uint32_t mask = 0;
         for_each_check([&](uint32_t check) { mask |= mask_of(check); });
-        int64_t change = d_model.weights[column];
+        int64_t change = weight_of(column);
         const bool is_outside = any_segment(mask, [&](uint32_t index) {
             segment cycle{};
             for_each_check([&](uint32_t check) { cycle = cycle ^ segment_of(check, index); });
@@ -347,9 +354,14 @@ private:
         return row;
     }
 
+    QEC_HOST_DEVICE int32_t weight_of(uint32_t column) const {
+        return d_shot_llrs.are_given() ? integer_weight(d_shot_llrs[column])
+                                       : d_model.weights[column];
+    }
+
     QEC_HOST_DEVICE void assign(uint32_t row, uint32_t column) const {
         d_arrays.row_columns[row] = column;
-        d_arrays.row_weights[row] = d_model.weights[column];
+        d_arrays.row_weights[row] = weight_of(column);
     }
 
     /// Puts the reduced forms of `count` columns into the window, and empties the rest of it.
@@ -398,6 +410,7 @@ private:
     Team d_team;
     const basis_view& d_model;
     const basis_arrays d_arrays;
+    const column_llrs d_shot_llrs;
     /// The number of slots in use.
     uint32_t d_num_slots = basis_arrays::first_pivot_slot;
 };

@@ -40,6 +40,8 @@ struct member_view {
     uint32_t tried_per_event;
     /// The most times that all those columns are tried.
     uint32_t max_passes;
+    /// Whether each shot brings its own priors.
+    bool has_varying_priors;
 };
 
 /// The arrays of one member. Belief propagation ends before the other steps begin, so they use the
@@ -76,6 +78,7 @@ public:
         : d_team(team), d_model(model), d_arrays(model, fast_memory, slow_memory) {}
 
     /// Writes the task's row of solutions. Returns false if it was stopped.
+    template <bool MayVary = true>
     QEC_HOST_DEVICE bool run(const member_tasks& tasks, size_t task) const {
         const syndrome_map& map = d_model.syndrome_map;
         const uint8_t* detectors = tasks.shots.detectors + tasks.shot_of(task) * map.detector_bytes;
@@ -83,12 +86,14 @@ public:
         const uint32_t member = tasks.member_of(task);
         const uint32_t max_iterations =
             member == 0 ? 1 + num_events / d_model.events_per_iteration : UINT32_MAX;
-        propagation(d_team, d_model.graph, d_arrays.beliefs)
+        const column_llrs llrs{llrs_of_shot<MayVary>(tasks.shots, tasks.shot_of(task)),
+                               d_model.errors};
+        propagation(d_team, d_model.graph, d_arrays.beliefs, llrs)
             .run(map, detectors, member, gpu::smaller(d_model.num_iterations, max_iterations),
                  d_arrays.order.likelihoods);
 
         column_order order(d_team, d_model.graph.num_columns, d_arrays.order);
-        basis solution(d_team, d_model.matrix, d_arrays.matrix, map, detectors);
+        basis solution(d_team, d_model.matrix, d_arrays.matrix, map, detectors, llrs);
         if (!eliminate(order, solution, num_events, tasks.shots.stop))
             return false;
         uint32_t length = solution_rows::unexplained;

@@ -93,7 +93,7 @@ public:
         const size_t scratch_budget = device.properties().memory_bytes / 32;
         // An empty model needs no scratch memory.
         d_grid.num_blocks = std::clamp<size_t>(scratch_budget / std::max<size_t>(scratch_bytes, 1),
-                                               1, load(device, d_grid) * num_processors);
+                                               1, load(device, d_model, d_grid) * num_processors);
         method = std::string(method_name) +
                  (is_in_shared_memory ? " in shared memory" : " in global memory");
         tasks_per_second =

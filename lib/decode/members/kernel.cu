@@ -34,7 +34,7 @@ __device__ void finish_tasks(const grid& config, size_t num_shots, uint64_t star
     }
 }
 
-template <bool IsInSharedMemory>
+template <bool IsInSharedMemory, bool MayVary>
 __global__ __launch_bounds__(max_warps* gpu_lanes) void bp_member_kernel(
     const __grid_constant__ member_view model, size_t slow_size,
     const __grid_constant__ grid config, const __grid_constant__ member_tasks tasks) {
@@ -55,15 +55,18 @@ __global__ __launch_bounds__(max_warps* gpu_lanes) void bp_member_kernel(
         if (team.rank() == 0)
             claimed_task = atomicAdd(&config.counter->next_shot, 1);
         team.sync();
-        if (claimed_task >= num_tasks || !member.run(tasks, claimed_task))
+        if (claimed_task >= num_tasks || !member.template run<MayVary>(tasks, claimed_task))
             break;
     }
     if (team.rank() == 0)
         finish_tasks(config, tasks.shots.num_shots, start_time);
 }
 
-auto* kernel_for(const grid& config) {
-    return config.shared_bytes > 0 ? bp_member_kernel<true> : bp_member_kernel<false>;
+auto* kernel_for(const member_view& model, const grid& config) {
+    if (model.has_varying_priors)
+        return config.shared_bytes > 0 ? bp_member_kernel<true, true>
+                                       : bp_member_kernel<false, true>;
+    return config.shared_bytes > 0 ? bp_member_kernel<true, false> : bp_member_kernel<false, false>;
 }
 
 } // namespace
@@ -71,13 +74,15 @@ auto* kernel_for(const grid& config) {
 void launch(gpu::queue& queue, const member_view& model, size_t slow_size, const grid& config,
             const member_tasks& tasks) {
     kernel_for(
+        model,
         config)<<<config.num_blocks, config.num_threads, config.shared_bytes, queue.stream()>>>(
         model, slow_size, config, tasks);
     gpu::check(cudaGetLastError(), "launching an ensemble's members");
 }
 
-size_t load(gpu::device& device, const grid& config) {
-    return gpu::load_kernel(device, kernel_for(config), config.num_threads, config.shared_bytes);
+size_t load(gpu::device& device, const member_view& model, const grid& config) {
+    return gpu::load_kernel(device, kernel_for(model, config), config.num_threads,
+                            config.shared_bytes);
 }
 
 } // namespace gr::qec::decode::members

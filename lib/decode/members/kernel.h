@@ -20,6 +20,6 @@ void launch(gpu::queue& queue, const member_view& model, size_t slow_size, const
             const member_tasks& tasks);
 
 /// Loads the kernel, and returns how many of these blocks a multiprocessor holds.
-size_t load(gpu::device& device, const grid& config);
+size_t load(gpu::device& device, const member_view& model, const grid& config);
 
 } // namespace gr::qec::decode::members

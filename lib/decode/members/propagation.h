@@ -16,17 +16,29 @@
 //   the same bits.
 
 #include "decode/common/scratch_carver.h"
+#include "decode/common/shot_priors.h"
 #include "decode/common/syndrome_map.h"
 #include "decode/common/teams.h"
 #include "gpu/warp_lanes.h"
 
 #include <cstdlib>
 #include <cstring>
+#include <numbers>
 
 namespace gr::qec::decode::members {
 
 /// Log-likelihood ratios (LLRs) are integers, of which this many stand for odds of two to one.
 inline constexpr int32_t llr_per_octave = 32;
+
+/// An LLR of 1, in those integers.
+inline constexpr double llr_scale = llr_per_octave / std::numbers::ln2;
+/// Belief propagation takes an error that is less likely than this LLR to be just as likely.
+inline constexpr double max_prior = 40;
+
+/// Returns an LLR as the integer that stands for it in a prior.
+QEC_HOST_DEVICE inline int16_t integer_prior(double llr) {
+    return static_cast<int16_t>(lround((llr < max_prior ? llr : max_prior) * llr_scale));
+}
 
 /// A warp takes a check's edges in steps, one for each lane. A lane keeps the signs of this many
 /// steps in a byte.
@@ -124,8 +136,9 @@ struct propagation_arrays {
 template <class Team>
 class propagation {
 public:
-    QEC_HOST_DEVICE propagation(Team team, const propagation_view& graph, propagation_arrays arrays)
-        : d_team(team), d_graph(graph), d_arrays(arrays) {}
+    QEC_HOST_DEVICE propagation(Team team, const propagation_view& graph, propagation_arrays arrays,
+                                column_llrs shot_llrs = {})
+        : d_team(team), d_graph(graph), d_arrays(arrays), d_shot_llrs(shot_llrs) {}
 
     /// Writes each column's likelihood, which is the sum of its posterior probabilities after each
     /// iteration. There must be from 1 to 15 of those, so it is at least 2^-121 and below 16. The
@@ -183,6 +196,8 @@ private:
             quad<int16_t> llrs = reinterpret_cast<const quad<int16_t>*>(d_graph.priors)[at];
             QEC_UNROLL
             for (uint32_t k = 0; k < 4; ++k) {
+                if (d_shot_llrs.are_given() && 4 * at + k < d_graph.num_columns)
+                    llrs.of[k] = integer_prior(d_shot_llrs[4 * at + k]);
                 const uint32_t bytes = scrambled(seed + 4 * at + k);
                 const uint32_t pairs = (bytes & 0x00FF00FFU) + (bytes >> 8 & 0x00FF00FFU);
                 const auto sum = static_cast<int32_t>((pairs & 0xFFFFU) + (pairs >> 16));
@@ -348,6 +363,7 @@ private:
     Team d_team;
     const propagation_view& d_graph;
     const propagation_arrays d_arrays;
+    const column_llrs d_shot_llrs;
 };
 
 } // namespace gr::qec::decode::members

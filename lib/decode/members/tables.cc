@@ -3,8 +3,6 @@
 
 #include "decode/members/tables.h"
 
-#include <numbers>
-
 namespace gr::qec::decode::members {
 namespace {
 
@@ -17,11 +15,6 @@ constexpr uint32_t tried_per_event = 16;
 constexpr uint32_t max_passes = 4;
 /// The standard deviation of the logarithm of the factor by which a member changes each prior.
 constexpr double perturbation = 0.7;
-
-/// An LLR of 1, in the integer units of belief propagation.
-constexpr double llr_scale = llr_per_octave / std::numbers::ln2;
-/// Belief propagation takes an error that is less likely than this LLR to be just as likely.
-constexpr double max_prior = 40;
 
 /// `max_message` is the largest magnitude that a check may send.
 phi_tables tabulate_phi(double max_message, gpu::arena& into) {
@@ -88,7 +81,7 @@ propagation_view upload_propagation(const tanner_graph& graph, uint32_t num_lane
 
     std::vector<int16_t> priors;
     for (const double llr : graph.prior_llrs)
-        priors.push_back(static_cast<int16_t>(std::lround(std::min(llr, max_prior) * llr_scale)));
+        priors.push_back(integer_prior(llr));
     priors.resize(util::round_up<size_t>(priors.size(), 4));
     // A member's noise is less than four of its standard deviations.
     const double headroom = INT16_MAX - (max_prior + 4 * perturbation) * llr_scale;
@@ -110,10 +103,9 @@ propagation_view upload_propagation(const tanner_graph& graph, uint32_t num_lane
 } // namespace
 
 member_view upload_member_tables(const tanner_graph& graph, uint32_t num_lanes, gpu::arena& into) {
-    // No weight of a double's probability reaches 2^10, so these fit 32 bits.
     std::vector<int32_t> weights;
     for (const double llr : graph.prior_llrs)
-        weights.push_back(static_cast<int32_t>(std::lround(llr * 0x1p20)));
+        weights.push_back(integer_weight(llr));
     const auto num_checks = static_cast<uint32_t>(graph.syndrome_map.sources.size());
     const uint32_t num_segments = util::ceil_div(num_checks, segment::num_rows);
     return {.syndrome_map = graph.syndrome_map.upload(into),
@@ -129,7 +121,8 @@ member_view upload_member_tables(const tanner_graph& graph, uint32_t num_lanes, 
             .events_per_iteration = events_per_iteration,
             .eliminated_per_event = eliminated_per_event,
             .tried_per_event = tried_per_event,
-            .max_passes = max_passes};
+            .max_passes = max_passes,
+            .has_varying_priors = graph.has_varying_priors};
 }
 
 } // namespace gr::qec::decode::members

@@ -32,6 +32,8 @@ struct problem_view : tanner_view {
     util::csr_view columns;
     uint32_t num_columns;
     search settings;
+    /// Whether each shot brings its own priors.
+    bool has_varying_priors;
 };
 
 /// The offsets of one shot's arrays in its scratch memory, in 32-bit words. The transformed vectors
@@ -74,7 +76,9 @@ public:
 
     /// Decodes the shot from its marginals. If no errors explain it, its observables stay as they
     /// were. Returns false if it was stopped.
+    template <bool MayVary = true>
     QEC_HOST_DEVICE bool decode(const batch& shots, size_t shot) {
+        d_shot_llrs = llrs_of_shot<MayVary>(shots, shot);
         sort(shots.marginals, shot);
         load_identity_and_syndrome(shots.detectors + shot * d_graph.syndrome_map.detector_bytes);
         if (!eliminate(shots.stop))
@@ -117,6 +121,10 @@ private:
     /// The likeliest columns outside the basis, as many as the order of the search.
     QEC_HOST_DEVICE uint32_t* first_free() const { return d_scratch + d_layout.first_free; }
 
+    QEC_HOST_DEVICE int64_t weight_of(uint32_t column) const {
+        return d_graph.weight_of(column, d_shot_llrs);
+    }
+
     /// Returns one word of the column's reduced form.
     QEC_HOST_DEVICE uint32_t reduced(uint32_t column, uint32_t word) const {
         uint32_t sum = 0;
@@ -125,12 +133,15 @@ private:
         return sum;
     }
 
-    /// Orders the columns by their marginals, and then by their indices.
+    /// Orders the columns by their marginals, and then by their indices. Impossible ones come last.
     QEC_HOST_DEVICE void sort(const float* marginals, size_t shot) const {
         const uint32_t count = d_graph.num_columns;
         auto* keys = reinterpret_cast<uint64_t*>(d_scratch);
         for_each_index(d_team, count, [&](uint32_t column) {
-            const float marginal = marginals[d_graph.marginal_index(shot, column)] + 0.0F;
+            const float marginal =
+                d_shot_llrs != nullptr && d_shot_llrs[d_graph.errors[column]] == HUGE_VAL
+                    ? HUGE_VALF
+                    : marginals[d_graph.marginal_index(shot, column)] + 0.0F;
             uint32_t bits = 0;
             std::memcpy(&bits, &marginal, sizeof(bits));
             keys[column] = uint64_t{bits >> 31 != 0 ? ~bits : bits | 1U << 31} << 32 | column;
@@ -253,11 +264,11 @@ private:
 
     /// Returns the number of the first set that gives a solution of the least weight.
     QEC_HOST_DEVICE uint32_t lightest_set() {
-        const int64_t* weights = d_graph.weights;
         for_each_index(d_team, d_num_checks, [&](uint32_t row) {
             if ((has_pivot()[row / 32] >> row % 32 & 1) != 0)
-                costs()[row] = (syndrome()[row / 32] >> row % 32 & 1) != 0 ? -weights[pivots()[row]]
-                                                                           : weights[pivots()[row]];
+                costs()[row] = (syndrome()[row / 32] >> row % 32 & 1) != 0
+                                   ? -weight_of(pivots()[row])
+                                   : weight_of(pivots()[row]);
         });
         uint32_t count = 0;
         if (d_team.rank() == 0)
@@ -271,7 +282,7 @@ private:
         uint32_t best = 0;
         for_each_index(d_team, num_sets(), [&](uint32_t set) {
             int64_t change = 0;
-            for_columns_in(set, [&](uint32_t column) { change += weights[column]; });
+            for_columns_in(set, [&](uint32_t column) { change += weight_of(column); });
             for (uint32_t word = 0; word < d_stride; ++word)
                 for_rows_in(set, word, 0, [&](uint32_t row) { change += costs()[row]; });
             best = change < min_change ? set : best;
@@ -293,7 +304,7 @@ private:
         d_team.sync();
         int64_t weight = 0;
         const auto choose = [&](uint32_t column) {
-            weight += problem.weights[column];
+            weight += weight_of(column);
             for (uint32_t at = problem.observables.begin(column);
                  num_bytes > 0 && at < problem.observables.end(column); ++at)
                 util::atomic_flip_bit(prediction, problem.observables.entries[at]);
@@ -304,9 +315,11 @@ private:
             for_rows_in(set, word, syndrome()[word], [&](uint32_t row) { choose(pivots()[row]); });
         });
         weight = d_team.sum(weight);
+        const double total = static_cast<double>(weight) * weight_unit;
+        const bool is_impossible = d_shot_llrs != nullptr && total >= impossible_weight;
         if (d_team.rank() == 0)
-            write_result(shots, shot, shot_status::solved,
-                         static_cast<double>(weight) * weight_unit);
+            write_result(shots, shot,
+                         is_impossible ? shot_status::unexplained : shot_status::solved, total);
     }
 
     Team d_team;
@@ -316,6 +329,7 @@ private:
     const uint32_t d_stride;
     uint32_t* const d_scratch;
     const scratch_layout d_layout;
+    const double* d_shot_llrs = nullptr;
     /// The length of first_free(), which is less than the order if few columns are left.
     uint32_t d_num_first_free = 0;
 };

@@ -32,6 +32,7 @@ struct block_with_minimum : thread_block {
     }
 };
 
+template <bool MayVary>
 __global__
 __launch_bounds__(max_threads) void osd_kernel(const __grid_constant__ problem_view problem,
                                                const __grid_constant__ grid config,
@@ -44,21 +45,26 @@ __launch_bounds__(max_threads) void osd_kernel(const __grid_constant__ problem_v
                             ? shared_memory
                             : config.scratch + blockIdx.x * config.scratch_words;
     claim_and_decode_shots(team, config, shots, [&](uint32_t shot) {
-        return osd_decoder(team, problem, scratch).decode(shots, shot);
+        return osd_decoder(team, problem, scratch).template decode<MayVary>(shots, shot);
     });
+}
+
+auto* kernel_for(const problem_view& problem) {
+    return problem.has_varying_priors ? osd_kernel<true> : osd_kernel<false>;
 }
 
 } // namespace
 
 void launch(gpu::queue& queue, const problem_view& problem, const grid& config,
             const batch& shots) {
-    osd_kernel<<<config.num_blocks, config.num_threads, config.shared_bytes, queue.stream()>>>(
+    kernel_for(
+        problem)<<<config.num_blocks, config.num_threads, config.shared_bytes, queue.stream()>>>(
         problem, config, shots);
     gpu::check(cudaGetLastError(), "launching OSD");
 }
 
-size_t load(gpu::device& device, const grid& config) {
-    return gpu::load_kernel(device, osd_kernel, config.num_threads, config.shared_bytes);
+size_t load(gpu::device& device, const problem_view& problem, const grid& config) {
+    return gpu::load_kernel(device, kernel_for(problem), config.num_threads, config.shared_bytes);
 }
 
 } // namespace gr::qec::decode::osd

@@ -15,6 +15,6 @@ inline constexpr uint32_t max_threads = 1024;
 void launch(gpu::queue& queue, const problem_view& problem, const grid& config, const batch& shots);
 
 /// Loads the kernel, and returns how many of these blocks a multiprocessor holds.
-size_t load(gpu::device& device, const grid& config);
+size_t load(gpu::device& device, const problem_view& problem, const grid& config);
 
 } // namespace gr::qec::decode::osd

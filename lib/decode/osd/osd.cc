@@ -18,7 +18,7 @@ constexpr size_t max_checks = 1 << 14;
 
 problem_view upload(const tanner_graph& graph, const search& settings, gpu::arena& into) {
     return {graph.upload(into), into.upload(graph.checks),
-            static_cast<uint32_t>(graph.checks.size()), settings};
+            static_cast<uint32_t>(graph.checks.size()), settings, graph.has_varying_priors};
 }
 
 std::string method_of(const search& settings) {
@@ -91,7 +91,7 @@ public:
                                               max_threads),
                     .shared_bytes = is_in_shared_memory ? sizeof(uint32_t) * words : 0,
                     .scratch_words = is_in_shared_memory ? 0 : words};
-        config.num_blocks = load(device, config) * device.properties().num_processors;
+        config.num_blocks = load(device, d_problem, config) * device.properties().num_processors;
         // Averaged over a batch, a shot costs some tens of times what it does without OSD.
         constexpr size_t relative_cost = 32;
         set_grid(config, relative_cost * graph.num_edges());

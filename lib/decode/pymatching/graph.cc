@@ -6,7 +6,6 @@
 #include "decode/api/model_parameters.h"
 #include "decode/pymatching/region_radius.h"
 #include "decode/pymatching/sparse_blossom.h"
-#include "model/dem/matching_graph.h"
 #include "model/dem/model_data.h"
 #include "util/resource_limits.h"
 
@@ -98,21 +97,23 @@ std::string why_not_matchable(const model& model) {
 
 const error_model& model_to_match(const model& model, const parameter_set& parameters,
                                   std::optional<error_model>& reweighted) {
-    const error_model& original = model_data::of(model).get_error_model();
     reweighted = with_error_rates(model, parameters);
-    if (reweighted && original.is_decomposed())
-        parameters.refuse(error_rates_key, "needs a model whose errors are not decomposed");
-    return reweighted ? *reweighted : original;
+    return reweighted ? *reweighted : model_data::of(model).get_error_model();
+}
+
+merge_rule merge_rule_of(const parameter_set& parameters) {
+    const auto strategy = parameters.find<std::string>(merge_strategy_key);
+    return !strategy                       ? merge_rule::likeliest
+           : strategy == "independent"     ? merge_rule::independent
+           : strategy == "smallest_weight" ? merge_rule::smallest_weight
+           : strategy == "keep_original"   ? merge_rule::keep_original
+                                           : merge_rule::replace;
 }
 
 error_mechanisms matching_edges(const error_model& model, const parameter_set& parameters) {
     check_memory_to_match(model);
     const auto strategy = parameters.find<std::string>(merge_strategy_key);
-    matching_graph graph(model, !strategy                       ? merge_rule::likeliest
-                                : strategy == "independent"     ? merge_rule::independent
-                                : strategy == "smallest_weight" ? merge_rule::smallest_weight
-                                : strategy == "keep_original"   ? merge_rule::keep_original
-                                                                : merge_rule::replace);
+    matching_graph graph(model, merge_rule_of(parameters));
     // Edges are numbered as they first appear, so the first component whose edge has another number
     // than its own is a parallel one.
     for (size_t component = 0; strategy == "disallow" && component < model.components.size();

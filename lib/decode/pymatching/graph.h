@@ -4,7 +4,7 @@
 // `pymatching` and `matching` both use this, so that they match on the same edges and weights.
 
 #include "decode/common/syndrome_map.h"
-#include "model/dem/error_model.h"
+#include "model/dem/matching_graph.h"
 #include <gnuradio/qec/decode/parameter_set.h>
 #include <gnuradio/qec/model/model.h>
 
@@ -22,6 +22,7 @@ parameter_spec merge_strategy_parameter();
 inline bool has_merge_strategy(const parameter_set& parameters) {
     return parameters.has(merge_strategy_key);
 }
+merge_rule merge_rule_of(const parameter_set& parameters);
 
 /// The parameter that asks for correlated matching.
 inline constexpr const char* correlations_key = "enable_correlations";
@@ -38,8 +39,8 @@ inline bool has_correlations(const parameter_set& parameters) {
 std::string why_not_matchable(const model& model);
 
 /// Returns the errors to match. They are the model's own, unless `error_rate_vec` is given: then
-/// they are a copy with those probabilities, which is stored in `reweighted`. Throws bad_parameter
-/// if that parameter is given for a decomposed model.
+/// they are a copy with those probabilities, which is stored in `reweighted`. For a decomposed
+/// model, with_written_rates() must have taken that parameter.
 const error_model& model_to_match(const model& model, const parameter_set& parameters,
                                   std::optional<error_model>& reweighted);
 

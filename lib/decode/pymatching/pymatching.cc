@@ -219,6 +219,9 @@ decoder_type pymatching_type() {
                        .make_plan = make_pymatching_plan}};
     type.uses_correlations = has_correlations;
     type.merges_errors_itself = has_merge_strategy;
+    // PyMatching cannot change its weights between shots.
+    type.reads_priors = decoder_type::priors_as::probabilities;
+    type.stand_in = "matching";
     // In CUDA-Q, every edge has the weight 1 by default.
     type.cudaq = {.has_same_name = true,
                   .default_prior = 1 / (1 + std::numbers::e),

@@ -4,6 +4,8 @@
 
 #include "decode/run/staging.h"
 #include "gpu/placement.h"
+#include "util/portable.h"
+#include "util/thread_pool.h"
 
 #include <cstring>
 #include <deque>
@@ -19,8 +21,23 @@ constexpr auto tick_period = 50ms;
 /// This is how long a finished batch may go unnoticed behind an older one.
 constexpr auto max_wait = 500us;
 
-/// A copier for staging_buffers that copies at once, on the calling thread.
-void copy_now(void* to, const void* from, size_t bytes) { std::memcpy(to, from, bytes); }
+/// A copier for staging_buffers that copies at once. One thread is slower than a GPU's bus, so a
+/// few share a large array, such as one of priors.
+void copy_now(void* to, const void* from, size_t bytes) {
+    constexpr size_t chunk_bytes = 4 << 20;
+    constexpr size_t max_threads = 4;
+    if (bytes < 2 * chunk_bytes) {
+        std::memcpy(to, from, bytes);
+        return;
+    }
+    util::parallel_for(util::ceil_div(bytes, chunk_bytes), 1,
+                       std::min(max_threads, util::num_cores()), [&](size_t, size_t chunk) {
+                           const size_t first = chunk * chunk_bytes;
+                           std::memcpy(static_cast<uint8_t*>(to) + first,
+                                       static_cast<const uint8_t*>(from) + first,
+                                       std::min(chunk_bytes, bytes - first));
+                       });
+}
 
 } // namespace
 
@@ -30,7 +47,8 @@ public:
     /// Makes the decoder's worker number `index`, and a queue for it.
     batch_runner(array_decoder& owner, size_t index)
         : d_device(*owner.d_decoder.member_of(index).device),
-          d_stop(owner.d_stop.view_for(d_device)), d_decoder(owner.d_decoder),
+          d_stop(owner.d_stop.view_for(d_device)),
+          d_bad_prior(owner.d_bad_priors.seen_by(d_device)), d_decoder(owner.d_decoder),
           d_capacity(owner.d_decoder.capacity_of(index, true)),
           d_worker(owner.d_decoder.member_of(index).plan->make_worker(d_capacity)),
           d_queue(d_device.make_queue()) {}
@@ -40,6 +58,7 @@ public:
         d_shots = d_decoder.shape().slice(
             all, first, std::min({all.num_shots - first, d_capacity, d_worker->most_shots()}));
         d_shots.stop = d_stop;
+        d_shots.bad_prior = d_bad_prior;
         d_is_staged = d_device.is_cuda() && !is_on_device;
         if (d_is_staged) {
             if (!d_staging)
@@ -77,6 +96,7 @@ public:
 private:
     gpu::device& d_device;
     const gpu::stop_view d_stop;
+    uint64_t* const d_bad_prior;
     const multi_device_decoder& d_decoder;
     /// The largest number of shots in a slice.
     const size_t d_capacity;
@@ -105,6 +125,7 @@ void array_decoder::decode(const batch& shots, bool is_on_device,
     while (!lock.try_lock_for(tick_period))
         tick();
     try {
+        d_bad_priors.clear();
         run(shots, is_on_device, tick);
     } catch (...) {
         // Nothing may touch the caller's arrays after this.
@@ -144,6 +165,7 @@ void array_decoder::run(const batch& shots, bool is_on_device, const std::functi
                 return is_done;
             });
         }
+        d_bad_priors.check();
         if (std::chrono::steady_clock::now() > next_tick) {
             tick();
             next_tick = std::chrono::steady_clock::now() + tick_period;

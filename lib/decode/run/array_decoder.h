@@ -2,6 +2,7 @@
 
 // The decoder behind Python's qec.Decoder.
 
+#include "decode/run/bad_prior_report.h"
 #include "decode/run/multi_device_decoder.h"
 
 #include <mutex>
@@ -20,7 +21,8 @@ public:
 
     /// Returns when the results are in the batch's arrays. Those are in the host's memory, or with
     /// `is_on_device` on the GPU of all the decoder's members. `tick` is called twenty times a
-    /// second, and if it throws, the work is dropped. Concurrent callers take turns.
+    /// second, and if it throws, the work is dropped. Concurrent callers take turns. Throws
+    /// std::invalid_argument if a prior is not from 0 to 1.
     void decode(const batch& shots, bool is_on_device, const std::function<void()>& tick);
 
 private:
@@ -34,6 +36,7 @@ private:
     std::timed_mutex d_mutex;
     /// It is raised to abandon the slices in flight after an exception.
     gpu::stop_flag d_stop;
+    bad_prior_report d_bad_priors;
     /// There is one for each batch in flight, which is made when it is first needed.
     std::vector<std::unique_ptr<batch_runner>> d_runners;
 };

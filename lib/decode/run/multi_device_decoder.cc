@@ -2,7 +2,7 @@
 
 #include "decode/run/multi_device_decoder.h"
 
-#include "decode/registry.h"
+#include "decode/api/model_parameters.h"
 #include "gpu/placement.h"
 
 #include <fmt/format.h>
@@ -16,24 +16,48 @@ multi_device_decoder::multi_device_decoder(const std::string& name, const model&
                                            const parameter_map& parameters,
                                            const std::vector<gpu::device*>& devices,
                                            const field_set& wanted)
-    : d_fields(wanted) {
+    : d_wanted(wanted), d_fields(wanted) {
     // A shot's result must not depend on the member that it goes to.
     const bool has_gpu = std::ranges::any_of(devices, &gpu::device::is_cuda);
-    decoder_choice choice = choose_decoder(name, model, parameters, has_gpu, wanted);
+    d_choice = choose_decoder(name, model, parameters, has_gpu, wanted);
     if (has_gpu && !std::ranges::all_of(devices, &gpu::device::is_cuda) &&
-        choice.kind->agree_across_back_ends != nullptr)
-        choice.kind->agree_across_back_ends(choice.parameters);
+        d_choice.kind->agree_across_back_ends != nullptr)
+        d_choice.kind->agree_across_back_ends(d_choice.parameters);
+    plan_members(model, devices);
+    for (const field& row : fields)
+        if (row.use == field::role::optional_input ? shape().length_of(row) > 0
+                                                   : !row.needs_own_plan() && kind().offers(row))
+            d_fields.add(row.name);
+}
+
+multi_device_decoder multi_device_decoder::replanned(const model& model) const {
+    std::vector<gpu::device*> devices(d_members.size());
+    std::ranges::transform(d_members, devices.begin(), &prepared::device);
+    multi_device_decoder result = *this;
+    result.d_choice.warning = d_members.front().warning;
+    for (const char* key : {error_rate_key, error_rates_key})
+        result.d_choice.parameters.erase(key);
+    result.plan_members(model, devices);
+    if (result.shape().num_errors != shape().num_errors)
+        throw std::invalid_argument(fmt::format(
+            "these priors would give the outputs {} errors in place of {}, because some errors "
+            "become or cease to be 0 or above 0.5: name those in varying",
+            result.shape().num_errors, shape().num_errors));
+    return result;
+}
+
+void multi_device_decoder::plan_members(const model& model,
+                                        const std::vector<gpu::device*>& devices) {
+    d_members.clear();
     for (gpu::device* device : devices) {
         // Members share a plan if they are one device, or if the decoder runs only on the host.
         const auto same = std::ranges::find_if(d_members, [&](const prepared& earlier) {
             return earlier.device == device || !earlier.kind->runs_on_cuda;
         });
-        prepared member = same != d_members.end() ? *same : prepare(choice, model, *device, wanted);
+        prepared member =
+            same != d_members.end() ? *same : prepare(d_choice, model, *device, d_wanted);
         d_members.push_back(std::move(member));
     }
-    for (const field& row : fields)
-        if (!row.needs_own_plan() && kind().offers(row))
-            d_fields.add(row.name);
 }
 
 std::string multi_device_decoder::placement() const {

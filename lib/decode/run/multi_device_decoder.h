@@ -2,7 +2,7 @@
 
 // One decoder, prepared on each member of a mesh. A single device counts as a mesh of one member.
 
-#include "decode/api/decoder.h"
+#include "decode/registry.h"
 
 namespace gr::qec::decode {
 
@@ -14,6 +14,11 @@ public:
     multi_device_decoder(const std::string& name, const model& model,
                          const parameter_map& parameters, const std::vector<gpu::device*>& devices,
                          const field_set& wanted);
+
+    /// Returns the same decoder on the same devices, planned for the same errors with other
+    /// probabilities. "auto" does not choose again, and parameters that set rates no longer apply.
+    /// Throws std::invalid_argument as prepare() does, or if the rows of an output would change.
+    multi_device_decoder replanned(const model& model) const;
 
     const decoder_type& kind() const { return *d_members.front().kind; }
     const std::vector<prepared>& members() const { return d_members; }
@@ -41,6 +46,12 @@ public:
     size_t capacity_of(size_t worker, bool is_staged) const;
 
 private:
+    /// Replaces the members by those for that model.
+    void plan_members(const model& model, const std::vector<gpu::device*>& devices);
+
+    decoder_choice d_choice;
+    /// The fields that it was planned for.
+    field_set d_wanted;
     std::vector<prepared> d_members;
     field_set d_fields;
 };

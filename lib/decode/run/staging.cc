@@ -60,7 +60,7 @@ template <class Visit>
 void staging_buffers::for_each_array(const batch& shots, bool are_inputs, Visit visit) const {
     for (const staged_field& staged : d_fields)
         if (uint8_t* array = array_of(shots, *staged.row);
-            array != nullptr && (staged.row->use == field::role::input) == are_inputs)
+            array != nullptr && staged.row->is_input() == are_inputs)
             visit(staged, array, shots.num_shots * staged.bytes_per_shot);
 }
 

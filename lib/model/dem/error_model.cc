@@ -220,20 +220,33 @@ error_model restrict_to_detectors(const error_model& model,
     const auto kept_targets_of = [&](std::span<const uint32_t> effect) {
         std::vector<uint32_t> targets;
         for (const uint32_t target : effect)
-            if (renumbered[target] != dropped)
+            if (target != written_errors::separator && renumbered[target] != dropped)
                 targets.push_back(renumbered[target]);
+        cancel_pairs(targets);
         return targets;
     };
-    std::vector<std::pair<std::vector<uint32_t>, double>> errors{
-        {kept_targets_of(model.deterministic_flips), 1}};
-    for (size_t error = 0; error < model.errors.size(); ++error)
-        errors.emplace_back(kept_targets_of(model.errors.effects[error]),
-                            model.errors.probabilities[error]);
+    // Each entry has an error's targets, its probability and its index in the list that it is from.
+    // Varying errors must stay apart, so a model that has any is read as it was written.
+    std::vector<std::tuple<std::vector<uint32_t>, double, size_t>> errors;
+    const bool has_varying = !model.varying.empty();
+    const util::csr_matrix& effects = has_varying ? model.written.targets : model.errors.effects;
+    const std::vector<double>& probabilities =
+        has_varying ? model.written.probabilities : model.errors.probabilities;
+    for (size_t error = 0; error < effects.size(); ++error)
+        errors.emplace_back(kept_targets_of(effects[error]), probabilities[error], error);
+    if (!has_varying && !model.deterministic_flips.empty())
+        errors.emplace_back(kept_targets_of(model.deterministic_flips), 1, effects.size());
     std::ranges::sort(errors);
     error_model_builder builder(num_kept, model.num_observables);
-    for (auto& [targets, probability] : errors)
+    std::vector<uint32_t> positions(errors.size());
+    for (uint32_t position = 0; auto& [targets, probability, index] : errors) {
         builder.add(probability, {&targets, 1});
-    return std::move(builder).finish();
+        positions[index] = position++;
+    }
+    error_model result = std::move(builder).finish();
+    for (const uint32_t error : model.varying)
+        result.varying.push_back(positions[error]);
+    return result;
 }
 
 } // namespace gr::qec

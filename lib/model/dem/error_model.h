@@ -81,6 +81,10 @@ struct error_model {
     /// Why the model is not matchable. It is empty if no component has more than two detectors.
     std::string why_not_matchable;
 
+    /// The written errors whose probabilities each shot brings, in the order of its row of priors.
+    /// Their probabilities here are only nominal, and are above 0 and at most 0.5.
+    std::vector<uint32_t> varying;
+
     /// Calls `visit` for each written error that has several components. The arguments are its
     /// entries of `components` and its probability, which is folded to at most 0.5.
     template <class Visit>
@@ -162,7 +166,8 @@ error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
 error_model with_probabilities(const error_model& model, const std::vector<double>& probabilities);
 
 /// The model of the listed detectors alone, renumbered in that order, which must be rising. Its
-/// errors are sorted by their effects, so their order does not depend on the dropped detectors.
+/// errors are sorted by their effects, so their order does not depend on the dropped detectors. The
+/// varying errors keep their order.
 error_model restrict_to_detectors(const error_model& model,
                                   const std::vector<uint32_t>& kept_detectors);
 

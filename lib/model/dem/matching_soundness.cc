@@ -1,6 +1,6 @@
-// Looks for four ways in which a decomposition misleads matching: a hyperedge within one basis, a
-// boundary edge that no error has, a herald, and two parallel edges that stand for errors which the
-// detectors could tell apart.
+// Looks for four ways in which a decomposition misleads matching: a detector that is cut off from
+// its errors, a hyperedge within one basis, a boundary edge that no error has, and two parallel
+// edges that stand for errors which the detectors could tell apart. It also finds heralds.
 
 #include "model/dem/matching_soundness.h"
 
@@ -97,11 +97,15 @@ public:
     /// A component with one detector lets paths end there. If no error flips that detector alone,
     /// this is a short cut to the boundary which the code does not have.
     std::string false_boundary() const {
+        const std::vector<uint32_t> all_heralds = heralds();
+        const auto is_check = [&](uint32_t detector) {
+            return !std::ranges::binary_search(all_heralds, detector);
+        };
         std::vector<bool> fires_alone(d_model.num_detectors);
         for (size_t error = 0; error < d_model.errors.size(); ++error)
             if (const auto detectors = d_model.detectors_of(d_model.errors.effects[error]);
-                detectors.size() == 1)
-                fires_alone[detectors[0]] = true;
+                std::ranges::count_if(detectors, is_check) == 1)
+                fires_alone[*std::ranges::find_if(detectors, is_check)] = true;
         for (size_t component = 0; component < d_model.components.size(); ++component)
             if (const auto ends = d_model.detectors_of(d_model.components.effects[component]);
                 ends.size() == 1 && !fires_alone[ends[0]] && d_bases.has_observables(ends[0]))
@@ -110,8 +114,30 @@ public:
         return "";
     }
 
-    /// A herald is a basis by itself, which fires together with errors of other bases.
-    std::string herald() const {
+    /// A herald is a lone detector that does not even have a bridge.
+    std::vector<uint32_t> heralds() const {
+        std::vector<uint32_t> found = lone_detectors();
+        std::vector<bool> has_edge(d_model.num_detectors);
+        for (size_t component = 0; component < d_model.components.size(); ++component)
+            if (const auto ends = d_model.detectors_of(d_model.components.effects[component]);
+                ends.size() == 2)
+                has_edge[ends[0]] = has_edge[ends[1]] = true;
+        std::erase_if(found, [&](uint32_t detector) { return has_edge[detector]; });
+        return found;
+    }
+
+    /// Matching learns nothing from a lone detector, unless that is a herald.
+    std::string cut_off_detector() const {
+        std::vector<uint32_t> others;
+        if (const std::vector<uint32_t> lone = lone_detectors(); !lone.empty())
+            std::ranges::set_difference(lone, heralds(), std::back_inserter(others));
+        return others.empty()
+                   ? ""
+                   : fmt::format("decomposing cuts D{} off from errors that flip it", others[0]);
+    }
+
+    /// A lone detector is a basis by itself, which fires together with errors of other bases.
+    std::vector<uint32_t> lone_detectors() const {
         std::vector<uint32_t> basis_sizes(d_model.num_detectors);
         for (uint32_t detector = 0; detector < d_model.num_detectors; ++detector)
             ++basis_sizes[d_bases.set_of(detector)];
@@ -124,6 +150,7 @@ public:
             for (const uint32_t detector : detectors)
                 (matters ? with_others : alone)[detector] += d_model.errors.probabilities[error];
         }
+        std::vector<uint32_t> found;
         for (uint32_t detector = 0; detector < d_model.num_detectors; ++detector) {
             const uint32_t basis = d_bases.set_of(detector);
             if (basis_sizes[basis] > 1 || d_bases.has_observables(basis) ||
@@ -131,9 +158,9 @@ public:
                 continue;
             // A code of distance 2 may have a lone check, but at most half of its errors are Y.
             if (with_others[detector] > 1.5 * alone[detector] || has_distance_three())
-                return fmt::format("D{} is a herald", detector);
+                found.push_back(detector);
         }
-        return "";
+        return found;
     }
 
     /// Matching keeps only one of two parallel edges, so it mispredicts the other's errors.
@@ -161,17 +188,19 @@ private:
 
 } // namespace
 
-std::string why_matching_is_unsound(const error_model& model, bool is_correlated) {
+std::string why_matching_is_unsound(const error_model& model) {
     if (!model.is_decomposed())
         return "";
     const soundness_tests tests(model);
-    if (std::string finding = tests.herald(); !finding.empty() && !is_correlated)
-        return finding;
-    for (const auto test : {&soundness_tests::hyperedge, &soundness_tests::false_boundary,
-                            &soundness_tests::parallel_edges})
+    for (const auto test : {&soundness_tests::cut_off_detector, &soundness_tests::hyperedge,
+                            &soundness_tests::false_boundary, &soundness_tests::parallel_edges})
         if (std::string finding = (tests.*test)(); !finding.empty())
             return finding;
     return "";
+}
+
+std::vector<uint32_t> heralds_of(const error_model& model) {
+    return model.is_decomposed() ? soundness_tests(model).heralds() : std::vector<uint32_t>();
 }
 
 } // namespace gr::qec

@@ -11,10 +11,12 @@ namespace gr::qec {
 /// Matching is sound if the detectors fall into bases, such as X and Z, and every error is one edge
 /// in each basis that has an observable. Matching is then exact for that basis's detectors, and
 /// only ignores the correlations between bases. Surface, repetition, toric and honeycomb codes are
-/// so. Colour codes, transversal gates and heralded noise are not, even where Stim can decompose
-/// their errors. The test takes linear time, and does not depend on a code's distance.
-///
-/// Correlated matching does use heralds, so they are no finding if `is_correlated` is set.
-std::string why_matching_is_unsound(const error_model& model, bool is_correlated = false);
+/// so. Colour codes and transversal gates are not, even where Stim can decompose their errors. The
+/// test takes linear time, and does not depend on a code's distance.
+std::string why_matching_is_unsound(const error_model& model);
+
+/// Returns the heralds of a matchable model, in rising order. A herald is a detector that has no
+/// edge to any other, but fires together with errors elsewhere. heralds.h says how they are used.
+std::vector<uint32_t> heralds_of(const error_model& model);
 
 } // namespace gr::qec

@@ -172,7 +172,14 @@ std::optional<file_identity> origin_of(const circuit& source) {
 model_data::model_data(error_model dem, std::optional<file_identity> origin,
                        std::vector<size_t> round_sizes)
     : num_detectors(dem.num_detectors), num_observables(dem.num_observables), origin(origin),
-      d_round_sizes(std::move(round_sizes)), d_error_model(std::move(dem)) {}
+      has_varying_priors(!dem.varying.empty()), d_round_sizes(std::move(round_sizes)),
+      d_error_model(std::move(dem)) {}
+
+model_data::model_data(const model_data& source, error_model errors)
+    : num_detectors(source.num_detectors), num_observables(source.num_observables),
+      origin(source.origin), circuit(source.circuit), has_varying_priors(!errors.varying.empty()),
+      d_has_other_errors(true), d_round_sizes(source.d_round_sizes),
+      d_error_model(std::move(errors)), d_is_unrolled(source.is_matchable_only_unrolled()) {}
 
 model_data::model_data(const qec::circuit& source)
     : num_detectors(source.num_detectors()), num_observables(source.num_observables()),
@@ -214,9 +221,12 @@ basis_model model_data::one_basis(const std::string& basis) const {
     const circuit_data& source = circuit_data::of(*circuit);
     check_memory_to_analyse(source.stim, source.name, /*keeps_one_basis=*/true);
     std::vector<uint32_t> kept = detectors_of_basis(source, basis[0]);
-    const stim::DetectorErrorModel dem =
-        analyse_whole_errors(with_other_detectors_emptied(source, kept), source.name);
-    error_model reduced = restrict_to_detectors(convert_checked_dem(dem, source), kept);
+    const auto analysed = [&] {
+        return convert_checked_dem(
+            analyse_whole_errors(with_other_detectors_emptied(source, kept), source.name), source);
+    };
+    error_model reduced =
+        restrict_to_detectors(d_has_other_errors ? get_error_model() : analysed(), kept);
     if (has_undetected_errors(reduced))
         check_observables_stay_detected(get_error_model(), kept, basis);
     return {std::move(kept), std::move(reduced)};

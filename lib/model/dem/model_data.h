@@ -26,6 +26,8 @@ public:
                std::vector<size_t> round_sizes = {});
     /// Holds a circuit, whose errors are not analysed until they are needed.
     explicit model_data(const qec::circuit& source);
+    /// Holds other errors on the detectors of `source`, with its file, its circuit and its rounds.
+    model_data(const model_data& source, error_model errors);
 
     /// Returns the state behind a public model.
     static const model_data& of(const model& handle) { return *handle.d_data; }
@@ -34,6 +36,11 @@ public:
     static model handle_for(error_model errors, std::vector<size_t> round_sizes = {}) {
         return model(
             std::make_shared<model_data>(std::move(errors), std::nullopt, std::move(round_sizes)));
+    }
+
+    /// Returns a public model that is like `source`, but has those errors.
+    static model with_errors(const model& source, error_model errors) {
+        return model(std::make_shared<model_data>(of(source), std::move(errors)));
     }
 
     /// Returns the error model. For a circuit, the first call runs Stim's analysis, which may be
@@ -55,8 +62,12 @@ public:
     const std::optional<file_identity> origin;
     /// The circuit that the model was made from, if any.
     const std::optional<qec::circuit> circuit;
+    /// Whether the error model has `varying` errors.
+    const bool has_varying_priors = false;
 
 private:
+    /// Whether the errors are no longer those of `circuit`.
+    const bool d_has_other_errors = false;
     const std::vector<size_t> d_round_sizes;
     /// The mutex guards `d_error_model`, which is empty until a circuit has been analysed.
     mutable std::mutex d_mutex;

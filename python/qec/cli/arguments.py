@@ -115,7 +115,16 @@ def decoder_parameters(pairs: Iterable[str], also_reserved: Iterable[str] = ()) 
     other purposes, and those in `also_reserved`.
     """
     parameters = parse_key_values(pairs, "--decoder_arg")
-    reserved = ("model", "name", "outputs", "device", "ring_bytes", "priors", "observables")
+    reserved = (
+        "model",
+        "name",
+        "outputs",
+        "device",
+        "ring_bytes",
+        "priors",
+        "observables",
+        "varying",
+    )
     for key in (*reserved, *also_reserved):
         if key in parameters:
             raise ValueError(f"--decoder_arg: no decoder has a parameter '{key}'")

@@ -19,6 +19,9 @@ struct decoder_options {
     std::vector<std::string> outputs{"observables"};
     /// The device or mesh, and the size of the block's buffers.
     stream_options stream;
+    /// The errors whose priors differ from shot to shot, by their positions in the model as it was
+    /// written. If there are any, a second input has a float for each, which is its probability.
+    std::vector<uint32_t> varying;
 };
 
 /*!
@@ -27,6 +30,10 @@ struct decoder_options {
  * An input item is one shot's detectors, bit-packed. Every output must be connected. On a mesh,
  * each member gets shots by its speed. A shot's result depends on the model, the parameters and
  * that shot alone.
+ *
+ * The message port "priors" does what set_priors() does. It takes a PMT f32vector or f64vector, or
+ * a PDU that holds one. A bad prior, in a message or on the second input, ends the flowgraph with
+ * an error, and so does a second input that ends before the first.
  */
 class QEC_API decoder : virtual public placed_block {
 public:
@@ -50,6 +57,18 @@ public:
     virtual std::vector<uint64_t> shots_by_member() const = 0;
     /// \brief The shots that the decoder has left to another on the CPU, since the block was made.
     virtual uint64_t shots_sent_to_cpu() const = 0;
+
+    /*!
+     * \brief Replaces the model's probabilities, between two shots. Any thread may call it.
+     *
+     * The decoder's tables are built again on the caller's thread, while the block keeps decoding.
+     * Every shot that the block takes after this has returned has the new priors.
+     *
+     * \param priors The probability of each of the model's errors, as they were written
+     * \throws std::invalid_argument if they are no such list, or if the decoder cannot take the
+     *     model that they give. The block then keeps its priors.
+     */
+    virtual void set_priors(const std::vector<double>& priors) = 0;
 };
 
 } // namespace gr::qec

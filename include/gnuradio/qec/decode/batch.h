@@ -61,8 +61,16 @@ struct batch {
     /// observables, less that of the answer. It is null unless the factory declares this output.
     float* gap = nullptr;
     /// An input: the probability of each error whose prior varies, in the order in which those
-    /// errors were named when the decoder was planned. If it is null, the model's priors apply.
+    /// errors were named when the decoder was planned. It is null if none were, and a plug-in is
+    /// never planned with any.
     const float* priors = nullptr;
+    /// If a prior is not from 0 to 1, its shot is given up, and this word gets the prior's bits in
+    /// its lower half and 1 plus its column in its upper half. It may be null.
+    uint64_t* bad_prior = nullptr;
+    /// What gr-qec derives from `priors` for its own decoders: a row for each shot, with the
+    /// ln((1 - p) / p) of each of `num_prior_llrs` errors.
+    const double* prior_llrs = nullptr;
+    size_t num_prior_llrs = 0;
 };
 
 } // namespace gr::qec::decode

@@ -19,6 +19,8 @@
 //
 // Invariants:
 // - A new leg resets the messages to the priors, and keeps the marginals.
+// - A column that is impossible in a shot has an infinite prior and no memory. So it is never
+//   chosen, and its messages are at the limit, where they change nothing.
 // - One thread computes each floating-point sum, in a fixed order. Built without fused
 //   multiply-adds, both back ends therefore give the same bits for min-sum.
 
@@ -48,6 +50,8 @@ struct reference_view {
     /// Has a row for each layer, which lists its checks. The flooding schedule has no layers.
     util::csr_view layers;
     uint32_t num_layers;
+    /// Whether each shot brings its own priors.
+    bool has_varying_priors;
 
     /// The size of one shot's scratch memory, in 32-bit words.
     QEC_HOST_DEVICE size_t scratch_words() const {
@@ -62,10 +66,12 @@ class reference_messages {
 public:
     static constexpr bool has_ranking = true;
 
-    QEC_HOST_DEVICE reference_messages(Team team, const reference_view& graph, Real* scratch)
-        : d_team(team), d_graph(graph), d_problem(graph.problem), d_to_check(scratch),
-          d_to_column(d_to_check + graph.num_edges), d_marginals(d_to_column + graph.num_edges),
-          d_gammas(d_marginals + graph.num_columns), d_histories(d_gammas + graph.num_columns) {}
+    QEC_HOST_DEVICE reference_messages(Team team, const reference_view& graph, Real* scratch,
+                                       const double* shot_llrs)
+        : d_team(team), d_graph(graph), d_problem(graph.problem), d_shot_llrs(shot_llrs),
+          d_to_check(scratch), d_to_column(d_to_check + graph.num_edges),
+          d_marginals(d_to_column + graph.num_edges), d_gammas(d_marginals + graph.num_columns),
+          d_histories(d_gammas + graph.num_columns) {}
 
     /// Takes the shot, and returns whether its syndrome has any detection event.
     QEC_HOST_DEVICE bool load_syndrome(const uint8_t* detectors) {
@@ -76,8 +82,9 @@ public:
     /// Draws the leg's memory strengths, and resets the messages to the priors.
     QEC_HOST_DEVICE void start_leg(uint32_t member, uint32_t leg) const {
         for_each_index(d_team, d_graph.num_columns, [&](uint32_t column) {
-            const Real prior = prior_llr_of(column);
-            d_gammas[column] = d_problem.gamma(member, leg, column);
+            const bool is_impossible = d_shot_llrs != nullptr && prior_llr_of(column) == HUGE_VAL;
+            const Real prior = is_impossible ? d_graph.limit : prior_llr_of(column);
+            d_gammas[column] = is_impossible ? 0 : d_problem.gamma(member, leg, column);
             if (leg == 0)
                 d_marginals[column] = prior;
             if (leg == 0 && d_graph.ranks_by != ranking::final_llr)
@@ -138,7 +145,10 @@ private:
     /// inverse.
     QEC_HOST_DEVICE static Real phi(Real size) { return std::log1p(2 / std::expm1(size)); }
     QEC_HOST_DEVICE Real prior_llr_of(uint32_t column) const {
-        return static_cast<Real>(d_graph.prior_llrs[column]);
+        if (d_shot_llrs == nullptr)
+            return static_cast<Real>(d_graph.prior_llrs[column]);
+        const double llr = d_shot_llrs[d_problem.errors[column]];
+        return static_cast<Real>(llr > d_graph.limit && llr != HUGE_VAL ? d_graph.limit : llr);
     }
     QEC_HOST_DEVICE Real clipped(Real value) const {
         return larger(smaller(value, d_graph.limit), -d_graph.limit);
@@ -248,6 +258,7 @@ private:
     Team d_team;
     const reference_view& d_graph;
     const problem_view& d_problem;
+    const double* d_shot_llrs;
     const uint8_t* d_detectors = nullptr;
 
     /// The messages of each edge, in its two directions.
@@ -261,12 +272,13 @@ private:
 
 /// Decodes a shot in the graph's precision, with `graph.scratch_words()` words of scratch memory.
 /// Returns false if the stop flag interrupted it.
-template <class Team>
+template <bool MayVary = false, class Team>
 QEC_HOST_DEVICE bool decode_reference(Team team, const reference_view& graph, void* scratch,
                                       const batch& shots, size_t shot) {
+    const double* llrs = llrs_of_shot<MayVary>(shots, shot);
     const auto decode = [&](auto* numbers) {
-        return leg_runner(team, reference_messages(team, graph, numbers), graph.problem, shots,
-                          shot)
+        return leg_runner(team, reference_messages(team, graph, numbers, llrs), graph.problem,
+                          shots, shot, llrs)
             .decode();
     };
     return graph.is_double ? decode(static_cast<double*>(scratch))

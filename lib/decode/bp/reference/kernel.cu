@@ -8,6 +8,7 @@
 namespace gr::qec::decode::bp {
 namespace {
 
+template <bool MayVary>
 __global__ __launch_bounds__(max_reference_threads) void reference_kernel(
     const __grid_constant__ reference_view graph, const __grid_constant__ grid shape,
     const __grid_constant__ batch shots) {
@@ -17,21 +18,25 @@ __global__ __launch_bounds__(max_reference_threads) void reference_kernel(
     uint32_t* scratch =
         shape.shared_bytes > 0 ? shared_memory : shape.scratch + blockIdx.x * shape.scratch_words;
     claim_and_decode_shots(team, shape, shots, [&](uint32_t shot) {
-        return decode_reference(team, graph, scratch, shots, shot);
+        return decode_reference<MayVary>(team, graph, scratch, shots, shot);
     });
+}
+
+auto* kernel_for(const reference_view& graph) {
+    return graph.has_varying_priors ? reference_kernel<true> : reference_kernel<false>;
 }
 
 } // namespace
 
 void launch_reference(gpu::queue& queue, const reference_view& graph, const grid& shape,
                       const batch& shots) {
-    reference_kernel<<<shape.num_blocks, shape.num_threads, shape.shared_bytes, queue.stream()>>>(
+    kernel_for(graph)<<<shape.num_blocks, shape.num_threads, shape.shared_bytes, queue.stream()>>>(
         graph, shape, shots);
     gpu::check(cudaGetLastError(), "launching Relay-BP");
 }
 
-size_t load_reference(gpu::device& device, const grid& shape) {
-    return gpu::load_kernel(device, reference_kernel, shape.num_threads, shape.shared_bytes);
+size_t load_reference(gpu::device& device, const reference_view& graph, const grid& shape) {
+    return gpu::load_kernel(device, kernel_for(graph), shape.num_threads, shape.shared_bytes);
 }
 
 } // namespace gr::qec::decode::bp

@@ -48,6 +48,6 @@ void launch_reference(gpu::queue& queue, const reference_view& graph, const grid
                       const batch& shots);
 
 /// Loads the kernel, and returns how many of these blocks a multiprocessor holds.
-size_t load_reference(gpu::device& device, const grid& shape);
+size_t load_reference(gpu::device& device, const reference_view& graph, const grid& shape);
 
 } // namespace gr::qec::decode::bp

@@ -58,7 +58,8 @@ reference_view upload_reference(const problem& problem, bool is_double, gpu::are
             .is_sum_product = problem.is_sum_product,
             .ranks_by = problem.ranks_by,
             .layers = into.upload(layers),
-            .num_layers = static_cast<uint32_t>(layers.size())};
+            .num_layers = static_cast<uint32_t>(layers.size()),
+            .has_varying_priors = problem.has_varying_priors};
 }
 
 namespace {
@@ -77,10 +78,11 @@ public:
     void enqueue(gpu::queue& queue, const batch& shots) override {
         constexpr size_t edges_worth_a_thread = 1 << 14;
         queue.run([this, shots] {
+            auto* const decode = d_graph.has_varying_priors ? decode_reference<true, one_thread>
+                                                            : decode_reference<false, one_thread>;
             for_each_shot(shots, 1 + edges_worth_a_thread / (d_graph.num_edges + 1),
                           d_scratch.size(), [&](size_t thread, size_t shot) {
-                              decode_reference(one_thread{}, d_graph, d_scratch[thread].data(),
-                                               shots, shot);
+                              decode(one_thread{}, d_graph, d_scratch[thread].data(), shots, shot);
                           });
         });
     }
@@ -144,7 +146,8 @@ public:
                                                        32, max_reference_threads),
                    .shared_bytes = is_in_shared_memory ? bytes : 0,
                    .scratch_words = is_in_shared_memory ? 0 : d_graph.scratch_words()};
-        shape.num_blocks = load_reference(device, shape) * device.properties().num_processors;
+        shape.num_blocks =
+            load_reference(device, d_graph, shape) * device.properties().num_processors;
         set_grid(shape, problem.num_edges());
         method = fmt::format("{} precision in {} memory", precision_of(d_graph),
                              is_in_shared_memory ? "shared" : "global");

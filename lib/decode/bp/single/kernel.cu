@@ -22,14 +22,16 @@ namespace {
 constexpr uint32_t all_lanes = ~0U;
 
 /// One shot's messages and marginals, with the functions that leg_runner asks of them.
+template <bool HasVaryingPriors>
 class single_messages {
 public:
     static constexpr bool has_ranking = false;
 
-    /// `gammas` is global memory with a word for each position.
+    /// `gammas` is global memory with a word for each position, and another if priors vary.
     __device__ single_messages(thread_block team, const single_view& graph, float* shared_memory,
-                               float* gammas)
-        : d_team(team), d_graph(graph), d_slots(shared_memory), d_gammas(gammas) {}
+                               float* gammas, const double* shot_llrs)
+        : d_team(team), d_graph(graph), d_slots(shared_memory), d_gammas(gammas),
+          d_shot_llrs(shot_llrs) {}
 
     /// Takes the shot, and returns whether its syndrome has any detection event.
     __device__ bool load_syndrome(const uint8_t* detectors) const {
@@ -54,13 +56,23 @@ public:
 
     /// Draws the leg's memory strengths, and resets the messages to the priors.
     __device__ void start_leg(uint32_t member, uint32_t leg) {
-        d_has_own_gammas = leg > 0 || !d_graph.problem.legs.starts_with_gamma0;
+        d_has_own_gammas = HasVaryingPriors || leg > 0 || !d_graph.problem.legs.starts_with_gamma0;
         for_each_position([&](const column_run& run, uint32_t position, float* slots) {
             const uint32_t column = d_graph.columns[position];
-            const float prior = d_graph.prior_llrs[position];
+            float prior = d_graph.prior_llrs[position];
+            // An impossible column is treated as in the reference implementation.
+            bool is_impossible = false;
+            if constexpr (HasVaryingPriors) {
+                if (column != absent)
+                    prior = static_cast<float>(d_shot_llrs[d_graph.problem.errors[column]]);
+                is_impossible = prior == HUGE_VALF;
+                prior = fminf(prior, d_graph.limit);
+                shot_priors()[position] = is_impossible ? HUGE_VALF : prior;
+            }
             if (d_has_own_gammas)
-                d_gammas[position] =
-                    column != absent ? d_graph.problem.gamma(member, leg, column) : 0;
+                d_gammas[position] = column != absent && !is_impossible
+                                         ? d_graph.problem.gamma(member, leg, column)
+                                         : 0;
             if (leg == 0) {
                 marginals()[position] = prior;
                 if (prior <= 0)
@@ -101,6 +113,8 @@ public:
 private:
     __device__ static uint32_t lane() { return threadIdx.x % warp_lanes; }
 
+    /// The shot's prior of each position, which only that position's thread reads and writes.
+    __device__ float* shot_priors() const { return d_gammas + d_graph.num_positions; }
     /// The marginal of each position.
     __device__ float* marginals() const { return d_slots + d_graph.num_slots; }
     /// A word for each check tile, in which a check's first lane has its syndrome bit.
@@ -209,7 +223,9 @@ private:
     __device__ void update_column(uint32_t position, float* slots) const {
         const float gamma = d_has_own_gammas ? d_gammas[position] : d_graph.problem.legs.gamma0;
         const float old_marginal = marginals()[position];
-        float sum = (1 - gamma) * __ldg(d_graph.prior_llrs + position) + gamma * old_marginal;
+        const float prior =
+            HasVaryingPriors ? shot_priors()[position] : __ldg(d_graph.prior_llrs + position);
+        float sum = (1 - gamma) * prior + gamma * old_marginal;
         float incoming[Degree];
         float prefixes[Degree];
 #pragma unroll
@@ -243,9 +259,11 @@ private:
     float* d_slots;
     /// Each position's memory strength, unless the leg has one for all.
     float* d_gammas;
+    const double* d_shot_llrs;
     bool d_has_own_gammas = false;
 };
 
+template <bool HasVaryingPriors>
 __global__ __launch_bounds__(max_single_warps* warp_lanes) void single_kernel(
     const __grid_constant__ single_view graph, const __grid_constant__ grid config,
     const __grid_constant__ batch shots) {
@@ -254,22 +272,28 @@ __global__ __launch_bounds__(max_single_warps* warp_lanes) void single_kernel(
     const thread_block team{&total};
     auto* gammas = reinterpret_cast<float*>(config.scratch + blockIdx.x * config.scratch_words);
     claim_and_decode_shots(team, config, shots, [&](uint32_t shot) {
-        const single_messages messages(team, graph, single_state, gammas);
-        return leg_runner(team, messages, graph.problem, shots, shot).decode();
+        const double* llrs = llrs_of_shot<HasVaryingPriors>(shots, shot);
+        const single_messages<HasVaryingPriors> messages(team, graph, single_state, gammas, llrs);
+        return leg_runner(team, messages, graph.problem, shots, shot, llrs).decode();
     });
+}
+
+auto* kernel_for(const single_view& graph) {
+    return graph.has_varying_priors ? single_kernel<true> : single_kernel<false>;
 }
 
 } // namespace
 
 void launch_single(gpu::queue& queue, const single_view& graph, const grid& config,
                    const batch& shots) {
-    single_kernel<<<config.num_blocks, config.num_threads, config.shared_bytes, queue.stream()>>>(
+    kernel_for(
+        graph)<<<config.num_blocks, config.num_threads, config.shared_bytes, queue.stream()>>>(
         graph, config, shots);
     gpu::check(cudaGetLastError(), "launching BP");
 }
 
-size_t load_single(gpu::device& device, const grid& config) {
-    return gpu::load_kernel(device, single_kernel, config.num_threads, config.shared_bytes);
+size_t load_single(gpu::device& device, const single_view& graph, const grid& config) {
+    return gpu::load_kernel(device, kernel_for(graph), config.num_threads, config.shared_bytes);
 }
 
 } // namespace gr::qec::decode::bp

@@ -42,6 +42,8 @@ struct single_view {
     const uint32_t* checks;
     /// The slots that each lane of each check tile reads, with two steps in a word.
     const uint32_t* check_slots;
+    /// Whether each shot brings its own priors.
+    bool has_varying_priors;
 
     /// The words that hold a bit for each check.
     QEC_HOST_DEVICE uint32_t check_words() const {
@@ -54,11 +56,12 @@ struct single_view {
     }
 };
 
-/// Enqueues the kernel. Each thread block needs a word of scratch memory for each position.
+/// Enqueues the kernel. Each thread block needs a word of scratch memory for each position, and two
+/// if priors vary.
 void launch_single(gpu::queue& queue, const single_view& graph, const grid& config,
                    const batch& shots);
 
 /// Loads the kernel, and returns how many of these blocks a multiprocessor holds.
-size_t load_single(gpu::device& device, const grid& config);
+size_t load_single(gpu::device& device, const single_view& graph, const grid& config);
 
 } // namespace gr::qec::decode::bp

@@ -16,7 +16,8 @@ single_view sized_view(const problem& problem, const half2_layout& layout) {
                       .num_positions = static_cast<uint32_t>(layout.columns.size()),
                       .num_check_tiles = static_cast<uint32_t>(layout.check_tiles.size()),
                       .first_padding_slot = layout.first_padding_slot,
-                      .num_slots = layout.num_slots};
+                      .num_slots = layout.num_slots,
+                      .has_varying_priors = problem.has_varying_priors};
     graph.problem.syndrome_map.num_checks = problem.syndrome_map.sources.size();
     return graph;
 }
@@ -50,8 +51,10 @@ public:
             std::max(d_graph.num_check_tiles, d_graph.num_positions / (8 * warp_lanes));
         grid config{.num_threads = warp_lanes * std::clamp(num_warps, 1U, max_single_warps),
                     .shared_bytes = d_graph.shared_bytes(),
-                    .scratch_words = d_graph.num_positions};
-        config.num_blocks = load_single(device, config) * device.properties().num_processors;
+                    .scratch_words =
+                        size_t{d_graph.num_positions} * (problem.has_varying_priors ? 2 : 1)};
+        config.num_blocks =
+            load_single(device, d_graph, config) * device.properties().num_processors;
         set_grid(config, problem.num_edges());
         method = "single precision in shared memory";
     }

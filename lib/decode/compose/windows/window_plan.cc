@@ -8,6 +8,7 @@
 #include "decode/compose/windows/window_model.h"
 #include "decode/registry.h"
 #include "model/dem/graph_distance.h"
+#include "model/dem/matching_soundness.h"
 #include "model/dem/model_data.h"
 #include "model/limits.h"
 #include "util/resource_limits.h"
@@ -118,20 +119,22 @@ round_source window_plan::source_of(const model& model) {
     const parameter_set parameters(d_choice.kind->name, d_choice.kind->parameters,
                                    d_choice.parameters);
     check_window_parameters(*d_choice.kind, parameters);
-    check_accepts_model(*d_choice.kind, model);
-    d_choice.warning = soundness_warning(*d_choice.kind, model, parameters);
+    d_choice.warning = soundness_warning(*d_choice.kind, model);
 
     const parameter_set rates = d_request.error_rates
                                     ? parameter_set("sliding_window", {error_rates_parameter()},
                                                     {{error_rates_key, *d_request.error_rates}})
                                     : parameters;
-    basis_model kept = model_to_decode(model, parameters, with_error_rates(model, rates));
+    const auto rated = with_written_rates(model, rates, d_choice.kind->chooses_parts);
+    check_accepts_model(*d_choice.kind, rated.value_or(model));
+    basis_model kept = model_to_decode(rated.value_or(model), parameters,
+                                       rated ? std::nullopt : with_error_rates(model, rates));
     round_source result{.tables = std::move(kept.model),
                         .kept_detectors = std::move(kept.kept_detectors)};
-    if (d_choice.kind->chooses_parts && !result.tables.why_not_matchable.empty())
-        rates.refuse(error_rates_key, "needs a model whose errors are not decomposed");
     d_is_correlated =
         d_choice.kind->uses_correlations != nullptr && d_choice.kind->uses_correlations(parameters);
+    // A herald counts only together with the other components of its errors.
+    d_is_correlated |= d_choice.kind->chooses_parts && !heralds_of(result.tables).empty();
     if (d_choice.kind->chooses_parts)
         result.view = d_is_correlated ? round_source::error_view::correlated_components
                                       : round_source::error_view::components;

@@ -37,7 +37,8 @@ public:
     belief_plan(const error_model& model, const parameter_set& parameters, const field_set& wanted,
                 gpu::device& device)
         : d_device(device), d_num_threads(num_threads(parameters)),
-          d_arena(device), d_shape{model.num_detectors, model.num_observables},
+          d_arena(device), d_shape{model.num_detectors, model.num_observables, 0,
+                                   model.varying.size()},
           d_tables(model, matching_edges(model, parameters),
                    {.finds_gap = wanted.has("gap"), .own_weight_scale = 2 * llr_steps}, device),
           d_workers(d_tables, d_num_threads, device),
@@ -144,6 +145,7 @@ decoder_type belief_matching_type() {
     };
     type.why_no_gap = matching::why_matching_has_no_gap;
     type.uses_correlations = [](const parameter_set& /*parameters*/) { return true; };
+    type.reads_priors = decoder_type::priors_as::llrs;
     type.cudaq.why_not_exported = "CUDA-Q has no such decoder";
     return type;
 }

@@ -9,7 +9,7 @@
 namespace gr::qec::decode::matching::belief {
 namespace {
 
-template <class Tasks, bool UsesSharedMemory>
+template <class Tasks, bool UsesSharedMemory, bool MayVary>
 __global__
 __launch_bounds__(max_threads) void weigh_edges(const __grid_constant__ propagation_view problem,
                                                 const __grid_constant__ propagation_launch launch,
@@ -32,14 +32,18 @@ __launch_bounds__(max_threads) void weigh_edges(const __grid_constant__ propagat
     for (size_t task = blockIdx.x;
          task < num_tasks && !team.should_stop(tasks.shots().stop, ++count, shots_per_stop_check);
          task += gridDim.x) {
-        problem.weigh_edges(team, tables, tasks.shots(), tasks.at(problem, task), scratch,
-                            launch.weights);
+        problem.weigh_edges<MayVary>(team, tables, tasks.shots(), tasks.at(problem, task), scratch,
+                                     launch.weights);
     }
 }
 
 template <class Tasks>
-auto* kernel_for(const propagation_launch& launch) {
-    return launch.shared_bytes > 0 ? weigh_edges<Tasks, true> : weigh_edges<Tasks, false>;
+auto* kernel_for(const propagation_view& problem, const propagation_launch& launch) {
+    if (problem.has_varying_priors)
+        return launch.shared_bytes > 0 ? weigh_edges<Tasks, true, true>
+                                       : weigh_edges<Tasks, false, true>;
+    return launch.shared_bytes > 0 ? weigh_edges<Tasks, true, false>
+                                   : weigh_edges<Tasks, false, false>;
 }
 
 } // namespace
@@ -56,8 +60,8 @@ propagation_launch plan_launch(gpu::device& gpu, const propagation_view& problem
     if (fits_in_shared_memory(scratch_bytes + sizeof(phi_tables), gpu))
         launch.shared_bytes = scratch_bytes;
     launch.num_blocks =
-        gpu.properties().num_processors *
-        gpu::load_kernel(gpu, kernel_for<Tasks>(launch), launch.num_threads, launch.shared_bytes);
+        gpu.properties().num_processors * gpu::load_kernel(gpu, kernel_for<Tasks>(problem, launch),
+                                                           launch.num_threads, launch.shared_bytes);
     return launch;
 }
 
@@ -65,6 +69,7 @@ template <class Tasks>
 void launch_kernel(gpu::queue& queue, const propagation_view& problem,
                    const propagation_launch& launch, const Tasks& tasks) {
     kernel_for<Tasks>(
+        problem,
         launch)<<<launch.num_blocks, launch.num_threads, launch.shared_bytes, queue.stream()>>>(
         problem, launch, tasks);
     gpu::check(cudaGetLastError(), "launching belief matching");

@@ -40,7 +40,7 @@ void launch_kernel(gpu::queue& queue, const propagation_view& problem,
 
 /// Loads the kernel of a member's second stage, and returns how many blocks fit on a
 /// multiprocessor.
-size_t load_member_kernel(gpu::device& gpu, size_t shared_bytes);
+size_t load_member_kernel(gpu::device& gpu, bool has_varying_priors, size_t shared_bytes);
 void launch_member_kernel(gpu::queue& queue, const shot_matcher& matcher, const member_chunk& chunk,
                           const int32_t* weights, const gpu_scratch& scratch);
 

@@ -17,6 +17,8 @@ struct member_chunk {
     uint32_t capacity;
     /// A row of priors for each member.
     const int16_t* priors;
+    /// If priors vary from shot to shot, a row for each member of what it adds to their LLRs.
+    const double* noise = nullptr;
 
     /// The number of tasks. It reads the device's memory, so only that device may call it.
     QEC_HOST_DEVICE uint32_t size() const {
@@ -26,15 +28,16 @@ struct member_chunk {
     QEC_HOST_DEVICE const batch& shots() const { return all.shots; }
     QEC_HOST_DEVICE propagation_task at(const propagation_view& problem, uint32_t position) const {
         const size_t task = first_task + position;
-        return {all.shot_of(task), priors + size_t{all.member_of(task)} * problem.num_errors,
-                position};
+        const size_t first = size_t{all.member_of(task)} * problem.num_errors;
+        return {all.shot_of(task), priors + first, position,
+                noise != nullptr ? noise + first : nullptr};
     }
 };
 
 /// Matches the task at that position of the chunk under its row of `weights`, and writes its
 /// solution. Returns false if the shot outgrows the workspace, or the batch is stopped. All lanes
 /// must call it together.
-template <class Lanes>
+template <class Lanes, bool MayVary = true>
 QEC_HOST_DEVICE bool solve_task(const shot_matcher& matcher, const member_chunk& chunk,
                                 uint32_t position, const int32_t* weights,
                                 const workspace& memory) {
@@ -52,18 +55,22 @@ QEC_HOST_DEVICE bool solve_task(const shot_matcher& matcher, const member_chunk&
     matched.clear<Lanes>();
     int64_t weight = 0;
     bool is_unusable = false;
+    const auto take = [&](uint32_t error, int32_t /*weight*/) {
+        const uint32_t at = team_add(length, 1);
+        is_unusable |= error == absent || at >= solutions.capacity;
+        if (!is_unusable)
+            solutions.row(task)[at] = error;
+    };
+    const double* llrs = llrs_of_shot<MayVary>(chunk.shots(), chunk.all.shot_of(task));
     const bool is_done =
         matcher.match_once<Lanes>(detectors, memory,
                                   weights + size_t{position} * matcher.graph.num_edges,
                                   chunk.shots().stop, weight,
                                   [&](uint32_t edge, bool /*is_undone*/) { matched.flip(edge); }) &&
-        assemble_errors<Lanes>(matcher.assembly, matched, memory.offers(),
-                               [&](uint32_t error, int32_t /*weight*/) {
-                                   const uint32_t at = team_add(length, 1);
-                                   is_unusable |= error == absent || at >= solutions.capacity;
-                                   if (!is_unusable)
-                                       solutions.row(task)[at] = error;
-                               });
+        (llrs != nullptr
+             ? assemble_errors<Lanes>(matcher.assembly, matched, memory.offers(), take,
+                                      shot_error_weights<const double*>{llrs})
+             : assemble_errors<Lanes>(matcher.assembly, matched, memory.offers(), take));
     if (Lanes::ballot(is_unusable) != 0 || !is_done)
         gpu::on_leader<Lanes>([&] { length = solution_rows::none_found; });
     return is_done;

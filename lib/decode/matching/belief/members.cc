@@ -19,25 +19,26 @@
 namespace gr::qec::decode::matching::belief {
 namespace {
 
-/// Returns a row of priors for each member. Member 0 has the model's own.
-std::vector<int16_t> perturbed_priors(const error_model& model, uint32_t num_members) {
+/// Returns a row for each member, with `entry(error, noise)` for each error. The noise is what the
+/// member adds to the error's LLR, which is 0 for member 0.
+template <class Entry>
+auto perturbed_rows(const error_model& model, uint32_t num_members, Entry entry) {
     // Half this deviation gives members that are too alike, and so more failures.
     constexpr double deviation = 1;
     const auto uniform = [](uint64_t bits) {
         return (static_cast<double>(bits >> 11) + 1) * 0x1p-53;
     };
-    std::vector<int16_t> priors;
+    std::vector<decltype(entry(0U, 0.0))> rows;
     for (uint32_t member = 0; member < num_members; ++member) {
         for (uint32_t error = 0; error < model.errors.size(); ++error) {
             // This is the Box-Muller transform, which every standard library computes alike.
             const auto [first, second] = util::random_bits(0, member, error, 0);
             const double normal = std::sqrt(-2 * std::log(uniform(first))) *
                                   std::cos(2 * std::numbers::pi * uniform(second));
-            priors.push_back(integer_prior(weight_of(model.errors.probabilities[error]) +
-                                           (member == 0 ? 0 : deviation * normal)));
+            rows.push_back(entry(error, member == 0 ? 0 : deviation * normal));
         }
     }
-    return priors;
+    return rows;
 }
 
 class belief_members final : public member_plan {
@@ -49,13 +50,20 @@ public:
                    device),
           d_problem(
               upload_propagation(model, d_tables.view().syndrome_map, default_iterations, d_arena)),
-          d_priors(d_arena.upload(perturbed_priors(model, num_members))) {
+          d_priors(
+              d_arena.upload(perturbed_rows(model, num_members, [&](uint32_t error, double noise) {
+                  return integer_prior(weight_of(model.errors.probabilities[error]) + noise);
+              }))) {
+        if (d_problem.has_varying_priors)
+            d_noise = d_arena.upload(
+                perturbed_rows(model, num_members, [](uint32_t, double noise) { return noise; }));
         if constexpr (util::with_cuda) {
             if (device.is_cuda()) {
                 d_launch = plan_launch<member_chunk>(device, d_problem);
-                d_scratch =
-                    plan_search(d_tables.usual_layout(), d_tables.full_layout(), device,
-                                [&](size_t bytes) { return load_member_kernel(device, bytes); });
+                d_scratch = plan_search(
+                    d_tables.usual_layout(), d_tables.full_layout(), device, [&](size_t bytes) {
+                        return load_member_kernel(device, d_problem.has_varying_priors, bytes);
+                    });
             }
         }
         method = "belief matchers";
@@ -101,7 +109,8 @@ private:
             if constexpr (util::with_cuda) {
                 for (size_t first = 0; first < tasks.shots.num_shots * tasks.num_members;
                      first += d_capacity) {
-                    const member_chunk chunk{tasks, first, d_capacity, d_plan.d_priors};
+                    const member_chunk chunk{tasks, first, d_capacity, d_plan.d_priors,
+                                             d_plan.d_noise};
                     launch_kernel(queue, d_plan.d_problem, d_launch, chunk);
                     launch_member_kernel(queue, d_plan.d_tables.view(), chunk, d_launch.weights,
                                          d_scratch);
@@ -116,7 +125,7 @@ private:
             util::parallel_for(tasks.size(), 1, d_capacity, [&](size_t thread, size_t task) {
                 if (tasks.shots.stop.raised())
                     return;
-                const member_chunk one_task{tasks, task, 1, d_plan.d_priors};
+                const member_chunk one_task{tasks, task, 1, d_plan.d_priors, d_plan.d_noise};
                 int32_t* weights = d_launch.weights + thread * problem.num_edges;
                 problem.weigh_edges(
                     one_thread{}, *problem.tables, tasks.shots, one_task.at(problem, 0),
@@ -142,6 +151,7 @@ private:
     const matching_tables d_tables;
     const propagation_view d_problem;
     const int16_t* const d_priors;
+    const double* d_noise = nullptr;
     /// The sizes of a GPU's launches, without memory.
     propagation_launch d_launch{};
     gpu_scratch d_scratch{};
@@ -153,7 +163,7 @@ bool are_members_better(const error_model& model) {
     constexpr double min_firing_rate = 0.12;
     return model.is_decomposed() &&
            mean_detection_events(model) >= min_firing_rate * model.num_detectors &&
-           why_matching_is_unsound(model).empty();
+           why_matching_is_unsound(model).empty() && heralds_of(model).empty();
 }
 
 std::unique_ptr<member_plan> plan_members(const error_model& model, uint32_t num_members,

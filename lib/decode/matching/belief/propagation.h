@@ -14,6 +14,7 @@
 // both back ends.
 
 #include "decode/api/results.h"
+#include "decode/common/shot_priors.h"
 #include "decode/common/syndrome_map.h"
 #include "util/csr_matrix.h"
 
@@ -26,6 +27,15 @@ constexpr int32_t llr_steps = 16;
 
 /// More iterations than this hardly change the failure rate.
 constexpr uint32_t default_iterations = 4;
+
+/// No prior is larger than this, which leaves the rest of 16 bits to the messages.
+constexpr int32_t max_prior = 100 * llr_steps;
+
+/// Returns an LLR as the integer that stands for it in a prior.
+QEC_HOST_DEVICE inline int16_t integer_prior(double llr) {
+    return static_cast<int16_t>(
+        fmax(-1.0 * max_prior, fmin(round(llr * llr_steps), 1.0 * max_prior)));
+}
 
 /// The tables of phi, which a GPU keeps in shared memory.
 struct phi_tables {
@@ -84,6 +94,9 @@ struct propagation_task {
     const int16_t* priors;
     /// The row of weights that takes the result.
     size_t row;
+    /// If the shot has its own LLRs, they take the place of `priors`, and this is null or has what
+    /// is added to each.
+    const double* noise = nullptr;
 };
 
 /// A view of a model's Tanner graph in a device's memory.
@@ -106,6 +119,8 @@ struct propagation_view {
     const uint32_t* slot_errors;
     /// For each edge of the matching graph, the errors that have it as a component.
     util::csr_view edge_errors;
+    /// Whether each shot brings its own priors.
+    bool has_varying_priors;
 
     /// The scratch memory of one shot: a posterior for each error, a message for each slot, and the
     /// syndrome bit of each check.
@@ -115,7 +130,7 @@ struct propagation_view {
 
     /// Writes the task's row of `all_weights`, as the local search takes it. All threads of the
     /// team must call it together. `phi` is `tables` or a copy.
-    template <class Team>
+    template <bool MayVary = true, class Team>
     QEC_HOST_DEVICE void weigh_edges(const Team& team, const phi_tables& phi, const batch& shots,
                                      const propagation_task& task, int16_t* scratch,
                                      int32_t* all_weights) const {
@@ -124,8 +139,14 @@ struct propagation_view {
         int16_t* posteriors = scratch;
         int16_t* messages = posteriors + num_errors;
         int16_t* syndrome = messages + num_slots;
-        for (uint32_t error = team.rank(); error < num_errors; error += team.size())
-            posteriors[error] = task.priors[error];
+        if (const double* llrs = llrs_of_shot<MayVary>(shots, task.shot)) {
+            for (uint32_t error = team.rank(); error < num_errors; error += team.size())
+                posteriors[error] =
+                    integer_prior(llrs[error] + (task.noise != nullptr ? task.noise[error] : 0));
+        } else {
+            for (uint32_t error = team.rank(); error < num_errors; error += team.size())
+                posteriors[error] = task.priors[error];
+        }
         for (uint32_t slot = team.rank(); slot < num_slots; slot += team.size())
             messages[slot] = 0;
         for (uint32_t check = team.rank(); check < syndrome_map.num_checks; check += team.size())

@@ -10,9 +10,6 @@
 namespace gr::qec::decode::matching::belief {
 namespace {
 
-/// No prior is larger than this, which leaves the rest of 16 bits to the messages.
-constexpr int32_t max_prior = 100 * llr_steps;
-
 double phi(double llr) { return std::log1p(2 / std::expm1(llr)); }
 
 /// Returns phi for an LLR in steps. It is infinite at 0, so that counts as a quarter of a step.
@@ -73,11 +70,6 @@ std::vector<std::vector<uint32_t>> layers_of(const util::csr_matrix& errors_of_c
 
 } // namespace
 
-int16_t integer_prior(double llr) {
-    return static_cast<int16_t>(
-        std::clamp<double>(std::round(llr * llr_steps), -max_prior, max_prior));
-}
-
 propagation_view upload_propagation(const error_model& model, const syndrome_map& map,
                                     uint32_t num_iterations, gpu::arena& into) {
     util::csr_matrix checks_of_errors;
@@ -124,7 +116,8 @@ propagation_view upload_propagation(const error_model& model, const syndrome_map
             .checks = into.upload(checks),
             .slot_errors = into.upload(slot_errors),
             .edge_errors = into.upload(
-                util::transposed(graph.edges_of_merged_errors(model), graph.edges.size()))};
+                util::transposed(graph.edges_of_merged_errors(model), graph.edges.size())),
+            .has_varying_priors = !model.varying.empty()};
 }
 
 } // namespace gr::qec::decode::matching::belief

@@ -8,9 +8,6 @@
 
 namespace gr::qec::decode::matching::belief {
 
-/// Returns an LLR as the integer that stands for it in a prior.
-int16_t integer_prior(double llr);
-
 /// Lays out the Tanner graph of a matchable model's whole errors in the arena's memory. `map` reads
 /// all the model's detectors.
 propagation_view upload_propagation(const error_model& model, const syndrome_map& map,

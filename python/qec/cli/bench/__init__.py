@@ -24,6 +24,7 @@ from . import (
     meshes,
     osd,
     plot,
+    priors,
     rings,
     server,
     streams,
@@ -45,6 +46,7 @@ DECODER_CASES: Cases = {
     "accuracy": accuracy.accuracy,
 }
 CASES: Cases = DECODER_CASES | {
+    "priors": priors.priors,
     "transfer": streams.transfer,
     "chain": streams.chain,
     "cupy": streams.cupy,
@@ -66,11 +68,11 @@ MESH_CASES = [*DECODER_CASES, "mesh", "table"]
 # For each flag, the cases that use it.
 CASES_OF_FLAG = {
     "dem": [*DECODER_CASES, "server", "windows", "mesh", "isolation"],
-    "circuit": [*DECODER_CASES, "windows", "patches"],
+    "circuit": [*DECODER_CASES, "windows", "patches", "priors"],
     "decoder_arg": ["relay_bp", "bp_osd", "accuracy", "windows", "patches", "table"],
     "rows": ["relay_bp", "accuracy", "table"],
-    "shots": ["correlated", "belief_matching", "gap", "bp_osd", "accuracy", "windows"],
-    "in": ["pymatching", "matching", "correlated", "belief_matching", "gap"],
+    "shots": ["correlated", "belief_matching", "gap", "bp_osd", "accuracy", "windows", "priors"],
+    "in": ["pymatching", "matching", "correlated", "belief_matching", "gap", "priors"],
     "table": ["table"],
     "published": ["accuracy"],
     "fraction": ["table"],

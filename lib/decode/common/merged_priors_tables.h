@@ -1,0 +1,29 @@
+#pragma once
+
+// Builds the tables from which a kernel works out the merged probabilities of one shot.
+
+#include "decode/common/shot_priors.h"
+#include "gpu/arena.h"
+#include "model/dem/error_model.h"
+
+namespace gr::qec::decode {
+
+/// The arrays of a merged_priors, in the host's memory.
+struct merged_priors_tables {
+    /// `written` has a row for each event, which lists its errors in `model.written`.
+    merged_priors_tables(const error_model& model, const util::csr_matrix& written);
+
+    /// Returns the tables whose events are the entries of `model.errors`.
+    static merged_priors_tables of_errors(const error_model& model);
+    /// Returns the tables whose events are the entries of `model.components`.
+    static merged_priors_tables of_components(const error_model& model);
+
+    merged_priors upload(gpu::arena& into) const {
+        return {into.upload(fixed), into.upload(columns)};
+    }
+
+    std::vector<double> fixed;
+    util::csr_matrix columns;
+};
+
+} // namespace gr::qec::decode
