@@ -46,10 +46,13 @@ templates:
     make: |-
         qec.circuit_sampler(${model}.circuit, num_shots=${num_shots}, seed=${seed},
             measurements=${measurements})
+    # GRC finds a variable in a callback only if no dot follows its name.
+    callbacks:
+    - set_circuit((${model}).circuit)
 
 documentation: |-
     Samples the model's circuit with Stim, on all CPU cores. The model must be made from a circuit.
 
-    With 0 shots it never ends. Without a seed, each run gives different shots. It outputs either the detectors and the true observables, or the raw measurements.
+    With 0 shots it never ends. Without a seed, each run gives different shots. It outputs either the detectors and the true observables, or the raw measurements. While it runs, it follows changes of the model that keep those sizes.
 
 file_format: 1

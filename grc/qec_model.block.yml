@@ -78,6 +78,19 @@ templates:
         % if source != 'dem' and keep != 'all':
         self.${id} = ${id} = ${id}.one_basis('${keep}')
         % endif
+    # This makes the model again when a variable that it depends on changes, such as by a slider.
+    callbacks:
+    - |-
+        self.set_${id}(getattr(qec, 'model').\
+        % if source == 'dem':
+        from_dem_file(${path})\
+        % elif source == 'circuit':
+        from_circuit(getattr(qec, 'circuit').from_file(${path}))\
+        % else:
+        from_circuit(getattr(qec, 'circuit').builtin(${code}, **{'distance': ${distance}, \
+        'rounds': ${rounds}, 'p': ${p}, 'basis': ${basis}, 'noise': ${noise}}))\
+        % endif
+        ${ "" if source == 'dem' or keep == 'all' else ".one_basis('%s')" % keep })
 
 documentation: |-
     A detector error model. The other QEC blocks name this variable, and take their item sizes from it. Give it the id model, because new blocks refer to that id by default.
@@ -85,6 +98,8 @@ documentation: |-
     A distance of 0 means the code's own distance, or 5 if it has no fixed one. 0 rounds means as many as the distance. Noise is a probability, up to 0.5, or up to 0.1 with the SI1000 noise model. Keeping only the detectors of one basis makes a smaller model, which no longer has a circuit.
 
     A circuit file is in Stim's .stim format, and a model file in its .dem format. The editor resolves a relative path from the folder in which it was started.
+
+    When a variable in these parameters changes, as with a slider on Noise, the model is made again. Model Samplers and Circuit Samplers follow it.
 
     To size the ports of stock blocks, use the model's detector_bytes and observable_bytes.
 

@@ -29,6 +29,11 @@ parameters:
     default: '0'
     hide: part
 
+inputs:
+-   id: priors
+    domain: message
+    optional: true
+
 outputs:
 -   label: detectors
     domain: qec_gpu
@@ -54,11 +59,15 @@ templates:
     make: |-
         qec.model_sampler(${model}, num_shots=${num_shots}, seed=${seed},
             device=${device}, ring_bytes=${ring_bytes})
+    callbacks:
+    - set_model(${model})
 
 documentation: |-
     Samples the model's errors on the GPU, and outputs the detectors and the true observables.
 
     With 0 shots it never ends. Without a seed, each run gives different shots. A seed gives the same shots on every device.
+
+    The noise can change while it runs. It follows changes of the model, which must keep its numbers of detectors and observables. The message port Priors takes a probability for each of the model's errors as written.
 
     Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
 

@@ -2,6 +2,8 @@
 
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
+#include "blocks/priors_message.h"
+#include "blocks/replacement.h"
 #include "blocks/seed.h"
 #include "blocks/shot_budget.h"
 #include "blocks/source_controls.h"
@@ -14,51 +16,109 @@
 namespace gr::qec {
 namespace {
 
+/// Returns the model's whole errors with other probabilities. Throws std::invalid_argument unless
+/// `priors` has one from 0 to 1 for each error as written.
+error_model whole_errors_with(const error_model& model, const std::vector<double>& priors) {
+    if (priors.size() != model.written.size())
+        throw std::invalid_argument(
+            fmt::format("there are {} priors, but the model has {} errors as written",
+                        priors.size(), model.written.size()));
+    error_model_builder builder(model.num_detectors, model.num_observables);
+    std::vector<uint32_t> targets;
+    for (size_t error = 0; error < priors.size(); ++error) {
+        if (!(priors[error] >= 0 && priors[error] <= 1))
+            throw std::invalid_argument(fmt::format(
+                "error {} has the prior {}, not one from 0 to 1", error, priors[error]));
+        targets.assign(model.written.targets[error].begin(), model.written.targets[error].end());
+        std::erase(targets, written_errors::separator);
+        builder.add(priors[error], {&targets, 1});
+    }
+    return std::move(builder).finish();
+}
+
 /// Enqueues one batch of an error_sampler for each call of work(). Random numbers are keyed by the
 /// seed and the shot's number, so the shots do not depend on how they are batched.
 class model_sampler_impl final : public model_sampler, public gpu_sync_block {
 public:
-    model_sampler_impl(const model_data& source, const model_sampler_options& options)
+    model_sampler_impl(const model& source, const model_sampler_options& options)
         : gr::block("model_sampler", no_ports(),
-                    listed_ports({packed_itemsize(source.num_detectors),
-                                  packed_itemsize(source.num_observables)},
+                    listed_ports({packed_itemsize(source.num_detectors()),
+                                  packed_itemsize(source.num_observables())},
                                  1)),
-          gpu_sync_block(options.stream), d_source_file(source.origin),
-          d_seed(seed_or_random(options.seed)), d_sampler(where(), source.get_error_model()),
-          d_budget(options.num_shots) {}
+          gpu_sync_block(options.stream), d_source_file(model_data::of(source).origin),
+          d_seed(seed_or_random(options.seed)),
+          d_sampler(
+              std::make_unique<error_sampler>(where(), model_data::of(source).get_error_model())),
+          d_budget(options.num_shots), d_model(source) {
+        const pmt::pmt_t port = pmt::mp("priors");
+        message_port_register_in(port);
+        set_msg_handler(
+            port, [this](const pmt::pmt_t& message) { set_priors(priors_of_message(message)); });
+    }
 
     uint64_t seed() const override { return d_seed; }
     void set_first_shot(uint64_t first_shot) { d_first_shot = first_shot; }
+
+    void set_model(const model& source) override {
+        const std::lock_guard lock(d_setter_mutex);
+        if (source.num_detectors() != d_model.num_detectors() ||
+            source.num_observables() != d_model.num_observables())
+            throw std::invalid_argument(
+                fmt::format("the new model has {} detectors and {} observables, but the sampler "
+                            "gives {} and {}",
+                            source.num_detectors(), source.num_observables(),
+                            d_model.num_detectors(), d_model.num_observables()));
+        d_next.offer(
+            std::make_unique<error_sampler>(where(), model_data::of(source).get_error_model()));
+        d_model = source;
+    }
+
+    void set_priors(const std::vector<double>& priors) override {
+        const std::lock_guard lock(d_setter_mutex);
+        d_next.offer(std::make_unique<error_sampler>(
+            where(), whole_errors_with(model_data::of(d_model).get_error_model(), priors)));
+    }
 
 private:
     void acquire() override { claim_file(*this, d_source_file); }
 
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {
-        const size_t count = std::min(d_budget.allowed(num_items), d_sampler.batch_shots());
+        // The old tables are freed only once the batches that read them have finished.
+        if (d_next.is_waiting()) {
+            if (!finish_queue())
+                return 0;
+            d_sampler = d_next.take();
+        }
+        const size_t count = std::min(d_budget.allowed(num_items), d_sampler->batch_shots());
         if (count == 0)
             return WORK_DONE;
-        d_sampler.enqueue(queue(), {.seed = d_seed,
-                                    .first_shot = d_first_shot + d_budget.spent(),
-                                    .num_shots = count,
-                                    .detectors = static_cast<uint8_t*>(outputs[0]),
-                                    .observables = optional_output(outputs, 1)});
+        d_sampler->enqueue(queue(), {.seed = d_seed,
+                                     .first_shot = d_first_shot + d_budget.spent(),
+                                     .num_shots = count,
+                                     .detectors = static_cast<uint8_t*>(outputs[0]),
+                                     .observables = optional_output(outputs, 1)});
         return d_budget.spend(count);
     }
 
     /// The file that the model came from, if any. It is claimed so that no sink overwrites it.
     std::optional<file_identity> d_source_file;
     uint64_t d_seed;
-    error_sampler d_sampler;
+    std::unique_ptr<error_sampler> d_sampler;
     /// Counts shots towards the `num_shots` limit.
     shot_budget d_budget;
     /// The number, in the seed's sequence, of the first shot that this block gives.
     uint64_t d_first_shot = 0;
+    /// Lets one setter run at a time, and guards d_model.
+    std::mutex d_setter_mutex;
+    /// The model whose errors set_priors() refers to.
+    model d_model;
+    replacement<error_sampler> d_next;
 };
 
 } // namespace
 
 model_sampler::sptr model_sampler::make(const model& model, const model_sampler_options& options) {
-    return gnuradio::make_block_sptr<model_sampler_impl>(model_data::of(model), options);
+    return gnuradio::make_block_sptr<model_sampler_impl>(model, options);
 }
 
 void set_first_shot(model_sampler& sampler, uint64_t first_shot) {

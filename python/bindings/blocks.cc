@@ -102,7 +102,15 @@ void bind_samplers(py::module_& module) {
                     0.
         )"))
         .def("seed", &circuit_sampler::seed,
-             "Returns the seed, which is a random one if none was given.");
+             "Returns the seed, which is a random one if none was given.")
+        .def(
+            "set_circuit",
+            [](circuit_sampler& self, const py::object& given) {
+                const circuit source = to_circuit(given);
+                without_gil([&] { self.set_circuit(source); });
+            },
+            "circuit"_a,
+            "Samples another circuit, with outputs of the same sizes, from the next batch on.");
 
     gpu_class<model_sampler>(module, "model_sampler", doc(R"(
             A source that samples an error model on the GPU. A seed gives the same shots on every
@@ -128,7 +136,28 @@ void bind_samplers(py::module_& module) {
                 {ring_bytes}
         )"))
         .def("seed", &model_sampler::seed,
-             "Returns the seed, which is a random one if none was given.");
+             "Returns the seed, which is a random one if none was given.")
+        .def(
+            "set_model",
+            [](model_sampler& self, const py::object& given) {
+                const model source = to_model(given);
+                without_gil([&] { self.set_model(source); });
+            },
+            "model"_a,
+            "Samples another model, with as many detectors and observables, from the next batch "
+            "on.")
+        .def(
+            "set_priors",
+            [](model_sampler& self, const array_like<std::vector<double>>& priors) {
+                self.set_priors(priors.value);
+            },
+            "priors"_a, releases_gil(), doc(R"(
+            Samples with other probabilities from the next batch on. The message port "priors" does
+            the same.
+
+            Args:
+                priors: A probability for each of the model's errors as written.
+        )"));
 }
 
 /// Binds the block's three constructors. pybind11 tries them in order, so the one that accepts any

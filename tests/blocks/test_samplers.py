@@ -1,10 +1,13 @@
-"""Tests the statistics and the seeds of the model sampler and the circuit sampler."""
+"""Tests the statistics, the seeds and the setters of the model sampler and the circuit sampler."""
 
+import itertools
 import os
 
 import numpy as np
+import pmt
+import pytest
 import stim
-from gnuradio import qec
+from gnuradio import gr, qec
 
 from support import run_block, sample, unpack
 
@@ -81,3 +84,65 @@ def test_without_a_seed_each_sampler_draws_one_and_tells_it():
     np.testing.assert_array_equal(
         unpack(run_block(sampler)[0], model.num_detectors), sample(model, 50, sampler.seed())[0]
     )
+
+
+def run_changing(sampler, change):
+    """Calls `change` once the first shots have arrived. Returns the shots, up to the first 2."""
+
+    class watcher(gr.sync_block):
+        def __init__(self):
+            super().__init__("watcher", [np.uint8], None)
+            self.seen = []
+
+        def work(self, input_items, output_items):
+            if not self.seen:
+                change()
+            self.seen += input_items[0].tolist()
+            return -1 if self.seen[-1] == 2 else len(input_items[0])
+
+    flowgraph, sink = gr.top_block(), watcher()
+    flowgraph.connect(sampler, sink)
+    qec.run(flowgraph)
+    return sink.seen
+
+
+def assert_changes_once(shots):
+    assert [key for key, _ in itertools.groupby(shots)] == [1, 2]
+
+
+@pytest.mark.parametrize("way", ["set_model", "set_priors", "vector", "pdu"])
+def test_a_running_model_sampler_takes_new_noise(device, way):
+    model = qec.model.from_dem_text("error(1) D0\nerror(0) D0 ^ D0 D1")
+    sampler = qec.model_sampler(model, num_shots=10**7, device=device)
+    port, vector = pmt.intern("priors"), pmt.init_f32vector(2, [0, 1])
+    changes = {
+        "set_model": lambda: sampler.set_model(stim.DetectorErrorModel("error(1) D1")),
+        "set_priors": lambda: sampler.set_priors(np.array([0.0, 1.0])),
+        "vector": lambda: sampler._post(port, vector),
+        "pdu": lambda: sampler._post(port, pmt.cons(pmt.PMT_NIL, pmt.init_f64vector(2, [0, 1]))),
+    }
+    assert_changes_once(run_changing(sampler, changes[way]))
+
+
+def test_a_running_circuit_sampler_takes_new_noise():
+    first, second = (
+        stim.Circuit(f"X_ERROR(1) {qubit}\nM 0 1\nDETECTOR rec[-2]\nDETECTOR rec[-1]")
+        for qubit in (0, 1)
+    )
+    sampler = qec.circuit_sampler(first, num_shots=10**7)
+    assert_changes_once(run_changing(sampler, lambda: sampler.set_circuit(second)))
+    with pytest.raises(ValueError, match="0 detectors and 0 observables, but the sampler gives 2"):
+        sampler.set_circuit(stim.Circuit("M 0"))
+
+
+def test_a_sampler_refuses_noise_that_does_not_fit_and_keeps_its_own():
+    sampler = qec.model_sampler(qec.model.from_dem_text("error(1) D0"), num_shots=5)
+    for priors, said in (([0.1, 0.1], "2 priors"), ([1.5], "prior 1.5"), ([np.nan], "prior nan")):
+        with pytest.raises(ValueError, match=said):
+            sampler.set_priors(priors)
+    with pytest.raises(ValueError, match="new model has 2 detectors"):
+        sampler.set_model(qec.model.from_dem_text("error(1) D1"))
+    assert run_block(sampler)[0].tolist() == [[1]] * 5
+    sampler._post(pmt.intern("priors"), pmt.from_double(0.1))
+    with pytest.raises(ValueError, match="f32vector"):
+        run_block(sampler)

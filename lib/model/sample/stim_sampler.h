@@ -22,6 +22,9 @@ public:
     /// `max_shots`. `observables` may be null.
     size_t sample(uint8_t* detectors, uint8_t* observables, size_t max_shots);
 
+    /// Skips the random numbers that `earlier` has used, so that this sampler can take its place.
+    void continue_after(const stim_sampler& earlier) { d_next_run = earlier.d_next_run; }
+
 private:
     /// Replaces the buffered shots with those of enough new runs of the simulator for
     /// `num_requested` shots, or of as many runs as one call may take.

@@ -45,6 +45,14 @@ public:
 
     /// \brief Returns the seed in use, whether it was given or chosen at random.
     virtual uint64_t seed() const = 0;
+
+    /*!
+     * \brief Samples another circuit from the next batch on. Any thread may call it at any time.
+     *
+     * \param circuit The circuit to sample.
+     * \throws std::invalid_argument unless its outputs have as many bits as those of the last.
+     */
+    virtual void set_circuit(const circuit& circuit) = 0;
 };
 
 } // namespace gr::qec

@@ -29,6 +29,8 @@ struct model_sampler_options {
  *
  * \li Output 0: the detectors.
  * \li Output 1 (optional): the true observable flips.
+ * \li Message input "priors": an f32vector or an f64vector, or a PDU that holds one, for
+ * set_priors().
  */
 class QEC_API model_sampler : virtual public placed_block {
 public:
@@ -44,6 +46,22 @@ public:
 
     /// \brief Returns the seed in use, whether it was given or chosen at random.
     virtual uint64_t seed() const = 0;
+
+    /*!
+     * \brief Samples another model from the next batch on. Any thread may call it at any time.
+     *
+     * \param model The error model to sample.
+     * \throws std::invalid_argument unless it has as many detectors and observables as the last.
+     */
+    virtual void set_model(const model& model) = 0;
+
+    /*!
+     * \brief Does what set_model() does, with the present model's errors and other probabilities.
+     *
+     * \param priors A probability for each of the model's errors as written.
+     * \throws std::invalid_argument if there are more or fewer, or one is not from 0 to 1.
+     */
+    virtual void set_priors(const std::vector<double>& priors) = 0;
 };
 
 } // namespace gr::qec
