@@ -26,6 +26,8 @@ void bind_blocks(py::module_& module);
 void bind_postselection(py::module_& module);
 /// Binds the general GPU blocks: copying, arithmetic, bit operations and qubit readout.
 void bind_stream_blocks(py::module_& module);
+/// Binds the blocks of soft readout.
+void bind_soft_readout(py::module_& module);
 /// Binds the blocks of the ring path: transports, dispatchers, handlers, clients and taps.
 void bind_ring_blocks(py::module_& module);
 /// Binds the blocks and the client that serve and call decoders over a ring.
@@ -36,7 +38,7 @@ void bind_checks(py::module_& module);
 void bind_command_line(py::module_& module);
 /// Binds decoding without a flowgraph, on which `qec.Decoder` is built.
 void bind_decoding(py::module_& module);
-/// Binds the learner on which `qec.learn_priors` is built.
+/// Binds the block that learns priors, and the learner on which `qec.learn_priors` is built.
 void bind_learning(py::module_& module);
 /// Binds the device queries, and the classes on which `qec.mesh` is built.
 void bind_devices(py::module_& module);

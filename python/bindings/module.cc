@@ -74,6 +74,8 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_blocks(module);
     bindings::bind_postselection(module);
     bindings::bind_stream_blocks(module);
+    bindings::bind_soft_readout(module);
+    bindings::bind_learning(module);
     bindings::bind_ring_blocks(module);
     bindings::bind_service(module);
 
@@ -81,7 +83,6 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_checks(module);
     bindings::bind_command_line(module);
     bindings::bind_decoding(module);
-    bindings::bind_learning(module);
     bindings::bind_devices(module);
     bindings::bind_python_block(module);
     bindings::bind_stress(module);

@@ -210,6 +210,14 @@ def check_matrix(rows: Sequence[Sequence[int]], num_measurements: int) -> None:
     _require_matrix(rows, num_measurements)
 
 
+def _require_qubits(qubits: Sequence[int] | None, num_qubits: int) -> None:
+    """Raises unless a block's Measured Qubits is None, or lists qubits below `num_qubits`."""
+    if qubits is not None:
+        _require(np.iterable(qubits), "Measured Qubits must be None or a list")
+        for qubit in qubits:
+            _require_whole("a measured qubit", qubit, 0, num_qubits - 1)
+
+
 @_port_check
 def check_pulses(qubits: Sequence[int] | None, *tables: Any) -> None:
     """Checks tables that have a row of complex samples for each qubit, and the measured qubits."""
@@ -221,10 +229,44 @@ def check_pulses(qubits: Sequence[int] | None, *tables: Any) -> None:
         samples = np.array(table, np.complex64)
         _require(samples.shape == shape, f"give {shape[0]} rows of {shape[1]} samples in each")
         _require(np.isfinite(samples).all(), "a sample is not finite")
-    if qubits is not None:
-        _require(np.iterable(qubits), "Measured Qubits must be None or a list")
-        for qubit in qubits:
-            _require_whole("a measured qubit", qubit, 0, shape[0] - 1)
+    _require_qubits(qubits, shape[0])
+
+
+@_port_check
+def check_calibration(
+    ground: Any, excited: Any, num_samples: int, qubits: Sequence[int] | None
+) -> None:
+    """Checks what a Soft Discriminator calibrates from, and the measured qubits."""
+    _require_whole("the number of samples", num_samples, 1, 2**27)
+    for table in (ground, excited):
+        _require(
+            np.iterable(table) and len(table) and all(np.ndim(row) == 1 for row in table),
+            "give a row of samples for each qubit",
+        )
+        _require(len(table) == len(ground), f"give {len(ground)} rows for each state")
+        for row in table:
+            _require(
+                len(row) and len(row) % num_samples == 0,
+                f"a row of {len(row)} samples is not one or more measurements of {num_samples}",
+            )
+            _require(np.isfinite(np.array(row, np.complex64)).all(), "a sample is not finite")
+    _require_qubits(qubits, len(ground))
+
+
+@functools.lru_cache(8)
+def count_misread_errors(model: Any, decoder_model: Any) -> int:
+    """Returns the number of priors that a Readout Priors block gives for each shot."""
+    check_circuit(model)
+    _require(
+        isinstance(decoder_model, native.model | None), "Decoder's Model must be None or a model"
+    )
+    return len(native.readout_priors.varying_errors(model.circuit, model=decoder_model or model))
+
+
+@_port_check
+def check_misreadings(model: Any, decoder_model: Any) -> None:
+    """Checks that the decoder's model has an error for the misreading of each measurement."""
+    count_misread_errors(model, decoder_model)
 
 
 # Decoders. The library makes the checks. These functions only refuse arguments of the wrong type

@@ -40,7 +40,7 @@ def surface(rounds):
     return stim.Circuit(text).detector_error_model(decompose_errors=True)
 
 
-def test_hyperedges_and_the_errors_inside_them_are_told_apart():
+def test_hyperedges_and_the_errors_inside_them_are_told_apart(device):
     targets = ["D0 D1 D2 D3", "D0 D1 ^ D2", "D0 D1", "D1 D2 L0", "D0", "D3", "D4", "D3 D4"]
     truth = [0.03, 0.01, 0.08, 0.02, 0.1, 0.005, 0.9, 0.04]
     given = [0.02] * 6 + [0.8, 0.02]
@@ -48,7 +48,9 @@ def test_hyperedges_and_the_errors_inside_them_are_told_apart():
         stim.DetectorErrorModel("\n".join(map("error({}) {}".format, each, targets)))
         for each in (truth, given)
     )
-    learned = qec.learn_priors(assumed, shots_of(actual, 1_000_003), bit_packed_shots=True)
+    learned = qec.learn_priors(
+        assumed, shots_of(actual, 1_000_003), bit_packed_shots=True, device=device
+    )
     expected = probabilities(qec.model.from_dem_text(str(actual)))
     assert probabilities(learned) == pytest.approx(expected, abs=0.0015)
 
@@ -87,6 +89,16 @@ def test_pooling_across_rounds_makes_few_shots_enough():
     assert pooled.round_sizes() == with_rounds.round_sizes()
 
 
+@pytest.mark.parametrize("num_shots", [1, 1023, 1025, 140_001])
+def test_each_detectors_events_are_counted_exactly(device, num_shots):
+    model = qec.model.from_dem_text("\n".join(f"error(0.1) D{k} D{k + 1}" for k in range(20)))
+    shots = np.random.default_rng(2).random((num_shots, 21)) < np.linspace(0, 1, 21)
+    learner = qec.qec_python.batch_learner(model, device)
+    for part in np.array_split(shots, [num_shots // 100]):
+        learner.add(pack(part))
+    assert learner.observed_rates() == pytest.approx(shots.mean(axis=0), abs=1e-12)
+
+
 def test_bad_shots_are_refused():
     model = qec.model.from_dem_text("error(0.1) D0 D1")
     for shots, said in (
@@ -96,6 +108,8 @@ def test_bad_shots_are_refused():
     ):
         with pytest.raises(ValueError, match=said):
             qec.learn_priors(model, shots)
+    with pytest.raises(ValueError, match="unknown device"):
+        qec.learn_priors(model, [[0, 1]], device="gpu")
     with pytest.raises(ValueError, match="nothing to learn"):
         qec.learn_priors(qec.model.from_dem_text("error(0) D0"), [[0]])
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 namespace gr::qec {
 namespace {
@@ -22,23 +23,43 @@ constexpr int num_variances = 24;
 struct weighted_mean {
     double weight = 0;
     double weighted_sum = 0;
-    /// The sum of value^2 / variance + ln(variance).
-    double penalty = 0;
+    /// The sum of value^2 / variance.
+    double weighted_squares = 0;
+    /// The product of the variances is `product * exp(log_product)`. A logarithm is taken only when
+    /// `product` nears the end of its range, since one for each measurement would be most of a fit.
+    double product = 1;
+    double log_product = 0;
 
     void add(double value, double variance) {
-        weight += 1 / variance;
-        weighted_sum += value / variance;
-        penalty += value * value / variance + std::log(variance);
+        constexpr double max_product = 1e50;
+        const double precision = 1 / variance;
+        weight += precision;
+        weighted_sum += value * precision;
+        weighted_squares += value * value * precision;
+        product *= variance;
+        if (product > max_product || product < 1 / max_product)
+            log_product += std::log(std::exchange(product, 1));
     }
     double mean() const { return weighted_sum / weight; }
     /// Returns -2 ln(likelihood) of the measurements' differences, up to a constant.
-    double deviance() const { return penalty - weighted_sum * mean() + std::log(weight); }
+    double deviance() const {
+        return weighted_squares - weighted_sum * mean() + log_product + std::log(product * weight);
+    }
 };
 
-using pool_means = std::map<size_t, weighted_mean>;
+using pool_means = std::vector<weighted_mean>;
 
-pool_means means_of_pools(const std::vector<measured_ratio>& ratios, double own_variance) {
-    pool_means means;
+/// Numbers the pools from 0 without gaps, and returns how many there are.
+size_t renumber_pools(std::vector<measured_ratio>& ratios) {
+    std::map<size_t, size_t> numbers;
+    for (measured_ratio& ratio : ratios)
+        ratio.pool = numbers.try_emplace(ratio.pool, numbers.size()).first->second;
+    return numbers.size();
+}
+
+pool_means means_of_pools(const std::vector<measured_ratio>& ratios, size_t num_pools,
+                          double own_variance) {
+    pool_means means(num_pools);
     for (const measured_ratio& ratio : ratios)
         means[ratio.pool].add(ratio.value, ratio.variance + own_variance);
     return means;
@@ -48,7 +69,7 @@ pool_means means_of_pools(const std::vector<measured_ratio>& ratios, double own_
 weighted_mean shared_mean(const pool_means& pools, double pool_variance) {
     weighted_mean shared;
     shared.add(1, shared_variance);
-    for (const auto& [pool, mean] : pools)
+    for (const weighted_mean& mean : pools)
         shared.add(mean.mean(), 1 / mean.weight + pool_variance);
     return shared;
 }
@@ -62,15 +83,16 @@ double posterior(double prior, double prior_variance, double value, double varia
 
 } // namespace
 
-std::vector<double> shrunk_ratios(const std::vector<measured_ratio>& ratios) {
+std::vector<double> shrunk_ratios(std::vector<measured_ratio> ratios) {
+    const size_t num_pools = renumber_pools(ratios);
     double least_deviance = INFINITY;
     double own_variance = min_variance;
     double pool_variance = min_variance;
     for (int own_step = 0; own_step < num_variances; ++own_step) {
         const double own = std::ldexp(min_variance, own_step);
-        const pool_means pools = means_of_pools(ratios, own);
+        const pool_means pools = means_of_pools(ratios, num_pools, own);
         double within_pools = 0;
-        for (const auto& [pool, mean] : pools)
+        for (const weighted_mean& mean : pools)
             within_pools += mean.deviance();
         for (int pool_step = 0; pool_step < num_variances; ++pool_step) {
             const double between = std::ldexp(min_variance, pool_step);
@@ -83,12 +105,12 @@ std::vector<double> shrunk_ratios(const std::vector<measured_ratio>& ratios) {
         }
     }
 
-    const pool_means pools = means_of_pools(ratios, own_variance);
+    const pool_means pools = means_of_pools(ratios, num_pools, own_variance);
     const weighted_mean all = shared_mean(pools, pool_variance);
     const double shared = std::max(all.mean(), 1 / (2 * shared_variance * all.weight));
     std::vector<double> result;
     for (const measured_ratio& ratio : ratios) {
-        const weighted_mean& pool = pools.at(ratio.pool);
+        const weighted_mean& pool = pools[ratio.pool];
         const double pooled = posterior(shared, pool_variance, pool.mean(), 1 / pool.weight);
         result.push_back(posterior(pooled, own_variance, ratio.value, ratio.variance));
     }

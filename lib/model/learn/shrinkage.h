@@ -18,6 +18,6 @@ struct measured_ratio {
 };
 
 /// Returns the best estimate of each true ratio, which is above 0.
-std::vector<double> shrunk_ratios(const std::vector<measured_ratio>& ratios);
+std::vector<double> shrunk_ratios(std::vector<measured_ratio> ratios);
 
 } // namespace gr::qec

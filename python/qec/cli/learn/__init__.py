@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 class LearnerSink(gr.sync_block):  # type: ignore[misc]
     """A CPU block that gives its shots to a learner, and counts them in `num_shots`."""
 
-    def __init__(self, learner: native.prior_learner, shot_bytes: int) -> None:
+    def __init__(self, learner: native.batch_learner, shot_bytes: int) -> None:
         super().__init__("learner", [(np.uint8, (shot_bytes,))], None)
         self._learner = learner
         self.num_shots = 0
@@ -103,7 +103,7 @@ def run(args: argparse.Namespace) -> None:
         circuit = load_circuit(args.circuit) if args.circuit is not None else None
         model = load_model(args, circuit)
         shots = file_shots(args, model, circuit, flowgraph)
-        learner = interruptibly(lambda: native.prior_learner(model))
+        learner = interruptibly(lambda: native.batch_learner(model, args.device))
         ending = declarations(args, model, circuit)
     sink = LearnerSink(learner, model.detector_bytes)
     flowgraph.connect(shots.source, sink)

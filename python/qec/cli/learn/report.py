@@ -14,7 +14,7 @@ MAX_DEVIATIONS = 6
 MAX_LISTED = 10
 
 
-def unusual_detectors(learner: native.prior_learner) -> list[dict[str, Any]]:
+def unusual_detectors(learner: native.batch_learner) -> list[dict[str, Any]]:
     """Returns the detectors that fire far from the model's rate, with the furthest first."""
     observed, expected = np.array(learner.observed_rates()), np.array(learner.expected_rates())
     num_shots = learner.num_shots()
@@ -32,7 +32,7 @@ def unusual_detectors(learner: native.prior_learner) -> list[dict[str, Any]]:
     ]
 
 
-def summarise(learner: native.prior_learner, seconds: float) -> dict[str, Any]:
+def summarise(learner: native.batch_learner, seconds: float) -> dict[str, Any]:
     """Returns the report that --json prints."""
     return {
         "shots": learner.num_shots(),
@@ -68,7 +68,7 @@ def describe(summary: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def draw_plot(path: str, learner: native.prior_learner, summary: dict[str, Any]) -> None:
+def draw_plot(path: str, learner: native.batch_learner, summary: dict[str, Any]) -> None:
     """Plots each detector's firing rate beside the model's, and the pairs that the model lacks."""
     from matplotlib.figure import Figure
 

@@ -9,12 +9,10 @@
 // down, and each subtracts those that contain it. shrinkage.cc weighs each result against its prior
 // and against the same hyperedge in other rounds.
 
-#include "model/learn/prior_learner.h"
+#include "model/learn/prior_estimator.h"
 
 #include "model/dem/error_model.h"
-#include "model/learn/parity_counts.h"
 #include "model/learn/shrinkage.h"
-#include "util/bits.h"
 #include "util/resource_limits.h"
 
 #include <fmt/format.h>
@@ -145,15 +143,19 @@ std::optional<measured_decay> shared_decay(std::vector<double> moments, double n
 
 } // namespace
 
-prior_learner::prior_learner(const model& priors) : d_priors(save_model(priors)) {
+prior_estimator::prior_estimator(const model& priors, bool searches_pairs)
+    : d_priors(save_model(priors)) {
     std::vector<double> expected_moments(d_priors.num_detectors, 1);
     for (size_t error = 0; error < d_priors.probabilities.size(); ++error) {
         const double p = d_priors.probabilities[error];
         const detector_set detectors = flipped_detectors(d_priors, error);
         for (const uint32_t detector : detectors)
             expected_moments[detector] *= 1 - 2 * p;
-        if (!detectors.empty() && decay_of(p) > 0)
-            d_hyperedges[detectors].prior_decay += decay_of(p);
+        if (detectors.empty() || decay_of(p) == 0)
+            continue;
+        hyperedge& edge = d_hyperedges[detectors];
+        edge.errors.push_back(static_cast<uint32_t>(error));
+        edge.prior_decay += decay_of(p);
     }
     if (d_hyperedges.empty())
         throw std::invalid_argument("there is nothing to learn: the model has no error that flips "
@@ -164,13 +166,14 @@ prior_learner::prior_learner(const model& priors) : d_priors(save_model(priors))
     for (auto& [detectors, edge] : d_hyperedges)
         edge.pool = pools.of(detectors);
     add_subsets();
-    add_unconnected_pairs();
-    d_odd_counts.resize(d_sets.size());
+    d_first_pair = d_sets.size();
+    if (searches_pairs)
+        add_unconnected_pairs();
 }
 
-void prior_learner::add_subsets() {
+void prior_estimator::add_subsets() {
     // These cover a detector's row in a tile of shots, and a subset's entries in the tables.
-    constexpr double bytes_per_detector = 1200;
+    constexpr double bytes_per_detector = 400;
     constexpr double bytes_per_subset = 80;
     const auto is_learned = [](const detector_set& detectors, const hyperedge& edge) {
         return detectors.size() <= max_learned_detectors && edge.prior_decay > min_learned_decay &&
@@ -198,7 +201,7 @@ void prior_learner::add_subsets() {
                 edge.subsets.push_back(row_of(subset_of(detectors, mask)));
 }
 
-void prior_learner::add_unconnected_pairs() {
+void prior_estimator::add_unconnected_pairs() {
     const size_t num_detectors = d_priors.num_detectors;
     const size_t reach = std::min(num_detectors, 1 + max_pairs / num_detectors);
     std::vector<bool> is_connected(num_detectors * reach);
@@ -207,103 +210,92 @@ void prior_learner::add_unconnected_pairs() {
             for (size_t second = first + 1; second < detectors.size(); ++second)
                 if (const size_t gap = detectors[second] - detectors[first]; gap < reach)
                     is_connected[detectors[first] * reach + gap] = true;
-    d_first_pair = d_sets.size();
     for (uint32_t first = 0; first < num_detectors; ++first)
         for (uint32_t gap = 1; gap < reach && first + gap < num_detectors; ++gap)
             if (!is_connected[first * reach + gap])
                 d_sets.push_back(detector_set{first, first + gap});
 }
 
-void prior_learner::add(std::span<const uint8_t> shots) {
-    const size_t shot_bytes = util::item_bytes(d_priors.num_detectors);
-    if (shots.size() % shot_bytes != 0)
-        throw std::invalid_argument(
-            fmt::format("{} bytes are not whole shots of {} bytes", shots.size(), shot_bytes));
-    count_odd_parities(d_sets, d_priors.num_detectors, shots, d_odd_counts);
-    d_num_shots += shots.size() / shot_bytes;
-}
-
-double prior_learner::moment(uint32_t set) const {
-    if (d_num_shots == 0)
-        throw std::invalid_argument("there are no shots to learn from");
-    return 1 - 2 * static_cast<double>(d_odd_counts[set]) / static_cast<double>(d_num_shots);
-}
-
-std::map<detector_set, double> prior_learner::learned_ratios() const {
-    const auto num_shots = static_cast<double>(d_num_shots);
-    std::map<detector_set, double> result;
-    // For each set, this is the total decay of the larger hyperedges that contain it.
-    std::vector<double> explained(d_first_pair);
-    for (size_t size = max_learned_detectors; size > 0; --size) {
-        // Rare errors stray much further from their priors than common ones, so each band of priors
-        // is shrunk by itself.
-        std::map<int, std::vector<measured_ratio>> ratios;
-        std::map<int, std::vector<const detector_set*>> measured;
-        for (const auto& [detectors, edge] : d_hyperedges) {
-            if (edge.subsets.size() != size_t{1} << size)
-                continue;
-            std::vector<double> moments;
-            for (const uint32_t set : edge.subsets)
-                moments.push_back(moment(set));
-            const auto total = shared_decay(std::move(moments), num_shots);
-            if (!total)
-                continue;
-            const double own = total->value - explained[edge.subsets.back()];
-            // The hyperedge's own counting noise is taken from its prior. The measured one would
-            // give a rare error that never happened a variance of 0.
-            const double variance =
-                std::max(0.0, total->variance - 2 * std::max(own, 0.0) / num_shots) +
-                2 * edge.prior_decay / num_shots;
-            const int band = std::ilogb(edge.prior_decay) / octaves_per_band;
-            ratios[band].push_back({own / edge.prior_decay,
-                                    variance / edge.prior_decay / edge.prior_decay, edge.pool});
-            measured[band].push_back(&detectors);
-        }
-        for (const auto& [band, members] : measured) {
-            const std::vector<double> shrunk = shrunk_ratios(ratios[band]);
-            for (size_t index = 0; index < shrunk.size(); ++index)
-                result[*members[index]] = shrunk[index];
-        }
-        for (const auto& [detectors, edge] : d_hyperedges) {
-            if (edge.subsets.size() != size_t{1} << size)
-                continue;
-            const double ratio = result.try_emplace(detectors, 1.0).first->second;
-            for (const uint32_t set : edge.subsets)
-                explained[set] += ratio * edge.prior_decay;
-        }
-    }
-    return result;
-}
-
-saved_model prior_learner::learned() const {
-    const std::map<detector_set, double> ratios = learned_ratios();
-    saved_model result = d_priors;
-    for (size_t error = 0; error < result.probabilities.size(); ++error) {
-        const auto found = ratios.find(flipped_detectors(result, error));
-        if (found == ratios.end() || found->second == 1)
+std::vector<double> prior_estimator::learned_ratios(const std::vector<const hyperedge*>& edges,
+                                                    const parity_moments& moments,
+                                                    const std::vector<double>& explained) {
+    // Rare errors stray much further from their priors than common ones, so each band of priors is
+    // shrunk by itself.
+    struct band {
+        std::vector<measured_ratio> ratios;
+        /// The index in `edges` of each ratio's hyperedge.
+        std::vector<size_t> members;
+    };
+    std::map<int, band> bands;
+    for (size_t index = 0; index < edges.size(); ++index) {
+        const hyperedge& edge = *edges[index];
+        std::vector<double> means;
+        means.reserve(edge.subsets.size());
+        for (const uint32_t set : edge.subsets)
+            means.push_back(moments.means[set]);
+        const auto total = shared_decay(std::move(means), moments.num_shots);
+        if (!total)
             continue;
-        double& p = result.probabilities[error];
-        const double folded = probability_of(found->second * decay_of(p));
-        p = p > 0.5 ? 1 - folded : folded;
+        const double own = total->value - explained[edge.subsets.back()];
+        // The hyperedge's own counting noise is taken from its prior. The measured one would give a
+        // rare error that never happened a variance of 0.
+        const double variance =
+            std::max(0.0, total->variance - 2 * std::max(own, 0.0) / moments.num_shots) +
+            2 * edge.prior_decay / moments.num_shots;
+        band& own_band = bands[std::ilogb(edge.prior_decay) / octaves_per_band];
+        own_band.ratios.push_back(
+            {own / edge.prior_decay, variance / edge.prior_decay / edge.prior_decay, edge.pool});
+        own_band.members.push_back(index);
+    }
+    std::vector<double> ratios(edges.size(), 1);
+    for (const auto& [octave, each] : bands) {
+        const std::vector<double> shrunk = shrunk_ratios(each.ratios);
+        for (size_t index = 0; index < shrunk.size(); ++index)
+            ratios[each.members[index]] = shrunk[index];
+    }
+    return ratios;
+}
+
+std::vector<double> prior_estimator::probabilities(const parity_moments& moments) const {
+    std::map<size_t, std::vector<const hyperedge*>, std::greater<>> edges_by_size;
+    for (const auto& [detectors, edge] : d_hyperedges)
+        if (!edge.subsets.empty())
+            edges_by_size[detectors.size()].push_back(&edge);
+    std::vector<double> result = d_priors.probabilities;
+    std::vector<double> explained(d_first_pair);
+    for (const auto& [size, edges] : edges_by_size) {
+        const std::vector<double> ratios = learned_ratios(edges, moments, explained);
+        for (size_t index = 0; index < edges.size(); ++index) {
+            for (const uint32_t set : edges[index]->subsets)
+                explained[set] += ratios[index] * edges[index]->prior_decay;
+            if (ratios[index] == 1)
+                continue;
+            for (const uint32_t error : edges[index]->errors) {
+                const double folded = probability_of(ratios[index] * decay_of(result[error]));
+                result[error] = result[error] > 0.5 ? 1 - folded : folded;
+            }
+        }
     }
     return result;
 }
 
-std::vector<double> prior_learner::observed_rates() const {
+std::vector<double> prior_estimator::observed_rates(const parity_moments& moments) const {
     std::vector<double> rates;
     for (uint32_t detector = 0; detector < d_priors.num_detectors; ++detector)
-        rates.push_back((1 - moment(1 + detector)) / 2);
+        rates.push_back((1 - moments.means[1 + detector]) / 2);
     return rates;
 }
 
-std::vector<missing_correlation> prior_learner::missing_correlations() const {
+std::vector<missing_correlation>
+prior_estimator::missing_correlations(const parity_moments& moments) const {
+    const std::vector<double>& means = moments.means;
     std::vector<missing_correlation> found;
-    for (auto set = static_cast<uint32_t>(d_first_pair); set < d_sets.size(); ++set) {
+    for (size_t set = d_first_pair; set < d_sets.size(); ++set) {
         const auto pair = d_sets[set];
-        const auto decay = shared_decay({1, moment(1 + pair[0]), moment(1 + pair[1]), moment(set)},
-                                        static_cast<double>(d_num_shots));
+        const auto decay = shared_decay({1, means[1 + pair[0]], means[1 + pair[1]], means[set]},
+                                        moments.num_shots);
         // Two detectors that never fire together have no variance, but some rounding error.
-        const double one_shot = 2 / static_cast<double>(d_num_shots);
+        const double one_shot = 2 / moments.num_shots;
         if (decay && decay->value > min_correlation_deviations *
                                         std::max(one_shot, std::sqrt(decay->variance)))
             found.push_back({pair[0], pair[1], probability_of(decay->value)});
