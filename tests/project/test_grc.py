@@ -55,14 +55,11 @@ def draw_and_run(blocks, wires, folder):
     return log_of(compile_drawing(drawing_of(blocks, wires), folder))
 
 
-@pytest.mark.parametrize(
-    ("name", "num_shots"), [("sample_and_decode", 5000), ("iq_to_corrections", 20_000)]
-)
-def test_an_example_compiles_and_decodes(tmp_path, name, num_shots):
-    log = compile_and_run(ROOT / f"examples/{name}.grc", tmp_path)
+def test_an_example_compiles_and_decodes(tmp_path):
+    log = compile_and_run(ROOT / "examples/sample_and_decode.grc", tmp_path)
     shots, mistakes = map(int, re.search(r"(\d+) shots, (\d+) mistakes", log).groups())
-    assert shots == num_shots
-    assert 0 < mistakes < num_shots / 100
+    assert shots == 5000
+    assert 0 < mistakes < 50
 
 
 def mistakes_in(log):
@@ -89,6 +86,35 @@ def test_the_postselection_example_discards_most_mistakes(tmp_path):
     mistakes = mistakes_in(log)
     assert 0 < mistakes["kept_shots"] < mistakes["all_shots"] / 4
     assert f"a gap of 0 or more: 20000 shots, {mistakes['all_shots']} failures" in log
+
+
+def test_the_readout_example_shows_what_soft_decoding_gains(tmp_path):
+    mistakes = mistakes_in(compile_and_run(ROOT / "examples/iq_to_corrections.grc", tmp_path))
+    assert 0 < mistakes["soft"] < 0.8 * mistakes["hard"] < 400
+
+
+def test_the_drift_examples_decoder_follows_the_noise_and_loses_no_shot(tmp_path):
+    log = compile_and_run(ROOT / "examples/drifting_noise.grc", tmp_path)
+    assert log.count(" 1000000 shots") == 3
+    mistakes = mistakes_in(log)
+    assert 0 < mistakes["following"] < min(1.1 * mistakes["told"], 0.85 * mistakes["fixed"])
+
+
+@pytest.mark.parametrize(
+    ("kind", "keep"), [("model_sampler", "all"), ("model_sampler", "Z"), ("circuit_sampler", "all")]
+)
+def test_a_variable_in_a_models_noise_reaches_its_sampler(tmp_path, kind, keep):
+    blocks = {
+        "p": ("variable", {"value": 0}),
+        "model": ("model", {"distance": 3, "p": "p", "keep": keep}),
+        "sampler": (kind, {"num_shots": 100}),
+        "saved": ("shot_file_sink", {"path": tmp_path / "a.01", "num_bits": "model.num_detectors"}),
+    }
+    compile_drawing(drawing_of(blocks, "sampler:0>saved:0"), tmp_path)
+    flowgraph = runpy.run_path(str(tmp_path / "drawn.py"))["drawn"]()
+    flowgraph.set_p(0.05)
+    qec.run(flowgraph)
+    assert (tmp_path / "a.01").read_text().count("1") > 100
 
 
 def test_the_soak_example_finds_no_race(tmp_path):

@@ -20,6 +20,7 @@ from . import (
     decoders,
     endless,
     gap,
+    learning,
     matchers,
     meshes,
     osd,
@@ -27,6 +28,7 @@ from . import (
     priors,
     rings,
     server,
+    soft_readout,
     streams,
     table,
     windows,
@@ -61,22 +63,37 @@ CASES: Cases = DECODER_CASES | {
     "endless": endless.endless,
     "mesh": meshes.sharded,
     "isolation": meshes.isolation,
+    "learn": learning.learn,
+    "learned": learning.learned,
+    "soft_readout": soft_readout.soft_readout,
     "table": table.rerun,
 }
 # These cases accept a mesh as their device.
 MESH_CASES = [*DECODER_CASES, "mesh", "table"]
 # For each flag, the cases that use it.
 CASES_OF_FLAG = {
-    "dem": [*DECODER_CASES, "server", "windows", "mesh", "isolation"],
-    "circuit": [*DECODER_CASES, "windows", "patches", "priors"],
-    "decoder_arg": ["relay_bp", "bp_osd", "accuracy", "windows", "patches", "table"],
+    "dem": [*DECODER_CASES, "server", "windows", "mesh", "isolation", "learn", "learned"],
+    "circuit": [*DECODER_CASES, "windows", "patches", "priors", "learn", "learned", "soft_readout"],
+    "decoder_arg": ["relay_bp", "bp_osd", "accuracy", "windows", "patches", "table", "learned"],
     "rows": ["relay_bp", "accuracy", "table"],
-    "shots": ["correlated", "belief_matching", "gap", "bp_osd", "accuracy", "windows", "priors"],
     "in": ["pymatching", "matching", "correlated", "belief_matching", "gap", "priors"],
+    "shots": [
+        "correlated",
+        "belief_matching",
+        "gap",
+        "bp_osd",
+        "accuracy",
+        "windows",
+        "priors",
+        "learn",
+        "learned",
+        "soft_readout",
+    ],
+    "iq": ["soft_readout"],
     "table": ["table"],
     "published": ["accuracy"],
     "fraction": ["table"],
-    "decoder": ["table"],
+    "decoder": ["table", "learned"],
 }
 # Cases pass decoder parameters as keywords to qec.window_decoder and measure.Decoder, so no
 # parameter may have the name of one of their own keywords.
@@ -114,9 +131,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME,...",
         help="measure only these rows of relay_bp, accuracy or table, such as ours,ibm",
     )
+    add("--iq", metavar="FILE", help="labelled IQ points for soft_readout, as a .npy array")
     add("--table", metavar="FILE", help="the CSV of published failure counts that `table` reruns")
     add("--fraction", type=fraction, help="of each circuit's shots in that table (default: 1)")
-    add("--decoder", metavar="NAME", help="the decoder for that table (default: ensemble)")
+    add("--decoder", metavar="NAME", help="for that table (default: ensemble), or learned (auto)")
     add("--published", metavar="FILE", help="a CSV file like --table's, to add to accuracy")
     add("--shots", type=whole_number(1, 31), help="for each row that counts failures")
     add(
@@ -164,7 +182,8 @@ def selected_cases(args: argparse.Namespace) -> list[str]:
     cases_by_flag = {flag: cases for flag, cases in CASES_OF_FLAG.items() if getattr(args, flag)}
     if "," in args.device:
         cases_by_flag["device with a mesh"] = MESH_CASES
-    names: list[str] = args.cases or ["accuracy"] * bool(args.plot) + ["table"] * bool(args.table)
+    implied = {"accuracy": args.plot, "table": args.table, "soft_readout": args.iq}
+    names: list[str] = args.cases or [name for name, value in implied.items() if value]
     for name in names:
         if name not in CASES:
             raise ValueError(f"unknown case '{name}': use {', '.join(CASES)}")
@@ -173,7 +192,7 @@ def selected_cases(args: argparse.Namespace) -> list[str]:
             raise ValueError(f"--{flag} is for {', '.join(cases)}, not for {', '.join(names)}")
     if args.plot and "accuracy" not in names:
         raise ValueError("--plot draws the case accuracy, so name that too")
-    if not args.table and ("table" in names or args.fraction or args.decoder):
+    if not args.table and ("table" in names or args.fraction or (args.decoder and not names)):
         raise ValueError("the case table needs --table, a CSV file of published failure counts")
     return names or [
         name
@@ -194,11 +213,13 @@ def settings_for(name: str, args: argparse.Namespace) -> list[Settings]:
     of_tables = {
         "table": args.table,
         "fraction": args.fraction or 1.0,
-        "decoder": args.decoder or "ensemble",
+        "decoder": args.decoder,
         "published": args.published,
     }
     return [
-        Settings(*common, dem, circuit, parameters, args.rows, args.shots, files, **of_tables)
+        Settings(
+            *common, dem, circuit, parameters, args.rows, args.shots, files, iq=args.iq, **of_tables
+        )
         for dem, circuit in models or [(None, None)]
     ]
 

@@ -25,8 +25,9 @@ class Settings:
         shot_files: The paths of --in and --obs_in, if they were given.
         table: The path of a CSV file of published failure counts, if any.
         fraction: The part of that table's shots to decode.
-        decoder: The name of the decoder for that table.
+        decoder: The name of the decoder for that table or for the case learned, if any.
         published: The path of such a table whose row is added to the case accuracy, if any.
+        iq: The path of a file of labelled IQ points, if any.
     """
 
     device: str
@@ -40,8 +41,9 @@ class Settings:
     shot_files: tuple[str, str] | None = None
     table: str | None = None
     fraction: float = 1.0
-    decoder: str = "ensemble"
+    decoder: str | None = None
     published: str | None = None
+    iq: str | None = None
 
 
 @dataclass

@@ -19,6 +19,7 @@ from .case import Result, Row, Settings
 from .decoders import selected_rows
 from .measure import Decoder, score
 
+DEFAULT_DECODER = "ensemble"
 COLUMNS = {
     "shots": ("Shots", "{:,}"),
     "failures": ("Failures", "{:,}"),
@@ -73,7 +74,7 @@ def rerun_row(published: Published, settings: Settings) -> Row:
     began = time.perf_counter()
     model = qec.model.from_circuit(qec.circuit.from_file(published.circuit))
     parameters: dict[str, Any] = settings.parameters
-    decoder = Decoder(model, settings.decoder, settings.device, **parameters)
+    decoder = Decoder(model, settings.decoder or DEFAULT_DECODER, settings.device, **parameters)
     await_background()
     load_seconds = time.perf_counter() - began
 
@@ -121,5 +122,5 @@ def rerun(settings: Settings) -> Result:
     names = selected_rows(settings, (each.circuit.stem for each in published))
     rows = [rerun_row(each, settings) for each in published if each.circuit.stem in names]
     notes = ["The last ratio is the geometric mean. Seconds include sampling."]
-    subject = f"{settings.decoder} on {settings.table}"
+    subject = f"{settings.decoder or DEFAULT_DECODER} on {settings.table}"
     return Result(subject, COLUMNS, [*rows, total_of(rows)], notes)
