@@ -99,7 +99,7 @@ documentation: |-
 
     A circuit file is in Stim's .stim format, and a model file in its .dem format. The editor resolves a relative path from the folder in which it was started.
 
-    When a variable in these parameters changes, as with a slider on Noise, the model is made again. Model Samplers and Circuit Samplers follow it.
+    When a variable in these parameters changes, as with a slider on Noise, the model is made again. Model Samplers and Circuit Samplers follow it, and so does a Decoder whose Priors is this variable's written_priors(), written as (model).written_priors().
 
     To size the ports of stock blocks, use the model's detector_bytes and observable_bytes.
 

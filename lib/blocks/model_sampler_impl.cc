@@ -7,7 +7,7 @@
 #include "blocks/seed.h"
 #include "blocks/shot_budget.h"
 #include "blocks/source_controls.h"
-#include "model/dem/model_data.h"
+#include "model/dem/other_priors.h"
 #include "model/sample/error_sampler.h"
 
 #include <gnuradio/qec/blocks/model_sampler.h>
@@ -15,26 +15,6 @@
 
 namespace gr::qec {
 namespace {
-
-/// Returns the model's whole errors with other probabilities. Throws std::invalid_argument unless
-/// `priors` has one from 0 to 1 for each error as written.
-error_model whole_errors_with(const error_model& model, const std::vector<double>& priors) {
-    if (priors.size() != model.written.size())
-        throw std::invalid_argument(
-            fmt::format("there are {} priors, but the model has {} errors as written",
-                        priors.size(), model.written.size()));
-    error_model_builder builder(model.num_detectors, model.num_observables);
-    std::vector<uint32_t> targets;
-    for (size_t error = 0; error < priors.size(); ++error) {
-        if (!(priors[error] >= 0 && priors[error] <= 1))
-            throw std::invalid_argument(fmt::format(
-                "error {} has the prior {}, not one from 0 to 1", error, priors[error]));
-        targets.assign(model.written.targets[error].begin(), model.written.targets[error].end());
-        std::erase(targets, written_errors::separator);
-        builder.add(priors[error], {&targets, 1});
-    }
-    return std::move(builder).finish();
-}
 
 /// Enqueues one batch of an error_sampler for each call of work(). Random numbers are keyed by the
 /// seed and the shot's number, so the shots do not depend on how they are batched.
@@ -68,18 +48,22 @@ public:
                             "gives {} and {}",
                             source.num_detectors(), source.num_observables(),
                             d_model.num_detectors(), d_model.num_observables()));
+        sample_next(source);
+    }
+
+    void set_priors(const std::vector<double>& priors) override {
+        const std::lock_guard lock(d_setter_mutex);
+        sample_next(with_priors(d_model, priors));
+    }
+
+private:
+    /// Builds the model's tables, for work() to take. The caller holds d_setter_mutex.
+    void sample_next(const model& source) {
         d_next.offer(
             std::make_unique<error_sampler>(where(), model_data::of(source).get_error_model()));
         d_model = source;
     }
 
-    void set_priors(const std::vector<double>& priors) override {
-        const std::lock_guard lock(d_setter_mutex);
-        d_next.offer(std::make_unique<error_sampler>(
-            where(), whole_errors_with(model_data::of(d_model).get_error_model(), priors)));
-    }
-
-private:
     void acquire() override { claim_file(*this, d_source_file); }
 
     int work(int num_items, gr_vector_const_void_star&, gr_vector_void_star& outputs) override {

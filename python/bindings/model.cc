@@ -5,6 +5,7 @@
 #include "interruption.h"
 #include "type_hints.h"
 
+#include "model/dem/other_priors.h"
 #include "model/dem/saved_model.h"
 
 #include <pybind11/numpy.h>
@@ -239,6 +240,10 @@ void bind_model(py::module_& module) {
         .def(
             "text", [](const model& self) { return interruptibly([=] { return self.text(); }); },
             "Returns the model in Stim's format, with its errors undecomposed.")
+        .def(
+            "written_priors",
+            [](const model& self) { return interruptibly([=] { return written_priors(self); }); },
+            "Returns the probability of each error as written, in the order that set_priors takes.")
         .def_property_readonly("circuit", &model::circuit,
                                "The circuit that the model was made from, or None.")
         .def(py::pickle(&state_of, &model_from_state))

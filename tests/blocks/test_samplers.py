@@ -137,7 +137,7 @@ def test_a_running_circuit_sampler_takes_new_noise():
 
 def test_a_sampler_refuses_noise_that_does_not_fit_and_keeps_its_own():
     sampler = qec.model_sampler(qec.model.from_dem_text("error(1) D0"), num_shots=5)
-    for priors, said in (([0.1, 0.1], "2 priors"), ([1.5], "prior 1.5"), ([np.nan], "prior nan")):
+    for priors, said in (([0.1, 0.1], "2 priors"), ([1.5], "0 is 1.5"), ([np.nan], "0 is nan")):
         with pytest.raises(ValueError, match=said):
             sampler.set_priors(priors)
     with pytest.raises(ValueError, match="new model has 2 detectors"):

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -115,6 +116,22 @@ def test_a_variable_in_a_models_noise_reaches_its_sampler(tmp_path, kind, keep):
     flowgraph.set_p(0.05)
     qec.run(flowgraph)
     assert (tmp_path / "a.01").read_text().count("1") > 100
+
+
+def test_a_variable_in_a_models_noise_reaches_a_decoder_that_takes_its_priors(tmp_path):
+    blocks = {
+        "p": ("variable", {"value": 0.01}),
+        "model": ("model", {"distance": 3, "p": "p"}),
+        "sampler": ("model_sampler", {}),
+        "decoder": ("decoder", {"num_outputs": 1, "priors": "(model).written_priors()"}),
+        "void": ("null_sink", {}),
+    }
+    compile_drawing(drawing_of(blocks, "sampler:0>decoder:0 decoder:0>void:0"), tmp_path)
+    flowgraph = runpy.run_path(str(tmp_path / "drawn.py"))["drawn"]()
+    flowgraph.decoder = mock.Mock(wraps=flowgraph.decoder)
+    flowgraph.set_p(0.02)
+    expected = qec.model.from_circuit(qec.circuit.builtin("surface", distance=3, p=0.02))
+    flowgraph.decoder.set_priors.assert_called_once_with(expected.written_priors())
 
 
 def test_the_soak_example_finds_no_race(tmp_path):

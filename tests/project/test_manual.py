@@ -44,6 +44,13 @@ def test_a_pages_python_runs(tmp_path, page, said):
     assert said in output_of(tmp_path, sys.executable, "-c", examples(f"docs/{page}", "python")[-1])
 
 
+def test_the_flowgraphs_for_drift_and_soft_readout_run(tmp_path):
+    said = output_of(
+        tmp_path, sys.executable, "-c", "".join(examples("docs/experiments", "python"))
+    )
+    assert int(re.search(r"shots=10000, mistakes=(\d+)", said)[1]) < 100
+
+
 def test_the_handlers_compile_for_the_host(tmp_path):
     lines = [f"#include <gnuradio/qec/ring/{name}.h>" for name in ("device_functions", "mailbox")]
     lines += ["using namespace gr::qec;", *examples("docs/writing-handlers", "cpp")]

@@ -77,7 +77,7 @@ def learn(settings: Settings) -> Result:
 def learned(settings: Settings) -> Result:
     """Scales a model's rates at random, and decodes with the true, the learned and the old ones."""
     subject, given = in_basis(settings, *(user_model(settings) or surface_code(5, p=0.005)))
-    rates = np.array(native.written_priors(given))
+    rates = np.array(given.written_priors())
     rng = np.random.default_rng(settings.seed)
     factors = rng.lognormal(-(LOG_DEVIATION**2) / 2, LOG_DEVIATION, len(rates))
     scaled = np.minimum(rates * factors, np.maximum(rates, MAX_SCALED_RATE))
