@@ -26,7 +26,7 @@ def platform():
     Of the hundreds of stock blocks, it loads only those that the examples and tests use.
     """
     core = pytest.importorskip("gnuradio.grc.core.platform")
-    used = {"options", "variable", "pad_source", "pad_sink", "blocks_file_sink"}
+    used = {"options", "import_", "variable", "pad_source", "pad_sink", "blocks_file_sink"}
     used.update(*(re.findall(r"^  id: (\w+)", path.read_text(), re.M) for path in EXAMPLES))
     stock = [
         str(path)

@@ -7,6 +7,7 @@ import shlex
 import pytest
 import yaml
 from gnuradio import gr, qec
+from gnuradio.grc.core.utils.epy_block_io import extract
 from gnuradio.qec import qec_python
 
 from grc_support import DEFINITIONS, EXAMPLES, drawing_of, errors_in, opened, platform
@@ -67,6 +68,8 @@ def test_an_example_has_no_unknown_parameter(grc):
     # GRC silently ignores an unknown parameter.
     for block in yaml.safe_load(grc.read_text())["blocks"]:
         known = {parameter["id"] for parameter in platform().blocks[block["id"]].parameters_data}
+        if block["id"] == "epy_block":
+            known |= {key for key, _ in extract(block["parameters"]["_source_code"]).params}
         assert set(block["parameters"]) <= known
 
 
