@@ -98,6 +98,13 @@ def test_set_priors_changes_the_errors_that_do_not_vary(device):
     assert run_with_priors(block, 2, [[0.1], [0.15]]) == [0, 1]
 
 
+def test_every_member_of_a_mesh_gets_its_shots_priors_and_the_new_ones(device):
+    block = twins(varying=[1], device=f"{device},host", ring_bytes=1 << 12)
+    block.set_priors([0.12, 0.1])
+    assert run_with_priors(block, 30_000, [[0.1], [0.15], [0.15]] * 10_000) == [0, 1, 1] * 10_000
+    assert all(block.shots_by_member())
+
+
 def test_priors_cannot_change_the_size_of_an_output():
     with pytest.raises(ValueError, match="1 errors in place of 2"):
         twins(outputs=["errors"]).set_priors([0, 0.1])

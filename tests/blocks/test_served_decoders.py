@@ -207,3 +207,19 @@ def test_a_decoder_has_one_client_at_a_time_however_its_endpoint_is_spelled(endp
     third.connect(blocks.vector_source_b([1, 0, 0], vlen=3), client, sink)
     qec.run(third)
     assert sink.data() == [1]
+
+
+@pytest.mark.parametrize("dispatch", ["host", "device_graph"])
+def test_a_served_matcher_uses_heralds(device, dispatch):
+    model = qec.model.from_dem_text(
+        "error(0.01) D1\nerror(0.001) D1 D2\nerror(0.001) D2 L0\n"
+        "error(0.1) D0\nerror(0.1) D0 ^ D1 D2\nerror(0.1) D3\nerror(0.1) D3 ^ D2 L0"
+    )
+    handler = qec.decoder_handler(model, dispatch=dispatch, device=device)
+    client, transport = qec.remote_decoder(4, 1), qec.ring_transport()
+    sink, flowgraph = blocks.vector_sink_b(), gr.top_block()
+    wire(flowgraph, transport, dispatchers_for(handler, dispatch, device))
+    flowgraph.msg_connect(client, "ring", transport, "ring")
+    flowgraph.connect(blocks.vector_source_b([0b0010, 0b1011, 0b0010]), client, sink)
+    qec.run(flowgraph)
+    assert sink.data() == [0, 1, 0]

@@ -1,11 +1,13 @@
 """Heralded noise, which every decoder uses, and which matching takes as priors for each shot."""
 
+import json
+
 import numpy as np
 import pytest
 import stim
 from gnuradio import qec
 
-from support import pack, run_block
+from support import gr_qec, pack, run_block
 
 
 def erased_surface(erasure=0.1, noise=0.002, rounds=3):
@@ -133,3 +135,14 @@ def test_windows_use_heralds(device):
     (corrections,) = run_block(block, [pack(rounds.reshape(-1, max(sizes)))])
     in_windows = (corrections[len(sizes) - 1 :: len(sizes)] != truth).sum()
     assert in_windows <= 5 + 1.5 * failures(qec.Decoder(model, device=device), shots, truth)
+
+
+def test_the_benchmark_measures_heralds_and_priors_beside_their_peers(device, tmp_path):
+    erased_surface().to_file(path := tmp_path / "erased.stim")
+    circuits = ("--circuit", path, "--circuit", "surface:distance=3,p=0.01")
+    options = ("--shots", 40, "--seconds", 0.01, "--device", device, "--json")
+    done = gr_qec("bench", "priors", *circuits, *options)
+    assert done.returncode == 0, done.stderr
+    heralds, priors = json.loads(done.stdout)["cases"]
+    assert [row["what"].split()[0] for row in heralds["rows"]] == ["matching", "relay_bp"]
+    assert (priors["rows"][-1]["distinct_shots"], priors["rows"][-1]["other_weights"]) == (40, 0)

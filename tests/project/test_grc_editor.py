@@ -333,11 +333,31 @@ OUTPUTS = [field.name for field in qec_python.fields() if not field.is_input]
 
 def test_the_decoders_ports_are_the_table_of_fields():
     definition = DEFINITIONS["qec_decoder"]
-    labels = [port["label"] for port in definition["inputs"] + definition["outputs"]]
-    assert labels == [field.name for field in qec_python.fields()]
+    inputs = [port["label"] for port in definition["inputs"] if port["domain"] != "message"]
+    assert inputs == [field.name for field in qec_python.fields() if field.is_input]
+    assert [port["label"] for port in definition["outputs"]] == OUTPUTS
     for name in OUTPUTS:
         graph, _ = edited("decoder", decoding("relay_bp", outputs=name))
         assert [port.name for port in graph.get_block("edited").active_sources] == [name]
+
+
+def test_varying_errors_give_a_decoder_a_second_input():
+    for varying, sizes in [("[]", []), ("[4, 0, 2]", [12]), ("range(5)", [20])]:
+        graph, errors = edited("decoder", {"varying": varying, "device": "host"})
+        ports = [port for port in graph.get_block("edited").active_sinks if port.dtype == "float"]
+        assert (errors, [port.item_size for port in ports]) == ("", sizes)
+        assert construct(graph).input_signature().sizeof_stream_items()[1:] == sizes
+    assert "names error 1 twice" in edited("decoder", {"varying": "[1, 1]"})[1]
+
+
+def test_a_decoders_priors_are_checked_and_set_and_follow_their_variable():
+    assert "there are 2 priors" in edited("decoder", {"priors": "[0.1, 0.2]"})[1]
+    priors = "qec.Decoder(model, device='host').written_priors / 2"
+    graph, errors = edited("decoder", {"priors": priors, "device": "host"})
+    block = graph.get_block("edited")
+    assert errors == ""
+    assert block.templates.render("make").strip().endswith(f"\nself.edited.set_priors({priors})")
+    assert block.get_callbacks() == [f"self.edited.set_priors({priors})"]
 
 
 def test_a_decoder_has_its_ports_as_soon_as_it_is_placed():

@@ -11,7 +11,7 @@ from gnuradio import qec
 from .case import Result, Settings
 from .decoders import COLUMNS, rows_of
 from .matchers import shots_of
-from .measure import Decoder, Measurement, Runner, Shots, TimedRun, measure
+from .measure import Decoder, Runner, Shots, TimedRun, measure
 from .models import surface_code, user_model
 
 Floats = npt.NDArray[np.float32]
@@ -114,7 +114,7 @@ def varying_measurements(settings: Settings, name: str, model: qec.model, circui
     )
     few = first(shots, settings.shots or REBUILT_SHOTS)
     rebuilding = rebuilding_runner(model, varying, rows)
-    runs = [
+    runs: list[tuple[str, Runner, Shots]] = [
         (f"decode_batch with priors on {ours.device}", priors_runner(ours, rows), shots),
         ("The same, correlated", priors_runner(correlated, rows), shots),
         ("A flowgraph with the model's priors", plain, shots),
@@ -125,7 +125,8 @@ def varying_measurements(settings: Settings, name: str, model: qec.model, circui
     weights = [np.asarray(runner(few, 1).weights) for runner in (runs[0][1], rebuilding)]
     table[-1]["other_weights"] = int(np.sum(~np.isclose(weights[0], weights[1], rtol=1e-5)))
     note = f"gr-qec: {ours.method}. The priors are random, so they cost accuracy."
-    return Result(name, PRIORS_COLUMNS, table, [note])
+    repeated = f"Each shot is there {repeats} times, with other priors each time."
+    return Result(name, PRIORS_COLUMNS, table, [note] + [repeated] * (repeats > 1))
 
 
 def heralded(settings: Settings, name: str, model: qec.model, circuit: Any) -> Result:
@@ -134,7 +135,7 @@ def heralded(settings: Settings, name: str, model: qec.model, circuit: Any) -> R
     sampler = circuit.compile_detector_sampler(seed=settings.seed)
     shots = Shots(*sampler.sample(count, separate_observables=True, bit_packed=True))
     runners = [Decoder(model, decoder, settings.device) for decoder in ("auto", "relay_bp")]
-    measured: list[Measurement] = [
+    measured = [
         measure(f"{each.block.decoder_name()} on {settings.device}", each, shots, settings.seconds)
         for each in runners
     ]
