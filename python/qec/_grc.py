@@ -240,7 +240,7 @@ def check_calibration(
     _require_whole("the number of samples", num_samples, 1, 2**27)
     for table in (ground, excited):
         _require(
-            np.iterable(table) and len(table) and all(np.ndim(row) == 1 for row in table),
+            np.iterable(table) and {np.ndim(row) for row in table} == {1},
             "give a row of samples for each qubit",
         )
         _require(len(table) == len(ground), f"give {len(ground)} rows for each state")
