@@ -56,8 +56,10 @@ void shot_writer::write(const uint8_t* items, size_t count, const stop_check& st
         return d_pending.assign(items + d_file.write({items, num_bytes}, stop), items + num_bytes);
     }
     bool is_flowing = true;
-    for (size_t shot = 0; shot < count; ++shot, ++d_num_shots) {
-        encode(items + shot * util::item_bytes(d_layout.num_bits));
+    const size_t shots_per_step = 1 + flush_bytes / (d_layout.num_bits + 1);
+    for (size_t first = 0; first < count; first += shots_per_step) {
+        encode(items + first * util::item_bytes(d_layout.num_bits),
+               std::min(shots_per_step, count - first));
         if (d_pending.size() >= flush_bytes && is_flowing)
             is_flowing = flush(stop);
     }
@@ -83,37 +85,59 @@ bool shot_writer::flush(const stop_check& stop) {
     return d_pending.empty();
 }
 
-void shot_writer::encode(const uint8_t* row) {
-    const size_t start = d_pending.size();
+void shot_writer::encode(const uint8_t* rows, size_t count) {
+    const auto for_each_row = [&](auto encode_row) {
+        for (size_t shot = 0; shot < count; ++shot, ++d_num_shots)
+            encode_row(rows + shot * util::item_bytes(d_layout.num_bits));
+    };
     switch (d_format) {
     case shot_format::zero_one:
-        d_pending.resize(start + d_layout.num_bits, '0');
-        for_each_one(row, [&](size_t bit) { d_pending[start + bit] = '1'; });
-        d_pending.push_back('\n');
-        break;
+        return encode_zero_one(rows, count);
     case shot_format::b8:
-        d_pending.insert(d_pending.end(), row, row + util::packed_bytes(d_layout.num_bits));
-        if (d_layout.num_bits % 8 != 0)
-            d_pending.back() &= (1U << (d_layout.num_bits % 8)) - 1;
-        break;
+        return encode_b8(rows, count);
     case shot_format::r8:
-        encode_r8(row);
-        break;
+        return for_each_row([&](const uint8_t* row) { encode_r8(row); });
     case shot_format::ptb64:
-        encode_ptb64(row);
-        break;
+        return for_each_row([&](const uint8_t* row) { encode_ptb64(row); });
     case shot_format::hits:
     case shot_format::dets:
-        encode_indices(row);
-        break;
+        return for_each_row([&](const uint8_t* row) { encode_indices(row); });
     case shot_format::digits:
-        fmt::format_to(std::back_inserter(d_pending), "{}\n", unsigned{row[0]});
-        break;
+        return for_each_row([&](const uint8_t* row) {
+            const fmt::format_int number(row[0]);
+            d_pending.insert(d_pending.end(), number.data(), number.data() + number.size());
+            d_pending.push_back('\n');
+        });
     case shot_format::floats:
-        fmt::format_to(std::back_inserter(d_pending), "{}\n",
-                       std::bit_cast<float>(std::array{row[0], row[1], row[2], row[3]}));
-        break;
+        return for_each_row([&](const uint8_t* row) {
+            fmt::format_to(std::back_inserter(d_pending), "{}\n",
+                           std::bit_cast<float>(std::array{row[0], row[1], row[2], row[3]}));
+        });
     }
+}
+
+/// This format and b8 have rows of one length, and must keep up with a GPU's predictions.
+void shot_writer::encode_zero_one(const uint8_t* rows, size_t count) {
+    const size_t num_bits = d_layout.num_bits;
+    const size_t start = d_pending.size();
+    d_pending.resize(start + count * (num_bits + 1));
+    uint8_t* text = d_pending.data() + start;
+    for (size_t shot = 0; shot < count; ++shot, rows += util::item_bytes(num_bits)) {
+        for (size_t bit = 0; bit < num_bits; ++bit)
+            *text++ = '0' + (rows[bit / 8] >> bit % 8 & 1);
+        *text++ = '\n';
+    }
+    d_num_shots += count;
+}
+
+void shot_writer::encode_b8(const uint8_t* rows, size_t count) {
+    const size_t row_bytes = util::packed_bytes(d_layout.num_bits);
+    const auto last_mask = static_cast<uint8_t>(0xFF >> (8 * row_bytes - d_layout.num_bits));
+    d_pending.insert(d_pending.end(), rows, rows + count * row_bytes);
+    const std::span added = std::span(d_pending).last(count * row_bytes);
+    for (size_t end = row_bytes; end > 0 && end <= added.size(); end += row_bytes)
+        added[end - 1] &= last_mask;
+    d_num_shots += count;
 }
 
 /// Each byte of r8 counts the zeros before a one, and 255 stands for that many zeros with no one. A

@@ -31,9 +31,12 @@ public:
     file& target() { return d_file; }
 
 private:
-    // Each of these appends one shot's encoding to d_pending. For ptb64, that happens only when the
-    // shot completes its group.
-    void encode(const uint8_t* row);
+    // Each of these appends the encoding of `count` shots to d_pending, and counts them.
+    void encode(const uint8_t* rows, size_t count);
+    void encode_zero_one(const uint8_t* rows, size_t count);
+    void encode_b8(const uint8_t* rows, size_t count);
+    // Each of these appends one shot's encoding. For ptb64, that happens only when the shot
+    // completes its group.
     void encode_r8(const uint8_t* row);
     void encode_ptb64(const uint8_t* row);
     void encode_indices(const uint8_t* row);
