@@ -65,6 +65,8 @@ void run_in_background(std::function<void()> task) {
     }
 }
 
+bool has_background_tasks() { return background_process == getpid() && num_background_tasks != 0; }
+
 void await_background() {
     for (int remaining = 0;
          background_process == getpid() && (remaining = num_background_tasks) != 0;)

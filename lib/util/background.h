@@ -13,6 +13,9 @@ namespace gr::qec::util {
 /// throw. Throws std::system_error if the pool has no thread and cannot start one.
 void run_in_background(std::function<void()> task);
 
+/// Returns whether a background task is queued or running.
+QEC_API bool has_background_tasks();
+
 /// Waits until no background task is queued or running.
 QEC_API void await_background();
 

@@ -5,6 +5,7 @@ help text. It reports bad input as a ValueError, and other failures as a Runtime
 """
 
 import argparse
+import importlib
 import os
 import signal
 import sys
@@ -13,7 +14,10 @@ import time
 from typing import NoReturn
 
 from .. import __version__
-from . import bench, collect, decode, fit, info, learn, messages, replay, soak
+from ..qec_python import has_background_tasks
+from . import messages
+
+COMMANDS = ("decode", "collect", "learn", "fit", "replay", "bench", "soak", "info")
 
 # These are the exit statuses other than 0.
 FAILED = 1
@@ -56,8 +60,13 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"gr-qec {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    for command in (decode, collect, learn, fit, replay, bench, soak, info):
-        name = command.__name__.rpartition(".")[2]
+    chosen = sys.argv[1] if sys.argv[1:] and sys.argv[1] in COMMANDS else None
+    for name in COMMANDS:
+        # Importing the other subcommands would take longer than a small job does.
+        if chosen not in (None, name):
+            commands.add_parser(name)
+            continue
+        command = importlib.import_module(f"{__name__}.{name}")
         subparser = commands.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
         )
@@ -88,7 +97,12 @@ def main() -> int:
     messages.route_warnings(hold=getattr(args, "json", False))
     exit_soon_after_ctrl_c()
     try:
-        return run_command(args)
+        status = run_command(args)
     except KeyboardInterrupt:
         print("gr-qec: interrupted", file=sys.stderr)
         return INTERRUPTED
+    if args.command == "decode" and has_background_tasks():
+        # An ordinary exit would wait for the compiler, whose kernel came too late for this job.
+        sys.stderr.flush()
+        os._exit(status)
+    return status
