@@ -18,7 +18,14 @@ from ._arrays import gpu_index
 from ._model_fit import ModelFit
 from ._models import Matrices, is_matrix, matrices_of, model_of
 from ._priors import checked_indices, checked_priors, checked_row, raise_for_bad_prior
-from ._shot_arrays import as_array, checked_packed, module_of, pack, unpack
+from ._shot_arrays import (
+    as_array,
+    checked_packed,
+    is_byte_for_each_detector,
+    module_of,
+    pack,
+    unpack,
+)
 from ._threaded import PerProcess, interruptibly
 
 # The library's table of a batch's inputs and outputs, by name.
@@ -128,14 +135,22 @@ def _unpickled(
 
 
 def _run(
-    engine: native.array_decoder, inputs: dict[str, Any], names: list[str], is_packed: bool
+    engine: native.array_decoder,
+    inputs: dict[str, Any],
+    names: list[str],
+    has_packed_shots: bool,
+    packs_results: bool,
 ) -> list[Any]:
     """Decodes contiguous inputs, and returns the named outputs as arrays of the same kind."""
     shots = inputs["detectors"]
     xp = module_of(shots)
     if xp is not np and gpu_index(engine.device) is None:
         on_host = _run(
-            engine, {name: array.get() for name, array in inputs.items()}, names, is_packed
+            engine,
+            {name: array.get() for name, array in inputs.items()},
+            names,
+            has_packed_shots,
+            packs_results,
         )
         with shots.device:
             return [xp.asarray(array) for array in on_host]
@@ -152,8 +167,8 @@ def _run(
         name: array.ctypes.data if xp is np else array.data.ptr
         for name, array in (rows | inputs).items()
     }
-    engine.decode(len(shots), addresses, xp is not np)
-    return [_typed(rows[name], _FIELDS[name], shape, is_packed) for name in names]
+    engine.decode(len(shots), addresses, xp is not np, has_packed_shots)
+    return [_typed(rows[name], _FIELDS[name], shape, packs_results) for name in names]
 
 
 def _typed(rows: Any, field: native.field, shape: native.batch_shape, is_packed: bool) -> Any:
@@ -481,21 +496,27 @@ class Decoder:
         self, shots: Any, priors: Any, has_packed_shots: bool, packs_results: bool, **is_asked: bool
     ) -> list[Any]:
         """Returns the predictions for rows of shots, and then each output that is asked for."""
-        shots = (checked_packed if has_packed_shots else pack)(shots, self.num_detectors)
-        if priors is None:
-            self._fit.warn_of_misfit(shots)
+        # The library checks and packs NumPy's bytes itself, with several threads.
+        is_packed = has_packed_shots or not is_byte_for_each_detector(shots, self.num_detectors)
+        if has_packed_shots:
+            is_on_gpu = module_of(shots) is not np
+            shots = checked_packed(shots, self.num_detectors, checks_padding=is_on_gpu)
+        elif is_packed:
+            shots = pack(shots, self.num_detectors)
         asked = [name for name in is_asked if is_asked[name]]
         names = list(dict.fromkeys(["observables", "status", *asked]))
         if self._predicts_errors and "errors" not in names:
             names.append("errors")
         engine, inputs = self._engine_and_inputs(names, shots, priors)
         try:
-            arrays = _run(engine, inputs, names, packs_results)
+            arrays = _run(engine, inputs, names, is_packed, packs_results)
         except ValueError:
             # The library checks the priors on the device, where it does not know the shot's number.
             if "priors" in inputs:
                 raise_for_bad_prior(inputs["priors"])
             raise
+        if priors is None:
+            self._fit.warn_of_misfit(shots, is_packed=is_packed)
         outputs = dict(zip(names, arrays, strict=True))
         if "status" not in asked:
             _warn_of_unsolved(outputs["status"])

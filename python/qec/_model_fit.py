@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from . import qec_python as native
+from ._shot_arrays import pack
 
 # A smaller batch may well be syndromes that were made by hand, which follow no model.
 MIN_BATCH_SHOTS = 200
@@ -42,16 +43,17 @@ class ModelFit:
         """Returns a phrase with the observed and expected rates if packed shots do not fit."""
         return self._check.misfit(shots) if self.is_enabled else None
 
-    def warn_of_misfit(self, shots: Any) -> None:
-        """Warns the user of `Decoder` if a NumPy or CuPy batch of packed shots does not fit.
+    def warn_of_misfit(self, shots: Any, *, is_packed: bool) -> None:
+        """Warns the user of `Decoder` if a NumPy or CuPy batch of shots does not fit.
 
         Consecutive batches that do not fit get one warning.
         """
         if not self.is_enabled or len(shots) < MIN_BATCH_SHOTS:
             return
-        wanted = min(_SUBSAMPLE_SHOTS, 1 + _SUBSAMPLE_BYTES // shots.shape[1])
+        wanted = min(_SUBSAMPLE_SHOTS, 1 + _SUBSAMPLE_BYTES // self._model.detector_bytes)
         # tobytes() is much faster on contiguous rows.
-        misfit = self.misfit(shots[:: max(1, len(shots) // wanted)].copy().tobytes())
+        rows = shots[:: max(1, len(shots) // wanted)].copy()
+        misfit = self.misfit((rows if is_packed else pack(rows, shots.shape[1])).tobytes())
         was_misfit, self._was_misfit = self._was_misfit, misfit is not None
         if misfit and not was_misfit:
             warnings.warn(

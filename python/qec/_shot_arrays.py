@@ -34,10 +34,11 @@ def _row_chunks(num_rows: int, width: int) -> Iterator[slice]:
     return (slice(first, first + step) for first in range(0, num_rows, step))
 
 
-def checked_packed(shots: Any, width: int) -> Any:
+def checked_packed(shots: Any, width: int, *, checks_padding: bool = True) -> Any:
     """Checks shots that the user has packed, and returns them as a contiguous array.
 
-    `width` is the number of detectors. If it is 0, each row of the result is one zero byte.
+    `width` is the number of detectors. If it is 0, each row of the result is one zero byte. The
+    bits beyond it must be 0, which `checks_padding=False` leaves to the caller.
     """
     size = (width + 7) // 8
     if shots.dtype != np.uint8:
@@ -47,13 +48,19 @@ def checked_packed(shots: Any, width: int) -> Any:
         raise ValueError(
             f"a bit-packed shot of {width} detectors has {size} bytes, not {shots.shape[1]}{hint}"
         )
-    if width % 8 and len(shots) and int(shots[:, -1].max()) >> width % 8:
+    if checks_padding and width % 8 and len(shots) and int(shots[:, -1].max()) >> width % 8:
         raise ValueError(
             f"a bit-packed shot has bits beyond its {width} detectors: are observables appended, "
             "or is the bit order not 'little'?"
         )
     xp = module_of(shots)
     return xp.ascontiguousarray(shots) if size else xp.zeros((len(shots), 1), np.uint8)
+
+
+def is_byte_for_each_detector(shots: Any, width: int) -> bool:
+    """Returns whether the library can pack these unpacked shots itself, as it decodes them."""
+    is_in_place = module_of(shots) is np and shots.flags.c_contiguous
+    return bool(is_in_place and shots.itemsize == 1 and shots.shape[1] == width > 0)
 
 
 def pack(shots: Any, width: int) -> Any:
@@ -79,6 +86,9 @@ def pack(shots: Any, width: int) -> Any:
 
 def unpack(packed: Any, width: int) -> Any:
     """Unpacks the first `width` bits of each row into a byte each."""
+    if width == 1:
+        # Most experiments have one observable, and this is many times quicker.
+        return packed[:, :1] & 1
     xp, size = module_of(packed), packed.shape[1]
     bits = xp.empty((len(packed), width), np.uint8)
     for rows in _row_chunks(len(packed), width):

@@ -322,3 +322,25 @@ def test_a_basis_has_its_columns_in_one_order_with_rates_and_without():
     )
     assert (plain.check_matrix != rated.check_matrix).nnz == 0
     np.testing.assert_allclose(plain.priors, rated.priors)
+
+
+@pytest.mark.parametrize("width", [1, 7, 8, 13, 64, 203])
+def test_every_form_of_a_large_array_gives_the_same_answers(device, width):
+    # Each detector has its own error and observable, so the prediction is the shot.
+    model = qec.model.from_dem_text("".join(f"error(0.1) D{k} L{k}\n" for k in range(width)))
+    decoder = qec.Decoder(model, "matching", device=device)
+    shots = np.random.default_rng(width).random((1 + 1_500_000 // max(width, 30), width)) < 0.1
+    for form in (shots, shots.astype(np.int8), shots.astype(int), np.asfortranarray(shots)):
+        np.testing.assert_array_equal(decoder.decode_batch(form), shots)
+    packed = np.packbits(shots, axis=1, bitorder="little")
+    np.testing.assert_array_equal(decoder.decode_batch(packed, bit_packed_shots=True), shots)
+
+    for bad in (2, -1):
+        numbers = shots.astype(np.int8)
+        numbers[-2, -1] = bad
+        with pytest.raises(ValueError, match="only 0 and 1"):
+            decoder.decode_batch(numbers)
+    if width % 8:
+        packed[-2, -1] |= 1 << width % 8
+        with pytest.raises(ValueError, match=f"beyond its {width} detectors"):
+            decoder.decode_batch(packed, bit_packed_shots=True)

@@ -4,10 +4,8 @@
 
 #include "decode/run/staging.h"
 #include "gpu/placement.h"
-#include "util/portable.h"
-#include "util/thread_pool.h"
+#include "util/bits.h"
 
-#include <cstring>
 #include <deque>
 #include <utility>
 
@@ -21,24 +19,6 @@ constexpr auto tick_period = 50ms;
 /// This is how long a finished batch may go unnoticed behind an older one.
 constexpr auto max_wait = 500us;
 
-/// A copier for staging_buffers that copies at once. One thread is slower than a GPU's bus, so a
-/// few share a large array, such as one of priors.
-void copy_now(void* to, const void* from, size_t bytes) {
-    constexpr size_t chunk_bytes = 4 << 20;
-    constexpr size_t max_threads = 4;
-    if (bytes < 2 * chunk_bytes) {
-        std::memcpy(to, from, bytes);
-        return;
-    }
-    util::parallel_for(util::ceil_div(bytes, chunk_bytes), 1,
-                       std::min(max_threads, util::num_cores()), [&](size_t, size_t chunk) {
-                           const size_t first = chunk * chunk_bytes;
-                           std::memcpy(static_cast<uint8_t*>(to) + first,
-                                       static_cast<const uint8_t*>(from) + first,
-                                       std::min(chunk_bytes, bytes - first));
-                       });
-}
-
 } // namespace
 
 /// Runs one slice at a time on one worker. A GPU reaches the host's arrays through pinned copies.
@@ -49,24 +29,45 @@ public:
         : d_device(*owner.d_decoder.member_of(index).device),
           d_stop(owner.d_stop.view_for(d_device)),
           d_bad_prior(owner.d_bad_priors.seen_by(d_device)), d_decoder(owner.d_decoder),
-          d_capacity(owner.d_decoder.capacity_of(index, true)),
+          d_copier(owner.d_copier), d_capacity(owner.d_decoder.capacity_of(index, true)),
           d_worker(owner.d_decoder.member_of(index).plan->make_worker(d_capacity)),
           d_queue(d_device.make_queue()) {}
 
     /// Starts a slice of `all` at shot `first`, and returns the number of shots in it.
-    size_t start(const batch& all, size_t first, bool is_on_device) {
+    size_t start(const batch& all, size_t first, array_form form) {
         d_shots = d_decoder.shape().slice(
             all, first, std::min({all.num_shots - first, d_capacity, d_worker->most_shots()}));
         d_shots.stop = d_stop;
         d_shots.bad_prior = d_bad_prior;
-        d_is_staged = d_device.is_cuda() && !is_on_device;
+        d_is_staged = d_device.is_cuda() && form != array_form::device;
+        const size_t num_detectors = d_decoder.shape().num_detectors;
+        // This checks the slice's detectors, and writes them to `to` as packed rows.
+        const auto take_detectors = [&](uint8_t* to) {
+            if (form == array_form::host_unpacked)
+                d_copier.pack_shots(to, all.detectors + first * num_detectors, d_shots.num_shots,
+                                    num_detectors);
+            else
+                d_copier.copy_packed_shots(to, d_shots.detectors, d_shots.num_shots, num_detectors);
+        };
         if (d_is_staged) {
             if (!d_staging)
                 d_staging.emplace(d_device, d_decoder.shape(), d_decoder.batch_fields(),
                                   d_capacity);
-            d_staging->gather(d_shots, copy_now);
+            d_staging->gather(d_shots, [&](void* to, const void* from, size_t bytes) {
+                if (from == d_shots.detectors)
+                    take_detectors(static_cast<uint8_t*>(to));
+                else
+                    d_copier.copy(to, from, bytes);
+            });
             d_staging->decode(d_shots, *d_queue, *d_worker);
         } else {
+            if (form == array_form::host_unpacked) {
+                d_packed.resize(d_shots.num_shots * util::packed_bytes(num_detectors));
+                take_detectors(d_packed.data());
+                d_shots.detectors = d_packed.data();
+            } else if (form == array_form::host) {
+                take_detectors(nullptr);
+            }
             d_worker->enqueue(*d_queue, d_shots);
         }
         d_done = d_queue->record();
@@ -79,7 +80,7 @@ public:
         if (!d_done->wait_for(limit))
             return false;
         if (d_is_staged)
-            d_staging->scatter(d_shots, copy_now);
+            d_staging->scatter(d_shots, std::bind_front(&host_array_copier::copy, &d_copier));
         return true;
     }
 
@@ -98,11 +99,14 @@ private:
     const gpu::stop_view d_stop;
     uint64_t* const d_bad_prior;
     const multi_device_decoder& d_decoder;
+    host_array_copier& d_copier;
     /// The largest number of shots in a slice.
     const size_t d_capacity;
     const std::unique_ptr<worker> d_worker;
     /// The pinned copies, which are made when a slice first needs them.
     std::optional<staging_buffers> d_staging;
+    /// The packed detectors of a slice that the host decodes, if the caller's are not packed.
+    std::vector<uint8_t> d_packed;
     const std::unique_ptr<gpu::queue> d_queue;
 
     /// These describe the slice in flight.
@@ -119,14 +123,13 @@ array_decoder::array_decoder(const model& model, const std::string& name,
 
 array_decoder::~array_decoder() = default;
 
-void array_decoder::decode(const batch& shots, bool is_on_device,
-                           const std::function<void()>& tick) {
+void array_decoder::decode(const batch& shots, array_form form, const std::function<void()>& tick) {
     std::unique_lock lock(d_mutex, std::defer_lock);
     while (!lock.try_lock_for(tick_period))
         tick();
     try {
         d_bad_priors.clear();
-        run(shots, is_on_device, tick);
+        run(shots, form, tick);
     } catch (...) {
         // Nothing may touch the caller's arrays after this.
         d_stop.raise();
@@ -140,7 +143,7 @@ void array_decoder::decode(const batch& shots, bool is_on_device,
     }
 }
 
-void array_decoder::run(const batch& shots, bool is_on_device, const std::function<void()>& tick) {
+void array_decoder::run(const batch& shots, array_form form, const std::function<void()>& tick) {
     std::vector<batch_runner*> idle;
     for (size_t at = d_runners.size(); at-- > 0;)
         idle.push_back(d_runners[at].get());
@@ -153,7 +156,7 @@ void array_decoder::run(const batch& shots, bool is_on_device, const std::functi
                 d_runners.emplace_back(std::make_unique<batch_runner>(*this, d_runners.size()))
                     .get());
         if (has_more && !idle.empty()) {
-            first += idle.back()->start(shots, first, is_on_device);
+            first += idle.back()->start(shots, first, form);
             busy.push_back(idle.back());
             idle.pop_back();
         } else {
