@@ -16,6 +16,11 @@ parameters:
     label: Seed
     dtype: raw
     default: None
+-   id: exact
+    label: Exact
+    dtype: bool
+    default: 'False'
+    hide: part
 -   id: device
     label: Device
     dtype: string
@@ -57,7 +62,7 @@ asserts:
 templates:
     imports: from gnuradio import qec
     make: |-
-        qec.model_sampler(${model}, num_shots=${num_shots}, seed=${seed},
+        qec.model_sampler(${model}, num_shots=${num_shots}, seed=${seed}, exact=${exact},
             device=${device}, ring_bytes=${ring_bytes})
     callbacks:
     - set_model(${model})
@@ -66,6 +71,8 @@ documentation: |-
     Samples the model's errors on the GPU, and outputs the detectors and the true observables.
 
     With 0 shots it never ends. Without a seed, each run gives different shots. A seed gives the same shots on every device.
+
+    A model only approximates Pauli channels and heralded noise. With Exact, the block samples the model's circuit as it is.
 
     The noise can change while it runs. It follows changes of the model, which must keep its numbers of detectors and observables. The message port Priors takes a probability for each of the model's errors as written.
 

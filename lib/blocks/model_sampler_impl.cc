@@ -8,6 +8,7 @@
 #include "blocks/shot_budget.h"
 #include "blocks/source_controls.h"
 #include "model/dem/other_priors.h"
+#include "model/sample/circuit_noise.h"
 #include "model/sample/error_sampler.h"
 
 #include <gnuradio/qec/blocks/model_sampler.h>
@@ -26,10 +27,8 @@ public:
                                   packed_itemsize(source.num_observables())},
                                  1)),
           gpu_sync_block(options.stream), d_source_file(model_data::of(source).origin),
-          d_seed(seed_or_random(options.seed)),
-          d_sampler(
-              std::make_unique<error_sampler>(where(), model_data::of(source).get_error_model())),
-          d_budget(options.num_shots), d_model(source) {
+          d_seed(seed_or_random(options.seed)), d_is_exact(options.exact),
+          d_sampler(sampler_for(source)), d_budget(options.num_shots), d_model(source) {
         const pmt::pmt_t port = pmt::mp("priors");
         message_port_register_in(port);
         set_msg_handler(
@@ -37,7 +36,11 @@ public:
     }
 
     uint64_t seed() const override { return d_seed; }
-    void set_first_shot(uint64_t first_shot) { d_first_shot = first_shot; }
+    void select_shots(uint64_t seed, uint64_t first_shot, uint64_t num_shots) {
+        d_seed = seed;
+        d_first_shot = first_shot;
+        d_budget = shot_budget(num_shots);
+    }
 
     void set_model(const model& source) override {
         const std::lock_guard lock(d_setter_mutex);
@@ -57,10 +60,15 @@ public:
     }
 
 private:
+    std::unique_ptr<error_sampler> sampler_for(const model& source) {
+        const circuit_noise noise = d_is_exact ? noise_of(source) : circuit_noise{source, {}};
+        return std::make_unique<error_sampler>(
+            where(), model_data::of(noise.independent).get_error_model(), noise.channels);
+    }
+
     /// Builds the model's tables, for work() to take. The caller holds d_setter_mutex.
     void sample_next(const model& source) {
-        d_next.offer(
-            std::make_unique<error_sampler>(where(), model_data::of(source).get_error_model()));
+        d_next.offer(sampler_for(source));
         d_model = source;
     }
 
@@ -87,6 +95,8 @@ private:
     /// The file that the model came from, if any. It is claimed so that no sink overwrites it.
     std::optional<file_identity> d_source_file;
     uint64_t d_seed;
+    /// Whether a circuit's disjoint channels are sampled as they are.
+    const bool d_is_exact;
     std::unique_ptr<error_sampler> d_sampler;
     /// Counts shots towards the `num_shots` limit.
     shot_budget d_budget;
@@ -105,8 +115,8 @@ model_sampler::sptr model_sampler::make(const model& model, const model_sampler_
     return gnuradio::make_block_sptr<model_sampler_impl>(model, options);
 }
 
-void set_first_shot(model_sampler& sampler, uint64_t first_shot) {
-    dynamic_cast<model_sampler_impl&>(sampler).set_first_shot(first_shot);
+void select_shots(model_sampler& sampler, uint64_t seed, uint64_t first_shot, uint64_t num_shots) {
+    dynamic_cast<model_sampler_impl&>(sampler).select_shots(seed, first_shot, num_shots);
 }
 
 } // namespace gr::qec

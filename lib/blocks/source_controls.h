@@ -19,8 +19,9 @@ QEC_API std::vector<uint8_t> subsample_of(shot_file_source& source);
 /// never end. Returns the number of shots, and whether that is all of them.
 QEC_API std::pair<uint64_t, bool> count_shots_within(shot_file_source& source, double seconds);
 
-/// Makes the sampler start at that shot of its seed's sequence. Call it before the flowgraph
-/// starts.
-QEC_API void set_first_shot(model_sampler& sampler, uint64_t first_shot);
+/// Makes the sampler's next run give `num_shots` shots of that seed's sequence, from `first_shot`
+/// on. Its flowgraph must not be running.
+QEC_API void select_shots(model_sampler& sampler, uint64_t seed, uint64_t first_shot,
+                          uint64_t num_shots);
 
 } // namespace gr::qec

@@ -11,6 +11,8 @@
 #include <boost/algorithm/string.hpp>
 #include <fmt/format.h>
 
+#include <dlfcn.h>
+
 #include <charconv>
 
 namespace gr::qec::gpu {
@@ -72,6 +74,8 @@ cuda_name checked_cuda_name(const std::string& placement) {
 }
 
 } // namespace
+
+bool has_cuda_driver() { return util::with_cuda && dlopen("libcuda.so.1", RTLD_LAZY) != nullptr; }
 
 device& open_device(const std::string& placement) {
     if (placement == "host")

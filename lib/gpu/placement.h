@@ -24,4 +24,8 @@ QEC_API std::vector<int> partition_bounds(device& owner);
 /// Returns whether these are two different devices that have a multiprocessor in common.
 bool overlap(device& one, device& other);
 
+/// Returns whether this build could use a GPU and NVIDIA's driver is installed. Unlike
+/// cuda_devices(), it does not start the driver, which takes some tenths of a second.
+QEC_API bool has_cuda_driver();
+
 } // namespace gr::qec::gpu

@@ -120,18 +120,21 @@ void bind_samplers(py::module_& module) {
             example.
         )"))
         .def(py::init([](const py::object& given, uint64_t num_shots, std::optional<uint64_t> seed,
-                         const string& device, size_t ring_bytes) {
+                         bool exact, const string& device, size_t ring_bytes) {
                  const model source = to_model(given);
                  return interruptibly([=] {
-                     return model_sampler::make(source, {num_shots, seed, {device, ring_bytes}});
+                     return model_sampler::make(source,
+                                                {num_shots, seed, {device, ring_bytes}, exact});
                  });
              }),
-             "model"_a, py::kw_only(), "num_shots"_a = 0, "seed"_a = py::none(), device_argument(),
-             ring_argument(), doc(R"(
+             "model"_a, py::kw_only(), "num_shots"_a = 0, "seed"_a = py::none(), "exact"_a = false,
+             device_argument(), ring_argument(), doc(R"(
             Args:
                 model: The error model to sample. {model_forms}
                 num_shots: The number of shots after which the block ends. With 0 it never ends.
                 seed: The seed of the random numbers. None draws a fresh one, which seed() returns.
+                exact: Sample the model's circuit exactly. A model only approximates Pauli channels,
+                    ELSE_CORRELATED_ERROR and heralded noise.
                 {device}
                 {ring_bytes}
         )"))

@@ -6,6 +6,7 @@
 #include "blocks/source_controls.h"
 #include "model/dem/firing_rates.h"
 #include "model/io/text_file.h"
+#include "model/sample/circuit_noise.h"
 
 #include <gnuradio/logger.h>
 #include <spdlog/sinks/base_sink.h>
@@ -99,7 +100,8 @@ void bind_command_line(py::module_& module) {
         },
         "source"_a);
     module.def("count_shots_within", &count_shots_within, "source"_a, "seconds"_a, releases_gil());
-    module.def("set_first_shot", &set_first_shot, "sampler"_a, "first_shot"_a);
+    module.def("select_shots", &select_shots, "sampler"_a, "seed"_a, "first_shot"_a, "num_shots"_a);
+    module.def("has_disjoint_channels", &has_disjoint_channels, "circuit"_a);
 }
 
 } // namespace gr::qec::bindings

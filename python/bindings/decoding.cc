@@ -6,6 +6,7 @@
 #include "decode/registry.h"
 #include "decode/run/array_decoder.h"
 #include "decode/run/baseline.h"
+#include "decode/small_jobs.h"
 #include "model/dem/other_priors.h"
 #include "util/background.h"
 
@@ -72,7 +73,9 @@ void bind_fields(py::module_& module) {
 
 /// Decodes arrays that are given by their addresses, and lets Ctrl-C interrupt that.
 void decode_arrays(decode::array_decoder& self, size_t num_shots,
-                   const std::map<std::string, uintptr_t>& addresses, bool is_on_device) {
+                   const std::map<std::string, uintptr_t>& addresses, bool is_on_device,
+                   bool is_packed) {
+    using form = decode::array_decoder::array_form;
     decode::batch shots{.num_shots = num_shots};
     decode::field_set given;
     for (const auto& [name, address] : addresses) {
@@ -81,7 +84,11 @@ void decode_arrays(decode::array_decoder& self, size_t num_shots,
         decode::set_array(shots, decode::field_named(name), reinterpret_cast<void*>(address));
     }
     decode::check_offers(self.decoder().kind(), given);
-    self.decode(shots, is_on_device, check_signals);
+    self.decode(shots,
+                is_on_device ? form::device
+                : is_packed  ? form::host
+                             : form::host_unpacked,
+                check_signals);
 }
 
 void bind_array_decoder(py::module_& module) {
@@ -108,7 +115,7 @@ void bind_array_decoder(py::module_& module) {
         .def_property_readonly("shape",
                                [](const array_decoder& self) { return self.decoder().shape(); })
         .def("decode", &decode_arrays, "num_shots"_a, "addresses"_a, "is_on_device"_a,
-             releases_gil());
+             "is_packed"_a, releases_gil());
 }
 
 /// The detectors, the observables and the probability of each error in the output `errors`.
@@ -165,6 +172,18 @@ void bind_decoding(py::module_& module) {
         },
         "model"_a, "name"_a, "parameters"_a, "is_on_gpu"_a,
         "outputs"_a = std::vector<std::string>{"observables"});
+    module.def(
+        "host_decoder_for_small_job",
+        [](const model& source, const std::string& name, const py::dict& parameters,
+           const std::vector<std::string>& outputs, uint64_t num_shots) {
+            const parameter_map converted = to_parameters(parameters);
+            return without_gil([&] {
+                return decode::host_decoder_for_small_job(name, source, converted,
+                                                          decode::with_outputs(outputs), num_shots);
+            });
+        },
+        "model"_a, "name"_a, "parameters"_a, "outputs"_a, "num_shots"_a);
+    module.def("has_background_tasks", &util::has_background_tasks);
     module.def(
         "added_parameters",
         [](const model& source, const std::string& name, const py::dict& parameters,

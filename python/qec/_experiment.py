@@ -4,7 +4,7 @@
 """
 
 import hashlib
-import re
+import secrets
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -19,10 +19,6 @@ from ._decoder import defaults_of
 from ._postselection import Postselection, gap_counts
 from ._run import wait_and_tick
 from ._threaded import interruptibly
-
-# An error model treats the outcomes of these Stim instructions as independent errors, which they
-# are not. So Stim samples a circuit that has one.
-_INEXACT_INSTRUCTIONS = re.compile(r"PAULI_CHANNEL|ELSE_CORRELATED_ERROR|HERALDED")
 
 
 @contextmanager
@@ -64,6 +60,8 @@ class Experiment:
         parameters: The decoder's parameters.
         assumed: The model that the decoder is given, if it is not `truth`.
         postselection: Which shots are discarded, if any.
+        sampler: "native", "stim", or "seeded", which is Stim only where the circuit's error model
+            is an approximation.
     """
 
     def __init__(
@@ -74,14 +72,15 @@ class Experiment:
         parameters: dict[str, Any],
         assumed: native.model | None = None,
         postselection: Postselection | None = None,
+        sampler: str = "native",
     ) -> None:
         self._postselection = postselection or Postselection()
-        is_exact = truth.circuit is None or not _INEXACT_INSTRUCTIONS.search(truth.circuit.text())
-        self._device = device
-        # This is the circuit that Stim samples, or None if the device samples the model.
-        self._circuit = None if is_exact else truth.circuit
+        is_exact = truth.circuit is None or not native.has_disjoint_channels(truth.circuit)
+        uses_stim = sampler == "stim" or (sampler == "seeded" and not is_exact)
+        # This is the circuit that Stim samples, or None if the device samples.
+        self._circuit = truth.circuit if uses_stim else None
         has_rates = any(parameters.get(key) is not None for key in ("error_rate", "error_rate_vec"))
-        assumes_truth = is_exact and assumed is None and not has_rates
+        assumes_truth = is_exact and not uses_stim and assumed is None and not has_rates
         # A mask of detectors refers to those of both bases.
         may_drop_basis = assumes_truth and self._postselection.detectors is None
         if may_drop_basis and parameters.get("basis"):
@@ -92,6 +91,8 @@ class Experiment:
                 name, parameters = chosen, parameters | {"basis": None}
         self._truth = truth
         with _logging_off():
+            if self._circuit is None:
+                self._native_sampler = native.model_sampler(truth, exact=True, device=device)
             outputs = self._postselection.outputs
             self._decoder = interruptibly(
                 lambda: native.decoder(
@@ -100,15 +101,13 @@ class Experiment:
             )
 
     def _sampler(self, num_shots: int, seed: int | None, first_shot: int) -> Any:
-        """Makes the source of a batch. Stim cannot skip shots, so it gets a seed for each batch."""
+        """Returns a batch's source. Stim cannot skip shots, so it gets a seed for each batch."""
         if self._circuit is not None:
             batch_seed = None if seed is None else derived_seed(seed, first_shot)
             return native.circuit_sampler(self._circuit, num_shots=num_shots, seed=batch_seed)
-        sampler = native.model_sampler(
-            self._truth, num_shots=num_shots, seed=seed, device=self._device
-        )
-        native.set_first_shot(sampler, first_shot)
-        return sampler
+        seed = secrets.randbits(64) if seed is None else seed
+        native.select_shots(self._native_sampler, seed, first_shot, num_shots)
+        return self._native_sampler
 
     def _connect(
         self, flowgraph: gr.top_block, sampler: Any, counter: Any, histogram: Any

@@ -196,6 +196,7 @@ def test_the_regression_set_with_negative_weights_gives_its_known_count(data):
 def test_a_reported_seed_repeats_the_sampled_run(surface, model):
     fresh = decode(f"{model} --shots 500 --json")
     seed = json.loads(fresh.stderr)["seed"]
+    model += f" --sampler {json.loads(fresh.stderr)['sampler']}"
     again = decode(f"{model} --shots 500 --seed {seed}")
     assert again.stdout == fresh.stdout
     assert len(fresh.stdout.split()) == 500

@@ -89,6 +89,10 @@ struct decoder_type : factory {
     /// Returns why the decoder cannot give the gap for a model that it accepts, and which decoder
     /// can. It returns an empty string if the decoder can.
     std::string (*why_no_gap)(const error_model& model) = nullptr;
+    /// Estimates one CPU core's time for a shot. It is null, or returns infinity, unless the host
+    /// gives the answers that a GPU would. The decoder must have the parameter `threads`.
+    double (*host_seconds_per_shot)(const error_model& model,
+                                    const parameter_set& parameters) = nullptr;
     /// The parameters that hold rows of numbers, with an entry for each of the model's errors.
     std::vector<std::string> per_error_rows;
     cudaq_profile cudaq;

@@ -147,6 +147,14 @@ decoder_type ensemble_type() {
         parameters["effort"] = std::max<int64_t>(checked.get<int64_t>("effort"), 1);
     };
     kind.reads_priors = decoder_type::priors_as::llrs;
+    kind.host_seconds_per_shot = [](const error_model& model, const parameter_set& parameters) {
+        constexpr double seconds_per_edge = 1.5e-8;
+        // Few shots get all members. This many are typical near a code's threshold.
+        constexpr std::array<double, effort_levels.size() + 1> mean_members{HUGE_VAL, 3,  6,
+                                                                            16,       40, 150};
+        return seconds_per_edge * static_cast<double>(model.errors.effects.entries.size() + 1) *
+               mean_members.at(parameters.get<int64_t>("effort"));
+    };
     kind.cudaq.why_not_exported = "CUDA-Q has no such decoder";
     return kind;
 }

@@ -113,6 +113,10 @@ decoder_type matching_type() {
     type.make_plan_for_fields = matching::make_matching_plan;
     type.why_no_gap = matching::why_matching_has_no_gap;
     type.uses_correlations = has_correlations;
+    type.host_seconds_per_shot = [](const error_model& model, const parameter_set& parameters) {
+        const double seconds_per_event = has_correlations(parameters) ? 4e-6 : 1e-6;
+        return seconds_per_event * (0.2 + matching::mean_detection_events(model));
+    };
     type.merges_errors_itself = has_merge_strategy;
     type.reads_priors = decoder_type::priors_as::probabilities;
     type.cudaq.why_not_exported = "CUDA-Q has pymatching in its place";

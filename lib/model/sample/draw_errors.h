@@ -5,6 +5,9 @@
 // a shot draws one Poisson count for all errors together, and flips that many errors, each picked
 // in proportion to its mean. The work follows the number of errors that happen, not the size of the
 // model. Only integers are involved, so both back ends give the same shots.
+//
+// A circuit may also have disjoint channels, in each of which at most one outcome happens. A search
+// in a table of their cumulative probabilities skips from one outcome that happens to the next.
 
 #pragma once
 
@@ -27,6 +30,16 @@ struct alias_column {
 struct likely_error {
     uint64_t threshold;
     uint32_t error;
+};
+
+/// One outcome of a disjoint channel. A task has a run of channels, with their outcomes in order.
+struct channel_outcome {
+    /// The chance that neither this outcome nor any earlier one of the run happens, times 2^64.
+    uint64_t survival;
+    /// Its row of `effects`.
+    uint32_t effect;
+    /// The index of the next channel's first outcome.
+    uint32_t next_channel;
 };
 
 /// The tables of an error_sampler in device memory, as the kernel takes them.
@@ -52,9 +65,16 @@ struct error_sampler_view {
     const likely_error* likely;
     uint32_t num_likely;
 
-    /// Returns the number of independent tasks in a shot: one for each Poisson count, and then one
-    /// for each likely error.
-    QEC_HOST_DEVICE uint32_t num_tasks() const { return num_poisson_tasks + num_likely; }
+    /// The outcomes of run k are those from `first_outcomes[k]` up to `first_outcomes[k + 1]`.
+    const channel_outcome* outcomes;
+    const uint32_t* first_outcomes;
+    uint32_t num_channel_runs;
+
+    /// Returns the number of independent tasks in a shot: one for each Poisson count, then one for
+    /// each likely error, and then one for each run of channels.
+    QEC_HOST_DEVICE uint32_t num_tasks() const {
+        return num_poisson_tasks + num_likely + num_channel_runs;
+    }
 };
 
 /// The consecutive shots that one call samples, and the packed rows in device memory that get them.
@@ -67,6 +87,31 @@ struct sample_batch {
     /// This may be null.
     uint8_t* observables;
 };
+
+/// Draws the outcomes of one run of channels, and calls `flip` with the effect of each. `draw(n)`
+/// returns the task's random words number n.
+template <class Draw, class Flip>
+QEC_HOST_DEVICE void draw_outcomes(const error_sampler_view& model, uint32_t run, Draw draw,
+                                   Flip flip) {
+    const uint32_t end = model.first_outcomes[run + 1];
+    uint64_t survival = UINT64_MAX;
+    for (uint32_t low = model.first_outcomes[run], count = 0; low < end; ++count) {
+        // The next outcome is the first whose survival is not above a random level.
+        const auto level = static_cast<uint64_t>((__uint128_t{draw(count).first} * survival) >> 64);
+        if (model.outcomes[end - 1].survival > level)
+            return;
+        for (uint32_t high = end - 1; low < high;) {
+            const uint32_t middle = low + (high - low) / 2;
+            if (model.outcomes[middle].survival > level)
+                low = middle + 1;
+            else
+                high = middle;
+        }
+        flip(model.outcomes[low].effect);
+        low = model.outcomes[low].next_channel;
+        survival = model.outcomes[low - 1].survival;
+    }
+}
 
 /// Draws the errors of one task of one shot, and calls `flip_target` with each of their targets.
 /// Task 0 also applies the deterministic flips.
@@ -81,6 +126,8 @@ QEC_HOST_DEVICE void draw_errors(const error_sampler_view& model, uint64_t seed,
 
     if (task == 0)
         flip(model.deterministic_effect);
+    if (const uint32_t first_run = model.num_poisson_tasks + model.num_likely; task >= first_run)
+        return draw_outcomes(model, task - first_run, draw, flip);
     const uint64_t first_word = draw(0).first;
     if (task >= model.num_poisson_tasks) {
         const likely_error likely = model.likely[task - model.num_poisson_tasks];

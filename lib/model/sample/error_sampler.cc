@@ -7,6 +7,7 @@
 #include "model/sample/error_sampler.h"
 
 #include "model/dem/error_model.h"
+#include "model/sample/circuit_noise.h"
 #include "util/thread_pool.h"
 
 #include <boost/math/special_functions/gamma.hpp>
@@ -65,9 +66,35 @@ std::vector<alias_column> alias_table(const std::vector<uint32_t>& errors,
     return columns;
 }
 
+/// The disjoint channels, cut into runs that are each one task.
+struct channel_runs {
+    /// Outcome i gets the effect `first_effect + i`.
+    channel_runs(const disjoint_channels& channels, uint32_t first_effect) {
+        double survival = 1;
+        for (const uint32_t end : channels.ends) {
+            const double before = survival;
+            for (uint32_t outcome = outcomes.size(); outcome < end; ++outcome) {
+                survival = std::max(0.0, survival - before * channels.probabilities[outcome]);
+                outcomes.push_back({threshold(survival), first_effect + outcome, end});
+            }
+            if (survival < std::exp(-max_mean_per_task) || end == channels.ends.back()) {
+                first_outcomes.push_back(end);
+                survival = 1;
+            }
+        }
+    }
+
+    std::vector<channel_outcome> outcomes;
+    std::vector<uint32_t> first_outcomes{0};
+};
+
 } // namespace
 
 error_sampler::error_sampler(gpu::device& device, const error_model& model)
+    : error_sampler(device, model, {}) {}
+
+error_sampler::error_sampler(gpu::device& device, const error_model& model,
+                             const disjoint_channels& channels)
     : d_tasks_per_batch(device.is_cuda() ? 1 << 24 : 1 << 18), d_arena(device) {
     std::vector<likely_error> likely;
     std::vector<uint32_t> rare;
@@ -88,6 +115,9 @@ error_sampler::error_sampler(gpu::device& device, const error_model& model)
 
     util::csr_matrix effects = model.errors.effects;
     effects.push_back(model.deterministic_flips);
+    const channel_runs runs(channels, effects.size());
+    for (size_t outcome = 0; outcome < channels.effects.size(); ++outcome)
+        effects.push_back(channels.effects[outcome]);
     d_view = {.effects = d_arena.upload(effects),
               .deterministic_effect = static_cast<uint32_t>(model.errors.size()),
               .num_detectors = model.num_detectors,
@@ -98,7 +128,10 @@ error_sampler::error_sampler(gpu::device& device, const error_model& model)
               .columns = d_arena.upload(alias_table(rare, std::move(means))),
               .num_columns = static_cast<uint32_t>(rare.size()),
               .likely = d_arena.upload(likely),
-              .num_likely = static_cast<uint32_t>(likely.size())};
+              .num_likely = static_cast<uint32_t>(likely.size()),
+              .outcomes = d_arena.upload(runs.outcomes),
+              .first_outcomes = d_arena.upload(runs.first_outcomes),
+              .num_channel_runs = static_cast<uint32_t>(runs.first_outcomes.size() - 1)};
 }
 
 void error_sampler::enqueue(gpu::queue& queue, const sample_batch& batch) const {

@@ -7,6 +7,7 @@
 
 namespace gr::qec {
 
+struct disjoint_channels;
 struct error_model;
 
 /// Owns the sampling tables of one error model on one device. A shot depends only on the model, the
@@ -14,6 +15,8 @@ struct error_model;
 class error_sampler {
 public:
     error_sampler(gpu::device& device, const error_model& model);
+    /// This one also samples the channels.
+    error_sampler(gpu::device& device, const error_model& model, const disjoint_channels& channels);
 
     /// Enqueues the sampling of a batch, which overwrites its rows. The sampler must outlive the
     /// work.

@@ -32,6 +32,7 @@ from .input_checks import (
 )
 from .messages import json_report, pass_on_logged_warnings, warn
 from .progress import loading, run_with_progress
+from .sampling import add_sampler, sampled_shots
 from .shot_input import (
     FORMATS,
     ShotSource,
@@ -42,6 +43,7 @@ from .shot_input import (
     measured_shots,
     shot_paths,
 )
+from .small_jobs import most_shots, placement_of
 
 # This many shots at the start of --measurements are compared with the model.
 FIT_SHOTS = 1024
@@ -73,6 +75,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="sample this many shots; with a file of shots, decode at most this many",
     )
     add("--seed", type=whole_number(0), help="for sampling (default: a fresh one)")
+    add_sampler(parser)
     add(
         "--decoder",
         type=utf8_text,
@@ -112,6 +115,8 @@ def check_arguments(args: argparse.Namespace) -> None:
         raise ValueError(
             "--seed is for sampling, with --shots and no --in; a decoder's is --decoder_arg seed=N"
         )
+    if args.sampler is not None and not is_sampling(args):
+        raise ValueError("--sampler is for sampling, with --shots and no --in")
     if args.obs_in is not None and args.measurements is not None:
         raise ValueError("--measurements brings its own observables: drop --obs_in")
     if args.sweep is not None and args.measurements is None:
@@ -138,17 +143,6 @@ def check_stats_arguments(args: argparse.Namespace, other_outputs: dict[str, str
     for flag, path in other_outputs.items():
         if path and os.path.realpath(path) == os.path.realpath(args.stats_out):
             raise ValueError(f"--stats_out and {flag} are the same file: '{path}'")
-
-
-def sampled_shots(
-    args: argparse.Namespace, model: qec.model, circuit: qec.circuit | None
-) -> ShotSource:
-    """Makes a sampler: Stim's for a circuit, and otherwise the GPU's for the model."""
-    if circuit is not None:
-        sampler = qec.circuit_sampler(circuit, num_shots=args.shots, seed=args.seed)
-    else:
-        sampler = qec.model_sampler(model, num_shots=args.shots, seed=args.seed, device=args.device)
-    return ShotSource(sampler, (sampler, 1), args.shots, sampler.seed())
 
 
 def add_truth_file(args: argparse.Namespace, model: qec.model, shots: ShotSource) -> None:
@@ -190,23 +184,17 @@ def warn_of_misfit_measurements(
         )
 
 
-def make_decoder(args: argparse.Namespace, model: qec.model) -> qec.decoder:
-    """Makes the decoder block, with outputs for the predictions, the status and any gap."""
-    parameters = chosen_parameters(args)
-    outputs = ["observables", "status"] + ["gap"] * bool(args.gap_out)
-    return qec.decoder(model, args.decoder, outputs=outputs, device=args.device, **parameters)
-
-
 def summarise(
-    decoder: qec.decoder, counts: qec.error_counts, shots: ShotSource, seconds: float
+    decoder: qec.decoder, method: str, counts: qec.error_counts, shots: ShotSource, seconds: float
 ) -> dict[str, Any]:
     """Returns the summary that --json prints. What needs true observables is None without them."""
     has_truth = shots.truth is not None
     return {
         "decoder": decoder.decoder_name(),
         "device": decoder.device(),
-        "method": decoder.method(),
+        "method": method,
         "seed": shots.seed,
+        "sampler": shots.sampler,
         "shots": counts.shots,
         "mistakes": counts.mistakes if has_truth else None,
         "gave_up": counts.gave_up,
@@ -224,7 +212,7 @@ def describe(summary: dict[str, Any]) -> str:
     """Formats the summary for people to read."""
     lines = ["{shots:,} shots in {seconds:.2f} s ({shots_per_second:,.0f} a second)"]
     if summary["seed"] is not None:
-        lines[0] += ", sampled with seed {seed}"
+        lines[0] += ", sampled with seed {seed}; repeat with --sampler {sampler} --seed {seed}"
     lines.append("{gave_up:,} given up, {unexplained:,} that no error explains")
     if summary["sent_to_cpu"]:
         lines[1] += ", {sent_to_cpu:,} left to the CPU"
@@ -276,13 +264,19 @@ def run_and_check(
 def run(args: argparse.Namespace) -> None:
     """Decodes the shots in a flowgraph, and writes the predictions."""
     check_arguments(args)
-    device_name(args.device)
+    # Looking for a GPU starts its driver, which a small job does without.
+    if args.device != "auto":
+        device_name(args.device)
     flowgraph = gr.top_block()
     with loading("the model and the decoder", quiet=args.json):
         circuit = load_circuit(args.circuit) if args.circuit is not None else None
         model = load_model(args, circuit)
         if model.num_detectors == model.num_observables == 0:
             warn(f"'{args.dem or args.circuit}' has no detectors and no observables: is it empty?")
+        outputs = ["observables", "status"] + ["gap"] * bool(args.gap_out)
+        width = circuit.num_measurements if circuit and args.measurements else model.num_detectors
+        placement = placement_of(args, model, outputs, most_shots(args, width, is_sampling(args)))
+        args.device = placement.device
         if is_sampling(args):
             shots = sampled_shots(args, model, circuit)
         else:
@@ -291,7 +285,10 @@ def run(args: argparse.Namespace) -> None:
             add_truth_file(args, model, shots)
         if circuit is not None and args.measurements is not None:
             warn_of_misfit_measurements(args, model, circuit)
-        decoder = make_decoder(args, model)
+        decoder = qec.decoder(
+            model, placement.decoder, outputs=outputs, device=args.device, **chosen_parameters(args)
+        )
+    method = decoder.method() + placement.remark
     counter = qec.error_counter(model.num_observables, with_truth=shots.truth is not None)
     stats_row = None
     if args.stats_out is not None:
@@ -313,12 +310,12 @@ def run(args: argparse.Namespace) -> None:
 
     if not args.json:
         print(
-            f"decoding with {decoder.decoder_name()} on {decoder.device()}: {decoder.method()}",
+            f"decoding with {decoder.decoder_name()} on {decoder.device()}: {method}",
             file=sys.stderr,
         )
     seconds = run_and_check(args, flowgraph, model, shots, counter)
     if stats_row is not None:
         stats_row.write(counter.counts(), seconds)
     pass_on_logged_warnings()
-    summary = summarise(decoder, counter.counts(), shots, seconds)
+    summary = summarise(decoder, method, counter.counts(), shots, seconds)
     print(json_report(summary) if args.json else describe(summary), file=sys.stderr)

@@ -56,6 +56,7 @@ class ShotSource:
         expected: The number of shots, for the progress bar, if it is known beforehand.
         seed: The sampler's seed, if the shots are sampled.
         files: The files that are read, which must have equally many shots.
+        sampler: "stim" or "native", if the shots are sampled.
     """
 
     source: Any
@@ -63,6 +64,7 @@ class ShotSource:
     expected: int | None
     seed: int | None = None
     files: list[InputFile] = field(default_factory=list)
+    sampler: str | None = None
 
 
 def regular_file(path: str, standard_descriptor: int) -> os.stat_result | None:

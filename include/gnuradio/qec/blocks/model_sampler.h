@@ -20,6 +20,9 @@ struct model_sampler_options {
     std::optional<uint64_t> seed;
     /// The device to run on, and the size of the stream buffers.
     stream_options stream;
+    /// Whether the model's circuit is sampled exactly. A model takes the outcomes of a Pauli
+    /// channel or of heralded noise as independent errors, though at most one of them can happen.
+    bool exact = false;
 };
 
 /*!

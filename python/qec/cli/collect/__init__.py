@@ -22,6 +22,7 @@ from ..arguments import (
     whole_number,
 )
 from ..progress import QUIET_LOAD_SECONDS, loading
+from ..sampling import add_sampler
 
 
 def gap(text: str) -> float:
@@ -58,6 +59,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--enable_correlations", action="store_true", help="correlated matching")
     add("--seed", type=whole_number(0), help="for sampling (default: a fresh one)")
+    add_sampler(parser)
     add("--max_shots", type=whole_number(1), metavar="N", help="for each circuit and decoder")
     add("--max_errors", type=whole_number(1), metavar="N", help="likewise; the first limit ends it")
     add(

@@ -51,6 +51,7 @@ def _experiment(spec: TaskSpec) -> Experiment:
         spec.device,
         dict(spec.parameters),
         postselection=spec.postselection,
+        sampler=spec.sampler,
     )
 
 

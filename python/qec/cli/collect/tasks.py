@@ -35,6 +35,7 @@ class TaskSpec:
         parameters: The decoder's parameters, as sorted pairs so that the spec can be hashed.
         device: The value of --device, which each worker resolves for itself.
         postselection: Which shots are discarded.
+        sampler: What samples a circuit, as `Experiment` takes it.
     """
 
     text: str
@@ -43,6 +44,7 @@ class TaskSpec:
     parameters: tuple[tuple[str, str], ...]
     device: str
     postselection: Postselection = field(default_factory=Postselection)
+    sampler: str = "native"
 
     def model(self) -> native.model:
         if self.is_circuit:
@@ -109,6 +111,15 @@ def strong_id_of(
         skip_validation=True,
     )
     return str(task.strong_id())
+
+
+def sampler_of(args: argparse.Namespace) -> str:
+    """Returns the sampler that --sampler and --seed ask for. Ours is exact for every task."""
+    if args.sampler == "stim" and args.dems:
+        raise ValueError("--sampler stim is for --circuits, and not for --dems")
+    if args.sampler is None and args.seed is not None:
+        return "seeded"
+    return "stim" if args.sampler == "stim" else "native"
 
 
 def error_model_of(circuit: stim.Circuit) -> stim.DetectorErrorModel:
@@ -231,6 +242,7 @@ def tasks_of(args: argparse.Namespace) -> list[Task]:
                 tuple(sorted(parameters.items())),
                 args.device,
                 postselection,
+                sampler_of(args),
             )
             spec = replace(given, parameters=tuple(sorted((parameters | added).items())))
             task = make_task(source, spec, metadata, id_with_label, model.num_observables)
