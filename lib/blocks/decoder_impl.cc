@@ -5,6 +5,7 @@
 #include "blocks/decoder_warnings.h"
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
+#include "blocks/priors_message.h"
 #include "decode/run/bad_prior_report.h"
 #include "decode/run/load_balancer.h"
 #include "decode/run/replannable_decoder.h"
@@ -67,18 +68,6 @@ std::vector<double> guessed_speeds(const multi_device_decoder& planned) {
     return speeds;
 }
 
-/// Returns the probabilities in a message for the port "priors".
-std::vector<double> priors_in(const pmt::pmt_t& message) {
-    const pmt::pmt_t vector = pmt::is_pair(message) ? pmt::cdr(message) : message;
-    if (pmt::is_f64vector(vector))
-        return pmt::f64vector_elements(vector);
-    if (!pmt::is_f32vector(vector))
-        throw std::invalid_argument(
-            "a message of priors must be an f32vector or an f64vector, or a PDU that holds one");
-    const std::vector<float> priors = pmt::f32vector_elements(vector);
-    return {priors.begin(), priors.end()};
-}
-
 /// The block's queues belong to the mesh's members in turn. A single device is a mesh of one.
 class decoder_impl final : public decoder, public gpu_sync_block {
 public:
@@ -104,7 +93,7 @@ public:
         message_port_register_in(pmt::mp("priors"));
         // Only the last of several waiting messages is planned for, so they cannot pile up.
         set_msg_handler(pmt::mp("priors"), [this](const pmt::pmt_t& message) {
-            d_decoder.set_priors_later(priors_in(message));
+            d_decoder.set_priors_later(priors_of_message(message));
         });
     }
 

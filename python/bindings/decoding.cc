@@ -149,7 +149,6 @@ void bind_decoding(py::module_& module) {
     bind_fields(module);
     bind_array_decoder(module);
     module.def("output_errors", &describe_errors, "model"_a, "name"_a, "parameters"_a);
-    module.def("written_priors", &written_priors, "model"_a, releases_gil());
     module.def(
         "check_priors",
         [](const model& source, const std::vector<double>& priors) {

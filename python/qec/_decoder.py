@@ -80,7 +80,7 @@ class _Engines:
     @cached_property
     def written_priors(self) -> NDArray[np.float64]:
         """The probability of each error as written, as a read-only array."""
-        priors = np.array(native.written_priors(self.model))
+        priors = np.array(self.model.written_priors())
         priors.flags.writeable = False
         return priors
 
