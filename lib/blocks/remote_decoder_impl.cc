@@ -1,7 +1,7 @@
 // Implements the remote_decoder block, which has shots decoded by a served decoder over a ring. For
 // each shot it calls reset_decoder, then enqueue_syndromes for each round, and then
-// get_corrections. It can pace the rounds as a quantum computer would, and it measures each shot's
-// latency.
+// a get. It can also ask in mid-shot. It can pace the rounds as a quantum computer would, and it
+// measures each shot's latency.
 
 #include "blocks/client_block.h"
 #include "blocks/ports.h"
@@ -16,15 +16,25 @@
 namespace gr::qec {
 namespace {
 
+/// The byte that stands for a bit that the decoder has not given in mid-shot.
+constexpr uint8_t no_answer = 2;
+
+/// Returns the block's outputs. The one for answers in mid-shot exists only if it asks for them.
+io_signature::sptr remote_outputs(size_t num_observables, size_t num_asks) {
+    std::vector<int> sizes{packed_itemsize(checked_size("num_observables", num_observables)),
+                           sizeof(int32_t), sizeof(double)};
+    if (num_asks > 0)
+        sizes.push_back(checked_size("the length of ask_after", num_asks, num_observables));
+    return listed_ports(sizes, 1);
+}
+
 /// Makes the same list of calls for every shot. The calls are pipelined: sending runs ahead of the
 /// replies, which arrive in the order of the calls.
 class remote_decoder_impl final : public remote_decoder, public client_block {
 public:
     remote_decoder_impl(size_t num_bits, size_t num_observables, remote_decoder_options options)
         : gr::block("remote_decoder", ports_of(packed_itemsize(checked_size("num_bits", num_bits))),
-                    listed_ports({packed_itemsize(checked_size("num_observables", num_observables)),
-                                  sizeof(int32_t), sizeof(double)},
-                                 1)),
+                    remote_outputs(num_observables, options.ask_after.size())),
           client_block(
               options.endpoint, options.timeout,
               std::max(sizeof(service::enqueue_header) + 1, util::packed_bytes(num_observables))),
@@ -40,6 +50,12 @@ public:
                 fmt::format("the rounds have {} bits in all, but a shot has {}", sum, num_bits));
         if (!(d_options.round_rate >= 0))
             throw std::invalid_argument("round_rate must be 0 or more");
+        size_t previous = 0;
+        for (const size_t count : d_options.ask_after)
+            if (count <= std::exchange(previous, count) || count >= rounds.size())
+                throw std::invalid_argument(fmt::format(
+                    "ask_after must rise from 1 or more to below the {} rounds of a shot",
+                    rounds.size()));
     }
 
 private:
@@ -50,14 +66,17 @@ private:
 
     /// One of the calls that are made for each shot.
     struct planned_call {
-        /// The id of the reset, the enqueue or the get function.
+        /// The id of the reset, the enqueue or one of the two get functions.
         uint32_t function;
         /// Whether this is the first enqueue of a round, which waits until the round is due.
         bool starts_round = false;
-        /// The start of the range of the shot's bits that an enqueue sends.
+        /// The start of the range of the shot's bits that an enqueue sends, or of the observables
+        /// that a get asks for.
         size_t first_bit = 0;
         /// The length of that range.
         size_t num_bits = 0;
+        /// An enqueue's counter, or the index into `ask_after` of a get in mid-shot.
+        size_t number = 0;
     };
 
     /// A position in the sequence of calls that one work() makes.
@@ -101,8 +120,34 @@ private:
         d_reservation.reset();
     }
 
-    /// Connects to the ring and lists a shot's calls. A round that does not fit in one slot of the
-    /// ring is split over several enqueues.
+    /// Lists a shot's calls. A round that does not fit in one slot of the ring is split over
+    /// several enqueues. Logical measurements are released one by one, so in mid-shot each has its
+    /// own get.
+    void plan_calls() {
+        const size_t max_bits = service::request_writer::max_bits(caller());
+        const uint32_t get = d_options.logical ? service::logical_id : service::get_id;
+        const size_t bits_per_ask = d_options.logical ? 1 : d_num_observables;
+        d_calls = {{service::reset_id}};
+        size_t first = 0;
+        size_t num_enqueues = 0;
+        size_t num_asks = 0;
+        for (size_t round = 0; round < d_options.round_bits.size(); ++round) {
+            const size_t width = d_options.round_bits[round];
+            for (size_t done = 0; done < width; done += max_bits)
+                d_calls.push_back({service::enqueue_id, done == 0, first + done,
+                                   std::min(max_bits, width - done), num_enqueues++});
+            first += width;
+            if (num_asks == d_options.ask_after.size() ||
+                d_options.ask_after[num_asks] != round + 1)
+                continue;
+            for (size_t observable = 0; observable < d_num_observables; observable += bits_per_ask)
+                d_calls.push_back({get, false, observable, bits_per_ask, num_asks});
+            ++num_asks;
+        }
+        d_calls.push_back({get, false, 0, d_num_observables});
+    }
+
+    /// Connects to the ring and lists a shot's calls.
     void begin() override {
         client_block::begin();
         try {
@@ -112,16 +157,8 @@ private:
             end(false);
             throw;
         }
-        const size_t max_bits = service::request_writer::max_bits(caller());
-        d_calls = {{service::reset_id}};
-        size_t first = 0;
-        for (const size_t width : d_options.round_bits) {
-            for (size_t done = 0; done < width; done += max_bits)
-                d_calls.push_back({service::enqueue_id, done == 0, first + done,
-                                   std::min(max_bits, width - done)});
-            first += width;
-        }
-        d_calls.push_back({service::get_id});
+        plan_calls();
+        d_early_answers.assign(d_options.ask_after.size() * d_num_observables, no_answer);
         d_num_rounds_sent = 0;
         d_status = 0;
         d_last_round_due_times.clear();
@@ -149,13 +186,32 @@ private:
             }
             if (const auto reply = caller().try_receive()) {
                 made_progress = true;
-                d_status = d_status != 0 ? d_status : reply->status;
+                note_reply(answered.call, *reply);
                 if (advance(answered))
                     write_outputs(answered.shot - 1, reply->result, outputs);
             }
             should_continue = caller().pause(made_progress, should_stop, !is_timed);
         }
         return static_cast<int>(answered.shot);
+    }
+
+    /// Records the status of the reply to call `index` of d_calls, and any answer in mid-shot.
+    void note_reply(size_t index, const ring::caller::reply& reply) {
+        const planned_call& call = d_calls[index];
+        const bool is_early_get = index + 1 < d_calls.size() && is_get(call);
+        if (d_status == 0 && !(is_early_get && reply.status == service::status::not_ready))
+            d_status = reply.status;
+        if (!is_early_get)
+            return;
+        if (reply.status == 0)
+            service::check_corrections(reply.result, call.num_bits);
+        uint8_t* answers = &d_early_answers[call.number * d_num_observables + call.first_bit];
+        for (size_t bit = 0; bit < call.num_bits; ++bit)
+            answers[bit] = reply.status != 0 ? no_answer : util::get_bit(reply.result.data(), bit);
+    }
+
+    static bool is_get(const planned_call& call) {
+        return call.function == service::get_id || call.function == service::logical_id;
     }
 
     /// Moves the cursor to the next call, and returns whether that completed a shot.
@@ -172,15 +228,20 @@ private:
         const planned_call& next = d_calls[index];
         if (next.function == service::reset_id)
             return caller().try_send(d_requests.reset());
-        if (next.function == service::get_id) {
-            const bool is_sent = caller().try_send(d_requests.get(d_num_observables, true));
-            if (is_sent)
+        if (is_get(next)) {
+            const bool is_last = index + 1 == d_calls.size();
+            const bool is_sent = caller().try_send(
+                d_options.logical ? d_requests.get_logical(next.first_bit, next.num_bits, is_last)
+                                  : d_requests.get(next.num_bits, is_last));
+            if (is_sent && is_last)
                 d_last_round_due_times.push_back(d_round_due);
             return is_sent;
         }
         if (next.starts_round && !is_round_due())
             return false;
-        if (!caller().try_send(d_requests.enqueue(shot, next.first_bit, next.num_bits, index - 1)))
+        const uint32_t mapping = index + 2 == d_calls.size() ? d_options.final_mapping : 0;
+        if (!caller().try_send(
+                d_requests.enqueue(shot, next.first_bit, next.num_bits, next.number, mapping)))
             return false;
         d_num_rounds_sent += next.starts_round ? 1 : 0;
         return true;
@@ -226,6 +287,8 @@ private:
             std::memcpy(statuses + index * sizeof(status), &status, sizeof(status));
         if (uint8_t* latencies = optional_output(outputs, 2))
             std::memcpy(latencies + index * sizeof(seconds), &seconds, sizeof(seconds));
+        if (uint8_t* answers = optional_output(outputs, 3))
+            std::ranges::copy(d_early_answers, answers + index * d_early_answers.size());
     }
 
     const size_t d_shot_bytes;
@@ -235,8 +298,11 @@ private:
     service::request_writer d_requests;
     /// Reserves the decoder id during a run, unless only this flowgraph can reach the ring.
     std::optional<ring::file_descriptor> d_reservation;
-    /// The calls of one shot, in order: the reset, the enqueues and the get.
+    /// The calls of one shot, in order: the reset, the enqueues with any gets between them, and the
+    /// last get.
     std::vector<planned_call> d_calls;
+    /// What the oldest unanswered shot's gets in mid-shot have given, in the form of output 3.
+    std::vector<uint8_t> d_early_answers;
 
     /// The number of rounds that have been started in this run, over all shots.
     uint64_t d_num_rounds_sent = 0;

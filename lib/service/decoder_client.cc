@@ -76,7 +76,7 @@ public:
             via.unanswered.pop_front();
             if (target->status == 0 || function == service::reset_id)
                 target->status = reply->status;
-            if (function == service::get_id)
+            if (function == service::get_id || function == service::logical_id)
                 target->corrections.assign(reply->result.begin(), reply->result.end());
         }
         via.caller.pause(reply.has_value(), [this] {
@@ -84,6 +84,24 @@ public:
                 d_options.while_waiting();
             return false;
         });
+    }
+
+    /// Sends a get, waits for all replies, and returns the session's status, which it clears.
+    int32_t await_get(session& from, const ring::caller::request& request) const {
+        send(from, request);
+        while (!from.via->unanswered.empty())
+            poll(*from.via);
+        return std::exchange(from.status, 0);
+    }
+
+    /// Returns the `num_bits` that the decoder's latest get gave, or throws if `status` is not 0.
+    std::vector<uint8_t> result_of(uint32_t decoder, int32_t status, size_t num_bits) {
+        if (status != 0)
+            throw call_error(
+                fmt::format("decoder {} gave {}", decoder, service::describe_status(status)),
+                status);
+        service::check_corrections(session_of(decoder).corrections, num_bits);
+        return session_of(decoder).corrections;
     }
 
 private:
@@ -110,15 +128,21 @@ decoder_client& decoder_client::operator=(decoder_client&&) noexcept = default;
 decoder_client::~decoder_client() = default;
 
 void decoder_client::enqueue(uint32_t decoder, std::span<const uint8_t> bits, size_t num_bits) {
+    enqueue(decoder, bits, num_bits, 0);
+}
+
+void decoder_client::enqueue(uint32_t decoder, std::span<const uint8_t> bits, size_t num_bits,
+                             uint32_t mapping) {
     if (num_bits == 0 || bits.size() < util::packed_bytes(num_bits))
         throw std::invalid_argument(
             fmt::format("cannot enqueue {} bits from {} bytes", num_bits, bits.size()));
     impl::session& target = d_impl->session_of(decoder);
     const size_t bits_per_call = service::request_writer::max_bits(target.via->caller);
-    for (size_t first = 0; first < num_bits; first += bits_per_call)
-        d_impl->send(target, target.requests.enqueue(bits.data(), first,
-                                                     std::min(bits_per_call, num_bits - first),
-                                                     target.counter++));
+    for (size_t first = 0; first < num_bits; first += bits_per_call) {
+        const size_t count = std::min(bits_per_call, num_bits - first);
+        d_impl->send(target, target.requests.enqueue(bits.data(), first, count, target.counter++,
+                                                     first + count == num_bits ? mapping : 0));
+    }
 }
 
 void decoder_client::reset(uint32_t decoder) {
@@ -130,14 +154,18 @@ void decoder_client::reset(uint32_t decoder) {
 std::vector<uint8_t> decoder_client::get_corrections(uint32_t decoder, size_t num_observables,
                                                      bool reset) {
     impl::session& target = d_impl->session_of(decoder);
-    d_impl->send(target, target.requests.get(num_observables, reset));
-    while (!target.via->unanswered.empty())
-        d_impl->poll(*target.via);
-    if (const int32_t status = std::exchange(target.status, 0))
-        throw call_error(
-            fmt::format("decoder {} gave {}", decoder, service::describe_status(status)), status);
-    service::check_corrections(target.corrections, num_observables);
-    return target.corrections;
+    const int32_t status = d_impl->await_get(target, target.requests.get(num_observables, reset));
+    return d_impl->result_of(decoder, status, num_observables);
+}
+
+std::optional<std::vector<uint8_t>>
+decoder_client::get_logical_measurements(uint32_t decoder, size_t first, size_t count, bool reset) {
+    impl::session& target = d_impl->session_of(decoder);
+    const int32_t status =
+        d_impl->await_get(target, target.requests.get_logical(first, count, reset));
+    if (status == service::status::not_ready)
+        return std::nullopt;
+    return d_impl->result_of(decoder, status, count);
 }
 
 } // namespace gr::qec

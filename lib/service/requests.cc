@@ -23,8 +23,8 @@ ring::caller::request request_writer::request_for(uint32_t function) const {
 }
 
 ring::caller::request request_writer::enqueue(const uint8_t* bits, size_t first, size_t count,
-                                              uint64_t counter) {
-    const enqueue_header header{d_decoder, static_cast<int64_t>(counter), 0,
+                                              uint64_t counter, uint32_t mapping) {
+    const enqueue_header header{d_decoder, static_cast<int64_t>(counter), mapping,
                                 static_cast<int64_t>(count)};
     d_payload.resize(sizeof(header) + util::packed_bytes(count));
     std::memcpy(d_payload.data(), &header, sizeof(header));
@@ -47,6 +47,14 @@ ring::caller::request request_writer::get(size_t num_observables, bool resets) {
     return request_for(get_id);
 }
 
+ring::caller::request request_writer::get_logical(size_t first, size_t count, bool resets) {
+    const logical_header header{d_decoder, static_cast<int64_t>(first), static_cast<int64_t>(count),
+                                resets};
+    d_payload.resize(logical_bytes);
+    std::memcpy(d_payload.data(), &header, logical_bytes);
+    return request_for(logical_id);
+}
+
 std::string describe_status(int32_t status) {
     const auto described = [&](std::string_view meaning) {
         return fmt::format("status {} ({})", status, meaning);
@@ -56,14 +64,16 @@ std::string describe_status(int32_t status) {
         return described("the server has no decoder with that id");
     case status::bad_request:
         return described(
-            "a bad request, such as the wrong number of observables, or a frame beyond the "
+            "a bad request, such as the wrong number of observables, an undeclared mapping, a get "
+            "of logical measurements that the decoder does not have, or a frame beyond the "
             "server's --slot-size, which a UDP endpoint must give as slot-size=");
     case status::internal_error:
         return described(
             "the decoder has failed, got more bits than its volume, or has a result beyond "
             "the server's --slot-size");
     case status::not_ready:
-        return described("the enqueued bits do not end a volume: there are too few, or too many");
+        return described("the enqueued bits do not end a volume: there are too few or too many, or "
+                         "the last had no final mapping");
     case status::syndromes_dropped:
         return described("a round was lost or repeated");
     default:

@@ -19,11 +19,13 @@ public:
     static size_t max_bits(const ring::caller& link);
 
     /// Builds an enqueue of `count` bits, from bit `first` of the packed array `bits`. `counter` is
-    /// its sequence number.
-    ring::caller::request enqueue(const uint8_t* bits, size_t first, size_t count,
-                                  uint64_t counter);
+    /// its sequence number, and `mapping` the id of its mapping.
+    ring::caller::request enqueue(const uint8_t* bits, size_t first, size_t count, uint64_t counter,
+                                  uint32_t mapping = 0);
     /// Builds a get of the corrections. With `resets`, a get that succeeds also resets the decoder.
     ring::caller::request get(size_t num_observables, bool resets);
+    /// Builds a get of `count` logical measurements, from observable `first` on.
+    ring::caller::request get_logical(size_t first, size_t count, bool resets);
     ring::caller::request reset() const { return {reset_id, d_decoder, {}}; }
 
 private:

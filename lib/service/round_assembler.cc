@@ -101,8 +101,15 @@ const uint8_t* round_assembler::next_round() {
 bool round_assembler::is_at_an_end() const {
     if (d_num_consumed + d_tail_bits != d_num_bits)
         return false;
-    return d_round > d_rounds.head.size() &&
+    return d_round >= d_rounds.head.size() + d_rounds.min_periods * d_rounds.period.size() &&
            (d_round - d_rounds.head.size()) % d_rounds.period.size() == 0;
+}
+
+bool round_assembler::has_ambiguous_ends() const {
+    size_t count = 0;
+    for (size_t round = 0; count < d_tail_bits; ++round)
+        count += measurements_in(d_rounds.period[round % d_rounds.period.size()]);
+    return count == d_tail_bits;
 }
 
 std::span<const uint8_t> round_assembler::tail() {

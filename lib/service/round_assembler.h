@@ -25,6 +25,11 @@ public:
     /// Returns whether an endless shot can end with exactly the measurements so far. Call it only
     /// once next_round() has returned null.
     bool is_at_an_end() const;
+    /// Returns whether an endless shot can end with a number of measurements at which a round of a
+    /// longer shot ends too.
+    bool has_ambiguous_ends() const;
+    /// Returns the number of rounds that next_round() has returned.
+    uint64_t num_rounds() const { return d_round; }
     /// Returns the tail's packed rounds, for a shot that ends with the measurements so far. It
     /// consumes nothing, so the shot may go on instead.
     std::span<const uint8_t> tail();

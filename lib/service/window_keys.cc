@@ -19,6 +19,7 @@ using enum decode::parameter_type;
 /// Declares the keys under `windows`.
 std::vector<decode::parameter_spec> window_specs() {
     return {{"endless", flag, false},
+            {"partial_corrections", flag, false},
             {"step", integer, int64_t{0}, "", 0, 1e9},
             {"buffer", integer, int64_t{0}, "", 0, 1e9},
             {"round_sizes", reals, std::nullopt, "", 1, 1e9},
@@ -130,7 +131,8 @@ served_windows windows_of(const model& model, const decoder_setup& setup) {
                                     .step = static_cast<uint64_t>(keys.get<int64_t>("step")),
                                     .buffer = static_cast<uint64_t>(keys.get<int64_t>("buffer")),
                                     .device = setup.device,
-                                    .is_for_latency = true};
+                                    .is_for_latency = true,
+                                    .commits_early = keys.get<bool>("partial_corrections")};
     if (const auto sizes = keys.find<std::vector<double>>("round_sizes"))
         result.rounds.round_sizes.assign(sizes->begin(), sizes->end());
     if (setup.name == sliding_window_name)

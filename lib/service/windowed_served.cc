@@ -1,10 +1,10 @@
-// This file serves a decoder that decodes in windows while a shot's measurements arrive. It runs on
-// host threads. Enqueued bits are assembled into rounds, and each window is decoded once its rounds
-// are there, so little is left to do when the shot ends.
+// This file serves a decoder that works on a shot while its measurements arrive, on host threads.
+// That is a decoder with windows, or one of CUDA-Q's task graphs. Either is a few nodes, which
+// shot_node.h describes. Their values give the corrections and the logical measurements, both in
+// mid-shot and at the shot's end. docs/feed-forward.md has the status of each call.
 
 #include "decode/api/model_parameters.h"
-#include "service/round_assembler.h"
-#include "service/window_keys.h"
+#include "service/shot_node.h"
 #include "util/background.h"
 
 #include <fmt/format.h>
@@ -12,85 +12,257 @@
 namespace gr::qec::service {
 namespace {
 
-using decode::windows::live_windows;
 using decode::windows::window_plan;
 
-/// A served decoder that shares the usual states, gets and resets, but has its own enqueue. A shot
-/// of fixed length ends with its last measurement. An endless one is decoded to its end by a get.
+/// Returns the number of bits in the graph's corrections.
+size_t num_corrections(const node_graph& graph) {
+    size_t count = 0;
+    for (const std::vector<size_t>& part : graph.corrections)
+        count += graph.nodes[part.front()]->num_observables;
+    return count;
+}
+
+/// Returns the node whose decoder stands for the graph. That is the first one on a GPU, since the
+/// stop flag is made for its device, and otherwise the first that has a decoder.
+const shot_node& main_node(const node_graph& graph) {
+    return **std::ranges::max_element(graph.nodes, {}, [](const std::unique_ptr<shot_node>& node) {
+        return node->decoder == nullptr ? 0 : node->decoder->device->is_cuda() ? 2 : 1;
+    });
+}
+
+/// A served decoder that shares the usual states and resets, but has its own enqueue and gets. A
+/// shot of fixed length ends with its last measurement. An endless one is ended by an enqueue with
+/// a final mapping, or by a get.
 class windowed_served final : public served_decoder {
 public:
-    windowed_served(const model& model, decoder_setup setup, std::unique_ptr<window_plan> plan,
-                    const live_windows::limits& limits)
-        : served_decoder(model, std::move(setup), plan->first_decoder(), gpu::host_device()),
-          d_plan(std::move(plan)), d_is_endless(d_plan->rounds().num_rounds == endless_rounds),
-          d_max_backlog(limits.max_backlog), d_assembler(d_plan->rounds()),
-          d_windows(*d_plan, limits, d_view.stop) {
-        const round_model& rounds = d_plan->rounds();
-        d_view.bits_per_volume =
-            d_is_endless ? UINT32_MAX : d_assembler.num_measurements(rounds.num_rounds);
-        d_method = d_plan->method();
-        if (d_is_endless) {
-            const size_t shortest = rounds.head.size() + rounds.period.size() + rounds.tail.size();
-            const uint64_t min_bits = d_assembler.num_measurements(shortest);
-            d_description_suffix = fmt::format(
-                ", for shots of {} + {} k bits", min_bits,
-                d_assembler.num_measurements(shortest + rounds.period.size()) - min_bits);
+    /// The base class takes only the number of observables from the model.
+    windowed_served(const model& model, decoder_setup setup, node_graph graph)
+        : served_decoder(model, std::move(setup), *main_node(graph).decoder, gpu::host_device()),
+          d_graph(std::move(graph)),
+          d_num_logical(
+              d_graph.logical.empty() ? 0 : d_graph.nodes[d_graph.logical[0]]->num_observables),
+          d_logical(util::item_bytes(d_num_logical)),
+          d_consumed(util::item_bytes(d_view.num_observables)) {
+        d_view.bits_per_volume = UINT32_MAX;
+        d_view.failing_statuses |= 1U << static_cast<unsigned>(shot_status::unexplained);
+        d_method = main_node(d_graph).method;
+        d_description_suffix = main_node(d_graph).lengths;
+        for (const std::unique_ptr<shot_node>& node : d_graph.nodes) {
+            node->start(d_view.stop, std::bind_front(&windowed_served::note_backlog, this));
+            d_values.emplace_back(1 + util::item_bytes(node->num_observables));
+            d_shot_bits = std::max(d_shot_bits, node->num_measurements);
         }
     }
 
 private:
+    using partial_gets = node_graph::partial_gets;
+
     void drop_shot() override {
-        d_assembler.restart();
-        d_windows.restart();
+        for (const std::unique_ptr<shot_node>& node : d_graph.nodes)
+            node->restart();
+        std::ranges::fill(d_consumed, 0);
+        d_num_bits = 0;
+        d_has_new_commit = d_is_closed = false;
     }
 
     void serve_locked(ring::call& request) override {
         if (request.function_id == enqueue_id)
             return enqueue(request);
+        if (request.function_id == get_id)
+            return get_corrections(request);
         if (request.function_id == logical_id)
-            return d_view.get(request);
-        const bool is_get = request.function_id == get_id;
-        // A get treats an endless shot's measurements so far as a whole shot, if one can end here.
-        // The outcome covers the shot from its start, so it replaces the corrections of any earlier
-        // get.
-        if (is_get && d_is_endless && d_view.status_of_get(request) == status::not_ready &&
-            d_assembler.is_at_an_end()) {
-            std::fill_n(d_view.corrections, util::item_bytes(d_view.num_observables), 0);
-            d_windows.finish(d_assembler.tail(), d_view.outcome);
-            d_view.finish_volume();
-        }
+            return get_logical_measurements(request);
         d_view.serve(request, {});
-        if (request.status == status::ok &&
-            (!is_get || decoder_view::header_of<get_header>(request).resets != 0))
+        if (request.status == status::ok)
             drop_shot();
     }
 
-    /// Adds an enqueue's bits and decodes the windows that they complete. If they end a shot of
-    /// fixed length, it also makes the result ready.
+    /// Gives an enqueue's bits to the nodes. If they end the shot, it also makes the result ready.
     void enqueue(ring::call& request) {
         if (!d_view.admit_enqueue(request))
             return;
         // The base class's mutex already serialises calls, and what follows may throw.
         d_view.unlock();
-        const size_t count = decoder_view::header_of<enqueue_header>(request).num_bits;
-        d_assembler.add(request.args + sizeof(enqueue_header), count);
-        while (const uint8_t* row = d_assembler.next_round())
-            if (const uint64_t backlog = d_windows.push(row))
-                note_backlog(backlog);
-        d_view.state->current_phase = phase::collecting;
-        if (d_is_endless || (d_view.state->num_bits += count) < d_view.bits_per_volume)
+        if (d_is_closed)
             return;
-        d_windows.finish(d_assembler.tail(), d_view.outcome);
-        d_view.finish_volume();
+        const auto& header = decoder_view::header_of<enqueue_header>(request);
+        d_num_bits += header.num_bits;
+        if (d_shot_bits && d_num_bits > d_shot_bits)
+            return d_view.fail(phase::failed);
+        // An endless shot goes on after a get, whose result is then out of date.
+        if (!d_shot_bits && d_view.state->current_phase == phase::result_ready)
+            std::fill_n(d_view.corrections, d_consumed.size(), 0);
+        d_view.state->current_phase = phase::collecting;
+
+        d_has_new_commit &= d_graph.partial == partial_gets::once_per_commit;
+        for (const std::unique_ptr<shot_node>& node : d_graph.nodes) {
+            const uint64_t num_committed = node->num_committed();
+            node->add(request.args + sizeof(enqueue_header), header.num_bits);
+            d_has_new_commit |= node->decoder != nullptr && node->num_committed() > num_committed;
+        }
+        const bool is_final =
+            d_graph.ends_by_mapping && (d_setup.final_mappings >> header.mapping & 1) != 0;
+        if (!is_final && d_num_bits != d_shot_bits)
+            return;
+        if (!is_at_an_end())
+            return d_view.fail(phase::failed);
+        finish_shot();
         drop_shot();
+        d_is_closed = is_final;
+    }
+
+    void get_corrections(ring::call& request) {
+        const bool is_early = d_view.status_of_get(request) == status::not_ready;
+        const auto resets = [&] {
+            return decoder_view::header_of<get_header>(request).resets != 0;
+        };
+        if (is_early && ends_shot(resets() || d_graph.partial == partial_gets::never))
+            finish_shot();
+        // The logical measurements need all corrections, so those cannot be consumed in mid-shot.
+        else if (is_early && d_graph.partial != partial_gets::never && d_has_new_commit &&
+                 !(resets() && d_num_logical > 0) && read_committed())
+            return reply_with_committed(request, resets());
+        d_view.get(request);
+        if (request.status == status::ok && resets())
+            drop_shot();
+    }
+
+    /// Answers a get in mid-shot from what read_committed() has found. If it resets, later gets
+    /// leave those corrections out.
+    void reply_with_committed(ring::call& request, bool resets) {
+        const auto count = decoder_view::header_of<get_header>(request).num_bits;
+        if (!conclude_get(request, status::ok, count))
+            return;
+        uint8_t* const flips = d_view.outcome + 1;
+        for (size_t byte = 0; byte < d_consumed.size(); ++byte) {
+            const uint8_t of_earlier_shots = d_view.corrections[byte];
+            if (resets) {
+                d_consumed[byte] ^= flips[byte];
+                d_view.corrections[byte] = 0;
+            }
+            flips[byte] ^= of_earlier_shots;
+        }
+        d_view.reply_with(flips, request);
+        d_has_new_commit = !resets && d_graph.partial == partial_gets::after_commit;
+    }
+
+    void get_logical_measurements(ring::call& request) {
+        const auto check = [&] {
+            return d_view.status_of_logical_get(request, static_cast<int64_t>(d_num_logical));
+        };
+        if (check() != status::ok) {
+            conclude_get(request, check(), 0);
+            return;
+        }
+        const auto& header = decoder_view::header_of<logical_header>(request);
+        bool is_released = true;
+        if (d_view.state->current_phase == phase::collecting) {
+            if (header.resets == 0 && are_settled(header.first, header.num_bits))
+                read_committed();
+            else if (ends_shot(header.resets != 0))
+                finish_shot();
+            else
+                is_released = false;
+        }
+        // Decoding may have made the decoder fail.
+        if (!conclude_get(request, is_released ? check() : status::not_ready, header.num_bits))
+            return;
+        request.num_result_bytes = util::packed_bytes(header.num_bits);
+        std::fill_n(request.result, request.num_result_bytes, 0);
+        for (int64_t bit = 0; bit < header.num_bits; ++bit)
+            if (util::get_bit(d_logical.data(), header.first + bit))
+                util::flip_bit(request.result, bit);
+        if (header.resets != 0) {
+            d_view.clear();
+            drop_shot();
+        }
+    }
+
+    /// Counts a get and sets its status, which is `verdict` unless a result of `num_bits` does not
+    /// fit. Returns whether the result is to be written.
+    bool conclude_get(ring::call& request, int32_t verdict, int64_t num_bits) {
+        const bool fits = util::packed_bytes(num_bits) <= request.result_capacity;
+        request.status = verdict == status::ok && !fits ? status::internal_error : verdict;
+        d_view.count(&decoder_counts::gets);
+        if (request.status != status::ok && request.status != status::not_ready)
+            d_view.count(&decoder_counts::errors);
+        return request.status == status::ok;
+    }
+
+    bool is_at_an_end() const {
+        return std::ranges::all_of(d_graph.nodes, &shot_node::is_at_an_end);
+    }
+
+    /// Returns whether a get treats an endless shot's measurements so far as a whole shot. A get
+    /// that may be meant for mid-shot does so only if their number rules that out.
+    bool ends_shot(bool is_meant_for_the_end) const {
+        return d_graph.ends_by_get && is_at_an_end() &&
+               (is_meant_for_the_end || !d_graph.nodes.front()->has_ambiguous_ends);
+    }
+
+    /// Returns whether nothing can change that range of logical measurements any more.
+    bool are_settled(size_t first, size_t count) const {
+        for (const size_t node : d_graph.logical)
+            for (size_t observable = first; observable < first + count; ++observable)
+                if (!d_graph.nodes[node]->is_settled(observable))
+                    return false;
+        return true;
+    }
+
+    /// Decodes the shot to its end, and makes the result ready unless that fails.
+    void finish_shot() {
+        evaluate(&shot_node::finish);
+        d_view.finish_volume();
+    }
+
+    /// Evaluates the committed rounds. If their decoding has failed, so does the decoder, and this
+    /// returns false.
+    bool read_committed() {
+        evaluate(&shot_node::read_committed);
+        const uint8_t result = d_view.outcome[0];
+        if (result != unfinished && (d_view.failing_statuses >> result & 1) == 0)
+            return true;
+        d_view.fail(phase::failed);
+        return false;
+    }
+
+    /// Reads every node's value. It writes the logical measurements to `d_logical`, and the worst
+    /// status and the corrections that no get has consumed to the view's outcome.
+    void evaluate(void (shot_node::*read)(uint8_t*)) {
+        d_view.outcome[0] = static_cast<uint8_t>(shot_status::solved);
+        for (size_t index = 0; index < d_graph.nodes.size(); ++index) {
+            shot_node& node = *d_graph.nodes[index];
+            (node.*read)(d_values[index].data());
+            uint8_t result = d_values[index][0];
+            if (result == static_cast<uint8_t>(shot_status::unexplained) &&
+                node.decoder->kind->tolerates_unexplained)
+                result = static_cast<uint8_t>(shot_status::gave_up);
+            d_view.outcome[0] = std::max(d_view.outcome[0], result);
+        }
+        std::ranges::fill(d_logical, 0);
+        add_values(d_graph.logical, d_logical.data(), 0);
+        std::ranges::copy(d_consumed, d_view.outcome + 1);
+        size_t first = 0;
+        for (const std::vector<size_t>& part : d_graph.corrections) {
+            add_values(part, d_view.outcome + 1, first);
+            first += d_graph.nodes[part.front()]->num_observables;
+        }
+    }
+
+    /// XORs the values of those nodes into a packed row, from bit `first` on.
+    void add_values(const std::vector<size_t>& nodes, uint8_t* row, size_t first) const {
+        for (const size_t node : nodes)
+            for (size_t bit = 0; bit < d_graph.nodes[node]->num_observables; ++bit)
+                if (util::get_bit(d_values[node].data() + 1, bit))
+                    util::flip_bit(row, first + bit);
     }
 
     /// Records the peak backlog, in rounds. If the backlog is over its limit, this counts an
     /// overrun, and warns at most every 10 seconds.
-    void note_backlog(uint64_t backlog) {
+    void note_backlog(uint64_t backlog, uint64_t max_backlog) {
         if (uint64_t& peak = d_view.state->counts.most_backlog; backlog > peak)
             gpu::detail::store_relaxed(d_view.published_counts->most_backlog, peak = backlog);
-        if (backlog <= d_max_backlog)
+        if (backlog <= max_backlog)
             return;
         d_view.count(&decoder_counts::overruns);
         const auto now = std::chrono::steady_clock::now();
@@ -99,14 +271,25 @@ private:
         d_next_warning = now + std::chrono::seconds(10);
         d_warn(fmt::format("decoder {} is {} rounds behind, past its max_backlog of {}, so its "
                            "enqueues wait",
-                           d_setup.id, backlog, d_max_backlog));
+                           d_setup.id, backlog, max_backlog));
     }
 
-    const std::unique_ptr<window_plan> d_plan;
-    const bool d_is_endless;
-    const uint64_t d_max_backlog;
-    round_assembler d_assembler;
-    live_windows d_windows;
+    const node_graph d_graph;
+    const size_t d_num_logical;
+    /// The number of measurements in a shot, unless shots are endless.
+    std::optional<uint64_t> d_shot_bits;
+    /// The latest outcome of each node, and the packed logical measurements that they give.
+    std::vector<std::vector<uint8_t>> d_values;
+    std::vector<uint8_t> d_logical;
+
+    /// The packed corrections of this shot that resetting gets have consumed in mid-shot.
+    std::vector<uint8_t> d_consumed;
+    /// The number of this shot's measurements that have arrived.
+    uint64_t d_num_bits = 0;
+    /// Whether rounds have been committed for which a get in mid-shot is answered.
+    bool d_has_new_commit = false;
+    /// Whether a final enqueue has ended the shot, so that later ones are dropped.
+    bool d_is_closed = false;
     std::chrono::steady_clock::time_point d_next_warning;
 };
 
@@ -114,6 +297,13 @@ private:
 
 std::shared_ptr<served_decoder> serve_in_windows(const model& model, decoder_setup setup) {
     served_windows windows = windows_of(model, setup);
+    // So far, only the key partial_corrections can have asked for early commits.
+    node_graph graph{.corrections = {{0}},
+                     .partial = windows.request.commits_early
+                                    ? node_graph::partial_gets::once_per_commit
+                                    : node_graph::partial_gets::never,
+                     .ends_by_mapping = windows.request.rounds.endless,
+                     .ends_by_get = windows.request.rounds.endless};
     std::unique_ptr<window_plan> plan;
     try {
         plan = std::make_unique<window_plan>(model, std::move(windows.request));
@@ -128,12 +318,23 @@ std::shared_ptr<served_decoder> serve_in_windows(const model& model, decoder_set
                                                     : "");
         throw decode::bad_parameter(prefix + error.name, error.what());
     }
+    const round_model& rounds = plan->rounds();
+    graph.nodes.push_back(make_window_node(std::move(plan), windows.limits));
+    if (setup.takes_circuit) {
+        graph.nodes.push_back(make_readout_node(rounds));
+        graph.logical = {0, 1};
+    }
+    return serve_graph(std::move(setup), std::move(graph));
+}
+
+std::shared_ptr<served_decoder> serve_graph(decoder_setup setup, node_graph graph) {
     // Wait for kernels that are still being compiled, since a graph keeps the one that it captured.
     util::await_background();
-    // The rounds now hold this map, so the base class need not build its own tables from it.
+    // The nodes hold this map, so the base class need not build its own tables from it.
     setup.measurements.reset();
-    return std::make_shared<windowed_served>(model, std::move(setup), std::move(plan),
-                                             windows.limits);
+    const std::vector<std::vector<uint32_t>> observables(num_corrections(graph));
+    return std::make_shared<windowed_served>(model::from_matrices({}, observables, {}),
+                                             std::move(setup), std::move(graph));
 }
 
 } // namespace gr::qec::service

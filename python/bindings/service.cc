@@ -52,6 +52,14 @@ std::vector<uint8_t> pack_round(const py::array_t<double, py::array::forcecast>&
     return bytes;
 }
 
+/// Unpacks the first `count` bits into a row of 0s and 1s.
+py::array_t<uint8_t> unpack_result(const std::vector<uint8_t>& bytes, size_t count) {
+    py::array_t<uint8_t> bits(static_cast<py::ssize_t>(count));
+    for (size_t at = 0; at < count; ++at)
+        bits.mutable_at(at) = util::get_bit(bytes.data(), at);
+    return bits;
+}
+
 /// The minimum time between two checks for signals during a wait. A check takes the GIL, which may
 /// delay the reply.
 constexpr std::chrono::milliseconds signal_period{50};
@@ -176,18 +184,23 @@ void bind_client(py::module_& module) {
         .def(
             "enqueue",
             [](guarded_client& self, uint32_t decoder,
-               const array_like<py::array_t<double, py::array::forcecast>>& bits) {
+               const array_like<py::array_t<double, py::array::forcecast>>& bits,
+               uint32_t mapping) {
                 const std::vector<uint8_t> bytes = pack_round(bits.value);
                 const size_t count = bits.value.size();
-                self.use([&](decoder_client& client) { client.enqueue(decoder, bytes, count); });
+                self.use([&](decoder_client& client) {
+                    client.enqueue(decoder, bytes, count, mapping);
+                });
             },
-            "decoder"_a, "bits"_a, doc(R"(
+            "decoder"_a, "bits"_a, py::kw_only(), "mapping"_a = 0, doc(R"(
             Sends the next bits of a shot. Bits that do not fit one slot go as several calls.
 
             Args:
                 decoder: The decoder's id in the server.
                 bits: A row of 0s and 1s, not packed: measurements or detectors, whichever the
                     decoder takes.
+                mapping: The id of a row of the server's syndrome_mapping, such as the final one
+                    that ends a shot. Of several calls, only the last names it.
         )"))
         .def(
             "reset",
@@ -206,10 +219,7 @@ void bind_client(py::module_& module) {
                 const std::vector<uint8_t> bytes = self.use([&](decoder_client& client) {
                     return client.get_corrections(decoder, count, reset);
                 });
-                py::array_t<uint8_t> bits(static_cast<py::ssize_t>(count));
-                for (size_t at = 0; at < count; ++at)
-                    bits.mutable_at(at) = util::get_bit(bytes.data(), at);
-                return bits;
+                return unpack_result(bytes, count);
             },
             "decoder"_a, "num_observables"_a, py::kw_only(), "reset"_a = true, doc(R"(
             Waits for a decoder's corrections, and returns them as a row of 0s and 1s.
@@ -222,6 +232,29 @@ void bind_client(py::module_& module) {
             Raises:
                 call_error: This call, or an earlier enqueue() or reset(), got a status other than
                     0.
+        )"))
+        .def(
+            "get_logical_measurements",
+            [](guarded_client& self, uint32_t decoder, size_t first, size_t count, bool reset) {
+                const auto bytes = self.use([&](decoder_client& client) {
+                    return client.get_logical_measurements(decoder, first, count, reset);
+                });
+                return bytes ? std::optional(unpack_result(*bytes, count)) : std::nullopt;
+            },
+            "decoder"_a, "first"_a, "count"_a, py::kw_only(), "reset"_a = false, doc(R"(
+            Returns raw readouts with their corrections applied, as a row of 0s and 1s, or None if
+            one of them has not been released yet.
+
+            Args:
+                decoder: The decoder's id in the server.
+                first: The index of the first observable.
+                count: The number of observables.
+                reset: Whether to reset the decoder afterwards. The call then succeeds only at the
+                    end of a shot.
+
+            Raises:
+                call_error: This call, or an earlier enqueue() or reset(), got a status other than
+                    0 and 4.
         )"));
 }
 
@@ -232,7 +265,8 @@ void bind_handler(py::module_& module) {
                       "The number of times that the decoder has run.")
         .def_readonly("enqueues", &decoder_counts::enqueues,
                       "The number of calls to enqueue_syndromes.")
-        .def_readonly("gets", &decoder_counts::gets, "The number of calls to get_corrections.")
+        .def_readonly("gets", &decoder_counts::gets,
+                      "The number of calls to get_corrections and get_logical_measurements.")
         .def_readonly("resets", &decoder_counts::resets, "The number of calls to reset_decoder.")
         .def_readonly("errors", &decoder_counts::errors, doc(R"(
             The number of calls with a status other than 0 and 4, and of enqueues that made the
@@ -298,7 +332,8 @@ void bind_handler(py::module_& module) {
                 check_counter: Whether an enqueue whose counter does not follow the last gets status
                     6.
                 windows: If given, rounds are decoded in parallel windows as they arrive. The keys
-                    are endless, step, buffer, round_sizes, max_backlog and threads.
+                    are endless, step, buffer, round_sizes, max_backlog, threads and
+                    partial_corrections.
                 **parameters: The decoder's parameters, which `gr-qec info` lists.
         )"))
         .def("counts", &decoder_handler::counts,
@@ -321,14 +356,17 @@ void bind_service(py::module_& module) {
         )"))
         .def(py::init([](size_t num_bits, size_t num_observables, uint32_t id,
                          const int_sequence<size_t>& round_bits, double round_rate, bool lockstep,
-                         const endpoint_like& endpoint, double timeout) {
+                         const endpoint_like& endpoint, double timeout, uint32_t final_mapping,
+                         bool logical, const int_sequence<size_t>& ask_after) {
                  return remote_decoder::make(num_bits, num_observables,
                                              {id, round_bits.value, round_rate, lockstep,
-                                              to_endpoint(endpoint.value), timeout});
+                                              to_endpoint(endpoint.value), timeout, final_mapping,
+                                              logical, ask_after.value});
              }),
              "num_bits"_a, "num_observables"_a, py::kw_only(), "decoder_id"_a = 0,
              "round_bits"_a = py::tuple(), "round_rate"_a = 0.0, "lockstep"_a = false,
-             "endpoint"_a = "", "timeout"_a = remote_decoder_options().timeout, doc(R"(
+             "endpoint"_a = "", "timeout"_a = remote_decoder_options().timeout,
+             "final_mapping"_a = 0, "logical"_a = false, "ask_after"_a = py::tuple(), doc(R"(
             Args:
                 num_bits: The number of bits in a shot.
                 num_observables: The number of bits in a correction.
@@ -340,6 +378,11 @@ void bind_service(py::module_& module) {
                 endpoint: The server's endpoint, as qec.decoder_client takes it. If it is empty,
                     connect the message output "ring" to a qec.ring_transport.
                 timeout: The seconds without a reply after which the flowgraph ends with an error.
+                final_mapping: The id of the mapping that a shot's last enqueue names.
+                logical: Whether to get logical measurements, and not corrections.
+                ask_after: Rising numbers of rounds, after each of which the block also asks in
+                    mid-shot. The fourth output has a byte for each such time and each observable:
+                    its bit, or 2 if that was not ready.
         )"));
 }
 

@@ -284,3 +284,27 @@ def test_refusals_name_the_cause(tmp_path, arguments, keys, words):
     done = run_server(config, "--check")
     assert done.returncode == 1
     assert words in done.stderr
+
+
+def test_correlated_windows_on_threads_give_the_blocks_answers_and_nearly_the_whole_shots():
+    model = memory(distance=5, rounds=30, p=0.004, noise="si1000")
+    bits, detectors = measured(model, 600)
+    options = {"enable_correlations": True, "table_bytes": 0, "device": "host"}
+    shape = {"step": 3, "buffer": 4}
+    windows = shape | {"endless": True, "threads": 4}
+    got = answers_of(qec.decoder_handler(model, "matching", windows=windows, **options), bits, 1)
+    block = decode_in_windows(model, detectors, "matching", **options, **shape)[0]
+    np.testing.assert_array_equal(got, block)
+    whole = decode(model, detectors, "matching", **options).observables
+    plain = decode(model, detectors, "matching", device="host").observables
+    assert (got != whole).sum() < (plain != whole).sum() / 2
+
+
+def test_windows_skip_what_flips_no_observable_but_still_notice_an_impossible_syndrome():
+    """Each round has an observed detector, an unobserved one, and an unobserved pair."""
+    errors = "error(0.1) D0 L0\nerror(0.1) D1\nerror(0.1) D2 D3\nshift_detectors 4"
+    model = qec.model.from_dem_text(f"repeat 12 {{\n{errors}\n}}")
+    shots = np.zeros((3, 48), np.uint8)
+    shots[0, [20, 21]] = shots[1, [21, 22, 23]] = shots[2, 22] = 1
+    flips, status = decode_in_windows(model, shots, "matching", sizes=[4] * 12, round_sizes=[4])
+    assert (flips[:2, 0].tolist(), status.tolist()) == ([1, 0], [0, 0, 2])

@@ -97,6 +97,7 @@ public:
     void add_inputs(const detector_matrix& matrix, const std::vector<size_t>& sizes) {
         const parity_matrix& parities = matrix.outputs.front();
         const auto num_measured = static_cast<uint32_t>(matrix.num_measurements);
+        std::vector<uint32_t> ends;
         for (uint32_t round = 0, first = 0, end = 0; round < sizes.size();
              first += sizes[round++]) {
             round_inputs& inputs = rounds[round].inputs;
@@ -115,7 +116,10 @@ public:
                 for (uint32_t& measurement : row)
                     measurement = end - measurement;
             inputs.num_measurements = end - previous_end;
+            ends.push_back(end);
         }
+        if (matrix.outputs.size() > 1)
+            add_readouts(matrix.outputs[1].rows, ends);
     }
 
     /// The result, which has an entry for each round of the shot.
@@ -124,6 +128,18 @@ public:
     uint32_t max_error_span = 0;
 
 private:
+    /// Gives each measurement that an observable reads to the round that it belongs to. `ends` has
+    /// the number of measurements up to the end of each round.
+    void add_readouts(const util::csr_matrix& observables, const std::vector<uint32_t>& ends) {
+        for (uint32_t observable = 0; observable < observables.size(); ++observable)
+            for (const uint32_t measurement : observables[observable])
+                if (const auto end = std::ranges::upper_bound(ends, measurement); end != ends.end())
+                    rounds[end - ends.begin()].inputs.readouts.emplace_back(observable,
+                                                                            *end - measurement);
+        for (round_kind& round : rounds)
+            std::ranges::sort(round.inputs.readouts);
+    }
+
     /// Returns that round, or the last round for the marker of an observable.
     round_kind& round_at(uint32_t round) {
         return rounds[std::min<size_t>(round, rounds.size() - 1)];

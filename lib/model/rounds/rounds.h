@@ -36,6 +36,9 @@ struct round_inputs {
     std::vector<std::vector<uint32_t>> lookbacks;
     /// The detectors that are 1 when all of their measurements are 0.
     std::vector<uint32_t> inverted_detectors;
+    /// The round's share of the raw readouts. Each pair is an observable, and one of the round's
+    /// own measurements that is XORed into it, counted back in the same way.
+    std::vector<std::pair<uint32_t, uint32_t>> readouts;
 
     bool operator==(const round_inputs&) const = default;
 };
@@ -47,8 +50,8 @@ struct round_kind {
     /// The round's detectors that flip in every shot. The last round also lists the observables
     /// that do.
     std::vector<round_bit> deterministic_flips;
-    /// The errors whose first detector is in this round. The last round also has the errors that
-    /// flip no detector.
+    /// The errors whose first detector is in this round, or for CUDA-Q's chunks, in this round or
+    /// the next. The last round also has the errors that flip no detector.
     std::vector<round_error> errors;
     round_inputs inputs;
 };
@@ -56,8 +59,8 @@ struct round_kind {
 /// A whole shot, as a sequence of kinds of rounds.
 struct round_model {
     std::vector<round_kind> kinds;
-    /// These hold indices into `kinds`. A shot's rounds are the head, the period at least once, and
-    /// the tail. If there is no period, all rounds are in the head.
+    /// These hold indices into `kinds`. A shot's rounds are the head, the period at least
+    /// `min_periods` times, and the tail. If there is no period, all rounds are in the head.
     std::vector<uint32_t> head, period, tail;
     /// The number of rounds in a shot, or `endless_rounds`.
     uint64_t num_rounds = 0;
@@ -67,6 +70,7 @@ struct round_model {
     /// The largest distance in rounds from an error's first detector to its last. It is 0 if every
     /// error stays within one round.
     uint32_t max_error_span = 0;
+    uint32_t min_periods = 1;
 
     /// Returns the index in `kinds` of round number `round` in a shot of `length` rounds.
     uint32_t kind_of(uint64_t round, uint64_t length) const {

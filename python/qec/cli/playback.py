@@ -5,7 +5,7 @@ Each decoder gets a `qec.remote_decoder` block, which reads its shots from a tem
 
 import tempfile
 from collections import Counter, defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,9 @@ class Script:
         truth: Each shot's packed true observables, if the shots were sampled.
         recorded: For each shot, whether any decoder gave a correction, if a saved file says so.
         seed: The sampler's seed, if the shots were sampled.
+        final_mapping: The id of the mapping that a shot's last enqueue names.
+        logical: Whether to get logical measurements, whose true values `truth` then has.
+        ask_after: The numbers of rounds after which to ask in mid-shot too.
     """
 
     shots: list[Bytes]
@@ -37,6 +40,9 @@ class Script:
     truth: Bytes | None = None
     recorded: Bytes | None = None
     seed: int | None = None
+    final_mapping: int = 0
+    logical: bool = False
+    ask_after: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -47,11 +53,14 @@ class Answers:
         corrections: The packed observable flips.
         status: The first status other than 0 among the shot's calls, or 0.
         seconds: The time from when the shot's last round was due until the answer came.
+        mid_shot: For each entry of the script's `ask_after` and each observable, the bit that was
+            given then, or 2 if none was.
     """
 
     corrections: Bytes
     status: NDArray[np.int32]
     seconds: NDArray[np.float64]
+    mid_shot: Bytes | None = None
 
 
 def group_into_turns(endpoints: dict[int, str]) -> list[dict[int, str]]:
@@ -98,6 +107,9 @@ def play_at_once(
     """Does what `play` does for one group of decoders, in one flowgraph."""
     flowgraph, num_bits, count = gr.top_block(), sum(script.round_bits), len(script.shots[0])
     port_bits = {"corrections": script.num_observables, "status": 32, "seconds": 64}
+    mid_shot_shape = (count, len(script.ask_after), script.num_observables)
+    if script.ask_after:
+        port_bits["mid_shot"] = 8 * len(script.ask_after) * script.num_observables
     with tempfile.TemporaryDirectory() as name:
         folders = [Path(name, str(decoder)) for decoder in endpoints]
         for folder, shots, decoder in zip(folders, script.shots, endpoints, strict=True):
@@ -112,6 +124,9 @@ def play_at_once(
                 lockstep=round_rate is None,
                 endpoint=endpoints[decoder],
                 timeout=timeout,
+                final_mapping=script.final_mapping,
+                logical=script.logical,
+                ask_after=script.ask_after,
             )
             flowgraph.connect(qec.shot_file_source(folder / "sent", num_bits), client)
             for port, (what, bits) in enumerate(port_bits.items()):
@@ -127,6 +142,9 @@ def play_at_once(
                 np.fromfile(folder / "corrections", np.uint8).reshape(count, -1),
                 np.fromfile(folder / "status", np.int32),
                 np.fromfile(folder / "seconds", np.float64),
+                np.fromfile(folder / "mid_shot", np.uint8).reshape(mid_shot_shape)
+                if script.ask_after
+                else None,
             )
             for folder in folders
         ]

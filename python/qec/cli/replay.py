@@ -16,7 +16,7 @@ import numpy as np
 from gnuradio import gr, qec
 
 from .. import qec_python as native
-from . import saved_syndromes
+from . import mid_shot, saved_syndromes
 from .arguments import above_zero, load_circuit, seconds, utf8_text, whole_number
 from .messages import json_report, warn
 from .playback import MAX_SHM_CLIENTS, Answers, Bytes, Script, group_into_turns, play
@@ -66,6 +66,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="rounds a second (default: each once the last is answered)",
     )
     add("--observables", type=whole_number(1, bits=17), help="with --syndromes (default: 1)")
+    mid_shot.add_arguments(parser)
     add("--timeout", type=seconds, default=10.0, help="for a reply (default: 10 s)")
     add("--out", metavar="FILE", help="write the corrections, a line a shot; - is standard output")
     add("--json", action="store_true", help="write JSON")
@@ -177,6 +178,7 @@ def summarise(script: Script, answers: list[Answers], elapsed: float) -> dict[st
         "failed": int((~is_answered).sum()),
         "statuses": dict(zip(map(str, codes), counts.tolist(), strict=True)),
         "latency_us": latency,
+        "mid_shot": mid_shot.summarise(script, answers),
     }
 
 
@@ -192,6 +194,7 @@ def describe(summary: dict[str, Any], script: Script) -> str:
     if summary["mistakes"] is not None:
         against = "" if script.truth is not None else " against the recorded corrections"
         lines.append(f"{summary['mistakes']:,} mistakes{against}")
+    lines += map(mid_shot.describe, summary["mid_shot"])
     times = ", ".join(f"{key} {value:,.1f}" for key, value in summary["latency_us"].items())
     return "\n".join([*lines, f"last round to answer, in µs: {times}"])
 
@@ -238,6 +241,7 @@ def run(args: argparse.Namespace) -> None:
     with open_output(args) as out:
         with loading("the shots", quiet=args.json), tempfile.TemporaryDirectory() as name:
             script = recorded_script(args) if args.syndromes else sampled_script(args, Path(name))
+            script = mid_shot.with_flags(script, args)
         endpoints = dict(enumerate(endpoints_of(args, len(script.shots)), args.decoder_id))
         if (count := len(group_into_turns(endpoints))) > 1:
             warn(f"an shm ring takes {MAX_SHM_CLIENTS} clients, so decoders play in {count} turns")

@@ -25,6 +25,12 @@ struct remote_decoder_options {
     std::string endpoint;
     /// The flowgraph fails if a reply is awaited and none comes for this many seconds.
     double timeout = 10;
+    /// The id of the mapping that a shot's last enqueue names. The others name 0.
+    uint32_t final_mapping = 0;
+    /// If true, the block gets logical measurements, and not corrections.
+    bool logical = false;
+    /// Rising numbers of rounds, each below a shot's, after which the block also asks in mid-shot.
+    std::vector<size_t> ask_after;
 };
 
 /*!
@@ -34,10 +40,13 @@ struct remote_decoder_options {
  * A decoder holds one shot at a time, so a second block for the same one is refused at the start.
  *
  * \li Input: the bits that the decoder takes for a shot, packed as in Stim's b8 format.
- * \li Output 0: the predicted observable flips, packed likewise. They are zeros if a call failed.
+ * \li Output 0: the predicted observable flips or the logical measurements, packed likewise. They
+ *     are zeros if a call failed.
  * \li Output 1 (optional): an int32_t, the first status other than 0 among the shot's calls, or 0.
  * \li Output 2 (optional): a double, the seconds from when the shot's last round was due to be sent
  *     until the get's reply.
+ * \li Output 3 (optional, with `ask_after`): a byte for each entry of `ask_after` and each
+ *     observable. It is the bit that the decoder gave at that time, or 2 if it gave none.
  * \li Message output "ring": connect a ring_transport, unless `endpoint` is given.
  */
 class QEC_API remote_decoder : virtual public gr::block {
@@ -51,7 +60,8 @@ public:
      * \param num_observables The number of observables that the decoder predicts.
      * \param options The decoder, its ring, and how a shot is cut into rounds and paced.
      * \throws std::invalid_argument if a count is 0, `round_bits` does not add up to `num_bits`,
-     *     `round_rate` is negative, or `timeout` is not above 0.
+     *     `ask_after` does not rise within the shot, `round_rate` is negative, or `timeout` is not
+     * above 0.
      */
     static sptr make(size_t num_bits, size_t num_observables,
                      const remote_decoder_options& options = {});

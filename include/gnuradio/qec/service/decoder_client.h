@@ -9,6 +9,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -74,6 +75,16 @@ public:
     /// \param num_bits The number of measurements.
     /// \throws std::invalid_argument if `num_bits` is 0, or `bits` is too short for it.
     void enqueue(uint32_t decoder, std::span<const uint8_t> bits, size_t num_bits);
+    /// \brief Sends measurements under a mapping, such as the one that ends a shot.
+    ///
+    /// \param decoder The decoder's id.
+    /// \param bits The packed measurements.
+    /// \param num_bits The number of measurements.
+    /// \param mapping The id of a row of the server's `syndrome_mapping`. If the bits are sent as
+    ///     several calls, only the last names it.
+    /// \throws std::invalid_argument if `num_bits` is 0, or `bits` is too short for it.
+    void enqueue(uint32_t decoder, std::span<const uint8_t> bits, size_t num_bits,
+                 uint32_t mapping);
     /// \brief Discards a decoder's measurements, corrections and failure, without waiting for the
     /// reply.
     ///
@@ -90,6 +101,16 @@ public:
     ///     since its last get_corrections() or reset().
     std::vector<uint8_t> get_corrections(uint32_t decoder, size_t num_observables,
                                          bool reset = true);
+    /// \brief Asks for logical measurements, which are raw readouts with their corrections applied.
+    ///
+    /// \param decoder The decoder's id.
+    /// \param first The index of the first observable.
+    /// \param count The number of observables.
+    /// \param reset Whether the decoder is also reset. The call then succeeds only at a shot's end.
+    /// \return A packed bit for each of them, or nothing if one of them has not been released yet.
+    /// \throws call_error as get_corrections() does, for any status but 0 and 4.
+    std::optional<std::vector<uint8_t>> get_logical_measurements(uint32_t decoder, size_t first,
+                                                                 size_t count, bool reset = false);
 
 private:
     class impl;

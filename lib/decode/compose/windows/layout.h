@@ -62,20 +62,33 @@ class layout {
 public:
     /// Makes a parallel layout. The shot's head and tail are taken to be at least so long that
     /// nearly no model has longer ones. The windows then lie in the same rounds whether or not a
-    /// period was found, and whatever the rounds were made from.
+    /// period was found, and whatever the rounds were made from. The first commit region covers the
+    /// head, so that the last window never sees that.
     layout(const round_model& rounds, uint64_t step, uint64_t buffer)
-        : d_step(step), d_buffer(buffer),
-          d_first_commit_extra(std::max<uint64_t>(rounds.period.empty() ? 0 : rounds.head.size(),
-                                                  rounds.max_error_span + 2)),
-          d_tail(std::max<uint64_t>(rounds.tail.size(), rounds.max_error_span + 2)) {}
+        : d_step(step), d_gap(step), d_buffer(buffer),
+          d_first_commit_end(std::max<uint64_t>(rounds.period.empty() ? 0 : rounds.head.size(),
+                                                rounds.max_error_span + 2) +
+                             2 * step),
+          d_tail(std::max<uint64_t>(rounds.tail.size(), rounds.max_error_span + 2)),
+          d_masks_last(true) {}
+    /// Makes a parallel layout whose results may be read in mid-shot. Its commit regions start with
+    /// the shot, and no window chooses errors in rounds that have been committed.
+    layout(const round_model& rounds, uint64_t step, uint64_t gap, uint64_t buffer)
+        : d_step(step), d_gap(gap), d_buffer(buffer), d_first_commit_end(step),
+          d_tail(std::max<uint64_t>(rounds.tail.size(), 1)) {}
     /// Makes a sliding layout, in which each window starts `step` rounds after the one before.
-    layout(uint64_t step, const sliding_shape& shape)
-        : d_step(step), d_buffer(shape.size - step), d_sliding(shape) {}
+    layout(const round_model& rounds, uint64_t step, const sliding_shape& shape)
+        : layout(rounds, step, 0, shape.size - step) {
+        d_sliding = shape;
+    }
 
     bool is_parallel() const { return !d_sliding; }
-    /// The lengths in rounds of a usual commit region, of a buffer region, and of the shot's tail,
-    /// which no leading window sees.
+    /// Returns whether the last window has one size in all shots that have a leading window.
+    bool masks_last() const { return d_masks_last; }
+    /// The lengths in rounds of a usual commit region, of a gap, of a buffer region, and of the
+    /// shot's tail, which no leading window sees.
     uint64_t step() const { return d_step; }
+    uint64_t gap() const { return d_gap; }
     uint64_t buffer() const { return d_buffer; }
     uint64_t tail() const { return d_tail; }
 
@@ -91,7 +104,7 @@ public:
 
     /// Returns the leading window with that index, which does not depend on the shot's length.
     window leading(uint64_t index) const {
-        const uint64_t commit_end = d_first_commit_extra + (index + 1) * stride();
+        const uint64_t commit_end = d_first_commit_end + index * stride();
         const uint64_t commit_first = index == 0 ? 0 : commit_end - d_step;
         if (d_sliding)
             return {.first = commit_first,
@@ -115,7 +128,7 @@ public:
     /// Returns the gap between the commit regions of leading windows `index - 1` and `index`.
     window gap_before(uint64_t index) const {
         const uint64_t end = leading(index).commit_first;
-        return {end - d_step, end, end - d_step, end};
+        return {end - d_gap, end, end - d_gap, end};
     }
 
     /// Returns the last window, which commits all rounds after the leading windows' commit regions.
@@ -123,7 +136,7 @@ public:
         const uint64_t count = num_leading(length);
         const uint64_t commit_first = count == 0 ? 0 : leading(count - 1).commit_end;
         const uint64_t size = stride() + d_buffer + d_tail - 1;
-        return {.first = d_sliding || count == 0 ? commit_first : length - size,
+        return {.first = d_masks_last && count > 0 ? length - size : commit_first,
                 .end = length,
                 .commit_first = commit_first,
                 .commit_end = length,
@@ -132,16 +145,18 @@ public:
     }
 
     /// Returns the number of rounds from one leading window to the next.
-    uint64_t stride() const { return d_sliding ? d_step : 2 * d_step; }
+    uint64_t stride() const { return d_step + d_gap; }
 
 private:
     uint64_t d_step;
+    /// It is 0 in a sliding layout.
+    uint64_t d_gap;
     uint64_t d_buffer;
-    /// The first commit region is longer by this many rounds, so that the last window never sees
-    /// the shot's head.
-    uint64_t d_first_commit_extra = 0;
+    /// The length of the first commit region.
+    uint64_t d_first_commit_end;
     /// The number of rounds at the shot's end that no leading window sees.
-    uint64_t d_tail = 1;
+    uint64_t d_tail;
+    bool d_masks_last = false;
     /// It is empty in a parallel layout.
     std::optional<sliding_shape> d_sliding;
 };

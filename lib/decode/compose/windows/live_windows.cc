@@ -2,11 +2,17 @@
 // job, which may depend on one or two others for their artificial defects: the detectors that they
 // flip outside their commit regions. The caller's thread and a thread pool take ready jobs from one
 // queue, and XOR their observables into the shot's outcome, so the order does not matter.
+//
+// Waking a sleeping thread takes longer than decoding a window does. So threads spin for a while
+// before they sleep, whether they wait for a job, for another thread's job, or for the mutex.
 
 #include "decode/compose/windows/live_windows.h"
 
+#include "util/spin_wait.h"
+
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <utility>
 
 namespace gr::qec::decode::windows {
@@ -14,9 +20,40 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Handing a window to another thread costs the caller about this much, so it decodes quicker ones
-/// itself.
-constexpr std::chrono::nanoseconds handoff_cost = 5us;
+/// The caller decodes windows itself if they take less than the first time, and less than the
+/// second for each round that they commit. It then still keeps up with a round every microsecond.
+constexpr std::chrono::nanoseconds max_inline_time = 5us;
+constexpr std::chrono::nanoseconds max_inline_time_per_round = 500ns;
+/// How long a pool thread spins for its next job, and the caller for a pool thread's result.
+constexpr std::chrono::microseconds pool_spin_time = 500us;
+constexpr std::chrono::microseconds caller_spin_time = 200us;
+
+/// Takes the lock, and sleeps only if it stays busy for longer than it is usually held.
+void lock_soon(std::unique_lock<std::mutex>& held) {
+    constexpr int max_tries = 1000;
+    for (int tries = 0; tries < max_tries; ++tries)
+        if (held.try_lock())
+            return;
+    held.lock();
+}
+
+/// Writes a window's syndrome, given its packed rounds, of which the first `num_masked` count as 0.
+/// Detection events are sparse, so this visits only the bits that are set.
+void gather_syndrome(const window_kind& kind, std::span<const uint8_t> rows, size_t row_bytes,
+                     uint32_t num_masked, uint8_t* syndrome) {
+    const window_view& view = kind.on_host;
+    std::fill_n(syndrome, view.detector_bytes(), 0);
+    for (size_t byte = num_masked * row_bytes; byte < rows.size(); ++byte)
+        for (unsigned ones = rows[byte]; ones != 0; ones &= ones - 1)
+            if (const uint32_t detector = kind.detector_of_bit[8 * byte + std::countr_zero(ones)];
+                detector != window_kind::no_detector)
+                util::flip_bit(syndrome, detector);
+    for (uint32_t detector = 0; view.has_inverted_sources && detector < view.num_detectors;
+         ++detector)
+        if (const round_bit source = view.sources[detector];
+            source.bit >= syndrome_map::inverted && source.round >= num_masked)
+            util::flip_bit(syndrome, detector);
+}
 
 /// Combines the statuses of two windows. The higher one wins, except that `gave_up` beats
 /// `unexplained`: a window that gives up may leave the next one a syndrome that nothing explains,
@@ -61,11 +98,17 @@ struct live_windows::job {
 
 live_windows::live_windows(window_plan& plan, const limits& bounds, gpu::stop_view stop)
     : d_plan(plan), d_limits(bounds), d_stop(stop), d_row_bytes(plan.rounds().row_bytes),
+      d_max_inline_time(std::min<std::chrono::nanoseconds>(
+          max_inline_time, max_inline_time_per_round * plan.layout().step())),
       d_outcome(1 + util::item_bytes(plan.rounds().num_observables)),
       d_pool_runners(plan.layout().is_parallel() ? bounds.num_threads : 1),
       d_threads(d_pool_runners.size()) {
     for (const window_kind& kind : plan.kinds())
         runner_for(kind, d_caller_runners);
+    // A memory experiment has only a few kinds before its last window, which the caller decodes.
+    constexpr size_t max_common_kinds = 6;
+    for (size_t index = 0; index + 1 < plan.kinds().size() && index < max_common_kinds; ++index)
+        d_common_kinds.push_back(&plan.kinds()[index]);
 }
 
 live_windows::~live_windows() { restart(); }
@@ -82,26 +125,28 @@ uint64_t live_windows::push(const uint8_t* row) {
     if (d_num_rounds < shape.end || d_next_index >= windows.num_leading(min_length))
         return 0;
 
-    lock held(d_mutex);
     const job_ptr before =
         std::exchange(d_latest_leading, make_job(d_plan.leading(d_next_index), shape));
     if (shape.is_dependent)
         d_latest_leading->dependencies = {before};
-    queue_job(d_latest_leading);
+    job_ptr gap;
     if (windows.has_gap_before(d_next_index)) {
-        const job_ptr gap =
-            make_job(d_plan.gap_before(d_next_index), windows.gap_before(d_next_index));
+        gap = make_job(d_plan.gap_before(d_next_index), windows.gap_before(d_next_index));
         gap->dependencies = {before, d_latest_leading};
-        queue_job(gap);
     }
     // Drop the rounds that neither the next leading window nor the gap or last window needs.
     const uint64_t needed = std::min(shape.commit_end, windows.leading(++d_next_index).first);
     const size_t dropped = (needed - std::exchange(d_first_row, needed)) * d_row_bytes;
     d_rows.erase(d_rows.begin(), d_rows.begin() + static_cast<ptrdiff_t>(dropped));
 
-    while (d_mean_time < handoff_cost && run_ready_job(held, d_caller_runners)) {
+    lock held(d_mutex, std::defer_lock);
+    lock_soon(held);
+    queue_job(d_latest_leading);
+    if (gap)
+        queue_job(gap);
+    while (d_mean_time < d_max_inline_time && run_ready_job(held, d_caller_runners)) {
     }
-    post_pool_task();
+    offer_job();
     const uint64_t backlog = d_backlog;
     decode_until(held, [this] { return d_backlog <= d_limits.max_backlog; });
     return backlog;
@@ -112,18 +157,33 @@ void live_windows::finish(std::span<const uint8_t> tail, uint8_t* outcome) {
     const job_ptr last = make_job(d_plan.last(length), d_plan.layout().last(length));
     std::ranges::copy(tail, last->rows.end() - std::ssize(tail));
     last->dependencies = {d_latest_leading};
-    lock held(d_mutex);
+    // The last window needs only the latest leading one, so the pool decodes the gaps beside it.
+    lock held(d_mutex, std::defer_lock);
+    lock_soon(held);
+    decode_until(held, [this] { return !d_latest_leading || d_latest_leading->is_done; });
+    held.unlock();
+    const uint8_t* const last_outcome = decode(*last, d_caller_runners);
+    read_committed(outcome);
+    add_outcome(outcome, last->kind, last_outcome);
+}
+
+uint64_t live_windows::num_committed() const {
+    return d_latest_leading ? d_latest_leading->shape.commit_end : 0;
+}
+
+void live_windows::read_committed(uint8_t* outcome) {
+    lock held(d_mutex, std::defer_lock);
+    lock_soon(held);
     decode_until(held, [this] { return d_backlog == 0; });
     std::ranges::copy(d_outcome, outcome);
-    held.unlock();
-    add_outcome(outcome, last->kind, decode(*last, d_caller_runners));
 }
 
 void live_windows::restart() {
     d_rows.clear();
     d_first_row = d_num_rounds = d_next_index = 0;
     d_latest_leading = nullptr;
-    const lock held(d_mutex);
+    lock held(d_mutex, std::defer_lock);
+    lock_soon(held);
     // Unlink the jobs first, or a long chain of them would be freed by recursion.
     for (const job_ptr& queued : d_queued_jobs)
         queued->dependencies = {};
@@ -169,12 +229,8 @@ const uint8_t* live_windows::decode(job& current, runners& thread_runners) const
     }
     const window_view view = current.kind.on_host;
     shot_runner& runner = runner_for(current.kind, thread_runners);
-    const auto read = [rows = current.rows.data(), size = d_row_bytes](
-                          uint32_t round, uint32_t byte) { return rows[round * size + byte]; };
-    const uint32_t num_masked = shape.num_masked();
-    uint8_t* const shot = runner.detectors();
-    for (uint32_t byte = 0; byte < view.detector_bytes(); ++byte)
-        shot[byte] = view.gather_byte(byte, num_masked, read);
+    gather_syndrome(current.kind, current.rows, d_row_bytes, shape.num_masked(),
+                    runner.detectors());
     runner.run();
     view.scatter(
         runner.outcome() + 1, [](uint32_t /*observable*/) {},
@@ -184,7 +240,7 @@ const uint8_t* live_windows::decode(job& current, runners& thread_runners) const
     return runner.outcome();
 }
 
-bool live_windows::run_ready_job(lock& held, runners& thread_runners) {
+std::deque<live_windows::job_ptr>::iterator live_windows::find_ready_job() {
     // Only the front of the queue is searched. A window that is being decoded blocks at most two
     // others in a parallel layout, and all others in a sliding one.
     const auto end = d_queued_jobs.begin() +
@@ -195,12 +251,20 @@ bool live_windows::run_ready_job(lock& held, runners& thread_runners) {
             return !earlier || earlier->is_done;
         });
     });
-    if (ready == end)
+    return ready == end ? d_queued_jobs.end() : ready;
+}
+
+bool live_windows::run_ready_job(lock& held, runners& thread_runners) {
+    const auto ready = find_ready_job();
+    if (ready == d_queued_jobs.end())
         return false;
     // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it outlives the erasure
     const job_ptr current = *ready;
     d_queued_jobs.erase(ready);
     const uint64_t shot = d_shot_number;
+    // A finished window can make two gaps ready, and a pool thread takes only one of them.
+    if (&thread_runners != &d_caller_runners)
+        offer_job();
 
     held.unlock();
     const auto began = std::chrono::steady_clock::now();
@@ -212,11 +276,12 @@ bool live_windows::run_ready_job(lock& held, runners& thread_runners) {
         error = std::current_exception();
     }
     const std::chrono::nanoseconds took = std::chrono::steady_clock::now() - began;
-    held.lock();
+    lock_soon(held);
 
     // The sample is capped, so that one preemption of a thread does not count for much.
-    d_mean_time += (std::min(took, 4 * handoff_cost) - d_mean_time) / 16;
+    d_mean_time += (std::min(took, 4 * max_inline_time) - d_mean_time) / 16;
     current->is_done = true;
+    ++d_num_done;
     if (shot == d_shot_number) {
         d_backlog -= current->shape.commit_end - current->shape.commit_first;
         if (error)
@@ -227,31 +292,75 @@ bool live_windows::run_ready_job(lock& held, runners& thread_runners) {
     return true;
 }
 
-void live_windows::post_pool_task() {
-    if (d_queued_jobs.empty() || d_num_pool_tasks == d_pool_runners.size())
+void live_windows::offer_job() {
+    if (find_ready_job() == d_queued_jobs.end())
         return;
-    d_threads.post([this](size_t thread) { run_pool_task(d_pool_runners[thread]); });
-    ++d_num_pool_tasks;
+    if (d_num_idle > 0) {
+        --d_num_idle;
+        ++d_num_offers;
+    } else if (d_num_pool_tasks < d_pool_runners.size()) {
+        d_threads.post([this](size_t thread) { run_pool_task(thread); });
+        ++d_num_pool_tasks;
+    }
 }
 
-void live_windows::run_pool_task(runners& thread_runners) {
-    lock held(d_mutex);
-    while (run_ready_job(held, thread_runners)) {
-        d_progressed.notify_one();
-        // This thread takes the next job itself, so only a second one calls for another thread.
-        if (d_queued_jobs.size() > 1)
-            post_pool_task();
+bool live_windows::await_offer(lock& held) {
+    // Only so many threads may spin at once, and the caller's must be able to.
+    if (d_num_idle + 1 >= std::max<size_t>(util::max_spinning_threads(), 2))
+        return false;
+    const auto claim_offer = [this] {
+        size_t count = d_num_offers;
+        while (count > 0 && !d_num_offers.compare_exchange_weak(count, count - 1)) {
+        }
+        return count > 0;
+    };
+    ++d_num_idle;
+    held.unlock();
+    const bool has_claimed =
+        util::spin_until(std::chrono::steady_clock::now() + pool_spin_time, claim_offer);
+    lock_soon(held);
+    if (has_claimed || claim_offer())
+        return true;
+    --d_num_idle;
+    return false;
+}
+
+void live_windows::run_pool_task(size_t thread) {
+    runners& thread_runners = d_pool_runners[thread];
+    std::exception_ptr error;
+    try {
+        if (!d_limits.cores.empty())
+            util::pin_thread(d_limits.cores[thread]);
+        // Making a decoder can take milliseconds, during which other threads can take the jobs.
+        for (const window_kind* kind : d_common_kinds)
+            runner_for(*kind, thread_runners);
+    } catch (const std::exception&) {
+        error = std::current_exception();
     }
+    lock held(d_mutex, std::defer_lock);
+    lock_soon(held);
+    if (error)
+        d_error = error;
+    do {
+        while (run_ready_job(held, thread_runners))
+            d_progressed.notify_one();
+    } while (await_offer(held));
     --d_num_pool_tasks;
 }
 
 template <class Predicate>
 void live_windows::decode_until(lock& held, Predicate is_satisfied) {
     while (!is_satisfied()) {
-        if (run_ready_job(held, d_caller_runners))
-            post_pool_task();
-        else
-            d_progressed.wait(held);
+        // The caller stays free for the shot's last window, unless no other thread is.
+        const bool has_run = d_num_idle == 0 && run_ready_job(held, d_caller_runners);
+        offer_job();
+        if (has_run)
+            continue;
+        const auto has_progressed = [this, seen = d_num_done.load()] { return d_num_done != seen; };
+        held.unlock();
+        util::spin_until(std::chrono::steady_clock::now() + caller_spin_time, has_progressed);
+        lock_soon(held);
+        d_progressed.wait(held, has_progressed);
     }
     if (d_error)
         std::rethrow_exception(d_error);

@@ -25,6 +25,8 @@ public:
         /// The backlog is the number of rounds in the commit regions of the windows that are queued
         /// or being decoded. While it exceeds this, push() does not return.
         uint64_t max_backlog;
+        /// The CPU core of each of the pool's threads. If it is empty, they are not pinned.
+        std::vector<unsigned> cores;
     };
 
     /// The plan must outlive this object. Raising `stop` ends a decode that is under way.
@@ -41,6 +43,11 @@ public:
     /// itself is unchanged, so it may go on instead. It rethrows what the decoding of any window
     /// threw.
     void finish(std::span<const uint8_t> tail, uint8_t* outcome);
+
+    /// Returns the number of rounds at the shot's start whose windows have all been queued.
+    uint64_t num_committed() const;
+    /// Waits for those windows, and writes what they have committed to `outcome`, as finish() does.
+    void read_committed(uint8_t* outcome);
 
     /// Discards the shot, so that the next round starts a new one.
     void restart();
@@ -61,14 +68,19 @@ private:
     /// Decodes a job whose dependencies are done. Returns its status byte and then its prediction,
     /// which stay valid until that runner's next use.
     const uint8_t* decode(job& current, runners& thread_runners) const;
+    /// Returns the oldest queued job whose dependencies are done, or the end of the queue. The
+    /// caller holds the mutex.
+    std::deque<job_ptr>::iterator find_ready_job();
     /// Decodes the oldest queued job whose dependencies are done, and returns whether there was
     /// one. It releases the lock while it decodes.
     bool run_ready_job(lock& held, runners& thread_runners);
-    /// Sets one more pool thread to work, if a job is queued and a thread is free. The caller holds
+    /// Sets one more pool thread to work, if a job is ready and a thread is free. The caller holds
     /// the mutex.
-    void post_pool_task();
-    /// Decodes jobs on a pool thread until none is ready.
-    void run_pool_task(runners& thread_runners);
+    void offer_job();
+    /// Spins on a pool thread, with the lock released, and returns whether it was offered a job.
+    bool await_offer(lock& held);
+    /// Decodes jobs on that thread of the pool, until none has come for a while.
+    void run_pool_task(size_t thread);
     /// Decodes jobs on the caller's thread, or waits for the pool, until the predicate holds. It
     /// then rethrows the shot's error, if there is one.
     template <class Predicate>
@@ -80,6 +92,10 @@ private:
     const size_t d_row_bytes;
     /// The decoders of the thread that calls push() and finish().
     runners d_caller_runners;
+    /// The kinds for which a pool thread makes its decoders before it takes its first job.
+    std::vector<const window_kind*> d_common_kinds;
+    /// The caller decodes windows itself for as long as they take less time than this.
+    const std::chrono::nanoseconds d_max_inline_time;
 
     /// The rounds from number `d_first_row` on, which windows still to come will need.
     std::vector<uint8_t> d_rows;
@@ -106,10 +122,16 @@ private:
     std::chrono::nanoseconds d_mean_time{};
     /// What the decoding of one of this shot's windows threw, if any did.
     std::exception_ptr d_error;
+    /// The number of pool threads that are in await_offer(), less `d_num_offers`.
+    size_t d_num_idle = 0;
     /// The number of the pool's tasks that are queued or running.
     size_t d_num_pool_tasks = 0;
+    /// Threads spin on these two without the mutex, so each has a cache line of its own. They count
+    /// the offers that no idle thread has claimed yet, and the jobs that have been finished.
+    alignas(64) std::atomic<size_t> d_num_offers{0};
+    alignas(64) std::atomic<uint64_t> d_num_done{0};
     /// The decoders of each of the pool's threads.
-    std::vector<runners> d_pool_runners;
+    alignas(64) std::vector<runners> d_pool_runners;
     /// It comes last, so that its threads end before anything that they use is destroyed.
     util::thread_pool d_threads;
 };

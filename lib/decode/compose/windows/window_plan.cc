@@ -11,6 +11,7 @@
 #include "model/dem/matching_soundness.h"
 #include "model/dem/model_data.h"
 #include "model/limits.h"
+#include "model/rounds/round_observables.h"
 #include "util/resource_limits.h"
 
 #include <fmt/format.h>
@@ -55,6 +56,27 @@ void check_window_size(const round_model& rounds, const window& shape, uint64_t 
                        "use a shorter step and buffer");
 }
 
+/// Moves all rounds of a shot of fixed length into its head, so that windows may lie anywhere.
+void unfold(round_model& rounds) {
+    std::vector<uint32_t> all;
+    for (uint64_t round = 0; round < rounds.num_rounds; ++round)
+        all.push_back(rounds.kind_of(round, rounds.num_rounds));
+    rounds.head = std::move(all);
+    rounds.period.clear();
+    rounds.tail.clear();
+}
+
+/// Inverts a window's `sources`, for its `num_rounds` packed rounds of `row_bytes` each.
+std::vector<uint32_t> detectors_by_bit(const std::vector<round_bit>& sources, size_t num_rounds,
+                                       size_t row_bytes) {
+    std::vector detectors(num_rounds * 8 * row_bytes, window_kind::no_detector);
+    for (uint32_t detector = 0; detector < sources.size(); ++detector) {
+        const auto [round, bit] = sources[detector];
+        detectors[8 * row_bytes * round + (bit & ~syndrome_map::inverted)] = detector;
+    }
+    return detectors;
+}
+
 } // namespace
 
 void check_window_parameters(const decoder_type& kind, const parameter_set& parameters) {
@@ -70,14 +92,24 @@ std::string request::why_not_periodic() const {
 }
 
 window_plan::window_plan(const model& model, request options) : d_request(std::move(options)) {
-    d_rounds = cut_into_rounds(
-        model, d_request.rounds, [this](const qec::model& sample) { return source_of(sample); },
-        d_request.why_not_periodic());
+    if (d_request.given_rounds) {
+        source_of(model);
+        d_rounds = std::move(*d_request.given_rounds);
+    } else {
+        d_rounds = cut_into_rounds(
+            model, d_request.rounds, [this](const qec::model& sample) { return source_of(sample); },
+            d_request.why_not_periodic());
+    }
     for (const char* applied : {basis_key, error_rates_key})
         d_choice.parameters.erase(applied);
     if (d_request.is_for_latency && d_choice.kind->is_quick_on_host)
         d_request.device = &gpu::host_device();
+    d_request.commits_early |= d_request.is_for_latency && has_early_observable();
+    if (d_request.commits_early && d_rounds.num_rounds != endless_rounds)
+        unfold(d_rounds);
     d_layout = choose_layout();
+    if (d_choice.kind->chooses_parts && !d_is_correlated)
+        drop_unobserved_detectors(d_rounds);
 
     // Plan the leading windows until they are clear of the shot's head, and then one more for each
     // round of the period. All later ones repeat those.
@@ -97,20 +129,43 @@ window_plan::window_plan(const model& model, request options) : d_request(std::m
                              ? &kind_of(d_layout->gap_before(index), length)
                              : nullptr);
     }
-    // The last window of an endless shot is the same for every length that has a leading window.
-    const uint64_t typical_length =
-        length != endless_rounds
-            ? length
-            : d_rounds.head.size() + period * d_layout->min_split_length() + d_rounds.tail.size();
-    d_typical_last = &kind_of(d_layout->last(typical_length), typical_length);
+    plan_last_window();
+}
+
+bool window_plan::has_early_observable() const {
+    const std::vector<uint64_t> readouts = readout_horizons(d_rounds);
+    const std::vector<uint64_t> flips = flip_horizons(d_rounds, false);
+    const uint64_t limit = d_rounds.num_rounds == endless_rounds
+                               ? d_rounds.head.size() + d_rounds.max_error_span + 1
+                               : d_rounds.num_rounds - 1;
+    for (size_t observable = 0; observable < readouts.size(); ++observable)
+        if (readouts[observable] > 0 && std::max(readouts[observable], flips[observable]) < limit)
+            return true;
+    return false;
+}
+
+void window_plan::plan_last_window() {
+    uint64_t length = d_rounds.num_rounds;
+    const size_t period = d_rounds.period.size();
+    if (length == endless_rounds)
+        length = d_request.likely_length != 0
+                     ? d_request.likely_length
+                     : d_rounds.head.size() + period * d_layout->min_split_length() +
+                           d_rounds.tail.size();
+    d_typical_last = &kind_of(d_layout->last(length), length);
+    if (!d_request.is_for_latency || d_rounds.num_rounds != endless_rounds)
+        return;
     // Each number of periods that is too small for a leading window will need a kind of its own.
-    if (d_request.is_for_latency && length == endless_rounds &&
-        d_kinds.size() + d_layout->min_split_length() / period > max_window_kinds)
+    // Without masking, so will each last window that sees the head, and each size of the others.
+    const uint64_t num_lengths =
+        d_layout->min_split_length() +
+        (d_layout->masks_last() ? 0 : 2 * d_layout->stride() + d_layout->buffer());
+    if (d_kinds.size() + num_lengths / period > max_window_kinds)
         throw bad_parameter(
             "step",
             fmt::format("step and buffer are too long for endless: shots of up to {} rounds "
                         "would each need a plan, and there is room for {}",
-                        d_layout->min_split_length(), max_window_kinds - d_kinds.size()));
+                        num_lengths, max_window_kinds - d_kinds.size()));
 }
 
 round_source window_plan::source_of(const model& model) {
@@ -149,7 +204,7 @@ round_source window_plan::source_of(const model& model) {
 
 layout window_plan::choose_layout() const {
     if (d_request.sliding)
-        return {d_request.step, *d_request.sliding};
+        return {d_rounds, d_request.step, *d_request.sliding};
     // One error can cross this many rounds, so a chain of n errors can cross n times as many. It is
     // more than 1 where a round is only part of a cycle of checks, as in a honeycomb code.
     const uint64_t min_rounds = std::max(1U, d_rounds.max_error_span);
@@ -166,8 +221,11 @@ layout window_plan::choose_layout() const {
     const uint64_t buffer = checked("buffer", d_request.buffer, min_rounds * distance);
     // Buffer regions are decoded twice, which gives a decoder two chances to give up on them. So a
     // decoder that can give up gets a longer step, and with it fewer buffer regions.
-    const uint64_t step = d_choice.kind->never_gives_up ? buffer : 2 * buffer;
-    return {d_rounds, checked("step", d_request.step, step), buffer};
+    const uint64_t step =
+        checked("step", d_request.step, d_choice.kind->never_gives_up ? buffer : 2 * buffer);
+    if (d_request.commits_early)
+        return {d_rounds, step, checked("gap", d_request.gap, step), buffer};
+    return {d_rounds, step, buffer};
 }
 
 const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
@@ -180,8 +238,9 @@ const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
                                    shape.is_last ? 0 : shape.commit_first - shape.first,
                                    shape.end - shape.commit_end};
     // Errors that start before the window matter if it is open there. They also matter to a
-    // correlated decoder, since such an error can have a component that lies wholly inside.
-    const uint64_t before = shape.is_open_before || d_is_correlated
+    // correlated decoder, since such an error can have a component that lies wholly inside. In
+    // given rounds, a whole error may lie in the round after its own.
+    const uint64_t before = shape.is_open_before || d_is_correlated || d_request.given_rounds
                                 ? std::min<uint64_t>(shape.first, d_rounds.max_error_span)
                                 : 0;
     for (uint64_t round = shape.first - before; round < shape.end; ++round)
@@ -210,6 +269,9 @@ const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
                            })};
     };
     d_kinds.push_back({d_kinds.size(), decoder, view_in(d_host_arena), view_in(*d_device_arena)});
+    if (d_request.is_for_latency)
+        d_kinds.back().detector_of_bit =
+            detectors_by_bit(cut.sources, shape.end - shape.first, d_rounds.row_bytes);
     return *(d_kind_by_contents[contents] = &d_kinds.back());
 }
 
@@ -221,14 +283,16 @@ size_t window_plan::fold_into_period(uint64_t index) const {
 }
 
 const window_kind& window_plan::last(uint64_t length) {
-    const bool is_typical =
-        d_rounds.num_rounds != endless_rounds || d_layout->num_leading(length) > 0;
+    const bool is_typical = d_rounds.num_rounds != endless_rounds ||
+                            (d_layout->masks_last() && d_layout->num_leading(length) > 0);
     return is_typical ? *d_typical_last : kind_of(d_layout->last(length), length);
 }
 
 std::string window_plan::method() const {
-    return fmt::format("{} windows with a step of {} and a buffer of {} rounds; {}",
+    const bool has_own_gap = d_layout->is_parallel() && d_layout->gap() != d_layout->step();
+    return fmt::format("{} windows with a step of {}{} and a buffer of {} rounds; {}",
                        d_layout->is_parallel() ? "parallel" : "sliding", d_layout->step(),
+                       has_own_gap ? fmt::format(", a gap of {}", d_layout->gap()) : "",
                        d_layout->buffer(), first_decoder().plan->method);
 }
 

@@ -44,6 +44,8 @@ struct request {
     /// chooses a length that suits the model. A sliding layout needs a step, and ignores `buffer`.
     uint64_t step = 0;
     uint64_t buffer = 0;
+    /// The length in rounds of a gap, or 0 for that of a commit region. It needs `commits_early`.
+    uint64_t gap = 0;
     /// The shape of CUDA-Q's sliding windows. Without it, the windows are parallel.
     std::optional<sliding_shape> sliding;
     /// Probabilities that replace the model's, whether or not the decoder has such a parameter.
@@ -59,6 +61,14 @@ struct request {
     std::function<detector_matrix(const model&)> measurements_of;
     /// The caller's reason why the model's rounds cannot be treated as periodic, if it has one.
     std::string caller_why_not_periodic;
+    /// Whether the windows must suit a caller that reads their results in mid-shot. A plan for
+    /// latency also sets this if an observable's readout and errors end before the shot does.
+    bool commits_early = false;
+    /// Rounds that the caller has made itself. The model is then only a short sample of them, for
+    /// which the decoder is chosen.
+    std::optional<round_model> given_rounds;
+    /// The likely length of an endless shot, whose last window is planned in advance, or 0.
+    uint64_t likely_length = 0;
 
     /// Returns why the model's rounds cannot be treated as periodic, or an empty string if the
     /// request allows that.
@@ -77,6 +87,10 @@ struct window_kind {
     /// The kind's tables in host memory, and the same in the memory of the decoder's device.
     window_view on_host;
     window_view on_device;
+    /// In a plan for latency, this has the window's detector for each bit of its packed rounds, or
+    /// `no_detector`.
+    std::vector<uint32_t> detector_of_bit;
+    static constexpr uint32_t no_detector = UINT32_MAX;
 };
 
 /// Holds a model's rounds, the layout of its windows, and a decoder for each kind of window. Both
@@ -101,14 +115,19 @@ public:
     const window_kind& leading(uint64_t index) const { return *d_leading[fold_into_period(index)]; }
     /// Returns the kind of the gap before that leading window, which the layout must have.
     const window_kind& gap_before(uint64_t index) const { return *d_gaps[fold_into_period(index)]; }
-    /// Returns the kind of the last window of a shot with `length` rounds. In an endless plan, each
-    /// length that is too short for a leading window has its own kind, which the first call builds.
+    /// Returns the kind of the last window of a shot with `length` rounds. An endless plan may
+    /// have a kind for that length alone, or for lengths a stride apart, which the first call
+    /// builds.
     const window_kind& last(uint64_t length);
 
 private:
     /// Chooses the decoder, and returns the model's errors in the form that it needs. It also sets
     /// the fields that depend on that choice.
     round_source source_of(const model& model);
+    /// Returns whether some observable's readout and errors end well before the shot does.
+    bool has_early_observable() const;
+    /// Plans the last window, or for an endless shot a typical one.
+    void plan_last_window();
     /// Checks the requested step and buffer, and fills in their defaults.
     windows::layout choose_layout() const;
     /// Returns the kind of a window in a shot of `length` rounds, and plans it if it is new.
@@ -139,7 +158,7 @@ private:
     /// model, the last few entries, one for each round of the period, repeat for all later windows.
     std::vector<const window_kind*> d_leading;
     std::vector<const window_kind*> d_gaps;
-    /// The kind of the last window, except in an endless plan's shots that have no leading window.
+    /// The kind of the last window, except in those shots of an endless plan that have their own.
     const window_kind* d_typical_last = nullptr;
 };
 
