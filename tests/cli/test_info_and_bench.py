@@ -251,6 +251,13 @@ def test_bench_measures_windows_in_a_stream_and_in_the_server(device):
     assert served[0]["mistakes"] < 20
 
 
+def test_bench_serves_correlated_windows_on_threads():
+    run = ["bench", "endless", "--rows", "correlated,short", "--decoder_arg", "threads=3"]
+    (case,) = json.loads(output_of(*run, "--seconds", 0.01, "--json"))["cases"]
+    assert [row["shots"] for row in case["rows"]] == [20]
+    assert "table_bytes = 0, step = 3, buffer = 4, threads = 3" in case["notes"][0]
+
+
 def test_bench_prints_the_chain_and_the_latency():
     text = output_of("bench", "chain", "latency", "--seconds", 0.05)
     assert re.search(r"64 KiB: flowgraph +[\d,.]+ +1\.00 ", text)

@@ -74,8 +74,17 @@ MESH_CASES = [*DECODER_CASES, "mesh", "table"]
 CASES_OF_FLAG = {
     "dem": [*DECODER_CASES, "server", "windows", "mesh", "isolation", "learn", "learned"],
     "circuit": [*DECODER_CASES, "windows", "patches", "priors", "learn", "learned", "soft_readout"],
-    "decoder_arg": ["relay_bp", "bp_osd", "accuracy", "windows", "patches", "table", "learned"],
-    "rows": ["relay_bp", "accuracy", "table"],
+    "decoder_arg": [
+        "relay_bp",
+        "bp_osd",
+        "accuracy",
+        "windows",
+        "patches",
+        "endless",
+        "table",
+        "learned",
+    ],
+    "rows": ["relay_bp", "accuracy", "endless", "table"],
     "in": ["pymatching", "matching", "correlated", "belief_matching", "gap", "priors"],
     "shots": [
         "correlated",
@@ -129,7 +138,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rows",
         type=lambda text: text.split(","),
         metavar="NAME,...",
-        help="measure only these rows of relay_bp, accuracy or table, such as ours,ibm",
+        help="measure only these rows of relay_bp, accuracy, endless or table, such as ours,ibm",
     )
     add("--iq", metavar="FILE", help="labelled IQ points for soft_readout, as a .npy array")
     add("--table", metavar="FILE", help="the CSV of published failure counts that `table` reruns")
