@@ -81,7 +81,7 @@ index_rows measurements_of(const configured_decoder& loaded, const std::vector<u
 /// rates are applied to the matrices.
 flat_decoder flatten_model_file(const decoder_config& config, const configured_decoder& loaded,
                                 const decode::parameter_set& parameters) {
-    const position& source = config.at(config.dem ? "dem" : "circuit");
+    const position& source = config.at(config.model_key);
     const decode::decoder_type& kind = *loaded.kind;
     // A basis merges errors, and these parameters describe the errors before that.
     std::vector<std::string> of_whole_model = kind.per_error_rows;
@@ -282,6 +282,8 @@ void write_arguments(YAML::Emitter& out, const flat_decoder& decoder) {
 /// Loads and converts one decoder, and writes its entry.
 void write_decoder(YAML::Emitter& out, const decoder_config& config,
                    std::vector<std::string>& warnings) {
+    if (config.task_graph)
+        refuse_export(config.at("task_graph"), "CUDA-Q reads it as it is, and it has no flat form");
     configured_decoder loaded = load_decoder(config, warnings);
     if (config.type == "auto" && !loaded.kind->cudaq.why_not_exported.empty()) {
         // CUDA-Q may have the matcher that "auto" passed over as unsound.

@@ -16,6 +16,8 @@ struct configured_decoder {
     const decode::decoder_type* kind;
     /// The settings of the served decoder, which are complete except for the device.
     service::decoder_setup setup;
+    /// For a task graph, the decoder of each node that has one.
+    std::vector<configured_decoder> node_decoders;
 };
 
 /// Reads the entry's model, whose path is relative to the configuration's folder, and works out its

@@ -1,9 +1,10 @@
-// This file parses the decoding server's YAML into a server_config. It checks the keys, their types
-// and the sizes of the matrices, and refuses a fault with its file, line and key. What depends on a
+// This file parses the decoding server's YAML into a server_config. It checks the keys and their
+// types, and refuses a fault with its file, line and key. What depends on a
 // model's file or on a decoder's parameters is checked later, when the decoder is built.
 
 #include "config/server_config.h"
 
+#include "config/task_graph.h"
 #include "model/limits.h"
 
 #include <fmt/format.h>
@@ -13,75 +14,6 @@
 
 namespace gr::qec::config {
 namespace {
-
-/// The keys that give a model in CUDA-Q's flat form.
-constexpr const char* flat_keys[] = {"block_size", "syndrome_size", "H_sparse", "O_sparse",
-                                     "D_sparse"};
-
-/// Returns whether a key is absent, 0 or an empty list, as CUDA-Q writes the keys that are not set.
-bool is_blank(const std::optional<yaml_field>& value) {
-    return !value || (value->is_list() ? value->items().empty() : value->text() == "0");
-}
-
-/// Reads D_sparse, which lists for each detector the measurements whose parity it is.
-index_rows read_measurements(const yaml_field& matrix) {
-    index_rows rows = matrix.rows(limits::measurements.max, "the most measurements");
-    for (size_t row = 0; row < rows.size(); ++row)
-        if (rows[row].empty())
-            matrix.refuse(fmt::format("row {} is empty, but a detector needs a measurement", row));
-    return rows;
-}
-
-/// Reads a model in the flat form, and checks its matrices against the two declared sizes.
-void read_flat(const yaml_field& entry, decoder_config& into) {
-    const int64_t num_errors = entry.at("block_size").integer(1, limits::errors.max);
-    const size_t num_detectors = entry.at("syndrome_size").integer(1, limits::detectors.max);
-    flat_matrices& flat = into.flat.emplace(flat_matrices{static_cast<uint32_t>(num_errors)});
-    flat.checks = entry.at("H_sparse").rows(num_errors, "block_size");
-    flat.observables = entry.at("O_sparse").rows(num_errors, "block_size");
-    into.measurements = read_measurements(entry.at("D_sparse"));
-    for (const auto& [key, count] : {std::pair("H_sparse", flat.checks.size()),
-                                     std::pair("D_sparse", into.measurements->size())})
-        if (count != num_detectors)
-            into.at(key).refuse(
-                fmt::format("has {} rows, but syndrome_size is {}", count, num_detectors));
-    // In H alone, an index that is repeated counts once.
-    for (std::vector<uint32_t>& row : flat.checks) {
-        std::ranges::sort(row);
-        row.erase(std::unique(row.begin(), row.end()), row.end());
-    }
-}
-
-/// Checks that a decoder has exactly one source for its model, and reads it unless it is a file.
-/// `into` must already have the entry's other keys.
-void read_model(const yaml_field& entry, const config_limits& bounds, decoder_config& into,
-                std::vector<std::string>& warnings) {
-    std::optional<yaml_field> chunks = entry.find("dem_chunks");
-    if (chunks && !is_blank(entry.find("H_sparse"))) {
-        warnings.push_back(chunks->message("is not used, since H_sparse is given"));
-        chunks.reset();
-    }
-    const std::string source = into.circuit ? "circuit" : into.dem ? "dem" : "dem_chunks";
-    if (into.circuit && into.dem)
-        into.at("dem").refuse("does not go with circuit: give one of them");
-    if (chunks && source != "dem_chunks")
-        chunks->refuse("does not go with " + source);
-    if (!chunks && source == "dem_chunks") {
-        if (!entry.find("H_sparse") && !entry.find("block_size"))
-            entry.refuse("needs a model: circuit, dem, dem_chunks, or H_sparse and its like");
-        read_flat(entry, into);
-    } else {
-        for (const std::string key : flat_keys) {
-            const std::optional<yaml_field> value = entry.find(key);
-            if (key == "D_sparse" && into.dem && !is_blank(value))
-                into.measurements = read_measurements(*value);
-            else if (!is_blank(value))
-                value->refuse(fmt::format("does not go with {}, which gives it", source));
-        }
-    }
-    if (chunks)
-        expand_chunks(*chunks, bounds.max_expansion, into, warnings);
-}
 
 /// Reads a custom argument that is a list of equally long lists, and concatenates them.
 void read_rows_argument(const yaml_field& value, const std::string& name, decoder_config& into) {
@@ -97,29 +29,6 @@ void read_rows_argument(const yaml_field& value, const std::string& name, decode
         all.insert(all.end(), numbers.begin(), numbers.end());
     }
     into.arguments[name] = std::move(all);
-}
-
-/// Reads a map of custom arguments, and puts `prefix` before each name. A nested map's keys get its
-/// name and a dot as their prefix. Scalars stay text, since only the decoder knows their types.
-void read_arguments(const yaml_field& map, const std::string& prefix, decoder_config& into) {
-    constexpr size_t max_keys = 256;
-    for (const auto& [key, value] : map.entries()) {
-        const std::string name = prefix + key;
-        if (!into.keys.emplace(argument_key(name), value).second)
-            value.refuse("is given twice");
-        if (into.keys.size() > max_keys)
-            value.refuse("is one key too many");
-        if (value.is_null() || (value.is_map() && value.entries().empty()))
-            into.arguments[name] = std::string();
-        else if (value.is_map())
-            read_arguments(value, name + ".", into);
-        else if (!value.is_list())
-            into.arguments[name] = value.text();
-        else if (const auto items = value.items(); !items.empty() && items.front().is_list())
-            read_rows_argument(value, name, into);
-        else
-            into.arguments[name] = value.numbers();
-    }
 }
 
 /// Reads the section `windows`, which turns windows on even if it is empty. Its keys are checked
@@ -148,15 +57,14 @@ std::string read_placement(const yaml_field& value) {
 }
 
 /// Reads one entry of the list `decoders`.
-decoder_config read_decoder(const yaml_field& entry, const config_limits& bounds,
-                            std::vector<std::string>& warnings) {
-    entry.allow_only({"id", "type", "dispatch", "cuda_device_id", "block_size", "syndrome_size",
-                      "H_sparse", "O_sparse", "D_sparse", "dem_chunks", "decoder_custom_args",
-                      "circuit", "dem", "device", "core", "scheduler", "fail_on_give_up",
-                      "check_counter", "windows"});
+decoder_config read_decoder(const yaml_field& entry, const parse_context& context) {
+    entry.allow_only(with_model_keys({"id", "type", "task_graph", "dispatch", "cuda_device_id",
+                                      "decoder_custom_args", "circuit", "dem", "device", "core",
+                                      "scheduler", "fail_on_give_up", "check_counter", "windows"}));
     decoder_config result{.where = entry};
     result.id = entry.at("id").integer(0, UINT32_MAX);
-    result.type = entry.at("type").text();
+    const std::optional<yaml_field> graph = entry.find("task_graph");
+    result.type = graph ? "task_graph" : entry.at("type").text();
     for (const auto& [key, value] : entry.entries()) {
         result.keys.emplace(key, value);
         if (key == "dispatch")
@@ -180,7 +88,10 @@ decoder_config read_decoder(const yaml_field& entry, const config_limits& bounds
     }
     if (result.device && result.cuda_device_id)
         result.at("device").refuse("does not go with cuda_device_id: give one of them");
-    read_model(entry, bounds, result, warnings);
+    if (graph)
+        read_task_graph(entry, context, result);
+    else if (const std::optional<chunk_model> chunks = read_model(entry, context, result))
+        expand_chunks(*chunks, chunks->fixed_length(), context.bounds.max_expansion, result);
     return result;
 }
 
@@ -219,22 +130,43 @@ mapping_table read_mappings(const yaml_field& list) {
 
 std::string argument_key(std::string_view name) { return fmt::format(".{}", name); }
 
+void read_arguments(const yaml_field& map, const std::string& prefix, decoder_config& into) {
+    constexpr size_t max_keys = 256;
+    for (const auto& [key, value] : map.entries()) {
+        const std::string name = prefix + key;
+        if (!into.keys.emplace(argument_key(name), value).second)
+            value.refuse("is given twice");
+        if (into.keys.size() > max_keys)
+            value.refuse("is one key too many");
+        if (value.is_null() || (value.is_map() && value.entries().empty()))
+            into.arguments[name] = std::string();
+        else if (value.is_map())
+            read_arguments(value, name + ".", into);
+        else if (!value.is_list())
+            into.arguments[name] = value.text();
+        else if (const auto items = value.items(); !items.empty() && items.front().is_list())
+            read_rows_argument(value, name, into);
+        else
+            into.arguments[name] = value.numbers();
+    }
+}
+
 server_config parse_config(const std::string& text, const std::string& file,
                            const config_limits& bounds) {
     const yaml_field top = yaml_field::parse(text, file);
     if (!top.is_map())
         top.refuse("a configuration must be a map with the key decoders");
-    top.allow_only({"decoders", "transport", "device", "syndrome_mapping"});
+    top.allow_only({"decoders", "transport", "device", "syndrome_mapping", "data_artifacts"});
     server_config result{.transport = {.where = top}, .device_transport = {.where = top}};
     const yaml_field list = top.at("decoders");
     const std::vector<yaml_field> entries = list.items();
     if (entries.empty() || entries.size() > bounds.max_decoders)
         list.refuse(
             fmt::format("must list 1 to {} decoders, not {}", bounds.max_decoders, entries.size()));
+    const parse_context context{bounds, read_artifacts(top, result.warnings), result.warnings};
     std::map<uint32_t, int> lines;
     for (const yaml_field& entry : entries) {
-        const decoder_config& read =
-            result.decoders.emplace_back(read_decoder(entry, bounds, result.warnings));
+        const decoder_config& read = result.decoders.emplace_back(read_decoder(entry, context));
         if (const auto [first, is_new] = lines.emplace(read.id, read.at("id").line); !is_new)
             read.at("id").refuse(fmt::format("{} is taken, in line {}", read.id, first->second));
     }

@@ -20,7 +20,7 @@ struct flat_matrices {
     index_rows checks;
     /// The errors that flip each observable, from O_sparse.
     index_rows observables;
-    /// The probability of each error if the model came from `dem_chunks`, and otherwise empty.
+    /// The probability of each error from `dem_chunks` or the entry's `error_rate_vec`, or empty.
     std::vector<double> priors;
 };
 
@@ -34,7 +34,10 @@ struct mapping_table {
     uint16_t final = 0;
 };
 
-/// One entry of the list `decoders`. A field with no comment holds the YAML key of the same name.
+struct graph_config;
+
+/// One entry of the list `decoders`, or the decoder of a task graph's node. A field with no comment
+/// holds the YAML key of the same name.
 struct decoder_config {
     /// The position of the entry itself.
     position where;
@@ -57,10 +60,18 @@ struct decoder_config {
     /// The file's `syndrome_mapping`.
     mapping_table mappings;
 
-    /// Exactly one of these three gives the model. The last two are paths, as they were written.
+    /// Exactly one of these five gives the model. The second and the third are paths, as they were
+    /// written. `stim_dem_path` also sets `dem`, and `stim_dem` sets `dem_text`.
     std::optional<flat_matrices> flat;
     std::optional<std::string> circuit;
     std::optional<std::string> dem;
+    std::optional<std::string> dem_text;
+    std::shared_ptr<const graph_config> task_graph;
+    /// The key that gives the model, for messages.
+    std::string model_key;
+    /// The values of `block_size` and `syndrome_size` beside a Stim error model, or 0.
+    size_t declared_errors = 0;
+    size_t declared_detectors = 0;
     /// The measurements whose parity is each detector, from D_sparse or `dem_chunks`.
     std::optional<index_rows> measurements;
 
@@ -73,6 +84,8 @@ struct decoder_config {
     /// The keys under `windows`, if the entry has that section.
     std::optional<parameter_map> windows;
 
+    /// Returns whether the model is given by one of CUDA-Q's two keys for a Stim error model.
+    bool has_stim_dem() const { return model_key.starts_with("stim_dem"); }
     /// Returns the position of a key, or that of the entry if it has no such key.
     const position& at(const std::string& key) const {
         return keys.contains(key) ? keys.at(key) : where;
@@ -111,9 +124,8 @@ struct config_limits {
 server_config parse_config(const std::string& text, const std::string& file,
                            const config_limits& bounds = {});
 
-/// Expands a `dem_chunks` section into the decoder's `flat` and `measurements`. Throws
-/// std::invalid_argument if it is malformed, or would have over `max_entries` rows and indices.
-void expand_chunks(const yaml_field& chunks, size_t max_entries, decoder_config& into,
-                   std::vector<std::string>& warnings);
+/// Reads a map of custom arguments, and puts `prefix` before each name. A nested map's keys get its
+/// name and a dot as their prefix. Scalars stay text, since only the decoder knows their types.
+void read_arguments(const yaml_field& map, const std::string& prefix, decoder_config& into);
 
 } // namespace gr::qec::config

@@ -75,6 +75,11 @@ server_options::server_options(const std::vector<std::string>& arguments) {
     check_only = flags.is_set("check");
     if (flags.take("check"))
         throw std::invalid_argument("--check takes no value");
+    // CUDA-Q's flag only chooses between its own two ways of threading a ring.
+    if (const auto loop = flags.take("host-loop"); loop && loop != "threaded" && loop != "unified")
+        throw std::invalid_argument("--host-loop must be threaded or unified");
+    if (flags.is_set("export-schema") || flags.take("export-schema"))
+        throw std::invalid_argument("--export-schema is not supported: use --check");
     provider_arguments = flags.unread();
 
     print_stats = env_string("QEC_DECODING_SERVER_STATS").has_value();

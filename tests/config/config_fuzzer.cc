@@ -30,7 +30,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
     try {
         const server_config config = parse_config({data, data + size}, "f", {4, 10'000});
         for (const decoder_config& decoder : config.decoders) {
-            require(decoder.flat || decoder.dem || decoder.circuit);
+            require(decoder.flat || decoder.dem || decoder.circuit || decoder.dem_text ||
+                    decoder.task_graph);
             if (!decoder.flat)
                 continue;
             const flat_matrices& flat = *decoder.flat;

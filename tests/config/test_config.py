@@ -347,11 +347,18 @@ def test_what_matching_takes_that_cudaqs_refuses(tmp_path):
 def test_no_text_upsets_the_parser(tmp_path):
     (corpus := tmp_path / "corpus").mkdir()
     flat = identity(1, decoder_custom_args=RELAY | {"explicit_gammas": [[1, 2]]})
-    for index, decoders in enumerate([[chunked()], [flat], [{"id": 0, "type": "a", "dem": "b"}]]):
+    node = {"id": "w", "type": "a", "window_size": 3, "arbitrary_length": True}
+    edges = [{"from": "dets", "to": "w"}, {"from": "w", "to": "output"}]
+    graph = without(chunked(), "type") | {"task_graph": {"nodes": [node], "edges": edges}}
+    seeds = [[chunked()], [flat], [graph], [{"id": 0, "type": "a", "dem": "b"}]]
+    for index, decoders in enumerate(seeds):
         write_config(tmp_path, decoders, "udp", args=["x"]).rename(corpus / str(index))
     sources = [
         "config/server_config.cc",
         "config/dem_chunks.cc",
+        "config/model_keys.cc",
+        "config/task_graph.cc",
+        "config/task_graph_edges.cc",
         "config/yaml_field.cc",
         "model/io/file.cc",
     ]
