@@ -187,3 +187,19 @@ def test_the_ensemble_takes_belief_matchers_for_a_very_noisy_model(device):
     if device == "cuda":
         alone = count_failures(model, pack(shots), truth, "belief_matching")
         assert (predictions != truth).sum() < alone
+
+
+def test_belief_matchers_leave_no_heavy_answer_where_a_few_errors_are_likely(device):
+    noise = {"after_clifford_depolarization": 0.01, "before_measure_flip_probability": 0.01}
+    circuit = stim.Circuit.generated("surface_code:rotated_memory_z", distance=3, rounds=3, **noise)
+    lines = str(circuit.detector_error_model(decompose_errors=True).flattened()).splitlines()
+    errors = [line.partition(")")[2] for line in lines if line.startswith("error")]
+    priors = np.where(np.random.default_rng(1).random(len(errors)) < 0.05, 0.3, 0.004)
+    text = "\n".join(f"error({p}){targets}" for p, targets in zip(priors, errors, strict=True))
+    split, whole = (qec.model.from_dem_text(each) for each in (text, text.replace(" ^", "")))
+    shots = sample(split, 300)[0]
+    matchers, eliminators = (qec.Decoder(m, "ensemble", device=device) for m in (split, whole))
+    assert "belief matchers" in matchers.method
+    assert "belief matchers" not in eliminators.method
+    ours, best = (d.decode_batch(shots, return_weight=True)[1] for d in (matchers, eliminators))
+    assert (ours > best + 3).sum() <= 1

@@ -89,10 +89,10 @@ std::unique_ptr<plan> make_ensemble_plan(const model& model, const parameter_set
         const effort_level level = matcher_level(level_number);
         members.kinds.push_back(matching::belief::plan_members(errors, level.max_members,
                                                                num_threads(parameters), device));
-        add_stages(members, 0, level);
-        // Every shot that has a solution leaves here. One member of the other kind takes the rest.
-        members.stages.back().rule.max_excess = HUGE_VAL;
+        // One member of the other kind comes first. It always finds a solution, and its errors are
+        // often lighter than those that a matcher's edges are assembled into.
         members.stages.push_back({1, 0, 1, {}});
+        add_stages(members, 0, level);
     } else {
         add_stages(members, 0, effort_levels.at(level_number - 1));
     }
