@@ -18,6 +18,7 @@ decoder_handler_impl::decoder_handler_impl(std::shared_ptr<service::served_decod
     stream::log("qec", spdlog::level::info, d_decoder->description());
 }
 
+/// Returns the functions that a dispatcher of that type serves for this decoder.
 std::vector<ring::function_plan> decoder_handler_impl::plans(bool is_host_dispatcher) {
     (is_host_dispatcher ? d_has_host_dispatcher : d_has_device_dispatcher) = true;
     return d_directory->plans_for(d_decoder, is_host_dispatcher);
@@ -33,6 +34,7 @@ void decoder_handler_impl::acquire() {
     d_directory->add(d_decoder);
 }
 
+/// Throws std::invalid_argument if the dispatch is `shared` and one type of dispatcher is missing.
 void decoder_handler_impl::require_both_dispatchers() const {
     if (d_decoder->setup().dispatch_mode == service::dispatch::shared &&
         !(d_has_host_dispatcher && d_has_device_dispatcher))
@@ -41,6 +43,7 @@ void decoder_handler_impl::require_both_dispatchers() const {
             d_decoder->setup().id));
 }
 
+/// Returns the served decoder's setup that the block's options describe, with no device yet.
 service::decoder_setup setup_of(const model& model, const decoder_handler_options& options) {
     if (options.detector_matrix && options.takes_detectors)
         throw std::invalid_argument("give detector_matrix or takes_detectors, not both");

@@ -1,4 +1,5 @@
-// Implements the gap_histogram block, which counts on the CPU.
+// Implements the gap_histogram block, a sink that counts right and wrong predictions by their
+// complementary gap, on the CPU.
 
 #include "blocks/gaps.h"
 #include "blocks/ports.h"
@@ -15,6 +16,7 @@ namespace {
 constexpr float bin_width = 0.25;
 constexpr size_t last_bin = 256;
 
+/// Takes each shot's gap and whether it failed, and counts the shot in the bin of that gap.
 class gap_histogram_impl final : public gap_histogram, public stream::cpu_block {
 public:
     explicit gap_histogram_impl(bool report)

@@ -115,6 +115,7 @@ model_sampler::sptr model_sampler::make(const model& model, const model_sampler_
     return gnuradio::make_block_sptr<model_sampler_impl>(model, options);
 }
 
+/// Chooses the seed, and the range of its shots, that the sampler produces.
 void select_shots(model_sampler& sampler, uint64_t seed, uint64_t first_shot, uint64_t num_shots) {
     dynamic_cast<model_sampler_impl&>(sampler).select_shots(seed, first_shot, num_shots);
 }

@@ -1,5 +1,6 @@
-// Implements the postselect block. The number of shots that it keeps decides what the blocks after
-// it are given, so the host must know it, and the block runs on the CPU.
+// Implements the postselect block, which discards shots by their gaps or by their detectors. The
+// number of shots that it keeps decides what the blocks after it are given, so the host must know
+// it, and the block runs on the CPU.
 
 #include "blocks/gaps.h"
 #include "blocks/ports.h"

@@ -71,7 +71,8 @@ private:
         return static_cast<int>(count);
     }
 
-    /// Moves the period's counts into the totals, and returns the moments that those give.
+    /// Moves the period's counts into the totals, and returns the moments that those give: the mean
+    /// of (-1)^parity for each set of detectors.
     parity_moments finish_period() {
         const std::vector<uint64_t> counts = d_counter.odd_counts(queue());
         d_counter.enqueue_reset(queue());

@@ -27,6 +27,7 @@ void ring_path_block::begin() {
         _post(pmt::mp(d_check_port), pmt::PMT_T);
 }
 
+/// Has `check` run in each run, once every block has started.
 void ring_path_block::check_once_started(const char* port, std::function<void()> check) {
     d_check_port = port;
     set_msg_handler(pmt::mp(port), [this, check = std::move(check)](const pmt::pmt_t&) {
@@ -38,6 +39,7 @@ void ring_path_block::check_once_started(const char* port, std::function<void()>
     });
 }
 
+/// Returns a handler for errors that do not end the flowgraph.
 gpu::error_handler ring_path_block::deferred_error_handler() {
     // The handler may outlive the block, so it holds only a weak pointer.
     return [block = weak_from_this()](const std::exception_ptr& error) {
@@ -46,6 +48,7 @@ gpu::error_handler ring_path_block::deferred_error_handler() {
     };
 }
 
+/// Removes the edges from the block's "ring" and "calls" ports.
 void clear_ring_edges(gr::block& block) {
     for (const pmt::pmt_t& port : {pmt::mp(ring_port), pmt::mp(calls_port)})
         for (pmt::pmt_t subscribers; pmt::is_pair(subscribers = block.message_subscribers(port));)

@@ -99,14 +99,18 @@ shot_file_source::sptr shot_file_source::make(const std::string& path, size_t nu
     return gnuradio::make_block_sptr<shot_file_source_impl>(std::move(reader), layout, options);
 }
 
+/// Makes the source keep evenly spaced shots of output 0, in bounded memory.
 void keep_subsample(shot_file_source& source) {
     dynamic_cast<shot_file_source_impl&>(source).keep_subsample();
 }
 
+/// Returns the shots that have been kept so far, as packed items.
 std::vector<uint8_t> subsample_of(shot_file_source& source) {
     return dynamic_cast<shot_file_source_impl&>(source).subsample();
 }
 
+/// Reads the rest of the file to count its shots, but gives up on a pipe or a device after
+/// `seconds`.
 std::pair<uint64_t, bool> count_shots_within(shot_file_source& source, double seconds) {
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
     return dynamic_cast<shot_file_source_impl&>(source).count_shots_until(

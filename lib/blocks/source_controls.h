@@ -10,7 +10,8 @@
 
 namespace gr::qec {
 
-/// Makes the source keep a shot_subsample of output 0. Call it before the flowgraph starts.
+/// Makes the source keep evenly spaced shots of output 0, in bounded memory. Call it before the
+/// flowgraph starts.
 QEC_API void keep_subsample(shot_file_source& source);
 /// Returns the shots that have been kept so far, as packed items. The flowgraph may be running.
 QEC_API std::vector<uint8_t> subsample_of(shot_file_source& source);

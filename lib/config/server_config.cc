@@ -128,6 +128,7 @@ mapping_table read_mappings(const yaml_field& list) {
 
 } // namespace
 
+/// Returns the key of a custom argument in decoder_config::keys, which is a dot and then its name.
 std::string argument_key(std::string_view name) { return fmt::format(".{}", name); }
 
 void read_arguments(const yaml_field& map, const std::string& prefix, decoder_config& into) {

@@ -243,6 +243,7 @@ decoder_choice choose_decoder(const std::string& name, const model& model,
     throw std::invalid_argument(fmt::format("unknown decoder '{}': use one of {}", name, names));
 }
 
+/// The decoder that "auto" stood for in release 0.1, which is matching wherever that is possible.
 const decoder_type& former_automatic_decoder(const model& model, const parameter_map& parameters,
                                              bool is_on_gpu) {
     const model_data& data = model_data::of(model);
@@ -253,6 +254,7 @@ const decoder_type& former_automatic_decoder(const model& model, const parameter
                : *find_decoder("relay_bp");
 }
 
+/// A sentence that says why that matcher is unsound for the model.
 std::string soundness_warning(const decoder_type& kind, const model& model) {
     if (!kind.chooses_parts)
         return "";
@@ -268,6 +270,7 @@ void check_accepts_model(const decoder_type& kind, const model& model) {
         throw std::invalid_argument(fmt::format("{} cannot decode this model: {}", kind.name, why));
 }
 
+/// Throws std::invalid_argument if the decoder does not offer all those fields.
 void check_offers(const decoder_type& kind, const field_set& wanted) {
     for (const field* row : wanted.list()) {
         if (kind.offers(*row))
@@ -281,6 +284,8 @@ void check_offers(const decoder_type& kind, const field_set& wanted) {
     }
 }
 
+/// Throws std::invalid_argument if the decoder, which accepts the model, cannot give those fields
+/// for it.
 void check_offers_for_model(const decoder_type& kind, const model& model, const field_set& wanted) {
     check_offers(kind, wanted);
     if (const std::string why = wanted.has("gap") ? why_no_gap(kind, model) : ""; !why.empty())
@@ -294,6 +299,7 @@ parameter_warnings unused_parameters(const decoder_type& kind, const parameter_m
     return kind.unused_parameters(parameter_set(kind.name, kind.parameters, given), given);
 }
 
+/// The errors that the decoder's outputs `errors` and `marginals` have an entry for, in order.
 error_table columns_of(const decoder_type& kind, const model& model,
                        const parameter_map& parameters) {
     const adapted_problem problem(kind, model, {kind.name, kind.parameters, parameters},
@@ -301,6 +307,7 @@ error_table columns_of(const decoder_type& kind, const model& model,
     return output_errors(kind, problem.decoded(), problem.parameters);
 }
 
+/// Plans the decoder of that name, on `preferred` if it can run there and otherwise on the host.
 prepared prepare(const std::string& name, const model& model, const parameter_map& parameters,
                  gpu::device& preferred, const field_set& wanted) {
     return prepare(choose_decoder(name, model, parameters, preferred.is_cuda(), wanted), model,

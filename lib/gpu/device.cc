@@ -55,6 +55,7 @@ bool can_access(device& owner, const void* address) {
     return is_readable(address);
 }
 
+/// Returns a queue that shares its stream with no other.
 std::unique_ptr<queue> make_private_queue(device& owner) {
     if constexpr (util::with_cuda)
         if (owner.is_cuda())

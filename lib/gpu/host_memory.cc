@@ -1,5 +1,5 @@
 // Allocates host memory with mmap(), so that it is zeroed and lies in pages of its own, which a GPU
-// can pin. A ring is one memory file that is mapped twice, end to end.
+// can pin. A ring buffer is one memory file that is mapped twice, end to end.
 
 #include "gpu/host_memory.h"
 
@@ -71,6 +71,7 @@ memory allocate_host_ring(size_t bytes) {
     return ring;
 }
 
+/// Returns whether this process may read the byte at the address.
 bool is_readable(const void* address) {
     // Where a load would crash the process, write() merely fails.
     int ends[2];
@@ -82,6 +83,7 @@ bool is_readable(const void* address) {
     return was_read;
 }
 
+/// Returns the address for the device's kernels, and pins the memory if it needs that.
 uint8_t* shared_region::seen_by(device& reader) {
     if (reader.is_cuda() && !d_pinned)
         d_pinned = reader.pin(d_host, util::round_up(d_bytes, page_bytes()));

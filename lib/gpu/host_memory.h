@@ -15,7 +15,7 @@ QEC_API memory allocate_host(size_t bytes);
 
 /// Allocates zeroed host memory that is mapped twice, end to end. `bytes` must be a multiple of the
 /// page size. Every page is touched, so the process's memory does not grow as a stream first fills
-/// the ring.
+/// the ring buffer.
 memory allocate_host_ring(size_t bytes);
 
 /// Returns whether this process may read the byte at the address.

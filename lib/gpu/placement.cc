@@ -134,6 +134,8 @@ std::string placement_of(const std::vector<device*>& members) {
     return names;
 }
 
+/// Returns the multiprocessors at which a partition of the device's GPU can begin, followed by the
+/// GPU's number of multiprocessors.
 std::vector<int> partition_bounds([[maybe_unused]] device& owner) {
     if constexpr (util::with_cuda) {
         if (const std::optional<cuda_name> name = parse_cuda(owner.name())) {
@@ -144,6 +146,7 @@ std::vector<int> partition_bounds([[maybe_unused]] device& owner) {
     return {};
 }
 
+/// Returns whether these are two different devices that have a multiprocessor in common.
 bool overlap(device& one, device& other) {
     if (&one == &other || &one.whole() != &other.whole())
         return false;

@@ -210,6 +210,7 @@ bool runner::stop() {
     return has_ended;
 }
 
+/// Returns the counters of the whole ring, also after the stop.
 counters runner::total() const {
     const std::lock_guard lock(d_transport_mutex);
     counters sum = d_losses;

@@ -70,6 +70,8 @@ hop_log::hop_log(gr::top_block& flowgraph, const std::vector<decoder_blocks>& de
     }
 }
 
+/// Warns of the frames that have no line: calls that a tap dropped, and bad frames that reached no
+/// handler.
 void hop_log::warn_of_gaps() const {
     uint64_t num_dropped = 0;
     for (const ring_tap::sptr& tap : d_taps)

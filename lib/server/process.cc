@@ -71,8 +71,12 @@ void catch_signals() {
 }
 
 void request_stop() { stop_requested = true; }
+
+/// Records that only cleaning up is left, so that a forced exit has this status and is no error.
 void set_final_status(int status) { final_status = status; }
 bool should_stop() { return stop_requested; }
+
+/// Returns whether SIGUSR1 has been received since the last call.
 bool should_report() { return report_requested.exchange(false); }
 
 std::optional<ring::file_descriptor> hold_dma_latency(const std::string& microseconds) {

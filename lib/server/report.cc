@@ -100,6 +100,7 @@ void print_latencies(const std::vector<decoder_blocks>& decoders) {
                                percentiles_of(decoder.transport->counters())));
 }
 
+/// Warns of each ring that refused frames because they were longer than its slots.
 void warn_of_oversize(const std::vector<decoder_blocks>& decoders) {
     for (const decoder_blocks& decoder : decoders)
         if (const uint64_t count = decoder.transport->counters().oversize_frames)
@@ -108,6 +109,7 @@ void warn_of_oversize(const std::vector<decoder_blocks>& decoders) {
                              decoder.id, count));
 }
 
+/// Prints a [DecoderStats] line for the decode that decoder `id` has just finished.
 void print_decode(uint32_t id, const service::decoder_view& decoder) {
     const auto num_ones = [](const uint8_t* bytes, size_t count) {
         size_t ones = 0;

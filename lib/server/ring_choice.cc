@@ -98,6 +98,7 @@ std::vector<ring_choice> choose_rings(const config::server_config& config,
     return rings;
 }
 
+/// Adds --gpu for `device` to the arguments, if a GPU uses the ring.
 void add_gpu_argument(ring_choice& ring, gpu::device& device) {
     const std::string& name = device.whole().name();
     if (ring.is_for_gpu)
@@ -105,6 +106,7 @@ void add_gpu_argument(ring_choice& ring, gpu::device& device) {
                                  (device.is_cuda() ? name.substr(name.find(':') + 1) : "0"));
 }
 
+/// Throws std::invalid_argument if a slot of this size cannot hold the smallest enqueue request.
 void check_slots(uint32_t slot_bytes) {
     constexpr size_t min_slot_bytes =
         ring::detail::header_bytes + sizeof(service::enqueue_header) + 1;

@@ -35,6 +35,8 @@ void directory::serve(ring::call& request) {
         --d_num_busy;
 }
 
+/// Returns the functions that one of the decoder's own dispatchers serves: the decoder's calls, and
+/// catch-alls that pass calls for other decoders to a host thread.
 std::vector<ring::function_plan>
 directory::plans_for(const std::shared_ptr<served_decoder>& decoder, bool is_host_dispatcher) {
     const decoder_setup& setup = decoder->setup();

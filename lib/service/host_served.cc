@@ -8,8 +8,8 @@
 namespace gr::qec::service {
 namespace {
 
-/// A served decoder that collects detectors straight into its shot_runner's input, and decodes them
-/// within the enqueue that completes them.
+/// A served decoder that collects detectors straight into the buffer from which its shot is
+/// decoded, and decodes them within the enqueue that completes them.
 class host_served final : public served_decoder {
 public:
     host_served(const model& model, decoder_setup setup, const decode::prepared& decoder)

@@ -98,6 +98,7 @@ const uint8_t* round_assembler::next_round() {
     return d_rows.data();
 }
 
+/// Returns whether an endless shot can end with exactly the measurements so far.
 bool round_assembler::is_at_an_end() const {
     if (d_num_consumed + d_tail_bits != d_num_bits)
         return false;
@@ -112,6 +113,7 @@ bool round_assembler::has_ambiguous_ends() const {
     return count == d_tail_bits;
 }
 
+/// Returns the packed closing rounds of a shot that ends with the measurements so far.
 std::span<const uint8_t> round_assembler::tail() {
     size_t end = d_num_consumed;
     for (size_t round = 0; round < d_rounds.tail.size(); ++round)
@@ -132,6 +134,8 @@ uint64_t round_assembler::num_measurements(uint64_t length) const {
     return count;
 }
 
+/// Writes to `row` the detectors of a round of that kind, whose measurements end at bit `end` of
+/// `d_bits`.
 void round_assembler::convert(uint32_t kind, size_t end, uint8_t* row) const {
     std::fill_n(row, d_rounds.row_bytes, 0);
     for (const run& stretch : d_runs[kind])

@@ -70,6 +70,7 @@ block_lifecycle* block_lifecycle::of(const gr::block& block) {
     return found == registry::all().lifecycles.end() ? nullptr : found->second;
 }
 
+/// Returns the latest run of every qec block that exists, each once.
 std::set<std::shared_ptr<flowgraph_state>> block_lifecycle::latest_runs() {
     const std::lock_guard lock(registry::all().mutex);
     std::set<std::shared_ptr<flowgraph_state>> runs;
@@ -79,6 +80,7 @@ std::set<std::shared_ptr<flowgraph_state>> block_lifecycle::latest_runs() {
     return runs;
 }
 
+/// Reserves the block for the calling thread's flowgraph, and returns its last run, or null.
 std::shared_ptr<flowgraph_state> block_lifecycle::ended_last_run() {
     // Another thread may be starting a flowgraph with this block. GNU Radio does not say if it
     // refuses that start, so the wait for it is limited.

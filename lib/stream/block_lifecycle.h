@@ -53,8 +53,8 @@ public:
     /// check_topology(), where an exception reaches the caller of the flowgraph's start(). Throws
     /// std::runtime_error if the block is in a running flowgraph, or has run before a fork.
     void join_flowgraph(const step& acquire);
-    /// Allocates the rings of the block's edges, then runs `begin`. If either throws, it fails the
-    /// flowgraph and returns false.
+    /// Allocates the ring buffers of the block's edges, then runs `begin`. If either throws, it
+    /// fails the flowgraph and returns false.
     bool start(const step& begin);
     /// Waits for the block's enqueued work, then runs `end`, which is told whether the block
     /// reached the end of its streams. It returns false if either throws, and does nothing unless
@@ -93,7 +93,8 @@ private:
     /// Reserves the block for the calling thread's flowgraph, and returns its last run, or null.
     /// Throws std::runtime_error unless that has ended, and was in this process.
     std::shared_ptr<flowgraph_state> ended_last_run();
-    /// Sets up the streams of all connected blocks, and allocates the rings of this one's edges.
+    /// Sets up the streams of all connected blocks, and allocates the ring buffers of this one's
+    /// edges.
     void begin_streams();
 
     gpu::device* const d_device;

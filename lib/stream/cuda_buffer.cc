@@ -6,7 +6,8 @@
 // means the host memory that CPU blocks use. The design rests on these invariants:
 //
 // - GNU Radio's read and write indices only count items. An address is computed from the item's
-//   position in the stream, so the rings can be allocated in start(), when all readers are known.
+//   position in the stream, so the ring buffers can be allocated in start(), when all readers are
+//   known.
 // - An item is published when its kernel has been enqueued, which may be long before it is written.
 //   A GPU block's queue waits for it, and a CPU block's thread waits in _read_pointer(). A CPU
 //   writer waits for its space in write_pointer().
@@ -39,12 +40,12 @@ namespace {
 using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 
-/// GNU Radio's indices count items modulo this number. They are never used as addresses, so a
-/// ring's size need not be known when readers attach, nor be a multiple of the item size.
+/// GNU Radio's indices count items modulo this number. They are never used as addresses, so a ring
+/// buffer's size need not be known when readers attach, nor be a multiple of the item size.
 constexpr unsigned index_period = 1U << 30;
 
-/// A writer is offered one ring divided by this at a time, so that writing, copying and reading
-/// overlap.
+/// A writer is offered one ring buffer divided by this at a time, so that writing, copying and
+/// reading overlap.
 constexpr int calls_per_ring = 4;
 
 /// Returns how long an edge counts as busy after items have moved on it, which is the preference
@@ -86,8 +87,8 @@ size_t requested_ring_bytes_of(const gr::block& block) {
     return lifecycle != nullptr ? lifecycle->ring_bytes() : 0;
 }
 
-/// Returns the size of a ring for which no block has requested one. Beside a GPU, it holds tens of
-/// milliseconds of shots, so that one slow shot stalls nothing.
+/// Returns the size of a ring buffer for which no block has requested one. Beside a GPU, it holds
+/// tens of milliseconds of shots, so that one slow shot stalls nothing.
 size_t default_ring_bytes(size_t item_bytes, bool touches_cuda) {
     return touches_cuda ? std::clamp<size_t>(item_bytes << 21, 2 << 20, 64 << 20)
                         : std::clamp<size_t>(item_bytes << 15, 256 << 10, 16 << 20);
@@ -129,10 +130,10 @@ void notify_input_changed(gr::block& block) {
 /// Returns the number of items from one index to a later one.
 unsigned distance(unsigned from, unsigned to) { return (to - from) % index_period; }
 
-/// Raises a CPU writer's limit on the items of a call, to suit the ring that replaces its stock
-/// buffer. GNU Radio limits such calls to the stock buffer's size, and marks that limit as the
-/// user's. A limit of about that size is therefore taken to be GNU Radio's own, and any other is
-/// kept.
+/// Raises a CPU writer's limit on the items of a call, to suit the ring buffer that replaces its
+/// stock buffer. GNU Radio limits such calls to the stock buffer's size, and marks that limit as
+/// the user's. A limit of about that size is therefore taken to be GNU Radio's own, and any other
+/// is kept.
 void raise_call_limit(gr::block& writer, const block_sptr& reader, int stock_items,
                       size_t item_bytes) {
     const auto stock_bytes =
@@ -175,6 +176,7 @@ const cuda_buffer_type buffer_type_instance;
 
 } // namespace
 
+/// Returns a signature with the same ports, which makes GNU Radio use this buffer for them.
 io_signature::sptr cuda_buffer::typed(const io_signature::sptr& plain) {
     // A replacement buffer takes its type from the reader's output signature, so an empty signature
     // is typed too. Later GNU Radio releases keep no item size for it, but still ask for one.
@@ -185,6 +187,7 @@ io_signature::sptr cuda_buffer::typed(const io_signature::sptr& plain) {
                                gr_vector_buffer_type(sizes.size(), buffer_type_instance));
 }
 
+/// Returns whether every port of the signature uses this buffer.
 bool cuda_buffer::is_typed(const io_signature::sptr& signature) {
     return std::ranges::all_of(signature->stream_buffer_types(), [](const buffer_type_base& type) {
         return type == buffer_type_instance;
@@ -211,7 +214,7 @@ cuda_buffer::cuda_buffer(int num_items, size_t item_bytes, uint64_t downstream_l
 }
 
 cuda_buffer::~cuda_buffer() {
-    // A forked child leaks the rings, since the threads of their queues are in the parent.
+    // A forked child leaks the ring buffers, since the threads of their queues are in the parent.
     if (d_flowgraph && d_flowgraph->is_inherited())
         std::ignore = d_edge.release();
 }
@@ -305,9 +308,9 @@ void cuda_buffer::adopt_attached_readers() {
         take_readers_from(candidates.at(port_of(*link(), *this)));
 }
 
-/// Allocates the rings for a run. Their size is the writer's request, or else the readers' largest,
-/// or else the default. It is raised to hold twice the smallest call of each block, with its
-/// history, and to hold `min_items`.
+/// Allocates the ring buffers for a run. Their size is the writer's request, or else the readers'
+/// largest, or else the default. It is raised to hold twice the smallest call of each block, with
+/// its history, and to hold `min_items`.
 void cuda_buffer::make_edge(size_t min_items) {
     const block_sptr writer = link();
     const int port = port_of(*writer, *this);
@@ -463,8 +466,8 @@ unsigned cuda_buffer::max_unread() const {
 }
 
 /// Recomputes how much space the writer is offered at once. A block may raise its smallest call as
-/// it runs, as one for tagged streams does. If the ring is too small for that, this fails the
-/// flowgraph and returns false.
+/// it runs, as one for tagged streams does. If the ring buffer is too small for that, this fails
+/// the flowgraph and returns false.
 bool cuda_buffer::update_call_size(const block_sptr& writer) {
     const int min_items = min_call_size_of(*writer);
     d_max_items_per_call =
@@ -480,7 +483,8 @@ bool cuda_buffer::update_call_size(const block_sptr& writer) {
 }
 
 /// Returns whether the writer must end, because the flowgraph has failed or all its readers have
-/// ended. GNU Radio would end it only when the ring is full, which can take a slow source hours.
+/// ended. GNU Radio would end it only when the ring buffer is full, which can take a slow source
+/// hours.
 bool cuda_buffer::should_end(const gr::block& writer) const {
     return (d_flowgraph->has_failed() && d_flowgraph->should_end(&writer)) ||
            (d_done && !has_readers_left(writer));
@@ -490,7 +494,7 @@ bool cuda_buffer::should_end(const gr::block& writer) const {
 /// have passed. Returning 0 with d_done set makes the scheduler end the writer.
 int cuda_buffer::space_available() {
     if (!d_edge) {
-        // Every start() has returned, and none has allocated this buffer's rings.
+        // Every start() has returned, and none has allocated this buffer's ring buffers.
         if (!std::exchange(d_done, true) && !d_flowgraph) {
             const std::logic_error error("start() must call that of its gpu_ports, at either end");
             std::make_shared<flowgraph_state>()->fail(link(), std::make_exception_ptr(error));
@@ -573,6 +577,7 @@ const void* cuda_buffer::_read_pointer(unsigned read_index) {
 
 // --- What blocks need to know about their flowgraph ---
 
+/// Closes the streams of a block whose work() will never be called, so that its neighbours end too.
 void end_without_work(gr::block& block) {
     const std::lock_guard lock(util::per_process<wiring_mutex>());
     for (int port = 0; port < block.detail()->ninputs(); ++port)
@@ -581,6 +586,8 @@ void end_without_work(gr::block& block) {
         block.detail()->output(port)->set_done(true);
 }
 
+/// Marks a block as done although it has not returned WORK_DONE, and wakes its neighbours so that
+/// they end too.
 void mark_ended(gr::block& block) {
     block.detail()->set_done(true);
     block.detail()->d_tpb.notify_neighbors(block.detail().get());
@@ -607,6 +614,7 @@ int input_capacity(const gr::block& block, int port) {
     return block.detail()->input(port)->max_possible_items_available();
 }
 
+/// Returns the number of items that this input still holds, or nothing if its stream is still open.
 std::optional<int> items_left_at_end(const gr::block& block, int port) {
     const buffer_reader_sptr input = block.detail()->input(port);
     return input->done() ? std::optional(input->items_available()) : std::nullopt;

@@ -30,17 +30,17 @@ public:
     /// Returns whether every port of the signature uses this buffer.
     static bool is_typed(const io_signature::sptr& signature);
 
-    /// Allocates new rings for each of the block's edges, unless a neighbour has done so in this
-    /// run. Call it from start(), on the block's own thread, which it marks as belonging to that
-    /// block.
+    /// Allocates new ring buffers for each of the block's edges, unless a neighbour has done so in
+    /// this run. Call it from start(), on the block's own thread, which it marks as belonging to
+    /// that block.
     static void begin_run(gr::block& block, const std::shared_ptr<flowgraph_state>& flowgraph);
 
     /// Gives each input of a GPU block a cuda_buffer. After unlock(), a rewired one has whatever
     /// buffer its new writer had. begin_run() does this too.
     static void replace_stock_inputs(gr::block& block);
 
-    /// Throws std::runtime_error if an input's ring can never hold the required number of items.
-    /// GNU Radio would end the block without an error.
+    /// Throws std::runtime_error if an input's ring buffer can never hold the required number of
+    /// items. GNU Radio would end the block without an error.
     static void check_forecast(gr::block& block, const gr_vector_int& num_required);
 
     /// These return the buffer of a port, which must be a cuda_buffer. Those of a running GPU block
@@ -57,8 +57,8 @@ public:
 
     ~cuda_buffer() override;
 
-    /// Allocates the rings for a run in place of begin_run(), with `items` in them as the last
-    /// before the position `end`. The caller sets GNU Radio's indices and counts to match.
+    /// Allocates the ring buffers for a run in place of begin_run(), with `items` in them as the
+    /// last before the position `end`. The caller sets GNU Radio's indices and counts to match.
     void resume(const std::shared_ptr<flowgraph_state>& flowgraph, int64_t end,
                 std::span<const uint8_t> items);
     /// Returns the value of GNU Radio's read or write index at a position in the stream.
@@ -66,7 +66,7 @@ public:
     /// Returns the number of published items that a reader has not consumed, with its history.
     int num_unread(const gr::buffer_reader& reader) const;
 
-    /// Returns the rings. They exist only after begin_run().
+    /// Returns the ring buffers. They exist only after begin_run().
     stream::edge& edge() { return *d_edge; }
 
     /// Returns the stream position of the first item that this input is offered, including its
@@ -84,8 +84,7 @@ public:
     }
     bool is_slow() const { return d_is_slow; }
 
-    // GNU Radio's scheduler calls these functions. cuda_buffer.cc describes them and the private
-    // ones.
+    // GNU Radio's scheduler calls these functions. cuda_buffer.cc describes them.
     int space_available() override;
     void* write_pointer() override;
     const void* _read_pointer(unsigned read_index) override;
@@ -97,18 +96,33 @@ private:
     unsigned index_add(unsigned index, unsigned count) override;
     unsigned index_sub(unsigned write_index, unsigned read_index) override;
 
+    /// Moves every reader of `old` to this buffer, with its history and its sample delay.
     void take_readers_from(const buffer_sptr& old);
+    /// Repairs two things whenever a reader attaches.
     void adopt_attached_readers();
+    /// Allocates the ring buffers for a run.
     void make_edge(size_t min_items = 0);
+    /// Converts one of GNU Radio's indices, which wrap round, to a position in the stream.
     int64_t position_of(unsigned index) const;
+    /// Returns the number of items that the slowest reader has yet to consume.
     unsigned max_unread() const;
+    /// Recomputes how much space the writer is offered at once.
     bool update_call_size(const block_sptr& writer);
+    /// Returns whether the writer must end, because the flowgraph has failed or all its readers
+    /// have ended.
     bool should_end(const gr::block& writer) const;
+    /// Limits a CPU reader's offer to the items that have reached the host, plus the next download.
     unsigned limit_to_next_download(unsigned num_available);
+    /// Runs `action`, and fails the flowgraph if it throws.
     template <class Action>
     void run_guarded(Action action);
+    /// Returns the reader whose thread is calling, or null if the caller is not a reader's thread.
     block_sptr calling_reader() const;
+    /// Spins while `is_blocked` holds and the edge is busy, because the scheduler would otherwise
+    /// put the block to sleep.
     void spin_while_blocked(const std::function<bool()>& is_blocked);
+    /// Wakes the blocks that new items will pass through, breadth first, and makes them spin until
+    /// the items come.
     void wake_downstream_blocks();
 
     /// The writer's former output buffers, by port. They are kept until the first reader attaches.

@@ -1,11 +1,11 @@
 // This file implements edge: the ring buffers between one output port and its readers, with one
-// ring on each device that the items visit. A null device means the host memory that CPU blocks
-// use. Items that leave the writer's device are copied once to the host's ring, and from there once
-// to each other device.
+// ring buffer on each device that the items visit. A null device means the host memory that CPU
+// blocks use. Items that leave the writer's device are copied once to the host's ring buffer, and
+// from there once to each other device.
 //
 // Two rules keep the data correct. Every read waits for the writes to its items, which are in the
-// ring's `ready` list. Every write waits for the reads of the items that it overwrites, which are
-// in the `read_done` list.
+// ring buffer's `ready` list. Every write waits for the reads of the items that it overwrites,
+// which are in the `read_done` list.
 //
 // All such waits go through wait_on() and wait_here(). tests/CMakeLists.txt finds their calls by
 // name, and builds a copy of this file in which a test can leave out each one.
@@ -22,11 +22,11 @@
 namespace gr::qec::stream {
 namespace {
 
-/// This limit on the copies into one ring bounds the number of events that a writer of small
+/// This limit on the copies into one ring buffer bounds the number of events that a writer of small
 /// batches can have outstanding.
 constexpr size_t max_copies_in_flight = 16;
 
-/// Maps a partition to its whole GPU, because the partitions of a GPU share one ring.
+/// Maps a partition to its whole GPU, because the partitions of a GPU share one ring buffer.
 gpu::device* whole_device_of(gpu::device* device) {
     return device != nullptr ? &device->whole() : nullptr;
 }
@@ -73,8 +73,8 @@ edge::edge(size_t item_bytes, size_t min_bytes, gpu::device* writer,
            const std::vector<gpu::device*>& readers)
     : d_item_bytes(item_bytes) {
     writer = whole_device_of(writer);
-    // Items that leave the writer's device go through the host's ring, so the host is listed before
-    // any other reader's device.
+    // Items that leave the writer's device go through the host's ring buffer, so the host is listed
+    // before any other reader's device.
     std::vector<gpu::device*> devices{writer};
     for (gpu::device* reader : readers)
         for (gpu::device* visited :
@@ -82,7 +82,7 @@ edge::edge(size_t item_bytes, size_t min_bytes, gpu::device* writer,
             if (std::ranges::count(devices, visited) == 0)
                 devices.push_back(visited);
 
-    // All rings have the same size, which must suit the granule of every device.
+    // All ring buffers have the same size, which must suit the granule of every device.
     size_t granule = gpu::page_bytes();
     gpu::device* pinning_device = nullptr;
     for (gpu::device* device : devices) {
@@ -108,7 +108,7 @@ edge::edge(size_t item_bytes, size_t min_bytes, gpu::device* writer,
 
 edge::~edge() { drain(); }
 
-/// Waits for every recorded read and write, on all rings.
+/// Waits for every recorded read and write, on all ring buffers.
 void edge::drain() noexcept {
     for (const ring& drained : d_rings) {
         wait_ignoring_errors(drained.ready);
@@ -134,8 +134,8 @@ uint8_t* edge::address(gpu::device* device, int64_t item) const {
     const ring* found = find(device);
     if (found == nullptr)
         return nullptr;
-    // An item may straddle the ring's end, so the ring's size need not be a multiple of the item
-    // size. Adding `size` handles the negative item numbers of the initial history.
+    // An item may straddle the ring buffer's end, so the ring buffer's size need not be a multiple
+    // of the item size. Adding `size` handles the negative item numbers of the initial history.
     const auto size = static_cast<__int128_t>(d_ring_bytes);
     const __int128_t offset = (static_cast<__int128_t>(item) * d_item_bytes % size + size) % size;
     return found->memory.get() + static_cast<size_t>(offset);
@@ -167,6 +167,7 @@ void edge::before_host_write(item_range items) {
     wait_here(d_rings.front().read_done, overwritten_by(items));
 }
 
+/// Announces the writer's next items, and enqueues their copies to the other ring buffers.
 void edge::publish(item_range items, const gpu::event_ptr& written) {
     ring& origin = d_rings.front();
     if (written)
@@ -184,8 +185,8 @@ void edge::limit_copies_in_flight(ring& to) {
     }
 }
 
-/// Enqueues a copy of `items` between two rings, and records it as a read of one and a write to the
-/// other.
+/// Enqueues a copy of `items` between two ring buffers, and records it as a read of one and a write
+/// to the other.
 void edge::copy(ring& from, ring& to, item_range items) {
     limit_copies_in_flight(to);
     gpu::queue& queue = *to.copy_queue;
@@ -199,17 +200,20 @@ void edge::copy(ring& from, ring& to, item_range items) {
     d_bytes_copied += bytes;
 }
 
+/// Returns the end of the items of the oldest unfinished copy to the host's ring buffer, or
+/// INT64_MAX if all such copies have finished.
 int64_t edge::end_of_next_download() const {
     return oldest_unfinished(find(nullptr)->ready, all_items).value_or(all_items).end;
 }
 
+/// Returns where the next batch ends for a GPU reader on `device` that has read up to `first`.
 int64_t edge::end_of_next_batch(gpu::device* device, int64_t first) const {
     const item_range write =
         oldest_unfinished(find(device)->ready, {first, all_items.end}).value_or(all_items);
     return write.begin > first ? write.begin : write.end;
 }
 
-/// Copies items between the writer's ring and host memory, and waits for that.
+/// Copies items between the writer's ring buffer and host memory, and waits for that.
 void edge::copy_now(uint8_t* to, const uint8_t* from, item_range items) const {
     const size_t bytes = items.size() * d_item_bytes;
     if (gpu::device* device = d_rings.front().device) {
@@ -226,6 +230,7 @@ void edge::read(item_range items, uint8_t* to) {
     copy_now(to, address(d_rings.front().device, items.begin), items);
 }
 
+/// Copies `items` from host memory and publishes them, as the first of a new edge.
 void edge::preload(item_range items, const uint8_t* from) {
     copy_now(address(d_rings.front().device, items.begin), from, items);
     publish(items, nullptr);

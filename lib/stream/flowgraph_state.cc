@@ -117,6 +117,7 @@ private:
 
 } // namespace
 
+/// Returns the state of the flowgraph whose check_topology() calls are running on this thread.
 std::shared_ptr<flowgraph_state> flowgraph_state::for_topology_check() {
     thread_local std::shared_ptr<flowgraph_state> current;
     if (!current || current->d_is_closed || current->is_inherited())
@@ -124,6 +125,7 @@ std::shared_ptr<flowgraph_state> flowgraph_state::for_topology_check() {
     return current;
 }
 
+/// Counts the calling thread, which is a qec block's, as running until it exits.
 void flowgraph_state::count_thread() {
     ++d_num_threads;
     boost::this_thread::at_thread_exit([self = shared_from_this()] { --self->d_num_threads; });
@@ -140,6 +142,7 @@ void flowgraph_state::check_has_ended(const gr::block& block) const {
     }
 }
 
+/// Records that a later run has taken over the blocks, and forgets them.
 void flowgraph_state::supersede() {
     const std::lock_guard lock(d_mutex);
     d_is_superseded = true;
@@ -227,11 +230,13 @@ bool flowgraph_state::should_end(const gr::block* block) const {
     return !d_draining.contains(block);
 }
 
+/// Records that a block uses a named resource, such as a file, so that blocks can detect conflicts.
 void flowgraph_state::claim(const std::string& resource, gr::block& claimant) {
     const std::lock_guard lock(d_mutex);
     d_claims[resource][claimant.unique_id()] = cast_to_block_sptr(claimant.to_basic_block());
 }
 
+/// Returns the number of blocks that have claimed `resource` and still exist.
 size_t flowgraph_state::num_claims(const std::string& resource) const {
     const std::lock_guard lock(d_mutex);
     const auto claims = d_claims.find(resource);
@@ -243,6 +248,7 @@ size_t flowgraph_state::num_claims(const std::string& resource) const {
                                       });
 }
 
+/// Returns whether an error has ended this flowgraph, and no block is still finishing its input.
 bool needs_stop(gr::top_block& flowgraph) {
     return uncollected_errors::all().needs_stop(flowgraph);
 }

@@ -32,6 +32,8 @@ gpu_block::gpu_block(const stream_options& options, size_t num_queues) {
 gpu_block::~gpu_block() = default;
 
 std::string gpu_block::device() const { return where().name(); }
+
+/// Returns the device on which the block runs.
 gpu::device& gpu_block::where() const { return *d_calls->device(); }
 gpu::queue& gpu_block::queue() const { return d_calls->queue(); }
 size_t gpu_block::queue_index() const { return d_calls->queue_index(); }
@@ -74,6 +76,7 @@ int gpu_block::fixed_rate_noutput_to_ninput(int num_outputs) {
     return clamp_to_int(groups * relative_rate_d() + history() - 1);
 }
 
+/// Says how many items each input needs for that many output items.
 void gpu_block::need(int num_items, gr_vector_int& num_required) {
     const auto num_new_items = static_cast<uint64_t>(std::ceil(num_items / relative_rate()));
     std::ranges::fill(num_required, fixed_rate() ? fixed_rate_noutput_to_ninput(num_items)
@@ -88,8 +91,8 @@ void gpu_block::end_if_it_throws(const std::function<void()>& step) {
 void gpu_block::forecast(int num_items, gr_vector_int& num_required) {
     end_if_it_throws([&] {
         need(num_items, num_required);
-        // The scheduler retries with fewer items, so only the smallest call has to fit in the
-        // rings.
+        // The scheduler retries with fewer items, so only the smallest call has to fit in the ring
+        // buffers.
         if (num_items <= output_multiple())
             stream::cuda_buffer::check_forecast(*this, num_required);
     });

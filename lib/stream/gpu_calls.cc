@@ -109,6 +109,8 @@ bool gpu_calls::has_slow_input() const {
     return false;
 }
 
+/// Reduces a call's number of output items, and its `num_available`, to what one batch of slow
+/// input gives.
 int gpu_calls::limit_to_next_batch(int num_items, gr_vector_int& num_available) const {
     if (!d_follows_every_batch && !has_slow_input())
         return num_items;
@@ -213,6 +215,8 @@ void gpu_calls::consume_each(int num_items) {
         consume(index, num_items);
 }
 
+/// Converts what the block's work() returned to what general_work() must return, and counts the
+/// items as produced.
 int gpu_calls::return_value(int result) {
     if (result < gr::block::WORK_CALLED_PRODUCE)
         throw std::logic_error(fmt::format("{} returned {} items", d_owner.alias(), result));
@@ -230,6 +234,7 @@ int gpu_calls::return_value(int result) {
     return static_cast<int>(count);
 }
 
+/// Passes the consumed and produced counts to GNU Radio.
 void gpu_calls::commit_counts() {
     for (int index = 0; index < std::ssize(d_inputs); ++index)
         d_owner.consume(index, static_cast<int>(std::exchange(d_inputs[index], {}).num_counted));

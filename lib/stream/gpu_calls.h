@@ -55,7 +55,7 @@ public:
     bool await(const gpu::event_ptr& event) const;
 
     /// Reduces a fixed-rate block's number of output items, so that the input of all its calls in
-    /// flight fits in the input rings together. For other blocks it returns `num_items`.
+    /// flight fits in the input ring buffers together. For other blocks it returns `num_items`.
     int limit_call_size(int num_items) const;
 
     /// Makes limit_to_next_batch() apply to all input, and not only to that from slow work.

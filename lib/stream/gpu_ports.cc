@@ -23,6 +23,7 @@ gpu_ports::gpu_ports(gr::block& owner, const stream_options& options)
 
 gpu_ports::~gpu_ports() = default;
 
+/// Returns the block's device, whose make_queue() or wrap_stream() gives it a queue.
 gpu::device& gpu_ports::where() const { return *d_calls->device(); }
 
 bool gpu_ports::check_topology() {

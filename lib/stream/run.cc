@@ -11,6 +11,7 @@
 namespace gr::qec {
 namespace {
 
+/// How long a wait lasts before it looks for errors again.
 constexpr std::chrono::milliseconds tick(100);
 /// A start is given up after this many ticks with a stock block's error. An error from the first
 /// call of work() can also come before start() returns, but only just.

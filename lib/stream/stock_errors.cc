@@ -153,6 +153,7 @@ void watch_stock_blocks(const std::set<block_sptr>& blocks, flowgraph_state& run
                 watch_thread(*block, run.weak_from_this());
 }
 
+/// Fails the run of any of this flowgraph's stock blocks whose thread has died unlogged.
 void check_unlogged_errors(gr::top_block& flowgraph, bool has_ended) {
     auto& records = util::per_process<stock_records>();
     const std::lock_guard lock(records.mutex);
@@ -172,6 +173,8 @@ void check_unlogged_errors(gr::top_block& flowgraph, bool has_ended) {
     });
 }
 
+/// Returns the first exception of this flowgraph's stock blocks that no run has taken as its own
+/// failure, or null.
 std::exception_ptr unclaimed_stock_error(gr::top_block& flowgraph, bool should_forget) {
     auto& records = util::per_process<stock_records>();
     const std::lock_guard lock(records.mutex);

@@ -55,6 +55,7 @@ bool has_stock_error(const top_block_sptr& flowgraph) {
     return unclaimed_stock_error(*flowgraph, false) != nullptr;
 }
 
+/// Throws std::runtime_error if the flowgraph was running when this process was forked.
 void check_not_inherited(const top_block_sptr& flowgraph) {
     for_each_block(
         *flowgraph,
@@ -70,6 +71,8 @@ bool is_any_flowgraph_running() {
     return std::ranges::any_of(block_lifecycle::latest_runs(), &flowgraph_state::is_running);
 }
 
+/// Stops a flowgraph that has failed, and tells the blocks of a stopped one to give up their work.
+/// Whoever waits for the flowgraph calls this repeatedly.
 void supervise(const top_block_sptr& flowgraph) {
     note_stop(*flowgraph);
     check_unlogged_errors(*flowgraph, false);

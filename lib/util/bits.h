@@ -10,6 +10,7 @@
 
 namespace gr::qec::util {
 
+/// Returns the number of bytes in a row of that many bits.
 QEC_HOST_DEVICE constexpr size_t packed_bytes(size_t num_bits) { return (num_bits + 7) / 8; }
 
 /// Returns the size of a stream item that holds a row. No item is empty, so a row of no bits takes

@@ -53,6 +53,7 @@ std::vector<unsigned> allowed_cores() {
     return cores;
 }
 
+/// Returns its argument, and throws if that names a core that is not allowed.
 std::optional<unsigned> checked_core(std::optional<unsigned> core) {
     if (core && std::ranges::count(allowed_cores(), *core) == 0)
         throw std::invalid_argument(fmt::format("core {} is not one of this process's: {}", *core,
@@ -71,6 +72,7 @@ void pin_thread(std::optional<unsigned> core, pthread_t thread) {
                                 fmt::format("cannot move to core {}", *core));
 }
 
+/// Lets a thread that the caller has just started run on all allowed cores.
 void unpin_new_thread(pthread_t thread) {
     std::optional<cpu_set_t> mask = process_affinity();
     cpu_set_t inherited;

@@ -30,6 +30,7 @@ csr_matrix transposed(const csr_matrix& rows, size_t num_columns) {
     return group_by_column(rows, num_columns, [](uint32_t row, uint32_t) { return row; });
 }
 
+/// Returns, for each column, the offsets in `rows.entries` at which it is listed, in rising order.
 csr_matrix positions_by_column(const csr_matrix& rows, size_t num_columns) {
     return group_by_column(rows, num_columns, [](uint32_t, uint32_t offset) { return offset; });
 }

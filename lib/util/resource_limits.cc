@@ -125,6 +125,7 @@ void check_memory(double bytes, std::string_view what, std::string_view advice) 
             memory_text(available_memory()), advice.empty() ? "" : ": ", advice));
 }
 
+/// Returns how many threads, from 1 to `max_threads`, can each have that much memory.
 size_t threads_that_fit(size_t max_threads, double bytes_each, std::string_view what) {
     const auto count = static_cast<double>(max_threads);
     if (fits_in_memory(count * bytes_each))

@@ -109,7 +109,7 @@ class CountingDecoder(PlainDecoder, sinter.Sampler):
 
 
 class _FlowgraphSampler(sinter.CompiledSampler):
-    """Runs an Experiment in batches, whose size it adapts to take about `_BATCH_SECONDS`."""
+    """Samples and decodes in a flowgraph, in batches that take about `_BATCH_SECONDS` each."""
 
     def __init__(self, settings: DecoderSettings, task: sinter.Task) -> None:
         assumed = settings.assumed_model(task)

@@ -8,7 +8,7 @@
 namespace gr::qec {
 namespace {
 
-/// The plain form of copying_block: every item that is available is copied at once.
+/// Copies every item that is available at once.
 class copy_impl final : public copy, public copying_block {
 public:
     copy_impl(size_t itemsize, const stream_options& options)

@@ -32,6 +32,7 @@ bool field_set::has(std::string_view name) const {
     return d_bits[&field_named(name) - fields.data()];
 }
 
+/// Whether any of the fields can take megabytes for one shot.
 bool field_set::has_large() const { return std::ranges::any_of(list(), &field::is_large); }
 
 std::vector<const field*> field_set::list() const {
@@ -42,6 +43,7 @@ std::vector<const field*> field_set::list() const {
     return listed;
 }
 
+/// The fields of a batch that has the detectors and the named outputs.
 field_set with_outputs(const std::vector<std::string>& names) {
     field_set result;
     std::vector<std::string_view> all_outputs;

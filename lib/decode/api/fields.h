@@ -96,6 +96,7 @@ QEC_API field_set with_outputs(const std::vector<std::string>& names);
 
 /// The batch's array for that field, which is null if it has none.
 QEC_API uint8_t* array_of(const batch& shots, const field& wanted);
+/// Makes `array` the batch's array for that field.
 QEC_API void set_array(batch& shots, const field& changed, const void* array);
 
 /// The lengths of the rows in one decoder's batches.

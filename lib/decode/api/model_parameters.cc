@@ -42,6 +42,7 @@ parameter_spec error_rates_parameter() {
             .most = 1};
 }
 
+/// Returns a copy of the model whose written errors have the probabilities of `error_rate_vec`.
 std::optional<model> with_written_rates(const model& source, const parameter_set& parameters,
                                         bool keeps_components) {
     for (const char* key : {error_rate_key, error_rates_key})
@@ -78,6 +79,8 @@ std::optional<error_model> with_rate_or_rates(const model& source,
                          std::vector(model.errors.size(), parameters.get<double>(error_rate_key)));
 }
 
+/// The errors that a decoder works with: those of `reweighted` or else the model's own, cut to
+/// `basis`.
 basis_model model_to_decode(const model& source, const parameter_set& parameters,
                             const std::optional<error_model>& reweighted) {
     const model_data& data = model_data::of(source);

@@ -9,20 +9,24 @@
 
 namespace gr::qec::decode {
 
-/// Keeps only the X or the Z detectors.
+/// The name of the parameter that keeps only the X or the Z detectors.
 inline constexpr const char* basis_key = "basis";
-/// Gives all errors one probability.
+/// The name of the parameter that gives all errors one probability.
 inline constexpr const char* error_rate_key = "error_rate";
-/// Gives each error a probability. It takes precedence over the one for all errors.
+/// The name of the parameter that gives each error a probability. It takes precedence over the one
+/// for all errors.
 inline constexpr const char* error_rates_key = "error_rate_vec";
 
+/// These three return the declarations of those parameters, for a decoder to list among its own.
 parameter_spec basis_parameter();
 parameter_spec error_rate_parameter();
 parameter_spec error_rates_parameter();
 
-/// The model with `error_rate_vec` applied to its errors as written. That is for rates that have a
-/// number for each of those, and for a decoder that `keeps_components` of a decomposed model. In
-/// all other cases it returns nothing, and the functions below apply the parameter.
+/// Returns a copy of the model whose written errors have the probabilities of `error_rate_vec`.
+/// That parameter may have a number for each written error, or for each merged one. The second form
+/// is applied here only if the model is decomposed and the decoder `keeps_components`, and each
+/// number is then shared among the errors that were merged. In all other cases this returns
+/// nothing, and the functions below apply the parameter.
 std::optional<model> with_written_rates(const model& source, const parameter_set& parameters,
                                         bool keeps_components);
 

@@ -92,7 +92,7 @@ struct ensemble {
     }
 };
 
-/// A predicate for shot_selection that selects the shots on which the members can differ.
+/// A predicate for building a to-do list, which selects the shots on which the members can differ.
 struct needs_other_members {
     /// The iterations that member 0 took.
     const uint32_t* iterations;

@@ -88,6 +88,7 @@ private:
 
 } // namespace
 
+/// The problem's ensemble, with no scratch memory yet.
 ensemble ensemble::of(const problem& problem) {
     const size_t observable_bytes = problem.syndrome_map.deterministic_observables.size();
     const schedule& legs = problem.legs;
@@ -98,6 +99,7 @@ ensemble ensemble::of(const problem& problem) {
             static_cast<uint32_t>(observable_bytes), problem.num_errors};
 }
 
+/// Returns a copy whose `results` has `count` entries, allocated from `memory`.
 ensemble ensemble::with_capacity(size_t count, gpu::arena& memory, bool has_marginals) const {
     ensemble result = *this;
     field_set outputs{"observables", "status", "weight", "iterations"};

@@ -94,6 +94,7 @@ void set_explicit_gammas(problem& problem, const parameter_set& parameters) {
     problem.explicit_gammas.assign(values->begin(), values->end());
 }
 
+/// The min-sum scaling factors of a leg's iterations.
 std::vector<float> alphas_of(double alpha, double halving_iterations) {
     if (alpha != 0)
         return {static_cast<float>(alpha)};
@@ -104,11 +105,13 @@ std::vector<float> alphas_of(double alpha, double halving_iterations) {
     return ramp;
 }
 
+/// Applies `iteration_budget` and `gamma_ensemble_size`, once the schedule is otherwise complete.
 void finish_schedule(problem& problem, const parameter_set& parameters) {
     cut_to_budget(problem.legs, parameters);
     problem.num_members = parameters.get<int64_t>("gamma_ensemble_size");
 }
 
+/// Refuses a `precision` or a `kernel` that cannot decode the problem on that kind of device.
 void check_implementation(const problem& problem, const std::string& precision,
                           const parameter_set& parameters, bool is_on_gpu) {
     if (uses_half(problem, precision, is_on_gpu))
@@ -120,6 +123,7 @@ void check_implementation(const problem& problem, const std::string& precision,
         parameters.refuse("kernel", "cannot be fitted here: that is for half precision, on a GPU");
 }
 
+/// Picks the implementation, and plans one member of the problem's ensemble.
 std::unique_ptr<plan> make_member_plan(const problem& problem, const std::string& precision,
                                        const parameter_set& parameters, gpu::device& device) {
     check_implementation(problem, precision, parameters, device.is_cuda());
@@ -146,6 +150,8 @@ std::unique_ptr<plan> make_member_plan(const problem& problem, const std::string
     return result;
 }
 
+/// Makes the default precision single, so that a GPU gives the same answers as the host, which has
+/// no half precision.
 void agree_on_precision(parameter_map& parameters) {
     const parameter_value automatic = std::string("auto");
     if (parameter_value& precision = parameters.try_emplace("precision", automatic).first->second;

@@ -52,6 +52,8 @@ std::unique_ptr<worker> grid_plan::make_worker(size_t max_shots) const {
     return std::make_unique<grid_worker>(*this, max_shots);
 }
 
+/// Records the kernel's dimensions, in which `num_blocks` is the number that the device holds at
+/// once.
 void grid_plan::set_grid(const grid& config, size_t num_edges) {
     // A shot that is given up takes thousands of times the mean, and holds up its batch for that
     // long. Several workers keep the GPU busy meanwhile.
@@ -73,6 +75,7 @@ void grid_plan::set_grid(const grid& config, size_t num_edges) {
                            size_t{4} * d_config.num_blocks);
 }
 
+/// Returns the dimensions with new scratch memory for a single block, as a device decoder needs.
 grid grid_plan::single_block_grid(gpu::arena& memory) const {
     grid config = d_config;
     config.scratch = memory.zeros<uint32_t>(config.scratch_words);

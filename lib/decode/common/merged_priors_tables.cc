@@ -1,4 +1,5 @@
-// Splits the written errors of each event into those that are fixed and those that vary.
+// Builds the tables for merging one shot's priors. Each group of written errors that decoders see
+// as one, called an event, is split into the errors that are fixed and those that vary.
 
 #include "decode/common/merged_priors_tables.h"
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Builds the tables from which a kernel works out the merged probabilities of one shot.
+// Builds the tables from which a kernel works out the merged probabilities of one shot. An event
+// here is that an odd number of some written errors happen, such as those with one effect.
 
 #include "decode/common/shot_priors.h"
 #include "gpu/arena.h"
@@ -8,7 +9,8 @@
 
 namespace gr::qec::decode {
 
-/// The arrays of a merged_priors, in the host's memory.
+/// For each event, the probability from its fixed errors and the list of its varying ones, in the
+/// host's memory.
 struct merged_priors_tables {
     /// `written` has a row for each event, which lists its errors in `model.written`.
     merged_priors_tables(const error_model& model, const util::csr_matrix& written);

@@ -15,6 +15,7 @@ struct alignas(16) scratch_unit {
     uint8_t bytes[16];
 };
 
+/// Hands out consecutive arrays from one block of scratch memory.
 struct scratch_carver {
     /// The block of memory, or null to measure it.
     scratch_unit* memory = nullptr;

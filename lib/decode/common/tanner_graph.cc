@@ -63,6 +63,7 @@ tanner_graph tanner_graph_of(const model& source, const parameter_set& parameter
     return graph_of(kept.model, std::move(kept.kept_detectors), source.num_detectors());
 }
 
+/// The graph of a model with one error and one detector, for checking parameters without a model.
 tanner_graph smallest_tanner_graph() {
     return graph_of(model_of_columns(1, 0, {{0, 1}, {0}}, {0.1}), {}, 1);
 }

@@ -67,6 +67,7 @@ bp::problem first_stage_of(tanner_graph graph, const parameter_set& parameters) 
     return problem;
 }
 
+/// Returns the OSD search that `osd_method` and `osd_order` ask for.
 osd::search second_stage_of(const parameter_set& parameters) {
     const auto& method = parameters.get<std::string>("osd_method");
     const bool has_order = method != "osd_0" && parameters.get<int64_t>("osd_order") > 0;

@@ -1,4 +1,6 @@
-// The cascade: one decoder for all shots, and then another for those that the first gave up on.
+// The cascade: one decoder for all shots, and then another for those that the first gave up on. The
+// second stage may ask for its shots packed, which here means copied to the front of a batch of
+// their own.
 
 #include "decode/compose/cascade.h"
 

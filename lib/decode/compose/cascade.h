@@ -28,7 +28,7 @@ struct cascade_stages {
 std::unique_ptr<plan> make_cascade(cascade_stages stages, const batch_shape& shape,
                                    gpu::device& device);
 
-/// A predicate for shot_selection that selects the shots that the second stage decodes.
+/// A predicate for building a to-do list, which selects the shots that the second stage decodes.
 struct needs_second_stage {
     const uint8_t* status;
     const uint8_t* detectors;

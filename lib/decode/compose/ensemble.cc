@@ -108,6 +108,8 @@ std::unique_ptr<plan> make_ensemble_plan(const model& model, const parameter_set
 
 } // namespace
 
+/// Returns whether the model is of the kind on which Relay-BP is both quicker than the ensemble and
+/// seldom wrong when it converges early: one basis of a large LDPC code.
 bool suits_relay_bp(const error_model& model) {
     // A smaller graph is decoded quickly anyway.
     constexpr size_t min_edges = 2000;

@@ -8,6 +8,7 @@
 
 namespace gr::qec::decode {
 
+/// Returns the decoder's entry for the registry.
 decoder_type ensemble_type();
 
 /// Returns whether the model is of the kind on which Relay-BP is both quicker than the ensemble and

@@ -33,6 +33,7 @@ struct bound_arrays {
     uint32_t* solution;
 };
 
+/// The lower bound of one shot, and whether a solution of that weight was found with it.
 struct weight_bound {
     /// No solution is lighter than this, in units of `weight_unit`.
     int64_t weight = 0;

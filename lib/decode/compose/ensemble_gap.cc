@@ -106,6 +106,7 @@ void gap_worker::enqueue(gpu::queue& queue, const batch& shots,
     enqueue_step(step);
 }
 
+/// The most shots that the next batch should have, so that no launch holds a GPU for long.
 size_t gap_worker::most_shots() const {
     size_t limit = SIZE_MAX;
     for (const std::unique_ptr<member_worker>& members : d_members)

@@ -58,7 +58,7 @@ public:
     void enqueue(gpu::queue& queue, const batch& shots,
                  const std::function<void(const gap_step&)>& enqueue_step) const;
 
-    /// As for a member_worker.
+    /// The most shots that the next batch should have, so that no launch holds a GPU for long.
     size_t most_shots() const;
 
 private:

@@ -1,7 +1,8 @@
 #pragma once
 
 // The step of an ensemble that pools the solutions of forced members, and writes the complementary
-// gap. ensemble_gap.h describes the method. One warp handles each shot.
+// gap. A forced member's solution must differ from the answer in one parity of the observables, so
+// it is of another logical class. One warp handles each shot.
 
 #include "decode/compose/ensemble_steps.h"
 
@@ -46,7 +47,7 @@ struct gap_step : step_context {
                               kept_rows + shot * shot_state::max_classes * model.max_length());
         answer_summary answer = answers[shot];
         if (num_members == 0) {
-            // The screen keeps no state for the shots that it answers.
+            // No state is kept for the easy shots that are answered before any member runs.
             if (state.num_classes == 0 && Lanes::ballot(model.syndrome_map.breaks_a_rule(
                                               detectors, Lanes::rank(), Lanes::size)) == 0)
                 if (const weight_bound bound = bound_weight<Lanes>(model, arrays.bound, detectors);

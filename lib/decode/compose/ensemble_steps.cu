@@ -1,4 +1,6 @@
-// The GPU kernels of an ensemble's own steps. Each thread block is one warp.
+// The GPU kernels of the steps that an ensemble runs besides its members: answering the easiest
+// shots beforehand, pooling the members' solutions, and finding the gap. Each thread block is one
+// warp.
 
 #include "decode/compose/ensemble_steps.h"
 
@@ -10,6 +12,7 @@ namespace {
 
 constexpr int threads_per_block = 32;
 
+/// Runs the step on each shot of its to-do list.
 template <class Step, bool MayVary>
 __global__ __launch_bounds__(threads_per_block,
                              32) void step_kernel(const __grid_constant__ Step step) {

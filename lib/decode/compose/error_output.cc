@@ -84,6 +84,7 @@ model with_own_observables(const decoder_columns& columns) {
     return model_data::handle_for(std::move(tables));
 }
 
+/// Returns, for each of the caller's errors, how its marginal follows from the inner decoder's.
 std::vector<marginal_rule> marginal_rules(const decoder_columns& columns) {
     const error_model& tables =
         columns.reweighted && !columns.has_basis ? *columns.reweighted : columns.decoded.model;
@@ -215,6 +216,7 @@ private:
 
 } // namespace
 
+/// The errors that the outputs `errors` and `marginals` have an entry for, in order.
 error_table output_errors(const decoder_type& kind, const model& source,
                           const parameter_map& parameters) {
     const decoder_columns columns(kind, source, {kind.name, kind.parameters, parameters});

@@ -1,7 +1,8 @@
 #pragma once
 
 // The steps before and after a decoder whose priors vary from shot to shot, as code for both back
-// ends. A team of threads runs each for one shot. prior_stage.h says what they are for.
+// ends. They check and merge the shot's priors, take each error with p > 0.5 as having happened,
+// and afterwards correct the outputs for those errors. A team of threads runs each for one shot.
 
 #include "decode/common/shot_priors.h"
 #include "decode/common/teams.h"
@@ -11,7 +12,8 @@
 
 namespace gr::qec::decode {
 
-/// A view of a probability_sums.
+/// Sums of probabilities. Each has a fixed term, and the `columns` of a shot's priors that add to
+/// it.
 struct sums_view {
     const double* fixed;
     util::csr_view columns;
@@ -36,7 +38,7 @@ struct prior_tables {
     uint32_t num_given;
     uint32_t num_varying;
 
-    /// For each prior from a herald, the members of heralded_model.
+    /// For each prior from a herald, that herald. If it has fired, the prior is `shares / totals`.
     const uint32_t* heralds;
     sums_view shares;
     sums_view totals;
@@ -143,6 +145,7 @@ private:
         team.sync();
     }
 
+    /// Tells the host of a prior that is no probability.
     QEC_HOST_DEVICE void report(uint32_t column, float prior) const {
         uint32_t bits = 0;
         memcpy(&bits, &prior, sizeof(bits));

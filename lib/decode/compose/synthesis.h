@@ -8,6 +8,9 @@
 // each piece can be flipped alone. A piece that lowers the weight and flips no observable improves
 // a kept solution, and one that flips an observable gives a candidate for another class.
 //
+// The sums of a set of errors are its total weight, a hash of the observables that it flips, which
+// names its logical class, and a hash of the errors themselves, which is its fingerprint.
+//
 // Invariants:
 // - The kept classes are distinct, and are in order of weight.
 // - No result depends on the order of the errors in a list, so both back ends give the same bits.
@@ -178,7 +181,7 @@ private:
         Lanes::sync();
     }
 
-    /// Fills `common` and `difference`.
+    /// Lists the errors that two solutions share in `common`, and the others in `difference`.
     QEC_HOST_DEVICE void list_difference(const uint32_t* base, uint32_t base_length,
                                          const uint32_t* solution, uint32_t length) {
         const auto toggle_marks = [&] {
@@ -209,7 +212,8 @@ private:
         toggle_marks();
     }
 
-    /// Other lanes may be joining trees meanwhile.
+    /// Returns the root of the piece that holds that position of `difference`. Other lanes may be
+    /// joining trees meanwhile.
     QEC_HOST_DEVICE uint32_t root_of(uint32_t position) const {
         using namespace gpu::detail;
         for (;;) {
@@ -220,7 +224,8 @@ private:
         }
     }
 
-    /// The larger root is put under the smaller, so lanes that join at once never make a loop.
+    /// Joins the pieces of two positions. The larger root is put under the smaller, so lanes that
+    /// join at once never make a loop.
     QEC_HOST_DEVICE void join(uint32_t first, uint32_t second) const {
         for (;;) {
             first = root_of(first);
@@ -233,7 +238,8 @@ private:
         }
     }
 
-    /// Fills `parents` and `changes`.
+    /// Splits the difference into pieces in `parents`, and writes what flipping each does to
+    /// `changes`.
     QEC_HOST_DEVICE void find_pieces() const {
         const auto for_each_detector = [&](auto visit) {
             for_lane_share<Lanes>(d_num_different, [&](uint32_t position) {

@@ -1,4 +1,5 @@
-// Builds the tables that an ensemble's own steps read.
+// Builds the tables with which an ensemble weighs and combines its members' solutions: each error's
+// weight, detectors and logical class.
 
 #include "decode/compose/synthesis_tables.h"
 

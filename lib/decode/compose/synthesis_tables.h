@@ -1,6 +1,7 @@
 #pragma once
 
-// What an ensemble's own steps know of the model: each error's weight, detectors and logical class.
+// The tables with which an ensemble weighs and combines its members' solutions: each error's
+// weight, detectors and logical class.
 
 #include "decode/api/member.h"
 #include "decode/common/tanner_graph.h"

@@ -48,9 +48,11 @@ struct assembly_view {
 
 /// Gives assemble_errors() the weights that the errors have in the model.
 struct model_error_weights {
+    /// Returns the error that is that edge alone.
     QEC_HOST_DEVICE static lone_error lone_of(const assembly_view& tables, uint32_t edge) {
         return tables.lone_errors[edge];
     }
+    /// Returns the weight that an error of several edges saves by taking their place.
     QEC_HOST_DEVICE static int32_t gain_of(const assembly_view& /*tables*/, uint32_t /*index*/,
                                            const joint_error& joint) {
         return joint.gain;

@@ -1,4 +1,5 @@
-// Sorts a model's errors into those that are one edge and those that join several.
+// Builds the tables for assembly, which turns matched edges back into the model's whole errors. It
+// sorts those errors into the ones that are one edge and the ones that join several.
 
 #include "decode/matching/assembly_tables.h"
 
@@ -13,6 +14,7 @@ namespace {
 /// An edge that no error is alone counts as this much heavier than it is in the matching graph.
 constexpr double penalty_for_no_error = 10;
 
+/// Rounds a weight to the integer units in which assembly compares weights.
 int32_t in_steps(double weight) {
     return static_cast<int32_t>(std::round(weight * assembly_view::weight_steps));
 }

@@ -1,4 +1,6 @@
-// Moves the observables onto the boundary by a search through each connected component.
+// Sorts a matching graph's edges to the boundary into sides, such that a path from one side to
+// another changes the logical class. A search through each connected component first moves the
+// observables onto those edges.
 
 #include "decode/matching/boundary_sides.h"
 

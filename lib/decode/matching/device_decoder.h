@@ -14,6 +14,7 @@ __device__ inline uint8_t* shared_scratch() {
 }
 #endif
 
+/// A function object that matches one shot with one warp, and writes its outputs.
 struct device_decoder {
     static constexpr unsigned num_threads = 32;
     shot_matcher matcher;

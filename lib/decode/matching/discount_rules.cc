@@ -1,5 +1,6 @@
-// A matched edge e gives another edge f the probability of f given e: the probability of the errors
-// that have both as components, divided by that of e.
+// Works out the discounts of correlated matching. A matched edge e gives another edge f the
+// probability of f given e: the probability of the errors that have both as components, divided by
+// that of e.
 
 #include "decode/matching/discount_rules.h"
 
@@ -35,6 +36,7 @@ double caution_for(std::vector<double> probabilities) {
 
 } // namespace
 
+/// Returns the pairs of edges that are components of one error.
 edge_pairs pairs_of_edges(const error_model& model, const error_mechanisms& edges) {
     const std::vector<uint32_t> edge_of =
         matching_graph(model, merge_rule::likeliest).edge_of_component;

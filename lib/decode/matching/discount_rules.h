@@ -17,7 +17,7 @@ struct edge_pairs {
     double caution;
 };
 
-/// `edges` are those of the model's matching graph.
+/// Returns those pairs for a model. `edges` are those of its matching graph.
 edge_pairs pairs_of_edges(const error_model& model, const error_mechanisms& edges);
 
 /// Returns the rules that the model's decomposed errors imply, in the arena's memory. `edges` and

@@ -86,6 +86,8 @@ public:
 private:
     static constexpr uint32_t group_size = 32;
 
+    /// Returns the position at which an entry, or its group, competes in the tournament's first
+    /// level.
     QEC_HOST_DEVICE static constexpr uint32_t leader_of(uint32_t position) {
         return position < group_size ? position : group_size - 1 + position / group_size;
     }

@@ -46,6 +46,7 @@ struct alignas(8) node_flags {
     uint32_t is_outer;
 };
 
+/// A claim on a node: the vertex whose radius covers it, and its distance from that vertex's home.
 struct alignas(8) claim {
     uint32_t owner;
     int32_t distance;

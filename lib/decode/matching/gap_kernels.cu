@@ -8,7 +8,8 @@
 namespace gr::qec::decode::matching {
 namespace {
 
-/// Finds a gap in a spare workspace. That is rare, so its code is kept apart from the caller's.
+/// Finds a gap in a spare workspace, and lowers the shot's gap to it. That is rare, so its code is
+/// kept apart from the caller's.
 template <bool IsCorrelated>
 __device__ __noinline__ void lower_in_spare(const shot_matcher& matcher, const gap_finder& finder,
                                             const batch& shots, uint32_t shot, search_inputs inputs,
@@ -19,6 +20,7 @@ __device__ __noinline__ void lower_in_spare(const shot_matcher& matcher, const g
     });
 }
 
+/// Finds the gap of one shot in each block, with the table search if the shot allows it.
 __global__ void __maxnreg__(max_registers)
     find_gap_with_table(const __grid_constant__ shot_matcher matcher,
                         const __grid_constant__ gap_finder finder,
@@ -30,6 +32,7 @@ __global__ void __maxnreg__(max_registers)
         lower_in_spare<false>(matcher, finder, shots, shot, {}, spares);
 }
 
+/// Finds the gap of each shot of the to-do list with the local search.
 template <bool IsCorrelated>
 __global__ void __maxnreg__(max_registers)
     find_gap_with_search(const __grid_constant__ shot_matcher matcher,

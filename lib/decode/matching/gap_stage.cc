@@ -1,4 +1,6 @@
-// Chooses between the table search and the local search for each of a matcher's gap finders.
+// Implements the stage that follows a matcher and finds each shot's complementary gap. A gap finder
+// looks for one way of changing the logical class, and this file chooses between the table search
+// and the local search for each.
 
 #include "decode/matching/gap_stage.h"
 

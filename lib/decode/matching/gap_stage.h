@@ -45,8 +45,9 @@ private:
     uint8_t* const d_workspace;
 };
 
-/// These four are defined only where `with_cuda` is true. The second returns how many blocks fit on
-/// one multiprocessor.
+/// These four load and launch the kernels that find the gap, with the table search and with the
+/// local search. They are defined only where `with_cuda` is true. The second returns how many
+/// blocks fit on one multiprocessor.
 void load_gap_table_kernel(gpu::device& gpu, const gap_finder& finder);
 size_t load_gap_search_kernel(gpu::device& gpu, const shot_matcher& matcher, size_t shared_bytes);
 void launch_gap_table_kernel(gpu::queue& queue, const shot_matcher& matcher,

@@ -1,4 +1,6 @@
-// Cuts the boundary, and lays out the cut graph and its table of distances.
+// Prepares a matching graph for finding the complementary gap. Its edges to the boundary lie on
+// sides, and a path from one side to another changes the logical class. A cut divides those into a
+// near and a far side. This file lays out each cut's graph and its table of distances.
 //
 // With more than two sides, there is a cut for each bit of the sides' numbers. A path between two
 // sides then crosses some cut, so the least of the cuts' gaps is that to the nearest other class.

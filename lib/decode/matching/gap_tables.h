@@ -1,6 +1,8 @@
 #pragma once
 
-// Prepares a matching graph for finding the complementary gap.
+// Prepares a matching graph for finding the complementary gap. A cut divides the boundary in two,
+// so that a path from one part to the other changes the logical class. A finder finds the gap
+// across one cut.
 
 #include "decode/matching/gap_finder.h"
 #include "decode/matching/weighted_graph.h"

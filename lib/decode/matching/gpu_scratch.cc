@@ -32,6 +32,7 @@ gpu_scratch gpu_scratch::allocated(gpu::arena& memory, size_t max_shots) const {
     return result;
 }
 
+/// Returns the sizes, without memory, for a kernel of the table search.
 gpu_scratch plan_spares(const workspace_layout& full, const gpu::device& device) {
     constexpr size_t max_per_processor = 4;
     return {.spares = {full, count_within(max_spare_bytes, full.total_bytes(),
@@ -39,6 +40,7 @@ gpu_scratch plan_spares(const workspace_layout& full, const gpu::device& device)
                                           device)}};
 }
 
+/// Returns the sizes, without memory, for a kernel of the local search.
 gpu_scratch plan_search(const workspace_layout& usual, const workspace_layout& full,
                         const gpu::device& device,
                         const std::function<size_t(size_t)>& blocks_per_processor) {

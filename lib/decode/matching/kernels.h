@@ -38,6 +38,7 @@ void launch_first_pass(gpu::queue& queue, const shot_matcher& matcher, const bat
 
 /// Loads the search kernel onto the GPU, and returns how many blocks fit on one multiprocessor.
 size_t load_search_kernel(gpu::device& gpu, const shot_matcher& matcher, size_t shared_bytes);
+/// Enqueues that kernel, which decodes the batch's shots with the local search.
 void launch_search_kernel(gpu::queue& queue, const shot_matcher& matcher, const batch& shots,
                           const search_inputs& inputs, const search_grid& grid,
                           const spare_workspaces& spares);

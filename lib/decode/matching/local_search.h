@@ -18,7 +18,8 @@ struct search_memory {
     flood_memory flood;
 };
 
-/// A search as blossom_solver describes it.
+/// Tells the blossom solver what next happens to its growing tree, by flooding the matching graph.
+/// It also keeps the vertices' duals, and traces the matched paths.
 template <class Lanes, class Weights>
 class local_search {
 public:
@@ -72,12 +73,15 @@ public:
         });
     }
 
+    /// Advances the time to the next thing that happens to the tree, and returns that.
     QEC_HOST_DEVICE tree_event<uint32_t> next_event() {
         copy_labels();
         return d_flood.next_event(state, true);
     }
 
+    /// The solver calls this when it has labelled two regions, or the root as both.
     QEC_HOST_DEVICE void on_labelled(uint32_t one, uint32_t other) { d_changed = {one, other}; }
+    /// The solver calls this when it has shrunk a cycle into a new blossom.
     QEC_HOST_DEVICE void on_shrunk(uint32_t /*blossom*/) { d_changed = {none, none}; }
 
     /// Leaves the blossom's vertices unlabelled in its children, so that all get their labels anew.
@@ -90,11 +94,13 @@ public:
         });
     }
 
+    /// The solver calls this when it has expanded a blossom into its children.
     QEC_HOST_DEVICE void on_expanded(uint32_t blossom) {
         d_changed = {none, none};
         d_flood.wake_neighbours_of(blossom, state.now);
     }
 
+    /// Leaves every region unlabelled, and every dual at its true value.
     QEC_HOST_DEVICE void dissolve_tree() {
         for_each_listed([&](uint32_t at, local_vertex& current) {
             // Of a region's vertices, only the one at which its match leaves clears its label.
@@ -107,6 +113,7 @@ public:
         d_flood.end_tree(false);
     }
 
+    /// Lends the solver an index for each vertex, once the last tree has been dissolved.
     QEC_HOST_DEVICE uint32_t& work_list(uint32_t position) const {
         return d_memory.work_list[position];
     }

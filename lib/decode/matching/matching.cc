@@ -19,6 +19,7 @@ namespace {
 /// The largest value that the parameter `most_fired` may be given.
 constexpr int64_t max_capacity = 4096;
 
+/// Returns the matcher's options for those parameters, and for the outputs that are `wanted`.
 matcher_options options_of(const parameter_set& parameters, const field_set& wanted) {
     return {.is_correlated = has_correlations(parameters),
             .max_table_bytes = static_cast<size_t>(parameters.get<int64_t>("table_bytes")),
@@ -80,6 +81,8 @@ private:
     const worker_plan d_workers;
 };
 
+/// Prepares the decoder for a model on a device. Correlated matching first gives each error one
+/// component for each basis.
 std::unique_ptr<plan> make_matching_plan(const model& model, const parameter_set& parameters,
                                          const field_set& wanted, gpu::device& device) {
     std::optional<error_model> reweighted;

@@ -44,6 +44,7 @@ void launch_table_kernel(gpu::queue& queue, const shot_matcher& matcher, const b
     gpu::check(cudaGetLastError(), "launching the matching kernel");
 }
 
+/// Enqueues correlated matching's first pass with the table, which writes `inputs.first_edges`.
 void launch_first_pass(gpu::queue& queue, const shot_matcher& matcher, const batch& shots,
                        const search_inputs& inputs) {
     match_first_pass<<<static_cast<unsigned>(shots.num_shots), device_decoder::num_threads,

@@ -33,7 +33,8 @@ struct table_vertex {
     uint16_t work_list_entry;
 };
 
-/// A search as blossom_solver describes it.
+/// Tells the blossom solver what next happens to its growing tree, from the distance table. It also
+/// keeps the vertices' duals, and traces the matched paths.
 template <class Lanes>
 class table_search {
 public:
@@ -105,6 +106,7 @@ public:
     QEC_HOST_DEVICE void on_labelled(index /*one*/, index /*other*/) const {}
     QEC_HOST_DEVICE void on_expanded(index /*blossom*/) const {}
 
+    /// The solver calls this when it has shrunk a cycle into a new blossom.
     QEC_HOST_DEVICE void on_shrunk(index blossom) const {
         // The vertices of the cycle's regions now lie in the new blossom.
         for_each_vertex([&](index /*at*/, vertex& current) {
@@ -127,6 +129,7 @@ public:
         });
     }
 
+    /// Moves the blossom's vertices into its children, before the solver expands it.
     QEC_HOST_DEVICE void before_expanding(index blossom) const {
         for_each_vertex([&](index at, vertex& current) {
             if (current.outermost == blossom)
@@ -134,6 +137,7 @@ public:
         });
     }
 
+    /// Leaves every region unlabelled, and every dual at its true value.
     QEC_HOST_DEVICE void dissolve_tree() {
         for_each_vertex([&](index at, vertex& current) {
             // Of a region's vertices, only the one at which its match leaves clears its label.
@@ -146,6 +150,7 @@ public:
         d_num_outer = 0;
     }
 
+    /// Lends the solver an index for each vertex, once the last tree has been dissolved.
     QEC_HOST_DEVICE index& work_list(uint32_t position) const {
         return vertex_at(position).work_list_entry;
     }

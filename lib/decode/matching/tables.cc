@@ -87,11 +87,13 @@ matching_tables::matching_tables(const error_model& model, const error_mechanism
         d_gap_finders = upload_gap_finders(model, edges, graph, d_view, options, d_arena);
 }
 
+/// The layout of a workspace that no shot outgrows.
 workspace_layout matching_tables::full_layout() const {
     const uint32_t num_nodes = d_view.graph.num_nodes;
     return layout_for(num_nodes, entry_limit(num_nodes, num_nodes), true);
 }
 
+/// The layout of a smaller workspace, which nearly all of the model's own shots fit.
 workspace_layout matching_tables::usual_layout() const {
     // At low noise, one stray detection event may still flood a ball of some hundreds of nodes.
     constexpr uint32_t min_entries = 512;
@@ -106,6 +108,7 @@ workspace_layout matching_tables::usual_layout() const {
                       false);
 }
 
+/// The full or the usual layout of a gap finder's workspace.
 workspace_layout matching_tables::gap_layout(bool is_full) const {
     uint32_t num_sources = 0;
     for (const gap_finder& finder : d_gap_finders)
@@ -117,6 +120,8 @@ workspace_layout matching_tables::gap_layout(bool is_full) const {
                       false, num_sources);
 }
 
+/// Lays out a workspace for that many vertices and queue entries, in a graph with `num_sources`
+/// further nodes.
 workspace_layout matching_tables::layout_for(uint32_t max_vertices, uint32_t max_entries,
                                              bool is_full, uint32_t num_sources) const {
     const graph_view& graph = d_view.graph;

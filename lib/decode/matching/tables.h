@@ -31,7 +31,7 @@ struct matcher_options {
     merge_rule rule = merge_rule::likeliest;
 };
 
-/// Owns the tables that a shot_matcher views, and sizes its workspaces.
+/// Owns the tables that a warp reads to match a shot, and sizes its workspaces.
 class matching_tables {
 public:
     /// `edges` are those of the model's matching graph.
@@ -57,6 +57,8 @@ public:
     workspace_layout gap_layout(bool is_full) const;
 
 private:
+    /// Lays out a workspace for that many vertices and queue entries, in a graph with `num_sources`
+    /// further nodes.
     workspace_layout layout_for(uint32_t max_vertices, uint32_t max_entries, bool is_full,
                                 uint32_t num_sources = 0) const;
 

@@ -21,6 +21,7 @@ struct varying_job {
     }
 };
 
+/// Matches a shot, and writes its outputs.
 struct matching_job : varying_job {
     template <bool IsCorrelated>
     __device__ bool run(uint32_t shot, const workspace& memory) const {
@@ -29,6 +30,7 @@ struct matching_job : varying_job {
     }
 };
 
+/// Finds the complementary gap of a shot that has been matched.
 struct gap_job : varying_job {
     gap_finder finder;
 
@@ -48,6 +50,7 @@ __device__ __noinline__ void run_in_spare(const Job& job, uint32_t shot,
     });
 }
 
+/// Runs the job on each shot of the to-do list.
 template <class Job, bool IsCorrelated>
 __global__ void __maxnreg__(max_registers)
     search_with_priors(const __grid_constant__ Job job,

@@ -1,4 +1,5 @@
-// Chooses the integer scale of weights that vary, and lists the components behind each edge.
+// Builds the tables for matching under the priors that each shot brings. It chooses the integer
+// scale of the weights, and lists the components behind each edge.
 
 #include "decode/matching/varying_tables.h"
 
@@ -9,6 +10,8 @@
 
 namespace gr::qec::decode::matching {
 
+/// Works out the range of the edges' weights over all shots, and a scale that keeps every sum in 32
+/// bits.
 varying_range::varying_range(const error_model& model, const error_mechanisms& edges) {
     // With a weight of 1 on every edge, a radius counts edges.
     error_mechanisms uniform = edges;

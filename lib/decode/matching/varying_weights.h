@@ -21,7 +21,8 @@ struct varying_rules_view {
     double caution;
 };
 
-/// What a warp needs to know of a model whose priors vary, beside its shot_matcher.
+/// What a warp needs to know of a model whose priors vary, beside the tables that every matcher
+/// has.
 struct varying_view {
     /// The length of a shot's row of priors.
     uint32_t num_priors;
@@ -86,7 +87,8 @@ public:
             util::atomic_flip_bit(prediction, flips.entries[at]);
     }
 
-    /// Gives the discounts of a matched edge, as discount_rules.cc works them out for a model.
+    /// Discounts each edge that shares an error with a matched edge, by its probability given that
+    /// one.
     QEC_HOST_DEVICE void discount(const discounted_weights& weights,
                                   const discount_rules_view& /*of_model*/, uint32_t matched) const {
         const varying_rules_view& rules = d_varying.rules;
@@ -104,7 +106,7 @@ public:
         }
     }
 
-    /// The weights of the whole errors, for assemble_errors().
+    /// The weights of the whole errors in this shot, for assembling matched edges into errors.
     QEC_HOST_DEVICE auto error_weights() const { return shot_error_weights<error_llrs>{{this}}; }
 
 private:
@@ -149,9 +151,10 @@ private:
     int32_t* d_weights;
 };
 
-/// Does as decode_with_search(), under the shot's own priors. `posteriors` is null, or has the
-/// weights on which belief matching matches this shot. A shot whose lightest matching has an edge
-/// of probability 0 is unexplained.
+/// Matches a shot under its own priors with the local search, and writes its outputs. Returns false
+/// if the shot outgrows the workspace. `posteriors` is null, or has the weights on which belief
+/// matching matches this shot. A shot whose lightest matching has an edge of probability 0 is
+/// unexplained.
 template <class Lanes, bool IsCorrelated>
 QEC_HOST_DEVICE bool decode_with_priors(const shot_matcher& matcher, const varying_view& varying,
                                         const batch& shots, size_t shot, const workspace& memory,
@@ -197,7 +200,9 @@ QEC_HOST_DEVICE bool decode_with_priors(const shot_matcher& matcher, const varyi
     return true;
 }
 
-/// Does as gap_finder::lower_with_search(), for a shot that decode_with_priors() has decoded.
+/// Lowers the gap of a shot that decode_with_priors() has decoded, to the gap across the finder's
+/// cut of the boundary, under the shot's own priors. Returns false if the shot outgrows the
+/// workspace.
 template <class Lanes, bool IsCorrelated>
 QEC_HOST_DEVICE bool lower_gap_with_priors(const shot_matcher& matcher, const varying_view& varying,
                                            const gap_finder& finder, const batch& shots,

@@ -10,7 +10,8 @@
 
 namespace gr::qec::decode::matching {
 
-/// The arrays of a graph_view, each with the meaning that it has there.
+/// Holds each edge's two ends, its even integer weight and the observables that it flips. The nodes
+/// are the detectors.
 struct weighted_graph {
     /// `edges` are those of the model's matching graph. Their weights are rounded to the same
     /// integers as the decoder `pymatching` uses, unless a `fixed_scale` is given.

@@ -128,6 +128,7 @@ std::unique_ptr<matching_worker> worker_plan::make_worker(size_t max_shots) cons
     return std::make_unique<host_worker>(d_tables, num_threads, d_device);
 }
 
+/// A batch size that takes some milliseconds on a GPU, and some tens of them on the host.
 size_t worker_plan::batch_shots() const {
     // A shot's cost is counted in pairs of detection events, which the table search looks at.
     constexpr double pairs_per_processor = 1 << 22;

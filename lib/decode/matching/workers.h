@@ -14,7 +14,8 @@ public:
         enqueue_with_weights(queue, shots, nullptr);
     }
 
-    /// `own_weights` is null, or has a row for each shot as search_inputs describes.
+    /// Enqueues the matching of a batch. `own_weights` is null for the model's weights, or has a
+    /// row for each shot, with a weight for each edge that is even and not 0.
     virtual void enqueue_with_weights(gpu::queue& queue, const batch& shots,
                                       const int32_t* own_weights) = 0;
 };

@@ -51,6 +51,7 @@ struct workspace {
     QEC_HOST_DEVICE uint8_t* prediction() const { return small; }
     QEC_HOST_DEVICE node_flags* flags() const { return array_at<node_flags>(small + layout.flags); }
 
+    /// Returns the arrays that the local search works in.
     QEC_HOST_DEVICE search_memory for_search() const {
         return {layout.max_vertices,
                 large,
@@ -76,6 +77,7 @@ struct workspace {
         return array_at<int32_t>(large + layout.shot_weights);
     }
 
+    /// Returns the list of the whole errors that could take the place of matched edges.
     QEC_HOST_DEVICE offer_list offers() const {
         return {layout.max_offers, array_at<uint32_t>(large + layout.offers)};
     }

@@ -359,6 +359,7 @@ private:
                                        : d_model.weights[column];
     }
 
+    /// Records that the column is the basis's column for that row.
     QEC_HOST_DEVICE void assign(uint32_t row, uint32_t column) const {
         d_arrays.row_columns[row] = column;
         d_arrays.row_weights[row] = weight_of(column);

@@ -74,7 +74,8 @@ public:
         d_team.sync();
     }
 
-    /// Does as extend_unsorted(), and sorts the new columns by likelihood, and then by index.
+    /// Extends the list as extend_unsorted() does, and sorts the new columns by likelihood, and
+    /// then by index.
     QEC_HOST_DEVICE void extend(uint32_t wanted) {
         const uint32_t first = d_size;
         extend_unsorted(wanted);

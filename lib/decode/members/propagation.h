@@ -95,6 +95,7 @@ struct propagation_view {
     int32_t noise;
     phi_tables phi;
 
+    /// The number of groups of four neighbouring columns.
     QEC_HOST_DEVICE uint32_t num_quads() const { return util::ceil_div(num_columns, 4U); }
     /// A lane without an edge reads this column, whose posterior is too large to matter.
     QEC_HOST_DEVICE uint32_t padding_column() const { return 4 * num_quads(); }
@@ -349,6 +350,7 @@ private:
         return llr < 0 ? 1 - tail : tail;
     }
 
+    /// Adds each column's posterior probability to its likelihood, which starts at 0 if `is_first`.
     QEC_HOST_DEVICE void add_probabilities(quad<float>* likelihoods, bool is_first) const {
         for_each_index(d_team, d_graph.num_quads(), [&](uint32_t at) {
             const quad<int16_t> llrs = reinterpret_cast<quad<int16_t>*>(d_arrays.posteriors)[at];

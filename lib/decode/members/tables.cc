@@ -6,17 +6,24 @@
 namespace gr::qec::decode::members {
 namespace {
 
-/// These are described in member_view. More members gain more than longer ones do, so they are
-/// small, and halving or doubling any of them changes little.
+// The next five constants limit a member's work. More members gain more than longer ones do, so
+// they are small, and halving or doubling any of them changes little.
+
+/// The number of iterations of belief propagation.
 constexpr uint32_t num_iterations = 4;
+/// Member 0 runs one iteration, and one more for each this many detection events.
 constexpr uint32_t events_per_iteration = 8;
+/// For each detection event, this many columns are eliminated after the syndrome is spanned.
 constexpr uint32_t eliminated_per_event = 3;
+/// For each detection event, this many further columns are tried for a lighter solution.
 constexpr uint32_t tried_per_event = 16;
+/// The most times that all those columns are tried.
 constexpr uint32_t max_passes = 4;
 /// The standard deviation of the logarithm of the factor by which a member changes each prior.
 constexpr double perturbation = 0.7;
 
-/// `max_message` is the largest magnitude that a check may send.
+/// Tabulates phi(x) = -ln(tanh(x / 2)) and its inverse. `max_message` is the largest magnitude that
+/// a check may send.
 phi_tables tabulate_phi(double max_message, gpu::arena& into) {
     const auto phi = [](double x) { return -std::log(std::tanh(x / 2)); };
     std::vector<uint32_t> forward(phi_tables::num_levels);
@@ -65,6 +72,8 @@ util::csr_matrix layers_of(const util::csr_matrix& checks, const util::csr_matri
     return result;
 }
 
+/// Uploads what a member's belief propagation reads: the checks in layers, the integer priors and
+/// the tables of phi.
 propagation_view upload_propagation(const tanner_graph& graph, uint32_t num_lanes,
                                     gpu::arena& into) {
     const util::csr_matrix columns =

@@ -21,6 +21,7 @@ problem_view upload(const tanner_graph& graph, const search& settings, gpu::aren
             static_cast<uint32_t>(graph.checks.size()), settings, graph.has_varying_priors};
 }
 
+/// Describes the search, for people to read.
 std::string method_of(const search& settings) {
     return settings.tries == search::none ? "OSD of order 0"
            : settings.tries == search::exhaustive
@@ -119,6 +120,8 @@ private:
 
 } // namespace
 
+/// Returns the search of that method with the parameter `osd_order`, which is refused if the search
+/// would be too long.
 search search_of(search::kind method, const parameter_set& parameters) {
     const int64_t max_order = method == search::exhaustive ? 16 : 1024;
     const int64_t order = method == search::none ? 0 : parameters.get<int64_t>("osd_order");

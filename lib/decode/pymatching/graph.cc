@@ -1,5 +1,5 @@
-// Builds the weighted matching graph that the decoders `pymatching` and `matching` share, and hands
-// it to PyMatching.
+// Builds the weighted matching graph that the decoders `pymatching` and `matching` share, rounds
+// its weights to integers, and hands it to PyMatching.
 
 #include "decode/pymatching/graph.h"
 
@@ -95,6 +95,7 @@ std::string why_not_matchable(const model& model) {
                                  "decomposed, or make the model with decompose_errors=True.");
 }
 
+/// Returns the errors to match, with the probabilities of `error_rate_vec` if that is given.
 const error_model& model_to_match(const model& model, const parameter_set& parameters,
                                   std::optional<error_model>& reweighted) {
     reweighted = with_error_rates(model, parameters);
@@ -128,6 +129,7 @@ error_mechanisms matching_edges(const error_model& model, const parameter_set& p
     return std::move(graph.edges);
 }
 
+/// Returns the syndrome map of a decoder that chooses among those edges and reads all detectors.
 syndrome_map_tables syndrome_map_of_edges(const error_model& model, const error_mechanisms& edges) {
     util::csr_matrix ends;
     for (size_t index = 0; index < edges.size(); ++index)
@@ -135,6 +137,8 @@ syndrome_map_tables syndrome_map_of_edges(const error_model& model, const error_
     return {model, ends, {}, model.num_detectors};
 }
 
+/// Returns the largest factor by which the edges' weights may be multiplied and rounded, if no
+/// region's radius may reach `radius_limit`.
 double max_weight_scale(const error_model& model, const error_mechanisms& edges,
                         double radius_limit) {
     // Rounding to an even integer, even twice, adds at most 2 to each edge of a path.
@@ -144,6 +148,7 @@ double max_weight_scale(const error_model& model, const error_mechanisms& edges,
     return radius > 0 ? (radius_limit - 1 - rounding) / radius : HUGE_VAL;
 }
 
+/// Rounds the edges' weights to even integers, with a scale of at most `max_scale`.
 integer_weights::integer_weights(const error_mechanisms& edges, double max_scale) {
     double max_weight = 0;
     bool are_integers = true;

@@ -22,6 +22,7 @@ parameter_spec merge_strategy_parameter();
 inline bool has_merge_strategy(const parameter_set& parameters) {
     return parameters.has(merge_strategy_key);
 }
+/// Returns the rule for merging parallel edges that the parameters ask for.
 merge_rule merge_rule_of(const parameter_set& parameters);
 
 /// The parameter that asks for correlated matching.

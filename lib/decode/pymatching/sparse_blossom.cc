@@ -225,6 +225,8 @@ std::unique_ptr<pm::Mwpm> sparse_blossom::copy_graph() const {
     return std::make_unique<pm::Mwpm>(d_graph.to_mwpm(pm::NUM_DISTINCT_WEIGHTS, d_is_correlated));
 }
 
+/// Returns the copy of the graph with coarser weights, for shots whose regions grow too large. The
+/// first call makes it.
 pm::Mwpm& sparse_blossom::coarse() {
     if (!d_coarse) {
         d_coarse = copy_graph();

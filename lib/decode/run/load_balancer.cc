@@ -50,6 +50,7 @@ void load_balancer::update_weights() {
     rescale();
 }
 
+/// Scales the weights so that the largest is 1, and keeps each above a small minimum.
 void load_balancer::rescale() {
     const double max_weight = std::ranges::max(d_weights);
     for (double& weight : d_weights)

@@ -30,6 +30,8 @@ multi_device_decoder::multi_device_decoder(const std::string& name, const model&
             d_fields.add(row.name);
 }
 
+/// Returns the same decoder on the same devices, planned for the same errors with other
+/// probabilities.
 multi_device_decoder multi_device_decoder::replanned(const model& model) const {
     std::vector<gpu::device*> devices(d_members.size());
     std::ranges::transform(d_members, devices.begin(), &prepared::device);
@@ -66,6 +68,7 @@ std::string multi_device_decoder::placement() const {
     return gpu::placement_of(devices);
 }
 
+/// The plans' methods, with the device of each one that differs from the first.
 std::string multi_device_decoder::method() const {
     std::string text = d_members.front().plan->method;
     for (const prepared& member : d_members)
@@ -74,6 +77,7 @@ std::string multi_device_decoder::method() const {
     return text;
 }
 
+/// The number of shots that all members together have left to a decoder on the CPU.
 uint64_t multi_device_decoder::num_sent_to_cpu() const {
     std::set<const plan*> counted;
     uint64_t sum = 0;
@@ -82,11 +86,13 @@ uint64_t multi_device_decoder::num_sent_to_cpu() const {
     return sum;
 }
 
+/// The device whose queues can drive every member.
 gpu::device& multi_device_decoder::home() const {
     const auto is_cuda = [](const prepared& member) { return member.device->is_cuda(); };
     return std::ranges::all_of(d_members, is_cuda) ? *d_members.front().device : gpu::host_device();
 }
 
+/// Whether the member works in the memory of home().
 bool multi_device_decoder::is_at_home(const prepared& member) const {
     return &member.device->whole() == &home().whole();
 }
@@ -99,6 +105,7 @@ size_t multi_device_decoder::num_workers() const {
     return d_members.size() == 1 ? per_member : d_members.size() * std::max<size_t>(per_member, 2);
 }
 
+/// The most shots that a worker takes at once, which is fewer if its batches are staged.
 size_t multi_device_decoder::capacity_of(size_t worker, bool is_staged) const {
     constexpr size_t max_staged_bytes = 32 << 20;
     return std::min(member_of(worker).plan->batch_shots,

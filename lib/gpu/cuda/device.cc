@@ -28,8 +28,8 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Streams that share a hardware queue hold each other up. So we ask the driver for all 32 hardware
-/// queues, and size the pool to leave one for each stream of persistent kernels and of their
-/// helpers.
+/// queues, and size the pool to leave one for each stream of persistent kernels, including those
+/// that only help others.
 constexpr const char* hardware_queues = "32";
 constexpr size_t pool_streams = 32 - max_persistent_streams - max_helper_streams;
 /// A partition's pool is in proportion to its multiprocessors, but has at least this many streams,
@@ -316,6 +316,7 @@ std::unique_ptr<queue> cuda_gpu::wrap_stream(cudaStream_t stream) {
 
 } // namespace
 
+/// Returns a queue with a stream of its own, which has the highest priority.
 std::unique_ptr<queue> make_private_cuda_queue(device& gpu) {
     return std::make_unique<private_queue>(static_cast<cuda_gpu&>(gpu));
 }

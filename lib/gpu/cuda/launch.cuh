@@ -30,6 +30,7 @@ struct kernel_registration {
     static inline const bool is_registered = register_small_kernel(load);
 };
 
+/// Enqueues a kernel that calls `body(index)` for every index below `count`.
 template <class Body>
 void for_each(queue& on, size_t count, const Body& body) {
     // Taking the constant's address instantiates it, and its initialiser registers the kernel.
@@ -49,6 +50,7 @@ __global__ void team_kernel(const __grid_constant__ Body body) {
     body(detail::whole_block());
 }
 
+/// Enqueues one thread block, each of whose threads calls `body(team)`.
 template <class Body>
 void for_team(queue& on, const Body& body) {
     team_kernel<<<1, Body::num_threads, 0, on.stream()>>>(body);

@@ -36,7 +36,7 @@ CUmemAllocationProp allocation_properties(int index) {
     return properties;
 }
 
-/// Owns a ring's physical memory, its addresses and its two mappings. If setting it up fails
+/// Owns a ring buffer's physical memory, its addresses and its two mappings. If setting it up fails
 /// midway, the destructor undoes only the steps that succeeded.
 struct double_mapping {
     /// The size of one mapping.
@@ -57,6 +57,7 @@ struct double_mapping {
 
 } // namespace
 
+/// Returns the unit in which the GPU maps memory, in bytes.
 size_t cuda_granule(int index) {
     const CUmemAllocationProp properties = allocation_properties(index);
     size_t granule = 0;

@@ -192,6 +192,7 @@ mesh_queue::mesh_queue(detail::mesh_state& owner) : d_owner(owner) {
         d_queues.push_back(member->make_queue());
 }
 
+/// Returns the range's begin and end.
 std::pair<size_t, size_t> mesh_queue::bounds_of(const member_range& members) const {
     const size_t end = members.end.value_or(d_queues.size());
     if (members.begin >= end || end > d_queues.size())
@@ -201,6 +202,7 @@ std::pair<size_t, size_t> mesh_queue::bounds_of(const member_range& members) con
     return {members.begin, end};
 }
 
+/// Throws if the buffer belongs to another mesh.
 void mesh_queue::check_owner(const mesh_buffer& buffer) const {
     if (buffer.d_owner.lock().get() != &d_owner)
         throw std::invalid_argument("the buffer belongs to another mesh");

@@ -1,4 +1,5 @@
-// Implements each device's registry of persistent kernels. It has two rules:
+// Implements each device's registry of persistent kernels. A helper is one that only speeds up
+// others. The registry has two rules:
 // - Persistent kernels take at most half of a GPU's multiprocessors, and helpers at most an eighth,
 //   so that other work can always run.
 // - While any kernel is registered, memory is not freed at once, because freeing waits for the
@@ -53,6 +54,7 @@ kernel_registry& kernel_registry::of(device& owner) {
     return (*registries)[&owner.whole()];
 }
 
+/// Returns how many multiprocessors a new helper could take.
 size_t kernel_registry::num_spare_helper_processors(device& on) {
     const std::lock_guard lock(d_mutex);
     size_t spare = helper_capacity(on);

@@ -195,6 +195,8 @@ std::vector<uint32_t> detectors_of_basis(const circuit_data& circuit, char basis
     return kept;
 }
 
+/// Returns a copy of the circuit in which the detectors that are not in the sorted list `kept` have
+/// no targets.
 stim::Circuit with_other_detectors_emptied(const circuit_data& circuit,
                                            const std::vector<uint32_t>& kept) {
     stim::Circuit copy = circuit.stim;

@@ -37,6 +37,7 @@ struct layer {
     qubits targets;
 };
 
+/// What the compiler remembers about one qubit between instructions.
 struct qubit_state {
     /// Whether the circuit has reset this qubit. Stim's generators leave gaps in the numbering.
     bool exists = false;

@@ -6,7 +6,8 @@
 
 namespace gr::qec {
 
-/// Splits a row of written_errors::targets into the targets of each component.
+/// Splits the detectors and observables of a written error, at its separators, into those of each
+/// component.
 std::vector<std::vector<uint32_t>> written_components(std::span<const uint32_t> targets);
 
 /// Returns the model with two kinds of decomposition rewritten. Its whole errors do not change.

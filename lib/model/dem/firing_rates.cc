@@ -98,6 +98,8 @@ firing_rate_check::firing_rate_check(const model& source, const std::optional<st
     }
 }
 
+/// Returns a phrase with the observed and the expected rates if the shots do not fit the model, and
+/// otherwise nothing.
 std::optional<std::string> firing_rate_check::misfit(std::span<const uint8_t> shots) const {
     const size_t count = shots.size() / d_shot_bytes;
     if (count == 0 || d_rates.empty())

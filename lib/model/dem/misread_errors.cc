@@ -13,7 +13,8 @@
 namespace gr::qec {
 namespace {
 
-/// A sorted list of targets, numbered as in error_mechanisms.
+/// A sorted list of targets, in which detector d is target d, and observable k is target
+/// num_detectors + k.
 using target_set = std::vector<uint32_t>;
 
 void toggle_target(target_set& targets, uint32_t target) {
@@ -34,6 +35,7 @@ struct recorded_result {
     target_set effect;
 };
 
+/// Returns whether a measurement result controls any gate of the circuit.
 bool has_feedback(const stim::Circuit& source) {
     const auto is_feedback = [](const stim::CircuitInstruction& instruction) {
         return (stim::GATE_DATA[instruction.gate_type].flags & stim::GATE_IS_UNITARY) != 0 &&
@@ -44,6 +46,7 @@ bool has_feedback(const stim::Circuit& source) {
            std::ranges::any_of(source.blocks, has_feedback);
 }
 
+/// Returns an entry for each result in the circuit's measurement record, in order.
 std::vector<recorded_result> recorded_results(const circuit_data& source) {
     using stim::GateType;
     std::vector<recorded_result> results;

@@ -151,6 +151,7 @@ void check_observables_stay_detected(const error_model& model, const std::vector
 
 } // namespace
 
+/// Returns the public form of `errors`, which are the whole errors or the components of that model.
 error_table error_table_of(const error_model& model, const error_mechanisms& errors) {
     const auto detectors_of = [&](std::span<const uint32_t> effect) {
         return std::vector(effect.begin(), effect.begin() + std::ssize(model.detectors_of(effect)));
@@ -165,6 +166,7 @@ error_table error_table_of(const error_model& model, const error_mechanisms& err
     return table;
 }
 
+/// The file that a circuit was read from, if any.
 std::optional<file_identity> origin_of(const circuit& source) {
     return circuit_data::of(source).origin;
 }
@@ -203,6 +205,7 @@ const error_model& model_data::get_error_model() const {
     return *d_error_model;
 }
 
+/// Returns whether Stim could decompose the circuit's errors only with its loops unrolled.
 bool model_data::is_matchable_only_unrolled() const {
     get_error_model();
     return d_is_unrolled;
@@ -212,6 +215,7 @@ std::vector<size_t> model_data::round_sizes() const {
     return circuit ? round_sizes_of(circuit_data::of(*circuit).stim) : d_round_sizes;
 }
 
+/// Returns the model of the "X" or the "Z" detectors alone.
 basis_model model_data::one_basis(const std::string& basis) const {
     if (basis != "X" && basis != "Z")
         throw std::invalid_argument(fmt::format("basis must be X or Z, not '{}'", basis));

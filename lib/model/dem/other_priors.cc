@@ -11,6 +11,7 @@
 namespace gr::qec {
 namespace {
 
+/// Returns the model with those probabilities for its written errors.
 error_model rebuilt_with(const error_model& model, const std::vector<double>& probabilities) {
     if (model.is_matrix)
         return model_of_columns(model.num_detectors, model.num_observables, model.written.targets,
@@ -72,6 +73,7 @@ std::span<const uint32_t> varying_errors(const model& source) {
     return data.has_varying_priors ? data.get_error_model().varying : std::span<const uint32_t>();
 }
 
+/// Returns a probability that stands in for a varying one while a decoder is planned.
 double nominal_probability(double probability) {
     // A decoder sizes its scratch memory by the nominal noise, so this is a usual rate.
     constexpr double instead_of_zero = 1e-3;
@@ -80,6 +82,7 @@ double nominal_probability(double probability) {
     return folded < min_probability ? instead_of_zero : folded;
 }
 
+/// Returns a probability for each error as written, given one for each of `model.errors`.
 std::vector<double> shared_among_written(const error_model& model,
                                          const std::vector<double>& probabilities) {
     const written_errors& written = model.written;

@@ -42,6 +42,7 @@ error_model build_saved_errors(const saved_model& saved) {
 
 } // namespace
 
+/// Returns the circuit in Stim's format, with every digit of its probabilities.
 std::string exact_text(const circuit& source) {
     std::ostringstream text;
     text.precision(std::numeric_limits<double>::max_digits10);

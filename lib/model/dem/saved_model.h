@@ -16,7 +16,8 @@ struct saved_model {
     /// Whether the errors are the columns of a check matrix, which are never merged.
     bool is_matrix = false;
     std::vector<double> probabilities;
-    /// Each error's targets, as written_errors has them.
+    /// Each error's detectors and observables, with written_errors::separator between its
+    /// components.
     util::csr_matrix targets;
     std::vector<size_t> round_sizes;
 };

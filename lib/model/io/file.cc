@@ -19,6 +19,7 @@
 
 namespace gr::qec {
 
+/// Returns the descriptor that an output's path stands for, if the output must go through it.
 std::optional<int> inherited_output(const std::string& path) {
     namespace fs = std::filesystem;
     if (path == "-")
@@ -157,6 +158,7 @@ void file::fail(std::string_view action) const {
                             fmt::format("cannot {} '{}'", action, d_name));
 }
 
+/// Returns a file's name for a message.
 std::string printable(std::string_view name) {
     namespace utf = boost::locale::utf;
     std::string escaped;
@@ -173,6 +175,7 @@ std::string printable(std::string_view name) {
     return escaped;
 }
 
+/// Returns the first 80 bytes of `text` for an error message, with unprintable bytes escaped.
 std::string excerpt(std::string_view text) {
     constexpr size_t max_length = 80;
     std::string escaped;

@@ -137,6 +137,8 @@ bool is_text(shot_format format) {
 
 size_t max_line_length(const shot_layout& layout) { return 16 * layout.width() + (1 << 20); }
 
+/// Returns whether the line is a row of a table of 0s and 1s, with separators between them, and no
+/// sensible line of hits.
 bool is_row_of_bit_table(std::string_view line, const shot_layout& layout) {
     size_t num_cells = 0;
     size_t num_ones = 0;

@@ -103,6 +103,8 @@ size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t max_shots,
     return count;
 }
 
+/// Reads a large request from a regular b8 file straight into `bits`, on several threads, since its
+/// rows are already stream items.
 size_t shot_reader::read_in_place(uint8_t* bits, size_t max_shots) {
     const size_t row_bytes = d_row.size();
     if (d_format != shot_format::b8 || d_layout.num_appended > 0 || !d_file.identity() ||
@@ -149,6 +151,8 @@ bool shot_reader::read_more(const stop_check& stop) {
     return true;
 }
 
+/// Refuses a file whose first bytes show that it is not in the stated format, and skips a
+/// byte-order mark.
 bool shot_reader::inspect_start(const stop_check& stop) {
     // The run lengths of r8 often spell text, so r8 is not inspected here. Real text overruns a
     // shot, which next_r8() reports.

@@ -39,6 +39,7 @@ shot_writer::shot_writer(const std::string& path, shot_format format, const shot
     : d_format(format), d_layout(checked_layout(layout, format, path)),
       d_file(path, file::mode::write) {}
 
+/// Calls `visit` with the index of each bit that is set, ignoring the padding.
 template <class Visit>
 void shot_writer::for_each_one(const uint8_t* row, Visit visit) const {
     for (size_t byte = 0; byte < util::packed_bytes(d_layout.num_bits); ++byte)

@@ -35,6 +35,7 @@ void batch_learner::add(std::span<const uint8_t> shots) {
     }
 }
 
+/// Waits for the counts, and returns the mean sign of each counted set's parity.
 parity_moments batch_learner::moments() const {
     if (d_num_shots == 0)
         throw std::invalid_argument("there are no shots to learn from");
@@ -44,6 +45,7 @@ parity_moments batch_learner::moments() const {
     return moments;
 }
 
+/// Returns the model's errors as they were written, with the learned probabilities.
 saved_model batch_learner::learned() const {
     saved_model result = d_estimator.priors();
     result.probabilities = d_estimator.probabilities(moments());

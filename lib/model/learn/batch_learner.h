@@ -13,7 +13,8 @@ namespace gr::qec {
 /// Takes any number of shots in constant memory. One thread at a time may use it.
 class QEC_API batch_learner {
 public:
-    /// Throws what prior_estimator's constructor does.
+    /// With `searches_pairs`, it also looks for correlations that the model lacks. Throws
+    /// std::invalid_argument if no error can be learned, or if there is too little memory.
     batch_learner(const model& priors, gpu::device& device, bool searches_pairs);
     /// Waits for the counting that is under way.
     ~batch_learner();

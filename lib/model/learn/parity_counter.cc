@@ -8,8 +8,9 @@
 namespace gr::qec {
 namespace {
 
-/// Returns the number of slabs in a tile. The tile fits a GPU's second-level cache, and a CPU core
-/// counts it in about a second at most, so that a flowgraph can be stopped promptly.
+/// Returns the number of slabs, of 1,024 shots each, in the tile of shots that is counted at once.
+/// The tile fits a GPU's second-level cache, and a CPU core counts it in about a second at most, so
+/// that a flowgraph can be stopped promptly.
 size_t slabs_per_tile(size_t num_sets, size_t shot_bytes) {
     constexpr size_t max_bytes = 8 << 20;
     constexpr size_t max_set_slabs = 1 << 25;

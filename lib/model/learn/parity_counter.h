@@ -30,7 +30,7 @@ public:
 private:
     size_t d_num_sets;
     size_t d_shot_bytes;
-    /// The number of slabs in a full tile.
+    /// The number of slabs, of 1,024 shots each, in a full tile.
     size_t d_max_slabs;
     gpu::arena d_arena;
     util::csr_view d_sets;

@@ -39,6 +39,7 @@ constexpr double min_correlation_deviations = 6;
 /// About this many pairs are searched for missing correlations, the nearest in index first.
 constexpr size_t max_pairs = size_t{1} << 18;
 
+/// These two convert between an error's probability and its decay.
 double decay_of(double p) { return -std::log1p(-2 * std::min(p, 1 - p)); }
 double probability_of(double decay) { return -std::expm1(-decay) / 2; }
 
@@ -57,6 +58,7 @@ detector_set flipped_detectors(const saved_model& saved, size_t error) {
     return flipped;
 }
 
+/// Returns the detectors whose positions in the list are the set bits of `mask`.
 detector_set subset_of(const detector_set& detectors, size_t mask) {
     detector_set subset;
     for (size_t at = 0; at < detectors.size(); ++at)
@@ -100,6 +102,7 @@ private:
     size_t d_count = 0;
 };
 
+/// Applies the Walsh-Hadamard transform in place, without normalising.
 void walsh_transform(std::vector<double>& values) {
     for (size_t bit = 1; bit < values.size(); bit *= 2)
         for (size_t low = 0; low < values.size(); ++low)
@@ -110,6 +113,7 @@ void walsh_transform(std::vector<double>& values) {
             }
 }
 
+/// A decay that was estimated from shots, with the variance of that estimate.
 struct measured_decay {
     double value;
     double variance;
@@ -171,6 +175,8 @@ prior_estimator::prior_estimator(const model& priors, bool searches_pairs)
         add_unconnected_pairs();
 }
 
+/// Adds the sets whose parities must be counted: each detector, and each subset of a hyperedge that
+/// is learned.
 void prior_estimator::add_subsets() {
     // These cover a detector's row in a tile of shots, and a subset's entries in the tables.
     constexpr double bytes_per_detector = 400;
@@ -201,6 +207,7 @@ void prior_estimator::add_subsets() {
                 edge.subsets.push_back(row_of(subset_of(detectors, mask)));
 }
 
+/// Adds the nearby pairs of detectors that share no error, so that missing correlations show.
 void prior_estimator::add_unconnected_pairs() {
     const size_t num_detectors = d_priors.num_detectors;
     const size_t reach = std::min(num_detectors, 1 + max_pairs / num_detectors);
@@ -216,6 +223,7 @@ void prior_estimator::add_unconnected_pairs() {
                 d_sets.push_back(detector_set{first, first + gap});
 }
 
+/// Returns the learned decay of each of some hyperedges of one size, as a multiple of its prior.
 std::vector<double> prior_estimator::learned_ratios(const std::vector<const hyperedge*>& edges,
                                                     const parity_moments& moments,
                                                     const std::vector<double>& explained) {
@@ -304,6 +312,7 @@ prior_estimator::missing_correlations(const parity_moments& moments) const {
     return found;
 }
 
+/// Returns the errors in Stim's format, a line each, with their decomposition.
 std::string error_lines(const saved_model& saved) {
     std::string lines;
     for (size_t error = 0; error < saved.probabilities.size(); ++error) {

@@ -62,7 +62,10 @@ private:
         std::vector<uint32_t> subsets;
     };
 
+    /// Adds the sets whose parities must be counted: each detector, and each subset of a hyperedge
+    /// that is learned.
     void add_subsets();
+    /// Adds the nearby pairs of detectors that share no error, so that missing correlations show.
     void add_unconnected_pairs();
     /// Returns the learned decay of each of some hyperedges of one size, as a multiple of its
     /// prior. `explained` has, for each set, the decay of the larger hyperedges that contain it.

@@ -1,7 +1,9 @@
-// Shrinks measured ratios by empirical Bayes. A true ratio is taken as the sum of three normal
-// terms: one near 1 that all errors share, one for its pool, and one of its own. The spreads of the
-// last two are those under which the measurements are likeliest. So pooling is strong where the
-// rounds are alike, and vanishes where the data show that they are not.
+// Improves noisy measurements of error rates, each given as a ratio to its prior, by empirical
+// Bayes shrinkage. A pool is a set of equivalent errors, such as one error in each round. A true
+// ratio is taken as the sum of three normal terms: one near 1 that all errors share, one for its
+// pool, and one of its own. The spreads of the last two are those under which the measurements are
+// likeliest. So pooling is strong where the rounds are alike, and vanishes where the data show that
+// they are not.
 
 #include "model/learn/shrinkage.h"
 
@@ -57,6 +59,8 @@ size_t renumber_pools(std::vector<measured_ratio>& ratios) {
     return numbers.size();
 }
 
+/// Returns the weighted mean of each pool's ratios. `own_variance` is added to each ratio's
+/// variance.
 pool_means means_of_pools(const std::vector<measured_ratio>& ratios, size_t num_pools,
                           double own_variance) {
     pool_means means(num_pools);

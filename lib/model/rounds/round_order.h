@@ -9,8 +9,9 @@
 
 namespace gr::qec {
 
-/// A view of the three lists of a round_model, which owns nothing. A shot's rounds are the head,
-/// then the period over and over, and then the tail. Each entry is an index into the model's kinds.
+/// The order of the kinds of round in a shot, as a view of three lists. A shot's rounds are the
+/// head, then the period over and over, and then the tail. Each entry is an index into the model's
+/// kinds.
 struct round_order {
     const uint32_t* head;
     const uint32_t* period;

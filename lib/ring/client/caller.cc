@@ -60,6 +60,7 @@ std::optional<caller::reply> caller::try_receive() {
     return std::nullopt;
 }
 
+/// Backs off when nothing has moved for a while, and checks for a timeout or a dead server.
 bool caller::pause(bool has_moved, const stop_check& should_stop, bool may_sleep) {
     if (has_moved)
         d_waiting_since.reset();
@@ -77,6 +78,7 @@ bool caller::pause(bool has_moved, const stop_check& should_stop, bool may_sleep
     return keeps_going;
 }
 
+/// Makes the first calls of a batch, and returns how many were answered.
 size_t caller::run(const batch& calls) {
     const clock::time_point last_send = clock::now() + std::chrono::milliseconds(1);
     size_t count = calls.count;

@@ -199,6 +199,7 @@ std::string channel_file::path() const {
     return d_path.empty() ? fmt::format("/proc/self/fd/{}", d_file.get()) : d_path;
 }
 
+/// Returns the channels at the addresses by which `reader` reaches them.
 detail::channels_view channel_file::seen_by(gpu::device& reader) {
     uint8_t* base = d_region.seen_by(reader);
     return {d_shape, reinterpret_cast<uint64_t*>(base + file_header_bytes),

@@ -23,6 +23,7 @@ uint64_t parse_number(const std::string& name, const std::string& text, uint64_t
     return value;
 }
 
+/// Splits a line at white space.
 settings settings::of_line(const std::string& line) {
     std::istringstream words(line);
     return {{std::istream_iterator<std::string>(words), {}}, ""};
@@ -54,6 +55,7 @@ uint64_t settings::number(const std::string& key, uint64_t default_value, uint64
 
 bool settings::is_set(const std::string& key) { return std::erase(d_unread, d_prefix + key) > 0; }
 
+/// Reads a ring's size from the keys `num-slots`, `slot-size` and `first-count`.
 detail::geometry settings::shape(uint32_t default_slots, uint32_t max_slot_bytes) {
     constexpr uint64_t max_slots = 1 << 16;
     constexpr uint64_t max_ring_bytes = 64 << 20;

@@ -65,8 +65,9 @@ public:
     }
 
 private:
-    /// Routes a catch-all function to the host thread, and refuses any other host function. All of
-    /// them share one in-flight slot in host memory.
+    /// Routes a catch-all function, which takes the calls whose keys no other serves, to the host
+    /// thread, and refuses any other host function. All of them share one in-flight slot in host
+    /// memory.
     void add(const function_plan& function, const host_function& served) {
         if (!function.is_catch_all)
             refuse(function.name, "it needs a host dispatcher");

@@ -1,5 +1,6 @@
-// The owner of a routing table in device memory, and of the persistent kernels that it names.
-// Dispatchers and the public ring::routing_table are both built on it.
+// The owner of a routing table in device memory. That is the hash table in which a dispatcher finds
+// the route of a call, which says who serves it, and in which persistent kernels find each other by
+// name. Dispatchers and the public ring::routing_table are both built on it.
 
 #pragma once
 

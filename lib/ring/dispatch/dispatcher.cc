@@ -33,6 +33,7 @@ void dispatcher::refuse(const std::string& function, std::string_view why) const
         fmt::format("{} cannot serve '{}': {}", d_config.plan.name, function, why));
 }
 
+/// Reserves `count` new in-flight slots, and returns `to` with their range.
 detail::route dispatcher::with_inflight_slots(const function_plan& function, detail::route to,
                                               unsigned count, const recorder* graph) {
     const size_t first = d_graphs.size();
@@ -73,6 +74,7 @@ void dispatcher::build_table(const std::vector<detail::named_route>& routes) {
     d_view.table = d_table->view();
 }
 
+/// Returns the state with which the loop starts.
 detail::loop_state dispatcher::initial_state() const {
     detail::loop_state state{};
     state.channels.begin(d_config.shape);
@@ -87,6 +89,7 @@ void dispatcher::notify_stop() const {
             function.on_stop();
 }
 
+/// Runs a host function, and fails the call if that throws.
 void dispatcher::run_guarded(const host_function& function, call& request) const {
     try {
         function(request);

@@ -1,5 +1,6 @@
-// Instantiates the CUDA kernels of the echo function, which echo.cc refers to but cannot compile:
-// its graph node, both variants of its dispatcher, and its persistent kernel.
+// Instantiates the CUDA kernels of the echo function, which returns its arguments. echo.cc refers
+// to them but cannot compile them: its graph node, both variants of its dispatcher, and its
+// persistent kernel.
 
 #include "gpu/cuda/launch.cuh"
 #include "ring/dispatch/echo.h"

@@ -12,6 +12,7 @@ fallback_responder::fallback_responder(const detail::loop_view& ring)
     : d_channels(ring.channels), d_slots(ring.slots),
       d_frame(std::max(d_channels.shape.buffer_bytes(), d_slots.shape.buffer_bytes())) {}
 
+/// Scans the ring once, and returns how many frames it answered.
 size_t fallback_responder::sweep() {
     return d_channels.words != nullptr ? sweep_channels() : sweep_slots();
 }

@@ -26,7 +26,7 @@ struct named_route {
 void check_name(const std::string& what, const std::string& name,
                 const std::vector<std::string>& taken = {});
 
-/// Returns the buckets of a table_view that holds these routes and kernel names. Throws
+/// Returns the buckets of a routing table that holds these routes and kernel names. Throws
 /// std::invalid_argument if both lists are empty, if a name is bad, or if a request could not tell
 /// two routes apart.
 std::vector<bucket> build_buckets(const std::vector<named_route>& routes,

@@ -65,6 +65,7 @@ const detail::dispatcher_counters& trace_buffer::published_counters() const {
     return *reinterpret_cast<const detail::dispatcher_counters*>(d_memory.get());
 }
 
+/// Maps the memory for the device on which the dispatcher's loop runs.
 trace_buffer::access trace_buffer::open(gpu::device& writer) const {
     access result{{d_memory, d_bytes}, nullptr, d_log};
     result.published_counters =

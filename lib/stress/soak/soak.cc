@@ -1,6 +1,6 @@
-// This file runs the stream soak. One long graph runs throughout, to expose leaks and rare races.
-// Beside it, short graphs of many shapes start and stop one after another. Every stream ends at a
-// checker block, which knows what each item must be.
+// This file runs the stream soak. One long flowgraph runs throughout, to expose leaks and rare
+// races. Beside it, short flowgraphs of many shapes start and stop one after another. Every stream
+// ends at a checker block, which knows what each item must be.
 
 #include "stress/soak/soak.h"
 
@@ -20,8 +20,8 @@ using namespace std::chrono_literals;
 using clock = std::chrono::steady_clock;
 using seconds = std::chrono::duration<double>;
 
-/// A lap is as many items as a ring holds. Each short graph runs for this many laps, and the long
-/// graph for at least the number below.
+/// A lap is as many items as a ring buffer holds. Each short flowgraph runs for this many laps, and
+/// the long flowgraph for at least the number below.
 constexpr uint64_t short_graph_laps = 24;
 constexpr uint64_t min_long_graph_laps = 2;
 constexpr auto poll_period = 5ms;
@@ -94,7 +94,7 @@ private:
         return has_stopped;
     }
 
-    /// Throws std::runtime_error with the seed and the graph's name, so that the fault can be
+    /// Throws std::runtime_error with the seed and the flowgraph's name, so that the fault can be
     /// reproduced.
     [[noreturn]] void fail(const std::string& what) const {
         throw std::runtime_error(

@@ -15,15 +15,15 @@ namespace gr::qec::stress {
 struct soak_options {
     /// The soak runs for at least this long.
     double seconds;
-    /// The long graph has `branches` parallel chains, each of `chain` blocks.
+    /// The long flowgraph has `branches` parallel chains, each of `chain` blocks.
     size_t chain;
     size_t branches;
-    /// The seed of the data, and of the shapes of the short graphs.
+    /// The seed of the data, and of the shapes of the short flowgraphs.
     uint64_t seed;
     /// The soak fails if a checker gets no item for this long, or a flowgraph takes this long to
     /// stop.
     double stall_seconds;
-    /// The device of all graphs, and the ring size of the long graph.
+    /// The device of all flowgraphs, and the ring buffer size of the long flowgraph.
     stream_options stream;
 };
 
@@ -36,20 +36,21 @@ struct memory_use {
 /// The progress of a soak, or its final result.
 struct soak_report {
     double seconds = 0;
-    /// The number of items that the long graph's slowest checker has found correct.
+    /// The number of items that the long flowgraph's slowest checker has found correct.
     uint64_t long_graph_items = 0;
-    /// The number of short graphs that have finished, and the sum of their slowest checkers' items.
+    /// The number of short flowgraphs that have finished, and the sum of their slowest checkers'
+    /// items.
     uint64_t short_graphs = 0;
     uint64_t short_graph_items = 0;
     /// The memory in use after a tenth of the time, and at the end. Both are measured while only
-    /// the long graph runs, so growth between them suggests a leak.
+    /// the long flowgraph runs, so growth between them suggests a leak.
     memory_use early, late;
 };
 
-/// Runs one long graph for the whole time, and beside it one short graph after another. It goes on
-/// past the time until the data has wrapped round the long graph's rings and a short graph has
-/// ended. `tick` gets the progress often, and may throw to end the soak. Throws std::runtime_error
-/// for a wrong item or a stall.
+/// Runs one long flowgraph for the whole time, and beside it one short flowgraph after another. It
+/// goes on past the time until the data has wrapped round the long flowgraph's ring buffers and a
+/// short flowgraph has ended. `tick` gets the progress often, and may throw to end the soak. Throws
+/// std::runtime_error for a wrong item or a stall.
 QEC_API soak_report soak(const soak_options& options,
                          const std::function<void(const soak_report&)>& tick);
 

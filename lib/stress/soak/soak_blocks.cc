@@ -117,8 +117,8 @@ public:
     explicit splitter(const stage_options& options)
         : gr::block("soak_splitter", port(options), ports_of(itemsize(options), 2, 2)),
           gpu_block(options.stream), d_bytes(itemsize(options)), d_rng(options) {
-        // Each output holds several rings of input, so the input ring wraps round while calls that
-        // read it are still in flight.
+        // Each output holds several ring buffers of input, so the input ring buffer wraps round
+        // while calls that read it are still in flight.
         const size_t ring = std::max(options.stream.ring_bytes, where().properties().granule);
         for (const int output : {0, 1})
             set_min_output_buffer(output, static_cast<long>(4 * ring / d_bytes));
@@ -240,14 +240,17 @@ block_sptr make_two_tap_filter(const stage_options& options, int span, int multi
     return gnuradio::make_block_sptr<two_tap_filter>(options, span, multiple, num_queues);
 }
 
+/// Returns a general GPU block that copies its input to two outputs.
 block_sptr make_splitter(const stage_options& options) {
     return gnuradio::make_block_sptr<splitter>(options);
 }
 
+/// Returns a general GPU block with a varying rate, which works in batches of random size.
 block_sptr make_rate_jitter(const stage_options& options, bool is_inverse) {
     return gnuradio::make_block_sptr<rate_jitter>(options, is_inverse);
 }
 
+/// Returns a GPU block that copies its input, and is built on gpu_ports in place of gpu_block.
 block_sptr make_ports_copy(const stage_options& options) {
     return gnuradio::make_block_sptr<ports_copy>(options);
 }

@@ -27,8 +27,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The ring size of a short graph. It is many times what the longest random path holds back, so a
-/// block that joins two paths cannot starve.
+/// The ring buffer size of a short flowgraph. It is many times what the longest random path holds
+/// back, so a block that joins two paths cannot starve.
 constexpr size_t short_ring_bytes = 64 << 10;
 constexpr std::chrono::microseconds long_pause = 3ms;
 
@@ -47,7 +47,8 @@ impulse_response plus(impulse_response sum, const impulse_response& terms, uint3
     return sum;
 }
 
-/// Returns the largest allocation granule among the devices. No ring is smaller than its granule.
+/// Returns the largest allocation granule among the devices. No ring buffer is smaller than its
+/// granule.
 size_t granule_of(const std::string& placement) {
     size_t granule = 0;
     for (const gpu::device* member : gpu::open_members(placement))
@@ -149,7 +150,7 @@ public:
         }
     }
 
-    /// Adds a checker. One that pauses in each call puts back-pressure on the graph.
+    /// Adds a checker. One that pauses in each call puts back-pressure on the flowgraph.
     void check(const wire& from, std::chrono::microseconds pause = {}) {
         const auto sink = gnuradio::make_block_sptr<checker>(stage_options{d_words, d_seed, pause},
                                                              from.response);
@@ -202,7 +203,7 @@ private:
 
 using wire = builder::wire;
 
-/// A graph of a fixed shape, which provokes one kind of race.
+/// A flowgraph of a fixed shape, which provokes one kind of race.
 struct shape {
     const char* name;
     void (*build)(builder&);
@@ -240,7 +241,7 @@ void build_at_random(builder& graph, const std::string& device) {
     std::vector<wire> wires{graph.source()};
     std::vector<bool> is_read{false};
     const auto pick = [&] {
-        // It usually picks one of the two newest streams, which makes the graph deep.
+        // It usually picks one of the two newest streams, which makes the flowgraph deep.
         const int last = static_cast<int>(wires.size()) - 1;
         const int index = graph.draw(graph.draw(0, 2) == 0 ? 0 : std::max(0, last - 1), last);
         is_read[index] = true;
@@ -262,6 +263,7 @@ void build_at_random(builder& graph, const std::string& device) {
 
 } // namespace
 
+/// Builds `branches` chains of `chain` multipliers each, from one source into one adder.
 soak_graph long_graph(const stream_options& stream, uint64_t seed, size_t chain, size_t branches) {
     builder graph(fmt::format("the long graph ({} x {})", branches, chain), stream, seed, 1);
     const wire source = graph.source();
@@ -278,13 +280,15 @@ soak_graph long_graph(const stream_options& stream, uint64_t seed, size_t chain,
     return graph.done();
 }
 
+/// Builds a flowgraph of a few slow blocks with the smallest ring buffers.
 soak_graph short_graph(const std::string& device, uint64_t seed, uint64_t number) {
     constexpr size_t item_words[] = {1, 3, 4, 5};
     constexpr uint64_t period = 25;
     const util::random_pair random = util::random_bits(seed, number, 0, 0);
     const shape* targeted =
         number % period < std::size(targeted_shapes) ? &targeted_shapes[number % period] : nullptr;
-    // A ring is at least one granule, and calls must fill a good fraction of it for a race to show.
+    // A ring buffer is at least one granule, and calls must fill a good fraction of it for a race
+    // to show.
     const size_t ring_bytes = std::max(short_ring_bytes, granule_of(device));
     builder graph(fmt::format("short graph {} ({})", number, targeted ? targeted->name : "random"),
                   {device, ring_bytes}, random.first,

@@ -16,7 +16,7 @@ inline constexpr uint32_t max_half2_warps = 16;
 /// Those registers hold the slot numbers of this many check tiles.
 inline constexpr uint32_t register_tiles = 2;
 
-/// A problem and its half2_layout, in the GPU's memory.
+/// A BP problem and the layout of its messages, in the GPU's memory.
 struct half2_view {
     problem_view problem;
 
@@ -61,7 +61,9 @@ struct half2_view {
 
 struct half2_device_decoder;
 #ifdef __CUDACC__
-/// These two are defined in half2/decoder.cuh, which a kernel that calls them must include.
+/// These two are the GPU code of half2_device_decoder, below: one decodes a shot, and the other is
+/// its hand_over(). They are defined in half2/decoder.cuh, which a kernel that calls them must
+/// include.
 __device__ inline void decode_half2(const half2_device_decoder& decoder, const batch& one_shot);
 __device__ inline const uint32_t* hand_over_half2(const half2_device_decoder& decoder);
 #endif

@@ -108,6 +108,7 @@ half2_layout lay_out(const util::csr_matrix& checks_of, size_t num_checks, bool 
     return layout;
 }
 
+/// Packs `check_slots` so that a word holds a lane's 16-bit slots for two consecutive steps.
 std::vector<uint32_t> two_steps_a_word(const std::vector<uint32_t>& check_slots) {
     std::vector<uint32_t> words;
     for (size_t first = 0; first < check_slots.size(); first += size_t{2} * warp_lanes)

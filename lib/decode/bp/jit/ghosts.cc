@@ -106,6 +106,7 @@ void even_out(std::vector<cut_edge>& ghosts, const thread_assignment& assignment
 
 } // namespace
 
+/// Works out the slots that each check reads, and what the blocks must exchange for that.
 slot_routing::slot_routing(const thread_assignment& assignment)
     : slots_of(assignment.lanes.size()), unused(assignment.cluster_size),
       packets(assignment.cluster_size), num_ghosts(assignment.cluster_size) {

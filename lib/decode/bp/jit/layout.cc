@@ -63,6 +63,8 @@ void fill_gaps(halo_packet& packet, uint32_t spare_slot) {
 
 } // namespace
 
+/// Builds a table with a number for each thread in each row. Each block's list is padded with
+/// `filler`.
 thread_table::thread_table(const lists& of_block, uint32_t num_threads, uint32_t filler)
     : d_num_threads(num_threads), d_num_rows(1) {
     for (const std::vector<uint32_t>& list : of_block)
@@ -73,6 +75,7 @@ thread_table::thread_table(const lists& of_block, uint32_t num_threads, uint32_t
     }
 }
 
+/// Returns the table with two rows in each word, as 16-bit numbers.
 std::vector<uint32_t> thread_table::paired(uint32_t filler) const {
     std::vector<uint32_t> pairs;
     for (uint32_t block = 0; size_t{block} * d_num_rows * d_num_threads < words.size(); ++block)
@@ -117,12 +120,15 @@ layout::layout(thread_assignment threads) : assignment(std::move(threads)) {
     }
 }
 
+/// The length of the tables that have an entry for each column of each thread.
 uint32_t layout::num_positions() const {
     return assignment.cluster_size *
            util::round_up(assignment.num_tiles * assignment.shape.num_owned(), quad) *
            assignment.num_threads();
 }
 
+/// The index of a virtual thread's column number `owned`, in the tables that have an entry for each
+/// column of each thread.
 uint32_t layout::position_of(uint32_t vthread, uint32_t owned) const {
     const uint32_t column = assignment.tile_of(vthread) * assignment.shape.num_owned() + owned;
     return assignment.block_of(vthread) * (num_positions() / assignment.cluster_size) +

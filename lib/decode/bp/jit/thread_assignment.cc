@@ -200,10 +200,13 @@ private:
 
 } // namespace
 
+/// The number of slots that the columns before number `owned` have together.
 uint32_t vthread_shape::first_slot(uint32_t owned) const {
     return std::reduce(capacities.begin(), capacities.begin() + owned, 0U);
 }
 
+/// The lanes of each check: the least power of two, up to 32, that leaves no lane more than
+/// `vthread_degree` edges.
 std::vector<uint32_t> lanes_for(const util::csr_matrix& checks_of, size_t num_checks,
                                 uint32_t vthread_degree) {
     std::vector<uint32_t> lanes = degrees_of(checks_of, num_checks);
@@ -212,6 +215,7 @@ std::vector<uint32_t> lanes_for(const util::csr_matrix& checks_of, size_t num_ch
     return lanes;
 }
 
+/// The smallest shape that holds every check, with the owners as they are.
 vthread_shape shape_of(const util::csr_matrix& checks_of, const std::vector<uint32_t>& lanes) {
     const auto owned = columns_by_owner(checks_of, lanes.size());
     const std::vector<uint32_t> degrees = degrees_of(checks_of, lanes.size());
@@ -265,10 +269,12 @@ thread_assignment::thread_assignment(util::csr_matrix rows, std::vector<uint32_t
     }
 }
 
+/// The slots of one thread's columns, in groups of four.
 uint32_t thread_assignment::slot_quads() const {
     return util::ceil_div(num_tiles * first_slots.back(), quad);
 }
 
+/// The slot for the virtual thread's column number `owned`.
 uint32_t thread_assignment::slot_of(uint32_t vthread, uint32_t owned, uint32_t edge) const {
     const uint32_t index = tile_of(vthread) * first_slots.back() + first_slots[owned] + edge;
     return (index / quad * num_threads() + thread_of(vthread)) * quad + index % quad;

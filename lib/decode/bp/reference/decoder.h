@@ -60,7 +60,8 @@ struct reference_view {
     }
 };
 
-/// One shot's messages and marginals, with the functions that leg_runner asks of them.
+/// One shot's messages and marginals, with the functions that reset, update and test them.
+/// Relay-BP's control flow, leg_runner, calls those.
 template <class Team, class Real>
 class reference_messages {
 public:

@@ -239,6 +239,7 @@ namespace gr::qec::decode::bp::simd {
 
 HWY_EXPORT(this_sweeper);
 
+/// Returns the code for one iteration that has the widest vectors that this CPU runs.
 sweeper best_sweeper() { return HWY_DYNAMIC_DISPATCH(this_sweeper)(); }
 
 } // namespace gr::qec::decode::bp::simd

@@ -21,7 +21,8 @@ namespace {
 
 constexpr uint32_t all_lanes = ~0U;
 
-/// One shot's messages and marginals, with the functions that leg_runner asks of them.
+/// One shot's messages and marginals, with the functions that reset, update and test them.
+/// Relay-BP's control flow, leg_runner, calls those.
 template <bool HasVaryingPriors>
 class single_messages {
 public:

@@ -12,18 +12,22 @@
 
 namespace gr::qec::decode::windows {
 
+/// Returns the first round that a call which starts with this stride reads.
 uint64_t stride_cursor::first_input() const {
     return d_shot_start + (d_index == 0 ? 0 : d_layout->leading(d_index - 1).first);
 }
 
+/// Returns the first round that the stride commits.
 uint64_t stride_cursor::first_output() const {
     return d_shot_start + (d_index == 0 ? 0 : d_layout->leading(d_index - 1).commit_end);
 }
 
+/// Returns the round after the last that the stride commits.
 uint64_t stride_cursor::end_output() const {
     return d_shot_start + (is_last() ? d_length : d_layout->leading(d_index).commit_end);
 }
 
+/// Returns the round after the last that the stride reads.
 uint64_t stride_cursor::end_input() const {
     return d_shot_start + (is_last() ? d_length : d_layout->leading(d_index).end);
 }

@@ -208,6 +208,7 @@ void live_windows::queue_job(const job_ptr& new_job) {
     d_backlog += new_job->shape.commit_end - new_job->shape.commit_first;
 }
 
+/// Returns this thread's decoder for that kind of window, which the first call makes.
 shot_runner& live_windows::runner_for(const window_kind& kind, runners& thread_runners) const {
     thread_runners.resize(std::max(thread_runners.size(), kind.index + 1));
     if (!thread_runners[kind.index])
@@ -348,6 +349,7 @@ void live_windows::run_pool_task(size_t thread) {
     --d_num_pool_tasks;
 }
 
+/// Decodes jobs on the caller's thread, or waits for the pool, until the predicate holds.
 template <class Predicate>
 void live_windows::decode_until(lock& held, Predicate is_satisfied) {
     while (!is_satisfied()) {

@@ -64,6 +64,7 @@ private:
     job_ptr make_job(const window_kind& kind, const window& shape) const;
     /// Queues a job, and adds it to the backlog. The caller holds the mutex.
     void queue_job(const job_ptr& new_job);
+    /// Returns this thread's decoder for that kind of window, which the first call makes.
     shot_runner& runner_for(const window_kind& kind, runners& thread_runners) const;
     /// Decodes a job whose dependencies are done. Returns its status byte and then its prediction,
     /// which stay valid until that runner's next use.

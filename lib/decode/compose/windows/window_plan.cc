@@ -85,6 +85,8 @@ void check_window_parameters(const decoder_type& kind, const parameter_set& para
             parameters.refuse(name, "does not go with windows, which have other errors");
 }
 
+/// Returns why the model's rounds cannot be treated as periodic, or an empty string if the request
+/// allows that.
 std::string request::why_not_periodic() const {
     return sliding ? "sliding windows see a shot's tail"
            : error_rates || parameters.contains(error_rates_key) ? "error_rate_vec is given"
@@ -168,6 +170,7 @@ void window_plan::plan_last_window() {
                         num_lengths, max_window_kinds - d_kinds.size()));
 }
 
+/// Chooses the decoder, and returns the model's errors in the form that it needs.
 round_source window_plan::source_of(const model& model) {
     const bool is_on_gpu = d_request.device->is_cuda() && !d_request.is_for_latency;
     d_choice = choose_decoder(d_request.name, model, d_request.parameters, is_on_gpu);
@@ -275,6 +278,7 @@ const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
     return *(d_kind_by_contents[contents] = &d_kinds.back());
 }
 
+/// Returns the kind of the leading window with that index.
 size_t window_plan::fold_into_period(uint64_t index) const {
     const size_t first_periodic = d_leading.size() - d_rounds.period.size();
     return index < d_leading.size()
@@ -282,12 +286,14 @@ size_t window_plan::fold_into_period(uint64_t index) const {
                : first_periodic + (index - first_periodic) % d_rounds.period.size();
 }
 
+/// Returns the kind of the last window of a shot with `length` rounds.
 const window_kind& window_plan::last(uint64_t length) {
     const bool is_typical = d_rounds.num_rounds != endless_rounds ||
                             (d_layout->masks_last() && d_layout->num_leading(length) > 0);
     return is_typical ? *d_typical_last : kind_of(d_layout->last(length), length);
 }
 
+/// Describes the layout and the decoder's method, for people to read.
 std::string window_plan::method() const {
     const bool has_own_gap = d_layout->is_parallel() && d_layout->gap() != d_layout->step();
     return fmt::format("{} windows with a step of {}{} and a buffer of {} rounds; {}",

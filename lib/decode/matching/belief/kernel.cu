@@ -1,5 +1,5 @@
-// The CUDA kernel of belief matching's first stage. Every shot takes equally long, so the blocks
-// share the tasks in a fixed way.
+// The CUDA kernel of belief matching's first stage, in which belief propagation gives the edges
+// their weights. Every shot takes equally long, so the blocks share the tasks in a fixed way.
 
 #include "decode/matching/belief/kernel.h"
 
@@ -9,6 +9,7 @@
 namespace gr::qec::decode::matching::belief {
 namespace {
 
+/// Runs belief propagation for each task, and writes the weights of the matching graph's edges.
 template <class Tasks, bool UsesSharedMemory, bool MayVary>
 __global__
 __launch_bounds__(max_threads) void weigh_edges(const __grid_constant__ propagation_view problem,

@@ -1,7 +1,8 @@
 #pragma once
 
-// Launches the CUDA kernels of belief matching's first stage, and of a member's second one.
-// These functions are defined only where `with_cuda` is true.
+// Launches the CUDA kernels of belief matching. Its first stage weighs the edges by belief
+// propagation. As an ensemble's member it has a second stage of its own, which matches and lists
+// the errors. These functions are defined only where `with_cuda` is true.
 
 #include "decode/api/decoder.h"
 #include "decode/matching/belief/member.h"
@@ -29,11 +30,12 @@ struct propagation_launch {
     }
 };
 
-/// Loads the first stage's kernel onto the GPU, for batch_tasks or a member_chunk. Returns a launch
-/// without memory, which has as many blocks as the GPU holds at once. Each block runs one task at a
-/// time.
+/// Loads the first stage's kernel onto the GPU, for a decoder's shots (batch_tasks) or an
+/// ensemble's tasks (member_chunk). Returns a launch without memory, which has as many blocks as
+/// the GPU holds at once. Each block runs one task at a time.
 template <class Tasks>
 propagation_launch plan_launch(gpu::device& gpu, const propagation_view& problem);
+/// Enqueues the first stage, which writes a row of the edges' weights for each task.
 template <class Tasks>
 void launch_kernel(gpu::queue& queue, const propagation_view& problem,
                    const propagation_launch& launch, const Tasks& tasks);
@@ -41,6 +43,8 @@ void launch_kernel(gpu::queue& queue, const propagation_view& problem,
 /// Loads the kernel of a member's second stage, and returns how many blocks fit on a
 /// multiprocessor.
 size_t load_member_kernel(gpu::device& gpu, bool has_varying_priors, size_t shared_bytes);
+/// Enqueues a member's second stage, which matches each task of a chunk, which is some consecutive
+/// tasks, under its row of `weights`.
 void launch_member_kernel(gpu::queue& queue, const shot_matcher& matcher, const member_chunk& chunk,
                           const int32_t* weights, const gpu_scratch& scratch);
 

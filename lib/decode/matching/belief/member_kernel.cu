@@ -1,4 +1,5 @@
-// The CUDA kernel of a belief-matching member's second stage, with one warp for each task.
+// The CUDA kernel of the second stage of an ensemble's belief-matching members. It matches on the
+// weights that belief propagation gave, with one warp for each task.
 
 #include "decode/matching/belief/kernel.h"
 #include "decode/matching/warp_tasks.cuh"
@@ -17,6 +18,8 @@ __device__ __noinline__ void solve_in_spare(const shot_matcher& matcher, const m
     });
 }
 
+/// Matches each task of a chunk, which is some consecutive tasks, under its row of `weights`, and
+/// writes its solution.
 template <bool MayVary>
 __global__ void __maxnreg__(max_registers)
     solve_tasks(const __grid_constant__ shot_matcher matcher,

@@ -159,6 +159,7 @@ private:
 
 } // namespace
 
+/// Returns whether these members are the better kind for the model.
 bool are_members_better(const error_model& model) {
     constexpr double min_firing_rate = 0.12;
     return model.is_decomposed() &&

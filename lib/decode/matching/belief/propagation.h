@@ -70,6 +70,7 @@ struct phi_tables {
         return value > high ? high : value;
     }
 
+    /// Returns what an error with that LLR adds to its check's sum.
     QEC_HOST_DEVICE uint32_t check_term(int32_t llr) const {
         return check_terms[clamped(llr, -max_check_llr, max_check_llr) + max_check_llr];
     }

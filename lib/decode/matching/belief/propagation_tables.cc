@@ -1,4 +1,5 @@
-// Sorts a model's checks into layers, and tabulates phi for its degrees.
+// Builds the tables for belief matching's belief propagation. It sorts a model's checks into layers
+// that are updated in turn, and tabulates the sum-product rule's function phi.
 
 #include "decode/matching/belief/propagation_tables.h"
 
@@ -10,6 +11,7 @@
 namespace gr::qec::decode::matching::belief {
 namespace {
 
+/// The sum-product rule's function, -ln(tanh(llr / 2)), which is its own inverse.
 double phi(double llr) { return std::log1p(2 / std::expm1(llr)); }
 
 /// Returns phi for an LLR in steps. It is infinite at 0, so that counts as a quarter of a step.
@@ -97,7 +99,7 @@ propagation_view upload_propagation(const error_model& model, const syndrome_map
         first_checks.push_back(checks.size());
     }
 
-    // With about this many slots for each lane, the shuffles cost little and few lanes idle.
+    // With about this many edges for each lane, the shuffles cost little and few lanes idle.
     constexpr size_t slots_per_lane = 4;
     const size_t mean_degree = slot_errors.size() / std::max<size_t>(checks.size(), 1);
     const matching_graph graph(model, merge_rule::likeliest);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Builds the tables that belief matching's first stage reads.
+// Builds the tables that belief matching's first stage, its belief propagation, reads.
 
 #include "decode/matching/belief/propagation.h"
 #include "gpu/arena.h"

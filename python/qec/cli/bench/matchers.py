@@ -62,7 +62,7 @@ def read_all(source: qec.shot_file_source) -> Bytes:
 
 
 def shots_of(settings: Settings, runner: Decoder) -> Shots:
-    """Returns the shots of --in and --obs_in, or else samples enough for the runner."""
+    """Returns the shots of --in and --obs_in, or else samples enough to time `runner` on."""
     model = runner.model
     if settings.shot_files is None:
         return shots_for(runner, model, settings.seconds, settings.seed, settings.device)

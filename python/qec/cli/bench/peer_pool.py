@@ -74,7 +74,10 @@ def run_worker(
 
 @contextmanager
 def peer_runner(peer: Peer, dem: str) -> Iterator[tuple[Runner, int]]:
-    """Yields a Runner that splits the shots over a process for each core, and their number."""
+    """Yields a function that times the peer on some shots, and the number of CPU cores.
+
+    That function splits the shots over a process for each core.
+    """
     cores = native.num_cores()
     context = multiprocessing.get_context("spawn")
     with context.Manager() as manager, ProcessPoolExecutor(cores, context) as pool:

@@ -46,7 +46,7 @@ def measurement_errors(circuit: Any) -> list[int]:
 
 
 def priors_runner(decoder: qec.Decoder, rows: Floats) -> Runner:
-    """Returns a Runner that gives `decode_batch` those priors, from the host's memory."""
+    """Returns a function that times `decode_batch` with those priors, from the host's memory."""
 
     def run(shots: Shots, copies: int) -> TimedRun:
         began = time.perf_counter()
@@ -65,7 +65,7 @@ def priors_runner(decoder: qec.Decoder, rows: Floats) -> Runner:
 
 
 def rebuilding_runner(model: qec.model, varying: list[int], rows: Floats) -> Runner:
-    """Returns a Runner that builds PyMatching's graph afresh for each shot, on one core."""
+    """Returns a function that times PyMatching on one core, with a new graph for each shot."""
     decoder = qec.Decoder(model, "pymatching", threads=1)
     priors = decoder.written_priors.copy()
 

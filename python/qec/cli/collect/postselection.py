@@ -11,6 +11,7 @@ from ..._postselection import Postselection
 
 
 def packed_mask(flags: Iterable[Any]) -> bytes | None:
+    """Packs the flags into a bit for each, or returns None if none is true."""
     bits = np.array([bool(flag) for flag in flags], bool)
     return np.packbits(bits, bitorder="little").tobytes() if bits.any() else None
 

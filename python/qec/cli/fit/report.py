@@ -1,4 +1,7 @@
-"""Shows the result of `gr-qec fit` as text, as JSON and as a plot."""
+"""Shows the result of `gr-qec fit` as text, as JSON and as a plot.
+
+A series is the rows of the CSV that are fitted together.
+"""
 
 from typing import Any
 
@@ -33,6 +36,7 @@ def as_json(series: Series) -> dict[str, Any]:
 
 
 def with_interval(estimate: Estimate) -> str:
+    """Formats an estimate with its confidence interval."""
     return f"{estimate.value:.4g} (95% interval {estimate.low:.4g} to {estimate.high:.4g})"
 
 
