@@ -1,4 +1,4 @@
-# Builds the launcher `gr-qec` and the program `decoding_server`.
+# Builds the launcher `gr-qec`, and the program `decoding_server` with its systemd unit.
 #
 # In the build tree, the launcher uses the interpreter that `activate` puts on the path. Once
 # installed, it uses the one that the module was built for, except under /usr, where a Debian
@@ -28,3 +28,14 @@ file(RELATIVE_PATH to_library "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FU
 set_target_properties(decoding_server PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin"
                                                  INSTALL_RPATH "$ORIGIN/${to_library}")
 install(TARGETS decoding_server)
+
+# The unit names the program by its full path, which is known only when it is installed.
+if(NOT SKBUILD)
+    install(CODE "
+        set(bin \"${CMAKE_INSTALL_BINDIR}\")
+        cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_PREFIX OUTPUT_VARIABLE prefix)
+        cmake_path(ABSOLUTE_PATH bin BASE_DIRECTORY \"\${prefix}\")
+        configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/gr-qec-server.service.in\"
+                       \"${CMAKE_CURRENT_BINARY_DIR}/gr-qec-server.service\" @ONLY)")
+    install(FILES "${CMAKE_CURRENT_BINARY_DIR}/gr-qec-server.service" DESTINATION lib/systemd/system)
+endif()

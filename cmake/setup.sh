@@ -93,6 +93,7 @@ missing_other_packages() {
             compgen -G "$root/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.fuzzer-*" >/dev/null ||
             echo libclang-rt-dev
         has_program spin || echo spin
+        has_program systemd-analyze || echo systemd
     elif [ "$profile" = deb ]; then
         has_program dpkg-shlibdeps || echo dpkg-dev
         has_program file || echo file
@@ -129,6 +130,25 @@ unpack_without_root() {
     apt-get "${options[@]}" update -qq 2>/dev/null || say "some package lists could not be updated"
     apt-get "${options[@]}" install -qq -y --download-only --reinstall --no-install-recommends "$@"
     for deb in "$apt"/archives/*.deb; do
+        dpkg -x "$deb" "$root"
+    done
+    rm -rf "$apt"
+}
+
+# Unpacks Prometheus, which a test runs. Installing its package would start it as a service, and
+# would bring the packages of its web pages.
+unpack_prometheus() {
+    has_program apt-get || die "please install Prometheus, with its promtool"
+    say "unpacking prometheus into build/deps/root"
+    local apt=$deps/apt
+    local options=(-o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o Debug::NoLocking=1)
+    mkdir -p "$apt/lists/partial"
+    apt-get "${options[@]}" update -qq 2>/dev/null || say "some package lists could not be updated"
+    # Newer releases of Debian have promtool in a package of its own.
+    local packages=(prometheus) deb
+    ! apt-cache "${options[@]}" show promtool >/dev/null 2>&1 || packages+=(promtool)
+    (cd "$apt" && apt-get "${options[@]}" download -qq "${packages[@]}")
+    for deb in "$apt"/*.deb; do
         dpkg -x "$deb" "$root"
     done
     rm -rf "$apt"
@@ -179,6 +199,7 @@ write_environment
 install_packages "$(missing_system_packages)" "$(missing_other_packages)"
 # The linter comes second, because a new system has no package lists until the first install.
 [ "$profile" != test ] || install_packages "" "$(missing_linter)"
+[ "$profile" != test ] || { has_program prometheus && has_program promtool; } || unpack_prometheus
 . "$deps/env"
 once venv made make_venv
 find_pip

@@ -64,6 +64,13 @@ parameters:
     options: ['True', 'False']
     option_labels: ['Yes', 'No']
     hide: part
+-   id: gap
+    label: Gap
+    dtype: bool
+    default: 'False'
+    options: ['True', 'False']
+    option_labels: ['Yes', 'No']
+    hide: part
 -   id: device
     label: Device
     dtype: string
@@ -79,6 +86,7 @@ inputs:
     optional: ${ qec._grc.check_decoder_handler(model, decoder, parameters, device, dispatch, windows, detector_matrix) }
 
 asserts:
+- ${ not gap or windows is None }
 - ${ 0 <= decoder_id < 2**32 }
 - ${ detector_matrix is None or not takes_detectors }
 
@@ -89,7 +97,7 @@ templates:
             scheduler=${scheduler if dispatch == 'device_graph' else False}, device=${device},
             detector_matrix=${detector_matrix}, takes_detectors=${takes_detectors},
             fail_on_give_up=${fail_on_give_up}, check_counter=${check_counter},
-            windows=${windows}, **${parameters})
+            windows=${windows}, gap=${gap}, **${parameters})
 
 documentation: |-
     Serves the calls enqueue_syndromes, get_corrections and reset_decoder for one decoder. Decoder and Parameters are as in the Decoder block.
@@ -99,6 +107,8 @@ documentation: |-
     Clients enqueue the measurements of the model's circuit. If the model has no circuit, or Takes Detectors is set, they enqueue detectors. With a Detector Matrix they enqueue raw bits, and each row of the matrix lists the bits whose parity is one detector.
 
     To decode rounds as they arrive, give Windows a dictionary, such as dict(endless=True).
+
+    With Gap, the block also serves get_corrections_with_gap.
 
     Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable.
 

@@ -84,7 +84,7 @@ target_link_libraries(qec_rings PUBLIC qec_headers ${CMAKE_DL_LIBS})
 target_link_libraries(qec_decoding PUBLIC qec_headers qec_peers qec_highway ${cuda_runtime})
 target_link_libraries(qec_service PUBLIC qec_headers yaml-cpp::yaml-cpp)
 
-sources_in(sources server)
+sources_in(sources recording server)
 add_library(gnuradio-qec SHARED ${sources})
 add_library(gnuradio::gnuradio-qec ALIAS gnuradio-qec)
 target_include_directories(gnuradio-qec PUBLIC

@@ -96,5 +96,6 @@ if(QEC_WITH_CUDA)
 endif()
 
 # Tests build these with clang. Here they are only compiled, for the warnings and the linter.
-add_library(qec_fuzzer OBJECT EXCLUDE_FROM_ALL ring/frame_fuzzer.cc config/config_fuzzer.cc)
+add_library(qec_fuzzer OBJECT EXCLUDE_FROM_ALL ring/frame_fuzzer.cc config/config_fuzzer.cc
+            recording/reader_fuzzer.cc)
 target_link_libraries(qec_fuzzer PRIVATE qec_headers)

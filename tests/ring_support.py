@@ -26,12 +26,12 @@ def key(number):
     return number.to_bytes(8, "little")
 
 
-def eventually(is_so):
+def eventually(is_so, period=0.001):
     """Polls until `is_so()` is true, and returns its value. Fails after PATIENCE seconds."""
     deadline = time.monotonic() + PATIENCE
     while not (found := is_so()):
         assert time.monotonic() < deadline
-        time.sleep(0.001)
+        time.sleep(period)
     return found
 
 

@@ -1,8 +1,10 @@
 """Runs decoding servers as processes, and makes their three calls from the wire format alone."""
 
 import contextlib
+import http.client
 import json
 import os
+import re
 import signal
 import struct
 import subprocess
@@ -27,6 +29,15 @@ def identity(number=0, kind="single_error_lut", **keys):
     """Returns the configuration of a decoder of three bits, whose corrections equal its input."""
     sizes = {"id": number, "type": kind, "block_size": 3, "syndrome_size": 3}
     return sizes | dict.fromkeys(["H_sparse", "O_sparse", "D_sparse"], IDENTITY) | keys
+
+
+def two_sided(flips, count=3):
+    """Returns a model in which detector n flips observable n if `flips`, and otherwise nothing."""
+    likely, rare = (0.2, 0.01) if flips else (0.01, 0.2)
+    return "".join(
+        f"error({likely}) D{n} L{n % 3}\nerror({rare}) D{n} D{n + count}\nerror(0.3) D{n + count}\n"
+        for n in range(count)
+    )
 
 
 def write_config(folder, decoders, provider=None, *, top=None, **transport):
@@ -87,6 +98,34 @@ class Server:
         self.process.wait(PATIENCE)
         self.lines += self.process.stdout.read().splitlines()
         return SimpleNamespace(status=self.process.returncode, stderr=self.process.stderr.read())
+
+    def fetch(self, path, method="GET", host="127.0.0.1"):
+        """Returns the status and the text of a page of --metrics."""
+        port = int(self.counted("METRICS")[0]["port"])
+        with contextlib.closing(http.client.HTTPConnection(host, port, timeout=PATIENCE)) as link:
+            link.request(method, path)
+            response = link.getresponse()
+            return response.status, response.read().decode()
+
+    def metrics(self):
+        """Returns each sample of /metrics, by a name such as "calls_total decoder=0 call=get"."""
+        samples = (
+            line.split() for line in self.fetch("/metrics")[1].splitlines() if line[0] != "#"
+        )
+        plain = str.maketrans("{,", "  ", '"}')
+        return {name.removeprefix("qec_").translate(plain): float(value) for name, value in samples}
+
+    def await_log(self, pattern):
+        """Reads standard error up to a line that has the pattern, and returns that line."""
+        for line in self.process.stderr:
+            if re.search(pattern, line):
+                return line
+        raise AssertionError(f"the server ended without logging {pattern}")
+
+    def reload(self):
+        """Sends SIGHUP, and returns the line in which the log gives the outcome."""
+        self.process.send_signal(signal.SIGHUP)
+        return self.await_log("reloaded |the reload failed")
 
     def counted(self, kind):
         """Returns the key=value words of each output line of that kind, as numbers."""

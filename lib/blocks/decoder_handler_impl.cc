@@ -54,7 +54,8 @@ service::decoder_setup setup_of(const model& model, const decoder_handler_option
                                  .uses_scheduler = options.scheduler,
                                  .windows = options.windows,
                                  .fails_on_give_up = options.fail_on_give_up,
-                                 .checks_counter = options.check_counter};
+                                 .checks_counter = options.check_counter,
+                                 .finds_gap = options.gap};
     if (options.detector_matrix)
         setup.measurements = service::detector_matrix_from_rows(*options.detector_matrix);
     else

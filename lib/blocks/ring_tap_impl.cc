@@ -80,8 +80,7 @@ private:
                 const auto traced = read_next();
                 num_empty = traced ? 0 : num_empty + 1;
                 num_reads += traced ? 1 : 0;
-                if (traced &&
-                    d_function_id.value_or(traced->entry.function_id) == traced->entry.function_id)
+                if (traced && is_wanted(traced->entry))
                     write_outputs(*traced, count++, outputs);
             }
             const bool is_drained = num_empty == d_readers.size();
@@ -90,6 +89,12 @@ private:
             backoff.after_poll(!is_drained);
         }
         return 0;
+    }
+
+    /// Returns whether a logged frame is a call that passes the filter.
+    bool is_wanted(const ring::detail::log_entry& entry) const {
+        return entry.refusal == ring::detail::frame_error::none &&
+               d_function_id.value_or(entry.call.function_id) == entry.call.function_id;
     }
 
     /// Moves on to the next trace buffer and returns its oldest unread call, if it has one. Calls
@@ -115,7 +120,7 @@ private:
                             itemsize - num_copied, 0);
             }
         };
-        write_port({reinterpret_cast<const uint8_t*>(&call.entry), sizeof(served_call)},
+        write_port({reinterpret_cast<const uint8_t*>(&call.entry.call), sizeof(served_call)},
                    sizeof(served_call));
         write_port(call.args, d_sizes.arg_bytes);
         write_port(call.result, d_sizes.result_bytes);

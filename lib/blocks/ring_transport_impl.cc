@@ -14,7 +14,8 @@ namespace {
 /// it when the last client block leaves or, if there is none, when this block ends.
 class ring_transport_impl final : public ring_transport,
                                   public ring_path_block,
-                                  public transport_role {
+                                  public transport_role,
+                                  public ring_owner {
 public:
     /// Opens the transport. It is called by the constructor, and again before each later run.
     using transport_factory = std::function<std::unique_ptr<ring::transport>()>;
@@ -38,6 +39,13 @@ public:
     ring::counters counters() const override {
         const std::lock_guard lock(d_status_mutex);
         return d_runner ? d_runner->total() : ring::counters{};
+    }
+
+    void keep_log(const ring::tap_sizes& sizes) override { d_log_sizes = sizes; }
+
+    ring::runner& runner() const override {
+        const std::lock_guard lock(d_status_mutex);
+        return *d_runner;
     }
 
     /// Connects a client block to the ring, which is started first if need be.
@@ -117,7 +125,8 @@ private:
         std::vector<std::shared_ptr<dispatcher_role>> dispatchers;
         std::vector<ring::dispatcher_plan> plans;
         std::vector<std::shared_ptr<tap_role>> taps;
-        ring::runner::options options{.core = d_cpu_core, .on_error = fatal_error_handler()};
+        ring::runner::options options{
+            .core = d_cpu_core, .taps = d_log_sizes, .on_error = fatal_error_handler()};
         if (d_outlives_faults)
             options.on_fault = deferred_error_handler();
         for (const basic_block_sptr& downstream : downstream_blocks(*this, ring_port)) {
@@ -128,7 +137,8 @@ private:
                 const ring::tap_sizes so_far = options.taps.value_or(ring::tap_sizes{});
                 const ring::tap_sizes requested = taps.emplace_back(tap)->sizes();
                 options.taps = {std::max(so_far.arg_bytes, requested.arg_bytes),
-                                std::max(so_far.result_bytes, requested.result_bytes)};
+                                std::max(so_far.result_bytes, requested.result_bytes),
+                                so_far.max_log_bytes};
             } else {
                 throw_wrong_block(*this, *downstream, "a dispatcher or a tap");
             }
@@ -169,6 +179,8 @@ private:
     const std::optional<unsigned> d_cpu_core;
     /// Whether a dispatcher's failure is kept for qec::wait() instead of ending the flowgraph.
     const bool d_outlives_faults;
+    /// What keep_log() was given.
+    std::optional<ring::tap_sizes> d_log_sizes;
 
     /// Guards the next four fields during a run, when client blocks call in from their own threads.
     std::mutex d_run_mutex;

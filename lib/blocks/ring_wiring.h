@@ -89,6 +89,16 @@ public:
     virtual void leave() = 0;
 };
 
+/// A ring_transport block, as the decoding server sees it.
+class ring_owner {
+public:
+    virtual ~ring_owner() = default;
+    /// Has the dispatchers of later runs log at least that much of each call, even without a tap.
+    virtual void keep_log(const ring::tap_sizes& sizes) = 0;
+    /// Returns the runner, which lasts until the next run. Call it only once the ring has started.
+    virtual ring::runner& runner() const = 0;
+};
+
 /// Removes the edges from the block's "ring" and "calls" ports. GNU Radio never removes those of a
 /// flowgraph that has gone. Call this within check_topology(), after which GNU Radio makes the
 /// edges of the new run.

@@ -133,7 +133,8 @@ decode::parameter_set check_exportable(const decoder_config& config,
     if (service::dispatch_named(config.dispatch) == service::dispatch::shared)
         refuse_export(config.at("dispatch"), "CUDA-Q has host and device_graph only");
     for (const auto& [key, is_on] : {std::pair("fail_on_give_up", config.fail_on_give_up),
-                                     {"check_counter", config.check_counter}})
+                                     {"check_counter", config.check_counter},
+                                     {"gap", config.gap}})
         if (is_on)
             refuse_export(config.at(key), "CUDA-Q has no such key");
     for (const std::string& name : kind.cudaq.unexportable)

@@ -97,7 +97,8 @@ service::decoder_setup common_setup(const decoder_config& config) {
             .fails_on_give_up = config.fail_on_give_up,
             .checks_counter = config.check_counter,
             .mappings = config.mappings.declared,
-            .final_mappings = config.mappings.final};
+            .final_mappings = config.mappings.final,
+            .finds_gap = config.gap};
 }
 
 /// Returns the entry's model, from its file or its matrices. For a decoder that CUDA-Q also has,
@@ -152,6 +153,8 @@ std::vector<gpu::device*> members_of(const decoder_config& config) {
 } // namespace
 
 configured_decoder load_decoder(const decoder_config& config, std::vector<std::string>& warnings) {
+    if (config.task_graph && config.gap)
+        config.at("gap").refuse("does not go with task_graph");
     if (config.task_graph)
         return load_task_graph(config, common_setup(config), warnings);
     if (config.type == fusion_name)
@@ -167,7 +170,8 @@ configured_decoder load_decoder(const decoder_config& config, std::vector<std::s
         return config.type == service::sliding_window_name
                    ? nullptr
                    : decode::choose_decoder(config.type, model, config.arguments,
-                                            config.dispatch != "host")
+                                            config.dispatch != "host",
+                                            service::extra_outputs(config.gap))
                          .kind;
     });
     service::decoder_setup setup = common_setup(config);

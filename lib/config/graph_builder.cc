@@ -5,7 +5,6 @@
 
 #include "config/chunk_rounds.h"
 #include "config/task_graph.h"
-#include "service/shot_node.h"
 #include "util/cpu_cores.h"
 
 #include <fmt/format.h>
@@ -99,9 +98,8 @@ configured_decoder load_task_graph(const decoder_config& config, service::decode
     return {decoders.front().model, decoders.front().kind, std::move(setup), decoders};
 }
 
-std::shared_ptr<service::served_decoder> build_task_graph(const decoder_config& config,
-                                                          const configured_decoder& loaded,
-                                                          service::decoder_setup setup) {
+service::node_graph plan_task_graph(const decoder_config& config, const configured_decoder& loaded,
+                                    gpu::device& device) {
     using enum service::node_graph::partial_gets;
     const graph_config& written = *config.task_graph;
     for (const unsigned core : written.worker_cores)
@@ -117,7 +115,7 @@ std::shared_ptr<service::served_decoder> build_task_graph(const decoder_config& 
             continue;
         }
         configured_decoder decoder = *next++;
-        decoder.setup.device = setup.device;
+        decoder.setup.device = &device;
         graph.nodes.push_back(build_node(node, written, decoder));
     }
     check_lengths(written, graph);
@@ -125,6 +123,13 @@ std::shared_ptr<service::served_decoder> build_task_graph(const decoder_config& 
         graph.corrections.push_back(checked_nodes(output, graph));
     if (written.logical)
         graph.logical = checked_nodes(*written.logical, graph);
+    return graph;
+}
+
+std::shared_ptr<service::served_decoder> build_task_graph(const decoder_config& config,
+                                                          const configured_decoder& loaded,
+                                                          service::decoder_setup setup) {
+    service::node_graph graph = plan_task_graph(config, loaded, *setup.device);
     return with_error_context(config, "task_graph", [&] {
         return service::serve_graph(std::move(setup), std::move(graph));
     });

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "config/decoder_builder.h"
+#include "service/shot_node.h"
 
 namespace gr::qec::config {
 
@@ -12,7 +13,11 @@ namespace gr::qec::config {
 configured_decoder load_task_graph(const decoder_config& config, service::decoder_setup setup,
                                    std::vector<std::string>& warnings);
 
-/// Plans each node on the setup's device, and checks that the nodes fit together.
+/// Plans each node on that device, and checks that the nodes fit together.
+service::node_graph plan_task_graph(const decoder_config& config, const configured_decoder& loaded,
+                                    gpu::device& device);
+
+/// Plans the graph on the setup's device, and returns the decoder that serves it.
 std::shared_ptr<service::served_decoder> build_task_graph(const decoder_config& config,
                                                           const configured_decoder& loaded,
                                                           service::decoder_setup setup);

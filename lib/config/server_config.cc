@@ -58,9 +58,10 @@ std::string read_placement(const yaml_field& value) {
 
 /// Reads one entry of the list `decoders`.
 decoder_config read_decoder(const yaml_field& entry, const parse_context& context) {
-    entry.allow_only(with_model_keys({"id", "type", "task_graph", "dispatch", "cuda_device_id",
-                                      "decoder_custom_args", "circuit", "dem", "device", "core",
-                                      "scheduler", "fail_on_give_up", "check_counter", "windows"}));
+    entry.allow_only(
+        with_model_keys({"id", "type", "task_graph", "dispatch", "cuda_device_id",
+                         "decoder_custom_args", "circuit", "dem", "device", "core", "scheduler",
+                         "fail_on_give_up", "check_counter", "windows", "gap"}));
     decoder_config result{.where = entry};
     result.id = entry.at("id").integer(0, UINT32_MAX);
     const std::optional<yaml_field> graph = entry.find("task_graph");
@@ -77,6 +78,8 @@ decoder_config read_decoder(const yaml_field& entry, const parse_context& contex
             result.device = read_placement(value);
         else if (key == "circuit" || key == "dem")
             (key == "dem" ? result.dem : result.circuit) = value.text();
+        else if (key == "gap")
+            result.gap = value.flag();
         else if (key == "scheduler")
             result.scheduler = value.flag();
         else if (key == "fail_on_give_up" || key == "check_counter")

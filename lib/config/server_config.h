@@ -57,6 +57,7 @@ struct decoder_config {
     bool scheduler = false;
     bool fail_on_give_up = false;
     bool check_counter = false;
+    bool gap = false;
     /// The file's `syndrome_mapping`.
     mapping_table mappings;
 

@@ -103,6 +103,7 @@ void runner::connect_in_background() {
 }
 
 void runner::serve() {
+    const std::lock_guard lock(d_rebind_mutex);
     if (!d_host_dispatcher.empty() && !d_transport->has_host_view())
         throw std::invalid_argument(
             fmt::format("{} cannot serve a ring that has no host view: use a device dispatcher",
@@ -111,7 +112,7 @@ void runner::serve() {
     if (count == 1) {
         dispatcher& sole = *d_dispatchers.front();
         if (const auto channels = d_transport->channels(sole.loop_device())) {
-            sole.start({.channels = *channels}, nullptr);
+            sole.start({.channels = *channels}, nullptr, d_transport.get());
             if (d_outlives_faults)
                 start_fallback_thread({.channels = *d_transport->channels(gpu::host_device())});
             d_is_serving = true;
@@ -158,9 +159,20 @@ void runner::start_fallback_thread(const detail::loop_view& ring) {
     });
 }
 
+void runner::rebind() {
+    const auto has_ended = [this] { return d_is_stopping || d_has_fault; };
+    const std::lock_guard lock(d_rebind_mutex);
+    for (size_t index = 0; !has_ended() && index < d_dispatchers.size(); ++index)
+        d_dispatchers[index]->rebind(has_ended);
+    if (has_ended())
+        throw std::runtime_error(d_has_fault ? "its ring has failed" : "its ring has stopped");
+}
+
 void runner::stop_dispatchers() {
+    d_is_stopping = true;
     for (const auto& current : d_dispatchers)
         current->notify_stop();
+    const std::lock_guard lock(d_rebind_mutex);
     for (const auto& current : d_dispatchers) {
         try {
             current->stop();
@@ -222,6 +234,17 @@ counters runner::total() const {
     sum.calls += num_refused;
     sum.failed_calls += num_refused;
     sum.skipped = 0;
+    return sum;
+}
+
+detail::dispatcher_counters runner::detailed_total() const {
+    detail::dispatcher_counters sum{};
+    for (const auto& trace : d_traces)
+        trace->add_to(sum);
+    const uint64_t num_refused = d_num_refused;
+    sum.counts[detail::num_calls] += num_refused;
+    sum.counts[detail::num_failed] += num_refused;
+    sum.counts[detail::num_with_status + status::internal_error - 1] += num_refused;
     return sum;
 }
 

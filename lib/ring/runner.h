@@ -45,6 +45,15 @@ public:
     }
     /// Returns the counters of the whole ring, also after the stop.
     counters total() const;
+    /// Returns the sum of the dispatchers' own counters, which has the statuses and the histogram.
+    detail::dispatcher_counters detailed_total() const;
+    size_t num_dispatchers() const { return d_traces.size(); }
+    /// Returns whether a dispatcher has failed, so that every call gets `internal_error`.
+    bool has_fault() const { return d_has_fault; }
+
+    /// Has each dispatcher invoke its handlers again, as dispatcher::rebind() describes. Any thread
+    /// may call it. Throws std::runtime_error if the ring has stopped or has a fault.
+    void rebind();
 
 private:
     struct connect_state;
@@ -69,6 +78,9 @@ private:
     std::atomic<bool> d_has_fault{false};
     /// The number of calls that the fallback responder has answered.
     std::atomic<uint64_t> d_num_refused{0};
+    std::atomic<bool> d_is_stopping{false};
+    /// Keeps rebind() apart from the dispatchers' start and stop.
+    std::mutex d_rebind_mutex;
     /// Guards `d_transport` and `d_losses` between stop() and total().
     mutable std::mutex d_transport_mutex;
     /// The transport, which is null after the stop.

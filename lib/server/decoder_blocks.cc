@@ -17,12 +17,13 @@ decoder_blocks::decoder_blocks(gr::top_block& flowgraph,
                                const ring_choice& choice, std::optional<unsigned> core)
     : id(decoder->setup().id), dispatch(decoder->setup().dispatch_mode),
       has_scheduler(decoder->setup().uses_scheduler),
-      has_windows(service::has_windows(decoder->setup())),
+      has_windows(service::has_windows(decoder->setup())), served(decoder),
       handler(gnuradio::make_block_sptr<decoder_handler_impl>(decoder)) {
     try {
-        const auto open = [choice] {
+        const auto open = [choice, bytes = slot_bytes] {
             auto opened = ring::open_transport(choice.provider, choice.arguments);
-            check_slots(opened->shape().slot_bytes);
+            *bytes = opened->shape().slot_bytes;
+            check_slots(*bytes);
             return opened;
         };
         transport = make_ring_transport(open, {.core = core, .outlives_faults = true});

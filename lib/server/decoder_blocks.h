@@ -20,6 +20,13 @@ struct decoder_blocks {
                    const std::shared_ptr<service::served_decoder>& decoder,
                    const ring_choice& choice, std::optional<unsigned> core);
 
+    /// Has the ring log that much of each call. Call it before the flowgraph starts.
+    void keep_log(const ring::tap_sizes& sizes) const {
+        dynamic_cast<ring_owner&>(*transport).keep_log(sizes);
+    }
+    /// Returns the running ring. Call it only once the flowgraph has started.
+    ring::runner& runner() const { return dynamic_cast<ring_owner&>(*transport).runner(); }
+
     /// The decoder's id in the configuration, by which clients address it.
     uint32_t id;
     /// Whether a host thread or the device serves the decoder's calls.
@@ -28,6 +35,9 @@ struct decoder_blocks {
     bool has_scheduler;
     /// Whether the decoder decodes its rounds in windows, and so can have a backlog.
     bool has_windows;
+    /// The size of the ring's slots, which is known once it has been opened.
+    std::shared_ptr<uint32_t> slot_bytes = std::make_shared<uint32_t>();
+    std::shared_ptr<service::served_decoder> served;
     ring_transport::sptr transport;
     std::shared_ptr<decoder_handler_impl> handler;
 };

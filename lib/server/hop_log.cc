@@ -9,26 +9,48 @@
 #include "server/output.h"
 
 namespace gr::qec::server {
-namespace {
-
 /// The log file, which the writers of all rings share.
-struct shared_file {
-    explicit shared_file(const std::string& path) : output(path, file::mode::write) {}
+struct hop_file {
+    explicit hop_file(const std::string& path) : output(path, file::mode::write) {}
 
-    /// Appends `text` in one piece. A write that blocks polls `stop`.
-    void write(const std::string& text, const stop_check& stop) {
+    /// Appends lines in one piece. A write that blocks polls `stop`. If it fails, as on a full
+    /// disk, the lines are counted as lost, and the first such failure is logged.
+    void write(const std::string& lines, const stop_check& stop) {
         const std::lock_guard lock(mutex);
-        output.write({reinterpret_cast<const uint8_t*>(text.data()), text.size()}, stop);
+        // A write that failed may have left part of a line.
+        const std::string text = (has_write_failed ? "\n" : "") + lines;
+        try {
+            output.write({reinterpret_cast<const uint8_t*>(text.data()), text.size()}, stop);
+            has_write_failed = false;
+        } catch (const std::system_error& error) {
+            if (num_lost == 0)
+                log_warning(fmt::format("{}, so it will lack calls", error.what()));
+            num_lost += std::ranges::count(lines, '\n');
+            has_write_failed = true;
+        }
     }
 
     std::mutex mutex;
     file output;
+    bool has_write_failed = false;
+    uint64_t num_lost = 0;
 };
+
+namespace {
+
+/// Returns the name of a function that a decoder serves.
+const char* name_of(uint32_t function) {
+    using namespace service;
+    for (const char* name : {enqueue_name, get_name, logical_name, gap_name})
+        if (ring::function_id(name) == function)
+            return name;
+    return reset_name;
+}
 
 /// A sink that writes one ring's served_call records as CSV lines.
 class hop_writer final : public stream::cpu_block {
 public:
-    hop_writer(uint32_t ring, std::shared_ptr<shared_file> output_file)
+    hop_writer(uint32_t ring, std::shared_ptr<hop_file> output_file)
         : gr::block("hop_writer", ports_of(sizeof(served_call)), no_ports()), d_ring(ring),
           d_file(std::move(output_file)) {}
 
@@ -37,12 +59,8 @@ private:
         std::string lines;
         for (const served_call& call :
              std::span(static_cast<const served_call*>(inputs[0]), num_items)) {
-            const char* name = call.function_id == service::enqueue_id   ? service::enqueue_name
-                               : call.function_id == service::get_id     ? service::get_name
-                               : call.function_id == service::logical_id ? service::logical_name
-                                                                         : service::reset_name;
-            lines += fmt::format("{},{},{},{},{}\n", d_ring, name, call.request_id, call.status,
-                                 call.nanoseconds);
+            lines += fmt::format("{},{},{},{},{}\n", d_ring, name_of(call.function_id),
+                                 call.request_id, call.status, call.nanoseconds);
         }
         d_file->write(lines, stop_check());
         return num_items;
@@ -50,30 +68,28 @@ private:
 
     /// The id of the ring's decoder, which is the first column.
     const uint32_t d_ring;
-    const std::shared_ptr<shared_file> d_file;
+    const std::shared_ptr<hop_file> d_file;
 };
 
 } // namespace
 
 hop_log::hop_log(gr::top_block& flowgraph, const std::vector<decoder_blocks>& decoders,
                  const std::string& path)
-    : d_path(path) {
-    const auto output_file = std::make_shared<shared_file>(path);
-    output_file->output.truncate();
-    output_file->write("ring,call,request_id,status,total_ns\n", {});
+    : d_path(path), d_file(std::make_shared<hop_file>(path)) {
+    d_file->output.truncate();
+    d_file->write("ring,call,request_id,status,total_ns\n", {});
     for (const decoder_blocks& decoder : decoders) {
         d_rings.push_back(decoder.transport);
         const ring_tap::sptr& tap = d_taps.emplace_back(ring_tap::make());
         flowgraph.msg_connect(decoder.transport, ring_port, tap, ring_port);
-        flowgraph.connect(tap, 0, gnuradio::make_block_sptr<hop_writer>(decoder.id, output_file),
-                          0);
+        flowgraph.connect(tap, 0, gnuradio::make_block_sptr<hop_writer>(decoder.id, d_file), 0);
     }
 }
 
 /// Warns of the frames that have no line: calls that a tap dropped, and bad frames that reached no
 /// handler.
 void hop_log::warn_of_gaps() const {
-    uint64_t num_dropped = 0;
+    uint64_t num_dropped = d_file->num_lost;
     for (const ring_tap::sptr& tap : d_taps)
         num_dropped += tap->num_dropped();
     if (num_dropped > 0)

@@ -1,9 +1,11 @@
 // This file implements the server's writes to standard output and standard error. Either may be a
-// pipe that nobody reads any more. So lines for standard output go through a queue to a background
-// thread, and writes to standard error give up after a timeout.
+// pipe that nobody reads any more. So the lines of each go through a queue to a background thread.
 
 #include "server/output.h"
 
+#include "stream/log.h"
+
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <poll.h>
@@ -13,11 +15,12 @@
 #include <deque>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 namespace gr::qec::server {
 namespace {
 
-/// How long a warning, or each of the two waits at exit, waits for a slow reader.
+/// How long each of the waits at exit waits for a slow reader.
 constexpr std::chrono::milliseconds write_timeout{1000};
 /// Droppable lines are discarded while this many lines are waiting.
 constexpr size_t max_queued_lines = 1 << 16;
@@ -37,13 +40,14 @@ void write_line(int stream, const std::string& line, std::chrono::milliseconds t
     }
 }
 
-/// A queue of lines, and the thread that writes them to standard output.
+/// A queue of lines, and the thread that writes them to a standard stream.
 class printer {
 public:
-    /// Returns the only printer. It is never destroyed, because its thread may be stuck in a write
-    /// when the process exits.
-    static printer& instance() {
-        static auto* const singleton = new printer();
+    /// Returns a stream's only printer. It is never destroyed, because its thread may be stuck in a
+    /// write when the process exits.
+    template <int Stream>
+    static printer& of() {
+        static auto* const singleton = new printer(Stream);
         return *singleton;
     }
 
@@ -64,8 +68,9 @@ public:
         d_changed.wait_for(lock, write_timeout, is_done);
         d_num_dropped +=
             std::erase_if(d_lines, [](const line& queued) { return queued.is_droppable; });
-        d_changed.wait_for(lock, write_timeout, is_done);
-        return d_num_dropped + d_lines.size() + (d_is_writing ? 1 : 0);
+        if (!d_lines.empty())
+            d_changed.wait_for(lock, write_timeout, is_done);
+        return std::exchange(d_num_dropped, 0) + d_lines.size() + (d_is_writing ? 1 : 0);
     }
 
 private:
@@ -74,17 +79,17 @@ private:
         bool is_droppable;
     };
 
-    printer() { std::thread(&printer::write_lines, this).detach(); }
+    explicit printer(int stream) { std::thread(&printer::write_lines, this, stream).detach(); }
 
     /// This is the thread's body. It never returns.
-    void write_lines() {
+    void write_lines(int stream) {
         for (std::unique_lock lock(d_mutex);;) {
             d_changed.wait(lock, [this] { return !d_lines.empty(); });
             const line next = std::move(d_lines.front());
             d_lines.pop_front();
             d_is_writing = true;
             lock.unlock();
-            write_line(STDOUT_FILENO, next.text, std::chrono::milliseconds(-1));
+            write_line(stream, next.text, std::chrono::milliseconds(-1));
             lock.lock();
             d_is_writing = false;
             d_changed.notify_all();
@@ -101,19 +106,34 @@ private:
 
 } // namespace
 
-void print_line(const std::string& line) { printer::instance().add(line, false); }
-void print_droppable_line(const std::string& line) { printer::instance().add(line, true); }
+void print_line(const std::string& line) { printer::of<STDOUT_FILENO>().add(line, false); }
+void print_droppable_line(const std::string& line) { printer::of<STDOUT_FILENO>().add(line, true); }
 
 void finish_printing() {
-    if (const size_t count = printer::instance().finish())
+    if (const size_t count = printer::of<STDOUT_FILENO>().finish())
         warn(fmt::format("standard output was not read in time, so it lacks {} lines", count));
+    printer::of<STDERR_FILENO>().finish();
 }
 
-void warn(const std::string& message) {
-    write_line(STDERR_FILENO, "WARNING: " + message, write_timeout);
+void print_log_line(const std::string& line) {
+    using namespace std::chrono;
+    const system_clock::time_point now = system_clock::now();
+    const auto fraction = duration_cast<milliseconds>(now.time_since_epoch() % seconds(1));
+    printer::of<STDERR_FILENO>().add(fmt::format("{:%Y-%m-%dT%H:%M:%S}.{:03}Z {}",
+                                                 fmt::gmtime(system_clock::to_time_t(now)),
+                                                 fraction.count(), line),
+                                     true);
 }
+
+void warn(const std::string& message) { print_log_line("WARNING: " + message); }
+void log_info(const std::string& message) { stream::log("server", spdlog::level::info, message); }
+void log_warning(const std::string& message) {
+    stream::log("server", spdlog::level::warn, message);
+}
+void log_error(const std::string& message) { stream::log("server", spdlog::level::err, message); }
 
 void print_error(const std::string& message) {
+    finish_printing();
     write_line(STDERR_FILENO, "ERROR: " + message, write_timeout);
 }
 

@@ -12,12 +12,19 @@ namespace gr::qec::server {
 void print_line(const std::string& line);
 /// Queues a line as print_line() does, but drops it if too many lines are already waiting.
 void print_droppable_line(const std::string& line);
-/// Waits at most two seconds for the queued lines to be written, and warns of any that were not.
+/// Waits a few seconds at most for the queued lines to be written, and warns of any that were not.
 void finish_printing();
 
-/// Writes "WARNING: " and the message to standard error, unless that stays full for a second.
+/// Queues a line for standard error, after the time. It is dropped if too many are already waiting.
+void print_log_line(const std::string& line);
+/// Does so with "WARNING: " and the message, whatever the log's level is.
 void warn(const std::string& message);
-/// Writes "ERROR: " and the message to standard error, unless that stays full for a second.
+/// These write to GNU Radio's log, in the name of the server.
+void log_info(const std::string& message);
+void log_warning(const std::string& message);
+void log_error(const std::string& message);
+/// Calls finish_printing(), and then writes "ERROR: " and the message to standard error, unless
+/// that stays full for a second. It is for the error with which the server exits.
 void print_error(const std::string& message);
 
 } // namespace gr::qec::server

@@ -9,7 +9,7 @@
 
 #include <fmt/format.h>
 #include <gnuradio/logger.h>
-#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/base_sink.h>
 
 #include <fcntl.h>
 
@@ -29,6 +29,18 @@ std::atomic<int> final_status{no_status};
 std::atomic<bool> stop_requested{false};
 /// SIGUSR1 sets this flag, to ask for the latencies so far.
 std::atomic<bool> report_requested{false};
+/// SIGHUP sets this flag.
+std::atomic<bool> reload_requested{false};
+
+/// A destination for GNU Radio's log that never makes the thread that logs wait.
+class queued_sink final : public spdlog::sinks::base_sink<std::mutex> {
+    void sink_it_(const spdlog::details::log_msg& message) override {
+        spdlog::memory_buf_t line;
+        formatter_->format(message, line);
+        print_log_line({line.data(), line.size() - 1}); // The formatter has added a newline.
+    }
+    void flush_() override {}
+};
 
 /// Waits for a request to stop, and ends the process if it still runs `max_stop_time` later.
 void enforce_stop() {
@@ -47,7 +59,7 @@ void enforce_stop() {
 
 void log_to_stderr(const std::optional<std::string>& level) {
     gr::logging& log = gr::logging::singleton();
-    const auto sink = std::make_shared<spdlog::sinks::stderr_sink_mt>();
+    const auto sink = std::make_shared<queued_sink>();
     sink->set_pattern(gr::logging::default_pattern);
     std::static_pointer_cast<spdlog::sinks::dist_sink_mt>(log.default_backend())->set_sinks({sink});
     std::string name = level.value_or("info");
@@ -64,6 +76,9 @@ void catch_signals() {
     std::signal(SIGINT, [](int) { stop_requested = true; });
     std::signal(SIGTERM, [](int) { stop_requested = true; });
     std::signal(SIGUSR1, [](int) { report_requested = true; });
+    std::signal(SIGHUP, [](int) { reload_requested = true; });
+    // A file that reaches the limit on sizes is treated as a full disk is.
+    std::signal(SIGXFSZ, SIG_IGN);
     // A script may close the pipe once it has seen the READY line, and that must not kill the
     // server.
     std::signal(SIGPIPE, SIG_IGN);
@@ -75,6 +90,7 @@ void request_stop() { stop_requested = true; }
 /// Records that only cleaning up is left, so that a forced exit has this status and is no error.
 void set_final_status(int status) { final_status = status; }
 bool should_stop() { return stop_requested; }
+bool should_reload() { return reload_requested.exchange(false); }
 
 /// Returns whether SIGUSR1 has been received since the last call.
 bool should_report() { return report_requested.exchange(false); }

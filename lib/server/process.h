@@ -10,12 +10,12 @@
 
 namespace gr::qec::server {
 
-/// Sends GNU Radio's log to standard error, because scripts parse standard output. `level` is the
-/// value of CUDAQ_LOG_LEVEL. If it is absent or unknown, the level is "info", and an unknown one
-/// gets a warning.
+/// Sends GNU Radio's log to standard error, through print_log_line(), because scripts parse
+/// standard output. `level` is the value of CUDAQ_LOG_LEVEL. If it is absent or unknown, the level
+/// is "info", and an unknown one gets a warning.
 void log_to_stderr(const std::optional<std::string>& level);
 
-/// Installs the handlers behind should_stop() and should_report(), and ignores SIGPIPE. A few
+/// Installs the handlers behind the should_ functions, and ignores SIGPIPE and SIGXFSZ. A few
 /// seconds after should_stop() has become true, the process exits even if something is stuck.
 void catch_signals();
 /// Does what SIGTERM does.
@@ -26,6 +26,8 @@ void set_final_status(int status);
 bool should_stop();
 /// Returns whether SIGUSR1 has been received since the last call.
 bool should_report();
+/// Returns whether SIGHUP has been received since the last call.
+bool should_reload();
 
 /// Keeps the CPUs out of sleep states that take longer than `microseconds` to leave, for as long as
 /// the returned descriptor is open. If that fails, it warns and returns nothing.

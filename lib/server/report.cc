@@ -41,6 +41,10 @@ void print_configured(const config::server_config& config, const server_options&
                            options.transport.value_or("udp")));
 }
 
+void print_metrics_port(uint16_t port) {
+    print_line(fmt::format("{}METRICS port={}", prefix, port));
+}
+
 void print_ready(const std::vector<decoder_blocks>& decoders) {
     const std::string first = decoders.front().transport->endpoint();
     if (is_one_device_ring(decoders)) {

@@ -9,6 +9,8 @@ namespace gr::qec::server {
 
 /// Prints the "Configured" line, which gives the number of decoders and the type of the first.
 void print_configured(const config::server_config& config, const server_options& options);
+/// Prints the METRICS line, which gives the TCP port of --metrics.
+void print_metrics_port(uint16_t port);
 /// Prints the READY line, which tells clients where the rings are.
 void print_ready(const std::vector<decoder_blocks>& decoders);
 /// Prints the final counters of the rings and decoders, including those that `options` asks for.

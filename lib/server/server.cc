@@ -4,110 +4,27 @@
 
 #include "server/server.h"
 
-#include "config/decoder_builder.h"
-#include "gpu/persistent/kernel_registry.h"
 #include "model/io/file.h"
+#include "ring/common/channel_file.h"
+#include "server/deployment.h"
 #include "server/export.h"
 #include "server/hop_log.h"
+#include "server/metrics.h"
+#include "server/net/systemd.h"
 #include "server/output.h"
 #include "server/process.h"
 #include "server/report.h"
-#include "util/cpu_cores.h"
 
 #include <gnuradio/qec/stream/run.h>
 
 #include <fmt/format.h>
 
-#include <filesystem>
 #include <future>
 
 namespace gr::qec::server {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// Everything that the server builds before it opens a ring. `rings` and `decoders` are in the
-/// order of `config.decoders`.
-struct deployment {
-    config::server_config config;
-    std::vector<ring_choice> rings;
-    std::vector<std::shared_ptr<service::served_decoder>> decoders;
-};
-
-/// Refuses a CPU core that the process cannot use, and more persistent kernels or graph schedulers
-/// than a device can run. The rings would fail later anyway, but this error can cite the YAML line.
-void check_resources(const deployment& plan) {
-    std::map<gpu::device*, size_t> num_kernels;
-    std::map<gpu::device*, size_t> num_schedulers;
-    for (size_t index = 0; index < plan.decoders.size(); ++index) {
-        const service::served_decoder& decoder = *plan.decoders[index];
-        const config::decoder_config& config = plan.config.decoders[index];
-        gpu::device* device = decoder.prepared_decoder().device;
-        config::with_error_context(config, "core", [&] { return util::checked_core(config.core); });
-        if (decoder.setup().dispatch_mode == service::dispatch::host)
-            continue;
-        const size_t max_kernels = gpu::max_persistent_kernels(*device);
-        if (++num_kernels[device] > max_kernels)
-            config.at("dispatch")
-                .refuse(
-                    fmt::format("{} has room for {} device rings", device->name(), max_kernels));
-        if (decoder.setup().uses_scheduler &&
-            ++num_schedulers[&device->whole()] > gpu::max_persistent_streams)
-            config.at("scheduler")
-                .refuse(fmt::format("{} has room for {} schedulers", device->name(),
-                                    gpu::max_persistent_streams));
-    }
-}
-
-/// Throws std::invalid_argument if `path` is the configuration file, or a decoder's error model or
-/// circuit. `writer` names the flag or variable that would write to it.
-void refuse_to_overwrite(const config::server_config& config, const std::string& path,
-                         std::string_view writer) {
-    for (const config::decoder_config& decoder : config.decoders) {
-        const std::filesystem::path config_file = decoder.where.file;
-        for (const std::filesystem::path& input :
-             {config_file,
-              config_file.parent_path() / decoder.dem.value_or(decoder.circuit.value_or(""))})
-            if (std::error_code absent; std::filesystem::equivalent(input, path, absent))
-                throw std::invalid_argument(
-                    fmt::format("{} would overwrite '{}', which the server reads", writer, path));
-    }
-}
-
-/// Parses the configuration, prints its warnings and chooses the rings. It builds no decoder.
-deployment read_deployment(const server_options& options) {
-    file input(options.config_path, file::mode::read);
-    deployment result{config::parse_config(input.read_all(), options.config_path)};
-    std::ranges::for_each(result.config.warnings, warn);
-    result.rings = choose_rings(result.config, options);
-    return result;
-}
-
-/// Reads the configuration, builds every decoder, and checks that the devices can serve them all.
-deployment prepare(const server_options& options) {
-    deployment result = read_deployment(options);
-    if (options.hop_log_path)
-        refuse_to_overwrite(result.config, *options.hop_log_path,
-                            "QEC_DECODING_SERVER_HOP_STATS_CSV");
-    config::device_loads loads;
-    for (size_t index = 0; index < result.rings.size(); ++index) {
-        const config::decoder_config& config = result.config.decoders[index];
-        std::vector<std::string> warnings;
-        config::configured_decoder loaded = config::load_decoder(config, warnings);
-        std::ranges::for_each(warnings, warn);
-        if (options.print_decodes)
-            loaded.setup.on_decode = [id = config.id](const service::decoder_view& decoder) {
-                print_decode(id, decoder);
-            };
-        result.decoders.push_back(config::build_decoder(config, loaded, loads));
-        if (const std::string& warning = result.decoders.back()->prepared_decoder().warning;
-            !warning.empty())
-            warn(config.at("type").message(warning));
-        add_gpu_argument(result.rings[index], *result.decoders.back()->setup().device);
-    }
-    check_resources(result);
-    return result;
-}
 
 /// Writes the configuration to the --export file, as CUDA-Q's flat YAML.
 void export_flat(const server_options& options) {
@@ -140,16 +57,84 @@ void check_providers(const deployment& plan, const server_options& options) {
                 warn(ring.origin.message("the provider ignores the argument " + argument));
 }
 
-/// Waits for a signal to stop, the timeout, or the end of the flowgraph. Meanwhile it answers
-/// SIGUSR1 by printing the latencies. A `timeout` of 0 seconds means no limit.
-void await_end(const std::future<void>& ended, const std::vector<decoder_blocks>& decoders,
-               uint64_t timeout) {
-    // CUDA-Q's server also runs for one second more than its timeout.
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(timeout + 1);
-    while (ended.wait_for(20ms) != std::future_status::ready && !should_stop() &&
-           (timeout == 0 || std::chrono::steady_clock::now() < deadline))
-        if (should_report())
-            print_latencies(decoders);
+/// What looks after the rings while they serve: the monitor, the reloader and the metrics' thread.
+class supervisor {
+public:
+    /// The rings must have started. `calls` and `http` may be null. All must outlive this object.
+    supervisor(const deployment& plan, const std::vector<decoder_blocks>& decoders,
+               const server_options& options, recorder* calls, http_server* http)
+        : d_decoders(decoders), d_options(options), d_http(http), d_monitor(decoders, calls),
+          d_reloader(plan, decoders, options,
+                     [this, calls](size_t index) {
+                         if (calls != nullptr)
+                             calls->describe(index, d_reloader.num_replacements(index));
+                     }),
+          d_metrics{decoders, d_monitor, d_reloader, calls,
+                    1e-9 * static_cast<double>(recording::wall_clock_time())} {
+        if (http != nullptr)
+            http->serve([this](std::string_view path) { return page_at(path, d_metrics); });
+    }
+    supervisor(const supervisor&) = delete;
+    supervisor& operator=(const supervisor&) = delete;
+    ~supervisor() {
+        if (d_http != nullptr)
+            d_http->stop();
+    }
+
+    /// Answers signals and keeps watch, until SIGINT, SIGTERM, the timeout or the end of the
+    /// flowgraph. It logs which of them it was.
+    void run_until(const std::future<void>& ended) {
+        using clock = std::chrono::steady_clock;
+        // CUDA-Q's server also runs for one second more than its timeout.
+        const auto deadline = clock::now() + std::chrono::seconds(d_options.timeout + 1);
+        for (auto next_check = clock::now(); ended.wait_for(20ms) != std::future_status::ready;) {
+            if (should_stop())
+                return log_info("stopping, because a signal has asked for that");
+            if (d_options.timeout != 0 && clock::now() >= deadline)
+                return log_warning(fmt::format("stopping, because the timeout of {} seconds has "
+                                               "passed: give --timeout=0 to run until a signal",
+                                               d_options.timeout));
+            if (should_report())
+                print_latencies(d_decoders);
+            if (should_reload())
+                d_reloader.request();
+            if (clock::now() >= next_check) {
+                d_monitor.check();
+                next_check = clock::now() + 100ms;
+            }
+        }
+        log_error("stopping, because a ring has failed");
+    }
+
+    /// Logs the last news. Returns false if a reload is still under way, as reloader::finish()
+    /// does.
+    bool finish() {
+        d_monitor.finish();
+        return d_reloader.finish();
+    }
+
+private:
+    const std::vector<decoder_blocks>& d_decoders;
+    const server_options& d_options;
+    http_server* const d_http;
+    monitor d_monitor;
+    reloader d_reloader;
+    metric_sources d_metrics;
+};
+
+/// Runs `step`, and returns the exit status: 0, or 1 after printing the error that it threw.
+template <class Step>
+int exit_status_of(Step step) {
+    try {
+        const int status = step();
+        finish_printing();
+        set_final_status(status);
+        return status;
+    } catch (const std::exception& error) {
+        print_error(error.what());
+        set_final_status(1);
+        return 1;
+    }
 }
 
 /// Opens the rings and serves calls until the server must end. It then prints the counters, and
@@ -158,6 +143,11 @@ void serve(const deployment& plan, const server_options& options) {
     std::optional<ring::file_descriptor> dma_latency;
     if (options.dma_latency)
         dma_latency = hold_dma_latency(*options.dma_latency);
+    for (const std::string& path : ring::channel_file::remove_abandoned())
+        log_info(fmt::format("removed {}, which a dead server had left", path));
+    std::optional<http_server> http;
+    if (options.metrics)
+        http.emplace(options.metrics->address, options.metrics->port);
     const top_block_sptr flowgraph = gr::make_top_block("decoding_server");
     std::vector<decoder_blocks> decoders;
     for (size_t index = 0; index < plan.decoders.size(); ++index) {
@@ -168,14 +158,25 @@ void serve(const deployment& plan, const server_options& options) {
     std::optional<hop_log> hops;
     if (options.hop_log_path)
         hops.emplace(*flowgraph, decoders, *options.hop_log_path);
+    std::optional<recorder> calls;
+    if (options.record)
+        calls.emplace(*options.record, plan, decoders);
 
     flowgraph->start();
     const bool has_started = !decoders.front().handler->has_flowgraph_failed();
     std::future<void> ended = std::async(std::launch::async, [&] { qec::wait(flowgraph); });
+    std::optional<supervisor> watch;
     if (has_started) {
         try {
+            if (calls)
+                calls->start();
+            watch.emplace(plan, decoders, options, calls ? &*calls : nullptr,
+                          http ? &*http : nullptr);
+            if (http)
+                print_metrics_port(http->port());
             print_ready(decoders);
-            await_end(ended, decoders, options.timeout);
+            notify_systemd("READY=1\nSTATUS=Serving");
+            watch->run_until(ended);
         } catch (...) {
             request_stop();
             flowgraph->stop(); // Otherwise the destructor of `ended` would wait for ever.
@@ -183,14 +184,22 @@ void serve(const deployment& plan, const server_options& options) {
         }
     }
     request_stop();
+    notify_systemd("STOPPING=1");
     flowgraph->stop();
     ended.wait();
-    if (has_started) {
+    if (calls)
+        calls->finish();
+    if (watch) {
         print_counts(decoders, options);
         print_latencies(decoders);
         warn_of_oversize(decoders);
         if (hops)
             hops->warn_of_gaps();
+        if (!watch->finish())
+            std::_Exit(exit_status_of([&] {
+                ended.get();
+                return 0;
+            }));
     }
     ended.get();
 }
@@ -199,7 +208,7 @@ void serve(const deployment& plan, const server_options& options) {
 
 int run(const std::vector<std::string>& arguments) {
     catch_signals();
-    try {
+    return exit_status_of([&] {
         const server_options options(arguments);
         if (options.show_help) {
             std::fputs(usage, stdout);
@@ -216,15 +225,8 @@ int run(const std::vector<std::string>& arguments) {
         print_configured(plan.config, options);
         if (!options.check_only)
             serve(plan, options);
-        finish_printing();
-        set_final_status(0);
         return 0;
-    } catch (const std::exception& error) {
-        finish_printing();
-        print_error(error.what());
-        set_final_status(1);
-        return 1;
-    }
+    });
 }
 
 } // namespace gr::qec::server

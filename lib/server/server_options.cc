@@ -39,19 +39,54 @@ std::optional<unsigned> env_cpu_core(const char* name) {
     }
 }
 
+/// Parses the value of --metrics, which is PORT, ADDRESS:PORT or [ADDRESS]:PORT.
+listen_address listen_address_of(const std::string& text) {
+    const size_t colon = text.rfind(':');
+    std::string address = colon == std::string::npos ? "localhost" : text.substr(0, colon);
+    if (address.starts_with('[') && address.ends_with(']'))
+        address = address.substr(1, address.size() - 2);
+    return {address == "localhost" ? "127.0.0.1" : address,
+            static_cast<uint16_t>(ring::parse_number("the port of --metrics",
+                                                     text.substr(colon + 1), 0, UINT16_MAX))};
+}
+
+/// Reads the flags that bound a recording. `path` is the value of --record.
+std::optional<recording::file_options> recording_of(const std::optional<std::string>& path,
+                                                    ring::settings& flags) {
+    if (!path && (flags.take("record-size") || flags.take("record-files")))
+        throw std::invalid_argument("--record-size and --record-files need --record=FILE");
+    if (!path)
+        return std::nullopt;
+    if (*path == "-")
+        throw std::invalid_argument(
+            "--record needs a file: standard output has the server's lines");
+    constexpr uint64_t min_file_bytes = 4096;
+    constexpr uint64_t max_files = 1000;
+    recording::file_options options{*path};
+    options.max_file_bytes =
+        flags.number("record-size", options.max_file_bytes, min_file_bytes, INT64_MAX);
+    options.num_files = flags.number("record-files", options.num_files, 1, max_files);
+    return options;
+}
+
 } // namespace
 
 const char* const usage =
     R"(Usage: decoding_server --config=FILE [--transport=NAME|PATH] [--timeout=SECONDS]
+                       [--record=FILE] [--metrics=[ADDRESS:]PORT]
                        [--check] [--export=FILE] [provider arguments]
 
   --config     The decoders, in CUDA-Q's YAML
   --transport  udp (default), shm, or another provider's name or path
   --timeout    Stop after this long (default: 60); 0 runs until SIGINT or SIGTERM
+  --record     Write every call to this file, which is rotated at --record-size=BYTES
+               (default: 256 MiB); --record-files=N of them are kept (default: 4)
+  --metrics    Serve /metrics for Prometheus, and /healthz (default address: 127.0.0.1)
   --check      Build the decoders, then exit
   --export     Write the configuration as CUDA-Q's flat YAML, then exit; - is standard output
 
 Any other argument goes to the provider, such as --port=5000 or --slot-size=512.
+SIGHUP rereads the configuration and its models, and SIGUSR1 prints the latencies.
 )";
 
 server_options::server_options(const std::vector<std::string>& arguments) {
@@ -80,6 +115,9 @@ server_options::server_options(const std::vector<std::string>& arguments) {
         throw std::invalid_argument("--host-loop must be threaded or unified");
     if (flags.is_set("export-schema") || flags.take("export-schema"))
         throw std::invalid_argument("--export-schema is not supported: use --check");
+    record = recording_of(optional_text("record"), flags);
+    if (const std::optional<std::string> text = optional_text("metrics"))
+        metrics = listen_address_of(*text);
     provider_arguments = flags.unread();
 
     print_stats = env_string("QEC_DECODING_SERVER_STATS").has_value();

@@ -3,6 +3,8 @@
 
 #pragma once
 
+#include "recording/rotating_file.h"
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -12,6 +14,12 @@ namespace gr::qec::server {
 
 /// The text that --help prints.
 extern const char* const usage;
+
+/// An IP address and a TCP port to listen on.
+struct listen_address {
+    std::string address;
+    uint16_t port;
+};
 
 /// The server's flags and environment variables. docs/server.md describes them for users.
 struct server_options {
@@ -31,6 +39,10 @@ struct server_options {
     bool check_only = false;
     /// The file that --export names, where "-" is standard output.
     std::optional<std::string> export_path;
+    /// The recording that --record, --record-size and --record-files describe.
+    std::optional<recording::file_options> record;
+    /// Where --metrics is to be served.
+    std::optional<listen_address> metrics;
     /// The arguments that the server does not know. They are passed to the transport's provider.
     std::vector<std::string> provider_arguments;
 

@@ -23,6 +23,7 @@
 
 #include "decode/api/results.h"
 #include "gpu/warp_lanes.h"
+#include "service/served_counts.h"
 #include "service/wire.h"
 #include "util/bits.h"
 #include "util/csr_matrix.h"
@@ -31,7 +32,6 @@
 #include <gnuradio/qec/decode/parameters.h>
 #include <gnuradio/qec/gpu/detail/atomics.h>
 #include <gnuradio/qec/gpu/detail/warp.h>
-#include <gnuradio/qec/service/decoder_counts.h>
 
 namespace gr::qec::service {
 
@@ -47,16 +47,36 @@ struct decoder_state {
     uint32_t num_bits;
     /// Whether the next enqueue's counter may be 0, because none has come since the last reset.
     bool may_restart;
+    /// Whether a volume has been decoded with its gap since the last reset, and the smallest such
+    /// gap.
+    bool has_gap;
+    float min_gap;
+    /// The number of calls so far, modulo 2^32.
+    uint32_t num_calls;
     /// The counter that the next enqueue should have, if counters are checked.
     uint64_t next_counter;
     /// It is set once another kernel has taken a volume to decode, and points to a word that is odd
     /// until the outcome is there. The next call waits for that. See decode/device_decoders.h.
     const uint32_t* pending_decode;
     /// The decoder's own copy of its counts, so that it never reads the published ones back.
-    decoder_counts counts;
+    served_counts counts;
 };
 
 using decode::unfinished;
+
+/// A decoder's calls put their number in `ring::call::order`, above these bits. The first is always
+/// set. The others say that the call decoded a volume to its end, and that it left the decoder as a
+/// reset does.
+namespace order_bits {
+constexpr uint32_t numbered = 1;
+constexpr uint32_t ended_volume = 2;
+constexpr uint32_t cleared = 4;
+constexpr uint32_t count = 3;
+} // namespace order_bits
+
+/// The function of a call that no client can make. It only waits for any volume that another kernel
+/// is decoding, and applies its outcome.
+inline constexpr uint32_t settle_id = 0;
 
 /// Points to a served decoder's state and tables, and runs the calls on them. It owns nothing, and
 /// is copied into kernels. All threads of a block must call a function that takes a gpu::team, and
@@ -67,10 +87,12 @@ struct decoder_view {
     uint8_t* detectors;
     /// The decoder's outputs for one volume: a status byte, and then the packed observables.
     uint8_t* outcome;
+    /// The decoder's output for one volume's gap. It is null if the decoder was not asked for gaps.
+    float* gap;
     /// The XOR of the observables of all volumes since the last reset, which a get returns.
     uint8_t* corrections;
     /// A copy of the counts in host memory, which any thread may read while calls run.
-    decoder_counts* published_counts;
+    served_counts* published_counts;
     gpu::stop_view stop;
 
     /// For each measurement, the detectors that it flips. It is null if the enqueued bits are the
@@ -81,6 +103,8 @@ struct decoder_view {
     uint32_t bits_per_volume;
     uint32_t detector_bytes;
     uint32_t num_observables;
+    /// The number of a volume's detectors if their detection events are counted, and otherwise 0.
+    uint32_t num_counted_detectors;
 
     /// Bit s is set if a volume whose shot_status is s makes the decoder fail.
     uint8_t failing_statuses;
@@ -100,7 +124,8 @@ struct decoder_view {
                 .detectors = shot,
                 .observables = outputs + 1,
                 .status = outputs,
-                .stop = stop};
+                .stop = stop,
+                .gap = gap};
     }
     /// Returns the batch that decodes the current volume into `outcome`.
     QEC_HOST_DEVICE decode::batch shot() const { return shot_at(detectors, outcome); }
@@ -122,15 +147,34 @@ struct decoder_view {
             if (util::get_bit(request.args + sizeof(enqueue_header), bit))
                 flip_detectors_of(first + bit);
         const bool is_complete = first + count == bits_per_volume;
-        if (is_complete && block.rank == 0)
+        if (is_complete && block.rank == 0) {
             outcome[0] = unfinished;
+            request.order |= order_bits::ended_volume;
+        }
         block.sync();
         if (!is_complete && block.rank == 0) {
             state->num_bits = first + count;
             state->current_phase = phase::collecting;
             unlock();
         }
+        if (is_complete && num_counted_detectors != 0 && block.rank < gpu::warp_lanes::size)
+            count_detection_events(detectors, detector_bytes, num_counted_detectors);
         return is_complete;
+    }
+
+    /// Counts packed detectors, and those of them that have fired. The threads of a block's first
+    /// warp call this together.
+    QEC_HOST_DEVICE void count_detection_events(const uint8_t* bits, uint32_t num_bytes,
+                                                uint32_t num_detectors) const {
+        using lanes = gpu::warp_lanes;
+        uint32_t num_events = 0;
+        for (uint32_t byte = lanes::rank(); byte < num_bytes; byte += lanes::size)
+            num_events += bits[byte] != 0 ? gpu::count_ones(bits[byte]) : 0;
+        num_events = lanes::reduce_add(num_events);
+        gpu::on_leader<lanes>([&] {
+            count(&served_counts::detection_events, num_events);
+            count(&served_counts::detectors, num_detectors);
+        });
     }
 
     /// Ends the enqueue that completed a volume, and releases the lock. Call it once all threads
@@ -157,8 +201,8 @@ struct decoder_view {
         for (uint32_t byte = 0; byte <= num_prefetched; ++byte)
             if (byte <= num_bytes)
                 first[byte] = uncached[byte];
-        if (first[0] == unfinished || (failing_statuses >> first[0] & 1) != 0)
-            return fail(phase::failed);
+        if (first[0] != static_cast<uint8_t>(shot_status::solved) && !survives_unsolved(first[0]))
+            return;
         QEC_UNROLL
         for (uint32_t byte = 0; byte < num_prefetched; ++byte)
             if (byte < num_bytes)
@@ -166,6 +210,27 @@ struct decoder_view {
         for (uint32_t byte = num_prefetched; byte < num_bytes; ++byte)
             corrections[byte] ^= uncached[1 + byte];
         state->current_phase = phase::result_ready;
+        if (gap != nullptr) {
+            const float latest = *static_cast<const volatile float*>(gap);
+            state->min_gap = state->has_gap ? gpu::smaller(state->min_gap, latest) : latest;
+            state->has_gap = true;
+        }
+    }
+
+    /// Counts a volume whose status byte says that it was not solved. If that makes the decoder
+    /// fail, it does so, and this returns false.
+    QEC_HOST_DEVICE bool survives_unsolved(uint8_t result) const {
+        if (result == unfinished) {
+            fail(phase::failed, &served_counts::failed_interrupted);
+            return false;
+        }
+        const bool gave_up = result == static_cast<uint8_t>(shot_status::gave_up);
+        count(gave_up ? &served_counts::gave_up : &served_counts::unexplained);
+        if ((failing_statuses >> result & 1) == 0)
+            return true;
+        fail(phase::failed,
+             gave_up ? &served_counts::failed_gave_up : &served_counts::failed_unexplained);
+        return false;
     }
 
     /// Runs a get, which replies with the corrections if they are ready. It also answers a get of
@@ -177,8 +242,13 @@ struct decoder_view {
                                                            : status_of_get(request);
         if (request.status == status::ok) {
             reply_with(corrections, request);
+            if (request.function_id == gap_id) {
+                std::memcpy(request.result + request.num_result_bytes, &state->min_gap,
+                            sizeof(float));
+                request.num_result_bytes += sizeof(float);
+            }
             if (header_of<get_header>(request).resets != 0)
-                clear();
+                clear(request);
         } else if (request.status != status::not_ready) {
             count(&decoder_counts::errors);
         }
@@ -202,7 +272,7 @@ struct decoder_view {
         if (!lock(request, &decoder_counts::resets))
             return;
         if (request.status == status::ok)
-            clear();
+            clear(request);
         else
             count(&decoder_counts::errors);
         unlock();
@@ -213,6 +283,13 @@ struct decoder_view {
     QEC_HOST_DEVICE bool serve(ring::call& request, gpu::team block) const {
         if (request.function_id == enqueue_id)
             return enqueue(request, block);
+        if (request.function_id == settle_id) {
+            if (block.rank == 0 && take_lock()) {
+                await_pending_decode(state->pending_decode);
+                unlock();
+            }
+            return false;
+        }
         if (block.rank == 0)
             request.function_id == reset_id ? reset(request) : get(request);
         return false;
@@ -227,48 +304,69 @@ struct decoder_view {
     /// Takes the lock, counts the call, and waits for any volume that another kernel is decoding.
     /// If `stop` is raised while another call holds the lock, it fails the request and returns
     /// false.
-    QEC_HOST_DEVICE bool lock(ring::call& request, uint64_t decoder_counts::*call_counter) const {
-        constexpr uint32_t tries_per_stop_check = 1024;
-        for (uint32_t tries = 1; !gpu::detail::try_lock(state->lock); ++tries) {
-            if (tries % tries_per_stop_check == 0 && stop.raised()) {
-                request.status = status::internal_error;
-                return false;
-            }
+    QEC_HOST_DEVICE bool lock(ring::call& request, served_count call_counter) const {
+        if (!take_lock()) {
+            request.status = status::internal_error;
+            return false;
         }
         const uint32_t* const pending_decode = state->pending_decode;
-        count(call_counter);
-        if (pending_decode != nullptr) {
-            state->pending_decode = nullptr;
-            while (gpu::detail::load_relaxed<gpu::detail::scope::device>(*pending_decode) % 2 !=
-                   0) {
-            }
-            apply_outcome();
-        }
+        count_call(request, call_counter);
+        await_pending_decode(pending_decode);
         return true;
+    }
+
+    /// Counts a call, and gives it its number.
+    QEC_HOST_DEVICE void count_call(ring::call& request, served_count call_counter) const {
+        const uint32_t number = state->num_calls + 1;
+        count(call_counter);
+        state->num_calls = number;
+        request.order = number << order_bits::count | order_bits::numbered;
+    }
+
+    /// Spins until it has the lock, and returns false if `stop` is raised first.
+    QEC_HOST_DEVICE bool take_lock() const {
+        constexpr uint32_t tries_per_stop_check = 1024;
+        for (uint32_t tries = 1; !gpu::detail::try_lock(state->lock); ++tries)
+            if (tries % tries_per_stop_check == 0 && stop.raised())
+                return false;
+        return true;
+    }
+
+    /// Waits for the state's `pending_decode`, unless it is null, and applies the outcome.
+    QEC_HOST_DEVICE void await_pending_decode(const uint32_t* pending_decode) const {
+        if (pending_decode == nullptr)
+            return;
+        state->pending_decode = nullptr;
+        while (gpu::detail::load_relaxed<gpu::detail::scope::device>(*pending_decode) % 2 != 0) {
+        }
+        apply_outcome();
     }
 
     QEC_HOST_DEVICE void unlock() const {
         gpu::detail::release<gpu::detail::scope::device>(state->lock, 0);
     }
 
-    /// Adds 1 to one of the counts, and publishes it. The caller holds the lock.
-    QEC_HOST_DEVICE void count(uint64_t decoder_counts::*counter) const {
-        gpu::detail::store_relaxed(published_counts->*counter, ++(state->counts.*counter));
+    /// Adds to one of the counts, and publishes it. The caller holds the lock.
+    QEC_HOST_DEVICE void count(served_count counter, uint32_t amount = 1) const {
+        gpu::detail::store_relaxed(published_counts->*counter, state->counts.*counter += amount);
     }
 
-    /// Enters the state `failed` or `dropped`, and counts an error.
-    QEC_HOST_DEVICE void fail(phase failure) const {
+    /// Enters the state `failed` or `dropped`, and counts an error and its cause.
+    QEC_HOST_DEVICE void fail(phase failure, served_count cause) const {
         state->current_phase = failure;
+        count(cause);
         count(&decoder_counts::errors);
     }
 
     /// Discards the corrections and the partial volume, as a reset does.
-    QEC_HOST_DEVICE void clear() const {
+    QEC_HOST_DEVICE void clear(ring::call& request) const {
+        request.order |= order_bits::cleared;
         for (uint32_t byte = 0; byte < util::packed_bytes(num_observables); ++byte)
             corrections[byte] = 0;
         state->current_phase = phase::collecting;
         state->num_bits = 0;
         state->may_restart = true;
+        state->has_gap = false;
     }
 
     /// Applies a measurement whose result is 1. Several threads may do so at once.
@@ -310,7 +408,7 @@ struct decoder_view {
             return false;
         if (!is_well_formed_enqueue(request)) {
             request.status = status::bad_request;
-            fail(phase::failed);
+            fail(phase::failed, &served_counts::failed_malformed);
         } else {
             const auto& header = header_of<enqueue_header>(request);
             const bool follows = !checks_counter || is_in_sequence(header.counter);
@@ -318,9 +416,9 @@ struct decoder_view {
                 // The bits are discarded, and the enqueue still succeeds.
             } else if (!follows) {
                 request.status = status::syndromes_dropped;
-                fail(phase::dropped);
+                fail(phase::dropped, &served_counts::failed_counter);
             } else if (header.num_bits > bits_per_volume - state->num_bits) {
-                fail(phase::failed);
+                fail(phase::failed, &served_counts::failed_overrun);
             } else {
                 return true;
             }
@@ -339,12 +437,15 @@ struct decoder_view {
         if (state->current_phase == phase::dropped)
             return status::syndromes_dropped;
         const int64_t count = header_of<get_header>(request).num_bits;
-        if (count != num_observables && count != num_listed_observables)
+        const uint32_t gap_bytes = request.function_id == gap_id ? sizeof(float) : 0;
+        if ((count != num_observables && count != num_listed_observables) ||
+            (gap_bytes > 0 && gap == nullptr))
             return status::bad_request;
         if (state->current_phase == phase::collecting)
             return status::not_ready;
-        return util::packed_bytes(count) > request.result_capacity ? status::internal_error
-                                                                   : status::ok;
+        return util::packed_bytes(count) + gap_bytes > request.result_capacity
+                   ? status::internal_error
+                   : status::ok;
     }
 
     /// Returns the status of a get of logical measurements, of which the decoder has `count`. It is

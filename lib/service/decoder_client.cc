@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
 #include <deque>
 #include <utility>
 
@@ -76,7 +77,7 @@ public:
             via.unanswered.pop_front();
             if (target->status == 0 || function == service::reset_id)
                 target->status = reply->status;
-            if (function == service::get_id || function == service::logical_id)
+            if (function != service::enqueue_id && function != service::reset_id)
                 target->corrections.assign(reply->result.begin(), reply->result.end());
         }
         via.caller.pause(reply.has_value(), [this] {
@@ -156,6 +157,20 @@ std::vector<uint8_t> decoder_client::get_corrections(uint32_t decoder, size_t nu
     impl::session& target = d_impl->session_of(decoder);
     const int32_t status = d_impl->await_get(target, target.requests.get(num_observables, reset));
     return d_impl->result_of(decoder, status, num_observables);
+}
+
+std::pair<std::vector<uint8_t>, float>
+decoder_client::get_corrections_with_gap(uint32_t decoder, size_t num_observables, bool reset) {
+    impl::session& target = d_impl->session_of(decoder);
+    ring::caller::request request = target.requests.get(num_observables, reset);
+    request.function_id = service::gap_id;
+    const int32_t status = d_impl->await_get(target, request);
+    float gap = 0;
+    if (std::vector<uint8_t>& result = target.corrections; result.size() >= sizeof(gap)) {
+        std::memcpy(&gap, &result[result.size() - sizeof(gap)], sizeof(gap));
+        result.resize(result.size() - sizeof(gap));
+    }
+    return {d_impl->result_of(decoder, status, num_observables), gap};
 }
 
 std::optional<std::vector<uint8_t>>

@@ -13,14 +13,6 @@
 namespace gr::qec::service {
 namespace {
 
-/// Keeps an object alive until the dispatcher that `site` describes stops, and returns it.
-template <class Owner>
-// NOLINTNEXTLINE(performance-unnecessary-value-param)
-Owner& keep_alive(const ring::site& site, std::shared_ptr<Owner> owner) {
-    site.kept.emplace_back(owner, nullptr);
-    return *owner;
-}
-
 /// Keeps a device decoder's own persistent kernels, if it has any, running during its lifetime.
 class running_device_decoder {
 public:
@@ -52,7 +44,10 @@ public:
                                                       view, nullptr,
                                                       d_memory.zeros<uint8_t>(view.detector_bytes),
                                                       d_memory.zeros<uint8_t>(view.outcome_bytes()),
-                                                      d_memory.zeros<bool>(1)} {}
+                                                      d_memory.zeros<bool>(1)} {
+        if (view.gap != nullptr)
+            d_staged.decoder.gap = d_memory.zeros<float>(1);
+    }
 
     /// Enqueues the graph's nodes, for capture. `request` is an address on the device.
     void record(gpu::queue& queue, ring::call* request) {
@@ -68,73 +63,55 @@ private:
     staged_call d_staged;
 };
 
-/// A served decoder whose state is on the device that decodes.
-class device_served final : public served_decoder {
+/// A planned decoder, with all that runs a served decoder's calls through it. A reload replaces it.
+/// It must be owned by a std::shared_ptr, which the dispatchers that use it keep.
+class device_engine : public std::enable_shared_from_this<device_engine> {
 public:
-    /// If the decoder was to run inside the dispatcher's kernel, but has no device decoder that
-    /// fits there, this falls back to the graph scheduler.
-    device_served(const model& model, decoder_setup setup, const decode::prepared& decoder)
-        : served_decoder(model, std::move(setup), decoder, *decoder.device),
+    /// With `wants_device_decoder`, it also makes the decoder that runs inside a dispatcher's
+    /// kernel, if there is one that fits. It changes nothing in the state, so calls may go on
+    /// meanwhile.
+    device_engine(const decoder_view& view, decode::prepared decoder, bool wants_device_decoder)
+        : d_view(view), d_decoder(std::move(decoder)), d_device(*d_decoder.device),
           d_host_call_graph(d_view, d_decoder),
           d_call_buffer(sizeof(ring::call) + arg_capacity() + result_capacity()),
-          d_call_buffer_on_device(d_call_buffer.seen_by(d_state_device)),
-          d_serve_host_call(d_state_device, [this](gpu::queue& queue) {
+          d_call_buffer_on_device(d_call_buffer.seen_by(d_device)),
+          d_serve_host_call(d_device, [this](gpu::queue& queue) {
               d_host_call_graph.record(queue,
                                        reinterpret_cast<ring::call*>(d_call_buffer_on_device));
           }) {
-        ring::call warm_up{.function_id = reset_id};
-        device_served::serve_locked(warm_up);
-        if (d_setup.dispatch_mode != dispatch::device_graph || d_setup.uses_scheduler)
-            return;
-        d_device_decoder = decode::device_decoder_of(*d_decoder.plan, d_view.shot());
-        if (!d_device_decoder || !fits_beside_a_dispatcher()) {
+        settle(); // This warms the graph up.
+        // No device decoder finds the gap.
+        if (wants_device_decoder && view.gap == nullptr)
+            d_device_decoder = decode::device_decoder_of(*d_decoder.plan, d_view.shot());
+        if (d_device_decoder && !fits_beside_a_dispatcher())
             d_device_decoder = nullptr;
-            d_setup.uses_scheduler = true;
-        } else if (!d_device_decoder->description.empty()) {
-            d_description_suffix = " and " + d_device_decoder->description;
-        }
     }
 
-    ring::handler on_own_ring(uint32_t function) override {
-        return [this, function](const ring::site& site) -> ring::action {
-            if (&site.device != &d_state_device)
-                throw std::invalid_argument(
-                    fmt::format("decoder {} is on {}, but its dispatcher is on {}", d_setup.id,
-                                d_state_device.name(), site.device.name()));
-            if (site.is_host_dispatcher)
-                return host_launched_enqueue(site);
-            if (d_setup.dispatch_mode == dispatch::device_graph && !d_setup.uses_scheduler)
-                return persistent_kernel_call(function, site);
-            if (function == enqueue_id)
-                return scheduler_enqueue(site);
-            return function == reset_id ? calls_without_decoder::bind(reset_call{d_view})
-                                        : calls_without_decoder::bind(get_call{d_view});
-        };
+    bool has_device_decoder() const { return d_device_decoder != nullptr; }
+
+    /// Returns the end of the served decoder's description, which is usually empty.
+    std::string description_suffix() const {
+        return d_device_decoder && !d_device_decoder->description.empty()
+                   ? " and " + d_device_decoder->description
+                   : "";
     }
 
-private:
-    /// Returns whether the device decoder leaves enough shared memory for a dispatcher whose ring
-    /// has slots of up to 4 KiB.
-    bool fits_beside_a_dispatcher() const {
-        constexpr size_t declared_bytes = 1024;
-        size_t bytes = ring::detail::scratch_bytes({.slot_bytes = 4096}) + declared_bytes;
-        decode::visit_device_decoder(d_device_decoder->decoder, [&](const auto& device_decoder) {
-            bytes += device_decoder.shared_bytes();
-        });
-        return !d_state_device.is_cuda() || bytes <= d_state_device.properties().shared_bytes;
+    /// Returns the action for a function on one of the decoder's own dispatchers.
+    ring::action action_for(uint32_t function, const ring::site& site) const {
+        site.kept.emplace_back(shared_from_this(), nullptr);
+        if (site.is_host_dispatcher)
+            return host_launched_enqueue(site);
+        if (d_device_decoder)
+            return persistent_kernel_call(function, site);
+        if (function == enqueue_id)
+            return scheduler_enqueue(site);
+        return function == reset_id ? calls_without_decoder::bind(reset_call{d_view})
+                                    : calls_without_decoder::bind(get_call{d_view});
     }
-
-    /// Returns the bytes of arguments that the call buffer holds. A longer enqueue overruns the
-    /// volume, and is refused without its bits being read.
-    size_t arg_capacity() const {
-        return sizeof(enqueue_header) +
-               util::round_up<size_t>(util::packed_bytes(d_view.bits_per_volume), 8);
-    }
-    size_t result_capacity() const { return util::packed_bytes(d_view.num_observables); }
 
     /// Runs a host thread's call on the device. It copies the call to the call buffer, runs the
     /// graph, and copies the reply back.
-    void serve_locked(ring::call& request) override {
+    void serve(ring::call& request) {
         auto& copy = *reinterpret_cast<ring::call*>(d_call_buffer.host());
         const size_t result_offset = sizeof(ring::call) + arg_capacity();
         std::copy_n(request.args, std::min<size_t>(request.num_arg_bytes, arg_capacity()),
@@ -145,7 +122,45 @@ private:
         d_serve_host_call.run();
         request.status = copy.status;
         request.num_result_bytes = copy.num_result_bytes;
+        request.order = copy.order;
         std::copy_n(d_call_buffer.host() + result_offset, copy.num_result_bytes, request.result);
+    }
+
+    void settle() {
+        ring::call request{.function_id = settle_id};
+        serve(request);
+    }
+
+private:
+    /// Keeps an object alive until the dispatcher that `site` describes is done with it, and
+    /// returns it. This engine outlives it.
+    template <class Owner>
+    Owner& keep_alive(const ring::site& site, std::shared_ptr<Owner> owner) const {
+        using both = std::pair<std::shared_ptr<const device_engine>, std::shared_ptr<Owner>>;
+        const auto kept = std::make_shared<both>(shared_from_this(), std::move(owner));
+        site.kept.emplace_back(kept, nullptr);
+        return *kept->second;
+    }
+
+    /// Returns whether the device decoder leaves enough shared memory for a dispatcher whose ring
+    /// has slots of up to 4 KiB.
+    bool fits_beside_a_dispatcher() const {
+        constexpr size_t declared_bytes = 1024;
+        size_t bytes = ring::detail::scratch_bytes({.slot_bytes = 4096}) + declared_bytes;
+        decode::visit_device_decoder(d_device_decoder->decoder, [&](const auto& device_decoder) {
+            bytes += device_decoder.shared_bytes();
+        });
+        return !d_device.is_cuda() || bytes <= d_device.properties().shared_bytes;
+    }
+
+    /// Returns the bytes of arguments that the call buffer holds. A longer enqueue overruns the
+    /// volume, and is refused without its bits being read.
+    size_t arg_capacity() const {
+        return sizeof(enqueue_header) +
+               util::round_up<size_t>(util::packed_bytes(d_view.bits_per_volume), 8);
+    }
+    size_t result_capacity() const {
+        return util::packed_bytes(d_view.num_observables) + sizeof(float);
     }
 
     /// Returns the enqueue for a host dispatcher, which launches a graph for every such call.
@@ -188,6 +203,9 @@ private:
         return action;
     }
 
+    const decoder_view d_view;
+    const decode::prepared d_decoder;
+    gpu::device& d_device;
     /// The buffers of the graph that serves host threads, which bring the calls from other rings.
     call_graph d_host_call_graph;
     /// Host memory that the device can reach. It holds that graph's call, arguments and result.
@@ -197,6 +215,59 @@ private:
     gpu::awaited_graph d_serve_host_call;
     /// The decoder that runs inside the dispatcher's kernel, or null if it runs elsewhere.
     std::unique_ptr<decode::device_decoder_holder> d_device_decoder;
+};
+
+/// A served decoder whose state is on the device that decodes.
+class device_served final : public served_decoder {
+public:
+    /// If the decoder was to run inside the dispatcher's kernel, but has no device decoder that
+    /// fits there, this falls back to the graph scheduler.
+    device_served(const model& model, decoder_setup setup, const decode::prepared& decoder)
+        : served_decoder(model, std::move(setup), decoder, *decoder.device),
+          d_engine(std::make_shared<device_engine>(d_view, d_decoder, decodes_in_dispatcher())) {
+        if (decodes_in_dispatcher() && !d_engine->has_device_decoder())
+            d_setup.uses_scheduler = true;
+        d_description_suffix = d_engine->description_suffix();
+    }
+
+    ring::handler on_own_ring(uint32_t function) override {
+        return [this, function](const ring::site& site) {
+            if (&site.device != &d_state_device)
+                throw std::invalid_argument(
+                    fmt::format("decoder {} is on {}, but its dispatcher is on {}", d_setup.id,
+                                d_state_device.name(), site.device.name()));
+            return d_engine->action_for(function, site);
+        };
+    }
+
+    void settle() override {
+        const std::lock_guard lock(d_mutex);
+        d_engine->settle();
+    }
+
+private:
+    bool decodes_in_dispatcher() const {
+        return d_setup.dispatch_mode == dispatch::device_graph && !d_setup.uses_scheduler;
+    }
+
+    void serve_locked(ring::call& request) override { d_engine->serve(request); }
+
+    replacement plan_other(const model& model, const decoder_setup& setup,
+                           std::shared_ptr<node_graph> /*graph*/) override {
+        const decode::prepared decoder = prepare_other(model, setup);
+        decoder_view view = d_view;
+        view.failing_statuses = failing_statuses_of(decoder, setup.fails_on_give_up);
+        auto other = std::make_shared<device_engine>(view, decoder, decodes_in_dispatcher());
+        if (decodes_in_dispatcher() && !other->has_device_decoder())
+            throw std::invalid_argument("the new decoder does not fit into its dispatcher's "
+                                        "kernel, and the graph scheduler needs a restart");
+        return {decoder, [this, other]() mutable {
+                    std::swap(d_engine, other);
+                    d_description_suffix = d_engine->description_suffix();
+                }};
+    }
+
+    std::shared_ptr<device_engine> d_engine;
 };
 
 } // namespace

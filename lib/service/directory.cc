@@ -50,7 +50,7 @@ directory::plans_for(const std::shared_ptr<served_decoder>& decoder, bool is_hos
         return ring::host_function([self](ring::call& request) { self->serve(request); });
     };
     std::vector<ring::function_plan> plans;
-    for (const char* name : {enqueue_name, get_name, reset_name, logical_name}) {
+    for (const char* name : {enqueue_name, get_name, reset_name, logical_name, gap_name}) {
         const uint32_t function = ring::function_id(name);
         // With `shared`, the host dispatcher serves enqueues, and the device dispatcher the
         // others.

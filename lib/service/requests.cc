@@ -65,7 +65,8 @@ std::string describe_status(int32_t status) {
     case status::bad_request:
         return described(
             "a bad request, such as the wrong number of observables, an undeclared mapping, a get "
-            "of logical measurements that the decoder does not have, or a frame beyond the "
+            "of logical measurements or a gap that the decoder does not have, or a frame beyond "
+            "the "
             "server's --slot-size, which a UDP endpoint must give as slot-size=");
     case status::internal_error:
         return described(

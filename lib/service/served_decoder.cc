@@ -9,6 +9,8 @@
 #include "util/background.h"
 #include <fmt/format.h>
 
+#include <bit>
+
 namespace gr::qec::service {
 namespace {
 
@@ -22,6 +24,21 @@ util::csr_matrix detectors_by_measurement_of(const detector_matrix& matrix) {
                                               matrix.num_measurements + matrix.num_sweep_bits);
     flips.starts.resize(matrix.num_measurements + 1);
     return flips;
+}
+
+/// Chooses and plans a decoder without windows.
+decode::prepared prepare_for(const model& model, const decoder_setup& setup) {
+    const bool is_on_host = setup.dispatch_mode == dispatch::host;
+    const decode::field_set wanted = extra_outputs(setup.finds_gap);
+    const decode::decoder_choice choice =
+        decode::choose_decoder(setup.name, model, setup.parameters, !is_on_host, wanted);
+    const decode::decoder_type& kind = *choice.kind;
+    check_dispatch(kind, setup.dispatch_mode);
+    gpu::device& device = is_on_host && kind.is_quick_on_host ? gpu::host_device() : *setup.device;
+    decode::prepared decoder = decode::prepare(choice, model, device, wanted);
+    // Wait for kernels that are still being compiled, since a graph keeps the one that it captured.
+    util::await_background();
+    return decoder;
 }
 
 } // namespace
@@ -55,6 +72,8 @@ void check_setup(const model& model, const decoder_setup& setup) {
     if (num_rows == 0 || (setup.measurements && setup.measurements->num_measurements == 0) ||
         (setup.takes_circuit && model.circuit()->num_measurements() == 0))
         throw std::invalid_argument("a served decoder needs a detector and a measurement");
+    if (has_windows(setup) && setup.finds_gap)
+        throw std::invalid_argument("windows give no gap, since each sees only part of a shot");
     if (has_windows(setup) && setup.dispatch_mode != dispatch::host)
         throw std::invalid_argument(
             "a host thread hands out windows, so their dispatch must be host");
@@ -70,18 +89,50 @@ std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder
     if (has_windows(setup))
         return serve_in_windows(model, std::move(setup));
 
-    const bool is_on_host = setup.dispatch_mode == dispatch::host;
-    const decode::decoder_choice choice =
-        decode::choose_decoder(setup.name, model, setup.parameters, !is_on_host);
-    const decode::decoder_type& kind = *choice.kind;
-    check_dispatch(kind, setup.dispatch_mode);
+    const decode::prepared decoder = prepare_for(model, setup);
     if (setup.takes_circuit && !setup.measurements)
         setup.measurements = detector_matrix_of(*model.circuit());
-    gpu::device& device = is_on_host && kind.is_quick_on_host ? gpu::host_device() : *setup.device;
-    decode::prepared decoder = decode::prepare(choice, model, device);
-    // Wait for kernels that are still being compiled, since a graph keeps the one that it captured.
-    util::await_background();
-    return (is_on_host ? serve_from_host : serve_from_device)(model, std::move(setup), decoder);
+    const auto serve = setup.dispatch_mode == dispatch::host ? serve_from_host : serve_from_device;
+    return serve(model, std::move(setup), decoder);
+}
+
+decode::prepared served_decoder::prepare_other(const model& model,
+                                               const decoder_setup& setup) const {
+    decode::prepared other = prepare_for(model, setup);
+    require_same_device(d_decoder, other);
+    return other;
+}
+
+void served_decoder::require_same_device(const decode::prepared& old,
+                                         const decode::prepared& other) {
+    if (other.device != old.device)
+        throw std::invalid_argument(
+            fmt::format("{} would run on {} and not on {}, which needs a restart", other.kind->name,
+                        other.device->name(), old.device->name()));
+}
+
+uint8_t served_decoder::failing_statuses_of(const decode::prepared& decoder,
+                                            bool fails_on_give_up) {
+    // As in CUDA-Q, a syndrome with no matching is an error, and one that BP fails on is not.
+    return fails_on_give_up ? bit_of(shot_status::gave_up) | bit_of(shot_status::unexplained)
+           : decoder.kind->tolerates_unexplained ? 0
+                                                 : bit_of(shot_status::unexplained);
+}
+
+std::function<void()> served_decoder::plan_replacement(const model& model, decoder_setup setup,
+                                                       std::shared_ptr<node_graph> graph) {
+    setup.device = d_setup.device;
+    if (!graph)
+        check_setup(model, setup);
+    const auto other = std::make_shared<replacement>(plan_other(model, setup, std::move(graph)));
+    uint8_t failing_statuses = failing_statuses_of(other->decoder, setup.fails_on_give_up);
+    return [this, other, failing_statuses]() mutable {
+        const std::lock_guard lock(d_mutex);
+        std::swap(d_decoder, other->decoder);
+        std::swap(d_view.failing_statuses, failing_statuses);
+        d_method = d_decoder.plan->method;
+        other->exchange();
+    };
 }
 
 served_decoder::served_decoder(const model& model, decoder_setup setup, decode::prepared decoder,
@@ -93,17 +144,13 @@ served_decoder::served_decoder(const model& model, decoder_setup setup, decode::
     if (matrix)
         for (const uint32_t detector : matrix->outputs.front().inverted_rows)
             util::flip_bit(offsets.data(), detector);
-    // As in CUDA-Q, a syndrome with no matching is an error, and one that BP fails on is not.
-    const uint8_t failing =
-        d_setup.fails_on_give_up ? bit_of(shot_status::gave_up) | bit_of(shot_status::unexplained)
-        : d_decoder.kind->tolerates_unexplained ? 0
-                                                : bit_of(shot_status::unexplained);
     d_view = {.state = d_memory.zeros<decoder_state>(1),
               .detectors = d_memory.zeros<uint8_t>(model.detector_bytes()),
               .outcome = d_memory.zeros<uint8_t>(1 + model.observable_bytes()),
+              .gap = d_setup.finds_gap ? d_memory.zeros<float>(1) : nullptr,
               .corrections = d_memory.zeros<uint8_t>(model.observable_bytes()),
               .published_counts =
-                  reinterpret_cast<decoder_counts*>(d_published_counts.seen_by(state_device)),
+                  reinterpret_cast<served_counts*>(d_published_counts.seen_by(state_device)),
               .stop = d_stop.view(),
               .detectors_by_measurement =
                   matrix ? d_memory.upload(detectors_by_measurement_of(*matrix)) : util::csr_view{},
@@ -112,7 +159,9 @@ served_decoder::served_decoder(const model& model, decoder_setup setup, decode::
                   static_cast<uint32_t>(matrix ? matrix->num_measurements : model.num_detectors()),
               .detector_bytes = static_cast<uint32_t>(model.detector_bytes()),
               .num_observables = static_cast<uint32_t>(model.num_observables()),
-              .failing_statuses = failing,
+              .num_counted_detectors =
+                  static_cast<uint32_t>(d_setup.is_monitored ? model.num_detectors() : 0),
+              .failing_statuses = failing_statuses_of(d_decoder, d_setup.fails_on_give_up),
               .checks_counter = d_setup.checks_counter,
               .mappings = d_setup.mappings,
               .num_listed_observables = static_cast<uint32_t>(d_setup.listed_observables.size()),
@@ -129,14 +178,20 @@ std::string served_decoder::description() const {
                        d_decoder.device->name(), d_method, how, d_description_suffix);
 }
 
-decoder_counts served_decoder::counts() const {
-    const auto& published_counts =
-        *reinterpret_cast<const decoder_counts*>(d_published_counts.host());
-    using gpu::detail::load_relaxed;
-    return {load_relaxed(published_counts.decodes), load_relaxed(published_counts.enqueues),
-            load_relaxed(published_counts.gets),    load_relaxed(published_counts.resets),
-            load_relaxed(published_counts.errors),  load_relaxed(published_counts.most_backlog),
-            load_relaxed(published_counts.overruns)};
+served_counts served_decoder::counts() const {
+    std::array<uint64_t, sizeof(served_counts) / sizeof(uint64_t)> words{};
+    const auto* published = reinterpret_cast<const uint64_t*>(d_published_counts.host());
+    for (size_t at = 0; at < words.size(); ++at)
+        words[at] = gpu::detail::load_relaxed(published[at]);
+    return std::bit_cast<served_counts>(words);
+}
+
+bool served_decoder::is_busy() const {
+    if (d_setup.dispatch_mode == dispatch::host)
+        return d_is_in_call;
+    // A volume's detectors are counted before it is decoded.
+    const served_counts so_far = counts();
+    return so_far.detectors > so_far.decodes * d_view.num_counted_detectors;
 }
 
 void served_decoder::begin_run(gpu::error_handler on_error,
@@ -146,7 +201,7 @@ void served_decoder::begin_run(gpu::error_handler on_error,
     queue->fill(d_view.state, 0, sizeof(decoder_state));
     queue->fill(d_view.corrections, 0, util::item_bytes(d_view.num_observables));
     queue->finish();
-    new (d_published_counts.host()) decoder_counts();
+    new (d_published_counts.host()) served_counts();
     drop_shot();
     d_stop.set(false);
     d_warn = std::move(warn);
@@ -156,14 +211,17 @@ void served_decoder::begin_run(gpu::error_handler on_error,
 
 void served_decoder::serve(ring::call& request) {
     const std::lock_guard lock(d_mutex);
+    d_is_in_call.store(true, std::memory_order_relaxed);
     try {
         if (!d_has_failed)
-            return serve_locked(request);
+            serve_locked(request);
     } catch (const std::exception&) {
         d_has_failed = true;
         d_on_error(std::current_exception());
     }
-    request.status = status::internal_error;
+    if (d_has_failed)
+        request.status = status::internal_error;
+    d_is_in_call.store(false, std::memory_order_relaxed);
 }
 
 } // namespace gr::qec::service

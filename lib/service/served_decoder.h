@@ -50,15 +50,26 @@ struct decoder_setup {
     uint16_t final_mappings = 0;
     /// If this is not empty, a get may also ask for as many bits as it lists observables.
     std::vector<uint32_t> listed_observables;
+    /// Whether the decoder also finds each volume's complementary gap.
+    bool finds_gap = false;
+    /// Whether the decoder also counts its detection events, which costs each shot a little time.
+    bool is_monitored = false;
     /// If set, this is called after each volume that is decoded with the dispatch `host` and no
     /// windows.
     std::function<void(const decoder_view&)> on_decode;
 };
 
+/// Returns the outputs that a served decoder needs beyond the usual ones.
+inline decode::field_set extra_outputs(bool finds_gap) {
+    return finds_gap ? decode::field_set{"gap"} : decode::field_set{};
+}
+
 /// Throws std::invalid_argument if the setup contradicts itself or the model. It plans nothing.
 void check_setup(const model& model, const decoder_setup& setup);
 /// Throws std::invalid_argument if the decoder cannot be served with that dispatch.
 void check_dispatch(const decode::decoder_type& kind, dispatch dispatch_mode);
+
+struct node_graph;
 
 /// A decoder and its state, behind the three calls. Its subclasses keep the state on the host, keep
 /// it on a device, or decode in windows.
@@ -79,7 +90,22 @@ public:
     /// Returns a line for the log that says what decodes, where, and how it is served.
     std::string description() const;
     /// Returns the counts of this run. Any thread may call it while calls are being served.
-    decoder_counts counts() const;
+    served_counts counts() const;
+    /// Returns the rounds that wait to be decoded in windows. Any thread may call this, and the
+    /// next two functions.
+    virtual uint64_t backlog() { return 0; }
+    /// Returns whether a call is under way. A device shows only its decodes, and only if the
+    /// decoder is monitored.
+    bool is_busy() const;
+    /// Returns whether serve() has met an exception in this run.
+    bool has_failed() const { return d_has_failed; }
+    /// Returns the number of bits in a volume, or 0 if a volume may have any number of rounds.
+    virtual uint64_t bits_per_volume() const { return d_view.bits_per_volume; }
+    /// Returns the size of the longest result of any get.
+    virtual size_t max_result_bytes() const {
+        return util::packed_bytes(d_view.num_observables) + sizeof(float);
+    }
+    uint32_t num_observables() const { return d_view.num_observables; }
 
     /// Clears the state and the counts for a new run. `on_error` gets the exception if serve()
     /// meets one, such as a failure of the device. `warn` gets warnings about the backlog of
@@ -91,6 +117,20 @@ public:
     /// Runs any of the three calls on a host thread. Several threads may call it, and take turns.
     /// After an exception, this and all later calls of the run get the status `internal_error`.
     void serve(ring::call& request);
+
+    /// Plans another decoder to take this one's place, while calls go on, and returns the function
+    /// that puts it there between two calls. The state and the counts stay. `setup` may differ from
+    /// the first only in its name, its parameters and `fails_on_give_up`, and `model` only in its
+    /// errors. For a task graph, `graph` has the new nodes. Throws std::invalid_argument for a
+    /// decoder that cannot take over.
+    ///
+    /// Unless the dispatch is `host`, the ring's dispatchers must then invoke their handlers again.
+    /// If they cannot, calling the function once more undoes it. In either case, call settle()
+    /// before the function is destroyed, since the decoder that is out of use goes with it.
+    std::function<void()> plan_replacement(const model& model, decoder_setup setup,
+                                           std::shared_ptr<node_graph> graph = nullptr);
+    /// Waits for any volume that a kernel has been handed, and applies its outcome.
+    virtual void settle() {}
 
     /// Returns the handler for a function on one of the decoder's own dispatchers. It is empty if
     /// the call is to go through serve().
@@ -104,11 +144,28 @@ protected:
     /// Runs one call for serve(), which holds a mutex meanwhile.
     virtual void serve_locked(ring::call& request) = 0;
 
+    /// A decoder that is ready to take over, and the step that exchanges what the subclass has made
+    /// for it with what is in use. That step runs while the mutex is held.
+    struct replacement {
+        decode::prepared decoder;
+        std::function<void()> exchange;
+    };
+    /// Does the subclass's part of plan_replacement().
+    virtual replacement plan_other(const model& model, const decoder_setup& setup,
+                                   std::shared_ptr<node_graph> graph) = 0;
+    /// Plans a decoder without windows for plan_other().
+    decode::prepared prepare_other(const model& model, const decoder_setup& setup) const;
+    /// Throws std::invalid_argument unless a decoder runs on the same device as the one it
+    /// replaces.
+    static void require_same_device(const decode::prepared& old, const decode::prepared& other);
+    /// Returns the decoder_view::failing_statuses of a decoder.
+    static uint8_t failing_statuses_of(const decode::prepared& decoder, bool fails_on_give_up);
+
     /// Discards what a subclass keeps of the current shot outside `d_view`. begin_run() calls it.
     virtual void drop_shot() {}
 
     decoder_setup d_setup;
-    const decode::prepared d_decoder;
+    decode::prepared d_decoder;
     /// The description has the decoder's method in brackets, and ends with the suffix.
     std::string d_method = d_decoder.plan->method;
     std::string d_description_suffix;
@@ -117,15 +174,17 @@ protected:
     /// It owns the memory on `d_state_device` that `d_view` points to.
     gpu::arena d_memory;
     decoder_view d_view{};
+    /// Host threads hold this for the whole of a call.
+    std::mutex d_mutex;
 
 private:
     gpu::stop_flag d_stop;
     /// The copy of the counts in host memory, which calls write and counts() reads.
-    gpu::shared_region d_published_counts{sizeof(decoder_counts)};
-    std::mutex d_mutex;
+    gpu::shared_region d_published_counts{sizeof(served_counts)};
     gpu::error_handler d_on_error;
     /// Whether a call of this run has thrown an exception.
-    bool d_has_failed = false;
+    std::atomic<bool> d_has_failed{false};
+    std::atomic<bool> d_is_in_call{false};
 };
 
 /// These build the three subclasses, between which served_decoder::make() chooses.

@@ -11,6 +11,20 @@
 namespace gr::qec::service {
 namespace {
 
+/// Returns whether two models' rounds differ only in their errors.
+bool differ_only_in_errors(const round_model& one, const round_model& other) {
+    const auto is_alike = [&](uint32_t in_one, uint32_t in_other) {
+        const round_kind& first = one.kinds[in_one];
+        const round_kind& second = other.kinds[in_other];
+        return first.inputs == second.inputs && first.kept_detectors == second.kept_detectors;
+    };
+    return one.num_rounds == other.num_rounds && one.row_bytes == other.row_bytes &&
+           one.min_periods == other.min_periods &&
+           std::ranges::equal(one.head, other.head, is_alike) &&
+           std::ranges::equal(one.period, other.period, is_alike) &&
+           std::ranges::equal(one.tail, other.tail, is_alike);
+}
+
 /// A node that assembles its measurements into rounds.
 class round_node : public shot_node {
 public:
@@ -52,6 +66,16 @@ protected:
     /// Takes the packed detectors of the next round before the shot's tail.
     virtual void take_round(const uint8_t* row) = 0;
 
+    /// Throws std::invalid_argument unless this node's rounds and horizons also hold for `other`.
+    void require_same_rounds(const round_node& other) const {
+        if (!differ_only_in_errors(*d_rounds, *other.d_rounds))
+            throw std::invalid_argument("the new model has other rounds, or decodes other "
+                                        "detectors, which needs a restart");
+        if (!std::ranges::equal(d_horizons, other.d_horizons, std::greater_equal()))
+            throw std::invalid_argument(
+                "the new model can flip an observable in a later round, which needs a restart");
+    }
+
     const std::shared_ptr<const round_model> d_rounds;
     round_assembler d_assembler;
 
@@ -84,9 +108,27 @@ public:
     uint64_t num_committed() const override { return d_windows->num_committed(); }
     void read_committed(uint8_t* outcome) override { d_windows->read_committed(outcome); }
     void finish(uint8_t* outcome) override { d_windows->finish(d_assembler.tail(), outcome); }
+    uint64_t backlog() override { return d_windows->backlog(); }
+
+    std::function<void()> plan_takeover(shot_node& other) override {
+        const auto& next = dynamic_cast<window_node&>(other);
+        require_same_rounds(next);
+        std::erase_if(d_replacements, [](const auto& each) { return each.use_count() == 1; });
+        const auto decoders =
+            d_replacements.emplace_back(d_windows->prepare({next.d_rounds, &next.d_plan}));
+        return [this, decoders, first = next.decoder] {
+            d_windows->replace(decoders);
+            decoder = first;
+        };
+    }
 
 private:
     void take_round(const uint8_t* row) override {
+        if (on_detectors) {
+            const uint32_t kind =
+                d_rounds->kind_of(d_assembler.num_rounds() - 1, d_rounds->num_rounds);
+            on_detectors(row, d_rounds->kinds[kind].inputs.lookbacks.size());
+        }
         if (const uint64_t backlog = d_windows->push(row))
             d_on_backlog(backlog, d_limits.max_backlog);
     }
@@ -94,6 +136,9 @@ private:
     /// The base class's pointer to the rounds keeps the plan alive.
     decode::windows::window_plan& d_plan;
     const decode::windows::live_windows::limits d_limits;
+    /// The decoders that have taken over. They are kept here, so that the next reload frees those
+    /// that are out of use, and no call spends its time on that.
+    std::vector<decode::windows::live_windows::decoders_ptr> d_replacements;
     std::optional<decode::windows::live_windows> d_windows;
     backlog_observer d_on_backlog;
 };
@@ -121,6 +166,10 @@ public:
         for (size_t byte = 0; byte < rows.size(); ++byte)
             outcome[1 + byte % d_readout.size()] ^= rows[byte];
     }
+    std::function<void()> plan_takeover(shot_node& other) override {
+        require_same_rounds(dynamic_cast<readout_node&>(other));
+        return [] {};
+    }
 
 private:
     void take_round(const uint8_t* row) override {
@@ -135,7 +184,8 @@ private:
 class whole_shot_node final : public shot_node {
 public:
     whole_shot_node(const model& model, decode::prepared planned, const detector_matrix& matrix)
-        : d_decoder(std::move(planned)), d_detector_bytes(model.detector_bytes()),
+        : d_decoder(std::move(planned)), d_num_detectors(model.num_detectors()),
+          d_detector_bytes(model.detector_bytes()),
           d_detectors_by_measurement(
               util::transposed(matrix.outputs.front().rows, matrix.num_measurements)) {
         num_observables = model.num_observables();
@@ -145,7 +195,8 @@ public:
     }
 
     void start(gpu::stop_view stop, const backlog_observer& /*on_backlog*/) override {
-        d_runner.emplace(d_decoder, stop);
+        d_stop = stop;
+        d_runner = std::make_unique<decode::shot_runner>(d_decoder, stop);
     }
     void add(const uint8_t* bits, size_t count) override {
         for (size_t bit = 0; bit < count && d_num_bits < num_measurements; ++bit, ++d_num_bits)
@@ -164,15 +215,29 @@ public:
     }
     bool is_at_an_end() const override { return d_num_bits == num_measurements; }
     void finish(uint8_t* outcome) override {
+        if (on_detectors)
+            on_detectors(d_runner->detectors(), d_num_detectors);
         d_runner->run();
         std::copy_n(d_runner->outcome(), 1 + util::item_bytes(num_observables), outcome);
     }
+    /// The other node gets the old decoder, and so frees it.
+    std::function<void()> plan_takeover(shot_node& other) override {
+        auto& next = dynamic_cast<whole_shot_node&>(other);
+        next.start(d_stop, {});
+        return [this, &next] {
+            std::copy_n(d_runner->detectors(), d_detector_bytes, next.d_runner->detectors());
+            std::swap(d_decoder, next.d_decoder);
+            std::swap(d_runner, next.d_runner);
+        };
+    }
 
 private:
-    const decode::prepared d_decoder;
+    decode::prepared d_decoder;
+    const size_t d_num_detectors;
     const size_t d_detector_bytes;
     const util::csr_matrix d_detectors_by_measurement;
-    std::optional<decode::shot_runner> d_runner;
+    gpu::stop_view d_stop{};
+    std::unique_ptr<decode::shot_runner> d_runner;
     uint64_t d_num_bits = 0;
 };
 

@@ -36,6 +36,16 @@ public:
     /// Writes the value of that shot. The shot is unchanged, so an endless one may go on instead.
     virtual void finish(uint8_t* outcome) = 0;
 
+    /// Returns the rounds that wait to be decoded. Any thread may call it.
+    virtual uint64_t backlog() { return 0; }
+    /// Prepares to decode as `other` does, which is a node of the same class that has not been
+    /// started, while another thread goes on using this one. Returns the step that changes over,
+    /// which must run between two calls. Throws std::invalid_argument if the nodes differ in more
+    /// than their errors and their decoder.
+    virtual std::function<void()> plan_takeover(shot_node& other) = 0;
+
+    /// If set, this is given packed detectors, and their number, as they go to the decoder.
+    std::function<void(const uint8_t* bits, size_t count)> on_detectors;
     /// The number of bits in the node's value.
     size_t num_observables = 0;
     /// The number of measurements in a shot, unless shots are endless.

@@ -30,6 +30,54 @@ const shot_node& main_node(const node_graph& graph) {
     });
 }
 
+/// Returns the nodes of a decoder with windows.
+node_graph windows_graph_of(const model& model, const decoder_setup& setup) {
+    served_windows windows = windows_of(model, setup);
+    // So far, only the key partial_corrections can have asked for early commits.
+    node_graph graph{.corrections = {{0}},
+                     .partial = windows.request.commits_early
+                                    ? node_graph::partial_gets::once_per_commit
+                                    : node_graph::partial_gets::never,
+                     .ends_by_mapping = windows.request.rounds.endless,
+                     .ends_by_get = windows.request.rounds.endless};
+    std::unique_ptr<window_plan> plan;
+    try {
+        plan = std::make_unique<window_plan>(model, std::move(windows.request));
+    } catch (const decode::bad_parameter& error) {
+        // Give the parameter its full name in the configuration, so that the error can cite its
+        // line.
+        const bool is_inner_parameter =
+            setup.name == sliding_window_name && error.name != decode::error_rates_key;
+        const bool is_shape = error.name == "step" || error.name == "buffer";
+        const std::string prefix(is_inner_parameter ? inner_decoder_prefix
+                                 : is_shape         ? "windows."
+                                                    : "");
+        throw decode::bad_parameter(prefix + error.name, error.what());
+    }
+    const round_model& rounds = plan->rounds();
+    graph.nodes.push_back(make_window_node(std::move(plan), windows.limits));
+    if (setup.takes_circuit) {
+        graph.nodes.push_back(make_readout_node(rounds));
+        graph.logical = {0, 1};
+    }
+    return graph;
+}
+
+/// Returns whether two graphs have the same kinds of node, and are served in the same way.
+bool have_same_form(const node_graph& one, const node_graph& other) {
+    const auto is_alike = [](const std::unique_ptr<shot_node>& first,
+                             const std::unique_ptr<shot_node>& second) {
+        const shot_node& old_node = *first;
+        const shot_node& new_node = *second;
+        return typeid(old_node) == typeid(new_node) &&
+               old_node.num_observables == new_node.num_observables &&
+               old_node.num_measurements == new_node.num_measurements;
+    };
+    return std::ranges::equal(one.nodes, other.nodes, is_alike) &&
+           one.corrections == other.corrections && one.logical == other.logical &&
+           one.partial == other.partial;
+}
+
 /// A served decoder that shares the usual states and resets, but has its own enqueue and gets. A
 /// shot of fixed length ends with its last measurement. An endless one is ended by an enqueue with
 /// a final mapping, or by a get.
@@ -44,18 +92,62 @@ public:
           d_logical(util::item_bytes(d_num_logical)),
           d_consumed(util::item_bytes(d_view.num_observables)) {
         d_view.bits_per_volume = UINT32_MAX;
-        d_view.failing_statuses |= 1U << static_cast<unsigned>(shot_status::unexplained);
+        d_view.failing_statuses |= unexplained_bit;
         d_method = main_node(d_graph).method;
         d_description_suffix = main_node(d_graph).lengths;
         for (const std::unique_ptr<shot_node>& node : d_graph.nodes) {
             node->start(d_view.stop, std::bind_front(&windowed_served::note_backlog, this));
+            if (d_setup.is_monitored)
+                node->on_detectors = [this](const uint8_t* bits, size_t count) {
+                    d_view.count_detection_events(bits, util::packed_bytes(count), count);
+                };
             d_values.emplace_back(1 + util::item_bytes(node->num_observables));
             d_shot_bits = std::max(d_shot_bits, node->num_measurements);
         }
     }
 
+    uint64_t bits_per_volume() const override { return d_shot_bits.value_or(0); }
+
+    size_t max_result_bytes() const override {
+        return std::max(d_consumed.size(), d_logical.size());
+    }
+
+    uint64_t backlog() override {
+        uint64_t longest = 0;
+        for (const std::unique_ptr<shot_node>& node : d_graph.nodes)
+            longest = std::max(longest, node->backlog());
+        return longest;
+    }
+
 private:
     using partial_gets = node_graph::partial_gets;
+    /// This status always fails, since evaluate() renames it for a node that tolerates it.
+    static constexpr uint8_t unexplained_bit = 1U
+                                               << static_cast<unsigned>(shot_status::unexplained);
+
+    replacement plan_other(const model& model, const decoder_setup& setup,
+                           std::shared_ptr<node_graph> graph) override {
+        if (!graph)
+            graph = std::make_shared<node_graph>(windows_graph_of(model, setup));
+        if (!have_same_form(d_graph, *graph))
+            throw std::invalid_argument(
+                "the new decoder has other shots, nodes or outputs, which needs a restart");
+        util::await_background();
+        std::vector<std::function<void()>> steps;
+        for (size_t index = 0; index < graph->nodes.size(); ++index) {
+            shot_node& node = *d_graph.nodes[index];
+            if (node.decoder != nullptr)
+                require_same_device(*node.decoder, *graph->nodes[index]->decoder);
+            steps.push_back(node.plan_takeover(*graph->nodes[index]));
+        }
+        return {*main_node(*graph).decoder,
+                [this, graph, steps, method = main_node(*graph).method] {
+                    for (const std::function<void()>& step : steps)
+                        step();
+                    d_view.failing_statuses |= unexplained_bit;
+                    d_method = method;
+                }};
+    }
 
     void drop_shot() override {
         for (const std::unique_ptr<shot_node>& node : d_graph.nodes)
@@ -66,6 +158,13 @@ private:
     }
 
     void serve_locked(ring::call& request) override {
+        const uint64_t num_decodes = d_view.state->counts.decodes;
+        run(request);
+        if (d_view.state->counts.decodes != num_decodes)
+            request.order |= order_bits::ended_volume;
+    }
+
+    void run(ring::call& request) {
         if (request.function_id == enqueue_id)
             return enqueue(request);
         if (request.function_id == get_id)
@@ -88,7 +187,7 @@ private:
         const auto& header = decoder_view::header_of<enqueue_header>(request);
         d_num_bits += header.num_bits;
         if (d_shot_bits && d_num_bits > d_shot_bits)
-            return d_view.fail(phase::failed);
+            return d_view.fail(phase::failed, &served_counts::failed_overrun);
         // An endless shot goes on after a get, whose result is then out of date.
         if (!d_shot_bits && d_view.state->current_phase == phase::result_ready)
             std::fill_n(d_view.corrections, d_consumed.size(), 0);
@@ -105,7 +204,7 @@ private:
         if (!is_final && d_num_bits != d_shot_bits)
             return;
         if (!is_at_an_end())
-            return d_view.fail(phase::failed);
+            return d_view.fail(phase::failed, &served_counts::failed_early_end);
         finish_shot();
         drop_shot();
         d_is_closed = is_final;
@@ -173,7 +272,7 @@ private:
             if (util::get_bit(d_logical.data(), header.first + bit))
                 util::flip_bit(request.result, bit);
         if (header.resets != 0) {
-            d_view.clear();
+            d_view.clear(request);
             drop_shot();
         }
     }
@@ -183,7 +282,7 @@ private:
     bool conclude_get(ring::call& request, int32_t verdict, int64_t num_bits) {
         const bool fits = util::packed_bytes(num_bits) <= request.result_capacity;
         request.status = verdict == status::ok && !fits ? status::internal_error : verdict;
-        d_view.count(&decoder_counts::gets);
+        d_view.count_call(request, &decoder_counts::gets);
         if (request.status != status::ok && request.status != status::not_ready)
             d_view.count(&decoder_counts::errors);
         return request.status == status::ok;
@@ -222,8 +321,7 @@ private:
         const uint8_t result = d_view.outcome[0];
         if (result != unfinished && (d_view.failing_statuses >> result & 1) == 0)
             return true;
-        d_view.fail(phase::failed);
-        return false;
+        return d_view.survives_unsolved(result);
     }
 
     /// Reads every node's value. It writes the logical measurements to `d_logical`, and the worst
@@ -296,34 +394,7 @@ private:
 } // namespace
 
 std::shared_ptr<served_decoder> serve_in_windows(const model& model, decoder_setup setup) {
-    served_windows windows = windows_of(model, setup);
-    // So far, only the key partial_corrections can have asked for early commits.
-    node_graph graph{.corrections = {{0}},
-                     .partial = windows.request.commits_early
-                                    ? node_graph::partial_gets::once_per_commit
-                                    : node_graph::partial_gets::never,
-                     .ends_by_mapping = windows.request.rounds.endless,
-                     .ends_by_get = windows.request.rounds.endless};
-    std::unique_ptr<window_plan> plan;
-    try {
-        plan = std::make_unique<window_plan>(model, std::move(windows.request));
-    } catch (const decode::bad_parameter& error) {
-        // Give the parameter its full name in the configuration, so that the error can cite its
-        // line.
-        const bool is_inner_parameter =
-            setup.name == sliding_window_name && error.name != decode::error_rates_key;
-        const bool is_shape = error.name == "step" || error.name == "buffer";
-        const std::string prefix(is_inner_parameter ? inner_decoder_prefix
-                                 : is_shape         ? "windows."
-                                                    : "");
-        throw decode::bad_parameter(prefix + error.name, error.what());
-    }
-    const round_model& rounds = plan->rounds();
-    graph.nodes.push_back(make_window_node(std::move(plan), windows.limits));
-    if (setup.takes_circuit) {
-        graph.nodes.push_back(make_readout_node(rounds));
-        graph.logical = {0, 1};
-    }
+    node_graph graph = windows_graph_of(model, setup);
     return serve_graph(std::move(setup), std::move(graph));
 }
 

@@ -15,6 +15,9 @@ inline constexpr const char* enqueue_name = "enqueue_syndromes";
 inline constexpr const char* get_name = "get_corrections";
 inline constexpr const char* reset_name = "reset_decoder";
 inline constexpr const char* logical_name = "get_logical_measurements";
+/// This call is our own. Its payload is a get's, and its result has a 32-bit float after the bits.
+inline constexpr const char* gap_name = "get_corrections_with_gap";
+inline constexpr uint32_t gap_id = ring::function_id(gap_name);
 inline constexpr uint32_t enqueue_id = ring::function_id(enqueue_name);
 inline constexpr uint32_t get_id = ring::function_id(get_name);
 inline constexpr uint32_t reset_id = ring::function_id(reset_name);

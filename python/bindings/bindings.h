@@ -45,6 +45,7 @@ void bind_devices(py::module_& module);
 /// Binds the C++ half of a GPU block that is written in Python.
 void bind_python_block(py::module_& module);
 /// Binds the measurements behind `gr-qec soak` and `gr-qec bench`.
+void bind_recording(py::module_& module);
 void bind_stress(py::module_& module);
 
 /// Converts all that `qec.Decoder` takes as a model, except a check matrix: a `qec.model`, a

@@ -85,6 +85,7 @@ PYBIND11_MODULE(qec_python, module) {
     bindings::bind_decoding(module);
     bindings::bind_devices(module);
     bindings::bind_python_block(module);
+    bindings::bind_recording(module);
     bindings::bind_stress(module);
     module.attr("version") = QEC_VERSION;
     module.attr("built_with_cuda") = util::with_cuda;

@@ -234,6 +234,27 @@ void bind_client(py::module_& module) {
                     0.
         )"))
         .def(
+            "get_corrections_with_gap",
+            [](guarded_client& self, uint32_t decoder, size_t count, bool reset) {
+                const auto [bytes, gap] = self.use([&](decoder_client& client) {
+                    return client.get_corrections_with_gap(decoder, count, reset);
+                });
+                return std::pair(unpack_result(bytes, count), gap);
+            },
+            "decoder"_a, "num_observables"_a, py::kw_only(), "reset"_a = true, doc(R"(
+            Returns what get_corrections() does, and the smallest complementary gap of the shots in
+            it, in nats. The decoder must have been configured with `gap`.
+
+            Args:
+                decoder: The decoder's id in the server.
+                num_observables: The number of observables in the decoder's model.
+                reset: Whether to reset the decoder afterwards.
+
+            Raises:
+                call_error: This call, or an earlier enqueue() or reset(), got a status other than
+                    0.
+        )"))
+        .def(
             "get_logical_measurements",
             [](guarded_client& self, uint32_t decoder, size_t first, size_t count, bool reset) {
                 const auto bytes = self.use([&](decoder_client& client) {
@@ -266,7 +287,7 @@ void bind_handler(py::module_& module) {
         .def_readonly("enqueues", &decoder_counts::enqueues,
                       "The number of calls to enqueue_syndromes.")
         .def_readonly("gets", &decoder_counts::gets,
-                      "The number of calls to get_corrections and get_logical_measurements.")
+                      "The number of gets, of corrections or of logical measurements.")
         .def_readonly("resets", &decoder_counts::resets, "The number of calls to reset_decoder.")
         .def_readonly("errors", &decoder_counts::errors, doc(R"(
             The number of calls with a status other than 0 and 4, and of enqueues that made the
@@ -293,7 +314,8 @@ void bind_handler(py::module_& module) {
         .def(py::init([](const py::object& given, text name, uint32_t id, text dispatch,
                          bool scheduler, text device, const py::object& matrix,
                          bool takes_detectors, bool fail_on_give_up, bool check_counter,
-                         const std::optional<keyword_dict>& windows, const py::kwargs& parameters) {
+                         const std::optional<keyword_dict>& windows, bool gap,
+                         const py::kwargs& parameters) {
                  const decoder_handler_options options{
                      id,
                      name,
@@ -305,7 +327,8 @@ void bind_handler(py::module_& module) {
                      takes_detectors,
                      fail_on_give_up,
                      check_counter,
-                     windows ? std::optional(to_parameters(windows->value)) : std::nullopt};
+                     windows ? std::optional(to_parameters(windows->value)) : std::nullopt,
+                     gap};
                  const model source = to_model(given);
                  return interruptibly([=] { return decoder_handler::make(source, options); });
              }),
@@ -313,7 +336,7 @@ void bind_handler(py::module_& module) {
              "dispatch"_a = defaults.dispatch, "scheduler"_a = false, device_argument(),
              "detector_matrix"_a = py::none(), "takes_detectors"_a = false,
              "fail_on_give_up"_a = false, "check_counter"_a = false, "windows"_a = py::none(),
-             doc(R"(
+             "gap"_a = false, doc(R"(
             Args:
                 model: The error model to decode with. {model_forms} Clients
                     enqueue the measurements of its circuit if it has one, and otherwise detectors.
@@ -334,6 +357,7 @@ void bind_handler(py::module_& module) {
                 windows: If given, rounds are decoded in parallel windows as they arrive. The keys
                     are endless, step, buffer, round_sizes, max_backlog, threads and
                     partial_corrections.
+                gap: Whether the decoder finds each shot's gap, for get_corrections_with_gap.
                 **parameters: The decoder's parameters, which `gr-qec info` lists.
         )"))
         .def("counts", &decoder_handler::counts,

@@ -146,6 +146,12 @@ def test_a_slow_call_holds_up_only_its_own_key_and_client(device, provider):
     slow = qec.ring_handler("slow", lambda _: 0 if gate.wait() else 1)
     with serving(transport, on_host(slow) | {on_device: [qec.echo_handler()]}):
         client, other = Client(transport.endpoint()), Client(transport.endpoint())
+        # UDP clients whose ports differ by a multiple of 1024 share one order of replies.
+        while (
+            other.socket
+            and (other.socket.getsockname()[1] - client.socket.getsockname()[1]) % 1024 == 0
+        ):
+            other = Client(transport.endpoint())
         try:
             client.send(frame("slow", key(1), 0))
             client.send(frame("echo", key(2), 1))

@@ -219,6 +219,14 @@ def test_bench_times_each_kind_of_ring_of_a_server(bench, device):
     assert all(0 < row["p50_us"] <= row["p99_us"] for row in rows)
 
 
+def test_bench_times_a_server_that_records_and_reloads(bench, device):
+    report = json.loads(output_of(*bench, "operations", "--device", device, "--json"))
+    rows = report["cases"][0]["rows"]
+    assert [row["different"] for row in rows] == [0] * 6
+    assert [row["reloads"] > 0 for row in rows] == [False, False, True] * 2
+    assert all(row["replayed_calls"] > row["shots"] > 0 for row in rows[1::3])
+
+
 def test_bench_gives_ldpc_the_same_shots_and_parameters(device):
     pytest.importorskip("ldpc")
     run = ["bench", "bp_osd", "--circuit", "surface:distance=3,p=0.02", "--shots", 300]

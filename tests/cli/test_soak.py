@@ -67,3 +67,18 @@ def test_a_short_ring_soak_passes_with_exact_counts(device, limit):
     assert report["calls"] == 20_000 or "seconds" in limit
     assert report["host_calls"] + report["device_calls"] == report["calls"]
     assert min(report["host_calls"], report["device_calls"], report["bad_frames"]) > 0
+
+
+def test_a_short_soak_of_the_server_meets_every_kind_of_trouble(device):
+    done = gr_qec("soak", "--server", "--seconds", 10, "--seed", 1, "--device", device, "--json")
+    assert done.returncode == 0, done.stderr
+    for counts in json.loads(done.stdout)["servers"].values():
+        for key in (
+            "shots",
+            "bad_frames",
+            "killed_clients",
+            "reloads",
+            "full_disks",
+            "recorded_calls",
+        ):
+            assert counts[key] > 0

@@ -12,7 +12,7 @@ from gnuradio import qec
 from server_support import identity, run_server, server, write_config
 from window_support import memory
 
-from support import ROOT, decode, pack, run_block, unpack
+from support import ROOT, decode, gr_qec, pack, run_block, unpack
 
 FINAL, NOT_READY = 1, 4
 MAPPINGS = {"syndrome_mapping": [{"id": FINAL, "type": "final"}]}
@@ -201,6 +201,52 @@ def test_outputs_are_xored_and_concatenated(tmp_path):
             [0, 1, 1],
         ]
         assert [calls.enqueue([0] * 4), calls.get()] == [0, 3]
+
+
+def test_a_graph_is_reloaded_recorded_and_replayed(tmp_path):
+    def decoders(p, flipped, size=3):
+        windows = {"id": 0, "dem_chunks": chunks_of("repetition", 3, p)}
+        node = {"id": "a", "type": "single_window", "inner": MATCHING, "D_sparse": [0, -1, 1, -1]}
+        node["stim_dem"] = (
+            f"error({0.2 if flipped else 0.001}) D0 L0\nerror(0.1) D0 D1\nerror(0.1) D1"
+        )
+        whole = {"id": 1, "task_graph": graph([node], "measurements a", "a output")}
+        return [windows | {"task_graph": with_readout(parallel(size))}, whole]
+
+    def write(*arguments):
+        return write_config(tmp_path, decoders(*arguments), "shm", top=MAPPINGS)
+
+    path = tmp_path / "calls"
+    with server(write(0.01, True), f"--record={path}") as running:
+        windows, whole = running.calls(0), running.calls(1)
+        assert "0 of 2 decoders changed" in running.reload()
+        assert [windows.enqueue([1, 0] * 20), whole.enqueue([1])] == [0, 0]
+        assert windows.logical() == NOT_READY
+        write(0.02, False)
+        assert "2 of 2 decoders changed" in running.reload()
+        assert [whole.enqueue([0]), whole.get(1)] == [0, [0]]
+        assert windows.enqueue([1, 0] * 20 + [1, 0, 0], mapping=FINAL) == 0
+        assert isinstance(windows.get(1), list)
+        write(0.02, False, 4)
+        assert "changing a task graph's nodes, edges or threads needs a restart" in running.reload()
+    with server(write(0.02, False)) as running:
+        replay = gr_qec(
+            "replay", "--recording", path, "--endpoint", running.endpoint(), "--flat_out"
+        )
+    assert re.match(rb"7 calls in .*: 0 answers differ", replay.stdout)
+    shots = gr_qec(
+        "convert",
+        "--recording",
+        path,
+        "--decoder_id",
+        0,
+        "--measurements",
+        "--out",
+        "-",
+        "--out_format",
+        "01",
+    )
+    assert shots.stdout == b"10" * 40 + b"100\n"
 
 
 def test_a_readout_may_have_a_model_without_faults(tmp_path):

@@ -1,6 +1,7 @@
 // Tests device memory on both back ends, the names of devices, parallel_for() and the random number
 // generator.
 
+#include "gpu/persistent/kernel_registry.h"
 #include "on_each_device.h"
 #include "util/random.h"
 #include "util/thread_pool.h"
@@ -30,6 +31,32 @@ TEST_P(back_end, too_much_memory_is_an_error_that_gives_the_size) {
         EXPECT_NE(std::string(error.what()).find("1125899906842624 bytes"), std::string::npos);
     }
     EXPECT_NO_THROW(device().allocate(1));
+}
+
+TEST(kernel_registry, hands_deferred_frees_to_plain_allocations_once_it_is_told_to) {
+    gpu::kernel_registry registry;
+    gpu::kernel_group& group = registry.reserve(gpu::host_device(), {}, false, 0);
+    int num_allocated = 0;
+    const auto allocate = [&](size_t bytes, bool is_plain = true) {
+        const auto allocator = [&] { return ++num_allocated, gpu::host_device().allocate(bytes); };
+        return registry.allocate(bytes, allocator, is_plain);
+    };
+    allocate(1000);
+    allocate(1000);
+    EXPECT_EQ(num_allocated, 2);
+    registry.reuse_deferred_frees();
+    {
+        const std::array held{allocate(1000), allocate(600), allocate(1000)};
+        EXPECT_EQ(num_allocated, 3);
+        EXPECT_NE(held[0], held[1]);
+    }
+    allocate(1001);
+    allocate(100);
+    allocate(5000, false);
+    allocate(5000);
+    allocate(1000, false);
+    EXPECT_EQ(num_allocated, 8);
+    registry.unreserve(group);
 }
 
 TEST(placement, refuses_what_is_not_there) {

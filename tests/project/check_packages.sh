@@ -47,6 +47,7 @@ check_deb() {
     dpkg-deb --field source/build/gr-qec_*.deb Depends | grep libgnuradio-runtime
     dpkg-deb --extract source/build/gr-qec_*.deb deb
     [ "$(head -n 1 deb/usr/bin/gr-qec)" = '#!/usr/bin/python3' ]
+    grep '^ExecStart="/usr/bin/decoding_server"' deb/usr/lib/systemd/system/gr-qec-server.service
     use "$scratch/deb/usr/bin"
 }
 

@@ -3,17 +3,23 @@
 #include "decode/run/shot_runner.h"
 
 namespace gr::qec::decode {
+namespace {
 
-shot_runner::shot_runner(const prepared& decoder, gpu::stop_view stop)
-    : d_input_bytes(decoder.shape.bytes_of(field_named("detectors"))),
-      d_outcome_bytes(decoder.shape.bytes_of(field_set{"status", "observables"})),
-      d_worker(decoder.plan->make_worker(1)), d_shot(d_input_bytes + d_outcome_bytes),
-      d_on_device(*decoder.device) {
+/// Returns the size of a shot's input and outputs, where a gap must be aligned.
+size_t bytes_for(const prepared& decoder, bool finds_gap) {
+    const size_t bytes = decoder.shape.bytes_of(field_set{"detectors", "status", "observables"});
+    return finds_gap ? util::round_up(bytes, sizeof(float)) + sizeof(float) : bytes;
+}
+
+} // namespace
+
+shot_runner::shot_runner(const prepared& decoder, gpu::stop_view stop, bool finds_gap)
+    : d_finds_gap(finds_gap), d_input_bytes(decoder.shape.bytes_of(field_named("detectors"))),
+      d_num_bytes(bytes_for(decoder, finds_gap)), d_worker(decoder.plan->make_worker(1)),
+      d_shot(d_num_bytes), d_on_device(*decoder.device) {
     gpu::device& device = *decoder.device;
     d_shot.seen_by(device);
-    uint8_t* const input = device.is_cuda()
-                               ? d_on_device.zeros<uint8_t>(d_input_bytes + d_outcome_bytes)
-                               : detectors();
+    uint8_t* const input = device.is_cuda() ? d_on_device.zeros<uint8_t>(d_num_bytes) : detectors();
     uint8_t* const status = input + d_input_bytes;
     d_decode.emplace(device, [&](gpu::queue& queue) {
         // The status goes up too, so that it stays `unfinished` if the decoder is stopped.
@@ -23,9 +29,10 @@ shot_runner::shot_runner(const prepared& decoder, gpu::stop_view stop)
                                   .detectors = input,
                                   .observables = status + 1,
                                   .status = status,
-                                  .stop = stop});
+                                  .stop = stop,
+                                  .gap = gap_in(input)});
         if (device.is_cuda())
-            queue.copy(outcome(), status, d_outcome_bytes);
+            queue.copy(outcome(), status, d_num_bytes - d_input_bytes);
     });
     run();
 }

@@ -71,7 +71,7 @@ public:
             check(cudaMalloc(&base, bytes), fmt::format("allocating {} bytes", bytes));
             return memory(static_cast<uint8_t*>(base), [](uint8_t* address) { cudaFree(address); });
         };
-        return zeroed(kernel_registry::of(*this).allocate(bytes, allocator), bytes);
+        return zeroed(kernel_registry::of(*this).allocate(bytes, allocator, true), bytes);
     }
 
     memory allocate_ring(size_t bytes) override {

@@ -8,7 +8,21 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 namespace gr::qec::gpu {
+namespace {
+
+/// Throws std::invalid_argument if a thread block cannot have that much shared memory.
+void check_scratch(const device& owner, size_t bytes) {
+    if (owner.is_cuda() && bytes > owner.properties().shared_bytes)
+        throw std::invalid_argument(
+            fmt::format("a persistent kernel needs {} bytes of shared memory, but {} has {}: use "
+                        "smaller slots",
+                        bytes, owner.name(), owner.properties().shared_bytes));
+}
+
+} // namespace
 
 persistent_kernel::persistent_kernel(device& owner, const detail::persistent_code& code,
                                      options config)
@@ -21,11 +35,7 @@ persistent_kernel::persistent_kernel(device& owner, const detail::persistent_cod
     if (owner.is_cuda() && code.launch == nullptr)
         throw std::invalid_argument(
             fmt::format("a kernel that nvcc did not compile cannot run on {}", owner.name()));
-    if (owner.is_cuda() && config.scratch_bytes > owner.properties().shared_bytes)
-        throw std::invalid_argument(
-            fmt::format("a persistent kernel needs {} bytes of shared memory, but {} has {}: use "
-                        "smaller slots",
-                        config.scratch_bytes, owner.name(), owner.properties().shared_bytes));
+    check_scratch(owner, config.scratch_bytes);
     // A GPU needs a counter of finished time slices, and has its scratch in shared memory. The host
     // needs only the scratch.
     d_memory = owner.allocate(owner.is_cuda() ? sizeof(uint64_t) : config.scratch_bytes);
@@ -37,6 +47,14 @@ persistent_kernel::persistent_kernel(device& owner, const detail::persistent_cod
                std::move(config.on_error)};
     d_group = &kernel_registry::of(owner).reserve(owner, code, config.launches_graphs,
                                                   config.helper_processors);
+}
+
+queued_slices persistent_kernel::replace_arguments(const void* arguments, size_t scratch_bytes) {
+    check_scratch(d_device, scratch_bytes);
+    memory kept = d_device.is_cuda() ? d_memory : d_device.allocate(scratch_bytes);
+    queued_slices old = d_group->replace_arguments(d_entry, arguments, scratch_bytes, kept.get());
+    old.host_scratch = std::exchange(d_memory, std::move(kept));
+    return old;
 }
 
 persistent_kernel::~persistent_kernel() {

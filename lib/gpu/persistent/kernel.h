@@ -42,6 +42,9 @@ public:
     /// Starts the kernel, unless it is already started. `arguments` points to its `Body::arguments`
     /// in host memory, which must stay valid until it has stopped.
     void start(const void* arguments) { d_group->start(d_entry, arguments); }
+    /// Gives other arguments and another size of scratch memory to the time slices that are not yet
+    /// queued, without a pause. Throws std::invalid_argument if the device lacks that memory.
+    queued_slices replace_arguments(const void* arguments, size_t scratch_bytes);
     /// Asks the kernel to end, and returns without waiting.
     void request_stop() { d_group->request_stop(d_entry); }
     /// Asks the kernel to end and waits for that. Throws the kernel's error if it had one.

@@ -44,12 +44,12 @@ bool kernel_group::can_accept(const detail::persistent_code& code, bool launches
            !d_has_failed;
 }
 
-void kernel_group::enqueue_slice(queue& on) const {
+void kernel_group::enqueue_slice(queue& on, const std::vector<entry*>& kernels) const {
     std::vector<entry> snapshot;
     std::vector<const void*> arguments;
     std::vector<detail::block_context> contexts;
     size_t scratch_bytes = 0;
-    for (const entry* kernel : d_entries) {
+    for (const entry* kernel : kernels) {
         snapshot.push_back(*kernel);
         arguments.push_back(kernel->arguments);
         contexts.push_back(kernel->context);
@@ -79,6 +79,14 @@ void kernel_group::enqueue_slice(queue& on) const {
     });
 }
 
+std::vector<std::unique_ptr<graph>> kernel_group::capture_slices(entry kernel) const {
+    std::vector<std::unique_ptr<graph>> graphs;
+    while (d_launches_graphs && graphs.size() < max_queued_slices)
+        graphs.push_back(graph::capture(
+            d_device, [&](queue& on) { enqueue_slice(on, {&kernel}); }, graph::launcher::device));
+    return graphs;
+}
+
 void kernel_group::refill_queue() {
     // A kernel is ready for another slice when fewer than the maximum are unfinished.
     const auto is_ready = [](const entry* kernel) {
@@ -88,7 +96,7 @@ void kernel_group::refill_queue() {
     while (!d_is_paused && !std::ranges::all_of(d_entries, &entry::is_stopping) &&
            std::ranges::all_of(d_entries, is_ready)) {
         if (d_graphs.empty())
-            enqueue_slice(*d_queue);
+            enqueue_slice(*d_queue, d_entries);
         else
             d_graphs[d_num_queued % d_graphs.size()]->launch(*d_queue);
         ++d_num_queued;
@@ -122,12 +130,28 @@ void kernel_group::start(entry& kernel, const void* arguments) {
     kernel.arguments = arguments;
     kernel.is_stopping = false;
     d_entries.push_back(&kernel);
-    d_graphs.clear();
-    while (d_launches_graphs && d_graphs.size() < max_queued_slices)
-        d_graphs.push_back(graph::capture(
-            d_device, [this](queue& on) { enqueue_slice(on); }, graph::launcher::device));
+    d_graphs = capture_slices(kernel);
     write_stop_requests(d_is_paused);
     refill_queue();
+}
+
+queued_slices kernel_group::replace_arguments(entry& kernel, const void* arguments,
+                                              size_t scratch_bytes, uint8_t* host_scratch) {
+    const auto update = [&](entry& target) {
+        target.arguments = arguments;
+        target.scratch_bytes = scratch_bytes;
+        target.host_scratch = host_scratch;
+    };
+    // The launcher needs the mutex to keep the slices coming, so the graphs are captured without
+    // it.
+    std::unique_lock lock(d_mutex);
+    entry updated = kernel;
+    lock.unlock();
+    update(updated);
+    std::vector<std::unique_ptr<graph>> graphs = capture_slices(updated);
+    lock.lock();
+    update(kernel);
+    return {kernel.context.slice_index, nullptr, std::exchange(d_graphs, std::move(graphs))};
 }
 
 void kernel_group::request_stop(entry& kernel) {

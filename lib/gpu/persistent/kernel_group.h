@@ -16,6 +16,14 @@ namespace gr::qec::gpu {
 /// A function that is told of an error, on the thread that met it.
 using error_handler = std::function<void(const std::exception_ptr&)>;
 
+/// What a kernel's time slices use that were queued before its arguments were replaced. Keep it,
+/// and the old arguments, until the kernel has finished `num_slices` slices or has stopped.
+struct queued_slices {
+    uint64_t num_slices = 0;
+    memory host_scratch;
+    std::vector<std::unique_ptr<graph>> graphs;
+};
+
 /// Persistent kernels with the same code that share a stream, as the blocks of one grid, and the
 /// launcher thread that keeps their next time slice queued. All of them pause for a moment when one
 /// starts or stops. Any thread may call the public functions.
@@ -49,6 +57,10 @@ public:
     /// Adds the kernel to the group and starts it, unless it is already there. Throws the error of
     /// a kernel that has failed.
     void start(entry& kernel, const void* arguments);
+    /// Gives other arguments and scratch memory to the kernel's time slices that are not yet
+    /// queued. No kernel of the group pauses for it.
+    queued_slices replace_arguments(entry& kernel, const void* arguments, size_t scratch_bytes,
+                                    uint8_t* host_scratch);
     /// Waits for the kernel to end and removes it from the group, if it is there. Throws the error
     /// of a kernel that has failed or is stuck, but still removes it.
     void stop(entry& kernel);
@@ -66,8 +78,10 @@ private:
     /// Makes the queued time slices end early, and waits for them. Throws if a kernel has failed,
     /// or is stuck on a GPU.
     void drain();
-    /// Enqueues one time slice of all the kernels.
-    void enqueue_slice(queue& on) const;
+    /// Enqueues one time slice of those kernels.
+    void enqueue_slice(queue& on, const std::vector<entry*>& kernels) const;
+    /// Returns the graphs that run the kernel's time slices, or none unless it launches graphs.
+    std::vector<std::unique_ptr<graph>> capture_slices(entry kernel) const;
     /// Enqueues time slices until two are unfinished, unless the group is paused or all its kernels
     /// are stopping.
     void refill_queue();

@@ -118,29 +118,53 @@ void kernel_registry::unreserve(const kernel_group& group) {
         flush_deferred_frees();
 }
 
-memory kernel_registry::allocate(size_t bytes, const std::function<memory()>& allocator) {
-    memory region;
+memory kernel_registry::allocate(size_t bytes, const std::function<memory()>& allocator,
+                                 bool is_plain) {
+    std::optional<allocation> made = is_plain ? take_deferred(bytes) : std::nullopt;
     try {
-        region = allocator();
+        if (!made)
+            made = {allocator(), bytes, is_plain};
     } catch (const std::runtime_error&) {
         const std::lock_guard lock(d_mutex);
         if (d_deferred_frees.empty())
             throw;
         flush_deferred_frees();
-        region = allocator();
+        made = {allocator(), bytes, is_plain};
     }
-    return {region.get(),
-            [this, region, bytes](uint8_t*) mutable { free_or_defer(region, bytes); }};
+    uint8_t* const address = made->region.get();
+    return {address,
+            [this, held = std::move(*made)](uint8_t*) mutable { free_or_defer(std::move(held)); }};
 }
 
-void kernel_registry::free_or_defer(memory& region, size_t bytes) {
+void kernel_registry::reuse_deferred_frees() {
+    const std::lock_guard lock(d_mutex);
+    d_reuses_frees = true;
+}
+
+std::optional<kernel_registry::allocation> kernel_registry::take_deferred(size_t bytes) {
+    const std::lock_guard lock(d_mutex);
+    auto best = d_deferred_frees.end();
+    for (auto each = d_deferred_frees.begin(); d_reuses_frees && each != d_deferred_frees.end();
+         ++each)
+        if (each->is_plain && each->bytes >= bytes && each->bytes <= 2 * bytes &&
+            (best == d_deferred_frees.end() || each->bytes < best->bytes))
+            best = each;
+    if (best == d_deferred_frees.end())
+        return std::nullopt;
+    allocation taken = std::move(*best);
+    d_deferred_frees.erase(best);
+    d_deferred_bytes -= taken.bytes;
+    return taken;
+}
+
+void kernel_registry::free_or_defer(allocation released) {
     std::unique_lock lock(d_mutex);
     if (d_reservations.empty()) {
         lock.unlock();
-        return region.reset();
+        return released.region.reset();
     }
-    d_deferred_frees.push_back(std::move(region));
-    d_deferred_bytes += bytes;
+    d_deferred_bytes += released.bytes;
+    d_deferred_frees.push_back(std::move(released));
     if (d_deferred_bytes > max_deferred_bytes || d_deferred_frees.size() > max_deferred_frees)
         flush_deferred_frees();
 }

@@ -9,6 +9,7 @@
 #include "gpu/persistent/kernel_group.h"
 
 #include <list>
+#include <optional>
 
 namespace gr::qec::gpu {
 
@@ -50,9 +51,22 @@ public:
     /// Returns the memory that `allocator` returns, but defers freeing it until no kernel is
     /// registered or much is waiting to be freed. If `allocator` throws std::runtime_error while
     /// frees are deferred, they are carried out and it is tried once more.
-    memory allocate(size_t bytes, const std::function<memory()>& allocator);
+    /// With `is_plain`, the memory is ordinary device memory, which any such allocation could use.
+    memory allocate(size_t bytes, const std::function<memory()>& allocator, bool is_plain = false);
+
+    /// From now on, plain allocations take over deferred frees of about their size, with whatever
+    /// those hold. A process that rebuilds the same things again and again then seldom has to pause
+    /// its kernels. It must never release memory that queued work still uses.
+    void reuse_deferred_frees();
 
 private:
+    /// An allocation that allocate() has made.
+    struct allocation {
+        memory region;
+        size_t bytes;
+        bool is_plain;
+    };
+
     /// A kernel group, and the capacity that it takes.
     struct reservation {
         /// The GPU, partition or host on which the group runs.
@@ -74,13 +88,16 @@ private:
                             size_t num_helper_processors);
     /// Frees the region now if no kernel is registered, and otherwise adds it to the deferred
     /// frees.
-    void free_or_defer(memory& region, size_t bytes);
+    void free_or_defer(allocation released);
+    /// Removes and returns a deferred free that a plain allocation of that size may use, if any.
+    std::optional<allocation> take_deferred(size_t bytes);
     /// Pauses all groups, frees the deferred memory, and resumes them. The caller holds the mutex.
     void flush_deferred_frees();
 
     std::recursive_mutex d_mutex;
     std::list<reservation> d_reservations;
-    std::vector<memory> d_deferred_frees;
+    std::vector<allocation> d_deferred_frees;
+    bool d_reuses_frees = false;
     size_t d_deferred_bytes = 0;
 };
 

@@ -42,6 +42,7 @@ public:
         detail::stamped::write(d_ring.request(d_channel, d_sent.slot), d_sent.lap, slot_bytes(),
                                frame.data(), frame.size());
         d_sent.advance(window());
+        d_file.ring_doorbell();
         return true;
     }
 

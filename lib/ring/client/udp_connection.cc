@@ -3,11 +3,13 @@
 // buffer.
 
 #include "ring/client/connection.h"
+#include "ring/common/server_instance.h"
 #include "ring/common/udp_socket.h"
 
 #include <gnuradio/qec/ring/detail/channel_port.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace gr::qec::ring {
 namespace {
@@ -32,16 +34,42 @@ public:
                           std::min(d_shape.num_slots, max_in_flight));
     }
 
+    /// A frame whose timestamp is 0 gets one that names the server's instance.
     bool try_send(std::span<const uint8_t> frame) override {
-        return succeeded(send(d_socket.get(), frame.data(), frame.size(), 0));
+        if (d_has_restarted)
+            return false;
+        if (frame.size() < detail::header_bytes || detail::header_of(frame.data()).timestamp != 0)
+            return succeeded(send(d_socket.get(), frame.data(), frame.size(), 0));
+        // A caller may send many requests before it reads a reply, so the first is peeked at.
+        if (detail::header first{};
+            !d_instance && succeeded(recv(d_socket.get(), &first, sizeof(first), MSG_PEEK)) &&
+            is_tagged(first.timestamp))
+            d_instance = first.timestamp;
+        const uint64_t timestamp = d_instance.value_or(timestamp_naming(0));
+        d_request.assign(frame.begin(), frame.end());
+        std::memcpy(d_request.data() + offsetof(detail::header, timestamp), &timestamp,
+                    sizeof(timestamp));
+        return succeeded(send(d_socket.get(), d_request.data(), d_request.size(), 0));
     }
 
     std::span<const uint8_t> try_receive() override {
         const ssize_t length = recv(d_socket.get(), d_reply.data(), d_reply.size(), 0);
-        return {d_reply.data(), succeeded(length) ? static_cast<size_t>(length) : 0};
+        if (!succeeded(length) || d_has_restarted)
+            return {};
+        if (detail::header reply = detail::header_of(d_reply.data());
+            length >= detail::header_bytes && is_tagged(reply.timestamp)) {
+            d_has_restarted = d_instance.value_or(reply.timestamp) != reply.timestamp;
+            d_instance = std::exchange(reply.timestamp, 0);
+            detail::set_header(d_reply.data(), reply);
+        }
+        return {d_reply.data(), d_has_restarted ? 0 : static_cast<size_t>(length)};
     }
 
-    std::optional<std::string> failure_reason() override { return d_failure; }
+    std::optional<std::string> failure_reason() override {
+        if (d_has_restarted)
+            return "its server has been restarted, and has lost what this client sent before";
+        return d_failure;
+    }
     void wait_for_reply(std::chrono::nanoseconds time) override { d_socket.await_input(time); }
 
 private:
@@ -56,7 +84,12 @@ private:
 
     const detail::geometry d_shape;
     udp_socket d_socket;
+    std::vector<uint8_t> d_request;
     std::vector<uint8_t> d_reply;
+    /// The timestamp with which the server has named its instance, once a reply has come.
+    std::optional<uint64_t> d_instance;
+    /// Whether a later reply has named another instance.
+    bool d_has_restarted = false;
     /// The last such error, as a message for the user.
     std::optional<std::string> d_failure;
 };

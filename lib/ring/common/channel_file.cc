@@ -7,12 +7,16 @@
 #include <fmt/format.h>
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <mutex>
+#include <thread>
 
 namespace gr::qec::ring {
 namespace {
@@ -25,6 +29,11 @@ static_assert(sizeof(channel_file::file_header) <= file_header_bytes);
 
 /// The byte that the server locks. The client of channel n locks the byte n + 1 after it.
 constexpr off_t server_lock_byte = 0;
+/// The byte that a process locks while it looks whether the file is abandoned, and removes it.
+constexpr off_t sweeper_lock_byte = server_lock_byte + 1 + detail::max_channels;
+
+constexpr const char* ring_folder = "/dev/shm/";
+constexpr const char* ring_file_prefix = "gr-qec-";
 
 /// Returns the size of the whole file: the header, and both directions of every channel.
 size_t file_bytes(const detail::geometry& shape) {
@@ -104,19 +113,46 @@ std::string channel_file::path_of(const std::string& name) {
     if (name.empty() || name.size() > 200 || !std::ranges::all_of(name, is_plain))
         throw std::invalid_argument(fmt::format(
             "a shm ring's name is 1 to 200 letters, digits, '-', '_' and '.', not '{}'", name));
-    return "/dev/shm/gr-qec-" + name;
+    return fmt::format("{}{}{}", ring_folder, ring_file_prefix, name);
+}
+
+std::vector<std::string> channel_file::remove_abandoned() {
+    std::vector<std::string> removed;
+    std::error_code unreadable;
+    for (const auto& entry : std::filesystem::directory_iterator(ring_folder, unreadable)) {
+        if (!entry.path().filename().string().starts_with(ring_file_prefix))
+            continue;
+        const file_descriptor file(
+            ::open(entry.path().c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+        // A shared lock on the server's byte keeps a new server from replacing the file meanwhile,
+        // and does not look like a server to anyone.
+        struct flock shared = lock_of(server_lock_byte);
+        shared.l_type = F_RDLCK;
+        if (file.get() >= 0 && stat_of(file).st_uid == geteuid() &&
+            read_file_header(file).magic == file_magic && try_lock(file, sweeper_lock_byte) &&
+            fcntl(file.get(), F_OFD_SETLK, &shared) == 0 && stat_of(file).st_nlink > 0 &&
+            unlink(entry.path().c_str()) == 0)
+            removed.push_back(entry.path());
+    }
+    return removed;
 }
 
 /// Opens a new, empty file at `d_path`, and takes the server's lock on it. Clients may still have a
 /// dead server's file mapped, so such a file is replaced and not used again.
 void channel_file::create_named() {
-    for (;;) {
+    for (int num_tries = 0;;) {
         d_file = file_descriptor(
             ::open(d_path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
         if (d_file.get() < 0)
             throw_for_errno(errno, "create " + d_path);
-        if (!try_lock(d_file, server_lock_byte))
-            throw std::invalid_argument(d_path + " is in use by a running server");
+        if (!try_lock(d_file, server_lock_byte)) {
+            // The lock may be that of another process's remove_abandoned(), which is soon done.
+            constexpr int max_tries = 1000;
+            if (has_server() || ++num_tries == max_tries)
+                throw std::invalid_argument(d_path + " is in use by a running server");
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+            continue;
+        }
         const struct stat info = stat_of(d_file);
         // Another process removed the file between the open and the lock.
         if (info.st_nlink == 0)
@@ -222,7 +258,23 @@ uint32_t channel_file::claim_channel() {
 
 bool channel_file::has_server() const {
     struct flock held = lock_of(server_lock_byte);
-    return fcntl(d_file.get(), F_OFD_GETLK, &held) == 0 && held.l_type != F_UNLCK;
+    return fcntl(d_file.get(), F_OFD_GETLK, &held) == 0 && held.l_type == F_WRLCK;
+}
+
+void channel_file::await_doorbell(std::chrono::nanoseconds time) const {
+    // A client has no fence between its request and its look at the doorbell, so it may miss a
+    // doorbell that has only just been set. The sleep that sets it is therefore short.
+    if (detail::load_relaxed(header().doorbell) == 0) {
+        detail::release(header().doorbell, 1);
+        time = std::min<std::chrono::nanoseconds>(time, std::chrono::milliseconds(1));
+    }
+    const timespec limit{time.count() / std::nano::den, time.count() % std::nano::den};
+    syscall(SYS_futex, &header().doorbell, FUTEX_WAIT, 1, &limit);
+}
+
+void channel_file::wake_server() const {
+    detail::release(header().doorbell, 0);
+    syscall(SYS_futex, &header().doorbell, FUTEX_WAKE, 1);
 }
 
 } // namespace gr::qec::ring

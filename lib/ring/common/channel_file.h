@@ -8,6 +8,10 @@
 
 #include <gnuradio/qec/ring/detail/channel_port.h>
 
+#include <chrono>
+#include <string>
+#include <vector>
+
 namespace gr::qec::ring {
 
 /// The largest slot that a channel may have.
@@ -22,7 +26,7 @@ public:
     /// the server still answers what was sent.
     enum phase : uint32_t { unready, open, closing, closed };
 
-    /// The start of the file. A change to its layout needs a new `file_version`.
+    /// The start of the file. Moving a field needs a new `file_version`.
     struct file_header {
         uint64_t magic;
         uint32_t version;
@@ -38,11 +42,17 @@ public:
             uint64_t num_read;
         };
         channel_counts channels[detail::max_channels];
+
+        /// A futex that is 1 while the server wants to be woken for the next request.
+        alignas(128) uint32_t doorbell;
     };
 
     /// Returns the path of the file for a shm ring's name. Throws unless the name is 1 to 200
     /// letters, digits, '-', '_' and '.'.
     static std::string path_of(const std::string& name);
+
+    /// Removes this user's ring files whose servers have died, and returns their paths.
+    static std::vector<std::string> remove_abandoned();
 
     /// Creates the file as its server, and replaces any that a dead server left. With an empty
     /// path, the file is anonymous.
@@ -66,9 +76,18 @@ public:
     /// Tells a client whether the server still holds its lock.
     bool has_server() const;
 
+    /// Lets the server sleep for at most `time`, or until a client calls ring_doorbell().
+    void await_doorbell(std::chrono::nanoseconds time) const;
+    /// Wakes the server if it sleeps in await_doorbell(). A client calls it after each request.
+    void ring_doorbell() const {
+        if (detail::load_relaxed(header().doorbell) != 0)
+            wake_server();
+    }
+
 private:
     void create_named();
     void map();
+    void wake_server() const;
 
     const std::string d_path;
     const bool d_is_server;

@@ -47,7 +47,7 @@ struct dispatcher_plan {
 
 /// The base of host and device dispatchers. It holds what both need: the handlers' actions, the
 /// routes, and the in-flight slots with their graphs. Its owner calls make(), build_table(),
-/// start(), notify_stop() and stop(), in that order.
+/// start(), notify_stop() and stop(), in that order, and rebind() at any time after build_table().
 class dispatcher {
 public:
     /// Everything from which a dispatcher is built.
@@ -78,8 +78,14 @@ public:
     void build_table(const std::vector<detail::named_route>& routes);
 
     /// Starts the loop. Only the channels or the slots, and the peers, are taken from `ring`. If
-    /// `progress` is not null, a host dispatcher also drives it, between its own polls.
-    void start(const detail::loop_view& ring, progress_loop* progress);
+    /// `progress` is not null, a host dispatcher also drives it, between its own polls. An idle
+    /// host dispatcher sleeps in the await_request() of `source`, if that is not null.
+    void start(const detail::loop_view& ring, progress_loop* progress, transport* source = nullptr);
+    /// Invokes the handlers again, and replaces their graphs and device functions between two
+    /// calls. Host functions stay. It returns once the old ones are out of use, or
+    /// `is_cancelled()`. Throws std::invalid_argument, and changes nothing, if an action has
+    /// changed its form.
+    virtual void rebind(const std::function<bool()>& is_cancelled) = 0;
     /// Calls the `on_stop` of every function that has one.
     void notify_stop() const;
     /// Ends the loop and its workers, and waits for them. Calls that workers still hold get no
@@ -91,19 +97,23 @@ protected:
 
     /// Throws the std::invalid_argument that says why this dispatcher cannot serve a function.
     [[noreturn]] void refuse(const std::string& function, std::string_view why) const;
-    /// Enqueues one call's work, which is captured as a graph.
-    using recorder = std::function<void(gpu::queue&, call*)>;
-    /// Reserves `count` new in-flight slots, and returns `to` with their range. If `graph` is not
-    /// null, capture_graphs() will capture it for each of them. Throws std::invalid_argument if
-    /// `count` is 0 or too large.
+    /// Invokes the handlers, which add what they need to `kept`, and returns their actions.
+    std::vector<action> make_actions(std::vector<gpu::memory>& kept) const;
+    /// Does the same for rebind(). Throws std::invalid_argument unless each action has the form of
+    /// the one in `d_actions`.
+    std::vector<action> remake_actions(std::vector<gpu::memory>& kept) const;
+    /// Reserves `count` new in-flight slots, and returns `to` with their range. Throws
+    /// std::invalid_argument if `count` is 0 or too large.
     detail::route with_inflight_slots(const function_plan& function, detail::route to,
-                                      unsigned count, const recorder* graph = nullptr);
+                                      unsigned count);
     /// Adds a function's route, with this dispatcher as its owner.
     void route(const function_plan& function, detail::route to);
-    /// Captures the graph of each in-flight slot that has a recorder, and ends it with a node that
-    /// marks the call as finished. Call this once all routes are added. `slots` is the address at
-    /// which workers reach the in-flight slots.
-    void capture_graphs(uint8_t* slots, gpu::graph::launcher by);
+
+    using graph_list = std::vector<std::unique_ptr<gpu::graph>>;
+    /// Captures a graph for each in-flight slot whose action has one, and ends it with a node that
+    /// marks the call as finished. Call this once all routes are added, and `d_view` has the
+    /// address at which workers reach the slots.
+    graph_list capture_graphs(const std::vector<action>& actions, gpu::graph::launcher by) const;
     /// Returns the state with which the loop starts.
     detail::loop_state initial_state() const;
     /// Runs a host function. If it throws, the call fails with `internal_error`, and the exception
@@ -117,7 +127,7 @@ protected:
     gpu::device& d_loop_device;
     /// The memory that the handlers asked to keep alive.
     std::vector<gpu::memory> d_kept;
-    /// The action that each function's handler returned, in the plan's order.
+    /// The action that each function's handler first returned, in the plan's order.
     std::vector<action> d_actions;
     trace_buffer::access d_trace;
     /// What the loop will be given. It is filled in step by step, until start().
@@ -125,13 +135,16 @@ protected:
     /// The persistent kernels that the handlers add to the routing table.
     std::vector<named_kernel> d_kernels;
     /// There is one entry for each in-flight slot. It is null if the slot's worker is not a graph.
-    std::vector<std::unique_ptr<gpu::graph>> d_graphs;
+    graph_list d_graphs;
     std::unique_ptr<detail::device_table> d_table;
+    /// The routes of all the ring's dispatchers, from which the table was built.
+    std::vector<detail::named_route> d_ring_routes;
+    /// The transport that start() was given, or null.
+    transport* d_source = nullptr;
 
 private:
+    /// There is one route for each function, in the plan's order.
     std::vector<detail::named_route> d_routes;
-    /// The recorder of each in-flight slot's graph, or null. They point into `d_actions`.
-    std::vector<const recorder*> d_recorder_of_slot;
 };
 
 /// These build the two kinds of dispatcher, between which dispatcher::make() chooses.

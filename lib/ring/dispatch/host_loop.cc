@@ -19,7 +19,7 @@ public:
             const function_plan& function = setup.plan.functions[index];
             if (const auto* graph = std::get_if<graph_function>(&d_actions[index]))
                 route(function, with_inflight_slots(function, {.kind = detail::executor::graph},
-                                                    graph->num_workers, &graph->capture));
+                                                    graph->num_workers));
             else if (std::holds_alternative<host_function>(d_actions[index]))
                 route(function, {.target = index, .kind = detail::executor::function});
             else
@@ -29,7 +29,8 @@ public:
             return;
         d_inflight_memory = gpu::shared_region(d_graphs.size() * d_view.inflight.stride);
         d_view.inflight.for_dispatcher = d_inflight_memory.host();
-        capture_graphs(d_inflight_memory.seen_by(*setup.plan.device), gpu::graph::launcher::host);
+        d_view.inflight.for_workers = d_inflight_memory.seen_by(*setup.plan.device);
+        d_graphs = capture_graphs(d_actions, gpu::graph::launcher::host);
         while (d_workers.size() < d_graphs.size())
             d_workers.push_back({setup.plan.device->make_queue()});
     }
@@ -42,7 +43,34 @@ public:
             succeeds([&] { graph_worker.queue->finish(); });
     }
 
+    void rebind(const std::function<bool()>& is_cancelled) override {
+        if (d_workers.empty())
+            return;
+        bindings other;
+        other.graphs = capture_graphs(remake_actions(other.kept), gpu::graph::launcher::host);
+        bindings& old = d_retired.emplace_back(std::move(other));
+        std::vector<gpu::event_ptr> last_launches;
+        {
+            const std::lock_guard lock(d_launch_mutex);
+            std::swap(d_graphs, old.graphs);
+            std::swap(d_kept, old.kept);
+            for (const worker& graph_worker : d_workers)
+                last_launches.push_back(graph_worker.queue->record());
+        }
+        for (const gpu::event_ptr& launch : last_launches)
+            for (; !launch->wait_for({}); std::this_thread::sleep_for(std::chrono::milliseconds(1)))
+                if (is_cancelled())
+                    return;
+        d_retired.clear();
+    }
+
 private:
+    /// The graphs of one invocation of the handlers, and the memory that they use.
+    struct bindings {
+        std::vector<gpu::memory> kept;
+        graph_list graphs;
+    };
+
     /// The queue on which one in-flight slot's graph is launched.
     struct worker {
         std::unique_ptr<gpu::queue> queue;
@@ -88,6 +116,7 @@ private:
                 ring.answer();
             } else if (next == detail::step::start) {
                 const uint32_t index = state.inflight_index;
+                const std::lock_guard lock(d_launch_mutex);
                 if (!succeeds([&] { d_graphs[index]->launch(*d_workers[index].queue); }))
                     ring.fail_inflight_call(index);
                 ring.started();
@@ -97,8 +126,12 @@ private:
             if (next == detail::step::idle && !has_forwarded && core.is_core_shared())
                 std::this_thread::yield();
             poll_backoff.after_poll(has_forwarded || next != detail::step::idle, [&](auto time) {
-                progress != nullptr ? progress->wait_for_frame(time)
-                                    : std::this_thread::sleep_for(time);
+                if (progress != nullptr)
+                    progress->wait_for_frame(time);
+                else if (d_source != nullptr && state.busy == 0)
+                    d_source->await_request(time);
+                else
+                    std::this_thread::sleep_for(time);
             });
         }
     }
@@ -112,6 +145,7 @@ private:
         if (now < d_next_fault_check)
             return;
         d_next_fault_check = now + period;
+        const std::lock_guard lock(d_launch_mutex);
         for (uint32_t index = 0; index < d_workers.size(); ++index) {
             worker& graph_worker = d_workers[index];
             const bool is_late = (ring.state().busy >> index & 1) != 0 &&
@@ -127,6 +161,10 @@ private:
     /// The loop's state, and its buffers for a request and a reply.
     gpu::memory d_scratch;
     gpu::shared_region d_inflight_memory{nullptr, 0};
+    /// What rebind() has replaced, for as long as a worker may still use it.
+    std::vector<bindings> d_retired;
+    /// Guards the graphs and the workers' queues between the loop and rebind().
+    std::mutex d_launch_mutex;
     /// There is one worker for each in-flight slot.
     std::vector<worker> d_workers;
     /// The time, in nanoseconds, before which check_for_faults() does nothing.

@@ -17,9 +17,9 @@
 namespace gr::qec::ring {
 namespace {
 
-/// The log holds as many records as these two limits allow, but at least two.
-constexpr size_t max_log_bytes = 16 << 20;
 constexpr size_t max_log_records = 1 << 16;
+/// The log follows the counters, at the start of a cache line.
+constexpr size_t log_offset = util::round_up<size_t>(sizeof(detail::dispatcher_counters), 64);
 
 } // namespace
 
@@ -41,23 +41,22 @@ trace_buffer::trace_buffer(uint64_t first_count, std::optional<tap_sizes> taps)
     if (taps) {
         d_log.arg_words = util::ceil_div(taps->arg_bytes, 4U);
         d_log.result_words = util::ceil_div(taps->result_bytes, 4U);
-        const size_t fitting = max_log_bytes / sizeof(uint64_t) / d_log.record_words();
+        const size_t fitting = taps->max_log_bytes / sizeof(uint64_t) / d_log.record_words();
         d_log.mask = std::bit_floor(std::clamp<size_t>(fitting, 2, max_log_records)) - 1;
         num_words = size_t{d_log.mask + 1} * d_log.record_words();
     }
-    d_bytes += num_words * sizeof(uint64_t);
+    d_bytes = log_offset + num_words * sizeof(uint64_t);
     d_memory = gpu::allocate_host(d_bytes);
-    auto* const local_counters =
-        new (d_memory.get()) detail::dispatcher_counters(initial_counters());
+    new (d_memory.get()) detail::dispatcher_counters(initial_counters());
     if (taps)
-        d_log.words = reinterpret_cast<uint64_t*>(local_counters + 1);
+        d_log.words = reinterpret_cast<uint64_t*>(d_memory.get() + log_offset);
     // Every word starts as if it belonged to the record before the first.
     std::fill_n(d_log.words, num_words, first_count << 32);
 }
 
 detail::dispatcher_counters trace_buffer::initial_counters() const {
     detail::dispatcher_counters first{};
-    std::fill_n(first.counts, detail::last_launch_status, d_first_count);
+    std::fill_n(first.counts, detail::num_refused, d_first_count);
     return first;
 }
 
@@ -67,11 +66,12 @@ const detail::dispatcher_counters& trace_buffer::published_counters() const {
 
 /// Maps the memory for the device on which the dispatcher's loop runs.
 trace_buffer::access trace_buffer::open(gpu::device& writer) const {
+    d_is_written_by_gpu = writer.is_cuda();
     access result{{d_memory, d_bytes}, nullptr, d_log};
     result.published_counters =
         reinterpret_cast<detail::dispatcher_counters*>(result.region.seen_by(writer));
     if (d_log.words != nullptr)
-        result.log.words = reinterpret_cast<uint64_t*>(result.published_counters + 1);
+        result.log.words = reinterpret_cast<uint64_t*>(result.region.seen_by(writer) + log_offset);
     return result;
 }
 
@@ -99,47 +99,73 @@ void trace_buffer::add_to(counters& sum) const {
         sum.d_bins[bin] += detail::load_relaxed(published_counters().bins[bin]);
 }
 
+void trace_buffer::add_to(detail::dispatcher_counters& sum) const {
+    const detail::dispatcher_counters first = initial_counters();
+    for (uint32_t which = 0; which < detail::last_launch_status; ++which)
+        sum.counts[which] +=
+            detail::load_relaxed(published_counters().counts[which]) - first.counts[which];
+    for (uint32_t bin = 0; bin < detail::num_bins; ++bin)
+        sum.bins[bin] += detail::load_relaxed(published_counters().bins[bin]);
+}
+
 trace_reader::trace_reader(std::shared_ptr<const trace_buffer> trace)
     : d_trace(std::move(trace)), d_next(d_trace->d_first_count),
       d_words(d_trace->d_log.record_words()) {}
 
+int32_t trace_reader::copy_words(uint32_t first, uint32_t end) {
+    // A word's lead is how far its record is ahead of the expected one.
+    const uint64_t* words = d_trace->d_log.record(d_next);
+    int32_t min_lead = 0;
+    int32_t max_lead = 0;
+    for (uint32_t at = first; at < end; ++at) {
+        const uint64_t word = detail::load_relaxed(words[at]);
+        const auto lead = static_cast<int32_t>((word >> 32) - (d_next + 1));
+        min_lead = std::min(min_lead, lead);
+        max_lead = std::max(max_lead, lead);
+        d_words[at] = static_cast<uint32_t>(word);
+    }
+    return max_lead > 0 ? max_lead : min_lead;
+}
+
 std::optional<trace_reader::record> trace_reader::read(uint64_t& num_dropped) {
-    const detail::log_view& log = d_trace->d_log;
-    const uint64_t end =
-        detail::load_relaxed(d_trace->published_counters().counts[detail::num_calls]);
-    if (const uint64_t capacity = log.mask + 1; end - d_next > capacity) {
+    using detail::log_view;
+    const log_view& log = d_trace->d_log;
+    // Reading the counters takes their cache line from the dispatcher, so it is done seldom.
+    if (d_next == d_end) {
+        const uint64_t* counts = d_trace->published_counters().counts;
+        d_end = detail::load_relaxed(counts[detail::num_calls]) +
+                detail::load_relaxed(counts[detail::num_refused]);
+    }
+    if (const uint64_t capacity = log.mask + 1; d_end - d_next > capacity) {
         // The reader was overtaken. It resumes in the middle of the log, since the oldest records
         // are about to be overwritten too.
-        const uint64_t resume = end - capacity / 2;
+        const uint64_t resume = d_end - capacity / 2;
         num_dropped += resume - std::exchange(d_next, resume);
     }
-    for (; d_next != end; ++d_next, ++num_dropped) {
-        // A word's lead is how far its record is ahead of the expected one. A positive lead means
-        // that the record was overwritten, and a negative one that it is not complete yet.
-        int32_t min_lead = 0;
-        int32_t max_lead = 0;
-        for (size_t at = 0; at < d_words.size(); ++at) {
-            const uint64_t word = detail::load_relaxed(log.record(d_next)[at]);
-            const auto lead = static_cast<int32_t>((word >> 32) - (d_next + 1));
-            min_lead = std::min(min_lead, lead);
-            max_lead = std::max(max_lead, lead);
-            d_words[at] = static_cast<uint32_t>(word);
-        }
-        if (max_lead > 0)
-            continue;
-        if (min_lead < 0)
-            break;
-        ++d_next;
+    const bool had_records = d_next != d_end;
+    for (; d_next != d_end; ++d_next, ++num_dropped) {
+        int32_t lead = copy_words(0, log_view::entry_words);
         record found{};
         std::memcpy(&found.entry, d_words.data(), sizeof(found.entry));
+        const served_call& call = found.entry.call;
+        const uint32_t arg_words = log_view::kept_words(call.num_arg_bytes, log.arg_words);
+        const uint32_t result_words = log_view::kept_words(call.num_result_bytes, log.result_words);
+        if (lead == 0)
+            lead =
+                copy_words(log_view::entry_words, log_view::entry_words + arg_words + result_words);
+        if (lead > 0)
+            continue;
+        if (lead < 0)
+            return std::nullopt;
+        ++d_next;
         const auto* args = reinterpret_cast<const uint8_t*>(d_words.data()) + sizeof(found.entry);
-        const size_t arg_bytes = size_t{4} * log.arg_words;
-        found.args = {args, std::min<size_t>(arg_bytes, found.entry.num_arg_bytes)};
-        found.result = {args + arg_bytes,
-                        std::min(4 * log.result_words, found.entry.num_result_bytes)};
+        found.args = {args, std::min(4 * arg_words, call.num_arg_bytes)};
+        found.result = {args + size_t{4} * arg_words,
+                        std::min(4 * result_words, call.num_result_bytes)};
         return found;
     }
-    return std::nullopt;
+    // If all those records were overwritten, there are newer ones.
+    return had_records ? read(num_dropped) : std::nullopt;
 }
 
 } // namespace gr::qec::ring

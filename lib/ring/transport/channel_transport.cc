@@ -73,6 +73,11 @@ private:
         return true;
     }
 
+    /// Short sleeps are not worth a system call by the client.
+    void await_frame(std::chrono::nanoseconds time) override {
+        time < long_sleep ? std::this_thread::sleep_for(time) : d_file.await_doorbell(time);
+    }
+
     const std::string d_name;
     channel_file d_file;
     const detail::channels_view d_channels;

@@ -85,9 +85,17 @@ void forwarding_transport::wait_for_frame(std::chrono::nanoseconds time) {
     // While replies are outstanding, the transport's wait for a request is not used, since a reply
     // would not end it.
     if (d_sent.count == d_filled.count)
-        await_frame(time);
+        await_request(time);
     else
         std::this_thread::sleep_for(time);
+}
+
+void forwarding_transport::await_request(std::chrono::nanoseconds time) {
+    // Where the backoff levels off, the sleeps go on growing by an eighth. Nothing wakes the thread
+    // for a stop, so the longest is well within the time for which a ring is drained.
+    constexpr std::chrono::nanoseconds max_sleep = std::chrono::milliseconds(100);
+    d_last_sleep = time < long_sleep ? time : std::clamp(d_last_sleep * 9 / 8, time, max_sleep);
+    await_frame(d_last_sleep);
 }
 
 void forwarding_transport::launch(std::optional<unsigned> core) {

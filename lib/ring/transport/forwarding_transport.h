@@ -21,6 +21,7 @@ public:
     detail::slots_view slots(gpu::device& reader) final { return d_ring.seen_by(reader); }
     progress_loop* inline_progress_loop() final { return this; }
     void launch(std::optional<unsigned> core) final;
+    void await_request(std::chrono::nanoseconds time) final;
     bool is_drained() const override;
     void disconnect() override;
 
@@ -38,8 +39,10 @@ protected:
     /// tried again later. A length of 0 means that the request was dropped. The function may
     /// overwrite the reply's slot.
     virtual bool send(uint32_t slot, uint8_t* reply, uint32_t length) = 0;
-    /// Sleeps for at most `time`. A transport that can tell when a request arrives wakes earlier.
-    virtual void await_frame(std::chrono::nanoseconds time) { std::this_thread::sleep_for(time); }
+    /// Sleeps for at most `time`. From `long_sleep` on, a request must end the sleep.
+    virtual void await_frame(std::chrono::nanoseconds time) = 0;
+    /// The longest sleep that a polling thread's backoff suggests.
+    static constexpr std::chrono::nanoseconds long_sleep = std::chrono::milliseconds(1);
 
 private:
     bool make_progress() final;
@@ -73,6 +76,8 @@ private:
     std::array<uint32_t, num_sources> d_num_sent{};
     /// The distance from `d_sent` to `d_filled`, for is_drained() to read on another thread.
     std::atomic<uint32_t> d_num_unanswered{0};
+    /// The length of the last sleep in await_request().
+    std::chrono::nanoseconds d_last_sleep{};
     std::jthread d_thread;
 };
 

@@ -54,6 +54,9 @@ public:
     /// Returns the clients' own channels as `reader` reaches them, if the transport has channels. A
     /// sole dispatcher can poll them directly, and launch() is then not called.
     virtual std::optional<detail::channels_view> channels(gpu::device& /*reader*/) { return {}; }
+    /// Lets the thread that reads the clients' requests sleep while it has none. `time` is what its
+    /// backoff suggests. A transport whose clients can wake the thread may make it sleep longer.
+    virtual void await_request(std::chrono::nanoseconds time) { std::this_thread::sleep_for(time); }
     /// Returns whether the host can reach the ring of slots.
     virtual bool has_host_view() { return true; }
     /// Returns the ring of slots at the addresses by which `reader` reaches it. Throws

@@ -1,11 +1,14 @@
 // The udp transport. Each datagram that reaches its socket is one request, which goes into the next
 // slot of the ring. The reply goes back to the address from which the request came.
 
+#include "ring/common/server_instance.h"
 #include "ring/common/settings.h"
 #include "ring/common/udp_socket.h"
 #include "ring/transport/forwarding_transport.h"
 
 #include <fmt/format.h>
+
+#include <random>
 
 namespace gr::qec::ring {
 namespace {
@@ -80,6 +83,17 @@ private:
                 .msg_controllen = control_bytes};
     }
 
+    /// Takes the function away from a request that continues a conversation with an earlier server,
+    /// so that it is refused and changes nothing.
+    void refuse_if_for_another_instance(uint8_t* frame) const {
+        detail::header request = detail::header_of(frame);
+        if (is_tagged(request.timestamp) && request.timestamp != timestamp_naming(0) &&
+            request.timestamp != d_instance) {
+            request.code = 0;
+            detail::set_header(frame, request);
+        }
+    }
+
     detail::poll_result receive(uint32_t slot, uint8_t* frame) override {
         const input_state state = d_input;
         if (state == input_state::closed)
@@ -95,6 +109,8 @@ private:
             return {};
         }
         from.destination_bytes = datagram.msg_controllen;
+        if (length >= detail::header_bytes)
+            refuse_if_for_another_instance(frame);
         // Clients whose addresses hash alike merely share one order of replies.
         const uint32_t source =
             ntohl(from.address.sin_addr.s_addr) * 97 + ntohs(from.address.sin_port);
@@ -106,6 +122,9 @@ private:
     bool send(uint32_t slot, uint8_t* reply, uint32_t length) override {
         if (length == 0)
             return true;
+        if (is_tagged(detail::header_of(reply).timestamp))
+            std::memcpy(reply + offsetof(detail::header, timestamp), &d_instance,
+                        sizeof(d_instance));
         iovec contents{reply, shape().slot_bytes};
         std::memset(reply + length, 0, contents.iov_len - length);
         const msghdr datagram =
@@ -119,13 +138,15 @@ private:
     }
 
     void await_frame(std::chrono::nanoseconds time) override {
-        d_input == input_state::closed ? std::this_thread::sleep_for(time)
+        d_input == input_state::closed ? std::this_thread::sleep_for(std::min(time, long_sleep))
                                        : d_socket.await_input(time);
     }
 
     const std::string d_address;
     udp_socket d_socket;
     const uint16_t d_port;
+    /// The timestamp that names this instance of the server.
+    const uint64_t d_instance = timestamp_naming(std::random_device()() | 1U);
     std::vector<sender> d_senders;
     std::atomic<input_state> d_input{input_state::open};
     /// The number of connections that open_connection() was asked for.

@@ -17,7 +17,7 @@ from .. import __version__
 from ..qec_python import has_background_tasks
 from . import messages
 
-COMMANDS = ("decode", "collect", "learn", "fit", "replay", "bench", "soak", "info")
+COMMANDS = ("decode", "collect", "learn", "fit", "replay", "convert", "bench", "soak", "info")
 
 # These are the exit statuses other than 0.
 FAILED = 1

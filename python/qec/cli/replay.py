@@ -1,4 +1,4 @@
-"""Play saved syndromes or a circuit against a decoding server, and time its answers."""
+"""Play a recording, saved syndromes or a circuit against a server, and time its answers."""
 
 # This is `gr-qec replay`. It prepares all shots in memory, has playback.py send them, and
 # summarises the answers. The docstring above is its help text.
@@ -8,7 +8,7 @@ import contextlib
 import os
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,14 +16,16 @@ import numpy as np
 from gnuradio import gr, qec
 
 from .. import qec_python as native
-from . import mid_shot, saved_syndromes
+from . import mid_shot, recordings, saved_syndromes
 from .arguments import above_zero, load_circuit, seconds, utf8_text, whole_number
 from .messages import json_report, warn
 from .playback import MAX_SHM_CLIENTS, Answers, Bytes, Script, group_into_turns, play
 from .progress import loading
+from .recordings import PERCENTILES
 
 DEFAULT_SHOTS = 10_000
-PERCENTILES = {"p50": 50, "p99": 99, "p99.9": 99.9, "max": 100}
+# The flags that apply to --recording. All others describe shots.
+RECORDING_FLAGS = ("recording", "endpoint", "flat_out", "timeout", "json")
 
 
 def parse_widths(text: str) -> list[int]:
@@ -42,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source("--syndromes", metavar="FILE", help="what CUDA-Q's --save_syndrome wrote")
     source("--circuit", metavar="FILE|CODE", help="send this circuit's measurements")
     source("--dem", metavar="FILE", help="send this model's detectors")
+    source("--recording", metavar="FILE", nargs="+", help=recordings.HELP)
     add = parser.add_argument
     add(
         "--endpoint",
@@ -65,6 +68,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=parse_rate,
         help="rounds a second (default: each once the last is answered)",
     )
+    add("--flat_out", action="store_true", help="with --recording, ignore its times")
     add("--observables", type=whole_number(1, bits=17), help="with --syndromes (default: 1)")
     mid_shot.add_arguments(parser)
     add("--timeout", type=seconds, default=10.0, help="for a reply (default: 10 s)")
@@ -134,20 +138,20 @@ def sampled_script(args: argparse.Namespace, folder: Path) -> Script:
     return Script([shots], rounds, source.num_observables, flips, seed=sampler.seed())
 
 
-def endpoints_of(args: argparse.Namespace, count: int) -> list[str]:
-    """Returns the endpoint of each of `count` decoders, from the flags or else the environment."""
+def endpoints_of(args: argparse.Namespace, ids: Sequence[int]) -> dict[int, str]:
+    """Returns the endpoint of each of those decoders, from the flags or else the environment."""
+    count = len(ids)
     if len(args.endpoint) not in (0, 1, count):
         raise ValueError(f"give --endpoint once, or for each of the {count} decoders")
     if args.endpoint:
-        return list(args.endpoint * (count // len(args.endpoint)))
+        return dict(zip(ids, args.endpoint * (count // len(args.endpoint)), strict=True))
     name = "QEC_DECODING_SERVER_PORT"
-    ids = range(args.decoder_id, args.decoder_id + count)
     ports = [
         os.environ.get(f"{name}_{decoder_id}") or os.environ.get(name, "") for decoder_id in ids
     ]
     if not all(ports):
         raise ValueError(f"give the server's port with --endpoint, or in ${name}")
-    return ports
+    return dict(zip(ids, ports, strict=True))
 
 
 def summarise(script: Script, answers: list[Answers], elapsed: float) -> dict[str, Any]:
@@ -236,13 +240,34 @@ def correction_lines(script: Script, answers: list[Answers]) -> bytes:
     return np.hstack([*columns, ends]).astype(np.uint8).tobytes()
 
 
+def replay_recording(args: argparse.Namespace) -> None:
+    """Plays --recording against the server, and reports how the answers compare."""
+    add_arguments(parser := argparse.ArgumentParser())
+    for flag, default in vars(parser.parse_args(["--recording", ""])).items():
+        if flag not in RECORDING_FLAGS and getattr(args, flag) != default:
+            raise ValueError(f"--{flag} does not go with --recording")
+    recording = recordings.load(args.recording)
+    ids = [number for number, count in recording.calls_by_decoder().items() if count]
+    if not ids:
+        raise ValueError("the recording has no call to a decoder")
+    summary = recordings.replay(recording, endpoints_of(args, ids), args)
+    print(json_report(summary) if args.json else recordings.describe_replay(summary))
+    if summary["different"]:
+        raise RuntimeError(f"{summary['different']:,} answers differ from the recorded ones")
+
+
 def run(args: argparse.Namespace) -> None:
     """Plays the shots against the server, and reports its answers and their timing."""
+    if args.recording:
+        replay_recording(args)
+        return
+    if args.flat_out:
+        raise ValueError("--flat_out is for --recording")
     with open_output(args) as out:
         with loading("the shots", quiet=args.json), tempfile.TemporaryDirectory() as name:
             script = recorded_script(args) if args.syndromes else sampled_script(args, Path(name))
             script = mid_shot.with_flags(script, args)
-        endpoints = dict(enumerate(endpoints_of(args, len(script.shots)), args.decoder_id))
+        endpoints = endpoints_of(args, range(args.decoder_id, args.decoder_id + len(script.shots)))
         if (count := len(group_into_turns(endpoints))) > 1:
             warn(f"an shm ring takes {MAX_SHM_CLIENTS} clients, so decoders play in {count} turns")
         answers, elapsed = play(

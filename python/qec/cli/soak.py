@@ -1,17 +1,19 @@
-"""Stress the stream layer or a shared ring for races, and check every item."""
+"""Stress the stream layer, a shared ring or the server, and check every item."""
 
-# This is `gr-qec soak`. The stress tests are in C++, and this file passes the flags on and prints
-# the reports. The docstring above is its help text.
+# This is `gr-qec soak`. The stress tests are in C++ and in server_soak.py, and this file passes the
+# flags on and prints the reports. The docstring above is its help text.
 
 import argparse
 import math
 import os
 import secrets
 import sys
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from .. import qec_python as native
+from . import server_soak
 from .arguments import add_device, parsed, seconds, whole_number
 from .messages import json_report
 
@@ -29,7 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=seconds,
         help="how long to run (default: $GR_CUDA_STRESS_SECONDS, or 3600)",
     )
-    add("--ring", action="store_true", help="soak a ring that two dispatchers share")
+    subject = parser.add_mutually_exclusive_group().add_argument
+    subject("--ring", action="store_true", help="soak a ring that two dispatchers share")
+    subject("--server", action="store_true", help="soak decoding servers that record and reload")
     add(
         "--calls",
         type=whole_number(1, bits=60),
@@ -141,10 +145,34 @@ def soak_ring(args: argparse.Namespace, device: str, seed: int) -> tuple[Report,
     return report, [f"passed after {describe_ring(report)}", f"counted exactly: {counts}"]
 
 
+def soak_servers(args: argparse.Namespace, device: str, seed: int) -> tuple[Report, list[str]]:
+    """Soaks decoding servers, and returns the report both for JSON and as lines of text."""
+    for key in ("calls", "chain", *STREAM_DEFAULTS):
+        if getattr(args, key):
+            raise ValueError(f"--{key} does not go with --server")
+    duration = args.seconds or from_environment("GR_CUDA_STRESS_SECONDS", "3600", seconds)
+    show_progress(args, f"soaking two servers on {device} for {duration:g} s, with seed {seed}")
+    describe = "{seconds:.0f} s: {shots:,} shots right".format_map
+    report = server_soak.soak(duration, seed, device, progress_printer(args, describe))
+    lines = [f"passed after {describe(report)}"]
+    for provider, counts in report["servers"].items():
+        early, late = (size / 2**20 for size in counts["memory_bytes"])
+        lines += [
+            f"over {provider}: "
+            + "{bad_frames:,} bad frames, {killed_clients:,} killed clients, {reloads:,} reloads "
+            "and {refused_reloads:,} refused; {recorded_calls:,} calls recorded, and "
+            "{dropped_records:,} dropped by {full_disks:,} full disks".format_map(Counter(counts)),
+            f"  {early:,.1f} MiB and {counts['descriptors'][0]} descriptors early, "
+            f"{late:,.1f} MiB and {counts['descriptors'][1]} at the end",
+        ]
+    return report, lines
+
+
 def run(args: argparse.Namespace) -> None:
-    """Soaks the stream layer or a shared ring, and prints the report."""
+    """Soaks the stream layer, a shared ring or the server, and prints the report."""
     device = native.device_name(args.device)
     seed = secrets.randbits(32) if args.seed is None else args.seed
-    report, lines = (soak_ring if args.ring else soak_streams)(args, device, seed)
+    soak = soak_servers if args.server else soak_ring if args.ring else soak_streams
+    report, lines = soak(args, device, seed)
     settings = {"device": device, "seed": seed}
     print(json_report(settings | report, indent=2) if args.json else "\n".join(lines))

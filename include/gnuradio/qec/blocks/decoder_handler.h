@@ -43,6 +43,9 @@ struct decoder_handler_options {
     /// If this is given, rounds are decoded in parallel windows as they arrive. Its keys are
     /// endless, step, buffer, round_sizes, max_backlog and threads.
     std::optional<parameter_map> windows;
+
+    /// If true, the decoder finds each shot's complementary gap, for get_corrections_with_gap.
+    bool gap = false;
 };
 
 /*!

@@ -56,6 +56,9 @@ struct call {
     /// The handler sets the result's size, which starts at 0. A size beyond `result_capacity` makes
     /// the call fail with `status::internal_error`.
     uint32_t num_result_bytes;
+    /// A handler may number its calls here, so that a log can put those of several dispatchers in
+    /// order. It starts at 0, and is not sent.
+    uint32_t order;
 
     /*!
      * \brief Reads the routing key. Calls with the same key run one at a time, in order.

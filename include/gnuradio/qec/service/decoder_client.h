@@ -13,6 +13,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace gr::qec {
@@ -47,8 +48,8 @@ public:
  *
  * enqueue() and reset() wait only for a free slot, and not for their replies. If one of them gets a
  * status other than 0, that decoder's next get_corrections() throws it as a call_error. Any call
- * throws std::runtime_error if a reply is lost or the timeout passes, after which a new client is
- * needed. Bit i of a packed array is bit i % 8 of byte i / 8.
+ * throws std::runtime_error if a reply is lost, the timeout passes or the server is restarted,
+ * after which a new client is needed. Bit i of a packed array is bit i % 8 of byte i / 8.
  */
 class QEC_API decoder_client {
 public:
@@ -101,6 +102,15 @@ public:
     ///     since its last get_corrections() or reset().
     std::vector<uint8_t> get_corrections(uint32_t decoder, size_t num_observables,
                                          bool reset = true);
+    /// \brief Waits for the corrections and the complementary gap, from a decoder that has `gap`.
+    ///
+    /// \param decoder The decoder's id.
+    /// \param num_observables The number of observables of the decoder's model.
+    /// \param reset Whether the decoder is also reset, if the call succeeds.
+    /// \return What get_corrections() would, and the smallest gap of the shots in that, in nats.
+    /// \throws call_error as get_corrections() does. Its status is 2 if the decoder has no gap.
+    std::pair<std::vector<uint8_t>, float>
+    get_corrections_with_gap(uint32_t decoder, size_t num_observables, bool reset = true);
     /// \brief Asks for logical measurements, which are raw readouts with their corrections applied.
     ///
     /// \param decoder The decoder's id.

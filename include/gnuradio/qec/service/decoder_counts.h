@@ -13,7 +13,7 @@ struct decoder_counts {
     uint64_t decodes = 0;
     /// The number of `enqueue_syndromes` calls.
     uint64_t enqueues = 0;
-    /// The number of `get_corrections` and `get_logical_measurements` calls.
+    /// The number of gets: of corrections, with or without the gap, and of logical measurements.
     uint64_t gets = 0;
     /// The number of `reset_decoder` calls.
     uint64_t resets = 0;

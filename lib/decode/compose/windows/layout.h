@@ -55,6 +55,8 @@ struct sliding_shape {
     /// Whether a window may choose errors that start before it, or that end after it.
     bool straddles_start;
     bool straddles_end;
+
+    bool operator==(const sliding_shape&) const = default;
 };
 
 /// Computes where each window of a shot lies. A `length` is always a shot's number of rounds.
@@ -146,6 +148,8 @@ public:
 
     /// Returns the number of rounds from one leading window to the next.
     uint64_t stride() const { return d_step + d_gap; }
+
+    bool operator==(const layout&) const = default;
 
 private:
     uint64_t d_step;

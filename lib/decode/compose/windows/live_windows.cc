@@ -75,6 +75,15 @@ void add_outcome(uint8_t* total, const window_kind& kind, const uint8_t* outcome
 
 } // namespace
 
+struct live_windows::decoders {
+    std::shared_ptr<window_plan> plan;
+    /// Each thread's decoders, by the index of their kind of window. A missing one is made on first
+    /// use.
+    std::vector<std::vector<std::unique_ptr<shot_runner>>> runners;
+    /// The kinds for which a pool thread has its decoders before it takes its first job.
+    std::vector<const window_kind*> common_kinds;
+};
+
 /// One window to decode. It has its own copy of its rounds, so any thread can run it.
 struct live_windows::job {
     /// An artificial defect, whose round is counted from the shot's start.
@@ -83,6 +92,8 @@ struct live_windows::job {
         uint32_t bit;
     };
 
+    /// The decoders whose plan has `kind`.
+    const decoders_ptr owner;
     const window_kind& kind;
     const window shape;
     /// The packed rounds that the window sees.
@@ -98,17 +109,50 @@ struct live_windows::job {
 
 live_windows::live_windows(window_plan& plan, const limits& bounds, gpu::stop_view stop)
     : d_plan(plan), d_limits(bounds), d_stop(stop), d_row_bytes(plan.rounds().row_bytes),
+      d_num_pool_threads(plan.layout().is_parallel() ? bounds.num_threads : 1),
+      d_first_decoders(make_decoders({std::shared_ptr<void>(), &plan})),
       d_max_inline_time(std::min<std::chrono::nanoseconds>(
           max_inline_time, max_inline_time_per_round * plan.layout().step())),
       d_outcome(1 + util::item_bytes(plan.rounds().num_observables)),
-      d_pool_runners(plan.layout().is_parallel() ? bounds.num_threads : 1),
-      d_threads(d_pool_runners.size()) {
-    for (const window_kind& kind : plan.kinds())
-        runner_for(kind, d_caller_runners);
+      d_threads(d_num_pool_threads) {}
+
+live_windows::decoders_ptr live_windows::make_decoders(std::shared_ptr<window_plan> plan) const {
+    auto result = std::make_shared<decoders>(decoders{std::move(plan)});
+    const std::deque<window_kind>& kinds = result->plan->kinds();
+    result->runners.resize(1 + d_num_pool_threads);
+    for (const window_kind& kind : kinds)
+        runner_for(*result, kind, caller);
     // A memory experiment has only a few kinds before its last window, which the caller decodes.
     constexpr size_t max_common_kinds = 6;
-    for (size_t index = 0; index + 1 < plan.kinds().size() && index < max_common_kinds; ++index)
-        d_common_kinds.push_back(&plan.kinds()[index]);
+    for (size_t index = 0; index + 1 < kinds.size() && index < max_common_kinds; ++index)
+        result->common_kinds.push_back(&kinds[index]);
+    return result;
+}
+
+void live_windows::make_common_runners(decoders& owner, size_t thread) const {
+    for (const window_kind* kind : owner.common_kinds)
+        runner_for(owner, *kind, thread);
+}
+
+live_windows::decoders_ptr live_windows::prepare(std::shared_ptr<window_plan> plan) const {
+    if (plan->layout() != d_plan.layout())
+        throw std::invalid_argument("the windows would have another shape, which needs a restart");
+    decoders_ptr result = make_decoders(std::move(plan));
+    for (size_t pool_index = 0; pool_index < d_num_pool_threads; ++pool_index)
+        make_common_runners(*result, caller + 1 + pool_index);
+    return result;
+}
+
+void live_windows::replace(decoders_ptr next) {
+    d_next_decoders = std::move(next);
+    if (d_next_index == 0 || d_plan.rounds().num_rounds == endless_rounds)
+        d_decoders = d_next_decoders;
+}
+
+uint64_t live_windows::backlog() {
+    lock held(d_mutex, std::defer_lock);
+    lock_soon(held);
+    return d_backlog;
 }
 
 live_windows::~live_windows() { restart(); }
@@ -126,12 +170,13 @@ uint64_t live_windows::push(const uint8_t* row) {
         return 0;
 
     const job_ptr before =
-        std::exchange(d_latest_leading, make_job(d_plan.leading(d_next_index), shape));
+        std::exchange(d_latest_leading, make_job(d_decoders->plan->leading(d_next_index), shape));
     if (shape.is_dependent)
         d_latest_leading->dependencies = {before};
     job_ptr gap;
     if (windows.has_gap_before(d_next_index)) {
-        gap = make_job(d_plan.gap_before(d_next_index), windows.gap_before(d_next_index));
+        gap =
+            make_job(d_decoders->plan->gap_before(d_next_index), windows.gap_before(d_next_index));
         gap->dependencies = {before, d_latest_leading};
     }
     // Drop the rounds that neither the next leading window nor the gap or last window needs.
@@ -144,7 +189,7 @@ uint64_t live_windows::push(const uint8_t* row) {
     queue_job(d_latest_leading);
     if (gap)
         queue_job(gap);
-    while (d_mean_time < d_max_inline_time && run_ready_job(held, d_caller_runners)) {
+    while (d_mean_time < d_max_inline_time && run_ready_job(held, caller)) {
     }
     offer_job();
     const uint64_t backlog = d_backlog;
@@ -154,7 +199,7 @@ uint64_t live_windows::push(const uint8_t* row) {
 
 void live_windows::finish(std::span<const uint8_t> tail, uint8_t* outcome) {
     const uint64_t length = d_num_rounds + tail.size() / d_row_bytes;
-    const job_ptr last = make_job(d_plan.last(length), d_plan.layout().last(length));
+    const job_ptr last = make_job(d_decoders->plan->last(length), d_plan.layout().last(length));
     std::ranges::copy(tail, last->rows.end() - std::ssize(tail));
     last->dependencies = {d_latest_leading};
     // The last window needs only the latest leading one, so the pool decodes the gaps beside it.
@@ -162,7 +207,7 @@ void live_windows::finish(std::span<const uint8_t> tail, uint8_t* outcome) {
     lock_soon(held);
     decode_until(held, [this] { return !d_latest_leading || d_latest_leading->is_done; });
     held.unlock();
-    const uint8_t* const last_outcome = decode(*last, d_caller_runners);
+    const uint8_t* const last_outcome = decode(*last, caller);
     read_committed(outcome);
     add_outcome(outcome, last->kind, last_outcome);
 }
@@ -182,6 +227,7 @@ void live_windows::restart() {
     d_rows.clear();
     d_first_row = d_num_rounds = d_next_index = 0;
     d_latest_leading = nullptr;
+    d_decoders = d_next_decoders;
     lock held(d_mutex, std::defer_lock);
     lock_soon(held);
     // Unlink the jobs first, or a long chain of them would be freed by recursion.
@@ -200,7 +246,7 @@ live_windows::job_ptr live_windows::make_job(const window_kind& kind, const wind
     std::copy_n(d_rows.data() + (first - d_first_row) * d_row_bytes,
                 (std::min(shape.end, d_num_rounds) - first) * d_row_bytes,
                 rows.data() + (first - shape.first) * d_row_bytes);
-    return std::make_shared<job>(job{kind, shape, std::move(rows)});
+    return std::make_shared<job>(job{d_decoders, kind, shape, std::move(rows)});
 }
 
 void live_windows::queue_job(const job_ptr& new_job) {
@@ -208,15 +254,16 @@ void live_windows::queue_job(const job_ptr& new_job) {
     d_backlog += new_job->shape.commit_end - new_job->shape.commit_first;
 }
 
-/// Returns this thread's decoder for that kind of window, which the first call makes.
-shot_runner& live_windows::runner_for(const window_kind& kind, runners& thread_runners) const {
+shot_runner& live_windows::runner_for(decoders& owner, const window_kind& kind,
+                                      size_t thread) const {
+    auto& thread_runners = owner.runners[thread];
     thread_runners.resize(std::max(thread_runners.size(), kind.index + 1));
     if (!thread_runners[kind.index])
         thread_runners[kind.index] = std::make_unique<shot_runner>(kind.decoder, d_stop);
     return *thread_runners[kind.index];
 }
 
-const uint8_t* live_windows::decode(job& current, runners& thread_runners) const {
+const uint8_t* live_windows::decode(job& current, size_t thread) const {
     const window& shape = current.shape;
     for (const job_ptr& earlier : std::exchange(current.dependencies, {})) {
         for (size_t at = 0; earlier && at < earlier->artificial_defects.size(); ++at) {
@@ -229,7 +276,7 @@ const uint8_t* live_windows::decode(job& current, runners& thread_runners) const
         }
     }
     const window_view view = current.kind.on_host;
-    shot_runner& runner = runner_for(current.kind, thread_runners);
+    shot_runner& runner = runner_for(*current.owner, current.kind, thread);
     gather_syndrome(current.kind, current.rows, d_row_bytes, shape.num_masked(),
                     runner.detectors());
     runner.run();
@@ -255,7 +302,7 @@ std::deque<live_windows::job_ptr>::iterator live_windows::find_ready_job() {
     return ready == end ? d_queued_jobs.end() : ready;
 }
 
-bool live_windows::run_ready_job(lock& held, runners& thread_runners) {
+bool live_windows::run_ready_job(lock& held, size_t thread) {
     const auto ready = find_ready_job();
     if (ready == d_queued_jobs.end())
         return false;
@@ -264,7 +311,7 @@ bool live_windows::run_ready_job(lock& held, runners& thread_runners) {
     d_queued_jobs.erase(ready);
     const uint64_t shot = d_shot_number;
     // A finished window can make two gaps ready, and a pool thread takes only one of them.
-    if (&thread_runners != &d_caller_runners)
+    if (thread != caller)
         offer_job();
 
     held.unlock();
@@ -272,7 +319,7 @@ bool live_windows::run_ready_job(lock& held, runners& thread_runners) {
     const uint8_t* outcome = nullptr;
     std::exception_ptr error;
     try {
-        outcome = decode(*current, thread_runners);
+        outcome = decode(*current, thread);
     } catch (const std::exception&) {
         error = std::current_exception();
     }
@@ -299,8 +346,8 @@ void live_windows::offer_job() {
     if (d_num_idle > 0) {
         --d_num_idle;
         ++d_num_offers;
-    } else if (d_num_pool_tasks < d_pool_runners.size()) {
-        d_threads.post([this](size_t thread) { run_pool_task(thread); });
+    } else if (d_num_pool_tasks < d_num_pool_threads) {
+        d_threads.post([this](size_t pool_index) { run_pool_task(pool_index); });
         ++d_num_pool_tasks;
     }
 }
@@ -326,15 +373,14 @@ bool live_windows::await_offer(lock& held) {
     return false;
 }
 
-void live_windows::run_pool_task(size_t thread) {
-    runners& thread_runners = d_pool_runners[thread];
+void live_windows::run_pool_task(size_t pool_index) {
+    const size_t thread = caller + 1 + pool_index;
     std::exception_ptr error;
     try {
         if (!d_limits.cores.empty())
-            util::pin_thread(d_limits.cores[thread]);
+            util::pin_thread(d_limits.cores[pool_index]);
         // Making a decoder can take milliseconds, during which other threads can take the jobs.
-        for (const window_kind* kind : d_common_kinds)
-            runner_for(*kind, thread_runners);
+        make_common_runners(*d_first_decoders, thread);
     } catch (const std::exception&) {
         error = std::current_exception();
     }
@@ -343,7 +389,7 @@ void live_windows::run_pool_task(size_t thread) {
     if (error)
         d_error = error;
     do {
-        while (run_ready_job(held, thread_runners))
+        while (run_ready_job(held, thread))
             d_progressed.notify_one();
     } while (await_offer(held));
     --d_num_pool_tasks;
@@ -354,7 +400,7 @@ template <class Predicate>
 void live_windows::decode_until(lock& held, Predicate is_satisfied) {
     while (!is_satisfied()) {
         // The caller stays free for the shot's last window, unless no other thread is.
-        const bool has_run = d_num_idle == 0 && run_ready_job(held, d_caller_runners);
+        const bool has_run = d_num_idle == 0 && run_ready_job(held, caller);
         offer_job();
         if (has_run)
             continue;

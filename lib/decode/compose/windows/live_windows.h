@@ -52,49 +52,69 @@ public:
     /// Discards the shot, so that the next round starts a new one.
     void restart();
 
+    /// A plan, with each thread's decoders for it.
+    struct decoders;
+    using decoders_ptr = std::shared_ptr<decoders>;
+    /// Makes the decoders of a plan that is to take over from the first, whose rounds it must share
+    /// except for their errors. Any thread may call it. Throws std::invalid_argument if the plan
+    /// has other windows.
+    decoders_ptr prepare(std::shared_ptr<window_plan> plan) const;
+    /// Has those decoders take over, from the next window of an endless shot, and otherwise from
+    /// the next shot.
+    void replace(decoders_ptr next);
+
+    /// Returns the backlog. Any thread may call it.
+    uint64_t backlog();
+
 private:
     /// One window to decode, with a copy of its rounds.
     struct job;
     using job_ptr = std::shared_ptr<job>;
-    /// One thread's decoders, by the index of their kind of window. Each is made on first use.
-    using runners = std::vector<std::unique_ptr<shot_runner>>;
+    /// The index of the thread that calls push() and finish(). Those of the pool follow it.
+    static constexpr size_t caller = 0;
     using lock = std::unique_lock<std::mutex>;
 
     /// Makes a window's job from the stored rounds. Those that are not stored are left as zeros.
     job_ptr make_job(const window_kind& kind, const window& shape) const;
     /// Queues a job, and adds it to the backlog. The caller holds the mutex.
     void queue_job(const job_ptr& new_job);
-    /// Returns this thread's decoder for that kind of window, which the first call makes.
-    shot_runner& runner_for(const window_kind& kind, runners& thread_runners) const;
+    /// Makes a plan's decoders for the caller's thread.
+    decoders_ptr make_decoders(std::shared_ptr<window_plan> plan) const;
+    /// Makes a pool thread's decoders for the kinds of window that it is likely to get.
+    void make_common_runners(decoders& owner, size_t thread) const;
+    /// Returns that thread's decoder for that kind of window, which the first call makes.
+    shot_runner& runner_for(decoders& owner, const window_kind& kind, size_t thread) const;
     /// Decodes a job whose dependencies are done. Returns its status byte and then its prediction,
     /// which stay valid until that runner's next use.
-    const uint8_t* decode(job& current, runners& thread_runners) const;
+    const uint8_t* decode(job& current, size_t thread) const;
     /// Returns the oldest queued job whose dependencies are done, or the end of the queue. The
     /// caller holds the mutex.
     std::deque<job_ptr>::iterator find_ready_job();
     /// Decodes the oldest queued job whose dependencies are done, and returns whether there was
     /// one. It releases the lock while it decodes.
-    bool run_ready_job(lock& held, runners& thread_runners);
+    bool run_ready_job(lock& held, size_t thread);
     /// Sets one more pool thread to work, if a job is ready and a thread is free. The caller holds
     /// the mutex.
     void offer_job();
     /// Spins on a pool thread, with the lock released, and returns whether it was offered a job.
     bool await_offer(lock& held);
     /// Decodes jobs on that thread of the pool, until none has come for a while.
-    void run_pool_task(size_t thread);
+    void run_pool_task(size_t pool_index);
     /// Decodes jobs on the caller's thread, or waits for the pool, until the predicate holds. It
     /// then rethrows the shot's error, if there is one.
     template <class Predicate>
     void decode_until(lock& held, Predicate is_satisfied);
 
-    window_plan& d_plan;
+    /// The first plan, whose rounds and layout all later ones share.
+    const window_plan& d_plan;
     const limits d_limits;
     const gpu::stop_view d_stop;
     const size_t d_row_bytes;
-    /// The decoders of the thread that calls push() and finish().
-    runners d_caller_runners;
-    /// The kinds for which a pool thread makes its decoders before it takes its first job.
-    std::vector<const window_kind*> d_common_kinds;
+    const size_t d_num_pool_threads;
+    /// The decoders of the first plan, those for new windows, and those for the next shot.
+    const decoders_ptr d_first_decoders;
+    decoders_ptr d_decoders = d_first_decoders;
+    decoders_ptr d_next_decoders = d_first_decoders;
     /// The caller decodes windows itself for as long as they take less time than this.
     const std::chrono::nanoseconds d_max_inline_time;
 
@@ -131,10 +151,8 @@ private:
     /// the offers that no idle thread has claimed yet, and the jobs that have been finished.
     alignas(64) std::atomic<size_t> d_num_offers{0};
     alignas(64) std::atomic<uint64_t> d_num_done{0};
-    /// The decoders of each of the pool's threads.
-    alignas(64) std::vector<runners> d_pool_runners;
     /// It comes last, so that its threads end before anything that they use is destroyed.
-    util::thread_pool d_threads;
+    alignas(64) util::thread_pool d_threads;
 };
 
 } // namespace gr::qec::decode::windows

@@ -23,6 +23,7 @@ from . import (
     learning,
     matchers,
     meshes,
+    operations,
     osd,
     plot,
     priors,
@@ -58,6 +59,7 @@ CASES: Cases = DECODER_CASES | {
     "workers": rings.workers,
     "messages": rings.messages,
     "server": server.server,
+    "operations": operations.operations,
     "windows": windows.accuracy,
     "patches": windows.patches,
     "endless": endless.endless,
@@ -72,7 +74,16 @@ CASES: Cases = DECODER_CASES | {
 MESH_CASES = [*DECODER_CASES, "mesh", "table"]
 # For each flag, the cases that use it.
 CASES_OF_FLAG = {
-    "dem": [*DECODER_CASES, "server", "windows", "mesh", "isolation", "learn", "learned"],
+    "dem": [
+        *DECODER_CASES,
+        "server",
+        "windows",
+        "mesh",
+        "isolation",
+        "learn",
+        "learned",
+        "operations",
+    ],
     "circuit": [*DECODER_CASES, "windows", "patches", "priors", "learn", "learned", "soft_readout"],
     "decoder_arg": [
         "relay_bp",

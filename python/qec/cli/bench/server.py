@@ -1,9 +1,7 @@
 """The benchmark case `server`: the latency of a decoding server, one shot at a time."""
 
 import contextlib
-import json
 import math
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +12,7 @@ from gnuradio import blocks, gr, qec
 
 from ..playback import Answers, Script, play
 from ..saved_syndromes import split_into_rounds
+from ..server_process import server_process
 from .case import Result, Row, Settings
 from .measure import running, sample
 from .models import GROSS_PARAMETERS, gross_code, user_model
@@ -46,27 +45,9 @@ def running_server(
 
     Its configuration is written to `folder`, and `arguments` are the transport's.
     """
-    config = {
-        "decoders": [decoder | {"id": number} for number, decoder in enumerate(decoders)],
-        "transport": {"provider": "shm", "args": arguments},
-    }
-    (folder / "server.yaml").write_text(json.dumps(config))
-    command = ["decoding_server", f"--config={folder}/server.yaml", "--timeout=0"]
-    pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(command, **pipes) as process:
-        try:
-            output = ""
-            for line in process.stdout or ():
-                output += line
-                if line.startswith("QEC_DECODING_SERVER_READY"):
-                    break
-            else:
-                raise RuntimeError(f"the server did not start: {output.strip()}")
-            words = dict(word.split("=") for word in line.split()[1:])
-            names = [words[f"name{number}"] for number in range(len(decoders))]
-            yield [f"transport=shm name={name}" for name in names], process.pid
-        finally:
-            process.terminate()
+    transport = {"provider": "shm", "args": arguments}
+    with server_process(decoders, transport, folder / "server.yaml") as server:
+        yield [server.endpoint(number) for number in range(len(decoders))], server.process.pid
 
 
 @contextlib.contextmanager

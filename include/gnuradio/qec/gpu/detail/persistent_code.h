@@ -20,7 +20,7 @@ namespace gr::qec::gpu::detail {
 
 /// The version of the structs that the library shares with the kernels of other modules. Raise it
 /// with any change to them, so that the library refuses a module that was built for the old ones.
-constexpr uint32_t persistent_abi_version = 2;
+constexpr uint32_t persistent_abi_version = 3;
 
 /// The maximum number of persistent kernels that any device runs at once.
 constexpr uint32_t max_persistent_kernels = 32;

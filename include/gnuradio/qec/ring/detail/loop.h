@@ -166,8 +166,11 @@ public:
             d_port.answer(found.source, d_state.latest.at, d_reply, d_state.reply_length);
             warp::run_on_leader([&] {
                 count(static_cast<counter>(d_state.error));
+                count(num_refused);
                 advance_cursor();
             });
+            if (d_view.log.words != nullptr)
+                log_refusal(found.length);
             return step::moved;
         }
         if (next == step::hand_over) {
@@ -241,6 +244,7 @@ private:
                 d_view.shape.slot_bytes - header_bytes,
                 request_header.code,
                 status::ok,
+                0,
                 0};
     }
 
@@ -329,6 +333,7 @@ private:
             uint8_t* frame = d_view.inflight.worker_address(index) + sizeof(inflight_slot);
             call request = call_on(frame, frame + d_view.shape.buffer_bytes(), request_header);
             request.status = d_state.request.status;
+            request.order = d_state.request.order;
             static_cast<call&>(inflight_slot_at(index)) = request;
             inflight_slot_at(index).is_finished = 0;
             d_state.inflight_calls[index] = d_state.latest;
@@ -372,15 +377,44 @@ private:
                 static_cast<uint32_t>(min_of<uint64_t>(nanoseconds() - done.began, ~0U));
             store_relaxed(d_view.published_counters->bins[bin_of(elapsed)],
                           ++d_state.local_counters.bins[bin_of(elapsed)]);
-            if (header_of(reply).code != 0)
+            if (const uint32_t code = header_of(reply).code; code != 0) {
                 count(num_failed);
+                count(static_cast<counter>(num_with_status + min_of(code, max_counted_status) - 1));
+            }
             count(num_calls);
             return elapsed;
         });
         if (d_view.log.words != nullptr) {
-            d_view.log.write(d_state.local_counters.counts[num_calls] - 1, frame, reply, time);
+            d_view.log.write(latest_record(), frame, reply, time, finished.order, frame_error::none,
+                             done.began);
             warp::sync();
         }
+    }
+
+    /// Returns the number in the log of the frame that was counted last.
+    QEC_HOST_DEVICE uint64_t latest_record() const {
+        const uint64_t* counts = d_state.local_counters.counts;
+        return counts[num_calls] + counts[num_refused] - 1;
+    }
+
+    /// Logs the frame of `length` bytes that has just been refused, as far as it arrived.
+    QEC_HOST_DEVICE void log_refusal(uint32_t length) const {
+        warp::run_on_leader([&] {
+            header reply_header = header_of(d_reply);
+            header arrived{0, 0, 0, reply_header.request_id, 0};
+            if (length >= header_bytes) {
+                arrived = header_of(d_frame);
+                arrived.num_bytes = min_of(arrived.num_bytes,
+                                           min_of(length, d_view.shape.slot_bytes) - header_bytes);
+            }
+            set_header(d_frame, arrived);
+            if (d_state.reply_length == 0)
+                reply_header.code = static_cast<uint32_t>(no_reply);
+            set_header(d_reply, reply_header);
+        });
+        d_view.log.write(latest_record(), d_frame, d_reply, 0, 0, d_state.error,
+                         d_state.latest.began);
+        warp::sync();
     }
 
     /// Moves past the frame that was read last.
