@@ -30,6 +30,7 @@ qec_deps=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 if [ -d "$qec_deps/root" ]; then
     export PATH=$PATH:$qec_deps/root/usr/bin
     export CMAKE_PREFIX_PATH=$qec_deps/root/usr${CMAKE_PREFIX_PATH:+:$CMAKE_PREFIX_PATH}
+    export GI_TYPELIB_PATH=$qec_deps/root/usr/lib/$(uname -m)-linux-gnu/girepository-1.0${GI_TYPELIB_PATH:+:$GI_TYPELIB_PATH}
     export LD_LIBRARY_PATH=$qec_deps/root/usr/lib/$(uname -m)-linux-gnu${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 fi
 unset qec_deps
@@ -73,10 +74,18 @@ missing_system_packages() {
     has_program c++ || echo g++
 }
 
+# Succeeds unless Debian's Python lacks GTK's description, without which GNU Radio Companion does
+# not start. Debian's gnuradio does not depend on it.
+has_gtk() {
+    is_conda || ! has_program apt-get ||
+        /usr/bin/python3 -c 'import gi; gi.require_version("Gtk", "3.0")' 2>/dev/null
+}
+
 # Prints the profile's other missing packages, which also work when unpacked without root.
 missing_other_packages() {
     has_program cmake || echo cmake
     has_program ninja || echo ninja-build
+    has_gtk || echo gir1.2-gtk-3.0
     has_program ccache || echo ccache
     has_header pybind11/pybind11.h || echo pybind11-dev
     has_header boost/math/special_functions/beta.hpp || echo libboost-dev
@@ -111,6 +120,41 @@ missing_linter() {
     fi
 }
 
+# Fetches the package lists into build/deps/apt, which needs no root, and sets the array
+# `apt_options` to the options with which apt uses them.
+fetch_own_lists() {
+    apt_options=(-o "Dir::State::Lists=$deps/apt/lists" -o "Dir::Cache=$deps/apt" -o Debug::NoLocking=1)
+    mkdir -p "$deps/apt/lists/partial" "$deps/apt/archives/partial"
+    apt-get "${apt_options[@]}" update -qq 2>/dev/null || say "some package lists could not be updated"
+}
+
+# Prints the version of a package that apt would install, or nothing if it knows of none.
+offered_version() {
+    LC_ALL=C apt-cache "${apt_options[@]}" policy "$1" 2>/dev/null | sed -n 's/^ *Candidate: \([0-9]*:\)\?\([0-9]\)/\2/p'
+}
+
+# check_version NAME OLDEST FOUND: ends the script if the version is known, and is too old.
+check_version() {
+    [ -n "$3" ] && ! printf '%s\n' "$2" "$3" | sort --check=quiet --version-sort || return 0
+    die "this system has $1 $3, but $2 or later is needed. Nothing was installed.
+conda-forge has all that the build needs, and takes no root:
+    micromamba create -f cmake/environment.yml && micromamba run -n gr-qec make demo"
+}
+
+# Checks the versions that are installed, or that would be, before anything is changed.
+check_versions() {
+    local python gnuradio="" cmake="" apt_options=()
+    ! python=$(gnuradio_python) || gnuradio=$("$python" -c 'from gnuradio import gr; print(gr.version().lstrip("v"))')
+    ! has_program cmake || cmake=$(cmake --version | sed -n 's/^cmake version //p')
+    if has_program apt-get && { [ -z "$gnuradio" ] || [ -z "$cmake" ]; }; then
+        [ -n "$(offered_version gnuradio)" ] || fetch_own_lists
+        : "${gnuradio:=$(offered_version gnuradio)}" "${cmake:=$(offered_version cmake)}"
+        rm -rf "$deps/apt"
+    fi
+    check_version "GNU Radio" 3.10.5 "$gnuradio"
+    check_version CMake 3.25 "$cmake"
+}
+
 install_as_root() {
     local sudo=()
     if [ "$(id -u)" != 0 ]; then
@@ -124,15 +168,13 @@ install_as_root() {
 
 unpack_without_root() {
     say "unpacking these packages into build/deps/root: $*"
-    local apt=$deps/apt deb
-    local options=(-o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o Debug::NoLocking=1)
-    mkdir -p "$apt/lists/partial" "$apt/archives/partial"
-    apt-get "${options[@]}" update -qq 2>/dev/null || say "some package lists could not be updated"
-    apt-get "${options[@]}" install -qq -y --download-only --reinstall --no-install-recommends "$@"
-    for deb in "$apt"/archives/*.deb; do
+    local apt_options deb
+    fetch_own_lists
+    apt-get "${apt_options[@]}" install -qq -y --download-only --reinstall --no-install-recommends "$@"
+    for deb in "$deps"/apt/archives/*.deb; do
         dpkg -x "$deb" "$root"
     done
-    rm -rf "$apt"
+    rm -rf "$deps/apt"
 }
 
 # Unpacks Prometheus, which a test runs. Installing its package would start it as a service, and
@@ -177,6 +219,7 @@ make_venv() {
     "$python" -m venv --without-pip --system-site-packages build/venv
     # GNU Radio's bindings work only with the major version of NumPy that they were built for.
     "$python" -c 'import numpy; print("numpy==%s.*" % numpy.__version__.split(".")[0])' >"$deps/constraints.txt"
+    printf '[install]\nconstraint = %s\n' "$deps/constraints.txt" >build/venv/pip.conf
 }
 
 # Sets the array `pip` to a command that runs pip in build/venv.
@@ -196,6 +239,7 @@ install_requirements() {
 
 write_environment
 . "$deps/env"
+once versions checked check_versions
 install_packages "$(missing_system_packages)" "$(missing_other_packages)"
 # The linter comes second, because a new system has no package lists until the first install.
 [ "$profile" != test ] || install_packages "" "$(missing_linter)"

@@ -176,6 +176,9 @@ const cuda_buffer_type buffer_type_instance;
 
 } // namespace
 
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+buffer_type cuda_buffer::get_buffer_type() const { return buffer_type_instance; }
+
 /// Returns a signature with the same ports, which makes GNU Radio use this buffer for them.
 io_signature::sptr cuda_buffer::typed(const io_signature::sptr& plain) {
     // A replacement buffer takes its type from the reader's output signature, so an empty signature

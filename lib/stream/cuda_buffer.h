@@ -85,6 +85,8 @@ public:
     bool is_slow() const { return d_is_slow; }
 
     // GNU Radio's scheduler calls these functions. cuda_buffer.cc describes them.
+    /// This overrides a function that GNU Radio has only after release 3.10.12.
+    buffer_type get_buffer_type() const; // NOLINT(modernize-use-override)
     int space_available() override;
     void* write_pointer() override;
     const void* _read_pointer(unsigned read_index) override;

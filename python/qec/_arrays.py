@@ -8,6 +8,12 @@ import numpy as np
 
 _MAX_CACHED_ARRAYS = 256
 
+# The newest CuPy would bring a NumPy with which GNU Radio does not import.
+CUPY_ADVICE = (
+    f"run python3 -m pip install cupy-cuda12x 'numpy=={np.__version__.partition('.')[0]}.*' "
+    "(cupy-cuda13x for CUDA 13)"
+)
+
 
 def gpu_index(device: str) -> int | None:
     """Returns the index of the GPU that holds a device, or all members of a mesh.
@@ -25,8 +31,7 @@ def cupy_for(purpose: str, device: str) -> ModuleType:
         return importlib.import_module("cupy")
     except ImportError as error:
         raise RuntimeError(
-            f"{purpose} on {device} needs CuPy ({error}): install cupy-cuda12x or "
-            "cupy-cuda13x, or use device='host'"
+            f"{purpose} on {device} needs CuPy ({error}): {CUPY_ADVICE}, or use device='host'"
         ) from error
 
 

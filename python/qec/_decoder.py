@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from . import qec_python as native
 from ._arrays import gpu_index
 from ._model_fit import ModelFit
-from ._models import Matrices, is_matrix, matrices_of, model_of
+from ._models import Matrices, is_matrix, model_of
+from ._ported_keywords import MATRIX_KEYWORDS, matrices_from_keywords
 from ._priors import checked_indices, checked_priors, checked_row, raise_for_bad_prior
 from ._shot_arrays import (
     as_array,
@@ -229,7 +230,10 @@ class Decoder:
         varying: The errors whose priors may differ from shot to shot, as indices into
             `written_priors`. The `priors` of `decode_batch` then have a column for each of these,
             and not for every error.
-        **parameters: The decoder's own parameters, which `gr-qec info` lists.
+        **parameters: The decoder's own parameters, which `gr-qec info` lists. A check matrix also
+            takes these in place of `priors`: `weights`, as in PyMatching, and `error_rate` or
+            `error_channel`, as in ldpc. PyMatching's `repetitions` repeats it in time, with
+            `timelike_weights` or `measurement_error_probabilities` for the checks' own errors.
 
     Raises:
         ValueError: The decoder does not take that model or those parameters.
@@ -259,8 +263,13 @@ class Decoder:
             if not isinstance(word, str):
                 raise TypeError(f"{what} must be a string, not a {type(word).__name__}")
         self._matrices: Matrices | None = None
+        self._repetitions = 1
         if is_matrix(model):
-            self._matrices = matrices_of(model, observables, priors)
+            self._matrices, self._repetitions = matrices_from_keywords(
+                model, observables, priors, parameters
+            )
+        elif misplaced := [keyword for keyword in MATRIX_KEYWORDS if keyword in parameters]:
+            raise ValueError(f"{misplaced[0]} goes with a check matrix")
         self._model = self._matrices.model() if self._matrices else model_of(model)
         if not self._matrices and (priors is not None or observables is not None):
             raise ValueError("priors and observables go with a check matrix; a model has its own")
@@ -285,7 +294,7 @@ class Decoder:
 
     def __reduce__(self) -> tuple[Any, ...]:
         keywords = self._parameters | {"name": self._name_to_plan, "device": self._device}
-        state = {"_given_name": self._given_name}
+        state = {"_given_name": self._given_name, "_repetitions": self._repetitions}
         keywords["varying"] = self._varying
         priors = None if self._engines.model is self._model else self.written_priors
         if given := self._matrices:
@@ -401,7 +410,8 @@ class Decoder:
         """Decodes one shot. It is `decode_batch` with one dimension less in every array.
 
         Args:
-            shot: A NumPy or CuPy array of 0s and 1s, with an entry for each detector.
+            shot: A NumPy or CuPy array of 0s and 1s, with an entry for each detector. With
+                `repetitions`, it may have a row for each check and a column for each round.
             priors: The shot's own probabilities, as for `decode_batch`.
             bit_packed_shots: The shot is packed as Stim's are, eight detectors to a byte.
             bit_packed_predictions: Pack the prediction, and the errors, in the same way.
@@ -412,11 +422,8 @@ class Decoder:
             return_marginals: Also return belief propagation's posterior for each error.
             return_gap: Also return the complementary gap, in nats.
         """
-        shot = as_array(shot)
-        if shot.ndim != 1:
-            raise ValueError(f"decode takes one shot, not the shape {shot.shape}: see decode_batch")
         results = self._decode(
-            shot[None],
+            self._as_batch(shot),
             None if priors is None else checked_row(priors)[None],
             bit_packed_shots,
             bit_packed_predictions,
@@ -428,6 +435,34 @@ class Decoder:
             gap=return_gap,
         )
         return tuple(each[0] for each in results) if len(results) > 1 else results[0][0]
+
+    def decode_to_edges_array(self, shot: Any) -> NDArray[np.int64]:
+        """Returns the matched edges of one shot, as PyMatching's method of this name does.
+
+        Args:
+            shot: The shot, as `decode` takes it.
+
+        Returns:
+            A row for each chosen error, with its two detectors. The second is -1 for the boundary.
+
+        Raises:
+            ValueError: A chosen error flips more than two detectors.
+        """
+        chosen = self._decode(self._as_batch(shot), None, False, False, errors=True)[1][0]
+        edges = [self._errors[0][index] for index in chosen.nonzero()[0].tolist()]
+        if any(len(detectors) > 2 for detectors in edges):
+            raise ValueError(f"{self._name} chose an error that is no edge: use return_errors")
+        return np.array([[*ends, -1][:2] for ends in edges if ends], np.int64).reshape(-1, 2)
+
+    def _as_batch(self, shot: Any) -> Any:
+        """Returns one shot as an array of one row."""
+        shot = as_array(shot)
+        rounds = self._repetitions
+        if rounds > 1 and shot.shape == (self.num_detectors // rounds, rounds):
+            return shot.T.reshape(1, -1)
+        if shot.ndim != 1:
+            raise ValueError(f"decode takes one shot, not the shape {shot.shape}: see decode_batch")
+        return shot[None]
 
     def decode_batch(
         self,

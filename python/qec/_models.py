@@ -51,7 +51,9 @@ def matrices_of(checks: Any, observables: Any, priors: Any) -> Matrices:
     if len(checks.shape) != 2:
         raise ValueError(f"a check matrix has two dimensions, not the shape {checks.shape}")
     if priors is None:
-        raise ValueError("a check matrix needs priors: one probability, or one for each column")
+        raise ValueError(
+            "a check matrix needs priors or weights: one number, or one for each column"
+        )
     if observables is None:
         observables = np.zeros((0, checks.shape[1]), np.uint8)
     if not is_matrix(observables) or len(observables.shape) != 2:

@@ -43,10 +43,14 @@ def sinter_decoder(
 def sinter_decoders() -> dict[str, Any]:
     """Returns every decoder with its defaults, as a dictionary for sinter's `custom_decoders`.
 
-    The keys are gr-qec-NAME, and gr-qec-NAME-sampler for the variant that also samples.
+    The keys are gr-qec-NAME, and gr-qec-NAME-sampler for the variant that also samples. The NAME
+    correlated_matching stands for `matching` with `enable_correlations`.
     """
-    return {
-        sinter_name(name, samples=samples): sinter_decoder(name, samples=samples)
-        for name in ("auto", *(row["name"] for row in decoders()))
-        for samples in (False, True)
-    }
+    entries = {}
+    for samples in (False, True):
+        entries[sinter_name("correlated_matching", samples=samples)] = sinter_decoder(
+            "matching", samples=samples, enable_correlations=True
+        )
+        for name in ("auto", *(row["name"] for row in decoders())):
+            entries[sinter_name(name, samples=samples)] = sinter_decoder(name, samples=samples)
+    return entries

@@ -2,9 +2,12 @@
 
 #include "decode/compose/bp_osd.h"
 
+#include "decode/api/model_parameters.h"
 #include "decode/bp/planning.h"
 #include "decode/compose/cascade.h"
 #include "decode/osd/osd.h"
+
+#include <boost/algorithm/string/case_conv.hpp>
 
 #include <map>
 
@@ -14,12 +17,13 @@ namespace {
 std::vector<parameter_spec> bp_osd_parameters() {
     using enum parameter_type;
     std::vector<parameter_spec> specs{
-        {"max_iter", integer, int64_t{100}, "Most iterations before OSD", 1, bp::max_iterations},
+        {"max_iter", integer, int64_t{100}, "Most iterations before OSD; 0 is one for each error",
+         0, bp::max_iterations},
         {.name = "bp_method",
          .type = word,
          .default_value = std::string("minimum_sum"),
          .help = "The rule of belief propagation",
-         .choices = {"minimum_sum", "product_sum"}},
+         .choices = {"minimum_sum", "product_sum", "ms", "ps"}},
         {"ms_scaling_factor", real, 1.0, "Min-sum scaling; 0 is a ramp towards 1", 0, 10},
         {.name = "schedule",
          .type = word,
@@ -36,14 +40,16 @@ std::vector<parameter_spec> bp_osd_parameters() {
          .type = word,
          .default_value = std::string("osd_cs"),
          .help = "Order 0, exhaustive, or a combination sweep",
-         .choices = {"osd_0", "osd_e", "osd_cs"}},
+         .choices = {"osd_0", "osd_e", "osd_cs", "OSD_0", "OSD_E", "OSD_CS"}},
         {"osd_order", integer, int64_t{10}, "How many errors outside the basis are combined", 0,
          1e9},
         {.name = "precision",
          .type = word,
          .default_value = std::string("auto"),
          .help = "auto is single, or half for a model that does not fit a GPU's single kernel",
-         .choices = {"auto", "half", "single", "double"}}};
+         .choices = {"auto", "half", "single", "double"}},
+        error_rate_parameter(),
+        error_rates_parameter()};
     for (const parameter_spec& spec : bp::common_parameters())
         if (spec.name == "basis" || spec.name == "kernel" || spec.name == "threads")
             specs.push_back(spec);
@@ -53,9 +59,12 @@ std::vector<parameter_spec> bp_osd_parameters() {
 /// The first stage is one leg of Relay-BP without memory, which is ordinary BP.
 bp::problem first_stage_of(tanner_graph graph, const parameter_set& parameters) {
     bp::problem problem(std::move(graph));
-    problem.legs.last_leg_iterations = parameters.get<int64_t>("max_iter");
+    const auto max_iter = parameters.get<int64_t>("max_iter");
+    problem.legs.last_leg_iterations =
+        max_iter > 0 ? max_iter : std::max<int64_t>(problem.num_errors, 1);
     problem.legs.starts_with_gamma0 = true;
-    problem.is_sum_product = parameters.get<std::string>("bp_method") == "product_sum";
+    const auto& rule = parameters.get<std::string>("bp_method");
+    problem.is_sum_product = rule == "product_sum" || rule == "ps";
     problem.alphas =
         bp::alphas_of(problem.is_sum_product ? 1 : parameters.get<double>("ms_scaling_factor"), 1);
     problem.is_layered = parameters.get<std::string>("schedule") == "layered";
@@ -69,7 +78,7 @@ bp::problem first_stage_of(tanner_graph graph, const parameter_set& parameters) 
 
 /// Returns the OSD search that `osd_method` and `osd_order` ask for.
 osd::search second_stage_of(const parameter_set& parameters) {
-    const auto& method = parameters.get<std::string>("osd_method");
+    const std::string method = boost::to_lower_copy(parameters.get<std::string>("osd_method"));
     const bool has_order = method != "osd_0" && parameters.get<int64_t>("osd_order") > 0;
     return osd::search_of(!has_order          ? osd::search::none
                           : method == "osd_e" ? osd::search::exhaustive

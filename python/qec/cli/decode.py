@@ -90,6 +90,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a decoder parameter; `gr-qec info` lists them",
     )
     add("--enable_correlations", action="store_true", help="correlated matching")
+    add("--time", action="store_true", help="end with the two lines of PyMatching's --time")
     add_device(parser)
     add(
         "--json",
@@ -115,6 +116,8 @@ def check_arguments(args: argparse.Namespace) -> None:
         raise ValueError(
             "--seed is for sampling, with --shots and no --in; a decoder's is --decoder_arg seed=N"
         )
+    if args.time and args.json:
+        raise ValueError("--json has the time already, as seconds: drop --time")
     if args.sampler is not None and not is_sampling(args):
         raise ValueError("--sampler is for sampling, with --shots and no --in")
     if args.obs_in is not None and args.measurements is not None:
@@ -319,3 +322,8 @@ def run(args: argparse.Namespace) -> None:
     pass_on_logged_warnings()
     summary = summarise(decoder, method, counter.counts(), shots, seconds)
     print(json_report(summary) if args.json else describe(summary), file=sys.stderr)
+    if args.time:
+        microseconds = round(seconds * 1e6)
+        per_shot = microseconds / max(summary["shots"], 1)
+        print(f"Total decoding time: {microseconds}us", file=sys.stderr)
+        print(f"Decoding time per shot: {per_shot:g}us", file=sys.stderr)

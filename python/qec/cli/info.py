@@ -3,6 +3,7 @@
 # This is `gr-qec info`. The docstring above is its help text.
 
 import argparse
+import importlib
 import json
 import os
 import platform
@@ -46,6 +47,15 @@ def settings_for_grc() -> dict[str, str] | None:
     return None
 
 
+def why_no_editor() -> str | None:
+    """Returns why GNU Radio Companion would not start, or None if it has the GTK that it needs."""
+    try:
+        importlib.import_module("gi").require_version("Gtk", "3.0")
+    except (ImportError, ValueError) as error:
+        return f"{error}. On Debian or Ubuntu: sudo apt install python3-gi gir1.2-gtk-3.0"
+    return None
+
+
 def describe_grc(settings: dict[str, str] | None) -> str:
     """Formats the result of `settings_for_grc` as advice, with shell commands."""
     if settings is None:
@@ -83,6 +93,7 @@ def gather_facts() -> dict[str, Any]:
         "auto": native.device_name("auto"),
         "why_no_gpu": native.why_no_gpu() or None,
         "grc_needs": settings_for_grc(),
+        "why_no_editor": why_no_editor(),
         "circuits": BUILTIN_CODES,
         "decoders": native.decoders(),
     }
@@ -115,6 +126,8 @@ def run(args: argparse.Namespace) -> None:
     if facts["why_no_gpu"]:
         print(f"  no GPU: {facts['why_no_gpu']}")
     print(f"\nGNU Radio Companion\n{describe_grc(facts['grc_needs'])}")
+    if facts["why_no_editor"]:
+        print(f"  It will not start: {facts['why_no_editor']}")
     print(f"\nBuilt-in circuits\n  {', '.join(facts['circuits'])}")
     for decoder in facts["decoders"]:
         print(f"\n{decoder['name']}: {decoder['summary']}")

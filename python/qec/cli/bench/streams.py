@@ -16,6 +16,7 @@ import numpy as np
 from gnuradio import gr, qec
 
 from ... import qec_python as native
+from ..._arrays import CUPY_ADVICE
 from .case import Result, Row, Settings
 from .measure import running
 
@@ -186,7 +187,7 @@ def chain(settings: Settings) -> Result:
 def cupy(settings: Settings) -> Result:
     """Measures blocks that are written in Python, against the same block in C++."""
     if settings.device != "host" and not importlib.util.find_spec("cupy"):
-        raise ValueError("it needs CuPy: python3 -m pip install cupy-cuda12x, or cupy-cuda13x")
+        raise ValueError(f"it needs CuPy: {CUPY_ADVICE}")
     result = Result(f"float32 times a constant on {settings.device}", RATE_COLUMNS)
     for name, size, placement in call_sizes(settings, result, 2):
         vlen = size // 4
