@@ -55,4 +55,6 @@ documentation: |-
 
     With 0 shots it never ends. Without a seed, each run gives different shots. It outputs either the detectors and the true observables, or the raw measurements. While it runs, it follows changes of the model that keep those sizes.
 
+    While the flowgraph runs, only the Model's noise can change.
+
 file_format: 1

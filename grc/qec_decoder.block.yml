@@ -123,8 +123,14 @@ templates:
         % if str(priors) != 'None':
         self.${id}.set_priors(${priors})
         % endif
+    # Without Priors, the decoder follows its model. A model without noise has no errors to follow.
     callbacks:
-    - set_priors(${priors})
+    - |-
+        % if str(priors) == 'None':
+        if (${model}).num_errors: self.${id}.set_priors((${model}).written_priors())\
+        % else:
+        set_priors(${priors})\
+        % endif
 
 documentation: |-
     Decodes shots. auto is matching on a GPU and pymatching on the host, or a quick ensemble if matching is unsound for the model.
@@ -137,10 +143,12 @@ documentation: |-
 
     Varying Errors lists the errors whose priors differ from shot to shot, by their positions in the model as it was written. With any, a second input takes a float for each, which is its probability in that shot.
 
-    Priors is None for the model's own, or a probability for each of its errors as written. It can change while the flowgraph runs, and the message port takes the same as an f32vector, an f64vector or a PDU.
+    Priors is None for the model's own, which then follow the model's noise, or a probability for each of its errors as written. The message port takes the same as an f32vector, an f64vector or a PDU.
 
     Weight has the type f64, which stock blocks do not take. To save it, pass it through a GPU Copy with Output as Bytes, and then to a File Sink of 8 bytes.
 
     Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
+
+    While the flowgraph runs, only Priors and the Model's noise can change.
 
 file_format: 1

@@ -83,7 +83,9 @@ inputs:
     domain: qec_calls
     dtype: message
     # The block's checks raise or return False. _grc.py says why they are here.
-    optional: ${ qec._grc.check_decoder_handler(model, decoder, parameters, device, dispatch, windows, detector_matrix) }
+    optional: >-
+        ${ qec._grc.check_decoder_handler(model, decoder, parameters, device, dispatch, windows, detector_matrix) or
+        qec._grc.check_dispatchers(dict(host='host', device_graph='device', shared='both')[dispatch], 'Dispatch') }
 
 asserts:
 - ${ not gap or windows is None }
@@ -111,5 +113,7 @@ documentation: |-
     With Gap, the block also serves get_corrections_with_gap.
 
     Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable.
+
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
 
 file_format: 1

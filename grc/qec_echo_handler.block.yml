@@ -30,7 +30,9 @@ inputs:
     domain: qec_calls
     dtype: message
     # The block's checks raise or return False. _grc.py says why they are here.
-    optional: ${ qec._grc.check_none_or_unsigned(key, 64) }
+    optional: >-
+        ${ qec._grc.check_none_or_unsigned(key, 64) or
+        qec._grc.check_dispatchers('device' if mode in ('block', 'kernel') else 'any', 'Runs As') }
 
 asserts:
 - ${ len(function) > 0 }
@@ -48,5 +50,7 @@ documentation: |-
     The modes Thread Block and Resident Kernel (a persistent kernel of its own) need a Device Dispatcher.
 
     Without a routing key, it serves every key that has no handler of its own.
+
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
 
 file_format: 1

@@ -55,4 +55,6 @@ documentation: |-
 
     At the end it logs the failure rate with its 95% confidence interval. Its counts() method can be called at any time. The output Failed is 1 for each shot that failed, and a Bit Rates block turns that into a rate to plot.
 
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
+
 file_format: 1

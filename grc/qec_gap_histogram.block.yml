@@ -29,4 +29,6 @@ documentation: |-
 
     At the end it logs the failures that a few thresholds would leave. Its bins() method can be called at any time.
 
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
+
 file_format: 1

@@ -40,4 +40,6 @@ documentation: |-
 
     Device is auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable.
 
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
+
 file_format: 1

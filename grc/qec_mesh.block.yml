@@ -27,4 +27,6 @@ documentation: |-
 
     Members is a list with commas, of GPUs (cuda:0,cuda:1), partitions of a GPU (cuda:0/0-7,cuda:0/8-) or host workers (host,host). A decoder shares its shots among the members. Any other block runs on the first member, unless it names another, as in mesh.members[1].
 
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
+
 file_format: 1

@@ -97,9 +97,9 @@ documentation: |-
 
     A distance of 0 means the code's own distance, or 5 if it has no fixed one. 0 rounds means as many as the distance. Noise is a probability, up to 0.5, or up to 0.1 with the SI1000 noise model. Keeping only the detectors of one basis makes a smaller model, which no longer has a circuit.
 
-    A circuit file is in Stim's .stim format, and a model file in its .dem format. The editor resolves a relative path from the folder in which it was started.
+    A circuit file is in Stim's .stim format, and a model file in its .dem format. The editor looks for a relative path beside the flowgraph's file, and then in the folder in which it was started.
 
-    When a variable in these parameters changes, as with a slider on Noise, the model is made again. Model Samplers and Circuit Samplers follow it, and so does a Decoder whose Priors is this variable's written_priors(), written as (model).written_priors().
+    When a variable in these parameters changes, as with a slider on Noise, the model is made again. The samplers and the Decoders follow it. For that, only the probabilities may change, and Noise must start above 0. Other blocks keep the first model.
 
     To size the ports of stock blocks, use the model's detector_bytes and observable_bytes.
 

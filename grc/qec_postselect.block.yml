@@ -44,6 +44,9 @@ inputs:
     dtype: byte
     vlen: ${ [*itemsizes, 1, 1, 1][2] }
     hide: ${ len(itemsizes) < 3 }
+-   id: min_gap
+    domain: message
+    optional: true
 
 outputs:
 -   label: a
@@ -83,5 +86,7 @@ documentation: |-
     The first input decides. By Gap, it is a decoder's gap, and a shot is discarded if that is less than Least Gap, in nats. By Mask, it has as many bytes as Mask, and a shot is discarded if it has any of the mask's bits. Put such a block before the decoder to discard shots by their detectors, so that those are never decoded.
 
     Its num_kept() and num_discarded() methods can be called at any time.
+
+    While the flowgraph runs, only Least Gap can change, also by a number on the message port.
 
 file_format: 1

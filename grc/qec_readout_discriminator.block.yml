@@ -36,6 +36,9 @@ inputs:
     vlen: ${ len(weights if qubits is None or len(qubits) == 0 else qubits) * len(weights[0]) }
     # The block's checks raise or return False. _grc.py says why they are here.
     optional: ${ qec._grc.check_pulses(qubits, weights) or qec._grc.check_device(device) }
+-   id: thresholds
+    domain: message
+    optional: true
 
 outputs:
 -   label: bits
@@ -53,6 +56,8 @@ templates:
     make: |-
         qec.readout_discriminator(${weights}, ${thresholds}, qubits=${qubits},
             device=${device}, ring_bytes=${ring_bytes})
+    callbacks:
+    - set_thresholds(${thresholds})
 
 documentation: |-
     Turns a shot's IQ samples into its measurement bits. Weights has a row of samples for each qubit. A bit is 1 where the real part of the sum of sample x conj(weight) exceeds its qubit's threshold.
@@ -60,5 +65,7 @@ documentation: |-
     Measured Qubits lists the qubit of each measurement of a shot. With None, each qubit is measured once, in order.
 
     Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
+
+    While the flowgraph runs, only Thresholds can change, also by an f32vector or an f64vector on the message port.
 
 file_format: 1

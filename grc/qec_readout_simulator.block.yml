@@ -47,6 +47,9 @@ inputs:
         ${ qec._grc.check_pulses(qubits, ground, excited) or
         qec._grc.check_none_or_unsigned(seed, 64) or
         qec._grc.check_device(device) }
+-   id: noise
+    domain: message
+    optional: true
 
 outputs:
 -   label: iq
@@ -63,6 +66,8 @@ templates:
     make: |-
         qec.readout_simulator(${ground}, ${excited}, ${noise}, qubits=${qubits}, seed=${seed},
             device=${device}, ring_bytes=${ring_bytes})
+    callbacks:
+    - set_noise(${noise})
 
 documentation: |-
     Turns a shot's measurement bits into IQ samples. Each measurement becomes its qubit's ground or excited pulse, plus Gaussian noise with the given standard deviation in both I and Q.
@@ -70,5 +75,7 @@ documentation: |-
     Measured Qubits lists the qubit of each measurement of a shot. With None, each qubit is measured once, in order.
 
     Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
+
+    While the flowgraph runs, only Noise can change, also by a number on the message port.
 
 file_format: 1

@@ -67,7 +67,10 @@ inputs:
     dtype: byte
     vlen: ${ (num_bits + 7) // 8 }
     # The block's checks raise or return False. _grc.py says why they are here.
-    optional: ${ qec._grc.check_endpoint(endpoint) or qec._grc.check_sole_client() }
+    optional: ${ qec._grc.check_endpoint(endpoint) or qec._grc.check_sole_client() or qec._grc.check_shot_bits(num_bits) }
+-   id: round_rate
+    domain: message
+    optional: true
 
 outputs:
 -   label: corrections
@@ -110,6 +113,8 @@ templates:
             round_bits=${round_bits}, round_rate=${round_rate}, lockstep=${lockstep},
             endpoint=${endpoint}, timeout=${timeout}, final_mapping=${final_mapping},
             logical=${logical}, ask_after=${ask_after})
+    callbacks:
+    - set_round_rate(${round_rate})
 
 documentation: |-
     Has a served decoder decode each shot. It sends a reset, an enqueue for each round, and a get.
@@ -125,5 +130,7 @@ documentation: |-
     A shot's last enqueue names the Final Mapping, which a task graph needs to end the shot. After each number of rounds in Ask After Rounds, the block also asks in mid-shot. The output Mid-shot has a byte for each such time and each observable: its bit, or 2 if that was not ready.
 
     The output Seconds is the time from when a shot's last round was due until its answer came. If the status output is not connected, a status other than 0 ends the flowgraph with an error.
+
+    While the flowgraph runs, only Rounds a Second can change, also by a number on the message port.
 
 file_format: 1

@@ -75,4 +75,6 @@ documentation: |-
 
     If the status output is not connected, a status other than 0 ends the flowgraph with an error.
 
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
+
 file_format: 1

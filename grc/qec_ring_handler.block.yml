@@ -23,7 +23,7 @@ inputs:
     domain: qec_calls
     dtype: message
     # The block's checks raise or return False. _grc.py says why they are here.
-    optional: ${ qec._grc.check_none_or_unsigned(key, 64) }
+    optional: ${ qec._grc.check_none_or_unsigned(key, 64) or qec._grc.check_dispatchers('host') }
 
 asserts:
 - ${ len(function) > 0 }
@@ -40,5 +40,7 @@ documentation: |-
     The callable gets the arguments as bytes, including the routing key. It returns bytes or an array as the result, None for no result, or an int as the status.
 
     Without a routing key, it serves every key that has no handler of its own.
+
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
 
 file_format: 1

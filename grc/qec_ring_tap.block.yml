@@ -56,4 +56,6 @@ documentation: |-
 
     A tap never delays a reply. If it falls behind it drops calls, and its num_dropped() method counts them.
 
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
+
 file_format: 1

@@ -58,4 +58,6 @@ documentation: |-
 
     Spin on Core is the CPU core for the thread that moves a shared ring's frames. With None, that thread sleeps when idle.
 
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
+
 file_format: 1

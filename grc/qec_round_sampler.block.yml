@@ -78,6 +78,8 @@ templates:
             repeats=0 if ${endless} else ${repeats}, round_sizes=${round_sizes},
             num_shots=0 if ${endless} else ${num_shots}, seed=${seed},
             device=${device}, ring_bytes=${ring_bytes})
+    callbacks:
+    - set_model(${model})
 
 documentation: |-
     Samples the model's errors one round at a time, for a Window Decoder with the same Patches, Endless and Repeats.
@@ -87,5 +89,7 @@ documentation: |-
     With 0 shots it never ends. Without a seed, each run gives different rounds.
 
     Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
+
+    While the flowgraph runs, only the Model's noise can change.
 
 file_format: 1

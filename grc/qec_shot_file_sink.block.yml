@@ -47,4 +47,6 @@ documentation: |-
 
     To write a decoder's status, choose 8 bits and the digits format. To write its gap, choose 32 bits and the floats format.
 
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
+
 file_format: 1

@@ -71,4 +71,6 @@ documentation: |-
 
     If each shot ends with its observables, give their number, and they come out of a second port. Most Shots is the maximum number of shots to read, and 0 reads them all.
 
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
+
 file_format: 1

@@ -40,6 +40,9 @@ inputs:
     vlen: ${ vlen }
     # The block's checks raise or return False. _grc.py says why they are here.
     optional: ${ qec._grc.check_device(device) }
+-   id: rate
+    domain: message
+    optional: true
 
 outputs:
 -   domain: qec_gpu
@@ -63,5 +66,7 @@ documentation: |-
     Copies its input no faster than the given rate.
 
     Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
+
+    While the flowgraph runs, only Items a Second can change, also by a number on the message port.
 
 file_format: 1

@@ -2,10 +2,10 @@
 // mesh. It has a queue for each of the decoder's workers, and each call to work() enqueues one
 // batch on the next of them.
 
+#include "blocks/control_port.h"
 #include "blocks/decoder_warnings.h"
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
-#include "blocks/priors_message.h"
 #include "decode/run/bad_prior_report.h"
 #include "decode/run/load_balancer.h"
 #include "decode/run/replannable_decoder.h"
@@ -90,10 +90,9 @@ public:
         }
         stream::gpu_calls::of(*this).set_queue_devices(std::move(queue_devices));
         set_max_noutput_items(static_cast<int>(std::min<size_t>(max_shots, max_noutput_items())));
-        message_port_register_in(pmt::mp("priors"));
         // Only the last of several waiting messages is planned for, so they cannot pile up.
-        set_msg_handler(pmt::mp("priors"), [this](const pmt::pmt_t& message) {
-            d_decoder.set_priors_later(priors_of_message(message));
+        add_vector_port(*this, "priors", [this](const std::vector<double>& priors) {
+            d_decoder.set_priors_later(priors);
         });
     }
 

@@ -1,8 +1,8 @@
 // Implements the model_sampler block, a source that samples a detector error model on the GPU.
 
+#include "blocks/control_port.h"
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
-#include "blocks/priors_message.h"
 #include "blocks/replacement.h"
 #include "blocks/seed.h"
 #include "blocks/shot_budget.h"
@@ -29,10 +29,8 @@ public:
           gpu_sync_block(options.stream), d_source_file(model_data::of(source).origin),
           d_seed(seed_or_random(options.seed)), d_is_exact(options.exact),
           d_sampler(sampler_for(source)), d_budget(options.num_shots), d_model(source) {
-        const pmt::pmt_t port = pmt::mp("priors");
-        message_port_register_in(port);
-        set_msg_handler(
-            port, [this](const pmt::pmt_t& message) { set_priors(priors_of_message(message)); });
+        add_vector_port(*this, "priors",
+                        [this](const std::vector<double>& priors) { set_priors(priors); });
     }
 
     uint64_t seed() const override { return d_seed; }

@@ -2,6 +2,7 @@
 // number of shots that it keeps decides what the blocks after it are given, so the host must know
 // it, and the block runs on the CPU.
 
+#include "blocks/control_port.h"
 #include "blocks/gaps.h"
 #include "blocks/ports.h"
 #include "stream/block_lifecycle.h"
@@ -40,6 +41,7 @@ public:
             if (d_mask[byte] != 0)
                 d_masked_bytes.push_back(byte);
         set_min_gap(options.min_gap);
+        add_number_port(*this, "min_gap", [this](double min_gap) { set_min_gap(min_gap); });
         set_tag_propagation_policy(TPP_DONT);
     }
 

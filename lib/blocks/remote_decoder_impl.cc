@@ -4,12 +4,14 @@
 // measures each shot's latency.
 
 #include "blocks/client_block.h"
+#include "blocks/control_port.h"
 #include "blocks/ports.h"
 #include "ring/client/reservation.h"
 #include "service/requests.h"
 
 #include <gnuradio/qec/blocks/remote_decoder.h>
 
+#include <atomic>
 #include <deque>
 #include <numeric>
 
@@ -48,14 +50,20 @@ public:
         if (const size_t sum = std::reduce(rounds.begin(), rounds.end()); sum != num_bits)
             throw std::invalid_argument(
                 fmt::format("the rounds have {} bits in all, but a shot has {}", sum, num_bits));
-        if (!(d_options.round_rate >= 0))
-            throw std::invalid_argument("round_rate must be 0 or more");
+        set_round_rate(d_options.round_rate);
+        add_number_port(*this, "round_rate", [this](double rate) { set_round_rate(rate); });
         size_t previous = 0;
         for (const size_t count : d_options.ask_after)
             if (count <= std::exchange(previous, count) || count >= rounds.size())
                 throw std::invalid_argument(fmt::format(
                     "ask_after must rise from 1 or more to below the {} rounds of a shot",
                     rounds.size()));
+    }
+
+    void set_round_rate(double round_rate) final {
+        if (!(round_rate >= 0))
+            throw std::invalid_argument("round_rate must be 0 or more");
+        d_round_rate = round_rate;
     }
 
 private:
@@ -170,7 +178,7 @@ private:
              gr_vector_void_star& outputs) override {
         // Returning to GNU Radio's scheduler costs tens of microseconds, which would delay a round.
         // So a block whose rounds are timed returns less often, and does not sleep.
-        const bool is_timed = d_options.round_rate > 0 || d_options.lockstep;
+        const bool is_timed = d_round_rate > 0 || d_options.lockstep;
         const time_point deadline = now() + std::chrono::milliseconds(is_timed ? 50 : 1);
         const auto* shots = static_cast<const uint8_t*>(inputs[0]);
         const ring::caller::stop_check should_stop = stop_check();
@@ -254,13 +262,12 @@ private:
         if ((d_options.lockstep || d_num_rounds_sent == 0) && caller().num_unanswered() > 0)
             return false;
         const time_point current_time = now();
-        if (d_num_rounds_sent == 0)
-            d_first_round_time = current_time;
-        d_round_due =
-            d_options.round_rate > 0
-                ? d_first_round_time + time_point::duration(static_cast<double>(d_num_rounds_sent) /
-                                                            d_options.round_rate)
-                : current_time;
+        if (const double rate = d_round_rate; d_num_rounds_sent == 0 || rate != d_schedule.rate)
+            d_schedule = {rate, d_num_rounds_sent, current_time};
+        const auto num_rounds = static_cast<double>(d_num_rounds_sent - d_schedule.first_round);
+        d_round_due = d_schedule.rate > 0
+                          ? d_schedule.start + time_point::duration(num_rounds / d_schedule.rate)
+                          : current_time;
         return current_time >= d_round_due;
     }
 
@@ -306,8 +313,15 @@ private:
 
     /// The number of rounds that have been started in this run, over all shots.
     uint64_t d_num_rounds_sent = 0;
-    /// When the run's first round was sent. Round n is due n / round_rate seconds later.
-    time_point d_first_round_time;
+    /// The rounds per second. It is atomic because any thread may call set_round_rate().
+    std::atomic<double> d_round_rate;
+    /// Round `first_round + n` is due n / rate seconds after `start`. A run begins a new schedule,
+    /// and so does a new rate.
+    struct {
+        double rate = 0;
+        uint64_t first_round = 0;
+        time_point start;
+    } d_schedule;
     /// When the latest round is or was due.
     time_point d_round_due;
     /// For each shot whose get is unanswered, when its last round was due. Its latency is measured

@@ -16,6 +16,8 @@
 #include "stream/cuda_buffer.h"
 
 #include "stream/block_lifecycle.h"
+#include "stream/run_observer.h"
+#include "util/mutex_owner.h"
 #include "util/per_process.h"
 #include "util/portable.h"
 #include "util/spin_wait.h"
@@ -26,8 +28,6 @@
 #include <gnuradio/top_block.h>
 
 #include <fmt/format.h>
-
-#include <unistd.h>
 
 #include <algorithm>
 #include <climits>
@@ -108,13 +108,6 @@ bool has_readers_left(const gr::block& writer) {
                 return true;
     }
     return false;
-}
-
-/// Returns whether the calling thread has locked `mutex`, by reading the owner field of glibc's
-/// mutex.
-bool is_held_by_this_thread(gr::thread::mutex& mutex) {
-    thread_local const pid_t self = gettid();
-    return std::atomic_ref(mutex.native_handle()->__data.__owner).load() == self;
 }
 
 /// Wakes the block's thread, and makes the scheduler look at its inputs again.
@@ -214,6 +207,8 @@ cuda_buffer::cuda_buffer(int num_items, size_t item_bytes, uint64_t downstream_l
                  downstream_multiple, writer),
       d_replaced_candidates(std::move(replaced_candidates)), d_writer_device(device_of(*writer)) {
     d_bufsize = num_items;
+    // spin_while_blocked() asks who holds the mutex.
+    util::make_error_checking(*d_mutex.native_handle());
 }
 
 cuda_buffer::~cuda_buffer() {
@@ -333,9 +328,12 @@ void cuda_buffer::make_edge(size_t min_items) {
     }
     requested_bytes =
         requested_ring_bytes_of(*writer) != 0 ? requested_ring_bytes_of(*writer) : requested_bytes;
-    const size_t bytes = std::max(
-        requested_bytes != 0 ? requested_bytes : default_ring_bytes(d_sizeof_item, touches_cuda),
-        std::max(static_cast<size_t>(needed_items), min_items) * d_sizeof_item);
+    if (requested_bytes == 0)
+        requested_bytes = default_ring_bytes(d_sizeof_item, touches_cuda);
+    const std::shared_ptr<run_observer> observer = current_observer();
+    const size_t bytes =
+        std::max(observer ? observer->ring_bytes(requested_bytes) : requested_bytes,
+                 std::max(static_cast<size_t>(needed_items), min_items) * d_sizeof_item);
     if (bytes / d_sizeof_item > index_period / 2)
         throw std::invalid_argument(fmt::format("a ring of {} bytes would hold more than {} items",
                                                 bytes, index_period / 2));
@@ -347,6 +345,7 @@ void cuda_buffer::make_edge(size_t min_items) {
     // The scheduler takes d_bufsize to be the capacity plus one, and refuses a forecast beyond the
     // capacity.
     d_bufsize = d_edge->capacity() + 1;
+    d_observer = observer ? observer->observe_edge(*writer, port, d_writer_device, bytes) : nullptr;
 }
 
 // --- The scheduler's hooks ---
@@ -386,7 +385,7 @@ unsigned cuda_buffer::index_add(unsigned index, unsigned count) {
 void cuda_buffer::spin_while_blocked(const std::function<bool()>& is_blocked) {
     gr::thread::mutex& buffer_mutex = *mutex();
     while (is_blocked() && !d_done && clock::now() < d_busy_until.load() &&
-           is_held_by_this_thread(buffer_mutex)) {
+           util::is_held_by_this_thread(*buffer_mutex.native_handle())) {
         const unsigned seen = d_num_index_moves;
         buffer_mutex.unlock();
         if (this_thread_lifecycle != nullptr)
@@ -514,7 +513,13 @@ int cuda_buffer::space_available() {
         min_items_read = std::min(min_items_read, reader->nitems_read());
     if (!d_readers.empty() && min_items_read != d_last_min_items_read)
         prune_tags(std::exchange(d_last_min_items_read, min_items_read));
-    return std::min(d_max_items_per_call, static_cast<int>(d_edge->capacity() - max_unread()));
+    const int num_free =
+        std::min(d_max_items_per_call, static_cast<int>(d_edge->capacity() - max_unread()));
+    if (!d_observer)
+        return num_free;
+    const block_sptr writer = link();
+    return d_observer->limit_space(
+        util::round_up(min_call_size_of(*writer), writer->output_multiple()), num_free);
 }
 
 /// Returns the address of the next item on the writer's device. For a CPU writer, it first waits
@@ -549,8 +554,18 @@ void cuda_buffer::post_work(int num_items) {
         if (d_writer_device != nullptr && !d_written)
             throw std::logic_error("it produced items before mark_work_done()");
         d_edge->publish(items, d_written);
+        if (d_observer)
+            show_to_observer(items);
     });
     d_num_published = items.end;
+}
+
+/// Lets the observer read the writer's new items, as one more reader on the writer's device.
+void cuda_buffer::show_to_observer(item_range items) {
+    const gpu::event_ptr read = d_observer->on_items(
+        {d_edge->address(d_writer_device, items.begin), items.size() * d_sizeof_item}, d_written);
+    if (read)
+        d_edge->after_read(d_writer_device, items, read);
 }
 
 /// Returns the address of an item on the calling reader's device. For a CPU reader of a GPU block,

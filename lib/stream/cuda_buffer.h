@@ -18,6 +18,8 @@
 
 namespace gr::qec::stream {
 
+class edge_observer;
+
 /// A gr::buffer for any mix of CPU and GPU readers. Its items are in an `edge`, which has a ring
 /// buffer on each device that they visit.
 ///
@@ -126,6 +128,7 @@ private:
     /// Wakes the blocks that new items will pass through, breadth first, and makes them spin until
     /// the items come.
     void wake_downstream_blocks();
+    void show_to_observer(item_range items);
 
     /// The writer's former output buffers, by port. They are kept until the first reader attaches.
     std::vector<buffer_sptr> d_replaced_candidates;
@@ -134,6 +137,8 @@ private:
     /// The run for which d_edge was allocated.
     std::shared_ptr<flowgraph_state> d_flowgraph;
     std::unique_ptr<stream::edge> d_edge;
+    /// This is null except during a soak.
+    std::shared_ptr<edge_observer> d_observer;
     /// The largest space that the writer is offered at once.
     int d_max_items_per_call = 0;
 

@@ -112,8 +112,13 @@ int gpu_block::general_work(int num_items, gr_vector_int& num_available,
         gpu::queue& call_queue = queue();
         num_items =
             d_calls->limit_to_next_batch(d_calls->limit_call_size(num_items), num_available);
+        if (d_calls->is_observed())
+            num_items = d_calls->limit_for_observer(num_items, num_available);
         d_calls->open_call(call_queue, num_items, num_available);
-        const int result = d_calls->return_value(work(num_items, num_available, inputs, outputs));
+        const auto call_work = [&] { return work(num_items, num_available, inputs, outputs); };
+        const int result = d_calls->return_value(
+            d_calls->is_observed() ? d_calls->run_observed(inputs, outputs, call_work)
+                                   : call_work());
         d_calls->close_call(call_queue);
         d_calls->commit_counts();
         return result;

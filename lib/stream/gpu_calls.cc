@@ -46,6 +46,9 @@ void gpu_calls::prepare() {
     }
     d_in_flight.assign(std::max(d_queues.size(), min_calls_in_flight), nullptr);
     d_open_queue = nullptr;
+    d_observer = nullptr;
+    if (const std::shared_ptr<run_observer> observer = current_observer())
+        d_observer = observer->observe_calls(d_owner, *device(), [this] { return should_stop(); });
 }
 
 gpu::queue& gpu_calls::queue() const {
@@ -185,6 +188,49 @@ void gpu_calls::close_call(gpu::queue& queue) {
     const bool is_slow = d_stop_flag || has_slow_input();
     for (int index = 0; index < std::ssize(d_outputs); ++index)
         cuda_buffer::of_output(d_owner, index).set_written(ended, is_slow);
+}
+
+int gpu_calls::limit_for_observer(int num_items, gr_vector_int& num_available) const {
+    const io_signature::sptr signature = d_owner.input_signature();
+    if (num_outputs(d_owner) == 0 && num_items > min_call_size()) {
+        const int size =
+            d_observer->choose_size(min_call_size(), num_items, signature->sizeof_stream_item(0));
+        num_items = size / d_owner.output_multiple() * d_owner.output_multiple();
+    }
+    if (d_owner.fixed_rate() || num_available.empty())
+        return num_items;
+    gr_vector_int required(num_available.size());
+    d_owner.forecast(num_items, required);
+    for (int port = 0; port < std::ssize(required); ++port)
+        num_available[port] =
+            d_observer->choose_size(std::max(required[port], static_cast<int>(d_owner.history())),
+                                    num_available[port], signature->sizeof_stream_item(port));
+    return num_items;
+}
+
+/// Returns the parts of the rings that the open call may use.
+call_memory gpu_calls::open_memory() const {
+    const auto memory_of = [this](cuda_buffer& buffer, item_range items) {
+        return std::span(buffer.edge().address(device(), items.begin),
+                         items.size() * buffer.get_sizeof_item());
+    };
+    call_memory ports;
+    for (int port = 0; port < std::ssize(d_inputs); ++port)
+        ports.inputs.push_back(
+            memory_of(cuda_buffer::of_input(d_owner, port), d_inputs[port].offered));
+    for (int port = 0; port < std::ssize(d_outputs); ++port)
+        ports.outputs.push_back(
+            memory_of(cuda_buffer::of_output(d_owner, port), d_outputs[port].offered));
+    return ports;
+}
+
+int gpu_calls::run_observed(gr_vector_const_void_star& inputs, gr_vector_void_star& outputs,
+                            const std::function<int()>& work) const {
+    return d_observer->run_call(*d_open_queue, open_memory(), [&](const call_memory& ports) {
+        std::ranges::transform(ports.inputs, inputs.begin(), std::ranges::data);
+        std::ranges::transform(ports.outputs, outputs.begin(), std::ranges::data);
+        return work();
+    });
 }
 
 /// Adds to the items consumed or produced on one port, and throws std::logic_error if the port or

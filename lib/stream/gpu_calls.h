@@ -6,6 +6,7 @@
 #include "gpu/stop_flag.h"
 #include "stream/block_lifecycle.h"
 #include "stream/placement.h"
+#include "stream/run_observer.h"
 
 #include <gnuradio/qec/stream/options.h>
 
@@ -76,6 +77,18 @@ public:
     void close_call(gpu::queue& queue);
     bool is_call_open() const { return d_open_queue != nullptr; }
 
+    /// Returns whether this run is part of a soak. The next three functions are only for such a
+    /// run.
+    bool is_observed() const { return d_observer != nullptr; }
+    /// Lets the observer reduce what a call is offered, and returns its number of output items. The
+    /// output's buffer has already done that for the space.
+    int limit_for_observer(int num_items, gr_vector_int& num_available) const;
+    /// Has the observer run the open call's `work`, which must use `inputs` and `outputs`.
+    int run_observed(gr_vector_const_void_star& inputs, gr_vector_void_star& outputs,
+                     const std::function<int()>& work) const;
+    /// Shows the observer an open call whose work it cannot run.
+    void show_to_observer() const { d_observer->before_launches(*d_open_queue, open_memory()); }
+
     /// These three only count items, until commit_counts(). GNU Radio's own versions would show the
     /// counts to the neighbours before the call's event exists. They throw std::logic_error for a
     /// port that does not exist, or for more items than were offered.
@@ -98,6 +111,7 @@ private:
 
     int min_call_size() const;
     bool has_slow_input() const;
+    call_memory open_memory() const;
     void on_idle() override;
     void drain(bool is_complete) override;
     void count_items(std::vector<port_state>& ports, int index, int num_items,
@@ -108,6 +122,8 @@ private:
     std::vector<gpu::device*> d_queue_devices;
     std::vector<std::unique_ptr<gpu::queue>> d_queues;
     std::unique_ptr<gpu::stop_flag> d_stop_flag;
+    /// This is null except during a soak.
+    std::shared_ptr<call_observer> d_observer;
     bool d_follows_every_batch = false;
     /// A circular buffer of the events that end the latest calls. An entry is null until it is
     /// first used.

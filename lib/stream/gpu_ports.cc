@@ -53,6 +53,8 @@ void gpu_ports::wait_for_work(gpu::queue& queue, int num_items) {
             throw std::logic_error("its start() must call that of its gpu_ports");
         if (!d_calls->flowgraph().should_end(&d_owner) && d_calls->await_oldest_call())
             d_calls->open_call(queue, num_items, {});
+        if (d_calls->is_call_open() && d_calls->is_observed())
+            d_calls->show_to_observer();
     });
     if (!d_calls->is_call_open() || d_calls->flowgraph().should_end(&d_owner))
         stream::end_calling_block(d_owner, d_calls->flowgraph().has_failed());

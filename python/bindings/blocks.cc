@@ -343,6 +343,14 @@ void bind_round_blocks(py::module_& module) {
         )"))
         .def("seed", &round_sampler::seed,
              "Returns the seed, which is a random one if none was given.")
+        .def(
+            "set_model",
+            [](round_sampler& self, const py::object& given) {
+                const model source = to_model(given);
+                without_gil([&] { self.set_model(source); });
+            },
+            "model"_a,
+            "Samples another model, with rounds of the same sizes, from the next batch on.")
         .def("shot_rounds", &round_sampler::shot_rounds,
              "Returns the number of rounds in a shot, or 0 if it is endless.");
 

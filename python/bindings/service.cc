@@ -378,6 +378,8 @@ void bind_service(py::module_& module) {
             last round was due until the answer came. If the status output is not connected, a
             status other than 0 ends the flowgraph with an error.
         )"))
+        .def("set_round_rate", &remote_decoder::set_round_rate, "round_rate"_a,
+             "Changes round_rate, even during a run. So does the message port of that name.")
         .def(py::init([](size_t num_bits, size_t num_observables, uint32_t id,
                          const int_sequence<size_t>& round_bits, double round_rate, bool lockstep,
                          const endpoint_like& endpoint, double timeout, uint32_t final_mapping,

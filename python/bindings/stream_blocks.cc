@@ -11,6 +11,7 @@
 #include <gnuradio/qec/blocks/delay.h>
 #include <gnuradio/qec/blocks/head.h>
 #include <gnuradio/qec/blocks/interleave.h>
+#include <gnuradio/qec/blocks/keep_m_in_n.h>
 #include <gnuradio/qec/blocks/multiply_const.h>
 #include <gnuradio/qec/blocks/null_sink.h>
 #include <gnuradio/qec/blocks/null_source.h>
@@ -18,10 +19,14 @@
 #include <gnuradio/qec/blocks/rate_probe.h>
 #include <gnuradio/qec/blocks/readout_discriminator.h>
 #include <gnuradio/qec/blocks/readout_simulator.h>
+#include <gnuradio/qec/blocks/repeat.h>
 #include <gnuradio/qec/blocks/select_bits.h>
+#include <gnuradio/qec/blocks/signal_probe.h>
+#include <gnuradio/qec/blocks/skip_head.h>
 #include <gnuradio/qec/blocks/stream_to_vector.h>
 #include <gnuradio/qec/blocks/throttle.h>
 #include <gnuradio/qec/blocks/unpack_bits.h>
+#include <gnuradio/qec/blocks/vector_source.h>
 #include <gnuradio/qec/blocks/vector_to_stream.h>
 #include <pybind11/complex.h>
 #include <pybind11/numpy.h>
@@ -106,11 +111,36 @@ void bind_copying(py::module_& module) {
         module, "delay", "A block that outputs items of zeros, and then all its input.",
         itemsize_doc + "\n    num_items: The number of items of zeros, at most 2^28.", itemsize,
         "num_items"_a);
+    bind_simple_block<skip_head, size_t, uint64_t>(
+        module, "skip_head",
+        "A block that drops the first items of its input, and copies the rest.",
+        itemsize_doc + "\n    num_items: The number of items to drop.", itemsize, "num_items"_a);
+    bind_simple_block<repeat, size_t, size_t>(
+        module, "repeat", "A block that outputs each item several times in a row.",
+        itemsize_doc + "\n    count: The number of copies of each item.", itemsize, "count"_a);
+    gpu_class<keep_m_in_n>(module, "keep_m_in_n",
+                           "A block that keeps m consecutive items of every group of n.")
+        .def(py::init([](size_t size, size_t m, size_t n, size_t offset, const string& device,
+                         size_t ring_bytes) {
+                 return keep_m_in_n::make(size, m, n, {offset, {device, ring_bytes}});
+             }),
+             itemsize, "m"_a, "n"_a, py::kw_only(), "offset"_a = 0, device_argument(),
+             ring_argument(), doc(R"(
+            Args:
+                itemsize: The size of an item, in bytes.
+                m: The number of items to keep of each group.
+                n: The number of items in a group.
+                offset: The position in a group of the first kept item. If the kept items run past
+                    the group's end, they continue at its start.
+                {device}
+                {ring_bytes}
+        )"));
     bind_simple_block<throttle, size_t, double>(
         module, "throttle", "A block that copies its input no faster than a given rate.",
         itemsize_doc + "\n    items_per_second: The maximum rate.", itemsize, "items_per_second"_a)
         .def("set_rate", &throttle::set_rate, "items_per_second"_a,
-             "Changes the maximum rate to items_per_second, even during a run.");
+             "Changes the maximum rate to items_per_second, even during a run. So does the message "
+             "port 'rate'.");
     bind_simple_block<null_source, size_t>(module, "null_source",
                                            "A source that outputs zeros on the GPU without end.",
                                            itemsize_doc, itemsize);
@@ -156,6 +186,51 @@ void bind_copying(py::module_& module) {
         .def("rate", &rate_probe::rate, "Returns the items per second in the last period.")
         .def("average_rate", &rate_probe::average_rate,
              "Returns the items per second in the whole run.");
+}
+
+/// Binds the blocks whose items come from, or go to, NumPy arrays.
+void bind_array_blocks(py::module_& module) {
+    gpu_class<vector_source>(module, "vector_source",
+                             "A source that outputs given items, which it copies to the GPU once.")
+        .def(py::init([](const dtype_like& dtype, const array_like<py::object>& data, size_t vlen,
+                         bool repeats, const string& device, size_t ring_bytes) {
+                 const py::array values = py::module_::import("numpy").attr("ascontiguousarray")(
+                     data.value, dtype.value);
+                 if (py::bool_(values.dtype().attr("hasobject")))
+                     throw std::invalid_argument("dtype must not hold Python objects");
+                 if (vlen == 0 || vlen > size_t{1} << 30)
+                     throw std::invalid_argument("vlen must be from 1 to 2^30");
+                 const auto* bytes = static_cast<const uint8_t*>(values.data());
+                 return vector_source::make(vlen * values.itemsize(),
+                                            {bytes, bytes + values.nbytes()},
+                                            {repeats, {device, ring_bytes}});
+             }),
+             "dtype"_a, "data"_a, py::kw_only(), "vlen"_a = 1, "repeat"_a = false,
+             device_argument(), ring_argument(), doc(R"(
+            Args:
+                dtype: The NumPy type of the numbers.
+                data: The numbers, in an array of any shape.
+                vlen: The number of numbers in an item.
+                repeat: Whether to start again after the last item, and never end.
+                {device}
+                {ring_bytes}
+        )"));
+    bind_simple_block<signal_probe, size_t>(
+        module, "signal_probe",
+        "A sink that keeps the latest item. Only that item of each batch leaves the GPU.",
+        "itemsize: The size of an item, in bytes.", "itemsize"_a)
+        .def(
+            "level",
+            [](const signal_probe& self, const dtype_like& dtype) {
+                const std::vector<uint8_t> item = self.level();
+                const py::object values =
+                    py::array_t<uint8_t>(std::ssize(item), item.data()).attr("view")(dtype.value);
+                return py::len(values) == 1 ? values.attr("item")() : py::object(values);
+            },
+            "dtype"_a = "uint8",
+            "Returns the latest item as a number of that dtype, or as an array if it holds "
+            "several. "
+            "It is 0 before the first item.");
 }
 
 void bind_arithmetic(py::module_& module) {
@@ -238,7 +313,14 @@ void bind_readout(py::module_& module) {
                     measured once, in order.
                 {device}
                 {ring_bytes}
-        )"));
+        )"))
+        .def(
+            "set_thresholds",
+            [](readout_discriminator& self, const array_like<std::vector<float>>& thresholds) {
+                self.set_thresholds(thresholds.value);
+            },
+            "thresholds"_a,
+            "Changes the thresholds, even during a run. So does the message port of that name.");
     gpu_class<readout_simulator>(module, "readout_simulator", doc(R"(
             A block that turns a shot's bit-packed measurements into the noisy IQ samples that
             qec.readout_discriminator takes.
@@ -262,6 +344,8 @@ void bind_readout(py::module_& module) {
                 {device}
                 {ring_bytes}
         )"))
+        .def("set_noise", &readout_simulator::set_noise, "noise"_a,
+             "Changes the noise, even during a run. So does the message port of that name.")
         .def("seed", &readout_simulator::seed,
              "Returns the seed, which is a random one if none was given.");
 }
@@ -270,6 +354,7 @@ void bind_readout(py::module_& module) {
 
 void bind_stream_blocks(py::module_& module) {
     bind_copying(module);
+    bind_array_blocks(module);
     bind_arithmetic(module);
     bind_readout(module);
 }

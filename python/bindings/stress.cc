@@ -3,6 +3,7 @@
 
 #include "block_class.h"
 
+#include "stress/flowgraph_soak.h"
 #include "stress/ring_bench.h"
 #include "stress/ring_soak.h"
 #include "stress/soak/soak.h"
@@ -58,6 +59,40 @@ py::dict soak_ring(uint64_t num_calls, double seconds, uint64_t seed, double sta
     }));
 }
 
+/// Binds one run of `qec.soak`.
+void bind_flowgraph_soak(py::module_& module) {
+    using stress::soak_run;
+    py::class_<soak_run, std::shared_ptr<soak_run>>(module, "soak_run")
+        .def(py::init([](std::optional<uint64_t> seed, size_t max_ring_bytes) {
+                 return std::make_shared<soak_run>(stress::run_settings{seed, max_ring_bytes});
+             }),
+             "seed"_a, "max_ring_bytes"_a)
+        .def("item_counts", &soak_run::item_counts)
+        .def("is_full", &soak_run::is_full)
+        .def("has_shrunk_rings", &soak_run::has_shrunk_rings)
+        .def("first_broken_rule",
+             [](const soak_run& self) -> std::optional<std::pair<std::string, std::string>> {
+                 if (const auto broken = self.first_broken_rule())
+                     return std::pair(broken->alias, broken->description);
+                 return std::nullopt;
+             })
+        .def("finish", [](soak_run& self) {
+            std::vector<std::tuple<std::string, std::string, int, size_t, py::bytes>> edges;
+            for (const stress::recorded_edge& edge : without_gil([&] { return self.finish(); }))
+                edges.emplace_back(
+                    edge.alias, edge.name, edge.port, edge.item_bytes,
+                    py::bytes(reinterpret_cast<const char*>(edge.items.data()), edge.items.size()));
+            return edges;
+        });
+    module.def(
+        "set_soak_run",
+        [](const std::optional<std::shared_ptr<soak_run>>& run) {
+            stream::set_observer(run.value_or(nullptr));
+        },
+        "run"_a);
+    module.def("is_soaking", [] { return stream::current_observer() != nullptr; });
+}
+
 void bind_ring_stress(py::module_& module) {
     module.def("soak_ring", &soak_ring, "num_calls"_a, "seconds"_a, "seed"_a, "stall_seconds"_a,
                "device"_a, "on_progress"_a);
@@ -89,6 +124,7 @@ void bind_ring_stress(py::module_& module) {
 } // namespace
 
 void bind_stress(py::module_& module) {
+    bind_flowgraph_soak(module);
     bind_ring_stress(module);
     module.def("soak", &soak, "seconds"_a, "chain"_a, "branches"_a, "seed"_a, "stall_seconds"_a,
                "device"_a, "ring_bytes"_a, "on_progress"_a);

@@ -4,7 +4,9 @@ They mirror GNU Radio's basic_block, sync_block, decim_block and interp_block. E
 `python_block` as its `gateway`, which does the scheduling and calls back into the class.
 """
 
+import gc
 import operator
+import weakref
 from collections.abc import Callable
 from functools import cached_property
 from types import ModuleType
@@ -16,7 +18,7 @@ from gnuradio import gr
 from gnuradio.gr.gateway import gateway_block, py_io_signature
 
 from ._arrays import CudaArrays, HostArrays, stream_address
-from .qec_python import python_block
+from .qec_python import is_soaking, python_block
 
 
 def _signature(ports: Any) -> Any:
@@ -54,6 +56,7 @@ class gpu_block(gateway_block):  # type: ignore[misc]
         self._in_sig, self._out_sig = _signature(in_sig), _signature(out_sig)
         self._handlers: list[tuple[Any, Callable[[Any], None]]] = []
         self._dtypes: tuple[list[np.dtype[Any]], list[np.dtype[Any]]] | None = None
+        self._checks_views = False
         inputs, outputs = self._in_sig.gr_io_signature(), self._out_sig.gr_io_signature()
         self.gateway = python_block(self, name, inputs, outputs, device, ring_bytes)
         if type(self).forecast is not gpu_block.forecast:
@@ -191,6 +194,8 @@ class gpu_block(gateway_block):  # type: ignore[misc]
     def _acquire(self) -> ModuleType:
         """Imports the array module before the start, so that a missing CuPy reaches the caller."""
         self._dtypes = None
+        # On a GPU the arrays are cached, so only the host can tell whether the block has kept one.
+        self._checks_views = is_soaking() and self.xp is np
         return self.xp
 
     def _begin(self) -> None:
@@ -217,11 +222,27 @@ class gpu_block(gateway_block):  # type: ignore[misc]
                 self._out_sig.port_types(len(outputs)),
             )
         wrap = self._arrays.wrap
-        count = self.general_work(wrap(inputs, self._dtypes[0]), wrap(outputs, self._dtypes[1]))
+        arrays = [wrap(inputs, self._dtypes[0]), wrap(outputs, self._dtypes[1])]
+        views = [weakref.ref(a) for side in arrays for a in side] if self._checks_views else []
+        count = self.general_work(*arrays)
+        if views:
+            del arrays
+            self._check_none_is_kept(views, len(inputs))
         try:
             return max(-(2**31), min(operator.index(count), 2**31 - 1))
         except TypeError:
             raise TypeError(f"{self.name()} must return a number of items, not {count!r}") from None
+
+    def _check_none_is_kept(self, views: list[weakref.ref[Any]], num_inputs: int) -> None:
+        """Raises if an array of the last call still exists, or any slice or view of one does."""
+        if any(view() is not None for view in views):
+            gc.collect()
+        for index, view in enumerate(views):
+            if view() is not None:
+                port = f"input {index}" if index < num_inputs else f"output {index - num_inputs}"
+                raise RuntimeError(
+                    f"{self.alias()} kept a view of its {port} past its call: keep a copy instead"
+                )
 
 
 class gpu_sync_block(gpu_block):

@@ -65,6 +65,18 @@ def _cached_by_value(function: Callable[..., _Result]) -> Callable[..., _Result]
     return call
 
 
+def _caller_with(attribute: str) -> Any:
+    """Returns the editor's nearest calling object in which that attribute is true, or None.
+
+    GRC gives an expression only its own block's parameters, so the block (`is_block`) and its
+    flowgraph (`grc_file_path`) are found on the stack.
+    """
+    frame = inspect.currentframe()
+    while frame and not getattr(frame.f_locals.get("self"), attribute, False):
+        frame = frame.f_back
+    return frame.f_locals["self"] if frame else None
+
+
 def _require(condition: object, reason: str) -> None:
     """Raises a ValueError with that reason unless the condition holds."""
     if not condition:
@@ -84,6 +96,14 @@ def check_none_or_unsigned(value: Any, num_bits: int) -> None:
     """Checks that a value is None, or fits an unsigned integer of that many bits."""
     if value is not None:
         _require_whole("a value other than None", value, 0, 2**num_bits - 1)
+
+
+@_port_check
+def check_numbers(data: Any, dtype: str, vlen: int, repeat: bool) -> None:
+    """Checks that a Vector Source's numbers have its type, and make whole items."""
+    count = np.ascontiguousarray(data, dtype).size
+    _require(vlen > 0 and count % vlen == 0, f"{count} numbers do not make whole items of {vlen}")
+    _require(count or not repeat, "there are no numbers to repeat")
 
 
 # Devices
@@ -114,12 +134,23 @@ class mesh(str):
 # Models and files
 
 
+def _beside_drawing(path: str) -> str:
+    """Resolves a relative path from the .grc file's folder, where GRC runs the script.
+
+    If there is no such file, the path stays relative to the editor's folder.
+    """
+    drawing = _caller_with("grc_file_path")
+    beside = os.path.join(os.path.dirname(drawing.grc_file_path), path) if drawing else path
+    return beside if os.path.isfile(beside) else path
+
+
 def model_from_file(path: str, is_circuit: bool, keep: str) -> native.model:
     """Returns the model of a circuit file or a model file, which is read again only if it changed.
 
     `keep` is "all", or the basis whose detectors a circuit's model keeps.
     """
     _require(path, "choose a file")
+    path = _beside_drawing(path)
     _require(os.path.isfile(path), f"there is no file '{os.path.abspath(path)}'")
     status = os.stat(path)
     version = (status.st_ino, status.st_size, status.st_mtime_ns)
@@ -416,17 +447,6 @@ def check_endpoint(endpoint: str) -> None:
         native.ring_name(endpoint)
 
 
-def _block_being_checked() -> Any:
-    """Returns the editor's block that is evaluating a check, or None outside the editor.
-
-    GRC gives an expression only its own block's parameters, so the block is found on the stack.
-    """
-    frame = inspect.currentframe()
-    while frame and not getattr(frame.f_locals.get("self"), "is_block", False):
-        frame = frame.f_back
-    return frame.f_locals["self"] if frame else None
-
-
 def _decoder_of(client: Any) -> tuple[str, int] | None:
     """Returns a Remote Decoder's ring, which is "" in its own flowgraph, and its decoder's id."""
     endpoint, decoder_id = (
@@ -441,7 +461,7 @@ def _decoder_of(client: Any) -> tuple[str, int] | None:
 @_port_check
 def check_sole_client() -> None:
     """Checks that no other Remote Decoder of the flowgraph uses this one's decoder."""
-    block = _block_being_checked()
+    block = _caller_with("is_block")
     if block is None or (decoder := _decoder_of(block)) is None:
         return
     for other in block.parent_flowgraph.get_enabled_blocks():
@@ -450,3 +470,58 @@ def check_sole_client() -> None:
             f"{other.name} also uses decoder {decoder[1]}, which holds one shot at a time: "
             "give each a Decoder Id of its own",
         )
+
+
+def _enqueued_bits(handler: Any) -> tuple[int, str] | None:
+    """Returns how many bits a Decoder Handler takes for a shot, and what they are.
+
+    It is None if that varies, as with windows, or if the handler has an error of its own.
+    """
+    model, name, windows, takes_detectors, matrix = (
+        handler.params[key].get_evaluated()
+        for key in ("model", "decoder", "windows", "takes_detectors", "detector_matrix")
+    )
+    is_plain = windows is None and matrix is None and name != "sliding_window"
+    if not (isinstance(model, native.model) and is_plain):
+        return None
+    if model.circuit and not takes_detectors:
+        return model.circuit.num_measurements, "measurements"
+    return model.num_detectors, "detectors"
+
+
+@_port_check
+def check_shot_bits(num_bits: int) -> None:
+    """Checks that a Remote Decoder sends what its flowgraph's Decoder Handler takes."""
+    block = _caller_with("is_block")
+    for other in block.parent_flowgraph.get_enabled_blocks() if block else ():
+        if other.key != "qec_decoder_handler":
+            continue
+        is_its_handler = _decoder_of(block) == ("", other.params["decoder_id"].get_evaluated())
+        if not is_its_handler or (taken := _enqueued_bits(other)) is None:
+            continue
+        cure = f"set Bits in a Shot to {taken[0]}"
+        if num_bits == other.params["model"].get_evaluated().num_detectors:
+            cure = "to send detectors, set Takes Detectors there"
+        _require(
+            num_bits == taken[0],
+            f"{other.name} takes {taken[0]} {taken[1]} for a shot, not {num_bits} bits: {cure}",
+        )
+
+
+@_port_check
+def check_dispatchers(needed: str, setting: str = "") -> None:
+    """Checks that a handler is connected to the kinds of dispatcher that can serve it.
+
+    `needed` is "host", "device", "both" or "any". `setting` names the parameter that decides that.
+    """
+    block = _caller_with("is_block")
+    if block is None or needed == "any":
+        return
+    keys = {wire.source_block.key for wire in block.sinks[0].connections(enabled=True)}
+    connected = {kind for kind in ("host", "device") if f"qec_{kind}_dispatcher" in keys}
+    kinds = ["host", "device"] if needed == "both" else [needed]
+    wanted = " and ".join(f"a {kind.title()} Dispatcher" for kind in kinds)
+    _require(
+        not connected or connected == set(kinds),
+        f"connect it to {wanted}, and no other" + (f", or change its {setting}" if setting else ""),
+    )

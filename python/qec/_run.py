@@ -36,11 +36,11 @@ def run(flowgraph: gr.top_block) -> None:
         >>> probe.num_items()
         1000
     """
-    _start(flowgraph)
+    start(flowgraph)
     wait(flowgraph)
 
 
-def _start(flowgraph: gr.top_block) -> None:
+def start(flowgraph: gr.top_block) -> None:
     """Starts a flowgraph.
 
     GNU Radio's start() never returns if a stock block's start() raises. So it runs on another

@@ -3,10 +3,11 @@
 import json
 import os
 import re
+import shutil
 
 import pytest
 
-from support import gr_qec
+from support import ROOT, gr_qec
 
 
 def test_a_short_soak_passes_and_counts_what_flowed(device):
@@ -45,6 +46,9 @@ def test_the_watchdog_fails_the_run_and_gives_the_seed():
         ("--ring --chain 3", {}, "--chain does not go with --ring"),
         ("--calls 5", {}, "--calls needs --ring"),
         ("--device tpu", {}, "tpu"),
+        ("absent.grc", {}, "there is no file 'absent.grc'"),
+        ("absent.py --chain 3", {}, "--chain does not go with a FILE"),
+        ("absent.py --device host", {}, "--device does not go with a FILE"),
     ],
 )
 def test_bad_usage_exits_2_with_the_cause(arguments, environment, message):
@@ -82,3 +86,57 @@ def test_a_short_soak_of_the_server_meets_every_kind_of_trouble(device):
             "recorded_calls",
         ):
             assert counts[key] > 0
+
+
+# The server has no streams.
+EXAMPLES = sorted({path.name for path in ROOT.glob("examples/*.grc")} - {"decoding_server.grc"})
+
+
+@pytest.mark.parametrize("name", [*EXAMPLES, "demo.py"])
+def test_an_example_passes_its_soak(tmp_path, name):
+    if name.endswith(".grc") and not shutil.which("grcc"):
+        pytest.skip("grcc is not installed")
+    if name == "dashboard.grc":
+        pytest.importorskip("PyQt5")
+    folder = shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    environment = os.environ | {"HOME": str(tmp_path)}
+    done = gr_qec("soak", folder / name, "--seconds", 0.1, "--json", env=environment)
+    assert done.returncode == 0, done.stderr
+    report = json.loads(done.stdout)
+    assert report["runs"] == 1
+    assert report["items"] > report["edges"] > 1
+
+
+FAULTY = """
+import numpy as np
+from gnuradio import gr, qec
+
+class lazy(qec.gpu_sync_block):
+    def __init__(self):
+        super().__init__("lazy", None, [np.uint8], device="host")
+
+    def work(self, input_items, output_items):
+        return len(output_items[0])
+
+def build():
+    flowgraph = gr.top_block()
+    flowgraph.source = lazy()
+    flowgraph.connect(flowgraph.source, qec.head(1, 100), qec.null_sink(1))
+    return flowgraph
+"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "status", "message"),
+    [
+        ("faulty.py", FAULTY, 1, "seed 9 failed: item 0 of output 0 of source differs"),
+        ("empty.py", "", 2, "needs a function build()"),
+        ("notes.txt", "", 2, "must end in .grc or .py"),
+    ],
+    ids=["faulty", "empty", "text"],
+)
+def test_a_file_that_fails_gets_its_cause(tmp_path, name, text, status, message):
+    (tmp_path / name).write_text(text)
+    done = gr_qec("soak", tmp_path / name, "--seed", 9)
+    assert (done.returncode, done.stdout) == (status, b"")
+    assert message in done.stderr

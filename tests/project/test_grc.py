@@ -17,7 +17,7 @@ from gnuradio import gr, qec
 from gnuradio.blocks import vector_sink_b, vector_source_b
 
 from grc_support import drawing_of, errors_in, opened, platform
-from support import ROOT, pack, sample
+from support import ROOT
 
 
 def how_to_run(script):
@@ -69,12 +69,11 @@ def mistakes_in(log):
 
 
 def test_the_file_example_decodes_the_files_beside_it(tmp_path):
-    (tmp_path / "model.dem").write_text("error(0.1) D0 L0\nerror(0.1) D0 D1\nerror(0.1) D1")
-    shots, truth = sample(qec.model.from_dem_file(tmp_path / "model.dem"), 1000, device="host")
-    pack(shots).tofile(tmp_path / "shots.b8")
-    np.savetxt(tmp_path / "truth.01", truth, "%d")
+    for name in ("model.dem", "shots.b8", "truth.01"):
+        shutil.copy(ROOT / "examples" / name, tmp_path)
+    truth = np.loadtxt(tmp_path / "truth.01")
     (count,) = mistakes_in(compile_and_run(ROOT / "examples/decode_a_file.grc", tmp_path)).values()
-    assert 0 < count == (np.loadtxt(tmp_path / "predictions.01") != truth[:, 0]).sum() < 60
+    assert 0 < count == (np.loadtxt(tmp_path / "predictions.01") != truth).sum() < 60
 
 
 def test_the_comparison_shows_what_correlations_gain(tmp_path):
@@ -118,12 +117,13 @@ def test_a_variable_in_a_models_noise_reaches_its_sampler(tmp_path, kind, keep):
     assert (tmp_path / "a.01").read_text().count("1") > 100
 
 
-def test_a_variable_in_a_models_noise_reaches_a_decoder_that_takes_its_priors(tmp_path):
+@pytest.mark.parametrize("priors", ["None", "(model).written_priors()"])
+def test_a_variable_in_a_models_noise_reaches_its_decoder(tmp_path, priors):
     blocks = {
         "p": ("variable", {"value": 0.01}),
         "model": ("model", {"distance": 3, "p": "p"}),
         "sampler": ("model_sampler", {}),
-        "decoder": ("decoder", {"num_outputs": 1, "priors": "(model).written_priors()"}),
+        "decoder": ("decoder", {"num_outputs": 1, "priors": priors}),
         "void": ("null_sink", {}),
     }
     compile_drawing(drawing_of(blocks, "sampler:0>decoder:0 decoder:0>void:0"), tmp_path)
@@ -132,6 +132,71 @@ def test_a_variable_in_a_models_noise_reaches_a_decoder_that_takes_its_priors(tm
     flowgraph.set_p(0.02)
     expected = qec.model.from_circuit(qec.circuit.builtin("surface", distance=3, p=0.02))
     flowgraph.decoder.set_priors.assert_called_once_with(expected.written_priors())
+
+
+def test_variables_reach_the_round_sampler_the_readout_and_the_pace(tmp_path):
+    blocks = {
+        "level": ("variable", {"value": 0.01}),
+        "model": ("model", {"distance": 3, "p": "level"}),
+        "rounds": ("round_sampler", {}),
+        "simulator": ("readout_simulator", {"noise": "level"}),
+        "discriminator": ("readout_discriminator", {"thresholds": "[level]"}),
+        "pace": ("throttle", {"items_per_second": "level"}),
+        "client": ("remote_decoder", {"num_bits": 8, "round_rate": "level", "endpoint": "5000"}),
+        "void": ("null_sink", {}),
+    }
+    names = list(blocks)[2:]
+    wires = " ".join(f"{left}:0>{right}:0" for left, right in itertools.pairwise(names))
+    compile_drawing(drawing_of(blocks, wires), tmp_path)
+    flowgraph = runpy.run_path(str(tmp_path / "drawn.py"))["drawn"]()
+    for name in names:
+        setattr(flowgraph, name, mock.Mock(wraps=getattr(flowgraph, name)))
+    flowgraph.set_level(0.02)
+    flowgraph.rounds.set_model.assert_called_once_with(flowgraph.model)
+    flowgraph.simulator.set_noise.assert_called_once_with(0.02)
+    flowgraph.discriminator.set_thresholds.assert_called_once_with([0.02])
+    flowgraph.pace.set_rate.assert_called_once_with(0.02)
+    flowgraph.client.set_round_rate.assert_called_once_with(0.02)
+
+
+# This moves the dashboard's slider, and prints the failure rates before and after that. It skips as
+# many shots as the buffers can hold, since those keep the old noise.
+MOVE_THE_SLIDER = """
+import time
+from PyQt5 import Qt
+from gnuradio import qec
+import dashboard
+
+application = Qt.QApplication([])
+flowgraph = dashboard.dashboard()
+
+def counts_after(num_shots):
+    end = flowgraph.counter.counts().shots + num_shots
+    while (counts := flowgraph.counter.counts()).shots < end:
+        time.sleep(0.01)
+    return counts
+
+flowgraph.start()
+before = counts_after(20_000)
+flowgraph.findChild(Qt.QDoubleSpinBox).setValue(0.01)
+num_old = flowgraph.sampler.nitems_written(0) + 2**21 // 15
+first = counts_after(num_old - flowgraph.counter.counts().shots)
+last = counts_after(20_000)
+flowgraph.stop()
+qec.wait(flowgraph)
+after = (last.failures - first.failures) / (last.shots - first.shots)
+print("failure rates", before.failure_rate, after)
+"""
+
+
+def test_the_dashboards_slider_moves_the_failure_rate(tmp_path):
+    pytest.importorskip("PyQt5")
+    how = compile_grc(ROOT / "examples/dashboard.grc", tmp_path)
+    environment = os.environ | {"HOME": str(tmp_path), "QT_QPA_PLATFORM": "offscreen"}
+    log = log_of(how | {"args": [sys.executable, "-c", MOVE_THE_SLIDER], "env": environment})
+    before, after = map(float, re.search(r"failure rates (\S+) (\S+)", log).groups())
+    # A shot that was lost would shift the truth against the predictions, and half would fail.
+    assert 0 < before < 0.01 < 0.05 < after < 0.15
 
 
 def test_the_soak_example_finds_no_race(tmp_path):
@@ -149,7 +214,7 @@ def test_grcc_compiles_the_dashboard_which_runs_until_it_is_closed(tmp_path):
     log_of(how | {"args": ["grcc", "-o", tmp_path, ROOT / "examples/dashboard.grc"]})
     with subprocess.Popen(stdout=subprocess.PIPE, stderr=subprocess.STDOUT, **how) as process:
         try:
-            assert any("decoding with relay_bp" in line for line in process.stdout)
+            assert any("decoding with" in line for line in process.stdout)
             time.sleep(6)
             process.terminate()
             log = process.communicate(timeout=60)[0]

@@ -73,6 +73,26 @@ def test_an_example_has_no_unknown_parameter(grc):
         assert set(block["parameters"]) <= known
 
 
+@pytest.mark.parametrize("grc", EXAMPLES, ids=lambda path: path.name)
+def test_an_example_opens_without_an_error_from_any_folder(grc, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    graph = platform().make_flow_graph(str(grc))
+    graph.validate()
+    assert errors_in(graph) == ""
+
+
+@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"model"}))
+def test_a_block_says_which_parameters_can_change_while_it_runs(kind):
+    definition = DEFINITIONS[f"qec_{kind}"]
+    callbacks = str(definition["templates"].get("callbacks", ""))
+    live = [
+        p["label"] for p in definition["parameters"] if re.search(rf"{{ ?{p['id']}\b", callbacks)
+    ]
+    sentence = definition["documentation"].partition("While the flowgraph runs, ")[2]
+    assert sentence.startswith("only" if live else "no parameter can change")
+    assert [label for label in live if label not in sentence] == []
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_new_block_is_filed_documented_and_valid(kind):
     graph, errors = edited(kind, {})
@@ -181,6 +201,11 @@ REFUSED = [
     ("multiply_const", {"type": "byte", "constant": -129}, "constant"),
     ("throttle", {"items_per_second": "float('inf')"}, "items_per_second"),
     ("rate_probe", {"period": 0}, "period"),
+    ("keep_m_in_n", {"m": 3}, "m <= n"),
+    ("keep_m_in_n", {"offset": 2}, "offset"),
+    ("repeat", {"count": 0}, "count"),
+    ("vector_source", {"vlen": 2}, "3 numbers do not make whole items of 2"),
+    ("vector_source", {"data": [], "repeat": True}, "no numbers to repeat"),
     ("interleave", {"blocksize": 2**30}, "blocksize"),
     ("stream_to_vector", {"type": "float", "num_items": 2**29}, "num_items"),
     ("select_bits", {"indices": [8]}, "indices"),
@@ -427,3 +452,42 @@ def test_two_clients_of_one_decoder_are_red_until_one_is_disabled(first, second,
     graph.rewrite()
     graph.validate()
     assert reasons_of(graph.get_block("first")) == ""
+
+
+@pytest.mark.parametrize(
+    ("client", "handler", "said"),
+    [
+        ({}, {}, "takes 33 measurements for a shot, not 24 bits: to send detectors, set Takes"),
+        ({"num_bits": 33}, {"takes_detectors": True}, "set Bits in a Shot to 24"),
+        ({}, {"takes_detectors": True}, ""),
+        ({"num_bits": "model.circuit.num_measurements"}, {}, ""),
+        ({"endpoint": "5000"}, {}, ""),
+        ({"num_bits": 8}, {"windows": "dict(endless=True)"}, ""),
+    ],
+    ids=str,
+)
+def test_a_client_that_sends_other_bits_than_its_handler_takes_is_red(client, handler, said):
+    blocks = {"client": ("remote_decoder", client), "handler": ("decoder_handler", handler)}
+    reasons = reasons_of(opened(drawing_of(MODELS | blocks)).get_block("client"))
+    assert said in reasons if said else reasons == ""
+
+
+@pytest.mark.parametrize(
+    ("handler", "dispatchers", "said"),
+    [
+        (("decoder_handler", {}), "host", ""),
+        (("decoder_handler", {}), "device", "a Host Dispatcher, and no other, or change its Disp"),
+        (("decoder_handler", {"decoder": "relay_bp", "dispatch": "shared"}), "host", "and a Dev"),
+        (("decoder_handler", {"decoder": "relay_bp", "dispatch": "shared"}), "host device", ""),
+        (("echo_handler", {}), "device", ""),
+        (("echo_handler", {"mode": "kernel"}), "host", "connect it to a Device Dispatcher"),
+        (("ring_handler", {}), "device", "connect it to a Host Dispatcher"),
+    ],
+    ids=str,
+)
+def test_a_handler_on_the_wrong_dispatcher_is_red(handler, dispatchers, said):
+    blocks = {f"on_{kind}": (f"{kind}_dispatcher", {}) for kind in dispatchers.split()}
+    wires = " ".join(f"{name}:calls>handler:calls" for name in blocks)
+    graph = opened(drawing_of(MODELS | blocks | {"handler": handler}, wires))
+    reasons = reasons_of(graph.get_block("handler"))
+    assert said in reasons if said else reasons == ""

@@ -31,6 +31,7 @@ def test_the_readmes_flowgraph_runs(tmp_path):
     ("page", "said"),
     [
         ("writing-blocks", "[25.0, 4.0]"),
+        ("soaking", "2 edges"),
         ("rings", "[6, 15] ring_counters(calls=2)"),
         ("clients", "[0 1]"),
         ("python", "(10000, 1) True"),

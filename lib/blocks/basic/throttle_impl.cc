@@ -1,6 +1,7 @@
 // Implements the throttle block, which copies items no faster than a given rate.
 
 #include "blocks/basic/copying_block.h"
+#include "blocks/control_port.h"
 #include "blocks/ports.h"
 
 #include <gnuradio/qec/blocks/throttle.h>
@@ -23,6 +24,7 @@ public:
     throttle_impl(size_t itemsize, double items_per_second, const stream_options& options)
         : gr::block("throttle", ports_of(itemsize), ports_of(itemsize)), copying_block(options) {
         set_rate(items_per_second);
+        add_number_port(*this, "rate", [this](double rate) { set_rate(rate); });
     }
 
     void set_rate(double items_per_second) final {
@@ -40,7 +42,7 @@ private:
     static constexpr seconds batch_time = 1ms;
     /// Credit is capped at this much time's worth, which limits the burst after a stall.
     static constexpr seconds max_credit_time = 100ms;
-    /// The block sleeps at most this long at a time, so that it notices a stop or a new rate.
+    /// The block sleeps at most this long in a call, so that it notices a stop or a message.
     static constexpr seconds max_sleep = 10ms;
 
     void begin() override {
@@ -49,7 +51,7 @@ private:
     }
 
     /// Sleeps until there is credit for a batch, and returns the number of items that it spends the
-    /// credit on. Returns 0 if the flowgraph stops first.
+    /// credit on. Returns 0 if that takes longer than max_sleep, or the flowgraph stops first.
     int admit(int num_items) override {
         while (!should_stop()) {
             const double rate = d_rate;
@@ -63,8 +65,10 @@ private:
                 d_credit -= count;
                 return count;
             }
-            std::this_thread::sleep_for(
-                std::min(seconds((min_batch - d_credit) / rate), max_sleep));
+            const seconds wait((min_batch - d_credit) / rate);
+            std::this_thread::sleep_for(std::min(wait, max_sleep));
+            if (wait > max_sleep)
+                break;
         }
         return 0;
     }

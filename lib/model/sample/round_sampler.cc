@@ -57,16 +57,33 @@ round_error_sampler::round_error_sampler(gpu::device& device, const round_model&
 void round_error_sampler::enqueue(gpu::queue& queue, uint64_t rounds_before, uint64_t first,
                                   size_t count, uint8_t* detectors,
                                   uint8_t* observable_flips) const {
+    queue.fill(detectors, 0, count * d_body.num_patches * d_body.row_bytes);
+    if (observable_flips != nullptr)
+        queue.fill(observable_flips, 0, count * d_body.num_patches * d_observable_bytes);
+    enqueue_flips(queue, 0, rounds_before, first, count, detectors, observable_flips);
+}
+
+void round_error_sampler::enqueue_handover(gpu::queue& queue, const round_error_sampler& earlier,
+                                           uint64_t change, uint64_t rounds_before, uint64_t first,
+                                           size_t count, uint8_t* detectors) const {
+    // Flipping by all of a sampler's errors, and again by those from `change` on, leaves the flips
+    // of those before it. That takes this sampler's out of the batch, and puts the other's in.
+    for (const round_error_sampler* sampler : {this, &earlier})
+        for (const uint64_t min_round : {uint64_t{0}, change})
+            sampler->enqueue_flips(queue, min_round, rounds_before, first, count, detectors,
+                                   nullptr);
+}
+
+void round_error_sampler::enqueue_flips(gpu::queue& queue, uint64_t min_round,
+                                        uint64_t rounds_before, uint64_t first, size_t count,
+                                        uint8_t* detectors, uint8_t* observable_flips) const {
     sample_rounds body = d_body;
-    body.first_drawn = first - std::min<uint64_t>(first, d_max_error_span);
+    body.first_drawn = std::max(min_round, first - std::min<uint64_t>(first, d_max_error_span));
     body.rounds_before = rounds_before;
     body.first = first;
     body.end = first + count;
     body.detectors = detectors;
     body.observable_flips = observable_flips;
-    queue.fill(detectors, 0, count * body.num_patches * body.row_bytes);
-    if (observable_flips != nullptr)
-        queue.fill(observable_flips, 0, count * body.num_patches * d_observable_bytes);
     // A round's errors flip bits of later rounds, so the host runs all tasks on one thread.
     gpu::enqueue_each(queue, body.num_tasks(), body, body.num_tasks());
 }

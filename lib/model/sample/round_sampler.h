@@ -24,11 +24,27 @@ public:
     void enqueue(gpu::queue& queue, uint64_t rounds_before, uint64_t first, size_t count,
                  uint8_t* detectors, uint8_t* observable_flips) const;
 
+    /// Corrects a batch that enqueue() has just sampled, with the same arguments, so that the
+    /// errors which start before round `change` are those of `earlier`. An error may flip detectors
+    /// of later rounds, and would otherwise be cut in two where one sampler takes over from
+    /// another. `change` must not be after `first`, and both samplers must have rows of one size.
+    void enqueue_handover(gpu::queue& queue, const round_error_sampler& earlier, uint64_t change,
+                          uint64_t rounds_before, uint64_t first, size_t count,
+                          uint8_t* detectors) const;
+
+    /// Returns the largest distance in rounds from an error's first detector to its last.
+    uint32_t max_error_span() const { return d_max_error_span; }
+
     /// Returns the most rounds that one call should ask for, so that a flowgraph can be stopped
     /// promptly.
     size_t batch_rounds() const { return d_batch_rounds; }
 
 private:
+    /// Flips the outputs of a batch by the errors that start in round `min_round` or later.
+    void enqueue_flips(gpu::queue& queue, uint64_t min_round, uint64_t rounds_before,
+                       uint64_t first, size_t count, uint8_t* detectors,
+                       uint8_t* observable_flips) const;
+
     /// There is a sampler for each kind of round.
     std::deque<error_sampler> d_samplers;
     gpu::arena d_arena;

@@ -1,9 +1,10 @@
-"""Stress the stream layer, a shared ring or the server, and check every item."""
+"""Stress your flowgraph, the stream layer, a shared ring or the server, and check every item."""
 
-# This is `gr-qec soak`. The stress tests are in C++ and in server_soak.py, and this file passes the
-# flags on and prints the reports. The docstring above is its help text.
+# This is `gr-qec soak`. This file passes the flags on to the stress tests, and prints their
+# reports. The docstring above is its help text.
 
 import argparse
+import contextlib
 import math
 import os
 import secrets
@@ -13,11 +14,14 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import qec_python as native
+from .._soak import soak_with_progress
 from . import server_soak
 from .arguments import add_device, parsed, seconds, whole_number
-from .messages import json_report
+from .flowgraph_file import builder_in
+from .messages import json_report, printable
 
 PROGRESS_SECONDS = 10
+FILE_SECONDS = 20
 RING_CALLS = 20_000_000
 STREAM_DEFAULTS = {"branches": 10, "ring_bytes": 2 << 20}
 Report = dict[str, Any]
@@ -27,9 +31,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declares this subcommand's arguments."""
     add = parser.add_argument
     add(
+        "file",
+        nargs="?",
+        metavar="FILE",
+        help="a .grc file, or a Python file whose build() returns a top block "
+        "(default: the built-in flowgraphs)",
+    )
+    add(
         "--seconds",
         type=seconds,
-        help="how long to run (default: $GR_CUDA_STRESS_SECONDS, or 3600)",
+        help="how long to run (default: 20 for a FILE, "
+        "and otherwise $GR_CUDA_STRESS_SECONDS, or 3600)",
     )
     subject = parser.add_mutually_exclusive_group().add_argument
     subject("--ring", action="store_true", help="soak a ring that two dispatchers share")
@@ -168,11 +180,45 @@ def soak_servers(args: argparse.Namespace, device: str, seed: int) -> tuple[Repo
     return report, lines
 
 
+def describe_flowgraph(report: Report) -> str:
+    """Returns one line that sums up a soak of a user's flowgraph."""
+    return "{seconds:.0f} s: {items:,} items right on {edges} edges, in {runs:,} runs".format(
+        **report
+    )
+
+
+def soak_file(args: argparse.Namespace, seed: int) -> tuple[Report, list[str]]:
+    """Soaks a user's flowgraph, and returns the report both for JSON and as lines of text."""
+    for key in ("ring", "server", "calls", "chain", *STREAM_DEFAULTS):
+        if getattr(args, key):
+            raise ValueError(f"--{key} does not go with a FILE")
+    if args.device != "auto":
+        raise ValueError("--device does not go with a FILE, whose blocks name their own devices")
+    duration = args.seconds or FILE_SECONDS
+    # What the flowgraph prints must not mix with the report.
+    with contextlib.redirect_stdout(sys.stderr), builder_in(args.file) as build:
+        show_progress(args, f"soaking {printable(args.file)} for {duration:g} s, with seed {seed}")
+        on_progress = progress_printer(args, describe_flowgraph)
+        report = soak_with_progress(build, duration, seed, args.stall_seconds, on_progress)
+    lines = [f"passed after {describe_flowgraph(report)}"]
+    if report["max_ring_bytes"] != 1:
+        limit = report["max_ring_bytes"]
+        sizes = f"a limit of {limit:,} bytes" if limit else "its own sizes"
+        lines.append(f"the flowgraph needs more than the smallest stream buffers, and had {sizes}")
+    if report["not_compared"]:
+        outputs = ", ".join(report["not_compared"])
+        lines.append(f"not compared, because they depend on time or stayed empty: {outputs}")
+    return report, lines
+
+
 def run(args: argparse.Namespace) -> None:
-    """Soaks the stream layer, a shared ring or the server, and prints the report."""
-    device = native.device_name(args.device)
+    """Soaks a user's flowgraph, the stream layer, a ring or the server, and prints the report."""
     seed = secrets.randbits(32) if args.seed is None else args.seed
-    soak = soak_servers if args.server else soak_ring if args.ring else soak_streams
-    report, lines = soak(args, device, seed)
-    settings = {"device": device, "seed": seed}
-    print(json_report(settings | report, indent=2) if args.json else "\n".join(lines))
+    if args.file is not None:
+        report, lines = soak_file(args, seed)
+    else:
+        device = native.device_name(args.device)
+        soak = soak_servers if args.server else soak_ring if args.ring else soak_streams
+        report, lines = soak(args, device, seed)
+        report = {"device": device, "seed": seed} | report
+    print(json_report(report, indent=2) if args.json else "\n".join(lines))

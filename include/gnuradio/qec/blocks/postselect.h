@@ -27,6 +27,7 @@ struct postselect_options {
  * \li Input 0: a decoder's gap, or with a mask, as many bytes as that has.
  * \li Inputs from 1 on: the streams to filter.
  * \li Outputs: the kept shots of each of those streams.
+ * \li Message input "min_gap": a number for set_min_gap(), or a pair that ends in one.
  */
 class QEC_API postselect : virtual public gr::block {
 public:

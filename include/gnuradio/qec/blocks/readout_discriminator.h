@@ -23,6 +23,7 @@ struct readout_discriminator_options {
  *
  * \li Input: a shot's complex samples. Each measurement in turn has as many as a row of `weights`.
  * \li Output: the shot's measurements, packed as in Stim's b8 format.
+ * \li Message input "thresholds": an f32vector or f64vector for set_thresholds(), or a PDU of one.
  */
 class QEC_API readout_discriminator : virtual public placed_block {
 public:
@@ -40,6 +41,14 @@ public:
     static sptr make(const std::vector<std::vector<gr_complex>>& weights,
                      const std::vector<float>& thresholds,
                      const readout_discriminator_options& options = {});
+
+    /*!
+     * \brief Changes the thresholds from the next batch on. Any thread may call it at any time.
+     *
+     * \param thresholds A threshold for each qubit.
+     * \throws std::invalid_argument if a threshold is missing, extra or NaN.
+     */
+    virtual void set_thresholds(const std::vector<float>& thresholds) = 0;
 };
 
 } // namespace gr::qec

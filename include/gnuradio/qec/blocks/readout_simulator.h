@@ -29,6 +29,7 @@ struct readout_simulator_options {
  * \li Input: a shot's measurements, packed as in Stim's b8 format.
  * \li Output: the shot's complex samples. Each measurement in turn has as many as a row of
  *     `ground`.
+ * \li Message input "noise": a number for set_noise(), or a pair that ends in one.
  */
 class QEC_API readout_simulator : virtual public placed_block {
 public:
@@ -51,6 +52,14 @@ public:
 
     /// \brief Returns the seed in use, whether it was given or chosen at random.
     virtual uint64_t seed() const = 0;
+
+    /*!
+     * \brief Changes the noise from the next batch on. Any thread may call it at any time.
+     *
+     * \param noise The standard deviation of the noise, in both I and Q.
+     * \throws std::invalid_argument if it is negative or not finite.
+     */
+    virtual void set_noise(double noise) = 0;
 };
 
 } // namespace gr::qec

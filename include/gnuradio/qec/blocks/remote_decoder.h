@@ -47,6 +47,7 @@ struct remote_decoder_options {
  *     until the get's reply.
  * \li Output 3 (optional, with `ask_after`): a byte for each entry of `ask_after` and each
  *     observable. It is the bit that the decoder gave at that time, or 2 if it gave none.
+ * \li Message input "round_rate": a number for set_round_rate(), or a pair that ends in one.
  * \li Message output "ring": connect a ring_transport, unless `endpoint` is given.
  */
 class QEC_API remote_decoder : virtual public gr::block {
@@ -65,6 +66,14 @@ public:
      */
     static sptr make(size_t num_bits, size_t num_observables,
                      const remote_decoder_options& options = {});
+
+    /*!
+     * \brief Changes the pace from the next round on. Any thread may call it at any time.
+     *
+     * \param round_rate The number of rounds to send per second, or 0 for no limit.
+     * \throws std::invalid_argument if it is negative.
+     */
+    virtual void set_round_rate(double round_rate) = 0;
 };
 
 } // namespace gr::qec

@@ -50,6 +50,16 @@ public:
     virtual uint64_t seed() const = 0;
     /// \brief Returns the number of rounds in a shot, or 0 if it is endless.
     virtual uint64_t shot_rounds() const = 0;
+
+    /*!
+     * \brief Samples another model's errors from the next batch on, even within a shot.
+     *
+     * Any thread may call it at any time. Errors that began before the change stay whole.
+     *
+     * \param model A model with as many rounds and observables, and rounds of as many bytes.
+     * \throws std::invalid_argument if it differs in those, or cannot be cut into rounds.
+     */
+    virtual void set_model(const model& model) = 0;
 };
 
 } // namespace gr::qec

@@ -14,6 +14,7 @@ namespace gr::qec {
  *
  * \li Input: items of `itemsize` bytes.
  * \li Output: the same items.
+ * \li Message input "rate": a number for set_rate(), or a pair that ends in one.
  */
 class QEC_API throttle : virtual public placed_block {
 public:

@@ -1,0 +1,67 @@
+id: qec_skip_head
+label: GPU Skip Head
+category: '[QEC]/Streams'
+flags: [python]
+
+parameters:
+-   id: type
+    label: Type
+    dtype: enum
+    default: byte
+    options: [complex, float, int, short, byte, f64]
+    option_attributes:
+        size: [8, 4, 4, 2, 1, 8]
+    hide: part
+-   id: vlen
+    label: Vector Length
+    dtype: int
+    default: '1'
+    hide: ${ 'part' if vlen == 1 else 'none' }
+-   id: num_items
+    label: Items
+    dtype: int
+    default: '1024'
+-   id: device
+    label: Device
+    dtype: string
+    default: auto
+    options: [auto, cuda, host]
+    hide: part
+-   id: ring_bytes
+    label: Ring Bytes
+    category: Advanced
+    dtype: int
+    default: '0'
+    hide: part
+
+inputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+    # The block's checks raise or return False. _grc.py says why they are here.
+    optional: ${ qec._grc.check_device(device) }
+
+outputs:
+-   domain: qec_gpu
+    dtype: ${ type }
+    vlen: ${ vlen }
+
+asserts:
+- ${ 0 < vlen <= 2**30 // type.size }
+- ${ 0 <= num_items < 2**64 }
+- ${ 0 <= ring_bytes < 2**64 }
+
+templates:
+    imports: from gnuradio import qec
+    make: |-
+        qec.skip_head(${type.size} * ${vlen}, ${num_items},
+            device=${device}, ring_bytes=${ring_bytes})
+
+documentation: |-
+    Drops the given number of items, and copies the rest.
+
+    Device says where the block runs: auto (a GPU if there is one), cuda, cuda:N, host, a partition of a GPU, or a Device Mesh variable. Ring Bytes is the size of the circular buffers on its connections, and 0 chooses it from the item size.
+
+    While the flowgraph runs, no parameter can change, so a slider on one has no effect.
+
+file_format: 1
