@@ -41,7 +41,7 @@ ENV
 gnuradio_python() {
     local python
     for python in $(type -ap python3) /usr/bin/python3; do
-        if "$python" -c 'import gnuradio.gr' 2>/dev/null; then
+        if "$python" -c 'import gnuradio.gr' &>/dev/null; then
             echo "$python"
             return
         fi
@@ -182,18 +182,15 @@ unpack_without_root() {
 unpack_prometheus() {
     has_program apt-get || die "please install Prometheus, with its promtool"
     say "unpacking prometheus into build/deps/root"
-    local apt=$deps/apt
-    local options=(-o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o Debug::NoLocking=1)
-    mkdir -p "$apt/lists/partial"
-    apt-get "${options[@]}" update -qq 2>/dev/null || say "some package lists could not be updated"
+    local apt_options packages=(prometheus) deb
+    fetch_own_lists
     # Newer releases of Debian have promtool in a package of its own.
-    local packages=(prometheus) deb
-    ! apt-cache "${options[@]}" show promtool >/dev/null 2>&1 || packages+=(promtool)
-    (cd "$apt" && apt-get "${options[@]}" download -qq "${packages[@]}")
-    for deb in "$apt"/*.deb; do
+    ! apt-cache "${apt_options[@]}" show promtool >/dev/null 2>&1 || packages+=(promtool)
+    (cd "$deps/apt" && apt-get "${apt_options[@]}" download -qq "${packages[@]}")
+    for deb in "$deps"/apt/*.deb; do
         dpkg -x "$deb" "$root"
     done
-    rm -rf "$apt"
+    rm -rf "$deps/apt"
 }
 
 # install_packages SYSTEM OTHER: installs two lists of packages. It asks for root only if the first

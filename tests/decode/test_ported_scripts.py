@@ -25,13 +25,20 @@ def test_weights_and_repetitions_give_pymatchings_answers(device, name, repetiti
     theirs = pymatching.Matching.from_check_matrix(CHAIN, faults_matrix=faults, **graph)
     ours = qec.Decoder(CHAIN, name, observables=faults, device=device, **graph)
     ours = pickle.loads(pickle.dumps(ours))
+    weight_of = {
+        frozenset(ends) - theirs.boundary: data["weight"] for *ends, data in theirs.edges()
+    }
     for shot in random.integers(2, size=(20, 6, repetitions)).squeeze():
         prediction, weight = ours.decode(shot, return_weight=True)
         expected, expected_weight = theirs.decode(shot, return_weight=True)
         np.testing.assert_array_equal(prediction, expected)
         assert weight == pytest.approx(expected_weight, abs=1e-4)
-        edges = [each.decode_to_edges_array(shot).tolist() for each in (ours, theirs)]
-        assert sorted(map(sorted, edges[0])) == sorted(map(sorted, edges[1]))
+        # All rounds have the same weights, so there are ties, and the edges themselves may differ.
+        edges = ours.decode_to_edges_array(shot)
+        ends = np.bincount(edges[edges >= 0], minlength=shot.size)
+        np.testing.assert_array_equal(ends % 2, shot.T.ravel())
+        total = sum(weight_of[frozenset(edge) - {-1}] for edge in edges.tolist())
+        assert total == pytest.approx(expected_weight, abs=1e-4)
 
 
 def test_a_negative_weight_is_flipped_beforehand():
@@ -45,13 +52,13 @@ def test_a_negative_weight_is_flipped_beforehand():
         assert sorted(map(sorted, edges[0])) == sorted(map(sorted, edges[1]))
 
 
-def test_equal_columns_are_merged_as_documented():
+@pytest.mark.parametrize("faults", [None, np.ones((1, 2), np.uint8)])
+def test_of_equal_columns_the_lightest_is_kept_as_in_pymatching(faults):
     twins, weights = np.ones((1, 2), np.uint8), [2, 1]
-    theirs = pymatching.Matching.from_check_matrix(twins, weights=weights)
-    for strategy, is_same in ((None, False), ("smallest_weight", True)):
-        ours = qec.Decoder(twins, "matching", weights=weights, merge_strategy=strategy)
-        found, expected = (each.decode([1], return_weight=True)[1] for each in (ours, theirs))
-        assert (found == pytest.approx(expected, abs=1e-4)) == is_same
+    theirs = pymatching.Matching.from_check_matrix(twins, weights=weights, faults_matrix=faults)
+    ours = qec.Decoder(twins, "matching", weights=weights, observables=faults)
+    found, expected = (each.decode([1], return_weight=True) for each in (ours, theirs))
+    assert (found[0].tolist(), found[1]) == (expected[0].tolist(), pytest.approx(expected[1]))
 
 
 @pytest.mark.parametrize("rule", ["ms", "ps"])
