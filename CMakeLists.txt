@@ -21,14 +21,8 @@ if(CCACHE)
     endforeach()
 endif()
 
-set(ENABLE_PYTHON OFF) # or GNU Radio's package picks an interpreter; cmake/Python.cmake finds ours
-find_package(Gnuradio 3.10.5 REQUIRED)
+include(cmake/GnuRadio.cmake)
 find_package(fmt REQUIRED)
-find_package(Volk REQUIRED)
-find_package(yaml-cpp REQUIRED)
-if(NOT TARGET yaml-cpp::yaml-cpp) # before its 0.8
-    add_library(yaml-cpp::yaml-cpp ALIAS yaml-cpp)
-endif()
 find_package(Threads REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 # Highway's own package fails where its headers are unpacked apart from its library.
@@ -53,6 +47,9 @@ target_compile_options(qec_warnings INTERFACE
 
 add_subdirectory(lib)
 add_subdirectory(python)
+if(NOT QEC_WITH_GNURADIO)
+    return()
+endif()
 add_subdirectory(apps)
 add_subdirectory(grc)
 if(ENABLE_TESTING)

@@ -3,7 +3,7 @@ SHELL := bash
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 
-.PHONY: all demo deb test lint check clean
+.PHONY: all demo deb wheel test lint check clean
 
 # $(call build,PROFILE,TARGET)
 define build
@@ -20,6 +20,9 @@ demo: all
 deb:
 	$(call build,deb,package)
 
+wheel:
+	@cmake/wheel.sh $(CMAKE_FLAGS)
+
 lint:
 	$(call build,test,lint)
 
@@ -32,4 +35,4 @@ check:
 	@. build/activate && python3 -m pytest -n $(JOBS) --maxprocesses 4
 
 clean:
-	rm -rf build
+	rm -rf build build-wheel

@@ -24,9 +24,10 @@ add_custom_target(lint
     COMMAND "${CLANG_FORMAT}" --dry-run --Werror ${formatted}
     COMMAND "${Python_EXECUTABLE}" -m ruff format --check --quiet
     COMMAND "${Python_EXECUTABLE}" -m ruff check --quiet
-    # mypy reads the build's copy of the package, where the generated stub is.
+    # mypy reads the build's copy of the packages, where the generated stubs are.
     COMMAND "${CMAKE_COMMAND}" -E env "MYPYPATH=${PROJECT_BINARY_DIR}/python"
-            "${Python_EXECUTABLE}" -m mypy --no-error-summary "${PROJECT_BINARY_DIR}/python/gnuradio/qec" examples
+            "${Python_EXECUTABLE}" -m mypy --no-error-summary "${PROJECT_BINARY_DIR}/python/gr_qec"
+            "${PROJECT_BINARY_DIR}/python/gnuradio/qec" examples
     WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
     COMMENT "clang-format, ruff and mypy")
 add_dependencies(lint qec_stub)
@@ -34,8 +35,8 @@ add_dependencies(lint qec_stub)
 # clang-tidy too reads each folder as one unit, and again only when an object of that folder was
 # rebuilt. It cannot parse current CUDA headers as CUDA, so .cu files are left to nvcc, with
 # warnings as errors.
-set(tidied_targets qec_streaming qec_rings qec_decoding qec_service qec_blocks qec_soak qec_stress
-                   gnuradio-qec qec_python qec_tests qec_wait_tests qec_fuzzer
+set(tidied_targets qec_gpu qec_streaming qec_rings qec_decoding qec_service qec_blocks qec_soak qec_stress
+                   gnuradio-qec _native qec_python qec_tests qec_wait_tests qec_fuzzer
                    cudaq-realtime-bridge-udp cudaq-realtime-bridge-blocking)
 if(QEC_WITH_CUDA)
     list(APPEND tidied_targets range_recorder)
@@ -61,7 +62,7 @@ target_link_libraries(tidy_units PRIVATE qec_streaming_needs qec_peers pybind11:
                       qec_highway yaml-cpp::yaml-cpp)
 target_include_directories(tidy_units PRIVATE tests)
 target_compile_definitions(tidy_units PRIVATE QEC_VERSION="" QEC_OPEN=open_udp KIND=1
-                           QEC_CUDA_LIBRARY_DIR="")
+                           QEC_CUDA_LIBRARY_DIR="" QEC_WITH_GNURADIO=1)
 
 set(stamps)
 foreach(unit ${units})

@@ -39,6 +39,12 @@ if(NOT EXISTS "${stim_root}/stim.h" OR NOT EXISTS "${pymatching_root}/pymatching
     message(FATAL_ERROR "Stim's and PyMatching's sources are not in ${peers}.")
 endif()
 
+if(SKBUILD)
+    foreach(name stim pymatching)
+        install(FILES "${peers}/${name}/LICENSE" DESTINATION "${SKBUILD_METADATA_DIR}/licenses/${name}")
+    endforeach()
+endif()
+
 file(GLOB_RECURSE stim_sources RELATIVE "${stim_root}" "${stim_root}/stim/*.cc")
 list(FILTER stim_sources EXCLUDE REGEX
      "\\.(test|perf|pybind)\\.cc$|/(diagram|cmd|py|search)/|util_top/export_|main")

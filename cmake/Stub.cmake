@@ -1,5 +1,5 @@
-# Generates the type stub of the extension module with pybind11-stubgen. The tool reads the
-# signatures and docstrings of the built module, so it runs on an interpreter that can import it.
+# Generates the type stubs of the extension modules with pybind11-stubgen. The tool reads the
+# signatures and docstrings of a built module, so it runs on an interpreter that can import it.
 
 # Sets `result` to an interpreter that imports GNU Radio with that PYTHONPATH. A wheel may be built
 # in a bare virtual environment, and then the interpreter behind that environment is used.
@@ -42,25 +42,34 @@ function(fetch_stubgen folder interpreter search_path)
     endif()
 endfunction()
 
-# Adds a target that writes the stub of gnuradio.qec.`module` beside that module, whose package is
-# under `root`.
-function(add_type_stub target module root)
+# Adds a target that writes the stub of each of the named modules beside it. Their packages are under
+# `root`, and each is built by the target that has the last part of its name.
+function(add_type_stubs target root)
     set(stubgen "${PROJECT_BINARY_DIR}/deps/stubgen")
-    # pip isolates a wheel's build with an entry that hides the system's packages, GNU Radio included.
-    string(REPLACE ":" ";" inherited "$ENV{PYTHONPATH}")
-    list(FILTER inherited EXCLUDE REGEX "/pip-build-env-")
-    set(search_path "${root}" "${stubgen}" ${inherited})
-    list(REMOVE_DUPLICATES search_path)
-    list(JOIN search_path ":" search_path)
-    find_stub_interpreter(interpreter "${search_path}")
+    if(QEC_WITH_GNURADIO)
+        set(search_path "${root}" "${stubgen}" ${unisolated_python_path})
+        list(REMOVE_DUPLICATES search_path)
+        list(JOIN search_path ":" search_path)
+        find_stub_interpreter(interpreter "${search_path}")
+    else()
+        set(search_path "${root}:${stubgen}:$ENV{PYTHONPATH}")
+        set(interpreter "${Python_EXECUTABLE}")
+    endif()
     fetch_stubgen("${stubgen}" "${interpreter}" "${search_path}")
 
-    set(stub "${root}/gnuradio/qec/${module}.pyi")
-    add_custom_command(OUTPUT "${stub}"
-        COMMAND "${CMAKE_COMMAND}" -E env "PYTHONPATH=${search_path}" "${interpreter}" -m pybind11_stubgen
-                --numpy-array-use-type-var --output-dir "${root}" gnuradio.qec.${module}
-        DEPENDS ${module} "${PROJECT_SOURCE_DIR}/cmake/requirements-stub.txt"
-        COMMENT "Generating ${module}.pyi"
-        VERBATIM)
-    add_custom_target(${target} ALL DEPENDS "${stub}")
+    set(stubs)
+    set(imported_targets)
+    foreach(module ${ARGN})
+        string(REPLACE "." "/" path "${module}")
+        cmake_path(GET path FILENAME name)
+        list(APPEND imported_targets ${name})
+        list(APPEND stubs "${root}/${path}.pyi")
+        add_custom_command(OUTPUT "${root}/${path}.pyi"
+            COMMAND "${CMAKE_COMMAND}" -E env "PYTHONPATH=${search_path}" "${interpreter}" -m pybind11_stubgen
+                    --numpy-array-use-type-var --output-dir "${root}" ${module}
+            DEPENDS ${imported_targets} "${PROJECT_SOURCE_DIR}/cmake/requirements-stub.txt"
+            COMMENT "Generating ${name}.pyi"
+            VERBATIM)
+    endforeach()
+    add_custom_target(${target} ALL DEPENDS ${stubs})
 endfunction()

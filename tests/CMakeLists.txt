@@ -31,7 +31,7 @@ endif()
 
 test_sources(other_tests decode/*_test.cc model/*_test.cc)
 add_test_program(qec_tests ${threaded_tests} ${other_tests} gpu/mesh_race_test.cc)
-target_link_libraries(qec_tests PRIVATE qec_streaming qec_soak qec_rings qec_decoding)
+target_link_libraries(qec_tests PRIVATE qec_gpu qec_streaming qec_soak qec_rings qec_decoding)
 gtest_discover_tests(qec_tests ${discovery})
 
 # The soak, over a copy of edge.cc in which each wait can be left out.
@@ -47,12 +47,12 @@ const int gr::qec::test::num_waits = __COUNTER__;
 ]])
 add_test_program(qec_wait_tests stress/missing_wait_test.cc edge_with_switches.cc
                  "$<FILTER:$<TARGET_OBJECTS:qec_streaming>,EXCLUDE,/edge\\.cc>"
-                 $<TARGET_OBJECTS:qec_soak>)
+                 $<TARGET_OBJECTS:qec_gpu> $<TARGET_OBJECTS:qec_soak>)
 gtest_discover_tests(qec_wait_tests ${discovery})
 
 # The stream and ring layers and their tests once more, under ThreadSanitizer.
 set(tsan_sources)
-foreach(target qec_streaming qec_soak qec_rings)
+foreach(target qec_gpu qec_streaming qec_soak qec_rings)
     get_target_property(sources ${target} SOURCES)
     list(FILTER sources INCLUDE REGEX "\\.cc$")
     list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/lib/")

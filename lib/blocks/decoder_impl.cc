@@ -58,16 +58,6 @@ size_t ring_bytes_for(const model& model, const multi_device_decoder& planned, s
     return std::min(std::min(in_flight, max_shots) * model.detector_bytes(), max_bytes);
 }
 
-/// Returns a first guess at the relative speeds of the mesh's members, in which a multiprocessor
-/// counts as four CPU cores.
-std::vector<double> guessed_speeds(const multi_device_decoder& planned) {
-    std::vector<double> speeds;
-    for (const decode::prepared& member : planned.members())
-        speeds.push_back(member.device->properties().num_processors *
-                         (member.device->is_cuda() ? 4.0 : 1.0));
-    return speeds;
-}
-
 /// The block's queues belong to the mesh's members in turn. A single device is a mesh of one.
 class decoder_impl final : public decoder, public gpu_sync_block {
 public:
@@ -167,7 +157,7 @@ private:
                 make_worker(index, planned);
         }
         if (d_shots_by_member.size() > 1)
-            d_balancer.emplace(guessed_speeds(*planned));
+            d_balancer.emplace(decode::guessed_speeds(*planned));
     }
 
     void begin() override {

@@ -1,14 +1,12 @@
-// Implements the error_counter block, which counts a decoder's logical failures on the CPU, and the
-// statistics of its result, error_counts.
+// Implements the error_counter block, which counts a decoder's logical failures on the CPU.
 
 #include "blocks/ports.h"
 #include "model/limits.h"
+#include "pipeline/counting.h"
 #include "stream/cpu_block.h"
 
 #include <gnuradio/qec/blocks/error_counter.h>
-#include <gnuradio/qec/decode/parameters.h>
 
-#include <boost/math/special_functions/beta.hpp>
 #include <fmt/format.h>
 
 namespace gr::qec {
@@ -41,42 +39,24 @@ public:
     }
 
 private:
-    /// Returns whether the prediction for item `shot` of this call differs from the truth. The
-    /// padding bits of the last byte are ignored.
-    bool is_mispredicted(const gr_vector_const_void_star& inputs, size_t shot) const {
-        const size_t start = shot * util::item_bytes(d_num_observables);
-        const uint8_t* predicted = static_cast<const uint8_t*>(inputs[0]) + start;
-        const uint8_t* truth = static_cast<const uint8_t*>(inputs[1]) + start;
-        unsigned difference = 0;
-        size_t byte = 0;
-        for (; byte < d_num_observables / 8; ++byte)
-            difference |= predicted[byte] ^ truth[byte];
-        if (const size_t num_tail_bits = d_num_observables % 8; num_tail_bits != 0)
-            difference |= (predicted[byte] ^ truth[byte]) & ((1U << num_tail_bits) - 1);
-        return difference != 0;
-    }
-
     /// Counts into a copy of the totals, so that the lock is not held while shots are compared.
     int work(int num_items, gr_vector_const_void_star& inputs,
              gr_vector_void_star& outputs) override {
         error_counts totals = counts();
         uint8_t* failed = optional_output(outputs, 0);
         const auto* statuses = static_cast<const shot_status*>(inputs.back());
-        for (int shot = 0; shot < num_items; ++shot, ++totals.shots) {
-            const shot_status status = d_options.with_status ? statuses[shot] : shot_status::solved;
-            const uint64_t failures_before = totals.failures();
-            if (status == shot_status::solved)
-                totals.mistakes += d_options.with_truth && is_mispredicted(inputs, shot) ? 1 : 0;
-            else if (status == shot_status::gave_up)
-                ++totals.gave_up;
-            else if (status == shot_status::unexplained)
-                ++totals.unexplained;
-            else
-                throw std::invalid_argument(
-                    fmt::format("shot {} has status {}: is the last input a decoder's status?",
-                                totals.shots + 1, static_cast<int>(status)));
+        const auto observables = [&](size_t port, size_t shot) {
+            return static_cast<const uint8_t*>(inputs[port]) +
+                   shot * util::item_bytes(d_num_observables);
+        };
+        for (int shot = 0; shot < num_items; ++shot) {
+            const bool has_failed = pipeline::count_shot(
+                totals, d_options.with_status ? statuses[shot] : shot_status::solved,
+                d_options.with_truth &&
+                    pipeline::is_mispredicted(observables(0, shot), observables(1, shot),
+                                              d_num_observables));
             if (failed != nullptr)
-                failed[shot] = totals.failures() - failures_before;
+                failed[shot] = has_failed ? 1 : 0;
         }
         const std::lock_guard lock(d_mutex);
         d_counts = totals;
@@ -113,23 +93,6 @@ private:
 };
 
 } // namespace
-
-double error_counts::failure_rate() const {
-    return shots == 0 ? 0 : static_cast<double>(failures()) / static_cast<double>(shots);
-}
-
-std::pair<double, double> error_counts::interval(double confidence) const {
-    if (!(confidence > 0 && confidence < 1))
-        throw std::invalid_argument(
-            fmt::format("confidence must be between 0 and 1, not {}", confidence));
-    // The Clopper-Pearson bounds are quantiles of beta distributions.
-    const double tail = (1 - confidence) / 2;
-    const auto num_failures = static_cast<double>(failures());
-    const auto num_successes = static_cast<double>(shots - failures());
-    return {num_failures == 0 ? 0 : boost::math::ibeta_inv(num_failures, num_successes + 1, tail),
-            num_successes == 0 ? 1
-                               : boost::math::ibetac_inv(num_failures + 1, num_successes, tail)};
-}
 
 error_counter::sptr error_counter::make(size_t num_observables,
                                         const error_counter_options& options) {

@@ -1,8 +1,8 @@
 // Implements the gap_histogram block, a sink that counts right and wrong predictions by their
 // complementary gap, on the CPU.
 
-#include "blocks/gaps.h"
 #include "blocks/ports.h"
+#include "pipeline/counting.h"
 #include "stream/cpu_block.h"
 
 #include <gnuradio/qec/blocks/gap_histogram.h>
@@ -13,17 +13,14 @@
 namespace gr::qec {
 namespace {
 
-constexpr float bin_width = 0.25;
-constexpr size_t last_bin = 256;
-
 /// Takes each shot's gap and whether it failed, and counts the shot in the bin of that gap.
 class gap_histogram_impl final : public gap_histogram, public stream::cpu_block {
 public:
     explicit gap_histogram_impl(bool report)
         : gr::block("gap_histogram", listed_ports({sizeof(float), 1}, 2), no_ports()),
           d_report(report) {
-        for (size_t bin = 0; bin <= last_bin; ++bin)
-            d_bins.at(bin).min_gap = static_cast<double>(bin) * bin_width;
+        for (size_t bin = 0; bin < d_bins.size(); ++bin)
+            d_bins.at(bin).min_gap = static_cast<double>(bin) * pipeline::gap_bin_width;
     }
 
     std::vector<gap_bin> bins() const override {
@@ -34,7 +31,7 @@ public:
     }
 
 private:
-    using bin_array = std::array<gap_bin, last_bin + 1>;
+    using bin_array = std::array<gap_bin, pipeline::num_gap_bins>;
 
     bin_array all_bins() const {
         const std::lock_guard lock(d_mutex);
@@ -48,8 +45,8 @@ private:
         const uint64_t num_earlier = nitems_read(0);
         const auto* failed = static_cast<const uint8_t*>(inputs[1]);
         for (int shot = 0; shot < num_items; ++shot) {
-            const float position = checked_gap(inputs[0], shot, num_earlier) / bin_width;
-            gap_bin& bin = counted.at(static_cast<size_t>(std::min<float>(position, last_bin)));
+            const float gap = pipeline::checked_gap(inputs[0], shot, num_earlier);
+            gap_bin& bin = counted.at(pipeline::gap_bin_of(gap));
             ++(failed[shot] != 0 ? bin.wrong : bin.right);
         }
         const std::lock_guard lock(d_mutex);

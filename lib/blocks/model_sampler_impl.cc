@@ -6,7 +6,6 @@
 #include "blocks/replacement.h"
 #include "blocks/seed.h"
 #include "blocks/shot_budget.h"
-#include "blocks/source_controls.h"
 #include "model/dem/other_priors.h"
 #include "model/sample/circuit_noise.h"
 #include "model/sample/error_sampler.h"
@@ -34,11 +33,6 @@ public:
     }
 
     uint64_t seed() const override { return d_seed; }
-    void select_shots(uint64_t seed, uint64_t first_shot, uint64_t num_shots) {
-        d_seed = seed;
-        d_first_shot = first_shot;
-        d_budget = shot_budget(num_shots);
-    }
 
     void set_model(const model& source) override {
         const std::lock_guard lock(d_setter_mutex);
@@ -83,7 +77,7 @@ private:
         if (count == 0)
             return WORK_DONE;
         d_sampler->enqueue(queue(), {.seed = d_seed,
-                                     .first_shot = d_first_shot + d_budget.spent(),
+                                     .first_shot = d_budget.spent(),
                                      .num_shots = count,
                                      .detectors = static_cast<uint8_t*>(outputs[0]),
                                      .observables = optional_output(outputs, 1)});
@@ -92,14 +86,12 @@ private:
 
     /// The file that the model came from, if any. It is claimed so that no sink overwrites it.
     std::optional<file_identity> d_source_file;
-    uint64_t d_seed;
+    const uint64_t d_seed;
     /// Whether a circuit's disjoint channels are sampled as they are.
     const bool d_is_exact;
     std::unique_ptr<error_sampler> d_sampler;
     /// Counts shots towards the `num_shots` limit.
     shot_budget d_budget;
-    /// The number, in the seed's sequence, of the first shot that this block gives.
-    uint64_t d_first_shot = 0;
     /// Lets one setter run at a time, and guards d_model.
     std::mutex d_setter_mutex;
     /// The model whose errors set_priors() refers to.
@@ -111,11 +103,6 @@ private:
 
 model_sampler::sptr model_sampler::make(const model& model, const model_sampler_options& options) {
     return gnuradio::make_block_sptr<model_sampler_impl>(model, options);
-}
-
-/// Chooses the seed, and the range of its shots, that the sampler produces.
-void select_shots(model_sampler& sampler, uint64_t seed, uint64_t first_shot, uint64_t num_shots) {
-    dynamic_cast<model_sampler_impl&>(sampler).select_shots(seed, first_shot, num_shots);
 }
 
 } // namespace gr::qec

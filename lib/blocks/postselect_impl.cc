@@ -3,8 +3,8 @@
 // it, and the block runs on the CPU.
 
 #include "blocks/control_port.h"
-#include "blocks/gaps.h"
 #include "blocks/ports.h"
+#include "pipeline/counting.h"
 #include "stream/block_lifecycle.h"
 #include "stream/cuda_buffer.h"
 
@@ -36,10 +36,7 @@ public:
               "postselect",
               ports_for(options.mask.empty() ? sizeof(float) : options.mask.size(), itemsizes),
               stream::cuda_buffer::typed(ports_for(0, itemsizes))),
-          d_itemsizes(itemsizes), d_mask(options.mask) {
-        for (size_t byte = 0; byte < d_mask.size(); ++byte)
-            if (d_mask[byte] != 0)
-                d_masked_bytes.push_back(byte);
+          d_itemsizes(itemsizes), d_mask(options.mask), d_mask_bytes(options.mask.size()) {
         set_min_gap(options.min_gap);
         add_number_port(*this, "min_gap", [this](double min_gap) { set_min_gap(min_gap); });
         set_tag_propagation_policy(TPP_DONT);
@@ -51,7 +48,7 @@ public:
     void set_min_gap(double min_gap) override {
         if (!(min_gap >= 0))
             throw std::invalid_argument(fmt::format("min_gap must be 0 or more, not {}", min_gap));
-        if (min_gap != 0 && !d_mask.empty())
+        if (min_gap != 0 && d_mask_bytes != 0)
             throw std::invalid_argument("give min_gap or mask, not both: use a block for each");
         d_min_gap = min_gap;
     }
@@ -81,11 +78,9 @@ public:
 
 private:
     bool is_kept(const void* first_input, size_t shot, double min_gap) const {
-        if (d_mask.empty())
-            return checked_gap(first_input, shot, d_num_earlier) >= min_gap;
-        const uint8_t* bits = static_cast<const uint8_t*>(first_input) + shot * d_mask.size();
-        return std::ranges::none_of(d_masked_bytes,
-                                    [&](size_t byte) { return (bits[byte] & d_mask[byte]) != 0; });
+        if (d_mask_bytes == 0)
+            return pipeline::checked_gap(first_input, shot, d_num_earlier) >= min_gap;
+        return !d_mask.is_hit_by(static_cast<const uint8_t*>(first_input) + shot * d_mask_bytes);
     }
 
     /// Copies each run of kept shots, and returns their number.
@@ -112,9 +107,9 @@ private:
 
     stream::block_lifecycle d_lifecycle{*this};
     const std::vector<size_t> d_itemsizes;
-    const std::vector<uint8_t> d_mask;
-    /// The positions of the mask's bytes that are not 0.
-    std::vector<size_t> d_masked_bytes;
+    const pipeline::bit_mask d_mask;
+    /// The size of the first input's items if there is a mask, and otherwise 0.
+    const size_t d_mask_bytes;
     /// The shots of this run before the present call.
     uint64_t d_num_earlier = 0;
     /// Any thread may use these three while the flowgraph runs.

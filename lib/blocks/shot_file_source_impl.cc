@@ -3,14 +3,10 @@
 #include "blocks/file_claims.h"
 #include "blocks/ports.h"
 #include "blocks/shot_budget.h"
-#include "blocks/source_controls.h"
 #include "model/io/shot_reader.h"
-#include "model/io/shot_subsample.h"
 #include "stream/cpu_block.h"
 
 #include <gnuradio/qec/blocks/shot_file_source.h>
-
-#include <chrono>
 
 namespace gr::qec {
 namespace {
@@ -31,29 +27,12 @@ public:
         : gr::block("shot_file_source", no_ports(), listed_ports(output_sizes(layout), 1)),
           d_reader(std::move(reader)), d_budget(options.num_shots), d_repeat(options.repeat) {}
 
-    uint64_t count_shots() override { return count_shots_until({}).first; }
-
-    /// Reads and discards the rest of the file, about 1 MiB of items at a time, unless `stop` ends
-    /// that first. It is not asked about a regular file. Returns the number of shots, and whether
-    /// the file has ended.
-    std::pair<uint64_t, bool> count_shots_until(const qec::stop_check& stop) {
-        const size_t max_shots = 1 + (size_t{1} << 20) / item_bytes();
-        std::vector<uint8_t> discarded(max_shots * item_bytes());
-        const bool may_be_endless = stop && !d_reader->source().identity();
-        while (d_reader->read(discarded.data(), nullptr, max_shots, stop) > 0)
-            if (may_be_endless && stop())
-                break;
-        return {d_reader->num_shots(), d_reader->at_end()};
-    }
-
-    void keep_subsample() { d_subsample.emplace(item_bytes()); }
-    std::vector<uint8_t> subsample() const {
-        return d_subsample ? d_subsample->shots() : std::vector<uint8_t>();
+    uint64_t count_shots() override {
+        d_reader->skip_rest({});
+        return d_reader->num_shots();
     }
 
 private:
-    size_t item_bytes() const { return output_signature()->sizeof_stream_item(0); }
-
     /// Claims the file, so that no sink of the flowgraph overwrites it.
     void acquire() override { claim_file(*this, d_reader->source().identity()); }
 
@@ -67,8 +46,6 @@ private:
         while (max_shots > 0) {
             const size_t count =
                 d_reader->read(shots, optional_output(outputs, 1), max_shots, stop);
-            if (d_subsample)
-                d_subsample->add(shots, count);
             if (count > 0 || !d_reader->at_end())
                 return d_budget.spend(count);
             // An empty file is not repeated, because this loop would never end.
@@ -84,7 +61,6 @@ private:
     shot_budget d_budget;
     /// Whether the file is read again from its start when it ends.
     bool d_repeat;
-    std::optional<shot_subsample> d_subsample;
 };
 
 } // namespace
@@ -97,24 +73,6 @@ shot_file_source::sptr shot_file_source::make(const std::string& path, size_t nu
         throw std::invalid_argument(reader->source().name() +
                                     " is not a regular file, so it cannot be repeated");
     return gnuradio::make_block_sptr<shot_file_source_impl>(std::move(reader), layout, options);
-}
-
-/// Makes the source keep evenly spaced shots of output 0, in bounded memory.
-void keep_subsample(shot_file_source& source) {
-    dynamic_cast<shot_file_source_impl&>(source).keep_subsample();
-}
-
-/// Returns the shots that have been kept so far, as packed items.
-std::vector<uint8_t> subsample_of(shot_file_source& source) {
-    return dynamic_cast<shot_file_source_impl&>(source).subsample();
-}
-
-/// Reads the rest of the file to count its shots, but gives up on a pipe or a device after
-/// `seconds`.
-std::pair<uint64_t, bool> count_shots_within(shot_file_source& source, double seconds) {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);
-    return dynamic_cast<shot_file_source_impl&>(source).count_shots_until(
-        [&] { return std::chrono::steady_clock::now() > deadline; });
 }
 
 } // namespace gr::qec

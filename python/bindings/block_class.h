@@ -24,14 +24,6 @@ block_class<Block> gpu_class(py::module_& module, const char* name, const Extras
     return bound;
 }
 
-/// Returns `make()`, and releases the GIL meanwhile. It is for a call that takes long, but whose
-/// arguments or result need the GIL, such as a constructor.
-template <class Make>
-auto without_gil(Make make) {
-    const py::gil_scoped_release release;
-    return make();
-}
-
 /// The keyword `device`, with its default.
 inline py::arg_v device_argument() { return "device"_a = stream_options().device; }
 /// The keyword `ring_bytes`, with its default.

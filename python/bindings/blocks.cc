@@ -202,7 +202,7 @@ void bind_detection_events(py::module_& module) {
         )"))
         .def(py::init([](const py::object& sparse, const string& device, size_t ring_bytes) {
                  const auto [matrix, num_measurements] =
-                     py::module_::import("gnuradio.qec._sparse")
+                     py::module_::import("gr_qec._sparse")
                          .attr("rows_of")(sparse)
                          .cast<std::pair<std::vector<std::vector<uint32_t>>, size_t>>();
                  return detection_events::make(matrix, num_measurements, {{device, ring_bytes}});
@@ -425,31 +425,6 @@ void bind_round_blocks(py::module_& module) {
 }
 
 void bind_counter(py::module_& module) {
-    py::class_<error_counts>(module, "error_counts",
-                             "A snapshot of what a qec.error_counter has counted.")
-        .def_readonly("shots", &error_counts::shots, "The number of all shots.")
-        .def_readonly("mistakes", &error_counts::mistakes,
-                      "The number of shots that were solved, but with a wrong prediction.")
-        .def_readonly("gave_up", &error_counts::gave_up,
-                      "The number of shots that the decoder gave up on (status 1).")
-        .def_readonly("unexplained", &error_counts::unexplained,
-                      "The number of shots that no set of errors explains (status 2).")
-        .def_property_readonly("failures", &error_counts::failures,
-                               "The sum of mistakes, gave_up and unexplained.")
-        .def_property_readonly("failure_rate", &error_counts::failure_rate,
-                               "The number of failures divided by the number of shots.")
-        .def("interval", &error_counts::interval, "confidence"_a = 0.95, doc(R"(
-            Returns the bounds of the exact (Clopper-Pearson) confidence interval of the failure
-            rate.
-
-            Args:
-                confidence: The confidence level, between 0 and 1.
-        )"))
-        .def("__repr__", [](const error_counts& counts) {
-            return py::str("error_counts(shots={}, mistakes={}, gave_up={}, unexplained={})")
-                .format(counts.shots, counts.mistakes, counts.gave_up, counts.unexplained);
-        });
-
     const error_counter_options defaults;
     block_class<error_counter>(module, "error_counter", doc(R"(
             A sink that counts logical failures. qec.decoder has an example.

@@ -2,7 +2,7 @@
 
 #pragma once
 
-#include "bindings.h"
+#include "helpers.h"
 
 #include <unistd.h>
 

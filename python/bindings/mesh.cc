@@ -1,36 +1,14 @@
-// Binds the queries about devices, and the mesh classes that qec/_mesh.py wraps. None of this
-// is public.
+// Binds the mesh classes that qec/_mesh.py wraps. None of this is public.
 
 #include "block_class.h"
 #include "interpreter_guard.h"
 #include "interruption.h"
-
-#include "gpu/placement.h"
-#include "util/cpu_cores.h"
 
 #include <gnuradio/qec/gpu/mesh.h>
 #include <pybind11/numpy.h>
 
 namespace gr::qec::bindings {
 namespace {
-
-/// Returns a dictionary for each device of the placement. With no placement, it describes every GPU
-/// and then the host.
-py::list describe_devices(const std::optional<std::string>& placement) {
-    std::vector<gpu::device*> members;
-    for (int index = 0; !placement && index < gpu::cuda_devices().count; ++index)
-        members.push_back(&gpu::open_device("cuda:" + std::to_string(index)));
-    for (gpu::device* device : gpu::open_members(placement.value_or("host")))
-        members.push_back(device);
-    py::list devices;
-    for (const gpu::device* device : members) {
-        const gpu::device_properties& properties = device->properties();
-        devices.append(py::dict("name"_a = device->name(), "description"_a = properties.description,
-                                "processors"_a = properties.num_processors,
-                                "memory_bytes"_a = properties.memory_bytes));
-    }
-    return devices;
-}
 
 /// Whether this is the thread of a mesh's host member, and has run Python. Such a thread must never
 /// wait for a mesh, since it may be waiting for itself.
@@ -128,7 +106,10 @@ void bind_mesh_queue(py::module_& module) {
             "member"_a);
 }
 
+} // namespace
+
 void bind_mesh(py::module_& module) {
+    module.def("is_member_thread", [] { return is_member_thread; });
     py::class_<gpu::mesh_event>(module, "mesh_event")
         .def(
             "wait_for",
@@ -170,26 +151,6 @@ void bind_mesh(py::module_& module) {
             [](const gpu::mesh& self, uint32_t index) { return &self.queue(gpu::queue_id{index}); },
             py::return_value_policy::reference_internal, "index"_a)
         .def("allocate", &gpu::mesh::allocate, releases_gil(), "shard_bytes"_a);
-}
-
-} // namespace
-
-void bind_devices(py::module_& module) {
-    module.def("why_no_gpu", [] { return gpu::cuda_devices().why_none; });
-    module.def(
-        "device_name",
-        [](const std::string& placement) {
-            return gpu::placement_of(gpu::open_members(placement));
-        },
-        "placement"_a);
-    module.def("devices", &describe_devices, "placement"_a = py::none());
-    module.def(
-        "partition_bounds",
-        [](const std::string& device) { return gpu::partition_bounds(gpu::open_device(device)); },
-        "device"_a);
-    module.def("num_cores", &util::num_cores);
-    module.def("is_member_thread", [] { return is_member_thread; });
-    bind_mesh(module);
 }
 
 } // namespace gr::qec::bindings

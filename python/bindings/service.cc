@@ -34,7 +34,7 @@ std::optional<rows> to_rows(const py::object& matrix) {
         return std::nullopt;
     if (py::isinstance<py::list>(matrix) || py::isinstance<py::tuple>(matrix))
         return matrix.cast<rows>();
-    const py::tuple converted = py::module_::import("gnuradio.qec._sparse").attr("rows_of")(matrix);
+    const py::tuple converted = py::module_::import("gr_qec._sparse").attr("rows_of")(matrix);
     return converted[0].cast<rows>();
 }
 

@@ -4,7 +4,7 @@
 
 #pragma once
 
-#include "bindings.h"
+#include "helpers.h"
 
 #include <algorithm>
 

@@ -13,8 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import qec_python as native
-from ._arrays import gpu_index
+from . import _native as native
 from ._model_fit import ModelFit
 from ._models import Matrices, is_matrix, model_of
 from ._ported_keywords import MATRIX_KEYWORDS, matrices_from_keywords
@@ -22,6 +21,7 @@ from ._priors import checked_indices, checked_priors, checked_row, raise_for_bad
 from ._shot_arrays import (
     as_array,
     checked_packed,
+    gpu_index,
     is_byte_for_each_detector,
     module_of,
     pack,
@@ -242,7 +242,7 @@ class Decoder:
         RuntimeWarning: The decoder is a matcher, and matching is unsound for the model.
 
     Example:
-        >>> from gnuradio import qec
+        >>> import gr_qec as qec
         >>> decoder = qec.Decoder(qec.model.from_dem_text("error(0.1) D0 L0\\nerror(0.1) D0 D1"))
         >>> decoder.decode_batch([[1, 0], [1, 1]]).tolist()
         [[1], [0]]

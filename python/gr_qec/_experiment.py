@@ -1,4 +1,4 @@
-"""Counts a decoder's failures on freshly sampled shots, in a flowgraph.
+"""Counts a decoder's failures on freshly sampled shots.
 
 `gr-qec collect` and the sinter entries that also sample are built on this.
 """
@@ -7,29 +7,16 @@ import hashlib
 import secrets
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import sinter
-from gnuradio import gr
 
-from . import qec_python as native
+from . import _native as native
 from ._decoder import defaults_of
 from ._postselection import Postselection, gap_counts
-from ._run import wait_and_tick
-from ._threaded import interruptibly
-
-
-@contextmanager
-def _logging_off() -> Iterator[None]:
-    """Turns off GNU Radio's log, which goes to standard output as sinter's results do."""
-    previous_level = gr.logging().default_level()
-    gr.logging().set_default_level(gr.log_levels.off)
-    try:
-        yield
-    finally:
-        gr.logging().set_default_level(previous_level)
+from ._threaded import PerProcess
 
 
 def unsolved_counts(gave_up: int, unexplained: int) -> Counter[str]:
@@ -50,8 +37,29 @@ def next_batch(shots: int, seconds: float, target_seconds: float) -> int:
     return max(1, int(shots * min(16, target_seconds / max(seconds, 1e-6))))
 
 
+def _planned(
+    sampled: native.model | native.circuit,
+    assumed: native.model,
+    name: str,
+    parameters: dict[str, Any],
+    device: str,
+    rules: Postselection,
+) -> tuple[native.sampler, native.pipeline]:
+    """Returns a sampler, which is Stim's for a circuit, and the pipeline that decodes its shots."""
+    if isinstance(sampled, native.circuit):
+        sampler = native.stim_sampler(sampled)
+    else:
+        sampler = native.native_sampler(sampled)
+    postselection = native.postselection(
+        rules.detectors, rules.observables, rules.min_gap, rules.has_histogram
+    )
+    return sampler, native.pipeline(
+        sampler, assumed, name, parameters, device, rules.outputs, postselection=postselection
+    )
+
+
 class Experiment:
-    """A flowgraph of a sampler, a decoder and a counter, whose decoder is planned once.
+    """A pipeline of a sampler, a decoder and a counter, whose decoder is planned once.
 
     Args:
         truth: The model from which shots are sampled.
@@ -74,75 +82,26 @@ class Experiment:
         postselection: Postselection | None = None,
         sampler: str = "native",
     ) -> None:
-        self._postselection = postselection or Postselection()
+        rules = postselection or Postselection()
         is_exact = truth.circuit is None or not native.has_disjoint_channels(truth.circuit)
         uses_stim = sampler == "stim" or (sampler == "seeded" and not is_exact)
         # This is the circuit that Stim samples, or None if the device samples.
-        self._circuit = truth.circuit if uses_stim else None
+        circuit = truth.circuit if uses_stim else None
         has_rates = any(parameters.get(key) is not None for key in ("error_rate", "error_rate_vec"))
         assumes_truth = is_exact and not uses_stim and assumed is None and not has_rates
         # A mask of detectors refers to those of both bases.
-        may_drop_basis = assumes_truth and self._postselection.detectors is None
+        may_drop_basis = assumes_truth and rules.detectors is None
         if may_drop_basis and parameters.get("basis"):
             chosen = native.decoder_for(truth, name, parameters, False)
             if "basis" in defaults_of(chosen):
                 # The decoder would ignore the other basis's detectors, so they are not sampled.
                 truth = truth.one_basis(parameters["basis"])
                 name, parameters = chosen, parameters | {"basis": None}
-        self._truth = truth
-        with _logging_off():
-            if self._circuit is None:
-                self._native_sampler = native.model_sampler(truth, exact=True, device=device)
-            outputs = self._postselection.outputs
-            self._decoder = interruptibly(
-                lambda: native.decoder(
-                    assumed or truth, name, outputs=outputs, device=device, **parameters
-                )
-            )
-
-    def _sampler(self, num_shots: int, seed: int | None, first_shot: int) -> Any:
-        """Returns a batch's source. Stim cannot skip shots, so it gets a seed for each batch."""
-        if self._circuit is not None:
-            batch_seed = None if seed is None else derived_seed(seed, first_shot)
-            return native.circuit_sampler(self._circuit, num_shots=num_shots, seed=batch_seed)
-        seed = secrets.randbits(64) if seed is None else seed
-        native.select_shots(self._native_sampler, seed, first_shot, num_shots)
-        return self._native_sampler
-
-    def _connect(
-        self, flowgraph: gr.top_block, sampler: Any, counter: Any, histogram: Any
-    ) -> list[native.postselect]:
-        """Connects the blocks, and returns the filters that post-selection puts between them."""
-        filters: list[native.postselect] = []
-
-        def filtered(deciding: Any, ports: dict[str, Any], **rule: Any) -> dict[str, Any]:
-            """Returns the ports without the shots that the rule finds in the deciding one."""
-            sizes = [block.output_signature().sizeof_stream_item(n) for block, n in ports.values()]
-            filters.append(native.postselect(sizes, **rule))
-            for index, port in enumerate([deciding, *ports.values()]):
-                flowgraph.connect(port, (filters[-1], index))
-            return {name: (filters[-1], index) for index, name in enumerate(ports)}
-
-        rules = self._postselection
-        ports = {"shots": (sampler, 0), "truth": (sampler, 1)}
-        if rules.detectors is not None:
-            ports = filtered(ports["shots"], ports, mask=rules.detectors)
-        flowgraph.connect(ports.pop("shots"), self._decoder)
-        ports |= {name: (self._decoder, index) for index, name in enumerate(rules.outputs)}
-        if rules.min_gap is not None:
-            gap = ports["gap"] if rules.has_histogram else ports.pop("gap")
-            ports = filtered(gap, ports, min_gap=rules.min_gap)
-        if rules.observables is not None:
-            mispredicted = native.bitwise_xor(self._truth.observable_bytes, device="host")
-            flowgraph.connect(ports["observables"], (mispredicted, 0))
-            flowgraph.connect(ports["truth"], (mispredicted, 1))
-            ports = filtered(mispredicted, ports, mask=rules.observables)
-        for index, name in enumerate(["observables", "truth", "status"]):
-            flowgraph.connect(ports[name], (counter, index))
-        if rules.has_histogram:
-            flowgraph.connect(ports["gap"], (histogram, 0))
-            flowgraph.connect(counter, (histogram, 1))
-        return filters
+        self._uses_stim = circuit is not None
+        plan = partial(
+            _planned, circuit or truth, assumed or truth, name, parameters, device, rules
+        )
+        self._planned = PerProcess(plan(), plan)
 
     def run(
         self,
@@ -159,27 +118,25 @@ class Experiment:
         limit, because it would leave out the slow shots, which fail most often.
         """
         start_time = time.perf_counter()
-        with _logging_off():
-            sampler = self._sampler(num_shots, seed, first_shot)
-            counter = native.error_counter(self._truth.num_observables)
-            histogram = native.gap_histogram()
-            flowgraph = gr.top_block()
-            try:
-                filters = self._connect(flowgraph, sampler, counter, histogram)
+        sampler, pipeline = self._planned.get()
+        if seed is None:
+            seed, first_shot = secrets.randbits(64), 0
+        elif self._uses_stim:
+            # Stim cannot skip shots, so it gets a seed for each batch.
+            seed, first_shot = derived_seed(seed, first_shot), 0
+        sampler.select_shots(seed, first_shot, num_shots)
 
-                def discards() -> int:
-                    return sum(each.num_discarded() for each in filters)
+        def shots_done() -> int:
+            totals = pipeline.totals()
+            return totals.kept.shots + totals.num_discarded
 
-                flowgraph.start()
-                wait_and_tick(flowgraph, lambda: tick(counter.counts().shots + discards()))
-            finally:
-                flowgraph.disconnect_all()
-        counts = counter.counts()
+        pipeline.run(lambda: tick(shots_done()))
+        totals = pipeline.totals()
         return sinter.AnonTaskStats(
-            shots=counts.shots + discards(),
-            errors=counts.failures,
-            discards=discards(),
+            shots=shots_done(),
+            errors=totals.kept.failures,
+            discards=totals.num_discarded,
             seconds=time.perf_counter() - start_time,
-            custom_counts=unsolved_counts(counts.gave_up, counts.unexplained)
-            + gap_counts(histogram.bins()),
+            custom_counts=unsolved_counts(totals.kept.gave_up, totals.kept.unexplained)
+            + gap_counts(totals.gap_bins()),
         )

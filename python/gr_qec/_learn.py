@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from . import qec_python as native
+from . import _native as native
 from ._models import model_of
 from ._shot_arrays import as_array, checked_packed, module_of, pack
 from ._threaded import interruptibly
@@ -32,7 +32,7 @@ def learn_priors(
         ValueError: There are no shots, they have the wrong width, or the model has no noise.
 
     Examples:
-        >>> from gnuradio import qec
+        >>> import gr_qec as qec
         >>> model = qec.model.from_dem_text("error(0.1) D0 L0")
         >>> learned = qec.learn_priors(model, [[1]] * 2000 + [[0]] * 8000)
         >>> round(float(learned.text().split("(")[1].split(")")[0]), 2)

@@ -8,7 +8,7 @@ import warnings
 from functools import cached_property
 from typing import Any
 
-from . import qec_python as native
+from . import _native as native
 from ._shot_arrays import pack
 
 # A smaller batch may well be syndromes that were made by hand, which follow no model.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ._native import circuit, model
 from ._sparse import rows_of
-from .qec_python import circuit, model
 
 
 @dataclass

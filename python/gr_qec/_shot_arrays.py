@@ -13,6 +13,16 @@ import numpy as np
 _CHUNK_BITS = 1 << 24
 
 
+def gpu_index(device: str) -> int | None:
+    """Returns the index of the GPU that holds a device, or all members of a mesh.
+
+    The result is None for the host, and for a mesh that spans several GPUs or includes the host.
+    `device` must be a resolved name, such as "cuda:0/0-7".
+    """
+    gpus = {member.partition("/")[0] for member in device.split(",")}
+    return None if len(gpus) > 1 or "host" in gpus else int(gpus.pop().partition(":")[2])
+
+
 def module_of(array: Any) -> Any:
     """Returns cupy for an array in GPU memory, and numpy for anything else."""
     return importlib.import_module("cupy") if hasattr(array, "__cuda_array_interface__") else np

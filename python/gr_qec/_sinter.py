@@ -6,7 +6,7 @@ sinter is an optional dependency, so it is imported only when they are called.
 import copy
 from typing import Any
 
-from .qec_python import decoders
+from ._native import decoders
 
 
 def sinter_name(name: str, *, samples: bool) -> str:

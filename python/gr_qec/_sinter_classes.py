@@ -16,7 +16,7 @@ from ._experiment import Experiment, next_batch, unsolved_counts
 from ._models import model_of
 
 # The time that a batch should take. sinter hears from a worker only between batches, so they must
-# not be long. Each of them starts a flowgraph, so they must not be short.
+# not be long. The device idles at the end of each, so they must not be short.
 _BATCH_SECONDS = 2.0
 _FIRST_BATCH_SHOTS = 256
 
@@ -108,8 +108,8 @@ class CountingDecoder(PlainDecoder, sinter.Sampler):
         return _StimSampler(self, task)
 
 
-class _FlowgraphSampler(sinter.CompiledSampler):
-    """Samples and decodes in a flowgraph, in batches that take about `_BATCH_SECONDS` each."""
+class _PipelineSampler(sinter.CompiledSampler):
+    """Samples and decodes on one device, in batches that take about `_BATCH_SECONDS` each."""
 
     def __init__(self, settings: DecoderSettings, task: sinter.Task) -> None:
         assumed = settings.assumed_model(task)
@@ -134,7 +134,7 @@ class _FlowgraphSampler(sinter.CompiledSampler):
 
 
 class DeviceSampler(DecoderSettings, sinter.Sampler):
-    """An entry that samples, decodes and counts in one flowgraph.
+    """An entry that samples, decodes and counts on one device.
 
     Postselection needs the shots on the host, so Stim samples a task that has it.
     """
@@ -142,4 +142,4 @@ class DeviceSampler(DecoderSettings, sinter.Sampler):
     def compiled_sampler_for_task(self, task: sinter.Task) -> sinter.CompiledSampler:
         masks = (task.postselection_mask, task.postselected_observables_mask)
         is_postselected = any(mask is not None for mask in masks)
-        return (_StimSampler if is_postselected else _FlowgraphSampler)(self, task)
+        return (_StimSampler if is_postselected else _PipelineSampler)(self, task)

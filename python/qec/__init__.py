@@ -5,21 +5,20 @@ flowgraph. Both take a `qec.model`. In a stream, an item is one shot, bit-packed
 format. Every GPU block also runs without a GPU, on `device="host"`.
 """
 
+from gr_qec import Decoder, circuit, learn_priors, model, sinter_decoder, sinter_decoders
+from gr_qec._native import error_counts
+
 from . import _grc as _grc  # The GRC definitions call it.
 from . import qec_python as _native
 from ._bases import gpu_block, gpu_decim_block, gpu_interp_block, gpu_sync_block
-from ._decoder import Decoder
-from ._learn import learn_priors
 from ._mesh import mesh, queue_id
 from ._run import run, wait
-from ._sinter import sinter_decoder, sinter_decoders
 from ._soak import soak
 from .qec_python import (
     add,
     bit_rates,
     bitwise_xor,
     call_error,
-    circuit,
     circuit_sampler,
     copy,
     decoder,
@@ -32,14 +31,12 @@ from .qec_python import (
     device_dispatcher,
     echo_handler,
     error_counter,
-    error_counts,
     function_id,
     gap_histogram,
     head,
     host_dispatcher,
     interleave,
     keep_m_in_n,
-    model,
     model_sampler,
     multiply_const,
     null_sink,

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from gr_qec._shot_arrays import gpu_index
+
 _MAX_CACHED_ARRAYS = 256
 
 # The newest CuPy would bring a NumPy with which GNU Radio does not import.
@@ -13,16 +15,6 @@ CUPY_ADVICE = (
     f"run python3 -m pip install cupy-cuda12x 'numpy=={np.__version__.partition('.')[0]}.*' "
     "(cupy-cuda13x for CUDA 13)"
 )
-
-
-def gpu_index(device: str) -> int | None:
-    """Returns the index of the GPU that holds a device, or all members of a mesh.
-
-    The result is None for the host, and for a mesh that spans several GPUs or includes the host.
-    `device` must be a resolved name, such as "cuda:0/0-7".
-    """
-    gpus = {member.partition("/")[0] for member in device.split(",")}
-    return None if len(gpus) > 1 or "host" in gpus else int(gpus.pop().partition(":")[2])
 
 
 def cupy_for(purpose: str, device: str) -> ModuleType:

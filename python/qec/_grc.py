@@ -27,8 +27,9 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from gr_qec._priors import checked_indices, checked_row
+
 from . import qec_python as native
-from ._priors import checked_indices, checked_row
 
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")

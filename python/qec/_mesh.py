@@ -15,9 +15,11 @@ from typing import Any
 import numpy as np
 import numpy.typing as npt
 
+from gr_qec._shot_arrays import gpu_index
+from gr_qec._threaded import PerProcess
+
 from . import qec_python as native
-from ._arrays import cupy_for, gpu_index
-from ._threaded import PerProcess
+from ._arrays import cupy_for
 
 Members = int | range | None
 # Python handles Ctrl-C only between calls, so a wait is cut into calls of this length.

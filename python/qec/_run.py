@@ -9,8 +9,9 @@ from collections.abc import Callable
 
 from gnuradio import gr
 
+from gr_qec._threaded import in_background, is_done_within, leak
+
 from . import qec_python as native
-from ._threaded import in_background, is_done_within, leak
 
 _TICK_SECONDS = 0.1
 # A start is given up after this many ticks with a stock block's error. An error from the first call

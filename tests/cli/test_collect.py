@@ -258,7 +258,7 @@ def test_a_worker_that_raises_does_not_end_the_sweep_or_change_its_result():
 
     def fail_next(count):
         """Makes a worker's next `count` batches raise."""
-        from gnuradio.qec._experiment import Experiment
+        from gr_qec._experiment import Experiment
 
         run, failures = Experiment.run, iter(range(count))
 

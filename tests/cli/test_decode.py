@@ -489,10 +489,10 @@ def test_json_holds_the_warnings_of_the_command_and_of_the_library():
 def test_json_holds_the_warnings_of_python():
     program = """if True:
         import warnings
-        from gnuradio.qec import cli
-        run = cli.decode.run
-        cli.decode.run = lambda args: (warnings.warn("from a dependency"), run(args))
-        cli.main()"""
+        from gr_qec.cli import decode, main
+        run = decode.run
+        decode.run = lambda args: (warnings.warn("from a dependency"), run(args))
+        main()"""
     command = [sys.executable, "-c", program, "decode", "--json", *FILES.split()]
     done = subprocess.run(command, capture_output=True, check=True, timeout=PATIENCE)
     assert json.loads(done.stderr)["warnings"] == ["from a dependency"]

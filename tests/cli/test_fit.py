@@ -6,9 +6,9 @@ import json
 import numpy as np
 import pytest
 import sinter
-from gnuradio.qec.cli.fit.estimates import Point, fit_rounds
 from scipy import optimize
 
+from gr_qec.cli.fit.estimates import Point, fit_rounds
 from support import decode_summary, gr_qec
 
 
@@ -148,8 +148,9 @@ def test_decode_refuses_a_row_that_it_could_not_write(tmp_path):
 
 
 def test_collect_plots_rates_per_round(tmp_path, monkeypatch):
-    from gnuradio.qec.cli import parse_arguments
     from matplotlib.figure import Figure
+
+    from gr_qec.cli import parse_arguments
 
     drawn, path = [], tmp_path / "a.csv"
     monkeypatch.setattr(Figure, "savefig", lambda self, *_, **__: drawn.append(self.axes[0]))

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import sinter
 from gnuradio import qec
-from gnuradio.qec._postselection import gap_bins
-from gnuradio.qec.cli.collect.gap_plot import tradeoff
 
+from gr_qec._postselection import gap_bins
+from gr_qec.cli.collect.gap_plot import tradeoff
 from support import gr_qec, pack, sample
 
 # Three bits in a row. One flip leaves a gap of ln(4), and no flip one of ln(64).

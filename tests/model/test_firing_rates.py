@@ -13,7 +13,7 @@ import stim
 from gnuradio import qec
 from gnuradio.qec import qec_python as native
 
-from support import decode_summary, gr_qec, pack, run_block, sample
+from support import decode_summary, gr_qec, pack, sample
 
 # Every warning that a test does not expect fails it.
 pytestmark = pytest.mark.filterwarnings("error:the shots do not fit")
@@ -116,9 +116,11 @@ def test_only_what_the_decoder_assumes_is_checked():
 @pytest.mark.parametrize("count", [5, 8192, 8193, 100_000])
 def test_a_file_s_subsample_is_evenly_spaced_from_start_to_end(tmp_path, count):
     np.arange(count, dtype="<u4").tofile(tmp_path / "shots")
-    native.keep_subsample(source := qec.shot_file_source(tmp_path / "shots", 32))
-    run_block(source)
-    kept = np.frombuffer(native.subsample_of(source), "<u4")
+    file = native.input_file(tmp_path / "shots", 32, "b8", "detectors", 0, None)
+    reader = native.host_reader(native.event_source(file), "host", 1000)
+    while reader.read_detectors(np.empty((1000, 4), np.uint8)):
+        pass
+    kept = np.frombuffer(file.subsample(), "<u4")
     assert min(count, 4096) <= len(kept) <= 8192
     np.testing.assert_array_equal(kept, np.arange(0, count, kept[1]))
 

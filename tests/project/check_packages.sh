@@ -2,7 +2,10 @@
 # Installs the last commit in each way, and uses it from outside the checkout. It changes nothing
 # outside a scratch folder, and is too slow for `make test`.
 #
-#   check_packages.sh [prefix] [deb] [wheel] [git] [conda]      all by default; conda needs micromamba
+#   check_packages.sh [prefix] [deb] [wheel] [git] [git_alone] [conda]
+#
+# It checks all by default. The wheel is for the interpreter that PYTHON names, which must be able to
+# make virtual environments. conda needs micromamba, and the editor needs xvfb-run and xwininfo.
 set -euo pipefail
 checkout=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
@@ -24,6 +27,37 @@ use() (
     grcc -o . "$checkout/examples/sample_and_decode.grc"
     # GRC runs a flowgraph with its own interpreter.
     $(sed -n '1s/^#!//p' "$(command -v grcc)") sample_and_decode.py | grep 'failure rate'
+    xvfb-run -a bash -c "$(declare -f editor_opens); editor_opens '$checkout'"
+)
+
+# editor_opens CHECKOUT: succeeds once GNU Radio Companion shows an example in a window.
+editor_opens() {
+    gnuradio-companion "$1/examples/sample_and_decode.grc" >editor.log 2>&1 &
+    trap "kill $!" EXIT
+    for _ in {1..60}; do
+        xwininfo -root -tree | grep sample_and_decode && return
+        sleep 1
+    done
+    cat editor.log
+    return 1
+}
+
+# use_alone ENVIRONMENT: uses gr_qec where there is no GNU Radio, and no compiler on the path.
+use_alone() (
+    cd "$(mktemp -dp "$scratch")"
+    sed -n '/^```python/,/^```$/{/^```$/q;/^```/!p}' "$checkout/README.md" >example.py
+    alone() { PATH=$scratch/$1/bin "${@:2}"; }
+    alone "$1" python3 -c 'import importlib.util as u; assert not u.find_spec("gnuradio")'
+    alone "$1" python3 example.py | grep '^0\.00'
+    alone "$1" gr-qec info | grep 'no GNU Radio'
+    [ "$(alone "$1" gr-qec decode --circuit surface --shots 1000 | wc -l)" = 1000 ]
+    alone "$1" python3 -c 'import gr_qec; print(gr_qec.circuit.builtin("surface", p=0.01).text())' >a.stim
+    alone "$1" gr-qec collect --circuits a.stim --max_shots 2000 --quiet | grep gr-qec-
+    alone "$1" sinter collect --circuits a.stim --decoders gr-qec-matching gr-qec-matching-sampler --quiet \
+        --custom_decoders_module_function gr_qec:sinter_decoders --max_shots 2000 --processes 1 >stats.csv
+    grep 'gr-qec-matching,' stats.csv
+    grep 'gr-qec-matching-sampler,' stats.csv
+    (alone "$1" gr-qec bench 2>&1 || true) | grep 'needs GNU Radio'
 )
 
 clone() { git clone -q "$checkout" "$1"; }
@@ -52,16 +86,28 @@ check_deb() {
 }
 
 check_wheel() {
-    environment wheel
-    pip wheel wheel --no-deps -w dist ./source
-    pip wheel install dist/gr_qec-*.whl
-    use "$scratch/wheel/bin"
+    [ -d source ] || clone source
+    make -C source wheel
+    local wheel=(source/dist/gr_qec-*manylinux*.whl)
+    [ "$(stat -c %s "$wheel")" -lt 40000000 ]
+    "${PYTHON:-python3}" -m venv wheel
+    wheel/bin/pip -q install "$wheel[collect,cuda]" 'numpy>=2'
+    use_alone wheel
+    wheel/bin/gr-qec info --json | grep -E '"why_no_nvrtc": null|"built_with_cuda": false'
+    wheel/bin/pip -q install 'numpy<2' scipy matplotlib contourpy
+    use_alone wheel
 }
 
 check_git() {
     environment git
     pip git install "git+file://$checkout"
     use "$scratch/git/bin"
+}
+
+check_git_alone() {
+    "${PYTHON:-python3}" -m venv alone
+    alone/bin/pip -q install "gr-qec[collect] @ git+file://$checkout"
+    use_alone alone
 }
 
 check_conda() {
@@ -73,7 +119,7 @@ check_conda() {
     use "$scratch/conda/bin"
 }
 
-[ $# -gt 0 ] || set -- prefix deb wheel git conda
+[ $# -gt 0 ] || set -- prefix deb wheel git git_alone conda
 for way in "$@"; do
     ("check_$way")
     echo "gr-qec works from: $way"

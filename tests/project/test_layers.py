@@ -129,6 +129,12 @@ def test_the_ring_layer_never_says_decoder():
     assert [path for path in files if re.search("decod|syndrome", path.read_text(), re.I)] == []
 
 
+def test_the_layers_of_the_wheel_use_only_its_one_kernel():
+    for path in files_in("util", "gpu/*", "model/*", "decode/*", "pipeline"):
+        kernels = {header.name for header in includes(path)[0] if folder_of(header) == "kernels"}
+        assert kernels <= {"parity_map.h"}, path
+
+
 def test_nvcc_never_sees_gnuradio():
     kernels = [path for path in SOURCES if path.suffix == ".cu"]
     assert kernels

@@ -7,10 +7,10 @@ import sys
 
 import pytest
 import sinter
-from gnuradio.qec.cli import parse_arguments
 from server_support import server
 from window_support import memory
 
+from gr_qec.cli import parse_arguments
 from support import ROOT, output_of
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -20,8 +20,13 @@ def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / f"{page}.md").read_text(), re.DOTALL)
 
 
+def test_the_readmes_array_example_runs(tmp_path):
+    said = output_of(tmp_path, sys.executable, "-c", examples("README", "python")[0])
+    assert 0 < float(said) < 0.01
+
+
 def test_the_readmes_flowgraph_runs(tmp_path):
-    script = examples("README", "python")[0]
+    script = examples("README", "python")[1]
     assert len(script.strip().splitlines()) <= 10
     said = output_of(tmp_path, sys.executable, "-c", script)
     assert 0 < int(re.search(r"shots=100000, mistakes=(\d+)", said)[1]) < 1000
@@ -60,7 +65,8 @@ def test_the_handlers_compile_for_the_host(tmp_path):
 
 
 def test_the_first_commands_run(tmp_path):
-    commands = [*examples("docs/getting-started", "sh"), examples("README", "sh")[1]]
+    (decoding,) = (each for each in examples("README", "sh") if each.startswith("gr-qec decode"))
+    commands = [*examples("docs/getting-started", "sh"), decoding]
     output_of(tmp_path, "bash", "-e", "-c", "".join(commands))
     assert len((tmp_path / "predictions.01").read_text().split()) == 10_000
 

@@ -131,10 +131,12 @@ def test_a_broken_plug_in_is_named_and_spares_our_decoders(tmp_path, name, why):
 
 
 def test_the_installed_package_has_a_stub_with_real_types(prefix):
-    (path,) = prefix.glob("lib/python*/*/gnuradio/qec/qec_python.pyi")
-    assert path.with_name("py.typed").exists()
+    (packages,) = prefix.glob("lib/python*/*-packages")
+    stubs = [packages / "gr_qec/_native.pyi", packages / "gnuradio/qec/qec_python.pyi"]
+    assert all(path.with_name("py.typed").exists() for path in stubs)
     public = {
         node.name: node
+        for path in stubs
         for node in ast.parse(path.read_text()).body
         if getattr(node, "name", None) in qec.__all__
     }

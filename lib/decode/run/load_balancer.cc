@@ -3,6 +3,8 @@
 
 #include "decode/run/load_balancer.h"
 
+#include "decode/run/multi_device_decoder.h"
+
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -17,6 +19,14 @@ constexpr double penalty_factor = 0.97;
 constexpr double min_weight = 1e-4;
 
 } // namespace
+
+std::vector<double> guessed_speeds(const multi_device_decoder& planned) {
+    std::vector<double> speeds;
+    for (const prepared& member : planned.members())
+        speeds.push_back(member.device->properties().num_processors *
+                         (member.device->is_cuda() ? 4.0 : 1.0));
+    return speeds;
+}
 
 load_balancer::load_balancer(std::vector<double> speeds) : d_weights(std::move(speeds)) {
     rescale();

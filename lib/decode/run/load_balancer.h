@@ -8,6 +8,12 @@
 
 namespace gr::qec::decode {
 
+class multi_device_decoder;
+
+/// Returns a first guess at the relative speeds of the mesh's members, in which a multiprocessor
+/// counts as four CPU cores.
+std::vector<double> guessed_speeds(const multi_device_decoder& planned);
+
 /// Sizes the batches of members that take turns, so that every member's batches take equally long.
 /// It needs no clock: when a batch is overtaken by a later one on another member, its own member
 /// gets smaller batches from then on.

@@ -22,7 +22,7 @@ struct program {
 };
 
 /// Returns why the NVRTC library cannot be opened, or an empty string if it can.
-const std::string& why_no_compiler();
+QEC_API const std::string& why_no_compiler();
 
 /// Returns the program's machine code, as a cubin. It comes from the cache in
 /// $XDG_CACHE_HOME/gr-qec or ~/.cache/gr-qec if it is there, and is otherwise compiled and stored

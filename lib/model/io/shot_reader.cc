@@ -103,6 +103,16 @@ size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t max_shots,
     return count;
 }
 
+void shot_reader::skip_rest(const stop_check& stop) {
+    const size_t item_bytes = util::item_bytes(d_layout.num_bits);
+    const size_t max_shots = 1 + piece_bytes / item_bytes;
+    std::vector<uint8_t> discarded(max_shots * item_bytes);
+    const bool may_be_endless = stop && !d_file.identity();
+    while (read(discarded.data(), nullptr, max_shots, stop) > 0)
+        if (may_be_endless && stop())
+            break;
+}
+
 /// Reads a large request from a regular b8 file straight into `bits`, on several threads, since its
 /// rows are already stream items.
 size_t shot_reader::read_in_place(uint8_t* bits, size_t max_shots) {

@@ -27,6 +27,10 @@ public:
     /// returned. Every later call throws the same error.
     size_t read(uint8_t* bits, uint8_t* appended, size_t max_shots, const stop_check& stop);
 
+    /// Reads and discards the rest of the file, unless `stop` ends that first. It is not asked
+    /// about a regular file. Throws what read() does.
+    void skip_rest(const stop_check& stop);
+
     /// Returns the number of shots that have been read since the start or the last rewind().
     uint64_t num_shots() const { return d_num_shots; }
     /// Returns whether the file has ended and all of its shots have been read.

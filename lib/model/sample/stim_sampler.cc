@@ -87,8 +87,10 @@ size_t stim_sampler::sample(uint8_t* detectors, uint8_t* observables, size_t max
 
 void stim_sampler::refill(size_t num_requested) {
     const circuit_data& data = circuit_data::of(d_circuit);
-    const size_t num_runs = std::min(util::ceil_div(num_requested, d_shots_per_run),
-                                     d_num_threads * runs_per_core(d_circuit));
+    // After the first run, a caller that asks for few shots at a time keeps every core busy too.
+    const size_t num_runs =
+        std::clamp(util::ceil_div(num_requested, d_shots_per_run),
+                   d_next_run == 0 ? 1 : d_num_threads, d_num_threads * runs_per_core(d_circuit));
     d_num_buffered = num_runs * d_shots_per_run;
     d_num_returned = 0;
     d_detectors.resize(d_num_buffered * d_detector_bytes);

@@ -1,7 +1,6 @@
 // Binds the decoders' registry and the decoding of arrays, for the package's own use.
 
-#include "block_class.h"
-#include "interruption.h"
+#include "native.h"
 
 #include "decode/registry.h"
 #include "decode/run/array_decoder.h"
@@ -9,9 +8,6 @@
 #include "decode/small_jobs.h"
 #include "model/dem/other_priors.h"
 #include "util/background.h"
-
-#include <gnuradio/qec/blocks/error_counter.h>
-#include <pybind11/numpy.h>
 
 namespace gr::qec::bindings {
 namespace {
@@ -212,12 +208,6 @@ void bind_decoding(py::module_& module) {
     module.def("await_background", &util::await_background, releases_gil());
     module.def("run_bare", &time_baseline, "model"_a, "name"_a, "parameters"_a, "device"_a,
                "shots"_a, "num_copies"_a);
-    module.def(
-        "interval",
-        [](uint64_t failures, uint64_t shots) {
-            return error_counts{.shots = shots, .mistakes = failures}.interval();
-        },
-        "failures"_a, "shots"_a);
 }
 
 } // namespace gr::qec::bindings

@@ -1,12 +1,12 @@
 // Binds `qec.circuit` and `qec.model`, from which the other blocks take their sizes and error
 // models.
 
-#include "bindings.h"
-#include "interruption.h"
-#include "type_hints.h"
+#include "native.h"
 
+#include "model/dem/firing_rates.h"
 #include "model/dem/other_priors.h"
 #include "model/dem/saved_model.h"
+#include "model/sample/circuit_noise.h"
 
 #include <pybind11/numpy.h>
 
@@ -57,24 +57,6 @@ py::tuple reduced(const py::object& self) {
 
 } // namespace
 
-model to_model(const py::handle& source) {
-    return py::module_::import("gnuradio.qec._models").attr("model_of")(source).cast<model>();
-}
-
-bool is_circuit(const py::handle& source) {
-    // Stim's class is recognised by its attributes, so that Stim need not be installed.
-    return py::isinstance<circuit>(source) ||
-           (py::hasattr(source, "detector_error_model") && py::hasattr(source, "num_qubits"));
-}
-
-circuit to_circuit(const py::handle& source) {
-    if (!is_circuit(source))
-        throw py::type_error("expected a qec.circuit or a stim.Circuit, not " +
-                             std::string(py::str(py::type::of(source))));
-    return py::isinstance<circuit>(source) ? source.cast<circuit>()
-                                           : circuit::from_text(py::str(source));
-}
-
 void bind_model(py::module_& module) {
     const builtin_circuit_options defaults;
 
@@ -82,7 +64,7 @@ void bind_model(py::module_& module) {
             An immutable Stim circuit. Make one with from_file(), from_text() or builtin().
 
             Examples:
-                >>> from gnuradio import qec
+                >>> import gr_qec as qec
                 >>> circuit = qec.circuit.builtin("surface", distance=3, p=0.001)
                 >>> circuit.num_detectors, circuit.num_observables
                 (24, 1)
@@ -154,7 +136,7 @@ void bind_model(py::module_& module) {
             detectors and observables that it flips. Make one with a from_ method.
 
             Examples:
-                >>> from gnuradio import qec
+                >>> import gr_qec as qec
                 >>> model = qec.model.from_dem_text("error(0.1) D0 L0\nerror(0.2) D0 D1")
                 >>> model.num_detectors, model.num_observables, model.num_errors
                 (2, 1, 2)
@@ -252,7 +234,20 @@ void bind_model(py::module_& module) {
         .def("__str__",
              [](const model& self) { return std::to_string(self.num_detectors()) + " detectors"; });
 
-    // This one is private to the Python package.
+    // The rest is private to the Python package.
+    py::class_<firing_rate_check>(module, "firing_rate_check", "A model's firing rates.")
+        .def(py::init([](const model& source, const std::optional<std::string>& basis) {
+                 return without_gil([&] { return firing_rate_check(source, basis); });
+             }),
+             "model"_a, "basis"_a)
+        .def(
+            "misfit",
+            [](const firing_rate_check& self, const py::bytes& shots) {
+                const std::string_view bytes = shots;
+                return self.misfit({reinterpret_cast<const uint8_t*>(bytes.data()), bytes.size()});
+            },
+            "shots"_a);
+    module.def("has_disjoint_channels", &has_disjoint_channels, "circuit"_a);
     module.def("is_from_matrices", &is_from_matrices, "model"_a);
 }
 

@@ -14,10 +14,12 @@ import time
 from typing import NoReturn
 
 from .. import __version__
-from ..qec_python import has_background_tasks
+from .._native import built_with_gnuradio, has_background_tasks
 from . import messages
 
 COMMANDS = ("decode", "collect", "learn", "fit", "replay", "convert", "bench", "soak", "info")
+# These need GNU Radio, and are in the package gnuradio.qec.cli.
+FLOWGRAPH_COMMANDS = ("replay", "convert", "bench", "soak")
 
 # These are the exit statuses other than 0.
 FAILED = 1
@@ -56,7 +58,7 @@ class ArgumentParser(argparse.ArgumentParser):
 def parse_arguments() -> argparse.Namespace:
     """Parses the command line. The result's `run` is the chosen subcommand's function."""
     parser = ArgumentParser(
-        prog="gr-qec", description="Decodes quantum error correction in GNU Radio flowgraphs."
+        prog="gr-qec", description="Decodes quantum error correction on a GPU or the CPU."
     )
     parser.add_argument("--version", action="version", version=f"gr-qec {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -66,7 +68,14 @@ def parse_arguments() -> argparse.Namespace:
         if chosen not in (None, name):
             commands.add_parser(name)
             continue
-        command = importlib.import_module(f"{__name__}.{name}")
+        if name in FLOWGRAPH_COMMANDS and not built_with_gnuradio:
+            if name == chosen:
+                messages.say(f"{name} needs GNU Radio. {messages.GNURADIO_ADVICE}")
+                sys.exit(BAD_INPUT)
+            commands.add_parser(name, help="This needs GNU Radio.")
+            continue
+        package = "gnuradio.qec.cli" if name in FLOWGRAPH_COMMANDS else __name__
+        command = importlib.import_module(f"{package}.{name}")
         subparser = commands.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
         )
@@ -95,6 +104,8 @@ def main() -> int:
     if sys.stdin is None or sys.stdout is None or sys.stderr is None:
         sys.exit("gr-qec: a standard stream is closed; redirect it to /dev/null instead")
     messages.route_warnings(hold=getattr(args, "json", False))
+    if args.command in FLOWGRAPH_COMMANDS:
+        importlib.import_module("gnuradio.qec.cli").route_log()
     exit_soon_after_ctrl_c()
     try:
         status = run_command(args)

@@ -1,7 +1,7 @@
 """Decode detection events, raw measurements, or shots sampled from a circuit or a model."""
 
-# This is `gr-qec decode`. It connects a file source or a sampler to a decoder, file sinks and an
-# error counter, runs that flowgraph, and prints a summary. The docstring above is its help text.
+# This is `gr-qec decode`. It gives a file or a sampler to the library's pipeline, which decodes,
+# writes and counts the shots, and then prints a summary. The docstring above is its help text.
 
 import argparse
 import importlib.util
@@ -12,10 +12,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from gnuradio import blocks, gr, qec
+import numpy as np
 
+from .. import _native as native
 from .._model_fit import ModelFit
-from ..qec_python import device_name
 from .arguments import (
     add_device,
     chosen_parameters,
@@ -30,7 +30,7 @@ from .input_checks import (
     check_same_length,
     warn_of_ignored_input,
 )
-from .messages import json_report, pass_on_logged_warnings, warn
+from .messages import json_report, warn
 from .progress import loading, run_with_progress
 from .sampling import add_sampler, sampled_shots
 from .shot_input import (
@@ -47,6 +47,8 @@ from .small_jobs import most_shots, placement_of
 
 # This many shots at the start of --measurements are compared with the model.
 FIT_SHOTS = 1024
+# A pipe of unknown length gives no more than this at a time, so larger batches would waste memory.
+PIPE_BATCH_BYTES = 8 << 20
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -148,21 +150,16 @@ def check_stats_arguments(args: argparse.Namespace, other_outputs: dict[str, str
             raise ValueError(f"--stats_out and {flag} are the same file: '{path}'")
 
 
-def add_truth_file(args: argparse.Namespace, model: qec.model, shots: ShotSource) -> None:
-    """Makes the source for --obs_in."""
-    source = qec.shot_file_source(
-        args.obs_in,
-        model.num_observables,
-        format=args.obs_in_format,
-        kind="observables",
-        num_shots=args.shots or 0,
+def add_truth_file(args: argparse.Namespace, model: native.model, shots: ShotSource) -> None:
+    """Opens --obs_in."""
+    shots.truth_file = native.input_file(
+        args.obs_in, model.num_observables, args.obs_in_format, "observables", 0, args.shots
     )
-    shots.truth = (source, 0)
-    shots.files.append(InputFile(args.obs_in, args.obs_in_format, source))
+    shots.files.append(InputFile(args.obs_in, args.obs_in_format, shots.truth_file))
 
 
 def warn_of_misfit_measurements(
-    args: argparse.Namespace, model: qec.model, circuit: qec.circuit
+    args: argparse.Namespace, model: native.model, circuit: native.circuit
 ) -> None:
     """Warns if the first shots of --measurements do not fit the model.
 
@@ -170,17 +167,15 @@ def warn_of_misfit_measurements(
     """
     if not all(p != "-" and os.path.isfile(p) for p in (args.measurements, args.sweep) if p):
         return
-    flowgraph, sink = gr.top_block(), blocks.vector_sink_b(max(model.detector_bytes, 1))
-    max_shots = min(args.shots or FIT_SHOTS, FIT_SHOTS)
-    flowgraph.connect(measured_shots(args, circuit, flowgraph, max_shots).source, sink)
+    source = measured_shots(args, circuit, min(args.shots or FIT_SHOTS, FIT_SHOTS)).source
+    reader = native.host_reader(source, "host", FIT_SHOTS)
+    rows, num_shots = np.empty((FIT_SHOTS, model.detector_bytes), np.uint8), 0
     # The main run reports a bad file, after it has decoded the shots before the fault.
     with suppress(ValueError):
-        qec.run(flowgraph)
-    shots = bytes(sink.data())
+        while num_shots < FIT_SHOTS and (count := reader.read_detectors(rows[num_shots:])):
+            num_shots += count
     fit = ModelFit(model, chosen_parameters(args))
-    if len(shots) >= MIN_FILE_SHOTS * sink.input_signature().sizeof_stream_item(0) and (
-        misfit := fit.misfit(shots)
-    ):
+    if num_shots >= MIN_FILE_SHOTS and (misfit := fit.misfit(rows[:num_shots].tobytes())):
         warn(
             f"the measurements in '{args.measurements}' do not fit the model: {misfit}. Are they "
             "in another format, from another circuit, or paired with the wrong sweep bits?"
@@ -188,13 +183,13 @@ def warn_of_misfit_measurements(
 
 
 def summarise(
-    decoder: qec.decoder, method: str, counts: qec.error_counts, shots: ShotSource, seconds: float
+    pipeline: native.pipeline, method: str, shots: ShotSource, seconds: float
 ) -> dict[str, Any]:
     """Returns the summary that --json prints. What needs true observables is None without them."""
-    has_truth = shots.truth is not None
+    counts, has_truth = pipeline.totals().kept, shots.has_truth
     return {
-        "decoder": decoder.decoder_name(),
-        "device": decoder.device(),
+        "decoder": pipeline.name,
+        "device": pipeline.device,
         "method": method,
         "seed": shots.seed,
         "sampler": shots.sampler,
@@ -202,7 +197,7 @@ def summarise(
         "mistakes": counts.mistakes if has_truth else None,
         "gave_up": counts.gave_up,
         "unexplained": counts.unexplained,
-        "sent_to_cpu": decoder.shots_sent_to_cpu(),
+        "sent_to_cpu": pipeline.num_sent_to_cpu,
         "failures": counts.failures if has_truth else None,
         "failure_rate": counts.failure_rate if has_truth else None,
         "interval": counts.interval() if has_truth else None,
@@ -228,13 +223,9 @@ def describe(summary: dict[str, Any]) -> str:
 
 
 def run_and_check(
-    args: argparse.Namespace,
-    flowgraph: gr.top_block,
-    model: qec.model,
-    shots: ShotSource,
-    counter: qec.error_counter,
+    args: argparse.Namespace, pipeline: native.pipeline, model: native.model, shots: ShotSource
 ) -> float:
-    """Runs the flowgraph while checking its input, and returns the seconds that it took."""
+    """Runs the pipeline while checking its input, and returns the seconds that it took."""
     check: Callable[[], None]
     check_when_due: Callable[[], None]
     if is_sampling(args):
@@ -242,14 +233,14 @@ def run_and_check(
     elif args.measurements is not None:
         check = check_when_due = lambda: None
     else:
-        watcher = FitWatcher(shots.source, args.shots_in, model, chosen_parameters(args))
+        watcher = FitWatcher(shots.files[0], model, chosen_parameters(args))
         check, check_when_due = watcher.check, watcher.check_when_due
     # Predictions on the same terminal would garble the progress bar.
     quiet = args.json or (args.out == "-" and sys.stdout.isatty())
     try:
         seconds = run_with_progress(
-            flowgraph,
-            lambda: counter.counts().shots,
+            pipeline.run,
+            lambda: pipeline.totals().kept.shots,
             shots.expected,
             quiet=quiet,
             check=check_when_due,
@@ -259,18 +250,17 @@ def run_and_check(
         check()
         raise
     check()
-    if counter.counts().shots != args.shots:
+    if pipeline.totals().kept.shots != args.shots:
         check_same_length(shots.files)
     return seconds
 
 
 def run(args: argparse.Namespace) -> None:
-    """Decodes the shots in a flowgraph, and writes the predictions."""
+    """Decodes the shots, and writes the predictions."""
     check_arguments(args)
     # Looking for a GPU starts its driver, which a small job does without.
     if args.device != "auto":
-        device_name(args.device)
-    flowgraph = gr.top_block()
+        native.device_name(args.device)
     with loading("the model and the decoder", quiet=args.json):
         circuit = load_circuit(args.circuit) if args.circuit is not None else None
         model = load_model(args, circuit)
@@ -278,49 +268,50 @@ def run(args: argparse.Namespace) -> None:
             warn(f"'{args.dem or args.circuit}' has no detectors and no observables: is it empty?")
         outputs = ["observables", "status"] + ["gap"] * bool(args.gap_out)
         width = circuit.num_measurements if circuit and args.measurements else model.num_detectors
-        placement = placement_of(args, model, outputs, most_shots(args, width, is_sampling(args)))
-        args.device = placement.device
+        max_shots = most_shots(args, width, is_sampling(args))
+        placement = placement_of(args, model, outputs, max_shots)
         if is_sampling(args):
             shots = sampled_shots(args, model, circuit)
         else:
-            shots = file_shots(args, model, circuit, flowgraph)
+            shots = file_shots(args, model, circuit)
         if args.obs_in:
             add_truth_file(args, model, shots)
         if circuit is not None and args.measurements is not None:
             warn_of_misfit_measurements(args, model, circuit)
-        decoder = qec.decoder(
-            model, placement.decoder, outputs=outputs, device=args.device, **chosen_parameters(args)
+        pipeline = native.pipeline(
+            shots.source,
+            model,
+            placement.decoder,
+            chosen_parameters(args),
+            placement.device,
+            outputs,
+            truth_file=shots.truth_file,
+            max_batch_shots=1 + PIPE_BATCH_BYTES // model.detector_bytes
+            if max_shots is None
+            else max_shots,
         )
-    method = decoder.method() + placement.remark
-    counter = qec.error_counter(model.num_observables, with_truth=shots.truth is not None)
+    for warning in pipeline.warnings:
+        warn(warning)
+    method = pipeline.method + placement.remark
     stats_row = None
     if args.stats_out is not None:
         # This imports sinter, which decoding otherwise does without.
         from .decode_stats import StatsRow
 
-        stats_row = StatsRow(args, model, decoder.decoder_name())
+        stats_row = StatsRow(args, model, pipeline.name)
 
-    flowgraph.connect(shots.source, decoder)
-    predictions = qec.shot_file_sink(args.out, model.num_observables, format=args.out_format)
-    flowgraph.connect(decoder, predictions)
+    pipeline.write_to("observables", args.out, args.out_format)
     if args.status_out:
-        flowgraph.connect((decoder, 1), qec.shot_file_sink(args.status_out, 8, format="digits"))
+        pipeline.write_to("status", args.status_out, "digits")
     if args.gap_out:
-        flowgraph.connect((decoder, 2), qec.shot_file_sink(args.gap_out, 32, format="floats"))
-    counted = [(decoder, 0), shots.truth, (decoder, 1)] if shots.truth else [(decoder, 1)]
-    for port, output in enumerate(counted):
-        flowgraph.connect(output, (counter, port))
+        pipeline.write_to("gap", args.gap_out, "floats")
 
     if not args.json:
-        print(
-            f"decoding with {decoder.decoder_name()} on {decoder.device()}: {method}",
-            file=sys.stderr,
-        )
-    seconds = run_and_check(args, flowgraph, model, shots, counter)
+        print(f"decoding with {pipeline.name} on {pipeline.device}: {method}", file=sys.stderr)
+    seconds = run_and_check(args, pipeline, model, shots)
     if stats_row is not None:
-        stats_row.write(counter.counts(), seconds)
-    pass_on_logged_warnings()
-    summary = summarise(decoder, method, counter.counts(), shots, seconds)
+        stats_row.write(pipeline.totals().kept, seconds)
+    summary = summarise(pipeline, method, shots, seconds)
     print(json_report(summary) if args.json else describe(summary), file=sys.stderr)
     if args.time:
         microseconds = round(seconds * 1e6)

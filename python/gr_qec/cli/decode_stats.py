@@ -7,7 +7,7 @@ import json
 import sinter
 import stim
 
-from .. import qec_python as native
+from .. import _native as native
 from .._experiment import unsolved_counts
 from .arguments import chosen_parameters, parse_key_values
 from .collect.stats_file import StatsFile

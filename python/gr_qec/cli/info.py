@@ -3,70 +3,18 @@
 # This is `gr-qec info`. The docstring above is its help text.
 
 import argparse
-import importlib
 import json
-import os
 import platform
-import shlex
-from pathlib import Path
 from typing import Any
 
-from gnuradio import gr
-
-from .. import qec_python as native
+from .. import _native as native
 from .arguments import BUILTIN_CODES
-from .messages import json_report
+from .messages import GNURADIO_ADVICE, json_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declares this subcommand's arguments."""
     parser.add_argument("--json", action="store_true", help="write JSON")
-
-
-def has_our_blocks(folder: Path) -> bool:
-    """Returns whether a folder holds gr-qec's GRC definitions."""
-    return (folder / "qec_gpu.domain.yml").is_file()
-
-
-def settings_for_grc() -> dict[str, str] | None:
-    """Returns the paths that GRC's environment needs in order to find our blocks.
-
-    The result is empty if GRC already finds them, and None if they are not installed anywhere near
-    this package.
-    """
-    listed = [os.environ.get("GRC_BLOCKS_PATH", "")]
-    listed += [gr.prefs().get_string("grc", f"{x}_blocks_path", "") for x in ("local", "global")]
-    searched = [Path(os.path.expandvars(x)).expanduser() for x in ":".join(listed).split(":") if x]
-    if any(map(has_our_blocks, searched)):
-        return {}
-    packages = Path(native.__file__).resolve().parents[2]
-    for prefix in packages.parents:
-        for folder in (prefix / "share/gnuradio/grc/blocks", prefix / "grc"):
-            if has_our_blocks(folder):
-                return {"GRC_BLOCKS_PATH": str(folder), "PYTHONPATH": str(packages)}
-    return None
-
-
-def why_no_editor() -> str | None:
-    """Returns why GNU Radio Companion would not start, or None if it has the GTK that it needs."""
-    try:
-        importlib.import_module("gi").require_version("Gtk", "3.0")
-    except (ImportError, ValueError) as error:
-        return f"{error}. On Debian or Ubuntu: sudo apt install python3-gi gir1.2-gtk-3.0"
-    return None
-
-
-def describe_grc(settings: dict[str, str] | None) -> str:
-    """Formats the result of `settings_for_grc` as advice, with shell commands."""
-    if settings is None:
-        return "  The blocks are not installed: put the sources' folder grc on GRC_BLOCKS_PATH."
-    lines = [
-        f"  export {name}={shlex.quote(path)}${{{name}:+:${name}}}"
-        for name, path in settings.items()
-    ]
-    return "\n".join(
-        ["  It will find the blocks after:", *lines] if lines else ["  It finds the blocks."]
-    )
 
 
 def partition_bounds_or_empty(device: str) -> list[int]:
@@ -80,10 +28,10 @@ def partition_bounds_or_empty(device: str) -> list[int]:
 
 
 def gather_facts() -> dict[str, Any]:
-    """Returns everything that the command shows, as --json prints it."""
+    """Returns what --json prints, as a build without GNU Radio has it."""
     return {
         "version": native.version,
-        "gnuradio": gr.version(),
+        "gnuradio": None,
         "python": platform.python_version(),
         "built_with_cuda": native.built_with_cuda,
         "devices": native.devices(),
@@ -92,8 +40,9 @@ def gather_facts() -> dict[str, Any]:
         },
         "auto": native.device_name("auto"),
         "why_no_gpu": native.why_no_gpu() or None,
-        "grc_needs": settings_for_grc(),
-        "why_no_editor": why_no_editor(),
+        "why_no_nvrtc": native.why_no_nvrtc() or None,
+        "grc_needs": None,
+        "why_no_editor": GNURADIO_ADVICE,
         "circuits": BUILTIN_CODES,
         "decoders": native.decoders(),
     }
@@ -111,11 +60,17 @@ def format_parameter(parameter: dict[str, Any]) -> str:
 
 def run(args: argparse.Namespace) -> None:
     """Prints the facts about this installation, as text or as JSON."""
-    facts = gather_facts()
+    facts, about_editor = gather_facts(), f"  {GNURADIO_ADVICE}"
+    if native.built_with_gnuradio:
+        from gnuradio.qec.cli import editor
+
+        facts |= editor.gather_facts()
+        about_editor = editor.describe(facts)
     if args.json:
         print(json_report(facts, indent=2))
         return
-    print("gr-qec {version}, GNU Radio {gnuradio}, Python {python}".format(**facts))
+    gnuradio = f"GNU Radio {facts['gnuradio']}" if facts["gnuradio"] else "no GNU Radio"
+    print(f"gr-qec {facts['version']}, {gnuradio}, Python {facts['python']}")
     print(f"\nDevices (auto is {facts['auto']})")
     for device in facts["devices"]:
         gibibytes = device["memory_bytes"] / 2**30
@@ -125,9 +80,9 @@ def run(args: argparse.Namespace) -> None:
             print(f"{'':10}multiprocessors 0-{bounds[-1] - 1}; a partition can begin at {starts}")
     if facts["why_no_gpu"]:
         print(f"  no GPU: {facts['why_no_gpu']}")
-    print(f"\nGNU Radio Companion\n{describe_grc(facts['grc_needs'])}")
-    if facts["why_no_editor"]:
-        print(f"  It will not start: {facts['why_no_editor']}")
+    elif facts["why_no_nvrtc"]:
+        print(f"  {facts['why_no_nvrtc']}, so Relay-BP is slower: install gr-qec's extra `cuda`")
+    print(f"\nGNU Radio Companion\n{about_editor}")
     print(f"\nBuilt-in circuits\n  {', '.join(facts['circuits'])}")
     for decoder in facts["decoders"]:
         print(f"\n{decoder['name']}: {decoder['summary']}")

@@ -10,9 +10,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from gnuradio import qec
-
-from .. import qec_python as native
+from .. import _native as native
 from .._model_fit import ModelFit
 from .messages import warn
 
@@ -26,11 +24,11 @@ PIPE_END_SECONDS = 2.0
 
 @dataclass
 class InputFile:
-    """A file of shots, with its format and the block that reads it."""
+    """A file of shots, with its format and its reader."""
 
     path: str
     format: str
-    source: Any
+    reader: native.input_file
 
 
 def quoted_name(path: str | None) -> str:
@@ -39,23 +37,17 @@ def quoted_name(path: str | None) -> str:
 
 
 class FitWatcher:
-    """Warns once if the shots that a file source reads do not fit the model.
+    """Warns once if the shots that are read from a file do not fit the model."""
 
-    It must be made before the flowgraph starts.
-    """
-
-    def __init__(
-        self, source: Any, path: str | None, model: qec.model, parameters: dict[str, Any]
-    ) -> None:
-        native.keep_subsample(source)
-        self._source, self._name = source, quoted_name(path)
+    def __init__(self, file: InputFile, model: native.model, parameters: dict[str, Any]) -> None:
+        self._reader, self._name = file.reader, quoted_name(file.path)
         self._min_bytes = MIN_FILE_SHOTS * model.detector_bytes
         self._fit = ModelFit(model, parameters)
         self._next_check = 0.0
 
     def check(self) -> None:
         """Checks the shots that have been read so far."""
-        shots = native.subsample_of(self._source)
+        shots = self._reader.subsample()
         if len(shots) >= self._min_bytes and (misfit := self._fit.misfit(shots)):
             self._fit.is_enabled = False
             warn(
@@ -104,7 +96,7 @@ def check_same_length(files: list[InputFile]) -> None:
     if len(files) < 2:
         return
     names = [quoted_name(each.path) for each in files]
-    counts = [native.count_shots_within(each.source, PIPE_END_SECONDS) for each in files]
+    counts = [each.reader.count_shots_within(PIPE_END_SECONDS) for each in files]
     if counts[0][0] != counts[1][0]:
         first, second = (f"{n}" if has_ended else f"at least {n}" for n, has_ended in counts)
         has_hits = any(each.format == "hits" for each in files)

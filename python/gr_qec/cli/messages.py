@@ -1,16 +1,22 @@
 """Writes the command's warnings and errors, and keeps file names in them plain text.
 
-A warning may come from the command, from Python's `warnings` or from the library's log. All of them
+A warning may come from the command, from Python's `warnings` or from GNU Radio's log. All of them
 go to standard error, unless --json holds them back for the report's key `warnings`.
 """
 
 import json
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any
 
-from .. import qec_python as native
+GNURADIO_ADVICE = (
+    "This gr-qec was built without it. Install GNU Radio 3.10.5 or later (on Debian or Ubuntu: "
+    "sudo apt install gnuradio gnuradio-dev), and build gr-qec from its sources with `make`."
+)
 
+# Each of these returns the warnings that have been logged since it was last called.
+logs: list[Callable[[], list[str]]] = []
 # The warnings that wait for a JSON report, or None if warnings are printed at once.
 _held: list[str] | None = None
 # Every warning so far, so that none is given twice.
@@ -54,20 +60,17 @@ def warn(message: str) -> None:
 
 
 def route_warnings(*, hold: bool) -> None:
-    """Sends Python's and the library's warnings to `warn`, which holds them if `hold` is set.
-
-    GNU Radio would otherwise log to standard output, where the results go.
-    """
+    """Sends Python's warnings to `warn`, which holds them if `hold` is set."""
     global _held
     _held = [] if hold else None
-    native.collect_logged_warnings()
     warnings.showwarning = lambda message, *_, **__: warn(str(message))
 
 
 def pass_on_logged_warnings() -> None:
-    """Gives the warnings that the library has logged since the last call."""
-    for message in native.take_logged_warnings():
-        warn(message)
+    """Gives the warnings that have been logged since the last call."""
+    for take in logs:
+        for message in take():
+            warn(message)
 
 
 def _take_held() -> list[str]:

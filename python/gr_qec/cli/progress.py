@@ -1,4 +1,4 @@
-"""Shows the progress of a slow load, and of a running flowgraph, on standard error."""
+"""Shows the progress of a slow load, and of a running job, on standard error."""
 
 import sys
 import threading
@@ -7,9 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from gnuradio import gr
-
-from .._run import wait_and_tick
 from .messages import pass_on_logged_warnings
 
 if TYPE_CHECKING:
@@ -61,17 +58,18 @@ def loading(what: str, *, quiet: bool, delay: float = QUIET_LOAD_SECONDS) -> Ite
 
 
 def run_with_progress(
-    flowgraph: gr.top_block,
+    job: Callable[[Callable[[], None]], None],
     shots_done: Callable[[], int],
     total: int | None,
     *,
     quiet: bool,
     check: Callable[[], None] = lambda: None,
 ) -> float:
-    """Runs the flowgraph, and returns the seconds that it took.
+    """Runs the job, and returns the seconds that it took.
 
+    The job must call the function that it is given about ten times a second.
     Unless `quiet` is set, a terminal shows a bar of `shots_done()` out of `total`, which is None if
-    it is unknown. `check` is called ten times a second, and may warn.
+    it is unknown. `check` is called as often, and may warn.
     """
 
     def run(redraw: Callable[[], None]) -> float:
@@ -81,8 +79,7 @@ def run_with_progress(
             redraw()
 
         began = time.perf_counter()
-        flowgraph.start()
-        wait_and_tick(flowgraph, tick)
+        job(tick)
         return time.perf_counter() - began
 
     if quiet or not sys.stderr.isatty():

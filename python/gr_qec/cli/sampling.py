@@ -1,9 +1,9 @@
 """The flag --sampler, and the choice between Stim's sampler and our own."""
 
 import argparse
+import secrets
 
-from gnuradio import qec
-
+from .. import _native as native
 from .shot_input import ShotSource
 
 
@@ -18,29 +18,27 @@ def add_sampler(parser: argparse.ArgumentParser) -> None:
 
 
 def sampled_shots(
-    args: argparse.Namespace, model: qec.model, circuit: qec.circuit | None
+    args: argparse.Namespace, model: native.model, circuit: native.circuit | None
 ) -> ShotSource:
     """Makes the sampler of `gr-qec decode`, for the circuit if there is one."""
     if circuit is None:
         if args.sampler == "stim":
             raise ValueError("--sampler stim needs --circuit")
-        return _native_shots(args, model)
+        return _shots_of(args, native.native_sampler(model), "native")
     # A seed by itself stands for Stim's shots of a circuit.
     choice = args.sampler or ("auto" if args.seed is None else "stim")
     if choice != "stim":
         try:
-            own_model = model if args.dem is None else qec.model.from_circuit(circuit)
-            return _native_shots(args, own_model)
+            own_model = model if args.dem is None else native.model.from_circuit(circuit)
+            return _shots_of(args, native.native_sampler(own_model), "native")
         except ValueError:
             # Stim can also sample a circuit that has no error model, and that --dem describes.
             if choice == "native" or args.dem is None:
                 raise
-    sampler = qec.circuit_sampler(circuit, num_shots=args.shots, seed=args.seed)
-    return ShotSource(sampler, (sampler, 1), args.shots, sampler.seed(), sampler="stim")
+    return _shots_of(args, native.stim_sampler(circuit), "stim")
 
 
-def _native_shots(args: argparse.Namespace, model: qec.model) -> ShotSource:
-    sampler = qec.model_sampler(
-        model, num_shots=args.shots, seed=args.seed, exact=True, device=args.device
-    )
-    return ShotSource(sampler, (sampler, 1), args.shots, sampler.seed(), sampler="native")
+def _shots_of(args: argparse.Namespace, sampler: native.sampler, name: str) -> ShotSource:
+    seed = secrets.randbits(63) if args.seed is None else args.seed
+    sampler.select_shots(seed, 0, args.shots)
+    return ShotSource(sampler, args.shots, seed=seed, sampler=name)

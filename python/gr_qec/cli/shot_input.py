@@ -1,4 +1,4 @@
-"""The flags, checks and blocks by which a subcommand reads a model and a file of its shots.
+"""The flags and checks by which a subcommand reads a model and a file of its shots.
 
 The file holds detection events, or raw measurements that the circuit turns into them.
 """
@@ -7,17 +7,12 @@ import argparse
 import os
 import stat
 from dataclasses import dataclass, field
-from typing import Any
 
-from gnuradio import gr, qec
-
+from .. import _native as native
 from .arguments import BUILTIN_CODES
 from .input_checks import InputFile
 
 FORMATS = ("01", "b8", "r8", "ptb64", "hits", "dets")
-
-# A port is a block and the index of one of its outputs.
-Port = tuple[Any, int]
 
 
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,20 +46,24 @@ class ShotSource:
     """Where the shots and their true observables come from.
 
     Attributes:
-        source: The block whose first output is the detectors.
-        truth: The port that gives the true observables, if they are known.
+        source: Gives the detectors, and perhaps the true observables.
         expected: The number of shots, for the progress bar, if it is known beforehand.
         seed: The sampler's seed, if the shots are sampled.
         files: The files that are read, which must have equally many shots.
         sampler: "stim" or "native", if the shots are sampled.
+        truth_file: The true observables, if they are in a file of their own.
     """
 
-    source: Any
-    truth: Port | None
+    source: native.shot_source
     expected: int | None
     seed: int | None = None
     files: list[InputFile] = field(default_factory=list)
     sampler: str | None = None
+    truth_file: native.input_file | None = None
+
+    @property
+    def has_truth(self) -> bool:
+        return self.source.has_truth or self.truth_file is not None
 
 
 def regular_file(path: str, standard_descriptor: int) -> os.stat_result | None:
@@ -118,11 +117,11 @@ def check_files(inputs: dict[str, str | None], outputs: dict[str, str | None]) -
                 raise ValueError(f"{out_flag} and {in_flag} are the same file: '{out_path}'")
 
 
-def load_model(args: argparse.Namespace, circuit: qec.circuit | None) -> qec.model:
+def load_model(args: argparse.Namespace, circuit: native.circuit | None) -> native.model:
     """Returns the model of --dem, which must match any circuit, or else the circuit's own."""
     if args.dem is None:
-        return qec.model.from_circuit(circuit)
-    model = qec.model.from_dem_file(args.dem)
+        return native.model.from_circuit(circuit)
+    model = native.model.from_dem_file(args.dem)
     if circuit is not None:
         model_sizes, circuit_sizes = (
             (x.num_detectors, x.num_observables) for x in (model, circuit)
@@ -143,31 +142,26 @@ def expected_shots(args: argparse.Namespace, path: str, width: int) -> int | Non
     return min(filter(None, limits), default=None)
 
 
-def event_shots(args: argparse.Namespace, model: qec.model) -> ShotSource:
+def event_shots(args: argparse.Namespace, model: native.model) -> ShotSource:
     """Makes the source for --in."""
     path = args.shots_in or "-"
     appended = model.num_observables if args.in_includes_appended_observables else 0
     if model.num_detectors + appended == 0:
         raise ValueError("the model has no detectors, and shots of 0 bits cannot be read")
-    source = qec.shot_file_source(
-        path,
-        model.num_detectors,
-        format=args.in_format,
-        appended_observables=appended,
-        num_shots=args.shots or 0,
+    reader = native.input_file(
+        path, model.num_detectors, args.in_format, "detectors", appended, args.shots
     )
     return ShotSource(
-        source,
-        (source, 1) if appended else None,
+        native.event_source(reader),
         expected_shots(args, path, model.num_detectors + appended),
-        files=[InputFile(path, args.in_format, source)],
+        files=[InputFile(path, args.in_format, reader)],
     )
 
 
 def measured_shots(
-    args: argparse.Namespace, circuit: qec.circuit, flowgraph: gr.top_block, max_shots: int | None
+    args: argparse.Namespace, circuit: native.circuit, max_shots: int | None
 ) -> ShotSource:
-    """Adds the blocks that turn --measurements and --sweep into detectors and observables."""
+    """Makes the source that turns --measurements and --sweep into detectors and observables."""
     if circuit.num_measurements == 0:
         raise ValueError(f"'{args.circuit}' has no measurements")
     if circuit.num_sweep_bits and args.sweep is None:
@@ -176,28 +170,25 @@ def measured_shots(
         )
     if args.sweep is not None and not circuit.num_sweep_bits:
         raise ValueError(f"--sweep is given, but '{args.circuit}' has no sweep bits")
-    events = qec.detection_events(circuit, device=args.device)
     files: list[InputFile] = []
     for path, width, shot_format in (
         (args.measurements, circuit.num_measurements, args.in_format),
         (args.sweep, circuit.num_sweep_bits, args.sweep_format),
     ):
         if path is not None:
-            source = qec.shot_file_source(
-                path, width, format=shot_format, kind="measurements", num_shots=max_shots or 0
-            )
-            flowgraph.connect(source, (events, len(files)))
-            files.append(InputFile(path, shot_format, source))
+            reader = native.input_file(path, width, shot_format, "measurements", 0, max_shots)
+            files.append(InputFile(path, shot_format, reader))
+    source = native.measurement_source(circuit, *(each.reader for each in files))
     expected = expected_shots(args, args.measurements, circuit.num_measurements)
-    return ShotSource(events, (events, 1), expected, files=files)
+    return ShotSource(source, expected, files=files)
 
 
 def file_shots(
-    args: argparse.Namespace, model: qec.model, circuit: qec.circuit | None, flowgraph: gr.top_block
+    args: argparse.Namespace, model: native.model, circuit: native.circuit | None
 ) -> ShotSource:
-    """Makes the source of the shots that the flags name. The caller connects its outputs."""
+    """Makes the source of the shots that the flags name."""
     if circuit is None or args.measurements is None:
         return event_shots(args, model)
     if args.dem is None and model.num_errors == 0:
         raise ValueError(f"'{args.circuit}' has no noise: give a noisy circuit, or add --dem")
-    return measured_shots(args, circuit, flowgraph, args.shots)
+    return measured_shots(args, circuit, args.shots)

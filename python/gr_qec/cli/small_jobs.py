@@ -3,10 +3,8 @@
 import argparse
 from dataclasses import dataclass
 
-from gnuradio import qec
-
+from .. import _native as native
 from .._threaded import interruptibly
-from ..qec_python import host_decoder_for_small_job
 from .arguments import chosen_parameters
 from .shot_input import expected_shots, regular_file
 
@@ -16,7 +14,7 @@ class Placement:
     """Where a job runs, and with which decoder.
 
     Attributes:
-        device: The device of all its blocks.
+        device: The device that samples and decodes.
         decoder: The decoder's name, which may be "auto".
         remark: Text to append to the decoder's method.
     """
@@ -37,13 +35,15 @@ def most_shots(args: argparse.Namespace, width: int, is_sampling: bool) -> int |
 
 
 def placement_of(
-    args: argparse.Namespace, model: qec.model, outputs: list[str], num_shots: int | None
+    args: argparse.Namespace, model: native.model, outputs: list[str], num_shots: int | None
 ) -> Placement:
     """Returns the host if --device is auto and the job is small, and otherwise what was given."""
     if args.device == "auto" and num_shots is not None:
         parameters = chosen_parameters(args)
         choice = interruptibly(
-            lambda: host_decoder_for_small_job(model, args.decoder, parameters, outputs, num_shots)
+            lambda: native.host_decoder_for_small_job(
+                model, args.decoder, parameters, outputs, num_shots
+            )
         )
         if choice is not None:
             name, reason = choice

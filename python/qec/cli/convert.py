@@ -7,11 +7,12 @@ import sys
 from datetime import datetime, timezone
 from typing import Any
 
+from gr_qec.cli.arguments import whole_number
+from gr_qec.cli.messages import json_report, printable, warn
+from gr_qec.cli.shot_input import FORMATS, check_files
+
 from .. import qec_python as native
 from . import recordings
-from .arguments import whole_number
-from .messages import json_report, printable, warn
-from .shot_input import FORMATS, check_files
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 
 from gnuradio import gr
 
-from .._threaded import leak
+from gr_qec._threaded import leak
 
 # A script runs under this name, so that its `if __name__ == "__main__"` part does not.
 MODULE_NAME = "soaked_flowgraph"

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from gnuradio import gr, qec
 
-from .arguments import load_circuit, whole_number
+from gr_qec.cli.arguments import load_circuit, whole_number
+
 from .playback import Answers, Bytes, Script
 
 NO_ANSWER = 2

@@ -5,6 +5,7 @@ Each decoder gets a `qec.remote_decoder` block, which reads its shots from a tem
 
 import tempfile
 from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -12,7 +13,9 @@ import numpy as np
 from gnuradio import gr, qec
 from numpy.typing import NDArray
 
-from .progress import run_with_progress
+from gr_qec.cli.progress import run_with_progress
+
+from .._run import wait_and_tick
 
 Bytes = NDArray[np.uint8]
 MAX_SHM_CLIENTS = 16
@@ -134,9 +137,12 @@ def play_at_once(
                     (client, port), qec.shot_file_sink(folder / what, bits, format="b8")
                 )
         status = folders[0] / "status"
-        seconds = run_with_progress(
-            flowgraph, lambda: status.stat().st_size // 4, count, quiet=quiet
-        )
+
+        def job(tick: Callable[[], None]) -> None:
+            flowgraph.start()
+            wait_and_tick(flowgraph, tick)
+
+        seconds = run_with_progress(job, lambda: status.stat().st_size // 4, count, quiet=quiet)
         answers = [
             Answers(
                 np.fromfile(folder / "corrections", np.uint8).reshape(count, -1),

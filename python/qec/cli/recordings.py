@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from gr_qec.cli.messages import warn
+
 from .. import qec_python as native
-from .messages import warn
 
 PERCENTILES = {"p50": 50, "p99": 99, "p99.9": 99.9, "max": 100}
 HELP = "what decoding_server's --record wrote: one or more files of one run, in any order"

@@ -15,12 +15,13 @@ from typing import Any, BinaryIO
 import numpy as np
 from gnuradio import gr, qec
 
+from gr_qec.cli.arguments import above_zero, load_circuit, seconds, utf8_text, whole_number
+from gr_qec.cli.messages import json_report, warn
+from gr_qec.cli.progress import loading
+
 from .. import qec_python as native
 from . import mid_shot, recordings, saved_syndromes
-from .arguments import above_zero, load_circuit, seconds, utf8_text, whole_number
-from .messages import json_report, warn
 from .playback import MAX_SHM_CLIENTS, Answers, Bytes, Script, group_into_turns, play
-from .progress import loading
 from .recordings import PERCENTILES
 
 DEFAULT_SHOTS = 10_000

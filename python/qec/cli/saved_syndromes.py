@@ -13,8 +13,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from gr_qec.cli.messages import printable
+
 from ..qec_python import plain_text
-from .messages import printable
 
 MAX_DECODERS = 256
 

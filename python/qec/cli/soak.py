@@ -13,12 +13,13 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from gr_qec.cli.arguments import add_device, parsed, seconds, whole_number
+from gr_qec.cli.messages import json_report, printable
+
 from .. import qec_python as native
 from .._soak import soak_with_progress
 from . import server_soak
-from .arguments import add_device, parsed, seconds, whole_number
 from .flowgraph_file import builder_in
-from .messages import json_report, printable
 
 PROGRESS_SECONDS = 10
 FILE_SECONDS = 20

@@ -11,7 +11,7 @@ import secrets
 import sys
 from contextlib import closing
 
-from ...qec_python import device_name
+from ..._native import device_name
 from ..arguments import (
     PLOT_SUFFIXES,
     above_zero,

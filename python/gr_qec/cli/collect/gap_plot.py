@@ -2,8 +2,8 @@
 
 import sinter
 
+from ..._native import interval
 from ..._postselection import gap_bins
-from ...qec_python import interval
 from ..messages import plot_label
 from .sweep import Sweep
 from .tasks import Task

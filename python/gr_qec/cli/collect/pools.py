@@ -28,8 +28,7 @@ CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 TICK_SECONDS = 0.1
 
-# A process runs one batch at a time: it has one GPU, and a decoder block can be in only one
-# flowgraph.
+# A process runs one batch at a time: it has one GPU, and a pipeline does one run at a time.
 _batch_lock = threading.Lock()
 
 
@@ -44,7 +43,7 @@ class ShotRange:
 
 @lru_cache(maxsize=2)
 def _experiment(spec: TaskSpec) -> Experiment:
-    """Returns a task's flowgraph. It is cached, because planning a decoder is slow."""
+    """Returns a task's pipeline. It is cached, because planning a decoder is slow."""
     return Experiment(
         spec.model(),
         spec.name,

@@ -12,7 +12,7 @@ import sinter
 from rich import box, progress
 from rich.table import Column, Table
 
-from ...qec_python import interval
+from ..._native import interval
 from ..arguments import PLOT_SUFFIXES, check_plot_path
 from ..messages import plot_label, printable
 from ..metadata import ROUNDS_KEYS, positive_number

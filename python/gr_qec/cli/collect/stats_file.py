@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 import sinter
 
-from ...qec_python import plain_text
+from ..._native import plain_text
 from ..messages import printable, warn
 
 COLUMNS = [name.strip() for name in sinter.CSV_HEADER.split(",")]

@@ -16,7 +16,7 @@ from typing import Any
 import sinter
 import stim
 
-from ... import qec_python as native
+from ... import _native as native
 from ..._postselection import Postselection, mask_array
 from ..._sinter import sinter_name
 from ..arguments import chosen_parameters, load_circuit

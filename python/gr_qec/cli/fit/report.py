@@ -5,7 +5,7 @@ A series is the rows of the CSV that are fitted together.
 
 from typing import Any
 
-from ...qec_python import interval
+from ..._native import interval
 from ..messages import plot_label, printable
 from .estimates import Estimate
 from .series import Series

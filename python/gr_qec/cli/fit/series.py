@@ -11,7 +11,7 @@ from typing import Any
 
 import sinter
 
-from ... import qec_python as native
+from ... import _native as native
 from ..collect.stats_file import parse_table
 from ..messages import warn
 from ..metadata import DISTANCE_KEYS, ROUNDS_KEYS, positive_number

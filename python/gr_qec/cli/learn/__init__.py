@@ -7,13 +7,13 @@ import argparse
 import importlib.util
 import os
 import sys
-from typing import Any
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-from gnuradio import gr
 
-from ... import qec_python as native
-from ..._threaded import interruptibly
+from ... import _native as native
+from ..._threaded import in_background, interruptibly, is_done_within
 from ..arguments import (
     PLOT_SUFFIXES,
     add_device,
@@ -23,10 +23,14 @@ from ..arguments import (
     whole_number,
 )
 from ..input_checks import check_same_length
-from ..messages import json_report, pass_on_logged_warnings
+from ..messages import json_report
 from ..progress import loading, run_with_progress
 from ..shot_input import add_input_arguments, check_files, file_shots, load_model, shot_paths
 from . import report
+
+# Shots are read in batches of about this size.
+BATCH_BYTES = 8 << 20
+TICK_SECONDS = 0.1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,18 +44,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="write the report and warnings as JSON")
 
 
-class LearnerSink(gr.sync_block):  # type: ignore[misc]
-    """A CPU block that gives its shots to a learner, and counts them in `num_shots`."""
-
-    def __init__(self, learner: native.batch_learner, shot_bytes: int) -> None:
-        super().__init__("learner", [(np.uint8, (shot_bytes,))], None)
-        self._learner = learner
-        self.num_shots = 0
-
-    def work(self, input_items: list[Any], output_items: list[Any]) -> int:
-        self._learner.add(input_items[0])
-        self.num_shots += len(input_items[0])
-        return len(input_items[0])
+def count_shots(
+    source: native.shot_source,
+    shot_bytes: int,
+    device: str,
+    learner: native.batch_learner,
+    tick: Callable[[], None],
+) -> None:
+    """Gives all shots to the learner. It reads each batch while the one before is counted."""
+    capacity = 1 + BATCH_BYTES // shot_bytes
+    reader = native.host_reader(source, device, capacity)
+    filling, filled = (np.empty((capacity, shot_bytes), np.uint8) for _ in range(2))
+    num_shots = 0
+    while True:
+        reading = in_background(partial(reader.read_detectors, filling))
+        learner.add(filled[:num_shots])
+        tick()
+        while not is_done_within(reading, TICK_SECONDS):
+            tick()
+        if (num_shots := reading.result()) == 0:
+            return
+        filling, filled = filled, filling
 
 
 def check_arguments(args: argparse.Namespace) -> None:
@@ -95,22 +108,19 @@ def declarations(
 
 
 def run(args: argparse.Namespace) -> None:
-    """Counts the shots in a flowgraph, writes the learned model, and prints a report."""
+    """Counts the shots, writes the learned model, and prints a report."""
     check_arguments(args)
     native.device_name(args.device)
-    flowgraph = gr.top_block()
     with loading("the model", quiet=args.json):
         circuit = load_circuit(args.circuit) if args.circuit is not None else None
         model = load_model(args, circuit)
-        shots = file_shots(args, model, circuit, flowgraph)
+        shots = file_shots(args, model, circuit)
         learner = interruptibly(lambda: native.batch_learner(model, args.device))
         ending = declarations(args, model, circuit)
-    sink = LearnerSink(learner, model.detector_bytes)
-    flowgraph.connect(shots.source, sink)
-    seconds = run_with_progress(flowgraph, lambda: sink.num_shots, shots.expected, quiet=args.json)
-    if sink.num_shots != args.shots:
+    job = partial(count_shots, shots.source, model.detector_bytes, args.device, learner)
+    seconds = run_with_progress(job, learner.num_shots, shots.expected, quiet=args.json)
+    if learner.num_shots() != args.shots:
         check_same_length(shots.files)
-    pass_on_logged_warnings()
 
     text = interruptibly(learner.learned_error_lines) + ending
     if args.out == "-":

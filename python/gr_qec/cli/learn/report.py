@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ... import qec_python as native
+from ... import _native as native
 
 # A detector is reported if its odds of firing are off by this factor, and by this many standard
 # deviations.

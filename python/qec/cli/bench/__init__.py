@@ -11,10 +11,11 @@ from typing import Any
 
 from gnuradio import qec
 
+from gr_qec.cli.arguments import above_zero, add_device, decoder_parameters, seconds, whole_number
+from gr_qec.cli.messages import json_report, printable
+from gr_qec.cli.progress import plain_console
+
 from ... import qec_python as native
-from ..arguments import above_zero, add_device, decoder_parameters, seconds, whole_number
-from ..messages import json_report, printable
-from ..progress import plain_console
 from . import (
     accuracy,
     decoders,

@@ -4,7 +4,8 @@ from typing import Any
 
 from gnuradio import qec
 
-from ..arguments import load_circuit
+from gr_qec.cli.arguments import load_circuit
+
 from .case import Settings
 
 # A model, with its title for the table.

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from gnuradio import qec
 
-from ..._decoder import defaults_of
+from gr_qec._decoder import defaults_of
+
 from .case import Result, Settings
 from .decoders import COLUMNS, rows_of
 from .measure import Decoder, Measurement, Shots, TimedRun, measure, sample, score, shots_for

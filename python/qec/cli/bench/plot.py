@@ -6,8 +6,9 @@ import math
 from pathlib import Path
 from typing import Any
 
-from ..arguments import check_plot_path
-from ..messages import plot_label
+from gr_qec.cli.arguments import check_plot_path
+from gr_qec.cli.messages import plot_label
+
 from .case import Row
 
 Report = dict[str, Any]

@@ -16,8 +16,9 @@ import numpy as np
 import numpy.typing as npt
 from gnuradio import gr, qec
 
+from gr_qec.cli.arguments import load_circuit
+
 from ... import qec_python as native
-from ..arguments import load_circuit
 from .case import Result, Row, Settings
 from .measure import Bytes, TimedRun, memory_file, run_into_memory, score
 

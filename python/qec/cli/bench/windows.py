@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from gnuradio import gr, qec
 
+from gr_qec.cli.arguments import parsed, whole_number
+
 from ... import qec_python as native
-from ..arguments import parsed, whole_number
 from .case import Result, Row, Settings
 from .measure import Decoder, TimedRun, run_into_memory, running, score
 from .models import (
