@@ -27,7 +27,7 @@ elseif(SKBUILD AND ENABLE_GNURADIO STREQUAL "AUTO")
 endif()
 
 if(QEC_WITH_GNURADIO)
-    find_package(Gnuradio 3.10.5 REQUIRED)
+    find_package(Gnuradio 3.10.5 REQUIRED COMPONENTS fft)
     find_package(Volk REQUIRED)
     find_package(yaml-cpp REQUIRED)
     if(NOT TARGET yaml-cpp::yaml-cpp) # before its 0.8

@@ -97,7 +97,7 @@ add_object_set(qec_stress ${sources})
 
 add_library(qec_streaming_needs INTERFACE)
 target_link_libraries(qec_streaming_needs INTERFACE
-    qec_headers gnuradio::gnuradio-runtime Volk::volk Threads::Threads ${cuda_runtime})
+    qec_headers gnuradio::gnuradio-runtime gnuradio::gnuradio-fft Volk::volk Threads::Threads ${cuda_runtime})
 foreach(target qec_streaming qec_blocks qec_soak qec_stress)
     target_link_libraries(${target} PUBLIC qec_streaming_needs)
 endforeach()

@@ -27,7 +27,7 @@ QEC_HOST_DEVICE inline complex_float operator*(complex_float a, complex_float b)
 }
 
 /// Calls `action` with a zero of the C++ type that kernels use for `type`, and returns its result.
-/// Integers are unsigned, so that overflow wraps around.
+/// Integers are unsigned, so that overflow wraps around. The type must not be float64.
 template <class Action>
 auto with_type(number_type type, const Action& action) {
     switch (type) {
@@ -36,8 +36,10 @@ auto with_type(number_type type, const Action& action) {
     case number_type::float32:
         return action(float{});
     case number_type::int32:
+    case number_type::uint32:
         return action(uint32_t{});
     case number_type::int16:
+    case number_type::uint16:
         return action(uint16_t{});
     default:
         return action(uint8_t{});
@@ -46,7 +48,8 @@ auto with_type(number_type type, const Action& action) {
 
 /// Returns the size of one number of that type.
 inline size_t bytes_of(number_type type) {
-    return with_type(type, [](auto zero) { return sizeof(zero); });
+    return type == number_type::float64 ? sizeof(double)
+                                        : with_type(type, [](auto zero) { return sizeof(zero); });
 }
 
 /// A job that sets `out[i] = in[i] * factor` for `count` numbers.

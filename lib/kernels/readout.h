@@ -4,10 +4,8 @@
 #pragma once
 
 #include "kernels/arithmetic.h"
+#include "kernels/noise.h"
 #include "util/bits.h"
-#include "util/random.h"
-
-#include <cmath>
 
 namespace gr::qec::kernels {
 
@@ -69,12 +67,7 @@ struct simulation_body {
         constexpr uint32_t stream = 0x4951;
         const util::random_pair random =
             util::random_bits(seed, first_shot + shot, stream, sample_in_shot);
-        // This is the Box-Muller transform. All 64 bits go into the radius, so the tails reach 9
-        // sigma.
-        const float uniform = static_cast<float>(random.first | 1) * 0x1p-64F;
-        const float radius = noise * sqrtf(-2 * logf(uniform));
-        const float angle = 6.2831853F * util::unit_float(random.second);
-        samples[index] = mean + complex_float{radius * cosf(angle), radius * sinf(angle)};
+        samples[index] = mean + gaussian_pair(random, noise);
     }
 };
 

@@ -1,22 +1,26 @@
 // Binds the GPU blocks that know nothing of decoding: those that copy and regroup items, those for
-// arithmetic and bits, and those for qubit readout.
+// arithmetic, bits and signals, and those for qubit readout.
 
 #include "block_class.h"
 
 #include <gnuradio/qec/blocks/add.h>
 #include <gnuradio/qec/blocks/bit_rates.h>
 #include <gnuradio/qec/blocks/bitwise_xor.h>
+#include <gnuradio/qec/blocks/convert.h>
 #include <gnuradio/qec/blocks/copy.h>
 #include <gnuradio/qec/blocks/deinterleave.h>
 #include <gnuradio/qec/blocks/delay.h>
+#include <gnuradio/qec/blocks/fft.h>
 #include <gnuradio/qec/blocks/head.h>
 #include <gnuradio/qec/blocks/interleave.h>
 #include <gnuradio/qec/blocks/keep_m_in_n.h>
 #include <gnuradio/qec/blocks/multiply_const.h>
+#include <gnuradio/qec/blocks/noise_source.h>
 #include <gnuradio/qec/blocks/null_sink.h>
 #include <gnuradio/qec/blocks/null_source.h>
 #include <gnuradio/qec/blocks/pack_bits.h>
 #include <gnuradio/qec/blocks/rate_probe.h>
+#include <gnuradio/qec/blocks/readout_demodulator.h>
 #include <gnuradio/qec/blocks/readout_discriminator.h>
 #include <gnuradio/qec/blocks/readout_simulator.h>
 #include <gnuradio/qec/blocks/repeat.h>
@@ -37,6 +41,7 @@ namespace {
 using std::string;
 using sample_rows = array_like<std::vector<std::vector<gr_complex>>>;
 using indices = int_sequence<uint32_t>;
+using factors = array_like<std::vector<float>>;
 
 /// Returns an argument as a block's make() takes it, without any type hint.
 template <class T>
@@ -82,18 +87,19 @@ void bind_interleaver(py::module_& module, const char* name, const char* summary
         )"));
 }
 
-/// Converts anything that NumPy takes as a dtype. Unsigned integers map to signed ones, whose
-/// wrapping arithmetic gives the same bits. Throws std::invalid_argument for other types.
+/// Converts anything that NumPy takes as a dtype. Throws std::invalid_argument for a type that no
+/// block computes with.
 number_type to_number_type(const py::object& dtype) {
     static const std::map<string, number_type> types{
         {"complex64", number_type::complex64}, {"float32", number_type::float32},
-        {"int32", number_type::int32},         {"uint32", number_type::int32},
-        {"int16", number_type::int16},         {"uint16", number_type::int16},
-        {"int8", number_type::int8},           {"uint8", number_type::int8}};
+        {"float64", number_type::float64},     {"int32", number_type::int32},
+        {"uint32", number_type::uint32},       {"int16", number_type::int16},
+        {"uint16", number_type::uint16},       {"int8", number_type::int8},
+        {"uint8", number_type::uint8}};
     const string name = py::str(py::dtype::from_args(dtype));
     if (!types.contains(name))
-        throw std::invalid_argument(
-            "dtype must be complex64, float32 or an integer of 8, 16 or 32 bits, not " + name);
+        throw std::invalid_argument("dtype must be complex64, a float of 32 or 64 bits, or an "
+                                    "integer of 8, 16 or 32 bits, not " + name);
     return types.at(name);
 }
 
@@ -289,7 +295,107 @@ void bind_arithmetic(py::module_& module) {
         "num_items"_a);
 }
 
+/// Binds the blocks that make, convert and transform sampled signals.
+void bind_signals(py::module_& module) {
+    gpu_class<noise_source>(module, "noise_source",
+                            "A source that outputs white noise on the GPU without end.")
+        .def(py::init([](const dtype_like& dtype, double amplitude, const string& distribution,
+                         size_t vlen, std::optional<uint64_t> seed, const string& device,
+                         size_t ring_bytes) {
+                 return noise_source::make(to_number_type(dtype.value), amplitude,
+                                           {distribution, vlen, seed, {device, ring_bytes}});
+             }),
+             "dtype"_a, "amplitude"_a, py::kw_only(), "distribution"_a = "gaussian", "vlen"_a = 1,
+             "seed"_a = py::none(), device_argument(), ring_argument(), doc(R"(
+            Args:
+                dtype: The NumPy type of the numbers: float32 or complex64.
+                amplitude: The standard deviation of Gaussian noise, or the largest magnitude of
+                    uniform noise. Each part of a complex number gets amplitude / sqrt(2).
+                distribution: Either "gaussian" or "uniform".
+                vlen: The number of numbers in an item.
+                seed: The seed of the random numbers. None draws a fresh one, which seed() returns.
+                {device}
+                {ring_bytes}
+        )"))
+        .def("set_amplitude", &noise_source::set_amplitude, "amplitude"_a,
+             "Changes the amplitude, even during a run. So does the message port of that name.")
+        .def("seed", &noise_source::seed,
+             "Returns the seed, which is a random one if none was given.");
+    gpu_class<convert>(module, "convert", doc(R"(
+            A block that scales numbers, and converts them to another type.
+
+            An integer result is the nearest one in its type's range, and NaN gives 0.
+        )"))
+        .def(py::init([](const dtype_like& from, const dtype_like& to, double scale, size_t vlen,
+                         bool interleaved, const string& device, size_t ring_bytes) {
+                 return convert::make(to_number_type(from.value), to_number_type(to.value),
+                                      {scale, vlen, interleaved, {device, ring_bytes}});
+             }),
+             "from_dtype"_a, "to_dtype"_a, py::kw_only(), "scale"_a = 1.0, "vlen"_a = 1,
+             "interleaved"_a = false, device_argument(), ring_argument(), doc(R"(
+            Args:
+                from_dtype: The NumPy type of the input: complex64, float32, float64, or an integer
+                    of 8, 16 or 32 bits.
+                to_dtype: The type of the output, which is one of the same.
+                scale: The factor by which each number is multiplied before it is rounded.
+                vlen: The number of numbers in an item. An interleaved pair counts as one.
+                interleaved: Between a real type and complex64, whether the real side has pairs of
+                    I and Q. Otherwise it has only the real parts.
+                {device}
+                {ring_bytes}
+        )"))
+        .def("set_scale", &convert::set_scale, "scale"_a, "Changes the scale, even during a run.");
+    gpu_class<fft>(module, "fft", "A block that computes the FFT of each item of complex64 numbers.")
+        .def(py::init([](size_t size, bool forward, const std::optional<factors>& window, bool shift,
+                         const string& device, size_t ring_bytes) {
+                 const fft_options options{
+                     forward, window.value_or(factors()).value, shift, {device, ring_bytes}};
+                 return without_gil([&] { return fft::make(size, options); });
+             }),
+             "size"_a, py::kw_only(), "forward"_a = true, "window"_a = py::none(),
+             "shift"_a = false, device_argument(), ring_argument(), doc(R"(
+            Args:
+                size: The number of numbers in an item.
+                forward: False gives the inverse transform, which is not divided by the size.
+                window: A real factor for each of an input item's numbers, or None.
+                shift: Whether the zero frequency is in the middle of the spectrum.
+                {device}
+                {ring_bytes}
+        )"));
+}
+
 void bind_readout(py::module_& module) {
+    gpu_class<readout_demodulator>(module, "readout_demodulator", doc(R"(
+            A block that turns a digitiser's samples of one feedline into IQ points for each tone.
+
+            The point of a segment and a frequency f is the sum of weight * sample * exp(-2j pi f t).
+            An output item has num_points complex64 numbers for each tone in turn.
+        )"))
+        .def(py::init([](const dtype_like& dtype, const array_like<std::vector<double>>& frequencies,
+                         size_t num_samples, double sample_rate, size_t num_points,
+                         const std::optional<factors>& window, bool interleaved,
+                         bool continuous_phase, const string& device, size_t ring_bytes) {
+                 return readout_demodulator::make(
+                     to_number_type(dtype.value), frequencies.value, num_samples,
+                     {sample_rate, num_points, window.value_or(factors()).value, interleaved,
+                      continuous_phase, {device, ring_bytes}});
+             }),
+             "dtype"_a, "frequencies"_a, "num_samples"_a, py::kw_only(), "sample_rate"_a = 1.0,
+             "num_points"_a = 1, "window"_a = py::none(), "interleaved"_a = false,
+             "continuous_phase"_a = false, device_argument(), ring_argument(), doc(R"(
+            Args:
+                dtype: The NumPy type of the input: int8, int16, float32 or complex64.
+                frequencies: The frequency of each tone.
+                num_samples: The number of samples in an input item.
+                sample_rate: The samples per second. With 1, frequencies are in cycles per sample.
+                num_points: The number of equal segments of an item, each of which gives a point.
+                window: The weight of each sample of a segment. With None, a point is the mean.
+                interleaved: Whether the numbers of a real dtype are pairs of I and Q.
+                continuous_phase: Whether the time t runs on from item to item. Otherwise it is 0 at
+                    the first sample of each, as in a triggered acquisition.
+                {device}
+                {ring_bytes}
+        )"));
     gpu_class<readout_discriminator>(module, "readout_discriminator", doc(R"(
             A block that turns a shot's IQ samples into its bit-packed measurements.
 
@@ -356,6 +462,7 @@ void bind_stream_blocks(py::module_& module) {
     bind_copying(module);
     bind_array_blocks(module);
     bind_arithmetic(module);
+    bind_signals(module);
     bind_readout(module);
 }
 

@@ -107,6 +107,51 @@ def check_numbers(data: Any, dtype: str, vlen: int, repeat: bool) -> None:
     _require(count or not repeat, "there are no numbers to repeat")
 
 
+# Signals
+
+
+@_port_check
+def check_conversion(from_dtype: str, to_dtype: str, vlen: int, interleaved: bool) -> None:
+    """Checks that a Convert block's types suit its other parameters."""
+    dtypes = [np.dtype(str(name)) for name in (from_dtype, to_dtype)]
+    _require(
+        not interleaved or [dtype.kind for dtype in dtypes].count("c") == 1,
+        "Interleaved IQ needs one real type, and complex64 as the other",
+    )
+    sizes = [dtype.itemsize * (2 if interleaved and dtype.kind != "c" else 1) for dtype in dtypes]
+    _require_whole("the vector length", vlen, 1, 2**30 // max(sizes))
+
+
+def _finite_reals(what: str, values: Any, dtype: str) -> int:
+    """Returns the length of a list of finite real numbers, and raises for anything else."""
+    _require(
+        np.ndim(values) == 1 and np.isrealobj(values) and np.isfinite(np.array(values, dtype)).all(),
+        f"{what} must be a list of finite real numbers",
+    )
+    return len(values)
+
+
+@_port_check
+def check_window(window: Any, length: int) -> None:
+    """Checks that a window is None or empty, or has that many factors."""
+    count = 0 if window is None else _finite_reals("Window", window, "float32")
+    _require(count in (0, length), f"Window must have {length} numbers, not {count}")
+
+
+@_port_check
+def check_tones(
+    frequencies: Any, num_samples: int, num_points: int, dtype: str, interleaved: bool
+) -> None:
+    """Checks a Readout Demodulator's frequencies, and the form of its items."""
+    _require(not interleaved or dtype != "complex64", "Interleaved IQ needs a real Input Type")
+    sample_bytes = np.dtype(dtype).itemsize * (2 if interleaved else 1)
+    _require_whole("Samples", num_samples, 1, 2**30 // sample_bytes)
+    _require(num_points > 0 and num_samples % num_points == 0, "Points a Tone must divide Samples")
+    max_tones = 2**27 // max(num_points, num_samples // num_points)
+    num_tones = _finite_reals("Frequencies", frequencies, "float64")
+    _require_whole("the number of frequencies", num_tones, 1, max_tones)
+
+
 # Devices
 
 

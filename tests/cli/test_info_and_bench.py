@@ -266,6 +266,13 @@ def test_bench_serves_correlated_windows_on_threads():
     assert "table_bytes = 0, step = 3, buffer = 4, threads = 3" in case["notes"][0]
 
 
+def test_bench_measures_the_demodulator_beside_its_source():
+    report = json.loads(output_of("bench", "demodulator", "--seconds", 0.2, "--json"))
+    rates = [row["billion_samples_per_second"] for row in report["cases"][0]["rows"]]
+    assert len(rates) == 6
+    assert min(rates) > 0
+
+
 def test_bench_prints_the_chain_and_the_latency():
     text = output_of("bench", "chain", "latency", "--seconds", 0.05)
     assert re.search(r"64 KiB: flowgraph +[\d,.]+ +1\.00 ", text)

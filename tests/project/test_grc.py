@@ -93,6 +93,12 @@ def test_the_readout_example_shows_what_soft_decoding_gains(tmp_path):
     assert 0 < mistakes["soft"] < 0.8 * mistakes["hard"] < 400
 
 
+def test_the_digitiser_example_decodes_what_it_demodulates(tmp_path):
+    log = compile_and_run(ROOT / "examples/digitiser_to_corrections.grc", tmp_path)
+    # Tones that were mixed up or misread would make about half of the shots fail.
+    assert 0 < int(re.search(r"5000 shots, (\d+) mistakes", log)[1]) < 100
+
+
 def test_the_drift_examples_decoder_follows_the_noise_and_loses_no_shot(tmp_path):
     log = compile_and_run(ROOT / "examples/drifting_noise.grc", tmp_path)
     assert log.count(" 1000000 shots") == 3

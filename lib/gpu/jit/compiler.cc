@@ -3,11 +3,12 @@
 
 #include "gpu/jit/compiled_kernel.h"
 
+#include "gpu/cuda/toolkit_library.h"
+
 #include <cuda_runtime_api.h>
 #include <fmt/format.h>
 #include <nvrtc.h>
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -19,30 +20,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The NVRTC shared library, or the reason why it could not be opened.
-struct nvrtc_library {
-    void* handle = nullptr;
-    std::string why_absent;
+/// Returns the NVRTC library, which it tries to open on the first call.
+const toolkit_library& nvrtc_library() {
+    static const toolkit_library library(fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000));
+    return library;
+}
 
-    /// Looks on the loader's path, and then where the CUDA toolkit was when gr-qec was built.
-    nvrtc_library() {
-        const std::string name = fmt::format("libnvrtc.so.{}", CUDART_VERSION / 1000);
-        for (const fs::path& path : {fs::path(name), fs::path(QEC_CUDA_LIBRARY_DIR) / name})
-            if (handle == nullptr)
-                handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-        if (handle == nullptr)
-            why_absent = name + " was not found";
-    }
-
-    static const nvrtc_library& opened() {
-        static const nvrtc_library library;
-        return library;
-    }
-};
-
-/// Looks up an NVRTC function, and returns a pointer of the right type. The library must be open.
-#define QEC_NVRTC(name)                                                                            \
-    reinterpret_cast<decltype(&(name))>(dlsym(nvrtc_library::opened().handle, #name))
+#define QEC_NVRTC(name) QEC_TOOLKIT_FUNCTION(nvrtc_library(), name)
 
 /// Returns NVRTC's major and minor version.
 std::pair<int, int> nvrtc_version() {
@@ -138,7 +122,7 @@ void write_entry(const fs::path& path, const std::string& key, const std::string
 
 } // namespace
 
-const std::string& why_no_compiler() { return nvrtc_library::opened().why_absent; }
+const std::string& why_no_compiler() { return nvrtc_library().why_absent; }
 
 std::string compile(const program& source) {
     if (!why_no_compiler().empty())
