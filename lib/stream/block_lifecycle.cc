@@ -5,6 +5,7 @@
 
 #include "stream/block_lifecycle.h"
 
+#include "gpu/setup_scope.h"
 #include "gpu/trace_range.h"
 #include "stream/cuda_buffer.h"
 #include "stream/resume.h"
@@ -107,6 +108,7 @@ std::shared_ptr<flowgraph_state> block_lifecycle::ended_last_run() {
 }
 
 void block_lifecycle::join_flowgraph(const step& acquire) {
+    const gpu::setup_scope setup;
     const std::shared_ptr<flowgraph_state> checked = flowgraph_state::for_topology_check();
     try {
         if (const std::shared_ptr<flowgraph_state> last_run = ended_last_run())
@@ -123,6 +125,7 @@ void block_lifecycle::join_flowgraph(const step& acquire) {
 }
 
 void block_lifecycle::begin_streams() {
+    const gpu::setup_scope setup;
     std::exception_ptr error;
     try {
         d_flowgraph->add_blocks(cast_to_block_sptr(d_owner.to_basic_block()),

@@ -15,6 +15,7 @@
 
 #include "stream/cuda_buffer.h"
 
+#include "stream/alarm.h"
 #include "stream/block_lifecycle.h"
 #include "stream/run_observer.h"
 #include "util/mutex_owner.h"
@@ -59,8 +60,8 @@ std::chrono::microseconds configured_busy_time() {
     return std::chrono::microseconds(time);
 }
 
-/// A trickle is a write of at most max_trickle_bytes to an edge that is not busy. It wakes up to
-/// max_woken_blocks downstream blocks at once, rather than each in turn, and they spin for up to
+/// A trickle is a write of at most max_trickle_bytes for which no reader is spinning. It wakes up
+/// to max_woken_blocks downstream blocks at once, rather than each in turn, and they spin for up to
 /// woken_spin_time until the items reach them.
 constexpr size_t max_trickle_bytes = 64 << 10;
 constexpr size_t max_woken_blocks = 8;
@@ -111,8 +112,8 @@ bool has_readers_left(const gr::block& writer) {
 }
 
 /// Wakes the block's thread, and makes the scheduler look at its inputs again.
-void notify_input_changed(gr::block& block) {
-    tpb_detail& scheduling = block.detail()->d_tpb;
+void notify_input_changed(block_detail& block) {
+    tpb_detail& scheduling = block.d_tpb;
     {
         const gr::thread::scoped_lock lock(scheduling.mutex);
         scheduling.input_changed = true;
@@ -339,6 +340,8 @@ void cuda_buffer::make_edge(size_t min_items) {
                                                 bytes, index_period / 2));
 
     d_busy_time = configured_busy_time();
+    const bool may_spin = d_busy_time > 0us && util::max_spinning_threads() > 0;
+    d_forecast.reset(may_spin ? 2 * d_busy_time : clock::duration::max());
     d_edge.reset();
     d_num_published = d_offered_end = 0;
     d_edge = std::make_unique<stream::edge>(d_sizeof_item, bytes, d_writer_device, reader_devices);
@@ -372,28 +375,49 @@ int64_t cuda_buffer::read_position(gr::block& block, int port) {
 }
 
 /// Advances an index. GNU Radio calls this whenever items are produced or consumed, so it also
-/// marks the edge as busy.
+/// marks the edge as busy, unless the next items are known to come much later.
 unsigned cuda_buffer::index_add(unsigned index, unsigned count) {
-    d_busy_until = clock::now() + d_busy_time;
+    d_busy_until = clock::now() + (d_forecast.is_steady() ? 0us : d_busy_time);
     ++d_num_index_moves;
     return (index + count) % index_period;
 }
 
-/// Spins while `is_blocked` holds and the edge is busy, because the scheduler would otherwise put
-/// the block to sleep. The scheduler holds the buffer's mutex, so this releases it meanwhile to let
-/// the other end move. It returns at once if the calling thread does not hold the mutex.
-void cuda_buffer::spin_while_blocked(const std::function<bool()>& is_blocked) {
+/// Spins while `is_blocked` holds, for as long as the edge is busy or until `min_deadline`, because
+/// the scheduler would otherwise put the block to sleep. The scheduler holds the buffer's mutex, so
+/// this releases it meanwhile to let the other end move. It returns at once if the calling thread
+/// does not hold the mutex.
+void cuda_buffer::spin_while_blocked(const std::function<bool()>& is_blocked,
+                                     clock::time_point min_deadline) {
     gr::thread::mutex& buffer_mutex = *mutex();
-    while (is_blocked() && !d_done && clock::now() < d_busy_until.load() &&
+    const auto deadline = [&] { return std::max(min_deadline, d_busy_until.load()); };
+    while (is_blocked() && !d_done && clock::now() < deadline() &&
            util::is_held_by_this_thread(*buffer_mutex.native_handle())) {
         const unsigned seen = d_num_index_moves;
         buffer_mutex.unlock();
         if (this_thread_lifecycle != nullptr)
             this_thread_lifecycle->on_idle();
-        if (!util::spin_until(d_busy_until,
+        if (!util::spin_until(deadline(),
                               [&] { return d_num_index_moves != seen && buffer_mutex.try_lock(); }))
             return buffer_mutex.lock();
     }
+}
+
+/// Prepares a reader that has no items for the next write of a steady source, and returns the time
+/// until which it should spin. Before the write's window, the reader may sleep, and an alarm brings
+/// it back here. The scheduler does that sleep, so messages and other inputs still wake the block.
+clock::time_point cuda_buffer::expect_next_write() {
+    const std::optional<arrival_forecast::window> window = d_forecast.next_window();
+    const block_sptr reader = window ? calling_reader() : nullptr;
+    if (!reader)
+        return {};
+    if (clock::now() < window->begin) {
+        run_guarded([&] {
+            set_alarm(window->begin, [ports = reader->detail()] { notify_input_changed(*ports); });
+        });
+        return {};
+    }
+    d_forecast.record_awake();
+    return window->end;
 }
 
 /// Wakes the blocks that new items will pass through, breadth first, and makes them spin until the
@@ -407,7 +431,7 @@ void cuda_buffer::wake_downstream_blocks() {
             if (++num_woken > std::min(max_woken_blocks, util::max_spinning_threads()))
                 return;
             const block_sptr block = reader->link();
-            notify_input_changed(*block);
+            notify_input_changed(*block->detail());
             for (int port = 0; device_of(*block) != nullptr && port < num_outputs(*block); ++port)
                 edges.push_back(&of_output(*block, port));
         }
@@ -421,7 +445,8 @@ unsigned cuda_buffer::index_sub(unsigned write_index, unsigned read_index) {
         adopt_attached_readers();
         return distance(read_index, write_index);
     }
-    spin_while_blocked([&] { return d_write_index == read_index; });
+    if (const auto is_empty = [&] { return d_write_index == read_index; }; is_empty())
+        spin_while_blocked(is_empty, d_forecast.is_steady() ? expect_next_write() : clock::time_point());
     const unsigned count = distance(read_index, d_write_index);
     const bool awaits_downloads =
         d_writer_device != nullptr && this_thread_device == nullptr && calling_reader() != nullptr;
@@ -444,7 +469,7 @@ unsigned cuda_buffer::limit_to_next_download(unsigned num_available) {
     const int64_t held_back = std::min<int64_t>(announced - d_offered_end, num_available);
     if (held_back > 0) {
         d_offer_is_untaken = true;
-        notify_input_changed(*calling_reader());
+        notify_input_changed(*calling_reader()->detail());
     }
     return num_available - held_back;
 }
@@ -546,8 +571,10 @@ void* cuda_buffer::write_pointer() {
 /// devices.
 void cuda_buffer::post_work(int num_items) {
     const item_range items{d_num_published, d_num_published + num_items};
-    const bool is_trickle =
-        num_items * d_sizeof_item <= max_trickle_bytes && clock::now() > d_busy_until.load();
+    const bool is_small = num_items * d_sizeof_item <= max_trickle_bytes;
+    const clock::time_point now = clock::now();
+    const bool is_awaited = d_forecast.record_write(now, is_small);
+    const bool is_trickle = is_small && !is_awaited && now > d_busy_until.load();
     if (is_trickle && d_busy_time > 0us && util::max_spinning_threads() > 1)
         wake_downstream_blocks();
     run_guarded([&] {

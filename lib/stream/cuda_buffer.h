@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include "stream/arrival_forecast.h"
 #include "stream/edge.h"
 #include "stream/flowgraph_state.h"
 
@@ -122,9 +123,11 @@ private:
     void run_guarded(Action action);
     /// Returns the reader whose thread is calling, or null if the caller is not a reader's thread.
     block_sptr calling_reader() const;
-    /// Spins while `is_blocked` holds and the edge is busy, because the scheduler would otherwise
-    /// put the block to sleep.
-    void spin_while_blocked(const std::function<bool()>& is_blocked);
+    /// Spins while `is_blocked` holds, for as long as the edge is busy or until `min_deadline`.
+    void spin_while_blocked(const std::function<bool()>& is_blocked,
+                            std::chrono::steady_clock::time_point min_deadline = {});
+    /// Prepares a reader that has no items for the next write of a steady source.
+    std::chrono::steady_clock::time_point expect_next_write();
     /// Wakes the blocks that new items will pass through, breadth first, and makes them spin until
     /// the items come.
     void wake_downstream_blocks();
@@ -161,6 +164,7 @@ private:
     std::atomic<unsigned> d_num_index_moves{0};
     /// How long the edge counts as busy after items have moved on it.
     std::chrono::microseconds d_busy_time{};
+    arrival_forecast d_forecast;
 };
 
 /// Closes the streams of a block whose work() will never be called, so that its neighbours end too.

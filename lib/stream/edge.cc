@@ -18,6 +18,7 @@
 #include <algorithm>
 #include <cstring>
 #include <optional>
+#include <utility>
 
 namespace gr::qec::stream {
 namespace {
@@ -25,6 +26,16 @@ namespace {
 /// This limit on the copies into one ring buffer bounds the number of events that a writer of small
 /// batches can have outstanding.
 constexpr size_t max_copies_in_flight = 16;
+
+/// Copies are deferred while writes are less than this far apart on average. Slower writes leave
+/// time to start a copy for each.
+constexpr std::chrono::microseconds quick_write_gap(50);
+/// The average starts at this value, and no gap counts as longer. Each gap has the weight below, so
+/// it takes dozens of quick writes to lower the average: more than a slow block can have in flight.
+constexpr std::chrono::nanoseconds max_write_gap = std::chrono::milliseconds(1);
+constexpr int gaps_in_average = 16;
+/// A copy of this size runs at nearly the bus's full rate, and is not deferred.
+constexpr size_t max_deferred_bytes = 1 << 20;
 
 /// Maps a partition to its whole GPU, because the partitions of a GPU share one ring buffer.
 gpu::device* whole_device_of(gpu::device* device) {
@@ -71,7 +82,7 @@ std::optional<item_range> oldest_unfinished(const event_list& events, item_range
 
 edge::edge(size_t item_bytes, size_t min_bytes, gpu::device* writer,
            const std::vector<gpu::device*>& readers)
-    : d_item_bytes(item_bytes) {
+    : d_item_bytes(item_bytes), d_mean_write_gap(max_write_gap) {
     writer = whole_device_of(writer);
     // Items that leave the writer's device go through the host's ring buffer, so the host is listed
     // before any other reader's device.
@@ -119,6 +130,7 @@ void edge::drain() noexcept {
 void edge::drop_reader_rings() {
     drain();
     d_rings.resize(1);
+    d_first_deferred = INT64_MAX;
 }
 
 const edge::ring* edge::find(gpu::device* device) const {
@@ -146,7 +158,8 @@ item_range edge::overwritten_by(item_range items) const {
     return {all_items.begin, items.end - d_capacity};
 }
 
-void edge::before_read(gpu::queue& queue, item_range items) const {
+void edge::before_read(gpu::queue& queue, item_range items) {
+    copy_deferred_for(&queue.owner(), items);
     wait_on(queue, find(&queue.owner())->ready, items);
 }
 
@@ -158,37 +171,75 @@ void edge::before_write(gpu::queue& queue, item_range items) const {
     wait_on(queue, d_rings.front().read_done, overwritten_by(items));
 }
 
-void edge::before_host_read(item_range items) const { wait_here(find(nullptr)->ready, items); }
+void edge::before_host_read(item_range items) {
+    copy_deferred_for(nullptr, items);
+    wait_here(find(nullptr)->ready, items);
+}
 
 void edge::before_host_write(item_range items) {
     // publish() would also wait for old copies. Waiting here instead adds no latency to a source
     // that waits for its items inside work().
-    std::ranges::for_each(d_rings, limit_copies_in_flight);
+    limit_copies_in_flight();
     wait_here(d_rings.front().read_done, overwritten_by(items));
 }
 
-/// Announces the writer's next items, and enqueues their copies to the other ring buffers.
 void edge::publish(item_range items, const gpu::event_ptr& written) {
-    ring& origin = d_rings.front();
     if (written)
-        origin.ready.add(items, written);
-    for (ring& other : d_rings)
-        if (other.copy_queue)
-            copy(other.device == nullptr ? origin : at(nullptr), other, items);
+        d_rings.front().ready.add(items, written);
+    if (d_rings.size() == 1)
+        return;
+    limit_copies_in_flight();
+    const std::lock_guard lock(d_copy_mutex);
+    const item_range uncopied{std::min<int64_t>(d_first_deferred, items.begin), items.end};
+    d_deferred_end = items.end;
+    if (should_defer(uncopied))
+        d_first_deferred = uncopied.begin;
+    else
+        copy_to_all(uncopied);
 }
 
-/// Waits for the oldest copy into `to`, if one more would exceed max_copies_in_flight.
-void edge::limit_copies_in_flight(ring& to) {
-    if (to.copies_in_flight.size() == max_copies_in_flight) {
-        to.copies_in_flight.front()->wait();
-        to.copies_in_flight.pop_front();
+void edge::limit_copies_in_flight() {
+    std::unique_lock lock(d_copy_mutex);
+    for (ring& to : d_rings) {
+        while (to.copies_in_flight.size() >= max_copies_in_flight) {
+            const gpu::event_ptr oldest = std::move(to.copies_in_flight.front());
+            to.copies_in_flight.pop_front();
+            lock.unlock();
+            oldest->wait();
+            lock.lock();
+        }
     }
+}
+
+bool edge::should_defer(item_range uncopied) {
+    const auto now = std::chrono::steady_clock::now();
+    const std::chrono::nanoseconds gap = now - std::exchange(d_last_write, now);
+    d_mean_write_gap += (std::min(gap, max_write_gap) - d_mean_write_gap) / gaps_in_average;
+    // A copy between two back ends may block its caller, which a reader must not be, so only an edge
+    // with one copy defers it. With a quarter of the ring buffer at most, copies overlap the writes.
+    return d_rings.size() == 2 && d_mean_write_gap < quick_write_gap &&
+           uncopied.size() * d_item_bytes < std::min(max_deferred_bytes, d_ring_bytes / 4);
+}
+
+void edge::copy_deferred_for(gpu::device* device, item_range items) {
+    if (items.end <= d_first_deferred || find(device) == &d_rings.front())
+        return;
+    const std::lock_guard lock(d_copy_mutex);
+    if (items.end > d_first_deferred)
+        copy_to_all({d_first_deferred, d_deferred_end});
+}
+
+void edge::copy_to_all(item_range uncopied) {
+    for (ring& other : d_rings)
+        if (other.copy_queue)
+            copy(other.device == nullptr ? d_rings.front() : at(nullptr), other, uncopied);
+    // A reader that sees this without the mutex then finds the copy's event in its list.
+    d_first_deferred = INT64_MAX;
 }
 
 /// Enqueues a copy of `items` between two ring buffers, and records it as a read of one and a write
 /// to the other.
 void edge::copy(ring& from, ring& to, item_range items) {
-    limit_copies_in_flight(to);
     gpu::queue& queue = *to.copy_queue;
     const size_t bytes = items.size() * d_item_bytes;
     wait_on(queue, from.ready, items);

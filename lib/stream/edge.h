@@ -20,6 +20,9 @@ namespace gr::qec::stream {
 /// Each ring buffer has two event lists. Readers wait for the writes in `ready`, and the writer
 /// waits for the reads in `read_done` before it overwrites their items. A copy between ring buffers
 /// is a reader of one and the writer of the other.
+///
+/// Starting a copy costs more than a small one takes. So while small writes follow each other
+/// quickly, their copy is deferred until they add up to a large one, or a reader asks for them.
 class edge {
 public:
     /// Allocates ring buffers for a writer and readers on these devices. Each ring buffer has
@@ -40,20 +43,20 @@ public:
     uint8_t* address(gpu::device* device, int64_t item) const;
 
     /// Makes a GPU reader's queue wait until `items` are in the ring buffer of its device.
-    void before_read(gpu::queue& queue, item_range items) const;
+    void before_read(gpu::queue& queue, item_range items);
     /// Records that a GPU reader uses `items` until the event `finished` completes.
     void after_read(gpu::device* device, item_range items, const gpu::event_ptr& finished);
     /// Makes a GPU writer's queue wait for the readers of the old items that `items` overwrite.
     void before_write(gpu::queue& queue, item_range items) const;
 
     /// Blocks a CPU reader's thread until `items` are in the host's ring buffer.
-    void before_host_read(item_range items) const;
+    void before_host_read(item_range items);
     /// Blocks a CPU writer's thread until the old items that `items` overwrite have been read.
     void before_host_write(item_range items);
 
-    /// Announces the writer's next items, and enqueues their copies to the other ring buffers. The
-    /// items are ready when `written` completes. A CPU writer has already written them, and passes
-    /// null.
+    /// Announces the writer's next items, and enqueues or defers their copies to the other ring
+    /// buffers. The items are ready when `written` completes. A CPU writer has already written
+    /// them, and passes null.
     void publish(item_range items, const gpu::event_ptr& written);
 
     /// Returns the end of the items of the oldest unfinished copy to the host's ring buffer, or
@@ -107,8 +110,14 @@ private:
     void copy_now(uint8_t* to, const uint8_t* from, item_range items) const;
     /// Returns the old items whose space `items` reuse, together with all earlier items.
     item_range overwritten_by(item_range items) const;
-    /// Waits for the oldest copy into `to`, if one more would exceed max_copies_in_flight.
-    static void limit_copies_in_flight(ring& to);
+    /// Waits for the oldest copies, until one more would not exceed max_copies_in_flight.
+    void limit_copies_in_flight();
+    /// Counts a write, and returns whether the copy of the `uncopied` items should wait for more.
+    bool should_defer(item_range uncopied);
+    /// Enqueues the deferred copy, if a reader on `device` needs it for `items`.
+    void copy_deferred_for(gpu::device* device, item_range items);
+    /// Enqueues the copies of all items that have none yet. The caller holds d_copy_mutex.
+    void copy_to_all(item_range uncopied);
     /// Enqueues a copy of `items` between two ring buffers, and records it as a read of one and a
     /// write to the other.
     void copy(ring& from, ring& to, item_range items);
@@ -119,6 +128,16 @@ private:
     /// The writer's ring buffer is first. The host's comes before those that are copied from it.
     std::list<ring> d_rings;
     std::atomic<uint64_t> d_bytes_copied{0};
+
+    /// Guards the copy queues, `copies_in_flight` and the deferred items. Readers take it only on an
+    /// edge that defers copies, where it is never held during a wait.
+    std::mutex d_copy_mutex;
+    /// The published items that have not been copied. If there are none, the first is INT64_MAX.
+    std::atomic<int64_t> d_first_deferred{INT64_MAX};
+    int64_t d_deferred_end = 0;
+    /// The time of the latest write, and a moving average of the times between writes.
+    std::chrono::steady_clock::time_point d_last_write;
+    std::chrono::nanoseconds d_mean_write_gap;
 };
 
 } // namespace gr::qec::stream

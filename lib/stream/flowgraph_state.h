@@ -36,6 +36,8 @@ public:
 
     /// Counts the calling thread, which is a qec block's, as running until it exits.
     void count_thread();
+    /// Returns how many of the counted threads are running.
+    int num_threads() const { return d_num_threads; }
     /// Returns whether the thread of any qec block has yet to exit.
     bool is_running() const { return d_num_threads > 0; }
     /// Returns whether the run is that of a process from which this one was forked.

@@ -9,6 +9,7 @@
 
 #include "stream/gpu_calls.h"
 
+#include "gpu/setup_scope.h"
 #include "stream/cuda_buffer.h"
 
 #include <fmt/format.h>
@@ -28,6 +29,10 @@ constexpr auto stop_check_period = 20ms;
 constexpr int grace_periods = 5;
 /// Work gets this many while the stop may be a lock(), after which its results are still needed.
 constexpr int lock_grace_periods = 50;
+/// A thread that becomes idle this long after its last call has probably slept in between.
+constexpr auto min_sleep_time = 100us;
+/// The blocks of a flowgraph with more threads than this give way while anything is being set up.
+constexpr int max_uncrowded_threads = 64;
 
 } // namespace
 
@@ -66,11 +71,10 @@ bool gpu_calls::can_open_call() { return !oldest_call() || oldest_call()->wait_f
 
 /// Polls the oldest call while the thread has nothing else to do, so that the next call need not.
 void gpu_calls::on_idle() {
-    const bool has_slept = std::exchange(d_num_calls_when_idle, d_num_calls) == d_num_calls;
+    const bool has_slept = std::chrono::steady_clock::now() - d_last_call_time > min_sleep_time;
     run_guarded([&] {
         can_open_call();
-        // No call has come since the last idle moment, so the thread has probably slept. Recording
-        // an event brings the driver back into this CPU core's caches.
+        // Recording an event brings the driver back into this CPU core's caches.
         if (has_slept && !d_queues.empty())
             queue().record();
     });
@@ -151,6 +155,8 @@ void gpu_calls::open_call(gpu::queue& queue, int num_items, const gr_vector_int&
     if (&queue.owner().whole() != &device()->whole())
         throw std::logic_error(fmt::format("the block runs on {}, but its queue is on {}",
                                            device()->name(), queue.owner().name()));
+    if (flowgraph().num_threads() > max_uncrowded_threads)
+        gpu::give_way_to_setup();
     d_open_queue = &queue;
     d_inputs.resize(num_inputs(d_owner));
     d_outputs.resize(num_outputs(d_owner));
@@ -178,6 +184,7 @@ void gpu_calls::close_call(gpu::queue& queue) {
     const gpu::event_ptr ended = oldest_call() = queue.record();
     d_open_queue = nullptr;
     ++d_num_calls;
+    d_last_call_time = std::chrono::steady_clock::now();
     for (int index = 0; index < std::ssize(d_inputs); ++index) {
         const item_range items = d_inputs[index].offered;
         if (cuda_buffer::read_position(d_owner, index) != items.begin)

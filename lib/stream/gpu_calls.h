@@ -130,8 +130,8 @@ private:
     std::vector<gpu::event_ptr> d_in_flight;
     /// The number of calls that have been closed.
     size_t d_num_calls = 0;
-    /// The value of d_num_calls at the last on_idle().
-    size_t d_num_calls_when_idle = 0;
+    /// When the latest call was closed.
+    std::chrono::steady_clock::time_point d_last_call_time;
 
     /// The queue of the open call, or null between calls.
     gpu::queue* d_open_queue = nullptr;

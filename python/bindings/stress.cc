@@ -22,6 +22,8 @@ py::dict to_dict(const stress::soak_report& report) {
     return py::dict("seconds"_a = report.seconds, "long_graph_items"_a = report.long_graph_items,
                     "short_graphs"_a = report.short_graphs,
                     "short_graph_items"_a = report.short_graph_items,
+                    "max_start_seconds"_a = report.max_start_seconds,
+                    "max_stop_seconds"_a = report.max_stop_seconds,
                     "early_memory"_a = memory(report.early), "late_memory"_a = memory(report.late));
 }
 

@@ -6,6 +6,8 @@ import re
 import pytest
 import stim
 from gnuradio import qec
+from gnuradio.qec.cli.bench import streams
+from gnuradio.qec.cli.bench.case import Settings
 
 from support import decode, decode_summary, gr_qec, sample
 
@@ -276,7 +278,16 @@ def test_bench_measures_the_demodulator_beside_its_source():
 def test_bench_prints_the_chain_and_the_latency():
     text = output_of("bench", "chain", "latency", "--seconds", 0.05)
     assert re.search(r"64 KiB: flowgraph +[\d,.]+ +1\.00 ", text)
-    assert re.search(r"flowgraph( +[\d,]+){3} +50\s", text)
+    assert re.search(r"flowgraph( +[\d,]+){3} +50( +[\d.]+){2}\s", text)
+
+
+def test_bench_times_the_starts_beside_a_crowd_of_blocks(device, monkeypatch):
+    monkeypatch.setattr(streams, "SOAK_BRANCHES", 2)
+    monkeypatch.setattr(streams, "SOAK_RING_BYTES", 1)
+    rows = streams.start(Settings(device, 0.1, 1, None, None, {}, None, None)).rows
+    assert [row["what"] for row in rows] == ["beside the long soak's 128 blocks", "beside one block"]
+    for row in rows:
+        assert 0 < row["max_start_seconds"] < row["seconds"] > row["max_stop_seconds"] > 0
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,9 @@
 #include "on_each_device.h"
 #include "stream/test_kernels.h"
 
+#include <algorithm>
+#include <span>
+
 namespace gr::qec::test {
 namespace {
 
@@ -78,6 +81,29 @@ TEST_P(edge, a_download_overlaps_the_kernel_after_its_own) {
     ring.before_host_read({0, 10});
     EXPECT_EQ(ring.address(nullptr, 9)[7], 7);
     EXPECT_EQ(ring.end_of_next_download(), 20);
+}
+
+TEST_P(edge, quick_small_writes_share_copies_that_a_reader_can_ask_for) {
+    constexpr int64_t max_items = 1 << 20;
+    stream::edge ring(1, 8 * max_items, nullptr, {&device()});
+    int64_t num_items = 0;
+    // Each write has a copy of its own, until so many have been quick that some are deferred.
+    for (; num_items < max_items && num_items - ring.bytes_copied() < 3; ++num_items) {
+        *ring.address(nullptr, num_items) = num_items % 251 + 1;
+        ring.publish({num_items, num_items + 1}, nullptr);
+    }
+    ASSERT_EQ(num_items - ring.bytes_copied(), 3);
+
+    const auto reader = device().make_queue();
+    ring.before_read(*reader, {0, num_items - 3});
+    EXPECT_EQ(ring.bytes_copied(), num_items - 3);
+    ring.before_read(*reader, {0, num_items - 2});
+    EXPECT_EQ(ring.bytes_copied(), num_items);
+    std::vector<uint8_t> seen(num_items);
+    ring.before_read(*reader, {0, num_items});
+    reader->copy(seen.data(), ring.address(&device(), 0), num_items);
+    reader->finish();
+    EXPECT_TRUE(std::ranges::equal(seen, std::span(ring.address(nullptr, 0), num_items)));
 }
 
 } // namespace

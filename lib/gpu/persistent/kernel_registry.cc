@@ -7,6 +7,8 @@
 
 #include "gpu/persistent/kernel_registry.h"
 
+#include "gpu/setup_scope.h"
+
 #include <fmt/format.h>
 
 #include <map>
@@ -120,6 +122,7 @@ void kernel_registry::unreserve(const kernel_group& group) {
 
 memory kernel_registry::allocate(size_t bytes, const std::function<memory()>& allocator,
                                  bool is_plain) {
+    const setup_scope setup;
     std::optional<allocation> made = is_plain ? take_deferred(bytes) : std::nullopt;
     try {
         if (!made)
@@ -158,6 +161,7 @@ std::optional<kernel_registry::allocation> kernel_registry::take_deferred(size_t
 }
 
 void kernel_registry::free_or_defer(allocation released) {
+    const setup_scope setup;
     std::unique_lock lock(d_mutex);
     if (d_reservations.empty()) {
         lock.unlock();

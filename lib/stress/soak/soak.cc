@@ -120,19 +120,26 @@ soak_report soak(const soak_options& options, const std::function<void(const soa
         long_graph(options.stream, options.seed, options.chain, options.branches), options);
     const clock::time_point began = clock::now();
     soak_report report;
+    const auto keep_longest = [](double& longest, clock::time_point since) {
+        longest = std::max(longest, seconds(clock::now() - since).count());
+    };
     do {
+        clock::time_point step_began = clock::now();
         {
             monitored_graph short_lived(
                 short_graph(options.stream.device, options.seed, report.short_graphs), options);
+            keep_longest(report.max_start_seconds, step_began);
             while (!short_lived.has_lapped(short_graph_laps)) {
                 report.long_graph_items = long_running.inspect();
                 report.seconds = seconds(clock::now() - began).count();
                 tick(report);
                 std::this_thread::sleep_for(poll_period);
             }
+            step_began = clock::now();
             report.short_graph_items += short_lived.finish();
             ++report.short_graphs;
         }
+        keep_longest(report.max_stop_seconds, step_began);
         report.late = memory();
         report.seconds = seconds(clock::now() - began).count();
         if (report.early.host_bytes == 0 && report.seconds >= options.seconds / 10)

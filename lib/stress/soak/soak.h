@@ -45,6 +45,10 @@ struct soak_report {
     /// The memory in use after a tenth of the time, and at the end. Both are measured while only
     /// the long flowgraph runs, so growth between them suggests a leak.
     memory_use early, late;
+    /// The longest times that it took to build and start a short flowgraph, and to stop and destroy
+    /// one.
+    double max_start_seconds = 0;
+    double max_stop_seconds = 0;
 };
 
 /// Runs one long flowgraph for the whole time, and beside it one short flowgraph after another. It

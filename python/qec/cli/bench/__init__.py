@@ -56,6 +56,7 @@ CASES: Cases = DECODER_CASES | {
     "chain": streams.chain,
     "cupy": streams.cupy,
     "latency": streams.latency,
+    "start": streams.start,
     "demodulator": signals.demodulator,
     "device_loop": rings.device_loop,
     "host_loop": rings.host_loop,

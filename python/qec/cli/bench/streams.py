@@ -1,4 +1,4 @@
-"""The benchmark cases that measure the stream path: `transfer`, `chain`, `cupy` and `latency`.
+"""The benchmark cases of the stream path: `transfer`, `chain`, `cupy`, `latency` and `start`.
 
 In a table, each flowgraph's row is followed by the rows that it is compared with.
 """
@@ -26,6 +26,10 @@ CHAIN_LENGTH = 64
 LATENCY_LENGTH = 3
 LATENCY_PERIOD = 0.001
 LATENCY_AWAKE_US = 5000
+# The long flowgraph of `gr-qec soak` has this many chains by default.
+SOAK_BRANCHES = 10
+SOAK_RING_BYTES = 2 << 20
+SOAK_STALL_SECONDS = 60
 
 RATE_COLUMNS = {
     "gigabytes_per_second": ("GB a second", "{:,.2f}"),
@@ -37,6 +41,14 @@ LATENCY_COLUMNS = {
     "p99_us": ("p99, µs", "{:,.0f}"),
     "max_us": ("Longest, µs", "{:,.0f}"),
     "items": ("Items", "{:,}"),
+    "p50_over_bare": ("p50 / bare", "{:.2f}"),
+    "cpu_cores": ("CPU cores", "{:.2f}"),
+}
+START_COLUMNS = {
+    "max_start_seconds": ("Longest start, s", "{:.3f}"),
+    "max_stop_seconds": ("Longest stop, s", "{:.3f}"),
+    "short_graphs": ("Flowgraphs", "{:,}"),
+    "seconds": ("Seconds", "{:.1f}"),
 }
 
 # A timing is a number of calls, and the seconds that they took.
@@ -227,10 +239,30 @@ def latency(settings: Settings) -> Result:
         f"flowgraph, awake_us = {LATENCY_AWAKE_US}": latencies_awake,
         "bare, on one thread": native.bare_latencies,
     }
+    # The device's first use is not part of any row's CPU time.
+    native.bare_latencies(settings.device, LATENCY_LENGTH, LATENCY_PERIOD, 1)
     for what, run in runs.items():
+        began, cpu_began = time.perf_counter(), time.process_time()
         times = 1e6 * np.array(run(settings.device, LATENCY_LENGTH, LATENCY_PERIOD, count))
+        cores = (time.process_time() - cpu_began) / (time.perf_counter() - began)
         p50, p99, longest = np.percentile(times, [50, 99, 100]).tolist()
-        result.rows.append(
-            {"what": what, "items": len(times), "p50_us": p50, "p99_us": p99, "max_us": longest}
-        )
+        percentiles = {"p50_us": p50, "p99_us": p99, "max_us": longest}
+        result.rows.append({"what": what, "items": len(times), **percentiles, "cpu_cores": cores})
+    for row in result.rows:
+        row["p50_over_bare"] = row["p50_us"] / result.rows[-1]["p50_us"]
+    result.notes.append("CPU cores is the whole process's CPU time, divided by the run's time")
+    return result
+
+
+def start(settings: Settings) -> Result:
+    """Measures how long the soak's short flowgraphs take to start beside a busy one."""
+    result = Result(f"short flowgraphs on {settings.device}, beside a busy one", START_COLUMNS)
+    for what, chain_length, branches in (
+        (f"beside the long soak's {SOAK_BRANCHES * CHAIN_LENGTH} blocks", CHAIN_LENGTH, SOAK_BRANCHES),
+        ("beside one block", 1, 1),
+    ):
+        shape = settings.seconds, chain_length, branches, settings.seed, SOAK_STALL_SECONDS
+        report = native.soak(*shape, settings.device, SOAK_RING_BYTES, lambda _: None)
+        result.rows.append({"what": what} | {key: report[key] for key in START_COLUMNS})
+    result.notes.append("A start includes building the flowgraph, and a stop destroying it")
     return result
