@@ -30,8 +30,9 @@ void check_demodulator(number_type type, const std::vector<double>& frequencies,
             fmt::format("sample_rate must be finite and above 0, not {}", options.sample_rate));
     checked_size("num_samples", num_samples);
     if (options.num_points == 0 || num_samples % options.num_points != 0)
-        throw std::invalid_argument(fmt::format(
-            "num_points must divide the {} samples, and {} does not", num_samples, options.num_points));
+        throw std::invalid_argument(
+            fmt::format("num_points must divide the {} samples, and {} does not", num_samples,
+                        options.num_points));
     const size_t segment_samples = num_samples / options.num_points;
     checked_size("the number of frequencies", frequencies.size(),
                  std::max(segment_samples, options.num_points) * sizeof(gr_complex));

@@ -48,7 +48,8 @@ struct demodulation_body {
         complex_float sums[tones_per_lane] = {};
 #pragma unroll
         for (uint32_t tone = 0; tone < tones_per_lane; ++tone)
-            weights[tone] = job.weights + size_t{min(first_tone + tone, job.num_tones - 1)} * length;
+            weights[tone] =
+                job.weights + size_t{min(first_tone + tone, job.num_tones - 1)} * length;
 
 #pragma unroll 4
         for (uint32_t at = lane; at < length; at += lanes_per_segment) {
@@ -90,11 +91,13 @@ void launch(gpu::queue& queue, const demodulation& job) {
         util::round_up<size_t>(job.num_segments() * num_groups * lanes, lanes_per_warp);
     with_part_type(job, [&]<class Part>(Part) {
         if (job.is_complex)
-            gpu::for_each(queue, count,
-                          demodulation_body<Part, true>{job, job.num_segments(), num_groups, lanes});
+            gpu::for_each(
+                queue, count,
+                demodulation_body<Part, true>{job, job.num_segments(), num_groups, lanes});
         else
-            gpu::for_each(queue, count,
-                          demodulation_body<Part, false>{job, job.num_segments(), num_groups, lanes});
+            gpu::for_each(
+                queue, count,
+                demodulation_body<Part, false>{job, job.num_segments(), num_groups, lanes});
     });
 }
 

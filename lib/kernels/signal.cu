@@ -1,5 +1,5 @@
-// Instantiates the CUDA kernels of noise, type conversion and the FFT's reordering. Their bodies are
-// in headers that both back ends compile.
+// Instantiates the CUDA kernels of noise, type conversion and the FFT's reordering. Their bodies
+// are in headers that both back ends compile.
 
 #include "gpu/cuda/launch.cuh"
 #include "kernels/conversion.h"

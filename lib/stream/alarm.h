@@ -8,7 +8,8 @@
 
 namespace gr::qec::stream {
 
-/// Has another thread call `wake` at that time. It must be quick, and neither throw nor set an alarm.
+/// Has another thread call `wake` at that time. It must be quick, and neither throw nor set an
+/// alarm.
 ///
 /// A thread has one alarm, so this does nothing if the caller's is already set for an earlier time,
 /// and otherwise replaces it. The alarm is cancelled when the calling thread ends, and `wake` is

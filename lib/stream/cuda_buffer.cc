@@ -446,7 +446,8 @@ unsigned cuda_buffer::index_sub(unsigned write_index, unsigned read_index) {
         return distance(read_index, write_index);
     }
     if (const auto is_empty = [&] { return d_write_index == read_index; }; is_empty())
-        spin_while_blocked(is_empty, d_forecast.is_steady() ? expect_next_write() : clock::time_point());
+        spin_while_blocked(is_empty,
+                           d_forecast.is_steady() ? expect_next_write() : clock::time_point());
     const unsigned count = distance(read_index, d_write_index);
     const bool awaits_downloads =
         d_writer_device != nullptr && this_thread_device == nullptr && calling_reader() != nullptr;

@@ -215,8 +215,9 @@ bool edge::should_defer(item_range uncopied) {
     const auto now = std::chrono::steady_clock::now();
     const std::chrono::nanoseconds gap = now - std::exchange(d_last_write, now);
     d_mean_write_gap += (std::min(gap, max_write_gap) - d_mean_write_gap) / gaps_in_average;
-    // A copy between two back ends may block its caller, which a reader must not be, so only an edge
-    // with one copy defers it. With a quarter of the ring buffer at most, copies overlap the writes.
+    // A copy between two back ends may block its caller, which a reader must not be, so only an
+    // edge with one copy defers it. With a quarter of the ring buffer at most, copies overlap the
+    // writes.
     return d_rings.size() == 2 && d_mean_write_gap < quick_write_gap &&
            uncopied.size() * d_item_bytes < std::min(max_deferred_bytes, d_ring_bytes / 4);
 }

@@ -129,8 +129,8 @@ private:
     std::list<ring> d_rings;
     std::atomic<uint64_t> d_bytes_copied{0};
 
-    /// Guards the copy queues, `copies_in_flight` and the deferred items. Readers take it only on an
-    /// edge that defers copies, where it is never held during a wait.
+    /// Guards the copy queues, `copies_in_flight` and the deferred items. Readers take it only on
+    /// an edge that defers copies, where it is never held during a wait.
     std::mutex d_copy_mutex;
     /// The published items that have not been copied. If there are none, the first is INT64_MAX.
     std::atomic<int64_t> d_first_deferred{INT64_MAX};

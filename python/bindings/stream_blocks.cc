@@ -99,7 +99,8 @@ number_type to_number_type(const py::object& dtype) {
     const string name = py::str(py::dtype::from_args(dtype));
     if (!types.contains(name))
         throw std::invalid_argument("dtype must be complex64, a float of 32 or 64 bits, or an "
-                                    "integer of 8, 16 or 32 bits, not " + name);
+                                    "integer of 8, 16 or 32 bits, not " +
+                                    name);
     return types.at(name);
 }
 
@@ -345,9 +346,10 @@ void bind_signals(py::module_& module) {
                 {ring_bytes}
         )"))
         .def("set_scale", &convert::set_scale, "scale"_a, "Changes the scale, even during a run.");
-    gpu_class<fft>(module, "fft", "A block that computes the FFT of each item of complex64 numbers.")
-        .def(py::init([](size_t size, bool forward, const std::optional<factors>& window, bool shift,
-                         const string& device, size_t ring_bytes) {
+    gpu_class<fft>(module, "fft",
+                   "A block that computes the FFT of each item of complex64 numbers.")
+        .def(py::init([](size_t size, bool forward, const std::optional<factors>& window,
+                         bool shift, const string& device, size_t ring_bytes) {
                  const fft_options options{
                      forward, window.value_or(factors()).value, shift, {device, ring_bytes}};
                  return without_gil([&] { return fft::make(size, options); });
@@ -371,18 +373,23 @@ void bind_readout(py::module_& module) {
             The point of a segment and a frequency f is the sum of weight * sample * exp(-2j pi f t).
             An output item has num_points complex64 numbers for each tone in turn.
         )"))
-        .def(py::init([](const dtype_like& dtype, const array_like<std::vector<double>>& frequencies,
-                         size_t num_samples, double sample_rate, size_t num_points,
-                         const std::optional<factors>& window, bool interleaved,
-                         bool continuous_phase, const string& device, size_t ring_bytes) {
-                 return readout_demodulator::make(
-                     to_number_type(dtype.value), frequencies.value, num_samples,
-                     {sample_rate, num_points, window.value_or(factors()).value, interleaved,
-                      continuous_phase, {device, ring_bytes}});
-             }),
-             "dtype"_a, "frequencies"_a, "num_samples"_a, py::kw_only(), "sample_rate"_a = 1.0,
-             "num_points"_a = 1, "window"_a = py::none(), "interleaved"_a = false,
-             "continuous_phase"_a = false, device_argument(), ring_argument(), doc(R"(
+        .def(
+            py::init([](const dtype_like& dtype, const array_like<std::vector<double>>& frequencies,
+                        size_t num_samples, double sample_rate, size_t num_points,
+                        const std::optional<factors>& window, bool interleaved,
+                        bool continuous_phase, const string& device, size_t ring_bytes) {
+                return readout_demodulator::make(to_number_type(dtype.value), frequencies.value,
+                                                 num_samples,
+                                                 {sample_rate,
+                                                  num_points,
+                                                  window.value_or(factors()).value,
+                                                  interleaved,
+                                                  continuous_phase,
+                                                  {device, ring_bytes}});
+            }),
+            "dtype"_a, "frequencies"_a, "num_samples"_a, py::kw_only(), "sample_rate"_a = 1.0,
+            "num_points"_a = 1, "window"_a = py::none(), "interleaved"_a = false,
+            "continuous_phase"_a = false, device_argument(), ring_argument(), doc(R"(
             Args:
                 dtype: The NumPy type of the input: int8, int16, float32 or complex64.
                 frequencies: The frequency of each tone.

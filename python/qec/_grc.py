@@ -125,7 +125,9 @@ def check_conversion(from_dtype: str, to_dtype: str, vlen: int, interleaved: boo
 def _finite_reals(what: str, values: Any, dtype: str) -> int:
     """Returns the length of a list of finite real numbers, and raises for anything else."""
     _require(
-        np.ndim(values) == 1 and np.isrealobj(values) and np.isfinite(np.array(values, dtype)).all(),
+        np.ndim(values) == 1
+        and np.isrealobj(values)
+        and np.isfinite(np.array(values, dtype)).all(),
         f"{what} must be a list of finite real numbers",
     )
     return len(values)

@@ -285,7 +285,10 @@ def test_bench_times_the_starts_beside_a_crowd_of_blocks(device, monkeypatch):
     monkeypatch.setattr(streams, "SOAK_BRANCHES", 2)
     monkeypatch.setattr(streams, "SOAK_RING_BYTES", 1)
     rows = streams.start(Settings(device, 0.1, 1, None, None, {}, None, None)).rows
-    assert [row["what"] for row in rows] == ["beside the long soak's 128 blocks", "beside one block"]
+    assert [row["what"] for row in rows] == [
+        "beside the long soak's 128 blocks",
+        "beside one block",
+    ]
     for row in rows:
         assert 0 < row["max_start_seconds"] < row["seconds"] > row["max_stop_seconds"] > 0
 

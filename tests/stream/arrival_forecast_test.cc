@@ -1,5 +1,5 @@
-// These tests check the forecast of a live source's writes on times that they make up, and the alarms
-// that wake its readers.
+// These tests check the forecast of a live source's writes on times that they make up, and the
+// alarms that wake its readers.
 
 #include "stream/alarm.h"
 #include "stream/arrival_forecast.h"

@@ -55,7 +55,8 @@ def uses_an_unsynchronised_stream(block, given, out):
         return
     # On the host, a thread is the stream.
     copy = (address_of(out), address_of(given), out.nbytes)
-    threading.Thread(target=lambda: (time.sleep(1e-4), ctypes.memmove(*copy))).start()
+    block.threads.append(threading.Thread(target=lambda: (time.sleep(1e-4), ctypes.memmove(*copy))))
+    block.threads[-1].start()
 
 
 def writes_to_its_input(block, given, out):
@@ -80,7 +81,13 @@ def leaves_output_unwritten(block, given, out):
 class suspect(qec.gpu_sync_block):
     def __init__(self, behaviour, device):
         super().__init__("suspect", [np.int32], [np.int32], device=device)
-        self.behaviour = behaviour
+        self.behaviour, self.threads = behaviour, []
+
+    def stop(self):
+        # No thread may write once the run's memory is freed.
+        for thread in self.threads:
+            thread.join()
+        return True
 
     def work(self, input_items, output_items):
         self.behaviour(self, input_items[0], output_items[0])
@@ -119,7 +126,8 @@ def test_a_sound_flowgraph_passes_with_every_item_of_every_edge_compared(device)
         (reads_past_its_input, r"item \d+ of output 0 of suspect\d+"),
         (keeps_a_view, r"suspect\d+ kept a view of its input 0|output 0 of suspect\d+"),
         (keeps_a_pointer, r"item \d+ of output 0 of suspect\d+"),
-        (uses_an_unsynchronised_stream, r"item \d+ of output 0 of suspect\d+"),
+        # A late write may also land in memory that a later call must not change.
+        (uses_an_unsynchronised_stream, r"item \d+ of output 0 of suspect\d+|suspect\d+ wrote"),
         (writes_to_its_input, r"suspect\d+ wrote to item 777 of its input 0"),
         (writes_past_its_output, r"suspect\d+ wrote past the end of its output 0"),
         (leaves_output_unwritten, r"seed 5 failed: item 777 of output 0 of suspect\d+ differs"),

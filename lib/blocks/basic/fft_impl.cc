@@ -17,8 +17,8 @@
 namespace gr::qec {
 namespace {
 
-/// The host's plan. It reaches FFTW through GNU Radio, whose lock keeps it from planning at the same
-/// time as a stock block.
+/// The host's plan. It reaches FFTW through GNU Radio, whose lock keeps it from planning at the
+/// same time as a stock block.
 template <bool IsForward>
 class fftw_plan final : public gpu::fft_plan {
 public:

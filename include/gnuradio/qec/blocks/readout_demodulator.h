@@ -45,10 +45,10 @@ public:
      * \param type The type of the input's numbers: int8, int16, float32 or complex64.
      * \param frequencies The frequency of each tone, which may be negative or in any Nyquist zone.
      * \param num_samples The number of samples in an input item.
-     * \param options The sample rate, the segments, the form of the input, and where the block runs.
-     * \throws std::invalid_argument for another type, if there is no frequency, if a number is not
-     *     finite, if `num_points` does not divide `num_samples`, if the window is not as long as a
-     *     segment, or if an item or the table of weights would exceed 2^30 bytes.
+     * \param options The sample rate, the segments, the form of the input, and where the block
+     * runs. \throws std::invalid_argument for another type, if there is no frequency, if a number
+     * is not finite, if `num_points` does not divide `num_samples`, if the window is not as long as
+     * a segment, or if an item or the table of weights would exceed 2^30 bytes.
      */
     static sptr make(number_type type, const std::vector<double>& frequencies, size_t num_samples,
                      const readout_demodulator_options& options = {});

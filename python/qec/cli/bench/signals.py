@@ -28,7 +28,10 @@ def time_after_source(
     Their input is random numbers that a source copies within the device's memory.
     """
     data = np.random.default_rng(settings.seed).normal(0, 1000, (NUM_ITEMS, vlen))
-    blocks = [qec.vector_source(dtype, data, vlen=vlen, repeat=True, device=settings.device), *stages]
+    blocks = [
+        qec.vector_source(dtype, data, vlen=vlen, repeat=True, device=settings.device),
+        *stages,
+    ]
     itemsize = blocks[-1].output_signature().sizeof_stream_item(0)
     probe = qec.rate_probe(itemsize, device=settings.device)
     flowgraph = gr.top_block()

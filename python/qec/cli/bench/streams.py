@@ -258,7 +258,11 @@ def start(settings: Settings) -> Result:
     """Measures how long the soak's short flowgraphs take to start beside a busy one."""
     result = Result(f"short flowgraphs on {settings.device}, beside a busy one", START_COLUMNS)
     for what, chain_length, branches in (
-        (f"beside the long soak's {SOAK_BRANCHES * CHAIN_LENGTH} blocks", CHAIN_LENGTH, SOAK_BRANCHES),
+        (
+            f"beside the long soak's {SOAK_BRANCHES * CHAIN_LENGTH} blocks",
+            CHAIN_LENGTH,
+            SOAK_BRANCHES,
+        ),
         ("beside one block", 1, 1),
     ):
         shape = settings.seconds, chain_length, branches, settings.seed, SOAK_STALL_SECONDS
