@@ -233,10 +233,17 @@ call_memory gpu_calls::open_memory() const {
 
 int gpu_calls::run_observed(gr_vector_const_void_star& inputs, gr_vector_void_star& outputs,
                             const std::function<int()>& work) const {
-    return d_observer->run_call(*d_open_queue, open_memory(), [&](const call_memory& ports) {
+    return d_observer->run_call(*d_open_queue, open_memory(), [&](call_memory& ports) {
         std::ranges::transform(ports.inputs, inputs.begin(), std::ranges::data);
         std::ranges::transform(ports.outputs, outputs.begin(), std::ranges::data);
-        return work();
+        const int result = work();
+        for (int port = 0; port < std::ssize(d_outputs); ++port) {
+            const size_t num_bytes = (d_outputs[port].num_counted + std::max(result, 0)) *
+                                     cuda_buffer::of_output(d_owner, port).get_sizeof_item();
+            std::span<uint8_t>& space = ports.outputs[port];
+            space = space.first(std::min(num_bytes, space.size()));
+        }
+        return result;
     });
 }
 

@@ -39,9 +39,10 @@ public:
     /// Returns a number of items for a call, from `min_items` to `max_items`.
     virtual int choose_size(int min_items, int max_items, size_t item_bytes) = 0;
 
-    /// Calls `work`, perhaps with other memory in place of `ports`, and returns its result.
+    /// Calls `work`, perhaps with other memory in place of `ports`, and returns its result. `work`
+    /// shortens each output to the items that the call has produced.
     virtual int run_call(gpu::queue& queue, const call_memory& ports,
-                         const std::function<int(const call_memory&)>& work) = 0;
+                         const std::function<int(call_memory&)>& work) = 0;
 
     /// Takes the place of run_call() for a block with gpu_ports, whose work() the scheduler calls
     /// directly. The block's launches follow on `queue`.

@@ -181,13 +181,13 @@ public:
     }
 
     int run_call(gpu::queue& queue, const stream::call_memory& ports,
-                 const std::function<int(const stream::call_memory&)>& work) override {
+                 const std::function<int(stream::call_memory&)>& work) override {
         std::unique_lock turn(d_shared->turn, std::defer_lock);
         while (d_random.is_reference() && !turn.try_lock_for(soak_poll_period))
             if (d_should_stop())
                 return 0;
         staged_call call = lay_out(ports);
-        const stream::call_memory copies = addresses_in(call);
+        stream::call_memory copies = addresses_in(call);
         const uint8_t poison = d_random.poison();
 
         d_random.enqueue_random_pause(queue);
@@ -200,9 +200,10 @@ public:
 
         const int result = work(copies);
 
+        // Only the produced items go back, since the next call may write the rest on another queue.
         for (size_t port = 0; port < ports.outputs.size(); ++port)
             queue.copy(ports.outputs[port].data(), copies.outputs[port].data(),
-                       ports.outputs[port].size());
+                       copies.outputs[port].size());
         enqueue_snapshot(queue, call, call.memory->after);
         queue.fill(call.memory->on_device.get(), poison, call.num_bytes);
         call.finished = queue.record();
@@ -213,9 +214,12 @@ public:
     }
 
     void before_launches(gpu::queue& queue, const stream::call_memory& ports) override {
+        if (d_last_poisoning)
+            queue.wait(d_last_poisoning);
         d_random.enqueue_random_pause(queue);
         for (const std::span<uint8_t> space : ports.outputs)
             queue.fill(space.data(), d_random.poison(), space.size());
+        d_last_poisoning = queue.record();
     }
 
     /// Waits for the calls so far, and checks them.
@@ -374,6 +378,9 @@ private:
     const std::function<bool()> d_should_stop;
     call_randomiser d_random;
     const std::shared_ptr<soak_run::shared_state> d_shared;
+    /// The end of before_launches()'s latest fill. That may cover the output of the next call,
+    /// which may be on another queue.
+    gpu::event_ptr d_last_poisoning;
 
     /// This guards the three lists.
     std::mutex d_mutex;

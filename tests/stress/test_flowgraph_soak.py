@@ -159,6 +159,20 @@ def test_an_endless_flowgraph_is_cut_short_and_a_null_source_still_gives_zeros(d
     assert qec.soak(build, seconds=0.1)["items"] > 0
 
 
+def test_a_block_whose_overlapping_calls_leave_space_unused_passes(device):
+    model = qec.model.from_circuit(qec.circuit.builtin("repetition", distance=3, p=0.01))
+
+    def build():
+        return chain(
+            qec.round_sampler(model, endless=True, seed=1, device=device),
+            qec.head(1, 50_000, device=device),
+            qec.window_decoder(model, endless=True, device=device),
+            qec.null_sink(1, device=device),
+        )
+
+    assert qec.soak(build, seconds=1, seed=1)["edges"] == 3
+
+
 def test_a_flowgraph_that_needs_large_rings_gets_them():
     # One branch must wait in its ring for all that the other skips.
     def build():

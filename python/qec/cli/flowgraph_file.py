@@ -10,7 +10,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from gnuradio import gr
 
@@ -40,7 +40,7 @@ def compiled_class(drawing: Path, folder: str) -> Callable[[], gr.top_block]:
     for value in names_in(script).values() if script else ():
         is_flowgraph = isinstance(value, type) and issubclass(value, gr.top_block)
         if is_flowgraph and value.__module__ == MODULE_NAME:
-            return value
+            return cast(Callable[[], gr.top_block], value)
     raise ValueError(f"'{drawing}' is not a flowgraph with Python output")
 
 
@@ -67,8 +67,9 @@ def builder_in(path: str) -> Iterator[Callable[[], gr.top_block]]:
             os.chdir(file.parent)
             build = compiled_class(file, folder)
         else:
-            build = names_in(file).get("build", None)
-            if not callable(build):
+            names = names_in(file)
+            if not callable(names.get("build")):
                 raise ValueError(f"'{path}' needs a function build() that returns a gr.top_block")
+            build = names["build"]
         start_qt_if_used()
         yield build
