@@ -166,7 +166,8 @@ def test_variables_reach_the_round_sampler_the_readout_and_the_pace(tmp_path):
 
 
 # This moves the dashboard's slider, and prints the failure rates before and after that. It skips as
-# many shots as the buffers can hold, since those keep the old noise.
+# many shots as the buffers can hold, since those keep the old noise. Then it waits until each plot's
+# curve has left the zero line.
 MOVE_THE_SLIDER = """
 import time
 from PyQt5 import Qt
@@ -182,12 +183,31 @@ def counts_after(num_shots):
         time.sleep(0.01)
     return counts
 
+def curve_height(plot):
+    image = plot.grab().toImage()
+    rows = (
+        y
+        for y in range(image.height())
+        for x in range(0, image.width(), 3)
+        if image.pixelColor(x, y).saturation() > 200
+    )
+    return len(set(rows))
+
+dashboard.snippets_main_after_init(flowgraph)
+flowgraph.show()
+assert curve_height(flowgraph._detector_plot_win) < 15
 flowgraph.start()
 before = counts_after(20_000)
 flowgraph.findChild(Qt.QDoubleSpinBox).setValue(0.01)
 num_old = flowgraph.sampler.nitems_written(0) + 2**21 // 15
 first = counts_after(num_old - flowgraph.counter.counts().shots)
 last = counts_after(20_000)
+deadline = time.monotonic() + 60
+for name in ("failure", "speed", "detector", "latency"):
+    while curve_height(getattr(flowgraph, f"_{name}_plot_win")) < 15:
+        assert time.monotonic() < deadline, f"the {name} plot is flat"
+        application.processEvents()
+assert not flowgraph.top_scroll.verticalScrollBar().isVisible()
 flowgraph.stop()
 qec.wait(flowgraph)
 after = (last.failures - first.failures) / (last.shots - first.shots)
@@ -195,7 +215,7 @@ print("failure rates", before.failure_rate, after)
 """
 
 
-def test_the_dashboards_slider_moves_the_failure_rate(tmp_path):
+def test_the_dashboard_fits_and_draws_and_its_slider_moves_the_failure_rate(tmp_path):
     pytest.importorskip("PyQt5")
     how = compile_grc(ROOT / "examples/dashboard.grc", tmp_path)
     environment = os.environ | {"HOME": str(tmp_path), "QT_QPA_PLATFORM": "offscreen"}
