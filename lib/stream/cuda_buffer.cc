@@ -209,7 +209,7 @@ cuda_buffer::cuda_buffer(int num_items, size_t item_bytes, uint64_t downstream_l
       d_replaced_candidates(std::move(replaced_candidates)), d_writer_device(device_of(*writer)) {
     d_bufsize = num_items;
     // spin_while_blocked() asks who holds the mutex.
-    util::make_error_checking(*d_mutex.native_handle());
+    util::make_error_checking(d_mutex.native_handle());
 }
 
 cuda_buffer::~cuda_buffer() {
@@ -391,7 +391,7 @@ void cuda_buffer::spin_while_blocked(const std::function<bool()>& is_blocked,
     gr::thread::mutex& buffer_mutex = *mutex();
     const auto deadline = [&] { return std::max(min_deadline, d_busy_until.load()); };
     while (is_blocked() && !d_done && clock::now() < deadline() &&
-           util::is_held_by_this_thread(*buffer_mutex.native_handle())) {
+           util::is_held_by_this_thread(buffer_mutex.native_handle())) {
         const unsigned seen = d_num_index_moves;
         buffer_mutex.unlock();
         if (this_thread_lifecycle != nullptr)

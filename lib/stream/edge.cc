@@ -130,7 +130,6 @@ void edge::drain() noexcept {
 void edge::drop_reader_rings() {
     drain();
     d_rings.resize(1);
-    d_first_deferred = INT64_MAX;
 }
 
 const edge::ring* edge::find(gpu::device* device) const {
@@ -188,18 +187,19 @@ void edge::publish(item_range items, const gpu::event_ptr& written) {
         d_rings.front().ready.add(items, written);
     if (d_rings.size() == 1)
         return;
+    // After unlock(), the first items are not at the start of the stream.
+    if (d_published_end != items.begin) {
+        const std::lock_guard lock(d_copy_mutex);
+        d_copied_end = d_claimed_end = d_published_end = items.begin;
+    }
+    d_published_end = items.end;
     limit_copies_in_flight();
-    const std::lock_guard lock(d_copy_mutex);
-    const item_range uncopied{std::min<int64_t>(d_first_deferred, items.begin), items.end};
-    d_deferred_end = items.end;
-    if (should_defer(uncopied))
-        d_first_deferred = uncopied.begin;
-    else
-        copy_to_all(uncopied);
+    if (!should_defer({d_claimed_end, items.end}))
+        copy_published(items.end);
 }
 
 void edge::limit_copies_in_flight() {
-    std::unique_lock lock(d_copy_mutex);
+    std::unique_lock lock(d_in_flight_mutex);
     for (ring& to : d_rings) {
         while (to.copies_in_flight.size() >= max_copies_in_flight) {
             const gpu::event_ptr oldest = std::move(to.copies_in_flight.front());
@@ -223,19 +223,20 @@ bool edge::should_defer(item_range uncopied) {
 }
 
 void edge::copy_deferred_for(gpu::device* device, item_range items) {
-    if (items.end <= d_first_deferred || find(device) == &d_rings.front())
-        return;
-    const std::lock_guard lock(d_copy_mutex);
-    if (items.end > d_first_deferred)
-        copy_to_all({d_first_deferred, d_deferred_end});
+    if (items.end > d_copied_end && find(device) != &d_rings.front())
+        copy_published(items.end);
 }
 
-void edge::copy_to_all(item_range uncopied) {
+void edge::copy_published(int64_t end) {
+    const std::lock_guard lock(d_copy_mutex);
+    const item_range uncopied{d_copied_end, d_published_end};
+    if (std::min(end, uncopied.end) <= uncopied.begin)
+        return;
+    d_claimed_end = uncopied.end;
     for (ring& other : d_rings)
         if (other.copy_queue)
             copy(other.device == nullptr ? d_rings.front() : at(nullptr), other, uncopied);
-    // A reader that sees this without the mutex then finds the copy's event in its list.
-    d_first_deferred = INT64_MAX;
+    d_copied_end = uncopied.end;
 }
 
 /// Enqueues a copy of `items` between two ring buffers, and records it as a read of one and a write
@@ -246,10 +247,12 @@ void edge::copy(ring& from, ring& to, item_range items) {
     wait_on(queue, from.ready, items);
     wait_on(queue, to.read_done, overwritten_by(items));
     queue.copy(address(to.device, items.begin), address(from.device, items.begin), bytes);
-    const gpu::event_ptr& copied = to.copies_in_flight.emplace_back(queue.record());
+    const gpu::event_ptr copied = queue.record();
     to.ready.add(items, copied);
     from.read_done.add(items, copied);
     d_bytes_copied += bytes;
+    const std::lock_guard lock(d_in_flight_mutex);
+    to.copies_in_flight.push_back(copied);
 }
 
 /// Returns the end of the items of the oldest unfinished copy to the host's ring buffer, or

@@ -116,8 +116,8 @@ private:
     bool should_defer(item_range uncopied);
     /// Enqueues the deferred copy, if a reader on `device` needs it for `items`.
     void copy_deferred_for(gpu::device* device, item_range items);
-    /// Enqueues the copies of all items that have none yet. The caller holds d_copy_mutex.
-    void copy_to_all(item_range uncopied);
+    /// Enqueues the copies of all published items, unless those before `end` have theirs by now.
+    void copy_published(int64_t end);
     /// Enqueues a copy of `items` between two ring buffers, and records it as a read of one and a
     /// write to the other.
     void copy(ring& from, ring& to, item_range items);
@@ -129,12 +129,17 @@ private:
     std::list<ring> d_rings;
     std::atomic<uint64_t> d_bytes_copied{0};
 
-    /// Guards the copy queues, `copies_in_flight` and the deferred items. Readers take it only on
-    /// an edge that defers copies, where it is never held during a wait.
+    /// Guards each ring's `copies_in_flight`.
+    std::mutex d_in_flight_mutex;
+    /// Guards the copy queues. Readers take it only on an edge that defers copies, where it is
+    /// never held during a wait. The writer defers a copy without it, so a reader does not hold it
+    /// up.
     std::mutex d_copy_mutex;
-    /// The published items that have not been copied. If there are none, the first is INT64_MAX.
-    std::atomic<int64_t> d_first_deferred{INT64_MAX};
-    int64_t d_deferred_end = 0;
+    /// The ends of the items that have been published, of those whose copy some thread has begun to
+    /// enqueue, and of those whose copy is in the event lists. None is beyond the one before it.
+    std::atomic<int64_t> d_published_end{0};
+    std::atomic<int64_t> d_claimed_end{0};
+    std::atomic<int64_t> d_copied_end{0};
     /// The time of the latest write, and a moving average of the times between writes.
     std::chrono::steady_clock::time_point d_last_write;
     std::chrono::nanoseconds d_mean_write_gap;

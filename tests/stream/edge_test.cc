@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <span>
+#include <thread>
 
 namespace gr::qec::test {
 namespace {
@@ -104,6 +105,34 @@ TEST_P(edge, quick_small_writes_share_copies_that_a_reader_can_ask_for) {
     reader->copy(seen.data(), ring.address(&device(), 0), num_items);
     reader->finish();
     EXPECT_TRUE(std::ranges::equal(seen, std::span(ring.address(nullptr, 0), num_items)));
+}
+
+TEST_P(edge, readers_and_the_writer_start_copies_at_once_and_copy_each_item_once) {
+    constexpr int64_t num_items = 50'000;
+    stream::edge ring(sizeof(int64_t), num_items * sizeof(int64_t), nullptr, {&device()});
+    std::atomic<int64_t> num_published{0};
+    const auto read_newest_items = [&] {
+        const auto reader = device().make_queue();
+        for (int64_t end = 0; end < num_items; std::this_thread::yield()) {
+            if ((end = num_published) == 0)
+                continue;
+            int64_t seen = 0;
+            ring.before_read(*reader, {end - 1, end});
+            reader->copy(&seen, ring.address(&device(), end - 1), sizeof(seen));
+            reader->finish();
+            ASSERT_EQ(seen, end);
+        }
+    };
+    {
+        const std::jthread readers[]{std::jthread(read_newest_items),
+                                     std::jthread(read_newest_items)};
+        for (int64_t end = 1; end <= num_items; ++end) {
+            *reinterpret_cast<int64_t*>(ring.address(nullptr, end - 1)) = end;
+            ring.publish({end - 1, end}, nullptr);
+            num_published = end;
+        }
+    }
+    EXPECT_EQ(ring.bytes_copied(), num_items * sizeof(int64_t));
 }
 
 } // namespace
