@@ -155,7 +155,8 @@ void gpu_calls::open_call(gpu::queue& queue, int num_items, const gr_vector_int&
     if (&queue.owner().whole() != &device()->whole())
         throw std::logic_error(fmt::format("the block runs on {}, but its queue is on {}",
                                            device()->name(), queue.owner().name()));
-    if (flowgraph().num_threads() > max_uncrowded_threads)
+    // An observer allocates within calls, and a flowgraph should not give way to itself.
+    if (flowgraph().num_threads() > max_uncrowded_threads && !is_observed())
         gpu::give_way_to_setup();
     d_open_queue = &queue;
     d_inputs.resize(num_inputs(d_owner));
