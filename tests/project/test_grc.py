@@ -166,8 +166,8 @@ def test_variables_reach_the_round_sampler_the_readout_and_the_pace(tmp_path):
 
 
 # This moves the dashboard's slider, and prints the failure rates before and after that. It skips as
-# many shots as the buffers can hold, since those keep the old noise. Then it waits until each plot's
-# curve has left the zero line.
+# many shots as the buffers can hold, since those keep the old noise. Then it waits until each
+# plot's curve has left the zero line.
 MOVE_THE_SLIDER = """
 import time
 from PyQt5 import Qt
