@@ -60,5 +60,8 @@ set_target_properties(qec_peers PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE
 set(clashing ${stim_sources} ${pymatching_sources}) # whose private names others have too
 list(FILTER clashing INCLUDE REGEX "/(gate_data_[a-z_0-9]+|detector_error_model|search_graph)\\.cc$")
 set_source_files_properties(${clashing} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(qec_peers SYSTEM PUBLIC "${stim_root}" "${pymatching_root}")
+# No kernel needs these folders, and on nvcc's command line they would keep ccache from serving
+# another build folder.
+target_include_directories(qec_peers SYSTEM PUBLIC "$<$<COMPILE_LANGUAGE:CXX>:${stim_root}>"
+                                                   "$<$<COMPILE_LANGUAGE:CXX>:${pymatching_root}>")
 target_compile_options(qec_peers PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-fno-strict-aliasing> PRIVATE -w)

@@ -11,6 +11,8 @@ checkout=$(cd "$(dirname "$0")/../.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 unset PYTHONPATH GRC_BLOCKS_PATH
+# With one name for the compiler, all builds share ccache's entries.
+export CXX=${CXX:-c++}
 cd "$scratch"
 
 # use BIN: decodes, serves, and runs a GRC example with what `gr-qec info` says to set.
@@ -111,6 +113,7 @@ check_git_alone() {
 }
 
 check_conda() {
+    unset CXX
     clone conda-source
     micromamba create -y -p "$scratch/conda" -f conda-source/cmake/environment.yml >/dev/null
     cd conda-source

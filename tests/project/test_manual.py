@@ -129,7 +129,7 @@ def test_the_commands_have_flags_that_exist(monkeypatch):
     """Most take too long to run."""
     text = "".join(page.read_text() for page in PAGES).replace("\\\n", "")
     commands = re.findall(
-        r"^gr-qec (?:decode|collect|learn|fit|replay|convert|bench|soak|info)\b[^>\n]*", text, re.M
+        r"^gr-qec (?:decode|collect|learn|fit|replay|convert|bench|soak|info)\b[^>&\n]*", text, re.M
     )
     assert len(commands) > 15
     for command in commands:
