@@ -94,6 +94,10 @@ struct saved_streams {
 
 bool is_qec_block(const gr::block& block) { return block_lifecycle::of(block) != nullptr; }
 
+bool is_gpu_block(const gr::block& block) {
+    return is_qec_block(block) && block_lifecycle::of(block)->device() != nullptr;
+}
+
 /// Returns whether the items of this kind of buffer can be saved and restored.
 bool is_restorable(const gr::buffer& buffer) {
     return dynamic_cast<const cuda_buffer*>(&buffer) != nullptr ||
@@ -360,7 +364,11 @@ private:
         output_plan& output = d_outputs.at(input.writer);
         output.num_kept = std::max(output.num_kept, input.position.num_available);
         const gr::buffer& buffer = *block.detail()->input(port)->buffer();
-        const bool can_grow = dynamic_cast<const cuda_buffer*>(&buffer) != nullptr;
+        // restore() replaces a stock buffer that a GPU block reads.
+        const bool can_grow = dynamic_cast<const cuda_buffer*>(&buffer) != nullptr ||
+                              std::ranges::any_of(output.readers, [](const auto& reader) {
+                                  return is_gpu_block(*reader.first);
+                              });
         const bool can_copy = is_restorable(buffer) &&
                               (output.origin == nullptr || is_restorable(*output.origin->buffer));
         if (can_copy ? !can_grow && output.num_kept >= buffer.bufsize()

@@ -324,7 +324,8 @@ TEST_P(cuda_buffer, runs_again_after_a_stop) {
 TEST_P(cuda_buffer, follows_rewiring_under_lock) {
     const auto source = make<pattern_source>(size, endless);
     const auto other_source = make<pattern_source>(size, endless);
-    const auto block = make<adder>(device(), size);
+    // Its input holds more items than a stock buffer does, on either back end.
+    const auto block = make<adder>(device(), size, adder_options{.ring_bytes = 2 << 20});
     const auto beside = make<pattern_sink>(size);
     const auto behind = make<pattern_sink>(size);
     const auto graph = make_top_block("rewire");
