@@ -136,6 +136,19 @@ TEST(jit_layout, is_refused_where_it_does_not_fit) {
     EXPECT_FALSE(jit::fit_for_batches(rows, 3000, {4096, hopper.max_cluster_size}));
 }
 
+TEST(jit_layout, of_the_gross_code_fits_in_99_kib_by_sharing_its_padding) {
+    const auto graph = decode::tanner_graph_of(
+        model::from_circuit(circuit::builtin("bb144")).one_basis("Z"), {"relay_bp", {}, {}});
+    const size_t num_checks = graph.syndrome_map.sources.size();
+    const auto tight = jit::fit_for_batches(graph.checks, num_checks, {99 << 10, 1});
+    ASSERT_TRUE(tight);
+    EXPECT_TRUE(tight->has_shared_padding);
+    expect_the_same_graph(*tight, graph.checks);
+    const auto roomy = jit::fit_for_batches(graph.checks, num_checks, hopper);
+    EXPECT_FALSE(roomy.value().has_shared_padding);
+    EXPECT_EQ(tight->assignment.checks_of.entries, roomy->assignment.checks_of.entries);
+}
+
 #if QEC_WITH_CUDA
 /// Gives each test an empty kernel cache, and skips it if NVRTC is missing.
 class jit_program : public testing::Test {
@@ -177,6 +190,11 @@ TEST_F(jit_program, is_cached_by_its_text_and_a_damaged_entry_is_not_believed) {
     EXPECT_THROW(gpu::compile(source), std::runtime_error);
 }
 
+TEST_F(jit_program, is_not_tried_for_a_gpu_that_is_newer_than_the_compiler) {
+    EXPECT_EQ(gpu::why_no_compiler(90), "");
+    EXPECT_TRUE(gpu::why_no_compiler(990).ends_with("does not know compute capability 99.0"));
+}
+
 TEST_F(jit_program, compiles_for_a_block_and_for_a_persistent_cluster) {
     decode::bp::problem problem(decode::tanner_graph_of(
         model::from_circuit(circuit::builtin("bb72")).one_basis("Z"), {"relay_bp", {}, {}}));
@@ -186,8 +204,9 @@ TEST_F(jit_program, compiles_for_a_block_and_for_a_persistent_cluster) {
         jit::fit_for_batches(problem.checks, problem.syndrome_map.sources.size(), hopper);
     const auto one_shot = jit::fit_for_one_shot(batches.value(), hopper);
     ASSERT_GT(one_shot.value().assignment.cluster_size, 1);
-    for (const gpu::program& source : {jit::program_for(*batches, problem, false, 86),
-                                       jit::program_for(*one_shot, problem, true, 90)})
+    for (const gpu::program& source : {jit::program_for(*batches, problem, false, {86}),
+                                       jit::program_for(*batches, problem, false, {80}),
+                                       jit::program_for(*one_shot, problem, true, {90})})
         EXPECT_NE(gpu::compile(source).find(jit::kernel_name), std::string::npos);
 }
 #endif

@@ -6,6 +6,7 @@
 
 #include "gpu/cuda/device.h"
 
+#include "gpu/cuda/caps.h"
 #include "gpu/cuda/check.h"
 #include "gpu/cuda/partition.h"
 #include "gpu/cuda/ring.h"
@@ -160,7 +161,7 @@ private:
         return {.description = gpu.name,
                 .memory_bytes = gpu.totalGlobalMem,
                 .num_processors = gpu.multiProcessorCount,
-                .shared_bytes = gpu.sharedMemPerBlockOptin,
+                .shared_bytes = capped_shared_bytes(gpu.sharedMemPerBlockOptin),
                 .granule = cuda_granule(index)};
     }
 

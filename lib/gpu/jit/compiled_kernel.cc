@@ -3,6 +3,7 @@
 
 #include "gpu/jit/compiled_kernel.h"
 
+#include "gpu/cuda/caps.h"
 #include "gpu/cuda/driver.h"
 
 #include <mutex>
@@ -25,7 +26,7 @@ CUmodule load_once(device& gpu, const std::string& code) {
 
 } // namespace
 
-int compute_capability(device& gpu) {
+generation generation_of(device& gpu) {
     constexpr std::string_view doing = "asking for the GPU's generation";
     gpu.activate();
     int index = 0;
@@ -34,7 +35,8 @@ int compute_capability(device& gpu) {
     check(cudaGetDevice(&index), doing);
     check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, index), doing);
     check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, index), doing);
-    return 10 * major + minor;
+    const int actual = 10 * major + minor;
+    return {actual, capped_compute_capability(actual)};
 }
 
 compiled_kernel::compiled_kernel(device& gpu, const program& source, const char* name,

@@ -24,6 +24,9 @@ struct program {
 /// Returns why the NVRTC library cannot be opened, or an empty string if it can.
 QEC_API const std::string& why_no_compiler();
 
+/// Returns why NVRTC cannot be opened or does not know that compute capability, or an empty string.
+std::string why_no_compiler(int compute_capability);
+
 /// Returns the program's machine code, as a cubin. It comes from the cache in
 /// $XDG_CACHE_HOME/gr-qec or ~/.cache/gr-qec if it is there, and is otherwise compiled and stored
 /// there. This needs no GPU. Throws std::runtime_error if NVRTC is missing or the program does not
@@ -33,8 +36,14 @@ std::string compile(const program& source);
 /// Returns whether the cache has the program's machine code. NVRTC must be available.
 bool is_compiled(const program& source);
 
-/// Returns the GPU's compute capability in the form that `program` takes.
-int compute_capability(device& gpu);
+/// A GPU's compute capability, in the form that `program` takes.
+struct generation {
+    int actual;
+    /// The newest whose features may be used, which GR_QEC_MAX_COMPUTE_CAPABILITY can lower.
+    int usable = actual;
+};
+
+generation generation_of(device& gpu);
 
 /// A kernel that was compiled at run time and loaded on a GPU, with the shape that it is launched
 /// in.

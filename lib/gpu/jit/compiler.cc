@@ -11,6 +11,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
@@ -123,6 +124,19 @@ void write_entry(const fs::path& path, const std::string& key, const std::string
 } // namespace
 
 const std::string& why_no_compiler() { return nvrtc_library().why_absent; }
+
+std::string why_no_compiler(int compute_capability) {
+    if (!why_no_compiler().empty())
+        return why_no_compiler();
+    int count = 0;
+    QEC_NVRTC(nvrtcGetNumSupportedArchs)(&count);
+    std::vector<int> known(count);
+    QEC_NVRTC(nvrtcGetSupportedArchs)(known.data());
+    if (std::ranges::count(known, compute_capability) > 0)
+        return "";
+    return fmt::format("NVRTC {}.{} does not know compute capability {}.{}", nvrtc_version().first,
+                       nvrtc_version().second, compute_capability / 10, compute_capability % 10);
+}
 
 std::string compile(const program& source) {
     if (!why_no_compiler().empty())

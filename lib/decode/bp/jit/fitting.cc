@@ -31,8 +31,10 @@ constexpr uint32_t batch_vthread_degree = 36;
 constexpr uint32_t one_shot_vthread_degree = 18;
 /// Two warps for each scheduler hide enough latency, and more only queue behind them.
 constexpr uint32_t one_shot_warps = 8;
-/// The shared memory that is left for the kernel's own variables.
+/// The shared memory that is left for the kernel's own variables, apart from the observables. A
+/// single block needs only the second figure.
 constexpr size_t declared_bytes = 2048;
+constexpr size_t declared_bytes_if_tight = 960;
 
 /// Estimates a thread's registers. It keeps a message, a marginal and half a word of prior for each
 /// column, half a word for each step, and one tile's messages at a time.
@@ -58,8 +60,11 @@ uint32_t num_vthreads(const std::vector<uint32_t>& lanes) {
 
 /// Whether each block's slots can be numbered, and fit in its shared memory.
 bool fits(const layout& candidate, const gpu_limits& limits) {
+    const size_t other_bytes = candidate.has_shared_padding
+                                   ? declared_bytes_if_tight + 2 * max_observable_bytes_if_tight
+                                   : declared_bytes + 2 * max_observable_bytes;
     return candidate.num_slots <= max_slots &&
-           candidate.num_slots * sizeof(word) + declared_bytes <= limits.shared_bytes;
+           candidate.num_slots * sizeof(word) + other_bytes <= limits.shared_bytes;
 }
 
 /// Lays the graph out in the smallest cluster that holds it, from `min_cluster_size` up.
@@ -81,7 +86,11 @@ std::optional<layout> fit(const util::csr_matrix& checks_of, const std::vector<u
         if (assignment.num_warps > max_warps)
             continue;
         assignment.even_out_banks(may_reorder);
-        if (layout candidate(std::move(assignment)); fits(candidate, limits))
+        layout candidate(std::move(assignment));
+        // Where the GPU has no clusters, this is the last way to keep the graph on chip.
+        if (!fits(candidate, limits) && limits.max_cluster_size == 1 && may_reorder)
+            candidate.share_padding();
+        if (fits(candidate, limits))
             return candidate;
     }
     return std::nullopt;

@@ -9,6 +9,12 @@
 
 namespace gr::qec::decode::bp::jit {
 
+/// The limits on a shot's observables, of which the kernel keeps two rows in shared memory. A
+/// layout leaves room for that many whatever the model has, so that they have no effect on the
+/// order of a sum. The second limit is for a layout with shared padding.
+inline constexpr size_t max_observable_bytes = 512;
+inline constexpr size_t max_observable_bytes_if_tight = 32;
+
 /// What a GPU offers the kernel.
 struct gpu_limits {
     /// The shared memory that one block may use.

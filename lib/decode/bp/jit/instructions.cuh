@@ -4,6 +4,8 @@
 // CUDA headers. A word holds two half-precision numbers, one in each half2 lane.
 
 #include "decode/bp/jit/arguments.h"
+// program.cc writes this header, with the compute capability whose instructions may be used.
+#include "generation.h"
 
 namespace gr::qec::decode::bp::jit {
 
@@ -18,10 +20,18 @@ constexpr word all_lanes = ~0U;
 QEC_INLINE word half_of(word half_lane) { return 0xffffU << 16 * half_lane; }
 
 /// The smaller magnitude, with the product of the signs. This is min-sum's check rule for two
-/// messages, in one instruction.
+/// messages. It is one instruction, except on an A100.
 QEC_INLINE word signed_min(word one, word other) {
     word result;
+#if QEC_COMPUTE_CAPABILITY >= 86
     asm("min.xorsign.abs.f16x2 %0, %1, %2;" : "=r"(result) : "r"(one), "r"(other));
+#else
+    // A product has the right sign even if it overflows, and is made by another unit of the GPU.
+    asm("{ .reg .b32 a, b, least, product; abs.f16x2 a, %1; abs.f16x2 b, %2; min.f16x2 least, a, b;"
+        "mul.rn.f16x2 product, %1, %2; lop3.b32 %0, %3, product, least, 0xca; }"
+        : "=r"(result)
+        : "r"(one), "r"(other), "n"(sign_bits));
+#endif
     return result;
 }
 
@@ -81,6 +91,13 @@ QEC_INLINE void store_slot(word base, word pair, word half, word value) {
     asm volatile(
         "{ .reg .b32 at; dp2a.lo.u32.u32 at, %1, %2, %3; st.shared.b32 [at], %0; }" ::"r"(value),
         "r"(pair), "r"(4U << 8 * half), "r"(base));
+}
+
+/// Stores to a slot only if its shared address is below `end`.
+QEC_INLINE void store_slot_below(word base, word pair, word half, word value, word end) {
+    asm volatile("{ .reg .b32 at; .reg .pred is_below; dp2a.lo.u32.u32 at, %1, %2, %3;"
+                 "setp.lt.u32 is_below, at, %4; @is_below st.shared.b32 [at], %0; }" ::"r"(value),
+                 "r"(pair), "r"(4U << 8 * half), "r"(base), "r"(end));
 }
 
 /// A number as a type, so that a generic lambda can use it at compile time.

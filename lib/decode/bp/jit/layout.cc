@@ -120,6 +120,16 @@ layout::layout(thread_assignment threads) : assignment(std::move(threads)) {
     }
 }
 
+void layout::share_padding() {
+    for (uint32_t& slot : check_slots.words)
+        slot = slot < first_padding_slot ? slot : first_padding_slot + slot % num_banks;
+    first_ghost_slot = first_padding_slot + num_banks;
+    std::ranges::replace(unused_slots.words, spare_slot, first_ghost_slot);
+    spare_slot = first_ghost_slot;
+    num_slots = spare_slot + warp_lanes;
+    has_shared_padding = true;
+}
+
 /// The length of the tables that have an entry for each column of each thread.
 uint32_t layout::num_positions() const {
     return assignment.cluster_size *

@@ -7,7 +7,7 @@
 // - The columns' slots. Those that no check reads are zeroed in each check phase, so that they add
 //   nothing to a sum.
 // - Padding, which a check reads in the steps where it has no edge. It is refilled in each column
-//   phase.
+//   phase. Each such step has a slot of its own, unless the padding is shared.
 // - In a cluster, ghosts, which are copies of other blocks' slots.
 // - A row of spare slots.
 
@@ -45,6 +45,10 @@ private:
 struct layout {
     explicit layout(thread_assignment threads);
 
+    /// Shrinks the padding to one slot in each bank, which the checks then must not write to. That
+    /// costs the kernel a comparison in each step. The layout must have a single block.
+    void share_padding();
+
     /// The length of the tables that have an entry for each column of each thread.
     uint32_t num_positions() const;
     /// The index in those tables of a virtual thread's column number `owned`. Four columns of a
@@ -65,6 +69,7 @@ struct layout {
     /// For each ghost of each packet, the slot in the sending block that it copies.
     std::vector<uint16_t> packet_sources;
 
+    bool has_shared_padding = false;
     uint32_t first_padding_slot = 0;
     uint32_t first_ghost_slot = 0;
     /// The first of the 32 spare slots, which take the stores that must have no effect.

@@ -17,6 +17,7 @@
 // - unused_pairs, packet_rows: the rows of the tables of unused slots and of halo packets.
 // - flip_words, weight_unit: the words of a row of observables, and the unit of integer weights.
 // - steps_per_prefix: the steps of a check update that share one stored prefix minimum.
+// - has_shared_padding: whether checks share their padding slots, and so must not write to them.
 // - is_persistent, writes_marginals: which kind of kernel this is.
 // - clips_marginals, has_alpha_ramp, has_deterministic_flips: whether marginals can reach their
 //   limit, the scaling varies within a leg, and some observable flips in every shot.
@@ -230,8 +231,13 @@ private:
 #pragma unroll
             for (word left = count; left > 0; --left) {
                 const word step = first + left - 1;
-                store_slot(d_base, d_check_slots[(first_step + step) / 2], (first_step + step) % 2,
-                           step == 0 ? after : signed_min(earlier[left - 1], after));
+                const word pair = d_check_slots[(first_step + step) / 2];
+                const word reply = step == 0 ? after : signed_min(earlier[left - 1], after);
+                if constexpr (has_shared_padding)
+                    store_slot_below(d_base, pair, (first_step + step) % 2, reply,
+                                     d_base + first_padding_slot * sizeof(word));
+                else
+                    store_slot(d_base, pair, (first_step + step) % 2, reply);
                 after = signed_min(after, incoming[step]);
             }
         });

@@ -25,15 +25,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The first compute capabilities that have min.xorsign.abs, and that have clusters.
-constexpr int min_compute_capability = 86;
+/// The first compute capabilities that have a half-precision minimum, and that have clusters.
+constexpr int min_compute_capability = 80;
 constexpr int min_cluster_capability = 90;
 /// Smaller models decode millions of shots in the second that compiling takes.
 constexpr size_t edges_worth_compiling = 2000;
 /// For a smaller model, a pass on one block takes less time than the trip to a cluster and back.
 constexpr size_t edges_worth_a_cluster = 4000;
-/// The limit on a shot's observables, of which the kernel keeps two rows in shared memory.
-constexpr size_t max_observable_bytes = 512;
 /// The limit on the entries of the table of memory strengths.
 constexpr size_t max_gammas = size_t{1} << 28;
 
@@ -41,11 +39,10 @@ static_assert(sizeof(work_counter_words) == sizeof(work_counter) &&
               offsetof(slice_control, num_slices) ==
                   offsetof(gpu::detail::control_block, num_slices));
 
-/// What the GPU offers a layout. It is the same for any number of observables, so that they have no
-/// effect on the order of a sum.
+/// What the GPU offers a layout.
 gpu_limits limits_of(gpu::device& device, uint32_t max_cluster_size) {
-    return {device.properties().shared_bytes - 2 * max_observable_bytes,
-            gpu::compute_capability(device) >= min_cluster_capability ? max_cluster_size : 1};
+    return {device.properties().shared_bytes,
+            gpu::generation_of(device).usable >= min_cluster_capability ? max_cluster_size : 1};
 }
 
 /// Describes the layout's size, for people to read.
@@ -98,10 +95,10 @@ private:
         // multiprocessor.
         const size_t bytes = std::max(one_shot_layout.num_slots * sizeof(word),
                                       device.properties().shared_bytes * 3 / 4);
-        d_kernel.emplace(
-            device, program_for(one_shot_layout, problem, true, gpu::compute_capability(device)),
-            kernel_name, one_shot_layout.assignment.num_threads(), bytes,
-            one_shot_layout.assignment.cluster_size);
+        d_kernel.emplace(device,
+                         program_for(one_shot_layout, problem, true, gpu::generation_of(device)),
+                         kernel_name, one_shot_layout.assignment.num_threads(), bytes,
+                         one_shot_layout.assignment.cluster_size);
         if (d_kernel->max_active_clusters() < num_clusters)
             return;
         d_num_clusters = num_clusters;
@@ -162,7 +159,7 @@ size_t estimate_max_clusters(const layout& jit_layout, gpu::device& device) {
     const std::string text = fmt::format(
         "extern \"C\" __global__ {} void {}() {{}}",
         blocks > 1 ? fmt::format("__cluster_dims__({}, 1, 1)", blocks) : "", kernel_name);
-    const gpu::program empty{{{"empty.cuh", text}}, "empty.cuh", gpu::compute_capability(device)};
+    const gpu::program empty{{{"empty.cuh", text}}, "empty.cuh", gpu::generation_of(device).actual};
     return kernel_for(empty, jit_layout, device).max_active_clusters();
 }
 
@@ -251,7 +248,7 @@ std::unique_ptr<plan> make_jit_plan(const problem& problem, layout planned, bool
                                     gpu::device& device) {
     const auto jit_layout = std::make_shared<const layout>(std::move(planned));
     const gpu::program source =
-        program_for(*jit_layout, problem, false, gpu::compute_capability(device));
+        program_for(*jit_layout, problem, false, gpu::generation_of(device));
     const auto compile =
         std::make_shared<std::packaged_task<sized_kernel()>>([source, jit_layout, &device] {
             return sized_kernel{kernel_for(source, *jit_layout, device)};
@@ -279,16 +276,18 @@ std::unique_ptr<plan> make_jit_plan(const problem& problem, layout planned, bool
 /// Why the JIT kernel cannot decode the problem, as a phrase for the user. It is empty if it can.
 std::string why_not_compiled(const problem& problem, const std::optional<layout>& jit_layout,
                              gpu::device& device) {
-    if (gpu::compute_capability(device) < min_compute_capability)
-        return "the GPU is older than compute capability 8.6";
+    if (gpu::generation_of(device).usable < min_compute_capability)
+        return "the GPU is older than compute capability 8.0";
     if (!jit_layout)
         return "the model does not fit on chip";
-    if (problem.syndrome_map.deterministic_observables.size() > max_observable_bytes)
-        return fmt::format("it has over {} observables", 8 * max_observable_bytes);
+    const size_t max_bytes =
+        jit_layout->has_shared_padding ? max_observable_bytes_if_tight : max_observable_bytes;
+    if (problem.syndrome_map.deterministic_observables.size() > max_bytes)
+        return fmt::format("it has over {} observables", 8 * max_bytes);
     if (num_gamma_rows(problem) * jit_layout->num_positions() > max_gammas ||
         num_gamma_rows(problem) > UINT16_MAX)
         return "there are too many legs for a table of their memory strengths";
-    return gpu::why_no_compiler();
+    return gpu::why_no_compiler(gpu::generation_of(device).actual);
 }
 
 } // namespace

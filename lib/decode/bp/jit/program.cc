@@ -30,7 +30,7 @@ bool needs_marginal_clip(const problem& problem, const vthread_shape& shape) {
 } // namespace
 
 gpu::program program_for(const layout& jit_layout, const problem& problem, bool is_persistent,
-                         int compute_capability) {
+                         gpu::generation generation) {
     const thread_assignment& assignment = jit_layout.assignment;
     std::string shape = fmt::format("#define QEC_CLUSTER_SIZE {}\n"
                                     "namespace gr::qec::decode::bp::jit {{\n",
@@ -58,6 +58,7 @@ gpu::program program_for(const layout& jit_layout, const problem& problem, bool 
     const auto is_set = [](uint8_t byte) { return byte != 0; };
     const std::pair<const char*, bool> flags[] = {
         {"is_persistent", is_persistent},
+        {"has_shared_padding", jit_layout.has_shared_padding},
         {"writes_marginals", problem.writes_marginals},
         {"clips_marginals", needs_marginal_clip(problem, assignment.shape)},
         // On the quick path an empty column has the first leg's strength too, and must stay far
@@ -78,7 +79,9 @@ gpu::program program_for(const layout& jit_layout, const problem& problem, bool 
         shape += fmt::format(" owned == {} ? {} :", owned, assignment.first_slots[owned]);
     shape += fmt::format(" {}; }}\n}}\n", assignment.first_slots.back());
 
-    gpu::program result{kernel_files(), "decode/bp/jit/kernel.cuh", compute_capability};
+    gpu::program result{kernel_files(), "decode/bp/jit/kernel.cuh", generation.actual};
+    result.files["generation.h"] =
+        fmt::format("#define QEC_COMPUTE_CAPABILITY {}\n", generation.usable);
     result.files["shape.h"] = shape;
     return result;
 }

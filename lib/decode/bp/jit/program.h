@@ -19,6 +19,6 @@ const std::map<std::string, std::string>& kernel_files();
 /// so models that differ only in their probabilities share their machine code. `is_persistent`
 /// selects the persistent kernel for single shots, and not the kernel for batches.
 gpu::program program_for(const layout& jit_layout, const problem& problem, bool is_persistent,
-                         int compute_capability);
+                         gpu::generation generation);
 
 } // namespace gr::qec::decode::bp::jit
