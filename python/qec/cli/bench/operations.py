@@ -3,6 +3,7 @@
 import contextlib
 import math
 import re
+import statistics
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
@@ -83,7 +84,8 @@ class PacedLoad:
     """Plays one script again and again, at a steady pace, and checks the answers."""
 
     def __init__(self, script: Script, settings: Settings) -> None:
-        self.script, self.seconds = script, settings.seconds
+        self.script, self.num_starts = script, math.ceil(settings.seconds)
+        self.seconds = settings.seconds / self.num_starts
         self.round_rate = ROUND_RATES[settings.device[:4]]
 
     def answers(self, server: ServerProcess) -> Bytes:
@@ -93,7 +95,7 @@ class PacedLoad:
     def measure(
         self, server: ServerProcess, right: list[Bytes], goes_on: Callable[[], bool] = lambda: False
     ) -> Row:
-        """Plays for --seconds and while `goes_on()`. Each answer should be in `right`."""
+        """Plays for one start's time and while `goes_on()`. Each answer should be in `right`."""
         times, num_different, seconds = [], 0, 0.0
         while seconds < self.seconds or goes_on():
             answers, elapsed = play_checked(self.script, server.endpoint(0), self.round_rate)
@@ -120,10 +122,20 @@ def measure_reloads(
 
     reload()
     right = [old_answers, load.answers(server)]
-    wanted = 1 + math.ceil(NUM_RELOADS * min(1, load.seconds / 2))
+    wanted = 1 + math.ceil(NUM_RELOADS * min(1, load.seconds * load.num_starts / 2))
     with repeating(reload, 0) as is_reloading:
         row = load.measure(server, right, lambda: count < wanted and is_reloading())
     return row | {"reloads": count - 1}
+
+
+def median_row(rows: list[Row]) -> Row:
+    """Returns the rows' median percentiles, their longest time, and their total counts."""
+    combine: dict[str, Any] = {
+        "p50_us": statistics.median,
+        "p99_us": statistics.median,
+        "max_us": max,
+    }
+    return {key: combine.get(key, sum)([row[key] for row in rows]) for key in rows[0]}
 
 
 def measure_ring(
@@ -136,13 +148,19 @@ def measure_ring(
         decoders = [decoder | {"dem": dem.name}]
         return server_process(decoders, {"provider": "shm"}, folder / "server.yaml", *flags)
 
-    dem, path, rows = folder / "model.dem", folder / f"{decoder['dispatch']}.rec", {}
-    with started() as server:
-        right = load.answers(server)
-        rows["plain"] = load.measure(server, [right])
-    with started(f"--record={path}", "--metrics=0") as server, repeating(server.metrics, 1):
-        load.answers(server)
-        recorded = rows["recorded, and scraped each second"] = load.measure(server, [right])
+    # Where a process's threads land moves its latency by more than recording does. So each kind of
+    # server starts several times, in turn, and its row is that of the median start.
+    dem, plain, with_record = folder / "model.dem", [], []
+    for start in range(load.num_starts):
+        path = folder / f"{decoder['dispatch']}{start}.rec"
+        with started() as server:
+            right = load.answers(server)
+            plain.append(load.measure(server, [right]))
+        with started(f"--record={path}", "--metrics=0") as server, repeating(server.metrics, 1):
+            load.answers(server)
+            with_record.append(load.measure(server, [right]))
+    recorded = median_row(with_record)
+    rows = {"plain": median_row(plain), "recorded, and scraped each second": recorded}
     recording = native.recording()
     for part in folder.glob(path.name + "*"):
         recording.read(part)
