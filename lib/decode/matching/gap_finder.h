@@ -58,7 +58,7 @@ struct gap_finder {
 
     /// Returns the scratch memory of lower_with_table().
     QEC_HOST_DEVICE size_t table_scratch_bytes() const {
-        return forest<table_vertex>::bytes_for(table.capacity);
+        return table_forest::bytes_for(table.capacity);
     }
 
     /// Lowers the shot's gap under the model's own weights. Returns false, and writes nothing, if
@@ -69,7 +69,7 @@ struct gap_finder {
         if (shots.gap[shot] == 0)
             return true;
         const uint8_t* detectors = shots.detectors + shot * matcher.syndrome_map.detector_bytes;
-        auto state = forest<table_vertex>::in(scratch, table.capacity);
+        auto state = table_forest::in(scratch, table.capacity);
         const uint32_t num_events = gpu::list_set_bits<Lanes>(
             matcher.num_words(), table.capacity,
             [&](uint32_t word) {
@@ -86,7 +86,7 @@ struct gap_finder {
         const uint32_t length = gap_solver<Lanes, table_search<Lanes>>(search, 1).find([&] {
             gpu::on_leader<Lanes>([&] { state.vertices[num_events].node = table.source; });
             for (uint32_t at = Lanes::rank(); at < state.num_vertices; at += Lanes::size)
-                state.vertices[at].to_boundary = table.to_far_side[state.vertices[at].node];
+                state.to_boundary[at] = table.to_far_side[state.vertices[at].node];
         });
         return lower<Lanes>(shots, shot, length);
     }

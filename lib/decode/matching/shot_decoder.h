@@ -47,7 +47,7 @@ QEC_HOST_DEVICE bool match_and_write(const shot_matcher& matcher, const batch& s
 
 /// Returns the scratch memory of the table search: the forest, then the prediction or a counter.
 QEC_HOST_DEVICE inline size_t table_scratch_bytes(const shot_matcher& matcher) {
-    return util::round_up<size_t>(forest<table_vertex>::bytes_for(matcher.table_capacity) +
+    return util::round_up<size_t>(table_forest::bytes_for(matcher.table_capacity) +
                                       matcher.syndrome_map.observable_bytes + 4,
                                   16);
 }
@@ -57,7 +57,7 @@ QEC_HOST_DEVICE inline size_t table_scratch_bytes(const shot_matcher& matcher) {
 template <class Lanes>
 QEC_HOST_DEVICE bool decode_with_table(const shot_matcher& matcher, const batch& shots, size_t shot,
                                        uint8_t* scratch) {
-    uint8_t* prediction = scratch + forest<table_vertex>::bytes_for(matcher.table_capacity);
+    uint8_t* prediction = scratch + table_forest::bytes_for(matcher.table_capacity);
     return match_and_write<Lanes>(
         matcher, shots, shot, prediction, [&](const uint8_t* detectors, int64_t& weight) {
             return matcher.match_with_table<Lanes>(detectors, scratch, weight, [&](uint32_t edge) {

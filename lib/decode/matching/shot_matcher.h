@@ -123,7 +123,7 @@ struct shot_matcher {
     QEC_HOST_DEVICE void list_first_edges(const uint8_t* detectors, uint8_t* scratch,
                                           uint32_t* row) const {
         auto& count =
-            *reinterpret_cast<uint32_t*>(scratch + forest<table_vertex>::bytes_for(table_capacity));
+            *reinterpret_cast<uint32_t*>(scratch + table_forest::bytes_for(table_capacity));
         gpu::on_leader<Lanes>([&] { count = 0; });
         int64_t weight = 0;
         const bool is_done =
@@ -142,7 +142,7 @@ struct shot_matcher {
     template <class Lanes, class Visit>
     QEC_HOST_DEVICE bool match_with_table(const uint8_t* detectors, uint8_t* scratch,
                                           int64_t& weight, Visit visit) const {
-        auto state = forest<table_vertex>::in(scratch, table_capacity);
+        auto state = table_forest::in(scratch, table_capacity);
         state.num_vertices = gpu::list_set_bits<Lanes>(
             num_words(), table_capacity,
             [&](uint32_t word) { return detection_events_in(detectors, word); },

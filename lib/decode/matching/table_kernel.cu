@@ -7,6 +7,9 @@
 namespace gr::qec::decode::matching {
 namespace {
 
+/// Without `MayNeedSpare`, the table must serve every shot. The kernel then needs no stack, which
+/// saves a small model a twelfth of its time.
+template <bool MayNeedSpare>
 __global__ void __maxnreg__(max_registers)
     match_with_table(const __grid_constant__ shot_matcher matcher,
                      const __grid_constant__ batch shots,
@@ -14,7 +17,14 @@ __global__ void __maxnreg__(max_registers)
     if (const auto shot = static_cast<uint32_t>(shot_to_do(shots, blockIdx.x));
         shot < shots.num_shots &&
         !decode_with_table<gpu::warp_lanes>(matcher, shots, shot, shared_scratch()))
-        decode_in_spare<false>(matcher, shots, shot, {}, spares);
+        if constexpr (MayNeedSpare)
+            decode_in_spare<false>(matcher, shots, shot, {}, spares);
+}
+
+auto* table_kernel_for(const shot_matcher& matcher) {
+    const bool serves_every_shot =
+        matcher.table_capacity >= matcher.graph.num_nodes && !matcher.distances.may_lack_paths;
+    return serves_every_shot ? match_with_table<false> : match_with_table<true>;
 }
 
 /// This is not part of the search kernel, because each of the two needs the whole L1 cache.
@@ -34,13 +44,14 @@ void load_table_kernel(gpu::device& gpu, const shot_matcher& matcher) {
     if (matcher.is_correlated())
         gpu::load_kernel(gpu, match_first_pass, device_decoder::num_threads, shared_bytes);
     else
-        gpu::load_kernel(gpu, match_with_table, device_decoder::num_threads, shared_bytes);
+        gpu::load_kernel(gpu, table_kernel_for(matcher), device_decoder::num_threads, shared_bytes);
 }
 
 void launch_table_kernel(gpu::queue& queue, const shot_matcher& matcher, const batch& shots,
                          const spare_workspaces& spares) {
-    match_with_table<<<static_cast<unsigned>(shots.num_shots), device_decoder::num_threads,
-                       table_scratch_bytes(matcher), queue.stream()>>>(matcher, shots, spares);
+    table_kernel_for(matcher)<<<static_cast<unsigned>(shots.num_shots), device_decoder::num_threads,
+                                table_scratch_bytes(matcher), queue.stream()>>>(matcher, shots,
+                                                                                spares);
     gpu::check(cudaGetLastError(), "launching the matching kernel");
 }
 

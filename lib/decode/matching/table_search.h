@@ -10,12 +10,11 @@
 
 namespace gr::qec::decode::matching {
 
-/// One detection event of the shot.
+/// One detection event of the shot. It takes an odd number of words, so that a warp which reads one
+/// field of neighbouring vertices has no bank conflicts.
 struct table_vertex {
     /// The detector's node in the distance table.
     uint32_t node;
-    /// The length of the shortest path from that node to the boundary.
-    int32_t to_boundary;
     /// The vertex's dual variable plus the duals of all blossoms that contain it, as of time 0.
     int32_t dual;
     /// The minimum of `length - dual` over the outer vertices of other outermost regions. Less this
@@ -33,6 +32,23 @@ struct table_vertex {
     uint16_t work_list_entry;
 };
 
+static_assert(sizeof(table_vertex) % 8 == 4);
+
+/// A forest of such vertices, with the one field that they have no room for.
+struct table_forest : forest<table_vertex> {
+    /// For each vertex, the length of the shortest path from its node to the boundary.
+    int32_t* to_boundary;
+
+    QEC_HOST_DEVICE static constexpr size_t bytes_for(size_t max_vertices) {
+        return forest::bytes_for(max_vertices) + max_vertices * sizeof(int32_t);
+    }
+    /// Returns a forest without vertices in bytes_for(max_vertices) of memory.
+    QEC_HOST_DEVICE static table_forest in(uint8_t* memory, uint32_t max_vertices) {
+        return {forest::in(memory, max_vertices),
+                reinterpret_cast<int32_t*>(memory + forest::bytes_for(max_vertices))};
+    }
+};
+
 /// Tells the blossom solver what next happens to its growing tree, from the distance table. It also
 /// keeps the vertices' duals, and traces the matched paths.
 template <class Lanes>
@@ -42,8 +58,7 @@ public:
     using index = forest<vertex>::index;
 
     /// Each vertex of the forest must have its `node` set, and nothing else need be initialised.
-    QEC_HOST_DEVICE table_search(const distance_table_view& distances,
-                                 const forest<vertex>& initial)
+    QEC_HOST_DEVICE table_search(const distance_table_view& distances, const table_forest& initial)
         : state(initial), d_distances(distances) {}
 
     /// Initialises the state greedily. Each vertex grows until it touches the boundary or is
@@ -63,7 +78,7 @@ public:
                 min_length = is_nearer ? length : min_length;
                 nearest = is_nearer ? other : nearest;
             }
-            current.to_boundary = row.to_boundary;
+            state.to_boundary[at] = row.to_boundary;
             current.dual = min_length / 2;
             current.partial_slack = unreached;
             current.nearest = nearest;
@@ -80,26 +95,39 @@ public:
 
     /// Advances the time to the earliest event. Of several, it returns that of the lowest vertex.
     QEC_HOST_DEVICE tree_event<index> next_event() {
-        propagate_labels();
+        // Usually one vertex has become outer. Its edges are relaxed in the pass that finds the
+        // event.
+        const uint32_t first_new = propagate_labels();
+        const bool has_new = first_new < d_num_outer;
+        outer_vertex newest{};
+        QEC_KEEP_LOOP
+        for (uint32_t position = first_new; position < d_num_outer; ++position) {
+            newest = outer_vertex_at(position);
+            if (position + 1 < d_num_outer)
+                for_each_vertex([&](index /*at*/, vertex& current) { relax(current, newest); });
+        }
         uint32_t min_time = never;
         uint32_t first = never;
+        QEC_KEEP_LOOP
         for (uint32_t at = Lanes::rank(); at < state.num_vertices; at += Lanes::size) {
-            const vertex& current = vertex_at(at);
+            vertex& current = vertex_at(at);
+            if (has_new)
+                relax(current, newest);
             uint32_t time = never;
             if (current.label != inner)
-                time = collision_time(current) < boundary_time(current) ? collision_time(current)
-                                                                        : boundary_time(current);
+                time = gpu::smaller(collision_time(current), boundary_time(current, at));
             else if (current.outermost >= state.num_vertices)
                 time = region_at(current.outermost).dual;
             first = time < min_time ? at : first;
             min_time = time < min_time ? time : min_time;
         }
+        Lanes::sync();
         state.now = Lanes::reduce_min(min_time);
         const index at = Lanes::reduce_min(min_time == state.now ? first : never);
         const vertex& current = vertex_at(at);
         if (current.label == inner)
             return {at, none};
-        return {at, boundary_time(current) == state.now ? boundary : current.nearest};
+        return {at, boundary_time(current, at) == state.now ? boundary : current.nearest};
     }
 
     /// These two do nothing, because next_event() copies all labels anyway.
@@ -178,7 +206,7 @@ public:
         return weight;
     }
 
-    forest<vertex> state;
+    table_forest state;
 
 private:
     static constexpr index none = forest<vertex>::none;
@@ -193,6 +221,7 @@ private:
     /// barrier.
     template <class Body>
     QEC_HOST_DEVICE void for_each_vertex(Body body) const {
+        QEC_KEEP_LOOP
         for (uint32_t at = Lanes::rank(); at < state.num_vertices; at += Lanes::size)
             body(static_cast<index>(at), vertex_at(at));
         Lanes::sync();
@@ -208,15 +237,16 @@ private:
                 return;
             const uint32_t goal = mate == boundary ? boundary_node : vertex_at(mate).node;
             body(current.node, goal,
-                 mate == boundary ? current.to_boundary
+                 mate == boundary ? state.to_boundary[at]
                                   : d_distances.length(d_distances.rows[goal], current.node));
         });
     }
 
     /// Copies to each vertex the label of its outermost region. The vertices that have thereby
-    /// become outer are appended to the work list, and their edges to all others are relaxed.
-    QEC_HOST_DEVICE void propagate_labels() {
+    /// become outer are appended to the work list, from the position that it returns.
+    QEC_HOST_DEVICE uint32_t propagate_labels() {
         const uint32_t num_old_outer = d_num_outer;
+        QEC_KEEP_LOOP
         for (uint32_t first = 0; first < state.num_vertices; first += Lanes::size) {
             const uint32_t at = first + Lanes::rank();
             bool becomes_outer = false;
@@ -234,15 +264,26 @@ private:
             d_num_outer += new_outer_mask != 0 ? gpu::count_ones(new_outer_mask) : 0;
         }
         Lanes::sync();
-        for (uint32_t position = num_old_outer; position < d_num_outer; ++position) {
-            const index from = vertex_at(position).work_list_entry;
-            const distance_table_view::row row = d_distances.rows[vertex_at(from).node];
-            const int32_t dual = vertex_at(from).dual;
-            const index outermost = vertex_at(from).outermost;
-            for_each_vertex([&](index /*at*/, vertex& current) {
-                relax(current, d_distances.length(row, current.node) - dual, from, outermost);
-            });
-        }
+        return num_old_outer;
+    }
+
+    /// What it takes to relax the edges of an outer vertex.
+    struct outer_vertex {
+        distance_table_view::row row;
+        int32_t dual;
+        index at;
+        index outermost;
+    };
+
+    /// Returns the outer vertex at that position of the work list.
+    QEC_HOST_DEVICE outer_vertex outer_vertex_at(uint32_t position) const {
+        const index at = vertex_at(position).work_list_entry;
+        const vertex& found = vertex_at(at);
+        return {d_distances.rows[found.node], found.dual, at, found.outermost};
+    }
+
+    QEC_HOST_DEVICE void relax(vertex& to, const outer_vertex& from) const {
+        relax(to, d_distances.length(from.row, to.node) - from.dual, from.at, from.outermost);
     }
 
     /// Makes the edge from the outer vertex `from` the least-slack edge of `to`, if it has less
@@ -263,8 +304,8 @@ private:
         return current.partial_slack == unreached ? never : current.label == outer ? gap / 2 : gap;
     }
     /// Returns the time at which the vertex touches the boundary. Only an outer vertex ever does.
-    QEC_HOST_DEVICE static uint32_t boundary_time(const vertex& current) {
-        return current.label == outer ? current.to_boundary - current.dual : never;
+    QEC_HOST_DEVICE uint32_t boundary_time(const vertex& current, uint32_t at) const {
+        return current.label == outer ? state.to_boundary[at] - current.dual : never;
     }
 
     const distance_table_view& d_distances;
