@@ -353,8 +353,9 @@ void live_windows::offer_job() {
 }
 
 bool live_windows::await_offer(lock& held) {
-    // Only so many threads may spin at once, and the caller's must be able to.
-    if (d_num_idle + 1 >= std::max<size_t>(util::max_spinning_threads(), 2))
+    // The pool shrinks until its threads and the caller's could all spin at once. More than that
+    // would share CPU cores with the caller, and slow it down.
+    if (d_num_pool_tasks >= std::max<size_t>(util::max_spinning_threads(), 2))
         return false;
     const auto claim_offer = [this] {
         size_t count = d_num_offers;
