@@ -71,13 +71,18 @@ public:
           d_ports(std::move(ports)), d_shots_by_member(planned.members().size()) {
         std::vector<gpu::device*> queue_devices;
         size_t max_shots = 0;
+        size_t in_flight = 0;
         for (size_t index = 0; index < planned.num_workers(); ++index) {
             const decode::prepared& member = planned.member_of(index);
             const bool is_staged = !planned.is_at_home(member);
             queue_devices.push_back(is_staged ? &planned.home() : member.device);
             d_workers.push_back({is_staged, planned.capacity_of(index, is_staged)});
             max_shots = std::max(max_shots, d_workers.back().capacity);
+            in_flight += d_workers.back().capacity;
         }
+        // The other workers go on for as long as one slow shot takes, if the buffer has the shots.
+        if (planned.home().is_cuda() && planned.kind().has_slow_shots)
+            stream::gpu_calls::of(*this).set_items_in_flight(in_flight);
         stream::gpu_calls::of(*this).set_queue_devices(std::move(queue_devices));
         set_max_noutput_items(static_cast<int>(std::min<size_t>(max_shots, max_noutput_items())));
         // Only the last of several waiting messages is planned for, so they cannot pile up.

@@ -17,10 +17,15 @@
 //
 // If that returns a pointer, another kernel has taken the shot, and the word that it points to is
 // odd until the outputs have been written. If it returns null, the block must decode the shot
-// itself.
+// itself. Before either, all threads call this function, if the decoder has it:
+//
+//     QEC_HOST_DEVICE bool predecode(const batch& one_shot, gpu::team) const;
+//
+// If that returns true, it has written the outputs, and the shot is done.
 
 #include "decode/bp/half2/kernel.h"
 #include "decode/bp/reference/kernel.h"
+#include "decode/compose/predecoded_device_decoder.h"
 #include "decode/lut/table.h"
 #include "decode/matching/device_decoder.h"
 
@@ -36,7 +41,8 @@ void visit_device_decoder(const std::any& held, Visit visit) {
     (void)(try_visit(std::any_cast<lut::device_decoder>(&held)) ||
            try_visit(std::any_cast<matching::device_decoder>(&held)) ||
            try_visit(std::any_cast<bp::reference_device_decoder>(&held)) ||
-           try_visit(std::any_cast<bp::half2_device_decoder>(&held)));
+           try_visit(std::any_cast<bp::half2_device_decoder>(&held)) ||
+           try_visit(std::any_cast<predecoded_device_decoder>(&held)));
 }
 
 } // namespace gr::qec::decode

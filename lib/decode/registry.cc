@@ -3,10 +3,10 @@
 #include "decode/registry.h"
 
 #include "decode/api/model_parameters.h"
-#include "decode/bp/relay_bp.h"
 #include "decode/compose/bp_osd.h"
 #include "decode/compose/ensemble.h"
 #include "decode/compose/error_output.h"
+#include "decode/compose/predecoded_relay_bp.h"
 #include "decode/compose/prior_stage.h"
 #include "decode/compose/qldpc_keys.h"
 #include "decode/lut/lut.h"
@@ -30,9 +30,10 @@ namespace {
 struct registry {
     /// The mutex guards `types`, which is a deque so that its entries never move.
     std::mutex mutex;
-    std::deque<decoder_type> types{pymatching_type(),      relay_bp_type(), matching_type(),
-                                   bp_osd_type(),          qldpc_type(),    single_error_lut_type(),
-                                   multi_error_lut_type(), ensemble_type(), belief_matching_type()};
+    std::deque<decoder_type> types{
+        pymatching_type(),     predecoded_relay_bp_type(), matching_type(),        bp_osd_type(),
+        qldpc_type(),          single_error_lut_type(),    multi_error_lut_type(), ensemble_type(),
+        belief_matching_type()};
 
     /// The registry is never destroyed, because blocks may outlive static destructors.
     static registry& instance() {

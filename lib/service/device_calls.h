@@ -41,6 +41,13 @@ struct decoding_enqueue {
         const decoder_view copy = decoder;
         if (!copy.enqueue(request, block))
             return;
+        if constexpr (requires { device_decoder.predecode(copy.shot(), block); }) {
+            if (block.sync(device_decoder.predecode(copy.shot(), block))) {
+                if (block.rank == 0)
+                    copy.finish_volume();
+                return;
+            }
+        }
         if constexpr (requires { device_decoder.hand_over(); }) {
             const uint32_t* const pending_decode =
                 block.rank == 0 ? device_decoder.hand_over() : nullptr;

@@ -46,6 +46,10 @@ public:
 
     gpu::device* device() const { return d_device; }
     size_t ring_bytes() const { return d_ring_bytes; }
+    /// The items that the block has in flight when it is busy, if it has said so. A ring buffer on
+    /// a GPU for which no size is requested tries to hold that many.
+    size_t items_in_flight() const { return d_items_in_flight; }
+    void set_items_in_flight(size_t count) { d_items_in_flight = count; }
     /// Returns the state that the qec blocks of the current run share.
     flowgraph_state& flowgraph() const { return *d_flowgraph; }
 
@@ -99,6 +103,7 @@ private:
 
     gpu::device* const d_device;
     const size_t d_ring_bytes;
+    size_t d_items_in_flight = 0;
     std::shared_ptr<flowgraph_state> d_flowgraph = std::make_shared<flowgraph_state>();
     /// The latest run in which the block's thread has started, or null. The mutex of the registry
     /// of life cycles guards this field and the next two.

@@ -95,6 +95,13 @@ size_t default_ring_bytes(size_t item_bytes, bool touches_cuda) {
                         : std::clamp<size_t>(item_bytes << 15, 256 << 10, 16 << 20);
 }
 
+/// Returns the size of a ring buffer that holds what a GPU block has in flight, within a limit.
+size_t bytes_in_flight(const gr::block& reader, size_t item_bytes) {
+    const block_lifecycle* lifecycle = block_lifecycle::of(reader);
+    return std::min<size_t>(lifecycle != nullptr ? lifecycle->items_in_flight() * item_bytes : 0,
+                            256 << 20);
+}
+
 /// Returns the smallest output space with which the block's work() can be called.
 int min_call_size_of(gr::block& writer) {
     return std::max(writer.output_multiple(), writer.min_noutput_items());
@@ -329,8 +336,12 @@ void cuda_buffer::make_edge(size_t min_items) {
     }
     requested_bytes =
         requested_ring_bytes_of(*writer) != 0 ? requested_ring_bytes_of(*writer) : requested_bytes;
-    if (requested_bytes == 0)
+    if (requested_bytes == 0) {
         requested_bytes = default_ring_bytes(d_sizeof_item, touches_cuda);
+        for (const gr::buffer_reader* reader : d_readers)
+            requested_bytes =
+                std::max(requested_bytes, bytes_in_flight(*reader->link(), d_sizeof_item));
+    }
     const std::shared_ptr<run_observer> observer = current_observer();
     const size_t bytes =
         std::max(observer ? observer->ring_bytes(requested_bytes) : requested_bytes,

@@ -30,6 +30,8 @@ def dispatchers_for(handler, dispatch, device):
         ("device_graph", {}),
         ("device_graph", {"precision": "single"}),
         ("device_graph", {"scheduler": True}),
+        ("device_graph", {"predecoder": True}),
+        ("host", {"predecoder": True}),
         ("shared", {}),
     ],
 )
@@ -39,7 +41,11 @@ def test_measurements_get_the_stream_paths_answers_in_every_run(device, dispatch
     model = qec.model.from_circuit(code)
     (shots,) = run_block(qec.circuit_sampler(code, num_shots=200, seed=2, measurements=True))
     (detectors,) = run_block(qec.detection_events(code), [shots])
-    parameters = {"num_sets": 3, "device": device, "precision": options.get("precision")}
+    parameters = {
+        "num_sets": 3,
+        "device": device,
+    }
+    parameters |= {key: options.get(key) for key in ("precision", "predecoder")}
     wanted = decode(model, unpack(detectors, code.num_detectors), "relay_bp", **parameters)
 
     handler = qec.decoder_handler(

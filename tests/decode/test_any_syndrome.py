@@ -17,6 +17,7 @@ SETTINGS = [(name, {}) for name in DECODERS] + [
     for name, kind in DECODERS.items()
     if any(each["name"] == "enable_correlations" for each in kind["parameters"])
 ]
+SETTINGS += [("relay_bp", {"predecoder": True})]
 MATCHERS = [("pymatching", {}), ("pymatching", {"enable_correlations": True}), ("matching", {})]
 SHAPES = ["chain", "ring", "tree", "graph", "hypergraph"]
 PRIORS = {

@@ -219,7 +219,7 @@ def test_one_basis_of_a_bicycle_code_tries_relay_bp_first(device):
     shots, _ = sample(model, 300, device="host")
     result = decode(model, shots, device=device)
     assert "effort=0" in result.method
-    relay = decode(model, shots, "relay_bp", num_sets=2, device=device)
+    relay = decode(model, shots, "relay_bp", num_sets=2, predecoder=True, device=device)
     second = decode(model, shots, "ensemble", effort=1, device=device)
     is_left = (relay.status == 1) | (shots.sum(axis=1) <= 6)
     assert 0 < is_left.sum() < 100

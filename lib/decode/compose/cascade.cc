@@ -22,7 +22,7 @@ public:
     cascade_worker(const cascade_stages& stages, const batch_shape& shape,
                    const field_set& handed_on, size_t capacity, gpu::device& device)
         : sliced_worker(capacity), d_shape(shape), d_max_events(stages.max_events_to_repeat),
-          d_first(stages.first->make_worker(d_capacity)),
+          d_second_iterates(stages.second_iterates), d_first(stages.first->make_worker(d_capacity)),
           d_second(stages.second->make_worker(d_capacity)), d_memory(device),
           d_scratch(shape.allocate(d_memory, handed_on, d_capacity)),
           d_to_do(d_memory, d_capacity) {
@@ -56,7 +56,8 @@ private:
                                      needs_second_stage{slice.status, slice.detectors,
                                                         util::item_bytes(d_shape.num_detectors),
                                                         d_max_events});
-        slice.iterations = nullptr;
+        if (!d_second_iterates)
+            slice.iterations = nullptr;
         if (d_positions != nullptr)
             enqueue_packed(queue, slice);
         else
@@ -86,6 +87,7 @@ private:
 
     const batch_shape d_shape;
     const uint32_t d_max_events;
+    const bool d_second_iterates;
     const std::unique_ptr<worker> d_first;
     const std::unique_ptr<worker> d_second;
     gpu::arena d_memory;

@@ -22,9 +22,12 @@ struct cascade_stages {
     /// have the size that suits the first stage, and those few shots are packed into the second's
     /// first slices. It cannot go with `passes_marginals`, or with priors that vary.
     bool packs_shots = false;
+    /// Whether the second stage also replaces the output `iterations`. It cannot go with
+    /// `packs_shots`.
+    bool second_iterates = false;
 };
 
-/// Both stages must honour a batch's to-do list. The output `iterations` is the first stage's.
+/// Both stages must honour a batch's to-do list.
 std::unique_ptr<plan> make_cascade(cascade_stages stages, const batch_shape& shape,
                                    gpu::device& device);
 

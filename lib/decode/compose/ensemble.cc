@@ -2,12 +2,13 @@
 
 #include "decode/compose/ensemble.h"
 
-#include "decode/bp/relay_bp.h"
 #include "decode/common/host_threads.h"
 #include "decode/compose/cascade.h"
 #include "decode/compose/ensemble_driver.h"
+#include "decode/compose/predecoded_relay_bp.h"
 #include "decode/matching/belief/members.h"
 #include "decode/members/bp_members.h"
+#include "decode/predecoder/tables.h"
 #include "model/dem/model_data.h"
 
 namespace gr::qec::decode {
@@ -56,16 +57,17 @@ void add_stages(ensemble::schedule& members, size_t kind, const effort_level& le
     }
 }
 
-/// Puts three legs of Relay-BP in front of an ensemble. The ensemble gets the shots that they do
-/// not solve, and those that may be a single error, for which BP's first solution can be a heavy
-/// one.
+/// Puts the predecoder, if it fits, and three legs of Relay-BP in front of an ensemble. The
+/// ensemble gets the shots that they do not solve, and those that may be a single error, for which
+/// BP's first solution can be a heavy one.
 std::unique_ptr<plan> behind_relay_bp(std::unique_ptr<plan> second, const model& model,
                                       const tanner_graph& graph, const parameter_set& parameters,
                                       gpu::device& device) {
-    const decoder_type relay = relay_bp_type();
-    const parameter_set relay_parameters(
-        relay.name, relay.parameters,
-        {{"num_sets", int64_t{2}}, {"threads", parameters.get<int64_t>("threads")}});
+    const decoder_type relay = predecoded_relay_bp_type();
+    const parameter_set relay_parameters(relay.name, relay.parameters,
+                                         {{"num_sets", int64_t{2}},
+                                          {"predecoder", predecoder::refusal(graph).empty()},
+                                          {"threads", parameters.get<int64_t>("threads")}});
     cascade_stages stages{.first = relay.make_plan_for_fields(model, relay_parameters, {}, device),
                           .second = std::move(second),
                           .max_events_to_repeat =

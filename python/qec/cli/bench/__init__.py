@@ -96,6 +96,7 @@ CASES_OF_FLAG = {
         "windows",
         "patches",
         "endless",
+        "server",
         "table",
         "learned",
     ],

@@ -24,7 +24,7 @@ PARAMETER_PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(["pre_iter", "num_sets", "set_max_iter", "stop_nconv", "seed"], int),
     **dict.fromkeys(["gamma0", "alpha", "alpha_iteration_scaling_factor", "max_data_value"], float),
 }
-OUR_PARAMETERS_ONLY = ("precision", "kernel", "threads")
+OUR_PARAMETERS_ONLY = ("precision", "kernel", "threads", "predecoder")
 MAX_MATRIX_BYTES = 1 << 28
 # An upper bound on the shots times errors that IBM's decoder gets through in a second on one core.
 # The sample is sized by it, so that no shot is repeated.

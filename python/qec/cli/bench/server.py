@@ -15,7 +15,7 @@ from ..saved_syndromes import split_into_rounds
 from ..server_process import server_process
 from .case import Result, Row, Settings
 from .measure import running, sample
-from .models import GROSS_PARAMETERS, gross_code, user_model
+from .models import relay_bp_problem
 
 COLUMNS = {
     "p50_us": ("p50, µs", "{:,.1f}"),
@@ -91,7 +91,7 @@ def measure_latency(script: Script, endpoint: str, seconds: float) -> Row:
 
 def server(settings: Settings) -> Result:
     """Measures Relay-BP behind each kind of dispatcher."""
-    subject, model = user_model(settings) or gross_code(0.001)
+    subject, model, parameters = relay_bp_problem(settings, 0.001)
     count = math.ceil(settings.seconds * SHOTS_PER_SECOND[settings.device[:4]])
     shots = sample(model, count, settings.seed, "host")
     rounds = split_into_rounds(model.num_detectors, [ROUND_BITS])
@@ -103,7 +103,7 @@ def server(settings: Settings) -> Result:
     decoder = {
         "type": "relay_bp",
         "device": settings.device,
-        "decoder_custom_args": GROSS_PARAMETERS,
+        "decoder_custom_args": parameters,
     }
     with tempfile.TemporaryDirectory() as name:
         Path(name, "model.dem").write_text(model.text())

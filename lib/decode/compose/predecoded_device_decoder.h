@@ -1,0 +1,31 @@
+#pragma once
+
+// The device decoder of Relay-BP with its predecoder, which a persistent kernel's block calls for
+// one shot.
+
+#include "decode/bp/half2/kernel.h"
+#include "decode/predecoder/search.h"
+
+namespace gr::qec::decode {
+
+/// Half-precision Relay-BP, with the predecoder as its predecode().
+struct predecoded_device_decoder : bp::half2_device_decoder {
+    predecoder::view first_stage;
+
+    size_t shared_bytes() const {
+        return std::max(half2_device_decoder::shared_bytes(), workspace_bytes(first_stage));
+    }
+
+    QEC_HOST_DEVICE bool predecode([[maybe_unused]] const batch& one_shot,
+                                   [[maybe_unused]] gpu::team block) const {
+#ifdef __CUDA_ARCH__
+        // The copy is one trip to memory, in place of one at the first use of each member.
+        const predecoder::view model = first_stage;
+        return predecoder::search(model, {predecoder::shared_scratch()}, block).solve(one_shot, 0);
+#else
+        return false;
+#endif
+    }
+};
+
+} // namespace gr::qec::decode
