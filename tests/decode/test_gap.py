@@ -138,8 +138,9 @@ def test_failures_fall_with_the_gap_which_changes_no_answer(device, name, parame
 
 def test_correlated_matching_has_the_gap_of_its_discounted_weights(device):
     text = "error(0.01) D0 L0\nerror(0.1) D0 D2\nerror(0.1) D2\nerror(0.04) D0 L0 ^ D1"
-    model = qec.model.from_dem_text(text + "\nerror(0.01) D1")
-    shots = [[1, 0, 0], [1, 1, 0]]
+    # Without its edge to D3, D1 would be a herald, which plain matching uses too.
+    model = qec.model.from_dem_text(text + "\nerror(0.01) D1\nerror(0.01) D1 D3")
+    shots = [[1, 0, 0, 0], [1, 1, 0, 0]]
     plain = gaps_of(model, shots, "matching", device)
     correlated = gaps_of(model, shots, "matching", device, enable_correlations=True)
     # With D1, the edge from D0 to the boundary is as likely as not, and weighs nothing.
