@@ -108,7 +108,7 @@ check_git() {
 
 check_git_alone() {
     "${PYTHON:-python3}" -m venv alone
-    alone/bin/pip -q install "gr-qec[collect] @ git+file://$checkout"
+    alone/bin/pip -q install "git+file://$checkout" sinter
     use_alone alone
 }
 
