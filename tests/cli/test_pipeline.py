@@ -1,6 +1,7 @@
 """Tests the package gr_qec by itself, and its pipeline with pipes and meshes."""
 
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -118,3 +119,14 @@ def test_refused_input_leaves_an_earlier_result_alone():
         "decode", "--dem", "one.dem", "--in_format", "01", "--in", "bad.01", "--out", "out"
     )
     assert (done.returncode, Path("out").read_text()) == (2, "earlier")
+
+
+def test_ctrl_c_ends_learning_from_a_silent_pipe():
+    flags = ["--dem", "one.dem", "--in_format", "01"]
+    with subprocess.Popen(["gr-qec", "learn", *flags], stdin=PIPE, stderr=PIPE) as process:
+        # This is more than a pipe holds, so the command is reading when it returns.
+        process.stdin.write(b"1\n0\n" * 100_000)
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+        assert process.stderr.read().endswith(b"gr-qec: interrupted\n")

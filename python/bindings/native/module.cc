@@ -12,7 +12,7 @@ PYBIND11_MODULE(_native, module) {
                                "pip install 'numpy<2'");
 #endif
     module.attr("version") = QEC_VERSION;
-    module.attr("built_with_gnuradio") = static_cast<bool>(QEC_WITH_GNURADIO);
+    module.attr("built_with_gnuradio") = QEC_WITH_GNURADIO != 0;
     bind_model(module);
     bind_decoding(module);
     bind_pipeline(module);

@@ -78,6 +78,7 @@ void bind_input_file(py::module_& module) {
 }
 
 /// Reads the next detectors of a source into the rows of an array, and returns their number.
+/// Ctrl-C ends a wait on a pipe.
 size_t read_detectors(pipeline::host_reader& reader,
                       py::array_t<uint8_t, py::array::c_style> rows) {
     const auto [detector_bytes, truth_bytes] = reader.shot_sizes();
@@ -85,7 +86,10 @@ size_t read_detectors(pipeline::host_reader& reader,
     uint8_t* detectors = rows.mutable_data();
     const py::gil_scoped_release release;
     std::vector<uint8_t> truth(max_shots * truth_bytes);
-    return reader.read({detectors, truth.data()}, max_shots, [] { return false; });
+    return reader.read({detectors, truth.data()}, max_shots, [] {
+        check_signals();
+        return false;
+    });
 }
 
 void bind_sources(py::module_& module) {

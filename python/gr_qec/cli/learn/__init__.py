@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 
 from ... import _native as native
-from ..._threaded import in_background, interruptibly, is_done_within
+from ..._threaded import interruptibly
 from ..arguments import (
     PLOT_SUFFIXES,
     add_device,
@@ -30,7 +30,6 @@ from . import report
 
 # Shots are read in batches of about this size.
 BATCH_BYTES = 8 << 20
-TICK_SECONDS = 0.1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,20 +50,12 @@ def count_shots(
     learner: native.batch_learner,
     tick: Callable[[], None],
 ) -> None:
-    """Gives all shots to the learner. It reads each batch while the one before is counted."""
-    capacity = 1 + BATCH_BYTES // shot_bytes
-    reader = native.host_reader(source, device, capacity)
-    filling, filled = (np.empty((capacity, shot_bytes), np.uint8) for _ in range(2))
-    num_shots = 0
-    while True:
-        reading = in_background(partial(reader.read_detectors, filling))
-        learner.add(filled[:num_shots])
+    """Gives all shots to the learner, which counts each batch while the next one is read."""
+    rows = np.empty((1 + BATCH_BYTES // shot_bytes, shot_bytes), np.uint8)
+    reader = native.host_reader(source, device, len(rows))
+    while num_shots := reader.read_detectors(rows):
+        learner.add(rows[:num_shots])
         tick()
-        while not is_done_within(reading, TICK_SECONDS):
-            tick()
-        if (num_shots := reading.result()) == 0:
-            return
-        filling, filled = filled, filling
 
 
 def check_arguments(args: argparse.Namespace) -> None:
