@@ -125,7 +125,9 @@ void print_log_line(const std::string& line) {
                                      true);
 }
 
-void warn(const std::string& message) { print_log_line("WARNING: " + message); }
+void warn(const std::string& message) {
+    printer::of<STDERR_FILENO>().add("WARNING: " + message, true);
+}
 void log_info(const std::string& message) { stream::log("server", spdlog::level::info, message); }
 void log_warning(const std::string& message) {
     stream::log("server", spdlog::level::warn, message);

@@ -17,7 +17,8 @@ void finish_printing();
 
 /// Queues a line for standard error, after the time. It is dropped if too many are already waiting.
 void print_log_line(const std::string& line);
-/// Does so with "WARNING: " and the message, whatever the log's level is.
+/// Queues "WARNING: " and the message, with no time and whatever the log's level is. Scripts look
+/// for those lines, which the server writes only as it starts and stops.
 void warn(const std::string& message);
 /// These write to GNU Radio's log, in the name of the server.
 void log_info(const std::string& message);

@@ -119,7 +119,7 @@ size_t reloader::reload() {
                 fmt::format("changing decoder {}'s ring needs a restart", config.id));
         if (decode_alike(loaded, d_entries[index]))
             continue;
-        std::ranges::for_each(warnings, warn);
+        std::ranges::for_each(warnings, log_warning);
         changes.push_back({index, std::move(loaded)});
     }
     for (change& each : changes)
@@ -129,7 +129,7 @@ size_t reloader::reload() {
         d_entries[each.index] = each.entry;
         if (const std::string& warning = d_plan.decoders[each.index]->prepared_decoder().warning;
             !warning.empty())
-            warn(each.entry.config.at("type").message(warning));
+            log_warning(each.entry.config.at("type").message(warning));
     }
     return changes.size();
 }

@@ -118,7 +118,7 @@ def test_the_environment(tmp_path):
         eventually(lambda: (tmp_path / "hops.csv").read_text().count("\n") == 4)
         ended = started.stop()
     assert ended.status == 0
-    assert "Z WARNING: QEC_DECODING_SERVER_CPU_DMA_LATENCY_US is not held" in ended.stderr
+    assert "WARNING: QEC_DECODING_SERVER_CPU_DMA_LATENCY_US is not held" in ended.stderr
     assert ended.stderr.count("\n") == 1
     assert "[DecoderStats] id=1 fired=1 status=0 flipped=1" in started.lines
     assert any(
