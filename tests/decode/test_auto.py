@@ -214,12 +214,18 @@ def test_every_single_fault_of_a_published_model_is_corrected(device, data, path
     assert wrong_single_faults(data / path, qec.Decoder(data / path, device=device)) == 0
 
 
+@pytest.mark.parametrize(("p", "has_predecoder"), [(0.001, True), (0.003, False)])
+def test_the_predecoder_comes_first_only_at_low_noise(p, has_predecoder):
+    method = qec.decoder(builtin("bb72", p=p).one_basis("Z"), device="host").method()
+    assert ("predecoder" in method) == has_predecoder
+
+
 def test_one_basis_of_a_bicycle_code_tries_relay_bp_first(device):
     model = builtin("bb72", p=0.004).one_basis("Z")
     shots, _ = sample(model, 300, device="host")
     result = decode(model, shots, device=device)
     assert "effort=0" in result.method
-    relay = decode(model, shots, "relay_bp", num_sets=2, predecoder=True, device=device)
+    relay = decode(model, shots, "relay_bp", num_sets=2, device=device)
     second = decode(model, shots, "ensemble", effort=1, device=device)
     is_left = (relay.status == 1) | (shots.sum(axis=1) <= 6)
     assert 0 < is_left.sum() < 100

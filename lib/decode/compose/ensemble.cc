@@ -57,7 +57,7 @@ void add_stages(ensemble::schedule& members, size_t kind, const effort_level& le
     }
 }
 
-/// Puts the predecoder, if it fits, and three legs of Relay-BP in front of an ensemble. The
+/// Puts the predecoder, if it pays off, and three legs of Relay-BP in front of an ensemble. The
 /// ensemble gets the shots that they do not solve, and those that may be a single error, for which
 /// BP's first solution can be a heavy one.
 std::unique_ptr<plan> behind_relay_bp(std::unique_ptr<plan> second, const model& model,
@@ -66,7 +66,7 @@ std::unique_ptr<plan> behind_relay_bp(std::unique_ptr<plan> second, const model&
     const decoder_type relay = predecoded_relay_bp_type();
     const parameter_set relay_parameters(relay.name, relay.parameters,
                                          {{"num_sets", int64_t{2}},
-                                          {"predecoder", predecoder::refusal(graph).empty()},
+                                          {"predecoder", predecoder::pays_off(graph)},
                                           {"threads", parameters.get<int64_t>("threads")}});
     cascade_stages stages{.first = relay.make_plan_for_fields(model, relay_parameters, {}, device),
                           .second = std::move(second),

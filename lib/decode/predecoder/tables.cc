@@ -14,12 +14,14 @@ namespace {
 constexpr double max_cost = 255;
 constexpr size_t max_degree = 255;
 
+double probability_of(double llr) { return 1 / (1 + std::exp(llr)); }
+
 /// Returns the mean weight of the errors that happen.
 double mean_weight_of(const tanner_graph& graph) {
     double total_probability = 0;
     double total_weight = 0;
     for (const double llr : graph.prior_llrs) {
-        const double probability = 1 / (1 + std::exp(llr));
+        const double probability = probability_of(llr);
         total_probability += probability;
         total_weight += probability > 0 ? probability * llr : 0;
     }
@@ -36,6 +38,19 @@ std::string refusal(const tanner_graph& graph) {
                            graph.syndrome_map.sources.size(), graph.checks.size(), max_checks,
                            max_columns);
     return "";
+}
+
+bool pays_off(const tanner_graph& graph) {
+    // On the gross code, it more than doubles the rate with 0.04 errors on each check in a shot,
+    // and lowers the rate by a tenth with 0.12.
+    constexpr double max_errors_per_check = 0.06;
+    double num_touches = 0;
+    for (size_t column = 0; column < graph.checks.size(); ++column)
+        num_touches += probability_of(graph.prior_llrs[column]) *
+                       static_cast<double>(graph.checks[column].size());
+    return refusal(graph).empty() &&
+           num_touches <=
+               max_errors_per_check * static_cast<double>(graph.syndrome_map.sources.size());
 }
 
 view upload(const tanner_graph& graph, gpu::arena& into) {

@@ -101,6 +101,9 @@ inline size_t workspace_bytes(const view& model) {
 /// Returns why the predecoder cannot take that graph, or an empty string if it can.
 std::string refusal(const tanner_graph& graph);
 
+/// Returns whether the predecoder takes the graph, and the noise is so low that it saves time.
+bool pays_off(const tanner_graph& graph);
+
 /// Builds the tables in the arena. The graph must have no refusal.
 view upload(const tanner_graph& graph, gpu::arena& into);
 
