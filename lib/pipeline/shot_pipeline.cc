@@ -330,6 +330,13 @@ void shot_pipeline::keep_failure() {
         d_failure = std::current_exception();
 }
 
+size_t shot_pipeline::num_held() const {
+    size_t count = 0;
+    for (const output_file& output : d_files)
+        count = std::max(count, output.writer->num_held());
+    return count;
+}
+
 void shot_pipeline::stop() {
     d_is_stopping = true;
     d_stop_flag.raise();

@@ -401,6 +401,16 @@ def test_ctrl_c_ends_a_wait_for_shots():
         assert_interrupted(process)
 
 
+def test_ctrl_c_says_how_many_shots_an_incomplete_ptb64_group_holds():
+    with started("--dem model.dem --out_format ptb64") as process:
+        process.stdin.write(SHOTS * 17)
+        read_until(process.stdout.fileno(), b"(?s).{16}")
+        time.sleep(1)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE) == 130
+        assert b"4 shots are not written yet" in process.stderr.read()
+
+
 def test_ctrl_c_ends_a_wait_for_a_reader_that_has_stalled():
     with started(ENDLESS) as process:
         read_until(process.stdout.fileno(), b"\n")

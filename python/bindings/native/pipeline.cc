@@ -191,6 +191,7 @@ void bind_shot_pipeline(py::module_& module) {
                 });
             },
             "tick"_a)
+        .def_property_readonly("num_held", &shot_pipeline::num_held)
         .def("totals", &shot_pipeline::totals);
 }
 

@@ -249,6 +249,10 @@ def run_and_check(
         # A file of noise usually ends inside a shot, and its misfit is the better clue.
         check()
         raise
+    except KeyboardInterrupt:
+        if pipeline.num_held:
+            warn(f"{pipeline.num_held} shots are not written yet: ptb64 holds whole groups of 64")
+        raise
     check()
     if pipeline.totals().kept.shots != args.shots:
         check_same_length(shots.files)
