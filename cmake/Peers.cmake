@@ -43,6 +43,11 @@ if(SKBUILD)
     foreach(name stim pymatching)
         install(FILES "${peers}/${name}/LICENSE" DESTINATION "${SKBUILD_METADATA_DIR}/licenses/${name}")
     endforeach()
+    # The wheel also contains these libraries, whose licences Debian and Ubuntu keep here.
+    foreach(name libfmt-dev libhwy-dev librandom123-dev)
+        install(FILES "/usr/share/doc/${name}/copyright" OPTIONAL
+                DESTINATION "${SKBUILD_METADATA_DIR}/licenses/${name}")
+    endforeach()
 endif()
 
 file(GLOB_RECURSE stim_sources RELATIVE "${stim_root}" "${stim_root}/stim/*.cc")
