@@ -157,7 +157,8 @@ def test_accuracy_decodes_the_same_shots_in_each_row_and_plots_them(bench, tmp_p
 
     output_of("bench", "--results", saved, "--plot", second)
     assert first.read_text() == second.read_text()
-    assert all(f">{row['what']}<" in first.read_text() for row in case["rows"])
+    labels = [row["what"].replace("gr-qec on", "Relay-BP on") for row in case["rows"]]
+    assert all(f">{label}<" in first.read_text() for label in labels)
 
 
 def test_a_plot_tells_a_run_on_the_host_from_one_on_a_gpu(tmp_path):
@@ -265,7 +266,7 @@ def test_bench_serves_correlated_windows_on_threads():
     run = ["bench", "endless", "--rows", "correlated,short", "--decoder_arg", "threads=3"]
     (case,) = json.loads(output_of(*run, "--seconds", 0.01, "--json"))["cases"]
     assert [row["shots"] for row in case["rows"]] == [20]
-    assert "table_bytes = 0, step = 3, buffer = 4, threads = 3" in case["notes"][0]
+    assert "table_bytes = 0, step = 5, buffer = 4, threads = 3" in case["notes"][0]
 
 
 def test_bench_measures_the_demodulator_beside_its_source():

@@ -84,7 +84,7 @@ def draw_row(axes: Any, row: Row) -> None:
         marker=MARKERS.get(row["name"], "o"),
         linestyle="none",
         capsize=3,
-        label=plot_label(row["what"]),
+        label=plot_label(row["what"]).replace("gr-qec on", "Relay-BP on"),
     )
 
 
