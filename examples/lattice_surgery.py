@@ -109,7 +109,8 @@ class Surgery:
 
     def measure_checks(self, checks: dict[Point, list[Point]]) -> None:
         """Adds one round of those checks, with its detectors."""
-        circuit, results = self.rounds[-1], {}
+        circuit = self.rounds[-1]
+        results: dict[Point, int] = {}
         by_basis = {basis: [c for c in checks if basis_of(c) == basis] for basis in CORNERS}
         data = sorted({self.qubit(point) for support in checks.values() for point in support})
         circuit.append("DEPOLARIZE1", data, self.noise)

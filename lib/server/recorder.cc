@@ -18,12 +18,12 @@ ring::tap_sizes log_sizes_for(const deployment& plan, uint32_t slot_bytes) {
     const size_t payload_bytes = slot_bytes - ring::detail::header_bytes;
     size_t arg_bytes = 0;
     size_t result_bytes = 0;
-    for (size_t index = 0; index < plan.decoders.size(); ++index) {
-        const size_t num_bits = plan.decoders[index]->bits_per_volume();
+    for (const auto& decoder : plan.decoders) {
+        const size_t num_bits = decoder->bits_per_volume();
         arg_bytes = std::max(arg_bytes, num_bits == 0 ? payload_bytes
                                                       : sizeof(service::enqueue_header) +
                                                             util::packed_bytes(num_bits));
-        result_bytes = std::max(result_bytes, plan.decoders[index]->max_result_bytes());
+        result_bytes = std::max(result_bytes, decoder->max_result_bytes());
     }
     return {static_cast<uint32_t>(std::min(arg_bytes, payload_bytes)),
             static_cast<uint32_t>(std::min(result_bytes, payload_bytes)),
@@ -86,8 +86,7 @@ void recorder::describe(size_t index, uint32_t num_reloads) {
 }
 
 void recorder::start() {
-    for (size_t index = 0; index < d_decoders.size(); ++index) {
-        const decoder_blocks& decoder = d_decoders[index];
+    for (const decoder_blocks& decoder : d_decoders) {
         const size_t count = decoder.runner().num_dispatchers();
         for (size_t dispatcher = 0; dispatcher < count; ++dispatcher) {
             const auto trace = decoder.runner().trace_buffer_of(dispatcher);

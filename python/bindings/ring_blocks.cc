@@ -126,7 +126,8 @@ void bind_connection(py::module_& module) {
         .def(py::init(&ring::connect_to), "endpoint"_a)
         .def(
             "try_send",
-            [](ring::connection& link, const std::string& frame) {
+            [](ring::connection& link, const py::bytes& sent) {
+                const std::string frame = sent;
                 std::vector<uint8_t> padded(frame.size() + sizeof(uint64_t));
                 std::ranges::copy(frame, padded.begin());
                 return link.try_send({padded.data(), frame.size()});

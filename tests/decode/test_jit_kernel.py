@@ -108,8 +108,10 @@ def test_shots_that_come_while_it_compiles_get_the_same_answers(tmp_path, monkey
     np.testing.assert_equal(early, late)
 
 
-def test_a_process_that_ends_while_it_compiles_leaves_the_kernel_for_the_next(tmp_path):
-    circuit = ["--circuit", "bb72", "--decoder_arg", "basis=Z", "--shots", 1]
-    done = gr_qec("decode", *circuit, env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)})
-    assert done.returncode == 0, done.stderr
+def test_a_process_that_ends_while_it_compiles_leaves_a_cache_that_the_next_can_fill(tmp_path):
+    job = ["--circuit", "bb72", "--decoder_arg", "basis=Z", "--shots", 1]
+    for kernel in ("auto", "fitted"):
+        flags = [*job, "--decoder_arg", f"kernel={kernel}"]
+        done = gr_qec("decode", *flags, env=os.environ | {"XDG_CACHE_HOME": str(tmp_path)})
+        assert done.returncode == 0, done.stderr
     assert any(b"shape.h" in path.read_bytes() for path in tmp_path.glob("gr-qec/*.kernel"))

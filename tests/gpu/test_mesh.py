@@ -199,7 +199,13 @@ def test_a_signal_ends_each_wait_for_a_queue_that_is_behind(device):
     queue.run(lambda _: is_released.wait(PATIENCE) or pytest.fail("still held"), members=0)
     transfers = [lambda: queue.write(values, np.uint8([7, 8])), lambda: queue.read(values)]
     waits = [queue.finish, lambda: [queue.wait(queue.record()), queue.finish()]]
-    for call in [lambda: [transfers[0]() for _ in range(2000)], *transfers, *waits]:
+    # However slow the machine, the queue is full once it has taken no write in a whole second.
+    written = [None]
+    while written:
+        written.clear()
+        with pytest.raises(AlarmError), alarm_after(1):
+            written.extend(transfers[0]() for _ in range(2000))
+    for call in [*transfers, *waits]:
         with pytest.raises(AlarmError), alarm_after(0.1):
             call()
     is_released.set()

@@ -103,7 +103,7 @@ def test_partial_corrections_are_given_once_for_each_commit(tmp_path):
         client.enqueue(0, [0, 1] * 30)
         assert client.get_corrections(0, 2, reset=False).tolist() == [1, 1]
         assert client.get_logical_measurements(0, 0, 1).tolist() == [1]
-        with pytest.raises(qec.call_error, match="logical measurements that the decoder does not"):
+        with pytest.raises(qec.call_error, match=r"status 2 .* a get of logical measurements"):
             client.get_logical_measurements(0, 2, 1)
 
 

@@ -45,7 +45,7 @@ public:
 
     void close() {
         error_code ignored;
-        d_socket.close(ignored);
+        d_socket.close(ignored); // NOLINT(bugprone-unused-return-value): it is `ignored`
     }
 
 private:

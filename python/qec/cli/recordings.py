@@ -36,7 +36,7 @@ def replay(
             "reset or get shows a decoder's state"
         )
     micros = 1e6 * result.pop("latencies")
-    num_calls = len(recording.columns()["time"])  # type: ignore[arg-type]
+    num_calls = len(recording.columns()["time"])
     return result | {
         "calls": num_calls,
         "skipped": num_calls - result["compared"],

@@ -36,7 +36,7 @@ class ServerProcess:
             if kind == "METRICS":
                 self._metrics_port = int(words[0].removeprefix("port="))
             if kind in ("ENDPOINT", "READY"):
-                self._words.update(word.split("=") for word in words if "=" in word)
+                self._words.update(word.partition("=")[::2] for word in words if "=" in word)
             if kind == "READY":
                 break
         else:
