@@ -52,6 +52,24 @@ void check_file_header(byte_span file, const std::string& name) {
                         name, version, format_version));
 }
 
+/// Returns whether a whole record starts within the first mebibyte of those bytes. If one follows a
+/// record that seems to run past the end of its file, then that record's size is damaged.
+bool contains_a_record(byte_span bytes) {
+    constexpr size_t max_offset = 1 << 20;
+    constexpr size_t max_record_bytes = 1 << 16;
+    for (size_t offset = 0; offset < max_offset && offset + sizeof(record_header) <= bytes.size();
+         ++offset) {
+        byte_span rest = bytes.subspan(offset);
+        const auto header = take<record_header>(rest);
+        if (header.kind >= record_kind::decoder && header.kind <= record_kind::dropped &&
+            header.num_bytes >= sizeof(header) &&
+            header.num_bytes <= std::min(max_record_bytes, bytes.size() - offset) &&
+            checksum_of(bytes.subspan(offset, header.num_bytes)) == header.checksum)
+            return true;
+    }
+    return false;
+}
+
 /// Returns the id that starts a call's payload.
 uint64_t decoder_of(const recorded_call& call) {
     byte_span args = call.args;
@@ -93,6 +111,8 @@ size_t contents::add_part(byte_span file, size_t start, const std::string& name)
             const auto is_zero = [](uint8_t byte) { return byte == 0; };
             if (size <= num_left && !std::ranges::all_of(file.subspan(offset + size - 1), is_zero))
                 throw damaged("a record's checksum is wrong");
+            if (contains_a_record(rest))
+                throw damaged("a record's size is wrong");
             warnings.push_back(fmt::format(
                 "'{}' was cut short: its last {} bytes are not a whole record", name, num_left));
             break;

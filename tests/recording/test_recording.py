@@ -309,6 +309,16 @@ def test_a_damaged_or_foreign_file_is_refused_with_the_cause(tmp_path):
     assert "the same part" in gr_qec("convert", "--recording", STORED, STORED).stderr
 
 
+def test_a_damaged_size_is_not_taken_for_a_cut(tmp_path):
+    data = STORED.read_bytes()
+    starts = np.cumsum([12] + [24 + len(record.body) for record in records_of(data)])
+    for start in starts[:-2]:
+        changed = bytearray(data)
+        changed[start + 2] ^= 1
+        with pytest.raises(ValueError, match=f"damaged at byte {start}: a record's size"):
+            read(tmp_path, bytes(changed))
+
+
 def test_the_reader_survives_fuzzing(tmp_path):
     (corpus := tmp_path / "corpus").mkdir()
     (corpus / "stored").write_bytes(STORED.read_bytes())
