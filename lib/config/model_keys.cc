@@ -80,7 +80,9 @@ void read_keys_beside(const yaml_field& holder, decoder_config& into) {
         const std::optional<yaml_field> value = holder.find(key);
         if (is_blank(value))
             continue;
-        if (key == "D_sparse" && (into.dem || into.dem_text))
+        if (key == "D_sparse" && into.circuit)
+            value->refuse("does not go with circuit, which gives it");
+        else if (key == "D_sparse" && (into.dem || into.dem_text))
             into.measurements = read_measurements(*value);
         else if (key == "block_size" && into.has_stim_dem())
             into.declared_errors = value->integer(1, limits::errors.max);
@@ -147,7 +149,8 @@ std::optional<chunk_model> read_model(const yaml_field& holder, const parse_cont
             context.warnings.push_back(value->message("is not used, since H_sparse is given"));
             continue;
         }
-        if (!into.model_key.empty())
+        // Beside a circuit, which then only makes the detectors, `dem` gives the errors.
+        if (!into.model_key.empty() && key != "dem")
             value->refuse(fmt::format("does not go with {}: give one of them", into.model_key));
         into.model_key = key;
         const auto [kind, contents] = resolved(key, *value, context.artifacts);

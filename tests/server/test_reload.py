@@ -144,6 +144,27 @@ def test_a_bad_reload_is_logged_and_changes_nothing(tmp_path):
         )
 
 
+def test_a_circuit_takes_learned_priors_from_a_dem_beside_it(tmp_path):
+    lines = "X_ERROR(0.1) 0\nX_ERROR(0.2) 1\nM 0 1\nDETECTOR rec[-1] rec[-2]\n"
+    (tmp_path / "a.stim").write_text(lines + "OBSERVABLE_INCLUDE(0) rec[-2]")
+    (tmp_path / "0.dem").write_text("error(0.3) D0 L0\nerror(0.2) D0")
+    (tmp_path / "wide.dem").write_text("error(0.3) D0 D1 L0")
+    first = {"id": 0, "type": "matching", "circuit": "a.stim"}
+    with server(write_config(tmp_path, [first])) as started:
+        calls = started.calls()
+        assert [calls.enqueue([0, 1]), calls.get(1)] == [0, [0]]
+        write_config(tmp_path, [first | {"dem": "0.dem"}])
+        assert "1 of 1 decoders changed" in started.reload()
+        assert [calls.enqueue([0, 1]), calls.get(1)] == [0, [1]]
+        for keys, cause in [
+            ({"dem": "wide.dem"}, "1 detectors and 1 observables, but dem has 2 and 1"),
+            ({"dem": "0.dem", "D_sparse": [0, -1]}, "does not go with circuit"),
+            ({"dem": "0.dem", "windows": {"step": 2}}, "does not go with both circuit and windows"),
+        ]:
+            write_config(tmp_path, [first | keys])
+            assert cause in started.reload()
+
+
 def repetition(data_noise, rounds=20):
     """Returns a code of three bits. The first flips with that probability, and the others often."""
     round_text = f"X_ERROR({data_noise}) 0\nX_ERROR(0.3) 1 2\nMZZ(0.001) 0 1 1 2\n"
