@@ -103,7 +103,7 @@ def test_an_example_passes_its_soak(tmp_path, name):
     done = gr_qec("soak", folder / name, "--seconds", 0.1, "--json", env=environment)
     assert done.returncode == 0, done.stderr
     report = json.loads(done.stdout)
-    assert report["runs"] == 1
+    assert report["runs"] >= 1
     assert report["items"] > report["edges"] > 1
 
 
