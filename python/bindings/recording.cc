@@ -41,8 +41,7 @@ plain_dict columns_of(const contents& self) {
 plain_dict decoder_of(const contents& self, uint32_t id) {
     const recording::decoder_record& decoder = self.decoders.at(id);
     constexpr std::array inputs{"detectors", "mapped_measurements", "measurements"};
-    return py::dict("description"_a =
-                        py::bytes(decoder.description).attr("decode")("utf-8", "replace"),
+    return py::dict("description"_a = lenient_str(decoder.description),
                     "input"_a = inputs.at(static_cast<size_t>(decoder.fields.input)),
                     "detectors"_a = decoder.fields.num_detectors,
                     "observables"_a = decoder.fields.num_observables)

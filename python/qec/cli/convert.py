@@ -59,9 +59,7 @@ def describe(summary: dict[str, Any]) -> str:
 
 def chosen_decoder(recording: native.recording, wanted: int | None) -> int:
     """Returns the id of the decoder whose shots are to be written."""
-    called = [number for number, count in recording.calls_by_decoder().items() if count]
-    if not called:
-        raise ValueError("the recording has no call to a decoder")
+    called = recordings.called_decoders(recording)
     if wanted in called or (wanted is None and len(called) == 1):
         return called[0] if wanted is None else wanted
     listed = ", ".join(map(str, called))

@@ -25,6 +25,14 @@ def load(paths: list[str]) -> native.recording:
     return recording
 
 
+def called_decoders(recording: native.recording) -> list[int]:
+    """Returns the ids of the decoders that have calls, and raises if there are none."""
+    ids = [number for number, count in recording.calls_by_decoder().items() if count]
+    if not ids:
+        raise ValueError("the recording has no call to a decoder")
+    return ids
+
+
 def replay(
     recording: native.recording, endpoints: dict[int, str], args: argparse.Namespace
 ) -> dict[str, Any]:

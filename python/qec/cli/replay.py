@@ -248,9 +248,7 @@ def replay_recording(args: argparse.Namespace) -> None:
         if flag not in RECORDING_FLAGS and getattr(args, flag) != default:
             raise ValueError(f"--{flag} does not go with --recording")
     recording = recordings.load(args.recording)
-    ids = [number for number, count in recording.calls_by_decoder().items() if count]
-    if not ids:
-        raise ValueError("the recording has no call to a decoder")
+    ids = recordings.called_decoders(recording)
     summary = recordings.replay(recording, endpoints_of(args, ids), args)
     print(json_report(summary) if args.json else recordings.describe_replay(summary))
     if summary["different"]:
