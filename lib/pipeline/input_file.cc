@@ -72,13 +72,13 @@ void input_file::fill_buffer() {
             return;
         // A read takes only a part of the buffer, so that the caller has shots meanwhile.
         const uint64_t next = d_num_buffered;
-        const size_t room = std::min({d_capacity - (next - d_num_taken),
-                                      d_capacity - next % d_capacity, 1 + d_capacity / 16});
+        const size_t free_shots = std::min({d_capacity - (next - d_num_taken),
+                                            d_capacity - next % d_capacity, 1 + d_capacity / 16});
         lock.unlock();
         size_t count = 0;
         std::exception_ptr failure;
         try {
-            count = read_file(buffered(next), room, [this] { return d_is_stopping.load(); });
+            count = read_file(buffered(next), free_shots, [this] { return d_is_stopping.load(); });
         } catch (...) {
             failure = std::current_exception();
         }

@@ -17,9 +17,9 @@ shot_counter::shot_counter(size_t num_observables, const postselection& rules,
     : d_num_observables(num_observables), d_rules(rules), d_observable_mask(rules.observables),
       d_truth_file(std::move(truth_file)) {}
 
-tally shot_counter::totals() const {
+shot_totals shot_counter::totals() const {
     const std::lock_guard lock(d_mutex);
-    tally result = d_totals;
+    shot_totals result = d_totals;
     result.num_discarded += d_num_undecoded;
     return result;
 }
@@ -73,7 +73,7 @@ void shot_counter::count_waiting(size_t max_bytes, const stop_check& stop) {
 /// Counts into a copy of the totals, so that the lock is not held while shots are compared.
 void shot_counter::count(const result_rows& results) {
     std::unique_lock lock(d_mutex);
-    tally counted = d_totals;
+    shot_totals counted = d_totals;
     lock.unlock();
     const size_t row_bytes = util::item_bytes(d_num_observables);
     const size_t num_observables = results.truth != nullptr ? d_num_observables : 0;

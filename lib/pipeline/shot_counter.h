@@ -25,7 +25,7 @@ struct postselection {
 };
 
 /// What has been counted so far.
-struct tally {
+struct shot_totals {
     /// The shots that were kept.
     error_counts kept;
     uint64_t num_discarded = 0;
@@ -57,7 +57,7 @@ public:
     /// Counts shots that were discarded before they were decoded.
     void add_discards(uint64_t num_shots) { d_num_undecoded += num_shots; }
 
-    QEC_API tally totals() const;
+    QEC_API shot_totals totals() const;
     void clear();
 
 private:
@@ -88,7 +88,7 @@ private:
     std::atomic<uint64_t> d_num_undecoded = 0;
     /// It guards d_totals, which lacks the shots that were not decoded.
     mutable std::mutex d_mutex;
-    tally d_totals;
+    shot_totals d_totals;
 };
 
 } // namespace gr::qec::pipeline

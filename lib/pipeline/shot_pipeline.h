@@ -54,7 +54,7 @@ public:
     void run(const std::function<void()>& tick);
 
     /// Returns the counts of the present or the last run. Any thread may call it.
-    tally totals() const { return d_counter.totals(); }
+    shot_totals totals() const { return d_counter.totals(); }
     /// Returns how many shots a stopped run has left unwritten in an incomplete ptb64 group.
     size_t num_held() const;
 

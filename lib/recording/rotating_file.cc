@@ -66,7 +66,7 @@ void rotating_file::open_newest() {
     d_file = std::move(opened);
 }
 
-uint64_t rotating_file::room() const {
+uint64_t rotating_file::free_bytes() const {
     return d_is_regular ? d_options.max_file_bytes - std::min(d_options.max_file_bytes, d_size)
                         : UINT64_MAX;
 }

@@ -34,7 +34,7 @@ public:
     /// Returns how many bytes the newest file has.
     uint64_t size() const { return d_size; }
     /// Returns how many more bytes fit into the newest file.
-    uint64_t room() const;
+    uint64_t free_bytes() const;
 
     /// Begins a new file if the newest has been deleted, or could not be opened.
     void reopen_if_missing();

@@ -128,7 +128,7 @@ void writer::write_batch(batch& calls) {
         size_t count = 0;
         for (; num_bytes < rest.size(); ++count) {
             const size_t end = num_bytes + size_of_record(&rest[num_bytes]);
-            if (end > d_file.room() && (d_file_has_calls || count > 0))
+            if (end > d_file.free_bytes() && (d_file_has_calls || count > 0))
                 break;
             num_bytes = end;
         }
@@ -170,7 +170,7 @@ void writer::write_context() {
         return records;
     };
     bytes records = missing_records();
-    if (d_file.size() > 0 && records.size() > d_file.room()) {
+    if (d_file.size() > 0 && records.size() > d_file.free_bytes()) {
         d_file.rotate();
         records = missing_records();
     }

@@ -185,9 +185,9 @@ page page_at(std::string_view path, metric_sources& server) {
         return {200, metrics_of(server), "text/plain; version=0.0.4; charset=utf-8"};
     if (path != "/healthz")
         return {404, "there are only /metrics and /healthz\n"};
-    const std::string troubles =
-        should_stop() ? "the server is stopping\n" : server.watch.troubles();
-    return troubles.empty() ? page{200, "ok\n"} : page{503, troubles};
+    const std::string problems =
+        should_stop() ? "the server is stopping\n" : server.watch.problems();
+    return problems.empty() ? page{200, "ok\n"} : page{503, problems};
 }
 
 } // namespace gr::qec::server

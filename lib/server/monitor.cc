@@ -30,16 +30,16 @@ uint64_t monitor::logged_count::growth_to_log(uint64_t count, bool is_last_chanc
 }
 
 void monitor::check() {
-    log_news(false);
+    log_changes(false);
     for (size_t index = 0; index < d_decoders.size(); ++index)
         assess(d_decoders[index], d_watches[index]);
-    if (d_watchdog_period && clock::now() >= d_next_watchdog && troubles().empty()) {
+    if (d_watchdog_period && clock::now() >= d_next_watchdog && problems().empty()) {
         notify_systemd("WATCHDOG=1");
         d_next_watchdog = clock::now() + *d_watchdog_period / 4;
     }
 }
 
-void monitor::log_news(bool is_last_chance) {
+void monitor::log_changes(bool is_last_chance) {
     for (size_t index = 0; index < d_decoders.size(); ++index) {
         const service::served_counts counts = d_decoders[index].served->counts();
         for (size_t at = 0; at < service::failure_causes.size(); ++at) {
@@ -90,7 +90,7 @@ void monitor::assess(const decoder_blocks& decoder, decoder_watch& watch) {
     }
 }
 
-std::string monitor::troubles() const {
+std::string monitor::problems() const {
     const std::lock_guard lock(d_mutex);
     std::string lines;
     for (const decoder_watch& watch : d_watches)

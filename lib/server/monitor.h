@@ -18,13 +18,13 @@ public:
     /// Looks at everything once. Call it several times a second.
     void check();
     /// Logs what the bound on the log's rate has held back.
-    void finish() { log_news(true); }
+    void finish() { log_changes(true); }
 
     // Any thread may call the remaining functions.
 
     /// Returns a line for each thing that keeps calls from being answered, or nothing if all is
     /// well.
-    std::string troubles() const;
+    std::string problems() const;
     /// Returns whether the decoder with that index can answer calls.
     bool is_healthy(size_t index) const;
     /// Returns the fraction of that decoder's detectors that fired, in the latest period of a few
@@ -57,7 +57,7 @@ private:
         std::string trouble;
     };
 
-    void log_news(bool is_last_chance);
+    void log_changes(bool is_last_chance);
     /// Updates the health and the firing rate of one decoder.
     void assess(const decoder_blocks& decoder, decoder_watch& watch);
 

@@ -106,7 +106,7 @@ public:
         log_error("stopping, because a ring has failed");
     }
 
-    /// Logs the last news. Returns false if a reload is still under way, as reloader::finish()
+    /// Logs the last changes. Returns false if a reload is still under way, as reloader::finish()
     /// does.
     bool finish() {
         d_monitor.finish();

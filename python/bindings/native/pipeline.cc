@@ -45,12 +45,12 @@ void bind_counts(py::module_& module) {
             return error_counts{.shots = shots, .mistakes = failures}.interval();
         },
         "failures"_a, "shots"_a);
-    py::class_<pipeline::tally>(module, "tally", "What a pipeline has counted.")
-        .def_readonly("kept", &pipeline::tally::kept)
-        .def_readonly("num_discarded", &pipeline::tally::num_discarded)
+    py::class_<pipeline::shot_totals>(module, "shot_totals", "What a pipeline has counted.")
+        .def_readonly("kept", &pipeline::shot_totals::kept)
+        .def_readonly("num_discarded", &pipeline::shot_totals::num_discarded)
         .def(
             "gap_bins",
-            [](const pipeline::tally& self) {
+            [](const pipeline::shot_totals& self) {
                 std::vector<std::tuple<double, uint64_t, uint64_t>> rows;
                 for (const auto& [right, wrong] : self.by_gap)
                     rows.emplace_back(static_cast<double>(rows.size()) * pipeline::gap_bin_width,
