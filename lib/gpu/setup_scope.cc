@@ -1,4 +1,4 @@
-// Implements setup_scope with a count and a time, which the threads that give way poll.
+// Implements setup_scope with a count and a time, which the waiting threads poll.
 
 #include "gpu/setup_scope.h"
 
@@ -35,7 +35,7 @@ setup_scope::~setup_scope() {
     --state.num_scopes;
 }
 
-void give_way_to_setup() {
+void wait_for_setups() {
     const auto& state = util::per_process<setup_state>();
     for (int num_polls = 0; num_polls < max_setup_polls && state.is_going_on(); ++num_polls)
         std::this_thread::sleep_for(setup_gap);

@@ -71,6 +71,25 @@ QEC_HOST_DEVICE constexpr T smaller(T first, T second) {
     return second < first ? second : first;
 }
 
+/// Returns the larger of two values, as std::max() does in host code.
+template <class T>
+QEC_HOST_DEVICE constexpr T larger(T first, T second) {
+    return first > second ? first : second;
+}
+
+#ifdef __CUDACC__
+/// This many registers for each thread let a multiprocessor hold 32 blocks of one warp, which is
+/// the most that any GPU takes.
+constexpr int one_warp_max_registers = 64;
+
+/// Returns the start of the block's dynamic shared memory, which is aligned to 16 bytes.
+template <class T = uint8_t>
+__device__ T* shared_scratch() {
+    extern __shared__ uint4 dynamic_shared_memory[];
+    return reinterpret_cast<T*>(dynamic_shared_memory);
+}
+#endif
+
 /// Returns the number of set bits.
 QEC_HOST_DEVICE inline uint32_t count_ones(uint32_t bits) {
 #ifdef __CUDA_ARCH__

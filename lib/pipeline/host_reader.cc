@@ -27,11 +27,11 @@ size_t host_reader::read(const row_pair& to, size_t max_shots, const stop_check&
     if (count == 0)
         return 0;
     if (d_on_gpu) {
-        const row_pair made = d_on_gpu->shots();
+        const row_pair on_gpu = d_on_gpu->shots();
         d_on_gpu->copy_from(*d_raw, {raw_first, raw_second}, count, *d_queue);
-        d_source->make_shots(*d_queue, d_on_gpu->raw(), made, count);
-        d_queue->copy(to.first, made.first, count * shot_sizes().first);
-        d_queue->copy(to.second, made.second, count * shot_sizes().second);
+        d_source->make_shots(*d_queue, d_on_gpu->raw(), on_gpu, count);
+        d_queue->copy(to.first, on_gpu.first, count * shot_sizes().first);
+        d_queue->copy(to.second, on_gpu.second, count * shot_sizes().second);
     } else {
         d_source->make_shots(*d_queue, d_raw->raw(), to, count);
     }

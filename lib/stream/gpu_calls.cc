@@ -31,8 +31,8 @@ constexpr int grace_periods = 5;
 constexpr int lock_grace_periods = 50;
 /// A thread that becomes idle this long after its last call has probably slept in between.
 constexpr auto min_sleep_time = 100us;
-/// The blocks of a flowgraph with more threads than this give way while anything is being set up.
-constexpr int max_uncrowded_threads = 64;
+/// The blocks of a flowgraph with more threads than this pause while anything is being set up.
+constexpr int max_threads_without_pauses = 64;
 
 } // namespace
 
@@ -155,9 +155,9 @@ void gpu_calls::open_call(gpu::queue& queue, int num_items, const gr_vector_int&
     if (&queue.owner().whole() != &device()->whole())
         throw std::logic_error(fmt::format("the block runs on {}, but its queue is on {}",
                                            device()->name(), queue.owner().name()));
-    // An observer allocates within calls, and a flowgraph should not give way to itself.
-    if (flowgraph().num_threads() > max_uncrowded_threads && !is_observed())
-        gpu::give_way_to_setup();
+    // An observer allocates within calls, and a flowgraph should not wait for itself.
+    if (flowgraph().num_threads() > max_threads_without_pauses && !is_observed())
+        gpu::wait_for_setups();
     d_open_queue = &queue;
     d_inputs.resize(num_inputs(d_owner));
     d_outputs.resize(num_outputs(d_owner));

@@ -282,7 +282,7 @@ def test_bench_prints_the_chain_and_the_latency():
     assert re.search(r"flowgraph( +[\d,]+){3} +50( +[\d.]+){2}\s", text)
 
 
-def test_bench_times_the_starts_beside_a_crowd_of_blocks(device, monkeypatch):
+def test_bench_times_the_starts_beside_many_busy_blocks(device, monkeypatch):
     monkeypatch.setattr(streams, "SOAK_BRANCHES", 2)
     monkeypatch.setattr(streams, "SOAK_RING_BYTES", 1)
     rows = streams.start(Settings(device, 0.1, 1, None, None, {}, None, None)).rows

@@ -21,7 +21,8 @@ struct predecoded_device_decoder : bp::half2_device_decoder {
 #ifdef __CUDA_ARCH__
         // The copy is one trip to memory, in place of one at the first use of each member.
         const predecoder::view model = first_stage;
-        return predecoder::search(model, {predecoder::shared_scratch()}, block).solve(one_shot, 0);
+        return predecoder::search(model, {gpu::shared_scratch<scratch_unit>()}, block)
+            .solve(one_shot, 0);
 #else
         return false;
 #endif

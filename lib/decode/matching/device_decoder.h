@@ -6,14 +6,6 @@
 
 namespace gr::qec::decode::matching {
 
-#ifdef __CUDACC__
-/// Returns the start of the block's dynamic shared memory.
-__device__ inline uint8_t* shared_scratch() {
-    extern __shared__ uint4 matching_scratch[];
-    return reinterpret_cast<uint8_t*>(matching_scratch);
-}
-#endif
-
 /// A function object that matches one shot with one warp, and writes its outputs.
 struct device_decoder {
     static constexpr unsigned num_threads = 32;
@@ -33,7 +25,7 @@ struct device_decoder {
 
     QEC_HOST_DEVICE void operator()(const batch& one_shot, gpu::team /*block*/) const {
 #ifdef __CUDA_ARCH__
-        uint8_t* scratch = shared_scratch();
+        uint8_t* scratch = gpu::shared_scratch();
 #else
         uint8_t* scratch = host_scratch;
 #endif

@@ -98,21 +98,21 @@ private:
     /// The time of each entry beyond the first group.
     QEC_HOST_DEVICE uint32_t* times() const { return d_leaders + d_times_offset; }
 
-    /// Returns the first position of `least`, which is the least of those values, and sets `rest`
-    /// to the least of the others.
-    QEC_HOST_DEVICE static uint32_t find(const uint32_t* values, uint32_t count, uint32_t least,
+    /// Returns the first position of `minimum`, which is the smallest of those values, and sets
+    /// `rest` to the smallest of the others.
+    QEC_HOST_DEVICE static uint32_t find(const uint32_t* values, uint32_t count, uint32_t minimum,
                                          uint32_t& rest) {
         uint32_t lane_first = never;
         uint32_t lane_rest = never;
         QEC_KEEP_LOOP
         for (uint32_t at = Lanes::rank(); at < count; at += Lanes::size) {
-            if (const uint32_t value = values[at]; value == least && lane_first == never)
+            if (const uint32_t value = values[at]; value == minimum && lane_first == never)
                 lane_first = at;
             else if (value < lane_rest)
                 lane_rest = value;
         }
         const uint32_t first = Lanes::reduce_min(lane_first);
-        rest = Lanes::reduce_min(lane_first != first && lane_first != never ? least : lane_rest);
+        rest = Lanes::reduce_min(lane_first != first && lane_first != never ? minimum : lane_rest);
         return first;
     }
 

@@ -21,26 +21,26 @@ __device__ __noinline__ void lower_in_spare(const shot_matcher& matcher, const g
 }
 
 /// Finds the gap of one shot in each block, with the table search if the shot allows it.
-__global__ void __maxnreg__(max_registers)
+__global__ void __maxnreg__(gpu::one_warp_max_registers)
     find_gap_with_table(const __grid_constant__ shot_matcher matcher,
                         const __grid_constant__ gap_finder finder,
                         const __grid_constant__ batch shots,
                         const __grid_constant__ spare_workspaces spares) {
     if (const auto shot = static_cast<uint32_t>(shot_to_do(shots, blockIdx.x));
         shot < shots.num_shots &&
-        !finder.lower_with_table<gpu::warp_lanes>(matcher, shots, shot, shared_scratch()))
+        !finder.lower_with_table<gpu::warp_lanes>(matcher, shots, shot, gpu::shared_scratch()))
         lower_in_spare<false>(matcher, finder, shots, shot, {}, spares);
 }
 
 /// Finds the gap of each shot of the to-do list with the local search.
 template <bool IsCorrelated>
-__global__ void __maxnreg__(max_registers)
+__global__ void __maxnreg__(gpu::one_warp_max_registers)
     find_gap_with_search(const __grid_constant__ shot_matcher matcher,
                          const __grid_constant__ gap_finder finder,
                          const __grid_constant__ batch shots, search_inputs inputs,
                          const __grid_constant__ search_grid grid,
                          const __grid_constant__ spare_workspaces spares) {
-    const workspace memory{grid.layout, shared_scratch(),
+    const workspace memory{grid.layout, gpu::shared_scratch(),
                            grid.workspaces + blockIdx.x * grid.layout.large_bytes};
     claim_tasks(*grid.counter, num_to_do(shots), shots.stop, [&](uint32_t task) {
         const auto shot = static_cast<uint32_t>(shot_to_do(shots, task));

@@ -45,8 +45,8 @@ public:
     /// is matched if it touches the boundary, or if it and that neighbour stop at each other.
     QEC_HOST_DEVICE void match_greedily() const {
         for_each_vertex([&](uint32_t at, local_vertex& current) {
-            // This is twice the radius, plus 1 at a free node, so that a tie goes to a match.
-            uint32_t least = never;
+            // A key is twice the radius, plus 1 at a free node, so that a tie goes to a match.
+            uint32_t min_key = never;
             uint32_t nearest = 0;
             const uint32_t end = d_graph.first_arcs[current.home + 1];
 #ifdef __CUDA_ARCH__
@@ -55,14 +55,14 @@ public:
             for (uint32_t index = d_graph.first_arcs[current.home]; index < end; ++index) {
                 const arc along = d_graph.arcs[index];
                 const uint32_t weight = d_flood.weight_of(along.edge);
-                const uint32_t reach = along.to == boundary_node     ? 2 * weight
-                                       : d_flood.has_claim(along.to) ? weight
-                                                                     : 2 * weight + 1;
-                nearest = reach < least ? along.to : nearest;
-                least = reach < least ? reach : least;
+                const uint32_t key = along.to == boundary_node     ? 2 * weight
+                                     : d_flood.has_claim(along.to) ? weight
+                                                                   : 2 * weight + 1;
+                nearest = key < min_key ? along.to : nearest;
+                min_key = key < min_key ? key : min_key;
             }
-            current = {current.home, static_cast<int32_t>(least / 2), at, unlabelled, false};
-            work_list(at) = least % 2 != 0             ? none
+            current = {current.home, static_cast<int32_t>(min_key / 2), at, unlabelled, false};
+            work_list(at) = min_key % 2 != 0           ? none
                             : nearest == boundary_node ? boundary
                                                        : d_flood.claim_on(nearest).owner;
         });

@@ -7,12 +7,12 @@ namespace gr::qec::decode::matching {
 namespace {
 
 template <bool IsCorrelated>
-__global__ void __maxnreg__(max_registers)
+__global__ void __maxnreg__(gpu::one_warp_max_registers)
     match_with_search(const __grid_constant__ shot_matcher matcher,
                       const __grid_constant__ batch shots, search_inputs inputs,
                       const __grid_constant__ search_grid grid,
                       const __grid_constant__ spare_workspaces spares) {
-    const workspace memory{grid.layout, shared_scratch(),
+    const workspace memory{grid.layout, gpu::shared_scratch(),
                            grid.workspaces + blockIdx.x * grid.layout.large_bytes};
     claim_tasks(*grid.counter, num_to_do(shots), shots.stop, [&](uint32_t task) {
         const auto shot = static_cast<uint32_t>(shot_to_do(shots, task));

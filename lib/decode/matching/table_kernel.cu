@@ -10,13 +10,13 @@ namespace {
 /// Without `MayNeedSpare`, the table must serve every shot. The kernel then needs no stack, which
 /// saves a small model a twelfth of its time.
 template <bool MayNeedSpare>
-__global__ void __maxnreg__(max_registers)
+__global__ void __maxnreg__(gpu::one_warp_max_registers)
     match_with_table(const __grid_constant__ shot_matcher matcher,
                      const __grid_constant__ batch shots,
                      const __grid_constant__ spare_workspaces spares) {
     if (const auto shot = static_cast<uint32_t>(shot_to_do(shots, blockIdx.x));
         shot < shots.num_shots &&
-        !decode_with_table<gpu::warp_lanes>(matcher, shots, shot, shared_scratch()))
+        !decode_with_table<gpu::warp_lanes>(matcher, shots, shot, gpu::shared_scratch()))
         if constexpr (MayNeedSpare)
             decode_in_spare<false>(matcher, shots, shot, {}, spares);
 }
@@ -28,12 +28,12 @@ auto* table_kernel_for(const shot_matcher& matcher) {
 }
 
 /// This is not part of the search kernel, because each of the two needs the whole L1 cache.
-__global__ void __maxnreg__(max_registers)
+__global__ void __maxnreg__(gpu::one_warp_max_registers)
     match_first_pass(const __grid_constant__ shot_matcher matcher,
                      const __grid_constant__ batch shots, search_inputs inputs) {
     if (const size_t shot = shot_to_do(shots, blockIdx.x); shot < shots.num_shots)
         matcher.list_first_edges<gpu::warp_lanes>(
-            shots.detectors + shot * matcher.syndrome_map.detector_bytes, shared_scratch(),
+            shots.detectors + shot * matcher.syndrome_map.detector_bytes, gpu::shared_scratch(),
             inputs.of_shot(matcher, shot).first_edges);
 }
 

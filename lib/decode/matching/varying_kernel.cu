@@ -52,11 +52,11 @@ __device__ __noinline__ void run_in_spare(const Job& job, uint32_t shot,
 
 /// Runs the job on each shot of the to-do list.
 template <class Job, bool IsCorrelated>
-__global__ void __maxnreg__(max_registers)
+__global__ void __maxnreg__(gpu::one_warp_max_registers)
     search_with_priors(const __grid_constant__ Job job,
                        const __grid_constant__ gpu_scratch scratch) {
     const search_grid& grid = scratch.grid;
-    const workspace memory{grid.layout, shared_scratch(),
+    const workspace memory{grid.layout, gpu::shared_scratch(),
                            grid.workspaces + blockIdx.x * grid.layout.large_bytes};
     claim_tasks(*grid.counter, num_to_do(job.shots), job.shots.stop, [&](uint32_t task) {
         const auto shot = static_cast<uint32_t>(shot_to_do(job.shots, task));

@@ -7,9 +7,6 @@
 
 namespace gr::qec::decode::matching {
 
-/// This limit lets a multiprocessor hold 32 one-warp blocks, which is the most that any GPU takes.
-constexpr int max_registers = 64;
-
 /// Waits for a spare workspace, and calls `use` with it. It does nothing if the batch is stopped
 /// first.
 template <class Use>

@@ -9,13 +9,12 @@ namespace gr::qec::decode::predecoder {
 namespace {
 
 constexpr unsigned num_threads = 32;
-/// This limit lets a multiprocessor hold 32 blocks, which is the most that any GPU takes.
-constexpr int max_registers = 64;
 
-__global__ void __maxnreg__(max_registers)
+__global__ void __maxnreg__(gpu::one_warp_max_registers)
     predecode(const __grid_constant__ view model, const __grid_constant__ batch shots) {
     if (const size_t shot = shot_to_do(shots, blockIdx.x); shot < shots.num_shots)
-        decode_shot(model, shots, shot, shared_scratch(), {threadIdx.x, num_threads});
+        decode_shot(model, shots, shot, gpu::shared_scratch<scratch_unit>(),
+                    {threadIdx.x, num_threads});
 }
 
 } // namespace

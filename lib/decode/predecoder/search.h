@@ -5,13 +5,14 @@
 //
 // A move adds a column to the solution or removes it. Its score is the mean cost of an error for
 // each check that it satisfies, less that for each one that it violates, less the cost that it
-// adds. In a round, each violated check names its best move, and the moves that all their violated
-// checks agree on are made together. Poor moves wait until there is no other.
+// adds. In an iteration, each violated check names its best move, and the moves that all their
+// violated checks agree on are made together. Poor moves wait until there is no other.
 //
-// A cluster is a set of chosen columns that shared checks connect. Where two errors of a cluster
-// cancel on a check, the shot has no evidence for them, and a wrong logical class needs many such
-// checks. So a cluster is accepted only if it has few, and leaves no check violated. Other clusters
-// are removed, and a new attempt solves their checks with perturbed costs.
+// An error cluster, or here just a cluster, is a set of chosen columns that shared checks connect.
+// Where two errors of a cluster cancel on a check, the shot has no evidence for them, and a wrong
+// logical class needs many such checks. So a cluster is accepted only if it has few, and leaves
+// no check violated. Other clusters are removed, and a new attempt solves their checks with
+// perturbed costs.
 //
 // Invariant: `residual` is the syndrome XOR the checks of the chosen columns. All arithmetic is in
 // integers and no step depends on an order, so any number of threads gives the same answer.
@@ -27,7 +28,7 @@ namespace gr::qec::decode::predecoder {
 
 // These were chosen on bicycle codes under circuit noise. More attempts solve few more shots.
 inline constexpr uint32_t max_attempts = 6;
-inline constexpr uint32_t max_rounds = 8;
+inline constexpr uint32_t max_iterations = 8;
 /// The most checks on which the errors of an accepted cluster cancel. With two, a fifth more
 /// of the gross code's shots fail, and half as many again of a code of distance 6.
 inline constexpr uint32_t max_cancellations = 1;
@@ -44,9 +45,10 @@ public:
         load(shots.detectors + shot * d_model.graph.syndrome_map.detector_bytes);
         for (uint32_t attempt = 0; attempt < max_attempts; ++attempt) {
             uint32_t num_violated = list_ones(d_state.residual, d_state.check_words);
-            for (uint32_t round = 0; round < max_rounds && num_violated > 0; ++round) {
-                attempt + round == 0 ? name_moves<true>(num_violated, attempt)
-                                     : name_moves<false>(num_violated, attempt);
+            for (uint32_t iteration = 0; iteration < max_iterations && num_violated > 0;
+                 ++iteration) {
+                attempt + iteration == 0 ? name_moves<true>(num_violated, attempt)
+                                         : name_moves<false>(num_violated, attempt);
                 make_moves(num_violated);
                 num_violated = list_ones(d_state.residual, d_state.check_words);
             }
@@ -70,7 +72,7 @@ private:
     /// largest, and 0 is none.
     static constexpr int32_t score_offset = 1 << 15;
     /// The moves below this one are poor.
-    static constexpr uint32_t least_good_move = uint32_t{score_offset - mean_cost / 2} << 16;
+    static constexpr uint32_t min_good_move = uint32_t{score_offset - mean_cost / 2} << 16;
 
     QEC_HOST_DEVICE static uint32_t bit_of(const uint32_t* words, uint32_t bit) {
         return words[bit / 32] >> bit % 32 & 1;
@@ -79,9 +81,10 @@ private:
         team_xor(words[bit / 32], 1U << bit % 32);
     }
 
-    /// Calls `body` with this thread's share of the indices below `count`.
+    /// Calls `body` with this thread's share of the indices below `count`. Unlike
+    /// for_each_index(), it is never unrolled, since the kernel has no registers to spare.
     template <class Body>
-    QEC_HOST_DEVICE void for_each(uint32_t count, Body body) const {
+    QEC_HOST_DEVICE void for_own_indices(uint32_t count, Body body) const {
         QEC_KEEP_LOOP
         for (uint32_t index = d_team.rank; index < count; index += d_team.size)
             body(index);
@@ -90,8 +93,8 @@ private:
     /// Sets that many words to 0, and any others in their last scratch unit.
     QEC_HOST_DEVICE void clear(uint32_t* words, uint32_t count) const {
 #ifdef __CUDA_ARCH__
-        for_each(util::ceil_div(count, 4U),
-                 [&](uint32_t unit) { reinterpret_cast<uint4*>(words)[unit] = {}; });
+        for_own_indices(util::ceil_div(count, 4U),
+                        [&](uint32_t unit) { reinterpret_cast<uint4*>(words)[unit] = {}; });
 #else
         std::memset(words, 0, count * sizeof(uint32_t));
 #endif
@@ -102,18 +105,18 @@ private:
     template <bool VisitsSpare = false, class Visit>
     QEC_HOST_DEVICE void for_each_check(const column_record& record, Visit visit) const {
         QEC_UNROLL
-        for (uint32_t at = 0; at < column_record::max_checks; ++at)
+        for (uint32_t at = 0; at < column_record::num_stored_checks; ++at)
             if (VisitsSpare || at < record.degree())
                 visit(record.check_pairs[at / 2] >> 16 * (at % 2) & 0xffff);
         QEC_KEEP_LOOP
-        for (uint32_t at = column_record::max_checks; at < record.degree(); ++at)
+        for (uint32_t at = column_record::num_stored_checks; at < record.degree(); ++at)
             visit(d_model.checks.entries[d_model.checks.begin(record.column()) + at]);
     }
 
     /// Reads a shot's syndrome, and empties the solution.
     QEC_HOST_DEVICE void load(const uint8_t* detectors) const {
         auto* const bytes = reinterpret_cast<uint8_t*>(d_state.syndrome);
-        for_each(4 * d_state.check_words, [&](uint32_t byte) {
+        for_own_indices(4 * d_state.check_words, [&](uint32_t byte) {
             const uint32_t first = gpu::smaller(8 * byte, d_state.num_checks);
             const uint32_t count = gpu::smaller(8U, d_state.num_checks - first);
             uint32_t bits = 0;
@@ -136,7 +139,7 @@ private:
         clear(d_state.by_check, d_state.num_checks + 1);
         clear(d_state.prediction, d_state.observable_words);
         d_team.sync();
-        for_each(num_words, [&](uint32_t word) {
+        for_own_indices(num_words, [&](uint32_t word) {
             uint32_t bits = words[word];
             if (bits == 0)
                 return;
@@ -148,14 +151,14 @@ private:
         return d_state.totals->num_listed;
     }
 
-    /// Returns the move that flips a column, or 0 if the last round flipped it.
-    template <bool IsFirstRound>
+    /// Returns the move that flips a column, or 0 if the last iteration flipped it.
+    template <bool IsFirstIteration>
     QEC_HOST_DEVICE uint32_t move_of(const column_record& record, uint32_t attempt) const {
         uint32_t num_violated = 0;
         for_each_check<true>(
             record, [&](uint32_t check) { num_violated += bit_of(d_state.residual, check); });
         int32_t cost = record.cost();
-        if constexpr (!IsFirstRound) {
+        if constexpr (!IsFirstIteration) {
             if (bit_of(d_state.just_flipped, record.column()) != 0)
                 return 0;
             cost += attempt > 0 ? perturbation(record.column(), attempt) : 0;
@@ -173,13 +176,13 @@ private:
     }
 
     /// Has each listed check write its best move to `by_check`.
-    template <bool IsFirstRound>
+    template <bool IsFirstIteration>
     QEC_HOST_DEVICE void name_moves(uint32_t num_violated, uint32_t attempt) const {
         // On a GPU, several threads share a check, and each has several loads in flight.
         constexpr uint32_t threads_per_check = gpu::warp_lanes::size > 1 ? 8 : 1;
         constexpr uint32_t loads = gpu::warp_lanes::size > 1 ? 5 : 1;
         uint32_t best_of_all = 0;
-        for_each(num_violated * threads_per_check, [&](uint32_t task) {
+        for_own_indices(num_violated * threads_per_check, [&](uint32_t task) {
             const uint32_t check = d_state.list[task / threads_per_check];
             const uint32_t end = d_model.record_starts[check + 1];
             uint32_t best = 0;
@@ -193,36 +196,32 @@ private:
                         d_model.records[gpu::smaller(first + load * threads_per_check, end - 1)];
                 QEC_UNROLL
                 for (const column_record& record : records)
-                    best = larger(best, move_of<IsFirstRound>(record, attempt));
+                    best = gpu::larger(best, move_of<IsFirstIteration>(record, attempt));
             }
             team_max(d_state.by_check[check], best);
-            best_of_all = larger(best_of_all, best);
+            best_of_all = gpu::larger(best_of_all, best);
         });
-        if (d_team.sync(best_of_all >= least_good_move) && d_team.rank == 0)
+        if (d_team.sync(best_of_all >= min_good_move) && d_team.rank == 0)
             d_state.totals->has_good_move = true;
         clear(d_state.just_flipped, d_state.column_words);
         d_team.sync();
     }
 
-    QEC_HOST_DEVICE static uint32_t larger(uint32_t one, uint32_t other) {
-        return one > other ? one : other;
-    }
-
     /// Makes each move that is the best of all its violated checks. The lowest of them does it.
     QEC_HOST_DEVICE void make_moves(uint32_t num_violated) const {
-        const uint32_t least_move = d_state.totals->has_good_move ? least_good_move : 1;
-        for_each(num_violated, [&](uint32_t position) {
+        const uint32_t min_move = d_state.totals->has_good_move ? min_good_move : 1;
+        for_own_indices(num_violated, [&](uint32_t position) {
             const uint32_t check = d_state.list[position];
             const uint32_t move = d_state.by_check[check];
-            if (move < least_move)
+            if (move < min_move)
                 return;
             const column_record record = d_model.records[move & 0xffff];
-            bool is_made_here = true;
+            bool is_flipped_here = true;
             for_each_check<true>(record, [&](uint32_t other) {
                 const uint32_t theirs = d_state.by_check[other];
-                is_made_here &= theirs == 0 || (theirs == move && other >= check);
+                is_flipped_here &= theirs == 0 || (theirs == move && other >= check);
             });
-            if (is_made_here) {
+            if (is_flipped_here) {
                 flip_column(record);
                 flip(d_state.just_flipped, record.column());
             }
@@ -246,7 +245,7 @@ private:
     /// touch a quiet check.
     QEC_HOST_DEVICE uint32_t add_up(uint32_t num_chosen) const {
         const util::csr_view flips = d_model.graph.observables;
-        for_each(num_chosen, [&](uint32_t position) {
+        for_own_indices(num_chosen, [&](uint32_t position) {
             const uint32_t column = d_state.list[position];
             const column_record record = d_model.records[column];
             const int64_t weight = d_model.graph.weights[column];
@@ -263,22 +262,22 @@ private:
         return d_state.totals->num_quiet_touches;
     }
 
-    /// Removes the listed columns whose clusters cannot be accepted, and returns whether there were
-    /// any.
+    /// Removes the listed columns whose clusters cannot be accepted, and returns whether there
+    /// were any.
     QEC_HOST_DEVICE bool remove_doubtful_clusters(uint32_t num_chosen) const {
-        // A cluster is named after its highest check. The low half of a check's word comes to hold
-        // that name, and the high half of the named check's word then counts the cluster's faults.
-        // Other threads change those words meanwhile, so even reading one is atomic.
+        // A cluster is named after its highest check. The low half of a check's word comes to
+        // hold that name, and the high half of the named check's word then counts the cluster's
+        // faults. Other threads change those words meanwhile, so even reading one is atomic.
         const auto word_of = [&](uint32_t check) { return team_add(d_state.by_check[check], 0); };
         const auto cluster_of = [&](const column_record& record) {
             uint32_t name = 0;
             for_each_check(record, [&](uint32_t check) {
-                name = larger(name, larger(check, word_of(check) & 0xffff));
+                name = gpu::larger(name, gpu::larger(check, word_of(check) & 0xffff));
             });
             return name;
         };
         const auto for_each_chosen = [&](auto visit) {
-            for_each(num_chosen, [&](uint32_t position) {
+            for_own_indices(num_chosen, [&](uint32_t position) {
                 const column_record record = d_model.records[d_state.list[position]];
                 visit(record, cluster_of(record));
             });
@@ -316,10 +315,11 @@ private:
     QEC_HOST_DEVICE void write(const batch& shots, size_t shot) const {
         const syndrome_map& map = d_model.graph.syndrome_map;
         const auto* flips = reinterpret_cast<const uint8_t*>(d_state.prediction);
-        for_each(shots.observables != nullptr ? map.observable_bytes : 0, [&](uint32_t byte) {
-            shots.observables[shot * map.observable_bytes + byte] =
-                flips[byte] ^ map.deterministic_observables[byte];
-        });
+        for_own_indices(shots.observables != nullptr ? map.observable_bytes : 0,
+                        [&](uint32_t byte) {
+                            shots.observables[shot * map.observable_bytes + byte] =
+                                flips[byte] ^ map.deterministic_observables[byte];
+                        });
         if (d_team.rank != 0)
             return;
         const int64_t weight =
@@ -338,13 +338,5 @@ QEC_HOST_DEVICE inline void decode_shot(const view& model, const batch& shots, s
     if (!search(model, {scratch}, team).solve(shots, shot) && team.rank == 0)
         write_result(shots, shot, shot_status::gave_up, 0);
 }
-
-#ifdef __CUDACC__
-/// Returns the start of the block's dynamic shared memory.
-__device__ inline scratch_unit* shared_scratch() {
-    extern __shared__ scratch_unit predecoder_scratch[];
-    return predecoder_scratch;
-}
-#endif
 
 } // namespace gr::qec::decode::predecoder

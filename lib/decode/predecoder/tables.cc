@@ -42,7 +42,7 @@ std::string refusal(const tanner_graph& graph) {
 
 bool pays_off(const tanner_graph& graph) {
     // On the gross code, it more than doubles the rate with 0.04 errors on each check in a shot,
-    // and lowers the rate by a tenth with 0.12.
+    // and lowers the rate by a tenth with 0.11.
     constexpr double max_errors_per_check = 0.06;
     double num_touches = 0;
     for (size_t column = 0; column < graph.checks.size(); ++column)
@@ -67,7 +67,7 @@ view upload(const tanner_graph& graph, gpu::arena& into) {
             continue;
         column_record& record = records[column];
         record.header = column | static_cast<uint32_t>(cost) << 16 | checks.size() << 24;
-        for (uint32_t at = 0; at < column_record::max_checks; ++at)
+        for (uint32_t at = 0; at < column_record::num_stored_checks; ++at)
             record.check_pairs[at / 2] |= (at < checks.size() ? checks[at] : num_checks)
                                           << 16 * (at % 2);
         for (const uint32_t check : checks)

@@ -17,12 +17,13 @@ inline constexpr int32_t mean_cost = 64;
 
 /// All that the search needs to know about one column, in a single load.
 struct alignas(16) column_record {
-    static constexpr uint32_t max_checks = 6;
+    /// The checks beyond this many are read from view::checks.
+    static constexpr uint32_t num_stored_checks = 6;
 
     /// The column's number in the low 16 bits, then its cost in 8, and then its number of checks.
     uint32_t header;
     /// Its first checks, with two in a word. Unused halves name a check that never fires.
-    uint32_t check_pairs[max_checks / 2];
+    uint32_t check_pairs[num_stored_checks / 2];
 
     QEC_HOST_DEVICE uint32_t column() const { return header & 0xffff; }
     QEC_HOST_DEVICE int32_t cost() const { return static_cast<int32_t>(header >> 16 & 0xff); }
@@ -80,14 +81,15 @@ struct workspace {
     /// The checks that fired in the shot, and those that the chosen columns leave violated.
     uint32_t* syndrome;
     uint32_t* residual;
-    /// The columns of the solution so far, and those that the last round added or removed.
+    /// The columns of the solution so far, and those that the last iteration added or removed.
     uint32_t* chosen;
     uint32_t* just_flipped;
     /// The observables that the solution flips.
     uint32_t* prediction;
-    /// For each check, its best move during a round, and its cluster after the last round.
+    /// For each check, its best move during an iteration, and its cluster after the last
+    /// iteration.
     uint32_t* by_check;
-    /// The violated checks during a round, and the chosen columns after the last round.
+    /// The violated checks during an iteration, and the chosen columns after the last iteration.
     uint16_t* list;
 };
 

@@ -14,16 +14,16 @@
 namespace gr::qec::gpu {
 namespace {
 
-/// Returns the variable's value, or infinity if it is not set. No GPU has less than `least`.
-double cap_in(const char* variable, double least) {
+/// Returns the variable's value, or infinity if it is not set. No GPU has less than `minimum`.
+double cap_in(const char* variable, double minimum) {
     const char* const value = std::getenv(variable);
     if (value == nullptr || *value == 0)
         return HUGE_VAL;
     const std::string_view text(value);
     double cap = 0;
-    if (std::from_chars(text.begin(), text.end(), cap).ptr != text.end() || !(cap >= least))
+    if (std::from_chars(text.begin(), text.end(), cap).ptr != text.end() || !(cap >= minimum))
         throw std::invalid_argument(
-            fmt::format("{} must be a number of at least {}, not '{}'", variable, least, text));
+            fmt::format("{} must be a number of at least {}, not '{}'", variable, minimum, text));
     return cap;
 }
 

@@ -123,20 +123,21 @@ void kernel_registry::unreserve(const kernel_group& group) {
 memory kernel_registry::allocate(size_t bytes, const std::function<memory()>& allocator,
                                  bool is_plain) {
     const setup_scope setup;
-    std::optional<allocation> made = is_plain ? take_deferred(bytes) : std::nullopt;
+    std::optional<allocation> result = is_plain ? take_deferred(bytes) : std::nullopt;
     try {
-        if (!made)
-            made = {allocator(), bytes, is_plain};
+        if (!result)
+            result = {allocator(), bytes, is_plain};
     } catch (const std::runtime_error&) {
         const std::lock_guard lock(d_mutex);
         if (d_deferred_frees.empty())
             throw;
         flush_deferred_frees();
-        made = {allocator(), bytes, is_plain};
+        result = {allocator(), bytes, is_plain};
     }
-    uint8_t* const address = made->region.get();
-    return {address,
-            [this, held = std::move(*made)](uint8_t*) mutable { free_or_defer(std::move(held)); }};
+    uint8_t* const address = result->region.get();
+    return {address, [this, held = std::move(*result)](uint8_t*) mutable {
+                free_or_defer(std::move(held));
+            }};
 }
 
 void kernel_registry::reuse_deferred_frees() {

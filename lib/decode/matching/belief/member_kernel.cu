@@ -21,12 +21,12 @@ __device__ __noinline__ void solve_in_spare(const shot_matcher& matcher, const m
 /// Matches each task of a chunk, which is some consecutive tasks, under its row of `weights`, and
 /// writes its solution.
 template <bool MayVary>
-__global__ void __maxnreg__(max_registers)
+__global__ void __maxnreg__(gpu::one_warp_max_registers)
     solve_tasks(const __grid_constant__ shot_matcher matcher,
                 const __grid_constant__ member_chunk chunk, const int32_t* weights,
                 const __grid_constant__ gpu_scratch scratch) {
     const search_grid& grid = scratch.grid;
-    const workspace memory{grid.layout, shared_scratch(),
+    const workspace memory{grid.layout, gpu::shared_scratch(),
                            grid.workspaces + blockIdx.x * grid.layout.large_bytes};
     claim_tasks(*grid.counter, chunk.size(), chunk.shots().stop, [&](uint32_t position) {
         if (grid.workspaces == nullptr ||

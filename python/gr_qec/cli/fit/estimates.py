@@ -91,17 +91,17 @@ def fit_rounds(points: list[Point], num_observables: int) -> RoundFit:
     def error_at(log_slope: float) -> float:
         return float(failure_rate(math.exp(log_slope), num_observables))
 
-    best, least = minimum_of(profile)
+    best, min_deviance = minimum_of(profile)
     degrees_of_freedom = len(points) - 1 - has_constant
-    scatter = math.sqrt(max(1, least / degrees_of_freedom)) if degrees_of_freedom else 1.0
+    scatter = math.sqrt(max(1, min_deviance / degrees_of_freedom)) if degrees_of_freedom else 1.0
 
     def excess(log_slope: float) -> float:
-        return profile(log_slope) - least - (DEVIATIONS * scatter) ** 2
+        return profile(log_slope) - min_deviance - (DEVIATIONS * scatter) ** 2
 
     lowest, highest = LOG_DECAYS[0], LOG_DECAYS[-1]
     low = error_at(optimize.brentq(excess, lowest, best)) if excess(lowest) > 0 else 0.0
     high = error_at(optimize.brentq(excess, best, highest) if excess(highest) > 0 else math.inf)
-    value = 0.0 if profile(lowest) <= least + 1e-6 else error_at(best)
+    value = 0.0 if profile(lowest) <= min_deviance + 1e-6 else error_at(best)
     rates = failure_rate(best_decays(best), num_observables)
     return RoundFit(Estimate(value, low, high), rates.tolist(), scatter)
 
