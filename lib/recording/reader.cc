@@ -33,16 +33,11 @@ Fields take(byte_span& rest) {
 /// as far as it goes.
 void check_file_header(byte_span file, const std::string& name) {
     const size_t num_compared = std::min(file.size(), file_magic.size());
-    if (!std::ranges::equal(file.first(num_compared), std::span(file_magic).first(num_compared))) {
-        const std::string_view start(reinterpret_cast<const char*>(file.data()),
-                                     std::min<size_t>(file.size(), 12));
-        throw std::invalid_argument(fmt::format(
-            "'{}' is not a recording of decoding_server{}", name,
-            start.starts_with("\x1f\x8b") ? ": it is compressed, so unpack it with gunzip"
-            : start.find("QEC") != std::string_view::npos
-                ? ", or is one that has been changed as if it were text: copy it as binary"
-                : ""));
-    }
+    if (!std::ranges::equal(file.first(num_compared), std::span(file_magic).first(num_compared)))
+        throw std::invalid_argument(
+            fmt::format("'{}' is not a recording of decoding_server, or is one that has been "
+                        "compressed, or changed as if it were text",
+                        name));
     if (file.size() < sizeof(file_header))
         return;
     if (const uint32_t version = take<file_header>(file).version; version != format_version)
@@ -196,13 +191,22 @@ size_t contents::num_reloads() const {
     return count;
 }
 
-std::map<uint32_t, std::vector<const recorded_call*>> contents::calls_by_decoder() const {
-    std::map<uint32_t, std::vector<const recorded_call*>> result;
+std::map<uint32_t, size_t> contents::num_calls_by_decoder() const {
+    std::map<uint32_t, size_t> counts;
+    for (const auto& [id, decoder] : decoders)
+        counts[id] = 0;
     for (const recorded_call& call : calls)
         if (call.number != 0)
-            result[decoder_of(call)].push_back(&call);
-    for (auto& [id, ordered] : result)
-        std::ranges::stable_sort(ordered, {}, &recorded_call::number);
+            ++counts[decoder_of(call)];
+    return counts;
+}
+
+std::vector<const recorded_call*> contents::calls_of(uint32_t decoder) const {
+    std::vector<const recorded_call*> result;
+    for (const recorded_call& call : calls)
+        if (call.number != 0 && decoder_of(call) == decoder)
+            result.push_back(&call);
+    std::ranges::stable_sort(result, {}, &recorded_call::number);
     return result;
 }
 

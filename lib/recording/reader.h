@@ -35,8 +35,10 @@ public:
     /// been added before.
     void add_file(std::string file_bytes, const std::string& name);
 
-    /// Returns the calls that each decoder ran, in the order in which it ran them.
-    std::map<uint32_t, std::vector<const recorded_call*>> calls_by_decoder() const;
+    /// Returns how many calls each decoder ran.
+    std::map<uint32_t, size_t> num_calls_by_decoder() const;
+    /// Returns the calls that one decoder ran, in the order in which it ran them.
+    std::vector<const recorded_call*> calls_of(uint32_t decoder) const;
 
     /// All calls and refused frames, as the files have them.
     std::vector<recorded_call> calls;

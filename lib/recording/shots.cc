@@ -85,8 +85,7 @@ private:
 
 recorded_shots shots_of(const contents& recording, uint32_t decoder) {
     shot_collector collector(recording.decoders.at(decoder));
-    auto calls = recording.calls_by_decoder();
-    for (const recorded_call* call : calls[decoder])
+    for (const recorded_call* call : recording.calls_of(decoder))
         collector.add(*call);
     return collector.finish();
 }

@@ -92,15 +92,7 @@ void bind_recording(py::module_& module) {
         .def("num_reloads", &contents::num_reloads)
         .def("columns", &columns_of)
         .def("decoder", &decoder_of, "id"_a)
-        .def("calls_by_decoder",
-             [](const contents& self) {
-                 std::map<uint32_t, size_t> counts;
-                 for (const auto& [id, decoder] : self.decoders)
-                     counts[id] = 0;
-                 for (const auto& [id, calls] : self.calls_by_decoder())
-                     counts[id] = calls.size();
-                 return counts;
-             })
+        .def("calls_by_decoder", &contents::num_calls_by_decoder)
         .def("shots", &recording::shots_of, "id"_a, releases_gil())
         .def(
             "write_shots",

@@ -298,7 +298,7 @@ def test_a_damaged_or_foreign_file_is_refused_with_the_cause(tmp_path):
         (data[:500] + bytes([data[500] ^ 1]) + data[501:], r"damaged at byte \d+: .*checksum"),
         (data[:8] + b"\2" + data[9:], "format version 2, but this release"),
         (data.replace(b"\n", b"\r\n"), "changed as if it were text"),
-        (b"\x1f\x8b" + data, "gunzip"),
+        (b"\x1f\x8b" + data, "compressed"),
         (b"decoders: []\n", "is not a recording"),
         (data + data, "the same part"),
         (file_of(records[1:]), "one start record"),
