@@ -12,8 +12,6 @@
 
 #include <fmt/format.h>
 
-#include <filesystem>
-
 namespace gr::qec::config {
 namespace {
 
@@ -92,7 +90,7 @@ service::decoder_setup common_setup(const decoder_config& config) {
             .dispatch_mode = with_error_context(
                 config, "dispatch", [&] { return service::dispatch_named(config.dispatch); }),
             .uses_scheduler = config.scheduler,
-            .takes_circuit = config.circuit && !config.dem,
+            .takes_circuit = config.circuit.has_value(),
             .windows = config.windows,
             .fails_on_give_up = config.fail_on_give_up,
             .checks_counter = config.check_counter,
@@ -101,36 +99,18 @@ service::decoder_setup common_setup(const decoder_config& config) {
             .finds_gap = config.gap};
 }
 
-/// Returns the path of a file that an entry names, which is relative to the configuration's folder.
-std::string path_of(const decoder_config& config, const std::string& name) {
-    return (std::filesystem::absolute(config.where.file).parent_path() / name).string();
-}
-
-/// Returns how the entry's circuit makes detectors of measurements. The model may be that of `dem`.
-detector_matrix measurements_of(const decoder_config& config, const model& errors) {
-    if (!config.dem)
-        return detector_matrix_of(*errors.circuit());
-    const circuit source = circuit::from_file(path_of(config, *config.circuit));
-    if (source.num_detectors() != errors.num_detectors() ||
-        source.num_observables() != errors.num_observables())
-        throw std::invalid_argument(fmt::format(
-            "it has {} detectors and {} observables, but dem has {} and {}", source.num_detectors(),
-            source.num_observables(), errors.num_detectors(), errors.num_observables()));
-    return detector_matrix_of(source);
-}
-
 /// Returns the entry's model, from its file or its matrices. For a decoder that CUDA-Q also has,
 /// matrices get CUDA-Q's default prior, and any priors of their own go into error_rate_vec instead.
 model model_of(const decoder_config& config) {
     if (config.dem || config.dem_text) {
-        const model result = config.dem ? model::from_dem_file(path_of(config, *config.dem))
+        const model result = config.dem ? model::from_dem_file(config.path_of(*config.dem))
                                         : model::from_dem_text(*config.dem_text);
         return config.has_stim_dem() && !cudaq_profile_of(config).matrix_defaults.empty()
                    ? as_columns(result)
                    : result;
     }
     if (config.circuit) {
-        model result = model::from_circuit(circuit::from_file(path_of(config, *config.circuit)));
+        model result = model::from_circuit(circuit::from_file(config.path_of(*config.circuit)));
         result.num_errors(); // This refuses a circuit that has no error model.
         return result;
     }
@@ -179,7 +159,12 @@ configured_decoder load_decoder(const decoder_config& config, std::vector<std::s
         return load_decoder(with_our_matching(config, std::string(service::inner_decoder_prefix)),
                             warnings);
     const std::string& source = config.model_key;
-    const model model = with_error_context(config, source, [&] { return model_of(config); });
+    model model = with_error_context(config, source, [&] { return model_of(config); });
+    if (config.circuit && config.dem)
+        model = with_error_context(config, "circuit", [&] {
+            return model_data::with_errors(circuit::from_file(config.path_of(*config.circuit)),
+                                           model);
+        });
     check_declared_sizes(config, model);
     const decode::decoder_type* kind = with_error_context(config, "type", [&] {
         return config.type == service::sliding_window_name
@@ -203,11 +188,8 @@ configured_decoder load_decoder(const decoder_config& config, std::vector<std::s
                                     config.measurements->size(), model.num_detectors()));
         setup.measurements = service::detector_matrix_from_rows(*config.measurements);
     } else if (config.circuit && !service::has_windows(setup)) {
-        setup.measurements =
-            with_error_context(config, "circuit", [&] { return measurements_of(config, model); });
-    } else if (config.circuit && config.dem) {
-        config.at("dem").refuse("does not go with both circuit and windows, which take their "
-                                "errors from the circuit's rounds");
+        setup.measurements = with_error_context(
+            config, "circuit", [&] { return detector_matrix_of(*model.circuit()); });
     }
     for (const auto& [name, length] : config.row_lengths) {
         if (kind == nullptr || std::ranges::count(kind->per_error_rows, name) == 0)

@@ -11,6 +11,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace gr::qec::config {
 namespace {
@@ -153,6 +154,21 @@ void read_arguments(const yaml_field& map, const std::string& prefix, decoder_co
         else
             into.arguments[name] = value.numbers();
     }
+}
+
+std::string decoder_config::path_of(const std::string& name) const {
+    return (std::filesystem::absolute(where.file).parent_path() / name).string();
+}
+
+std::vector<std::string> decoder_config::model_files() const {
+    std::vector<std::string> paths;
+    for (const std::optional<std::string>& name : {dem, circuit})
+        if (name)
+            paths.push_back(path_of(*name));
+    if (task_graph)
+        for (const node_config& node : task_graph->nodes)
+            std::ranges::move(node.decoder.model_files(), std::back_inserter(paths));
+    return paths;
 }
 
 server_config parse_config(const std::string& text, const std::string& file,

@@ -87,6 +87,12 @@ struct decoder_config {
 
     /// Returns whether the model is given by one of CUDA-Q's two keys for a Stim error model.
     bool has_stim_dem() const { return model_key.starts_with("stim_dem"); }
+    /// Returns the path of a file that the entry names, which is relative to the configuration's
+    /// folder.
+    std::string path_of(const std::string& name) const;
+    /// Returns the paths of the files that give the entry's model, or those of its task graph's
+    /// nodes.
+    std::vector<std::string> model_files() const;
     /// Returns the position of a key, or that of the entry if it has no such key.
     const position& at(const std::string& key) const {
         return keys.contains(key) ? keys.at(key) : where;

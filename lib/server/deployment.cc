@@ -46,10 +46,9 @@ void check_resources(const deployment& plan) {
 void refuse_to_overwrite(const config::server_config& config, const std::string& path,
                          std::string_view writer) {
     for (const config::decoder_config& decoder : config.decoders) {
-        const std::filesystem::path config_file = decoder.where.file;
-        for (const std::filesystem::path& input :
-             {config_file, config_file.parent_path() / decoder.dem.value_or(""),
-              config_file.parent_path() / decoder.circuit.value_or("")})
+        std::vector<std::string> inputs = decoder.model_files();
+        inputs.push_back(decoder.where.file);
+        for (const std::string& input : inputs)
             if (std::error_code absent; std::filesystem::equivalent(input, path, absent))
                 throw std::invalid_argument(
                     fmt::format("{} would overwrite '{}', which the server reads", writer, path));

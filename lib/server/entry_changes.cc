@@ -20,9 +20,11 @@ bool is_same(const util::csr_matrix& one, const util::csr_matrix& other) {
 }
 
 bool is_same(const model& one, const model& other) {
-    if (one.circuit() || other.circuit())
-        return one.circuit() && other.circuit() &&
-               exact_text(*one.circuit()) == exact_text(*other.circuit());
+    const auto circuit_text = [](const model& each) {
+        return each.circuit() ? exact_text(*each.circuit()) : std::string();
+    };
+    if (circuit_text(one) != circuit_text(other))
+        return false;
     const saved_model first = save_model(one);
     const saved_model second = save_model(other);
     return first.is_matrix == second.is_matrix && first.probabilities == second.probabilities &&

@@ -134,6 +134,17 @@ def test_the_environment(tmp_path):
     assert "H_sparse" in config.read_text()
 
 
+def test_the_hop_log_never_overwrites_the_model_of_a_task_graph(tmp_path):
+    model = tmp_path / "node.dem"
+    model.write_text("error(0.1) D0 L0")
+    node = {"id": "whole", "type": "single_window", "inner": {"type": "pymatching"}}
+    node |= {"stim_dem_path": model.name, "D_sparse": [0, -1]}
+    config = write_config(tmp_path, [{"id": 0, "task_graph": {"nodes": [node]}}])
+    done = run_server(config, "--timeout=1", QEC_DECODING_SERVER_HOP_STATS_CSV=model)
+    assert (done.returncode, "CSV would overwrite" in done.stderr) == (1, True)
+    assert model.read_text() == "error(0.1) D0 L0"
+
+
 def test_the_check_opens_no_ring(tmp_path):
     config = write_config(tmp_path, [identity()])
     with server(config) as started:

@@ -7,9 +7,10 @@ import threading
 
 import numpy as np
 import pytest
+import stim
 from gnuradio import qec
 from gnuradio.qec.cli.server_process import replace_file
-from server_support import DISPATCHES, identity, server, two_sided, write_config
+from server_support import DISPATCHES, identity, run_server, server, two_sided, write_config
 
 SHOT = [1, 0, 1, 0, 0, 0]
 FLIPS, NONE = [1, 0, 1], [0, 0, 0]
@@ -157,9 +158,8 @@ def test_a_circuit_takes_learned_priors_from_a_dem_beside_it(tmp_path):
         assert "1 of 1 decoders changed" in started.reload()
         assert [calls.enqueue([0, 1]), calls.get(1)] == [0, [1]]
         for keys, cause in [
-            ({"dem": "wide.dem"}, "1 detectors and 1 observables, but dem has 2 and 1"),
+            ({"dem": "wide.dem"}, "1 detectors and 1 observables, but the error model has 2 and 1"),
             ({"dem": "0.dem", "D_sparse": [0, -1]}, "does not go with circuit"),
-            ({"dem": "0.dem", "windows": {"step": 2}}, "does not go with both circuit and windows"),
         ]:
             write_config(tmp_path, [first | keys])
             assert cause in started.reload()
@@ -200,6 +200,75 @@ def test_windows_change_over_in_an_endless_shot_and_between_other_shots(tmp_path
             assert [calls.enqueue(first_half + [1, 0] * 51 + [1, 0, 0]), calls.get(1)] == [0, [0]]
         replace_file(circuit, repetition(0.001, 100).replace("R 0 1 2", "R 0 1 2\nM 0"))
         assert "other rounds" in started.reload()
+
+
+def repetition_model(data_noise_by_round):
+    """Returns the errors of repetition(), with its first bit's noise given for each round."""
+    circuit = stim.Circuit(repetition(0.25, len(data_noise_by_round) - 1)).flattened()
+    pieces = str(circuit).split("X_ERROR(0.25)")
+    noisy = "".join(
+        f"X_ERROR({p}){text}" for p, text in zip(data_noise_by_round, pieces[1:], strict=True)
+    )
+    return str(stim.Circuit(pieces[0] + noisy).detector_error_model())
+
+
+@pytest.mark.parametrize("endless", [False, True])
+def test_windows_take_the_mean_of_a_dem_over_the_rounds_that_repeat(tmp_path, endless):
+    """The first bit's flip beats the other two's together if its probability is above 0.155."""
+    (tmp_path / "code.stim").write_text(repetition(0.001, 41))
+    entry = {"id": 0, "type": "matching", "circuit": "code.stim"}
+    entry["windows"] = {"step": 3, "buffer": 3, "endless": endless}
+    num_rounds = 90 if endless else 42
+    with server(write_config(tmp_path, [entry])) as started:
+        calls = started.calls()
+
+        def corrections():
+            """Returns the answers to one detection event in an even round, and in an odd one."""
+            answers = []
+            for quiet in (20, 21):
+                shot = [0, 0] * quiet + [1, 0] * (num_rounds - quiet) + [1, 0, 0]
+                assert calls.enqueue(shot) == 0
+                answers += calls.get(1)
+            return answers
+
+        assert corrections() == [0, 0]
+        write_config(tmp_path, [entry | {"dem": "learned.dem"}])
+        for noise, expected in [([0.3, 0.05], [1, 1]), ([0.2, 0.05], [0, 0])]:
+            replace_file(tmp_path / "learned.dem", repetition_model(noise * 21))
+            assert "1 of 1 decoders changed" in started.reload()
+            assert corrections() == expected
+        assert "0 of 1 decoders changed" in started.reload()
+
+
+def test_endless_windows_refuse_a_dem_that_cannot_repeat(tmp_path):
+    entry = {"id": 0, "type": "matching", "circuit": "code.stim", "dem": "learned.dem"}
+    config = write_config(tmp_path, [entry | {"windows": {"endless": True}}])
+    looped, short = repetition(0.001), qec.circuit.builtin("surface", distance=3).text()
+    errors = repetition_model([0.1] * 21)
+    for circuit, model, cause in [
+        (looped, errors + "\nerror(0.1) D10 D30", "an error of round 5 flips something that none"),
+        (looped, errors + "\nerror(0.9) D10", "a probability above 0.5"),
+        (
+            short,
+            str(stim.Circuit(short).detector_error_model(decompose_errors=True)),
+            "only 4 rounds",
+        ),
+    ]:
+        (tmp_path / "code.stim").write_text(circuit)
+        (tmp_path / "learned.dem").write_text(model)
+        assert cause in run_server(config, "--check").stderr
+
+
+def test_windows_of_fixed_length_take_a_dem_beside_a_noiseless_circuit(tmp_path):
+    noiseless = stim.Circuit(repetition(0.1, 41)).without_noise()
+    (tmp_path / "code.stim").write_text(str(noiseless))
+    (tmp_path / "learned.dem").write_text(repetition_model([0.3, 0.05] * 21))
+    entry = {"id": 0, "type": "matching", "circuit": "code.stim", "dem": "learned.dem"}
+    with server(write_config(tmp_path, [entry | {"windows": {"step": 3, "buffer": 3}}])) as started:
+        calls = started.calls()
+        for quiet, expected in [(20, 1), (21, 0)]:
+            shot = [0, 0] * quiet + [1, 0] * (42 - quiet) + [1, 0, 0]
+            assert [calls.enqueue(shot), calls.get(1)] == [0, [expected]]
 
 
 def test_a_signal_ends_the_server_in_the_middle_of_a_reload(tmp_path):

@@ -180,12 +180,27 @@ model_data::model_data(error_model dem, std::optional<file_identity> origin,
 model_data::model_data(const model_data& source, error_model errors)
     : num_detectors(source.num_detectors), num_observables(source.num_observables),
       origin(source.origin), circuit(source.circuit), has_varying_priors(!errors.varying.empty()),
-      d_has_other_errors(true), d_round_sizes(source.d_round_sizes),
-      d_error_model(std::move(errors)), d_is_unrolled(source.is_matchable_only_unrolled()) {}
+      has_other_errors(true), d_round_sizes(source.d_round_sizes), d_error_model(std::move(errors)),
+      d_is_unrolled(source.is_matchable_only_unrolled()) {}
 
 model_data::model_data(const qec::circuit& source)
     : num_detectors(source.num_detectors()), num_observables(source.num_observables()),
       origin(origin_of(source)), circuit(source) {}
+
+model_data::model_data(const qec::circuit& source, error_model errors)
+    : num_detectors(source.num_detectors()), num_observables(source.num_observables()),
+      origin(origin_of(source)), circuit(source), has_other_errors(true),
+      d_error_model(std::move(errors)) {}
+
+model model_data::with_errors(const qec::circuit& source, const model& errors) {
+    if (source.num_detectors() != errors.num_detectors() ||
+        source.num_observables() != errors.num_observables())
+        throw std::invalid_argument(fmt::format(
+            "the circuit has {} detectors and {} observables, but the error model has {} and {}",
+            source.num_detectors(), source.num_observables(), errors.num_detectors(),
+            errors.num_observables()));
+    return model(std::make_shared<model_data>(source, of(errors).get_error_model()));
+}
 
 const error_model& model_data::get_error_model() const {
     const std::lock_guard lock(d_mutex);
@@ -230,7 +245,7 @@ basis_model model_data::one_basis(const std::string& basis) const {
             analyse_whole_errors(with_other_detectors_emptied(source, kept), source.name), source);
     };
     error_model reduced =
-        restrict_to_detectors(d_has_other_errors ? get_error_model() : analysed(), kept);
+        restrict_to_detectors(has_other_errors ? get_error_model() : analysed(), kept);
     if (has_undetected_errors(reduced))
         check_observables_stay_detected(get_error_model(), kept, basis);
     return {std::move(kept), std::move(reduced)};

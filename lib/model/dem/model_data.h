@@ -26,6 +26,8 @@ public:
                std::vector<size_t> round_sizes = {});
     /// Holds a circuit, whose errors are not analysed until they are needed.
     explicit model_data(const qec::circuit& source);
+    /// Holds a circuit with other errors on its detectors and observables, and never analyses it.
+    model_data(const qec::circuit& source, error_model errors);
     /// Holds other errors on the detectors of `source`, with its file, its circuit and its rounds.
     model_data(const model_data& source, error_model errors);
 
@@ -42,6 +44,10 @@ public:
     static model with_errors(const model& source, error_model errors) {
         return model(std::make_shared<model_data>(of(source), std::move(errors)));
     }
+
+    /// Returns a public model that has the circuit's measurements and rounds, and the errors of
+    /// `errors`. Throws std::invalid_argument unless both have as many detectors and observables.
+    static model with_errors(const qec::circuit& source, const model& errors);
 
     /// Returns the error model. For a circuit, the first call runs Stim's analysis, which may be
     /// slow, and throws std::invalid_argument if the circuit has no error model.
@@ -64,10 +70,10 @@ public:
     const std::optional<qec::circuit> circuit;
     /// Whether the error model has `varying` errors.
     const bool has_varying_priors = false;
+    /// Whether the errors are not those that `circuit` gives.
+    const bool has_other_errors = false;
 
 private:
-    /// Whether the errors are no longer those of `circuit`.
-    const bool d_has_other_errors = false;
     const std::vector<size_t> d_round_sizes;
     /// The mutex guards `d_error_model`, which is empty until a circuit has been analysed.
     mutable std::mutex d_mutex;

@@ -8,7 +8,9 @@
 
 #include "model/circuit/circuit_data.h"
 #include "model/circuit/round_sizes.h"
+#include "model/dem/model_data.h"
 #include "model/rounds/round_kinds.h"
+#include "model/rounds/round_means.h"
 
 #include <fmt/format.h>
 
@@ -110,17 +112,24 @@ private:
     const stim::CircuitInstruction* d_instruction = nullptr;
 };
 
-/// Splits the rounds, which are all in the head, into a head, a period of `period` rounds and a
-/// tail. The periodic stretch must cover a whole period on both sides of round `middle`. Returns
-/// why that is impossible, or an empty string on success. The shot must have at least `middle +
-/// period` rounds.
-std::string fold(round_model& rounds, size_t middle, size_t period) {
+/// Returns why the rounds' errors rule out a period, or an empty string if they do not.
+std::string why_errors_cannot_repeat(const round_model& rounds) {
     const auto is_undetectable = [](const round_error& error) {
         return error.components.front().front().round == round_bit::observable;
     };
     for (const round_kind& kind : rounds.kinds)
         if (!kind.deterministic_flips.empty() || std::ranges::any_of(kind.errors, is_undetectable))
             return "it has an error that no detector sees, or one with a probability above 0.5";
+    return "";
+}
+
+/// Splits the rounds, which are all in the head, into a head, a period of `period` rounds and a
+/// tail. The periodic stretch must cover a whole period on both sides of round `middle`. Returns
+/// why that is impossible, or an empty string on success. The shot must have at least `middle +
+/// period` rounds.
+std::string fold(round_model& rounds, size_t middle, size_t period) {
+    if (std::string why = why_errors_cannot_repeat(rounds); !why.empty())
+        return why;
     const std::vector<uint32_t> all = rounds.head;
     size_t first = middle;
     size_t end = middle;
@@ -156,6 +165,17 @@ std::optional<round_model> folded(const main_loop& loop, uint64_t sample_repeats
     return why.empty() ? std::optional(std::move(rounds)) : std::nullopt;
 }
 
+/// Gives a circuit's periodic rounds the model's errors, if those are not the circuit's own.
+/// Returns why that is impossible, or an empty string on success.
+std::string take_errors_of(const model& full_model, const source_maker& source_of,
+                           round_model& periodic) {
+    if (!model_data::of(full_model).has_other_errors)
+        return "";
+    const round_model shot = unfolded(full_model, {}, source_of);
+    const std::string why = why_errors_cannot_repeat(shot);
+    return why.empty() ? take_mean_errors(periodic, shot) : why;
+}
+
 /// Throws std::invalid_argument if the options need rounds that repeat, which the model lacks.
 void refuse_if_period_is_needed(const round_options& options, const std::string& why_not_periodic) {
     if (options.endless || options.repeats != 0)
@@ -179,6 +199,8 @@ std::string check_round_options(const model& full_model, const round_options& op
         why_not_periodic = "the model was not made from a circuit";
     else if (!main_loop(circuit_data::of(*source_circuit)).exists())
         why_not_periodic = "its circuit has no REPEAT block with detectors";
+    else if (options.repeats != 0 && model_data::of(full_model).has_other_errors)
+        why_not_periodic = "its priors are for its circuit's own number of rounds";
     if (!why_not_periodic.empty()) {
         refuse_if_period_is_needed(options, why_not_periodic);
         checked_sizes(full_model, options.round_sizes);
@@ -199,6 +221,9 @@ round_model cut_into_rounds(const model& full_model, const round_options& option
                                 source_of);
             if (std::optional<round_model> rounds =
                     folded(loop, sampled, source_of, why_not_periodic)) {
+                why_not_periodic = take_errors_of(full_model, source_of, *rounds);
+                if (!why_not_periodic.empty())
+                    break;
                 const uint64_t added = (count - sampled) * rounds->period.size();
                 rounds->num_rounds = options.endless ? endless_rounds : rounds->num_rounds + added;
                 return std::move(*rounds);

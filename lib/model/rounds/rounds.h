@@ -100,7 +100,8 @@ struct round_source {
 std::string check_round_options(const model& full_model, const round_options& options,
                                 std::string why_not_periodic);
 
-/// Cuts a model into rounds, and finds their period if its circuit has a loop.
+/// Cuts a model into rounds, and finds their period if its circuit has a loop. If the model has
+/// other errors than its circuit, those are then averaged over the rounds that repeat.
 ///
 /// `source_of` is called, perhaps more than once, with the model itself or with the model of the
 /// same circuit with a shorter loop. If only the model itself will do, `why_not_periodic` gives the
