@@ -12,6 +12,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <utility>
 
 namespace gr::qec::recording {
 namespace {
@@ -71,8 +72,11 @@ uint64_t rotating_file::free_bytes() const {
                         : UINT64_MAX;
 }
 
-void rotating_file::reopen_if_missing() {
-    if (d_file.get() >= 0 && (!d_is_regular || status_of(d_file).st_nlink > 0))
+void rotating_file::reopen_if_lost() {
+    const auto is_intact = [&](const struct stat& status) {
+        return status.st_nlink > 0 && std::cmp_equal(status.st_size, d_size);
+    };
+    if (d_file.get() >= 0 && (!d_is_regular || is_intact(status_of(d_file))))
         return;
     d_file = ring::file_descriptor();
     refuse_other_file(d_options.path);

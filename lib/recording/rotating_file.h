@@ -36,8 +36,9 @@ public:
     /// Returns how many more bytes fit into the newest file.
     uint64_t free_bytes() const;
 
-    /// Begins a new file if the newest has been deleted, or could not be opened.
-    void reopen_if_missing();
+    /// Begins a new file if the newest has been deleted, has been changed by another process, or
+    /// could not be opened.
+    void reopen_if_lost();
     /// Begins a new file, and deletes the oldest if there would be too many.
     void rotate();
     /// Appends all of `data`. If that fails, a regular file is left as it was.

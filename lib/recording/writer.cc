@@ -40,19 +40,23 @@ void writer::describe(uint32_t id, uint64_t time, const decoder_record& decoder)
     auto record = std::make_shared<bytes>();
     append_decoder(*record, id, time, decoder);
     const std::lock_guard lock(d_mutex);
-    const bool is_new = d_decoders.insert_or_assign(id, std::move(record)).second;
-    size_t total = 0;
-    for (const auto& [other_id, other] : d_decoders)
-        total += other->size();
-    if (is_new && 2 * total > d_max_file_bytes)
-        throw std::invalid_argument(
-            fmt::format("each file of the recording starts with {} bytes or more that describe the "
-                        "decoders, so --record-size must be at least twice that",
-                        total));
+    d_decoders.insert_or_assign(id, std::move(record));
     // An empty batch makes the thread write the description, even if no call follows.
     if (d_queue.empty())
         d_queue.emplace_back();
     d_changed.notify_all();
+}
+
+void writer::check_file_size() const {
+    const std::lock_guard lock(d_mutex);
+    size_t total = 0;
+    for (const auto& [id, record] : d_decoders)
+        total += record->size();
+    if (2 * total > d_max_file_bytes)
+        throw std::invalid_argument(
+            fmt::format("each file of the recording starts with {} bytes that describe the "
+                        "decoders, so --record-size must be at least {}",
+                        total, 2 * total));
 }
 
 void writer::add_calls(bytes records, uint64_t num_calls) {
@@ -120,7 +124,7 @@ void writer::write_batches() {
 }
 
 void writer::write_batch(batch& calls) {
-    d_file.reopen_if_missing();
+    d_file.reopen_if_lost();
     write_context();
     for (byte_span rest = calls.records; !rest.empty();) {
         // A file takes at least one call, however long that is.

@@ -31,9 +31,10 @@ public:
     /// run. The thread shares the object, because it may still be stuck in a write at the end.
     static std::shared_ptr<writer> start(const file_options& options, uint64_t start_time);
 
-    /// Sets the record that describes a decoder from now on. Throws std::invalid_argument if the
-    /// descriptions would take over half of each file.
+    /// Sets the record that describes a decoder from now on.
     void describe(uint32_t id, uint64_t time, const decoder_record& decoder);
+    /// Throws std::invalid_argument if the descriptions so far would fill over half of each file.
+    void check_file_size() const;
     /// Queues whole `call` records, or drops them if too much is waiting.
     void add_calls(bytes records, uint64_t num_calls);
     /// Counts calls that were lost before they got here.

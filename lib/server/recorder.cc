@@ -60,6 +60,7 @@ recorder::recorder(const recording::file_options& options, const deployment& pla
         decoders[index].keep_log(log_sizes_for(plan, *decoders[index].slot_bytes));
         describe(index, 0);
     }
+    d_writer->check_file_size();
 }
 
 void recorder::describe(size_t index, uint32_t num_reloads) {

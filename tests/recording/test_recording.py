@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import resource
 import signal
 import struct
@@ -209,6 +210,27 @@ def test_a_full_disk_drops_and_counts_calls_until_it_has_room(tmp_path):
         send_shots(calls, 1)
         assert started.stop().status == 0
     assert len(calls_of(path.read_bytes())) == 3
+
+
+def test_a_file_that_is_emptied_in_place_starts_again(tmp_path):
+    path = tmp_path / "calls"
+    with server(write_config(tmp_path, [identity()]), f"--record={path}", "--metrics=0") as started:
+        calls = started.calls()
+        send_shots(calls, 5)
+        eventually(lambda: recorded_and_dropped(started) == [15, 0])
+        os.truncate(path, 0)
+        send_shots(calls, 2)
+        assert started.stop().status == 0
+    assert report_of("convert", "--recording", path)["calls"] == 6
+
+
+def test_the_refusal_of_a_small_record_size_names_one_that_serves(tmp_path):
+    entries = [{"id": n, "type": "pymatching", "circuit": "a.stim"} for n in range(3)]
+    (tmp_path / "a.stim").write_text(qec.circuit.builtin("surface", rounds=12).text())
+    flags = write_config(tmp_path, entries), f"--record={tmp_path}/calls"
+    size = re.search(r"must be at least (\d+)", run_server(*flags, "--record-size=4096").stderr)[1]
+    with server(*flags, f"--record-size={size}") as started:
+        assert started.stop().status == 0
 
 
 def test_a_disk_that_hangs_holds_up_neither_a_call_nor_the_stop(tmp_path):
