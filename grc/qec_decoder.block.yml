@@ -127,7 +127,7 @@ templates:
     callbacks:
     - |-
         % if str(priors) == 'None':
-        if (${model}).num_errors: self.${id}.set_priors((${model}).written_priors())\
+        (${model}).num_errors and self.${id}.set_priors((${model}).written_priors())\
         % else:
         set_priors(${priors})\
         % endif

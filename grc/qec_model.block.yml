@@ -81,6 +81,7 @@ templates:
     # This makes the model again when a variable that it depends on changes, such as by a slider.
     callbacks:
     - |-
+        <% from gnuradio.qec._grc import callbacks_that_read %>\
         self.set_${id}(getattr(qec, 'model').\
         % if source == 'dem':
         from_dem_file(${path})\
@@ -90,7 +91,8 @@ templates:
         from_circuit(getattr(qec, 'circuit').builtin(${code}, **{'distance': ${distance}, \
         'rounds': ${rounds}, 'p': ${p}, 'basis': ${basis}, 'noise': ${noise}}))\
         % endif
-        ${ "" if source == 'dem' or keep == 'all' else ".one_basis('%s')" % keep })
+        ${ "" if source == 'dem' or keep == 'all' else ".one_basis('%s')" % keep })\
+        ${ callbacks_that_read(str(id)) }
 
 documentation: |-
     A detector error model. The other QEC blocks name this variable, and take their item sizes from it. Give it the id model, because new blocks refer to that id by default.

@@ -15,6 +15,7 @@ GRC evaluates the `dtype` and `hide` of a new block's ports before it runs the b
 those two reach this module through `__import__`.
 """
 
+import ast
 import functools
 import inspect
 import operator
@@ -230,6 +231,36 @@ def _model_of(circuit: native.circuit, keep: str) -> native.model:
     """Returns the circuit's model, with "all" its detectors or those of the basis `keep`."""
     model = native.model.from_circuit(circuit)
     return model if keep == "all" else model.one_basis(keep)
+
+
+def callbacks_that_read(model_id: str) -> str:
+    """Returns the callbacks that read an attribute of a model, each after a semicolon.
+
+    GRC does not see a variable that a dot follows, as in `model.one_basis('Z')`, so it would never
+    run these. The model's own callback runs them instead. They reach each variable by its getter,
+    or GRC would make the model again whenever one of those changes, without end.
+    """
+    drawing = _caller_with("is_block").parent_flowgraph
+    variables = drawing.get_variables()
+    names = {block.name for block in variables + drawing.get_parameters()}
+
+    class WithGetters(ast.NodeTransformer):
+        def visit_Name(self, node: ast.Name) -> ast.expr:
+            return (
+                ast.parse(f"self.get_{node.id}()", mode="eval").body if node.id in names else node
+            )
+
+    readers = [block for block in variables if block.key == "variable"] + [
+        block
+        for block in drawing.iter_enabled_blocks()
+        if block.key.startswith("qec_") and not block.is_variable
+    ]
+    return "".join(
+        "; " + ast.unparse(WithGetters().visit(ast.parse(callback)))
+        for block in readers
+        for callback in block.get_callbacks()
+        if re.search(rf"(?<![\w.]){model_id}\.", callback)
+    )
 
 
 def _require_model(model: Any) -> None:

@@ -123,7 +123,7 @@ def test_a_variable_in_a_models_noise_reaches_its_sampler(tmp_path, kind, keep):
     assert (tmp_path / "a.01").read_text().count("1") > 100
 
 
-@pytest.mark.parametrize("priors", ["None", "(model).written_priors()"])
+@pytest.mark.parametrize("priors", ["None", "model.written_priors()"])
 def test_a_variable_in_a_models_noise_reaches_its_decoder(tmp_path, priors):
     blocks = {
         "p": ("variable", {"value": 0.01}),
@@ -138,6 +138,27 @@ def test_a_variable_in_a_models_noise_reaches_its_decoder(tmp_path, priors):
     flowgraph.set_p(0.02)
     expected = qec.model.from_circuit(qec.circuit.builtin("surface", distance=3, p=0.02))
     flowgraph.decoder.set_priors.assert_called_once_with(expected.written_priors())
+
+
+@pytest.mark.parametrize("derived", ["z", "model.one_basis(letter)"])
+def test_a_variable_in_a_models_noise_reaches_the_blocks_of_a_derived_model(tmp_path, derived):
+    blocks = {
+        "p": ("variable", {"value": 0.01}),
+        "letter": ("variable", {"value": "'Z'"}),
+        "model": ("model", {"distance": 3, "p": "p"}),
+        "z": ("variable", {"value": "model.one_basis('Z')"}),
+        "sampler": ("model_sampler", {"model": derived}),
+        "decoder": ("decoder", {"model": derived, "num_outputs": 1}),
+        "void": ("null_sink", {}),
+    }
+    compile_drawing(drawing_of(blocks, "sampler:0>decoder:0 decoder:0>void:0"), tmp_path)
+    flowgraph = runpy.run_path(str(tmp_path / "drawn.py"))["drawn"]()
+    flowgraph.sampler, flowgraph.decoder = mock.Mock(), mock.Mock()
+    flowgraph.set_p(0.02)
+    whole = qec.model.from_circuit(qec.circuit.builtin("surface", distance=3, p=0.02))
+    expected = whole.one_basis("Z").written_priors()
+    flowgraph.decoder.set_priors.assert_called_once_with(expected)
+    assert flowgraph.sampler.set_model.call_args.args[0].written_priors() == expected
 
 
 def test_variables_reach_the_round_sampler_the_readout_and_the_pace(tmp_path):
