@@ -6,6 +6,8 @@
 
 #include "helpers.h"
 
+#include <pybind11/numpy.h>
+
 #include <algorithm>
 
 namespace gr::qec::bindings {
@@ -45,6 +47,12 @@ struct pybind11::detail::type_caster<gr::qec::bindings::hinted<T, Hint>> {
     PYBIND11_TYPE_CASTER(argument, const_name(Hint.text));
 
     bool load(handle source, bool may_convert) {
+        // That converter would drop the imaginary parts of NumPy's complex numbers.
+        if constexpr (std::is_same_v<T, std::vector<float>> ||
+                      std::is_same_v<T, std::vector<double>>)
+            if (isinstance<array>(source) &&
+                reinterpret_borrow<array>(source).dtype().kind() == 'c')
+                return false;
         make_caster<T> caster;
         if (!caster.load(source, may_convert))
             return false;

@@ -253,3 +253,8 @@ def test_no_result_depends_on_the_sizes_of_the_calls(device):
 def test_a_wrong_parameter_is_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_complex_window_is_refused():
+    with pytest.raises(TypeError):
+        qec.fft(4, window=np.full(4, 1 + 1j))
