@@ -69,8 +69,10 @@ protected:
     /// Throws std::invalid_argument unless this node's rounds and horizons also hold for `other`.
     void require_same_rounds(const round_node& other) const {
         if (!differ_only_in_errors(*d_rounds, *other.d_rounds))
-            throw std::invalid_argument("the new model has other rounds, or decodes other "
-                                        "detectors, which needs a restart");
+            throw std::invalid_argument(
+                "the new windows have other rounds, or decode other detectors, which needs a "
+                "restart. Only plain matching leaves out the detectors that bear on no "
+                "observable.");
         if (!std::ranges::equal(d_horizons, other.d_horizons, std::greater_equal()))
             throw std::invalid_argument(
                 "the new model can flip an observable in a later round, which needs a restart");
