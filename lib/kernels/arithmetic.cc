@@ -17,16 +17,8 @@ constexpr size_t chunk_size = 1 << 13;
 /// Sets `out[i] = in[i] * factor` for one chunk.
 template <class Number>
 void scale(Number* out, const Number* in, Number factor, unsigned count) {
-    if constexpr (std::is_same_v<Number, complex_float>) {
-        auto* to = reinterpret_cast<lv_32fc_t*>(out);
-        const auto* from = reinterpret_cast<const lv_32fc_t*>(in);
-        const lv_32fc_t volk_factor(factor.real, factor.imag);
-#if VOLK_VERSION >= 030100
-        volk_32fc_s32fc_multiply2_32fc(to, from, &volk_factor, count);
-#else
-        volk_32fc_s32fc_multiply_32fc(to, from, volk_factor, count);
-#endif
-    } else if constexpr (std::is_same_v<Number, float>) {
+    // VOLK's complex product rounds the last few numbers of a call differently from the others.
+    if constexpr (std::is_same_v<Number, float>) {
         volk_32f_s32f_multiply_32f(out, in, factor, count);
     } else {
         for (unsigned at = 0; at < count; ++at)

@@ -23,8 +23,9 @@ void discriminate(const discrimination& job, size_t shot) {
         const complex_float* samples =
             job.samples + (shot * num_measurements + measurement) * num_samples;
         float score = 0;
-        volk_32f_x2_dot_prod_32f(&score, &samples->real, &job.weights[qubit * num_samples].real,
-                                 2 * num_samples);
+        // With one kernel for every alignment, the rounding does not depend on the shot's address.
+        volk_32f_x2_dot_prod_32f_u(&score, &samples->real, &job.weights[qubit * num_samples].real,
+                                   2 * num_samples);
         if (score > job.thresholds[qubit])
             util::flip_bit(job.bits + shot * bytes, measurement);
     }

@@ -13,6 +13,9 @@
 #include "stress/soak/soak_kernels.h"
 
 #include <gnuradio/block.h>
+#include <gnuradio/block_detail.h>
+#include <gnuradio/block_registry.h>
+#include <gnuradio/buffer_reader.h>
 
 #include <fmt/format.h>
 
@@ -445,6 +448,15 @@ soak_run::observe_calls(gr::block& block, gpu::device& device, std::function<boo
     return d_checkers.emplace_back(std::make_shared<call_checker>(
         block, device, std::move(should_stop),
         call_randomiser(d_settings.seed, 2 * d_checkers.size() + 1), d_shared));
+}
+
+bool has_unread_input(const std::string& alias) {
+    const block_detail_sptr detail =
+        cast_to_block_sptr(global_block_registry.block_lookup(pmt::intern(alias)))->detail();
+    for (int port = 0; port < detail->ninputs(); ++port)
+        if (detail->nitems_read(port) < detail->input(port)->buffer()->nitems_written())
+            return true;
+    return false;
 }
 
 } // namespace gr::qec::stress

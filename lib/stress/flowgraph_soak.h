@@ -83,4 +83,8 @@ private:
     std::vector<std::shared_ptr<call_checker>> d_checkers;
 };
 
+/// Returns whether the block with that alias has left items in an input stream. Its flowgraph must
+/// have ended.
+QEC_API bool has_unread_input(const std::string& alias);
+
 } // namespace gr::qec::stress

@@ -86,6 +86,7 @@ void bind_flowgraph_soak(py::module_& module) {
                     py::bytes(reinterpret_cast<const char*>(edge.items.data()), edge.items.size()));
             return edges;
         });
+    module.def("has_unread_input", &stress::has_unread_input, "alias"_a);
     module.def(
         "set_soak_run",
         [](const std::optional<std::shared_ptr<soak_run>>& run) {

@@ -1,7 +1,7 @@
 """Stress-tests a user's flowgraph for races, by comparing disturbed runs with a serialised one.
 
 lib/stress/flowgraph_soak.cc disturbs and records one run. This file decides how long each run
-lasts, compares the records, and finds the block at fault.
+lasts, and _soak_records.py finds the block at fault.
 """
 
 import gc
@@ -10,14 +10,13 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from gnuradio import gr
 
 from . import qec_python as native
 from ._run import start, wait_and_tick
+from ._soak_records import Edge, Run, describe_difference
 
 # A run lasts at most this share of the soak, within the limits below.
 _RUN_SHARE = 0.1
@@ -40,67 +39,8 @@ _CAUSES = (
 _one_soak = threading.Lock()
 
 
-@dataclass
-class _Edge:
-    """What one output carried in a run. `kind` is its block's name, such as "decoder"."""
-
-    alias: str
-    kind: str
-    port: int
-    item_bytes: int
-    items: bytes
-
-    @property
-    def num_items(self) -> int:
-        return len(self.items) // self.item_bytes
-
-    @property
-    def holds_times(self) -> bool:
-        """Whether the items are measured times, which no two runs have alike."""
-        return self.kind == "ring_tap" or (self.kind, self.port) == ("remote_decoder", 2)
-
-
-@dataclass
-class _Run:
-    """What one run of the flowgraph recorded.
-
-    Attributes:
-        edges: The edges, in an order that is the same in every run.
-        inputs: For each block's alias, the alias and the port of each output that it reads.
-        labels: For a block that is an attribute of the top block, that name by its alias.
-        is_starved: Whether the run stalled because its rings were made too small.
-    """
-
-    edges: list[_Edge]
-    inputs: dict[str, list[tuple[str, int]]]
-    labels: dict[str, str]
-    is_starved: bool
-
-    def label(self, alias: str) -> str:
-        return self.labels.get(alias, alias)
-
-    def upstream_of(self, edge: _Edge) -> set[tuple[str, int]]:
-        """Returns every output from which streams lead to the edge's block."""
-        found: set[tuple[str, int]] = set()
-        to_visit = [edge.alias]
-        while to_visit:
-            new = set(self.inputs.get(to_visit.pop(), ())) - found
-            found |= new
-            to_visit += [alias for alias, _ in new]
-        return found
-
-    def comparable_edges(self) -> list[int]:
-        """Returns the indices of the edges that do not depend on measured times."""
-        timed = {(edge.alias, edge.port) for edge in self.edges if edge.holds_times}
-        return [
-            index
-            for index, edge in enumerate(self.edges)
-            if not edge.holds_times and not (timed and timed & self.upstream_of(edge))
-        ]
-
-
 def _inputs_in(flowgraph: gr.top_block) -> dict[str, list[tuple[str, int]]]:
-    """Returns `_Run.inputs` for a flowgraph that has started, and has not been stopped."""
+    """Returns `Run.inputs` for a flowgraph that has started, and has not been stopped."""
     inputs: dict[str, list[tuple[str, int]]] = {}
     for line in flowgraph.edge_list().splitlines():
         (writer, port), (reader, _) = (end.rsplit(":", 1) for end in line.split("->"))
@@ -122,19 +62,19 @@ class _Watcher:
         observer: native.soak_run,
         seconds: float,
         stall_seconds: float,
-        reference: _Run | None,
+        reference: Run | None,
     ) -> None:
-        self.edges: list[_Edge] | None = None
+        self.edges: list[Edge] | None = None
         self.is_starved = False
         self._flowgraph, self._observer, self._reference = flowgraph, observer, reference
         self._seconds, self._stall_seconds = seconds, stall_seconds
         self._began = self._last_move = time.monotonic()
         self._counts: list[int] = []
 
-    def finish(self) -> list[_Edge]:
+    def finish(self) -> list[Edge]:
         """Ends the recording if it still goes on, and returns the records."""
         if self.edges is None:
-            self.edges = [_Edge(*edge) for edge in self._observer.finish()]
+            self.edges = [Edge(*edge) for edge in self._observer.finish()]
         return self.edges
 
     def tick(self) -> None:
@@ -144,6 +84,8 @@ class _Watcher:
 
     def _is_over(self) -> bool:
         now, counts = time.monotonic(), self._observer.item_counts()
+        if not counts:
+            return True
         if counts != self._counts:
             self._counts, self._last_move = counts, now
         elapsed, quiet = now - self._began, now - self._last_move
@@ -163,30 +105,6 @@ class _Watcher:
         return has_waited and quiet == 0 and elapsed >= self._seconds
 
 
-def _first_difference(expected: _Edge, found: _Edge) -> int | None:
-    """Returns the first item that both records have, and that differs between them."""
-    size = min(len(expected.items), len(found.items))
-    left, right = (np.frombuffer(edge.items, np.uint8, size) for edge in (expected, found))
-    differs = left != right
-    return int(differs.argmax()) // expected.item_bytes if differs.any() else None
-
-
-def _describe_difference(reference: _Run, run: _Run) -> str | None:
-    """Names an item that differs between two runs, on an edge whose block had the same input."""
-    shapes = [[(e.kind, e.port, e.item_bytes) for e in each.edges] for each in (reference, run)]
-    if shapes[0] != shapes[1]:
-        raise RuntimeError("the flowgraph is not repeatable: build() gave different flowgraphs")
-    differing = {}
-    for index in reference.comparable_edges():
-        edge = reference.edges[index]
-        if (item := _first_difference(edge, run.edges[index])) is not None:
-            differing[edge.alias, edge.port] = edge, item
-    for edge, item in differing.values():
-        if not differing.keys() & reference.upstream_of(edge):
-            return f"item {item} of output {edge.port} of {reference.label(edge.alias)}"
-    return None
-
-
 class _Soak:
     """Makes the runs of one soak, and counts what they compared."""
 
@@ -201,14 +119,20 @@ class _Soak:
         self._items_compared = dict.fromkeys(range(len(self._reference.edges)), 0)
         if not self._reference.edges:
             raise ValueError("the flowgraph has no stream of a qec block to soak")
-        if where := _describe_difference(self._reference, self._run(None, 0, self._reference)):
+        second = self._run(None, 0, self._reference)
+        if where := describe_difference(self._reference, second):
             raise RuntimeError(
                 f"the flowgraph is not repeatable: two serialised runs first differ at {where}. "
                 "If that block draws random numbers, give it a seed. Otherwise it depends on time, "
                 f"on messages or on the sizes of its calls, or it may {_CAUSES}"
             )
+        # In one run, a block that ends early may by chance have read all that was written.
+        self._compares_lengths = self._reference.has_fixed_lengths and all(
+            one.num_items == other.num_items
+            for one, other in zip(self._reference.edges, second.edges, strict=True)
+        )
 
-    def _run(self, seed: int | None, max_ring_bytes: int, reference: _Run | None) -> _Run:
+    def _run(self, seed: int | None, max_ring_bytes: int, reference: Run | None) -> Run:
         """Builds the flowgraph and runs it, as a reference if there is no seed."""
         # The last run's blocks must be gone, because GNU Radio refuses an alias that is in use.
         gc.collect()
@@ -231,7 +155,9 @@ class _Soak:
             wait_and_tick(flowgraph, watcher.tick)
         finally:
             native.set_soak_run(None)
-        run = _Run(watcher.finish(), inputs, labels, watcher.is_starved)
+        has_ended = watcher.edges is None
+        unread = {alias for alias in inputs if has_ended and native.has_unread_input(alias)}
+        run = Run(watcher.finish(), inputs, labels, watcher.is_starved, has_ended, unread)
         if broken := observer.first_broken_rule():
             raise RuntimeError(f"{run.label(broken[0])} {broken[1]}")
         return run
@@ -245,7 +171,7 @@ class _Soak:
                 raise RuntimeError(f"seed {seed} failed: {error}") from error
             del self._ring_limits[0]
             return
-        if where := _describe_difference(self._reference, run):
+        if where := describe_difference(self._reference, run, self._compares_lengths):
             raise RuntimeError(
                 f"seed {seed} failed: {where} differs from the serialised run, although no edge "
                 f"before it does. That block may depend on the sizes of its calls, or {_CAUSES}"

@@ -107,6 +107,23 @@ def test_an_example_passes_its_soak(tmp_path, name):
     assert report["items"] > report["edges"] > 1
 
 
+STOCK_ARITHMETIC = """
+from gnuradio import blocks, gr, qec
+
+def build():
+    flowgraph = gr.top_block()
+    noise = qec.noise_source("complex64", 1, seed=1)
+    flowgraph.connect(noise, blocks.multiply_const_cc(0.3 + 0.7j), qec.null_sink(8))
+    return flowgraph
+"""
+
+
+def test_the_rounding_of_a_stock_block_does_not_fail_a_soak(tmp_path):
+    (tmp_path / "stock.py").write_text(STOCK_ARITHMETIC)
+    done = gr_qec("soak", tmp_path / "stock.py", "--seed", 1, "--seconds", 0.1)
+    assert done.returncode == 0, done.stderr
+
+
 FAULTY = """
 import numpy as np
 from gnuradio import gr, qec
@@ -131,9 +148,10 @@ def build():
     [
         ("faulty.py", FAULTY, 1, "seed 9 failed: item 0 of output 0 of source differs"),
         ("empty.py", "", 2, "needs a function build()"),
+        ("exits.py", "import sys\ndef build(): sys.exit(0)", 2, "called sys.exit(0)"),
         ("notes.txt", "", 2, "must end in .grc or .py"),
     ],
-    ids=["faulty", "empty", "text"],
+    ids=["faulty", "empty", "exits", "text"],
 )
 def test_a_file_that_fails_gets_its_cause(tmp_path, name, text, status, message):
     (tmp_path / name).write_text(text)

@@ -139,6 +139,49 @@ def test_a_block_that_breaks_a_rule_is_named(device, behaviour, message):
         qec.soak(around(behaviour, device), seconds=30, seed=5)
 
 
+class ends_at_a_short_call(qec.gpu_sync_block):
+    def __init__(self):
+        super().__init__("suspect", [np.int32], [np.int32], device="host")
+
+    def work(self, input_items, output_items):
+        if len(output_items[0]) < 50 and self.nitems_read(0) < len(DATA) - 50:
+            return gr.WORK_DONE
+        output_items[0][:] = input_items[0]
+        return len(output_items[0])
+
+
+class counts_unwritten_output(qec.gpu_block):
+    def __init__(self):
+        super().__init__("suspect", [np.int32], [np.int32], device="host")
+
+    def general_work(self, input_items, output_items):
+        count = min(len(input_items[0]), len(output_items[0]))
+        self.consume_each(count)
+        return int(np.count_nonzero(output_items[0][:count]))
+
+
+@pytest.mark.parametrize("block", [ends_at_a_short_call, counts_unwritten_output])
+def test_a_block_that_loses_or_invents_items_is_named(block):
+    def build():
+        source = qec.vector_source(np.int32, DATA, device="host")
+        return chain(source, qec.copy(4, device="host"), block(), qec.null_sink(4, device="host"))
+
+    with pytest.raises(RuntimeError, match=r"failed: item \d+ of output 0 of suspect\d+ differs"):
+        qec.soak(build, seconds=30, seed=5)
+
+
+def test_complex_products_do_not_depend_on_the_sizes_of_calls(device):
+    def build():
+        return chain(
+            qec.noise_source(np.complex64, 1, seed=1, device=device),
+            qec.head(8, 20_000, device=device),
+            qec.multiply_const(np.complex64, 0.3 + 0.7j, device=device),
+            blocks.null_sink(8),
+        )
+
+    assert qec.soak(build, seconds=0.3, seed=1)["edges"] == 3
+
+
 def test_an_unseeded_source_is_not_repeatable_and_is_named_by_its_attribute(device):
     model = qec.model.from_dem_text("error(0.5) D0")
 
@@ -204,8 +247,9 @@ def test_a_build_that_cannot_be_soaked_is_refused():
         qec.soak(changing)
     with pytest.raises(ValueError, match=r"must return a gr\.top_block"):
         qec.soak(lambda: None)
-    with pytest.raises(ValueError, match="no stream of a qec block"):
-        qec.soak(lambda: chain(blocks.vector_source_b([1]), blocks.null_sink(1)))
+    for repeats in (False, True):
+        with pytest.raises(ValueError, match="no stream of a qec block"):
+            qec.soak(lambda r=repeats: chain(blocks.vector_source_b([1], r), blocks.null_sink(1)))
     with pytest.raises(RuntimeError, match="no item flowed"):
         qec.soak(lambda: chain(qec.vector_source(np.uint8, []), qec.null_sink(1)), seconds=0.1)
     with pytest.raises(ValueError, match="seconds must be above 0"):

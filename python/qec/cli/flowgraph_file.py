@@ -52,6 +52,15 @@ def start_qt_if_used() -> None:
 
 
 @contextlib.contextmanager
+def exit_as_error(path: str) -> Iterator[None]:
+    """Keeps a script's sys.exit(0) from ending the command as if the soak had passed."""
+    try:
+        yield
+    except SystemExit as ending:
+        raise ValueError(f"'{path}' called sys.exit({ending.code!r})") from ending
+
+
+@contextlib.contextmanager
 def builder_in(path: str) -> Iterator[Callable[[], gr.top_block]]:
     """Gives a function that builds the file's flowgraph.
 
@@ -62,7 +71,7 @@ def builder_in(path: str) -> Iterator[Callable[[], gr.top_block]]:
         raise ValueError(f"there is no file '{path}'")
     if file.suffix not in (".grc", ".py"):
         raise ValueError(f"'{path}' must end in .grc or .py")
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, exit_as_error(path):
         if file.suffix == ".grc":
             os.chdir(file.parent)
             build = compiled_class(file, folder)
