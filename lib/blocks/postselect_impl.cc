@@ -29,6 +29,8 @@ io_signature::sptr ports_for(size_t first_size, const std::vector<size_t>& items
     return listed_ports(sizes, static_cast<int>(sizes.size()));
 }
 
+/// Keeps or discards each shot by its first input, which is a packed item to test against a mask,
+/// or else a gap. It passes on the kept shots' items of the other inputs.
 class postselect_impl final : public postselect {
 public:
     postselect_impl(const std::vector<size_t>& itemsizes, const postselect_options& options)

@@ -16,6 +16,8 @@
 namespace gr::qec {
 namespace {
 
+/// Counts parities of detectors on the device, and publishes new estimates of the priors after each
+/// period of shots.
 class prior_learner_impl final : public prior_learner, public gpu_sync_block {
 public:
     prior_learner_impl(const model& model, const prior_learner_options& options)
@@ -87,6 +89,7 @@ private:
         return moments;
     }
 
+    /// Keeps the probabilities as the latest priors, and sends them on the message port "priors".
     void publish(const std::vector<double>& probabilities) {
         {
             const std::lock_guard lock(d_mutex);
@@ -106,7 +109,7 @@ private:
     /// Each period multiplies the weights of all earlier shots by this factor.
     const double d_retention;
     const prior_estimator d_estimator;
-    /// It holds the counts of the unfinished period.
+    /// The parity counts of the unfinished period.
     parity_counter d_counter;
     weighted_totals d_totals;
     /// The number of shots that have been counted in this run.

@@ -1,6 +1,8 @@
 // This file implements the window_decoder block, which decodes a stream of rounds in parallel
 // windows. Each call to work() enqueues a batch of windows on the next of the block's queues. A
-// scan then turns the flips and the status of each window into running totals for its shot.
+// scan then turns the flips and the status of each window into running totals for its shot. A
+// leading window is any window but the last one and those that fill the gaps between parallel
+// windows.
 
 #include "blocks/decoder_warnings.h"
 #include "blocks/file_claims.h"

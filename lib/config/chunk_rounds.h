@@ -1,4 +1,5 @@
-// This file turns CUDA-Q's chunks into the rounds that window decoding works on.
+// This file turns CUDA-Q's `dem_chunks`, which gives a model's errors in one chunk for each round,
+// into the rounds that window decoding works on.
 
 #pragma once
 

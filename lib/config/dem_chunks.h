@@ -8,7 +8,8 @@
 
 namespace gr::qec::config {
 
-/// One phase. Its matrices of errors have a column for each of its own.
+/// One phase: the errors of one round, and what they flip. `incoming`, `outgoing` and `observables`
+/// have a column for each of those errors.
 struct chunk {
     position where;
     std::vector<double> priors;
@@ -18,9 +19,11 @@ struct chunk {
     index_rows observables;
     /// The number of measurements in its round.
     uint32_t width = 0;
-    /// Its D_sparse, if that is used.
+    /// The phase's key D_sparse, if that is used. It lists the measurements whose parity is each
+    /// incoming detector.
     std::optional<index_rows> measurements;
-    /// Its m2o_sparse, which has for each observable the round's measurements that it reads.
+    /// The phase's key m2o_sparse, which lists for each observable the round's measurements that it
+    /// reads.
     index_rows readouts;
 
     /// Returns the measurements whose parity is each incoming detector. The indices count those of
@@ -53,8 +56,9 @@ std::vector<double> read_probabilities(const yaml_field& list, size_t count,
 /// Reads a section `dem_chunks`. Throws std::invalid_argument if it is malformed.
 chunk_model read_chunks(const yaml_field& section, std::vector<std::string>& warnings);
 
-/// Expands a shot of `length` rounds into the decoder's `flat` and `measurements`. Throws
-/// std::invalid_argument if that would have over `max_entries` rows and indices.
+/// Expands a shot of `length` rounds into whole matrices. `into.flat` gets those of the errors, and
+/// `into.measurements` the measurements whose parity is each detector. Throws std::invalid_argument
+/// if that would have over `max_entries` rows and indices.
 void expand_chunks(const chunk_model& chunks, uint64_t length, size_t max_entries,
                    decoder_config& into);
 

@@ -1,5 +1,6 @@
 // This file reads the keys of the server's YAML that give a decoder's model. They may stand in a
-// decoder's entry or in a node of its task graph, and may refer to the file's `data_artifacts`.
+// decoder's entry or in a node of its task graph, and may refer to the file's `data_artifacts`. A
+// model in chunks is CUDA-Q's `dem_chunks`, which gives the errors one round at a time.
 
 #pragma once
 

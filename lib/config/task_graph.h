@@ -1,6 +1,7 @@
 // This file reads a decoder's `task_graph`, which is CUDA-Q's way to wire windows, readouts and
 // XORs into a pipeline. Each output of a graph is an XOR of some of its decoders and readouts, so
-// that is the form in which it is kept. docs/task-graphs.md describes the keys.
+// that is the form in which it is kept. docs/task-graphs.md describes the keys. A model in chunks
+// is CUDA-Q's `dem_chunks`, which gives the errors one round at a time.
 
 #pragma once
 
@@ -10,6 +11,8 @@ namespace gr::qec::config {
 
 /// A node that takes the shot's measurements.
 struct node_config {
+    /// What a node does with the measurements: it decodes them at once or in windows, or only reads
+    /// out parities of them.
     enum class role { whole_shot, sliding_windows, parallel_windows, readout };
 
     role kind;

@@ -95,6 +95,8 @@ private:
         return found->second;
     }
 
+    /// Refuses the node `id` unless its only input is one edge from the measurements. A graph that
+    /// lists no edges needs none.
     void check_takes_measurements(const yaml_field& item, const std::string& id) const {
         size_t count = 0;
         for (const auto& [from, to] : d_edges) {

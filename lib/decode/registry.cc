@@ -35,7 +35,8 @@ struct registry {
         qldpc_type(),          single_error_lut_type(),    multi_error_lut_type(), ensemble_type(),
         belief_matching_type()};
 
-    /// The registry is never destroyed, because blocks may outlive static destructors.
+    /// Returns the process's one registry. It is never destroyed, because blocks may outlive static
+    /// destructors.
     static registry& instance() {
         static auto* const all = new registry();
         return *all;
@@ -72,6 +73,7 @@ std::string why_no_gap(const decoder_type& kind, const model& model) {
                                       : "";
 }
 
+/// Returns our own matcher, `matching`, if `is_on_gpu` is set, and otherwise `pymatching`.
 const decoder_type& matcher_for(bool is_on_gpu) {
     return *find_decoder(is_on_gpu ? "matching" : "pymatching");
 }
@@ -152,6 +154,7 @@ struct adapted_problem {
     const model& decoded() const { return heralded ? heralded->model : rated; }
 
     parameter_map parameters;
+    /// The model with the probabilities of `error_rate` or `error_rate_vec`, if those were applied.
     model rated;
     std::optional<heralded_model> heralded;
 };

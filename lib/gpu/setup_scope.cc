@@ -1,4 +1,5 @@
-// Implements setup_scope with a count and a time, which the waiting threads poll.
+// Implements setup_scope, which pauses the threads that launch kernels while another allocates,
+// pins or frees memory. It is a count and a time, which the waiting threads poll.
 
 #include "gpu/setup_scope.h"
 

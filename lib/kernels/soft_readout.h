@@ -25,6 +25,7 @@ struct score_table {
     float bins_per_unit;
     uint8_t reliabilities[num_bins];
 
+    /// Returns the reliability of the score's bin, or of the nearest bin if it is outside them all.
     /// A score that is not a number says nothing, so its reliability is 0.
     QEC_HOST_DEVICE uint8_t reliability_of(float score) const {
         const float bin = (score - min_score) * bins_per_unit;

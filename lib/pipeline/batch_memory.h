@@ -1,4 +1,5 @@
-// The memory of one batch, on the host or on a GPU.
+// The memory of one batch, on the host or on a GPU. Raw rows are what a source reads in place of
+// shots, such as measurements, if it makes the shots on a device.
 
 #pragma once
 

@@ -1,4 +1,5 @@
-// Implements host_reader.
+// Implements host_reader, which brings a source's shots into the host's memory. If the source makes
+// its shots on a GPU, they are made there and copied back.
 
 #include "pipeline/host_reader.h"
 

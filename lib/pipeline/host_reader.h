@@ -1,4 +1,5 @@
-// Brings any source's shots into the host's memory.
+// Brings any source's shots into the host's memory. Raw rows are what a source reads in place of
+// shots, such as measurements, if it makes the shots on a device.
 
 #pragma once
 
@@ -26,7 +27,8 @@ private:
     /// The raw rows on the host, and a GPU's copy of them with the shots that it makes.
     std::optional<batch_memory> d_raw;
     std::optional<batch_memory> d_on_gpu;
-    /// It is null if the source reads its shots as they are.
+    /// The queue on which shots are made from raw rows. It is null if the source reads its shots as
+    /// they are.
     std::unique_ptr<gpu::queue> d_queue;
 };
 

@@ -1,4 +1,5 @@
-// Implements input_file. Shots that are read ahead pass through a circular buffer.
+// Implements input_file, a file or pipe of shots that a thread can read ahead of the pipeline.
+// Shots that are read ahead pass through a circular buffer.
 
 #include "pipeline/input_file.h"
 

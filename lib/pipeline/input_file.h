@@ -65,6 +65,7 @@ private:
     void fill_buffer();
     /// Returns the place of a shot in the circular buffer.
     row_pair buffered(uint64_t shot) const;
+    /// Ends the thread that reads ahead, if there is one, and waits for it.
     void stop_reading_ahead();
 
     shot_reader d_reader;

@@ -1,4 +1,5 @@
-// Implements shot_counter.
+// Implements shot_counter, which counts the failures among a pipeline's decoded shots, and the
+// shots that post-selection discards.
 
 #include "pipeline/shot_counter.h"
 

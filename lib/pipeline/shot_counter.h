@@ -71,6 +71,7 @@ private:
         }
     };
 
+    /// Adds those shots to the totals, each as kept or as discarded.
     void count(const result_rows& results);
     /// Counts the waiting shots whose truth has arrived, and waits for more truth while they take
     /// more than `max_bytes`.

@@ -40,6 +40,7 @@ struct shot_pipeline::worker_queue {
     std::unique_ptr<gpu::queue> queue;
 };
 
+/// The memory of one batch in flight.
 struct shot_pipeline::slot {
     batch_memory memory;
     /// The slot is free again when these have finished.

@@ -110,7 +110,8 @@ private:
     size_t d_capacity = 0;
     std::vector<slot> d_slots;
     std::vector<worker_queue> d_workers;
-    /// It is empty if every worker's GPU makes its own shots.
+    /// The reader that brings shots into the host's memory. It is empty if every worker's GPU makes
+    /// its own shots.
     std::optional<host_reader> d_host_reader;
     /// It sizes the batches of each member of a mesh by its speed, and is empty without a mesh.
     std::optional<decode::load_balancer> d_balancer;

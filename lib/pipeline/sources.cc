@@ -1,4 +1,5 @@
-// Implements the four sources of shots.
+// Implements the four sources of a pipeline's shots: a file of detection events, files of raw
+// measurements, the sampler of error models, and Stim's sampler of circuits.
 
 #include "pipeline/sources.h"
 
@@ -20,6 +21,7 @@ row_sizes shot_sizes_of(const auto& source) {
     return {util::item_bytes(source.num_detectors()), util::item_bytes(source.num_observables())};
 }
 
+/// Reads shots from a file that already holds their detection events.
 class event_file final : public shot_source {
 public:
     explicit event_file(std::shared_ptr<input_file> events) : d_events(std::move(events)) {
@@ -34,7 +36,7 @@ private:
     const std::shared_ptr<input_file> d_events;
 };
 
-/// Its raw rows are the measurements and the sweep bits.
+/// Reads raw measurements and sweep bits from files, and converts them to shots on a device.
 class measurement_files final : public shot_source {
 public:
     measurement_files(const circuit& source, std::shared_ptr<input_file> measurements,
@@ -97,7 +99,8 @@ private:
     std::map<gpu::device*, std::vector<kernels::parity_map>> d_maps;
 };
 
-/// Its read() only numbers the batch's shots, since those depend on nothing else.
+/// Samples an error model on a device. Its read() only numbers the batch's shots, since those
+/// depend on nothing else.
 class device_sampler final : public sampler {
 public:
     explicit device_sampler(const model& source)
@@ -143,6 +146,7 @@ private:
     uint64_t d_num_left = 0;
 };
 
+/// Samples a circuit on the host, with Stim's Pauli frame simulator.
 class frame_sampler final : public sampler {
 public:
     explicit frame_sampler(circuit source) : d_circuit(std::move(source)) {

@@ -1,4 +1,5 @@
-// Joins recordings to the library's files and shot formats.
+// Reads a recording of a server's calls from a file or a pipe, and writes its shots to a file in
+// one of Stim's formats.
 
 #include "recording/files.h"
 

@@ -1,4 +1,5 @@
-// Encodes the records of a recording.
+// Encodes the records of a recording, which is a file of the calls that a decoding server has
+// served.
 
 #include "recording/format.h"
 

@@ -23,13 +23,16 @@ static_assert(std::endian::native == std::endian::little);
 inline constexpr std::array<uint8_t, 8> file_magic{0x89, 'Q', 'E', 'C', '\r', '\n', 0x1A, '\n'};
 inline constexpr uint32_t format_version = 1;
 
+/// The first bytes of each file.
 struct file_header {
     std::array<uint8_t, 8> magic = file_magic;
     uint32_t version = format_version;
 };
 
+/// Says which struct of fields follows a record's header.
 enum class record_kind : uint32_t { start = 1, decoder = 2, call = 3, dropped = 4 };
 
+/// The first bytes of each record.
 struct record_header {
     /// The size of the whole record.
     uint32_t num_bytes;

@@ -55,6 +55,7 @@ private:
     size_t add_part(byte_span file, size_t start, const std::string& name);
     /// Adds a record whose checksum is right. Throws std::invalid_argument if it is inconsistent.
     void add_record(const record_header& header, byte_span body);
+    /// These two parse the body of a decoder's record and of a call's, for add_record().
     void add_decoder(uint32_t id, byte_span body);
     void add_call(const record_header& header, byte_span body);
     /// Checks that a file's `start` record belongs with those of the earlier files.

@@ -92,6 +92,7 @@ public:
         }
     }
 
+    /// Sends each call of the script when it is due, and waits for all replies.
     replay_result play(const std::vector<script_step>& script) {
         const replay_clock::time_point start = replay_clock::now();
         for (const script_step& step : script) {
@@ -173,6 +174,8 @@ private:
         return has_moved;
     }
 
+    /// Counts a reply, and notes whether it differs from the recorded one. A step that is no
+    /// recorded call is not compared.
     void compare(const script_step& step, replay_clock::time_point due,
                  const ring::caller::reply& reply) {
         constexpr size_t max_listed_differences = 10;

@@ -8,6 +8,7 @@
 
 namespace gr::qec::recording {
 
+/// Where a replay sends its calls, and at what pace.
 struct replay_options {
     /// The endpoint of each decoder that has calls.
     std::map<uint32_t, std::string> endpoints;
@@ -27,6 +28,7 @@ struct difference {
     bytes result;
 };
 
+/// How a replay's answers compared with the recorded ones, and how long they took.
 struct replay_result {
     /// The recorded calls that were sent, and whose answers were compared.
     size_t num_compared = 0;

@@ -15,6 +15,8 @@ public:
     explicit shot_collector(const decoder_record& decoder)
         : d_decoder(decoder), d_shot_bits(decoder.fields.bits_per_shot) {}
 
+    /// Takes the decoder's next call. A gap in the calls' numbers ends the shot that is being
+    /// collected.
     void add(const recorded_call& call) {
         if (call.number != d_next_number)
             restart(false);
@@ -33,6 +35,8 @@ public:
     }
 
 private:
+    /// Appends an enqueue's bits to the current shot. A failed or malformed enqueue drops that
+    /// shot.
     void enqueue(const recorded_call& call) {
         ++d_num_enqueues;
         d_is_at_an_end = false;

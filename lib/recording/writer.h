@@ -46,6 +46,7 @@ public:
     writer_counts counts() const;
 
 private:
+    /// Encoded records that wait to be written, and the number of calls among them.
     struct batch {
         bytes records;
         uint64_t num_calls;

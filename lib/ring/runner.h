@@ -70,6 +70,7 @@ private:
     void report_fault(const std::exception_ptr& error);
     /// Starts the thread that answers calls after a fault. `ring` has host addresses.
     void start_fallback_thread(const detail::loop_view& ring);
+    /// Stops every dispatcher, and passes any error of theirs to `d_on_dispatcher_error`.
     void stop_dispatchers();
 
     const options d_options;

@@ -19,6 +19,7 @@ bool is_same(const util::csr_matrix& one, const util::csr_matrix& other) {
     return one.starts == other.starts && one.entries == other.entries;
 }
 
+/// Returns whether two models have the same circuit, if any, and the same errors and rounds.
 bool is_same(const model& one, const model& other) {
     const auto circuit_text = [](const model& each) {
         return each.circuit() ? exact_text(*each.circuit()) : std::string();

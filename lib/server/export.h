@@ -1,4 +1,5 @@
-// This file declares the conversion behind the server's --export flag.
+// This file declares the server's --export flag, which converts its configuration to the YAML that
+// CUDA-Q's server reads.
 
 #pragma once
 

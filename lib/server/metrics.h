@@ -14,7 +14,7 @@ struct metric_sources {
     const std::vector<decoder_blocks>& decoders;
     const monitor& watch;
     const reloader& reloads;
-    /// It is null if the server does not record.
+    /// The recorder of calls. It is null if the server does not record.
     const recorder* calls;
     /// The time at which the server started, in seconds since 1970.
     double start_time;

@@ -1,4 +1,5 @@
-// This file implements the server's watch over its decoders and its recording.
+// This file implements the server's watch over its decoders and its recording. It logs their
+// failures and losses, judges the server's health, and feeds systemd's watchdog.
 
 #include "server/monitor.h"
 

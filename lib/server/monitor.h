@@ -43,6 +43,7 @@ private:
         uint64_t growth_to_log(uint64_t count, bool is_last_chance);
     };
 
+    /// What the monitor remembers about one decoder from one check to the next.
     struct decoder_watch {
         std::array<logged_count, service::failure_causes.size()> failures;
         /// The number of calls at the last check, and the last time that the decoder was idle or

@@ -51,6 +51,7 @@ public:
         return *singleton;
     }
 
+    /// Queues a line. One that is droppable is only counted if the queue is full.
     void add(const std::string& text, bool is_droppable) {
         const std::lock_guard lock(d_mutex);
         if (is_droppable && d_lines.size() >= max_queued_lines)
@@ -74,6 +75,7 @@ public:
     }
 
 private:
+    /// A line that waits to be written.
     struct line {
         std::string text;
         bool is_droppable;

@@ -1,4 +1,5 @@
-// This file turns the dispatchers' logs into the records of a recording. A log has times on its own
+// This file turns the dispatchers' logs into the records of a recording. A log is the circular
+// buffer in memory to which a dispatcher adds each call that it has served. It has times on its own
 // device's clock, and only the low bits of each call's number, so both are completed here.
 
 #include "server/recorder.h"

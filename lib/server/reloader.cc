@@ -99,6 +99,7 @@ size_t reloader::reload() {
     if (next.config.decoders.size() < d_decoders.size())
         throw std::invalid_argument(d_options.config_path + ": removing a decoder needs a restart");
 
+    /// A decoder whose entry has changed. Calling `exchange` puts its new plan into service.
     struct change {
         size_t index;
         loaded_entry entry;

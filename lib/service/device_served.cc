@@ -1,7 +1,11 @@
 // This file serves a decoder whose state is in its device's memory, as the dispatches
 // `device_graph` and `shared` need. Calls on the decoder's own ring run in the dispatcher's
 // persistent kernel or in graphs that the dispatcher launches. Calls from other rings arrive on a
-// host thread, which runs them through a graph of its own.
+// host thread, which runs them through a graph of its own. A volume is all the measurements of one
+// shot. A device decoder is a decoder that the dispatcher's own thread block calls for one shot.
+// The graph scheduler is the dispatcher that instead launches a CUDA graph from the GPU. An action
+// is a handler's code in the form that runs on one dispatcher, such as a device function or a
+// graph.
 
 #include "gpu/awaited_graph.h"
 #include "gpu/for_each.h"
@@ -126,6 +130,7 @@ public:
         std::copy_n(d_call_buffer.host() + result_offset, copy.num_result_bytes, request.result);
     }
 
+    /// Waits for any volume that another kernel is still decoding, and applies its outcome.
     void settle() {
         ring::call request{.function_id = settle_id};
         serve(request);

@@ -27,6 +27,7 @@ public:
     uint32_t max_busy() const { return d_max_busy; }
 
 private:
+    /// One served decoder, with the count of its callers.
     struct entry {
         std::weak_ptr<served_decoder> decoder;
         /// The number of host threads that are in a call to the decoder, or waiting for their turn.

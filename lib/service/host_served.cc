@@ -1,6 +1,6 @@
 // This file serves a decoder whose state is in host memory, as the dispatch `host` needs. The
 // calling thread collects a shot's measurements. If the decoder runs on a GPU, only complete shots
-// go there.
+// go there. A volume is all the measurements of one shot.
 
 #include "decode/run/shot_runner.h"
 #include "service/served_decoder.h"
@@ -30,7 +30,8 @@ private:
         d_view.gap = d_runner->gap();
     }
 
-    /// The detectors of a volume that has partly arrived move to the new runner.
+    /// Plans the decoder that will replace this one, and returns it with the function that swaps it
+    /// in. The detectors of a volume that has partly arrived move to the new runner.
     replacement plan_other(const model& model, const decoder_setup& setup,
                            std::shared_ptr<node_graph> /*graph*/) override {
         const decode::prepared decoder = prepare_other(model, setup);

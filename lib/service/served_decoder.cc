@@ -1,6 +1,6 @@
 // This file implements what all served decoders share. It checks a setup, chooses and plans the
 // decoder, allocates the state behind the enqueue, get and reset calls, and serialises the calls
-// that host threads bring.
+// that host threads bring. A volume is all the measurements of one shot.
 
 #include "service/served_decoder.h"
 

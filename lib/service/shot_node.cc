@@ -1,5 +1,6 @@
 // This file implements the nodes that turn a shot's measurements into a bit for each observable:
 // one that decodes in windows, one that decodes whole shots, and one that gives the raw readouts.
+// An observable's raw readout is the parity of its measurements, before any correction.
 
 #include "service/shot_node.h"
 

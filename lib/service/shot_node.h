@@ -1,6 +1,7 @@
 // A node turns a shot's measurements, as they arrive, into one bit for each observable: either a
 // decoder's corrections, or the raw readouts. A served decoder that answers in mid-shot XORs and
-// concatenates the values of a few nodes. This file declares the three kinds of node.
+// concatenates the values of a few nodes. This file declares the three kinds of node. An
+// observable's raw readout is the parity of its measurements, before any correction.
 
 #pragma once
 

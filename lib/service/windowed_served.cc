@@ -164,6 +164,7 @@ private:
             request.order |= order_bits::ended_volume;
     }
 
+    /// Serves one call, according to its function.
     void run(ring::call& request) {
         if (request.function_id == enqueue_id)
             return enqueue(request);
@@ -210,6 +211,8 @@ private:
         d_is_closed = is_final;
     }
 
+    /// Serves a get. If the result is not ready, the get may end the shot, or be answered in
+    /// mid-shot with the corrections that are committed so far.
     void get_corrections(ring::call& request) {
         const bool is_early = d_view.status_of_get(request) == status::not_ready;
         const auto resets = [&] {
@@ -245,6 +248,8 @@ private:
         d_has_new_commit = !resets && d_graph.partial == partial_gets::after_commit;
     }
 
+    /// Serves a request for a range of logical measurements. In mid-shot, its status is `not_ready`
+    /// unless they can no longer change, or the request ends the shot.
     void get_logical_measurements(ring::call& request) {
         const auto check = [&] {
             return d_view.status_of_logical_get(request, static_cast<int64_t>(d_num_logical));

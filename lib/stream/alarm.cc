@@ -27,6 +27,7 @@ struct thread_alarm {
 /// The alarms that are set, and the thread that rings them.
 class alarm_clock {
 public:
+    /// Sets the alarm for `time`, unless it is already set for that time or an earlier one.
     void set(thread_alarm& alarm, std::chrono::steady_clock::time_point time,
              std::function<void()>& wake) {
         std::unique_lock lock(d_mutex);
@@ -52,6 +53,7 @@ public:
 private:
     thread_alarm* earliest() const { return std::ranges::min(d_pending, {}, &thread_alarm::time); }
 
+    /// This is the thread's body. It calls each alarm's `wake` when its time comes.
     [[noreturn]] void ring_for_ever() {
         // By default, Linux lets a sleep last 50 microseconds too long.
         prctl(PR_SET_TIMERSLACK, 1);

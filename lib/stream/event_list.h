@@ -22,6 +22,7 @@ struct item_range {
 /// reader or a writer wait only for the work on the items that it needs. Any thread may use it.
 class event_list {
 public:
+    /// One read or write of the buffer that may still be running.
     struct entry {
         item_range items;
         /// This event completes when the work on `items` has finished.

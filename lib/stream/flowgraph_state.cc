@@ -101,6 +101,7 @@ public:
     }
 
 private:
+    /// Prints the first failure and ends the process with status 1, if there is any failure.
     void exit_if_any() {
         const std::lock_guard lock(d_mutex);
         if (d_failures.empty())

@@ -44,6 +44,7 @@ struct buffer_fields : gr::buffer {
     using gr::buffer::d_item_tags;
     using gr::buffer::d_write_index;
 };
+/// Names the protected fields that hold a reader's position.
 struct reader_fields : gr::buffer_reader {
     using gr::buffer_reader::d_abs_read_offset;
     using gr::buffer_reader::d_read_index;
@@ -188,6 +189,7 @@ public:
     }
 
 private:
+    /// Where an input of the new run starts to read.
     struct input_plan {
         port_id writer;
         /// The input of the last run that this one continues, or null.
@@ -195,6 +197,7 @@ private:
         read_position position;
     };
 
+    /// Where an output of the new run starts to write, and which inputs read it.
     struct output_plan {
         block_sptr writer;
         size_t item_bytes = 0;

@@ -1,4 +1,5 @@
-// This file holds the process's current run_observer.
+// This file holds the process's current run_observer. That is the set of hooks through which a soak
+// test watches and disturbs a user's flowgraph.
 
 #include "stream/run_observer.h"
 
@@ -9,6 +10,7 @@
 namespace gr::qec::stream {
 namespace {
 
+/// The process's observer, which may be null, and the mutex that guards it.
 struct observer_holder {
     std::mutex mutex;
     std::shared_ptr<run_observer> observer;

@@ -57,10 +57,12 @@ public:
     /// Returns the size that an edge's rings should have in place of `own_bytes`.
     virtual size_t ring_bytes(size_t own_bytes) = 0;
 
-    /// `device` is the writer's, or null if that is a CPU block.
+    /// Returns the observer of the edge that starts at that output port. `device` is the writer's,
+    /// or null if that is a CPU block.
     virtual std::shared_ptr<edge_observer> observe_edge(gr::block& writer, int port,
                                                         gpu::device* device, size_t ring_bytes) = 0;
-    /// `should_stop` says whether the block must give up a wait.
+    /// Returns the observer of a GPU block's calls to work(). `should_stop` says whether the block
+    /// must give up a wait.
     virtual std::shared_ptr<call_observer> observe_calls(gr::block& block, gpu::device& device,
                                                          std::function<bool()> should_stop) = 0;
 };

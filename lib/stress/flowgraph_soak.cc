@@ -27,6 +27,7 @@
 
 namespace gr::qec::stress {
 
+/// The state that a run shares with the observers of its blocks and edges.
 struct soak_run::shared_state {
     /// In a reference run, a block holds this for the whole of a call.
     std::timed_mutex turn;
@@ -260,6 +261,7 @@ private:
         }
     };
 
+    /// The copies of all ports' items that one call of work() is given in place of the real ones.
     struct staged_call {
         std::vector<staged_port> ports;
         size_t num_bytes = 0;
@@ -360,6 +362,8 @@ private:
         }
     }
 
+    /// Words the fault of a block that changed the byte at `offset`, which it had no right to
+    /// write.
     static std::string describe(const staged_port& port, size_t offset) {
         const auto item_at = [&](size_t at) {
             return port.first_item +

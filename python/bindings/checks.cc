@@ -18,6 +18,8 @@ using rounds_argument = std::tuple<std::vector<size_t>, bool, uint64_t>;
 using served_argument = std::tuple<std::string, std::optional<py::dict>,
                                    std::optional<std::vector<std::vector<uint32_t>>>>;
 
+/// Converts Python's arguments for service::check_decoder_use(), which throws if the decoder cannot
+/// be used in that way.
 void check_decoder(const model& source, const std::string& name, const py::dict& parameters,
                    const std::string& device, const std::vector<std::string>& outputs,
                    const std::optional<rounds_argument>& rounds,

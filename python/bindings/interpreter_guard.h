@@ -32,7 +32,8 @@ public:
     static bool is_closed() { return instance().d_is_closed; }
 
 private:
-    /// The guard is never destroyed, because threads may outlive static destructors.
+    /// Returns the process's one guard. It is never destroyed, because threads may outlive static
+    /// destructors.
     static interpreter_guard& instance() {
         static auto* const guard = new interpreter_guard();
         return *guard;

@@ -48,6 +48,7 @@ plain_dict decoder_of(const contents& self, uint32_t id) {
         .cast<plain_dict>();
 }
 
+/// Replays a recording against a server without the GIL, and returns the result as a dictionary.
 plain_dict replay_of(const contents& self, std::map<uint32_t, std::string> endpoints,
                      bool is_flat_out, double timeout) {
     const recording::replay_result result = without_gil([&] {

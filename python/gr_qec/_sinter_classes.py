@@ -75,6 +75,7 @@ class _StimSampler(sinter.CompiledSampler):
         self._sampler = task.circuit.compile_detector_sampler()
 
     def sample(self, suggested_shots: int) -> sinter.AnonTaskStats:
+        """Samples and decodes that many shots, and returns the counts of errors and discards."""
         start_time, task = time.perf_counter(), self._task
         shots, truth = self._sampler.sample(
             suggested_shots, bit_packed=True, separate_observables=True
@@ -127,6 +128,7 @@ class _PipelineSampler(sinter.CompiledSampler):
         return True
 
     def sample(self, suggested_shots: int) -> sinter.AnonTaskStats:
+        """Runs one batch of at most that many shots, and sizes the next by its time."""
         stats = self._experiment.run(min(suggested_shots, self._batch_shots))
         if stats.shots == self._batch_shots:
             self._batch_shots = next_batch(stats.shots, stats.seconds, _BATCH_SECONDS)

@@ -230,6 +230,7 @@ class mesh_queue:
         self._queue.finish()
 
     def _check_buffer(self, buffer: mesh_buffer) -> None:
+        """Refuses anything but a buffer of this queue's mesh."""
         _check_type("a buffer", buffer, mesh_buffer)
         if buffer._owner is not self._names:
             raise ValueError("the buffer belongs to another mesh")

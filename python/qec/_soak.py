@@ -1,7 +1,8 @@
 """Stress-tests a user's flowgraph for races, by comparing disturbed runs with a serialised one.
 
 lib/stress/flowgraph_soak.cc disturbs and records one run. This file decides how long each run
-lasts, and _soak_records.py finds the block at fault.
+lasts, and _soak_records.py finds the block at fault. An edge is the stream from one output port,
+and a ring is the circular buffer that holds its items.
 """
 
 import gc
@@ -78,11 +79,13 @@ class _Watcher:
         return self.edges
 
     def tick(self) -> None:
+        """Stops the flowgraph if a block has broken a rule, or the run has shown enough."""
         if self.edges is None and (self._observer.first_broken_rule() or self._is_over()):
             self.finish()
             self._flowgraph.stop()
 
     def _is_over(self) -> bool:
+        """Returns whether the run has shown enough. Raises a RuntimeError if it has stalled."""
         now, counts = time.monotonic(), self._observer.item_counts()
         if not counts:
             return True
@@ -186,6 +189,7 @@ class _Soak:
             self._num_runs += 1
 
     def report(self) -> dict[str, Any]:
+        """Returns the report that `soak` describes, without its `seed` and `seconds`."""
         edges, counts = self._reference.edges, self._items_compared
         return {
             "runs": self._num_runs,

@@ -97,6 +97,7 @@ struct decoder_type : factory {
     std::vector<std::string> per_error_rows;
     cudaq_profile cudaq;
 
+    /// The form in which a decoder takes priors that vary from shot to shot.
     enum class priors_as {
         /// The decoder takes no priors that vary from shot to shot.
         nothing,

@@ -28,6 +28,7 @@ inline constexpr entry_type packed_bits{"uint8", 1};
 struct field {
     /// What a row has an entry for.
     enum class extent { shot, detectors, observables, errors, varying_errors };
+    /// Whether the field is an input or an output, and which decoders have it.
     enum class role {
         input,
         /// A batch has it only if its decoder was planned with varying priors.
@@ -80,7 +81,7 @@ public:
     bool has(std::string_view name) const;
     /// Whether any of its fields is_large().
     bool has_large() const;
-    /// Its fields, in the table's order.
+    /// Returns the set's fields, in the table's order.
     std::vector<const field*> list() const;
 
 private:
@@ -103,7 +104,8 @@ QEC_API void set_array(batch& shots, const field& changed, const void* array);
 struct QEC_API batch_shape {
     size_t num_detectors = 0;
     size_t num_observables = 0;
-    /// It may be 0 where no field is_large().
+    /// The number of entries in a row that has one for each error. It may be 0 where no field
+    /// is_large().
     size_t num_errors = 0;
     /// The errors whose priors each shot brings.
     size_t num_varying = 0;

@@ -34,6 +34,7 @@ public:
     }
 
 private:
+    /// Runs the ensemble's members on a batch one after another, and keeps each shot's best result.
     class ensemble_worker final : public worker {
     public:
         ensemble_worker(const ensemble_plan& plan, size_t max_shots)

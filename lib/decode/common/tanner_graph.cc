@@ -10,8 +10,8 @@
 namespace gr::qec::decode {
 namespace {
 
-/// The model's detector k is bit `shot_bits[k]` of a shot that has `shot_width` bits. If
-/// `shot_bits` is empty, it is bit k.
+/// Returns the model's Tanner graph. The model's detector k is bit `shot_bits[k]` of a shot that
+/// has `shot_width` bits. If `shot_bits` is empty, it is bit k.
 tanner_graph graph_of(const error_model& model, std::vector<uint32_t> shot_bits,
                       size_t shot_width) {
     // The estimate includes the tables that a plan makes from the graph.

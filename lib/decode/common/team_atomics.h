@@ -19,6 +19,7 @@ __device__ auto* as_cuda_word(T& word) {
 }
 #endif
 
+/// Stores `value` in `word`, and returns the earlier value.
 template <class T>
 QEC_HOST_DEVICE T team_exchange(T& word, std::common_type_t<T> value) {
 #ifdef __CUDA_ARCH__

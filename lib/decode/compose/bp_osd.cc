@@ -56,7 +56,8 @@ std::vector<parameter_spec> bp_osd_parameters() {
     return specs;
 }
 
-/// The first stage is one leg of Relay-BP without memory, which is ordinary BP.
+/// Returns the problem of the first stage. That is one leg of Relay-BP without memory, which is
+/// ordinary BP.
 bp::problem first_stage_of(tanner_graph graph, const parameter_set& parameters) {
     bp::problem problem(std::move(graph));
     const auto max_iter = parameters.get<int64_t>("max_iter");

@@ -16,6 +16,8 @@ namespace {
 /// The fields that are copied for a second stage that works on packed shots.
 field_set packed_fields() { return {"detectors", "observables", "status", "weight"}; }
 
+/// Runs the first stage on a batch, lists the shots that need the second stage, and runs that on
+/// them.
 class cascade_worker final : public sliced_worker {
 public:
     /// `handed_on` names the fields that the second stage needs from the first.
@@ -99,6 +101,7 @@ private:
     const uint32_t* d_positions = nullptr;
 };
 
+/// Owns the plans of both stages, and chooses a batch size that suits them.
 class cascade_plan final : public plan {
 public:
     cascade_plan(cascade_stages stages, const batch_shape& shape, gpu::device& device)

@@ -27,7 +27,8 @@ struct cascade_stages {
     bool second_iterates = false;
 };
 
-/// Both stages must honour a batch's to-do list.
+/// Returns the plan that runs the two stages as one decoder. Both stages must honour a batch's
+/// to-do list.
 std::unique_ptr<plan> make_cascade(cascade_stages stages, const batch_shape& shape,
                                    gpu::device& device);
 

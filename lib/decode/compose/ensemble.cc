@@ -78,6 +78,8 @@ std::unique_ptr<plan> behind_relay_bp(std::unique_ptr<plan> second, const model&
                         device);
 }
 
+/// Plans the ensemble. It chooses the kinds of member from the model, and their numbers from
+/// `effort`. At effort 0, the ensemble runs behind Relay-BP.
 std::unique_ptr<plan> make_ensemble_plan(const model& model, const parameter_set& parameters,
                                          const field_set& wanted, gpu::device& device) {
     const tanner_graph graph = tanner_graph_of(model, parameters);

@@ -1,7 +1,8 @@
 #pragma once
 
 // A cheap lower bound on the weight of a shot's solutions, which is the heuristic of Tesseract's
-// search (arXiv:2503.10988).
+// search (arXiv:2503.10988). A parity rule is a set of detectors of which every error flips an even
+// number.
 //
 // An error shares its weight equally among the detection events that it flips. Each event is
 // flipped by some error of a solution, so it costs at least its cheapest share. If the errors with

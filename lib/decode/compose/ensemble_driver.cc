@@ -1,4 +1,6 @@
-// The plan and the workers of an ensemble, which own its memory and enqueue its stages.
+// The plan and the workers of an ensemble, which runs many perturbed decoders, its members, on each
+// shot and combines their solutions. Members run in stages, and a shot leaves once its answer is no
+// longer in doubt. The workers own the memory for that, and enqueue the stages.
 
 #include "decode/compose/ensemble_driver.h"
 
@@ -13,6 +15,7 @@
 namespace gr::qec::decode::ensemble {
 namespace {
 
+/// Owns an ensemble's schedule of members, and the model's tables on the device.
 class ensemble_plan final : public plan {
 public:
     ensemble_plan(schedule members, const error_model& model, const tanner_graph& graph,
@@ -66,6 +69,7 @@ public:
     }
 
 private:
+    /// Enqueues the ensemble's stages for a batch, and owns the shots' states and to-do lists.
     class ensemble_worker final : public sliced_worker {
     public:
         ensemble_worker(const ensemble_plan& plan, size_t capacity)

@@ -3,7 +3,8 @@
 // Runs an ensemble. A screen answers the plainest shots. The rest go through stages, each of which
 // runs a few more members and pools their solutions by synthesis. After each stage, the shots whose
 // answers are no longer in doubt leave the to-do list. That list stays on the device, so the host
-// enqueues every stage and waits for none.
+// enqueues every stage and waits for none. Synthesis makes a lighter solution from the parts in
+// which two solutions differ.
 
 #include "decode/api/decoder.h"
 #include "decode/compose/ensemble_gap.h"
@@ -14,8 +15,8 @@ namespace gr::qec::decode::ensemble {
 struct stage {
     /// The stage's kind of member, as an index into schedule::kinds.
     size_t kind;
-    /// It runs the members of that kind from `first_member` on. A shot's memory grows with the
-    /// largest `num_members` of any stage.
+    /// The stage runs the members of that kind from `first_member` on. A shot's memory grows with
+    /// the largest `num_members` of any stage.
     uint32_t first_member;
     uint32_t num_members;
     /// A shot without a solution never leaves before the last stage, and is given up there.
@@ -24,11 +25,12 @@ struct stage {
 
 /// The kinds of member, and the stages in order.
 struct schedule {
-    /// These are planned for the same model and device as the ensemble.
+    /// The plan of each kind of member, for the same model and device as the ensemble.
     std::vector<std::unique_ptr<member_plan>> kinds;
     std::vector<stage> stages;
-    /// The forced members, if batches may ask for the gap. Every stage that can have a choice of
-    /// classes must then have the first one's `vote_bonus`.
+    /// The members that look for a solution of another logical class, if batches may ask for the
+    /// gap. Every stage that can have a choice of classes must then have the first one's
+    /// `vote_bonus`.
     std::unique_ptr<gap_plan> gap;
 };
 

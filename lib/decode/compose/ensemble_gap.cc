@@ -1,4 +1,6 @@
-// Plans an ensemble's forced members, and enqueues their stages.
+// Plans and enqueues the search for an ensemble's complementary gap. It runs forced members, which
+// are small decoders whose model has one more detector, so that their solutions must be of another
+// logical class than the ensemble's answer.
 
 #include "decode/compose/ensemble_gap.h"
 

@@ -2,10 +2,11 @@
 
 // Finds an ensemble's complementary gap, once every shot has its answer.
 //
-// The gap is the difference between the two lightest classes that synthesis has kept. The members
-// of an easy shot all find the same class, so forced members look for another. A forced member
-// decodes a model with one more detector, which is a parity of the observables, and its shot has
-// the opposite of the answer's parity there. So every gap belongs to a solution that was found.
+// The gap is the difference in weight between the two lightest logical classes among the solutions
+// that the ensemble has pooled. The members of an easy shot all find the same class, so forced
+// members look for another. A forced member decodes a model with one more detector, which is a
+// parity of the observables, and its shot has the opposite of the answer's parity there. So every
+// gap belongs to a solution that was found.
 //
 // Each shot gets a forced member for each parity, and those with a small gap get more.
 

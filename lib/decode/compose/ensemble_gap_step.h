@@ -1,8 +1,10 @@
 #pragma once
 
-// The step of an ensemble that pools the solutions of forced members, and writes the complementary
-// gap. A forced member's solution must differ from the answer in one parity of the observables, so
-// it is of another logical class. One warp handles each shot.
+// The step of an ensemble that writes the complementary gap. An ensemble runs several decoders, its
+// members, on each shot, and the solution that it chooses is the shot's answer. A forced member
+// then decodes the shot with one more detector, which is a parity (an XOR of some observables) that
+// must differ from the answer's. So its solution is of another logical class. This step pools those
+// solutions, and compares the two lightest classes. One warp handles each shot.
 
 #include "decode/compose/ensemble_steps.h"
 
@@ -26,7 +28,7 @@ struct gap_step : step_context {
     answer_summary* answers;
     uint8_t* forced_rows;
     solution_rows solutions;
-    /// It is 0 in the first step.
+    /// The number of forced members that have just run on each shot. It is 0 in the first step.
     uint32_t num_members;
     /// The parity that the next members flip, for the shots whose gap is at most `max_gap`.
     uint32_t next_parity;
@@ -80,6 +82,7 @@ struct gap_step : step_context {
     }
 
 private:
+    /// Returns the logical class of the solution `best`, and the parities that its errors flip.
     template <class Lanes>
     QEC_HOST_DEVICE answer_summary summary_of(const class_best& best,
                                               const synthesis<Lanes>& pool) const {
@@ -91,7 +94,8 @@ private:
                 gpu::reduce<Lanes>(parities, [](uint32_t a, uint32_t b) { return a ^ b; })};
     }
 
-    /// It is 0 unless the answer's class is the lightest, and infinite if no other is known.
+    /// Returns the difference in weight between the two lightest classes. It is 0 unless the
+    /// answer's class is the lightest, and infinite if no other is known.
     QEC_HOST_DEVICE static float gap_of(const shot_state& state, const answer_summary& answer) {
         if (state.num_classes == 0 || state.classes[0].sums.logical_class != answer.logical_class)
             return 0;

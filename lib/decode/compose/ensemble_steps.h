@@ -39,7 +39,8 @@ struct exit_rule {
         return state.classes[best];
     }
 
-    /// The state must have a solution.
+    /// Returns whether a shot in this state meets a condition for leaving. The state must have a
+    /// solution.
     QEC_HOST_DEVICE bool lets_leave(const shot_state& state) const {
         const class_best& best = state.classes[0];
         const auto real = [](int64_t weight) { return static_cast<double>(weight) * weight_unit; };
@@ -69,7 +70,7 @@ struct step_context {
     scratch_unit* scratch;
     size_t scratch_size;
 
-    /// One lane calls it.
+    /// Saves the shot's state, and appends the shot to the next to-do list. One lane calls it.
     QEC_HOST_DEVICE void pass_on(size_t shot, const shot_state& state) const {
         states[shot] = state;
 #ifdef __CUDA_ARCH__

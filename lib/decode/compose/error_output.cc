@@ -104,6 +104,8 @@ std::vector<marginal_rule> marginal_rules(const decoder_columns& columns) {
     return rules;
 }
 
+/// Wraps another decoder's plan, and converts its results into outputs that have an entry for each
+/// of the model's errors.
 class error_output_plan final : public plan {
 public:
     error_output_plan(const decoder_columns& columns, const model& source, parameter_map parameters,

@@ -22,7 +22,8 @@ error_table output_errors(const decoder_type& kind, const model& source,
 /// Plans the decoder for another model or other parameters.
 using inner_planner = std::function<std::unique_ptr<plan>(const model&, const parameter_map&)>;
 
-/// Prepares the decoder so that its batches may have the large fields among `wanted`.
+/// Prepares the decoder so that its batches may have `errors` and `marginals`, if those are among
+/// `wanted`.
 prepared with_error_outputs(const decoder_type& kind, const model& source,
                             const parameter_map& parameters, const field_set& wanted,
                             gpu::device& device, const inner_planner& plan_inner);

@@ -1,4 +1,5 @@
-// Compiles the small kernels that join the stages of composed decoders.
+// Instantiates the small CUDA kernels of decoders that are built from others. They list the shots
+// for a second stage, copy those shots' rows, and convert results into outputs for each error.
 
 #include "decode/common/shot_selection.h"
 #include "decode/compose/cascade.h"

@@ -1,7 +1,8 @@
 #pragma once
 
 // The device decoder of Relay-BP with its predecoder, which a persistent kernel's block calls for
-// one shot.
+// one shot. The predecoder is a quick first stage that solves only easy shots, and gives the others
+// up.
 
 #include "decode/bp/half2/kernel.h"
 #include "decode/predecoder/search.h"
@@ -16,6 +17,8 @@ struct predecoded_device_decoder : bp::half2_device_decoder {
         return std::max(half2_device_decoder::shared_bytes(), workspace_bytes(first_stage));
     }
 
+    /// Runs the predecoder on the shot, and returns whether that solved it. On the host, it returns
+    /// false.
     QEC_HOST_DEVICE bool predecode([[maybe_unused]] const batch& one_shot,
                                    [[maybe_unused]] gpu::team block) const {
 #ifdef __CUDA_ARCH__

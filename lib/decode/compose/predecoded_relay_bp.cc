@@ -1,4 +1,5 @@
-// The cascade of the predecoder and Relay-BP.
+// Plans Relay-BP behind its predecoder. The predecoder quickly solves the easy shots, and Relay-BP
+// decodes only those that it gives up on.
 
 #include "decode/compose/predecoded_relay_bp.h"
 
@@ -47,6 +48,8 @@ private:
     const std::unique_ptr<plan> d_cascade;
 };
 
+/// Plans Relay-BP, behind the predecoder if the parameter `predecoder` is set. It refuses that
+/// parameter where the predecoder cannot be used.
 std::unique_ptr<plan> make_predecoded_plan(const model& model, const parameter_set& parameters,
                                            const field_set& wanted, gpu::device& device) {
     const auto make_relay = relay_bp_type().make_plan_for_fields;

@@ -1,5 +1,7 @@
 #pragma once
 
+// Declares the decoder "relay_bp", which is Relay-BP with an optional predecoder for easy shots.
+
 #include "decode/api/decoder.h"
 
 namespace gr::qec::decode {

@@ -1,4 +1,6 @@
-// The plan and the worker of the stage around a decoder whose priors vary from shot to shot.
+// The plan and the worker of the stage around a decoder whose priors vary from shot to shot. The
+// stage checks each shot's priors and prepares the decoder's inputs from them. Afterwards, it
+// corrects the outputs for the errors with p > 0.5, which it took as having happened.
 
 #include "decode/compose/prior_stage.h"
 
@@ -52,6 +54,8 @@ void upload_errors(const error_model& decoded, prior_tables& tables, gpu::arena&
     tables.is_detected = into.upload(is_detected);
 }
 
+/// Builds the tables that the steps before and after the decoder `inner` read, in the arena's
+/// memory. `heralded` is null for a model without heralds.
 prior_tables upload_tables(const prepared& inner, const model& source,
                            const parameter_set& parameters, const heralded_model* heralded,
                            gpu::arena& into) {
@@ -79,6 +83,7 @@ prior_tables upload_tables(const prepared& inner, const model& source,
     return tables;
 }
 
+/// Wraps a decoder's plan, and owns the tables of the steps that run before and after that decoder.
 class prior_stage_plan final : public plan {
 public:
     prior_stage_plan(const prepared& inner, const model& source, const parameter_set& parameters,
@@ -165,7 +170,8 @@ private:
         gpu::arena d_memory;
         const shot_selection d_selection;
         prior_step::finding* const d_findings;
-        /// Its priors are null unless heralds add to the caller's.
+        /// Scratch arrays for the inner decoder's inputs. The array `priors` is null unless heralds
+        /// add to the caller's priors.
         batch d_inputs{};
     };
 

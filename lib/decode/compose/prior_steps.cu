@@ -1,4 +1,7 @@
-// The GPU kernels of the steps around a decoder whose priors vary. Each block takes one shot.
+// The GPU kernels that run before and after a decoder whose priors vary from shot to shot. The
+// first checks a shot's priors and writes the decoder's inputs. The second corrects the outputs for
+// the errors with p > 0.5, which the first took as having happened. Each thread block takes one
+// shot.
 
 #include "decode/compose/prior_steps.h"
 
@@ -7,6 +10,7 @@
 namespace gr::qec::decode {
 namespace {
 
+/// Runs `step` on the shot that this thread block's index selects from the batch's to-do list.
 template <class Step>
 __global__ __launch_bounds__(prior_step::num_threads) void prior_step_kernel(
     const __grid_constant__ Step step) {

@@ -175,7 +175,8 @@ struct step_after_decoder : prior_step {
     }
 
 private:
-    /// An error that is impossible, or that no detector sees, keeps the shot's prior.
+    /// Corrects the sign of an error's marginal for its priors above 0.5. An error that is
+    /// impossible, or that no detector sees, keeps the shot's prior.
     QEC_HOST_DEVICE void correct_marginal(size_t shot, uint32_t error) const {
         const util::csr_view columns = tables.errors.columns;
         if (columns.begin(error) == columns.end(error))

@@ -188,7 +188,8 @@ void check_qldpc_parameters(const parameter_set& parameters, bool is_on_gpu) {
                          precision_of(parameters), parameters, is_on_gpu);
 }
 
-/// CUDA-Q accepts keys that its other keys leave without an effect, so we do too, with a warning.
+/// Returns a warning for each key that has no effect. CUDA-Q accepts keys that its other keys leave
+/// without an effect, so we do too, with a warning.
 parameter_warnings unused_qldpc_keys(const parameter_set& parameters, const parameter_map& given) {
     parameter_warnings warnings;
     const auto warn = [&](std::initializer_list<const char*> names, const std::string& cause) {

@@ -1,9 +1,10 @@
 #pragma once
 
 // Assembles a set of matched edges into the model's whole errors, and so finds how likely the set
-// really is. Each edge starts as the error that is that edge alone. Then, greedily by the weight
-// that it saves, an error with two or three components takes the place of its edges. Unlike a
-// discount, an edge can so be part of one error only.
+// really is. Each edge starts as its lone error, which is that edge alone. Then, greedily by the
+// weight that it saves, a joint error, which has two or three components, takes the place of its
+// edges. So an edge is part of one error only, although correlated matching lets it lighten the
+// edges of several.
 
 #include "decode/common/shot_priors.h"
 #include "decode/matching/edge_set.h"
@@ -71,6 +72,7 @@ struct shot_error_weights {
         return static_cast<int32_t>(
             llr_in_units(llrs[error], impossible_llr, 1 / assembly_view::weight_steps));
     }
+    /// Returns the lightest error, under this shot's priors, that is the edge alone.
     QEC_HOST_DEVICE lone_error lone_of(const assembly_view& tables, uint32_t edge) const {
         const util::csr_view candidates = tables.lone_candidates;
         lone_error best{absent, tables.lone_errors[edge].weight};

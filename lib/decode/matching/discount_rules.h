@@ -1,6 +1,8 @@
 #pragma once
 
-// Works out, when a model loads, the discounts of correlated matching.
+// Works out, when a model loads, the discounts of correlated matching. A discount is what the
+// second matching takes off an edge's weight, because the first chose another component of the same
+// error.
 
 #include "decode/matching/discounts.h"
 #include "decode/matching/weighted_graph.h"

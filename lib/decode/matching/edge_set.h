@@ -15,7 +15,7 @@ struct edge_set {
     uint32_t* words;
     uint32_t num_words;
 
-    /// Each lane may call these three by itself.
+    /// These three test, add and toggle an edge. Each lane may call them by itself.
     QEC_HOST_DEVICE bool has(uint32_t edge) const {
         return (words[edge / 32] >> edge % 32 & 1) != 0;
     }

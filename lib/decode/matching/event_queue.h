@@ -3,7 +3,9 @@
 // The priority queue of the local search, written for one warp. Entries are only appended, and each
 // has a time that can change. A warp finds the least of 32 times in one step, so the queue is a
 // tournament of two levels: the first 32 entries compete singly, and later ones in groups of 32.
-// Most trees have so few entries that the second level is never used.
+// Most trees have so few entries that the second level is never used. The local search is the
+// matcher that needs no table of distances: it grows a region around each detection event, through
+// the graph.
 
 #include "decode/matching/forest.h"
 #include "gpu/warp_lanes.h"

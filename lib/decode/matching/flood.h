@@ -92,7 +92,8 @@ public:
         : d_graph(graph), d_weights(weights), d_memory(memory), d_stop(stop),
           d_queue(memory.times, memory.max_entries) {}
 
-    /// Any lane may call these three by itself.
+    /// These three return whether a node has a claim, that claim, and an edge's weight. Any lane
+    /// may call them by itself.
     QEC_HOST_DEVICE bool has_claim(uint32_t node) const {
         return (d_memory.flags[node / 32].has_claim >> node % 32 & 1) != 0;
     }
@@ -200,7 +201,8 @@ private:
         uint32_t blossom = none;
     };
 
-    /// Reading the flag is slow, so only a large tree does it.
+    /// Returns whether the stop flag is raised. Reading it is slow, so that is done only at one
+    /// `position` in 1,024, which only a large tree reaches.
     QEC_HOST_DEVICE bool should_stop(uint32_t position) const {
         constexpr uint32_t entries_per_check = 1024;
         return position % entries_per_check == entries_per_check - 1 &&

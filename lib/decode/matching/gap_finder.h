@@ -2,7 +2,9 @@
 
 // Finds the complementary gap of a shot that has been decoded, as code for both back ends.
 // gap_solver.h has the algorithm. Only the detection events of the connected components that have
-// another logical class are matched, under the weights of the decoder's last matching.
+// another logical class are matched, under the weights of the decoder's last matching. The table
+// search looks up the distances between detection events in a table, while the local search grows a
+// region around each event through the graph.
 //
 // The decoder has left an upper bound in the shot's gap, which is 0 or infinite. A finder lowers
 // that to the gap across its own cut of the boundary. Most models need only one cut.
@@ -32,7 +34,8 @@ struct shortened_weights {
 struct gap_table_view {
     /// The most vertices that the table search takes. It is 0 if there is no table.
     uint32_t capacity;
-    /// It has no paths to walk, and a row's `to_boundary` is the distance to the nearer side.
+    /// The finder's distance table. It has no paths to walk, and a row's `to_boundary` is the
+    /// distance to the nearer side.
     distance_table_view distances;
     /// For each node of the table, the distance to the far side.
     const int32_t* to_far_side;

@@ -1,5 +1,7 @@
 // The CUDA kernels that find the complementary gap. They share their work as the kernels of the
-// table search and of the local search do.
+// table search and of the local search do. The table search looks up the distances between
+// detection events in a table, while the local search grows a region around each event through the
+// graph.
 
 #include "decode/matching/gap_stage.h"
 #include "decode/matching/warp_tasks.cuh"

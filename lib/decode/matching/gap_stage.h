@@ -1,6 +1,9 @@
 #pragma once
 
-// The stage that follows a matcher and finds each shot's complementary gap, on either back end.
+// The stage that follows a matcher and finds each shot's complementary gap, on either back end. A
+// gap finder finds the gap across one cut, which divides the boundary of the graph in two. The
+// table search looks up the distances between detection events in a table, while the local search
+// grows a region around each event through the graph.
 
 #include "decode/matching/gpu_scratch.h"
 #include "decode/matching/tables.h"

@@ -1,4 +1,8 @@
-// Shares a budget of device memory among the workspaces of one worker.
+// Shares a budget of device memory among the workspaces of one worker. A workspace is the scratch
+// memory in which a warp matches one shot. Each thread block has a small one, and all share a few
+// large spare ones for the shots that outgrow it. The table search looks up the distances between
+// detection events in a table, while the local search grows a region around each event through the
+// graph.
 
 #include "decode/matching/gpu_scratch.h"
 

@@ -1,6 +1,8 @@
 #pragma once
 
-// Sizes and allocates the workspaces of the matching kernels.
+// Sizes and allocates the workspaces of the matching kernels. The table search looks up the
+// distances between detection events in a table, while the local search grows a region around each
+// event through the graph.
 //
 // Each block of the search kernel has a small workspace, so that many shots are in flight. The few
 // shots that outgrow it, or that are beyond the table search, take one of a few spare workspaces.

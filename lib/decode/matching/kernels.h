@@ -1,7 +1,8 @@
 #pragma once
 
 // Launches the CUDA kernels that match a batch, with one warp for each shot. These functions are
-// defined only where `with_cuda` is true.
+// defined only where `with_cuda` is true. The table search looks up the distances between detection
+// events in a table, while the local search grows a region around each event through the graph.
 
 #include "decode/common/grid.h"
 #include "decode/matching/shot_decoder.h"

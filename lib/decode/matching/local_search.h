@@ -41,8 +41,9 @@ public:
         return state.num_vertices <= d_memory.max_vertices;
     }
 
-    /// Each vertex grows until it reaches another node, or is halfway to a neighbouring vertex. It
-    /// is matched if it touches the boundary, or if it and that neighbour stop at each other.
+    /// Finds the initial duals and matching. Each vertex grows until it reaches another node, or is
+    /// halfway to a neighbouring vertex. It is matched if it touches the boundary, or if it and
+    /// that neighbour stop at each other.
     QEC_HOST_DEVICE void match_greedily() const {
         for_each_vertex([&](uint32_t at, local_vertex& current) {
             // A key is twice the radius, plus 1 at a free node, so that a tie goes to a match.

@@ -1,4 +1,6 @@
-// The CUDA kernel of the local search, for plain, correlated and belief matching.
+// The CUDA kernel of the local search, for plain, correlated and belief matching. The local search
+// needs no table of distances: it grows a region around each detection event, through the matching
+// graph.
 
 #include "decode/matching/warp_tasks.cuh"
 #include "gpu/cuda/launch.cuh"
@@ -6,6 +8,8 @@
 namespace gr::qec::decode::matching {
 namespace {
 
+/// Matches a batch with the local search. Each thread block is one warp, and takes one shot at a
+/// time. A shot that outgrows the block's workspace is matched again in a large, spare one.
 template <bool IsCorrelated>
 __global__ void __maxnreg__(gpu::one_warp_max_registers)
     match_with_search(const __grid_constant__ shot_matcher matcher,

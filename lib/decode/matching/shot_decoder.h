@@ -1,7 +1,9 @@
 #pragma once
 
 // Turns the matched edges of one shot into its outputs, as code for both back ends. All lanes must
-// make each call together.
+// make each call together. The table search looks up the distances between detection events in a
+// table, while the local search grows a region around each event through the graph. A forest is the
+// state of the blossom algorithm for one shot.
 
 #include "decode/api/results.h"
 #include "decode/matching/shot_matcher.h"

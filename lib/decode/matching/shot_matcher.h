@@ -1,7 +1,9 @@
 #pragma once
 
-// Finds the matched edges of one shot, as code for both back ends. The table search serves the
-// model's own weights where it can, and the local search serves everything else.
+// Finds the matched edges of one shot, as code for both back ends. The table search, which looks up
+// the distances between detection events in a table, serves the model's own weights where it can.
+// The local search, which grows a region around each event through the graph, serves everything
+// else. A forest is the state of the blossom algorithm for one shot.
 //
 // Correlated matching matches twice, with discounts in between. The discounts overshoot, because
 // one matched edge discounts several others at once, though a single error can have only one of
@@ -37,9 +39,10 @@ struct shot_matcher {
     distance_table_view distances;
     /// The most detection events that the table search takes. It is 0 if there is no table.
     uint32_t table_capacity;
-    /// It is set only for correlated matching.
+    /// The rules by which a matched edge discounts others. They are set only for correlated
+    /// matching.
     discount_rules_view rules;
-    /// It is set only where matched edges are assembled into errors.
+    /// The tables that turn matched edges into whole errors. They are set only where that is done.
     assembly_view assembly;
 
     QEC_HOST_DEVICE bool is_correlated() const { return rules.first_rules != nullptr; }

@@ -1,5 +1,6 @@
-// The CUDA kernels of the table search. Each block takes one shot. The GPU's own scheduler then
-// balances the slow shots, and other kernels can run between blocks.
+// The CUDA kernels of the table search, which is the matcher that looks up the distances between
+// detection events in a table. Each block takes one shot. The GPU's own scheduler then balances the
+// slow shots, and other kernels can run between blocks.
 
 #include "decode/matching/warp_tasks.cuh"
 #include "gpu/cuda/launch.cuh"

@@ -1,5 +1,7 @@
 // Uploads a matching graph, chooses between the distance table and the local search, and lays out
-// the workspaces.
+// the workspaces. The table search looks up the distances between detection events in a table,
+// while the local search grows a region around each event through the graph. A gap finder finds the
+// gap across one cut, which divides the boundary of the graph in two.
 
 #include "decode/matching/tables.h"
 

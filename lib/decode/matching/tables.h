@@ -1,7 +1,9 @@
 #pragma once
 
 // A model that is prepared for matching on one device. The decoders `matching` and
-// `belief_matching` and an ensemble's matchers all start from it.
+// `belief_matching` and an ensemble's matchers all start from it. The table search is the matcher
+// that looks up the distances between detection events in a table. A gap finder finds the gap
+// across one cut, which divides the boundary of the graph in two.
 
 #include "decode/matching/varying_weights.h"
 #include "decode/matching/weighted_graph.h"
@@ -41,8 +43,8 @@ public:
     const shot_matcher& view() const { return d_view; }
     /// A finder for each cut of the boundary, if the gap was asked for.
     const std::vector<gap_finder>& gap_finders() const { return d_gap_finders; }
-    /// It is null unless the model's priors vary from shot to shot. There is then no distance
-    /// table.
+    /// Returns the tables for matching under each shot's own priors. It is null unless the model's
+    /// priors vary from shot to shot. Where they do, there is no distance table.
     const varying_view* varying() const { return d_varying ? &*d_varying : nullptr; }
     /// The expected number of detection events in a shot.
     double mean_events() const { return d_mean_events; }

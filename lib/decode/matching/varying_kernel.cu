@@ -1,5 +1,6 @@
 // The CUDA kernels of the local search under each shot's own priors, with one warp for each shot.
-// One job matches the shot, and the other finds its gap.
+// One job matches the shot, and the other finds its gap. The local search is the matcher that needs
+// no table of distances: it grows a region around each detection event, through the graph.
 
 #include "decode/matching/varying_workers.h"
 

@@ -1,6 +1,9 @@
 #pragma once
 
-// Matching under the priors that each shot brings, as code for both back ends.
+// Matching under the priors that each shot brings, as code for both back ends. The local search is
+// the matcher that needs no table of distances: it grows a region around each detection event,
+// through the graph. A discount is what correlated matching takes off an edge's weight for its
+// second matching.
 //
 // The warp first writes the shot's weights into its workspace, and then runs the local search on
 // them. The discounts of correlated matching and the weights of whole errors are far more numerous
@@ -110,6 +113,8 @@ public:
     QEC_HOST_DEVICE auto error_weights() const { return shot_error_weights<error_llrs>{{this}}; }
 
 private:
+    /// Acts as an array of the errors' log-likelihood ratios, which it computes from this shot's
+    /// priors.
     struct error_llrs {
         const shot_graph* graph;
 

@@ -1,4 +1,4 @@
-// The workers of matching under each shot's own priors.
+// The workers that match each shot of a batch under its own priors, on a GPU and on the host.
 
 #include "decode/matching/varying_workers.h"
 
@@ -8,6 +8,8 @@
 namespace gr::qec::decode::matching {
 namespace {
 
+/// Launches the kernels that match a batch under each shot's own priors and find its gaps, and owns
+/// their scratch memory.
 class varying_gpu_worker final : public matching_worker {
 public:
     varying_gpu_worker(const matching_tables& tables, const gpu_scratch& sizes,

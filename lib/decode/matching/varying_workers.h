@@ -23,7 +23,8 @@ void launch_varying_kernel(gpu::queue& queue, const shot_matcher& matcher,
                            const varying_view& varying, const batch& shots,
                            const int32_t* posteriors, const gpu_scratch& scratch);
 
-/// These do the same for the kernel that finds the gap.
+/// These load and enqueue the kernel that finds each shot's gap under its own priors. The first
+/// returns how many blocks fit on one multiprocessor.
 size_t load_varying_gap_kernel(gpu::device& gpu, const shot_matcher& matcher, size_t shared_bytes);
 void launch_varying_gap_kernel(gpu::queue& queue, const shot_matcher& matcher,
                                const varying_view& varying, const gap_finder& finder,

@@ -1,6 +1,8 @@
 #pragma once
 
-// What the matching kernels share: how their one-warp blocks take work and spare workspaces.
+// What the matching kernels share: how their one-warp blocks take work and spare workspaces. A
+// workspace is the scratch memory in which a warp matches one shot. The spare ones are a few large
+// workspaces that all warps share, for shots that outgrow a warp's own.
 
 #include "decode/matching/device_decoder.h"
 #include "decode/matching/kernels.h"
@@ -18,7 +20,7 @@ __device__ void with_spare_workspace(const spare_workspaces& spares, gpu::stop_v
         __nanosleep(sleep);
         sleep = min(max_sleep_nanoseconds, sleep + sleep / 4);
         index = (index + 1) % spares.count;
-        // Reading the stop flag is slow, so each warp does it once in a lap.
+        // Reading the stop flag is slow, so a warp does it only after it has tried every workspace.
         if (index == blockIdx.x % spares.count && stop.raised()) {
             index = absent;
             break;

@@ -1,4 +1,6 @@
-// Rounds a matching graph's weights to integers, and lays the graph out for the local search.
+// Rounds a matching graph's weights to integers, and lays the graph out for the local search. The
+// local search is the matcher that needs no table of distances: it grows a region around each
+// detection event, through the graph.
 
 #include "decode/matching/weighted_graph.h"
 

@@ -1,4 +1,6 @@
-// The workers of every kind of matching, and the memory that they take.
+// The workers that match batches of shots on a GPU or on the host, and the plan that loads their
+// kernels and sizes their scratch memory. The table search looks up the distances between detection
+// events in a table, while the local search grows a region around each event through the graph.
 
 #include "decode/matching/workers.h"
 
@@ -16,6 +18,7 @@ bool is_table_only(const shot_matcher& matcher) {
     return matcher.table_capacity > 0 && !matcher.is_correlated();
 }
 
+/// Launches the kernels that match a batch and find its gaps, and owns their scratch memory.
 class gpu_worker final : public matching_worker {
 public:
     gpu_worker(const matching_tables& tables, const gpu_scratch& sizes,

@@ -26,6 +26,7 @@ public:
     /// The tables must outlive this. `num_threads` is the most that a batch takes on the host.
     worker_plan(const matching_tables& tables, size_t num_threads, gpu::device& device);
 
+    /// Returns a worker for batches of at most `max_shots` shots, on the plan's device.
     std::unique_ptr<matching_worker> make_worker(size_t max_shots) const;
 
     /// A batch size that takes some milliseconds on a GPU, and some tens of them on the host.

@@ -2,6 +2,9 @@
 
 // The scratch memory in which one warp matches a shot. It has two parts. The small one is read most
 // often, and on a GPU it is in shared memory if it fits. The large one is in the device's memory.
+// The local search is the matcher that needs no table of distances: it grows a region around each
+// detection event, through the graph. A forest is the state of the blossom algorithm for one shot.
+// A discount is what correlated matching takes off an edge's weight for its second matching.
 
 #include "decode/matching/assembly.h"
 #include "decode/matching/local_search.h"
@@ -13,7 +16,8 @@ struct workspace_layout {
     /// The most detection events and queue entries that the local search can have.
     uint32_t max_vertices;
     uint32_t max_entries;
-    /// The most joint errors that an assembly can choose from.
+    /// The most errors of several components that can be candidates when matched edges are
+    /// assembled into whole errors.
     uint32_t max_offers;
 
     /// The words in a set of edges. It is 0 if the workspace has no such sets.

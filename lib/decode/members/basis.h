@@ -306,7 +306,8 @@ private:
     QEC_HOST_DEVICE static uint32_t mask_of_row(uint32_t row) {
         return 1U << row / segment::num_rows % 32;
     }
-    /// These two describe a check's vector.
+    /// These two return the mask of a check's vector, and its segment `index`. A check without a
+    /// slot has its own unit vector.
     QEC_HOST_DEVICE uint32_t mask_of(uint32_t check) const {
         const uint32_t slot = d_arrays.slots[check];
         return slot != 0 ? d_arrays.masks[slot] : mask_of_row(check);
@@ -343,6 +344,7 @@ private:
         return exact;
     }
 
+    /// Returns the first row of the slot's vector that is set and is no pivot, or `no_row`.
     QEC_HOST_DEVICE uint32_t first_free_row(uint32_t slot) const {
         uint32_t row = no_row;
         any_segment(d_arrays.masks[slot], [&](uint32_t index) {

@@ -131,6 +131,7 @@ private:
         return *d_arrays.count;
     }
 
+    /// Returns the shot's number of detection events. The whole team must call it.
     QEC_HOST_DEVICE uint32_t count_events(const uint8_t* detectors) const {
         const uint32_t count = counted([&] {
             for_each_index(d_team, d_model.syndrome_map.num_checks, [&](uint32_t check) {

@@ -106,6 +106,7 @@ public:
     }
 
 private:
+    /// Launches the members' kernel, and owns its scratch memory and its work counter.
     class gpu_worker final : public member_worker {
     public:
         gpu_worker(const gpu_plan& plan, size_t max_tasks)

@@ -10,6 +10,7 @@ namespace {
 
 /// The team of a thread block, which may have several warps.
 struct block_team : thread_block {
+    /// The lanes of one warp, numbered within that warp whatever its position in the block.
     struct lanes : gpu::warp_lanes {
         __device__ static uint32_t rank() { return threadIdx.x % gpu_lanes; }
     };
@@ -34,6 +35,8 @@ __device__ void finish_tasks(const grid& config, size_t num_shots, uint64_t star
     }
 }
 
+/// Runs the tasks, each of which is one member on one shot. A thread block takes one at a time. Its
+/// scratch memory starts with `slow_size` units for the arrays that never go in shared memory.
 template <bool IsInSharedMemory, bool MayVary>
 __global__ __launch_bounds__(max_warps* gpu_lanes) void bp_member_kernel(
     const __grid_constant__ member_view model, size_t slow_size,

@@ -1,6 +1,7 @@
 #pragma once
 
-// Launches the GPU kernel of the ensemble's member for any model.
+// Launches the GPU kernel of an ensemble's BP members, which are small decoders with perturbed
+// priors that suit any model. A task is one member on one shot.
 
 #include "decode/common/grid.h"
 #include "decode/members/bp_member.h"

@@ -186,6 +186,8 @@ private:
         return bits ^ bits >> 16;
     }
 
+    /// Sets up the state for one shot. The posteriors start as the priors plus the member's own
+    /// noise, of which member 0 has none.
     QEC_HOST_DEVICE void start(const syndrome_map& map, const uint8_t* detectors,
                                uint32_t member) const {
         // The sum of four random bytes is nearly normal, with this mean and standard deviation.

@@ -153,6 +153,8 @@ private:
         d_team.sync();
     }
 
+    /// Sets the transformed vectors to the identity matrix and the shot's syndrome, with no pivots
+    /// yet.
     QEC_HOST_DEVICE void load_identity_and_syndrome(const uint8_t* detectors) const {
         for_each_index(d_team, d_num_checks * d_stride, [&](uint32_t at) {
             const uint32_t check = at / d_stride;

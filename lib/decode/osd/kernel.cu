@@ -32,6 +32,8 @@ struct block_with_minimum : thread_block {
     }
 };
 
+/// Decodes a batch by ordered statistics. Each thread block takes one shot at a time. `MayVary`
+/// says whether shots may bring their own priors.
 template <bool MayVary>
 __global__
 __launch_bounds__(max_threads) void osd_kernel(const __grid_constant__ problem_view problem,

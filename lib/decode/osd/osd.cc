@@ -102,8 +102,8 @@ public:
                              is_in_shared_memory ? "shared" : "global");
     }
 
-    /// There is no device decoder. OSD would take all of a dispatcher's shared memory, so the graph
-    /// scheduler serves it.
+    /// There is no device decoder. OSD would take all of a dispatcher's shared memory, so the
+    /// dispatcher launches it as a CUDA graph instead.
     std::unique_ptr<device_decoder_holder>
     make_device_decoder(const batch& /*one_shot*/) const override {
         return nullptr;

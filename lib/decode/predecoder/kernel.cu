@@ -1,5 +1,6 @@
 // The predecoder's CUDA kernel. Each block has one warp and takes one shot, so the GPU's own
-// scheduler balances the shots, and other kernels can run between blocks.
+// scheduler balances the shots, and other kernels can run between blocks. The predecoder is a quick
+// first stage that solves only easy shots, and gives the others up.
 
 #include "decode/predecoder/predecoder.h"
 #include "decode/predecoder/search.h"
@@ -10,6 +11,7 @@ namespace {
 
 constexpr unsigned num_threads = 32;
 
+/// Predecodes the shot that this thread block's index selects from the batch's to-do list.
 __global__ void __maxnreg__(gpu::one_warp_max_registers)
     predecode(const __grid_constant__ view model, const __grid_constant__ batch shots) {
     if (const size_t shot = shot_to_do(shots, blockIdx.x); shot < shots.num_shots)

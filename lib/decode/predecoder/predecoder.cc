@@ -1,4 +1,5 @@
-// The predecoder's plan, and its workers for both back ends.
+// The predecoder's plan, and its workers for both back ends. The predecoder is a quick first stage
+// that solves only easy shots, and gives the others up.
 
 #include "decode/predecoder/predecoder.h"
 

@@ -1,4 +1,5 @@
-// Builds the predecoder's tables from a Tanner graph.
+// Builds the predecoder's tables from a Tanner graph. The predecoder is a quick first stage that
+// solves only easy shots. A check is a detector, and a column is an error.
 
 #include "decode/predecoder/tables.h"
 

@@ -1,7 +1,10 @@
 #pragma once
 
 // The tables of the predecoder, which is a quick first stage that solves only easy shots. A check
-// is a detector, and a column is an error. search.h has the algorithm.
+// is a detector, and a column is an error, whose cost is its weight as a small integer. The search,
+// in search.h, flips bits: each move adds a column to the solution or removes one. Moves with a low
+// score are poor, and wait until there is no other. A cluster is a set of chosen columns that
+// shared checks connect.
 
 #include "decode/common/scratch_carver.h"
 #include "decode/common/tanner_graph.h"
@@ -22,7 +25,7 @@ struct alignas(16) column_record {
 
     /// The column's number in the low 16 bits, then its cost in 8, and then its number of checks.
     uint32_t header;
-    /// Its first checks, with two in a word. Unused halves name a check that never fires.
+    /// The column's first checks, with two in a word. Unused halves name a check that never fires.
     uint32_t check_pairs[num_stored_checks / 2];
 
     QEC_HOST_DEVICE uint32_t column() const { return header & 0xffff; }
@@ -64,7 +67,7 @@ struct workspace {
         uint32_t num_listed;
         /// Whether some check has a move that is not poor.
         bool has_good_move;
-        /// How often a chosen column touches a check that is quiet in `syndrome`.
+        /// How often a chosen column touches a check that is 0 in `syndrome`.
         uint32_t num_quiet_touches;
         /// The sums of the low 16 bits of the chosen columns' weights, and of the bits above those.
         int32_t weight_low;

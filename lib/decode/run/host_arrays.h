@@ -14,6 +14,7 @@ class host_array_copier {
 public:
     host_array_copier();
 
+    /// Copies `bytes` bytes unchanged.
     void copy(void* to, const void* from, size_t bytes);
 
     /// Copies shots that are packed as in Stim's b8 format, or only checks them if `to` is null.

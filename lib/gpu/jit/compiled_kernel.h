@@ -43,6 +43,7 @@ struct generation {
     int usable = actual;
 };
 
+/// Returns the GPU's compute capability, both as it is and after any cap from the environment.
 generation generation_of(device& gpu);
 
 /// A kernel that was compiled at run time and loaded on a GPU, with the shape that it is launched

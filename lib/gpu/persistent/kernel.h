@@ -13,6 +13,7 @@ namespace gr::qec::gpu {
 /// The destructor stops it, and ignores its error.
 class persistent_kernel {
 public:
+    /// What the kernel needs from the device, and where its errors are reported.
     struct options {
         /// The scratch memory that the kernel gets, which on a GPU is dynamic shared memory.
         size_t scratch_bytes = 0;

@@ -25,6 +25,7 @@ constexpr double measurement_flip = 5;
 /// A qubit gets this on top of `single_qubit_noise` while others are measured or reset.
 constexpr double waiting_noise = 2;
 
+/// The operation that a layer applies, which decides the layer's noise.
 enum class layer_kind { reset, cz, measurement };
 
 /// Operations that happen at the same time, and the single-qubit gates that come just before them.
@@ -52,6 +53,8 @@ class si1000_compiler {
 public:
     si1000_compiler(size_t num_qubits, double p) : d_qubits(num_qubits), d_p(p) {}
 
+    /// Translates the next instruction of the noiseless circuit. Throws std::logic_error for a gate
+    /// that has no translation.
     void add(const stim::CircuitInstruction& instruction) {
         const GateType gate = instruction.gate_type;
         qubits targets;
@@ -119,6 +122,8 @@ private:
         append("R", std::exchange(d_deferred_resets, {}), {});
     }
 
+    /// Adds a CZ for each pair of control and target, with the changes of basis that make it a
+    /// CNOT.
     void add_cnots(const qubits& pairs) {
         start_round_if_reset();
         // Stim joins consecutive CNOT instructions, and only a TICK separates their layers.
@@ -180,6 +185,8 @@ private:
             round.safe_append_ua("DEPOLARIZE1", others, strength * d_p);
     }
 
+    /// Appends a layer to `round`, with the noise of its operations and of the qubits that are
+    /// idle.
     void append_with_noise(stim::Circuit& round, const layer& next) const {
         if (!next.rotations.operations.empty()) {
             round += next.rotations;

@@ -24,6 +24,7 @@ struct error_sum {
     double fixed = 0;
     std::vector<uint32_t> columns;
 
+    /// Adds an error to the sum. `column` is its position among the varying errors, if it is one.
     void add(double probability, std::optional<uint32_t> column) {
         nominal += probability;
         if (column)
@@ -54,6 +55,8 @@ public:
                 rewrite(error, columns[error]);
     }
 
+    /// Builds the new model, and returns it with the sums that give each heralded component's
+    /// prior.
     heralded_model finish(const model& source) && {
         std::vector<uint32_t> heralds;
         probability_sums shares;
@@ -75,17 +78,20 @@ public:
     }
 
 private:
+    /// An error of the new model.
     struct new_error {
         double probability;
         std::vector<target_list> components;
     };
+    /// One component of a herald's errors. `share` sums the probabilities of those that have it.
     struct heralded_component {
-        /// Its varying error in the new model.
+        /// The index of the varying error that stands for the component in the new model.
         uint32_t error;
         error_sum share;
     };
 
-    /// `column` is the error's position among the varying ones, if it is one.
+    /// Adds a written error to the new model, or to its herald's sums if it flips one. `column` is
+    /// the error's position among the varying ones, if it is one.
     void rewrite(size_t error, std::optional<uint32_t> column) {
         const double probability = d_model.written.probabilities[error];
         const auto targets = d_model.written.targets[error];

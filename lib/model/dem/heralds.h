@@ -19,8 +19,9 @@ struct probability_sums {
 
 /// A model whose heralds have become varying errors, and the rule for those errors' priors.
 struct heralded_model {
-    /// Its first varying errors are those of the original model. Then there is one for each
-    /// component of each herald's errors. A herald itself is left with a boundary edge of weight 0.
+    /// The rewritten model. Its first varying errors are those of the original model. Then there is
+    /// one for each component of each herald's errors. A herald itself is left with a boundary edge
+    /// of weight 0.
     qec::model model;
     /// For each of those later errors, its herald.
     std::vector<uint32_t> heralds;
@@ -29,7 +30,8 @@ struct heralded_model {
     probability_sums totals;
 };
 
-/// Returns nothing unless the model is matchable and has heralds.
+/// Rewrites the model so that its heralds set the priors of varying errors. Returns nothing unless
+/// the model is matchable and has heralds.
 std::optional<heralded_model> with_heralds_as_priors(const model& source);
 
 } // namespace gr::qec

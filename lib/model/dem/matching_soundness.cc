@@ -67,9 +67,10 @@ class soundness_tests {
 public:
     explicit soundness_tests(const error_model& model) : d_model(model), d_bases(bases_of(model)) {}
 
-    /// Matching counts an error with three detectors of one basis as two, which costs distance. An
-    /// error of two edges between four detectors is let pass, because the two bases of a honeycomb
-    /// code may meet in its first and last rounds, and then look like one.
+    /// Looks for an error that flips more than two detectors of one basis. Matching counts an error
+    /// with three detectors of one basis as two, which costs distance. An error of two edges
+    /// between four detectors is let pass, because the two bases of a honeycomb code may meet in
+    /// its first and last rounds, and then look like one.
     std::string hyperedge() const {
         const written_errors& written = d_model.written;
         std::vector<uint32_t> bases;
@@ -94,8 +95,9 @@ public:
         return "";
     }
 
-    /// A component with one detector lets paths end there. If no error flips that detector alone,
-    /// this is a short cut to the boundary which the code does not have.
+    /// Looks for a boundary edge that only decomposing has made. A component with one detector lets
+    /// paths end there. If no error flips that detector alone, this is a short cut to the boundary
+    /// which the code does not have.
     std::string false_boundary() const {
         const std::vector<uint32_t> all_heralds = heralds();
         const auto is_check = [&](uint32_t detector) {
@@ -114,7 +116,7 @@ public:
         return "";
     }
 
-    /// A herald is a lone detector that does not even have a bridge.
+    /// Returns the heralds, which are the lone detectors that share no edge with another detector.
     std::vector<uint32_t> heralds() const {
         std::vector<uint32_t> found = lone_detectors();
         std::vector<bool> has_edge(d_model.num_detectors);
@@ -126,7 +128,8 @@ public:
         return found;
     }
 
-    /// Matching learns nothing from a lone detector, unless that is a herald.
+    /// Looks for a detector that decomposing has cut off from the errors that flip it. Matching
+    /// learns nothing from a lone detector, unless that is a herald.
     std::string cut_off_detector() const {
         std::vector<uint32_t> others;
         if (const std::vector<uint32_t> lone = lone_detectors(); !lone.empty())
@@ -136,7 +139,8 @@ public:
                    : fmt::format("decomposing cuts D{} off from errors that flip it", others[0]);
     }
 
-    /// A lone detector is a basis by itself, which fires together with errors of other bases.
+    /// Returns the lone detectors, in rising order. A lone detector is a basis by itself, which
+    /// fires together with errors of other bases.
     std::vector<uint32_t> lone_detectors() const {
         std::vector<uint32_t> basis_sizes(d_model.num_detectors);
         for (uint32_t detector = 0; detector < d_model.num_detectors; ++detector)
@@ -163,7 +167,8 @@ public:
         return found;
     }
 
-    /// Matching keeps only one of two parallel edges, so it mispredicts the other's errors.
+    /// Looks for two components with the same detectors and different observables. Matching keeps
+    /// only one of two parallel edges, so it mispredicts the other's errors.
     std::string parallel_edges() const {
         const std::optional<size_t> twin = first_twin(d_model, d_model.components);
         if (!twin || !has_distance_three())

@@ -10,7 +10,7 @@ namespace gr::qec {
 
 /// The errors whose priors soft readout changes in each shot.
 struct misread_errors {
-    /// Their indices among the model's errors as written, in rising order.
+    /// The indices of the errors among the model's errors as written, in rising order.
     std::vector<uint32_t> errors;
     /// For each of them, the measurements whose misreading is a cause of it.
     util::csr_matrix measurements;

@@ -78,7 +78,8 @@ private:
     /// The mutex guards `d_error_model`, which is empty until a circuit has been analysed.
     mutable std::mutex d_mutex;
     mutable std::optional<error_model> d_error_model;
-    /// It is set together with `d_error_model`, and never changes afterwards.
+    /// Whether Stim could decompose the circuit's errors only with its loops unrolled. It is set
+    /// together with `d_error_model`, and never changes afterwards.
     mutable bool d_is_unrolled = false;
 };
 

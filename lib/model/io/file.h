@@ -29,6 +29,7 @@ using stop_check = std::function<bool()>;
 /// throws std::invalid_argument; a failed read or write throws std::system_error.
 class file {
 public:
+    /// Whether a file is opened for reading or for writing.
     enum class mode { read, write };
 
     /// Opening for writing creates the file but leaves its contents alone.

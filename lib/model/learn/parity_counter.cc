@@ -1,4 +1,6 @@
-// Sizes the tile of a parity_counter and launches its kernels. It also has the host's loop.
+// Implements parity_counter, which counts how often each of some sets of detectors has odd parity.
+// Priors are learned from those counts. Shots are first transposed into a tile, which has a row of
+// bits for each detector, and each set is then counted on the GPU or on the host's threads.
 
 #include "model/learn/parity_counter.h"
 

@@ -75,6 +75,8 @@ public:
             d_starts.push_back(d_starts.back() + size);
     }
 
+    /// Returns a number that is the same for sets of detectors that differ only by a shift of whole
+    /// rounds.
     size_t of(const detector_set& detectors) {
         std::vector<size_t> shape;
         const size_t num_rounds = d_starts.size() - 1;

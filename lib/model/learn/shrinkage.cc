@@ -32,6 +32,7 @@ struct weighted_mean {
     double product = 1;
     double log_product = 0;
 
+    /// Adds one measurement, which is weighted by the inverse of its variance.
     void add(double value, double variance) {
         constexpr double max_product = 1e50;
         const double precision = 1 / variance;

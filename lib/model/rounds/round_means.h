@@ -1,5 +1,6 @@
 // Gives a circuit's repeating rounds the errors of another model of that circuit, such as one whose
-// priors were learned from shots.
+// priors were learned from shots. A kind of round is a set of rounds that have the same errors,
+// which are stored once.
 
 #pragma once
 

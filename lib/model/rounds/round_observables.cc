@@ -1,6 +1,6 @@
 // Works out until which round each observable can change, and which detectors have no bearing on
 // any observable. Both are found from the kinds of rounds, so a long shot costs no more than a
-// short one.
+// short one. A kind of round is a set of rounds that have the same errors, which are stored once.
 
 #include "model/rounds/round_observables.h"
 

@@ -1,5 +1,6 @@
 // Relates a shot's rounds to its observables: until when each observable can change, and which
-// detectors have no bearing on any.
+// detectors have no bearing on any. An observable's raw readout is the parity of its measurements,
+// before any correction.
 
 #pragma once
 

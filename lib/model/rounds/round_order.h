@@ -1,4 +1,5 @@
-// Looks up which kind of round comes at each position of a shot, in host or device code.
+// Looks up which kind of round comes at each position of a shot, in host or device code. A kind of
+// round is a set of rounds that have the same errors, which are stored once.
 
 #pragma once
 

@@ -95,6 +95,7 @@ private:
         return flipped;
     }
 
+    /// Adds the noise channels of one instruction, if it has any.
     void add_channels_of(const stim::CircuitInstruction& step) {
         if (step.gate_type == GateType::PAULI_CHANNEL_1) {
             for (const stim::GateTarget qubit : step.targets) {
@@ -149,6 +150,7 @@ private:
         end_channel();
     }
 
+    /// Adds an outcome to the current channel, unless it is impossible or flips nothing.
     void add_outcome(double probability, const effect& flipped) {
         if (probability == 0 || flipped.empty())
             return;

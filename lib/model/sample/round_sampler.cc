@@ -1,5 +1,6 @@
 // Implements round_error_sampler, which samples a stream of rounds. Each kind of round becomes a
-// small error model with a sampler of its own, and one kernel draws all rounds of a batch.
+// small error model with a sampler of its own, and one kernel draws all rounds of a batch. A kind
+// of round is a set of rounds that have the same errors, which are stored once.
 
 #include "model/sample/round_sampler.h"
 

@@ -1,4 +1,5 @@
-// Samples a stream of rounds from a model that is cut into rounds, on either back end.
+// Samples a stream of rounds from a model that is cut into rounds, on either back end. A kind of
+// round is a set of rounds that have the same errors, which are stored once.
 
 #pragma once
 

@@ -1,4 +1,5 @@
-// The host/device logic that samples a stream of rounds.
+// The host/device logic that samples a stream of rounds. A kind of round is a set of rounds that
+// have the same errors, which are stored once.
 //
 // Each round of each patch draws the errors that start in it, as a shot of its kind's model would.
 // Those errors may also flip detectors of later rounds. So the rounds just before a batch are drawn

@@ -86,6 +86,7 @@ public:
 
 private:
     void create_named();
+    /// Maps the whole file into `d_region`.
     void map();
     void wake_server() const;
 

@@ -1,6 +1,8 @@
 // The host's side of a device dispatcher. It turns the handlers' actions into routes, uploads what
 // the dispatcher's persistent kernel needs, and starts and stops that kernel and its workers. The
-// kernel itself is in gnuradio/qec/ring/detail/device_loop.h.
+// kernel itself is in gnuradio/qec/ring/detail/device_loop.h. An in-flight slot is where a
+// dispatcher keeps a call that it has passed to a graph, a kernel or a thread. An action is a
+// handler's code in the form that runs on one dispatcher, such as a device function or a graph.
 
 #include "ring/dispatch/dispatcher.h"
 #include "ring/dispatch/echo.h"

@@ -1,6 +1,8 @@
 // A dispatcher reads requests from a ring, runs the function that each one names, and writes the
 // replies. This file has the plans from which one is built, and the base class of the two kinds: a
-// host thread (host_loop.cc) and a persistent kernel (device_loop.cc).
+// host thread (host_loop.cc) and a persistent kernel (device_loop.cc). An in-flight slot is where a
+// dispatcher keeps a call that it has passed to a graph, a kernel or a thread. An action is a
+// handler's code in the form that runs on one dispatcher, such as a device function or a graph.
 
 #pragma once
 

@@ -21,6 +21,7 @@ public:
     size_t sweep();
 
 private:
+    /// These two do the work of sweep(), on a ring of channels and on a ring of slots.
     size_t sweep_channels();
     size_t sweep_slots();
     /// Writes to `d_reply` the error reply to the request in `d_frame`, whose size was `length`.

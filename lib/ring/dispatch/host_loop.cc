@@ -1,5 +1,6 @@
 // The host dispatcher: one thread that polls a ring with the loop of detail/loop.h. It runs host
-// functions inline, and launches a CUDA graph for each call of a graph function.
+// functions inline, and launches a CUDA graph for each call of a graph function. An in-flight slot
+// is where a dispatcher keeps a call that it has passed to a graph, a kernel or a thread.
 
 #include "ring/dispatch/dispatcher.h"
 #include "util/cpu_cores.h"

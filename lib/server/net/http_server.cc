@@ -30,7 +30,8 @@ public:
         : d_socket(std::move(socket)),
           d_deadline(d_socket.get_executor(), std::chrono::seconds(5)) {}
 
-    /// `page_at` must outlive the session.
+    /// Starts to read the request, and closes the connection if it is still open after five
+    /// seconds. `page_at` must outlive the session.
     void start(const page_source& page_at) {
         d_deadline.async_wait([weak = weak_from_this()](error_code) {
             if (const auto self = weak.lock())
@@ -49,6 +50,7 @@ public:
     }
 
 private:
+    /// Starts to send the response to the request that has been read. Only GET and HEAD get a page.
     void answer(const page_source& page_at) {
         const std::string_view target(d_request.target().data(), d_request.target().size());
         const bool is_head = d_request.method() == http::verb::head;
@@ -73,6 +75,7 @@ private:
     http::response<http::string_body> d_response;
 };
 
+/// The listening socket, and the thread that serves all connections.
 class http_server::impl {
 public:
     explicit impl(const tcp::endpoint& endpoint) : d_acceptor(d_context, endpoint) {}
@@ -94,6 +97,7 @@ public:
     }
 
 private:
+    /// Waits asynchronously for the next connection, and then for the one after it.
     void accept_next() {
         d_acceptor.async_accept([this](error_code error, tcp::socket socket) {
             if (!error) {
@@ -106,7 +110,8 @@ private:
         });
     }
 
-    /// With too many connections, the oldest is closed, so that idle ones cannot lock others out.
+    /// Starts to serve a new connection. With too many connections, the oldest is closed, so that
+    /// idle ones cannot lock others out.
     void add_session(tcp::socket socket) {
         constexpr size_t max_sessions = 32;
         d_sessions.remove_if([](const auto& session) { return session.expired(); });

@@ -36,6 +36,7 @@ py::dict state_of(const model& self) {
         "round_sizes"_a = saved.round_sizes);
 }
 
+/// Makes a model again from the dictionary that its pickle holds.
 model model_from_state(const py::dict& state) {
     if (state.contains("circuit"))
         return model::from_circuit(state["circuit"].cast<circuit>());

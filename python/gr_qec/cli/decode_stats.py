@@ -35,6 +35,7 @@ class StatsRow:
         self._file = StatsFile(None if args.stats_out == "-" else args.stats_out)
 
     def write(self, counts: native.error_counts, seconds: float) -> None:
+        """Appends the run's counts and time to the file."""
         self._file.add(
             self._identity.with_edits(
                 shots=counts.shots,

@@ -39,6 +39,7 @@ def sampled_shots(
 
 
 def _shots_of(args: argparse.Namespace, sampler: native.sampler, name: str) -> ShotSource:
+    """Returns a source of --shots shots from the sampler, with --seed or a fresh seed."""
     seed = secrets.randbits(63) if args.seed is None else args.seed
     sampler.select_shots(seed, 0, args.shots)
     return ShotSource(sampler, args.shots, seed=seed, sampler=name)

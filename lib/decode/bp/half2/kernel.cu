@@ -7,6 +7,8 @@
 namespace gr::qec::decode::bp {
 namespace {
 
+/// Decodes a batch with Relay-BP in half precision. Each thread block takes shots from the grid's
+/// work counter until none is left.
 template <bool InSharedMemory>
 __global__ __launch_bounds__(max_half2_warps* warp_lanes,
                              1) void half2_kernel(const __grid_constant__ half2_view graph,

@@ -23,7 +23,7 @@ struct cut_edge {
     uint32_t check = absent;
 };
 
-/// For each tile of 32 virtual threads, how many of the slots that it reads are in each bank.
+/// For each tile of 32 lanes, how many of the slots that it reads are in each bank.
 using bank_loads = std::vector<std::array<int, num_banks>>;
 
 /// Reorders the items so that each 32 in a row repeat as few banks as they can.

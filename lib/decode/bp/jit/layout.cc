@@ -1,7 +1,9 @@
 // The last step of the JIT kernel's planner. Given which thread holds which checks and columns, it
 // numbers the slots (the words of shared memory that hold messages), and builds the kernel's
 // tables. It orders each check's reads so that a warp has few bank conflicts, and fills spare steps
-// with padding slots, so that all warps can run the same unrolled code.
+// with padding slots, so that all warps can run the same unrolled code. A virtual thread is one
+// lane's share of a check, with the columns that it owns. A halo packet carries copies of slots to
+// another block of the cluster.
 
 #include "decode/bp/jit/layout.h"
 

@@ -2,7 +2,8 @@
 
 // A step of the JIT kernel's planner that reduces the traffic within a cluster. A column is in the
 // block of its owner, which is the first check of its row in `checks_of`. Each of its checks in
-// another block costs a message between blocks.
+// another block costs a message between blocks. A virtual thread is one lane's share of a check,
+// with the columns that it owns.
 
 #include "decode/bp/jit/thread_assignment.h"
 

@@ -78,6 +78,7 @@ private:
         return d_affinities[size_t{check} * d_cluster_size + block];
     }
 
+    /// Moves a check to the block `to`, and updates its neighbours' affinities for both blocks.
     void move(uint32_t check, uint32_t to) {
         for (const link& neighbour : d_links[check]) {
             affinity(neighbour.check, d_blocks[check]) -= neighbour.num_edges;

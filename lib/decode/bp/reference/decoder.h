@@ -99,6 +99,8 @@ public:
         d_team.sync();
     }
 
+    /// Runs one iteration. It updates the checks, all at once or layer by layer, and then all
+    /// columns.
     QEC_HOST_DEVICE void iterate(Real alpha) const {
         if (d_graph.num_layers == 0) {
             for_each_index(d_team, d_problem.syndrome_map.num_checks,

@@ -8,6 +8,8 @@
 namespace gr::qec::decode::bp {
 namespace {
 
+/// Decodes a batch with the reference implementation. Each thread block takes one shot at a time.
+/// `MayVary` says whether shots may bring their own priors.
 template <bool MayVary>
 __global__ __launch_bounds__(max_reference_threads) void reference_kernel(
     const __grid_constant__ reference_view graph, const __grid_constant__ grid shape,

@@ -85,6 +85,8 @@ public:
         finish_column_phase();
     }
 
+    /// Runs one iteration: it updates all checks, with min-sum's scale `alpha`, and then all
+    /// columns.
     __device__ void iterate(float alpha) const {
         for (uint32_t tile = threadIdx.x / warp_lanes; tile < d_graph.num_check_tiles;
              tile += blockDim.x / warp_lanes)
@@ -264,6 +266,8 @@ private:
     bool d_has_own_gammas = false;
 };
 
+/// Decodes a batch in single precision. Each thread block takes one shot at a time, and keeps its
+/// messages in shared memory.
 template <bool HasVaryingPriors>
 __global__ __launch_bounds__(max_single_warps* warp_lanes) void single_kernel(
     const __grid_constant__ single_view graph, const __grid_constant__ grid config,

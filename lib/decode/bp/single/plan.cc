@@ -22,6 +22,7 @@ single_view sized_view(const problem& problem, const half2_layout& layout) {
     return graph;
 }
 
+/// Copies the problem and its layout to the arena's device, and returns the kernel's view of them.
 single_view upload_single(const problem& problem, const half2_layout& layout, gpu::arena& into) {
     std::vector<float> prior_llrs;
     for (const uint32_t column : layout.columns)

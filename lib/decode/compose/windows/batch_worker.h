@@ -1,4 +1,6 @@
-// This file decodes parallel windows in batches, over a stream of rounds in a device's memory.
+// This file decodes parallel windows in batches, over a stream of rounds in a device's memory. A
+// leading window is any window but the last one and those that fill the gaps between parallel
+// windows.
 //
 // The stream advances in strides. A stride is a leading window together with the gap before it, or
 // else a shot's last window. Each call decodes the leading window before its first stride again,

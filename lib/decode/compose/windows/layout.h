@@ -153,7 +153,7 @@ public:
 
 private:
     uint64_t d_step;
-    /// It is 0 in a sliding layout.
+    /// The number of rounds between two commit regions. It is 0 in a sliding layout.
     uint64_t d_gap;
     uint64_t d_buffer;
     /// The length of the first commit region.
@@ -161,7 +161,7 @@ private:
     /// The number of rounds at the shot's end that no leading window sees.
     uint64_t d_tail;
     bool d_masks_last = false;
-    /// It is empty in a parallel layout.
+    /// The shape of a sliding layout's windows. It is empty in a parallel layout.
     std::optional<sliding_shape> d_sliding;
 };
 

@@ -1,7 +1,8 @@
 // This file decodes the windows of one shot while its rounds arrive. Each complete window becomes a
 // job, which may depend on one or two others for their artificial defects: the detectors that they
 // flip outside their commit regions. The caller's thread and a thread pool take ready jobs from one
-// queue, and XOR their observables into the shot's outcome, so the order does not matter.
+// queue, and XOR their observables into the shot's outcome, so the order does not matter. A leading
+// window is any window but the last one and those that fill the gaps between parallel windows.
 //
 // Waking a sleeping thread takes longer than decoding a window does. So threads spin for a while
 // before they sleep, whether they wait for a job, for another thread's job, or for the mutex.
@@ -75,6 +76,7 @@ void add_outcome(uint8_t* total, const window_kind& kind, const uint8_t* outcome
 
 } // namespace
 
+/// A plan of the windows, with the decoders that the threads have made from it.
 struct live_windows::decoders {
     std::shared_ptr<window_plan> plan;
     /// Each thread's decoders, by the index of their kind of window. A missing one is made on first

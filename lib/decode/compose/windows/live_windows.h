@@ -1,5 +1,7 @@
 // This file decodes the windows of one shot while its rounds arrive, as the server does for a live
-// experiment.
+// experiment. A leading window is any window but the last one and those that fill the gaps between
+// parallel windows. A kind of window is a set of windows that have the same contents, and so share
+// a plan.
 
 #pragma once
 

@@ -1,6 +1,7 @@
 // This file plans window decoding. It cuts a model into rounds, chooses the sizes of the windows,
 // and prepares one decoder for each kind of window, meaning each set of windows with the same
-// contents.
+// contents. A leading window is any window but the last one and those that fill the gaps between
+// parallel windows.
 
 #include "decode/compose/windows/window_plan.h"
 

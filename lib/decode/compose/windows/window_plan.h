@@ -1,4 +1,6 @@
-// Window decoding handles a long or endless shot a few rounds at a time, with any decoder.
+// Window decoding handles a long or endless shot a few rounds at a time, with any decoder. A
+// leading window is any window but the last one and those that fill the gaps between parallel
+// windows. A kind of window is a set of windows that have the same contents, and so share a plan.
 //
 // The default method is parallel window decoding: Skoric et al., "Parallel window decoding enables
 // scalable fault tolerant quantum computation", arXiv:2209.08552, and Tan et al., "Scalable surface

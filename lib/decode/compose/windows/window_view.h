@@ -1,5 +1,6 @@
 // This file has the host/device logic that moves bits between a stream of rounds and one window. A
-// window's decoder treats the window as a shot of its own, with its own numbering of detectors.
+// window's decoder treats the window as a shot of its own, with its own numbering of detectors. A
+// kind of window is a set of windows that have the same contents, and so share a plan.
 
 #pragma once
 

@@ -32,6 +32,7 @@ std::string why_refused(const model& model) {
     return why_not_matchable(model);
 }
 
+/// The plan of belief matching. It owns the tables of belief propagation and those of the matcher.
 class belief_plan final : public plan {
 public:
     belief_plan(const error_model& model, const parameter_set& parameters, const field_set& wanted,

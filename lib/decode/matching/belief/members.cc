@@ -41,6 +41,8 @@ auto perturbed_rows(const error_model& model, uint32_t num_members, Entry entry)
     return rows;
 }
 
+/// The plan of ensemble members that each run belief matching, with their own perturbation of the
+/// priors.
 class belief_members final : public member_plan {
 public:
     belief_members(const error_model& model, uint32_t num_members, size_t num_threads,

@@ -165,6 +165,7 @@ class StatsFile:
         self.totals[row.strong_id] = row if earlier is None else earlier + row
 
     def _write(self, line: str) -> None:
+        """Writes a line to the file and syncs it to disk, or prints it if there is no file."""
         if self._file is None:
             print(line, flush=True)
             return
