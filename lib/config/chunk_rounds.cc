@@ -1,6 +1,8 @@
 // This file turns CUDA-Q's chunks into the rounds that window decoding works on. Each phase is one
 // kind of round. The repeating phase also has kinds of its own for its first round, if that reads
 // the round before it differently, and for a last round that ends the shot.
+//
+// A chunk is one round's share of an error model, and each distinct chunk is a phase.
 
 #include "config/chunk_rounds.h"
 

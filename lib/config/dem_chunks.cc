@@ -1,4 +1,6 @@
-// This file reads and checks CUDA-Q's `dem_chunks`, and expands it into flat matrices.
+// This file reads and checks CUDA-Q's `dem_chunks`, and expands it into flat matrices. A chunk is
+// one round's share of an error model, and each distinct chunk is a phase. A seam is the detectors
+// that two neighbouring chunks share.
 
 #include "config/dem_chunks.h"
 
@@ -271,6 +273,7 @@ index_rows chunk::detector_rows(uint32_t previous_width) const {
     return rows;
 }
 
+/// Returns the number of rounds, and refuses the section if it gives none.
 uint64_t chunk_model::fixed_length() const {
     if (!num_rounds)
         where.refuse("needs the key num_rounds, unless it is decoded in a task graph's sliding or "
@@ -285,6 +288,7 @@ const chunk& chunk_model::at(uint64_t round, uint64_t length) const {
     return chain[num_left < chain.size() - *repeated ? chain.size() - num_left : *repeated];
 }
 
+/// Returns whether some phase has the key m2o_sparse.
 bool chunk_model::has_readouts() const {
     return std::ranges::any_of(chain, [](const chunk& phase) { return !phase.readouts.empty(); });
 }

@@ -43,6 +43,8 @@ void shot_counter::add(const result_rows& results, const stop_check& stop) {
     count_waiting(max_waiting_bytes, stop);
 }
 
+/// Counts the shots that were waiting for their true observables, as far as those have arrived. It
+/// waits for more of them while the waiting shots take more than `max_bytes`.
 void shot_counter::count_waiting(size_t max_bytes, const stop_check& stop) {
     const size_t row_bytes = util::item_bytes(d_num_observables);
     const auto may_go_on = [&] { return d_waiting_bytes <= max_bytes || stop(); };

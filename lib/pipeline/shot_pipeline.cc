@@ -331,6 +331,7 @@ void shot_pipeline::keep_failure() {
         d_failure = std::current_exception();
 }
 
+/// Returns how many shots a stopped run has left unwritten in an incomplete ptb64 group.
 size_t shot_pipeline::num_held() const {
     size_t count = 0;
     for (const output_file& output : d_files)

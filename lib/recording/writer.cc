@@ -150,6 +150,7 @@ void writer::write_batch(batch& calls) {
     }
 }
 
+/// Writes the records other than calls that the newest file lacks.
 void writer::write_context() {
     std::unique_lock lock(d_mutex);
     const auto decoders = d_decoders;

@@ -159,6 +159,8 @@ void runner::start_fallback_thread(const detail::loop_view& ring) {
     });
 }
 
+/// Has each dispatcher invoke its handlers again, and replace their graphs and device functions
+/// between two calls.
 void runner::rebind() {
     const auto has_ended = [this] { return d_is_stopping || d_has_fault; };
     const std::lock_guard lock(d_rebind_mutex);
@@ -237,6 +239,7 @@ counters runner::total() const {
     return sum;
 }
 
+/// Returns the sum of the dispatchers' own counters, which has the statuses and the histogram.
 detail::dispatcher_counters runner::detailed_total() const {
     detail::dispatcher_counters sum{};
     for (const auto& trace : d_traces)

@@ -23,6 +23,7 @@ monitor::monitor(const std::vector<decoder_blocks>& decoders, const recorder* ca
     : d_decoders(decoders), d_recorder(calls), d_watches(decoders.size()),
       d_watchdog_period(watchdog_period()) {}
 
+/// Returns by how much the count has grown if that is to be logged now, and otherwise 0.
 uint64_t monitor::logged_count::growth_to_log(uint64_t count, bool is_last_chance) {
     if (count == logged || (clock::now() < next_line && !is_last_chance))
         return 0;

@@ -96,6 +96,7 @@ std::shared_ptr<served_decoder> served_decoder::make(const model& model, decoder
     return serve(model, std::move(setup), decoder);
 }
 
+/// Plans a decoder without windows that is to replace the present one, on the same device.
 decode::prepared served_decoder::prepare_other(const model& model,
                                                const decoder_setup& setup) const {
     decode::prepared other = prepare_for(model, setup);
@@ -111,6 +112,7 @@ void served_decoder::require_same_device(const decode::prepared& old,
                         other.device->name(), old.device->name()));
 }
 
+/// Returns a mask of the shot statuses that make this decoder fail.
 uint8_t served_decoder::failing_statuses_of(const decode::prepared& decoder,
                                             bool fails_on_give_up) {
     // As in CUDA-Q, a syndrome with no matching is an error, and one that BP fails on is not.

@@ -1,5 +1,6 @@
-// Implements arrival_forecast. The period is the median of the last three gaps between writes, so
-// one late write does not change it.
+// Implements arrival_forecast, which predicts when a live source's next items will arrive, so that
+// its readers can sleep until just before that. The period is the median of the last three gaps
+// between writes, so one late write does not change it.
 
 #include "stream/arrival_forecast.h"
 
@@ -51,11 +52,14 @@ bool arrival_forecast::record_write(clock::time_point now, bool is_small) {
     return was_awaited;
 }
 
+/// Records that a reader has begun to spin in the current window.
 void arrival_forecast::record_awake() {
     const std::lock_guard lock(d_mutex);
     d_is_reader_awake = true;
 }
 
+/// Returns the window of time in which the next write is expected, or nothing if the pace is not
+/// steady.
 std::optional<arrival_forecast::window> arrival_forecast::next_window() const {
     const std::lock_guard lock(d_mutex);
     return d_is_steady ? std::optional(d_window) : std::nullopt;

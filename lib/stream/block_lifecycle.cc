@@ -124,6 +124,7 @@ void block_lifecycle::join_flowgraph(const step& acquire) {
     d_has_joined = true;
 }
 
+/// Sets up the streams of all connected blocks, and allocates the ring buffers of this one's edges.
 void block_lifecycle::begin_streams() {
     const gpu::setup_scope setup;
     std::exception_ptr error;

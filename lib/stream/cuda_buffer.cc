@@ -198,6 +198,7 @@ bool cuda_buffer::is_typed(const io_signature::sptr& signature) {
     });
 }
 
+/// Throws std::runtime_error if an input's ring buffer can never hold the required number of items.
 void cuda_buffer::check_forecast(gr::block& block, const gr_vector_int& num_required) {
     for (int port = 0; port < std::ssize(num_required); ++port) {
         const int max_items = input_capacity(block, port);
@@ -235,6 +236,8 @@ cuda_buffer& cuda_buffer::of_output(gr::block& block, int port) {
 
 // --- Wiring ---
 
+/// Gives each input of a GPU block a cuda_buffer, where rewiring has left it one of GNU Radio's
+/// own.
 void cuda_buffer::replace_stock_inputs(gr::block& block) {
     const std::lock_guard lock(util::per_process<wiring_mutex>());
     for (int port = 0; device_of(block) != nullptr && port < num_inputs(block); ++port) {
@@ -651,6 +654,8 @@ void mark_ended(gr::block& block) {
     block.notify_msg_neighbors();
 }
 
+/// Ends the calling thread, which must be the block's. The block's streams are closed only if the
+/// flowgraph `has_failed`.
 void end_calling_block(gr::block& block, bool has_failed) {
     if (has_failed)
         mark_ended(block);

@@ -211,6 +211,7 @@ void edge::limit_copies_in_flight() {
     }
 }
 
+/// Counts a write, and returns whether the copy of the `uncopied` items should wait for more.
 bool edge::should_defer(item_range uncopied) {
     const auto now = std::chrono::steady_clock::now();
     const std::chrono::nanoseconds gap = now - std::exchange(d_last_write, now);
@@ -222,6 +223,7 @@ bool edge::should_defer(item_range uncopied) {
            uncopied.size() * d_item_bytes < std::min(max_deferred_bytes, d_ring_bytes / 4);
 }
 
+/// Enqueues the copy that should_defer() put off, if a reader on `device` needs it for `items`.
 void edge::copy_deferred_for(gpu::device* device, item_range items) {
     if (items.end > d_copied_end && find(device) != &d_rings.front())
         copy_published(items.end);

@@ -42,8 +42,11 @@ void gpu_block::consume(int port, int num_items) { d_calls->consume(port, num_it
 void gpu_block::consume_each(int num_items) { d_calls->consume_each(num_items); }
 void gpu_block::produce(int port, int num_items) { d_calls->produce(port, num_items); }
 
+/// Makes a queue of the block's own wait for the call's input and output space.
 void gpu_block::wait_for_work(gpu::queue& own_queue) const { own_queue.wait(queue().record()); }
+/// Makes the work on a queue of the block's own count as this call's.
 void gpu_block::mark_work_done(gpu::queue& own_queue) const { queue().wait(own_queue.record()); }
+/// Waits for everything on queue(). Returns false if the flowgraph is stopping.
 bool gpu_block::finish_queue() const { return d_calls->await(queue().record()); }
 bool gpu_block::should_stop() const { return d_calls->should_stop(); }
 

@@ -40,6 +40,8 @@ gpu_calls::gpu_calls(gr::block& owner, const stream_options& options, size_t num
     : block_lifecycle(owner, &open_device(options.device), options.ring_bytes),
       d_queue_devices(num_queues, device()) {}
 
+/// Creates new queues for a run, and asks for the block's observer. That is a set of hooks through
+/// which a soak test watches and disturbs the calls, and other runs have none.
 void gpu_calls::prepare() {
     // The queues are replaced, because a host queue that has met an error would skip the next run's
     // work.
@@ -90,6 +92,8 @@ bool gpu_calls::await(const gpu::event_ptr& event) const {
     return !flowgraph().is_abandoned();
 }
 
+/// Reduces a fixed-rate block's number of output items, so that the input of all its calls in
+/// flight fits in the input ring buffers together.
 int gpu_calls::limit_call_size(int num_items) const {
     const int multiple = d_owner.output_multiple();
     for (int port = 0; d_owner.fixed_rate() && port < num_inputs(d_owner); ++port) {
@@ -198,6 +202,8 @@ void gpu_calls::close_call(gpu::queue& queue) {
         cuda_buffer::of_output(d_owner, index).set_written(ended, is_slow);
 }
 
+/// Lets a soak test's observer reduce what a call is offered, and returns its number of output
+/// items.
 int gpu_calls::limit_for_observer(int num_items, gr_vector_int& num_available) const {
     const io_signature::sptr signature = d_owner.input_signature();
     if (num_outputs(d_owner) == 0 && num_items > min_call_size()) {
@@ -232,6 +238,7 @@ call_memory gpu_calls::open_memory() const {
     return ports;
 }
 
+/// Has a soak test's observer run the open call's `work`, which must use `inputs` and `outputs`.
 int gpu_calls::run_observed(gr_vector_const_void_star& inputs, gr_vector_void_star& outputs,
                             const std::function<int()>& work) const {
     return d_observer->run_call(*d_open_queue, open_memory(), [&](call_memory& ports) {

@@ -1,6 +1,8 @@
 // This file implements gpu_ports, which gives device buffers to a block that cannot derive from
-// gpu_block. It forwards to gpu_calls, which does the ordering. The block's author must call each
-// step by hand, so a step that is missing fails the flowgraph with an error that names it.
+// gpu_block. It forwards to gpu_calls, which orders the block's GPU work against that of its
+// neighbours. The block's author must forward check_topology(), start() and stop() by hand, and put
+// wait_for_work() and mark_work_done() around each call's launches. A step that is missing fails
+// the flowgraph with an error that names it.
 
 #include "stream/cuda_buffer.h"
 #include "stream/gpu_calls.h"
@@ -9,6 +11,7 @@
 
 namespace gr::qec {
 
+/// Returns a signature like `plain` whose ports use device buffers.
 io_signature::sptr gpu_ports::signature(const io_signature::sptr& plain) {
     return stream::cuda_buffer::typed(plain);
 }
@@ -47,6 +50,8 @@ bool gpu_ports::stop() {
     return d_calls->stop([](bool /*is_complete*/) {});
 }
 
+/// Makes `queue` wait for the call's input, and for the readers of its output space. If the
+/// flowgraph is stopping, it ends the block's thread.
 void gpu_ports::wait_for_work(gpu::queue& queue, int num_items) {
     d_calls->run_guarded([&] {
         if (!d_calls->has_begun())
@@ -60,6 +65,7 @@ void gpu_ports::wait_for_work(gpu::queue& queue, int num_items) {
         stream::end_calling_block(d_owner, d_calls->flowgraph().has_failed());
 }
 
+/// Lets the neighbouring blocks wait for what the call has enqueued on `queue`.
 void gpu_ports::mark_work_done(gpu::queue& queue) {
     const bool has_closed = d_calls->run_guarded([&] {
         d_calls->close_call(queue);
@@ -72,6 +78,7 @@ void gpu_ports::mark_work_done(gpu::queue& queue) {
 void gpu_ports::consume(int port, int num_items) { d_calls->consume(port, num_items); }
 void gpu_ports::produce(int port, int num_items) { d_calls->produce(port, num_items); }
 
+/// Makes the current exception the flowgraph's error, and returns WORK_DONE for work() to return.
 int gpu_ports::fail() {
     d_calls->run_guarded([error = std::current_exception()] { std::rethrow_exception(error); });
     return gr::block::WORK_DONE;

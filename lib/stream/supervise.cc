@@ -39,6 +39,9 @@ void note_stop(gr::top_block& flowgraph) {
 
 } // namespace
 
+/// Forgets the errors of the earlier runs of the flowgraph's stock blocks, which are GNU Radio's
+/// own. Throws std::runtime_error if one of those blocks is running beside qec blocks in another
+/// flowgraph.
 void prepare_to_start(const top_block_sptr& flowgraph) {
     listen_for_stock_errors();
     unclaimed_stock_error(*flowgraph, true);
@@ -51,6 +54,7 @@ void prepare_to_start(const top_block_sptr& flowgraph) {
         });
 }
 
+/// Returns whether a stock block has thrown outside any run of qec blocks.
 bool has_stock_error(const top_block_sptr& flowgraph) {
     return unclaimed_stock_error(*flowgraph, false) != nullptr;
 }

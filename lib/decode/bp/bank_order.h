@@ -2,7 +2,8 @@
 
 // Avoids bank conflicts in the check phase of the half-precision kernels. A slot is the word of
 // shared memory that holds an edge's message. In each step, the 32 lanes of a warp read one slot
-// each, which takes a single access if those slots are all in different banks.
+// each, which takes a single access if those slots are all in different banks. A check tile is a
+// group of checks that one warp updates together.
 
 #include "decode/bp/half2/layout.h"
 

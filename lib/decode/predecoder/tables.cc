@@ -31,6 +31,7 @@ double mean_weight_of(const tanner_graph& graph) {
 
 } // namespace
 
+/// Returns why the predecoder cannot take that graph, or an empty string if it can.
 std::string refusal(const tanner_graph& graph) {
     if (graph.has_varying_priors)
         return "priors vary from shot to shot";
@@ -41,6 +42,7 @@ std::string refusal(const tanner_graph& graph) {
     return "";
 }
 
+/// Returns whether the predecoder takes the graph, and the noise is so low that it saves time.
 bool pays_off(const tanner_graph& graph) {
     // On the gross code, it more than doubles the rate with 0.04 errors on each check in a shot,
     // and lowers the rate by a tenth with 0.11.

@@ -34,6 +34,7 @@ private:
     size_t d_max_slabs;
     gpu::arena d_arena;
     util::csr_view d_sets;
+    /// The tile: some shots, transposed so that each detector has a row of bits in each slab.
     slab_row* d_tile;
     uint64_t* d_counts;
 };

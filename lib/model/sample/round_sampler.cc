@@ -64,6 +64,8 @@ void round_error_sampler::enqueue(gpu::queue& queue, uint64_t rounds_before, uin
     enqueue_flips(queue, 0, rounds_before, first, count, detectors, observable_flips);
 }
 
+/// Corrects a batch that enqueue() has just sampled, where this sampler takes over from `earlier`,
+/// so that the errors which start before round `change` are the earlier one's.
 void round_error_sampler::enqueue_handover(gpu::queue& queue, const round_error_sampler& earlier,
                                            uint64_t change, uint64_t rounds_before, uint64_t first,
                                            size_t count, uint8_t* detectors) const {

@@ -52,6 +52,8 @@ std::vector<action> dispatcher::make_actions(std::vector<gpu::memory>& kept) con
     return actions;
 }
 
+/// Invokes the handlers again while the ring runs, and returns their new actions. An action is a
+/// handler's code in the form that runs on this dispatcher, and that form must not change.
 std::vector<action> dispatcher::remake_actions(std::vector<gpu::memory>& kept) const {
     std::vector<action> actions = make_actions(kept);
     for (size_t index = 0; index < actions.size(); ++index) {

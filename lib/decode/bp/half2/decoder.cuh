@@ -2,7 +2,8 @@
 
 // The half2 implementation of Relay-BP (Müller et al., arXiv:2506.01779): min-sum in half precision
 // on a GPU, where a thread block decodes two shots at once. Each half2 lane of a word has its own
-// shot and leg, and takes a new shot as soon as it is done.
+// shot and leg, and takes a new shot as soon as it is done. A tile is a group of columns, or of
+// checks, that one warp updates together.
 //
 // The block runs in passes. A pass is a check phase, a decision for each half2 lane, and a column
 // phase. The check phase also tests whether the last column phase converged.

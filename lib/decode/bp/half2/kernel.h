@@ -2,7 +2,8 @@
 
 // The two ways into the half2 implementation of Relay-BP, which has two half-precision shots in
 // each word: a GPU kernel for batches, and a device decoder for single shots. A slot is the word
-// that holds an edge's message, and a position is a column's index in the layout's order.
+// that holds an edge's message, and a position is a column's index in the layout's order. A tile is
+// a group of columns, or of checks, that one warp updates together.
 
 #include "decode/bp/ensemble.h"
 #include "decode/bp/half2/layout.h"

@@ -4,6 +4,8 @@
 // device decoder calls its persistent form. NVRTC compiles this file too, and has no standard
 // headers.
 //
+// A tile is 32 lanes' shares of checks, which a warp updates together. Each warp has a few tiles.
+//
 // A slot is a word of shared memory that holds an edge's message. The blocks of a cluster send each
 // other copies of slots, called ghosts, in halo packets. A position is a column's index in the
 // order of the threads that hold the columns.

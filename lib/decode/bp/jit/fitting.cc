@@ -1,11 +1,16 @@
-// Fits a graph into one thread block or a cluster of them, for the JIT kernel of Relay-BP. A thread
-// does the work of one virtual thread in each of up to four tiles, and the steps are these:
+// Fits a graph into one thread block or a cluster of them, for the JIT kernel of Relay-BP.
+//
+// A virtual thread is one lane's share of a check, with the columns that it keeps in registers. It
+// reads its other edges' messages from shared memory, one in each step. A tile is 32 virtual
+// threads, which a warp runs together. A warp runs up to four tiles in turn. `checks_of` lists each
+// column's checks, and `lanes` gives each check's number of virtual threads. A graph is fitted as
+// follows:
 //
 // 1. Each check gets enough virtual threads for its degree.
-// 2. Each column gets one of its checks as its owner (owners.h).
+// 2. Each column gets one of its checks as its owner, whose thread keeps it (owners.h).
 // 3. An estimate of the registers says how many tiles a thread can hold.
 // 4. For each cluster size in turn, the checks are partitioned (partition.h), assigned to threads
-// (thread_assignment.h) and laid out (layout.h), until the result fits in shared memory.
+//    (thread_assignment.h) and laid out (layout.h), until the result fits in shared memory.
 
 #include "decode/bp/jit/fitting.h"
 
@@ -98,6 +103,7 @@ std::optional<layout> fit(const util::csr_matrix& checks_of, const std::vector<u
 
 } // namespace
 
+/// Finds the layout with the fewest blocks, which has the best throughput, or nothing if none fits.
 std::optional<layout> fit_for_batches(const util::csr_matrix& checks_of, size_t num_checks,
                                       const gpu_limits& limits) {
     if (checks_of.entries.empty() ||
@@ -114,6 +120,8 @@ std::optional<layout> fit_for_batches(const util::csr_matrix& checks_of, size_t 
     return fit(ordered, lanes, num_tiles, 1, limits, true);
 }
 
+/// Spreads a layout over more multiprocessors for lower latency, or returns nothing if that does
+/// not fit.
 std::optional<layout> fit_for_one_shot(const layout& for_batches, const gpu_limits& limits) {
     const thread_assignment& assignment = for_batches.assignment;
     const std::vector<uint32_t> lanes =
@@ -127,6 +135,7 @@ std::optional<layout> fit_for_one_shot(const layout& for_batches, const gpu_limi
     return fit(assignment.checks_of, lanes, num_tiles, blocks, limits, false);
 }
 
+/// Returns how many blocks of that layout share a multiprocessor's registers.
 uint32_t blocks_per_processor(const layout& jit_layout) {
     return std::max(1U, max_warps / jit_layout.assignment.num_warps);
 }

@@ -1,6 +1,9 @@
 // Plans the halo exchange between the blocks of the JIT kernel's cluster. An edge whose column and
 // check are in different blocks is cut, and its message is copied to a ghost slot beside the check.
 //
+// A virtual thread is one lane's share of a check, with the columns that it keeps in registers. A
+// tile is 32 virtual threads, which a warp runs together.
+//
 // The cut edges from one block to another are packed into halo packets, and their order can cause
 // bank conflicts at both ends. The sender reads a packet in four gathers of 32 slots, so packing
 // gives each gather different banks. A random local search then spreads the ghosts that each tile

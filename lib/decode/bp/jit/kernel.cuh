@@ -3,6 +3,9 @@
 // kernel. A block, or a cluster of blocks, decodes two shots at once, one in each half2 lane of a
 // word. This file has the control logic, and phases.cuh has the arithmetic.
 //
+// A virtual thread is one lane's share of a check, with the columns that it keeps in registers. A
+// tile is 32 virtual threads, which a warp runs together. Each warp runs `num_tiles` of them.
+//
 // The kernel runs in passes. A pass is a check phase, a vote on convergence, a decision for each
 // half2 lane, and a column phase. The batch kernel takes shots from a work counter until none is
 // left. The persistent kernel waits at a mailbox for single shots, until its time slice ends.

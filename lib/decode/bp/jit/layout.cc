@@ -3,7 +3,7 @@
 // tables. It orders each check's reads so that a warp has few bank conflicts, and fills spare steps
 // with padding slots, so that all warps can run the same unrolled code. A virtual thread is one
 // lane's share of a check, with the columns that it owns. A halo packet carries copies of slots to
-// another block of the cluster.
+// another block of the cluster. A tile is 32 virtual threads, which a warp runs together.
 
 #include "decode/bp/jit/layout.h"
 
@@ -122,6 +122,7 @@ layout::layout(thread_assignment threads) : assignment(std::move(threads)) {
     }
 }
 
+/// Shrinks the padding to one slot in each bank, which the checks then must not write to.
 void layout::share_padding() {
     for (uint32_t& slot : check_slots.words)
         slot = slot < first_padding_slot ? slot : first_padding_slot + slot % num_banks;

@@ -1,8 +1,9 @@
 #pragma once
 
 // The complete layout of a graph for the JIT kernel: which thread holds what, and the tables of
-// slots. A virtual thread is one lane's share of a check, with the columns that it owns. A slot is
-// a word of shared memory that holds an edge's message. A block has these slots, in this order:
+// slots. A virtual thread is one lane's share of a check, with the columns that it owns. A tile is
+// 32 virtual threads, which a warp runs together. A slot is a word of shared memory that holds an
+// edge's message. A block has these slots, in this order:
 //
 // - The columns' slots. Those that no check reads are zeroed in each check phase, so that they add
 //   nothing to a sum.

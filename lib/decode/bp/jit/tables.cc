@@ -1,5 +1,10 @@
 // Builds the tables that Relay-BP's JIT kernel reads, and copies them to the GPU. It converts
 // priors and parameters to half precision, and puts them in the order of the threads that use them.
+//
+// A virtual thread is one lane's share of a check, with the columns that it keeps in registers. A
+// tile is 32 virtual threads, which a warp runs together. A slot is a word of shared memory that
+// holds an edge's message, and a halo packet carries copies of slots to another block of the
+// cluster. A position is a column's index in the order of the threads.
 
 #include "decode/bp/jit/tables.h"
 
@@ -116,6 +121,8 @@ void add_schedule(const problem& problem, gpu::arena& into, model_tables& model)
 
 } // namespace
 
+/// Returns the rows of the table of memory strengths: one of zeros, one for the first leg, and one
+/// for each later leg of each ensemble member.
 size_t num_gamma_rows(const problem& problem) {
     return 2 + size_t{problem.num_members} * problem.legs.last_leg;
 }
@@ -138,6 +145,7 @@ model_tables upload(const layout& jit_layout, const problem& problem, gpu::devic
     return model;
 }
 
+/// Returns the batch in the form that NVRTC can compile.
 shot_tables tables_of(const batch& shots) {
     return {static_cast<word>(shots.num_shots),
             shots.chain,

@@ -1,5 +1,6 @@
 // Min-sum Relay-BP (Müller et al., arXiv:2506.01779) in single precision, with one shot in each
-// thread block's shared memory.
+// thread block's shared memory. A tile is a group of columns, or of checks, that one warp updates
+// together.
 //
 // Layout: it is that of half2/layout.h, with a float in each slot. An edge's slot holds the message
 // to its check, and after the check phase the message to its column, so the state is half as large

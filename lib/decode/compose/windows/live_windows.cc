@@ -131,6 +131,7 @@ live_windows::decoders_ptr live_windows::make_decoders(std::shared_ptr<window_pl
     return result;
 }
 
+/// Makes a pool thread's decoders for the kinds of window that it is likely to get.
 void live_windows::make_common_runners(decoders& owner, size_t thread) const {
     for (const window_kind* kind : owner.common_kinds)
         runner_for(owner, *kind, thread);
@@ -342,6 +343,8 @@ bool live_windows::run_ready_job(lock& held, size_t thread) {
     return true;
 }
 
+/// Sets one more pool thread to work, if a job is ready and a thread is free. The caller holds the
+/// mutex.
 void live_windows::offer_job() {
     if (find_ready_job() == d_queued_jobs.end())
         return;
@@ -354,6 +357,7 @@ void live_windows::offer_job() {
     }
 }
 
+/// Spins on a pool thread, with the lock released, and returns whether it was offered a job.
 bool live_windows::await_offer(lock& held) {
     // The pool shrinks until its threads and the caller's could all spin at once. More than that
     // would share CPU cores with the caller, and slow it down.

@@ -135,6 +135,7 @@ window_plan::window_plan(const model& model, request options) : d_request(std::m
     plan_last_window();
 }
 
+/// Returns whether some observable's readout and errors end well before the shot does.
 bool window_plan::has_early_observable() const {
     const std::vector<uint64_t> readouts = readout_horizons(d_rounds);
     const std::vector<uint64_t> flips = flip_horizons(d_rounds, false);
