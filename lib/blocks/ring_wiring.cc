@@ -63,6 +63,8 @@ std::vector<basic_block_sptr> downstream_blocks(gr::block& block, const char* po
     return blocks;
 }
 
+/// Throws std::invalid_argument, saying that `from` is connected to `to`, which is not what
+/// `expected` describes, such as "a handler".
 void throw_wrong_block(const gr::block& from, const basic_block& to, std::string_view expected) {
     throw std::invalid_argument(
         fmt::format("{} is connected to {}, which is not {}", from.alias(), to.alias(), expected));

@@ -262,6 +262,8 @@ index_rows expanded_measurements(const chunk_model& chunks, uint64_t length) {
 
 } // namespace
 
+/// Returns the measurements whose parity is each of the detectors that this chunk shares with the
+/// one before it.
 index_rows chunk::detector_rows(uint32_t previous_width) const {
     if (measurements)
         return *measurements;
@@ -281,6 +283,7 @@ uint64_t chunk_model::fixed_length() const {
     return *num_rounds;
 }
 
+/// Returns the chunk of that round, in a shot of `length` rounds.
 const chunk& chunk_model::at(uint64_t round, uint64_t length) const {
     if (!repeated || round <= *repeated)
         return chain[round];

@@ -79,6 +79,7 @@ void check_lengths(const graph_config& config, const service::node_graph& graph)
 
 } // namespace
 
+/// Loads the decoder of each node that has one.
 configured_decoder load_task_graph(const decoder_config& config, service::decoder_setup setup,
                                    std::vector<std::string>& warnings) {
     std::vector<configured_decoder> decoders;
@@ -98,6 +99,7 @@ configured_decoder load_task_graph(const decoder_config& config, service::decode
     return {decoders.front().model, decoders.front().kind, std::move(setup), decoders};
 }
 
+/// Plans each node on that device, and checks that the nodes fit together.
 service::node_graph plan_task_graph(const decoder_config& config, const configured_decoder& loaded,
                                     gpu::device& device) {
     using enum service::node_graph::partial_gets;

@@ -106,6 +106,7 @@ void read_error_rates(const yaml_field& rates, decoder_config& into) {
 
 } // namespace
 
+/// Reads `data_artifacts` from the top of the file, if it is there.
 artifact_table read_artifacts(const yaml_field& top, std::vector<std::string>& warnings) {
     artifact_table artifacts;
     const std::optional<yaml_field> section = top.find("data_artifacts");
@@ -126,6 +127,7 @@ artifact_table read_artifacts(const yaml_field& top, std::vector<std::string>& w
     return artifacts;
 }
 
+/// Returns `keys`, and CUDA-Q's keys for a model.
 std::vector<std::string_view> with_model_keys(std::vector<std::string_view> keys) {
     keys.insert(keys.end(), std::begin(flat_keys), std::end(flat_keys));
     keys.insert(keys.end(), {"error_rate_vec", "dem_chunks", "stim_dem", "stim_dem_path"});

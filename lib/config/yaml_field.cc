@@ -169,6 +169,7 @@ std::vector<std::pair<std::string, yaml_field>> yaml_field::entries() const {
     return found;
 }
 
+/// Refuses a map that has any key but these.
 void yaml_field::allow_only(const std::vector<std::string_view>& keys) const {
     for (const auto& [name, value] : entries())
         if (std::ranges::count(keys, name) == 0)
@@ -215,6 +216,7 @@ std::string yaml_field::text() const {
     return d_node->Scalar();
 }
 
+/// Returns a scalar, which must be one of those words.
 std::string yaml_field::one_of(const std::vector<std::string_view>& words) const {
     if (std::ranges::count(words, text()) == 0)
         refuse(fmt::format("must be one of {}, not {}", fmt::join(words, ", "), describe(*d_node)));

@@ -297,6 +297,7 @@ void check_offers_for_model(const decoder_type& kind, const model& model, const 
             fmt::format("{} has no gap for this model: {}", kind.name, why));
 }
 
+/// Returns warnings about the given parameters that the others leave without an effect.
 parameter_warnings unused_parameters(const decoder_type& kind, const parameter_map& given) {
     if (kind.unused_parameters == nullptr)
         return {};

@@ -127,6 +127,7 @@ std::vector<device*> open_members(const std::string& placement) {
     return members;
 }
 
+/// Returns the list from which open_members() opens these devices.
 std::string placement_of(const std::vector<device*>& members) {
     std::string names;
     for (const device* member : members)

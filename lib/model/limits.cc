@@ -19,6 +19,8 @@ void limit::check(uint64_t count, std::string_view source) const {
                         count == UINT64_MAX ? "too many" : fmt::to_string(count), unit, max));
 }
 
+/// Throws std::invalid_argument if a tableau of that many qubits is past its limit, or there is not
+/// enough memory for it.
 void check_tableau_size(uint64_t num_qubits, std::string_view source) {
     limits::tableau_qubits.check(num_qubits, source);
     // A tableau has four bits for each pair of qubits.

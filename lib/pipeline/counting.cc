@@ -11,6 +11,7 @@ double error_counts::failure_rate() const {
     return shots == 0 ? 0 : static_cast<double>(failures()) / static_cast<double>(shots);
 }
 
+/// Returns the Clopper-Pearson confidence interval of the failure rate.
 std::pair<double, double> error_counts::interval(double confidence) const {
     if (!(confidence > 0 && confidence < 1))
         throw std::invalid_argument(

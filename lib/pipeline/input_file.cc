@@ -1,5 +1,7 @@
 // Implements input_file, a file or pipe of shots that a thread can read ahead of the pipeline.
-// Shots that are read ahead pass through a circular buffer.
+// Shots that are read ahead pass through a circular buffer. A shot is a pair of rows: its bits, and
+// any observables that are appended to them. The subsample is an evenly spaced few of the detector
+// shots read so far, which are kept so that they can be checked against the model.
 
 #include "pipeline/input_file.h"
 
@@ -30,6 +32,7 @@ input_file::input_file(const std::string& path, size_t num_bits, const std::stri
 
 input_file::~input_file() { stop_reading_ahead(); }
 
+/// Starts the thread that reads ahead, unless that has begun.
 void input_file::read_ahead() {
     if (d_buffer)
         return;
@@ -49,6 +52,7 @@ void input_file::stop_reading_ahead() {
     d_thread.join();
 }
 
+/// Reads from the file itself, up to the limit on shots, and returns how many it read.
 size_t input_file::read_file(const row_pair& to, size_t max_shots, const stop_check& stop) {
     max_shots = std::min<uint64_t>(max_shots, d_max_shots - d_reader.num_shots());
     const size_t count = max_shots == 0 ? 0 : d_reader.read(to.first, to.second, max_shots, stop);
@@ -57,6 +61,7 @@ size_t input_file::read_file(const row_pair& to, size_t max_shots, const stop_ch
     return count;
 }
 
+/// Returns the addresses of a shot's rows in the circular buffer.
 row_pair input_file::buffered(uint64_t shot) const {
     const size_t row = shot % d_capacity;
     uint8_t* appended = d_buffer.get() + d_capacity * d_sizes.first;
@@ -64,6 +69,7 @@ row_pair input_file::buffered(uint64_t shot) const {
             d_sizes.second == 0 ? nullptr : appended + row * d_sizes.second};
 }
 
+/// Runs on the thread that reads ahead, until the file ends or fails, or the thread is stopped.
 void input_file::fill_buffer() {
     std::unique_lock lock(d_mutex);
     while (!d_has_ended) {
@@ -91,6 +97,7 @@ void input_file::fill_buffer() {
     }
 }
 
+/// Gives the caller its next shots, from the circular buffer if there is one, and returns how many.
 size_t input_file::read(const row_pair& to, size_t max_shots, const stop_check& stop) {
     if (!d_reader.source().identity() || max_shots < min_direct_shots)
         read_ahead();
@@ -117,6 +124,7 @@ size_t input_file::read(const row_pair& to, size_t max_shots, const stop_check& 
     return count;
 }
 
+/// Returns whether reading ahead has met the end, or an error, after at most that many shots.
 bool input_file::ends_within(uint64_t num_shots) const {
     const std::lock_guard lock(d_mutex);
     return d_has_ended && d_num_buffered <= num_shots;
@@ -128,6 +136,8 @@ void input_file::rethrow_failure() const {
         std::rethrow_exception(d_failure);
 }
 
+/// Reads the rest of the file, but gives up on a pipe or a device after `seconds`. Returns the
+/// number of shots, and whether that is all.
 std::pair<uint64_t, bool> input_file::count_shots_within(double seconds) {
     stop_reading_ahead();
     const auto deadline = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds);

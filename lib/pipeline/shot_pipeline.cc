@@ -173,6 +173,8 @@ void shot_pipeline::run(const std::function<void()>& tick) {
         std::rethrow_exception(d_failure);
 }
 
+/// Runs on the reading thread. It starts batches until the shots end or the run stops, and returns
+/// once nothing is in flight.
 void shot_pipeline::read_and_finish() {
     d_num_read = 0;
     guarded([&] {
@@ -245,6 +247,7 @@ bool shot_pipeline::start_batch(slot& free, size_t worker_index) {
     return true;
 }
 
+/// Removes the shots that the mask of detectors discards, and returns how many are left.
 size_t shot_pipeline::drop_discarded(const batch_memory& batch, size_t num_shots) {
     const auto [detector_bytes, truth_bytes] = d_source->shot_sizes;
     const auto [events, flips] = batch.shots();
@@ -308,6 +311,7 @@ void shot_pipeline::enqueue_results(slot& used, size_t num_shots, const gpu::eve
     enqueue(*d_counter_queue, [this, results] { d_counter.add(results, d_stop_check); });
 }
 
+/// Waits for all queues.
 void shot_pipeline::drain() {
     for (const worker_queue& worker : d_workers)
         guarded([&] { worker.queue->finish(); });
@@ -325,6 +329,7 @@ void shot_pipeline::guarded(const std::function<void()>& step) noexcept {
     }
 }
 
+/// Keeps the exception that is being handled, unless the run already has an error.
 void shot_pipeline::keep_failure() {
     const std::lock_guard lock(d_failure_mutex);
     if (!d_failure)

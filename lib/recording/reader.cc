@@ -81,6 +81,7 @@ void contents::add_file(std::string file_bytes, const std::string& name) {
         offset = add_part(file, offset, name);
 }
 
+/// Adds the part of a file that begins with the file header at `start`, and returns its end.
 size_t contents::add_part(byte_span file, size_t start, const std::string& name) {
     check_file_header(file.subspan(start), name);
     const size_t first_record = start + sizeof(file_header);
@@ -129,6 +130,7 @@ size_t contents::add_part(byte_span file, size_t start, const std::string& name)
     return file.size();
 }
 
+/// Checks that a file's `start` record belongs with those of the earlier files.
 void contents::check_start(const record_header& header, byte_span body, const std::string& name) {
     if (!d_start)
         d_start = {header.time, name};
@@ -184,6 +186,7 @@ void contents::add_call(const record_header& header, byte_span body) {
     calls.push_back(call);
 }
 
+/// Returns how often a decoder was replaced in the course of these files.
 size_t contents::num_reloads() const {
     size_t count = 0;
     for (const auto& [id, decoder] : decoders)

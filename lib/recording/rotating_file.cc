@@ -52,6 +52,7 @@ rotating_file::rotating_file(file_options options) : d_options(std::move(options
         rotate();
 }
 
+/// Opens the newest file for appending, and locks it.
 void rotating_file::open_newest() {
     // Without O_NONBLOCK, opening a pipe would wait for its reader.
     ring::file_descriptor opened(
@@ -67,11 +68,14 @@ void rotating_file::open_newest() {
     d_file = std::move(opened);
 }
 
+/// Returns how many more bytes fit into the newest file.
 uint64_t rotating_file::free_bytes() const {
     return d_is_regular ? d_options.max_file_bytes - std::min(d_options.max_file_bytes, d_size)
                         : UINT64_MAX;
 }
 
+/// Begins a new file if the newest has been deleted, has been changed by another process, or could
+/// not be opened.
 void rotating_file::reopen_if_lost() {
     const auto is_intact = [&](const struct stat& status) {
         return status.st_nlink > 0 && std::cmp_equal(status.st_size, d_size);

@@ -36,6 +36,7 @@ std::shared_ptr<writer> writer::start(const file_options& options, uint64_t star
     return result;
 }
 
+/// Sets the record that describes a decoder from now on.
 void writer::describe(uint32_t id, uint64_t time, const decoder_record& decoder) {
     auto record = std::make_shared<bytes>();
     append_decoder(*record, id, time, decoder);
@@ -47,6 +48,7 @@ void writer::describe(uint32_t id, uint64_t time, const decoder_record& decoder)
     d_changed.notify_all();
 }
 
+/// Throws std::invalid_argument if the descriptions so far would fill over half of each file.
 void writer::check_file_size() const {
     const std::lock_guard lock(d_mutex);
     size_t total = 0;
@@ -69,11 +71,13 @@ void writer::add_calls(bytes records, uint64_t num_calls) {
     d_changed.notify_all();
 }
 
+/// Counts calls that were lost before they got here.
 void writer::add_dropped(uint64_t num_calls, const char* cause) {
     const std::lock_guard lock(d_mutex);
     drop(num_calls, cause);
 }
 
+/// Counts dropped calls.
 void writer::drop(uint64_t num_calls, std::string cause) {
     d_counts.num_dropped += num_calls;
     d_counts.cause = std::move(cause);

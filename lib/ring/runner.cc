@@ -82,6 +82,7 @@ runner::runner(std::shared_ptr<transport> opened, const std::vector<dispatcher_p
 
 runner::~runner() { stop(); }
 
+/// Connects the transport and then calls serve(), on `d_connector`.
 void runner::connect_in_background() {
     d_connect_state = std::make_shared<connect_state>();
     d_connector = std::thread([this, opened = d_transport, shared = d_connect_state] {
@@ -137,6 +138,7 @@ void runner::serve() {
     d_is_serving = true;
 }
 
+/// Passes the first of the dispatchers' errors to `on_fault`, and ignores later ones.
 void runner::report_fault(const std::exception_ptr& error) {
     if (!d_has_fault.exchange(true))
         d_options.on_fault(error);
@@ -200,6 +202,7 @@ bool runner::cancel_connect() {
     return has_ended;
 }
 
+/// Stops taking requests, and waits a limited time for those taken to be answered.
 void runner::drain() {
     d_transport->stop_accepting();
     const auto deadline = std::chrono::steady_clock::now() + drain_time;

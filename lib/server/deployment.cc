@@ -43,6 +43,8 @@ void check_resources(const deployment& plan) {
 
 } // namespace
 
+/// Throws std::invalid_argument if `path` is the configuration file, or a decoder's error model or
+/// circuit.
 void refuse_to_overwrite(const config::server_config& config, const std::string& path,
                          std::string_view writer) {
     for (const config::decoder_config& decoder : config.decoders) {
@@ -63,6 +65,7 @@ deployment read_deployment(const server_options& options) {
     return result;
 }
 
+/// Reads the configuration, builds every decoder, and checks that the devices can serve them all.
 deployment prepare(const server_options& options) {
     deployment result = read_deployment(options);
     if (options.hop_log_path)

@@ -103,6 +103,7 @@ bool is_same_decoder(const configured_decoder& one, const configured_decoder& ot
 
 } // namespace
 
+/// Throws std::invalid_argument, with the key's line, if `after` changes what a reload cannot.
 void refuse_fixed_changes(const loaded_entry& before, const loaded_entry& after) {
     const config::decoder_config& old_config = before.config;
     const config::decoder_config& config = after.config;
@@ -136,6 +137,7 @@ void refuse_fixed_changes(const loaded_entry& before, const loaded_entry& after)
     refuse_other_shots(before.loaded, after.loaded, config.at(config.model_key));
 }
 
+/// Returns whether two entries that refuse_fixed_changes() accepts would give the same decoder.
 bool decode_alike(const loaded_entry& one, const loaded_entry& other) {
     return is_same_decoder(one.loaded, other.loaded) &&
            (!one.config.task_graph ||

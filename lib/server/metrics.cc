@@ -180,6 +180,7 @@ std::string metrics_of(metric_sources& server) {
 
 } // namespace
 
+/// Returns the page at /metrics or /healthz, or else one that says that there is none.
 page page_at(std::string_view path, metric_sources& server) {
     if (path == "/metrics")
         return {200, metrics_of(server), "text/plain; version=0.0.4; charset=utf-8"};

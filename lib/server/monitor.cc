@@ -60,6 +60,7 @@ void monitor::log_changes(bool is_last_chance) {
         log_warning(fmt::format("the recording dropped {} calls: {}", count, counts.cause));
 }
 
+/// Updates the health and the firing rate of one decoder.
 void monitor::assess(const decoder_blocks& decoder, decoder_watch& watch) {
     const clock::time_point now = clock::now();
     const service::served_counts counts = decoder.served->counts();
@@ -92,6 +93,7 @@ void monitor::assess(const decoder_blocks& decoder, decoder_watch& watch) {
     }
 }
 
+/// Returns a line for each thing that keeps calls from being answered, or nothing if all is well.
 std::string monitor::problems() const {
     const std::lock_guard lock(d_mutex);
     std::string lines;
@@ -105,6 +107,8 @@ bool monitor::is_healthy(size_t index) const {
     return d_watches[index].trouble.empty();
 }
 
+/// Returns the fraction of that decoder's detectors that fired, in the latest period of a few
+/// seconds in which it had shots.
 double monitor::firing_rate(size_t index) const {
     const std::lock_guard lock(d_mutex);
     return d_watches[index].firing_rate;

@@ -64,6 +64,7 @@ recorder::recorder(const recording::file_options& options, const deployment& pla
     d_writer->check_file_size();
 }
 
+/// Records what the decoder with that index is now, after it has been replaced that many times.
 void recorder::describe(size_t index, uint32_t num_reloads) {
     using recording::input_kind;
     const service::served_decoder& decoder = *d_plan.decoders[index];
@@ -113,6 +114,7 @@ void recorder::finish() {
     d_writer->finish();
 }
 
+/// Moves the new calls of all logs to the writer, and returns how many there were.
 size_t recorder::collect() {
     // A busy ring must leave the others their turn.
     constexpr size_t max_calls_per_log = 1 << 14;

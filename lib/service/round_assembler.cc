@@ -106,6 +106,8 @@ bool round_assembler::is_at_an_end() const {
            (d_round - d_rounds.head.size()) % d_rounds.period.size() == 0;
 }
 
+/// Returns whether an endless shot can end with a number of measurements at which a round of a
+/// longer shot ends too.
 bool round_assembler::has_ambiguous_ends() const {
     size_t count = 0;
     for (size_t round = 0; count < d_tail_bits; ++round)

@@ -188,6 +188,7 @@ served_counts served_decoder::counts() const {
     return std::bit_cast<served_counts>(words);
 }
 
+/// Returns whether a call is under way.
 bool served_decoder::is_busy() const {
     if (d_setup.dispatch_mode == dispatch::host)
         return d_is_in_call;

@@ -107,6 +107,7 @@ std::shared_ptr<flowgraph_state> block_lifecycle::ended_last_run() {
     }
 }
 
+/// Joins the flowgraph that is being checked, then runs `acquire`.
 void block_lifecycle::join_flowgraph(const step& acquire) {
     const gpu::setup_scope setup;
     const std::shared_ptr<flowgraph_state> checked = flowgraph_state::for_topology_check();
@@ -144,6 +145,7 @@ void block_lifecycle::begin_streams() {
         std::rethrow_exception(error);
 }
 
+/// Runs `action` and returns true. If that throws, it fails the flowgraph and returns false.
 bool block_lifecycle::run_guarded(const step& action) {
     const auto self = [this] { return cast_to_block_sptr(d_owner.to_basic_block()); };
     try {

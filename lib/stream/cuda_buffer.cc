@@ -253,6 +253,8 @@ void cuda_buffer::replace_stock_inputs(gr::block& block) {
     }
 }
 
+/// Allocates new ring buffers for each of the block's edges, unless a neighbour has done so in this
+/// run.
 void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<flowgraph_state>& flowgraph) {
     replace_stock_inputs(block);
     const std::lock_guard lock(util::per_process<wiring_mutex>());
@@ -273,6 +275,8 @@ void cuda_buffer::begin_run(gr::block& block, const std::shared_ptr<flowgraph_st
     }
 }
 
+/// Allocates the ring buffers for a run in place of begin_run(), with `items` in them as the last
+/// before the position `end`.
 void cuda_buffer::resume(const std::shared_ptr<flowgraph_state>& flowgraph, int64_t end,
                          std::span<const uint8_t> items) {
     const std::lock_guard lock(util::per_process<wiring_mutex>());
@@ -284,6 +288,7 @@ void cuda_buffer::resume(const std::shared_ptr<flowgraph_state>& flowgraph, int6
     d_num_published = end;
 }
 
+/// Returns the value of GNU Radio's read or write index at a position in the stream.
 unsigned cuda_buffer::index_of(int64_t position) {
     return static_cast<unsigned>(position) % index_period;
 }
@@ -682,13 +687,16 @@ std::optional<int> items_left_at_end(const gr::block& block, int port) {
     return input->done() ? std::optional(input->items_available()) : std::nullopt;
 }
 
+/// Returns whether the block has reached the end of its streams.
 bool has_reached_end(gr::block& block) { return block.detail() && block.detail()->done(); }
 
+/// Returns whether this input's writer has ended, and the block has consumed all its items.
 bool is_input_exhausted(gr::block& block, int port) {
     return has_reached_end(*block.detail()->input(port)->buffer()->link()) &&
            !has_items_left(block, port, [] { return true; });
 }
 
+/// Returns whether this input has items that the block never consumed.
 bool has_items_left(gr::block& block, int port, const std::function<bool()>& stop_waiting) {
     const buffer_reader_sptr input = block.detail()->input(port);
     for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {

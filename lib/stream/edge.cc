@@ -182,6 +182,8 @@ void edge::before_host_write(item_range items) {
     wait_here(d_rings.front().read_done, overwritten_by(items));
 }
 
+/// Announces the writer's next items, and enqueues or defers their copies to the other ring
+/// buffers.
 void edge::publish(item_range items, const gpu::event_ptr& written) {
     if (written)
         d_rings.front().ready.add(items, written);
@@ -198,6 +200,7 @@ void edge::publish(item_range items, const gpu::event_ptr& written) {
         copy_published(items.end);
 }
 
+/// Waits for the oldest copies, until one more would not exceed max_copies_in_flight.
 void edge::limit_copies_in_flight() {
     std::unique_lock lock(d_in_flight_mutex);
     for (ring& to : d_rings) {
@@ -229,6 +232,7 @@ void edge::copy_deferred_for(gpu::device* device, item_range items) {
         copy_published(items.end);
 }
 
+/// Enqueues the copies of all published items, unless those before `end` have theirs by now.
 void edge::copy_published(int64_t end) {
     const std::lock_guard lock(d_copy_mutex);
     const item_range uncopied{d_copied_end, d_published_end};

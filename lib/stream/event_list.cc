@@ -13,6 +13,7 @@ void event_list::add(item_range items, gpu::event_ptr finished) {
     d_entries.push_back({items, std::move(finished)});
 }
 
+/// Returns the work on any of `items` that is not known to have finished, oldest first.
 std::vector<event_list::entry> event_list::overlapping(item_range items) const {
     const std::lock_guard lock(d_mutex);
     std::vector<entry> found;

@@ -132,6 +132,8 @@ void flowgraph_state::count_thread() {
     boost::this_thread::at_thread_exit([self = shared_from_this()] { --self->d_num_threads; });
 }
 
+/// Throws std::runtime_error, saying that `block` is in use, unless the run ends within a moment,
+/// as it does after a stop().
 void flowgraph_state::check_has_ended(const gr::block& block) const {
     constexpr int max_wait_ms = 250;
     for (int waited_ms = 0; is_running(); ++waited_ms) {
@@ -220,10 +222,13 @@ void flowgraph_state::record_error(const block_sptr& failed_block,
     uncollected_errors::all().add(*failed_block, {{failed_block}, false, false, error});
 }
 
+/// Has fail() end `block` with a "done" message, which a block without streams needs.
 void flowgraph_state::end_on_failure(gr::block& block) {
     d_streamless_blocks.push_back(block.weak_from_this());
 }
 
+/// Returns whether `block` must stop working now, because the run was abandoned, or has failed and
+/// the block is not one of those that finish their input.
 bool flowgraph_state::should_end(const gr::block* block) const {
     if (d_is_abandoned || !d_has_failed)
         return d_is_abandoned;

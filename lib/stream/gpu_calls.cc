@@ -64,6 +64,8 @@ gpu::queue& gpu_calls::queue() const {
     return *d_queues[queue_index()];
 }
 
+/// Creates a flag that is raised if the flowgraph is stopped and the block's kernels are slow to
+/// finish.
 gpu::stop_flag& gpu_calls::make_stop_flag() {
     d_stop_flag = std::make_unique<gpu::stop_flag>(*device());
     return *d_stop_flag;

@@ -408,6 +408,7 @@ std::vector<uint64_t> soak_run::item_counts() const {
     return counts;
 }
 
+/// Returns whether some edge's recorder is full.
 bool soak_run::is_full() const {
     const std::lock_guard lock(d_mutex);
     return std::ranges::any_of(d_recorders, &edge_recorder::is_full);
@@ -454,6 +455,7 @@ soak_run::observe_calls(gr::block& block, gpu::device& device, std::function<boo
         call_randomiser(d_settings.seed, 2 * d_checkers.size() + 1), d_shared));
 }
 
+/// Returns whether the block with that alias has left items in an input stream.
 bool has_unread_input(const std::string& alias) {
     const block_detail_sptr detail =
         cast_to_block_sptr(global_block_registry.block_lookup(pmt::intern(alias)))->detail();

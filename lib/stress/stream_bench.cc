@@ -94,10 +94,12 @@ private:
 
 } // namespace
 
+/// Returns a CPU source that never touches its items, as the baselines do not.
 block_sptr make_idle_source(size_t itemsize) {
     return make_callback_block(true, itemsize, [](int num_items, void*) { return num_items; });
 }
 
+/// Returns a CPU sink that never touches its items.
 block_sptr make_idle_sink(size_t itemsize) {
     return make_callback_block(false, itemsize, [](int num_items, void*) { return num_items; });
 }

@@ -70,6 +70,8 @@ std::optional<error_model> with_error_rates(const model& source, const parameter
     return with_rates_of(error_rates_key, parameters, model, *rates);
 }
 
+/// Returns the model with the probabilities of `error_rate_vec` or else `error_rate`, or nothing if
+/// neither is given.
 std::optional<error_model> with_rate_or_rates(const model& source,
                                               const parameter_set& parameters) {
     if (parameters.has(error_rates_key) || !parameters.has(error_rate_key))

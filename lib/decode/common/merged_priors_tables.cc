@@ -27,6 +27,7 @@ merged_priors_tables::merged_priors_tables(const error_model& model,
     }
 }
 
+/// Returns the tables whose events are the entries of `model.errors`.
 merged_priors_tables merged_priors_tables::of_errors(const error_model& model) {
     util::csr_matrix merged;
     for (const uint32_t& whole : model.written.merged)
@@ -34,6 +35,7 @@ merged_priors_tables merged_priors_tables::of_errors(const error_model& model) {
     return {model, util::transposed(merged, model.errors.size())};
 }
 
+/// Returns the tables whose events are the entries of `model.components`.
 merged_priors_tables merged_priors_tables::of_components(const error_model& model) {
     const util::csr_matrix written =
         util::transposed(model.written.components, model.components.size());

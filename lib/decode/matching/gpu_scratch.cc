@@ -22,6 +22,7 @@ uint32_t count_within(size_t budget, size_t bytes, size_t max_count, const gpu::
 
 } // namespace
 
+/// Returns a copy with memory of its own from the arena, for at most that many shots at once.
 gpu_scratch gpu_scratch::allocated(gpu::arena& memory, size_t max_shots) const {
     gpu_scratch result = *this;
     result.spares.count = std::min<size_t>(spares.count, max_shots);

@@ -102,6 +102,7 @@ const error_model& model_to_match(const model& model, const parameter_set& param
     return reweighted ? *reweighted : model_data::of(model).get_error_model();
 }
 
+/// Returns the rule for merging parallel edges that the parameters ask for.
 merge_rule merge_rule_of(const parameter_set& parameters) {
     const auto strategy = parameters.find<std::string>(merge_strategy_key);
     return !strategy                       ? merge_rule::likeliest

@@ -35,6 +35,7 @@ uint8_t pack_eight(const uint8_t* bytes, size_t count, uint64_t& seen) {
 host_array_copier::host_array_copier()
     : d_threads(std::min(max_copying_threads, util::num_cores())) {}
 
+/// Calls `body(first, count)` for runs of rows, on as many threads as the rows are worth.
 void host_array_copier::for_each_run(size_t num_rows, size_t row_bytes,
                                      const std::function<void(size_t, size_t)>& body) {
     const size_t run_rows = util::ceil_div(run_bytes, row_bytes);

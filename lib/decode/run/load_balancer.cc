@@ -20,6 +20,8 @@ constexpr double min_weight = 1e-4;
 
 } // namespace
 
+/// Returns a first guess at the relative speeds of the mesh's members, in which a multiprocessor
+/// counts as four CPU cores.
 std::vector<double> guessed_speeds(const multi_device_decoder& planned) {
     std::vector<double> speeds;
     for (const prepared& member : planned.members())
@@ -32,6 +34,7 @@ load_balancer::load_balancer(std::vector<double> speeds) : d_weights(std::move(s
     rescale();
 }
 
+/// Returns how many shots the member should take, if the fastest member would take `num_shots`.
 size_t load_balancer::share_of(size_t member, size_t num_shots) {
     update_weights();
     return static_cast<size_t>(std::ceil(d_weights[member] * static_cast<double>(num_shots)));

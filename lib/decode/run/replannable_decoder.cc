@@ -36,12 +36,14 @@ void replannable_decoder::set_priors(const std::vector<double>& priors) {
     d_waiting.reset();
 }
 
+/// Checks the priors, and keeps them for apply_waiting_priors() in place of any earlier ones.
 void replannable_decoder::set_priors_later(std::vector<double> priors) {
     check_priors(d_source, priors);
     const std::lock_guard lock(d_mutex);
     d_waiting = std::move(priors);
 }
 
+/// Calls set_priors() if there are priors waiting.
 void replannable_decoder::apply_waiting_priors() {
     std::unique_lock lock(d_mutex);
     const std::optional<std::vector<double>> priors = std::exchange(d_waiting, std::nullopt);

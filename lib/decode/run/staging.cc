@@ -64,6 +64,7 @@ void staging_buffers::for_each_array(const batch& shots, bool are_inputs, Visit 
             visit(staged, array, shots.num_shots * staged.bytes_per_shot);
 }
 
+/// Copies the batch's inputs to pinned memory.
 void staging_buffers::gather(const batch& shots, const copier& copy) const {
     for_each_array(shots, true, [&](const staged_field& staged, uint8_t* array, size_t bytes) {
         copy(d_pinned.host() + staged.offset, array, bytes);
@@ -84,6 +85,7 @@ void staging_buffers::decode(const batch& shots, gpu::queue& queue, worker& deco
     });
 }
 
+/// Copies the outputs from pinned memory to the batch.
 void staging_buffers::scatter(const batch& shots, const copier& copy) const {
     for_each_array(shots, false, [&](const staged_field& staged, uint8_t* array, size_t bytes) {
         copy(array, d_pinned.host() + staged.offset, bytes);

@@ -58,6 +58,8 @@ std::vector<CUdevResource>& groups_on(CUdevice gpu) {
 
 } // namespace
 
+/// Returns the first multiprocessor of each group on the GPU with this index, followed by the total
+/// number of multiprocessors.
 std::vector<int> cuda_group_bounds(int index) {
     std::vector<int> bounds{0};
     for (const CUdevResource& group : groups_on(driver_device(index)))

@@ -26,6 +26,7 @@ CUmodule load_once(device& gpu, const std::string& code) {
 
 } // namespace
 
+/// Returns the GPU's compute capability, both as it is and after any cap from the environment.
 generation generation_of(device& gpu) {
     constexpr std::string_view doing = "asking for the GPU's generation";
     gpu.activate();

@@ -39,6 +39,8 @@ kernel_group::kernel_group(device& owner, const detail::persistent_code& code, b
     : d_device(owner), d_code(code), d_launches_graphs(launches_graphs),
       d_queue(make_private_queue(owner)) {}
 
+/// Returns whether a kernel may share this group: it has the same code, neither launches graphs,
+/// and the group has not failed.
 bool kernel_group::can_accept(const detail::persistent_code& code, bool launches_graphs) const {
     return code.run_on_host == d_code.run_on_host && !launches_graphs && !d_launches_graphs &&
            !d_has_failed;
@@ -79,6 +81,7 @@ void kernel_group::enqueue_slice(queue& on, const std::vector<entry*>& kernels) 
     });
 }
 
+/// Returns the graphs that run the kernel's time slices, or none unless it launches graphs.
 std::vector<std::unique_ptr<graph>> kernel_group::capture_slices(entry kernel) const {
     std::vector<std::unique_ptr<graph>> graphs;
     while (d_launches_graphs && graphs.size() < max_queued_slices)
@@ -87,6 +90,8 @@ std::vector<std::unique_ptr<graph>> kernel_group::capture_slices(entry kernel) c
     return graphs;
 }
 
+/// Enqueues time slices until two are unfinished, unless the group is paused or all its kernels are
+/// stopping.
 void kernel_group::refill_queue() {
     // A kernel is ready for another slice when fewer than the maximum are unfinished.
     const auto is_ready = [](const entry* kernel) {
@@ -110,6 +115,7 @@ void kernel_group::write_stop_requests(bool stop_all) const {
         detail::store_relaxed(kernel->control->stop_request, stop_all || kernel->is_stopping);
 }
 
+/// Makes the queued time slices end early, and waits for them.
 void kernel_group::drain() {
     write_stop_requests(true);
     const event_ptr ended = d_queue->record();

@@ -140,11 +140,13 @@ memory kernel_registry::allocate(size_t bytes, const std::function<memory()>& al
             }};
 }
 
+/// Lets later plain allocations take over deferred frees of about their size.
 void kernel_registry::reuse_deferred_frees() {
     const std::lock_guard lock(d_mutex);
     d_reuses_frees = true;
 }
 
+/// Removes and returns a deferred free that a plain allocation of that size may use, if any.
 std::optional<kernel_registry::allocation> kernel_registry::take_deferred(size_t bytes) {
     const std::lock_guard lock(d_mutex);
     auto best = d_deferred_frees.end();

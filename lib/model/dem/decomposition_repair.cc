@@ -155,6 +155,8 @@ error_model rebuilt(const error_model& model, const std::vector<bool>& is_joined
 
 } // namespace
 
+/// Splits the detectors and observables of a written error, at its separators, into those of each
+/// component.
 std::vector<target_list> written_components(std::span<const uint32_t> targets) {
     std::vector<target_list> components(1);
     for (const uint32_t target : targets) {

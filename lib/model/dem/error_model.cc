@@ -150,6 +150,8 @@ error_model error_model_builder::finish() && {
     return std::move(d_model);
 }
 
+/// Returns the model of a check matrix, which has one error for each row of `effects`, in that
+/// order and unmerged.
 error_model model_of_columns(uint32_t num_detectors, uint32_t num_observables,
                              const util::csr_matrix& effects,
                              const std::vector<double>& probabilities) {

@@ -27,6 +27,8 @@ shot_format parse_shot_format(const std::string& name) {
 
 std::string_view name_of(shot_format format) { return names.at(static_cast<size_t>(format)); }
 
+/// Returns the letter that precedes an index in the dets format: D for "detectors", L for
+/// "observables" and M for "measurements".
 char dets_prefix(const std::string& kind) {
     if (kind == "detectors")
         return 'D';

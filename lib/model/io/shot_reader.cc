@@ -103,6 +103,7 @@ size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t max_shots,
     return count;
 }
 
+/// Reads and discards the rest of the file, unless `stop` ends that first.
 void shot_reader::skip_rest(const stop_check& stop) {
     const size_t item_bytes = util::item_bytes(d_layout.num_bits);
     const size_t max_shots = 1 + piece_bytes / item_bytes;
@@ -188,6 +189,7 @@ bool shot_reader::inspect_start(const stop_check& stop) {
     return true;
 }
 
+/// Throws if the unread bytes are UTF-16, or are text while the format is binary.
 void shot_reader::refuse_text() const {
     const std::string_view description =
         looks_like_text(unread().substr(0, inspected_bytes), d_layout);
@@ -288,6 +290,7 @@ bool shot_reader::next_ptb64() {
     return true;
 }
 
+/// Splits d_row into a stream item of bits and one of appended observables, with zero padding.
 void shot_reader::copy_row_out(uint8_t* bits, uint8_t* appended) const {
     const size_t whole_bytes = d_layout.num_bits / 8;
     std::memcpy(bits, d_row.data(), whole_bytes);

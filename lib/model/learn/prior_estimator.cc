@@ -289,6 +289,7 @@ std::vector<double> prior_estimator::probabilities(const parity_moments& moments
     return result;
 }
 
+/// Returns the fraction of shots in which each detector fired.
 std::vector<double> prior_estimator::observed_rates(const parity_moments& moments) const {
     std::vector<double> rates;
     for (uint32_t detector = 0; detector < d_priors.num_detectors; ++detector)
@@ -296,6 +297,7 @@ std::vector<double> prior_estimator::observed_rates(const parity_moments& moment
     return rates;
 }
 
+/// Returns the pairs whose correlation chance cannot explain, with the strongest first.
 std::vector<missing_correlation>
 prior_estimator::missing_correlations(const parity_moments& moments) const {
     const std::vector<double>& means = moments.means;

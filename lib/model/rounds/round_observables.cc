@@ -82,6 +82,7 @@ private:
 
 } // namespace
 
+/// Returns, for each observable, the number of rounds after which no error can flip it.
 std::vector<uint64_t> flip_horizons(const round_model& rounds, bool by_last_round) {
     const std::vector<uint64_t> ends = ends_of_kinds(rounds);
     std::vector<uint64_t> horizons(rounds.num_observables);
@@ -103,6 +104,7 @@ std::vector<uint64_t> flip_horizons(const round_model& rounds, bool by_last_roun
     return horizons;
 }
 
+/// Returns, for each observable, the number of rounds after which its raw readout is complete.
 std::vector<uint64_t> readout_horizons(const round_model& rounds) {
     const std::vector<uint64_t> ends = ends_of_kinds(rounds);
     std::vector<uint64_t> horizons(rounds.num_observables);
@@ -112,6 +114,8 @@ std::vector<uint64_t> readout_horizons(const round_model& rounds) {
     return horizons;
 }
 
+/// Returns rounds that take the same measurements, but whose detector k is the round's share of the
+/// raw readout of observable k.
 round_model readout_rounds_of(const round_model& rounds) {
     round_model result{.head = rounds.head,
                        .period = rounds.period,

@@ -77,6 +77,7 @@ void round_error_sampler::enqueue_handover(gpu::queue& queue, const round_error_
                                    nullptr);
 }
 
+/// Flips the outputs of a batch by the errors that start in round `min_round` or later.
 void round_error_sampler::enqueue_flips(gpu::queue& queue, uint64_t min_round,
                                         uint64_t rounds_before, uint64_t first, size_t count,
                                         uint8_t* detectors, uint8_t* observable_flips) const {

@@ -116,6 +116,7 @@ std::string channel_file::path_of(const std::string& name) {
     return fmt::format("{}{}{}", ring_folder, ring_file_prefix, name);
 }
 
+/// Removes this user's ring files whose servers have died, and returns their paths.
 std::vector<std::string> channel_file::remove_abandoned() {
     std::vector<std::string> removed;
     std::error_code unreadable;
@@ -261,6 +262,7 @@ bool channel_file::has_server() const {
     return fcntl(d_file.get(), F_OFD_GETLK, &held) == 0 && held.l_type == F_WRLCK;
 }
 
+/// Lets the server sleep for at most `time`, or until a client calls ring_doorbell().
 void channel_file::await_doorbell(std::chrono::nanoseconds time) const {
     // A client has no fence between its request and its look at the doorbell, so it may miss a
     // doorbell that has only just been set. The sleep that sets it is therefore short.

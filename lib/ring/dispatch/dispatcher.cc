@@ -43,6 +43,8 @@ void dispatcher::refuse(const std::string& function, std::string_view why) const
         fmt::format("{} cannot serve '{}': {}", d_config.plan.name, function, why));
 }
 
+/// Invokes the handlers, which add what they need to `kept`, and returns their actions. An action
+/// is a handler's code in the form that runs on this dispatcher.
 std::vector<action> dispatcher::make_actions(std::vector<gpu::memory>& kept) const {
     const dispatcher_plan& plan = d_config.plan;
     std::vector<action> actions;
@@ -52,8 +54,8 @@ std::vector<action> dispatcher::make_actions(std::vector<gpu::memory>& kept) con
     return actions;
 }
 
-/// Invokes the handlers again while the ring runs, and returns their new actions. An action is a
-/// handler's code in the form that runs on this dispatcher, and that form must not change.
+/// Invokes the handlers again while the ring runs, and returns their new actions, whose forms must
+/// not have changed.
 std::vector<action> dispatcher::remake_actions(std::vector<gpu::memory>& kept) const {
     std::vector<action> actions = make_actions(kept);
     for (size_t index = 0; index < actions.size(); ++index) {
@@ -80,6 +82,7 @@ detail::route dispatcher::with_inflight_slots(const function_plan& function, det
     return to;
 }
 
+/// Adds a function's route, with this dispatcher as its owner.
 void dispatcher::route(const function_plan& function, detail::route to) {
     to.owner = d_config.index;
     d_routes.push_back({function.name, function.key, to, function.accepts_truncated_frames});
@@ -122,6 +125,7 @@ detail::loop_state dispatcher::initial_state() const {
     return state;
 }
 
+/// Calls the `on_stop` of every function that has one.
 void dispatcher::notify_stop() const {
     for (const function_plan& function : d_config.plan.functions)
         if (function.on_stop)

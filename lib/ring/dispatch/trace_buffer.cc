@@ -54,6 +54,7 @@ trace_buffer::trace_buffer(uint64_t first_count, std::optional<tap_sizes> taps)
     std::fill_n(d_log.words, num_words, first_count << 32);
 }
 
+/// Returns the values at which the counters start, for the loop's own copy of them.
 detail::dispatcher_counters trace_buffer::initial_counters() const {
     detail::dispatcher_counters first{};
     std::fill_n(first.counts, detail::num_refused, d_first_count);
@@ -112,6 +113,8 @@ trace_reader::trace_reader(std::shared_ptr<const trace_buffer> trace)
     : d_trace(std::move(trace)), d_next(d_trace->d_first_count),
       d_words(d_trace->d_log.record_words()) {}
 
+/// Copies the words from `first` to `end` of the next record to `d_words`. The result is positive
+/// if one has been overwritten, or else negative if one has not been written yet.
 int32_t trace_reader::copy_words(uint32_t first, uint32_t end) {
     // A word's lead is how far its record is ahead of the expected one.
     const uint64_t* words = d_trace->d_log.record(d_next);

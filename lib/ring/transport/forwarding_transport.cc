@@ -38,6 +38,7 @@ bool forwarding_transport::try_send(uint32_t slot) {
     return order.is_sent = true;
 }
 
+/// Sends the oldest reply that can go, if there is one, and returns whether it did.
 bool forwarding_transport::send_ready() {
     bool has_sent = false;
     for (detail::position at = d_sent; !has_sent && at.count != d_filled.count;
@@ -74,6 +75,7 @@ bool forwarding_transport::receive_next() {
     return true;
 }
 
+/// Runs one round of the loop, and returns whether it moved a request or a reply.
 bool forwarding_transport::make_progress() {
     const bool has_sent = send_ready();
     if (has_sent)
@@ -111,6 +113,7 @@ void forwarding_transport::launch(std::optional<unsigned> core) {
     util::pin_thread(core, d_thread.native_handle());
 }
 
+/// Returns whether no request is waiting in a slot or for its reply.
 bool forwarding_transport::is_drained() const {
     const auto is_free = [](const uint64_t& flag) { return detail::load_relaxed(flag) == 0; };
     return d_num_unanswered == 0 &&

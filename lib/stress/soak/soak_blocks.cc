@@ -293,6 +293,7 @@ int checker::work(int num_items, gr_vector_const_void_star& inputs, gr_vector_vo
     return num_items;
 }
 
+/// Describes the first wrong word, if there has been one.
 std::optional<std::string> checker::first_fault() const {
     const std::lock_guard lock(d_mutex);
     return d_fault;

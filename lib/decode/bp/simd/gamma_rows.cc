@@ -22,6 +22,7 @@ gamma_rows::gamma_rows(const problem_view& problem, const layout& graph, size_t 
       d_drawn(num_members * d_kept_legs),
       d_kept(std::make_unique_for_overwrite<float[]>(d_drawn.size() * d_columns.size())) {}
 
+/// Writes the memory strengths of that ensemble member and leg, `stride` floats apart.
 void gamma_rows::copy(uint32_t member, uint32_t leg, float* into, size_t stride) {
     if (leg >= d_kept_legs)
         return draw(member, leg, into, stride);
@@ -32,6 +33,7 @@ void gamma_rows::copy(uint32_t member, uint32_t leg, float* into, size_t stride)
         into[position * stride] = row[position];
 }
 
+/// Does what copy() does, without the cache.
 void gamma_rows::draw(uint32_t member, uint32_t leg, float* into, size_t stride) const {
     for (size_t position = 0; position < d_columns.size(); ++position)
         into[position * stride] = d_problem.gamma(member, leg, d_columns[position]);

@@ -39,6 +39,7 @@ lane_decoder::lane_decoder(shared_state& shared)
     d_chosen.reserve(shared.graph.columns.size());
 }
 
+/// Decodes until the pool has no shot left to take and every lane is empty.
 void lane_decoder::serve() {
     for (fill_lanes(); d_busy != 0; fill_lanes())
         iterate();
@@ -137,6 +138,7 @@ void lane_decoder::end_leg(size_t lane, bool converged) {
     start_leg(lane, now.leg + 1);
 }
 
+/// Lists, in `d_chosen`, the columns that the lane has chosen as errors.
 void lane_decoder::list_chosen(size_t lane) {
     constexpr size_t positions_per_word = sizeof(uint64_t) / sizeof(lane_set);
     // The masks of four columns are tested at once, since few columns are chosen.
@@ -151,6 +153,7 @@ void lane_decoder::list_chosen(size_t lane) {
     }
 }
 
+/// Writes the shot's observables for that set of errors.
 void lane_decoder::predict(const shot_pool::shot_handle& handle,
                            std::span<const uint32_t> columns) const {
     if (handle.shots->observables == nullptr)

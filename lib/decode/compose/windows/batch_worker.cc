@@ -32,6 +32,7 @@ uint64_t stride_cursor::end_input() const {
     return d_shot_start + (is_last() ? d_length : d_layout->leading(d_index).end);
 }
 
+/// Returns a bound on the rounds that one stride reads, and on those that it commits.
 size_t batch_worker::longest_stride(const window_plan& plan) {
     const layout& windows = plan.layout();
     return std::min(plan.rounds().num_rounds,

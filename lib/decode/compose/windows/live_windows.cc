@@ -137,6 +137,7 @@ void live_windows::make_common_runners(decoders& owner, size_t thread) const {
         runner_for(owner, *kind, thread);
 }
 
+/// Makes the decoders of a plan that is to take over from the first one, and has the same windows.
 live_windows::decoders_ptr live_windows::prepare(std::shared_ptr<window_plan> plan) const {
     if (plan->layout() != d_plan.layout())
         throw std::invalid_argument("the windows would have another shape, which needs a restart");
@@ -146,6 +147,8 @@ live_windows::decoders_ptr live_windows::prepare(std::shared_ptr<window_plan> pl
     return result;
 }
 
+/// Has the decoders from prepare() take over, from the next window of an endless shot, and
+/// otherwise from the next shot.
 void live_windows::replace(decoders_ptr next) {
     d_next_decoders = std::move(next);
     if (d_next_index == 0 || d_plan.rounds().num_rounds == endless_rounds)
@@ -219,6 +222,7 @@ uint64_t live_windows::num_committed() const {
     return d_latest_leading ? d_latest_leading->shape.commit_end : 0;
 }
 
+/// Waits until all complete windows are decoded, and writes what they have committed to `outcome`.
 void live_windows::read_committed(uint8_t* outcome) {
     lock held(d_mutex, std::defer_lock);
     lock_soon(held);
@@ -257,6 +261,7 @@ void live_windows::queue_job(const job_ptr& new_job) {
     d_backlog += new_job->shape.commit_end - new_job->shape.commit_first;
 }
 
+/// Returns that thread's decoder for that kind of window, which the first call makes.
 shot_runner& live_windows::runner_for(decoders& owner, const window_kind& kind,
                                       size_t thread) const {
     auto& thread_runners = owner.runners[thread];
@@ -380,6 +385,7 @@ bool live_windows::await_offer(lock& held) {
     return false;
 }
 
+/// Decodes jobs on that thread of the pool, until none has come for a while.
 void live_windows::run_pool_task(size_t pool_index) {
     const size_t thread = caller + 1 + pool_index;
     std::exception_ptr error;

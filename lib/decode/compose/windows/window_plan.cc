@@ -207,6 +207,7 @@ round_source window_plan::source_of(const model& model) {
     return result;
 }
 
+/// Checks the requested step and buffer, and fills in their defaults.
 layout window_plan::choose_layout() const {
     if (d_request.sliding)
         return {d_rounds, d_request.step, *d_request.sliding};
@@ -233,6 +234,7 @@ layout window_plan::choose_layout() const {
     return {d_rounds, step, buffer};
 }
 
+/// Returns the kind of a window in a shot of `length` rounds, and plans it if it is new.
 const window_kind& window_plan::kind_of(const window& shape, uint64_t length) {
     // Two windows with the same `contents` have the same model. The last window commits every error
     // that it chooses, so the start of its commit region does not affect its model.
