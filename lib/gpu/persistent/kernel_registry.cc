@@ -140,7 +140,8 @@ memory kernel_registry::allocate(size_t bytes, const std::function<memory()>& al
             }};
 }
 
-/// Lets later plain allocations take over deferred frees of about their size.
+/// Lets later plain allocations, which are those of ordinary device memory, take over deferred
+/// frees of about their size.
 void kernel_registry::reuse_deferred_frees() {
     const std::lock_guard lock(d_mutex);
     d_reuses_frees = true;

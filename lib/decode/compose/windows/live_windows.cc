@@ -222,7 +222,7 @@ uint64_t live_windows::num_committed() const {
     return d_latest_leading ? d_latest_leading->shape.commit_end : 0;
 }
 
-/// Waits until all complete windows are decoded, and writes what they have committed to `outcome`.
+/// Waits for the windows that have been queued, and writes what they have committed to `outcome`.
 void live_windows::read_committed(uint8_t* outcome) {
     lock held(d_mutex, std::defer_lock);
     lock_soon(held);
