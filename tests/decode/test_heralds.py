@@ -1,13 +1,15 @@
 """Heralded noise, which every decoder uses, and which matching takes as priors for each shot."""
 
+import itertools
 import json
 
 import numpy as np
 import pytest
 import stim
 from gnuradio import qec
+from window_support import decode_in_windows
 
-from support import gr_qec, pack, run_block
+from support import gr_qec, pack, run_block, sample
 
 
 def erased_surface(erasure=0.1, noise=0.002, rounds=3):
@@ -135,6 +137,26 @@ def test_windows_use_heralds(device):
     (corrections,) = run_block(block, [pack(rounds.reshape(-1, max(sizes)))])
     in_windows = (corrections[len(sizes) - 1 :: len(sizes)] != truth).sum()
     assert in_windows <= 5 + 1.5 * failures(qec.Decoder(model, device=device), shots, truth)
+
+
+@pytest.mark.parametrize("delay", [-1, 0, 1])
+def test_a_window_commits_a_heralded_error_only_if_it_sees_the_herald(device, delay):
+    """A repetition code, whose erasures are reported `delay` rounds after they happen."""
+    num_rounds, lines = 12, []
+    for round in range(1, num_rounds - 1):
+        checks = [f"D{9 * round + k}" for k in range(4)]
+        edges = [f"{checks[0]} L0", *map(" ".join, itertools.pairwise(checks)), checks[-1]]
+        for qubit, edge in enumerate(edges):
+            herald = f"D{9 * (round + delay) + 4 + qubit}"
+            lines += [f"error(0.08) {herald}", f"error(0.08) {herald} ^ {edge}"]
+            lines.append(f"error(0.002) {edge}")
+        lines += [f"error(0.002) D{9 * round + k} D{9 * round + 9 + k}" for k in range(4)]
+    lines += [f"detector({k % 9}, {k // 9}) D{k}" for k in range(9 * num_rounds)]
+    model = qec.model.from_dem_text("\n".join(lines))
+    shots, truth = sample(model, 4000, device="host")
+    whole = failures(qec.Decoder(model, device=device), shots, truth)
+    predictions, _ = decode_in_windows(model, shots, step=2, buffer=3, device=device)
+    assert (predictions != truth).sum() <= 5 + 1.1 * whole
 
 
 def test_the_benchmark_measures_heralds_and_priors_beside_their_peers(device, tmp_path):

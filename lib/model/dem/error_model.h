@@ -9,6 +9,7 @@
 #include "util/csr_matrix.h"
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_set>
@@ -84,6 +85,10 @@ struct error_model {
     /// The written errors whose probabilities each shot brings, in the order of its row of priors.
     /// Their probabilities here are only nominal, and are above 0 and at most 0.5.
     std::vector<uint32_t> varying;
+
+    /// The heralds, in rising order, if the model is a piece of a larger one. A piece may not show
+    /// which of its detectors are heralds. heralds_of() finds those of any model.
+    std::optional<std::vector<uint32_t>> known_heralds;
 
     /// Calls `visit` for each written error that has several components. The arguments are its
     /// entries of `components` and its probability, which is folded to at most 0.5.

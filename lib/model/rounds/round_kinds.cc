@@ -4,6 +4,7 @@
 
 #include "model/rounds/round_kinds.h"
 
+#include "model/dem/matching_soundness.h"
 #include "model/limits.h"
 #include "util/bits.h"
 #include "util/resource_limits.h"
@@ -22,7 +23,7 @@ bool are_identical(const round_kind& one, const round_kind& other) {
                first.components == second.components;
     };
     return std::ranges::equal(one.errors, other.errors, is_same) &&
-           one.kept_detectors == other.kept_detectors &&
+           one.kept_detectors == other.kept_detectors && one.heralds == other.heralds &&
            one.deterministic_flips == other.deterministic_flips && one.inputs == other.inputs;
 }
 
@@ -90,6 +91,8 @@ public:
             add(components, p);
         });
         add_independent_errors(remainders);
+        for (const uint32_t herald : heralds_of(d_model))
+            rounds[d_round_bits[herald].round].heralds.push_back(d_round_bits[herald].bit);
     }
 
     /// Records which measurements each round's detectors read. A round's measurements end with the

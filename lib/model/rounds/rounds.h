@@ -54,6 +54,9 @@ struct round_kind {
     /// the next. The last round also has the errors that flip no detector.
     std::vector<round_error> errors;
     round_inputs inputs;
+    /// The bits of the round's detectors that are heralds, in rising order. It is filled only for
+    /// errors that keep their components together.
+    std::vector<uint32_t> heralds;
 };
 
 /// A whole shot, as a sequence of kinds of rounds.

@@ -26,13 +26,18 @@ public:
 
     /// Returns the targets of one component of an error that starts in `round`. The result is empty
     /// if the window does not see the component, or may not choose it.
-    std::vector<uint32_t> targets_of(const std::vector<round_bit>& component, uint64_t round) {
+    ///
+    /// If the error has a herald, the component also counts as reaching `herald_round`. So the
+    /// window that commits it is one that sees its herald.
+    std::vector<uint32_t> targets_of(const std::vector<round_bit>& component, uint64_t round,
+                                     std::optional<uint64_t> herald_round) {
         const auto observables =
             std::ranges::lower_bound(component, round_bit{round_bit::observable, 0});
         if (observables == component.begin())
             return {};
-        const uint64_t first = round + component.front().round;
-        const uint64_t last = round + (observables - 1)->round;
+        const uint64_t first =
+            std::min(round + component.front().round, herald_round.value_or(UINT64_MAX));
+        const uint64_t last = std::max(round + (observables - 1)->round, herald_round.value_or(0));
         if ((first < d_shape.first && !d_shape.is_open_before) ||
             (last >= d_shape.end && !d_shape.is_open_after))
             return {};
@@ -111,9 +116,26 @@ window_model::window_model(const round_model& rounds, const window& shape, uint6
     const auto kind_at = [&](uint64_t round) -> const round_kind& {
         return rounds.kinds[rounds.kind_of(round, length)];
     };
-    for (uint64_t round = shape.first; round < shape.end; ++round)
-        for (const uint32_t bit : kind_at(round).kept_detectors)
+    const auto is_herald = [&](uint64_t round, uint32_t bit) {
+        return std::ranges::binary_search(kind_at(round).heralds, bit);
+    };
+    std::vector<uint32_t> heralds;
+    for (uint64_t round = shape.first; round < shape.end; ++round) {
+        for (const uint32_t bit : kind_at(round).kept_detectors) {
+            if (is_herald(round, bit))
+                heralds.push_back(sources.size());
             sources.push_back({static_cast<uint32_t>(round - shape.first), bit});
+        }
+    }
+    // Returns the round of the herald of an error that starts in `round`, if it has one.
+    const auto herald_round_of = [&](const round_error& error,
+                                     uint64_t round) -> std::optional<uint64_t> {
+        for (const std::vector<round_bit>& component : error.components)
+            if (const auto [offset, bit] = component.front();
+                offset != round_bit::observable && is_herald(round + offset, bit))
+                return round + offset;
+        return std::nullopt;
+    };
 
     window_cutter cutter(shape, sources, rounds.num_observables, artificial_defects);
     std::vector<window_error> errors;
@@ -121,8 +143,10 @@ window_model::window_model(const round_model& rounds, const window& shape, uint6
          round < shape.end; ++round) {
         for (const round_error& error : kind_at(round).errors) {
             window_error cut{error.probability, {}};
+            const std::optional<uint64_t> herald_round = herald_round_of(error, round);
             for (const std::vector<round_bit>& component : error.components)
-                if (std::vector<uint32_t> targets = cutter.targets_of(component, round);
+                if (std::vector<uint32_t> targets =
+                        cutter.targets_of(component, round, herald_round);
                     !targets.empty())
                     cut.components.push_back(std::move(targets));
             if (!cut.components.empty())
@@ -131,6 +155,7 @@ window_model::window_model(const round_model& rounds, const window& shape, uint6
     }
     tables = tables_of(std::move(errors), sources.size(),
                        rounds.num_observables + artificial_defects.size(), merges_errors);
+    tables.known_heralds = std::move(heralds);
 
     // Deterministic flips of detectors are undone as the syndrome is gathered. Those of observables
     // are applied once in each shot, by its last window.
