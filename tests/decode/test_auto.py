@@ -60,6 +60,17 @@ def toric(size):
     return measured_code(checks, loops, 2 * size * size, ["DEPOLARIZE1(0.01) {}"] * 3, 0.01)
 
 
+def twisted_xzzx(distance):
+    """The XZZX code on a twisted torus, in which X and Z errors are edges of one graph."""
+    size = (distance**2 + 1) // 2
+    checks = [
+        f"X{q}*Z{(q + 1) % size}*Z{(q + distance - 1) % size}*X{(q + distance) % size}"
+        for q in range(size)
+    ]
+    logicals = ["*".join(f"Z{q}" for q in range(size))]
+    return measured_code(checks, logicals, size, ["DEPOLARIZE1(0.01) {}"] * 5, 0.01)
+
+
 def erased_repetition(distance, erasure=0.25):
     qubits = " ".join(map(str, range(distance)))
     lines = [f"X_ERROR(0.001) {qubits}", f"HERALDED_ERASE({erasure}) {qubits}"]
@@ -114,6 +125,7 @@ SOUND = {
 UNSOUND = {
     "colour": lambda d: builtin("color", d),
     "transversal CNOT": lambda d: model_of(transversal_cnot(d)),
+    "twisted XZZX": lambda d: model_of(twisted_xzzx(d)),
     "Hamming": lambda d: model_of(hamming_code((d + 3) // 2)),
 }
 

@@ -39,7 +39,9 @@ std::optional<size_t> first_twin(const error_model& model, const error_mechanism
 /// The bases are the connected components of the matching graph without its bridges. A bridge is a
 /// Y error at the boundaries of two bases, which Stim leaves whole if it flips one detector in
 /// each. It is recognised as an edge that is part of no other error, and equals two boundary edges.
-detector_sets bases_of(const error_model& model) {
+///
+/// `is_ignored` is empty, or says for each component whether to leave it out too.
+detector_sets bases_of(const error_model& model, const std::vector<bool>& is_ignored = {}) {
     const util::csr_matrix& effects = model.components.effects;
     std::vector<bool> is_part(effects.size());
     model.for_each_decomposed([&](std::span<const uint32_t> components, double) {
@@ -52,6 +54,8 @@ detector_sets bases_of(const error_model& model) {
             boundary_edge[effects[component].front()] = effects[component];
 
     return {model, [&](size_t component) {
+                if (!is_ignored.empty() && is_ignored[component])
+                    return false;
                 const auto effect = effects[component];
                 std::vector<uint32_t> sum;
                 if (!is_part[component])
@@ -62,17 +66,34 @@ detector_sets bases_of(const error_model& model) {
             }};
 }
 
+/// Sorts the detectors into bases by the undecomposed errors within the middle third of them. The
+/// two bases of a honeycomb code meet in its first and last rounds, and decomposing adds edges
+/// between them for some rounds more.
+detector_sets bulk_bases_of(const error_model& model) {
+    const uint32_t third = model.num_detectors / 3;
+    std::vector<bool> is_ignored(model.components.size(), true);
+    for (size_t error = 0; error < model.written.size(); ++error) {
+        const auto components = model.written.components[error];
+        if (components.size() != 1)
+            continue;
+        const auto ends = model.detectors_of(model.components.effects[components[0]]);
+        if (ends.size() == 2 && ends[0] >= third && ends[1] < model.num_detectors - third)
+            is_ignored[components[0]] = false;
+    }
+    return bases_of(model, is_ignored);
+}
+
 /// The tests, each of which returns its finding or an empty string.
 class soundness_tests {
 public:
     explicit soundness_tests(const error_model& model) : d_model(model), d_bases(bases_of(model)) {}
 
-    /// Looks for an error that flips more than two detectors of one basis. Matching counts an error
-    /// with three detectors of one basis as two, which costs distance. An error of two edges
-    /// between four detectors is let pass, because the two bases of a honeycomb code may meet in
-    /// its first and last rounds, and then look like one.
+    /// Looks for an error that flips more than two detectors of one basis. Matching counts it as
+    /// several errors, which costs distance. An error of two edges between four detectors is judged
+    /// by the bases in the bulk, since a honeycomb code's look like one as a whole.
     std::string hyperedge() const {
         const written_errors& written = d_model.written;
+        const detector_sets bases_in_bulk = bulk_bases_of(d_model);
         std::vector<uint32_t> bases;
         for (size_t error = 0; error < written.size(); ++error) {
             const size_t num_components = written.components[error].size();
@@ -80,12 +101,11 @@ public:
                 continue;
             const auto detectors =
                 d_model.detectors_of(d_model.errors.effects[written.merged[error]]);
-            if (num_components == 2 && detectors.size() == 4)
-                continue;
+            const bool is_two_edges = num_components == 2 && detectors.size() == 4;
             bases.clear();
             for (const uint32_t detector : detectors)
                 if (d_bases.has_observables(detector))
-                    bases.push_back(d_bases.set_of(detector));
+                    bases.push_back((is_two_edges ? bases_in_bulk : d_bases).set_of(detector));
             std::ranges::sort(bases);
             for (size_t at = 2; at < bases.size(); ++at)
                 if (bases[at] == bases[at - 2])
@@ -205,6 +225,8 @@ std::string why_matching_is_unsound(const error_model& model) {
 }
 
 std::vector<uint32_t> heralds_of(const error_model& model) {
+    if (model.known_heralds)
+        return *model.known_heralds;
     return model.is_decomposed() ? soundness_tests(model).heralds() : std::vector<uint32_t>();
 }
 
