@@ -89,6 +89,34 @@ def test_pooling_across_rounds_makes_few_shots_enough():
     assert pooled.round_sizes() == with_rounds.round_sizes()
 
 
+@pytest.mark.parametrize("num_shots", [300, 3000])
+def test_a_few_shots_do_not_spoil_true_priors(num_shots):
+    """Most errors of a colour code are so rare that these shots show them once at most."""
+    model = qec.model.from_circuit(qec.circuit.builtin("color", distance=5, p=0.001))
+    shots = shots_of(stim.DetectorErrorModel(model.text()), num_shots)
+    learned = qec.learn_priors(model, shots, bit_packed_shots=True)
+    assert np.abs(np.log(probabilities(learned) / probabilities(model))).mean() < 0.4
+
+
+def test_erasures_do_not_distort_the_errors_beside_them():
+    """An erasure's outcomes exclude each other, although the model lists them as independent."""
+    circuit = stim.Circuit("""
+        X_ERROR(0.01) 0 1 2
+        HERALDED_ERASE(0.2) 0 1 2
+        M 0 1 2
+        DETECTOR rec[-6]
+        DETECTOR rec[-5]
+        DETECTOR rec[-4]
+        DETECTOR rec[-3] rec[-2]
+        DETECTOR rec[-2] rec[-1]
+        OBSERVABLE_INCLUDE(0) rec[-3]
+    """)
+    shots = circuit.compile_detector_sampler(seed=1).sample(1_000_000, bit_packed=True)
+    learned = qec.learn_priors(circuit, shots, bit_packed_shots=True)
+    expected = probabilities(qec.model.from_circuit(circuit))
+    assert probabilities(learned) == pytest.approx(expected, abs=0.001)
+
+
 @pytest.mark.parametrize("num_shots", [1, 1023, 1025, 140_001])
 def test_each_detectors_events_are_counted_exactly(device, num_shots):
     model = qec.model.from_dem_text("\n".join(f"error(0.1) D{k} D{k + 1}" for k in range(20)))

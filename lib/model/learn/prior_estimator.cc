@@ -19,6 +19,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 #include <optional>
 
 namespace gr::qec {
@@ -34,6 +35,8 @@ constexpr double min_learned_decay = 1e-100;
 constexpr int octaves_per_band = 2;
 /// A moment is used only if it lies this many standard deviations from 0.
 constexpr double min_moment_deviations = 4;
+/// A variance is taken half from the shots and half from the priors if it rests on this many shots.
+constexpr double min_telling_count = 10;
 /// A pair is reported from this many standard deviations on, which chance reaches once in 10^9.
 constexpr double min_correlation_deviations = 6;
 /// About this many pairs are searched for missing correlations, the nearest in index first.
@@ -43,19 +46,24 @@ constexpr size_t max_pairs = size_t{1} << 18;
 double decay_of(double p) { return -std::log1p(-2 * std::min(p, 1 - p)); }
 double probability_of(double decay) { return -std::expm1(-decay) / 2; }
 
-/// Returns the detectors that an odd number of a written error's components flip, in rising order.
-detector_set flipped_detectors(const saved_model& saved, size_t error) {
-    detector_set flipped;
-    for (const uint32_t target : saved.targets[error]) {
-        if (target >= saved.num_detectors)
-            continue;
-        const auto at = std::ranges::lower_bound(flipped, target);
-        if (at != flipped.end() && *at == target)
-            flipped.erase(at);
-        else
-            flipped.insert(at, target);
+/// Returns, for each written error, the detectors that an odd number of its components flip, in
+/// rising order.
+util::csr_matrix flipped_detectors(const saved_model& saved) {
+    util::csr_matrix result;
+    for (size_t error = 0; error < saved.probabilities.size(); ++error) {
+        detector_set flipped;
+        for (const uint32_t target : saved.targets[error]) {
+            if (target >= saved.num_detectors)
+                continue;
+            const auto at = std::ranges::lower_bound(flipped, target);
+            if (at != flipped.end() && *at == target)
+                flipped.erase(at);
+            else
+                flipped.insert(at, target);
+        }
+        result.push_back(flipped);
     }
-    return flipped;
+    return result;
 }
 
 /// Returns the detectors whose positions in the list are the set bits of `mask`.
@@ -150,13 +158,14 @@ std::optional<measured_decay> shared_decay(std::vector<double> moments, double n
 } // namespace
 
 prior_estimator::prior_estimator(const model& priors, bool searches_pairs)
-    : d_priors(save_model(priors)) {
-    std::vector<double> expected_moments(d_priors.num_detectors, 1);
+    : d_priors(save_model(priors)), d_flipped(flipped_detectors(d_priors)),
+      d_herald_correction(priors, d_flipped) {
+    std::vector<double> detector_moments(d_priors.num_detectors, 1);
     for (size_t error = 0; error < d_priors.probabilities.size(); ++error) {
         const double p = d_priors.probabilities[error];
-        const detector_set detectors = flipped_detectors(d_priors, error);
+        const detector_set detectors(d_flipped[error].begin(), d_flipped[error].end());
         for (const uint32_t detector : detectors)
-            expected_moments[detector] *= 1 - 2 * p;
+            detector_moments[detector] *= 1 - 2 * p;
         if (detectors.empty() || decay_of(p) == 0)
             continue;
         hyperedge& edge = d_hyperedges[detectors];
@@ -166,13 +175,17 @@ prior_estimator::prior_estimator(const model& priors, bool searches_pairs)
     if (d_hyperedges.empty())
         throw std::invalid_argument("there is nothing to learn: the model has no error that flips "
                                     "a detector with a probability between 0 and 1");
-    for (const double expected : expected_moments)
+    for (const double expected : detector_moments)
         d_expected_rates.push_back((1 - expected) / 2);
     pool_numbers pools(d_priors.round_sizes);
     for (auto& [detectors, edge] : d_hyperedges)
         edge.pool = pools.of(detectors);
     add_subsets();
     d_first_pair = d_sets.size();
+    d_prior_decays.resize(d_first_pair);
+    for (const auto& [detectors, edge] : d_hyperedges)
+        for (const uint32_t set : edge.subsets)
+            d_prior_decays[set] += edge.prior_decay;
     if (searches_pairs)
         add_unconnected_pairs();
 }
@@ -225,10 +238,31 @@ void prior_estimator::add_unconnected_pairs() {
                 d_sets.push_back(detector_set{first, first + gap});
 }
 
+std::vector<double> prior_estimator::expected_moments(const hyperedge& edge, double scale) const {
+    // The errors that flip an odd number of a set's detectors have the total decay
+    // sum((-2)^(|T| - 1) * decay of those that contain T), over its subsets T that are not empty.
+    std::vector<double> values(edge.subsets.size());
+    for (size_t mask = 1; mask < values.size(); ++mask)
+        values[mask] = std::pow(-2, std::popcount(mask) - 1) * d_prior_decays[edge.subsets[mask]];
+    for (size_t bit = 1; bit < values.size(); bit *= 2)
+        for (size_t mask = 0; mask < values.size(); ++mask)
+            values[mask] += (mask & bit) != 0 ? values[mask ^ bit] : 0;
+    for (double& value : values)
+        value = std::exp(-scale * value);
+    return values;
+}
+
+double prior_estimator::excess_noise(const parity_moments& moments) const {
+    const auto total = [](const std::vector<double>& rates) {
+        return std::reduce(rates.begin(), rates.end());
+    };
+    return std::max(1.0, total(observed_rates(moments)) / total(d_expected_rates));
+}
+
 /// Returns the learned decay of each of some hyperedges of one size, as a multiple of its prior.
 std::vector<double> prior_estimator::learned_ratios(const std::vector<const hyperedge*>& edges,
                                                     const parity_moments& moments,
-                                                    const std::vector<double>& explained) {
+                                                    const std::vector<double>& explained) const {
     // Rare errors stray much further from their priors than common ones, so each band of priors is
     // shrunk by itself.
     struct band {
@@ -237,6 +271,9 @@ std::vector<double> prior_estimator::learned_ratios(const std::vector<const hype
         std::vector<size_t> members;
     };
     std::map<int, band> bands;
+    const double scale = excess_noise(moments);
+    // One shot that looks like the hyperedge adds this much to its decay.
+    const double per_shot = 2 / moments.num_shots;
     for (size_t index = 0; index < edges.size(); ++index) {
         const hyperedge& edge = *edges[index];
         std::vector<double> means;
@@ -249,12 +286,20 @@ std::vector<double> prior_estimator::learned_ratios(const std::vector<const hype
         const double own = total->value - explained[edge.subsets.back()];
         // The hyperedge's own counting noise is taken from its prior. The measured one would give a
         // rare error that never happened a variance of 0.
-        const double variance =
-            std::max(0.0, total->variance - 2 * std::max(own, 0.0) / moments.num_shots) +
-            2 * edge.prior_decay / moments.num_shots;
+        double variance = std::max(0.0, total->variance - per_shot * std::max(own, 0.0)) +
+                          per_shot * edge.prior_decay;
+        // Other errors can look like the hyperedge together. Where that is seen only a few times,
+        // the shots cannot tell how often it happens, so the priors are asked instead.
+        if (const auto expected = shared_decay(expected_moments(edge, scale), moments.num_shots)) {
+            const double count = expected->variance / per_shot / per_shot;
+            variance = (count * variance + min_telling_count * expected->variance) /
+                       (count + min_telling_count);
+            variance = std::max(variance, per_shot * edge.prior_decay);
+        }
         band& own_band = bands[std::ilogb(edge.prior_decay) / octaves_per_band];
-        own_band.ratios.push_back(
-            {own / edge.prior_decay, variance / edge.prior_decay / edge.prior_decay, edge.pool});
+        own_band.ratios.push_back({own / edge.prior_decay,
+                                   variance / edge.prior_decay / edge.prior_decay,
+                                   variance / per_shot / per_shot, edge.pool});
         own_band.members.push_back(index);
     }
     std::vector<double> ratios(edges.size(), 1);
@@ -266,7 +311,9 @@ std::vector<double> prior_estimator::learned_ratios(const std::vector<const hype
     return ratios;
 }
 
-std::vector<double> prior_estimator::probabilities(const parity_moments& moments) const {
+std::vector<double> prior_estimator::probabilities(const parity_moments& observed) const {
+    parity_moments moments = observed;
+    d_herald_correction.apply(d_sets, observed_rates(observed), moments.means);
     std::map<size_t, std::vector<const hyperedge*>, std::greater<>> edges_by_size;
     for (const auto& [detectors, edge] : d_hyperedges)
         if (!edge.subsets.empty())

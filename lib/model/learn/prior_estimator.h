@@ -4,6 +4,7 @@
 #pragma once
 
 #include "model/dem/saved_model.h"
+#include "model/learn/herald_correction.h"
 
 #include <map>
 
@@ -42,7 +43,7 @@ public:
     const std::vector<double>& expected_rates() const { return d_expected_rates; }
 
     /// Returns the learned probability of each error of priors().
-    std::vector<double> probabilities(const parity_moments& moments) const;
+    std::vector<double> probabilities(const parity_moments& observed) const;
     /// Returns the fraction of shots in which each detector fired.
     std::vector<double> observed_rates(const parity_moments& moments) const;
     /// Returns the pairs whose correlation chance cannot explain, with the strongest first.
@@ -69,11 +70,19 @@ private:
     void add_unconnected_pairs();
     /// Returns the learned decay of each of some hyperedges of one size, as a multiple of its
     /// prior. `explained` has, for each set, the decay of the larger hyperedges that contain it.
-    static std::vector<double> learned_ratios(const std::vector<const hyperedge*>& edges,
-                                              const parity_moments& moments,
-                                              const std::vector<double>& explained);
+    std::vector<double> learned_ratios(const std::vector<const hyperedge*>& edges,
+                                       const parity_moments& moments,
+                                       const std::vector<double>& explained) const;
+    /// Returns the moment of each of a hyperedge's subsets, if all priors' decays are multiplied by
+    /// `scale`.
+    std::vector<double> expected_moments(const hyperedge& edge, double scale) const;
+    /// Returns the factor by which the shots are noisier than the priors say, or 1 if they are not.
+    double excess_noise(const parity_moments& moments) const;
 
     saved_model d_priors;
+    /// The detectors that each error of `d_priors` flips.
+    util::csr_matrix d_flipped;
+    herald_correction d_herald_correction;
     std::vector<double> d_expected_rates;
     /// The hyperedges, by their detectors.
     std::map<std::vector<uint32_t>, hyperedge> d_hyperedges;
@@ -81,6 +90,9 @@ private:
     /// larger subsets of hyperedges, and from `d_first_pair` on, pairs that share no error.
     util::csr_matrix d_sets;
     size_t d_first_pair = 0;
+    /// For each set before `d_first_pair`, the prior decay of the learned hyperedges that contain
+    /// it.
+    std::vector<double> d_prior_decays;
 };
 
 /// Returns the errors in Stim's format, a line each, with their decomposition.

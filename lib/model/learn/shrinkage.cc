@@ -20,6 +20,9 @@ constexpr double shared_variance = 0.25;
 /// The variances that are tried for the other terms rise from this one, by a factor of 2.
 constexpr double min_variance = 1.0 / 1024;
 constexpr int num_variances = 24;
+/// Where counts are few, each doubling of a variance must lower the deviance by this much. So the
+/// priors stay unless the shots show that they are wrong.
+constexpr double cost_of_doubling = 0.5;
 
 /// The weighted mean of normal measurements of one unknown.
 struct weighted_mean {
@@ -79,6 +82,22 @@ weighted_mean shared_mean(const pool_means& pools, double pool_variance) {
     return shared;
 }
 
+/// Returns the factor by which a normal model overstates what the ratios say about their spread.
+/// The square of a normal deviation has the variance 2, and that of a Poisson count 2 + 1 / its
+/// mean.
+double overstatement(const std::vector<measured_ratio>& ratios) {
+    // A ratio bears on the spread in proportion to the square of its precision.
+    const double min_noise = std::ranges::min(ratios, {}, &measured_ratio::variance).variance;
+    double total = 0;
+    double total_weight = 0;
+    for (const measured_ratio& ratio : ratios) {
+        const double weight = std::pow(min_noise / ratio.variance, 2);
+        total += weight * (1 + 0.5 / ratio.count);
+        total_weight += weight;
+    }
+    return total / total_weight;
+}
+
 /// Returns the posterior mean of a normal prior and a measurement. A rate is never negative, so the
 /// result keeps at least half of the prior's contribution.
 double posterior(double prior, double prior_variance, double value, double variance) {
@@ -90,7 +109,9 @@ double posterior(double prior, double prior_variance, double value, double varia
 
 std::vector<double> shrunk_ratios(std::vector<measured_ratio> ratios) {
     const size_t num_pools = renumber_pools(ratios);
-    double least_deviance = INFINITY;
+    const double overstated = overstatement(ratios);
+    const double step_cost = cost_of_doubling * (1 - 1 / overstated);
+    double min_deviance = INFINITY;
     double own_variance = min_variance;
     double pool_variance = min_variance;
     for (int own_step = 0; own_step < num_variances; ++own_step) {
@@ -101,9 +122,11 @@ std::vector<double> shrunk_ratios(std::vector<measured_ratio> ratios) {
             within_pools += mean.deviance();
         for (int pool_step = 0; pool_step < num_variances; ++pool_step) {
             const double between = std::ldexp(min_variance, pool_step);
-            const double deviance = within_pools + shared_mean(pools, between).deviance();
-            if (deviance < least_deviance) {
-                least_deviance = deviance;
+            const double deviance =
+                (within_pools + shared_mean(pools, between).deviance()) / overstated +
+                step_cost * (own_step + pool_step);
+            if (deviance < min_deviance) {
+                min_deviance = deviance;
                 own_variance = own;
                 pool_variance = between;
             }

@@ -13,6 +13,9 @@ struct measured_ratio {
     double value;
     /// The variance that comes from the finite number of shots. It is above 0.
     double variance;
+    /// The number of shots that are expected to add to the value. It is above 0, and may be far
+    /// below 1.
+    double count;
     /// Equivalent errors have the same number here.
     size_t pool;
 };
