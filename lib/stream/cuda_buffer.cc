@@ -600,6 +600,9 @@ void cuda_buffer::post_work(int num_items) {
     run_guarded([&] {
         if (d_writer_device != nullptr && !d_written)
             throw std::logic_error("it produced items before mark_work_done()");
+        if (d_observer && d_writer_device == nullptr)
+            d_observer->adjust(
+                {d_edge->address(nullptr, items.begin), items.size() * d_sizeof_item});
         d_edge->publish(items, d_written);
         if (d_observer)
             show_to_observer(items);

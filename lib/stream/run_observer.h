@@ -19,6 +19,9 @@ public:
     /// Returns how many of `num_free` items the writer is offered. It needs `min_items` for a call.
     virtual int limit_space(int min_items, int num_free) = 0;
 
+    /// Is given a CPU block's next items before any reader can see them, and may change them.
+    virtual void adjust(std::span<uint8_t> items) = 0;
+
     /// Is given the writer's next items, which are ready when `written` completes, or now if that
     /// is null. Returns the event until which it reads them, or null.
     virtual gpu::event_ptr on_items(std::span<const uint8_t> items,

@@ -10,6 +10,7 @@
 #include "stress/flowgraph_soak.h"
 
 #include "gpu/host_memory.h"
+#include "stress/rounding.h"
 #include "stress/soak/soak_kernels.h"
 
 #include <gnuradio/block.h>
@@ -29,6 +30,9 @@ namespace gr::qec::stress {
 
 /// The state that a run shares with the observers of its blocks and edges.
 struct soak_run::shared_state {
+    explicit shared_state(run_settings given) : settings(std::move(given)) {}
+
+    const run_settings settings;
     /// In a reference run, a block holds this for the whole of a call.
     std::timed_mutex turn;
     /// Once this is set, nothing more is recorded or checked.
@@ -124,6 +128,15 @@ public:
     uint64_t num_items() const { return d_num_bytes / d_edge.item_bytes; }
     bool is_full() const { return d_is_full; }
 
+    /// Tells the recorder its position among the run's edges, which is final before items flow.
+    void set_index(size_t index) { d_index = index; }
+
+    void adjust(std::span<uint8_t> items) override {
+        const std::vector<std::string>& references = d_shared->settings.reference_items;
+        if (d_edge.item_bytes % sizeof(float) == 0 && d_index < references.size())
+            undo_rounding(items, references[d_index], d_num_bytes);
+    }
+
     int limit_space(int min_items, int num_free) override {
         const auto num_left = static_cast<int>((d_capacity - d_num_bytes) / d_edge.item_bytes);
         d_is_full = num_left < min_items;
@@ -165,6 +178,7 @@ private:
     const std::shared_ptr<soak_run::shared_state> d_shared;
     /// The queue of the copies. It is null if the writer is a CPU block.
     std::unique_ptr<gpu::queue> d_queue;
+    std::atomic<size_t> d_index{0};
     std::atomic<size_t> d_num_bytes{0};
     std::atomic<bool> d_is_full{false};
     /// This keeps finish() and on_items() apart.
@@ -398,8 +412,8 @@ private:
     std::deque<staged_call> d_unchecked;
 };
 
-soak_run::soak_run(const run_settings& settings)
-    : d_settings(settings), d_shared(std::make_shared<shared_state>()) {}
+soak_run::soak_run(run_settings settings)
+    : d_shared(std::make_shared<shared_state>(std::move(settings))) {}
 
 std::vector<uint64_t> soak_run::item_counts() const {
     const std::lock_guard lock(d_mutex);
@@ -430,20 +444,22 @@ std::vector<recorded_edge> soak_run::finish() {
 }
 
 size_t soak_run::ring_bytes(size_t own_bytes) {
-    if (d_settings.max_ring_bytes == 0 || own_bytes <= d_settings.max_ring_bytes)
+    if (d_shared->settings.max_ring_bytes == 0 || own_bytes <= d_shared->settings.max_ring_bytes)
         return own_bytes;
     d_has_shrunk_rings = true;
-    return d_settings.max_ring_bytes;
+    return d_shared->settings.max_ring_bytes;
 }
 
 std::shared_ptr<stream::edge_observer>
 soak_run::observe_edge(gr::block& writer, int port, gpu::device* device, size_t ring_bytes) {
     const std::lock_guard lock(d_mutex);
     auto recorder = std::make_shared<edge_recorder>(
-        writer, port, device, ring_bytes, call_randomiser(d_settings.seed, 2 * d_recorders.size()),
-        d_shared);
+        writer, port, device, ring_bytes,
+        call_randomiser(d_shared->settings.seed, 2 * d_recorders.size()), d_shared);
     d_recorders.insert(
         std::ranges::upper_bound(d_recorders, recorder->key(), {}, &edge_recorder::key), recorder);
+    for (size_t index = 0; index < d_recorders.size(); ++index)
+        d_recorders[index]->set_index(index);
     return recorder;
 }
 
@@ -452,7 +468,7 @@ soak_run::observe_calls(gr::block& block, gpu::device& device, std::function<boo
     const std::lock_guard lock(d_mutex);
     return d_checkers.emplace_back(std::make_shared<call_checker>(
         block, device, std::move(should_stop),
-        call_randomiser(d_settings.seed, 2 * d_checkers.size() + 1), d_shared));
+        call_randomiser(d_shared->settings.seed, 2 * d_checkers.size() + 1), d_shared));
 }
 
 /// Returns whether the block with that alias has left items in an input stream.

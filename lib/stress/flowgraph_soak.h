@@ -39,6 +39,9 @@ struct run_settings {
     /// No ring is larger than this, unless a block's smallest call needs that. With 0, the rings
     /// have the flowgraph's own sizes.
     size_t max_ring_bytes = 0;
+    /// The items of each edge in the reference run, in the order of soak_run::item_counts(). Where
+    /// a CPU block's floats differ from these only by rounding, they are replaced by these.
+    std::vector<std::string> reference_items;
 };
 
 class edge_recorder;
@@ -48,7 +51,7 @@ class call_checker;
 /// calls of its GPU blocks. Any thread may call its functions.
 class QEC_API soak_run final : public stream::run_observer {
 public:
-    explicit soak_run(const run_settings& settings);
+    explicit soak_run(run_settings settings);
 
     /// Returns the number of items so far on each edge, ordered by the writers' ids and ports.
     std::vector<uint64_t> item_counts() const;
@@ -74,7 +77,6 @@ public:
     struct shared_state;
 
 private:
-    const run_settings d_settings;
     const std::shared_ptr<shared_state> d_shared;
     std::atomic<bool> d_has_shrunk_rings{false};
     /// This guards the two lists.

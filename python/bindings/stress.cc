@@ -65,10 +65,12 @@ py::dict soak_ring(uint64_t num_calls, double seconds, uint64_t seed, double sta
 void bind_flowgraph_soak(py::module_& module) {
     using stress::soak_run;
     py::class_<soak_run, std::shared_ptr<soak_run>>(module, "soak_run")
-        .def(py::init([](std::optional<uint64_t> seed, size_t max_ring_bytes) {
-                 return std::make_shared<soak_run>(stress::run_settings{seed, max_ring_bytes});
+        .def(py::init([](std::optional<uint64_t> seed, size_t max_ring_bytes,
+                         const std::vector<py::bytes>& reference_items) {
+                 return std::make_shared<soak_run>(stress::run_settings{
+                     seed, max_ring_bytes, {reference_items.begin(), reference_items.end()}});
              }),
-             "seed"_a, "max_ring_bytes"_a)
+             "seed"_a, "max_ring_bytes"_a, "reference_items"_a)
         .def("item_counts", &soak_run::item_counts)
         .def("is_full", &soak_run::is_full)
         .def("has_shrunk_rings", &soak_run::has_shrunk_rings)

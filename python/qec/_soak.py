@@ -147,7 +147,8 @@ class _Soak:
             for name, block in vars(flowgraph).items()
             if hasattr(block, "to_basic_block") and not isinstance(block, type)
         }
-        observer = native.soak_run(seed, max_ring_bytes)
+        expected = [edge.items for edge in reference.edges] if reference else []
+        observer = native.soak_run(seed, max_ring_bytes, expected)
         native.set_soak_run(observer)
         try:
             start(flowgraph)
