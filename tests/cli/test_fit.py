@@ -79,6 +79,13 @@ def test_counts_that_say_little_are_left_out_of_lambda(tmp_path):
     assert "distance 7 has only an upper bound" in bound
 
 
+@pytest.mark.parametrize("failures", [520, 1000])
+def test_shots_that_fail_like_a_guess_do_not_give_an_error_of_0(tmp_path, failures):
+    rows = [({"d": 3, "r": rounds}, 1000, failures) for rounds in (3, 6, 9)]
+    (series,) = fits(write_stats(tmp_path / "a.csv", rows))
+    assert series["distances"][0]["error_per_round"] == 0.5
+
+
 def test_sycamore_agrees_with_least_squares(tmp_path, data):
     with open(data / "sycamore/failures_by_rounds.csv") as table:
         rows = [{key: int(value) for key, value in row.items()} for row in csv.DictReader(table)]
@@ -132,6 +139,14 @@ def test_decode_appends_rows_that_sinter_and_fit_read(tmp_path, device):
     said = gr_qec("fit", path).stdout.decode()
     assert "code=surface, p=0.005\n  distance 3: error per round 0.00" in said
     assert 1.5 < float(said.split("Λ = ")[1].split()[0]) < 3
+
+
+def test_the_row_names_the_effort_that_auto_chose(tmp_path):
+    common = ("--circuit", "color:distance=3", "--shots", 10, "--stats_out", tmp_path / "a.csv")
+    for flags in ((), ("--decoder", "ensemble")):
+        decode_summary(*common, *flags)
+    rows = sinter.read_stats_from_csv_files(tmp_path / "a.csv")
+    assert [row.decoder for row in rows] == ["gr-qec-ensemble(effort=1)", "gr-qec-ensemble"]
 
 
 def test_decode_refuses_a_row_that_it_could_not_write(tmp_path):

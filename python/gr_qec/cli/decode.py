@@ -302,7 +302,7 @@ def run(args: argparse.Namespace) -> None:
         # This imports sinter, which decoding otherwise does without.
         from .decode_stats import StatsRow
 
-        stats_row = StatsRow(args, model, pipeline.name)
+        stats_row = StatsRow(args, model, pipeline.name, outputs)
 
     pipeline.write_to("observables", args.out, args.out_format)
     if args.status_out:

@@ -17,13 +17,17 @@ from .collect.tasks import label_of, metadata_of
 class StatsRow:
     """The row of one run. The file is opened and checked at once, before any shot is decoded."""
 
-    def __init__(self, args: argparse.Namespace, model: native.model, decoder_name: str) -> None:
+    def __init__(
+        self, args: argparse.Namespace, model: native.model, decoder_name: str, outputs: list[str]
+    ) -> None:
         if args.metadata is None:
             metadata = metadata_of(None, args.circuit or args.dem, stim.Circuit())
         else:
             pairs = parse_key_values(args.metadata.split(","), "--metadata")
             metadata = {key: number_or_text(value) for key, value in pairs.items()}
         parameters = {k: value for k, value in chosen_parameters(args).items() if k != "threads"}
+        # Where auto chose the ensemble, it also chose an effort, which gives other results.
+        parameters |= native.added_parameters(model, args.decoder, parameters, outputs)
         label = label_of(decoder_name, parameters, samples=False)
         # The shots may come from hardware, so this is never the id of a task that sinter samples.
         task = json.dumps([model.text(), label, metadata], sort_keys=True)
