@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from . import _native as native
 from ._model_fit import ModelFit
 from ._models import Matrices, is_matrix, model_of
-from ._ported_keywords import MATRIX_KEYWORDS, matrices_from_keywords
+from ._ported_keywords import MATRIX_KEYWORDS, default_to_ldpcs_precision, matrices_from_keywords
 from ._priors import checked_indices, checked_priors, checked_row, raise_for_bad_prior
 from ._shot_arrays import (
     as_array,
@@ -265,6 +265,8 @@ class Decoder:
         self._matrices: Matrices | None = None
         self._repetitions = 1
         if is_matrix(model):
+            if name == "bp_osd" and priors is None:
+                default_to_ldpcs_precision(parameters)
             self._matrices, self._repetitions = matrices_from_keywords(
                 model, observables, priors, parameters
             )

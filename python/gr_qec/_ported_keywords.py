@@ -66,6 +66,15 @@ def _repeated(one_round: Matrices, repetitions: int, measurement_priors: Any) ->
     )
 
 
+def default_to_ldpcs_precision(keywords: dict[str, Any]) -> None:
+    """Selects double precision for a call in ldpc's form that gives all errors one `error_rate`.
+
+    Equal priors make min-sum meet ties, and other precisions settle those differently from ldpc.
+    """
+    if "error_rate" in keywords and "kernel" not in keywords:
+        keywords.setdefault("precision", "double")
+
+
 def matrices_from_keywords(
     checks: Any, observables: Any, priors: Any, keywords: dict[str, Any]
 ) -> tuple[Matrices, int]:

@@ -72,12 +72,28 @@ def test_ldpcs_keywords_give_ldpcs_corrections(device, rule):
         np.testing.assert_array_equal(ours.decode(syndrome), theirs.decode(np.array(syndrome)))
 
 
+def test_equal_priors_give_ldpcs_corrections_although_they_tie(device):
+    ldpc = pytest.importorskip("ldpc")
+    checks = np.hstack([np.kron(HAMMING, np.eye(7)), np.kron(np.eye(3), HAMMING.T)]).astype("u1")
+    keywords = {"error_rate": 0.05, "bp_method": "ms", "ms_scaling_factor": 1.0, "max_iter": 20}
+    theirs = ldpc.BpOsdDecoder(checks, osd_method="OSD_0", **keywords)
+    ours = qec.Decoder(checks, "bp_osd", osd_method="OSD_0", device=device, **keywords)
+    errors = np.random.default_rng(1).random((500, checks.shape[1])) < 0.05
+    num_converged = 0
+    for syndrome in (errors @ checks.T % 2).astype("u1"):
+        expected = theirs.decode(syndrome)
+        if theirs.converge:
+            num_converged += 1
+            np.testing.assert_array_equal(ours.decode(syndrome), expected)
+    assert num_converged > 150
+
+
 def test_error_rate_sets_every_prior_and_max_iter_0_is_the_number_of_errors():
     assert qec.Decoder(HAMMING, "bp_osd", error_rate=0.1).priors.tolist() == [0.1] * 7
-    # Belief propagation cannot choose between two equal errors.
-    twins = np.ones((1, 5), np.uint8)
+    # Belief propagation cannot choose between equal errors.
+    twins = np.ones((1, 6), np.uint8)
     decoder = qec.Decoder(twins, "bp_osd", error_rate=0.1, max_iter=0)
-    assert decoder.decode([1], return_iterations=True)[1] == 5
+    assert decoder.decode([1], return_iterations=True)[1] == 6
     model = qec.model.from_dem_text("error(0.3) D0 L0")
     weight = qec.Decoder(model, "bp_osd", error_rate=0.1).decode([1], return_weight=True)[1]
     assert weight == pytest.approx(np.log(9))
