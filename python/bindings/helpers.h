@@ -58,7 +58,7 @@ inline parameter_value to_parameter(const py::handle& value) {
         return value.cast<std::string>();
     const py::array array = py::array::ensure(value);
     const char kind = array ? array.dtype().kind() : 'O';
-    if (kind != 'b' && kind != 'i' && kind != 'f' && (kind != 'u' || array.itemsize() == 8))
+    if (kind != 'b' && kind != 'i' && kind != 'u' && kind != 'f')
         return py::repr(value).cast<std::string>();
     if (array.ndim() > 0) {
         const auto numbers = py::array_t<double, py::array::c_style | py::array::forcecast>(array);
@@ -69,6 +69,8 @@ inline parameter_value to_parameter(const py::handle& value) {
         return number.cast<bool>();
     if (kind == 'f')
         return number.cast<double>();
+    if (number > py::int_(INT64_MAX))
+        return py::repr(number).cast<std::string>();
     return number.cast<int64_t>();
 }
 

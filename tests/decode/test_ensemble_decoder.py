@@ -139,7 +139,14 @@ def test_the_server_gives_the_streams_answers(device, dispatch, tmp_path):
         ]
 
 
-@pytest.mark.parametrize("effort", [-1, 6])
+@pytest.mark.parametrize("dtype", [np.int8, np.int64, np.uint32, np.uint64])
+def test_a_parameter_may_be_any_numpy_integer(dtype):
+    model = color_code(3, 0.01)
+    methods = [qec.Decoder(model, "ensemble", effort=e).method for e in (dtype(2), 2, 1)]
+    assert methods[0] == methods[1] != methods[2]
+
+
+@pytest.mark.parametrize("effort", [-1, 6, 2**63])
 def test_an_effort_out_of_range_is_refused(effort):
     with pytest.raises(ValueError, match="effort must be a whole number from 0 to 5"):
         qec.decoder(color_code(3, 0.01), "ensemble", effort=effort)
