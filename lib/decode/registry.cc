@@ -167,11 +167,11 @@ decoder_choice for_varying_priors(decoder_choice choice) {
             "{} takes no priors that vary from shot to shot: use matching, belief_matching, "
             "relay_bp, bp_osd or ensemble",
             kind.name));
-    if (!kind.stand_in.empty()) {
-        choice.kind = find_decoder(kind.stand_in);
+    if (!kind.substitute.empty()) {
+        choice.kind = find_decoder(kind.substitute);
         choice.reason = fmt::format("this is the decoder {}, because {} cannot change its weights "
                                     "between shots",
-                                    kind.stand_in, kind.name);
+                                    kind.substitute, kind.name);
     }
     return choice;
 }

@@ -147,9 +147,9 @@ private:
 };
 
 /// Samples a circuit on the host, with Stim's Pauli frame simulator.
-class frame_sampler final : public sampler {
+class pauli_frame_sampler final : public sampler {
 public:
-    explicit frame_sampler(circuit source) : d_circuit(std::move(source)) {
+    explicit pauli_frame_sampler(circuit source) : d_circuit(std::move(source)) {
         shot_sizes = shot_sizes_of(d_circuit);
     }
 
@@ -192,7 +192,7 @@ std::shared_ptr<sampler> native_sampler(const model& source) {
 }
 
 std::shared_ptr<sampler> stim_circuit_sampler(const circuit& source) {
-    return std::make_shared<frame_sampler>(source);
+    return std::make_shared<pauli_frame_sampler>(source);
 }
 
 } // namespace gr::qec::pipeline

@@ -146,7 +146,7 @@ void reloader::replace(size_t index, const std::function<void()>& exchange) {
         throw std::runtime_error(fmt::format("decoder {} and those after it were not replaced: {}",
                                              d_decoders[index].id, error.what()));
     }
-    decoder.settle();
+    decoder.commit_pending();
     ++d_num_replacements[index];
     log_info("now " + decoder.description());
     d_on_replaced(index);

@@ -107,13 +107,13 @@ server_options::server_options(const std::vector<std::string>& arguments) {
     transport = optional_text("transport");
     export_path = optional_text("export");
     timeout = flags.number("timeout", default_timeout, 0, UINT32_MAX);
-    check_only = flags.is_set("check");
+    check_only = flags.take_flag("check");
     if (flags.take("check"))
         throw std::invalid_argument("--check takes no value");
     // CUDA-Q's flag only chooses between its own two ways of threading a ring.
     if (const auto loop = flags.take("host-loop"); loop && loop != "threaded" && loop != "unified")
         throw std::invalid_argument("--host-loop must be threaded or unified");
-    if (flags.is_set("export-schema") || flags.take("export-schema"))
+    if (flags.take_flag("export-schema") || flags.take("export-schema"))
         throw std::invalid_argument("--export-schema is not supported: use --check");
     record = recording_of(optional_text("record"), flags);
     if (const std::optional<std::string> text = optional_text("metrics"))

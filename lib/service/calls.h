@@ -76,7 +76,7 @@ constexpr uint32_t count = 3;
 
 /// The function of a call that no client can make. It only waits for any volume that another kernel
 /// is decoding, and applies its outcome.
-inline constexpr uint32_t settle_id = 0;
+inline constexpr uint32_t commit_id = 0;
 
 /// Points to a served decoder's state and tables, and runs the calls on them. It owns nothing, and
 /// is copied into kernels. All threads of a block must call a function that takes a gpu::team, and
@@ -283,7 +283,7 @@ struct decoder_view {
     QEC_HOST_DEVICE bool serve(ring::call& request, gpu::team block) const {
         if (request.function_id == enqueue_id)
             return enqueue(request, block);
-        if (request.function_id == settle_id) {
+        if (request.function_id == commit_id) {
             if (block.rank == 0 && take_lock()) {
                 await_pending_decode(state->pending_decode);
                 unlock();

@@ -83,7 +83,7 @@ public:
               d_host_call_graph.record(queue,
                                        reinterpret_cast<ring::call*>(d_call_buffer_on_device));
           }) {
-        settle(); // This warms the graph up.
+        commit_pending(); // This warms the graph up.
         // No device decoder finds the gap.
         if (wants_device_decoder && view.gap == nullptr)
             d_device_decoder = decode::device_decoder_of(*d_decoder.plan, d_view.shot());
@@ -131,8 +131,8 @@ public:
     }
 
     /// Waits for any volume that another kernel is still decoding, and applies its outcome.
-    void settle() {
-        ring::call request{.function_id = settle_id};
+    void commit_pending() {
+        ring::call request{.function_id = commit_id};
         serve(request);
     }
 
@@ -245,9 +245,9 @@ public:
         };
     }
 
-    void settle() override {
+    void commit_pending() override {
         const std::lock_guard lock(d_mutex);
-        d_engine->settle();
+        d_engine->commit_pending();
     }
 
 private:

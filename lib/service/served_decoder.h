@@ -125,12 +125,13 @@ public:
     /// decoder that cannot take over.
     ///
     /// Unless the dispatch is `host`, the ring's dispatchers must then invoke their handlers again.
-    /// If they cannot, calling the function once more undoes it. In either case, call settle()
-    /// before the function is destroyed, since the decoder that is out of use goes with it.
+    /// If they cannot, calling the function once more undoes it. In either case, call
+    /// commit_pending() before the function is destroyed, since the decoder that is out of use goes
+    /// with it.
     std::function<void()> plan_replacement(const model& model, decoder_setup setup,
                                            std::shared_ptr<node_graph> graph = nullptr);
     /// Waits for any volume that a kernel has been handed, and applies its outcome.
-    virtual void settle() {}
+    virtual void commit_pending() {}
 
     /// Returns the handler for a function on one of the decoder's own dispatchers. It is empty if
     /// the call is to go through serve().

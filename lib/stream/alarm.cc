@@ -32,7 +32,7 @@ public:
              std::function<void()>& wake) {
         std::unique_lock lock(d_mutex);
         if (!d_thread)
-            d_thread.emplace(1).post([this](size_t) { ring_for_ever(); });
+            d_thread.emplace(1).post([this](size_t) { run_timer_loop(); });
         if (std::ranges::count(d_pending, &alarm) == 0)
             d_pending.push_back(&alarm);
         else if (alarm.time <= time)
@@ -54,7 +54,7 @@ private:
     thread_alarm* earliest() const { return std::ranges::min(d_pending, {}, &thread_alarm::time); }
 
     /// This is the thread's body. It calls each alarm's `wake` when its time comes.
-    [[noreturn]] void ring_for_ever() {
+    [[noreturn]] void run_timer_loop() {
         // By default, Linux lets a sleep last 50 microseconds too long.
         prctl(PR_SET_TIMERSLACK, 1);
         for (std::unique_lock lock(d_mutex);;) {

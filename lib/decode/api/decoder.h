@@ -109,7 +109,7 @@ struct decoder_type : factory {
     priors_as reads_priors = priors_as::nothing;
     /// The decoder that is planned in this one's place where priors vary. It must have the same
     /// columns, and all the parameters of this one.
-    std::string stand_in;
+    std::string substitute;
 
     /// Returns whether the decoder's batches may have that field.
     bool offers(const field& row) const {

@@ -221,7 +221,7 @@ decoder_type pymatching_type() {
     type.merges_errors_itself = has_merge_strategy;
     // PyMatching cannot change its weights between shots.
     type.reads_priors = decoder_type::priors_as::probabilities;
-    type.stand_in = "matching";
+    type.substitute = "matching";
     // In CUDA-Q, every edge has the weight 1 by default.
     type.cudaq = {.has_same_name = true,
                   .default_prior = 1 / (1 + std::numbers::e),

@@ -53,7 +53,9 @@ uint64_t settings::number(const std::string& key, uint64_t default_value, uint64
     return value ? parse_number(d_prefix + key, *value, min_value, max_value) : default_value;
 }
 
-bool settings::is_set(const std::string& key) { return std::erase(d_unread, d_prefix + key) > 0; }
+bool settings::take_flag(const std::string& key) {
+    return std::erase(d_unread, d_prefix + key) > 0;
+}
 
 /// Reads a ring's size from the keys `num-slots`, `slot-size` and `first-count`.
 detail::geometry settings::shape(uint32_t default_slots, uint32_t max_slot_bytes) {

@@ -35,7 +35,7 @@ public:
     uint64_t number(const std::string& key, uint64_t default_value, uint64_t min_value,
                     uint64_t max_value);
     /// Returns whether a flag without a value, such as `--pinned-rings`, is present.
-    bool is_set(const std::string& key);
+    bool take_flag(const std::string& key);
 
     /// Reads a ring's size from the keys `num-slots`, `slot-size` and `first-count`. Throws if the
     /// ring would be larger than 64 MiB.

@@ -41,7 +41,7 @@ int create_instance(void** handle, int num_words, char** words) {
         const arguments args(words + std::min(num_words, 1), words + num_words);
         settings flags = settings::of_arguments(args);
         const std::string reader =
-            flags.is_set("pinned-rings") ? "cuda:" + flags.text("gpu", "0") : "host";
+            flags.take_flag("pinned-rings") ? "cuda:" + flags.text("gpu", "0") : "host";
         *handle = new instance{QEC_OPEN(args), &gpu::open_device(reader)};
     });
 }

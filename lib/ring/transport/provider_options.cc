@@ -32,7 +32,7 @@ std::optional<provider_options> parse_provider_options(const std::string& provid
         return std::nullopt;
     }
     const uint64_t gpu = flags.number("gpu", 0, 0, INT32_MAX);
-    if (flags.is_set("pinned-rings"))
+    if (flags.take_flag("pinned-rings"))
         result.pinned_for = fmt::format("cuda:{}", gpu);
     result.ignored = flags.unread();
     return result;
