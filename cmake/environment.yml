@@ -5,6 +5,8 @@ dependencies:
   - gnuradio-core=3.10.12
   - gnuradio-grc
   - gnuradio-qtgui
+  # Later builds of Qwt are for Qt 6, and abort every plot of gnuradio-qtgui, which uses Qt 5.
+  - qwt=6.3.0=*_0
   - gnuradio-zeromq
   - pybind11
   - c-compiler
