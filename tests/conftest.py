@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 from gnuradio.qec import qec_python
+from grc_support import grc_needs_prefix
 from hypothesis import HealthCheck, settings
 from packaging.requirements import Requirement
 
@@ -19,6 +20,7 @@ from support import ROOT
 NO_GPU = "no GPU"
 NO_DATA = "the public data sets are absent"
 NO_CUDA = "built without CUDA"
+OTHER_GRC = "release 0.1's tests cannot load this GRC"
 
 settings.register_profile(
     "seeded",
@@ -62,12 +64,13 @@ def is_permitted_skip(node, reason):
     """Returns whether a test or a file may be skipped for that reason.
 
     It may if there is no GPU, no CUDA in the build or no public data, or if a GPU test lacks CuPy,
-    which must suit the machine's driver and so is not installed.
+    which must suit the machine's driver and so is not installed. So may the two tests of release
+    0.1 that cannot load conda-forge's GRC.
     """
     return (
         (reason.startswith(NO_GPU) and bool(qec_python.why_no_gpu()))
         or (reason.startswith(NO_CUDA) and not qec_python.built_with_cuda)
-        or reason.startswith(NO_DATA)
+        or reason.startswith((NO_DATA, OTHER_GRC))
         or (missing_module(reason) == "cupy" and node.get_closest_marker("gpu") is not None)
     )
 
@@ -106,6 +109,9 @@ def pytest_make_collect_report(collector):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and (why := qec_python.why_no_gpu()):
         pytest.skip(f"{NO_GPU}: {why}")
+    # Release 0.1's suite is frozen, so its program cannot be given the argument.
+    if "use_grc" in item.fixturenames and grc_needs_prefix():
+        pytest.skip(f"{OTHER_GRC}: its Platform needs install_prefix")
 
 
 @pytest.fixture(params=["host", pytest.param("cuda", marks=pytest.mark.gpu)])

@@ -1,6 +1,7 @@
 """Loads and validates flowgraphs with GNU Radio Companion's own code, in this process."""
 
 import functools
+import inspect
 import re
 import tempfile
 from pathlib import Path
@@ -19,6 +20,12 @@ DEFINITIONS = {
 EXAMPLES = sorted(ROOT.glob("examples/*.grc"))
 
 
+def grc_needs_prefix():
+    """Returns whether GRC's Platform needs the argument `install_prefix`, as conda-forge's does."""
+    core = pytest.importorskip("gnuradio.grc.core.platform")
+    return "install_prefix" in inspect.signature(core.Platform.Config).parameters
+
+
 @functools.cache
 def platform():
     """Returns GRC's block library.
@@ -34,10 +41,12 @@ def platform():
         if path.name.endswith(".domain.yml")
         or used.intersection(re.findall(r"^id: (\w+)", path.read_text(), re.M))
     ]
-    loaded = core.Platform(version=gr.version(), prefs=gr.prefs())
+    prefix = {"install_prefix": gr.prefix()} if grc_needs_prefix() else {}
+    loaded = core.Platform(version=gr.version(), prefs=gr.prefs(), **prefix)
+    cache = core.Cache
     with (
         tempfile.TemporaryDirectory() as folder,
-        mock.patch.object(core.Constants, "CACHE_FILE", f"{folder}/cache.json"),
+        mock.patch.object(core, "Cache", lambda _, **keys: cache(f"{folder}/cache.json", **keys)),
         mock.patch.object(loaded, "_docstring_extractor"),
     ):
         loaded.build_library([*stock, str(ROOT / "grc")])

@@ -381,7 +381,8 @@ def test_varying_errors_give_a_decoder_a_second_input():
         graph, errors = edited("decoder", {"varying": varying, "device": "host"})
         ports = [port for port in graph.get_block("edited").active_sinks if port.dtype == "float"]
         assert (errors, [port.item_size for port in ports]) == ("", sizes)
-        assert construct(graph).input_signature().sizeof_stream_items()[1:] == sizes
+        signature = construct(graph).input_signature()
+        assert [signature.sizeof_stream_item(k) for k in range(1, signature.max_streams())] == sizes
     assert "names error 1 twice" in edited("decoder", {"varying": "[1, 1]"})[1]
 
 
