@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 from gnuradio.qec import qec_python
-from grc_support import grc_needs_prefix
 from hypothesis import HealthCheck, settings
 from packaging.requirements import Requirement
 
+from grc_support import grc_needs_prefix
 from support import ROOT
 
 NO_GPU = "no GPU"
