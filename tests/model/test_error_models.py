@@ -98,6 +98,18 @@ def assert_same_results(first, second):
         np.testing.assert_array_equal(getattr(first, field), getattr(second, field), field)
 
 
+@pytest.mark.parametrize("line_end", ["\v", "\f", "\x85", "\u2028", "\u2029"])
+def test_a_comment_does_not_hide_lines_with_unknown_ends(line_end):
+    for parse, text in (
+        (qec.model.from_dem_text, CLEAN_MODEL),
+        (qec.circuit.from_text, CLEAN_CIRCUIT),
+    ):
+        with pytest.raises(ValueError, match="lines must end in LF, CRLF or CR"):
+            parse(f"# a note\n{text}".replace("\n", line_end) + "\n")
+        among_known_ends = parse(f"# a{line_end}note\n{text}")
+        assert among_known_ends.num_detectors == parse(text).num_detectors
+
+
 HYPEREDGE = "error(0.1) D0 D1 D2 L0\nerror(0.01) D0\nerror(0.01) D1\nerror(0.01) D2"
 
 

@@ -17,11 +17,27 @@ namespace {
 using stim::add_saturate;
 using stim::mul_saturate;
 
+/// Throws std::invalid_argument if the text is one line to Stim, and its comment runs past a line
+/// end that Stim does not know. The comment would otherwise hide every instruction after it.
+void check_line_ends(std::string_view text, std::string_view name) {
+    const std::string_view lines = text.substr(0, text.find_last_not_of('\n') + 1);
+    if (lines.find('\n') != std::string_view::npos)
+        return;
+    const std::string_view comment = lines.substr(std::min(lines.find('#'), lines.size()));
+    for (const std::string_view line_end : {"\v", "\f", "\u0085", "\u2028", "\u2029"})
+        if (comment.find(line_end) != std::string_view::npos)
+            throw std::invalid_argument(
+                fmt::format("{}: its lines must end in LF, CRLF or CR, not in a vertical tab, a "
+                            "form feed, U+0085, U+2028 or U+2029",
+                            name));
+}
+
 /// Returns the plain text with '?' for each byte that is not ASCII. Stim's formats are ASCII, so
 /// other characters can only be in comments or tags, or be mistakes. Stim would take 0xff for the
 /// end of the file.
 std::string normalised_text(const stim_text& source) {
     std::string text = plain_text(source.text, source.name);
+    check_line_ends(text, source.name);
     std::ranges::replace_if(
         text, [](uint8_t byte) { return byte >= 0x80; }, '?');
     return text;
