@@ -76,17 +76,18 @@ void reloader::await_requests(const std::stop_token& stop) {
         try {
             const size_t count = reload();
             const std::chrono::duration<double> took = std::chrono::steady_clock::now() - began;
+            // The metrics change first, so that whoever reads the log's line finds them current.
+            d_is_up_to_date = true;
+            ++d_num_succeeded;
             log_info(fmt::format("reloaded {} in {:.2f} s: {} of {} decoders changed",
                                  d_options.config_path, took.count(), count, d_decoders.size()));
             notify_systemd("READY=1\nSTATUS=Serving");
-            d_is_up_to_date = true;
-            ++d_num_succeeded;
         } catch (const std::exception& error) {
+            d_is_up_to_date = false;
+            ++d_num_failed;
             log_error(fmt::format("the reload failed, and the old decoders go on serving: {}",
                                   error.what()));
             notify_systemd("READY=1\nSTATUS=Serving, but the last reload failed");
-            d_is_up_to_date = false;
-            ++d_num_failed;
         }
         lock.lock();
         d_is_reloading = false;
