@@ -199,8 +199,8 @@ bool has_reached_end(gr::block& block);
 bool is_input_exhausted(gr::block& block, int port);
 
 /// Returns whether this input has items that the block never consumed. It waits until some arrive,
-/// the writer ends, or `stop_waiting` returns true. Blocks call it from stop().
-bool has_items_left(gr::block& block, int port, const std::function<bool()>& stop_waiting);
+/// the writer ends, or `stop_waiting` returns true. Call it from stop(), or after the run.
+QEC_API bool has_items_left(gr::block& block, int port, const std::function<bool()>& stop_waiting);
 
 /// Returns whether a block that reads one of this block's outputs has ended. The scheduler then
 /// ends this block too, as soon as its work() returns.

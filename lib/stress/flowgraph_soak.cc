@@ -10,13 +10,13 @@
 #include "stress/flowgraph_soak.h"
 
 #include "gpu/host_memory.h"
+#include "stream/cuda_buffer.h"
 #include "stress/rounding.h"
 #include "stress/soak/soak_kernels.h"
 
 #include <gnuradio/block.h>
 #include <gnuradio/block_detail.h>
 #include <gnuradio/block_registry.h>
-#include <gnuradio/buffer_reader.h>
 
 #include <fmt/format.h>
 
@@ -376,8 +376,7 @@ private:
         }
     }
 
-    /// Words the fault of a block that changed the byte at `offset`, which it had no right to
-    /// write.
+    /// Describes the fault of a block that changed the byte at `offset`, which it may not write.
     static std::string describe(const staged_port& port, size_t offset) {
         const auto item_at = [&](size_t at) {
             return port.first_item +
@@ -473,10 +472,10 @@ soak_run::observe_calls(gr::block& block, gpu::device& device, std::function<boo
 
 /// Returns whether the block with that alias has left items in an input stream.
 bool has_unread_input(const std::string& alias) {
-    const block_detail_sptr detail =
-        cast_to_block_sptr(global_block_registry.block_lookup(pmt::intern(alias)))->detail();
-    for (int port = 0; port < detail->ninputs(); ++port)
-        if (detail->nitems_read(port) < detail->input(port)->buffer()->nitems_written())
+    const block_sptr reader =
+        cast_to_block_sptr(global_block_registry.block_lookup(pmt::intern(alias)));
+    for (int port = 0; port < reader->detail()->ninputs(); ++port)
+        if (stream::has_items_left(*reader, port, [] { return true; }))
             return true;
     return false;
 }
