@@ -73,9 +73,9 @@ void add_steps(std::vector<script_step>& script, uint32_t id, const decoder_reco
 
 std::vector<script_step> script_of(const contents& recording) {
     std::vector<script_step> script;
-    for (const auto& [id, num_calls] : recording.num_calls_by_decoder())
-        if (num_calls > 0)
-            add_steps(script, id, recording.decoders.at(id), recording.calls_of(id));
+    for (const auto& [id, decoder] : recording.decoders)
+        if (const auto calls = recording.calls_of(id); !calls.empty())
+            add_steps(script, id, decoder, calls);
     std::ranges::stable_sort(script, {}, &script_step::time);
     return script;
 }

@@ -99,18 +99,19 @@ def describe_difference(reference: Run, run: Run, compares_lengths: bool = False
     shapes = [[(e.kind, e.port, e.item_bytes) for e in each.edges] for each in (reference, run)]
     if shapes[0] != shapes[1]:
         raise RuntimeError("the flowgraph is not repeatable: build() gave different flowgraphs")
+    comparable = reference.comparable_edges()
     differing = {}
-    for index in reference.comparable_edges():
+    for index in comparable:
         edge = reference.edges[index]
         if (item := _first_difference(edge, run.edges[index])) is not None:
             differing[edge.alias, edge.port] = edge, item
     if compares_lengths and not differing:
-        for index in reference.comparable_edges():
+        for index in comparable:
             edge = reference.edges[index]
             if (item := _first_missing(edge, run.edges[index], run.has_ended)) is not None:
                 differing[edge.alias, edge.port] = edge, item
         # The last block that left input unread has ended early, and so cut short those before it.
-        for index in reference.comparable_edges():
+        for index in comparable:
             if run.edges[index].alias in run.with_unread_input:
                 for key in reference.upstream_of(reference.edges[index]):
                     differing.pop(key, None)

@@ -15,6 +15,8 @@ namespace gr::qec {
 /// moment is the mean of (-1)^parity over a set of detectors.
 class herald_correction {
 public:
+    /// Makes a correction that changes nothing.
+    herald_correction() = default;
     /// `errors` has the detectors that each of the model's written errors flips, in rising order.
     herald_correction(const model& priors, const util::csr_matrix& errors);
 

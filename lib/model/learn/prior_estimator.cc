@@ -36,7 +36,7 @@ constexpr int octaves_per_band = 2;
 /// A moment is used only if it lies this many standard deviations from 0.
 constexpr double min_moment_deviations = 4;
 /// A variance is taken half from the shots and half from the priors if it rests on this many shots.
-constexpr double min_telling_count = 10;
+constexpr double count_for_equal_weights = 10;
 /// A pair is reported from this many standard deviations on, which chance reaches once in 10^9.
 constexpr double min_correlation_deviations = 6;
 /// About this many pairs are searched for missing correlations, the nearest in index first.
@@ -158,12 +158,13 @@ std::optional<measured_decay> shared_decay(std::vector<double> moments, double n
 } // namespace
 
 prior_estimator::prior_estimator(const model& priors, bool searches_pairs)
-    : d_priors(save_model(priors)), d_flipped(flipped_detectors(d_priors)),
-      d_herald_correction(priors, d_flipped) {
+    : d_priors(save_model(priors)) {
+    const util::csr_matrix flipped = flipped_detectors(d_priors);
+    d_herald_correction = herald_correction(priors, flipped);
     std::vector<double> detector_moments(d_priors.num_detectors, 1);
     for (size_t error = 0; error < d_priors.probabilities.size(); ++error) {
         const double p = d_priors.probabilities[error];
-        const detector_set detectors(d_flipped[error].begin(), d_flipped[error].end());
+        const detector_set detectors(flipped[error].begin(), flipped[error].end());
         for (const uint32_t detector : detectors)
             detector_moments[detector] *= 1 - 2 * p;
         if (detectors.empty() || decay_of(p) == 0)
@@ -289,11 +290,11 @@ std::vector<double> prior_estimator::learned_ratios(const std::vector<const hype
         double variance = std::max(0.0, total->variance - per_shot * std::max(own, 0.0)) +
                           per_shot * edge.prior_decay;
         // Other errors can look like the hyperedge together. Where that is seen only a few times,
-        // the shots cannot tell how often it happens, so the priors are asked instead.
+        // the shots cannot tell how often it happens, so the variance leans on the priors.
         if (const auto expected = shared_decay(expected_moments(edge, scale), moments.num_shots)) {
             const double count = expected->variance / per_shot / per_shot;
-            variance = (count * variance + min_telling_count * expected->variance) /
-                       (count + min_telling_count);
+            variance = (count * variance + count_for_equal_weights * expected->variance) /
+                       (count + count_for_equal_weights);
             variance = std::max(variance, per_shot * edge.prior_decay);
         }
         band& own_band = bands[std::ilogb(edge.prior_decay) / octaves_per_band];

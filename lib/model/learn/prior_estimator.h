@@ -80,8 +80,6 @@ private:
     double excess_noise(const parity_moments& moments) const;
 
     saved_model d_priors;
-    /// The detectors that each error of `d_priors` flips.
-    util::csr_matrix d_flipped;
     herald_correction d_herald_correction;
     std::vector<double> d_expected_rates;
     /// The hyperedges, by their detectors.

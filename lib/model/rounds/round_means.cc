@@ -36,11 +36,13 @@ std::string take_mean_errors(round_model& periodic, const round_model& shot) {
     if (shot.num_rounds < min_rounds)
         return fmt::format("the priors cover only {} rounds, and the circuit's loop needs {}",
                            shot.num_rounds, min_rounds);
+    std::vector<std::set<round_bit>> own_targets(periodic.kinds.size());
+    std::ranges::transform(periodic.kinds, own_targets.begin(), targets_of);
     std::vector<round_sum> sums(periodic.kinds.size());
     for (uint64_t round = 0; round < shot.num_rounds; ++round) {
         const round_kind& given = shot.kinds[shot.head[round]];
         const uint32_t kind = periodic.kind_of(round, shot.num_rounds);
-        if (!std::ranges::includes(targets_of(periodic.kinds[kind]), targets_of(given)))
+        if (!std::ranges::includes(own_targets[kind], targets_of(given)))
             return fmt::format("an error of round {} flips something that none of the circuit's "
                                "own errors of that round flips",
                                round);
