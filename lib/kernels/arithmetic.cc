@@ -17,7 +17,8 @@ constexpr size_t chunk_size = 1 << 13;
 /// Sets `out[i] = in[i] * factor` for one chunk.
 template <class Number>
 void scale(Number* out, const Number* in, Number factor, unsigned count) {
-    // VOLK's complex product rounds the last few numbers of a call differently from the others.
+    // Complex numbers take the loop, because VOLK's complex product rounds the last few numbers of
+    // a call differently from the others.
     if constexpr (std::is_same_v<Number, float>) {
         volk_32f_s32f_multiply_32f(out, in, factor, count);
     } else {

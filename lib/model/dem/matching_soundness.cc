@@ -90,7 +90,7 @@ public:
 
     /// Looks for an error that flips more than two detectors of one basis. Matching counts it as
     /// several errors, which costs distance. An error of two edges between four detectors is judged
-    /// by the bases in the bulk, since a honeycomb code's look like one as a whole.
+    /// by bulk_bases_of(), because a honeycomb code's two bases are joined at the ends of a shot.
     std::string hyperedge() const {
         const written_errors& written = d_model.written;
         const detector_sets bases_in_bulk = bulk_bases_of(d_model);

@@ -34,7 +34,8 @@ public:
     std::string text(const std::string& key, const std::string& default_value);
     uint64_t number(const std::string& key, uint64_t default_value, uint64_t min_value,
                     uint64_t max_value);
-    /// Returns whether a flag without a value, such as `--pinned-rings`, is present.
+    /// Returns whether a flag without a value, such as `--pinned-rings`, is present, and marks it
+    /// as read.
     bool take_flag(const std::string& key);
 
     /// Reads a ring's size from the keys `num-slots`, `slot-size` and `first-count`. Throws if the

@@ -101,9 +101,14 @@ def fit_rounds(points: list[Point], num_observables: int) -> RoundFit:
     lowest, highest = LOG_DECAYS[0], LOG_DECAYS[-1]
     low = error_at(optimize.brentq(excess, lowest, best)) if excess(lowest) > 0 else 0.0
     high = error_at(optimize.brentq(excess, best, highest) if excess(highest) > 0 else math.inf)
-    # Where shots fail as often as a guess, the constant alone fits them, but 0 would mislead.
-    limits = ((highest, error_at(math.inf)), (lowest, 0.0))
-    value = next((e for at, e in limits if profile(at) <= min_deviance + 1e-6), error_at(best))
+    # Shots that fail as often as a guess fit any slope, even 0, so the highest is tested first.
+    as_good_as_best = min_deviance + 1e-6
+    if profile(highest) <= as_good_as_best:
+        value = error_at(math.inf)
+    elif profile(lowest) <= as_good_as_best:
+        value = 0.0
+    else:
+        value = error_at(best)
     rates = failure_rate(best_decays(best), num_observables)
     return RoundFit(Estimate(value, low, high), rates.tolist(), scatter)
 
