@@ -200,6 +200,16 @@ def test_bench_puts_each_stream_rate_beside_its_yardstick(device, case):
         assert row["seconds"] >= 0.05
 
 
+def test_bench_puts_each_way_from_host_memory_beside_its_limit(device):
+    run = ["bench", "staging", "--circuit", "surface:distance=3,p=0.01", "--seconds", 0.02]
+    (case,) = json.loads(output_of(*run, "--device", device, "--json"))["cases"]
+    copy, launch, flowgraph, packed, read, boolean = (
+        row["shots_per_second"] for row in case["rows"]
+    )
+    ratios = [row["over_baseline"] for row in case["rows"] if row["over_baseline"] is not None]
+    assert ratios == [flowgraph / min(copy, launch), packed / flowgraph, boolean / read]
+
+
 def test_bench_puts_each_round_trip_beside_its_floor(device):
     cases = ["device_loop", "host_loop", "workers", "messages"]
     done = gr_qec("bench", *cases, "--seconds", 0.02, "--device", device, "--json")

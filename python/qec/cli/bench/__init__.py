@@ -32,6 +32,7 @@ from . import (
     server,
     signals,
     soft_readout,
+    staging,
     streams,
     table,
     windows,
@@ -52,6 +53,7 @@ DECODER_CASES: Cases = {
 }
 CASES: Cases = DECODER_CASES | {
     "priors": priors.priors,
+    "staging": staging.staging,
     "transfer": streams.transfer,
     "chain": streams.chain,
     "cupy": streams.cupy,
@@ -87,8 +89,18 @@ CASES_OF_FLAG = {
         "learn",
         "learned",
         "operations",
+        "staging",
     ],
-    "circuit": [*DECODER_CASES, "windows", "patches", "priors", "learn", "learned", "soft_readout"],
+    "circuit": [
+        *DECODER_CASES,
+        "windows",
+        "patches",
+        "priors",
+        "learn",
+        "learned",
+        "soft_readout",
+        "staging",
+    ],
     "decoder_arg": [
         "relay_bp",
         "bp_osd",
