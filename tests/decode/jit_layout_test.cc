@@ -198,7 +198,7 @@ TEST_F(jit_program, is_not_tried_for_a_gpu_that_is_newer_than_the_compiler) {
 TEST_F(jit_program, compiles_for_a_block_and_for_a_persistent_cluster) {
     decode::bp::problem problem(decode::tanner_graph_of(
         model::from_circuit(circuit::builtin("bb72")).one_basis("Z"), {"relay_bp", {}, {}}));
-    problem.alphas = {1};
+    problem.alphas = {0.5, 1};
     problem.limit = 99;
     const auto batches =
         jit::fit_for_batches(problem.checks, problem.syndrome_map.sources.size(), hopper);

@@ -125,8 +125,9 @@ public:
                 break;
             // An idle half2 lane counts as unsatisfied, so that one comparison finds a pass in
             // which nothing ends.
-            const word votes = vote(pass, d_graph.check_phase() | not_positive(d_scale));
-            pass_controls controls{d_scale, d_gamma_rows};
+            const word parity = d_graph.check_phase() | not_positive(d_scale);
+            pass_controls controls{has_alpha_ramp ? ramped_scale(pass) : d_scale, d_gamma_rows};
+            const word votes = vote(pass, parity);
             word events = 0;
             if (votes != both_unsatisfied || pass == d_next_decision) {
                 if (!is_persistent && votes > both_unsatisfied)
@@ -138,7 +139,7 @@ public:
                     const word half_lane = ~half_lanes & 1;
                     events |= decide(half_lane, pass, votes, controls) << 8 * half_lane;
                 }
-                if (is_due || has_alpha_ramp)
+                if (is_due)
                     plan_after(pass);
             }
             if (is_persistent && events != 0)
@@ -236,6 +237,16 @@ private:
         return syndrome_bits;
     }
 
+    /// Returns each half2 lane's scaling factor for its leg's iteration, or 0 if it is idle.
+    QEC_INLINE word ramped_scale(word pass) const {
+        const auto alpha_of = [&](word half_lane) {
+            const word iteration = pass - warp_first_pass(half_lane);
+            const word alpha = __ldg(d_model.alphas + min(iteration, d_model.num_alphas - 1));
+            return (d_scale & half_of(half_lane)) != 0 ? alpha : 0;
+        };
+        return choose(half_of(0), alpha_of(0), alpha_of(1));
+    }
+
     /// Combines the parities of all threads of the cluster, and completes the halo exchange. Bits 0
     /// and 1 of the result say which half2 lanes have unsatisfied checks, and the rest is the
     /// bound.
@@ -280,17 +291,14 @@ private:
             first_pass + min(d_next_decision - first_pass, d_model.legs.iterations_of(now.leg));
     }
 
-    /// Finds the next pass at which a leg reaches its limit or the scaling changes. Until then,
-    /// only a satisfied syndrome or a bound changes the controls.
+    /// Finds the next pass at which a leg reaches its limit. Until then, only a satisfied
+    /// syndrome or a bound ends one.
     QEC_INLINE void plan_after(word pass) {
         word wait = nothing / 2;
 #pragma unroll
         for (word half_lane = 0; half_lane < 2; ++half_lane) {
             const word iteration = pass + 1 - warp_first_pass(half_lane);
-            const word left =
-                has_alpha_ramp && iteration < d_model.num_alphas
-                    ? 0
-                    : d_model.legs.iterations_of(warp_progress(half_lane).leg) - iteration;
+            const word left = d_model.legs.iterations_of(warp_progress(half_lane).leg) - iteration;
             wait = is_idle(half_lane) ? wait : min(wait, left);
         }
         d_next_decision = pass + 1 + wait;
@@ -306,12 +314,8 @@ private:
         const bool is_dropped =
             now.shot == nothing || (is_persistent && votes > both_unsatisfied &&
                                     now.earlier_iterations + iteration >= votes >> 2);
-        if (is_unsatisfied && iteration < d_model.legs.iterations_of(now.leg) && !is_dropped) {
-            if (has_alpha_ramp && iteration < d_model.num_alphas)
-                controls.scale =
-                    choose(half_of(half_lane), __ldg(d_model.alphas + iteration), controls.scale);
+        if (is_unsatisfied && iteration < d_model.legs.iterations_of(now.leg) && !is_dropped)
             return 0;
-        }
         controls.scale &= ~half_of(half_lane);
         controls.gamma_rows &= ~half_of(half_lane);
         const word events =
@@ -574,6 +578,8 @@ private:
 #pragma unroll
         for (word column = 0; flip_words <= 2 && column < num_columns; column += quad)
             prefetch_l1(d_model.flips + position_of(column) * flip_words);
+        if constexpr (has_alpha_ramp)
+            prefetch_l1(d_model.alphas);
         if (threadIdx.x == 0) {
             d_shared.has_shot = wait_for_request();
             d_shared.phase ^= mailbox_phase;
@@ -593,7 +599,7 @@ private:
     thread_graph d_graph;
     exchange d_exchange;
 
-    /// The min-sum scaling factor of each half2 lane, unless a pass's decision changes it.
+    /// The min-sum scaling factor of each half2 lane after any ramp, or 0 if the lane is idle.
     word d_scale = 0;
     /// The next pass that needs a decision even if no shot converges.
     word d_next_decision = 0;
