@@ -26,9 +26,11 @@ namespace {
 /// The buffer's initial size. A request of at least this many bytes may bypass the buffer.
 constexpr size_t initial_buffer_bytes = 1 << 18;
 /// A large read is split among threads in pieces of this size, because one thread copies only a few
-/// gigabytes a second.
-constexpr size_t piece_bytes = 1 << 20;
-constexpr size_t max_reader_threads = 8;
+/// gigabytes a second. Small pieces let the threads end together.
+constexpr size_t piece_bytes = 1 << 18;
+/// The threads take three quarters of the cores, which leaves some for the blocks that take the
+/// shots. More than this many get no more from a machine's memory.
+constexpr size_t max_reader_threads = 12;
 /// The format is checked against this many bytes at the start of the file.
 constexpr size_t inspected_bytes = 256;
 
@@ -52,7 +54,7 @@ std::string_view container_of(std::string_view start) {
 shot_reader::shot_reader(const std::string& path, shot_format format, const shot_layout& layout)
     : d_file(path, file::mode::read), d_format(format), d_layout(layout),
       d_buffer(initial_buffer_bytes),
-      d_readers(std::clamp<size_t>(util::num_cores() / 2, 1, max_reader_threads)) {
+      d_readers(std::clamp<size_t>(3 * util::num_cores() / 4, 1, max_reader_threads)) {
     if (format == shot_format::digits || format == shot_format::floats)
         throw std::invalid_argument(
             fmt::format("the {} format can be written, but not read", name_of(format)));
