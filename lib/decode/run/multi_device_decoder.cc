@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <future>
 #include <set>
 
 namespace gr::qec::decode {
@@ -23,6 +24,11 @@ multi_device_decoder::multi_device_decoder(const std::string& name, const model&
     if (has_gpu && !std::ranges::all_of(devices, &gpu::device::is_cuda) &&
         d_choice.kind->agree_across_back_ends != nullptr)
         d_choice.kind->agree_across_back_ends(d_choice.parameters);
+    // A GPU's first queue creates its CUDA context, which takes longer than most planning does. If
+    // that fails, so does the planning.
+    std::future<void> context;
+    if (devices.front()->is_cuda() && d_choice.kind->runs_on_cuda)
+        context = std::async(std::launch::async, [&] { devices.front()->make_queue(); });
     plan_members(model, devices);
     for (const field& row : fields)
         if (row.use == field::role::optional_input ? shape().length_of(row) > 0

@@ -27,6 +27,10 @@ BAD_INPUT = 2
 INTERRUPTED = 130
 # After Ctrl-C, a command has this long to end by itself.
 GRACE_SECONDS = 1.0
+# On one device, these commands use no more CUDA streams than CUDA has hardware queues by default.
+# The library would ask for 32, which makes starting and ending take twice as long.
+FEW_STREAM_COMMANDS = ("decode", "learn")
+DEFAULT_HARDWARE_QUEUES = "8"
 
 
 def exit_soon_after_ctrl_c() -> None:
@@ -106,6 +110,8 @@ def main() -> int:
     messages.route_warnings(hold=getattr(args, "json", False))
     if args.command in FLOWGRAPH_COMMANDS:
         importlib.import_module("gnuradio.qec.cli").route_log()
+    if args.command in FEW_STREAM_COMMANDS and "," not in args.device:
+        os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", DEFAULT_HARDWARE_QUEUES)
     exit_soon_after_ctrl_c()
     try:
         status = run_command(args)
