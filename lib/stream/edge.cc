@@ -14,6 +14,7 @@
 
 #include "gpu/host_memory.h"
 #include "util/portable.h"
+#include "util/spin_wait.h"
 
 #include <algorithm>
 #include <cstring>
@@ -42,10 +43,12 @@ gpu::device* whole_device_of(gpu::device* device) {
     return device != nullptr ? &device->whole() : nullptr;
 }
 
-/// Makes `queue` wait for the listed work on `items`, without blocking the calling thread.
+/// Makes `queue` wait for the listed work on `items`, without blocking the calling thread. The
+/// newest comes first, because a queue skips the waits that its last one implies.
 void wait_on(gpu::queue& queue, const event_list& events, item_range items) {
-    for (const event_list::entry& entry : events.overlapping(items))
-        queue.wait(entry.finished);
+    const std::vector<event_list::entry> entries = events.overlapping(items);
+    std::for_each(entries.rbegin(), entries.rend(),
+                  [&](const event_list::entry& entry) { queue.wait(entry.finished); });
 }
 
 /// Blocks the calling thread until the listed work on `items` has finished.
@@ -171,6 +174,11 @@ void edge::before_write(gpu::queue& queue, item_range items) const {
 }
 
 void edge::before_host_read(item_range items) {
+    // If the reader started every copy, each would hold only the few items that came during the
+    // last, and its calls into the driver would hold up the writer's.
+    if (d_rings.front().device != nullptr && items.end > d_claimed_end)
+        util::spin_until(std::chrono::steady_clock::now() + quick_write_gap,
+                         [&] { return items.end <= d_copied_end; });
     copy_deferred_for(nullptr, items);
     wait_here(find(nullptr)->ready, items);
 }

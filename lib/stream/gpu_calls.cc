@@ -23,6 +23,12 @@ using namespace std::chrono_literals;
 /// to hide the time that the scheduler takes between blocks, and few enough that a source does not
 /// run far ahead.
 constexpr size_t min_calls_in_flight = 4;
+/// A block with one queue may have this many in flight after a run of quick calls, so that it needs
+/// to ask the driver less often. The run is longer than that, so slow kernels never make one.
+constexpr size_t quick_calls_in_flight = 16;
+constexpr size_t min_quick_calls = 2 * quick_calls_in_flight;
+/// A call is quick if it ends this soon after the one before it.
+constexpr auto quick_call_gap = 25us;
 /// A wait for an event checks this often whether the flowgraph is stopping.
 constexpr auto stop_check_period = 20ms;
 /// After a stop, work gets this many of those periods to finish before it is told to give up.
@@ -51,7 +57,8 @@ void gpu_calls::prepare() {
         register_device_use(flowgraph(), d_owner, *queue_device);
         d_queues.push_back(queue_device->make_queue());
     }
-    d_in_flight.assign(std::max(d_queues.size(), min_calls_in_flight), nullptr);
+    d_in_flight.assign(std::max(d_queues.size(), quick_calls_in_flight), nullptr);
+    d_num_quick_calls = 0;
     d_open_queue = nullptr;
     d_observer = nullptr;
     if (const std::shared_ptr<run_observer> observer = current_observer())
@@ -71,7 +78,26 @@ gpu::stop_flag& gpu_calls::make_stop_flag() {
     return *d_stop_flag;
 }
 
-bool gpu_calls::can_open_call() { return !oldest_call() || oldest_call()->wait_for(0us); }
+size_t gpu_calls::usual_calls_in_flight() const {
+    return std::max(d_queues.size(), min_calls_in_flight);
+}
+
+size_t gpu_calls::max_calls_in_flight() const {
+    return d_queues.size() == 1 && d_num_quick_calls >= min_quick_calls ? quick_calls_in_flight
+                                                                        : usual_calls_in_flight();
+}
+
+bool gpu_calls::can_open_call() {
+    const auto has_finished = [](const gpu::event_ptr& call) {
+        return !call || call->wait_for(0us);
+    };
+    // A queue's events finish in order. So if this later call has, the older half of the calls in
+    // flight need no call into the driver.
+    if (const size_t half = max_calls_in_flight() / 2;
+        d_queues.size() == 1 && d_num_calls % half == 0)
+        has_finished(earlier_call(half + 1));
+    return has_finished(oldest_call());
+}
 
 /// Polls the oldest call while the thread has nothing else to do, so that the next call need not.
 void gpu_calls::on_idle() {
@@ -100,7 +126,7 @@ int gpu_calls::limit_call_size(int num_items) const {
     const int multiple = d_owner.output_multiple();
     for (int port = 0; d_owner.fixed_rate() && port < num_inputs(d_owner); ++port) {
         const auto input_share = static_cast<int>(
-            cuda_buffer::of_input(d_owner, port).edge().capacity() / std::ssize(d_in_flight));
+            cuda_buffer::of_input(d_owner, port).edge().capacity() / usual_calls_in_flight());
         const int num_outputs_per_share = d_owner.fixed_rate_ninput_to_noutput(
             input_share + static_cast<int>(d_owner.history()) - 1);
         num_items = std::min(
@@ -188,10 +214,16 @@ void gpu_calls::open_call(gpu::queue& queue, int num_items, const gr_vector_int&
 void gpu_calls::close_call(gpu::queue& queue) {
     if (d_open_queue != &queue)
         throw std::logic_error("mark_work_done() must follow wait_for_work() on the same queue");
-    const gpu::event_ptr ended = oldest_call() = queue.record();
+    const gpu::event_ptr ended = queue.record();
+    // Edges forget only the events that some wait has seen to finish, and the end of a run of quick
+    // calls passes over some.
+    if (const gpu::event_ptr replaced = std::exchange(earlier_call(d_in_flight.size()), ended))
+        replaced->wait_for(0us);
     d_open_queue = nullptr;
     ++d_num_calls;
-    d_last_call_time = std::chrono::steady_clock::now();
+    const auto now = std::chrono::steady_clock::now();
+    const bool is_quick = now - std::exchange(d_last_call_time, now) < quick_call_gap;
+    d_num_quick_calls = is_quick ? d_num_quick_calls + 1 : 0;
     for (int index = 0; index < std::ssize(d_inputs); ++index) {
         const item_range items = d_inputs[index].offered;
         if (cuda_buffer::read_position(d_owner, index) != items.begin)

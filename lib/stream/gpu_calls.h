@@ -116,8 +116,15 @@ private:
     void drain(bool is_complete) override;
     void count_items(std::vector<port_state>& ports, int index, int num_items,
                      const char* verb) const;
-    /// Returns the entry of d_in_flight that the next call will replace.
-    gpu::event_ptr& oldest_call() { return d_in_flight[d_num_calls % d_in_flight.size()]; }
+    /// These return how many calls the block may have in flight: always, and at its current pace.
+    size_t usual_calls_in_flight() const;
+    size_t max_calls_in_flight() const;
+    /// Returns the entry of d_in_flight for the call that is `age` calls before the next one.
+    gpu::event_ptr& earlier_call(size_t age) {
+        return d_in_flight[(d_num_calls + d_in_flight.size() - age) % d_in_flight.size()];
+    }
+    /// Returns the event of the call that must finish before the next one may open, or null.
+    gpu::event_ptr& oldest_call() { return earlier_call(max_calls_in_flight()); }
 
     std::vector<gpu::device*> d_queue_devices;
     std::vector<std::unique_ptr<gpu::queue>> d_queues;
@@ -130,6 +137,8 @@ private:
     std::vector<gpu::event_ptr> d_in_flight;
     /// The number of calls that have been closed.
     size_t d_num_calls = 0;
+    /// How many of the latest calls have each followed the one before it quickly.
+    size_t d_num_quick_calls = 0;
     /// When the latest call was closed.
     std::chrono::steady_clock::time_point d_last_call_time;
 

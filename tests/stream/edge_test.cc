@@ -57,6 +57,28 @@ TEST_P(edge, a_reader_waits_for_its_own_items_and_no_others) {
     reader->finish();
 }
 
+TEST_P(edge, a_reader_waits_for_a_queues_later_write_after_its_earlier_one) {
+    stream::edge ring(8, 4096, &device(), {&device()});
+    const auto writer = device().make_queue();
+    const auto reader = device().make_queue();
+    held_work first(device());
+    held_work second(device());
+    writer->wait(first.ended);
+    const gpu::event_ptr earlier = writer->record();
+    ring.publish({0, 10}, earlier);
+    writer->wait(second.ended);
+    ring.publish({10, 20}, writer->record());
+
+    ring.before_read(*reader, {0, 10});
+    first.release();
+    EXPECT_TRUE(earlier->wait_for(1min));
+    EXPECT_TRUE(reader->record()->wait_for(1min));
+    ring.before_read(*reader, {0, 20});
+    EXPECT_TRUE(is_held(*reader));
+    second.release();
+    reader->finish();
+}
+
 TEST_P(edge, a_writer_waits_for_the_readers_of_what_it_overwrites_and_no_others) {
     stream::edge ring(117, 4096, &device(), {&device()});
     const auto writer = device().make_queue();

@@ -192,15 +192,33 @@ private:
     std::vector<cudaEvent_t> d_free_events;
 };
 
+/// An event's place among those of its queue. They finish in order, so what is known of one event
+/// also holds for the earlier ones, and saves calls into the driver.
+struct event_position {
+    /// How many of the queue's events are known to have finished. It is null for a borrowed stream,
+    /// whose handle may name several streams, as cudaStreamPerThread does.
+    std::shared_ptr<std::atomic<uint64_t>> num_finished;
+    /// The event's number, from 1.
+    uint64_t number = 0;
+
+    bool is_known_finished() const { return num_finished && *num_finished >= number; }
+    /// Returns whether this event has finished whenever `other` has.
+    bool is_implied_by(const event_position& other) const {
+        return num_finished && num_finished == other.num_finished && number <= other.number;
+    }
+};
+
 /// An event on a CUDA stream. The queue that creates it also records it.
 class cuda_event final : public event {
 public:
-    cuda_event(cuda_gpu& gpu, cudaStream_t stream)
-        : d_gpu(gpu), d_stream(stream), d_handle(gpu.lease_event()) {}
+    cuda_event(cuda_gpu& gpu, cudaStream_t stream, event_position position)
+        : d_gpu(gpu), d_stream(stream), d_position(std::move(position)),
+          d_handle(gpu.lease_event()) {}
     ~cuda_event() override { d_gpu.return_to_pool(d_handle); }
 
     cudaEvent_t handle() const { return d_handle; }
     cudaStream_t stream() const { return d_stream; }
+    const event_position& position() const { return d_position; }
 
 private:
     bool finishes_within(std::chrono::microseconds limit) override {
@@ -219,29 +237,40 @@ private:
         return false;
     }
 
-    /// Asks the driver, without waiting. Throws if the work has failed.
+    /// Asks the driver if need be, without waiting. Throws if the work has failed.
     bool has_finished() const {
+        if (d_position.is_known_finished())
+            return true;
         const cudaError_t status = cudaEventQuery(d_handle);
         if (status != cudaErrorNotReady)
             check(status, "running queued work");
+        // Two threads may store out of order, which only forgets what the later event showed.
+        if (status == cudaSuccess && d_position.num_finished)
+            *d_position.num_finished = d_position.number;
         return status == cudaSuccess;
     }
 
     cuda_gpu& d_gpu;
     cudaStream_t d_stream;
+    const event_position d_position;
     cudaEvent_t d_handle;
 };
 
 /// A queue on a stream from the device's pool, or on a borrowed stream that the caller owns.
 class cuda_queue : public queue {
 public:
-    explicit cuda_queue(cuda_gpu& gpu) : queue(gpu), d_gpu(gpu), d_stream(gpu.lease_stream()) {}
+    explicit cuda_queue(cuda_gpu& gpu)
+        : queue(gpu), d_gpu(gpu),
+          d_stream(gpu.lease_stream()), d_last_recorded{
+                                            std::make_shared<std::atomic<uint64_t>>(0)} {}
     cuda_queue(cuda_gpu& gpu, cudaStream_t borrowed)
         : queue(gpu), d_gpu(gpu), d_borrowed{borrowed, 1}, d_stream(d_borrowed) {}
     ~cuda_queue() override { d_gpu.return_to_pool(d_stream); }
 
     event_ptr record() override {
-        auto recorded = std::make_shared<cuda_event>(d_gpu, stream());
+        const std::lock_guard lock(d_mutex);
+        ++d_last_recorded.number;
+        auto recorded = std::make_shared<cuda_event>(d_gpu, stream(), d_last_recorded);
         check(cudaEventRecord(recorded->handle(), d_stream.handle), "recording an event");
         return recorded;
     }
@@ -251,11 +280,17 @@ public:
             return;
         const auto* native = dynamic_cast<const cuda_event*>(before.get());
         if (native == nullptr)
-            before->wait();
-        // An event of the same stream needs no wait. But one borrowed handle may name several
-        // streams, as cudaStreamPerThread does, so a borrowed stream always waits.
-        else if (native->stream() != d_stream.handle || &d_stream == &d_borrowed)
-            check(cudaStreamWaitEvent(stream(), native->handle()), "ordering two streams");
+            return before->wait();
+        const std::lock_guard lock(d_mutex);
+        // A stream already follows its own events, and those that its last wait implies. But a
+        // borrowed handle may name another stream by now, so it always waits.
+        const bool is_ordered =
+            &d_stream != &d_borrowed && (native->stream() == d_stream.handle ||
+                                         native->position().is_implied_by(d_last_awaited));
+        if (is_ordered || native->position().is_known_finished())
+            return;
+        check(cudaStreamWaitEvent(stream(), native->handle()), "ordering two streams");
+        d_last_awaited = native->position();
     }
 
     void copy(void* to, const void* from, size_t bytes) override {
@@ -278,6 +313,12 @@ private:
     cuda_gpu::pooled_stream d_borrowed;
     /// Refers to an element of the device's pool, or to `d_borrowed`.
     cuda_gpu::pooled_stream& d_stream;
+    /// Keeps the two positions below in step with the stream, if several threads use the queue.
+    std::mutex d_mutex;
+    /// The positions of the last event that this queue recorded, and of the last that it waited
+    /// for.
+    event_position d_last_recorded;
+    event_position d_last_awaited;
 };
 
 /// A queue that owns a stream of the highest priority, outside the pool.
