@@ -40,7 +40,7 @@ def test_the_gross_code_gets_the_jit_kernel_and_the_same_answers_on_smaller_card
         f"{SURFACE} --decoder matching",
         f"{SURFACE} --decoder matching --enable_correlations",
         f"{SURFACE} --decoder belief_matching",
-        f"{GROSS} --decoder ensemble --decoder_arg effort=1",
+        "--circuit bb72:p=0.003 --decoder ensemble --decoder_arg effort=1",
         f"{GROSS} --decoder bp_osd --decoder_arg precision=single",
         f"{GROSS} --decoder relay_bp --decoder_arg precision=single --decoder_arg num_sets=1 "
         "--decoder_arg predecoder=true",

@@ -8,7 +8,7 @@ from typing import Any
 
 from gnuradio import qec
 
-from ...qec_python import interval, num_cores
+from ...qec_python import await_background, interval, num_cores
 from . import ibm
 from .case import Result, Row, Settings
 from .decoders import ON_HOST, REFERENCE, rows_of, selected_rows
@@ -55,7 +55,11 @@ OTHER_DECODERS: dict[str, tuple[str, str, dict[str, Any]]] = {
 
 
 def measure_sampled(what: str, decoder: Decoder, settings: Settings) -> Measurement:
-    """Decodes ever more sampled shots until one run lasts long enough, or exactly --shots."""
+    """Decodes ever more sampled shots until one run lasts long enough, or exactly --shots.
+
+    It first waits for any kernel that is still being compiled.
+    """
+    await_background()
     count = settings.shots or FIRST_SHOTS
     while True:
         timed, truth = decoder.sampled(count, settings.seed, settings.device)
