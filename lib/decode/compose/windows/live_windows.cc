@@ -107,6 +107,11 @@ struct live_windows::job {
     /// after its commit region.
     std::vector<flip> artificial_defects;
     bool is_done = false;
+    /// How many of its dependencies are not done.
+    int num_unfinished = 0;
+    /// The blocked jobs that depend on it. They are listed here because a search for ready jobs
+    /// would hold the mutex for longer the more threads there are, and so could limit the rate.
+    std::vector<job_list::iterator> dependents;
 };
 
 live_windows::live_windows(window_plan& plan, const limits& bounds, gpu::stop_view stop)
@@ -238,9 +243,10 @@ void live_windows::restart() {
     lock held(d_mutex, std::defer_lock);
     lock_soon(held);
     // Unlink the jobs first, or a long chain of them would be freed by recursion.
-    for (const job_ptr& queued : d_queued_jobs)
-        queued->dependencies = {};
-    d_queued_jobs.clear();
+    for (const job_ptr& blocked : d_blocked_jobs)
+        blocked->dependencies = {};
+    d_blocked_jobs.clear();
+    d_ready_jobs.clear();
     ++d_shot_number;
     d_backlog = 0;
     d_error = nullptr;
@@ -257,7 +263,15 @@ live_windows::job_ptr live_windows::make_job(const window_kind& kind, const wind
 }
 
 void live_windows::queue_job(const job_ptr& new_job) {
-    d_queued_jobs.push_back(new_job);
+    const auto position = d_blocked_jobs.insert(d_blocked_jobs.end(), new_job);
+    for (const job_ptr& earlier : new_job->dependencies) {
+        if (earlier && !earlier->is_done) {
+            earlier->dependents.push_back(position);
+            ++new_job->num_unfinished;
+        }
+    }
+    if (new_job->num_unfinished == 0)
+        d_ready_jobs.splice(d_ready_jobs.end(), d_blocked_jobs, position);
     d_backlog += new_job->shape.commit_end - new_job->shape.commit_first;
 }
 
@@ -296,27 +310,11 @@ const uint8_t* live_windows::decode(job& current, size_t thread) const {
     return runner.outcome();
 }
 
-std::deque<live_windows::job_ptr>::iterator live_windows::find_ready_job() {
-    // Only the front of the queue is searched. A window that is being decoded blocks at most two
-    // others in a parallel layout, and all others in a sliding one.
-    const auto end = d_queued_jobs.begin() +
-                     std::min<ptrdiff_t>(std::ssize(d_queued_jobs),
-                                         2 * static_cast<ptrdiff_t>(d_num_pool_tasks) + 3);
-    const auto ready = std::find_if(d_queued_jobs.begin(), end, [](const job_ptr& queued) {
-        return std::ranges::all_of(queued->dependencies, [](const job_ptr& earlier) {
-            return !earlier || earlier->is_done;
-        });
-    });
-    return ready == end ? d_queued_jobs.end() : ready;
-}
-
 bool live_windows::run_ready_job(lock& held, size_t thread) {
-    const auto ready = find_ready_job();
-    if (ready == d_queued_jobs.end())
+    if (d_ready_jobs.empty())
         return false;
-    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): it outlives the erasure
-    const job_ptr current = *ready;
-    d_queued_jobs.erase(ready);
+    const job_ptr current = std::move(d_ready_jobs.front());
+    d_ready_jobs.pop_front();
     const uint64_t shot = d_shot_number;
     // A finished window can make two gaps ready, and a pool thread takes only one of them.
     if (thread != caller)
@@ -340,6 +338,10 @@ bool live_windows::run_ready_job(lock& held, size_t thread) {
     ++d_num_done;
     if (shot == d_shot_number) {
         d_backlog -= current->shape.commit_end - current->shape.commit_first;
+        // A job that was blocked goes first, since it is older than those that never were.
+        for (const job_list::iterator& dependent : current->dependents)
+            if (--(*dependent)->num_unfinished == 0)
+                d_ready_jobs.splice(d_ready_jobs.begin(), d_blocked_jobs, dependent);
         if (error)
             d_error = error;
         else
@@ -351,7 +353,7 @@ bool live_windows::run_ready_job(lock& held, size_t thread) {
 /// Sets one more pool thread to work, if a job is ready and a thread is free. The caller holds the
 /// mutex.
 void live_windows::offer_job() {
-    if (find_ready_job() == d_queued_jobs.end())
+    if (d_ready_jobs.empty())
         return;
     if (d_num_idle > 0) {
         --d_num_idle;

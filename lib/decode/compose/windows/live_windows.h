@@ -10,7 +10,7 @@
 #include "util/thread_pool.h"
 
 #include <condition_variable>
-#include <deque>
+#include <list>
 #include <mutex>
 
 namespace gr::qec::decode::windows {
@@ -72,6 +72,7 @@ private:
     /// One window to decode, with a copy of its rounds.
     struct job;
     using job_ptr = std::shared_ptr<job>;
+    using job_list = std::list<job_ptr>;
     /// The index of the thread that calls push() and finish(). Those of the pool follow it.
     static constexpr size_t caller = 0;
     using lock = std::unique_lock<std::mutex>;
@@ -89,11 +90,8 @@ private:
     /// Decodes a job whose dependencies are done. Returns its status byte and then its prediction,
     /// which stay valid until that runner's next use.
     const uint8_t* decode(job& current, size_t thread) const;
-    /// Returns the oldest queued job whose dependencies are done, or the end of the queue. The
-    /// caller holds the mutex.
-    std::deque<job_ptr>::iterator find_ready_job();
-    /// Decodes the oldest queued job whose dependencies are done, and returns whether there was
-    /// one. It releases the lock while it decodes.
+    /// Decodes the first ready job, and returns whether there was one. It releases the lock while
+    /// it decodes.
     bool run_ready_job(lock& held, size_t thread);
     /// Sets one more pool thread to work, if a job is ready and a thread is free. The caller holds
     /// the mutex.
@@ -130,12 +128,14 @@ private:
     /// The job of the previous leading window, or null.
     job_ptr d_latest_leading;
 
-    /// It guards the fields from here to `d_num_pool_tasks`, and each job's `is_done`.
+    /// It guards the fields from here to `d_num_pool_tasks`, and each job's from `is_done` on.
     std::mutex d_mutex;
     /// It is notified when a pool thread finishes a job.
     std::condition_variable d_progressed;
-    /// The jobs that no thread has taken yet, oldest first.
-    std::deque<job_ptr> d_queued_jobs;
+    /// The jobs that no thread has taken yet: those whose dependencies are done, in the order in
+    /// which to decode them, and the others.
+    job_list d_ready_jobs;
+    job_list d_blocked_jobs;
     /// It counts restarts, so that a job of an earlier shot changes nothing when it finishes.
     uint64_t d_shot_number = 0;
     uint64_t d_backlog = 0;
