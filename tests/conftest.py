@@ -7,6 +7,7 @@ failure. `is_permitted_skip` lists the exceptions.
 import os
 import re
 import signal
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -75,6 +76,17 @@ def is_permitted_skip(node, reason):
     )
 
 
+def skip_for_lack_of_cupy(item, report):
+    """Turns a failure into a skip if it shows that a Python block on a GPU found no CuPy.
+
+    Any test with such a block needs CuPy on a machine with a GPU, whether or not it is a GPU test.
+    """
+    if report.failed and "needs CuPy" in str(report.longrepr) and not find_spec("cupy"):
+        report.outcome = "skipped"
+        report.longrepr = str(item.path), item.location[1], "Skipped: a Python block needs CuPy"
+    return report
+
+
 def fail_unless_permitted(node, report):
     """Turns a report of a skip into a failure that names what is missing, unless it is permitted.
 
@@ -98,7 +110,7 @@ def fail_unless_permitted(node, report):
 
 @pytest.hookimpl(wrapper=True, tryfirst=True)
 def pytest_runtest_makereport(item):
-    return fail_unless_permitted(item, (yield))
+    return skip_for_lack_of_cupy(item, fail_unless_permitted(item, (yield)))
 
 
 @pytest.hookimpl(wrapper=True)

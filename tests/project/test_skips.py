@@ -27,6 +27,9 @@ def test_cupy_without_the_marker(): pytest.importorskip("cupy")
 
 @pytest.mark.gpu
 def test_gpu(): pytest.importorskip("cupy")
+def test_python_block():
+    from gnuradio.qec._arrays import cupy_for
+    cupy_for("a Python block", "cuda:0")
 def test_data(data): pass
 def test_cuda(): pytest.skip("built without CUDA")
 @pytest.mark.xfail
@@ -55,7 +58,7 @@ def test_a_missing_tool_fails_by_name_and_only_the_permitted_reasons_skip(tmp_pa
     assert {outcomes[name] for name in MISSING_TOOLS} == {"FAILED", "ERROR"}
     for name in ("'absent_package'", "absent-program", "absent marked tool", "absent fixture tool"):
         assert re.search(rf"{name}.*\n.*--allow-missing-tools", output), output
-    assert (outcomes["gpu"], outcomes["data"]) == ("SKIPPED", "SKIPPED")
+    assert {outcomes[name] for name in ("gpu", "python_block", "data")} == {"SKIPPED"}
     assert outcomes["cuda"] == ("FAILED" if qec_python.built_with_cuda else "SKIPPED")
     assert outcomes["expected_failure"] == "XFAIL"
 
