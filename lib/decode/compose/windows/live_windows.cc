@@ -358,17 +358,20 @@ void live_windows::offer_job() {
     if (d_num_idle > 0) {
         --d_num_idle;
         ++d_num_offers;
-    } else if (d_num_pool_tasks < d_num_pool_threads) {
+    } else if (d_num_pool_tasks < d_num_pool_threads && d_num_starting < d_ready_jobs.size()) {
         d_threads.post([this](size_t pool_index) { run_pool_task(pool_index); });
         ++d_num_pool_tasks;
+        ++d_num_starting;
     }
 }
 
 /// Spins on a pool thread, with the lock released, and returns whether it was offered a job.
 bool live_windows::await_offer(lock& held) {
     // The pool shrinks until its threads and the caller's could all spin at once. More than that
-    // would share CPU cores with the caller, and slow it down.
-    if (d_num_pool_tasks >= std::max<size_t>(util::max_spinning_threads(), 2))
+    // would share CPU cores with the caller, and slow it down. But a load that needs more keeps a
+    // few to spare, because waking one also slows the caller down.
+    const size_t max_spinning = std::max<size_t>(util::max_spinning_threads(), 2);
+    if (d_num_pool_tasks >= max_spinning && d_num_idle >= max_spinning / 4)
         return false;
     const auto claim_offer = [this] {
         size_t count = d_num_offers;
@@ -401,6 +404,7 @@ void live_windows::run_pool_task(size_t pool_index) {
     }
     lock held(d_mutex, std::defer_lock);
     lock_soon(held);
+    --d_num_starting;
     if (error)
         d_error = error;
     do {

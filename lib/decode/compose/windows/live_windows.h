@@ -147,6 +147,8 @@ private:
     std::exception_ptr d_error;
     /// The number of pool threads that are in await_offer(), less `d_num_offers`.
     size_t d_num_idle = 0;
+    /// The number of the pool's tasks that have not yet looked for a job.
+    size_t d_num_starting = 0;
     /// The number of the pool's tasks that are queued or running.
     size_t d_num_pool_tasks = 0;
     /// Threads spin on these two without the mutex, so each has a cache line of its own. They count
