@@ -23,7 +23,7 @@ using namespace std::chrono_literals;
 /// to hide the time that the scheduler takes between blocks, and few enough that a source does not
 /// run far ahead.
 constexpr size_t min_calls_in_flight = 4;
-/// A block with one queue may have this many in flight after a run of quick calls, so that it needs
+/// A block that allows it may have this many in flight after a run of quick calls, so that it needs
 /// to ask the driver less often. The run is longer than that, so slow kernels never make one.
 constexpr size_t quick_calls_in_flight = 16;
 constexpr size_t min_quick_calls = 2 * quick_calls_in_flight;
@@ -83,8 +83,9 @@ size_t gpu_calls::usual_calls_in_flight() const {
 }
 
 size_t gpu_calls::max_calls_in_flight() const {
-    return d_queues.size() == 1 && d_num_quick_calls >= min_quick_calls ? quick_calls_in_flight
-                                                                        : usual_calls_in_flight();
+    return d_allows_more_quick_calls && d_num_quick_calls >= min_quick_calls
+               ? quick_calls_in_flight
+               : usual_calls_in_flight();
 }
 
 bool gpu_calls::can_open_call() {

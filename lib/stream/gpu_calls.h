@@ -46,6 +46,9 @@ public:
     /// flag.
     gpu::stop_flag& make_stop_flag();
 
+    /// Lets a block with one queue have more calls in flight than the usual four, while they are
+    /// quick. A block must ask for that, since it may have a resource for each of its four calls.
+    void allow_more_quick_calls() { d_allows_more_quick_calls = true; }
     /// Returns whether the block may have one more call in flight. It does not wait.
     bool can_open_call();
     /// Waits until the block may have one more call in flight. Returns false if the flowgraph is
@@ -132,6 +135,7 @@ private:
     /// This is null except during a soak.
     std::shared_ptr<call_observer> d_observer;
     bool d_follows_every_batch = false;
+    bool d_allows_more_quick_calls = false;
     /// A circular buffer of the events that end the latest calls. An entry is null until it is
     /// first used.
     std::vector<gpu::event_ptr> d_in_flight;

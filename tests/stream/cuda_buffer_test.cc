@@ -3,6 +3,7 @@
 
 #include "on_each_device.h"
 #include "stream/cuda_buffer.h"
+#include "stream/gpu_calls.h"
 #include "stream/test_blocks.h"
 
 #include <gnuradio/block_detail.h>
@@ -220,27 +221,30 @@ TEST_P(cuda_buffer, launches_ahead_without_a_host_wait_but_only_a_few_calls) {
 
 TEST_P(cuda_buffer, bounds_the_calls_in_flight_after_a_run_of_quick_ones) {
     constexpr int num_quick = 2000;
-    gpu::stop_flag gate(device());
-    int num_calls = 0;
-    const auto hold_later_calls = [&](gpu::queue& queue, gpu::stop_view /*stop*/) {
-        if (++num_calls > num_quick)
-            enqueue_pause(queue, 1h, gate.view());
-    };
-    const auto block = make<adder>(
-        device(), size,
-        adder_options{.has_output = false, .max_pause = 0us, .on_call = hold_later_calls});
-    const auto source = make<pattern_source>(size, num_items);
-    block->set_max_noutput_items(1);
-    const auto graph = make_top_block("quick");
-    chain(graph, {source, block});
-    graph->start();
-    while (block->num_calls < num_quick + 4)
-        std::this_thread::sleep_for(1ms);
-    std::this_thread::sleep_for(50ms);
-    EXPECT_LE(block->num_calls, num_quick + 16);
-    graph->stop();
-    gate.raise();
-    wait(graph);
+    for (const bool allows_more : {false, true}) {
+        gpu::stop_flag gate(device());
+        int num_calls = 0;
+        const auto hold_later_calls = [&](gpu::queue& queue, gpu::stop_view /*stop*/) {
+            if (++num_calls > num_quick)
+                enqueue_pause(queue, 1h, gate.view());
+        };
+        const auto block = make<adder>(
+            device(), size,
+            adder_options{.has_output = false, .max_pause = 0us, .on_call = hold_later_calls});
+        if (allows_more)
+            stream::gpu_calls::of(*block).allow_more_quick_calls();
+        block->set_max_noutput_items(1);
+        const auto graph = make_top_block("quick");
+        chain(graph, {make<pattern_source>(size, num_items), block});
+        graph->start();
+        while (block->num_calls < num_quick + 4)
+            std::this_thread::sleep_for(1ms);
+        std::this_thread::sleep_for(50ms);
+        EXPECT_LE(block->num_calls, num_quick + (allows_more ? 16 : 4));
+        graph->stop();
+        gate.raise();
+        wait(graph);
+    }
 }
 
 TEST_P(cuda_buffer, lets_a_probe_count_finished_batches_while_a_later_one_is_held) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/row_copy.h"
+#include "stream/gpu_calls.h"
 
 #include <gnuradio/qec/stream/gpu_block.h>
 
@@ -12,7 +13,9 @@ namespace gr::qec {
 /// overrides admit() to limit or to pace them.
 class copying_block : public gpu_sync_block {
 protected:
-    using gpu_sync_block::gpu_sync_block;
+    explicit copying_block(const stream_options& options) : gpu_sync_block(options) {
+        stream::gpu_calls::of(*this).allow_more_quick_calls();
+    }
 
     /// Returns how many of the `num_items` available items this call of work() copies, or WORK_DONE
     /// to end the block. It runs on the block's thread, and may sleep.

@@ -14,7 +14,9 @@ namespace {
 class null_source_impl final : public null_source, public gpu_sync_block {
 public:
     null_source_impl(size_t itemsize, const stream_options& options)
-        : gr::block("null_source", no_ports(), ports_of(itemsize)), gpu_sync_block(options) {}
+        : gr::block("null_source", no_ports(), ports_of(itemsize)), gpu_sync_block(options) {
+        stream::gpu_calls::of(*this).allow_more_quick_calls();
+    }
 
 private:
     void acquire() override { d_must_write = stream::gpu_calls::of(*this).is_observed(); }

@@ -4,6 +4,7 @@
 #include "gpu/arena.h"
 #include "kernels/row_copy.h"
 #include "stream/block_lifecycle.h"
+#include "stream/gpu_calls.h"
 
 #include <gnuradio/qec/blocks/vector_source.h>
 #include <gnuradio/qec/stream/gpu_block.h>
@@ -21,7 +22,9 @@ public:
                        const vector_source_options& options)
         : gr::block("vector_source", no_ports(), ports_of(itemsize)),
           gpu_sync_block(options.stream), d_itemsize(itemsize), d_num_bytes(data.size()),
-          d_repeats(options.repeat), d_arena(where()), d_data(d_arena.upload(data)) {}
+          d_repeats(options.repeat), d_arena(where()), d_data(d_arena.upload(data)) {
+        stream::gpu_calls::of(*this).allow_more_quick_calls();
+    }
 
 private:
     void begin() override {

@@ -283,7 +283,7 @@ public:
             return before->wait();
         const std::lock_guard lock(d_mutex);
         // A stream already follows its own events, and those that its last wait implies. But a
-        // borrowed handle may name another stream by now, so it always waits.
+        // borrowed handle may name another stream by now, so it skips only finished events.
         const bool is_ordered =
             &d_stream != &d_borrowed && (native->stream() == d_stream.handle ||
                                          native->position().is_implied_by(d_last_awaited));
