@@ -28,7 +28,8 @@ multi_device_decoder::multi_device_decoder(const std::string& name, const model&
     // that fails, so does the planning.
     std::future<void> context;
     if (devices.front()->is_cuda() && d_choice.kind->runs_on_cuda)
-        context = std::async(std::launch::async, [&] { devices.front()->make_queue(); });
+        context = std::async(std::launch::async | std::launch::deferred,
+                             [&] { devices.front()->make_queue(); });
     plan_members(model, devices);
     for (const field& row : fields)
         if (row.use == field::role::optional_input ? shape().length_of(row) > 0
