@@ -81,7 +81,8 @@ def skip_for_lack_of_cupy(item, report):
 
     Any test with such a block needs CuPy on a machine with a GPU, whether or not it is a GPU test.
     """
-    if report.failed and "needs CuPy" in str(report.longrepr) and not find_spec("cupy"):
+    is_about_cupy = report.failed and re.search(r"on cuda\S* needs CuPy", str(report.longrepr))
+    if is_about_cupy and not qec_python.why_no_gpu() and not find_spec("cupy"):
         report.outcome = "skipped"
         report.longrepr = str(item.path), item.location[1], "Skipped: a Python block needs CuPy"
     return report

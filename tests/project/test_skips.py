@@ -27,9 +27,6 @@ def test_cupy_without_the_marker(): pytest.importorskip("cupy")
 
 @pytest.mark.gpu
 def test_gpu(): pytest.importorskip("cupy")
-def test_python_block():
-    from gnuradio.qec._arrays import cupy_for
-    cupy_for("a Python block", "cuda:0")
 def test_data(data): pass
 def test_cuda(): pytest.skip("built without CUDA")
 @pytest.mark.xfail
@@ -58,7 +55,7 @@ def test_a_missing_tool_fails_by_name_and_only_the_permitted_reasons_skip(tmp_pa
     assert {outcomes[name] for name in MISSING_TOOLS} == {"FAILED", "ERROR"}
     for name in ("'absent_package'", "absent-program", "absent marked tool", "absent fixture tool"):
         assert re.search(rf"{name}.*\n.*--allow-missing-tools", output), output
-    assert {outcomes[name] for name in ("gpu", "python_block", "data")} == {"SKIPPED"}
+    assert (outcomes["gpu"], outcomes["data"]) == ("SKIPPED", "SKIPPED")
     assert outcomes["cuda"] == ("FAILED" if qec_python.built_with_cuda else "SKIPPED")
     assert outcomes["expected_failure"] == "XFAIL"
 
@@ -66,6 +63,24 @@ def test_a_missing_tool_fails_by_name_and_only_the_permitted_reasons_skip(tmp_pa
 def test_the_option_skips_them_instead(tmp_path):
     status, outcomes, _ = run_pytest(tmp_path, TESTS, "--allow-missing-tools")
     assert (status, {outcomes[name] for name in MISSING_TOOLS}) == (0, {"SKIPPED"})
+
+
+PYTHON_BLOCKS = """
+import sys, conftest
+from gnuradio.qec._arrays import cupy_for
+
+sys.modules["cupy"] = None
+conftest.qec_python.why_no_gpu = lambda: {why_no_gpu!r}
+
+def test_gpu(): cupy_for("a Python block", "cuda:0")
+def test_host(): cupy_for("a Python block", "host")
+"""
+
+
+@pytest.mark.parametrize(("why_no_gpu", "outcome"), [("", "SKIPPED"), ("no driver", "FAILED")])
+def test_a_python_block_may_lack_cupy_only_on_a_gpu(tmp_path, why_no_gpu, outcome):
+    outcomes = run_pytest(tmp_path, PYTHON_BLOCKS.format(why_no_gpu=why_no_gpu))[1]
+    assert outcomes == {"gpu": outcome, "host": "FAILED"}
 
 
 def test_a_whole_file_cannot_skip_either(tmp_path):
