@@ -80,11 +80,11 @@ def test_a_sweep_stops_at_its_errors_and_draws_its_plot(tmp_path):
 
 def test_given_up_shots_are_errors_and_parameters_are_part_of_the_id(tmp_path, device):
     (tmp_path / "a.dem").write_text(qec.model.from_circuit(qec.circuit.builtin("bb72")).text())
-    for legs in (1, 2):
+    for iterations in (1, 4):
         collect(
             *("--dems", tmp_path / "a.dem", "--max_shots", 300, "--device", device),
-            *("--decoder_arg", f"pre_iter={legs}", "--decoder_arg", "num_sets=0"),
-            *("--save_resume_filepath", tmp_path / "a.csv"),
+            *("--decoder_arg", f"pre_iter={iterations}", "--decoder_arg", "num_sets=0"),
+            *("--save_resume_filepath", tmp_path / "a.csv", "--seed", 1),
         )
     first, second = stats_in(tmp_path / "a.csv")
     assert first.decoder == "gr-qec-relay_bp-sampler(num_sets=0,pre_iter=1)"
