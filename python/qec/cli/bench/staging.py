@@ -3,6 +3,7 @@ memory.
 """
 
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -21,15 +22,14 @@ COLUMNS = {
     "over_baseline": ("Over its baseline", "{:.2f}"),
 }
 COPY_BYTES = 64 << 20
-# The boolean array takes this many bytes for each of --seconds, up to a size that no cache holds.
-BOOLEAN_BYTES_PER_SECOND, MAX_BOOLEAN_BYTES = 1 << 30, 1 << 30
+# No cache holds a boolean array of this size. With --seconds below 1, it shrinks in proportion.
+BOOLEAN_BYTES = 1 << 30
 
 
-def pinned_copy_rate(settings: Settings, model: qec.model) -> float:
-    """Returns how many packed shots a second a bare copy takes from pinned memory to the device."""
-    upload = partial(native.time_bare_transfers, settings.device, True, COPY_BYTES)
-    copies, seconds = time_bare(upload, settings.seconds)
-    return copies * COPY_BYTES / model.detector_bytes / seconds
+def shots_per_second(run: Callable[[int], float], shots_per_call: float, seconds: float) -> float:
+    """Returns the rate of `run`, which makes a given number of calls and returns their time."""
+    num_calls, elapsed = time_bare(run, seconds)
+    return num_calls * shots_per_call / elapsed
 
 
 def boolean_rates(
@@ -37,7 +37,7 @@ def boolean_rates(
 ) -> tuple[float, float]:
     """Returns the shots a second of decode_batch, and of a thread on each core that only reads."""
     decoder = qec.Decoder(model, "matching", device=settings.device)
-    parts = np.array_split(shots.view(np.uint8), min(native.num_cores(), len(shots)))
+    slices = np.array_split(shots.view(np.uint8), min(native.num_cores(), len(shots)))
 
     def decode(count: int) -> float:
         began = time.perf_counter()
@@ -46,14 +46,16 @@ def boolean_rates(
         return time.perf_counter() - began
 
     def read(count: int) -> float:
-        with ThreadPoolExecutor(len(parts)) as threads:
+        with ThreadPoolExecutor(len(slices)) as threads:
             began = time.perf_counter()
-            list(threads.map(lambda part: [part.max() for _ in range(count)], parts))
+            list(threads.map(lambda rows: [rows.max() for _ in range(count)], slices))
             return time.perf_counter() - began
 
     decode(1)
-    decoded, only_read = (time_bare(run, settings.seconds) for run in (decode, read))
-    return len(shots) * decoded[0] / decoded[1], len(shots) * only_read[0] / only_read[1]
+    return (
+        shots_per_second(decode, len(shots), settings.seconds),
+        shots_per_second(read, len(shots), settings.seconds),
+    )
 
 
 def row(what: str, rate: float, baseline: float | None = None) -> Row:
@@ -76,9 +78,10 @@ def staging(settings: Settings) -> Result:
             array_runner(model, "matching", device),
         )
     )
-    copy = pinned_copy_rate(settings, model)
+    upload = partial(native.time_bare_transfers, device, True, COPY_BYTES)
+    copy = shots_per_second(upload, COPY_BYTES / model.detector_bytes, seconds)
 
-    boolean_bytes = min(MAX_BOOLEAN_BYTES, seconds * BOOLEAN_BYTES_PER_SECOND)
+    boolean_bytes = min(seconds, 1) * BOOLEAN_BYTES
     kept = shots.detectors[: 1 + int(boolean_bytes) // model.num_detectors]
     bits = np.unpackbits(kept, axis=1, count=model.num_detectors, bitorder="little")
     boolean, read = boolean_rates(settings, model, bits.view(bool))
