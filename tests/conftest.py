@@ -1,7 +1,7 @@
 """The fixtures and settings that all Python tests share, and the rule on what may be skipped.
 
 `make test` installs what the tests need, so a test that skips for lack of a tool is reported as a
-failure. `is_permitted_skip` lists the exceptions.
+failure. `is_permitted_skip` and `skip_for_lack_of_cupy` have the exceptions.
 """
 
 import os

@@ -35,6 +35,10 @@ constexpr std::chrono::microseconds quick_write_gap(50);
 /// it takes dozens of quick writes to lower the average: more than a slow block can have in flight.
 constexpr std::chrono::nanoseconds max_write_gap = std::chrono::milliseconds(1);
 constexpr int gaps_in_average = 16;
+/// A CPU reader waits this long for the writer to start a deferred copy, and then starts it itself.
+/// If it started every copy at once, each would hold only a few items, and its calls into the
+/// driver would hold up the writer's.
+constexpr auto max_deferred_copy_wait = quick_write_gap;
 /// A copy of this size runs at nearly the bus's full rate, and is not deferred.
 constexpr size_t max_deferred_bytes = 1 << 20;
 
@@ -174,10 +178,8 @@ void edge::before_write(gpu::queue& queue, item_range items) const {
 }
 
 void edge::before_host_read(item_range items) {
-    // If the reader started every copy, each would hold only the few items that came during the
-    // last, and its calls into the driver would hold up the writer's.
     if (d_rings.front().device != nullptr && items.end > d_claimed_end)
-        util::spin_until(std::chrono::steady_clock::now() + quick_write_gap,
+        util::spin_until(std::chrono::steady_clock::now() + max_deferred_copy_wait,
                          [&] { return items.end <= d_copied_end; });
     copy_deferred_for(nullptr, items);
     wait_here(find(nullptr)->ready, items);

@@ -23,9 +23,10 @@ using namespace std::chrono_literals;
 /// to hide the time that the scheduler takes between blocks, and few enough that a source does not
 /// run far ahead.
 constexpr size_t min_calls_in_flight = 4;
-/// A block that allows it may have this many in flight after a run of quick calls, so that it needs
-/// to ask the driver less often. The run is longer than that, so slow kernels never make one.
+/// A block that allows it may have this many calls in flight after a run of quick calls, so that it
+/// asks the driver less often.
 constexpr size_t quick_calls_in_flight = 16;
+/// Such a run has more calls than can be in flight, so a block with slow kernels never has one.
 constexpr size_t min_quick_calls = 2 * quick_calls_in_flight;
 /// A call is quick if it ends this soon after the one before it.
 constexpr auto quick_call_gap = 25us;
@@ -39,6 +40,9 @@ constexpr int lock_grace_periods = 50;
 constexpr auto min_sleep_time = 100us;
 /// The blocks of a flowgraph with more threads than this pause while anything is being set up.
 constexpr int max_threads_without_pauses = 64;
+
+/// Returns whether a call has finished, without waiting. A null event stands for no call.
+bool poll_call(const gpu::event_ptr& ended) { return !ended || ended->wait_for(0us); }
 
 } // namespace
 
@@ -89,15 +93,12 @@ size_t gpu_calls::max_calls_in_flight() const {
 }
 
 bool gpu_calls::can_open_call() {
-    const auto has_finished = [](const gpu::event_ptr& call) {
-        return !call || call->wait_for(0us);
-    };
-    // A queue's events finish in order. So if this later call has, the older half of the calls in
-    // flight need no call into the driver.
+    // A queue's events finish in order. So this polls the middle call in flight now and then, and
+    // if that has finished, the driver need not be asked about the older ones.
     if (const size_t half = max_calls_in_flight() / 2;
         d_queues.size() == 1 && d_num_calls % half == 0)
-        has_finished(earlier_call(half + 1));
-    return has_finished(oldest_call());
+        poll_call(earlier_call(half + 1));
+    return poll_call(oldest_call());
 }
 
 /// Polls the oldest call while the thread has nothing else to do, so that the next call need not.
@@ -216,10 +217,9 @@ void gpu_calls::close_call(gpu::queue& queue) {
     if (d_open_queue != &queue)
         throw std::logic_error("mark_work_done() must follow wait_for_work() on the same queue");
     const gpu::event_ptr ended = queue.record();
-    // Edges forget only the events that some wait has seen to finish, and the end of a run of quick
-    // calls passes over some.
-    if (const gpu::event_ptr replaced = std::exchange(earlier_call(d_in_flight.size()), ended))
-        replaced->wait_for(0us);
+    // An edge keeps an event until a poll has seen it finish. When a run of quick calls ends,
+    // can_open_call() skips some older calls, so each call is polled as it leaves `d_in_flight`.
+    poll_call(std::exchange(earlier_call(d_in_flight.size()), ended));
     d_open_queue = nullptr;
     ++d_num_calls;
     const auto now = std::chrono::steady_clock::now();

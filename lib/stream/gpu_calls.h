@@ -119,8 +119,9 @@ private:
     void drain(bool is_complete) override;
     void count_items(std::vector<port_state>& ports, int index, int num_items,
                      const char* verb) const;
-    /// These return how many calls the block may have in flight: always, and at its current pace.
+    /// Returns how many calls the block may have in flight while its calls are not quick.
     size_t usual_calls_in_flight() const;
+    /// Returns how many calls the block may have in flight now.
     size_t max_calls_in_flight() const;
     /// Returns the entry of d_in_flight for the call that is `age` calls before the next one.
     gpu::event_ptr& earlier_call(size_t age) {

@@ -18,8 +18,8 @@ namespace {
 constexpr size_t max_copying_threads = 16;
 /// A thread takes about this much at a time, which stays in its cache until it has been checked.
 constexpr size_t run_bytes = 512 << 10;
-/// Packing is too slow a loop for the CPU to read far enough ahead by itself, so it prefetches the
-/// cache line that is this far on. That doubles its speed.
+/// The packing loop prefetches this many bytes ahead, because the CPU's own prefetching leaves it
+/// waiting for memory.
 constexpr size_t prefetch_bytes = 4096;
 constexpr size_t cache_line_bytes = 64;
 

@@ -368,10 +368,11 @@ void live_windows::offer_job() {
 /// Spins on a pool thread, with the lock released, and returns whether it was offered a job.
 bool live_windows::await_offer(lock& held) {
     // The pool shrinks until its threads and the caller's could all spin at once. More than that
-    // would share CPU cores with the caller, and slow it down. But a load that needs more keeps a
-    // few to spare, because waking one also slows the caller down.
+    // would share CPU cores with the caller, and slow it down. A larger pool still keeps a few idle
+    // threads, because waking a thread also slows the caller down.
     const size_t max_spinning = std::max<size_t>(util::max_spinning_threads(), 2);
-    if (d_num_pool_tasks >= max_spinning && d_num_idle >= max_spinning / 4)
+    const size_t num_kept_idle = max_spinning / 4;
+    if (d_num_pool_tasks >= max_spinning && d_num_idle >= num_kept_idle)
         return false;
     const auto claim_offer = [this] {
         size_t count = d_num_offers;

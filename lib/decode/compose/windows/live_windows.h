@@ -128,13 +128,14 @@ private:
     /// The job of the previous leading window, or null.
     job_ptr d_latest_leading;
 
-    /// It guards the fields from here to `d_num_pool_tasks`, and each job's from `is_done` on.
+    /// It guards the fields from here to `d_num_pool_tasks`, and each job's `is_done`,
+    /// `num_unfinished` and `dependents`.
     std::mutex d_mutex;
     /// It is notified when a pool thread finishes a job.
     std::condition_variable d_progressed;
-    /// The jobs that no thread has taken yet: those whose dependencies are done, in the order in
-    /// which to decode them, and the others.
+    /// The queued jobs whose dependencies are done, in the order in which to decode them.
     job_list d_ready_jobs;
+    /// The queued jobs that still wait for a dependency.
     job_list d_blocked_jobs;
     /// It counts restarts, so that a job of an earlier shot changes nothing when it finishes.
     uint64_t d_shot_number = 0;
