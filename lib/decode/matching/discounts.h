@@ -33,7 +33,12 @@ struct discounted_weights {
     int32_t* amounts;
 
     QEC_HOST_DEVICE int32_t operator[](uint32_t edge) const {
+#ifdef __CUDA_ARCH__
+        // The set is usually in shared memory, which is much quicker to read than the amounts.
         const int32_t weight = base[edge] - (discounted.has(edge) ? amounts[edge] : 0);
+#else
+        const int32_t weight = base[edge] - amounts[edge];
+#endif
         return weight < 0 ? 0 : weight;
     }
 

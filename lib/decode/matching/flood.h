@@ -18,6 +18,7 @@
 #include "decode/common/team_atomics.h"
 #include "decode/matching/blossom.h"
 #include "decode/matching/event_queue.h"
+#include "decode/matching/free_arcs.h"
 #include "decode/matching/graph_view.h"
 
 #include <gnuradio/qec/gpu/stop_view.h>
@@ -274,8 +275,24 @@ private:
         uint32_t first_rank = never;
         uint32_t second_delay = never;
         uint32_t touched = none;
+#ifdef __CUDA_ARCH__
+        const auto skip_free = [](uint32_t index) { return index; };
+#else
+        // A single lane starts from the earliest of its free arcs, and need not visit those again.
+        // Simulated warps count no arc as free, so that they take the same steps as a GPU.
+        const free_arcs free(d_graph, d_weights, node, depth,
+                             [&](uint32_t to) { return Lanes::size > 1 || has_claim(to); });
+        const auto skip_free = [&](uint32_t index) { return free.skip(index); };
+        if (!free.empty()) {
+            first = {free.first_delay()};
+            first_arc = d_graph.arcs[free.first_index()];
+            first_weight = d_weights[first_arc.edge];
+            first_rank = free.first_index() | arrival_rank;
+            second_delay = free.second_delay();
+        }
+#endif
         QEC_KEEP_LOOP
-        for (uint32_t base = begin; base < end; base += Lanes::size) {
+        for (uint32_t base = skip_free(begin); base < end; base = skip_free(base + Lanes::size)) {
             const uint32_t at = base + Lanes::rank();
             arc_outlook outlook{never};
             arc along{};
