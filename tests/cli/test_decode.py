@@ -401,6 +401,35 @@ def test_ctrl_c_ends_a_wait_for_shots():
         assert_interrupted(process)
 
 
+@contextlib.contextmanager
+def endless_blank_lines_after(text):
+    """Yields a pipe that gives the text, and then blank lines as fast as they are read."""
+    command = ["sh", "-c", 'printf %s "$0"; exec yes ""', text]
+    with subprocess.Popen(command, stdout=PIPE) as writer:
+        try:
+            yield writer.stdout
+        finally:
+            writer.kill()
+
+
+def test_ctrl_c_ends_a_run_whose_shots_are_followed_by_endless_blank_lines():
+    with (
+        endless_blank_lines_after("1000000000\n") as pipe,
+        started("--dem model.dem --in_format 01", stdin=pipe) as process,
+    ):
+        read_until(process.stdout.fileno(), b"10\n")
+        assert_interrupted(process)
+
+
+def test_endless_blank_lines_after_the_truth_end_the_run_with_a_warning():
+    with (
+        endless_blank_lines_after(PREDICTIONS.decode()) as pipe,
+        started(f"{FILES} --obs_in /dev/stdin --obs_in_format 01", stdin=pipe) as process,
+    ):
+        assert process.wait(PATIENCE) == 0
+        assert b"'/dev/stdin' is still open after its 4 shots" in process.stderr.read()
+
+
 def test_ctrl_c_says_how_many_shots_an_incomplete_ptb64_group_holds():
     with started("--dem model.dem --out_format ptb64") as process:
         process.stdin.write(SHOTS * 17)

@@ -83,6 +83,10 @@ size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t max_shots,
             return 0;
         count = read_in_place(bits, max_shots);
         d_num_shots += count;
+        // A pipe that keeps sending blank lines never makes read_more() wait and ask `stop`.
+        const auto stops_among_blank_lines = [&, num_lines = d_num_lines] {
+            return d_num_lines > num_lines && !d_file.identity() && stop && stop();
+        };
         while (count < max_shots) {
             if (next_shot()) {
                 copy_row_out(bits + count * util::item_bytes(d_layout.num_bits),
@@ -93,7 +97,8 @@ size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t max_shots,
                 ++d_num_shots;
             } else if (d_reached_eof && !at_end()) {
                 fail_inside_shot();
-            } else if (d_reached_eof || (count > 0 && !d_file.identity()) || !read_more(stop)) {
+            } else if (d_reached_eof || (count > 0 && !d_file.identity()) ||
+                       stops_among_blank_lines() || !read_more(stop)) {
                 break;
             }
         }
