@@ -361,6 +361,7 @@ def test_no_text_upsets_the_parser(tmp_path):
         "config/task_graph_edges.cc",
         "config/yaml_field.cc",
         "model/io/file.cc",
+        "util/resource_limits.cc",
     ]
     (unit := tmp_path / "unit.cc").write_text(
         "".join(f'#include "{source}"\n' for source in sources)

@@ -31,6 +31,7 @@ TOO_LARGE = {
     for each in qec_python.decoders()
 } | {
     "dem('repeat 50000000 {\\nerror(0.1) D0 D1\\n}')": "50000000 errors",
+    "qec.model.from_dem_file('/dev/zero')": "/dev/zero",
     "builtin('surface', distance=601, rounds=2)": "distance 601",
     "builtin('color', distance=701, rounds=2)": "distance 701",
     "memory('surface', distance=61).num_errors": "226920 detectors",

@@ -3,6 +3,8 @@
 
 #include "model/io/file.h"
 
+#include "util/resource_limits.h"
+
 #include <boost/locale/utf.hpp>
 #include <fmt/format.h>
 
@@ -142,8 +144,12 @@ size_t file::write(std::span<const uint8_t> bytes, const stop_check& stop) {
 std::string file::read_all() {
     std::string text;
     std::array<uint8_t, 1 << 16> chunk{};
-    while (const size_t count = read_some(chunk, {}).value_or(0))
+    while (const size_t count = read_some(chunk, {}).value_or(0)) {
+        if (text.size() + count > text.capacity())
+            util::check_memory(2.0 * static_cast<double>(text.size()),
+                               fmt::format("reading more of '{}'", d_name));
         text.append(chunk.begin(), chunk.begin() + static_cast<ptrdiff_t>(count));
+    }
     return text;
 }
 
