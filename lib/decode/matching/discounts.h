@@ -34,9 +34,10 @@ struct discounted_weights {
 
     QEC_HOST_DEVICE int32_t operator[](uint32_t edge) const {
 #ifdef __CUDA_ARCH__
-        // The set is usually in shared memory, which is much quicker to read than the amounts.
+        // `discounted` is usually in shared memory, which is much quicker to read than `amounts`.
         const int32_t weight = base[edge] - (discounted.has(edge) ? amounts[edge] : 0);
 #else
+        // An edge without a discount has the amount 0, so a CPU can avoid the branch.
         const int32_t weight = base[edge] - amounts[edge];
 #endif
         return weight < 0 ? 0 : weight;

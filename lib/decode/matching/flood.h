@@ -278,17 +278,18 @@ private:
 #ifdef __CUDA_ARCH__
         const auto skip_free = [](uint32_t index) { return index; };
 #else
-        // A single lane starts from the earliest of its free arcs, and need not visit those again.
+        // A single lane first finds the node's two earliest free arcs, and the loop below then
+        // skips all free arcs.
         // Simulated warps count no arc as free, so that they take the same steps as a GPU.
-        const free_arcs free(d_graph, d_weights, node, depth,
-                             [&](uint32_t to) { return Lanes::size > 1 || has_claim(to); });
-        const auto skip_free = [&](uint32_t index) { return free.skip(index); };
-        if (!free.empty()) {
-            first = {free.first_delay()};
-            first_arc = d_graph.arcs[free.first_index()];
+        const free_arcs shortcut(d_graph, d_weights, node, depth,
+                                 [&](uint32_t to) { return Lanes::size > 1 || has_claim(to); });
+        const auto skip_free = [&](uint32_t index) { return shortcut.skip(index); };
+        if (!shortcut.empty()) {
+            first = {shortcut.first_delay()};
+            first_arc = d_graph.arcs[shortcut.first_index()];
             first_weight = d_weights[first_arc.edge];
-            first_rank = free.first_index() | arrival_rank;
-            second_delay = free.second_delay();
+            first_rank = shortcut.first_index() | arrival_rank;
+            second_delay = shortcut.second_delay();
         }
 #endif
         QEC_KEEP_LOOP

@@ -1,9 +1,10 @@
 #pragma once
 
-// A shortcut for a host thread that grows a region through the matching graph. A warp looks along
-// all of a node's arcs at once. A host thread takes them in turn, and mispredicts its branches on
-// them. But most arcs lead to a node that no region has claimed, and of those only the two shortest
-// matter. This file finds the two in a loop without branches.
+// This file is a shortcut for a host thread that grows a region through the matching graph. An arc
+// is an edge as one of its nodes sees it. A warp looks along all of a node's arcs at once. A host
+// thread takes them in turn, and often mispredicts its branches. But most arcs lead to a node that
+// no region has claimed, and of those only the two lightest matter. A loop without branches finds
+// those two.
 
 #include "decode/matching/graph_view.h"
 
@@ -36,13 +37,13 @@ public:
     }
 
     bool empty() const { return d_mask == 0; }
-    /// Returns the index of the free arc with the least delay, and of the first if there is a tie.
+    /// Returns the index of the free arc with the least delay, or the lowest index of a tie.
     uint32_t first_index() const { return static_cast<uint32_t>(d_first_key); }
     /// These return the least delay and the second least, or UINT32_MAX if there is no such arc.
     uint32_t first_delay() const { return d_first_key >> 32; }
     uint32_t second_delay() const { return d_second_key >> 32; }
 
-    /// Returns the first index from that one on which is not a free arc's.
+    /// Returns the lowest index, from `index` on, that does not belong to a free arc.
     uint32_t skip(uint32_t index) const {
         return index + std::countr_one(d_mask >> std::min(index - d_begin, max_arcs));
     }
@@ -53,7 +54,7 @@ private:
 
     /// The index of the node's first arc.
     const uint32_t d_begin;
-    /// A bit for each arc from that one on, which is set if the arc is free.
+    /// Bit k is set if the arc with the index `d_begin + k` is free.
     uint64_t d_mask = 0;
     /// The two least keys. A free arc's key has its delay in the high half and its index in the low
     /// half, and any other arc's has all bits set.
