@@ -145,6 +145,7 @@ std::string file::read_all() {
     std::string text;
     std::array<uint8_t, 1 << 16> chunk{};
     while (const size_t count = read_some(chunk, {}).value_or(0)) {
+        // A full string moves to a new buffer of twice its size.
         if (text.size() + count > text.capacity())
             util::check_memory(2.0 * static_cast<double>(text.size()),
                                fmt::format("reading more of '{}'", d_name));

@@ -56,7 +56,7 @@ public:
     size_t read_at(uint64_t offset, std::span<uint8_t> into) const;
 
     /// Reads from the present position to the end. This wait cannot be interrupted. Throws
-    /// std::invalid_argument before a file, such as an endless pipe, uses up the memory.
+    /// std::invalid_argument if the text does not fit in memory, as with an endless pipe.
     std::string read_all();
 
     /// Writes the bytes, and returns how many. That is all, unless `stop` ends a wait on a full

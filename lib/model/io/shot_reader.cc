@@ -83,9 +83,11 @@ size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t max_shots,
             return 0;
         count = read_in_place(bits, max_shots);
         d_num_shots += count;
-        // A pipe that keeps sending blank lines never makes read_more() wait and ask `stop`.
-        const auto stops_among_blank_lines = [&, num_lines = d_num_lines] {
-            return d_num_lines > num_lines && !d_file.identity() && stop && stop();
+        // A pipe is read only until it has given a shot. If it has given only blank lines, this
+        // asks `stop`, because read_more() does not while data keeps coming.
+        const auto is_done_with_pipe = [&, lines_before = d_num_lines] {
+            return !d_file.identity() &&
+                   (count > 0 || (d_num_lines > lines_before && stop && stop()));
         };
         while (count < max_shots) {
             if (next_shot()) {
@@ -97,8 +99,7 @@ size_t shot_reader::read(uint8_t* bits, uint8_t* appended, size_t max_shots,
                 ++d_num_shots;
             } else if (d_reached_eof && !at_end()) {
                 fail_inside_shot();
-            } else if (d_reached_eof || (count > 0 && !d_file.identity()) ||
-                       stops_among_blank_lines() || !read_more(stop)) {
+            } else if (d_reached_eof || is_done_with_pipe() || !read_more(stop)) {
                 break;
             }
         }

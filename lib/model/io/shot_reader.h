@@ -21,8 +21,8 @@ public:
 
     /// Reads up to `max_shots` shots as packed stream items, and returns their number. The appended
     /// observables go to `appended`, which may be null. On a pipe it waits only for the first shot.
-    /// It returns 0 at the end of the file, or if `stop` ended the wait, which goes on through any
-    /// blank lines.
+    /// It returns 0 at the end of the file, or if `stop` ended the wait. A blank line that is not a
+    /// shot does not end the wait.
     ///
     /// Bad input throws std::invalid_argument, but only once every whole shot before it has been
     /// returned. Every later call throws the same error.
