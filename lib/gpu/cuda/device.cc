@@ -192,8 +192,8 @@ private:
     std::vector<cudaEvent_t> d_free_events;
 };
 
-/// An event's place among those of its queue. They finish in order, so what is known of one event
-/// also holds for the earlier ones, and saves calls into the driver.
+/// An event's position among those of its queue. They finish in order, so what is known of one
+/// event also holds for the earlier ones, and saves calls into the driver.
 struct event_position {
     /// How many of the queue's events are known to have finished. It is null for a borrowed stream,
     /// whose handle may name several streams, as cudaStreamPerThread does.
