@@ -27,7 +27,7 @@ bool spin_until(std::chrono::steady_clock::time_point deadline,
                                                                                 decrement);
     if (num_spinning++ >= max_spinning_threads())
         return false;
-    for (auto last_yield = std::chrono::steady_clock::now(); !is_over();) {
+    for (auto last_yield = std::chrono::steady_clock::now(); !is_over(); relax_cpu()) {
         const auto now = std::chrono::steady_clock::now();
         if (now >= deadline)
             return false;

@@ -8,6 +8,16 @@
 
 namespace gr::qec::util {
 
+/// Tells the CPU that this thread is spinning, so that it takes less from the other hardware thread
+/// of the same core.
+inline void relax_cpu() {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+}
+
 /// Polls `is_over` until it returns true or the deadline passes, and returns whether the wait is
 /// over. If max_spinning_threads() threads are spinning already, it returns false without polling.
 bool spin_until(std::chrono::steady_clock::time_point deadline,

@@ -32,9 +32,11 @@ constexpr std::chrono::microseconds caller_spin_time = 200us;
 /// Takes the lock, and sleeps only if it stays busy for longer than it is usually held.
 void lock_soon(std::unique_lock<std::mutex>& held) {
     constexpr int max_tries = 1000;
-    for (int tries = 0; tries < max_tries; ++tries)
+    for (int tries = 0; tries < max_tries; ++tries) {
         if (held.try_lock())
             return;
+        util::relax_cpu();
+    }
     held.lock();
 }
 
@@ -120,7 +122,7 @@ live_windows::live_windows(window_plan& plan, const limits& bounds, gpu::stop_vi
       d_first_decoders(make_decoders({std::shared_ptr<void>(), &plan})),
       d_max_inline_time(std::min<std::chrono::nanoseconds>(
           max_inline_time, max_inline_time_per_round * plan.layout().step())),
-      d_outcome(1 + util::item_bytes(plan.rounds().num_observables)),
+      d_outcome(1 + util::item_bytes(plan.rounds().num_observables)), d_offers(d_num_pool_threads),
       d_threads(d_num_pool_threads) {}
 
 live_windows::decoders_ptr live_windows::make_decoders(std::shared_ptr<window_plan> plan) const {
@@ -355,9 +357,11 @@ bool live_windows::run_ready_job(lock& held, size_t thread) {
 void live_windows::offer_job() {
     if (d_ready_jobs.empty())
         return;
-    if (d_num_idle > 0) {
-        --d_num_idle;
-        ++d_num_offers;
+    if (!d_idle_threads.empty()) {
+        // The thread that worked last has the warmest caches. Choosing it also lets the threads
+        // that are not needed stop spinning.
+        d_offers[d_idle_threads.back()].is_made = true;
+        d_idle_threads.pop_back();
     } else if (d_num_pool_tasks < d_num_pool_threads && d_num_starting < d_ready_jobs.size()) {
         d_threads.post([this](size_t pool_index) { run_pool_task(pool_index); });
         ++d_num_pool_tasks;
@@ -366,29 +370,24 @@ void live_windows::offer_job() {
 }
 
 /// Spins on a pool thread, with the lock released, and returns whether it was offered a job.
-bool live_windows::await_offer(lock& held) {
+bool live_windows::await_offer(lock& held, size_t pool_index) {
     // The pool shrinks until its threads and the caller's could all spin at once. More than that
     // would share CPU cores with the caller, and slow it down. A larger pool still keeps a few idle
     // threads, because waking a thread also slows the caller down.
     const size_t max_spinning = std::max<size_t>(util::max_spinning_threads(), 2);
     const size_t num_kept_idle = max_spinning / 4;
-    if (d_num_pool_tasks >= max_spinning && d_num_idle >= num_kept_idle)
+    if (d_num_pool_tasks >= max_spinning && d_idle_threads.size() >= num_kept_idle)
         return false;
-    const auto claim_offer = [this] {
-        size_t count = d_num_offers;
-        while (count > 0 && !d_num_offers.compare_exchange_weak(count, count - 1)) {
-        }
-        return count > 0;
-    };
-    ++d_num_idle;
+    std::atomic<bool>& is_offered = d_offers[pool_index].is_made;
+    is_offered = false;
+    d_idle_threads.push_back(pool_index);
     held.unlock();
-    const bool has_claimed =
-        util::spin_until(std::chrono::steady_clock::now() + pool_spin_time, claim_offer);
+    util::spin_until(std::chrono::steady_clock::now() + pool_spin_time,
+                     [&is_offered] { return is_offered.load(); });
     lock_soon(held);
-    if (has_claimed || claim_offer())
-        return true;
-    --d_num_idle;
-    return false;
+    if (!is_offered)
+        std::erase(d_idle_threads, pool_index);
+    return is_offered;
 }
 
 /// Decodes jobs on that thread of the pool, until none has come for a while.
@@ -411,7 +410,7 @@ void live_windows::run_pool_task(size_t pool_index) {
     do {
         while (run_ready_job(held, thread))
             d_progressed.notify_one();
-    } while (await_offer(held));
+    } while (await_offer(held, pool_index));
     --d_num_pool_tasks;
 }
 
@@ -420,7 +419,7 @@ template <class Predicate>
 void live_windows::decode_until(lock& held, Predicate is_satisfied) {
     while (!is_satisfied()) {
         // The caller stays free for the shot's last window, unless no other thread is.
-        const bool has_run = d_num_idle == 0 && run_ready_job(held, caller);
+        const bool has_run = d_idle_threads.empty() && run_ready_job(held, caller);
         offer_job();
         if (has_run)
             continue;

@@ -76,6 +76,10 @@ private:
     /// The index of the thread that calls push() and finish(). Those of the pool follow it.
     static constexpr size_t caller = 0;
     using lock = std::unique_lock<std::mutex>;
+    /// The flag on which an idle pool thread spins until a job is ready for it.
+    struct alignas(64) offer {
+        std::atomic<bool> is_made{false};
+    };
 
     /// Makes a window's job from the stored rounds. Those that are not stored are left as zeros.
     job_ptr make_job(const window_kind& kind, const window& shape) const;
@@ -97,7 +101,7 @@ private:
     /// the mutex.
     void offer_job();
     /// Spins on a pool thread, with the lock released, and returns whether it was offered a job.
-    bool await_offer(lock& held);
+    bool await_offer(lock& held, size_t pool_index);
     /// Decodes jobs on that thread of the pool, until none has come for a while.
     void run_pool_task(size_t pool_index);
     /// Decodes jobs on the caller's thread, or waits for the pool, until the predicate holds. It
@@ -146,16 +150,17 @@ private:
     std::chrono::nanoseconds d_mean_time{};
     /// What the decoding of one of this shot's windows threw, if any did.
     std::exception_ptr d_error;
-    /// The number of pool threads that are in await_offer(), less `d_num_offers`.
-    size_t d_num_idle = 0;
+    /// The pool indices of the threads that wait for an offer, with the latest to come last.
+    std::vector<size_t> d_idle_threads;
     /// The number of the pool's tasks that have not yet looked for a job.
     size_t d_num_starting = 0;
     /// The number of the pool's tasks that are queued or running.
     size_t d_num_pool_tasks = 0;
-    /// Threads spin on these two without the mutex, so each has a cache line of its own. They count
-    /// the offers that no idle thread has claimed yet, and the jobs that have been finished.
-    alignas(64) std::atomic<size_t> d_num_offers{0};
+    /// The number of jobs that have been finished. The caller spins on it without the mutex, so it
+    /// has a cache line of its own.
     alignas(64) std::atomic<uint64_t> d_num_done{0};
+    /// An offer for each pool thread.
+    alignas(64) std::vector<offer> d_offers;
     /// It comes last, so that its threads end before anything that they use is destroyed.
     alignas(64) util::thread_pool d_threads;
 };
