@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(gr-qec VERSION 0.1.0 LANGUAGES C CXX)
+project(gr-qec VERSION 0.2.0 LANGUAGES C CXX)
 
 option(ENABLE_TESTING "Build the tests and the lint target" OFF)
 

@@ -355,7 +355,9 @@ class Decoder:
     def priors(self) -> NDArray[np.float64]:
         """The model's probability for each column of `check_matrix`, as a read-only array.
 
-        The parameters `error_rate` and `error_rate_vec` show here only together with a `basis`.
+        The parameters `error_rate` and `error_rate_vec` show here only where they change the model:
+        with a `basis`, for a matcher on a decomposed model, and if rates were given for the errors
+        as written where some of those are merged.
         """
         priors = np.array(self.written_priors if self._matrices else self._errors[2])
         priors.flags.writeable = False

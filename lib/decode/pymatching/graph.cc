@@ -90,9 +90,10 @@ std::string why_not_matchable(const model& model) {
     const std::string& why = data.get_error_model().why_not_matchable;
     if (why.empty())
         return why;
-    return why + (data.circuit ? ". Use relay_bp."
-                               : ". Use relay_bp, give the circuit so that its errors can be "
-                                 "decomposed, or make the model with decompose_errors=True.");
+    return why + (data.circuit ? ". Use relay_bp or ensemble."
+                               : ". Use relay_bp or ensemble, give the circuit so that its errors "
+                                 "can be decomposed, or make the model with "
+                                 "decompose_errors=True.");
 }
 
 /// Returns the errors to match, with the probabilities of `error_rate_vec` if that is given.

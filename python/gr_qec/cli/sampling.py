@@ -13,7 +13,7 @@ def add_sampler(parser: argparse.ArgumentParser) -> None:
         "--sampler",
         choices=("auto", "stim", "native"),
         help="for circuits: native samples on --device, stim on the CPU, and auto is native "
-        "wherever that is exact (default: auto, unless --seed is given)",
+        "wherever that is exact (default: auto, but --seed can make it stim)",
     )
 
 

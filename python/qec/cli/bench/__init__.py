@@ -178,7 +178,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--seconds",
         type=seconds,
         default=DEFAULT_SECONDS,
-        help="the least time for each row (default: 5; shorter runs are not for quoting)",
+        help="the least time for each row (default: 5; shorter runs vary more)",
     )
     add("--seed", type=whole_number(0), default=1, help="of the shots (default: 1)")
     add_device(parser)
