@@ -15,13 +15,11 @@
 #include "model/dem/firing_rates.h"
 
 #include "model/dem/model_data.h"
+#include "util/set_bits.h"
 
-#include <boost/endian/conversion.hpp>
 #include <fmt/format.h>
 
-#include <bit>
 #include <cmath>
-#include <cstring>
 #include <numeric>
 
 namespace gr::qec {
@@ -62,14 +60,8 @@ struct rate_band {
 /// Returns, for each bit of an item, the number of shots in which it is set.
 std::vector<uint32_t> count_set_bits(std::span<const uint8_t> shots, size_t shot_bytes) {
     std::vector<uint32_t> counts(8 * shot_bytes);
-    for (; shots.size() >= shot_bytes; shots = shots.subspan(shot_bytes)) {
-        for (size_t first = 0; first < shot_bytes; first += sizeof(uint64_t)) {
-            uint64_t word = 0;
-            std::memcpy(&word, &shots[first], std::min(sizeof(word), shot_bytes - first));
-            for (boost::endian::little_to_native_inplace(word); word != 0; word &= word - 1)
-                ++counts[8 * first + std::countr_zero(word)];
-        }
-    }
+    for (; shots.size() >= shot_bytes; shots = shots.subspan(shot_bytes))
+        util::for_each_set_bit(shots.first(shot_bytes), [&](size_t bit) { ++counts[bit]; });
     return counts;
 }
 

@@ -5,6 +5,7 @@
 
 #include "model/limits.h"
 #include "util/bits.h"
+#include "util/set_bits.h"
 
 #include <fmt/format.h>
 
@@ -42,10 +43,10 @@ shot_writer::shot_writer(const std::string& path, shot_format format, const shot
 /// Calls `visit` with the index of each bit that is set, ignoring the padding.
 template <class Visit>
 void shot_writer::for_each_one(const uint8_t* row, Visit visit) const {
-    for (size_t byte = 0; byte < util::packed_bytes(d_layout.num_bits); ++byte)
-        for (unsigned ones = row[byte]; ones != 0; ones &= ones - 1)
-            if (const size_t bit = 8 * byte + std::countr_zero(ones); bit < d_layout.num_bits)
-                visit(bit);
+    util::for_each_set_bit({row, util::packed_bytes(d_layout.num_bits)}, [&](size_t bit) {
+        if (bit < d_layout.num_bits)
+            visit(bit);
+    });
 }
 
 void shot_writer::write(const uint8_t* items, size_t count, const stop_check& stop) {

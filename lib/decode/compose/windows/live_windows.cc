@@ -9,11 +9,11 @@
 
 #include "decode/compose/windows/live_windows.h"
 
+#include "util/set_bits.h"
 #include "util/spin_wait.h"
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <utility>
 
 namespace gr::qec::decode::windows {
@@ -25,6 +25,9 @@ using namespace std::chrono_literals;
 /// second for each round that they commit. It then still keeps up with a round every microsecond.
 constexpr std::chrono::nanoseconds max_inline_time = 5us;
 constexpr std::chrono::nanoseconds max_inline_time_per_round = 500ns;
+/// While a pool thread is awake, another is woken only if the ready jobs would wait this long. A
+/// thread needs about that time to start, and then decodes slowly until its caches are warm.
+constexpr std::chrono::nanoseconds wake_time = 20us;
 /// How long a pool thread spins for its next job, and the caller for a pool thread's result.
 constexpr std::chrono::microseconds pool_spin_time = 500us;
 constexpr std::chrono::microseconds caller_spin_time = 200us;
@@ -46,11 +49,12 @@ void gather_syndrome(const window_kind& kind, std::span<const uint8_t> rows, siz
                      uint32_t num_masked, uint8_t* syndrome) {
     const window_view& view = kind.on_host;
     std::fill_n(syndrome, view.detector_bytes(), 0);
-    for (size_t byte = num_masked * row_bytes; byte < rows.size(); ++byte)
-        for (unsigned ones = rows[byte]; ones != 0; ones &= ones - 1)
-            if (const uint32_t detector = kind.detector_of_bit[8 * byte + std::countr_zero(ones)];
-                detector != window_kind::no_detector)
-                util::flip_bit(syndrome, detector);
+    const size_t masked_bytes = num_masked * row_bytes;
+    util::for_each_set_bit(rows.subspan(masked_bytes), [&](size_t bit) {
+        if (const uint32_t detector = kind.detector_of_bit[8 * masked_bytes + bit];
+            detector != window_kind::no_detector)
+            util::flip_bit(syndrome, detector);
+    });
     for (uint32_t detector = 0; view.has_inverted_sources && detector < view.num_detectors;
          ++detector)
         if (const round_bit source = view.sources[detector];
@@ -335,7 +339,7 @@ bool live_windows::run_ready_job(lock& held, size_t thread) {
     lock_soon(held);
 
     // The sample is capped, so that one preemption of a thread does not count for much.
-    d_mean_time += (std::min(took, 4 * max_inline_time) - d_mean_time) / 16;
+    d_mean_time += (std::min(took, 4 * std::max(d_mean_time, max_inline_time)) - d_mean_time) / 16;
     current->is_done = true;
     ++d_num_done;
     if (shot == d_shot_number) {
@@ -352,6 +356,13 @@ bool live_windows::run_ready_job(lock& held, size_t thread) {
     return true;
 }
 
+/// Returns whether a sleeping pool thread would reach a ready job before those that are awake.
+bool live_windows::is_worth_waking_a_thread() const {
+    const size_t num_ready = d_ready_jobs.size();
+    return d_num_pool_tasks < d_num_pool_threads && d_num_starting < num_ready &&
+           num_ready * d_mean_time >= d_num_pool_tasks * wake_time;
+}
+
 /// Sets one more pool thread to work, if a job is ready and a thread is free. The caller holds the
 /// mutex.
 void live_windows::offer_job() {
@@ -362,7 +373,7 @@ void live_windows::offer_job() {
         // that are not needed stop spinning.
         d_offers[d_idle_threads.back()].is_made = true;
         d_idle_threads.pop_back();
-    } else if (d_num_pool_tasks < d_num_pool_threads && d_num_starting < d_ready_jobs.size()) {
+    } else if (is_worth_waking_a_thread()) {
         d_threads.post([this](size_t pool_index) { run_pool_task(pool_index); });
         ++d_num_pool_tasks;
         ++d_num_starting;

@@ -97,6 +97,9 @@ private:
     /// Decodes the first ready job, and returns whether there was one. It releases the lock while
     /// it decodes.
     bool run_ready_job(lock& held, size_t thread);
+    /// Returns whether a sleeping pool thread would reach a ready job before those that are awake.
+    /// The caller holds the mutex.
+    bool is_worth_waking_a_thread() const;
     /// Sets one more pool thread to work, if a job is ready and a thread is free. The caller holds
     /// the mutex.
     void offer_job();
@@ -146,7 +149,7 @@ private:
     uint64_t d_backlog = 0;
     /// The combined status byte and packed observables of this shot's finished windows.
     std::vector<uint8_t> d_outcome;
-    /// A moving average of the time to decode a window, which decides whether to use the pool.
+    /// A moving average of the time to decode a window, which decides how many threads to use.
     std::chrono::nanoseconds d_mean_time{};
     /// What the decoding of one of this shot's windows threw, if any did.
     std::exception_ptr d_error;
