@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace gr::qec::service {
@@ -32,7 +33,10 @@ ring::caller::request request_writer::enqueue(const uint8_t* bits, size_t first,
     // the padding zero.
     const uint8_t* from = bits + first / 8;
     const unsigned shift = first % 8;
-    for (size_t byte = 0; 8 * byte < count; ++byte) {
+    // Whole bytes that need no shift are copied.
+    const size_t num_copied = shift == 0 ? count / 8 : 0;
+    std::copy_n(from, num_copied, d_payload.begin() + sizeof(header));
+    for (size_t byte = num_copied; 8 * byte < count; ++byte) {
         const unsigned num_bits = std::min<size_t>(8, count - 8 * byte);
         const unsigned pair = from[byte] | (shift + num_bits > 8 ? from[byte + 1] << 8 : 0);
         d_payload[sizeof(header) + byte] = pair >> shift & ((1U << num_bits) - 1);

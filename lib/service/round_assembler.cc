@@ -78,11 +78,16 @@ void round_assembler::add(const uint8_t* bits, size_t count) {
         d_num_bits -= 8 * old_bytes;
     }
     d_bits.resize(util::packed_bytes(d_num_bits + count) + word_bytes);
-    for (size_t first = 0; first < count; first += max_run_length) {
-        const size_t length = std::min<size_t>(max_run_length, count - first);
-        uint64_t word = 0;
-        std::memcpy(&word, bits + first / 8, util::packed_bytes(length));
-        xor_bits(d_bits.data(), d_num_bits + first, word & ((uint64_t{1} << length) - 1));
+    uint8_t* const destination = &d_bits[d_num_bits / 8];
+    const unsigned shift = d_num_bits % 8;
+    // Whole bytes that need no shift are copied. Any other byte may spill into the next one.
+    const size_t num_copied = shift == 0 ? count / 8 : 0;
+    std::copy_n(bits, num_copied, destination);
+    for (size_t byte = num_copied; 8 * byte < count; ++byte) {
+        const unsigned num_bits = std::min<size_t>(8, count - 8 * byte);
+        const unsigned pair = (bits[byte] & ((1U << num_bits) - 1)) << shift;
+        destination[byte] |= static_cast<uint8_t>(pair);
+        destination[byte + 1] = static_cast<uint8_t>(pair >> 8);
     }
     d_num_bits += count;
 }
