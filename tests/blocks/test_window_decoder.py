@@ -175,7 +175,11 @@ FLAT = "error(0.1) D0 D1\nerror(0.1) D1 D2 L0"
         (FLAT, {"endless": True}, "not made from a circuit"),
         ("error(0.1) L0", {}, "no detectors has no rounds"),
         ({"rounds": 1}, {"endless": True}, "no REPEAT block"),
-        ({"code": "color", "rounds": 12}, {"endless": True}, "endless needs rounds that repeat"),
+        (
+            {"code": "color", "rounds": 12},
+            {"endless": True},
+            "endless needs rounds that repeat, but its REPEAT block is valid only",
+        ),
         ({}, {"endless": True, "repeats": 5}, "not both"),
         ({}, {"num_patches": 0}, "num_patches must be from 1"),
         ({}, {"step": 1 << 20}, "step must be from 1 to 65536"),

@@ -155,7 +155,9 @@ std::optional<round_model> folded(const main_loop& loop, uint64_t sample_repeats
         // This makes Stim analyse the circuit, which may fail.
         sample.num_errors();
     } catch (const std::invalid_argument& error) {
-        why = error.what();
+        why = fmt::format("its REPEAT block is valid only for some counts: put a whole period in "
+                          "that block. For example, {}",
+                          error.what());
         return std::nullopt;
     }
     round_model rounds = unfolded(sample, {}, source_of);
