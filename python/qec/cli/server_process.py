@@ -101,8 +101,11 @@ def server_process(
     pipes: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen(command, **pipes) as process:
         try:
-            yield (server := ServerProcess(process))
-            server.stop()
+            server = ServerProcess(process)
+            try:
+                yield server
+            finally:
+                server.stop()
         finally:
             process.terminate()
 
