@@ -276,7 +276,7 @@ def test_bench_serves_correlated_windows_on_threads():
     run = ["bench", "endless", "--rows", "correlated,short", "--decoder_arg", "threads=3"]
     (case,) = json.loads(output_of(*run, "--seconds", 0.01, "--json"))["cases"]
     assert [row["shots"] for row in case["rows"]] == [20]
-    assert "table_bytes = 0, step = 5, buffer = 4, threads = 3" in case["notes"][0]
+    assert "table_bytes = 0, step = 6, buffer = 3, threads = 3" in case["notes"][0]
 
 
 def test_bench_measures_the_demodulator_beside_its_source():

@@ -65,7 +65,7 @@ SETUPS = {
         {"distance": 5, "p": 0.003, "noise": "si1000"},
         1.1,
         parameters={"enable_correlations": True, "table_bytes": 0},
-        windows={"step": 5, "buffer": 4},
+        windows={"step": 6, "buffer": 3},
     ),
     "large": Setup(
         {"distance": 11, "p": 0.001, "noise": "si1000"},
