@@ -10,6 +10,10 @@ import signal
 from importlib.util import find_spec
 from pathlib import Path
 
+# Tests read GNU Radio's log, so they must not depend on how this machine has configured it.
+# GNU Radio reads these settings when it is imported.
+os.environ.update(GR_CONF_LOG_LOG_FILE="stdout", GR_CONF_LOG_LOG_LEVEL="debug")
+
 import pytest
 from gnuradio.qec import qec_python
 from hypothesis import HealthCheck, settings
