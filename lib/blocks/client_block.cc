@@ -15,12 +15,20 @@ client_block::client_block(std::string endpoint, double timeout, size_t payload_
     message_port_register_out(pmt::mp(ring_port));
 }
 
+void client_block::acquire() {
+    clear_ring_edges(*this);
+    d_endpoint_clients = flowgraph().get_or_create<endpoint_clients>();
+}
+
 void client_block::begin() {
     const auto transports = downstream_roles<transport_role>(*this, ring_port, "a ring_transport");
     if (transports.size() + (d_endpoint.empty() ? 0 : 1) != 1)
         throw std::invalid_argument(alias() + " needs one ring: a ring_transport, or an endpoint");
-    if (transports.empty())
-        return open_caller(ring::connect_to(d_endpoint));
+    if (transports.empty()) {
+        open_caller(ring::connect_to(d_endpoint));
+        d_endpoint_clients->join();
+        return;
+    }
     open_caller(transports.front()->open_connection());
     d_transport = transports.front();
     d_transport->join();
@@ -28,10 +36,12 @@ void client_block::begin() {
 
 /// Closes the connection before it leaves the transport, which stops the ring when its last client
 /// has left.
-void client_block::end(bool /*is_complete*/) {
+void client_block::end(bool is_complete) {
     d_caller.reset();
     if (d_transport)
-        std::exchange(d_transport, nullptr)->leave();
+        std::exchange(d_transport, nullptr)->leave(is_complete);
+    else
+        d_endpoint_clients->leave();
 }
 
 std::optional<std::string> client_block::ring_name() const {

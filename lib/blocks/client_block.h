@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include "blocks/endpoint_clients.h"
 #include "blocks/ring_wiring.h"
 #include "ring/client/caller.h"
 
@@ -24,7 +25,7 @@ protected:
     /// slots are large enough. A subclass that overrides this must call it first.
     void begin() override;
     /// A subclass that overrides one of these two must call it.
-    void acquire() override { clear_ring_edges(*this); }
+    void acquire() override;
     void end(bool is_complete) override;
 
     /// Returns the ring::ring_name() of the block's ring, or nothing if no endpoint leads there.
@@ -40,6 +41,8 @@ private:
     /// The transport block that this client has joined. It is null between runs, and with an
     /// endpoint.
     std::shared_ptr<transport_role> d_transport;
+    /// This run's clients of endpoints. A block with an endpoint joins them once it has connected.
+    std::shared_ptr<endpoint_clients> d_endpoint_clients;
     std::optional<ring::caller> d_caller;
 };
 

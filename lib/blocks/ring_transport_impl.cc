@@ -3,6 +3,7 @@
 // from them. The runner (a ring::runner) starts and stops the transport and the dispatchers in the
 // right order, which GNU Radio cannot do because it starts and stops blocks in parallel.
 
+#include "blocks/endpoint_clients.h"
 #include "blocks/ports.h"
 #include "blocks/ring_wiring.h"
 #include "util/cpu_cores.h"
@@ -61,10 +62,12 @@ public:
         ++d_num_clients;
     }
 
-    void leave() override {
-        const std::lock_guard lock(d_run_mutex);
-        if (--d_num_clients == 0)
-            stop_runner();
+    void leave(bool is_complete) override {
+        {
+            const std::lock_guard lock(d_run_mutex);
+            --d_num_clients;
+        }
+        end(is_complete);
     }
 
 private:
@@ -85,6 +88,7 @@ private:
     /// Discards the last run's runner and start error, and reopens the transport if it was closed.
     void acquire() override {
         ring_path_block::acquire();
+        d_endpoint_clients = flowgraph().get_or_create<endpoint_clients>();
         set_runner(nullptr);
         d_start_error = nullptr;
         if (!d_transport)
@@ -96,10 +100,18 @@ private:
         start_runner();
     }
 
-    void end(bool /*is_complete*/) override {
-        const std::lock_guard lock(d_run_mutex);
-        if (d_num_clients == 0)
-            stop_runner();
+    /// Stops the ring, unless a client block that has joined it remains. On stop() or lock(), that
+    /// is put off until the flowgraph's clients of endpoints have ended too.
+    void end(bool is_complete) override {
+        const auto stop_if_unused = [this] {
+            const std::lock_guard lock(d_run_mutex);
+            if (d_num_clients == 0)
+                stop_runner();
+        };
+        if (is_complete || flowgraph().has_failed())
+            stop_if_unused();
+        else
+            d_endpoint_clients->after_all_have_left(stop_if_unused);
     }
 
     /// Builds the runner unless it exists. Blocks start in parallel, so whichever needs it first
@@ -181,6 +193,7 @@ private:
     const bool d_outlives_faults;
     /// What keep_log() was given.
     std::optional<ring::tap_sizes> d_log_sizes;
+    std::shared_ptr<endpoint_clients> d_endpoint_clients;
 
     /// Guards the next four fields during a run, when client blocks call in from their own threads.
     std::mutex d_run_mutex;

@@ -85,8 +85,9 @@ public:
     virtual std::unique_ptr<ring::connection> open_connection() = 0;
     /// Registers a client. The ring is served until every client that has joined has left.
     virtual void join() = 0;
-    /// Unregisters a client, and stops the ring if it was the last.
-    virtual void leave() = 0;
+    /// Unregisters a client, and stops the ring if it was the last. `is_complete` says whether the
+    /// client reached the end of its streams.
+    virtual void leave(bool is_complete) = 0;
 };
 
 /// A ring_transport block, as the decoding server sees it.

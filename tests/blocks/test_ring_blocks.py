@@ -264,6 +264,32 @@ def test_a_client_may_dial_a_ring_of_its_own_flowgraph_in_every_run():
             eventually(lambda: transport.counters().calls > 0)
 
 
+@pytest.mark.parametrize("has_wired_client", [False, True])
+def test_a_stop_does_not_close_a_ring_before_its_endpoint_client(has_wired_client):
+    # GNU Radio interrupts the blocks one by one, in an order that depends on their addresses. A
+    # thread of the lowest priority does so slowly, because it gives way to each that it wakes.
+    def stop_slowly(flowgraph):
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+        flowgraph.stop()
+
+    for source in [blocks.null_source(1) for _ in range(60)]:
+        transport = qec.ring_transport("shm")
+        flowgraph = wire(gr.top_block(), transport, on_host(qec.echo_handler()))
+        client = qec.ring_client("echo", 1, 1, endpoint=transport.endpoint())
+        flowgraph.connect(source, client)
+        if has_wired_client:
+            flowgraph.connect(blocks.null_source(1), wired := qec.ring_client("echo", 1, 1))
+            flowgraph.msg_connect(wired, "ring", transport, "ring")
+        with serving(transport, {}, flowgraph):
+            eventually(lambda client=client: client.nitems_read(0) > 0)
+            (stopper := threading.Thread(target=stop_slowly, args=[flowgraph])).start()
+            stopper.join()
+        # The ring has closed by the time that the flowgraph has ended.
+        feed(later := gr.top_block(), rows(1, 1), client)
+        with pytest.raises((ValueError, RuntimeError), match="No such file"):
+            qec.run(later)
+
+
 @pytest.mark.parametrize("provider", ["local", "udp"])
 def test_sixteen_clients_lose_nothing_and_one_more_is_refused(provider):
     transport = qec.ring_transport(provider)
