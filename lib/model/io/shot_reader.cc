@@ -12,11 +12,11 @@
 #include "util/bits.h"
 #include "util/cpu_cores.h"
 #include "util/portable.h"
+#include "util/set_bits.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -286,10 +286,10 @@ bool shot_reader::next_ptb64() {
         if (unread().size() < group_bytes)
             return false;
         d_group.assign(ptb64_group * d_row.size(), 0);
-        for (size_t at = 0; at < group_bytes; ++at)
-            for (unsigned ones = static_cast<uint8_t>(unread()[at]); ones != 0; ones &= ones - 1)
-                util::flip_bit(&d_group[(at % 8 * 8 + std::countr_zero(ones)) * d_row.size()],
-                               at / 8);
+        const auto* words = reinterpret_cast<const uint8_t*>(unread().data());
+        util::for_each_set_bit({words, group_bytes}, [this](size_t bit) {
+            util::flip_bit(&d_group[bit % ptb64_group * d_row.size()], bit / ptb64_group);
+        });
         d_begin += group_bytes;
         d_group_shots_left = ptb64_group;
     }
