@@ -41,7 +41,7 @@ private:
     /// The transport block that this client has joined. It is null between runs, and with an
     /// endpoint.
     std::shared_ptr<transport_role> d_transport;
-    /// This run's clients of endpoints. A block with an endpoint joins them once it has connected.
+    /// This run's endpoint clients. A block with an endpoint joins them once it has connected.
     std::shared_ptr<endpoint_clients> d_endpoint_clients;
     std::optional<ring::caller> d_caller;
 };

@@ -1,4 +1,4 @@
-// The count of a run's client blocks that connect to an endpoint.
+// This file counts a run's endpoint clients: the client blocks that connect to an endpoint.
 
 #pragma once
 

@@ -101,7 +101,7 @@ private:
     }
 
     /// Stops the ring, unless a client block that has joined it remains. On stop() or lock(), that
-    /// is put off until the flowgraph's clients of endpoints have ended too.
+    /// is put off until the flowgraph's endpoint clients have ended too.
     void end(bool is_complete) override {
         const auto stop_if_unused = [this] {
             const std::lock_guard lock(d_run_mutex);
@@ -193,6 +193,7 @@ private:
     const bool d_outlives_faults;
     /// What keep_log() was given.
     std::optional<ring::tap_sizes> d_log_sizes;
+    /// This run's endpoint clients, any of which may be using this ring.
     std::shared_ptr<endpoint_clients> d_endpoint_clients;
 
     /// Guards the next four fields during a run, when client blocks call in from their own threads.
